@@ -1,0 +1,77 @@
+"""Small array operations that formulas share. All work along the last axis."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from .._typing import Array, Numbers
+
+# BLAS threads a longer dot product, and its rounding then depends on the thread count.
+_LONGEST_BLAS_DOT = 4096
+
+
+def ratio(top: Numbers, bottom: Numbers) -> Numbers:
+    """`top / bottom`, and NaN without a warning where `bottom` is zero."""
+    if isinstance(bottom, np.ndarray):
+        return top / np.where(bottom == 0, math.nan, bottom)
+    return top / (float(bottom) or math.nan)
+
+
+def total(values: Array) -> Numbers:
+    """The sum along the last axis."""
+    return np.add.reduce(values, -1)
+
+
+def dot(first: Array, second: Array) -> Numbers:
+    """The sum of products."""
+    if first.ndim == second.ndim == 1 and len(first) <= _LONGEST_BLAS_DOT:
+        return first.dot(second)
+    return np.einsum("...i,...i->...", first, second)
+
+
+def per_entry(values: Numbers) -> Array:
+    """A total, shaped to broadcast against the entries that it was summed over."""
+    return np.asarray(values)[..., None]
+
+
+def sum_by(index: Array, weight: Array, size: int) -> Array:
+    """For each of `size` bins, the total weight whose index is that bin, in the weight's dtype."""
+    leading = weight.shape[:-1]
+    if leading:
+        index = (np.arange(math.prod(leading))[:, None] * size + index).ravel()
+    sums = np.bincount(index, weight.ravel(), math.prod(leading) * size)
+    return sums.reshape(*leading, size).astype(weight.dtype, copy=False)
+
+
+def sum_before(values: Array) -> Array:
+    """For each entry, the sum of those before it."""
+    sums = np.zeros(values.shape)
+    np.cumsum(values[..., :-1], -1, out=sums[..., 1:])
+    return sums
+
+
+def sum_after(values: Array) -> Array:
+    """For each entry, the sum of those after it: exactly zero when they all are."""
+    return sum_before(values[..., ::-1])[..., ::-1]
+
+
+def weight_outside(weights: Array, inside: Array, tally: Callable[[Array], Array]) -> Array:
+    """`weights.sum() - inside` without cancellation, where `inside` is `tally(weights)`.
+
+    `tally` sums the weights over several subsets. Where a subset holds nearly all the weight,
+    rounding would swamp the difference. The weights are then peeled into layers coarse enough for
+    every sum to be exact, and the exact differences are added up.
+    """
+    whole = per_entry(total(weights))
+    outside: Array = whole - inside
+    if weights.dtype.kind != "f" or (outside >= whole / 1024).all():
+        return outside
+    outside = np.zeros(inside.shape)
+    spare_bits = 53 - weights.shape[-1].bit_length()
+    while (largest := weights.max()) > 0:
+        step = math.ldexp(1, max(math.frexp(largest)[1] - spare_bits, -1074))
+        layer = np.floor(weights / step) * step
+        outside += per_entry(total(layer)) - tally(layer)
+        weights = weights - layer
+    return outside

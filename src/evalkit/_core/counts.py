@@ -1,0 +1,170 @@
+"""Summaries of predicted labels: counts per (truth, prediction) pair and per class."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from .._blocks import map_blocks
+from .._inputs.labels import check_comparable, positions
+from .._inputs.weights import Weights
+from .._typing import Array, Label, Numbers
+from .arithmetic import per_entry, sum_by, total, weight_outside
+
+# Up to here a full table of pairs is small enough to fill block by block.
+MOST_TABULATED_CLASSES = 128
+
+# One label per row, columns of an indicator matrix, or labels named in per-record lists.
+Layout = Literal["single", "columns", "lists"]
+
+
+class Outcomes(NamedTuple):
+    """The weight of true and false positives and negatives. Every count formula reads these."""
+
+    tp: Numbers
+    fp: Numbers
+    fn: Numbers
+    tn: Numbers
+
+    def pooled(self) -> "Outcomes":
+        """Summed over the classes."""
+        return Outcomes(*map(total, self))
+
+    def mirrored(self) -> "Outcomes":
+        """The outcomes of the other of two classes."""
+        return Outcomes(*self[::-1])
+
+    def support(self) -> Numbers:
+        """The weight of the rows that truly belong to the class."""
+        return self.tp + self.fn
+
+
+class ClassCounts(NamedTuple):
+    """Each class against the rest, with classes on the last axis, in multiples of `unit`."""
+
+    classes: Sequence[Label]
+    outcomes: Outcomes
+    weight: Numbers
+    unit: float = 1.0
+    layout: Layout = "single"
+
+    def of_class(self, label: Label) -> Outcomes:
+        """The outcomes of one class, which need not occur."""
+        if label not in self.classes:
+            nothing = self.weight * 0
+            return Outcomes(nothing, nothing, nothing, self.weight)
+        at = self.classes.index(label)
+        tp, fp, fn, tn = self.outcomes
+        if tp.ndim == 1:
+            return Outcomes(tp.item(at), fp.item(at), fn.item(at), tn.item(at))
+        return Outcomes(tp[..., at], fp[..., at], fn[..., at], tn[..., at])
+
+    def select(self, labels: list[Label] | None) -> "ClassCounts":
+        """The counts of `labels`, in that order."""
+        if labels is None:
+            return self
+        at = locate(labels, self.classes, self.layout)
+        # Position -1 picks the added last entry: a class that never occurs.
+        outcomes = (
+            np.concatenate([counts, per_entry(absent)], -1)[..., at]
+            for counts, absent in zip(self.outcomes, self.of_class(None))
+        )
+        return self._replace(classes=labels, outcomes=Outcomes(*outcomes))
+
+
+class PairCounts(NamedTuple):
+    """The weight in each occupied cell of the confusion matrix. A cell may be listed twice."""
+
+    classes: list[Label]
+    true: Array
+    predicted: Array
+    weight: Array
+    unit: float = 1.0
+
+    def select(self, labels: list[Label] | None) -> "PairCounts":
+        """The cells whose truth and prediction are both among `labels`, coded in that order."""
+        if labels is None:
+            return self
+        check_comparable(self.classes, labels, ("y_true", "labels"))
+        code = np.array(positions(self.classes, labels))
+        true, predicted = code[self.true], code[self.predicted]
+        kept = (true >= 0) & (predicted >= 0)
+        return PairCounts(labels, true[kept], predicted[kept], self.weight[..., kept], self.unit)
+
+    def margins(self) -> tuple[Array, Array]:
+        """The weight of each class in the truth and in the predictions."""
+        size = len(self.classes)
+        return sum_by(self.true, self.weight, size), sum_by(self.predicted, self.weight, size)
+
+    def by_class(self) -> ClassCounts:
+        """Each class against the rest."""
+
+        def tally(weight: Array) -> tuple[Array, Array, Array]:
+            size = len(self.classes)
+            wrong = weight * (self.true != self.predicted)
+            tp = sum_by(self.true, weight - wrong, size)
+            return tp, sum_by(self.predicted, wrong, size), sum_by(self.true, wrong, size)
+
+        tp, fp, fn = tally(self.weight)
+        tn = weight_outside(self.weight, tp + fp + fn, lambda layer: np.sum(tally(layer), 0))
+        return ClassCounts(self.classes, Outcomes(tp, fp, fn, tn), total(self.weight), self.unit)
+
+
+def locate(labels: list[Label], classes: Sequence[Label], layout: Layout) -> list[int]:
+    """Where each of `labels` stands among the classes, or -1 for one that does not occur."""
+    at = positions(labels, classes)
+    if layout == "columns" and -1 in at:
+        raise ValueError(
+            f"labels holds {labels[at.index(-1)]!r}, but for an indicator matrix it selects "
+            f"columns by number, from 0 to {len(classes) - 1}."
+        )
+    check_comparable(classes, labels, ("y_true", "labels"))
+    return at
+
+
+def two_class_counts(classes: list[Label], second: Outcomes, unit: float) -> ClassCounts:
+    """Both classes' counts from those of the second, since the first's are their mirror image."""
+    tp, fp, fn, tn = second
+    table = np.array([tn, tp, fn, fp, tn]).T
+    outcomes = Outcomes(table[..., 0:2], table[..., 2:4], table[..., 3:1:-1], table[..., 1::3])
+    return ClassCounts(classes, outcomes, tp + fp + fn + tn, unit)
+
+
+def count_two_classes(true: Array, predicted: Array, weights: Weights) -> Outcomes:
+    """The outcomes of class 1 in two columns of zeros and ones."""
+    if weights.values is not None:
+        tn, fp, fn, tp = _tabulate(true, predicted, 2, weights).tolist()
+        return Outcomes(tp, fp, fn, tn)
+
+    def of_block(block: slice) -> tuple[int, int, int]:
+        t, p = true[block].astype(bool), predicted[block].astype(bool)
+        return int(np.count_nonzero(t & p)), int(np.count_nonzero(t)), int(np.count_nonzero(p))
+
+    tp, n_true, n_predicted = map(sum, zip(*map_blocks(of_block, len(true))))
+    return Outcomes(tp, n_predicted - tp, n_true - tp, len(true) - n_true - n_predicted + tp)
+
+
+def count_pairs(
+    classes: list[Label], true: Array, predicted: Array, weights: Weights
+) -> PairCounts:
+    """Count two columns of codes, in memory proportional to rows plus classes."""
+    size = len(classes)
+    if size > MOST_TABULATED_CLASSES:
+        weight = np.ones(len(true), np.int64) if weights.values is None else weights.values
+        true, predicted = (codes.astype(np.intp, copy=False) for codes in (true, predicted))
+        return PairCounts(classes, true, predicted, weight, weights.unit)
+    table = _tabulate(true, predicted, size, weights)
+    cells = table.nonzero()[0]
+    return PairCounts(classes, cells // size, cells % size, table[cells], weights.unit)
+
+
+def _tabulate(true: Array, predicted: Array, size: int, weights: Weights) -> Array:
+    def of_block(block: slice) -> Array:
+        cells = true[block].astype(np.int16)
+        cells *= size
+        cells += predicted[block].astype(np.int16)
+        weight = None if weights.values is None else weights.values[block]
+        return np.bincount(cells, weight, size * size)
+
+    tables = map_blocks(of_block, len(true))
+    return sum(tables[1:], tables[0])

@@ -1,0 +1,76 @@
+"""From a formula's numbers to a result: substitute, average, warn once and keep within bounds."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._typing import Array, Numbers, Score
+from .._warnings import warn_undefined
+from .arithmetic import per_entry, ratio, total
+from .sums import Sums
+
+Bounds = tuple[float, float]
+
+UNIT: Bounds = (0.0, 1.0)
+SIGNED_UNIT: Bounds = (-1.0, 1.0)
+NON_NEGATIVE: Bounds = (0.0, math.inf)
+AT_MOST_ONE: Bounds = (-math.inf, 1.0)
+
+
+class Plan(NamedTuple):
+    """A metric with its options fixed: rows to a summary, then that summary to a value.
+
+    Only `reduce` sees rows, so `finish` serves a summary however it was obtained.
+    """
+
+    reduce: Callable[[Any], Any]
+    finish: Callable[[Any], Numbers]
+    bounds: Bounds
+
+    def run(self, rows: Any) -> Score:
+        """The metric on checked rows: a Python float or a float64 array, never out of bounds."""
+        value = self.finish(self.reduce(rows))
+        low, high = self.bounds
+        if isinstance(value, np.ndarray) and value.ndim:
+            return np.clip(value, low, high, dtype=np.float64)
+        value = float(value)
+        return low if value <= low else high if value > high else value
+
+
+def fill_undefined(values: Numbers, fill: float, message: Callable[[], str] | None) -> Numbers:
+    """Replace NaN by `fill`, with one warning if there is a message for it."""
+    if isinstance(values, np.ndarray):
+        is_undefined = np.isnan(values)
+        if not is_undefined.any():
+            return values
+        values = np.where(is_undefined, fill, values)
+    elif values == values:
+        return values
+    else:
+        values = fill
+    if message is not None:
+        warn_undefined(message())
+    return values
+
+
+def mean_of_defined(values: Array, weights: Array | None = None) -> Numbers:
+    """The mean over the last axis of what is not NaN; unweighted if that has no weight."""
+    counted = values == values
+    values = np.where(counted, values, 0.0)
+    if weights is None:
+        return ratio(total(values), total(counted))
+    weights = weights * counted
+    weights = np.where(per_entry(total(weights)) > 0, weights, counted)
+    return ratio(total(values * weights), total(weights))
+
+
+def mean_over_rows(sums: Sums, fill: float, message: Callable[[], str] | None) -> Numbers:
+    """The mean of `split_undefined` terms. Undefined rows count as `fill`; NaN leaves them out."""
+    value, defined, undefined = sums.total
+    if message is not None and np.any(undefined):
+        warn_undefined(message())
+    if math.isnan(fill):
+        return ratio(value, defined)
+    return ratio(value + fill * undefined, defined + undefined)

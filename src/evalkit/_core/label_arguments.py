@@ -1,0 +1,89 @@
+"""From a metric's arguments to rows of labels."""
+
+from .._inputs.containers import as_array, flatten_column, is_sparse
+from .._inputs.errors import ArgumentError
+from .._inputs.indicators import Indicators, are_label_lists, as_indicators, from_label_lists
+from .._inputs.labels import Coded, encode
+from .._inputs.ratings import as_ratings
+from .._inputs.weights import Weights, pair_rows
+from .._typing import Data
+from .label_rows import NAMES, LabelRows, MultilabelRows, refuse_multilabel
+
+
+def as_targets(data: Data, name: str) -> Coded | Indicators:
+    """A column of labels, or an indicator matrix."""
+    if is_sparse(data):
+        return as_indicators(data, name)
+    array = flatten_column(as_array(data, name))
+    if array.ndim == 2:
+        return as_indicators(array, name)
+    coded = encode(array, name)
+    if isinstance(coded.classes[0], bytes):
+        raise ArgumentError(f"{name} holds bytes; decode them to strings, as with .astype(str).")
+    return coded
+
+
+def count_rows(targets: Coded | Indicators) -> int:
+    """The number of rows in either form."""
+    return len(targets.codes) if isinstance(targets, Coded) else targets.n_rows
+
+
+def combine(
+    truth: Coded | Indicators,
+    prediction: Coded | Indicators,
+    weights: Weights,
+    names: tuple[str, str] = NAMES,
+) -> LabelRows | MultilabelRows:
+    """Rows from a truth and a prediction of the same form."""
+    if isinstance(truth, Coded) and isinstance(prediction, Coded):
+        return LabelRows(truth, prediction, weights, names)
+    if isinstance(truth, Indicators) and isinstance(prediction, Indicators):
+        return MultilabelRows(range(truth.n_columns), truth, prediction, weights)
+    matrix, column = names if isinstance(truth, Indicators) else names[::-1]
+    raise ValueError(
+        f"{matrix} is a matrix but {column} has one label per row; give both the same form, "
+        f"for one-hot rows with {matrix}.argmax(axis=1)."
+    )
+
+
+def label_rows(
+    y_true: Data, y_pred: Data, sample_weight: Data, names: tuple[str, str] = NAMES
+) -> LabelRows | MultilabelRows:
+    """Check and code two columns of labels or two indicator matrices."""
+    truth, prediction = as_targets(y_true, names[0]), as_targets(y_pred, names[1])
+    lengths = count_rows(truth), count_rows(prediction)
+    weights = pair_rows(names, (y_true, y_pred), lengths, sample_weight)
+    return combine(truth, prediction, weights, names)
+
+
+def single_label_rows(
+    y_true: Data, y_pred: Data, sample_weight: Data, names: tuple[str, str] = NAMES
+) -> LabelRows:
+    """Check and code two columns of labels."""
+    rows = label_rows(y_true, y_pred, sample_weight, names)
+    if not isinstance(rows, LabelRows):
+        refuse_multilabel()
+    return rows
+
+
+def rating_rows(y_true: Data, y_pred: Data, sample_weight: Data, has_scale: bool) -> LabelRows:
+    """Check and code two columns of ordinal ratings."""
+    truth, prediction = as_ratings(y_true, y_pred, has_scale)
+    lengths = len(truth.codes), len(prediction.codes)
+    return LabelRows(truth, prediction, pair_rows(NAMES, (y_true, y_pred), lengths, sample_weight))
+
+
+def label_list_rows(y_true: Data, y_pred: Data, sample_weight: Data) -> MultilabelRows:
+    """Check and code per-record lists of labels."""
+    classes, true, predicted = from_label_lists(y_true, y_pred)
+    weights = pair_rows(NAMES, (y_true, y_pred), (true.n_rows, predicted.n_rows), sample_weight)
+    return MultilabelRows(classes, true, predicted, weights, "lists")
+
+
+def any_label_rows(
+    y_true: Data, y_pred: Data, sample_weight: Data, labels: Data
+) -> LabelRows | MultilabelRows:
+    """As `label_rows`, but also taking per-record lists of labels."""
+    if are_label_lists(y_true, y_pred, labels_given=labels is not None):
+        return label_list_rows(y_true, y_pred, sample_weight)
+    return label_rows(y_true, y_pred, sample_weight)

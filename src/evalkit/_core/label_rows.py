@@ -1,0 +1,196 @@
+"""Rows of true and predicted labels, one label per row or several."""
+
+from collections.abc import Sequence
+from typing import NoReturn
+
+import numpy as np
+
+from .._inputs.indicators import Indicators
+from .._inputs.labels import Coded, unify
+from .._inputs.weights import Weights
+from .._typing import Array, Label
+from .arithmetic import total, weight_outside
+from .counts import (
+    ClassCounts,
+    Layout,
+    Outcomes,
+    PairCounts,
+    count_pairs,
+    count_two_classes,
+    locate,
+    two_class_counts,
+)
+from .sums import Sums, sum_values
+
+NAMES = ("y_true", "y_pred")
+
+
+class CountedRows:
+    """One label per row, known through its counts."""
+
+    __slots__ = ()
+
+    def class_counts(self) -> ClassCounts:
+        """Each class against the rest."""
+        raise NotImplementedError
+
+    def pair_counts(self) -> PairCounts:
+        """The cells of the confusion matrix."""
+        raise NotImplementedError
+
+    def matches(self, *, right: bool) -> Sums:
+        """The weight of the rows that are predicted right, or of the others."""
+        counts = self.class_counts()
+        hit, missed = total(counts.outcomes.tp), total(counts.outcomes.fn)
+        return Sums(hit + missed, hit if right else missed, counts.unit)
+
+    def record_outcomes(self, labels: list[Label] | None) -> NoReturn:
+        """Refuse: a row with one label has no precision or recall of its own."""
+        raise ValueError(
+            "Scores per record (mean_f1, average='samples', samplewise=True) need multilabel "
+            "input, but y_true has one label per row; use average='macro' or 'micro', or pass "
+            "indicator matrices."
+        )
+
+
+class LabelRows(CountedRows):
+    """Truth and prediction coded over one set of classes."""
+
+    __slots__ = ("_by_class", "_pairs", "classes", "predicted", "true", "truth", "weights")
+
+    def __init__(
+        self, truth: Coded, prediction: Coded, weights: Weights, names: tuple[str, str] = NAMES
+    ) -> None:
+        self.classes, self.true, self.predicted = unify(truth, prediction, names)
+        self.truth, self.weights = truth, weights
+        self._by_class: ClassCounts | None = None
+        self._pairs: PairCounts | None = None
+
+    def class_counts(self) -> ClassCounts:
+        """Each class against the rest."""
+        if self._by_class is None:
+            if len(self.classes) == 2:
+                second = count_two_classes(self.true, self.predicted, self.weights)
+                self._by_class = two_class_counts(self.classes, second, self.weights.unit)
+            else:
+                self._by_class = self.pair_counts().by_class()
+        return self._by_class
+
+    def pair_counts(self) -> PairCounts:
+        """The cells of the confusion matrix."""
+        if self._pairs is None:
+            self._pairs = count_pairs(self.classes, self.true, self.predicted, self.weights)
+        return self._pairs
+
+    def require_any_of(self, labels: list[Label] | None, name: str = "y_true") -> None:
+        """Refuse `labels` that would leave no row to count."""
+        if labels is not None and max(locate(labels, self.truth.classes, "single")) < 0:
+            raise ValueError(f"None of labels occurs in {name}; list the classes that it holds.")
+
+
+class ThresholdRows(CountedRows):
+    """Two classes as predicted at many thresholds: counts with one leading axis."""
+
+    __slots__ = ("_classes", "_second", "_unit")
+
+    def __init__(self, classes: list[Label], second: Outcomes, unit: float) -> None:
+        self._classes, self._second, self._unit = classes, second, unit
+
+    def class_counts(self) -> ClassCounts:
+        """Each class against the other."""
+        return two_class_counts(self._classes, self._second, self._unit)
+
+    def pair_counts(self) -> PairCounts:
+        """The four cells of the confusion matrix."""
+        true, predicted = np.array([[1, 0, 1, 0], [1, 1, 0, 0]])
+        return PairCounts(self._classes, true, predicted, np.array(self._second).T, self._unit)
+
+
+class MultilabelRows:
+    """Several labels per row, kept as the (row, column) of each hit, false alarm and miss."""
+
+    def __init__(
+        self,
+        classes: Sequence[Label],
+        true: Indicators,
+        predicted: Indicators,
+        weights: Weights,
+        layout: Layout = "columns",
+    ) -> None:
+        if true.n_columns != predicted.n_columns:
+            raise ValueError(
+                f"y_true has {true.n_columns:,} columns but y_pred has {predicted.n_columns:,}; "
+                "give both one column per label."
+            )
+        self.classes, self.weights, self.layout = classes, weights, layout
+        self.n_rows = true.n_rows
+        is_found = np.isin(true.cells, predicted.cells, assume_unique=True)
+        is_right = np.isin(predicted.cells, true.cells, assume_unique=True)
+        self._cells = []
+        for cells in (true.cells[is_found], predicted.cells[~is_right], true.cells[~is_found]):
+            rows = cells // true.n_columns
+            self._cells.append((rows, cells - rows * true.n_columns))
+        self._by_class: ClassCounts | None = None
+
+    def class_counts(self) -> ClassCounts:
+        """Each label against its absence."""
+        if self._by_class is None:
+            weight = self.weights.values
+            tp, fp, fn = self._tally(weight)
+            if weight is None:
+                whole, tn = self.n_rows, self.n_rows - tp - fp - fn
+            else:
+                whole = total(weight)
+                tn = weight_outside(weight, tp + fp + fn, lambda w: np.sum(self._tally(w), 0))
+            outcomes = Outcomes(tp, fp, fn, tn)
+            self._by_class = ClassCounts(
+                self.classes, outcomes, whole, self.weights.unit, self.layout
+            )
+        return self._by_class
+
+    def _tally(self, weight: Array | None) -> list[Array]:
+        dtype = np.int64 if weight is None else np.float64
+        return [
+            np.bincount(
+                columns, None if weight is None else weight[rows], len(self.classes)
+            ).astype(dtype)
+            for rows, columns in self._cells
+        ]
+
+    def record_outcomes(self, labels: list[Label] | None) -> Outcomes:
+        """Each row's own unweighted counts, over `labels` or all of them."""
+        if labels is None:
+            width = len(self.classes)
+            tp, fp, fn = (np.bincount(rows, minlength=self.n_rows) for rows, _ in self._cells)
+        else:
+            width, at = len(labels), np.array(locate(labels, self.classes, self.layout))
+            times_listed = np.bincount(at[at >= 0], minlength=len(self.classes))
+            tp, fp, fn = (
+                np.bincount(rows, times_listed[columns], self.n_rows).astype(np.int64)
+                for rows, columns in self._cells
+            )
+        return Outcomes(tp, fp, fn, width - tp - fp - fn)
+
+    def matches(self, *, right: bool) -> Sums:
+        """The weight of the rows with every label right, or of the others."""
+        _, fp, fn, _ = self.record_outcomes(None)
+        return sum_values((fp + fn == 0) == right, self.weights)
+
+    def pair_counts(self) -> NoReturn:
+        """Refuse: there is no one pair of labels in a row."""
+        refuse_multilabel()
+
+
+def refuse_multilabel() -> NoReturn:
+    """Raise for a metric that needs one label per row."""
+    raise ValueError(
+        "y_true has several labels per row, and this metric needs one. For one-hot rows pass "
+        "y_true.argmax(axis=1); for multilabel data use f1_score or multilabel_confusion_matrix."
+    )
+
+
+def single_label_counts(rows: CountedRows | MultilabelRows) -> ClassCounts:
+    """The class counts of rows that must have one label each."""
+    if isinstance(rows, MultilabelRows):
+        refuse_multilabel()
+    return rows.class_counts()

@@ -1,0 +1,153 @@
+"""From a metric's arguments to rows of scores, with each column assigned to its class."""
+
+from .._inputs.classes import (
+    Guess,
+    as_label_list,
+    check_covered,
+    check_pos_label,
+    codes_among,
+    column_classes,
+    mark_class,
+    positive_class,
+    warn_if_columns_disagree,
+)
+from .._inputs.containers import as_array, is_sparse
+from .._inputs.errors import listing
+from .._inputs.indicators import Indicators, as_indicators
+from .._inputs.labels import Coded
+from .._inputs.numbers import as_numbers, to_numeric
+from .._inputs.weights import Weights, pair_rows
+from .._typing import Data, Label
+from .._warnings import warn
+from .label_arguments import as_targets, count_rows
+from .score_rows import AnyScoreRows, BinaryRows, ClassRows, IndicatorRows, Scores
+
+
+def check_scores(
+    y_true: Data, y_score: Data, sample_weight: Data, name: str
+) -> tuple[Coded | Indicators, Scores, Weights]:
+    """Check the three arguments of a metric of scores."""
+    truth, values = as_targets(y_true, "y_true"), as_numbers(y_score, name)
+    lengths = count_rows(truth), len(values)
+    weights = pair_rows(("y_true", name), (y_true, y_score), lengths, sample_weight)
+    return truth, Scores(values, name), weights
+
+
+def arrange(
+    truth: Coded | Indicators,
+    scores: Scores,
+    weights: Weights,
+    pos_label: Label = None,
+    labels: list[Label] | None = None,
+    guess: Guess = "greater",
+) -> AnyScoreRows:
+    """Decide which class each column of scores speaks of."""
+    if isinstance(truth, Indicators):
+        _refuse_pos_label(pos_label, "multilabel")
+        return IndicatorRows(truth, scores, weights, range(truth.n_columns))
+    if scores.values.ndim == 1:
+        if labels is not None:
+            check_covered(truth, labels, "y_true")
+        classes = truth.classes if labels is None else sorted(labels)
+        if len(classes) > 2:
+            raise ValueError(
+                f"{'y_true' if labels is None else 'labels'} has {len(classes):,} classes "
+                f"({listing(classes)}) but {scores.name} has one score per row; give a matrix "
+                "with one column per class."
+            )
+        is_positive = mark_class(truth, positive_class(classes, pos_label, guess))
+        return BinaryRows(is_positive, scores, weights)
+    classes = column_classes(truth, labels, scores.values.shape[1], scores.name, pos_label)
+    positive = 0
+    if len(classes) == 2:
+        # Each column names its class, so only a caller that allows no guess needs pos_label.
+        guess = "never" if guess == "never" else "greater"
+        positive = classes.index(positive_class(sorted(classes), pos_label, guess))
+    else:
+        _refuse_pos_label(pos_label, "multiclass")
+    return ClassRows(classes, codes_among(truth, classes, "y_true"), scores, weights, positive)
+
+
+def score_rows(
+    y_true: Data,
+    y_score: Data,
+    sample_weight: Data,
+    name: str = "y_score",
+    *,
+    pos_label: Label = None,
+    labels: Data = None,
+    guess: Guess = "greater",
+) -> AnyScoreRows:
+    """Check truth and scores, and arrange them."""
+    truth, scores, weights = check_scores(y_true, y_score, sample_weight, name)
+    listed = None if labels is None else as_label_list(labels)
+    rows = arrange(truth, scores, weights, pos_label, listed, guess)
+    if labels is None and isinstance(rows, ClassRows):
+        warn_if_columns_disagree(y_score, rows.classes, name)
+    return rows
+
+
+def label_score_rows(y_true: Data, y_score: Data, sample_weight: Data) -> IndicatorRows:
+    """Check an indicator matrix, which may have a single column, and its scores."""
+    matrix = y_true if is_sparse(y_true) else as_array(y_true, "y_true")
+    if matrix.ndim != 2:
+        raise ValueError("y_true is a single column; pass a 0/1 matrix with one column per label.")
+    truth = as_indicators(matrix, "y_true")
+    values = to_numeric(as_array(y_score, "y_score"), "y_score")
+    lengths = truth.n_rows, len(values)
+    weights = pair_rows(("y_true", "y_score"), (y_true, y_score), lengths, sample_weight)
+    return IndicatorRows(truth, Scores(values, "y_score"), weights, range(truth.n_columns))
+
+
+def require_one_label(truth: Coded | Indicators) -> Coded:
+    """Refuse multilabel truth, for what draws a single curve."""
+    if isinstance(truth, Indicators):
+        raise ValueError("y_true is a matrix, and a curve is of one class; pass one column of it.")
+    return truth
+
+
+def binary_rows(
+    truth: Coded, scores: Scores, weights: Weights, pos_label: Label, guess: Guess = "never"
+) -> BinaryRows:
+    """One class against the others, of which there may be many if `pos_label` names it."""
+    if scores.values.ndim == 1 and pos_label is not None:
+        check_pos_label(pos_label, truth.classes)
+        return BinaryRows(mark_class(truth, pos_label), scores, weights)
+    if scores.values.shape[1:] > (2,) or len(truth.classes) > 2:
+        raise ValueError(
+            f"y_true has {len(truth.classes):,} classes and {scores.name} has shape "
+            f"{scores.values.shape}, but a curve is of one class; pass that class's column of "
+            "scores and name it in pos_label."
+        )
+    rows = arrange(truth, scores, weights, pos_label, guess=guess).ranked()
+    assert isinstance(rows, BinaryRows)
+    return rows
+
+
+def curve_rows(y_true: Data, y_score: Data, sample_weight: Data, pos_label: Label) -> BinaryRows:
+    """Check the arguments of a curve."""
+    truth, scores, weights = check_scores(y_true, y_score, sample_weight, "y_score")
+    return binary_rows(require_one_label(truth), scores, weights, pos_label)
+
+
+def warn_if_unsorted(rows: AnyScoreRows, labels: Data, pos_label: Label = None) -> None:
+    """For the functions in which scikit-learn ignores the order of `labels`."""
+    if labels is None or (listed := as_label_list(labels)) == sorted(listed):
+        return
+    if isinstance(rows, ClassRows):
+        warn(
+            f"labels is not sorted, and names the columns of {rows.scores.name} in the order "
+            "given. scikit-learn reads the columns in sorted order, so its value differs."
+        )
+    elif isinstance(rows, BinaryRows) and pos_label is None:
+        warn(
+            f"labels is not sorted, but the single column of {rows.scores.name} is read as the "
+            f"greater label's, {max(listed)!r}. Pass one column per class to choose the order."
+        )
+
+
+def _refuse_pos_label(pos_label: Label, task: str) -> None:
+    if pos_label is not None and pos_label != 1:
+        raise ValueError(
+            f"pos_label is {pos_label!r}, but {task} data has no one positive class; leave it out."
+        )

@@ -1,0 +1,213 @@
+"""Rows of true classes and predicted scores: one column of scores, or one per class or label."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from .._blocks import map_blocks
+from .._inputs.errors import reject
+from .._inputs.indicators import Indicators
+from .._inputs.numbers import checked_range
+from .._inputs.weights import Weights
+from .._typing import Array, Label
+from .._warnings import warn
+from .arithmetic import dot, sum_after, sum_before
+from .sorted_counts import Piece, SortedCounts
+from .sorting import sort_counts, sort_rows
+from .sums import Sums, Term, sum_terms
+
+
+class Scores:
+    """A vector or matrix of scores that holds no NaN, with the name that messages use for it."""
+
+    __slots__ = ("_are_sums_checked", "high", "low", "name", "values")
+
+    def __init__(self, values: Array, name: str) -> None:
+        self.values, self.name = values, name
+        self.low, self.high = checked_range(values, name, infinite=True)
+        self._are_sums_checked = False
+
+    def are_probabilities(self) -> bool:
+        """Whether all scores lie in [0, 1]."""
+        return bool(self.low >= 0 and self.high <= 1)
+
+    def require_probabilities(self) -> None:
+        """Refuse scores outside [0, 1], and warn about rows that do not sum to 1."""
+        if not self.are_probabilities():
+            reject(
+                self.name,
+                self.values,
+                (self.values < 0) | (self.values > 1),
+                "a value outside [0, 1]",
+                "pass probabilities, as from predict_proba, or apply a sigmoid or softmax first",
+            )
+        if self.values.ndim == 2:
+            self.check_row_sums()
+
+    def check_row_sums(self) -> None:
+        """Warn, once, if a row misses 1 by more than three decimals or bfloat16 would explain."""
+        if self._are_sums_checked:
+            return
+        self._are_sums_checked = True
+        n_rows, width = self.values.shape
+        ones = np.ones(width)
+        with np.errstate(all="ignore"):
+            sums = np.concatenate(map_blocks(lambda b: dot(self.floats(b), ones), n_rows, width))
+        is_off = ~(abs(sums - 1) <= min(max(0.005, 0.000501 * width), 0.05))
+        if is_off.any():
+            row = is_off.argmax()
+            warn(
+                f"The rows of {self.name} do not all sum to 1 (row {row} sums to {sums[row]:.4g}). "
+                "They are used as given; normalise them if they are class probabilities."
+            )
+
+    def floats(self, block: slice) -> Array:
+        """A block of rows as float64."""
+        return self.values[block].astype(np.float64, copy=False)
+
+
+class ScoredRows:
+    """What the three forms share."""
+
+    __slots__ = ("scores", "weights")
+    scores: Scores
+    weights: Weights
+
+    def sum(self, term: Term) -> Sums:
+        """Sum a term over the rows."""
+        values = self.scores.values
+        return sum_terms(term, len(values), self.weights, values.size // len(values))
+
+
+class BinaryRows(ScoredRows):
+    """One score per row, which grows with the positive class."""
+
+    __slots__ = ("_sorted", "is_positive")
+
+    def __init__(self, is_positive: Array, scores: Scores, weights: Weights) -> None:
+        self.is_positive, self.scores, self.weights = is_positive, scores, weights
+        self._sorted: SortedCounts | None = None
+
+    def ranked(self) -> "BinaryRows":
+        """The form that rank metrics read."""
+        return self
+
+    def class_weights(self) -> Sums:
+        """For each class, the weight of the rows in it and of the rows outside it."""
+        return _class_weights(self.is_positive, 2, self.weights)
+
+    def sorted_counts(self) -> SortedCounts:
+        """The one sort."""
+        if self._sorted is None:
+            self._sorted = sort_counts(self.scores.values, self.is_positive, self.weights)
+        return self._sorted
+
+
+class IndicatorRows(ScoredRows):
+    """One column of scores for each column of an indicator matrix."""
+
+    __slots__ = ("_sorted", "classes", "truth")
+
+    def __init__(
+        self, truth: Indicators, scores: Scores, weights: Weights, classes: Sequence[Label]
+    ) -> None:
+        shape = truth.n_rows, truth.n_columns
+        if scores.values.shape != shape:
+            raise ValueError(
+                f"y_true has shape {shape} but {scores.name} has shape {scores.values.shape}; "
+                "give one column of scores per label."
+            )
+        self.truth, self.scores, self.weights, self.classes = truth, scores, weights, classes
+        self._sorted: list[SortedCounts] | None = None
+
+    def ranked(self) -> "IndicatorRows":
+        """The form that rank metrics read."""
+        return self
+
+    def marks(self, block: slice) -> Array:
+        """The truth of a block of rows, as a boolean matrix."""
+        return self.truth.dense(block)
+
+    def class_weights(self) -> Sums:
+        """For each label, the weight of the rows with it and of the rows without it."""
+        return self.sum(lambda block: np.stack([marks := self.marks(block).T, ~marks]))
+
+    def column_counts(self) -> list[SortedCounts]:
+        """Each label's ranking of the rows."""
+        if self._sorted is None:
+            self._sorted = [
+                sort_counts(np.ascontiguousarray(scores), is_positive, self.weights)
+                for scores, is_positive in zip(self.scores.values.T, self.truth.columns())
+            ]
+        return self._sorted
+
+    def pooled_counts(self) -> SortedCounts:
+        """One ranking of all the cells."""
+        weights = self.weights
+        if weights.values is not None:
+            weights = weights._replace(values=weights.values.repeat(self.truth.n_columns))
+        is_positive = self.marks(slice(None)).ravel().view(np.uint8)
+        return sort_counts(self.scores.values.ravel(), is_positive, weights)
+
+    def sum_over_rankings(self, formula: Callable[[SortedCounts], Array]) -> Sums:
+        """Sum a formula of each row's own ranking of the labels."""
+
+        def term(block: slice) -> Array:
+            scores = self.scores.values[block]
+            positive, sizes = sort_rows(scores, self.marks(block))
+            return formula(SortedCounts([Piece(np.empty(0), positive, sizes - positive)]))
+
+        return self.sum(term)
+
+
+class ClassRows(ScoredRows):
+    """One column of scores per class; `codes` gives each row's true column."""
+
+    __slots__ = ("_ranked", "classes", "codes", "positive")
+
+    def __init__(
+        self, classes: list[Label], codes: Array, scores: Scores, weights: Weights, positive: int
+    ) -> None:
+        self.classes, self.codes, self.scores, self.weights = classes, codes, scores, weights
+        self.positive = positive  # of two columns, the positive class's
+        self._ranked: BinaryRows | IndicatorRows | None = None
+
+    def ranked(self) -> BinaryRows | IndicatorRows:
+        """The form that rank metrics read: the positive column, or each class against the rest."""
+        if self._ranked is None:
+            n_rows, width = self.scores.values.shape
+            if width == 2:
+                column = Scores(self.scores.values[:, self.positive], self.scores.name)
+                is_positive = np.equal(self.codes, self.positive).view(np.uint8)
+                self._ranked = BinaryRows(is_positive, column, self.weights)
+            else:
+                truth = Indicators(self._true_cells(slice(None)), n_rows, width)
+                self._ranked = IndicatorRows(truth, self.scores, self.weights, self.classes)
+        return self._ranked
+
+    def marks(self, block: slice) -> Array:
+        """The truth of a block of rows, as a boolean matrix."""
+        marks = np.zeros(self.scores.values[block].shape, bool)
+        marks.put(self._true_cells(block), True)
+        return marks
+
+    def class_weights(self) -> Sums:
+        """For each class, the weight of the rows in it and of the rows outside it."""
+        return _class_weights(self.codes, len(self.classes), self.weights)
+
+    def true_scores(self, block: slice) -> Array:
+        """The score that each row of a block gives its true class."""
+        return self.scores.values[block].take(self._true_cells(block))
+
+    def _true_cells(self, block: slice) -> Array:
+        codes, width = self.codes[block], len(self.classes)
+        return np.arange(0, len(codes) * width, width) + codes
+
+
+AnyScoreRows = BinaryRows | ClassRows | IndicatorRows
+
+
+def _class_weights(codes: Array, size: int, weights: Weights) -> Sums:
+    inside = np.bincount(codes, weights.values, size)
+    outside = sum_before(inside) + sum_after(inside)
+    return Sums(inside.sum(), np.stack([inside, outside]), weights.unit)

@@ -1,0 +1,91 @@
+"""The summary of a ranking: each distinct score with the weight of either class at it."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from .._blocks import map_items
+from .._typing import Array, Numbers
+from .arithmetic import sum_after, total
+from .counts import Outcomes
+
+
+class Piece(NamedTuple):
+    """A stretch of distinct scores, highest first. Unweighted counts have a narrow dtype."""
+
+    scores: Array
+    positive: Array
+    negative: Array
+
+
+class Steps(NamedTuple):
+    """A piece as formulas read it, with the weight of each class at higher scores than it."""
+
+    positive: Array
+    negative: Array
+    positive_above: Numbers
+    negative_above: Numbers
+
+    def tp(self) -> Array:
+        """The positive weight at each score or above."""
+        return _running(self.positive, self.positive_above)
+
+    def fp(self) -> Array:
+        """The negative weight at each score or above."""
+        return _running(self.negative, self.negative_above)
+
+
+class SortedCounts:
+    """Pieces in descending order of score, each small enough to be processed in cache."""
+
+    __slots__ = ("_above", "negative", "pieces", "positive", "unit")
+
+    def __init__(self, pieces: list[Piece], unit: float = 1.0) -> None:
+        self.pieces, self.unit = pieces, unit
+        self.positive: Numbers = 0.0
+        self.negative: Numbers = 0.0
+        self._above = []
+        for piece in pieces:
+            self._above.append((self.positive, self.negative))
+            self.positive = self.positive + total(piece.positive)
+            self.negative = self.negative + total(piece.negative)
+
+    def add_up(self, term: Callable[[Steps], Numbers]) -> Numbers:
+        """The sum of a term over the pieces."""
+
+        def of_piece(index: int) -> Numbers:
+            _, positive, negative = self.pieces[index]
+            return term(Steps(_widen(positive), _widen(negative), *self._above[index]))
+
+        if len(self.pieces) == 1:
+            return of_piece(0)
+        size = sum(piece.positive.size for piece in self.pieces)
+        return sum(map_items(of_piece, range(len(self.pieces)), size))
+
+    def joined(self) -> Piece:
+        """All the pieces as one, with float64 counts."""
+        scores, positive, negative = zip(*self.pieces)
+        return Piece(
+            np.concatenate(scores),
+            np.concatenate(positive, dtype=np.float64),
+            np.concatenate(negative, dtype=np.float64),
+        )
+
+
+def outcomes_at_scores(piece: Piece) -> Outcomes:
+    """The outcomes of predicting positive at or above each score of a whole ranking."""
+    _, positive, negative = piece
+    return Outcomes(positive.cumsum(), negative.cumsum(), sum_after(positive), sum_after(negative))
+
+
+def _widen(counts: Array) -> Array:
+    return counts if counts.itemsize == 8 else counts.astype(np.int64)
+
+
+def _running(counts: Array, start: Numbers) -> Array:
+    sums = np.add.accumulate(counts, -1)
+    if isinstance(start, np.ndarray):
+        return sums + start[..., None]
+    # Whole counts stay integers, which numpy accumulates three times as fast.
+    return sums + sums.dtype.type(start) if start else sums

@@ -1,0 +1,135 @@
+"""Rows of true and predicted numbers, with one output or several."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .._blocks import map_blocks
+from .._inputs.numbers import as_numbers, checked_range
+from .._inputs.weights import Weights, pair_rows
+from .._typing import Array, Data, Numbers
+from .._warnings import warn
+from .sums import Moments, Sums, moments, sum_terms
+
+# A function of truth and prediction, both float64 with the rows on the last axis.
+Loss = Callable[[Array, Array], Array]
+
+
+class ValueRows:
+    """Numbers in their own dtype, widened block by block.
+
+    A finite sum proves that the input was finite, so the search for a bad row runs only after a
+    sum that is not. Every loss must therefore carry NaN and infinity through.
+    """
+
+    __slots__ = ("_sums", "n_outputs", "predicted", "true", "weights")
+
+    def __init__(self, true: Array, predicted: Array, weights: Weights) -> None:
+        if true.shape != predicted.shape:
+            raise ValueError(
+                f"y_true has shape {true.shape} but y_pred has shape {predicted.shape}; "
+                "give both one column per output."
+            )
+        self.true, self.predicted, self.weights = true, predicted, weights
+        self.n_outputs = true.size // len(true)
+        self._sums: dict[Loss, Sums] = {}
+
+    def sums(self, loss: Loss, check_domain: Callable[["ValueRows"], None] | None = None) -> Sums:
+        """Sum a loss per output. `check_domain` explains one that is NaN on finite input."""
+        if (sums := self._sums.get(loss)) is None:
+            sums = self._sums[loss] = self._reduce(sum_terms, loss)
+            if not is_finite(sums.total):
+                if check_domain is not None:
+                    check_domain(self)
+                self.check_finite()
+                sums = self._sums[loss] = self.weighing_rows()._reduce(sum_terms, loss)
+                if not is_finite(sums.total):
+                    warn("The errors overflow float64; rescale y_true and y_pred.", RuntimeWarning)
+        return sums
+
+    def unchecked_sums(self, loss: Loss) -> Sums:
+        """Sum a loss per output, for a caller that looks at the result itself."""
+        sums: Sums = self._sums.get(loss) or self._reduce(sum_terms, loss)
+        return sums
+
+    def moments(self, quantity: Loss) -> Moments:
+        """The centred moments of a quantity per output, unchecked."""
+        result: Moments = self._reduce(moments, quantity)
+        return result
+
+    def terms(self, loss: Loss) -> Array:
+        """A loss for every row at once, as outputs by rows."""
+        self.check_finite()
+        with np.errstate(over="ignore"):
+            return np.atleast_2d(self._apply(loss, slice(None)))
+
+    def largest(self, loss: Loss) -> float:
+        """The greatest loss of any row that has weight."""
+        self.check_finite()
+        rows = self.weighing_rows()
+        with np.errstate(over="ignore"):
+            return max(map_blocks(lambda b: float(rows._apply(loss, b).max()), len(rows.true)))
+
+    def predicting(self, constant: Numbers) -> "ValueRows":
+        """The same truth against one prediction per output."""
+        return ValueRows(self.true, np.broadcast_to(constant, self.true.shape), self.weights)
+
+    def near_one(self) -> "ValueRows":
+        """Checked and scaled by a power of two, so that squares stay within float64."""
+        self.check_finite()
+        rows = self.weighing_rows()
+        exponent = -math.frexp(rows.check_finite())[1]
+        true, predicted = (
+            np.ldexp(v, exponent, dtype=np.float64) for v in (rows.true, rows.predicted)
+        )
+        return ValueRows(true, predicted, rows.weights)
+
+    def check_finite(self) -> float:
+        """Refuse NaN and infinity, and return the largest magnitude."""
+        ends = *checked_range(self.true, "y_true"), *checked_range(self.predicted, "y_pred")
+        return float(max(map(abs, ends)))
+
+    def require_one_output(self, metric: str) -> None:
+        """Refuse several outputs."""
+        if self.n_outputs > 1:
+            raise ValueError(
+                f"y_true has {self.n_outputs} outputs, and {metric} takes one; "
+                "score each column by itself."
+            )
+
+    def weighing_rows(self) -> "ValueRows":
+        """Without the rows of zero weight, whose overflow would turn a sum into NaN."""
+        if self.weights.values is None or not self.weights.has_zero:
+            return self
+        kept = self.weights.values > 0
+        weights = self.weights._replace(values=self.weights.values[kept], has_zero=False)
+        return ValueRows(self.true[kept], self.predicted[kept], weights)
+
+    def _apply(self, loss: Loss, block: slice) -> Array:
+        return loss(_widen(self.true[block]), _widen(self.predicted[block]))
+
+    def _reduce(self, how: Callable[..., Any], loss: Loss) -> Any:
+        with np.errstate(all="ignore"):
+            return how(partial(self._apply, loss), len(self.true), self.weights, self.n_outputs)
+
+
+def is_finite(values: Numbers) -> bool:
+    """Whether one number or all of several are finite."""
+    return math.isfinite(values) if isinstance(values, float) else bool(np.isfinite(values).all())
+
+
+def _widen(values: Array) -> Array:
+    if values.ndim == 1:
+        return values.astype(np.float64, copy=False)
+    return np.ascontiguousarray(values.T, np.float64)
+
+
+def value_rows(y_true: Data, y_pred: Data, sample_weight: Data) -> ValueRows:
+    """Check the three arguments of a regression metric."""
+    true, predicted = as_numbers(y_true, "y_true"), as_numbers(y_pred, "y_pred")
+    lengths = len(true), len(predicted)
+    weights = pair_rows(("y_true", "y_pred"), (y_true, y_pred), lengths, sample_weight)
+    return ValueRows(true, predicted, weights)

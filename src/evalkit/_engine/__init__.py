@@ -1,0 +1,1 @@
+"""Many metrics over shared rows: one check, one encoding and one sort."""

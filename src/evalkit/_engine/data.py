@@ -1,0 +1,111 @@
+"""The caller's truth and prediction, each converted, checked and coded at most once."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from .._core.label_arguments import as_targets
+from .._core.score_rows import Scores
+from .._inputs.containers import as_array, flatten_column, is_sparse
+from .._inputs.indicators import Indicators, are_label_lists
+from .._inputs.labels import Coded
+from .._inputs.numbers import is_real_type, to_numeric
+from .._inputs.weights import Weights, pair_rows
+from .._typing import Array, Data, Label
+
+
+class Column:
+    """One argument, in whichever forms the task and the metrics turn out to need."""
+
+    def __init__(self, given: Data, name: str) -> None:
+        self.given, self.name = given, name
+
+    @cached_property
+    def array(self) -> Array:
+        """A vector, a matrix, or the sparse matrix as given."""
+        if is_sparse(self.given):
+            return self.given
+        return flatten_column(as_array(self.given, self.name))
+
+    @cached_property
+    def targets(self) -> Coded | Indicators:
+        """Coded labels, or indicators."""
+        return as_targets(self.array, self.name)
+
+    @cached_property
+    def numbers(self) -> Array:
+        """Numbers, not yet checked for NaN."""
+        return to_numeric(as_array(self.array, self.name), self.name)
+
+    @cached_property
+    def scores(self) -> Scores:
+        """Numbers without NaN."""
+        return Scores(self.numbers, self.name)
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        """Whether it holds numbers or booleans, as opposed to text."""
+        if self.array.dtype.kind == "O":
+            return is_real_type(type(self.array.item(0)))
+        return self.array.dtype.kind in "biuf"
+
+    @cached_property
+    def is_continuous(self) -> bool:
+        """Whether it holds a number that cannot be a label: a fraction or an infinity."""
+        if is_sparse(self.array) or not self.is_numeric or self.numbers.dtype.kind != "f":
+            return False
+        if not (math.isfinite(self.scores.low) and math.isfinite(self.scores.high)):
+            return True
+        return any((part != np.floor(part)).any() for part in (self.numbers[:1024], self.numbers))
+
+    @property
+    def classes(self) -> list[Label]:
+        """The sorted labels of a single column."""
+        self.require_vector()
+        assert isinstance(self.targets, Coded)
+        return self.targets.classes
+
+    def require_vector(self) -> None:
+        """Refuse a matrix where the task has one label per row."""
+        if self.array.ndim != 1:
+            raise ValueError(
+                f"{self.name} is a matrix, but this task has one label per row; pass "
+                f"{self.name}.argmax(axis=1) for one-hot rows, or use task='multilabel'."
+            )
+
+
+class Request:
+    """The data and options of one evaluation."""
+
+    def __init__(
+        self,
+        y_true: Data,
+        y_pred: Data,
+        sample_weight: Data,
+        threshold: float | None,
+        pos_label: Label,
+        labels: list[Label] | None,
+    ) -> None:
+        self.true, self.predicted = Column(y_true, "y_true"), Column(y_pred, "y_pred")
+        self.sample_weight, self.threshold = sample_weight, threshold
+        self.pos_label, self.labels = pos_label, labels
+
+    @cached_property
+    def weights(self) -> Weights:
+        """The weights, once the arguments are known to pair up row by row."""
+        given = self.true.given, self.predicted.given
+        lengths = self.true.array.shape[0], self.predicted.array.shape[0]
+        return pair_rows(("y_true", "y_pred"), given, lengths, self.sample_weight)
+
+    @cached_property
+    def has_label_lists(self) -> bool:
+        """Whether both arguments give each row a list or set of labels or items."""
+        true, predicted = self.true.given, self.predicted.given
+        return are_label_lists(true, predicted, labels_given=self.labels is not None)
+
+    def refuse(self, task: str, *options: str) -> None:
+        """Refuse options that the task would ignore."""
+        for option in options:
+            if getattr(self, option) is not None:
+                raise ValueError(f"{option} has no meaning for {task}; leave it out.")

@@ -1,0 +1,1 @@
+"""All checking and container handling: users' data in, plain numpy arrays out."""

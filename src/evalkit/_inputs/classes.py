@@ -1,0 +1,134 @@
+"""What `labels` and `pos_label` mean: the positive class, and the class of each score column."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+
+from .._typing import Array, Data, Label
+from .._warnings import warn
+from .containers import as_column, is_from
+from .errors import ArgumentError, listing, reject
+from .labels import Coded, check_comparable, decode, encode, positions, recode
+
+# Which labels other than 0/1, -1/+1 or booleans may go without `pos_label`, as scikit-learn has it
+# for each function: any at all, any two, numbers only, or none. The greatest is then positive.
+Guess = Literal["always", "greater", "numbers", "never"]
+
+
+def as_label_list(labels: Data, *, repeats: bool = False, fractions: bool = False) -> list[Label]:
+    """The `labels` argument as Python values in the order given."""
+    classes, codes = encode(as_column(labels, "labels"), "labels", fractions=fractions)
+    listed = [classes[code] for code in codes.tolist()]
+    if len(classes) < len(listed) and not repeats:
+        repeated = Counter(listed).most_common(1)[0][0]
+        raise ValueError(f"labels holds {repeated!r} more than once; list each class once.")
+    return listed
+
+
+def standard_pair(classes: list[Label]) -> list[Label] | None:
+    """Negative and positive label, if `classes` are among 0/1, -1/+1 or the booleans."""
+    if len(classes) == 2:
+        return classes if classes[1] == 1 and classes[0] in (0, -1) else None
+    if len(classes) == 1 and classes[0] in (0, 1, -1):
+        kind = type(classes[0])
+        return [kind(-1 if classes[0] == -1 else 0), kind(1)]
+    return None
+
+
+def check_pos_label(pos_label: Label, classes: Sequence[Label]) -> None:
+    """Refuse a `pos_label` that the data contradicts. One class alone contradicts nothing."""
+    if not isinstance(pos_label, (int, str, float)) and np.ndim(pos_label):
+        raise ArgumentError(f"pos_label must be one label, not {pos_label!r}.")
+    if len(classes) > 1 and pos_label not in classes:
+        raise ValueError(
+            f"pos_label is {pos_label!r}, but the labels seen are {listing(classes)}; "
+            "set pos_label to the one that is the positive class."
+        )
+
+
+def positive_class(classes: list[Label], pos_label: Label, guess: Guess) -> Label:
+    """The positive class of binary data whose sorted labels are `classes`."""
+    if pos_label is not None:
+        check_pos_label(pos_label, classes)
+        return pos_label
+    if pair := standard_pair(classes):
+        return pair[1]
+    if (
+        guess == "always"
+        or (guess == "greater" and len(classes) == 2)
+        or (guess == "numbers" and isinstance(classes[0], (int, float)))
+    ):
+        return classes[-1]
+    if guess == "greater":
+        raise ValueError(
+            f"y_true holds only {classes[0]!r}, which could be the positive or the negative "
+            "class; list both classes in labels=."
+        )
+    raise ValueError(
+        f"The labels seen are {listing(classes)}; say which one is the positive class, "
+        f"as in pos_label={classes[-1]!r}."
+    )
+
+
+def mark_class(truth: Coded, label: Label) -> Array:
+    """1 for each row of that class and 0 for the others."""
+    if label not in truth.classes:
+        return np.zeros(len(truth.codes), np.uint8)
+    code = truth.classes.index(label)
+    if code == 1 and len(truth.classes) == 2:
+        return truth.codes
+    return np.equal(truth.codes, code).view(np.uint8)
+
+
+def codes_among(column: Coded, labels: list[Label], name: str) -> Array:
+    """Codes by position in `labels`, which must cover the column."""
+    check_covered(column, labels, name)
+    return recode(column, labels)
+
+
+def check_covered(column: Coded, labels: list[Label], name: str) -> None:
+    """Refuse a column with a label that `labels` lacks."""
+    check_comparable(column.classes, labels, (name, "labels"))
+    is_unknown = np.array(positions(column.classes, labels)) < 0
+    if is_unknown.any():
+        remedy = f"labels holds {listing(labels)}, so add it there or correct the row"
+        reject(name, decode(column), is_unknown[column.codes], "a label outside labels", remedy)
+
+
+def column_classes(
+    truth: Coded, labels: list[Label] | None, n_columns: int, name: str, pos_label: Label = None
+) -> list[Label]:
+    """The class that each column of a score matrix stands for."""
+    if labels is not None:
+        if len(labels) != n_columns:
+            raise ValueError(
+                f"labels lists {len(labels)} classes but {name} has {n_columns} columns; "
+                "list the class of each column, in order."
+            )
+        return labels
+    classes = truth.classes
+    if len(classes) == 1 and n_columns == 2:
+        if pos_label is not None and pos_label not in classes:
+            check_comparable(classes, [pos_label], ("y_true", "pos_label"))
+            return sorted([*classes, pos_label])
+        classes = standard_pair(classes) or classes
+    if len(classes) != n_columns:
+        raise ValueError(
+            f"y_true has {len(classes):,} classes ({listing(classes)}) but {name} has "
+            f"{n_columns:,} columns; give one column per class, and name the columns with "
+            "labels= if some class is absent from y_true."
+        )
+    return classes
+
+
+def warn_if_columns_disagree(scores: Data, classes: list[Label], name: str) -> None:
+    """Warn when a data frame names its columns after the classes, in another order."""
+    if is_from(scores, "pandas", "DataFrame") or is_from(scores, "polars", "DataFrame"):
+        named, assumed = [str(c) for c in scores.columns], [str(c) for c in classes]
+        if named != assumed and sorted(named) == sorted(assumed):
+            warn(
+                f"The columns of {name} are named {listing(named)} but are read by position as "
+                f"{listing(classes)}; pass labels= in the columns' order, or reorder them."
+            )

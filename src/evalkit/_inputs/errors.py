@@ -1,0 +1,49 @@
+"""Error messages that name the argument, the first bad row and the remedy."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+import numpy as np
+
+from .._typing import Array
+
+
+class ArgumentError(ValueError, TypeError):
+    """An argument of the wrong kind. Code written for scikit-learn catches either base."""
+
+
+def is_missing(value: Any) -> bool:
+    """Whether a Python object is None, NaN, NaT, pandas.NA or masked."""
+    return (
+        value is None
+        or value is getattr(sys.modules.get("pandas"), "NA", None)
+        or value is getattr(sys.modules.get("numpy.ma"), "masked", None)
+        or (np.ndim(differs := value != value) == 0 and bool(differs))
+    )
+
+
+def reject(
+    name: str, values: Array, bad: Array, problem: str, remedy: str, lengths: Array | None = None
+) -> NoReturn:
+    """Raise for the first of `values` marked in `bad`.
+
+    `lengths` gives the size of each row where `values` is several rows laid end to end.
+    """
+    position = int(bad.argmax())
+    if lengths is not None:
+        place = f"row {np.searchsorted(lengths.cumsum(), position, side='right')}"
+    elif values.ndim == 2:
+        place = "row {}, column {}".format(*divmod(position, values.shape[1]))
+    else:
+        place = f"row {position}"
+    value = values.item(position)
+    if is_missing(value):
+        problem, remedy = "a missing value", "fill it in, or drop that row from every argument"
+    raise ValueError(f"{name} has {problem} at {place} ({value!r:.60}); {remedy}.")
+
+
+def listing(values: Sequence[Any], most: int = 8) -> str:
+    """The first few values, for a message."""
+    shown = ", ".join(f"{value!r:.40}" for value in values[:most])
+    return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"

@@ -1,0 +1,139 @@
+"""Multilabel input: indicator matrices, dense or sparse, and per-record lists of labels."""
+
+from collections.abc import Iterator, Mapping, Sequence, Set
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._blocks import extremes
+from .._typing import Array, Data, Label
+from .containers import is_from, is_sparse
+from .errors import reject
+from .labels import distinct, unify
+from .numbers import to_numeric
+from .ragged import as_rows, flatten, owners
+
+_NOT_INDICATOR = "a value that is not 0 or 1"
+_REMEDY = (
+    "a matrix of labels marks each label with 0 or 1. If these are scores, threshold them, "
+    "take argmax(axis=1), or use evaluate()"
+)
+
+
+class Indicators(NamedTuple):
+    """The set cells of a 0/1 matrix, as sorted values of row * n_columns + column."""
+
+    cells: Array
+    n_rows: int
+    n_columns: int
+
+    def dense(self, block: slice) -> Array:
+        """A block of rows as booleans."""
+        start, stop, _ = block.indices(self.n_rows)
+        ends = self.cells.searchsorted([start * self.n_columns, stop * self.n_columns])
+        marks = np.zeros((stop - start) * self.n_columns, bool)
+        marks[self.cells[ends[0] : ends[1]] - start * self.n_columns] = True
+        return marks.reshape(-1, self.n_columns)
+
+    def columns(self) -> Iterator[Array]:
+        """Each column in turn, as zeros and ones."""
+        rows, columns = np.divmod(self.cells, self.n_columns)
+        order = columns.astype(np.min_scalar_type(self.n_columns)).argsort(kind="stable")
+        ends = np.bincount(columns, minlength=self.n_columns).cumsum()
+        for members in np.split(rows[order], ends[:-1]):
+            marks = np.zeros(self.n_rows, np.uint8)
+            marks[members] = 1
+            yield marks
+
+
+def canonical_csr(matrix: Data, name: str) -> Any:
+    """A CSR matrix with sorted, distinct, non-zero entries, leaving the caller's as it is."""
+    if matrix.ndim != 2 or not all(matrix.shape):
+        raise ValueError(f"{name} is sparse with shape {matrix.shape}; pass rows by columns.")
+    csr = matrix.tocsr()
+    if not (csr.has_canonical_format and csr.data.all()):
+        csr = csr.copy()
+        csr.sum_duplicates()
+        csr.eliminate_zeros()
+    return csr
+
+
+def as_indicators(matrix: Data, name: str) -> Indicators:
+    """Check a sparse matrix or a 2-D array of 0/1, -1/+1 or booleans."""
+    if is_sparse(matrix):
+        csr = canonical_csr(matrix, name)
+        if csr.shape[1] == 1:
+            raise TypeError(f"{name} is sparse with one column; pass it as a dense vector.")
+        lengths = np.diff(csr.indptr)
+        if (bad := csr.data != 1).any():
+            reject(name, csr.data, bad, _NOT_INDICATOR, _REMEDY, lengths)
+        return Indicators(owners(lengths) * csr.shape[1] + csr.indices, *csr.shape)
+    matrix = to_numeric(matrix, name)
+    if (bad := non_indicators(matrix)) is not None:
+        reject(name, matrix, bad, _NOT_INDICATOR, _REMEDY)
+    return Indicators(np.flatnonzero(matrix == 1), *matrix.shape)
+
+
+def non_indicators(matrix: Array) -> Array | None:
+    """Mark what keeps a numeric matrix from being 0/1 or -1/+1; None if nothing does."""
+    low, high = extremes(matrix)
+    if matrix.dtype.kind != "f" and low >= 0 and high <= 1:
+        return None
+    bad: Array = (matrix != 1) & (matrix != (-1 if low == -1 else 0))
+    return bad if bad.any() else None
+
+
+def holds_collections(data: Data) -> bool:
+    """Whether `data` is a list or column, not a matrix, whose first row is a collection."""
+    if isinstance(data, (list, tuple)):
+        first = data[0] if data else None
+    elif is_from(data, "pyarrow", "Array", "ChunkedArray"):
+        first = data[0].as_py() if len(data) else None
+    elif len(getattr(data, "shape", ())) == 1 and data.shape[0] and not is_sparse(data):
+        first = next(iter(data))
+    else:
+        return False
+    if isinstance(first, (str, bytes)):
+        return False
+    return isinstance(first, (Sequence, Set, Mapping)) or bool(getattr(first, "shape", ()))
+
+
+def are_label_lists(y_true: Data, y_pred: Data, *, labels_given: bool) -> bool:
+    """Tell per-record lists of labels from the rows of indicator matrices.
+
+    Rows of one length that hold only 0 and 1 are indicators. `labels` makes them lists of labels
+    unless some row repeats a value, which no list of labels would.
+    """
+    if not (holds_collections(y_true) and holds_collections(y_pred)):
+        return False
+    rows = [*as_rows(y_true, "y_true"), *as_rows(y_pred, "y_pred")]
+    if any(isinstance(row, (Set, Mapping)) or not hasattr(row, "__len__") for row in rows):
+        return True
+    widths = set(map(len, rows))
+    if len(widths) > 1 or min(widths) < 2:
+        return True
+    values = set(flatten(as_rows(y_true, "y_true"), "y_true").encode("y_true").classes)
+    if not (values <= {0, 1} or values <= {-1, 1}):
+        return True
+    items = flatten(as_rows(y_pred, "y_pred"), "y_pred").items
+    if items.dtype.kind in "iu" and not set(distinct(items).tolist()) <= {-1, 0, 1}:
+        return True
+    return labels_given and widths == {2} and all(row[0] != row[1] for row in rows)
+
+
+def from_label_lists(y_true: Data, y_pred: Data) -> tuple[list[Label], Indicators, Indicators]:
+    """The labels seen, and both arguments as indicators over them."""
+    names = ("y_true", "y_pred")
+    sides = []
+    for data, name in zip((y_true, y_pred), names):
+        rows = as_rows(data, name)
+        if (row := next((i for i, r in enumerate(rows) if isinstance(r, dict)), None)) is not None:
+            raise ValueError(f"{name} has a dict at row {row}; pass a list or set of labels.")
+        sides.append(flatten(rows, name))
+    classes, *codes = unify(sides[0].encode(names[0]), sides[1].encode(names[1]), names)
+    width = max(len(classes), 1)
+    true, predicted = (
+        Indicators(distinct(owners(side.lengths) * width + code), len(side.lengths), width)
+        for side, code in zip(sides, codes)
+    )
+    return classes, true, predicted

@@ -1,0 +1,230 @@
+"""Code a column of labels as integers 0..K-1 in sorted label order."""
+
+import itertools
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import _blocks
+from .._typing import Array, Label
+from .errors import is_missing, listing, reject
+from .numbers import is_real_type
+
+_NOT_LABELS = (
+    "labels are integers, booleans or strings. If these are scores, threshold them, "
+    "as in scores >= 0.5, or use evaluate(), which does"
+)
+
+
+class Coded(NamedTuple):
+    """A column in which row i is `classes[codes[i]]`. `codes` may be the caller's own array."""
+
+    classes: list[Label]
+    codes: Array
+
+
+def encode(
+    values: Array, name: str, *, fractions: bool = False, lengths: Array | None = None
+) -> Coded:
+    """Check and code labels. Fractions are refused as scores unless `fractions` allows them."""
+    kind = values.dtype.kind
+    if kind in "biuf":
+        coded = _encode_numbers(values, fractions)
+    else:
+        if kind in "mM":
+            values = values.astype(f"{kind}8[us]")  # finer units would come out as bare integers
+        coded = _encode_objects(values, fractions)
+    if coded is None:
+        _reject_first_bad(values, name, fractions, lengths)
+    assert coded is not None
+    return coded
+
+
+def decode(column: Coded) -> Array:
+    """The labels themselves, as Python objects."""
+    return np.fromiter(column.classes, object, len(column.classes)).take(column.codes)
+
+
+def unify(first: Coded, second: Coded, names: tuple[str, str]) -> tuple[list[Label], Array, Array]:
+    """The labels of both columns together, and each column's codes among them."""
+    if first.classes == second.classes:
+        return first.classes, first.codes, second.codes
+    check_comparable(first.classes, second.classes, names)
+    classes = sorted(dict.fromkeys(first.classes + second.classes))
+    return classes, recode(first, classes), recode(second, classes)
+
+
+def check_comparable(
+    first: Sequence[Label], second: Sequence[Label], names: tuple[str, str]
+) -> None:
+    """Refuse text on one side and numbers on the other, which would never match."""
+    if first and second and not _comparable(first[0], second[0]):
+        raise ValueError(
+            f"{names[0]} holds {listing(first, 3)} but {names[1]} holds {listing(second, 3)}; "
+            "these can never be equal, so convert both to the same type."
+        )
+
+
+def positions(wanted: Sequence[Label], among: Sequence[Label]) -> list[int]:
+    """Where each wanted label stands in `among`, or -1."""
+    index = {label: position for position, label in enumerate(among)}
+    return [index.get(label, -1) for label in wanted]
+
+
+def recode(coded: Coded, classes: list[Label]) -> Array:
+    """The column's codes among `classes`, which must hold all of its labels."""
+    if classes[: len(coded.classes)] == coded.classes:
+        return coded.codes
+    table = np.array(positions(coded.classes, classes), _code_type(len(classes)))
+    return _blocks.transform(table.take, coded.codes, table.dtype)
+
+
+def distinct(values: Array) -> Array:
+    """Sorted distinct values; np.unique hashes, which is far slower when most are distinct."""
+    ordered = np.sort(values)
+    return ordered[starts_run(ordered)]
+
+
+def starts_run(values: Array) -> Array:
+    """Mark each entry that differs from the one before it along the last axis."""
+    marks = np.empty(values.shape, bool)
+    marks[..., :1] = True
+    np.not_equal(values[..., 1:], values[..., :-1], out=marks[..., 1:])
+    return marks
+
+
+def _code_type(n_classes: int) -> Any:
+    return np.uint8 if n_classes <= 256 else np.intp
+
+
+def _encode_numbers(values: Array, fractions: bool) -> Coded | None:
+    kind = values.dtype.kind
+    if kind == "b":
+        codes = values.view(np.uint8)
+        low, high = _blocks.extremes(codes)
+        return Coded([False, True][low : high + 1], np.zeros_like(codes) if low else codes)
+    low, high = _blocks.extremes(values)
+    if kind == "f":
+        return _encode_floats(values, low, high, fractions)
+    if low == 0 and high <= 1:
+        return Coded([0, 1][: high + 1], _as_codes(values))
+    return _encode_two(values, low, high) or _encode_integers(values, low, high)
+
+
+def _as_codes(values: Array) -> Array:
+    # numpy will not index or count with uint64.
+    return values.astype(np.intp) if values.dtype.kind == "u" and values.itemsize == 8 else values
+
+
+def _encode_two(values: Array, low: Any, high: Any) -> Coded | None:
+    """The codes if no value lies between the extremes."""
+    if low == high:
+        return Coded([low], np.zeros(len(values), np.uint8))
+    codes = np.empty(len(values), bool)
+
+    def is_covered(block: slice) -> bool:
+        part = values[block]
+        n_high = np.count_nonzero(np.equal(part, high, out=codes[block]))
+        return bool(n_high + np.count_nonzero(part == low) == len(part))
+
+    first_rows_pass = len(values) <= 1024 or is_covered(slice(1024))
+    if first_rows_pass and all(_blocks.map_blocks(is_covered, len(values))):
+        return Coded([low, high], codes.view(np.uint8))
+    return None
+
+
+def _encode_floats(values: Array, low: float, high: float, fractions: bool) -> Coded | None:
+    if not (math.isfinite(low) and math.isfinite(high)):
+        return None
+    whole_ends = low % 1 == 0 == high % 1
+    if (whole_ends or fractions) and (coded := _encode_two(values, low + 0, high + 0)):
+        return coded
+    if not (whole_ends and (values == np.floor(values)).all()):
+        return _encode_by_sorting(values) if fractions else None
+    if max(-low, high) >= 2**63:
+        return _encode_by_sorting(values)
+    classes, codes = _encode_integers(values.astype(np.int64), int(low), int(high))
+    return Coded([float(label) for label in classes], codes)
+
+
+def _encode_integers(values: Array, low: int, high: int) -> Coded:
+    span = high - low + 1
+    if span > 4 * len(values) + 1024:
+        return _encode_by_sorting(values)
+
+    def offsets(part: Array) -> Array:
+        # Widen first: a narrow signed type can overflow in the subtraction.
+        wide = part if part.dtype.kind == "u" else part.astype(np.intp, copy=False)
+        return _as_codes(wide - low if low else wide)
+
+    seen = np.zeros(span, bool)
+    seen[offsets(values[:4096])] = True
+    if len(values) > 4096 and not seen.all():
+        _blocks.map_blocks(lambda block: seen.put(offsets(values[block]), True), len(values))
+    classes = [low + offset for offset in seen.nonzero()[0].tolist()]
+    dtype = _code_type(len(classes))
+    if len(classes) == span:
+        return Coded(classes, _blocks.transform(offsets, values, dtype) if low else offsets(values))
+    table = (seen.cumsum() - 1).astype(dtype)
+    return Coded(classes, _blocks.transform(lambda part: table.take(offsets(part)), values, dtype))
+
+
+def _encode_by_sorting(values: Array) -> Coded:
+    classes = distinct(values)
+    codes = _blocks.transform(classes.searchsorted, values, _code_type(len(classes)))
+    return Coded(classes.tolist(), codes)
+
+
+def _encode_objects(values: Array, fractions: bool) -> Coded | None:
+    first_seen: dict[Label, int] = defaultdict(itertools.count().__next__)
+    codes = np.empty(len(values), np.intp)
+    try:
+        for block in _blocks.slices(len(values), _blocks.SIZE):
+            items = values[block].tolist()
+            codes[block] = np.fromiter(map(first_seen.__getitem__, items), np.intp, len(items))
+        found = list(first_seen)
+        if not set(map(type, found)) <= {str, int, bool}:
+            found = [label.item() if isinstance(label, np.generic) else label for label in found]
+            if not all(_is_label(label, fractions) for label in found):
+                return None
+        classes = sorted(found)
+    except TypeError:  # unhashable, or of types that do not compare
+        return None
+    return Coded(classes, recode(Coded(found, codes), classes))
+
+
+def _is_label(value: Any, fractions: bool) -> bool:
+    if isinstance(value, (complex, set, frozenset, list, tuple, dict, np.ndarray)):
+        return False
+    if is_missing(value):
+        return False
+    if is_real_type(type(value)):
+        return abs(value) != math.inf and (fractions or value % 1 == 0)
+    return True
+
+
+def _comparable(first: Label, second: Label) -> bool:
+    try:
+        first < second  # noqa: B015
+    except TypeError:
+        return False
+    return True
+
+
+def _reject_first_bad(values: Array, name: str, fractions: bool, lengths: Array | None) -> None:
+    if values.dtype.kind == "f":
+        bad = ~np.isfinite(values) | (not fractions) & (values != np.floor(values))
+    else:
+        bad = np.array([not _is_label(value, fractions) for value in values.tolist()])
+    if bad.any():
+        remedy = _NOT_LABELS
+        if hasattr(values[bad.argmax()], "__len__"):
+            remedy = "several labels per row suit macro_f1, micro_f1, mean_f1 and evaluate"
+        reject(name, values, bad, "a value that is not a label", remedy, lengths)
+    first = values.item(0)
+    bad = np.array([not _comparable(first, value) for value in values.tolist()])
+    problem = f"a label that cannot be ordered against {first!r}"
+    reject(name, values, bad, problem, "convert all labels to strings or to numbers", lengths)

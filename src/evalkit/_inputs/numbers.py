@@ -1,0 +1,66 @@
+"""Numeric columns: scores, probabilities and regression values."""
+
+import math
+import numbers
+from typing import Any
+
+import numpy as np
+
+from .._blocks import extremes
+from .._typing import Array, Data
+from .containers import as_array, flatten_column
+from .errors import is_missing, reject
+
+
+def as_numbers(data: Data, name: str) -> Array:
+    """A vector or matrix of numbers in their own dtype, not yet checked for NaN."""
+    return flatten_column(to_numeric(as_array(data, name), name))
+
+
+def to_numeric(array: Array, name: str, lengths: Array | None = None) -> Array:
+    """`array` with a boolean, integer or float dtype."""
+    kind = array.dtype.kind
+    if kind in "biuf":
+        return array if array.itemsize <= 8 else array.astype(np.float64)
+    types: set[type]
+    if kind != "O":
+        array, types = array.astype(object), {object}
+    else:
+        types = {*map(type, array.flat)}
+    if all(issubclass(found, (numbers.Integral, np.bool_)) for found in types):
+        integers: Any = np.frompyfunc(int, 1, 1)(array)
+        low, high = integers.min(), integers.max()
+        for dtype in (np.int64, np.uint64):
+            if np.iinfo(dtype).min <= low and high <= np.iinfo(dtype).max:
+                return np.array(integers, dtype)
+    if not all(map(is_real_type, types)):
+        bad = [kind != "O" or not is_real_type(type(v)) or is_missing(v) for v in array.flat]
+        problem = "a value that is not a real number"
+        reject(name, array, np.array(bad), problem, "convert it to floats", lengths)
+    return array.astype(np.float64)
+
+
+def is_real_type(kind: type) -> bool:
+    """Whether instances are real numbers; Decimal is a Number that is not registered as Real."""
+    return issubclass(kind, (numbers.Real, np.bool_)) or (
+        issubclass(kind, numbers.Number) and not issubclass(kind, numbers.Complex)
+    )
+
+
+def checked_range(values: Array, name: str, *, infinite: bool = False) -> tuple[Any, Any]:
+    """The least and greatest value. NaN is refused, and so is infinity unless allowed."""
+    low, high = extremes(values)
+    if low != low or not (infinite or (-math.inf < low and high < math.inf)):
+        bad = np.isnan(values) if infinite else ~np.isfinite(values)
+        reject(name, values, bad, "an infinite value", "replace it with a finite one")
+    return low, high
+
+
+def check_above(values: Array, name: str, limit: float, purpose: str, *, or_equal: bool) -> None:
+    """Require finite values above `limit`, or equal to it if allowed."""
+    low, _ = checked_range(values, name)
+    if low < limit or (low == limit and not or_equal):
+        bad = values < limit if or_equal else values <= limit
+        wanted = f"of {limit} or more" if or_equal else f"above {limit}"
+        remedy = f"{purpose} needs values {wanted}, so clip them or choose another metric"
+        reject(name, values, bad, "a value out of range", remedy)

@@ -1,0 +1,46 @@
+"""Checks on options: the arguments that are not data."""
+
+import math
+import numbers
+from typing import Any
+
+import numpy as np
+
+from .errors import ArgumentError, listing
+
+
+def check_choice(name: str, value: Any, choices: tuple[str | None, ...]) -> None:
+    """Require one of a few words."""
+    if not ((value is None or isinstance(value, str)) and value in choices):
+        raise ArgumentError(f"{name} must be one of {listing(choices)}, not {value!r}.")
+
+
+def check_flag(name: str, value: Any) -> None:
+    """Require True or False."""
+    if not isinstance(value, (bool, np.bool_)):
+        raise ArgumentError(f"{name} must be True or False, not {value!r}.")
+
+
+def as_count(name: str, value: Any, least: int = 1) -> int:
+    """Require a whole number."""
+    if not isinstance(value, (int, np.integer)) or value < least:
+        raise ArgumentError(f"{name} must be a whole number of {least} or more, not {value!r}.")
+    return int(value)
+
+
+def as_real(
+    name: str,
+    value: Any,
+    low: float = -math.inf,
+    high: float = math.inf,
+    *,
+    above: bool = False,
+    nan: bool = False,
+) -> float:
+    """Require a number from `low` (or `above` it) to `high`, or NaN where `nan` allows."""
+    if isinstance(value, (float, int, numbers.Real)):
+        number = float(value)
+        if (low <= number <= high and not (above and number == low)) or (nan and number != number):
+            return number
+    span = f"{'(' if above else '['}{low:g}, {high:g}]{' or NaN' if nan else ''}"
+    raise ArgumentError(f"{name} must be a number in {span}, not {value!r}.")

@@ -1,0 +1,133 @@
+"""Input of the recommendation metrics: relevant items and ranked lists, query by query."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._blocks import extremes
+from .._typing import Array, Data
+from .containers import is_sparse
+from .errors import listing, reject
+from .indicators import canonical_csr
+from .labels import distinct, unify
+from .numbers import to_numeric
+from .ragged import Ragged, as_rows, flatten, owners
+from .weights import Weights, pair_rows
+
+_NAMES = ("actual", "predicted")
+
+
+class Queries(NamedTuple):
+    """Items are integers in `items`, and no query lists a relevant item twice."""
+
+    relevant: Ragged
+    grades: Array | None
+    ranked: Ragged
+    items: range
+    weights: Weights
+
+
+def as_queries(actual: Data, predicted: Data, sample_weight: Data, depth: int) -> Queries:
+    """Check both arguments, keeping the first `depth` predictions of each query."""
+    if _is_keyed(actual) or _is_keyed(predicted):
+        actual, predicted, sample_weight = _align_by_key(actual, predicted, sample_weight)
+    if is_sparse(predicted):
+        raise ValueError("predicted is sparse; pass each query's items as a list, best first.")
+    relevant, grades, may_repeat = _read_relevant(actual)
+    ranked = flatten(as_rows(predicted, "predicted"), "predicted", depth)
+    lengths = len(relevant.lengths), len(ranked.lengths)
+    weights = pair_rows(_NAMES, (actual, predicted), lengths, sample_weight)
+    relevant, ranked, items = _number_items(relevant, ranked)
+    if grades is not None:
+        relevant, grades = _keep_positive(relevant, grades)
+    if may_repeat and len(relevant.items):
+        keys = owners(relevant.lengths) * len(items) + (relevant.items - items.start)
+        query, item = np.divmod(distinct(keys), len(items))
+        relevant = Ragged(np.bincount(query, minlength=lengths[0]), item + items.start)
+    return Queries(relevant, grades, ranked, items, weights)
+
+
+def _is_keyed(data: Data) -> bool:
+    return isinstance(data, Mapping) and not is_sparse(data)  # a DOK matrix is a dict too
+
+
+def _align_by_key(actual: Data, predicted: Data, sample_weight: Data) -> tuple[Data, Data, Data]:
+    if not (_is_keyed(actual) and _is_keyed(predicted)):
+        raise ValueError(
+            "Only one of actual and predicted is a dict keyed by query, so their queries cannot "
+            "be paired; pass two dicts or two lists."
+        )
+
+    def in_order(data: Data, name: str, remedy: str) -> list[Any]:
+        for has, lacks, names in (
+            (actual, data, ("actual", name)),
+            (data, actual, (name, "actual")),
+        ):
+            if absent := [query for query in has if query not in lacks]:
+                raise ValueError(
+                    f"{names[0]} has queries that {names[1]} lacks ({listing(absent, 3)}); "
+                    f"{remedy}, or remove them."
+                )
+        return [data[query] for query in actual]
+
+    if _is_keyed(sample_weight):
+        sample_weight = in_order(sample_weight, "sample_weight", "add them")
+    ranked = in_order(predicted, "predicted", "add them with an empty list")
+    return list(actual.values()), ranked, sample_weight
+
+
+def _read_relevant(actual: Data) -> tuple[Ragged, Array | None, bool]:
+    """The items, their grades if any, and whether a query may list an item twice."""
+    if is_sparse(actual):
+        csr = canonical_csr(actual, "actual")
+        return Ragged(np.diff(csr.indptr).astype(np.intp), csr.indices), csr.data, False
+    rows = as_rows(actual, "actual")
+    relevant = flatten(rows, "actual")
+    if isinstance(rows, np.ndarray):
+        if rows.dtype.kind in "biuf" and rows.shape[1] > 2 and ((rows == 0) | (rows == 1)).all():
+            raise ValueError(
+                "actual is a dense matrix of 0 and 1, which would be read as the items 0 and 1; "
+                "pass scipy.sparse.csr_array(actual) or each query's list of items."
+            )
+        return relevant, None, True
+    types = set(map(type, rows))
+    if not any(issubclass(kind, Mapping) for kind in types):
+        return relevant, None, not types <= {set, frozenset}
+    if not all(issubclass(kind, Mapping) for kind in types):
+        rows = [
+            row if isinstance(row, Mapping) else dict.fromkeys(flatten([row], "actual").items, 1)
+            for row in rows
+        ]
+        relevant = flatten(rows, "actual")
+    grades = np.fromiter((grade for row in rows for grade in row.values()), object)
+    return relevant, grades, False
+
+
+def _keep_positive(relevant: Ragged, grades: Array) -> tuple[Ragged, Array | None]:
+    if not len(grades):
+        return relevant, None
+    grades = to_numeric(grades, "actual", relevant.lengths)
+    low, high = extremes(grades)
+    if not (np.isfinite(low) and np.isfinite(high)):
+        bad = ~np.isfinite(grades)
+        reject("actual", grades, bad, "an infinite grade", "grades are finite", relevant.lengths)
+    if low <= 0:
+        kept = grades > 0
+        lengths = np.bincount(owners(relevant.lengths)[kept], minlength=len(relevant.lengths))
+        relevant, grades = Ragged(lengths, relevant.items[kept]), grades[kept]
+    return relevant, None if low == high == 1 else grades.astype(np.float64)
+
+
+def _number_items(relevant: Ragged, ranked: Ragged) -> tuple[Ragged, Ragged, range]:
+    """Leave integer items as they are while a query and an item fit one int64 key."""
+    sides = (relevant, ranked)
+    if all(side.items.dtype.kind == "i" and len(side.items) for side in sides):
+        ends = [end for side in sides for end in extremes(side.items)]
+        low, high = min(*ends, 0), max(ends)
+        if (high - low + 1) * len(ranked.lengths) < 2**62:
+            wide = Ragged(relevant.lengths, relevant.items.astype(np.int64, copy=False))
+            return wide, ranked, range(low, high + 1)
+    classes, *codes = unify(relevant.encode("actual"), ranked.encode("predicted"), _NAMES)
+    relevant, ranked = (Ragged(s.lengths, c.astype(np.int64)) for s, c in zip(sides, codes))
+    return relevant, ranked, range(len(classes))

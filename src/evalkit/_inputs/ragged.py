@@ -1,0 +1,105 @@
+"""Rows of different lengths: label lists, relevant items and ranked lists."""
+
+import array
+import functools
+import operator
+from collections.abc import Iterable, Mapping, Set
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._typing import Array, Data
+from .containers import to_numpy
+from .errors import reject
+from .labels import Coded, encode
+
+
+class Ragged(NamedTuple):
+    """Rows laid end to end, so that no row is padded."""
+
+    lengths: Array
+    items: Array
+
+    def encode(self, name: str) -> Coded:
+        """Check and code the items."""
+        if not len(self.items):
+            return Coded([], np.zeros(0, np.intp))
+        return encode(self.items, name, lengths=self.lengths)
+
+
+def owners(lengths: Array) -> Array:
+    """The row that each item belongs to."""
+    return np.repeat(np.arange(len(lengths)), lengths)
+
+
+def places(lengths: Array) -> Array:
+    """Each item's position within its row."""
+    return np.arange(lengths.sum()) - np.repeat(lengths.cumsum() - lengths, lengths)
+
+
+def as_rows(data: Data, name: str) -> Any:
+    """A matrix, or a list with one collection per row."""
+    rows = data if isinstance(data, (list, tuple)) else to_numpy(data, name)
+    if not len(rows):
+        raise ValueError(f"{name} is empty; a metric needs at least one row.")
+    if isinstance(rows, np.ndarray) and rows.ndim != 2:
+        return rows.tolist()
+    return rows
+
+
+def flatten(rows: Any, name: str, depth: int | None = None) -> Ragged:
+    """Lay the rows end to end. With `depth`, they are ranked lists and only that many are kept."""
+    if isinstance(rows, np.ndarray):
+        kept = rows[:, :depth]
+        return Ragged(np.full(len(kept), kept.shape[1]), kept.reshape(-1))
+    types = set(map(type, rows))
+    _check_row_types(rows, types, name, ranked=depth is not None)
+    if not types <= {list, tuple, set, frozenset, dict, np.ndarray}:
+        rows = [row if isinstance(row, (Set, Mapping)) else _as_list(row, name) for row in rows]
+    lengths = np.fromiter(map(len, rows), np.intp, len(rows))
+    if depth is not None and lengths.max() > depth:
+        rows, lengths = [row[:depth] for row in rows], np.minimum(lengths, depth)
+    if np.ndarray in types:
+        filled = [row for row in rows if len(row)]
+        if types == {np.ndarray} and len({(row.dtype, row.ndim) for row in filled}) == 1:
+            return _checked(Ragged(lengths, np.concatenate(filled)), name)
+        rows = [row.tolist() if isinstance(row, np.ndarray) else row for row in filled]
+    return Ragged(lengths, _to_array(functools.reduce(operator.iadd, rows, [])))
+
+
+def _checked(ragged: Ragged, name: str) -> Ragged:
+    if ragged.items.ndim != 1:
+        raise ValueError(f"{name} holds a matrix in each row; pass a flat list of items per row.")
+    return ragged
+
+
+def _as_list(row: Any, name: str) -> Any:
+    return row if isinstance(row, (list, tuple)) else to_numpy(row, name).tolist()
+
+
+def _to_array(items: list[Any]) -> Array:
+    # array.array refuses floats and digit strings, which np.fromiter would turn into integers.
+    try:
+        unsigned = np.frombuffer(array.array("Q", items), np.uint64)
+        return unsigned.view(np.int64) if unsigned.max(initial=0) < 2**63 else unsigned
+    except (TypeError, OverflowError):
+        return np.fromiter(items, object, len(items))
+
+
+def _check_row_types(rows: Any, types: set[type], name: str, *, ranked: bool) -> None:
+    def refuse(kinds: set[type], problem: str, remedy: str) -> None:
+        if kinds:
+            values = np.fromiter(rows, object, len(rows))
+            reject(name, values, np.array([type(row) in kinds for row in rows]), problem, remedy)
+
+    refuse(
+        {t for t in types if issubclass(t, (str, bytes)) or not issubclass(t, Iterable)},
+        "a single value where a list belongs",
+        "give each row a list, as in [item] or text.split()",
+    )
+    if ranked:
+        refuse(
+            {t for t in types if issubclass(t, (Set, Mapping))},
+            "a set or dict, which has no ranking,",
+            "give each row a list with the best item first",
+        )

@@ -1,0 +1,93 @@
+"""Sample weights, and the check that the arguments pair up row by row."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .._typing import Array, Data
+from .._warnings import warn
+from .containers import as_column, is_from
+from .errors import reject
+from .numbers import checked_range, to_numeric
+
+# Weights within 2 ** ±64 of one can be summed and multiplied four deep without overflow.
+_SAFE_EXPONENT = 64
+
+
+class Weights(NamedTuple):
+    """Checked weights: the caller's are `values * unit`."""
+
+    values: Array | None = None
+    unit: float = 1.0
+    is_whole: bool = True
+    has_zero: bool = False
+
+
+UNWEIGHTED = Weights()
+
+
+def as_weights(data: Data, name: str = "sample_weight") -> Weights:
+    """Finite, non-negative float64 weights, brought near one by an exact power of two."""
+    given = to_numeric(as_column(data, name), name)
+    low, high = checked_range(given, name)
+    if low < 0:
+        reject(name, given, given < 0, "a negative weight", "weights must be 0 or more")
+    if high == 0:
+        raise ValueError(f"{name} is zero everywhere; give at least one entry a positive weight.")
+    values, unit = given.astype(np.float64, copy=False), 1.0
+    exponent = math.frexp(high)[1] - 1
+    if abs(exponent) > _SAFE_EXPONENT:
+        values, unit = np.ldexp(values, -exponent), math.ldexp(1.0, exponent)
+    return Weights(values, unit, given.dtype.kind != "f", low / unit == 0)
+
+
+def pair_rows(
+    names: tuple[str, str],
+    given: tuple[Data, Data],
+    lengths: tuple[int, int],
+    sample_weight: Data,
+) -> Weights:
+    """Check that truth, prediction and weights describe the same rows; return the weights."""
+    check_length(names[0], lengths[0], names[1], lengths[1])
+    weights = UNWEIGHTED
+    if sample_weight is not None:
+        weights = as_weights(sample_weight)
+        assert weights.values is not None
+        check_length(names[0], lengths[0], "sample_weight", len(weights.values))
+        warn_if_reordered(names[0], given[0], "sample_weight", sample_weight)
+        if not _is_pandas(given[0]):
+            warn_if_reordered(names[1], given[1], "sample_weight", sample_weight)
+    warn_if_reordered(names[0], given[0], names[1], given[1])
+    return weights
+
+
+def check_length(name: str, length: int, other_name: str, other_length: int) -> None:
+    """Require two arguments to have the same number of rows."""
+    if length != other_length:
+        raise ValueError(
+            f"{name} has {length:,} rows but {other_name} has {other_length:,}, so row "
+            f"{min(length, other_length)} has no partner; pass one entry per row in each."
+        )
+
+
+def warn_if_reordered(name: str, data: Data, other_name: str, other: Data) -> None:
+    """Warn when two pandas objects hold the same keys in different orders."""
+    if not (_is_pandas(data) and _is_pandas(other)):
+        return
+    for axis, keys, other_keys in zip(("index", "columns"), data.axes, other.axes):
+        if (
+            (keys.nlevels, len(keys)) == (other_keys.nlevels, len(other_keys))
+            and not keys.equals(other_keys)
+            and keys.isin(other_keys).all()
+            and other_keys.isin(keys).all()
+        ):
+            warn(
+                f"The {axis} of {name} and of {other_name} hold the same keys in another order, "
+                f"and values are paired by position. To pair them by key, pass "
+                f"{other_name}.reindex({axis}={name}.{axis}); to keep positions, use .to_numpy()."
+            )
+
+
+def _is_pandas(data: Data) -> bool:
+    return type(data) is not np.ndarray and is_from(data, "pandas", "Series", "DataFrame")

@@ -1,0 +1,36 @@
+"""The package's warning class, and warnings that point at the caller's line."""
+
+import os
+import sys
+import warnings
+
+_PACKAGE = os.path.dirname(__file__) + os.sep
+
+
+class UndefinedMetricWarning(UserWarning):
+    """A metric has no value on this data, as when its denominator is zero.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> import evalkit as ek
+    >>> with warnings.catch_warnings():
+    ...     warnings.simplefilter("ignore", ek.UndefinedMetricWarning)
+    ...     ek.roc_auc_score([1, 1], [0.3, 0.8])
+    nan
+    """
+
+    __module__ = "evalkit"
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Issue a warning attributed to the nearest frame outside the package."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)
+
+
+def warn_undefined(message: str) -> None:
+    """Issue an UndefinedMetricWarning."""
+    warn(message, UndefinedMetricWarning)

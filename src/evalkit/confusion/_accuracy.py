@@ -1,0 +1,214 @@
+"""How often the prediction is right, over all classes at once."""
+
+import math
+from functools import partial
+
+import numpy as np
+
+from .._core.arithmetic import dot, ratio, total
+from .._core.counts import ClassCounts
+from .._core.finish import (
+    NON_NEGATIVE,
+    SIGNED_UNIT,
+    UNIT,
+    Plan,
+    fill_undefined,
+    mean_of_defined,
+)
+from .._core.label_arguments import label_rows
+from .._core.label_rows import single_label_counts
+from .._inputs.options import check_flag
+from .._registry import register
+from .._typing import Data, Numbers
+from .._warnings import warn
+from ._rates import RECALL
+
+
+def _matches_plan(right: bool, normalize: bool) -> Plan:
+    check_flag("normalize", normalize)
+    return Plan(
+        lambda rows: rows.matches(right=right),
+        lambda sums: sums.mean_or_total(normalize),
+        UNIT if normalize else NON_NEGATIVE,
+    )
+
+
+@register("accuracy", partial(_matches_plan, True), needs="label", greater_is_better=True)
+def accuracy_score(
+    y_true: Data, y_pred: Data, *, normalize: bool = True, sample_weight: Data = None
+) -> float:
+    """The share of rows predicted right. A multilabel row needs every label right.
+
+    Parameters
+    ----------
+    y_true, y_pred : array-like or sparse matrix
+        One label per row, or 0/1 indicator matrices with one column per label.
+    normalize : bool, default True
+        If False, give the number of right rows, or their weight.
+    sample_weight : array-like, optional
+        A non-negative weight for each row.
+
+    Returns
+    -------
+    float
+        From 0 to 1, higher is better.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.accuracy_score(["cat", "dog", "dog", "fox"], ["cat", "dog", "fox", "fox"])
+    0.75
+    """
+    return _matches_plan(True, normalize).run(label_rows(y_true, y_pred, sample_weight))
+
+
+@register("error_rate", partial(_matches_plan, False), needs="label", greater_is_better=False)
+def zero_one_loss(
+    y_true: Data, y_pred: Data, *, normalize: bool = True, sample_weight: Data = None
+) -> float:
+    """The error rate: one minus accuracy.
+
+    Parameters
+    ----------
+    y_true, y_pred : array-like or sparse matrix
+        One label per row, or 0/1 indicator matrices with one column per label.
+    normalize : bool, default True
+        If False, give the number of wrong rows, or their weight.
+    sample_weight : array-like, optional
+        A non-negative weight for each row.
+
+    Returns
+    -------
+    float
+        From 0 to 1, lower is better.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.zero_one_loss([1, 2, 3, 3], [1, 2, 3, 1])
+    0.25
+    """
+    return _matches_plan(False, normalize).run(label_rows(y_true, y_pred, sample_weight))
+
+
+def _hamming(counts: ClassCounts) -> Numbers:
+    tp, fp, fn, tn = counts.outcomes.pooled()
+    if counts.layout == "single":
+        return ratio(fn, tp + fn)
+    return ratio(fp + fn, tp + fp + fn + tn)
+
+
+def _hamming_plan() -> Plan:
+    return Plan(lambda rows: rows.class_counts(), _hamming, UNIT)
+
+
+@register("hamming_loss", _hamming_plan, needs="label", greater_is_better=False)
+def hamming_loss(y_true: Data, y_pred: Data, *, sample_weight: Data = None) -> float:
+    """The share of labels that are wrong. With one label per row, this is the error rate.
+
+    Parameters
+    ----------
+    y_true, y_pred : array-like or sparse matrix
+        One label per row, or 0/1 indicator matrices with one column per label.
+    sample_weight : array-like, optional
+        A non-negative weight for each row.
+
+    Returns
+    -------
+    float
+        From 0 to 1, lower is better.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.hamming_loss([[1, 0], [1, 1]], [[1, 0], [0, 1]])
+    0.25
+    """
+    return _hamming_plan().run(label_rows(y_true, y_pred, sample_weight))
+
+
+def _balanced_accuracy_plan(adjusted: bool) -> Plan:
+    check_flag("adjusted", adjusted)
+
+    def finish(counts: ClassCounts) -> Numbers:
+        recalls = RECALL.formula(counts.outcomes)
+        n_classes = total(recalls == recalls)
+        if np.any(n_classes < len(counts.classes)):
+            warn("Balanced accuracy leaves out the classes that have no rows in y_true.")
+        mean = mean_of_defined(recalls)
+        if not adjusted:
+            return mean
+        return fill_undefined(
+            ratio(mean * n_classes - 1, n_classes - 1),
+            math.nan,
+            lambda: "Adjusted balanced accuracy is undefined with one class in y_true; it is NaN.",
+        )
+
+    return Plan(single_label_counts, finish, SIGNED_UNIT if adjusted else UNIT)
+
+
+@register("balanced_accuracy", _balanced_accuracy_plan, needs="label", greater_is_better=True)
+def balanced_accuracy_score(
+    y_true: Data, y_pred: Data, *, sample_weight: Data = None, adjusted: bool = False
+) -> float:
+    """The mean recall of the classes in `y_true`, so that rare ones count as much as common ones.
+
+    Parameters
+    ----------
+    y_true, y_pred : array-like
+        One label per row.
+    sample_weight : array-like, optional
+        A non-negative weight for each row.
+    adjusted : bool, default False
+        Rescale so that guessing scores 0.
+
+    Returns
+    -------
+    float
+        From 0 to 1, higher is better; adjusted, it can be negative.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.balanced_accuracy_score([0, 0, 0, 1], [0, 0, 0, 0])
+    0.5
+    """
+    return _balanced_accuracy_plan(adjusted).run(label_rows(y_true, y_pred, sample_weight))
+
+
+def _mcc(counts: ClassCounts) -> Numbers:
+    # Summed class by class in floats, nothing overflows and no large squares cancel.
+    tp, fp, fn, tn = np.array(counts.outcomes, np.float64)
+    covariance = dot(tp, tn) - dot(fp, fn)
+    true_spread, predicted_spread = dot(tp + fn, fp + tn), dot(tp + fp, fn + tn)
+    value = ratio(covariance, true_spread) * np.sqrt(ratio(true_spread, predicted_spread))
+    return fill_undefined(value, 0.0, None)
+
+
+def _mcc_plan() -> Plan:
+    return Plan(single_label_counts, _mcc, SIGNED_UNIT)
+
+
+@register("mcc", _mcc_plan, needs="label", greater_is_better=True)
+def matthews_corrcoef(y_true: Data, y_pred: Data, *, sample_weight: Data = None) -> float:
+    """The correlation between true and predicted classes; 0 if either side is constant.
+
+    Parameters
+    ----------
+    y_true, y_pred : array-like
+        One label per row, of any number of classes.
+    sample_weight : array-like, optional
+        A non-negative weight for each row.
+
+    Returns
+    -------
+    float
+        From -1 to 1, higher is better; guessing scores 0.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.matthews_corrcoef([1, 1, 1, 0, 0, 0], [1, 1, 0, 0, 0, 1])
+    0.3333333333333333
+    """
+    return _mcc_plan().run(label_rows(y_true, y_pred, sample_weight))

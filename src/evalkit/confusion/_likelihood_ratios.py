@@ -1,0 +1,81 @@
+"""The likelihood ratios of a diagnostic test."""
+
+import math
+from typing import Any
+
+from .._core.arithmetic import ratio
+from .._core.label_arguments import single_label_rows
+from .._inputs.classes import as_label_list, standard_pair
+from .._inputs.errors import ArgumentError, listing
+from .._inputs.options import as_real
+from .._typing import Data
+from .._warnings import warn_undefined
+
+
+def class_likelihood_ratios(
+    y_true: Data,
+    y_pred: Data,
+    *,
+    labels: Data = None,
+    sample_weight: Data = None,
+    replace_undefined_by: float | dict[str, float] = math.nan,
+) -> tuple[float, float]:
+    """The factors by which a positive and a negative prediction change the odds of a positive.
+
+    Parameters
+    ----------
+    y_true, y_pred : array-like
+        One of two labels per row.
+    labels : array-like, optional
+        The negative class, then the positive one. By default the greater label is positive.
+    sample_weight : array-like, optional
+        A non-negative weight for each row.
+    replace_undefined_by : nan, 1.0 or dict, default nan
+        Stands in for LR+ when there is no false positive, and for LR- when there is no true
+        negative. A dict sets "LR+" (1 or more) and "LR-" (0 to 1) separately.
+
+    Returns
+    -------
+    positive, negative : float
+        LR+ is recall / (1 - specificity), and higher is better. LR- is (1 - recall) / specificity,
+        and lower is better.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.class_likelihood_ratios([1, 1, 1, 1, 0, 0], [1, 1, 1, 0, 1, 0])
+    (1.5, 0.5)
+    """
+    fills = _as_fills(replace_undefined_by)
+    rows = single_label_rows(y_true, y_pred, sample_weight)
+    listed = None if labels is None else as_label_list(labels)
+    pair = listed or standard_pair(rows.classes) or rows.classes
+    if len(pair) != 2 or len(rows.classes) > 2:
+        raise ValueError(
+            f"Likelihood ratios need two classes, not {listing(max(pair, rows.classes, key=len))}; "
+            "pass binary y_true and y_pred, with labels=[negative, positive] if one is absent."
+        )
+    rows.require_any_of(listed)
+    tp, fp, fn, tn = rows.pair_counts().select(pair).by_class().of_class(pair[1])
+    positives, negatives = float(tp + fn), float(fp + tn)
+    plus = ratio(tp * negatives, fp * positives) if fp else fills[0]
+    minus = ratio(fn * negatives, tn * positives) if tn else fills[1]
+    needed = {"positives in y_true": positives, "false positives": fp, "true negatives": tn}
+    if lacking := [name for name, weight in needed.items() if not weight]:
+        warn_undefined(
+            f"A likelihood ratio is undefined with no {' and no '.join(lacking)}; "
+            f"the result is ({plus:g}, {minus:g}). See replace_undefined_by=."
+        )
+    return plus, minus
+
+
+def _as_fills(given: Any) -> tuple[float, float]:
+    name = "replace_undefined_by"
+    if isinstance(given, dict) and {"LR+", "LR-"} <= given.keys():
+        return (
+            as_real(f"{name}['LR+']", given["LR+"], 1, nan=True),
+            as_real(f"{name}['LR-']", given["LR-"], 0, 1, nan=True),
+        )
+    if isinstance(given, (int, float)) and (given == 1 or math.isnan(given)):
+        return float(given), float(given)
+    raise ArgumentError(f"{name} must be NaN, 1.0 or a dict of 'LR+' and 'LR-', not {given!r}.")

@@ -1,0 +1,118 @@
+"""Confusion matrices."""
+
+import numpy as np
+
+from .._core.label_arguments import label_rows, single_label_rows
+from .._inputs.classes import as_label_list
+from .._inputs.containers import EXACT_INTEGERS
+from .._inputs.options import check_choice, check_flag
+from .._typing import Array, Data
+from .._warnings import warn
+
+# The matrix takes 8 bytes a cell: 5 GB at this size.
+MOST_CLASSES = 25_000
+
+_NORMALIZED_AXIS = {"true": 1, "pred": 0, "all": None}
+
+
+def confusion_matrix(
+    y_true: Data,
+    y_pred: Data,
+    *,
+    labels: Data = None,
+    sample_weight: Data = None,
+    normalize: str | None = None,
+) -> Array:
+    """Count each pair of true class (row) and predicted class (column).
+
+    Parameters
+    ----------
+    y_true, y_pred : array-like
+        One label per row, of at most 25,000 classes.
+    labels : array-like, optional
+        The classes to show, in order; rows with any other label are not counted. By default, all
+        that occur, sorted.
+    sample_weight : array-like, optional
+        A non-negative weight for each row.
+    normalize : {"true", "pred", "all"}, optional
+        Make each row, each column or the whole matrix sum to 1.
+
+    Returns
+    -------
+    ndarray of shape (n_classes, n_classes)
+        Integers, unless normalised or weighted with floats.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.confusion_matrix(["no", "no", "no", "yes"], ["no", "no", "yes", "yes"])
+    array([[2, 1],
+           [0, 1]])
+    """
+    check_choice("normalize", normalize, (*_NORMALIZED_AXIS, None))
+    listed = None if labels is None else as_label_list(labels)
+    rows = single_label_rows(y_true, y_pred, sample_weight)
+    size = len(listed or rows.classes)
+    if size > MOST_CLASSES:
+        raise ValueError(
+            f"{'labels holds' if listed else 'y_true and y_pred hold'} {size:,} classes, and "
+            f"confusion_matrix takes at most {MOST_CLASSES:,}. Pick some with labels=, or use "
+            "multilabel_confusion_matrix or classification_report, which have no limit."
+        )
+    rows.require_any_of(listed)
+    if size == 1:
+        warn("There is one class, so the matrix is 1 x 1; list every class in labels= to widen it.")
+    pairs = rows.pair_counts().select(listed)
+    weight = pairs.weight if normalize else pairs.weight * pairs.unit
+    is_whole = not normalize and rows.weights.is_whole and weight.sum() <= EXACT_INTEGERS
+    matrix: Array = np.zeros((size, size), np.int64 if is_whole else np.float64)
+    np.add.at(matrix.ravel(), pairs.true * size + pairs.predicted, weight.astype(matrix.dtype))
+    if normalize:
+        sums = matrix.sum(_NORMALIZED_AXIS[normalize], keepdims=True)
+        matrix /= np.where(sums == 0, 1, sums)
+    return matrix
+
+
+def multilabel_confusion_matrix(
+    y_true: Data,
+    y_pred: Data,
+    *,
+    sample_weight: Data = None,
+    labels: Data = None,
+    samplewise: bool = False,
+) -> Array:
+    """One 2 x 2 matrix, ``[[tn, fp], [fn, tp]]``, for each class against the rest.
+
+    Parameters
+    ----------
+    y_true, y_pred : array-like or sparse matrix
+        One label per row, or 0/1 indicator matrices with one column per label.
+    sample_weight : array-like, optional
+        A non-negative weight for each row.
+    labels : array-like, optional
+        The classes to count, in order; for indicator matrices, column numbers.
+    samplewise : bool, default False
+        For multilabel input, give one matrix per row instead.
+
+    Returns
+    -------
+    ndarray of shape (n_classes, 2, 2) or (n_rows, 2, 2)
+        Integers without weights, floats with them.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.multilabel_confusion_matrix([0, 1, 2, 2], [0, 2, 2, 2], labels=[2])
+    array([[[1, 1],
+            [0, 2]]])
+    """
+    check_flag("samplewise", samplewise)
+    listed = None if labels is None else as_label_list(labels, repeats=True)
+    rows = label_rows(y_true, y_pred, sample_weight)
+    tp, fp, fn, tn = (
+        rows.record_outcomes(listed) if samplewise else rows.class_counts().select(listed).outcomes
+    )
+    table = np.array([tn, fp, fn, tp])
+    if (weight := rows.weights.values) is not None:
+        table = (table * weight if samplewise else table) * rows.weights.unit
+    return np.ascontiguousarray(table.T).reshape(-1, 2, 2)

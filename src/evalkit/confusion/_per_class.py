@@ -1,0 +1,127 @@
+"""Rates that score each class against the rest, and the ways of averaging them."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._core.counts import ClassCounts, Outcomes
+from .._core.finish import UNIT, Bounds, Plan, fill_undefined, mean_of_defined, mean_over_rows
+from .._core.sums import Sums, split_undefined, sum_values
+from .._inputs.classes import as_label_list, check_pos_label
+from .._inputs.errors import ArgumentError, listing
+from .._inputs.options import check_choice
+from .._typing import Data, Label, Numbers
+from .._warnings import warn
+
+_AVERAGES = ("binary", "micro", "macro", "weighted", "samples", None)
+
+
+class Rate(NamedTuple):
+    """A formula of one class's outcomes, and what is lacking where it is undefined."""
+
+    title: str
+    formula: Callable[[Outcomes], Numbers]
+    lacking: str
+    bounds: Bounds = UNIT
+
+
+class Averaging:
+    """The checked options that every rate shares."""
+
+    __slots__ = ("average", "fill", "labels", "pos_label", "warns")
+
+    def __init__(
+        self, labels: Data, pos_label: Label, average: str | None, zero_division: Any
+    ) -> None:
+        check_choice("average", average, _AVERAGES)
+        self.average, self.pos_label = average, pos_label
+        self.labels = None if labels is None else as_label_list(labels, repeats=True)
+        self.warns = isinstance(zero_division, str) and zero_division == "warn"
+        self.fill = 0.0 if self.warns else _as_fill(zero_division)
+
+    def plan(self, rate: Rate) -> Plan:
+        """The plan of one rate under these options."""
+        return Plan(partial(self.reduce, rate), partial(self.finish, rate), rate.bounds)
+
+    def reduce(self, rate: Rate, rows: Any) -> ClassCounts | Sums:
+        """The summary that the rate needs: per class, or per record for average="samples"."""
+        if self.average == "samples":
+            values = rate.formula(rows.record_outcomes(self.labels))
+            return sum_values(split_undefined(values), rows.weights)
+        counts: ClassCounts = rows.class_counts()
+        return counts if self.average == "binary" else counts.select(self.labels)
+
+    def finish(self, rate: Rate, summary: ClassCounts | Sums, warns: bool = True) -> Numbers:
+        """The rate, averaged, with `zero_division` in place of what is undefined."""
+
+        def message(where: Callable[[], str]) -> Callable[[], str] | None:
+            if not (warns and self.warns):
+                return None
+            return lambda: (
+                f"{rate.title} is undefined {where()}, with no {rate.lacking}, and counts as 0. "
+                "Choose another value, or silence this, with zero_division=."
+            )
+
+        if self.average != "binary" and self.pos_label not in (None, 1):
+            warn(
+                f"pos_label={self.pos_label!r} has no effect with average={self.average!r}; "
+                "to score that class alone, use average='binary' or labels=[pos_label]."
+            )
+        if isinstance(summary, Sums):
+            return mean_over_rows(summary, self.fill, message(lambda: "for some records"))
+        if self.average == "binary":
+            value = rate.formula(self._positive_outcomes(summary))
+            return fill_undefined(value, self.fill, message(lambda: f"for {self.pos_label!r}"))
+        if self.average == "micro":
+            value = rate.formula(summary.outcomes.pooled())
+            return fill_undefined(value, self.fill, message(lambda: "for these labels"))
+        raw = rate.formula(summary.outcomes)
+        values = fill_undefined(raw, self.fill, message(lambda: f"for {_undefined(summary, raw)}"))
+        if self.average is None:
+            return values
+        weighted = self.average == "weighted"
+        return mean_of_defined(values, summary.outcomes.support() if weighted else None)
+
+    def _positive_outcomes(self, counts: ClassCounts) -> Outcomes:
+        if counts.layout != "single":
+            raise ValueError(
+                "The input is multilabel but average is 'binary'; choose average='micro', "
+                "'macro', 'weighted', 'samples' or None."
+            )
+        if len(counts.classes) > 2:
+            raise ValueError(
+                f"y_true and y_pred hold {len(counts.classes):,} classes "
+                f"({listing(counts.classes)}) but average is 'binary'; choose average='micro', "
+                "'macro', 'weighted' or None."
+            )
+        check_pos_label(self.pos_label, counts.classes)
+        return counts.of_class(self.pos_label)
+
+
+def rate_plan(
+    rate: Rate, labels: Data, pos_label: Label, average: str | None, zero_division: Any
+) -> Plan:
+    """The plan of a rate."""
+    return Averaging(labels, pos_label, average, zero_division).plan(rate)
+
+
+def weighted_support(counts: ClassCounts) -> Numbers:
+    """Each class's true rows: integers without weights, else sums of the caller's weights."""
+    support = counts.outcomes.support()
+    return support if counts.unit == 1 else support * counts.unit
+
+
+def _as_fill(zero_division: Any) -> float:
+    if isinstance(zero_division, (int, float, np.number)):
+        fill = float(zero_division)
+        if fill in (0, 1) or math.isnan(fill):
+            return fill
+    raise ArgumentError(f"zero_division must be 'warn', 0, 1 or NaN, not {zero_division!r}.")
+
+
+def _undefined(counts: ClassCounts, values: Numbers) -> str:
+    is_undefined = np.isnan(values).reshape(-1, len(counts.classes)).any(axis=0)
+    return listing([counts.classes[at] for at in is_undefined.nonzero()[0]])

@@ -1,0 +1,224 @@
+"""Precision, recall and the other rates of one class against the rest."""
+
+from functools import partial
+from typing import Any
+
+from .._core.arithmetic import ratio
+from .._core.finish import SIGNED_UNIT
+from .._core.label_arguments import label_rows
+from .._registry import register
+from .._typing import Data, Label, Score
+from ._per_class import Rate, rate_plan
+
+PRECISION = Rate("Precision", lambda c: ratio(c.tp, c.tp + c.fp), "predicted positives")
+RECALL = Rate("Recall", lambda c: ratio(c.tp, c.tp + c.fn), "true positives to find")
+SPECIFICITY = Rate("Specificity", lambda c: ratio(c.tn, c.tn + c.fp), "true negatives to find")
+NPV = Rate("NPV", lambda c: ratio(c.tn, c.tn + c.fn), "predicted negatives")
+JACCARD = Rate("Jaccard", lambda c: ratio(c.tp, c.tp + c.fp + c.fn), "positives, true or predicted")
+YOUDEN_J = Rate(
+    "Youden's J",
+    lambda c: RECALL.formula(c) + SPECIFICITY.formula(c) - 1,
+    "positives or no negatives in y_true",
+    SIGNED_UNIT,
+)
+
+
+@register("precision", partial(rate_plan, PRECISION), needs="label", greater_is_better=True)
+def precision_score(
+    y_true: Data,
+    y_pred: Data,
+    *,
+    labels: Data = None,
+    pos_label: Label = 1,
+    average: str | None = "binary",
+    sample_weight: Data = None,
+    zero_division: Any = "warn",
+) -> Score:
+    """The share of predicted positives that are right: tp / (tp + fp).
+
+    Parameters
+    ----------
+    y_true, y_pred : array-like or sparse matrix
+        One label per row, or 0/1 indicator matrices with one column per label.
+    labels : array-like, optional
+        The classes to score, in order; for indicator matrices, column numbers. By default, all
+        that occur, sorted. Not used with ``average="binary"``.
+    pos_label : label, default 1
+        The class scored with ``average="binary"``.
+    average : {"binary", "micro", "macro", "weighted", "samples", None}, default "binary"
+        Score `pos_label` alone; pool all classes' counts; take the mean over classes, plain or
+        weighted by their true rows; take the mean over multilabel records; or give every class.
+    sample_weight : array-like, optional
+        A non-negative weight for each row.
+    zero_division : {"warn", 0, 1, nan}, default "warn"
+        The value of 0 / 0. "warn" gives 0 with a warning; NaN is left out of averages.
+
+    Returns
+    -------
+    float or ndarray
+        From 0 to 1, higher is better; one per class with ``average=None``.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.precision_score([1, 1, 0, 1, 0], [1, 1, 1, 1, 0])
+    0.75
+    """
+    plan = rate_plan(PRECISION, labels, pos_label, average, zero_division)
+    return plan.run(label_rows(y_true, y_pred, sample_weight))
+
+
+@register("recall", partial(rate_plan, RECALL), needs="label", greater_is_better=True)
+def recall_score(
+    y_true: Data,
+    y_pred: Data,
+    *,
+    labels: Data = None,
+    pos_label: Label = 1,
+    average: str | None = "binary",
+    sample_weight: Data = None,
+    zero_division: Any = "warn",
+) -> Score:
+    """The share of positives that are found, also called sensitivity: tp / (tp + fn).
+
+    Parameters
+    ----------
+    y_true, y_pred : array-like or sparse matrix
+        One label per row, or 0/1 indicator matrices with one column per label.
+    labels, pos_label, average, sample_weight, zero_division
+        As for `precision_score`.
+
+    Returns
+    -------
+    float or ndarray
+        From 0 to 1, higher is better; one per class with ``average=None``.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.recall_score(["ill", "ill", "well"], ["ill", "well", "well"], pos_label="ill")
+    0.5
+    """
+    plan = rate_plan(RECALL, labels, pos_label, average, zero_division)
+    return plan.run(label_rows(y_true, y_pred, sample_weight))
+
+
+@register("specificity", partial(rate_plan, SPECIFICITY), needs="label", greater_is_better=True)
+def specificity_score(
+    y_true: Data,
+    y_pred: Data,
+    *,
+    labels: Data = None,
+    pos_label: Label = 1,
+    average: str | None = "binary",
+    sample_weight: Data = None,
+    zero_division: Any = "warn",
+) -> Score:
+    """The share of negatives that are left alone: tn / (tn + fp).
+
+    Parameters
+    ----------
+    y_true, y_pred : array-like or sparse matrix
+        One label per row, or 0/1 indicator matrices with one column per label.
+    labels, pos_label, average, sample_weight, zero_division
+        As for `precision_score`.
+
+    Returns
+    -------
+    float or ndarray
+        From 0 to 1, higher is better; one per class with ``average=None``.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.specificity_score([0, 0, 0, 0, 1], [0, 0, 1, 0, 1])
+    0.75
+    """
+    plan = rate_plan(SPECIFICITY, labels, pos_label, average, zero_division)
+    return plan.run(label_rows(y_true, y_pred, sample_weight))
+
+
+@register("npv", partial(rate_plan, NPV), needs="label", greater_is_better=True)
+def npv_score(
+    y_true: Data,
+    y_pred: Data,
+    *,
+    labels: Data = None,
+    pos_label: Label = 1,
+    average: str | None = "binary",
+    sample_weight: Data = None,
+    zero_division: Any = "warn",
+) -> Score:
+    """Negative predictive value, the share of predicted negatives that are right: tn / (tn + fn).
+
+    Parameters
+    ----------
+    y_true, y_pred : array-like or sparse matrix
+        One label per row, or 0/1 indicator matrices with one column per label.
+    labels, pos_label, average, sample_weight, zero_division
+        As for `precision_score`.
+
+    Returns
+    -------
+    float or ndarray
+        From 0 to 1, higher is better; one per class with ``average=None``.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.npv_score([0, 1, 1, 0], [0, 0, 1, 1])
+    0.5
+    """
+    plan = rate_plan(NPV, labels, pos_label, average, zero_division)
+    return plan.run(label_rows(y_true, y_pred, sample_weight))
+
+
+@register("jaccard", partial(rate_plan, JACCARD), needs="label", greater_is_better=True)
+def jaccard_score(
+    y_true: Data,
+    y_pred: Data,
+    *,
+    labels: Data = None,
+    pos_label: Label = 1,
+    average: str | None = "binary",
+    sample_weight: Data = None,
+    zero_division: Any = "warn",
+) -> Score:
+    """The overlap of true and predicted positives over their union: tp / (tp + fp + fn).
+
+    Parameters
+    ----------
+    y_true, y_pred : array-like or sparse matrix
+        One label per row, or 0/1 indicator matrices with one column per label.
+    labels, pos_label, average, sample_weight, zero_division
+        As for `precision_score`.
+
+    Returns
+    -------
+    float or ndarray
+        From 0 to 1, higher is better; one per class with ``average=None``.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.jaccard_score([1, 1, 1, 0], [1, 0, 0, 1])
+    0.25
+    """
+    plan = rate_plan(JACCARD, labels, pos_label, average, zero_division)
+    return plan.run(label_rows(y_true, y_pred, sample_weight))
+
+
+@register("youden_j", partial(rate_plan, YOUDEN_J), needs="label", greater_is_better=True)
+def youden_j(
+    y_true: Data,
+    y_pred: Data,
+    *,
+    labels: Data = None,
+    pos_label: Label = 1,
+    average: str | None = "binary",
+    sample_weight: Data = None,
+    zero_division: Any = "warn",
+) -> Score:
+    """Recall plus specificity minus one. Public by its name in the registry alone."""
+    plan = rate_plan(YOUDEN_J, labels, pos_label, average, zero_division)
+    return plan.run(label_rows(y_true, y_pred, sample_weight))

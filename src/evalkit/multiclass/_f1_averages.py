@@ -1,0 +1,130 @@
+"""F1 under the three averages that competitions name."""
+
+from functools import partial
+from typing import Any
+
+from .._core.finish import Plan
+from .._core.label_arguments import any_label_rows
+from .._registry import register
+from .._typing import Data
+from ..confusion._f_scores import F1
+from ..confusion._per_class import rate_plan
+
+
+def _f1_plan(average: str, labels: Data, zero_division: Any) -> Plan:
+    return rate_plan(F1, labels, None, average, zero_division)
+
+
+@register("macro_f1", partial(_f1_plan, "macro"), needs="label", greater_is_better=True)
+def macro_f1(
+    y_true: Data,
+    y_pred: Data,
+    *,
+    labels: Data = None,
+    sample_weight: Data = None,
+    zero_division: Any = "warn",
+) -> float:
+    """F1 for each class, then the mean, so that every class counts equally.
+
+    Parameters
+    ----------
+    y_true, y_pred : array-like, sparse matrix or list of collections
+        One label per row, 0/1 indicator matrices, or a list or set of labels per record. Lists
+        that could be either are read as `mean_f1` describes.
+    labels : array-like, optional
+        The classes to score; for indicator matrices, column numbers. By default, all that occur.
+    sample_weight : array-like, optional
+        A non-negative weight for each row.
+    zero_division : {"warn", 0, 1, nan}, default "warn"
+        The F1 of a class that is neither true nor predicted anywhere; NaN leaves it out.
+
+    Returns
+    -------
+    float
+        From 0 to 1, higher is better.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.macro_f1(["a", "b", "c", "c"], ["a", "c", "c", "c"])
+    0.6
+    """
+    plan = _f1_plan("macro", labels, zero_division)
+    return plan.run(any_label_rows(y_true, y_pred, sample_weight, labels))
+
+
+@register("micro_f1", partial(_f1_plan, "micro"), needs="label", greater_is_better=True)
+def micro_f1(
+    y_true: Data,
+    y_pred: Data,
+    *,
+    labels: Data = None,
+    sample_weight: Data = None,
+    zero_division: Any = "warn",
+) -> float:
+    """F1 of the counts pooled over all classes. With one label per row, this is accuracy.
+
+    Parameters
+    ----------
+    y_true, y_pred : array-like, sparse matrix or list of collections
+        One label per row, 0/1 indicator matrices, or a list or set of labels per record. Lists
+        that could be either are read as `mean_f1` describes.
+    labels, sample_weight, zero_division
+        As for `macro_f1`.
+
+    Returns
+    -------
+    float
+        From 0 to 1, higher is better.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.micro_f1([{"red", "big"}, {"red"}], [{"red"}, {"red"}])
+    0.8
+    """
+    plan = _f1_plan("micro", labels, zero_division)
+    return plan.run(any_label_rows(y_true, y_pred, sample_weight, labels))
+
+
+@register("mean_f1", partial(_f1_plan, "samples"), needs="label", greater_is_better=True)
+def mean_f1(
+    y_true: Data,
+    y_pred: Data,
+    *,
+    labels: Data = None,
+    sample_weight: Data = None,
+    zero_division: Any = "warn",
+) -> float:
+    """F1 between each record's true and predicted labels, then the mean over records.
+
+    Parameters
+    ----------
+    y_true, y_pred : sparse matrix, array-like or list of collections
+        0/1 indicator matrices, or a list or set of labels per record.
+    labels : array-like, optional
+        The labels to count; for indicator matrices, column numbers. By default, all that occur.
+    sample_weight : array-like, optional
+        A non-negative weight for each record.
+    zero_division : {"warn", 0, 1, nan}, default "warn"
+        The F1 of a record with no true and no predicted label; NaN leaves it out.
+
+    Returns
+    -------
+    float
+        From 0 to 1, higher is better.
+
+    Notes
+    -----
+    Lists of one length that hold only 0 and 1, such as ``[[0, 1], [1, 0]]``, could be indicators
+    or labels. They are read as indicators. To have them read as labels, pass sets, or pass
+    `labels`; a list that repeats a value is a row of indicators even then.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.mean_f1([[1, 2], [3]], [[1, 4], [3]])
+    0.75
+    """
+    plan = _f1_plan("samples", labels, zero_division)
+    return plan.run(any_label_rows(y_true, y_pred, sample_weight, labels))

@@ -1,0 +1,178 @@
+"""Agreement beyond chance between two raters, or between truth and prediction."""
+
+import math
+from collections.abc import Callable
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from .._core.arithmetic import dot, per_entry, ratio, sum_after, sum_before, total
+from .._core.counts import PairCounts
+from .._core.finish import SIGNED_UNIT, Plan, fill_undefined
+from .._core.label_arguments import rating_rows, single_label_rows
+from .._core.label_rows import LabelRows
+from .._inputs.classes import as_label_list, check_covered
+from .._inputs.errors import listing
+from .._inputs.labels import Coded
+from .._inputs.numbers import is_real_type
+from .._inputs.options import as_real, check_choice
+from .._inputs.ratings import rating_scale
+from .._registry import register
+from .._typing import Array, Data, Label, Numbers
+from .._warnings import warn
+
+
+def _kappa(pairs: PairCounts, weighting: str | None, place: Array) -> Numbers:
+    """1 - observed / expected disagreement, with each class at its `place` on the scale.
+
+    The expectation comes from the margins, so that no table of all pairs is built.
+    """
+    true, predicted = (margin.astype(np.float64) for margin in pairs.margins())
+    weight = total(true)
+    if weighting is None:
+        penalty = pairs.true != pairs.predicted
+        expected = dot(true, sum_before(predicted) + sum_after(predicted))
+    elif weighting == "linear":
+        penalty = abs(place[pairs.true] - place[pairs.predicted])
+        crossings = true.cumsum(-1) * sum_after(predicted) + predicted.cumsum(-1) * sum_after(true)
+        expected = dot(crossings[..., :-1], np.diff(place))
+    else:
+        penalty = (place[pairs.true] - place[pairs.predicted]) ** 2
+        # Measured from the commonest class, the two terms cannot cancel.
+        offset = place - per_entry(place[(true + predicted).argmax(-1)])
+        expected = weight * dot(true + predicted, offset**2)
+        expected -= 2 * dot(true, offset) * dot(predicted, offset)
+    return ratio(expected - weight * total(pairs.weight * penalty), expected)
+
+
+def _undefined(fill: float) -> Callable[[], str]:
+    return lambda: f"Kappa is undefined unless at least two classes occur; it is {fill}."
+
+
+def _are_numbers(classes: list[Label]) -> bool:
+    return is_real_type(type(classes[0]))
+
+
+def _cohen_plan(labels: Data, weights: str | None, replace_undefined_by: float) -> Plan:
+    check_choice("weights", weights, ("linear", "quadratic", None))
+    fill = as_real("replace_undefined_by", replace_undefined_by, -1, 1, nan=True)
+    listed = None if labels is None else as_label_list(labels)
+
+    def finish(pairs: PairCounts) -> Numbers:
+        classes = pairs.classes
+        is_spaced_by_rank = weights is not None and listed is None and _are_numbers(classes)
+        if is_spaced_by_rank and len({b - a for a, b in pairwise(classes)}) > 1:
+            warn(
+                f"The ratings seen ({listing(classes)}) have a gap, but cohen_kappa_score puts "
+                "them one step apart. Pass the whole scale as labels=, or use "
+                "quadratic_weighted_kappa, which spaces ratings by value."
+            )
+        value = _kappa(pairs, weights, np.arange(len(classes), dtype=np.float64))
+        return fill_undefined(value, fill, _undefined(fill))
+
+    return Plan(lambda rows: rows.pair_counts().select(listed), finish, SIGNED_UNIT)
+
+
+@register("kappa", _cohen_plan, needs="label", greater_is_better=True)
+def cohen_kappa_score(
+    y1: Data,
+    y2: Data,
+    *,
+    labels: Data = None,
+    weights: str | None = None,
+    sample_weight: Data = None,
+    replace_undefined_by: float = math.nan,
+) -> float:
+    """Cohen's kappa: how much of the disagreement expected by chance is avoided.
+
+    Parameters
+    ----------
+    y1, y2 : array-like
+        One label per row from each rater.
+    labels : array-like, optional
+        The classes to count, in order; rows with any other label are not counted. By default, all
+        that occur, sorted.
+    weights : {"linear", "quadratic"}, optional
+        Penalise a disagreement by the number of steps between the two classes in `labels`, or by
+        its square. `quadratic_weighted_kappa` spaces numeric ratings by value instead.
+    sample_weight : array-like, optional
+        A non-negative weight for each row.
+    replace_undefined_by : float, default nan
+        The result, with a warning, when both raters give one and the same class throughout.
+
+    Returns
+    -------
+    float
+        From -1 to 1, higher is better; chance scores 0.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.cohen_kappa_score(["a", "a", "b", "b"], ["a", "b", "b", "b"])
+    0.5
+    """
+    plan = _cohen_plan(labels, weights, replace_undefined_by)
+    rows = single_label_rows(y1, y2, sample_weight, ("y1", "y2"))
+    rows.require_any_of(None if labels is None else as_label_list(labels), "y1")
+    return plan.run(rows)
+
+
+def _qwk_plan(labels: Data) -> Plan:
+    scale = None if labels is None else as_label_list(labels, fractions=True)
+
+    def reduce(rows: Any) -> PairCounts:
+        if scale is not None and isinstance(rows, LabelRows):
+            check_covered(rows.truth, scale, "y_true")
+            check_covered(Coded(rows.classes, rows.predicted), scale, "y_pred")
+        pairs: PairCounts = rows.pair_counts().select(scale)
+        return pairs
+
+    def finish(pairs: PairCounts) -> Numbers:
+        ratings = pairs.classes
+        if scale is not None:
+            place = np.arange(len(scale), dtype=np.float64)
+        elif _are_numbers(ratings):
+            place = np.array([rating - ratings[0] for rating in ratings], np.float64)
+        else:
+            raise ValueError(
+                f"The ratings in y_true and y_pred ({listing(ratings)}) have no order; list them "
+                "from lowest to highest in labels=, or pass an ordered categorical."
+            )
+        return fill_undefined(_kappa(pairs, "quadratic", place), math.nan, _undefined(math.nan))
+
+    return Plan(reduce, finish, SIGNED_UNIT)
+
+
+@register("qwk", _qwk_plan, needs="label", greater_is_better=True)
+def quadratic_weighted_kappa(
+    y_true: Data, y_pred: Data, *, labels: Data = None, sample_weight: Data = None
+) -> float:
+    """Kappa for ordered ratings, with each error penalised by its squared distance.
+
+    Numeric ratings are spaced by value, so 2 and 5 are three steps apart whether or not a 3 or a 4
+    occurs. Ordered categoricals and `labels` are spaced by position.
+
+    Parameters
+    ----------
+    y_true, y_pred : array-like
+        One rating per row. Numbers must be whole, or halves if `y_true` has halves, unless
+        `labels` lists them: round a regressor's output first.
+    labels : array-like, optional
+        The whole scale, from lowest to highest. Required for strings.
+    sample_weight : array-like, optional
+        A non-negative weight for each row.
+
+    Returns
+    -------
+    float
+        From -1 to 1, higher is better; NaN with a warning if only one rating occurs.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.quadratic_weighted_kappa([1, 2, 3, 4, 3], [2, 2, 4, 4, 5])
+    0.6153846153846154
+    """
+    scale = rating_scale(y_true, y_pred) if labels is None else labels
+    return _qwk_plan(scale).run(rating_rows(y_true, y_pred, sample_weight, scale is not None))

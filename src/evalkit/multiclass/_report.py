@@ -1,0 +1,110 @@
+"""The table of precision, recall and F1 by class."""
+
+from typing import Any
+
+from .._core.label_arguments import label_rows
+from .._core.label_rows import LabelRows
+from .._inputs.options import as_count, check_flag
+from .._typing import Data
+from .._warnings import warn
+from ..confusion._f_scores import F1, precision_recall_f
+from ..confusion._per_class import Averaging, weighted_support
+
+_COLUMNS = ("precision", "recall", "f1-score", "support")
+_ALL_RATES = ("precision", "recall", "f-score")
+
+Line = tuple[str, tuple[Any, ...]]
+
+
+def classification_report(
+    y_true: Data,
+    y_pred: Data,
+    *,
+    labels: Data = None,
+    target_names: Data = None,
+    sample_weight: Data = None,
+    digits: int = 2,
+    output_dict: bool = False,
+    zero_division: Any = "warn",
+) -> str | Any:
+    """Precision, recall, F1 and support for each class, followed by their averages.
+
+    Parameters
+    ----------
+    y_true, y_pred : array-like or sparse matrix
+        One label per row, or 0/1 indicator matrices with one column per label.
+    labels, sample_weight, zero_division
+        As for `precision_score`.
+    target_names : array-like of str, optional
+        The name to show for each class, in the same order.
+    digits : int, default 2
+        Decimals in the text.
+    output_dict : bool, default False
+        Return the unrounded numbers in a dict, keyed like the lines of the text.
+
+    Returns
+    -------
+    str or dict
+        Laid out as scikit-learn's, so that code which reads one reads the other.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> print(ek.classification_report(["cat", "cat", "dog"], ["cat", "dog", "dog"]))
+                  precision    recall  f1-score   support
+    <BLANKLINE>
+             cat       1.00      0.50      0.67         2
+             dog       0.50      1.00      0.67         1
+    <BLANKLINE>
+        accuracy                           0.67         3
+       macro avg       0.75      0.75      0.67         3
+    weighted avg       0.83      0.67      0.67         3
+    <BLANKLINE>
+    """
+    digits = as_count("digits", digits, 0)
+    check_flag("output_dict", output_dict)
+    per_class = Averaging(labels, None, None, zero_division)
+    rows = label_rows(y_true, y_pred, sample_weight)
+    counts = rows.class_counts().select(per_class.labels)
+    names = [str(name) for name in (counts.classes if target_names is None else target_names)]
+    if len(names) != len(counts.classes):
+        mismatch = f"target_names has {len(names)} names for {len(counts.classes)} classes"
+        if labels is None:
+            raise ValueError(f"{mismatch}; give one each, or list the named classes in labels=.")
+        warn(f"{mismatch} in labels; they are paired in order and the rest is not shown.")
+
+    support = weighted_support(counts)
+    columns: tuple[Any, ...] = (*precision_recall_f(rows, per_class, F1, _ALL_RATES), support)
+    class_lines = list(zip(names, zip(*(column.tolist() for column in columns))))
+
+    is_single = isinstance(rows, LabelRows)
+    average_lines: list[Line] = []
+    for average in ("micro", "macro", "weighted", "samples")[: 3 if is_single else 4]:
+        averaging = Averaging(labels, None, average, zero_division)
+        rates = precision_recall_f(rows, averaging, F1, _ALL_RATES if average == "samples" else ())
+        line: Line = f"{average} avg", (*rates, support.sum().item())
+        if average == "micro" and is_single and set(rows.classes) <= set(counts.classes):
+            line = "accuracy", (None, None, *line[1][2:])
+        average_lines.append(line)
+
+    if output_dict:
+        return {
+            name: cells[2] if cells[0] is None else dict(zip(_COLUMNS, map(float, cells)))
+            for name, cells in class_lines + average_lines
+        }
+    return _as_text(class_lines, average_lines, digits)
+
+
+def _as_text(class_lines: list[Line], average_lines: list[Line], digits: int) -> str:
+    width = max(digits, *(len(name) for name, _ in class_lines + average_lines))
+
+    def layout(name: str, cells: Any) -> str:
+        return f"{name.rjust(width)}  {' '.join(cell.rjust(9) for cell in cells)}\n"
+
+    def section(lines: list[Line]) -> str:
+        return "".join(
+            layout(name, [*("" if r is None else f"{r:.{digits}f}" for r in rates), str(support)])
+            for name, (*rates, support) in lines
+        )
+
+    return "\n".join([layout("", _COLUMNS), section(class_lines), section(average_lines)])

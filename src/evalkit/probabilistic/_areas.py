@@ -1,0 +1,238 @@
+"""Areas under the ROC and precision-recall curves."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._core.arithmetic import dot, per_entry, ratio, total
+from .._core.finish import UNIT, Plan, fill_undefined, mean_over_rows
+from .._core.score_arguments import score_rows
+from .._core.score_rows import AnyScoreRows, BinaryRows, ClassRows
+from .._core.sorted_counts import SortedCounts, Steps
+from .._core.sums import Sums, split_undefined
+from .._inputs.errors import listing
+from .._inputs.options import as_real, check_choice
+from .._registry import register
+from .._typing import Data, Label, Numbers, Score
+from ._one_vs_one import one_vs_one_plan
+
+_AVERAGES = ("micro", "macro", "samples", "weighted", None)
+
+
+def roc_area(counts: SortedCounts) -> Numbers:
+    """The share of (positive, negative) pairs in the right order, a tie counting one half."""
+
+    def misordered(steps: Steps) -> Numbers:
+        return dot(steps.positive, steps.fp()) - dot(steps.positive, steps.negative) / 2
+
+    pairs = counts.positive * counts.negative
+    return ratio(pairs - counts.add_up(misordered), pairs)
+
+
+def partial_roc_area(counts: SortedCounts, max_fpr: float) -> Numbers:
+    """The area left of `max_fpr`, rescaled as McClish does so that chance scores one half."""
+    limit = counts.negative * max_fpr
+
+    def areas(steps: Steps) -> Numbers:
+        # Each positive adds a strip, above the curve on its left and below it on its right.
+        # Across a tie the curve slopes.
+        left = np.minimum(steps.fp() - steps.negative, per_entry(limit))
+        sloped = np.minimum(per_entry(limit) - left, steps.negative)
+        wedge = sloped * sloped / np.where(steps.negative > 0, 2 * steps.negative, 1)
+        right = per_entry(limit) - left - sloped
+        return dot(np.stack([right + wedge, left + sloped - wedge]), steps.positive)
+
+    below, above = counts.add_up(areas)
+    return 0.5 + (ratio(below, below + above) - max_fpr / 2) / (2 - max_fpr)
+
+
+def precision_area(counts: SortedCounts) -> Numbers:
+    """The mean precision at the score of each positive."""
+
+    def shortfall(steps: Steps) -> Numbers:
+        fp = steps.fp()
+        return dot(steps.positive, fp / (steps.tp() + fp))
+
+    return ratio(counts.positive - counts.add_up(shortfall), counts.positive)
+
+
+class _Area(NamedTuple):
+    """A formula of one ranking, its value where undefined, and why it would be."""
+
+    title: str
+    formula: Callable[[SortedCounts], Numbers]
+    fill: float
+    needs: str
+
+
+class _Columns(NamedTuple):
+    classes: Sequence[Label]
+    counts: list[SortedCounts]
+
+
+def _area_plan(area: _Area, average: str | None) -> Plan:
+    check_choice("average", average, _AVERAGES)
+
+    def reduce(given: AnyScoreRows) -> SortedCounts | Sums | _Columns:
+        rows = given.ranked()
+        if isinstance(rows, BinaryRows):
+            return rows.sorted_counts()
+        if average == "micro":
+            return rows.pooled_counts()
+        if average == "samples":
+            return rows.sum_over_rankings(lambda counts: split_undefined(area.formula(counts)))
+        return _Columns(rows.classes, rows.column_counts())
+
+    def message(where: str) -> str:
+        return f"{area.title} needs {area.needs} in y_true; it is {area.fill:g}{where}."
+
+    def finish(summary: SortedCounts | Sums | _Columns) -> Numbers:
+        if isinstance(summary, SortedCounts):
+            return fill_undefined(area.formula(summary), area.fill, lambda: message(""))
+        if isinstance(summary, Sums):
+            mean = mean_over_rows(summary, area.fill, lambda: message(" for some records"))
+            return np.where(math.isnan(area.fill) & (summary.total[2] > 0), math.nan, mean)
+        raw = np.array([area.formula(counts) for counts in summary.counts])
+
+        def undefined_classes() -> str:
+            return message(f" for {listing([c for c, v in zip(summary.classes, raw) if v != v])}")
+
+        values = fill_undefined(raw, area.fill, undefined_classes)
+        if average != "weighted":
+            return values if average is None else values.mean()
+        support = np.array([counts.positive for counts in summary.counts])
+        return total(np.where(support > 0, values, 0) * support) / (total(support) or 1)
+
+    return Plan(reduce, finish, UNIT)
+
+
+_ROC = _Area("ROC AUC", roc_area, math.nan, "both positives and negatives")
+_PRECISION = _Area("Average precision", precision_area, 0.0, "positives")
+
+
+def _roc_auc_plan(average: str | None, max_fpr: float | None, multi_class: str) -> Plan:
+    check_choice("multi_class", multi_class, ("raise", "ovr", "ovo"))
+    limit = 1.0 if max_fpr is None else as_real("max_fpr", max_fpr, 0, 1, above=True)
+    area = _ROC if limit == 1 else _ROC._replace(formula=lambda c: partial_roc_area(c, limit))
+    one_vs_rest = _area_plan(area, average)
+
+    def reduce(rows: AnyScoreRows) -> tuple[Plan, Any]:
+        plan = one_vs_rest
+        if isinstance(rows, ClassRows) and len(rows.classes) > 2:
+            _check_multiclass_options(average, limit, multi_class)
+            plan = one_vs_one_plan(rows, average) if multi_class == "ovo" else plan
+            rows.scores.check_row_sums()
+        return plan, plan.reduce(rows)
+
+    return Plan(reduce, lambda chosen: chosen[0].finish(chosen[1]), UNIT)
+
+
+def _check_multiclass_options(average: str | None, limit: float, multi_class: str) -> None:
+    if limit < 1:
+        raise ValueError("max_fpr is for binary or multilabel data; leave it out for multiclass.")
+    if multi_class == "raise":
+        raise ValueError(
+            "y_score has more than two classes; choose multi_class='ovr' (each class against the "
+            "rest) or 'ovo' (each pair of classes)."
+        )
+    if average == "samples":
+        raise ValueError("average='samples' is for multilabel data; use 'macro' or 'weighted'.")
+
+
+@register("auc", _roc_auc_plan, needs="score", greater_is_better=True)
+def roc_auc_score(
+    y_true: Data,
+    y_score: Data,
+    *,
+    average: str | None = "macro",
+    sample_weight: Data = None,
+    max_fpr: float | None = None,
+    multi_class: str = "raise",
+    labels: Data = None,
+    pos_label: Label = None,
+) -> Score:
+    """The chance that a random positive scores above a random negative; a tie counts one half.
+
+    Parameters
+    ----------
+    y_true : array-like or sparse matrix
+        One label per row, or a 0/1 indicator matrix.
+    y_score : array-like of shape (n_rows,) or (n_rows, n_classes)
+        The positive class's scores, or one column per class or label. Only their order matters.
+    average : {"macro", "weighted", "micro", "samples", None}, default "macro"
+        With several columns: the mean of theirs, plain or weighted by their positives; one
+        ranking of all cells; the mean over multilabel records; or every column's.
+    sample_weight : array-like, optional
+        A non-negative weight for each row.
+    max_fpr : float, optional
+        Keep to false positive rates up to this one, rescaled so that chance scores 0.5.
+    multi_class : {"raise", "ovr", "ovo"}, default "raise"
+        For more than two classes: each against the rest, or each pair (at most 2,000 classes).
+    labels : array-like, optional
+        The class of each column. By default, the classes of `y_true`, sorted.
+    pos_label : label, optional
+        The positive class of binary data. By default, the greater label.
+
+    Returns
+    -------
+    float or ndarray
+        From 0 to 1, higher is better; NaN with a warning if `y_true` has one class.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.roc_auc_score([0, 0, 1, 1], [0.1, 0.6, 0.6, 0.9])
+    0.875
+    """
+    plan = _roc_auc_plan(average, max_fpr, multi_class)
+    return plan.run(
+        score_rows(
+            y_true, y_score, sample_weight, pos_label=pos_label, labels=labels, guess="always"
+        )
+    )
+
+
+def _average_precision_plan(average: str | None) -> Plan:
+    return _area_plan(_PRECISION, average)
+
+
+@register("average_precision", _average_precision_plan, needs="score", greater_is_better=True)
+def average_precision_score(
+    y_true: Data,
+    y_score: Data,
+    *,
+    average: str | None = "macro",
+    pos_label: Label = 1,
+    sample_weight: Data = None,
+) -> Score:
+    """The mean precision at the score of each positive: the precision-recall curve's step area.
+
+    Parameters
+    ----------
+    y_true : array-like or sparse matrix
+        One label per row, or a 0/1 indicator matrix.
+    y_score : array-like of shape (n_rows,) or (n_rows, n_classes)
+        The positive class's scores, or one column per label or sorted class.
+    average : {"macro", "weighted", "micro", "samples", None}, default "macro"
+        As for `roc_auc_score`.
+    pos_label : label, default 1
+        The positive class of binary data.
+    sample_weight : array-like, optional
+        A non-negative weight for each row.
+
+    Returns
+    -------
+    float or ndarray
+        From 0 to 1, higher is better; guessing scores about the share of positives. It is 0 with
+        a warning if there are none.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.average_precision_score([1, 0, 0, 1], [0.9, 0.7, 0.5, 0.3])
+    0.75
+    """
+    plan = _average_precision_plan(average)
+    return plan.run(score_rows(y_true, y_score, sample_weight, pos_label=pos_label))

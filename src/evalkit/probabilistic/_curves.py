@@ -1,0 +1,264 @@
+"""Counts and rates at every threshold. A row is positive where its score >= the threshold."""
+
+import functools
+import math
+from typing import Any, cast
+
+import numpy as np
+
+from .._core.arithmetic import dot, sum_after
+from .._core.finish import fill_undefined
+from .._core.score_arguments import curve_rows
+from .._core.sorted_counts import outcomes_at_scores
+from .._inputs.containers import as_column
+from .._inputs.errors import reject
+from .._inputs.numbers import checked_range, to_numeric
+from .._inputs.options import check_flag
+from .._inputs.weights import pair_rows
+from .._registry import Function
+from .._typing import Array, Data, Label
+from .._warnings import warn, warn_undefined
+
+
+def _corners(is_corner: Array, size: int) -> Array:
+    """The first and last of `size` points, and those between that are marked."""
+    kept = np.ones(size, bool)
+    kept[1:-1] = is_corner
+    return kept.nonzero()[0]
+
+
+def _ends_of_level_runs(positive: Array) -> Array:
+    """The points at which the true positives have just changed or are about to."""
+    return _corners((positive[1:-1] > 0) | (positive[2:] > 0), len(positive))
+
+
+def _rate(running: Array, name: str, lacking: str) -> Array:
+    if running[-1]:
+        return running / running[-1]
+    warn_undefined(f"y_true has no {lacking}, so the {name} rate is NaN at every threshold.")
+    return np.full(len(running), math.nan)
+
+
+def _options_by_position(function: Function) -> Function:
+    """Accept `pos_label` and `sample_weight` by position, with a warning, as scikit-learn does."""
+
+    @functools.wraps(function)
+    def call(*args: Any, **options: Any) -> Any:
+        if not 2 < len(args) <= 4:
+            return function(*args, **options)
+        warn("Pass pos_label and sample_weight by name, not by position.", FutureWarning)
+        return function(*args[:2], **dict(zip(("pos_label", "sample_weight"), args[2:])), **options)
+
+    return cast(Function, call)
+
+
+@_options_by_position
+def confusion_matrix_at_thresholds(
+    y_true: Data, y_score: Data, *, pos_label: Label = None, sample_weight: Data = None
+) -> tuple[Array, Array, Array, Array, Array]:
+    """The four cells of the confusion matrix with each distinct score as the threshold.
+
+    Parameters
+    ----------
+    y_true : array-like
+        One label per row.
+    y_score : array-like of shape (n_rows,) or (n_rows, 2)
+        The positive class's scores, or both classes' in sorted order.
+    pos_label : label, optional
+        The positive class; any other is negative. Not needed for 0/1, -1/+1 or booleans.
+    sample_weight : array-like, optional
+        A non-negative weight for each row. A row of zero weight adds no threshold.
+
+    Returns
+    -------
+    tn, fp, fn, tp : ndarray
+        The counts, as floats, of predicting positive where score >= threshold.
+    thresholds : ndarray
+        The distinct scores, from highest to lowest.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> tn, fp, fn, tp, thresholds = ek.confusion_matrix_at_thresholds([0, 1, 1], [0.2, 0.2, 0.8])
+    >>> tp, thresholds
+    (array([1., 2.]), array([0.8, 0.2]))
+    """
+    counts = curve_rows(y_true, y_score, sample_weight, pos_label).sorted_counts()
+    ranking = counts.joined()
+    tp, fp, fn, tn = (cell * counts.unit for cell in outcomes_at_scores(ranking))
+    return tn, fp, fn, tp, ranking.scores
+
+
+def roc_curve(
+    y_true: Data,
+    y_score: Data,
+    *,
+    pos_label: Label = None,
+    sample_weight: Data = None,
+    drop_intermediate: bool = True,
+) -> tuple[Array, Array, Array]:
+    """The false and true positive rates as the threshold falls.
+
+    Parameters
+    ----------
+    y_true, y_score, pos_label, sample_weight
+        As for `confusion_matrix_at_thresholds`.
+    drop_intermediate : bool, default True
+        Leave out points between two equal steps, which do not change the drawn curve.
+
+    Returns
+    -------
+    fpr, tpr : ndarray
+        Rising from 0 to 1; NaN with a warning for a class that is absent.
+    thresholds : ndarray
+        Infinity, for predicting no positive, then the scores from highest to lowest.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.roc_curve([0, 1, 0, 1], [0.1, 0.4, 0.4, 0.8])
+    (array([0. , 0. , 0.5, 1. ]), array([0. , 0.5, 1. , 1. ]), array([inf, 0.8, 0.4, 0.1]))
+    """
+    check_flag("drop_intermediate", drop_intermediate)
+    rows = curve_rows(y_true, y_score, sample_weight, pos_label)
+    scores, positive, negative = rows.sorted_counts().joined()
+    columns = [negative.cumsum(), positive.cumsum(), scores]
+    if drop_intermediate:
+        turns = (positive[1:-1] != positive[2:]) | (negative[1:-1] != negative[2:])
+        kept = _corners(turns, len(scores))
+        columns = [column[kept] for column in columns]
+    fp, tp, thresholds = map(np.append, (0.0, 0.0, math.inf), columns)
+    return (
+        _rate(fp, "false positive", "negatives"),
+        _rate(tp, "true positive", "positives"),
+        thresholds,
+    )
+
+
+def precision_recall_curve(
+    y_true: Data,
+    y_score: Data,
+    *,
+    pos_label: Label = None,
+    sample_weight: Data = None,
+    drop_intermediate: bool = False,
+) -> tuple[Array, Array, Array]:
+    """Precision and recall as the threshold rises.
+
+    Parameters
+    ----------
+    y_true, y_score, pos_label, sample_weight
+        As for `confusion_matrix_at_thresholds`.
+    drop_intermediate : bool, default False
+        Of each run of points with the same recall, keep the first and last.
+
+    Returns
+    -------
+    precision, recall : ndarray
+        One per threshold, and a last point of precision 1 and recall 0. With no positives,
+        recall is 1 at every threshold, with a warning.
+    thresholds : ndarray
+        The distinct scores, from lowest to highest.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.precision_recall_curve([1, 0, 0, 1], [0.2, 0.2, 0.7, 0.7])
+    (array([0.5, 0.5, 1. ]), array([1. , 0.5, 0. ]), array([0.2, 0.7]))
+    """
+    check_flag("drop_intermediate", drop_intermediate)
+    rows = curve_rows(y_true, y_score, sample_weight, pos_label)
+    scores, positive, negative = rows.sorted_counts().joined()
+    kept = _ends_of_level_runs(positive)[::-1] if drop_intermediate else slice(None, None, -1)
+    tp, fp = positive.cumsum()[kept], negative.cumsum()[kept]
+    recall = fill_undefined(
+        tp / (tp[0] or math.nan), 1.0, lambda: "y_true has no positives, so recall counts as 1."
+    )
+    return np.append(tp / (tp + fp), 1.0), np.append(recall, 0.0), scores[kept]
+
+
+def det_curve(
+    y_true: Data,
+    y_score: Data,
+    pos_label: Label = None,
+    sample_weight: Data = None,
+    drop_intermediate: bool = False,
+) -> tuple[Array, Array, Array]:
+    """The detection error trade-off: false positive and false negative rates by threshold.
+
+    Parameters
+    ----------
+    y_true, y_score, pos_label, sample_weight
+        As for `confusion_matrix_at_thresholds`. Both classes must occur.
+    drop_intermediate : bool, default False
+        Of each run of points with the same false negative rate, keep the first and last.
+
+    Returns
+    -------
+    fpr, fnr : ndarray
+        From the highest threshold that misses no positive to the lowest with no false alarm.
+    thresholds : ndarray
+        Rising; infinity stands for predicting no positive.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.det_curve([0, 1, 0, 1], [0.1, 0.4, 0.4, 0.8])
+    (array([0.5, 0. ]), array([0. , 0.5]), array([0.4, 0.8]))
+    """
+    check_flag("drop_intermediate", drop_intermediate)
+    counts = curve_rows(y_true, y_score, sample_weight, pos_label).sorted_counts()
+    if not (counts.positive and counts.negative):
+        raise ValueError("y_true has one class, and det_curve needs both; add rows of the other.")
+    scores, positive, negative = map(np.append, (math.inf, 0.0, 0.0), counts.joined())
+    kept = _ends_of_level_runs(positive) if drop_intermediate else slice(None)
+    fp, fn, scores = negative.cumsum()[kept], sum_after(positive)[kept], scores[kept]
+    span = slice(np.count_nonzero(fp == 0) - 1, np.count_nonzero(fn) + 1)
+    return fp[span][::-1] / fp[-1], fn[span][::-1] / fn[0], scores[span][::-1]
+
+
+def auc(x: Data, y: Data) -> float:
+    """The area under any curve, by the trapezoid rule. For ROC AUC, use `roc_auc_score`.
+
+    Parameters
+    ----------
+    x : array-like
+        At least two coordinates, in rising or in falling order.
+    y : array-like
+        The height at each. A curve that is NaN throughout, as that of a one-class fold, gives NaN.
+
+    Returns
+    -------
+    float
+        The area.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.auc([0, 0.5, 1], [0, 1, 1])
+    0.75
+    """
+    xs, ys = (
+        to_numeric(as_column(data, name), name).astype(np.float64, copy=False)
+        for data, name in ((x, "x"), (y, "y"))
+    )
+    pair_rows(("x", "y"), (x, y), (len(xs), len(ys)), None)
+    if len(xs) < 2:
+        raise ValueError("x has one point; an area needs at least two.")
+    for values, name in ((xs, "x"), (ys, "y")):
+        if math.isnan(values[0]) and np.isnan(values).all():
+            warn_undefined(
+                f"{name} is NaN throughout, as in the curve of one class; so is the area."
+            )
+            return math.nan
+    with np.errstate(invalid="ignore"):
+        widths = xs[1:] - xs[:-1] if xs[0] <= xs[-1] else xs[:-1] - xs[1:]
+        area = float(dot(widths, ys[1:]) + dot(widths, ys[:-1])) / 2
+    if not math.isfinite(area):
+        checked_range(xs, "x")
+        checked_range(ys, "y")
+    if widths.min() < 0:
+        reject(
+            "x", xs, np.append(False, widths < 0), "a change of direction", "sort the points by x"
+        )
+    return area

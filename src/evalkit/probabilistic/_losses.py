@@ -1,0 +1,294 @@
+"""Losses on predicted probabilities, and the share of them that a model removes."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .._core.arithmetic import ratio, total
+from .._core.finish import AT_MOST_ONE, NON_NEGATIVE, Plan, fill_undefined
+from .._core.score_arguments import score_rows, warn_if_unsorted
+from .._core.score_rows import AnyScoreRows, BinaryRows, ClassRows
+from .._core.sums import Sums
+from .._inputs.classes import Guess
+from .._inputs.errors import ArgumentError
+from .._inputs.options import as_real, check_flag
+from .._registry import register
+from .._typing import Array, Data, Label, Numbers
+from .._warnings import warn
+
+_EPSILON = math.ulp(1.0)
+
+
+def _clipped_log(probabilities: Array, eps: float) -> Array:
+    clipped: Array = np.maximum(probabilities, eps, dtype=np.float64)
+    np.minimum(clipped, 1 - eps, out=clipped)
+    if eps:
+        return np.log(clipped, out=clipped)
+    with np.errstate(divide="ignore"):
+        return np.log(clipped, out=clipped)
+
+
+def _log_loss_sums(rows: AnyScoreRows, eps: float = _EPSILON) -> Sums:
+    rows.scores.require_probabilities()
+
+    def log_likelihood(block: slice) -> Array:
+        if isinstance(rows, BinaryRows):
+            # p for a positive row and 1 - p for a negative one, without a branch.
+            truth = np.subtract(1.0, rows.is_positive[block], dtype=np.float64)
+            truth -= rows.scores.values[block]
+            logs = _clipped_log(np.abs(truth, out=truth), eps)
+        elif isinstance(rows, ClassRows):
+            logs = _clipped_log(rows.true_scores(block), eps)
+        else:
+            logs = _clipped_log(rows.scores.values[block], eps)
+            logs = total(np.where(rows.marks(block), logs, 0.0))
+        if not eps and rows.weights.values is not None:
+            logs[rows.weights.values[block] == 0] = 0  # or infinity times zero would be NaN
+        return logs
+
+    weight, log_likelihoods, unit = rows.sum(log_likelihood)
+    return Sums(weight, -log_likelihoods, unit)
+
+
+def _brier_sums(rows: AnyScoreRows) -> Sums:
+    """Squared errors summed over the classes, both of them for a single column."""
+    rows.scores.require_probabilities()
+
+    def squared_error(block: slice) -> Array:
+        if isinstance(rows, BinaryRows):
+            return 2 * np.square(rows.scores.floats(block) - rows.is_positive[block])
+        errors = rows.scores.floats(block) - rows.marks(block)
+        return np.einsum("ij,ij->i", errors, errors)
+
+    return rows.sum(squared_error)
+
+
+def _log_loss_plan(normalize: bool, eps: float) -> Plan:
+    check_flag("normalize", normalize)
+    reduce = partial(_log_loss_sums, eps=as_real("eps", eps, 0, 0.5))
+    return Plan(reduce, lambda sums: sums.mean_or_total(normalize), NON_NEGATIVE)
+
+
+def _either_name(y_proba: Data, y_pred: Data) -> Data:
+    if isinstance(y_pred, str) and y_pred == "deprecated":
+        return y_proba
+    if y_proba is not None:
+        raise ValueError("y_proba and y_pred are two names for one argument; pass y_proba alone.")
+    warn("y_pred is scikit-learn's former name for this argument; use y_proba.", FutureWarning)
+    return y_pred
+
+
+def _probability_rows(
+    y_true: Data, y_proba: Data, sample_weight: Data, pos_label: Label, labels: Data, guess: Guess
+) -> AnyScoreRows:
+    rows = score_rows(
+        y_true, y_proba, sample_weight, "y_proba", pos_label=pos_label, labels=labels, guess=guess
+    )
+    warn_if_unsorted(rows, labels, pos_label)
+    return rows
+
+
+@register("log_loss", _log_loss_plan, needs="proba", greater_is_better=False)
+def log_loss(
+    y_true: Data,
+    y_proba: Data = None,
+    *,
+    normalize: bool = True,
+    sample_weight: Data = None,
+    labels: Data = None,
+    y_pred: Data = "deprecated",
+    pos_label: Label = None,
+    eps: float = _EPSILON,
+) -> float:
+    """Cross-entropy: the mean of -ln(the probability given to the true class).
+
+    Parameters
+    ----------
+    y_true : array-like
+        One label per row, or one-hot rows.
+    y_proba : array-like of shape (n_rows,) or (n_rows, n_classes)
+        The positive class's probability, or every class's. Rows are used as given, with a warning
+        if they do not sum to 1.
+    normalize : bool, default True
+        If False, give the sum instead of the mean.
+    sample_weight : array-like, optional
+        A non-negative weight for each row.
+    labels : array-like, optional
+        The class of each column. By default, the classes of `y_true`, sorted.
+    y_pred : array-like, optional
+        scikit-learn's former name for `y_proba`.
+    pos_label : label, optional
+        The class that a single column speaks of. By default, the greater label.
+    eps : float, default 2.2e-16
+        Probabilities are clipped to [eps, 1 - eps], whatever their dtype.
+
+    Returns
+    -------
+    float
+        0 or more, lower is better.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> round(ek.log_loss([1, 0, 1], [0.9, 0.2, 0.6]), 4)
+    0.2798
+    """
+    plan = _log_loss_plan(normalize, eps)
+    return plan.run(
+        _probability_rows(
+            y_true, _either_name(y_proba, y_pred), sample_weight, pos_label, labels, "greater"
+        )
+    )
+
+
+def _brier_plan(scale_by_half: Any) -> Plan:
+    is_auto = isinstance(scale_by_half, str) and scale_by_half == "auto"
+    if not (is_auto or isinstance(scale_by_half, (bool, np.bool_))):
+        raise ArgumentError(f"scale_by_half must be True, False or 'auto', not {scale_by_half!r}.")
+
+    def reduce(rows: AnyScoreRows) -> Sums:
+        sums = _brier_sums(rows)
+        is_binary = rows.scores.values.shape[1:] in ((), (2,))
+        is_halved = is_binary if is_auto else scale_by_half
+        return sums._replace(total=sums.total / 2) if is_halved else sums
+
+    return Plan(reduce, Sums.mean, (0.0, 2.0 if is_auto or not scale_by_half else 1.0))
+
+
+@register("brier", _brier_plan, needs="proba", greater_is_better=False)
+def brier_score_loss(
+    y_true: Data,
+    y_proba: Data,
+    *,
+    sample_weight: Data = None,
+    pos_label: Label = None,
+    labels: Data = None,
+    scale_by_half: bool | str = "auto",
+) -> float:
+    """The mean squared difference between the probabilities and what happened.
+
+    Parameters
+    ----------
+    y_true : array-like
+        One label per row, or one-hot rows.
+    y_proba : array-like of shape (n_rows,) or (n_rows, n_classes)
+        The positive class's probability, or every class's.
+    sample_weight : array-like, optional
+        A non-negative weight for each row.
+    pos_label : label, optional
+        The class that a single column speaks of. Required for strings; of two numbers, the
+        greater by default.
+    labels : array-like, optional
+        The class of each column. By default, the classes of `y_true`, sorted.
+    scale_by_half : bool or "auto", default "auto"
+        Halve the sum over classes. "auto" does so for two classes, as is customary.
+
+    Returns
+    -------
+    float
+        From 0 to 1 if halved and to 2 if not; lower is better.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.brier_score_loss([1, 0], [0.75, 0.5])
+    0.15625
+    """
+    plan = _brier_plan(scale_by_half)
+    return plan.run(_probability_rows(y_true, y_proba, sample_weight, pos_label, labels, "numbers"))
+
+
+def _skill_plan(
+    loss: Callable[[AnyScoreRows], Sums], base_rate_loss: Callable[[Array, Array], Numbers]
+) -> Plan:
+    """1 - loss / the loss of always predicting each class's share of the rows."""
+
+    def finish(summary: tuple[Sums, Sums]) -> Numbers:
+        losses, classes = summary
+        present, absent = classes.mean()
+        baseline = base_rate_loss(present, absent) * (present * absent).any(-1)
+        return fill_undefined(
+            1 - ratio(losses.mean(), baseline),
+            math.nan,
+            lambda: "D² is undefined with one class in y_true; it is NaN.",
+        )
+
+    return Plan(lambda rows: (loss(rows), rows.class_weights()), finish, AT_MOST_ONE)
+
+
+def _d2_log_loss_plan() -> Plan:
+    return _skill_plan(
+        _log_loss_sums, lambda share, _: -total(share * _clipped_log(share, _EPSILON))
+    )
+
+
+@register("d2_log_loss", _d2_log_loss_plan, needs="proba", greater_is_better=True)
+def d2_log_loss_score(
+    y_true: Data,
+    y_proba: Data = None,
+    *,
+    sample_weight: Data = None,
+    labels: Data = None,
+    y_pred: Data = "deprecated",
+) -> float:
+    """The share of log loss removed, against always predicting the classes' frequencies.
+
+    Parameters
+    ----------
+    y_true, y_proba, sample_weight, labels, y_pred
+        As for `log_loss`.
+
+    Returns
+    -------
+    float
+        At most 1, higher is better; NaN with a warning if `y_true` has one class.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> round(ek.d2_log_loss_score([0, 1, 1, 0], [0.2, 0.9, 0.7, 0.4]), 4)
+    0.5686
+    """
+    y_proba = _either_name(y_proba, y_pred)
+    return _d2_log_loss_plan().run(
+        _probability_rows(y_true, y_proba, sample_weight, None, labels, "greater")
+    )
+
+
+def _d2_brier_plan() -> Plan:
+    return _skill_plan(_brier_sums, lambda share, rest: total(share * rest))
+
+
+@register("d2_brier", _d2_brier_plan, needs="proba", greater_is_better=True)
+def d2_brier_score(
+    y_true: Data,
+    y_proba: Data,
+    *,
+    sample_weight: Data = None,
+    pos_label: Label = None,
+    labels: Data = None,
+) -> float:
+    """The Brier skill score, against always predicting the classes' frequencies.
+
+    Parameters
+    ----------
+    y_true, y_proba, sample_weight, pos_label, labels
+        As for `brier_score_loss`.
+
+    Returns
+    -------
+    float
+        At most 1, higher is better; NaN with a warning if `y_true` has one class.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.d2_brier_score([1, 0], [0.75, 0.5])
+    0.375
+    """
+    return _d2_brier_plan().run(
+        _probability_rows(y_true, y_proba, sample_weight, pos_label, labels, "numbers")
+    )

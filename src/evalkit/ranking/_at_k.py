@@ -1,0 +1,317 @@
+"""Metrics of the first K recommendations for each query."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from .._core.arithmetic import ratio
+from .._core.finish import UNIT, Plan, fill_undefined, mean_over_rows
+from .._core.matching import Hits
+from .._core.query_rows import QueryRows, query_rows
+from .._core.sums import Sums, split_undefined, sum_values
+from .._inputs.labels import starts_run
+from .._inputs.options import as_count, check_choice, check_flag
+from .._inputs.ragged import owners, places
+from .._registry import register
+from .._typing import Array, Data, Numbers, Score
+from ._discounted import discount
+
+# Each query's value, from the rows, their hits within the cut-off, and the cut-off.
+PerQuery = Callable[[QueryRows, Hits, int], Array]
+
+_EMPTY_VALUE = {"zero": 0.0, "one": 1.0, "skip": math.nan, "raise": math.nan}
+
+
+def _at_k_plan(per_query: PerQuery, k: int, empty: str, average: bool) -> Plan:
+    k = min(as_count("k", k), 2**62)
+    check_choice("empty", empty, tuple(_EMPTY_VALUE))
+    check_flag("average", average)
+
+    def reduce(rows: QueryRows) -> Sums | Array:
+        is_empty = rows.n_relevant == 0
+        if empty == "raise" and is_empty.any():
+            raise ValueError(
+                f"actual has no relevant item at row {is_empty.argmax()}; remove such queries, "
+                "or choose empty='skip', 'zero' or 'one'."
+            )
+        values = np.where(is_empty, math.nan, per_query(rows, rows.hits.within(k), k))
+        return sum_values(split_undefined(values), rows.weights) if average else values
+
+    def scored_zero() -> str:
+        return "Some queries have no relevant item and score 0; empty='skip' leaves them out."
+
+    def finish(summary: Sums | Array) -> Numbers:
+        fill, message = _EMPTY_VALUE[empty], scored_zero if empty == "zero" else None
+        if not isinstance(summary, Sums):
+            return fill_undefined(summary, fill, message)
+        mean = mean_over_rows(summary, fill, message)
+        return fill_undefined(mean, math.nan, lambda: "Every query was skipped; the mean is NaN.")
+
+    return Plan(reduce, finish, UNIT)
+
+
+def _by_query(rows: QueryRows, query: Array, values: Array | None = None) -> Array:
+    return np.bincount(query, values, len(rows.n_relevant))
+
+
+def _map_plan(k: int, denominator: str, empty: str, average: bool) -> Plan:
+    check_choice("denominator", denominator, ("min", "relevant"))
+
+    def average_precision(rows: QueryRows, hits: Hits, k: int) -> Array:
+        precision = (places(_by_query(rows, hits.query)) + 1) / (hits.rank + 1)
+        wanted = np.minimum(rows.n_relevant, k) if denominator == "min" else rows.n_relevant
+        return ratio(_by_query(rows, hits.query, precision), wanted)
+
+    return _at_k_plan(average_precision, k, empty, average)
+
+
+@register("map@K", _map_plan, needs="ranking", greater_is_better=True)
+def map_at_k(
+    actual: Data,
+    predicted: Data,
+    k: int = 12,
+    *,
+    denominator: str = "min",
+    empty: str = "zero",
+    sample_weight: Data = None,
+    average: bool = True,
+) -> Score:
+    """Mean average precision: the precision at each hit, summed and divided by the hits possible.
+
+    Parameters
+    ----------
+    actual : sequence, dict or sparse matrix
+        For each query, a list, set or array of relevant items, or a dict of item to grade in which
+        a grade above 0 is relevant. Or a sparse matrix of queries by items.
+    predicted : sequence, dict or 2-D array
+        For each query, its items with the best first. A repeated item uses up its rank and scores
+        once. If one argument is a dict keyed by query, both must be, with the same keys.
+    k : int, default 12
+        How many predictions count.
+    denominator : {"min", "relevant"}, default "min"
+        Divide by min(relevant items, k) as Kaggle does, or by all of them as trec_eval does.
+    empty : {"zero", "one", "skip", "raise"}, default "zero"
+        For a query with no relevant item: 0 with a warning, 1, no part in the mean, or an error.
+    sample_weight : array-like or dict, optional
+        A non-negative weight for each query.
+    average : bool, default True
+        If False, give each query's value in the order of `actual`, with NaN for those skipped.
+
+    Returns
+    -------
+    float or ndarray
+        From 0 to 1, higher is better.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.map_at_k([{"a", "b"}, {"c"}], [["a", "b", "x"], ["x", "c", "y"]], k=3)
+    0.75
+    """
+    plan = _map_plan(k, denominator, empty, average)
+    return plan.run(query_rows(actual, predicted, sample_weight, k))
+
+
+def _precision(rows: QueryRows, hits: Hits, k: int) -> Array:
+    return _by_query(rows, hits.query) / k
+
+
+def _recall(rows: QueryRows, hits: Hits, k: int) -> Array:
+    return ratio(_by_query(rows, hits.query), rows.n_relevant)
+
+
+def _hit_rate(rows: QueryRows, hits: Hits, k: int) -> Array:
+    return _by_query(rows, hits.query) > 0
+
+
+def _reciprocal_rank(rows: QueryRows, hits: Hits, k: int) -> Array:
+    return _by_query(rows, hits.query, starts_run(hits.query) / (hits.rank + 1))
+
+
+@register("precision@K", partial(_at_k_plan, _precision), needs="ranking", greater_is_better=True)
+def precision_at_k(
+    actual: Data,
+    predicted: Data,
+    k: int = 12,
+    *,
+    empty: str = "zero",
+    sample_weight: Data = None,
+    average: bool = True,
+) -> Score:
+    """The hits among the first k predictions, divided by k even if the list is shorter.
+
+    Parameters
+    ----------
+    actual, predicted, k, empty, sample_weight, average
+        As for `map_at_k`.
+
+    Returns
+    -------
+    float or ndarray
+        From 0 to 1, higher is better.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.precision_at_k([[1, 2]], [[2, 9]], k=4)
+    0.25
+    """
+    plan = _at_k_plan(_precision, k, empty, average)
+    return plan.run(query_rows(actual, predicted, sample_weight, k))
+
+
+@register("recall@K", partial(_at_k_plan, _recall), needs="ranking", greater_is_better=True)
+def recall_at_k(
+    actual: Data,
+    predicted: Data,
+    k: int = 12,
+    *,
+    empty: str = "zero",
+    sample_weight: Data = None,
+    average: bool = True,
+) -> Score:
+    """The hits among the first k predictions, divided by all of the query's relevant items.
+
+    Parameters
+    ----------
+    actual, predicted, k, empty, sample_weight, average
+        As for `map_at_k`.
+
+    Returns
+    -------
+    float or ndarray
+        From 0 to 1, higher is better.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.recall_at_k([[1, 2, 3, 4]], [[2, 9, 1]], k=2)
+    0.25
+    """
+    plan = _at_k_plan(_recall, k, empty, average)
+    return plan.run(query_rows(actual, predicted, sample_weight, k))
+
+
+@register("hit_rate@K", partial(_at_k_plan, _hit_rate), needs="ranking", greater_is_better=True)
+def hit_rate_at_k(
+    actual: Data,
+    predicted: Data,
+    k: int = 12,
+    *,
+    empty: str = "zero",
+    sample_weight: Data = None,
+    average: bool = True,
+) -> Score:
+    """The share of queries with a hit among the first k predictions.
+
+    Parameters
+    ----------
+    actual, predicted, k, empty, sample_weight, average
+        As for `map_at_k`.
+
+    Returns
+    -------
+    float or ndarray
+        From 0 to 1, higher is better.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.hit_rate_at_k([[1], [2]], [[5, 1], [5, 6]], k=2)
+    0.5
+    """
+    plan = _at_k_plan(_hit_rate, k, empty, average)
+    return plan.run(query_rows(actual, predicted, sample_weight, k))
+
+
+@register("mrr@K", partial(_at_k_plan, _reciprocal_rank), needs="ranking", greater_is_better=True)
+def mrr_at_k(
+    actual: Data,
+    predicted: Data,
+    k: int = 12,
+    *,
+    empty: str = "zero",
+    sample_weight: Data = None,
+    average: bool = True,
+) -> Score:
+    """Mean reciprocal rank: one over the rank of the first hit, or 0 if none is within k.
+
+    Parameters
+    ----------
+    actual, predicted, k, empty, sample_weight, average
+        As for `map_at_k`.
+
+    Returns
+    -------
+    float or ndarray
+        From 0 to 1, higher is better.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.mrr_at_k([[1], [2]], [[5, 1], [2, 6]], k=2)
+    0.75
+    """
+    plan = _at_k_plan(_reciprocal_rank, k, empty, average)
+    return plan.run(query_rows(actual, predicted, sample_weight, k))
+
+
+def _ndcg_plan(k: int, gain: str, empty: str, average: bool) -> Plan:
+    check_choice("gain", gain, ("linear", "exponential"))
+
+    def ndcg(rows: QueryRows, hits: Hits, k: int) -> Array:
+        query, ideal_rank = owners(rows.n_relevant), places(rows.n_relevant)
+        if rows.grades is None:
+            gains = ideal = np.ones(len(query))
+        else:
+            gains = rows.grades if gain == "linear" else _exponential(rows.grades)
+            ideal = gains[np.lexsort((-gains, query))]
+        best = _by_query(rows, query, ideal * discount(ideal_rank) * (ideal_rank < k))
+        return ratio(_by_query(rows, hits.query, gains[hits.item] * discount(hits.rank)), best)
+
+    return _at_k_plan(ndcg, k, empty, average)
+
+
+def _exponential(grades: Array) -> Array:
+    if (highest := grades.max(initial=0)) > 1000:
+        raise ValueError(
+            f"actual has a grade of {highest:g}, too large for 2 ** grade; use gain='linear'."
+        )
+    return np.expm1(grades * math.log(2))
+
+
+@register("ndcg@K", _ndcg_plan, needs="ranking", greater_is_better=True)
+def ndcg_at_k(
+    actual: Data,
+    predicted: Data,
+    k: int = 12,
+    *,
+    gain: str = "linear",
+    empty: str = "zero",
+    sample_weight: Data = None,
+    average: bool = True,
+) -> Score:
+    """The gain of the hits, each divided by log2(rank + 1), against the best list of k items.
+
+    Parameters
+    ----------
+    actual, predicted, k, empty, sample_weight, average
+        As for `map_at_k`. An item given without a grade has grade 1.
+    gain : {"linear", "exponential"}, default "linear"
+        The grade itself, as trec_eval has it, or 2 ** grade - 1.
+
+    Returns
+    -------
+    float or ndarray
+        From 0 to 1, higher is better.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> round(ek.ndcg_at_k([{"a": 3, "b": 1}], [["b", "a"]], k=2), 4)
+    0.7967
+    """
+    plan = _ndcg_plan(k, gain, empty, average)
+    return plan.run(query_rows(actual, predicted, sample_weight, k))

@@ -1,0 +1,137 @@
+"""Discounted cumulative gain from matrices of grades and scores."""
+
+import math
+
+import numpy as np
+
+from .._core.arithmetic import dot, ratio
+from .._core.finish import UNIT, Plan, fill_undefined
+from .._core.query_rows import GradeRows, grade_rows
+from .._core.sorting import sort_rows
+from .._core.sums import Sums, sum_terms
+from .._inputs.numbers import check_above
+from .._inputs.options import as_count, as_real, check_flag
+from .._registry import register
+from .._typing import Array, Data
+
+
+def discount(rank: Array) -> Array:
+    """The weight of each rank, counted from zero."""
+    return 1 / np.log2(rank + 2)
+
+
+def _ranked_gains(grades: Array, scores: Array, ignore_ties: bool) -> Array:
+    """The grades in order of score, each group of tied documents sharing its mean grade."""
+    if ignore_ties:
+        return np.take_along_axis(grades, scores.argsort(axis=1)[:, ::-1], 1)
+    totals, sizes = sort_rows(scores, grades)
+    if (is_first := sizes > 0).all():
+        return totals
+    sizes = sizes[is_first]
+    return (totals[is_first] / sizes).repeat(sizes.astype(np.intp)).reshape(grades.shape)
+
+
+def _gain_plan(k: int | None, ignore_ties: bool, scale: float | None) -> Plan:
+    """DCG times `scale`, or without one, DCG over the ideal ranking's."""
+    k = None if k is None else as_count("k", k)
+    check_flag("ignore_ties", ignore_ties)
+
+    def reduce(rows: GradeRows) -> Sums:
+        n_queries, width = rows.grades.shape
+        discounts = discount(np.arange(width)[:k])
+        if scale is None:
+            check_above(rows.grades, "y_true", 0, "NDCG", or_equal=True)
+
+        def gain(block: slice) -> Array:
+            grades = rows.grades[block].astype(np.float64)
+            found = dot(
+                _ranked_gains(grades, rows.scores[block], ignore_ties)[:, :k].copy(), discounts
+            )
+            if scale is not None:
+                return found * scale
+            grades.sort(axis=1)
+            best = dot(grades[:, ::-1][:, :k].copy(), discounts)
+            return fill_undefined(ratio(found, best), 0.0, None)
+
+        return sum_terms(gain, n_queries, rows.weights, width)
+
+    return Plan(reduce, Sums.mean, UNIT if scale is None else (-math.inf, math.inf))
+
+
+def _dcg_plan(k: int | None, log_base: float, ignore_ties: bool) -> Plan:
+    return _gain_plan(k, ignore_ties, math.log2(as_real("log_base", log_base, 0, above=True)))
+
+
+@register("dcg", _dcg_plan, needs="score", greater_is_better=True, graded=True)
+def dcg_score(
+    y_true: Data,
+    y_score: Data,
+    *,
+    k: int | None = None,
+    log_base: float = 2,
+    sample_weight: Data = None,
+    ignore_ties: bool = False,
+) -> float:
+    """The grades in order of score, each divided by log(rank + 1), summed and averaged by query.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n_queries, n_documents)
+        Relevance grades.
+    y_score : array-like of shape (n_queries, n_documents)
+        Scores; only their order within a query matters.
+    k : int, optional
+        Count the first k documents only.
+    log_base : float, default 2
+        The base of the logarithm.
+    sample_weight : array-like, optional
+        A non-negative weight for each query.
+    ignore_ties : bool, default False
+        Put tied documents in an arbitrary order, instead of averaging over all their orders.
+
+    Returns
+    -------
+    float
+        Higher is better.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.dcg_score([[3, 0, 2]], [[0.9, 0.5, 0.1]])
+    4.0
+    """
+    return _dcg_plan(k, log_base, ignore_ties).run(grade_rows(y_true, y_score, sample_weight))
+
+
+def _ndcg_plan(k: int | None, ignore_ties: bool) -> Plan:
+    return _gain_plan(k, ignore_ties, None)
+
+
+@register("ndcg", _ndcg_plan, needs="score", greater_is_better=True, graded=True)
+def ndcg_score(
+    y_true: Data,
+    y_score: Data,
+    *,
+    k: int | None = None,
+    sample_weight: Data = None,
+    ignore_ties: bool = False,
+) -> float:
+    """Each query's DCG over that of its ideal ranking. For ranked lists, use `ndcg_at_k`.
+
+    Parameters
+    ----------
+    y_true, y_score, k, sample_weight, ignore_ties
+        As for `dcg_score`. Grades must not be negative; a query whose grades are all 0 scores 0.
+
+    Returns
+    -------
+    float
+        From 0 to 1, higher is better.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> round(ek.ndcg_score([[3, 0, 2]], [[0.9, 0.5, 0.1]]), 4)
+    0.9386
+    """
+    return _ndcg_plan(k, ignore_ties).run(grade_rows(y_true, y_score, sample_weight))

@@ -1,0 +1,134 @@
+"""How well each record's scores rank its own labels."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from .._core.arithmetic import dot, ratio
+from .._core.finish import NON_NEGATIVE, UNIT, Bounds, Plan, fill_undefined
+from .._core.score_arguments import label_score_rows
+from .._core.score_rows import AnyScoreRows, BinaryRows, IndicatorRows
+from .._core.sorted_counts import SortedCounts
+from .._core.sums import Sums
+from .._registry import register
+from .._typing import Array, Data
+from ..probabilistic._areas import precision_area
+
+
+def _per_record_plan(sums: Callable[[IndicatorRows], Sums], bounds: Bounds) -> Plan:
+    def reduce(given: AnyScoreRows) -> Sums:
+        rows = given.ranked()
+        if isinstance(rows, BinaryRows):
+            raise ValueError(
+                "Ranking a record's labels needs one column per label, but the data is binary; "
+                "pass y_true as an indicator matrix, or use roc_auc_score."
+            )
+        return sums(rows)
+
+    return Plan(reduce, Sums.mean, bounds)
+
+
+def _coverage_sums(rows: IndicatorRows) -> Sums:
+    def depth(block: slice) -> Array:
+        # Reductions over a few labels run faster with the records on the inner axis.
+        scores, marks = rows.scores.values[block].T.copy(), rows.marks(block).T.copy()
+        lowest = np.where(marks, scores, scores.max()).min(axis=0)
+        return (scores >= lowest).sum(axis=0) * marks.any(axis=0)
+
+    return rows.sum(depth)
+
+
+def _coverage_plan() -> Plan:
+    return _per_record_plan(_coverage_sums, NON_NEGATIVE)
+
+
+@register("coverage_error", _coverage_plan, needs="score", greater_is_better=False)
+def coverage_error(y_true: Data, y_score: Data, *, sample_weight: Data = None) -> float:
+    """How far down its ranking a record must go, on average, to cover all of its true labels.
+
+    Parameters
+    ----------
+    y_true : array-like or sparse matrix of shape (n_rows, n_labels)
+        0/1 indicators. A record with no true label counts as 0.
+    y_score : array-like of shape (n_rows, n_labels)
+        Scores; tied labels all take the last of their ranks.
+    sample_weight : array-like, optional
+        A non-negative weight for each row.
+
+    Returns
+    -------
+    float
+        Lower is better; the best possible is the mean number of true labels.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.coverage_error([[1, 0, 1], [0, 1, 0]], [[0.9, 0.5, 0.2], [0.1, 0.8, 0.3]])
+    2.0
+    """
+    return _coverage_plan().run(label_score_rows(y_true, y_score, sample_weight))
+
+
+def _label_precision(counts: SortedCounts) -> Array:
+    return fill_undefined(precision_area(counts), 1.0, None)
+
+
+def _lrap_plan() -> Plan:
+    return _per_record_plan(lambda rows: rows.sum_over_rankings(_label_precision), UNIT)
+
+
+@register("label_ranking_average_precision", _lrap_plan, needs="score", greater_is_better=True)
+def label_ranking_average_precision_score(
+    y_true: Data, y_score: Data, *, sample_weight: Data = None
+) -> float:
+    """The average precision of each record's ranking of the labels, averaged over records.
+
+    Parameters
+    ----------
+    y_true, y_score, sample_weight
+        As for `coverage_error`. A record with no true label counts as 1.
+
+    Returns
+    -------
+    float
+        From 0 to 1, higher is better.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.label_ranking_average_precision_score([[1, 0], [0, 1]], [[0.9, 0.5], [0.6, 0.4]])
+    0.75
+    """
+    return _lrap_plan().run(label_score_rows(y_true, y_score, sample_weight))
+
+
+def _misordered_share(counts: SortedCounts) -> Array:
+    misordered = counts.add_up(lambda steps: dot(steps.positive, steps.fp()))
+    return fill_undefined(ratio(misordered, counts.positive * counts.negative), 0.0, None)
+
+
+def _ranking_loss_plan() -> Plan:
+    return _per_record_plan(lambda rows: rows.sum_over_rankings(_misordered_share), UNIT)
+
+
+@register("label_ranking_loss", _ranking_loss_plan, needs="score", greater_is_better=False)
+def label_ranking_loss(y_true: Data, y_score: Data, *, sample_weight: Data = None) -> float:
+    """The share of a record's (true, false) label pairs that are misordered or tied, on average.
+
+    Parameters
+    ----------
+    y_true, y_score, sample_weight
+        As for `coverage_error`. A record with no such pair counts as 0.
+
+    Returns
+    -------
+    float
+        From 0 to 1, lower is better.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.label_ranking_loss([[1, 0, 0]], [[0.5, 0.9, 0.1]])
+    0.5
+    """
+    return _ranking_loss_plan().run(label_score_rows(y_true, y_score, sample_weight))

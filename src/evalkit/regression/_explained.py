@@ -1,0 +1,253 @@
+"""The share of a loss that a model removes, against the best constant prediction."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._core.finish import AT_MOST_ONE, Plan
+from .._core.quantiles import Sample
+from .._core.value_rows import ValueRows, value_rows
+from .._inputs.options import check_flag
+from .._registry import register
+from .._typing import Array, Data, Numbers, Score
+from .._warnings import warn_undefined
+from ._absolute import pinball
+from ._deviance import check_tweedie_domain, tweedie
+from ._outputs import WAYS, Outputs
+from ._squared import squared_error
+
+_VARIANCE_WAYS = (*WAYS, "variance_weighted")
+
+
+class _Losses(NamedTuple):
+    """Per output, the model's loss and the best constant's."""
+
+    model: Numbers
+    constant: Numbers
+    n_rows: int
+
+
+def _explained_plan(
+    reduce: Callable[[ValueRows], _Losses],
+    outputs: Outputs,
+    force_finite: bool = True,
+    fewest_rows: int = 2,
+) -> Plan:
+    check_flag("force_finite", force_finite)
+
+    def finish(losses: _Losses) -> Numbers:
+        model, constant, n_rows = losses
+        if n_rows < fewest_rows:
+            warn_undefined("One row has no variation to explain, so the score is NaN.")
+            return math.nan
+        with np.errstate(all="ignore"):
+            values = 1 - np.divide(model, constant)
+        if force_finite and not np.all(constant):
+            values = np.where(constant == 0, model == 0, values)
+        return outputs.combine(values, constant)
+
+    return Plan(reduce, finish, AT_MOST_ONE)
+
+
+def _truth(true: Array, predicted: Array) -> Array:
+    return true
+
+
+def _against_variance(model_loss: Callable[[ValueRows], Numbers]) -> Callable[[ValueRows], _Losses]:
+    def reduce(rows: ValueRows) -> _Losses:
+        both = model_loss(rows), rows.moments(_truth).squares
+        if not (np.max(both) < 1e300 and np.min(both[1]) > 1e-200):
+            # A constant target, bad input, or squares that left the range of float64.
+            rows = rows.near_one()
+            both = model_loss(rows), rows.moments(_truth).squares
+        return _Losses(*both, len(rows.true))
+
+    return reduce
+
+
+def _r2_plan(multioutput: Any, force_finite: bool) -> Plan:
+    reduce = _against_variance(lambda rows: rows.unchecked_sums(squared_error).total)
+    return _explained_plan(reduce, Outputs(multioutput, (*_VARIANCE_WAYS, None)), force_finite)
+
+
+@register("r2", _r2_plan, needs="value", greater_is_better=True)
+def r2_score(
+    y_true: Data,
+    y_pred: Data,
+    *,
+    sample_weight: Data = None,
+    multioutput: Any = "uniform_average",
+    force_finite: bool = True,
+) -> Score:
+    """R²: the share of squared error removed, against always predicting the mean.
+
+    Parameters
+    ----------
+    y_true, y_pred, sample_weight
+        As for `mean_squared_error`.
+    multioutput : str or array-like, default "uniform_average"
+        As for `mean_squared_error`, or "variance_weighted" to weight outputs by their variance.
+    force_finite : bool, default True
+        When all true values are equal, give 1 for a perfect prediction and 0 for any other, in
+        place of NaN and minus infinity.
+
+    Returns
+    -------
+    float or ndarray
+        At most 1, higher is better; NaN with a warning for a single row.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.r2_score([1, 3, 5], [2, 3, 4])
+    0.75
+    """
+    return _r2_plan(multioutput, force_finite).run(value_rows(y_true, y_pred, sample_weight))
+
+
+def _explained_variance_plan(multioutput: Any, force_finite: bool) -> Plan:
+    reduce = _against_variance(lambda rows: rows.moments(np.subtract).squares)
+    return _explained_plan(reduce, Outputs(multioutput, _VARIANCE_WAYS), force_finite, 1)
+
+
+@register("explained_variance", _explained_variance_plan, needs="value", greater_is_better=True)
+def explained_variance_score(
+    y_true: Data,
+    y_pred: Data,
+    *,
+    sample_weight: Data = None,
+    multioutput: Any = "uniform_average",
+    force_finite: bool = True,
+) -> Score:
+    """1 - var(y_true - y_pred) / var(y_true): R² that forgives a constant bias.
+
+    Parameters
+    ----------
+    y_true, y_pred, sample_weight, multioutput, force_finite
+        As for `r2_score`.
+
+    Returns
+    -------
+    float or ndarray
+        At most 1, higher is better.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.explained_variance_score([1, 3, 5], [11, 13, 15])
+    1.0
+    """
+    plan = _explained_variance_plan(multioutput, force_finite)
+    return plan.run(value_rows(y_true, y_pred, sample_weight))
+
+
+def _d2_tweedie_plan(power: float) -> Plan:
+    loss = tweedie(power)
+
+    def reduce(rows: ValueRows) -> _Losses:
+        check_tweedie_domain(rows, power)
+        model, truth = rows.sums(loss).total, rows.moments(_truth)
+        if not truth.squares:
+            return _Losses(model, 0.0, len(rows.true))
+        if power < 0 and truth.mean() <= 0:
+            raise ValueError(
+                f"y_true has a mean of {truth.mean():g}, which a Tweedie model with power="
+                f"{power:g} cannot predict, so there is no baseline; use power=0."
+            )
+        return _Losses(model, rows.predicting(truth.mean()).sums(loss).total, len(rows.true))
+
+    return _explained_plan(reduce, Outputs(WAYS[0]))
+
+
+@register("d2_tweedie", _d2_tweedie_plan, needs="value", greater_is_better=True)
+def d2_tweedie_score(
+    y_true: Data, y_pred: Data, *, sample_weight: Data = None, power: float = 0
+) -> float:
+    """The share of Tweedie deviance removed, against always predicting the mean.
+
+    Parameters
+    ----------
+    y_true, y_pred, sample_weight, power
+        As for `mean_tweedie_deviance`.
+
+    Returns
+    -------
+    float
+        At most 1, higher is better. A constant target or a single row scores as in `r2_score`.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> round(ek.d2_tweedie_score([0, 2, 7], [1, 2, 5], power=1), 4)
+    0.7354
+    """
+    return _d2_tweedie_plan(power).run(value_rows(y_true, y_pred, sample_weight))
+
+
+def _d2_pinball_plan(multioutput: Any, alpha: float = 0.5) -> Plan:
+    loss = pinball(alpha)
+
+    def reduce(rows: ValueRows) -> _Losses:
+        best = Sample(rows.terms(_truth), rows.weights).quantile(alpha)
+        return _Losses(
+            rows.sums(loss).total, rows.predicting(best).sums(loss).total, len(rows.true)
+        )
+
+    return _explained_plan(reduce, Outputs(multioutput))
+
+
+@register("d2_pinball", _d2_pinball_plan, needs="value", greater_is_better=True)
+def d2_pinball_score(
+    y_true: Data,
+    y_pred: Data,
+    *,
+    sample_weight: Data = None,
+    alpha: float = 0.5,
+    multioutput: Any = "uniform_average",
+) -> Score:
+    """The share of pinball loss removed, against always predicting the `alpha` quantile.
+
+    Parameters
+    ----------
+    y_true, y_pred, sample_weight, alpha, multioutput
+        As for `mean_pinball_loss`.
+
+    Returns
+    -------
+    float or ndarray
+        At most 1, higher is better. A constant target or a single row scores as in `r2_score`.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.d2_pinball_score([1, 3, 5], [2, 4, 5], alpha=0.75)
+    0.6666666666666667
+    """
+    return _d2_pinball_plan(multioutput, alpha).run(value_rows(y_true, y_pred, sample_weight))
+
+
+@register("d2_absolute_error", _d2_pinball_plan, needs="value", greater_is_better=True)
+def d2_absolute_error_score(
+    y_true: Data, y_pred: Data, *, sample_weight: Data = None, multioutput: Any = "uniform_average"
+) -> Score:
+    """The share of absolute error removed, against always predicting the median.
+
+    Parameters
+    ----------
+    y_true, y_pred, sample_weight, multioutput
+        As for `mean_squared_error`.
+
+    Returns
+    -------
+    float or ndarray
+        At most 1, higher is better. A constant target or a single row scores as in `r2_score`.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.d2_absolute_error_score([1, 3, 5], [2, 3, 5])
+    0.75
+    """
+    return _d2_pinball_plan(multioutput).run(value_rows(y_true, y_pred, sample_weight))

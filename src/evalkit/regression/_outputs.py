@@ -1,0 +1,61 @@
+"""Combine the values of several outputs."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .._core.finish import NON_NEGATIVE, Plan
+from .._core.value_rows import Loss, ValueRows
+from .._inputs.options import check_choice
+from .._inputs.weights import as_weights
+from .._typing import Numbers
+
+WAYS: tuple[str | None, ...] = ("uniform_average", "raw_values")
+
+
+class Outputs:
+    """The checked `multioutput` option."""
+
+    __slots__ = ("way", "weights")
+
+    def __init__(self, multioutput: Any, ways: tuple[str | None, ...] = WAYS) -> None:
+        self.way, self.weights = None, None
+        if multioutput is None or isinstance(multioutput, str):
+            check_choice("multioutput", multioutput, ways)
+            self.way = multioutput
+        else:
+            self.weights = as_weights(multioutput, "multioutput").values
+
+    def combine(self, values: Numbers, variances: Numbers = None) -> Numbers:
+        """One number from a value per output, unless raw values were asked for."""
+        if self.weights is None and self.way != "raw_values" and isinstance(values, float):
+            return values
+        values, weights = np.atleast_1d(values), self.weights
+        if self.way == "raw_values":
+            return values
+        if weights is not None and (len(values) == 1 or len(weights) != len(values)):
+            raise ValueError(
+                f"multioutput has {len(weights)} weights for {len(values)} outputs; "
+                "give one for each of two or more outputs."
+            )
+        if self.way == "variance_weighted" and np.any(variances):
+            weights = np.atleast_1d(variances)
+        with np.errstate(invalid="ignore"):
+            return np.average(values, weights=weights)
+
+
+def mean_loss_plan(
+    loss: Loss,
+    multioutput: Any,
+    *,
+    root: bool = False,
+    check_domain: Callable[[ValueRows], None] | None = None,
+) -> Plan:
+    """The mean of a loss, or its square root, for each output and then combined."""
+    outputs = Outputs(multioutput)
+    return Plan(
+        lambda rows: rows.sums(loss, check_domain),
+        lambda sums: outputs.combine(sums.mean() ** 0.5 if root else sums.mean()),
+        NON_NEGATIVE,
+    )
