@@ -93,5 +93,5 @@ def evaluate(
         entries[key] = Entry(value, metric.greater_is_better, note)
     notes = reading.notes + ([] if sample_weight is None else ["Weighted by sample_weight"])
     return Report(
-        entries, reading.name, reading.n_rows, reading.pos_label, reading.threshold, notes
+        entries, reading.name, request.true.n_rows, reading.pos_label, reading.threshold, notes
     )

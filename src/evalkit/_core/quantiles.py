@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .. import _blocks
 from .._inputs.weights import Weights
 from .._typing import Array
 from .arithmetic import sum_after
@@ -38,8 +39,21 @@ def _select(values: Array, level: float) -> tuple[float, float]:
     rank = level * len(values)
     is_split = 0 < round(rank) < len(values) and abs(rank - round(rank)) <= 4 * _EPSILON * rank
     at = round(rank) if is_split else min(max(math.ceil(rank) - 1, 0), len(values) - 1)
+    if len(values) > _blocks.SIZE:
+        values, at = _narrow(values, at)
     parted = np.partition(values, at)
     return float(parted[:at].max() if is_split else parted[at]), float(parted[at])
+
+
+def _narrow(values: Array, at: int) -> tuple[Array, int]:
+    """Fewer values that still hold ranks `at - 1` and `at`, if a sample brackets them."""
+    sample = np.sort(values[:: len(values) // (_blocks.SIZE >> 3)])
+    middle, margin = at * len(sample) // len(values), 2 * math.isqrt(len(sample))
+    low, high = sample.take([middle - margin, middle + margin], mode="clip")
+    is_from_low = values >= low
+    n_below = len(values) - int(np.count_nonzero(is_from_low))
+    between = values.compress(is_from_low & (values <= high))
+    return (between, at - n_below) if n_below < at < n_below + len(between) else (values, at)
 
 
 def _weigh(values: Array, weights: Weights, level: float) -> tuple[float, float]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._blocks import map_blocks
 from .._inputs.errors import reject
-from .._inputs.indicators import Indicators
+from .._inputs.indicators import Indicators, OneHot
 from .._inputs.numbers import checked_range
 from .._inputs.weights import Weights
 from .._typing import Array, Label
@@ -109,7 +109,7 @@ class IndicatorRows(ScoredRows):
     __slots__ = ("_sorted", "classes", "truth")
 
     def __init__(
-        self, truth: Indicators, scores: Scores, weights: Weights, classes: Sequence[Label]
+        self, truth: Indicators | OneHot, scores: Scores, weights: Weights, classes: Sequence[Label]
     ) -> None:
         shape = truth.n_rows, truth.n_columns
         if scores.values.shape != shape:
@@ -163,33 +163,30 @@ class IndicatorRows(ScoredRows):
 class ClassRows(ScoredRows):
     """One column of scores per class; `codes` gives each row's true column."""
 
-    __slots__ = ("_ranked", "classes", "codes", "positive")
+    __slots__ = ("_ranked", "classes", "codes", "positive", "truth")
 
     def __init__(
         self, classes: list[Label], codes: Array, scores: Scores, weights: Weights, positive: int
     ) -> None:
         self.classes, self.codes, self.scores, self.weights = classes, codes, scores, weights
+        self.truth = OneHot(codes, len(codes), len(classes))
         self.positive = positive  # of two columns, the positive class's
         self._ranked: BinaryRows | IndicatorRows | None = None
 
     def ranked(self) -> BinaryRows | IndicatorRows:
         """The form that rank metrics read: the positive column, or each class against the rest."""
         if self._ranked is None:
-            n_rows, width = self.scores.values.shape
-            if width == 2:
+            if len(self.classes) == 2:
                 column = Scores(self.scores.values[:, self.positive], self.scores.name)
                 is_positive = np.equal(self.codes, self.positive).view(np.uint8)
                 self._ranked = BinaryRows(is_positive, column, self.weights)
             else:
-                truth = Indicators(self._true_cells(slice(None)), n_rows, width)
-                self._ranked = IndicatorRows(truth, self.scores, self.weights, self.classes)
+                self._ranked = IndicatorRows(self.truth, self.scores, self.weights, self.classes)
         return self._ranked
 
     def marks(self, block: slice) -> Array:
         """The truth of a block of rows, as a boolean matrix."""
-        marks = np.zeros(self.scores.values[block].shape, bool)
-        marks.put(self._true_cells(block), True)
-        return marks
+        return self.truth.dense(block)
 
     def class_weights(self) -> Sums:
         """For each class, the weight of the rows in it and of the rows outside it."""
@@ -197,11 +194,7 @@ class ClassRows(ScoredRows):
 
     def true_scores(self, block: slice) -> Array:
         """The score that each row of a block gives its true class."""
-        return self.scores.values[block].take(self._true_cells(block))
-
-    def _true_cells(self, block: slice) -> Array:
-        codes, width = self.codes[block], len(self.classes)
-        return np.arange(0, len(codes) * width, width) + codes
+        return self.scores.values[block].take(self.truth.cells(block))
 
 
 AnyScoreRows = BinaryRows | ClassRows | IndicatorRows

@@ -48,8 +48,8 @@ class SortedCounts:
         self._above = []
         for piece in pieces:
             self._above.append((self.positive, self.negative))
-            self.positive = self.positive + total(piece.positive)
-            self.negative = self.negative + total(piece.negative)
+            self.positive = self.positive + _weight(piece.positive)
+            self.negative = self.negative + _weight(piece.negative)
 
     def add_up(self, term: Callable[[Steps], Numbers]) -> Numbers:
         """The sum of a term over the pieces."""
@@ -60,8 +60,9 @@ class SortedCounts:
 
         if len(self.pieces) == 1:
             return of_piece(0)
-        size = sum(piece.positive.size for piece in self.pieces)
-        return sum(map_items(of_piece, range(len(self.pieces)), size))
+        # The terms are light, so threads repay passing the GIL only on the longest input.
+        work = sum(piece.positive.size for piece in self.pieces) // 8
+        return sum(map_items(of_piece, range(len(self.pieces)), work))
 
     def joined(self) -> Piece:
         """All the pieces as one, with float64 counts."""
@@ -77,6 +78,10 @@ def outcomes_at_scores(piece: Piece) -> Outcomes:
     """The outcomes of predicting positive at or above each score of a whole ranking."""
     _, positive, negative = piece
     return Outcomes(positive.cumsum(), negative.cumsum(), sum_after(positive), sum_after(negative))
+
+
+def _weight(counts: Array) -> Numbers:
+    return np.count_nonzero(counts[::-1]) if counts.dtype == bool else total(counts)
 
 
 def _widen(counts: Array) -> Array:

@@ -56,7 +56,8 @@ def sort_rows(scores: Array, marks: Array) -> tuple[Array, Array]:
 def _count_ties(scores: Array, is_positive: Array, weight: Array | None) -> Piece:
     """Merge equal neighbours among sorted rows."""
     if weight is None:
-        positive, negative = is_positive, is_positive ^ 1
+        positive = is_positive.astype(bool)
+        negative = ~positive
     else:
         positive = weight * is_positive
         negative = weight - positive
@@ -80,11 +81,14 @@ def _to_keys(scores: Array, any_signed: bool = True) -> Array:
 
 
 def _from_keys(keys: Array, dtype: Any, is_negative: bool) -> Array:
-    """The scores of a range's keys, which have lost their sign bit."""
+    """Turn a range's keys, which have lost their sign bit, back into scores, in place."""
     if dtype.kind == "f":
-        floats = (~keys if is_negative else keys).view(np.float64)
-        return floats.astype(dtype, copy=False)
-    return (keys | _SIGN if is_negative != (dtype.kind == "u") else keys).astype(dtype)
+        if is_negative:
+            np.invert(keys, out=keys)
+        keys = keys.view(np.float64)
+    elif is_negative != (dtype.kind == "u"):
+        keys |= _SIGN
+    return keys.astype(dtype, copy=False)
 
 
 def _flip_negative(bits: Array) -> Array:
@@ -103,10 +107,10 @@ class _Ranges(NamedTuple):
     range_of_bin: Array
     is_negative: list[bool]
 
-    def of(self, keys: Array) -> Array:
+    def bins(self, keys: Array) -> Array:
         bins = keys >> self.shift
         bins -= self.first_bin
-        return self.range_of_bin.take(bins)
+        return bins
 
 
 def _choose_ranges(scores: Array, ends: Array) -> _Ranges:
@@ -128,46 +132,52 @@ def _sort_by_keys(scores: Array, is_positive: Array, weight: Array | None) -> li
     ends = np.array(_blocks.extremes(scores), scores.dtype)
     any_signed = bool(ends[0] <= 0)
     ranges = _choose_ranges(scores, ends)
-    n_ranges = len(ranges.is_negative)
+    numbers = np.arange(len(ranges.is_negative), dtype=np.uint8)
+    # Whole arrays get huge pages; an array per block would spend its time in page faults.
+    dealt, merged = np.empty(len(scores), np.int64), np.empty(len(scores), np.uint64)
+    dealt_weight = None if weight is None else np.empty(len(scores))
 
-    def deal(block: slice) -> tuple[list[Array], list[int]]:
+    def deal(block: slice) -> list[int]:
+        """Order a block by range, and tell where each range begins and the last one ends."""
         keys = _to_keys(scores[block], any_signed)
-        packed = keys << 1
+        packed = ranges.bins(keys)
+        number = ranges.range_of_bin.take(packed, mode="wrap")
+        order = number.argsort(kind="stable")
+        np.left_shift(keys, 1, out=packed)
         packed |= is_positive[block]
-        columns = [packed.view(np.uint64)] + ([] if weight is None else [weight[block]])
-        if n_ranges == 1:
-            return columns, [0, len(keys)]
-        numbers = ranges.of(keys)
-        order = numbers.argsort(kind="stable")
-        bounds = numbers.searchsorted(np.arange(n_ranges, dtype=np.uint8), sorter=order)
-        return [column.take(order) for column in columns], [*bounds.tolist(), len(keys)]
+        packed.take(order, out=dealt[block], mode="wrap")
+        if weight is not None and dealt_weight is not None:
+            weight[block].take(order, out=dealt_weight[block], mode="wrap")
+        return [*(number.searchsorted(numbers, sorter=order) + block.start).tolist(), block.stop]
 
-    dealt = _blocks.map_items(deal, _blocks.slices(len(scores), 2 * _blocks.SIZE), len(scores))
-
-    def gather(number: int, column: int) -> Array:
-        return np.concatenate([c[column][at[number] : at[number + 1]] for c, at in dealt])
+    bounds = _blocks.map_items(deal, _blocks.slices(len(scores), 2 * _blocks.SIZE), len(scores))
+    offsets = np.sum(bounds, 0) - sum(at[0] for at in bounds)
 
     def sort_range(number: int) -> Piece:
-        packed, sorted_weight = gather(number, 0), None
-        if weight is None:
+        parts = [slice(at[number], at[number + 1]) for at in bounds]
+        packed, sorted_weight = merged[offsets[number] : offsets[number + 1]], None
+        np.concatenate([dealt[part] for part in parts], out=packed.view(np.int64))
+        if dealt_weight is None:
             packed.sort()
         else:
-            packed, order = _sort_with_order(packed)
-            sorted_weight = gather(number, 1).take(order[::-1])
-        labels = packed.astype(np.uint8)[::-1] & 1
+            order = _sort_with_order(packed)
+            sorted_weight = np.concatenate([dealt_weight[part] for part in parts]).take(order)
+        labels = packed.astype(np.uint8) & 1
         packed >>= 1
-        keys, positive, negative = _count_ties(packed.view(np.int64)[::-1], labels, sorted_weight)
-        if weight is None and positive.itemsize > 1:
-            positive, negative = (
-                c.astype(np.min_scalar_type(c.max())) for c in (positive, negative)
-            )
-        return Piece(_from_keys(keys, scores.dtype, ranges.is_negative[number]), positive, negative)
+        keys, *counts = _count_ties(packed.view(np.int64), labels, sorted_weight)
+        if weight is None and len(keys) < len(packed):
+            counts = [count.astype(np.min_scalar_type(count.max())) for count in counts]
+            packed[: len(keys)] = keys
+            keys = packed[: len(keys)].view(np.int64)
+        ascending = _from_keys(keys, scores.dtype, ranges.is_negative[number]), *counts
+        return Piece(*(column[::-1] for column in ascending))
 
-    return _blocks.map_items(sort_range, range(n_ranges)[::-1], len(scores))
+    occupied = np.diff(offsets).nonzero()[0].tolist()
+    return _blocks.map_items(sort_range, occupied[::-1], len(scores))
 
 
-def _sort_with_order(keys: Array) -> tuple[Array, Array]:
-    """Sorted uint64 keys and their order, by sorting leading bits packed with the row number."""
+def _sort_with_order(keys: Array) -> Array:
+    """Sort uint64 keys in place and return their order, by packing row numbers under the keys."""
     index_bits = len(keys).bit_length()
     tagged = keys - keys.min()
     tagged >>= max(0, int(tagged.max()).bit_length() + index_bits - 64)
@@ -176,8 +186,8 @@ def _sort_with_order(keys: Array) -> tuple[Array, Array]:
     tagged.sort()
     tagged &= (1 << index_bits) - 1
     order = tagged.view(np.int64)
-    keys = keys.take(order)
-    if (keys[1:] < keys[:-1]).any():  # keys that share their leading bits
+    keys[:] = keys.take(order)
+    if (keys[1:] < keys[:-1]).any():  # they differ only in bits that made room for the row number
         repair = keys.argsort(kind="stable")
-        keys, order = keys.take(repair), order.take(repair)
-    return keys, order
+        keys[:], order = keys.take(repair), order.take(repair)
+    return order

@@ -1,7 +1,7 @@
 """Summaries of per-row terms: weighted sums and centred moments."""
 
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -92,13 +92,13 @@ def moments(term: Term, n_rows: int, weights: Weights, width: int = 1) -> Moment
     def of_block(block: slice) -> Moments:
         values = term(block)
         weight = None if weights.values is None else weights.values[block]
+        weighted_total = total if weight is None else partial(dot, weight)
         origin = values.take(0 if weight is None else weight.argmax(), -1)
         centred = values - per_entry(origin)
         size = values.shape[-1] if weight is None else total(weight)
-        offset = (total(centred) if weight is None else dot(centred, weight)) / (size or 1)
+        offset = weighted_total(centred) / (size or 1)
         centred -= per_entry(offset)
-        return Moments(
-            size, origin, offset, dot(centred, centred if weight is None else centred * weight)
-        )
+        squares = np.square(centred, out=centred)
+        return Moments(size, origin, offset, weighted_total(squares))
 
     return reduce(Moments.merge, map_blocks(of_block, n_rows, width))

@@ -62,16 +62,21 @@ class ValueRows:
 
     def terms(self, loss: Loss) -> Array:
         """A loss for every row at once, as outputs by rows."""
-        self.check_finite()
-        with np.errstate(over="ignore"):
-            return np.atleast_2d(self._apply(loss, slice(None)))
+        with np.errstate(all="ignore"):
+            terms = np.atleast_2d(self._apply(loss, slice(None)))
+            if not is_finite(terms.sum()):
+                self.check_finite()
+        return terms
 
     def largest(self, loss: Loss) -> float:
         """The greatest loss of any row that has weight."""
-        self.check_finite()
-        rows = self.weighing_rows()
-        with np.errstate(over="ignore"):
-            return max(map_blocks(lambda b: float(rows._apply(loss, b).max()), len(rows.true)))
+        if (rows := self.weighing_rows()) is not self:
+            self.check_finite()
+        with np.errstate(all="ignore"):
+            found = np.max(map_blocks(lambda block: rows._apply(loss, block).max(), len(rows.true)))
+        if not is_finite(found):
+            self.check_finite()
+        return float(found)
 
     def predicting(self, constant: Numbers) -> "ValueRows":
         """The same truth against one prediction per output."""

@@ -53,8 +53,8 @@ class Classification(Task):
             return super().rows(record)
         if not self.has_scores:
             raise ValueError(
-                f"{record.name} needs scores or probabilities, but y_pred holds labels; pass the "
-                "output of predict_proba or decision_function."
+                f"{record.name} needs scores or probabilities, which y_pred does not hold for this "
+                f"{self.name} data; pass the output of predict_proba, with one column per class."
             )
         return self.score_rows
 
@@ -80,6 +80,7 @@ class Classification(Task):
     @cached_property
     def score_rows(self) -> AnyScoreRows:
         """The scores, arranged by class."""
+        self.settle_positive_class()
         request = self.request
         truth, scores = request.true.targets, request.predicted.scores
         rows = arrange(truth, scores, request.weights, self.pos_label, request.labels)
@@ -102,6 +103,9 @@ class Classification(Task):
     def predicted_labels(self) -> Any:
         """`y_pred` as labels or indicators."""
         raise NotImplementedError
+
+    def settle_positive_class(self) -> None:
+        """Fix the positive class, where the task has one."""
 
     def can_threshold(self) -> bool:
         """Whether there is a threshold, given or implied by scores within [0, 1]."""
@@ -155,8 +159,8 @@ class Binary(Classification):
                 f"y_pred has shape {predicted.array.shape}; pass labels or one column per class, "
                 "with task='multiclass'."
             )
-        if request.pos_label is not None or standard_pair(self.classes) or self.has_scores:
-            self._settle_positive_class()
+        if request.pos_label is not None or standard_pair(self.classes):
+            self.settle_positive_class()
 
     def _holds_scores(self) -> bool:
         request, predicted = self.request, self.request.predicted
@@ -165,17 +169,20 @@ class Binary(Classification):
         if not predicted.is_numeric:
             return False
         if not request.true.is_numeric:
-            return True
+            return len(predicted.classes) > 2  # two codes could stand for either class
         return len({*(standard_pair(self.classes) or self.classes), *predicted.classes}) > 2
 
-    def _settle_positive_class(self) -> None:
+    def settle_positive_class(self) -> None:
+        """Fix the positive class, or ask for it."""
+        if self.pos_label is not None:
+            return
         self.pos_label = positive_class(self.classes, self.request.pos_label, "never")
         check_comparable(self.classes, [self.pos_label], ("y_true", "pos_label"))
         check_pos_label(self.pos_label, standard_pair(self.classes) or self.classes)
         truth = self.request.true.targets
         assert isinstance(truth, Coded)
         count = np.count_nonzero(mark_class(truth, self.pos_label))
-        share = f"{count:,} {'row' if count == 1 else 'rows'}, {count / self.n_rows:.1%}"
+        share = f"{count:,} {'row' if count == 1 else 'rows'}, {count / len(truth.codes):.1%}"
         self.notes.append(f"Positive class: {self.pos_label!r} ({share})")
 
     def default_metrics(self) -> list[str]:
@@ -196,8 +203,7 @@ class Binary(Classification):
         supplied = super().options(record, given)
         average = given.get("average", options_of(record).get("average"))
         if average == "binary" and "pos_label" not in given:
-            if self.pos_label is None:
-                self._settle_positive_class()
+            self.settle_positive_class()
             supplied["pos_label"] = self.pos_label
         return supplied
 
@@ -284,11 +290,6 @@ class Multilabel(Classification):
                 "y_true has one label per row; multilabel data is a 0/1 matrix, or a list or set "
                 "of labels per row."
             )
-
-    @property
-    def n_rows(self) -> int:
-        """The number of records."""
-        return len(self.request.true.given) if self.request.has_label_lists else super().n_rows
 
     def default_metrics(self) -> list[str]:
         """Metrics of labels, and of scores if there are any."""

@@ -1,6 +1,7 @@
 """The caller's truth and prediction, each converted, checked and coded at most once."""
 
 import math
+from collections.abc import Mapping
 from functools import cached_property
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from .._core.label_arguments import as_targets
 from .._core.score_rows import Scores
 from .._inputs.containers import as_array, flatten_column, is_sparse
-from .._inputs.indicators import Indicators, are_label_lists
+from .._inputs.indicators import Indicators, are_label_lists, holds_collections
 from .._inputs.labels import Coded
 from .._inputs.numbers import is_real_type, to_numeric
 from .._inputs.weights import Weights, pair_rows
@@ -27,6 +28,12 @@ class Column:
         if is_sparse(self.given):
             return self.given
         return flatten_column(as_array(self.given, self.name))
+
+    @property
+    def n_rows(self) -> int:
+        """The number of rows, whatever they hold."""
+        is_ragged = holds_collections(self.given) or isinstance(self.given, Mapping)
+        return len(self.given) if is_ragged and not is_sparse(self.given) else self.array.shape[0]
 
     @cached_property
     def targets(self) -> Coded | Indicators:
@@ -95,7 +102,7 @@ class Request:
     def weights(self) -> Weights:
         """The weights, once the arguments are known to pair up row by row."""
         given = self.true.given, self.predicted.given
-        lengths = self.true.array.shape[0], self.predicted.array.shape[0]
+        lengths = self.true.n_rows, self.predicted.n_rows
         return pair_rows(("y_true", "y_pred"), given, lengths, self.sample_weight)
 
     @cached_property

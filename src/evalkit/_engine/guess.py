@@ -99,7 +99,9 @@ def _task_of_columns(request: Request, needs: Set[str], is_classification: bool)
             raise _ambiguous(f"y_true holds only {listing(classes)}", "binary", "regression")
         if len({*classes, *predicted.classes}) <= 2 or request.pos_label is not None:
             return "binary"
-        if not is_classification and true.is_numeric:
+        if isinstance(classes[0], bool):
+            return "binary"
+        if true.is_numeric and (standard_pair(classes) or not is_classification):
             reason = (
                 f"y_true holds {listing(classes)} but y_pred holds {listing(predicted.classes)}"
             )

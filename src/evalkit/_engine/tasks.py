@@ -7,7 +7,6 @@ import numpy as np
 
 from .._core.query_rows import GradeRows, QueryRows, grade_rows, query_rows
 from .._core.value_rows import ValueRows
-from .._inputs.containers import is_sparse
 from .._registry import Record, options_of
 from .._typing import Data, Label
 from .data import Request
@@ -23,11 +22,6 @@ class Task:
         self.pos_label: Label = None
         self.threshold: float | None = None
         self.notes: list[str] = []
-
-    @property
-    def n_rows(self) -> int:
-        """The number of rows or queries."""
-        return int(self.request.true.array.shape[0])
 
     def default_metrics(self) -> list[str]:
         """A sensible set for this data."""
@@ -92,12 +86,6 @@ class Ranking(Task):
         super().__init__(request)
         request.refuse("ranking", "threshold", "pos_label", "labels")
         self._depth = self._DEFAULT_DEPTH
-
-    @property
-    def n_rows(self) -> int:
-        """The number of queries."""
-        true = self.request.true.given
-        return int(true.shape[0]) if is_sparse(true) else len(true)
 
     def default_metrics(self) -> list[str]:
         """A sensible set for this data."""

@@ -46,6 +46,29 @@ class Indicators(NamedTuple):
             yield marks
 
 
+class OneHot(NamedTuple):
+    """A column of class codes, readable as the indicator matrix that it stands for."""
+
+    codes: Array
+    n_rows: int
+    n_columns: int
+
+    def cells(self, block: slice) -> Array:
+        """The set cells of a block of rows, counted from the block's start."""
+        codes = self.codes[block]
+        return np.arange(0, len(codes) * self.n_columns, self.n_columns) + codes
+
+    def dense(self, block: slice) -> Array:
+        """A block of rows as booleans."""
+        marks = np.zeros((len(self.codes[block]), self.n_columns), bool)
+        marks.put(self.cells(block), True)
+        return marks
+
+    def columns(self) -> Iterator[Array]:
+        """Each column in turn, as zeros and ones."""
+        return ((self.codes == code).view(np.uint8) for code in range(self.n_columns))
+
+
 def canonical_csr(matrix: Data, name: str) -> Any:
     """A CSR matrix with sorted, distinct, non-zero entries, leaving the caller's as it is."""
     if matrix.ndim != 2 or not all(matrix.shape):

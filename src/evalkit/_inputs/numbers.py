@@ -57,9 +57,10 @@ def checked_range(values: Array, name: str, *, infinite: bool = False) -> tuple[
 
 
 def check_above(values: Array, name: str, limit: float, purpose: str, *, or_equal: bool) -> None:
-    """Require finite values above `limit`, or equal to it if allowed."""
-    low, _ = checked_range(values, name)
-    if low < limit or (low == limit and not or_equal):
+    """Require values above `limit`, or equal to it if allowed."""
+    low = values.min()
+    if not (low >= limit if or_equal else low > limit):
+        checked_range(values, name)
         bad = values < limit if or_equal else values <= limit
         wanted = f"of {limit} or more" if or_equal else f"above {limit}"
         remedy = f"{purpose} needs values {wanted}, so clip them or choose another metric"

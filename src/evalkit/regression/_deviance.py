@@ -15,23 +15,36 @@ from .._registry import register
 from .._typing import Array, Data
 from ._squared import squared_error
 
+# These work in place, since fresh temporaries would cost more than the arithmetic.
+
 
 def _poisson(true: Array, predicted: Array) -> Array:
-    # Adding one where the truth is zero gives 0 * log(1), the limit of y * log(y).
-    return 2 * (true * np.log(true / predicted + (true == 0)) + (predicted - true))
+    half = true / predicted
+    half += true == 0  # gives 0 * log(1), the limit of y * log(y)
+    np.log(half, out=half)
+    half *= true
+    half += predicted - true
+    return np.add(half, half, out=half)
 
 
 def _gamma(true: Array, predicted: Array) -> Array:
-    quotient = true / predicted
-    return 2 * (quotient - 1 - np.log(quotient))
+    half = true / predicted
+    logarithm = np.log(half)
+    half -= 1
+    half -= logarithm
+    return np.add(half, half, out=half)
 
 
 def _general(power: float, true: Array, predicted: Array) -> Array:
     one, two = 1 - power, 2 - power
-    deviance = np.maximum(true, 0) ** two / (one * two) + predicted**one * (
-        predicted / two - true / one
-    )
-    return 2 * deviance * (true != predicted)  # rounding would leave a trace where they are equal
+    deviance = predicted * (one / two)
+    deviance -= true
+    deviance *= predicted**one
+    saturated = (np.maximum(true, 0) if power < 0 else true) ** two
+    deviance += np.divide(saturated, two, out=saturated)
+    deviance *= 2 / one
+    deviance *= true != predicted  # rounding would leave a trace where they are equal
+    return deviance
 
 
 def tweedie(power: float) -> Loss:

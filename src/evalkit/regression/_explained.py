@@ -67,9 +67,12 @@ def _against_variance(model_loss: Callable[[ValueRows], Numbers]) -> Callable[[V
     return reduce
 
 
+_squared_losses = _against_variance(lambda rows: rows.unchecked_sums(squared_error).total)
+
+
 def _r2_plan(multioutput: Any, force_finite: bool) -> Plan:
-    reduce = _against_variance(lambda rows: rows.unchecked_sums(squared_error).total)
-    return _explained_plan(reduce, Outputs(multioutput, (*_VARIANCE_WAYS, None)), force_finite)
+    outputs = Outputs(multioutput, (*_VARIANCE_WAYS, None))
+    return _explained_plan(_squared_losses, outputs, force_finite)
 
 
 @register("r2", _r2_plan, needs="value", greater_is_better=True)
@@ -148,6 +151,8 @@ def _d2_tweedie_plan(power: float) -> Plan:
 
     def reduce(rows: ValueRows) -> _Losses:
         check_tweedie_domain(rows, power)
+        if power == 0:
+            return _squared_losses(rows)
         model, truth = rows.sums(loss).total, rows.moments(_truth)
         if not truth.squares:
             return _Losses(model, 0.0, len(rows.true))
@@ -181,7 +186,7 @@ def d2_tweedie_score(
     --------
     >>> import evalkit as ek
     >>> round(ek.d2_tweedie_score([0, 2, 7], [1, 2, 5], power=1), 4)
-    0.7354
+    0.7353
     """
     return _d2_tweedie_plan(power).run(value_rows(y_true, y_pred, sample_weight))
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._core.finish import NON_NEGATIVE, Plan
 from .._core.value_rows import Loss, ValueRows
+from .._inputs.errors import ArgumentError
 from .._inputs.options import check_choice
 from .._inputs.weights import as_weights
 from .._typing import Numbers
@@ -35,7 +36,7 @@ class Outputs:
         if self.way == "raw_values":
             return values
         if weights is not None and (len(values) == 1 or len(weights) != len(values)):
-            raise ValueError(
+            raise ArgumentError(
                 f"multioutput has {len(weights)} weights for {len(values)} outputs; "
                 "give one for each of two or more outputs."
             )
