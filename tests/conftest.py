@@ -1,0 +1,35 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from evalkit import _blocks
+
+settings.register_profile(
+    "evalkit",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=int(os.environ.get("EVALKIT_TEST_EXAMPLES", "40")),
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.data_too_large],
+)
+settings.load_profile("evalkit")
+
+
+@pytest.fixture(scope="module", params=["whole", "blocked"])
+def both_paths(request):
+    """Run a module twice: as small input runs, and through the blocks, key sort and threads."""
+    with pytest.MonkeyPatch.context() as patch:
+        if request.param == "blocked":
+            patch.setattr(_blocks, "SIZE", 8)
+            patch.setenv("EVALKIT_NUM_THREADS", "3")
+        yield
+
+
+@pytest.fixture(scope="session")
+def public_data():
+    folder = os.environ.get("EVALKIT_TEST_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("EVALKIT_TEST_DATA does not name the folder of public data sets")
+    return Path(folder)

@@ -1,0 +1,62 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as hnp
+
+import evalkit as ek
+from evalkit import _blocks
+from evalkit._core.sorting import sort_counts
+from evalkit._inputs.weights import UNWEIGHTED, as_weights
+
+import strategies as draws
+from oracles import agree
+
+DTYPES = hnp.floating_dtypes() | hnp.integer_dtypes() | hnp.unsigned_integer_dtypes()
+NEIGHBOURS = st.sampled_from(
+    [-np.inf, -1 - 2**-52, -1.0, -5e-324, -0.0, 0.0, 5e-324, 1.0, 1 + 2**-52, 1 + 2**-51, np.inf]
+)
+
+
+@pytest.mark.parametrize("block_size", [8, 64, 1 << 17])
+@given(draws.SIZES, st.data())
+def test_key_sort_and_argsort_equal_a_plain_count(block_size, n, data):
+    dtype = data.draw(DTYPES | hnp.boolean_dtypes())
+    any_values = hnp.arrays(dtype, n, elements=hnp.from_dtype(dtype, allow_nan=False))
+    scores = data.draw(any_values | draws.vectors(n, NEIGHBOURS))
+    labels, weights = data.draw(draws.codes(n, 2)), data.draw(draws.weights(n))
+    tally = Counter()
+    for row, key in enumerate(zip(scores.tolist(), labels.tolist())):
+        tally[key] += 1 if weights is None else weights[row]
+    levels = sorted({score for score, _ in +tally}, reverse=True)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(_blocks, "SIZE", block_size)
+        counts = sort_counts(scores, labels, UNWEIGHTED if weights is None else as_weights(weights))
+    ranking = counts.joined()
+    assert ranking.scores.tolist() == levels
+    assert ranking.positive.tolist() == [tally[score, 1] for score in levels]
+    assert ranking.negative.tolist() == [tally[score, 0] for score in levels]
+    assert (counts.positive, counts.negative) == (ranking.positive.sum(), ranking.negative.sum())
+
+
+@pytest.mark.parametrize("decimals", [0, 3, 17])
+def test_at_the_real_block_size(decimals):
+    rng = np.random.default_rng(0)
+    true = rng.random(900_000) < 0.3
+    scores = (rng.standard_normal(len(true)) + true).round(decimals)
+    agree("roc_auc_score", true, scores)
+    agree("average_precision_score", true, scores, sample_weight=rng.random(len(true)))
+
+
+def test_a_range_of_keys_may_be_empty():
+    true, scores = np.arange(5000) % 2, np.resize([-1.0, -1.0, 3.0], 5000)
+    agree("roc_auc_score", np.tile(true, 20), np.tile(scores, 20), sample_weight=np.ones(100_000))
+
+
+def test_more_ties_than_a_narrow_count_holds():
+    scores = np.repeat([0.0, 1.0, 2.0], [70_000, 300, 1])
+    tp = ek.confusion_matrix_at_thresholds(np.ones(len(scores)), scores)[3]
+    assert tp.tolist() == [1, 301, 70_301]

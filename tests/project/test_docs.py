@@ -1,0 +1,78 @@
+"""The manual's examples run, and its tables agree with the package."""
+
+import doctest
+import re
+import warnings
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn import metrics as sk
+
+import evalkit as ek
+from evalkit import _registry
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def read(page):
+    return (ROOT / page).read_text(encoding="utf-8")
+
+
+def table_rows(page, heading=""):
+    text = read(page).partition(f"## {heading}\n")[2].partition("\n## ")[0] if heading else read(page)
+    rows = re.findall(r"^\|(.*)\|\n(?!\|---)", text, re.MULTILINE)
+    return [[cell.strip(" `") for cell in row.split("|")] for row in rows if row[:3] != "---"]
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if "```pycon" in read(p)], ids=lambda p: p.name)
+def test_examples_print_what_the_page_shows(page, monkeypatch):
+    monkeypatch.setattr(_registry, "RECORDS", dict(_registry.RECORDS))  # one page adds a metric
+    blocks = re.findall(r"```pycon\n(.*?)```", read(page), re.DOTALL)
+    text = "\n".join(block.replace("\n\n", "\n<BLANKLINE>\n") for block in blocks)
+    examples = doctest.DocTestParser().get_doctest(text, {}, page.name, str(page), 0)
+    runner = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE)
+    with warnings.catch_warnings(action="always"):
+        warnings.showwarning = lambda message, kind, *_: print(f"{kind.__name__}: {message}")
+        assert not runner.run(examples).failed
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    assert page.name == "README.md" or f"(docs/{page.name})" in read("README.md")
+    for target in re.findall(r"\]\(([^)#:]+)[)#]", read(page)):
+        assert (page.parent / target).exists()
+
+
+def test_the_catalogue_is_the_registry():
+    rows = [row for row in table_rows("docs/metrics.md") if len(row) == 6]
+    assert sorted(row[0] for row in rows) == ek.list_metrics()
+    for name, function, _, bounds, better, _ in rows:
+        metric = ek.metric(name)
+        assert not function or ek.metric(getattr(ek, function)).name == metric.name
+        assert tuple(map(float, bounds.split(" to "))) == metric.bounds
+        assert better == ("higher" if metric.greater_is_better else "lower")
+
+
+def test_the_catalogue_has_every_function():
+    families = ek.confusion, ek.multiclass, ek.probabilistic, ek.regression, ek.ranking
+    names = {name for family in families for name in family.__all__} - {"from_table"}
+    assert [name for name in names if f"`{name}`" not in read("docs/metrics.md")] == []
+
+
+def run(example, library):
+    return eval(example, {"np": np, **vars(library)})
+
+
+@pytest.mark.parametrize("row", table_rows("docs/scikit-learn.md", "Refused here"), ids=str)
+def test_what_is_said_to_be_refused(row):
+    with pytest.raises(ValueError, match=r"pos_label|sample_weight|y_true|labels"):
+        run(row[1], ek)
+
+
+@pytest.mark.parametrize("row", table_rows("docs/scikit-learn.md", "Accepted here"), ids=str)
+def test_what_is_said_to_be_accepted_here_alone(row):
+    assert run(row[1], ek) == pytest.approx(float(row[2]))
+    with pytest.raises((ValueError, TypeError)):
+        run(row[1], sk)

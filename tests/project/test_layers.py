@@ -1,0 +1,56 @@
+"""Imports point one way, and optional packages stay out of start-up."""
+
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import evalkit
+
+PACKAGE = Path(evalkit.__file__).parent
+LAYERS = [
+    "_typing",
+    "_public",
+    "_warnings",
+    "_blocks",
+    "_inputs",
+    "_core",
+    "_registry",
+    "confusion",
+    "multiclass",
+    "probabilistic",
+    "regression",
+    "ranking",
+    "_engine",
+    "_results",
+    "_evaluate",
+    "__init__",
+    "_cli",
+    "__main__",
+]
+
+
+@pytest.mark.parametrize(
+    "path", sorted(p.relative_to(PACKAGE) for p in PACKAGE.rglob("*.py")), ids=str
+)
+def test_a_module_imports_only_from_those_before_it(path):
+    allowed = LAYERS[: LAYERS.index(path.parts[0].removesuffix(".py")) + 1]
+    for node in ast.walk(ast.parse((PACKAGE / path).read_text(encoding="utf-8"))):
+        if isinstance(node, ast.ImportFrom) and node.level == len(path.parts):
+            targets = [node.module] if node.module else [alias.name for alias in node.names]
+            assert {target.partition(".")[0] for target in targets} <= {*allowed, "__version__"}
+
+
+def test_the_library_and_its_demo_load_no_package_but_numpy():
+    code = """
+import sys, numpy
+before = set(sys.modules)
+from evalkit._cli import main
+main(["demo"])
+loaded = {name.partition(".")[0] for name in set(sys.modules) - before}
+print(loaded - sys.stdlib_module_names - {"numpy"})
+"""
+    output = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert output.splitlines()[-1] == "{'evalkit'}"

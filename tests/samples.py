@@ -1,0 +1,96 @@
+"""Valid input for every registered metric, for the laws that hold across the registry."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+import evalkit as ek
+
+_MULTILABEL_ONLY = {
+    "mean_f1",
+    "coverage_error",
+    "label_ranking_average_precision",
+    "label_ranking_loss",
+}
+_NOT_MULTILABEL = {"balanced_accuracy", "mcc", "kappa", "qwk", "top_k_accuracy", "hinge_loss"}
+_RATES = {"precision", "recall", "specificity", "npv", "f1", "fbeta", "jaccard", "youden_j"}
+_ONE_OUTPUT = {"max_error", "tweedie_deviance", "poisson_deviance", "gamma_deviance", "d2_tweedie"}
+_OPTIONS = {
+    "fbeta": {"beta": 2},
+    "top_k_accuracy": {"k": 1},
+    "tweedie_deviance": {"power": 1.5},
+    "d2_tweedie": {"power": 1.5},
+    "d2_pinball": {"alpha": 0.3},
+    "pinball_loss": {"alpha": 0.3},
+}
+
+
+class Case(NamedTuple):
+    """A metric, and the form of data to try it on."""
+
+    name: str
+    form: str
+
+    def __repr__(self):
+        return f"{self.name}-{self.form}"
+
+    @property
+    def metric(self):
+        options = dict(_OPTIONS.get(self.name, {}))
+        if self.name in _RATES and self.form != "binary":
+            options["average"] = "macro"
+        if self.name == "auc" and self.form == "multiclass":
+            options["multi_class"] = "ovr"
+        if self.form == "queries":
+            options["k"] = 4
+        return ek.metric(self.name, **options)
+
+    def data(self, seed=0, n=60):
+        """Truth and prediction with ties, in values that every float type holds exactly."""
+        rng = np.random.default_rng(seed)
+        needs = ek.metric(self.name).needs
+        if self.form == "queries":
+            actual = np.array([rng.choice(12, 3, replace=False) for _ in range(n)])
+            return actual, rng.integers(12, size=(n, 5))
+        if self.form in ("values", "outputs"):
+            return rng.integers(1, 120, size=(2, n, 3) if self.form == "outputs" else (2, n)) * 1.0
+        if self.form == "grades":
+            return rng.integers(4, size=(n, 5)) + (np.arange(5) == 2), rng.integers(
+                9, size=(n, 5)
+            ) / 8
+        if self.form == "multilabel":
+            true, predicted = rng.integers(2, size=(2, n, 4))
+            true[:, 0] |= ~true.any(axis=1)
+            return true, predicted if needs == "label" else rng.integers(9, size=(n, 4)) / 8
+        size = 2 if self.form == "binary" else 3
+        true = rng.permutation(np.arange(n) % size)
+        if needs == "label":
+            return true, np.where(rng.random(n) < 0.5, true, rng.integers(size, size=n))
+        if self.form == "binary":
+            return true, rng.integers(1, 16, size=n) / 16
+        return true, (rng.multinomial(13, [1 / 3] * 3, size=n) + 1) / 16
+
+
+def _forms(name):
+    needs = ek.metric(name).needs
+    if needs == "ranking":
+        return ["queries"]
+    if needs == "value":
+        return ["values"] if name in _ONE_OUTPUT else ["values", "outputs"]
+    if name in ("dcg", "ndcg"):
+        return ["grades"]
+    if name in _MULTILABEL_ONLY:
+        return ["multilabel"]
+    single = ["binary", "multiclass"]
+    return single if name in _NOT_MULTILABEL or needs == "proba" else [*single, "multilabel"]
+
+
+CASES = [Case(name, form) for name in ek.list_metrics() for form in _forms(name)]
+
+
+def cases(*needs, forms=None):
+    return [
+        case
+        for case in CASES
+        if (not needs or ek.metric(case.name).needs in needs) and (not forms or case.form in forms)
+    ]

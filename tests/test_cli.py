@@ -1,0 +1,29 @@
+import subprocess
+import sys
+from importlib.resources import files
+
+import pandas as pd
+from sklearn import metrics as sk
+from sklearn.datasets import load_breast_cancer
+
+from evalkit._cli import main
+
+
+def test_demo_prints_the_real_figures(capsys):
+    main(["demo"])
+    lines = [" ".join(line.split()) for line in capsys.readouterr().out.splitlines()]
+    table = pd.read_csv(files("evalkit._cli") / "data" / "breast_cancer.csv")
+    source = load_breast_cancer()
+    assert table.diagnosis.tolist() == source.target_names[source.target].tolist()
+    is_malignant = table.pop("diagnosis") == "malignant"
+    for _, risk in table.items():
+        assert f"auc {sk.roc_auc_score(is_malignant, risk):.4f} higher" in lines
+        missed, found = sk.confusion_matrix(is_malignant, risk >= 0.5)[1]
+        assert f"true malignant {missed} {found}" in lines
+
+
+def test_module_entry_point_offers_help():
+    done = subprocess.run(
+        [sys.executable, "-m", "evalkit"], capture_output=True, text=True, check=True
+    )
+    assert "demo" in done.stdout
