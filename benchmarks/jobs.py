@@ -1,0 +1,197 @@
+"""The headline jobs. Each builds, for a number of rows, evalkit's call and its peers' calls."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+import polars_ds
+import rapidstats
+from sklearn import metrics as sk
+
+import evalkit as ek
+
+import samples
+
+SKLEARN = "scikit-learn"
+
+
+class Job(NamedTuple):
+    title: str
+    n_rows: int
+    build: object
+
+
+def against_sklearn(name, *data, **options):
+    ours, theirs = (partial(getattr(library, name), *data, **options) for library in (ek, sk))
+    return ours, {SKLEARN: theirs}
+
+
+def auc(n, signed=False, weighted=False):
+    y, margin, p, w = samples.binary(n)
+    score, weight = margin if signed else p, w if weighted else None
+    ours, peers = against_sklearn("roc_auc_score", y, score, sample_weight=weight)
+    if n > 200:
+        peers["rapidstats"] = partial(rapidstats.metrics.roc_auc, y == 1, score, weight)
+    return ours, peers
+
+
+def f1(n):
+    y, _, p, _ = samples.binary(n)
+    return against_sklearn("f1_score", y, (p >= 0.5).astype(np.int64))
+
+
+def f1_of_booleans(n):
+    y, _, p, _ = samples.binary(n)
+    true, predicted = y == 1, p >= 0.5
+    ours, peers = against_sklearn("f1_score", true, predicted)
+    peers["rapidstats"] = lambda: rapidstats.metrics.confusion_matrix(true, predicted).fbeta
+    return ours, peers
+
+
+def macro_f1(n, strings=False):
+    data = samples.classes(n)
+    if strings:
+        names = np.array([f"class {code}" for code in range(10)], object)
+        data = [names[codes] for codes in data]
+    return against_sklearn("f1_score", *data, average="macro")
+
+
+def qwk(n):
+    data = [codes + 1 for codes in samples.classes(n)]
+    theirs = partial(sk.cohen_kappa_score, *data, weights="quadratic")
+    return partial(ek.quadratic_weighted_kappa, *data), {SKLEARN: theirs}
+
+
+def log_loss(n):
+    y, _, p, _ = samples.binary(n)
+    ours, peers = against_sklearn("log_loss", y, p)
+    if n > 200:
+        table = pl.DataFrame({"y": y, "p": p})
+        peers["polars-ds"] = lambda: table.select(polars_ds.query_log_loss("y", "p")).item()
+    return ours, peers
+
+
+def regression(name, n):
+    return against_sklearn(name, *samples.amounts(n))
+
+
+def one_vs_rest_auc(n):
+    return against_sklearn("roc_auc_score", *samples.class_probabilities(n), multi_class="ovr")
+
+
+def ten_metrics(n):
+    y, _, p, _ = samples.binary(n)
+
+    def ten_calls():
+        of_scores = sk.roc_auc_score, sk.average_precision_score, sk.log_loss, sk.brier_score_loss
+        of_labels = (
+            sk.accuracy_score,
+            sk.balanced_accuracy_score,
+            sk.precision_score,
+            sk.recall_score,
+            sk.f1_score,
+            sk.matthews_corrcoef,
+        )
+        predicted = (p >= 0.5).astype(np.int64)
+        return [f(y, p) for f in of_scores] + [f(y, predicted) for f in of_labels]
+
+    return lambda: list(ek.evaluate(y, p).values()), {SKLEARN: ten_calls}
+
+
+def looped_map(actual, predicted, k):
+    total = 0.0
+    for items, ranked in zip(actual, predicted):
+        unfound = set(items)
+        possible, hits, score = min(len(unfound), k), 0, 0.0
+        for rank, item in enumerate(ranked[:k], 1):
+            if item in unfound:
+                unfound.remove(item)
+                hits += 1
+                score += hits / rank
+        total += score / possible
+    return total / len(actual)
+
+
+def map_at_12(n, lists=False):
+    arrays = samples.recommendations(n)
+    as_lists = list(arrays[0].tolil().rows), arrays[1].tolist()
+    ours = partial(ek.map_at_k, *(as_lists if lists else arrays), 12)
+    return ours, {"Python loop": partial(looped_map, *as_lists, 12)}
+
+
+MILLION = 1_000_000
+HEADLINE = [
+    Job("AUC", 10 * MILLION, auc),
+    Job("AUC, scores of both signs", 10 * MILLION, partial(auc, signed=True)),
+    Job("AUC, weighted", 10 * MILLION, partial(auc, weighted=True)),
+    Job("Binary F1", 10 * MILLION, f1),
+    Job("Binary F1, booleans", 10 * MILLION, f1_of_booleans),
+    Job("Macro-F1, 10 classes", 10 * MILLION, macro_f1),
+    Job("Macro-F1, object strings", MILLION, partial(macro_f1, strings=True)),
+    Job("QWK, 10 ratings", 10 * MILLION, qwk),
+    Job("Log loss", 10 * MILLION, log_loss),
+    Job("RMSE", 10 * MILLION, partial(regression, "root_mean_squared_error")),
+    Job("MAE", 10 * MILLION, partial(regression, "mean_absolute_error")),
+    Job("R²", 10 * MILLION, partial(regression, "r2_score")),
+    Job("RMSLE", 10 * MILLION, partial(regression, "root_mean_squared_log_error")),
+    Job("One-vs-rest AUC, 10 classes", MILLION, one_vs_rest_auc),
+    Job("`evaluate`, ten binary metrics", 2 * MILLION, ten_metrics),
+    Job("MAP@12, sparse matrix and array", MILLION // 2, map_at_12),
+    Job("MAP@12, lists", MILLION // 2, partial(map_at_12, lists=True)),
+    Job("One small call: F1", 200, f1),
+    Job("One small call: AUC", 200, auc),
+    Job("One small call: log loss", 200, log_loss),
+    Job("One small call: RMSE", 200, partial(regression, "root_mean_squared_error")),
+]
+
+
+def every_shared_function(n):
+    """For each function that scikit-learn has too: its name, evalkit's call and theirs."""
+    y, margin, p, _ = samples.binary(n)
+    hard, amounts, tagged = (
+        (y, (p >= 0.5).astype(np.int64)),
+        samples.amounts(n),
+        samples.indicators(n),
+    )
+    kinds = [
+        (hard, "class_likelihood_ratios f1_score jaccard_score precision_score recall_score"),
+        (hard, "fbeta_score"),
+        (
+            samples.classes(n),
+            "accuracy_score balanced_accuracy_score classification_report cohen_kappa_score "
+            "confusion_matrix hamming_loss matthews_corrcoef multilabel_confusion_matrix "
+            "precision_recall_fscore_support zero_one_loss",
+        ),
+        (
+            (y, p),
+            "average_precision_score brier_score_loss confusion_matrix_at_thresholds "
+            "d2_brier_score d2_log_loss_score det_curve log_loss precision_recall_curve "
+            "roc_auc_score roc_curve",
+        ),
+        ((y, margin), "hinge_loss"),
+        ((np.sort(p), p), "auc"),
+        (samples.class_probabilities(n), "top_k_accuracy_score"),
+        (amounts, " ".join(ek.regression.__all__)),
+        (
+            tagged,
+            "coverage_error dcg_score label_ranking_average_precision_score label_ranking_loss "
+            "ndcg_score",
+        ),
+    ]
+    options = {
+        "fbeta_score": {"beta": 2},
+        "mean_tweedie_deviance": {"power": 1.5},
+        "d2_tweedie_score": {"power": 1.5},
+    }
+    calls = {}
+    for data, names in kinds:
+        for name in names.split():
+            ours, peers = against_sklearn(name, *data, **options.get(name, {}))
+            calls[name] = ours, peers[SKLEARN]
+    # scikit-learn makes one pass per distinct score, so keep those to about a hundred.
+    calls["metric_at_thresholds"] = tuple(
+        partial(library.metric_at_thresholds, y, p.round(2), library.f1_score)
+        for library in (ek, sk)
+    )
+    return dict(sorted(calls.items()))
