@@ -51,3 +51,14 @@ def agree(name, *args, same_warnings=True, **options):
     if same_warnings:
         they_warn = any(c.__name__ == "UndefinedMetricWarning" for c in their_warnings)
         assert (ek.UndefinedMetricWarning in our_warnings) == they_warn
+
+
+def delong_covariance(true, columns):
+    """The covariance matrix of several AUCs, from every (positive, negative) pair."""
+    wins = np.array(
+        [
+            (s[true == 1, None] > s[true == 0]) + (s[true == 1, None] == s[true == 0]) / 2
+            for s in columns
+        ]
+    )
+    return sum(np.atleast_2d(np.cov(wins.mean(axis))) / wins.shape[3 - axis] for axis in (1, 2))

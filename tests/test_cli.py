@@ -3,10 +3,13 @@ import sys
 from importlib.resources import files
 
 import pandas as pd
+from scipy import stats
 from sklearn import metrics as sk
 from sklearn.datasets import load_breast_cancer
 
 from evalkit._cli import main
+
+from oracles import delong_covariance
 
 
 def test_demo_prints_the_real_figures(capsys):
@@ -17,9 +20,14 @@ def test_demo_prints_the_real_figures(capsys):
     assert table.diagnosis.tolist() == source.target_names[source.target].tolist()
     is_malignant = table.pop("diagnosis") == "malignant"
     for _, risk in table.items():
-        assert f"auc {sk.roc_auc_score(is_malignant, risk):.4f} higher" in lines
+        auc = sk.roc_auc_score(is_malignant, risk)
+        low = auc - 1.959964 * delong_covariance(is_malignant.values, [risk.values]).item() ** 0.5
+        assert any(line.startswith(f"auc {auc:.4f} {low:.4f} to ") for line in lines)
         missed, found = sk.confusion_matrix(is_malignant, risk >= 0.5)[1]
         assert f"true malignant {missed} {found}" in lines
+    first, second = ((table >= 0.5).eq(is_malignant, axis=0)).values.T
+    p_value = stats.binomtest(sum(first & ~second), sum(first != second)).pvalue
+    assert any(line.endswith(f"is better (p = {p_value:.4f}).") for line in lines)
 
 
 def test_module_entry_point_offers_help():

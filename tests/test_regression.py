@@ -105,6 +105,11 @@ def test_constant_target_is_decided_by_equality(function, value, n, data):
     assert function(true[1:], true[1:] + np.arange(n)) == 0
 
 
+@pytest.mark.parametrize("name", ["r2_score", "d2_absolute_error_score"])
+def test_one_row_with_weight_is_a_constant_target(name):
+    agree(name, [1, 2], [3, 3], sample_weight=[1, 0])
+
+
 @pytest.mark.parametrize("function", EXPLAINED)
 def test_a_large_offset_changes_nothing(function):
     true, predicted = np.random.default_rng(0).integers(64, size=(2, 70)) / 64

@@ -4,6 +4,7 @@ Call a metric, such as ``evalkit.f1_score``, or get many at once from ``evalkit.
 """
 
 from . import confusion, multiclass, probabilistic, ranking, regression
+from ._compare import compare
 from ._evaluate import evaluate
 from ._registry import list_metrics, metric
 from ._warnings import UndefinedMetricWarning
@@ -95,6 +96,7 @@ __all__ = [
     "class_likelihood_ratios",
     "classification_report",
     "cohen_kappa_score",
+    "compare",
     "confusion",
     "confusion_matrix",
     "confusion_matrix_at_thresholds",

@@ -39,10 +39,15 @@ def thread_limit() -> int:
 
 
 def map_items(
-    work: Callable[[Item], Result], items: Sequence[Item], n_elements: int
+    work: Callable[[Item], Result],
+    items: Sequence[Item],
+    n_elements: int,
+    most_threads: int | None = None,
 ) -> list[Result]:
     """Apply `work` to each item. `n_elements`, the size of the whole job, decides on threads."""
-    n_threads = min(len(items), n_elements // (SIZE * _BLOCKS_PER_THREAD))
+    n_threads = min(
+        len(items), n_elements // (SIZE * _BLOCKS_PER_THREAD), most_threads or len(items)
+    )
     if n_threads < 2 or (n_threads := min(n_threads, thread_limit())) < 2:
         return [work(item) for item in items]
 

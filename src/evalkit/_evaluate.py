@@ -4,17 +4,18 @@ from typing import Any
 
 import numpy as np
 
-from ._engine.classification import Binary, Multiclass, Multilabel
-from ._engine.data import Request
-from ._engine.guess import guess_task
-from ._engine.run import compute, resolve
-from ._engine.tasks import Ranking, Regression
-from ._inputs.classes import as_label_list
-from ._inputs.options import as_real, check_choice
+from ._engine.jobs import Job
+from ._engine.run import resolve, run
+from ._inference.cautions import thin_data, undefined_groups, warn_once, weak_intervals
+from ._inference.design import Design, as_design
+from ._inference.grouped import estimate_groups
+from ._inference.pooled import estimate_pooled
+from ._inputs.groups import as_groups
+from ._inputs.labels import Coded
+from ._results.groups import GroupTable
 from ._results.report import Entry, Report
+from ._results.tables import units_of
 from ._typing import Data, Label
-
-_TASKS = {task.name: task for task in (Binary, Multiclass, Multilabel, Regression, Ranking)}
 
 
 def evaluate(
@@ -27,6 +28,12 @@ def evaluate(
     pos_label: Label = None,
     labels: Data = None,
     sample_weight: Data = None,
+    by: Data = None,
+    ci: float | None = None,
+    ci_method: str = "auto",
+    clusters: Data = None,
+    n_resamples: int = 1000,
+    seed: int = 0,
 ) -> Report:
     """Compute many metrics from one check, one encoding and one sort of the data.
 
@@ -51,12 +58,29 @@ def evaluate(
         Every class, in the order of the columns of `y_pred` or of the rating scale.
     sample_weight : array-like, optional
         A non-negative weight for each row.
+    by : array-like, or data frame, dict or list of columns, optional
+        Each row's group. The labels, the positive class and the rating scale still come from all
+        the rows.
+    ci : float, optional
+        The level of the intervals, such as 0.95. They cover the sampling of the test rows, not
+        retraining.
+    ci_method : {"auto", "bootstrap"}, default "auto"
+        Without weights or clusters, "auto" takes Wilson's interval for proportions and DeLong's for
+        binary AUC. Everything else takes the bootstrap.
+    clusters : array-like, optional
+        Each row's user, patient or site, where rows are not independent. They are resampled whole.
+    n_resamples : int, default 1000
+        The number of bootstrap resamples, up to a million.
+    seed : int, default 0
+        The same seed gives the same intervals.
 
     Returns
     -------
     Report
         A mapping from each metric's key to its value, which prints as a table. Its `task`,
-        `n_rows`, `pos_label` and `threshold` tell how the data was read.
+        `n_rows`, `pos_label` and `threshold` tell how the data was read. With `ci`, each value has
+        `low`, `high`, `stderr`, `method` and `n_undefined`. With `by`, `groups` has each group's
+        report and `mean` the mean over groups. `to_dict`, `to_pandas` and `to_polars` export it.
 
     Examples
     --------
@@ -72,26 +96,51 @@ def evaluate(
     metric   value  better
     auc     0.8750  higher
     f1      0.8000  higher
+    >>> accuracy = ek.evaluate([0, 1] * 50, [0, 1] * 40 + [1, 0] * 10, ci=0.95)["accuracy"]
+    >>> accuracy, round(accuracy.low, 3), round(accuracy.high, 3), accuracy.method
+    (0.8, 0.711, 0.867, 'wilson')
     """
-    check_choice("task", task, (*_TASKS, None))
-    if threshold is not None:
-        is_whole = isinstance(threshold, (int, np.integer))
-        threshold = int(threshold) if is_whole else as_real("threshold", threshold)
-    if isinstance(pos_label, np.generic):
-        pos_label = pos_label.item()
-    listed = None if labels is None else as_label_list(labels, fractions=True)
-    request = Request(y_true, y_pred, sample_weight, threshold, pos_label, listed)
-
+    design = None if ci is None else as_design(ci, ci_method, n_resamples, seed)
+    if design is None and (clusters is not None or ci_method != "auto"):
+        option = "ci_method" if clusters is None else "clusters"
+        raise ValueError(f"{option} shapes only the intervals; add ci=0.95, or leave it out.")
     chosen = {} if metrics is None else resolve(metrics)
-    reading = _TASKS[task or guess_task(request, [m._record for m in chosen.values()])](request)
-    chosen = chosen or resolve(reading.default_metrics())
-    reading.prepare([(m._record, m._options) for m in chosen.values()])
+    reading, jobs = run(y_true, y_pred, chosen, task, threshold, pos_label, labels, sample_weight)
+    n_rows, notes = reading.request.true.n_rows, reading.notes
+    grouping = None if by is None else as_groups(by, "by", y_true, n_rows)
+    design = design and design.with_clusters(clusters, reading.request)
+
+    pooled = estimate_pooled(jobs, design)
+    cautions: list[str] = []
+    if design is not None:
+        cautions += thin_data(jobs, design)
+        cautions += weak_intervals({job.key: found for job, found in pooled.items()}, design)
+        if any(design.method(job) == "bootstrap" for job in jobs):
+            notes.append(design.describe(units_of(reading.name)))
+    table, undefined = None, list[str]()
+    if grouping is not None:
+        table, undefined, of_groups = _tabulate_groups(jobs, *grouping, design)
+        cautions += of_groups
+    warn_once(undefined, cautions)
 
     entries = {}
-    for key, metric in chosen.items():
-        value, note = compute(reading, metric)
-        entries[key] = Entry(value, metric.greater_is_better, note)
-    notes = reading.notes + ([] if sample_weight is None else ["Weighted by sample_weight"])
-    return Report(
-        entries, reading.name, request.true.n_rows, reading.pos_label, reading.threshold, notes
-    )
+    for job, found in pooled.items():
+        caveat = job.plan.caveat if job.plan and design else ""
+        entries[job.key] = Entry(found.at(0), job.metric.greater_is_better, job.note or caveat)
+    context = reading.name, n_rows, reading.pos_label, reading.threshold, notes
+    return Report(entries, *context, design and design.level, table)
+
+
+def _tabulate_groups(
+    jobs: list[Job], names: list[str], groups: Coded, design: Design | None
+) -> tuple[GroupTable, list[str], list[str]]:
+    """The groups' results, what is undefined among them, and any cautions on their intervals."""
+    results = estimate_groups(jobs, groups, design)
+    estimates = {job.key: result.estimates() for job, result in results.items()}
+    means = {job.key: result.mean() for job, result in results.items()}
+    sizes = np.bincount(groups.codes, minlength=len(groups.classes))
+    undefined = list(undefined_groups(list(results.values()), groups.classes))
+    cautions = []
+    if design is not None:
+        cautions = [*thin_data(jobs, design, groups), *weak_intervals(estimates, design, True)]
+    return GroupTable(names, groups.classes, sizes, estimates, means), undefined, cautions

@@ -21,7 +21,9 @@ def read(page):
 
 
 def table_rows(page, heading=""):
-    text = read(page).partition(f"## {heading}\n")[2].partition("\n## ")[0] if heading else read(page)
+    text = (
+        read(page).partition(f"## {heading}\n")[2].partition("\n## ")[0] if heading else read(page)
+    )
     rows = re.findall(r"^\|(.*)\|\n(?!\|---)", text, re.MULTILINE)
     return [[cell.strip(" `") for cell in row.split("|")] for row in rows if row[:3] != "---"]
 

@@ -25,7 +25,9 @@ LAYERS = [
     "ranking",
     "_engine",
     "_results",
+    "_inference",
     "_evaluate",
+    "_compare",
     "__init__",
     "_cli",
     "__main__",
@@ -43,14 +45,21 @@ def test_a_module_imports_only_from_those_before_it(path):
             assert {target.partition(".")[0] for target in targets} <= {*allowed, "__version__"}
 
 
-def test_the_library_and_its_demo_load_no_package_but_numpy():
-    code = """
-import sys, numpy
+@pytest.mark.parametrize(
+    ("required", "action"),
+    [
+        ("numpy", "import evalkit; evalkit.evaluate([0, 1], [0.2, 0.7], by=[0, 0])"),
+        ("scipy.optimize", "from evalkit._cli import main; main(['demo'])"),
+    ],
+    ids=["without intervals", "demo"],
+)
+def test_no_other_package_is_loaded(required, action):
+    code = f"""
+import sys, {required}
 before = set(sys.modules)
-from evalkit._cli import main
-main(["demo"])
-loaded = {name.partition(".")[0] for name in set(sys.modules) - before}
-print(loaded - sys.stdlib_module_names - {"numpy"})
+{action}
+loaded = {{name.partition(".")[0] for name in set(sys.modules) - before}}
+print(loaded - sys.stdlib_module_names - {{"numpy"}})
 """
     output = subprocess.check_output([sys.executable, "-c", code], text=True)
     assert output.splitlines()[-1] == "{'evalkit'}"

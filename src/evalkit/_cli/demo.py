@@ -3,6 +3,7 @@
 import csv
 from importlib.resources import files
 
+from .._compare import compare
 from .._evaluate import evaluate
 from .._results.tables import format_table
 from ..confusion import confusion_matrix
@@ -15,22 +16,29 @@ Data: Breast Cancer Wisconsin (Diagnostic), by Wolberg, Street and Mangasarian; 
 _NEXT_STEP = """\
 For your own model:
   import evalkit as ek
-  print(ek.evaluate(y_true, model.predict_proba(X)))"""
+  print(ek.evaluate(y_true, model.predict_proba(X), ci=0.95))"""
 
 
 def run_demo() -> None:
-    """Print each model's report and confusion matrix."""
+    """Print each model's report and confusion matrix, and compare the two."""
     text = files(__package__).joinpath("data", "breast_cancer.csv").read_text(encoding="utf-8")
     patients = list(csv.DictReader(text.splitlines()))
     truth = [patient["diagnosis"] for patient in patients]
+    risks = {title: [float(row[column]) for row in patients] for column, title in _MODELS.items()}
     print(_INTRODUCTION)
-    for column, title in _MODELS.items():
-        risk = [float(patient[column]) for patient in patients]
-        report = evaluate(truth, risk, pos_label=_CLASSES[1])
+    for title, risk in risks.items():
+        report = evaluate(truth, risk, pos_label=_CLASSES[1], ci=0.95)
         assert report.threshold is not None
         predicted = [_CLASSES[p >= report.threshold] for p in risk]
         matrix = confusion_matrix(truth, predicted, labels=_CLASSES)
         lines = [["", *(f"predicted {name}" for name in _CLASSES)]]
         lines += [[f"true {name}", *map(str, row)] for name, row in zip(_CLASSES, matrix)]
-        print(f"\n{title}\n{'=' * len(title)}\n{report}\n\n{format_table(lines, '<>>')}")
+        _print_section(title, report, format_table(lines, "<>>"))
+    comparisons = (compare(truth, risks, m, pos_label=_CLASSES[1]) for m in ("auc", "accuracy"))
+    _print_section("Which is better?", *comparisons)
     print(f"\n{_NEXT_STEP}")
+
+
+def _print_section(title: str, *parts: object) -> None:
+    print(f"\n{title}\n{'=' * len(title)}")
+    print(*parts, sep="\n\n")

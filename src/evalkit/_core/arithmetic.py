@@ -35,12 +35,19 @@ def per_entry(values: Numbers) -> Array:
     return np.asarray(values)[..., None]
 
 
+def pick(values: Array, at: Array) -> Array:
+    """One entry along the last axis for each position in `at`, which spans the leading axes."""
+    at = np.reshape(at, (1,) * (values.ndim - np.ndim(at) - 1) + np.shape(at) + (1,))
+    return np.take_along_axis(values, at, -1)[..., 0]
+
+
 def sum_by(index: Array, weight: Array, size: int) -> Array:
     """For each of `size` bins, the total weight whose index is that bin, in the weight's dtype."""
     leading = weight.shape[:-1]
-    if leading:
-        index = (np.arange(math.prod(leading))[:, None] * size + index).ravel()
-    sums = np.bincount(index, weight.ravel(), math.prod(leading) * size)
+    n_tables = math.prod(leading)
+    if n_tables != 1:
+        index = np.arange(0, n_tables * size, size).reshape(*leading, 1) + index
+    sums = np.bincount(index.ravel(), weight.ravel(), n_tables * size)
     return sums.reshape(*leading, size).astype(weight.dtype, copy=False)
 
 

@@ -82,14 +82,14 @@ class PairCounts(NamedTuple):
     unit: float = 1.0
 
     def select(self, labels: list[Label] | None) -> "PairCounts":
-        """The cells whose truth and prediction are both among `labels`, coded in that order."""
+        """Coded in the order of `labels`; a cell with any other class loses its weight."""
         if labels is None:
             return self
         check_comparable(self.classes, labels, ("y_true", "labels"))
         code = np.array(positions(self.classes, labels))
         true, predicted = code[self.true], code[self.predicted]
         kept = (true >= 0) & (predicted >= 0)
-        return PairCounts(labels, true[kept], predicted[kept], self.weight[..., kept], self.unit)
+        return PairCounts(labels, true * kept, predicted * kept, self.weight * kept, self.unit)
 
     def margins(self) -> tuple[Array, Array]:
         """The weight of each class in the truth and in the predictions."""

@@ -22,16 +22,29 @@ AT_MOST_ONE: Bounds = (-math.inf, 1.0)
 class Plan(NamedTuple):
     """A metric with its options fixed: rows to a summary, then that summary to a value.
 
-    Only `reduce` sees rows, so `finish` serves a summary however it was obtained.
+    Only `reduce` sees rows, so `finish` serves a summary however it was obtained. The rest is
+    optional:
+
+    - `strict` finishes groups and resamples, if `finish` puts a stand-in for an undefined value.
+    - `trials` gives the denominator of a metric that is a proportion of rows.
+    - `is_auc` marks the whole area under the ROC curve.
+    - `caveat` is printed beside an interval that does not mean what others do.
     """
 
     reduce: Callable[[Any], Any]
     finish: Callable[[Any], Numbers]
     bounds: Bounds
+    strict: Callable[[Any], Numbers] | None = None
+    trials: Callable[[Any], Numbers] | None = None
+    is_auc: bool = False
+    caveat: str = ""
 
     def run(self, rows: Any) -> Score:
-        """The metric on checked rows: a Python float or a float64 array, never out of bounds."""
-        value = self.finish(self.reduce(rows))
+        """The metric on checked rows."""
+        return self.bounded(self.finish(self.reduce(rows)))
+
+    def bounded(self, value: Numbers) -> Score:
+        """A Python float or a float64 array, never out of bounds."""
         low, high = self.bounds
         if isinstance(value, np.ndarray) and value.ndim:
             return np.clip(value, low, high, dtype=np.float64)

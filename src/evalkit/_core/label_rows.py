@@ -1,5 +1,6 @@
 """Rows of true and predicted labels, one label per row or several."""
 
+import copy
 from collections.abc import Sequence
 from typing import NoReturn
 
@@ -82,6 +83,10 @@ class LabelRows(CountedRows):
             self._pairs = count_pairs(self.classes, self.true, self.predicted, self.weights)
         return self._pairs
 
+    def are_right(self) -> Array:
+        """Mark the rows that are predicted right."""
+        return self.true == self.predicted
+
     def require_any_of(self, labels: list[Label] | None, name: str = "y_true") -> None:
         """Refuse `labels` that would leave no row to count."""
         if labels is not None and max(locate(labels, self.truth.classes, "single")) < 0:
@@ -126,11 +131,17 @@ class MultilabelRows:
         self.n_rows = true.n_rows
         is_found = np.isin(true.cells, predicted.cells, assume_unique=True)
         is_right = np.isin(predicted.cells, true.cells, assume_unique=True)
-        self._cells = []
+        self.cells = []
         for cells in (true.cells[is_found], predicted.cells[~is_right], true.cells[~is_found]):
             rows = cells // true.n_columns
-            self._cells.append((rows, cells - rows * true.n_columns))
+            self.cells.append((rows, cells - rows * true.n_columns))
         self._by_class: ClassCounts | None = None
+
+    def reweighted(self, weights: Weights) -> "MultilabelRows":
+        """The same rows under other weights."""
+        rows = copy.copy(self)
+        rows.weights, rows._by_class = weights, None
+        return rows
 
     def class_counts(self) -> ClassCounts:
         """Each label against its absence."""
@@ -154,27 +165,31 @@ class MultilabelRows:
             np.bincount(
                 columns, None if weight is None else weight[rows], len(self.classes)
             ).astype(dtype)
-            for rows, columns in self._cells
+            for rows, columns in self.cells
         ]
 
     def record_outcomes(self, labels: list[Label] | None) -> Outcomes:
         """Each row's own unweighted counts, over `labels` or all of them."""
         if labels is None:
             width = len(self.classes)
-            tp, fp, fn = (np.bincount(rows, minlength=self.n_rows) for rows, _ in self._cells)
+            tp, fp, fn = (np.bincount(rows, minlength=self.n_rows) for rows, _ in self.cells)
         else:
             width, at = len(labels), np.array(locate(labels, self.classes, self.layout))
             times_listed = np.bincount(at[at >= 0], minlength=len(self.classes))
             tp, fp, fn = (
                 np.bincount(rows, times_listed[columns], self.n_rows).astype(np.int64)
-                for rows, columns in self._cells
+                for rows, columns in self.cells
             )
         return Outcomes(tp, fp, fn, width - tp - fp - fn)
 
     def matches(self, *, right: bool) -> Sums:
         """The weight of the rows with every label right, or of the others."""
+        return sum_values(self.are_right() == right, self.weights)
+
+    def are_right(self) -> Array:
+        """Mark the rows with every label right."""
         _, fp, fn, _ = self.record_outcomes(None)
-        return sum_values((fp + fn == 0) == right, self.weights)
+        return fp + fn == 0
 
     def pair_counts(self) -> NoReturn:
         """Refuse: there is no one pair of labels in a row."""

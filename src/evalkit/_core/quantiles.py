@@ -7,8 +7,8 @@ import numpy as np
 
 from .. import _blocks
 from .._inputs.weights import Weights
-from .._typing import Array
-from .arithmetic import sum_after
+from .._typing import Array, Numbers
+from .arithmetic import pick, sum_after
 from .sorting import sort_counts
 
 _EPSILON = math.ulp(1.0)
@@ -25,13 +25,30 @@ class Sample(NamedTuple):
 
         Where the weight splits exactly between two values, the result is their midpoint.
         """
-        ends = (
-            _select(values, level)
-            if self.weights.values is None
-            else _weigh(values, self.weights, level)
-            for values in self.values
-        )
-        return np.array([low if low == high else low / 2 + high / 2 for low, high in ends])
+        if self.weights.values is None:
+            return np.array([_midpoint(*_select(values, level)) for values in self.values])
+        return np.array([_sort(values, self.weights).quantile(level) for values in self.values])
+
+
+class SortedSample(NamedTuple):
+    """Ascending values and their weights, which may be zero, out of `n_rows` rows."""
+
+    ordered: Array
+    weight: Array
+    n_rows: int
+
+    def quantile(self, level: float) -> Array:
+        """As for `Sample`, along the last axis."""
+        below, above = (1 - level) * self.weight.cumsum(-1), level * sum_after(self.weight)
+        # The slack is relative, so the scale of the weights cannot decide what counts as a split.
+        slack = _EPSILON * min(self.n_rows + 4, 1 << 16)
+        lower = ((below >= above * (1 - slack)) & (self.weight > 0)).argmax(-1)
+        upper = np.maximum((below > above * (1 + slack)).argmax(-1), lower)
+        return _midpoint(pick(self.ordered, lower), pick(self.ordered, upper))
+
+
+def _midpoint(low: Numbers, high: Numbers) -> Array:
+    return np.where(low == high, low, low / 2 + high / 2)
 
 
 def _select(values: Array, level: float) -> tuple[float, float]:
@@ -56,12 +73,6 @@ def _narrow(values: Array, at: int) -> tuple[Array, int]:
     return (between, at - n_below) if n_below < at < n_below + len(between) else (values, at)
 
 
-def _weigh(values: Array, weights: Weights, level: float) -> tuple[float, float]:
+def _sort(values: Array, weights: Weights) -> SortedSample:
     piece = sort_counts(values, np.zeros(len(values), np.uint8), weights).joined()
-    ordered, weight = piece.scores[::-1], piece.negative[::-1]
-    below, above = (1 - level) * weight.cumsum(), level * sum_after(weight)
-    # The slack is relative, so the scale of the weights cannot decide what counts as a split.
-    slack = _EPSILON * min(len(values) + 4, 1 << 16)
-    lower = int((below >= above * (1 - slack)).argmax())
-    is_split = lower + 1 < len(ordered) and below[lower] <= above[lower] * (1 + slack)
-    return float(ordered[lower]), float(ordered[lower + int(is_split)])
+    return SortedSample(piece.scores[::-1], piece.negative[::-1], len(values))

@@ -19,6 +19,10 @@ class QueryRows(NamedTuple):
     weights: Weights
     longest_list: int
 
+    def reweighted(self, weights: Weights) -> "QueryRows":
+        """The same rows under other weights."""
+        return self._replace(weights=weights)
+
 
 class GradeRows(NamedTuple):
     """Two matrices of queries by documents."""
@@ -26,6 +30,10 @@ class GradeRows(NamedTuple):
     grades: Array
     scores: Array
     weights: Weights
+
+    def reweighted(self, weights: Weights) -> "GradeRows":
+        """The same rows under other weights."""
+        return self._replace(weights=weights)
 
 
 def query_rows(actual: Data, predicted: Data, sample_weight: Data, depth: int) -> QueryRows:

@@ -88,6 +88,10 @@ class BinaryRows(ScoredRows):
         self.is_positive, self.scores, self.weights = is_positive, scores, weights
         self._sorted: SortedCounts | None = None
 
+    def reweighted(self, weights: Weights) -> "BinaryRows":
+        """The same rows under other weights."""
+        return BinaryRows(self.is_positive, self.scores, weights)
+
     def ranked(self) -> "BinaryRows":
         """The form that rank metrics read."""
         return self
@@ -119,6 +123,10 @@ class IndicatorRows(ScoredRows):
             )
         self.truth, self.scores, self.weights, self.classes = truth, scores, weights, classes
         self._sorted: list[SortedCounts] | None = None
+
+    def reweighted(self, weights: Weights) -> "IndicatorRows":
+        """The same rows under other weights."""
+        return IndicatorRows(self.truth, self.scores, weights, self.classes)
 
     def ranked(self) -> "IndicatorRows":
         """The form that rank metrics read."""
@@ -173,6 +181,10 @@ class ClassRows(ScoredRows):
         self.positive = positive  # of two columns, the positive class's
         self._ranked: BinaryRows | IndicatorRows | None = None
 
+    def reweighted(self, weights: Weights) -> "ClassRows":
+        """The same rows under other weights."""
+        return ClassRows(self.classes, self.codes, self.scores, weights, self.positive)
+
     def ranked(self) -> BinaryRows | IndicatorRows:
         """The form that rank metrics read: the positive column, or each class against the rest."""
         if self._ranked is None:
@@ -201,6 +213,9 @@ AnyScoreRows = BinaryRows | ClassRows | IndicatorRows
 
 
 def _class_weights(codes: Array, size: int, weights: Weights) -> Sums:
+    if weights.per_row:
+        marks = codes == np.arange(size)[:, None]
+        return Sums(1, np.stack([marks, ~marks]))
     inside = np.bincount(codes, weights.values, size)
     outside = sum_before(inside) + sum_after(inside)
     return Sums(inside.sum(), np.stack([inside, outside]), weights.unit)

@@ -35,6 +35,10 @@ class Steps(NamedTuple):
         """The negative weight at each score or above."""
         return _running(self.negative, self.negative_above)
 
+    def outranked(self) -> tuple[Array, Array]:
+        """The other class's weight above a negative, and above a positive, with half of a tie."""
+        return self.tp() - self.positive / 2, self.fp() - self.negative / 2
+
 
 class SortedCounts:
     """Pieces in descending order of score, each small enough to be processed in cache."""

@@ -9,7 +9,7 @@ import numpy as np
 from .._blocks import map_blocks
 from .._inputs.weights import Weights
 from .._typing import Array, Numbers
-from .arithmetic import dot, per_entry, ratio, total
+from .arithmetic import dot, per_entry, pick, ratio, total
 
 # Gives the terms of a block of rows, with the rows on the last axis.
 Term = Callable[[slice], Array]
@@ -20,7 +20,7 @@ class Sums(NamedTuple):
 
     weight: Numbers
     total: Numbers
-    unit: float = 1.0
+    unit: Numbers = 1.0
 
     def merge(self, other: "Sums") -> "Sums":
         """The summary of both sets of rows."""
@@ -64,6 +64,8 @@ class Moments(NamedTuple):
 
 def sum_terms(term: Term, n_rows: int, weights: Weights, width: int = 1) -> Sums:
     """Sum a term over rows that are `width` elements wide."""
+    if weights.per_row:
+        return Sums(1, np.concatenate(map_blocks(term, n_rows, width), -1))
 
     def of_block(block: slice) -> Sums:
         terms = term(block)
@@ -90,15 +92,20 @@ def moments(term: Term, n_rows: int, weights: Weights, width: int = 1) -> Moment
     """The centred moments of a term."""
 
     def of_block(block: slice) -> Moments:
-        values = term(block)
-        weight = None if weights.values is None else weights.values[block]
-        weighted_total = total if weight is None else partial(dot, weight)
-        origin = values.take(0 if weight is None else weight.argmax(), -1)
-        centred = values - per_entry(origin)
-        size = values.shape[-1] if weight is None else total(weight)
-        offset = weighted_total(centred) / (size or 1)
-        centred -= per_entry(offset)
-        squares = np.square(centred, out=centred)
-        return Moments(size, origin, offset, weighted_total(squares))
+        return moments_of(term(block), None if weights.values is None else weights.values[block])
 
     return reduce(Moments.merge, map_blocks(of_block, n_rows, width))
+
+
+def moments_of(values: Array, weight: Array | None) -> Moments:
+    """The centred moments of values that are already computed."""
+    weighted_total: Callable[[Array], Numbers]
+    if weight is None:
+        weighted_total, origin, size = total, values.take(0, -1), values.shape[-1]
+    else:
+        weighted_total, origin = partial(dot, weight), pick(values, weight.argmax(-1))
+        size = total(weight)
+    centred = values - per_entry(origin)
+    offset = weighted_total(centred) / (size + (size == 0))
+    centred -= per_entry(offset)
+    return Moments(size, origin, offset, weighted_total(np.square(centred, out=centred)))

@@ -12,6 +12,7 @@ from .._inputs.numbers import as_numbers, checked_range
 from .._inputs.weights import Weights, pair_rows
 from .._typing import Array, Data, Numbers
 from .._warnings import warn
+from .quantiles import Sample
 from .sums import Moments, Sums, moments, sum_terms
 
 # A function of truth and prediction, both float64 with the rows on the last axis.
@@ -25,7 +26,7 @@ class ValueRows:
     sum that is not. Every loss must therefore carry NaN and infinity through.
     """
 
-    __slots__ = ("_sums", "n_outputs", "predicted", "true", "weights")
+    __slots__ = ("_sums", "n_outputs", "n_rows", "predicted", "true", "weights")
 
     def __init__(self, true: Array, predicted: Array, weights: Weights) -> None:
         if true.shape != predicted.shape:
@@ -34,7 +35,7 @@ class ValueRows:
                 "give both one column per output."
             )
         self.true, self.predicted, self.weights = true, predicted, weights
-        self.n_outputs = true.size // len(true)
+        self.n_rows, self.n_outputs = len(true), true.size // len(true)
         self._sums: dict[Loss, Sums] = {}
 
     def sums(self, loss: Loss, check_domain: Callable[["ValueRows"], None] | None = None) -> Sums:
@@ -60,15 +61,15 @@ class ValueRows:
         result: Moments = self._reduce(moments, quantity)
         return result
 
-    def terms(self, loss: Loss) -> Array:
-        """A loss for every row at once, as outputs by rows."""
+    def sample(self, loss: Loss) -> Sample:
+        """A loss for every row at once, to take quantiles of."""
         with np.errstate(all="ignore"):
             terms = np.atleast_2d(self._apply(loss, slice(None)))
             if not is_finite(terms.sum()):
                 self.check_finite()
-        return terms
+        return Sample(terms, self.weights)
 
-    def largest(self, loss: Loss) -> float:
+    def largest(self, loss: Loss) -> Numbers:
         """The greatest loss of any row that has weight."""
         if (rows := self.weighing_rows()) is not self:
             self.check_finite()

@@ -11,6 +11,7 @@ from .._core.label_rows import LabelRows, MultilabelRows
 from .._core.score_arguments import arrange
 from .._core.score_rows import AnyScoreRows, BinaryRows, ClassRows, Scores
 from .._inputs.classes import (
+    as_label_list,
     check_covered,
     check_pos_label,
     mark_class,
@@ -80,13 +81,32 @@ class Classification(Task):
     @cached_property
     def score_rows(self) -> AnyScoreRows:
         """The scores, arranged by class."""
-        self.settle_positive_class()
+        return self._arrange(None, self.request.labels)
+
+    def own_score_rows(self, record: Record, given: dict[str, Any]) -> AnyScoreRows:
+        """The scores, arranged by the metric's own options and otherwise by the task's."""
+        labels = given.get("labels")
+        listed = self.request.labels if labels is None else as_label_list(labels)
+        return self._arrange(given.get("pos_label"), listed)
+
+    def _arrange(self, pos_label: Label, labels: list[Label] | None) -> AnyScoreRows:
+        if pos_label is None:
+            self.settle_positive_class()
+            pos_label = self.pos_label
         request = self.request
         truth, scores = request.true.targets, request.predicted.scores
-        rows = arrange(truth, scores, request.weights, self.pos_label, request.labels)
-        if request.labels is None and isinstance(rows, ClassRows):
+        rows = arrange(truth, scores, request.weights, pos_label, labels)
+        if labels is None and isinstance(rows, ClassRows):
             warn_if_columns_disagree(request.predicted.given, rows.classes, "y_pred")
         return rows
+
+    def true_classes(self) -> Coded | None:
+        """Each row's true class, unless there are several or they are half-step ratings."""
+        true = self.request.true
+        if self.name == "multilabel" or true.is_continuous:
+            return None
+        assert isinstance(true.targets, Coded)
+        return true.targets
 
     @cached_property
     def label_rows(self) -> LabelRows | MultilabelRows:

@@ -12,6 +12,7 @@ from .._inputs.containers import as_array, flatten_column, is_sparse
 from .._inputs.indicators import Indicators, are_label_lists, holds_collections
 from .._inputs.labels import Coded
 from .._inputs.numbers import is_real_type, to_numeric
+from .._inputs.queries import in_query_order, is_keyed
 from .._inputs.weights import Weights, pair_rows
 from .._typing import Array, Data, Label
 
@@ -103,7 +104,10 @@ class Request:
         """The weights, once the arguments are known to pair up row by row."""
         given = self.true.given, self.predicted.given
         lengths = self.true.n_rows, self.predicted.n_rows
-        return pair_rows(("y_true", "y_pred"), given, lengths, self.sample_weight)
+        weights = self.sample_weight
+        if is_keyed(given[0]) and is_keyed(weights):
+            weights = in_query_order(given[0], weights, "sample_weight", "add them")
+        return pair_rows(("y_true", "y_pred"), given, lengths, weights)
 
     @cached_property
     def has_label_lists(self) -> bool:

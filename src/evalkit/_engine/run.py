@@ -1,12 +1,21 @@
-"""Compute the metrics of one evaluation."""
+"""Read the data of one evaluation, and bind each metric to it."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from .._registry import Metric, build_plan, metric, plan_options_of, require_options
-from .tasks import Task
+import numpy as np
 
-_AVERAGE_NOTES = {"ovr": "one-vs-rest", "macro": "macro average"}
+from .._inputs.classes import as_label_list
+from .._inputs.options import as_real, check_choice
+from .._registry import Metric, metric, require_options
+from .._typing import Data, Label
+from .classification import Binary, Multiclass, Multilabel
+from .data import Request
+from .guess import guess_task
+from .jobs import BuiltInJob, Job, OwnJob
+from .tasks import Ranking, Regression, Task
+
+_TASKS = {task.name: task for task in (Binary, Multiclass, Multilabel, Regression, Ranking)}
 
 
 def resolve(metrics: Any) -> dict[str, Metric]:
@@ -30,21 +39,32 @@ def resolve(metrics: Any) -> dict[str, Metric]:
     return resolved
 
 
-def compute(task: Task, chosen: Metric) -> tuple[float, str]:
-    """The metric's value, and a note of any average that the task chose for it."""
-    record, given, request = chosen._record, chosen._options, task.request
-    if record.plan is None:
-        weights = request.sample_weight
-        if record.needs != "ranking" and (values := request.weights.values) is not None:
-            weights = values * request.weights.unit
-        return chosen(*task.arguments(record), sample_weight=weights), ""
-    supplied = {k: v for k, v in task.options(record, given).items() if k not in given}
-    notes = (_AVERAGE_NOTES.get(supplied.get(key, "")) for key in ("multi_class", "average"))
-    note = ", ".join(filter(None, notes))
-    if given.keys() <= plan_options_of(record):
-        return build_plan(record, supplied | given).run(task.rows(record)), note
-    # Its own pos_label or labels read the scores another way, so it cannot share the rows.
-    own = metric(chosen, **supplied)
-    return own(
-        request.true.given, request.predicted.given, sample_weight=request.sample_weight
-    ), note
+def run(
+    y_true: Data,
+    y_pred: Data,
+    chosen: dict[str, Metric],
+    task: str | None,
+    threshold: float | None,
+    pos_label: Label,
+    labels: Data,
+    sample_weight: Data,
+) -> tuple[Task, list[Job]]:
+    """How the data is read, and the chosen metrics, or else the task's own, computed on it."""
+    check_choice("task", task, (*_TASKS, None))
+    if threshold is not None:
+        is_whole = isinstance(threshold, (int, np.integer))
+        threshold = int(threshold) if is_whole else as_real("threshold", threshold)
+    if isinstance(pos_label, np.generic):
+        pos_label = pos_label.item()
+    listed = None if labels is None else as_label_list(labels, fractions=True)
+    request = Request(y_true, y_pred, sample_weight, threshold, pos_label, listed)
+
+    reading = _TASKS[task or guess_task(request, [m._record for m in chosen.values()])](request)
+    chosen = chosen or resolve(reading.default_metrics())
+    reading.prepare([(m._record, m._options) for m in chosen.values()])
+    jobs: list[Job] = [
+        (BuiltInJob if m._record.plan else OwnJob)(key, m, reading) for key, m in chosen.items()
+    ]
+    if sample_weight is not None:
+        reading.notes.append("Weighted by sample_weight")
+    return reading, jobs

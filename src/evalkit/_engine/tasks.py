@@ -7,6 +7,7 @@ import numpy as np
 
 from .._core.query_rows import GradeRows, QueryRows, grade_rows, query_rows
 from .._core.value_rows import ValueRows
+from .._inputs.labels import Coded
 from .._registry import Record, options_of
 from .._typing import Data, Label
 from .data import Request
@@ -39,6 +40,14 @@ class Task:
         if record.needs != "value":
             raise self.mismatch(record)
         return self.value_rows
+
+    def own_score_rows(self, record: Record, given: dict[str, Any]) -> Any:
+        """The rows of a metric that brings its own `pos_label` or `labels`."""
+        raise self.mismatch(record)
+
+    def true_classes(self) -> Coded | None:
+        """Each row's true class, where the task has one."""
+        return None
 
     def arguments(self, record: Record) -> tuple[Data, Data]:
         """Truth and prediction for a function that is simply called."""

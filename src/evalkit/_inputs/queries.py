@@ -30,7 +30,7 @@ class Queries(NamedTuple):
 
 def as_queries(actual: Data, predicted: Data, sample_weight: Data, depth: int) -> Queries:
     """Check both arguments, keeping the first `depth` predictions of each query."""
-    if _is_keyed(actual) or _is_keyed(predicted):
+    if is_keyed(actual) or is_keyed(predicted):
         actual, predicted, sample_weight = _align_by_key(actual, predicted, sample_weight)
     if is_sparse(predicted):
         raise ValueError("predicted is sparse; pass each query's items as a list, best first.")
@@ -48,33 +48,32 @@ def as_queries(actual: Data, predicted: Data, sample_weight: Data, depth: int) -
     return Queries(relevant, grades, ranked, items, weights)
 
 
-def _is_keyed(data: Data) -> bool:
+def is_keyed(data: Data) -> bool:
+    """Whether `data` is a dict with an entry for each query."""
     return isinstance(data, Mapping) and not is_sparse(data)  # a DOK matrix is a dict too
 
 
 def _align_by_key(actual: Data, predicted: Data, sample_weight: Data) -> tuple[Data, Data, Data]:
-    if not (_is_keyed(actual) and _is_keyed(predicted)):
+    if not (is_keyed(actual) and is_keyed(predicted)):
         raise ValueError(
             "Only one of actual and predicted is a dict keyed by query, so their queries cannot "
             "be paired; pass two dicts or two lists."
         )
-
-    def in_order(data: Data, name: str, remedy: str) -> list[Any]:
-        for has, lacks, names in (
-            (actual, data, ("actual", name)),
-            (data, actual, (name, "actual")),
-        ):
-            if absent := [query for query in has if query not in lacks]:
-                raise ValueError(
-                    f"{names[0]} has queries that {names[1]} lacks ({listing(absent, 3)}); "
-                    f"{remedy}, or remove them."
-                )
-        return [data[query] for query in actual]
-
-    if _is_keyed(sample_weight):
-        sample_weight = in_order(sample_weight, "sample_weight", "add them")
-    ranked = in_order(predicted, "predicted", "add them with an empty list")
+    if is_keyed(sample_weight):
+        sample_weight = in_query_order(actual, sample_weight, "sample_weight", "add them")
+    ranked = in_query_order(actual, predicted, "predicted", "add them with an empty list")
     return list(actual.values()), ranked, sample_weight
+
+
+def in_query_order(actual: Data, data: Data, name: str, remedy: str) -> list[Any]:
+    """The values of a dict that has the same queries as `actual`, in the order of those."""
+    for has, lacks, names in ((actual, data, ("actual", name)), (data, actual, (name, "actual"))):
+        if absent := [query for query in has if query not in lacks]:
+            raise ValueError(
+                f"{names[0]} has queries that {names[1]} lacks ({listing(absent, 3)}); "
+                f"{remedy}, or remove them."
+            )
+    return [data[query] for query in actual]
 
 
 def _read_relevant(actual: Data) -> tuple[Ragged, Array | None, bool]:

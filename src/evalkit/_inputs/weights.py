@@ -16,15 +16,20 @@ _SAFE_EXPONENT = 64
 
 
 class Weights(NamedTuple):
-    """Checked weights: the caller's are `values * unit`."""
+    """Checked weights: the caller's are `values * unit`.
+
+    With `per_row` the weights are yet to come, and a sum returns its terms instead of adding them.
+    """
 
     values: Array | None = None
     unit: float = 1.0
     is_whole: bool = True
     has_zero: bool = False
+    per_row: bool = False
 
 
 UNWEIGHTED = Weights()
+PER_ROW = Weights(per_row=True)
 
 
 def as_weights(data: Data, name: str = "sample_weight") -> Weights:

@@ -1,47 +1,40 @@
 """The result of `evaluate`: a mapping from metric to estimate."""
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from .._inputs.errors import listing
 from .._registry import check_format
 from .._typing import Label
-from .tables import format_number, format_table
+from .estimate import Estimate, Estimates, fields_of
+from .export import Tabular
+from .groups import GroupTable
+from .tables import (
+    format_interval,
+    format_level,
+    format_number,
+    format_table,
+    format_title,
+    units_of,
+)
 
 _PICKLE_FORMAT = 1
-_TITLES = {
-    "binary": "Binary classification",
-    "multiclass": "Multiclass classification",
-    "multilabel": "Multilabel classification",
-    "regression": "Regression",
-    "ranking": "Ranking",
-}
-
-
-class Estimate(float):
-    """A metric's value. It is a float; the attributes of an interval are None without one."""
-
-    __slots__ = ()
-    low: float | None = None
-    high: float | None = None
-    stderr: float | None = None
-    method: str | None = None
-    n_undefined: int | None = None
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _restore_estimate, (_PICKLE_FORMAT, {"value": float(self)})
+_COLUMNS = ("metric", "group", "value", "low", "high", "method", "stderr", "n_undefined")
 
 
 class Entry(NamedTuple):
     """One line of a report."""
 
-    value: float
+    estimate: Estimate
     greater_is_better: bool
     note: str
 
 
-class Report(Mapping[str, Estimate]):
-    """Each metric's estimate, keyed as it was asked for.
+class Report(Tabular, Mapping[str, Estimate]):
+    """Each metric's estimate on all the rows, keyed as it was asked for.
 
     Attributes
     ----------
@@ -53,6 +46,12 @@ class Report(Mapping[str, Estimate]):
         The positive class, where one was used.
     threshold : float or None
         The threshold that turned scores into labels, where one did.
+    ci : float or None
+        The level of the intervals.
+    groups : mapping of key to Report, or None
+        With `by`, each group's own report.
+    mean : Report or None
+        With `by`, each metric's mean over the groups in which it is defined.
     """
 
     def __init__(
@@ -63,14 +62,38 @@ class Report(Mapping[str, Estimate]):
         pos_label: Label,
         threshold: float | None,
         notes: list[str],
+        ci: float | None = None,
+        groups: GroupTable | None = None,
+        scope: tuple[str, Label] = ("pooled", None),
     ) -> None:
-        self._entries, self._notes = entries, notes
+        self._entries, self._notes, self._groups, self._scope = entries, notes, groups, scope
         self.task, self.n_rows, self.pos_label, self.threshold = task, n_rows, pos_label, threshold
+        self.ci = ci
+
+    @cached_property
+    def groups(self) -> Mapping[Label, "Report"] | None:
+        """With `by`, each group's own report, built when it is read."""
+        return None if self._groups is None else _Groups(self, self._groups)
+
+    @cached_property
+    def mean(self) -> "Report | None":
+        """With `by`, each metric's mean over the groups."""
+        if self._groups is None:
+            return None
+        note = f"Mean over {len(self._groups.keys):,} groups"
+        return self._part(self._groups.means, self.n_rows, note, ("mean", None))
+
+    def _part(
+        self, estimates: dict[str, Estimate], n_rows: int, note: str, scope: tuple[str, Label]
+    ) -> "Report":
+        entries = {key: e._replace(estimate=estimates[key]) for key, e in self._entries.items()}
+        context = self.task, n_rows, self.pos_label, self.threshold, [note], self.ci
+        return Report(entries, *context, scope=scope)
 
     def __getitem__(self, key: str) -> Estimate:
         if key not in self._entries:
             raise KeyError(f"{key!r} is not in this report, which has {listing(list(self), 20)}")
-        return Estimate(self._entries[key].value)
+        return self._entries[key].estimate
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._entries)
@@ -79,33 +102,118 @@ class Report(Mapping[str, Estimate]):
         return len(self._entries)
 
     def __repr__(self) -> str:
-        one, many = ("query", "queries") if self.task == "ranking" else ("row", "rows")
-        title = f"{_TITLES[self.task]}, {self.n_rows:,} {one if self.n_rows == 1 else many}"
-        lines = [("metric", "value", "better", "")] + [
-            (key, format_number(value), "higher" if greater_is_better else "lower", note)
-            for key, (value, greater_is_better, note) in self._entries.items()
-        ]
-        return "\n".join([title, *self._notes, "", format_table(lines, "<><<")])
+        interval = [] if self.ci is None else [f"{format_level(self.ci)} interval", "method"]
+        lines = [["metric", "value", *interval, "better", ""]]
+        for key, (estimate, greater_is_better, note) in self._entries.items():
+            if self.ci is not None:
+                interval = [format_interval(estimate.low, estimate.high), str(estimate.method)]
+            if estimate.n_undefined:
+                what = "groups" if self._scope[0] == "mean" else "resamples"
+                note = (
+                    f"{note}, " * bool(note)
+                    + f"undefined in {estimate.n_undefined:,} of the {what}"
+                )
+            better = "higher" if greater_is_better else "lower"
+            lines.append([key, format_number(estimate), *interval, better, note])
+        table = format_table(lines, "<><<" if self.ci is None else "<>><<<")
+        text = "\n".join([format_title(self.task, self.n_rows), *self._notes, "", table])
+        if self._groups is None:
+            return text
+        return f"{text}\n\n{self._groups.format(units_of(self.task))}"
+
+    def _columns(self) -> dict[str, list[Any]]:
+        columns: dict[str, list[Any]] = {name: [] for name in (*_COLUMNS, "n_rows", "scope")}
+
+        def add(n_lines: int, **cells: Any) -> None:
+            for name, found in cells.items():
+                found = found.tolist() if isinstance(found, np.ndarray) else found
+                columns[name] += found if isinstance(found, list) else [found] * n_lines
+
+        scope, group = self._scope
+        for key, estimate in self.items():
+            add(1, metric=key, group=group, scope=scope, n_rows=self.n_rows, **fields_of(estimate))
+            if (table := self._groups) is not None:
+                mean, each = fields_of(table.means[key]), table.estimates[key]._asdict()
+                add(1, metric=key, group=None, scope="mean", n_rows=self.n_rows, **mean)
+                keys, sizes = table.keys, table.n_rows
+                add(len(keys), metric=key, group=keys, scope="group", n_rows=sizes, **each)
+        return columns
+
+    def _key_names(self) -> list[str]:
+        names = [] if self._groups is None else self._groups.names
+        is_usable = all(names) and len(set(names)) == len(names)
+        return names if is_usable else [f"by_{position}" for position in range(len(names))]
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Stored as plain data, so that the classes here are free to change.
         state = {
-            "entries": {key: entry._asdict() for key, entry in self._entries.items()},
+            "entries": {
+                key: {**fields_of(estimate), "greater_is_better": greater_is_better, "note": note}
+                for key, (estimate, greater_is_better, note) in self._entries.items()
+            },
             "task": self.task,
             "n_rows": self.n_rows,
             "pos_label": self.pos_label,
             "threshold": self.threshold,
             "notes": self._notes,
+            "ci": self.ci,
+            "groups": None if self._groups is None else self._groups.to_plain(),
+            "scope": self._scope,
         }
         return _restore_report, (_PICKLE_FORMAT, state)
 
 
-def _restore_estimate(version: int, state: dict[str, Any]) -> Estimate:
-    check_format(version, _PICKLE_FORMAT, "estimate")
-    return Estimate(state["value"])
+class _Groups(Mapping[Label, Report]):
+    """Each group's report, in the order of the keys."""
+
+    def __init__(self, whole: Report, table: GroupTable) -> None:
+        self._whole, self._table = whole, table
+
+    @cached_property
+    def _positions(self) -> dict[Label, int]:
+        return {key: position for position, key in enumerate(self._table.keys)}
+
+    def _find(self, key: Label) -> int | None:
+        return self._positions.get(key, self._positions.get(_as_python(key)))
+
+    def __contains__(self, key: Label) -> bool:
+        return self._find(key) is not None
+
+    def __getitem__(self, key: Label) -> Report:
+        table = self._table
+        if (at := self._find(key)) is None:
+            raise KeyError(f"{key!r} is not one of the groups, which are {listing(table.keys)}")
+        estimates = {name: columns.at(at) for name, columns in table.estimates.items()}
+        key, n_rows = table.keys[at], int(table.n_rows[at])
+        return self._whole._part(estimates, n_rows, f"Group: {key!r}", ("group", key))
+
+    def __iter__(self) -> Iterator[Label]:
+        return iter(self._table.keys)
+
+    def __len__(self) -> int:
+        return len(self._table.keys)
+
+    def __repr__(self) -> str:
+        return self._table.format(units_of(self._whole.task))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return getattr, (self._whole, "groups")
+
+
+def _as_python(key: Label) -> Label:
+    """A key with numpy's dates as Python's, which do not hash alike."""
+    if isinstance(key, tuple):
+        return tuple(map(_as_python, key))
+    if isinstance(key, (np.datetime64, np.timedelta64)):
+        return (key.astype(f"{key.dtype.kind}8[us]") if isinstance(key.item(), int) else key).item()
+    return key
 
 
 def _restore_report(version: int, state: dict[str, Any]) -> Report:
     check_format(version, _PICKLE_FORMAT, "report")
-    entries = {key: Entry(**entry) for key, entry in state["entries"].items()}
-    return Report(**{**state, "entries": entries})
+    entries = {}
+    for key, entry in state["entries"].items():
+        estimate = Estimate(**{name: entry[name] for name in Estimates._fields})
+        entries[key] = Entry(estimate, entry["greater_is_better"], entry["note"])
+    groups = state["groups"] and GroupTable.from_plain(state["groups"])
+    return Report(**{**state, "entries": entries, "groups": groups})

@@ -1,13 +1,44 @@
 """Plain-text tables."""
 
 from collections.abc import Sequence
+from typing import Any
+
+LINE_WIDTH = 100
+_TITLES = {
+    "binary": "Binary classification",
+    "multiclass": "Multiclass classification",
+    "multilabel": "Multilabel classification",
+    "regression": "Regression",
+    "ranking": "Ranking",
+}
 
 
-def format_number(value: float) -> str:
+def units_of(task: str) -> str:
+    """What a task's rows are called."""
+    return "queries" if task == "ranking" else "rows"
+
+
+def format_title(task: str, n_rows: int) -> str:
+    """The first line of a printed result."""
+    one = "query" if task == "ranking" else "row"
+    return f"{_TITLES[task]}, {n_rows:,} {one if n_rows == 1 else units_of(task)}"
+
+
+def format_level(level: float) -> str:
+    """A confidence level as a percentage."""
+    return f"{level * 100:.10g}%"
+
+
+def format_interval(low: Any, high: Any, sign: str = "") -> str:
+    """Both limits."""
+    return f"{format_number(low, sign)} to {format_number(high, sign)}"
+
+
+def format_number(value: float, sign: str = "") -> str:
     """Four decimals for ordinary values, and four significant digits for extreme ones."""
     if value and not 0.001 <= abs(value) < 1e12:
-        return f"{value:.3e}"
-    return f"{value:,.4f}" if abs(value) < 1000 else f"{value:,.1f}"
+        return f"{value:{sign}.3e}" if value == value else "nan"
+    return f"{value:{sign},.4f}" if abs(value) < 1000 else f"{value:{sign},.1f}"
 
 
 def format_table(lines: Sequence[Sequence[str]], alignments: str) -> str:

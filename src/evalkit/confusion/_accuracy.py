@@ -30,6 +30,7 @@ def _matches_plan(right: bool, normalize: bool) -> Plan:
         lambda rows: rows.matches(right=right),
         lambda sums: sums.mean_or_total(normalize),
         UNIT if normalize else NON_NEGATIVE,
+        trials=(lambda sums: sums.weight) if normalize else None,
     )
 
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._core.arithmetic import ratio
 from .._core.counts import ClassCounts, Outcomes
 from .._core.finish import UNIT, Bounds, Plan, fill_undefined, mean_of_defined, mean_over_rows
 from .._core.sums import Sums, split_undefined, sum_values
@@ -26,6 +27,19 @@ class Rate(NamedTuple):
     formula: Callable[[Outcomes], Numbers]
     lacking: str
     bounds: Bounds = UNIT
+    trials: Callable[[Outcomes], Numbers] | None = None
+
+
+def proportion(
+    title: str, cells: Callable[[Outcomes], tuple[Numbers, Numbers]], lacking: str
+) -> Rate:
+    """The rate that is the first of two cells' share of both."""
+
+    def formula(outcomes: Outcomes) -> Numbers:
+        hits, misses = cells(outcomes)
+        return ratio(hits, hits + misses)
+
+    return Rate(title, formula, lacking, trials=lambda outcomes: sum(cells(outcomes)))
 
 
 class Averaging:
@@ -44,7 +58,14 @@ class Averaging:
 
     def plan(self, rate: Rate) -> Plan:
         """The plan of one rate under these options."""
-        return Plan(partial(self.reduce, rate), partial(self.finish, rate), rate.bounds)
+        is_proportion = rate.trials is not None and self.average == "binary"
+        return Plan(
+            partial(self.reduce, rate),
+            partial(self.finish, rate),
+            rate.bounds,
+            partial(self._strict, rate),
+            partial(self._trials, rate) if is_proportion else None,
+        )
 
     def reduce(self, rate: Rate, rows: Any) -> ClassCounts | Sums:
         """The summary that the rate needs: per class, or per record for average="samples"."""
@@ -72,12 +93,10 @@ class Averaging:
             )
         if isinstance(summary, Sums):
             return mean_over_rows(summary, self.fill, message(lambda: "for some records"))
-        if self.average == "binary":
-            value = rate.formula(self._positive_outcomes(summary))
-            return fill_undefined(value, self.fill, message(lambda: f"for {self.pos_label!r}"))
-        if self.average == "micro":
-            value = rate.formula(summary.outcomes.pooled())
-            return fill_undefined(value, self.fill, message(lambda: "for these labels"))
+        if self.average in ("binary", "micro"):
+            where = repr(self.pos_label) if self.average == "binary" else "these labels"
+            value = rate.formula(self._one_table(summary))
+            return fill_undefined(value, self.fill, message(lambda: f"for {where}"))
         raw = rate.formula(summary.outcomes)
         values = fill_undefined(raw, self.fill, message(lambda: f"for {_undefined(summary, raw)}"))
         if self.average is None:
@@ -85,7 +104,19 @@ class Averaging:
         weighted = self.average == "weighted"
         return mean_of_defined(values, summary.outcomes.support() if weighted else None)
 
-    def _positive_outcomes(self, counts: ClassCounts) -> Outcomes:
+    def _strict(self, rate: Rate, summary: Any) -> Numbers:
+        if self.warns and self.average in ("binary", "micro"):
+            return rate.formula(self._one_table(summary))
+        return self.finish(rate, summary)
+
+    def _trials(self, rate: Rate, counts: ClassCounts) -> Numbers:
+        assert rate.trials is not None
+        return rate.trials(self._one_table(counts))
+
+    def _one_table(self, counts: ClassCounts) -> Outcomes:
+        """The outcomes of the positive class, or of all classes pooled."""
+        if self.average == "micro":
+            return counts.outcomes.pooled()
         if counts.layout != "single":
             raise ValueError(
                 "The input is multilabel but average is 'binary'; choose average='micro', "

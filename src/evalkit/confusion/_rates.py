@@ -8,12 +8,12 @@ from .._core.finish import SIGNED_UNIT
 from .._core.label_arguments import label_rows
 from .._registry import register
 from .._typing import Data, Label, Score
-from ._per_class import Rate, rate_plan
+from ._per_class import Rate, proportion, rate_plan
 
-PRECISION = Rate("Precision", lambda c: ratio(c.tp, c.tp + c.fp), "predicted positives")
-RECALL = Rate("Recall", lambda c: ratio(c.tp, c.tp + c.fn), "true positives to find")
-SPECIFICITY = Rate("Specificity", lambda c: ratio(c.tn, c.tn + c.fp), "true negatives to find")
-NPV = Rate("NPV", lambda c: ratio(c.tn, c.tn + c.fn), "predicted negatives")
+PRECISION = proportion("Precision", lambda c: (c.tp, c.fp), "predicted positives")
+RECALL = proportion("Recall", lambda c: (c.tp, c.fn), "true positives to find")
+SPECIFICITY = proportion("Specificity", lambda c: (c.tn, c.fp), "true negatives to find")
+NPV = proportion("NPV", lambda c: (c.tn, c.fn), "predicted negatives")
 JACCARD = Rate("Jaccard", lambda c: ratio(c.tp, c.tp + c.fp + c.fn), "positives, true or predicted")
 YOUDEN_J = Rate(
     "Youden's J",

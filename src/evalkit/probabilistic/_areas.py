@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.arithmetic import dot, per_entry, ratio, total
+from .._core.arithmetic import dot, per_entry, ratio
 from .._core.finish import UNIT, Plan, fill_undefined, mean_over_rows
 from .._core.score_arguments import score_rows
 from .._core.score_rows import AnyScoreRows, BinaryRows, ClassRows
@@ -16,9 +16,10 @@ from .._inputs.errors import listing
 from .._inputs.options import as_real, check_choice
 from .._registry import register
 from .._typing import Data, Label, Numbers, Score
-from ._one_vs_one import one_vs_one_plan
+from ._one_vs_one import PairWins, count_wins
 
 _AVERAGES = ("micro", "macro", "samples", "weighted", None)
+_LEAST_WEIGHT = math.ulp(0.0)  # a resample may leave the highest scores without weight
 
 
 def roc_area(counts: SortedCounts) -> Numbers:
@@ -53,7 +54,7 @@ def precision_area(counts: SortedCounts) -> Numbers:
 
     def shortfall(steps: Steps) -> Numbers:
         fp = steps.fp()
-        return dot(steps.positive, fp / (steps.tp() + fp))
+        return dot(steps.positive, fp / np.maximum(steps.tp() + fp, _LEAST_WEIGHT))
 
     return ratio(counts.positive - counts.add_up(shortfall), counts.positive)
 
@@ -97,15 +98,20 @@ def _area_plan(area: _Area, average: str | None) -> Plan:
         raw = np.array([area.formula(counts) for counts in summary.counts])
 
         def undefined_classes() -> str:
-            return message(f" for {listing([c for c, v in zip(summary.classes, raw) if v != v])}")
+            lacking = [c for c, areas in zip(summary.classes, raw) if np.isnan(areas).any()]
+            return message(f" for {listing(lacking)}")
 
         values = fill_undefined(raw, area.fill, undefined_classes)
         if average != "weighted":
-            return values if average is None else values.mean()
+            return values if average is None else values.mean(axis=0)
         support = np.array([counts.positive for counts in summary.counts])
-        return total(np.where(support > 0, values, 0) * support) / (total(support) or 1)
+        weighted, whole = np.where(support > 0, values, 0) * support, support.sum(axis=0)
+        return weighted.sum(axis=0) / np.where(whole > 0, whole, 1)
 
-    return Plan(reduce, finish, UNIT)
+    def strict(summary: SortedCounts | Sums | _Columns) -> Numbers:
+        return area.formula(summary) if isinstance(summary, SortedCounts) else finish(summary)
+
+    return Plan(reduce, finish, UNIT, strict)
 
 
 _ROC = _Area("ROC AUC", roc_area, math.nan, "both positives and negatives")
@@ -118,15 +124,20 @@ def _roc_auc_plan(average: str | None, max_fpr: float | None, multi_class: str) 
     area = _ROC if limit == 1 else _ROC._replace(formula=lambda c: partial_roc_area(c, limit))
     one_vs_rest = _area_plan(area, average)
 
-    def reduce(rows: AnyScoreRows) -> tuple[Plan, Any]:
-        plan = one_vs_rest
+    def reduce(rows: AnyScoreRows) -> Any:
         if isinstance(rows, ClassRows) and len(rows.classes) > 2:
             _check_multiclass_options(average, limit, multi_class)
-            plan = one_vs_one_plan(rows, average) if multi_class == "ovo" else plan
+            if multi_class == "ovo":
+                return count_wins(rows, average)
             rows.scores.check_row_sums()
-        return plan, plan.reduce(rows)
+        return one_vs_rest.reduce(rows)
 
-    return Plan(reduce, lambda chosen: chosen[0].finish(chosen[1]), UNIT)
+    def finish(summary: Any) -> Numbers:
+        if isinstance(summary, PairWins):
+            return summary.mean_area(average)
+        return one_vs_rest.finish(summary)
+
+    return Plan(reduce, finish, UNIT, is_auc=limit == 1)
 
 
 def _check_multiclass_options(average: str | None, limit: float, multi_class: str) -> None:

@@ -208,7 +208,7 @@ def _skill_plan(
 
     def finish(summary: tuple[Sums, Sums]) -> Numbers:
         losses, classes = summary
-        present, absent = classes.mean()
+        present, absent = np.moveaxis(classes.mean(), 1, -1)
         baseline = base_rate_loss(present, absent) * (present * absent).any(-1)
         return fill_undefined(
             1 - ratio(losses.mean(), baseline),

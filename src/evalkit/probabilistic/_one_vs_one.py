@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .._blocks import map_items
-from .._core.arithmetic import ratio
-from .._core.finish import UNIT, Plan, fill_undefined
+from .._core.arithmetic import ratio, total
+from .._core.finish import fill_undefined
+from .._core.parts.scores import ClassParts
 from .._core.score_rows import ClassRows
 from .._core.sorting import sort_counts
 from .._typing import Array, Numbers
@@ -15,14 +16,24 @@ from .._typing import Array, Numbers
 MOST_CLASSES = 2_000
 
 
-class _PairWins(NamedTuple):
+class PairWins(NamedTuple):
     """`wins[a, b]` weighs the pairs in which column a ranks a row of a above a row of b."""
 
     wins: Array
     class_weight: Array
 
+    def mean_area(self, average: str | None) -> Numbers:
+        """The mean AUC of the pairs of classes that both occur."""
+        first, second = self.class_weight[..., :, None], self.class_weight[..., None, :]
+        pairs = first * second * ~np.eye(self.wins.shape[-1], dtype=bool)
+        counted = pairs > 0
+        share = (first + second) * counted if average == "weighted" else counted
+        areas = self.wins / np.where(counted, pairs, 1)
+        value = ratio(total(total(areas * share)), total(total(share)))
+        return fill_undefined(value, math.nan, lambda: "ROC AUC needs two classes; it is NaN.")
 
-def _count_wins(rows: ClassRows) -> _PairWins:
+
+def _wins_of_rows(rows: ClassRows) -> PairWins:
     size, weight = len(rows.classes), rows.weights.values
     class_weight = np.bincount(rows.codes, weight, size).astype(np.float64)
 
@@ -39,13 +50,19 @@ def _count_wins(rows: ClassRows) -> _PairWins:
         beaten_by = (at_or_above[place] + at_or_above[place + is_tied]) / 2
         return np.bincount(rows.codes, beaten_by if weight is None else beaten_by * weight, size)
 
-    return _PairWins(
+    return PairWins(
         np.array(map_items(wins_of, range(size), rows.scores.values.size)), class_weight
     )
 
 
-def one_vs_one_plan(rows: ClassRows, average: str | None) -> Plan:
-    """The plan for these rows, or a refusal before any work is done."""
+def _wins_of_parts(parts: ClassParts) -> PairWins:
+    size = len(parts.classes)
+    wins = [parts.sum_by_class(parts.outranked_by(code)) for code in range(size)]
+    return PairWins(np.stack(wins, -2), parts.sum_by_class(1.0))
+
+
+def count_wins(rows: ClassRows, average: str | None) -> PairWins:
+    """The summary of these rows, or a refusal before any work is done."""
     if average is None:
         raise NotImplementedError("multi_class='ovo' has no value per class; use 'ovr' for that.")
     if average == "micro":
@@ -55,14 +72,5 @@ def one_vs_one_plan(rows: ClassRows, average: str | None) -> Plan:
             f"y_score has {len(rows.classes):,} classes, and multi_class='ovo' takes at most "
             f"{MOST_CLASSES:,}; use multi_class='ovr', which has no limit."
         )
-
-    def finish(summary: _PairWins) -> Numbers:
-        wins, class_weight = summary
-        pairs = np.outer(class_weight, class_weight)
-        np.fill_diagonal(pairs, 0)
-        counted = pairs > 0
-        share = np.add.outer(class_weight, class_weight) if average == "weighted" else counted
-        value = ratio((wins[counted] / pairs[counted] * share[counted]).sum(), share[counted].sum())
-        return fill_undefined(value, math.nan, lambda: "ROC AUC needs two classes; it is NaN.")
-
-    return Plan(_count_wins, finish, UNIT)
+    rows.scores.check_row_sums()
+    return _wins_of_parts(rows) if isinstance(rows, ClassParts) else _wins_of_rows(rows)

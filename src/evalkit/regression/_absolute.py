@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from .._core.finish import NON_NEGATIVE, Plan
-from .._core.quantiles import Sample
 from .._core.value_rows import Loss, ValueRows, value_rows
 from .._inputs.options import as_real
 from .._registry import register
-from .._typing import Array, Data, Score
+from .._typing import Array, Data, Numbers, Score
 from ._outputs import Outputs, mean_loss_plan
 
 
@@ -130,7 +129,7 @@ def mean_pinball_loss(
 def _median_plan(multioutput: Any) -> Plan:
     outputs = Outputs(multioutput)
     return Plan(
-        lambda rows: Sample(rows.terms(_absolute_error), rows.weights),
+        lambda rows: rows.sample(_absolute_error),
         lambda sample: outputs.combine(sample.quantile(0.5)),
         NON_NEGATIVE,
     )
@@ -162,11 +161,12 @@ def median_absolute_error(
 
 
 def _max_error_plan() -> Plan:
-    def reduce(rows: ValueRows) -> float:
+    def reduce(rows: ValueRows) -> Numbers:
         rows.require_one_output("max_error")
         return rows.largest(_absolute_error)
 
-    return Plan(reduce, float, NON_NEGATIVE)
+    caveat = "new rows may exceed it, which no resample can"
+    return Plan(reduce, lambda largest: largest, NON_NEGATIVE, caveat=caveat)
 
 
 @register("max_error", _max_error_plan, needs="value", greater_is_better=False)

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core.finish import AT_MOST_ONE, Plan
-from .._core.quantiles import Sample
 from .._core.value_rows import ValueRows, value_rows
 from .._inputs.options import check_flag
 from .._registry import register
@@ -26,7 +25,7 @@ class _Losses(NamedTuple):
 
     model: Numbers
     constant: Numbers
-    n_rows: int
+    n_rows: Numbers
 
 
 def _explained_plan(
@@ -39,13 +38,16 @@ def _explained_plan(
 
     def finish(losses: _Losses) -> Numbers:
         model, constant, n_rows = losses
-        if n_rows < fewest_rows:
+        is_too_short = n_rows < fewest_rows
+        if is_too_short is True:
             warn_undefined("One row has no variation to explain, so the score is NaN.")
             return math.nan
         with np.errstate(all="ignore"):
             values = 1 - np.divide(model, constant)
         if force_finite and not np.all(constant):
             values = np.where(constant == 0, model == 0, values)
+        if isinstance(is_too_short, np.ndarray):
+            values = np.where(is_too_short, math.nan, values)
         return outputs.combine(values, constant)
 
     return Plan(reduce, finish, AT_MOST_ONE)
@@ -60,9 +62,9 @@ def _against_variance(model_loss: Callable[[ValueRows], Numbers]) -> Callable[[V
         both = model_loss(rows), rows.moments(_truth).squares
         if not (np.max(both) < 1e300 and np.min(both[1]) > 1e-200):
             # A constant target, bad input, or squares that left the range of float64.
-            rows = rows.near_one()
-            both = model_loss(rows), rows.moments(_truth).squares
-        return _Losses(*both, len(rows.true))
+            scaled = rows.near_one()
+            both = model_loss(scaled), scaled.moments(_truth).squares
+        return _Losses(*both, rows.n_rows)
 
     return reduce
 
@@ -154,14 +156,16 @@ def _d2_tweedie_plan(power: float) -> Plan:
         if power == 0:
             return _squared_losses(rows)
         model, truth = rows.sums(loss).total, rows.moments(_truth)
-        if not truth.squares:
-            return _Losses(model, 0.0, len(rows.true))
-        if power < 0 and truth.mean() <= 0:
+        if not np.any(truth.squares):
+            return _Losses(model, truth.squares, rows.n_rows)
+        best = np.where(truth.mean() > 0, truth.mean(), math.nan)
+        if not best.ndim and np.isnan(best):
             raise ValueError(
                 f"y_true has a mean of {truth.mean():g}, which a Tweedie model with power="
                 f"{power:g} cannot predict, so there is no baseline; use power=0."
             )
-        return _Losses(model, rows.predicting(truth.mean()).sums(loss).total, len(rows.true))
+        constant = rows.predicting(best).sums(loss).total
+        return _Losses(model, np.where(truth.squares == 0, 0.0, constant), rows.n_rows)
 
     return _explained_plan(reduce, Outputs(WAYS[0]))
 
@@ -195,10 +199,8 @@ def _d2_pinball_plan(multioutput: Any, alpha: float = 0.5) -> Plan:
     loss = pinball(alpha)
 
     def reduce(rows: ValueRows) -> _Losses:
-        best = Sample(rows.terms(_truth), rows.weights).quantile(alpha)
-        return _Losses(
-            rows.sums(loss).total, rows.predicting(best).sums(loss).total, len(rows.true)
-        )
+        best = rows.sample(_truth).quantile(alpha)
+        return _Losses(rows.sums(loss).total, rows.predicting(best).sums(loss).total, rows.n_rows)
 
     return _explained_plan(reduce, Outputs(multioutput))
 

@@ -29,7 +29,7 @@ class Outputs:
             self.weights = as_weights(multioutput, "multioutput").values
 
     def combine(self, values: Numbers, variances: Numbers = None) -> Numbers:
-        """One number from a value per output, unless raw values were asked for."""
+        """The mean over the outputs, on the first axis, unless raw values were asked for."""
         if self.weights is None and self.way != "raw_values" and isinstance(values, float):
             return values
         values, weights = np.atleast_1d(values), self.weights
@@ -40,10 +40,11 @@ class Outputs:
                 f"multioutput has {len(weights)} weights for {len(values)} outputs; "
                 "give one for each of two or more outputs."
             )
-        if self.way == "variance_weighted" and np.any(variances):
-            weights = np.atleast_1d(variances)
+        if self.way == "variance_weighted":
+            variances = np.atleast_1d(variances)
+            weights = np.where(variances.any(axis=0), variances, 1.0)
         with np.errstate(invalid="ignore"):
-            return np.average(values, weights=weights)
+            return np.average(values, 0, weights)
 
 
 def mean_loss_plan(

@@ -1,0 +1,61 @@
+"""Any plan's summary of the parts of any rows."""
+
+from typing import Any
+
+import numpy as np
+
+from ..._inputs.weights import PER_ROW
+from ..._typing import Array
+from ..finish import Plan
+from ..label_rows import LabelRows, MultilabelRows
+from ..score_rows import BinaryRows, ClassRows, IndicatorRows
+from ..sums import Sums
+from ..value_rows import ValueRows
+from .batches import Draw, Width
+from .labels import LabelParts, MultilabelParts
+from .scores import BinaryParts, ClassParts, IndicatorParts
+from .values import value_parts
+
+_PARTS: dict[type, Any] = {
+    LabelRows: LabelParts,
+    MultilabelRows: MultilabelParts,
+    BinaryRows: BinaryParts,
+    IndicatorRows: IndicatorParts,
+    ClassRows: ClassParts,
+    ValueRows: value_parts,
+}
+
+
+def summarise_parts(plan: Plan, rows: Any, whole: Any, draw: Draw) -> Any:
+    """The summary of each part, given `whole`, the plan's summary of all the rows.
+
+    Where that is made of sums alone, each row's terms are computed once and then only reweighted.
+    """
+    if isinstance(rows, (LabelRows, ValueRows)) or not _are_sums(whole):
+        return plan.reduce(_PARTS[type(rows)](rows, draw))
+    batch, key = draw.batch, (plan, id(rows))
+
+    def gather() -> list[Array]:
+        found = batch.whole.once(key, lambda: plan.reduce(rows.reweighted(PER_ROW)))
+        return [
+            sums.total.take(batch.index[None], -1).astype(np.float64, copy=False)
+            for sums in ([found] if isinstance(found, Sums) else found)
+        ]
+
+    sums = [Sums(draw.weight, draw.total(terms), batch.unit) for terms in batch.once(key, gather)]
+    return sums[0] if isinstance(whole, Sums) else tuple(sums)
+
+
+def _are_sums(summary: Any) -> bool:
+    return isinstance(summary, Sums) or (type(summary) is tuple and all(map(_are_sums, summary)))
+
+
+def width_of(rows: Any) -> Width:
+    """The room that the parts of these rows take."""
+    if isinstance(rows, LabelRows):
+        return Width(summary=len(rows.classes))
+    if isinstance(rows, MultilabelRows):
+        return Width(sum(len(row) for row, _ in rows.cells) // rows.n_rows, len(rows.classes))
+    if isinstance(rows, (ClassRows, IndicatorRows)):
+        return Width(len(rows.classes), Width(len(rows.classes)).cost(len(rows.classes)))
+    return Width(rows.n_outputs) if isinstance(rows, ValueRows) else Width()

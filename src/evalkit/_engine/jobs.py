@@ -1,0 +1,132 @@
+"""A metric bound to data: its value on all the rows, and on any groups and resamples of them."""
+
+import math
+import warnings
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .._core.finish import Plan
+from .._core.parts.batches import Draw
+from .._core.parts.summaries import summarise_parts
+from .._inputs.containers import is_from, is_sparse
+from .._inputs.queries import is_keyed
+from .._inputs.ragged import as_rows
+from .._registry import Metric, build_plan, plan_options_of
+from .._typing import Array, Data
+from .._warnings import held_back, warn
+from .tasks import Task
+
+_AVERAGE_NOTES = {"ovr": "one-vs-rest", "macro": "macro average"}
+
+
+class Job:
+    """`note` tells of any average that the task chose. A user's own metric has no plan or rows."""
+
+    plan: Plan | None = None
+    rows: Any = None
+    summary: Any = None
+    note = ""
+
+    def __init__(self, key: str, metric: Metric, task: Task) -> None:
+        self.key, self.metric, self.task = key, metric, task
+        with held_back() as self.warnings:
+            self.value = self._compute()
+        for message, category in self.warnings.items():
+            warn(message, category)
+
+    def _compute(self) -> float:
+        raise NotImplementedError
+
+    def on_parts(self, draw: Draw) -> tuple[Array, Any]:
+        """The values as resamples by groups, NaN where undefined, and the summary behind them."""
+        raise NotImplementedError
+
+
+class BuiltInJob(Job):
+    """Works on rows that it shares with the other metrics."""
+
+    plan: Plan
+
+    def _compute(self) -> float:
+        task, record, given = self.task, self.metric._record, self.metric._options
+        supplied = {k: v for k, v in task.options(record, given).items() if k not in given}
+        notes = (_AVERAGE_NOTES.get(supplied.get(key, "")) for key in ("multi_class", "average"))
+        self.note = ", ".join(filter(None, notes))
+        self.plan = build_plan(record, supplied | given)
+        # A metric's own pos_label or labels read the scores another way, so it cannot share rows.
+        is_shared = given.keys() <= plan_options_of(record)
+        self.rows = task.rows(record) if is_shared else task.own_score_rows(record, given)
+        self.summary = self.plan.reduce(self.rows)
+        return self.plan.bounded(self.plan.finish(self.summary))
+
+    def on_parts(self, draw: Draw) -> tuple[Array, Any]:
+        """All the parts in one pass of the metric's plan."""
+        with np.errstate(all="ignore"):
+            summary = summarise_parts(self.plan, self.rows, self.summary, draw)
+            values = self.plan.bounded((self.plan.strict or self.plan.finish)(summary))
+        return np.where(draw.weight > 0, np.reshape(values, draw.weight.shape), math.nan), summary
+
+
+class OwnJob(Job):
+    """Calls the user's function."""
+
+    def _compute(self) -> float:
+        request = self.task.request
+        weights = request.sample_weight
+        if self.metric.needs != "ranking":
+            weights = self._weights()
+        return self.metric(*self.task.arguments(self.metric._record), sample_weight=weights)
+
+    def on_parts(self, draw: Draw) -> tuple[Array, Any]:
+        """One call for each part, on its rows repeated as often as they were drawn."""
+        values, times = np.full(draw.weight.shape, math.nan), draw.counts.astype(np.intp)
+        with warnings.catch_warnings(action="ignore"):
+            for resample, group in zip(*draw.weight.nonzero()):
+                rows = draw.batch.index[group].repeat(times[resample, group])
+                values[resample, group] = self._call(rows)
+        return values, None
+
+    def _weights(self, rows: Array | slice = slice(None)) -> Array | None:
+        weights = self.task.request.weights
+        return None if weights.values is None else weights.values[rows] * weights.unit
+
+    @cached_property
+    def _columns(self) -> list[Data]:
+        true, predicted = self.task.arguments(self.metric._record)
+        if is_keyed(true):
+            true, predicted = list(true.values()), [predicted[query] for query in true]
+        return [_indexable(true), _indexable(predicted)]
+
+    @cached_property
+    def _queries(self) -> list[Any]:
+        return list(self.task.request.true.given)
+
+    def _call(self, rows: Array) -> float:
+        request = self.task.request
+        (true, predicted), weights = (_take(c, rows) for c in self._columns), self._weights(rows)
+        if is_keyed(request.true.given):
+            # A query drawn twice cannot keep its key.
+            has_repeats = (rows[1:] == rows[:-1]).any()
+            keys = range(len(rows)) if has_repeats else _take(self._queries, rows)
+            true, predicted = dict(zip(keys, true)), dict(zip(keys, predicted))
+            if weights is not None and is_keyed(request.sample_weight):
+                weights = dict(zip(keys, weights))
+        try:
+            return self.metric(true, predicted, sample_weight=weights)
+        except (ValueError, ZeroDivisionError):  # it took all the rows, so these lack something
+            return math.nan
+
+
+def _indexable(data: Data) -> Data:
+    if is_sparse(data):
+        return data.tocsr()
+    keeps_type = isinstance(data, np.ndarray) or is_from(data, "pandas", "Series", "DataFrame")
+    return data if keeps_type else as_rows(data, "y_true")
+
+
+def _take(data: Data, rows: Array) -> Data:
+    if isinstance(data, (list, tuple)):
+        return [data[row] for row in rows.tolist()]
+    return (data.iloc if hasattr(data, "iloc") else data)[rows]

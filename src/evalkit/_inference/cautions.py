@@ -1,0 +1,124 @@
+"""What a reader should know before trusting intervals or groups, gathered into one warning."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from .._core.counts import PairCounts
+from .._core.sums import Sums
+from .._engine.jobs import Job
+from .._inputs.classes import mark_class
+from .._inputs.errors import listing
+from .._inputs.labels import Coded, distinct
+from .._results.estimate import Estimates
+from .._results.tables import units_of
+from .._typing import Array, Label
+from .._warnings import UndefinedMetricWarning, warn
+from .design import Design
+from .grouped import GroupResults
+from .intervals import ROUNDING
+
+# With fewer rows or clusters than this, in all or in a class, coverage falls well below its level.
+FEW = 10
+
+
+def warn_once(undefined: Sequence[str], cautions: Sequence[str]) -> None:
+    """Issue all the sentences as one warning."""
+    if undefined or cautions:
+        category = UndefinedMetricWarning if undefined else UserWarning
+        warn(" ".join([*undefined, *cautions]), category)
+
+
+def undefined_groups(results: Sequence[GroupResults], keys: list[Label]) -> Iterator[str]:
+    """Which metrics have no value in which groups."""
+    lacking = []
+    for result in results:
+        if len(at := np.flatnonzero(np.isnan(result.values))):
+            some = ", ".join(f"{keys[i]!r:.40}" for i in at[:3]) + ", ..." * (len(at) > 3)
+            lacking.append(f"{result.job.key} in {len(at):,} of {len(keys):,} groups ({some})")
+        elif result.remarks and UndefinedMetricWarning not in result.job.warnings.values():
+            yield f"In some groups of {result.job.key}: {result.remarks[min(result.remarks)]}"
+    if lacking:
+        yield f"Undefined, so NaN and left out of the mean: {'; '.join(lacking)}."
+
+
+def thin_data(jobs: Sequence[Job], design: Design, groups: Coded | None = None) -> Iterator[str]:
+    """Where the rows or clusters are too few, in all or in a class that a metric depends on."""
+    task = jobs[0].task
+    unit = units_of(task.name) if design.clusters is None else "clusters"
+
+    def too_few(what: str, counts: Array) -> Iterator[str]:
+        if (n_short := np.count_nonzero(counts < FEW)) and groups is not None:
+            where = f"under {FEW} {unit} in {n_short:,} of {len(counts):,} groups"
+            yield f"Too few {what} for reliable intervals: {where}."
+        elif n_short:
+            found = f"{counts[0]}, where {FEW} {unit} or more are needed"
+            yield f"Too few {what} for reliable intervals: {found}."
+
+    said: list[str] = []
+    truth = task.true_classes()
+    if truth is not None and task.name == "binary" and not all(map(_counts_right_rows, jobs)):
+        positive = truth.classes[-1] if task.pos_label is None else task.pos_label
+        is_positive = mark_class(truth, positive) != 0
+        for what, marks in (("positives", is_positive), ("negatives", ~is_positive)):
+            said += too_few(what, _count_units(jobs[0], design, groups, marks))
+    elif truth is not None and groups is None and any(map(_weighs_classes, jobs)):
+        counts = _count_units(jobs[0], design, truth)
+        if rare := [truth.classes[at] for at in np.flatnonzero(counts < FEW)]:
+            said.append(f"Too few {unit} for reliable intervals: under {FEW} of {listing(rare)}.")
+    if not said and any(design.method(job) != "wilson" for job in jobs):
+        said += too_few(unit, _count_units(jobs[0], design, groups))
+    yield from said
+
+
+def _counts_right_rows(job: Job) -> bool:
+    return job.plan is not None and job.plan.trials is not None and isinstance(job.summary, Sums)
+
+
+def _weighs_classes(job: Job) -> bool:
+    return job.plan is not None and not isinstance(job.summary, (Sums, PairCounts))
+
+
+def _count_units(
+    job: Job, design: Design, groups: Coded | None, marks: Array | None = None
+) -> Array:
+    """In each group, the rows with weight that `marks` picks, or the clusters with such a row."""
+    weights = job.task.request.weights
+    marks = np.ones(job.task.request.true.n_rows, bool) if marks is None else marks
+    if weights.values is not None and weights.has_zero:
+        marks = marks & (weights.values > 0)
+    if groups is None and design.clusters is None:
+        return np.array([np.count_nonzero(marks)])
+    codes = np.array(0) if groups is None else groups.codes[marks].astype(np.intp)
+    if design.clusters is not None:
+        n_clusters = len(design.clusters.classes)
+        pairs = codes.astype(np.intp) * n_clusters + design.clusters.codes[marks].astype(np.intp)
+        codes = distinct(pairs) // n_clusters
+    return np.bincount(codes, minlength=1 if groups is None else len(groups.classes))
+
+
+def weak_intervals(
+    estimates: Mapping[str, Estimates], design: Design, grouped: bool = False
+) -> Iterator[str]:
+    """The intervals that have no width or no information, or that lost resamples."""
+    flat, blank, lossy = list[str](), list[str](), list[str]()
+
+    def note(names: list[str], key: str, marks: Array, detail: str = "") -> None:
+        if count := np.count_nonzero(marks):
+            names.append(key + (f" ({count:,} of {len(marks):,} groups)" if grouped else detail))
+
+    for key, (value, low, high, stderr, n_undefined, _) in estimates.items():
+        with np.errstate(invalid="ignore"):
+            note(flat, key, np.isfinite(value) & (high - low <= abs(value) * ROUNDING))
+        note(blank, key, ~np.isnan(value) & np.isnan(stderr))
+        share = f" ({n_undefined[0]:,} of {design.n_resamples:,})"
+        note(lossy, key, ~np.isnan(value) & (n_undefined > 0), share)
+    if flat:
+        yield (
+            f"The interval has no width for {', '.join(flat)}: these rows show no variation, "
+            "which does not make the value certain."
+        )
+    if blank:
+        yield f"The data cannot bound {', '.join(blank)}, so the interval is the whole range."
+    if lossy:
+        yield f"Some resamples are undefined and left out of the interval: {', '.join(lossy)}."

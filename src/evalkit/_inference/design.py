@@ -1,0 +1,68 @@
+"""The options of an interval, and the method that they imply for each metric."""
+
+from numbers import Real
+from typing import Any, NamedTuple
+
+from .._core.score_rows import BinaryRows
+from .._engine.data import Request
+from .._engine.jobs import Job
+from .._inputs.errors import ArgumentError
+from .._inputs.groups import as_groups
+from .._inputs.labels import Coded
+from .._inputs.options import as_count, check_choice
+from .._typing import Data
+
+MOST_RESAMPLES = 1_000_000
+
+
+class Design(NamedTuple):
+    """The confidence level, and how the rows are taken to have been sampled."""
+
+    level: float
+    forces_bootstrap: bool
+    n_resamples: int
+    seed: int
+    clusters: Coded | None = None
+
+    def with_clusters(self, clusters: Data, request: Request) -> "Design":
+        """The same, resampling these clusters whole."""
+        if clusters is None:
+            return self
+        _, coded = as_groups(clusters, "clusters", request.true.given, request.true.n_rows)
+        if len(coded.classes) < 2:
+            raise ValueError(
+                f"clusters holds only {coded.classes[0]!r}, and one cluster shows no variation; "
+                "give each row the user, patient or site that it belongs to."
+            )
+        return self._replace(clusters=coded)
+
+    def has_plain_rows(self, job: Job) -> bool:
+        """Whether the rows are independent and count equally."""
+        return self.clusters is None and job.task.request.sample_weight is None
+
+    def method(self, job: Job) -> str:
+        """A closed form where one holds, and otherwise the bootstrap."""
+        if job.plan is not None and self.has_plain_rows(job) and not self.forces_bootstrap:
+            if job.plan.trials is not None:
+                return "wilson"
+            if job.plan.is_auc and isinstance(job.rows.ranked(), BinaryRows):
+                return "delong"
+        return "bootstrap"
+
+    def describe(self, unit: str) -> str:
+        """A line for a printed result that used the bootstrap."""
+        units = unit if self.clusters is None else f"{len(self.clusters.classes):,} clusters"
+        return f"Bootstrap: {self.n_resamples:,} resamples of the {units}, seed {self.seed}"
+
+
+def as_design(ci: Any, ci_method: Any, n_resamples: Any, seed: Any) -> Design:
+    """Check the options."""
+    if not (isinstance(ci, Real) and 0 < float(ci) < 1):
+        raise ArgumentError(f"ci must be a level between 0 and 1, such as 0.95, not {ci!r}.")
+    check_choice("ci_method", ci_method, ("auto", "bootstrap"))
+    if (n_resamples := as_count("n_resamples", n_resamples, 2)) > MOST_RESAMPLES:
+        raise ValueError(
+            f"n_resamples is {n_resamples:,}, and the limit is {MOST_RESAMPLES:,}; "
+            "10,000 already fix an interval to about 1% of its width."
+        )
+    return Design(float(ci), ci_method == "bootstrap", n_resamples, as_count("seed", seed, 0))

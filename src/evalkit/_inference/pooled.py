@@ -1,0 +1,43 @@
+"""Each metric's interval on all the rows."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .._engine.jobs import Job
+from .._results.estimate import Estimates
+from .._typing import Array, Numbers
+from .bootstrap import replicate, whole_batch
+from .design import Design
+from .intervals import Intervals, bca, delong, wilson
+
+
+def closed_form(job: Job, value: Numbers, summary: Any, design: Design) -> Intervals:
+    """Wilson's or DeLong's interval, from the summary of the rows or of their groups."""
+    assert job.plan is not None
+    if job.plan.trials is not None:
+        return wilson(value, job.plan.trials(summary), design.level)
+    return delong(value, summary, design.level)
+
+
+def as_estimates(job: Job, value: Array, intervals: Intervals, method: str) -> Estimates:
+    """What is kept of the values and their intervals."""
+    low, high, stderr, _, _, n_undefined = intervals.settled(value, job.metric.bounds)
+    n_undefined = np.broadcast_to(np.nan_to_num(n_undefined), value.shape).astype(np.int64)
+    return Estimates(value, low, high, stderr, n_undefined, method)
+
+
+def estimate_pooled(jobs: Sequence[Job], design: Design | None) -> dict[Job, Estimates]:
+    """The estimates, as of a single group."""
+    values = {job: np.array([job.value]) for job in jobs}
+    if design is None:
+        return {job: Estimates(value) for job, value in values.items()}
+    resampled = [job for job in jobs if design.method(job) == "bootstrap"]
+    replicates = list(replicate(resampled, whole_batch(jobs[0]), design)) if resampled else []
+    with np.errstate(all="ignore"):
+        found = {r.job: bca(values[r.job], r.values, r.n_units, design.level) for r in replicates}
+        for job in jobs:
+            if job not in found:
+                found[job] = closed_form(job, job.value, job.summary, design)
+    return {job: as_estimates(job, values[job], found[job], design.method(job)) for job in jobs}

@@ -1,0 +1,80 @@
+"""A result as one long table: plain JSON, pandas or polars."""
+
+import datetime
+import importlib
+import math
+from typing import Any
+
+_NUMBERS = {"value", "difference", "low", "high", "stderr", "p_value", "p_adjusted"}
+_COUNTS = {"n_undefined", "n_rows"}
+_KEYS = {"group", "model", "baseline"}
+_TIMES = (datetime.date, datetime.time)
+
+
+class Tabular:
+    """Exports the columns that a result lists."""
+
+    def _columns(self) -> dict[str, list[Any]]:
+        raise NotImplementedError
+
+    def _key_names(self) -> list[str]:
+        """The names of the parts of a key that is a tuple."""
+        return []
+
+    def to_dict(self) -> dict[str, list[Any]]:
+        """The table as a dict of columns that strict JSON can hold.
+
+        NaN becomes None, an infinity "inf" or "-inf", a date its ISO text and a tuple a list.
+        """
+        return {name: list(map(_to_json, column)) for name, column in self._columns().items()}
+
+    def to_pandas(self) -> Any:
+        """The table as a pandas DataFrame. Needs the extra `pandas`."""
+        pandas = _require("pandas")
+        dtypes = dict.fromkeys(_NUMBERS, "float64") | dict.fromkeys(_COUNTS, "Int64")
+        dtypes["group"] = "object"  # or whole numbers would turn into floats beside None
+        columns = self._columns().items()
+        return pandas.DataFrame({n: pandas.Series(c, dtype=dtypes.get(n)) for n, c in columns})
+
+    def to_polars(self) -> Any:
+        """The table as a polars DataFrame. Needs the extra `polars`.
+
+        Groups by several columns become a struct.
+        """
+        polars, names = _require("polars"), self._key_names()
+        dtypes = dict.fromkeys(_NUMBERS, polars.Float64) | dict.fromkeys(_COUNTS, polars.Int64)
+        return polars.DataFrame(
+            [
+                polars.Series(name, [_to_polars(key, names) for key in column], strict=False)
+                if name in _KEYS
+                else polars.Series(name, column, dtypes.get(name, polars.String))
+                for name, column in self._columns().items()
+            ]
+        )
+
+
+def _require(package: str) -> Any:
+    try:
+        return importlib.import_module(package)
+    except ImportError as error:
+        raise ImportError(
+            f"to_{package}() needs {package}; install it, or evalkit with its extra "
+            f'`{package}`, as in pip install ".[{package}]".'
+        ) from error
+
+
+def _to_json(value: Any) -> Any:
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None if math.isnan(value) else str(value)
+    if value is None or isinstance(value, (str, int)):
+        return value
+    if isinstance(value, tuple):
+        return list(map(_to_json, value))
+    return value.isoformat() if isinstance(value, _TIMES) else str(value)
+
+
+def _to_polars(key: Any, names: list[str]) -> Any:
+    if isinstance(key, tuple) and names:
+        return {name: _to_polars(part, []) for name, part in zip(names, key)}
+    is_native = key is None or isinstance(key, (str, int, float, datetime.timedelta, *_TIMES))
+    return key if is_native else str(key)
