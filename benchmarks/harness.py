@@ -37,14 +37,14 @@ def peak_bytes(call):
     return peak
 
 
-def check_equal(name, ours, theirs):
+def check_equal(name, ours, theirs, tolerance=1e-12):
     if isinstance(ours, str):
         assert ours == theirs, name
     elif isinstance(ours, tuple):
         for our_part, their_part in zip(ours, theirs, strict=True):
-            check_equal(name, our_part, their_part)
+            check_equal(name, our_part, their_part, tolerance)
     else:
-        np.testing.assert_allclose(ours, theirs, rtol=1e-9, atol=1e-12, err_msg=name)
+        np.testing.assert_allclose(ours, theirs, rtol=1e-9, atol=tolerance, err_msg=name)
 
 
 def duration(seconds):

@@ -20,6 +20,8 @@ class Job(NamedTuple):
     title: str
     n_rows: int
     build: object
+    # Two bootstraps draw different resamples, so their limits agree only to within that noise.
+    tolerance: float = 1e-12
 
 
 def against_sklearn(name, *data, **options):
@@ -120,6 +122,45 @@ def map_at_12(n, lists=False):
     return ours, {"Python loop": partial(looped_map, *as_lists, 12)}
 
 
+def limits(estimate):
+    return estimate.low, estimate, estimate.high
+
+
+def bootstrap_average_precision(n):
+    y, _, p, _ = samples.binary(n)
+    theirs = partial(rapidstats.Bootstrap(1000, seed=0).average_precision, y == 1, p)
+    name = "average_precision"
+    return lambda: limits(ek.evaluate(y, p, name, ci=0.95)[name]), {"rapidstats": theirs}
+
+
+def bootstrap_mcc(n):
+    y, _, p, _ = samples.binary(n)
+    true, predicted, peer = y == 1, p >= 0.5, rapidstats.Bootstrap(1000, seed=0)
+    peers = {"rapidstats": lambda: peer.confusion_matrix(true, predicted).mcc}
+    return lambda: limits(ek.evaluate(true, predicted, "mcc", ci=0.95)["mcc"]), peers
+
+
+def auc_by_group(n):
+    y, _, p, _ = samples.binary(n)
+    group = np.random.default_rng(6).integers(n // 200, size=n)
+    table = pl.DataFrame({"y": y, "p": p, "group": group})
+
+    def ours():
+        return [report["auc"] for report in ek.evaluate(y, p, "auc", by=group).groups.values()]
+
+    def theirs():
+        found = table.group_by("group").agg(auc=polars_ds.query_roc_auc("y", "p"))
+        return found.sort("group")["auc"].to_numpy()
+
+    return ours, {"polars-ds": theirs}
+
+
+def delong(n):
+    y, _, p, _ = samples.binary(n)
+    peers = {"scikit-learn's bare AUC": partial(sk.roc_auc_score, y, p)}
+    return lambda: ek.evaluate(y, p, "auc", ci=0.95)["auc"], peers
+
+
 MILLION = 1_000_000
 HEADLINE = [
     Job("AUC", 10 * MILLION, auc),
@@ -139,6 +180,10 @@ HEADLINE = [
     Job("`evaluate`, ten binary metrics", 2 * MILLION, ten_metrics),
     Job("MAP@12, sparse matrix and array", MILLION // 2, map_at_12),
     Job("MAP@12, lists", MILLION // 2, partial(map_at_12, lists=True)),
+    Job("1,000 resamples: average precision", MILLION // 10, bootstrap_average_precision, 1e-3),
+    Job("1,000 resamples: MCC", MILLION // 10, bootstrap_mcc, 1e-3),
+    Job("AUC in groups of 200 rows", 2 * MILLION, auc_by_group),
+    Job("AUC with DeLong's interval", 10 * MILLION, delong),
     Job("One small call: F1", 200, f1),
     Job("One small call: AUC", 200, auc),
     Job("One small call: log loss", 200, log_loss),

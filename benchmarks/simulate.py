@@ -1,7 +1,7 @@
 """Simulate how often 95% intervals hold the true value, and equal models are called different.
 
-python benchmarks/simulate.py                       both tables, in about half an hour on two cores
-python benchmarks/simulate.py --rows 400 --trials 200 --no-compare    a quick look
+python benchmarks/simulate.py                           both tables in full
+python benchmarks/simulate.py --rows 400 --trials 200   a quick look
 """
 
 import argparse

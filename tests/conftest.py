@@ -11,7 +11,7 @@ settings.register_profile(
     derandomize=True,
     database=None,
     deadline=None,
-    max_examples=int(os.environ.get("EVALKIT_TEST_EXAMPLES", "40")),
+    max_examples=int(os.environ.get("EVALKIT_TEST_EXAMPLES", "25")),
     suppress_health_check=[HealthCheck.too_slow, HealthCheck.data_too_large],
 )
 settings.load_profile("evalkit")

@@ -3,9 +3,9 @@
 Call a metric, such as ``evalkit.f1_score``, or get many at once from ``evalkit.evaluate``.
 """
 
-from . import confusion, multiclass, probabilistic, ranking, regression
-from ._compare import compare
-from ._evaluate import evaluate
+from typing import TYPE_CHECKING
+
+from . import _public, confusion, multiclass, probabilistic, ranking, regression
 from ._registry import list_metrics, metric
 from ._warnings import UndefinedMetricWarning
 from .confusion import (
@@ -83,6 +83,14 @@ from .regression import (
     root_mean_squared_error,
     root_mean_squared_log_error,
 )
+
+if TYPE_CHECKING:
+    from ._compare import compare
+    from ._evaluate import evaluate
+else:
+    # Loaded on first use, which keeps the import short for those who only call a metric.
+    __getattr__, __dir__ = _public.defer(globals(), compare="._compare", evaluate="._evaluate")
+del TYPE_CHECKING
 
 __version__ = "0.1.0"
 

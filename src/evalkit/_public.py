@@ -1,5 +1,7 @@
 """Give public functions a public address."""
 
+import importlib
+from collections.abc import Callable
 from typing import Any
 
 
@@ -11,3 +13,17 @@ def publish(namespace: dict[str, Any]) -> None:
     """
     for name in namespace["__all__"]:
         namespace[name].__module__ = namespace["__name__"]
+
+
+def defer(namespace: dict[str, Any], **homes: str) -> tuple[Callable[..., Any], ...]:
+    """A package's `__getattr__` and `__dir__`, which import each name from its home when asked."""
+    package = namespace["__name__"]
+
+    def load(name: str) -> Any:
+        if name not in homes:
+            raise AttributeError(f"module {package!r} has no attribute {name!r}")
+        namespace[name] = getattr(importlib.import_module(homes[name], package), name)
+        namespace[name].__module__ = package
+        return namespace[name]
+
+    return load, lambda: sorted({*namespace, *homes})

@@ -63,3 +63,15 @@ print(loaded - sys.stdlib_module_names - {{"numpy"}})
 """
     output = subprocess.check_output([sys.executable, "-c", code], text=True)
     assert output.splitlines()[-1] == "{'evalkit'}"
+
+
+def test_the_verbs_load_on_first_use():
+    code = """
+import sys, pickle, evalkit
+assert "evalkit._engine" not in sys.modules
+assert not hasattr(evalkit, "evalute")
+from evalkit import *
+assert pickle.loads(pickle.dumps(evaluate)) is evalkit.evaluate
+assert evaluate.__module__ == "evalkit"
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)

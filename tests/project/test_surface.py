@@ -41,7 +41,7 @@ def test_signature_is_scikit_learns(name):
 def test_nothing_is_public_by_accident():
     modules = [ek, *(getattr(ek, family) for family in FAMILIES)]
     for module in modules:
-        assert sorted(n for n in vars(module) if not n.startswith("_")) == sorted(module.__all__)
+        assert sorted(n for n in dir(module) if not n.startswith("_")) == sorted(module.__all__)
     files = [found.name for module in modules for found in pkgutil.iter_modules(module.__path__)]
     assert [name for name in files if not name.startswith("_")] == FAMILIES
     for family in modules[1:]:

@@ -78,6 +78,8 @@ class Partition(Memo):
 
     def batch(self, groups: Array) -> "Batch":
         """Some groups, each padded with its own first row."""
+        if len(self._sizes) == 1:
+            return Batch(self, groups, self._order[None], np.ones((1, len(self._order))))
         sizes = self._sizes[groups, None]
         places = np.arange(sizes.max())
         is_row = places < sizes
