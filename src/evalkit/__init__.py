@@ -39,10 +39,12 @@ from .probabilistic import (
     auc,
     average_precision_score,
     brier_score_loss,
+    calibration_curve,
     confusion_matrix_at_thresholds,
     d2_brier_score,
     d2_log_loss_score,
     det_curve,
+    expected_calibration_error,
     hinge_loss,
     log_loss,
     metric_at_thresholds,
@@ -87,9 +89,25 @@ from .regression import (
 if TYPE_CHECKING:
     from ._compare import compare
     from ._evaluate import evaluate
+    from ._from_dict import from_dict
+    from ._tuning.calibration.verb import calibrate
+    from ._tuning.cuts.verb import tune_cuts
+    from ._tuning.stacking.verb import stack
+    from ._tuning.thresholds.verb import tune_threshold
+    from .confusion._cost import cost
 else:
     # Loaded on first use, which keeps the import short for those who only call a metric.
-    __getattr__, __dir__ = _public.defer(globals(), compare="._compare", evaluate="._evaluate")
+    __getattr__, __dir__ = _public.defer(
+        globals(),
+        calibrate="._tuning.calibration.verb",
+        compare="._compare",
+        cost=".confusion._cost",
+        evaluate="._evaluate",
+        from_dict="._from_dict",
+        stack="._tuning.stacking.verb",
+        tune_cuts="._tuning.cuts.verb",
+        tune_threshold="._tuning.thresholds.verb",
+    )
 del TYPE_CHECKING
 
 __version__ = "0.1.0"
@@ -101,6 +119,8 @@ __all__ = [
     "average_precision_score",
     "balanced_accuracy_score",
     "brier_score_loss",
+    "calibrate",
+    "calibration_curve",
     "class_likelihood_ratios",
     "classification_report",
     "cohen_kappa_score",
@@ -108,6 +128,7 @@ __all__ = [
     "confusion",
     "confusion_matrix",
     "confusion_matrix_at_thresholds",
+    "cost",
     "coverage_error",
     "d2_absolute_error_score",
     "d2_brier_score",
@@ -117,9 +138,11 @@ __all__ = [
     "dcg_score",
     "det_curve",
     "evaluate",
+    "expected_calibration_error",
     "explained_variance_score",
     "f1_score",
     "fbeta_score",
+    "from_dict",
     "from_table",
     "hamming_loss",
     "hinge_loss",
@@ -168,6 +191,9 @@ __all__ = [
     "root_mean_squared_error",
     "root_mean_squared_log_error",
     "specificity_score",
+    "stack",
     "top_k_accuracy_score",
+    "tune_cuts",
+    "tune_threshold",
     "zero_one_loss",
 ]

@@ -33,6 +33,7 @@ class Record(NamedTuple):
     needs: Needs
     greater_is_better: bool
     graded: bool = False  # the truth is a matrix of relevance grades, not classes
+    listed: bool = True  # False for one that has a maker of its own, such as `cost`
 
 
 RECORDS: dict[str, Record] = {}
@@ -45,6 +46,7 @@ def register(
     needs: Needs,
     greater_is_better: bool,
     graded: bool = False,
+    listed: bool = True,
 ) -> Callable[[Function], Function]:
     """Record a metric function, and return it unchanged.
 
@@ -52,7 +54,7 @@ def register(
     """
 
     def add(function: Function) -> Function:
-        RECORDS[name] = Record(name, function, plan, needs, greater_is_better, graded)
+        RECORDS[name] = Record(name, function, plan, needs, greater_is_better, graded, listed)
         return function
 
     return add
@@ -232,7 +234,7 @@ def list_metrics() -> list[str]:
     >>> [name for name in ek.list_metrics() if ek.metric(name).needs == "ranking"]
     ['hit_rate@K', 'map@K', 'mrr@K', 'ndcg@K', 'precision@K', 'recall@K']
     """
-    return sorted(RECORDS)
+    return sorted(name for name, record in RECORDS.items() if record.listed)
 
 
 def find(which: Any) -> tuple[Record | None, dict[str, Any]]:

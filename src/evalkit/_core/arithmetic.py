@@ -82,3 +82,11 @@ def weight_outside(weights: Array, inside: Array, tally: Callable[[Array], Array
         outside += per_entry(total(layer)) - tally(layer)
         weights = weights - layer
     return outside
+
+
+def at_least(scores: Array, threshold: float) -> Array:
+    """`scores >= threshold`, without rounding either to the other's type."""
+    if scores.dtype.kind == "f":
+        return scores >= np.float64(threshold)
+    limit = math.ceil(threshold) if math.isfinite(threshold) else threshold
+    return (scores.view(np.uint8) if scores.dtype.kind == "b" else scores) >= limit

@@ -29,6 +29,7 @@ class Plan(NamedTuple):
     - `trials` gives the denominator of a metric that is a proportion of rows.
     - `is_auc` marks the whole area under the ROC curve.
     - `caveat` is printed beside an interval that does not mean what others do.
+    - `averaged` splits a metric into a formula of one table of outcomes, and how it is averaged.
     """
 
     reduce: Callable[[Any], Any]
@@ -38,6 +39,7 @@ class Plan(NamedTuple):
     trials: Callable[[Any], Numbers] | None = None
     is_auc: bool = False
     caveat: str = ""
+    averaged: tuple[Callable[[Any], Numbers], str | None] | None = None
 
     def run(self, rows: Any) -> Score:
         """The metric on checked rows."""

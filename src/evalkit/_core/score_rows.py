@@ -1,6 +1,7 @@
 """Rows of true classes and predicted scores: one column of scores, or one per class or label."""
 
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from .._inputs.numbers import checked_range
 from .._inputs.weights import Weights
 from .._typing import Array, Label
 from .._warnings import warn
-from .arithmetic import dot, sum_after, sum_before
+from .arithmetic import dot, pick, sum_after, sum_before
 from .sorted_counts import Piece, SortedCounts
 from .sorting import sort_counts, sort_rows
 from .sums import Sums, Term, sum_terms
@@ -66,6 +67,14 @@ class Scores:
         return self.values[block].astype(np.float64, copy=False)
 
 
+class Forecasts(NamedTuple):
+    """For each row a probability, whether its event happened, and a weight."""
+
+    probability: Array
+    happened: Array
+    weight: Array
+
+
 class ScoredRows:
     """What the three forms share."""
 
@@ -99,6 +108,12 @@ class BinaryRows(ScoredRows):
     def class_weights(self) -> Sums:
         """For each class, the weight of the rows in it and of the rows outside it."""
         return _class_weights(self.is_positive, 2, self.weights)
+
+    def forecasts(self) -> Forecasts:
+        """The positive class's probabilities."""
+        self.scores.require_probabilities()
+        probability = self.scores.floats(slice(None))
+        return Forecasts(probability, self.is_positive, self.weights.of_rows(len(probability)))
 
     def sorted_counts(self) -> SortedCounts:
         """The one sort."""
@@ -203,6 +218,14 @@ class ClassRows(ScoredRows):
     def class_weights(self) -> Sums:
         """For each class, the weight of the rows in it and of the rows outside it."""
         return _class_weights(self.codes, len(self.classes), self.weights)
+
+    def forecasts(self) -> Forecasts:
+        """The positive one of two classes' probabilities, or else each row's highest."""
+        self.scores.require_probabilities()
+        values = self.scores.values
+        named = np.full(len(values), self.positive) if len(self.classes) == 2 else values.argmax(1)
+        probability = pick(values, named).astype(np.float64, copy=False)
+        return Forecasts(probability, self.codes == named, self.weights.of_rows(len(values)))
 
     def true_scores(self, block: slice) -> Array:
         """The score that each row of a block gives its true class."""

@@ -43,17 +43,18 @@ class Steps(NamedTuple):
 class SortedCounts:
     """Pieces in descending order of score, each small enough to be processed in cache."""
 
-    __slots__ = ("_above", "negative", "pieces", "positive", "unit")
+    __slots__ = ("_above", "_weights", "negative", "pieces", "positive", "unit")
 
     def __init__(self, pieces: list[Piece], unit: float = 1.0) -> None:
         self.pieces, self.unit = pieces, unit
         self.positive: Numbers = 0.0
         self.negative: Numbers = 0.0
         self._above = []
-        for piece in pieces:
+        self._weights = [(_weight(piece.positive), _weight(piece.negative)) for piece in pieces]
+        for positive, negative in self._weights:
             self._above.append((self.positive, self.negative))
-            self.positive = self.positive + _weight(piece.positive)
-            self.negative = self.negative + _weight(piece.negative)
+            self.positive = self.positive + positive
+            self.negative = self.negative + negative
 
     def add_up(self, term: Callable[[Steps], Numbers]) -> Numbers:
         """The sum of a term over the pieces."""
@@ -67,6 +68,21 @@ class SortedCounts:
         # The terms are light, so threads repay passing the GIL only on the longest input.
         work = sum(piece.positive.size for piece in self.pieces) // 8
         return sum(map_items(of_piece, range(len(self.pieces)), work))
+
+    def outcomes_around(self, index: int) -> Outcomes:
+        """The outcomes of a threshold just above one piece, and then at each of its scores."""
+        _, *sides = self.pieces[index]
+        reached, missed = [], []
+        for side, counts in enumerate(sides):
+            above = self._above[index][side]
+            below = sum(weights[side] for weights in self._weights[index + 1 :])
+            if counts.dtype.kind == "f":  # summed from each end, so that nothing cancels
+                reached.append(np.append(above, counts).cumsum())
+                missed.append(np.append(below, counts[::-1]).cumsum()[::-1])
+            else:
+                reached.append(np.append(int(above), _widen(counts)).cumsum().astype(np.float64))
+                missed.append((self.positive, self.negative)[side] - reached[-1])
+        return Outcomes(*reached, *missed)
 
     def joined(self) -> Piece:
         """All the pieces as one, with float64 counts."""

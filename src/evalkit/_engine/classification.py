@@ -1,11 +1,11 @@
 """The three classification tasks, and how each turns scores into labels."""
 
-import math
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from .._core.arithmetic import at_least
 from .._core.label_arguments import combine, label_list_rows
 from .._core.label_rows import LabelRows, MultilabelRows
 from .._core.score_arguments import arrange
@@ -143,14 +143,6 @@ class Classification(Task):
             self.threshold = 0.5 if self.request.threshold is None else self.request.threshold
             self.notes.append(f"Threshold: positive where score >= {self.threshold}")
         return at_least(scores.values, self.threshold)
-
-
-def at_least(scores: Array, threshold: float) -> Array:
-    """`scores >= threshold`, without rounding either to the other's type."""
-    if scores.dtype.kind == "f":
-        return scores >= np.float64(threshold)
-    limit = math.ceil(threshold) if math.isfinite(threshold) else threshold
-    return (scores.view(np.uint8) if scores.dtype.kind == "b" else scores) >= limit
 
 
 def _from_choices(choices: Array, classes: list[Label]) -> Coded:

@@ -27,6 +27,14 @@ class Weights(NamedTuple):
     has_zero: bool = False
     per_row: bool = False
 
+    def of_rows(self, n_rows: int) -> Array:
+        """The values, or ones where there are none."""
+        return np.ones(n_rows) if self.values is None else self.values
+
+    def take(self, rows: Array | slice) -> "Weights":
+        """The weights of some rows."""
+        return self if self.values is None else self._replace(values=self.values[rows])
+
 
 UNWEIGHTED = Weights()
 PER_ROW = Weights(per_row=True)

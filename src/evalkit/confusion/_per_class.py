@@ -59,12 +59,14 @@ class Averaging:
     def plan(self, rate: Rate) -> Plan:
         """The plan of one rate under these options."""
         is_proportion = rate.trials is not None and self.average == "binary"
+        is_separable = self.labels is None and not math.isnan(self.fill)
         return Plan(
             partial(self.reduce, rate),
             partial(self.finish, rate),
             rate.bounds,
             partial(self._strict, rate),
             partial(self._trials, rate) if is_proportion else None,
+            averaged=(partial(self._filled, rate), self.average) if is_separable else None,
         )
 
     def reduce(self, rate: Rate, rows: Any) -> ClassCounts | Sums:
@@ -103,6 +105,9 @@ class Averaging:
             return values
         weighted = self.average == "weighted"
         return mean_of_defined(values, summary.outcomes.support() if weighted else None)
+
+    def _filled(self, rate: Rate, outcomes: Outcomes) -> Numbers:
+        return fill_undefined(rate.formula(outcomes), self.fill, None)
 
     def _strict(self, rate: Rate, summary: Any) -> Numbers:
         if self.warns and self.average in ("binary", "micro"):

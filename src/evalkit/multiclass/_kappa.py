@@ -118,6 +118,18 @@ def cohen_kappa_score(
     return plan.run(rows)
 
 
+def rating_places(ratings: list[Label], is_declared: bool) -> Array:
+    """Where each rating lies: by position on a declared scale, and otherwise by value."""
+    if is_declared:
+        return np.arange(len(ratings), dtype=np.float64)
+    if not _are_numbers(ratings):
+        raise ValueError(
+            f"The ratings in y_true and y_pred ({listing(ratings)}) have no order; list them "
+            "from lowest to highest in labels=, or pass an ordered categorical."
+        )
+    return np.array([rating - ratings[0] for rating in ratings], np.float64)
+
+
 def _qwk_plan(labels: Data) -> Plan:
     scale = None if labels is None else as_label_list(labels, fractions=True)
 
@@ -129,16 +141,7 @@ def _qwk_plan(labels: Data) -> Plan:
         return pairs
 
     def finish(pairs: PairCounts) -> Numbers:
-        ratings = pairs.classes
-        if scale is not None:
-            place = np.arange(len(scale), dtype=np.float64)
-        elif _are_numbers(ratings):
-            place = np.array([rating - ratings[0] for rating in ratings], np.float64)
-        else:
-            raise ValueError(
-                f"The ratings in y_true and y_pred ({listing(ratings)}) have no order; list them "
-                "from lowest to highest in labels=, or pass an ordered categorical."
-            )
+        place = rating_places(pairs.classes, scale is not None)
         return fill_undefined(_kappa(pairs, "quadratic", place), math.nan, _undefined(math.nan))
 
     return Plan(reduce, finish, SIGNED_UNIT)

@@ -5,7 +5,7 @@ import numpy as np
 from ..._inputs.labels import starts_run
 from ..._typing import Array, Numbers
 from ..arithmetic import sum_by
-from ..score_rows import BinaryRows, ClassRows, IndicatorRows
+from ..score_rows import BinaryRows, ClassRows, Forecasts, IndicatorRows
 from ..sorted_counts import Piece, SortedCounts, Steps
 from .batches import Draw, order_within_lines
 
@@ -48,6 +48,10 @@ class BinaryParts(BinaryRows):
 
     def __init__(self, rows: BinaryRows, draw: Draw) -> None:
         self._rows, self._draw = rows, draw
+
+    def forecasts(self) -> Forecasts:
+        """Each part's probabilities."""
+        return _forecasts(self._rows, self._draw)
 
     def sorted_counts(self) -> SortedCounts:
         """Each part's ranking."""
@@ -108,6 +112,10 @@ class ClassParts(ClassRows):
             return BinaryParts(rows, self._draw)
         return IndicatorParts(rows, self._draw)
 
+    def forecasts(self) -> Forecasts:
+        """Each part's probabilities."""
+        return _forecasts(self._rows, self._draw)
+
     def outranked_by(self, code: int) -> Array:
         """For each row of another class, the weight of this class above it in its own column."""
         columns = self.ranked()
@@ -118,3 +126,8 @@ class ClassParts(ClassRows):
         """The weighted sum of the rows' terms within each true class."""
         codes = self._rows.codes[self._draw.batch.index]
         return sum_by(codes, terms * self._draw.weights, len(self.classes))
+
+
+def _forecasts(rows: BinaryRows | ClassRows, draw: Draw) -> Forecasts:
+    probability, happened, _ = draw.batch.whole.once((rows, "forecasts"), rows.forecasts)
+    return Forecasts(probability[draw.batch.index], happened[draw.batch.index], draw.weights)

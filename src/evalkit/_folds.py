@@ -1,0 +1,167 @@
+"""`folds` in any of its forms, as pairs of training and test rows."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sized
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ._inputs.containers import as_column, to_numpy
+from ._inputs.errors import ArgumentError
+from ._inputs.indicators import holds_collections
+from ._inputs.labels import encode
+from ._inputs.options import as_count
+from ._inputs.weights import check_length, warn_if_reordered
+from ._typing import Array, Data
+
+MOST_FOLDS = 20_000
+_INNER_FOLDS = 4
+_FORMS = 'a count, one fold id per row, "loo", a splitter, or (train, test) index pairs'
+
+
+class Folds:
+    """Each fold's test rows, and its training rows unless those are all the others."""
+
+    def __init__(self, n_rows: int, pairs: list[tuple[Array | None, Array]]) -> None:
+        self.n_rows, self._pairs = n_rows, pairs
+        self.has_repeats = bool(np.bincount(np.concatenate([test for _, test in pairs])).max() > 1)
+
+    def __len__(self) -> int:
+        return len(self._pairs)
+
+    def __iter__(self) -> Iterator[tuple[Array, Array]]:
+        for train, test in self._pairs:
+            yield (_others(test, self.n_rows) if train is None else train), test
+
+    @cached_property
+    def _ids(self) -> Array:
+        """The fold that tests each row; rows that none tests have a number of their own."""
+        ids = np.full(self.n_rows, len(self))
+        for number, (_, test) in enumerate(self._pairs):
+            ids[test] = number
+        return ids
+
+    def pool(self, predictions: list[Array]) -> tuple[Array, Array]:
+        """The tested rows in order, and each one's prediction, from those of each fold."""
+        rows = np.concatenate([test for _, test in self._pairs])
+        order = rows.argsort(kind="stable")
+        return rows[order], np.concatenate(predictions)[order]
+
+    def within(self, train: Array, strata: Array, seed: int) -> "Folds":
+        """A few folds of one training part, for a choice that must not see the test rows.
+
+        They are unions of these folds where possible, so rows that belong together stay together.
+        """
+        if not self.has_repeats:
+            present, codes = encode(self._ids[train], "folds")
+            if len(present) > 1:
+                merged = np.random.default_rng(seed).permutation(len(present)) % _INNER_FOLDS
+                return _from_codes(merged[codes])
+        return _deal(min(_INNER_FOLDS, len(train)), strata[train], seed)
+
+
+def as_folds(folds: Any, y_true: Data, strata: Array, seed: int) -> Folds:
+    """Check `folds`. A count or a splitter spreads each code in `strata` evenly over the folds."""
+    n_rows, seed = len(strata), as_count("seed", seed, 0)
+    if isinstance(folds, str) and folds == "loo":
+        _check_number(n_rows)
+        return _from_codes(np.arange(n_rows))
+    if isinstance(folds, (int, np.integer)):
+        if as_count("folds", folds, 2) > n_rows:
+            raise ValueError(f"folds is {folds:,} but there are {n_rows:,} rows; use fewer folds.")
+        _check_number(int(folds))
+        return _deal(int(folds), strata, seed)
+    if isinstance(folds, (str, bytes, type)):
+        raise ArgumentError(f"folds must be {_FORMS}, not {folds!r}.")
+    if hasattr(folds, "split"):
+        return _from_pairs(_run_splitter(folds, strata), n_rows)
+    if isinstance(folds, Iterator) or holds_collections(folds) or _is_empty(folds):
+        return _from_pairs(folds, n_rows)
+    if not isinstance(folds, Iterable):
+        raise ArgumentError(f"folds must be {_FORMS}, not {folds!r:.60}.")
+    ids = encode(as_column(folds, "folds"), "folds", fractions=True)
+    check_length("y_true", n_rows, "folds", len(ids.codes))
+    warn_if_reordered("y_true", y_true, "folds", folds)
+    _check_number(len(ids.classes))
+    return _from_codes(ids.codes)
+
+
+def _is_empty(folds: Any) -> bool:
+    return isinstance(folds, Sized) and not len(folds)
+
+
+def _check_number(n_folds: int) -> None:
+    if n_folds < 2:
+        raise ValueError("folds makes one fold, which leaves no rows to train on; give 2 or more.")
+    if n_folds > MOST_FOLDS:
+        raise ValueError(
+            f"folds makes more than the limit of {MOST_FOLDS:,} folds; use a count, as in folds=10."
+        )
+
+
+def _deal(n_folds: int, strata: Array, seed: int) -> Folds:
+    """Shuffle each stratum and deal its rows round the folds, going on where the last stopped."""
+    shuffled = np.random.default_rng(seed).permutation(len(strata))
+    codes = np.empty(len(strata), np.min_scalar_type(n_folds))
+    codes[shuffled[strata[shuffled].argsort(kind="stable")]] = np.arange(len(strata)) % n_folds
+    return _from_codes(codes)
+
+
+def _from_codes(codes: Array) -> Folds:
+    tests = np.split(codes.argsort(kind="stable"), np.bincount(codes).cumsum()[:-1])
+    return Folds(len(codes), [(None, test) for test in tests])
+
+
+def _run_splitter(splitter: Any, strata: Array) -> Iterator[Any]:
+    try:
+        yield from splitter.split(np.zeros((len(strata), 1)), strata)
+    except ValueError as error:
+        raise ValueError(
+            f"folds, a {type(splitter).__name__}, could not split the rows: {error} If it needs "
+            "groups, pass folds=splitter.split(X, y, groups)."
+        ) from error
+
+
+def _from_pairs(given: Iterable[Any], n_rows: int) -> Folds:
+    pairs: list[tuple[Array | None, Array]] = []
+    for number, pair in enumerate(itertools.islice(given, MOST_FOLDS + 1)):
+        if not (isinstance(pair, Sized) and isinstance(pair, Iterable) and len(pair) == 2):
+            raise ValueError(f"folds has no (train, test) pair at fold {number}; pass {_FORMS}.")
+        train, test = (
+            _as_rows(rows, f"The {side} part of fold {number} in folds", n_rows)
+            for rows, side in zip(pair, ("training", "test"))
+        )
+        rest = _others(test, n_rows)
+        is_rest = np.array_equal(train, rest)
+        if not is_rest and len(shared := np.intersect1d(train, test)):
+            raise ValueError(
+                f"Fold {number} in folds both trains and tests on row {shared[0]}, so its score "
+                "would not be out of fold; keep the two parts apart."
+            )
+        pairs.append((None if is_rest else train, test))
+    if not pairs:
+        raise ValueError("folds is empty, perhaps a generator that was used up; make it anew.")
+    _check_number(max(len(pairs), 2))  # one pair is a plain hold-out
+    return Folds(n_rows, pairs)
+
+
+def _as_rows(given: Data, where: str, n_rows: int) -> Array:
+    """Row numbers, from themselves or from a mask."""
+    rows = to_numpy(given, where)
+    if rows.dtype == bool and rows.shape == (n_rows,):
+        rows = rows.nonzero()[0]
+    if not rows.size:
+        raise ValueError(f"{where} is empty; give it at least one row.")
+    if rows.ndim != 1 or rows.dtype.kind not in "iu" or rows.min() < 0 or rows.max() >= n_rows:
+        raise ValueError(
+            f"{where} must be row positions from 0 to {n_rows - 1}, or a mask over the rows; "
+            "use positions, not index labels."
+        )
+    return rows.astype(np.intp)
+
+
+def _others(rows: Array, n_rows: int) -> Array:
+    is_other = np.ones(n_rows, bool)
+    is_other[rows] = False
+    return is_other.nonzero()[0]

@@ -1,0 +1,55 @@
+"""Open a stored result."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from ._inputs.errors import ArgumentError
+from ._registry import check_format
+from ._stored import FORMAT, Reader
+from ._tuning.calibration.result import Calibrator
+from ._tuning.cuts.result import TunedCuts
+from ._tuning.stacking.result import Stack
+from ._tuning.thresholds.result import TunedThreshold
+
+_KINDS = {kind._kind: kind for kind in (TunedThreshold, TunedCuts, Calibrator, Stack)}
+
+
+def from_dict(stored: Mapping[str, Any]) -> Any:
+    """Rebuild a result from its ``to_dict()``.
+
+    Only numbers, strings and labels are read, so no code in the dict can run.
+
+    Parameters
+    ----------
+    stored : dict
+        From a result of `tune_threshold`, `tune_cuts`, `calibrate` or `stack`, made by this
+        release or an earlier one.
+
+    Returns
+    -------
+    object
+        A result that predicts and prints as the original did.
+
+    Examples
+    --------
+    >>> import json
+    >>> import evalkit as ek
+    >>> text = json.dumps(ek.tune_threshold([0, 0, 1], [0.1, 0.2, 0.4]).to_dict())
+    >>> ek.from_dict(json.loads(text)).predict([0.25, 0.35])
+    array([0, 1])
+    """
+    if not isinstance(stored, Mapping):
+        raise ArgumentError(
+            f"stored is of type {type(stored).__name__}; pass the dict from to_dict(), and read "
+            "JSON text with json.loads first."
+        )
+    if "format" not in stored:
+        raise ValueError(
+            "stored has no 'format', so it is damaged or is not a fitted result; pass the "
+            "to_dict() of what tune_threshold, tune_cuts, calibrate or stack returned."
+        )
+    reader = Reader(stored)
+    check_format(reader.count("format"), FORMAT, "result")
+    if stored["format"] != FORMAT:
+        reader.refuse("format", str(FORMAT))
+    return _KINDS[reader.text("kind", tuple(_KINDS))]._read(reader)

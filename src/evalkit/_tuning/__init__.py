@@ -1,0 +1,1 @@
+"""Fitting what turns predictions into a better score."""

@@ -1,0 +1,1 @@
+"""Making probabilities match frequencies."""

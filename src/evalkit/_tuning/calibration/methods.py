@@ -1,0 +1,250 @@
+"""The calibration methods.
+
+Each works on a vector of the positive class's values or on a matrix with one column per class. Its
+parameters are plain numbers and lists, so that they can be shown and stored as they are.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..._core.arithmetic import dot, pick, sum_after, total
+from ..._stored import Reader
+from ..._typing import Array
+from ..isotonic import fit_isotonic
+from ..probabilities import FLOOR, Truth, kept_inside
+
+Parameters = dict[str, Any]
+
+_EPSILON = math.ulp(1.0)
+_LARGEST = 1e300
+_LOG_EXPONENTS = math.log(1e-3), math.log(1e3)
+_POSITIVE = 1e-4, 1e4
+_LIGHTEST_COUNT = 0.1
+
+
+class Method(NamedTuple):
+    """How to fit, apply and read back one method's parameters."""
+
+    fit: Callable[[Array, Truth], Parameters]
+    transform: Callable[[Array, Parameters], Array]
+    read: Callable[[Reader, int], Parameters]
+    takes_scores: bool = False
+
+    def predict(self, values: Array, parameters: Parameters) -> Array:
+        """Probabilities that are safe to take the logarithm of."""
+        return kept_inside(self.transform(values, parameters))
+
+
+def _expit(logits: Array) -> Array:
+    from scipy.special import expit
+
+    return expit(logits)
+
+
+def _logs(probabilities: Array) -> Array:
+    return np.log(np.clip(probabilities, _EPSILON, 1 - _EPSILON))
+
+
+def _logits(probabilities: Array) -> Array:
+    """Log odds, or for a matrix the logs measured from each row's highest."""
+    logs = _logs(probabilities)
+    return logs - (_logs(1 - probabilities) if logs.ndim == 1 else logs.max(1, keepdims=True))
+
+
+def _from_logits(logits: Array) -> Array:
+    if logits.ndim == 1:
+        return _expit(logits)
+    odds = np.exp(logits)
+    return odds / total(odds)[:, None]
+
+
+def _best_exponent(slope: Callable[[float], float]) -> float:
+    """Where a convex loss is lowest, given its derivative."""
+    from scipy.optimize import brentq
+
+    at_one = slope(1.0)
+    end = _LOG_EXPONENTS[bool(at_one < 0)]
+    if at_one == 0 or np.sign(slope(math.exp(end))) == np.sign(at_one):
+        return math.exp(end) if at_one else 1.0
+    return math.exp(brentq(lambda log: slope(math.exp(log)), 0, end, xtol=1e-10))
+
+
+def _best_logit_scale(probabilities: Array, truth: Truth) -> float:
+    logits, weight = _logits(probabilities), truth.weight
+    observed = logits * truth.codes if logits.ndim == 1 else pick(logits, truth.codes)
+
+    def slope(scale: float) -> float:
+        expected = _from_logits(scale * logits) * logits
+        return float(dot(weight, (expected if logits.ndim == 1 else total(expected)) - observed))
+
+    return _best_exponent(slope)
+
+
+def _fit_temperature(probabilities: Array, truth: Truth) -> Parameters:
+    return {"temperature": 1 / _best_logit_scale(probabilities, truth)}
+
+
+def _temperature(probabilities: Array, parameters: Parameters) -> Array:
+    return _from_logits(_logits(probabilities) / parameters["temperature"])
+
+
+def _fit_power(probabilities: Array, truth: Truth) -> Parameters:
+    if probabilities.ndim == 2:
+        return {"exponent": _best_logit_scale(probabilities, truth)}
+    logs, weight, is_negative = _logs(probabilities), truth.weight, truth.codes == 0
+    of_positives = dot(weight[~is_negative], logs[~is_negative])
+    logs, weight = logs[is_negative], weight[is_negative]
+
+    def slope(exponent: float) -> float:
+        odds = np.exp(exponent * logs) / -np.expm1(exponent * logs)
+        return float(dot(weight, logs * odds) - of_positives)
+
+    return {"exponent": _best_exponent(slope)}
+
+
+def _power(probabilities: Array, parameters: Parameters) -> Array:
+    if probabilities.ndim == 2:
+        return _from_logits(_logits(probabilities) * parameters["exponent"])
+    return np.exp(_logs(probabilities) * parameters["exponent"])
+
+
+def _fit_clip(probabilities: Array, truth: Truth) -> Parameters:
+    if probabilities.ndim == 2:
+        return {"margin": _search_margin(probabilities, truth)}
+    # With the k most confident rows clipped, the best margin is their share of errors, if that
+    # lies where exactly they are clipped. So every k can be tried.
+    doubt = np.maximum(np.minimum(probabilities, 1 - probabilities), FLOOR)
+    order = doubt.argsort()
+    is_wrong = ((probabilities > 0.5) != truth.codes)[order]
+    doubt, weight = doubt[order], truth.weight[order]
+    wrong, right = (weight * is_wrong).cumsum(), (weight * ~is_wrong).cumsum()
+    share = np.divide(wrong, wrong + right, out=np.zeros(len(wrong)), where=wrong > 0)
+    margins = np.clip(share, doubt, np.append(doubt[1:], 0.5))
+    unclipped = sum_after(weight * np.log(np.where(is_wrong, doubt, 1 - doubt)))
+    best = (wrong * np.log(margins) + right * np.log1p(-margins) + unclipped).argmax()
+    return {"margin": float(margins[best]) if margins[best] > doubt[0] else FLOOR}
+
+
+def _search_margin(probabilities: Array, truth: Truth) -> float:
+    """The loss is flat below the smallest probability, so a grid finds the valley first."""
+    from scipy.optimize import minimize_scalar
+
+    true, weight = pick(probabilities, truth.codes), truth.weight
+
+    def loss(log_margin: float) -> float:
+        margin = {"margin": math.exp(log_margin)}
+        return -float(
+            dot(weight, np.log(_clip(true, margin) / total(_clip(probabilities, margin))))
+        )
+
+    grid = np.linspace(math.log(FLOOR), math.log(0.5), 28)
+    at = int(np.argmin([loss(point) for point in grid]))
+    near = minimize_scalar(loss, bounds=grid[[max(at - 1, 0), min(at + 1, len(grid) - 1)]])
+    return min(math.exp(min(grid[at], near.x, key=loss)), 0.5)
+
+
+def _clip(probabilities: Array, parameters: Parameters) -> Array:
+    return np.clip(probabilities, parameters["margin"], 1 - parameters["margin"])
+
+
+def _as_counts(truth: Truth) -> Array:
+    """The weights as numbers of rows. Very light ones are shares, not counts, and are scaled up."""
+    weight = truth.weight
+    mean = total(weight) / np.count_nonzero(weight)
+    return weight if truth.weights.unit == 1 and mean >= _LIGHTEST_COUNT else weight / mean
+
+
+def _fit_sigmoid(values: Array, truth: Truth) -> Parameters:
+    """Platt's method, whose targets stop short of 0 and 1 by the rule of succession."""
+    from scipy.optimize import minimize
+
+    counts = _as_counts(truth)
+    negatives, positives = np.bincount(truth.codes, counts, 2)
+    target = np.array([1 / (negatives + 2), (positives + 1) / (positives + 2)])[truth.codes]
+    share = counts / total(counts)
+    values = np.where(share > 0, values, values[share.argmax()])
+    # Standardising makes the optimiser's tolerance mean the same at any scale and offset.
+    centre, reach = values[share.argmax()], float(np.ptp(values)) or 1.0
+    centre += dot(share, values - centre)
+    scale = reach * math.sqrt(dot(share, ((values - centre) / reach) ** 2)) or 1.0
+    standard = (values - centre) / scale
+
+    def loss(line: Array) -> tuple[float, Array]:
+        logits = line[0] * standard + line[1]
+        errors = share * (_expit(logits) - target)
+        value = dot(share, np.logaddexp(0, logits) - target * logits)
+        return value, np.array([dot(errors, standard), total(errors)])
+
+    start = [0.0, math.log((positives + 1) / (negatives + 1))]
+    tolerances = {"gtol": 1e-10, "ftol": 1e-15}
+    slope, intercept = minimize(loss, start, jac=True, method="L-BFGS-B", options=tolerances).x
+    return {"slope": float(slope / scale), "intercept": float(intercept - slope * (centre / scale))}
+
+
+def _sigmoid(values: Array, parameters: Parameters) -> Array:
+    with np.errstate(over="ignore"):
+        return _expit(parameters["slope"] * values + parameters["intercept"])
+
+
+def _fit_isotonic(values: Array, truth: Truth) -> Parameters:
+    distinct, starts, means, _ = fit_isotonic(values, truth.codes, truth.weight)
+    corners, at = np.unique(np.stack([starts[:-1], starts[1:] - 1], 1), return_index=True)
+    return {"x": distinct[corners].tolist(), "y": np.clip(means[at // 2], 0, 1).tolist()}
+
+
+def _isotonic(values: Array, parameters: Parameters) -> Array:
+    return np.interp(values, parameters["x"], parameters["y"])
+
+
+def _read_isotonic(stored: Reader, _: int) -> Parameters:
+    x = stored.array("x", (None,), (-_LARGEST, _LARGEST)).astype(np.float64)
+    y = stored.array("y", x.shape, (0, 1))
+    if (np.diff(x) <= 0).any():
+        stored.refuse("x", "in ascending order")
+    return {"x": x.tolist(), "y": y.tolist()}
+
+
+def _numbers(span: tuple[float, float], *names: str) -> Callable[[Reader, int], Parameters]:
+    return lambda stored, _: {name: float(stored.array(name, (), span)) for name in names}
+
+
+def _one_vs_rest(binary: Method) -> Method:
+    """The same method for each class against the rest; `Method.predict` then normalises."""
+
+    def fit(values: Array, truth: Truth) -> Parameters:
+        if values.ndim == 1:
+            return binary.fit(values, truth)
+        truths = (
+            truth._replace(codes=(truth.codes == k).view(np.uint8)) for k in range(values.shape[1])
+        )
+        return {"per_class": list(map(binary.fit, np.ascontiguousarray(values.T), truths))}
+
+    def transform(values: Array, parameters: Parameters) -> Array:
+        if values.ndim == 1:
+            return binary.transform(values, parameters)
+        return np.stack(list(map(binary.transform, values.T, parameters["per_class"])), 1)
+
+    def read(stored: Reader, n_classes: int) -> Parameters:
+        if n_classes == 2:
+            return binary.read(stored, 2)
+        return {
+            "per_class": [binary.read(part, 2) for part in stored.parts("per_class", n_classes)]
+        }
+
+    return Method(fit, transform, read, takes_scores=True)
+
+
+# From the simplest to the most flexible, which is how ties are settled.
+METHODS = {
+    "none": Method(lambda *_: {}, lambda values, _: values, _numbers(_POSITIVE)),
+    "temperature": Method(_fit_temperature, _temperature, _numbers(_POSITIVE, "temperature")),
+    "power": Method(_fit_power, _power, _numbers(_POSITIVE, "exponent")),
+    "clip": Method(_fit_clip, _clip, _numbers((0, 0.5), "margin")),
+    "sigmoid": _one_vs_rest(
+        Method(_fit_sigmoid, _sigmoid, _numbers((-_LARGEST, _LARGEST), "slope", "intercept"))
+    ),
+    "isotonic": _one_vs_rest(Method(_fit_isotonic, _isotonic, _read_isotonic)),
+}

@@ -1,0 +1,1 @@
+"""The best cut points between ordinal ratings."""

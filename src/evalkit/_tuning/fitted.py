@@ -1,0 +1,128 @@
+"""What every fitted result shares: its out-of-fold predictions, and its stored form."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from .._folds import Folds
+from .._inputs.containers import as_column
+from .._inputs.options import check_flag
+from .._inputs.weights import Weights
+from .._stored import Reader, Stored, to_plain
+from .._typing import Array, Label
+
+Model = TypeVar("Model")
+
+
+class HeldOut(NamedTuple):
+    """A prediction for each of `rows`, which are in order and may repeat. None if not stored."""
+
+    n_folds: int
+    rows: Any
+    predictions: Any
+
+
+def cross_fit(
+    folds: Folds,
+    weights: Weights,
+    fit: Callable[[Array], Model],
+    predict: Callable[[Model, Array], Array],
+) -> tuple[list[Model], HeldOut]:
+    """Fit on each fold's training rows, and predict its test rows."""
+    models, predictions = [], []
+    for number, (train, test) in enumerate(folds):
+        try:
+            require_weight(weights, train, "its training rows")
+            models.append(fit(train))
+        except ValueError as error:
+            raise ValueError(f"In fold {number}: {error}") from error
+        predictions.append(predict(models[-1], test))
+    held_out = HeldOut(len(folds), *folds.pool(predictions))
+    require_weight(weights, held_out.rows, "the rows that folds tests")
+    return models, held_out
+
+
+def require_weight(weights: Weights, rows: Array, which: str) -> None:
+    """Refuse rows that all weigh nothing."""
+    if weights.values is not None and weights.has_zero and not weights.values[rows].any():
+        raise ValueError(f"sample_weight is zero on all of {which}; choose other folds.")
+
+
+def as_labels(classes: list[Label], codes: Array) -> Array:
+    """The caller's own labels."""
+    return as_column(classes, "labels").take(codes)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fitted(Stored):
+    """A result fitted to `n_rows` rows."""
+
+    n_rows: int
+    _held_out: HeldOut | None
+
+    @property
+    def tested(self) -> Array | None:
+        """A mask of the rows that the out-of-fold predictions cover; None without folds."""
+        if (held_out := self._kept()) is None:
+            return None
+        return np.bincount(held_out.rows, minlength=self.n_rows) > 0
+
+    def to_dict(self, *, out_of_fold: bool = True) -> dict[str, Any]:
+        """Plain JSON that `evalkit.from_dict` reads.
+
+        Parameters
+        ----------
+        out_of_fold : bool, default True
+            If False, leave out each row's out-of-fold prediction. The rest is small, and is all
+            that `predict` and printing need.
+        """
+        check_flag("out_of_fold", out_of_fold)
+        entries = self._entries()
+        if self._held_out is not None and not out_of_fold:
+            entries["held_out"] = HeldOut(self._held_out.n_folds, None, None)
+        plain: dict[str, Any] = to_plain(entries)
+        return plain
+
+    def _kept(self) -> HeldOut | None:
+        if self._held_out is not None and self._held_out.rows is None:
+            raise ValueError(
+                "This result was stored with out_of_fold=False, so it has no out-of-fold "
+                "predictions; store it with to_dict() to keep them."
+            )
+        return self._held_out
+
+    def _out_of_fold(self) -> Array | None:
+        if (held_out := self._kept()) is None:
+            return None
+        if not np.diff(held_out.rows).all():
+            raise ValueError(
+                "folds tests some rows more than once, so a row has no one out-of-fold "
+                "prediction; use folds that test each row once."
+            )
+        return np.array(held_out.predictions)
+
+    def _title(self, what: str) -> str:
+        folds = "" if self._held_out is None else f", {_plural(self._held_out.n_folds, 'fold')}"
+        return f"{what}, {_plural(self.n_rows, 'row')}{folds}"
+
+
+def read_fitted(
+    stored: Reader, row_shape: tuple[int, ...], n_codes: int | None = None
+) -> tuple[int, HeldOut | None]:
+    """The fields of `Fitted`. Predictions are codes below `n_codes`, or else probabilities."""
+    n_rows = stored.count("n_rows")
+    if not stored.has("held_out"):
+        return n_rows, None
+    part = stored.part("held_out")
+    if not part.has("rows"):
+        return n_rows, HeldOut(part.count("n_folds"), None, None)
+    rows = part.array("rows", (None,), (0, n_rows - 1)).astype(np.intp)
+    predictions = part.array("predictions", (len(rows), *row_shape), (0, (n_codes or 2) - 1))
+    predictions = predictions.astype(np.intp) if n_codes else predictions
+    return n_rows, HeldOut(part.count("n_folds"), rows, predictions)
+
+
+def _plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

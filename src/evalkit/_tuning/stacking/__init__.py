@@ -1,0 +1,1 @@
+"""Combining several models' probabilities."""

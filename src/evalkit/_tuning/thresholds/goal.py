@@ -1,0 +1,108 @@
+"""What a threshold is chosen for: a metric to optimise, and limits on others."""
+
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..._inputs.errors import ArgumentError
+from ..._inputs.options import as_real
+from ..._registry import Metric, metric, require_options
+from ..._typing import Array
+
+# Values this close, relative to their size, differ by rounding alone.
+_ROUNDING = 1e-13
+
+
+class Limit(NamedTuple):
+    """A floor (`sign` 1) or a ceiling (`sign` -1) on the metric with that key."""
+
+    key: str
+    sign: int
+    value: float
+
+    def __str__(self) -> str:
+        return f"{self.key} {'>=' if self.sign > 0 else '<='} {self.value:.10g}"
+
+
+class Goal:
+    """`metrics` has the one to optimise first, under `key`, and then those with limits."""
+
+    def __init__(self, target: Any, at_least: Any, at_most: Any) -> None:
+        self.metrics: dict[str, Metric] = {}
+        self.key = self._add(target)
+        self.limits = [
+            *self._limits("at_least", at_least, 1),
+            *self._limits("at_most", at_most, -1),
+        ]
+
+    def _add(self, which: Any) -> str:
+        found = which if isinstance(which, Metric) else metric(which)
+        require_options(found._record, found._options)
+        key = str(which) if isinstance(which, str) else found.name
+        if found.needs != "label":
+            raise ValueError(
+                f"{key} does not read predicted labels, so no threshold changes it; choose a "
+                "metric such as 'f1'. For log loss or Brier, use calibrate."
+            )
+        if self.metrics.setdefault(key, found)._record != found._record:
+            raise ValueError(f"Two metrics are named {key!r}; rename one with metric(..., name=).")
+        return key
+
+    def _limits(self, name: str, given: Any, sign: int) -> list[Limit]:
+        if given is None:
+            return []
+        if not isinstance(given, Mapping):
+            raise ArgumentError(
+                f"{name} must be a dict such as {{'precision': 0.9}}, not {given!r}."
+            )
+        limits = []
+        for which, value in given.items():
+            key = self._add(which)
+            limits.append(
+                Limit(key, sign, as_real(f"{name}[{key!r}]", value, *self.metrics[key].bounds))
+            )
+        return limits
+
+    def choose(self, values: dict[str, Array], highest_score: Any) -> int:
+        """The best candidate. Candidate k predicts positive at the k highest distinct scores.
+
+        Ties go to the one that is furthest within each limit in turn, and then to the first.
+        """
+        allowed = ~np.isnan(values[self.key])
+        allowed[0] &= highest_score != math.inf  # no threshold is above infinity
+        if not allowed.any():
+            raise ValueError(
+                f"{self.key} is undefined at every threshold; y_true needs rows of both classes."
+            )
+        for number, limit in enumerate(self.limits):
+            reached = limit.sign * values[limit.key]
+            meets = allowed & (
+                reached >= limit.sign * limit.value - self.slack(limit.key, limit.value)
+            )
+            if not meets.any():
+                self._refuse(number, limit.sign * np.fmax.reduce(reached[allowed]))
+            allowed = meets
+        sign = 1 if self.metrics[self.key].greater_is_better else -1
+        tied = self._best(self.key, sign * values[self.key], allowed)
+        for limit in self.limits:
+            tied = tied[self._best(limit.key, limit.sign * values[limit.key][tied], True)]
+        return int(tied[0])
+
+    def slack(self, key: str, value: float) -> float:
+        """How far from `value` rounding could put an equal one."""
+        cancels = self.metrics[key].bounds[0] == -1  # such a metric's rounding is relative to 1
+        return _ROUNDING * max(abs(value), cancels) if math.isfinite(value) else 0.0
+
+    def _best(self, key: str, gains: Array, allowed: Any) -> Array:
+        best = gains.max(where=allowed, initial=-math.inf)
+        return np.flatnonzero((gains >= best - self.slack(key, best)) & allowed)
+
+    def _refuse(self, number: int, closest: float) -> None:
+        limit = self.limits[number]
+        others = "".join(f" with {earlier}" for earlier in self.limits[:number])
+        raise ValueError(
+            f"No threshold gives {limit}{others}; the closest {limit.key} is {closest:.6g}. "
+            f"Relax {'at_least' if limit.sign > 0 else 'at_most'}, or improve the scores."
+        )

@@ -1,0 +1,62 @@
+"""The price of a classifier's errors."""
+
+from .._core.arithmetic import ratio
+from .._core.counts import Outcomes
+from .._core.finish import Plan
+from .._core.label_arguments import label_rows
+from .._inputs.options import as_real
+from .._registry import Metric, metric, register
+from .._typing import Data, Label, Numbers, Score
+from ._per_class import Rate, rate_plan
+
+_HIGHEST_PRICE = 1e100
+
+
+def _cost_plan(pos_label: Label, average: str, fp: float = 1, fn: float = 1) -> Plan:
+    fp, fn = as_real("fp", fp, 0, _HIGHEST_PRICE), as_real("fn", fn, 0, _HIGHEST_PRICE)
+    if not (fp or fn):
+        raise ValueError("fp and fn are both 0, so every prediction is free; give one a price.")
+
+    def formula(c: Outcomes) -> Numbers:
+        return ratio(fp * c.fp + fn * c.fn, sum(c))
+
+    return rate_plan(Rate("Cost", formula, "rows", (0.0, max(fp, fn))), None, pos_label, average, 0)
+
+
+@register("cost", _cost_plan, needs="label", greater_is_better=False, listed=False)
+def _mean_cost(
+    y_true: Data,
+    y_pred: Data,
+    *,
+    fp: float,
+    fn: float,
+    pos_label: Label = 1,
+    average: str = "binary",
+    sample_weight: Data = None,
+) -> Score:
+    return _cost_plan(pos_label, average, fp, fn).run(label_rows(y_true, y_pred, sample_weight))
+
+
+def cost(*, fp: float = 1, fn: float = 1, pos_label: Label = None) -> Metric:
+    """Make a metric of what the errors cost, on average per row.
+
+    Parameters
+    ----------
+    fp, fn : float, default 1
+        The price of one false positive and of one false negative.
+    pos_label : label, optional
+        The positive class when the metric is called directly, if that is not 1. The verbs supply
+        their own.
+
+    Returns
+    -------
+    Metric
+        For `tune_threshold`, `evaluate` or `compare`, or to call. Lower is better.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.cost(fp=1, fn=10)([0, 0, 1, 1], [0, 1, 0, 1])
+    2.75
+    """
+    return metric("cost", fp=fp, fn=fn, **({} if pos_label is None else {"pos_label": pos_label}))

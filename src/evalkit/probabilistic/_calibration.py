@@ -1,0 +1,154 @@
+"""How well probabilities match the frequency of what they predict."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from .._core.arithmetic import per_entry, ratio, sum_before, sum_by, total
+from .._core.finish import UNIT, Plan
+from .._core.score_arguments import score_rows
+from .._core.score_rows import AnyScoreRows, IndicatorRows
+from .._inputs.labels import starts_run
+from .._inputs.options import as_count, check_choice
+from .._registry import register
+from .._typing import Array, Data, Label, Numbers
+
+_MOST_BINS = 10_000
+_ROUNDING = 1e-9  # in bins: keeps a row that lies on an edge there at any scale of the weights
+
+
+class _Bins(NamedTuple):
+    """Each bin's weight, and its weighted sums of probabilities and of outcomes."""
+
+    weight: Array
+    predicted: Array
+    observed: Array
+
+
+def _bin(n_bins: int, strategy: str, rows: AnyScoreRows) -> _Bins:
+    if isinstance(rows, IndicatorRows):
+        raise ValueError(
+            "y_true is a matrix, and calibration needs one label per row; pass one label's "
+            "column, or y_true.argmax(axis=1) for one-hot rows."
+        )
+    probability, happened, weight = rows.forecasts()
+    if strategy == "uniform":
+        bins = np.linspace(0, 1, n_bins + 1)[1:-1].searchsorted(probability)
+    else:
+        order = probability.argsort(-1)
+        probability, happened, weight = (
+            np.take_along_axis(column, np.broadcast_to(order, column.shape), -1)
+            for column in (probability, happened, weight)
+        )
+        bins = _quantile_bins(probability, weight, n_bins)
+    return _Bins(*(sum_by(bins, weight * term, n_bins) for term in (1, probability, happened)))
+
+
+def _quantile_bins(ascending: Array, weight: Array, n_bins: int) -> Array:
+    """Bins between interpolated quantiles, with the lightest row counting as one observation."""
+    below = np.maximum.accumulate(sum_before(weight) * starts_run(ascending), -1)
+    span = total(weight) - weight.min(-1, where=weight > 0, initial=np.inf)
+    place = below * n_bins / per_entry(np.where(span > 0, span, np.inf))
+    return np.clip(np.ceil(place - _ROUNDING) - 1, 0, n_bins - 1).astype(np.intp)
+
+
+def _mean_gap(bins: _Bins) -> Numbers:
+    return ratio(total(abs(bins.observed - bins.predicted)), total(bins.weight))
+
+
+def _ece_plan(n_bins: int, strategy: str) -> Plan:
+    check_choice("strategy", strategy, ("uniform", "quantile"))
+    if as_count("n_bins", n_bins) > _MOST_BINS:
+        raise ValueError(f"n_bins is {n_bins:,}, over the limit of {_MOST_BINS:,}; 10 is usual.")
+    caveat = "noise alone raises it, so its interval can lie above the true value"
+    return Plan(partial(_bin, int(n_bins), strategy), _mean_gap, UNIT, caveat=caveat)
+
+
+@register("ece", _ece_plan, needs="proba", greater_is_better=False)
+def expected_calibration_error(
+    y_true: Data,
+    y_prob: Data,
+    *,
+    pos_label: Label = None,
+    n_bins: int = 10,
+    strategy: str = "uniform",
+    labels: Data = None,
+    sample_weight: Data = None,
+) -> float:
+    """The gap between predicted probability and observed frequency, averaged over bins.
+
+    Each bin counts by its weight. Noise alone makes a gap, so even true probabilities score above
+    0, and more so with few rows or many bins.
+
+    Parameters
+    ----------
+    y_true, y_prob, pos_label, strategy, labels, sample_weight
+        As for `calibration_curve`.
+    n_bins : int, default 10
+        The number of bins, up to 10,000.
+
+    Returns
+    -------
+    float
+        From 0 to 1, lower is better.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.expected_calibration_error([0, 1, 1, 1], [0.25, 0.25, 1.0, 1.0])
+    0.125
+    """
+    plan = _ece_plan(n_bins, strategy)
+    return plan.run(
+        score_rows(y_true, y_prob, sample_weight, "y_prob", pos_label=pos_label, labels=labels)
+    )
+
+
+def calibration_curve(
+    y_true: Data,
+    y_prob: Data,
+    *,
+    pos_label: Label = None,
+    n_bins: int = 5,
+    strategy: str = "uniform",
+    labels: Data = None,
+    sample_weight: Data = None,
+) -> tuple[Array, Array]:
+    """The observed frequency and the mean predicted probability in each bin.
+
+    Parameters
+    ----------
+    y_true : array-like
+        One label per row.
+    y_prob : array-like of shape (n_rows,) or (n_rows, n_classes)
+        The positive class's probability, or every class's. With more than two classes, each row's
+        highest probability is set against whether that class is the true one.
+    pos_label : label, optional
+        The positive one of two classes. By default, the greater label.
+    n_bins : int, default 5
+        The number of bins, up to 10,000. A bin holds its upper edge, so 1.0 is in the last.
+    strategy : {"uniform", "quantile"}, default "uniform"
+        Bins of equal width, or of equal weight. Equal probabilities always share a bin.
+    labels : array-like, optional
+        The class of each column. By default, the classes of `y_true`, sorted.
+    sample_weight : array-like, optional
+        A non-negative weight for each row.
+
+    Returns
+    -------
+    prob_true, prob_pred : ndarray
+        The frequency and the mean probability in each bin that is not empty.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.calibration_curve([0, 1, 1, 1], [0.25, 0.25, 1.0, 1.0])
+    (array([0.5, 1. ]), array([0.25, 1.  ]))
+    """
+    plan = _ece_plan(n_bins, strategy)
+    weight, predicted, observed = plan.reduce(
+        score_rows(y_true, y_prob, sample_weight, "y_prob", pos_label=pos_label, labels=labels)
+    )
+    filled = weight > 0
+    return observed[filled] / weight[filled], predicted[filled] / weight[filled]
