@@ -11,7 +11,7 @@ jaccard mcc youden_j kappa qwk macro_f1 micro_f1 mean_f1 log_loss brier auc aver
 rmse rmsle mae median_ae mape r2 map@K precision@K recall@K ndcg@K mrr@K hit_rate@K"""
 NOT_METRICS = """auc class_likelihood_ratios classification_report confusion_matrix det_curve
 confusion_matrix_at_thresholds from_table metric_at_thresholds multilabel_confusion_matrix
-precision_recall_curve precision_recall_fscore_support roc_curve"""
+precision_recall_curve precision_recall_fscore_support roc_curve calibration_curve"""
 FAMILIES = ek.confusion, ek.multiclass, ek.probabilistic, ek.regression, ek.ranking
 
 

@@ -77,7 +77,13 @@ def test_max_error(sample):
 @given(values(POSITIVE, ()) | values(st.integers(-1, 9), ()), POWERS)
 def test_deviances(sample, power):
     true, predicted, options = sample
-    agree("mean_tweedie_deviance", true, predicted, power=power, **options)
+    weights = options["sample_weight"]
+    is_perfect = (true == predicted)[slice(None) if weights is None else weights > 0].all()
+    if is_perfect and min(true.min(), predicted.min()) > 0:
+        # scikit-learn leaves a trace of rounding here.
+        assert ek.mean_tweedie_deviance(true, predicted, power=power, **options) == 0
+    else:
+        agree("mean_tweedie_deviance", true, predicted, power=power, **options)
     agree("mean_poisson_deviance", true, predicted, **options)
     agree("mean_gamma_deviance", true, predicted, **options)
 

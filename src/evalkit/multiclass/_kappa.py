@@ -124,7 +124,7 @@ def rating_places(ratings: list[Label], is_declared: bool) -> Array:
         return np.arange(len(ratings), dtype=np.float64)
     if not _are_numbers(ratings):
         raise ValueError(
-            f"The ratings in y_true and y_pred ({listing(ratings)}) have no order; list them "
+            f"The ratings in y_true ({listing(ratings)}) have no order; list them "
             "from lowest to highest in labels=, or pass an ordered categorical."
         )
     return np.array([rating - ratings[0] for rating in ratings], np.float64)

@@ -61,7 +61,7 @@ def _ece_plan(n_bins: int, strategy: str) -> Plan:
     check_choice("strategy", strategy, ("uniform", "quantile"))
     if as_count("n_bins", n_bins) > _MOST_BINS:
         raise ValueError(f"n_bins is {n_bins:,}, over the limit of {_MOST_BINS:,}; 10 is usual.")
-    caveat = "noise alone raises it, so its interval can lie above the true value"
+    caveat = "noise alone raises it and its limits"
     return Plan(partial(_bin, int(n_bins), strategy), _mean_gap, UNIT, caveat=caveat)
 
 

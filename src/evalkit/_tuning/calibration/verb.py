@@ -20,8 +20,8 @@ _CONVINCING_GAIN = 2.0
 def calibrate(
     y_true: Data,
     y_proba: Data,
-    *,
     method: str = "auto",
+    *,
     folds: Any = 5,
     input: str = "proba",
     pos_label: Label = None,
