@@ -47,6 +47,10 @@ def check_equal(name, ours, theirs, tolerance=1e-12):
         np.testing.assert_allclose(ours, theirs, rtol=1e-9, atol=tolerance, err_msg=name)
 
 
+def check_no_lower(name, ours, theirs):
+    assert ours >= theirs - 1e-12, name
+
+
 def duration(seconds):
     for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
         if seconds >= size * 0.9995:

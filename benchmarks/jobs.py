@@ -7,10 +7,12 @@ import numpy as np
 import polars as pl
 import polars_ds
 import rapidstats
+from scipy.optimize import minimize
 from sklearn import metrics as sk
 
 import evalkit as ek
 
+import harness
 import samples
 
 SKLEARN = "scikit-learn"
@@ -20,8 +22,7 @@ class Job(NamedTuple):
     title: str
     n_rows: int
     build: object
-    # Two bootstraps draw different resamples, so their limits agree only to within that noise.
-    tolerance: float = 1e-12
+    check: object = harness.check_equal
 
 
 def against_sklearn(name, *data, **options):
@@ -161,6 +162,31 @@ def delong(n):
     return lambda: ek.evaluate(y, p, "auc", ci=0.95)["auc"], peers
 
 
+def best_f1(n):
+    y, _, p, _ = samples.binary(n)
+
+    def theirs():
+        precision, recall, _ = sk.precision_recall_curve(y, p)
+        f1 = 2 * precision * recall / np.maximum(precision + recall, 1e-300)
+        return f1[f1.argmax()]
+
+    return lambda: ek.tune_threshold(y, p, "f1").score, {SKLEARN: theirs}
+
+
+def best_cuts(n):
+    y, value = samples.ratings(n)
+
+    def loss(cuts):
+        return -sk.cohen_kappa_score(y, np.digitize(value, np.sort(cuts)), weights="quadratic")
+
+    def theirs():
+        return -minimize(loss, [0.5, 1.5, 2.5, 3.5], method="Nelder-Mead").fun
+
+    return lambda: ek.tune_cuts(y, value).score, {"Nelder-Mead over scikit-learn": theirs}
+
+
+# Two bootstraps draw different resamples, so their limits agree only to within that noise.
+ROUGHLY = partial(harness.check_equal, tolerance=1e-3)
 MILLION = 1_000_000
 HEADLINE = [
     Job("AUC", 10 * MILLION, auc),
@@ -180,10 +206,12 @@ HEADLINE = [
     Job("`evaluate`, ten binary metrics", 2 * MILLION, ten_metrics),
     Job("MAP@12, sparse matrix and array", MILLION // 2, map_at_12),
     Job("MAP@12, lists", MILLION // 2, partial(map_at_12, lists=True)),
-    Job("1,000 resamples: average precision", MILLION // 10, bootstrap_average_precision, 1e-3),
-    Job("1,000 resamples: MCC", MILLION // 10, bootstrap_mcc, 1e-3),
+    Job("1,000 resamples: average precision", MILLION // 10, bootstrap_average_precision, ROUGHLY),
+    Job("1,000 resamples: MCC", MILLION // 10, bootstrap_mcc, ROUGHLY),
     Job("AUC in groups of 200 rows", 2 * MILLION, auc_by_group),
     Job("AUC with DeLong's interval", 10 * MILLION, delong),
+    Job("Best F1 threshold", 2 * MILLION, best_f1),
+    Job("Best cuts, 5 ratings", MILLION // 10, best_cuts, harness.check_no_lower),
     Job("One small call: F1", 200, f1),
     Job("One small call: AUC", 200, auc),
     Job("One small call: log loss", 200, log_loss),

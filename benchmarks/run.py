@@ -18,7 +18,7 @@ import jobs
 
 def run_headline(only):
     harness.print_header("Job", "Rows", "Time", "Faster than", "Peak memory", "Growth")
-    for title, n_rows, build, tolerance in jobs.HEADLINE:
+    for title, n_rows, build, check in jobs.HEADLINE:
         if only not in title:
             continue
         ours, peers = build(n_rows)
@@ -26,7 +26,7 @@ def run_headline(only):
         ratios = []
         for peer, call in peers.items():
             their_value, their_seconds = harness.best_time(call, budget=2)
-            harness.check_equal(f"{title} against {peer}", value, their_value, tolerance)
+            check(f"{title} against {peer}", value, their_value)
             ratios.append(f"{peer} {harness.times(their_seconds / seconds)}")
         memory = growth = ""
         if n_rows >= 10_000:

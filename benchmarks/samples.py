@@ -37,6 +37,13 @@ def amounts(n):
     return y, y * rng.lognormal(sigma=0.3, size=n)
 
 
+def ratings(n):
+    """Ratings from 0 to 4, and a regressor's output, which shrinks towards their mean."""
+    rng = np.random.default_rng(7)
+    y = rng.choice(5, size=n, p=[0.05, 0.2, 0.3, 0.25, 0.2])
+    return y, 1.4 + 0.4 * y + 0.55 * rng.standard_normal(n)
+
+
 def recommendations(n, n_items=100_000):
     """One to nine relevant items per query, and 12 predictions of which about one is a hit."""
     rng = np.random.default_rng(5)

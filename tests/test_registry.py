@@ -3,6 +3,8 @@ import math
 
 import pytest
 from sklearn import metrics as sk
+from sklearn.datasets import make_classification
+from sklearn.linear_model import LogisticRegression
 
 import evalkit as ek
 
@@ -13,6 +15,17 @@ NOT_METRICS = """auc class_likelihood_ratios classification_report confusion_mat
 confusion_matrix_at_thresholds from_table metric_at_thresholds multilabel_confusion_matrix
 precision_recall_curve precision_recall_fscore_support roc_curve calibration_curve"""
 FAMILIES = ek.confusion, ek.multiclass, ek.probabilistic, ek.regression, ek.ranking
+
+
+def test_scikit_learns_scorers_take_our_functions():
+    features, true = make_classification(60, random_state=0)
+    model = LogisticRegression().fit(features, true)
+    for name, method in [("f1_score", "predict"), ("roc_auc_score", "predict_proba")]:
+        ours, theirs = (
+            sk.make_scorer(getattr(library, name), response_method=method)(model, features, true)
+            for library in (ek, sk)
+        )
+        assert ours == pytest.approx(theirs)
 
 
 def test_short_names():
