@@ -206,6 +206,14 @@ def test_many_classes_are_judged_by_the_top_label():
     assert ek.expected_calibration_error(true, proba) == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("function", [ek.calibration_curve, ek.expected_calibration_error])
+def test_the_positive_class_is_never_guessed(function):
+    words = np.array(["well", "ill"])[TRUE]
+    assert_same(function(words, PROBA, pos_label="ill"), function(TRUE, PROBA))
+    with pytest.raises(ValueError, match="pos_label"):
+        function(words, PROBA)
+
+
 @pytest.mark.parametrize("options", [{"n_bins": 0}, {"n_bins": 10**12}, {"strategy": "equal"}])
 def test_bad_bins(options):
     with pytest.raises(ValueError, match=next(iter(options))):

@@ -16,6 +16,7 @@ from .._typing import Array, Data, Label, Numbers
 
 _MOST_BINS = 10_000
 _ROUNDING = 1e-9  # in bins: keeps a row that lies on an edge there at any scale of the weights
+_read = partial(score_rows, name="y_prob", guess="never")
 
 
 class _Bins(NamedTuple):
@@ -100,9 +101,7 @@ def expected_calibration_error(
     0.125
     """
     plan = _ece_plan(n_bins, strategy)
-    return plan.run(
-        score_rows(y_true, y_prob, sample_weight, "y_prob", pos_label=pos_label, labels=labels)
-    )
+    return plan.run(_read(y_true, y_prob, sample_weight, pos_label=pos_label, labels=labels))
 
 
 def calibration_curve(
@@ -125,7 +124,7 @@ def calibration_curve(
         The positive class's probability, or every class's. With more than two classes, each row's
         highest probability is set against whether that class is the true one.
     pos_label : label, optional
-        The positive one of two classes. By default, the greater label.
+        The positive one of two classes. Required unless they are 0/1, -1/+1 or booleans.
     n_bins : int, default 5
         The number of bins, up to 10,000. A bin holds its upper edge, so 1.0 is in the last.
     strategy : {"uniform", "quantile"}, default "uniform"
@@ -147,8 +146,7 @@ def calibration_curve(
     (array([0.5, 1. ]), array([0.25, 1.  ]))
     """
     plan = _ece_plan(n_bins, strategy)
-    weight, predicted, observed = plan.reduce(
-        score_rows(y_true, y_prob, sample_weight, "y_prob", pos_label=pos_label, labels=labels)
-    )
+    rows = _read(y_true, y_prob, sample_weight, pos_label=pos_label, labels=labels)
+    weight, predicted, observed = plan.reduce(rows)
     filled = weight > 0
     return observed[filled] / weight[filled], predicted[filled] / weight[filled]
