@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
+from sklearn import metrics as sk
 
 import evalkit as ek
 
@@ -77,11 +78,16 @@ def test_max_error(sample):
 @given(values(POSITIVE, ()) | values(st.integers(-1, 9), ()), POWERS)
 def test_deviances(sample, power):
     true, predicted, options = sample
-    weights = options["sample_weight"]
-    is_perfect = (true == predicted)[slice(None) if weights is None else weights > 0].all()
-    if is_perfect and min(true.min(), predicted.min()) > 0:
-        # scikit-learn leaves a trace of rounding here.
-        assert ek.mean_tweedie_deviance(true, predicted, power=power, **options) == 0
+    if min(true.min(), predicted.min()) > 0 and (true == predicted).any():
+        # An exact row's deviance is 0, where scikit-learn leaves a trace of rounding.
+        weights = options["sample_weight"]
+        inexact = (true != predicted) * (1 if weights is None else weights)
+        share = np.average(true != predicted, weights=weights)
+        of_rest = share and sk.mean_tweedie_deviance(
+            true, predicted, power=power, sample_weight=inexact
+        )
+        found = ek.mean_tweedie_deviance(true, predicted, power=power, **options)
+        assert_same(found, share * of_rest)
     else:
         agree("mean_tweedie_deviance", true, predicted, power=power, **options)
     agree("mean_poisson_deviance", true, predicted, **options)
