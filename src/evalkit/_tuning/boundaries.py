@@ -1,10 +1,14 @@
 """Where to put a boundary between two scores, and how to print one."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 from .._inputs.containers import EXACT_INTEGERS
+from .._results.tables import format_table
 from .._typing import Array
+
+_MOST_LINES = 20
 
 
 def boundary(descending: Array, n_above: int) -> Any:
@@ -34,3 +38,19 @@ def format_boundary(value: Any) -> str:
 def format_spread(values: Array) -> str:
     """The range of the folds' boundaries."""
     return " to ".join(map(format_boundary, (min(values.tolist()), max(values.tolist()))))
+
+
+def format_boundaries(
+    titles: tuple[str, str],
+    names: Iterable[str],
+    values: Array,
+    by_fold: Array | None,
+    attribute: str,
+) -> str:
+    """The first boundaries, each with the folds' range; `attribute` is where to find the rest."""
+    rows = [[*titles, "" if by_fold is None else "the folds chose"]]
+    for at, name in zip(range(_MOST_LINES), names):
+        spread = "" if by_fold is None else format_spread(by_fold[:, at])
+        rows.append([name, format_boundary(values.item(at)), spread])
+    n_left = len(values) - _MOST_LINES
+    return format_table(rows, "<><") + f"\nand {n_left:,} more, in .{attribute}" * (n_left > 0)

@@ -10,6 +10,7 @@ from .._folds import Folds
 from .._inputs.containers import as_column
 from .._inputs.options import check_flag
 from .._inputs.weights import Weights
+from .._results.tables import format_number, format_table
 from .._stored import Reader, Stored, to_plain
 from .._typing import Array, Label
 
@@ -122,6 +123,14 @@ def read_fitted(
     predictions = part.array("predictions", (len(rows), *row_shape), (0, (n_codes or 2) - 1))
     predictions = predictions.astype(np.intp) if n_codes else predictions
     return n_rows, HeldOut(part.count("n_folds"), rows, predictions)
+
+
+def format_scores(corner: str, sides: dict[str, dict[str, float] | None]) -> str:
+    """A line per metric, and a column for each side that has scores."""
+    known = {title: side for title, side in sides.items() if side}
+    metrics = next(iter(known.values()))
+    rows = [[name, *(format_number(side[name]) for side in known.values())] for name in metrics]
+    return format_table([[corner, *known], *rows], "<>>")
 
 
 def _plural(count: int, noun: str) -> str:

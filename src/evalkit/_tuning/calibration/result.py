@@ -7,11 +7,10 @@ import numpy as np
 
 from ..._core.score_rows import Scores
 from ..._inputs.numbers import checked_range
-from ..._results.tables import format_number, format_table
 from ..._stored import Reader
 from ..._typing import Array, Data
 from ..columns import Columns, read_columns
-from ..fitted import Fitted, read_fitted
+from ..fitted import Fitted, format_scores, read_fitted
 from ..probabilities import as_given
 from .methods import METHODS, Parameters
 
@@ -67,12 +66,8 @@ class Calibrator(Fitted):
         if self.tried:
             method += ", chosen by out-of-fold log loss"
         sides = {"before": self.before, "after": self.after}
-        known = {title: side for title, side in sides.items() if side}
-        header = ["out of fold" if self._held_out else "in sample", *known]
-        rows = [[name, *(format_number(s[name]) for s in known.values())] for name in REPORTED]
-        return "\n".join(
-            [self._title("Calibration"), method, "", format_table([header, *rows], "<>>")]
-        )
+        table = format_scores("out of fold" if self._held_out else "in sample", sides)
+        return "\n".join([self._title("Calibration"), method, "", table])
 
     @classmethod
     def _read(cls, stored: Reader) -> Self:

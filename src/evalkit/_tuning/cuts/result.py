@@ -8,13 +8,10 @@ import numpy as np
 
 from ..._inputs.containers import as_column
 from ..._inputs.numbers import checked_range, to_numeric
-from ..._results.tables import format_number, format_table
 from ..._stored import Reader
 from ..._typing import Array, Data, Label
-from ..boundaries import format_boundary, format_spread
-from ..fitted import Fitted, as_labels, read_fitted
-
-_MOST_LINES = 20
+from ..boundaries import format_boundaries
+from ..fitted import Fitted, as_labels, format_scores, read_fitted
 
 
 def as_values(y_pred: Data) -> Array:
@@ -52,17 +49,11 @@ class TunedCuts(Fitted):
         return as_labels(self.labels, rate(self.cuts, as_values(y_pred)))
 
     def __repr__(self) -> str:
-        scores = [["metric", "in sample"], ["qwk", format_number(self.score)]]
-        if self.oof_score is not None:
-            scores = [[*scores[0], "out of fold"], [*scores[1], format_number(self.oof_score)]]
-        by_fold = self.fold_cuts
-        rows = [["between", "cut", "" if by_fold is None else "the folds chose"]]
-        for at, (low, high) in enumerate(pairwise(self.labels[: _MOST_LINES + 1])):
-            spread = "" if by_fold is None else format_spread(by_fold[:, at])
-            rows.append([f"{low} and {high}", format_boundary(self.cuts.item(at)), spread])
-        n_left = len(self.cuts) - _MOST_LINES
-        cuts = format_table(rows, "<><") + f"\nand {n_left:,} more, in .cuts" * (n_left > 0)
-        return "\n\n".join([self._title("Best cuts for qwk"), format_table(scores, "<>>"), cuts])
+        out_of_fold = None if self.oof_score is None else {"qwk": self.oof_score}
+        sides = {"in sample": {"qwk": self.score}, "out of fold": out_of_fold}
+        gaps = (f"{low} and {high}" for low, high in pairwise(self.labels))
+        cuts = format_boundaries(("between", "cut"), gaps, self.cuts, self.fold_cuts, "cuts")
+        return "\n\n".join([self._title("Best cuts for qwk"), format_scores("metric", sides), cuts])
 
     @classmethod
     def _read(cls, stored: Reader) -> Self:

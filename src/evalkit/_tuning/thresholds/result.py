@@ -9,16 +9,14 @@ import numpy as np
 from ..._core.score_rows import Scores
 from ..._inputs.classes import warn_if_columns_disagree
 from ..._inputs.numbers import as_numbers
-from ..._results.tables import format_number, format_table
 from ..._stored import Reader
 from ..._typing import Array, Data
-from ..boundaries import format_boundary, format_spread
+from ..boundaries import format_boundaries, format_boundary, format_spread
 from ..columns import Columns, read_columns
-from ..fitted import Fitted, as_labels, read_fitted
+from ..fitted import Fitted, as_labels, format_scores, read_fitted
 from .multilabel import reach
 
 _LAYOUTS = ("single", "columns", "lists")
-_MOST_LINES = 20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -88,19 +86,12 @@ class TunedThreshold(Fitted):
             if self.fold_thresholds is not None:
                 lines.append(f"The folds chose {format_spread(self.fold_thresholds)}")
         sides = {"in sample": self.scores, "out of fold": self.oof_scores}
-        known = {title: side for title, side in sides.items() if side}
-        rows = [[key, *(format_number(s[key]) for s in known.values())] for key in self.scores]
-        lines += ["", format_table([["metric", *known], *rows], "<>>")]
+        lines += ["", format_scores("metric", sides)]
         return "\n".join([*lines, "", self._each_label()] if is_each else lines)
 
     def _each_label(self) -> str:
-        classes, by_fold = self._columns.classes, self.fold_thresholds
-        rows = [["label", "threshold", "" if by_fold is None else "the folds chose"]]
-        for at, label in enumerate(classes[:_MOST_LINES]):
-            spread = "" if by_fold is None else format_spread(by_fold[:, at])
-            rows.append([str(label), format_boundary(self.threshold.item(at)), spread])
-        n_left = len(classes) - _MOST_LINES
-        return format_table(rows, "<><") + f"\nand {n_left:,} more, in .threshold" * (n_left > 0)
+        titles, names = ("label", "threshold"), map(str, self._columns.classes)
+        return format_boundaries(titles, names, self.threshold, self.fold_thresholds, "threshold")
 
     @classmethod
     def _read(cls, stored: Reader) -> Self:
