@@ -76,7 +76,7 @@ class OwnJob(Job):
         request = self.task.request
         weights = request.sample_weight
         if self.metric.needs != "ranking":
-            weights = self._weights()
+            weights = request.weights.as_given()
         return self.metric(*self.task.arguments(self.metric._record), sample_weight=weights)
 
     def on_parts(self, draw: Draw) -> tuple[Array, Any]:
@@ -87,10 +87,6 @@ class OwnJob(Job):
                 rows = draw.batch.index[group].repeat(times[resample, group])
                 values[resample, group] = self._call(rows)
         return values, None
-
-    def _weights(self, rows: Array | slice = slice(None)) -> Array | None:
-        weights = self.task.request.weights
-        return None if weights.values is None else weights.values[rows] * weights.unit
 
     @cached_property
     def _columns(self) -> list[Data]:
@@ -105,7 +101,8 @@ class OwnJob(Job):
 
     def _call(self, rows: Array) -> float:
         request = self.task.request
-        (true, predicted), weights = (_take(c, rows) for c in self._columns), self._weights(rows)
+        true, predicted = (_take(c, rows) for c in self._columns)
+        weights = request.weights.as_given(rows)
         if is_keyed(request.true.given):
             # A query drawn twice cannot keep its key.
             has_repeats = (rows[1:] == rows[:-1]).any()

@@ -35,6 +35,10 @@ class Weights(NamedTuple):
         """The weights of some rows."""
         return self if self.values is None else self._replace(values=self.values[rows])
 
+    def as_given(self, rows: Array | slice = slice(None)) -> Array | None:
+        """Some rows' weights on the caller's scale, for a function of the caller's own."""
+        return None if self.values is None else self.values[rows] * self.unit
+
 
 UNWEIGHTED = Weights()
 PER_ROW = Weights(per_row=True)

@@ -81,7 +81,7 @@ def metric_at_thresholds(
     if weights.values is not None:
         kept = weights.values > 0
         labels, column = labels[kept], column[kept]
-        options["sample_weight"] = weights.values[kept] * weights.unit
+        options["sample_weight"] = weights.as_given(kept)
     thresholds = distinct(column)[::-1]
     values = [
         function(labels.copy(), (column >= t).astype(np.int32), **options) for t in thresholds

@@ -41,7 +41,7 @@ def _wins_of_rows(rows: ClassRows) -> PairWins:
         if not class_weight[code]:
             return np.zeros(size)
         scores, members = np.ascontiguousarray(rows.scores.values[:, code]), rows.codes == code
-        weights = rows.weights._replace(values=None if weight is None else weight[members])
+        weights = rows.weights.take(members)
         own = scores[members]
         levels, _, at_level = sort_counts(own, np.zeros(len(own), np.uint8), weights).joined()
         levels, at_or_above = levels[::-1].copy(), np.append(at_level.cumsum()[::-1], 0)

@@ -98,8 +98,7 @@ class BinarySearch:
         return np.array([self._call(key, rows, at_least(scores, t)) for t in thresholds])
 
     def _call(self, key: str, rows: Array | slice, predicted: Array) -> float:
-        true, weights = as_labels(self.classes, self.truth[rows]), self.weights.take(rows)
-        weight = None if weights.values is None else weights.values * weights.unit
+        true, weight = as_labels(self.classes, self.truth[rows]), self.weights.as_given(rows)
         return self.goal.metrics[key](
             true, as_labels(self.classes, predicted), sample_weight=weight
         )
