@@ -25,7 +25,6 @@ class Folds:
 
     def __init__(self, n_rows: int, pairs: list[tuple[Array | None, Array]]) -> None:
         self.n_rows, self._pairs = n_rows, pairs
-        self.has_repeats = bool(np.bincount(np.concatenate([test for _, test in pairs])).max() > 1)
 
     def __len__(self) -> int:
         return len(self._pairs)
@@ -35,6 +34,10 @@ class Folds:
             yield (_others(test, self.n_rows) if train is None else train), test
 
     @cached_property
+    def _has_repeats(self) -> bool:
+        return bool(np.bincount(self._tested()).max() > 1)
+
+    @cached_property
     def _ids(self) -> Array:
         """The fold that tests each row; rows that none tests have a number of their own."""
         ids = np.full(self.n_rows, len(self))
@@ -42,9 +45,12 @@ class Folds:
             ids[test] = number
         return ids
 
+    def _tested(self) -> Array:
+        return np.concatenate([test for _, test in self._pairs])
+
     def pool(self, predictions: list[Array]) -> tuple[Array, Array]:
         """The tested rows in order, and each one's prediction, from those of each fold."""
-        rows = np.concatenate([test for _, test in self._pairs])
+        rows = self._tested()
         order = rows.argsort(kind="stable")
         return rows[order], np.concatenate(predictions)[order]
 
@@ -53,7 +59,7 @@ class Folds:
 
         They are unions of these folds where possible, so rows that belong together stay together.
         """
-        if not self.has_repeats:
+        if not self._has_repeats:
             present, codes = encode(self._ids[train], "folds")
             if len(present) > 1:
                 merged = np.random.default_rng(seed).permutation(len(present)) % _INNER_FOLDS

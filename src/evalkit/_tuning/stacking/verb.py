@@ -77,7 +77,8 @@ def stack(
 
         def under_each_penalty(train: Array, test: Array) -> Iterator[Array]:
             path = model.fit(own.take(train, -1), part.take(train), model.PENALTIES)
-            return (model.predict(coefficients, own.take(test, -1)) for coefficients in path)
+            unseen = own.take(test, -1)
+            return (model.predict(coefficients, unseen) for coefficients in path)
 
         losses = held_out_losses(part, among, model.PENALTIES, under_each_penalty)
         penalty = min(losses, key=losses.__getitem__)
