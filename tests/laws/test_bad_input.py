@@ -122,7 +122,8 @@ def test_text_against_numbers(case):
 @pytest.mark.parametrize("value", [-1e-9, 1.000001])
 def test_probabilities_outside_the_unit_interval(case, value):
     true, predicted = case.data()
-    with pytest.raises(ValueError, match=r"y_proba? has a value outside \[0, 1\] at row 7"):
+    name = "y_prob" if case.name == "ece" else "y_proba"
+    with pytest.raises(ValueError, match=rf"{name} has a value outside \[0, 1\] at row 7"):
         case.metric(true, spoiled(predicted, value, float))
 
 
