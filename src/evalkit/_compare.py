@@ -10,7 +10,7 @@ from ._inference.cautions import thin_data, warn_once, weak_intervals
 from ._inference.design import as_design
 from ._inference.paired import holm, paired_method, paired_tests
 from ._inputs.errors import ArgumentError
-from ._inputs.groups import named_columns
+from ._inputs.tables import named_columns
 from ._inputs.weights import warn_if_reordered
 from ._results.comparison import Comparison, Difference
 from ._results.estimate import Estimates

@@ -45,8 +45,12 @@ class Folds:
             ids[test] = number
         return ids
 
+    def tests(self) -> list[Array]:
+        """Each fold's test rows."""
+        return [test for _, test in self._pairs]
+
     def _tested(self) -> Array:
-        return np.concatenate([test for _, test in self._pairs])
+        return np.concatenate(self.tests())
 
     def pool(self, predictions: list[Array]) -> tuple[Array, Array]:
         """The tested rows in order, and each one's prediction, from those of each fold."""
@@ -63,7 +67,7 @@ class Folds:
             present, codes = encode(self._ids[train], "folds")
             if len(present) > 1:
                 merged = np.random.default_rng(seed).permutation(len(present)) % _INNER_FOLDS
-                return _from_codes(merged[codes])
+                return from_codes(merged[codes])
         return _deal(min(_INNER_FOLDS, len(train)), strata[train], seed)
 
 
@@ -71,12 +75,12 @@ def as_folds(folds: Any, y_true: Data, strata: Array, seed: int) -> Folds:
     """Check `folds`. A count or a splitter spreads each code in `strata` evenly over the folds."""
     n_rows, seed = len(strata), as_count("seed", seed, 0)
     if isinstance(folds, str) and folds == "loo":
-        _check_number(n_rows)
-        return _from_codes(np.arange(n_rows))
+        check_number(n_rows)
+        return from_codes(np.arange(n_rows))
     if isinstance(folds, (int, np.integer)):
         if as_count("folds", folds, 2) > n_rows:
             raise ValueError(f"folds is {folds:,} but there are {n_rows:,} rows; use fewer folds.")
-        _check_number(int(folds))
+        check_number(int(folds))
         return _deal(int(folds), strata, seed)
     if isinstance(folds, (str, bytes, type)):
         raise ArgumentError(f"folds must be {_FORMS}, not {folds!r}.")
@@ -89,15 +93,16 @@ def as_folds(folds: Any, y_true: Data, strata: Array, seed: int) -> Folds:
     ids = encode(as_column(folds, "folds"), "folds", fractions=True)
     check_length("y_true", n_rows, "folds", len(ids.codes))
     warn_if_reordered("y_true", y_true, "folds", folds)
-    _check_number(len(ids.classes))
-    return _from_codes(ids.codes)
+    check_number(len(ids.classes))
+    return from_codes(ids.codes)
 
 
 def _is_empty(folds: Any) -> bool:
     return isinstance(folds, Sized) and not len(folds)
 
 
-def _check_number(n_folds: int) -> None:
+def check_number(n_folds: int) -> None:
+    """Refuse too few folds, or too many."""
     if n_folds < 2:
         raise ValueError("folds makes one fold, which leaves no rows to train on; give 2 or more.")
     if n_folds > MOST_FOLDS:
@@ -111,10 +116,11 @@ def _deal(n_folds: int, strata: Array, seed: int) -> Folds:
     shuffled = np.random.default_rng(seed).permutation(len(strata))
     codes = np.empty(len(strata), np.min_scalar_type(n_folds))
     codes[shuffled[strata[shuffled].argsort(kind="stable")]] = np.arange(len(strata)) % n_folds
-    return _from_codes(codes)
+    return from_codes(codes)
 
 
-def _from_codes(codes: Array) -> Folds:
+def from_codes(codes: Array) -> Folds:
+    """Folds from the number of the one that tests each row."""
     tests = np.split(codes.argsort(kind="stable"), np.bincount(codes).cumsum()[:-1])
     return Folds(len(codes), [(None, test) for test in tests])
 
@@ -148,7 +154,7 @@ def _from_pairs(given: Iterable[Any], n_rows: int) -> Folds:
         pairs.append((None if is_rest else train, test))
     if not pairs:
         raise ValueError("folds is empty, perhaps a generator that was used up; make it anew.")
-    _check_number(max(len(pairs), 2))  # one pair is a plain hold-out
+    check_number(max(len(pairs), 2))  # one pair is a plain hold-out
     return Folds(n_rows, pairs)
 
 

@@ -16,13 +16,19 @@ def publish(namespace: dict[str, Any]) -> None:
 
 
 def defer(namespace: dict[str, Any], **homes: str) -> tuple[Callable[..., Any], ...]:
-    """A package's `__getattr__` and `__dir__`, which import each name from its home when asked."""
+    """A package's `__getattr__` and `__dir__`, which import each name from its home when asked.
+
+    A name that is its own home is a module.
+    """
     package = namespace["__name__"]
 
     def load(name: str) -> Any:
         if name not in homes:
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        namespace[name] = getattr(importlib.import_module(homes[name], package), name)
+        home = importlib.import_module(homes[name], package)
+        if homes[name] == f".{name}":
+            return home
+        namespace[name] = getattr(home, name)
         namespace[name].__module__ = package
         return namespace[name]
 

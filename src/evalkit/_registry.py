@@ -116,7 +116,7 @@ class Metric:
         """The metric's value."""
         require_options(self._record, self._options)
         weights = {} if sample_weight is None else {"sample_weight": sample_weight}
-        if weights and not _accepts(self._record.function, "sample_weight"):
+        if weights and not accepts(self._record.function, "sample_weight"):
             raise ValueError(
                 f"{self.name} takes no sample_weight; leave out the weights or this metric."
             )
@@ -318,6 +318,7 @@ def _is_same(value: Any, default: Any) -> bool:
     return np.ndim(value) == 0 and bool(value == default or (value != value and default != default))
 
 
-def _accepts(function: Callable[..., Any], keyword: str) -> bool:
+def accepts(function: Callable[..., Any], keyword: str) -> bool:
+    """Whether a function takes a keyword argument."""
     parameters = inspect.signature(function).parameters.values()
     return any(p.name == keyword or p.kind is p.VAR_KEYWORD for p in parameters)

@@ -62,6 +62,10 @@ class Scores:
                 "They are used as given; normalise them if they are class probabilities."
             )
 
+    def waive_row_sums(self) -> None:
+        """Take the rows for decision values, which need not sum to anything."""
+        self._are_sums_checked = True
+
     def floats(self, block: slice) -> Array:
         """A block of rows as float64."""
         return self.values[block].astype(np.float64, copy=False)

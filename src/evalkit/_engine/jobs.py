@@ -13,6 +13,7 @@ from .._core.parts.summaries import summarise_parts
 from .._inputs.containers import is_from, is_sparse
 from .._inputs.queries import is_keyed
 from .._inputs.ragged import as_rows
+from .._inputs.tables import take_rows
 from .._registry import Metric, build_plan, plan_options_of
 from .._typing import Array, Data
 from .._warnings import held_back, warn
@@ -39,8 +40,11 @@ class Job:
     def _compute(self) -> float:
         raise NotImplementedError
 
-    def on_parts(self, draw: Draw) -> tuple[Array, Any]:
-        """The values as resamples by groups, NaN where undefined, and the summary behind them."""
+    def on_parts(self, draw: Draw, strict: bool = True) -> tuple[Array, Any]:
+        """The values as resamples by groups, and the summary behind them.
+
+        An undefined value is NaN if `strict`, and otherwise what a direct call would put for it.
+        """
         raise NotImplementedError
 
 
@@ -61,11 +65,12 @@ class BuiltInJob(Job):
         self.summary = self.plan.reduce(self.rows)
         return self.plan.bounded(self.plan.finish(self.summary))
 
-    def on_parts(self, draw: Draw) -> tuple[Array, Any]:
+    def on_parts(self, draw: Draw, strict: bool = True) -> tuple[Array, Any]:
         """All the parts in one pass of the metric's plan."""
         with np.errstate(all="ignore"):
             summary = summarise_parts(self.plan, self.rows, self.summary, draw)
-            values = self.plan.bounded((self.plan.strict or self.plan.finish)(summary))
+            finish = self.plan.strict if strict and self.plan.strict else self.plan.finish
+            values = self.plan.bounded(finish(summary))
         return np.where(draw.weight > 0, np.reshape(values, draw.weight.shape), math.nan), summary
 
 
@@ -79,7 +84,7 @@ class OwnJob(Job):
             weights = request.weights.as_given()
         return self.metric(*self.task.arguments(self.metric._record), sample_weight=weights)
 
-    def on_parts(self, draw: Draw) -> tuple[Array, Any]:
+    def on_parts(self, draw: Draw, strict: bool = True) -> tuple[Array, Any]:
         """One call for each part, on its rows repeated as often as they were drawn."""
         values, times = np.full(draw.weight.shape, math.nan), draw.counts.astype(np.intp)
         with warnings.catch_warnings(action="ignore"):
@@ -101,12 +106,12 @@ class OwnJob(Job):
 
     def _call(self, rows: Array) -> float:
         request = self.task.request
-        true, predicted = (_take(c, rows) for c in self._columns)
+        true, predicted = (take_rows(c, rows) for c in self._columns)
         weights = request.weights.as_given(rows)
         if is_keyed(request.true.given):
             # A query drawn twice cannot keep its key.
             has_repeats = (rows[1:] == rows[:-1]).any()
-            keys = range(len(rows)) if has_repeats else _take(self._queries, rows)
+            keys = range(len(rows)) if has_repeats else take_rows(self._queries, rows)
             true, predicted = dict(zip(keys, true)), dict(zip(keys, predicted))
             if weights is not None and is_keyed(request.sample_weight):
                 weights = dict(zip(keys, weights))
@@ -121,9 +126,3 @@ def _indexable(data: Data) -> Data:
         return data.tocsr()
     keeps_type = isinstance(data, np.ndarray) or is_from(data, "pandas", "Series", "DataFrame")
     return data if keeps_type else as_rows(data, "y_true")
-
-
-def _take(data: Data, rows: Array) -> Data:
-    if isinstance(data, (list, tuple)):
-        return [data[row] for row in rows.tolist()]
-    return (data.iloc if hasattr(data, "iloc") else data)[rows]

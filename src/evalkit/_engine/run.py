@@ -15,7 +15,7 @@ from .guess import guess_task
 from .jobs import BuiltInJob, Job, OwnJob
 from .tasks import Ranking, Regression, Task
 
-_TASKS = {task.name: task for task in (Binary, Multiclass, Multilabel, Regression, Ranking)}
+TASKS = {task.name: task for task in (Binary, Multiclass, Multilabel, Regression, Ranking)}
 
 
 def resolve(metrics: Any) -> dict[str, Metric]:
@@ -39,6 +39,36 @@ def resolve(metrics: Any) -> dict[str, Metric]:
     return resolved
 
 
+def check_reading(
+    task: str | None, threshold: Any, pos_label: Label, labels: Data
+) -> tuple[float | None, Label, list[Label] | None]:
+    """Check the options that say how to read the data, and return the last three as plain ones."""
+    check_choice("task", task, (*TASKS, None))
+    if threshold is not None:
+        is_whole = isinstance(threshold, (int, np.integer))
+        threshold = int(threshold) if is_whole else as_real("threshold", threshold)
+    if isinstance(pos_label, np.generic):
+        pos_label = pos_label.item()
+    return threshold, pos_label, None if labels is None else as_label_list(labels, fractions=True)
+
+
+def read(request: Request, chosen: dict[str, Metric], task: str | None) -> Task:
+    """The task that is named, or else the one that the metrics and the data imply."""
+    return TASKS[task or guess_task(request, [m._record for m in chosen.values()])](request)
+
+
+def bind(reading: Task, chosen: dict[str, Metric]) -> list[Job]:
+    """The chosen metrics, or else the task's own, computed on the data."""
+    chosen = chosen or resolve(reading.default_metrics())
+    reading.prepare([(m._record, m._options) for m in chosen.values()])
+    jobs: list[Job] = [
+        (BuiltInJob if m._record.plan else OwnJob)(key, m, reading) for key, m in chosen.items()
+    ]
+    if reading.request.sample_weight is not None:
+        reading.notes.append("Weighted by sample_weight")
+    return jobs
+
+
 def run(
     y_true: Data,
     y_pred: Data,
@@ -49,22 +79,7 @@ def run(
     labels: Data,
     sample_weight: Data,
 ) -> tuple[Task, list[Job]]:
-    """How the data is read, and the chosen metrics, or else the task's own, computed on it."""
-    check_choice("task", task, (*_TASKS, None))
-    if threshold is not None:
-        is_whole = isinstance(threshold, (int, np.integer))
-        threshold = int(threshold) if is_whole else as_real("threshold", threshold)
-    if isinstance(pos_label, np.generic):
-        pos_label = pos_label.item()
-    listed = None if labels is None else as_label_list(labels, fractions=True)
-    request = Request(y_true, y_pred, sample_weight, threshold, pos_label, listed)
-
-    reading = _TASKS[task or guess_task(request, [m._record for m in chosen.values()])](request)
-    chosen = chosen or resolve(reading.default_metrics())
-    reading.prepare([(m._record, m._options) for m in chosen.values()])
-    jobs: list[Job] = [
-        (BuiltInJob if m._record.plan else OwnJob)(key, m, reading) for key, m in chosen.items()
-    ]
-    if sample_weight is not None:
-        reading.notes.append("Weighted by sample_weight")
-    return reading, jobs
+    """How the data is read, and the metrics computed on it."""
+    options = check_reading(task, threshold, pos_label, labels)
+    reading = read(Request(y_true, y_pred, sample_weight, *options), chosen, task)
+    return reading, bind(reading, chosen)

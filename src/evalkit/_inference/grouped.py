@@ -81,7 +81,7 @@ class GroupResults:
 
 
 def estimate_groups(
-    jobs: Sequence[Job], groups: Coded, design: Design | None
+    jobs: Sequence[Job], groups: Coded, design: Design | None, strict: bool = True
 ) -> dict[Job, GroupResults]:
     """Work through the groups in batches; only a user's own metric is called group by group."""
     n_rows = len(groups.codes)
@@ -96,7 +96,7 @@ def estimate_groups(
         observed = batch.observed()
         for job, result in results.items():
             with held_back() as held:
-                values, summary = job.on_parts(observed)
+                values, summary = job.on_parts(observed, strict)
             result.values[members] = values[0]
             if remarks := [text for text, kind in held.items() if kind is UndefinedMetricWarning]:
                 result.remarks[number] = remarks[0]

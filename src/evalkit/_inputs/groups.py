@@ -1,8 +1,5 @@
 """`by` and `clusters`: one column of keys or several, coded as one."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 
 from .._typing import Array, Data
@@ -12,20 +9,8 @@ from .errors import ArgumentError, reject
 from .indicators import holds_collections
 from .labels import Coded, encode, recode
 from .queries import in_query_order, is_keyed
+from .tables import named_columns
 from .weights import check_length, warn_if_reordered
-
-
-def named_columns(table: Data) -> dict[Any, Data] | None:
-    """The columns of a data frame or a dict, or None for anything else."""
-    if isinstance(table, Mapping):
-        return dict(table)
-    if is_from(table, "pyarrow", "Table", "RecordBatch"):
-        names = table.column_names
-    elif is_from(table, "pandas", "DataFrame") or is_from(table, "polars", "DataFrame"):
-        names = list(table.columns)
-    else:
-        return None
-    return {name: table[name] for name in names}
 
 
 def as_groups(data: Data, name: str, y_true: Data, n_rows: int) -> tuple[list[str], Coded]:

@@ -35,3 +35,17 @@ def as_ratings(y_true: Data, y_pred: Data, has_scale: bool) -> tuple[Coded, Code
 
 def _off_step(column: Coded, step: float) -> Array:
     return np.array([is_real_type(type(r)) and float(r) % step != 0 for r in column.classes])
+
+
+def nearest_ratings(values: Array, ratings: list[Label], is_whole_scale: bool) -> Array:
+    """Round a regressor's output to the sorted ratings; midway goes to the higher one.
+
+    Unless they are the whole scale, it also has the evenly spaced ratings between them.
+    """
+    scale = np.array(ratings)
+    halves = np.diff(2.0 * scale)
+    if not is_whole_scale and len(halves) and not (halves % 1).any():
+        step = np.gcd.reduce(halves.astype(np.int64)) / 2
+        steps = np.floor((values.clip(scale[0], scale[-1]) - float(scale[0])) / step + 0.5)
+        return (scale[0] + steps * step).astype(scale.dtype)
+    return scale[(scale[:-1] / 2 + scale[1:] / 2).searchsorted(values, side="right")]

@@ -1,12 +1,13 @@
 """A result as one long table: plain JSON, pandas or polars."""
 
 import datetime
-import importlib
 import math
 from typing import Any
 
+from .._optional import require
+
 _NUMBERS = {"value", "difference", "low", "high", "stderr", "p_value", "p_adjusted"}
-_COUNTS = {"n_undefined", "n_rows"}
+_COUNTS = {"n_undefined", "n_rows", "fold"}
 _KEYS = {"group", "model", "baseline"}
 _TIMES = (datetime.date, datetime.time)
 
@@ -30,7 +31,7 @@ class Tabular:
 
     def to_pandas(self) -> Any:
         """The table as a pandas DataFrame. Needs the extra `pandas`."""
-        pandas = _require("pandas")
+        pandas = require("pandas", "pandas", "to_pandas()")
         dtypes = dict.fromkeys(_NUMBERS, "float64") | dict.fromkeys(_COUNTS, "Int64")
         dtypes["group"] = "object"  # or whole numbers would turn into floats beside None
         columns = self._columns().items()
@@ -41,7 +42,7 @@ class Tabular:
 
         Groups by several columns become a struct.
         """
-        polars, names = _require("polars"), self._key_names()
+        polars, names = require("polars", "polars", "to_polars()"), self._key_names()
         dtypes = dict.fromkeys(_NUMBERS, polars.Float64) | dict.fromkeys(_COUNTS, polars.Int64)
         return polars.DataFrame(
             [
@@ -51,16 +52,6 @@ class Tabular:
                 for name, column in self._columns().items()
             ]
         )
-
-
-def _require(package: str) -> Any:
-    try:
-        return importlib.import_module(package)
-    except ImportError as error:
-        raise ImportError(
-            f"to_{package}() needs {package}; install it, or evalkit with its extra "
-            f'`{package}`, as in pip install ".[{package}]".'
-        ) from error
 
 
 def _to_json(value: Any) -> Any:

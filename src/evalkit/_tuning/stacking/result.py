@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._core.score_rows import Scores
 from ..._inputs.errors import ArgumentError, listing
-from ..._inputs.groups import named_columns
+from ..._inputs.tables import named_columns
 from ..._inputs.weights import check_length, warn_if_reordered
 from ..._results.tables import format_number, format_table
 from ..._stored import Reader

@@ -1,0 +1,16 @@
+"""LightGBM's Dataset and XGBoost's DMatrix, as their native interfaces hand them over."""
+
+from typing import Any
+
+from .._typing import Array
+
+
+def is_dataset(data: Any) -> bool:
+    """Whether `data` is one of the two."""
+    return hasattr(data, "get_label") and hasattr(data, "get_weight")
+
+
+def read_dataset(data: Any) -> tuple[Array, Array | None]:
+    """The labels and the weights. Absent weights are None in one and empty in the other."""
+    weights = data.get_weight()
+    return data.get_label(), weights if weights is not None and len(weights) else None
