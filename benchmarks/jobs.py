@@ -4,6 +4,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import polars_ds
 import rapidstats
@@ -100,6 +101,22 @@ def ten_metrics(n):
         return [f(y, p) for f in of_scores] + [f(y, predicted) for f in of_labels]
 
     return lambda: list(ek.evaluate(y, p).values()), {SKLEARN: ten_calls}
+
+
+def leakage(n):
+    """The peer only finds the copied rows; evalkit also checks each feature against the target."""
+    table = samples.table(n)
+    train = table[: n * 4 // 5]
+    test = pd.concat([table[len(train) :], train[:100]], ignore_index=True)
+
+    def merge():
+        merged = test.merge(train.drop_duplicates(), how="left", indicator=True)
+        return np.flatnonzero(merged["_merge"] == "both")
+
+    return (
+        lambda: ek.check_leakage(train, test, target="y").findings[0].rows,
+        {"pandas' merge, for the copies alone": merge},
+    )
 
 
 def looped_map(actual, predicted, k):
@@ -212,6 +229,8 @@ HEADLINE = [
     Job("AUC with DeLong's interval", 10 * MILLION, delong),
     Job("Best F1 threshold", 2 * MILLION, best_f1),
     Job("Best cuts, 5 ratings", MILLION // 10, best_cuts, harness.check_no_lower),
+    Job("Leakage, 20 columns", MILLION // 10, leakage),
+    Job("Leakage, 20 columns", MILLION, leakage),
     Job("One small call: F1", 200, f1),
     Job("One small call: AUC", 200, auc),
     Job("One small call: log loss", 200, log_loss),

@@ -1,6 +1,7 @@
 """Seeded data for the benchmarks."""
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 
@@ -53,3 +54,13 @@ def recommendations(n, n_items=100_000):
     item = np.where(rng.random(len(query)) < 0.2, offered, rng.integers(n_items, size=len(query)))
     actual = sparse.csr_array((np.ones(len(query), bool), (query, item)), shape=(n, n_items))
     return actual, predicted
+
+
+def table(n):
+    """20 columns: floats, integers and text of few to many values, and a binary target."""
+    rng = np.random.default_rng(5)
+    floats = {f"float {at}": rng.standard_normal(n) for at in range(10)}
+    integers = {f"integer {at}": rng.integers(10**at, size=n) for at in range(1, 7)}
+    words = np.array([f"word {number}" for number in range(1000)], object)
+    text = {f"text {at}": words[rng.integers(10**at, size=n)] for at in range(1, 4)}
+    return pd.DataFrame({**floats, **integers, **text, "y": rng.integers(2, size=n)})

@@ -87,6 +87,7 @@ from .regression import (
 )
 
 if TYPE_CHECKING:
+    from . import integrations, objectives
     from ._compare import compare
     from ._evaluate import evaluate
     from ._from_dict import from_dict
@@ -94,16 +95,22 @@ if TYPE_CHECKING:
     from ._tuning.cuts.verb import tune_cuts
     from ._tuning.stacking.verb import stack
     from ._tuning.thresholds.verb import tune_threshold
+    from ._validation.cross.verb import cross_validate
+    from ._validation.leakage.verb import check_leakage
     from .confusion._cost import cost
 else:
     # Loaded on first use, which keeps the import short for those who only call a metric.
     __getattr__, __dir__ = _public.defer(
         globals(),
         calibrate="._tuning.calibration.verb",
+        check_leakage="._validation.leakage.verb",
         compare="._compare",
         cost=".confusion._cost",
+        cross_validate="._validation.cross.verb",
         evaluate="._evaluate",
         from_dict="._from_dict",
+        integrations=".integrations",
+        objectives=".objectives",
         stack="._tuning.stacking.verb",
         tune_cuts="._tuning.cuts.verb",
         tune_threshold="._tuning.thresholds.verb",
@@ -121,6 +128,7 @@ __all__ = [
     "brier_score_loss",
     "calibrate",
     "calibration_curve",
+    "check_leakage",
     "class_likelihood_ratios",
     "classification_report",
     "cohen_kappa_score",
@@ -130,6 +138,7 @@ __all__ = [
     "confusion_matrix_at_thresholds",
     "cost",
     "coverage_error",
+    "cross_validate",
     "d2_absolute_error_score",
     "d2_brier_score",
     "d2_log_loss_score",
@@ -147,6 +156,7 @@ __all__ = [
     "hamming_loss",
     "hinge_loss",
     "hit_rate_at_k",
+    "integrations",
     "jaccard_score",
     "label_ranking_average_precision_score",
     "label_ranking_loss",
@@ -175,6 +185,7 @@ __all__ = [
     "ndcg_at_k",
     "ndcg_score",
     "npv_score",
+    "objectives",
     "precision_at_k",
     "precision_recall_curve",
     "precision_recall_fscore_support",

@@ -10,6 +10,7 @@ from sklearn import metrics as sk
 import evalkit as ek
 
 FAMILIES = ["confusion", "multiclass", "probabilistic", "ranking", "regression"]
+EDGES = ["integrations", "lightgbm", "objectives", "sklearn", "xgboost"]
 SHARED = [
     name
     for name in sk.__all__
@@ -38,19 +39,37 @@ def test_signature_is_scikit_learns(name):
     assert added == [(o, inspect.Parameter.KEYWORD_ONLY) for o in ADDED_OPTIONS.get(name, [])]
 
 
+def public_modules(module=ek):
+    yield module
+    for name in module.__all__:
+        if inspect.ismodule(found := getattr(module, name)):
+            yield from public_modules(found)
+
+
 def test_nothing_is_public_by_accident():
-    modules = [ek, *(getattr(ek, family) for family in FAMILIES)]
+    modules = list(public_modules())
     for module in modules:
         assert sorted(n for n in dir(module) if not n.startswith("_")) == sorted(module.__all__)
-    files = [found.name for module in modules for found in pkgutil.iter_modules(module.__path__)]
-    assert [name for name in files if not name.startswith("_")] == FAMILIES
-    for family in modules[1:]:
+    files = [
+        found.name for m in modules for found in pkgutil.iter_modules(getattr(m, "__path__", []))
+    ]
+    assert sorted(name for name in files if not name.startswith("_")) == sorted(FAMILIES + EDGES)
+    for family in (getattr(ek, name) for name in FAMILIES):
         assert all(getattr(ek, name) is getattr(family, name) for name in family.__all__)
 
 
-@pytest.mark.parametrize("name", [name for name in ek.__all__ if name not in FAMILIES])
+PUBLIC = {
+    f"{module.__name__}.{name}": getattr(module, name)
+    for module in public_modules()
+    if module.__name__.rpartition(".")[2] not in FAMILIES
+    for name in module.__all__
+    if not inspect.ismodule(getattr(module, name))
+}
+
+
+@pytest.mark.parametrize("name", PUBLIC)
 def test_docstring_covers_the_arguments_and_its_example_runs(name):
-    public = getattr(ek, name)
+    public = PUBLIC[name]
     text = inspect.getdoc(public)
     if inspect.isfunction(public):
         assert all(argument in text for argument in inspect.signature(public).parameters)

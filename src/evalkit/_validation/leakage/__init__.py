@@ -1,0 +1,1 @@
+"""Look for ways in which the test rows are not new to a model."""

@@ -1,0 +1,86 @@
+"""What `check_leakage` returns."""
+
+import textwrap
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+from ..._registry import check_format
+from ..._results.export import Tabular
+from ..._results.tables import LINE_WIDTH
+from ..._typing import Array
+
+_PICKLE_FORMAT = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """One leak.
+
+    Attributes
+    ----------
+    kind : str
+        "duplicate_rows", "target_in_feature", "shared_groups" or "time_order".
+    column : name or None
+        The column at fault, where there is one.
+    table : str
+        "train" or "test": the table that `rows` refers to.
+    rows : ndarray
+        The positions of the rows that show it.
+    message : str
+        What, where, how much, and what to do.
+    """
+
+    kind: str
+    column: Hashable
+    table: str
+    rows: Array
+    message: str
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restore_finding, (_PICKLE_FORMAT, vars(self))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Leakage(Tabular):
+    """The `findings` of a leakage check, and notes on what it covered."""
+
+    findings: list[Finding]
+    _notes: list[str]
+
+    def raise_if_found(self) -> None:
+        """Raise a ValueError that lists the findings, if there are any."""
+        if self.findings:
+            raise ValueError("\n".join([self._title(), *(f.message for f in self.findings)]))
+
+    def _title(self) -> str:
+        count = len(self.findings)
+        return f"Leakage: {count:,} finding{'s' * (count > 1)}" if count else "No leakage found"
+
+    def __repr__(self) -> str:
+        heading = "\n".join(textwrap.fill(t, LINE_WIDTH) for t in [self._title(), *self._notes])
+        findings = [textwrap.fill(f"{f.kind}: {f.message}", LINE_WIDTH) for f in self.findings]
+        return "\n\n".join([heading, *findings])
+
+    def _columns(self) -> dict[str, list[Any]]:
+        found = self.findings
+        return {
+            "kind": [f.kind for f in found],
+            "column": [None if f.column is None else str(f.column) for f in found],
+            "table": [f.table for f in found],
+            "n_rows": [len(f.rows) for f in found],
+            "message": [f.message for f in found],
+        }
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restore_leakage, (_PICKLE_FORMAT, {"findings": self.findings, "notes": self._notes})
+
+
+def _restore_finding(version: int, state: dict[str, Any]) -> Finding:
+    check_format(version, _PICKLE_FORMAT, "finding")
+    return Finding(**state)
+
+
+def _restore_leakage(version: int, state: dict[str, Any]) -> Leakage:
+    check_format(version, _PICKLE_FORMAT, "leakage check")
+    return Leakage(state["findings"], state["notes"])

@@ -1,0 +1,5 @@
+"""evalkit's metrics in the forms that scikit-learn, LightGBM and XGBoost call."""
+
+from . import lightgbm, sklearn, xgboost
+
+__all__ = ["lightgbm", "sklearn", "xgboost"]

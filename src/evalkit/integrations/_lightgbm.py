@@ -1,0 +1,56 @@
+"""A metric as LightGBM wants it: with its name and its direction."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ._rounds import PICKLE_FORMAT, RoundMetric, restore
+
+
+class _LightGBMMetric(RoundMetric):
+    def _answer(self, value: float) -> tuple[str, float, bool]:
+        return self._name, value, self._metric.greater_is_better
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return restore, (PICKLE_FORMAT, metric, self._state())
+
+
+def metric(
+    metric: Any,
+    *,
+    api: str = "native",
+    link: str | None = None,
+    threshold: float | str | None = None,
+    name: str | None = None,
+) -> Callable[..., Any]:
+    """Make a metric for LightGBM to report and to stop early on.
+
+    Set ``metric="None"`` in LightGBM's parameters, or it also stops on its own default metric.
+
+    Parameters
+    ----------
+    metric : metric
+        A name, one of evalkit's functions, or the result of `evalkit.metric`.
+    api : {"native", "sklearn"}, default "native"
+        "native" for ``feval=`` of ``train`` and ``cv``; "sklearn" for ``eval_metric=`` of ``fit``.
+    link : {"sigmoid", "softmax"}, optional
+        Turns margins into probabilities. A custom objective hands over margins; a built-in one
+        does not.
+    threshold : float or "best", optional
+        For a metric of labels. By default it is 0.5 for two classes, and a regressor's output is
+        rounded to the nearest rating. "best" tunes the threshold, or for QWK the cuts, each round.
+    name : str, optional
+        The name in the logs.
+
+    Returns
+    -------
+    callable
+        It applies the data set's weights, and it pickles.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> best_f1 = ek.integrations.lightgbm.metric("f1", api="sklearn", threshold="best")
+    >>> best_f1([0, 0, 1, 1], [0.1, 0.2, 0.3, 0.4])
+    ('best_f1', 1.0, True)
+    """
+    return _LightGBMMetric(metric, api, link, threshold, name)

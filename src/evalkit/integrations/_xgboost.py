@@ -1,0 +1,71 @@
+"""A metric as XGBoost wants it: under a name from which it reads the right direction."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from .._warnings import warn
+from ._rounds import PICKLE_FORMAT, RoundMetric, restore
+
+_MAXIMISED = ("auc", "pre", "map", "ndcg")
+# XGBoost keeps six decimals, so below this fewer than three digits are left to stop on.
+_SMALLEST_TOLD_APART = 1e-4
+
+
+class _XGBoostMetric(RoundMetric):
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        name = re.sub(r"[\s:]+", "_", self._name.replace(", ", ","))
+        is_maximised = name.startswith(_MAXIMISED) and name != "mape"
+        self._is_negated = self._metric.greater_is_better and not is_maximised
+        is_misread = is_maximised and not self._metric.greater_is_better
+        self.__name__ = "neg_" * self._is_negated + "loss_" * is_misread + name
+
+    def _answer(self, value: float) -> Any:
+        if 0 < abs(value) < _SMALLEST_TOLD_APART and self._metric.needs == "value":
+            warn(
+                f"{self._name} is below {_SMALLEST_TOLD_APART}, and XGBoost rounds it to six "
+                "decimals, so early stopping may come too soon; scale the target up."
+            )
+        value = -value if self._is_negated else value
+        return (self.__name__, value) if self._api == "native" else value
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return restore, (PICKLE_FORMAT, metric, self._state())
+
+
+def metric(
+    metric: Any,
+    *,
+    api: str = "native",
+    link: str | None = None,
+    threshold: float | str | None = None,
+    name: str | None = None,
+) -> Callable[..., Any]:
+    """Make a metric for XGBoost to report and to stop early on.
+
+    XGBoost reads the direction from the name, so leave its ``maximize`` unset. A metric that it
+    would wrongly minimise is negated and named ``neg_<name>``, and one that it would wrongly
+    maximise is named ``loss_<name>``.
+
+    Parameters
+    ----------
+    metric, link, threshold, name
+        As for `evalkit.integrations.lightgbm.metric`.
+    api : {"native", "sklearn"}, default "native"
+        "native" for ``custom_metric=`` of ``train`` and ``cv``; "sklearn" for ``eval_metric=`` of
+        an estimator.
+
+    Returns
+    -------
+    callable
+        It applies the data set's weights, and it pickles.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> f1 = ek.integrations.xgboost.metric("f1", api="sklearn")
+    >>> f1.__name__, f1([0, 1, 1, 1], [0.1, 0.2, 0.3, 0.9])
+    ('neg_f1', -0.5)
+    """
+    return _XGBoostMetric(metric, api, link, threshold, name)

@@ -1,0 +1,8 @@
+"""evalkit's metrics for LightGBM."""
+
+from .._public import publish as _publish
+from ._lightgbm import metric
+
+__all__ = ["metric"]
+
+_publish(globals())

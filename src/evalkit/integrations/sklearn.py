@@ -1,0 +1,8 @@
+"""evalkit's metrics for scikit-learn."""
+
+from .._public import publish as _publish
+from ._sklearn import scorer
+
+__all__ = ["scorer"]
+
+_publish(globals())

@@ -1,0 +1,8 @@
+"""evalkit's metrics for XGBoost."""
+
+from .._public import publish as _publish
+from ._xgboost import metric
+
+__all__ = ["metric"]
+
+_publish(globals())

@@ -1,0 +1,201 @@
+"""Each objective's loss, gradient and Hessian."""
+
+from typing import Any
+
+import numpy as np
+
+from .._core.quantiles import Sample
+from .._inputs.boosters import is_dataset, read_dataset
+from .._inputs.errors import reject
+from .._inputs.numbers import as_numbers, checked_range
+from .._inputs.options import as_real
+from .._inputs.weights import Weights, pair_rows
+from .._typing import Array, Data
+
+# A fitted width is at least this share of the mean absolute residual.
+_LEAST_WIDTH = 0.1
+_NARROWEST_FOR_XGBOOST = 0.01
+
+
+class _Objective:
+    """Takes the arguments of all four interfaces, and applies the weights."""
+
+    def __call__(self, y_true: Data, y_pred: Data, sample_weight: Data = None) -> tuple[Any, Any]:
+        """Each row's gradient and Hessian. The native interfaces pass (predictions, data set)."""
+        if is_dataset(y_pred):
+            y_pred, (y_true, sample_weight) = y_true, read_dataset(y_pred)
+        true, predicted, weights = self._check(y_true, y_pred, sample_weight)
+        gradient, hessian = self._derivatives(true, predicted, weights)
+        return _weighted(gradient, weights), _weighted(hessian, weights)
+
+    def loss(self, y_true: Data, y_pred: Data, sample_weight: Data = None) -> Array:
+        """Each row's loss, times its weight."""
+        true, predicted, weights = self._check(y_true, y_pred, sample_weight)
+        return _weighted(self._loss(true, predicted, weights), weights)
+
+    def _check(self, y_true: Data, y_pred: Data, weight: Data) -> tuple[Array, Array, Weights]:
+        true, predicted = as_numbers(y_true, "y_true"), as_numbers(y_pred, "y_pred")
+        if true.ndim == 1 < predicted.ndim and true.size == predicted.size:
+            true = true.reshape(predicted.shape)  # XGBoost flattens several targets
+        lengths = len(true), len(predicted)
+        weights = pair_rows(("y_true", "y_pred"), (y_true, y_pred), lengths, weight)
+        if true.shape != predicted.shape:
+            raise ValueError(
+                f"y_true has shape {true.shape} but y_pred has shape {predicted.shape}; "
+                f"{self!r} takes one prediction for each target, so it suits no multiclass model."
+            )
+        checked_range(true, "y_true")
+        checked_range(predicted, "y_pred")
+        return true.astype(np.float64), predicted, weights
+
+    def _derivatives(self, true: Array, predicted: Array, weights: Weights) -> tuple[Array, Array]:
+        raise NotImplementedError
+
+    def _loss(self, true: Array, predicted: Array, weights: Weights) -> Array:
+        raise NotImplementedError
+
+    def _arguments(self) -> dict[str, float | None]:
+        return {}
+
+    def __repr__(self) -> str:
+        given = (f"{key}={value!r}" for key, value in self._arguments().items() if value)
+        return f"{type(self).__name__}({', '.join(given)})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), tuple(self._arguments().values())
+
+
+def _weighted(values: Array, weights: Weights) -> Array:
+    return values if weights.values is None else (values.T * weights.as_given()).T
+
+
+class _Robust(_Objective):
+    """Quadratic in residuals well below a width, and linear in those well above it.
+
+    The Hessian is gradient / residual, as in reweighted least squares. The true one vanishes on
+    large residuals, and the step, which divides by it, then overshoots without limit.
+    """
+
+    def _derivatives(self, true: Array, predicted: Array, weights: Weights) -> tuple[Array, Array]:
+        residual = predicted - true
+        width = self._width(residual, weights)
+        hessian = self._damping(abs(residual) / width)
+        if predicted.dtype == np.float32 and not any(self._arguments().values()):
+            # XGBoost, which predicts in float32, makes no split that gains under 1e-6. A common
+            # factor lifts the gains on a tiny target, and leaves each step as it is.
+            hessian *= np.clip(_NARROWEST_FOR_XGBOOST / width, 1, 1e12) ** 2
+        return hessian * residual, hessian
+
+    def _loss(self, true: Array, predicted: Array, weights: Weights) -> Array:
+        residual = predicted - true
+        width = self._width(residual, weights)
+        return width**2 * self._unit_loss(abs(residual) / width)
+
+    def _width(self, residual: Array, weights: Weights) -> Array:
+        (fixed,) = self._arguments().values()
+        if fixed is not None:
+            return np.array(fixed)
+        sizes = np.atleast_2d(abs(residual).T)
+        # Where most rows are fitted exactly, as with many zeros, the median would stall the rest.
+        floor = _LEAST_WIDTH * np.average(sizes, -1, weights.values)
+        width = np.maximum(Sample(sizes, weights).quantile(0.5), floor)
+        return np.where(width > 0, width, 1.0)
+
+    def _damping(self, size: Array) -> Array:
+        raise NotImplementedError
+
+    def _unit_loss(self, size: Array) -> Array:
+        raise NotImplementedError
+
+
+def _as_width(name: str, value: Any) -> float | None:
+    return None if value is None else as_real(name, value, 0, 1e150, above=True)
+
+
+class Fair(_Robust):
+    """A smooth stand-in for absolute error: c² (|r| / c − log(1 + |r| / c)) of each residual r.
+
+    Parameters
+    ----------
+    c : float, optional
+        Where the loss turns from quadratic to linear, in the target's units. By default it is the
+        median absolute residual of each round, so no scaling or initial score is needed.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> gradient, hessian = ek.objectives.Fair(c=1)([0, 0], [1, -3])
+    >>> gradient, hessian
+    (array([ 0.5 , -0.75]), array([0.5 , 0.25]))
+    """
+
+    def __init__(self, c: float | None = None) -> None:
+        self.c = _as_width("c", c)
+
+    def _arguments(self) -> dict[str, float | None]:
+        return {"c": self.c}
+
+    def _damping(self, size: Array) -> Array:
+        return 1 / (1 + size)
+
+    def _unit_loss(self, size: Array) -> Array:
+        return size - np.log1p(size)
+
+
+class PseudoHuber(_Robust):
+    """A smooth Huber loss: delta² (sqrt(1 + (r / delta)²) − 1) of each residual r.
+
+    Parameters
+    ----------
+    delta : float, optional
+        As `c` is for `Fair`, with the same default.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.objectives.PseudoHuber(delta=3).loss([0], [4]).round(6)
+    array([6.])
+    """
+
+    def __init__(self, delta: float | None = None) -> None:
+        self.delta = _as_width("delta", delta)
+
+    def _arguments(self) -> dict[str, float | None]:
+        return {"delta": self.delta}
+
+    def _damping(self, size: Array) -> Array:
+        return 1 / np.hypot(1, size)
+
+    def _unit_loss(self, size: Array) -> Array:
+        return size * (size / (np.hypot(1, size) + 1))
+
+
+class Logistic(_Objective):
+    """Log loss of the sigmoid of a margin, for labels of 0 and 1 or shares between them.
+
+    Metrics then receive margins, so give them ``link="sigmoid"``.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.objectives.Logistic()([1, 0], [0.0, 0.0], sample_weight=[1, 2])
+    (array([-0.5,  1. ]), array([0.25, 0.5 ]))
+    """
+
+    def _check(self, y_true: Data, y_pred: Data, weight: Data) -> tuple[Array, Array, Weights]:
+        true, predicted, weights = super()._check(y_true, y_pred, weight)
+        if (is_outside := (true < 0) | (true > 1)).any():
+            remedy = "Logistic takes labels of 0 and 1, so recode them"
+            reject("y_true", true, is_outside, "a value outside [0, 1]", remedy)
+        return true, predicted, weights
+
+    def _derivatives(self, true: Array, predicted: Array, weights: Weights) -> tuple[Array, Array]:
+        from scipy.special import expit
+
+        margin = predicted.astype(np.float64)
+        positive, negative = expit(margin), expit(-margin)
+        return (1 - true) * positive - true * negative, np.maximum(positive * negative, 1e-16)
+
+    def _loss(self, true: Array, predicted: Array, weights: Weights) -> Array:
+        margin = predicted.astype(np.float64)
+        return true * np.logaddexp(0, -margin) + (1 - true) * np.logaddexp(0, margin)

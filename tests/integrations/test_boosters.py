@@ -1,0 +1,186 @@
+import pickle
+
+import lightgbm
+import numpy as np
+import pytest
+import xgboost
+from scipy.special import expit, softmax
+from sklearn import metrics as sk
+
+import evalkit as ek
+
+from boosters import INTERFACES, sample, train
+
+each_interface = pytest.mark.parametrize("interface", INTERFACES, ids="-".join)
+
+
+def at_best(trained):
+    ((name, values),) = trained.history.items()
+    return values[trained.best] * (-1 if name.startswith("neg_") else 1)
+
+
+@each_interface
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(
+    ("task", "ours", "theirs"),
+    [
+        ("binary", "auc", ("auc", "auc")),
+        ("binary", "log_loss", ("binary_logloss", "logloss")),
+        ("multiclass", "log_loss", ("multi_logloss", "mlogloss")),
+        ("multiclass", "accuracy", ("multi_error", "merror")),
+        ("regression", "rmse", ("rmse", "rmse")),
+    ],
+)
+def test_early_stopping_picks_the_built_in_metrics_round(interface, task, ours, theirs, weighted):
+    data = sample(task, weighted)
+    built_in = train(*interface, task, data, dict(zip(("lightgbm", "xgboost"), theirs)))
+    trained = train(*interface, task, data, ours)
+    assert trained.best == built_in.best > 0
+    expected = 1 - at_best(built_in) if ours == "accuracy" else at_best(built_in)
+    assert at_best(trained) == pytest.approx(expected, abs=2e-6)
+
+
+def best_f1(y, scores, w):
+    precision, recall, _ = sk.precision_recall_curve(y, scores, sample_weight=w)
+    return (2 * precision * recall / np.maximum(precision + recall, 1e-99)).max()
+
+
+def rounded_qwk(y, values, w):
+    return sk.cohen_kappa_score(y, values.round().clip(0, 2), weights="quadratic", sample_weight=w)
+
+
+@each_interface
+@pytest.mark.parametrize(
+    ("task", "target", "metric", "options", "oracle"),
+    [
+        ("binary", "binary", "f1", {"threshold": "best"}, best_f1),
+        (
+            "binary",
+            "binary",
+            "f1",
+            {"threshold": 0.2},
+            lambda y, p, w: sk.f1_score(y, p >= 0.2, sample_weight=w),
+        ),
+        ("regression", "multiclass", "qwk", {}, rounded_qwk),
+        (
+            "regression",
+            "multiclass",
+            "qwk",
+            {"threshold": "best"},
+            lambda y, p, w: ek.tune_cuts(y, p, sample_weight=w).score,
+        ),
+        (
+            "multiclass",
+            "multiclass",
+            "auc",
+            {},
+            lambda y, p, w: sk.roc_auc_score(y, p, multi_class="ovr", sample_weight=w),
+        ),
+        (
+            "binary",
+            "binary",
+            "log_loss",
+            {"objective": ek.objectives.Logistic(), "link": "sigmoid"},
+            lambda y, m, w: sk.log_loss(y, expit(m), sample_weight=w),
+        ),
+    ],
+    ids=["best f1", "f1 at 0.2", "rounded qwk", "best qwk", "one-vs-rest", "margins"],
+)
+@pytest.mark.filterwarnings("ignore:Cannot compute class probabilities")
+def test_stopping_follows_the_metric_and_the_model_pickles(
+    interface, task, target, metric, options, oracle
+):
+    data = sample(target, weighted=True)
+    trained = train(*interface, task, data, metric, **options)
+    _, y, w = data[1]
+    assert trained.best > 1
+    assert at_best(trained) == pytest.approx(oracle(y, trained.output, w), abs=2e-6)
+    ((name, values),) = trained.history.items()
+    is_maximised = name == "auc" or (interface[0] == "lightgbm" and metric != "log_loss")
+    assert values[trained.best] == (max if is_maximised else min)(values)
+    X = data[1][0]
+    X = xgboost.DMatrix(X) if interface == ("xgboost", "native") else X
+    restored = pickle.loads(pickle.dumps(trained.model))
+    np.testing.assert_array_equal(restored.predict(X), trained.model.predict(X))
+
+
+def test_both_libraries_cross_validate_with_it():
+    X, y, _ = sample("binary")[0]
+    feval, custom = ek.integrations.lightgbm.metric("mcc"), ek.integrations.xgboost.metric("mcc")
+    params = {"objective": "binary", "verbose": -1, "n_jobs": 1}
+    assert lightgbm.cv(params, lightgbm.Dataset(X, y), 20, feval=feval)["valid mcc-mean"][-1] > 0.3
+    params = {"objective": "binary:logistic", "n_jobs": 1}
+    history = xgboost.cv(params, xgboost.DMatrix(X, y), 5, custom_metric=custom)
+    assert history["test-neg_mcc-mean"].iloc[-1] < -0.3
+
+
+@pytest.mark.parametrize(
+    ("metric", "name"),
+    [
+        ("auc", "auc"),
+        ("precision", "precision"),
+        ("average_precision", "neg_average_precision"),
+        ("mape", "mape"),
+        (ek.metric("mae", name="prediction error: days"), "loss_prediction_error_days"),
+        (ek.metric("fbeta", beta=2, zero_division=0), "neg_fbeta(beta=2,zero_division=0)"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:Precision is undefined")
+def test_xgboost_reads_the_right_direction_from_the_name(metric, name):
+    trained = train("xgboost", "native", "binary", sample("binary"), metric)
+    assert list(trained.history) == [name]
+    sign = -1 if name.startswith("neg_") else 1
+    choose = max if ek.metric(metric).greater_is_better else min
+    assert at_best(trained) == choose(sign * value for value in trained.history[name])
+
+
+def test_softmax_and_a_class_that_the_validation_rows_lack():
+    margins, y = np.random.default_rng(0).normal(size=(20, 3)), np.arange(20.0) % 2 * 2
+    metric = ek.integrations.lightgbm.metric("log_loss", api="sklearn", link="softmax")
+    expected = sk.log_loss(y, softmax(margins, 1), labels=[0, 1, 2])
+    assert metric(y, margins) == ("log_loss", pytest.approx(expected), False)
+
+
+@pytest.mark.parametrize(
+    ("y", "values", "ratings"),
+    [
+        ([1, 2, 5, 5], [-3, 2.5, 3.4, 9.1], [1, 3, 3, 5]),
+        ([10, 20, 40, 40], [14.9, 26, 31.5, 50], [10, 30, 30, 40]),
+        ([1, 1.5, 3, 3], [1.2, 1.3, 2.4, 2.9], [1, 1.5, 2.5, 3]),
+    ],
+)
+def test_a_regressor_is_rounded_to_the_scale_with_its_gaps(y, values, ratings):
+    found = ek.integrations.lightgbm.metric("qwk", api="sklearn")(y, values)[1]
+    assert found == pytest.approx(ek.quadratic_weighted_kappa(y, ratings))
+
+
+@each_interface
+def test_margins_without_a_link_and_the_wrong_interface_are_refused(interface):
+    library, api = interface
+    with pytest.raises(ValueError, match="link='sigmoid'"):
+        train(*interface, "binary", sample("binary"), "f1", objective=ek.objectives.Logistic())
+    metric = getattr(ek.integrations, library).metric("auc", api=api)
+    second = [0.1, 0.2] if api == "native" else lightgbm.Dataset(np.zeros((2, 1)), [0, 1])
+    with pytest.raises(TypeError, match="make it with api="):
+        metric([0, 1], second)
+
+
+def test_xgboosts_rounding_of_a_tiny_loss_is_pointed_out():
+    with pytest.warns(UserWarning, match="six decimals"):
+        ek.integrations.xgboost.metric("mse", api="sklearn")([0, 1], [0.001, 1])
+
+
+@pytest.mark.parametrize(
+    ("metric", "options", "message"),
+    [
+        ("map@5", {}, "ranked list"),
+        (["auc", "f1"], {}, "2 metrics"),
+        ("auc", {"api": "keras"}, "api must be"),
+        ("auc", {"link": "logit"}, "link must be"),
+        ("auc", {"threshold": "best"}, "leave out threshold"),
+        ("f1", {"threshold": "top"}, "threshold must be"),
+    ],
+)
+def test_bad_options_are_refused_before_training(metric, options, message):
+    with pytest.raises(ValueError, match=message):
+        ek.integrations.lightgbm.metric(metric, **options)

@@ -1,0 +1,118 @@
+import pickle
+import sys
+
+import numpy as np
+import pytest
+import sklearn
+from sklearn import datasets
+from sklearn import metrics as sk
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV, cross_val_score
+from sklearn.svm import SVC
+
+import evalkit as ek
+
+scorer = ek.integrations.sklearn.scorer
+X, Y = datasets.make_classification(150, 6, flip_y=0.15, weights=[0.7], random_state=0)
+NAMES = np.array(["no", "yes"])[Y]
+X3, Y3 = datasets.load_iris(return_X_y=True)
+WEIGHT = np.random.default_rng(1).uniform(0.2, 3, 150)
+LINEAR = LogisticRegression(max_iter=500)
+AP_OF_NO = sk.make_scorer(
+    sk.average_precision_score, response_method="predict_proba", pos_label="no"
+)
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "model", "features", "y"),
+    [
+        (scorer("auc"), "roc_auc", SVC(), X, Y),
+        (scorer("auc"), "roc_auc", LINEAR, X, NAMES),
+        (scorer("log_loss"), "neg_log_loss", LINEAR, X, NAMES),
+        (scorer("f1"), "f1", SVC(), X, Y),
+        (
+            scorer("f1", pos_label="no"),
+            sk.make_scorer(sk.f1_score, pos_label="no"),
+            SVC(),
+            X,
+            NAMES,
+        ),
+        (scorer("average_precision", pos_label="no"), AP_OF_NO, LINEAR, X, NAMES),
+        (scorer(ek.metric("average_precision", pos_label="no")), AP_OF_NO, LINEAR, X, NAMES),
+        (scorer("auc"), "roc_auc_ovr", LINEAR, X3, Y3),
+        (scorer("f1"), "f1_macro", LINEAR, X3, Y3),
+        (scorer("rmse"), "neg_root_mean_squared_error", Ridge(), X, Y),
+        (
+            scorer("hinge_loss"),
+            sk.make_scorer(
+                sk.hinge_loss, response_method="decision_function", greater_is_better=False
+            ),
+            LINEAR,
+            X,
+            Y,
+        ),
+    ],
+)
+def test_values_and_signs_are_scikit_learns(ours, theirs, model, features, y):
+    ours = pickle.loads(pickle.dumps(ours))
+    found, expected = (
+        cross_val_score(model, features, y, scoring=s, cv=3, error_score="raise")
+        for s in (ours, theirs)
+    )
+    np.testing.assert_allclose(found, expected)
+
+
+def test_qwk_rounds_a_regressor():
+    model = Ridge().fit(X3, Y3)
+    expected = sk.cohen_kappa_score(Y3, model.predict(X3).round().clip(0, 2), weights="quadratic")
+    assert scorer("qwk")(model, X3, Y3) == pytest.approx(expected)
+
+
+def test_a_parallel_search_with_routed_weights():
+    with sklearn.config_context(enable_metadata_routing=True):
+        model = LogisticRegression().set_fit_request(sample_weight=True)
+        theirs = sk.get_scorer("neg_log_loss").set_score_request(sample_weight=True)
+        ours, theirs = (
+            GridSearchCV(model, {"C": [1e-3, 1]}, scoring=s, n_jobs=2, cv=3).fit(
+                X, Y, sample_weight=WEIGHT
+            )
+            for s in (scorer("log_loss"), theirs)
+        )
+    np.testing.assert_allclose(*(found.cv_results_["mean_test_score"] for found in (ours, theirs)))
+    assert pickle.loads(pickle.dumps(ours)).best_params_ == {"C": 1}
+
+
+@pytest.mark.parametrize("pos_label", ["no", "yes"])
+def test_tuning_a_threshold_with_routed_weights(pos_label):
+    with sklearn.config_context(enable_metadata_routing=True):
+        model = LogisticRegression().set_fit_request(sample_weight=False)
+        theirs = sk.make_scorer(sk.f1_score, pos_label=pos_label).set_score_request(
+            sample_weight=True
+        )
+        ours, theirs = (
+            TunedThresholdClassifierCV(model, scoring=s, thresholds=15, cv=2).fit(
+                X, NAMES, sample_weight=WEIGHT
+            )
+            for s in (scorer("f1", pos_label=pos_label), theirs)
+        )
+    assert ours.best_threshold_ == theirs.best_threshold_
+    assert ours.best_score_ == pytest.approx(theirs.best_score_)
+
+
+def test_a_fold_that_lacks_a_class_needs_it_named():
+    model = LogisticRegression(max_iter=500).fit(X3, Y3)
+    expected = sk.log_loss(Y3[:100], model.predict_proba(X3[:100]), labels=[0, 1, 2])
+    assert scorer("log_loss", labels=[0, 1, 2])(model, X3[:100], Y3[:100]) == pytest.approx(
+        -expected
+    )
+    model, ones = LogisticRegression().fit(X, Y + 1), Y == 0
+    with pytest.raises(ValueError, match="labels="):
+        scorer("log_loss")(model, X[ones], Y[ones] + 1)
+    expected = np.log(model.predict_proba(X[ones])[:, 0]).mean()
+    assert scorer("log_loss", labels=[1, 2])(model, X[ones], Y[ones] + 1) == pytest.approx(expected)
+
+
+def test_a_missing_scikit_learn_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "sklearn", None)
+    with pytest.raises(ImportError, match="extra `sklearn`"):
+        scorer("auc")
