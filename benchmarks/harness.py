@@ -59,7 +59,7 @@ def duration(seconds):
 
 
 def times(ratio):
-    return f"{ratio:,.0f}x" if ratio >= 20 else f"{ratio:.1f}x"
+    return f"{ratio:,.0f}x" if ratio >= 20 else f"{ratio:.{1 + (ratio < 1)}f}x"
 
 
 def print_row(*cells):

@@ -119,6 +119,34 @@ def leakage(n):
     )
 
 
+def in_batches(metrics, n):
+    """Against one call on all the rows, so a ratio under 1 is the price of batches."""
+    y, _, p, _ = samples.binary(n)
+
+    def accumulate():
+        accumulator = ek.Accumulator(metrics)
+        for start in range(0, n, 10_000):
+            accumulator.update(y[start : start + 10_000], p[start : start + 10_000])
+        return list(accumulator.result().values())
+
+    return accumulate, {"one `evaluate`": lambda: list(ek.evaluate(y, p, metrics).values())}
+
+
+def f1_update(n):
+    y, _, p, _ = samples.binary(n)
+    predicted, accumulator = (p >= 0.5).astype(np.int64), ek.Accumulator("f1")
+
+    def update():
+        accumulator.update(y, predicted)
+        return accumulator
+
+    return update, {SKLEARN: partial(sk.f1_score, y, predicted)}
+
+
+def check_accumulated(name, accumulator, theirs):
+    harness.check_equal(name, accumulator.result()["f1"], theirs)
+
+
 def looped_map(actual, predicted, k):
     total = 0.0
     for items, ranked in zip(actual, predicted):
@@ -231,6 +259,15 @@ HEADLINE = [
     Job("Best cuts, 5 ratings", MILLION // 10, best_cuts, harness.check_no_lower),
     Job("Leakage, 20 columns", MILLION // 10, leakage),
     Job("Leakage, 20 columns", MILLION, leakage),
+    Job(
+        "Batches of 10,000: AUC, F1 and log loss",
+        10 * MILLION,
+        partial(in_batches, ["auc", "f1", "log_loss"]),
+    ),
+    Job("Batches of 10,000: AUC", 10 * MILLION, partial(in_batches, "auc")),
+    Job("Batches of 10,000: F1", 10 * MILLION, partial(in_batches, "f1")),
+    Job("Batches of 10,000: log loss", 10 * MILLION, partial(in_batches, "log_loss")),
+    Job("One small `update`: F1", 256, f1_update, check_accumulated),
     Job("One small call: F1", 200, f1),
     Job("One small call: AUC", 200, auc),
     Job("One small call: log loss", 200, log_loss),

@@ -91,6 +91,7 @@ if TYPE_CHECKING:
     from ._compare import compare
     from ._evaluate import evaluate
     from ._from_dict import from_dict
+    from ._streaming.accumulator import Accumulator
     from ._tuning.calibration.verb import calibrate
     from ._tuning.cuts.verb import tune_cuts
     from ._tuning.stacking.verb import stack
@@ -102,6 +103,7 @@ else:
     # Loaded on first use, which keeps the import short for those who only call a metric.
     __getattr__, __dir__ = _public.defer(
         globals(),
+        Accumulator="._streaming.accumulator",
         calibrate="._tuning.calibration.verb",
         check_leakage="._validation.leakage.verb",
         compare="._compare",
@@ -120,6 +122,7 @@ del TYPE_CHECKING
 __version__ = "0.1.0"
 
 __all__ = [
+    "Accumulator",
     "UndefinedMetricWarning",
     "accuracy_score",
     "auc",

@@ -99,6 +99,8 @@ def extremes(values: Array) -> tuple[Any, Any]:
     if values.size <= SIZE >> 6:
         # argmin starts up three times faster than min.
         return values.item(values.argmin()), values.item(values.argmax())
+    if values.size <= SIZE:
+        return values.min().item(), values.max().item()
     found = np.array(
         map_blocks(
             lambda block: (values[block].min(), values[block].max()),

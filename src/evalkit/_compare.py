@@ -10,6 +10,7 @@ from ._inference.cautions import thin_data, warn_once, weak_intervals
 from ._inference.design import as_design
 from ._inference.paired import holm, paired_method, paired_tests
 from ._inputs.errors import ArgumentError
+from ._inputs.lazy import computed
 from ._inputs.tables import named_columns
 from ._inputs.weights import warn_if_reordered
 from ._results.comparison import Comparison, Difference
@@ -76,6 +77,9 @@ def compare(
     design, chosen = as_design(ci, ci_method, n_resamples, seed), resolve(metric or [])
     if len(chosen) > 1:
         raise ValueError(f"metric holds {len(chosen)} metrics; compare on one in each call.")
+    y_true, predictions, sample_weight, clusters = computed(
+        y_true, predictions, sample_weight, clusters
+    )
     models = _as_models(predictions)
     jobs: dict[Any, Job] = {}
     for name, y_pred in models.items():
@@ -105,7 +109,7 @@ def compare(
         # Equal values with no spread are an answer, not a weakness.
         if test.difference or stderr or n_undefined:
             columns = (np.array([number]) for number in (*numbers, int(n_undefined)))
-            estimates[f"the difference of {name}"] = Estimates._make([*columns, method])
+            estimates[f"the difference of {name}"] = Estimates._make([*columns, method, None])
     warn_once([], [*thin_data([baseline], design), *weak_intervals(estimates, design)])
 
     notes = [format_title(reading.name, reading.request.true.n_rows)]

@@ -2,19 +2,12 @@
 
 from typing import Any
 
-import numpy as np
-
-from ._engine.jobs import Job
 from ._engine.run import resolve, run
-from ._inference.cautions import thin_data, undefined_groups, warn_once, weak_intervals
-from ._inference.design import Design, as_design
-from ._inference.grouped import estimate_groups
-from ._inference.pooled import estimate_pooled
+from ._inference.design import optional_design, refuse_clusters
+from ._inference.report import make_report
 from ._inputs.groups import as_groups
-from ._inputs.labels import Coded
-from ._results.groups import GroupTable
-from ._results.report import Entry, Report
-from ._results.tables import units_of
+from ._inputs.lazy import is_lazy
+from ._results.report import Report
 from ._typing import Data, Label
 
 
@@ -34,8 +27,11 @@ def evaluate(
     clusters: Data = None,
     n_resamples: int = 1000,
     seed: int = 0,
+    bins: Data = None,
 ) -> Report:
     """Compute many metrics from one check, one encoding and one sort of the data.
+
+    Dask arrays and dataframe columns are read once, block by block, on the current scheduler.
 
     Parameters
     ----------
@@ -73,6 +69,8 @@ def evaluate(
         The number of bootstrap resamples, up to a million.
     seed : int, default 0
         The same seed gives the same intervals.
+    bins : int or array-like, optional
+        Computes AUC from bins in fixed memory, as for `Accumulator`. It is meant for Dask input.
 
     Returns
     -------
@@ -100,47 +98,16 @@ def evaluate(
     >>> accuracy, round(accuracy.low, 3), round(accuracy.high, 3), accuracy.method
     (0.8, 0.711, 0.867, 'wilson')
     """
-    design = None if ci is None else as_design(ci, ci_method, n_resamples, seed)
-    if design is None and (clusters is not None or ci_method != "auto"):
-        option = "ci_method" if clusters is None else "clusters"
-        raise ValueError(f"{option} shapes only the intervals; add ci=0.95, or leave it out.")
+    design = optional_design(ci, ci_method, n_resamples, seed)
+    refuse_clusters(clusters, design)
+    if bins is not None or any(map(is_lazy, (y_true, y_pred, sample_weight, by, clusters))):
+        from ._streaming.graph import evaluate_in_blocks
+        from ._streaming.settings import Settings
+
+        settings = Settings(metrics, task, threshold, pos_label, labels, design, bins)
+        return evaluate_in_blocks(settings, y_true, y_pred, sample_weight, by, clusters)
     chosen = {} if metrics is None else resolve(metrics)
     reading, jobs = run(y_true, y_pred, chosen, task, threshold, pos_label, labels, sample_weight)
-    n_rows, notes = reading.request.true.n_rows, reading.notes
-    grouping = None if by is None else as_groups(by, "by", y_true, n_rows)
+    grouping = None if by is None else as_groups(by, "by", y_true, reading.request.true.n_rows)
     design = design and design.with_clusters(clusters, reading.request)
-
-    pooled = estimate_pooled(jobs, design)
-    cautions: list[str] = []
-    if design is not None:
-        cautions += thin_data(jobs, design)
-        cautions += weak_intervals({job.key: found for job, found in pooled.items()}, design)
-        if any(design.method(job) == "bootstrap" for job in jobs):
-            notes.append(design.describe(units_of(reading.name)))
-    table, undefined = None, list[str]()
-    if grouping is not None:
-        table, undefined, of_groups = _tabulate_groups(jobs, *grouping, design)
-        cautions += of_groups
-    warn_once(undefined, cautions)
-
-    entries = {}
-    for job, found in pooled.items():
-        caveat = job.plan.caveat if job.plan and design else ""
-        entries[job.key] = Entry(found.at(0), job.metric.greater_is_better, job.note or caveat)
-    context = reading.name, n_rows, reading.pos_label, reading.threshold, notes
-    return Report(entries, *context, design and design.level, table)
-
-
-def _tabulate_groups(
-    jobs: list[Job], names: list[str], groups: Coded, design: Design | None
-) -> tuple[GroupTable, list[str], list[str]]:
-    """The groups' results, what is undefined among them, and any cautions on their intervals."""
-    results = estimate_groups(jobs, groups, design)
-    estimates = {job.key: result.estimates() for job, result in results.items()}
-    means = {job.key: result.mean() for job, result in results.items()}
-    sizes = np.bincount(groups.codes, minlength=len(groups.classes))
-    undefined = list(undefined_groups(list(results.values()), groups.classes))
-    cautions = []
-    if design is not None:
-        cautions = [*thin_data(jobs, design, groups), *weak_intervals(estimates, design, True)]
-    return GroupTable(names, groups.classes, sizes, estimates, means), undefined, cautions
+    return make_report(reading, jobs, grouping, design)

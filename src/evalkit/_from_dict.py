@@ -6,12 +6,15 @@ from typing import Any
 from ._inputs.errors import ArgumentError
 from ._registry import check_format
 from ._stored import FORMAT, Reader
+from ._streaming.accumulator import Accumulator
 from ._tuning.calibration.result import Calibrator
 from ._tuning.cuts.result import TunedCuts
 from ._tuning.stacking.result import Stack
 from ._tuning.thresholds.result import TunedThreshold
 
-_KINDS = {kind._kind: kind for kind in (TunedThreshold, TunedCuts, Calibrator, Stack)}
+_KINDS: dict[str, Any] = {
+    kind._kind: kind for kind in (TunedThreshold, TunedCuts, Calibrator, Stack, Accumulator)
+}
 
 
 def from_dict(stored: Mapping[str, Any]) -> Any:
@@ -22,13 +25,13 @@ def from_dict(stored: Mapping[str, Any]) -> Any:
     Parameters
     ----------
     stored : dict
-        From a result of `tune_threshold`, `tune_cuts`, `calibrate` or `stack`, made by this
-        release or an earlier one.
+        From an `Accumulator`, or a result of `tune_threshold`, `tune_cuts`, `calibrate` or
+        `stack`, made by this release or an earlier one.
 
     Returns
     -------
     object
-        A result that predicts and prints as the original did.
+        An object that works and prints as the original did.
 
     Examples
     --------
@@ -46,7 +49,8 @@ def from_dict(stored: Mapping[str, Any]) -> Any:
     if "format" not in stored:
         raise ValueError(
             "stored has no 'format', so it is damaged or is not a fitted result; pass the "
-            "to_dict() of what tune_threshold, tune_cuts, calibrate or stack returned."
+            "to_dict() of an Accumulator, or of what tune_threshold, tune_cuts, calibrate or "
+            "stack returned."
         )
     reader = Reader(stored)
     check_format(reader.count("format"), FORMAT, "result")

@@ -12,6 +12,7 @@ import evalkit
 PACKAGE = Path(evalkit.__file__).parent
 LAYERS = [
     "_typing",
+    "_caching",
     "_public",
     "_warnings",
     "_optional",
@@ -27,10 +28,11 @@ LAYERS = [
     "_engine",
     "_results",
     "_inference",
+    "_stored",
+    "_streaming",
     "_evaluate",
     "_compare",
     "_folds",
-    "_stored",
     "_tuning",
     "_validation",
     "_from_dict",

@@ -71,6 +71,11 @@ class ClassCounts(NamedTuple):
         )
         return self._replace(classes=labels, outcomes=Outcomes(*outcomes))
 
+    def merge(self, other: "ClassCounts") -> "ClassCounts":
+        """The summary of both sets of rows, which have the same classes and unit."""
+        outcomes = Outcomes(*map(np.add, self.outcomes, other.outcomes))
+        return self._replace(outcomes=outcomes, weight=self.weight + other.weight)
+
 
 class PairCounts(NamedTuple):
     """The weight in each occupied cell of the confusion matrix. A cell may be listed twice."""

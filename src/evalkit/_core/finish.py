@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,18 @@ NON_NEGATIVE: Bounds = (0.0, math.inf)
 AT_MOST_ONE: Bounds = (-math.inf, 1.0)
 
 
+class InBatches(NamedTuple):
+    """A summary taken apart into pieces that merge: `Sums`, `Moments` and `Largest`.
+
+    `rebuild` takes the merged pieces and the number of rows. `merge` is for pieces that cannot
+    merge one by one.
+    """
+
+    reduce: Callable[[Any], tuple[Any, ...]]
+    rebuild: Callable[[Any, Numbers], Any]
+    merge: Callable[[Any, Any], tuple[Any, ...]] | None = None
+
+
 class Plan(NamedTuple):
     """A metric with its options fixed: rows to a summary, then that summary to a value.
 
@@ -30,6 +42,9 @@ class Plan(NamedTuple):
     - `is_auc` marks the whole area under the ROC curve.
     - `caveat` is printed beside an interval that does not mean what others do.
     - `averaged` splits a metric into a formula of one table of outcomes, and how it is averaged.
+    - `in_batches` is for a summary other than counts or sums. It is "scores" where only the
+      distinct scores will do, "one column" where that holds just for one score a row, and "rows"
+      where only the rows will.
     """
 
     reduce: Callable[[Any], Any]
@@ -40,6 +55,7 @@ class Plan(NamedTuple):
     is_auc: bool = False
     caveat: str = ""
     averaged: tuple[Callable[[Any], Numbers], str | None] | None = None
+    in_batches: InBatches | Literal["scores", "one column", "rows"] | None = None
 
     def run(self, rows: Any) -> Score:
         """The metric on checked rows."""

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from .._inputs.containers import as_array
+from .._inputs.lazy import computed
 from .._inputs.numbers import checked_range, to_numeric
 from .._inputs.queries import as_queries
 from .._inputs.weights import Weights, pair_rows
@@ -38,6 +39,7 @@ class GradeRows(NamedTuple):
 
 def query_rows(actual: Data, predicted: Data, sample_weight: Data, depth: int) -> QueryRows:
     """Check the arguments and match the first `depth` predictions of each query."""
+    actual, predicted, sample_weight = computed(actual, predicted, sample_weight)
     queries = as_queries(actual, predicted, sample_weight, depth)
     longest = int(queries.ranked.lengths.max())
     return QueryRows(
@@ -47,6 +49,7 @@ def query_rows(actual: Data, predicted: Data, sample_weight: Data, depth: int) -
 
 def grade_rows(y_true: Data, y_score: Data, sample_weight: Data) -> GradeRows:
     """Check a matrix of relevance grades and a matrix of scores."""
+    y_true, y_score, sample_weight = computed(y_true, y_score, sample_weight)
     grades = to_numeric(as_array(y_true, "y_true"), "y_true")
     scores = to_numeric(as_array(y_score, "y_score"), "y_score")
     lengths = len(grades), len(scores)

@@ -15,6 +15,7 @@ from .._inputs.containers import as_array, is_sparse
 from .._inputs.errors import listing
 from .._inputs.indicators import Indicators, as_indicators
 from .._inputs.labels import Coded
+from .._inputs.lazy import computed
 from .._inputs.numbers import as_numbers, to_numeric
 from .._inputs.weights import Weights, pair_rows
 from .._typing import Data, Label
@@ -27,6 +28,7 @@ def check_scores(
     y_true: Data, y_score: Data, sample_weight: Data, name: str
 ) -> tuple[Coded | Indicators, Scores, Weights]:
     """Check the three arguments of a metric of scores."""
+    y_true, y_score, sample_weight = computed(y_true, y_score, sample_weight)
     truth, values = as_targets(y_true, "y_true"), as_numbers(y_score, name)
     lengths = count_rows(truth), len(values)
     weights = pair_rows(("y_true", name), (y_true, y_score), lengths, sample_weight)
@@ -89,6 +91,7 @@ def score_rows(
 
 def label_score_rows(y_true: Data, y_score: Data, sample_weight: Data) -> IndicatorRows:
     """Check an indicator matrix, which may have a single column, and its scores."""
+    y_true, y_score, sample_weight = computed(y_true, y_score, sample_weight)
     matrix = y_true if is_sparse(y_true) else as_array(y_true, "y_true")
     if matrix.ndim != 2:
         raise ValueError("y_true is a single column; pass a 0/1 matrix with one column per label.")

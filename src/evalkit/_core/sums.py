@@ -49,17 +49,29 @@ class Moments(NamedTuple):
 
     def merge(self, other: "Moments") -> "Moments":
         """The summary of both sets of rows, by Chan's update."""
-        if not (self.weight and other.weight):
-            return self if self.weight else other
         weight = self.weight + other.weight
-        share = other.weight / weight
+        share = other.weight / (weight + (weight == 0))
         gap = (other.origin - self.origin) + (other.offset - self.offset)
         squares = self.squares + other.squares + gap * gap * (self.weight * share)
-        return Moments(weight, self.origin, self.offset + gap * share, squares)
+        both = Moments(weight, self.origin, self.offset + gap * share, squares)
+        if np.ndim(weight) == 0:
+            return both if self.weight and other.weight else self if self.weight else other
+        cases = [other.weight == 0, self.weight == 0]
+        return Moments(*(np.select(cases, sides, b) for *sides, b in zip(self, other, both)))
 
     def mean(self) -> Numbers:
         """The weighted mean."""
         return self.origin + self.offset
+
+
+class Largest(NamedTuple):
+    """The greatest of some terms that are not negative."""
+
+    value: Numbers
+
+    def merge(self, other: "Largest") -> "Largest":
+        """The summary of both sets of rows."""
+        return Largest(np.maximum(self.value, other.value))
 
 
 def sum_terms(term: Term, n_rows: int, weights: Weights, width: int = 1) -> Sums:

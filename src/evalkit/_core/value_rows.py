@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._blocks import map_blocks
+from .._inputs.lazy import computed
 from .._inputs.numbers import as_numbers, checked_range
 from .._inputs.weights import Weights, pair_rows
 from .._typing import Array, Data, Numbers
@@ -135,6 +136,7 @@ def _widen(values: Array) -> Array:
 
 def value_rows(y_true: Data, y_pred: Data, sample_weight: Data) -> ValueRows:
     """Check the three arguments of a regression metric."""
+    y_true, y_pred, sample_weight = computed(y_true, y_pred, sample_weight)
     true, predicted = as_numbers(y_true, "y_true"), as_numbers(y_pred, "y_pred")
     lengths = len(true), len(predicted)
     weights = pair_rows(("y_true", "y_pred"), (y_true, y_pred), lengths, sample_weight)

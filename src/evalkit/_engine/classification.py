@@ -1,10 +1,10 @@
 """The three classification tasks, and how each turns scores into labels."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from .._caching import cached_property
 from .._core.arithmetic import at_least
 from .._core.label_arguments import combine, label_list_rows
 from .._core.label_rows import LabelRows, MultilabelRows
@@ -29,6 +29,32 @@ from .._typing import Array, Data, Label
 from .data import Request
 from .tasks import Task
 
+ONE_VS_REST = {"multi_class": "ovr", "average": "macro"}
+HIGHEST_NOTE = "Predicted class: the one with the highest score"
+
+
+def averaged_options(record: Record, labels: list[Label] | None) -> dict[str, Any]:
+    """The options for a metric on data that has no one positive class."""
+    known = options_of(record)
+    supplied: dict[str, Any] = {"average": "macro"} if known.get("average") == "binary" else {}
+    if record.needs == "label" and "labels" in known and labels is not None:
+        supplied["labels"] = labels
+    return supplied
+
+
+def check_thresholdable(scores: Scores) -> None:
+    """Refuse scores to which the default threshold does not apply."""
+    if not scores.are_probabilities():
+        raise ValueError(
+            f"y_pred holds scores from {scores.low:.4g} to {scores.high:.4g}, which are not "
+            "probabilities, so a metric of labels needs threshold= (0 for decision values)."
+        )
+
+
+def threshold_note(threshold: float) -> str:
+    """A line for a report."""
+    return f"Threshold: positive where score >= {threshold}"
+
 
 class Classification(Task):
     """What the three share. `has_scores` tells whether `y_pred` holds scores or labels."""
@@ -37,12 +63,10 @@ class Classification(Task):
 
     def options(self, record: Record, given: dict[str, Any]) -> dict[str, Any]:
         """Macro averages for what would otherwise need one positive class, and `labels`."""
-        known, supplied = options_of(record), dict[str, Any]()
-        if known.get("average") == "binary" and self.name != "binary":
-            supplied["average"] = "macro"
-        if record.needs == "label" and "labels" in known and self.request.labels is not None:
-            supplied["labels"] = self.request.labels
-        elif record.name == "qwk" and "labels" not in given:
+        supplied = averaged_options(record, self.request.labels)
+        if self.name == "binary":
+            supplied.pop("average", None)
+        if record.name == "qwk" and "labels" not in supplied | given:
             supplied["labels"] = rating_scale(self.request.true.given, self.request.predicted.given)
         return supplied
 
@@ -134,14 +158,11 @@ class Classification(Task):
 
     def reach_threshold(self, scores: Scores) -> Array:
         """Mark the scores at or above the threshold."""
-        if not self.can_threshold():
-            raise ValueError(
-                f"y_pred holds scores from {scores.low:.4g} to {scores.high:.4g}, which are not "
-                "probabilities, so a metric of labels needs threshold= (0 for decision values)."
-            )
+        if self.request.threshold is None:
+            check_thresholdable(self.request.predicted.scores)
         if self.threshold is None:
             self.threshold = 0.5 if self.request.threshold is None else self.request.threshold
-            self.notes.append(f"Threshold: positive where score >= {self.threshold}")
+            self.notes.append(threshold_note(self.threshold))
         return at_least(scores.values, self.threshold)
 
 
@@ -193,8 +214,8 @@ class Binary(Classification):
         check_pos_label(self.pos_label, standard_pair(self.classes) or self.classes)
         truth = self.request.true.targets
         assert isinstance(truth, Coded)
-        count = np.count_nonzero(mark_class(truth, self.pos_label))
-        share = f"{count:,} {'row' if count == 1 else 'rows'}, {count / len(truth.codes):.1%}"
+        count = self.request.count(mark_class(truth, self.pos_label))
+        share = f"{count:,} {'row' if count == 1 else 'rows'}, {count / self.request.count():.1%}"
         self.notes.append(f"Positive class: {self.pos_label!r} ({share})")
 
     def default_metrics(self) -> list[str]:
@@ -262,7 +283,7 @@ class Multiclass(Classification):
         """As for any classification, with one-vs-rest AUC."""
         supplied = super().options(record, given)
         if "multi_class" in options_of(record):
-            supplied |= {"multi_class": "ovr", "average": "macro"}
+            supplied |= ONE_VS_REST
         return supplied
 
     def rows(self, record: Record) -> Any:
@@ -279,7 +300,7 @@ class Multiclass(Classification):
             return self.request.predicted.targets
         rows = self.score_rows
         assert isinstance(rows, ClassRows)
-        self.notes.append("Predicted class: the one with the highest score")
+        self.notes.append(HIGHEST_NOTE)
         return _from_choices(rows.scores.values.argmax(axis=1), rows.classes)
 
 

@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Mapping
-from functools import cached_property
 
 import numpy as np
 
+from .._caching import cached_property
 from .._core.label_arguments import as_targets
 from .._core.score_rows import Scores
 from .._inputs.containers import as_array, flatten_column, is_sparse
@@ -30,7 +30,7 @@ class Column:
             return self.given
         return flatten_column(as_array(self.given, self.name))
 
-    @property
+    @cached_property
     def n_rows(self) -> int:
         """The number of rows, whatever they hold."""
         is_ragged = holds_collections(self.given) or isinstance(self.given, Mapping)
@@ -84,7 +84,14 @@ class Column:
 
 
 class Request:
-    """The data and options of one evaluation."""
+    """The data and options of one evaluation.
+
+    Where equal rows have been merged, `counts` tells how many each row stands for. `is_part` marks
+    one batch of longer data.
+    """
+
+    counts: Array | None = None
+    is_part = False
 
     def __init__(
         self,
@@ -107,7 +114,21 @@ class Request:
         weights = self.sample_weight
         if is_keyed(given[0]) and is_keyed(weights):
             weights = in_query_order(given[0], weights, "sample_weight", "add them")
-        return pair_rows(("y_true", "y_pred"), given, lengths, weights)
+        if weights is None and self.counts is not None:
+            counts = self.counts.astype(np.float64)
+            return Weights(counts, has_zero=not counts.all(), are_counts=True)
+        return pair_rows(("y_true", "y_pred"), given, lengths, weights, self.is_part)
+
+    def count(self, marks: Array | None = None) -> int:
+        """How many of the caller's rows there are, in all or among those marked."""
+        if self.counts is None:
+            return self.true.n_rows if marks is None else int(np.count_nonzero(marks))
+        return int(self.counts.sum(where=True if marks is None else marks != 0))
+
+    def count_by(self, codes: Array, size: int, marks: Array | slice = slice(None)) -> Array:
+        """How many of the caller's marked rows have each code; `codes` are of those rows."""
+        counts = None if self.counts is None else self.counts[marks]
+        return np.bincount(codes, counts, size).astype(np.int64, copy=False)
 
     @cached_property
     def has_label_lists(self) -> bool:

@@ -48,6 +48,20 @@ class Job:
         raise NotImplementedError
 
 
+def plan_with(metric: Metric, of_task: dict[str, Any]) -> tuple[Plan, str]:
+    """A metric's plan under the options that a task supplies, and a note on the task's averages."""
+    supplied = {key: value for key, value in of_task.items() if key not in metric._options}
+    notes = (_AVERAGE_NOTES.get(supplied.get(key, "")) for key in ("multi_class", "average"))
+    return build_plan(metric._record, supplied | metric._options), ", ".join(filter(None, notes))
+
+
+def rows_for(metric: Metric, task: Task) -> Any:
+    """The task's shared rows, unless the metric's own pos_label or labels read the scores anew."""
+    record, given = metric._record, metric._options
+    is_shared = given.keys() <= plan_options_of(record)
+    return task.rows(record) if is_shared else task.own_score_rows(record, given)
+
+
 class BuiltInJob(Job):
     """Works on rows that it shares with the other metrics."""
 
@@ -55,13 +69,8 @@ class BuiltInJob(Job):
 
     def _compute(self) -> float:
         task, record, given = self.task, self.metric._record, self.metric._options
-        supplied = {k: v for k, v in task.options(record, given).items() if k not in given}
-        notes = (_AVERAGE_NOTES.get(supplied.get(key, "")) for key in ("multi_class", "average"))
-        self.note = ", ".join(filter(None, notes))
-        self.plan = build_plan(record, supplied | given)
-        # A metric's own pos_label or labels read the scores another way, so it cannot share rows.
-        is_shared = given.keys() <= plan_options_of(record)
-        self.rows = task.rows(record) if is_shared else task.own_score_rows(record, given)
+        self.plan, self.note = plan_with(self.metric, task.options(record, given))
+        self.rows = rows_for(self.metric, task)
         self.summary = self.plan.reduce(self.rows)
         return self.plan.bounded(self.plan.finish(self.summary))
 

@@ -15,6 +15,7 @@ from .guess import guess_task
 from .jobs import BuiltInJob, Job, OwnJob
 from .tasks import Ranking, Regression, Task
 
+WEIGHTED_NOTE = "Weighted by sample_weight"
 TASKS = {task.name: task for task in (Binary, Multiclass, Multilabel, Regression, Ranking)}
 
 
@@ -65,7 +66,7 @@ def bind(reading: Task, chosen: dict[str, Metric]) -> list[Job]:
         (BuiltInJob if m._record.plan else OwnJob)(key, m, reading) for key, m in chosen.items()
     ]
     if reading.request.sample_weight is not None:
-        reading.notes.append("Weighted by sample_weight")
+        reading.notes.append(WEIGHTED_NOTE)
     return jobs
 
 

@@ -1,10 +1,10 @@
 """What each task makes of the data: its default metrics, and the rows for each kind of metric."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from .._caching import cached_property
 from .._core.query_rows import GradeRows, QueryRows, grade_rows, query_rows
 from .._core.value_rows import ValueRows
 from .._inputs.labels import Coded
@@ -61,10 +61,11 @@ class Task:
         request = self.request
         return ValueRows(request.true.numbers, request.predicted.numbers, request.weights)
 
-    def mismatch(self, record: Record) -> ValueError:
+    @classmethod
+    def mismatch(cls, record: Record) -> ValueError:
         """The error for a metric of another task."""
         return ValueError(
-            f"{record.name} is not a metric for {self.name} data; evaluate it in a call of its "
+            f"{record.name} is not a metric for {cls.name} data; evaluate it in a call of its "
             "own, or change task=."
         )
 

@@ -83,18 +83,19 @@ def _count_units(
     job: Job, design: Design, groups: Coded | None, marks: Array | None = None
 ) -> Array:
     """In each group, the rows with weight that `marks` picks, or the clusters with such a row."""
-    weights = job.task.request.weights
-    marks = np.ones(job.task.request.true.n_rows, bool) if marks is None else marks
+    request = job.task.request
+    weights = request.weights
+    marks = np.ones(request.true.n_rows, bool) if marks is None else marks
     if weights.values is not None and weights.has_zero:
         marks = marks & (weights.values > 0)
     if groups is None and design.clusters is None:
-        return np.array([np.count_nonzero(marks)])
+        return np.array([request.count(marks)])
     codes = np.array(0) if groups is None else groups.codes[marks].astype(np.intp)
     if design.clusters is not None:
         n_clusters = len(design.clusters.classes)
         pairs = codes.astype(np.intp) * n_clusters + design.clusters.codes[marks].astype(np.intp)
         codes = distinct(pairs) // n_clusters
-    return np.bincount(codes, minlength=1 if groups is None else len(groups.classes))
+    return request.count_by(codes, 1 if groups is None else len(groups.classes), marks)
 
 
 def weak_intervals(
@@ -107,7 +108,7 @@ def weak_intervals(
         if count := np.count_nonzero(marks):
             names.append(key + (f" ({count:,} of {len(marks):,} groups)" if grouped else detail))
 
-    for key, (value, low, high, stderr, n_undefined, _) in estimates.items():
+    for key, (value, low, high, stderr, n_undefined, *_) in estimates.items():
         with np.errstate(invalid="ignore"):
             note(flat, key, np.isfinite(value) & (high - low <= abs(value) * ROUNDING))
         note(blank, key, ~np.isnan(value) & np.isnan(stderr))

@@ -13,6 +13,7 @@ from .._inputs.options import as_count, check_choice
 from .._typing import Data
 
 MOST_RESAMPLES = 1_000_000
+_WITHOUT_CI = "{} shapes only the intervals; add ci=0.95, or leave it out."
 
 
 class Design(NamedTuple):
@@ -66,3 +67,16 @@ def as_design(ci: Any, ci_method: Any, n_resamples: Any, seed: Any) -> Design:
             "10,000 already fix an interval to about 1% of its width."
         )
     return Design(float(ci), ci_method == "bootstrap", n_resamples, as_count("seed", seed, 0))
+
+
+def optional_design(ci: Any, ci_method: Any, n_resamples: Any, seed: Any) -> Design | None:
+    """Check the options of a verb that gives intervals only on request."""
+    if ci is None and ci_method != "auto":
+        raise ValueError(_WITHOUT_CI.format("ci_method"))
+    return None if ci is None else as_design(ci, ci_method, n_resamples, seed)
+
+
+def refuse_clusters(clusters: Data, design: Design | None) -> None:
+    """Refuse clusters that nothing would read."""
+    if design is None and clusters is not None:
+        raise ValueError(_WITHOUT_CI.format("clusters"))

@@ -108,6 +108,8 @@ def non_indicators(matrix: Array) -> Array | None:
 
 def holds_collections(data: Data) -> bool:
     """Whether `data` is a list or column, not a matrix, whose first row is a collection."""
+    if type(data) is np.ndarray and data.dtype.kind != "O":
+        return False
     if isinstance(data, (list, tuple)):
         first = data[0] if data else None
     elif is_from(data, "pyarrow", "Array", "ChunkedArray"):

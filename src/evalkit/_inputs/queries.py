@@ -31,7 +31,7 @@ class Queries(NamedTuple):
 def as_queries(actual: Data, predicted: Data, sample_weight: Data, depth: int) -> Queries:
     """Check both arguments, keeping the first `depth` predictions of each query."""
     if is_keyed(actual) or is_keyed(predicted):
-        actual, predicted, sample_weight = _align_by_key(actual, predicted, sample_weight)
+        actual, predicted, sample_weight = align_by_key(actual, predicted, sample_weight)
     if is_sparse(predicted):
         raise ValueError("predicted is sparse; pass each query's items as a list, best first.")
     relevant, grades, may_repeat = _read_relevant(actual)
@@ -53,7 +53,8 @@ def is_keyed(data: Data) -> bool:
     return isinstance(data, Mapping) and not is_sparse(data)  # a DOK matrix is a dict too
 
 
-def _align_by_key(actual: Data, predicted: Data, sample_weight: Data) -> tuple[Data, Data, Data]:
+def align_by_key(actual: Data, predicted: Data, sample_weight: Data) -> tuple[Data, Data, Data]:
+    """Dicts keyed by query, as lists in the order of `actual`."""
     if not (is_keyed(actual) and is_keyed(predicted)):
         raise ValueError(
             "Only one of actual and predicted is a dict keyed by query, so their queries cannot "

@@ -19,6 +19,7 @@ class Weights(NamedTuple):
     """Checked weights: the caller's are `values * unit`.
 
     With `per_row` the weights are yet to come, and a sum returns its terms instead of adding them.
+    With `are_counts` the data is unweighted, and each value tells how often its row occurs.
     """
 
     values: Array | None = None
@@ -26,6 +27,7 @@ class Weights(NamedTuple):
     is_whole: bool = True
     has_zero: bool = False
     per_row: bool = False
+    are_counts: bool = False
 
     def of_rows(self, n_rows: int) -> Array:
         """The values, or ones where there are none."""
@@ -44,13 +46,16 @@ UNWEIGHTED = Weights()
 PER_ROW = Weights(per_row=True)
 
 
-def as_weights(data: Data, name: str = "sample_weight") -> Weights:
-    """Finite, non-negative float64 weights, brought near one by an exact power of two."""
+def as_weights(data: Data, name: str = "sample_weight", *, is_part: bool = False) -> Weights:
+    """Finite, non-negative float64 weights, brought near one by an exact power of two.
+
+    Only those of a part of the rows may all be zero.
+    """
     given = to_numeric(as_column(data, name), name)
     low, high = checked_range(given, name)
     if low < 0:
         reject(name, given, given < 0, "a negative weight", "weights must be 0 or more")
-    if high == 0:
+    if high == 0 and not is_part:
         raise ValueError(f"{name} is zero everywhere; give at least one entry a positive weight.")
     values, unit = given.astype(np.float64, copy=False), 1.0
     exponent = math.frexp(high)[1] - 1
@@ -64,12 +69,13 @@ def pair_rows(
     given: tuple[Data, Data],
     lengths: tuple[int, int],
     sample_weight: Data,
+    is_part: bool = False,
 ) -> Weights:
     """Check that truth, prediction and weights describe the same rows; return the weights."""
     check_length(names[0], lengths[0], names[1], lengths[1])
     weights = UNWEIGHTED
     if sample_weight is not None:
-        weights = as_weights(sample_weight)
+        weights = as_weights(sample_weight, is_part=is_part)
         assert weights.values is not None
         check_length(names[0], lengths[0], "sample_weight", len(weights.values))
         warn_if_reordered(names[0], given[0], "sample_weight", sample_weight)

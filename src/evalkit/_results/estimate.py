@@ -22,14 +22,17 @@ class Estimate(float):
         "wilson", "delong" or "bootstrap", and "normal" for a mean over groups.
     n_undefined : int or None
         The resamples in which the metric was undefined; for a mean over groups, the groups.
+    bracket : tuple of float or None
+        For an AUC from bins, the range in which the exact value is certain to lie.
     """
 
-    __slots__ = ("high", "low", "method", "n_undefined", "stderr")
+    __slots__ = ("bracket", "high", "low", "method", "n_undefined", "stderr")
     low: float | None
     high: float | None
     stderr: float | None
     n_undefined: int | None
     method: str | None
+    bracket: tuple[float, float] | None
 
     def __new__(
         cls,
@@ -39,10 +42,11 @@ class Estimate(float):
         stderr: float | None = None,
         n_undefined: int | None = None,
         method: str | None = None,
+        bracket: tuple[float, float] | None = None,
     ) -> "Estimate":
         self = super().__new__(cls, value)
         self.low, self.high, self.stderr = low, high, stderr
-        self.n_undefined, self.method = n_undefined, method
+        self.n_undefined, self.method, self.bracket = n_undefined, method, bracket
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -58,11 +62,13 @@ class Estimates(NamedTuple):
     stderr: Array = None
     n_undefined: Array = None
     method: str | None = None
+    bracket: Array = None
 
     def at(self, group: int) -> Estimate:
         """One group's estimate."""
-        numbers: Any = (None if column is None else column.item(group) for column in self[:-1])
-        return Estimate(**dict(zip(self._fields, numbers)), method=self.method)
+        numbers: Any = (None if column is None else column.item(group) for column in self[:-2])
+        bracket = None if self.bracket is None else tuple(self.bracket[group].tolist())
+        return Estimate(**dict(zip(self._fields, numbers)), method=self.method, bracket=bracket)
 
 
 def fields_of(estimate: Estimate) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from typing import Any
 from .._optional import require
 
 _NUMBERS = {"value", "difference", "low", "high", "stderr", "p_value", "p_adjusted"}
+_NUMBERS |= {"bracket_low", "bracket_high"}
 _COUNTS = {"n_undefined", "n_rows", "fold"}
 _KEYS = {"group", "model", "baseline"}
 _TIMES = (datetime.date, datetime.time)

@@ -113,6 +113,9 @@ class Report(Tabular, Mapping[str, Estimate]):
                     f"{note}, " * bool(note)
                     + f"undefined in {estimate.n_undefined:,} of the {what}"
                 )
+            if estimate.bracket is not None:
+                exact = "{:.6f} to {:.6f}".format(*_outward(estimate.bracket))
+                note = f"{note}, " * bool(note) + f"from bins: the exact value is {exact}"
             better = "higher" if greater_is_better else "lower"
             lines.append([key, format_number(estimate), *interval, better, note])
         table = format_table(lines, "<><<" if self.ci is None else "<>><<<")
@@ -124,9 +127,15 @@ class Report(Tabular, Mapping[str, Estimate]):
     def _columns(self) -> dict[str, list[Any]]:
         columns: dict[str, list[Any]] = {name: [] for name in (*_COLUMNS, "n_rows", "scope")}
 
-        def add(n_lines: int, **cells: Any) -> None:
+        if any(estimate.bracket is not None for estimate in self.values()):
+            columns |= {"bracket_low": [], "bracket_high": []}
+
+        def add(n_lines: int, bracket: Any, **cells: Any) -> None:
+            if "bracket_low" in columns:
+                ends = (None, None) if bracket is None else np.transpose(bracket)
+                cells |= {"bracket_low": ends[0], "bracket_high": ends[1]}
             for name, found in cells.items():
-                found = found.tolist() if isinstance(found, np.ndarray) else found
+                found = found.tolist() if isinstance(found, (np.ndarray, np.generic)) else found
                 columns[name] += found if isinstance(found, list) else [found] * n_lines
 
         scope, group = self._scope
@@ -200,6 +209,11 @@ class _Groups(Mapping[Label, Report]):
         return getattr, (self._whole, "groups")
 
 
+def _outward(bracket: tuple[float, float]) -> tuple[float, float]:
+    """Rounded to six decimals without leaving anything out."""
+    return np.floor(bracket[0] * 1e6) / 1e6, np.ceil(bracket[1] * 1e6) / 1e6
+
+
 def _as_python(key: Label) -> Label:
     """A key with numpy's dates as Python's, which do not hash alike."""
     if isinstance(key, tuple):
@@ -213,7 +227,7 @@ def _restore_report(version: int, state: dict[str, Any]) -> Report:
     check_format(version, _PICKLE_FORMAT, "report")
     entries = {}
     for key, entry in state["entries"].items():
-        estimate = Estimate(**{name: entry[name] for name in Estimates._fields})
+        estimate = Estimate(**{name: entry.get(name) for name in Estimates._fields})
         entries[key] = Entry(estimate, entry["greater_is_better"], entry["note"])
     groups = state["groups"] and GroupTable.from_plain(state["groups"])
     return Report(**{**state, "entries": entries, "groups": groups})

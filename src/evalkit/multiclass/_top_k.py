@@ -37,7 +37,7 @@ def _top_k_plan(k: int, normalize: bool) -> Plan:
         return rows.sum(is_hit)
 
     bounds = UNIT if normalize else NON_NEGATIVE
-    return Plan(reduce, lambda sums: sums.mean_or_total(normalize), bounds)
+    return Plan(reduce, lambda sums: sums.mean_or_total(normalize), bounds, in_batches="one column")
 
 
 @register("top_k_accuracy", _top_k_plan, needs="score", greater_is_better=True)

@@ -111,7 +111,7 @@ def _area_plan(area: _Area, average: str | None) -> Plan:
     def strict(summary: SortedCounts | Sums | _Columns) -> Numbers:
         return area.formula(summary) if isinstance(summary, SortedCounts) else finish(summary)
 
-    return Plan(reduce, finish, UNIT, strict)
+    return Plan(reduce, finish, UNIT, strict, in_batches="scores")
 
 
 _ROC = _Area("ROC AUC", roc_area, math.nan, "both positives and negatives")
@@ -137,7 +137,7 @@ def _roc_auc_plan(average: str | None, max_fpr: float | None, multi_class: str) 
             return summary.mean_area(average)
         return one_vs_rest.finish(summary)
 
-    return Plan(reduce, finish, UNIT, is_auc=limit == 1)
+    return Plan(reduce, finish, UNIT, is_auc=limit == 1, in_batches="scores")
 
 
 def _check_multiclass_options(average: str | None, limit: float, multi_class: str) -> None:

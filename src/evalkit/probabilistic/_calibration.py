@@ -1,14 +1,15 @@
 """How well probabilities match the frequency of what they predict."""
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._core.arithmetic import per_entry, ratio, sum_before, sum_by, total
-from .._core.finish import UNIT, Plan
+from .._core.finish import UNIT, InBatches, Plan
 from .._core.score_arguments import score_rows
 from .._core.score_rows import AnyScoreRows, IndicatorRows
+from .._core.sums import Sums
 from .._inputs.labels import starts_run
 from .._inputs.options import as_count, check_choice
 from .._registry import register
@@ -63,7 +64,15 @@ def _ece_plan(n_bins: int, strategy: str) -> Plan:
     if as_count("n_bins", n_bins) > _MOST_BINS:
         raise ValueError(f"n_bins is {n_bins:,}, over the limit of {_MOST_BINS:,}; 10 is usual.")
     caveat = "noise alone raises it and its limits"
-    return Plan(partial(_bin, int(n_bins), strategy), _mean_gap, UNIT, caveat=caveat)
+    reduce = partial(_bin, int(n_bins), strategy)
+
+    def take_apart(rows: AnyScoreRows) -> tuple[Sums]:
+        bins = reduce(rows)
+        return (Sums(total(bins.weight), np.moveaxis(np.array(bins), -1, 1)),)
+
+    as_sums = InBatches(take_apart, lambda sums, _: _Bins(*np.moveaxis(sums[0].total, 1, -1)))
+    in_batches: Any = as_sums if strategy == "uniform" else "rows"
+    return Plan(reduce, _mean_gap, UNIT, caveat=caveat, in_batches=in_batches)
 
 
 @register("ece", _ece_plan, needs="proba", greater_is_better=False)

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from .._core.finish import NON_NEGATIVE, Plan
+from .._core.finish import NON_NEGATIVE, InBatches, Plan
+from .._core.sums import Largest
 from .._core.value_rows import Loss, ValueRows, value_rows
 from .._inputs.options import as_real
 from .._registry import register
@@ -132,6 +133,7 @@ def _median_plan(multioutput: Any) -> Plan:
         lambda rows: rows.sample(_absolute_error),
         lambda sample: outputs.combine(sample.quantile(0.5)),
         NON_NEGATIVE,
+        in_batches="rows",
     )
 
 
@@ -166,7 +168,8 @@ def _max_error_plan() -> Plan:
         return rows.largest(_absolute_error)
 
     caveat = "new rows may exceed it, which no resample can"
-    return Plan(reduce, lambda largest: largest, NON_NEGATIVE, caveat=caveat)
+    in_batches = InBatches(lambda rows: (Largest(reduce(rows)),), lambda found, _: found[0].value)
+    return Plan(reduce, lambda largest: largest, NON_NEGATIVE, caveat=caveat, in_batches=in_batches)
 
 
 @register("max_error", _max_error_plan, needs="value", greater_is_better=False)

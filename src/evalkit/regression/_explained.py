@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -10,9 +10,10 @@ from .._core.finish import AT_MOST_ONE, Plan
 from .._core.value_rows import ValueRows, value_rows
 from .._inputs.options import check_flag
 from .._registry import register
-from .._typing import Array, Data, Numbers, Score
+from .._typing import Data, Numbers, Score
 from .._warnings import warn_undefined
 from ._absolute import pinball
+from ._baselines import Losses, best_constant, deviance_in_batches, truth_of, variance_in_batches
 from ._deviance import check_tweedie_domain, tweedie
 from ._outputs import WAYS, Outputs
 from ._squared import squared_error
@@ -20,23 +21,16 @@ from ._squared import squared_error
 _VARIANCE_WAYS = (*WAYS, "variance_weighted")
 
 
-class _Losses(NamedTuple):
-    """Per output, the model's loss and the best constant's."""
-
-    model: Numbers
-    constant: Numbers
-    n_rows: Numbers
-
-
 def _explained_plan(
-    reduce: Callable[[ValueRows], _Losses],
+    reduce: Callable[[ValueRows], Losses],
+    in_batches: Any,
     outputs: Outputs,
     force_finite: bool = True,
     fewest_rows: int = 2,
 ) -> Plan:
     check_flag("force_finite", force_finite)
 
-    def finish(losses: _Losses) -> Numbers:
+    def finish(losses: Losses) -> Numbers:
         model, constant, n_rows = losses
         is_too_short = n_rows < fewest_rows
         if is_too_short is True:
@@ -50,21 +44,17 @@ def _explained_plan(
             values = np.where(is_too_short, math.nan, values)
         return outputs.combine(values, constant)
 
-    return Plan(reduce, finish, AT_MOST_ONE)
+    return Plan(reduce, finish, AT_MOST_ONE, in_batches=in_batches)
 
 
-def _truth(true: Array, predicted: Array) -> Array:
-    return true
-
-
-def _against_variance(model_loss: Callable[[ValueRows], Numbers]) -> Callable[[ValueRows], _Losses]:
-    def reduce(rows: ValueRows) -> _Losses:
-        both = model_loss(rows), rows.moments(_truth).squares
+def _against_variance(model_loss: Callable[[ValueRows], Numbers]) -> Callable[[ValueRows], Losses]:
+    def reduce(rows: ValueRows) -> Losses:
+        both = model_loss(rows), rows.moments(truth_of).squares
         if not (np.max(both) < 1e300 and np.min(both[1]) > 1e-200):
             # A constant target, bad input, or squares that left the range of float64.
             scaled = rows.near_one()
-            both = model_loss(scaled), scaled.moments(_truth).squares
-        return _Losses(*both, rows.n_rows)
+            both = model_loss(scaled), scaled.moments(truth_of).squares
+        return Losses(*both, rows.n_rows)
 
     return reduce
 
@@ -74,7 +64,9 @@ _squared_losses = _against_variance(lambda rows: rows.unchecked_sums(squared_err
 
 def _r2_plan(multioutput: Any, force_finite: bool) -> Plan:
     outputs = Outputs(multioutput, (*_VARIANCE_WAYS, None))
-    return _explained_plan(_squared_losses, outputs, force_finite)
+    return _explained_plan(
+        _squared_losses, variance_in_batches(is_centred=False), outputs, force_finite
+    )
 
 
 @register("r2", _r2_plan, needs="value", greater_is_better=True)
@@ -114,7 +106,13 @@ def r2_score(
 
 def _explained_variance_plan(multioutput: Any, force_finite: bool) -> Plan:
     reduce = _against_variance(lambda rows: rows.moments(np.subtract).squares)
-    return _explained_plan(reduce, Outputs(multioutput, _VARIANCE_WAYS), force_finite, 1)
+    return _explained_plan(
+        reduce,
+        variance_in_batches(is_centred=True),
+        Outputs(multioutput, _VARIANCE_WAYS),
+        force_finite,
+        1,
+    )
 
 
 @register("explained_variance", _explained_variance_plan, needs="value", greater_is_better=True)
@@ -151,23 +149,18 @@ def explained_variance_score(
 def _d2_tweedie_plan(power: float) -> Plan:
     loss = tweedie(power)
 
-    def reduce(rows: ValueRows) -> _Losses:
+    def reduce(rows: ValueRows) -> Losses:
         check_tweedie_domain(rows, power)
         if power == 0:
             return _squared_losses(rows)
-        model, truth = rows.sums(loss).total, rows.moments(_truth)
+        model, truth = rows.sums(loss).total, rows.moments(truth_of)
         if not np.any(truth.squares):
-            return _Losses(model, truth.squares, rows.n_rows)
-        best = np.where(truth.mean() > 0, truth.mean(), math.nan)
-        if not best.ndim and np.isnan(best):
-            raise ValueError(
-                f"y_true has a mean of {truth.mean():g}, which a Tweedie model with power="
-                f"{power:g} cannot predict, so there is no baseline; use power=0."
-            )
+            return Losses(model, truth.squares, rows.n_rows)
+        best = best_constant(truth, power)
         constant = rows.predicting(best).sums(loss).total
-        return _Losses(model, np.where(truth.squares == 0, 0.0, constant), rows.n_rows)
+        return Losses(model, np.where(truth.squares == 0, 0.0, constant), rows.n_rows)
 
-    return _explained_plan(reduce, Outputs(WAYS[0]))
+    return _explained_plan(reduce, deviance_in_batches(power), Outputs(WAYS[0]))
 
 
 @register("d2_tweedie", _d2_tweedie_plan, needs="value", greater_is_better=True)
@@ -198,11 +191,11 @@ def d2_tweedie_score(
 def _d2_pinball_plan(multioutput: Any, alpha: float = 0.5) -> Plan:
     loss = pinball(alpha)
 
-    def reduce(rows: ValueRows) -> _Losses:
-        best = rows.sample(_truth).quantile(alpha)
-        return _Losses(rows.sums(loss).total, rows.predicting(best).sums(loss).total, rows.n_rows)
+    def reduce(rows: ValueRows) -> Losses:
+        best = rows.sample(truth_of).quantile(alpha)
+        return Losses(rows.sums(loss).total, rows.predicting(best).sums(loss).total, rows.n_rows)
 
-    return _explained_plan(reduce, Outputs(multioutput))
+    return _explained_plan(reduce, "rows", Outputs(multioutput))
 
 
 @register("d2_pinball", _d2_pinball_plan, needs="value", greater_is_better=True)

@@ -79,12 +79,16 @@ class Partition(Memo):
     def batch(self, groups: Array) -> "Batch":
         """Some groups, each padded with its own first row."""
         if len(self._sizes) == 1:
-            return Batch(self, groups, self._order[None], np.ones((1, len(self._order))))
-        sizes = self._sizes[groups, None]
-        places = np.arange(sizes.max())
-        is_row = places < sizes
-        index = self._order.take(self._starts[groups, None] + places * is_row)
-        return Batch(self, groups, index, is_row.astype(np.float64))
+            index, counts = self._order[None], np.ones((1, len(self._order)))
+        else:
+            sizes = self._sizes[groups, None]
+            places = np.arange(sizes.max())
+            is_row = places < sizes
+            index = self._order.take(self._starts[groups, None] + places * is_row)
+            counts = is_row.astype(np.float64)
+        if self.weights.are_counts and self.weights.values is not None:
+            counts *= self.weights.values.take(index)
+        return Batch(self, groups, index, counts)
 
 
 class Batch(Memo):
@@ -95,7 +99,7 @@ class Batch(Memo):
         self.whole, self.groups, self.index, self.counts = whole, groups, index, counts
         self.weights: Array | None = None
         self.unit: Numbers = 1.0
-        if whole.weights.values is not None:
+        if whole.weights.values is not None and not whole.weights.are_counts:
             # Each group has its own scale, which may be far from the heaviest group's.
             weights = whole.weights.values.take(index)
             exponent = np.frexp(weights.max(-1))[1] - 1

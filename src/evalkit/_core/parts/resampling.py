@@ -87,7 +87,7 @@ def label_sampler(batch: Batch, key: tuple[int, ...], models: Sequence[LabelRows
     """For unweighted labels: draw the cells, unless they outnumber a group's rows."""
     number, example = find_cells(models, batch.index)
     if len(example) > number.shape[-1]:
-        return Sampler(batch, key)
+        return (CellSampler if batch.whole.weights.are_counts else Sampler)(batch, key)
     counts = sum_by(number, batch.counts, len(example))
     index = np.broadcast_to(example, counts.shape)
     return CellSampler(Batch(batch.whole, batch.groups, index, counts), key)

@@ -26,13 +26,18 @@ _PARTS: dict[type, Any] = {
 }
 
 
+def parts_of(rows: Any, draw: Draw) -> Any:
+    """What a plan can reduce in place of the rows."""
+    return _PARTS[type(rows)](rows, draw)
+
+
 def summarise_parts(plan: Plan, rows: Any, whole: Any, draw: Draw) -> Any:
     """The summary of each part, given `whole`, the plan's summary of all the rows.
 
     Where that is made of sums alone, each row's terms are computed once and then only reweighted.
     """
     if isinstance(rows, (LabelRows, ValueRows)) or not _are_sums(whole):
-        return plan.reduce(_PARTS[type(rows)](rows, draw))
+        return plan.reduce(parts_of(rows, draw))
     batch, key = draw.batch, (plan, id(rows))
 
     def gather() -> list[Array]:

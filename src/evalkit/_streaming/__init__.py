@@ -1,0 +1,1 @@
+"""Evaluate data that comes in batches: the accumulator, and the Dask graph."""

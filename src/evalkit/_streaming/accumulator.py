@@ -1,0 +1,140 @@
+"""`Accumulator`."""
+
+from typing import Any, ClassVar
+
+from .._inference.design import optional_design, refuse_clusters
+from .._inputs.errors import listing
+from .._inputs.lazy import computed
+from .._results.report import Report
+from .._stored import Reader
+from .._typing import Data, Label
+from . import storage
+from .report import report_of
+from .settings import Settings
+from .state import State
+
+
+class Accumulator:
+    """Evaluate data batch by batch, with the values that `evaluate` gives on all of it.
+
+    Metrics of labels and losses take constant memory, and AUC and average precision keep the
+    distinct scores. Medians, your own metrics, the default set and most bootstrap intervals keep
+    every row.
+
+    Parameters
+    ----------
+    metrics, task, threshold, pos_label, ci, ci_method, n_resamples, seed
+        As for `evaluate`.
+    labels : array-like, optional
+        As for `evaluate`. Without it, a loss on a matrix of scores keeps its batches until every
+        column's class has been seen.
+    bins : int or array-like, optional
+        Computes AUC in fixed memory, from this many bins of [0, 1] and as many on either side, or
+        from bins with these edges. Its `bracket` then holds the exact value.
+
+    Attributes
+    ----------
+    n_rows : int
+        The number of rows so far.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> first, second = ek.Accumulator(["auc", "f1"]), ek.Accumulator(["auc", "f1"])
+    >>> first.update([0, 0], [0.1, 0.6])
+    >>> second.update([1, 1], [0.6, 0.9])
+    >>> dict((first + second).result())
+    {'auc': 0.875, 'f1': 0.8}
+    """
+
+    _kind: ClassVar[str] = storage.KIND
+
+    def __init__(
+        self,
+        metrics: Any = None,
+        *,
+        task: str | None = None,
+        threshold: float | None = None,
+        pos_label: Label = None,
+        labels: Data = None,
+        ci: float | None = None,
+        ci_method: str = "auto",
+        n_resamples: int = 1000,
+        seed: int = 0,
+        bins: Data = None,
+    ) -> None:
+        design = optional_design(ci, ci_method, n_resamples, seed)
+        self._state = State(Settings(metrics, task, threshold, pos_label, labels, design, bins))
+
+    @classmethod
+    def _of(cls, state: State) -> "Accumulator":
+        made = cls.__new__(cls)
+        made._state = state
+        return made
+
+    @classmethod
+    def _read(cls, stored: Reader) -> "Accumulator":
+        return cls._of(storage.from_plain(stored))
+
+    @property
+    def n_rows(self) -> int:
+        """The number of rows so far."""
+        return self._state.n_rows
+
+    def update(
+        self,
+        y_true: Data,
+        y_pred: Data,
+        sample_weight: Data = None,
+        by: Data = None,
+        *,
+        clusters: Data = None,
+    ) -> None:
+        """Add a batch, with its arguments as for `evaluate`.
+
+        The batch may be empty or lack classes, and its buffers may be reused afterwards. If it
+        fails a check, nothing changes. A batch without weights counts each row once.
+        """
+        refuse_clusters(clusters, self._state.settings.design)
+        self._state.update(*computed(y_true, y_pred, sample_weight, by, clusters))
+
+    def result(self) -> Report:
+        """The report on all the rows so far. More may be added afterwards."""
+        return report_of(self._state)
+
+    def reset(self) -> None:
+        """Forget the rows, and keep the settings."""
+        self._state = State(self._state.settings)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The settings and the state as plain JSON, which `from_dict` opens."""
+        return storage.to_plain(self._state, strict=True)
+
+    def __add__(self, other: "Accumulator") -> "Accumulator":
+        """A new accumulator with the rows of both, which must have the same settings."""
+        if not isinstance(other, Accumulator):
+            return NotImplemented
+        if self._state.settings is not other._state.settings:
+            storage.require_same(self._state.settings, other._state.settings)
+        both = State(self._state.settings)
+        both.absorb(self._state)
+        both.absorb(other._state)
+        return self._of(both)
+
+    def __copy__(self) -> "Accumulator":
+        return self + self._of(State(self._state.settings))
+
+    def __radd__(self, zero: int) -> "Accumulator":
+        """Lets `sum` start from 0."""
+        if not (isinstance(zero, int) and zero == 0):
+            return NotImplemented
+        return self.__copy__()
+
+    def __repr__(self) -> str:
+        metrics = listing(list(self._state.settings.metrics)) or "the default metrics"
+        return f"<Accumulator of {metrics}: {self.n_rows:,} row{'s' * (self.n_rows != 1)}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        import evalkit
+
+        return evalkit.from_dict, (storage.to_plain(self._state, strict=False),)

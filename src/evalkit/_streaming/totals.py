@@ -1,0 +1,142 @@
+"""Summaries that merge by arithmetic, of all the rows or of each group."""
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._core.counts import ClassCounts, Outcomes
+from .._core.finish import InBatches, Plan
+from .._core.parts.batches import Draw
+from .._core.parts.summaries import parts_of, summarise_parts
+from .._core.sums import Largest, Moments, Sums
+from .._typing import Array, Label, Numbers
+from .tables import unite
+
+Pieces = tuple[Any, ...]
+
+
+class Totals(NamedTuple):
+    """Each metric's pieces, in the caller's weights. With `keys`, groups lie along the last axis.
+
+    Rows that weigh nothing leave no pieces.
+    """
+
+    keys: list[Label] | None
+    n_rows: Numbers
+    weight: Numbers
+    pieces: dict[str, Pieces]
+
+    @property
+    def size(self) -> int:
+        """Roughly how many numbers it holds."""
+        size = len(self.keys or ())
+        for first, *_ in self.pieces.values():
+            size = max(size, getattr(arrays(first)[-1], "size", 1))
+        return size
+
+
+def pieces_of(plan: Plan, rows: Any) -> Pieces:
+    """A plan's summary of some rows, in pieces that merge."""
+    if isinstance(plan.in_batches, InBatches):
+        return plan.in_batches.reduce(rows)
+    return _as_pieces(plan.reduce(rows))
+
+
+def pieces_of_groups(plan: Plan, rows: Any, whole: Pieces, draw: Draw) -> Pieces:
+    """The same for each group of a batch, given the pieces of all the rows."""
+    with np.errstate(all="ignore"):
+        if isinstance(plan.in_batches, InBatches):
+            return plan.in_batches.reduce(parts_of(rows, draw))
+        return _as_pieces(summarise_parts(plan, rows, summary_of(plan, whole, 0), draw))
+
+
+def _as_pieces(summary: Any) -> Pieces:
+    return summary if type(summary) is tuple else (summary,)
+
+
+def summary_of(plan: Plan, pieces: Pieces, n_rows: Numbers) -> Any:
+    """What the plan can finish."""
+    if isinstance(plan.in_batches, InBatches):
+        return plan.in_batches.rebuild(pieces, n_rows)
+    return pieces[0] if len(pieces) == 1 else pieces
+
+
+def in_callers_weights(piece: Any, unit: Numbers) -> Any:
+    """A piece whose weights were in multiples of `unit`."""
+    if isinstance(piece, Moments):
+        return piece._replace(weight=piece.weight * unit, squares=piece.squares * unit)
+    return piece if isinstance(piece, Largest) else remake(piece, [a * unit for a in arrays(piece)])
+
+
+def arrays(piece: Any) -> Sequence[Numbers]:
+    """A piece's numbers, with any groups on the last axis."""
+    if isinstance(piece, ClassCounts):
+        return piece.weight, np.moveaxis(np.array(piece.outcomes), -1, 1)
+    numbers: Sequence[Numbers] = piece[:2] if isinstance(piece, Sums) else piece
+    return numbers
+
+
+def remake(piece: Any, numbers: Sequence[Numbers]) -> Any:
+    """A piece of the same kind with other numbers."""
+    if isinstance(piece, ClassCounts):
+        outcomes = Outcomes(*np.moveaxis(numbers[1], 1, -1))
+        return ClassCounts(piece.classes, outcomes, numbers[0], 1.0, piece.layout)
+    return type(piece)(*numbers)
+
+
+def add_up(totals: Sequence[Totals], plans: dict[str, Plan]) -> Totals:
+    """The summary of all their rows."""
+    pieces = {}
+    if totals[0].keys is None:
+        for key in dict.fromkeys(key for part in totals for key in part.pieces):
+            found = _with_same_labels([part.pieces[key] for part in totals if key in part.pieces])
+            pieces[key] = reduce(_merger(plans[key]), found)
+        return Totals(None, sum(t.n_rows for t in totals), sum(t.weight for t in totals), pieces)
+
+    keys, found_at = unite([part.keys or [] for part in totals])
+    places = [slice(None) if at is None else at for at in found_at]
+    n_rows, weight = np.zeros(len(keys), np.int64), np.zeros(len(keys))
+    for part, at in zip(totals, places):
+        n_rows[at] += part.n_rows
+        weight[at] += part.weight
+    for key in dict.fromkeys(key for part in totals for key in part.pieces):
+        having = [(part.pieces[key], at) for part, at in zip(totals, places) if key in part.pieces]
+        found, own_places = zip(*having)
+        pieces[key] = _scatter(_with_same_labels(found), own_places, len(keys), _merger(plans[key]))
+    return Totals(keys, n_rows, weight, pieces)
+
+
+def _merger(plan: Plan) -> Callable[[Pieces, Pieces], Pieces]:
+    own = plan.in_batches.merge if isinstance(plan.in_batches, InBatches) else None
+    return own or (lambda first, second: tuple(a.merge(b) for a, b in zip(first, second)))
+
+
+def _with_same_labels(found: Sequence[Pieces]) -> Sequence[Pieces]:
+    """Lists of labels give each batch the counts of those that it happens to hold."""
+    counts = [pieces[0] for pieces in found]
+    if not isinstance(counts[0], ClassCounts) or all(
+        list(c.classes) == list(counts[0].classes) for c in counts
+    ):
+        return found
+    labels, _ = unite([own.classes for own in counts])
+    return [(own.select(labels),) for own in counts]
+
+
+def _scatter(
+    found: Sequence[Pieces], places: Sequence[Any], size: int, merge: Callable[..., Pieces]
+) -> Pieces:
+    """Merge pieces that each cover some of the groups. Zeros summarise no rows."""
+    held: list[list[Array]] = [
+        [np.zeros((*np.shape(numbers)[:-1], size)) for numbers in arrays(piece)]
+        for piece in found[0]
+    ]
+    for pieces, at in zip(found, places):
+        so_far = tuple(remake(p, [a[..., at] for a in own]) for p, own in zip(pieces, held))
+        with np.errstate(all="ignore"):
+            merged = merge(so_far, pieces)
+        for piece, own in zip(merged, held):
+            for target, numbers in zip(own, arrays(piece)):
+                target[..., at] = numbers
+    return tuple(remake(piece, own) for piece, own in zip(found[0], held))

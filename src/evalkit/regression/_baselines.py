@@ -1,0 +1,103 @@
+"""The loss of the best constant prediction, and how batches that each have their own merge it."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._core.finish import InBatches
+from .._core.sums import Largest, Moments, Sums
+from .._core.value_rows import ValueRows
+from .._typing import Array, Numbers
+from ._deviance import check_tweedie_domain, tweedie
+from ._squared import squared_error
+
+# Squares of values within this factor of one, and their sums, fit in float64.
+_SQUARABLE = 1e140
+
+
+class Losses(NamedTuple):
+    """Per output, the model's loss and the best constant's."""
+
+    model: Numbers
+    constant: Numbers
+    n_rows: Numbers
+
+
+def truth_of(true: Array, predicted: Array) -> Array:
+    """The truth, as a quantity of each row."""
+    return true
+
+
+def best_constant(truth: Moments, power: float) -> Array:
+    """The mean, where a Tweedie model can predict it."""
+    best = np.where(truth.mean() > 0, truth.mean(), math.nan)
+    if not best.ndim and np.isnan(best):
+        raise ValueError(
+            f"y_true has a mean of {truth.mean():g}, which a Tweedie model with power="
+            f"{power:g} cannot predict, so there is no baseline; use power=0."
+        )
+    return best
+
+
+def _magnitude(true: Array, predicted: Array) -> Array:
+    return np.maximum(abs(true), abs(predicted))
+
+
+def variance_in_batches(*, is_centred: bool) -> InBatches:
+    """Squared errors, about their own mean if `is_centred`, against the truth's variance."""
+
+    def reduce(rows: ValueRows) -> tuple[Any, ...]:
+        largest = Largest(rows.largest(_magnitude))
+        errors = rows.moments(np.subtract) if is_centred else rows.unchecked_sums(squared_error)
+        return errors, rows.moments(truth_of), largest
+
+    def rebuild(pieces: tuple[Any, ...], n_rows: Numbers) -> Losses:
+        errors, truth, (largest,) = pieces
+        if np.any((largest > _SQUARABLE) | (largest > 0) & (largest < 1 / _SQUARABLE)):
+            raise ValueError(
+                "The squares of y_true and y_pred leave the range of float64, and batches share no "
+                "scale to bring them back; rescale both."
+            )
+        return Losses(errors.squares if is_centred else errors.total, truth.squares, n_rows)
+
+    return InBatches(reduce, rebuild)
+
+
+def deviance_in_batches(power: float) -> InBatches:
+    """Each batch keeps the truth's deviance from its own mean, or from 0 if that is negative.
+
+    Moving the prediction changes a deviance linearly in the truth, so the mean of a batch is enough
+    to move its deviance to the mean of two.
+    """
+    loss, squared = tweedie(power), variance_in_batches(is_centred=False)
+
+    def reduce(rows: ValueRows) -> tuple[Any, ...]:
+        check_tweedie_domain(rows, power)
+        if power == 0:
+            return squared.reduce(rows)
+        model, truth = rows.sums(loss), rows.moments(truth_of)
+        spread = rows.predicting(np.maximum(truth.mean(), 0)).unchecked_sums(loss)
+        return model, truth, spread._replace(total=np.nan_to_num(spread.total))
+
+    def moved(truth: Moments, spread: Sums, to: Numbers) -> Numbers:
+        mean = np.atleast_1d(truth.mean())
+        with np.errstate(all="ignore"):
+            new, old = (
+                np.nan_to_num(loss(mean, np.maximum(at, 0))) for at in (to + 0 * mean, mean)
+            )
+            return spread.total + np.reshape(truth.weight * (new - old), np.shape(spread.total))
+
+    def merge(first: tuple[Any, ...], second: tuple[Any, ...]) -> tuple[Any, ...]:
+        truth = first[1].merge(second[1])
+        spread = sum(moved(side[1], side[2], truth.mean()) for side in (first, second))
+        return first[0].merge(second[0]), truth, Sums(truth.weight, spread)
+
+    def rebuild(pieces: tuple[Any, ...], n_rows: Numbers) -> Losses:
+        model, truth, spread = pieces
+        if not np.any(truth.squares):
+            return Losses(model.total, truth.squares, n_rows)
+        constant = spread.total + 0 * best_constant(truth, power)
+        return Losses(model.total, np.where(truth.squares == 0, 0.0, constant), n_rows)
+
+    return InBatches(reduce, rebuild, merge) if power else InBatches(reduce, squared.rebuild)

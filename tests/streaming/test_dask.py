@@ -1,0 +1,193 @@
+import collections
+import os
+
+import dask
+import dask.array as da
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+
+import evalkit as ek
+
+from samples import CASES
+
+RNG = np.random.default_rng(0)
+TABLE = pd.DataFrame({"y": np.sort(RNG.integers(2, size=400)), "w": RNG.random(400)})
+TABLE["row"] = range(400)
+TABLE["p"] = (TABLE.y + 2 * RNG.random(400)) / 3
+TABLE["site"], TABLE["arm"] = RNG.choice(["a", "b"], 400), RNG.integers(2, size=400)
+Y, P, W = (TABLE[name].to_numpy() for name in "ypw")
+METRICS = ["auc", "f1", "log_loss"]
+
+
+@pytest.fixture(autouse=True)
+def in_this_thread():
+    with dask.config.set(scheduler="synchronous"):
+        yield
+
+
+def counted(values, reads, name, n_blocks=4):
+    """A Dask array that counts how often each block is read."""
+
+    def read(number):
+        reads[name, number] += 1
+        return blocks[number]
+
+    blocks = np.array_split(values, n_blocks)
+    return da.concatenate(
+        [da.from_delayed(dask.delayed(read)(n), b.shape, b.dtype) for n, b in enumerate(blocks)]
+    )
+
+
+@pytest.mark.parametrize("metrics", [METRICS, None])
+@pytest.mark.parametrize("kind", ["array", "dataframe"])
+def test_a_shared_source_is_read_once_for_all_the_metrics(kind, metrics):
+    reads = collections.Counter()
+    if kind == "array":
+        source = counted(np.c_[Y, P, W], reads, "source", 20)
+        y, p, w = source[:, 0].astype(int), source[:, 1] * 1, source[:, 2]
+    else:
+
+        def read(number):
+            reads["source", number] += 1
+            return TABLE[20 * number : 20 * number + 20]
+
+        source = dd.from_map(read, range(20), meta=TABLE[:0])
+        y, p, w = source.y, source.p * 1, source.w
+    report = ek.evaluate(y, p, metrics, sample_weight=w)
+    assert str(report) == str(ek.evaluate(Y, P, metrics, sample_weight=W))
+    assert list(reads.values()) == [1] * 20
+    reads.clear()
+    assert ek.roc_auc_score(y, p, sample_weight=w) == pytest.approx(report["auc"])
+    assert list(reads.values()) == [1] * 20
+
+
+@pytest.mark.filterwarnings("ignore::evalkit.UndefinedMetricWarning")
+@pytest.mark.parametrize("case", list({case.name: case for case in CASES}.values()), ids=repr)
+def test_every_metric_reads_each_block_once(case):
+    true, predicted = case.data()
+    expected = case.metric(true, predicted)
+    for call in (case.metric, lambda *data: ek.evaluate(*data, {"m": case.metric})["m"]):
+        reads = collections.Counter()
+        found = call(counted(true, reads, "true", 2), counted(predicted, reads, "predicted", 3))
+        assert found == pytest.approx(expected)
+        assert list(reads.values()) == [1] * 5
+
+
+def frame(n_partitions):
+    return dd.from_pandas(TABLE, n_partitions)
+
+
+KEPT = (TABLE.index < 80) | (TABLE.index > 290)
+
+
+def filtered():
+    table = frame(8)
+    table = table[(table.row < 80) | (table.row > 290)]
+    return table.y, table.p
+
+
+@pytest.mark.parametrize(
+    ("make", "rows"),
+    [
+        (lambda: (da.from_array(Y, 70), da.from_array(np.c_[1 - P, P], (33, 1))), ...),
+        (lambda: (da.from_array(Y, ((0, 400, 0),)), P.tolist()), ...),
+        (lambda: (TABLE.y, da.from_array(P, 90)), ...),
+        (lambda: (Y, frame(3).p), ...),
+        (lambda: (frame(3).y, frame(7).p), ...),
+        (lambda: (frame(4).y, da.from_array(P, 100)), ...),
+        (lambda: (frame(4).y, frame(4).assign(q=lambda t: 1 - t.p)[["q", "p"]]), ...),
+        (filtered, KEPT),
+        (lambda: [column.to_dask_array() for column in filtered()], KEPT),
+    ],
+)
+def test_chunks_that_differ_are_unknown_or_are_empty(make, rows):
+    assert str(ek.evaluate(*make(), METRICS)) == str(ek.evaluate(Y[rows], P[rows], METRICS))
+
+
+@pytest.mark.parametrize(
+    "pick",
+    [
+        lambda t: t.site,
+        lambda t: t[["site", "arm"]],
+        lambda t: [t.site, t.arm],
+        lambda t: {"s": t.site},
+    ],
+)
+def test_groups_and_intervals(pick, tmp_path):
+    frame(5).to_parquet(tmp_path)
+    table = dd.read_parquet(tmp_path)
+    report = ek.evaluate(table.y, table.p, ["auc", "recall"], by=pick(table), ci=0.9)
+    assert str(report) == str(ek.evaluate(Y, P, ["auc", "recall"], by=pick(TABLE), ci=0.9))
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: (da.from_array(Y, 70), da.from_array(P[1:], 70)), "y_true has 400 rows"),
+        (
+            lambda: (frame(3).y.to_dask_array(), da.from_array(P, 100)),
+            "3 partitions but y_pred has 4",
+        ),
+        (lambda: (frame(1).y.clear_divisions(), frame(2).p), "1 partitions but y_pred has 2"),
+        (
+            lambda: (frame(2).y[frame(2).row < 300], frame(2).p[frame(2).row >= 100]),
+            "cannot be paired",
+        ),
+        (
+            lambda: (frame(2).y, frame(2).p.map_partitions(lambda part: part[::-1])),
+            "different indexes",
+        ),
+        (
+            lambda: (frame(4).y, frame(4).p.where(frame(4).row != 205)),
+            "In block 2: y_pred has a missing value at row 5",
+        ),
+    ],
+)
+def test_what_cannot_be_paired_is_an_error(make, message):
+    with pytest.raises(ValueError, match=message):
+        ek.evaluate(*make(), METRICS)
+
+
+def test_a_warning_from_a_block_reaches_the_caller():
+    with pytest.warns(UserWarning, match="do not all sum to 1"):
+        ek.evaluate(da.from_array(Y, 200), da.from_array(np.c_[P, P], 200), "log_loss")
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "scheduler_port": 0}
+    cluster = LocalCluster(**options, dashboard_address=None, silence_logs=50)
+    with cluster, Client(cluster, set_as_default=False) as client:
+        yield client
+
+
+def test_a_cluster_of_two_worker_processes(client):
+    table = frame(20)
+    with dask.config.set(scheduler=client):
+        report = ek.evaluate(table.y, table.p, METRICS, by=table.site)
+        binned = ek.evaluate(table.y, table.p, "auc", bins=1000)["auc"]
+    assert len({os.getpid(), *client.run(os.getpid).values()}) == 3
+    assert str(report) == str(ek.evaluate(Y, P, METRICS, by=TABLE.site))
+    assert binned.bracket[0] <= report["auc"] <= binned.bracket[1]
+
+
+def test_a_worker_that_dies_mid_run_changes_nothing(client, tmp_path):
+    marker, test_process = tmp_path / "killed", os.getpid()
+
+    def die_once(block, block_id=None):
+        if block_id == (13,) and not marker.exists() and os.getpid() != test_process:
+            marker.write_text(str(os.getpid()))
+            os._exit(1)
+        return block
+
+    workers = set(client.run(os.getpid).values())
+    scores = da.from_array(P, 20).map_blocks(die_once, dtype=float)
+    with dask.config.set(scheduler=client):
+        report = ek.evaluate(da.from_array(Y, 20), scores, METRICS)
+    assert int(marker.read_text()) in workers
+    expected = ek.evaluate(Y, P, METRICS)
+    assert (report["auc"], report["f1"], report.n_rows) == (expected["auc"], expected["f1"], 400)
+    assert report["log_loss"] == pytest.approx(expected["log_loss"], rel=1e-14)
