@@ -26,6 +26,18 @@ table = dd.read_parquet(sys.argv[1])
 report = ek.evaluate(table.y, table.p, sys.argv[2:], bins=10_000)
 print(json.dumps([report.n_rows, dict(report), report["auc"].bracket]))
 """
+WITH_PANDAS = """
+import json, sys
+import pandas as pd
+from sklearn import metrics as sk
+table = pd.read_csv(sys.argv[1])
+y, p = table["y"], table["p"]
+of_scores = sk.roc_auc_score, sk.average_precision_score, sk.log_loss, sk.brier_score_loss
+of_labels = (sk.accuracy_score, sk.balanced_accuracy_score, sk.precision_score, sk.recall_score,
+             sk.f1_score, sk.matthews_corrcoef)
+predicted = (p >= 0.5).astype(int)
+print(json.dumps([f(y, p) for f in of_scores] + [f(y, predicted) for f in of_labels]))
+"""
 # A child starts with its parent's peak memory, so a small process in between launches it.
 LAUNCH = """
 import os, subprocess, sys
@@ -60,10 +72,25 @@ def parquet_through_dask(folder):
     harness.print_row(title, f"{n_rows:,}", harness.duration(seconds), "", f"{peak / 1e6:,.0f} MB")
 
 
+def score_a_csv(path):
+    y, _, p, _ = samples.binary(10_000_000)
+    pl.DataFrame({"id": range(len(y)), "y": y, "p": p}).write_csv(path)
+    command = "-m", "evalkit", "score", path, "--truth", "y", "--pred", "p", "--json"
+    ours, seconds, peak = min((run(*command) for _ in range(3)), key=lambda found: found[1])
+    theirs, their_seconds, _ = min(
+        (run("-c", WITH_PANDAS, path) for _ in range(3)), key=lambda found: found[1]
+    )
+    harness.check_equal("score", [found["value"] for found in ours["metrics"].values()], theirs)
+    ratio = f"pandas and scikit-learn {harness.times(their_seconds / seconds)}"
+    cells = f"{len(y):,}", harness.duration(seconds), ratio, f"{peak / 1e6:,.0f} MB"
+    harness.print_row("`evalkit score` on a CSV: ten binary metrics", *cells)
+
+
 def main():
-    harness.describe_machine("numpy", "dask", "pyarrow")
+    harness.describe_machine("numpy", "pandas", "scikit-learn", "duckdb", "dask", "pyarrow")
     harness.print_header("Job", "Rows", "Time", "Faster than", "Peak memory of the process")
     with tempfile.TemporaryDirectory() as folder:
+        score_a_csv(Path(folder, "predictions.csv"))
         parquet_through_dask(Path(folder, "parts"))
 
 

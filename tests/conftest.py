@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from evalkit import _blocks
 
+os.environ["MPLBACKEND"] = "agg"
 settings.register_profile(
     "evalkit",
     derandomize=True,

@@ -87,7 +87,7 @@ from .regression import (
 )
 
 if TYPE_CHECKING:
-    from . import integrations, objectives
+    from . import integrations, objectives, plot
     from ._compare import compare
     from ._evaluate import evaluate
     from ._from_dict import from_dict
@@ -113,6 +113,7 @@ else:
         from_dict="._from_dict",
         integrations=".integrations",
         objectives=".objectives",
+        plot=".plot",
         stack="._tuning.stacking.verb",
         tune_cuts="._tuning.cuts.verb",
         tune_threshold="._tuning.thresholds.verb",
@@ -189,6 +190,7 @@ __all__ = [
     "ndcg_score",
     "npv_score",
     "objectives",
+    "plot",
     "precision_at_k",
     "precision_recall_curve",
     "precision_recall_fscore_support",

@@ -38,6 +38,7 @@ LAYERS = [
     "_from_dict",
     "objectives",
     "integrations",
+    "plot",
     "__init__",
     "_cli",
     "__main__",

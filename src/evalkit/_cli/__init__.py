@@ -1,18 +1,35 @@
 """The `evalkit` command."""
 
-import argparse
+import importlib
+import os
+import sys
+import warnings
 from collections.abc import Sequence
 
-from .. import __version__
-from .demo import run_demo
+from .arguments import make_parser
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    """Run the command named in `arguments`, or on the command line."""
-    parser = argparse.ArgumentParser(prog="evalkit", description="Tell how good a model is.")
-    parser.add_argument("--version", action="version", version=f"evalkit {__version__}")
-    parser.set_defaults(run=parser.print_help)
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    demo = commands.add_parser("demo", help="evaluate two models on real breast-cancer predictions")
-    demo.set_defaults(run=run_demo)
-    parser.parse_args(arguments).run()
+    """Run the command named in `arguments`, or on the command line. A mistake exits with 2."""
+    parser = make_parser()
+    options = parser.parse_args(arguments)
+    if options.command is None:
+        parser.print_help()
+        return
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("default", UserWarning)
+            warnings.showwarning = lambda text, *_: print(
+                f"evalkit: warning: {text}", file=sys.stderr
+            )
+            importlib.import_module(f".{options.command}", __name__).run(options)
+            sys.stdout.flush()
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except OSError as error:
+        cause = f"{error.filename}: {error.strerror}" if error.filename else error
+        parser.exit(2, f"evalkit: error: {cause}\n")
+    except (ValueError, ImportError) as error:
+        parser.exit(2, f"evalkit: error: {error}\n")
+    except KeyboardInterrupt:
+        parser.exit(130)

@@ -5,7 +5,7 @@ from importlib.resources import files
 
 from .._compare import compare
 from .._evaluate import evaluate
-from .._results.tables import format_table
+from .._results.tables import Grid
 from ..confusion import confusion_matrix
 
 _CLASSES = ["benign", "malignant"]
@@ -19,7 +19,7 @@ For your own model:
   print(ek.evaluate(y_true, model.predict_proba(X), ci=0.95))"""
 
 
-def run_demo() -> None:
+def run(options: object) -> None:
     """Print each model's report and confusion matrix, and compare the two."""
     text = files(__package__).joinpath("data", "breast_cancer.csv").read_text(encoding="utf-8")
     patients = list(csv.DictReader(text.splitlines()))
@@ -33,7 +33,7 @@ def run_demo() -> None:
         matrix = confusion_matrix(truth, predicted, labels=_CLASSES)
         lines = [["", *(f"predicted {name}" for name in _CLASSES)]]
         lines += [[f"true {name}", *map(str, row)] for name, row in zip(_CLASSES, matrix)]
-        _print_section(title, report, format_table(lines, "<>>"))
+        _print_section(title, report, Grid(lines, "<>>"))
     comparisons = (compare(truth, risks, m, pos_label=_CLASSES[1]) for m in ("auc", "accuracy"))
     _print_section("Which is better?", *comparisons)
     print(f"\n{_NEXT_STEP}")

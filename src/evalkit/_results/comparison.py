@@ -7,8 +7,9 @@ from typing import Any
 
 from .._inputs.errors import listing
 from .._registry import check_format
+from .display import Printed, Section, to_html
 from .export import Tabular
-from .tables import format_interval, format_level, format_number, format_table
+from .tables import Grid, format_interval, format_level, format_number
 
 _PICKLE_FORMAT = 1
 _TESTS = {
@@ -45,11 +46,25 @@ class Difference:
     method: str
     n_undefined: int
 
+    def _repr_html_(self) -> str:
+        limits, p_values = (
+            format_interval(self.low, self.high, "+"),
+            (self.p_value, self.p_adjusted),
+        )
+        cells = [
+            format_number(self.difference, "+"),
+            limits,
+            *map(_format_p, p_values),
+            self.method,
+        ]
+        header = ["difference", "interval", "p", "adjusted p", "method"]
+        return to_html([Grid([header, cells], ">>>><")])
+
     def __reduce__(self) -> tuple[Any, ...]:
         return _restore_difference, (_PICKLE_FORMAT, asdict(self))
 
 
-class Comparison(Tabular, Mapping[Any, Difference]):
+class Comparison(Printed, Tabular, Mapping[Any, Difference]):
     """Each model but the baseline, with its difference from the baseline.
 
     Attributes
@@ -89,7 +104,7 @@ class Comparison(Tabular, Mapping[Any, Difference]):
     def __len__(self) -> int:
         return len(self._differences)
 
-    def __repr__(self) -> str:
+    def _sections(self) -> list[Section]:
         interval = f"{format_level(self.ci)} interval"
         lines = [
             ["model", self.metric, "difference", interval, "p", "adjusted p"],
@@ -101,11 +116,11 @@ class Comparison(Tabular, Mapping[Any, Difference]):
             limits = format_interval(found.low, found.high, sign="+")
             lines.append([str(model), *numbers, limits, *p_values])
         is_adjusted = len(self) > 1
-        table = format_table([line if is_adjusted else line[:-1] for line in lines], "<>>>>>")
+        table = Grid([line if is_adjusted else line[:-1] for line in lines], "<>>>>>")
         test = _TESTS[next(iter(self.values())).method] + ", with Holm's adjustment" * is_adjusted
         direction = "higher" if self._greater_is_better else "lower"
         heading = [*self._notes, f"Metric: {self.metric}, {direction} is better; {test}"]
-        return "\n".join([*heading, "", table, "", *map(self._verdict, self)])
+        return [heading, table, list(map(self._verdict, self))]
 
     def _verdict(self, model: Hashable) -> str:
         found, metric = self[model], self.metric

@@ -4,6 +4,8 @@ from typing import Any, NamedTuple
 
 from .._registry import check_format
 from .._typing import Array
+from .display import Prose, to_html
+from .tables import format_interval
 
 _PICKLE_FORMAT = 1
 
@@ -48,6 +50,12 @@ class Estimate(float):
         self.low, self.high, self.stderr = low, high, stderr
         self.n_undefined, self.method, self.bracket = n_undefined, method, bracket
         return self
+
+    def _repr_html_(self) -> str:
+        text = repr(self)
+        if self.low is not None:
+            text += f" ({format_interval(self.low, self.high)}, {self.method})"
+        return to_html([Prose(text)])
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _restore_estimate, (_PICKLE_FORMAT, fields_of(self))

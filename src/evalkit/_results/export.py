@@ -28,7 +28,7 @@ class Tabular:
 
         NaN becomes None, an infinity "inf" or "-inf", a date its ISO text and a tuple a list.
         """
-        return {name: list(map(_to_json, column)) for name, column in self._columns().items()}
+        return {name: list(map(to_json, column)) for name, column in self._columns().items()}
 
     def to_pandas(self) -> Any:
         """The table as a pandas DataFrame. Needs the extra `pandas`."""
@@ -55,13 +55,14 @@ class Tabular:
         )
 
 
-def _to_json(value: Any) -> Any:
+def to_json(value: Any) -> Any:
+    """One value as strict JSON can hold it."""
     if isinstance(value, float):
         return value if math.isfinite(value) else None if math.isnan(value) else str(value)
     if value is None or isinstance(value, (str, int)):
         return value
     if isinstance(value, tuple):
-        return list(map(_to_json, value))
+        return list(map(to_json, value))
     return value.isoformat() if isinstance(value, _TIMES) else str(value)
 
 

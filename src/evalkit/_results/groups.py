@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._typing import Array, Label
+from .display import Section
 from .estimate import Estimate, Estimates, fields_of
-from .tables import LINE_WIDTH, format_interval, format_number, format_table
+from .tables import LINE_WIDTH, Grid, format_interval, format_number
 
 _MOST_SHOWN = 12
 _ENDS_SHOWN = 5
@@ -49,18 +50,18 @@ class GroupTable(NamedTuple):
         """What the groups are of."""
         return ", ".join(self.names) if all(self.names) else "group"
 
-    def format(self, units: str) -> str:
+    def sections(self, units: str) -> list[Section]:
         """The first and last groups and the mean; with intervals if one table has room for them."""
         has_intervals = all(mean.low is not None for mean in self.means.values())
         tables = self._tables(units, has_intervals)
         if len(tables) > 1 and has_intervals:
-            tables = [
+            return [
                 *self._tables(units, False),
-                "Each group's intervals: .groups or .to_pandas()",
+                ["Each group's intervals: .groups or .to_pandas()"],
             ]
-        return "\n\n".join(tables)
+        return tables
 
-    def _tables(self, units: str, with_intervals: bool) -> list[str]:
+    def _tables(self, units: str, with_intervals: bool) -> list[Section]:
         n_groups = len(self.keys)
         shown: list[int | None] = [*range(min(n_groups, _MOST_SHOWN))]
         if n_groups > _MOST_SHOWN:
@@ -71,7 +72,7 @@ class GroupTable(NamedTuple):
                 return format_number(estimate)
             return f"{format_number(estimate)} ({format_interval(estimate.low, estimate.high)})"
 
-        keys = ["..." if at is None else _format_key(self.keys[at]) for at in shown]
+        keys = ["..." if at is None else format_key(self.keys[at]) for at in shown]
         sizes = ["" if at is None else f"{self.n_rows[at]:,}" for at in shown]
         margin = [[self.title(), *keys, f"mean of {n_groups:,}"], [units, *sizes, ""]]
         columns = [
@@ -93,10 +94,11 @@ class GroupTable(NamedTuple):
             if width > LINE_WIDTH + 2 and len(tables[-1]) > len(margin):
                 tables.append([*margin])
             tables[-1].append(column)
-        return [format_table(list(zip(*table)), "<" + ">" * (len(table) - 1)) for table in tables]
+        return [Grid(list(zip(*table)), "<" + ">" * (len(table) - 1)) for table in tables]
 
 
-def _format_key(key: Label) -> str:
+def format_key(key: Label) -> str:
+    """A group's key on one short line."""
     text = ", ".join(map(str, key)) if isinstance(key, tuple) else str(key)
     text = text if text.isprintable() else repr(text)
     return text if len(text) <= _LONGEST_KEY else text[: _LONGEST_KEY - 3] + "..."

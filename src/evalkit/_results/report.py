@@ -9,14 +9,15 @@ import numpy as np
 from .._inputs.errors import listing
 from .._registry import check_format
 from .._typing import Label
+from .display import Printed, Section
 from .estimate import Estimate, Estimates, fields_of
 from .export import Tabular
 from .groups import GroupTable
 from .tables import (
+    Grid,
     format_interval,
     format_level,
     format_number,
-    format_table,
     format_title,
     units_of,
 )
@@ -33,7 +34,7 @@ class Entry(NamedTuple):
     note: str
 
 
-class Report(Tabular, Mapping[str, Estimate]):
+class Report(Printed, Tabular, Mapping[str, Estimate]):
     """Each metric's estimate on all the rows, keyed as it was asked for.
 
     Attributes
@@ -101,7 +102,7 @@ class Report(Tabular, Mapping[str, Estimate]):
     def __len__(self) -> int:
         return len(self._entries)
 
-    def __repr__(self) -> str:
+    def _sections(self) -> list[Section]:
         interval = [] if self.ci is None else [f"{format_level(self.ci)} interval", "method"]
         lines = [["metric", "value", *interval, "better", ""]]
         for key, (estimate, greater_is_better, note) in self._entries.items():
@@ -118,11 +119,9 @@ class Report(Tabular, Mapping[str, Estimate]):
                 note = f"{note}, " * bool(note) + f"from bins: the exact value is {exact}"
             better = "higher" if greater_is_better else "lower"
             lines.append([key, format_number(estimate), *interval, better, note])
-        table = format_table(lines, "<><<" if self.ci is None else "<>><<<")
-        text = "\n".join([format_title(self.task, self.n_rows), *self._notes, "", table])
-        if self._groups is None:
-            return text
-        return f"{text}\n\n{self._groups.format(units_of(self.task))}"
+        table = Grid(lines, "<><<" if self.ci is None else "<>><<<")
+        groups = [] if self._groups is None else self._groups.sections(units_of(self.task))
+        return [[format_title(self.task, self.n_rows), *self._notes], table, *groups]
 
     def _columns(self) -> dict[str, list[Any]]:
         columns: dict[str, list[Any]] = {name: [] for name in (*_COLUMNS, "n_rows", "scope")}
@@ -172,7 +171,7 @@ class Report(Tabular, Mapping[str, Estimate]):
         return _restore_report, (_PICKLE_FORMAT, state)
 
 
-class _Groups(Mapping[Label, Report]):
+class _Groups(Printed, Mapping[Label, Report]):
     """Each group's report, in the order of the keys."""
 
     def __init__(self, whole: Report, table: GroupTable) -> None:
@@ -202,8 +201,8 @@ class _Groups(Mapping[Label, Report]):
     def __len__(self) -> int:
         return len(self._table.keys)
 
-    def __repr__(self) -> str:
-        return self._table.format(units_of(self._whole.task))
+    def _sections(self) -> list[Section]:
+        return self._table.sections(units_of(self._whole.task))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return getattr, (self._whole, "groups")

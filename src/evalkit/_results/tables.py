@@ -1,7 +1,7 @@
-"""Plain-text tables."""
+"""Numbers, titles and tables as text."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 LINE_WIDTH = 100
 _TITLES = {
@@ -41,10 +41,13 @@ def format_number(value: float, sign: str = "") -> str:
     return f"{value:{sign},.4f}" if abs(value) < 1000 else f"{value:{sign},.1f}"
 
 
-def format_table(lines: Sequence[Sequence[str]], alignments: str) -> str:
-    """Columns two spaces apart, each aligned by its "<" or ">"."""
-    widths = [max(map(len, column)) for column in zip(*lines)]
-    return "\n".join(
-        "  ".join(f"{cell:{a}{width}}" for cell, a, width in zip(line, alignments, widths)).rstrip()
-        for line in lines
-    )
+class Grid(NamedTuple):
+    """A header and rows of text, and a "<" or ">" to align each column."""
+
+    lines: Sequence[Sequence[str]]
+    alignments: str
+
+    def __str__(self) -> str:
+        widths = [max(map(len, column)) for column in zip(*self.lines)]
+        layout = "  ".join(f"{{:{a}{width}}}" for a, width in zip(self.alignments, widths))
+        return "\n".join(layout.format(*line).rstrip() for line in self.lines)

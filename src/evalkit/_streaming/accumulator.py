@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 from .._inference.design import optional_design, refuse_clusters
 from .._inputs.errors import listing
 from .._inputs.lazy import computed
+from .._results.display import Prose, to_html
 from .._results.report import Report
 from .._stored import Reader
 from .._typing import Data, Label
@@ -133,6 +134,9 @@ class Accumulator:
     def __repr__(self) -> str:
         metrics = listing(list(self._state.settings.metrics)) or "the default metrics"
         return f"<Accumulator of {metrics}: {self.n_rows:,} row{'s' * (self.n_rows != 1)}>"
+
+    def _repr_html_(self) -> str:
+        return to_html([Prose(repr(self)[1:-1])])
 
     def __reduce__(self) -> tuple[Any, ...]:
         import evalkit

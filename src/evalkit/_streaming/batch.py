@@ -181,8 +181,10 @@ class Batch:
             check_thresholdable(self.request.predicted.scores)
         else:
             sides = [0, 1]
-        used, codes = encode(at_least(scores.values, 0.5 if threshold is None else threshold), "")
-        return Coded([sides[side] for side in used], codes)
+        marks = at_least(scores.values, 0.5 if threshold is None else threshold).view(np.uint8)
+        if 0 < (n_above := np.count_nonzero(marks)) < len(marks):
+            return Coded(sides, marks)
+        return Coded([sides[bool(n_above)]], np.zeros_like(marks))
 
     @cached_property
     def reading(self) -> Task:

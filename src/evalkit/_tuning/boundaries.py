@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from .._inputs.containers import EXACT_INTEGERS
-from .._results.tables import format_table
+from .._results.display import Section
+from .._results.tables import Grid
 from .._typing import Array
 
 _MOST_LINES = 20
@@ -46,11 +47,11 @@ def format_boundaries(
     values: Array,
     by_fold: Array | None,
     attribute: str,
-) -> str:
+) -> list[Section]:
     """The first boundaries, each with the folds' range; `attribute` is where to find the rest."""
     rows = [[*titles, "" if by_fold is None else "the folds chose"]]
     for at, name in zip(range(_MOST_LINES), names):
         spread = "" if by_fold is None else format_spread(by_fold[:, at])
         rows.append([name, format_boundary(values.item(at)), spread])
     n_left = len(values) - _MOST_LINES
-    return format_table(rows, "<><") + f"\nand {n_left:,} more, in .{attribute}" * (n_left > 0)
+    return [Grid(rows, "<><"), *[[f"and {n_left:,} more, in .{attribute}"]] * (n_left > 0)]

@@ -10,7 +10,8 @@ from .._folds import Folds
 from .._inputs.containers import as_column
 from .._inputs.options import check_flag
 from .._inputs.weights import Weights
-from .._results.tables import format_number, format_table
+from .._results.display import Printed
+from .._results.tables import Grid, format_number
 from .._stored import Reader, Stored, to_plain
 from .._typing import Array, Label
 
@@ -57,7 +58,7 @@ def as_labels(classes: list[Label], codes: Array) -> Array:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fitted(Stored):
+class Fitted(Printed, Stored):
     """A result fitted to `n_rows` rows."""
 
     n_rows: int
@@ -125,12 +126,12 @@ def read_fitted(
     return n_rows, HeldOut(part.count("n_folds"), rows, predictions)
 
 
-def format_scores(corner: str, sides: dict[str, dict[str, float] | None]) -> str:
+def format_scores(corner: str, sides: dict[str, dict[str, float] | None]) -> Grid:
     """A line per metric, and a column for each side that has scores."""
     known = {title: side for title, side in sides.items() if side}
     metrics = next(iter(known.values()))
     rows = [[name, *(format_number(side[name]) for side in known.values())] for name in metrics]
-    return format_table([[corner, *known], *rows], "<>>")
+    return Grid([[corner, *known], *rows], "<>>")
 
 
 def _plural(count: int, noun: str) -> str:

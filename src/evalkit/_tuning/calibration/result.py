@@ -7,6 +7,7 @@ import numpy as np
 
 from ..._core.score_rows import Scores
 from ..._inputs.numbers import checked_range
+from ..._results.display import Section
 from ..._stored import Reader
 from ..._typing import Array, Data
 from ..columns import Columns, read_columns
@@ -60,14 +61,14 @@ class Calibrator(Fitted):
         calibrated = METHODS[self.method].predict(values, self.parameters)
         return as_given(calibrated, self._columns, scores.values.ndim == 2)
 
-    def __repr__(self) -> str:
+    def _sections(self) -> list[Section]:
         shown = [f"{k} = {v:.4g}" for k, v in self.parameters.items() if isinstance(v, float)]
         method = f"Method: {self.method}" + f" ({', '.join(shown)})" * bool(shown)
         if self.tried:
             method += ", chosen by out-of-fold log loss"
         sides = {"before": self.before, "after": self.after}
         table = format_scores("out of fold" if self._held_out else "in sample", sides)
-        return "\n".join([self._title("Calibration"), method, "", table])
+        return [[self._title("Calibration"), method], table]
 
     @classmethod
     def _read(cls, stored: Reader) -> Self:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..._inputs.containers import as_column
 from ..._inputs.numbers import checked_range, to_numeric
+from ..._results.display import Section
 from ..._stored import Reader
 from ..._typing import Array, Data, Label
 from ..boundaries import format_boundaries
@@ -48,12 +49,12 @@ class TunedCuts(Fitted):
         """Ratings: `labels[i + 1]` or higher where the value is at least `cuts[i]`."""
         return as_labels(self.labels, rate(self.cuts, as_values(y_pred)))
 
-    def __repr__(self) -> str:
+    def _sections(self) -> list[Section]:
         out_of_fold = None if self.oof_score is None else {"qwk": self.oof_score}
         sides = {"in sample": {"qwk": self.score}, "out of fold": out_of_fold}
         gaps = (f"{low} and {high}" for low, high in pairwise(self.labels))
         cuts = format_boundaries(("between", "cut"), gaps, self.cuts, self.fold_cuts, "cuts")
-        return "\n\n".join([self._title("Best cuts for qwk"), format_scores("metric", sides), cuts])
+        return [[self._title("Best cuts for qwk")], format_scores("metric", sides), *cuts]
 
     @classmethod
     def _read(cls, stored: Reader) -> Self:

@@ -9,7 +9,8 @@ from ..._core.score_rows import Scores
 from ..._inputs.errors import ArgumentError, listing
 from ..._inputs.tables import named_columns
 from ..._inputs.weights import check_length, warn_if_reordered
-from ..._results.tables import format_number, format_table
+from ..._results.display import Section
+from ..._results.tables import Grid, format_number
 from ..._stored import Reader
 from ..._typing import Array, Data
 from ..columns import Columns, read_columns
@@ -90,14 +91,14 @@ class Stack(Fitted):
         combined = model.predict(self._coefficients, model.as_features(values))
         return as_given(combined, self._columns, checked[0].values.ndim == 2)
 
-    def __repr__(self) -> str:
+    def _sections(self) -> list[Section]:
         combined = [("plain average", self.average_scores), ("stack", self.oof_scores)]
         rows = [
             [name, *(format_number(scores[key]) for key in REPORTED)]
             for name, scores in [*self.model_scores.items(), *combined]
         ]
-        table = format_table([["out of fold", *REPORTED], *rows], "<>>>")
-        return f"{self._title(f'Stack of {len(self.models)} models')}\n\n{table}"
+        table = Grid([["out of fold", *REPORTED], *rows], "<>>>")
+        return [[self._title(f"Stack of {len(self.models)} models")], table]
 
     @classmethod
     def _read(cls, stored: Reader) -> Self:

@@ -44,13 +44,18 @@ class BinarySearch:
 
     def fit(self, rows: Array | slice) -> Any:
         """The best threshold on some rows."""
+        descending, values = self.sweep(rows)
+        return boundary(descending, self.goal.choose(values, descending[0]))
+
+    def sweep(self, rows: Array | slice) -> tuple[Array, dict[str, Array]]:
+        """The distinct scores, highest first, and each metric above them all and then at each."""
         counts = sort_counts(self.scores[rows], self.truth[rows], self.weights.take(rows))
         descending = np.concatenate([piece.scores for piece in counts.pieces])
         with held_back():
             values = self._from_counts(counts, len(descending))
             for key in self.goal.metrics.keys() - values.keys():
                 values[key] = self._by_calls(key, rows, descending)
-        return boundary(descending, self.goal.choose(values, descending[0]))
+        return descending, values
 
     def predict(self, threshold: Any, rows: Array | slice) -> Array:
         """Mark the rows that are predicted positive."""

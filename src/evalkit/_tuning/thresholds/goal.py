@@ -31,13 +31,14 @@ class Goal:
 
     def __init__(self, target: Any, at_least: Any, at_most: Any) -> None:
         self.metrics: dict[str, Metric] = {}
-        self.key = self._add(target)
+        self.key = self.add(target)
         self.limits = [
             *self._limits("at_least", at_least, 1),
             *self._limits("at_most", at_most, -1),
         ]
 
-    def _add(self, which: Any) -> str:
+    def add(self, which: Any) -> str:
+        """Have another metric computed, and return its key."""
         found = which if isinstance(which, Metric) else metric(which)
         require_options(found._record, found._options)
         key = str(which) if isinstance(which, str) else found.name
@@ -59,7 +60,7 @@ class Goal:
             )
         limits = []
         for which, value in given.items():
-            key = self._add(which)
+            key = self.add(which)
             limits.append(
                 Limit(key, sign, as_real(f"{name}[{key!r}]", value, *self.metrics[key].bounds))
             )

@@ -9,6 +9,7 @@ import numpy as np
 from ..._core.score_rows import Scores
 from ..._inputs.classes import warn_if_columns_disagree
 from ..._inputs.numbers import as_numbers
+from ..._results.display import Section
 from ..._stored import Reader
 from ..._typing import Array, Data
 from ..boundaries import format_boundaries, format_boundary, format_spread
@@ -71,7 +72,7 @@ class TunedThreshold(Fitted):
             return marks.astype(np.int64)
         return [[self._columns.classes[at] for at in row.nonzero()[0]] for row in marks]
 
-    def __repr__(self) -> str:
+    def _sections(self) -> list[Section]:
         is_each = bool(np.ndim(self.threshold))
         subject = f" with {self._limits}" if self._limits else ""
         lines = [self._title(f"Best threshold{'s' * is_each} for {self.metric}{subject}")]
@@ -86,10 +87,9 @@ class TunedThreshold(Fitted):
             if self.fold_thresholds is not None:
                 lines.append(f"The folds chose {format_spread(self.fold_thresholds)}")
         sides = {"in sample": self.scores, "out of fold": self.oof_scores}
-        lines += ["", format_scores("metric", sides)]
-        return "\n".join([*lines, "", self._each_label()] if is_each else lines)
+        return [lines, format_scores("metric", sides), *(self._each_label() if is_each else ())]
 
-    def _each_label(self) -> str:
+    def _each_label(self) -> list[Section]:
         titles, names = ("label", "threshold"), map(str, self._columns.classes)
         return format_boundaries(titles, names, self.threshold, self.fold_thresholds, "threshold")
 

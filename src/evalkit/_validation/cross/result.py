@@ -1,7 +1,6 @@
 """What `cross_validate` returns."""
 
 import math
-import textwrap
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
@@ -9,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from ..._registry import check_format
+from ..._results.display import Printed, Prose, Section
 from ..._results.estimate import Estimate
 from ..._results.export import Tabular
 from ..._results.report import Report
-from ..._results.tables import LINE_WIDTH, format_number, format_table, format_title
+from ..._results.tables import Grid, format_number, format_title
 from ..._typing import Array, Label
 
 _PICKLE_FORMAT = 1
@@ -27,7 +27,7 @@ def mean_and_spread(values: Array) -> tuple[float, float]:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CrossValidation(Tabular):
+class CrossValidation(Printed, Tabular):
     """A model's scores on rows that it was not fitted on. `cross_validate` lists its attributes."""
 
     tested: Array
@@ -109,7 +109,7 @@ class CrossValidation(Tabular):
         pooled = {} if self._has_repeats else {"pooled": self._pooled}
         return {**pooled, "mean": self.mean, "std": self.std}
 
-    def __repr__(self) -> str:
+    def _sections(self) -> list[Section]:
         summaries = self._summaries()
         lines = [["metric", *summaries, "better", ""]]
         for key, (_, greater_is_better, note) in self._pooled._entries.items():
@@ -117,9 +117,8 @@ class CrossValidation(Tabular):
             lines.append([key, *numbers, "higher" if greater_is_better else "lower", note])
         title = format_title(self._pooled.task, len(self.tested))
         heading = [f"{title}, {len(self._sizes):,} {self._kind_of_folds}", *self._pooled._notes]
-        table = format_table(lines, "<" + ">" * len(summaries) + "<<")
-        cautions = [textwrap.fill(text, LINE_WIDTH) for text in self._cautions]
-        return "\n\n".join(["\n".join(heading), table, *cautions])
+        table = Grid(lines, "<" + ">" * len(summaries) + "<<")
+        return [heading, table, *map(Prose, self._cautions)]
 
     def _columns(self) -> dict[str, list[Any]]:
         lines: list[tuple[Any, ...]] = []

@@ -1,13 +1,12 @@
 """What `check_leakage` returns."""
 
-import textwrap
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
 from ..._registry import check_format
+from ..._results.display import Printed, Prose, Section, to_html
 from ..._results.export import Tabular
-from ..._results.tables import LINE_WIDTH
 from ..._typing import Array
 
 _PICKLE_FORMAT = 1
@@ -37,12 +36,18 @@ class Finding:
     rows: Array
     message: str
 
+    def _prose(self) -> Prose:
+        return Prose(f"{self.kind}: {self.message}")
+
+    def _repr_html_(self) -> str:
+        return to_html([self._prose()])
+
     def __reduce__(self) -> tuple[Any, ...]:
         return _restore_finding, (_PICKLE_FORMAT, vars(self))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Leakage(Tabular):
+class Leakage(Printed, Tabular):
     """The `findings` of a leakage check, and notes on what it covered."""
 
     findings: list[Finding]
@@ -57,10 +62,8 @@ class Leakage(Tabular):
         count = len(self.findings)
         return f"Leakage: {count:,} finding{'s' * (count > 1)}" if count else "No leakage found"
 
-    def __repr__(self) -> str:
-        heading = "\n".join(textwrap.fill(t, LINE_WIDTH) for t in [self._title(), *self._notes])
-        findings = [textwrap.fill(f"{f.kind}: {f.message}", LINE_WIDTH) for f in self.findings]
-        return "\n\n".join([heading, *findings])
+    def _sections(self) -> list[Section]:
+        return [[self._title(), *self._notes], *(found._prose() for found in self.findings)]
 
     def _columns(self) -> dict[str, list[Any]]:
         found = self.findings

@@ -186,8 +186,8 @@ def _notes(
     ]
     if repeated.in_test and not len(repeated.rows):
         notes.append(
-            f"Repeats that chance explains: {repeated.in_test:.1%} of test rows equal a training "
-            f"row, as do {repeated.in_train:.1%} within train"
+            f"Repeats that chance explains: {repeated.in_test:.1%} of test rows are in train, "
+            f"where {repeated.in_train:.1%} repeat"
         )
     checks = "the features (needs target=)", "groups (needs group=)", "time order (needs time=)"
     if skipped := [check for check, role in zip(checks, roles) if role is None]:

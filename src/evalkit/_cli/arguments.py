@@ -1,0 +1,84 @@
+"""The commands and their options."""
+
+import argparse
+from typing import Any, NoReturn
+
+from .. import __version__
+
+_LIST: dict[str, Any] = {"nargs": "+", "action": "extend"}
+_TASKS = ("binary", "multiclass", "multilabel", "regression", "ranking")
+_FILES = "CSV, TSV, Parquet or JSON Lines, gzipped or not"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"evalkit: error: {message}; see {self.prog} --help.\n")
+
+
+def make_parser() -> argparse.ArgumentParser:
+    """The parser. Each command is run by the module of its name."""
+    parser = _Parser(prog="evalkit", description="Tell how good a model is.")
+    parser.add_argument("--version", action="version", version=f"evalkit {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", dest="command")
+
+    def command(name: str, purpose: str) -> argparse.ArgumentParser:
+        found = commands.add_parser(
+            name, help=purpose, description=f"{purpose.capitalize()}.", allow_abbrev=False
+        )
+        if name != "demo":
+            found.add_argument("--json", action="store_true", help="print JSON")
+        return found
+
+    score = command("score", "score a file of predictions, or a submission against its solution")
+    score.add_argument("file", metavar="FILE", help=_FILES)
+    score.add_argument("submission", metavar="SUBMISSION", nargs="?", help="predictions, if apart")
+    score.add_argument("--id", metavar="COL", help="the columns that join the two files", **_LIST)
+    _add_columns(score, "labels, scores or numbers; several columns are class probabilities")
+    score.add_argument("--by", metavar="COL", help="also score each group of rows", **_LIST)
+    _add_options(score, ci=None)
+
+    compare = command("compare", "test whether models differ on the same rows")
+    compare.add_argument("file", metavar="FILE", help=_FILES)
+    _add_columns(compare, "a column for each model, the baseline first")
+    _add_options(compare, ci=0.95)
+
+    libsvm = command("libsvm", "score the output of svm-predict or svm_classify")
+    libsvm.add_argument(
+        "test", metavar="TEST", help="the test file, with a label leading each line"
+    )
+    libsvm.add_argument("predictions", metavar="PREDICTIONS", help="the output file")
+    libsvm.add_argument(
+        "--task",
+        choices=("binary", "multiclass", "regression"),
+        help="binary for decision values, which look like a regression",
+    )
+    libsvm.add_argument("--pos-label", metavar="LABEL", type=float, help="by default the greater")
+    command("metrics", "list the metrics")
+    command("demo", "evaluate two models on real breast-cancer predictions")
+    return parser
+
+
+def _add_columns(parser: argparse.ArgumentParser, of_predictions: str) -> None:
+    parser.add_argument("--truth", metavar="COL", help="the true labels or numbers", **_LIST)
+    parser.add_argument("--pred", metavar="COL", help=of_predictions, **_LIST)
+    parser.add_argument("--weight", metavar="COL", help="each row's weight")
+
+
+def _add_options(parser: argparse.ArgumentParser, ci: float | None) -> None:
+    add = parser.add_argument
+    add("--metrics", "--metric", metavar="NAME", help='such as auc "fbeta(beta=2)" map@12', **_LIST)
+    add("--task", choices=_TASKS, help="where the data leaves it open")
+    add("--pos-label", metavar="LABEL", help="the positive class")
+    add(
+        "--labels", metavar="LABEL", help="every class, in the order of the --pred columns", **_LIST
+    )
+    add("--threshold", metavar="SCORE", type=float, help="positive from here up; by default 0.5")
+    add(
+        "--ci", metavar="LEVEL", type=float, default=ci, help="the level of intervals, such as 0.95"
+    )
+    add("--seed", type=int, default=0, help="for the bootstrap")
+    add("--plot", metavar="OUT.png", help="also draw the result, as PNG, SVG or PDF")
+    add = parser.add_argument_group("reading text files").add_argument
+    add("--sep", metavar="CHAR", help="the separator; by default the one that shows the columns")
+    add("--decimal", choices=(".", ","), metavar="MARK", help="by default , if the separator is ;")
+    add("--encoding", default="utf-8", help="such as cp1252 or utf-16; by default utf-8")

@@ -1,0 +1,60 @@
+"""`evalkit compare`."""
+
+from dataclasses import asdict
+from functools import partial
+from typing import Any
+
+from .. import plot
+from .._compare import compare
+from .._engine.data import Request
+from .._engine.run import check_reading, read, resolve
+from .._registry import Metric
+from .._results.comparison import Comparison
+from . import figure
+from .database import open_database
+from .inputs import open_inputs
+from .output import print_json
+from .values import parse_metrics, read_values
+from .wording import in_command_terms, print_result
+
+
+def run(options: Any) -> None:
+    """Print each model's difference from the first, on each metric."""
+    with in_command_terms():
+        metrics = parse_metrics(options.metrics)
+    figure.check_target(options.plot)
+    with open_database() as database:
+        inputs = open_inputs(database, options)
+        if len(inputs.predicted) < 2 or len(inputs.truth) > 1:
+            raise ValueError(
+                "Name one column with --truth, and two or more with --pred, the baseline first."
+            )
+        true, predicted, keywords = read_values(inputs, options, metrics, are_models=True)
+    models = {column.name: values for column, values in zip(inputs.predicted, predicted)}
+    with in_command_terms(inputs):
+        metrics = metrics or _first_default(true, predicted[0], keywords)
+        found = [compare(true, models, m, ci=options.ci, **keywords) for m in metrics.values()]
+        if options.plot is not None:
+            panels: list[figure.Panel] = [partial(plot.intervals, one) for one in found]
+            if any(m.needs in ("score", "proba") for m in metrics.values()):
+                panels = figure.panels_of_scores(true, models, keywords) + panels
+            figure.save(panels, options.plot)
+    if options.json:
+        print_json({"metrics": {one.metric: _describe(one) for one in found}, "ci": options.ci})
+    else:
+        print_result(*found)
+
+
+def _first_default(true: Any, baseline: Any, keywords: dict[str, Any]) -> dict[str, Metric]:
+    task, *options = (keywords.get(key) for key in ("task", "threshold", "pos_label", "labels"))
+    reading = read(Request(true, baseline, None, *check_reading(task, *options)), {}, task)
+    return resolve(reading.default_metrics()[0])
+
+
+def _describe(comparison: Comparison) -> dict[str, Any]:
+    differences = {model: asdict(found) for model, found in comparison.items()}
+    return {
+        "baseline": comparison.baseline,
+        "scores": comparison.scores,
+        "differences": differences,
+    }

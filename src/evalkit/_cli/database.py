@@ -1,0 +1,71 @@
+"""The DuckDB connection that holds the columns in use."""
+
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from .._blocks import thread_limit
+from .._optional import is_watched, require
+
+BIG_FILE = 30_000_000
+
+
+class Database(NamedTuple):
+    """A connection, DuckDB's base exception, and a folder for files of our own."""
+
+    connection: Any
+    error: type[Exception]
+    folder: Path
+
+    def run(self, query: str, *values: Any) -> Any:
+        """Run a query. Whatever comes from the user goes in `values`, never in its text."""
+        return self.connection.execute(query, values or None)
+
+    def first(self, query: str, *values: Any) -> Any:
+        """A query's first value, or None."""
+        row = self.run(query, *values).fetchone()
+        return None if row is None else row[0]
+
+    @contextmanager
+    def progress(self, path: Path) -> Iterator[None]:
+        """Tell stderr that a big file is being read, and on a terminal how far that is."""
+        if (size := path.stat().st_size) < BIG_FILE:
+            yield
+            return
+        title, done = f"Reading {path} ({size / 1e6:,.0f} MB)", threading.Event()
+        print(title, end="", file=sys.stderr, flush=True)
+
+        def show() -> None:
+            while is_watched() and not done.wait(0.2):
+                share = max(self.connection.query_progress(), 0)
+                print(f"\r{title} {share:3.0f}%", end="", file=sys.stderr, flush=True)
+
+        (watcher := threading.Thread(target=show)).start()
+        try:
+            yield
+        finally:
+            done.set()
+            watcher.join()
+            print(f"\r{title}     " * is_watched(), file=sys.stderr)
+
+
+@contextmanager
+def open_database() -> Iterator[Database]:
+    """In memory, with no extensions to download and nothing written to the working folder."""
+    duckdb = require("duckdb", "cli", "Reading a table")
+    with tempfile.TemporaryDirectory(prefix="evalkit-") as folder:
+        settings = {
+            "autoinstall_known_extensions": False,
+            "autoload_known_extensions": False,
+            "temp_directory": folder,
+            "threads": thread_limit(),
+        }
+        with duckdb.connect(config=settings) as connection:
+            connection.execute(
+                "SET enable_progress_bar = true; SET enable_progress_bar_print = false"
+            )
+            yield Database(connection, duckdb.Error, Path(folder))

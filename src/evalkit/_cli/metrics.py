@@ -1,0 +1,37 @@
+"""`evalkit metrics`."""
+
+from typing import Any
+
+from .._registry import list_metrics, metric
+from .._results.tables import Grid
+from .output import print_json
+
+_NEEDS = {
+    "label": "labels",
+    "score": "scores",
+    "proba": "probabilities",
+    "value": "numbers",
+    "ranking": "ranked lists",
+}
+
+
+def run(options: Any) -> None:
+    """Print each metric's name, what it reads, its range and its direction."""
+    found = {name: metric(name) for name in list_metrics()}
+    if options.json:
+        traits = ("needs", "bounds", "greater_is_better")
+        print_json({"metrics": {n: {t: getattr(m, t) for t in traits} for n, m in found.items()}})
+        return
+    lines = [
+        [
+            name,
+            _NEEDS[needs],
+            "{:g} to {:g}".format(*m.bounds),
+            "higher" if m.greater_is_better else "lower",
+        ]
+        for needs in _NEEDS
+        for name, m in found.items()
+        if m.needs == needs
+    ]
+    print(Grid([["metric", "reads", "range", "better"], *lines], "<<<<"))
+    print('\nPut a number in place of K, as in map@12, and options in brackets: "fbeta(beta=2)".')

@@ -1,0 +1,107 @@
+"""A column as numbers, however a spreadsheet wrote them. No cell is dropped or guessed at."""
+
+from typing import Literal
+
+import numpy as np
+
+from .._inputs.containers import EXACT_INTEGERS
+from .._typing import Array
+from .columns import Column
+from .sql import matches, quoted
+
+_ROWS_SAMPLED = 5000
+_THOUSANDS = r" '\x{2019}\x{a0}\x{202f}"  # beside whichever of . and , is not the decimal mark
+_CURRENCY = r"[ \x{a0}]?[$€£¥][ \x{a0}]?"
+_DIGITS = rf"[.,]?\d[\d.,{_THOUSANDS}]*(e[-+]?\d+)?"
+_LIKE_A_NUMBER = rf"(?i)[-+−(]?(inf(inity)?|({_CURRENCY}-?)?{_DIGITS}({_CURRENCY})?) ?%?[-)]?"
+
+
+def kind_of(column: Column) -> Literal["numbers", "codes", "words"]:
+    """Numbers if most of the first rows are, but codes if any leads with a zero, as 007 does."""
+    if column.is_typed_number:
+        return "numbers"
+    sample = f"SELECT {column.text} AS text FROM {column.sheet.table} LIMIT {_ROWS_SAMPLED}"
+    query = f"SELECT avg(CAST({matches('text', _LIKE_A_NUMBER)} AS INT)) FROM ({sample})"
+    if (column.sheet.database.first(query) or 0) < 0.5:
+        return "words"
+    is_code = matches(column.text, r"0\d+")
+    could_be = f"strlen({column.raw}) > 1 AND NOT contains({column.raw}, '{column.sheet.decimal}')"
+    return (
+        "numbers"
+        if column.first_row(f"CASE WHEN {could_be} THEN {is_code} END") is None
+        else "codes"
+    )
+
+
+def read_numbers(column: Column, remedy: str = "correct it or remove the row") -> Array:
+    """Floats, or integers where all are whole."""
+    if column.is_typed_number:
+        value = f"CAST({column.cell} AS DOUBLE)"
+    else:
+        raw = plain = column.raw
+        is_plain = f"NOT contains({raw}, '_')"  # DuckDB would read 1_2 as 12
+        if column.sheet.decimal == ",":
+            plain, is_plain = (
+                f"replace({raw}, ',', '.')",
+                f"{is_plain} AND NOT contains({raw}, '.')",
+            )
+        value = f"CASE WHEN {is_plain} THEN TRY_CAST({plain} AS DOUBLE) END"
+    values = column.fetch(f"coalesce({value}, 'nan')")
+    if np.isnan(values).any() and not column.is_typed_number:
+        values = column.fetch(f"coalesce(TRY_CAST({_unformatted(column)} AS DOUBLE), 'nan')")
+    if (is_unread := np.isnan(values)).any():
+        row = int(is_unread.argmax())
+        if (
+            column.first_row(f"rowid = {row} AND {matches(column.text, r'[0-9]+( [0-9]+)+')}")
+            is not None
+        ):
+            remedy = "for lists of items, pass --metrics map@12 or mean_f1"
+        column.refuse(row, "which is not a number", remedy)
+    if any((part != np.floor(part)).any() for part in (values[:1024], values)):
+        return values
+    if abs(values).max() < EXACT_INTEGERS:
+        return values.astype(np.int64)
+    digits = column.fetch(column.text).tolist()
+    are_whole = all(text.removeprefix("-").isdecimal() for text in digits)
+    return np.array([int(text) for text in digits], object) if are_whole else values
+
+
+def _unformatted(column: Column) -> str:
+    """SQL for the text as a plain number: with a point, a leading minus and no other marks."""
+    text = f"regexp_replace(replace({column.text}, '−', '-'), {quoted(_CURRENCY)}, '')"
+    text = rf"regexp_replace({text}, '^\((.+)\)$|^(.+)-$', '-\1\2')"  # an accountant's negatives
+    mark = _decimal_mark(column, text)
+    thousands = f"[{_THOUSANDS}{_other(mark)}]"
+    joined = f"regexp_replace({text}, {quoted(thousands)}, '', 'g')"
+    bare = f"CASE WHEN {_is_grouped(text, mark)} THEN {joined} ELSE {text} END"
+    pointed = f"replace({bare}, ',', '.')" if mark == "," else bare
+    # As an exponent, so that 7% is read as exactly what 0.07 is.
+    return f"regexp_replace(replace({pointed}, '_', '?'), ' ?%$', 'e-2')"
+
+
+def _other(mark: str) -> str:
+    return "," if mark == "." else "."
+
+
+def _is_grouped(text: str, mark: str) -> str:
+    groups = rf"([{_THOUSANDS}{_other(mark)}]\d{{3}})+"
+    return matches(text, rf"[-+]?[1-9]\d{{0,2}}{groups}([{mark}]\d*)?( ?%)?")
+
+
+def _decimal_mark(column: Column, text: str) -> str:
+    """The file's mark, unless the column shows the other one or leaves it open."""
+    mark = column.sheet.decimal
+    other, is_grouped = _other(mark), _is_grouped(text, mark)
+    may_be_decimal = matches(text, rf"[-+]?\d*[{other}]\d+([eE][-+]?\d+)?( ?%)?")
+    # The mark is certain if it was given or occurs, or if the other one occurs twice in a number.
+    shows_mark = f"contains({text}, '{mark}') OR ({is_grouped} AND {text} LIKE '%{other}%{other}%')"
+    is_certain = column.sheet.is_decimal_given or column.first_row(shows_mark) is not None
+    if (row := column.first_row(f"{may_be_decimal} AND NOT {is_grouped}")) is not None:
+        if other == "." and not is_certain:
+            return other  # semicolons with decimal points, which can mean nothing else
+        remedy = f"pass --decimal '{other}' if all the numbers are written so"
+        column.refuse(row, f"but the decimal mark is taken to be '{mark}'", remedy)
+    if not is_certain and (row := column.first_row(may_be_decimal)) is not None:
+        problem = f"where '{other}' could mark decimals or thousands"
+        column.refuse(row, problem, f"pass --decimal '{other}' or --decimal '{mark}'")
+    return mark

@@ -1,0 +1,29 @@
+"""`evalkit score`."""
+
+from typing import Any
+
+from .._evaluate import evaluate
+from . import figure
+from .database import open_database
+from .inputs import open_inputs
+from .output import describe, print_json
+from .values import parse_metrics, read_values
+from .wording import in_command_terms, print_result
+
+
+def run(options: Any) -> None:
+    """Print the report on one file, or on a submission."""
+    with in_command_terms():
+        metrics = parse_metrics(options.metrics)
+    figure.check_target(options.plot)
+    with open_database() as database:
+        inputs = open_inputs(database, options)
+        true, (predicted,), keywords = read_values(inputs, options, metrics, are_models=False)
+    with in_command_terms(inputs):
+        report = evaluate(true, predicted, metrics, ci=options.ci, **keywords)
+        if options.plot is not None:
+            figure.save(figure.panels_of(report, true, predicted, keywords), options.plot)
+    if options.json:
+        print_json(describe(report))
+    else:
+        print_result(report)

@@ -1,0 +1,57 @@
+"""Refuse rows that are no data: a spreadsheet's totals, and the header over again."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .._typing import Array
+from .columns import Column
+from .sheet import Sheet
+
+_FEWEST_SUMMED = 3
+
+
+def refuse_titled_totals(sheet: Sheet, labels: Sequence[str]) -> None:
+    """A word such as "Total" in the last rows of a column, and in no row before them."""
+    if sheet.header is None:
+        return
+    query = f"""
+        SELECT min(rowid) AS row, title FROM {sheet.table} WHERE title IS NOT NULL
+        GROUP BY title HAVING count(*) = 1 ORDER BY row"""
+    found = sheet.database.run(query).fetchall()
+    for row, title in found:
+        is_sum = "total" in title.lower()
+        if title not in labels and (is_sum or row >= sheet.n_rows - len(found)):
+            raise ValueError(
+                f"There is a row of totals, {title!r}, on {sheet.place(row)}; remove it, or if "
+                "that is a class, list the classes in --labels."
+            )
+
+
+def refuse_second_header(columns: Sequence[Column]) -> None:
+    """A row that repeats the columns' names, as where two files were joined end to end."""
+    sheet = columns[0].sheet
+    if sheet.header is None or len({column.cell for column in columns}) < 2:
+        return
+    # The first cell of a later file may still carry its byte order mark.
+    same = " AND ".join(f"{column.cell} IN (?, chr(65279) || ?)" for column in columns)
+    names = (column.name for column in columns for _ in range(2))
+    row = sheet.database.first(f"SELECT min(rowid) FROM {sheet.table} WHERE {same}", *names)
+    if row is not None:
+        raise ValueError(f"The header stands again on {sheet.place(row)}; remove that row.")
+
+
+def refuse_bare_totals(sheet: Sheet, columns: Sequence[Array]) -> None:
+    """A last row that is the sum of all the others, in every column of numbers."""
+    if sheet.header is None or sheet.n_rows <= _FEWEST_SUMMED or len(columns) < 2:
+        return
+    if all(
+        c.dtype != object
+        and abs(c[-1]) > abs(c[:-1]).max()
+        and np.isclose(c[-1], c[:-1].sum(), 1e-3)
+        for c in columns
+    ):
+        raise ValueError(
+            f"The last row, on {sheet.place(sheet.n_rows - 1)}, is the sum of the others; remove "
+            "that row of totals."
+        )

@@ -1,0 +1,71 @@
+"""Reword the library's messages for someone who typed a command."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from .._warnings import held_back, warn
+from .inputs import Inputs
+
+_PHRASES = {
+    r"task='(\w+)'": r"--task \1",
+    r"pos_label=(?:'([^']*)'|([-\w]+(?:\.\d+)?))": r"--pos-label \1\2",
+    r"\b(task|threshold|labels)=(?![\w'\[])": r"--\1",
+    r"\bpos_label\b=?": "--pos-label",
+    r"(?:\b(?<=outside )|^|(?<=; )|(?<=\. ))labels(?= (?:holds|lists|has|at)\b)": "--labels",
+    r"^(threshold|ci|seed)\b": r"--\1",
+    r"list_metrics\(\)": "`evalkit metrics`",
+    r"use metric\('(\w+)', (\w+)=\.\.\.\)": r'write "\1(\2=...)"',
+    r"pass the output of predict_proba, with": "give --pred",
+    r", or use evaluate\(\), which does": "",
+    r"drop that row from every argument": "remove that row",
+    r" Choose another value, or silence this, with zero_division=\.": "",
+    r"With predictions\[(.*?)\] as y_pred": r"With \1 as --pred",
+}
+_NOTES = {
+    ".groups or .to_pandas()": "--json",
+    "Weighted by sample_weight": "Weighted by --weight",
+    "pass threshold=": "pass --threshold",
+}
+
+
+def reworded(message: str, inputs: Inputs | None = None) -> str:
+    """With flags for keyword arguments, columns for arrays and lines for positions."""
+    for pattern, replacement in _PHRASES.items():
+        message = re.sub(pattern, replacement, message)
+    if inputs is None:
+        return message
+
+    def place(match: re.Match[str]) -> str:
+        row, is_predicted = int(match[1]), re.search(r"\b(y_pred|predicted) has", message)
+        if not is_predicted:
+            return f"on {inputs.truth[0].sheet.place(row)}"
+        row = row if inputs.order is None else int(inputs.order[row])
+        name = f" in {inputs.predicted[int(match[2])].name!r}" if match[2] else ""
+        return f"on {inputs.predicted[0].sheet.place(row)}{name}"
+
+    names = {"y_true": "--truth", "y_pred": "--pred", "sample_weight": "--weight"}
+    message = re.sub(r"at row (\d+)(?:, column (\d+))?", place, message, count=1)
+    return re.sub(
+        r"(?<![\w'/])(y_true|y_pred|sample_weight)(?![\w'./]\w)", lambda m: names[m[1]], message
+    )
+
+
+def print_result(*results: object) -> None:
+    """Print results, with flags where their notes name Python's options."""
+    text = "\n\n".join(map(str, results))
+    for python, command in _NOTES.items():
+        text = text.replace(python, command)
+    print(text)
+
+
+@contextmanager
+def in_command_terms(inputs: Inputs | None = None) -> Iterator[None]:
+    """Reword the errors and warnings of what runs inside."""
+    try:
+        with held_back() as held:
+            yield
+    except ValueError as error:
+        raise ValueError(reworded(str(error), inputs)) from error
+    for message, category in held.items():
+        warn(reworded(message, inputs), category)

@@ -1,0 +1,67 @@
+"""The reliability diagram."""
+
+from typing import Any
+
+import numpy as np
+
+from .._core.score_rows import ClassRows
+from .._registry import metric
+from .._typing import Data, Label
+from ._drawing import axes_for, entry, finish, models_in, next_style, reference_line, unit_square
+from ._reading import scored
+
+
+def calibration(
+    y_true: Data,
+    y_proba: Data,
+    *,
+    n_bins: int = 10,
+    strategy: str = "uniform",
+    pos_label: Label = None,
+    labels: Data = None,
+    sample_weight: Data = None,
+    ax: Any = None,
+) -> Any:
+    """Draw how often things happen against their probability, with the ECE in the legend.
+
+    A marker's size shows its bin's share of the rows.
+
+    Parameters
+    ----------
+    y_true, pos_label, labels, sample_weight, ax
+        As for `roc`.
+    y_proba : array-like, or dict of model to array-like
+        Probabilities. With more than two classes, each row's highest is judged.
+    n_bins, strategy
+        As for `expected_calibration_error`.
+
+    Returns
+    -------
+    matplotlib Axes
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ax = ek.plot.calibration([0, 0, 0, 1], [0.25] * 4)
+    >>> [text.get_text() for text in ax.get_legend().get_texts()]
+    ['ECE 0.000', 'perfectly calibrated']
+    """
+    ece, options = (
+        metric("ece", n_bins=n_bins, strategy=strategy),
+        (sample_weight, pos_label, labels),
+    )
+    jobs = {
+        n: scored(ece, n, y_true, p, *options) for n, p in models_in(y_proba, "y_proba").items()
+    }
+    ax = axes_for(ax)
+    for model, job in jobs.items():
+        weight, predicted, observed = np.array(job.summary)[:, job.summary.weight > 0]
+        x, y, style = predicted / weight, observed / weight, next_style(ax, marker=True)
+        ax.plot(x, y, label=entry(model, value=f"ECE {job.value:.3f}"), markersize=3, **style)
+        sizes = 10 + 200 * weight / weight.sum()
+        ax.scatter(x, y, sizes, color=style["color"], marker=style["marker"], zorder=3)
+    reference_line(ax, [0, 1], [0, 1], "perfectly calibrated")
+    unit_square(ax)
+    if isinstance(job.rows, ClassRows) and len(job.rows.classes) > 2:
+        return finish(ax, "Probability of the likeliest class", "Share that is right", "upper left")
+    return finish(ax, "Predicted probability", "Observed share of positives", "upper left")

@@ -1,0 +1,110 @@
+"""The confusion matrix as a picture."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .._core.arithmetic import ratio
+from .._inputs.classes import as_label_list
+from .._inputs.containers import ordered_categories
+from .._inputs.options import check_choice
+from .._typing import Array, Data, Label
+from ._drawing import AS_TYPED, axes_for, finish, shorten
+from ._reading import scored
+
+MOST_CLASSES = 2_000
+_MOST_WITH_NUMBERS, _MOST_TICKS = 20, 60
+_SCALES = {
+    None: ("Rows", None),
+    "true": ("Share of the true class", 1),
+    "pred": ("Share of the predicted class", 0),
+    "all": ("Share of all rows", (0, 1)),
+}
+
+
+def confusion(
+    y_true: Data,
+    y_pred: Data,
+    *,
+    normalize: str | None = None,
+    task: str | None = None,
+    threshold: float | None = None,
+    pos_label: Label = None,
+    labels: Data = None,
+    sample_weight: Data = None,
+    ax: Any = None,
+) -> Any:
+    """Draw the confusion matrix, with the truth in rows and the accuracy in the title.
+
+    Parameters
+    ----------
+    y_true, y_pred, task, threshold, pos_label, sample_weight
+        As for `evaluate`, so `y_pred` may hold labels or scores.
+    normalize : {"true", "pred", "all"}, optional
+        Show shares of each row, of each column or of the whole, in place of counts.
+    labels : array-like, optional
+        Every class, in the order to show. There may be up to 2,000; cells show their numbers for up
+        to 20.
+    ax : matplotlib Axes, optional
+        Where to draw; by default a new figure that suits the number of classes.
+
+    Returns
+    -------
+    matplotlib Axes
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.plot.confusion(["cat", "dog", "dog"], ["cat", "cat", "dog"]).get_title()
+    'Accuracy 0.667'
+    """
+    check_choice("normalize", normalize, tuple(_SCALES))
+    job = scored("accuracy", "", y_true, y_pred, sample_weight, pos_label, labels, threshold, task)
+    order = ordered_categories(y_true) if labels is None else as_label_list(labels)
+    pairs = job.rows.pair_counts()
+    pairs = pairs.select(order if order and set(order) >= set(pairs.classes) else None)
+    if (size := len(pairs.classes)) > MOST_CLASSES:
+        raise ValueError(
+            f"There are {size:,} classes, and a picture has room for {MOST_CLASSES:,}; merge some, "
+            "or use classification_report."
+        )
+    cells = pairs.true * size + pairs.predicted
+    matrix = np.bincount(cells, pairs.weight * pairs.unit, size * size).reshape(size, size)
+    scale, axis = _SCALES[normalize]
+    if normalize is not None:
+        matrix = np.nan_to_num(ratio(matrix, matrix.sum(axis, keepdims=True)))
+    elif sample_weight is not None:
+        scale = "Weight"
+
+    side = min(4 + 0.14 * size, 11)
+    ax = axes_for(ax, (side + 1, side))
+    # On a linear scale the diagonal would wash out the errors, which are what one looks for.
+    from matplotlib.colors import PowerNorm
+
+    image = ax.imshow(matrix, cmap="Blues", norm=PowerNorm(0.5, 0, matrix.max()))
+    ax.figure.colorbar(image, ax=ax, label=scale, shrink=0.8)
+    room = 72 * min(ax.bbox.size) / ax.figure.dpi / size  # points for each class
+    _name_classes(ax, list(map(shorten, pairs.classes)), room)
+    if size <= _MOST_WITH_NUMBERS:
+        _write_numbers(ax, matrix, normalize is not None, room)
+    ax.grid(False)
+    ax.set_title(f"Accuracy {job.value:.3f}")
+    return finish(ax, "Predicted class", "True class", None)
+
+
+def _name_classes(ax: Any, names: list[str], room: float) -> None:
+    step = max(math.ceil(len(names) / _MOST_TICKS), math.ceil(5 / room))
+    places, size = range(0, len(names), step), min(10, 0.75 * room * step)
+    is_crowded = 0.65 * size * max(map(len, names)) > room * step
+    ax.set_yticks(places, names[::step], fontsize=size, **AS_TYPED)
+    ax.set_xticks(places, names[::step], fontsize=size, rotation=90 * is_crowded, **AS_TYPED)
+
+
+def _write_numbers(ax: Any, matrix: Array, are_shares: bool, room: float) -> None:
+    form = ".2f" if are_shares else ".3g" if (matrix % 1).any() or matrix.max() >= 1e10 else ",.0f"
+    size = min(11, 1.3 * room / max(len(format(value, form)) for value in matrix.flat))
+    for (row, column), value in np.ndenumerate(matrix):
+        colour = "white" if value > 0.36 * matrix.max() else "black"
+        style = {"ha": "center", "va": "center", "color": colour, "fontsize": size}
+        ax.text(column, row, format(value, form), **style)

@@ -1,0 +1,169 @@
+"""The ROC curve and the precision-recall curve."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._core.score_rows import BinaryRows
+from .._core.sorted_counts import SortedCounts
+from .._typing import Array, Data, Label
+from ..probabilistic._areas import precision_area, roc_area
+from ._drawing import (
+    GREY,
+    axes_for,
+    entry,
+    finish,
+    models_in,
+    next_style,
+    reference_line,
+    thin,
+    unit_square,
+)
+from ._reading import scored
+
+# With more curves than this, only the weakest classes are named.
+_MOST_NAMED, _WEAKEST_NAMED = 8, 4
+
+
+class _Curve(NamedTuple):
+    metric: str
+    abbreviation: str
+    area: Callable[[SortedCounts], Any]
+    points: Callable[[Array, Array], tuple[Array, Array]]  # from the running tp and fp
+    drawstyle: str
+
+
+def _roc_points(tp: Array, fp: Array) -> tuple[Array, Array]:
+    return np.append(0, fp / fp[-1]), np.append(0, tp / tp[-1])
+
+
+def _precision_points(tp: Array, fp: Array) -> tuple[Array, Array]:
+    precision = tp / (tp + fp)
+    return np.append(0, tp / tp[-1]), np.append(precision[0], precision)
+
+
+_ROC = _Curve("auc", "AUC", roc_area, _roc_points, "default")
+# Steps, since the area under them is the average precision; straight lines would flatter it.
+_PRECISION = _Curve("average_precision", "AP", precision_area, _precision_points, "steps-pre")
+
+
+def roc(
+    y_true: Data,
+    y_score: Data,
+    *,
+    pos_label: Label = None,
+    labels: Data = None,
+    sample_weight: Data = None,
+    ax: Any = None,
+) -> Any:
+    """Draw the true against the false positive rate, with the AUC in the legend.
+
+    Parameters
+    ----------
+    y_true, pos_label, labels, sample_weight
+        As for `evaluate`.
+    y_score : array-like, or dict of model to array-like
+        Scores. A matrix gives each class a curve against the rest; of many, the weakest are named.
+    ax : matplotlib Axes, optional
+        Where to draw; by default a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ax = ek.plot.roc([0, 0, 1, 1], {"old": [0.1, 0.6, 0.5, 0.9], "new": [0, 1, 2, 3]})
+    >>> [text.get_text() for text in ax.get_legend().get_texts()]
+    ['old (AUC 0.750)', 'new (AUC 1.000)', 'chance']
+    """
+    ax, _ = _draw(_ROC, ax, y_true, y_score, sample_weight, pos_label, labels)
+    reference_line(ax, [0, 1], [0, 1], "chance")
+    return finish(ax, "False positive rate", "True positive rate", "lower right")
+
+
+def precision_recall(
+    y_true: Data,
+    y_score: Data,
+    *,
+    pos_label: Label = None,
+    labels: Data = None,
+    sample_weight: Data = None,
+    ax: Any = None,
+) -> Any:
+    """Draw precision against recall, with the average precision in the legend.
+
+    Parameters
+    ----------
+    y_true, y_score, pos_label, labels, sample_weight, ax
+        As for `roc`.
+
+    Returns
+    -------
+    matplotlib Axes
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ax = ek.plot.precision_recall([0, 0, 0, 1], [0.1, 0.6, 0.2, 0.5])
+    >>> [text.get_text() for text in ax.get_legend().get_texts()]
+    ['AP 0.500', 'chance (0.25)']
+    """
+    ax, shares = _draw(_PRECISION, ax, y_true, y_score, sample_weight, pos_label, labels)
+    chance, of_what = np.mean(shares), ", mean of the classes" * (len(shares) > 1)
+    reference_line(ax, [0, 1], [chance, chance], f"chance ({chance:.2g}{of_what})")
+    return finish(ax, "Recall", "Precision", "upper right" if len(shares) > _MOST_NAMED else "best")
+
+
+def _draw(
+    curve: _Curve, ax: Any, y_true: Data, y_score: Data, *options: Any
+) -> tuple[Any, list[float]]:
+    """The axes, and each class's share of the rows."""
+    models = models_in(y_score, "y_score")
+    jobs = {name: scored(curve.metric, name, y_true, s, *options) for name, s in models.items()}
+    ax = axes_for(ax)
+    for model, job in jobs.items():
+        rows = job.rows.ranked()
+        if isinstance(rows, BinaryRows):
+            rankings: dict[Any, SortedCounts] = {"": rows.sorted_counts()}
+        else:
+            rankings = dict(zip(rows.classes, rows.column_counts()))
+        areas = {name: float(curve.area(counts)) for name, counts in rankings.items()}
+        named = list(areas)
+        if len(areas) > 1 and len(areas) * len(jobs) > _MOST_NAMED:
+            named = sorted(areas, key=lambda n: np.nan_to_num(areas[n], nan=2))[:_WEAKEST_NAMED]
+            named = named if len(jobs) == 1 else []
+        for name in named:
+            label = entry(model, name, value=f"{curve.abbreviation} {areas[name]:.3f}")
+            _plot(ax, curve, rankings[name], label=label, **next_style(ax))
+        if len(areas) > 1:
+            others = [counts for name, counts in rankings.items() if name not in named]
+            mean = f"mean {curve.abbreviation} {job.value:.3f}"
+            _plot_rest(ax, curve, others, model, mean, is_overlaid=len(jobs) > 1)
+    unit_square(ax)
+    return ax, [c.positive / (c.positive + c.negative) for c in rankings.values()]
+
+
+def _plot(ax: Any, curve: _Curve, counts: SortedCounts, **style: Any) -> None:
+    x = y = np.empty(0)
+    if not np.isnan(curve.area(counts)):
+        _, positive, negative = counts.joined()
+        x, y = thin(*curve.points(positive.cumsum(), negative.cumsum()))
+    ax.plot(x, y, drawstyle=curve.drawstyle, **style)
+
+
+def _plot_rest(
+    ax: Any, curve: _Curve, rankings: list[SortedCounts], model: str, mean: str, is_overlaid: bool
+) -> None:
+    """The classes that are not named, as faint lines under one entry, and the mean of all."""
+    if not rankings:
+        ax.plot([], [], linestyle="", label=entry(model, value=mean), gid="summary")
+        return
+    style = next_style(ax) if is_overlaid else {"color": GREY, "gid": "summary"}
+    what = f"{len(rankings):,} {'classes' if is_overlaid else 'others'}"
+    ax.plot([], [], label=entry(model, what, value=f"{mean} of all"), linewidth=1, **style)
+    faint = {**style, "gid": None, "linewidth": 0.7, "alpha": 0.5, "zorder": 1.5}
+    for counts in rankings:
+        _plot(ax, curve, counts, **faint)

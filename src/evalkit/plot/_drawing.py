@@ -1,0 +1,109 @@
+"""What the plots share: axes, line styles, a legend of literal text, and thinning."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from .._inputs.labels import starts_run
+from .._optional import require
+from .._typing import Array, Data
+
+# Okabe and Ito's colours, which stay apart under colour blindness. The dashes do so in grey.
+_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#8C6D31")
+_DASHES = (
+    "-",
+    "--",
+    "-.",
+    (0, (1, 1)),
+    (0, (6, 1, 1, 1, 1, 1)),
+    (0, (8, 3)),
+    (0, (3, 3)),
+    (0, (8, 1, 3, 1)),
+)
+_MARKERS = "os^DvP*X"
+_COLUMNS_DRAWN = 2000  # finer than the pixels of a page-wide figure
+_LONGEST_TEXT = 40
+_ABOVE = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": 3, "frameon": False}
+GREY = "#888888"
+AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
+
+
+def axes_for(ax: Any, size: tuple[float, float] = (5.4, 4.6)) -> Any:
+    """The caller's axes, or those of a new figure."""
+    if ax is not None:
+        return ax
+    pyplot = require("matplotlib.pyplot", "plot", "Plotting")
+    return pyplot.subplots(figsize=size, layout="constrained")[1]
+
+
+def models_in(predictions: Data, name: str) -> dict[Any, Data]:
+    """Each model's predictions by its name, which is empty if there is just one."""
+    if not isinstance(predictions, Mapping):
+        return {"": predictions}
+    if not predictions:
+        raise ValueError(f"{name} is an empty dict; map each model's name to its predictions.")
+    return dict(predictions)
+
+
+def shorten(value: Any) -> str:
+    """A name on one line, with its middle cut if it would crowd out the plot."""
+    text, half = " ".join(str(value).splitlines()), _LONGEST_TEXT // 2
+    return text if len(text) <= _LONGEST_TEXT else f"{text[:half]}…{text[1 - half :]}"
+
+
+def entry(*names: Any, value: str = "") -> str:
+    """A line of a legend: whose it is, and its metric."""
+    named = ", ".join(filter(None, map(shorten, names)))
+    return f"{named} ({value})" if named and value else named or value
+
+
+def next_style(ax: Any, marker: bool = False) -> dict[str, Any]:
+    """The style of a new series, apart from those already on the axes."""
+    count = sum(line.get_gid() == "series" for line in ax.get_lines())
+    style = {"color": _COLOURS[count % len(_COLOURS)], "linestyle": _DASHES[count % len(_DASHES)]}
+    return {**style, "gid": "series", "marker": _MARKERS[count % len(_MARKERS)] if marker else ""}
+
+
+def reference_line(ax: Any, x: Any, y: Any, label: str, transform: Any = None) -> None:
+    """Draw the line of chance or of perfection, unless an earlier call has."""
+    if label not in (line.get_label() for line in ax.get_lines()):
+        style = {"color": GREY, "linestyle": ":", "linewidth": 1, "zorder": 1, "gid": "reference"}
+        ax.plot(x, y, label=label, transform=transform or ax.transData, **style)
+
+
+def finish(ax: Any, x_label: str, y_label: str, legend_at: str | None) -> Any:
+    """Label the axes, and list the series and then the reference lines."""
+    ax.set_xlabel(x_label, **AS_TYPED)
+    ax.set_ylabel(y_label, **AS_TYPED)
+    ours = [ln for ln in ax.get_lines() if ln.get_gid() in ("series", "summary", "reference")]
+    others = [found for found in ax.get_legend_handles_labels()[0] if found not in ours]
+    handles = others + sorted(ours, key=lambda line: line.get_gid() == "reference")
+    if legend_at is not None and handles:
+        place = _ABOVE if legend_at == "above" else {"loc": legend_at}
+        # The texts are set afterwards, or one that starts with an underscore would be left out.
+        legend = ax.legend(handles, ["x"] * len(handles), fontsize="small", handlelength=3, **place)
+        for text, handle in zip(legend.get_texts(), handles):
+            text.update({"text": handle.get_label(), **(AS_TYPED if handle in ours else {})})
+    return ax
+
+
+def unit_square(ax: Any) -> None:
+    """Both axes from 0 to 1, with room for a line along an edge."""
+    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+
+
+def thin(x: Array, y: Array) -> tuple[Array, Array]:
+    """Of a curve whose x only rises or only falls, the points that decide how it looks.
+
+    Those are the first, last, lowest and highest in each narrow column of the plot.
+    """
+    if len(x) <= 4 * _COLUMNS_DRAWN:
+        return x, y
+    share = (x / 2 - x[0] / 2) / ((x[-1] / 2 - x[0] / 2) or 1)
+    starts = np.flatnonzero(starts_run((share * _COLUMNS_DRAWN).astype(np.int16))).tolist()
+    kept = set()
+    for start, stop in zip(starts, [*starts[1:], len(x)]):
+        column = y[start:stop]
+        kept |= {start, stop - 1, start + int(column.argmin()), start + int(column.argmax())}
+    return x[at := sorted(kept)], y[at]

@@ -1,0 +1,122 @@
+"""Values with their intervals, one below the other."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from .._inputs.errors import ArgumentError, listing
+from .._results.comparison import Comparison
+from .._results.estimate import Estimate
+from .._results.groups import format_key
+from .._results.report import Report
+from .._results.tables import format_level, format_number
+from ._drawing import AS_TYPED, axes_for, finish, next_style, reference_line, shorten
+
+_MOST_NAMED = 60
+
+# For each model, the estimate on each line of the plot.
+Series = dict[str, dict[Any, Estimate]]
+
+
+def intervals(result: Any, metric: str | None = None, *, ax: Any = None) -> Any:
+    """Draw values with their intervals.
+
+    Parameters
+    ----------
+    result : Report, dict of model to Report, or Comparison
+        From `evaluate` with ``ci=``, or from `compare`. A report gets a line for each metric, or
+        with ``by=`` for each group; over 60 groups are sorted by value and not named.
+    metric : str, optional
+        The key of the one metric to draw. With groups, the first by default.
+    ax : matplotlib Axes, optional
+        Where to draw; by default a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> report = ek.evaluate([0, 1] * 50, [0, 1] * 40 + [1, 0] * 10, ci=0.9)
+    >>> ek.plot.intervals(report).get_xlabel()
+    'Value, with 90% interval'
+    """
+    if isinstance(result, Comparison):
+        return _draw_comparison(result, ax)
+    reports = {"": result} if isinstance(result, Report) else result
+    if not (
+        isinstance(reports, Mapping)
+        and reports
+        and all(isinstance(r, Report) for r in reports.values())
+    ):
+        raise ArgumentError("result must be from evaluate or compare, or be a dict of reports.")
+    levels = {report.ci for report in reports.values()}
+    if None in levels or len(levels) > 1:
+        raise ValueError("Every report needs intervals of one level; evaluate with ci=0.95.")
+    return draw_reports(dict(reports), metric, ax)
+
+
+def draw_reports(reports: dict[str, Report], metric: str | None, ax: Any) -> Any:
+    """The same for checked reports, which need not have intervals."""
+    first = next(iter(reports.values()))
+    if metric is not None and not all(metric in report for report in reports.values()):
+        raise ValueError(
+            f"metric is {metric!r}, which a report lacks; the first has {listing([*first])}."
+        )
+    with_interval = "" if first.ci is None else f", with {format_level(first.ci)} interval"
+    if first._groups is None:
+        series = {
+            n: {k: e for k, e in r.items() if metric in (None, k)} for n, r in reports.items()
+        }
+        return finish(_draw(series, ax), f"Value{with_interval}", "Metric", "above")
+    key = metric or next(iter(first))
+    series = {
+        n: {g: r[key] for g, r in (found.groups or {}).items()} for n, found in reports.items()
+    }
+    ax = _draw(series, ax)
+    if len(reports) == 1:
+        label = f"all rows ({format_number(first[key])})"
+        reference_line(ax, [first[key]] * 2, [0, 1], label, ax.get_xaxis_transform())
+    return finish(ax, f"{key}{with_interval}", first._groups.title(), "above")
+
+
+def _draw_comparison(comparison: Comparison, ax: Any) -> Any:
+    found = {model: Estimate(d.difference, d.low, d.high) for model, d in comparison.items()}
+    ax, baseline = _draw({"": found}, ax), shorten(comparison.baseline)
+    score = format_number(comparison.scores[comparison.baseline])
+    reference_line(ax, [0, 0], [0, 1], f"{baseline} ({score})", ax.get_xaxis_transform())
+    level = format_level(comparison.ci)
+    return finish(ax, f"Difference in {comparison.metric}, with {level} interval", "Model", "above")
+
+
+def _draw(series: Series, ax: Any) -> Any:
+    keys = list(dict.fromkeys(key for found in series.values() for key in found))
+    if is_crowded := len(keys) > _MOST_NAMED:
+        first = next(iter(series.values()))
+        keys.sort(key=lambda key: -np.nan_to_num(first.get(key, math.nan), nan=-math.inf))
+    height = 4.6 if is_crowded else min(1.6 + 0.2 * len(keys) * (len(series) + 0.5), 12)
+    ax, place = axes_for(ax, (6.4, height)), {key: at for at, key in enumerate(keys)}
+    for number, (model, found) in enumerate(series.items()):
+        y = np.array([place[key] for key in found]) + 0.6 * ((number + 0.5) / len(series) - 0.5)
+        x, low, high = np.array([(e, e.low, e.high) for e in found.values()], float).T
+        style = next_style(ax, marker=True) | {
+            "linestyle": "",
+            "markersize": 2 if is_crowded else 6,
+        }
+        ax.plot(x, y, label=shorten(model), **style | ({"gid": None} if model == "" else {}))
+        # An unbounded interval runs to the edge of all that is finite.
+        finite = np.r_[x, low, high][np.isfinite(np.r_[x, low, high])]
+        ends = np.clip([low, high], finite.min(), finite.max()) if len(finite) else (low, high)
+        ax.hlines(
+            y,
+            *np.where(np.isnan(x), math.nan, ends),
+            color=style["color"],
+            linewidth=0.5 if is_crowded else 1.5,
+        )
+    if not is_crowded:
+        ax.set_yticks(range(len(keys)), [shorten(format_key(key)) for key in keys], **AS_TYPED)
+    ax.set_ylim(len(keys) - 0.5, -0.5)
+    return ax

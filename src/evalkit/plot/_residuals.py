@@ -1,0 +1,86 @@
+"""A regressor's errors against its predictions."""
+
+from typing import Any
+
+import numpy as np
+
+from .._results.tables import format_number
+from .._typing import Array, Data
+from ._drawing import axes_for, entry, finish, models_in, next_style, reference_line
+from ._reading import scored
+
+_MOST_SAMPLED, _GRID, _MOST_BINS, _ROWS_PER_BIN = 5000, 150, 20, 15
+
+
+def residuals(y_true: Data, y_pred: Data, *, sample_weight: Data = None, ax: Any = None) -> Any:
+    """Draw each row's error against its prediction, with their running mean and the RMSE.
+
+    Of long data, a sample shows the density, and every outlying point is still drawn.
+
+    Parameters
+    ----------
+    y_true : array-like
+        One number for each row.
+    y_pred : array-like, or dict of model to array-like
+        The predictions.
+    sample_weight : array-like, optional
+        Weights for the RMSE and the running mean.
+    ax : matplotlib Axes, optional
+        Where to draw; by default a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ax = ek.plot.residuals([1, 2, 3], [1.5, 2.5, 2.5])
+    >>> [text.get_text() for text in ax.get_legend().get_texts()]
+    ['RMSE 0.5000', 'no error']
+    """
+    models = models_in(y_pred, "y_pred")
+    jobs = {name: scored("rmse", name, y_true, p, sample_weight) for name, p in models.items()}
+    for job in jobs.values():
+        job.rows.require_one_output("a plot of residuals")
+    ax = axes_for(ax, (6.4, 4.4))
+    for model, job in jobs.items():
+        rows, style = job.rows.weighing_rows(), next_style(ax, marker=True)
+        x = rows.predicted.astype(np.float64, copy=False)
+        y = rows.true - x
+        shown = _representatives(x, y)
+        opacity = float(np.clip(12 / np.sqrt(len(shown)), 0.25, 0.7))
+        dots = {"color": style["color"], "marker": style["marker"], "linewidths": 0}
+        ax.scatter(x[shown], y[shown], 12, alpha=opacity, **dots)
+        label = entry(model, value=f"RMSE {format_number(job.value)}")
+        trend = _running_mean(x, y, rows.weights.values)
+        ax.plot(
+            *trend, label=label, markersize=5, markeredgecolor="black", markeredgewidth=0.6, **style
+        )
+    reference_line(ax, [0, 1], [0, 0], "no error", ax.get_yaxis_transform())
+    return finish(ax, "Predicted value", "Residual (true − predicted)", "upper left")
+
+
+def _representatives(x: Array, y: Array) -> Array:
+    """A random sample, and a row from each cell of a fine grid that the sample left empty."""
+    if len(x) <= 2 * _MOST_SAMPLED:
+        return np.arange(len(x))
+    column, row = (
+        ((v - v.min()) / (np.ptp(v) or 1) * (_GRID - 1)).astype(np.int32) for v in (x, y)
+    )
+    cell = column * _GRID + row
+    sample = np.random.default_rng(0).choice(len(x), _MOST_SAMPLED, replace=False)
+    example = np.full(_GRID * _GRID, -1)
+    example[cell] = np.arange(len(x))
+    example[cell[sample]] = -1
+    return np.concatenate([sample, example[example >= 0]])
+
+
+def _running_mean(x: Array, y: Array, weight: Array | None) -> tuple[Array, Array]:
+    """The means of both in bins with equally many rows."""
+    n_bins = int(np.clip(len(x) // _ROWS_PER_BIN, 1, _MOST_BINS))
+    edges = np.quantile(x[:: 1 + len(x) // 100_000], np.arange(1, n_bins) / n_bins)
+    bins = edges.searchsorted(x)
+    totals = np.bincount(bins, weight)
+    x, y = (np.bincount(bins, v if weight is None else v * weight)[totals > 0] for v in (x, y))
+    return x / totals[totals > 0], y / totals[totals > 0]

@@ -1,0 +1,157 @@
+import itertools
+import sys
+
+import matplotlib as mpl
+import numpy as np
+import pytest
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from scipy import ndimage
+from sklearn import metrics as sk
+
+import evalkit as ek
+from evalkit.plot import _curves
+
+RNG = np.random.default_rng(0)
+Y = RNG.integers(2, size=200)
+P, Q, W = ((Y + 2 * RNG.random(200)) / 3).round(2), RNG.random(200), RNG.random(200)
+ODD = ["_hidden", r"$\bad$ and $5"]
+MODELS = dict(zip(ODD, (P, Q)))
+PLOTS = {
+    "roc": lambda ax: ek.plot.roc(Y, MODELS, ax=ax),
+    "precision_recall": lambda ax: ek.plot.precision_recall(Y, MODELS, ax=ax),
+    "calibration": lambda ax: ek.plot.calibration(Y, MODELS, ax=ax),
+    "thresholds": lambda ax: ek.plot.thresholds(Y, MODELS, ax=ax),
+    "residuals": lambda ax: ek.plot.residuals(W, MODELS, ax=ax),
+    "confusion": lambda ax: ek.plot.confusion(np.array(ODD)[Y], np.array(ODD)[Y[::-1]], ax=ax),
+    "reports": lambda ax: ek.plot.intervals(
+        {n: ek.evaluate(Y, p, "auc", ci=0.9) for n, p in MODELS.items()}, ax=ax
+    ),
+    "groups": lambda ax: ek.plot.intervals(
+        ek.evaluate(P, Q, "mae", by=np.array(ODD)[Y], ci=0.9), ax=ax
+    ),
+    "comparison": lambda ax: ek.plot.intervals(ek.compare(Y, MODELS, "auc"), ax=ax),
+}
+
+
+def new_axes():
+    return FigureCanvasAgg(Figure(layout="constrained")).figure.subplots()
+
+
+def pixels(ax):
+    ax.figure.canvas.draw()
+    return np.asarray(ax.figure.canvas.buffer_rgba()).astype(int)
+
+
+def legend(ax):
+    return [text.get_text() for text in ax.get_legend().get_texts()] if ax.get_legend() else []
+
+
+@pytest.mark.parametrize("name", PLOTS)
+def test_each_draws_on_its_axes_with_names_as_typed_and_no_global_change(name):
+    style, ax = dict.copy(mpl.rcParams), new_axes()
+    assert PLOTS[name](ax) is ax
+    pixels(ax)  # which would fail on the names if they were read as mathematics
+    assert ax.get_xlabel()
+    assert ax.get_ylabel()
+    shown = " ".join(legend(ax) + [tick.get_text() for tick in ax.get_yticklabels()])
+    assert all(odd in shown for odd in ODD)
+    series = [(ln.get_linestyle(), ln.get_marker()) for ln in ax.lines if ln.get_gid() == "series"]
+    assert len(set(series)) == len(series)
+    assert dict.copy(mpl.rcParams) == style
+
+
+def test_the_curves_are_scikit_learns():
+    ax = ek.plot.roc(Y, P, sample_weight=W, ax=new_axes())
+    curve = sk.roc_curve(Y, P, sample_weight=W, drop_intermediate=False)[:2]
+    np.testing.assert_allclose(ax.lines[0].get_data(), curve)
+    assert legend(ax) == [f"AUC {sk.roc_auc_score(Y, P, sample_weight=W):.3f}", "chance"]
+    ax = ek.plot.precision_recall(Y, P, ax=new_axes())
+    recall, precision = ax.lines[0].get_data()
+    assert np.diff(recall) @ precision[1:] == pytest.approx(sk.average_precision_score(Y, P))
+    assert ax.lines[1].get_ydata()[0] == Y.mean()
+    ax = ek.plot.calibration(Y, Q, n_bins=4, ax=new_axes())
+    np.testing.assert_allclose(ax.lines[0].get_data()[::-1], ek.calibration_curve(Y, Q, n_bins=4))
+    at, f1 = ek.plot.thresholds(Y, P, "f1", ax=new_axes()).lines[0].get_data()
+    np.testing.assert_allclose(f1[::9], [sk.f1_score(Y, t <= P) for t in at[::9]])
+
+
+def test_the_confusion_matrix_has_the_truth_in_rows():
+    ax = ek.plot.confusion(Y, P, threshold=0.3, labels=[1, 0], normalize="true", ax=new_axes())
+    expected = sk.confusion_matrix(Y, P >= 0.3, labels=[1, 0], normalize="true")
+    np.testing.assert_allclose(ax.images[0].get_array(), expected)
+    assert [text.get_text() for text in ax.texts] == [f"{share:.2f}" for share in expected.flat]
+
+
+def test_intervals_are_drawn_from_low_to_high():
+    report = ek.evaluate(Y, P, ["auc", "recall"], ci=0.9)
+    segments = ek.plot.intervals(report, ax=new_axes()).collections[0].get_segments()
+    assert [ends[:, 0].tolist() for ends in segments] == [[e.low, e.high] for e in report.values()]
+
+
+def test_a_second_call_adds_to_the_first():
+    ax = ek.plot.roc(Y, {"_b": Q}, ax=ek.plot.roc(Y, {"a": P}, ax=new_axes()))
+    assert [text.split()[0] for text in legend(ax)] == ["a", "_b", "chance"]
+    assert ax.lines[0].get_linestyle() != ax.lines[-1].get_linestyle()
+
+
+@pytest.mark.parametrize("plot", [ek.plot.roc, ek.plot.precision_recall])
+def test_thinning_makes_no_visible_change(plot, monkeypatch):
+    y = np.random.default_rng(0).random(100_000) < 0.1
+    scores = np.random.default_rng(1).normal(y)
+    thinned = plot(y, scores, ax=new_axes())
+    monkeypatch.setattr(_curves, "thin", lambda *curve: curve)
+    whole = plot(y, scores, ax=new_axes())
+    assert len(thinned.lines[0].get_xdata()) < 8005 < len(whole.lines[0].get_xdata())
+    # The ink of either lies within one pixel of the other's, which allows only for antialiasing.
+    inks = [pixels(ax)[..., 2] - pixels(ax)[..., 0] > 60 for ax in (thinned, whole)]
+    assert inks[0].sum() > 1000
+    for own, other in (inks, inks[::-1]):
+        assert not (own & ~ndimage.binary_dilation(other, np.ones((3, 3)))).any()
+
+
+def test_thinned_residuals_keep_every_outlier():
+    errors = np.random.default_rng(0).standard_t(2, 100_000)
+    ax = ek.plot.residuals(errors + np.arange(100_000), np.arange(100_000), ax=new_axes())
+    shown = ax.collections[0].get_offsets()[:, 1]
+    assert len(shown) < 10_000
+    assert [shown.min(), shown.max()] == pytest.approx([errors.min(), errors.max()])
+
+
+def test_fifty_classes_stay_legible():
+    y = np.arange(1000) % 50
+    p = (
+        np.random.default_rng(0).dirichlet(np.ones(50), 1000) / 2
+        + np.eye(50)[np.where(y == 7, 8, y)] / 2
+    )
+    names = legend(ek.plot.roc(y, p, ax=new_axes()))
+    assert len(names) == 6
+    assert names[0].startswith("7 (AUC")
+    ax = ek.plot.confusion(y, p, ax=new_axes())
+    pixels(ax)
+    boxes = [tick.get_window_extent() for tick in ax.get_yticklabels()]
+    assert not ax.texts
+    assert not any(first.overlaps(second) for first, second in itertools.pairwise(boxes))
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: ek.plot.roc(Y, {"a": P, "b": P[1:]}), "With 'b'"),
+        (lambda: ek.plot.roc(Y + 1, P), "pos_label"),
+        (lambda: ek.plot.calibration(Y, P + 1), "outside"),
+        (lambda: ek.plot.thresholds(Y, P, "auc"), "no threshold changes it"),
+        (lambda: ek.plot.confusion(range(2001), range(2001)), "room for 2,000"),
+        (lambda: ek.plot.intervals(ek.evaluate(Y, P)), "ci=0.95"),
+        (lambda: ek.plot.intervals([0.5]), "from evaluate or compare"),
+    ],
+)
+def test_mistakes_are_named(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()
+
+
+def test_a_missing_matplotlib_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib.pyplot", None)
+    with pytest.raises(ImportError, match="extra `plot`"):
+        ek.plot.roc(Y, P)
