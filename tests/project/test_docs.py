@@ -2,15 +2,20 @@
 
 import doctest
 import re
+import shlex
+import shutil
 import warnings
 from pathlib import Path
 
+import nbformat
 import numpy as np
 import pytest
+from nbclient import NotebookClient
 from sklearn import metrics as sk
 
 import evalkit as ek
 from evalkit import _registry
+from evalkit._cli import main
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -28,7 +33,36 @@ def table_rows(page, heading=""):
     return [[cell.strip(" `") for cell in row.split("|")] for row in rows if row[:3] != "---"]
 
 
+@pytest.fixture
+def beside_the_demo_file(tmp_path, monkeypatch):
+    shutil.copy(ROOT / "src/evalkit/_cli/data/breast_cancer.csv", tmp_path)
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.mark.usefixtures("beside_the_demo_file")
+def test_commands_print_what_the_page_shows(capsys):
+    text = "".join(re.findall(r"```console\n(.*?)```", read("docs/command-line.md"), re.DOTALL))
+    steps = re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", text, re.MULTILINE)
+    assert len(steps) == text.count("$ ") > 0
+    for line, shown in steps:
+        program, *arguments = shlex.split(line)
+        if program == "cat":
+            Path(arguments[0]).write_text(shown)
+        else:
+            main(arguments)
+            assert capsys.readouterr().out == shown
+
+
+def test_the_notebook_runs_and_shows_tables_and_plots(monkeypatch):
+    monkeypatch.delenv("MPLBACKEND")
+    notebook = nbformat.read(ROOT / "docs/example.ipynb", as_version=4)
+    NotebookClient(notebook, timeout=120).execute()
+    for cell in (cell for cell in notebook.cells if cell.cell_type == "code"):
+        assert {"text/html", "image/png"} & cell.outputs[-1].data.keys()
+
+
 @pytest.mark.parametrize("page", [p for p in PAGES if "```pycon" in read(p)], ids=lambda p: p.name)
+@pytest.mark.usefixtures("beside_the_demo_file")
 def test_examples_print_what_the_page_shows(page, monkeypatch):
     monkeypatch.setattr(_registry, "RECORDS", dict(_registry.RECORDS))  # one page adds a metric
     blocks = re.findall(r"```pycon\n(.*?)```", read(page), re.DOTALL)

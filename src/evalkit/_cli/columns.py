@@ -10,7 +10,7 @@ from .._inputs.errors import listing
 from .._inputs.labels import Coded
 from .._typing import Array
 from .._warnings import warn
-from .sheet import Sheet
+from .sheets import Sheet
 from .sql import trimmed
 
 _CELLS_INSPECTED = 1000

@@ -10,7 +10,7 @@ from .database import Database
 from .files import fold
 from .joining import pair_by_id
 from .labels import split_list
-from .sheet import Sheet
+from .sheets import Sheet, open_sheet
 from .summary_rows import refuse_second_header, refuse_titled_totals
 
 
@@ -38,11 +38,11 @@ def open_inputs(database: Database, options: Any) -> Inputs:
         )
     of_truth = [name for names in (ids, options.truth, weight, by) for name in names or ()]
     of_predictions = [*(ids or ()), *(options.pred or ())]
-    first = Sheet(
+    first = open_sheet(
         database, "solution", options.file, options, of_truth + of_predictions * (not has_two)
     )
     second = (
-        Sheet(database, "submission", options.submission, options, of_predictions)
+        open_sheet(database, "submission", options.submission, options, of_predictions)
         if has_two
         else first
     )

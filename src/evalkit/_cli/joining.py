@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from .._inputs.errors import listing
 from .._typing import Array
 from .columns import Column
-from .sheet import Sheet
+from .sheets import Sheet
 
 _MOST_SHOWN = 3
 

@@ -6,22 +6,20 @@ import numpy as np
 
 from .._typing import Array
 from .columns import Column
-from .sheet import Sheet
+from .sheets import Sheet, TextSheet
 
 _FEWEST_SUMMED = 3
 
 
 def refuse_titled_totals(sheet: Sheet, labels: Sequence[str]) -> None:
-    """A word such as "Total" in the last rows of a column, and in no row before them."""
-    if sheet.header is None:
+    """A subtotal, or a word such as "Total" that stands just in the first or the last rows."""
+    if not isinstance(sheet, TextSheet):
         return
-    query = f"""
-        SELECT min(rowid) AS row, title FROM {sheet.table} WHERE title IS NOT NULL
-        GROUP BY title HAVING count(*) = 1 ORDER BY row"""
-    found = sheet.database.run(query).fetchall()
-    for row, title in found:
-        is_sum = "total" in title.lower()
-        if title not in labels and (is_sum or row >= sheet.n_rows - len(found)):
+    query = f"SELECT min(rowid), title, count(*) FROM {sheet.table} WHERE title IS NOT NULL"
+    found = sheet.database.run(f"{query} GROUP BY title ORDER BY 1").fetchall()
+    for row, title, count in found:
+        is_at_an_end = count == 1 and not 0 < row < sheet.n_rows - len(found)
+        if title not in labels and (is_at_an_end or title.lower().startswith("sub")):
             raise ValueError(
                 f"There is a row of totals, {title!r}, on {sheet.place(row)}; remove it, or if "
                 "that is a class, list the classes in --labels."
@@ -31,7 +29,7 @@ def refuse_titled_totals(sheet: Sheet, labels: Sequence[str]) -> None:
 def refuse_second_header(columns: Sequence[Column]) -> None:
     """A row that repeats the columns' names, as where two files were joined end to end."""
     sheet = columns[0].sheet
-    if sheet.header is None or len({column.cell for column in columns}) < 2:
+    if not isinstance(sheet, TextSheet) or len({column.cell for column in columns}) < 2:
         return
     # The first cell of a later file may still carry its byte order mark.
     same = " AND ".join(f"{column.cell} IN (?, chr(65279) || ?)" for column in columns)
@@ -43,7 +41,7 @@ def refuse_second_header(columns: Sequence[Column]) -> None:
 
 def refuse_bare_totals(sheet: Sheet, columns: Sequence[Array]) -> None:
     """A last row that is the sum of all the others, in every column of numbers."""
-    if sheet.header is None or sheet.n_rows <= _FEWEST_SUMMED or len(columns) < 2:
+    if not isinstance(sheet, TextSheet) or sheet.n_rows <= _FEWEST_SUMMED or len(columns) < 2:
         return
     if all(
         c.dtype != object
