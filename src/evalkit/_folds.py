@@ -2,11 +2,11 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Sized
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from ._caching import cached_property
 from ._inputs.containers import as_column, to_numpy
 from ._inputs.errors import ArgumentError
 from ._inputs.indicators import holds_collections

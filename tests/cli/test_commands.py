@@ -164,6 +164,12 @@ def test_a_submission_is_joined_in_any_order(cli):
     )
 
 
+def test_several_targets_are_matched_by_name(cli):
+    write("solution.csv", id=[1, 2], a=[1.5, 2], b=[10, 20])
+    write("submission.csv", b=[22, 10], id=[2, 1], a=[2, 2.5])
+    assert cli.values("score solution.csv submission.csv --id id --metrics mae") == {"mae": 0.75}
+
+
 def test_missing_extra_and_repeated_ids_are_all_reported(cli):
     write("solution.csv", id=["007", "8", "9", "10"], y=[0, 1, 0, 1])
     write("submission.csv", id=["7", "8", "8"], y=[0.1, 0.2, 0.3])

@@ -269,3 +269,7 @@ def test_one_matching_pass_serves_every_cut_off(monkeypatch):
     passes = count_calls(monkeypatch, query_rows, "match")
     report = ek.evaluate([[1, 2]], [[9, 1, 8, 2]], ["recall@1", "recall@4", "mrr@2"])
     assert (list(report.values()), len(passes)) == ([0, 1, 0.5], 1)
+
+
+def test_lists_of_labels_may_all_be_empty_on_one_side():
+    assert ek.evaluate([[1], [2]], [[], []], "mean_f1")["mean_f1"] == 0

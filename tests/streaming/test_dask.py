@@ -151,6 +151,12 @@ def test_what_cannot_be_paired_is_an_error(make, message):
         ek.evaluate(*make(), METRICS)
 
 
+def test_the_other_verbs_and_other_collections_are_computed():
+    assert ek.evaluate(dask.delayed(Y), dask.delayed(P), "auc")["auc"] == ek.roc_auc_score(Y, P)
+    for tune in (ek.tune_threshold, ek.tune_cuts, ek.calibrate):
+        assert str(tune(frame(3).y, frame(3).p)) == str(tune(Y, P))
+
+
 def test_a_warning_from_a_block_reaches_the_caller():
     with pytest.warns(UserWarning, match="do not all sum to 1"):
         ek.evaluate(da.from_array(Y, 200), da.from_array(np.c_[P, P], 200), "log_loss")

@@ -100,6 +100,13 @@ def label_lists(seed):
     ]
 
 
+def short_lists(seed):
+    """Lists of labels, of which a few rows together often look like a column or like indicators."""
+    rng, rows = np.random.default_rng(seed), [[0], [1], [0, 1], [1, 0]]
+    sizes = np.sort(np.append(rng.integers(2, size=N_ROWS - 2), [0, 1]))
+    return [objects([rows[2 * size + rng.integers(2)] for size in sizes]) for _ in range(2)]
+
+
 NAMES = np.array(["ill", "well", "gone"], object)
 MIXED = ["auc", "average_precision", "log_loss", "ece", "d2_brier", "f1", "mcc"]
 SCENARIOS = {
@@ -153,6 +160,13 @@ SCENARIOS = {
         {},
     ),
     "default lists": (None, label_lists, lambda y, p: (y, objects([set(row) for row in p])), {}),
+    "short lists": (["micro_f1", "macro_f1"], short_lists, lambda y, p: (y, p), {}),
+    "columns of lists": (
+        ["f1"],
+        binary,
+        lambda y, p: [objects(c[:, None].tolist()) for c in (y, p.round())],
+        {},
+    ),
     "ranked lists": (["map@2", "ndcg@3"], label_lists, lambda y, p: (y, p), {}),
     "multilabel scores": (
         ["auc", "micro_f1"],

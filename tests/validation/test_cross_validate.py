@@ -194,6 +194,12 @@ def test_labels_come_from_scores_without_predict_or_at_a_threshold():
     assert result.pooled["f1"] == pytest.approx(sk.f1_score(Y, result.oof >= 0.3))
 
 
+def test_decisions_between_pairs_are_not_taken_for_classes():
+    result = ek.cross_validate(make_pipeline(SVC(decision_function_shape="ovo")), X3, Y3)
+    assert "auc" not in result.pooled
+    np.testing.assert_array_equal(result.oof, result.oof_pred)
+
+
 def test_a_metrics_own_positive_class_gets_its_own_column():
     metric = ek.metric("average_precision", pos_label=0, name="ap")
     result = ek.cross_validate(LogisticRegression(), X, Y, metric)

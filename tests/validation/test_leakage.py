@@ -137,6 +137,7 @@ OF_CLASSES = {
 }
 OF_AMOUNTS = {
     "copy": lambda y, noise: y.astype(np.float32),
+    "text": lambda y, noise: y.astype(str),
     "logarithm": lambda y, noise: np.log(y),
     "falling": lambda y, noise: 1 / y,
     "rank": lambda y, noise: y.rank(),

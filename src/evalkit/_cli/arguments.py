@@ -41,6 +41,7 @@ def make_parser() -> argparse.ArgumentParser:
     compare.add_argument("file", metavar="FILE", help=_FILES)
     _add_columns(compare, "a column for each model, the baseline first")
     _add_options(compare, ci=0.95)
+    compare.set_defaults(submission=None, id=None, by=None)
 
     libsvm = command("libsvm", "score the output of svm-predict or svm_classify")
     libsvm.add_argument(

@@ -1,6 +1,7 @@
 """Open a user's file as text."""
 
 import codecs
+import functools
 import gzip
 import unicodedata
 import zlib
@@ -39,6 +40,7 @@ def is_utf8(encoding: str) -> bool:
         raise ValueError(f"--encoding {encoding} is unknown; try cp1252 or utf-16.") from None
 
 
+@functools.lru_cache(maxsize=1 << 16)
 def fold(name: str) -> str:
     """A name without its letter case and stray spaces."""
     return " ".join(unicodedata.normalize("NFC", name).casefold().split())

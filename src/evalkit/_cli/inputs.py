@@ -27,54 +27,61 @@ class Inputs:
 
 def open_inputs(database: Database, options: Any) -> Inputs:
     """Find the columns and load them."""
-    ids, by = getattr(options, "id", None), getattr(options, "by", None)
-    has_two, weight = (
-        getattr(options, "submission", None) is not None,
-        options.weight and [options.weight],
-    )
-    if has_two != bool(ids):
-        raise ValueError(
-            "Two files need --id, the column that joins them, and one file needs none."
+    if (options.submission is None) != (options.id is None):
+        raise ValueError("Two files need --id, the column that joins them; one file needs none.")
+    weight = [] if options.weight is None else [options.weight]
+    ids, of_predictions = options.id or [], options.pred or []
+    wanted = [*ids, *(options.truth or ()), *weight, *(options.by or ())]
+    if options.submission is None:
+        first = second = open_sheet(
+            database, "solution", options.file, options, wanted + of_predictions
         )
-    of_truth = [name for names in (ids, options.truth, weight, by) for name in names or ()]
-    of_predictions = [*(ids or ()), *(options.pred or ())]
-    first = open_sheet(
-        database, "solution", options.file, options, of_truth + of_predictions * (not has_two)
-    )
-    second = (
-        open_sheet(database, "submission", options.submission, options, of_predictions)
-        if has_two
-        else first
-    )
-    keys = first.find(ids, "--id"), second.find(ids, "--id")
+    else:
+        first = open_sheet(database, "solution", options.file, options, wanted)
+        second = open_sheet(
+            database, "submission", options.submission, options, ids + of_predictions
+        )
+    keys, their_keys = first.find(ids, "--id"), second.find(ids, "--id")
     truth, predicted = first.find(options.truth, "--truth"), second.find(options.pred, "--pred")
-    weights, groups = first.find(weight, "--weight"), first.find(by, "--by")
-    if has_two:
-        truth = truth or _unused(first, [*keys[0], *weights, *groups, *first.matches("usage")])
-        namesakes = [at for column in truth for at in second.matches(first.names[column])]
-        predicted = predicted or namesakes or _unused(second, keys[1])
-    if not truth or (len(truth) > 1 and not options.truth) or not predicted:
-        flag, sheet = ("--pred", second) if len(truth) == 1 or options.truth else ("--truth", first)
-        raise ValueError(f"Name a column with {flag}; {sheet.path} has {listing(sheet.names, 60)}.")
+    weights, groups = first.find(weight, "--weight"), first.find(options.by, "--by")
+    if second is not first:
+        truth = truth or _implied_truth(first, second, [*keys, *weights, *groups])
+        predicted = predicted or _namesakes(first, second, truth) or _unused(second, their_keys)
+    for found, flag, sheet in ((truth, "--truth", first), (predicted, "--pred", second)):
+        if not found:
+            raise ValueError(
+                f"Name a column with {flag}; {sheet.path} has {listing(sheet.names, 60)}."
+            )
 
-    first.load([*keys[0], *truth, *weights, *groups, *predicted * (not has_two)])
-    if has_two:
-        second.load([*keys[1], *predicted])
-    for sheet in {first, second}:
+    needed = {first: [*keys, *truth, *weights, *groups]}
+    needed.setdefault(second, []).extend([*their_keys, *predicted])
+    for sheet, columns in needed.items():
+        sheet.load(columns)
         refuse_titled_totals(sheet, split_list(options.labels))
+    weight_column = Column(first, weights[0]) if weights else None
     inputs = Inputs(
-        [Column(first, at) for at in truth],
-        [Column(second, at) for at in predicted],
-        Column(first, weights[0]) if weights else None,
-        [Column(first, at) for at in groups],
+        _columns(first, truth), _columns(second, predicted), weight_column, _columns(first, groups)
     )
-    if not has_two:
+    if second is first:
         refuse_second_header(inputs.truth + inputs.predicted)
     else:
-        inputs.order = pair_by_id(
-            *([Column(s, at) for at in k] for s, k in zip((first, second), keys))
-        )
+        inputs.order = pair_by_id(_columns(first, keys), _columns(second, their_keys))
     return inputs
+
+
+def _columns(sheet: Sheet, numbers: list[int]) -> list[Column]:
+    return [Column(sheet, number) for number in numbers]
+
+
+def _implied_truth(solution: Sheet, submission: Sheet, used: list[int]) -> list[int]:
+    """The solution's one other column, or its several if the submission has them all."""
+    others = _unused(solution, [*used, *solution.matches("usage")])
+    return others if len(others) == 1 or _namesakes(solution, submission, others) else []
+
+
+def _namesakes(solution: Sheet, submission: Sheet, columns: list[int]) -> list[int]:
+    found = [submission.matches(solution.names[at]) for at in columns]
+    return [places[0] for places in found] if all(len(places) == 1 for places in found) else []
 
 
 def _unused(sheet: Sheet, used: list[int]) -> list[int]:

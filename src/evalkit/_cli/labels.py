@@ -23,11 +23,8 @@ _IF_A_CLASS = "correct it or remove the row, or if it is a class, list the class
 
 def split_list(given: Sequence[str] | None) -> list[str]:
     """An option's values, which may also come as one with commas."""
-    return (
-        [part.strip() for part in (given[0].split(",") if len(given) == 1 else given)]
-        if given
-        else []
-    )
+    parts = given[0].split(",") if given and len(given) == 1 else given or []
+    return [part.strip() for part in parts]
 
 
 def _is_number(text: str) -> bool:
@@ -38,19 +35,9 @@ def read_pair(
     truth: Column, predictions: Sequence[Column], named: Sequence[str], *, are_scores: bool
 ) -> tuple[Array, list[Array]]:
     """The truth and each prediction. `named` are the classes that the options spell out."""
-    kind, named_words = kind_of(truth), {label for label in named if not _is_number(label)}
     kinds = ["numbers" if are_scores else kind_of(column) for column in predictions]
-    has_words = kind == "numbers" and (
-        "codes" in kinds
-        or (
-            bool(named_words)
-            and any(
-                named_words & set(c.words().classes)
-                for c in [truth, *(() if are_scores else predictions)]
-            )
-        )
-    )
-    if kind == "numbers" and not has_words:
+    of_labels = [truth] if are_scores else [truth, *predictions]
+    if kind_of(truth) == "numbers" and "codes" not in kinds and not _has_word(of_labels, named):
         true = read_numbers(truth, _IF_A_CLASS)
         return true, [_beside_numbers(column, own) for column, own in zip(predictions, kinds)]
     coded, found = truth.words(), []
@@ -67,6 +54,12 @@ def read_pair(
     if not _are_booleans(coded):
         _warn_of_lookalikes(spellings)
     return _as_words(coded), found
+
+
+def _has_word(columns: Sequence[Column], named: Sequence[str]) -> bool:
+    """Whether a class that the options name, and that is no number, occurs in the columns."""
+    words = {label for label in named if not _is_number(label)}
+    return bool(words) and any(words.intersection(c.words().classes) for c in columns)
 
 
 def _beside_numbers(column: Column, kind: str) -> Array:

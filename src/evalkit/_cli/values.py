@@ -55,7 +55,10 @@ def read_values(
     if is_one_column and task in ("ranking", "multilabel"):
         true = [set(items) for items in inputs.truth[0].items()]
         predicted = [column.items() for column in inputs.predicted]
-        keywords = {"labels": split_list(options.labels) or None, "pos_label": options.pos_label}
+        keywords: dict[str, Any] = {
+            "labels": split_list(options.labels) or None,
+            "pos_label": options.pos_label,
+        }
     else:
         true, predicted = _read_cells(inputs, options, needs, is_one_column)
         keywords = _classes(inputs, true, predicted, options, is_one_column, needs)
@@ -66,11 +69,8 @@ def read_values(
         keywords["sample_weight"] = read_numbers(inputs.weight)
     if inputs.by:
         keywords["by"] = {column.name: read_keys(column) for column in inputs.by}
-    return (
-        true,
-        predicted,
-        {**keywords, "task": task, "threshold": options.threshold, "seed": options.seed},
-    )
+    keywords |= {"task": task, "threshold": options.threshold, "seed": options.seed}
+    return true, predicted, keywords
 
 
 def _read_cells(

@@ -129,8 +129,7 @@ class Classification(Task):
         true = self.request.true
         if self.name == "multilabel" or true.is_continuous:
             return None
-        assert isinstance(true.targets, Coded)
-        return true.targets
+        return true.coded
 
     @cached_property
     def label_rows(self) -> LabelRows | MultilabelRows:
@@ -212,9 +211,7 @@ class Binary(Classification):
         self.pos_label = positive_class(self.classes, self.request.pos_label, "never")
         check_comparable(self.classes, [self.pos_label], ("y_true", "pos_label"))
         check_pos_label(self.pos_label, standard_pair(self.classes) or self.classes)
-        truth = self.request.true.targets
-        assert isinstance(truth, Coded)
-        count = self.request.count(mark_class(truth, self.pos_label))
+        count = self.request.count(mark_class(self.request.true.coded, self.pos_label))
         share = f"{count:,} {'row' if count == 1 else 'rows'}, {count / self.request.count():.1%}"
         self.notes.append(f"Positive class: {self.pos_label!r} ({share})")
 

@@ -68,11 +68,16 @@ class Column:
         return any((part != np.floor(part)).any() for part in (self.numbers[:1024], self.numbers))
 
     @property
-    def classes(self) -> list[Label]:
-        """The sorted labels of a single column."""
+    def coded(self) -> Coded:
+        """The labels of a single column."""
         self.require_vector()
         assert isinstance(self.targets, Coded)
-        return self.targets.classes
+        return self.targets
+
+    @property
+    def classes(self) -> list[Label]:
+        """The sorted labels of a single column."""
+        return self.coded.classes
 
     def require_vector(self) -> None:
         """Refuse a matrix where the task has one label per row."""

@@ -57,8 +57,7 @@ def _task_of_collections(request: Request, is_classification: bool) -> str | Non
     rows = as_rows(true, "y_true")
     if isinstance(rows[0], Mapping):
         return "ranking"
-    is_table = not isinstance(rows[0], Set) and len({np.size(row) for row in rows}) == 1
-    if is_table and _is_numeric_table(request.true, request.predicted):
+    if reads_as_table(request.true, request.predicted):
         return None
     if not holds_collections(predicted):
         return "ranking" if not is_classification else "multilabel"
@@ -71,11 +70,12 @@ def _task_of_collections(request: Request, is_classification: bool) -> str | Non
     )
 
 
-def _is_numeric_table(true: Column, predicted: Column) -> bool:
-    """Whether equal-length lists are the rows of a matrix rather than lists of labels."""
-    if holds_collections(predicted.given):
-        rows = as_rows(predicted.given, "y_pred")
-        if any(isinstance(row, Set) for row in rows) or len({np.size(row) for row in rows}) > 1:
+def reads_as_table(true: Column, predicted: Column) -> bool:
+    """Whether lists are the rows of a column or a matrix rather than lists of labels."""
+    for column in (c for c in (true, predicted) if holds_collections(c.given)):
+        rows = as_rows(column.given, column.name)
+        sizes = {0 if isinstance(row, Set) else np.size(row) for row in rows}
+        if len(sizes) > 1 or 0 in sizes:
             return False
     if true.array.ndim == 1:
         return predicted.array.ndim == 1 or predicted.is_continuous

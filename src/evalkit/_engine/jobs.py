@@ -2,11 +2,11 @@
 
 import math
 import warnings
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from .._caching import cached_property
 from .._core.finish import Plan
 from .._core.parts.batches import Draw
 from .._core.parts.summaries import summarise_parts

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._inputs.classes import as_label_list
+from .._inputs.lazy import computed
 from .._inputs.options import as_real, check_choice
 from .._registry import Metric, metric, require_options
 from .._typing import Data, Label
@@ -82,5 +83,6 @@ def run(
 ) -> tuple[Task, list[Job]]:
     """How the data is read, and the metrics computed on it."""
     options = check_reading(task, threshold, pos_label, labels)
+    y_true, y_pred, sample_weight = computed(y_true, y_pred, sample_weight)
     reading = read(Request(y_true, y_pred, sample_weight, *options), chosen, task)
     return reading, bind(reading, chosen)

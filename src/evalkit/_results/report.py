@@ -1,11 +1,11 @@
 """The result of `evaluate`: a mapping from metric to estimate."""
 
 from collections.abc import Iterator, Mapping
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._caching import cached_property
 from .._inputs.errors import listing
 from .._registry import check_format
 from .._typing import Label

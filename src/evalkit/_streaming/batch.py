@@ -13,6 +13,7 @@ from .._core.score_arguments import arrange
 from .._core.score_rows import ClassRows, Scores
 from .._engine.classification import Multilabel, check_thresholdable
 from .._engine.data import Column
+from .._engine.guess import reads_as_table
 from .._engine.jobs import rows_for
 from .._engine.tasks import Ranking, Regression, Task
 from .._inputs.classes import as_label_list, check_covered, warn_if_columns_disagree
@@ -96,36 +97,27 @@ class Batch:
         if known is not None and known.truth == "lists":
             request.has_label_lists = True
         elif request.has_label_lists and self.settings.task != "multilabel":
-            # Rows of one item each may be a column, as an evaluation of them alone would have it.
-            rows = as_rows(request.predicted.given, "y_pred")
-            are_single = all(
-                isinstance(row, (list, tuple, np.ndarray)) and len(row) == 1 for row in rows
-            )
-            if are_single and request.predicted.is_continuous:
-                request.has_label_lists = False
+            is_table = reads_as_table(request.true, request.predicted)
+            request.has_label_lists = not (is_table and request.true.array.ndim == 1)
         return request.has_label_lists
 
     def may_be_lists(self) -> bool:
-        """Whether all rows read as indicators but are [0, 1] or [1, 0], as label lists may be."""
-        if self.form[:2] != ("indicators", 2) or self.settings.has_scores:
+        """Whether rows that read as a column, or as [0, 1] and [1, 0], could be lists of labels."""
+        if self.form[:2] not in (("labels", 0), ("indicators", 2)) or self.settings.has_scores:
             return False
         columns = self.request.true, self.request.predicted
-        return all(
-            holds_collections(c.given)
-            and not c.is_continuous
-            and (c.numbers[:, 0] != c.numbers[:, 1]).all()
-            for c in columns
-        )
+        if not all(holds_collections(c.given) and not c.is_continuous for c in columns):
+            return False
+        if not self.form.width:
+            return self.settings.task is None
+        return all((c.numbers[:, 0] != c.numbers[:, 1]).all() for c in columns)
 
     @cached_property
     def truth(self) -> Coded:
         """One label a row."""
         true, labels = self.request.true, self.settings.labels
-        if self.settings.has_ratings and not self.settings.has_scores:
-            truth = encode(true.array, "y_true", fractions=True)
-        else:
-            true.require_vector()
-            truth = true.targets  # type: ignore[assignment]
+        has_halves = self.settings.has_ratings and not self.settings.has_scores
+        truth = encode(true.array, "y_true", fractions=True) if has_halves else true.coded
         if labels is not None:
             check_covered(truth, labels, "y_true")
         return owned(truth)
@@ -137,14 +129,14 @@ class Batch:
         if self.form.width or "label" not in settings.needs or settings.threshold is not None:
             return None
         if not predicted.is_continuous:
-            labels: Any = predicted.targets
+            labels = predicted.coded
         elif settings.has_ratings and self._are_ratings(predicted.numbers):
             labels = encode(predicted.array, "y_pred", fractions=True)
         else:
             return None
         if settings.labels is not None and (len(settings.labels) > 2 or not predicted.is_numeric):
             check_covered(labels, settings.labels, "y_pred")
-        return labels  # type: ignore[no-any-return]
+        return labels
 
     def _are_ratings(self, values: Array) -> bool:
         labels = self.settings.labels or self.form.scale
@@ -155,7 +147,8 @@ class Batch:
         """What this batch shows."""
         keys = [coded and coded.classes[0] for coded in (self.groups, self.clusters)]
         if self.form.truth == "lists":
-            return Seen(self.form, list(self.reading.label_rows.classes[:1]), [], keys, False)  # type: ignore[attr-defined]
+            assert isinstance(self.reading, Multilabel)
+            return Seen(self.form, list(self.reading.label_rows.classes[:1]), [], keys, False)
         if self.form.truth != "labels":
             return Seen(self.form, [], [], keys, False)
         labels = self._labels
@@ -267,7 +260,7 @@ def _copied(column: Column, may_hold_rows: bool) -> Any:
             encode(flat.items, column.name, fractions=True, lengths=flat.lengths)
         return np.fromiter(map(_copied_row, rows), object, len(rows))
     if not column.is_numeric:
-        return owned(column.targets)  # type: ignore[arg-type]
+        return owned(column.coded)
     if column.name == "y_true":
         checked_range(column.numbers, column.name)
     return column.scores.values.copy()

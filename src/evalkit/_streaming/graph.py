@@ -47,7 +47,8 @@ def evaluate_in_blocks(settings: Settings, *arguments: Data) -> Report:
     """The report on `y_true`, `y_pred`, `sample_weight`, `by` and `clusters`."""
     empty, columns = Accumulator._of(State(settings)), _columns(arguments)
     lazy = {slot: column for slot, column in columns.items() if is_lazy(column)}
-    if not lazy or (len(lazy) < len(columns) and not all(map(_chunks, lazy.values()))):
+    has_blocks = lazy and all(_is_frame(c) or hasattr(type(c), "chunks") for c in lazy.values())
+    if not has_blocks or (len(lazy) < len(columns) and not all(map(_chunks, lazy.values()))):
         # An argument that is already in memory has no blocks to pair with ones of unknown size.
         empty.update(*(given := computed(*arguments))[:4], clusters=given[4])
         return empty.result()
@@ -75,6 +76,10 @@ def _columns(arguments: tuple[Data, ...]) -> dict[_Slot, Data]:
     return columns
 
 
+def _is_frame(column: Data) -> bool:
+    return hasattr(type(column), "divisions")
+
+
 def _chunks(column: Data) -> tuple[int, ...] | None:
     """The number of rows in each block, where that is known."""
     if not hasattr(column, "chunks") or any(map(math.isnan, column.chunks[0])):
@@ -84,10 +89,7 @@ def _chunks(column: Data) -> tuple[int, ...] | None:
 
 def _blocks(columns: dict[_Slot, Data], delayed: Any) -> list[tuple[Any, ...]]:
     """For each block, the delayed part of each column. No optimisation parts their shared reads."""
-    for slot, column in columns.items():
-        if is_lazy(column) and not (hasattr(column, "divisions") or hasattr(column, "chunks")):
-            raise ValueError(f"{slot} is not a Dask array or dataframe column; make it one.")
-    frames = {slot: c for slot, c in columns.items() if hasattr(c, "divisions")}
+    frames = {slot: column for slot, column in columns.items() if _is_frame(column)}
     arrays = {slot: c for slot, c in columns.items() if slot not in frames}
     if not frames and all(_chunks(c) for c in arrays.values() if is_lazy(c)):
         found = _rechunked(arrays, delayed)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._core.finish import Plan, mean_of_defined
-from .._engine.classification import HIGHEST_NOTE, threshold_note
+from .._engine.classification import HIGHEST_NOTE, Classification, threshold_note
 from .._engine.data import Request
 from .._engine.jobs import Job
 from .._engine.run import WEIGHTED_NOTE, bind, read
@@ -84,9 +84,9 @@ def _columns(seen: Seen, settings: Settings) -> list[Label]:
 def _with_waiting_read(state: State, seen: Seen) -> State:
     settled = State(state.settings)
     settled.absorb(state)
-    columns = _columns(seen, state.settings) if seen.form.truth == "labels" else None
-    late = state.read_late(state.waiting.parts, seen, columns)
-    settled.add(late)
+    has_columns = seen.form.truth == "labels" and seen.form.width
+    columns = _columns(seen, state.settings) if has_columns else None
+    settled.add(state.read_late(state.waiting.merged(), seen, columns))
     return settled
 
 
@@ -145,7 +145,8 @@ def _read_cells(state: State, seen: Seen, chosen: dict[str, Metric]) -> tuple[Ta
     if settings.has_scores and not all(
         "pos_label" in m._options for m in settings.metrics.values()
     ):
-        reading.settle_positive_class()  # type: ignore[attr-defined]
+        assert isinstance(reading, Classification)
+        reading.settle_positive_class()
     if is_highest and chosen:
         reading.notes.append(HIGHEST_NOTE)
     return reading, [_report(reading, table, chosen, state)] if chosen else []
@@ -160,7 +161,9 @@ class _SummedJob(Job):
         self._settings, self._seen, self._pooled = state.settings, seen, state.pooled.merged()
         self.plan, self.note = plan_of(key, state.settings, seen.form)
         self._is_binned = state.settings.stores(seen.form)[key] == "bins"
-        super().__init__(key, state.settings.metrics[key], None)  # type: ignore[arg-type]
+        super().__init__(
+            key, state.settings.metrics[key], Task(state.settings.request(None, None, None))
+        )
 
     def _compute(self) -> float:
         return float(self.of(self._pooled))

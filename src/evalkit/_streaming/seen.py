@@ -1,6 +1,6 @@
 """What the batches so far have shown, and the contradictions that no later batch could mend."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .._inputs.classes import check_pos_label, positive_class, standard_pair
 from .._inputs.errors import listing
@@ -33,9 +33,11 @@ class Seen(NamedTuple):
 
     def merge(self, other: "Seen", settings: Settings) -> "Seen":
         """What both have shown, or an error if they cannot be parts of one data set."""
-        for field, theirs, own in zip(Form._fields, other.form, self.form):
-            if theirs != own and not (field == "by" and len(theirs or "") == len(own or "") > 0):  # type: ignore[arg-type]
-                shown = (max(side, 1) if field == "width" else side for side in (theirs, own))  # type: ignore[type-var]
+        forms: list[Any] = [other.form, self.form]
+        for field, theirs, own in zip(Form._fields, *forms):
+            is_renamed = field == "by" and len(theirs or "") == len(own or "")
+            if theirs != own and not is_renamed:
+                shown = (max(side, 1) if field == "width" else side for side in (theirs, own))
                 raise ValueError(_DIFFERENCES[field].format(*shown))
         for name, theirs, own in zip(("by", "clusters"), other.keys, self.keys):
             for pair in zip(theirs, own) if isinstance(own, tuple) else [(theirs, own)]:

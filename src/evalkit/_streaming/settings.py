@@ -1,8 +1,8 @@
 """An accumulator's options, and what they make it keep for each metric."""
 
-from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
+from .._caching import cached_property
 from .._core.finish import Plan
 from .._engine.data import Request
 from .._engine.run import TASKS, check_reading, resolve

@@ -78,7 +78,7 @@ class State:
         seen, form = batch.seen(), batch.form
         is_unsure = batch.may_be_lists() and (known is None or self._is_unsure())
         seen = self._merged_seen(seen, is_unsure)
-        columns = seen.columns(settings) if form.width and form.truth == "labels" else None
+        columns = seen.columns(settings) if _has_class_columns(seen) else None
         summary = summarise(batch, columns) if settings.metrics else None
         if settings.keeps_all(form):
             summary = Summary([], [batch.table()], [], [], [])
@@ -96,17 +96,18 @@ class State:
             self._commit(seen, summary, other.n_rows, other.is_weighted, other.is_thresholded)
 
     def _is_unsure(self) -> bool:
-        """Whether all the rows so far may be indicators or lists of the labels 0 and 1."""
-        return bool(self.waiting.parts and self.seen and self.seen.form.truth == "indicators")
+        """Whether all the rows so far may yet turn out to be lists of labels."""
+        return bool(self.waiting.parts and self.seen and not _has_class_columns(self.seen))
 
     def _merged_seen(self, other: Seen, is_unsure: bool) -> Seen:
         if (own := self.seen) is None:
             other.check(self.settings)
             return other
-        if self._is_unsure() and other.form.truth == "lists":
-            own = own._replace(form=own.form._replace(truth="lists", width=0))
-        elif is_unsure and own.form.truth == "lists":
-            other = other._replace(form=other.form._replace(truth="lists", width=0))
+        sides = (own, self._is_unsure()), (other, is_unsure)
+        if own.form[:2] != other.form[:2] and all(u or s.form.truth == "lists" for s, u in sides):
+            own, other = (
+                s._replace(form=s.form._replace(truth="lists", width=0)) for s, _ in sides
+            )
         return own if own == other else own.merge(other, self.settings)
 
     def _commit(
@@ -120,8 +121,9 @@ class State:
             settings.bins.check_room(seen.form.width if seen.form.width > 2 else 1, len(keys))
         if (summary.waiting or self.waiting.parts) and self._can_read(seen, summary):
             waiting = [*self.waiting.parts, *summary.waiting]
-            columns = seen.columns(settings) if seen.form.truth == "labels" else None
-            summaries = [self.read_late(waiting, seen, columns), summary._replace(waiting=[])]
+            columns = seen.columns(settings) if _has_class_columns(seen) else None
+            late = [self.read_late(table, seen, columns) for table in waiting]
+            summaries = [*late, summary._replace(waiting=[])]
             self.waiting = Pile(join)
         self.seen, self.n_rows = seen, self.n_rows + n_rows
         self.is_weighted |= is_weighted
@@ -136,20 +138,23 @@ class State:
                 getattr(self, name).extend(parts)
 
     def _can_read(self, seen: Seen, summary: Summary) -> bool:
-        if seen.form.truth == "labels":
+        if _has_class_columns(seen):
             return seen.columns(self.settings) is not None
-        return bool(summary.pooled or self.pooled.parts)
+        return seen.form.truth == "lists" or bool(summary.pooled or self.pooled.parts)
 
-    def read_late(self, waiting: list[Table], seen: Seen, columns: list[Label] | None) -> Summary:
-        """Summarise batches that passed their checks when they came."""
-        table = join(waiting)
+    def read_late(self, table: Table, seen: Seen, columns: list[Label] | None) -> Summary:
+        """Summarise rows that passed their checks when they came."""
         true, predicted = as_given(table.true), as_given(table.predicted)
         if seen.form.truth == "lists":
-            true, predicted = true.tolist(), predicted.tolist()
+            true, predicted = (side.reshape(table.size, -1).tolist() for side in (true, predicted))
         with held_back():
             batch = Batch(self.settings, seen.form, true, predicted, table.weight, None, None)
             batch.groups, batch.form = table.groups, seen.form
             return summarise(batch, columns)
+
+
+def _has_class_columns(seen: Seen) -> bool:
+    return seen.form.truth == "labels" and seen.form.width > 0
 
 
 def _is_empty(y_true: Data, y_pred: Data, weights: Data) -> bool:

@@ -107,10 +107,12 @@ def _check_rows(batch: Batch, key: str, columns: list[Label] | None) -> None:
         batch.reading.value_rows.check_finite()
     elif metric.needs == "proba":
         batch.request.predicted.scores.require_probabilities()
-    elif batch.form.truth != "labels" or batch.settings.labels is not None:
-        batch.reading.rows(metric._record) if batch.form.truth != "labels" else batch.rows(
-            metric, columns
-        )
+    elif batch.form.truth != "labels":
+        batch.reading.rows(metric._record)
+    elif batch.settings.labels is not None:
+        batch.rows(metric, columns)
+    else:
+        _ = batch.request.predicted.scores
 
 
 def _refuse_shifting_negatives(metric: Metric, batch: Batch) -> None:

@@ -29,15 +29,17 @@ class Columns(NamedTuple):
         """Two classes, with the positive one second."""
         return self.classes if self.positive else self.classes[::-1]
 
-    def check(self, data: Data, name: str) -> Scores:
-        """Scores of these classes."""
+    def check(self, data: Data, name: str, *, are_labels: bool = False) -> Scores:
+        """Scores of these classes, or of these labels, of which even two need a column each."""
         scores = Scores(as_numbers(data, name), name)
         shape, width = scores.values.shape, len(self.classes)
-        if shape[1:] != (width,) and not (self.is_binary and len(shape) == 1):
-            either = "one score per row, or " if self.is_binary else ""
+        takes_vector = self.is_binary and not are_labels
+        if shape[1:] != (width,) and not (takes_vector and len(shape) == 1):
+            one, many = ("label", "labels") if are_labels else ("class", "classes")
+            either = "one score per row, or " * takes_vector
             raise ValueError(
-                f"{name} has shape {shape}, but the fit is for {width} classes; pass {either}one "
-                "column per class."
+                f"{name} has shape {shape}, but the fit is for {width} {many}; pass {either}one "
+                f"column per {one}."
             )
         warn_if_columns_disagree(data, self.classes, name)
         return scores

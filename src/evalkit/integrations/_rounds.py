@@ -85,8 +85,9 @@ class RoundMetric:
         elif self._threshold is None and metric.needs == "label":
             ratings = round_to_ratings(true, predicted, metric, None)
             predicted = predicted if ratings is None else ratings
-            is_one_of_two = ratings is None and len(Column(true, "y_true").classes) <= 2
-            task = "binary" if is_one_of_two else "multiclass"
+            are_ratings = ratings is not None or metric._record.name == "qwk"
+            if are_ratings or len(Column(true, "y_true").classes) > 2:
+                task = "multiclass"
         elif metric.needs != "label" and metric._options.get("pos_label", 1) != 1:
             predicted, labels = np.column_stack([1 - predicted, predicted]), [0, 1]
         request = Request(true, predicted, weights, self._threshold, None, labels)

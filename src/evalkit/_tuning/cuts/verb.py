@@ -9,6 +9,7 @@ from ..._folds import as_folds
 from ..._inputs.classes import as_label_list, codes_among
 from ..._inputs.containers import ordered_categories
 from ..._inputs.labels import Coded
+from ..._inputs.lazy import computed
 from ..._inputs.ratings import as_ratings
 from ..._inputs.weights import pair_rows
 from ..._registry import RECORDS, build_plan
@@ -66,6 +67,7 @@ def tune_cuts(
     >>> tuned.predict([1.8, 2.2])
     array([1, 3])
     """
+    y_true, y_pred, sample_weight = computed(y_true, y_pred, sample_weight)
     declared = (
         ordered_categories(y_true) if labels is None else as_label_list(labels, fractions=True)
     )

@@ -6,9 +6,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ..._core.score_rows import Scores
-from ..._inputs.classes import warn_if_columns_disagree
-from ..._inputs.numbers import as_numbers
 from ..._results.display import Section
 from ..._stored import Reader
 from ..._typing import Array, Data
@@ -53,16 +50,9 @@ class TunedThreshold(Fitted):
 
     def predict(self, y_score: Data) -> Any:
         """Labels in the form of `y_true`: positive where score >= threshold."""
-        if self._layout == "single":
-            scores = self._columns.select(self._columns.check(y_score, "y_score").values)
-        else:
-            scores = Scores(as_numbers(y_score, "y_score"), "y_score").values
-            if scores.shape[1:] != (width := len(self._columns.classes),):
-                raise ValueError(
-                    f"y_score has shape {scores.shape}, but the fit is for {width} labels; pass "
-                    "one column per label."
-                )
-            warn_if_columns_disagree(y_score, self._columns.classes, "y_score")
+        is_multilabel = self._layout != "single"
+        scores = self._columns.check(y_score, "y_score", are_labels=is_multilabel).values
+        scores = scores if is_multilabel else self._columns.select(scores)
         return self._as_given(reach(scores, self.threshold))
 
     def _as_given(self, marks: Array) -> Any:

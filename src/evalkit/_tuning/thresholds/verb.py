@@ -12,6 +12,7 @@ from ..._inputs.classes import as_label_list, warn_if_columns_disagree
 from ..._inputs.errors import listing
 from ..._inputs.indicators import Indicators, are_label_lists, from_label_lists
 from ..._inputs.labels import positions
+from ..._inputs.lazy import computed
 from ..._inputs.numbers import as_numbers
 from ..._inputs.options import check_flag
 from ..._inputs.weights import Weights, pair_rows
@@ -91,6 +92,7 @@ def tune_threshold(
     >>> tuned.predict([0.1, 0.2])
     array([0, 1])
     """
+    y_true, y_score, sample_weight = computed(y_true, y_score, sample_weight)
     check_flag("per_label", per_label)
     goal = Goal(metric, at_least, at_most)
     listed = None if labels is None else as_label_list(labels)

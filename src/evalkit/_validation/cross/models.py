@@ -67,6 +67,13 @@ def _weighted_step(model: Any) -> tuple[Any, str]:
     return model, f"{keyword}sample_weight"
 
 
+def _decides_by_pairs(model: Any, classes: Any) -> bool:
+    """Such an SVM has a column for each pair of classes, which with three would pass unnoticed."""
+    model = getattr(model, "best_estimator_", model)
+    model = model.steps[-1][1] if isinstance(getattr(model, "steps", None), list) else model
+    return getattr(model, "decision_function_shape", None) == "ovo" and len(classes) > 2
+
+
 def fit_folds(
     model: Any, X: Data, y: Data, weights: Array | None, folds: Folds, n_jobs: int | None
 ) -> Iterator[Fit]:
@@ -103,11 +110,11 @@ def _fit(
             return Fit({"predict": fresh(X_train, y_train, X_test, **options)}, None)
         step = "fit"
         fresh.fit(X_train, y_train, **options)
-        outputs = {}
-        for step in METHODS:
+        outputs, classes = {}, getattr(fresh, "classes_", None)
+        for step in METHODS[:2] if _decides_by_pairs(fresh, classes) else METHODS:
             if hasattr(fresh, step):
                 outputs[step] = getattr(fresh, step)(X_test)
-        return Fit(outputs, getattr(fresh, "classes_", None))
+        return Fit(outputs, classes)
     except Exception as error:
         raise RuntimeError(
             f"In fold {number}, {step} failed with {type(error).__name__}: {error}"

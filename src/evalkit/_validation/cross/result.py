@@ -2,11 +2,11 @@
 
 import math
 from dataclasses import dataclass, fields
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from ..._caching import cached_property
 from ..._registry import check_format
 from ..._results.display import Printed, Prose, Section
 from ..._results.estimate import Estimate

@@ -71,8 +71,7 @@ def read_target(
         _ = y.targets
         return Target("multilabel", one_stratum, is_certain=is_certain)
     has_ratings = any(record.name == "qwk" for record in records)
-    truth = encode(y.array, "y", fractions=True) if has_ratings else y.targets
-    assert isinstance(truth, Coded)
+    truth = encode(y.array, "y", fractions=True) if has_ratings else y.coded
     return _one_label_a_row(truth, request, task)._replace(
         is_certain=is_certain, seen=truth.classes
     )

@@ -10,6 +10,7 @@ from ..._engine.run import check_reading, resolve, run
 from ..._folds import Folds
 from ..._inputs.errors import ArgumentError, listing
 from ..._inputs.labels import Coded
+from ..._inputs.lazy import computed
 from ..._inputs.options import check_flag
 from ..._inputs.tables import length_of, take_rows
 from ..._inputs.weights import Weights, pair_rows
@@ -109,6 +110,7 @@ def cross_validate(
     >>> result.oof.shape
     (20,)
     """
+    X, y, sample_weight, groups, time = computed(X, y, sample_weight, groups, time)
     check_model(model, sample_weight is not None)
     check_flag("stratify", stratify)
     if not (n_jobs is None or (isinstance(n_jobs, (int, np.integer)) and n_jobs)):

@@ -4,12 +4,13 @@ Each test asks for a relation that is all but exact, corrected for chance, and t
 support. A strong honest feature overlaps somewhere, and so passes them all.
 """
 
+import contextlib
 import math
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from ..._caching import cached_property
 from ..._inputs.labels import starts_run
 from ..._typing import Array
 from .tables import MISSING, Codes, is_identifier
@@ -124,7 +125,10 @@ class TargetSearch:
     def _copied(self, feature: Codes, x: _Side, y: _Side) -> Array | None:
         """Mark the rows with equal values, if nearly all are, beyond those equal by chance."""
         values, wanted = feature.values, self._target.values
-        if feature.is_number and self._target.is_number:
+        if values.dtype == object and self._target.is_number:
+            with contextlib.suppress(ValueError, TypeError):  # a copy may have been saved as text
+                values = values.astype(np.float64)
+        if values.dtype.kind in "biuf" and self._target.is_number:
             floats = [v.dtype for v in (values, wanted) if v.dtype.kind == "f"]
             with np.errstate(over="ignore"):
                 values, wanted = (v.astype(min(floats)) if floats else v for v in (values, wanted))

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..._inputs.errors import ArgumentError, listing
 from ..._inputs.labels import distinct
+from ..._inputs.lazy import computed
 from ..._inputs.tables import length_of
 from ..._inputs.times import as_times
 from ..._inputs.weights import check_length
@@ -58,6 +59,7 @@ def check_leakage(
     >>> [(f.kind, f.column, f.table, f.rows.tolist()) for f in found]
     [('shared_groups', 'patient', 'test', [1])]
     """
+    train, test = computed(train, test)
     tables = Table(train, "train"), Table(test, "test")
     truth, groups, times = (
         _read_role(given, option, *tables)
