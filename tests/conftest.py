@@ -18,9 +18,11 @@ settings.register_profile(
 settings.load_profile("evalkit")
 
 
-@pytest.fixture(scope="module", params=["whole", "blocked"])
+# A class's scope ends with each plain test, so that the small blocks reach no other, yet hypothesis
+# accepts it.
+@pytest.fixture(scope="class", params=["whole", "blocked"])
 def both_paths(request):
-    """Run a module twice: as small input runs, and through the blocks, key sort and threads."""
+    """Run a test twice: as small input runs, and through the blocks, key sort and threads."""
     with pytest.MonkeyPatch.context() as patch:
         if request.param == "blocked":
             patch.setattr(_blocks, "SIZE", 8)

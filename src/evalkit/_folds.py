@@ -21,9 +21,12 @@ _FORMS = 'a count, one fold id per row, "loo", a splitter, or (train, test) inde
 
 
 class Folds:
-    """Each fold's test rows, and its training rows unless those are all the others."""
+    """Each fold's training rows and test rows.
 
-    def __init__(self, n_rows: int, pairs: list[tuple[Array | None, Array]]) -> None:
+    In place of the first, None means all the others, and a function finds them from the second.
+    """
+
+    def __init__(self, n_rows: int, pairs: list[tuple[Any, Array]]) -> None:
         self.n_rows, self._pairs = n_rows, pairs
 
     def __len__(self) -> int:
@@ -31,6 +34,7 @@ class Folds:
 
     def __iter__(self) -> Iterator[tuple[Array, Array]]:
         for train, test in self._pairs:
+            train = train(test) if callable(train) else train
             yield (_others(test, self.n_rows) if train is None else train), test
 
     @cached_property

@@ -68,4 +68,7 @@ def open_database() -> Iterator[Database]:
             connection.execute(
                 "SET enable_progress_bar = true; SET enable_progress_bar_print = false"
             )
-            yield Database(connection, duckdb.Error, Path(folder))
+            try:
+                yield Database(connection, duckdb.Error, Path(folder))
+            except duckdb.Error as error:  # such as a full disk, or too little memory
+                raise ValueError(f"DuckDB failed: {str(error).splitlines()[0]}") from error

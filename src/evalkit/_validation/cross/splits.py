@@ -131,13 +131,15 @@ class Clock:
         check_number(count or len(starts))
         if count is not None:
             starts = _even_starts(starts, count, len(order))
-        pairs: list[tuple[Array | None, Array]] = []
+
+        def earlier(test: Array) -> Array:
+            train = np.flatnonzero(self._are_before(test))
+            return train if groups is None else train[~_in_tested_group(groups, train, test)]
+
+        pairs: list[tuple[Any, Array]] = []
         for test in map(np.sort, np.split(order, starts)[1:]):
-            train = order[self._are_before(test)[order]]
-            if groups is not None:
-                train = train[~_in_tested_group(groups, train, test)]
-            if len(train):
-                pairs.append((np.sort(train), test))
+            if len(earlier(test)):
+                pairs.append((earlier, test))  # found anew each time, or memory would be quadratic
             elif count is not None:
                 cause = "gap" if groups is None else "gap, or keeping its groups out,"
                 raise ValueError(

@@ -113,9 +113,11 @@ class TargetSearch:
             correlation >= _LEAST_CORRELATION or (correlation > 0.3 and _is_monotone(x, y))
         ):
             return Giveaway("rises or falls exactly with", rows)
-        # A value that test lacks, such as a patient's number, gives nothing away there.
-        is_met = not len(feature.test) or (feature.counts()[feature.test] > 0).mean() >= 0.5
         is_class = y.is_coarse and y.n_values <= _MOST_CLASSES
+        # One of many values that test lacks, such as a patient's number, gives nothing away there.
+        in_test = feature.test[feature.test != MISSING]
+        is_met = x.n_values <= _MOST_CLASSES or not len(in_test)
+        is_met = is_met or (feature.counts()[in_test] > 0).mean() >= 0.5
         if is_met and _recodes(x, y, is_class):
             return Giveaway("is a recoding of", rows)
         if _separates(x, y):
