@@ -113,6 +113,7 @@ def test_chunks_that_differ_are_unknown_or_are_empty(make, rows):
         lambda t: t.site,
         lambda t: t[["site", "arm"]],
         lambda t: [t.site, t.arm],
+        lambda t: [t.site, t.arm.rename("site")],
         lambda t: {"s": t.site},
     ],
 )

@@ -29,10 +29,11 @@ _REMEDY = (
 
 
 class _Slot(NamedTuple):
-    """The argument that a column belongs to, and its key there if that has several."""
+    """The argument that a column belongs to, and its key or position if that has several."""
 
     argument: str
     key: Any = None
+    is_listed: bool = False
 
     def __str__(self) -> str:
         return self.argument if self.key is None else f"{self.argument}[{self.key!r}]"
@@ -69,8 +70,9 @@ def _columns(arguments: tuple[Data, ...]) -> dict[_Slot, Data]:
     columns: dict[_Slot, Data] = {}
     for name, given in zip(_ARGUMENTS, arguments):
         if name in _ARGUMENTS[3:] and isinstance(given, (Mapping, list, tuple)) and is_lazy(given):
-            items = given.items() if isinstance(given, Mapping) else enumerate(given)
-            columns |= {_Slot(name, key): column for key, column in items}
+            is_listed = not isinstance(given, Mapping)
+            items = enumerate(given) if is_listed else dict(given).items()
+            columns |= {_Slot(name, key, is_listed): column for key, column in items}
         elif given is not None or name in _ARGUMENTS[:2]:
             columns[_Slot(name)] = given
     return columns
@@ -180,9 +182,10 @@ class _BlockReader:
         for slot, column in zip(self._slots, columns):
             if slot.key is None:
                 given[slot.argument] = column
+            elif slot.is_listed:
+                given.setdefault(slot.argument, []).append(column)
             else:
-                name = slot.key if isinstance(slot.key, str) else getattr(column, "name", None)
-                given.setdefault(slot.argument, {})[name or " " * slot.key] = column
+                given.setdefault(slot.argument, {})[slot.key] = column
         accumulator = Accumulator._of(State(self._empty._state.settings))
         try:
             with held_back() as warnings:
