@@ -124,6 +124,24 @@ def test_ordered_categoricals_keep_their_scale():
     assert found == pytest.approx(ek.quadratic_weighted_kappa(true, predicted))
 
 
+@pytest.mark.parametrize("n_batches", [1, 3])
+@pytest.mark.parametrize("others", [{}, {"arm": np.arange(600) % 2}])
+@pytest.mark.parametrize(
+    "metrics", [["accuracy", "auc", "brier"], ["median_ae", "mae"], ["f1"], ["auc"]]
+)
+def test_groups_in_an_order_of_their_own_keep_their_values(metrics, others, n_batches):
+    levels = pd.Categorical.from_codes(BY, ["low", "mid", "high"], ordered=True)
+    by = pd.DataFrame({"level": levels, **others})
+    accumulator = ek.Accumulator(metrics)
+    for rows in np.array_split(np.arange(600), n_batches):
+        accumulator.update(Y[rows], P[rows], by=by.iloc[rows])
+    expected = ek.evaluate(Y, P, metrics, by=by).groups
+    for found in (accumulator.result().groups, through_json(accumulator).result().groups):
+        assert list(found) == sorted(expected)
+        for key in expected:
+            assert dict(found[key]) == pytest.approx(dict(expected[key]))
+
+
 def test_a_batch_without_weights_counts_once_and_one_may_weigh_nothing():
     accumulator = ek.Accumulator(["auc", "f1", "brier"])
     accumulator.update(Y[:9], P[:9], np.zeros(9))

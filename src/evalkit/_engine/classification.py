@@ -22,7 +22,7 @@ from .._inputs.classes import (
 from .._inputs.containers import is_sparse
 from .._inputs.errors import listing
 from .._inputs.indicators import as_indicators, non_indicators
-from .._inputs.labels import Coded, check_comparable, encode, recode
+from .._inputs.labels import Coded, check_comparable, encode, in_sorted_order
 from .._inputs.ratings import as_ratings, rating_scale
 from .._registry import Record, options_of
 from .._typing import Array, Data, Label
@@ -168,8 +168,7 @@ class Classification(Task):
 def _from_choices(choices: Array, classes: list[Label]) -> Coded:
     """Labels from positions in `classes`, coded over those that occur."""
     used, codes = encode(choices, "y_pred")
-    chosen = Coded([classes[position] for position in used], codes)
-    return Coded(sorted(chosen.classes), recode(chosen, sorted(chosen.classes)))
+    return in_sorted_order(Coded([classes[position] for position in used], codes))
 
 
 class Binary(Classification):

@@ -82,6 +82,12 @@ def recode(coded: Coded, classes: list[Label]) -> Array:
     return _blocks.transform(table.take, coded.codes, table.dtype)
 
 
+def in_sorted_order(coded: Coded) -> Coded:
+    """The same column, coded over its classes in sorted order."""
+    classes = sorted(coded.classes)
+    return Coded(classes, recode(coded, classes))
+
+
 def distinct(values: Array) -> Array:
     """Sorted distinct values; np.unique hashes, which is far slower when most are distinct."""
     ordered = np.sort(values)

@@ -20,7 +20,7 @@ from .._inputs.classes import as_label_list, check_covered, warn_if_columns_disa
 from .._inputs.containers import is_sparse
 from .._inputs.groups import as_groups
 from .._inputs.indicators import Indicators, canonical_csr, holds_collections
-from .._inputs.labels import Coded, encode
+from .._inputs.labels import Coded, encode, in_sorted_order
 from .._inputs.numbers import checked_range
 from .._inputs.queries import align_by_key, is_keyed
 from .._inputs.ragged import as_rows, flatten
@@ -54,7 +54,8 @@ class Batch:
         n_rows, self._names = request.true.n_rows, None
         self.groups: Coded | None = None
         if by is not None:
-            self._names, self.groups = as_groups(by, "by", y_true, n_rows)
+            self._names, groups = as_groups(by, "by", y_true, n_rows)
+            self.groups = in_sorted_order(groups)  # the one order that every store shares
         self.clusters = (
             None if clusters is None else as_groups(clusters, "clusters", y_true, n_rows)[1]
         )
