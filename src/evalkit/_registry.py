@@ -35,6 +35,11 @@ class Record(NamedTuple):
     graded: bool = False  # the truth is a matrix of relevance grades, not classes
     listed: bool = True  # False for one that has a maker of its own, such as `cost`
 
+    @property
+    def is_ranking(self) -> bool:
+        """Whether it scores ranked lists or graded relevance."""
+        return self.needs == "ranking" or self.graded
+
 
 RECORDS: dict[str, Record] = {}
 

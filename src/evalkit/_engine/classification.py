@@ -160,7 +160,7 @@ class Classification(Task):
         if self.request.threshold is None:
             check_thresholdable(self.request.predicted.scores)
         if self.threshold is None:
-            self.threshold = 0.5 if self.request.threshold is None else self.request.threshold
+            self.threshold = self.request.threshold_in_force
             self.notes.append(threshold_note(self.threshold))
         return at_least(scores.values, self.threshold)
 
@@ -263,9 +263,13 @@ class Multiclass(Classification):
 
     def __init__(self, request: Request) -> None:
         super().__init__(request)
-        request.refuse("multiclass data", "threshold", "pos_label")
         self.has_scores = request.predicted.array.ndim == 2
         request.true.require_vector()
+
+    @staticmethod
+    def check_options(request: Request) -> None:
+        """Refuse the options that this task would ignore. It reads no data."""
+        request.refuse("multiclass data", "threshold", "pos_label")
 
     def default_metrics(self) -> list[str]:
         """Metrics of labels, and of scores if there are any."""
@@ -307,7 +311,6 @@ class Multilabel(Classification):
 
     def __init__(self, request: Request) -> None:
         super().__init__(request)
-        request.refuse("multilabel data", "pos_label")
         predicted = request.predicted
         self.has_scores = not (request.has_label_lists or is_sparse(predicted.given)) and (
             request.threshold is not None or non_indicators(predicted.numbers) is not None
@@ -319,6 +322,11 @@ class Multilabel(Classification):
                 "y_true has one label per row; multilabel data is a 0/1 matrix, or a list or set "
                 "of labels per row."
             )
+
+    @staticmethod
+    def check_options(request: Request) -> None:
+        """Refuse the options that this task would ignore. It reads no data."""
+        request.refuse("multilabel data", "pos_label")
 
     def default_metrics(self) -> list[str]:
         """Metrics of labels, and of scores if there are any."""

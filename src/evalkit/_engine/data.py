@@ -141,6 +141,11 @@ class Request:
         true, predicted = self.true.given, self.predicted.given
         return are_label_lists(true, predicted, labels_given=self.labels is not None)
 
+    @property
+    def threshold_in_force(self) -> float:
+        """The threshold that was given, or else the one for probabilities."""
+        return 0.5 if self.threshold is None else self.threshold
+
     def refuse(self, task: str, *options: str) -> None:
         """Refuse options that the task would ignore."""
         for option in options:

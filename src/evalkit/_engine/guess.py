@@ -19,7 +19,7 @@ _FEW_CLASSES = 20
 
 def guess_task(request: Request, records: list[Record]) -> str:
     """The task that the named metrics imply, or else the one that the data does."""
-    if any(record.needs == "ranking" or record.graded for record in records):
+    if any(record.is_ranking for record in records):
         return "ranking"
     needs = {record.needs for record in records}
     if needs == {"value"}:

@@ -19,10 +19,15 @@ class Task:
     name = ""
 
     def __init__(self, request: Request) -> None:
+        self.check_options(request)
         self.request = request
         self.pos_label: Label = None
         self.threshold: float | None = None
         self.notes: list[str] = []
+
+    @staticmethod
+    def check_options(request: Request) -> None:
+        """Refuse the options that this task would ignore. It reads no data."""
 
     def default_metrics(self) -> list[str]:
         """A sensible set for this data."""
@@ -77,9 +82,13 @@ class Regression(Task):
 
     def __init__(self, request: Request) -> None:
         super().__init__(request)
-        request.refuse("regression", "threshold", "pos_label", "labels")
         if self.value_rows.n_outputs > 1:
             self.notes.append(f"Outputs: {self.value_rows.n_outputs}")
+
+    @staticmethod
+    def check_options(request: Request) -> None:
+        """Refuse the options that this task would ignore. It reads no data."""
+        request.refuse("regression", "threshold", "pos_label", "labels")
 
     def default_metrics(self) -> list[str]:
         """A sensible set for this data."""
@@ -94,8 +103,12 @@ class Ranking(Task):
 
     def __init__(self, request: Request) -> None:
         super().__init__(request)
-        request.refuse("ranking", "threshold", "pos_label", "labels")
         self._depth = self._DEFAULT_DEPTH
+
+    @staticmethod
+    def check_options(request: Request) -> None:
+        """Refuse the options that this task would ignore. It reads no data."""
+        request.refuse("ranking", "threshold", "pos_label", "labels")
 
     def default_metrics(self) -> list[str]:
         """A sensible set for this data."""

@@ -170,12 +170,12 @@ class Batch:
             return encode(scores.values.argmax(axis=1), "y_pred")
         if self.form.width:
             scores = self._arranged(None, None, columns).ranked().scores
-        threshold, sides = self.settings.threshold, _SIDES
-        if threshold is None:
+        if self.settings.threshold is None:
             check_thresholdable(self.request.predicted.scores)
+            sides = _SIDES
         else:
             sides = [0, 1]
-        marks = at_least(scores.values, 0.5 if threshold is None else threshold).view(np.uint8)
+        marks = at_least(scores.values, self.request.threshold_in_force).view(np.uint8)
         if 0 < (n_above := np.count_nonzero(marks)) < len(marks):
             return Coded(sides, marks)
         return Coded([sides[bool(n_above)]], np.zeros_like(marks))

@@ -59,7 +59,7 @@ def report_of(state: State) -> Report:
         task, pos_label = _TASKS.get(seen.form.truth, "multilabel"), None
         threshold = None
         if state.is_thresholded:
-            threshold = 0.5 if settings.threshold is None else settings.threshold
+            threshold = settings.request(None, None, None).threshold_in_force
         notes = [] if threshold is None else [threshold_note(threshold)]
         notes += [f"Outputs: {seen.form.width}"] * (task == "regression" and seen.form.width > 1)
     if by_store["rows"]:

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from .._engine.classification import Multiclass
 from .._inputs.classes import check_pos_label, positive_class, standard_pair
 from .._inputs.errors import listing
 from .._inputs.labels import check_comparable
@@ -62,7 +63,7 @@ class Seen(NamedTuple):
             check_comparable(self.true, self.predicted, ("y_true", "y_pred"))
             classes = _united(classes, self.predicted, "y_pred")
         if by_highest(self.form, settings):
-            settings.request(None, None, None).refuse("multiclass data", "threshold", "pos_label")
+            Multiclass.check_options(settings.request(None, None, None))
         has_positive = self.is_scored or (width and not by_highest(self.form, settings))
         is_binary = has_positive or settings.task == "binary" or settings.pos_label is not None
         if (width or is_binary) and len(classes) > (2 if is_binary else width):

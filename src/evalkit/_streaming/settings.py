@@ -66,7 +66,7 @@ class Settings:
     @cached_property
     def fixed_task(self) -> str | None:
         """The task, where no data is needed to tell."""
-        if self.task is None and any(map(_ranks, self.metrics.values())):
+        if self.task is None and any(m._record.is_ranking for m in self.metrics.values()):
             return "ranking"
         return self.task or ("regression" if self.needs == {"value"} else None)
 
@@ -75,16 +75,10 @@ class Settings:
             return
         for metric in self.metrics.values():
             is_own_score = metric._record.plan is None and metric.needs == "score"
-            is_other = _ranks(metric) != (task == "ranking") and not is_own_score
+            is_other = metric._record.is_ranking != (task == "ranking") and not is_own_score
             if is_other or (task == "regression" and metric.needs != "value"):
                 raise TASKS[task].mismatch(metric._record)
-        unused = {
-            "binary": [],
-            "multilabel": ["pos_label"],
-            "multiclass": ["threshold", "pos_label"],
-        }
-        options = unused.get(task, ["threshold", "pos_label", "labels"])
-        self.request(None, None, None).refuse(f"{task} data", *options)
+        TASKS[task].check_options(self.request(None, None, None))
 
     def request(self, y_true: Data, y_pred: Data, sample_weight: Data) -> Request:
         """Some data under these options."""
@@ -119,7 +113,3 @@ class Settings:
             store == "cells" or (self.plans[key].is_auc and has_delong)
             for key, store in self.stores(form).items()
         )
-
-
-def _ranks(metric: Metric) -> bool:
-    return metric.needs == "ranking" or metric._record.graded

@@ -5,8 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..._engine.classification import Multiclass, Multilabel
 from ..._engine.data import Column, Request
 from ..._engine.guess import guess_task
+from ..._engine.tasks import Regression
 from ..._inputs.classes import check_covered, positive_class, standard_pair
 from ..._inputs.errors import listing
 from ..._inputs.indicators import holds_collections
@@ -48,7 +50,7 @@ def read_target(
     """The task and the classes, from the options, the metrics, the model and `y`, in that order."""
     y, one_stratum = Column(request.true.given, "y"), np.zeros(n_rows, np.uint8)
     records = [metric._record for metric in chosen.values()]
-    if task == "ranking" or any(r.needs == "ranking" or r.graded for r in records):
+    if task == "ranking" or any(record.is_ranking for record in records):
         return Target("ranking", one_stratum)
     if holds_collections(y.given) and not _is_table(y.given):
         raise ValueError(
@@ -63,11 +65,11 @@ def read_target(
         is_certain = bool(needs) or kind == "regressor"
         task = "regression" if is_certain else _task_of_truth(request)
     if task == "regression":
-        request.refuse("regression", "threshold", "pos_label", "labels")
+        Regression.check_options(request)
         checked_range(y.numbers, "y")
         return Target("regression", one_stratum, is_certain=is_certain)
     if y.array.ndim == 2 or task == "multilabel":
-        request.refuse("multilabel data", "pos_label")
+        Multilabel.check_options(request)
         _ = y.targets
         return Target("multilabel", one_stratum, is_certain=is_certain)
     has_ratings = any(record.name == "qwk" for record in records)
@@ -99,7 +101,7 @@ def _one_label_a_row(truth: Coded, request: Request, task: str | None) -> Target
     if len(classes) > 2 and task == "binary":
         raise ValueError(f"y holds {listing(classes)}, which is not binary; leave out task=.")
     if len(classes) > 2 or task == "multiclass":
-        request.refuse("multiclass data", "threshold", "pos_label")
+        Multiclass.check_options(request)
         return Target("multiclass", truth.codes, classes)
     positive = None
     if request.pos_label is not None or standard_pair(sorted(classes)):
