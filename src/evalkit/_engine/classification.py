@@ -340,9 +340,8 @@ class Multilabel(Classification):
         """True and predicted labels."""
         request = self.request
         if request.has_label_lists:
-            return label_list_rows(
-                request.true.given, request.predicted.given, request.sample_weight
-            )
+            rows = label_list_rows(request.true.given, request.predicted.given, None)
+            return rows.reweighted(request.weights)
         return super().label_rows
 
     def predicted_labels(self) -> Any:

@@ -7,9 +7,9 @@ import numpy as np
 
 from .. import _blocks
 from .._core.label_rows import LabelRows
-from .._core.parts.batches import Batch, Partition, Width
+from .._core.parts.batches import Batch, Partition
 from .._core.parts.resampling import ClusterSampler, Sampler, SharedClusterSampler, label_sampler
-from .._core.parts.summaries import width_of
+from .._core.parts.summaries import widest
 from .._engine.jobs import Job
 from .._typing import Array
 from .._warnings import held_back
@@ -25,11 +25,6 @@ class Replicates(NamedTuple):
     job: Job
     values: Array
     n_units: Array
-
-
-def widest(jobs: Sequence[Job]) -> Width:
-    """Room for any of the jobs."""
-    return Width(*map(max, zip(*(width_of(job.rows) for job in jobs))))
 
 
 def whole_batch(job: Job) -> Batch:
@@ -68,7 +63,7 @@ def _run(jobs: Sequence[Job], sampler: Sampler, design: Design) -> list[Replicat
         for job, own in zip(jobs, values):
             own[:, resamples] = job.on_parts(draw)[0].T
 
-    cost = n_groups * widest(jobs).cost(length)
+    cost = n_groups * widest(job.rows for job in jobs).cost(length)
     first, *others = _blocks.slices(design.n_resamples, max(1, _blocks.SIZE // cost))
     most_threads = max(2, _BLOCKS_IN_FLIGHT * _blocks.SIZE // cost)
     if any(job.plan is None for job in jobs):  # a user's function need not be safe on threads

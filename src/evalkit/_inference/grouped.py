@@ -9,12 +9,13 @@ from .._blocks import map_items
 from .._core.arithmetic import dot, per_entry, ratio, total
 from .._core.finish import mean_of_defined
 from .._core.parts.batches import Partition
+from .._core.parts.summaries import widest
 from .._engine.jobs import Job
 from .._inputs.labels import Coded
 from .._results.estimate import Estimate, Estimates
 from .._typing import Array
 from .._warnings import UndefinedMetricWarning, held_back
-from .bootstrap import replicate, widest
+from .bootstrap import replicate
 from .design import Design
 from .intervals import Intervals, bca, critical_value, deviations
 from .pooled import as_estimates, closed_form
@@ -88,7 +89,8 @@ def estimate_groups(
     partition = Partition(n_rows, jobs[0].task.request.weights, groups)
     results = {job: GroupResults(job, len(groups.classes), design) for job in jobs}
     resampled = [job for job in jobs if design and design.method(job) == "bootstrap"]
-    batches = partition.split(widest(jobs), design.n_resamples if design and resampled else 1)
+    width = widest(job.rows for job in jobs)
+    batches = partition.split(width, design.n_resamples if design and resampled else 1)
     is_shared = bool(design and design.clusters and _spans_groups(design.clusters, groups))
 
     def work(number: int) -> None:

@@ -8,7 +8,6 @@ import numpy as np
 
 from .._caching import cached_property
 from .._core.arithmetic import at_least
-from .._core.label_arguments import label_list_rows
 from .._core.score_arguments import arrange
 from .._core.score_rows import ClassRows, Scores
 from .._engine.classification import Multilabel, check_thresholdable
@@ -191,10 +190,7 @@ class Batch:
         if self.form.truth in ("values", "labels"):
             return Regression(request) if self.form.truth == "values" else Task(request)
         multilabel = Multilabel(request)
-        if self.form.truth == "lists":
-            given = request.true.given, request.predicted.given
-            multilabel.label_rows = label_list_rows(*given, None).reweighted(request.weights)
-        elif settings.has_scores:
+        if settings.has_scores and self.form.truth != "lists":
             multilabel.has_scores = True
         return multilabel
 

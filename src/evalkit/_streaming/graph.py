@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._inputs.containers import is_from
-from .._inputs.lazy import computed, is_lazy
+from .._inputs.lazy import is_lazy
 from .._inputs.tables import length_of, take_rows
 from .._inputs.weights import check_length
 from .._optional import require
@@ -51,7 +51,7 @@ def evaluate_in_blocks(settings: Settings, *arguments: Data) -> Report:
     has_blocks = lazy and all(_is_frame(c) or hasattr(type(c), "chunks") for c in lazy.values())
     if not has_blocks or (len(lazy) < len(columns) and not all(map(_chunks, lazy.values()))):
         # An argument that is already in memory has no blocks to pair with ones of unknown size.
-        empty.update(*(given := computed(*arguments))[:4], clusters=given[4])
+        empty.update(*arguments[:4], clusters=arguments[4])
         return empty.result()
 
     delayed = require("dask", "dask", "Dask input").delayed

@@ -84,8 +84,7 @@ def _columns(seen: Seen, settings: Settings) -> list[Label]:
 def _with_waiting_read(state: State, seen: Seen) -> State:
     settled = State(state.settings)
     settled.absorb(state)
-    has_columns = seen.form.truth == "labels" and seen.form.width
-    columns = _columns(seen, state.settings) if has_columns else None
+    columns = _columns(seen, state.settings) if seen.form.has_class_columns else None
     settled.add(state.read_late(state.waiting.merged(), seen, columns))
     return settled
 

@@ -30,6 +30,11 @@ class Form(NamedTuple):
     has_weighted_intervals: bool
     scale: list[Label] | None
 
+    @property
+    def has_class_columns(self) -> bool:
+        """Whether each row has one label, and a score for each class."""
+        return self.truth == "labels" and self.width > 0
+
 
 class Settings:
     """Checked options. Anything that they already rule out is refused here."""

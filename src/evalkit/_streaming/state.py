@@ -78,13 +78,12 @@ class State:
         seen, form = batch.seen(), batch.form
         is_unsure = batch.may_be_lists() and (known is None or self._is_unsure())
         seen = self._merged_seen(seen, is_unsure)
-        columns = seen.columns(settings) if _has_class_columns(seen) else None
-        summary = summarise(batch, columns) if settings.metrics else None
+        columns = seen.columns(settings) if seen.form.has_class_columns else None
+        summary = summarise(batch, columns) if settings.metrics else Summary([], [], [], [], [])
         if settings.keeps_all(form):
-            summary = Summary([], [batch.table()], [], [], [])
+            summary = Summary([], summary.rows or [batch.table()], [], [], [])
         elif is_unsure or (columns is None and needs_columns(settings, form)):
-            summary = Summary([], [], [], [], [batch.table()])
-        assert summary is not None
+            summary = Summary([], [], [], [], summary.rows or [batch.table()])
         is_thresholded = form.truth == "indicators" and batch.reading.threshold is not None
         self._commit(seen, summary, batch.n_rows, weights is not None, is_thresholded)
 
@@ -97,7 +96,7 @@ class State:
 
     def _is_unsure(self) -> bool:
         """Whether all the rows so far may yet turn out to be lists of labels."""
-        return bool(self.waiting.parts and self.seen and not _has_class_columns(self.seen))
+        return bool(self.waiting.parts and self.seen and not self.seen.form.has_class_columns)
 
     def _merged_seen(self, other: Seen, is_unsure: bool) -> Seen:
         if (own := self.seen) is None:
@@ -121,7 +120,7 @@ class State:
             settings.bins.check_room(seen.form.width if seen.form.width > 2 else 1, len(keys))
         if (summary.waiting or self.waiting.parts) and self._can_read(seen, summary):
             waiting = [*self.waiting.parts, *summary.waiting]
-            columns = seen.columns(settings) if _has_class_columns(seen) else None
+            columns = seen.columns(settings) if seen.form.has_class_columns else None
             late = [self.read_late(table, seen, columns) for table in waiting]
             summaries = [*late, summary._replace(waiting=[])]
             self.waiting = Pile(join)
@@ -138,7 +137,7 @@ class State:
                 getattr(self, name).extend(parts)
 
     def _can_read(self, seen: Seen, summary: Summary) -> bool:
-        if _has_class_columns(seen):
+        if seen.form.has_class_columns:
             return seen.columns(self.settings) is not None
         return seen.form.truth == "lists" or bool(summary.pooled or self.pooled.parts)
 
@@ -151,10 +150,6 @@ class State:
             batch = Batch(self.settings, seen.form, true, predicted, table.weight, None, None)
             batch.groups, batch.form = table.groups, seen.form
             return summarise(batch, columns)
-
-
-def _has_class_columns(seen: Seen) -> bool:
-    return seen.form.truth == "labels" and seen.form.width > 0
 
 
 def _is_empty(y_true: Data, y_pred: Data, weights: Data) -> bool:

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core.finish import Plan
-from .._core.parts.batches import Partition, Width
-from .._core.parts.summaries import width_of
+from .._core.parts.batches import Partition
+from .._core.parts.summaries import widest
 from .._core.sums import Sums
 from .._engine.classification import ONE_VS_REST, averaged_options
 from .._engine.jobs import plan_with
@@ -45,7 +45,7 @@ def plan_of(key: str, settings: Settings, form: Form) -> tuple[Plan, str]:
 
 def needs_columns(settings: Settings, form: Form) -> bool:
     """Whether a batch can be summarised only once the class of each column is known."""
-    if form.truth != "labels" or not form.width:
+    if not form.has_class_columns:
         return False
     return any(
         store != "scores"
@@ -146,8 +146,7 @@ def _by_group(batch: Batch, found: dict[str, tuple[Plan, Any, Pieces]]) -> list[
     totals = [Totals(groups.classes, n_rows, weight, binned)]
     if summed := {key: parts for key, parts in found.items() if key not in binned}:
         partition = Partition(batch.n_rows, weights, groups)
-        widest = Width(*map(max, zip(*(width_of(rows) for _, rows, _ in summed.values()))))
-        for members in partition.split(widest, 1):
+        for members in partition.split(widest(rows for _, rows, _ in summed.values()), 1):
             draw = partition.batch(members).observed()
             pieces = {
                 key: _rescaled(pieces_of_groups(*parts, draw), draw.batch.unit)

@@ -1,5 +1,6 @@
 """Any plan's summary of the parts of any rows."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -55,7 +56,12 @@ def _are_sums(summary: Any) -> bool:
     return isinstance(summary, Sums) or (type(summary) is tuple and all(map(_are_sums, summary)))
 
 
-def width_of(rows: Any) -> Width:
+def widest(all_rows: Iterable[Any]) -> Width:
+    """Room for the parts of any of these rows."""
+    return Width(*map(max, zip(*map(_width_of, all_rows))))
+
+
+def _width_of(rows: Any) -> Width:
     """The room that the parts of these rows take."""
     if isinstance(rows, LabelRows):
         return Width(summary=len(rows.classes))
