@@ -11,7 +11,7 @@ import numpy as np
 
 from ._core.finish import Bounds, Plan
 from ._inputs.errors import ArgumentError, listing
-from ._inputs.options import check_choice, check_flag
+from ._inputs.options import check_choice, check_flag, check_name
 from ._typing import Data
 
 Needs = Literal["label", "score", "proba", "value", "ranking"]
@@ -198,8 +198,7 @@ def metric(
     >>> f2([0, 1, 1, 1], [1, 1, 1, 1])
     0.9375
     """
-    if name is not None and not (isinstance(name, str) and name):
-        raise ArgumentError(f"name must be a non-empty string, not {name!r}.")
+    check_name(name)
     record, options = find(which)
     if isinstance(which, Metric):
         name, bounds = name or which._given_name, None if record and record.plan else which.bounds

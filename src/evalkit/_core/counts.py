@@ -6,10 +6,13 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from .._blocks import map_blocks
+from .._inputs.containers import EXACT_INTEGERS
 from .._inputs.labels import check_comparable, positions
 from .._inputs.weights import Weights
 from .._typing import Array, Label, Numbers
 from .arithmetic import per_entry, sum_by, total, weight_outside
+
+NORMALIZED_AXIS = {"true": 1, "pred": 0, "all": None}
 
 # Up to here a full table of pairs is small enough to fill block by block.
 MOST_TABULATED_CLASSES = 128
@@ -95,6 +98,17 @@ class PairCounts(NamedTuple):
         true, predicted = code[self.true], code[self.predicted]
         kept = (true >= 0) & (predicted >= 0)
         return PairCounts(labels, true * kept, predicted * kept, self.weight * kept, self.unit)
+
+    def matrix(self, normalize: str | None, *, weights_are_whole: bool = False) -> Array:
+        """The confusion matrix: shares of what `normalize` names, or else the caller's weights."""
+        size, weight = len(self.classes), self.weight if normalize else self.weight * self.unit
+        is_whole = not normalize and weights_are_whole and weight.sum() <= EXACT_INTEGERS
+        matrix: Array = np.zeros((size, size), np.int64 if is_whole else np.float64)
+        np.add.at(matrix.ravel(), self.true * size + self.predicted, weight.astype(matrix.dtype))
+        if normalize:
+            sums = matrix.sum(NORMALIZED_AXIS[normalize], keepdims=True)
+            matrix /= np.where(sums == 0, 1, sums)
+        return matrix
 
     def margins(self) -> tuple[Array, Array]:
         """The weight of each class in the truth and in the predictions."""

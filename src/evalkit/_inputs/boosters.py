@@ -14,3 +14,9 @@ def read_dataset(data: Any) -> tuple[Array, Array | None]:
     """The labels and the weights. Absent weights are None in one and empty in the other."""
     weights = data.get_weight()
     return data.get_label(), weights if weights is not None and len(weights) else None
+
+
+def unflattened(true: Array, predicted: Array) -> Array:
+    """The truth in the predictions' shape, where XGBoost has flattened several targets."""
+    is_flattened = true.ndim == 1 < predicted.ndim and true.size == predicted.size
+    return true.reshape(predicted.shape) if is_flattened else true

@@ -15,6 +15,12 @@ def check_choice(name: str, value: Any, choices: tuple[str | None, ...]) -> None
         raise ArgumentError(f"{name} must be one of {listing(choices)}, not {value!r}.")
 
 
+def check_name(name: Any) -> None:
+    """Require the optional name of a metric to be text."""
+    if name is not None and not (isinstance(name, str) and name):
+        raise ArgumentError(f"name must be a non-empty string, not {name!r}.")
+
+
 def check_flag(name: str, value: Any) -> None:
     """Require True or False."""
     if not isinstance(value, (bool, np.bool_)):

@@ -2,17 +2,15 @@
 
 import numpy as np
 
+from .._core.counts import NORMALIZED_AXIS
 from .._core.label_arguments import label_rows, single_label_rows
 from .._inputs.classes import as_label_list
-from .._inputs.containers import EXACT_INTEGERS
 from .._inputs.options import check_choice, check_flag
 from .._typing import Array, Data
 from .._warnings import warn
 
 # The matrix takes 8 bytes a cell: 5 GB at this size.
 MOST_CLASSES = 25_000
-
-_NORMALIZED_AXIS = {"true": 1, "pred": 0, "all": None}
 
 
 def confusion_matrix(
@@ -49,7 +47,7 @@ def confusion_matrix(
     array([[2, 1],
            [0, 1]])
     """
-    check_choice("normalize", normalize, (*_NORMALIZED_AXIS, None))
+    check_choice("normalize", normalize, (*NORMALIZED_AXIS, None))
     listed = None if labels is None else as_label_list(labels)
     rows = single_label_rows(y_true, y_pred, sample_weight)
     size = len(listed or rows.classes)
@@ -63,14 +61,7 @@ def confusion_matrix(
     if size == 1:
         warn("There is one class, so the matrix is 1 x 1; list every class in labels= to widen it.")
     pairs = rows.pair_counts().select(listed)
-    weight = pairs.weight if normalize else pairs.weight * pairs.unit
-    is_whole = not normalize and rows.weights.is_whole and weight.sum() <= EXACT_INTEGERS
-    matrix: Array = np.zeros((size, size), np.int64 if is_whole else np.float64)
-    np.add.at(matrix.ravel(), pairs.true * size + pairs.predicted, weight.astype(matrix.dtype))
-    if normalize:
-        sums = matrix.sum(_NORMALIZED_AXIS[normalize], keepdims=True)
-        matrix /= np.where(sums == 0, 1, sums)
-    return matrix
+    return pairs.matrix(normalize, weights_are_whole=rows.weights.is_whole)
 
 
 def multilabel_confusion_matrix(

@@ -7,10 +7,9 @@ import numpy as np
 from .._engine.data import Column, Request
 from .._engine.regressed import round_to_ratings
 from .._engine.run import bind, check_reading, read, resolve
-from .._inputs.boosters import is_dataset, read_dataset
-from .._inputs.errors import ArgumentError
+from .._inputs.boosters import is_dataset, read_dataset, unflattened
 from .._inputs.numbers import as_numbers
-from .._inputs.options import check_choice
+from .._inputs.options import check_choice, check_name
 from .._registry import Metric, check_format
 from .._tuning.cuts.verb import tune_cuts
 from .._tuning.thresholds.verb import tune_threshold
@@ -40,8 +39,7 @@ class RoundMetric:
         check_choice("api", api, ("native", "sklearn"))
         check_choice("link", link, ("sigmoid", "softmax", None))
         self._key, self._metric = one_metric(which)
-        if not (name is None or (isinstance(name, str) and name)):
-            raise ArgumentError(f"name must be a non-empty string, not {name!r}.")
+        check_name(name)
         if isinstance(threshold, str):
             check_choice("threshold", threshold, ("best",))
         else:
@@ -69,9 +67,7 @@ class RoundMetric:
 
     def _value(self, y_true: Data, y_pred: Data, weights: Data) -> float:
         metric, predicted = self._metric, self._linked(as_numbers(y_pred, "y_pred"))
-        true = Column(y_true, "y_true").array
-        if predicted.ndim == 2 and true.size == predicted.size:
-            true = true.reshape(predicted.shape)  # XGBoost flattens several targets
+        true = unflattened(Column(y_true, "y_true").array, predicted)
         if self._threshold == "best":
             return self._best(true, predicted, weights)
         task, labels = "binary", None

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._core.quantiles import Sample
-from .._inputs.boosters import is_dataset, read_dataset
+from .._inputs.boosters import is_dataset, read_dataset, unflattened
 from .._inputs.errors import reject
 from .._inputs.numbers import as_numbers, checked_range
 from .._inputs.options import as_real
@@ -35,8 +35,7 @@ class _Objective:
 
     def _check(self, y_true: Data, y_pred: Data, weight: Data) -> tuple[Array, Array, Weights]:
         true, predicted = as_numbers(y_true, "y_true"), as_numbers(y_pred, "y_pred")
-        if true.ndim == 1 < predicted.ndim and true.size == predicted.size:
-            true = true.reshape(predicted.shape)  # XGBoost flattens several targets
+        true = unflattened(true, predicted)
         lengths = len(true), len(predicted)
         weights = pair_rows(("y_true", "y_pred"), (y_true, y_pred), lengths, weight)
         if true.shape != predicted.shape:

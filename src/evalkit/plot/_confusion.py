@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from .._core.arithmetic import ratio
 from .._inputs.classes import as_label_list
 from .._inputs.containers import ordered_categories
 from .._inputs.options import check_choice
@@ -16,10 +15,10 @@ from ._reading import scored
 MOST_CLASSES = 2_000
 _MOST_WITH_NUMBERS, _MOST_TICKS = 20, 60
 _SCALES = {
-    None: ("Rows", None),
-    "true": ("Share of the true class", 1),
-    "pred": ("Share of the predicted class", 0),
-    "all": ("Share of all rows", (0, 1)),
+    None: "Rows",
+    "true": "Share of the true class",
+    "pred": "Share of the predicted class",
+    "all": "Share of all rows",
 }
 
 
@@ -69,13 +68,8 @@ def confusion(
             f"There are {size:,} classes, and a picture has room for {MOST_CLASSES:,}; merge some, "
             "or use classification_report."
         )
-    cells = pairs.true * size + pairs.predicted
-    matrix = np.bincount(cells, pairs.weight * pairs.unit, size * size).reshape(size, size)
-    scale, axis = _SCALES[normalize]
-    if normalize is not None:
-        matrix = np.nan_to_num(ratio(matrix, matrix.sum(axis, keepdims=True)))
-    elif sample_weight is not None:
-        scale = "Weight"
+    matrix = pairs.matrix(normalize)
+    scale = "Weight" if normalize is None and sample_weight is not None else _SCALES[normalize]
 
     side = min(4 + 0.14 * size, 11)
     ax = axes_for(ax, (side + 1, side))
