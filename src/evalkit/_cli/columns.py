@@ -30,12 +30,6 @@ class Column:
         query = f"SELECT {value} AS found FROM {self.sheet.table}"
         return self.sheet.database.run(query).fetchnumpy()["found"]
 
-    def first_row(self, condition: str) -> int | None:
-        """The first row on which an SQL condition holds."""
-        query = f"SELECT min(rowid) FROM {self.sheet.table} WHERE {condition}"
-        row: int | None = self.sheet.database.first(query)
-        return row
-
     def refuse(self, row: int, problem: str = "", remedy: str = "") -> NoReturn:
         """Raise for one cell, which if it is empty needs no other problem."""
         query = f"SELECT {self.text} FROM {self.sheet.table} WHERE rowid = ?"

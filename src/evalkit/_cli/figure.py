@@ -66,7 +66,7 @@ def _panels_of_classes(
     if not (Binary if report.task == "binary" else Multiclass)(request).has_scores:
         return [confusion]
     panels = panels_of_scores(true, predicted, keywords)
-    if predicted.min() >= 0 and predicted.max() <= 1:
+    if request.predicted.scores.are_probabilities():
         return [*panels, partial(plot.calibration, true, predicted, **options), confusion]
     return panels + [confusion] * (report.task == "multiclass" or threshold is not None)
 

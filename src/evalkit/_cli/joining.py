@@ -16,7 +16,7 @@ def pair_by_id(solution: Sequence[Column], submission: Sequence[Column]) -> Arra
     database, problems = sheets[0].database, []
     for columns, sheet in zip((solution, submission), sheets):
         for column in columns:
-            if (row := column.first_row(f"{column.text} IS NULL")) is not None:
+            if (row := sheet.first_row(f"{column.text} IS NULL")) is not None:
                 column.refuse(row)
         key = f"nfc_normalize(concat_ws(chr(31), {', '.join(column.text for column in columns)}))"
         query = f"SELECT rowid AS at_row, {key} AS id FROM {sheet.table}"

@@ -28,7 +28,7 @@ def kind_of(column: Column) -> Literal["numbers", "codes", "words"]:
     could_be = f"strlen({column.raw}) > 1 AND NOT contains({column.raw}, '{column.sheet.decimal}')"
     return (
         "numbers"
-        if column.first_row(f"CASE WHEN {could_be} THEN {is_code} END") is None
+        if column.sheet.first_row(f"CASE WHEN {could_be} THEN {is_code} END") is None
         else "codes"
     )
 
@@ -52,7 +52,7 @@ def read_numbers(column: Column, remedy: str = "correct it or remove the row") -
     if (is_unread := np.isnan(values)).any():
         row = int(is_unread.argmax())
         if (
-            column.first_row(f"rowid = {row} AND {matches(column.text, r'[0-9]+( [0-9]+)+')}")
+            column.sheet.first_row(f"rowid = {row} AND {matches(column.text, r'[0-9]+( [0-9]+)+')}")
             is not None
         ):
             remedy = "for lists of items, pass --metrics map@12 or mean_f1"
@@ -95,13 +95,13 @@ def _decimal_mark(column: Column, text: str) -> str:
     may_be_decimal = matches(text, rf"[-+]?\d*[{other}]\d+([eE][-+]?\d+)?( ?%)?")
     # The mark is certain if it was given or occurs, or if the other one occurs twice in a number.
     shows_mark = f"contains({text}, '{mark}') OR ({is_grouped} AND {text} LIKE '%{other}%{other}%')"
-    is_certain = column.sheet.is_decimal_given or column.first_row(shows_mark) is not None
-    if (row := column.first_row(f"{may_be_decimal} AND NOT {is_grouped}")) is not None:
+    is_certain = column.sheet.is_decimal_given or column.sheet.first_row(shows_mark) is not None
+    if (row := column.sheet.first_row(f"{may_be_decimal} AND NOT {is_grouped}")) is not None:
         if other == "." and not is_certain:
             return other  # semicolons with decimal points, which can mean nothing else
         remedy = f"pass --decimal '{other}' if all the numbers are written so"
         column.refuse(row, f"but the decimal mark is taken to be '{mark}'", remedy)
-    if not is_certain and (row := column.first_row(may_be_decimal)) is not None:
+    if not is_certain and (row := column.sheet.first_row(may_be_decimal)) is not None:
         problem = f"where '{other}' could mark decimals or thousands"
         column.refuse(row, problem, f"pass --decimal '{other}' or --decimal '{mark}'")
     return mark

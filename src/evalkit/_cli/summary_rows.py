@@ -34,8 +34,7 @@ def refuse_second_header(columns: Sequence[Column]) -> None:
     # The first cell of a later file may still carry its byte order mark.
     same = " AND ".join(f"{column.cell} IN (?, chr(65279) || ?)" for column in columns)
     names = (column.name for column in columns for _ in range(2))
-    row = sheet.database.first(f"SELECT min(rowid) FROM {sheet.table} WHERE {same}", *names)
-    if row is not None:
+    if (row := sheet.first_row(same, *names)) is not None:
         raise ValueError(f"The header stands again on {sheet.place(row)}; remove that row.")
 
 

@@ -58,6 +58,12 @@ class Sheet:
         """Words for where a row, counted from 0, stands in the file."""
         return f"row {row + 1} of {self.path}"
 
+    def first_row(self, condition: str, *values: Any) -> int | None:
+        """The first loaded row on which an SQL condition holds."""
+        query = f"SELECT min(rowid) FROM {self.table} WHERE {condition}"
+        row: int | None = self.database.first(query, *values)
+        return row
+
     def load(self, columns: Sequence[int]) -> None:
         """Read the file, keeping these columns."""
         with self._reading(), self.database.progress(self.path):

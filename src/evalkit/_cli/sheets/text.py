@@ -72,8 +72,7 @@ class TextSheet(Sheet):
             self._refuse_broken_records()
             path = self._plain_copy(self._first_line) if is_plain else path
             run(query, self._literal(path), False, self._separator, False)
-        query = f"SELECT min(rowid) FROM {self.table} WHERE {trimmed('excess')} IS NOT NULL"
-        if (row := self.database.first(query)) is not None:
+        if (row := self.first_row(f"{trimmed('excess')} IS NOT NULL")) is not None:
             self._refuse_long_row(self.place(row))
 
     def _refuse_broken_records(self) -> None:
