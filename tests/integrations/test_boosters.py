@@ -185,3 +185,10 @@ def test_xgboosts_rounding_of_a_tiny_loss_is_pointed_out():
 def test_bad_options_are_refused_before_training(metric, options, message):
     with pytest.raises(ValueError, match=message):
         ek.integrations.lightgbm.metric(metric, **options)
+
+
+def test_only_a_flat_truth_takes_the_shape_of_the_predictions():
+    rmse, predicted = ek.integrations.xgboost.metric("rmse", api="sklearn"), np.ones((2, 3))
+    assert rmse(np.full(6, 3.0), predicted) == 2
+    with pytest.raises(ValueError, match="3 rows but y_pred has 2"):
+        rmse(np.ones((3, 2)), predicted)
