@@ -11,8 +11,8 @@ import pytest
 from sklearn import metrics as sk
 
 import evalkit as ek
+from evalkit._results.formatting import format_number
 from evalkit._results.report import _restore_report
-from evalkit._results.tables import format_number
 
 from oracles import quietly
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from . import _public, confusion, multiclass, probabilistic, ranking, regression
 from ._registry import list_metrics, metric
+from ._storage.addresses import forward_former_addresses
 from ._warnings import UndefinedMetricWarning
 from .confusion import (
     accuracy_score,
@@ -89,36 +90,37 @@ from .regression import (
 if TYPE_CHECKING:
     from . import integrations, objectives, plot
     from ._compare import compare
+    from ._cross_validation.cross_validate import cross_validate
     from ._evaluate import evaluate
     from ._from_dict import from_dict
+    from ._leakage.check_leakage import check_leakage
     from ._streaming.accumulator import Accumulator
-    from ._tuning.calibration.verb import calibrate
-    from ._tuning.cuts.verb import tune_cuts
-    from ._tuning.stacking.verb import stack
-    from ._tuning.thresholds.verb import tune_threshold
-    from ._validation.cross.verb import cross_validate
-    from ._validation.leakage.verb import check_leakage
+    from ._tuning.calibration.calibrate import calibrate
+    from ._tuning.cuts.tune_cuts import tune_cuts
+    from ._tuning.stacking.stack import stack
+    from ._tuning.thresholds.tune_threshold import tune_threshold
     from .confusion._cost import cost
 else:
     # Loaded on first use, which keeps the import short for those who only call a metric.
     __getattr__, __dir__ = _public.defer(
         globals(),
         Accumulator="._streaming.accumulator",
-        calibrate="._tuning.calibration.verb",
-        check_leakage="._validation.leakage.verb",
+        calibrate="._tuning.calibration.calibrate",
+        check_leakage="._leakage.check_leakage",
         compare="._compare",
         cost=".confusion._cost",
-        cross_validate="._validation.cross.verb",
+        cross_validate="._cross_validation.cross_validate",
         evaluate="._evaluate",
         from_dict="._from_dict",
         integrations=".integrations",
         objectives=".objectives",
         plot=".plot",
-        stack="._tuning.stacking.verb",
-        tune_cuts="._tuning.cuts.verb",
-        tune_threshold="._tuning.thresholds.verb",
+        stack="._tuning.stacking.stack",
+        tune_cuts="._tuning.cuts.tune_cuts",
+        tune_threshold="._tuning.thresholds.tune_threshold",
     )
-del TYPE_CHECKING
+forward_former_addresses()
+del TYPE_CHECKING, forward_former_addresses
 
 __version__ = "0.1.0"
 

@@ -15,7 +15,7 @@ from ._inputs.tables import named_columns
 from ._inputs.weights import warn_if_reordered
 from ._results.comparison import Comparison, Difference
 from ._results.estimate import Estimates
-from ._results.tables import format_title, units_of
+from ._results.formatting import format_title, units_of
 from ._typing import Data, Label
 
 

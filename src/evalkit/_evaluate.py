@@ -4,7 +4,7 @@ from typing import Any
 
 from ._engine.run import resolve, run
 from ._inference.design import optional_design, refuse_clusters
-from ._inference.report import make_report
+from ._inference.reporting import make_report
 from ._inputs.groups import as_groups
 from ._inputs.lazy import is_lazy
 from ._results.report import Report

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from typing import Any
 
 from ._inputs.errors import ArgumentError
-from ._registry import check_format
-from ._stored import FORMAT, Reader
+from ._storage.addresses import check_format
+from ._storage.plain import FORMAT, Reader
 from ._streaming.accumulator import Accumulator
-from ._tuning.calibration.result import Calibrator
-from ._tuning.cuts.result import TunedCuts
-from ._tuning.stacking.result import Stack
-from ._tuning.thresholds.result import TunedThreshold
+from ._tuning.calibration.calibrator import Calibrator
+from ._tuning.cuts.cuts_result import TunedCuts
+from ._tuning.stacking.stack_result import Stack
+from ._tuning.thresholds.threshold_result import TunedThreshold
 
 _KINDS: dict[str, Any] = {
     kind._kind: kind for kind in (TunedThreshold, TunedCuts, Calibrator, Stack, Accumulator)

@@ -12,6 +12,7 @@ import numpy as np
 from ._core.finish import Bounds, Plan
 from ._inputs.errors import ArgumentError, listing
 from ._inputs.options import check_choice, check_flag, check_name
+from ._storage.addresses import check_format
 from ._typing import Data
 
 Needs = Literal["label", "score", "proba", "value", "ranking"]
@@ -142,12 +143,6 @@ class Metric:
         traits = {"greater_is_better": record.greater_is_better, "needs": record.needs}
         options |= {**traits, "bounds": self.bounds}
         return _restore_metric, (_PICKLE_FORMAT, record.function, options)
-
-
-def check_format(found: int, newest: int, what: str) -> None:
-    """Refuse something stored by a later release."""
-    if found > newest:
-        raise ValueError(f"This {what} is stored in format {found}; upgrade evalkit to open it.")
 
 
 def _restore_metric(version: int, which: Any, options: dict[str, Any]) -> Metric:

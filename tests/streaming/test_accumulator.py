@@ -11,7 +11,8 @@ import pytest
 from scipy import sparse
 
 import evalkit as ek
-from evalkit._streaming import state, tables
+from evalkit._streaming import kept_rows as tables
+from evalkit._streaming import state
 
 RNG = np.random.default_rng(0)
 Y = RNG.integers(2, size=600)

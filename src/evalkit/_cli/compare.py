@@ -6,15 +6,15 @@ from typing import Any
 
 from .. import plot
 from .._compare import compare
-from .._engine.data import Request
+from .._engine.observations import Request
 from .._engine.run import check_reading, read, resolve
 from .._registry import Metric
 from .._results.comparison import Comparison
 from . import figure
+from .call import parse_metrics, read_values
 from .database import open_database
 from .inputs import open_inputs
 from .output import print_json
-from .values import parse_metrics, read_values
 from .wording import in_command_terms, print_result
 
 

@@ -5,7 +5,7 @@ from importlib.resources import files
 
 from .._compare import compare
 from .._evaluate import evaluate
-from .._results.tables import Grid
+from .._results.formatting import Grid
 from ..confusion import confusion_matrix
 
 _CLASSES = ["benign", "malignant"]

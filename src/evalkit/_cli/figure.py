@@ -7,7 +7,7 @@ from typing import Any
 
 from .. import plot
 from .._engine.classification import Binary, Multiclass
-from .._engine.data import Request
+from .._engine.observations import Request
 from .._optional import require
 from .._results.report import Report
 from .._warnings import held_back

@@ -9,7 +9,7 @@ from .columns import Column
 from .database import Database
 from .files import fold
 from .joining import pair_by_id
-from .labels import split_list
+from .label_cells import split_list
 from .sheets import Sheet, open_sheet
 from .summary_rows import refuse_second_header, refuse_titled_totals
 

@@ -10,8 +10,8 @@ from .._evaluate import evaluate
 from .._inputs.errors import listing
 from .._inputs.labels import distinct
 from .._results.display import Section
+from .._results.formatting import Grid, format_number
 from .._results.report import Report
-from .._results.tables import Grid, format_number
 from .._typing import Array
 from ..confusion import precision_recall_fscore_support
 from .files import open_text

@@ -3,7 +3,7 @@
 from typing import Any
 
 from .._registry import list_metrics, metric
-from .._results.tables import Grid
+from .._results.formatting import Grid
 from .output import print_json
 
 _NEEDS = {

@@ -4,10 +4,10 @@ from typing import Any
 
 from .._evaluate import evaluate
 from . import figure
+from .call import parse_metrics, read_values
 from .database import open_database
 from .inputs import open_inputs
 from .output import describe, print_json
-from .values import parse_metrics, read_values
 from .wording import in_command_terms, print_result
 
 

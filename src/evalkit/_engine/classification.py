@@ -26,7 +26,7 @@ from .._inputs.labels import Coded, check_comparable, encode, in_sorted_order
 from .._inputs.ratings import as_ratings, rating_scale
 from .._registry import Record, options_of
 from .._typing import Array, Data, Label
-from .data import Request
+from .observations import Request
 from .tasks import Task
 
 ONE_VS_REST = {"multi_class": "ovr", "average": "macro"}

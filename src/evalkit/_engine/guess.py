@@ -11,7 +11,7 @@ from .._inputs.indicators import holds_collections, non_indicators
 from .._inputs.ragged import as_rows
 from .._registry import Record
 from .._typing import Label
-from .data import Column, Request
+from .observations import Column, Request
 
 # More distinct whole numbers than this are taken for classes only if they are numbered like them.
 _FEW_CLASSES = 20

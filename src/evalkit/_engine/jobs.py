@@ -8,7 +8,7 @@ import numpy as np
 
 from .._caching import cached_property
 from .._core.finish import Plan
-from .._core.parts.batches import Draw
+from .._core.parts.bundles import Draw
 from .._core.parts.summaries import summarise_parts
 from .._inputs.containers import is_from, is_sparse
 from .._inputs.queries import is_keyed
@@ -98,7 +98,7 @@ class OwnJob(Job):
         values, times = np.full(draw.weight.shape, math.nan), draw.counts.astype(np.intp)
         with warnings.catch_warnings(action="ignore"):
             for resample, group in zip(*draw.weight.nonzero()):
-                rows = draw.batch.index[group].repeat(times[resample, group])
+                rows = draw.bundle.index[group].repeat(times[resample, group])
                 values[resample, group] = self._call(rows)
         return values, None
 

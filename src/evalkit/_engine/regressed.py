@@ -4,7 +4,7 @@ from .._inputs.labels import encode
 from .._inputs.ratings import nearest_ratings
 from .._registry import Metric
 from .._typing import Array, Data, Label
-from .data import Column
+from .observations import Column
 
 
 def round_to_ratings(

@@ -11,9 +11,9 @@ from .._inputs.options import as_real, check_choice
 from .._registry import Metric, metric, require_options
 from .._typing import Data, Label
 from .classification import Binary, Multiclass, Multilabel
-from .data import Request
 from .guess import guess_task
 from .jobs import BuiltInJob, Job, OwnJob
+from .observations import Request
 from .tasks import Ranking, Regression, Task
 
 WEIGHTED_NOTE = "Weighted by sample_weight"

@@ -10,7 +10,7 @@ from .._core.value_rows import ValueRows
 from .._inputs.labels import Coded
 from .._registry import Record, options_of
 from .._typing import Data, Label
-from .data import Request
+from .observations import Request
 
 
 class Task:

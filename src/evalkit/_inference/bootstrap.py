@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import _blocks
 from .._core.label_rows import LabelRows
-from .._core.parts.batches import Batch, Partition
+from .._core.parts.bundles import Bundle, Partition
 from .._core.parts.resampling import ClusterSampler, Sampler, SharedClusterSampler, label_sampler
 from .._core.parts.summaries import widest
 from .._engine.jobs import Job
@@ -27,16 +27,16 @@ class Replicates(NamedTuple):
     n_units: Array
 
 
-def whole_batch(job: Job) -> Batch:
+def whole_bundle(job: Job) -> Bundle:
     """All the rows as one group."""
     request = job.task.request
-    return Partition(request.true.n_rows, request.weights).batch(np.array([0]))
+    return Partition(request.true.n_rows, request.weights).bundle(np.array([0]))
 
 
 def replicate(
-    jobs: Sequence[Job], batch: Batch, design: Design, stream: int = 0, shared: bool = False
+    jobs: Sequence[Job], bundle: Bundle, design: Design, stream: int = 0, shared: bool = False
 ) -> Iterator[Replicates]:
-    """Resample a batch. Jobs on rows of the same kind see the same resamples, and so are paired.
+    """Resample a bundle. Jobs on rows of the same kind see the same resamples, and so are paired.
 
     Each `stream` has draws of its own, but with `shared` all draw the same clusters.
     """
@@ -44,18 +44,18 @@ def replicate(
     of_cells = [j for j in jobs if isinstance(j.rows, LabelRows) and design.has_plain_rows(j)]
     if of_cells:
         models = list(dict.fromkeys(job.rows for job in of_cells))
-        yield from _run(of_cells, label_sampler(batch, key, models), design)
+        yield from _run(of_cells, label_sampler(bundle, key, models), design)
     if of_rows := [job for job in jobs if job not in of_cells]:
         if design.clusters is None:
-            sampler = Sampler(batch, key)
+            sampler = Sampler(bundle, key)
         else:
             kind = SharedClusterSampler if shared else ClusterSampler
-            sampler = kind(batch, key, design.clusters)
+            sampler = kind(bundle, key, design.clusters)
         yield from _run(of_rows, sampler, design)
 
 
 def _run(jobs: Sequence[Job], sampler: Sampler, design: Design) -> list[Replicates]:
-    n_groups, length = sampler.batch.index.shape
+    n_groups, length = sampler.bundle.index.shape
     values = np.empty((len(jobs), n_groups, design.n_resamples))
 
     def fill(resamples: slice) -> None:

@@ -11,7 +11,7 @@ from .._inputs.classes import mark_class
 from .._inputs.errors import listing
 from .._inputs.labels import Coded, distinct
 from .._results.estimate import Estimates
-from .._results.tables import units_of
+from .._results.formatting import units_of
 from .._typing import Array, Label
 from .._warnings import UndefinedMetricWarning, warn
 from .design import Design

@@ -4,8 +4,8 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 from .._core.score_rows import BinaryRows
-from .._engine.data import Request
 from .._engine.jobs import Job
+from .._engine.observations import Request
 from .._inputs.errors import ArgumentError
 from .._inputs.groups import as_groups
 from .._inputs.labels import Coded

@@ -8,7 +8,7 @@ import numpy as np
 from .._blocks import map_items
 from .._core.arithmetic import dot, per_entry, ratio, total
 from .._core.finish import mean_of_defined
-from .._core.parts.batches import Partition
+from .._core.parts.bundles import Partition
 from .._core.parts.summaries import widest
 from .._engine.jobs import Job
 from .._inputs.labels import Coded
@@ -22,12 +22,12 @@ from .pooled import as_estimates, closed_form
 
 
 class GroupResults:
-    """One job's results, filled in batch by batch."""
+    """One job's results, filled in bundle by bundle."""
 
     def __init__(self, job: Job, n_groups: int, design: Design | None) -> None:
         self.job, self._design = job, design
         self.values = np.full(n_groups, math.nan)
-        self.remarks: dict[int, str] = {}  # by batch: what the metric said was undefined in it
+        self.remarks: dict[int, str] = {}  # by bundle: what the metric said was undefined in it
         n_intervals = 0 if design is None else n_groups
         self._intervals = Intervals(*np.full((len(Intervals._fields), n_intervals), math.nan))
         self._joint: Array | None = None
@@ -84,18 +84,18 @@ class GroupResults:
 def estimate_groups(
     jobs: Sequence[Job], groups: Coded, design: Design | None, strict: bool = True
 ) -> dict[Job, GroupResults]:
-    """Work through the groups in batches; only a user's own metric is called group by group."""
+    """Work through the groups in bundles; only a user's own metric is called group by group."""
     n_rows = len(groups.codes)
     partition = Partition(n_rows, jobs[0].task.request.weights, groups)
     results = {job: GroupResults(job, len(groups.classes), design) for job in jobs}
     resampled = [job for job in jobs if design and design.method(job) == "bootstrap"]
     width = widest(job.rows for job in jobs)
-    batches = partition.split(width, design.n_resamples if design and resampled else 1)
+    bundles = partition.split(width, design.n_resamples if design and resampled else 1)
     is_shared = bool(design and design.clusters and _spans_groups(design.clusters, groups))
 
     def work(number: int) -> None:
-        batch = partition.batch(members := batches[number])
-        observed = batch.observed()
+        bundle = partition.bundle(members := bundles[number])
+        observed = bundle.observed()
         for job, result in results.items():
             with held_back() as held:
                 values, summary = job.on_parts(observed, strict)
@@ -106,7 +106,7 @@ def estimate_groups(
                 with np.errstate(all="ignore"):
                     result.put(members, closed_form(job, values, summary, design))
         if design and resampled:
-            for job, values, n_units in replicate(resampled, batch, design, number + 1, is_shared):
+            for job, values, n_units in replicate(resampled, bundle, design, number + 1, is_shared):
                 result = results[job]
                 with np.errstate(all="ignore"):
                     result.put(members, bca(result.values[members], values, n_units, design.level))
@@ -116,7 +116,7 @@ def estimate_groups(
     # The bootstrap has threads of its own, and a user's function need not be safe on any.
     is_serial = bool(resampled) or any(job.plan is None for job in jobs)
     work(0)  # alone, since it computes each row's terms for the rest
-    map_items(work, range(1, len(batches)), n_rows, 1 if is_serial else None)
+    map_items(work, range(1, len(bundles)), n_rows, 1 if is_serial else None)
     return results
 
 

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.arithmetic import dot, ratio
-from .._core.parts.scores import Ranks
+from .._core.parts.score_parts import Ranks
 from .._core.sums import Sums
 from .._engine.jobs import Job
 from .._typing import Array
-from .bootstrap import replicate, whole_batch
+from .bootstrap import replicate, whole_bundle
 from .design import Design
 from .intervals import ROUNDING, Intervals, critical_value, placement_variance, student
 
@@ -40,7 +40,7 @@ def paired_tests(baseline: Job, others: Sequence[Job], design: Design) -> list[T
     if method == "delong":
         placements = _placements(baseline)
         return [_delong(baseline, job, placements, design.level) for job in others]
-    first, *rest = replicate([baseline, *others], whole_batch(baseline), design)
+    first, *rest = replicate([baseline, *others], whole_bundle(baseline), design)
     tests = []
     with np.errstate(all="ignore"):
         for job, values, n_units in rest:

@@ -8,7 +8,7 @@ import numpy as np
 from .._engine.jobs import Job
 from .._results.estimate import Estimates
 from .._typing import Array, Numbers
-from .bootstrap import replicate, whole_batch
+from .bootstrap import replicate, whole_bundle
 from .design import Design
 from .intervals import Intervals, bca, delong, wilson
 
@@ -34,7 +34,7 @@ def estimate_pooled(jobs: Sequence[Job], design: Design | None) -> dict[Job, Est
     if design is None:
         return {job: Estimates(value) for job, value in values.items()}
     resampled = [job for job in jobs if design.method(job) == "bootstrap"]
-    replicates = list(replicate(resampled, whole_batch(jobs[0]), design)) if resampled else []
+    replicates = list(replicate(resampled, whole_bundle(jobs[0]), design)) if resampled else []
     with np.errstate(all="ignore"):
         found = {r.job: bca(values[r.job], r.values, r.n_units, design.level) for r in replicates}
         for job in jobs:

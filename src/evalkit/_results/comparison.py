@@ -6,10 +6,10 @@ from dataclasses import asdict, dataclass, fields
 from typing import Any
 
 from .._inputs.errors import listing
-from .._registry import check_format
+from .._storage.addresses import check_format
 from .display import Printed, Section, to_html
 from .export import Tabular
-from .tables import Grid, format_interval, format_level, format_number
+from .formatting import Grid, format_interval, format_level, format_number
 
 _PICKLE_FORMAT = 1
 _TESTS = {

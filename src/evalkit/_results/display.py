@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .tables import LINE_WIDTH, Grid
+from .formatting import LINE_WIDTH, Grid
 
 # No colours of our own, so the theme's show through; a translucent grey suits light and dark.
 _RULE = "border-bottom:1px solid rgba(128,128,128,.5)"

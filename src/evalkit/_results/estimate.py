@@ -2,10 +2,10 @@
 
 from typing import Any, NamedTuple
 
-from .._registry import check_format
+from .._storage.addresses import check_format
 from .._typing import Array
 from .display import Prose, to_html
-from .tables import format_interval
+from .formatting import format_interval
 
 _PICKLE_FORMAT = 1
 

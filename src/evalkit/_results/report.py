@@ -7,13 +7,12 @@ import numpy as np
 
 from .._caching import cached_property
 from .._inputs.errors import listing
-from .._registry import check_format
+from .._storage.addresses import check_format
 from .._typing import Label
 from .display import Printed, Section
 from .estimate import Estimate, Estimates, fields_of
 from .export import Tabular
-from .groups import GroupTable
-from .tables import (
+from .formatting import (
     Grid,
     format_interval,
     format_level,
@@ -21,6 +20,7 @@ from .tables import (
     format_title,
     units_of,
 )
+from .group_table import GroupTable
 
 _PICKLE_FORMAT = 1
 _COLUMNS = ("metric", "group", "value", "low", "high", "method", "stderr", "n_undefined")

@@ -7,10 +7,10 @@ from .._inputs.errors import listing
 from .._inputs.lazy import computed
 from .._results.display import Prose, to_html
 from .._results.report import Report
-from .._stored import Reader
+from .._storage.plain import Reader
 from .._typing import Data, Label
-from . import storage
-from .report import report_of
+from . import checkpoints
+from .finishing import report_of
 from .settings import Settings
 from .state import State
 
@@ -48,7 +48,7 @@ class Accumulator:
     {'auc': 0.875, 'f1': 0.8}
     """
 
-    _kind: ClassVar[str] = storage.KIND
+    _kind: ClassVar[str] = checkpoints.KIND
 
     def __init__(
         self,
@@ -75,7 +75,7 @@ class Accumulator:
 
     @classmethod
     def _read(cls, stored: Reader) -> "Accumulator":
-        return cls._of(storage.from_plain(stored))
+        return cls._of(checkpoints.from_plain(stored))
 
     @property
     def n_rows(self) -> int:
@@ -109,14 +109,14 @@ class Accumulator:
 
     def to_dict(self) -> dict[str, Any]:
         """The settings and the state as plain JSON, which `from_dict` opens."""
-        return storage.to_plain(self._state, strict=True)
+        return checkpoints.to_plain(self._state, strict=True)
 
     def __add__(self, other: "Accumulator") -> "Accumulator":
         """A new accumulator with the rows of both, which must have the same settings."""
         if not isinstance(other, Accumulator):
             return NotImplemented
         if self._state.settings is not other._state.settings:
-            storage.require_same(self._state.settings, other._state.settings)
+            checkpoints.require_same(self._state.settings, other._state.settings)
         both = State(self._state.settings)
         both.absorb(self._state)
         both.absorb(other._state)
@@ -141,4 +141,4 @@ class Accumulator:
     def __reduce__(self) -> tuple[Any, ...]:
         import evalkit
 
-        return evalkit.from_dict, (storage.to_plain(self._state, strict=False),)
+        return evalkit.from_dict, (checkpoints.to_plain(self._state, strict=False),)

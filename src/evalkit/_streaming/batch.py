@@ -11,9 +11,9 @@ from .._core.arithmetic import at_least
 from .._core.score_arguments import arrange
 from .._core.score_rows import ClassRows, Scores
 from .._engine.classification import Multilabel, check_thresholdable
-from .._engine.data import Column
 from .._engine.guess import reads_as_table
 from .._engine.jobs import rows_for
+from .._engine.observations import Column
 from .._engine.tasks import Ranking, Regression, Task
 from .._inputs.classes import as_label_list, check_covered, warn_if_columns_disagree
 from .._inputs.containers import is_sparse
@@ -27,9 +27,9 @@ from .._inputs.ratings import rating_scale
 from .._inputs.weights import UNWEIGHTED
 from .._registry import Metric
 from .._typing import Array, Data, Label
+from .kept_rows import Table, owned
 from .seen import Seen, by_highest
 from .settings import Form, Settings
-from .tables import Table, owned
 
 # Stand-ins for the scores on either side of 0.5, which an evaluation reads as it would those.
 _SIDES = [0.25, 0.75]

@@ -4,7 +4,7 @@ from typing import Any, Literal, NamedTuple
 
 from .._caching import cached_property
 from .._core.finish import Plan
-from .._engine.data import Request
+from .._engine.observations import Request
 from .._engine.run import TASKS, check_reading, resolve
 from .._inference.design import Design
 from .._registry import Metric, build_plan

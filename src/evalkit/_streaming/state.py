@@ -8,10 +8,10 @@ from .._inputs.weights import check_length
 from .._typing import Data, Label
 from .._warnings import held_back
 from .batch import Batch
+from .kept_rows import Table, as_given, distinct_scores, join, merge_equal
 from .seen import Seen
 from .settings import Settings
 from .summarise import Summary, needs_columns, summarise
-from .tables import Table, as_given, distinct_scores, join, merge_equal
 from .totals import add_up
 
 # In rows: what a part costs beyond its size, and how much may pile up in any case.

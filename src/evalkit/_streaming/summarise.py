@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core.finish import Plan
-from .._core.parts.batches import Partition
+from .._core.parts.bundles import Partition
 from .._core.parts.summaries import widest
 from .._core.sums import Sums
 from .._engine.classification import ONE_VS_REST, averaged_options
@@ -15,9 +15,9 @@ from .._registry import Metric
 from .._typing import Label
 from .batch import Batch
 from .binned import count_bins
+from .kept_rows import Table, count_cells
 from .seen import by_highest
 from .settings import Form, Settings
-from .tables import Table, count_cells
 from .totals import Pieces, Totals, in_callers_weights, pieces_of, pieces_of_groups
 
 _READ_TRUE_NEGATIVES = ("specificity", "npv", "youden_j", "cost")
@@ -147,9 +147,9 @@ def _by_group(batch: Batch, found: dict[str, tuple[Plan, Any, Pieces]]) -> list[
     if summed := {key: parts for key, parts in found.items() if key not in binned}:
         partition = Partition(batch.n_rows, weights, groups)
         for members in partition.split(widest(rows for _, rows, _ in summed.values()), 1):
-            draw = partition.batch(members).observed()
+            draw = partition.bundle(members).observed()
             pieces = {
-                key: _rescaled(pieces_of_groups(*parts, draw), draw.batch.unit)
+                key: _rescaled(pieces_of_groups(*parts, draw), draw.bundle.unit)
                 for key, parts in summed.items()
             }
             totals.append(Totals([groups.classes[at] for at in members.tolist()], 0, 0, pieces))

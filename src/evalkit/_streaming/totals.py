@@ -8,11 +8,11 @@ import numpy as np
 
 from .._core.counts import ClassCounts, Outcomes
 from .._core.finish import InBatches, Plan
-from .._core.parts.batches import Draw
+from .._core.parts.bundles import Draw
 from .._core.parts.summaries import parts_of, summarise_parts
 from .._core.sums import Largest, Moments, Sums
 from .._typing import Array, Label, Numbers
-from .tables import unite
+from .kept_rows import unite
 
 Pieces = tuple[Any, ...]
 

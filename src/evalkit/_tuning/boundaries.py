@@ -6,7 +6,7 @@ from typing import Any
 
 from .._inputs.containers import EXACT_INTEGERS
 from .._results.display import Section
-from .._results.tables import Grid
+from .._results.formatting import Grid
 from .._typing import Array
 
 _MOST_LINES = 20

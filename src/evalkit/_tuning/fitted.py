@@ -11,8 +11,8 @@ from .._inputs.containers import as_column
 from .._inputs.options import check_flag
 from .._inputs.weights import Weights
 from .._results.display import Printed
-from .._results.tables import Grid, format_number
-from .._stored import Reader, Stored, to_plain
+from .._results.formatting import Grid, format_number
+from .._storage.plain import Reader, Stored, to_plain
 from .._typing import Array, Label
 
 Model = TypeVar("Model")

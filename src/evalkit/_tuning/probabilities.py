@@ -16,7 +16,7 @@ from .._inputs.weights import Weights
 from .._registry import RECORDS, build_plan
 from .._typing import Array, Data, Label
 from .._warnings import held_back
-from .columns import Columns, assign_columns
+from .class_columns import Columns, assign_columns
 
 Option = TypeVar("Option")
 

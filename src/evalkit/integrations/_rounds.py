@@ -4,15 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from .._engine.data import Column, Request
+from .._engine.observations import Column, Request
 from .._engine.regressed import round_to_ratings
 from .._engine.run import bind, check_reading, read, resolve
 from .._inputs.boosters import is_dataset, read_dataset, unflattened
 from .._inputs.numbers import as_numbers
 from .._inputs.options import check_choice, check_name
-from .._registry import Metric, check_format
-from .._tuning.cuts.verb import tune_cuts
-from .._tuning.thresholds.verb import tune_threshold
+from .._registry import Metric
+from .._storage.addresses import check_format
+from .._tuning.cuts.tune_cuts import tune_cuts
+from .._tuning.thresholds.tune_threshold import tune_threshold
 from .._typing import Array, Data
 
 PICKLE_FORMAT = 1

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .._engine.data import Column
+from .._engine.observations import Column
 from .._engine.regressed import round_to_ratings
 from .._engine.run import check_reading, run
 from .._optional import require

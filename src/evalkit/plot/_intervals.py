@@ -9,9 +9,9 @@ import numpy as np
 from .._inputs.errors import ArgumentError, listing
 from .._results.comparison import Comparison
 from .._results.estimate import Estimate
-from .._results.groups import format_key
+from .._results.formatting import format_level, format_number
+from .._results.group_table import format_key
 from .._results.report import Report
-from .._results.tables import format_level, format_number
 from ._drawing import AS_TYPED, axes_for, finish, next_style, reference_line, shorten
 
 _MOST_NAMED = 60

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from .._results.tables import format_number
+from .._results.formatting import format_number
 from .._typing import Array, Data
 from ._drawing import axes_for, entry, finish, models_in, next_style, reference_line
 from ._reading import scored

@@ -9,8 +9,8 @@ from .._engine.run import resolve
 from .._inputs.classes import as_label_list
 from .._registry import metric
 from .._tuning.boundaries import boundary
-from .._tuning.columns import assign_columns
-from .._tuning.thresholds.binary import BinarySearch
+from .._tuning.class_columns import assign_columns
+from .._tuning.thresholds.binary_search import BinarySearch
 from .._tuning.thresholds.goal import Goal
 from .._typing import Data, Label
 from ._drawing import axes_for, entry, finish, models_in, next_style, shorten, thin

@@ -8,7 +8,7 @@ import numpy as np
 from .._blocks import map_items
 from .._core.arithmetic import ratio, total
 from .._core.finish import fill_undefined
-from .._core.parts.scores import ClassParts
+from .._core.parts.score_parts import ClassParts
 from .._core.score_rows import ClassRows
 from .._core.sorting import sort_counts
 from .._typing import Array, Numbers

@@ -8,7 +8,7 @@ from ._label_ranking import (
     label_ranking_average_precision_score,
     label_ranking_loss,
 )
-from ._tables import from_table
+from ._long_tables import from_table
 
 __all__ = [
     "coverage_error",

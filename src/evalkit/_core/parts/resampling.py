@@ -1,4 +1,4 @@
-"""Draw bootstrap resamples of each group in a batch, as counts of its rows."""
+"""Draw bootstrap resamples of each group in a bundle, as counts of its rows."""
 
 from collections.abc import Sequence
 
@@ -8,20 +8,20 @@ from ..._inputs.labels import Coded, starts_run
 from ..._typing import Array
 from ..arithmetic import dot, sum_by, total
 from ..label_rows import LabelRows
-from .batches import Batch, Draw, order_within_lines
-from .labels import find_cells
+from .bundles import Bundle, Draw, order_within_lines
+from .label_parts import find_cells
 
 
 class Sampler:
     """Draws each group's rows with replacement. `key` seeds the draws."""
 
-    def __init__(self, batch: Batch, key: tuple[int, ...]) -> None:
-        self.batch, self._key = batch, key
+    def __init__(self, bundle: Bundle, key: tuple[int, ...]) -> None:
+        self.bundle, self._key = bundle, key
 
     def draw(self, resamples: slice) -> Draw:
         """A run of resamples, the same whichever thread asks and in whatever order."""
         rng = np.random.default_rng([resamples.start, *self._key])
-        return Draw(self.batch, self._counts(rng, resamples.stop - resamples.start))
+        return Draw(self.bundle, self._counts(rng, resamples.stop - resamples.start))
 
     def n_units(self) -> Array:
         """How many equally heavy units each group is worth (Kish's effective sample size)."""
@@ -29,10 +29,10 @@ class Sampler:
         return total(weights) ** 2 / dot(weights, weights)
 
     def _unit_weights(self) -> Array:
-        return self.batch.observed().weights[0]
+        return self.bundle.observed().weights[0]
 
     def _counts(self, rng: "np.random.Generator", n_resamples: int) -> Array:
-        return _times_drawn(rng, n_resamples, self.batch.counts)
+        return _times_drawn(rng, n_resamples, self.bundle.counts)
 
 
 class CellSampler(Sampler):
@@ -40,20 +40,20 @@ class CellSampler(Sampler):
 
     def n_units(self) -> Array:
         """The number of rows in each group."""
-        return total(self.batch.counts)
+        return total(self.bundle.counts)
 
     def _counts(self, rng: "np.random.Generator", n_resamples: int) -> Array:
         sizes = self.n_units().astype(np.int64)
-        shares = self.batch.counts / sizes[:, None]
+        shares = self.bundle.counts / sizes[:, None]
         return rng.multinomial(sizes, shares, (n_resamples, len(sizes))).astype(np.float64)
 
 
 class ClusterSampler(Sampler):
     """Draws each group's clusters with replacement, and takes their rows whole."""
 
-    def __init__(self, batch: Batch, key: tuple[int, ...], clusters: Coded) -> None:
-        super().__init__(batch, key)
-        self._codes, self._n_clusters = clusters.codes[batch.index], len(clusters.classes)
+    def __init__(self, bundle: Bundle, key: tuple[int, ...], clusters: Coded) -> None:
+        super().__init__(bundle, key)
+        self._codes, self._n_clusters = clusters.codes[bundle.index], len(clusters.classes)
         order = order_within_lines(self._codes)
         ranked = starts_run(self._codes.take(order)).cumsum(-1) - 1
         self._number = np.empty(order.shape, np.intp)  # of each row's cluster, within its group
@@ -67,11 +67,11 @@ class ClusterSampler(Sampler):
         times = _times_drawn(rng, n_resamples, self._is_cluster)
         n_groups, most = self._is_cluster.shape
         positions = self._number + np.arange(0, n_groups * most, most)[:, None]
-        return times.reshape(n_resamples, -1).take(positions, 1) * self.batch.counts
+        return times.reshape(n_resamples, -1).take(positions, 1) * self.bundle.counts
 
 
 class SharedClusterSampler(ClusterSampler):
-    """Draws from all the clusters, alike for every batch: for clusters that span groups."""
+    """Draws from all the clusters, alike for every bundle: for clusters that span groups."""
 
     def draw(self, resamples: slice) -> Draw:
         """A run of resamples, each seeded by its own number."""
@@ -80,17 +80,17 @@ class SharedClusterSampler(ClusterSampler):
             _times_drawn(np.random.default_rng([number, *self._key]), 1, everyone).take(self._codes)
             for number in range(resamples.start, resamples.stop)
         ]
-        return Draw(self.batch, np.array(counts) * self.batch.counts)
+        return Draw(self.bundle, np.array(counts) * self.bundle.counts)
 
 
-def label_sampler(batch: Batch, key: tuple[int, ...], models: Sequence[LabelRows]) -> Sampler:
+def label_sampler(bundle: Bundle, key: tuple[int, ...], models: Sequence[LabelRows]) -> Sampler:
     """For unweighted labels: draw the cells, unless they outnumber a group's rows."""
-    number, example = find_cells(models, batch.index)
+    number, example = find_cells(models, bundle.index)
     if len(example) > number.shape[-1]:
-        return (CellSampler if batch.whole.weights.are_counts else Sampler)(batch, key)
-    counts = sum_by(number, batch.counts, len(example))
+        return (CellSampler if bundle.whole.weights.are_counts else Sampler)(bundle, key)
+    counts = sum_by(number, bundle.counts, len(example))
     index = np.broadcast_to(example, counts.shape)
-    return CellSampler(Batch(batch.whole, batch.groups, index, counts), key)
+    return CellSampler(Bundle(bundle.whole, bundle.groups, index, counts), key)
 
 
 def _times_drawn(rng: "np.random.Generator", n_resamples: int, is_unit: Array) -> Array:

@@ -12,10 +12,10 @@ from ..label_rows import LabelRows, MultilabelRows
 from ..score_rows import BinaryRows, ClassRows, IndicatorRows
 from ..sums import Sums
 from ..value_rows import ValueRows
-from .batches import Draw, Width
-from .labels import LabelParts, MultilabelParts
-from .scores import BinaryParts, ClassParts, IndicatorParts
-from .values import value_parts
+from .bundles import Draw, Width
+from .label_parts import LabelParts, MultilabelParts
+from .score_parts import BinaryParts, ClassParts, IndicatorParts
+from .value_parts import value_parts
 
 _PARTS: dict[type, Any] = {
     LabelRows: LabelParts,
@@ -39,16 +39,16 @@ def summarise_parts(plan: Plan, rows: Any, whole: Any, draw: Draw) -> Any:
     """
     if isinstance(rows, (LabelRows, ValueRows)) or not _are_sums(whole):
         return plan.reduce(parts_of(rows, draw))
-    batch, key = draw.batch, (plan, id(rows))
+    bundle, key = draw.bundle, (plan, id(rows))
 
     def gather() -> list[Array]:
-        found = batch.whole.once(key, lambda: plan.reduce(rows.reweighted(PER_ROW)))
+        found = bundle.whole.once(key, lambda: plan.reduce(rows.reweighted(PER_ROW)))
         return [
-            sums.total.take(batch.index[None], -1).astype(np.float64, copy=False)
+            sums.total.take(bundle.index[None], -1).astype(np.float64, copy=False)
             for sums in ([found] if isinstance(found, Sums) else found)
         ]
 
-    sums = [Sums(draw.weight, draw.total(terms), batch.unit) for terms in batch.once(key, gather)]
+    sums = [Sums(draw.weight, draw.total(terms), bundle.unit) for terms in bundle.once(key, gather)]
     return sums[0] if isinstance(whole, Sums) else tuple(sums)
 
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._core.arithmetic import dot, pick, sum_after, total
-from ..._stored import Reader
+from ..._storage.plain import Reader
 from ..._typing import Array
 from ..isotonic import fit_isotonic
 from ..probabilities import FLOOR, Truth, kept_inside

@@ -1,0 +1,145 @@
+"""Decide whether columns hold words or numbers, and read the labels in the options alike."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import takewhile
+from typing import Any
+
+import numpy as np
+
+from .._inputs.errors import listing
+from .._inputs.labels import Coded, decode
+from .._typing import Array, Label
+from .._warnings import warn
+from .columns import Column
+from .files import fold
+from .number_cells import kind_of, read_numbers
+
+_BOOLEANS = {"true": True, "false": False}
+_MOST_WITH_DECIMALS = 10
+_IF_A_CLASS = "correct it or remove the row, or if it is a class, list the classes in --labels"
+
+
+def split_list(given: Sequence[str] | None) -> list[str]:
+    """An option's values, which may also come as one with commas."""
+    parts = given[0].split(",") if given and len(given) == 1 else given or []
+    return [part.strip() for part in parts]
+
+
+def _is_number(text: str) -> bool:
+    return bool(re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", text.strip()))
+
+
+def read_pair(
+    truth: Column, predictions: Sequence[Column], named: Sequence[str], *, are_scores: bool
+) -> tuple[Array, list[Array]]:
+    """The truth and each prediction. `named` are the classes that the options spell out."""
+    kinds = ["numbers" if are_scores else kind_of(column) for column in predictions]
+    of_labels = [truth] if are_scores else [truth, *predictions]
+    if kind_of(truth) == "numbers" and "codes" not in kinds and not _has_word(of_labels, named):
+        true = read_numbers(truth, _IF_A_CLASS)
+        return true, [_beside_numbers(column, own) for column, own in zip(predictions, kinds)]
+    coded, found = truth.words(), []
+    spellings = set(coded.classes)
+    for column, own in zip(predictions, kinds):
+        # Beside classes that are spelled with digits, a prediction's digits are a class too.
+        may_be_labels = own != "numbers" or (not are_scores and any(map(_is_number, coded.classes)))
+        words = column.words() if may_be_labels else None
+        if words is None or (own == "numbers" and set(words.classes).isdisjoint(coded.classes)):
+            found.append(read_numbers(column))
+        else:
+            found.append(_as_words(words))
+            spellings.update(words.classes)
+    if not _are_booleans(coded):
+        _warn_of_lookalikes(spellings)
+    return _as_words(coded), found
+
+
+def _has_word(columns: Sequence[Column], named: Sequence[str]) -> bool:
+    """Whether a class that the options name, and that is no number, occurs in the columns."""
+    words = {label for label in named if not _is_number(label)}
+    return bool(words) and any(words.intersection(c.words().classes) for c in columns)
+
+
+def _beside_numbers(column: Column, kind: str) -> Array:
+    if kind == "words" and _are_booleans(words := column.words()):
+        return _as_words(words)
+    return read_numbers(column)
+
+
+def _are_booleans(words: Coded) -> bool:
+    return all(word.lower() in _BOOLEANS for word in words.classes)
+
+
+def _as_words(words: Coded) -> Array:
+    if _are_booleans(words):
+        return np.array([_BOOLEANS[word.lower()] for word in words.classes])[words.codes]
+    return decode(words)
+
+
+def _warn_of_lookalikes(spellings: set[str]) -> None:
+    measured = sorted(word for word in spellings if re.search(r"\d[.,]\d", word))
+    if len(measured) > max(_MOST_WITH_DECIMALS, len(spellings) / 2):
+        warn(
+            f"Cells such as {measured[0]!r} count as classes; if they are amounts, remove all but "
+            "the numbers."
+        )
+    counts = Counter(map(fold, spellings))
+    if alike := sorted(word for word in spellings if counts[fold(word)] > 1):
+        warn(f"The labels {listing(alike)} differ only in case or spacing, and count as different.")
+    if lists := sorted(
+        word for word in spellings if " " in word and set(word.split()) <= spellings
+    ):
+        warn(
+            f"Cells such as {lists[0]!r} count as one class each; if they are lists of labels, "
+            "pass --task multilabel."
+        )
+
+
+def as_label(text: str, truth: Array, flag: str) -> Label:
+    """A class that an option names, in the type of the truth."""
+    text, first = text.strip(), truth.item(0)
+    if isinstance(first, str):
+        classes = set(truth.tolist())
+        alike = [known for known in classes if fold(known) == fold(text)]
+        return alike[0] if len(alike) == 1 else text
+    if isinstance(first, bool) and text.lower() in _BOOLEANS:
+        return _BOOLEANS[text.lower()]
+    if not _is_number(text):
+        raise ValueError(f"{flag} has {text!r}, but the true labels are numbers, such as {first}.")
+    try:
+        return int(text)
+    except ValueError:
+        number = float(text.replace(",", "."))
+        return int(number) if number.is_integer() else number
+
+
+def classes_of_columns(names: Sequence[str], truth: Array) -> list[Label]:
+    """The class that each column is named after, perhaps with a prefix or suffix, as in p_cat."""
+    seen: list[Any] = list(dict.fromkeys(truth.tolist()))
+    prefix, suffix = _n_shared(names), _n_shared([name[::-1] for name in names])
+    examples = np.array(seen, object)
+    for start, cut in sorted(np.ndindex(prefix + 1, suffix + 1), key=sum):
+        try:
+            classes = [as_label(name[start : len(name) - cut], examples, "") for name in names]
+        except ValueError:
+            continue
+        if len(set(classes)) == len(classes) and set(seen) <= set(classes):
+            return classes
+    raise ValueError(
+        f"The columns {listing(names)} are not named after the classes {listing(sorted(seen))}; "
+        "list the class of each, in their order, in --labels."
+    )
+
+
+def _n_shared(names: Sequence[str]) -> int:
+    return len(list(takewhile(lambda letters: len(set(letters)) == 1, zip(*names))))
+
+
+def read_keys(column: Column) -> Array:
+    """A column of groups: as typed, but in numeric order if they are plain whole numbers."""
+    words = column.words()
+    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", word) for word in words.classes):
+        return np.array([int(word) for word in words.classes])[words.codes]
+    return decode(words)

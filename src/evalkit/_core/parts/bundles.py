@@ -1,0 +1,138 @@
+"""Lay groups of about equal size side by side, so that one array operation serves them all."""
+
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from ... import _blocks
+from ..._inputs.labels import Coded
+from ..._inputs.weights import Weights
+from ..._typing import Array, Numbers
+from ..arithmetic import dot, total
+
+Made = TypeVar("Made")
+
+# A row may be this wide before a bundle holds fewer rows on that account.
+_FREE_WIDTH = 16
+
+
+class Memo:
+    """Keeps what several metrics or resamples would otherwise each work out."""
+
+    def __init__(self) -> None:
+        self._made: dict[Hashable, Any] = {}
+
+    def once(self, key: Hashable, make: Callable[[], Made]) -> Made:
+        """`make()`, computed the first time that `key` is asked for."""
+        if key not in self._made:
+            self._made[key] = make()
+        made: Made = self._made[key]
+        return made
+
+
+class Width(NamedTuple):
+    """How many numbers a metric keeps for each row, and for each part whatever its size."""
+
+    row: int = 1
+    summary: int = 1
+
+    def cost(self, n_rows: int) -> int:
+        """The room that one part takes in a block."""
+        return max(n_rows, n_rows * self.row // _FREE_WIDTH, self.summary)
+
+
+class Partition(Memo):
+    """The rows of each group, or all rows as one group. Rows of zero weight are left out."""
+
+    def __init__(self, n_rows: int, weights: Weights, groups: Coded | None = None) -> None:
+        super().__init__()
+        self.weights = weights
+        self._order = np.arange(n_rows)
+        if weights.values is not None and weights.has_zero:
+            self._order = weights.values.nonzero()[0]
+        if groups is None:
+            self.n_rows, self._sizes = np.array([n_rows]), np.array([len(self._order)])
+        else:
+            n_groups = len(groups.classes)
+            codes = groups.codes.astype(np.min_scalar_type(n_groups))
+            self.n_rows = self._sizes = np.bincount(codes, minlength=n_groups)
+            if weights.has_zero:
+                codes = codes[self._order]
+                self._sizes = np.bincount(codes, minlength=n_groups)
+            self._order = self._order.take(codes.argsort(kind="stable"))
+        self._starts = self._sizes.cumsum() - self._sizes
+
+    def split(self, width: Width, n_resamples: int) -> list[Array]:
+        """The groups of each bundle: alike in size, and few enough to fit a block."""
+        by_size = self._sizes.argsort(kind="stable")
+        sizes = self._sizes[by_size]
+        bundles, start = [], sizes.searchsorted(1)
+        while start < len(sizes):
+            longest = int(sizes[start]) * 5 // 4
+            room = min(_blocks.SIZE // width.cost(longest), 8 * _blocks.SIZE // n_resamples)
+            stop = min(sizes.searchsorted(longest, side="right"), start + max(1, room))
+            bundles.append(by_size[start:stop])
+            start = stop
+        return bundles
+
+    def bundle(self, groups: Array) -> "Bundle":
+        """Some groups, each padded with its own first row."""
+        if len(self._sizes) == 1:
+            index, counts = self._order[None], np.ones((1, len(self._order)))
+        else:
+            sizes = self._sizes[groups, None]
+            places = np.arange(sizes.max())
+            is_row = places < sizes
+            index = self._order.take(self._starts[groups, None] + places * is_row)
+            counts = is_row.astype(np.float64)
+        if self.weights.are_counts and self.weights.values is not None:
+            counts *= self.weights.values.take(index)
+        return Bundle(self, groups, index, counts)
+
+
+class Bundle(Memo):
+    """`index` has the row numbers of one group in each line, and `counts` how often each occurs."""
+
+    def __init__(self, whole: Partition, groups: Array, index: Array, counts: Array) -> None:
+        super().__init__()
+        self.whole, self.groups, self.index, self.counts = whole, groups, index, counts
+        self.weights: Array | None = None
+        self.unit: Numbers = 1.0
+        if whole.weights.values is not None and not whole.weights.are_counts:
+            # Each group has its own scale, which may be far from the heaviest group's.
+            weights = whole.weights.values.take(index)
+            exponent = np.frexp(weights.max(-1))[1] - 1
+            self.weights = np.ldexp(weights, -exponent[:, None])
+            self.unit = np.ldexp(whole.weights.unit, exponent)
+
+    def observed(self) -> "Draw":
+        """The groups as they are."""
+        return Draw(self, self.counts[None])
+
+
+class Draw(Memo):
+    """How often each row of a bundle is taken, as resamples by groups by rows."""
+
+    def __init__(self, bundle: Bundle, counts: Array) -> None:
+        super().__init__()
+        self.bundle, self.counts = bundle, counts
+        self.weights = counts if bundle.weights is None else counts * bundle.weights
+        self.weight = total(self.weights)
+
+    def total(self, terms: Array) -> Array:
+        """The weighted sum of terms that end in the axes of `weights`, or broadcast to them."""
+        sums = dot(terms, self.weights)
+        if np.isnan(sums).any():  # perhaps an infinite term in a row that was not taken
+            sums = total(np.where(self.weights > 0, terms * self.weights, 0.0))
+        return sums
+
+    def weights_at(self, positions: Array) -> Array:
+        """Each resample's weights at positions in the flattened bundle."""
+        return self.weights.reshape(len(self.weights), -1).take(positions, 1)
+
+
+def order_within_lines(values: Array) -> Array:
+    """The flat positions that sort each line of a bundle, lowest first."""
+    n_lines, length = values.shape[-2:]
+    return values.argsort(-1) + np.arange(0, n_lines * length, length)[:, None]

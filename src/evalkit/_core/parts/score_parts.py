@@ -1,0 +1,133 @@
+"""Parts of rows of scores: each group is sorted once, and each resample only counts again."""
+
+import numpy as np
+
+from ..._inputs.labels import starts_run
+from ..._typing import Array, Numbers
+from ..arithmetic import sum_by
+from ..score_rows import BinaryRows, ClassRows, Forecasts, IndicatorRows
+from ..sorted_counts import Piece, SortedCounts, Steps
+from .bundles import Draw, order_within_lines
+
+
+class Ranks:
+    """The step of its line's ranking at which each row stands, highest score first.
+
+    Tied scores share a step. So does a run of negatives, within which no formula sees an order.
+    """
+
+    def __init__(self, scores: Array, is_positive: Array) -> None:
+        order = order_within_lines(scores)[:, ::-1]
+        labels, starts_step = is_positive.take(order), starts_run(scores.take(order))
+        holds_positive = labels
+        if not starts_step.all():
+            tie = starts_step.cumsum().reshape(order.shape)
+            has_one = np.zeros(order.size + 1, bool)
+            has_one[tie[labels]] = True
+            holds_positive = has_one[tie]
+        starts_step[:, 1:] &= holds_positive[:, 1:] | holds_positive[:, :-1]
+        step = starts_step.cumsum(-1) - 1
+        self._n_steps = int(step[:, -1].max()) + 1
+        self._slot = np.empty(order.shape, np.intp)  # the negatives' steps, then the positives'
+        self._slot.put(order, step + labels * self._n_steps)
+
+    def counts(self, weights: Array) -> SortedCounts:
+        """The weight of either class at each step."""
+        negative, positive = np.split(sum_by(self._slot, weights, 2 * self._n_steps), 2, -1)
+        return SortedCounts([Piece(np.empty(0), positive, negative)])
+
+    def outranked(self, weights: Array) -> Array:
+        """For each row, the weight of the other class that ranks above it, with half of a tie."""
+        _, positive, negative = self.counts(weights).pieces[0]
+        table = np.concatenate(Steps(positive, negative, 0, 0).outranked(), -1)
+        return np.take_along_axis(table, np.broadcast_to(self._slot, weights.shape), -1)
+
+
+class BinaryParts(BinaryRows):
+    """One score per row."""
+
+    def __init__(self, rows: BinaryRows, draw: Draw) -> None:
+        self._rows, self._draw = rows, draw
+
+    def forecasts(self) -> Forecasts:
+        """Each part's probabilities."""
+        return _forecasts(self._rows, self._draw)
+
+    def sorted_counts(self) -> SortedCounts:
+        """Each part's ranking."""
+        rows, draw, index = self._rows, self._draw, self._draw.bundle.index
+        ranks = draw.bundle.once(
+            (rows, "ranks"), lambda: Ranks(rows.scores.values[index], rows.is_positive[index] != 0)
+        )
+        return draw.once((rows, "counts"), lambda: ranks.counts(draw.weights))
+
+
+class IndicatorParts(IndicatorRows):
+    """One column of scores per label."""
+
+    def __init__(self, rows: IndicatorRows, draw: Draw) -> None:
+        self._rows, self._draw, self.classes = rows, draw, rows.classes
+
+    def column_counts(self) -> list[SortedCounts]:
+        """Each label's ranking of each part."""
+        weights = self._draw.weights
+        return self._draw.once(
+            (self._rows, "counts"), lambda: [ranks.counts(weights) for ranks in self.column_ranks()]
+        )
+
+    def column_ranks(self) -> list[Ranks]:
+        """Each label's ranking of each group."""
+
+        def rank() -> list[Ranks]:
+            scores, marks = (np.moveaxis(cells, -1, 0).copy() for cells in self._cells())
+            return list(map(Ranks, scores, marks))
+
+        return self._draw.bundle.once((self._rows, "ranks"), rank)
+
+    def pooled_counts(self) -> SortedCounts:
+        """One ranking of all the cells of each part."""
+        ranks = self._draw.bundle.once(
+            (self._rows, "pooled ranks"),
+            lambda: Ranks(*(cells.reshape(len(cells), -1) for cells in self._cells())),
+        )
+        return ranks.counts(self._draw.weights.repeat(len(self.classes), -1))
+
+    def _cells(self) -> tuple[Array, Array]:
+        rows, bundle = self._rows, self._draw.bundle
+        marks = bundle.whole.once((rows, "marks"), lambda: rows.marks(slice(None)))
+        return rows.scores.values[bundle.index], marks[bundle.index]
+
+
+class ClassParts(ClassRows):
+    """One column of scores per class."""
+
+    def __init__(self, rows: ClassRows, draw: Draw) -> None:
+        self._rows, self._draw = rows, draw
+        self.classes, self.scores = rows.classes, rows.scores
+
+    def ranked(self) -> BinaryParts | IndicatorParts:
+        """The form that rank metrics read."""
+        rows = self._rows.ranked()
+        if isinstance(rows, BinaryRows):
+            return BinaryParts(rows, self._draw)
+        return IndicatorParts(rows, self._draw)
+
+    def forecasts(self) -> Forecasts:
+        """Each part's probabilities."""
+        return _forecasts(self._rows, self._draw)
+
+    def outranked_by(self, code: int) -> Array:
+        """For each row of another class, the weight of this class above it in its own column."""
+        columns = self.ranked()
+        assert isinstance(columns, IndicatorParts)
+        return columns.column_ranks()[code].outranked(self._draw.weights)
+
+    def sum_by_class(self, terms: Numbers) -> Array:
+        """The weighted sum of the rows' terms within each true class."""
+        codes = self._rows.codes[self._draw.bundle.index]
+        return sum_by(codes, terms * self._draw.weights, len(self.classes))
+
+
+def _forecasts(rows: BinaryRows | ClassRows, draw: Draw) -> Forecasts:
+    probability, happened, _ = draw.bundle.whole.once((rows, "forecasts"), rows.forecasts)
+    return Forecasts(probability[draw.bundle.index], happened[draw.bundle.index], draw.weights)

@@ -1,0 +1,84 @@
+"""Parts of rows of numbers. Their summaries have the outputs first, even if there is only one."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from ..._typing import Array, Numbers
+from ..quantiles import SortedSample
+from ..sums import Moments, Sums, moments_of
+from ..value_rows import Loss, ValueRows
+from .bundles import Draw, Memo, order_within_lines
+
+
+class _Numbers(Memo):
+    """Truth and prediction as outputs by resamples (or one for all) by groups by rows."""
+
+    def __init__(self, true: Array, predicted: Array) -> None:
+        super().__init__()
+        self.true, self.predicted = np.broadcast_arrays(true, predicted)
+
+    def terms(self, loss: Loss) -> Array:
+        return self.once(loss, lambda: loss(self.true, self.predicted))
+
+    def near_one(self) -> "_Numbers":
+        largest = np.maximum(abs(self.true), abs(self.predicted)).max((0, -1), keepdims=True)
+        exponent = -np.frexp(largest)[1]
+        return _Numbers(np.ldexp(self.true, exponent), np.ldexp(self.predicted, exponent))
+
+
+class ValueParts:
+    """The methods of `ValueRows`, on rows that have passed its checks."""
+
+    def __init__(self, numbers: _Numbers, draw: Draw) -> None:
+        self._numbers, self._draw = numbers, draw
+        self.true, self.predicted = numbers.true, numbers.predicted
+        self.n_rows = draw.bundle.whole.n_rows[draw.bundle.groups]
+
+    def sums(self, loss: Loss, check_domain: Callable[[ValueRows], None] | None = None) -> Sums:
+        """Sum a loss per output."""
+        draw = self._draw
+        return Sums(draw.weight, draw.total(self._numbers.terms(loss)), draw.bundle.unit)
+
+    unchecked_sums = sums
+
+    def moments(self, quantity: Loss) -> Moments:
+        """The centred moments of a quantity per output."""
+        return moments_of(self._numbers.terms(quantity), self._draw.weights)
+
+    def sample(self, loss: Loss) -> SortedSample:
+        """A loss for every row, to take quantiles of."""
+
+        def sort() -> tuple[Array, Array]:
+            terms = self._numbers.terms(loss)
+            return np.sort(terms), order_within_lines(terms[:, 0])
+
+        ordered, order = self._numbers.once((loss, "sorted"), sort)
+        return SortedSample(ordered, self._draw.weights_at(order).swapaxes(0, 1), order.shape[-1])
+
+    def largest(self, loss: Loss) -> Numbers:
+        """The greatest loss of any row that has weight."""
+        return np.where(self._draw.weights > 0, self._numbers.terms(loss), -math.inf).max(-1)
+
+    def predicting(self, constant: Array) -> "ValueParts":
+        """The same truth against one prediction per output and part."""
+        return ValueParts(_Numbers(self.true, constant[..., None]), self._draw)
+
+    def near_one(self) -> "ValueParts":
+        """Each group scaled by a power of two, so that squares stay within float64."""
+        return ValueParts(self._numbers.once("near one", self._numbers.near_one), self._draw)
+
+    def require_one_output(self, metric: str) -> None:
+        """Nothing to refuse, as the whole rows were not."""
+
+
+def value_parts(rows: ValueRows, draw: Draw) -> ValueParts:
+    """The parts of checked rows."""
+
+    def gather(values: Array) -> Array:
+        by_output = np.moveaxis(values.reshape(len(values), -1)[draw.bundle.index], -1, 0)
+        return np.ascontiguousarray(by_output, np.float64)[:, None]
+
+    numbers = draw.bundle.once(rows, lambda: _Numbers(gather(rows.true), gather(rows.predicted)))
+    return ValueParts(numbers, draw)

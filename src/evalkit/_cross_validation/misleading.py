@@ -1,0 +1,39 @@
+"""Where the mean over folds would mislead."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from .._results.formatting import format_number
+from .scoring import FoldValues
+from .validation_result import mean_and_spread
+
+# A mean this far from the pooled value, as a share of either, tells another story.
+_TELLING_GAP = 0.05
+
+
+def misleading_means(scored: dict[str, FoldValues]) -> Iterator[str]:
+    """Which metrics some folds lack, and which have a mean far from their pooled value."""
+    misleading, of_ranks = list[str](), list[str]()
+    for key, (job, values, n_undefined) in scored.items():
+        mean, spread = mean_and_spread(values)
+        text = f"{key} averages {format_number(mean)} but is {format_number(job.value)} pooled"
+        noise = spread / math.sqrt(len(values))
+        if n_undefined:
+            fate = "left out" if np.isnan(values).any() else "given a stand-in"
+            misleading.append(
+                f"{text} (undefined, and {fate}, in {n_undefined:,} of {len(values):,} folds)"
+            )
+        elif abs(mean - job.value) > max(noise, _TELLING_GAP * max(abs(mean), abs(job.value))):
+            (of_ranks if job.metric.needs == "score" else misleading).append(text)
+    if misleading:
+        yield (
+            "The mean over folds misleads, as they are small or unlike each other: "
+            f"{'; '.join(misleading)}. Use the pooled value."
+        )
+    if of_ranks:
+        yield (
+            f"The folds disagree with the pooled ranking: {'; '.join(of_ranks)}. Pooling ranks "
+            "the scores of different fits together, so prefer the mean unless the folds are small."
+        )

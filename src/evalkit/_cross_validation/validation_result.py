@@ -1,0 +1,140 @@
+"""What `cross_validate` returns."""
+
+import math
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from .._caching import cached_property
+from .._results.display import Printed, Prose, Section
+from .._results.estimate import Estimate
+from .._results.export import Tabular
+from .._results.formatting import Grid, format_number, format_title
+from .._results.report import Report
+from .._storage.addresses import at_stored_address, check_format
+from .._typing import Array, Label
+
+_PICKLE_FORMAT = 1
+
+
+def mean_and_spread(values: Array) -> tuple[float, float]:
+    """The mean and the sample standard deviation of the folds that have a value."""
+    defined = values[~np.isnan(values)]
+    with np.errstate(invalid="ignore"):
+        mean = float(defined.mean()) if len(defined) else math.nan
+        return mean, float(defined.std(ddof=1)) if len(defined) > 1 else math.nan
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CrossValidation(Printed, Tabular):
+    """A model's scores on rows that it was not fitted on. `cross_validate` lists its attributes."""
+
+    tested: Array
+    classes: list[Label] | None
+    _pooled: Report
+    _values: dict[str, Array]
+    _fold_ids: Array
+    _oof: Array
+    _oof_pred: Array | None
+    _kind_of_folds: str
+    _cautions: list[str]
+
+    @property
+    def _has_repeats(self) -> bool:
+        return len(self._fold_ids) > int(np.count_nonzero(self.tested))
+
+    def _once(self, name: str) -> Any:
+        if self._has_repeats:
+            raise ValueError(
+                f"folds tests some rows more than once, so there is no {name}; read folds, mean "
+                "and std, or use folds that test each row once."
+            )
+        return getattr(self, f"_{name}")
+
+    @property
+    def pooled(self) -> Report:
+        """Each metric on all the out-of-fold predictions together."""
+        pooled: Report = self._once("pooled")
+        return pooled
+
+    @property
+    def oof(self) -> Array:
+        """Each tested row's probabilities, or else decision values, or else prediction."""
+        return self._once("oof")
+
+    @property
+    def oof_pred(self) -> Any:
+        """Each tested row's output from `predict`; None for a model without one."""
+        return self._once("oof_pred")
+
+    @property
+    def fold_ids(self) -> Array:
+        """The number of the fold that tested each tested row."""
+        return self._once("fold_ids")
+
+    @cached_property
+    def _sizes(self) -> list[int]:
+        return list(np.bincount(self._fold_ids).tolist())
+
+    @cached_property
+    def folds(self) -> list[Report]:
+        """Each fold's report."""
+        return [
+            self._pooled._part(
+                {key: Estimate(values[number]) for key, values in self._values.items()},
+                size,
+                f"Fold {number}",
+                ("group", number),
+            )
+            for number, size in enumerate(self._sizes)
+        ]
+
+    @cached_property
+    def mean(self) -> Report:
+        """Each metric's mean over the folds in which it has a value."""
+        means = {
+            key: Estimate(mean_and_spread(values)[0], n_undefined=int(np.isnan(values).sum()))
+            for key, values in self._values.items()
+        }
+        note = f"Mean over {len(self._sizes):,} folds"
+        return self._pooled._part(means, self._pooled.n_rows, note, ("mean", None))
+
+    @cached_property
+    def std(self) -> dict[str, float]:
+        """Each metric's sample standard deviation over those folds."""
+        return {key: mean_and_spread(values)[1] for key, values in self._values.items()}
+
+    def _summaries(self) -> dict[str, Any]:
+        pooled = {} if self._has_repeats else {"pooled": self._pooled}
+        return {**pooled, "mean": self.mean, "std": self.std}
+
+    def _sections(self) -> list[Section]:
+        summaries = self._summaries()
+        lines = [["metric", *summaries, "better", ""]]
+        for key, (_, greater_is_better, note) in self._pooled._entries.items():
+            numbers = (format_number(summary[key]) for summary in summaries.values())
+            lines.append([key, *numbers, "higher" if greater_is_better else "lower", note])
+        title = format_title(self._pooled.task, len(self.tested))
+        heading = [f"{title}, {len(self._sizes):,} {self._kind_of_folds}", *self._pooled._notes]
+        table = Grid(lines, "<" + ">" * len(summaries) + "<<")
+        return [heading, table, *map(Prose, self._cautions)]
+
+    def _columns(self) -> dict[str, list[Any]]:
+        lines: list[tuple[Any, ...]] = []
+        for key, values in self._values.items():
+            for scope, summary in self._summaries().items():
+                lines.append((key, None, float(summary[key]), len(self._fold_ids), scope))
+            for number, (value, size) in enumerate(zip(values.tolist(), self._sizes)):
+                lines.append((key, number, value, size, "fold"))
+        return dict(zip(("metric", "fold", "value", "n_rows", "scope"), map(list, zip(*lines))))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        state = {field.name.lstrip("_"): getattr(self, field.name) for field in fields(self)}
+        return _restore_cross_validation, (_PICKLE_FORMAT, state)
+
+
+@at_stored_address
+def _restore_cross_validation(version: int, state: dict[str, Any]) -> CrossValidation:
+    check_format(version, _PICKLE_FORMAT, "cross-validation")
+    return CrossValidation(*(state[field.name.lstrip("_")] for field in fields(CrossValidation)))

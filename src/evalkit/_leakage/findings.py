@@ -1,0 +1,91 @@
+"""What `check_leakage` returns."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+from .._results.display import Printed, Prose, Section, to_html
+from .._results.export import Tabular
+from .._storage.addresses import at_stored_address, check_format
+from .._typing import Array
+
+_PICKLE_FORMAT = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Finding:
+    """One leak.
+
+    Attributes
+    ----------
+    kind : str
+        "duplicate_rows", "target_in_feature", "shared_groups" or "time_order".
+    column : name or None
+        The column at fault, where there is one.
+    table : str
+        "train" or "test": the table that `rows` refers to.
+    rows : ndarray
+        The positions of the rows that show it.
+    message : str
+        What, where, how much, and what to do.
+    """
+
+    kind: str
+    column: Hashable
+    table: str
+    rows: Array
+    message: str
+
+    def _prose(self) -> Prose:
+        return Prose(f"{self.kind}: {self.message}")
+
+    def _repr_html_(self) -> str:
+        return to_html([self._prose()])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restore_finding, (_PICKLE_FORMAT, vars(self))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Leakage(Printed, Tabular):
+    """The `findings` of a leakage check, and notes on what it covered."""
+
+    findings: list[Finding]
+    _notes: list[str]
+
+    def raise_if_found(self) -> None:
+        """Raise a ValueError that lists the findings, if there are any."""
+        if self.findings:
+            raise ValueError("\n".join([self._title(), *(f.message for f in self.findings)]))
+
+    def _title(self) -> str:
+        count = len(self.findings)
+        return f"Leakage: {count:,} finding{'s' * (count > 1)}" if count else "No leakage found"
+
+    def _sections(self) -> list[Section]:
+        return [[self._title(), *self._notes], *(found._prose() for found in self.findings)]
+
+    def _columns(self) -> dict[str, list[Any]]:
+        found = self.findings
+        return {
+            "kind": [f.kind for f in found],
+            "column": [None if f.column is None else str(f.column) for f in found],
+            "table": [f.table for f in found],
+            "n_rows": [len(f.rows) for f in found],
+            "message": [f.message for f in found],
+        }
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restore_leakage, (_PICKLE_FORMAT, {"findings": self.findings, "notes": self._notes})
+
+
+@at_stored_address
+def _restore_finding(version: int, state: dict[str, Any]) -> Finding:
+    check_format(version, _PICKLE_FORMAT, "finding")
+    return Finding(**state)
+
+
+@at_stored_address
+def _restore_leakage(version: int, state: dict[str, Any]) -> Leakage:
+    check_format(version, _PICKLE_FORMAT, "leakage check")
+    return Leakage(state["findings"], state["notes"])

@@ -1,0 +1,1 @@
+"""What users store: plain JSON, and the addresses that pickles name."""

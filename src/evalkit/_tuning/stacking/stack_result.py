@@ -1,0 +1,119 @@
+"""What `stack` returns."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from ..._core.score_rows import Scores
+from ..._inputs.errors import ArgumentError, listing
+from ..._inputs.tables import named_columns
+from ..._inputs.weights import check_length, warn_if_reordered
+from ..._results.display import Section
+from ..._results.formatting import Grid, format_number
+from ..._storage.plain import Reader
+from ..._typing import Array, Data
+from ..class_columns import Columns, read_columns
+from ..fitted import Fitted, read_fitted
+from ..probabilities import as_given
+from . import model
+
+REPORTED = ["log_loss", "brier", "auc"]
+_LARGEST_COEFFICIENT = 1e100
+
+
+def as_models(predictions: Data) -> dict[str, Data]:
+    """Each model's predictions by its name as a string."""
+    if (named := named_columns(predictions)) is None:
+        raise ArgumentError(
+            f"predictions is of type {type(predictions).__name__}; pass a dict of each model's "
+            "probabilities by name, or a data frame with one column per model."
+        )
+    models = {str(name): given for name, given in named.items()}
+    if len(models) < max(2, len(named)):
+        raise ValueError(
+            f"predictions names {listing(list(named)) or 'no model'}; give two or more models with "
+            "different names. For one model, use calibrate."
+        )
+    return models
+
+
+def argument(name: str) -> str:
+    """What messages call one model's predictions."""
+    return f"predictions[{name!r}]"
+
+
+def as_probabilities(checked: list[Scores], given: list[Data], columns: Columns) -> list[Array]:
+    """Each model's probabilities of the positive class, or of every class."""
+    first = checked[0]
+    for scores, data in zip(checked, given):
+        scores.require_probabilities()
+        check_length(first.name, len(first.values), scores.name, len(scores.values))
+        warn_if_reordered(first.name, given[0], scores.name, data)
+    return [columns.select(scores.values).astype(np.float64) for scores in checked]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Stack(Fitted):
+    """A second-level model and what it gains. `stack` lists its attributes."""
+
+    _kind: ClassVar[str] = "stack"
+
+    models: list[str]
+    penalty: float
+    oof_scores: dict[str, float]
+    average_scores: dict[str, float]
+    model_scores: dict[str, dict[str, float]]
+    _coefficients: Array
+    _columns: Columns
+    _has_columns: bool
+
+    @property
+    def oof_score(self) -> float:
+        """The log loss of the out-of-fold probabilities."""
+        return self.oof_scores["log_loss"]
+
+    @property
+    def oof_proba(self) -> Array:
+        """Each tested row's probabilities from a fit that did not see it."""
+        return as_given(self._out_of_fold(), self._columns, self._has_columns)
+
+    def predict(self, predictions: Any) -> Array:
+        """Combined probabilities, in the shape of the first model's, from the same models."""
+        models = as_models(predictions)
+        if models.keys() != set(self.models):
+            raise ValueError(
+                f"predictions names {listing(list(models))}, but the fit is for "
+                f"{listing(self.models)}; pass those models, in any order."
+            )
+        checked = [self._columns.check(models[name], argument(name)) for name in self.models]
+        values = as_probabilities(checked, [models[name] for name in self.models], self._columns)
+        combined = model.predict(self._coefficients, model.as_features(values))
+        return as_given(combined, self._columns, checked[0].values.ndim == 2)
+
+    def _sections(self) -> list[Section]:
+        combined = [("plain average", self.average_scores), ("stack", self.oof_scores)]
+        rows = [
+            [name, *(format_number(scores[key]) for key in REPORTED)]
+            for name, scores in [*self.model_scores.items(), *combined]
+        ]
+        table = Grid([["out of fold", *REPORTED], *rows], "<>>>")
+        return [[self._title(f"Stack of {len(self.models)} models")], table]
+
+    @classmethod
+    def _read(cls, stored: Reader) -> Self:
+        columns, models = read_columns(stored), stored.labels("models")
+        width, span = len(columns.classes), (-_LARGEST_COEFFICIENT, _LARGEST_COEFFICIENT)
+        if not stored.has("held_out"):
+            stored.refuse("held_out", "a dict")
+        return cls(
+            *read_fitted(stored, () if columns.is_binary else (width,)),
+            models,
+            float(stored.array("penalty", ())),
+            stored.scores("oof_scores", REPORTED),
+            stored.scores("average_scores", REPORTED),
+            {name: stored.part("model_scores").scores(name, REPORTED) for name in models},
+            stored.array("coefficients", (width, len(models) + 2), span).astype(np.float64),
+            columns,
+            stored.flag("has_columns"),
+        )

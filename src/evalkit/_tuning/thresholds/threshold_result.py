@@ -1,0 +1,110 @@
+"""What `tune_threshold` returns."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from ..._results.display import Section
+from ..._storage.plain import Reader
+from ..._typing import Array, Data
+from ..boundaries import format_boundaries, format_boundary, format_spread
+from ..class_columns import Columns, read_columns
+from ..fitted import Fitted, as_labels, format_scores, read_fitted
+from .multilabel_search import reach
+
+_LAYOUTS = ("single", "columns", "lists")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TunedThreshold(Fitted):
+    """A decision threshold and how well it does. `tune_threshold` lists its attributes."""
+
+    _kind: ClassVar[str] = "threshold"
+
+    metric: str
+    threshold: Any
+    fold_thresholds: Array | None
+    scores: dict[str, float]
+    oof_scores: dict[str, float] | None
+    _limits: str
+    _layout: str
+    _columns: Columns
+
+    @property
+    def score(self) -> float:
+        """The metric on the rows that the threshold was chosen on."""
+        return self.scores[self.metric]
+
+    @property
+    def oof_score(self) -> float | None:
+        """The metric of the pooled out-of-fold predictions; None without folds."""
+        return None if self.oof_scores is None else self.oof_scores[self.metric]
+
+    @property
+    def oof_pred(self) -> Any:
+        """Each tested row's prediction at its fold's threshold; None without folds."""
+        marks = self._out_of_fold()
+        return None if marks is None else self._as_given(marks)
+
+    def predict(self, y_score: Data) -> Any:
+        """Labels in the form of `y_true`: positive where score >= threshold."""
+        is_multilabel = self._layout != "single"
+        scores = self._columns.check(y_score, "y_score", are_labels=is_multilabel).values
+        scores = scores if is_multilabel else self._columns.select(scores)
+        return self._as_given(reach(scores, self.threshold))
+
+    def _as_given(self, marks: Array) -> Any:
+        if self._layout == "single":
+            return as_labels(self._columns.negative_first(), marks)
+        if self._layout == "columns":
+            return marks.astype(np.int64)
+        return [[self._columns.classes[at] for at in row.nonzero()[0]] for row in marks]
+
+    def _sections(self) -> list[Section]:
+        is_each = bool(np.ndim(self.threshold))
+        subject = f" with {self._limits}" if self._limits else ""
+        lines = [self._title(f"Best threshold{'s' * is_each} for {self.metric}{subject}")]
+        if not is_each:
+            what = (
+                "a label" if self._layout != "single" else repr(self._columns.negative_first()[1])
+            )
+            extreme = {math.inf: " (never)", -math.inf: " (always)"}.get(self.threshold, "")
+            lines.append(
+                f"Predict {what} where score >= {format_boundary(self.threshold)}{extreme}"
+            )
+            if self.fold_thresholds is not None:
+                lines.append(f"The folds chose {format_spread(self.fold_thresholds)}")
+        sides = {"in sample": self.scores, "out of fold": self.oof_scores}
+        return [lines, format_scores("metric", sides), *(self._each_label() if is_each else ())]
+
+    def _each_label(self) -> list[Section]:
+        titles, names = ("label", "threshold"), map(str, self._columns.classes)
+        return format_boundaries(titles, names, self.threshold, self.fold_thresholds, "threshold")
+
+    @classmethod
+    def _read(cls, stored: Reader) -> Self:
+        layout, columns = stored.text("layout", _LAYOUTS), read_columns(stored)
+        if layout == "single" and not columns.is_binary:
+            stored.refuse("columns", "of two classes")
+        width = () if layout == "single" else (len(columns.classes),)
+        shape = width if isinstance(stored.get("threshold"), list) else ()
+        n_rows, held_out = read_fitted(stored, width, n_codes=2)
+        threshold, scores = stored.array("threshold", shape), stored.scores("scores")
+        by_fold = oof_scores = None
+        if held_out:
+            by_fold = stored.array("fold_thresholds", (held_out.n_folds, *shape))
+            oof_scores = stored.scores("oof_scores", list(scores))
+        return cls(
+            n_rows,
+            held_out,
+            stored.text("metric", tuple(scores)),
+            threshold if shape else threshold.item(),
+            by_fold,
+            scores,
+            oof_scores,
+            stored.text("limits"),
+            layout,
+            columns,
+        )
