@@ -47,6 +47,7 @@ def values(draw, elements=SIGNED, ways=("uniform_average", "raw_values")):
         "d2_absolute_error_score",
     ],
 )
+@pytest.mark.filterwarnings("ignore:MAPE is undefined")
 @given(values())
 def test_errors(name, sample):
     agree(name, *sample[:2], **sample[2])

@@ -6,9 +6,9 @@ Call a metric, such as ``evalkit.f1_score``, or get many at once from ``evalkit.
 from typing import TYPE_CHECKING
 
 from . import _public, confusion, multiclass, probabilistic, ranking, regression
-from ._registry import list_metrics, metric
+from ._registry import Metric, list_metrics, metric
 from ._storage.addresses import forward_former_addresses
-from ._warnings import UndefinedMetricWarning
+from ._warnings import AmbiguousInputWarning, UndefinedMetricWarning
 from .confusion import (
     accuracy_score,
     balanced_accuracy_score,
@@ -91,13 +91,22 @@ if TYPE_CHECKING:
     from . import integrations, objectives, plot
     from ._compare import compare
     from ._cross_validation.cross_validate import cross_validate
+    from ._cross_validation.validation_result import CrossValidation
     from ._evaluate import evaluate
     from ._from_dict import from_dict
     from ._leakage.check_leakage import check_leakage
+    from ._leakage.findings import Finding, Leakage
+    from ._results.comparison import Comparison, Difference
+    from ._results.estimate import Estimate
+    from ._results.report import Report
     from ._streaming.accumulator import Accumulator
     from ._tuning.calibration.calibrate import calibrate
+    from ._tuning.calibration.calibrator import Calibrator
+    from ._tuning.cuts.cuts_result import TunedCuts
     from ._tuning.cuts.tune_cuts import tune_cuts
     from ._tuning.stacking.stack import stack
+    from ._tuning.stacking.stack_result import Stack
+    from ._tuning.thresholds.threshold_result import TunedThreshold
     from ._tuning.thresholds.tune_threshold import tune_threshold
     from .confusion._cost import cost
 else:
@@ -105,6 +114,17 @@ else:
     __getattr__, __dir__ = _public.defer(
         globals(),
         Accumulator="._streaming.accumulator",
+        Calibrator="._tuning.calibration.calibrator",
+        Comparison="._results.comparison",
+        CrossValidation="._cross_validation.validation_result",
+        Difference="._results.comparison",
+        Estimate="._results.estimate",
+        Finding="._leakage.findings",
+        Leakage="._leakage.findings",
+        Report="._results.report",
+        Stack="._tuning.stacking.stack_result",
+        TunedCuts="._tuning.cuts.cuts_result",
+        TunedThreshold="._tuning.thresholds.threshold_result",
         calibrate="._tuning.calibration.calibrate",
         check_leakage="._leakage.check_leakage",
         compare="._compare",
@@ -126,6 +146,19 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Accumulator",
+    "AmbiguousInputWarning",
+    "Calibrator",
+    "Comparison",
+    "CrossValidation",
+    "Difference",
+    "Estimate",
+    "Finding",
+    "Leakage",
+    "Metric",
+    "Report",
+    "Stack",
+    "TunedCuts",
+    "TunedThreshold",
     "UndefinedMetricWarning",
     "accuracy_score",
     "auc",

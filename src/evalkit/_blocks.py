@@ -52,22 +52,29 @@ def map_items(
         return [work(item) for item in items]
 
     from concurrent.futures import ThreadPoolExecutor
+    from threading import Event
 
     results: list[Any] = [None] * len(items)
+    is_abandoned = Event()
 
     def take_share(first: int) -> None:
         for index in range(first, len(items), n_threads):
+            if is_abandoned.is_set():
+                return
             results[index] = work(items[index])
 
     # No pool outlives the call, so a fork inherits none. The context carries numpy's errstate.
     with ThreadPoolExecutor(n_threads - 1) as pool:
-        helpers = [
-            pool.submit(contextvars.copy_context().run, take_share, first)
-            for first in range(1, n_threads)
-        ]
-        take_share(0)
-        for helper in helpers:
-            helper.result()
+        try:
+            helpers = [
+                pool.submit(contextvars.copy_context().run, take_share, first)
+                for first in range(1, n_threads)
+            ]
+            take_share(0)
+            for helper in helpers:
+                helper.result()
+        finally:  # after an error or an interrupt, the pool waits only for the items in hand
+            is_abandoned.set()
     return results
 
 

@@ -1,36 +1,42 @@
 """The verb that tests whether models differ."""
 
-from typing import Any
+from collections.abc import Hashable
 
 import numpy as np
 
 from ._engine.jobs import Job
-from ._engine.run import resolve, run
-from ._inference.cautions import thin_data, warn_once, weak_intervals
+from ._engine.run import compute, demands_for, read
+from ._inference.cautions import failures, thin_data, warn_once, weak_intervals
 from ._inference.design import as_design
 from ._inference.paired import holm, paired_method, paired_tests
+from ._inference.reporting import census_of, heading
 from ._inputs.errors import ArgumentError
 from ._inputs.lazy import computed
+from ._inputs.pairing import warn_if_models_differ
 from ._inputs.tables import named_columns
-from ._inputs.weights import warn_if_reordered
+from ._problem.options import as_options
+from ._registry import Metrics
 from ._results.comparison import Comparison, Difference
 from ._results.estimate import Estimates
 from ._results.formatting import format_title, units_of
-from ._typing import Data, Label
+from ._typing import CiMethod, Data, InputKind, Label, TaskName
+from ._warnings import warning_once
 
 
 def compare(
     y_true: Data,
     predictions: Data,
-    metric: Any,
+    metric: Metrics,
     *,
-    task: str | None = None,
+    task: TaskName | None = None,
+    input: InputKind | None = None,
     threshold: float | None = None,
-    pos_label: Label = None,
+    pos_label: Label | None = None,
     labels: Data = None,
+    ignore_label: Label | None = None,
     sample_weight: Data = None,
     ci: float = 0.95,
-    ci_method: str = "auto",
+    ci_method: CiMethod = "auto",
     clusters: Data = None,
     n_resamples: int = 1000,
     seed: int = 0,
@@ -48,8 +54,8 @@ def compare(
         Two or more models' predictions. The first is the baseline.
     metric : metric
         A name, one of evalkit's functions, or the result of `metric`.
-    task, threshold, pos_label, labels, sample_weight : optional
-        How to read the data, as for `evaluate`.
+    task, input, threshold, pos_label, labels, ignore_label, sample_weight : optional
+        How to read the data, as for `evaluate`. They hold for every model.
     ci : float, default 0.95
         The level of the intervals. A model is called better where its adjusted p-value is below
         ``1 - ci``.
@@ -74,29 +80,38 @@ def compare(
     >>> print(str(comparison).splitlines()[-1])
     new is better than old: its accuracy is 0.2000 higher (p = 0.0078).
     """
-    design, chosen = as_design(ci, ci_method, n_resamples, seed), resolve(metric or [])
-    if len(chosen) > 1:
-        raise ValueError(f"metric holds {len(chosen)} metrics; compare on one in each call.")
+    design, demands = as_design(ci, ci_method, n_resamples, seed), demands_for(metric or [])
+    if (n_metrics := len(demands.metrics)) > 1:
+        raise ValueError(f"metric holds {n_metrics} metrics; compare on one in each call.")
+    options = as_options(
+        task=task,
+        input=input,
+        threshold=threshold,
+        pos_label=pos_label,
+        labels=labels,
+        ignore_label=ignore_label,
+    )
     y_true, predictions, sample_weight, clusters = computed(
         y_true, predictions, sample_weight, clusters
     )
     models = _as_models(predictions)
-    jobs: dict[Any, Job] = {}
-    for name, y_pred in models.items():
-        try:
-            _, found = run(
-                y_true, y_pred, chosen, task, threshold, pos_label, labels, sample_weight
-            )
-        except ValueError as error:
-            if type(error) not in (ValueError, ArgumentError):
-                raise
-            raise type(error)(f"With predictions[{name!r}] as y_pred: {error}") from error
-        jobs[name] = found[0]
+    jobs: dict[Hashable, Job] = {}
+    with warning_once():
+        for name, y_pred in models.items():
+            try:
+                (jobs[name],) = compute(read(y_true, y_pred, sample_weight, options, demands))
+            except ValueError as error:
+                if type(error) not in (ValueError, ArgumentError):
+                    raise
+                raise type(error)(f"With predictions[{name!r}] as y_pred: {error}") from error
     _require_one_task(jobs)
 
     baseline, *others = jobs.values()
-    reading = baseline.task
-    design = design.with_clusters(clusters, reading.request)
+    task = baseline.task.problem.task
+    named = [(f"predictions[{name!r}]", y_pred) for name, y_pred in models.items()]
+    warn_if_models_differ(named, are_queries=task == "ranking")
+    if clusters is not None:
+        design = design.with_clusters(baseline.task.groups(clusters, "clusters").keys)
     method, tests = paired_method(baseline, design), paired_tests(baseline, others, design)
     span = baseline.metric.bounds[1] - baseline.metric.bounds[0]
     differences, estimates = {}, {}
@@ -110,12 +125,13 @@ def compare(
         if test.difference or stderr or n_undefined:
             columns = (np.array([number]) for number in (*numbers, int(n_undefined)))
             estimates[f"the difference of {name}"] = Estimates._make([*columns, method, None])
-    warn_once([], [*thin_data([baseline], design), *weak_intervals(estimates, design)])
+    cautions = [*thin_data([baseline], design), *weak_intervals(estimates, design)]
+    warn_once([], [*cautions, *dict.fromkeys(failures(jobs.values()))])
 
-    notes = [format_title(reading.name, reading.request.true.n_rows)]
-    notes += dict.fromkeys(note for job in jobs.values() for note in job.task.notes)
+    census, problems = census_of(baseline.task), [job.task.problem for job in jobs.values()]
+    notes = [format_title(task, census.n_rows), *heading(problems, census)]
     if method == "bootstrap":
-        notes.append(design.describe(units_of(reading.name)))
+        notes.append(design.describe(units_of(task)))
     if baseline.note:
         notes.append(f"Classes: {baseline.note}")
     scores = {name: job.value for name, job in jobs.items()}
@@ -123,24 +139,21 @@ def compare(
     return Comparison(differences, scores, baseline.key, direction, design.level, notes)
 
 
-def _as_models(predictions: Data) -> dict[Any, Data]:
+def _as_models(predictions: Data) -> dict[Hashable, Data]:
     models = named_columns(predictions)
     if models is None or len(models) < 2:
         raise ArgumentError(
             "predictions must name two or more models, the baseline first, "
             'as in {"old": old_scores, "new": new_scores}.'
         )
-    (first, baseline), *others = models.items()
-    for name, other in others:
-        warn_if_reordered(f"predictions[{first!r}]", baseline, f"predictions[{name!r}]", other)
     return models
 
 
-def _require_one_task(jobs: dict[Any, Job]) -> None:
-    (first, baseline), *others = jobs.items()
-    for name, job in others:
-        if job.task.name != baseline.task.name:
+def _require_one_task(jobs: dict[Hashable, Job]) -> None:
+    (first, task), *others = ((name, job.task.problem.task) for name, job in jobs.items())
+    for name, other_task in others:
+        if other_task != task:
             raise ValueError(
-                f"predictions[{first!r}] reads as {baseline.task.name} but predictions[{name!r}] "
-                f"as {job.task.name}; say which with task=."
+                f"predictions[{first!r}] reads as {task} but predictions[{name!r}] as "
+                f"{other_task}; say which with task=."
             )

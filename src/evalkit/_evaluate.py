@@ -1,29 +1,30 @@
 """The verb that computes many metrics at once."""
 
-from typing import Any
-
-from ._engine.run import resolve, run
+from ._engine.run import compute, demands_for, read
 from ._inference.design import optional_design, refuse_clusters
-from ._inference.reporting import make_report
-from ._inputs.groups import as_groups
+from ._inference.reporting import Groups, build_report, census_of, measure
 from ._inputs.lazy import is_lazy
+from ._problem.options import as_options
+from ._registry import Metrics
 from ._results.report import Report
-from ._typing import Data, Label
+from ._typing import CiMethod, Data, InputKind, Label, TaskName
 
 
 def evaluate(
     y_true: Data,
     y_pred: Data,
-    metrics: Any = None,
+    metrics: Metrics | None = None,
     *,
-    task: str | None = None,
+    task: TaskName | None = None,
+    input: InputKind | None = None,
     threshold: float | None = None,
-    pos_label: Label = None,
+    pos_label: Label | None = None,
     labels: Data = None,
+    ignore_label: Label | None = None,
     sample_weight: Data = None,
     by: Data = None,
     ci: float | None = None,
-    ci_method: str = "auto",
+    ci_method: CiMethod = "auto",
     clusters: Data = None,
     n_resamples: int = 1000,
     seed: int = 0,
@@ -40,18 +41,26 @@ def evaluate(
     y_pred : array-like
         Labels, scores, probabilities (one column, or one per class), numbers or ranked lists.
     metrics : metric, list of metrics or dict of key to metric, optional
-        Each is a name, one of evalkit's functions, or the result of `metric`. By default, a set
-        that suits the task. On multiclass data "auc" is one-vs-rest, and rates such as "f1" are
-        macro averages.
+        Each is a name, a function of evalkit's or scikit-learn's, or the result of `metric`. By
+        default, a set that suits the task. On multiclass data "auc" is one-vs-rest, and rates such
+        as "f1" are macro averages.
     task : {"binary", "multiclass", "multilabel", "regression", "ranking"}, optional
         Needed only where the metrics and the data leave it open; the error then says so.
+        With "binary" or "multiclass", a matrix as `y_true` is one-hot.
+    input : {"label", "proba", "score", "logit"}, optional
+        What `y_pred` holds: labels, probabilities, scores on any scale, or logits, which go through
+        the sigmoid or, with a column for each class, the softmax. By default its values tell, and
+        it is never taken for logits.
     threshold : float, optional
-        A score at or above it predicts the positive class. By default 0.5, if all scores are
-        within [0, 1].
+        A score at or above it predicts the positive class. For logits it is a probability. By
+        default 0.5, if the scores are probabilities or logits.
     pos_label : label, optional
         The positive class of binary data. Not needed for 0/1, -1/+1 or booleans.
     labels : array-like, optional
         Every class, in the order of the columns of `y_pred` or of the rating scale.
+    ignore_label : label, optional
+        Rows with this truth, such as the padding -100, leave with their weights and groups. It is
+        never a class, and predicting it is a miss.
     sample_weight : array-like, optional
         A non-negative weight for each row.
     by : array-like, or data frame, dict or list of columns, optional
@@ -76,9 +85,10 @@ def evaluate(
     -------
     Report
         A mapping from each metric's key to its value, which prints as a table. Its `task`,
-        `n_rows`, `pos_label` and `threshold` tell how the data was read. With `ci`, each value has
-        `low`, `high`, `stderr`, `method` and `n_undefined`. With `by`, `groups` has each group's
-        report and `mean` the mean over groups. `to_dict`, `to_pandas` and `to_polars` export it.
+        `n_rows`, `n_ignored`, `pos_label` and `threshold` tell how the data was read. With `ci`,
+        each value has `low`, `high`, `stderr`, `method` and `n_undefined`. With `by`, `groups` has
+        each group's report and `mean` the mean over groups. `to_dict`, `to_pandas` and `to_polars`
+        export it.
 
     Examples
     --------
@@ -100,14 +110,30 @@ def evaluate(
     """
     design = optional_design(ci, ci_method, n_resamples, seed)
     refuse_clusters(clusters, design)
+    demands = demands_for(metrics)
+    options = as_options(
+        task=task,
+        input=input,
+        threshold=threshold,
+        pos_label=pos_label,
+        labels=labels,
+        ignore_label=ignore_label,
+    )
     if bins is not None or any(map(is_lazy, (y_true, y_pred, sample_weight, by, clusters))):
         from ._streaming.graph import evaluate_in_blocks
         from ._streaming.settings import Settings
 
-        settings = Settings(metrics, task, threshold, pos_label, labels, design, bins)
+        settings = Settings(options, demands, design, bins)
         return evaluate_in_blocks(settings, y_true, y_pred, sample_weight, by, clusters)
-    chosen = {} if metrics is None else resolve(metrics)
-    reading, jobs = run(y_true, y_pred, chosen, task, threshold, pos_label, labels, sample_weight)
-    grouping = None if by is None else as_groups(by, "by", y_true, reading.request.true.n_rows)
-    design = design and design.with_clusters(clusters, reading.request)
-    return make_report(reading, jobs, grouping, design)
+
+    data = read(y_true, y_pred, sample_weight, options, demands)
+    jobs, keys, groups = compute(data), None, None
+    if by is not None:
+        names, keys = data.groups(by, "by")
+        groups = Groups(
+            names, keys.classes, data.observations.count_by(keys.codes, len(keys.classes))
+        )
+    if design is not None and clusters is not None:
+        design = design.with_clusters(data.groups(clusters, "clusters").keys)
+    measured = measure(jobs, keys, design)
+    return build_report([data.problem], census_of(data), measured, groups, design)

@@ -1,18 +1,19 @@
 """`folds` in any of its forms, as pairs of training and test rows."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sized
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from typing import Any
 
 import numpy as np
 
 from ._caching import cached_property
-from ._inputs.containers import as_column, to_numpy
+from ._inputs.containers import as_column, is_sparse, to_numpy
 from ._inputs.errors import ArgumentError
 from ._inputs.indicators import holds_collections
 from ._inputs.labels import encode
 from ._inputs.options import as_count
-from ._inputs.weights import check_length, warn_if_reordered
+from ._inputs.pairing import Named, warn_if_out_of_step
+from ._inputs.weights import check_length
 from ._typing import Array, Data
 
 MOST_FOLDS = 20_000
@@ -56,11 +57,15 @@ class Folds:
     def _tested(self) -> Array:
         return np.concatenate(self.tests())
 
-    def pool(self, predictions: list[Array]) -> tuple[Array, Array]:
+    def pool(self, predictions: list[Data]) -> tuple[Array, Data]:
         """The tested rows in order, and each one's prediction, from those of each fold."""
         rows = self._tested()
         order = rows.argsort(kind="stable")
-        return rows[order], np.concatenate(predictions)[order]
+        if not any(map(is_sparse, predictions)):
+            return rows[order], np.concatenate(predictions)[order]
+        from scipy.sparse import csr_array, vstack
+
+        return rows[order], vstack(list(map(csr_array, predictions)), format="csr")[order]
 
     def within(self, train: Array, strata: Array, seed: int) -> "Folds":
         """A few folds of one training part, for a choice that must not see the test rows.
@@ -75,8 +80,14 @@ class Folds:
         return _deal(min(_INNER_FOLDS, len(train)), strata[train], seed)
 
 
-def as_folds(folds: Any, y_true: Data, strata: Array, seed: int) -> Folds:
-    """Check `folds`. A count or a splitter spreads each code in `strata` evenly over the folds."""
+def as_folds(
+    folds: Any, beside: Sequence[Named], strata: Array, seed: int, is_kept: Array | None = None
+) -> Folds:
+    """Check `folds`. A count or a splitter spreads each code in `strata` evenly over the folds.
+
+    Fold ids pair with the arguments `beside`. They and index pairs cover all the caller's rows, of
+    which `is_kept` marks those that `strata` is of.
+    """
     n_rows, seed = len(strata), as_count("seed", seed, 0)
     if isinstance(folds, str) and folds == "loo":
         check_number(n_rows)
@@ -91,12 +102,13 @@ def as_folds(folds: Any, y_true: Data, strata: Array, seed: int) -> Folds:
     if hasattr(folds, "split"):
         return _from_pairs(_run_splitter(folds, strata), n_rows)
     if isinstance(folds, Iterator) or holds_collections(folds) or _is_empty(folds):
-        return _from_pairs(folds, n_rows)
+        return _from_pairs(folds, n_rows, is_kept)
     if not isinstance(folds, Iterable):
         raise ArgumentError(f"folds must be {_FORMS}, not {folds!r:.60}.")
-    ids = encode(as_column(folds, "folds"), "folds", fractions=True)
-    check_length("y_true", n_rows, "folds", len(ids.codes))
-    warn_if_reordered("y_true", y_true, "folds", folds)
+    column = as_column(folds, "folds")
+    check_length(beside[0][0], n_rows if is_kept is None else len(is_kept), "folds", len(column))
+    warn_if_out_of_step(beside, ("folds", folds))
+    ids = encode(column if is_kept is None else column[is_kept], "folds", fractions=True)
     check_number(len(ids.classes))
     return from_codes(ids.codes)
 
@@ -139,13 +151,13 @@ def _run_splitter(splitter: Any, strata: Array) -> Iterator[Any]:
         ) from error
 
 
-def _from_pairs(given: Iterable[Any], n_rows: int) -> Folds:
+def _from_pairs(given: Iterable[Any], n_rows: int, is_kept: Array | None = None) -> Folds:
     pairs: list[tuple[Array | None, Array]] = []
     for number, pair in enumerate(itertools.islice(given, MOST_FOLDS + 1)):
         if not (isinstance(pair, Sized) and isinstance(pair, Iterable) and len(pair) == 2):
             raise ValueError(f"folds has no (train, test) pair at fold {number}; pass {_FORMS}.")
         train, test = (
-            _as_rows(rows, f"The {side} part of fold {number} in folds", n_rows)
+            _as_rows(rows, f"The {side} part of fold {number} in folds", n_rows, is_kept)
             for rows, side in zip(pair, ("training", "test"))
         )
         rest = _others(test, n_rows)
@@ -162,8 +174,11 @@ def _from_pairs(given: Iterable[Any], n_rows: int) -> Folds:
     return Folds(n_rows, pairs)
 
 
-def _as_rows(given: Data, where: str, n_rows: int) -> Array:
-    """Row numbers, from themselves or from a mask."""
+def _as_rows(given: Data, where: str, n_rows: int, is_kept: Array | None) -> Array:
+    """Row numbers among the kept rows, from the caller's row numbers or mask."""
+    if is_kept is not None:
+        callers = _as_rows(given, where, len(is_kept), None)
+        given = (is_kept.cumsum() - 1)[callers[is_kept[callers]]]
     rows = to_numpy(given, where)
     if rows.dtype == bool and rows.shape == (n_rows,):
         rows = rows.nonzero()[0]

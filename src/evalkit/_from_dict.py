@@ -9,6 +9,7 @@ from ._storage.plain import FORMAT, Reader
 from ._streaming.accumulator import Accumulator
 from ._tuning.calibration.calibrator import Calibrator
 from ._tuning.cuts.cuts_result import TunedCuts
+from ._tuning.fitted import Fitted, from_format_1
 from ._tuning.stacking.stack_result import Stack
 from ._tuning.thresholds.threshold_result import TunedThreshold
 
@@ -54,6 +55,9 @@ def from_dict(stored: Mapping[str, Any]) -> Any:
         )
     reader = Reader(stored)
     check_format(reader.count("format"), FORMAT, "result")
-    if stored["format"] != FORMAT:
-        reader.refuse("format", str(FORMAT))
-    return _KINDS[reader.text("kind", tuple(_KINDS))]._read(reader)
+    if stored["format"] < 1:
+        reader.refuse("format", f"from 1 to {FORMAT}")
+    kind = _KINDS[reader.text("kind", tuple(_KINDS))]
+    if stored["format"] == 1 and issubclass(kind, Fitted):
+        reader = Reader(from_format_1(stored))
+    return kind._read(reader)

@@ -3,46 +3,87 @@
 import functools
 import inspect
 import math
-import re
-from collections.abc import Callable
-from typing import Any, Literal, NamedTuple, TypeVar
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple, TypeAlias, TypedDict, TypeVar, Unpack, get_args
 
 import numpy as np
 
 from ._core.finish import Bounds, Plan
 from ._inputs.errors import ArgumentError, listing
 from ._inputs.options import check_choice, check_flag, check_name
+from ._metric_names import ALIASES, parse_name
 from ._storage.addresses import check_format
-from ._typing import Data
+from ._typing import Data, MetricOptions, Needs, Score
 
-Needs = Literal["label", "score", "proba", "value", "ranking"]
-Function = TypeVar("Function", bound=Callable[..., Any])
+MetricFunction: TypeAlias = Callable[..., Score]
+Function = TypeVar("Function", bound=MetricFunction)
 
-_NEEDS = ("label", "score", "proba", "value", "ranking")
-_AT_K = "@K"
+# One metric as callers name it, and one or several.
+MetricLike: TypeAlias = str | MetricFunction
+Metrics: TypeAlias = MetricLike | Iterable[MetricLike] | Mapping[str, MetricLike]
+
+_NEEDS = get_args(Needs)
+_AT_K, _NEGATED = "@K", "neg_"
 _REQUIRED = inspect.Parameter.empty
 _SEVERAL_NUMBERS = {"average": (None, False), "multioutput": ("raw_values",)}
+_READING_OPTIONS = frozenset({"pos_label", "labels"})
+_MOST_ENTRIES_IN_A_NAME = 20
 _PICKLE_FORMAT = 1
 
 
+class Traits(TypedDict, total=False):
+    """The fields of `Record` that `register` takes by keyword."""
+
+    graded: bool
+    listed: bool
+    is_ordinal: bool
+    needs_margins: bool
+    ranks_within_rows: bool
+    counts_true_negatives: bool
+    is_best_at_an_end: bool
+
+
 class Record(NamedTuple):
-    """What is known of a metric. A user's own has no `plan` and is simply called."""
+    """What is known of a metric. A user's own has no `plan` and is simply called.
+
+    Rules ask for a trait, never for a name. Traits that depend on the options are on the `Plan`.
+    """
 
     name: str
-    function: Callable[..., Any]
+    function: MetricFunction
     plan: Callable[..., Plan] | None
     needs: Needs
     greater_is_better: bool
     graded: bool = False  # the truth is a matrix of relevance grades, not classes
-    listed: bool = True  # False for one that has a maker of its own, such as `cost`
+    listed: bool = True  # `list_metrics` names it
+    is_ordinal: bool = False  # its classes are ratings, to which a regressor's output is rounded
+    needs_margins: bool = False  # it reads decision values by their size, so no probabilities
+    ranks_within_rows: bool = False  # it compares the scores of one row, and never two rows
+    counts_true_negatives: bool = False  # a rate whose formula reads tn
+    is_best_at_an_end: bool = False  # at the highest or lowest threshold, where it says nothing
 
     @property
     def is_ranking(self) -> bool:
         """Whether it scores ranked lists or graded relevance."""
         return self.needs == "ranking" or self.graded
 
+    @property
+    def reads_class_scores(self) -> bool:
+        """Whether it reads a classifier's scores or probabilities."""
+        return self.needs in ("score", "proba") and not self.graded
+
 
 RECORDS: dict[str, Record] = {}
+
+# What a metric must read for each trait to mean something.
+_NEEDS_OF_TRAIT = {
+    "graded": "score",
+    "is_ordinal": "label",
+    "needs_margins": "score",
+    "ranks_within_rows": "score",
+    "counts_true_negatives": "label",
+    "is_best_at_an_end": "label",
+}
 
 
 def register(
@@ -51,28 +92,34 @@ def register(
     *,
     needs: Needs,
     greater_is_better: bool,
-    graded: bool = False,
-    listed: bool = True,
+    **traits: Unpack[Traits],
 ) -> Callable[[Function], Function]:
     """Record a metric function, and return it unchanged.
 
     `plan` takes the function's options by name, apart from any that only say how to read input.
     """
+    check_choice("needs", needs, _NEEDS)
+    stem = name.removesuffix(_AT_K)
+    if name in RECORDS or name in ALIASES or stem != stem.lower() or name.startswith(_NEGATED):
+        raise TypeError(f"{name!r} cannot name a new metric; choose a free name in lower case.")
+    for trait in traits:
+        if _NEEDS_OF_TRAIT.get(trait, needs) != needs:
+            raise TypeError(f"{trait} is for metrics that need {_NEEDS_OF_TRAIT[trait]!r}.")
 
     def add(function: Function) -> Function:
-        RECORDS[name] = Record(name, function, plan, needs, greater_is_better, graded, listed)
+        RECORDS[name] = Record(name, function, plan, needs, greater_is_better, **traits)
         return function
 
     return add
 
 
-def record_of(function: Any) -> Record | None:
+def record_of(function: object) -> Record | None:
     """The record of one of the package's functions."""
     return next((record for record in RECORDS.values() if record.function is function), None)
 
 
 @functools.cache
-def options_of(record: Record) -> dict[str, Any]:
+def options_of(record: Record) -> MetricOptions:
     """A built-in metric's options and their defaults."""
     parameters = list(inspect.signature(record.function).parameters.values())[2:]
     return {p.name: p.default for p in parameters if p.name not in ("sample_weight", "y_pred")}
@@ -82,16 +129,38 @@ def options_of(record: Record) -> dict[str, Any]:
 def plan_options_of(record: Record) -> frozenset[str]:
     """Those of a built-in metric's options that its plan takes."""
     assert record.plan is not None
-    return frozenset(inspect.signature(record.plan).parameters) & frozenset(options_of(record))
+    taken = frozenset(inspect.signature(record.plan).parameters) & frozenset(options_of(record))
+    may_omit = _READING_OPTIONS if record.reads_class_scores else frozenset()
+    if omitted := options_of(record).keys() - taken - may_omit:
+        raise TypeError(
+            f"The plan of {record.name} does not take {listing(sorted(omitted))}, so the verbs "
+            "would ignore what the function honours; add it to the plan's parameters."
+        )
+    if not accepts(record.function, "sample_weight"):
+        raise TypeError(f"The function of {record.name} must take sample_weight=.")
+    return taken
 
 
-def build_plan(record: Record, options: dict[str, Any]) -> Plan:
+def build_plan(record: Record, options: MetricOptions) -> Plan:
     """A built-in metric's plan, with defaults for the options not given."""
     assert record.plan is not None
     chosen = {**options_of(record), **options}
     return record.plan(
         **{key: chosen[key] for key in plan_options_of(record) if chosen[key] is not _REQUIRED}
     )
+
+
+class Choice(NamedTuple):
+    """A record with the options, and the sign, that a name or a Metric carries."""
+
+    record: Record
+    options: MetricOptions
+    is_negated: bool = False
+
+    def plan(self, supplied: MetricOptions | None = None) -> Plan:
+        """A built-in metric's plan. The `supplied` options fill in where its own leave a gap."""
+        plan = build_plan(self.record, supplied | self.options if supplied else self.options)
+        return plan.negated() if self.is_negated else plan
 
 
 class Metric:
@@ -107,29 +176,43 @@ class Metric:
         The lowest and highest possible value.
     needs : {"label", "score", "proba", "value", "ranking"}
         The kind of prediction that it reads.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> loss: ek.Metric = ek.metric("neg_mean_absolute_error")
+    >>> loss.name, loss.greater_is_better, loss([1, 2], [2, 5])
+    ('neg_mae', True, -2.0)
     """
 
-    def __init__(
-        self, record: Record, options: dict[str, Any], name: str | None, bounds: Bounds
-    ) -> None:
-        self._record, self._options, self._given_name = record, options, name
-        self.name = name or _describe(record, options)
-        self.greater_is_better = record.greater_is_better
-        self.bounds = bounds
-        self.needs: str = record.needs
+    __module__ = "evalkit"
+
+    def __init__(self, choice: Choice, name: str | None, bounds: Bounds | None = None) -> None:
+        self._choice, self._given_name = choice, name
+        self._record, self._options = choice.record, choice.options
+        # Under its own options alone. It has the traits that depend on them.
+        self._plan = choice.plan() if choice.record.plan else None
+        self.name = name or _NEGATED * choice.is_negated + _describe(choice.record, choice.options)
+        self.greater_is_better = choice.record.greater_is_better != choice.is_negated
+        self.bounds = self._plan.bounds if self._plan else bounds or (-math.inf, math.inf)
+        self.needs: Needs = choice.record.needs
 
     def __call__(self, y_true: Data, y_pred: Data, *, sample_weight: Data = None) -> float:
         """The metric's value."""
-        require_options(self._record, self._options)
-        weights = {} if sample_weight is None else {"sample_weight": sample_weight}
-        if weights and not accepts(self._record.function, "sample_weight"):
-            raise ValueError(
-                f"{self.name} takes no sample_weight; leave out the weights or this metric."
-            )
-        value = self._record.function(y_true, y_pred, **self._options, **weights)
+        return self._call(y_true, y_pred, sample_weight, self._options)
+
+    def _call(self, y_true: Data, y_pred: Data, weights: Data, options: MetricOptions) -> float:
+        require_options(self._record, options)
+        if weights is not None:
+            if not accepts(self._record.function, "sample_weight"):
+                raise ValueError(
+                    f"{self.name} takes no sample_weight; leave out the weights or this metric."
+                )
+            options = dict(**options, sample_weight=weights)
+        value = self._record.function(y_true, y_pred, **options)
         if np.ndim(value) or not hasattr(value, "__float__"):
             raise ValueError(f"{self.name} returned {value!r:.60}; a metric returns one number.")
-        return float(value)
+        return 0.0 - float(value) if self._choice.is_negated else float(value)
 
     def __repr__(self) -> str:
         direction = "higher" if self.greater_is_better else "lower"
@@ -139,24 +222,29 @@ class Metric:
         # Stored as the call that makes it, so that the classes here are free to change.
         record, options = self._record, {**self._options, "name": self._given_name}
         if record.plan is not None:
-            return _restore_metric, (_PICKLE_FORMAT, record.name, options)
+            return _restore_metric, (_PICKLE_FORMAT, stored_name(self), options)
         traits = {"greater_is_better": record.greater_is_better, "needs": record.needs}
         options |= {**traits, "bounds": self.bounds}
         return _restore_metric, (_PICKLE_FORMAT, record.function, options)
 
 
-def _restore_metric(version: int, which: Any, options: dict[str, Any]) -> Metric:
+def stored_name(found: Metric) -> str:
+    """The name under which `metric` makes a built-in one again, given its options."""
+    return _NEGATED * found._choice.is_negated + found._record.name
+
+
+def _restore_metric(version: int, which: MetricLike, options: MetricOptions) -> Metric:
     check_format(version, _PICKLE_FORMAT, "metric")
     return metric(which, **options)
 
 
 def metric(
-    which: str | Callable[..., Any],
+    which: MetricLike,
     /,
     *,
     name: str | None = None,
     greater_is_better: bool | None = None,
-    needs: str | None = None,
+    needs: Needs | None = None,
     bounds: tuple[float, float] | None = None,
     **params: Any,
 ) -> Metric:
@@ -165,8 +253,10 @@ def metric(
     Parameters
     ----------
     which : str or callable
-        A name from `list_metrics`, one of evalkit's functions or its name, or your own
-        ``function(y_true, y_pred)``, which takes ``sample_weight=`` if it is to be weighted.
+        A name from `list_metrics` in any case, a scorer's name in scikit-learn, or a key as a
+        report prints it, such as ``"fbeta(beta=2)"``. The prefix ``neg_`` negates the value. Or a
+        function of evalkit's or scikit-learn's. Or your own ``function(y_true, y_pred)``, which
+        takes ``sample_weight=`` if it is to be weighted.
     name : str, optional
         Its key in a report.
     greater_is_better : bool, optional
@@ -177,7 +267,8 @@ def metric(
     bounds : tuple of float, optional
         The range of your own metric; unbounded by default.
     **params
-        Options for the function, such as ``beta=2``.
+        Options for the function, such as ``beta=2``. An option of your own metric that has one
+        entry for each row follows the rows into groups, resamples and folds.
 
     Returns
     -------
@@ -194,28 +285,28 @@ def metric(
     0.9375
     """
     check_name(name)
-    record, options = find(which)
+    found = find(which)
+    if found is None and greater_is_better is None and needs is None:
+        found = _find_scikit_learns(which)
     if isinstance(which, Metric):
-        name, bounds = name or which._given_name, None if record and record.plan else which.bounds
-    if isinstance(which, str) and options and params.get("k", options["k"]) != options["k"]:
-        raise ValueError(f"{which!r} already fixes k; leave out k={params['k']!r}.")
-    options = {**options, **params}
-    if record is None:
+        name, bounds = name or which._given_name, None if which._plan else which.bounds
+    if found is None:
         assert callable(which)
-        record, options = _own_record(which, greater_is_better, needs), params
-    elif greater_is_better not in (None, record.greater_is_better) or needs not in (
-        None,
-        record.needs,
-    ):
+        found = Choice(_own_record(which, greater_is_better, needs), {})
+    record, direction = found.record, found.record.greater_is_better != found.is_negated
+    if greater_is_better not in (None, direction) or needs not in (None, record.needs):
         raise ValueError(f"{record.name} has its own greater_is_better and needs; leave them out.")
+    for key in params.keys() & found.options.keys() if isinstance(which, str) else ():
+        if not _is_same(params[key], found.options[key]):
+            raise ValueError(f"{which!r} already fixes {key}; leave out {key}={params[key]!r}.")
+    choice = found._replace(options=found.options | params)
     if record.plan is None:
-        low, high = bounds or (-math.inf, math.inf)
-        return Metric(record, options, name, (float(low), float(high)))
+        return Metric(choice, name, bounds and (float(bounds[0]), float(bounds[1])))
     if bounds is not None:
         raise ValueError(f"{record.name} has its own bounds; leave them out.")
-    check_options(record, options)
-    _require_one_number(record, options)
-    return Metric(record, options, name, build_plan(record, options).bounds)
+    check_options(record, choice.options)
+    _require_one_number(record, choice.options)
+    return Metric(choice, name)
 
 
 def list_metrics() -> list[str]:
@@ -236,31 +327,94 @@ def list_metrics() -> list[str]:
     return sorted(name for name, record in RECORDS.items() if record.listed)
 
 
-def find(which: Any) -> tuple[Record | None, dict[str, Any]]:
-    """The record, if there is one, and the options that `which` carries."""
+def resolve(metrics: Metrics) -> dict[str, Metric]:
+    """The metrics by their keys: a name as typed, or else the metric's own."""
+    listed: Iterable[MetricLike]
+    if isinstance(metrics, Mapping):
+        listed = [metric(which, name=name) for name, which in metrics.items()]
+    elif isinstance(metrics, str) or not isinstance(metrics, Iterable):
+        listed = [metrics]
+    else:
+        listed = metrics
+    resolved: dict[str, Metric] = {}
+    for key, found in map(keyed, listed):
+        if key in resolved:
+            raise ValueError(
+                f"metrics holds {key!r} twice; drop one, or rename it with metric(..., name=)."
+            )
+        resolved[key] = found
+    if not resolved:
+        raise ValueError("metrics is empty; name at least one, or pass None for the default set.")
+    return resolved
+
+
+def keyed(which: MetricLike) -> tuple[str, Metric]:
+    """One metric that is ready to compute, with its key."""
+    if isinstance(which, str):
+        return str(which), _named(which)
+    found = which if isinstance(which, Metric) else metric(which)
+    require_options(found._record, found._options)
+    return found.name, found
+
+
+@functools.lru_cache(maxsize=256)
+def _named(name: str) -> Metric:
+    found = metric(name)
+    require_options(found._record, found._options)
+    return found
+
+
+def find(which: MetricLike) -> Choice | None:
+    """What a name or a Metric stands for, or one of the package's functions, perhaps a partial."""
     if isinstance(which, Metric):
-        return which._record, which._options
-    if isinstance(which, functools.partial) and not which.args:
-        return record_of(which.func), which.keywords
-    if callable(which):
-        return record_of(which), {}
-    if not isinstance(which, str):
+        return which._choice
+    if isinstance(which, str):
+        return _find_name(which)
+    if not callable(which):
         raise ArgumentError(f"A metric is a name or a function, not {which!r:.60}.")
-    by_name = {r.function.__name__: r for r in RECORDS.values()} | RECORDS
-    if which in by_name:
-        return by_name[which], {}
-    cut = re.fullmatch(r"(.*)@([0-9]+)", which)
-    if cut and cut[1] + _AT_K in RECORDS:
-        return RECORDS[cut[1] + _AT_K], {"k": int(cut[2])}
+    function, options = _without_partial(which)
+    record = record_of(function)
+    return record and Choice(record, options)
+
+
+def _without_partial(function: MetricFunction) -> tuple[MetricFunction, MetricOptions]:
+    if isinstance(function, functools.partial) and not function.args:
+        return function.func, function.keywords
+    return function, {}
+
+
+def _find_name(text: str) -> Choice:
+    stem, written = parse_name(text)
+    is_negated, stem = stem.startswith(_NEGATED), stem.removeprefix(_NEGATED)
+    stem, implied = ALIASES.get(stem, (stem, {}))
+    by_name = _by_function_name() | {name.lower(): record for name, record in RECORDS.items()}
+    if stem in by_name:
+        return Choice(by_name[stem], implied | written, is_negated)
     import difflib
 
-    known = [name for name in by_name if not name.startswith("_")]
-    nearest = difflib.get_close_matches(which.lower(), known, cutoff=0.5)
-    hint = f" The nearest names are {listing(nearest)}." if nearest else ""
-    raise ValueError(f"There is no metric named {which!r}.{hint} list_metrics() gives them all.")
+    nearest = difflib.get_close_matches(stem, [*by_name, *ALIASES], cutoff=0.5)
+    shown = [name.replace("@k", _AT_K) for name in nearest]
+    hint = f" The nearest names are {listing(shown)}." if nearest else ""
+    raise ValueError(f"There is no metric named {text!r}.{hint} list_metrics() gives them all.")
 
 
-def _own_record(function: Callable[..., Any], greater_is_better: Any, needs: Any) -> Record:
+def _by_function_name() -> dict[str, Record]:
+    return {record.function.__name__: record for record in RECORDS.values() if record.listed}
+
+
+def _find_scikit_learns(which: MetricLike) -> Choice | None:
+    """The metric here of the same name as a function of sklearn.metrics."""
+    assert callable(which)
+    function, options = _without_partial(which)
+    if not str(getattr(function, "__module__", "")).startswith("sklearn.metrics"):
+        return None
+    record = _by_function_name().get(getattr(function, "__name__", ""))
+    return record and Choice(record, options)
+
+
+def _own_record(
+    function: MetricFunction, greater_is_better: bool | None, needs: Needs | None
+) -> Record:
     name = getattr(getattr(function, "func", function), "__name__", type(function).__name__)
     if greater_is_better is None or needs is None:
         if str(getattr(function, "__module__", "")).partition(".")[0] == __package__:
@@ -275,14 +429,14 @@ def _own_record(function: Callable[..., Any], greater_is_better: Any, needs: Any
     return Record(name, function, None, needs, bool(greater_is_better))
 
 
-def require_options(record: Record, options: dict[str, Any]) -> None:
+def require_options(record: Record, options: MetricOptions) -> None:
     """Refuse to compute without an option that has no default."""
     for key, default in options_of(record).items() if record.plan else ():
         if default is _REQUIRED and key not in options:
             raise ValueError(f"{record.name} needs {key}; use metric({record.name!r}, {key}=...).")
 
 
-def check_options(record: Record, options: dict[str, Any]) -> None:
+def check_options(record: Record, options: MetricOptions) -> None:
     """Refuse an option that a built-in metric does not have."""
     known = options_of(record)
     for key in options:
@@ -291,7 +445,7 @@ def check_options(record: Record, options: dict[str, Any]) -> None:
             raise ArgumentError(f"{record.name} has no option {key!r}; {offer}.")
 
 
-def _require_one_number(record: Record, options: dict[str, Any]) -> None:
+def _require_one_number(record: Record, options: MetricOptions) -> None:
     for key, value in options.items():
         if np.ndim(value) == 0 and value in _SEVERAL_NUMBERS.get(key, ()):
             raise ValueError(
@@ -300,24 +454,37 @@ def _require_one_number(record: Record, options: dict[str, Any]) -> None:
             )
 
 
-def _describe(record: Record, options: dict[str, Any]) -> str:
+def _describe(record: Record, options: MetricOptions) -> str:
     name, defaults = record.name, options_of(record) if record.plan else {}
     shown = {key: options[key] for key in [*defaults, *options] if key in options}
     if record.plan and name.endswith(_AT_K):
         name = f"{name.removesuffix('K')}{shown.pop('k', defaults['k'])}"
     changed = [
-        f"{key}={value.tolist() if isinstance(value, (np.ndarray, np.generic)) else value!r}"
+        f"{key}={_shown(value, is_own=record.plan is None)}"
         for key, value in shown.items()
         if key not in defaults or not _is_same(value, defaults[key])
     ]
     return f"{name}({', '.join(changed)})" if changed else name
 
 
-def _is_same(value: Any, default: Any) -> bool:
+def _shown(value: Data, *, is_own: bool) -> str:
+    """An option within a name. A built-in metric's is spelled so that the name makes it again."""
+    shape = getattr(value, "shape", None)
+    if is_own and (shape or isinstance(value, (list, tuple, range, dict))):
+        size = shape[0] if shape else len(value)
+        is_frame = shape and not isinstance(value, np.ndarray)  # it prints over several lines
+        if size > _MOST_ENTRIES_IN_A_NAME or is_frame:
+            return f"<{size:,} entries>"
+    if isinstance(value, list) and not is_own:
+        return repr([item.item() if isinstance(item, np.generic) else item for item in value])
+    return repr(value.tolist() if hasattr(value, "tolist") else value)
+
+
+def _is_same(value: Data, default: Data) -> bool:
     return np.ndim(value) == 0 and bool(value == default or (value != value and default != default))
 
 
-def accepts(function: Callable[..., Any], keyword: str) -> bool:
+def accepts(function: Callable[..., object], keyword: str) -> bool:
     """Whether a function takes a keyword argument."""
     parameters = inspect.signature(function).parameters.values()
     return any(p.name == keyword or p.kind is p.VAR_KEYWORD for p in parameters)

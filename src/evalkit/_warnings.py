@@ -1,14 +1,15 @@
-"""The package's warning class, and warnings that point at the caller's line."""
+"""The package's warning classes, and warnings that point at the caller's line."""
 
 import os
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 
 _PACKAGE = os.path.dirname(__file__) + os.sep
 _held: ContextVar[dict[str, type[Warning]] | None] = ContextVar("held", default=None)
+_is_muted = ContextVar("is_muted", default=False)
 
 
 class UndefinedMetricWarning(UserWarning):
@@ -22,6 +23,22 @@ class UndefinedMetricWarning(UserWarning):
     ...     warnings.simplefilter("ignore", ek.UndefinedMetricWarning)
     ...     ek.roc_auc_score([1, 1], [0.3, 0.8])
     nan
+    """
+
+    __module__ = "evalkit"
+
+
+class AmbiguousInputWarning(UserWarning):
+    """The input can be read in two ways. The message names the option that settles it.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> import evalkit as ek
+    >>> with warnings.catch_warnings():
+    ...     warnings.simplefilter("ignore", ek.AmbiguousInputWarning)
+    ...     ek.evaluate([0, 1, -100], [0, 1, 0], "accuracy").n_rows
+    3
     """
 
     __module__ = "evalkit"
@@ -43,6 +60,11 @@ def warn_undefined(message: str) -> None:
     warn(message, UndefinedMetricWarning)
 
 
+def warn_ambiguous(message: str) -> None:
+    """Issue an AmbiguousInputWarning."""
+    warn(message, AmbiguousInputWarning)
+
+
 @contextmanager
 def held_back() -> Iterator[dict[str, type[Warning]]]:
     """Collect the package's warnings instead of issuing them. Other threads are unaffected."""
@@ -52,3 +74,40 @@ def held_back() -> Iterator[dict[str, type[Warning]]]:
         yield held
     finally:
         _held.reset(token)
+
+
+@contextmanager
+def warning_once() -> Iterator[None]:
+    """Issue each of the package's warnings once, at the end, however often it came up."""
+    with held_back() as held:
+        yield
+    for message, category in held.items():
+        warn(message, category)
+
+
+class _MatchesWhileMuted(type):
+    def __subclasscheck__(cls, category: type) -> bool:
+        return _is_muted.get()
+
+
+class _Muted(Warning, metaclass=_MatchesWhileMuted):
+    """As the category of a filter, it matches every warning of the threads within `muted`."""
+
+
+@contextmanager
+def muted() -> Iterator[None]:
+    """Ignore all warnings on this thread.
+
+    `warnings.catch_warnings` would mute the other threads too, and two threads that use it at once
+    can leave each other's filters behind.
+    """
+    filters, entry = warnings.filters, ("ignore", None, _Muted, None, 0)
+    assert isinstance(filters, list)
+    token = _is_muted.set(True)
+    filters.insert(0, entry)
+    try:
+        yield
+    finally:
+        _is_muted.reset(token)
+        with suppress(ValueError):  # the filters were reset meanwhile
+            filters.remove(entry)

@@ -125,7 +125,7 @@ def test_both_libraries_cross_validate_with_it():
         (ek.metric("fbeta", beta=2, zero_division=0), "neg_fbeta(beta=2,zero_division=0)"),
     ],
 )
-@pytest.mark.filterwarnings("ignore:Precision is undefined")
+@pytest.mark.filterwarnings("ignore:Precision is undefined", "ignore:MAPE is undefined")
 def test_xgboost_reads_the_right_direction_from_the_name(metric, name):
     trained = train("xgboost", "native", "binary", sample("binary"), metric)
     assert list(trained.history) == [name]

@@ -99,17 +99,22 @@ def test_tuning_a_threshold_with_routed_weights(pos_label):
     assert ours.best_score_ == pytest.approx(theirs.best_score_)
 
 
-def test_a_fold_that_lacks_a_class_needs_it_named():
+@pytest.mark.parametrize("is_listed", [False, True])
+def test_a_fold_may_lack_a_class(is_listed):
     model = LogisticRegression(max_iter=500).fit(X3, Y3)
     expected = sk.log_loss(Y3[:100], model.predict_proba(X3[:100]), labels=[0, 1, 2])
-    assert scorer("log_loss", labels=[0, 1, 2])(model, X3[:100], Y3[:100]) == pytest.approx(
-        -expected
-    )
+    found = scorer("log_loss", labels=[0, 1, 2] if is_listed else None)(model, X3[:100], Y3[:100])
+    assert found == pytest.approx(-expected)
+    model, ones = LogisticRegression().fit(X, Y + 1), Y == 0
+    expected = np.log(model.predict_proba(X[ones])[:, 0]).mean()
+    found = scorer("log_loss", labels=[1, 2] if is_listed else None)(model, X[ones], Y[ones] + 1)
+    assert found == pytest.approx(expected)
+
+
+def test_a_stored_scorer_cannot_see_the_model_and_needs_a_lacking_class_named():
     model, ones = LogisticRegression().fit(X, Y + 1), Y == 0
     with pytest.raises(ValueError, match="labels="):
-        scorer("log_loss")(model, X[ones], Y[ones] + 1)
-    expected = np.log(model.predict_proba(X[ones])[:, 0]).mean()
-    assert scorer("log_loss", labels=[1, 2])(model, X[ones], Y[ones] + 1) == pytest.approx(expected)
+        scorer("log_loss")._plain(model, X[ones], Y[ones] + 1)
 
 
 def test_a_missing_scikit_learn_names_the_extra(monkeypatch):

@@ -82,3 +82,9 @@ def test_reordered_pandas_index(case):
     with pytest.warns(UserWarning, match="sample_weight hold the same keys"):
         case.metric(true, predicted, sample_weight=pd.Series(1, true.index[::-1]))
     assert case.metric(true, predicted.set_axis(true.index + 5)) == expected
+    shifted = true.set_axis(true.index + 1), predicted.set_axis(true.index + 5)
+    if case.form in ("queries", "grades"):
+        with pytest.warns(ek.AmbiguousInputWarning, match="hold different keys"):
+            assert case.metric(*shifted) == expected
+    else:
+        assert case.metric(*shifted) == expected

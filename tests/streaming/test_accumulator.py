@@ -12,7 +12,7 @@ from scipy import sparse
 
 import evalkit as ek
 from evalkit._streaming import kept_rows as tables
-from evalkit._streaming import state
+from evalkit._streaming import piles
 
 RNG = np.random.default_rng(0)
 Y = RNG.integers(2, size=600)
@@ -274,7 +274,7 @@ def test_memory_does_not_grow_with_the_rows(metrics, options, decimals):
 
 def test_many_small_updates_move_each_row_only_a_few_times(monkeypatch):
     moved, join = [], tables.join
-    monkeypatch.setattr(state, "_LEAST_PILE", 1)
+    monkeypatch.setattr(piles, "_LEAST_PILE", 1)
     monkeypatch.setattr(
         tables, "join", lambda parts: moved.extend(p.size for p in parts) or join(parts)
     )
@@ -343,7 +343,7 @@ def test_a_checkpoint_opens_whole_and_goes_on(source):
     assert reports["waiting"]["brier"] == 0.5
 
 
-@pytest.mark.parametrize("entry", ["seen", "n_rows", "cells", "rows", "pooled"])
+@pytest.mark.parametrize("entry", ["facts", "n_ignored", "choices", "rows", "pooled"])
 @pytest.mark.parametrize("value", [None, 3, {"eval": "1"}])
 def test_a_damaged_checkpoint_is_refused(entry, value):
     stored = fed(["auc", "brier"], Y, P).to_dict()

@@ -166,7 +166,9 @@ def test_a_warning_from_a_block_reaches_the_caller():
 @pytest.fixture(scope="module")
 def client():
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "scheduler_port": 0}
-    cluster = LocalCluster(**options, dashboard_address=None, silence_logs=50)
+    # Its status page would otherwise take a fixed port, which two test processes cannot share.
+    status_page = {"dashboard_address": "127.0.0.1:0", "dashboard": False}
+    cluster = LocalCluster(**options, scheduler_kwargs=status_page, silence_logs=50)
     with cluster, Client(cluster, set_as_default=False) as client:
         yield client
 

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import evalkit as ek
-from evalkit._streaming import state
+from evalkit._streaming import piles
 
 from samples import CASES, Case
 
@@ -60,7 +60,7 @@ def check(seed, metrics, true, predicted, **options):
         by = rng.choice(["a", "b", "c", "d"], len(true), p=[0.6, 0.3, 0.05, 0.05])
     with warnings.catch_warnings(), pytest.MonkeyPatch.context() as patch:
         warnings.simplefilter("ignore", UserWarning)
-        patch.setattr(state, "_LEAST_PILE", int(rng.choice([0, 4096])))
+        patch.setattr(piles, "_LEAST_PILE", int(rng.choice([0, 4096])))
         expected = ek.evaluate(true, predicted, metrics, sample_weight=weights, by=by, **options)
         assert_same(accumulate(rng, metrics, true, predicted, weights, by, **options), expected)
 

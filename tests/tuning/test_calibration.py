@@ -162,7 +162,7 @@ TRUE, PROBA = [0, 1] * 5, expit(np.arange(10) - 4.5)
         ((TRUE, PROBA), {"folds": None}, "give folds, or name a method"),
         (([1] * 10, PROBA), {}, "one class only"),
         ((list("ab") * 5, PROBA), {}, "pos_label"),
-        ((np.eye(3), np.eye(3)), {}, "y_true is a matrix"),
+        ((1 - np.eye(3), np.eye(3)), {}, "y_true is a matrix with 2 labels at row 0"),
         ((TRUE, np.append(PROBA[1:], np.inf)), {"input": "score"}, "y_proba .* row 9"),
     ],
 )

@@ -50,7 +50,9 @@ def test_they_do_change_the_other_folds(verb):
 
 
 def pairs(folds, seed=0, strata=TRUE):
-    return [(a.tolist(), b.tolist()) for a, b in as_folds(folds, strata, strata, seed)]
+    return [
+        (a.tolist(), b.tolist()) for a, b in as_folds(folds, [("y_true", strata)], strata, seed)
+    ]
 
 
 def test_every_form_gives_the_same_folds():

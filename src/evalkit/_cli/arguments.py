@@ -1,12 +1,12 @@
 """The commands and their options."""
 
 import argparse
-from typing import Any, NoReturn
+from typing import Any, NoReturn, get_args
 
 from .. import __version__
+from .._typing import InputKind, TaskName
 
 _LIST: dict[str, Any] = {"nargs": "+", "action": "extend"}
-_TASKS = ("binary", "multiclass", "multilabel", "regression", "ranking")
 _FILES = "CSV, TSV, Parquet or JSON Lines, gzipped or not"
 
 
@@ -68,8 +68,10 @@ def _add_columns(parser: argparse.ArgumentParser, of_predictions: str) -> None:
 def _add_options(parser: argparse.ArgumentParser, ci: float | None) -> None:
     add = parser.add_argument
     add("--metrics", "--metric", metavar="NAME", help='such as auc "fbeta(beta=2)" map@12', **_LIST)
-    add("--task", choices=_TASKS, help="where the data leaves it open")
+    add("--task", choices=get_args(TaskName), help="where the data leaves it open")
+    add("--input", choices=get_args(InputKind), help="what --pred holds; logits are never guessed")
     add("--pos-label", metavar="LABEL", help="the positive class")
+    add("--ignore-label", metavar="LABEL", help="leave out the rows with this truth, such as -100")
     add(
         "--labels", metavar="LABEL", help="every class, in the order of the --pred columns", **_LIST
     )

@@ -6,12 +6,10 @@ from typing import Any
 
 from .. import plot
 from .._compare import compare
-from .._engine.observations import Request
-from .._engine.run import check_reading, read, resolve
 from .._registry import Metric
 from .._results.comparison import Comparison
 from . import figure
-from .call import parse_metrics, read_values
+from .call import parse_metrics, problem_of, read_values
 from .database import open_database
 from .inputs import open_inputs
 from .output import print_json
@@ -36,7 +34,7 @@ def run(options: Any) -> None:
         found = [compare(true, models, m, ci=options.ci, **keywords) for m in metrics.values()]
         if options.plot is not None:
             panels: list[figure.Panel] = [partial(plot.intervals, one) for one in found]
-            if any(m.needs in ("score", "proba") for m in metrics.values()):
+            if any(m._record.reads_class_scores for m in metrics.values()):
                 panels = figure.panels_of_scores(true, models, keywords) + panels
             figure.save(panels, options.plot)
     if options.json:
@@ -46,9 +44,8 @@ def run(options: Any) -> None:
 
 
 def _first_default(true: Any, baseline: Any, keywords: dict[str, Any]) -> dict[str, Metric]:
-    task, *options = (keywords.get(key) for key in ("task", "threshold", "pos_label", "labels"))
-    reading = read(Request(true, baseline, None, *check_reading(task, *options)), {}, task)
-    return resolve(reading.default_metrics()[0])
+    key, first = next(iter(problem_of(true, baseline, keywords).metrics.items()))
+    return {key: first}
 
 
 def _describe(comparison: Comparison) -> dict[str, Any]:

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Any
 
 from .. import plot
-from .._engine.classification import Binary, Multiclass
-from .._engine.observations import Request
 from .._optional import require
+from .._problem.problem import Problem
+from .._registry import Metric
 from .._results.report import Report
 from .._warnings import held_back
 from ..plot._intervals import draw_reports
+from .call import problem_of
 
 _FORMATS = (".png", ".svg", ".pdf")
 _PER_ROW = 3
@@ -31,7 +32,8 @@ def check_target(path: str | None) -> None:
 
 
 def _options(keywords: dict[str, Any]) -> dict[str, Any]:
-    return {key: keywords.get(key) for key in ("pos_label", "labels", "sample_weight")}
+    shared = ("input", "pos_label", "labels", "ignore_label", "sample_weight")
+    return {key: keywords.get(key) for key in shared}
 
 
 def panels_of_scores(true: Any, scores: Any, keywords: dict[str, Any]) -> list[Panel]:
@@ -40,35 +42,45 @@ def panels_of_scores(true: Any, scores: Any, keywords: dict[str, Any]) -> list[P
     return [partial(draw, true, scores, **options) for draw in (plot.roc, plot.precision_recall)]
 
 
-def panels_of(report: Report, true: Any, predicted: Any, keywords: dict[str, Any]) -> list[Panel]:
+def panels_of(
+    report: Report,
+    metrics: dict[str, Metric] | None,
+    true: Any,
+    predicted: Any,
+    keywords: dict[str, Any],
+) -> list[Panel]:
     """What suits the task and the predictions, and then the report's own values."""
     options = _options(keywords)
     panels: list[Panel] = []
     if report.task == "regression" and true.ndim == 1:
-        panels.append(
-            partial(plot.residuals, true, predicted, sample_weight=options["sample_weight"])
-        )
+        of_rows = {key: options[key] for key in ("ignore_label", "sample_weight")}
+        panels.append(partial(plot.residuals, true, predicted, **of_rows))
     elif report.task in ("binary", "multiclass"):
-        panels += _panels_of_classes(report, true, predicted, keywords)
+        panels += _panels_of_classes(
+            report, problem_of(true, predicted, keywords, metrics), true, predicted, keywords
+        )
     if not panels or report.ci is not None or report.groups is not None:
         panels.append(partial(draw_reports, {"": report}, None))
     return panels
 
 
 def _panels_of_classes(
-    report: Report, true: Any, predicted: Any, keywords: dict[str, Any]
+    report: Report, problem: Problem, true: Any, predicted: Any, keywords: dict[str, Any]
 ) -> list[Panel]:
     options, threshold = _options(keywords), keywords["threshold"]
     confusion = partial(
         plot.confusion, true, predicted, task=report.task, threshold=threshold, **options
     )
-    request = Request(true, predicted, None, threshold, report.pos_label, options["labels"])
-    if not (Binary if report.task == "binary" else Multiclass)(request).has_scores:
+    if problem.prediction == "value":  # a regressor's ratings
+        return [partial(plot.residuals, true, predicted, ignore_label=options["ignore_label"])]
+    if problem.prediction == "label":
         return [confusion]
     panels = panels_of_scores(true, predicted, keywords)
-    if request.predicted.scores.are_probabilities():
+    if problem.prediction != "score":
         return [*panels, partial(plot.calibration, true, predicted, **options), confusion]
-    return panels + [confusion] * (report.task == "multiclass" or threshold is not None)
+    if report.task == "multiclass" or threshold is not None:
+        panels.append(confusion)
+    return panels
 
 
 def save(panels: list[Panel], path: str) -> None:

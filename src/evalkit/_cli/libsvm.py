@@ -131,10 +131,17 @@ def _classify(
         "task": task,
         "pos_label": None if pos_label is None else _whole(np.array([pos_label])).item(),
     }
-    report = evaluate(true, predicted, ["accuracy", *_RATES], **options)
+    report = evaluate(true, predicted, ["accuracy", *_RATES], input="label", **options)
     if scores is not None:
         of_scores = ["auc", *["log_loss"] * (order is not None)]
-        report._entries |= evaluate(true, scores, of_scores, labels=labels, **options)._entries
+        report._entries |= evaluate(
+            true,
+            scores,
+            of_scores,
+            input="score" if order is None else "proba",
+            labels=labels,
+            **options,
+        )._entries
     seen = distinct(np.append(true, predicted)).tolist()
     found: Any = precision_recall_fscore_support(true, predicted, labels=seen, zero_division=0)
     *rates, sizes = found

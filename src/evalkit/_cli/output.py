@@ -31,7 +31,7 @@ def metrics_of(report: Report) -> dict[str, Any]:
 
 def describe(report: Report) -> dict[str, Any]:
     """The metrics, how the data was read, and any groups."""
-    facts = ("task", "n_rows", "pos_label", "threshold", "ci")
+    facts = ("task", "n_rows", "n_ignored", "pos_label", "threshold", "ci")
     described = {"metrics": metrics_of(report), **{name: getattr(report, name) for name in facts}}
     if report.groups is not None and report.mean is not None:
         described["mean"] = metrics_of(report.mean)

@@ -22,7 +22,7 @@ def run(options: Any) -> None:
     with in_command_terms(inputs):
         report = evaluate(true, predicted, metrics, ci=options.ci, **keywords)
         if options.plot is not None:
-            figure.save(figure.panels_of(report, true, predicted, keywords), options.plot)
+            figure.save(figure.panels_of(report, metrics, true, predicted, keywords), options.plot)
     if options.json:
         print_json(describe(report))
     else:

@@ -1,14 +1,30 @@
 """Small array operations that formulas share. All work along the last axis."""
 
+import functools
 import math
 from collections.abc import Callable
+from typing import ParamSpec, TypeVar
 
 import numpy as np
 
 from .._typing import Array, Numbers
 
+Signature = ParamSpec("Signature")
+Result = TypeVar("Result")
+
 # BLAS threads a longer dot product, and its rounding then depends on the thread count.
 _LONGEST_BLAS_DOT = 4096
+
+
+def ignoring_underflow(function: Callable[Signature, Result]) -> Callable[Signature, Result]:
+    """Tiny numbers may round to zero within, even for a caller who has numpy raise on that."""
+
+    @functools.wraps(function)
+    def call(*args: Signature.args, **options: Signature.kwargs) -> Result:
+        with np.errstate(under="ignore"):
+            return function(*args, **options)
+
+    return call
 
 
 def ratio(top: Numbers, bottom: Numbers) -> Numbers:

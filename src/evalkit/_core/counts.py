@@ -43,13 +43,17 @@ class Outcomes(NamedTuple):
 
 
 class ClassCounts(NamedTuple):
-    """Each class against the rest, with classes on the last axis, in multiples of `unit`."""
+    """Each class against the rest, with classes on the last axis, in multiples of `unit`.
+
+    `unassigned` weighs the rows that are predicted as no class: misses, but no false positives.
+    """
 
     classes: Sequence[Label]
     outcomes: Outcomes
     weight: Numbers
     unit: float = 1.0
     layout: Layout = "single"
+    unassigned: Array | None = None
 
     def of_class(self, label: Label) -> Outcomes:
         """The outcomes of one class, which need not occur."""
@@ -81,23 +85,34 @@ class ClassCounts(NamedTuple):
 
 
 class PairCounts(NamedTuple):
-    """The weight in each occupied cell of the confusion matrix. A cell may be listed twice."""
+    """The weight in each occupied cell of the confusion matrix. A cell may be listed twice.
+
+    `no_class` is the code of the ignored label, if it is predicted. No row truly has it.
+    """
 
     classes: list[Label]
     true: Array
     predicted: Array
     weight: Array
     unit: float = 1.0
+    no_class: int | None = None
 
     def select(self, labels: list[Label] | None) -> "PairCounts":
         """Coded in the order of `labels`; a cell with any other class loses its weight."""
         if labels is None:
             return self
         check_comparable(self.classes, labels, ("y_true", "labels"))
+        no_class = None
+        if self.no_class is not None:
+            ignored = self.classes[self.no_class]
+            labels = labels if ignored in labels else [*labels, ignored]
+            no_class = labels.index(ignored)
         code = np.array(positions(self.classes, labels))
         true, predicted = code[self.true], code[self.predicted]
         kept = (true >= 0) & (predicted >= 0)
-        return PairCounts(labels, true * kept, predicted * kept, self.weight * kept, self.unit)
+        return PairCounts(
+            labels, true * kept, predicted * kept, self.weight * kept, self.unit, no_class
+        )
 
     def matrix(self, normalize: str | None, *, weights_are_whole: bool = False) -> Array:
         """The confusion matrix: shares of what `normalize` names, or else the caller's weights."""
@@ -126,7 +141,11 @@ class PairCounts(NamedTuple):
 
         tp, fp, fn = tally(self.weight)
         tn = weight_outside(self.weight, tp + fp + fn, lambda layer: np.sum(tally(layer), 0))
-        return ClassCounts(self.classes, Outcomes(tp, fp, fn, tn), total(self.weight), self.unit)
+        counts = ClassCounts(self.classes, Outcomes(tp, fp, fn, tn), total(self.weight), self.unit)
+        if self.no_class is None:
+            return counts
+        classes = [label for code, label in enumerate(self.classes) if code != self.no_class]
+        return counts.select(classes)._replace(unassigned=fp[..., self.no_class])
 
 
 def locate(labels: list[Label], classes: Sequence[Label], layout: Layout) -> list[int]:

@@ -40,6 +40,11 @@ class Plan(NamedTuple):
     - `strict` finishes groups and resamples, if `finish` puts a stand-in for an undefined value.
     - `trials` gives the denominator of a metric that is a proportion of rows.
     - `is_auc` marks the whole area under the ROC curve.
+    - `takes_bins` marks an area that bins of each column's scores can bracket. It is False for
+      such an area under options that rule the bins out.
+    - `is_symmetric` marks a metric of scores that is the same whichever class is positive.
+    - `is_per_record` marks a mean over the records of multilabel data.
+    - `is_negated` marks a plan from `negated`.
     - `caveat` is printed beside an interval that does not mean what others do.
     - `averaged` splits a metric into a formula of one table of outcomes, and how it is averaged.
     - `in_batches` is for a summary other than counts or sums. It is "scores" where only the
@@ -56,10 +61,29 @@ class Plan(NamedTuple):
     caveat: str = ""
     averaged: tuple[Callable[[Any], Numbers], str | None] | None = None
     in_batches: InBatches | Literal["scores", "one column", "rows"] | None = None
+    takes_bins: bool | None = None
+    is_symmetric: bool = False
+    is_per_record: bool = False
+    is_negated: bool = False
+
+    def negated(self) -> "Plan":
+        """The same metric with the opposite sign."""
+        strict, averaged = self.strict, self.averaged
+        return self._replace(
+            finish=lambda summary: -self.finish(summary),
+            bounds=(0.0 - self.bounds[1], 0.0 - self.bounds[0]),
+            strict=strict and (lambda summary: -strict(summary)),
+            averaged=averaged and (lambda outcomes: -averaged[0](outcomes), averaged[1]),
+            is_negated=not self.is_negated,
+        )
 
     def run(self, rows: Any) -> Score:
         """The metric on checked rows."""
-        return self.bounded(self.finish(self.reduce(rows)))
+        try:
+            return self.bounded(self.finish(self.reduce(rows)))
+        except FloatingPointError:  # ignoring it up front would slow every small call
+            with np.errstate(under="ignore"):
+                return self.bounded(self.finish(self.reduce(rows)))
 
     def bounded(self, value: Numbers) -> Score:
         """A Python float or a float64 array, never out of bounds."""

@@ -55,22 +55,39 @@ class CountedRows:
 
 
 class LabelRows(CountedRows):
-    """Truth and prediction coded over one set of classes."""
+    """Truth and prediction coded over one set of classes. Predicting `ignored` is a miss."""
 
-    __slots__ = ("_by_class", "_pairs", "classes", "predicted", "true", "truth", "weights")
+    __slots__ = (
+        "_by_class",
+        "_pairs",
+        "classes",
+        "no_class",
+        "predicted",
+        "true",
+        "truth",
+        "weights",
+    )
 
     def __init__(
-        self, truth: Coded, prediction: Coded, weights: Weights, names: tuple[str, str] = NAMES
+        self,
+        truth: Coded,
+        prediction: Coded,
+        weights: Weights,
+        names: tuple[str, str] = NAMES,
+        ignored: Label | None = None,
     ) -> None:
         self.classes, self.true, self.predicted = unify(truth, prediction, names)
         self.truth, self.weights = truth, weights
+        self.no_class: int | None = None
+        if ignored is not None and ignored in prediction.classes:
+            self.no_class = self.classes.index(ignored)
         self._by_class: ClassCounts | None = None
         self._pairs: PairCounts | None = None
 
     def class_counts(self) -> ClassCounts:
         """Each class against the rest."""
         if self._by_class is None:
-            if len(self.classes) == 2:
+            if len(self.classes) == 2 and self.no_class is None:
                 second = count_two_classes(self.true, self.predicted, self.weights)
                 self._by_class = two_class_counts(self.classes, second, self.weights.unit)
             else:
@@ -80,7 +97,8 @@ class LabelRows(CountedRows):
     def pair_counts(self) -> PairCounts:
         """The cells of the confusion matrix."""
         if self._pairs is None:
-            self._pairs = count_pairs(self.classes, self.true, self.predicted, self.weights)
+            pairs = count_pairs(self.classes, self.true, self.predicted, self.weights)
+            self._pairs = pairs if self.no_class is None else pairs._replace(no_class=self.no_class)
         return self._pairs
 
     def are_right(self) -> Array:

@@ -53,7 +53,9 @@ def grade_rows(y_true: Data, y_score: Data, sample_weight: Data) -> GradeRows:
     grades = to_numeric(as_array(y_true, "y_true"), "y_true")
     scores = to_numeric(as_array(y_score, "y_score"), "y_score")
     lengths = len(grades), len(scores)
-    weights = pair_rows(("y_true", "y_score"), (y_true, y_score), lengths, sample_weight)
+    weights = pair_rows(
+        ("y_true", "y_score"), (y_true, y_score), lengths, sample_weight, are_queries=True
+    )
     if grades.ndim != 2 or grades.shape != scores.shape:
         raise ValueError(
             f"y_true has shape {grades.shape} and y_score {scores.shape}; both need one row per "

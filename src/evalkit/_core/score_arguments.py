@@ -9,7 +9,7 @@ from .._inputs.classes import (
     column_classes,
     mark_class,
     positive_class,
-    warn_if_columns_disagree,
+    warn_if_columns_misnamed,
 )
 from .._inputs.containers import as_array, is_sparse
 from .._inputs.errors import listing
@@ -21,7 +21,8 @@ from .._inputs.weights import Weights, pair_rows
 from .._typing import Data, Label
 from .._warnings import warn
 from .label_arguments import as_targets, count_rows
-from .score_rows import AnyScoreRows, BinaryRows, ClassRows, IndicatorRows, Scores
+from .score_rows import AnyScoreRows, BinaryRows, ClassRows, IndicatorRows
+from .scores import Scores
 
 
 def check_scores(
@@ -45,7 +46,7 @@ def arrange(
 ) -> AnyScoreRows:
     """Decide which class each column of scores speaks of."""
     if isinstance(truth, Indicators):
-        _refuse_pos_label(pos_label, "multilabel")
+        refuse_pos_label(pos_label, "multilabel")
         return IndicatorRows(truth, scores, weights, range(truth.n_columns))
     if scores.values.ndim == 1:
         if labels is not None:
@@ -59,14 +60,14 @@ def arrange(
             )
         is_positive = mark_class(truth, positive_class(classes, pos_label, guess))
         return BinaryRows(is_positive, scores, weights)
-    classes = column_classes(truth, labels, scores.values.shape[1], scores.name, pos_label)
+    classes = column_classes(truth.classes, labels, scores.values.shape[1], scores.name, pos_label)
     positive = 0
     if len(classes) == 2:
         # Each column names its class, so only a caller that allows no guess needs pos_label.
         guess = "never" if guess == "never" else "greater"
         positive = classes.index(positive_class(sorted(classes), pos_label, guess))
     else:
-        _refuse_pos_label(pos_label, "multiclass")
+        refuse_pos_label(pos_label, "multiclass")
     return ClassRows(classes, codes_among(truth, classes, "y_true"), scores, weights, positive)
 
 
@@ -84,8 +85,8 @@ def score_rows(
     truth, scores, weights = check_scores(y_true, y_score, sample_weight, name)
     listed = None if labels is None else as_label_list(labels)
     rows = arrange(truth, scores, weights, pos_label, listed, guess)
-    if labels is None and isinstance(rows, ClassRows):
-        warn_if_columns_disagree(y_score, rows.classes, name)
+    if isinstance(rows, ClassRows):
+        warn_if_columns_misnamed(y_score, rows.classes, name)
     return rows
 
 
@@ -149,7 +150,8 @@ def warn_if_unsorted(rows: AnyScoreRows, labels: Data, pos_label: Label = None) 
         )
 
 
-def _refuse_pos_label(pos_label: Label, task: str) -> None:
+def refuse_pos_label(pos_label: Label, task: str) -> None:
+    """Refuse any but the default of the functions that have one."""
     if pos_label is not None and pos_label != 1:
         raise ValueError(
             f"pos_label is {pos_label!r}, but {task} data has no one positive class; leave it out."

@@ -5,70 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._blocks import map_blocks
-from .._inputs.errors import reject
 from .._inputs.indicators import Indicators, OneHot
-from .._inputs.numbers import checked_range
 from .._inputs.weights import Weights
 from .._typing import Array, Label
-from .._warnings import warn
-from .arithmetic import dot, pick, sum_after, sum_before
+from .arithmetic import pick, sum_after, sum_before
+from .scores import Scores
 from .sorted_counts import Piece, SortedCounts
 from .sorting import sort_counts, sort_rows
 from .sums import Sums, Term, sum_terms
-
-
-class Scores:
-    """A vector or matrix of scores that holds no NaN, with the name that messages use for it."""
-
-    __slots__ = ("_are_sums_checked", "high", "low", "name", "values")
-
-    def __init__(self, values: Array, name: str) -> None:
-        self.values, self.name = values, name
-        self.low, self.high = checked_range(values, name, infinite=True)
-        self._are_sums_checked = False
-
-    def are_probabilities(self) -> bool:
-        """Whether all scores lie in [0, 1]."""
-        return bool(self.low >= 0 and self.high <= 1)
-
-    def require_probabilities(self) -> None:
-        """Refuse scores outside [0, 1], and warn about rows that do not sum to 1."""
-        if not self.are_probabilities():
-            reject(
-                self.name,
-                self.values,
-                (self.values < 0) | (self.values > 1),
-                "a value outside [0, 1]",
-                "pass probabilities, as from predict_proba, or apply a sigmoid or softmax first",
-            )
-        if self.values.ndim == 2:
-            self.check_row_sums()
-
-    def check_row_sums(self) -> None:
-        """Warn, once, if a row misses 1 by more than three decimals or bfloat16 would explain."""
-        if self._are_sums_checked:
-            return
-        self._are_sums_checked = True
-        n_rows, width = self.values.shape
-        ones = np.ones(width)
-        with np.errstate(all="ignore"):
-            sums = np.concatenate(map_blocks(lambda b: dot(self.floats(b), ones), n_rows, width))
-        is_off = ~(abs(sums - 1) <= min(max(0.005, 0.000501 * width), 0.05))
-        if is_off.any():
-            row = is_off.argmax()
-            warn(
-                f"The rows of {self.name} do not all sum to 1 (row {row} sums to {sums[row]:.4g}). "
-                "They are used as given; normalise them if they are class probabilities."
-            )
-
-    def waive_row_sums(self) -> None:
-        """Take the rows for decision values, which need not sum to anything."""
-        self._are_sums_checked = True
-
-    def floats(self, block: slice) -> Array:
-        """A block of rows as float64."""
-        return self.values[block].astype(np.float64, copy=False)
 
 
 class Forecasts(NamedTuple):
@@ -188,32 +132,54 @@ class IndicatorRows(ScoredRows):
 
 
 class ClassRows(ScoredRows):
-    """One column of scores per class; `codes` gives each row's true column."""
+    """One column of scores per class; `codes` gives each row's true column.
 
-    __slots__ = ("_ranked", "classes", "codes", "positive", "truth")
+    `no_class` is the ignored label's column, if it has one. It takes its share of the probability,
+    but is no class to be ranked.
+    """
+
+    __slots__ = ("_ranked", "classes", "codes", "no_class", "positive", "truth")
 
     def __init__(
-        self, classes: list[Label], codes: Array, scores: Scores, weights: Weights, positive: int
+        self,
+        classes: list[Label],
+        codes: Array,
+        scores: Scores,
+        weights: Weights,
+        positive: int,
+        no_class: int | None = None,
     ) -> None:
         self.classes, self.codes, self.scores, self.weights = classes, codes, scores, weights
         self.truth = OneHot(codes, len(codes), len(classes))
         self.positive = positive  # of two columns, the positive class's
+        self.no_class = no_class
         self._ranked: BinaryRows | IndicatorRows | None = None
 
     def reweighted(self, weights: Weights) -> "ClassRows":
         """The same rows under other weights."""
-        return ClassRows(self.classes, self.codes, self.scores, weights, self.positive)
+        return ClassRows(
+            self.classes, self.codes, self.scores, weights, self.positive, self.no_class
+        )
 
     def ranked(self) -> BinaryRows | IndicatorRows:
         """The form that rank metrics read: the positive column, or each class against the rest."""
         if self._ranked is None:
             if len(self.classes) == 2:
+                self.scores.check_one_column_suffices()
                 column = Scores(self.scores.values[:, self.positive], self.scores.name)
                 is_positive = np.equal(self.codes, self.positive).view(np.uint8)
                 self._ranked = BinaryRows(is_positive, column, self.weights)
-            else:
+            elif self.no_class is None:
                 self._ranked = IndicatorRows(self.truth, self.scores, self.weights, self.classes)
+            else:
+                self._ranked = self._without_column(self.no_class)
         return self._ranked
+
+    def _without_column(self, column: int) -> IndicatorRows:
+        classes = self.classes[:column] + self.classes[column + 1 :]
+        truth = OneHot(self.codes - (self.codes > column), len(self.codes), len(classes))
+        scores = Scores(np.delete(self.scores.values, column, axis=1), self.scores.name)
+        return IndicatorRows(truth, scores, self.weights, classes)
 
     def marks(self, block: slice) -> Array:
         """The truth of a block of rows, as a boolean matrix."""

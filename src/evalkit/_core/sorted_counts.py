@@ -84,6 +84,10 @@ class SortedCounts:
                 missed.append((self.positive, self.negative)[side] - reached[-1])
         return Outcomes(*reached, *missed)
 
+    def distinct_scores(self) -> Array:
+        """The scores of all the pieces, highest first."""
+        return np.concatenate([piece.scores for piece in self.pieces])
+
     def joined(self) -> Piece:
         """All the pieces as one, with float64 counts."""
         scores, positive, negative = zip(*self.pieces)

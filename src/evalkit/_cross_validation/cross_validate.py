@@ -1,49 +1,56 @@
 """`cross_validate`."""
 
 from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from .._engine.observations import Request
-from .._engine.run import check_reading, resolve, run
+from .._engine.own_metrics import on_rows
+from .._engine.run import compute, demands_for, read
 from .._folds import Folds
+from .._inference.cautions import failures
+from .._inference.reporting import Census, Measured, build_report, entry_of
 from .._inputs.errors import ArgumentError, listing
 from .._inputs.labels import Coded
 from .._inputs.lazy import computed
 from .._inputs.options import check_flag
 from .._inputs.tables import length_of, take_rows
 from .._inputs.weights import Weights, pair_rows
+from .._models import DECISIONS, PREDICTIONS, PROBABILITIES, Model, method_for
 from .._optional import with_progress
-from .._registry import Metric
+from .._problem.demands import demands_of
+from .._problem.options import as_options
+from .._registry import Metric, Metrics
 from .._results.estimate import Estimate
-from .._results.report import Entry, Report
+from .._results.report import Report
 from .._tuning.fitted import require_weight
-from .._typing import Array, Data, Label
-from .._warnings import UndefinedMetricWarning, held_back, warn
-from .fitting import check_model, fit_folds
+from .._typing import Array, Data, InputKind, Label, TaskName
+from .._warnings import UndefinedMetricWarning, held_back, warn, warning_once
+from .fitting import check_model, fit_folds, trained_part
 from .misleading import misleading_means
 from .outputs import read_outputs
-from .scoring import FoldValues, Scorer, method_for
+from .scoring import FoldValues, Tested
 from .splits import make_folds
 from .target import Target, read_target
 from .validation_result import CrossValidation
 
 
 def cross_validate(
-    model: Any,
+    model: Model,
     X: Data,
     y: Data,
-    metrics: Any = None,
+    metrics: Metrics | None = None,
     *,
     folds: Any = 5,
     groups: Data = None,
     time: Data = None,
     gap: Any = 0,
     stratify: bool = True,
-    task: str | None = None,
+    task: TaskName | None = None,
+    input: InputKind | None = None,
     threshold: float | None = None,
-    pos_label: Label = None,
+    pos_label: Label | None = None,
     labels: Data = None,
     sample_weight: Data = None,
     n_jobs: int | None = None,
@@ -76,6 +83,8 @@ def cross_validate(
         Whether a count of folds spreads each class evenly. It has no effect with `time`.
     task, pos_label, labels
         As for `evaluate`.
+    input : {"label", "proba", "score", "logit"}, optional
+        What a function returns, or the ``predict`` of a model that has no other method.
     threshold : float, optional
         Metrics of labels then read the scores at this threshold, and not ``predict``.
     sample_weight : array-like, optional
@@ -115,52 +124,64 @@ def cross_validate(
     check_flag("stratify", stratify)
     if not (n_jobs is None or (isinstance(n_jobs, (int, np.integer)) and n_jobs)):
         raise ArgumentError(f"n_jobs must be a number of workers, or -1 for all, not {n_jobs!r}.")
-    chosen = {} if metrics is None else resolve(metrics)
-    options = Request(y, y, None, *check_reading(task, threshold, pos_label, labels))
+    if input is not None and (hasattr(model, PROBABILITIES) or hasattr(model, DECISIONS)):
+        raise ValueError("The model's methods say what they predict; leave out input.")
+    demands = demands_for(metrics)
+    options = as_options(
+        task=task, input=input, threshold=threshold, pos_label=pos_label, labels=labels
+    )
     n_rows = length_of(y, "y")
     weights = pair_rows(("y", "X"), (y, X), (n_rows, length_of(X, "X")), sample_weight)
-    target = read_target(options, n_rows, model, chosen, task)
-    _rehearse(y, chosen, target, options)
+    target = read_target(y, model, options, demands)
+    _rehearse(y, demands.metrics, target)
     strata = target.strata if stratify else np.zeros(n_rows, np.uint8)
     parts, kind_of_folds = make_folds(folds, X, y, strata, groups, time, gap, seed)
+    cautions = []
+    if trained := trained_part(model):
+        cautions.append(
+            f"{trained} is already fitted and stays so in every fold, so it may have seen the "
+            "tested rows; pass a model that is not fitted, or score this one on new rows."
+        )
+        warn(cautions[0])
 
-    outputs, notes = _predict(model, X, y, weights, parts, n_jobs, target, chosen, options)
-    rows, fold_ids = parts.pool([np.full(len(test), n) for n, test in enumerate(parts.tests())])
-    scorer = Scorer(take_rows(y, rows), weights.as_given(rows), outputs, target, options)
-    coded = Coded(list(range(len(parts))), fold_ids)
-    scored = {k: scorer.score(k, m, coded) for k, m in (chosen or scorer.default_metrics()).items()}
+    outputs, remarks = _predict(model, X, y, weights, parts, n_jobs, target, demands.metrics)
+    with warning_once():
+        rows, fold_ids = parts.pool([np.full(len(test), n) for n, test in enumerate(parts.tests())])
+        by_fold = Coded(list(range(len(parts))), fold_ids)
+        pooled = Tested(take_rows(y, rows), weights.as_given(rows), outputs, by_fold, target)
+        beside = ("y", y), ("X", X)
+        chosen = {key: on_rows(m, n_rows, rows, beside) for key, m in demands.metrics.items()}
+        scored = pooled.score(chosen or pooled.default_metrics())
 
-    if cautions := list(misleading_means(scored)):
+    if said := [*misleading_means(scored), *failures(found.job for found in scored.values())]:
         is_undefined = any(found.n_undefined for found in scored.values())
-        warn(" ".join(cautions), UndefinedMetricWarning if is_undefined else UserWarning)
+        warn(" ".join(said), UndefinedMetricWarning if is_undefined else UserWarning)
     tested = np.bincount(rows, minlength=n_rows) > 0
     if n_untested := n_rows - np.count_nonzero(tested):
-        notes.append(f"Never tested, so in no score: {n_untested:,} of the rows")
+        remarks.append(f"Never tested, so in no score: {n_untested:,} of the rows")
     return CrossValidation(
         tested,
         target.classes,
-        _pooled_report(scored, len(rows), notes),
+        _pooled_report(scored, target, tested, weights, remarks),
         {key: found.values for key, found in scored.items()},
         fold_ids,
         _best_scores(outputs, target),
-        outputs.get("predict"),
+        outputs.get(PREDICTIONS),
         kind_of_folds,
-        cautions,
+        [*cautions, *said],
     )
 
 
-def _rehearse(y: Data, chosen: dict[str, Metric], target: Target, options: Request) -> None:
-    """Raise now what the metrics would raise after the last fit."""
-    if not chosen or any(metric.needs in ("score", "proba") for metric in chosen.values()):
-        target.require_positive()
-    of_labels = {k: m for k, m in chosen.items() if m.needs == "label" and m._record.plan}
-    if of_labels and target.task != "regression":
+def _rehearse(y: Data, chosen: dict[str, Metric], target: Target) -> None:
+    """Raise now what the metrics of labels would raise after the last fit."""
+    if of_labels := {k: m for k, m in chosen.items() if m.needs == "label" and m._plan}:
+        options = replace(target.options, input="label", threshold=None)
         with held_back():
-            run(y, y, of_labels, target.task, None, target.positive, options.labels, None)
+            compute(read(y, y, None, options, demands_of(of_labels), ("y", "y")))
 
 
 def _predict(
-    model: Any,
+    model: Model,
     X: Data,
     y: Data,
     weights: Weights,
@@ -168,8 +189,7 @@ def _predict(
     n_jobs: int | None,
     target: Target,
     chosen: dict[str, Metric],
-    options: Request,
-) -> tuple[dict[str, Array], list[str]]:
+) -> tuple[dict[str, Data], list[str]]:
     """Each method's output on the tested rows, and a note on classes that some fit never saw."""
     for number, (train, test) in enumerate(parts if weights.has_zero else ()):
         require_weight(weights, train, f"the training rows of fold {number}")
@@ -187,29 +207,43 @@ def _predict(
             raise ValueError(f"In fold {number}, {error}") from error
         for method, output in outputs.items():
             by_method[method].append(output)
-        for metric in chosen.values():
-            method_for(metric, outputs, options.threshold is not None)
+        for metric in chosen.values():  # a method that is lacking should not wait for the last fit
+            method_for(
+                metric,
+                outputs,
+                has_threshold=target.options.threshold is not None,
+                has_pairwise_decisions=fit.has_pairwise_decisions,
+            )
     pooled = {m: parts.pool(found)[1] for m, found in by_method.items() if len(found) == len(parts)}
-    return pooled, [f"Tested in a fold that never trained on it: {listing([*unseen])}"] * bool(
-        unseen
-    )
+    if not unseen:
+        return pooled, []
+    return pooled, [f"Tested in a fold that never trained on it: {listing([*unseen])}"]
 
 
-def _best_scores(outputs: dict[str, Array], target: Target) -> Array:
-    scores = next(
-        outputs[m] for m in ("predict_proba", "decision_function", "predict") if m in outputs
-    )
+def _best_scores(outputs: dict[str, Data], target: Target) -> Data:
+    scores = next(outputs[m] for m in (PROBABILITIES, DECISIONS, PREDICTIONS) if m in outputs)
     if target.classes is None or target.positive is None or scores.ndim == 1:
         return scores
-    return scores[:, target.classes.index(target.positive)].copy()
+    positive = target.classes.index(target.positive)
+    if target.options.input == "logit":  # one column of logits is the log odds
+        return np.subtract(scores[:, positive], scores[:, 1 - positive])
+    return scores[:, positive].copy()
 
 
-def _pooled_report(scored: dict[str, FoldValues], n_rows: int, notes: list[str]) -> Report:
+def _pooled_report(
+    scored: dict[str, FoldValues],
+    target: Target,
+    tested: Array,
+    weights: Weights,
+    remarks: list[str],
+) -> Report:
+    """Its heading counts a row once, however often it was tested."""
     jobs = [found.job for found in scored.values()]
-    entries = {j.key: Entry(Estimate(j.value), j.metric.greater_is_better, j.note) for j in jobs}
+    measured = {job.key: Measured(entry_of(job, Estimate(job.value))) for job in jobs}
     # Metrics of values read any task as regression, so another reading says more.
-    readings = sorted((job.task for job in jobs), key=lambda task: task.name == "regression")
-    pos_label = next((r.pos_label for r in readings if r.pos_label is not None), None)
-    threshold = next((r.threshold for r in readings if r.threshold is not None), None)
-    notes = [*dict.fromkeys(note for reading in readings for note in reading.notes), *notes]
-    return Report(entries, readings[0].name, n_rows, pos_label, threshold, notes)
+    problems = sorted((job.task.problem for job in jobs), key=lambda p: p.task == "regression")
+    n_positive = 0
+    if target.positive in target.seen:
+        n_positive = np.count_nonzero(target.strata[tested] == target.seen.index(target.positive))
+    census = Census(int(np.count_nonzero(tested)), 0, int(n_positive), weights.values is not None)
+    return build_report(problems, census, measured, remarks=remarks)

@@ -10,11 +10,18 @@ import numpy as np
 from .._folds import Folds
 from .._inputs.errors import ArgumentError
 from .._inputs.tables import take_rows
+from .._models import (
+    DECISIONS,
+    PREDICTIONS,
+    PROBABILITIES,
+    Model,
+    decides_by_pairs,
+    layers_of,
+    tags_of,
+)
 from .._optional import require
 from .._registry import accepts
 from .._typing import Array, Data
-
-METHODS = ("predict", "predict_proba", "decision_function")
 
 
 class Fit(NamedTuple):
@@ -22,9 +29,10 @@ class Fit(NamedTuple):
 
     outputs: dict[str, Any]
     classes: Any
+    has_pairwise_decisions: bool = False  # which are then left out of the outputs
 
 
-def check_model(model: Any, is_weighted: bool) -> None:
+def check_model(model: Model, is_weighted: bool) -> None:
     """Refuse what cannot be fitted, or cannot take the weights."""
     if isinstance(model, type):
         raise ArgumentError(f"model is a class; pass an instance, as in {model.__name__}().")
@@ -41,23 +49,34 @@ def check_model(model: Any, is_weighted: bool) -> None:
         )
 
 
-def kind_of(model: Any) -> str | None:
-    """Whether it is a "classifier" or a "regressor", where the model tells."""
-    tags = _tags(model)
-    kind = getattr(model, "_estimator_type", None) if tags is None else tags.estimator_type
-    if kind is None and any(hasattr(model, method) for method in METHODS[1:]):
-        return "classifier"
-    return None if kind is None else str(kind)
-
-
-def _tags(model: Any) -> Any:
-    try:
-        return model.__sklearn_tags__()
-    except AttributeError:  # also from a mixin that is used without BaseEstimator
+def trained_part(model: Model) -> str | None:
+    """The name of what stays fitted in each fold's copy of the model, if anything does."""
+    if not hasattr(model, "fit"):
         return None
+    if not hasattr(model, "__sklearn_clone__"):
+        return type(model).__name__ if _shows_a_fit(model) else None
+    # A clone forgets an earlier fit, unless it is the same object, as a frozen model's is.
+    for layer in layers_of(model, ["estimator"]):
+        is_cloned = hasattr(layer, "__sklearn_clone__")
+        if (layer.__sklearn_clone__() is layer) if is_cloned else _shows_a_fit(layer):
+            return type(layer).__name__
+    return None
 
 
-def _weighted_step(model: Any) -> tuple[Any, str]:
+def _shows_a_fit(model: Model) -> bool:
+    """By scikit-learn's convention, what a fit has learnt ends in an underscore."""
+    learnt = (
+        value
+        for name, value in getattr(model, "__dict__", {}).items()
+        if name.endswith("_") and not name.startswith("_")
+    )
+    return any(
+        value is not None and not (isinstance(value, (list, dict)) and not value)
+        for value in learnt
+    )
+
+
+def _weighted_step(model: Model) -> tuple[Any, str]:
     """What takes the weights, and under which keyword: a pipeline hands them to its last step."""
     sklearn, keyword = sys.modules.get("sklearn"), ""
     if sklearn is not None and not sklearn.get_config().get("enable_metadata_routing"):
@@ -67,15 +86,8 @@ def _weighted_step(model: Any) -> tuple[Any, str]:
     return model, f"{keyword}sample_weight"
 
 
-def _decides_by_pairs(model: Any, classes: Any) -> bool:
-    """Such an SVM has a column for each pair of classes, which with three would pass unnoticed."""
-    model = getattr(model, "best_estimator_", model)
-    model = model.steps[-1][1] if isinstance(getattr(model, "steps", None), list) else model
-    return getattr(model, "decision_function_shape", None) == "ovo" and len(classes) > 2
-
-
 def fit_folds(
-    model: Any, X: Data, y: Data, weights: Array | None, folds: Folds, n_jobs: int | None
+    model: Model, X: Data, y: Data, weights: Array | None, folds: Folds, n_jobs: int | None
 ) -> Iterator[Fit]:
     """Each fold's fit, in order."""
     calls = ((model, X, y, weights, *pair, number) for number, pair in enumerate(folds))
@@ -91,9 +103,9 @@ def fit_folds(
 
 
 def _fit(
-    model: Any, X: Data, y: Data, weights: Array | None, train: Array, test: Array, number: int
+    model: Model, X: Data, y: Data, weights: Array | None, train: Array, test: Array, number: int
 ) -> Fit:
-    is_pairwise = (tags := _tags(model)) is not None and tags.input_tags.pairwise
+    is_pairwise = (tags := tags_of(model)) is not None and tags.input_tags.pairwise
     X_train, X_test, y_train = take_rows(X, train), take_rows(X, test), take_rows(y, train)
     if is_pairwise:  # a precomputed kernel has a column for each row
         X_train, X_test = (
@@ -111,10 +123,11 @@ def _fit(
         step = "fit"
         fresh.fit(X_train, y_train, **options)
         outputs, classes = {}, getattr(fresh, "classes_", None)
-        for step in METHODS[:2] if _decides_by_pairs(fresh, classes) else METHODS:
-            if hasattr(fresh, step):
+        is_by_pairs = decides_by_pairs(fresh)
+        for step in (PREDICTIONS, PROBABILITIES, DECISIONS):
+            if hasattr(fresh, step) and not (is_by_pairs and step == DECISIONS):
                 outputs[step] = getattr(fresh, step)(X_test)
-        return Fit(outputs, classes)
+        return Fit(outputs, classes, is_by_pairs)
     except Exception as error:
         raise RuntimeError(
             f"In fold {number}, {step} failed with {type(error).__name__}: {error}"

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._results.formatting import format_number
+from .._warnings import UndefinedMetricWarning
 from .scoring import FoldValues
 from .validation_result import mean_and_spread
 
@@ -20,12 +21,17 @@ def misleading_means(scored: dict[str, FoldValues]) -> Iterator[str]:
         mean, spread = mean_and_spread(values)
         text = f"{key} averages {format_number(mean)} but is {format_number(job.value)} pooled"
         noise = spread / math.sqrt(len(values))
+        is_the_same = format_number(mean) == format_number(job.value)
         if n_undefined:
             fate = "left out" if np.isnan(values).any() else "given a stand-in"
-            misleading.append(
-                f"{text} (undefined, and {fate}, in {n_undefined:,} of {len(values):,} folds)"
-            )
-        elif abs(mean - job.value) > max(noise, _TELLING_GAP * max(abs(mean), abs(job.value))):
+            where = f"undefined, and {fate}, in {n_undefined:,} of {len(values):,} folds"
+            if not is_the_same:
+                misleading.append(f"{text} ({where})")
+            elif UndefinedMetricWarning not in job.warnings.values():  # or it has been said
+                yield f"{key} is {where}."
+        elif not is_the_same and abs(mean - job.value) > max(
+            noise, _TELLING_GAP * max(abs(mean), abs(job.value))
+        ):
             (of_ranks if job.metric.needs == "score" else misleading).append(text)
     if misleading:
         yield (

@@ -1,25 +1,31 @@
 """Give each metric the prediction that it needs, on all the tested rows and in each fold."""
 
-from collections.abc import Collection
+from collections import defaultdict
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from .._engine.classification import Classification
+from .._core.arithmetic import ignoring_underflow
 from .._engine.jobs import Job
-from .._engine.observations import Request
-from .._engine.regressed import round_to_ratings
-from .._engine.run import bind, read, resolve
+from .._engine.run import compute, read
 from .._engine.tasks import Task
 from .._inference.grouped import estimate_groups
 from .._inputs.labels import Coded
+from .._models import (
+    DECISIONS,
+    PREDICTIONS,
+    PROBABILITIES,
+    declared_for,
+    method_for,
+    ranks_by_decisions,
+)
+from .._problem.demands import demands_of
+from .._problem.options import Options
 from .._registry import Metric
-from .._tuning.fitted import as_labels
 from .._typing import Array, Data
 from .._warnings import held_back
 from .target import Target
-
-_ROUNDED = "rounded"
 
 
 class FoldValues(NamedTuple):
@@ -30,105 +36,65 @@ class FoldValues(NamedTuple):
     n_undefined: int
 
 
-def method_for(metric: Metric, methods: Collection[str], has_threshold: bool = False) -> str:
-    """The model's method that a metric reads, out of those that it has."""
-    order = ["predict_proba", "decision_function", "predict"]
-    if metric._record.name == "hinge_loss":
-        order = ["decision_function", "predict"]
-    elif metric.needs == "proba":
-        order = ["predict_proba", *["predict"] * ("decision_function" not in methods)]
-    elif metric.needs != "score" and not (metric.needs == "label" and has_threshold):
-        order = ["predict", *order[:2] * (metric.needs == "label")]
-    for method in order:
-        if method in methods:
-            return method
-    raise ValueError(
-        f"{metric.name} needs the model's {order[0]}, and it has only {' and '.join(methods)}; "
-        "choose another metric, or a model that has it."
-    )
+class Tested(NamedTuple):
+    """The tested rows, as often as they were tested, with each method's output on them."""
 
-
-class Scorer:
-    """The tested rows, as often as they were tested. `options` holds the caller's own."""
-
-    def __init__(
-        self, y: Data, weights: Data, outputs: dict[str, Array], target: Target, options: Request
-    ) -> None:
-        self._y, self._weights, self._outputs = y, weights, dict(outputs)
-        self._target, self._options = target, options
-        self._readings: dict[tuple[str, str | None], Task] = {}
+    y: Data
+    weights: Array | None
+    outputs: dict[str, Data]
+    folds: Coded
+    target: Target
 
     def default_metrics(self) -> dict[str, Metric]:
         """What the model's outputs allow: metrics of scores first, then of labels or values."""
-        names: list[str] = []
-        if self._target.classes is not None or self._target.task == "multilabel":
-            for method in ("predict_proba", "decision_function"):
-                if method in self._outputs and not names:
-                    found = resolve(self._reading(method).default_metrics())
-                    needs = ("score", "proba") if method == "predict_proba" else ("score",)
-                    names = [key for key, metric in found.items() if metric.needs in needs]
-        of_labels = "predict" if "predict" in self._outputs else next(iter(self._outputs))
-        return resolve([*dict.fromkeys(names + self._reading(of_labels).default_metrics())])
+        chosen: dict[str, Metric] = {}
+        has_classes = self.target.task in ("binary", "multiclass", "multilabel")
+        with held_back():  # the readings that the metrics then get say it again
+            scoring = [method for method in (PROBABILITIES, DECISIONS) if method in self.outputs]
+            for method in scoring[:1] if has_classes else ():
+                offered = self._read(method, {}).problem.metrics
+                chosen |= {k: m for k, m in offered.items() if m._record.reads_class_scores}
+            of_labels = PREDICTIONS if PREDICTIONS in self.outputs else next(iter(self.outputs))
+            return chosen | self._read(of_labels, {}).problem.metrics
 
-    def score(self, key: str, metric: Metric, folds: Coded) -> FoldValues:
-        """One metric, pooled and by fold."""
-        method = method_for(metric, self._outputs, self._options.threshold is not None)
-        if metric.needs == "value":
-            reading = self._reading(method, "regression")
-        else:
-            reading = self._reading(self._as_labels(method, metric))
-        in_folds = (job := bind(reading, {key: metric})[0])
-        if self._ranks_by_decisions(metric):
+    @ignoring_underflow
+    def score(self, metrics: dict[str, Metric]) -> dict[str, FoldValues]:
+        """Each metric, pooled and by fold."""
+        has_threshold = self.target.options.threshold is not None
+        # Metrics of values, and those with a scale of ratings, each read an output in their way.
+        alike: dict[tuple[str, bool, str | None], dict[str, Metric]] = defaultdict(dict)
+        for key, metric in metrics.items():
+            method = method_for(metric, self.outputs, has_threshold=has_threshold)
+            own_scale = key if metric._record.is_ordinal else None
+            alike[method, metric.needs == "value", own_scale][key] = metric
+        found = {}
+        for (method, _, _), some in alike.items():
+            found |= {job.key: self._by_fold(job) for job in compute(self._read(method, some))}
+        return {key: found[key] for key in metrics}
+
+    def _by_fold(self, job: Job) -> FoldValues:
+        """Only probabilities share a scale across folds, so decision values serve within one."""
+        in_folds, is_multiclass = job, self.target.task == "multiclass"
+        has_both = {PROBABILITIES, DECISIONS} <= self.outputs.keys()
+        if has_both and ranks_by_decisions(job.metric, is_multiclass=is_multiclass):
             with held_back():
-                in_folds = bind(self._reading("decision_function"), {key: metric})[0]
-        values = estimate_groups([in_folds], folds, None)[in_folds].values
+                (in_folds,) = compute(self._read(DECISIONS, {job.key: job.metric}))
+        values = estimate_groups([in_folds], self.folds, None)[in_folds].values
         if n_undefined := int(np.isnan(values).sum()):
-            values = estimate_groups([in_folds], folds, None, strict=False)[in_folds].values
+            values = estimate_groups([in_folds], self.folds, None, strict=False)[in_folds].values
         return FoldValues(job, values, n_undefined)
 
-    def _ranks_by_decisions(self, metric: Metric) -> bool:
-        """Within a fold, decision values keep apart what probabilities round to 0 or 1.
-
-        Across folds only probabilities share a scale, so the pooled value keeps to them.
-        """
-        has_both = {"predict_proba", "decision_function"} <= self._outputs.keys()
-        return has_both and metric.needs == "score" and self._target.task != "multiclass"
-
-    def _as_labels(self, method: str, metric: Metric) -> str:
-        """The name of the output to read: for a metric of labels, perhaps one that is derived."""
-        output, classes = self._outputs[method], self._target.classes
-        if metric.needs != "label" or classes is None or self._options.threshold is not None:
-            return method
-        if output.ndim == 2 and len(classes) > 2:
-            self._outputs["highest"] = as_labels(classes, output.argmax(axis=1))
-            return "highest"
-        if not self._target.is_certain:
-            return method
-        ratings = round_to_ratings(self._y, output, metric, self._options.labels)
-        if ratings is None:
-            return method
-        self._outputs[name := f"{_ROUNDED} for {metric.name}"] = ratings
-        return name
-
-    def _reading(self, method: str, task: str | None = None) -> Task:
-        if (method, task) not in self._readings:
-            self._readings[method, task] = self._read(method, task)
-        return self._readings[method, task]
-
-    def _read(self, method: str, task: str | None) -> Task:
-        target, options, output = self._target, self._options, self._outputs[method]
-        if task is not None:
-            return read(Request(self._y, output, self._weights, None, None, None), {}, task)
-        is_decision, threshold = method == "decision_function", options.threshold
-        if method == "predict" and len(self._outputs) > 1:
-            threshold = None
-        elif is_decision and threshold is None and target.task != "multiclass":
-            threshold = 0
-        labels = target.classes if output.ndim == 2 and target.classes else options.labels
-        request = Request(self._y, output, self._weights, threshold, target.positive, labels)
-        reading = read(request, {}, target.task if target.is_certain else None)
-        if is_decision and isinstance(reading, Classification):
-            request.predicted.scores.waive_row_sums()
-        if method.startswith(_ROUNDED):
-            reading.notes.append("Predicted rating: the one nearest to the model's output")
-        return reading
+    def _read(self, method: str, metrics: dict[str, Metric]) -> Task:
+        target, output, demands = self.target, self.outputs[method], demands_of(metrics)
+        options, width = target.options, output.shape[1] if output.ndim == 2 else 0
+        if demands.values and options.input is None:
+            options = Options(task="regression")
+        elif target.task != "ranking":
+            if method == PREDICTIONS and len(self.outputs) > 1:  # the threshold is for the scores
+                options = replace(options, threshold=None)
+            if width and target.classes is not None:
+                options = replace(options, source=options.source._replace(classes=target.classes))
+            options = declared_for(method, target.model_kind, options, width=width)
+        return read(
+            self.y, output, self.weights, options, demands, ("y", f"the output of {method}")
+        )

@@ -3,6 +3,7 @@
 import datetime
 import heapq
 import numbers
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -12,8 +13,9 @@ from .._inputs.errors import ArgumentError
 from .._inputs.groups import as_groups
 from .._inputs.labels import Coded, starts_run
 from .._inputs.options import as_count
+from .._inputs.pairing import Named, warn_if_out_of_step
 from .._inputs.times import as_times
-from .._inputs.weights import check_length, warn_if_reordered
+from .._inputs.weights import check_length
 from .._typing import Array, Data
 
 
@@ -21,8 +23,9 @@ def make_folds(
     folds: Any, X: Data, y: Data, strata: Array, groups: Data, time: Data, gap: Any, seed: int
 ) -> tuple[Folds, str]:
     """The folds, and words for how they were made. Folds of the caller's own are only checked."""
-    coded = None if groups is None else as_groups(groups, "groups", y, len(strata))[1]
-    clock = None if time is None else Clock(time, gap, y, len(strata))
+    beside = [("y", y), ("X", X)]
+    coded = None if groups is None else as_groups(groups, "groups", beside, len(strata)).keys
+    clock = None if time is None else Clock(time, gap, beside, len(strata))
     if clock is None and not (isinstance(gap, numbers.Real) and gap == 0):
         raise ValueError("gap separates training from testing in time; add time=, or leave it out.")
     is_loo = isinstance(folds, str) and folds == "loo"
@@ -34,11 +37,13 @@ def make_folds(
         if coded is not None:
             seed = as_count("seed", seed, 0)
             return _group_folds(coded, count, strata, seed), f"{kind}folds of whole groups"
-        return as_folds(folds, y, strata, seed), "folds of one row" if is_loo else f"{kind}folds"
+        return as_folds(
+            folds, beside, strata, seed
+        ), "folds of one row" if is_loo else f"{kind}folds"
     if hasattr(folds, "split") and not isinstance(folds, (str, bytes, type)):
         uses_groups = coded is not None and not _ignores_groups(folds)
         folds = folds.split(X, y, groups) if uses_groups else folds.split(X, y)
-    given = as_folds(folds, y, strata, seed)
+    given = as_folds(folds, beside, strata, seed)
     for number, (train, test) in enumerate(given if coded or clock else ()):
         if coded is not None:
             _check_groups(coded, train, test, number)
@@ -95,11 +100,17 @@ def _group_folds(groups: Coded, count: int | None, strata: Array, seed: int) -> 
 class Clock:
     """Each row's time, and how long before a test part the training rows must end."""
 
-    def __init__(self, time: Data, gap: Any, y: Data, n_rows: int) -> None:
+    def __init__(self, time: Data, gap: Any, beside: Sequence[Named], n_rows: int) -> None:
         self._times = as_times(time, "time")
         check_length("y", n_rows, "time", len(self._times))
-        warn_if_reordered("y", y, "time", time)
+        warn_if_out_of_step(beside, ("time", time))
         self._gap = _as_gap(gap, is_dated=self._times.dtype.kind in "mM")
+        if isinstance(self._gap, np.timedelta64) and not _can_subtract(self._times, self._gap):
+            raise ValueError(
+                f"gap is {self._gap} and time has the dtype {self._times.dtype}, but months and "
+                "years have no fixed number of days; give gap in the units of time, as in "
+                "datetime.timedelta(days=31)."
+            )
 
     def _are_before(self, test: Array) -> Array:
         start = self._times[test].min()
@@ -161,11 +172,17 @@ def _even_starts(starts: Array, count: int, n_rows: int) -> Array:
     return starts[spare + steps]
 
 
+def _can_subtract(times: Array, gap: np.timedelta64) -> bool:
+    """A date in months is also a day, but a duration in months is no number of days."""
+    is_monthly, is_gap_monthly = (np.datetime_data(t.dtype)[0] in ("M", "Y") for t in (times, gap))
+    return is_monthly == is_gap_monthly or (is_monthly and times.dtype.kind == "M")
+
+
 def _as_gap(gap: Any, is_dated: bool) -> Any:
     is_duration = isinstance(gap, (datetime.timedelta, np.timedelta64))
     if is_duration and is_dated:
         gap = np.timedelta64(gap) if isinstance(gap, datetime.timedelta) else gap
-        if gap >= np.timedelta64(0):
+        if gap.astype(np.int64) >= 0:  # NaT is the most negative
             return gap
     is_number = isinstance(gap, numbers.Real) and not is_duration
     if is_number and (gap == 0 or (gap > 0 and not is_dated)):

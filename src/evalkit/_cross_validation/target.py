@@ -1,109 +1,83 @@
-"""What `y` is, decided before any fit so that a mistake costs no training time."""
+"""What `y` is, settled before any fit so that a mistake costs no training time."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from .._engine.classification import Multiclass, Multilabel
-from .._engine.guess import guess_task
-from .._engine.observations import Column, Request
-from .._engine.tasks import Regression
-from .._inputs.classes import check_covered, positive_class, standard_pair
-from .._inputs.errors import listing
-from .._inputs.indicators import holds_collections
-from .._inputs.labels import Coded, encode
+from .._inputs.classes import standard_pair
 from .._inputs.numbers import checked_range
-from .._inputs.ragged import as_rows
-from .._registry import Metric
-from .._typing import Array, Data, Label
-from .fitting import kind_of
+from .._models import Model, kind_of, warn_if_scores_normality
+from .._problem.demands import Demands
+from .._problem.gathering import facts_of_truth
+from .._problem.interpret import interpret
+from .._problem.observations import observe
+from .._problem.options import Options
+from .._problem.tasks import implies_classes, task_without_data
+from .._typing import Array, Data, Label, TaskName
 
 
 class Target(NamedTuple):
-    """`classes` are those of the score columns; `positive` is None until something names it.
+    """`options` has all that is known beforehand of the model's outputs.
 
-    Without `is_certain`, the task was read from `y` alone and the predictions may contradict it.
+    `classes` are those of the score columns, and `positive` is None until something names it.
     """
 
-    task: str
+    options: Options
+    task: TaskName
+    model_kind: str | None
     strata: Array
     classes: list[Label] | None = None
-    positive: Label = None
-    is_certain: bool = True
+    positive: Label | None = None
     seen: Sequence[Label] = ()  # the class of each stratum
+    is_one_hot: bool = False
 
     def classes_in(self, rows: Array) -> dict[Label, None]:
         """The classes that occur in some rows, in sorted order."""
         codes = np.bincount(self.strata[rows]).nonzero()[0].tolist() if self.seen else []
         return dict.fromkeys(self.seen[code] for code in codes)
 
-    def require_positive(self) -> None:
-        """Ask for `pos_label` where two classes have no positive one."""
-        if self.task == "binary" and self.classes is not None:
-            positive_class(sorted(self.classes), self.positive, "never")
 
-
-def read_target(
-    request: Request, n_rows: int, model: Any, chosen: dict[str, Metric], task: str | None
-) -> Target:
-    """The task and the classes, from the options, the metrics, the model and `y`, in that order."""
-    y, one_stratum = Column(request.true.given, "y"), np.zeros(n_rows, np.uint8)
-    records = [metric._record for metric in chosen.values()]
-    if task == "ranking" or any(record.is_ranking for record in records):
-        return Target("ranking", one_stratum)
-    if holds_collections(y.given) and not _is_table(y.given):
+def read_target(y: Data, model: Model, options: Options, demands: Demands) -> Target:
+    """Interpret `y` with what the model says of itself."""
+    kind = kind_of(model)
+    options = _with_model(options, demands, kind)
+    observations = observe(y, y, None, options, ("y", "y"))
+    true, one_stratum = observations.true, np.zeros(observations.n_rows, np.uint8)
+    is_ranking = task_without_data(options, demands) == "ranking"
+    if true.container in ("ragged", "sets", "dicts") and not is_ranking:
         raise ValueError(
             "y holds a collection in each row; pass multilabel data as a 0/1 matrix, or for "
             "ranked lists name a metric such as 'map@10'."
         )
-    kind, needs = kind_of(model), {record.needs for record in records}
-    options = request.threshold, request.pos_label, request.labels
-    is_classification = bool(needs - {"value"}) or any(option is not None for option in options)
-    is_certain = True
-    if task is None and not is_classification and kind != "classifier":
-        is_certain = bool(needs) or kind == "regressor"
-        task = "regression" if is_certain else _task_of_truth(request)
-    if task == "regression":
-        Regression.check_options(request)
-        checked_range(y.numbers, "y")
-        return Target("regression", one_stratum, is_certain=is_certain)
-    if y.array.ndim == 2 or task == "multilabel":
-        Multilabel.check_options(request)
-        _ = y.targets
-        return Target("multilabel", one_stratum, is_certain=is_certain)
-    has_ratings = any(record.name == "qwk" for record in records)
-    truth = encode(y.array, "y", fractions=True) if has_ratings else y.coded
-    return _one_label_a_row(truth, request, task)._replace(
-        is_certain=is_certain, seen=truth.classes
+    problem = interpret(options, facts_of_truth(observations, options, demands), demands)
+    if problem.task == "regression":
+        checked_range(true.numbers, "y")
+    if problem.task == "multilabel":
+        _ = true.targets  # refuses what is no indicator
+        if kind == "classifier":  # it was fitted to each column by itself
+            options = replace(options, source=options.source._replace(has_one_label=False))
+    if not problem.has_one_label:
+        return Target(options, problem.task, kind, one_stratum)
+
+    seen, one_hot_classes = true.coded.classes, observations.one_hot_classes
+    classes = options.labels or one_hot_classes or standard_pair(seen) or seen
+    if len(classes) < 2:
+        raise ValueError(f"y holds only {classes[0]!r}; a classifier needs two classes or more.")
+    warn_if_scores_normality(model, seen)
+    if options.task is not None or implies_classes(options, demands):
+        options = replace(options, source=options.source._replace(classes=classes))
+    is_one_hot = one_hot_classes is not None
+    return Target(
+        options, problem.task, kind, true.coded.codes, classes, problem.pos_label, seen, is_one_hot
     )
 
 
-def _task_of_truth(request: Request) -> str:
-    try:
-        return guess_task(request, [])
-    except ValueError:  # many whole numbers, which no fold could stratify: the predictions decide
-        return "regression" if request.true.is_numeric else "multiclass"
-
-
-def _is_table(y: Data) -> bool:
-    rows = as_rows(y, "y")
-    are_lists = all(isinstance(row, (list, tuple, np.ndarray)) for row in rows)
-    return are_lists and len(set(map(len, rows))) == 1
-
-
-def _one_label_a_row(truth: Coded, request: Request, task: str | None) -> Target:
-    if request.labels is not None:
-        check_covered(truth, request.labels, "y")
-    classes = request.labels or standard_pair(truth.classes) or truth.classes
-    if len(classes) < 2:
-        raise ValueError(f"y holds only {classes[0]!r}; a classifier needs two classes or more.")
-    if len(classes) > 2 and task == "binary":
-        raise ValueError(f"y holds {listing(classes)}, which is not binary; leave out task=.")
-    if len(classes) > 2 or task == "multiclass":
-        Multiclass.check_options(request)
-        return Target("multiclass", truth.codes, classes)
-    positive = None
-    if request.pos_label is not None or standard_pair(sorted(classes)):
-        positive = positive_class(sorted(classes), request.pos_label, "never")
-    return Target("binary", truth.codes, classes, positive)
+def _with_model(options: Options, demands: Demands, kind: str | None) -> Options:
+    if options.task is not None or demands.rankings:
+        return options
+    if kind == "classifier":
+        return replace(options, source=options.source._replace(is_classifier=True))
+    is_regression = kind == "regressor" and not implies_classes(options, demands)
+    return replace(options, task="regression") if is_regression else options

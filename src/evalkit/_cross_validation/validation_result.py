@@ -28,7 +28,16 @@ def mean_and_spread(values: Array) -> tuple[float, float]:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class CrossValidation(Printed, Tabular):
-    """A model's scores on rows that it was not fitted on. `cross_validate` lists its attributes."""
+    """A model's scores on rows that it was not fitted on. `cross_validate` lists its attributes.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> x = [0.5, 1.5, 2.5, 3.5]
+    >>> result: ek.CrossValidation = ek.cross_validate(lambda _, y, X: X, x, x, "mae", folds=2)
+    >>> result.pooled["mae"]
+    0.0
+    """
 
     tested: Array
     classes: list[Label] | None

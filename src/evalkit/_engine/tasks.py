@@ -1,155 +1,100 @@
-"""What each task makes of the data: its default metrics, and the rows for each kind of metric."""
-
-from typing import Any
+"""The rows that each kind of metric reads, for the tasks without classes."""
 
 import numpy as np
 
 from .._caching import cached_property
+from .._core.label_rows import LabelRows, MultilabelRows
 from .._core.query_rows import GradeRows, QueryRows, grade_rows, query_rows
+from .._core.score_rows import AnyScoreRows
 from .._core.value_rows import ValueRows
+from .._inputs.groups import Grouping
 from .._inputs.labels import Coded
-from .._registry import Record, options_of
-from .._typing import Data, Label
-from .observations import Request
+from .._problem.observations import Observations
+from .._problem.problem import Problem
+from .._registry import options_of
+from .._typing import Data
+from .._warnings import held_back
+
+Rows = LabelRows | MultilabelRows | AnyScoreRows | ValueRows | QueryRows | GradeRows
 
 
 class Task:
-    """A reading of the data. What it decided on the way is kept for the report."""
+    """Observations under a reading. It builds each kind of rows once, and decides nothing."""
 
-    name = ""
+    def __init__(self, problem: Problem, observations: Observations) -> None:
+        self.problem, self.observations = problem, observations
 
-    def __init__(self, request: Request) -> None:
-        self.check_options(request)
-        self.request = request
-        self.pos_label: Label = None
-        self.threshold: float | None = None
-        self.notes: list[str] = []
-
-    @staticmethod
-    def check_options(request: Request) -> None:
-        """Refuse the options that this task would ignore. It reads no data."""
-
-    def default_metrics(self) -> list[str]:
-        """A sensible set for this data."""
+    def rows(self, key: str) -> Rows:
+        """The shared rows that the metric with this key reads."""
         raise NotImplementedError
 
-    def prepare(self, metrics: list[tuple[Record, dict[str, Any]]]) -> None:
-        """Take note of all the metrics before the first is computed."""
-
-    def options(self, record: Record, given: dict[str, Any]) -> dict[str, Any]:
-        """The options that the task supplies where a metric's own leave them open."""
-        return {}
-
-    def rows(self, record: Record) -> Any:
-        """The shared rows that a built-in metric reads."""
-        if record.needs != "value":
-            raise self.mismatch(record)
-        return self.value_rows
-
-    def own_score_rows(self, record: Record, given: dict[str, Any]) -> Any:
-        """The rows of a metric that brings its own `pos_label` or `labels`."""
-        raise self.mismatch(record)
+    def arguments(self, key: str) -> tuple[Data, Data]:
+        """Truth and prediction for a function of the user's own, which may change them."""
+        raise NotImplementedError
 
     def true_classes(self) -> Coded | None:
         """Each row's true class, where the task has one."""
         return None
 
-    def arguments(self, record: Record) -> tuple[Data, Data]:
-        """Truth and prediction for a function that is simply called."""
-        rows = self.rows(record)
-        rows.check_finite()
-        return rows.true.astype(np.float64), rows.predicted.astype(np.float64)
-
-    @cached_property
-    def value_rows(self) -> ValueRows:
-        """Both arguments as numbers."""
-        request = self.request
-        return ValueRows(request.true.numbers, request.predicted.numbers, request.weights)
-
-    @classmethod
-    def mismatch(cls, record: Record) -> ValueError:
-        """The error for a metric of another task."""
-        return ValueError(
-            f"{record.name} is not a metric for {cls.name} data; evaluate it in a call of its "
-            "own, or change task=."
-        )
+    def groups(self, keys: Data, name: str) -> Grouping:
+        """The groups or clusters of the rows, from the argument with this name."""
+        return self.observations.groups(keys, name, are_queries=self.problem.task == "ranking")
 
 
 class Regression(Task):
     """Numbers against numbers."""
 
-    name = "regression"
+    def rows(self, key: str) -> Rows:
+        """The shared rows that the metric with this key reads."""
+        return self.value_rows
 
-    def __init__(self, request: Request) -> None:
-        super().__init__(request)
-        if self.value_rows.n_outputs > 1:
-            self.notes.append(f"Outputs: {self.value_rows.n_outputs}")
+    def arguments(self, key: str) -> tuple[Data, Data]:
+        """Finite floats."""
+        return as_floats(self.value_rows)
 
-    @staticmethod
-    def check_options(request: Request) -> None:
-        """Refuse the options that this task would ignore. It reads no data."""
-        request.refuse("regression", "threshold", "pos_label", "labels")
+    @cached_property
+    def value_rows(self) -> ValueRows:
+        """Both arguments as numbers."""
+        seen = self.observations
+        return ValueRows(seen.true.numbers, seen.predicted.numbers, seen.weights)
 
-    def default_metrics(self) -> list[str]:
-        """A sensible set for this data."""
-        return ["rmse", "mae", "median_ae", "r2"]
+
+def as_floats(rows: ValueRows) -> tuple[Data, Data]:
+    """Checked copies of the truth and the prediction."""
+    rows.check_finite()
+    return rows.true.astype(np.float64), rows.predicted.astype(np.float64)
 
 
 class Ranking(Task):
     """Ranked lists against relevant items, or scores against grades."""
 
-    name = "ranking"
-    _DEFAULT_DEPTH = 10
+    def rows(self, key: str) -> Rows:
+        """The shared rows that the metric with this key reads."""
+        is_of_lists = self.problem.metrics[key].needs == "ranking"
+        return self._query_rows if is_of_lists else self._grade_rows
 
-    def __init__(self, request: Request) -> None:
-        super().__init__(request)
-        self._depth = self._DEFAULT_DEPTH
+    def arguments(self, key: str) -> tuple[Data, Data]:
+        """Lists as they were given, or copies of the two matrices."""
+        if self.problem.metrics[key].needs == "ranking":
+            return self.observations.true.given, self.observations.predicted.given
+        return self._grade_rows.grades.copy(), self._grade_rows.scores.copy()
 
-    @staticmethod
-    def check_options(request: Request) -> None:
-        """Refuse the options that this task would ignore. It reads no data."""
-        request.refuse("ranking", "threshold", "pos_label", "labels")
-
-    def default_metrics(self) -> list[str]:
-        """A sensible set for this data."""
-        k = max(1, self.query_rows.longest_list)
-        return [f"{name}@{k}" for name in ("map", "ndcg", "precision", "recall", "mrr", "hit_rate")]
-
-    def prepare(self, metrics: list[tuple[Record, dict[str, Any]]]) -> None:
-        """Match once, as deep as the deepest metric looks."""
-        self._depth = max(
-            (
-                options.get("k", options_of(record)["k"])
-                for record, options in metrics
-                if record.plan and record.needs == "ranking"
-            ),
-            default=self._depth,
+    @cached_property
+    def _query_rows(self) -> QueryRows:
+        """The one matching pass, as deep as the deepest metric looks."""
+        seen = self.observations
+        depth = max(
+            metric._options.get("k", options_of(metric._record)["k"])
+            for metric in self.problem.metrics.values()
+            if metric._plan and metric.needs == "ranking"
         )
-
-    def rows(self, record: Record) -> QueryRows | GradeRows:
-        """The shared rows that a built-in metric reads."""
-        if record.needs == "ranking":
-            return self.query_rows
-        if record.graded:
-            return self.grade_rows
-        raise self.mismatch(record)
-
-    def arguments(self, record: Record) -> tuple[Data, Data]:
-        """Truth and prediction as they were given."""
-        if record.needs != "ranking":
-            grades, scores, _ = self.grade_rows
-            return grades.copy(), scores.copy()
-        return self.request.true.given, self.request.predicted.given
+        with held_back():  # the pairing was checked with the observations
+            rows = query_rows(seen.true.given, seen.predicted.given, None, depth)
+        return rows.reweighted(seen.weights)
 
     @cached_property
-    def query_rows(self) -> QueryRows:
-        """The one matching pass."""
-        request = self.request
-        true, predicted = request.true.given, request.predicted.given
-        return query_rows(true, predicted, request.sample_weight, self._depth)
-
-    @cached_property
-    def grade_rows(self) -> GradeRows:
-        """Both arguments as matrices."""
-        request = self.request
-        return grade_rows(request.true.given, request.predicted.given, request.sample_weight)
+    def _grade_rows(self) -> GradeRows:
+        seen = self.observations
+        with held_back():  # the pairing was checked with the observations
+            rows = grade_rows(seen.true.given, seen.predicted.given, None)
+        return rows.reweighted(seen.weights)

@@ -29,8 +29,8 @@ class Replicates(NamedTuple):
 
 def whole_bundle(job: Job) -> Bundle:
     """All the rows as one group."""
-    request = job.task.request
-    return Partition(request.true.n_rows, request.weights).bundle(np.array([0]))
+    observations = job.task.observations
+    return Partition(observations.n_rows, observations.weights).bundle(np.array([0]))
 
 
 def replicate(

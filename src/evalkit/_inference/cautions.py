@@ -1,6 +1,6 @@
 """What a reader should know before trusting intervals or groups, gathered into one warning."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -42,10 +42,17 @@ def undefined_groups(results: Sequence[GroupResults], keys: list[Label]) -> Iter
         yield f"Undefined, so NaN and left out of the mean: {'; '.join(lacking)}."
 
 
+def failures(jobs: Iterable[Job]) -> Iterator[str]:
+    """What a function of the user's own raised, where that made its value undefined."""
+    for job in jobs:
+        if job.failure:
+            yield f"On some of the rows, {job.key} raised {job.failure.rstrip('.'):.300}."
+
+
 def thin_data(jobs: Sequence[Job], design: Design, groups: Coded | None = None) -> Iterator[str]:
     """Where the rows or clusters are too few, in all or in a class that a metric depends on."""
     task = jobs[0].task
-    unit = units_of(task.name) if design.clusters is None else "clusters"
+    unit = units_of(task.problem.task) if design.clusters is None else "clusters"
 
     def too_few(what: str, counts: Array) -> Iterator[str]:
         if (n_short := np.count_nonzero(counts < FEW)) and groups is not None:
@@ -57,8 +64,13 @@ def thin_data(jobs: Sequence[Job], design: Design, groups: Coded | None = None) 
 
     said: list[str] = []
     truth = task.true_classes()
-    if truth is not None and task.name == "binary" and not all(map(_counts_right_rows, jobs)):
-        positive = truth.classes[-1] if task.pos_label is None else task.pos_label
+    if (
+        truth is not None
+        and task.problem.task == "binary"
+        and not all(map(_counts_right_rows, jobs))
+    ):
+        named = task.problem.pos_label
+        positive = truth.classes[-1] if named is None else named
         is_positive = mark_class(truth, positive) != 0
         for what, marks in (("positives", is_positive), ("negatives", ~is_positive)):
             said += too_few(what, _count_units(jobs[0], design, groups, marks))
@@ -83,19 +95,19 @@ def _count_units(
     job: Job, design: Design, groups: Coded | None, marks: Array | None = None
 ) -> Array:
     """In each group, the rows with weight that `marks` picks, or the clusters with such a row."""
-    request = job.task.request
-    weights = request.weights
-    marks = np.ones(request.true.n_rows, bool) if marks is None else marks
+    observations = job.task.observations
+    weights = observations.weights
+    marks = np.ones(observations.n_rows, bool) if marks is None else marks
     if weights.values is not None and weights.has_zero:
         marks = marks & (weights.values > 0)
     if groups is None and design.clusters is None:
-        return np.array([request.count(marks)])
+        return np.array([observations.count(marks)])
     codes = np.array(0) if groups is None else groups.codes[marks].astype(np.intp)
     if design.clusters is not None:
         n_clusters = len(design.clusters.classes)
         pairs = codes.astype(np.intp) * n_clusters + design.clusters.codes[marks].astype(np.intp)
         codes = distinct(pairs) // n_clusters
-    return request.count_by(codes, 1 if groups is None else len(groups.classes), marks)
+    return observations.count_by(codes, 1 if groups is None else len(groups.classes), marks)
 
 
 def weak_intervals(

@@ -5,9 +5,7 @@ from typing import Any, NamedTuple
 
 from .._core.score_rows import BinaryRows
 from .._engine.jobs import Job
-from .._engine.observations import Request
 from .._inputs.errors import ArgumentError
-from .._inputs.groups import as_groups
 from .._inputs.labels import Coded
 from .._inputs.options import as_count, check_choice
 from .._typing import Data
@@ -25,11 +23,10 @@ class Design(NamedTuple):
     seed: int
     clusters: Coded | None = None
 
-    def with_clusters(self, clusters: Data, request: Request) -> "Design":
+    def with_clusters(self, coded: Coded | None) -> "Design":
         """The same, resampling these clusters whole."""
-        if clusters is None:
+        if coded is None:
             return self
-        _, coded = as_groups(clusters, "clusters", request.true.given, request.true.n_rows)
         if len(coded.classes) < 2:
             raise ValueError(
                 f"clusters holds only {coded.classes[0]!r}, and one cluster shows no variation; "
@@ -39,7 +36,7 @@ class Design(NamedTuple):
 
     def has_plain_rows(self, job: Job) -> bool:
         """Whether the rows are independent and count equally."""
-        return self.clusters is None and job.task.request.sample_weight is None
+        return self.clusters is None and not job.task.observations.is_weighted
 
     def method(self, job: Job) -> str:
         """A closed form where one holds, and otherwise the bootstrap."""

@@ -86,7 +86,7 @@ def estimate_groups(
 ) -> dict[Job, GroupResults]:
     """Work through the groups in bundles; only a user's own metric is called group by group."""
     n_rows = len(groups.codes)
-    partition = Partition(n_rows, jobs[0].task.request.weights, groups)
+    partition = Partition(n_rows, jobs[0].task.observations.weights, groups)
     results = {job: GroupResults(job, len(groups.classes), design) for job in jobs}
     resampled = [job for job in jobs if design and design.method(job) == "bootstrap"]
     width = widest(job.rows for job in jobs)

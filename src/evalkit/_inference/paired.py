@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.arithmetic import dot, ratio
+from .._core.arithmetic import dot, ignoring_underflow, ratio
 from .._core.parts.score_parts import Ranks
 from .._core.sums import Sums
 from .._engine.jobs import Job
@@ -32,6 +32,7 @@ def paired_method(job: Job, design: Design) -> str:
     return method
 
 
+@ignoring_underflow
 def paired_tests(baseline: Job, others: Sequence[Job], design: Design) -> list[Test]:
     """Each of the others against the baseline."""
     method = paired_method(baseline, design)

@@ -16,9 +16,12 @@ from .intervals import Intervals, bca, delong, wilson
 def closed_form(job: Job, value: Numbers, summary: Any, design: Design) -> Intervals:
     """Wilson's or DeLong's interval, from the summary of the rows or of their groups."""
     assert job.plan is not None
+    share = -value if job.plan.is_negated else value
     if job.plan.trials is not None:
-        return wilson(value, job.plan.trials(summary), design.level)
-    return delong(value, summary, design.level)
+        found = wilson(share, job.plan.trials(summary), design.level)
+    else:
+        found = delong(share, summary, design.level)
+    return found._replace(low=-found.high, high=-found.low) if job.plan.is_negated else found
 
 
 def as_estimates(job: Job, value: Array, intervals: Intervals, method: str) -> Estimates:
@@ -28,11 +31,9 @@ def as_estimates(job: Job, value: Array, intervals: Intervals, method: str) -> E
     return Estimates(value, low, high, stderr, n_undefined, method)
 
 
-def estimate_pooled(jobs: Sequence[Job], design: Design | None) -> dict[Job, Estimates]:
+def estimate_pooled(jobs: Sequence[Job], design: Design) -> dict[Job, Estimates]:
     """The estimates, as of a single group."""
     values = {job: np.array([job.value]) for job in jobs}
-    if design is None:
-        return {job: Estimates(value) for job, value in values.items()}
     resampled = [job for job in jobs if design.method(job) == "bootstrap"]
     replicates = list(replicate(resampled, whole_bundle(jobs[0]), design)) if resampled else []
     with np.errstate(all="ignore"):

@@ -1,53 +1,140 @@
-"""From jobs to a report, with their intervals and groups."""
+"""From jobs to a report: their intervals and groups, and the one place where a report is built."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from .._core.arithmetic import ignoring_underflow
 from .._engine.jobs import Job
 from .._engine.tasks import Task
+from .._inputs.classes import mark_class
 from .._inputs.labels import Coded
-from .._results.formatting import units_of
+from .._problem.problem import Problem
+from .._results.estimate import Estimate, Estimates
+from .._results.formatting import count_of, units_of
 from .._results.group_table import GroupTable
 from .._results.report import Entry, Report
-from .cautions import thin_data, undefined_groups, warn_once, weak_intervals
+from .._typing import Array, Label
+from .cautions import failures, thin_data, undefined_groups, warn_once, weak_intervals
 from .design import Design
 from .grouped import estimate_groups
 from .pooled import estimate_pooled
 
 
-def make_report(
-    reading: Task, jobs: list[Job], grouping: tuple[list[str], Coded] | None, design: Design | None
-) -> Report:
-    """The jobs' values, with one warning for all that is undefined or weak."""
-    n_rows, notes = reading.request.count(), reading.notes
-    pooled = estimate_pooled(jobs, design)
-    cautions: list[str] = []
-    if design is not None:
+class Census(NamedTuple):
+    """How many of the caller's rows were scored, were ignored, and are of the positive class."""
+
+    n_rows: int
+    n_ignored: int
+    n_positive: int
+    is_weighted: bool
+
+
+class Groups(NamedTuple):
+    """The names of the key's columns, and each group's key and number of rows."""
+
+    names: list[str]
+    keys: list[Label]
+    n_rows: Array
+
+
+class Measured(NamedTuple):
+    """All that a report holds of one metric."""
+
+    entry: Entry
+    in_groups: Estimates | None = None
+    mean: Estimate | None = None
+
+
+def census_of(task: Task) -> Census:
+    """Count a task's rows."""
+    seen, positive, truth = task.observations, task.problem.pos_label, task.true_classes()
+    n_positive = 0
+    if positive is not None and truth is not None:
+        n_positive = seen.count(mark_class(truth, positive))
+    return Census(seen.count(), seen.n_ignored, n_positive, seen.is_weighted)
+
+
+@ignoring_underflow
+def measure(
+    jobs: Sequence[Job], groups: Coded | None, design: Design | None
+) -> dict[str, Measured]:
+    """The values, intervals and groups of jobs on one task, with one warning for what is weak."""
+    measured, cautions = {}, list[str]()
+    if design is None:
+        for job in jobs:
+            measured[job.key] = Measured(entry_of(job, Estimate(job.value)))
+    else:
+        pooled = estimate_pooled(jobs, design)
         cautions += thin_data(jobs, design)
         cautions += weak_intervals({job.key: found for job, found in pooled.items()}, design)
-        if any(design.method(job) == "bootstrap" for job in jobs):
-            notes.append(design.describe(units_of(reading.name)))
-    table, undefined = None, list[str]()
-    if grouping is not None:
-        table, undefined, of_groups = _tabulate_groups(jobs, *grouping, design)
-        cautions += of_groups
-    warn_once(undefined, cautions)
+        for job, found in pooled.items():
+            caveat = job.plan.caveat if job.plan else ""
+            measured[job.key] = Measured(entry_of(job, found.at(0), caveat))
+    undefined: list[str] = []
+    if groups is not None:
+        results = estimate_groups(jobs, groups, design)
+        estimates = {job.key: result.estimates() for job, result in results.items()}
+        for job, result in results.items():
+            measured[job.key] = Measured(measured[job.key].entry, estimates[job.key], result.mean())
+        undefined += undefined_groups(list(results.values()), groups.classes)
+        if design is not None:
+            cautions += thin_data(jobs, design, groups)
+            cautions += weak_intervals(estimates, design, grouped=True)
+    warn_once(undefined, [*cautions, *failures(jobs)])
+    return measured
 
-    entries = {}
-    for job, found in pooled.items():
-        caveat = job.plan.caveat if job.plan and design else ""
-        entries[job.key] = Entry(found.at(0), job.metric.greater_is_better, job.note or caveat)
-    context = reading.name, n_rows, reading.pos_label, reading.threshold, notes
-    return Report(entries, *context, design and design.level, table)
+
+def entry_of(job: Job, estimate: Estimate, caveat: str = "") -> Entry:
+    """A job's line of a report."""
+    return Entry(estimate, job.metric.greater_is_better, job.note or caveat)
 
 
-def _tabulate_groups(
-    jobs: list[Job], names: list[str], groups: Coded, design: Design | None
-) -> tuple[GroupTable, list[str], list[str]]:
-    """The groups' results, what is undefined among them, and any cautions on their intervals."""
-    results = estimate_groups(jobs, groups, design)
-    estimates = {job.key: result.estimates() for job, result in results.items()}
-    means = {job.key: result.mean() for job, result in results.items()}
-    sizes = jobs[0].task.request.count_by(groups.codes, len(groups.classes))
-    undefined = list(undefined_groups(list(results.values()), groups.classes))
-    cautions = []
-    if design is not None:
-        cautions = [*thin_data(jobs, design, groups), *weak_intervals(estimates, design, True)]
-    return GroupTable(names, groups.classes, sizes, estimates, means), undefined, cautions
+def heading(problems: Sequence[Problem], census: Census) -> list[str]:
+    """The lines that say how the data was read. Several readings are of one model's outputs."""
+    notes, options = [], problems[0].options
+    if census.n_ignored:
+        notes.append(f"Ignored: {count_of(census.n_ignored, 'row')} of {options.ignore_label!r}")
+    if (positive := _positive_class(problems)) is not None:
+        share = f"{count_of(census.n_positive, 'row')}, {census.n_positive / census.n_rows:.1%}"
+        notes.append(f"Positive class: {positive!r} ({share})")
+    notes += dict.fromkeys(note for problem in problems for note in problem.notes)
+    if census.is_weighted:
+        notes.append("Weighted by sample_weight")
+    return notes
+
+
+def _positive_class(problems: Sequence[Problem]) -> Label | None:
+    return next((p.pos_label for p in problems if p.pos_label is not None), None)
+
+
+def build_report(
+    problems: Sequence[Problem],
+    census: Census,
+    measured: dict[str, Measured],
+    groups: Groups | None = None,
+    design: Design | None = None,
+    remarks: Sequence[str] = (),
+) -> Report:
+    """The report, whose task is the first reading's. `remarks` are more lines for its heading."""
+    task, notes = problems[0].task, [*heading(problems, census), *remarks]
+    entries = {key: found.entry for key, found in measured.items()}
+    if design is not None and any(e.estimate.method == "bootstrap" for e in entries.values()):
+        notes.append(design.describe(units_of(task)))
+    table = None
+    if groups is not None:
+        estimates = {key: m.in_groups for key, m in measured.items() if m.in_groups is not None}
+        means = {key: m.mean for key, m in measured.items() if m.mean is not None}
+        table = GroupTable(*groups, estimates, means)
+    threshold = next((p.threshold for p in problems if p.threshold is not None), None)
+    level = None if design is None else design.level
+    return Report(
+        entries,
+        task,
+        census.n_rows,
+        _positive_class(problems),
+        threshold,
+        notes,
+        level,
+        table,
+        n_ignored=census.n_ignored,
+    )

@@ -1,16 +1,17 @@
 """What `labels` and `pos_label` mean: the positive class, and the class of each score column."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Literal
 
 import numpy as np
 
 from .._typing import Array, Data, Label
-from .._warnings import warn
-from .containers import as_column, is_from
+from .._warnings import warn_ambiguous
+from .containers import as_column, column_names
 from .errors import ArgumentError, listing, reject
 from .labels import Coded, check_comparable, decode, encode, positions, recode
+from .pairing import is_reordering
 
 # Which labels other than 0/1, -1/+1 or booleans may go without `pos_label`, as scikit-learn has it
 # for each function: any at all, any two, numbers only, or none. The greatest is then positive.
@@ -98,9 +99,13 @@ def check_covered(column: Coded, labels: list[Label], name: str) -> None:
 
 
 def column_classes(
-    truth: Coded, labels: list[Label] | None, n_columns: int, name: str, pos_label: Label = None
+    classes: list[Label],
+    labels: list[Label] | None,
+    n_columns: int,
+    name: str,
+    pos_label: Label = None,
 ) -> list[Label]:
-    """The class that each column of a score matrix stands for."""
+    """The class that each column of a score matrix stands for, given the sorted true classes."""
     if labels is not None:
         if len(labels) != n_columns:
             raise ValueError(
@@ -108,7 +113,6 @@ def column_classes(
                 "list the class of each column, in order."
             )
         return labels
-    classes = truth.classes
     if len(classes) == 1 and n_columns == 2:
         if pos_label is not None and pos_label not in classes:
             check_comparable(classes, [pos_label], ("y_true", "pos_label"))
@@ -123,12 +127,37 @@ def column_classes(
     return classes
 
 
-def warn_if_columns_disagree(scores: Data, classes: list[Label], name: str) -> None:
-    """Warn when a data frame names its columns after the classes, in another order."""
-    if is_from(scores, "pandas", "DataFrame") or is_from(scores, "polars", "DataFrame"):
-        named, assumed = [str(c) for c in scores.columns], [str(c) for c in classes]
-        if named != assumed and sorted(named) == sorted(assumed):
-            warn(
-                f"The columns of {name} are named {listing(named)} but are read by position as "
-                f"{listing(classes)}; pass labels= in the columns' order, or reorder them."
-            )
+def misnamed_columns(
+    names: Sequence[Hashable] | None, classes: Sequence[Label], name: str
+) -> str | None:
+    """The warning for a table whose columns are named after the classes, in another order."""
+    if names is None or are_positions(names):
+        return None
+    if not is_reordering(list(map(spelling, names)), list(map(spelling, classes))):
+        return None
+    return (
+        f"The columns of {name} are named {listing(list(map(str, names)))} but are read by "
+        f"position as {listing(classes)}; pass labels= in the columns' order, or reorder them."
+    )
+
+
+def warn_if_columns_misnamed(scores: Data, classes: Sequence[Label], name: str) -> None:
+    """Issue that warning, if it applies to `scores`."""
+    if message := misnamed_columns(column_names(scores), classes, name):
+        warn_ambiguous(message)
+
+
+def are_positions(names: Sequence[Hashable]) -> bool:
+    """Whether columns have only the numbers that pandas gives them by default."""
+    return list(names) == list(range(len(names)))
+
+
+def chosen_names(table: Data) -> list[str] | None:
+    """The names of a table's columns as text, if it has any that somebody chose."""
+    names = column_names(table)
+    return None if names is None or are_positions(names) else list(map(str, names))
+
+
+def spelling(label: Hashable) -> str:
+    """A class as the name of a column, in which 1, 1.0, "1" and "1.0" are alike."""
+    return str(label).removesuffix(".0")

@@ -5,7 +5,7 @@ if the caller has imported them.
 """
 
 import sys
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Hashable, Iterator, Mapping, Set
 from typing import Any
 
 import numpy as np
@@ -40,6 +40,10 @@ def to_numpy(data: Data, name: str) -> Array:
         data = np.where(data.mask, np.array(None), data.data.astype(object))
     elif is_from(data, "pyarrow", "Array", "ChunkedArray") and data.null_count:
         data = _objects(data.to_pylist())  # a dictionary array would give its nulls a value
+    elif is_from(data, "pyarrow", "Table", "RecordBatch") and any(
+        column.null_count for column in data.columns
+    ):
+        data = np.column_stack([_objects(column.to_pylist()) for column in data.columns])
     elif is_sparse(data):
         raise ArgumentError(f"{name} is sparse, which this metric cannot take; use .toarray().")
     elif isinstance(data, (str, bytes, Mapping, Set, Iterator)):
@@ -93,6 +97,19 @@ def ordered_categories(data: Data) -> list[Label] | None:
     if is_from(data, "pyarrow", "Array", "ChunkedArray") and getattr(data.type, "ordered", False):
         whole = data.combine_chunks() if hasattr(data, "chunks") else data
         return list(whole.dictionary.to_pylist())
+    return None
+
+
+def column_names(data: Data) -> list[Hashable] | None:
+    """The names of a table's columns, or None for what is no table."""
+    if type(data) is np.ndarray:
+        return None
+    if is_from(data, "pandas", "DataFrame") or is_from(data, "polars", "DataFrame"):
+        return list(data.columns)
+    if is_from(data, "pyarrow", "Table", "RecordBatch"):
+        return list(data.column_names)
+    if is_from(data, "xarray", "DataArray") and data.ndim == 2 and data.dims[1] in data.indexes:
+        return list(data.indexes[data.dims[1]])
     return None
 
 

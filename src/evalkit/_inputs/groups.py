@@ -1,32 +1,61 @@
 """`by` and `clusters`: one column of keys or several, coded as one."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 
-from .._typing import Array, Data
-from .._warnings import warn
-from .containers import as_array, as_column, is_from, ordered_categories
+from .._typing import Array, Data, Label
+from .containers import as_column, ordered_categories
 from .errors import ArgumentError, reject
 from .indicators import holds_collections
 from .labels import Coded, encode, recode
+from .pairing import Named, is_reordering, warn_if_out_of_step
 from .queries import in_query_order, is_keyed
 from .tables import named_columns
-from .weights import check_length, warn_if_reordered
+from .weights import check_length
 
 
-def as_groups(data: Data, name: str, y_true: Data, n_rows: int) -> tuple[list[str], Coded]:
-    """The columns' names ("" where unnamed), and each row's key: a tuple for several columns."""
+class Grouping(NamedTuple):
+    """The names of the key's columns ("" where unnamed), and each row's key, a tuple if many."""
+
+    names: list[str]
+    keys: Coded
+
+
+def as_groups(
+    data: Data,
+    name: str,
+    beside: Sequence[Named],
+    n_rows: int,
+    *,
+    kept: Array | None = None,
+    are_queries: bool = False,
+    order: list[str] | None = None,
+) -> Grouping:
+    """Check and code keys that pair with the arguments `beside`, of which the truth is the first.
+
+    With `kept`, only the rows at those positions are read. Columns that have the names in `order`
+    are put in that order.
+    """
     if isinstance(data, str):
         raise ArgumentError(f"{name} is a string; pass the column itself, as in df[{data!r}].")
-    columns = _split(data, name, y_true, n_rows)
+    truth_name, truth = beside[0]
+    columns = _split(data, name, truth, n_rows)
     if not columns:
         raise ValueError(f"{name} has no columns; pass one key per row, or leave it out.")
+    if order and len(set(order)) == len(order) and is_reordering([t for t, _ in columns], order):
+        columns.sort(key=lambda column: order.index(column[0]))
     coded = []
     for position, (title, column) in enumerate(columns):
         where = name if len(columns) == 1 else f"{name}[{title or position!r}]"
-        coded.append(_encode_keys(column, where))
-        check_length("y_true", n_rows, where, len(coded[-1].codes))
-        _warn_if_misaligned(y_true, column, where)
-    return [title for title, _ in columns], coded[0] if len(coded) == 1 else _combine(coded)
+        values = as_column(column, where)
+        check_length(truth_name, n_rows, where, len(values))
+        warn_if_out_of_step(beside, (where, column), are_queries=are_queries)
+        levels = ordered_categories(column)
+        coded.append(_encode_keys(values if kept is None else values[kept], levels, where))
+    keys = coded[0] if len(coded) == 1 else _combine(coded)
+    return Grouping([title for title, _ in columns], keys)
 
 
 def _split(data: Data, name: str, y_true: Data, n_rows: int) -> list[tuple[str, Data]]:
@@ -54,12 +83,11 @@ def _title(column: Data) -> str:
     return name if isinstance(name, str) else ""
 
 
-def _encode_keys(column: Data, name: str) -> Coded:
-    values = as_column(as_array(column, name), name)
+def _encode_keys(values: Array, levels: list[Label] | None, name: str) -> Coded:
     if values.dtype.kind in "mM":
         return _encode_times(values, name)
     coded = encode(values, name, fractions=True)
-    if (levels := ordered_categories(column)) is None:
+    if levels is None:
         return coded
     seen = set(coded.classes)
     order = [level for level in levels if level in seen]
@@ -88,14 +116,3 @@ def _combine(columns: list[Coded]) -> Coded:
     example[codes] = np.arange(len(codes))
     parts = ([c.classes[code] for code in c.codes[example].tolist()] for c in columns)
     return Coded(list(zip(*parts)), codes)
-
-
-def _warn_if_misaligned(y_true: Data, column: Data, name: str) -> None:
-    warn_if_reordered("y_true", y_true, name, column)
-    if is_keyed(y_true) and is_from(column, "pandas", "Series"):
-        index = column.index.tolist()
-        if index != list(y_true) and set(index) == y_true.keys():
-            warn(
-                f"The index of {name} holds the queries of y_true in another order, and values "
-                "are paired by position. To pair them by query, pass its .to_dict()."
-            )

@@ -1,7 +1,7 @@
 """Multilabel input: indicator matrices, dense or sparse, and per-record lists of labels."""
 
 from collections.abc import Iterator, Mapping, Sequence, Set
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from .errors import reject
 from .labels import distinct, unify
 from .numbers import to_numeric
 from .ragged import as_rows, flatten, owners
+
+Likeness = Literal["either", "indicators", "lists"]
 
 _NOT_INDICATOR = "a value that is not 0 or 1"
 _REMEDY = (
@@ -34,6 +36,12 @@ class Indicators(NamedTuple):
         marks = np.zeros((stop - start) * self.n_columns, bool)
         marks[self.cells[ends[0] : ends[1]] - start * self.n_columns] = True
         return marks.reshape(-1, self.n_columns)
+
+    def is_one_hot(self) -> bool:
+        """Whether every row has exactly one label."""
+        if len(self.cells) != self.n_rows:
+            return False
+        return bool((self.cells // self.n_columns == np.arange(self.n_rows)).all())
 
     def columns(self) -> Iterator[Array]:
         """Each column in turn, as zeros and ones."""
@@ -124,26 +132,36 @@ def holds_collections(data: Data) -> bool:
 
 
 def are_label_lists(y_true: Data, y_pred: Data, *, labels_given: bool) -> bool:
-    """Tell per-record lists of labels from the rows of indicator matrices.
-
-    Rows of one length that hold only 0 and 1 are indicators. `labels` makes them lists of labels
-    unless some row repeats a value, which no list of labels would.
-    """
+    """Tell per-record lists of labels from the rows of indicator matrices."""
     if not (holds_collections(y_true) and holds_collections(y_pred)):
         return False
+    return reads_as_lists(likeness_of(y_true, y_pred), labels_given=labels_given)
+
+
+def reads_as_lists(likeness: Likeness, *, labels_given: bool) -> bool:
+    """Rows that could be either are indicators, unless `labels` is there to name their values."""
+    return likeness == "lists" or (likeness == "either" and labels_given)
+
+
+def likeness_of(y_true: Data, y_pred: Data) -> Likeness:
+    """What two arguments that hold a collection in each row look like.
+
+    Rows of one length that hold only 0 and 1 look like indicators. Where no row repeats a value,
+    as no list of labels would, they could be either.
+    """
     rows = [*as_rows(y_true, "y_true"), *as_rows(y_pred, "y_pred")]
     if any(isinstance(row, (Set, Mapping)) or not hasattr(row, "__len__") for row in rows):
-        return True
+        return "lists"
     widths = set(map(len, rows))
     if len(widths) > 1 or min(widths) < 2:
-        return True
+        return "lists"
     values = set(flatten(as_rows(y_true, "y_true"), "y_true").encode("y_true").classes)
     if not (values <= {0, 1} or values <= {-1, 1}):
-        return True
+        return "lists"
     items = flatten(as_rows(y_pred, "y_pred"), "y_pred").items
     if items.dtype.kind in "iu" and not set(distinct(items).tolist()) <= {-1, 0, 1}:
-        return True
-    return labels_given and widths == {2} and all(row[0] != row[1] for row in rows)
+        return "lists"
+    return "either" if widths == {2} and all(row[0] != row[1] for row in rows) else "indicators"
 
 
 def from_label_lists(y_true: Data, y_pred: Data) -> tuple[list[Label], Indicators, Indicators]:

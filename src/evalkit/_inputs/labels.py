@@ -82,6 +82,13 @@ def recode(coded: Coded, classes: list[Label]) -> Array:
     return _blocks.transform(table.take, coded.codes, table.dtype)
 
 
+def from_choices(choices: Array, classes: Sequence[Label]) -> Coded:
+    """Labels from positions in `classes`, coded over those that occur, in sorted order."""
+    used, codes = encode(choices, "choices")
+    positions = np.array(used, np.intp).tolist()
+    return in_sorted_order(Coded([classes[position] for position in positions], codes))
+
+
 def in_sorted_order(coded: Coded) -> Coded:
     """The same column, coded over its classes in sorted order."""
     classes = sorted(coded.classes)

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Mapping
 
 from .._typing import Data
+from .containers import is_from
 
 _MOST_COLUMNS = 100  # a longer list holds rows
 
@@ -14,8 +15,15 @@ def is_lazy(data: Data) -> bool:
         return False
     if isinstance(data, (Mapping, list, tuple)) and len(data) <= _MOST_COLUMNS:
         columns = data.values() if isinstance(data, Mapping) else data
-        return any(hasattr(type(column), "__dask_graph__") for column in columns)
-    return hasattr(type(data), "__dask_graph__")
+        return any(map(_is_collection, columns))
+    return _is_collection(data)
+
+
+def _is_collection(data: Data) -> bool:
+    if not hasattr(type(data), "__dask_graph__"):
+        return False
+    # An xarray object has the method whether or not Dask holds its values.
+    return not is_from(data, "xarray", "DataArray", "Dataset") or bool(data.chunks)
 
 
 def computed(*arguments: Data) -> tuple[Data, ...]:

@@ -2,12 +2,12 @@
 
 import math
 import numbers
-from typing import Any
+from typing import Any, SupportsFloat
 
 import numpy as np
 
 from .._blocks import extremes
-from .._typing import Array, Data
+from .._typing import Array, Data, Label
 from .containers import as_array, flatten_column
 from .errors import is_missing, reject
 
@@ -45,6 +45,14 @@ def is_real_type(kind: type) -> bool:
     return issubclass(kind, (numbers.Real, np.bool_)) or (
         issubclass(kind, numbers.Number) and not issubclass(kind, numbers.Complex)
     )
+
+
+def as_number(label: Label) -> float:
+    """A label that is known to be a number."""
+    if isinstance(label, (int, float)):
+        return label
+    assert isinstance(label, SupportsFloat)
+    return float(label)
 
 
 def checked_range(values: Array, name: str, *, infinite: bool = False) -> tuple[Any, Any]:

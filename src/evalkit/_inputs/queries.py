@@ -12,6 +12,7 @@ from .errors import listing, reject
 from .indicators import canonical_csr
 from .labels import distinct, unify
 from .numbers import to_numeric
+from .pairing import warn_if_rows_differ
 from .ragged import Ragged, as_rows, flatten, owners
 from .weights import Weights, pair_rows
 
@@ -37,7 +38,7 @@ def as_queries(actual: Data, predicted: Data, sample_weight: Data, depth: int) -
     relevant, grades, may_repeat = _read_relevant(actual)
     ranked = flatten(as_rows(predicted, "predicted"), "predicted", depth)
     lengths = len(relevant.lengths), len(ranked.lengths)
-    weights = pair_rows(_NAMES, (actual, predicted), lengths, sample_weight)
+    weights = pair_rows(_NAMES, (actual, predicted), lengths, sample_weight, are_queries=True)
     relevant, ranked, items = _number_items(relevant, ranked)
     if grades is not None:
         relevant, grades = _keep_positive(relevant, grades)
@@ -62,6 +63,7 @@ def align_by_key(actual: Data, predicted: Data, sample_weight: Data) -> tuple[Da
         )
     if is_keyed(sample_weight):
         sample_weight = in_query_order(actual, sample_weight, "sample_weight", "add them")
+    warn_if_rows_differ([("actual", actual), ("sample_weight", sample_weight)], are_queries=True)
     ranked = in_query_order(actual, predicted, "predicted", "add them with an empty list")
     return list(actual.values()), ranked, sample_weight
 

@@ -22,15 +22,25 @@ def rating_scale(y_true: Data, y_pred: Data) -> list[Label] | None:
 
 def as_ratings(y_true: Data, y_pred: Data, has_scale: bool) -> tuple[Coded, Coded]:
     """Code both columns. Fractions need a declared scale, or must be halves like the truth's."""
-    truth = encode(as_column(y_true, "y_true"), "y_true", fractions=True)
+    truth = as_true_ratings(y_true, has_scale)
     prediction = encode(as_column(y_pred, "y_pred"), "y_pred", fractions=True)
     if not has_scale:
-        step = 0.5 if _off_step(truth, 1).any() else 1
-        for column, name in ((truth, "y_true"), (prediction, "y_pred")):
-            if (is_off := _off_step(column, step)).any():
-                remedy = "round it to the rating scale, or list the scale in labels="
-                reject(name, decode(column), is_off[column.codes], "a fractional rating", remedy)
+        _require_step(prediction, 0.5 if _off_step(truth, 1).any() else 1, "y_pred")
     return truth, prediction
+
+
+def as_true_ratings(y_true: Data, has_scale: bool, name: str = "y_true") -> Coded:
+    """Code the truth, which without a declared scale has whole numbers or halves."""
+    truth = encode(as_column(y_true, name), name, fractions=True)
+    if not has_scale:
+        _require_step(truth, 0.5, name)
+    return truth
+
+
+def _require_step(column: Coded, step: float, name: str) -> None:
+    if (is_off := _off_step(column, step)).any():
+        remedy = "round it to the rating scale, or list the scale in labels="
+        reject(name, decode(column), is_off[column.codes], "a fractional rating", remedy)
 
 
 def _off_step(column: Coded, step: float) -> Array:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._typing import Array, Data
-from .containers import is_from, is_sparse
+from .containers import column_names, is_from, is_sparse
 from .errors import ArgumentError
 from .weights import check_length
 
@@ -15,11 +15,7 @@ def named_columns(table: Data) -> dict[Any, Data] | None:
     """The columns of a data frame or a dict, or None for anything else."""
     if isinstance(table, Mapping):
         return dict(table)
-    if is_from(table, "pyarrow", "Table", "RecordBatch"):
-        names = table.column_names
-    elif is_from(table, "pandas", "DataFrame") or is_from(table, "polars", "DataFrame"):
-        names = list(table.columns)
-    else:
+    if (names := column_names(table)) is None or is_from(table, "xarray", "DataArray"):
         return None
     return {name: table[name] for name in names}
 

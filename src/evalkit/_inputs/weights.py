@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from .._typing import Array, Data
-from .._warnings import warn
-from .containers import as_column, is_from
+from .containers import as_column
 from .errors import reject
 from .numbers import checked_range, to_numeric
+from .pairing import warn_if_columns_differ, warn_if_rows_differ
 
 # Weights within 2 ** ±64 of one can be summed and multiplied four deep without overflow.
 _SAFE_EXPONENT = 64
@@ -46,16 +46,16 @@ UNWEIGHTED = Weights()
 PER_ROW = Weights(per_row=True)
 
 
-def as_weights(data: Data, name: str = "sample_weight", *, is_part: bool = False) -> Weights:
+def as_weights(data: Data, name: str = "sample_weight", *, may_be_zero: bool = False) -> Weights:
     """Finite, non-negative float64 weights, brought near one by an exact power of two.
 
-    Only those of a part of the rows may all be zero.
+    Only those of one batch among others `may_be_zero` throughout.
     """
     given = to_numeric(as_column(data, name), name)
     low, high = checked_range(given, name)
     if low < 0:
         reject(name, given, given < 0, "a negative weight", "weights must be 0 or more")
-    if high == 0 and not is_part:
+    if high == 0 and not may_be_zero:
         raise ValueError(f"{name} is zero everywhere; give at least one entry a positive weight.")
     values, unit = given.astype(np.float64, copy=False), 1.0
     exponent = math.frexp(high)[1] - 1
@@ -69,19 +69,23 @@ def pair_rows(
     given: tuple[Data, Data],
     lengths: tuple[int, int],
     sample_weight: Data,
-    is_part: bool = False,
+    *,
+    are_queries: bool = False,
 ) -> Weights:
     """Check that truth, prediction and weights describe the same rows; return the weights."""
     check_length(names[0], lengths[0], names[1], lengths[1])
     weights = UNWEIGHTED
     if sample_weight is not None:
-        weights = as_weights(sample_weight, is_part=is_part)
+        weights = as_weights(sample_weight)
         assert weights.values is not None
         check_length(names[0], lengths[0], "sample_weight", len(weights.values))
-        warn_if_reordered(names[0], given[0], "sample_weight", sample_weight)
-        if not _is_pandas(given[0]):
-            warn_if_reordered(names[1], given[1], "sample_weight", sample_weight)
-    warn_if_reordered(names[0], given[0], names[1], given[1])
+    elif type(given[0]) is np.ndarray:  # nothing has names to compare with
+        return weights
+    true, predicted = zip(names, given)
+    warn_if_rows_differ(
+        (true, predicted, ("sample_weight", sample_weight)), are_queries=are_queries
+    )
+    warn_if_columns_differ(true, predicted)
     return weights
 
 
@@ -92,25 +96,3 @@ def check_length(name: str, length: int, other_name: str, other_length: int) -> 
             f"{name} has {length:,} rows but {other_name} has {other_length:,}, so row "
             f"{min(length, other_length)} has no partner; pass one entry per row in each."
         )
-
-
-def warn_if_reordered(name: str, data: Data, other_name: str, other: Data) -> None:
-    """Warn when two pandas objects hold the same keys in different orders."""
-    if not (_is_pandas(data) and _is_pandas(other)):
-        return
-    for axis, keys, other_keys in zip(("index", "columns"), data.axes, other.axes):
-        if (
-            (keys.nlevels, len(keys)) == (other_keys.nlevels, len(other_keys))
-            and not keys.equals(other_keys)
-            and keys.isin(other_keys).all()
-            and other_keys.isin(keys).all()
-        ):
-            warn(
-                f"The {axis} of {name} and of {other_name} hold the same keys in another order, "
-                f"and values are paired by position. To pair them by key, pass "
-                f"{other_name}.reindex({axis}={name}.{axis}); to keep positions, use .to_numpy()."
-            )
-
-
-def _is_pandas(data: Data) -> bool:
-    return type(data) is not np.ndarray and is_from(data, "pandas", "Series", "DataFrame")

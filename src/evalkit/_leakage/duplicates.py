@@ -46,7 +46,7 @@ class Rows(NamedTuple):
         codes = np.concatenate([column.train, column.test], dtype=np.intp)
         counts = np.bincount(codes)
         hashes = rng.integers(2**64, size=len(counts), dtype=np.uint64).take(codes)
-        chance = np.log(np.maximum(counts, 1) / len(codes)).take(codes)
+        chance = np.log(_chance_of_values(counts, column)).take(codes)
         detail = self.chance_of_detail + chance * (len(counts) > _MANY_VALUES)
         return Rows(self.n_train, self.hashes + hashes, self.chance + chance, detail)
 
@@ -63,6 +63,20 @@ class Rows(NamedTuple):
         in_train = np.bincount(kind[: self.n_train], minlength=len(kind) + 1)[kind]
         in_train[: self.n_train] -= 1
         return in_train > 0
+
+
+def _chance_of_values(counts: Array, column: Codes) -> Array:
+    """The chance that another row has each value, from how often it occurs in both tables.
+
+    A value that just a row and its copy have would vouch for itself that way. Its chance is at most
+    that of any two training rows agreeing, which is tiny in a column of measurements.
+    """
+    shares: Array = np.maximum(counts, 1) / counts.sum()
+    if len(counts) <= _MANY_VALUES:
+        return shares
+    in_train, n_train = column.counts(), len(column.train)
+    agreement = ((in_train * (in_train - 1.0)).sum() + 1) / (n_train * max(n_train - 1, 1))
+    return np.where(counts <= 2, np.minimum(shares, agreement), shares)
 
 
 class Duplicates(NamedTuple):

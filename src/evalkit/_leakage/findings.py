@@ -28,6 +28,14 @@ class Finding:
         The positions of the rows that show it.
     message : str
         What, where, how much, and what to do.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> train, test = {"user": [1, 2], "x": [0, 1]}, {"user": [2], "x": [5]}
+    >>> finding: ek.Finding = ek.check_leakage(train, test, group="user").findings[0]
+    >>> finding.kind, finding.column
+    ('shared_groups', 'user')
     """
 
     kind: str
@@ -48,7 +56,16 @@ class Finding:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Leakage(Printed, Tabular):
-    """The `findings` of a leakage check, and notes on what it covered."""
+    """The `findings` of a leakage check, and notes on what it covered.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> train, test = {"user": [1, 2], "x": [0, 1]}, {"user": [2], "x": [5]}
+    >>> leakage: ek.Leakage = ek.check_leakage(train, test, group="user")
+    >>> len(leakage.findings)
+    1
+    """
 
     findings: list[Finding]
     _notes: list[str]

@@ -35,6 +35,14 @@ class Difference:
         "delong", "mcnemar" or "bootstrap".
     n_undefined : int
         The resamples in which the metric was undefined for either model.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> models = {"old": [0] * 40, "new": [0, 1] * 20}
+    >>> found: ek.Difference = ek.compare([0, 1] * 20, models, "accuracy")["new"]
+    >>> found.difference, found.method
+    (0.5, 'mcnemar')
     """
 
     difference: float
@@ -77,6 +85,14 @@ class Comparison(Printed, Tabular, Mapping[Any, Difference]):
         Every model's own value, the baseline's first.
     ci : float
         The level of the intervals.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> models = {"old": [0] * 40, "new": [0, 1] * 20}
+    >>> comparison: ek.Comparison = ek.compare([0, 1] * 20, models, "accuracy")
+    >>> comparison.scores
+    {'old': 0.5, 'new': 1.0}
     """
 
     def __init__(

@@ -26,6 +26,13 @@ class Estimate(float):
         The resamples in which the metric was undefined; for a mean over groups, the groups.
     bracket : tuple of float or None
         For an AUC from bins, the range in which the exact value is certain to lie.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> value: ek.Estimate = ek.evaluate([0, 1] * 50, [1] * 100, "accuracy", ci=0.95)["accuracy"]
+    >>> value, value.method
+    (0.5, 'wilson')
     """
 
     __slots__ = ("bracket", "high", "low", "method", "n_undefined", "stderr")

@@ -24,6 +24,11 @@ def format_title(task: str, n_rows: int) -> str:
     return f"{_TITLES[task]}, {n_rows:,} {one if n_rows == 1 else units_of(task)}"
 
 
+def count_of(count: int, noun: str) -> str:
+    """A number of things, as in "1 row" and "1,200 rows"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
 def format_level(level: float) -> str:
     """A confidence level as a percentage."""
     return f"{level * 100:.10g}%"

@@ -22,7 +22,7 @@ from .formatting import (
 )
 from .group_table import GroupTable
 
-_PICKLE_FORMAT = 1
+_PICKLE_FORMAT = 2  # format 1 lacks n_ignored
 _COLUMNS = ("metric", "group", "value", "low", "high", "method", "stderr", "n_undefined")
 
 
@@ -42,7 +42,9 @@ class Report(Printed, Tabular, Mapping[str, Estimate]):
     task : str
         "binary", "multiclass", "multilabel", "regression" or "ranking".
     n_rows : int
-        The number of rows, or of queries.
+        The number of rows that were scored, or of queries.
+    n_ignored : int
+        The number of rows that `ignore_label` left out. It is 0 in a group's own report.
     pos_label : label or None
         The positive class, where one was used.
     threshold : float or None
@@ -53,6 +55,13 @@ class Report(Printed, Tabular, Mapping[str, Estimate]):
         With `by`, each group's own report.
     mean : Report or None
         With `by`, each metric's mean over the groups in which it is defined.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> report: ek.Report = ek.evaluate([0, 1, 1, -100], [0, 1, 1, 0], "f1", ignore_label=-100)
+    >>> report["f1"], report.n_rows, report.n_ignored
+    (1.0, 3, 1)
     """
 
     def __init__(
@@ -66,10 +75,11 @@ class Report(Printed, Tabular, Mapping[str, Estimate]):
         ci: float | None = None,
         groups: GroupTable | None = None,
         scope: tuple[str, Label] = ("pooled", None),
+        n_ignored: int = 0,
     ) -> None:
         self._entries, self._notes, self._groups, self._scope = entries, notes, groups, scope
         self.task, self.n_rows, self.pos_label, self.threshold = task, n_rows, pos_label, threshold
-        self.ci = ci
+        self.ci, self.n_ignored = ci, n_ignored
 
     @cached_property
     def groups(self) -> Mapping[Label, "Report"] | None:
@@ -89,7 +99,9 @@ class Report(Printed, Tabular, Mapping[str, Estimate]):
     ) -> "Report":
         entries = {key: e._replace(estimate=estimates[key]) for key, e in self._entries.items()}
         context = self.task, n_rows, self.pos_label, self.threshold, [note], self.ci
-        return Report(entries, *context, scope=scope)
+        return Report(
+            entries, *context, scope=scope, n_ignored=self.n_ignored if scope[0] == "mean" else 0
+        )
 
     def __getitem__(self, key: str) -> Estimate:
         if key not in self._entries:
@@ -161,6 +173,7 @@ class Report(Printed, Tabular, Mapping[str, Estimate]):
             },
             "task": self.task,
             "n_rows": self.n_rows,
+            "n_ignored": self.n_ignored,
             "pos_label": self.pos_label,
             "threshold": self.threshold,
             "notes": self._notes,

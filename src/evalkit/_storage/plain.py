@@ -3,13 +3,15 @@
 import dataclasses
 import math
 from collections.abc import Mapping
-from typing import Any, ClassVar, NoReturn, Self
+from typing import Any, ClassVar, NoReturn, Self, TypeVar
 
 import numpy as np
 
 from .._typing import Array, Label
 
-FORMAT = 1
+Choice = TypeVar("Choice", bound=str | None)
+
+FORMAT = 2
 _NOT_FINITE = ("inf", "-inf", "nan")  # strict JSON has no such numbers, so they are spelled out
 
 
@@ -55,6 +57,20 @@ class Reader:
         if not isinstance(value, str) or (choices is not None and value not in choices):
             self.refuse(key, f"one of {choices}" if choices else "a string")
         return value
+
+    def choice(self, key: str, choices: tuple[Choice, ...]) -> Choice:
+        """One of a few strings, or None if that is among them."""
+        value = self.get(key)
+        if not ((value is None or isinstance(value, str)) and value in choices):
+            self.refuse(key, f"one of {choices}")
+        return next(choice for choice in choices if choice == value)
+
+    def texts(self, key: str) -> list[str]:
+        """A list of strings."""
+        value = self.get(key)
+        if not (isinstance(value, list) and all(isinstance(item, str) for item in value)):
+            self.refuse(key, "a list of strings")
+        return list(value)
 
     def flag(self, key: str) -> bool:
         """True or False."""

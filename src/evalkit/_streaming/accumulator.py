@@ -1,15 +1,21 @@
 """`Accumulator`."""
 
+import threading
 from typing import Any, ClassVar
 
+from .._engine.run import demands_for
 from .._inference.design import optional_design, refuse_clusters
 from .._inputs.errors import listing
 from .._inputs.lazy import computed
+from .._problem.options import as_options
+from .._registry import Metrics
 from .._results.display import Prose, to_html
+from .._results.formatting import count_of
 from .._results.report import Report
 from .._storage.plain import Reader
-from .._typing import Data, Label
+from .._typing import CiMethod, Data, InputKind, Label, TaskName
 from . import checkpoints
+from .batch import Arguments
 from .finishing import report_of
 from .settings import Settings
 from .state import State
@@ -20,11 +26,11 @@ class Accumulator:
 
     Metrics of labels and losses take constant memory, and AUC and average precision keep the
     distinct scores. Medians, your own metrics, the default set and most bootstrap intervals keep
-    every row.
+    every row. Threads may share an accumulator, and an interrupted `update` leaves it as it was.
 
     Parameters
     ----------
-    metrics, task, threshold, pos_label, ci, ci_method, n_resamples, seed
+    metrics, task, input, threshold, pos_label, ignore_label, ci, ci_method, n_resamples, seed
         As for `evaluate`.
     labels : array-like, optional
         As for `evaluate`. Without it, a loss on a matrix of scores keeps its batches until every
@@ -36,7 +42,7 @@ class Accumulator:
     Attributes
     ----------
     n_rows : int
-        The number of rows so far.
+        The number of rows so far, less those that were ignored.
 
     Examples
     --------
@@ -52,25 +58,39 @@ class Accumulator:
 
     def __init__(
         self,
-        metrics: Any = None,
+        metrics: Metrics | None = None,
         *,
-        task: str | None = None,
+        task: TaskName | None = None,
+        input: InputKind | None = None,
         threshold: float | None = None,
-        pos_label: Label = None,
+        pos_label: Label | None = None,
         labels: Data = None,
+        ignore_label: Label | None = None,
         ci: float | None = None,
-        ci_method: str = "auto",
+        ci_method: CiMethod = "auto",
         n_resamples: int = 1000,
         seed: int = 0,
         bins: Data = None,
     ) -> None:
         design = optional_design(ci, ci_method, n_resamples, seed)
-        self._state = State(Settings(metrics, task, threshold, pos_label, labels, design, bins))
+        options = as_options(
+            task=task,
+            input=input,
+            threshold=threshold,
+            pos_label=pos_label,
+            labels=labels,
+            ignore_label=ignore_label,
+        )
+        self._start(State(Settings(options, demands_for(metrics), design, bins)))
+
+    def _start(self, state: State) -> None:
+        # The state is replaced whole, so reading it needs no lock.
+        self._state, self._lock = state, threading.Lock()
 
     @classmethod
     def _of(cls, state: State) -> "Accumulator":
         made = cls.__new__(cls)
-        made._state = state
+        made._start(state)
         return made
 
     @classmethod
@@ -79,7 +99,7 @@ class Accumulator:
 
     @property
     def n_rows(self) -> int:
-        """The number of rows so far."""
+        """The number of rows so far, less those that were ignored."""
         return self._state.n_rows
 
     def update(
@@ -93,11 +113,14 @@ class Accumulator:
     ) -> None:
         """Add a batch, with its arguments as for `evaluate`.
 
-        The batch may be empty or lack classes, and its buffers may be reused afterwards. If it
-        fails a check, nothing changes. A batch without weights counts each row once.
+        The batch may be empty, lack classes or be one squeezed row, and its buffers may be reused
+        afterwards. If it fails a check, nothing changes. A batch without weights counts each row
+        once.
         """
         refuse_clusters(clusters, self._state.settings.design)
-        self._state.update(*computed(y_true, y_pred, sample_weight, by, clusters))
+        given = Arguments(*computed(y_true, y_pred, sample_weight, by, clusters))
+        with self._lock:
+            self._state = self._state.updated(given)
 
     def result(self) -> Report:
         """The report on all the rows so far. More may be added afterwards."""
@@ -105,7 +128,8 @@ class Accumulator:
 
     def reset(self) -> None:
         """Forget the rows, and keep the settings."""
-        self._state = State(self._state.settings)
+        with self._lock:
+            self._state = State(self._state.settings)
 
     def to_dict(self) -> dict[str, Any]:
         """The settings and the state as plain JSON, which `from_dict` opens."""
@@ -117,13 +141,10 @@ class Accumulator:
             return NotImplemented
         if self._state.settings is not other._state.settings:
             checkpoints.require_same(self._state.settings, other._state.settings)
-        both = State(self._state.settings)
-        both.absorb(self._state)
-        both.absorb(other._state)
-        return self._of(both)
+        return self._of(self._state.merge(other._state))
 
     def __copy__(self) -> "Accumulator":
-        return self + self._of(State(self._state.settings))
+        return self._of(self._state)
 
     def __radd__(self, zero: int) -> "Accumulator":
         """Lets `sum` start from 0."""
@@ -133,7 +154,7 @@ class Accumulator:
 
     def __repr__(self) -> str:
         metrics = listing(list(self._state.settings.metrics)) or "the default metrics"
-        return f"<Accumulator of {metrics}: {self.n_rows:,} row{'s' * (self.n_rows != 1)}>"
+        return f"<Accumulator of {metrics}: {count_of(self.n_rows, 'row')}>"
 
     def _repr_html_(self) -> str:
         return to_html([Prose(repr(self)[1:-1])])

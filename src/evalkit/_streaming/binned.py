@@ -71,18 +71,16 @@ def as_bins(bins: Data) -> Bins:
 
 def check_binnable(metrics: dict[str, Metric], *, has_intervals: bool) -> None:
     """Refuse what bins cannot serve."""
-    areas = [m for m in metrics.values() if m._record.plan and m._record.name == "auc"]
+    plans = {key: metric._plan for key, metric in metrics.items()}
+    areas = {key: plan for key, plan in plans.items() if plan and plan.takes_bins is not None}
     if not areas:
         raise ValueError("bins is for AUC alone; name 'auc' among the metrics, or leave bins out.")
-    if has_intervals or not all(metric._record.plan for metric in metrics.values()):
+    if has_intervals or not all(plans.values()):
         cause = "ci" if has_intervals else "A metric of your own"
         raise ValueError(f"{cause} needs the exact scores, which bins discards; leave out one.")
-    for metric in areas:
-        if (
-            metric._options.get("multi_class") == "ovo"
-            or metric._options.get("average") == "samples"
-        ):
-            raise ValueError(f"{metric.name} does not rank each column by itself; leave out bins.")
+    for key, plan in areas.items():
+        if not plan.takes_bins:
+            raise ValueError(f"{key} does not rank each column by itself; leave out bins.")
 
 
 def count_bins(bins: Bins, given: AnyScoreRows, groups: Coded | None) -> Array:

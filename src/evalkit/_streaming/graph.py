@@ -9,12 +9,13 @@ import numpy as np
 
 from .._inputs.containers import is_from
 from .._inputs.lazy import is_lazy
+from .._inputs.pairing import Named, warn_if_columns_differ, warn_if_rows_differ
 from .._inputs.tables import length_of, take_rows
 from .._inputs.weights import check_length
 from .._optional import require
 from .._results.report import Report
 from .._typing import Data
-from .._warnings import held_back, warn
+from .._warnings import held_back, warn, warn_ambiguous
 from .accumulator import Accumulator
 from .settings import Settings
 from .state import State
@@ -23,9 +24,11 @@ _ARGUMENTS = ("y_true", "y_pred", "sample_weight", "by", "clusters")
 _FAN_IN = 8
 _MOST_WARNINGS = 5
 _REMEDY = (
-    "Take all of them from one dataframe, or make them arrays of known chunks with "
-    ".to_dask_array(lengths=True) or .compute_chunk_sizes(), which pairs rows by position."
+    "Make them all columns of one dataframe, and pass those; or call .persist() on the dataframe "
+    "first and take them all from the result, whose rows then keep their order."
 )
+# Steps of a query after which the order of the rows can differ each time that it is computed.
+_REORDERING_STEPS = ("Merge", "Join", "Shuffle")
 
 
 class _Slot(NamedTuple):
@@ -39,7 +42,7 @@ class _Slot(NamedTuple):
         return self.argument if self.key is None else f"{self.argument}[{self.key!r}]"
 
 
-class _Part(NamedTuple):
+class _Partial(NamedTuple):
     accumulator: Accumulator
     warnings: dict[str, type[Warning]]
 
@@ -47,8 +50,9 @@ class _Part(NamedTuple):
 def evaluate_in_blocks(settings: Settings, *arguments: Data) -> Report:
     """The report on `y_true`, `y_pred`, `sample_weight`, `by` and `clusters`."""
     empty, columns = Accumulator._of(State(settings)), _columns(arguments)
+    _warn_if_order_may_change(columns)
     lazy = {slot: column for slot, column in columns.items() if is_lazy(column)}
-    has_blocks = lazy and all(_is_frame(c) or hasattr(type(c), "chunks") for c in lazy.values())
+    has_blocks = lazy and all(_is_frame(c) or hasattr(type(c), "rechunk") for c in lazy.values())
     if not has_blocks or (len(lazy) < len(columns) and not all(map(_chunks, lazy.values()))):
         # An argument that is already in memory has no blocks to pair with ones of unknown size.
         empty.update(*arguments[:4], clusters=arguments[4])
@@ -56,11 +60,13 @@ def evaluate_in_blocks(settings: Settings, *arguments: Data) -> Report:
 
     delayed = require("dask", "dask", "Dask input").delayed
     reader = _BlockReader(empty, list(columns))
-    parts = [delayed(reader.read)(n, *block) for n, block in enumerate(_blocks(columns, delayed))]
-    while len(parts) > 1:
-        runs = (parts[at : at + _FAN_IN] for at in range(0, len(parts), _FAN_IN))
-        parts = [delayed(_merge)(*run) for run in runs]
-    whole: _Part = parts[0].compute()
+    partials = [
+        delayed(reader.read)(n, *block) for n, block in enumerate(_blocks(columns, delayed))
+    ]
+    while len(partials) > 1:
+        runs = (partials[at : at + _FAN_IN] for at in range(0, len(partials), _FAN_IN))
+        partials = [delayed(_merge)(*run) for run in runs]
+    whole: _Partial = partials[0].compute()
     for message, category in whole.warnings.items():
         warn(message, category)
     return whole.accumulator.result()
@@ -68,14 +74,34 @@ def evaluate_in_blocks(settings: Settings, *arguments: Data) -> Report:
 
 def _columns(arguments: tuple[Data, ...]) -> dict[_Slot, Data]:
     columns: dict[_Slot, Data] = {}
+    labelled: list[Named] = []
     for name, given in zip(_ARGUMENTS, arguments):
         if name in _ARGUMENTS[3:] and isinstance(given, (Mapping, list, tuple)) and is_lazy(given):
             is_listed = not isinstance(given, Mapping)
             items = enumerate(given) if is_listed else dict(given).items()
             columns |= {_Slot(name, key, is_listed): column for key, column in items}
         elif given is not None or name in _ARGUMENTS[:2]:
-            columns[_Slot(name)] = given
+            is_labelled_array = is_from(given, "xarray", "DataArray") and is_lazy(given)
+            labelled.append((name, given))
+            columns[_Slot(name)] = given.data if is_labelled_array else given
+    if any(is_from(given, "xarray", "DataArray") for _, given in labelled):
+        warn_if_rows_differ(labelled)
+        warn_if_columns_differ(*labelled[:2])
     return columns
+
+
+def _warn_if_order_may_change(columns: dict[_Slot, Data]) -> None:
+    """A dataframe's columns are computed together and have an index. Arrays have neither."""
+    frames = {slot: column for slot, column in columns.items() if _is_frame(column)}
+    other = next((slot for slot in columns if slot not in frames), None)
+    for slot, frame in frames.items() if other is not None else ():
+        steps = (type(step).__name__ for step in frame.expr.walk())
+        if any(kind in step for step in steps for kind in _REORDERING_STEPS):
+            warn_ambiguous(
+                f"{slot} comes from a merge or a shuffle, whose rows have no fixed order, and is "
+                f"paired by position with {other}. {_REMEDY}"
+            )
+            return
 
 
 def _is_frame(column: Data) -> bool:
@@ -90,7 +116,7 @@ def _chunks(column: Data) -> tuple[int, ...] | None:
 
 
 def _blocks(columns: dict[_Slot, Data], delayed: Any) -> list[tuple[Any, ...]]:
-    """For each block, the delayed part of each column. No optimisation parts their shared reads."""
+    """For each block, the delayed part of each column. No optimisation splits a shared read."""
     frames = {slot: column for slot, column in columns.items() if _is_frame(column)}
     arrays = {slot: c for slot, c in columns.items() if slot not in frames}
     if not frames and all(_chunks(c) for c in arrays.values() if is_lazy(c)):
@@ -158,14 +184,20 @@ def _frame_blocks(frames: dict[_Slot, Data], is_alone: bool) -> dict[_Slot, list
         return {}
     dataframe = require("dask.dataframe", "dask", "Dask input")
     together = dataframe.map_partitions(
-        _bundle, *frames.values(), meta=(None, object), enforce_metadata=False
+        _side_by_side, *frames.values(), meta=(None, object), enforce_metadata=False
     )
     # Optimising may join small files into one partition, which arrays beside them would not match.
-    bundles = together.to_delayed(optimize_graph=is_alone)
-    return {slot: [bundle[at] for bundle in bundles] for at, slot in enumerate(frames)}
+    blocks = together.to_delayed(optimize_graph=is_alone and _stays_aligned(together))
+    return {slot: [block[at] for block in blocks] for at, slot in enumerate(frames)}
 
 
-def _bundle(*partitions: Data) -> list[Data]:
+def _stays_aligned(query: Data) -> bool:
+    """It may also join the files of one column and not those of another, which Dask overlooks."""
+    sources = query.optimize(fuse=False).expr.dependencies()
+    return len({source.npartitions for source in sources}) < 2
+
+
+def _side_by_side(*partitions: Data) -> list[Data]:
     return list(partitions)
 
 
@@ -175,7 +207,7 @@ class _BlockReader:
     def __init__(self, empty: Accumulator, slots: list[_Slot]) -> None:
         self._empty, self._slots = empty, slots
 
-    def read(self, number: int, *columns: Data) -> _Part:
+    def read(self, number: int, *columns: Data) -> _Partial:
         """One block's accumulator."""
         _check_aligned(dict(zip(self._slots, columns)), number)
         given: dict[str, Any] = {}
@@ -192,7 +224,7 @@ class _BlockReader:
                 accumulator.update(**given)
         except ValueError as error:
             raise ValueError(f"In block {number}: {error}") from error
-        return _Part(accumulator, warnings)
+        return _Partial(accumulator, warnings)
 
 
 def _check_aligned(columns: dict[_Slot, Data], number: int) -> None:
@@ -214,7 +246,7 @@ def _check_aligned(columns: dict[_Slot, Data], number: int) -> None:
         raise ValueError(f"In block {number}, {problems[0]}, so they cannot be paired. {_REMEDY}")
 
 
-def _merge(*parts: _Part) -> _Part:
-    warnings = [item for part in parts for item in part.warnings.items()]
-    accumulator = sum((part.accumulator for part in parts[1:]), parts[0].accumulator)
-    return _Part(accumulator, dict(list(dict(warnings).items())[:_MOST_WARNINGS]))
+def _merge(*partials: _Partial) -> _Partial:
+    warnings = [item for partial in partials for item in partial.warnings.items()]
+    accumulator = sum((partial.accumulator for partial in partials[1:]), partials[0].accumulator)
+    return _Partial(accumulator, dict(list(dict(warnings).items())[:_MOST_WARNINGS]))

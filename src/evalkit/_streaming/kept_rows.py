@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from .._inputs.containers import as_column
 from .._inputs.labels import Coded, distinct, starts_run
 from .._inputs.numbers import to_numeric
 from .._inputs.weights import UNWEIGHTED, Weights
-from .._typing import Array, Label
+from .._typing import Array, Data, Label
 
 # By the numbers of true and predicted labels: which of the four outcomes exist, and their codes.
 _OUTCOMES = np.array([[1, 0, 1, 0], [1, 1, 0, 0]], np.uint8)
@@ -24,14 +24,37 @@ _SMALL_TABLES = {
 }
 
 
+class SparseRows(NamedTuple):
+    """The arrays of a sparse matrix in compressed rows."""
+
+    starts: Array
+    columns: Array
+    values: Array
+    width: int
+
+    def matrix(self) -> Data:
+        """As scipy's."""
+        from scipy.sparse import csr_array
+
+        shape = len(self.starts) - 1, self.width
+        return csr_array((self.values, self.columns, self.starts), shape)
+
+    def dicts(self) -> Array:
+        """Each row as a dict of column to value, which for a query is of item to grade."""
+        items, grades = (np.split(part, self.starts[1:-1]) for part in (self.columns, self.values))
+        rows = (dict(zip(own.tolist(), graded.tolist())) for own, graded in zip(items, grades))
+        return np.fromiter(rows, object, len(items))
+
+
+# Coded labels, a sparse matrix, an array of numbers, or an array of each row's collection.
+KeptColumn = Coded | SparseRows | Array
+
+
 class Table(NamedTuple):
-    """A column is coded labels, an array of numbers, or an array of each row's collection.
+    """`weight` is the caller's, and `counts` how many rows each one stands for; None means ones."""
 
-    `weight` is the caller's, and `counts` how many rows each one stands for; None means ones.
-    """
-
-    true: Any
-    predicted: Any
+    true: KeptColumn
+    predicted: KeptColumn
     groups: Coded | None = None
     clusters: Coded | None = None
     weight: Array | None = None
@@ -40,17 +63,28 @@ class Table(NamedTuple):
     @property
     def size(self) -> int:
         """The number of rows."""
-        return len(self.true.codes if isinstance(self.true, Coded) else self.true)
+        return length_of_column(self.true)
 
     def take(self, rows: Array) -> "Table":
-        """Some of the rows."""
-        return Table(*(_take(column, rows) for column in self))
+        """Some of the rows of a table that is not sparse."""
+        groups, clusters = (c and Coded(c.classes, c.codes[rows]) for c in self[2:4])
+        weight, counts = (None if c is None else c[rows] for c in self[4:])
+        true, predicted = _take(self.true, rows), _take(self.predicted, rows)
+        return Table(true, predicted, groups, clusters, weight, counts)
 
 
-def _take(column: Any, rows: Array) -> Any:
+def length_of_column(column: KeptColumn) -> int:
+    """The number of rows."""
+    if isinstance(column, SparseRows):
+        return len(column.starts) - 1
+    return len(column.codes if isinstance(column, Coded) else column)
+
+
+def _take(column: KeptColumn, rows: Array) -> KeptColumn:
     if isinstance(column, Coded):
         return Coded(column.classes, column.codes[rows])
-    return None if column is None else column[rows]
+    assert isinstance(column, np.ndarray)
+    return column[rows]
 
 
 def owned(column: Coded) -> Coded:
@@ -58,20 +92,14 @@ def owned(column: Coded) -> Coded:
     return Coded(column.classes, column.codes.astype(np.min_scalar_type(len(column.classes))))
 
 
-def as_given(column: Any) -> Any:
-    """A column as an evaluation reads it."""
-    if not isinstance(column, Coded):
-        return column.tolist() if column.dtype == object else column
-    if column.classes == [0, 1] and type(column.classes[0]) is int:
-        return column.codes.astype(np.int8)
-    return as_column(column.classes, "labels").take(column.codes)
-
-
 def join(tables: Sequence[Table]) -> Table:
     """All the rows, in order."""
     if len(tables) == 1:
         return tables[0]
-    true, predicted, groups, clusters = map(_join_column, itertools.islice(zip(*tables), 4))
+    true = _join_column([table.true for table in tables])
+    predicted = _join_column([table.predicted for table in tables])
+    groups = _join_keys([table.groups for table in tables])
+    clusters = _join_keys([table.clusters for table in tables])
     count = weight = None
     if any(table.counts is not None for table in tables):
         count = np.concatenate([_or_ones(t.counts, t) for t in tables], dtype=np.int64)
@@ -89,21 +117,57 @@ def _or_ones(values: Array | None, table: Table) -> Array:
     return np.ones(table.size, np.int64) if values is None else values
 
 
-def _join_column(parts: Sequence[Any]) -> Any:
-    if parts[0] is None:
+def _join_keys(columns: Sequence[Coded | None]) -> Coded | None:
+    if not (coded := [column for column in columns if column is not None]):
         return None
-    if isinstance(parts[0], Coded):
-        classes, codes = unite([part.classes for part in parts])
-        pieces = [p.codes if at is None else at.take(p.codes) for p, at in zip(parts, codes)]
-        narrow = np.min_scalar_type(len(classes))
-        return Coded(classes, np.concatenate(pieces, dtype=narrow, casting="unsafe"))
-    kinds = {part.dtype.kind for part in parts}
-    if "O" in kinds or len({part.shape[1:] for part in parts}) > 1:
-        rows = [row for part in parts for row in part.tolist()]
+    classes, places = unite([column.classes for column in coded])
+    codes = [c.codes if at is None else at.take(c.codes) for c, at in zip(coded, places)]
+    narrow = np.min_scalar_type(len(classes))
+    return Coded(classes, np.concatenate(codes, dtype=narrow, casting="unsafe"))
+
+
+def _join_column(columns: Sequence[KeptColumn]) -> KeptColumn:
+    coded = [column for column in columns if isinstance(column, Coded)]
+    if len(coded) == len(columns):
+        joined = _join_keys(coded)
+        assert joined is not None
+        return joined
+    sparse = [column for column in columns if isinstance(column, SparseRows)]
+    if len(sparse) == len(columns) and len({column.width for column in sparse}) == 1:
+        return _join_sparse(sparse)
+    # Beside matrices a sparse one is indicators, and beside lists it is each query's items.
+    matrices = [c for c in columns if isinstance(c, np.ndarray) and c.ndim == 2]
+    is_matrix = bool(matrices) and len(matrices) + len(sparse) == len(columns)
+    return _join_arrays([_as_array(column, is_matrix) for column in columns])
+
+
+def _as_array(column: KeptColumn, is_matrix: bool) -> Array:
+    if isinstance(column, Coded):
+        return as_column(column.classes, "labels").take(column.codes)
+    if not isinstance(column, SparseRows):
+        return column
+    dense: Array = column.matrix().toarray() if is_matrix else column.dicts()
+    return dense
+
+
+def _join_sparse(columns: Sequence[SparseRows]) -> SparseRows:
+    lengths = np.concatenate([np.diff(column.starts) for column in columns])
+    return SparseRows(
+        np.append(0, lengths.cumsum(dtype=np.int64)),
+        np.concatenate([column.columns for column in columns]),
+        np.concatenate([column.values for column in columns]),
+        columns[0].width,
+    )
+
+
+def _join_arrays(arrays: Sequence[Array]) -> Array:
+    kinds = {array.dtype.kind for array in arrays}
+    if "O" in kinds or len({array.shape[1:] for array in arrays}) > 1:
+        rows = [row for array in arrays for row in array.tolist()]
         return np.fromiter(rows, object, len(rows))
     if kinds >= {"i", "u"}:  # numpy would round both to floats
-        return to_numeric(np.concatenate(parts, dtype=object), "a column")
-    return np.concatenate(parts)
+        return to_numeric(np.concatenate(arrays, dtype=object), "a column")
+    return np.concatenate(arrays)
 
 
 def unite(lists: Sequence[Sequence[Label]]) -> tuple[list[Label], list[Array | None]]:
@@ -132,19 +196,24 @@ def count_cells(true: Coded, predicted: Coded, groups: Coded | None, weights: We
     count = np.bincount(cell)
     occupied = count.nonzero()[0]
     weight = None if weights.values is None else np.bincount(cell, weights.as_given())[occupied]
-    columns = zip((true, predicted, groups), np.unravel_index(occupied, shape))
-    first, second, third = (c and Coded(c.classes, codes) for c, codes in columns)
-    return Table(first, second, third, None, weight, count[occupied])
+    true_codes, predicted_codes, group_codes = np.unravel_index(occupied, shape)
+    return Table(
+        Coded(true.classes, true_codes),
+        Coded(predicted.classes, predicted_codes),
+        groups and Coded(groups.classes, group_codes),
+        weight=weight,
+        counts=count[occupied],
+    )
 
 
 def merge_equal(table: Table) -> Table:
     """One row for each that is distinct, with the weight and the count of its like."""
-    keys = [
-        key
-        for column in table[:4]
-        if column is not None
-        for key in ([column.codes] if isinstance(column, Coded) else np.atleast_2d(column.T))
-    ]
+    keys: list[Array] = []
+    for column in table[:4]:
+        if isinstance(column, Coded):
+            keys.append(column.codes)
+        elif isinstance(column, np.ndarray):
+            keys.extend(np.atleast_2d(column.T))
     order = np.lexsort(keys)
     starts = np.logical_or.reduce([starts_run(key[order]) for key in keys]).nonzero()[0]
     count = np.add.reduceat(_or_ones(table.counts, table)[order], starts)
@@ -174,7 +243,10 @@ def _has_many_ties(table: Table) -> bool:
 
 def _merge_scores(table: Table) -> Table:
     true, scores = table.true, table.predicted
-    if table.groups or scores.ndim > 1 or table.weight is not None or len(true.classes) > 2:
+    assert isinstance(scores, np.ndarray)
+    if not isinstance(true, Coded) or scores.ndim > 1 or len(true.classes) > 2:
+        return merge_equal(table)
+    if table.groups or table.weight is not None:
         return merge_equal(table)
     weights = UNWEIGHTED if table.counts is None else Weights(table.counts.astype(np.float64))
     scores, second, first = sort_counts(scores, true.codes.astype(np.uint8), weights).joined()

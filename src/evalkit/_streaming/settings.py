@@ -1,120 +1,108 @@
 """An accumulator's options, and what they make it keep for each metric."""
 
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-from .._caching import cached_property
 from .._core.finish import Plan
-from .._engine.observations import Request
-from .._engine.run import TASKS, check_reading, resolve
 from .._inference.design import Design
-from .._registry import Metric, build_plan
-from .._typing import Data, Label
+from .._problem.demands import Demands
+from .._problem.options import Options
+from .._problem.problem import Problem
+from .._problem.tasks import check_task, task_without_data
+from .._registry import Metric
+from .._typing import Data
 from .binned import Bins, as_bins, check_binnable
+from .side_columns import SideColumns
 
 # Counts of (truth, prediction) cells, merged sums, bins of scores, distinct scores, or every row.
 Store = Literal["cells", "sums", "bins", "scores", "rows"]
-
-
-class Form(NamedTuple):
-    """What all batches must agree in.
-
-    `truth` is "labels", "indicators", "lists", "values" or "queries", or "any" with no metrics
-    named. `width` is the number of predicted columns, 0 for a vector or where it may vary.
-    `by` names the columns of the groups, and `scale` is that of ordered categorical ratings.
-    """
-
-    truth: str
-    width: int
-    by: list[str] | None
-    has_clusters: bool
-    has_weighted_intervals: bool
-    scale: list[Label] | None
-
-    @property
-    def has_class_columns(self) -> bool:
-        """Whether each row has one label, and a score for each class."""
-        return self.truth == "labels" and self.width > 0
 
 
 class Settings:
     """Checked options. Anything that they already rule out is refused here."""
 
     def __init__(
-        self,
-        metrics: Any,
-        task: str | None,
-        threshold: Any,
-        pos_label: Label,
-        labels: Data,
-        design: Design | None,
-        bins: Data,
+        self, options: Options, demands: Demands, design: Design | None, bins: Data
     ) -> None:
-        self.metrics: dict[str, Metric] = {} if metrics is None else resolve(metrics)
-        self.task, self.design = task, design
-        self.threshold, self.pos_label, self.labels = check_reading(
-            task, threshold, pos_label, labels
-        )
+        self.options, self.demands, self.design = options, demands, design
+        self.metrics = demands.metrics
         self.bins: Bins | None = None if bins is None else as_bins(bins)
-        self.plans: dict[str, Plan] = {
-            key: build_plan(m._record, m._options)
-            for key, m in self.metrics.items()
-            if m._record.plan
-        }
-        self.needs = {metric.needs for metric in self.metrics.values()}
-        self.has_scores = bool(self.needs & {"score", "proba"})
-        self.has_ratings = any(m._record.name == "qwk" for m in self.metrics.values())
-        self._check_task()
+        if (task := task_without_data(options, demands)) is not None:
+            check_task(task, options, demands)
         if self.bins is not None:
             check_binnable(self.metrics, has_intervals=design is not None)
-        self._stores: tuple[Form | None, dict[str, Store]] = None, {}
 
-    @cached_property
-    def fixed_task(self) -> str | None:
-        """The task, where no data is needed to tell."""
-        if self.task is None and any(m._record.is_ranking for m in self.metrics.values()):
-            return "ranking"
-        return self.task or ("regression" if self.needs == {"value"} else None)
 
-    def _check_task(self) -> None:
-        if (task := self.fixed_task) is None:
-            return
-        for metric in self.metrics.values():
-            is_own_score = metric._record.plan is None and metric.needs == "score"
-            is_other = metric._record.is_ranking != (task == "ranking") and not is_own_score
-            if is_other or (task == "regression" and metric.needs != "value"):
-                raise TASKS[task].mismatch(metric._record)
-        TASKS[task].check_options(self.request(None, None, None))
+class Keeping(NamedTuple):
+    """What is kept of a batch under one reading. The default set has no reading until the end.
 
-    def request(self, y_true: Data, y_pred: Data, sample_weight: Data) -> Request:
-        """Some data under these options."""
-        return Request(y_true, y_pred, sample_weight, self.threshold, self.pos_label, self.labels)
+    With `keeps_all`, the result is simply an evaluation of the rows as they came. With `must_wait`,
+    later batches could still change what a summary of this one would mean.
+    """
 
-    def stores(self, form: Form) -> dict[str, Store]:
-        """Where each built-in metric's summary is kept, if the rows themselves are not."""
-        if self._stores[0] != form:
-            self._stores = form, {key: self._store(key, form) for key in self.plans}
-        return self._stores[1]
+    problem: Problem | None
+    stores: dict[str, Store]
+    plans: dict[str, tuple[Plan, str]]  # of the sums and bins, each with its note
+    keeps_all: bool
+    must_wait: bool
 
-    def _store(self, key: str, form: Form) -> Store:
-        metric, way = self.metrics[key], self.plans[key].in_batches
-        if metric.needs == "label" and form.truth == "labels":
-            return "cells"
-        if self.bins is not None and metric._record.name == "auc":
-            return "bins"
-        if way == "scores" or (way == "one column" and not form.width):
-            return "scores"
-        return "rows" if way == "rows" else "sums"
+    @property
+    def keeps_rows(self) -> bool:
+        """Whether any metric needs rows, if only the distinct ones."""
+        return self.keeps_all or any(store in ("scores", "rows") for store in self.stores.values())
 
-    def keeps_all(self, form: Form) -> bool:
-        """Whether the result is simply an evaluation of the rows as they came."""
-        if len(self.plans) < max(len(self.metrics), 1):
-            return True
-        if self.design is None:
-            return False
-        if form.has_clusters or form.has_weighted_intervals or form.truth != "labels":
-            return True
-        has_delong = form.width <= 2 and not self.design.forces_bootstrap
-        return not all(
-            store == "cells" or (self.plans[key].is_auc and has_delong)
-            for key, store in self.stores(form).items()
-        )
+    @property
+    def needs_order(self) -> bool:
+        """Whether equal rows must stay apart."""
+        return self.keeps_all or "rows" in self.stores.values()
+
+
+KEEPING_EVERYTHING = Keeping(None, {}, {}, keeps_all=True, must_wait=False)
+
+
+def keeping_for(problem: Problem, settings: Settings, side: SideColumns) -> Keeping:
+    """Choose each built-in metric's store."""
+    stores = {
+        key: _store_of(metric, metric._plan, problem, settings)
+        for key, metric in problem.metrics.items()
+        if metric._plan is not None
+    }
+    summed = [key for key, store in stores.items() if store in ("sums", "bins")]
+    plans = {key: problem.plan(problem.metrics[key]) for key in summed}
+    keeps_all = len(stores) < len(problem.metrics) or (
+        settings.design is not None and _resamples_rows(problem, settings.design, side, stores)
+    )
+    lacks_columns = problem.rule == "threshold" and not knows_columns(problem, None)
+    lacks_columns |= not all(knows_columns(problem, key) for key in summed)
+    must_wait = not problem.is_settled or (lacks_columns and not keeps_all)
+    return Keeping(problem, stores, plans, keeps_all, must_wait)
+
+
+def knows_columns(problem: Problem, key: str | None) -> bool:
+    """Whether the class of each column is known, as far as a metric, or the rule, reads them."""
+    if not (problem.has_one_label and problem.width):
+        return True
+    if key is None:
+        return problem.scores.columns is not None
+    reads_columns = problem.metrics[key]._record.reads_class_scores
+    return not reads_columns or problem.own_scores.get(key, problem.scores).columns is not None
+
+
+def _store_of(metric: Metric, plan: Plan, problem: Problem, settings: Settings) -> Store:
+    if metric.needs == "label" and problem.has_one_label:
+        return "cells"
+    if settings.bins is not None and plan.takes_bins:
+        return "bins"
+    if plan.in_batches == "scores" or (plan.in_batches == "one column" and not problem.width):
+        return "scores"
+    return "rows" if plan.in_batches == "rows" else "sums"
+
+
+def _resamples_rows(
+    problem: Problem, design: Design, side: SideColumns, stores: dict[str, Store]
+) -> bool:
+    """Only cells of labels and DeLong's variance give intervals without the rows."""
+    if side.has_clusters or side.has_weighted_intervals or not problem.has_one_label:
+        return True
+    has_delong = problem.width <= 2 and not design.forces_bootstrap
+    plans = ((store, problem.metrics[key]._plan) for key, store in stores.items())
+    return not all(store == "cells" or (has_delong and p and p.is_auc) for store, p in plans)

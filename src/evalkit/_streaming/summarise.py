@@ -1,156 +1,207 @@
 """Reduce one batch to what is kept of it."""
 
+import dataclasses
 import math
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
+from .._core.arithmetic import ignoring_underflow
+from .._core.counts import ClassCounts
 from .._core.finish import Plan
 from .._core.parts.bundles import Partition
 from .._core.parts.summaries import widest
+from .._core.score_rows import BinaryRows, ClassRows, IndicatorRows
 from .._core.sums import Sums
-from .._engine.classification import ONE_VS_REST, averaged_options
-from .._engine.jobs import plan_with
-from .._registry import Metric
-from .._typing import Label
+from .._core.value_rows import ValueRows
+from .._engine.classification import Classification, OneLabel, check_predicted
+from .._engine.run import task_of
+from .._engine.tasks import Rows, Task
+from .._inputs.labels import Coded, encode
+from .._inputs.numbers import as_number
+from .._inputs.weights import UNWEIGHTED, Weights
+from .._problem.problem import Problem
+from .._typing import Array, Numbers
 from .batch import Batch
-from .binned import count_bins
+from .binned import Bins, count_bins
+from .copies import table_of
 from .kept_rows import Table, count_cells
-from .seen import by_highest
-from .settings import Form, Settings
+from .settings import Keeping, Settings, knows_columns
 from .totals import Pieces, Totals, in_callers_weights, pieces_of, pieces_of_groups
 
-_READ_TRUE_NEGATIVES = ("specificity", "npv", "youden_j", "cost")
+_BEYOND_ANY_RATING = 2.0**60
 
 
 class Summary(NamedTuple):
-    """What a batch adds to each store."""
+    """What a batch adds to each store.
 
-    cells: list[Table]
-    rows: list[Table]
-    pooled: list[Totals]
-    grouped: list[Totals]
-    waiting: list[Table]
+    `cells` count each truth against the predicted value itself, which may yet be a label or a
+    score. `choices` count it against the position among `Problem.choices` that the rule gave.
+    """
 
-
-def plan_of(key: str, settings: Settings, form: Form) -> tuple[Plan, str]:
-    """The plan of a metric that is kept as sums or bins, and the note on its average."""
-    metric = settings.metrics[key]
-    if form.truth in ("indicators", "lists"):
-        return plan_with(metric, averaged_options(metric._record, settings.labels))
-    if form.truth == "labels" and by_highest(form, settings) and metric._record.name == "auc":
-        return plan_with(metric, ONE_VS_REST)
-    return settings.plans[key], ""
+    cells: Sequence[Table] = ()
+    choices: Sequence[Table] = ()
+    rows: Sequence[Table] = ()
+    pooled: Sequence[Totals] = ()
+    grouped: Sequence[Totals] = ()
+    waiting: Sequence[Table] = ()
 
 
-def needs_columns(settings: Settings, form: Form) -> bool:
-    """Whether a batch can be summarised only once the class of each column is known."""
-    if not form.has_class_columns:
-        return False
-    return any(
-        store != "scores"
-        and store != "rows"
-        and _reads_columns(settings.metrics[key], settings, form)
-        for key, store in settings.stores(form).items()
-    )
+class _Reduced(NamedTuple):
+    plan: Plan
+    rows: Rows
+    pieces: Pieces
 
 
-def _reads_columns(metric: Metric, settings: Settings, form: Form) -> bool:
-    if metric.needs == "label":
-        return not by_highest(form, settings)
-    return metric.needs != "value" and "labels" not in metric._options
-
-
-def summarise(batch: Batch, columns: list[Label] | None) -> Summary:
+@ignoring_underflow
+def summarise(batch: Batch, keeping: Keeping, settings: Settings) -> Summary:
     """Check the batch for each metric, and reduce it."""
-    settings, form, weights = batch.settings, batch.form, batch.weights
-    stores, unit = settings.stores(form), batch.request.weights.unit
-    found: dict[str, tuple[Plan, Any, Pieces]] = {}
-    for key, metric in settings.metrics.items():
-        if (store := stores.get(key)) == "cells" or (store is None and metric.needs == "label"):
-            continue
-        if store not in ("sums", "bins"):
-            _check_rows(batch, key, columns)
-            continue
-        _refuse_shifting_negatives(metric, batch)
-        plan, rows = plan_of(key, settings, form)[0], batch.rows(metric, columns)
-        if store == "bins" and settings.bins is not None:
-            found[key] = plan, rows, (Sums(0.0, count_bins(settings.bins, rows, None)),)
-        else:
-            found[key] = plan, rows, pieces_of(plan, rows)
+    if (problem := keeping.problem) is None:
+        return Summary(rows=[table_of(batch, None)])
+    observations, weights = batch.observations, batch.observations.weights
+    is_weightless = weights.has_zero and not weights.of_rows(observations.n_rows).any()
+    if is_weightless:  # checked like any other, and then left out of the sums
+        observations = dataclasses.replace(observations, weights=UNWEIGHTED)
+    task = task_of(problem, observations)
+    for key in problem.metrics:
+        if keeping.must_wait or key not in keeping.plans:
+            _check_rows(task, key)
+    if keeping.must_wait:
+        return Summary(waiting=[table_of(batch, problem)])
+    reduced = {
+        key: _reduce(task, key, plan, settings.bins if keeping.stores[key] == "bins" else None)
+        for key, (plan, _) in keeping.plans.items()
+        if knows_columns(problem, key)
+    }
+    if keeping.keeps_all:
+        return Summary(rows=[table_of(batch, problem)])
 
-    weight = batch.n_rows if weights.values is None else float(weights.values.sum()) * weights.unit
+    weight: float = observations.n_rows
+    if weights.values is not None:
+        weight = float(weights.values.sum()) * weights.unit
     if not math.isfinite(weight):
         raise ValueError("The sum of sample_weight overflows float64; scale the weights down.")
-    found = {} if batch.is_weightless else found
-    pooled = {key: _rescaled(pieces, unit) for key, (_, _, pieces) in found.items()}
-    cells = []
-    if form.truth == "labels":
-        cells = [count_cells(batch.truth, batch.decisions(columns), batch.groups, weights)]
-    rows = [batch.table()] if any(store in ("scores", "rows") for store in stores.values()) else []
+    pieces = {key: _rescaled(found.pieces, weights.unit) for key, found in reduced.items()}
+    if is_weightless:  # its labels still count among the classes
+        counts = {key: own for key, own in pieces.items() if isinstance(own[0], ClassCounts)}
+        pieces, reduced = {key: _rescaled(own, 0.0) for key, own in counts.items()}, {}
+    cells: Sequence[Table] = ()
+    choices: Sequence[Table] = ()
+    if isinstance(task, OneLabel):
+        truth = task.true_classes()
+        if (values := _undecided_values(task)) is not None:
+            cells = [count_cells(truth, values, batch.groups, weights)]
+        else:
+            choices = [count_cells(truth, _choices(task), batch.groups, weights)]
     return Summary(
-        cells, rows, [Totals(None, batch.n_rows, weight, pooled)], _by_group(batch, found), []
+        cells,
+        choices,
+        [table_of(batch, problem)] if keeping.keeps_rows else (),
+        [Totals(None, observations.n_rows, weight, pieces)],
+        ()
+        if batch.groups is None
+        else _by_group(batch.groups, weights, reduced, keeping, settings),
     )
 
 
-def _rescaled(pieces: Pieces, unit: Any) -> Pieces:
-    is_same = type(unit) is float and unit == 1
-    return pieces if is_same else tuple(in_callers_weights(piece, unit) for piece in pieces)
+def _check_rows(task: Task, key: str) -> None:
+    """Raise now what a metric that reads the kept rows later would raise on these."""
+    problem, metric = task.problem, task.problem.metrics[key]
+    if metric.needs == "label":
+        if not problem.has_one_label:
+            task.rows(key)
+    elif metric.needs == "value":
+        rows = task.rows(key)
+        assert isinstance(rows, ValueRows)
+        rows.check_finite()
+    elif isinstance(task, Classification):
+        if metric.needs == "proba":
+            task.scores().require_probabilities()
+        if knows_columns(problem, key):
+            task.rows(key)
 
 
-def _check_rows(batch: Batch, key: str, columns: list[Label] | None) -> None:
-    """Raise now what a metric that reads the kept rows would raise on these."""
-    metric = batch.settings.metrics[key]
-    if batch.form.truth == "queries":
+def _reduce(task: Task, key: str, plan: Plan, bins: Bins | None) -> _Reduced:
+    if bins is None:
+        _refuse_shifting_negatives(task.problem, key, plan)
+        rows = task.rows(key)
+        return _Reduced(plan, rows, pieces_of(plan, rows, key))
+    assert isinstance(task, Classification)
+    scored = task.score_rows(key)  # logits as probabilities, which is what the bins cut
+    return _Reduced(plan, scored, (Sums(0.0, count_bins(bins, scored, None)),))
+
+
+def _refuse_shifting_negatives(problem: Problem, key: str, plan: Plan) -> None:
+    metric = problem.metrics[key]
+    if not (problem.has_lists and plan.is_per_record and metric._record.counts_true_negatives):
         return
-    if metric.needs == "value":
-        batch.reading.value_rows.check_finite()
-    elif metric.needs == "proba":
-        batch.request.predicted.scores.require_probabilities()
-    elif batch.form.truth != "labels":
-        batch.reading.rows(metric._record)
-    elif batch.settings.labels is not None:
-        batch.rows(metric, columns)
-    else:
-        _ = batch.request.predicted.scores
-
-
-def _refuse_shifting_negatives(metric: Metric, batch: Batch) -> None:
-    own = metric._options
-    is_shifting = own.get("average") == "samples" and metric._record.name in _READ_TRUE_NEGATIVES
-    if (
-        is_shifting
-        and batch.form.truth == "lists"
-        and own.get("labels", batch.settings.labels) is None
-    ):
+    if metric._options.get("labels", problem.options.labels) is None:
         raise ValueError(
             f"{metric.name} counts the labels that a row lacks, and a later batch may bring more; "
             "list them all in labels=."
         )
 
 
-def _by_group(batch: Batch, found: dict[str, tuple[Plan, Any, Pieces]]) -> list[Totals]:
-    if (groups := batch.groups) is None:
-        return []
-    settings, weights, size = batch.settings, batch.weights, len(groups.classes)
-    stores = settings.stores(batch.form)
-    binned = {
-        key: _rescaled(
-            (Sums(np.zeros((1, size)), count_bins(settings.bins, rows, groups)),), weights.unit
-        )
-        for key, (_, rows, _) in found.items()
-        if stores[key] == "bins" and settings.bins is not None
-    }
+def _undecided_values(task: OneLabel) -> Coded | None:
+    """The predictions, if it takes all the rows to tell which rule turns them into labels."""
+    problem, predicted = task.problem, task.observations.predicted
+    options, demands = problem.options, problem.demands
+    if not demands.labels or problem.width or options.has_scores:
+        return None
+    if predicted.has_fractions:
+        return _coarse_ratings(predicted.numbers, problem) if demands.ratings else None
+    # Whole numbers outside `labels` may yet be scores of two classes, or be rounded onto a scale.
+    may_be_mended = predicted.is_numeric and (problem.task == "binary" or demands.ratings)
+    if options.labels is not None and not may_be_mended:
+        check_predicted(predicted.coded, options, predicted.name)
+    return predicted.coded
+
+
+def _coarse_ratings(values: Array, problem: Problem) -> Coded:
+    """Rounded down to quarters, on which every boundary between whole or half ratings lies."""
+    values = np.clip(values, -_BEYOND_ANY_RATING, _BEYOND_ANY_RATING, dtype=np.float64)
+    if not any(as_number(rating) % 0.5 for rating in problem.scale or ()):
+        values = np.floor(values * 4) / 4
+    return encode(values, "y_pred", fractions=True)
+
+
+def _choices(task: OneLabel) -> Coded:
+    """Without a metric of labels there is no rule, and the cells only count the true classes."""
+    if task.problem.rule is None:
+        return Coded([0], np.zeros(task.observations.n_rows, np.uint8))
+    return encode(task.choose(), "y_pred")
+
+
+def _rescaled(pieces: Pieces, unit: Numbers) -> Pieces:
+    is_same = type(unit) is float and unit == 1
+    return pieces if is_same else tuple(in_callers_weights(piece, unit) for piece in pieces)
+
+
+def _by_group(
+    groups: Coded,
+    weights: Weights,
+    reduced: dict[str, _Reduced],
+    keeping: Keeping,
+    settings: Settings,
+) -> list[Totals]:
+    size = len(groups.classes)
+    binned: dict[str, Pieces] = {}
+    for key, (_, rows, _) in reduced.items():
+        if settings.bins is not None and keeping.stores[key] == "bins":
+            assert isinstance(rows, (BinaryRows, ClassRows, IndicatorRows))
+            counted = Sums(np.zeros((1, size)), count_bins(settings.bins, rows, groups))
+            binned[key] = _rescaled((counted,), weights.unit)
     n_rows = np.bincount(groups.codes, minlength=size)
     weight = np.bincount(groups.codes, weights.as_given(), size)
     totals = [Totals(groups.classes, n_rows, weight, binned)]
-    if summed := {key: parts for key, parts in found.items() if key not in binned}:
-        partition = Partition(batch.n_rows, weights, groups)
-        for members in partition.split(widest(rows for _, rows, _ in summed.values()), 1):
+    if summed := {key: found for key, found in reduced.items() if key not in binned}:
+        partition = Partition(len(groups.codes), weights, groups)
+        for members in partition.split(widest(found.rows for found in summed.values()), 1):
             draw = partition.bundle(members).observed()
             pieces = {
-                key: _rescaled(pieces_of_groups(*parts, draw), draw.bundle.unit)
-                for key, parts in summed.items()
+                key: _rescaled(pieces_of_groups(*found, draw), draw.bundle.unit)
+                for key, found in summed.items()
             }
             totals.append(Totals([groups.classes[at] for at in members.tolist()], 0, 0, pieces))
     return totals

@@ -6,15 +6,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._core.arithmetic import ignoring_underflow
 from .._core.counts import ClassCounts, Outcomes
 from .._core.finish import InBatches, Plan
 from .._core.parts.bundles import Draw
 from .._core.parts.summaries import parts_of, summarise_parts
 from .._core.sums import Largest, Moments, Sums
+from .._registry import Metric
 from .._typing import Array, Label, Numbers
 from .kept_rows import unite
 
 Pieces = tuple[Any, ...]
+
+_MERGEABLE = (Sums, Moments, Largest, ClassCounts)
 
 
 class Totals(NamedTuple):
@@ -37,11 +41,20 @@ class Totals(NamedTuple):
         return size
 
 
-def pieces_of(plan: Plan, rows: Any) -> Pieces:
+def pieces_of(plan: Plan, rows: Any, key: str) -> Pieces:
     """A plan's summary of some rows, in pieces that merge."""
     if isinstance(plan.in_batches, InBatches):
-        return plan.in_batches.reduce(rows)
-    return _as_pieces(plan.reduce(rows))
+        pieces = plan.in_batches.reduce(rows)
+    else:
+        pieces = _as_pieces(plan.reduce(rows))
+    for piece in pieces:
+        if type(piece) not in _MERGEABLE:
+            raise TypeError(
+                f"The summary of {key} holds a {type(piece).__name__}, which batches cannot merge. "
+                "Give its Plan in_batches=: an InBatches that takes the summary apart into "
+                f"{', '.join(kind.__name__ for kind in _MERGEABLE)}, or else 'rows'."
+            )
+    return pieces
 
 
 def pieces_of_groups(plan: Plan, rows: Any, whole: Pieces, draw: Draw) -> Pieces:
@@ -86,42 +99,69 @@ def remake(piece: Any, numbers: Sequence[Numbers]) -> Any:
     return type(piece)(*numbers)
 
 
-def add_up(totals: Sequence[Totals], plans: dict[str, Plan]) -> Totals:
+@ignoring_underflow
+def add_up(totals: Sequence[Totals], metrics: dict[str, Metric]) -> Totals:
     """The summary of all their rows."""
     pieces = {}
     if totals[0].keys is None:
-        for key in dict.fromkeys(key for part in totals for key in part.pieces):
-            found = _with_same_labels([part.pieces[key] for part in totals if key in part.pieces])
-            pieces[key] = reduce(_merger(plans[key]), found)
+        for key in dict.fromkeys(key for batch in totals for key in batch.pieces):
+            found = [batch.pieces[key] for batch in totals if key in batch.pieces]
+            if _have_other_labels(found):
+                pieces[key] = (_add_by_label([own[0] for own in found]),)
+            else:
+                pieces[key] = reduce(_merger(metrics[key]), found)
         return Totals(None, sum(t.n_rows for t in totals), sum(t.weight for t in totals), pieces)
 
-    keys, found_at = unite([part.keys or [] for part in totals])
+    keys, found_at = unite([batch.keys or [] for batch in totals])
     places = [slice(None) if at is None else at for at in found_at]
     n_rows, weight = np.zeros(len(keys), np.int64), np.zeros(len(keys))
-    for part, at in zip(totals, places):
-        n_rows[at] += part.n_rows
-        weight[at] += part.weight
-    for key in dict.fromkeys(key for part in totals for key in part.pieces):
-        having = [(part.pieces[key], at) for part, at in zip(totals, places) if key in part.pieces]
-        found, own_places = zip(*having)
-        pieces[key] = _scatter(_with_same_labels(found), own_places, len(keys), _merger(plans[key]))
+    for batch, at in zip(totals, places):
+        n_rows[at] += batch.n_rows
+        weight[at] += batch.weight
+    for key in dict.fromkeys(key for batch in totals for key in batch.pieces):
+        having = [
+            (batch.pieces[key], at) for batch, at in zip(totals, places) if key in batch.pieces
+        ]
+        own_pieces, own_places = zip(*having)
+        pieces[key] = _scatter(
+            _with_same_labels(own_pieces), own_places, len(keys), _merger(metrics[key])
+        )
     return Totals(keys, n_rows, weight, pieces)
 
 
-def _merger(plan: Plan) -> Callable[[Pieces, Pieces], Pieces]:
-    own = plan.in_batches.merge if isinstance(plan.in_batches, InBatches) else None
+def _merger(metric: Metric) -> Callable[[Pieces, Pieces], Pieces]:
+    way = metric._plan and metric._plan.in_batches
+    own = way.merge if isinstance(way, InBatches) else None
     return own or (lambda first, second: tuple(a.merge(b) for a, b in zip(first, second)))
 
 
-def _with_same_labels(found: Sequence[Pieces]) -> Sequence[Pieces]:
+def _have_other_labels(found: Sequence[Pieces]) -> bool:
     """Lists of labels give each batch the counts of those that it happens to hold."""
-    counts = [pieces[0] for pieces in found]
-    if not isinstance(counts[0], ClassCounts) or all(
-        list(c.classes) == list(counts[0].classes) for c in counts
-    ):
+    first = found[0][0]
+    if not isinstance(first, ClassCounts) or first.layout != "lists":
+        return False
+    return any(pieces[0].classes != first.classes for pieces in found)
+
+
+def _add_by_label(counts: Sequence[ClassCounts]) -> ClassCounts:
+    """Each summary touches only its own labels, so that a merge does not cost all for each."""
+    labels, places = unite([own.classes for own in counts])
+    outcomes, covered = np.zeros((4, len(labels))), np.zeros(len(labels))
+    weight: Numbers = 0.0
+    for own, at in zip(counts, places):
+        where = slice(None) if at is None else at
+        outcomes[:, where] += own.outcomes
+        covered[where] += own.weight
+        weight = weight + own.weight
+    outcomes[3] += weight - covered  # the rows of a summary that lacks a label are its negatives
+    return ClassCounts(labels, Outcomes(*outcomes), weight, 1.0, "lists")
+
+
+def _with_same_labels(found: Sequence[Pieces]) -> Sequence[Pieces]:
+    if not _have_other_labels(found):
         return found
-    labels, _ = unite([own.classes for own in counts])
-    return [(own.select(labels),) for own in counts]
+    labels, _ = unite([pieces[0].classes for pieces in found])
+    return [(pieces[0].select(labels),) for pieces in found]
 
 
 def _scatter(

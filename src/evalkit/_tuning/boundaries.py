@@ -1,14 +1,19 @@
 """Where to put a boundary between two scores, and how to print one."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
+import numpy as np
+
+from .._core.arithmetic import at_least
 from .._inputs.containers import EXACT_INTEGERS
 from .._results.display import Section
 from .._results.formatting import Grid
+from .._storage.plain import Reader
 from .._typing import Array
 
+FEWEST_DIGITS, _ALL_DIGITS = 6, 17
 _MOST_LINES = 20
 
 
@@ -25,20 +30,43 @@ def boundary(descending: Array, n_above: int) -> Any:
         return (high + low) / 2 if max(high, -low) < EXACT_INTEGERS // 2 else high
     if math.isinf(high) and math.isinf(low):
         return 0.0
-    if math.isinf(high) or math.isinf(low):
+    if math.isinf(high):  # an infinite threshold would mean "never"
+        largest = float(np.finfo(descending.dtype).max)
+        return min(low + max(1.0, abs(low)), largest) if low < largest else high
+    if math.isinf(low):
         return high
     middle = high / 2 + low / 2
     return middle if low < float(descending.dtype.type(middle)) <= high else high
 
 
-def format_boundary(value: Any) -> str:
-    """Six significant digits, or all of an integer's."""
-    return str(value) if isinstance(value, int) else f"{value:.6g}"
+def digits_needed(scores: Array, boundaries: Sequence[float], fewest: int = FEWEST_DIGITS) -> int:
+    """How many significant digits let each boundary, as printed, split the scores as it does."""
+
+    def splits_alike(value: float, digits: int) -> bool:
+        printed, wanted = float(format_boundary(value, digits)), at_least(scores, value)
+        with np.errstate(over="ignore", under="ignore"):
+            as_numpy_compares = scores >= printed
+        return bool(((at_least(scores, printed) == wanted) & (as_numpy_compares == wanted)).all())
+
+    rounded = [value for value in boundaries if not isinstance(value, int)]
+    enough = (d for d in range(fewest, _ALL_DIGITS) if all(splits_alike(v, d) for v in rounded))
+    return next(enough, _ALL_DIGITS)
 
 
-def format_spread(values: Array) -> str:
+def format_boundary(value: float, digits: int) -> str:
+    """So many significant digits, or all of an integer's."""
+    return str(value) if isinstance(value, int) else f"{value:.{digits}g}"
+
+
+def format_spread(values: Array, digits: int) -> str:
     """The range of the folds' boundaries."""
-    return " to ".join(map(format_boundary, (min(values.tolist()), max(values.tolist()))))
+    ends = min(values.tolist()), max(values.tolist())
+    return " to ".join(format_boundary(end, digits) for end in ends)
+
+
+def read_digits(stored: Reader) -> int:
+    """The stored number of digits."""
+    return stored.count("digits", _ALL_DIGITS + 1)
 
 
 def format_boundaries(
@@ -47,11 +75,14 @@ def format_boundaries(
     values: Array,
     by_fold: Array | None,
     attribute: str,
+    digits: int,
 ) -> list[Section]:
     """The first boundaries, each with the folds' range; `attribute` is where to find the rest."""
     rows = [[*titles, "" if by_fold is None else "the folds chose"]]
     for at, name in zip(range(_MOST_LINES), names):
-        spread = "" if by_fold is None else format_spread(by_fold[:, at])
-        rows.append([name, format_boundary(values.item(at)), spread])
-    n_left = len(values) - _MOST_LINES
-    return [Grid(rows, "<><"), *[[f"and {n_left:,} more, in .{attribute}"]] * (n_left > 0)]
+        spread = "" if by_fold is None else format_spread(by_fold[:, at], digits)
+        rows.append([name, format_boundary(values.item(at), digits), spread])
+    sections: list[Section] = [Grid(rows, "<><")]
+    if (n_left := len(values) - _MOST_LINES) > 0:
+        sections.append([f"and {n_left:,} more, in .{attribute}"])
+    return sections

@@ -1,19 +1,21 @@
 """What every fitted result shares: its out-of-fold predictions, and its stored form."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from .._folds import Folds
+from .._folds import Folds, as_folds
 from .._inputs.containers import as_column
 from .._inputs.options import check_flag
 from .._inputs.weights import Weights
+from .._problem.observations import Observations
 from .._results.display import Printed
-from .._results.formatting import Grid, format_number
+from .._results.formatting import Grid, count_of, format_number
 from .._storage.plain import Reader, Stored, to_plain
 from .._typing import Array, Label
+from .boundaries import FEWEST_DIGITS
 
 Model = TypeVar("Model")
 
@@ -59,9 +61,10 @@ def as_labels(classes: list[Label], codes: Array) -> Array:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fitted(Printed, Stored):
-    """A result fitted to `n_rows` rows."""
+    """A result fitted to `n_rows` rows, beside which `n_ignored` were left out."""
 
     n_rows: int
+    n_ignored: int
     _held_out: HeldOut | None
 
     @property
@@ -69,7 +72,7 @@ class Fitted(Printed, Stored):
         """A mask of the rows that the out-of-fold predictions cover; None without folds."""
         if (held_out := self._kept()) is None:
             return None
-        return np.bincount(held_out.rows, minlength=self.n_rows) > 0
+        return np.bincount(held_out.rows, minlength=self.n_rows + self.n_ignored) > 0
 
     def to_dict(self, *, out_of_fold: bool = True) -> dict[str, Any]:
         """Plain JSON that `evalkit.from_dict` reads.
@@ -106,24 +109,49 @@ class Fitted(Printed, Stored):
         return np.array(held_out.predictions)
 
     def _title(self, what: str) -> str:
-        folds = "" if self._held_out is None else f", {_plural(self._held_out.n_folds, 'fold')}"
-        return f"{what}, {_plural(self.n_rows, 'row')}{folds}"
+        title = f"{what}, {count_of(self.n_rows, 'row')}"
+        if self.n_ignored:
+            title += f" ({self.n_ignored:,} more ignored)"
+        if self._held_out is not None:
+            title += f", {count_of(self._held_out.n_folds, 'fold')}"
+        return title
+
+
+def fitted_fields(seen: Observations, held_out: HeldOut | None) -> tuple[int, int, HeldOut | None]:
+    """The fields of `Fitted`, with the held-out rows at their positions in the caller's data."""
+    if held_out is not None and seen.kept is not None:
+        held_out = held_out._replace(rows=seen.kept[held_out.rows])
+    return seen.n_rows, seen.n_ignored, held_out
+
+
+def folds_of(folds: Any, seen: Observations, strata: Array, seed: int) -> Folds:
+    """The caller's `folds`, over the rows that are not ignored."""
+    return as_folds(folds, seen.given, strata, seed, seen.is_kept)
+
+
+def from_format_1(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """A fitted result with the entries that format 2 added, as they were in effect before."""
+    added = {"input": None, "n_ignored": 0, "digits": FEWEST_DIGITS, "reaches_infinity": True}
+    entries = added | dict(stored)
+    if isinstance(columns := entries.get("columns"), Mapping):
+        entries["columns"] = {"names": None, **columns}
+    return entries
 
 
 def read_fitted(
     stored: Reader, row_shape: tuple[int, ...], n_codes: int | None = None
-) -> tuple[int, HeldOut | None]:
+) -> tuple[int, int, HeldOut | None]:
     """The fields of `Fitted`. Predictions are codes below `n_codes`, or else probabilities."""
-    n_rows = stored.count("n_rows")
+    n_rows, n_ignored = stored.count("n_rows"), stored.count("n_ignored")
     if not stored.has("held_out"):
-        return n_rows, None
+        return n_rows, n_ignored, None
     part = stored.part("held_out")
     if not part.has("rows"):
-        return n_rows, HeldOut(part.count("n_folds"), None, None)
-    rows = part.array("rows", (None,), (0, n_rows - 1)).astype(np.intp)
+        return n_rows, n_ignored, HeldOut(part.count("n_folds"), None, None)
+    rows = part.array("rows", (None,), (0, n_rows + n_ignored - 1)).astype(np.intp)
     predictions = part.array("predictions", (len(rows), *row_shape), (0, (n_codes or 2) - 1))
     predictions = predictions.astype(np.intp) if n_codes else predictions
-    return n_rows, HeldOut(part.count("n_folds"), rows, predictions)
+    return n_rows, n_ignored, HeldOut(part.count("n_folds"), rows, predictions)
 
 
 def format_scores(corner: str, sides: dict[str, dict[str, float] | None]) -> Grid:
@@ -132,7 +160,3 @@ def format_scores(corner: str, sides: dict[str, dict[str, float] | None]) -> Gri
     metrics = next(iter(known.values()))
     rows = [[name, *(format_number(side[name]) for side in known.values())] for name in metrics]
     return Grid([[corner, *known], *rows], "<>>")
-
-
-def _plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

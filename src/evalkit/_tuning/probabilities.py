@@ -2,21 +2,21 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from .._core.arithmetic import dot, per_entry, total
-from .._core.score_arguments import check_scores
-from .._core.score_rows import BinaryRows, ClassRows, Scores
+from .._core.score_rows import BinaryRows, ClassRows
+from .._core.scores import LinkedScores, Scores
+from .._engine.classification import Classification
 from .._folds import Folds
-from .._inputs.classes import as_label_list
-from .._inputs.labels import Coded
 from .._inputs.weights import Weights
-from .._registry import RECORDS, build_plan
-from .._typing import Array, Data, Label
+from .._problem.problem import Problem
+from .._registry import resolve
+from .._typing import Array
 from .._warnings import held_back
-from .class_columns import Columns, assign_columns
+from .class_columns import Columns, columns_of
 
 Option = TypeVar("Option")
 
@@ -30,6 +30,7 @@ class Truth(NamedTuple):
     columns: Columns
     codes: Array
     weights: Weights
+    problem: Problem
 
     @property
     def weight(self) -> Array:
@@ -38,43 +39,55 @@ class Truth(NamedTuple):
 
     def take(self, rows: Array) -> "Truth":
         """Some of the rows."""
-        return Truth(self.columns, self.codes[rows], self.weights.take(rows))
+        return self._replace(codes=self.codes[rows], weights=self.weights.take(rows))
 
     def effective_size(self) -> float:
         """The number of equally weighted rows that would tell as much, after Kish."""
         weight = self.weight / self.weight.max()
         return float(total(weight) ** 2 / dot(weight, weight))
 
-    def scores(self, names: Iterable[str], probabilities: Array) -> dict[str, float]:
-        """Metrics of the positive class's probabilities, or of every class's."""
-        scores, classes = Scores(probabilities, "y_proba"), self.columns.classes
-        rows: Any = BinaryRows(self.codes, scores, self.weights)
-        if not self.columns.is_binary:
-            rows = ClassRows(classes, self.codes, scores, self.weights, 0)
+    def scores(
+        self, names: Iterable[str], values: Array, *, are_logits: bool = False
+    ) -> dict[str, float]:
+        """Metrics of the positive class's probabilities or logits, or of every class's."""
+        given = Scores(values, "y_proba", "score" if are_logits else "proba")
+        probabilities = given
+        if are_logits:
+            probabilities = LinkedScores(values, "y_proba", is_softmax=values.ndim == 2)
+        found = {}
         with held_back():  # the input's own faults were reported when it was read
-            return {
-                name: build_plan(RECORDS[name], {"multi_class": "ovr"}).run(rows) for name in names
-            }
+            for name, metric in resolve(names).items():
+                is_ranked = metric.needs == "score" and self.columns.is_binary
+                rows = self._rows(given if is_ranked else probabilities)
+                found[name] = float(self.problem.plan(metric)[0].run(rows))
+        return found
+
+    def _rows(self, scores: Scores) -> BinaryRows | ClassRows:
+        if self.columns.is_binary:
+            return BinaryRows(self.codes, scores, self.weights)
+        classes, ignored = self.columns.classes, self.problem.options.ignore_label
+        no_class = classes.index(ignored) if ignored is not None and ignored in classes else None
+        return ClassRows(classes, self.codes, scores, self.weights, 0, no_class)
 
 
-def read_truth(
-    y_true: Data, given: Data, name: str, pos_label: Label, labels: Data, sample_weight: Data
-) -> tuple[Truth, Scores]:
-    """Check the truth against one model's scores."""
-    targets, scores, weights = check_scores(y_true, given, sample_weight, name)
-    if not isinstance(targets, Coded):
-        raise ValueError(
-            "y_true is a matrix, and this needs one label per row; fit each label's column by "
-            "itself, or pass y_true.argmax(axis=1) for one-hot rows."
-        )
-    listed = None if labels is None else as_label_list(labels)
-    truth = Truth(*assign_columns(targets, scores, given, pos_label, listed), weights)
+def logits_of(scores: LinkedScores, columns: Columns) -> Array:
+    """The positive class's log odds, or every class's logit measured from the row's highest."""
+    logits = scores.logits
+    if columns.is_binary and logits.ndim == 2:
+        return np.subtract(logits[:, columns.positive], logits[:, 1 - columns.positive])
+    return logits
+
+
+def read_truth(task: Classification) -> Truth:
+    """The truth, which must have something to fit to."""
+    weights = task.observations.weights
+    truth = Truth(*columns_of(task), weights, task.problem)
     if np.count_nonzero(np.bincount(truth.codes, weights.values)) < 2:
         raise ValueError(
             "y_true has weight in one class only, so there is nothing to fit; pass rows of at "
             "least two classes."
         )
-    return truth, scores
+    return truth
 
 
 def kept_inside(probabilities: Array) -> Array:

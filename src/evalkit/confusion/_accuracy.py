@@ -182,6 +182,8 @@ def _mcc(counts: ClassCounts) -> Numbers:
     tp, fp, fn, tn = np.array(counts.outcomes, np.float64)
     covariance = dot(tp, tn) - dot(fp, fn)
     true_spread, predicted_spread = dot(tp + fn, fp + tn), dot(tp + fp, fn + tn)
+    if counts.unassigned is not None:
+        predicted_spread += counts.unassigned * total(tp + fp)
     value = ratio(covariance, true_spread) * np.sqrt(ratio(true_spread, predicted_spread))
     return fill_undefined(value, 0.0, None)
 

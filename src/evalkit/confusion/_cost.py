@@ -23,7 +23,14 @@ def _cost_plan(pos_label: Label, average: str, fp: float = 1, fn: float = 1) -> 
     return rate_plan(Rate("Cost", formula, "rows", (0.0, max(fp, fn))), None, pos_label, average, 0)
 
 
-@register("cost", _cost_plan, needs="label", greater_is_better=False, listed=False)
+@register(
+    "cost",
+    _cost_plan,
+    needs="label",
+    greater_is_better=False,
+    listed=False,
+    counts_true_negatives=True,
+)
 def _mean_cost(
     y_true: Data,
     y_pred: Data,

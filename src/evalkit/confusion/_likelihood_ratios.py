@@ -1,15 +1,67 @@
 """The likelihood ratios of a diagnostic test."""
 
 import math
+from functools import partial
 from typing import Any
 
 from .._core.arithmetic import ratio
-from .._core.label_arguments import single_label_rows
+from .._core.finish import NON_NEGATIVE, Plan, fill_undefined
+from .._core.label_arguments import label_rows, single_label_rows
 from .._inputs.classes import as_label_list, standard_pair
 from .._inputs.errors import ArgumentError, listing
 from .._inputs.options import as_real
-from .._typing import Data
+from .._registry import register
+from .._typing import Data, Label, Score
 from .._warnings import warn_undefined
+from ._per_class import Rate, rate_plan
+
+_POSITIVE = Rate(
+    "The positive likelihood ratio",
+    lambda c: ratio(c.tp * (1.0 * c.fp + c.tn), c.fp * (1.0 * c.tp + c.fn)),
+    "false positives or no positives in y_true",
+    NON_NEGATIVE,
+)
+_NEGATIVE = Rate(
+    "The negative likelihood ratio",
+    lambda c: ratio(c.fn * (1.0 * c.fp + c.tn), c.tn * (1.0 * c.tp + c.fn)),
+    "true negatives or no positives in y_true",
+    NON_NEGATIVE,
+)
+
+
+def _ratio_plan(rate: Rate, pos_label: Label, average: str) -> Plan:
+    plan = rate_plan(rate, None, pos_label, average, math.nan)
+    message = f"{rate.title} is undefined with no {rate.lacking}; it is NaN."
+    return plan._replace(
+        finish=lambda counts: fill_undefined(plan.finish(counts), math.nan, lambda: message)
+    )
+
+
+def _register_ratio(name: str, rate: Rate, *, greater_is_better: bool) -> None:
+    """Make one of the two a metric, which scikit-learn has a scorer for and no function."""
+
+    def _likelihood_ratio(
+        y_true: Data,
+        y_pred: Data,
+        *,
+        pos_label: Label = 1,
+        average: str = "binary",
+        sample_weight: Data = None,
+    ) -> Score:
+        return _ratio_plan(rate, pos_label, average).run(label_rows(y_true, y_pred, sample_weight))
+
+    register(
+        name,
+        partial(_ratio_plan, rate),
+        needs="label",
+        greater_is_better=greater_is_better,
+        listed=False,
+        counts_true_negatives=True,
+    )(_likelihood_ratio)
+
+
+_register_ratio("positive_likelihood_ratio", _POSITIVE, greater_is_better=True)
+_register_ratio("negative_likelihood_ratio", _NEGATIVE, greater_is_better=False)
 
 
 def class_likelihood_ratios(
@@ -56,11 +108,10 @@ def class_likelihood_ratios(
             "pass binary y_true and y_pred, with labels=[negative, positive] if one is absent."
         )
     rows.require_any_of(listed)
-    tp, fp, fn, tn = rows.pair_counts().select(pair).by_class().of_class(pair[1])
-    positives, negatives = float(tp + fn), float(fp + tn)
-    plus = ratio(tp * negatives, fp * positives) if fp else fills[0]
-    minus = ratio(fn * negatives, tn * positives) if tn else fills[1]
-    needed = {"positives in y_true": positives, "false positives": fp, "true negatives": tn}
+    tp, fp, fn, tn = outcomes = rows.pair_counts().select(pair).by_class().of_class(pair[1])
+    plus = float(_POSITIVE.formula(outcomes)) if fp else fills[0]
+    minus = float(_NEGATIVE.formula(outcomes)) if tn else fills[1]
+    needed = {"positives in y_true": tp + fn, "false positives": fp, "true negatives": tn}
     if lacking := [name for name, weight in needed.items() if not weight]:
         warn_undefined(
             f"A likelihood ratio is undefined with no {' and no '.join(lacking)}; "

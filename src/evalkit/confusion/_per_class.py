@@ -67,6 +67,7 @@ class Averaging:
             partial(self._strict, rate),
             partial(self._trials, rate) if is_proportion else None,
             averaged=(partial(self._filled, rate), self.average) if is_separable else None,
+            is_per_record=self.average == "samples",
         )
 
     def reduce(self, rate: Rate, rows: Any) -> ClassCounts | Sums:

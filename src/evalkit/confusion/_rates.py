@@ -23,7 +23,13 @@ YOUDEN_J = Rate(
 )
 
 
-@register("precision", partial(rate_plan, PRECISION), needs="label", greater_is_better=True)
+@register(
+    "precision",
+    partial(rate_plan, PRECISION),
+    needs="label",
+    greater_is_better=True,
+    is_best_at_an_end=True,
+)
 def precision_score(
     y_true: Data,
     y_pred: Data,
@@ -68,7 +74,13 @@ def precision_score(
     return plan.run(label_rows(y_true, y_pred, sample_weight))
 
 
-@register("recall", partial(rate_plan, RECALL), needs="label", greater_is_better=True)
+@register(
+    "recall",
+    partial(rate_plan, RECALL),
+    needs="label",
+    greater_is_better=True,
+    is_best_at_an_end=True,
+)
 def recall_score(
     y_true: Data,
     y_pred: Data,
@@ -103,7 +115,14 @@ def recall_score(
     return plan.run(label_rows(y_true, y_pred, sample_weight))
 
 
-@register("specificity", partial(rate_plan, SPECIFICITY), needs="label", greater_is_better=True)
+@register(
+    "specificity",
+    partial(rate_plan, SPECIFICITY),
+    needs="label",
+    greater_is_better=True,
+    is_best_at_an_end=True,
+    counts_true_negatives=True,
+)
 def specificity_score(
     y_true: Data,
     y_pred: Data,
@@ -138,7 +157,14 @@ def specificity_score(
     return plan.run(label_rows(y_true, y_pred, sample_weight))
 
 
-@register("npv", partial(rate_plan, NPV), needs="label", greater_is_better=True)
+@register(
+    "npv",
+    partial(rate_plan, NPV),
+    needs="label",
+    greater_is_better=True,
+    is_best_at_an_end=True,
+    counts_true_negatives=True,
+)
 def npv_score(
     y_true: Data,
     y_pred: Data,
@@ -208,7 +234,13 @@ def jaccard_score(
     return plan.run(label_rows(y_true, y_pred, sample_weight))
 
 
-@register("youden_j", partial(rate_plan, YOUDEN_J), needs="label", greater_is_better=True)
+@register(
+    "youden_j",
+    partial(rate_plan, YOUDEN_J),
+    needs="label",
+    greater_is_better=True,
+    counts_true_negatives=True,
+)
 def youden_j(
     y_true: Data,
     y_pred: Data,

@@ -3,7 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from ._rounds import PICKLE_FORMAT, RoundMetric, restore
+from .._registry import MetricLike
+from .._warnings import warn_ambiguous
+from ._rounds import PICKLE_FORMAT, Api, Link, RoundMetric, Threshold, restore
 
 
 class _LightGBMMetric(RoundMetric):
@@ -15,11 +17,11 @@ class _LightGBMMetric(RoundMetric):
 
 
 def metric(
-    metric: Any,
+    metric: MetricLike,
     *,
-    api: str = "native",
-    link: str | None = None,
-    threshold: float | str | None = None,
+    api: Api = "native",
+    link: Link | None = None,
+    threshold: Threshold | None = None,
     name: str | None = None,
 ) -> Callable[..., Any]:
     """Make a metric for LightGBM to report and to stop early on.
@@ -31,7 +33,8 @@ def metric(
     metric : metric
         A name, one of evalkit's functions, or the result of `evalkit.metric`.
     api : {"native", "sklearn"}, default "native"
-        "native" for ``feval=`` of ``train`` and ``cv``; "sklearn" for ``eval_metric=`` of ``fit``.
+        "native" for ``feval=`` of ``train`` and ``cv``; "sklearn" for ``eval_metric=`` of ``fit``,
+        which recodes the labels: a metric's ``pos_label`` is then a position among the classes.
     link : {"sigmoid", "softmax"}, optional
         Turns margins into probabilities. A custom objective hands over margins; a built-in one
         does not.
@@ -53,4 +56,11 @@ def metric(
     >>> best_f1([0, 0, 1, 1], [0.1, 0.2, 0.3, 0.4])
     ('best_f1', 1.0, True)
     """
-    return _LightGBMMetric(metric, api, link, threshold, name)
+    made = _LightGBMMetric(metric, api, link, threshold, name)
+    if api == "sklearn" and (pos_label := made._metric._options.get("pos_label")) is not None:
+        warn_ambiguous(
+            f"LightGBM's fit recodes a classifier's labels as 0, 1 and so on, so "
+            f"pos_label={pos_label!r} names that position among the sorted classes, and not the "
+            "label itself. Leave it out to score the greater of two classes."
+        )
+    return made

@@ -1,25 +1,33 @@
 """A metric of a booster's predictions after each round, whichever library and interface asks."""
 
-from typing import Any
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, Literal, TypeVar
 
-import numpy as np
-
-from .._engine.observations import Column, Request
-from .._engine.regressed import round_to_ratings
-from .._engine.run import bind, check_reading, read, resolve
+from .._core.scores import LinkedScores
+from .._engine.run import compute, read
 from .._inputs.boosters import is_dataset, read_dataset, unflattened
 from .._inputs.numbers import as_numbers
 from .._inputs.options import check_choice, check_name
-from .._registry import Metric
+from .._problem.arguments import Argument
+from .._problem.demands import demands_of
+from .._problem.options import Options, Source, as_options
+from .._registry import Metric, MetricLike, resolve
 from .._storage.addresses import check_format
 from .._tuning.cuts.tune_cuts import tune_cuts
 from .._tuning.thresholds.tune_threshold import tune_threshold
 from .._typing import Array, Data
+from .._warnings import held_back, warn_ambiguous
+
+Api = Literal["native", "sklearn"]
+Link = Literal["sigmoid", "softmax"]
+Threshold = float | Literal["best"]
+Made = TypeVar("Made")
 
 PICKLE_FORMAT = 1
 
 
-def one_metric(which: Any) -> tuple[str, Metric]:
+def one_metric(which: MetricLike) -> tuple[str, Metric]:
     """A single metric with its key, of a kind that a training library can feed."""
     chosen = resolve(which)
     if len(chosen) > 1:
@@ -36,7 +44,14 @@ def one_metric(which: Any) -> tuple[str, Metric]:
 class RoundMetric:
     """The options that both libraries share. A subclass gives the value the shape they want."""
 
-    def __init__(self, which: Any, api: str, link: str | None, threshold: Any, name: Any) -> None:
+    def __init__(
+        self,
+        which: MetricLike,
+        api: Api,
+        link: Link | None,
+        threshold: Threshold | None,
+        name: str | None,
+    ) -> None:
         check_choice("api", api, ("native", "sklearn"))
         check_choice("link", link, ("sigmoid", "softmax", None))
         self._key, self._metric = one_metric(which)
@@ -44,11 +59,12 @@ class RoundMetric:
         if isinstance(threshold, str):
             check_choice("threshold", threshold, ("best",))
         else:
-            threshold = check_reading(None, threshold, None, None)[0]
+            threshold = as_options(threshold=threshold).threshold
         if threshold is not None and self._metric.needs != "label":
             raise ValueError(f"{self._key} reads no predicted labels; leave out threshold.")
         self._api, self._link, self._threshold = api, link, threshold
-        self._name: str = name or ("best_" * (threshold == "best") + self._key)
+        self._name: str = name or (f"best_{self._key}" if threshold == "best" else self._key)
+        self._demands = demands_of({self._key: self._metric})
         self.__name__ = self._name
 
     def __call__(self, first: Data, second: Data, sample_weight: Data = None) -> Any:
@@ -67,60 +83,73 @@ class RoundMetric:
         raise NotImplementedError
 
     def _value(self, y_true: Data, y_pred: Data, weights: Data) -> float:
-        metric, predicted = self._metric, self._linked(as_numbers(y_pred, "y_pred"))
-        true = unflattened(Column(y_true, "y_true").array, predicted)
+        predicted = as_numbers(y_pred, "y_pred")
+        true = unflattened(Argument(y_true, "y_true").array, predicted)
+        _refuse_flat_classes(true, predicted)
+        if self._link == "softmax" and predicted.ndim == 1:
+            raise ValueError("link='softmax' needs one margin per class; for two, use 'sigmoid'.")
+        # Where the link is the engine's own for logits, the engine gets the margins themselves.
+        is_usual_link = (self._link == "softmax") == (predicted.ndim > true.ndim)
+        are_logits = bool(self._link) and is_usual_link and self._demands.classes
+        if self._link and (self._threshold == "best" or not are_logits):
+            linked = LinkedScores(predicted, "y_pred", is_softmax=self._link == "softmax")
+            predicted, are_logits = linked.values, False
         if self._threshold == "best":
             return self._best(true, predicted, weights)
-        task, labels = "binary", None
-        if metric.needs == "value":
-            task = "regression"
-        elif true.ndim == 2:
-            task = "ranking" if metric._record.graded else "multilabel"
-        elif predicted.ndim == 2:
-            task = "binary" if predicted.shape[1] == 2 else "multiclass"
-            labels = list(range(predicted.shape[1]))
-        elif self._threshold is None and metric.needs == "label":
-            ratings = round_to_ratings(true, predicted, metric, None)
-            predicted = predicted if ratings is None else ratings
-            are_ratings = ratings is not None or metric._record.name == "qwk"
-            if are_ratings or len(Column(true, "y_true").classes) > 2:
-                task = "multiclass"
-        elif metric.needs != "label" and metric._options.get("pos_label", 1) != 1:
-            predicted, labels = np.column_stack([1 - predicted, predicted]), [0, 1]
-        request = Request(true, predicted, weights, self._threshold, None, labels)
-        if task != "regression":
-            self._require_link(request, task)
-        return bind(read(request, {}, task), {self._key: metric})[0].value
-
-    def _linked(self, predicted: Array) -> Array:
-        if self._link is None:
-            return predicted
-        from scipy.special import expit, softmax
-
-        if self._link == "sigmoid":
-            return expit(predicted, dtype=np.float64)
-        if predicted.ndim == 1:
-            raise ValueError("link='softmax' needs one margin per class; for two, use 'sigmoid'.")
-        return softmax(predicted.astype(np.float64), axis=1)
-
-    def _require_link(self, request: Request, task: str) -> None:
-        """Margins are never guessed at, but those that cannot be probabilities are refused."""
-        needs, predicted = self._metric.needs, request.predicted
-        is_thresholded = needs == "label" and task != "multiclass" and self._threshold is None
-        reads_probabilities = needs == "proba" or (is_thresholded and predicted.is_continuous)
-        if reads_probabilities and not predicted.scores.are_probabilities():
-            link = "softmax" if task == "multiclass" else "sigmoid"
+        options = self._declared(true, predicted, self._threshold, are_logits)
+        try:
+            (job,) = compute(read(true, predicted, weights, options, self._demands))
+        except ValueError as error:
+            if "input='logit'" not in str(error):  # the engine's advice for margins
+                raise
+            link = "softmax" if predicted.ndim > true.ndim else "sigmoid"
             raise ValueError(
                 f"{self._name} got predictions outside [0, 1]. Under a custom objective they "
                 f"are margins; make the metric with link={link!r}."
+            ) from None
+        return job.value
+
+    def _declared(
+        self, true: Array, predicted: Array, threshold: float | None, are_logits: bool
+    ) -> Options:
+        """What is known of a booster: it numbers its classes from 0, and scores each in turn."""
+        demands = self._demands
+        if not demands.classes:
+            return Options()
+        source = Source(
+            has_one_label=true.ndim == 1,
+            has_scores=demands.scores,
+            scores_greater_class=True,
+            may_round=True,
+        )
+        options = Options(input="logit" if are_logits else None, threshold=threshold, source=source)
+        if predicted.ndim > true.ndim:
+            options = replace(options, labels=list(range(predicted.shape[1])))
+            if self._metric.needs == "score" and not are_logits:
+                self._warn_if_margins(predicted)
+                options = replace(options, input="score")
+            elif self._metric.needs == "proba" and not are_logits:
+                options = replace(options, input="proba")
+        elif true.ndim == 1 and not options.has_scores and _are_class_numbers(true, predicted):
+            is_of_one_class = "pos_label" in self._metric._options
+            options = replace(options, task=None if is_of_one_class else "multiclass")
+        return options
+
+    def _warn_if_margins(self, predicted: Array) -> None:
+        record = self._metric._record
+        is_within_unit = predicted.min() >= 0 and predicted.max() <= 1
+        if not (is_within_unit or record.needs_margins or record.ranks_within_rows):
+            warn_ambiguous(
+                f"{self._name} got predictions outside [0, 1], and ranks each column as it is. To "
+                "rank the probabilities of a custom objective, make the metric with link='softmax'."
             )
 
     def _best(self, true: Array, predicted: Array, weights: Data) -> float:
-        metric = self._metric
-        if metric._record.name == "qwk" and predicted.ndim == 1:
-            scale = metric._options.get("labels")
-            return tune_cuts(true, predicted, labels=scale, sample_weight=weights).score
-        return tune_threshold(true, predicted, metric, sample_weight=weights).score
+        if self._demands.ratings and predicted.ndim == 1:
+            scale = self._demands.scale
+            kappa = tune_cuts(true, predicted, labels=scale, sample_weight=weights).score
+            return kappa if self._metric.greater_is_better else -kappa
+        return tune_threshold(true, predicted, self._metric, sample_weight=weights).score
 
     def __repr__(self) -> str:
         return f"<metric {self.__name__} for api={self._api!r}>"
@@ -130,7 +159,26 @@ class RoundMetric:
         return {"metric": self._metric, **options, "name": self._name}
 
 
-def restore(version: int, make: Any, state: dict[str, Any]) -> Any:
+def _are_class_numbers(true: Array, predicted: Array) -> bool:
+    """As XGBoost's multi:softmax predicts. Beyond 1 there are over two classes, seen or not."""
+    if Argument(predicted, "y_pred").has_fractions or true.dtype.kind not in "iuf":
+        return False
+    return bool(max(true.max(), predicted.max()) > 1)
+
+
+def _refuse_flat_classes(true: Array, predicted: Array) -> None:
+    n_classes, rest = divmod(len(predicted), len(true))
+    if predicted.ndim == 1 and n_classes > 1 and not rest:
+        raise ValueError(
+            f"y_pred is one flat vector of {len(predicted):,} numbers for {len(true):,} rows, so "
+            f"it seems to hold {n_classes:,} classes in an order that differs between libraries. "
+            "Reshape it to one column per class, or upgrade the booster, as LightGBM 4 and "
+            "XGBoost 2 hand over a matrix."
+        )
+
+
+def restore(version: int, make: Callable[..., Made], state: dict[str, Any]) -> Made:
     """Open a pickle, which holds the function that makes the object and its arguments."""
     check_format(version, PICKLE_FORMAT, "metric")
-    return make(**state)
+    with held_back():  # said when it was first made
+        return make(**state)

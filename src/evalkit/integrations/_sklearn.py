@@ -1,56 +1,85 @@
-"""A metric as a scorer of scikit-learn's own making, so that its searches know how to feed it."""
+"""A metric as a scorer that sees the estimator, and that scikit-learn can still take apart."""
 
+from dataclasses import replace
 from typing import Any
 
-from .._engine.observations import Column
-from .._engine.regressed import round_to_ratings
-from .._engine.run import check_reading, run
+import numpy as np
+
+from .._engine.run import compute, read
+from .._inputs.containers import flatten_column
+from .._models import (
+    DECISIONS,
+    PREDICTIONS,
+    PROBABILITIES,
+    Model,
+    both_columns,
+    decides_by_pairs,
+    declared_for,
+    kind_of,
+    method_for,
+    one_matrix,
+    ranks_by_decisions,
+    refuse_pairwise_decisions,
+    warn_if_scores_normality,
+)
 from .._optional import require
-from .._registry import Metric
-from .._typing import Data, Label
+from .._problem.arguments import Argument
+from .._problem.demands import demands_of
+from .._problem.options import Options, Source, as_options
+from .._registry import Metric, MetricLike
+from .._typing import Data, Label, TaskName
 from ._rounds import PICKLE_FORMAT, one_metric, restore
 
-_RESPONSES = {"proba": "predict_proba", "score": ("predict_proba", "decision_function", "predict")}
+_METHODS = (PREDICTIONS, PROBABILITIES, DECISIONS)
 
 
 class _Score:
-    """scikit-learn reads this signature: `pos_label` picks the column, and weights are routed."""
+    """The metric of predictions that scikit-learn has made, for a threshold or a stored scorer.
 
-    def __init__(self, metric: Metric, task: str | None, labels: list[Label] | None) -> None:
-        self._metric, self._task, self._labels = metric, task, labels
-        self.__name__ = metric.name
+    scikit-learn reads this signature: `pos_label` picks the column, and weights are routed.
+    """
+
+    def __init__(self, metric: Metric, task: TaskName | None, labels: list[Label] | None) -> None:
+        self.metric, self.task, self.labels = metric, task, labels
+        self.demands, self.__name__ = demands_of({metric.name: metric}), metric.name
+
+    def options(self, pos_label: Label | None, source: Source) -> Options:
+        """What the scorer was told. A metric of values reads any model's output as numbers."""
+        if self.demands.values:
+            return Options(task="regression")
+        return Options(self.task, pos_label=pos_label, labels=self.labels, source=source)
 
     def __call__(
-        self, y_true: Data, y_pred: Data, *, pos_label: Label = None, sample_weight: Data = None
+        self,
+        y_true: Data,
+        y_pred: Data,
+        *,
+        pos_label: Label | None = None,
+        sample_weight: Data = None,
     ) -> float:
-        metric, task, labels = self._metric, self._task, self._labels
-        if metric.needs == "value":
-            task, pos_label = "regression", None
-        elif (ratings := round_to_ratings(y_true, y_pred, metric, labels)) is not None:
-            y_pred = ratings
-        elif metric.needs != "label" and pos_label is None:
-            pos_label = self._scored_class(y_true, y_pred)
-        chosen = {metric.name: metric}
-        return run(y_true, y_pred, chosen, task, None, pos_label, labels, sample_weight)[1][0].value
-
-    def _scored_class(self, y_true: Data, y_pred: Data) -> Label:
-        """Of two classes scikit-learn hands over the greater one's scores, without naming it."""
-        true = Column(y_true, "y_true")
-        if true.array.ndim > 1 or Column(y_pred, "y_pred").array.ndim > 1:
-            return None
-        classes = self._labels or true.classes
-        if len(classes) == 1 and self._metric._record.name != "auc":
+        # Of two classes it hands over the scores of pos_label, or else of the greater, unnamed.
+        has_scores = self.demands.scores
+        source = Source(
+            has_scores=has_scores,
+            scores_greater_class=not has_scores and pos_label is None,
+            may_round=True,
+            assumes_positive=has_scores,
+        )
+        options = self.options(pos_label, source)
+        if self.demands.labels and not Argument(y_pred, "y_pred").has_fractions:
+            options = replace(options, input="label") if np.ndim(y_pred) == 1 else options
+        task = read(y_true, y_pred, sample_weight, options, self.demands)
+        truth, plan = task.true_classes(), self.metric._plan
+        is_unnamed = has_scores and not (task.problem.width or self.labels or pos_label is not None)
+        if is_unnamed and truth and len(truth.classes) == 1 and not (plan and plan.is_auc):
             raise ValueError(
-                f"A fold holds only {classes[0]!r}, so nothing tells whose scores these are; "
+                f"A fold holds only {truth.classes[0]!r}, so nothing tells whose scores these are; "
                 "make the scorer with both classes in labels=."
             )
-        # The others are the same for either class, so they need no pos_label from the caller.
-        is_one_sided = self._metric._record.name == "average_precision"
-        is_one_sided |= self._metric._record.plan is None or "max_fpr" in self._metric._options
-        return None if is_one_sided else classes[-1]
+        return compute(task)[0].value
 
     def __reduce__(self) -> tuple[Any, ...]:
-        state = {"metric": self._metric, "task": self._task, "labels": self._labels}
+        state = {"metric": self.metric, "task": self.task, "labels": self.labels}
         return restore, (PICKLE_FORMAT, _make_score, state)
 
 
@@ -58,12 +87,94 @@ def _make_score(**state: Any) -> _Score:
     return _Score(**state)
 
 
+class _Scorer:
+    """Calls the estimator itself, since scikit-learn's cache of responses ignores `pos_label`.
+
+    All else, such as the routing of weights and what `TunedThresholdClassifierCV` looks for, is
+    left to `plain`, a scorer of scikit-learn's own making.
+    """
+
+    def __init__(self, plain: Data, methods: tuple[str, ...] | None) -> None:
+        self._plain, self._methods = plain, methods
+
+    def __getattr__(self, name: str) -> Data:
+        if name.startswith("__") or name == "_plain":
+            raise AttributeError(name)
+        return getattr(self._plain, name)
+
+    def set_score_request(self, **requests: bool | str | None) -> "_Scorer":
+        """Set which metadata the scorer asks for, as for any of scikit-learn's."""
+        self._plain.set_score_request(**requests)
+        return self
+
+    def __call__(
+        self, estimator: Model, X: Data, y_true: Data, sample_weight: Data = None
+    ) -> float:
+        score: _Score = self._plain._score_func
+        true, kind = Argument(y_true, "y_true"), kind_of(estimator)
+        fitted_classes = getattr(estimator, "classes_", None)
+        has_classes = score.demands.classes and not true.width
+        classes = None
+        if has_classes and fitted_classes is not None:
+            classes = np.asarray(fitted_classes).tolist()
+        elif has_classes and kind == "outlier_detector":
+            warn_if_scores_normality(estimator, true.coded.classes)
+        method = self._method(estimator, score.metric, is_multiclass=len(classes or ()) > 2)
+        output = getattr(estimator, method)(X)
+        if method != PREDICTIONS:
+            output = flatten_column(np.asarray(one_matrix(output, fitted_classes)))
+            if classes is not None and len(classes) == 2 and output.ndim == 1:
+                output = both_columns(output, are_probabilities=method == PROBABILITIES)
+
+        is_multilabel = kind == "classifier" and true.width and score.task is None
+        source = Source(
+            classes, has_one_label=False if is_multilabel else None, assumes_positive=True
+        )
+        options = score.options(self._plain._kwargs.get("pos_label"), source)
+        if score.demands.classes:
+            width = 0 if method == PREDICTIONS else (*output.shape, 0)[1]
+            options = declared_for(method, kind, options, width=width)
+        names = "y_true", f"the output of {method}"
+        (job,) = compute(read(y_true, output, sample_weight, options, score.demands, names))
+        return job.value if score.metric.greater_is_better else -job.value
+
+    def _method(self, estimator: Model, metric: Metric, *, is_multiclass: bool) -> str:
+        present = [name for name in self._methods or _METHODS if hasattr(estimator, name)]
+        is_by_pairs = decides_by_pairs(estimator)
+        if self._methods is None:
+            return method_for(
+                metric,
+                present,
+                prefers_decisions=ranks_by_decisions(metric, is_multiclass=is_multiclass),
+                has_pairwise_decisions=is_by_pairs,
+            )
+        if not present:
+            raise AttributeError(
+                f"{type(estimator).__name__} has none of the methods in response_method, "
+                f"{', '.join(self._methods)}; name one that it has."
+            )
+        if is_by_pairs and present[0] == DECISIONS:
+            refuse_pairwise_decisions(metric)
+        return present[0]
+
+    def __repr__(self) -> str:
+        return f"scorer({self._plain._score_func.__name__!r})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        state = {"plain": self._plain, "methods": self._methods}
+        return restore, (PICKLE_FORMAT, _make_scorer, state)
+
+
+def _make_scorer(**state: Any) -> _Scorer:
+    return _Scorer(**state)
+
+
 def scorer(
-    metric: Any,
+    metric: MetricLike,
     *,
-    pos_label: Label = None,
+    pos_label: Label | None = None,
     labels: Data = None,
-    task: str | None = None,
+    task: TaskName | None = None,
     response_method: str | tuple[str, ...] | None = None,
 ) -> Any:
     """Make a scorer for ``scoring=`` in scikit-learn. Needs the extra `sklearn`.
@@ -77,11 +188,12 @@ def scorer(
         A name, one of evalkit's functions, or the result of `evalkit.metric`. For a metric of
         labels, such as "qwk", a regressor's output is rounded to the nearest rating.
     pos_label, labels, task
-        As for `evaluate`. A scorer sees one fold at a time, so pass the model's sorted classes as
-        `labels` if a fold may lack one.
+        As for `evaluate`. The columns of scores are those of the model's ``classes_``, so a fold
+        may lack a class.
     response_method : str or tuple of str, optional
         The model's method to score, or the first that it has of several. By default the one that
-        the metric needs, with probabilities before decision values.
+        the metric needs. Built-in rank metrics of binary and multilabel data take decision values
+        before probabilities, and all others the reverse.
 
     Returns
     -------
@@ -98,19 +210,22 @@ def scorer(
     """
     sklearn = require("sklearn", "sklearn", "scorer()")
     _, found = one_metric(metric)
-    _, pos_label, listed = check_reading(task, None, pos_label, labels)
-    own = found._options.get("pos_label", pos_label)
-    if pos_label is not None and own != pos_label:
+    options = as_options(task=task, pos_label=pos_label, labels=labels)
+    own, listed = found._options.get("pos_label", options.pos_label), options.labels
+    if options.pos_label is not None and own != options.pos_label:
         raise ValueError(f"pos_label is {pos_label!r} but {found.name} has its own; drop one.")
-    if found.needs in _RESPONSES and listed is not None and listed != sorted(listed):
+    if found._record.reads_class_scores and listed is not None and listed != sorted(listed):
         raise ValueError("labels names the model's columns, which scikit-learn sorts; sort it too.")
-    is_hinge = found._record.name == "hinge_loss"
-    needed = "decision_function" if is_hinge else _RESPONSES.get(found.needs, "predict")
-    made = require("sklearn.metrics", "sklearn", "scorer()").make_scorer(
+    plain = require("sklearn.metrics", "sklearn", "scorer()").make_scorer(
         _Score(found, task, listed),
-        response_method=response_method or needed,
+        response_method=response_method or method_for(found, _METHODS),
         greater_is_better=found.greater_is_better,
         **({} if own is None else {"pos_label": own}),
     )
     with sklearn.config_context(enable_metadata_routing=True):
-        return made.set_score_request(sample_weight=True)
+        plain.set_score_request(sample_weight=True)
+    if response_method is None:
+        return _Scorer(plain, None)
+    return _Scorer(
+        plain, (response_method,) if isinstance(response_method, str) else tuple(response_method)
+    )

@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable
 from typing import Any
 
+from .._registry import MetricLike
 from .._warnings import warn
-from ._rounds import PICKLE_FORMAT, RoundMetric, restore
+from ._rounds import PICKLE_FORMAT, Api, Link, RoundMetric, Threshold, restore
 
 _MAXIMISED = ("auc", "pre", "map", "ndcg")
 # XGBoost keeps six decimals, so below this fewer than three digits are left to stop on.
@@ -35,11 +36,11 @@ class _XGBoostMetric(RoundMetric):
 
 
 def metric(
-    metric: Any,
+    metric: MetricLike,
     *,
-    api: str = "native",
-    link: str | None = None,
-    threshold: float | str | None = None,
+    api: Api = "native",
+    link: Link | None = None,
+    threshold: Threshold | None = None,
     name: str | None = None,
 ) -> Callable[..., Any]:
     """Make a metric for XGBoost to report and to stop early on.

@@ -28,6 +28,11 @@ def _kappa(pairs: PairCounts, weighting: str | None, place: Array) -> Numbers:
 
     The expectation comes from the margins, so that no table of all pairs is built.
     """
+    if weighting is not None and pairs.no_class is not None:
+        raise ValueError(
+            f"y_pred holds the ignored label {pairs.classes[pairs.no_class]!r} for rows that "
+            "count, and it has no place on the rating scale; predict a rating for those rows."
+        )
     true, predicted = (margin.astype(np.float64) for margin in pairs.margins())
     weight = total(true)
     if weighting is None:
@@ -134,7 +139,7 @@ def _qwk_plan(labels: Data) -> Plan:
     scale = None if labels is None else as_label_list(labels, fractions=True)
 
     def reduce(rows: Any) -> PairCounts:
-        if scale is not None and isinstance(rows, LabelRows):
+        if scale is not None and isinstance(rows, LabelRows) and rows.no_class is None:
             check_covered(rows.truth, scale, "y_true")
             check_covered(Coded(rows.classes, rows.predicted), scale, "y_pred")
         pairs: PairCounts = rows.pair_counts().select(scale)
@@ -147,7 +152,7 @@ def _qwk_plan(labels: Data) -> Plan:
     return Plan(reduce, finish, SIGNED_UNIT)
 
 
-@register("qwk", _qwk_plan, needs="label", greater_is_better=True)
+@register("qwk", _qwk_plan, needs="label", greater_is_better=True, is_ordinal=True)
 def quadratic_weighted_kappa(
     y_true: Data, y_pred: Data, *, labels: Data = None, sample_weight: Data = None
 ) -> float:

@@ -37,10 +37,18 @@ def _top_k_plan(k: int, normalize: bool) -> Plan:
         return rows.sum(is_hit)
 
     bounds = UNIT if normalize else NON_NEGATIVE
-    return Plan(reduce, lambda sums: sums.mean_or_total(normalize), bounds, in_batches="one column")
+    return Plan(
+        reduce,
+        lambda sums: sums.mean_or_total(normalize),
+        bounds,
+        in_batches="one column",
+        is_symmetric=True,
+    )
 
 
-@register("top_k_accuracy", _top_k_plan, needs="score", greater_is_better=True)
+@register(
+    "top_k_accuracy", _top_k_plan, needs="score", greater_is_better=True, ranks_within_rows=True
+)
 def top_k_accuracy_score(
     y_true: Data,
     y_score: Data,

@@ -1,12 +1,13 @@
 """The reliability diagram."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from .._core.score_rows import ClassRows
+from .._problem.options import Source, as_options
 from .._registry import metric
-from .._typing import Data, Label
+from .._typing import Data, InputKind, Label
 from ._drawing import axes_for, entry, finish, models_in, next_style, reference_line, unit_square
 from ._reading import scored
 
@@ -16,9 +17,11 @@ def calibration(
     y_proba: Data,
     *,
     n_bins: int = 10,
-    strategy: str = "uniform",
-    pos_label: Label = None,
+    strategy: Literal["uniform", "quantile"] = "uniform",
+    input: InputKind | None = None,
+    pos_label: Label | None = None,
     labels: Data = None,
+    ignore_label: Label | None = None,
     sample_weight: Data = None,
     ax: Any = None,
 ) -> Any:
@@ -28,7 +31,7 @@ def calibration(
 
     Parameters
     ----------
-    y_true, pos_label, labels, sample_weight, ax
+    y_true, input, pos_label, labels, ignore_label, sample_weight, ax
         As for `roc`.
     y_proba : array-like, or dict of model to array-like
         Probabilities. With more than two classes, each row's highest is judged.
@@ -46,13 +49,15 @@ def calibration(
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
     ['ECE 0.000', 'perfectly calibrated']
     """
-    ece, options = (
-        metric("ece", n_bins=n_bins, strategy=strategy),
-        (sample_weight, pos_label, labels),
+    options = as_options(
+        input=input,
+        pos_label=pos_label,
+        labels=labels,
+        ignore_label=ignore_label,
+        source=Source(has_one_label=True),
     )
-    jobs = {
-        n: scored(ece, n, y_true, p, *options) for n, p in models_in(y_proba, "y_proba").items()
-    }
+    ece = metric("ece", n_bins=n_bins, strategy=strategy)
+    jobs = scored(ece, y_true, models_in(y_proba, "y_proba"), sample_weight, options)
     ax = axes_for(ax)
     for model, job in jobs.items():
         weight, predicted, observed = np.array(job.summary)[:, job.summary.weight > 0]

@@ -1,14 +1,14 @@
 """The confusion matrix as a picture."""
 
 import math
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from .._inputs.classes import as_label_list
 from .._inputs.containers import ordered_categories
 from .._inputs.options import check_choice
-from .._typing import Array, Data, Label
+from .._problem.options import Source, as_options
+from .._typing import Array, Data, InputKind, Label, TaskName
 from ._drawing import AS_TYPED, axes_for, finish, shorten
 from ._reading import scored
 
@@ -26,11 +26,13 @@ def confusion(
     y_true: Data,
     y_pred: Data,
     *,
-    normalize: str | None = None,
-    task: str | None = None,
+    normalize: Literal["true", "pred", "all"] | None = None,
+    task: TaskName | None = None,
     threshold: float | None = None,
-    pos_label: Label = None,
+    input: InputKind | None = None,
+    pos_label: Label | None = None,
     labels: Data = None,
+    ignore_label: Label | None = None,
     sample_weight: Data = None,
     ax: Any = None,
 ) -> Any:
@@ -38,7 +40,7 @@ def confusion(
 
     Parameters
     ----------
-    y_true, y_pred, task, threshold, pos_label, sample_weight
+    y_true, y_pred, task, input, threshold, pos_label, ignore_label, sample_weight
         As for `evaluate`, so `y_pred` may hold labels or scores.
     normalize : {"true", "pred", "all"}, optional
         Show shares of each row, of each column or of the whole, in place of counts.
@@ -59,10 +61,19 @@ def confusion(
     'Accuracy 0.667'
     """
     check_choice("normalize", normalize, tuple(_SCALES))
-    job = scored("accuracy", "", y_true, y_pred, sample_weight, pos_label, labels, threshold, task)
-    order = ordered_categories(y_true) if labels is None else as_label_list(labels)
+    options = as_options(
+        input=input,
+        pos_label=pos_label,
+        labels=labels,
+        ignore_label=ignore_label,
+        task=task,
+        threshold=threshold,
+        source=Source(has_one_label=True),
+    )
+    (job,) = scored("accuracy", y_true, {"": y_pred}, sample_weight, options).values()
+    order = ordered_categories(y_true) if labels is None else options.listed_classes
     pairs = job.rows.pair_counts()
-    pairs = pairs.select(order if order and set(order) >= set(pairs.classes) else None)
+    pairs = pairs.select(order if order and {*order, ignore_label} >= set(pairs.classes) else None)
     if (size := len(pairs.classes)) > MOST_CLASSES:
         raise ValueError(
             f"There are {size:,} classes, and a picture has room for {MOST_CLASSES:,}; merge some, "

@@ -7,7 +7,8 @@ import numpy as np
 
 from .._core.score_rows import BinaryRows
 from .._core.sorted_counts import SortedCounts
-from .._typing import Array, Data, Label
+from .._problem.options import Options, as_options
+from .._typing import Array, Data, InputKind, Label
 from ..probabilistic._areas import precision_area, roc_area
 from ._drawing import (
     GREY,
@@ -52,8 +53,10 @@ def roc(
     y_true: Data,
     y_score: Data,
     *,
-    pos_label: Label = None,
+    input: InputKind | None = None,
+    pos_label: Label | None = None,
     labels: Data = None,
+    ignore_label: Label | None = None,
     sample_weight: Data = None,
     ax: Any = None,
 ) -> Any:
@@ -61,7 +64,7 @@ def roc(
 
     Parameters
     ----------
-    y_true, pos_label, labels, sample_weight
+    y_true, input, pos_label, labels, ignore_label, sample_weight
         As for `evaluate`.
     y_score : array-like, or dict of model to array-like
         Scores. A matrix gives each class a curve against the rest; of many, the weakest are named.
@@ -79,7 +82,8 @@ def roc(
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
     ['old (AUC 0.750)', 'new (AUC 1.000)', 'chance']
     """
-    ax, _ = _draw(_ROC, ax, y_true, y_score, sample_weight, pos_label, labels)
+    options = as_options(input=input, pos_label=pos_label, labels=labels, ignore_label=ignore_label)
+    ax, _ = _draw(_ROC, ax, y_true, y_score, sample_weight, options)
     reference_line(ax, [0, 1], [0, 1], "chance")
     return finish(ax, "False positive rate", "True positive rate", "lower right")
 
@@ -88,8 +92,10 @@ def precision_recall(
     y_true: Data,
     y_score: Data,
     *,
-    pos_label: Label = None,
+    input: InputKind | None = None,
+    pos_label: Label | None = None,
     labels: Data = None,
+    ignore_label: Label | None = None,
     sample_weight: Data = None,
     ax: Any = None,
 ) -> Any:
@@ -97,7 +103,7 @@ def precision_recall(
 
     Parameters
     ----------
-    y_true, y_score, pos_label, labels, sample_weight, ax
+    y_true, y_score, input, pos_label, labels, ignore_label, sample_weight, ax
         As for `roc`.
 
     Returns
@@ -111,18 +117,18 @@ def precision_recall(
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
     ['AP 0.500', 'chance (0.25)']
     """
-    ax, shares = _draw(_PRECISION, ax, y_true, y_score, sample_weight, pos_label, labels)
+    options = as_options(input=input, pos_label=pos_label, labels=labels, ignore_label=ignore_label)
+    ax, shares = _draw(_PRECISION, ax, y_true, y_score, sample_weight, options)
     chance, of_what = np.mean(shares), ", mean of the classes" * (len(shares) > 1)
     reference_line(ax, [0, 1], [chance, chance], f"chance ({chance:.2g}{of_what})")
     return finish(ax, "Recall", "Precision", "upper right" if len(shares) > _MOST_NAMED else "best")
 
 
 def _draw(
-    curve: _Curve, ax: Any, y_true: Data, y_score: Data, *options: Any
+    curve: _Curve, ax: Any, y_true: Data, y_score: Data, sample_weight: Data, options: Options
 ) -> tuple[Any, list[float]]:
     """The axes, and each class's share of the rows."""
-    models = models_in(y_score, "y_score")
-    jobs = {name: scored(curve.metric, name, y_true, s, *options) for name, s in models.items()}
+    jobs = scored(curve.metric, y_true, models_in(y_score, "y_score"), sample_weight, options)
     ax = axes_for(ax)
     for model, job in jobs.items():
         rows = job.rows.ranked()

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._inputs.labels import starts_run
+from .._inputs.pairing import warn_if_models_differ
 from .._optional import require
 from .._typing import Array, Data
 
@@ -43,6 +44,7 @@ def models_in(predictions: Data, name: str) -> dict[Any, Data]:
         return {"": predictions}
     if not predictions:
         raise ValueError(f"{name} is an empty dict; map each model's name to its predictions.")
+    warn_if_models_differ([(f"{name}[{model!r}]", p) for model, p in predictions.items()])
     return dict(predictions)
 
 

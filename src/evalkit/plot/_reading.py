@@ -1,28 +1,30 @@
 """Read a plot's data as `evaluate` would."""
 
-from typing import Any
+from collections.abc import Hashable
 
 from .._engine.jobs import Job
-from .._engine.run import resolve, run
-from .._typing import Data, Label
+from .._engine.run import compute, demands_for, read
+from .._problem.options import Options
+from .._registry import MetricLike
+from .._typing import Data
+from .._warnings import warning_once
 
 
 def scored(
-    metric: Any,
-    model: str,
+    metric: MetricLike,
     y_true: Data,
-    y_pred: Data,
+    models: dict[Hashable, Data],
     sample_weight: Data,
-    pos_label: Label = None,
-    labels: Data = None,
-    threshold: float | None = None,
-    task: str | None = None,
-) -> Job:
-    """One metric on one model's predictions, with the checked rows behind it."""
-    try:
-        options = threshold, pos_label, labels, sample_weight
-        return run(y_true, y_pred, resolve(metric), task, *options)[1][0]
-    except ValueError as error:
-        if model == "":
-            raise
-        raise ValueError(f"With {model!r} as y_pred: {error}") from error
+    options: Options,
+) -> dict[Hashable, Job]:
+    """One metric on each model's predictions, with the checked rows behind it."""
+    jobs, demands = {}, demands_for(metric)
+    with warning_once():
+        for model, y_pred in models.items():
+            try:
+                (jobs[model],) = compute(read(y_true, y_pred, sample_weight, options, demands))
+            except ValueError as error:
+                if model == "":
+                    raise
+                raise ValueError(f"With {model!r} as y_pred: {error}") from error
+    return jobs

@@ -4,15 +4,24 @@ from typing import Any
 
 import numpy as np
 
+from .._problem.options import as_options
 from .._results.formatting import format_number
-from .._typing import Array, Data
+from .._typing import Array, Data, InputKind, Label
 from ._drawing import axes_for, entry, finish, models_in, next_style, reference_line
 from ._reading import scored
 
 _MOST_SAMPLED, _GRID, _MOST_BINS, _ROWS_PER_BIN = 5000, 150, 20, 15
 
 
-def residuals(y_true: Data, y_pred: Data, *, sample_weight: Data = None, ax: Any = None) -> Any:
+def residuals(
+    y_true: Data,
+    y_pred: Data,
+    *,
+    input: InputKind | None = None,
+    ignore_label: Label | None = None,
+    sample_weight: Data = None,
+    ax: Any = None,
+) -> Any:
     """Draw each row's error against its prediction, with their running mean and the RMSE.
 
     Of long data, a sample shows the density, and every outlying point is still drawn.
@@ -23,6 +32,10 @@ def residuals(y_true: Data, y_pred: Data, *, sample_weight: Data = None, ax: Any
         One number for each row.
     y_pred : array-like, or dict of model to array-like
         The predictions.
+    input : {"proba", "logit"}, optional
+        For a classifier of 0 and 1. Logits are drawn as probabilities.
+    ignore_label : number, optional
+        Rows with this truth are left out.
     sample_weight : array-like, optional
         Weights for the RMSE and the running mean.
     ax : matplotlib Axes, optional
@@ -39,8 +52,8 @@ def residuals(y_true: Data, y_pred: Data, *, sample_weight: Data = None, ax: Any
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
     ['RMSE 0.5000', 'no error']
     """
-    models = models_in(y_pred, "y_pred")
-    jobs = {name: scored("rmse", name, y_true, p, sample_weight) for name, p in models.items()}
+    options = as_options(input=input, ignore_label=ignore_label)
+    jobs = scored("rmse", y_true, models_in(y_pred, "y_pred"), sample_weight, options)
     for job in jobs.values():
         job.rows.require_one_output("a plot of residuals")
     ax = axes_for(ax, (6.4, 4.4))

@@ -4,28 +4,25 @@ from typing import Any
 
 import numpy as np
 
-from .._core.score_arguments import check_scores, require_one_label
-from .._engine.run import resolve
-from .._inputs.classes import as_label_list
-from .._registry import metric
-from .._tuning.boundaries import boundary
-from .._tuning.class_columns import assign_columns
+from .._problem.options import as_options
+from .._registry import Metrics, metric, resolve
+from .._tuning.boundaries import boundary, digits_needed, format_boundary
+from .._tuning.class_columns import read_scores
 from .._tuning.thresholds.binary_search import BinarySearch
 from .._tuning.thresholds.goal import Goal
-from .._typing import Data, Label
+from .._typing import Data, InputKind, Label
 from ._drawing import axes_for, entry, finish, models_in, next_style, shorten, thin
-
-# These are best at one end, where they say nothing.
-_ONE_SIDED = ("precision", "recall", "specificity", "npv")
 
 
 def thresholds(
     y_true: Data,
     y_score: Data,
-    metrics: Any = None,
+    metrics: Metrics | None = None,
     *,
-    pos_label: Label = None,
+    input: InputKind | None = None,
+    pos_label: Label | None = None,
     labels: Data = None,
+    ignore_label: Label | None = None,
     sample_weight: Data = None,
     ax: Any = None,
 ) -> Any:
@@ -33,7 +30,7 @@ def thresholds(
 
     Parameters
     ----------
-    y_true, pos_label, labels, sample_weight, ax
+    y_true, input, pos_label, labels, ignore_label, sample_weight, ax
         As for `roc`, on binary data.
     y_score : array-like, or dict of model to array-like
         Scores.
@@ -58,27 +55,31 @@ def thresholds(
     everything = Goal(goals[0].metrics[goals[0].key], None, None)
     for goal in goals[1:]:
         everything.add(goal.metrics[goal.key])
-    listed, sweeps = None if labels is None else as_label_list(labels), {}
+    options, sweeps = (
+        as_options(input=input, pos_label=pos_label, labels=labels, ignore_label=ignore_label),
+        {},
+    )
     for model, given in models.items():
-        truth, scores, weights = check_scores(y_true, given, sample_weight, "y_score")
-        columns, codes = assign_columns(require_one_label(truth), scores, given, pos_label, listed)
-        if not columns.is_binary:
+        task = read_scores("thresholds", y_true, ("y_score", given), sample_weight, options)
+        if task.problem.task != "binary":
             raise ValueError("A threshold separates two classes; pass y_true == c and c's scores.")
-        classes, values = columns.negative_first(), columns.select(scores.values)
-        sweeps[model] = BinarySearch(everything, classes, codes, values, weights).sweep(slice(None))
+        sweeps[model] = BinarySearch(everything, task).sweep(slice(None))
 
     ax = axes_for(ax, (6.4, 4.4))
     for model, (descending, values) in sweeps.items():
         is_finite = np.isfinite(descending)
         for goal in goals:
             found, label, style = values[goal.key], entry(model, goal.key), next_style(ax)
-            if goal.metrics[goal.key]._record.name not in _ONE_SIDED:
+            if not goal.metrics[goal.key]._record.is_best_at_an_end:
                 best = goal.choose(values, descending[0])
                 at = boundary(descending, best)
-                label = entry(model, goal.key, value=f"best {found[best]:.3f} at {at:.3g}")
+                digits = digits_needed(descending[max(best - 1, 0) : best + 1], [at], 3)
+                printed = format_boundary(at, digits)
+                label = entry(model, goal.key, value=f"best {found[best]:.3f} at {printed}")
                 ax.scatter(at, found[best], color=style["color"], zorder=3)
             # A value holds from its score down to the next lower one.
             x, y = thin(descending[is_finite].astype(np.float64), found[1:][is_finite])
             ax.plot(x, y, label=label, drawstyle="steps-post", **style)
     y_label = shorten(goals[0].key) if len(goals) == 1 else "Value"
-    return finish(ax, "Threshold (positive where score ≥ threshold)", y_label, "best")
+    quantity = "probability" if input == "logit" else "score"
+    return finish(ax, f"Threshold (positive where {quantity} ≥ threshold)", y_label, "best")

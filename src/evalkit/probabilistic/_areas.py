@@ -137,7 +137,15 @@ def _roc_auc_plan(average: str | None, max_fpr: float | None, multi_class: str) 
             return summary.mean_area(average)
         return one_vs_rest.finish(summary)
 
-    return Plan(reduce, finish, UNIT, is_auc=limit == 1, in_batches="scores")
+    return Plan(
+        reduce,
+        finish,
+        UNIT,
+        is_auc=limit == 1,
+        in_batches="scores",
+        takes_bins=multi_class != "ovo" and average != "samples",
+        is_symmetric=limit == 1,
+    )
 
 
 def _check_multiclass_options(average: str | None, limit: float, multi_class: str) -> None:

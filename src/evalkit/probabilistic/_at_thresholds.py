@@ -5,15 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from .._core.label_rows import ThresholdRows
 from .._core.score_arguments import binary_rows, check_scores, require_one_label
-from .._core.sorted_counts import outcomes_at_scores
+from .._core.sweep import sweep
 from .._inputs.classes import positive_class, standard_pair
 from .._inputs.containers import as_column
 from .._inputs.errors import ArgumentError
 from .._inputs.labels import distinct
-from .._registry import build_plan, check_options, find, record_of, require_options
+from .._registry import check_options, find, require_options
 from .._typing import Array, Data
+from .._warnings import warning_once
 
 
 def metric_at_thresholds(
@@ -56,25 +56,34 @@ def metric_at_thresholds(
     >>> ek.metric_at_thresholds([0, 1, 0, 1], [0.1, 0.4, 0.4, 0.8], ek.accuracy_score)
     (array([0.75, 0.75, 0.5 ]), array([0.8, 0.4, 0.1]))
     """
-    function, options = _unwrap(metric_func, metric_params)
+    if not (metric_params is None or isinstance(metric_params, dict)):
+        raise ArgumentError(f"metric_params must be a dict of options, not {metric_params!r}.")
+    if not (callable(metric_func) or isinstance(metric_func, str)):
+        raise ArgumentError(
+            f"metric_func must be a function or a metric's name, not {metric_func!r}."
+        )
+    found = find(metric_func)
+    options = (found.options if found else {}) | (metric_params or {})
     targets, scores, weights = check_scores(y_true, y_score, sample_weight, "y_score")
     truth = require_one_label(targets)
-    record = record_of(function)
-    if record is not None and record.needs == "label" and len(truth.classes) <= 2:
+    if found and found.record.plan and found.record.needs == "label" and len(truth.classes) <= 2:
+        # Beside a standard pair, a pos_label says which class to score, not whose the scores are.
         pair = standard_pair(truth.classes)
-        positive = (
-            pair[1] if pair else positive_class(truth.classes, options.get("pos_label"), "never")
+        positive = positive_class(
+            truth.classes, None if pair else options.get("pos_label"), "never"
         )
         if len(classes := pair or truth.classes) == 2:
+            (negative,) = (label for label in classes if label != positive)
+            check_options(found.record, {k: v for k, v in options.items() if k != "pos_label"})
+            require_options(found.record, options)
+            plans = {"": found._replace(options=options).plan()}
             counts = binary_rows(truth, scores, weights, positive).sorted_counts()
-            ranking = counts.joined()
-            outcomes = outcomes_at_scores(ranking)
-            second = outcomes if positive == classes[1] else outcomes.mirrored()
-            check_options(record, {k: v for k, v in options.items() if k != "pos_label"})
-            require_options(record, options)
-            rows = ThresholdRows(classes, second, counts.unit)
-            return np.asarray(build_plan(record, options).run(rows)), ranking.scores
+            with warning_once():
+                swept = sweep(plans, counts, negative, positive, from_above=False)
+            return swept[""], counts.distinct_scores()
 
+    function = found.record.function if found else metric_func
+    assert callable(function)
     labels, column = as_column(y_true, "y_true"), scores.values
     if column.ndim == 2:
         column = binary_rows(truth, scores, weights, None, "greater").scores.values
@@ -86,16 +95,4 @@ def metric_at_thresholds(
     values = [
         function(labels.copy(), (column >= t).astype(np.int32), **options) for t in thresholds
     ]
-    return np.asarray(values), thresholds
-
-
-def _unwrap(given: Any, params: dict[str, Any] | None) -> tuple[Callable[..., Any], dict[str, Any]]:
-    """The plain function behind a name, a Metric or a partial, and all of its options."""
-    if not (params is None or isinstance(params, dict)):
-        raise ArgumentError(f"metric_params must be a dict of options, not {params!r}.")
-    if not (callable(given) or isinstance(given, str)):
-        raise ArgumentError(f"metric_func must be a function or a metric's name, not {given!r}.")
-    record, options = find(given)
-    if record is None:
-        return given, dict(params or {})
-    return record.function, {**options, **(params or {})}
+    return np.negative(values) if found and found.is_negated else np.asarray(values), thresholds

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.arithmetic import per_entry, ratio, sum_before, sum_by, total
+from .._core.arithmetic import ignoring_underflow, per_entry, ratio, sum_before, sum_by, total
 from .._core.finish import UNIT, InBatches, Plan
 from .._core.score_arguments import score_rows
 from .._core.score_rows import AnyScoreRows, IndicatorRows
@@ -72,7 +72,7 @@ def _ece_plan(n_bins: int, strategy: str) -> Plan:
 
     as_sums = InBatches(take_apart, lambda sums, _: _Bins(*np.moveaxis(sums[0].total, 1, -1)))
     in_batches: Any = as_sums if strategy == "uniform" else "rows"
-    return Plan(reduce, _mean_gap, UNIT, caveat=caveat, in_batches=in_batches)
+    return Plan(reduce, _mean_gap, UNIT, caveat=caveat, in_batches=in_batches, is_symmetric=True)
 
 
 @register("ece", _ece_plan, needs="proba", greater_is_better=False)
@@ -113,6 +113,7 @@ def expected_calibration_error(
     return plan.run(_read(y_true, y_prob, sample_weight, pos_label=pos_label, labels=labels))
 
 
+@ignoring_underflow
 def calibration_curve(
     y_true: Data,
     y_prob: Data,

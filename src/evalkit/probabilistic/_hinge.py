@@ -31,10 +31,10 @@ def _hinge_sums(rows: AnyScoreRows) -> Sums:
 
 
 def _hinge_plan() -> Plan:
-    return Plan(_hinge_sums, Sums.mean, NON_NEGATIVE)
+    return Plan(_hinge_sums, Sums.mean, NON_NEGATIVE, is_symmetric=True)
 
 
-@register("hinge_loss", _hinge_plan, needs="score", greater_is_better=False)
+@register("hinge_loss", _hinge_plan, needs="score", greater_is_better=False, needs_margins=True)
 def hinge_loss(
     y_true: Data, pred_decision: Data, *, labels: Data = None, sample_weight: Data = None
 ) -> float:

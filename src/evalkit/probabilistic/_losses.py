@@ -11,6 +11,7 @@ from .._core.arithmetic import ratio, total
 from .._core.finish import AT_MOST_ONE, NON_NEGATIVE, Plan, fill_undefined
 from .._core.score_arguments import score_rows, warn_if_unsorted
 from .._core.score_rows import AnyScoreRows, BinaryRows, ClassRows
+from .._core.scores import LinkedScores
 from .._core.sums import Sums
 from .._inputs.classes import Guess
 from .._inputs.errors import ArgumentError
@@ -31,11 +32,26 @@ def _clipped_log(probabilities: Array, eps: float) -> Array:
         return np.log(clipped, out=clipped)
 
 
+def _logs_from_logits(rows: AnyScoreRows, scores: LinkedScores, block: slice, eps: float) -> Array:
+    """Each row's log likelihood. Logits need no clip, so only an `eps` that was chosen applies."""
+    if isinstance(rows, BinaryRows):
+        logs = scores.logs(block, 2.0 * rows.is_positive[block] - 1)
+    else:
+        logs = scores.logs(block)
+    if eps not in (0, _EPSILON):
+        logs = np.clip(logs, math.log(eps), math.log1p(-eps))
+    if isinstance(rows, BinaryRows):
+        return logs
+    return np.where(rows.marks(block), logs, 0.0).sum(axis=1)
+
+
 def _log_loss_sums(rows: AnyScoreRows, eps: float = _EPSILON) -> Sums:
     rows.scores.require_probabilities()
 
     def log_likelihood(block: slice) -> Array:
-        if isinstance(rows, BinaryRows):
+        if isinstance(rows.scores, LinkedScores):
+            logs = _logs_from_logits(rows, rows.scores, block, eps)
+        elif isinstance(rows, BinaryRows):
             # p for a positive row and 1 - p for a negative one, without a branch.
             truth = np.subtract(1.0, rows.is_positive[block], dtype=np.float64)
             truth -= rows.scores.values[block]
@@ -45,7 +61,7 @@ def _log_loss_sums(rows: AnyScoreRows, eps: float = _EPSILON) -> Sums:
         else:
             logs = _clipped_log(rows.scores.values[block], eps)
             logs = total(np.where(rows.marks(block), logs, 0.0))
-        if not eps and rows.weights.values is not None:
+        if (not eps or isinstance(rows.scores, LinkedScores)) and rows.weights.values is not None:
             logs[rows.weights.values[block] == 0] = 0  # or infinity times zero would be NaN
         return logs
 
@@ -69,7 +85,7 @@ def _brier_sums(rows: AnyScoreRows) -> Sums:
 def _log_loss_plan(normalize: bool, eps: float) -> Plan:
     check_flag("normalize", normalize)
     reduce = partial(_log_loss_sums, eps=as_real("eps", eps, 0, 0.5))
-    return Plan(reduce, lambda sums: sums.mean_or_total(normalize), NON_NEGATIVE)
+    return Plan(reduce, lambda sums: sums.mean_or_total(normalize), NON_NEGATIVE, is_symmetric=True)
 
 
 def _either_name(y_proba: Data, y_pred: Data) -> Data:
@@ -155,7 +171,9 @@ def _brier_plan(scale_by_half: Any) -> Plan:
         is_halved = is_binary if is_auto else scale_by_half
         return sums._replace(total=sums.total / 2) if is_halved else sums
 
-    return Plan(reduce, Sums.mean, (0.0, 2.0 if is_auto or not scale_by_half else 1.0))
+    return Plan(
+        reduce, Sums.mean, (0.0, 2.0 if is_auto or not scale_by_half else 1.0), is_symmetric=True
+    )
 
 
 @register("brier", _brier_plan, needs="proba", greater_is_better=False)
@@ -216,7 +234,9 @@ def _skill_plan(
             lambda: "D² is undefined with one class in y_true; it is NaN.",
         )
 
-    return Plan(lambda rows: (loss(rows), rows.class_weights()), finish, AT_MOST_ONE)
+    return Plan(
+        lambda rows: (loss(rows), rows.class_weights()), finish, AT_MOST_ONE, is_symmetric=True
+    )
 
 
 def _d2_log_loss_plan() -> Plan:

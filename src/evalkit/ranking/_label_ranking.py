@@ -42,7 +42,9 @@ def _coverage_plan() -> Plan:
     return _per_record_plan(_coverage_sums, NON_NEGATIVE)
 
 
-@register("coverage_error", _coverage_plan, needs="score", greater_is_better=False)
+@register(
+    "coverage_error", _coverage_plan, needs="score", greater_is_better=False, ranks_within_rows=True
+)
 def coverage_error(y_true: Data, y_score: Data, *, sample_weight: Data = None) -> float:
     """How far down its ranking a record must go, on average, to cover all of its true labels.
 
@@ -77,7 +79,13 @@ def _lrap_plan() -> Plan:
     return _per_record_plan(lambda rows: rows.sum_over_rankings(_label_precision), UNIT)
 
 
-@register("label_ranking_average_precision", _lrap_plan, needs="score", greater_is_better=True)
+@register(
+    "label_ranking_average_precision",
+    _lrap_plan,
+    needs="score",
+    greater_is_better=True,
+    ranks_within_rows=True,
+)
 def label_ranking_average_precision_score(
     y_true: Data, y_score: Data, *, sample_weight: Data = None
 ) -> float:
@@ -111,7 +119,13 @@ def _ranking_loss_plan() -> Plan:
     return _per_record_plan(lambda rows: rows.sum_over_rankings(_misordered_share), UNIT)
 
 
-@register("label_ranking_loss", _ranking_loss_plan, needs="score", greater_is_better=False)
+@register(
+    "label_ranking_loss",
+    _ranking_loss_plan,
+    needs="score",
+    greater_is_better=False,
+    ranks_within_rows=True,
+)
 def label_ranking_loss(y_true: Data, y_score: Data, *, sample_weight: Data = None) -> float:
     """The share of a record's (true, false) label pairs that are misordered or tied, on average.
 

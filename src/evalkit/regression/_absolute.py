@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from .._core.finish import NON_NEGATIVE, InBatches, Plan
-from .._core.sums import Largest
+from .._core.sums import Largest, Sums
 from .._core.value_rows import Loss, ValueRows, value_rows
 from .._inputs.options import as_real
 from .._registry import register
 from .._typing import Array, Data, Numbers, Score
+from .._warnings import warn_undefined
 from ._outputs import Outputs, mean_loss_plan
 
 
@@ -36,7 +37,21 @@ def pinball(alpha: float) -> Loss:
 
 
 _mae_plan = partial(mean_loss_plan, _absolute_error)
-_mape_plan = partial(mean_loss_plan, _relative_error)
+
+
+def _mape_plan(multioutput: Any) -> Plan:
+    def reduce(rows: ValueRows) -> Sums:
+        sums = rows.sums(_relative_error)
+        # Dividing any real error by the stand-in for zero takes the mean far above 1.
+        is_large = np.greater(sums.total, sums.weight).any()
+        if is_large and isinstance(rows, ValueRows) and not rows.weighing_rows().true.all():
+            warn_undefined(
+                "MAPE is undefined where y_true is zero, and an error there is divided by 2.2e-16, "
+                "which makes it enormous; leave out those rows, or use mae."
+            )
+        return sums
+
+    return mean_loss_plan(_relative_error, multioutput)._replace(reduce=reduce)
 
 
 @register("mae", _mae_plan, needs="value", greater_is_better=False)
@@ -70,7 +85,8 @@ def mean_absolute_percentage_error(
 ) -> Score:
     """The mean of abs(y_true - y_pred) / abs(y_true), as a fraction: 0.25 is 25%.
 
-    A true value of zero is replaced by 2.2e-16, so any error there makes the result enormous.
+    A true value of zero is replaced by 2.2e-16, so any error there makes the result enormous,
+    with a warning.
 
     Parameters
     ----------

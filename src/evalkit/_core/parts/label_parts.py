@@ -54,7 +54,7 @@ class LabelParts(CountedRows):
         if len(cells.example) <= index.shape[-1]:
             index, weights = cells.example, sum_by(cells.number, weights, len(cells.example))
         true, predicted = (codes[index].astype(np.intp) for codes in (rows.true, rows.predicted))
-        return PairCounts(rows.classes, true, predicted, weights, bundle.unit)
+        return PairCounts(rows.classes, true, predicted, weights, bundle.unit, rows.no_class)
 
 
 class MultilabelParts:

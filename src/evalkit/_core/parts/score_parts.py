@@ -118,8 +118,12 @@ class ClassParts(ClassRows):
 
     def outranked_by(self, code: int) -> Array:
         """For each row of another class, the weight of this class above it in its own column."""
-        columns = self.ranked()
+        columns, no_class = self.ranked(), self._rows.no_class
         assert isinstance(columns, IndicatorParts)
+        if code == no_class:
+            return np.zeros(self._draw.weights.shape)
+        if no_class is not None and code > no_class:
+            code -= 1  # the ranked columns leave that one out
         return columns.column_ranks()[code].outranked(self._draw.weights)
 
     def sum_by_class(self, terms: Numbers) -> Array:

@@ -1,31 +1,38 @@
 """`calibrate`."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from ..._folds import Folds, as_folds
+from ..._core.arithmetic import ignoring_underflow
+from ..._folds import Folds
 from ..._inputs.options import check_choice
+from ..._problem.options import as_options
 from ..._typing import Array, Data, Label
-from ..fitted import cross_fit
+from ..class_columns import ScoreKind, as_score_kind, read_scores
+from ..fitted import cross_fit, fitted_fields, folds_of
 from ..probabilities import Truth, held_out_losses, read_truth
-from .calibrator import INPUTS, REPORTED, Calibrator, as_input, candidates
-from .methods import METHODS, Parameters
+from .calibrator import INPUTS, REPORTED, Calibrator, as_input
+from .methods import METHODS, Method, Parameters, methods_for
+
+MethodName = Literal["auto", "none", "temperature", "power", "clip", "sigmoid", "isotonic"]
 
 # A gain in total log likelihood that the best of several methods seldom reaches by luck.
 _CONVINCING_GAIN = 2.0
 
 
+@ignoring_underflow
 def calibrate(
     y_true: Data,
     y_proba: Data,
-    method: str = "auto",
+    method: MethodName = "auto",
     *,
     folds: Any = 5,
-    input: str = "proba",
-    pos_label: Label = None,
+    input: ScoreKind = "proba",
+    pos_label: Label | None = None,
     labels: Data = None,
+    ignore_label: Label | None = None,
     sample_weight: Data = None,
     seed: int = 0,
 ) -> Calibrator:
@@ -34,7 +41,7 @@ def calibrate(
     Parameters
     ----------
     y_true : array-like
-        One label per row.
+        One label per row, or one-hot rows.
     y_proba : array-like of shape (n_rows,) or (n_rows, n_classes)
         The positive class's probability or every class's, for rows that the model was not
         trained on.
@@ -45,12 +52,15 @@ def calibrate(
         unless the gain, summed over the rows, is above 2.
     folds : int, array-like, "loo", splitter, (train, test) pairs or None, default 5
         For the out-of-fold scores and for "auto". None fits a named method and scores in sample.
-    input : {"proba", "score"}, default "proba"
-        "score" takes decision values of any range, for "sigmoid" and "isotonic".
+    input : {"proba", "score", "logit"}, default "proba"
+        What `y_proba` holds, here and for `predict`. "score" takes decision values of any range,
+        for "sigmoid" and "isotonic". "logit" takes a network's raw output, for every method.
     pos_label : label, optional
         The positive one of two classes. Required unless they are 0/1, -1/+1 or booleans.
     labels : array-like, optional
         The class of each column. By default, the classes of `y_true`, sorted.
+    ignore_label : label, optional
+        Rows with this truth, such as the padding -100, are left out, with their weights and folds.
     sample_weight : array-like, optional
         A non-negative weight for each row.
     seed : int, default 0
@@ -72,25 +82,30 @@ def calibrate(
     array([0.2, 0.8])
     """
     check_choice("method", method, ("auto", *METHODS))
+    as_score_kind(input, "calibrate")
     check_choice("input", input, INPUTS)
-    if method not in ("auto", *candidates(input)):
+    methods = methods_for(input)
+    if method not in ("auto", *methods):
         raise ValueError(
             f"method={method!r} needs probabilities; with input='score' use 'sigmoid', "
             "'isotonic' or 'auto'."
         )
     if method == "auto" and folds is None:
         raise ValueError("method='auto' chooses out of fold; give folds, or name a method.")
-    truth, scores = read_truth(y_true, y_proba, "y_proba", pos_label, labels, sample_weight)
-    values = as_input(scores, truth.columns, input)
-    parts = None if folds is None else as_folds(folds, y_true, truth.codes, seed)
+    options = as_options(input=input, pos_label=pos_label, labels=labels, ignore_label=ignore_label)
+    task = read_scores("calibrate", y_true, ("y_proba", y_proba), sample_weight, options)
+    truth, seen = read_truth(task), task.observations
+    with seen.numbering_rows():
+        values = as_input(task.scores(), truth.columns)
+    parts = None if folds is None else folds_of(folds, seen, truth.codes, seed)
 
     def fit(rows: Array, among: Folds | None) -> tuple[str, Parameters, dict[str, float]]:
         part, own = truth.take(rows), values[rows]
-        chosen, tried = _choose(candidates(input), own, part, among) if among else (method, {})
-        return chosen, METHODS[chosen].fit(own, part), tried
+        chosen, tried = _choose(methods, own, part, among) if among else (method, {})
+        return chosen, methods[chosen].fit(own, part), tried
 
     def predict(model: tuple[str, Parameters, Any], rows: Array) -> Array:
-        return METHODS[model[0]].predict(values[rows], model[1])
+        return methods[model[0]].predict(values[rows], model[1])
 
     rows, held_out = np.arange(len(values)), None
     if parts is not None:
@@ -106,29 +121,30 @@ def calibrate(
     rows, calibrated = held_out[1:] if held_out else (rows, predict(model, rows))
     tested = truth.take(rows)
     return Calibrator(
-        len(values),
-        held_out,
+        *fitted_fields(seen, held_out),
         chosen,
         parameters,
         input,
-        tested.scores(REPORTED, values[rows]) if input == "proba" else None,
+        None
+        if input == "score"
+        else tested.scores(REPORTED, values[rows], are_logits=input == "logit"),
         tested.scores(REPORTED, calibrated),
         tried,
         truth.columns,
-        scores.values.ndim == 2,
+        task.problem.width > 0,
     )
 
 
 def _choose(
-    names: tuple[str, ...], values: Array, truth: Truth, folds: Folds
+    methods: dict[str, Method], values: Array, truth: Truth, folds: Folds
 ) -> tuple[str, dict[str, float]]:
     """The method to use, and each one's out-of-fold log loss."""
 
     def predict(train: Array, test: Array) -> Iterator[Array]:
         seen, part, unseen = values[train], truth.take(train), values[test]
-        return (METHODS[name].predict(unseen, METHODS[name].fit(seen, part)) for name in names)
+        return (method.predict(unseen, method.fit(seen, part)) for method in methods.values())
 
-    losses = held_out_losses(truth, folds, names, predict)
-    best = min(names, key=losses.__getitem__)
+    losses = held_out_losses(truth, folds, list(methods), predict)
+    best = min(methods, key=losses.__getitem__)
     gain = (losses.get("none", np.inf) - losses[best]) * truth.effective_size()
     return (best if gain > _CONVINCING_GAIN else "none"), losses

@@ -5,43 +5,52 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from ..._core.score_rows import Scores
+from ..._core.arithmetic import ignoring_underflow
+from ..._core.scores import LinkedScores, Scores
 from ..._inputs.numbers import checked_range
 from ..._results.display import Section
 from ..._storage.plain import Reader
 from ..._typing import Array, Data
-from ..class_columns import Columns, read_columns
+from ..class_columns import Columns, ScoreKind, read_columns
 from ..fitted import Fitted, format_scores, read_fitted
-from ..probabilities import as_given
-from .methods import METHODS, Parameters
+from ..probabilities import as_given, logits_of
+from .methods import METHODS, Parameters, methods_for
 
-INPUTS = ("proba", "score")
+INPUTS: tuple[ScoreKind, ...] = ("proba", "score", "logit")
 REPORTED = ["log_loss", "brier", "ece"]
 
+# Beyond this a logit is certain at any temperature worth fitting, and an infinite one has no slope.
+_LARGEST_LOGIT = 1e4
 
-def as_input(scores: Scores, columns: Columns, kind: str) -> Array:
+
+def as_input(scores: Scores, columns: Columns) -> Array:
     """What a method reads: the positive class's values, or every class's."""
-    if kind == "score":
+    if isinstance(scores, LinkedScores):
+        return np.clip(logits_of(scores, columns), -_LARGEST_LOGIT, _LARGEST_LOGIT)
+    if scores.kind == "score":
         checked_range(scores.values, scores.name)
     else:
-        try:
-            scores.require_probabilities()
-        except ValueError as error:
-            raise ValueError(
-                f"{error} For decision values, calibrate with input='score'."
-            ) from None
+        scores.require_probabilities()
     return columns.select(scores.values).astype(np.float64)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Calibrator(Fitted):
-    """A fitted calibration and what it gains. `calibrate` lists its attributes."""
+    """A fitted calibration and what it gains. `calibrate` lists its attributes.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> fitted: ek.Calibrator = ek.calibrate([0, 1] * 9, [-1.0, 1.0] * 9, "none", input="logit")
+    >>> fitted.predict([0.0])
+    array([0.5])
+    """
 
     _kind: ClassVar[str] = "calibration"
 
     method: str
     parameters: Parameters
-    input: str
+    input: ScoreKind
     before: dict[str, float] | None
     after: dict[str, float]
     tried: dict[str, float]
@@ -54,16 +63,22 @@ class Calibrator(Fitted):
         found = self._out_of_fold()
         return None if found is None else as_given(found, self._columns, self._has_columns)
 
+    @ignoring_underflow
     def predict(self, y_proba: Data) -> Array:
-        """Calibrated probabilities in the shape of `y_proba`, at least 1e-12 from 0 and 1."""
-        scores = self._columns.check(y_proba, "y_proba")
-        values = as_input(scores, self._columns, self.input)
-        calibrated = METHODS[self.method].predict(values, self.parameters)
+        """Calibrated probabilities in the shape of `y_proba`, at least 1e-12 from 0 and 1.
+
+        It holds what the fit's `input` says: probabilities, scores or logits.
+        """
+        scores = self._columns.check(y_proba, "y_proba", self.input)
+        method = methods_for(self.input)[self.method]
+        calibrated = method.predict(as_input(scores, self._columns), self.parameters)
         return as_given(calibrated, self._columns, scores.values.ndim == 2)
 
     def _sections(self) -> list[Section]:
         shown = [f"{k} = {v:.4g}" for k, v in self.parameters.items() if isinstance(v, float)]
-        method = f"Method: {self.method}" + f" ({', '.join(shown)})" * bool(shown)
+        method = f"Method: {self.method}"
+        if shown:
+            method += f" ({', '.join(shown)})"
         if self.tried:
             method += ", chosen by out-of-fold log loss"
         sides = {"before": self.before, "after": self.after}
@@ -72,22 +87,17 @@ class Calibrator(Fitted):
 
     @classmethod
     def _read(cls, stored: Reader) -> Self:
-        columns, kind = read_columns(stored), stored.text("input", INPUTS)
+        columns, kind = read_columns(stored), stored.choice("input", INPUTS)
         width = len(columns.classes)
-        method = stored.text("method", candidates(kind))
+        method = stored.text("method", tuple(methods_for(kind)))
         return cls(
             *read_fitted(stored, () if columns.is_binary else (width,)),
             method,
             METHODS[method].read(stored.part("parameters"), width),
             kind,
-            stored.scores("before", REPORTED) if kind == "proba" else None,
+            stored.scores("before", REPORTED) if kind != "score" else None,
             stored.scores("after", REPORTED),
             stored.scores("tried"),
             columns,
             stored.flag("has_columns"),
         )
-
-
-def candidates(kind: str) -> tuple[str, ...]:
-    """The methods that take that kind of input."""
-    return tuple(name for name, m in METHODS.items() if kind == "proba" or m.takes_scores)

@@ -13,6 +13,7 @@ import numpy as np
 from ..._core.arithmetic import dot, pick, sum_after, total
 from ..._storage.plain import Reader
 from ..._typing import Array
+from ..class_columns import ScoreKind
 from ..isotonic import fit_isotonic
 from ..probabilities import FLOOR, Truth, kept_inside
 
@@ -32,6 +33,13 @@ class Method(NamedTuple):
     transform: Callable[[Array, Parameters], Array]
     read: Callable[[Reader, int], Parameters]
     takes_scores: bool = False
+
+    def after(self, convert: Callable[[Array], Array]) -> "Method":
+        """The same method, for values that have to be converted first."""
+        return self._replace(
+            fit=lambda values, truth: self.fit(convert(values), truth),
+            transform=lambda values, parameters: self.transform(convert(values), parameters),
+        )
 
     def predict(self, values: Array, parameters: Parameters) -> Array:
         """Probabilities that are safe to take the logarithm of."""
@@ -72,8 +80,8 @@ def _best_exponent(slope: Callable[[float], float]) -> float:
     return math.exp(brentq(lambda log: slope(math.exp(log)), 0, end, xtol=1e-10))
 
 
-def _best_logit_scale(probabilities: Array, truth: Truth) -> float:
-    logits, weight = _logits(probabilities), truth.weight
+def _best_logit_scale(logits: Array, truth: Truth) -> float:
+    weight = truth.weight
     observed = logits * truth.codes if logits.ndim == 1 else pick(logits, truth.codes)
 
     def slope(scale: float) -> float:
@@ -83,17 +91,17 @@ def _best_logit_scale(probabilities: Array, truth: Truth) -> float:
     return _best_exponent(slope)
 
 
-def _fit_temperature(probabilities: Array, truth: Truth) -> Parameters:
-    return {"temperature": 1 / _best_logit_scale(probabilities, truth)}
+def _fit_temperature(logits: Array, truth: Truth) -> Parameters:
+    return {"temperature": 1 / _best_logit_scale(logits, truth)}
 
 
-def _temperature(probabilities: Array, parameters: Parameters) -> Array:
-    return _from_logits(_logits(probabilities) / parameters["temperature"])
+def _temperature(logits: Array, parameters: Parameters) -> Array:
+    return _from_logits(logits / parameters["temperature"])
 
 
 def _fit_power(probabilities: Array, truth: Truth) -> Parameters:
     if probabilities.ndim == 2:
-        return {"exponent": _best_logit_scale(probabilities, truth)}
+        return {"exponent": _best_logit_scale(_logits(probabilities), truth)}
     logs, weight, is_negative = _logs(probabilities), truth.weight, truth.codes == 0
     of_positives = dot(weight[~is_negative], logs[~is_negative])
     logs, weight = logs[is_negative], weight[is_negative]
@@ -196,7 +204,14 @@ def _fit_isotonic(values: Array, truth: Truth) -> Parameters:
 
 
 def _isotonic(values: Array, parameters: Parameters) -> Array:
-    return np.interp(values, parameters["x"], parameters["y"])
+    """Straight between the corners. np.interp's slope overflows where they are denormals apart."""
+    x, y = np.array(parameters["x"]), np.array(parameters["y"])
+    values = np.clip(values, x[0], x[-1])
+    left = x.searchsorted(values, side="right") - 1
+    right = np.minimum(left + 1, len(x) - 1)
+    share = (values - x[left]) / np.where(right > left, x[right] - x[left], 1)
+    between: Array = y[left] + share * (y[right] - y[left])
+    return between
 
 
 def _read_isotonic(stored: Reader, _: int) -> Parameters:
@@ -237,10 +252,12 @@ def _one_vs_rest(binary: Method) -> Method:
     return Method(fit, transform, read, takes_scores=True)
 
 
+_TEMPERATURE = Method(_fit_temperature, _temperature, _numbers(_POSITIVE, "temperature"))
+
 # From the simplest to the most flexible, which is how ties are settled.
 METHODS = {
     "none": Method(lambda *_: {}, lambda values, _: values, _numbers(_POSITIVE)),
-    "temperature": Method(_fit_temperature, _temperature, _numbers(_POSITIVE, "temperature")),
+    "temperature": _TEMPERATURE.after(_logits),
     "power": Method(_fit_power, _power, _numbers(_POSITIVE, "exponent")),
     "clip": Method(_fit_clip, _clip, _numbers((0, 0.5), "margin")),
     "sigmoid": _one_vs_rest(
@@ -248,3 +265,19 @@ METHODS = {
     ),
     "isotonic": _one_vs_rest(Method(_fit_isotonic, _isotonic, _read_isotonic)),
 }
+
+
+def _comparable_across_rows(logits: Array) -> Array:
+    """Log odds are, and among many classes only the probabilities."""
+    return logits if logits.ndim == 1 else _from_logits(logits)
+
+
+def methods_for(kind: ScoreKind) -> dict[str, Method]:
+    """The methods that take this kind of input. Those that can read logits get them unrounded."""
+    if kind != "logit":
+        return {name: m for name, m in METHODS.items() if kind == "proba" or m.takes_scores}
+    of_logits = {
+        name: method.after(_comparable_across_rows if method.takes_scores else _from_logits)
+        for name, method in METHODS.items()
+    }
+    return of_logits | {"temperature": _TEMPERATURE}

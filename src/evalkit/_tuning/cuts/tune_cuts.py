@@ -4,30 +4,36 @@ from typing import Any
 
 import numpy as np
 
+from ..._core.arithmetic import ignoring_underflow
 from ..._core.label_rows import LabelRows
-from ..._folds import as_folds
-from ..._inputs.classes import as_label_list, codes_among
-from ..._inputs.containers import ordered_categories
+from ..._engine.run import demands_for, warn_of_doubts
+from ..._inputs.classes import codes_among
 from ..._inputs.labels import Coded
 from ..._inputs.lazy import computed
-from ..._inputs.ratings import as_ratings
-from ..._inputs.weights import pair_rows
-from ..._registry import RECORDS, build_plan
-from ..._typing import Array, Data
+from ..._problem.gathering import facts_of_truth
+from ..._problem.interpret import interpret
+from ..._problem.observations import observe
+from ..._problem.options import Source, as_options
+from ..._typing import Array, Data, InputKind, Label
 from ...multiclass._kappa import rating_places
-from ..fitted import cross_fit
+from ..boundaries import digits_needed
+from ..class_columns import as_score_kind
+from ..fitted import cross_fit, fitted_fields, folds_of
 from .cuts_result import TunedCuts, as_values, rate
 from .cuts_search import best_cuts
 
 _ALL = slice(None)
 
 
+@ignoring_underflow
 def tune_cuts(
     y_true: Data,
     y_pred: Data,
     *,
     folds: Any = None,
+    input: InputKind | None = None,
     labels: Data = None,
+    ignore_label: Label | None = None,
     sample_weight: Data = None,
     seed: int = 0,
 ) -> TunedCuts:
@@ -43,9 +49,14 @@ def tune_cuts(
         One finite number per row that rises with the rating. Only its order matters.
     folds : int, array-like, "loo", splitter or (train, test) pairs, optional
         Also tune on each training part and predict its test part, for an honest score.
+    input : {"score", "proba", "logit"}, optional
+        What `y_pred` holds, here and for `predict`. Logits go through the sigmoid, and the cuts
+        are then probabilities.
     labels : array-like, optional
         The whole scale, from lowest to highest; required for strings. By default the levels of an
         ordered categorical, or else the ratings in `y_true`. Only these are predicted.
+    ignore_label : label, optional
+        Rows with this truth, such as the padding -100, are left out, with their weights and folds.
     sample_weight : array-like, optional
         A non-negative weight for each row.
     seed : int, default 0
@@ -67,23 +78,27 @@ def tune_cuts(
     >>> tuned.predict([1.8, 2.2])
     array([1, 3])
     """
-    y_true, y_pred, sample_weight = computed(y_true, y_pred, sample_weight)
-    declared = (
-        ordered_categories(y_true) if labels is None else as_label_list(labels, fractions=True)
+    kind, demands = as_score_kind(as_options(input=input).input, "tune_cuts"), demands_for("qwk")
+    options = as_options(
+        labels=labels, ignore_label=ignore_label, source=Source(has_one_label=True)
     )
-    truth, values = as_ratings(y_true, y_true, declared is not None)[0], as_values(y_pred)
-    lengths = len(truth.codes), len(values)
-    weights = pair_rows(("y_true", "y_pred"), (y_true, y_pred), lengths, sample_weight)
-    scale = declared or truth.classes
-    true, places = codes_among(truth, scale, "y_true"), rating_places(scale, declared is not None)
+    seen = observe(*computed(y_true, y_pred, sample_weight), options)
+    with seen.numbering_rows():
+        problem = interpret(options, facts_of_truth(seen, options, demands), demands)
+        values, weights = as_values(seen.predicted.array, kind), seen.weights
+        scale = problem.scale or seen.true.coded.classes
+        true = codes_among(seen.true.coded, scale, "y_true")
+    seen.check_pairing(are_queries=False)
+    warn_of_doubts(problem)
+    places = rating_places(scale, problem.scale is not None)
     weight = weights.of_rows(len(true))
     if np.count_nonzero(np.bincount(true, weight)) < 2:
         raise ValueError(
             "y_true has weight in one rating only, so no cuts are better than others; pass rows "
             "of at least two ratings."
         )
-    parts = None if folds is None else as_folds(folds, y_true, true, seed)
-    plan = build_plan(RECORDS["qwk"], {"labels": declared})
+    parts = None if folds is None else folds_of(folds, seen, true, seed)
+    plan, _ = problem.plan(*demands.metrics.values())
 
     def fit(rows: Array | slice) -> Array:
         return best_cuts(true[rows], values[rows], weight[rows], places)
@@ -101,4 +116,7 @@ def tune_cuts(
         )
         by_fold, oof_score = np.array(found), kappa(held_out.rows, held_out.predictions)
     score = kappa(_ALL, rate(cuts, values))
-    return TunedCuts(len(true), held_out, scale, cuts, by_fold, score, oof_score)
+    digits = digits_needed(values, cuts.tolist())
+    return TunedCuts(
+        *fitted_fields(seen, held_out), scale, cuts, by_fold, score, oof_score, kind, digits
+    )

@@ -1,25 +1,35 @@
 """`stack`."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from ..._folds import Folds, as_folds
+from ..._core.arithmetic import ignoring_underflow
+from ..._core.scores import LinkedScores, Scores
+from ..._folds import Folds
+from ..._inputs.lazy import computed
+from ..._inputs.options import check_choice
+from ..._problem.options import as_options
 from ..._typing import Array, Data, Label
-from ..fitted import cross_fit
-from ..probabilities import held_out_losses, read_truth
+from ..._warnings import warning_once
+from ..class_columns import as_score_kind, read_scores
+from ..fitted import cross_fit, fitted_fields, folds_of
+from ..probabilities import held_out_losses, logits_of, read_truth
 from . import model
 from .stack_result import REPORTED, Stack, argument, as_models, as_probabilities
 
 
+@ignoring_underflow
 def stack(
     y_true: Data,
     predictions: Any,
     *,
     folds: Any = 5,
-    pos_label: Label = None,
+    input: Literal["proba", "logit"] | None = None,
+    pos_label: Label | None = None,
     labels: Data = None,
+    ignore_label: Label | None = None,
     sample_weight: Data = None,
     seed: int = 0,
 ) -> Stack:
@@ -31,15 +41,19 @@ def stack(
     Parameters
     ----------
     y_true : array-like
-        One label per row.
+        One label per row, or one-hot rows.
     predictions : dict or data frame
         Each model's out-of-fold probabilities by name: the positive class's, or every class's.
     folds : int, array-like, "loo", splitter or (train, test) pairs, default 5
         For the out-of-fold scores and the penalty. Best are the folds that the models used.
+    input : {"proba", "logit"}, optional
+        What every model's predictions are, here and for `predict`; by default probabilities.
     pos_label : label, optional
         The positive one of two classes. Required unless they are 0/1, -1/+1 or booleans.
     labels : array-like, optional
         The class of each column. By default, the classes of `y_true`, sorted.
+    ignore_label : label, optional
+        Rows with this truth, such as the padding -100, are left out, with their weights and folds.
     sample_weight : array-like, optional
         A non-negative weight for each row.
     seed : int, default 0
@@ -62,15 +76,22 @@ def stack(
     >>> stacked.predict({"good": [0.3, 0.7], "useless": [0.8, 0.2]}).round(1)
     array([0., 1.])
     """
-    models = as_models(predictions)
-    read = [
-        read_truth(y_true, given, argument(name), pos_label, labels, sample_weight)
-        for name, given in models.items()
-    ]
-    truth, first = read[0]
-    values = as_probabilities([scores for _, scores in read], list(models.values()), truth.columns)
+    as_score_kind(input, "stack")
+    check_choice("input", input, ("proba", "logit", None))
+    options = as_options(input=input, pos_label=pos_label, labels=labels, ignore_label=ignore_label)
+    y_true, predictions, sample_weight = computed(y_true, predictions, sample_weight)
+    with warning_once():
+        models = as_models(predictions)
+        tasks = [
+            read_scores("stack", y_true, (argument(name), given), sample_weight, options)
+            for name, given in models.items()
+        ]
+    truth, seen = read_truth(tasks[0]), tasks[0].observations
+    with seen.numbering_rows():
+        checked = [task.scores() for task in tasks]
+        values = as_probabilities(checked, truth.columns)
     features = model.as_features(values)
-    parts = as_folds(folds, y_true, truth.codes, seed)
+    parts = folds_of(folds, seen, truth.codes, seed)
 
     def fit(rows: Array, among: Folds) -> tuple[float, Array]:
         part, own = truth.take(rows), features.take(rows, -1)
@@ -92,15 +113,22 @@ def stack(
     )
     penalty, coefficients = fit(np.arange(len(truth.codes)), parts)
     tested, singles = truth.take(held_out.rows), [p[held_out.rows] for p in values]
+
+    def alone(scores: Scores, probabilities: Array) -> dict[str, float]:
+        if not isinstance(scores, LinkedScores):
+            return tested.scores(REPORTED, probabilities)
+        logits = logits_of(scores, truth.columns)[held_out.rows]
+        return tested.scores(REPORTED, logits, are_logits=True)
+
     return Stack(
-        len(truth.codes),
-        held_out,
+        *fitted_fields(seen, held_out),
         list(models),
         penalty,
         tested.scores(REPORTED, held_out.predictions),
         tested.scores(REPORTED, np.mean(singles, 0)),
-        {name: tested.scores(REPORTED, p) for name, p in zip(models, singles)},
+        dict(zip(models, map(alone, checked, singles))),
+        input,
         coefficients,
         truth.columns,
-        first.values.ndim == 2,
+        checked[0].values.ndim == 2,
     )

@@ -5,15 +5,17 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ..._core.score_rows import Scores
+from ..._core.arithmetic import ignoring_underflow
+from ..._core.scores import Scores
 from ..._inputs.errors import ArgumentError, listing
+from ..._inputs.pairing import warn_if_models_differ
 from ..._inputs.tables import named_columns
-from ..._inputs.weights import check_length, warn_if_reordered
+from ..._inputs.weights import check_length
 from ..._results.display import Section
 from ..._results.formatting import Grid, format_number
 from ..._storage.plain import Reader
 from ..._typing import Array, Data
-from ..class_columns import Columns, read_columns
+from ..class_columns import Columns, ScoreKind, read_columns, read_kind
 from ..fitted import Fitted, read_fitted
 from ..probabilities import as_given
 from . import model
@@ -35,6 +37,7 @@ def as_models(predictions: Data) -> dict[str, Data]:
             f"predictions names {listing(list(named)) or 'no model'}; give two or more models with "
             "different names. For one model, use calibrate."
         )
+    warn_if_models_differ([(argument(name), given) for name, given in models.items()])
     return models
 
 
@@ -43,19 +46,26 @@ def argument(name: str) -> str:
     return f"predictions[{name!r}]"
 
 
-def as_probabilities(checked: list[Scores], given: list[Data], columns: Columns) -> list[Array]:
+def as_probabilities(checked: list[Scores], columns: Columns) -> list[Array]:
     """Each model's probabilities of the positive class, or of every class."""
     first = checked[0]
-    for scores, data in zip(checked, given):
+    for scores in checked:
         scores.require_probabilities()
         check_length(first.name, len(first.values), scores.name, len(scores.values))
-        warn_if_reordered(first.name, given[0], scores.name, data)
     return [columns.select(scores.values).astype(np.float64) for scores in checked]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Stack(Fitted):
-    """A second-level model and what it gains. `stack` lists its attributes."""
+    """A second-level model and what it gains. `stack` lists its attributes.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> stacked: ek.Stack = ek.stack([0, 1] * 9, {"a": [0.3, 0.7] * 9, "b": [0.4, 0.6] * 9})
+    >>> stacked.models
+    ['a', 'b']
+    """
 
     _kind: ClassVar[str] = "stack"
 
@@ -64,6 +74,7 @@ class Stack(Fitted):
     oof_scores: dict[str, float]
     average_scores: dict[str, float]
     model_scores: dict[str, dict[str, float]]
+    input: ScoreKind | None
     _coefficients: Array
     _columns: Columns
     _has_columns: bool
@@ -78,6 +89,7 @@ class Stack(Fitted):
         """Each tested row's probabilities from a fit that did not see it."""
         return as_given(self._out_of_fold(), self._columns, self._has_columns)
 
+    @ignoring_underflow
     def predict(self, predictions: Any) -> Array:
         """Combined probabilities, in the shape of the first model's, from the same models."""
         models = as_models(predictions)
@@ -86,8 +98,10 @@ class Stack(Fitted):
                 f"predictions names {listing(list(models))}, but the fit is for "
                 f"{listing(self.models)}; pass those models, in any order."
             )
-        checked = [self._columns.check(models[name], argument(name)) for name in self.models]
-        values = as_probabilities(checked, [models[name] for name in self.models], self._columns)
+        checked = [
+            self._columns.check(models[name], argument(name), self.input) for name in self.models
+        ]
+        values = as_probabilities(checked, self._columns)
         combined = model.predict(self._coefficients, model.as_features(values))
         return as_given(combined, self._columns, checked[0].values.ndim == 2)
 
@@ -113,6 +127,7 @@ class Stack(Fitted):
             stored.scores("oof_scores", REPORTED),
             stored.scores("average_scores", REPORTED),
             {name: stored.part("model_scores").scores(name, REPORTED) for name in models},
+            read_kind(stored),
             stored.array("coefficients", (width, len(models) + 2), span).astype(np.float64),
             columns,
             stored.flag("has_columns"),

@@ -1,21 +1,18 @@
 """The best threshold between two classes."""
 
-from typing import Any
-
 import numpy as np
 
-from ..._blocks import map_items
 from ..._core.arithmetic import at_least
-from ..._core.finish import Plan
-from ..._core.label_rows import LabelRows, ThresholdRows
-from ..._core.sorted_counts import SortedCounts
+from ..._core.label_rows import LabelRows
 from ..._core.sorting import sort_counts
+from ..._core.sweep import sweep
+from ..._engine.classification import Classification
+from ..._engine.own_metrics import options_at, per_row_options
 from ..._inputs.labels import Coded
-from ..._inputs.weights import Weights
-from ..._registry import Metric, build_plan, options_of
-from ..._typing import Array, Label
+from ..._typing import Array
 from ..._warnings import held_back
-from ..boundaries import boundary
+from ..boundaries import boundary, digits_needed
+from ..class_columns import columns_of
 from ..fitted import as_labels
 from .goal import Goal
 
@@ -26,38 +23,44 @@ _MOST_WORK = 20_000_000_000
 class BinarySearch:
     """`classes` are the negative and the positive label, and `truth` is 1 for a positive row."""
 
-    def __init__(
-        self, goal: Goal, classes: list[Label], truth: Array, scores: Array, weights: Weights
-    ) -> None:
-        self.goal, self.classes = goal, classes
-        self.truth, self.scores, self.weights = truth, scores, weights
+    def __init__(self, goal: Goal, task: Classification) -> None:
+        self.columns, self.truth = columns_of(task)
+        self.goal, self.classes, seen = goal, self.columns.negative_first(), task.observations
+        with seen.numbering_rows():
+            self.scores, self.weights = task.score_rows(None).ranked().scores.values, seen.weights
         self._plans = {
-            key: self._plan(metric) for key, metric in goal.metrics.items() if metric._record.plan
+            key: task.problem.plan(metric)[0]
+            for key, metric in goal.metrics.items()
+            if metric._plan
+        }
+        n_given = seen.n_rows + seen.n_ignored
+        self._per_row = {
+            key: options_at(per_row_options(metric, n_given, seen.given), seen.kept)
+            for key, metric in goal.metrics.items()
         }
 
-    def _plan(self, metric: Metric) -> Plan:
-        record, given = metric._record, metric._options
-        is_of_one_class = (options_of(record) | given).get("average") == "binary"
-        return build_plan(
-            record, {"pos_label": self.classes[1]} | given if is_of_one_class else given
-        )
-
-    def fit(self, rows: Array | slice) -> Any:
+    def fit(self, rows: Array | slice) -> float:
         """The best threshold on some rows."""
+        return self.fit_with_digits(rows)[0]
+
+    def fit_with_digits(self, rows: Array | slice) -> tuple[float, int]:
+        """The same, and the digits that it takes to print it."""
         descending, values = self.sweep(rows)
-        return boundary(descending, self.goal.choose(values, descending[0]))
+        best = self.goal.choose(values, descending[0])
+        threshold = boundary(descending, best)
+        return threshold, digits_needed(descending[max(best - 1, 0) : best + 1], [threshold])
 
     def sweep(self, rows: Array | slice) -> tuple[Array, dict[str, Array]]:
         """The distinct scores, highest first, and each metric above them all and then at each."""
         counts = sort_counts(self.scores[rows], self.truth[rows], self.weights.take(rows))
-        descending = np.concatenate([piece.scores for piece in counts.pieces])
+        descending = counts.distinct_scores()
         with held_back():
-            values = self._from_counts(counts, len(descending))
+            values = sweep(self._plans, counts, *self.classes)
             for key in self.goal.metrics.keys() - values.keys():
                 values[key] = self._by_calls(key, rows, descending)
         return descending, values
 
-    def predict(self, threshold: Any, rows: Array | slice) -> Array:
+    def predict(self, threshold: float, rows: Array | slice) -> Array:
         """Mark the rows that are predicted positive."""
         return at_least(self.scores[rows], threshold)
 
@@ -75,22 +78,6 @@ class BinarySearch:
             for key in self.goal.metrics
         }
 
-    def _from_counts(self, counts: SortedCounts, n_scores: int) -> dict[str, Array]:
-        ordered = sorted(self.classes)
-        values = {key: np.empty(n_scores + 1) for key in self._plans}
-        starts = np.cumsum([0, *(len(piece.scores) for piece in counts.pieces)])
-
-        def sweep(index: int) -> None:
-            outcomes = counts.outcomes_around(index)
-            second = outcomes if ordered == self.classes else outcomes.mirrored()
-            rows, skip = ThresholdRows(ordered, second, counts.unit), min(index, 1)
-            for key, plan in self._plans.items():
-                found: Array = plan.run(rows)
-                values[key][starts[index] + skip : starts[index + 1] + 1] = found[skip:]
-
-        map_items(sweep, range(len(counts.pieces)), n_scores)
-        return values
-
     def _by_calls(self, key: str, rows: Array | slice, descending: Array) -> Array:
         scores = self.scores[rows]
         if len(scores) * len(descending) > _MOST_WORK:
@@ -104,6 +91,6 @@ class BinarySearch:
 
     def _call(self, key: str, rows: Array | slice, predicted: Array) -> float:
         true, weight = as_labels(self.classes, self.truth[rows]), self.weights.as_given(rows)
-        return self.goal.metrics[key](
-            true, as_labels(self.classes, predicted), sample_weight=weight
-        )
+        metric, positions = self.goal.metrics[key], None if isinstance(rows, slice) else rows
+        options = metric._options | options_at(self._per_row[key], positions)
+        return metric._call(true, as_labels(self.classes, predicted), weight, options)

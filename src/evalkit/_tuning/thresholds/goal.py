@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._inputs.errors import ArgumentError
 from ..._inputs.options import as_real
-from ..._registry import Metric, metric, require_options
+from ..._registry import Metric, MetricLike, keyed
 from ..._typing import Array
 
 # Values this close, relative to their size, differ by rounding alone.
@@ -29,7 +29,7 @@ class Limit(NamedTuple):
 class Goal:
     """`metrics` has the one to optimise first, under `key`, and then those with limits."""
 
-    def __init__(self, target: Any, at_least: Any, at_most: Any) -> None:
+    def __init__(self, target: MetricLike, at_least: Any, at_most: Any) -> None:
         self.metrics: dict[str, Metric] = {}
         self.key = self.add(target)
         self.limits = [
@@ -37,11 +37,9 @@ class Goal:
             *self._limits("at_most", at_most, -1),
         ]
 
-    def add(self, which: Any) -> str:
+    def add(self, which: MetricLike) -> str:
         """Have another metric computed, and return its key."""
-        found = which if isinstance(which, Metric) else metric(which)
-        require_options(found._record, found._options)
-        key = str(which) if isinstance(which, str) else found.name
+        key, found = keyed(which)
         if found.needs != "label":
             raise ValueError(
                 f"{key} does not read predicted labels, so no threshold changes it; choose a "

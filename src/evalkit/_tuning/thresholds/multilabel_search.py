@@ -8,13 +8,13 @@ import numpy as np
 from ..._core.arithmetic import at_least, total
 from ..._core.counts import Outcomes
 from ..._core.label_rows import MultilabelRows
+from ..._core.score_rows import IndicatorRows
 from ..._core.sorted_counts import Piece, SortedCounts
+from ..._engine.classification import Classification
 from ..._inputs.indicators import Indicators
-from ..._inputs.weights import Weights
-from ..._registry import build_plan, options_of
 from ..._storage.plain import exact_array
 from ..._typing import Array, Numbers
-from ..boundaries import boundary
+from ..boundaries import boundary, digits_needed
 from .goal import Goal
 
 Formula = Callable[[Outcomes], Numbers]
@@ -58,17 +58,18 @@ def reach(scores: Array, threshold: Any) -> Array:
 class MultilabelSearch:
     """`truth` is a boolean matrix in the shape of `scores`."""
 
-    def __init__(
-        self, goal: Goal, per_label: bool, truth: Array, scores: Array, weights: Weights
-    ) -> None:
+    def __init__(self, goal: Goal, per_label: bool, task: Classification) -> None:
         self.goal, self.per_label = goal, per_label
-        self.truth, self.scores, self.weights = truth, scores, weights
+        rows = task.score_rows(None)
+        assert isinstance(rows, IndicatorRows)
+        self.truth, self.scores, self.weights = (
+            rows.marks(slice(None)),
+            rows.scores.values,
+            rows.weights,
+        )
         self._plans, self._rates = {}, {}
         for key, metric in goal.metrics.items():
-            record, plan = metric._record, None
-            if record.plan:
-                macro = {"average": "macro"} if options_of(record).get("average") else {}
-                plan = build_plan(record, macro | metric._options)
+            plan = task.problem.plan(metric)[0] if metric._plan else None
             if not (plan and plan.averaged and plan.averaged[1] in ("macro", "micro", "samples")):
                 raise ValueError(
                     f"Thresholds for multilabel scores cannot be tuned for {key}; use 'macro_f1', "
@@ -99,6 +100,14 @@ class MultilabelSearch:
             ascent = _Pooled if average == "micro" else _PerRecord
             self._ascend(ascent(formula, rankings, chosen, marks, weight), rankings, chosen)
         return exact_array([boundary(r.scores, k) for r, k in zip(rankings, chosen)])
+
+    def fit_with_digits(self, rows: Array | slice) -> tuple[Any, int]:
+        """The same, and the digits that it takes to print them."""
+        threshold, scores = self.fit(rows), self.scores[rows]
+        if not self.per_label:
+            return threshold, digits_needed(scores, [threshold])
+        each = (digits_needed(column, [own]) for column, own in zip(scores.T, threshold.tolist()))
+        return threshold, max(each)
 
     def predict(self, threshold: Any, rows: Array | slice) -> Array:
         """Mark the predicted labels."""

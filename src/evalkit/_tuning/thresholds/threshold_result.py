@@ -9,8 +9,8 @@ import numpy as np
 from ..._results.display import Section
 from ..._storage.plain import Reader
 from ..._typing import Array, Data
-from ..boundaries import format_boundaries, format_boundary, format_spread
-from ..class_columns import Columns, read_columns
+from ..boundaries import format_boundaries, format_boundary, format_spread, read_digits
+from ..class_columns import Columns, ScoreKind, read_columns, read_kind
 from ..fitted import Fitted, as_labels, format_scores, read_fitted
 from .multilabel_search import reach
 
@@ -19,7 +19,15 @@ _LAYOUTS = ("single", "columns", "lists")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TunedThreshold(Fitted):
-    """A decision threshold and how well it does. `tune_threshold` lists its attributes."""
+    """A decision threshold and how well it does. `tune_threshold` lists its attributes.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> tuned: ek.TunedThreshold = ek.tune_threshold([0, 1], [0.25, 0.75])
+    >>> tuned.threshold
+    0.5
+    """
 
     _kind: ClassVar[str] = "threshold"
 
@@ -28,6 +36,9 @@ class TunedThreshold(Fitted):
     fold_thresholds: Array | None
     scores: dict[str, float]
     oof_scores: dict[str, float] | None
+    input: ScoreKind | None
+    _digits: int
+    _reaches_infinity: bool  # whether an infinite threshold stands for the infinite scores
     _limits: str
     _layout: str
     _columns: Columns
@@ -49,11 +60,17 @@ class TunedThreshold(Fitted):
         return None if marks is None else self._as_given(marks)
 
     def predict(self, y_score: Data) -> Any:
-        """Labels in the form of `y_true`: positive where score >= threshold."""
+        """Labels in the form of `y_true`, from scores of the kind that the fit was made on."""
         is_multilabel = self._layout != "single"
-        scores = self._columns.check(y_score, "y_score", are_labels=is_multilabel).values
-        scores = scores if is_multilabel else self._columns.select(scores)
-        return self._as_given(reach(scores, self.threshold))
+        scores = self._columns.check(y_score, "y_score", self.input, are_labels=is_multilabel)
+        values = scores.values
+        if values.ndim == 2 and not is_multilabel:
+            scores.check_one_column_suffices()
+            values = self._columns.select(values)
+        marks = reach(values, self.threshold)
+        if not self._reaches_infinity:
+            marks &= np.not_equal(self.threshold, math.inf)
+        return self._as_given(marks)
 
     def _as_given(self, marks: Array) -> Any:
         if self._layout == "single":
@@ -71,17 +88,19 @@ class TunedThreshold(Fitted):
                 "a label" if self._layout != "single" else repr(self._columns.negative_first()[1])
             )
             extreme = {math.inf: " (never)", -math.inf: " (always)"}.get(self.threshold, "")
-            lines.append(
-                f"Predict {what} where score >= {format_boundary(self.threshold)}{extreme}"
-            )
+            quantity = "probability" if self.input == "logit" else "score"
+            printed = format_boundary(self.threshold, self._digits)
+            lines.append(f"Predict {what} where {quantity} >= {printed}{extreme}")
             if self.fold_thresholds is not None:
-                lines.append(f"The folds chose {format_spread(self.fold_thresholds)}")
+                lines.append(f"The folds chose {format_spread(self.fold_thresholds, self._digits)}")
         sides = {"in sample": self.scores, "out of fold": self.oof_scores}
         return [lines, format_scores("metric", sides), *(self._each_label() if is_each else ())]
 
     def _each_label(self) -> list[Section]:
         titles, names = ("label", "threshold"), map(str, self._columns.classes)
-        return format_boundaries(titles, names, self.threshold, self.fold_thresholds, "threshold")
+        return format_boundaries(
+            titles, names, self.threshold, self.fold_thresholds, "threshold", self._digits
+        )
 
     @classmethod
     def _read(cls, stored: Reader) -> Self:
@@ -90,7 +109,7 @@ class TunedThreshold(Fitted):
             stored.refuse("columns", "of two classes")
         width = () if layout == "single" else (len(columns.classes),)
         shape = width if isinstance(stored.get("threshold"), list) else ()
-        n_rows, held_out = read_fitted(stored, width, n_codes=2)
+        n_rows, n_ignored, held_out = read_fitted(stored, width, n_codes=2)
         threshold, scores = stored.array("threshold", shape), stored.scores("scores")
         by_fold = oof_scores = None
         if held_out:
@@ -98,12 +117,16 @@ class TunedThreshold(Fitted):
             oof_scores = stored.scores("oof_scores", list(scores))
         return cls(
             n_rows,
+            n_ignored,
             held_out,
             stored.text("metric", tuple(scores)),
             threshold if shape else threshold.item(),
             by_fold,
             scores,
             oof_scores,
+            read_kind(stored),
+            read_digits(stored),
+            stored.flag("reaches_infinity"),
             stored.text("limits"),
             layout,
             columns,

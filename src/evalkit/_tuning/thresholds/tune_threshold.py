@@ -1,26 +1,28 @@
 """`tune_threshold`."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ..._core.score_arguments import check_scores
-from ..._core.score_rows import IndicatorRows, Scores
-from ..._folds import as_folds
-from ..._inputs.classes import as_label_list, warn_if_columns_disagree
+from ..._core.arithmetic import ignoring_underflow
+from ..._engine.classification import Classification
+from ..._inputs.classes import warn_if_columns_misnamed
 from ..._inputs.errors import listing
 from ..._inputs.indicators import Indicators, are_label_lists, from_label_lists
 from ..._inputs.labels import positions
 from ..._inputs.lazy import computed
-from ..._inputs.numbers import as_numbers
 from ..._inputs.options import check_flag
-from ..._inputs.weights import Weights, pair_rows
+from ..._inputs.pairing import warn_if_rows_differ
+from ..._problem.arguments import Argument
+from ..._problem.options import Options, as_options
+from ..._registry import MetricLike
 from ..._storage.plain import exact_array
-from ..._typing import Array, Data, Label
+from ..._typing import Array, Data, InputKind, Label
 from ..._warnings import held_back, warn
-from ..class_columns import Columns, assign_columns
-from ..fitted import cross_fit
+from ..class_columns import Columns, as_score_kind, names_of_scores, read_scores
+from ..fitted import cross_fit, fitted_fields, folds_of
 from .binary_search import BinarySearch
 from .goal import Goal
 from .multilabel_search import MultilabelSearch
@@ -29,17 +31,20 @@ from .threshold_result import TunedThreshold
 _ALL = slice(None)
 
 
+@ignoring_underflow
 def tune_threshold(
     y_true: Data,
     y_score: Data,
-    metric: Any = "f1",
+    metric: MetricLike = "f1",
     *,
     folds: Any = None,
     at_least: Mapping[Any, float] | None = None,
     at_most: Mapping[Any, float] | None = None,
     per_label: bool = False,
-    pos_label: Label = None,
+    input: InputKind | None = None,
+    pos_label: Label | None = None,
     labels: Data = None,
+    ignore_label: Label | None = None,
     sample_weight: Data = None,
     seed: int = 0,
 ) -> TunedThreshold:
@@ -60,10 +65,15 @@ def tune_threshold(
         Limits on other metrics, such as ``{"precision": 0.9}``.
     per_label : bool, default False
         For multilabel data, give each label its own threshold.
+    input : {"proba", "score", "logit"}, optional
+        What `y_score` holds, here and for `predict`. Logits go through the sigmoid, or with a
+        column for each of two classes the softmax, and the threshold is then a probability.
     pos_label : label, optional
         The positive class. Required unless the labels are 0/1, -1/+1 or booleans.
     labels : array-like, optional
         The class or label of each column of `y_score`. By default those of `y_true`, sorted.
+    ignore_label : label, optional
+        Rows with this truth, such as the padding -100, are left out, with their weights and folds.
     sample_weight : array-like, optional
         A non-negative weight for each row.
     seed : int, default 0
@@ -95,31 +105,24 @@ def tune_threshold(
     y_true, y_score, sample_weight = computed(y_true, y_score, sample_weight)
     check_flag("per_label", per_label)
     goal = Goal(metric, at_least, at_most)
-    listed = None if labels is None else as_label_list(labels)
-    layout, columns, truth, scores, weights = _read(
-        y_true, y_score, sample_weight, pos_label, listed
-    )
+    options = as_options(input=input, pos_label=pos_label, labels=labels, ignore_label=ignore_label)
     search: BinarySearch | MultilabelSearch
-    if layout != "single":
-        search = MultilabelSearch(goal, bool(per_label), truth, scores, weights)
-    elif per_label or not columns.is_binary:
-        raise ValueError(
-            f"y_true has one of {len(columns.classes)} classes per row, but a threshold separates "
-            "two, and per_label is for multilabel data. For two classes leave out per_label; for "
-            "more, pass y_true as a 0/1 matrix, or for ordered ratings use tune_cuts."
-        )
+    has_lists = are_label_lists(y_true, y_true, labels_given=labels is not None)
+    if has_lists or Argument(y_true, "y_true").width:
+        task, columns = _read_multilabel(y_true, y_score, sample_weight, options, has_lists)
+        search = MultilabelSearch(goal, bool(per_label), task)
+        layout, strata = "lists" if has_lists else "columns", np.zeros(len(search.truth), np.uint8)
     else:
-        search = BinarySearch(goal, columns.negative_first(), truth, scores, weights)
-        counted = truth[weights.values > 0] if weights.values is not None else truth
-        if np.count_nonzero(counted) in (0, len(counted)):
-            warn("y_true has weight in one class only, so the threshold has nothing to separate.")
-    strata = truth if layout == "single" else np.zeros(len(truth), np.uint8)
-    parts = None if folds is None else as_folds(folds, y_true, strata, seed)
+        task = read_scores("tune_threshold", y_true, ("y_score", y_score), sample_weight, options)
+        search = _binary_search(goal, task, per_label)
+        layout, strata, columns = "single", search.truth, search.columns
+    seen = task.observations
+    parts = None if folds is None else folds_of(folds, seen, strata, seed)
 
-    threshold = search.fit(_ALL)
+    threshold, digits = search.fit_with_digits(_ALL)
     held_out = by_fold = oof_scores = None
     if parts is not None:
-        thresholds, held_out = cross_fit(parts, weights, search.fit, search.predict)
+        thresholds, held_out = cross_fit(parts, seen.weights, search.fit, search.predict)
         by_fold = exact_array(np.array(thresholds, object).ravel().tolist())
         by_fold = by_fold.reshape(len(parts), *np.shape(threshold))
         with held_back():
@@ -128,54 +131,72 @@ def tune_threshold(
     in_sample = search.score(_ALL, search.predict(threshold, _ALL))
     limits = " and ".join(map(str, goal.limits))
     return TunedThreshold(
-        len(truth),
-        held_out,
+        *fitted_fields(seen, held_out),
         goal.key,
         threshold,
         by_fold,
         in_sample,
         oof_scores,
+        as_score_kind(input, "tune_threshold"),
+        digits,
+        bool(np.any(np.equal(threshold, np.inf)) and search.scores.max() == np.inf),
         limits,
         layout,
         columns,
     )
 
 
-def _read(
-    y_true: Data, y_score: Data, sample_weight: Data, pos_label: Label, labels: list[Label] | None
-) -> tuple[str, Columns, Array, Array, Weights]:
-    """The layout, the columns, the truth as codes or marks, the scores and the weights."""
-    if are_label_lists(y_true, y_true, labels_given=labels is not None):
-        seen, indicators, _ = from_label_lists(y_true, y_true)
-        scores = Scores(as_numbers(y_score, "y_score"), "y_score")
-        lengths = indicators.n_rows, len(scores.values)
-        weights = pair_rows(("y_true", "y_score"), (y_true, y_score), lengths, sample_weight)
-        layout, classes = "lists", labels or seen
-        truth = _in_columns(indicators, seen, classes)
-        if labels is None:
-            warn_if_columns_disagree(y_score, classes, "y_score")
-    else:
-        targets, scores, weights = check_scores(y_true, y_score, sample_weight, "y_score")
-        if not isinstance(targets, Indicators):
-            columns, codes = assign_columns(targets, scores, y_score, pos_label, labels)
-            return "single", columns, codes, columns.select(scores.values), weights
-        layout, classes, truth = "columns", labels or list(range(targets.n_columns)), targets
-    if pos_label is not None:
-        raise ValueError("pos_label means nothing for multilabel data; leave it out.")
-    if scores.values.shape[1:] != (len(classes),):
+def _binary_search(goal: Goal, task: Classification, per_label: bool) -> BinarySearch:
+    if per_label or task.problem.task != "binary":
+        raise ValueError(
+            f"y_true has one of {max(task.problem.width, 2)} classes per row, but a threshold "
+            "separates two, and per_label is for multilabel data. For two classes leave out "
+            "per_label; for more, pass y_true as a 0/1 matrix, or for ratings use tune_cuts."
+        )
+    search = BinarySearch(goal, task)
+    weight = search.weights.values
+    counted = search.truth if weight is None else search.truth[weight > 0]
+    if np.count_nonzero(counted) in (0, len(counted)):
+        warn("y_true has weight in one class only, so the threshold has nothing to separate.")
+    return search
+
+
+def _read_multilabel(
+    y_true: Data, y_score: Data, sample_weight: Data, options: Options, has_lists: bool
+) -> tuple[Classification, Columns]:
+    """Here `labels` names the columns, which lists of labels are spread over."""
+    classes, scores = options.labels, Argument(y_score, "y_score")
+    if has_lists:
+        warn_if_rows_differ(
+            [("y_true", y_true), ("y_score", y_score), ("sample_weight", sample_weight)]
+        )
+        seen, lists, _ = from_label_lists(y_true, y_true)
+        classes = classes or seen
+    classes = classes or list(range(Argument(y_true, "y_true").width))
+    if scores.width != len(classes):
         raise ValueError(
             f"There are {len(classes):,} labels ({listing(classes)}) but y_score has shape "
-            f"{scores.values.shape}; give one column per label, and name the columns in labels=."
+            f"{scores.array.shape}; give one column per label, and name the columns in labels=."
         )
-    marks = IndicatorRows(truth, scores, weights, classes).marks(_ALL)
-    return layout, Columns(classes, 0), marks, scores.values, weights
+    warn_if_columns_misnamed(y_score, classes, "y_score")
+    truth = _in_columns(lists, seen, classes) if has_lists else y_true
+    task = read_scores(
+        "tune_threshold",
+        truth,
+        ("y_score", y_score),
+        sample_weight,
+        replace(options, labels=None),
+        has_one_label=False,
+    )
+    return task, Columns(classes, 0, names_of_scores(task))
 
 
-def _in_columns(lists: Indicators, seen: list[Label], classes: list[Label]) -> Indicators:
-    """Indicators over the labels `seen`, as indicators over `classes`."""
+def _in_columns(lists: Indicators, seen: list[Label], classes: list[Label]) -> Array:
+    """Indicators over the labels `seen`, as a matrix over `classes`."""
     place = positions(seen, classes)
     if -1 in place:
         raise ValueError(f"y_true holds {seen[place.index(-1)]!r}, which labels lacks; add it.")
     rows, codes = np.divmod(lists.cells, lists.n_columns)
-    cells = rows * len(classes) + np.array(place, np.intp)[codes]
-    return Indicators(np.sort(cells), lists.n_rows, len(classes))
+    marks = np.zeros((lists.n_rows, len(classes)), bool)
+    marks[rows, np.array(place, np.intp)[codes]] = True
+    return marks

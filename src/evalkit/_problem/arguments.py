@@ -1,0 +1,119 @@
+"""The truth or the prediction, converted, checked and coded at most once."""
+
+import math
+from collections.abc import Mapping, Set, Sized
+
+import numpy as np
+
+from .._caching import cached_property
+from .._core.label_arguments import as_targets
+from .._inputs.containers import as_array, as_column, flatten_column, is_sparse
+from .._inputs.indicators import Indicators, holds_collections
+from .._inputs.labels import Coded
+from .._inputs.numbers import checked_range, is_real_type, to_numeric
+from .._inputs.queries import is_keyed
+from .._inputs.ragged import as_rows
+from .._typing import Array, Data
+from .facts import Container
+
+
+class Argument:
+    """One argument, in whichever forms the task and the metrics turn out to need."""
+
+    def __init__(self, given: Data, name: str) -> None:
+        self.given, self.name = given, name
+        self.container = _container_of(given, name)
+
+    @cached_property
+    def array(self) -> Array:
+        """A dense vector or matrix."""
+        return flatten_column(as_array(self.given, self.name))
+
+    @property
+    def n_rows(self) -> int:
+        """The number of rows, whatever they hold."""
+        if self.container == "sparse":
+            return int(self.given.shape[0])
+        return len(self.array if self.container == "array" else self.given)
+
+    @property
+    def width(self) -> int:
+        """The number of columns, or 0 for a vector."""
+        shape = self.given.shape if self.container == "sparse" else self.array.shape
+        return int(shape[1]) if len(shape) == 2 else 0
+
+    @cached_property
+    def targets(self) -> Coded | Indicators:
+        """Coded labels, or indicators."""
+        return as_targets(self.given if self.container == "sparse" else self.array, self.name)
+
+    @property
+    def coded(self) -> Coded:
+        """The labels of a single column."""
+        assert isinstance(self.targets, Coded)
+        return self.targets
+
+    @cached_property
+    def numbers(self) -> Array:
+        """Numbers, not yet checked for NaN."""
+        return to_numeric(self.array, self.name)
+
+    @cached_property
+    def span(self) -> tuple[float, float]:
+        """The least and the greatest number. NaN is refused."""
+        return checked_range(self.numbers, self.name, infinite=True)
+
+    @property
+    def is_numeric(self) -> bool:
+        """Whether it holds numbers or booleans, as opposed to text."""
+        if self.array.dtype.kind == "O":
+            return is_real_type(type(self.array.item(0)))
+        return self.array.dtype.kind in "biuf"
+
+    @cached_property
+    def has_fractions(self) -> bool:
+        """Whether it holds a number that cannot be a label: a fraction or an infinity."""
+        if not self.is_numeric or self.numbers.dtype.kind != "f":
+            return False
+        low, high = self.span
+        if not (math.isfinite(low) and math.isfinite(high)) or low % 1 or high % 1:
+            return True
+        return any((part != np.floor(part)).any() for part in (self.numbers[:1024], self.numbers))
+
+
+class CodedArgument(Argument):
+    """Labels that are already coded, over the sorted classes that occur among them."""
+
+    def __init__(self, coded: Coded, name: str) -> None:
+        self.given, self.name, self.container, self.targets = None, name, "array", coded
+
+    @cached_property
+    def array(self) -> Array:
+        """The labels themselves."""
+        return as_column(self.coded.classes, self.name).take(self.coded.codes)
+
+    @property
+    def width(self) -> int:
+        """One label a row."""
+        return 0
+
+
+def _container_of(given: Data, name: str) -> Container:
+    if type(given) is np.ndarray and given.dtype.kind != "O":
+        return "array"
+    if is_sparse(given):
+        return "sparse"
+    if is_keyed(given):
+        return "keyed"
+    if not holds_collections(given):
+        return "array"
+    rows = as_rows(given, name)
+    if isinstance(rows[0], Mapping):
+        return "dicts"
+    if isinstance(rows[0], Set):
+        return "sets"
+    kinds = set(map(type, rows))
+    if any(issubclass(kind, (Set, Mapping, str)) or not issubclass(kind, Sized) for kind in kinds):
+        return "ragged"
+    lengths = set(map(len, rows))
+    return "nested" if len(lengths) == 1 and 0 not in lengths else "ragged"

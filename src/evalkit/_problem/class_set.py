@@ -1,0 +1,59 @@
+"""The classes seen so far, as an immutable set that grows at the cost of what is added."""
+
+from collections.abc import Iterator
+
+from .._inputs.labels import check_comparable
+from .._typing import Label
+
+
+class ClassSet:
+    """Disjoint layers, each over twice the size of the next, so that there are only log n."""
+
+    __slots__ = ("_layers", "_size", "_sorted", "highest", "lowest")
+
+    def __init__(self, layers: tuple[frozenset[Label], ...], lowest: Label, highest: Label) -> None:
+        self._layers, self.lowest, self.highest = layers, lowest, highest
+        self._size = sum(map(len, layers))
+        self._sorted: list[Label] | None = None
+
+    @classmethod
+    def of(cls, ascending: list[Label]) -> "ClassSet":
+        """The set of some distinct labels, of which there is at least one."""
+        made = cls((frozenset(ascending),), ascending[0], ascending[-1])
+        made._sorted = ascending
+        return made
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __contains__(self, label: object) -> bool:
+        return any(label in layer for layer in self._layers)
+
+    def __iter__(self) -> Iterator[Label]:
+        return iter(self.sorted())
+
+    def sorted(self) -> list[Label]:
+        """The classes, lowest first."""
+        if self._sorted is None:
+            self._sorted = sorted(label for layer in self._layers for label in layer)
+        return self._sorted
+
+    def lacking(self, other: "ClassSet") -> frozenset[Label]:
+        """The classes of `other` that this set lacks."""
+        added = (
+            other._layers[0].union(*other._layers[1:]) if other._layers[1:] else other._layers[0]
+        )
+        for layer in self._layers:
+            added -= layer
+        return added
+
+    def union(self, other: "ClassSet", name: str) -> "ClassSet":
+        """Both sets' classes. If `other` brings none, this very object."""
+        if not (added := self.lacking(other)):
+            return self
+        check_comparable([other.lowest], [self.lowest], (name, "an earlier batch"))
+        layers = list(self._layers)
+        while layers and len(layers[-1]) <= 2 * len(added):
+            added |= layers.pop()
+        ends = min(self.lowest, other.lowest), max(self.highest, other.highest)
+        return ClassSet((*layers, added), *ends)

@@ -1,0 +1,54 @@
+"""What a set of metrics asks of the data."""
+
+import math
+from typing import NamedTuple
+
+from .._inputs.classes import as_label_list
+from .._registry import Choice, Metric, Record
+from .._typing import Label
+
+
+class Demands(NamedTuple):
+    """The metrics by their keys, empty for the default set, and the traits that any has."""
+
+    metrics: dict[str, Metric]
+    labels: bool = False
+    scores: bool = False  # of classes, probabilities included
+    probabilities: bool = False
+    values: bool = False
+    rankings: bool = False
+    ratings: bool = False
+    records: bool = False  # a mean over the records of multilabel data
+    scale: list[Label] | None = None  # of ratings, where a metric has its own
+
+    @property
+    def classes(self) -> bool:
+        """Whether some metric needs the truth to be classes."""
+        return self.labels or self.scores
+
+
+def demands_of(metrics: dict[str, Metric]) -> Demands:
+    """Gather the traits."""
+    labels = scores = probabilities = values = rankings = ratings = records = False
+    scale = None
+    for metric in metrics.values():
+        record = metric._record
+        labels |= record.needs == "label"
+        scores |= record.reads_class_scores
+        probabilities |= record.needs == "proba"
+        values |= record.needs == "value"
+        rankings |= record.is_ranking
+        records |= metric._plan is not None and metric._plan.is_per_record
+        if record.is_ordinal:
+            ratings = True
+            if scale is None and metric._options.get("labels") is not None:
+                scale = as_label_list(metric._options["labels"], fractions=True)
+    return Demands(
+        metrics, labels, scores, probabilities, values, rankings, ratings, records, scale
+    )
+
+
+def demands_of_verb(verb: str) -> Demands:
+    """A verb that fits something to scores asks of the data what any metric of scores would."""
+    record = Record(verb, lambda *_: math.nan, None, "score", greater_is_better=True)
+    return demands_of({verb: Metric(Choice(record, {}), None)})

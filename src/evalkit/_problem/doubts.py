@@ -1,0 +1,108 @@
+"""Readings that are right for some callers and wrong for others. Each names what settles it."""
+
+from collections.abc import Iterator
+
+from .._inputs.classes import misnamed_columns
+from .._inputs.errors import listing
+from .._typing import Label
+from .facts import Facts, Shown
+from .options import Options
+from .problem import Problem
+
+_PADDING, _VOID = -100, 255  # of sequences in PyTorch, and of pixels in masks
+_HIGHEST_CODE_BESIDE_VOID = 200
+
+
+def doubts_about(problem: Problem, facts: Facts) -> Iterator[str]:
+    """The warnings that go with a reading."""
+    if problem.has_one_label and (hint := padding_hint(problem.options, facts)):
+        yield hint
+    if (prediction := facts.prediction) is None:
+        return
+    if prediction.are_columns_reordered:
+        yield (
+            f"The columns of {prediction.name} come in another order in some batches, and are read "
+            "by position; select them in one order for all."
+        )
+    if problem.has_one_label:
+        yield from _hard_probabilities(problem, prediction)
+        yield from _one_column_read_both_ways(problem, prediction)
+        if prediction.columns is not None:
+            views = (problem.scores, *problem.own_scores.values())
+            found = (
+                misnamed_columns(prediction.columns, v.columns or (), prediction.name)
+                for v in views
+            )
+            yield from dict.fromkeys(filter(None, found))
+    elif problem.task == "multilabel":
+        yield from _one_hot_truth(problem, facts.truth)
+
+
+def padding_hint(options: Options, facts: Facts) -> str | None:
+    """The doubt about a label that looks like padding and was not declared to be a class."""
+    classes = facts.truth.classes
+    if classes is None or not facts.truth.is_numeric or facts.one_hot_classes is not None:
+        return None
+    if not (classes.lowest == _PADDING or classes.highest == _VOID) or len(classes) < 2:
+        return None
+    if options.known_classes is not None:
+        return None
+    suspect: Label = _PADDING if classes.lowest == _PADDING else _VOID
+    others = [label for label in classes if label != suspect]
+    are_codes = not others[0] < 0 and others[-1] < 2 * len(others)
+    if suspect == _PADDING:  # token ids need not be dense, but a scale from -100 to 100 is no ids
+        is_suspect = are_codes or not (others[0] < 0 or -_PADDING in classes)
+    else:  # 0 and 255 alone are the two classes of a binary mask
+        is_suspect = are_codes and len(others) > 1 and others[-1] < _HIGHEST_CODE_BESIDE_VOID
+    if not is_suspect:
+        return None
+    return (
+        f"{facts.truth.name} holds {suspect} beside {listing(others, 4)}, and it counts as a "
+        f"class. If it marks padding, pass ignore_label={suspect}; if it is a class, list them all "
+        "in labels=."
+    )
+
+
+def _hard_probabilities(problem: Problem, prediction: Shown) -> Iterator[str]:
+    """A tree's probabilities are floats of 0 and 1, which mean labels only if 1 is positive."""
+    options, positive = problem.options, problem.pos_label
+    if problem.rule != "given" or options.input is not None or options.source.scores_greater_class:
+        return
+    if prediction.is_float and prediction.is_within_unit and positive not in (None, 1):
+        yield (
+            f"{prediction.name} holds only floats of 0 and 1, and is read as labels. If they are "
+            f"the probabilities of the positive class, {positive!r}, pass input='proba'; if they "
+            "are labels, input='label'."
+        )
+
+
+def _one_column_read_both_ways(problem: Problem, prediction: Shown) -> Iterator[str]:
+    if prediction.width or not problem.own_scores or problem.options.source.scores_greater_class:
+        return
+    reader_of: dict[Label | None, str] = {}
+    for key, metric in problem.metrics.items():
+        if metric._record.reads_class_scores or metric.needs == "label":
+            reader_of.setdefault(problem.own_scores.get(key, problem.scores).positive, key)
+    if problem.options.pos_label is not None:
+        reader_of.setdefault(problem.options.pos_label, "pos_label")
+    if len(reader_of) > 1:
+        (one, first), (other, second), *_ = reader_of.items()
+        yield (
+            f"The one column of {prediction.name} is read as the score of {one!r} for {first}, and "
+            f"of {other!r} for {second}. Name its class once, with pos_label= beside the metrics "
+            "and not within them, or pass one column per class."
+        )
+
+
+def _one_hot_truth(problem: Problem, truth: Shown) -> Iterator[str]:
+    """Only a threshold or the sigmoid tells the two readings of one-hot rows apart."""
+    options = problem.options
+    is_declared = options.task or options.threshold is not None or problem.demands.records
+    if is_declared or options.source.has_one_label is not None or not truth.is_one_hot:
+        return
+    if problem.rule == "threshold" or problem.prediction == "logit":
+        yield (
+            f"Every row of {truth.name} has exactly one label, and it is read as multilabel, each "
+            "column by itself. If it is one-hot, pass task='multiclass'; if rows may have several "
+            "labels, task='multilabel'."
+        )

@@ -1,0 +1,140 @@
+"""What the data shows, without its rows. The facts of two batches merge into those of both."""
+
+import math
+from typing import Literal, NamedTuple
+
+from .._inputs.errors import listing
+from .._inputs.indicators import Likeness
+from .._inputs.pairing import is_reordering
+from .._typing import Label
+from .class_set import ClassSet
+
+# "nested" is lists of one length, which may be a matrix's rows or each row's labels. "dicts" has a
+# dict in each row, and "keyed" is one dict with an entry for each query.
+Container = Literal["array", "sparse", "nested", "ragged", "sets", "dicts", "keyed"]
+
+_COLLECTIONS = ("nested", "ragged", "sets")
+_LIKENESSES: tuple[Likeness, ...] = ("either", "indicators", "lists")  # a later one outweighs
+
+
+class Shown(NamedTuple):
+    """What one argument shows. What no rule will ask is not looked at, and keeps its default."""
+
+    name: str
+    container: Container = "array"
+    width: int = 0  # the number of columns: 0 for one value a row, and for rows of unlike lengths
+    columns: list[str] | None = None  # their names
+    are_columns_reordered: bool = False  # from one batch to another
+    is_numeric: bool = True
+    is_float: bool = False
+    has_fractions: bool = False  # or infinities, which are no labels either
+    is_on_half_steps: bool = True
+    low: float = math.inf
+    high: float = -math.inf
+    classes: ClassSet | None = None  # where the values may be labels
+    is_indicator: bool = False
+    is_one_hot: bool = False
+    longest_list: int = 0
+
+    @property
+    def holds_collections(self) -> bool:
+        """Whether each row is a list or a set."""
+        return self.container in _COLLECTIONS
+
+    @property
+    def is_table(self) -> bool:
+        """Whether it can be read as a vector or a matrix."""
+        return self.container in ("array", "sparse", "nested")
+
+    @property
+    def is_within_unit(self) -> bool:
+        """Whether it holds numbers that could be probabilities."""
+        return self.is_numeric and self.low >= 0 and self.high <= 1
+
+    def merge(self, other: "Shown") -> "Shown":
+        """What both show. `other` is the later batch."""
+        container, width = self.container, self.width
+        if (container, width) != (other.container, other.width):
+            container, width = self._common_shape(other)
+        if self.is_numeric != other.is_numeric and container in ("array", "nested"):
+            raise ValueError(
+                f"{self.name} holds numbers in some batches and text in others, and these can "
+                "never be equal; convert all to the same type."
+            )
+        classes = None
+        if self.classes is not None and other.classes is not None:
+            classes = self.classes.union(other.classes, self.name)
+        is_reordered = self.are_columns_reordered or other.are_columns_reordered
+        if self.columns and other.columns:
+            is_reordered |= is_reordering(self.columns, other.columns)
+        return Shown(
+            self.name,
+            container,
+            width,
+            self.columns or other.columns,
+            is_reordered,
+            self.is_numeric,
+            self.is_float or other.is_float,
+            self.has_fractions or other.has_fractions,
+            self.is_on_half_steps and other.is_on_half_steps,
+            min(self.low, other.low),
+            max(self.high, other.high),
+            classes,
+            self.is_indicator and other.is_indicator,
+            self.is_one_hot and other.is_one_hot,
+            max(self.longest_list, other.longest_list),
+        )
+
+    def _common_shape(self, other: "Shown") -> tuple[Container, int]:
+        if self.holds_collections and other.holds_collections:
+            return "ragged", 0
+        if not (self.is_table and other.is_table):
+            raise ValueError(
+                f"{self.name} holds lists in some batches and not in others; give all batches one "
+                "form."
+            )
+        if self.width != other.width:
+            raise ValueError(
+                f"{self.name} has {max(other.width, 1):,} columns, but in the batches before it "
+                f"had {max(self.width, 1):,}; give all as many."
+            )
+        return "array", self.width
+
+
+class Facts(NamedTuple):
+    """`prediction` is None before a model is fitted. Unless `is_complete`, more rows may come."""
+
+    truth: Shown
+    prediction: Shown | None
+    likeness: Likeness | None = None  # where both hold collections of whole numbers or text
+    scale: list[Label] | None = None  # the levels of ordered categorical ratings
+    one_hot_classes: list[Label] | None = None  # where the truth came as one column for each
+    n_rows: int = 0
+    is_complete: bool = True
+
+    def merge(self, other: "Facts") -> "Facts":
+        """The facts of both batches, or an error if they cannot be parts of one data set."""
+        assert self.prediction is not None
+        assert other.prediction is not None
+        if self.scale != other.scale:
+            raise ValueError(
+                f"The ratings are ordered as {other.scale}, but in the batches before as "
+                f"{self.scale}; use one order."
+            )
+        ours, theirs = self.one_hot_classes, other.one_hot_classes
+        if ours != theirs:
+            shown = [listing(classes) if classes else "none" for classes in (theirs, ours)]
+            raise ValueError(
+                f"The one-hot columns of {self.truth.name} are {shown[0]}, but in the batches "
+                f"before {shown[1]}; give all batches the same columns."
+            )
+        likeness = None
+        if self.likeness is not None and other.likeness is not None:
+            likeness = max(self.likeness, other.likeness, key=_LIKENESSES.index)
+        prediction = self.prediction.merge(other.prediction)
+        truth, n_rows = self.truth.merge(other.truth), self.n_rows + other.n_rows
+        return Facts(truth, prediction, likeness, self.scale, ours, n_rows, self.is_complete)
+
+    def shows_the_same(self, other: "Facts") -> bool:
+        """Whether they differ at most in the number of rows."""
+        return self[:-2] == other[:-2]

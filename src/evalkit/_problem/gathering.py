@@ -1,0 +1,177 @@
+"""Look at the rows for the facts that the options and the metrics leave open."""
+
+from collections.abc import Sized
+
+import numpy as np
+
+from .._core.scores import reject_improbable
+from .._inputs.classes import check_covered, chosen_names
+from .._inputs.containers import ordered_categories
+from .._inputs.indicators import Indicators, likeness_of, non_indicators
+from .._inputs.numbers import as_number
+from .._inputs.ragged import as_rows
+from .._inputs.ratings import as_true_ratings, rating_scale
+from .._typing import Label
+from .arguments import Argument
+from .class_set import ClassSet
+from .demands import Demands
+from .facts import Facts, Shown
+from .observations import Observations
+from .options import Options
+from .tasks import DEFAULT_DEPTH, implies_classes, task_without_data
+
+
+def facts_of(
+    observations: Observations, options: Options, demands: Demands, *, is_complete: bool = True
+) -> Facts:
+    """What the rows show. A value that no reading could take is refused here, with its row."""
+    true, predicted = observations.true, observations.predicted
+    task = task_without_data(options, demands)
+    likeness = scale = None
+    if task == "ranking":
+        truth, prediction = Shown(true.name), Shown(predicted.name)
+    elif task == "regression":
+        truth, prediction = _shape_of(true), _shape_of(predicted)
+    else:
+        has_classes = task is not None or implies_classes(options, demands)
+        truth = _of_truth(true, options, demands, has_classes)
+        prediction = _of_prediction(predicted, truth, options, demands)
+        are_collections = truth.holds_collections and prediction.holds_collections
+        if are_collections and not (truth.has_fractions or prediction.has_fractions):
+            likeness = likeness_of(true.given, predicted.given)
+    if observations.given:
+        (_, y_true), (_, y_pred), _ = observations.given
+        if type(y_pred) is not np.ndarray and task != "ranking" and prediction.width:
+            prediction = prediction._replace(columns=chosen_names(y_pred))
+        if demands.ratings:
+            scale = rating_scale(y_true, y_pred)
+    if not demands.metrics and (task == "ranking" or truth.container != "array"):
+        prediction = prediction._replace(longest_list=_longest_list(predicted))
+    one_hot_classes = observations.one_hot_classes
+    return Facts(
+        truth, prediction, likeness, scale, one_hot_classes, observations.n_rows, is_complete
+    )
+
+
+def facts_of_truth(observations: Observations, options: Options, demands: Demands) -> Facts:
+    """What the truth shows by itself, before there are predictions."""
+    true, task = observations.true, task_without_data(options, demands)
+    if task in ("ranking", "regression"):
+        truth = Shown(true.name) if task == "ranking" else _shape_of(true)
+    else:
+        truth = _of_truth(true, options, demands, bool(task) or implies_classes(options, demands))
+    scale = rating_scale(observations.given[0][1], None) if demands.ratings else None
+    return Facts(truth, None, None, scale, observations.one_hot_classes, observations.n_rows)
+
+
+def shapes_of(observations: Observations) -> Facts:
+    """Only what all batches must agree in whatever the task, and what their copies would lose."""
+    true, predicted = observations.true, observations.predicted
+    prediction = Shown(predicted.name)
+    if true.container == "array" and predicted.container in ("array", "nested"):
+        columns = chosen_names(observations.given[1][1]) if observations.given else None
+        prediction = Shown(predicted.name, width=predicted.width, columns=columns)
+    one_hot_classes = observations.one_hot_classes
+    return Facts(Shown(true.name), prediction, None, None, one_hot_classes, observations.n_rows)
+
+
+def _shape_of(argument: Argument) -> Shown:
+    return Shown(argument.name, width=argument.width)
+
+
+def _of_truth(true: Argument, options: Options, demands: Demands, has_classes: bool) -> Shown:
+    name, container = true.name, true.container
+    if container not in ("array", "sparse", "nested"):
+        return Shown(name, container)
+    if container == "sparse" and not has_classes:  # its entries may be grades
+        return Shown(name, container, true.width, is_indicator=True)
+    if true.width:
+        return _of_true_matrix(true, has_classes and container != "nested")
+    has_fractions = true.has_fractions
+    if has_fractions and not has_classes:
+        return Shown(name, container, has_fractions=True)
+    if has_fractions and demands.ratings:
+        has_scale = bool(options.labels or demands.scale or ordered_categories(true.given))
+        true.targets = as_true_ratings(true.array, has_scale, name)
+    classes = ClassSet.of(true.coded.classes)
+    if options.labels is not None and container == "array":
+        assert options.known_classes is not None
+        if options.known_classes.lacking(classes):
+            check_covered(true.coded, options.labels, name)
+    return Shown(
+        name, container, is_numeric=true.is_numeric, has_fractions=has_fractions, classes=classes
+    )
+
+
+def _of_true_matrix(true: Argument, must_be_indicator: bool) -> Shown:
+    shown = Shown(true.name, true.container, true.width)
+    if not must_be_indicator:
+        if not true.is_numeric or true.has_fractions:
+            return shown._replace(is_numeric=true.is_numeric, has_fractions=true.has_fractions)
+        if non_indicators(true.numbers) is not None:
+            return shown
+    assert isinstance(true.targets, Indicators)
+    return shown._replace(is_indicator=True, is_one_hot=true.targets.is_one_hot())
+
+
+def _of_prediction(predicted: Argument, truth: Shown, options: Options, demands: Demands) -> Shown:
+    name, container = predicted.name, predicted.container
+    if container == "sparse" and (truth.width or truth.container != "array"):
+        return Shown(name, container, predicted.width, low=0, high=1, is_indicator=True)
+    may_be_lists = truth.container != "array"
+    if may_be_lists and (container not in ("array", "nested") or not truth.is_table):
+        return Shown(name, container)
+    is_numeric, width = predicted.is_numeric, predicted.width
+    if truth.has_fractions and truth.classes is None and not may_be_lists:  # a regression
+        return Shown(name, container, width)
+    if not (is_numeric or options.has_scores):
+        classes = None if width else _predicted_classes(predicted.coded.classes, truth, options)
+        return Shown(name, container, width, is_numeric=False, classes=classes)
+
+    is_float = predicted.numbers.dtype.kind == "f"
+    has_fractions = predicted.has_fractions
+    is_on_half_steps, classes, is_indicator = not has_fractions, None, False
+    if has_fractions and demands.ratings and not width:
+        with np.errstate(invalid="ignore"):
+            is_on_half_steps = not np.fmod(predicted.numbers, 0.5).any()
+    is_label_declared = options.input == "label" and not demands.ratings
+    if not width and (is_label_declared or not (has_fractions or options.has_scores)):
+        found = predicted.coded.classes
+        low, high = as_number(found[0]), as_number(found[-1])
+        # Only metrics of labels need to know more of them than that there are over two.
+        is_counted = demands.labels or not demands.metrics
+        classes = _predicted_classes(found if is_counted else found[:4], truth, options)
+    else:
+        low, high = predicted.span
+        if width and truth.width and not has_fractions:
+            is_indicator = non_indicators(predicted.numbers) is None
+    are_scores = options.input is None and (has_fractions or width > 0)
+    must_be_within_unit = options.input == "proba" or (demands.probabilities and are_scores)
+    if must_be_within_unit and not (low >= 0 and high <= 1):
+        reject_improbable(predicted.numbers, name)
+    return Shown(
+        name,
+        container,
+        width,
+        is_float=is_float,
+        has_fractions=has_fractions,
+        is_on_half_steps=is_on_half_steps,
+        low=low,
+        high=high,
+        classes=classes,
+        is_indicator=is_indicator,
+    )
+
+
+def _predicted_classes(found: list[Label], truth: Shown, options: Options) -> ClassSet | None:
+    if options.ignore_label is not None:
+        found = [label for label in found if label != options.ignore_label]
+    return ClassSet.of(found) if found else truth.classes
+
+
+def _longest_list(predicted: Argument) -> int:
+    if predicted.container in ("array", "sparse"):
+        return max(predicted.width, 1)
+    given = predicted.given
+    rows = given.values() if predicted.container == "keyed" else as_rows(given, predicted.name)
+    return max((len(row) if isinstance(row, Sized) else DEFAULT_DEPTH for row in rows), default=0)

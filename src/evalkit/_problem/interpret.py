@@ -1,0 +1,133 @@
+"""The one function that decides what the data means. docs/input.md states its rules."""
+
+from dataclasses import replace
+
+from .._inputs.indicators import reads_as_lists
+from .._registry import resolve
+from .._typing import TaskName
+from .demands import Demands, demands_of
+from .doubts import doubts_about, padding_hint
+from .facts import Facts, Shown
+from .one_label import read_one_label, rounded_ratings
+from .options import Options
+from .predictions import (
+    check_predictions,
+    has_threshold,
+    kind_of_scores,
+    threshold_note,
+    threshold_of,
+)
+from .problem import Prediction, Problem
+from .tasks import check_task, default_metrics, guess_task, task_without_data
+
+
+def interpret(options: Options, facts: Facts, demands: Demands) -> Problem:
+    """Settle the task, the classes, the kind of prediction and the rule from scores to labels.
+
+    It reads no rows and issues no warning. It raises where the facts contradict the options or the
+    metrics, and, once they are complete, where they leave a question open.
+    """
+    try:
+        task = task_without_data(options, demands) or _guess(options, facts, demands)
+        check_task(task, options, demands)
+        problem = _read(task, options, facts, demands)
+        if not demands.metrics and facts.prediction is not None:
+            problem = _with_default_metrics(problem, facts, facts.prediction)
+    except ValueError as error:
+        if hint := padding_hint(options, facts):
+            raise type(error)(f"{error} {hint}") from None
+        raise
+    if facts.is_complete and (doubts := tuple(doubts_about(problem, facts))):
+        return replace(problem, doubts=doubts)
+    return problem
+
+
+def _guess(options: Options, facts: Facts, demands: Demands) -> TaskName:
+    task = guess_task(options, facts, demands)
+    if task == "binary" and len(rounded_ratings(options, facts, demands) or ()) > 2:
+        return "multiclass"  # the declared scale has ratings that the truth happens to lack
+    return task
+
+
+def _read(task: TaskName, options: Options, facts: Facts, demands: Demands) -> Problem:
+    width = 0 if facts.prediction is None else facts.prediction.width
+    if task == "ranking":
+        return Problem(options, demands, task, "ranking")
+    if task == "regression":
+        notes = (f"Outputs: {width}",) if width > 1 else ()
+        return Problem(options, demands, task, "value", width, notes=notes)
+    if task == "multilabel":
+        problem = _read_multilabel(options, facts, demands)
+    else:
+        problem = read_one_label(task, options, facts, demands)
+    if not facts.is_complete and _may_become_lists(problem, facts):
+        return replace(problem, is_settled=False)
+    return problem
+
+
+def _read_multilabel(options: Options, facts: Facts, demands: Demands) -> Problem:
+    truth, prediction = facts.truth, facts.prediction or facts.truth
+    labels_given = options.labels is not None
+    has_lists = facts.likeness is not None and reads_as_lists(
+        facts.likeness, labels_given=labels_given
+    )
+    if not (has_lists or truth.width):
+        if truth.holds_collections:
+            raise ValueError(
+                f"{truth.name} holds a list of labels in each row, and {prediction.name} does not; "
+                f"give it lists too, or pass {truth.name} as a 0/1 matrix."
+            )
+        raise ValueError(
+            f"{truth.name} has one label per row, but this needs multilabel input: a 0/1 matrix, "
+            "or a list or set of labels per row."
+        )
+    if facts.prediction is None:
+        return Problem(options, demands, "multilabel", "label")
+    kind: Prediction = "label"
+    could_be_scores = not has_lists and prediction.container != "sparse"
+    if could_be_scores and options.input != "label":
+        if options.has_scores or demands.scores or not prediction.is_indicator:
+            kind = kind_of_scores(options, prediction)
+    elif options.has_scores and not options.source.has_scores:
+        option = "input" if options.threshold is None else "threshold"
+        raise ValueError(f"{option} has no meaning for predicted labels; leave it out.")
+    check_predictions(kind, "multilabel", options, demands, prediction)
+    problem = Problem(options, demands, "multilabel", kind, prediction.width, has_lists)
+    if not demands.labels:
+        return problem
+    if kind == "label":
+        return replace(problem, rule="given")
+    threshold = threshold_of(kind, options, prediction)
+    notes = (threshold_note(kind, threshold),)
+    return replace(problem, rule="threshold", threshold=threshold, notes=notes)
+
+
+def _may_become_lists(problem: Problem, facts: Facts) -> bool:
+    """Rows such as [3], or [0, 1] and [1, 0], are lists of labels if a longer one follows."""
+    options = problem.options
+    if problem.has_lists or facts.likeness is None or problem.prediction != "label":
+        return False
+    if options.has_one_label or options.ignore_label is not None or problem.demands.scores:
+        return False
+    return not facts.truth.width or facts.likeness == "either"
+
+
+def _with_default_metrics(problem: Problem, facts: Facts, prediction: Shown) -> Problem:
+    options, kind = problem.options, problem.prediction
+    has_scores = kind in ("proba", "score", "logit")
+    has_labels = not has_scores or problem.task == "multiclass" or has_threshold(kind, options)
+    names = default_metrics(
+        problem.task,
+        prediction,
+        scores=has_scores,
+        probabilities=kind in ("proba", "logit"),
+        labels=has_labels,
+    )
+    # A default mean over records does not say, as a named one does, that the data is multilabel.
+    demands = demands_of(resolve(names))._replace(records=False)
+    problem = _read(problem.task, options, facts, demands)
+    if has_labels:
+        return problem
+    why = "not probabilities" if options.input == "score" else "outside [0, 1]"
+    note = f"Scores are {why}: pass threshold= for metrics of labels"
+    return replace(problem, notes=(*problem.notes, note))

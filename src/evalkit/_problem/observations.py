@@ -1,0 +1,207 @@
+"""The rows of one evaluation: truth, prediction and weights, paired, less the ignored ones."""
+
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._inputs.classes import are_positions, as_label_list, spelling, warn_if_columns_misnamed
+from .._inputs.containers import as_column, column_names
+from .._inputs.errors import listing, numbering_rows_as
+from .._inputs.groups import Grouping, as_groups
+from .._inputs.indicators import Indicators
+from .._inputs.labels import encode, from_choices
+from .._inputs.pairing import Named, warn_if_columns_differ, warn_if_rows_differ
+from .._inputs.queries import align_by_key, in_query_order, is_keyed
+from .._inputs.weights import UNWEIGHTED, Weights, as_weights, check_length
+from .._typing import Array, Data, Label
+from .arguments import Argument, CodedArgument
+from .options import Options
+
+NAMES = ("y_true", "y_pred")
+
+
+@dataclass
+class Observations:
+    """`given` has the truth, the prediction and the weights as the caller passed them.
+
+    `kept` has the positions of the rows that are left, if some were ignored. Where equal rows have
+    been merged, `counts` tells how many each row stands for.
+    """
+
+    true: Argument
+    predicted: Argument
+    weights: Weights
+    n_rows: int
+    given: tuple[Named, ...] = ()
+    kept: Array | None = None
+    n_ignored: int = 0
+    one_hot_classes: list[Label] | None = None
+    counts: Array | None = None
+
+    @property
+    def is_weighted(self) -> bool:
+        """Whether the caller gave weights."""
+        return self.weights.values is not None and not self.weights.are_counts
+
+    @property
+    def is_kept(self) -> Array | None:
+        """A mask over the caller's rows, if some were ignored."""
+        if self.kept is None:
+            return None
+        return np.bincount(self.kept, minlength=self.n_rows + self.n_ignored) > 0
+
+    def count(self, marks: Array | None = None) -> int:
+        """How many of the caller's rows there are, in all or among those marked."""
+        if self.counts is None:
+            return self.n_rows if marks is None else int(np.count_nonzero(marks))
+        return int(self.counts.sum(where=True if marks is None else marks != 0))
+
+    def count_by(self, codes: Array, size: int, marks: Array | slice = slice(None)) -> Array:
+        """How many of the caller's marked rows have each code; `codes` are of those rows."""
+        counts = None if self.counts is None else self.counts[marks]
+        return np.bincount(codes, counts, size).astype(np.int64, copy=False)
+
+    def numbering_rows(self) -> AbstractContextManager[None]:
+        """Within, messages name a row by its position in the caller's data."""
+        return numbering_rows_as(self.kept)
+
+    def check_pairing(self, *, are_queries: bool) -> None:
+        """Warn where the arguments' own names show them to be out of step."""
+        true, predicted, weights = self.given
+        if type(true[1]) is np.ndarray and type(predicted[1]) is np.ndarray:
+            return
+        by_position = [true]  # dicts beside a dict have been paired by key
+        by_position += (other for other in (predicted, weights) if not is_keyed(other[1]))
+        warn_if_rows_differ(by_position, are_queries=are_queries)
+        warn_if_columns_differ(true, predicted)
+
+    def groups(
+        self, keys: Data, name: str, *, are_queries: bool, order: list[str] | None = None
+    ) -> Grouping:
+        """The groups or clusters of the rows, from a key for each of the caller's."""
+        with self.numbering_rows():
+            return as_groups(
+                keys,
+                name,
+                self.given,
+                self.n_rows + self.n_ignored,
+                kept=self.kept,
+                are_queries=are_queries,
+                order=order,
+            )
+
+
+def observe(
+    y_true: Data,
+    y_pred: Data,
+    sample_weight: Data,
+    options: Options,
+    names: tuple[str, str] = NAMES,
+    *,
+    is_batch: bool = False,
+) -> Observations:
+    """Pair the arguments. Only a batch may be left without rows, or without weight."""
+    given = (names[0], y_true), (names[1], y_pred), ("sample_weight", sample_weight)
+    true, predicted = Argument(y_true, names[0]), Argument(y_pred, names[1])
+    if true.container == "keyed":
+        if predicted.container == "keyed":
+            align_by_key(y_true, y_pred, None)  # for its check that the queries are the same
+        if is_keyed(sample_weight):
+            sample_weight = in_query_order(y_true, sample_weight, "sample_weight", "add them")
+    n_rows, one_hot_classes = true.n_rows, None
+    check_length(true.name, n_rows, predicted.name, predicted.n_rows)
+    if options.has_one_label and true.container in ("array", "sparse", "nested") and true.width:
+        one_hot_classes = _classes_of_columns(true, options)
+        true = _from_one_hot(true, one_hot_classes)
+        if options.input == "label" and predicted.width:
+            predicted = _from_one_hot(predicted, one_hot_classes)
+    weight = None
+    if sample_weight is not None:
+        weight = as_column(sample_weight, "sample_weight")
+        check_length(true.name, n_rows, "sample_weight", len(weight))
+
+    kept = None if options.ignore_label is None else _kept_rows(true, options.ignore_label)
+    n_kept = n_rows if kept is None else len(kept)
+    if kept is not None:
+        if not (n_kept or is_batch):
+            raise ValueError(
+                f"Every row of {true.name} is {options.ignore_label!r}, the ignore_label, so none "
+                "is left to score."
+            )
+        true, predicted = (Argument(side.array[kept], side.name) for side in (true, predicted))
+        weight = None if weight is None else weight[kept]
+    weights = UNWEIGHTED
+    if weight is not None and n_kept:
+        with numbering_rows_as(kept):
+            weights = as_weights(weight, may_be_zero=is_batch)
+    return Observations(
+        true, predicted, weights, n_kept, given, kept, n_rows - n_kept, one_hot_classes
+    )
+
+
+def _classes_of_columns(true: Argument, options: Options) -> list[Label]:
+    """`labels`, or else the names of the one-hot columns, or else their positions."""
+    names = column_names(true.given)
+    if options.labels is None:
+        is_unnamed = names is None or are_positions(names)
+        return list(range(true.width)) if is_unnamed else as_label_list(names)
+    if len(options.labels) != true.width:
+        raise ValueError(
+            f"labels lists {len(options.labels):,} classes but {true.name} has {true.width:,} "
+            "one-hot columns; list the class of each column, in order."
+        )
+    warn_if_columns_misnamed(true.given, options.labels, true.name)
+    return options.labels
+
+
+def _from_one_hot(matrix: Argument, classes: list[Label]) -> Argument:
+    marks = matrix.targets
+    assert isinstance(marks, Indicators)
+    if marks.n_columns != len(classes):
+        raise ValueError(
+            f"{matrix.name} has {marks.n_columns:,} columns, but the one-hot truth has "
+            f"{len(classes):,}; give both one column per class."
+        )
+    if not marks.is_one_hot():
+        n_labels = np.bincount(marks.cells // marks.n_columns, minlength=marks.n_rows)
+        row = int((n_labels != 1).argmax())
+        raise ValueError(
+            f"{matrix.name} is a matrix with {n_labels[row]} labels at row {row}, but this data "
+            "has one label per row; correct the row, or evaluate with task='multilabel'."
+        )
+    return CodedArgument(from_choices(marks.cells % marks.n_columns, classes), matrix.name)
+
+
+def _kept_rows(true: Argument, ignored: Label) -> Array | None:
+    """The positions of the rows with another truth, or None if that is all of them."""
+    if true.container not in ("array", "nested") or true.width:
+        raise ValueError(
+            f"ignore_label needs one label or number in each row of {true.name}; for one-hot rows "
+            "pass task='multiclass', and otherwise remove the rows yourself."
+        )
+    values = true.array
+    if values.dtype.kind in "biuf":
+        is_comparable = not isinstance(ignored, (str, bytes))
+        is_kept = values != ignored if is_comparable else None
+    else:
+        try:
+            is_kept = values.astype(object, copy=False) != ignored
+        except TypeError:  # pandas.NA has no truth value, and coding the labels names its row
+            encode(values, true.name, fractions=True)
+            raise
+    if is_kept is not None and not is_kept.all():
+        return np.flatnonzero(is_kept)
+    if is_kept is None or _is_spelled_in(values, ignored):
+        raise ValueError(
+            f"ignore_label is {ignored!r} but {true.name} holds {listing(values[:3].tolist())}; "
+            "these can never be equal, so convert both to the same type."
+        )
+    return None
+
+
+def _is_spelled_in(values: Array, ignored: Label) -> bool:
+    """Whether a number is ignored, and the labels are text in which it stands as text."""
+    if isinstance(ignored, str) or values.dtype.kind not in "OUT":
+        return False
+    return bool((values == spelling(ignored)).any())

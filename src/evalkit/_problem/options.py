@@ -1,0 +1,125 @@
+"""What was declared about the data: by the caller, or by a front end that knows what it holds."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, get_args
+
+import numpy as np
+
+from .._caching import cached_property
+from .._inputs.classes import as_label_list
+from .._inputs.errors import ArgumentError, is_missing
+from .._inputs.options import as_real, check_choice
+from .._typing import Data, InputKind, Label, MetricOptions, TaskName
+from .class_set import ClassSet
+
+# The fields of `Options` that callers set, in the order of the signatures.
+DECLARED = ("task", "input", "threshold", "pos_label", "labels", "ignore_label")
+_TASKS, _INPUTS = (*get_args(TaskName), None), (*get_args(InputKind), None)
+
+
+class Source(NamedTuple):
+    """What a front end knows of its predictions, for which callers have no option."""
+
+    classes: list[Label] | None = None  # the model's, in the order of its columns
+    is_classifier: bool = False
+    has_one_label: bool | None = None  # in each row, so a matrix of truth is one-hot; or several
+    has_scores: bool = False  # even where they are whole numbers
+    scores_greater_class: bool = False  # one column rises with it, whichever class is positive
+    may_round: bool = False  # fractions that no threshold settles are a regressor's ratings
+    assumes_positive: bool = False  # the greater class serves where either gives the same value
+
+
+NO_SOURCE = Source()
+
+
+@dataclass(frozen=True)
+class Options:
+    """Checked options. None leaves a question to the data."""
+
+    task: TaskName | None = None
+    input: InputKind | None = None
+    threshold: float | None = None
+    pos_label: Label | None = None
+    labels: list[Label] | None = None
+    ignore_label: Label | None = None
+    source: Source = NO_SOURCE
+
+    def declared(self) -> MetricOptions:
+        """The caller's options by name, from which `as_options` makes these again."""
+        return {name: getattr(self, name) for name in DECLARED}
+
+    @cached_property
+    def listed_classes(self) -> list[Label] | None:
+        """`labels` without the ignored label, which may name a column but is never a class."""
+        if self.labels is None or self.ignore_label is None:
+            return self.labels
+        return [label for label in self.labels if label != self.ignore_label]
+
+    @cached_property
+    def known_classes(self) -> ClassSet | None:
+        """Every class, where `labels` or the model tells them."""
+        known = self.listed_classes or self.source.classes
+        return None if known is None else ClassSet.of(sorted(known))
+
+    @property
+    def has_scores(self) -> bool:
+        """Whether the predictions were declared to be scores of some kind."""
+        is_declared = self.input is not None and self.input != "label"
+        return is_declared or self.threshold is not None or self.source.has_scores
+
+    @property
+    def has_one_label(self) -> bool:
+        """Whether each row was declared to have one label."""
+        return self.task in ("binary", "multiclass") or bool(self.source.has_one_label)
+
+
+def as_options(
+    *,
+    task: TaskName | None = None,
+    input: InputKind | None = None,
+    threshold: float | None = None,
+    pos_label: Label | None = None,
+    labels: Data = None,
+    ignore_label: Label | None = None,
+    source: Source = NO_SOURCE,
+) -> Options:
+    """Check the options, each by itself and against each other."""
+    check_choice("task", task, _TASKS)
+    check_choice("input", input, _INPUTS)
+    if threshold is not None:
+        threshold = _as_threshold(threshold, input)
+    if isinstance(pos_label, np.generic):
+        pos_label = pos_label.item()
+    listed = None if labels is None else as_label_list(labels, fractions=True)
+    if ignore_label is not None:
+        ignore_label = _as_ignored(ignore_label, pos_label, listed)
+    return Options(task, input, threshold, pos_label, listed, ignore_label, source)
+
+
+def _as_threshold(threshold: float, kind: InputKind | None) -> float:
+    is_whole = isinstance(threshold, (int, np.integer))  # a float could round it
+    threshold = int(threshold) if is_whole else as_real("threshold", threshold)
+    if kind == "label":
+        raise ValueError("threshold has no meaning with input='label'; leave out one of them.")
+    if kind in ("proba", "logit") and np.isfinite(float(threshold)) and not 0 <= threshold <= 1:
+        raise ValueError(
+            f"threshold is {threshold}, but with input={kind!r} it is a probability; pass one "
+            "from 0 to 1, or use input='score'."
+        )
+    return threshold
+
+
+def _as_ignored(given: Data, pos_label: Label | None, labels: list[Label] | None) -> Label:
+    if isinstance(given, (list, tuple, set, frozenset, dict)) or np.ndim(given):
+        raise ArgumentError(f"ignore_label must be one label, not {given!r:.60}.")
+    ignored: Label = given.item() if hasattr(given, "item") else given
+    if is_missing(ignored):
+        raise ValueError(
+            f"ignore_label is {ignored!r}, which equals nothing; fill the missing truths with a "
+            "value such as -100, and ignore that."
+        )
+    if pos_label is not None and ignored == pos_label:
+        raise ValueError(f"ignore_label and pos_label are both {ignored!r}; change one of them.")
+    if labels == [ignored]:
+        raise ValueError("labels holds only the ignored label; list the classes.")
+    return ignored

@@ -1,0 +1,63 @@
+"""The kinds of scores, the metrics that each can serve, and the threshold between classes."""
+
+from .._typing import TaskName
+from .demands import Demands
+from .facts import Shown
+from .options import Options
+from .problem import Prediction
+
+_DEFAULT_THRESHOLD = 0.5
+
+
+def kind_of_scores(options: Options, prediction: Shown) -> Prediction:
+    """As declared, or else probabilities if they could be. Logits are never guessed."""
+    return options.input or ("proba" if prediction.is_within_unit else "score")
+
+
+def check_predictions(
+    kind: Prediction, task: TaskName, options: Options, demands: Demands, prediction: Shown
+) -> None:
+    """Refuse a metric that needs more than the predictions hold."""
+    if not (demands.scores and (kind == "label" or options.input == "score")):
+        return
+    for metric in demands.metrics.values():
+        if options.input == "score" and metric.needs == "proba":
+            raise ValueError(
+                f"{metric._record.name} needs probabilities, and input='score' says that "
+                f"{prediction.name} holds none; pass probabilities, or logits with input='logit'."
+            )
+        if kind == "label" and metric._record.reads_class_scores:
+            if options.input == "label":
+                cause = f"and input='label' says that {prediction.name} holds none"
+            else:
+                cause = f"which {prediction.name} does not hold for this {task} data"
+            remedy = "pass the output of predict_proba, with one column per class"
+            if options.input is None and prediction.is_within_unit and not prediction.width:
+                remedy += ", or input='proba' if these are probabilities of 0 and 1"
+            raise ValueError(
+                f"{metric._record.name} needs scores or probabilities, {cause}; {remedy}."
+            )
+
+
+def has_threshold(kind: Prediction, options: Options) -> bool:
+    """Whether there is a threshold: one that was given, or the one for probabilities."""
+    return options.threshold is not None or kind in ("proba", "logit")
+
+
+def threshold_of(kind: Prediction, options: Options, prediction: Shown) -> float:
+    """The threshold, for a metric of labels that needs one."""
+    if options.threshold is not None:
+        return options.threshold
+    if has_threshold(kind, options):
+        return _DEFAULT_THRESHOLD
+    raise ValueError(
+        f"{prediction.name} holds scores from {prediction.low:.4g} to {prediction.high:.4g}, which "
+        "are not probabilities, so a metric of labels needs threshold= (0 for decision values), "
+        "or for logits input='logit'."
+    )
+
+
+def threshold_note(kind: Prediction, threshold: float, predicted: str = "positive") -> str:
+    """A line for a report."""
+    quantity = "probability" if kind == "logit" else "score"
+    return f"Threshold: {predicted} where {quantity} >= {threshold}"

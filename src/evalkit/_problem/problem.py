@@ -1,0 +1,121 @@
+"""The reading of the data: all that `interpret` settles."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from .._core.finish import Plan
+from .._registry import Metric, options_of
+from .._typing import Label, MetricOptions, TaskName
+from .demands import Demands
+from .options import Options
+
+# What the predictions are. A regressor's are "value", and ranked lists "ranking".
+Prediction = Literal["label", "proba", "score", "logit", "value", "ranking"]
+
+# How they become labels: as they are, by a threshold, by the highest score, or by rounding.
+Rule = Literal["given", "threshold", "highest", "nearest"]
+
+_AVERAGE_NOTES = {"multi_class": "one-vs-rest", "average": "macro average"}
+
+
+class ScoreClasses(NamedTuple):
+    """Which class the scores speak of, for one metric or for the rule that gives labels.
+
+    `columns` is None for one column, and for several whose classes are not all known yet. With
+    `is_reversed`, the one column rises with the negative class.
+    """
+
+    columns: list[Label] | None = None
+    positive: Label | None = None
+    is_reversed: bool = False
+
+
+@dataclass(frozen=True)
+class Problem:
+    """`rule` and `threshold` are None unless some metric reads labels.
+
+    Where more rows may come, what they could overturn is left open: see `is_settled`.
+    """
+
+    options: Options
+    demands: Demands
+    task: TaskName
+    prediction: Prediction
+    width: int = 0  # the number of predicted columns, or 0 for one value a row
+    has_lists: bool = False  # multilabel data as each row's list of labels
+    classes: list[Label] | None = None  # the two of binary data, or the ratings to round to
+    scores: ScoreClasses = field(default_factory=ScoreClasses)
+    own_scores: dict[str, ScoreClasses] = field(default_factory=dict)  # by a metric's own options
+    rule: Rule | None = None
+    threshold: float | None = None
+    scale: list[Label] | None = None  # the whole scale of ratings, where it is declared
+    notes: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()
+    is_settled: bool = True  # False while later rows could still turn the rows into lists
+
+    @property
+    def metrics(self) -> dict[str, Metric]:
+        """The metrics by their keys: those that were named, or else the task's default set."""
+        return self.demands.metrics
+
+    @property
+    def pos_label(self) -> Label | None:
+        """The positive class of binary data, where it has one."""
+        return self.scores.positive if self.task == "binary" else None
+
+    @property
+    def has_one_label(self) -> bool:
+        """Whether each row has one class."""
+        return self.task in ("binary", "multiclass")
+
+    def choices(self) -> list[Label]:
+        """What the rule chooses between: each column's class, or below and from the threshold."""
+        if self.rule == "highest":
+            assert self.scores.columns is not None
+            return self.scores.columns
+        positive = self.scores.positive
+        assert positive is not None
+        assert self.classes is not None
+        others = [label for label in self.classes if label != positive]
+        # If every row is positive, nothing names the other class.
+        negative = others[0] if others else f"not {positive}" if isinstance(positive, str) else 0
+        return [positive, negative] if self.scores.is_reversed else [negative, positive]
+
+    def plan(self, metric: Metric) -> tuple[Plan, str]:
+        """A built-in metric's plan on this data, and a note on any average chosen for it."""
+        assert metric._plan is not None
+        supplied = {k: v for k, v in self._supplied(metric).items() if k not in metric._options}
+        if not supplied:
+            return metric._plan, ""
+        note = ", ".join(text for option, text in _AVERAGE_NOTES.items() if option in supplied)
+        return metric._choice.plan(supplied), note
+
+    def _supplied(self, metric: Metric) -> MetricOptions:
+        """The options that the data supplies, where a metric's own leave them open."""
+        if self.task in ("regression", "ranking"):
+            return {}
+        record, supplied = metric._record, MetricOptions()
+        defaults = options_of(record)
+        if self.task == "binary":
+            is_default = type(self.pos_label) is int and self.pos_label == defaults.get("pos_label")
+            if scores_one_class(metric) and self.pos_label is not None and not is_default:
+                supplied["pos_label"] = self.pos_label
+        elif defaults.get("average") == "binary":
+            supplied["average"] = "macro"
+        elif "multi_class" in defaults and self.task == "multiclass":
+            supplied |= {"multi_class": "ovr", "average": "macro"}
+        listed = self.options.listed_classes
+        if record.is_ordinal:
+            listed = listed or self.scale
+        if record.needs == "label" and "labels" in defaults and listed is not None:
+            supplied["labels"] = listed
+        return supplied
+
+
+def scores_one_class(metric: Metric) -> bool:
+    """Whether a built-in metric of labels scores the positive class alone."""
+    if metric._plan is None:
+        return False
+    return bool(
+        metric._options.get("average", options_of(metric._record).get("average")) == "binary"
+    )
