@@ -25,7 +25,7 @@ def doubts_about(problem: Problem, facts: Facts) -> Iterator[str]:
             "by position; select them in one order for all."
         )
     if problem.has_one_label:
-        yield from _hard_probabilities(problem, prediction)
+        yield from _hard_probabilities(problem, facts, prediction)
         yield from _one_column_read_both_ways(problem, prediction)
         if prediction.columns is not None:
             views = (problem.scores, *problem.own_scores.values())
@@ -63,16 +63,28 @@ def padding_hint(options: Options, facts: Facts) -> str | None:
     )
 
 
-def _hard_probabilities(problem: Problem, prediction: Shown) -> Iterator[str]:
-    """A tree's probabilities are floats of 0 and 1, which mean labels only if 1 is positive."""
+def _hard_probabilities(problem: Problem, facts: Facts, prediction: Shown) -> Iterator[str]:
+    """A tree's probabilities are 0 and 1, and mean the same as labels only if 1 is positive."""
     options, positive = problem.options, problem.pos_label
-    if problem.rule != "given" or options.input is not None or options.source.scores_greater_class:
+    if options.has_scores or options.input is not None or options.source.scores_greater_class:
         return
-    if prediction.is_float and prediction.is_within_unit and positive not in (None, 1):
+    is_hard = prediction.is_within_unit and not (prediction.has_fractions or prediction.width)
+    if not is_hard or positive in (None, 1):
+        return
+    if problem.rule == "given" and prediction.is_float:
         yield (
             f"{prediction.name} holds only floats of 0 and 1, and is read as labels. If they are "
             f"the probabilities of the positive class, {positive!r}, pass input='proba'; if they "
             "are labels, input='label'."
+        )
+    # As labels, or as the codes of words, they would speak of the greater class.
+    is_lesser = problem.classes is not None and positive != problem.classes[-1]
+    may_be_labels = positive == 0 or not (facts.truth.is_numeric or prediction.is_float)
+    if problem.prediction == "proba" and is_lesser and may_be_labels:
+        yield (
+            f"{prediction.name} holds only 0 and 1, and is read as the probabilities of the "
+            f"positive class, {positive!r}. If they are, pass input='proba'; if they are labels, "
+            "pass the output of predict_proba instead."
         )
 
 

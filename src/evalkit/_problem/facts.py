@@ -86,6 +86,8 @@ class Shown(NamedTuple):
         )
 
     def _common_shape(self, other: "Shown") -> tuple[Container, int]:
+        if "keyed" in (self.container, other.container):  # one such batch shows a ranking
+            return "keyed", 0
         if self.holds_collections and other.holds_collections:
             return "ragged", 0
         if not (self.is_table and other.is_table):

@@ -9,6 +9,7 @@ from .._inputs.classes import check_covered, chosen_names
 from .._inputs.containers import ordered_categories
 from .._inputs.indicators import Indicators, likeness_of, non_indicators
 from .._inputs.numbers import as_number
+from .._inputs.queries import is_keyed
 from .._inputs.ragged import as_rows
 from .._inputs.ratings import as_true_ratings, rating_scale
 from .._typing import Label
@@ -72,7 +73,15 @@ def shapes_of(observations: Observations) -> Facts:
         columns = chosen_names(observations.given[1][1]) if observations.given else None
         prediction = Shown(predicted.name, width=predicted.width, columns=columns)
     one_hot_classes = observations.one_hot_classes
-    return Facts(Shown(true.name), prediction, None, None, one_hot_classes, observations.n_rows)
+    is_by_query = bool(observations.given) and is_keyed(observations.given[0][1])
+    return Facts(
+        Shown(true.name, "keyed" if is_by_query else "array"),
+        prediction,
+        None,
+        None,
+        one_hot_classes,
+        observations.n_rows,
+    )
 
 
 def _shape_of(argument: Argument) -> Shown:
@@ -86,7 +95,8 @@ def _of_truth(true: Argument, options: Options, demands: Demands, has_classes: b
     if container == "sparse" and not has_classes:  # its entries may be grades
         return Shown(name, container, true.width, is_indicator=True)
     if true.width:
-        return _of_true_matrix(true, has_classes and container != "nested")
+        is_for_values = demands.values and not demands.classes
+        return _of_true_matrix(true, has_classes and container != "nested" and not is_for_values)
     has_fractions = true.has_fractions
     if has_fractions and not has_classes:
         return Shown(name, container, has_fractions=True)
@@ -116,9 +126,9 @@ def _of_true_matrix(true: Argument, must_be_indicator: bool) -> Shown:
 
 def _of_prediction(predicted: Argument, truth: Shown, options: Options, demands: Demands) -> Shown:
     name, container = predicted.name, predicted.container
-    if container == "sparse" and (truth.width or truth.container != "array"):
+    if container == "sparse" and (truth.width or not truth.is_table):
         return Shown(name, container, predicted.width, low=0, high=1, is_indicator=True)
-    may_be_lists = truth.container != "array"
+    may_be_lists = truth.container != "array" and container != "sparse"
     if may_be_lists and (container not in ("array", "nested") or not truth.is_table):
         return Shown(name, container)
     is_numeric, width = predicted.is_numeric, predicted.width

@@ -91,7 +91,7 @@ def _read_multilabel(options: Options, facts: Facts, demands: Demands) -> Proble
     elif options.has_scores and not options.source.has_scores:
         option = "input" if options.threshold is None else "threshold"
         raise ValueError(f"{option} has no meaning for predicted labels; leave it out.")
-    check_predictions(kind, "multilabel", options, demands, prediction)
+    check_predictions("multilabel", options, demands, prediction, has_scores=kind != "label")
     problem = Problem(options, demands, "multilabel", kind, prediction.width, has_lists)
     if not demands.labels:
         return problem

@@ -36,24 +36,25 @@ def read_one_label(task: TaskName, options: Options, facts: Facts, demands: Dema
         )
     width = 0 if prediction is None else prediction.width
     ratings = rounded_ratings(options, facts, demands)
+    has_two_sides = _has_two_sides(task, options, facts, demands)
     kind: Prediction
     if prediction is None:
         kind = "score" if demands.scores or not demands.metrics else "label"
     else:
-        kind = "value" if ratings else _kind_of(prediction, task, options, facts, demands)
+        kind = "value" if ratings else _kind_of(prediction, has_two_sides, options, facts, demands)
 
-    if task == "multiclass" and prediction is not None and prediction.classes is not None:
-        examples = [truth.classes.lowest], [prediction.classes.lowest]
-        check_comparable(*examples, (truth.name, prediction.name))
-
-    classes, positive = ratings, None
-    if task == "binary":
-        classes = ratings or _two_classes(kind, options, facts)
+    classes, positive, has_scores = ratings, None, kind != "label"
+    if has_two_sides:
+        classes = _two_classes(ratings or classes_of(options, facts).sorted(), kind, options, facts)
         positive = _positive_class(classes, kind, options, facts, demands)
         if options.known_classes is None and not ratings:
             classes = standard_pair(classes) or classes
-    if prediction is not None and not _are_labels_scores(kind, options, classes, positive):
-        check_predictions(kind, task, options, demands, prediction)
+        has_scores = has_scores or _are_labels_scores(facts, options, classes, positive)
+    elif kind == "label" and prediction is not None and prediction.classes is not None:
+        examples = [truth.classes.lowest], [prediction.classes.lowest]
+        check_comparable(*examples, (truth.name, prediction.name))
+    if prediction is not None:
+        check_predictions(task, options, demands, prediction, has_scores=has_scores)
 
     scores = _score_classes(task, options, facts, demands, classes, positive)
     own_scores = {
@@ -99,7 +100,7 @@ def rounded_ratings(options: Options, facts: Facts, demands: Demands) -> list[La
     assert truth.classes is not None
     scale = demands.scale or options.listed_classes or facts.scale
     ratings = sorted(scale) if scale else truth.classes.sorted()
-    if len(ratings) > 2:
+    if len(ratings) > 2 or options.task == "multiclass":
         return ratings
     # Between two classes a threshold decides, unless they are ratings and it could not.
     is_probability = prediction.is_within_unit and (
@@ -109,8 +110,17 @@ def rounded_ratings(options: Options, facts: Facts, demands: Demands) -> list[La
     return ratings if demands.ratings and not is_probability else None
 
 
+def _has_two_sides(task: TaskName, options: Options, facts: Facts, demands: Demands) -> bool:
+    """Whether there is a positive class. Metrics of one column of scores need one in any task."""
+    if task == "binary":
+        return True
+    is_one_column = facts.prediction is not None and not facts.prediction.width
+    is_for_scores = is_one_column and demands.scores and not demands.labels
+    return is_for_scores and len(classes_of(options, facts)) <= 2
+
+
 def _kind_of(
-    prediction: Shown, task: TaskName, options: Options, facts: Facts, demands: Demands
+    prediction: Shown, has_two_sides: bool, options: Options, facts: Facts, demands: Demands
 ) -> Prediction:
     """Labels or scores, for predictions that are not rounded."""
     if options.input == "label":
@@ -122,9 +132,11 @@ def _kind_of(
         return "label"
     if prediction.width:
         return kind_of_scores(options, prediction)
+    if demands.values and not demands.classes and options.input is None:
+        return "value"
     are_ratings = demands.ratings and facts.truth.has_fractions and prediction.is_on_half_steps
     are_scores = options.has_scores or (prediction.has_fractions and not are_ratings)
-    if task == "multiclass":
+    if not has_two_sides:
         if are_scores or demands.scores:
             raise _one_column_for_many(prediction, options, facts, demands)
         return "label"
@@ -139,27 +151,32 @@ def _are_whole_scores(prediction: Shown, options: Options, facts: Facts, demands
         return False
     if prediction.classes is None or len(prediction.classes) > 2:
         return True
-    if not facts.is_complete:  # take the reading that later rows could not turn into a refusal
-        if not demands.scores:
-            return False
-        if options.pos_label not in (None, 1):
-            return True
+    if not facts.is_complete:  # take the reading that later rows cannot turn into a refusal
+        return demands.scores and prediction.is_within_unit
     classes = classes_of(options, facts)
-    if facts.truth.is_numeric:
-        known = classes.sorted() if len(classes) <= 2 else []
-        return len({*(standard_pair(known) or known), *prediction.classes}) > 2
-    # Beside text, 0.0 and 1.0 are probabilities or the codes of the sorted classes. Both mean the
-    # same if the greater class is positive, and codes cannot serve a metric of scores.
-    is_clear = demands.scores or (len(classes) == 2 and options.pos_label == classes.highest)
-    return prediction.is_within_unit and prediction.is_float and is_clear
+    is_greater_positive = len(classes) == 2 and options.pos_label == classes.highest
+    if not facts.truth.is_numeric:
+        # 0.0 and 1.0 are probabilities, or the codes of the sorted classes. Both mean the same if
+        # the greater class is positive.
+        return demands.scores or (
+            prediction.is_within_unit and prediction.is_float and is_greater_positive
+        )
+    known = classes.sorted() if len(classes) <= 2 else []
+    if len({*(standard_pair(known) or known), *prediction.classes}) > 2:
+        return True
+    # Labels rank the greater class first, so as the lesser one's scores they are probabilities.
+    is_lesser_positive = options.pos_label not in (None, 1) and not is_greater_positive
+    return demands.scores and prediction.is_within_unit and is_lesser_positive
 
 
 def _are_labels_scores(
-    kind: Prediction, options: Options, classes: list[Label] | None, positive: Label | None
+    facts: Facts, options: Options, classes: list[Label], positive: Label | None
 ) -> bool:
-    """Predicted labels of 0 and 1 also serve as scores, where 1 is the positive class."""
-    is_one_positive = classes is not None and classes[-1] == positive == 1
-    return kind == "label" and options.input is None and is_one_positive
+    """Predicted labels that are numbers also serve as scores, if the greater class is positive."""
+    if options.input is not None or facts.prediction is None or not facts.prediction.is_numeric:
+        return False
+    rises_with_positive = positive in (None, classes[-1]) or options.source.scores_greater_class
+    return rises_with_positive or not facts.is_complete
 
 
 def _one_column_for_many(
@@ -184,10 +201,11 @@ def _labels_seen(classes: list[Label], facts: Facts) -> str:
     return f"the labels seen are {'' if facts.is_complete else 'now '}{listing(classes)}"
 
 
-def _two_classes(kind: Prediction, options: Options, facts: Facts) -> list[Label]:
-    """The classes of binary data that are known, in sorted order."""
+def _two_classes(
+    classes: list[Label], kind: Prediction, options: Options, facts: Facts
+) -> list[Label]:
+    """The sorted classes of binary data: those of the truth, and any more that are predicted."""
     truth, prediction = facts.truth, facts.prediction
-    classes = classes_of(options, facts).sorted()
     if (
         kind == "label"
         and prediction is not None
@@ -228,7 +246,7 @@ def _positive_class(
         return options.pos_label
     if pair is not None:
         return pair[1]
-    if kind in ("label", "value") and not facts.is_complete:
+    if kind in ("label", "value") and not (facts.is_complete or demands.scores):
         return None  # a third class may come
     asking = [metric for metric in demands.metrics.values() if _needs_positive(metric, kind)]
     if not asking and (demands.metrics or facts.prediction is not None):

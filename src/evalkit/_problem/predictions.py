@@ -15,10 +15,10 @@ def kind_of_scores(options: Options, prediction: Shown) -> Prediction:
 
 
 def check_predictions(
-    kind: Prediction, task: TaskName, options: Options, demands: Demands, prediction: Shown
+    task: TaskName, options: Options, demands: Demands, prediction: Shown, *, has_scores: bool
 ) -> None:
     """Refuse a metric that needs more than the predictions hold."""
-    if not (demands.scores and (kind == "label" or options.input == "score")):
+    if not demands.scores or (has_scores and options.input != "score"):
         return
     for metric in demands.metrics.values():
         if options.input == "score" and metric.needs == "proba":
@@ -26,16 +26,14 @@ def check_predictions(
                 f"{metric._record.name} needs probabilities, and input='score' says that "
                 f"{prediction.name} holds none; pass probabilities, or logits with input='logit'."
             )
-        if kind == "label" and metric._record.reads_class_scores:
+        if not has_scores and metric._record.reads_class_scores:
             if options.input == "label":
                 cause = f"and input='label' says that {prediction.name} holds none"
             else:
                 cause = f"which {prediction.name} does not hold for this {task} data"
-            remedy = "pass the output of predict_proba, with one column per class"
-            if options.input is None and prediction.is_within_unit and not prediction.width:
-                remedy += ", or input='proba' if these are probabilities of 0 and 1"
             raise ValueError(
-                f"{metric._record.name} needs scores or probabilities, {cause}; {remedy}."
+                f"{metric._record.name} needs scores or probabilities, {cause}; pass the output of "
+                "predict_proba, with one column per class."
             )
 
 

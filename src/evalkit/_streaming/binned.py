@@ -33,6 +33,11 @@ class Bins(NamedTuple):
         """How many bins there are in all."""
         return 3 * self.number if self.edges is None else len(self.edges) + 1
 
+    def as_given(self) -> int | list[float]:
+        """The `bins` that make these."""
+        edges: list[float] | None = None if self.edges is None else self.edges.tolist()
+        return self.number if edges is None else edges
+
     def of(self, scores: Array, are_probabilities: bool) -> Array:
         """Each score's bin, lowest first."""
         scores = scores.astype(np.float64, copy=False)

@@ -40,7 +40,7 @@ def settings_of(settings: Settings) -> MetricOptions:
         "ci_method": "bootstrap" if design and design.forces_bootstrap else "auto",
         "n_resamples": design and design.n_resamples,
         "seed": design and design.seed,
-        "bins": bins and (bins.number if bins.edges is None else bins.edges.tolist()),
+        "bins": bins and bins.as_given(),
     }
 
 

@@ -74,7 +74,8 @@ def _facts_of_rows(table: Table, kept: Facts, state: State) -> Facts:
         columns=kept.prediction.columns,
         are_columns_reordered=kept.prediction.are_columns_reordered,
     )
-    return facts._replace(prediction=prediction, one_hot_classes=kept.one_hot_classes)
+    truth = kept.truth if kept.truth.container == "keyed" else facts.truth
+    return facts._replace(truth=truth, prediction=prediction, one_hot_classes=kept.one_hot_classes)
 
 
 def _report_of_rows(table: Table, problem: Problem, state: State) -> Report:

@@ -6,6 +6,7 @@ the labels that were seen; and its one table of cells holds predicted values and
 """
 
 import contextlib
+import dataclasses
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,6 +59,8 @@ def state_of_format_1(settings: Settings, entries: dict[str, Any]) -> State:
     form = seen.form
     _require(type(form.width) is int and type(seen.is_scored) is bool and n_rows > 0)
     _require(form.by is None or all(isinstance(name, str) for name in [*form.by, form.by[0]]))
+    if form.truth in ("indicators", "lists") and settings.options.has_one_label:
+        settings = _as_multilabel(settings)
     for table in (cells, rows, waiting):
         if table is not None:
             _check_table(table, form)
@@ -68,7 +71,13 @@ def state_of_format_1(settings: Settings, entries: dict[str, Any]) -> State:
         _require(state.keeping.keeps_all or rows is None)
     else:
         _require(waiting is None and (grouped is None) == (form.by is None))
-        facts = _facts_of(seen, entries["is_thresholded"], n_rows)
+        # With a metric of scores, is_scored was set even if every prediction was a label.
+        is_all_labels = (
+            cells is not None
+            and isinstance(cells.predicted, Coded)
+            and cells.predicted.classes == seen.predicted
+        )
+        facts = _facts_of(seen, entries["is_thresholded"], is_all_labels, n_rows)
         side = SideColumns(form.by, False, False, *seen.keys)
         if form.truth == "lists" and seen.true:
             side = side._replace(example_listed_label=seen.true[0])
@@ -81,6 +90,13 @@ def state_of_format_1(settings: Settings, entries: dict[str, Any]) -> State:
         _check_summaries(state, cells, rows, pooled, grouped)
     _require(state.n_rows == n_rows)
     return state._replace(is_weighted=is_weighted)
+
+
+def _as_multilabel(settings: Settings) -> Settings:
+    """Format 1 read any matrix of truth as multilabel, whatever the task was said to be."""
+    options = dataclasses.replace(settings.options, task="multilabel")
+    bins = settings.bins and settings.bins.as_given()
+    return Settings(options, settings.demands, settings.design, bins)
 
 
 def _require(is_so: object) -> None:
@@ -120,7 +136,7 @@ def _as_lists(values: Array) -> Array:
     return np.fromiter(values.reshape(len(values), -1).tolist(), object, len(values))
 
 
-def _facts_of(seen: _Seen, is_thresholded: bool, n_rows: int) -> Facts:
+def _facts_of(seen: _Seen, is_thresholded: bool, is_all_labels: bool, n_rows: int) -> Facts:
     """Scores count as probabilities, since whatever needed them to be has checked that."""
     form, likeness = seen.form, None
     truth, prediction = Shown("y_true"), Shown("y_pred")
@@ -128,7 +144,7 @@ def _facts_of(seen: _Seen, is_thresholded: bool, n_rows: int) -> Facts:
     if form.truth == "labels":
         truth = _of_labels(seen.true, "y_true")
         prediction = scores._replace(is_on_half_steps=False)
-        if seen.predicted and not seen.is_scored:
+        if is_all_labels or (seen.predicted and not seen.is_scored):
             prediction = _of_labels(seen.predicted, "y_pred")
     elif form.truth == "indicators":
         truth = truth._replace(width=form.width, is_indicator=True)

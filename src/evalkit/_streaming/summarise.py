@@ -150,7 +150,8 @@ def _undecided_values(task: OneLabel) -> Coded | None:
     if not demands.labels or problem.width or options.has_scores:
         return None
     if predicted.has_fractions:
-        return _coarse_ratings(predicted.numbers, problem) if demands.ratings else None
+        may_be_rounded = demands.ratings and task.observations.true.is_numeric
+        return _coarse_ratings(predicted.numbers, problem) if may_be_rounded else None
     # Whole numbers outside `labels` may yet be scores of two classes, or be rounded onto a scale.
     may_be_mended = predicted.is_numeric and (problem.task == "binary" or demands.ratings)
     if options.labels is not None and not may_be_mended:
