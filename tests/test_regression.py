@@ -47,10 +47,11 @@ def values(draw, elements=SIGNED, ways=("uniform_average", "raw_values")):
         "d2_absolute_error_score",
     ],
 )
-@pytest.mark.filterwarnings("ignore:MAPE is undefined")
 @given(values())
 def test_errors(name, sample):
-    agree(name, *sample[:2], **sample[2])
+    # scikit-learn is silent on a percentage of zero. That warning has a test of its own, below.
+    is_of_zero = "percentage" in name and not sample[0].all()
+    agree(name, *sample[:2], same_warnings=not is_of_zero, **sample[2])
 
 
 @pytest.mark.parametrize("name", ["mean_squared_log_error", "root_mean_squared_log_error"])
@@ -168,3 +169,11 @@ def test_overflow_is_announced_unless_its_row_has_no_weight():
 def test_values_outside_the_domain(function, true, predicted, message):
     with pytest.raises(ValueError, match=message):
         function(true, predicted)
+
+
+def test_a_percentage_of_a_zero_truth_is_pointed_out():
+    true, predicted = [0, 2, 4], [0.5, 2, 3]
+    with pytest.warns(ek.UndefinedMetricWarning, match="y_true is zero"):
+        found = ek.mean_absolute_percentage_error(true, predicted)
+    assert found == pytest.approx(sk.mean_absolute_percentage_error(true, predicted))
+    assert ek.mean_absolute_percentage_error(true, [0, 2, 3]) == pytest.approx(0.25 / 3)

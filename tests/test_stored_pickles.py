@@ -1,12 +1,16 @@
 """What a training script pickles opens in every later release."""
 
+import importlib
 import pickle
 from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
 
 import evalkit as ek
+from evalkit._storage.addresses import ADDRESSES
 
 STORED = Path(__file__).parent / "stored" / "training" / "format-1.pickle"
 
@@ -45,3 +49,22 @@ def test_it_opens_whole(source):
     assert (stored["xgboost"].__name__, stored["xgboost"]([0, 1], [-2.5, 0.2])) == ("neg_f1", -1)
     assert stored["score"]([1, 3], [2, 2]) == 1
     assert repr(stored["objectives"]) == "[Fair(c=2.0), PseudoHuber(), Logistic()]"
+
+
+@pytest.mark.parametrize("path", sorted(STORED.parent.glob("scorers-*")), ids=lambda p: p.name)
+def test_a_whole_scorer_opens(path):
+    X, y = np.arange(8.0)[:, None], np.array([0, 0, 1, 0, 1, 0, 1, 1])
+    model = LogisticRegression().fit(X, y)
+    scorers = pickle.loads(path.read_bytes())
+    assert scorers["auc"](model, X, y) == 13 / 16
+    assert scorers["recall of 0"](model, X, y, sample_weight=np.arange(8)) == 4 / 9
+    assert scorers["log_loss"](model, X, y) == pytest.approx(-log_loss(y, model.predict_proba(X)))
+
+
+@pytest.mark.parametrize("address", ADDRESSES)
+def test_an_address_that_pickles_name_resolves(address):
+    home = importlib.import_module(ADDRESSES[address])
+    names = [name for name in vars(home) if name.startswith(("_restore", "_make", "restore"))]
+    assert names
+    for name in names:
+        assert pickle.loads(f"c{address}\n{name}\n.".encode()) is getattr(home, name)

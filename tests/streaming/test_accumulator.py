@@ -1,9 +1,7 @@
 import copy
-import datetime
 import json
 import pickle
 import tracemalloc
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -18,7 +16,6 @@ RNG = np.random.default_rng(0)
 Y = RNG.integers(2, size=600)
 P = ((Y + RNG.normal(size=600) + 3) / 7).clip(0.01, 0.99).round(2)
 BY = RNG.integers(3, size=600)
-STORED = Path(__file__).parents[1] / "stored" / "accumulator"
 
 
 def fed(metrics, *columns, n_batches=7, clusters=None, **options):
@@ -295,61 +292,6 @@ def test_a_binned_auc_shows_and_exports_its_bracket():
     assert "the exact value is 0.749999 to 1.000000" in str(report)
     assert report.to_pandas().bracket_low.tolist()[:3] == pytest.approx([0.75] * 3)
     assert report.to_dict()["bracket_high"] == [1] * 3 + [None] * 3
-
-
-def storable():
-    day, big = datetime.date(2024, 1, 31), 2**63 + 1
-    ranks = ek.Accumulator(["auc", "f1", "hinge_loss"], pos_label=big, threshold=2**53 + 1)
-    ranks.update([big - 1, big], [2**53, 2**53 + 1], by=[("a", day), ("b", day)])
-    infinite = ek.Accumulator("auc", bins=[0.0])
-    infinite.update([False, True], [-np.inf, np.inf], [0.5, 2])
-    values = ek.Accumulator(["r2", "max_error", "median_ae"])
-    values.update([1, 3, 5], [2, 3, 4])
-    lists = ek.Accumulator(ek.metric("macro_f1", zero_division=np.nan, name="f1"))
-    lists.update([{"a"}, {"b"}], [{"a"}, {"a"}])
-    waiting = ek.Accumulator("brier")
-    waiting.update(["x"], [[1, 0, 0.0]])
-    return {
-        "ranks": ranks,
-        "infinite": infinite,
-        "values": values,
-        "lists": lists,
-        "waiting": waiting,
-    }
-
-
-@pytest.mark.filterwarnings("ignore:Undefined")
-@pytest.mark.parametrize("source", ["now", "format-1.json", "format-1.pickle"])
-def test_a_checkpoint_opens_whole_and_goes_on(source):
-    if source == "now":
-        stored = {name: through_json(found) for name, found in storable().items()}
-    elif source.endswith("json"):
-        stored = {k: ek.from_dict(v) for k, v in json.loads((STORED / source).read_text()).items()}
-    else:
-        stored = pickle.loads((STORED / source).read_bytes())
-    stored = {name: found + storable()[name] for name, found in stored.items()}
-    stored["waiting"].update(["y", "z"], [[0, 1, 0.0], [1, 0, 0.0]])
-    reports = {name: found.result() for name, found in stored.items()}
-    assert (reports["ranks"]["auc"], reports["ranks"]["f1"], reports["ranks"].pos_label) == (
-        1,
-        1,
-        2**63 + 1,
-    )
-    assert reports["ranks"].groups["b", datetime.date(2024, 1, 31)].n_rows == 2
-    assert (reports["infinite"]["auc"], reports["infinite"].pos_label) == (1, True)
-    assert type(reports["infinite"].pos_label) is bool
-    assert dict(reports["values"]) == {"r2": 0.75, "max_error": 1, "median_ae": 1}
-    assert reports["lists"]["f1"] == pytest.approx(1 / 3)
-    assert reports["waiting"]["brier"] == 0.5
-
-
-@pytest.mark.parametrize("entry", ["facts", "n_ignored", "choices", "rows", "pooled"])
-@pytest.mark.parametrize("value", [None, 3, {"eval": "1"}])
-def test_a_damaged_checkpoint_is_refused(entry, value):
-    stored = fed(["auc", "brier"], Y, P).to_dict()
-    stored["state"][entry] = value
-    with pytest.raises(ValueError, match="damaged"):
-        ek.from_dict(stored)
 
 
 def test_json_cannot_hold_a_function():

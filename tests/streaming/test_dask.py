@@ -7,6 +7,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+import xarray as xr
 from distributed import Client, LocalCluster
 
 import evalkit as ek
@@ -200,3 +201,39 @@ def test_a_worker_that_dies_mid_run_changes_nothing(client, tmp_path):
     expected = ek.evaluate(Y, P, METRICS)
     assert (report["auc"], report["f1"], report.n_rows) == (expected["auc"], expected["f1"], 400)
     assert report["log_loss"] == pytest.approx(expected["log_loss"], rel=1e-14)
+
+
+def test_a_column_of_parquet_beside_one_that_is_mapped_from_the_whole_table(tmp_path):
+    frame(4).to_parquet(tmp_path)
+    table = dd.read_parquet(tmp_path)
+    scores = table.map_partitions(lambda part: part.p * 1, meta=("q", float))
+    assert str(ek.evaluate(table.y, scores, METRICS)) == str(ek.evaluate(Y, P, METRICS))
+    assert ek.roc_auc_score(table.y, scores) == ek.roc_auc_score(Y, P)
+
+
+def merged():
+    shuffled = TABLE[["row", "p"]].sample(frac=1, random_state=0)
+    scores = dd.from_pandas(shuffled, npartitions=3, sort=False)
+    return frame(4)[["row", "y"]].merge(scores, on="row")
+
+
+def test_after_a_merge_only_what_keeps_the_rows_paired_is_advised():
+    table, expected = merged(), ek.roc_auc_score(Y, P)
+    assert ek.evaluate(table.y, table.p, "auc")["auc"] == expected
+    with pytest.warns(ek.AmbiguousInputWarning, match=r"comes from a merge.*\.persist\(\)"):
+        ek.evaluate(table.y, table.p.to_dask_array(), "auc")
+    with pytest.raises(ValueError, match=r"\.persist\(\)") as caught:
+        ek.evaluate(table.y, frame(2).clear_divisions().p, "auc")
+    assert "to_dask_array" not in str(caught.value)
+    kept = table.persist()
+    assert ek.evaluate(kept.y, kept.p.to_dask_array(), "auc")["auc"] == expected
+
+
+@pytest.mark.parametrize("chunks", [(None, None), (90, 90), (70, None), (None, 33)])
+def test_labelled_arrays_in_chunks(chunks):
+    y, p = (
+        xr.DataArray(values) if size is None else xr.DataArray(values).chunk(size)
+        for values, size in zip((Y, np.c_[1 - P, P]), chunks)
+    )
+    assert str(ek.evaluate(y, p, METRICS)) == str(ek.evaluate(Y, P, METRICS))
+    assert ek.log_loss(y, p) == pytest.approx(ek.log_loss(Y, P))

@@ -218,3 +218,10 @@ def test_the_positive_class_is_never_guessed(function):
 def test_bad_bins(options):
     with pytest.raises(ValueError, match=next(iter(options))):
         ek.calibration_curve(TRUE, PROBA, **options)
+
+
+def test_isotonic_corners_that_are_denormals_apart():
+    true, scores = [0, 0, 1, 1], 5e-324 * np.array([0, 2, 4, 6])
+    fitted = ek.calibrate(true, scores, "isotonic", folds=2)
+    low, between, high = fitted.predict(5e-324 * np.array([2, 3, 4]))
+    assert low < between == pytest.approx((low + high) / 2)

@@ -87,3 +87,11 @@ def test_a_rating_that_a_fold_lacks_keeps_its_place():
 def test_bad_input(true, values, options, message):
     with pytest.raises(ValueError, match=message):
         ek.tune_cuts(true, values, **options)
+
+
+def test_printed_cuts_split_the_scores_as_the_exact_ones_do():
+    true = np.repeat([0, 1, 2], 2)
+    scores = 1000 + 1e-6 * np.arange(6)
+    lines = str(ek.tune_cuts(true, scores)).splitlines()
+    printed = [float(line.split()[3]) for line in lines if line.startswith(("0 ", "1 "))]
+    assert np.searchsorted(printed, scores, side="right").tolist() == true.tolist()

@@ -294,3 +294,27 @@ def test_cost_is_a_metric_like_any_other():
     for prices in ({"fp": -1}, {"fn": np.nan}, {"fp": 0, "fn": 0}):
         with pytest.raises(ValueError, match=next(iter(prices))):
             ek.cost(**prices)
+
+
+@pytest.mark.parametrize("step", [1e-7, 1e-12, 2**-52])
+def test_the_printed_threshold_splits_the_scores_as_the_exact_one_does(step):
+    true, scores = np.array([0, 0, 1, 1]), 1 - step * np.array([4, 3, 2, 1])
+    tuned = ek.tune_threshold(true, scores)
+    for result in (tuned, ek.from_dict(tuned.to_dict())):
+        printed = float(str(result).split("score >= ")[1].split()[0])
+        assert (scores >= printed).tolist() == [False, False, True, True]
+
+
+def test_never_holds_for_an_infinite_score_too():
+    tuned = ek.tune_threshold([0, 0, 1, 0], [3.0, 2.0, 1.0, 4.0], ek.cost(fp=9, fn=1))
+    assert "(never)" in str(tuned)
+    for result in (tuned, ek.from_dict(tuned.to_dict())):
+        assert result.predict([np.inf, 5.0]).tolist() == [0, 0]
+
+
+def test_a_threshold_that_infinite_scores_reach_is_not_called_never():
+    scores = [np.inf, np.finfo(float).max, 1.0, np.inf]
+    tuned = ek.tune_threshold([1, 0, 0, 1], scores)
+    assert (tuned.threshold, "never" in str(tuned)) == (np.inf, False)
+    for result in (tuned, ek.from_dict(tuned.to_dict())):
+        assert result.predict(scores).tolist() == [1, 0, 0, 1]

@@ -259,3 +259,11 @@ def test_the_result_raises_prints_exports_and_pickles(cancer):
 def test_mistakes_are_named(test, options, message):
     with pytest.raises(ValueError, match=message):
         ek.check_leakage({"a": [1, 2]}, test, **options)
+
+
+@pytest.mark.parametrize(("n_columns", "n_copies"), [(2, 1), (3, 5), (8, 2)])
+def test_a_few_copies_of_measured_rows_are_found(n_columns, n_copies):
+    rows = np.random.default_rng(0).normal(size=(300, n_columns))
+    assert kinds(rows[:200], rows[200:]) == []
+    (finding,) = ek.check_leakage(rows[:200], np.r_[rows[200:], rows[:n_copies]]).findings
+    assert finding.rows.tolist() == list(range(100, 100 + n_copies))

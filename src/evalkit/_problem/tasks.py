@@ -108,6 +108,8 @@ def classes_of(options: Options, facts: Facts) -> ClassSet:
     """The classes of data with one label per row: as declared, or else as seen."""
     known, seen = options.known_classes, facts.truth.classes
     assert seen is not None
+    if known is not None and options.labels is not None and facts.truth.container == "array":
+        return known  # a row with any other label was refused when the facts were gathered
     if known is not None:  # the truth may have a class that a model never saw
         whose = "labels" if options.labels else "the model"
         check_comparable([seen.lowest], [known.lowest], (facts.truth.name, whose))

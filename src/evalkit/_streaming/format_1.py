@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._core.counts import ClassCounts
 from .._inputs.labels import Coded, from_choices
 from .._problem.class_set import ClassSet
 from .._problem.facts import Facts, Shown
@@ -215,7 +216,8 @@ def _check_summaries(
         assert state.facts is not None
         with held_back():
             found = facts_of_batch(batch_of(rows, may_weigh_nothing=True), state.settings)
-        state.facts.merge(found._replace(scale=state.facts.scale))
+        merged = state.facts.merge(found._replace(scale=state.facts.scale))
+        _require(merged.truth.classes is state.facts.truth.classes)
     _require(pooled.keys is None)
     for totals in filter(None, (pooled, grouped)):
         shape = () if totals is pooled else (len(set(totals.keys or ())),)
@@ -223,7 +225,12 @@ def _check_summaries(
         _require(np.sum(totals.n_rows) == state.n_rows and np.all(np.asarray(totals.weight) >= 0))
         _require(totals.pieces.keys() == (state.keeping.plans.keys() if pooled.weight else set()))
         for piece in (piece for pieces in totals.pieces.values() for piece in pieces):
+            _require(
+                all(isinstance(numbers, (np.ndarray, int, float)) for numbers in arrays(piece))
+            )
             _require(all(np.asarray(numbers).dtype.kind in "iuf" for numbers in arrays(piece)))
+            if isinstance(piece, ClassCounts):
+                _require(list(piece.classes) == sorted(piece.classes))
     state.merge_totals([pooled, pooled])
     if grouped is not None:
         state.merge_totals([grouped, grouped])

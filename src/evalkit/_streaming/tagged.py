@@ -86,7 +86,7 @@ def write(value: Any, *, strict: bool) -> Any:
 def _read_array(dtype: str, shape: list[int], data: str) -> Array:
     if np.dtype(dtype).kind not in "biuf":
         raise ValueError(dtype)
-    values = np.frombuffer(base64.b64decode(data, validate=True), dtype).reshape(shape)
+    values = np.frombuffer(base64.b64decode(data, validate=True), dtype).reshape(tuple(shape))
     return values.astype(values.dtype.newbyteorder("="))
 
 
