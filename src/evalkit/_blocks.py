@@ -7,7 +7,7 @@ threads never changes a bit of any answer.
 import contextvars
 import os
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
@@ -54,7 +54,7 @@ def map_items(
     from concurrent.futures import ThreadPoolExecutor
     from threading import Event
 
-    results: list[Any] = [None] * len(items)
+    results: dict[int, Result] = {}
     is_abandoned = Event()
 
     def take_share(first: int) -> None:
@@ -75,7 +75,7 @@ def map_items(
                 helper.result()
         finally:  # after an error or an interrupt, the pool waits only for the items in hand
             is_abandoned.set()
-    return results
+    return [results[index] for index in range(len(items))]
 
 
 def slices(n_rows: int, step: int) -> list[slice]:
@@ -90,7 +90,9 @@ def map_blocks(work: Callable[[slice], Result], n_rows: int, width: int = 1) -> 
     return map_items(work, slices(n_rows, max(1, SIZE // width)), n_rows * width)
 
 
-def transform(work: Callable[[Array], Array], values: Array, dtype: Any) -> Array:
+def transform(
+    work: Callable[[Array], Array], values: Array, dtype: np.dtype[np.generic] | type
+) -> Array:
     """An elementwise function of `values`, with temporaries no larger than a block."""
     result = np.empty(len(values), dtype)
 
@@ -101,7 +103,7 @@ def transform(work: Callable[[Array], Array], values: Array, dtype: Any) -> Arra
     return result
 
 
-def extremes(values: Array) -> tuple[Any, Any]:
+def extremes(values: Array) -> tuple[float, float]:
     """The least and greatest value as Python numbers; both are NaN if any value is."""
     if values.size <= SIZE >> 6:
         # argmin starts up three times faster than min.

@@ -3,14 +3,15 @@
 import importlib
 import sys
 from collections.abc import Iterable
-from typing import Any, TypeVar
+from types import ModuleType
+from typing import TypeVar
 
 Item = TypeVar("Item")
 
 _SECONDS_BEFORE_PROGRESS = 2
 
 
-def require(module: str, extra: str, purpose: str) -> Any:
+def require(module: str, extra: str, purpose: str) -> ModuleType:
     """Import a module, or name the extra that brings it."""
     try:
         return importlib.import_module(module)

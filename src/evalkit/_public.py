@@ -15,7 +15,9 @@ def publish(namespace: dict[str, Any]) -> None:
         namespace[name].__module__ = namespace["__name__"]
 
 
-def defer(namespace: dict[str, Any], **homes: str) -> tuple[Callable[..., Any], ...]:
+def defer(
+    namespace: dict[str, Any], **homes: str
+) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
     """A package's `__getattr__` and `__dir__`, which import each name from its home when asked.
 
     A name that is its own home is a module.

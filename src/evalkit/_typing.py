@@ -1,11 +1,12 @@
 """Types shared by the whole package."""
 
+from collections.abc import Sequence
 from typing import Any, Literal, Protocol, TypeAlias
 
-from numpy.typing import NDArray
+import numpy as np
 
-# An array of any dtype and shape.
-Array: TypeAlias = NDArray[Any]
+# An array of any dtype and shape. This is `NDArray[Any]` without the import of `numpy.typing`.
+Array: TypeAlias = np.ndarray[tuple[Any, ...], np.dtype[Any]]
 
 # One number, or one for each class, output, threshold or row. Formulas serve both.
 Numbers: TypeAlias = float | Array
@@ -36,3 +37,13 @@ class Label(Protocol):
     def __hash__(self) -> int: ...
 
     def __lt__(self, other: Any, /) -> Any: ...
+
+
+class SupportsArray(Protocol):
+    """An array or a column of numpy, pandas, polars, pyarrow or torch."""
+
+    def __array__(self) -> Array: ...
+
+
+# Classes in an order that the caller chose, as `labels=` takes them.
+LabelList: TypeAlias = Sequence[Label] | SupportsArray

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar
+from typing import ParamSpec, TypeVar, overload
 
 import numpy as np
 
@@ -27,6 +27,10 @@ def ignoring_underflow(function: Callable[Signature, Result]) -> Callable[Signat
     return call
 
 
+@overload
+def ratio(top: Array, bottom: Numbers) -> Array: ...
+@overload
+def ratio(top: Numbers, bottom: Numbers) -> Numbers: ...
 def ratio(top: Numbers, bottom: Numbers) -> Numbers:
     """`top / bottom`, and NaN without a warning where `bottom` is zero."""
     if isinstance(bottom, np.ndarray):
@@ -34,16 +38,31 @@ def ratio(top: Numbers, bottom: Numbers) -> Numbers:
     return top / (float(bottom) or math.nan)
 
 
-def total(values: Array) -> Numbers:
+def total(values: Numbers) -> Numbers:
     """The sum along the last axis."""
-    return np.add.reduce(values, -1)
+    summed: Numbers = np.add.reduce(values, -1)
+    return summed
 
 
 def dot(first: Array, second: Array) -> Numbers:
     """The sum of products."""
     if first.ndim == second.ndim == 1 and len(first) <= _LONGEST_BLAS_DOT:
-        return first.dot(second)
-    return np.einsum("...i,...i->...", first, second)
+        summed: Numbers = first.dot(second)
+    else:
+        summed = np.einsum("...i,...i->...", first, second)
+    return summed
+
+
+def line_totals(lines: Array) -> Array:
+    """`total` of an array with two or more axes, which is always an array."""
+    summed: Array = np.add.reduce(lines, -1)
+    return summed
+
+
+def line_dots(first: Array, second: Array) -> Array:
+    """`dot` where either side has two or more axes, which is always an array."""
+    summed: Array = np.einsum("...i,...i->...", first, second)
+    return summed
 
 
 def per_entry(values: Numbers) -> Array:

@@ -1,7 +1,7 @@
 """Summaries of predicted labels: counts per (truth, prediction) pair and per class."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Generic, Literal, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -12,6 +12,17 @@ from .._inputs.weights import Weights
 from .._typing import Array, Label, Numbers
 from .arithmetic import per_entry, sum_by, total, weight_outside
 
+if TYPE_CHECKING:
+    import typing_extensions
+
+    # The default lets a bare `Outcomes` hold either. Python 3.11 has no defaults at run time.
+    Count = typing_extensions.TypeVar("Count", bound=Numbers, covariant=True, default=Numbers)
+else:
+    Count = TypeVar("Count")
+
+# What sums to 1 in a confusion matrix: each row, each column, the whole, or nothing.
+Normalize: TypeAlias = Literal["true", "pred", "all", None]
+
 NORMALIZED_AXIS = {"true": 1, "pred": 0, "all": None}
 
 # Up to here a full table of pairs is small enough to fill block by block.
@@ -21,13 +32,13 @@ MOST_TABULATED_CLASSES = 128
 Layout = Literal["single", "columns", "lists"]
 
 
-class Outcomes(NamedTuple):
+class Outcomes(NamedTuple, Generic[Count]):
     """The weight of true and false positives and negatives. Every count formula reads these."""
 
-    tp: Numbers
-    fp: Numbers
-    fn: Numbers
-    tn: Numbers
+    tp: Count
+    fp: Count
+    fn: Count
+    tn: Count
 
     def pooled(self) -> "Outcomes":
         """Summed over the classes."""
@@ -39,7 +50,9 @@ class Outcomes(NamedTuple):
 
     def support(self) -> Numbers:
         """The weight of the rows that truly belong to the class."""
-        return self.tp + self.fn
+        tp: Numbers = self.tp
+        fn: Numbers = self.fn
+        return tp + fn
 
 
 class ClassCounts(NamedTuple):
@@ -49,13 +62,13 @@ class ClassCounts(NamedTuple):
     """
 
     classes: Sequence[Label]
-    outcomes: Outcomes
+    outcomes: Outcomes[Array]
     weight: Numbers
-    unit: float = 1.0
+    unit: Numbers = 1.0
     layout: Layout = "single"
     unassigned: Array | None = None
 
-    def of_class(self, label: Label) -> Outcomes:
+    def of_class(self, label: Label | None) -> Outcomes:
         """The outcomes of one class, which need not occur."""
         if label not in self.classes:
             nothing = self.weight * 0
@@ -94,7 +107,7 @@ class PairCounts(NamedTuple):
     true: Array
     predicted: Array
     weight: Array
-    unit: float = 1.0
+    unit: Numbers = 1.0
     no_class: int | None = None
 
     def select(self, labels: list[Label] | None) -> "PairCounts":
@@ -114,7 +127,7 @@ class PairCounts(NamedTuple):
             labels, true * kept, predicted * kept, self.weight * kept, self.unit, no_class
         )
 
-    def matrix(self, normalize: str | None, *, weights_are_whole: bool = False) -> Array:
+    def matrix(self, normalize: Normalize, *, weights_are_whole: bool = False) -> Array:
         """The confusion matrix: shares of what `normalize` names, or else the caller's weights."""
         size, weight = len(self.classes), self.weight if normalize else self.weight * self.unit
         is_whole = not normalize and weights_are_whole and weight.sum() <= EXACT_INTEGERS

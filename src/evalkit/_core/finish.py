@@ -2,14 +2,29 @@
 
 import math
 from collections.abc import Callable
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar, overload
 
 import numpy as np
 
 from .._typing import Array, Numbers, Score
 from .._warnings import warn_undefined
 from .arithmetic import per_entry, ratio, total
+from .counts import Outcomes
 from .sums import Sums
+
+if TYPE_CHECKING:
+    import typing_extensions
+
+    # The defaults are for code that holds the plans of many metrics and writes a bare `Plan`.
+    # Python 3.11 has no defaults at run time.
+    Rows = typing_extensions.TypeVar("Rows", default=Any)
+    Summary = typing_extensions.TypeVar("Summary", default=Any)
+    Pieces = typing_extensions.TypeVar("Pieces", bound=tuple[object, ...], default=Any)
+else:
+    Rows, Summary, Pieces = TypeVar("Rows"), TypeVar("Summary"), TypeVar("Pieces")
+
+# What batches keep for a metric whose summaries do not merge.
+Kept: TypeAlias = Literal["scores", "one column", "rows"]
 
 Bounds = tuple[float, float]
 
@@ -19,20 +34,23 @@ NON_NEGATIVE: Bounds = (0.0, math.inf)
 AT_MOST_ONE: Bounds = (-math.inf, 1.0)
 
 
-class InBatches(NamedTuple):
-    """A summary taken apart into pieces that merge: `Sums`, `Moments` and `Largest`.
+class InBatches(NamedTuple, Generic[Rows, Summary, Pieces]):
+    """A summary taken apart into pieces that merge: those of the module `sums`.
 
     `rebuild` takes the merged pieces and the number of rows. `merge` is for pieces that cannot
     merge one by one.
     """
 
-    reduce: Callable[[Any], tuple[Any, ...]]
-    rebuild: Callable[[Any, Numbers], Any]
-    merge: Callable[[Any, Any], tuple[Any, ...]] | None = None
+    reduce: Callable[[Rows], Pieces]
+    rebuild: Callable[[Pieces, Numbers], Summary]
+    merge: Callable[[Pieces, Pieces], Pieces] | None = None
 
 
-class Plan(NamedTuple):
+class Plan(NamedTuple, Generic[Rows, Summary]):
     """A metric with its options fixed: rows to a summary, then that summary to a value.
+
+    A function that makes a plan names both types, as in `Plan[AnyValueRows, Sums]`, so that mypy
+    checks that `finish` takes what `reduce` returns.
 
     Only `reduce` sees rows, so `finish` serves a summary however it was obtained. The rest is
     optional:
@@ -52,21 +70,21 @@ class Plan(NamedTuple):
       where only the rows will.
     """
 
-    reduce: Callable[[Any], Any]
-    finish: Callable[[Any], Numbers]
+    reduce: Callable[[Rows], Summary]
+    finish: Callable[[Summary], Numbers]
     bounds: Bounds
-    strict: Callable[[Any], Numbers] | None = None
-    trials: Callable[[Any], Numbers] | None = None
+    strict: Callable[[Summary], Numbers] | None = None
+    trials: Callable[[Summary], Numbers] | None = None
     is_auc: bool = False
     caveat: str = ""
-    averaged: tuple[Callable[[Any], Numbers], str | None] | None = None
-    in_batches: InBatches | Literal["scores", "one column", "rows"] | None = None
+    averaged: tuple[Callable[[Outcomes], Numbers], str | None] | None = None
+    in_batches: InBatches[Rows, Summary, Any] | Kept | None = None
     takes_bins: bool | None = None
     is_symmetric: bool = False
     is_per_record: bool = False
     is_negated: bool = False
 
-    def negated(self) -> "Plan":
+    def negated(self) -> "Plan[Rows, Summary]":
         """The same metric with the opposite sign."""
         strict, averaged = self.strict, self.averaged
         return self._replace(
@@ -77,7 +95,7 @@ class Plan(NamedTuple):
             is_negated=not self.is_negated,
         )
 
-    def run(self, rows: Any) -> Score:
+    def run(self, rows: Rows) -> Score:
         """The metric on checked rows."""
         try:
             return self.bounded(self.finish(self.reduce(rows)))
@@ -94,6 +112,10 @@ class Plan(NamedTuple):
         return low if value <= low else high if value > high else value
 
 
+@overload
+def fill_undefined(values: Array, fill: float, message: Callable[[], str] | None) -> Array: ...
+@overload
+def fill_undefined(values: Numbers, fill: float, message: Callable[[], str] | None) -> Numbers: ...
 def fill_undefined(values: Numbers, fill: float, message: Callable[[], str] | None) -> Numbers:
     """Replace NaN by `fill`, with one warning if there is a message for it."""
     if isinstance(values, np.ndarray):
@@ -110,7 +132,7 @@ def fill_undefined(values: Numbers, fill: float, message: Callable[[], str] | No
     return values
 
 
-def mean_of_defined(values: Array, weights: Array | None = None) -> Numbers:
+def mean_of_defined(values: Numbers, weights: Numbers | None = None) -> Numbers:
     """The mean over the last axis of what is not NaN; unweighted if that has no weight."""
     counted = values == values
     values = np.where(counted, values, 0.0)
@@ -123,9 +145,11 @@ def mean_of_defined(values: Array, weights: Array | None = None) -> Numbers:
 
 def mean_over_rows(sums: Sums, fill: float, message: Callable[[], str] | None) -> Numbers:
     """The mean of `split_undefined` terms. Undefined rows count as `fill`; NaN leaves them out."""
-    value, defined, undefined = sums.total
+    value, defined, undefined = np.asarray(sums.total)
     if message is not None and np.any(undefined):
         warn_undefined(message())
     if math.isnan(fill):
-        return ratio(value, defined)
-    return ratio(value + fill * undefined, defined + undefined)
+        mean: Numbers = ratio(value, defined)
+    else:
+        mean = ratio(value + fill * undefined, defined + undefined)
+    return mean

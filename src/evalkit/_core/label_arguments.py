@@ -7,7 +7,7 @@ from .._inputs.labels import Coded, encode
 from .._inputs.lazy import computed
 from .._inputs.ratings import as_ratings
 from .._inputs.weights import Weights, pair_rows
-from .._typing import Data
+from .._typing import Data, LabelList
 from .label_rows import NAMES, LabelRows, MultilabelRows, refuse_multilabel
 
 
@@ -84,7 +84,7 @@ def label_list_rows(y_true: Data, y_pred: Data, sample_weight: Data) -> Multilab
 
 
 def any_label_rows(
-    y_true: Data, y_pred: Data, sample_weight: Data, labels: Data
+    y_true: Data, y_pred: Data, sample_weight: Data, labels: LabelList | None
 ) -> LabelRows | MultilabelRows:
     """As `label_rows`, but also taking per-record lists of labels."""
     y_true, y_pred, sample_weight = computed(y_true, y_pred, sample_weight)

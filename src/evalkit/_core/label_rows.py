@@ -9,7 +9,7 @@ import numpy as np
 from .._inputs.indicators import Indicators
 from .._inputs.labels import Coded, unify
 from .._inputs.weights import Weights
-from .._typing import Array, Label
+from .._typing import Array, Label, Numbers
 from .arithmetic import total, weight_outside
 from .counts import (
     ClassCounts,
@@ -47,11 +47,7 @@ class CountedRows:
 
     def record_outcomes(self, labels: list[Label] | None) -> NoReturn:
         """Refuse: a row with one label has no precision or recall of its own."""
-        raise ValueError(
-            "Scores per record (mean_f1, average='samples', samplewise=True) need multilabel "
-            "input, but y_true has one label per row; use average='macro' or 'micro', or pass "
-            "indicator matrices."
-        )
+        refuse_single_label()
 
 
 class LabelRows(CountedRows):
@@ -103,7 +99,8 @@ class LabelRows(CountedRows):
 
     def are_right(self) -> Array:
         """Mark the rows that are predicted right."""
-        return self.true == self.predicted
+        is_right: Array = self.true == self.predicted
+        return is_right
 
     def require_any_of(self, labels: list[Label] | None, name: str = "y_true") -> None:
         """Refuse `labels` that would leave no row to count."""
@@ -167,7 +164,8 @@ class MultilabelRows:
             weight = self.weights.values
             tp, fp, fn = self._tally(weight)
             if weight is None:
-                whole, tn = self.n_rows, self.n_rows - tp - fp - fn
+                whole: Numbers = self.n_rows
+                tn = self.n_rows - tp - fp - fn
             else:
                 whole = total(weight)
                 tn = weight_outside(weight, tp + fp + fn, lambda w: np.sum(self._tally(w), 0))
@@ -186,7 +184,7 @@ class MultilabelRows:
             for rows, columns in self.cells
         ]
 
-    def record_outcomes(self, labels: list[Label] | None) -> Outcomes:
+    def record_outcomes(self, labels: list[Label] | None) -> Outcomes[Array]:
         """Each row's own unweighted counts, over `labels` or all of them."""
         if labels is None:
             width = len(self.classes)
@@ -207,11 +205,24 @@ class MultilabelRows:
     def are_right(self) -> Array:
         """Mark the rows with every label right."""
         _, fp, fn, _ = self.record_outcomes(None)
-        return fp + fn == 0
+        is_right: Array = fp + fn == 0
+        return is_right
 
     def pair_counts(self) -> NoReturn:
         """Refuse: there is no one pair of labels in a row."""
         refuse_multilabel()
+
+
+AnyLabelRows = CountedRows | MultilabelRows
+
+
+def refuse_single_label() -> NoReturn:
+    """Raise for a metric that needs several labels per row."""
+    raise ValueError(
+        "Scores per record (mean_f1, average='samples', samplewise=True) need multilabel "
+        "input, but y_true has one label per row; use average='macro' or 'micro', or pass "
+        "indicator matrices."
+    )
 
 
 def refuse_multilabel() -> NoReturn:
@@ -222,7 +233,7 @@ def refuse_multilabel() -> NoReturn:
     )
 
 
-def single_label_counts(rows: CountedRows | MultilabelRows) -> ClassCounts:
+def single_label_counts(rows: AnyLabelRows) -> ClassCounts:
     """The class counts of rows that must have one label each."""
     if isinstance(rows, MultilabelRows):
         refuse_multilabel()

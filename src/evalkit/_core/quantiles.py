@@ -58,8 +58,8 @@ def _select(values: Array, level: float) -> tuple[float, float]:
     at = round(rank) if is_split else min(max(math.ceil(rank) - 1, 0), len(values) - 1)
     if len(values) > _blocks.SIZE:
         values, at = _narrow(values, at)
-    parted = np.partition(values, at)
-    return float(parted[:at].max() if is_split else parted[at]), float(parted[at])
+    partitioned = np.partition(values, at)
+    return float(partitioned[:at].max() if is_split else partitioned[at]), float(partitioned[at])
 
 
 def _narrow(values: Array, at: int) -> tuple[Array, int]:

@@ -18,7 +18,7 @@ from .._inputs.labels import Coded
 from .._inputs.lazy import computed
 from .._inputs.numbers import as_numbers, to_numeric
 from .._inputs.weights import Weights, pair_rows
-from .._typing import Data, Label
+from .._typing import Data, Label, LabelList
 from .._warnings import warn
 from .label_arguments import as_targets, count_rows
 from .score_rows import AnyScoreRows, BinaryRows, ClassRows, IndicatorRows
@@ -40,7 +40,7 @@ def arrange(
     truth: Coded | Indicators,
     scores: Scores,
     weights: Weights,
-    pos_label: Label = None,
+    pos_label: Label | None = None,
     labels: list[Label] | None = None,
     guess: Guess = "greater",
 ) -> AnyScoreRows:
@@ -77,8 +77,8 @@ def score_rows(
     sample_weight: Data,
     name: str = "y_score",
     *,
-    pos_label: Label = None,
-    labels: Data = None,
+    pos_label: Label | None = None,
+    labels: LabelList | None = None,
     guess: Guess = "greater",
 ) -> AnyScoreRows:
     """Check truth and scores, and arrange them."""
@@ -111,7 +111,7 @@ def require_one_label(truth: Coded | Indicators) -> Coded:
 
 
 def binary_rows(
-    truth: Coded, scores: Scores, weights: Weights, pos_label: Label, guess: Guess = "never"
+    truth: Coded, scores: Scores, weights: Weights, pos_label: Label | None, guess: Guess = "never"
 ) -> BinaryRows:
     """One class against the others, of which there may be many if `pos_label` names it."""
     if scores.values.ndim == 1 and pos_label is not None:
@@ -128,13 +128,17 @@ def binary_rows(
     return rows
 
 
-def curve_rows(y_true: Data, y_score: Data, sample_weight: Data, pos_label: Label) -> BinaryRows:
+def curve_rows(
+    y_true: Data, y_score: Data, sample_weight: Data, pos_label: Label | None
+) -> BinaryRows:
     """Check the arguments of a curve."""
     truth, scores, weights = check_scores(y_true, y_score, sample_weight, "y_score")
     return binary_rows(require_one_label(truth), scores, weights, pos_label)
 
 
-def warn_if_unsorted(rows: AnyScoreRows, labels: Data, pos_label: Label = None) -> None:
+def warn_if_unsorted(
+    rows: AnyScoreRows, labels: LabelList | None, pos_label: Label | None = None
+) -> None:
     """For the functions in which scikit-learn ignores the order of `labels`."""
     if labels is None or (listed := as_label_list(labels)) == sorted(listed):
         return
@@ -150,7 +154,7 @@ def warn_if_unsorted(rows: AnyScoreRows, labels: Data, pos_label: Label = None) 
         )
 
 
-def refuse_pos_label(pos_label: Label, task: str) -> None:
+def refuse_pos_label(pos_label: Label | None, task: str) -> None:
     """Refuse any but the default of the functions that have one."""
     if pos_label is not None and pos_label != 1:
         raise ValueError(

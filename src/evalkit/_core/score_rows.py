@@ -7,7 +7,7 @@ import numpy as np
 
 from .._inputs.indicators import Indicators, OneHot
 from .._inputs.weights import Weights
-from .._typing import Array, Label
+from .._typing import Array, Label, Numbers
 from .arithmetic import pick, sum_after, sum_before
 from .scores import Scores
 from .sorted_counts import Piece, SortedCounts
@@ -120,13 +120,14 @@ class IndicatorRows(ScoredRows):
         is_positive = self.marks(slice(None)).ravel().view(np.uint8)
         return sort_counts(self.scores.values.ravel(), is_positive, weights)
 
-    def sum_over_rankings(self, formula: Callable[[SortedCounts], Array]) -> Sums:
+    def sum_over_rankings(self, formula: Callable[[SortedCounts], Numbers]) -> Sums:
         """Sum a formula of each row's own ranking of the labels."""
 
         def term(block: slice) -> Array:
             scores = self.scores.values[block]
             positive, sizes = sort_rows(scores, self.marks(block))
-            return formula(SortedCounts([Piece(np.empty(0), positive, sizes - positive)]))
+            counts = SortedCounts([Piece(np.empty(0), positive, sizes - positive)])
+            return np.asarray(formula(counts))
 
         return self.sum(term)
 

@@ -28,7 +28,9 @@ class Scores:
         span: tuple[float, float] | None = None,
     ) -> None:
         self.values, self.name, self.kind = values, name, kind
-        self.low, self.high = span or checked_range(values, name, infinite=True)
+        if span is None:
+            span = checked_range(values, name, infinite=True)
+        self.low, self.high = span
         self._are_sums_checked = kind == "score"
 
     def are_probabilities(self) -> bool:

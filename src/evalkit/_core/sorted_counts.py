@@ -49,7 +49,7 @@ class SortedCounts:
         self.pieces, self.unit = pieces, unit
         self.positive: Numbers = 0.0
         self.negative: Numbers = 0.0
-        self._above = []
+        self._above: list[tuple[Numbers, Numbers]] = []
         self._weights = [(_weight(piece.positive), _weight(piece.negative)) for piece in pieces]
         for positive, negative in self._weights:
             self._above.append((self.positive, self.negative))
@@ -98,14 +98,14 @@ class SortedCounts:
         )
 
 
-def outcomes_at_scores(piece: Piece) -> Outcomes:
+def outcomes_at_scores(piece: Piece) -> Outcomes[Array]:
     """The outcomes of predicting positive at or above each score of a whole ranking."""
     _, positive, negative = piece
     return Outcomes(positive.cumsum(), negative.cumsum(), sum_after(positive), sum_after(negative))
 
 
 def _weight(counts: Array) -> Numbers:
-    return np.count_nonzero(counts[::-1]) if counts.dtype == bool else total(counts)
+    return int(np.count_nonzero(counts[::-1])) if counts.dtype == bool else total(counts)
 
 
 def _widen(counts: Array) -> Array:

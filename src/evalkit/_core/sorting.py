@@ -6,7 +6,7 @@ with its label in the lowest bit. The keys are first dealt into ranges of value,
 sorts in cache and on any thread. No range spans zero, which frees the sign bit for the label.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -80,7 +80,7 @@ def _to_keys(scores: Array, any_signed: bool = True) -> Array:
     return keys ^ _SIGN if scores.dtype.kind == "u" else keys
 
 
-def _from_keys(keys: Array, dtype: Any, is_negative: bool) -> Array:
+def _from_keys(keys: Array, dtype: np.dtype[np.generic], is_negative: bool) -> Array:
     """Turn a range's keys, which have lost their sign bit, back into scores, in place."""
     if dtype.kind == "f":
         if is_negative:
@@ -154,14 +154,16 @@ def _sort_by_keys(scores: Array, is_positive: Array, weight: Array | None) -> li
     offsets = np.sum(bounds, 0) - sum(at[0] for at in bounds)
 
     def sort_range(number: int) -> Piece:
-        parts = [slice(at[number], at[number + 1]) for at in bounds]
+        stretches = [slice(at[number], at[number + 1]) for at in bounds]
         packed, sorted_weight = merged[offsets[number] : offsets[number + 1]], None
-        np.concatenate([dealt[part] for part in parts], out=packed.view(np.int64))
+        np.concatenate([dealt[stretch] for stretch in stretches], out=packed.view(np.int64))
         if dealt_weight is None:
             packed.sort()
         else:
             order = _sort_with_order(packed)
-            sorted_weight = np.concatenate([dealt_weight[part] for part in parts]).take(order)
+            sorted_weight = np.concatenate([dealt_weight[stretch] for stretch in stretches]).take(
+                order
+            )
         labels = packed.astype(np.uint8) & 1
         packed >>= 1
         keys, *counts = _count_ties(packed.view(np.int64), labels, sorted_weight)
@@ -185,7 +187,7 @@ def _sort_with_order(keys: Array) -> Array:
     tagged |= np.arange(len(keys), dtype=np.uint64)
     tagged.sort()
     tagged &= (1 << index_bits) - 1
-    order = tagged.view(np.int64)
+    order: Array = tagged.view(np.int64)
     keys[:] = keys.take(order)
     if (keys[1:] < keys[:-1]).any():  # they differ only in bits that made room for the row number
         repair = keys.argsort(kind="stable")

@@ -94,7 +94,7 @@ def sum_values(values: Array, weights: Weights) -> Sums:
     return sum_terms(lambda block: values[..., block], values.shape[-1], weights)
 
 
-def split_undefined(values: Array) -> Array:
+def split_undefined(values: Numbers) -> Array:
     """Terms that may be NaN, as three: the value or 0, whether defined, whether undefined."""
     is_undefined = np.isnan(values)
     return np.stack([np.where(is_undefined, 0.0, values), ~is_undefined, is_undefined])

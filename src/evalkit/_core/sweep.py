@@ -25,7 +25,9 @@ def sweep(
 ) -> dict[Key, Array]:
     """Each plan's values at each distinct score, highest first; `from_above` starts above them."""
     classes = sorted([negative, positive])
-    ends = np.cumsum([len(piece.scores) for piece in counts.pieces]) + from_above
+    ends = np.cumsum([len(piece.scores) for piece in counts.pieces])
+    if from_above:
+        ends += 1
     values: dict[Key, Array] = {}
 
     def fill(index: int) -> None:

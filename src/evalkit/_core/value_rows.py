@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,17 +14,20 @@ from .._inputs.weights import Weights, pair_rows
 from .._typing import Array, Data, Numbers
 from .._warnings import warn
 from .quantiles import Sample
-from .sums import Moments, Sums, moments, sum_terms
+from .sums import Moments, Sums, Term, moments, sum_terms
 
 # A function of truth and prediction, both float64 with the rows on the last axis.
 Loss = Callable[[Array, Array], Array]
+
+Summary = TypeVar("Summary")
 
 
 class ValueRows:
     """Numbers in their own dtype, widened block by block.
 
     A finite sum proves that the input was finite, so the search for a bad row runs only after a
-    sum that is not. Every loss must therefore carry NaN and infinity through.
+    sum that is not. Every loss must therefore carry NaN and infinity through. One that hides
+    them, as `np.where(true == 0, 0, ...)` does, needs a call of `check_finite` first.
     """
 
     __slots__ = ("_sums", "n_outputs", "n_rows", "predicted", "true", "weights")
@@ -54,13 +57,11 @@ class ValueRows:
 
     def unchecked_sums(self, loss: Loss) -> Sums:
         """Sum a loss per output, for a caller that looks at the result itself."""
-        sums: Sums = self._sums.get(loss) or self._reduce(sum_terms, loss)
-        return sums
+        return self._sums.get(loss) or self._reduce(sum_terms, loss)
 
     def moments(self, quantity: Loss) -> Moments:
         """The centred moments of a quantity per output, unchecked."""
-        result: Moments = self._reduce(moments, quantity)
-        return result
+        return self._reduce(moments, quantity)
 
     def sample(self, loss: Loss) -> Sample:
         """A loss for every row at once, to take quantiles of."""
@@ -118,7 +119,7 @@ class ValueRows:
     def _apply(self, loss: Loss, block: slice) -> Array:
         return loss(_widen(self.true[block]), _widen(self.predicted[block]))
 
-    def _reduce(self, how: Callable[..., Any], loss: Loss) -> Any:
+    def _reduce(self, how: Callable[[Term, int, Weights, int], Summary], loss: Loss) -> Summary:
         with np.errstate(all="ignore"):
             return how(partial(self._apply, loss), len(self.true), self.weights, self.n_outputs)
 

@@ -1,16 +1,26 @@
 """LightGBM's Dataset and XGBoost's DMatrix, as their native interfaces hand them over."""
 
-from typing import Any
+from typing import Protocol, TypeGuard
 
-from .._typing import Array
+from .._typing import Array, Data
 
 
-def is_dataset(data: Any) -> bool:
+class Dataset(Protocol):
+    """What the two have in common."""
+
+    def get_label(self) -> Array:
+        """The truth."""
+
+    def get_weight(self) -> Array | None:
+        """The weight of each row."""
+
+
+def is_dataset(data: Data) -> TypeGuard[Dataset]:
     """Whether `data` is one of the two."""
     return hasattr(data, "get_label") and hasattr(data, "get_weight")
 
 
-def read_dataset(data: Any) -> tuple[Array, Array | None]:
+def read_dataset(data: Dataset) -> tuple[Array, Array | None]:
     """The labels and the weights. Absent weights are None in one and empty in the other."""
     weights = data.get_weight()
     return data.get_label(), weights if weights is not None and len(weights) else None

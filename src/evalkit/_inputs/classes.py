@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from .._typing import Array, Data, Label
+from .._typing import Array, Data, Label, LabelList
 from .._warnings import warn_ambiguous
 from .containers import as_column, column_names
 from .errors import ArgumentError, listing, reject
@@ -18,7 +18,9 @@ from .pairing import is_reordering
 Guess = Literal["always", "greater", "numbers", "never"]
 
 
-def as_label_list(labels: Data, *, repeats: bool = False, fractions: bool = False) -> list[Label]:
+def as_label_list(
+    labels: LabelList, *, repeats: bool = False, fractions: bool = False
+) -> list[Label]:
     """The `labels` argument as Python values in the order given."""
     classes, codes = encode(as_column(labels, "labels"), "labels", fractions=fractions)
     listed = [classes[code] for code in codes.tolist()]
@@ -38,9 +40,9 @@ def standard_pair(classes: list[Label]) -> list[Label] | None:
     return None
 
 
-def check_pos_label(pos_label: Label, classes: Sequence[Label]) -> None:
+def check_pos_label(pos_label: Label | None, classes: Sequence[Label]) -> None:
     """Refuse a `pos_label` that the data contradicts. One class alone contradicts nothing."""
-    if not isinstance(pos_label, (int, str, float)) and np.ndim(pos_label):
+    if not isinstance(pos_label, (int, str, float)) and np.asarray(pos_label).ndim:
         raise ArgumentError(f"pos_label must be one label, not {pos_label!r}.")
     if len(classes) > 1 and pos_label not in classes:
         raise ValueError(
@@ -49,7 +51,7 @@ def check_pos_label(pos_label: Label, classes: Sequence[Label]) -> None:
         )
 
 
-def positive_class(classes: list[Label], pos_label: Label, guess: Guess) -> Label:
+def positive_class(classes: list[Label], pos_label: Label | None, guess: Guess) -> Label:
     """The positive class of binary data whose sorted labels are `classes`."""
     if pos_label is not None:
         check_pos_label(pos_label, classes)
@@ -103,7 +105,7 @@ def column_classes(
     labels: list[Label] | None,
     n_columns: int,
     name: str,
-    pos_label: Label = None,
+    pos_label: Label | None = None,
 ) -> list[Label]:
     """The class that each column of a score matrix stands for, given the sorted true classes."""
     if labels is not None:

@@ -5,8 +5,7 @@ if the caller has imported them.
 """
 
 import sys
-from collections.abc import Hashable, Iterator, Mapping, Set
-from typing import Any
+from collections.abc import Hashable, Iterator, Mapping, Sequence, Set
 
 import numpy as np
 
@@ -89,7 +88,7 @@ def as_column(data: Data, name: str) -> Array:
 
 def ordered_categories(data: Data) -> list[Label] | None:
     """The levels, lowest first, if `data` is an ordered categorical."""
-    dtype: Any = getattr(data, "dtype", None)
+    dtype: Data = getattr(data, "dtype", None)
     if is_from(dtype, "pandas", "CategoricalDtype") and dtype.ordered:
         return list(dtype.categories.tolist())
     if is_from(dtype, "polars", "Enum"):
@@ -120,11 +119,11 @@ def _not_array_like(data: Data, name: str) -> ArgumentError:
     )
 
 
-def _objects(items: Any) -> Array:
+def _objects(items: Sequence[Data]) -> Array:
     return np.fromiter(items, object, len(items))
 
 
-def _from_list(items: Any, name: str) -> Array:
+def _from_list(items: Sequence[Data], name: str) -> Array:
     if items and isinstance(items[0], str):
         return _objects(items)
     if items and is_from(items[0], "torch", "Tensor"):

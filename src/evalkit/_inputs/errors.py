@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import numpy as np
 
@@ -38,7 +38,7 @@ def callers_row(row: int, n_rows: int) -> int:
     return int(kept[row]) if kept is not None and len(kept) == n_rows else int(row)
 
 
-def is_missing(value: Any) -> bool:
+def is_missing(value: object) -> bool:
     """Whether a Python object is None, NaN, NaT, pandas.NA or masked."""
     return (
         value is None
@@ -69,7 +69,7 @@ def reject(
     raise ValueError(f"{name} has {problem} at {place} ({value!r:.60}); {remedy}.")
 
 
-def listing(values: Sequence[Any], most: int = 8) -> str:
+def listing(values: Sequence[object], most: int = 8) -> str:
     """The first few values, for a message."""
     shown = ", ".join(f"{value!r:.40}" for value in values[:most])
     return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"

@@ -114,5 +114,5 @@ def _combine(columns: list[Coded]) -> Coded:
         occurring, codes = encode(pairs, "groups")
     example = np.empty(len(occurring), np.intp)
     example[codes] = np.arange(len(codes))
-    parts = ([c.classes[code] for code in c.codes[example].tolist()] for c in columns)
-    return Coded(list(zip(*parts)), codes)
+    keys = ([c.classes[code] for code in c.codes[example].tolist()] for c in columns)
+    return Coded(list(zip(*keys)), codes)

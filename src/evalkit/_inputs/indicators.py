@@ -1,7 +1,7 @@
 """Multilabel input: indicator matrices, dense or sparse, and per-record lists of labels."""
 
 from collections.abc import Iterator, Mapping, Sequence, Set
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -77,7 +77,7 @@ class OneHot(NamedTuple):
         return ((self.codes == code).view(np.uint8) for code in range(self.n_columns))
 
 
-def canonical_csr(matrix: Data, name: str) -> Any:
+def canonical_csr(matrix: Data, name: str) -> Data:
     """A CSR matrix with sorted, distinct, non-zero entries, leaving the caller's as it is."""
     if matrix.ndim != 2 or not all(matrix.shape):
         raise ValueError(f"{name} is sparse with shape {matrix.shape}; pass rows by columns.")

@@ -4,14 +4,14 @@ import itertools
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 
 from .. import _blocks
 from .._typing import Array, Label
 from .errors import is_missing, listing, reject
-from .numbers import is_real_type
+from .numbers import is_real
 
 _NOT_LABELS = (
     "labels are integers, booleans or strings. If these are scores, threshold them, "
@@ -39,7 +39,6 @@ def encode(
         coded = _encode_objects(values, fractions)
     if coded is None:
         _reject_first_bad(values, name, fractions, lengths)
-    assert coded is not None
     return coded
 
 
@@ -109,7 +108,7 @@ def starts_run(values: Array) -> Array:
     return marks
 
 
-def _code_type(n_classes: int) -> Any:
+def _code_type(n_classes: int) -> type[np.uint8] | type[np.intp]:
     return np.uint8 if n_classes <= 256 else np.intp
 
 
@@ -118,13 +117,15 @@ def _encode_numbers(values: Array, fractions: bool) -> Coded | None:
     if kind == "b":
         codes = values.view(np.uint8)
         low, high = _blocks.extremes(codes)
-        return Coded([False, True][low : high + 1], np.zeros_like(codes) if low else codes)
+        if low:
+            return Coded([True], np.zeros_like(codes))
+        return Coded([False, True] if high else [False], codes)
     low, high = _blocks.extremes(values)
     if kind == "f":
         return _encode_floats(values, low, high, fractions)
     if low == 0 and high <= 1:
-        return Coded([0, 1][: high + 1], _as_codes(values))
-    return _encode_two(values, low, high) or _encode_integers(values, low, high)
+        return Coded([0, 1] if high else [0], _as_codes(values))
+    return _encode_two(values, low, high) or _encode_integers(values, int(low), int(high))
 
 
 def _as_codes(values: Array) -> Array:
@@ -132,16 +133,16 @@ def _as_codes(values: Array) -> Array:
     return values.astype(np.intp) if values.dtype.kind == "u" and values.itemsize == 8 else values
 
 
-def _encode_two(values: Array, low: Any, high: Any) -> Coded | None:
+def _encode_two(values: Array, low: float, high: float) -> Coded | None:
     """The codes if no value lies between the extremes."""
     if low == high:
         return Coded([low], np.zeros(len(values), np.uint8))
     codes = np.empty(len(values), bool)
 
     def is_covered(block: slice) -> bool:
-        part = values[block]
-        n_high = np.count_nonzero(np.equal(part, high, out=codes[block]))
-        return bool(n_high + np.count_nonzero(part == low) == len(part))
+        stretch = values[block]
+        n_high = np.count_nonzero(np.equal(stretch, high, out=codes[block]))
+        return bool(n_high + np.count_nonzero(stretch == low) == len(stretch))
 
     first_rows_pass = len(values) <= 1024 or is_covered(slice(1024))
     if first_rows_pass and all(_blocks.map_blocks(is_covered, len(values))):
@@ -160,7 +161,7 @@ def _encode_floats(values: Array, low: float, high: float, fractions: bool) -> C
     if max(-low, high) >= 2**63:
         return _encode_by_sorting(values)
     classes, codes = _encode_integers(values.astype(np.int64), int(low), int(high))
-    return Coded([float(label) for label in classes], codes)
+    return Coded(np.array(classes, np.float64).tolist(), codes)
 
 
 def _encode_integers(values: Array, low: int, high: int) -> Coded:
@@ -168,21 +169,23 @@ def _encode_integers(values: Array, low: int, high: int) -> Coded:
     if span > 4 * len(values) + 1024:
         return _encode_by_sorting(values)
 
-    def offsets(part: Array) -> Array:
+    def offsets(stretch: Array) -> Array:
         # Widen first: a narrow signed type can overflow in the subtraction.
-        wide = part if part.dtype.kind == "u" else part.astype(np.intp, copy=False)
+        wide = stretch if stretch.dtype.kind == "u" else stretch.astype(np.intp, copy=False)
         return _as_codes(wide - low if low else wide)
 
     seen = np.zeros(span, bool)
     seen[offsets(values[:4096])] = True
     if len(values) > 4096 and not seen.all():
         _blocks.map_blocks(lambda block: seen.put(offsets(values[block]), True), len(values))
-    classes = [low + offset for offset in seen.nonzero()[0].tolist()]
+    classes: list[Label] = [low + offset for offset in seen.nonzero()[0].tolist()]
     dtype = _code_type(len(classes))
     if len(classes) == span:
         return Coded(classes, _blocks.transform(offsets, values, dtype) if low else offsets(values))
     table = (seen.cumsum() - 1).astype(dtype)
-    return Coded(classes, _blocks.transform(lambda part: table.take(offsets(part)), values, dtype))
+    return Coded(
+        classes, _blocks.transform(lambda stretch: table.take(offsets(stretch)), values, dtype)
+    )
 
 
 def _encode_by_sorting(values: Array) -> Coded:
@@ -209,12 +212,12 @@ def _encode_objects(values: Array, fractions: bool) -> Coded | None:
     return Coded(classes, recode(Coded(found, codes), classes))
 
 
-def _is_label(value: Any, fractions: bool) -> bool:
+def _is_label(value: Label, fractions: bool) -> bool:
     if isinstance(value, (complex, set, frozenset, list, tuple, dict, np.ndarray)):
         return False
     if is_missing(value):
         return False
-    if is_real_type(type(value)):
+    if is_real(value):
         return abs(value) != math.inf and (fractions or value % 1 == 0)
     return True
 
@@ -227,9 +230,11 @@ def _comparable(first: Label, second: Label) -> bool:
     return True
 
 
-def _reject_first_bad(values: Array, name: str, fractions: bool, lengths: Array | None) -> None:
+def _reject_first_bad(values: Array, name: str, fractions: bool, lengths: Array | None) -> NoReturn:
     if values.dtype.kind == "f":
-        bad = ~np.isfinite(values) | (not fractions) & (values != np.floor(values))
+        bad = ~np.isfinite(values)
+        if not fractions:
+            bad |= values != np.floor(values)
     else:
         bad = np.array([not _is_label(value, fractions) for value in values.tolist()])
     if bad.any():

@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from typing import Any, SupportsFloat
+from typing import SupportsFloat, TypeGuard
 
 import numpy as np
 
@@ -28,7 +28,7 @@ def to_numeric(array: Array, name: str, lengths: Array | None = None) -> Array:
     else:
         types = {*map(type, array.flat)}
     if all(issubclass(found, (numbers.Integral, np.bool_)) for found in types):
-        integers: Any = np.frompyfunc(int, 1, 1)(array)
+        integers = np.asarray(np.frompyfunc(int, 1, 1)(array))
         low, high = integers.min(), integers.max()
         for dtype in (np.int64, np.uint64):
             if np.iinfo(dtype).min <= low and high <= np.iinfo(dtype).max:
@@ -47,6 +47,11 @@ def is_real_type(kind: type) -> bool:
     )
 
 
+def is_real(value: Label) -> TypeGuard[float]:
+    """Whether a label is a real number of any type, and so does arithmetic as a float does."""
+    return is_real_type(type(value))
+
+
 def as_number(label: Label) -> float:
     """A label that is known to be a number."""
     if isinstance(label, (int, float)):
@@ -55,7 +60,7 @@ def as_number(label: Label) -> float:
     return float(label)
 
 
-def checked_range(values: Array, name: str, *, infinite: bool = False) -> tuple[Any, Any]:
+def checked_range(values: Array, name: str, *, infinite: bool = False) -> tuple[float, float]:
     """The least and greatest value. NaN is refused, and so is infinity unless allowed."""
     low, high = extremes(values)
     if low != low or not (infinite or (-math.inf < low and high < math.inf)):

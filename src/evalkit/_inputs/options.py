@@ -1,33 +1,35 @@
-"""Checks on options: the arguments that are not data."""
+"""Checks on options: the arguments that are not data.
+
+Each takes whatever the caller passed, which need not be what the signature asked for.
+"""
 
 import math
 import numbers
-from typing import Any
 
 import numpy as np
 
 from .errors import ArgumentError, listing
 
 
-def check_choice(name: str, value: Any, choices: tuple[str | None, ...]) -> None:
+def check_choice(name: str, value: object, choices: tuple[str | None, ...]) -> None:
     """Require one of a few words."""
     if not ((value is None or isinstance(value, str)) and value in choices):
         raise ArgumentError(f"{name} must be one of {listing(choices)}, not {value!r}.")
 
 
-def check_name(name: Any) -> None:
+def check_name(name: object) -> None:
     """Require the optional name of a metric to be text."""
     if name is not None and not (isinstance(name, str) and name):
         raise ArgumentError(f"name must be a non-empty string, not {name!r}.")
 
 
-def check_flag(name: str, value: Any) -> None:
+def check_flag(name: str, value: object) -> None:
     """Require True or False."""
     if not isinstance(value, (bool, np.bool_)):
         raise ArgumentError(f"{name} must be True or False, not {value!r}.")
 
 
-def as_count(name: str, value: Any, least: int = 1) -> int:
+def as_count(name: str, value: object, least: int = 1) -> int:
     """Require a whole number."""
     if not isinstance(value, (int, np.integer)) or value < least:
         raise ArgumentError(f"{name} must be a whole number of {least} or more, not {value!r}.")
@@ -36,7 +38,7 @@ def as_count(name: str, value: Any, least: int = 1) -> int:
 
 def as_real(
     name: str,
-    value: Any,
+    value: object,
     low: float = -math.inf,
     high: float = math.inf,
     *,

@@ -1,7 +1,7 @@
 """Input of the recommendation metrics: relevant items and ranked lists, query by query."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -68,7 +68,7 @@ def align_by_key(actual: Data, predicted: Data, sample_weight: Data) -> tuple[Da
     return list(actual.values()), ranked, sample_weight
 
 
-def in_query_order(actual: Data, data: Data, name: str, remedy: str) -> list[Any]:
+def in_query_order(actual: Data, data: Data, name: str, remedy: str) -> list[Data]:
     """The values of a dict that has the same queries as `actual`, in the order of those."""
     for has, lacks, names in ((actual, data, ("actual", name)), (data, actual, (name, "actual"))):
         if absent := [query for query in has if query not in lacks]:
@@ -125,7 +125,7 @@ def _number_items(relevant: Ragged, ranked: Ragged) -> tuple[Ragged, Ragged, ran
     """Leave integer items as they are while a query and an item fit one int64 key."""
     sides = (relevant, ranked)
     if all(side.items.dtype.kind == "i" and len(side.items) for side in sides):
-        ends = [end for side in sides for end in extremes(side.items)]
+        ends = [int(end) for side in sides for end in extremes(side.items)]
         low, high = min(*ends, 0), max(ends)
         if (high - low + 1) * len(ranked.lengths) < 2**62:
             wide = Ragged(relevant.lengths, relevant.items.astype(np.int64, copy=False))

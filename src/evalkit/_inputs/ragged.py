@@ -3,12 +3,12 @@
 import array
 import functools
 import operator
-from collections.abc import Iterable, Mapping, Set
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Mapping, Sequence, Set
+from typing import NamedTuple
 
 import numpy as np
 
-from .._typing import Array, Data
+from .._typing import Array, Data, Label
 from .containers import to_numpy
 from .errors import reject
 from .labels import Coded, encode
@@ -34,20 +34,22 @@ def owners(lengths: Array) -> Array:
 
 def places(lengths: Array) -> Array:
     """Each item's position within its row."""
-    return np.arange(lengths.sum()) - np.repeat(lengths.cumsum() - lengths, lengths)
+    within: Array = np.arange(lengths.sum()) - np.repeat(lengths.cumsum() - lengths, lengths)
+    return within
 
 
-def as_rows(data: Data, name: str) -> Any:
+def as_rows(data: Data, name: str) -> Array | Sequence[Data]:
     """A matrix, or a list with one collection per row."""
     rows = data if isinstance(data, (list, tuple)) else to_numpy(data, name)
     if not len(rows):
         raise ValueError(f"{name} is empty; a metric needs at least one row.")
     if isinstance(rows, np.ndarray) and rows.ndim != 2:
-        return rows.tolist()
+        listed: list[Data] = rows.tolist()
+        return listed
     return rows
 
 
-def flatten(rows: Any, name: str, depth: int | None = None) -> Ragged:
+def flatten(rows: Array | Sequence[Data], name: str, depth: int | None = None) -> Ragged:
     """Lay the rows end to end. With `depth`, they are ranked lists and only that many are kept."""
     if isinstance(rows, np.ndarray):
         kept = rows[:, :depth]
@@ -73,11 +75,11 @@ def _checked(ragged: Ragged, name: str) -> Ragged:
     return ragged
 
 
-def _as_list(row: Any, name: str) -> Any:
+def _as_list(row: Data, name: str) -> Sequence[Label]:
     return row if isinstance(row, (list, tuple)) else to_numpy(row, name).tolist()
 
 
-def _to_array(items: list[Any]) -> Array:
+def _to_array(items: list[Data]) -> Array:
     # array.array refuses floats and digit strings, which np.fromiter would turn into integers.
     try:
         unsigned = np.frombuffer(array.array("Q", items), np.uint64)
@@ -86,7 +88,9 @@ def _to_array(items: list[Any]) -> Array:
         return np.fromiter(items, object, len(items))
 
 
-def _check_row_types(rows: Any, types: set[type], name: str, *, ranked: bool) -> None:
+def _check_row_types(
+    rows: Array | Sequence[Data], types: set[type], name: str, *, ranked: bool
+) -> None:
     def refuse(kinds: set[type], problem: str, remedy: str) -> None:
         if kinds:
             values = np.fromiter(rows, object, len(rows))

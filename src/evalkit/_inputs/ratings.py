@@ -6,7 +6,7 @@ from .._typing import Array, Data, Label
 from .containers import as_column, ordered_categories
 from .errors import listing, reject
 from .labels import Coded, decode, encode
-from .numbers import is_real_type
+from .numbers import is_real
 
 
 def rating_scale(y_true: Data, y_pred: Data) -> list[Label] | None:
@@ -44,7 +44,7 @@ def _require_step(column: Coded, step: float, name: str) -> None:
 
 
 def _off_step(column: Coded, step: float) -> Array:
-    return np.array([is_real_type(type(r)) and float(r) % step != 0 for r in column.classes])
+    return np.array([is_real(r) and float(r) % step != 0 for r in column.classes])
 
 
 def nearest_ratings(values: Array, ratings: list[Label], is_whole_scale: bool) -> Array:
@@ -57,5 +57,7 @@ def nearest_ratings(values: Array, ratings: list[Label], is_whole_scale: bool) -
     if not is_whole_scale and len(halves) and not (halves % 1).any():
         step = np.gcd.reduce(halves.astype(np.int64)) / 2
         steps = np.floor((values.clip(scale[0], scale[-1]) - float(scale[0])) / step + 0.5)
-        return (scale[0] + steps * step).astype(scale.dtype)
-    return scale[(scale[:-1] / 2 + scale[1:] / 2).searchsorted(values, side="right")]
+        nearest: Array = (scale[0] + steps * step).astype(scale.dtype)
+    else:
+        nearest = scale[(scale[:-1] / 2 + scale[1:] / 2).searchsorted(values, side="right")]
+    return nearest

@@ -1,7 +1,6 @@
 """Rows and columns of the caller's own containers, which keep their type."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Hashable, Mapping
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from .errors import ArgumentError
 from .weights import check_length
 
 
-def named_columns(table: Data) -> dict[Any, Data] | None:
+def named_columns(table: Data) -> dict[Hashable, Data] | None:
     """The columns of a data frame or a dict, or None for anything else."""
     if isinstance(table, Mapping):
         return dict(table)

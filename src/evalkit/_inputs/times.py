@@ -2,7 +2,6 @@
 
 import datetime
 import re
-from typing import Any
 
 import numpy as np
 
@@ -43,7 +42,7 @@ def without_zone(data: Data) -> Data:
     return (data.dt if hasattr(data, "dt") else data).tz_convert(None)
 
 
-def as_moment(value: Any) -> Any:
+def as_moment(value: object) -> np.datetime64 | np.timedelta64:
     """A date, period, duration or ISO text as numpy's, and NaT for anything else."""
     if isinstance(value, datetime.timedelta):
         return np.timedelta64(value, "us")

@@ -16,7 +16,8 @@ from .._core.finish import (
     mean_of_defined,
 )
 from .._core.label_arguments import label_rows
-from .._core.label_rows import single_label_counts
+from .._core.label_rows import AnyLabelRows, single_label_counts
+from .._core.sums import Sums
 from .._inputs.options import check_flag
 from .._registry import register
 from .._typing import Data, Numbers
@@ -24,7 +25,7 @@ from .._warnings import warn
 from ._rates import RECALL
 
 
-def _matches_plan(right: bool, normalize: bool) -> Plan:
+def _matches_plan(right: bool, normalize: bool) -> Plan[AnyLabelRows, Sums]:
     check_flag("normalize", normalize)
     return Plan(
         lambda rows: rows.matches(right=right),
@@ -99,7 +100,7 @@ def _hamming(counts: ClassCounts) -> Numbers:
     return ratio(fp + fn, tp + fp + fn + tn)
 
 
-def _hamming_plan() -> Plan:
+def _hamming_plan() -> Plan[AnyLabelRows, ClassCounts]:
     return Plan(lambda rows: rows.class_counts(), _hamming, UNIT)
 
 
@@ -128,7 +129,7 @@ def hamming_loss(y_true: Data, y_pred: Data, *, sample_weight: Data = None) -> f
     return _hamming_plan().run(label_rows(y_true, y_pred, sample_weight))
 
 
-def _balanced_accuracy_plan(adjusted: bool) -> Plan:
+def _balanced_accuracy_plan(adjusted: bool) -> Plan[AnyLabelRows, ClassCounts]:
     check_flag("adjusted", adjusted)
 
     def finish(counts: ClassCounts) -> Numbers:
@@ -188,7 +189,7 @@ def _mcc(counts: ClassCounts) -> Numbers:
     return fill_undefined(value, 0.0, None)
 
 
-def _mcc_plan() -> Plan:
+def _mcc_plan() -> Plan[AnyLabelRows, ClassCounts]:
     return Plan(single_label_counts, _mcc, SIGNED_UNIT)
 
 

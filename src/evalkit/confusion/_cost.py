@@ -2,17 +2,16 @@
 
 from .._core.arithmetic import ratio
 from .._core.counts import Outcomes
-from .._core.finish import Plan
 from .._core.label_arguments import label_rows
 from .._inputs.options import as_real
 from .._registry import Metric, metric, register
 from .._typing import Data, Label, Numbers, Score
-from ._per_class import Rate, rate_plan
+from ._per_class import Average, Rate, RatePlan, rate_plan
 
 _HIGHEST_PRICE = 1e100
 
 
-def _cost_plan(pos_label: Label, average: str, fp: float = 1, fn: float = 1) -> Plan:
+def _cost_plan(pos_label: Label | None, average: Average, fp: float = 1, fn: float = 1) -> RatePlan:
     fp, fn = as_real("fp", fp, 0, _HIGHEST_PRICE), as_real("fn", fn, 0, _HIGHEST_PRICE)
     if not (fp or fn):
         raise ValueError("fp and fn are both 0, so every prediction is free; give one a price.")
@@ -37,14 +36,14 @@ def _mean_cost(
     *,
     fp: float,
     fn: float,
-    pos_label: Label = 1,
-    average: str = "binary",
+    pos_label: Label | None = 1,
+    average: Average = "binary",
     sample_weight: Data = None,
 ) -> Score:
     return _cost_plan(pos_label, average, fp, fn).run(label_rows(y_true, y_pred, sample_weight))
 
 
-def cost(*, fp: float = 1, fn: float = 1, pos_label: Label = None) -> Metric:
+def cost(*, fp: float = 1, fn: float = 1, pos_label: Label | None = None) -> Metric:
     """Make a metric of what the errors cost, on average per row.
 
     Parameters
@@ -66,4 +65,6 @@ def cost(*, fp: float = 1, fn: float = 1, pos_label: Label = None) -> Metric:
     >>> ek.cost(fp=1, fn=10)([0, 0, 1, 1], [0, 1, 0, 1])
     2.75
     """
-    return metric("cost", fp=fp, fn=fn, **({} if pos_label is None else {"pos_label": pos_label}))
+    if pos_label is None:
+        return metric("cost", fp=fp, fn=fn)
+    return metric("cost", fp=fp, fn=fn, pos_label=pos_label)

@@ -2,17 +2,27 @@
 
 from collections.abc import Collection
 from functools import partial
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 from .._core.arithmetic import ratio
 from .._core.counts import Outcomes
-from .._core.finish import Plan
 from .._core.label_arguments import label_rows
+from .._core.label_rows import AnyLabelRows
 from .._inputs.options import as_real
 from .._registry import register
-from .._typing import Array, Data, Label, Numbers, Score
-from ._per_class import Averaging, Rate, rate_plan, weighted_support
+from .._typing import Array, Data, Label, LabelList, Numbers, Score
+from ._per_class import (
+    Average,
+    Averaging,
+    Rate,
+    RatePlan,
+    ZeroDivision,
+    rate_plan,
+    weighted_support,
+)
 from ._rates import JACCARD, PRECISION, RECALL
+
+RateName: TypeAlias = Literal["precision", "recall", "f-score"]
 
 
 def f_rate(beta: float) -> Rate:
@@ -33,13 +43,17 @@ F1 = f_rate(1)
 
 
 def _fbeta_plan(
-    labels: Data, pos_label: Label, average: str | None, zero_division: Any, beta: float = 1
-) -> Plan:
+    labels: LabelList | None,
+    pos_label: Label | None,
+    average: Average,
+    zero_division: ZeroDivision,
+    beta: float = 1,
+) -> RatePlan:
     return rate_plan(f_rate(beta), labels, pos_label, average, zero_division)
 
 
 def precision_recall_f(
-    rows: Any, averaging: Averaging, f_score: Rate, warn_for: Collection[str]
+    rows: AnyLabelRows, averaging: Averaging, f_score: Rate, warn_for: Collection[RateName]
 ) -> tuple[Score, Score, Score]:
     """The three rates of the same rows, with warnings for those named in `warn_for`."""
     precision, recall, f = (
@@ -56,11 +70,11 @@ def f1_score(
     y_true: Data,
     y_pred: Data,
     *,
-    labels: Data = None,
-    pos_label: Label = 1,
-    average: str | None = "binary",
+    labels: LabelList | None = None,
+    pos_label: Label | None = 1,
+    average: Average = "binary",
     sample_weight: Data = None,
-    zero_division: Any = "warn",
+    zero_division: ZeroDivision = "warn",
 ) -> Score:
     """The harmonic mean of precision and recall: 2 tp / (2 tp + fp + fn).
 
@@ -92,11 +106,11 @@ def fbeta_score(
     y_pred: Data,
     *,
     beta: float,
-    labels: Data = None,
-    pos_label: Label = 1,
-    average: str | None = "binary",
+    labels: LabelList | None = None,
+    pos_label: Label | None = 1,
+    average: Average = "binary",
     sample_weight: Data = None,
-    zero_division: Any = "warn",
+    zero_division: ZeroDivision = "warn",
 ) -> Score:
     """The F-score in which recall matters `beta` times as much as precision.
 
@@ -129,12 +143,12 @@ def precision_recall_fscore_support(
     y_pred: Data,
     *,
     beta: float = 1.0,
-    labels: Data = None,
-    pos_label: Label = 1,
-    average: str | None = None,
-    warn_for: Collection[str] = ("precision", "recall", "f-score"),
+    labels: LabelList | None = None,
+    pos_label: Label | None = 1,
+    average: Average = None,
+    warn_for: Collection[RateName] = ("precision", "recall", "f-score"),
     sample_weight: Data = None,
-    zero_division: Any = "warn",
+    zero_division: ZeroDivision = "warn",
 ) -> tuple[Score, Score, Score, Array | Any]:
     """Precision, recall, F-score and the number of true rows, from one count.
 

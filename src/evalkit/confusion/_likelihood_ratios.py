@@ -2,18 +2,17 @@
 
 import math
 from functools import partial
-from typing import Any
 
 from .._core.arithmetic import ratio
-from .._core.finish import NON_NEGATIVE, Plan, fill_undefined
+from .._core.finish import NON_NEGATIVE, fill_undefined
 from .._core.label_arguments import label_rows, single_label_rows
 from .._inputs.classes import as_label_list, standard_pair
 from .._inputs.errors import ArgumentError, listing
 from .._inputs.options import as_real
 from .._registry import register
-from .._typing import Data, Label, Score
+from .._typing import Data, Label, LabelList, Score
 from .._warnings import warn_undefined
-from ._per_class import Rate, rate_plan
+from ._per_class import Average, Rate, RatePlan, rate_plan
 
 _POSITIVE = Rate(
     "The positive likelihood ratio",
@@ -29,7 +28,7 @@ _NEGATIVE = Rate(
 )
 
 
-def _ratio_plan(rate: Rate, pos_label: Label, average: str) -> Plan:
+def _ratio_plan(rate: Rate, pos_label: Label | None, average: Average) -> RatePlan:
     plan = rate_plan(rate, None, pos_label, average, math.nan)
     message = f"{rate.title} is undefined with no {rate.lacking}; it is NaN."
     return plan._replace(
@@ -44,8 +43,8 @@ def _register_ratio(name: str, rate: Rate, *, greater_is_better: bool) -> None:
         y_true: Data,
         y_pred: Data,
         *,
-        pos_label: Label = 1,
-        average: str = "binary",
+        pos_label: Label | None = 1,
+        average: Average = "binary",
         sample_weight: Data = None,
     ) -> Score:
         return _ratio_plan(rate, pos_label, average).run(label_rows(y_true, y_pred, sample_weight))
@@ -68,7 +67,7 @@ def class_likelihood_ratios(
     y_true: Data,
     y_pred: Data,
     *,
-    labels: Data = None,
+    labels: LabelList | None = None,
     sample_weight: Data = None,
     replace_undefined_by: float | dict[str, float] = math.nan,
 ) -> tuple[float, float]:
@@ -120,7 +119,7 @@ def class_likelihood_ratios(
     return plus, minus
 
 
-def _as_fills(given: Any) -> tuple[float, float]:
+def _as_fills(given: float | dict[str, float]) -> tuple[float, float]:
     name = "replace_undefined_by"
     if isinstance(given, dict) and {"LR+", "LR-"} <= given.keys():
         return (

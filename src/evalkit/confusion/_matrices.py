@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from .._core.counts import NORMALIZED_AXIS
+from .._core.counts import NORMALIZED_AXIS, Normalize
 from .._core.label_arguments import label_rows, single_label_rows
 from .._inputs.classes import as_label_list
 from .._inputs.options import check_choice, check_flag
-from .._typing import Array, Data
+from .._typing import Array, Data, LabelList
 from .._warnings import warn
 
 # The matrix takes 8 bytes a cell: 5 GB at this size.
@@ -17,9 +17,9 @@ def confusion_matrix(
     y_true: Data,
     y_pred: Data,
     *,
-    labels: Data = None,
+    labels: LabelList | None = None,
     sample_weight: Data = None,
-    normalize: str | None = None,
+    normalize: Normalize = None,
 ) -> Array:
     """Count each pair of true class (row) and predicted class (column).
 
@@ -69,7 +69,7 @@ def multilabel_confusion_matrix(
     y_pred: Data,
     *,
     sample_weight: Data = None,
-    labels: Data = None,
+    labels: LabelList | None = None,
     samplewise: bool = False,
 ) -> Array:
     """One 2 x 2 matrix, ``[[tn, fp], [fn, tp]]``, for each class against the rest.

@@ -3,21 +3,29 @@
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
 from .._core.arithmetic import ratio
 from .._core.counts import ClassCounts, Outcomes
 from .._core.finish import UNIT, Bounds, Plan, fill_undefined, mean_of_defined, mean_over_rows
+from .._core.label_rows import AnyLabelRows, MultilabelRows, refuse_single_label
 from .._core.sums import Sums, split_undefined, sum_values
 from .._inputs.classes import as_label_list, check_pos_label
 from .._inputs.errors import ArgumentError, listing
 from .._inputs.options import check_choice
-from .._typing import Data, Label, Numbers
+from .._typing import Label, LabelList, Numbers
 from .._warnings import warn
 
-_AVERAGES = ("binary", "micro", "macro", "weighted", "samples", None)
+Average: TypeAlias = Literal["binary", "micro", "macro", "weighted", "samples", None]
+
+# The value of 0 / 0: 0, 1 or NaN. "warn" is 0 with a warning.
+ZeroDivision: TypeAlias = Literal["warn"] | float
+
+RatePlan: TypeAlias = Plan[AnyLabelRows, ClassCounts | Sums]
+
+_AVERAGES = get_args(Average)
 
 
 class Rate(NamedTuple):
@@ -48,7 +56,11 @@ class Averaging:
     __slots__ = ("average", "fill", "labels", "pos_label", "warns")
 
     def __init__(
-        self, labels: Data, pos_label: Label, average: str | None, zero_division: Any
+        self,
+        labels: LabelList | None,
+        pos_label: Label | None,
+        average: Average,
+        zero_division: ZeroDivision,
     ) -> None:
         check_choice("average", average, _AVERAGES)
         self.average, self.pos_label = average, pos_label
@@ -56,7 +68,7 @@ class Averaging:
         self.warns = isinstance(zero_division, str) and zero_division == "warn"
         self.fill = 0.0 if self.warns else _as_fill(zero_division)
 
-    def plan(self, rate: Rate) -> Plan:
+    def plan(self, rate: Rate) -> RatePlan:
         """The plan of one rate under these options."""
         is_proportion = rate.trials is not None and self.average == "binary"
         is_separable = self.labels is None and not math.isnan(self.fill)
@@ -70,12 +82,14 @@ class Averaging:
             is_per_record=self.average == "samples",
         )
 
-    def reduce(self, rate: Rate, rows: Any) -> ClassCounts | Sums:
+    def reduce(self, rate: Rate, rows: AnyLabelRows) -> ClassCounts | Sums:
         """The summary that the rate needs: per class, or per record for average="samples"."""
         if self.average == "samples":
+            if not isinstance(rows, MultilabelRows):
+                refuse_single_label()
             values = rate.formula(rows.record_outcomes(self.labels))
             return sum_values(split_undefined(values), rows.weights)
-        counts: ClassCounts = rows.class_counts()
+        counts = rows.class_counts()
         return counts if self.average == "binary" else counts.select(self.labels)
 
     def finish(self, rate: Rate, summary: ClassCounts | Sums, warns: bool = True) -> Numbers:
@@ -110,13 +124,14 @@ class Averaging:
     def _filled(self, rate: Rate, outcomes: Outcomes) -> Numbers:
         return fill_undefined(rate.formula(outcomes), self.fill, None)
 
-    def _strict(self, rate: Rate, summary: Any) -> Numbers:
-        if self.warns and self.average in ("binary", "micro"):
+    def _strict(self, rate: Rate, summary: ClassCounts | Sums) -> Numbers:
+        if self.warns and self.average in ("binary", "micro") and not isinstance(summary, Sums):
             return rate.formula(self._one_table(summary))
         return self.finish(rate, summary)
 
-    def _trials(self, rate: Rate, counts: ClassCounts) -> Numbers:
+    def _trials(self, rate: Rate, counts: ClassCounts | Sums) -> Numbers:
         assert rate.trials is not None
+        assert isinstance(counts, ClassCounts)
         return rate.trials(self._one_table(counts))
 
     def _one_table(self, counts: ClassCounts) -> Outcomes:
@@ -139,8 +154,12 @@ class Averaging:
 
 
 def rate_plan(
-    rate: Rate, labels: Data, pos_label: Label, average: str | None, zero_division: Any
-) -> Plan:
+    rate: Rate,
+    labels: LabelList | None,
+    pos_label: Label | None,
+    average: Average,
+    zero_division: ZeroDivision,
+) -> RatePlan:
     """The plan of a rate."""
     return Averaging(labels, pos_label, average, zero_division).plan(rate)
 
@@ -151,7 +170,7 @@ def weighted_support(counts: ClassCounts) -> Numbers:
     return support if counts.unit == 1 else support * counts.unit
 
 
-def _as_fill(zero_division: Any) -> float:
+def _as_fill(zero_division: ZeroDivision) -> float:
     if isinstance(zero_division, (int, float, np.number)):
         fill = float(zero_division)
         if fill in (0, 1) or math.isnan(fill):
@@ -161,4 +180,4 @@ def _as_fill(zero_division: Any) -> float:
 
 def _undefined(counts: ClassCounts, values: Numbers) -> str:
     is_undefined = np.isnan(values).reshape(-1, len(counts.classes)).any(axis=0)
-    return listing([counts.classes[at] for at in is_undefined.nonzero()[0]])
+    return listing([counts.classes[at] for at in np.flatnonzero(is_undefined).tolist()])

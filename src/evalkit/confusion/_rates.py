@@ -1,14 +1,13 @@
 """Precision, recall and the other rates of one class against the rest."""
 
 from functools import partial
-from typing import Any
 
 from .._core.arithmetic import ratio
 from .._core.finish import SIGNED_UNIT
 from .._core.label_arguments import label_rows
 from .._registry import register
-from .._typing import Data, Label, Score
-from ._per_class import Rate, proportion, rate_plan
+from .._typing import Data, Label, LabelList, Score
+from ._per_class import Average, Rate, ZeroDivision, proportion, rate_plan
 
 PRECISION = proportion("Precision", lambda c: (c.tp, c.fp), "predicted positives")
 RECALL = proportion("Recall", lambda c: (c.tp, c.fn), "true positives to find")
@@ -34,11 +33,11 @@ def precision_score(
     y_true: Data,
     y_pred: Data,
     *,
-    labels: Data = None,
-    pos_label: Label = 1,
-    average: str | None = "binary",
+    labels: LabelList | None = None,
+    pos_label: Label | None = 1,
+    average: Average = "binary",
     sample_weight: Data = None,
-    zero_division: Any = "warn",
+    zero_division: ZeroDivision = "warn",
 ) -> Score:
     """The share of predicted positives that are right: tp / (tp + fp).
 
@@ -85,11 +84,11 @@ def recall_score(
     y_true: Data,
     y_pred: Data,
     *,
-    labels: Data = None,
-    pos_label: Label = 1,
-    average: str | None = "binary",
+    labels: LabelList | None = None,
+    pos_label: Label | None = 1,
+    average: Average = "binary",
     sample_weight: Data = None,
-    zero_division: Any = "warn",
+    zero_division: ZeroDivision = "warn",
 ) -> Score:
     """The share of positives that are found, also called sensitivity: tp / (tp + fn).
 
@@ -127,11 +126,11 @@ def specificity_score(
     y_true: Data,
     y_pred: Data,
     *,
-    labels: Data = None,
-    pos_label: Label = 1,
-    average: str | None = "binary",
+    labels: LabelList | None = None,
+    pos_label: Label | None = 1,
+    average: Average = "binary",
     sample_weight: Data = None,
-    zero_division: Any = "warn",
+    zero_division: ZeroDivision = "warn",
 ) -> Score:
     """The share of negatives that are left alone: tn / (tn + fp).
 
@@ -169,11 +168,11 @@ def npv_score(
     y_true: Data,
     y_pred: Data,
     *,
-    labels: Data = None,
-    pos_label: Label = 1,
-    average: str | None = "binary",
+    labels: LabelList | None = None,
+    pos_label: Label | None = 1,
+    average: Average = "binary",
     sample_weight: Data = None,
-    zero_division: Any = "warn",
+    zero_division: ZeroDivision = "warn",
 ) -> Score:
     """Negative predictive value, the share of predicted negatives that are right: tn / (tn + fn).
 
@@ -204,11 +203,11 @@ def jaccard_score(
     y_true: Data,
     y_pred: Data,
     *,
-    labels: Data = None,
-    pos_label: Label = 1,
-    average: str | None = "binary",
+    labels: LabelList | None = None,
+    pos_label: Label | None = 1,
+    average: Average = "binary",
     sample_weight: Data = None,
-    zero_division: Any = "warn",
+    zero_division: ZeroDivision = "warn",
 ) -> Score:
     """The overlap of true and predicted positives over their union: tp / (tp + fp + fn).
 
@@ -245,11 +244,11 @@ def youden_j(
     y_true: Data,
     y_pred: Data,
     *,
-    labels: Data = None,
-    pos_label: Label = 1,
-    average: str | None = "binary",
+    labels: LabelList | None = None,
+    pos_label: Label | None = 1,
+    average: Average = "binary",
     sample_weight: Data = None,
-    zero_division: Any = "warn",
+    zero_division: ZeroDivision = "warn",
 ) -> Score:
     """Recall plus specificity minus one. Public by its name in the registry alone."""
     plan = rate_plan(YOUDEN_J, labels, pos_label, average, zero_division)

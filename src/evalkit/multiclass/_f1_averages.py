@@ -1,17 +1,15 @@
 """F1 under the three averages that competitions name."""
 
 from functools import partial
-from typing import Any
 
-from .._core.finish import Plan
 from .._core.label_arguments import any_label_rows
 from .._registry import register
-from .._typing import Data
+from .._typing import Data, LabelList
 from ..confusion._f_scores import F1
-from ..confusion._per_class import rate_plan
+from ..confusion._per_class import Average, RatePlan, ZeroDivision, rate_plan
 
 
-def _f1_plan(average: str, labels: Data, zero_division: Any) -> Plan:
+def _f1_plan(average: Average, labels: LabelList | None, zero_division: ZeroDivision) -> RatePlan:
     return rate_plan(F1, labels, None, average, zero_division)
 
 
@@ -20,9 +18,9 @@ def macro_f1(
     y_true: Data,
     y_pred: Data,
     *,
-    labels: Data = None,
+    labels: LabelList | None = None,
     sample_weight: Data = None,
-    zero_division: Any = "warn",
+    zero_division: ZeroDivision = "warn",
 ) -> float:
     """F1 for each class, then the mean, so that every class counts equally.
 
@@ -58,9 +56,9 @@ def micro_f1(
     y_true: Data,
     y_pred: Data,
     *,
-    labels: Data = None,
+    labels: LabelList | None = None,
     sample_weight: Data = None,
-    zero_division: Any = "warn",
+    zero_division: ZeroDivision = "warn",
 ) -> float:
     """F1 of the counts pooled over all classes. With one label per row, this is accuracy.
 
@@ -92,9 +90,9 @@ def mean_f1(
     y_true: Data,
     y_pred: Data,
     *,
-    labels: Data = None,
+    labels: LabelList | None = None,
     sample_weight: Data = None,
-    zero_division: Any = "warn",
+    zero_division: ZeroDivision = "warn",
 ) -> float:
     """F1 between each record's true and predicted labels, then the mean over records.
 

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from itertools import pairwise
-from typing import Any
+from typing import Literal, TypeAlias, TypeGuard, get_args
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from .._core.arithmetic import dot, per_entry, ratio, sum_after, sum_before, tot
 from .._core.counts import PairCounts
 from .._core.finish import SIGNED_UNIT, Plan, fill_undefined
 from .._core.label_arguments import rating_rows, single_label_rows
-from .._core.label_rows import LabelRows
+from .._core.label_rows import AnyLabelRows, LabelRows
 from .._inputs.classes import as_label_list, check_covered
 from .._inputs.errors import listing
 from .._inputs.labels import Coded
@@ -19,11 +19,15 @@ from .._inputs.numbers import is_real_type
 from .._inputs.options import as_real, check_choice
 from .._inputs.ratings import rating_scale
 from .._registry import register
-from .._typing import Array, Data, Label, Numbers
+from .._typing import Array, Data, Label, LabelList, Numbers
 from .._warnings import warn
 
+Weighting: TypeAlias = Literal["linear", "quadratic", None]
 
-def _kappa(pairs: PairCounts, weighting: str | None, place: Array) -> Numbers:
+_WEIGHTINGS = get_args(Weighting)
+
+
+def _kappa(pairs: PairCounts, weighting: Weighting, place: Array) -> Numbers:
     """1 - observed / expected disagreement, with each class at its `place` on the scale.
 
     The expectation comes from the margins, so that no table of all pairs is built.
@@ -55,19 +59,25 @@ def _undefined(fill: float) -> Callable[[], str]:
     return lambda: f"Kappa is undefined unless at least two classes occur; it is {fill}."
 
 
-def _are_numbers(classes: list[Label]) -> bool:
+def _are_numbers(classes: list[Label]) -> TypeGuard[list[float]]:
     return is_real_type(type(classes[0]))
 
 
-def _cohen_plan(labels: Data, weights: str | None, replace_undefined_by: float) -> Plan:
-    check_choice("weights", weights, ("linear", "quadratic", None))
+def _have_gap(classes: list[Label]) -> bool:
+    return _are_numbers(classes) and len({b - a for a, b in pairwise(classes)}) > 1
+
+
+def _cohen_plan(
+    labels: LabelList | None, weights: Weighting, replace_undefined_by: float
+) -> Plan[AnyLabelRows, PairCounts]:
+    check_choice("weights", weights, _WEIGHTINGS)
     fill = as_real("replace_undefined_by", replace_undefined_by, -1, 1, nan=True)
     listed = None if labels is None else as_label_list(labels)
 
     def finish(pairs: PairCounts) -> Numbers:
         classes = pairs.classes
-        is_spaced_by_rank = weights is not None and listed is None and _are_numbers(classes)
-        if is_spaced_by_rank and len({b - a for a, b in pairwise(classes)}) > 1:
+        is_spaced_by_rank = weights is not None and listed is None
+        if is_spaced_by_rank and _have_gap(classes):
             warn(
                 f"The ratings seen ({listing(classes)}) have a gap, but cohen_kappa_score puts "
                 "them one step apart. Pass the whole scale as labels=, or use "
@@ -84,8 +94,8 @@ def cohen_kappa_score(
     y1: Data,
     y2: Data,
     *,
-    labels: Data = None,
-    weights: str | None = None,
+    labels: LabelList | None = None,
+    weights: Weighting = None,
     sample_weight: Data = None,
     replace_undefined_by: float = math.nan,
 ) -> float:
@@ -135,15 +145,14 @@ def rating_places(ratings: list[Label], is_declared: bool) -> Array:
     return np.array([rating - ratings[0] for rating in ratings], np.float64)
 
 
-def _qwk_plan(labels: Data) -> Plan:
+def _qwk_plan(labels: LabelList | None) -> Plan[AnyLabelRows, PairCounts]:
     scale = None if labels is None else as_label_list(labels, fractions=True)
 
-    def reduce(rows: Any) -> PairCounts:
+    def reduce(rows: AnyLabelRows) -> PairCounts:
         if scale is not None and isinstance(rows, LabelRows) and rows.no_class is None:
             check_covered(rows.truth, scale, "y_true")
             check_covered(Coded(rows.classes, rows.predicted), scale, "y_pred")
-        pairs: PairCounts = rows.pair_counts().select(scale)
-        return pairs
+        return rows.pair_counts().select(scale)
 
     def finish(pairs: PairCounts) -> Numbers:
         place = rating_places(pairs.classes, scale is not None)
@@ -154,7 +163,7 @@ def _qwk_plan(labels: Data) -> Plan:
 
 @register("qwk", _qwk_plan, needs="label", greater_is_better=True, is_ordinal=True)
 def quadratic_weighted_kappa(
-    y_true: Data, y_pred: Data, *, labels: Data = None, sample_weight: Data = None
+    y_true: Data, y_pred: Data, *, labels: LabelList | None = None, sample_weight: Data = None
 ) -> float:
     """Kappa for ordered ratings, with each error penalised by its squared distance.
 

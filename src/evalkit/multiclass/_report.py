@@ -1,31 +1,35 @@
 """The table of precision, recall and F1 by class."""
 
+from collections.abc import Iterable
 from typing import Any
+
+import numpy as np
 
 from .._core.label_arguments import label_rows
 from .._core.label_rows import LabelRows
 from .._inputs.options import as_count, check_flag
-from .._typing import Data
+from .._typing import Data, LabelList
 from .._warnings import warn
-from ..confusion._f_scores import F1, precision_recall_f
-from ..confusion._per_class import Averaging, weighted_support
+from ..confusion._f_scores import F1, RateName, precision_recall_f
+from ..confusion._per_class import Average, Averaging, ZeroDivision, weighted_support
 
 _COLUMNS = ("precision", "recall", "f1-score", "support")
-_ALL_RATES = ("precision", "recall", "f-score")
+_ALL_RATES: tuple[RateName, ...] = ("precision", "recall", "f-score")
 
-Line = tuple[str, tuple[Any, ...]]
+# A name and the four cells. The line for accuracy leaves precision and recall empty.
+Line = tuple[str, tuple[float | None, ...]]
 
 
 def classification_report(
     y_true: Data,
     y_pred: Data,
     *,
-    labels: Data = None,
+    labels: LabelList | None = None,
     target_names: Data = None,
     sample_weight: Data = None,
     digits: int = 2,
     output_dict: bool = False,
-    zero_division: Any = "warn",
+    zero_division: ZeroDivision = "warn",
 ) -> str | Any:
     """Precision, recall, F1 and support for each class, followed by their averages.
 
@@ -73,13 +77,18 @@ def classification_report(
             raise ValueError(f"{mismatch}; give one each, or list the named classes in labels=.")
         warn(f"{mismatch} in labels; they are paired in order and the rest is not shown.")
 
-    support = weighted_support(counts)
-    columns: tuple[Any, ...] = (*precision_recall_f(rows, per_class, F1, _ALL_RATES), support)
-    class_lines = list(zip(names, zip(*(column.tolist() for column in columns))))
+    support = np.asarray(weighted_support(counts))
+    columns = (*precision_recall_f(rows, per_class, F1, _ALL_RATES), support)
+    class_lines: list[Line] = list(
+        zip(names, zip(*(np.asarray(column).tolist() for column in columns)))
+    )
 
     is_single = isinstance(rows, LabelRows)
     average_lines: list[Line] = []
-    for average in ("micro", "macro", "weighted", "samples")[: 3 if is_single else 4]:
+    averages: list[Average] = ["micro", "macro", "weighted"]
+    if not is_single:
+        averages.append("samples")
+    for average in averages:
         averaging = Averaging(labels, None, average, zero_division)
         rates = precision_recall_f(rows, averaging, F1, _ALL_RATES if average == "samples" else ())
         line: Line = f"{average} avg", (*rates, support.sum().item())
@@ -88,17 +97,20 @@ def classification_report(
         average_lines.append(line)
 
     if output_dict:
-        return {
-            name: cells[2] if cells[0] is None else dict(zip(_COLUMNS, map(float, cells)))
-            for name, cells in class_lines + average_lines
-        }
+        return {name: _as_entry(cells) for name, cells in class_lines + average_lines}
     return _as_text(class_lines, average_lines, digits)
+
+
+def _as_entry(cells: tuple[float | None, ...]) -> float | dict[str, float]:
+    """A line as a dict, or the accuracy as one number."""
+    filled = {name: float(cell) for name, cell in zip(_COLUMNS, cells) if cell is not None}
+    return filled if "precision" in filled else filled["f1-score"]
 
 
 def _as_text(class_lines: list[Line], average_lines: list[Line], digits: int) -> str:
     width = max(digits, *(len(name) for name, _ in class_lines + average_lines))
 
-    def layout(name: str, cells: Any) -> str:
+    def layout(name: str, cells: Iterable[str]) -> str:
         return f"{name.rjust(width)}  {' '.join(cell.rjust(9) for cell in cells)}\n"
 
     def section(lines: list[Line]) -> str:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._core.arithmetic import total
+from .._core.arithmetic import line_totals
 from .._core.finish import NON_NEGATIVE, UNIT, Plan
 from .._core.label_rows import refuse_multilabel
 from .._core.score_arguments import score_rows
@@ -10,11 +10,11 @@ from .._core.score_rows import AnyScoreRows, BinaryRows, IndicatorRows
 from .._core.sums import Sums
 from .._inputs.options import as_count, check_flag
 from .._registry import register
-from .._typing import Array, Data
+from .._typing import Array, Data, LabelList
 from .._warnings import warn_undefined
 
 
-def _top_k_plan(k: int, normalize: bool) -> Plan:
+def _top_k_plan(k: int, normalize: bool) -> Plan[AnyScoreRows, Sums]:
     k = as_count("k", k)
     check_flag("normalize", normalize)
 
@@ -29,10 +29,11 @@ def _top_k_plan(k: int, normalize: bool) -> Plan:
         def is_hit(block: slice) -> Array:
             if isinstance(rows, BinaryRows):
                 threshold = 0.5 if rows.scores.are_probabilities() else 0
-                return ((scores[block] > threshold) == rows.is_positive[block]) | (k > 1)
+                hits: Array = ((scores[block] > threshold) == rows.is_positive[block]) | (k > 1)
+                return hits
             own = rows.true_scores(block)[:, None]
             is_later = np.arange(n_classes) > rows.codes[block, None]
-            return total((scores[block] > own) | (scores[block] == own) & is_later) < k
+            return line_totals((scores[block] > own) | (scores[block] == own) & is_later) < k
 
         return rows.sum(is_hit)
 
@@ -56,7 +57,7 @@ def top_k_accuracy_score(
     k: int = 2,
     normalize: bool = True,
     sample_weight: Data = None,
-    labels: Data = None,
+    labels: LabelList | None = None,
 ) -> float:
     """The share of rows whose true class is among the `k` with the highest scores.
 

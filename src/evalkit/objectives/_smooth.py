@@ -1,7 +1,5 @@
 """Each objective's loss, gradient and Hessian."""
 
-from typing import Any
-
 import numpy as np
 
 from .._core.quantiles import Sample
@@ -20,7 +18,9 @@ _NARROWEST_FOR_XGBOOST = 0.01
 class _Objective:
     """Takes the arguments of all four interfaces, and applies the weights."""
 
-    def __call__(self, y_true: Data, y_pred: Data, sample_weight: Data = None) -> tuple[Any, Any]:
+    def __call__(
+        self, y_true: Data, y_pred: Data, sample_weight: Data = None
+    ) -> tuple[Array, Array]:
         """Each row's gradient and Hessian. The native interfaces pass (predictions, data set)."""
         if is_dataset(y_pred):
             y_pred, (y_true, sample_weight) = y_true, read_dataset(y_pred)
@@ -60,7 +60,7 @@ class _Objective:
         given = (f"{key}={value!r}" for key, value in self._arguments().items() if value)
         return f"{type(self).__name__}({', '.join(given)})"
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type["_Objective"], tuple[float | None, ...]]:
         return type(self), tuple(self._arguments().values())
 
 
@@ -88,7 +88,8 @@ class _Robust(_Objective):
     def _loss(self, true: Array, predicted: Array, weights: Weights) -> Array:
         residual = predicted - true
         width = self._width(residual, weights)
-        return width**2 * self._unit_loss(abs(residual) / width)
+        losses: Array = width**2 * self._unit_loss(abs(residual) / width)
+        return losses
 
     def _width(self, residual: Array, weights: Weights) -> Array:
         (fixed,) = self._arguments().values()
@@ -107,7 +108,7 @@ class _Robust(_Objective):
         raise NotImplementedError
 
 
-def _as_width(name: str, value: Any) -> float | None:
+def _as_width(name: str, value: float | None) -> float | None:
     return None if value is None else as_real(name, value, 0, 1e150, above=True)
 
 
@@ -135,10 +136,12 @@ class Fair(_Robust):
         return {"c": self.c}
 
     def _damping(self, size: Array) -> Array:
-        return 1 / (1 + size)
+        damping: Array = 1 / (1 + size)
+        return damping
 
     def _unit_loss(self, size: Array) -> Array:
-        return size - np.log1p(size)
+        losses: Array = size - np.log1p(size)
+        return losses
 
 
 class PseudoHuber(_Robust):
@@ -163,10 +166,12 @@ class PseudoHuber(_Robust):
         return {"delta": self.delta}
 
     def _damping(self, size: Array) -> Array:
-        return 1 / np.hypot(1, size)
+        damping: Array = 1 / np.hypot(1, size)
+        return damping
 
     def _unit_loss(self, size: Array) -> Array:
-        return size * (size / (np.hypot(1, size) + 1))
+        losses: Array = size * (size / (np.hypot(1, size) + 1))
+        return losses
 
 
 class Logistic(_Objective):
@@ -197,4 +202,5 @@ class Logistic(_Objective):
 
     def _loss(self, true: Array, predicted: Array, weights: Weights) -> Array:
         margin = predicted.astype(np.float64)
-        return true * np.logaddexp(0, -margin) + (1 - true) * np.logaddexp(0, margin)
+        losses: Array = true * np.logaddexp(0, -margin) + (1 - true) * np.logaddexp(0, margin)
+        return losses

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
@@ -15,10 +15,13 @@ from .._core.sums import Sums, split_undefined
 from .._inputs.errors import listing
 from .._inputs.options import as_real, check_choice
 from .._registry import register
-from .._typing import Data, Label, Numbers, Score
+from .._typing import Array, Data, Label, LabelList, Numbers, Score
 from ._one_vs_one import PairWins, count_wins
 
-_AVERAGES = ("micro", "macro", "samples", "weighted", None)
+AreaAverage: TypeAlias = Literal["micro", "macro", "samples", "weighted", None]
+MultiClass: TypeAlias = Literal["raise", "ovr", "ovo"]
+
+_AVERAGES, _MULTI_CLASS = get_args(AreaAverage), get_args(MultiClass)
 _LEAST_WEIGHT = math.ulp(0.0)  # a resample may leave the highest scores without weight
 
 
@@ -45,7 +48,7 @@ def partial_roc_area(counts: SortedCounts, max_fpr: float) -> Numbers:
         right = per_entry(limit) - left - sloped
         return dot(np.stack([right + wedge, left + sloped - wedge]), steps.positive)
 
-    below, above = counts.add_up(areas)
+    below, above = np.asarray(counts.add_up(areas))
     return 0.5 + (ratio(below, below + above) - max_fpr / 2) / (2 - max_fpr)
 
 
@@ -73,10 +76,15 @@ class _Columns(NamedTuple):
     counts: list[SortedCounts]
 
 
-def _area_plan(area: _Area, average: str | None) -> Plan:
+# One ranking, the sum over each record's own, or one for each column.
+_Rankings = SortedCounts | Sums | _Columns
+_RankingsOrWins = _Rankings | PairWins
+
+
+def _area_plan(area: _Area, average: AreaAverage) -> Plan[AnyScoreRows, _Rankings]:
     check_choice("average", average, _AVERAGES)
 
-    def reduce(given: AnyScoreRows) -> SortedCounts | Sums | _Columns:
+    def reduce(given: AnyScoreRows) -> _Rankings:
         rows = given.ranked()
         if isinstance(rows, BinaryRows):
             return rows.sorted_counts()
@@ -89,26 +97,31 @@ def _area_plan(area: _Area, average: str | None) -> Plan:
     def message(where: str) -> str:
         return f"{area.title} needs {area.needs} in y_true; it is {area.fill:g}{where}."
 
-    def finish(summary: SortedCounts | Sums | _Columns) -> Numbers:
+    def finish(summary: _Rankings) -> Numbers:
         if isinstance(summary, SortedCounts):
             return fill_undefined(area.formula(summary), area.fill, lambda: message(""))
         if isinstance(summary, Sums):
             mean = mean_over_rows(summary, area.fill, lambda: message(" for some records"))
-            return np.where(math.isnan(area.fill) & (summary.total[2] > 0), math.nan, mean)
-        raw = np.array([area.formula(counts) for counts in summary.counts])
+            _, _, undefined = np.asarray(summary.total)
+            return np.where(math.isnan(area.fill) & (undefined > 0), math.nan, mean)
+        raw: Array = np.array([area.formula(counts) for counts in summary.counts])
 
         def undefined_classes() -> str:
             lacking = [c for c, areas in zip(summary.classes, raw) if np.isnan(areas).any()]
             return message(f" for {listing(lacking)}")
 
         values = fill_undefined(raw, area.fill, undefined_classes)
+        if average is None:
+            return values
         if average != "weighted":
-            return values if average is None else values.mean(axis=0)
-        support = np.array([counts.positive for counts in summary.counts])
+            plain_mean: Numbers = values.mean(axis=0)
+            return plain_mean
+        support: Array = np.array([counts.positive for counts in summary.counts])
         weighted, whole = np.where(support > 0, values, 0) * support, support.sum(axis=0)
-        return weighted.sum(axis=0) / np.where(whole > 0, whole, 1)
+        weighted_mean: Numbers = weighted.sum(axis=0) / np.where(whole > 0, whole, 1)
+        return weighted_mean
 
-    def strict(summary: SortedCounts | Sums | _Columns) -> Numbers:
+    def strict(summary: _Rankings) -> Numbers:
         return area.formula(summary) if isinstance(summary, SortedCounts) else finish(summary)
 
     return Plan(reduce, finish, UNIT, strict, in_batches="scores")
@@ -118,13 +131,15 @@ _ROC = _Area("ROC AUC", roc_area, math.nan, "both positives and negatives")
 _PRECISION = _Area("Average precision", precision_area, 0.0, "positives")
 
 
-def _roc_auc_plan(average: str | None, max_fpr: float | None, multi_class: str) -> Plan:
-    check_choice("multi_class", multi_class, ("raise", "ovr", "ovo"))
+def _roc_auc_plan(
+    average: AreaAverage, max_fpr: float | None, multi_class: MultiClass
+) -> Plan[AnyScoreRows, _RankingsOrWins]:
+    check_choice("multi_class", multi_class, _MULTI_CLASS)
     limit = 1.0 if max_fpr is None else as_real("max_fpr", max_fpr, 0, 1, above=True)
     area = _ROC if limit == 1 else _ROC._replace(formula=lambda c: partial_roc_area(c, limit))
     one_vs_rest = _area_plan(area, average)
 
-    def reduce(rows: AnyScoreRows) -> Any:
+    def reduce(rows: AnyScoreRows) -> _RankingsOrWins:
         if isinstance(rows, ClassRows) and len(rows.classes) > 2:
             _check_multiclass_options(average, limit, multi_class)
             if multi_class == "ovo":
@@ -132,7 +147,7 @@ def _roc_auc_plan(average: str | None, max_fpr: float | None, multi_class: str) 
             rows.scores.check_row_sums()
         return one_vs_rest.reduce(rows)
 
-    def finish(summary: Any) -> Numbers:
+    def finish(summary: _RankingsOrWins) -> Numbers:
         if isinstance(summary, PairWins):
             return summary.mean_area(average)
         return one_vs_rest.finish(summary)
@@ -148,7 +163,7 @@ def _roc_auc_plan(average: str | None, max_fpr: float | None, multi_class: str) 
     )
 
 
-def _check_multiclass_options(average: str | None, limit: float, multi_class: str) -> None:
+def _check_multiclass_options(average: AreaAverage, limit: float, multi_class: MultiClass) -> None:
     if limit < 1:
         raise ValueError("max_fpr is for binary or multilabel data; leave it out for multiclass.")
     if multi_class == "raise":
@@ -165,12 +180,12 @@ def roc_auc_score(
     y_true: Data,
     y_score: Data,
     *,
-    average: str | None = "macro",
+    average: AreaAverage = "macro",
     sample_weight: Data = None,
     max_fpr: float | None = None,
-    multi_class: str = "raise",
-    labels: Data = None,
-    pos_label: Label = None,
+    multi_class: MultiClass = "raise",
+    labels: LabelList | None = None,
+    pos_label: Label | None = None,
 ) -> Score:
     """The chance that a random positive scores above a random negative; a tie counts one half.
 
@@ -213,7 +228,7 @@ def roc_auc_score(
     )
 
 
-def _average_precision_plan(average: str | None) -> Plan:
+def _average_precision_plan(average: AreaAverage) -> Plan[AnyScoreRows, _Rankings]:
     return _area_plan(_PRECISION, average)
 
 
@@ -222,8 +237,8 @@ def average_precision_score(
     y_true: Data,
     y_score: Data,
     *,
-    average: str | None = "macro",
-    pos_label: Label = 1,
+    average: AreaAverage = "macro",
+    pos_label: Label | None = 1,
     sample_weight: Data = None,
 ) -> Score:
     """The mean precision at the score of each positive: the precision-recall curve's step area.

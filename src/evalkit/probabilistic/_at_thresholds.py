@@ -12,7 +12,7 @@ from .._inputs.containers import as_column
 from .._inputs.errors import ArgumentError
 from .._inputs.labels import distinct
 from .._registry import check_options, find, require_options
-from .._typing import Array, Data
+from .._typing import Array, Data, MetricOptions
 from .._warnings import warning_once
 
 
@@ -22,7 +22,7 @@ def metric_at_thresholds(
     metric_func: Callable[..., Any] | str,
     *,
     sample_weight: Data = None,
-    metric_params: dict[str, Any] | None = None,
+    metric_params: MetricOptions | None = None,
 ) -> tuple[Array, Array]:
     """A metric of labels with each distinct score as the threshold.
 

@@ -1,7 +1,7 @@
 """How well probabilities match the frequency of what they predict."""
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
@@ -13,8 +13,11 @@ from .._core.sums import Sums
 from .._inputs.labels import starts_run
 from .._inputs.options import as_count, check_choice
 from .._registry import register
-from .._typing import Array, Data, Label, Numbers
+from .._typing import Array, Data, Label, LabelList, Numbers
 
+Strategy: TypeAlias = Literal["uniform", "quantile"]
+
+_STRATEGIES = get_args(Strategy)
 _MOST_BINS = 10_000
 _ROUNDING = 1e-9  # in bins: keeps a row that lies on an edge there at any scale of the weights
 _read = partial(score_rows, name="y_prob", guess="never")
@@ -28,7 +31,7 @@ class _Bins(NamedTuple):
     observed: Array
 
 
-def _bin(n_bins: int, strategy: str, rows: AnyScoreRows) -> _Bins:
+def _bin(n_bins: int, strategy: Strategy, rows: AnyScoreRows) -> _Bins:
     if isinstance(rows, IndicatorRows):
         raise ValueError(
             "y_true is a matrix, and calibration needs one label per row; pass one label's "
@@ -52,15 +55,20 @@ def _quantile_bins(ascending: Array, weight: Array, n_bins: int) -> Array:
     below = np.maximum.accumulate(sum_before(weight) * starts_run(ascending), -1)
     span = total(weight) - weight.min(-1, where=weight > 0, initial=np.inf)
     place = below * n_bins / per_entry(np.where(span > 0, span, np.inf))
-    return np.clip(np.ceil(place - _ROUNDING) - 1, 0, n_bins - 1).astype(np.intp)
+    bins: Array = np.clip(np.ceil(place - _ROUNDING) - 1, 0, n_bins - 1).astype(np.intp)
+    return bins
 
 
 def _mean_gap(bins: _Bins) -> Numbers:
     return ratio(total(abs(bins.observed - bins.predicted)), total(bins.weight))
 
 
-def _ece_plan(n_bins: int, strategy: str) -> Plan:
-    check_choice("strategy", strategy, ("uniform", "quantile"))
+def _rebuild_bins(pieces: tuple[Sums], n_rows: Numbers) -> _Bins:
+    return _Bins(*np.moveaxis(np.asarray(pieces[0].total), 1, -1))
+
+
+def _ece_plan(n_bins: int, strategy: Strategy) -> Plan[AnyScoreRows, _Bins]:
+    check_choice("strategy", strategy, _STRATEGIES)
     if as_count("n_bins", n_bins) > _MOST_BINS:
         raise ValueError(f"n_bins is {n_bins:,}, over the limit of {_MOST_BINS:,}; 10 is usual.")
     caveat = "noise alone raises it and its limits"
@@ -70,9 +78,15 @@ def _ece_plan(n_bins: int, strategy: str) -> Plan:
         bins = reduce(rows)
         return (Sums(total(bins.weight), np.moveaxis(np.array(bins), -1, 1)),)
 
-    as_sums = InBatches(take_apart, lambda sums, _: _Bins(*np.moveaxis(sums[0].total, 1, -1)))
-    in_batches: Any = as_sums if strategy == "uniform" else "rows"
-    return Plan(reduce, _mean_gap, UNIT, caveat=caveat, in_batches=in_batches, is_symmetric=True)
+    in_batches = InBatches(take_apart, _rebuild_bins)
+    return Plan(
+        reduce,
+        _mean_gap,
+        UNIT,
+        caveat=caveat,
+        in_batches=in_batches if strategy == "uniform" else "rows",
+        is_symmetric=True,
+    )
 
 
 @register("ece", _ece_plan, needs="proba", greater_is_better=False)
@@ -80,10 +94,10 @@ def expected_calibration_error(
     y_true: Data,
     y_prob: Data,
     *,
-    pos_label: Label = None,
+    pos_label: Label | None = None,
     n_bins: int = 10,
-    strategy: str = "uniform",
-    labels: Data = None,
+    strategy: Strategy = "uniform",
+    labels: LabelList | None = None,
     sample_weight: Data = None,
 ) -> float:
     """The gap between predicted probability and observed frequency, averaged over bins.
@@ -118,10 +132,10 @@ def calibration_curve(
     y_true: Data,
     y_prob: Data,
     *,
-    pos_label: Label = None,
+    pos_label: Label | None = None,
     n_bins: int = 5,
-    strategy: str = "uniform",
-    labels: Data = None,
+    strategy: Strategy = "uniform",
+    labels: LabelList | None = None,
     sample_weight: Data = None,
 ) -> tuple[Array, Array]:
     """The observed frequency and the mean predicted probability in each bin.

@@ -34,7 +34,8 @@ def _ends_of_level_runs(positive: Array) -> Array:
 
 def _rate(running: Array, name: str, lacking: str) -> Array:
     if running[-1]:
-        return running / running[-1]
+        rates: Array = running / running[-1]
+        return rates
     warn_undefined(f"y_true has no {lacking}, so the {name} rate is NaN at every threshold.")
     return np.full(len(running), math.nan)
 
@@ -54,7 +55,7 @@ def _options_by_position(function: Function) -> Function:
 
 @_options_by_position
 def confusion_matrix_at_thresholds(
-    y_true: Data, y_score: Data, *, pos_label: Label = None, sample_weight: Data = None
+    y_true: Data, y_score: Data, *, pos_label: Label | None = None, sample_weight: Data = None
 ) -> tuple[Array, Array, Array, Array, Array]:
     """The four cells of the confusion matrix with each distinct score as the threshold.
 
@@ -93,7 +94,7 @@ def roc_curve(
     y_true: Data,
     y_score: Data,
     *,
-    pos_label: Label = None,
+    pos_label: Label | None = None,
     sample_weight: Data = None,
     drop_intermediate: bool = True,
 ) -> tuple[Array, Array, Array]:
@@ -139,7 +140,7 @@ def precision_recall_curve(
     y_true: Data,
     y_score: Data,
     *,
-    pos_label: Label = None,
+    pos_label: Label | None = None,
     sample_weight: Data = None,
     drop_intermediate: bool = False,
 ) -> tuple[Array, Array, Array]:
@@ -180,7 +181,7 @@ def precision_recall_curve(
 def det_curve(
     y_true: Data,
     y_score: Data,
-    pos_label: Label = None,
+    pos_label: Label | None = None,
     sample_weight: Data = None,
     drop_intermediate: bool = False,
 ) -> tuple[Array, Array, Array]:

@@ -9,7 +9,7 @@ from .._core.score_rows import AnyScoreRows, BinaryRows, IndicatorRows
 from .._core.sums import Sums
 from .._inputs.numbers import checked_range
 from .._registry import register
-from .._typing import Array, Data
+from .._typing import Array, Data, LabelList
 
 
 def _hinge_sums(rows: AnyScoreRows) -> Sums:
@@ -30,13 +30,17 @@ def _hinge_sums(rows: AnyScoreRows) -> Sums:
     return scored.sum(loss)
 
 
-def _hinge_plan() -> Plan:
+def _hinge_plan() -> Plan[AnyScoreRows, Sums]:
     return Plan(_hinge_sums, Sums.mean, NON_NEGATIVE, is_symmetric=True)
 
 
 @register("hinge_loss", _hinge_plan, needs="score", greater_is_better=False, needs_margins=True)
 def hinge_loss(
-    y_true: Data, pred_decision: Data, *, labels: Data = None, sample_weight: Data = None
+    y_true: Data,
+    pred_decision: Data,
+    *,
+    labels: LabelList | None = None,
+    sample_weight: Data = None,
 ) -> float:
     """The mean of max(0, 1 - margin).
 

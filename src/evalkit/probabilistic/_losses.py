@@ -3,11 +3,11 @@
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Literal, TypeAlias
 
 import numpy as np
 
-from .._core.arithmetic import ratio, total
+from .._core.arithmetic import line_dots, line_totals, ratio, total
 from .._core.finish import AT_MOST_ONE, NON_NEGATIVE, Plan, fill_undefined
 from .._core.score_arguments import score_rows, warn_if_unsorted
 from .._core.score_rows import AnyScoreRows, BinaryRows, ClassRows
@@ -17,8 +17,10 @@ from .._inputs.classes import Guess
 from .._inputs.errors import ArgumentError
 from .._inputs.options import as_real, check_flag
 from .._registry import register
-from .._typing import Array, Data, Label, Numbers
+from .._typing import Array, Data, Label, LabelList, Numbers
 from .._warnings import warn
+
+ScaleByHalf: TypeAlias = bool | Literal["auto"]
 
 _EPSILON = math.ulp(1.0)
 
@@ -42,7 +44,8 @@ def _logs_from_logits(rows: AnyScoreRows, scores: LinkedScores, block: slice, ep
         logs = np.clip(logs, math.log(eps), math.log1p(-eps))
     if isinstance(rows, BinaryRows):
         return logs
-    return np.where(rows.marks(block), logs, 0.0).sum(axis=1)
+    of_true_class: Array = np.where(rows.marks(block), logs, 0.0).sum(axis=1)
+    return of_true_class
 
 
 def _log_loss_sums(rows: AnyScoreRows, eps: float = _EPSILON) -> Sums:
@@ -60,7 +63,7 @@ def _log_loss_sums(rows: AnyScoreRows, eps: float = _EPSILON) -> Sums:
             logs = _clipped_log(rows.true_scores(block), eps)
         else:
             logs = _clipped_log(rows.scores.values[block], eps)
-            logs = total(np.where(rows.marks(block), logs, 0.0))
+            logs = line_totals(np.where(rows.marks(block), logs, 0.0))
         if (not eps or isinstance(rows.scores, LinkedScores)) and rows.weights.values is not None:
             logs[rows.weights.values[block] == 0] = 0  # or infinity times zero would be NaN
         return logs
@@ -75,14 +78,15 @@ def _brier_sums(rows: AnyScoreRows) -> Sums:
 
     def squared_error(block: slice) -> Array:
         if isinstance(rows, BinaryRows):
-            return 2 * np.square(rows.scores.floats(block) - rows.is_positive[block])
+            doubled: Array = 2 * np.square(rows.scores.floats(block) - rows.is_positive[block])
+            return doubled
         errors = rows.scores.floats(block) - rows.marks(block)
-        return np.einsum("ij,ij->i", errors, errors)
+        return line_dots(errors, errors)
 
     return rows.sum(squared_error)
 
 
-def _log_loss_plan(normalize: bool, eps: float) -> Plan:
+def _log_loss_plan(normalize: bool, eps: float) -> Plan[AnyScoreRows, Sums]:
     check_flag("normalize", normalize)
     reduce = partial(_log_loss_sums, eps=as_real("eps", eps, 0, 0.5))
     return Plan(reduce, lambda sums: sums.mean_or_total(normalize), NON_NEGATIVE, is_symmetric=True)
@@ -98,7 +102,12 @@ def _either_name(y_proba: Data, y_pred: Data) -> Data:
 
 
 def _probability_rows(
-    y_true: Data, y_proba: Data, sample_weight: Data, pos_label: Label, labels: Data, guess: Guess
+    y_true: Data,
+    y_proba: Data,
+    sample_weight: Data,
+    pos_label: Label | None,
+    labels: LabelList | None,
+    guess: Guess,
 ) -> AnyScoreRows:
     rows = score_rows(
         y_true, y_proba, sample_weight, "y_proba", pos_label=pos_label, labels=labels, guess=guess
@@ -114,9 +123,9 @@ def log_loss(
     *,
     normalize: bool = True,
     sample_weight: Data = None,
-    labels: Data = None,
+    labels: LabelList | None = None,
     y_pred: Data = "deprecated",
-    pos_label: Label = None,
+    pos_label: Label | None = None,
     eps: float = _EPSILON,
 ) -> float:
     """Cross-entropy: the mean of -ln(the probability given to the true class).
@@ -160,7 +169,7 @@ def log_loss(
     )
 
 
-def _brier_plan(scale_by_half: Any) -> Plan:
+def _brier_plan(scale_by_half: ScaleByHalf) -> Plan[AnyScoreRows, Sums]:
     is_auto = isinstance(scale_by_half, str) and scale_by_half == "auto"
     if not (is_auto or isinstance(scale_by_half, (bool, np.bool_))):
         raise ArgumentError(f"scale_by_half must be True, False or 'auto', not {scale_by_half!r}.")
@@ -182,9 +191,9 @@ def brier_score_loss(
     y_proba: Data,
     *,
     sample_weight: Data = None,
-    pos_label: Label = None,
-    labels: Data = None,
-    scale_by_half: bool | str = "auto",
+    pos_label: Label | None = None,
+    labels: LabelList | None = None,
+    scale_by_half: ScaleByHalf = "auto",
 ) -> float:
     """The mean squared difference between the probabilities and what happened.
 
@@ -221,12 +230,12 @@ def brier_score_loss(
 
 def _skill_plan(
     loss: Callable[[AnyScoreRows], Sums], base_rate_loss: Callable[[Array, Array], Numbers]
-) -> Plan:
+) -> Plan[AnyScoreRows, tuple[Sums, Sums]]:
     """1 - loss / the loss of always predicting each class's share of the rows."""
 
     def finish(summary: tuple[Sums, Sums]) -> Numbers:
         losses, classes = summary
-        present, absent = np.moveaxis(classes.mean(), 1, -1)
+        present, absent = np.moveaxis(np.asarray(classes.mean()), 1, -1)
         baseline = base_rate_loss(present, absent) * (present * absent).any(-1)
         return fill_undefined(
             1 - ratio(losses.mean(), baseline),
@@ -239,7 +248,7 @@ def _skill_plan(
     )
 
 
-def _d2_log_loss_plan() -> Plan:
+def _d2_log_loss_plan() -> Plan[AnyScoreRows, tuple[Sums, Sums]]:
     return _skill_plan(
         _log_loss_sums, lambda share, _: -total(share * _clipped_log(share, _EPSILON))
     )
@@ -251,7 +260,7 @@ def d2_log_loss_score(
     y_proba: Data = None,
     *,
     sample_weight: Data = None,
-    labels: Data = None,
+    labels: LabelList | None = None,
     y_pred: Data = "deprecated",
 ) -> float:
     """The share of log loss removed, against always predicting the classes' frequencies.
@@ -278,7 +287,7 @@ def d2_log_loss_score(
     )
 
 
-def _d2_brier_plan() -> Plan:
+def _d2_brier_plan() -> Plan[AnyScoreRows, tuple[Sums, Sums]]:
     return _skill_plan(_brier_sums, lambda share, rest: total(share * rest))
 
 
@@ -288,8 +297,8 @@ def d2_brier_score(
     y_proba: Data,
     *,
     sample_weight: Data = None,
-    pos_label: Label = None,
-    labels: Data = None,
+    pos_label: Label | None = None,
+    labels: LabelList | None = None,
 ) -> float:
     """The Brier skill score, against always predicting the classes' frequencies.
 

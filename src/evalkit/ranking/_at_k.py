@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import partial
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
@@ -21,10 +22,17 @@ from ._discounted import discount
 # Each query's value, from the rows, their hits within the cut-off, and the cut-off.
 PerQuery = Callable[[QueryRows, Hits, int], Array]
 
-_EMPTY_VALUE = {"zero": 0.0, "one": 1.0, "skip": math.nan, "raise": math.nan}
+Empty: TypeAlias = Literal["zero", "one", "skip", "raise"]
+Denominator: TypeAlias = Literal["min", "relevant"]
+Gain: TypeAlias = Literal["linear", "exponential"]
+
+_DENOMINATORS, _GAINS = get_args(Denominator), get_args(Gain)
+_EMPTY_VALUE: dict[Empty, float] = {"zero": 0.0, "one": 1.0, "skip": math.nan, "raise": math.nan}
 
 
-def _at_k_plan(per_query: PerQuery, k: int, empty: str, average: bool) -> Plan:
+def _at_k_plan(
+    per_query: PerQuery, k: int, empty: Empty, average: bool
+) -> Plan[QueryRows, Sums | Array]:
     k = min(as_count("k", k), 2**62)
     check_choice("empty", empty, tuple(_EMPTY_VALUE))
     check_flag("average", average)
@@ -56,8 +64,10 @@ def _by_query(rows: QueryRows, query: Array, values: Array | None = None) -> Arr
     return np.bincount(query, values, len(rows.n_relevant))
 
 
-def _map_plan(k: int, denominator: str, empty: str, average: bool) -> Plan:
-    check_choice("denominator", denominator, ("min", "relevant"))
+def _map_plan(
+    k: int, denominator: Denominator, empty: Empty, average: bool
+) -> Plan[QueryRows, Sums | Array]:
+    check_choice("denominator", denominator, _DENOMINATORS)
 
     def average_precision(rows: QueryRows, hits: Hits, k: int) -> Array:
         precision = (places(_by_query(rows, hits.query)) + 1) / (hits.rank + 1)
@@ -73,8 +83,8 @@ def map_at_k(
     predicted: Data,
     k: int = 12,
     *,
-    denominator: str = "min",
-    empty: str = "zero",
+    denominator: Denominator = "min",
+    empty: Empty = "zero",
     sample_weight: Data = None,
     average: bool = True,
 ) -> Score:
@@ -93,7 +103,7 @@ def map_at_k(
     denominator : {"min", "relevant"}, default "min"
         Divide by min(relevant items, k) as Kaggle does, or by all of them as trec_eval does.
     empty : {"zero", "one", "skip", "raise"}, default "zero"
-        For a query with no relevant item: 0 with a warning, 1, no part in the mean, or an error.
+        For a query with no relevant item: 0 with a warning, 1, left out of the mean, or an error.
     sample_weight : array-like or dict, optional
         A non-negative weight for each query.
     average : bool, default True
@@ -136,7 +146,7 @@ def precision_at_k(
     predicted: Data,
     k: int = 12,
     *,
-    empty: str = "zero",
+    empty: Empty = "zero",
     sample_weight: Data = None,
     average: bool = True,
 ) -> Score:
@@ -168,7 +178,7 @@ def recall_at_k(
     predicted: Data,
     k: int = 12,
     *,
-    empty: str = "zero",
+    empty: Empty = "zero",
     sample_weight: Data = None,
     average: bool = True,
 ) -> Score:
@@ -200,7 +210,7 @@ def hit_rate_at_k(
     predicted: Data,
     k: int = 12,
     *,
-    empty: str = "zero",
+    empty: Empty = "zero",
     sample_weight: Data = None,
     average: bool = True,
 ) -> Score:
@@ -232,7 +242,7 @@ def mrr_at_k(
     predicted: Data,
     k: int = 12,
     *,
-    empty: str = "zero",
+    empty: Empty = "zero",
     sample_weight: Data = None,
     average: bool = True,
 ) -> Score:
@@ -258,8 +268,8 @@ def mrr_at_k(
     return plan.run(query_rows(actual, predicted, sample_weight, k))
 
 
-def _ndcg_plan(k: int, gain: str, empty: str, average: bool) -> Plan:
-    check_choice("gain", gain, ("linear", "exponential"))
+def _ndcg_plan(k: int, gain: Gain, empty: Empty, average: bool) -> Plan[QueryRows, Sums | Array]:
+    check_choice("gain", gain, _GAINS)
 
     def ndcg(rows: QueryRows, hits: Hits, k: int) -> Array:
         query, ideal_rank = owners(rows.n_relevant), places(rows.n_relevant)
@@ -288,8 +298,8 @@ def ndcg_at_k(
     predicted: Data,
     k: int = 12,
     *,
-    gain: str = "linear",
-    empty: str = "zero",
+    gain: Gain = "linear",
+    empty: Empty = "zero",
     sample_weight: Data = None,
     average: bool = True,
 ) -> Score:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .._core.arithmetic import dot, ratio
+from .._core.arithmetic import line_dots, ratio
 from .._core.finish import UNIT, Plan, fill_undefined
 from .._core.query_rows import GradeRows, grade_rows
 from .._core.sorting import sort_rows
@@ -17,7 +17,8 @@ from .._typing import Array, Data
 
 def discount(rank: Array) -> Array:
     """The weight of each rank, counted from zero."""
-    return 1 / np.log2(rank + 2)
+    weights: Array = 1 / np.log2(rank + 2)
+    return weights
 
 
 def _ranked_gains(grades: Array, scores: Array, ignore_ties: bool) -> Array:
@@ -31,7 +32,7 @@ def _ranked_gains(grades: Array, scores: Array, ignore_ties: bool) -> Array:
     return (totals[is_first] / sizes).repeat(sizes.astype(np.intp)).reshape(grades.shape)
 
 
-def _gain_plan(k: int | None, ignore_ties: bool, scale: float | None) -> Plan:
+def _gain_plan(k: int | None, ignore_ties: bool, scale: float | None) -> Plan[GradeRows, Sums]:
     """DCG times `scale`, or without one, DCG over the ideal ranking's."""
     k = None if k is None else as_count("k", k)
     check_flag("ignore_ties", ignore_ties)
@@ -44,13 +45,13 @@ def _gain_plan(k: int | None, ignore_ties: bool, scale: float | None) -> Plan:
 
         def gain(block: slice) -> Array:
             grades = rows.grades[block].astype(np.float64)
-            found = dot(
+            found = line_dots(
                 _ranked_gains(grades, rows.scores[block], ignore_ties)[:, :k].copy(), discounts
             )
             if scale is not None:
                 return found * scale
             grades.sort(axis=1)
-            best = dot(grades[:, ::-1][:, :k].copy(), discounts)
+            best = line_dots(grades[:, ::-1][:, :k].copy(), discounts)
             return fill_undefined(ratio(found, best), 0.0, None)
 
         return sum_terms(gain, n_queries, rows.weights, width)
@@ -58,7 +59,7 @@ def _gain_plan(k: int | None, ignore_ties: bool, scale: float | None) -> Plan:
     return Plan(reduce, Sums.mean, UNIT if scale is None else (-math.inf, math.inf))
 
 
-def _dcg_plan(k: int | None, log_base: float, ignore_ties: bool) -> Plan:
+def _dcg_plan(k: int | None, log_base: float, ignore_ties: bool) -> Plan[GradeRows, Sums]:
     return _gain_plan(k, ignore_ties, math.log2(as_real("log_base", log_base, 0, above=True)))
 
 
@@ -103,7 +104,7 @@ def dcg_score(
     return _dcg_plan(k, log_base, ignore_ties).run(grade_rows(y_true, y_score, sample_weight))
 
 
-def _ndcg_plan(k: int | None, ignore_ties: bool) -> Plan:
+def _ndcg_plan(k: int | None, ignore_ties: bool) -> Plan[GradeRows, Sums]:
     return _gain_plan(k, ignore_ties, None)
 
 

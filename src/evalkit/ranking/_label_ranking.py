@@ -11,11 +11,13 @@ from .._core.score_rows import AnyScoreRows, BinaryRows, IndicatorRows
 from .._core.sorted_counts import SortedCounts
 from .._core.sums import Sums
 from .._registry import register
-from .._typing import Array, Data
+from .._typing import Array, Data, Numbers
 from ..probabilistic._areas import precision_area
 
 
-def _per_record_plan(sums: Callable[[IndicatorRows], Sums], bounds: Bounds) -> Plan:
+def _per_record_plan(
+    sums: Callable[[IndicatorRows], Sums], bounds: Bounds
+) -> Plan[AnyScoreRows, Sums]:
     def reduce(given: AnyScoreRows) -> Sums:
         rows = given.ranked()
         if isinstance(rows, BinaryRows):
@@ -33,12 +35,13 @@ def _coverage_sums(rows: IndicatorRows) -> Sums:
         # Reductions over a few labels run faster with the records on the inner axis.
         scores, marks = rows.scores.values[block].T.copy(), rows.marks(block).T.copy()
         lowest = np.where(marks, scores, scores.max()).min(axis=0)
-        return (scores >= lowest).sum(axis=0) * marks.any(axis=0)
+        depths: Array = (scores >= lowest).sum(axis=0) * marks.any(axis=0)
+        return depths
 
     return rows.sum(depth)
 
 
-def _coverage_plan() -> Plan:
+def _coverage_plan() -> Plan[AnyScoreRows, Sums]:
     return _per_record_plan(_coverage_sums, NON_NEGATIVE)
 
 
@@ -71,11 +74,11 @@ def coverage_error(y_true: Data, y_score: Data, *, sample_weight: Data = None) -
     return _coverage_plan().run(label_score_rows(y_true, y_score, sample_weight))
 
 
-def _label_precision(counts: SortedCounts) -> Array:
+def _label_precision(counts: SortedCounts) -> Numbers:
     return fill_undefined(precision_area(counts), 1.0, None)
 
 
-def _lrap_plan() -> Plan:
+def _lrap_plan() -> Plan[AnyScoreRows, Sums]:
     return _per_record_plan(lambda rows: rows.sum_over_rankings(_label_precision), UNIT)
 
 
@@ -110,12 +113,12 @@ def label_ranking_average_precision_score(
     return _lrap_plan().run(label_score_rows(y_true, y_score, sample_weight))
 
 
-def _misordered_share(counts: SortedCounts) -> Array:
+def _misordered_share(counts: SortedCounts) -> Numbers:
     misordered = counts.add_up(lambda steps: dot(steps.positive, steps.fp()))
     return fill_undefined(ratio(misordered, counts.positive * counts.negative), 0.0, None)
 
 
-def _ranking_loss_plan() -> Plan:
+def _ranking_loss_plan() -> Plan[AnyScoreRows, Sums]:
     return _per_record_plan(lambda rows: rows.sum_over_rankings(_misordered_share), UNIT)
 
 

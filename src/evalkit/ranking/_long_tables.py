@@ -1,5 +1,6 @@
 """From long tables of (query, item) rows to the input of the recommendation metrics."""
 
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -47,12 +48,12 @@ def from_table(
     >>> ek.map_at_k(actual, predicted, k=2)
     0.75
     """
-    true_query, true_item, *grades = _read(truth, "truth", query, item, grade)
-    scored_query, scored_item, scores = _read(scored, "scored", query, item, score)
+    true_query, true_item, grades = _read(truth, "truth", query, item, grade)
+    scored_query, scored_item, (scores,) = _read(scored, "scored", query, item, score)
     names = f"truth[{query!r}]", f"scored[{query!r}]"
     queries, true_codes, scored_codes = unify(true_query, scored_query, names)
 
-    def split(codes: Array, values: Array) -> list[list[Any]]:
+    def split(codes: Array, values: Array) -> list[list[Label]]:
         ends, flat = np.bincount(codes, minlength=len(queries)).cumsum().tolist(), values.tolist()
         return [flat[start:end] for start, end in zip([0, *ends], ends)]
 
@@ -63,7 +64,7 @@ def from_table(
 
     order = np.lexsort((true_item.codes, true_codes))
     items = split(true_codes, decode(true_item)[order])
-    actual: list[Any] = list(map(set, items))
+    actual: list[Collection[Label]] = list(map(set, items))
     for values in grades:
         is_repeat = ~(starts_run(true_codes[order]) | starts_run(true_item.codes[order]))
         is_conflict = np.zeros(len(order), bool)
@@ -75,21 +76,24 @@ def from_table(
     return dict(zip(queries, actual)), dict(zip(queries, predicted))
 
 
-def _read(table: Data, name: str, query: str, item: str, number: str | None) -> list[Any]:
-    """The coded queries and items, and the numeric column if one is named."""
-    known: Any = getattr(table, "column_names", None) or getattr(table, "columns", table)
+def _read(
+    table: Data, name: str, query: str, item: str, number: str | None
+) -> tuple[Coded, Coded, list[Array]]:
+    """The coded queries and items, and a list with the numeric column if one is named."""
+    known: Data = getattr(table, "column_names", None) or getattr(table, "columns", table)
     if not (isinstance(table, dict) or hasattr(table, "shape")) or isinstance(table, np.ndarray):
         raise ArgumentError(f"{name} is a {type(table).__name__}; pass a data frame.")
-    columns: list[Coded | Array] = []
+    coded: list[Coded] = []
+    numeric: list[Array] = []
     for key in (query, item) if number is None else (query, item, number):
         if key not in known:
             raise ValueError(f"{name} has no column {key!r}; it has {listing(list(known), 20)}.")
         title = f"{name}[{key!r}]"
         values = as_column(table[key], title)
         check_length(f"{name}[{query!r}]", len(table[query]), title, len(values))
-        if len(columns) < 2:
-            columns.append(encode(values, title))
+        if len(coded) < 2:
+            coded.append(encode(values, title))
         else:
-            columns.append(numbers := to_numeric(values, title))
+            numeric.append(numbers := to_numeric(values, title))
             checked_range(numbers, title, infinite=True)
-    return columns
+    return coded[0], coded[1], numeric

@@ -2,27 +2,29 @@
 
 import math
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from .._core.finish import NON_NEGATIVE, InBatches, Plan
+from .._core.parts.value_parts import AnyValueRows
+from .._core.quantiles import Sample, SortedSample
 from .._core.sums import Largest, Sums
 from .._core.value_rows import Loss, ValueRows, value_rows
 from .._inputs.options import as_real
 from .._registry import register
 from .._typing import Array, Data, Numbers, Score
 from .._warnings import warn_undefined
-from ._outputs import Outputs, mean_loss_plan
+from ._outputs import Multioutput, Outputs, mean_loss_plan
 
 
 def _absolute_error(true: Array, predicted: Array) -> Array:
-    error = true - predicted
+    error: Array = true - predicted
     return np.abs(error, out=error)
 
 
 def _relative_error(true: Array, predicted: Array) -> Array:
-    return _absolute_error(true, predicted) / np.maximum(abs(true), math.ulp(1.0))
+    relative: Array = _absolute_error(true, predicted) / np.maximum(abs(true), math.ulp(1.0))
+    return relative
 
 
 def pinball(alpha: float) -> Loss:
@@ -30,7 +32,7 @@ def pinball(alpha: float) -> Loss:
     alpha = as_real("alpha", alpha, 0, 1)
 
     def loss(true: Array, predicted: Array) -> Array:
-        shortfall = true - predicted
+        shortfall: Array = true - predicted
         return np.maximum(alpha * shortfall, (alpha - 1) * shortfall)
 
     return loss
@@ -39,8 +41,8 @@ def pinball(alpha: float) -> Loss:
 _mae_plan = partial(mean_loss_plan, _absolute_error)
 
 
-def _mape_plan(multioutput: Any) -> Plan:
-    def reduce(rows: ValueRows) -> Sums:
+def _mape_plan(multioutput: Multioutput) -> Plan[AnyValueRows, Sums]:
+    def reduce(rows: AnyValueRows) -> Sums:
         sums = rows.sums(_relative_error)
         # Dividing any real error by the stand-in for zero takes the mean far above 1.
         is_large = np.greater(sums.total, sums.weight).any()
@@ -56,7 +58,11 @@ def _mape_plan(multioutput: Any) -> Plan:
 
 @register("mae", _mae_plan, needs="value", greater_is_better=False)
 def mean_absolute_error(
-    y_true: Data, y_pred: Data, *, sample_weight: Data = None, multioutput: Any = "uniform_average"
+    y_true: Data,
+    y_pred: Data,
+    *,
+    sample_weight: Data = None,
+    multioutput: Multioutput = "uniform_average",
 ) -> Score:
     """The mean of abs(y_true - y_pred).
 
@@ -81,7 +87,11 @@ def mean_absolute_error(
 
 @register("mape", _mape_plan, needs="value", greater_is_better=False)
 def mean_absolute_percentage_error(
-    y_true: Data, y_pred: Data, *, sample_weight: Data = None, multioutput: Any = "uniform_average"
+    y_true: Data,
+    y_pred: Data,
+    *,
+    sample_weight: Data = None,
+    multioutput: Multioutput = "uniform_average",
 ) -> Score:
     """The mean of abs(y_true - y_pred) / abs(y_true), as a fraction: 0.25 is 25%.
 
@@ -107,7 +117,7 @@ def mean_absolute_percentage_error(
     return _mape_plan(multioutput).run(value_rows(y_true, y_pred, sample_weight))
 
 
-def _pinball_plan(alpha: float, multioutput: Any) -> Plan:
+def _pinball_plan(alpha: float, multioutput: Multioutput) -> Plan[AnyValueRows, Sums]:
     return mean_loss_plan(pinball(alpha), multioutput)
 
 
@@ -118,7 +128,7 @@ def mean_pinball_loss(
     *,
     sample_weight: Data = None,
     alpha: float = 0.5,
-    multioutput: Any = "uniform_average",
+    multioutput: Multioutput = "uniform_average",
 ) -> Score:
     """The loss of a quantile forecast: `alpha` per unit too low, 1 - `alpha` per unit too high.
 
@@ -143,7 +153,7 @@ def mean_pinball_loss(
     return _pinball_plan(alpha, multioutput).run(value_rows(y_true, y_pred, sample_weight))
 
 
-def _median_plan(multioutput: Any) -> Plan:
+def _median_plan(multioutput: Multioutput) -> Plan[AnyValueRows, Sample | SortedSample]:
     outputs = Outputs(multioutput)
     return Plan(
         lambda rows: rows.sample(_absolute_error),
@@ -155,7 +165,11 @@ def _median_plan(multioutput: Any) -> Plan:
 
 @register("median_ae", _median_plan, needs="value", greater_is_better=False)
 def median_absolute_error(
-    y_true: Data, y_pred: Data, *, multioutput: Any = "uniform_average", sample_weight: Data = None
+    y_true: Data,
+    y_pred: Data,
+    *,
+    multioutput: Multioutput = "uniform_average",
+    sample_weight: Data = None,
 ) -> Score:
     """The median of abs(y_true - y_pred), which a few wild errors do not move.
 
@@ -178,13 +192,15 @@ def median_absolute_error(
     return _median_plan(multioutput).run(value_rows(y_true, y_pred, sample_weight))
 
 
-def _max_error_plan() -> Plan:
-    def reduce(rows: ValueRows) -> Numbers:
+def _max_error_plan() -> Plan[AnyValueRows, Numbers]:
+    def reduce(rows: AnyValueRows) -> Numbers:
         rows.require_one_output("max_error")
         return rows.largest(_absolute_error)
 
     caveat = "new rows may exceed it, which no resample can"
-    in_batches = InBatches(lambda rows: (Largest(reduce(rows)),), lambda found, _: found[0].value)
+    in_batches: InBatches[AnyValueRows, Numbers, tuple[Largest]] = InBatches(
+        lambda rows: (Largest(reduce(rows)),), lambda found, _: found[0].value
+    )
     return Plan(reduce, lambda largest: largest, NON_NEGATIVE, caveat=caveat, in_batches=in_batches)
 
 

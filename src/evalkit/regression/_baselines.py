@@ -1,13 +1,13 @@
 """The loss of the best constant prediction, and how batches that each have their own merge it."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from .._core.finish import InBatches
+from .._core.parts.value_parts import AnyValueRows
 from .._core.sums import Largest, Moments, Sums
-from .._core.value_rows import ValueRows
 from .._typing import Array, Numbers
 from ._deviance import check_tweedie_domain, tweedie
 from ._squared import squared_error
@@ -22,6 +22,17 @@ class Losses(NamedTuple):
     model: Numbers
     constant: Numbers
     n_rows: Numbers
+
+
+# The errors, the truth, and the largest magnitude in either argument.
+_Variances: TypeAlias = tuple[Sums | Moments, Moments, Largest]
+
+# The model's deviance, the truth, and the truth's deviance from its own mean.
+_Deviances: TypeAlias = tuple[Sums, Moments, Sums]
+
+LossesInBatches: TypeAlias = (
+    InBatches[AnyValueRows, Losses, _Variances] | InBatches[AnyValueRows, Losses, _Deviances]
+)
 
 
 def truth_of(true: Array, predicted: Array) -> Array:
@@ -41,41 +52,53 @@ def best_constant(truth: Moments, power: float) -> Array:
 
 
 def _magnitude(true: Array, predicted: Array) -> Array:
-    return np.maximum(abs(true), abs(predicted))
+    larger: Array = np.maximum(abs(true), abs(predicted))
+    return larger
 
 
-def variance_in_batches(*, is_centred: bool) -> InBatches:
+def variance_in_batches(*, is_centred: bool) -> InBatches[AnyValueRows, Losses, _Variances]:
     """Squared errors, about their own mean if `is_centred`, against the truth's variance."""
 
-    def reduce(rows: ValueRows) -> tuple[Any, ...]:
+    def reduce(rows: AnyValueRows) -> _Variances:
         largest = Largest(rows.largest(_magnitude))
         errors = rows.moments(np.subtract) if is_centred else rows.unchecked_sums(squared_error)
         return errors, rows.moments(truth_of), largest
 
-    def rebuild(pieces: tuple[Any, ...], n_rows: Numbers) -> Losses:
+    def rebuild(pieces: _Variances, n_rows: Numbers) -> Losses:
         errors, truth, (largest,) = pieces
         if np.any((largest > _SQUARABLE) | (largest > 0) & (largest < 1 / _SQUARABLE)):
             raise ValueError(
                 "The squares of y_true and y_pred leave the range of float64, and batches share no "
                 "scale to bring them back; rescale both."
             )
-        return Losses(errors.squares if is_centred else errors.total, truth.squares, n_rows)
+        model = errors.squares if isinstance(errors, Moments) else errors.total
+        return Losses(model, truth.squares, n_rows)
 
     return InBatches(reduce, rebuild)
 
 
-def deviance_in_batches(power: float) -> InBatches:
+def _squared_deviance_in_batches() -> InBatches[AnyValueRows, Losses, _Variances]:
+    squared = variance_in_batches(is_centred=False)
+
+    def reduce(rows: AnyValueRows) -> _Variances:
+        check_tweedie_domain(rows, 0)
+        return squared.reduce(rows)
+
+    return InBatches(reduce, squared.rebuild)
+
+
+def deviance_in_batches(power: float) -> LossesInBatches:
     """Each batch keeps the truth's deviance from its own mean, or from 0 if that is negative.
 
     Moving the prediction changes a deviance linearly in the truth, so the mean of a batch is enough
     to move its deviance to the mean of two.
     """
-    loss, squared = tweedie(power), variance_in_batches(is_centred=False)
+    if power == 0:
+        return _squared_deviance_in_batches()
+    loss = tweedie(power)
 
-    def reduce(rows: ValueRows) -> tuple[Any, ...]:
+    def reduce(rows: AnyValueRows) -> _Deviances:
         check_tweedie_domain(rows, power)
-        if power == 0:
-            return squared.reduce(rows)
         model, truth = rows.sums(loss), rows.moments(truth_of)
         spread = rows.predicting(np.maximum(truth.mean(), 0)).unchecked_sums(loss)
         return model, truth, spread._replace(total=np.nan_to_num(spread.total))
@@ -88,16 +111,16 @@ def deviance_in_batches(power: float) -> InBatches:
             )
             return spread.total + np.reshape(truth.weight * (new - old), np.shape(spread.total))
 
-    def merge(first: tuple[Any, ...], second: tuple[Any, ...]) -> tuple[Any, ...]:
+    def merge(first: _Deviances, second: _Deviances) -> _Deviances:
         truth = first[1].merge(second[1])
         spread = sum(moved(side[1], side[2], truth.mean()) for side in (first, second))
         return first[0].merge(second[0]), truth, Sums(truth.weight, spread)
 
-    def rebuild(pieces: tuple[Any, ...], n_rows: Numbers) -> Losses:
+    def rebuild(pieces: _Deviances, n_rows: Numbers) -> Losses:
         model, truth, spread = pieces
         if not np.any(truth.squares):
             return Losses(model.total, truth.squares, n_rows)
         constant = spread.total + 0 * best_constant(truth, power)
         return Losses(model.total, np.where(truth.squares == 0, 0.0, constant), n_rows)
 
-    return InBatches(reduce, rebuild, merge) if power else InBatches(reduce, squared.rebuild)
+    return InBatches(reduce, rebuild, merge)

@@ -6,8 +6,9 @@ from functools import partial
 import numpy as np
 
 from .._core.finish import NON_NEGATIVE, Plan
+from .._core.parts.value_parts import AnyValueRows
 from .._core.sums import Sums
-from .._core.value_rows import Loss, ValueRows, value_rows
+from .._core.value_rows import Loss, value_rows
 from .._inputs.errors import ArgumentError
 from .._inputs.numbers import check_above
 from .._inputs.options import as_real
@@ -56,7 +57,7 @@ def tweedie(power: float) -> Loss:
     return special.get(power) or partial(_general, power)
 
 
-def check_tweedie_domain(rows: ValueRows, power: float) -> None:
+def check_tweedie_domain(rows: AnyValueRows, power: float) -> None:
     """Refuse several outputs, and values that the distribution cannot produce."""
     purpose = f"the Tweedie deviance with power={power:g}"
     rows.require_one_output(purpose)
@@ -66,10 +67,10 @@ def check_tweedie_domain(rows: ValueRows, power: float) -> None:
         check_above(rows.predicted, "y_pred", 0, purpose, or_equal=False)
 
 
-def _deviance_plan(power: float) -> Plan:
+def _deviance_plan(power: float) -> Plan[AnyValueRows, Sums]:
     loss = tweedie(power)
 
-    def reduce(rows: ValueRows) -> Sums:
+    def reduce(rows: AnyValueRows) -> Sums:
         check_tweedie_domain(rows, power)
         return rows.sums(loss)
 

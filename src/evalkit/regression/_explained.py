@@ -2,32 +2,40 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Literal
 
 import numpy as np
 
 from .._core.finish import AT_MOST_ONE, Plan
-from .._core.value_rows import ValueRows, value_rows
+from .._core.parts.value_parts import AnyValueRows
+from .._core.value_rows import value_rows
 from .._inputs.options import check_flag
 from .._registry import register
 from .._typing import Data, Numbers, Score
 from .._warnings import warn_undefined
 from ._absolute import pinball
-from ._baselines import Losses, best_constant, deviance_in_batches, truth_of, variance_in_batches
+from ._baselines import (
+    Losses,
+    LossesInBatches,
+    best_constant,
+    deviance_in_batches,
+    truth_of,
+    variance_in_batches,
+)
 from ._deviance import check_tweedie_domain, tweedie
-from ._outputs import WAYS, Outputs
+from ._outputs import WAYS, Multioutput, Outputs, VarianceMultioutput
 from ._squared import squared_error
 
 _VARIANCE_WAYS = (*WAYS, "variance_weighted")
 
 
 def _explained_plan(
-    reduce: Callable[[ValueRows], Losses],
-    in_batches: Any,
+    reduce: Callable[[AnyValueRows], Losses],
+    in_batches: LossesInBatches | Literal["rows"],
     outputs: Outputs,
     force_finite: bool = True,
     fewest_rows: int = 2,
-) -> Plan:
+) -> Plan[AnyValueRows, Losses]:
     check_flag("force_finite", force_finite)
 
     def finish(losses: Losses) -> Numbers:
@@ -47,10 +55,12 @@ def _explained_plan(
     return Plan(reduce, finish, AT_MOST_ONE, in_batches=in_batches)
 
 
-def _against_variance(model_loss: Callable[[ValueRows], Numbers]) -> Callable[[ValueRows], Losses]:
-    def reduce(rows: ValueRows) -> Losses:
+def _against_variance(
+    model_loss: Callable[[AnyValueRows], Numbers],
+) -> Callable[[AnyValueRows], Losses]:
+    def reduce(rows: AnyValueRows) -> Losses:
         both = model_loss(rows), rows.moments(truth_of).squares
-        if not (np.max(both) < 1e300 and np.min(both[1]) > 1e-200):
+        if not (np.max(np.array(both)) < 1e300 and np.min(both[1]) > 1e-200):
             # A constant target, bad input, or squares that left the range of float64.
             scaled = rows.near_one()
             both = model_loss(scaled), scaled.moments(truth_of).squares
@@ -62,7 +72,9 @@ def _against_variance(model_loss: Callable[[ValueRows], Numbers]) -> Callable[[V
 _squared_losses = _against_variance(lambda rows: rows.unchecked_sums(squared_error).total)
 
 
-def _r2_plan(multioutput: Any, force_finite: bool) -> Plan:
+def _r2_plan(
+    multioutput: VarianceMultioutput | None, force_finite: bool
+) -> Plan[AnyValueRows, Losses]:
     outputs = Outputs(multioutput, (*_VARIANCE_WAYS, None))
     return _explained_plan(
         _squared_losses, variance_in_batches(is_centred=False), outputs, force_finite
@@ -75,7 +87,7 @@ def r2_score(
     y_pred: Data,
     *,
     sample_weight: Data = None,
-    multioutput: Any = "uniform_average",
+    multioutput: VarianceMultioutput | None = "uniform_average",
     force_finite: bool = True,
 ) -> Score:
     """R²: the share of squared error removed, against always predicting the mean.
@@ -104,7 +116,9 @@ def r2_score(
     return _r2_plan(multioutput, force_finite).run(value_rows(y_true, y_pred, sample_weight))
 
 
-def _explained_variance_plan(multioutput: Any, force_finite: bool) -> Plan:
+def _explained_variance_plan(
+    multioutput: VarianceMultioutput, force_finite: bool
+) -> Plan[AnyValueRows, Losses]:
     reduce = _against_variance(lambda rows: rows.moments(np.subtract).squares)
     return _explained_plan(
         reduce,
@@ -121,7 +135,7 @@ def explained_variance_score(
     y_pred: Data,
     *,
     sample_weight: Data = None,
-    multioutput: Any = "uniform_average",
+    multioutput: VarianceMultioutput = "uniform_average",
     force_finite: bool = True,
 ) -> Score:
     """1 - var(y_true - y_pred) / var(y_true): R² that forgives a constant bias.
@@ -146,10 +160,10 @@ def explained_variance_score(
     return plan.run(value_rows(y_true, y_pred, sample_weight))
 
 
-def _d2_tweedie_plan(power: float) -> Plan:
+def _d2_tweedie_plan(power: float) -> Plan[AnyValueRows, Losses]:
     loss = tweedie(power)
 
-    def reduce(rows: ValueRows) -> Losses:
+    def reduce(rows: AnyValueRows) -> Losses:
         check_tweedie_domain(rows, power)
         if power == 0:
             return _squared_losses(rows)
@@ -160,7 +174,7 @@ def _d2_tweedie_plan(power: float) -> Plan:
         constant = rows.predicting(best).sums(loss).total
         return Losses(model, np.where(truth.squares == 0, 0.0, constant), rows.n_rows)
 
-    return _explained_plan(reduce, deviance_in_batches(power), Outputs(WAYS[0]))
+    return _explained_plan(reduce, deviance_in_batches(power), Outputs("uniform_average"))
 
 
 @register("d2_tweedie", _d2_tweedie_plan, needs="value", greater_is_better=True)
@@ -188,10 +202,10 @@ def d2_tweedie_score(
     return _d2_tweedie_plan(power).run(value_rows(y_true, y_pred, sample_weight))
 
 
-def _d2_pinball_plan(multioutput: Any, alpha: float = 0.5) -> Plan:
+def _d2_pinball_plan(multioutput: Multioutput, alpha: float = 0.5) -> Plan[AnyValueRows, Losses]:
     loss = pinball(alpha)
 
-    def reduce(rows: ValueRows) -> Losses:
+    def reduce(rows: AnyValueRows) -> Losses:
         best = rows.sample(truth_of).quantile(alpha)
         return Losses(rows.sums(loss).total, rows.predicting(best).sums(loss).total, rows.n_rows)
 
@@ -205,7 +219,7 @@ def d2_pinball_score(
     *,
     sample_weight: Data = None,
     alpha: float = 0.5,
-    multioutput: Any = "uniform_average",
+    multioutput: Multioutput = "uniform_average",
 ) -> Score:
     """The share of pinball loss removed, against always predicting the `alpha` quantile.
 
@@ -230,7 +244,11 @@ def d2_pinball_score(
 
 @register("d2_absolute_error", _d2_pinball_plan, needs="value", greater_is_better=True)
 def d2_absolute_error_score(
-    y_true: Data, y_pred: Data, *, sample_weight: Data = None, multioutput: Any = "uniform_average"
+    y_true: Data,
+    y_pred: Data,
+    *,
+    sample_weight: Data = None,
+    multioutput: Multioutput = "uniform_average",
 ) -> Score:
     """The share of absolute error removed, against always predicting the median.
 

@@ -1,18 +1,28 @@
 """Combine the values of several outputs."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
 from .._core.finish import NON_NEGATIVE, Plan
+from .._core.parts.value_parts import AnyValueRows
+from .._core.sums import Sums
 from .._core.value_rows import Loss, ValueRows
 from .._inputs.errors import ArgumentError
 from .._inputs.options import check_choice
 from .._inputs.weights import as_weights
-from .._typing import Numbers
+from .._typing import Numbers, SupportsArray
 
-WAYS: tuple[str | None, ...] = ("uniform_average", "raw_values")
+Way: TypeAlias = Literal["uniform_average", "raw_values"]
+
+# A way to combine the outputs, or a weight for each.
+Multioutput: TypeAlias = Way | Sequence[float] | SupportsArray
+
+# The same for the metrics that measure the variance of each output, and so can weight by it.
+VarianceMultioutput: TypeAlias = Multioutput | Literal["variance_weighted"]
+
+WAYS: tuple[str | None, ...] = get_args(Way)
 
 
 class Outputs:
@@ -20,7 +30,9 @@ class Outputs:
 
     __slots__ = ("way", "weights")
 
-    def __init__(self, multioutput: Any, ways: tuple[str | None, ...] = WAYS) -> None:
+    def __init__(
+        self, multioutput: VarianceMultioutput | None, ways: tuple[str | None, ...] = WAYS
+    ) -> None:
         self.way, self.weights = None, None
         if multioutput is None or isinstance(multioutput, str):
             check_choice("multioutput", multioutput, ways)
@@ -28,7 +40,7 @@ class Outputs:
         else:
             self.weights = as_weights(multioutput, "multioutput").values
 
-    def combine(self, values: Numbers, variances: Numbers = None) -> Numbers:
+    def combine(self, values: Numbers, variances: Numbers = 1.0) -> Numbers:
         """The mean over the outputs, on the first axis, unless raw values were asked for."""
         if self.weights is None and self.way != "raw_values" and isinstance(values, float):
             return values
@@ -49,11 +61,11 @@ class Outputs:
 
 def mean_loss_plan(
     loss: Loss,
-    multioutput: Any,
+    multioutput: Multioutput,
     *,
     root: bool = False,
     check_domain: Callable[[ValueRows], None] | None = None,
-) -> Plan:
+) -> Plan[AnyValueRows, Sums]:
     """The mean of a loss, or its square root, for each output and then combined."""
     outputs = Outputs(multioutput)
     return Plan(

@@ -1,7 +1,6 @@
 """Mean squared errors, on the values or on their logarithms."""
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -9,12 +8,12 @@ from .._core.value_rows import ValueRows, value_rows
 from .._inputs.numbers import check_above
 from .._registry import register
 from .._typing import Array, Data, Score
-from ._outputs import mean_loss_plan
+from ._outputs import Multioutput, mean_loss_plan
 
 
 def squared_error(true: Array, predicted: Array) -> Array:
     """Each row's squared error."""
-    error = true - predicted
+    error: Array = true - predicted
     return np.square(error, out=error)
 
 
@@ -35,7 +34,11 @@ _rmsle_plan = partial(_msle_plan, root=True)
 
 @register("mse", _mse_plan, needs="value", greater_is_better=False)
 def mean_squared_error(
-    y_true: Data, y_pred: Data, *, sample_weight: Data = None, multioutput: Any = "uniform_average"
+    y_true: Data,
+    y_pred: Data,
+    *,
+    sample_weight: Data = None,
+    multioutput: Multioutput = "uniform_average",
 ) -> Score:
     """The mean of (y_true - y_pred)².
 
@@ -64,7 +67,11 @@ def mean_squared_error(
 
 @register("rmse", _rmse_plan, needs="value", greater_is_better=False)
 def root_mean_squared_error(
-    y_true: Data, y_pred: Data, *, sample_weight: Data = None, multioutput: Any = "uniform_average"
+    y_true: Data,
+    y_pred: Data,
+    *,
+    sample_weight: Data = None,
+    multioutput: Multioutput = "uniform_average",
 ) -> Score:
     """The square root of the mean squared error, taken for each output before averaging.
 
@@ -89,7 +96,11 @@ def root_mean_squared_error(
 
 @register("msle", _msle_plan, needs="value", greater_is_better=False)
 def mean_squared_log_error(
-    y_true: Data, y_pred: Data, *, sample_weight: Data = None, multioutput: Any = "uniform_average"
+    y_true: Data,
+    y_pred: Data,
+    *,
+    sample_weight: Data = None,
+    multioutput: Multioutput = "uniform_average",
 ) -> Score:
     """The mean squared error of ln(1 + value), for values above -1.
 
@@ -114,7 +125,11 @@ def mean_squared_log_error(
 
 @register("rmsle", _rmsle_plan, needs="value", greater_is_better=False)
 def root_mean_squared_log_error(
-    y_true: Data, y_pred: Data, *, sample_weight: Data = None, multioutput: Any = "uniform_average"
+    y_true: Data,
+    y_pred: Data,
+    *,
+    sample_weight: Data = None,
+    multioutput: Multioutput = "uniform_average",
 ) -> Score:
     """The root mean squared error of ln(1 + value), for values above -1.
 

@@ -9,7 +9,7 @@ from ... import _blocks
 from ..._inputs.labels import Coded
 from ..._inputs.weights import Weights
 from ..._typing import Array, Numbers
-from ..arithmetic import dot, total
+from ..arithmetic import line_dots, line_totals
 
 Made = TypeVar("Made")
 
@@ -118,13 +118,13 @@ class Draw(Memo):
         super().__init__()
         self.bundle, self.counts = bundle, counts
         self.weights = counts if bundle.weights is None else counts * bundle.weights
-        self.weight = total(self.weights)
+        self.weight = line_totals(self.weights)
 
     def total(self, terms: Array) -> Array:
         """The weighted sum of terms that end in the axes of `weights`, or broadcast to them."""
-        sums = dot(terms, self.weights)
+        sums = line_dots(terms, self.weights)
         if np.isnan(sums).any():  # perhaps an infinite term in a row that was not taken
-            sums = total(np.where(self.weights > 0, terms * self.weights, 0.0))
+            sums = line_totals(np.where(self.weights > 0, terms * self.weights, 0.0))
         return sums
 
     def weights_at(self, positions: Array) -> Array:

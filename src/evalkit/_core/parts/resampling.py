@@ -6,7 +6,7 @@ import numpy as np
 
 from ..._inputs.labels import Coded, starts_run
 from ..._typing import Array
-from ..arithmetic import dot, sum_by, total
+from ..arithmetic import line_dots, line_totals, sum_by
 from ..label_rows import LabelRows
 from .bundles import Bundle, Draw, order_within_lines
 from .label_parts import find_cells
@@ -26,10 +26,12 @@ class Sampler:
     def n_units(self) -> Array:
         """How many equally heavy units each group is worth (Kish's effective sample size)."""
         weights = self._unit_weights()
-        return total(weights) ** 2 / dot(weights, weights)
+        n_units: Array = line_totals(weights) ** 2 / line_dots(weights, weights)
+        return n_units
 
     def _unit_weights(self) -> Array:
-        return self.bundle.observed().weights[0]
+        weights: Array = self.bundle.observed().weights[0]
+        return weights
 
     def _counts(self, rng: "np.random.Generator", n_resamples: int) -> Array:
         return _times_drawn(rng, n_resamples, self.bundle.counts)
@@ -40,7 +42,7 @@ class CellSampler(Sampler):
 
     def n_units(self) -> Array:
         """The number of rows in each group."""
-        return total(self.bundle.counts)
+        return line_totals(self.bundle.counts)
 
     def _counts(self, rng: "np.random.Generator", n_resamples: int) -> Array:
         sizes = self.n_units().astype(np.int64)
@@ -97,5 +99,5 @@ def _times_drawn(rng: "np.random.Generator", n_resamples: int, is_unit: Array) -
     """How often each unit is drawn, where each line has ones for its units and then zeros."""
     shape = (n_resamples, *is_unit.shape)
     picks = rng.random(shape)
-    picks *= total(is_unit)[:, None]
+    picks *= line_totals(is_unit)[:, None]
     return sum_by(picks.astype(np.intp), np.broadcast_to(is_unit, shape), shape[-1])

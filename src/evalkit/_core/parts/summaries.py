@@ -9,30 +9,37 @@ from ..._inputs.weights import PER_ROW
 from ..._typing import Array
 from ..finish import Plan
 from ..label_rows import LabelRows, MultilabelRows
-from ..score_rows import BinaryRows, ClassRows, IndicatorRows
+from ..query_rows import GradeRows, QueryRows
+from ..score_rows import AnyScoreRows, BinaryRows, ClassRows, IndicatorRows
 from ..sums import Sums
 from ..value_rows import ValueRows
 from .bundles import Draw, Width
 from .label_parts import LabelParts, MultilabelParts
 from .score_parts import BinaryParts, ClassParts, IndicatorParts
-from .value_parts import value_parts
+from .value_parts import ValueParts, value_parts
 
-_PARTS: dict[type, Any] = {
-    LabelRows: LabelParts,
-    MultilabelRows: MultilabelParts,
-    BinaryRows: BinaryParts,
-    IndicatorRows: IndicatorParts,
-    ClassRows: ClassParts,
-    ValueRows: value_parts,
-}
+CheckedRows = LabelRows | MultilabelRows | AnyScoreRows | ValueRows | QueryRows | GradeRows
+Parts = LabelParts | MultilabelParts | BinaryParts | IndicatorParts | ClassParts | ValueParts
 
 
-def parts_of(rows: Any, draw: Draw) -> Any:
+def parts_of(rows: CheckedRows, draw: Draw) -> Parts:
     """What a plan can reduce in place of the rows."""
-    return _PARTS[type(rows)](rows, draw)
+    if isinstance(rows, LabelRows):
+        return LabelParts(rows, draw)
+    if isinstance(rows, MultilabelRows):
+        return MultilabelParts(rows, draw)
+    if isinstance(rows, BinaryRows):
+        return BinaryParts(rows, draw)
+    if isinstance(rows, IndicatorRows):
+        return IndicatorParts(rows, draw)
+    if isinstance(rows, ClassRows):
+        return ClassParts(rows, draw)
+    if isinstance(rows, ValueRows):
+        return value_parts(rows, draw)
+    raise TypeError(f"A metric of {type(rows).__name__} must reduce them to Sums.")
 
 
-def summarise_parts(plan: Plan, rows: Any, whole: Any, draw: Draw) -> Any:
+def summarise_parts(plan: Plan, rows: CheckedRows, whole: Any, draw: Draw) -> Any:
     """The summary of each part, given `whole`, the plan's summary of all the rows.
 
     Where that is made of sums alone, each row's terms are computed once and then only reweighted.
@@ -44,7 +51,7 @@ def summarise_parts(plan: Plan, rows: Any, whole: Any, draw: Draw) -> Any:
     def gather() -> list[Array]:
         found = bundle.whole.once(key, lambda: plan.reduce(rows.reweighted(PER_ROW)))
         return [
-            sums.total.take(bundle.index[None], -1).astype(np.float64, copy=False)
+            np.take(sums.total, bundle.index[None], -1).astype(np.float64, copy=False)
             for sums in ([found] if isinstance(found, Sums) else found)
         ]
 
@@ -52,16 +59,16 @@ def summarise_parts(plan: Plan, rows: Any, whole: Any, draw: Draw) -> Any:
     return sums[0] if isinstance(whole, Sums) else tuple(sums)
 
 
-def _are_sums(summary: Any) -> bool:
+def _are_sums(summary: object) -> bool:
     return isinstance(summary, Sums) or (type(summary) is tuple and all(map(_are_sums, summary)))
 
 
-def widest(all_rows: Iterable[Any]) -> Width:
-    """Room for the parts of any of these rows."""
+def widest(all_rows: Iterable[CheckedRows | None]) -> Width:
+    """Room for the parts of any of these rows. None stands for a user's own metric."""
     return Width(*map(max, zip(*map(_width_of, all_rows))))
 
 
-def _width_of(rows: Any) -> Width:
+def _width_of(rows: CheckedRows | None) -> Width:
     """The room that the parts of these rows take."""
     if isinstance(rows, LabelRows):
         return Width(summary=len(rows.classes))

@@ -59,7 +59,10 @@ class ValueParts:
 
     def largest(self, loss: Loss) -> Numbers:
         """The greatest loss of any row that has weight."""
-        return np.where(self._draw.weights > 0, self._numbers.terms(loss), -math.inf).max(-1)
+        largest: Array = np.where(self._draw.weights > 0, self._numbers.terms(loss), -math.inf).max(
+            -1
+        )
+        return largest
 
     def predicting(self, constant: Array) -> "ValueParts":
         """The same truth against one prediction per output and part."""
@@ -70,7 +73,11 @@ class ValueParts:
         return ValueParts(self._numbers.once("near one", self._numbers.near_one), self._draw)
 
     def require_one_output(self, metric: str) -> None:
-        """Nothing to refuse, as the whole rows were not."""
+        """Skip the check: the full data passed it before it was split."""
+
+
+# What a regression metric reduces: it may use only the methods that both have.
+AnyValueRows = ValueRows | ValueParts
 
 
 def value_parts(rows: ValueRows, draw: Draw) -> ValueParts:
