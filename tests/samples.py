@@ -1,10 +1,12 @@
 """Valid input for every registered metric, for the laws that hold across the registry."""
 
+import contextlib
 from typing import NamedTuple
 
 import numpy as np
 
 import evalkit as ek
+from evalkit._registry import RECORDS, register
 
 _MULTILABEL_ONLY = {
     "mean_f1",
@@ -16,6 +18,7 @@ _NOT_MULTILABEL = {"balanced_accuracy", "mcc", "kappa", "qwk", "top_k_accuracy",
 _RATES = {"precision", "recall", "specificity", "npv", "f1", "fbeta", "jaccard", "youden_j"}
 _ONE_OUTPUT = {"max_error", "tweedie_deviance", "poisson_deviance", "gamma_deviance", "d2_tweedie"}
 _OPTIONS = {
+    "cost": {"fp": 1, "fn": 3},
     "fbeta": {"beta": 2},
     "top_k_accuracy": {"k": 1},
     "tweedie_deviance": {"power": 1.5},
@@ -86,6 +89,7 @@ def _forms(name):
 
 
 CASES = [Case(name, form) for name in ek.list_metrics() for form in _forms(name)]
+UNLISTED_CASES = [Case(name, "binary") for name, record in RECORDS.items() if not record.listed]
 
 
 def cases(*needs, forms=None):
@@ -94,3 +98,17 @@ def cases(*needs, forms=None):
         for case in CASES
         if (not needs or ek.metric(case.name).needs in needs) and (not forms or case.form in forms)
     ]
+
+
+@contextlib.contextmanager
+def trial_metric(plan, read_rows, needs, form):
+    """The case of a metric that is registered for one test, to show what a law does with it."""
+
+    @register("trial", lambda: plan, needs=needs, greater_is_better=False)
+    def trial(y_true, y_pred, *, sample_weight=None):
+        return plan.run(read_rows(y_true, y_pred, sample_weight))
+
+    try:
+        yield Case("trial", form)
+    finally:
+        del RECORDS["trial"]
