@@ -57,17 +57,29 @@ class SortedCounts:
             self.negative = self.negative + negative
 
     def add_up(self, term: Callable[[Steps], Numbers]) -> Numbers:
-        """The sum of a term over the pieces."""
+        """The sum of a term over the pieces.
 
-        def of_piece(index: int) -> Numbers:
-            _, positive, negative = self.pieces[index]
-            return term(Steps(_widen(positive), _widen(negative), *self._above[index]))
-
+        Short input is one piece and long input many, so the term must itself be a sum over the
+        steps of its piece. For a maximum, use `largest`.
+        """
         if len(self.pieces) == 1:
-            return of_piece(0)
+            return term(self._steps(0))
+        return sum(self._of_each_piece(term))
+
+    def largest(self, term: Callable[[Steps], Array]) -> Numbers:
+        """The greatest value of a term at any score. The term gives one value for each step."""
+        of_pieces = self._of_each_piece(lambda steps: term(steps).max(-1))
+        greatest: Numbers = np.array(of_pieces).max(axis=0)
+        return greatest
+
+    def _steps(self, index: int) -> Steps:
+        _, positive, negative = self.pieces[index]
+        return Steps(_widen(positive), _widen(negative), *self._above[index])
+
+    def _of_each_piece(self, term: Callable[[Steps], Numbers]) -> list[Numbers]:
         # The terms are light, so threads repay passing the GIL only on the longest input.
         work = sum(piece.positive.size for piece in self.pieces) // 8
-        return sum(map_items(of_piece, range(len(self.pieces)), work))
+        return map_items(lambda index: term(self._steps(index)), range(len(self.pieces)), work)
 
     def outcomes_around(self, index: int) -> Outcomes:
         """The outcomes of a threshold just above one piece, and then at each of its scores."""
