@@ -64,6 +64,50 @@ class Moments(NamedTuple):
         return self.origin + self.offset
 
 
+class CoMoments(NamedTuple):
+    """The `Moments` of two terms, x and y, and the sum of their products about the means.
+
+    `products` is exactly zero when either term is constant. It grows in proportion to the
+    weights, as `weight`, `x_squares` and `y_squares` do; the origins and offsets do not.
+    """
+
+    weight: Numbers
+    x_origin: Numbers
+    x_offset: Numbers
+    x_squares: Numbers
+    y_origin: Numbers
+    y_offset: Numbers
+    y_squares: Numbers
+    products: Numbers
+
+    @classmethod
+    def of(cls, x: Moments, y: Moments, products: Numbers) -> "CoMoments":
+        """Join the moments of two terms of the same rows."""
+        return cls(x.weight, x.origin, x.offset, x.squares, y.origin, y.offset, y.squares, products)
+
+    def x(self) -> Moments:
+        """The moments of the first term."""
+        return Moments(self.weight, self.x_origin, self.x_offset, self.x_squares)
+
+    def y(self) -> Moments:
+        """The moments of the second term."""
+        return Moments(self.weight, self.y_origin, self.y_offset, self.y_squares)
+
+    def merge(self, other: "CoMoments") -> "CoMoments":
+        """The summary of both sets of rows, by Chan's update."""
+        weight = self.weight + other.weight
+        share = ratio(other.weight, weight)
+        x_gap = (other.x_origin - self.x_origin) + (other.x_offset - self.x_offset)
+        y_gap = (other.y_origin - self.y_origin) + (other.y_offset - self.y_offset)
+        both = self.products + other.products + x_gap * y_gap * (self.weight * share)
+        # A side without weight has no mean, so the other side stands as it is.
+        products = np.where(
+            other.weight == 0, self.products, np.where(self.weight == 0, other.products, both)
+        )
+        x, y = self.x().merge(other.x()), self.y().merge(other.y())
+        return CoMoments.of(x, y, products if products.ndim else float(products))
+
+
 class Largest(NamedTuple):
     """The greatest of some terms that are not negative."""
 
@@ -121,3 +165,26 @@ def moments_of(values: Array, weight: Array | None) -> Moments:
     offset = weighted_total(centred) / (size + (size == 0))
     centred -= per_entry(offset)
     return Moments(size, origin, offset, weighted_total(np.square(centred, out=centred)))
+
+
+def co_moments(x: Term, y: Term, n_rows: int, weights: Weights, width: int = 1) -> CoMoments:
+    """The centred moments of two terms, and of their product."""
+
+    def of_block(block: slice) -> CoMoments:
+        weight = None if weights.values is None else weights.values[block]
+        return co_moments_of(x(block), y(block), weight)
+
+    return reduce(CoMoments.merge, map_blocks(of_block, n_rows, width))
+
+
+def co_moments_of(x: Array, y: Array, weight: Array | None) -> CoMoments:
+    """The same for values that are already computed."""
+    of_x, of_y = moments_of(x, weight), moments_of(y, weight)
+    products = _about_mean(x, of_x) * _about_mean(y, of_y)
+    return CoMoments.of(of_x, of_y, total(products) if weight is None else dot(weight, products))
+
+
+def _about_mean(values: Array, found: Moments) -> Array:
+    # The origin goes first: adding the offset to it would round away small differences.
+    centred: Array = values - per_entry(found.origin) - per_entry(found.offset)
+    return centred

@@ -14,7 +14,7 @@ from .._inputs.weights import Weights, pair_rows
 from .._typing import Array, Data, Numbers
 from .._warnings import warn
 from .quantiles import Sample
-from .sums import Moments, Sums, Term, moments, sum_terms
+from .sums import CoMoments, Moments, Sums, Term, co_moments, moments, sum_terms
 
 # A function of truth and prediction, both float64 with the rows on the last axis.
 Loss = Callable[[Array, Array], Array]
@@ -62,6 +62,19 @@ class ValueRows:
     def moments(self, quantity: Loss) -> Moments:
         """The centred moments of a quantity per output, unchecked."""
         return self._reduce(moments, quantity)
+
+    def co_moments(self) -> CoMoments:
+        """The centred moments of the truth (x) and the prediction (y) together, per output."""
+        self.check_finite()
+        rows = self.weighing_rows()
+        with np.errstate(all="ignore"):
+            return co_moments(
+                lambda block: _widen(rows.true[block]),
+                lambda block: _widen(rows.predicted[block]),
+                rows.n_rows,
+                rows.weights,
+                rows.n_outputs,
+            )
 
     def sample(self, loss: Loss) -> Sample:
         """A loss for every row at once, to take quantiles of."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._typing import Array, Numbers
 from ..quantiles import SortedSample
-from ..sums import Moments, Sums, moments_of
+from ..sums import CoMoments, Moments, Sums, co_moments_of, moments_of
 from ..value_rows import Loss, ValueRows
 from .bundles import Draw, Memo, order_within_lines
 
@@ -46,6 +46,10 @@ class ValueParts:
     def moments(self, quantity: Loss) -> Moments:
         """The centred moments of a quantity per output."""
         return moments_of(self._numbers.terms(quantity), self._draw.weights)
+
+    def co_moments(self) -> CoMoments:
+        """The centred moments of the truth (x) and the prediction (y) together, per output."""
+        return co_moments_of(self.true, self.predicted, self._draw.weights)
 
     def sample(self, loss: Loss) -> SortedSample:
         """A loss for every row, to take quantiles of."""
