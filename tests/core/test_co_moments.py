@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import evalkit as ek
-from evalkit._core.finish import SIGNED_UNIT, Plan
+from evalkit._core.finish import SIGNED_UNIT, TypedPlan
 from evalkit._core.sums import CoMoments, co_moments_of
 from evalkit._core.value_rows import value_rows
 
@@ -82,7 +82,7 @@ def test_a_correlation_serves_groups_and_refuses_bad_rows():
     def finish(found):
         return found.products / np.sqrt(found.x_squares * found.y_squares)
 
-    plan = Plan(lambda rows: rows.co_moments(), finish, SIGNED_UNIT)
+    plan = TypedPlan(lambda rows: rows.co_moments(), finish, SIGNED_UNIT)
     with trial_metric(plan, value_rows, "value", "values") as case:
         (x, y), by = case.data(), np.arange(60) % 7
         report = ek.evaluate(x, y, case.metric, by=by)

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import evalkit as ek
-from evalkit._core.finish import NON_NEGATIVE, Plan
+from evalkit._core.finish import NON_NEGATIVE, TypedPlan
 from evalkit._core.sums import Sums
 from evalkit._core.value_rows import value_rows
 
@@ -73,7 +73,7 @@ def test_the_law_catches_a_guarded_loss_until_it_checks_its_rows(loss):
         rows.check_finite()
         return rows.sums(loss)
 
-    unchecked = Plan(lambda rows: rows.sums(loss), Sums.mean, NON_NEGATIVE)
+    unchecked = TypedPlan(lambda rows: rows.sums(loss), Sums.mean, NON_NEGATIVE)
     with (
         trial_metric(unchecked, value_rows, "value", "values") as case,
         pytest.raises(AssertionError, match="got through"),

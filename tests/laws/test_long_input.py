@@ -7,7 +7,7 @@ from scipy.stats import ks_2samp
 import evalkit as ek
 from evalkit import _blocks
 from evalkit._core.arithmetic import per_entry
-from evalkit._core.finish import UNIT, Plan
+from evalkit._core.finish import UNIT, TypedPlan
 from evalkit._core.score_arguments import score_rows
 
 from oracles import assert_same
@@ -36,7 +36,7 @@ def kolmogorov_smirnov(take_largest):
         positive, negative = per_entry(counts.positive), per_entry(counts.negative)
         return take_largest(counts, lambda s: abs(s.tp() / positive - s.fp() / negative))
 
-    plan = Plan(lambda rows: rows.ranked().sorted_counts(), finish, UNIT)
+    plan = TypedPlan(lambda rows: rows.ranked().sorted_counts(), finish, UNIT)
     return trial_metric(plan, score_rows, "score", "binary")
 
 

@@ -12,16 +12,19 @@ from .arithmetic import per_entry, ratio, total
 from .counts import Outcomes
 from .sums import Sums
 
+# These have no default: with one of Any, mypy accepts any plan whose `reduce` is a lambda.
+Rows = TypeVar("Rows")
+Summary = TypeVar("Summary")
+
 if TYPE_CHECKING:
     import typing_extensions
 
-    # The defaults are for code that holds the plans of many metrics and writes a bare `Plan`.
-    # Python 3.11 has no defaults at run time.
-    Rows = typing_extensions.TypeVar("Rows", default=Any)
-    Summary = typing_extensions.TypeVar("Summary", default=Any)
-    Pieces = typing_extensions.TypeVar("Pieces", bound=tuple[object, ...], default=Any)
+    # The defaults allow a bare `InBatches`. Python 3.11 has no defaults at run time.
+    Batch = typing_extensions.TypeVar("Batch", default=Any)
+    Rebuilt = typing_extensions.TypeVar("Rebuilt", default=Any)
+    Pieces = typing_extensions.TypeVar("Pieces", default=tuple[Any, ...])
 else:
-    Rows, Summary, Pieces = TypeVar("Rows"), TypeVar("Summary"), TypeVar("Pieces")
+    Batch, Rebuilt, Pieces = TypeVar("Batch"), TypeVar("Rebuilt"), TypeVar("Pieces")
 
 # What batches keep for a metric whose summaries do not merge.
 Kept: TypeAlias = Literal["scores", "one column", "rows"]
@@ -34,23 +37,23 @@ NON_NEGATIVE: Bounds = (0.0, math.inf)
 AT_MOST_ONE: Bounds = (-math.inf, 1.0)
 
 
-class InBatches(NamedTuple, Generic[Rows, Summary, Pieces]):
+class InBatches(NamedTuple, Generic[Batch, Rebuilt, Pieces]):
     """A summary taken apart into pieces that merge: those of the module `sums`.
 
     `rebuild` takes the merged pieces and the number of rows. `merge` is for pieces that cannot
     merge one by one.
     """
 
-    reduce: Callable[[Rows], Pieces]
-    rebuild: Callable[[Pieces, Numbers], Summary]
+    reduce: Callable[[Batch], Pieces]
+    rebuild: Callable[[Pieces, Numbers], Rebuilt]
     merge: Callable[[Pieces, Pieces], Pieces] | None = None
 
 
-class Plan(NamedTuple, Generic[Rows, Summary]):
+class TypedPlan(NamedTuple, Generic[Rows, Summary]):
     """A metric with its options fixed: rows to a summary, then that summary to a value.
 
-    A function that makes a plan names both types, as in `Plan[AnyValueRows, Sums]`, so that mypy
-    checks that `finish` takes what `reduce` returns.
+    A function that makes a plan names both types, as in `TypedPlan[AnyValueRows, Sums]`, so that
+    mypy checks that `finish` takes what `reduce` returns.
 
     Only `reduce` sees rows, so `finish` serves a summary however it was obtained. The rest is
     optional:
@@ -84,7 +87,7 @@ class Plan(NamedTuple, Generic[Rows, Summary]):
     is_per_record: bool = False
     is_negated: bool = False
 
-    def negated(self) -> "Plan[Rows, Summary]":
+    def negated(self) -> "TypedPlan[Rows, Summary]":
         """The same metric with the opposite sign."""
         strict, averaged = self.strict, self.averaged
         return self._replace(
@@ -110,6 +113,10 @@ class Plan(NamedTuple, Generic[Rows, Summary]):
             return np.clip(value, low, high, dtype=np.float64)
         value = float(value)
         return low if value <= low else high if value > high else value
+
+
+# The plan of whichever metric, for code that runs many and leaves their summaries unopened.
+Plan: TypeAlias = TypedPlan[Any, Any]
 
 
 @overload

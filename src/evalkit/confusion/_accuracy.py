@@ -11,7 +11,7 @@ from .._core.finish import (
     NON_NEGATIVE,
     SIGNED_UNIT,
     UNIT,
-    Plan,
+    TypedPlan,
     fill_undefined,
     mean_of_defined,
 )
@@ -25,9 +25,9 @@ from .._warnings import warn
 from ._rates import RECALL
 
 
-def _matches_plan(right: bool, normalize: bool) -> Plan[AnyLabelRows, Sums]:
+def _matches_plan(right: bool, normalize: bool) -> TypedPlan[AnyLabelRows, Sums]:
     check_flag("normalize", normalize)
-    return Plan(
+    return TypedPlan(
         lambda rows: rows.matches(right=right),
         lambda sums: sums.mean_or_total(normalize),
         UNIT if normalize else NON_NEGATIVE,
@@ -100,8 +100,8 @@ def _hamming(counts: ClassCounts) -> Numbers:
     return ratio(fp + fn, tp + fp + fn + tn)
 
 
-def _hamming_plan() -> Plan[AnyLabelRows, ClassCounts]:
-    return Plan(lambda rows: rows.class_counts(), _hamming, UNIT)
+def _hamming_plan() -> TypedPlan[AnyLabelRows, ClassCounts]:
+    return TypedPlan(lambda rows: rows.class_counts(), _hamming, UNIT)
 
 
 @register("hamming_loss", _hamming_plan, needs="label", greater_is_better=False)
@@ -129,7 +129,7 @@ def hamming_loss(y_true: Data, y_pred: Data, *, sample_weight: Data = None) -> f
     return _hamming_plan().run(label_rows(y_true, y_pred, sample_weight))
 
 
-def _balanced_accuracy_plan(adjusted: bool) -> Plan[AnyLabelRows, ClassCounts]:
+def _balanced_accuracy_plan(adjusted: bool) -> TypedPlan[AnyLabelRows, ClassCounts]:
     check_flag("adjusted", adjusted)
 
     def finish(counts: ClassCounts) -> Numbers:
@@ -146,7 +146,7 @@ def _balanced_accuracy_plan(adjusted: bool) -> Plan[AnyLabelRows, ClassCounts]:
             lambda: "Adjusted balanced accuracy is undefined with one class in y_true; it is NaN.",
         )
 
-    return Plan(single_label_counts, finish, SIGNED_UNIT if adjusted else UNIT)
+    return TypedPlan(single_label_counts, finish, SIGNED_UNIT if adjusted else UNIT)
 
 
 @register("balanced_accuracy", _balanced_accuracy_plan, needs="label", greater_is_better=True)
@@ -189,8 +189,8 @@ def _mcc(counts: ClassCounts) -> Numbers:
     return fill_undefined(value, 0.0, None)
 
 
-def _mcc_plan() -> Plan[AnyLabelRows, ClassCounts]:
-    return Plan(single_label_counts, _mcc, SIGNED_UNIT)
+def _mcc_plan() -> TypedPlan[AnyLabelRows, ClassCounts]:
+    return TypedPlan(single_label_counts, _mcc, SIGNED_UNIT)
 
 
 @register("mcc", _mcc_plan, needs="label", greater_is_better=True)

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._core.arithmetic import ratio
 from .._core.counts import ClassCounts, Outcomes
-from .._core.finish import UNIT, Bounds, Plan, fill_undefined, mean_of_defined, mean_over_rows
+from .._core.finish import UNIT, Bounds, TypedPlan, fill_undefined, mean_of_defined, mean_over_rows
 from .._core.label_rows import AnyLabelRows, MultilabelRows, refuse_single_label
 from .._core.sums import Sums, split_undefined, sum_values
 from .._inputs.classes import as_label_list, check_pos_label
@@ -23,7 +23,7 @@ Average: TypeAlias = Literal["binary", "micro", "macro", "weighted", "samples", 
 # The value of 0 / 0: 0, 1 or NaN. "warn" is 0 with a warning.
 ZeroDivision: TypeAlias = Literal["warn"] | float
 
-RatePlan: TypeAlias = Plan[AnyLabelRows, ClassCounts | Sums]
+RatePlan: TypeAlias = TypedPlan[AnyLabelRows, ClassCounts | Sums]
 
 _AVERAGES = get_args(Average)
 
@@ -72,7 +72,7 @@ class Averaging:
         """The plan of one rate under these options."""
         is_proportion = rate.trials is not None and self.average == "binary"
         is_separable = self.labels is None and not math.isnan(self.fill)
-        return Plan(
+        return TypedPlan(
             partial(self.reduce, rate),
             partial(self.finish, rate),
             rate.bounds,

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._core.arithmetic import dot, per_entry, ratio, sum_after, sum_before, total
 from .._core.counts import PairCounts
-from .._core.finish import SIGNED_UNIT, Plan, fill_undefined
+from .._core.finish import SIGNED_UNIT, TypedPlan, fill_undefined
 from .._core.label_arguments import rating_rows, single_label_rows
 from .._core.label_rows import AnyLabelRows, LabelRows
 from .._inputs.classes import as_label_list, check_covered
@@ -69,7 +69,7 @@ def _have_gap(classes: list[Label]) -> bool:
 
 def _cohen_plan(
     labels: LabelList | None, weights: Weighting, replace_undefined_by: float
-) -> Plan[AnyLabelRows, PairCounts]:
+) -> TypedPlan[AnyLabelRows, PairCounts]:
     check_choice("weights", weights, _WEIGHTINGS)
     fill = as_real("replace_undefined_by", replace_undefined_by, -1, 1, nan=True)
     listed = None if labels is None else as_label_list(labels)
@@ -86,7 +86,7 @@ def _cohen_plan(
         value = _kappa(pairs, weights, np.arange(len(classes), dtype=np.float64))
         return fill_undefined(value, fill, _undefined(fill))
 
-    return Plan(lambda rows: rows.pair_counts().select(listed), finish, SIGNED_UNIT)
+    return TypedPlan(lambda rows: rows.pair_counts().select(listed), finish, SIGNED_UNIT)
 
 
 @register("kappa", _cohen_plan, needs="label", greater_is_better=True)
@@ -145,7 +145,7 @@ def rating_places(ratings: list[Label], is_declared: bool) -> Array:
     return np.array([rating - ratings[0] for rating in ratings], np.float64)
 
 
-def _qwk_plan(labels: LabelList | None) -> Plan[AnyLabelRows, PairCounts]:
+def _qwk_plan(labels: LabelList | None) -> TypedPlan[AnyLabelRows, PairCounts]:
     scale = None if labels is None else as_label_list(labels, fractions=True)
 
     def reduce(rows: AnyLabelRows) -> PairCounts:
@@ -158,7 +158,7 @@ def _qwk_plan(labels: LabelList | None) -> Plan[AnyLabelRows, PairCounts]:
         place = rating_places(pairs.classes, scale is not None)
         return fill_undefined(_kappa(pairs, "quadratic", place), math.nan, _undefined(math.nan))
 
-    return Plan(reduce, finish, SIGNED_UNIT)
+    return TypedPlan(reduce, finish, SIGNED_UNIT)
 
 
 @register("qwk", _qwk_plan, needs="label", greater_is_better=True, is_ordinal=True)

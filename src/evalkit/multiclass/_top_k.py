@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._core.arithmetic import line_totals
-from .._core.finish import NON_NEGATIVE, UNIT, Plan
+from .._core.finish import NON_NEGATIVE, UNIT, TypedPlan
 from .._core.label_rows import refuse_multilabel
 from .._core.score_arguments import score_rows
 from .._core.score_rows import AnyScoreRows, BinaryRows, IndicatorRows
@@ -14,7 +14,7 @@ from .._typing import Array, Data, LabelList
 from .._warnings import warn_undefined
 
 
-def _top_k_plan(k: int, normalize: bool) -> Plan[AnyScoreRows, Sums]:
+def _top_k_plan(k: int, normalize: bool) -> TypedPlan[AnyScoreRows, Sums]:
     k = as_count("k", k)
     check_flag("normalize", normalize)
 
@@ -38,7 +38,7 @@ def _top_k_plan(k: int, normalize: bool) -> Plan[AnyScoreRows, Sums]:
         return rows.sum(is_hit)
 
     bounds = UNIT if normalize else NON_NEGATIVE
-    return Plan(
+    return TypedPlan(
         reduce,
         lambda sums: sums.mean_or_total(normalize),
         bounds,

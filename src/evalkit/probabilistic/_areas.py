@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 import numpy as np
 
 from .._core.arithmetic import dot, per_entry, ratio
-from .._core.finish import UNIT, Plan, fill_undefined, mean_over_rows
+from .._core.finish import UNIT, TypedPlan, fill_undefined, mean_over_rows
 from .._core.score_arguments import score_rows
 from .._core.score_rows import AnyScoreRows, BinaryRows, ClassRows
 from .._core.sorted_counts import SortedCounts, Steps
@@ -81,7 +81,7 @@ _Rankings = SortedCounts | Sums | _Columns
 _RankingsOrWins = _Rankings | PairWins
 
 
-def _area_plan(area: _Area, average: AreaAverage) -> Plan[AnyScoreRows, _Rankings]:
+def _area_plan(area: _Area, average: AreaAverage) -> TypedPlan[AnyScoreRows, _Rankings]:
     check_choice("average", average, _AVERAGES)
 
     def reduce(given: AnyScoreRows) -> _Rankings:
@@ -124,7 +124,7 @@ def _area_plan(area: _Area, average: AreaAverage) -> Plan[AnyScoreRows, _Ranking
     def strict(summary: _Rankings) -> Numbers:
         return area.formula(summary) if isinstance(summary, SortedCounts) else finish(summary)
 
-    return Plan(reduce, finish, UNIT, strict, in_batches="scores")
+    return TypedPlan(reduce, finish, UNIT, strict, in_batches="scores")
 
 
 _ROC = _Area("ROC AUC", roc_area, math.nan, "both positives and negatives")
@@ -133,7 +133,7 @@ _PRECISION = _Area("Average precision", precision_area, 0.0, "positives")
 
 def _roc_auc_plan(
     average: AreaAverage, max_fpr: float | None, multi_class: MultiClass
-) -> Plan[AnyScoreRows, _RankingsOrWins]:
+) -> TypedPlan[AnyScoreRows, _RankingsOrWins]:
     check_choice("multi_class", multi_class, _MULTI_CLASS)
     limit = 1.0 if max_fpr is None else as_real("max_fpr", max_fpr, 0, 1, above=True)
     area = _ROC if limit == 1 else _ROC._replace(formula=lambda c: partial_roc_area(c, limit))
@@ -152,7 +152,7 @@ def _roc_auc_plan(
             return summary.mean_area(average)
         return one_vs_rest.finish(summary)
 
-    return Plan(
+    return TypedPlan(
         reduce,
         finish,
         UNIT,
@@ -228,7 +228,7 @@ def roc_auc_score(
     )
 
 
-def _average_precision_plan(average: AreaAverage) -> Plan[AnyScoreRows, _Rankings]:
+def _average_precision_plan(average: AreaAverage) -> TypedPlan[AnyScoreRows, _Rankings]:
     return _area_plan(_PRECISION, average)
 
 

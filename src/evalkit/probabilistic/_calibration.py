@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 import numpy as np
 
 from .._core.arithmetic import ignoring_underflow, per_entry, ratio, sum_before, sum_by, total
-from .._core.finish import UNIT, InBatches, Plan
+from .._core.finish import UNIT, InBatches, TypedPlan
 from .._core.score_arguments import score_rows
 from .._core.score_rows import AnyScoreRows, IndicatorRows
 from .._core.sums import Sums
@@ -67,7 +67,7 @@ def _rebuild_bins(pieces: tuple[Sums], n_rows: Numbers) -> _Bins:
     return _Bins(*np.moveaxis(np.asarray(pieces[0].total), 1, -1))
 
 
-def _ece_plan(n_bins: int, strategy: Strategy) -> Plan[AnyScoreRows, _Bins]:
+def _ece_plan(n_bins: int, strategy: Strategy) -> TypedPlan[AnyScoreRows, _Bins]:
     check_choice("strategy", strategy, _STRATEGIES)
     if as_count("n_bins", n_bins) > _MOST_BINS:
         raise ValueError(f"n_bins is {n_bins:,}, over the limit of {_MOST_BINS:,}; 10 is usual.")
@@ -79,7 +79,7 @@ def _ece_plan(n_bins: int, strategy: Strategy) -> Plan[AnyScoreRows, _Bins]:
         return (Sums(total(bins.weight), np.moveaxis(np.array(bins), -1, 1)),)
 
     in_batches = InBatches(take_apart, _rebuild_bins)
-    return Plan(
+    return TypedPlan(
         reduce,
         _mean_gap,
         UNIT,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._core.finish import NON_NEGATIVE, Plan
+from .._core.finish import NON_NEGATIVE, TypedPlan
 from .._core.label_rows import refuse_multilabel
 from .._core.score_arguments import score_rows, warn_if_unsorted
 from .._core.score_rows import AnyScoreRows, BinaryRows, IndicatorRows
@@ -30,8 +30,8 @@ def _hinge_sums(rows: AnyScoreRows) -> Sums:
     return scored.sum(loss)
 
 
-def _hinge_plan() -> Plan[AnyScoreRows, Sums]:
-    return Plan(_hinge_sums, Sums.mean, NON_NEGATIVE, is_symmetric=True)
+def _hinge_plan() -> TypedPlan[AnyScoreRows, Sums]:
+    return TypedPlan(_hinge_sums, Sums.mean, NON_NEGATIVE, is_symmetric=True)
 
 
 @register("hinge_loss", _hinge_plan, needs="score", greater_is_better=False, needs_margins=True)

@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from .._core.arithmetic import line_dots, line_totals, ratio, total
-from .._core.finish import AT_MOST_ONE, NON_NEGATIVE, Plan, fill_undefined
+from .._core.finish import AT_MOST_ONE, NON_NEGATIVE, TypedPlan, fill_undefined
 from .._core.score_arguments import score_rows, warn_if_unsorted
 from .._core.score_rows import AnyScoreRows, BinaryRows, ClassRows
 from .._core.scores import LinkedScores
@@ -86,10 +86,12 @@ def _brier_sums(rows: AnyScoreRows) -> Sums:
     return rows.sum(squared_error)
 
 
-def _log_loss_plan(normalize: bool, eps: float) -> Plan[AnyScoreRows, Sums]:
+def _log_loss_plan(normalize: bool, eps: float) -> TypedPlan[AnyScoreRows, Sums]:
     check_flag("normalize", normalize)
     reduce = partial(_log_loss_sums, eps=as_real("eps", eps, 0, 0.5))
-    return Plan(reduce, lambda sums: sums.mean_or_total(normalize), NON_NEGATIVE, is_symmetric=True)
+    return TypedPlan(
+        reduce, lambda sums: sums.mean_or_total(normalize), NON_NEGATIVE, is_symmetric=True
+    )
 
 
 def _either_name(y_proba: Data, y_pred: Data) -> Data:
@@ -169,7 +171,7 @@ def log_loss(
     )
 
 
-def _brier_plan(scale_by_half: ScaleByHalf) -> Plan[AnyScoreRows, Sums]:
+def _brier_plan(scale_by_half: ScaleByHalf) -> TypedPlan[AnyScoreRows, Sums]:
     is_auto = isinstance(scale_by_half, str) and scale_by_half == "auto"
     if not (is_auto or isinstance(scale_by_half, (bool, np.bool_))):
         raise ArgumentError(f"scale_by_half must be True, False or 'auto', not {scale_by_half!r}.")
@@ -180,7 +182,7 @@ def _brier_plan(scale_by_half: ScaleByHalf) -> Plan[AnyScoreRows, Sums]:
         is_halved = is_binary if is_auto else scale_by_half
         return sums._replace(total=sums.total / 2) if is_halved else sums
 
-    return Plan(
+    return TypedPlan(
         reduce, Sums.mean, (0.0, 2.0 if is_auto or not scale_by_half else 1.0), is_symmetric=True
     )
 
@@ -230,7 +232,7 @@ def brier_score_loss(
 
 def _skill_plan(
     loss: Callable[[AnyScoreRows], Sums], base_rate_loss: Callable[[Array, Array], Numbers]
-) -> Plan[AnyScoreRows, tuple[Sums, Sums]]:
+) -> TypedPlan[AnyScoreRows, tuple[Sums, Sums]]:
     """1 - loss / the loss of always predicting each class's share of the rows."""
 
     def finish(summary: tuple[Sums, Sums]) -> Numbers:
@@ -243,12 +245,12 @@ def _skill_plan(
             lambda: "D² is undefined with one class in y_true; it is NaN.",
         )
 
-    return Plan(
+    return TypedPlan(
         lambda rows: (loss(rows), rows.class_weights()), finish, AT_MOST_ONE, is_symmetric=True
     )
 
 
-def _d2_log_loss_plan() -> Plan[AnyScoreRows, tuple[Sums, Sums]]:
+def _d2_log_loss_plan() -> TypedPlan[AnyScoreRows, tuple[Sums, Sums]]:
     return _skill_plan(
         _log_loss_sums, lambda share, _: -total(share * _clipped_log(share, _EPSILON))
     )
@@ -287,7 +289,7 @@ def d2_log_loss_score(
     )
 
 
-def _d2_brier_plan() -> Plan[AnyScoreRows, tuple[Sums, Sums]]:
+def _d2_brier_plan() -> TypedPlan[AnyScoreRows, tuple[Sums, Sums]]:
     return _skill_plan(_brier_sums, lambda share, rest: total(share * rest))
 
 

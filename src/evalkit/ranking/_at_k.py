@@ -8,7 +8,7 @@ from typing import Literal, TypeAlias, get_args
 import numpy as np
 
 from .._core.arithmetic import ratio
-from .._core.finish import UNIT, Plan, fill_undefined, mean_over_rows
+from .._core.finish import UNIT, TypedPlan, fill_undefined, mean_over_rows
 from .._core.matching import Hits
 from .._core.query_rows import QueryRows, query_rows
 from .._core.sums import Sums, split_undefined, sum_values
@@ -32,7 +32,7 @@ _EMPTY_VALUE: dict[Empty, float] = {"zero": 0.0, "one": 1.0, "skip": math.nan, "
 
 def _at_k_plan(
     per_query: PerQuery, k: int, empty: Empty, average: bool
-) -> Plan[QueryRows, Sums | Array]:
+) -> TypedPlan[QueryRows, Sums | Array]:
     k = min(as_count("k", k), 2**62)
     check_choice("empty", empty, tuple(_EMPTY_VALUE))
     check_flag("average", average)
@@ -57,7 +57,7 @@ def _at_k_plan(
         mean = mean_over_rows(summary, fill, message)
         return fill_undefined(mean, math.nan, lambda: "Every query was skipped; the mean is NaN.")
 
-    return Plan(reduce, finish, UNIT)
+    return TypedPlan(reduce, finish, UNIT)
 
 
 def _by_query(rows: QueryRows, query: Array, values: Array | None = None) -> Array:
@@ -66,7 +66,7 @@ def _by_query(rows: QueryRows, query: Array, values: Array | None = None) -> Arr
 
 def _map_plan(
     k: int, denominator: Denominator, empty: Empty, average: bool
-) -> Plan[QueryRows, Sums | Array]:
+) -> TypedPlan[QueryRows, Sums | Array]:
     check_choice("denominator", denominator, _DENOMINATORS)
 
     def average_precision(rows: QueryRows, hits: Hits, k: int) -> Array:
@@ -268,7 +268,9 @@ def mrr_at_k(
     return plan.run(query_rows(actual, predicted, sample_weight, k))
 
 
-def _ndcg_plan(k: int, gain: Gain, empty: Empty, average: bool) -> Plan[QueryRows, Sums | Array]:
+def _ndcg_plan(
+    k: int, gain: Gain, empty: Empty, average: bool
+) -> TypedPlan[QueryRows, Sums | Array]:
     check_choice("gain", gain, _GAINS)
 
     def ndcg(rows: QueryRows, hits: Hits, k: int) -> Array:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from .._core.arithmetic import line_dots, ratio
-from .._core.finish import UNIT, Plan, fill_undefined
+from .._core.finish import UNIT, TypedPlan, fill_undefined
 from .._core.query_rows import GradeRows, grade_rows
 from .._core.sorting import sort_rows
 from .._core.sums import Sums, sum_terms
@@ -32,7 +32,7 @@ def _ranked_gains(grades: Array, scores: Array, ignore_ties: bool) -> Array:
     return (totals[is_first] / sizes).repeat(sizes.astype(np.intp)).reshape(grades.shape)
 
 
-def _gain_plan(k: int | None, ignore_ties: bool, scale: float | None) -> Plan[GradeRows, Sums]:
+def _gain_plan(k: int | None, ignore_ties: bool, scale: float | None) -> TypedPlan[GradeRows, Sums]:
     """DCG times `scale`, or without one, DCG over the ideal ranking's."""
     k = None if k is None else as_count("k", k)
     check_flag("ignore_ties", ignore_ties)
@@ -56,10 +56,10 @@ def _gain_plan(k: int | None, ignore_ties: bool, scale: float | None) -> Plan[Gr
 
         return sum_terms(gain, n_queries, rows.weights, width)
 
-    return Plan(reduce, Sums.mean, UNIT if scale is None else (-math.inf, math.inf))
+    return TypedPlan(reduce, Sums.mean, UNIT if scale is None else (-math.inf, math.inf))
 
 
-def _dcg_plan(k: int | None, log_base: float, ignore_ties: bool) -> Plan[GradeRows, Sums]:
+def _dcg_plan(k: int | None, log_base: float, ignore_ties: bool) -> TypedPlan[GradeRows, Sums]:
     return _gain_plan(k, ignore_ties, math.log2(as_real("log_base", log_base, 0, above=True)))
 
 
@@ -104,7 +104,7 @@ def dcg_score(
     return _dcg_plan(k, log_base, ignore_ties).run(grade_rows(y_true, y_score, sample_weight))
 
 
-def _ndcg_plan(k: int | None, ignore_ties: bool) -> Plan[GradeRows, Sums]:
+def _ndcg_plan(k: int | None, ignore_ties: bool) -> TypedPlan[GradeRows, Sums]:
     return _gain_plan(k, ignore_ties, None)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from .._core.arithmetic import dot, ratio
-from .._core.finish import NON_NEGATIVE, UNIT, Bounds, Plan, fill_undefined
+from .._core.finish import NON_NEGATIVE, UNIT, Bounds, TypedPlan, fill_undefined
 from .._core.score_arguments import label_score_rows
 from .._core.score_rows import AnyScoreRows, BinaryRows, IndicatorRows
 from .._core.sorted_counts import SortedCounts
@@ -17,7 +17,7 @@ from ..probabilistic._areas import precision_area
 
 def _per_record_plan(
     sums: Callable[[IndicatorRows], Sums], bounds: Bounds
-) -> Plan[AnyScoreRows, Sums]:
+) -> TypedPlan[AnyScoreRows, Sums]:
     def reduce(given: AnyScoreRows) -> Sums:
         rows = given.ranked()
         if isinstance(rows, BinaryRows):
@@ -27,7 +27,7 @@ def _per_record_plan(
             )
         return sums(rows)
 
-    return Plan(reduce, Sums.mean, bounds)
+    return TypedPlan(reduce, Sums.mean, bounds)
 
 
 def _coverage_sums(rows: IndicatorRows) -> Sums:
@@ -41,7 +41,7 @@ def _coverage_sums(rows: IndicatorRows) -> Sums:
     return rows.sum(depth)
 
 
-def _coverage_plan() -> Plan[AnyScoreRows, Sums]:
+def _coverage_plan() -> TypedPlan[AnyScoreRows, Sums]:
     return _per_record_plan(_coverage_sums, NON_NEGATIVE)
 
 
@@ -78,7 +78,7 @@ def _label_precision(counts: SortedCounts) -> Numbers:
     return fill_undefined(precision_area(counts), 1.0, None)
 
 
-def _lrap_plan() -> Plan[AnyScoreRows, Sums]:
+def _lrap_plan() -> TypedPlan[AnyScoreRows, Sums]:
     return _per_record_plan(lambda rows: rows.sum_over_rankings(_label_precision), UNIT)
 
 
@@ -118,7 +118,7 @@ def _misordered_share(counts: SortedCounts) -> Numbers:
     return fill_undefined(ratio(misordered, counts.positive * counts.negative), 0.0, None)
 
 
-def _ranking_loss_plan() -> Plan[AnyScoreRows, Sums]:
+def _ranking_loss_plan() -> TypedPlan[AnyScoreRows, Sums]:
     return _per_record_plan(lambda rows: rows.sum_over_rankings(_misordered_share), UNIT)
 
 

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from .._core.finish import NON_NEGATIVE, InBatches, Plan
+from .._core.finish import NON_NEGATIVE, InBatches, TypedPlan
 from .._core.parts.value_parts import AnyValueRows
 from .._core.quantiles import Sample, SortedSample
 from .._core.sums import Largest, Sums
@@ -41,7 +41,7 @@ def pinball(alpha: float) -> Loss:
 _mae_plan = partial(mean_loss_plan, _absolute_error)
 
 
-def _mape_plan(multioutput: Multioutput) -> Plan[AnyValueRows, Sums]:
+def _mape_plan(multioutput: Multioutput) -> TypedPlan[AnyValueRows, Sums]:
     def reduce(rows: AnyValueRows) -> Sums:
         sums = rows.sums(_relative_error)
         # Dividing any real error by the stand-in for zero takes the mean far above 1.
@@ -117,7 +117,7 @@ def mean_absolute_percentage_error(
     return _mape_plan(multioutput).run(value_rows(y_true, y_pred, sample_weight))
 
 
-def _pinball_plan(alpha: float, multioutput: Multioutput) -> Plan[AnyValueRows, Sums]:
+def _pinball_plan(alpha: float, multioutput: Multioutput) -> TypedPlan[AnyValueRows, Sums]:
     return mean_loss_plan(pinball(alpha), multioutput)
 
 
@@ -153,9 +153,9 @@ def mean_pinball_loss(
     return _pinball_plan(alpha, multioutput).run(value_rows(y_true, y_pred, sample_weight))
 
 
-def _median_plan(multioutput: Multioutput) -> Plan[AnyValueRows, Sample | SortedSample]:
+def _median_plan(multioutput: Multioutput) -> TypedPlan[AnyValueRows, Sample | SortedSample]:
     outputs = Outputs(multioutput)
-    return Plan(
+    return TypedPlan(
         lambda rows: rows.sample(_absolute_error),
         lambda sample: outputs.combine(sample.quantile(0.5)),
         NON_NEGATIVE,
@@ -192,7 +192,7 @@ def median_absolute_error(
     return _median_plan(multioutput).run(value_rows(y_true, y_pred, sample_weight))
 
 
-def _max_error_plan() -> Plan[AnyValueRows, Numbers]:
+def _max_error_plan() -> TypedPlan[AnyValueRows, Numbers]:
     def reduce(rows: AnyValueRows) -> Numbers:
         rows.require_one_output("max_error")
         return rows.largest(_absolute_error)
@@ -201,7 +201,9 @@ def _max_error_plan() -> Plan[AnyValueRows, Numbers]:
     in_batches: InBatches[AnyValueRows, Numbers, tuple[Largest]] = InBatches(
         lambda rows: (Largest(reduce(rows)),), lambda found, _: found[0].value
     )
-    return Plan(reduce, lambda largest: largest, NON_NEGATIVE, caveat=caveat, in_batches=in_batches)
+    return TypedPlan(
+        reduce, lambda largest: largest, NON_NEGATIVE, caveat=caveat, in_batches=in_batches
+    )
 
 
 @register("max_error", _max_error_plan, needs="value", greater_is_better=False)

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from .._core.finish import NON_NEGATIVE, Plan
+from .._core.finish import NON_NEGATIVE, TypedPlan
 from .._core.parts.value_parts import AnyValueRows
 from .._core.sums import Sums
 from .._core.value_rows import Loss, value_rows
@@ -67,14 +67,14 @@ def check_tweedie_domain(rows: AnyValueRows, power: float) -> None:
         check_above(rows.predicted, "y_pred", 0, purpose, or_equal=False)
 
 
-def _deviance_plan(power: float) -> Plan[AnyValueRows, Sums]:
+def _deviance_plan(power: float) -> TypedPlan[AnyValueRows, Sums]:
     loss = tweedie(power)
 
     def reduce(rows: AnyValueRows) -> Sums:
         check_tweedie_domain(rows, power)
         return rows.sums(loss)
 
-    return Plan(reduce, Sums.mean, NON_NEGATIVE)
+    return TypedPlan(reduce, Sums.mean, NON_NEGATIVE)
 
 
 @register("tweedie_deviance", _deviance_plan, needs="value", greater_is_better=False)

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from .._core.finish import AT_MOST_ONE, Plan
+from .._core.finish import AT_MOST_ONE, TypedPlan
 from .._core.parts.value_parts import AnyValueRows
 from .._core.value_rows import value_rows
 from .._inputs.options import check_flag
@@ -35,7 +35,7 @@ def _explained_plan(
     outputs: Outputs,
     force_finite: bool = True,
     fewest_rows: int = 2,
-) -> Plan[AnyValueRows, Losses]:
+) -> TypedPlan[AnyValueRows, Losses]:
     check_flag("force_finite", force_finite)
 
     def finish(losses: Losses) -> Numbers:
@@ -52,7 +52,7 @@ def _explained_plan(
             values = np.where(is_too_short, math.nan, values)
         return outputs.combine(values, constant)
 
-    return Plan(reduce, finish, AT_MOST_ONE, in_batches=in_batches)
+    return TypedPlan(reduce, finish, AT_MOST_ONE, in_batches=in_batches)
 
 
 def _against_variance(
@@ -74,7 +74,7 @@ _squared_losses = _against_variance(lambda rows: rows.unchecked_sums(squared_err
 
 def _r2_plan(
     multioutput: VarianceMultioutput | None, force_finite: bool
-) -> Plan[AnyValueRows, Losses]:
+) -> TypedPlan[AnyValueRows, Losses]:
     outputs = Outputs(multioutput, (*_VARIANCE_WAYS, None))
     return _explained_plan(
         _squared_losses, variance_in_batches(is_centred=False), outputs, force_finite
@@ -118,7 +118,7 @@ def r2_score(
 
 def _explained_variance_plan(
     multioutput: VarianceMultioutput, force_finite: bool
-) -> Plan[AnyValueRows, Losses]:
+) -> TypedPlan[AnyValueRows, Losses]:
     reduce = _against_variance(lambda rows: rows.moments(np.subtract).squares)
     return _explained_plan(
         reduce,
@@ -160,7 +160,7 @@ def explained_variance_score(
     return plan.run(value_rows(y_true, y_pred, sample_weight))
 
 
-def _d2_tweedie_plan(power: float) -> Plan[AnyValueRows, Losses]:
+def _d2_tweedie_plan(power: float) -> TypedPlan[AnyValueRows, Losses]:
     loss = tweedie(power)
 
     def reduce(rows: AnyValueRows) -> Losses:
@@ -202,7 +202,9 @@ def d2_tweedie_score(
     return _d2_tweedie_plan(power).run(value_rows(y_true, y_pred, sample_weight))
 
 
-def _d2_pinball_plan(multioutput: Multioutput, alpha: float = 0.5) -> Plan[AnyValueRows, Losses]:
+def _d2_pinball_plan(
+    multioutput: Multioutput, alpha: float = 0.5
+) -> TypedPlan[AnyValueRows, Losses]:
     loss = pinball(alpha)
 
     def reduce(rows: AnyValueRows) -> Losses:

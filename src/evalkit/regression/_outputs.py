@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
-from .._core.finish import NON_NEGATIVE, Plan
+from .._core.finish import NON_NEGATIVE, TypedPlan
 from .._core.parts.value_parts import AnyValueRows
 from .._core.sums import Sums
 from .._core.value_rows import Loss, ValueRows
@@ -65,10 +65,10 @@ def mean_loss_plan(
     *,
     root: bool = False,
     check_domain: Callable[[ValueRows], None] | None = None,
-) -> Plan[AnyValueRows, Sums]:
+) -> TypedPlan[AnyValueRows, Sums]:
     """The mean of a loss, or its square root, for each output and then combined."""
     outputs = Outputs(multioutput)
-    return Plan(
+    return TypedPlan(
         lambda rows: rows.sums(loss, check_domain),
         lambda sums: outputs.combine(sums.mean() ** 0.5 if root else sums.mean()),
         NON_NEGATIVE,
