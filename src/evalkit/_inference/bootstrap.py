@@ -41,10 +41,14 @@ def replicate(
     Each `stream` has draws of its own, but with `shared` all draw the same clusters.
     """
     key = (0 if shared else stream, design.seed)
-    of_cells = [j for j in jobs if isinstance(j.rows, LabelRows) and design.has_plain_rows(j)]
+    of_cells = {
+        job: job.rows
+        for job in jobs
+        if isinstance(job.rows, LabelRows) and design.has_plain_rows(job)
+    }
     if of_cells:
-        models = list(dict.fromkeys(job.rows for job in of_cells))
-        yield from _run(of_cells, label_sampler(bundle, key, models), design)
+        models = list(dict.fromkeys(of_cells.values()))
+        yield from _run(list(of_cells), label_sampler(bundle, key, models), design)
     if of_rows := [job for job in jobs if job not in of_cells]:
         if design.clusters is None:
             sampler = Sampler(bundle, key)

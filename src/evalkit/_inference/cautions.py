@@ -11,7 +11,7 @@ from .._inputs.classes import mark_class
 from .._inputs.errors import listing
 from .._inputs.labels import Coded, distinct
 from .._results.estimate import Estimates
-from .._results.formatting import units_of
+from .._results.formatting import first_few, units_of
 from .._typing import Array, Label
 from .._warnings import UndefinedMetricWarning, warn
 from .design import Design
@@ -34,7 +34,7 @@ def undefined_groups(results: Sequence[GroupResults], keys: list[Label]) -> Iter
     lacking = []
     for result in results:
         if len(at := np.flatnonzero(np.isnan(result.values))):
-            some = ", ".join(f"{keys[i]!r:.40}" for i in at[:3]) + ", ..." * (len(at) > 3)
+            some = first_few((f"{keys[i]!r:.40}" for i in at[:3]), len(at))
             lacking.append(f"{result.job.key} in {len(at):,} of {len(keys):,} groups ({some})")
         elif result.remarks and UndefinedMetricWarning not in result.job.warnings.values():
             yield f"In some groups of {result.job.key}: {result.remarks[min(result.remarks)]}"
@@ -121,6 +121,8 @@ def weak_intervals(
             names.append(key + (f" ({count:,} of {len(marks):,} groups)" if grouped else detail))
 
     for key, (value, low, high, stderr, n_undefined, *_) in estimates.items():
+        if low is None or high is None or stderr is None or n_undefined is None:
+            continue  # no interval to judge
         with np.errstate(invalid="ignore"):
             note(flat, key, np.isfinite(value) & (high - low <= abs(value) * ROUNDING))
         note(blank, key, ~np.isnan(value) & np.isnan(stderr))

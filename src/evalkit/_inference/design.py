@@ -1,14 +1,14 @@
 """The options of an interval, and the method that they imply for each metric."""
 
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple
 
-from .._core.score_rows import BinaryRows
+from .._core.score_rows import AnyScoreRows, BinaryRows
 from .._engine.jobs import Job
 from .._inputs.errors import ArgumentError
 from .._inputs.labels import Coded
 from .._inputs.options import as_count, check_choice
-from .._typing import Data
+from .._typing import CiMethod, Data
 
 MOST_RESAMPLES = 1_000_000
 _WITHOUT_CI = "{} shapes only the intervals; add ci=0.95, or leave it out."
@@ -38,12 +38,12 @@ class Design(NamedTuple):
         """Whether the rows are independent and count equally."""
         return self.clusters is None and not job.task.observations.is_weighted
 
-    def method(self, job: Job) -> str:
+    def method(self, job: Job) -> Literal["wilson", "delong", "bootstrap"]:
         """A closed form where one holds, and otherwise the bootstrap."""
         if job.plan is not None and self.has_plain_rows(job) and not self.forces_bootstrap:
             if job.plan.trials is not None:
                 return "wilson"
-            if job.plan.is_auc and isinstance(job.rows.ranked(), BinaryRows):
+            if job.plan.is_auc and binary_rows(job) is not None:
                 return "delong"
         return "bootstrap"
 
@@ -53,7 +53,13 @@ class Design(NamedTuple):
         return f"Bootstrap: {self.n_resamples:,} resamples of the {units}, seed {self.seed}"
 
 
-def as_design(ci: Any, ci_method: Any, n_resamples: Any, seed: Any) -> Design:
+def binary_rows(job: Job) -> BinaryRows | None:
+    """The job's rows as one score each for two classes, if that is what it ranks."""
+    rows = job.rows.ranked() if isinstance(job.rows, AnyScoreRows) else None
+    return rows if isinstance(rows, BinaryRows) else None
+
+
+def as_design(ci: float, ci_method: CiMethod, n_resamples: int, seed: int) -> Design:
     """Check the options."""
     if not (isinstance(ci, Real) and 0 < float(ci) < 1):
         raise ArgumentError(f"ci must be a level between 0 and 1, such as 0.95, not {ci!r}.")
@@ -66,7 +72,9 @@ def as_design(ci: Any, ci_method: Any, n_resamples: Any, seed: Any) -> Design:
     return Design(float(ci), ci_method == "bootstrap", n_resamples, as_count("seed", seed, 0))
 
 
-def optional_design(ci: Any, ci_method: Any, n_resamples: Any, seed: Any) -> Design | None:
+def optional_design(
+    ci: float | None, ci_method: CiMethod, n_resamples: int, seed: int
+) -> Design | None:
     """Check the options of a verb that gives intervals only on request."""
     if ci is None and ci_method != "auto":
         raise ValueError(_WITHOUT_CI.format("ci_method"))

@@ -13,7 +13,7 @@ from .._core.parts.summaries import widest
 from .._engine.jobs import Job
 from .._inputs.labels import Coded
 from .._results.estimate import Estimate, Estimates
-from .._typing import Array
+from .._typing import Array, Numbers
 from .._warnings import UndefinedMetricWarning, held_back
 from .bootstrap import replicate
 from .design import Design
@@ -29,18 +29,19 @@ class GroupResults:
         self.values = np.full(n_groups, math.nan)
         self.remarks: dict[int, str] = {}  # by bundle: what the metric said was undefined in it
         n_intervals = 0 if design is None else n_groups
-        self._intervals = Intervals(*np.full((len(Intervals._fields), n_intervals), math.nan))
+        self._columns = np.full((len(Intervals._fields), n_intervals), math.nan)
+        self._intervals = Intervals(*self._columns)  # views, so they show what `put` writes
         self._joint: Array | None = None
 
     def put(self, groups: Array, intervals: Intervals) -> None:
         """Keep the intervals of some groups."""
-        for column, found in zip(self._intervals, intervals):
+        for column, found in zip(self._columns, intervals):
             column[groups] = np.ravel(found)
 
     def add_joint(self, groups: Array, replicates: Array) -> None:
         """Add up how groups that share clusters move together from resample to resample."""
         centred, _ = deviations(replicates)
-        scale = np.sqrt(ratio(self._intervals.variance[groups], dot(centred, centred)))
+        scale = np.sqrt(ratio(np.take(self._intervals.variance, groups), dot(centred, centred)))
         moves = np.nan_to_num(centred * per_entry(scale))[~np.isnan(self.values[groups])]
         self._joint = moves.sum(0) + (0 if self._joint is None else self._joint)
 
@@ -61,12 +62,15 @@ class GroupResults:
             variance, degrees = self._variance_of_sum(is_defined, mean[0])
             stderr = ratio(np.sqrt(variance), total(is_defined))
             reach = critical_value(self._design.level, degrees) * stderr if stderr else 0.0
-            intervals = Intervals(mean - reach, mean + reach, stderr, None, None, n_undefined)
+            intervals = Intervals(
+                mean - reach, mean + reach, stderr, math.nan, math.nan, n_undefined
+            )
         return as_estimates(self.job, mean, intervals, "normal").at(0)
 
-    def _variance_of_sum(self, is_defined: Array, mean: float) -> tuple[float, float]:
+    def _variance_of_sum(self, is_defined: Array, mean: float) -> tuple[Numbers, Numbers]:
         """The variance, and its degrees of freedom by Welch and Satterthwaite."""
-        own, n_units = self._intervals.variance[is_defined], self._intervals.n_units[is_defined]
+        own = np.extract(is_defined, self._intervals.variance)
+        n_units = np.extract(is_defined, self._intervals.n_units)
         # A group too small to show its own variance is charged its distance from the mean.
         is_small = np.isnan(own)
         if is_small.all() and len(own) < 2:
@@ -78,7 +82,7 @@ class GroupResults:
         assert self._design is not None
         assert self._design.clusters is not None
         variance = dot(self._joint, self._joint) + total(each[is_small])
-        return variance, min(degrees, len(self._design.clusters.classes) - 1)
+        return variance, min(float(degrees), len(self._design.clusters.classes) - 1)
 
 
 def estimate_groups(

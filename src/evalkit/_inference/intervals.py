@@ -37,7 +37,8 @@ def critical_value(level: float, degrees: Numbers = math.inf) -> Numbers:
     from scipy.special import ndtri, stdtrit
 
     tail = (1 - level) / 2
-    return -ndtri(tail) if degrees is math.inf else -stdtrit(np.maximum(degrees, 1), tail)
+    lower: Numbers = ndtri(tail) if degrees is math.inf else stdtrit(np.maximum(degrees, 1), tail)
+    return -lower
 
 
 def wilson(share: Numbers, trials: Numbers, level: float) -> Intervals:
@@ -63,7 +64,7 @@ def delong(auc: Numbers, counts: SortedCounts, level: float) -> Intervals:
             [dot(steps.negative, of_negatives**2), dot(steps.positive, of_positives**2)]
         )
 
-    of_negatives, of_positives = counts.add_up(squares)
+    of_negatives, of_positives = np.asarray(counts.add_up(squares))
     variance = placement_variance(of_negatives, of_positives, n_positive, n_negative)
     stderr = np.sqrt(variance)
     reach = critical_value(level) * stderr
@@ -83,7 +84,7 @@ def placement_variance(
     )
 
 
-def deviations(replicates: Array) -> tuple[Array, Array]:
+def deviations(replicates: Array) -> tuple[Array, Numbers]:
     """The replicates about their mean, with 0 for the undefined, and the number defined."""
     is_defined = ~np.isnan(replicates)
     n_defined = total(is_defined)

@@ -7,12 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.arithmetic import dot, ignoring_underflow, ratio
+from .._core.label_rows import LabelRows, MultilabelRows
 from .._core.parts.score_parts import Ranks
 from .._core.sums import Sums
 from .._engine.jobs import Job
-from .._typing import Array
+from .._results.comparison import PairedMethod
+from .._typing import Array, Numbers
 from .bootstrap import replicate, whole_bundle
-from .design import Design
+from .design import Design, binary_rows
 from .intervals import ROUNDING, Intervals, critical_value, placement_variance, student
 
 
@@ -24,7 +26,7 @@ class Test(NamedTuple):
     p_value: float
 
 
-def paired_method(job: Job, design: Design) -> str:
+def paired_method(job: Job, design: Design) -> PairedMethod:
     """McNemar's test needs a proportion of all the rows, which precision and recall are not."""
     method = design.method(job)
     if method == "wilson":
@@ -60,7 +62,7 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return list(map(float, adjusted))
 
 
-def _minus(values: Array, baseline: Array) -> Array:
+def _minus(values: Numbers, baseline: Numbers) -> Array:
     """The difference, with rounding error as exactly none, so that it cannot look significant."""
     is_same = np.isclose(values, baseline, rtol=ROUNDING, atol=0)
     with np.errstate(invalid="ignore"):
@@ -83,13 +85,17 @@ def _wald(difference: float, intervals: Intervals, degrees: float) -> Test:
 
 def _placements(job: Job) -> Array:
     """For each row, how many of the other class outrank it."""
-    rows = job.rows.ranked()
+    rows = binary_rows(job)
+    assert rows is not None
     scores, is_positive = rows.scores.values[None], rows.is_positive[None] != 0
-    return Ranks(scores, is_positive).outranked(np.ones(scores.shape))[0]
+    placements: Array = Ranks(scores, is_positive).outranked(np.ones(scores.shape))[0]
+    return placements
 
 
 def _delong(baseline: Job, job: Job, placements: Array, level: float) -> Test:
-    is_positive = job.rows.ranked().is_positive != 0
+    rows = binary_rows(job)
+    assert rows is not None
+    is_positive = rows.is_positive != 0
     moves = _placements(job) - placements
     by_class = moves[~is_positive], moves[is_positive]
     centred = [own - ratio(own.sum(), len(own)) for own in by_class]
@@ -103,10 +109,15 @@ def _delong(baseline: Job, job: Job, placements: Array, level: float) -> Test:
     return _wald(difference, intervals, math.inf)
 
 
+def _are_right(job: Job) -> Array:
+    assert isinstance(job.rows, (LabelRows, MultilabelRows))
+    return job.rows.are_right()
+
+
 def _mcnemar(baseline: Job, job: Job, level: float) -> Test:
     from scipy.special import bdtr
 
-    was_right, is_right = baseline.rows.are_right(), job.rows.are_right()
+    was_right, is_right = _are_right(baseline), _are_right(job)
     gains = int(np.count_nonzero(is_right & ~was_right))
     losses = int(np.count_nonzero(was_right & ~is_right))
     if not job.metric.greater_is_better:  # the error rate

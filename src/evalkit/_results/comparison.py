@@ -2,21 +2,43 @@
 
 import math
 from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import asdict, dataclass, fields
-from typing import Any
+from dataclasses import dataclass, fields
+from typing import Any, Literal, TypeAlias, TypedDict
 
 from .._inputs.errors import listing
-from .._storage.addresses import check_format
+from .._storage.addresses import Pickled, check_format
 from .display import Printed, Section, to_html
-from .export import Tabular
+from .export import TableColumns, Tabular
 from .formatting import Grid, format_interval, format_level, format_number
 
+PairedMethod: TypeAlias = Literal["delong", "mcnemar", "bootstrap"]
+
 _PICKLE_FORMAT = 1
-_TESTS = {
+_TESTS: dict[PairedMethod, str] = {
     "delong": "DeLong's paired test",
     "mcnemar": "McNemar's exact test",
     "bootstrap": "paired bootstrap",
 }
+
+
+class _DifferenceState(TypedDict):
+    difference: float
+    low: float
+    high: float
+    stderr: float
+    p_value: float
+    p_adjusted: float
+    method: PairedMethod
+    n_undefined: int
+
+
+class _ComparisonState(TypedDict):
+    differences: dict[Hashable, _DifferenceState]
+    scores: dict[Hashable, float]
+    metric: str
+    greater_is_better: bool
+    ci: float
+    notes: list[str]
 
 
 @dataclass(frozen=True)
@@ -51,25 +73,34 @@ class Difference:
     stderr: float
     p_value: float
     p_adjusted: float
-    method: str
+    method: PairedMethod
     n_undefined: int
 
     def _repr_html_(self) -> str:
-        limits, p_values = (
-            format_interval(self.low, self.high, "+"),
-            (self.p_value, self.p_adjusted),
-        )
         cells = [
             format_number(self.difference, "+"),
-            limits,
-            *map(_format_p, p_values),
+            format_interval(self.low, self.high, "+"),
+            _format_p(self.p_value),
+            _format_p(self.p_adjusted),
             self.method,
         ]
         header = ["difference", "interval", "p", "adjusted p", "method"]
         return to_html([Grid([header, cells], ">>>><")])
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _restore_difference, (_PICKLE_FORMAT, asdict(self))
+    def _state(self) -> _DifferenceState:
+        return {
+            "difference": self.difference,
+            "low": self.low,
+            "high": self.high,
+            "stderr": self.stderr,
+            "p_value": self.p_value,
+            "p_adjusted": self.p_adjusted,
+            "method": self.method,
+            "n_undefined": self.n_undefined,
+        }
+
+    def __reduce__(self) -> Pickled[_DifferenceState, "Difference"]:
+        return _restore_difference, (_PICKLE_FORMAT, self._state())
 
 
 class Comparison(Printed, Tabular, Mapping[Any, Difference]):
@@ -97,16 +128,18 @@ class Comparison(Printed, Tabular, Mapping[Any, Difference]):
 
     def __init__(
         self,
-        differences: dict[Any, Difference],
-        scores: dict[Any, float],
+        differences: dict[Hashable, Difference],
+        scores: dict[Hashable, float],
         metric: str,
         greater_is_better: bool,
         ci: float,
         notes: list[str],
     ) -> None:
         self._differences, self._greater_is_better = differences, greater_is_better
-        self.scores, self.metric, self.ci, self._notes = scores, metric, ci, notes
-        self.baseline = next(iter(scores))
+        self.metric, self.ci, self._notes = metric, ci, notes
+        # The names come back as the caller gave them, so Any spares the caller a cast.
+        self.scores: dict[Any, float] = scores
+        self.baseline = next(iter(self.scores))
 
     def __getitem__(self, model: Hashable) -> Difference:
         if model not in self._differences:
@@ -133,7 +166,9 @@ class Comparison(Printed, Tabular, Mapping[Any, Difference]):
             lines.append([str(model), *numbers, limits, *p_values])
         is_adjusted = len(self) > 1
         table = Grid([line if is_adjusted else line[:-1] for line in lines], "<>>>>>")
-        test = _TESTS[next(iter(self.values())).method] + ", with Holm's adjustment" * is_adjusted
+        test = _TESTS[next(iter(self.values())).method]
+        if is_adjusted:
+            test += ", with Holm's adjustment"
         direction = "higher" if self._greater_is_better else "lower"
         heading = [*self._notes, f"Metric: {self.metric}, {direction} is better; {test}"]
         return [heading, table, list(map(self._verdict, self))]
@@ -143,7 +178,9 @@ class Comparison(Printed, Tabular, Mapping[Any, Difference]):
         if math.isnan(found.difference):
             return f"The data cannot tell {model} from {self.baseline}: {metric} is undefined."
         text = _format_p(found.p_adjusted)
-        p = "adjusted " * (len(self) > 1) + (f"p {text}" if "<" in text else f"p = {text}")
+        p = f"p {text}" if "<" in text else f"p = {text}"
+        if len(self) > 1:
+            p = f"adjusted {p}"
         if found.p_adjusted >= 1 - self.ci:
             return f"The data cannot tell whether {model} or {self.baseline} is better ({p})."
         wins = (found.difference > 0) == self._greater_is_better
@@ -152,7 +189,7 @@ class Comparison(Printed, Tabular, Mapping[Any, Difference]):
         side = "higher" if self._greater_is_better else "lower"
         return f"{winner} is better than {loser}: its {metric} is {gap} {side} ({p})."
 
-    def _columns(self) -> dict[str, list[Any]]:
+    def _columns(self) -> TableColumns:
         return {
             "metric": [self.metric] * len(self),
             "model": list(self),
@@ -161,9 +198,9 @@ class Comparison(Printed, Tabular, Mapping[Any, Difference]):
             **{f.name: [getattr(d, f.name) for d in self.values()] for f in fields(Difference)},
         }
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        state = {
-            "differences": {model: asdict(found) for model, found in self.items()},
+    def __reduce__(self) -> Pickled[_ComparisonState, "Comparison"]:
+        state: _ComparisonState = {
+            "differences": {model: found._state() for model, found in self.items()},
             "scores": self.scores,
             "metric": self.metric,
             "greater_is_better": self._greater_is_better,
@@ -177,12 +214,19 @@ def _format_p(p_value: float) -> str:
     return "< 0.0001" if p_value < 1e-4 else f"{p_value:.4f}"
 
 
-def _restore_difference(version: int, state: dict[str, Any]) -> Difference:
+def _restore_difference(version: int, state: _DifferenceState) -> Difference:
     check_format(version, _PICKLE_FORMAT, "difference")
     return Difference(**state)
 
 
-def _restore_comparison(version: int, state: dict[str, Any]) -> Comparison:
+def _restore_comparison(version: int, state: _ComparisonState) -> Comparison:
     check_format(version, _PICKLE_FORMAT, "comparison")
     differences = {model: Difference(**found) for model, found in state["differences"].items()}
-    return Comparison(**{**state, "differences": differences})
+    return Comparison(
+        differences,
+        state["scores"],
+        state["metric"],
+        state["greater_is_better"],
+        state["ci"],
+        state["notes"],
+    )

@@ -35,7 +35,8 @@ class Printed:
 
     def __repr__(self) -> str:
         return "\n\n".join(
-            "\n".join(part) if isinstance(part, list) else str(part) for part in self._sections()
+            "\n".join(section) if isinstance(section, list) else str(section)
+            for section in self._sections()
         )
 
     def _repr_html_(self) -> str:
@@ -44,20 +45,19 @@ class Printed:
 
 def to_html(sections: Sequence[Section]) -> str:
     """All text is escaped, and kept from the notebook's typesetting of $...$."""
-    parts = []
+    blocks = []
     for number, section in enumerate(sections):
         if isinstance(section, Grid):
-            parts.append(_table(section))
+            blocks.append(_table(section))
             continue
         lines = [
             _escape(line) for line in (section if isinstance(section, list) else [section.text])
         ]
         if number == 0 and isinstance(section, list):
             lines[0] = f"<strong>{lines[0]}</strong>"
-        parts.append(f'<div style="{_BLOCK}">{"<br>".join(lines)}</div>')
-    return (
-        f'<div class="tex2jax_ignore mathjax_ignore" style="overflow-x:auto">{"".join(parts)}</div>'
-    )
+        blocks.append(f'<div style="{_BLOCK}">{"<br>".join(lines)}</div>')
+    body = "".join(blocks)
+    return f'<div class="tex2jax_ignore mathjax_ignore" style="overflow-x:auto">{body}</div>'
 
 
 def _escape(text: str) -> str:

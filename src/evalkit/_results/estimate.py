@@ -1,13 +1,28 @@
 """A metric's value together with its interval."""
 
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple, TypeAlias, TypedDict
 
-from .._storage.addresses import check_format
+from .._storage.addresses import Pickled, check_format
 from .._typing import Array
 from .display import Prose, to_html
 from .formatting import format_interval
 
 _PICKLE_FORMAT = 1
+
+
+IntervalMethod: TypeAlias = Literal["wilson", "delong", "bootstrap", "normal"]
+
+
+class EstimateFields(TypedDict):
+    """An estimate as plain data."""
+
+    value: float
+    low: float | None
+    high: float | None
+    stderr: float | None
+    n_undefined: int | None
+    method: IntervalMethod | None
+    bracket: tuple[float, float] | None
 
 
 class Estimate(float):
@@ -40,7 +55,7 @@ class Estimate(float):
     high: float | None
     stderr: float | None
     n_undefined: int | None
-    method: str | None
+    method: IntervalMethod | None
     bracket: tuple[float, float] | None
 
     def __new__(
@@ -50,7 +65,7 @@ class Estimate(float):
         high: float | None = None,
         stderr: float | None = None,
         n_undefined: int | None = None,
-        method: str | None = None,
+        method: IntervalMethod | None = None,
         bracket: tuple[float, float] | None = None,
     ) -> "Estimate":
         self = super().__new__(cls, value)
@@ -61,10 +76,10 @@ class Estimate(float):
     def _repr_html_(self) -> str:
         text = repr(self)
         if self.low is not None:
-            text += f" ({format_interval(self.low, self.high)}, {self.method})"
+            text += f" ({format_limits(self)}, {self.method})"
         return to_html([Prose(text)])
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> Pickled[EstimateFields, "Estimate"]:
         return _restore_estimate, (_PICKLE_FORMAT, fields_of(self))
 
 
@@ -72,26 +87,44 @@ class Estimates(NamedTuple):
     """One metric's estimates in many groups, column by column."""
 
     value: Array
-    low: Array = None
-    high: Array = None
-    stderr: Array = None
-    n_undefined: Array = None
-    method: str | None = None
-    bracket: Array = None
+    low: Array | None = None
+    high: Array | None = None
+    stderr: Array | None = None
+    n_undefined: Array | None = None
+    method: IntervalMethod | None = None
+    bracket: Array | None = None
 
     def at(self, group: int) -> Estimate:
         """One group's estimate."""
-        numbers: Any = (None if column is None else column.item(group) for column in self[:-2])
+        low, high, stderr, n_undefined = (
+            None if column is None else column.item(group)
+            for column in (self.low, self.high, self.stderr, self.n_undefined)
+        )
         bracket = None if self.bracket is None else tuple(self.bracket[group].tolist())
-        return Estimate(**dict(zip(self._fields, numbers)), method=self.method, bracket=bracket)
+        value = self.value.item(group)
+        return Estimate(value, low, high, stderr, n_undefined, self.method, bracket)
 
 
-def fields_of(estimate: Estimate) -> dict[str, Any]:
+def fields_of(estimate: Estimate) -> EstimateFields:
     """The estimate as plain data."""
-    interval = {name: getattr(estimate, name) for name in Estimates._fields[1:]}
-    return {"value": float(estimate), **interval}
+    return {
+        "value": float(estimate),
+        "low": estimate.low,
+        "high": estimate.high,
+        "stderr": estimate.stderr,
+        "n_undefined": estimate.n_undefined,
+        "method": estimate.method,
+        "bracket": estimate.bracket,
+    }
 
 
-def _restore_estimate(version: int, state: dict[str, Any]) -> Estimate:
+def format_limits(estimate: Estimate) -> str:
+    """The interval of an estimate that has one."""
+    assert estimate.low is not None
+    assert estimate.high is not None
+    return format_interval(estimate.low, estimate.high)
+
+
+def _restore_estimate(version: int, state: EstimateFields) -> Estimate:
     check_format(version, _PICKLE_FORMAT, "estimate")
     return Estimate(**state)

@@ -2,9 +2,18 @@
 
 import datetime
 import math
-from typing import Any
+from collections.abc import Hashable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from .._optional import require
+
+if TYPE_CHECKING:
+    import polars
+
+# A table by columns. A cell is a number, a text, None, or the key of a group or a model.
+TableColumns: TypeAlias = Mapping[str, Sequence[Hashable]]
+JsonCell: TypeAlias = "str | float | list[JsonCell] | None"
+_PolarsKey: TypeAlias = "Hashable | dict[str, _PolarsKey]"
 
 _NUMBERS = {"value", "difference", "low", "high", "stderr", "p_value", "p_adjusted"}
 _NUMBERS |= {"bracket_low", "bracket_high"}
@@ -16,11 +25,11 @@ _TIMES = (datetime.date, datetime.time)
 class Tabular:
     """Exports the columns that a result lists."""
 
-    def _columns(self) -> dict[str, list[Any]]:
+    def _columns(self) -> TableColumns:
         raise NotImplementedError
 
     def _key_names(self) -> list[str]:
-        """The names of the parts of a key that is a tuple."""
+        """If the groups' keys are tuples, a name for each of their items."""
         return []
 
     def to_dict(self) -> dict[str, list[Any]]:
@@ -38,12 +47,15 @@ class Tabular:
         columns = self._columns().items()
         return pandas.DataFrame({n: pandas.Series(c, dtype=dtypes.get(n)) for n, c in columns})
 
-    def to_polars(self) -> Any:
+    def to_polars(self) -> "polars.DataFrame":
         """The table as a polars DataFrame. Needs the extra `polars`.
 
         Groups by several columns become a struct.
         """
-        polars, names = require("polars", "polars", "to_polars()"), self._key_names()
+        require("polars", "polars", "to_polars()")
+        import polars
+
+        names = self._key_names()
         dtypes = dict.fromkeys(_NUMBERS, polars.Float64) | dict.fromkeys(_COUNTS, polars.Int64)
         return polars.DataFrame(
             [
@@ -55,7 +67,7 @@ class Tabular:
         )
 
 
-def to_json(value: Any) -> Any:
+def to_json(value: Hashable) -> JsonCell:
     """One value as strict JSON can hold it."""
     if isinstance(value, float):
         return value if math.isfinite(value) else None if math.isnan(value) else str(value)
@@ -66,8 +78,8 @@ def to_json(value: Any) -> Any:
     return value.isoformat() if isinstance(value, _TIMES) else str(value)
 
 
-def _to_polars(key: Any, names: list[str]) -> Any:
+def _to_polars(key: Hashable, names: list[str]) -> _PolarsKey:
     if isinstance(key, tuple) and names:
-        return {name: _to_polars(part, []) for name, part in zip(names, key)}
+        return {name: _to_polars(item, []) for name, item in zip(names, key)}
     is_native = key is None or isinstance(key, (str, int, float, datetime.timedelta, *_TIMES))
     return key if is_native else str(key)

@@ -1,7 +1,9 @@
 """Numbers, titles and tables as text."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from .._typing import TaskName
 
 LINE_WIDTH = 100
 _TITLES = {
@@ -13,12 +15,12 @@ _TITLES = {
 }
 
 
-def units_of(task: str) -> str:
+def units_of(task: TaskName) -> str:
     """What a task's rows are called."""
     return "queries" if task == "ranking" else "rows"
 
 
-def format_title(task: str, n_rows: int) -> str:
+def format_title(task: TaskName, n_rows: int) -> str:
     """The first line of a printed result."""
     one = "query" if task == "ranking" else "row"
     return f"{_TITLES[task]}, {n_rows:,} {one if n_rows == 1 else units_of(task)}"
@@ -29,12 +31,18 @@ def count_of(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def first_few(shown: Iterable[str], count: int) -> str:
+    """The first of `count` things, followed by "..." if some are not shown."""
+    texts = list(shown)
+    return ", ".join([*texts, "..."] if count > len(texts) else texts)
+
+
 def format_level(level: float) -> str:
     """A confidence level as a percentage."""
     return f"{level * 100:.10g}%"
 
 
-def format_interval(low: Any, high: Any, sign: str = "") -> str:
+def format_interval(low: float, high: float, sign: str = "") -> str:
     """Both limits."""
     return f"{format_number(low, sign)} to {format_number(high, sign)}"
 

@@ -1,17 +1,65 @@
 """The results of every group, kept as columns, and the brief table that shows them."""
 
-from typing import Any, NamedTuple
+from collections.abc import Hashable
+from typing import NamedTuple, TypedDict
 
 import numpy as np
 
 from .._typing import Array, Label
 from .display import Section
-from .estimate import Estimate, Estimates, fields_of
-from .formatting import LINE_WIDTH, Grid, format_interval, format_number
+from .estimate import Estimate, EstimateFields, Estimates, IntervalMethod, fields_of, format_limits
+from .formatting import LINE_WIDTH, Grid, format_number
 
 _MOST_SHOWN = 12
 _ENDS_SHOWN = 5
 _LONGEST_KEY = 40
+
+
+class _EstimatesState(TypedDict, total=False):
+    """`Estimates` with lists for arrays. An older pickle may lack a column."""
+
+    value: list[float]
+    low: list[float] | None
+    high: list[float] | None
+    stderr: list[float] | None
+    n_undefined: list[int] | None
+    method: IntervalMethod | None
+    bracket: list[list[float]] | None
+
+
+class GroupTableState(TypedDict):
+    """A `GroupTable` as built-in containers."""
+
+    names: list[str]
+    keys: list[Label]
+    n_rows: list[int]
+    estimates: dict[str, _EstimatesState]
+    means: dict[str, EstimateFields]
+
+
+def _to_lists(found: Estimates) -> _EstimatesState:
+    low, high, stderr, n_undefined, bracket = (
+        None if column is None else column.tolist()
+        for column in (found.low, found.high, found.stderr, found.n_undefined, found.bracket)
+    )
+    return {
+        "value": found.value.tolist(),
+        "low": low,
+        "high": high,
+        "stderr": stderr,
+        "n_undefined": n_undefined,
+        "method": found.method,
+        "bracket": bracket,
+    }
+
+
+def _from_lists(state: _EstimatesState) -> Estimates:
+    low, high, stderr, n_undefined, bracket = (
+        None if (column := state.get(name)) is None else np.array(column)
+        for name in ("low", "high", "stderr", "n_undefined", "bracket")
+    )
+    value = np.array(state["value"])
+    return Estimates(value, low, high, stderr, n_undefined, state.get("method"), bracket)
 
 
 class GroupTable(NamedTuple):
@@ -23,26 +71,20 @@ class GroupTable(NamedTuple):
     estimates: dict[str, Estimates]
     means: dict[str, Estimate]
 
-    def to_plain(self) -> dict[str, Any]:
+    def to_plain(self) -> GroupTableState:
         """Everything as built-in containers."""
-        estimates = {
-            key: {
-                name: column.tolist() if isinstance(column, np.ndarray) else column
-                for name, column in columns._asdict().items()
-            }
-            for key, columns in self.estimates.items()
+        return {
+            "names": self.names,
+            "keys": self.keys,
+            "n_rows": self.n_rows.tolist(),
+            "estimates": {key: _to_lists(found) for key, found in self.estimates.items()},
+            "means": {key: fields_of(mean) for key, mean in self.means.items()},
         }
-        means = {key: fields_of(mean) for key, mean in self.means.items()}
-        plain = {"n_rows": self.n_rows.tolist(), "estimates": estimates, "means": means}
-        return self._asdict() | plain
 
     @classmethod
-    def from_plain(cls, state: dict[str, Any]) -> "GroupTable":
+    def from_plain(cls, state: GroupTableState) -> "GroupTable":
         """The reverse of `to_plain`."""
-        estimates = {}
-        for key, columns in state["estimates"].items():
-            arrays: Any = {n: np.array(c) if isinstance(c, list) else c for n, c in columns.items()}
-            estimates[key] = Estimates(**arrays)
+        estimates = {key: _from_lists(lists) for key, lists in state["estimates"].items()}
         means = {key: Estimate(**mean) for key, mean in state["means"].items()}
         return cls(state["names"], state["keys"], np.array(state["n_rows"]), estimates, means)
 
@@ -70,7 +112,7 @@ class GroupTable(NamedTuple):
         def cell(estimate: Estimate) -> str:
             if not with_intervals or estimate != estimate:
                 return format_number(estimate)
-            return f"{format_number(estimate)} ({format_interval(estimate.low, estimate.high)})"
+            return f"{format_number(estimate)} ({format_limits(estimate)})"
 
         keys = ["..." if at is None else format_key(self.keys[at]) for at in shown]
         sizes = ["" if at is None else f"{self.n_rows[at]:,}" for at in shown]
@@ -97,7 +139,7 @@ class GroupTable(NamedTuple):
         return [Grid(list(zip(*table)), "<" + ">" * (len(table) - 1)) for table in tables]
 
 
-def format_key(key: Label) -> str:
+def format_key(key: Hashable) -> str:
     """A group's key on one short line."""
     text = ", ".join(map(str, key)) if isinstance(key, tuple) else str(key)
     text = text if text.isprintable() else repr(text)

@@ -1,29 +1,50 @@
 """The result of `evaluate`: a mapping from metric to estimate."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from typing import Literal, NamedTuple, NotRequired, TypeAlias, TypedDict
 
 import numpy as np
 
 from .._caching import cached_property
 from .._inputs.errors import listing
-from .._storage.addresses import check_format
-from .._typing import Label
+from .._storage.addresses import Pickled, check_format
+from .._typing import Array, Label, TaskName
 from .display import Printed, Section
-from .estimate import Estimate, Estimates, fields_of
-from .export import Tabular
+from .estimate import Estimate, EstimateFields, fields_of, format_limits
+from .export import TableColumns, Tabular
 from .formatting import (
     Grid,
-    format_interval,
     format_level,
     format_number,
     format_title,
     units_of,
 )
-from .group_table import GroupTable
+from .group_table import GroupTable, GroupTableState
 
 _PICKLE_FORMAT = 2  # format 1 lacks n_ignored
 _COLUMNS = ("metric", "group", "value", "low", "high", "method", "stderr", "n_undefined")
+
+
+# Which rows a report is of: all of them, the mean over the groups, or the group with this key.
+Scope: TypeAlias = tuple[Literal["pooled", "mean", "group"], Label | None]
+
+
+class _EntryState(EstimateFields):
+    greater_is_better: bool
+    note: str
+
+
+class _ReportState(TypedDict):
+    entries: dict[str, _EntryState]
+    task: TaskName
+    n_rows: int
+    n_ignored: NotRequired[int]
+    pos_label: Label | None
+    threshold: float | None
+    notes: list[str]
+    ci: float | None
+    groups: GroupTableState | None
+    scope: Scope
 
 
 class Entry(NamedTuple):
@@ -67,14 +88,14 @@ class Report(Printed, Tabular, Mapping[str, Estimate]):
     def __init__(
         self,
         entries: dict[str, Entry],
-        task: str,
+        task: TaskName,
         n_rows: int,
-        pos_label: Label,
+        pos_label: Label | None,
         threshold: float | None,
         notes: list[str],
         ci: float | None = None,
         groups: GroupTable | None = None,
-        scope: tuple[str, Label] = ("pooled", None),
+        scope: Scope = ("pooled", None),
         n_ignored: int = 0,
     ) -> None:
         self._entries, self._notes, self._groups, self._scope = entries, notes, groups, scope
@@ -95,7 +116,7 @@ class Report(Printed, Tabular, Mapping[str, Estimate]):
         return self._part(self._groups.means, self.n_rows, note, ("mean", None))
 
     def _part(
-        self, estimates: dict[str, Estimate], n_rows: int, note: str, scope: tuple[str, Label]
+        self, estimates: dict[str, Estimate], n_rows: int, note: str, scope: Scope
     ) -> "Report":
         entries = {key: e._replace(estimate=estimates[key]) for key, e in self._entries.items()}
         context = self.task, n_rows, self.pos_label, self.threshold, [note], self.ci
@@ -119,29 +140,32 @@ class Report(Printed, Tabular, Mapping[str, Estimate]):
         lines = [["metric", "value", *interval, "better", ""]]
         for key, (estimate, greater_is_better, note) in self._entries.items():
             if self.ci is not None:
-                interval = [format_interval(estimate.low, estimate.high), str(estimate.method)]
+                interval = [format_limits(estimate), str(estimate.method)]
+            remarks = [note] if note else []
             if estimate.n_undefined:
                 what = "groups" if self._scope[0] == "mean" else "resamples"
-                note = (
-                    f"{note}, " * bool(note)
-                    + f"undefined in {estimate.n_undefined:,} of the {what}"
-                )
+                remarks.append(f"undefined in {estimate.n_undefined:,} of the {what}")
             if estimate.bracket is not None:
                 exact = "{:.6f} to {:.6f}".format(*_outward(estimate.bracket))
-                note = f"{note}, " * bool(note) + f"from bins: the exact value is {exact}"
+                remarks.append(f"from bins: the exact value is {exact}")
             better = "higher" if greater_is_better else "lower"
-            lines.append([key, format_number(estimate), *interval, better, note])
+            lines.append([key, format_number(estimate), *interval, better, ", ".join(remarks)])
         table = Grid(lines, "<><<" if self.ci is None else "<>><<<")
         groups = [] if self._groups is None else self._groups.sections(units_of(self.task))
         return [[format_title(self.task, self.n_rows), *self._notes], table, *groups]
 
-    def _columns(self) -> dict[str, list[Any]]:
-        columns: dict[str, list[Any]] = {name: [] for name in (*_COLUMNS, "n_rows", "scope")}
+    def _columns(self) -> TableColumns:
+        columns: dict[str, list[Hashable]] = {name: [] for name in (*_COLUMNS, "n_rows", "scope")}
 
         if any(estimate.bracket is not None for estimate in self.values()):
             columns |= {"bracket_low": [], "bracket_high": []}
 
-        def add(n_lines: int, bracket: Any, **cells: Any) -> None:
+        def add(
+            n_lines: int,
+            bracket: Array | tuple[float, float] | None,
+            **cells: Array | list[Label] | Hashable,
+        ) -> None:
+            """Add lines. Each cell is a value for all of them, or a list or array with one each."""
             if "bracket_low" in columns:
                 ends = (None, None) if bracket is None else np.transpose(bracket)
                 cells |= {"bracket_low": ends[0], "bracket_high": ends[1]}
@@ -164,9 +188,9 @@ class Report(Printed, Tabular, Mapping[str, Estimate]):
         is_usable = all(names) and len(set(names)) == len(names)
         return names if is_usable else [f"by_{position}" for position in range(len(names))]
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> Pickled[_ReportState, "Report"]:
         # Stored as plain data, so that the classes here are free to change.
-        state = {
+        state: _ReportState = {
             "entries": {
                 key: {**fields_of(estimate), "greater_is_better": greater_is_better, "note": note}
                 for key, (estimate, greater_is_better, note) in self._entries.items()
@@ -191,13 +215,13 @@ class _Groups(Printed, Mapping[Label, Report]):
         self._whole, self._table = whole, table
 
     @cached_property
-    def _positions(self) -> dict[Label, int]:
+    def _positions(self) -> dict[Hashable, int]:
         return {key: position for position, key in enumerate(self._table.keys)}
 
-    def _find(self, key: Label) -> int | None:
+    def _find(self, key: Hashable) -> int | None:
         return self._positions.get(key, self._positions.get(_as_python(key)))
 
-    def __contains__(self, key: Label) -> bool:
+    def __contains__(self, key: object) -> bool:
         return self._find(key) is not None
 
     def __getitem__(self, key: Label) -> Report:
@@ -217,7 +241,7 @@ class _Groups(Printed, Mapping[Label, Report]):
     def _sections(self) -> list[Section]:
         return self._table.sections(units_of(self._whole.task))
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[Callable[[Report, str], "_Groups"], tuple[Report, str]]:
         return getattr, (self._whole, "groups")
 
 
@@ -226,20 +250,33 @@ def _outward(bracket: tuple[float, float]) -> tuple[float, float]:
     return np.floor(bracket[0] * 1e6) / 1e6, np.ceil(bracket[1] * 1e6) / 1e6
 
 
-def _as_python(key: Label) -> Label:
+def _as_python(key: Hashable) -> Hashable:
     """A key with numpy's dates as Python's, which do not hash alike."""
     if isinstance(key, tuple):
         return tuple(map(_as_python, key))
     if isinstance(key, (np.datetime64, np.timedelta64)):
-        return (key.astype(f"{key.dtype.kind}8[us]") if isinstance(key.item(), int) else key).item()
+        is_too_fine = isinstance(key.item(), int)  # as nanoseconds are for Python's types
+        moment: Hashable = (key.astype(f"{key.dtype.kind}8[us]") if is_too_fine else key).item()
+        return moment
     return key
 
 
-def _restore_report(version: int, state: dict[str, Any]) -> Report:
+def _restore_report(version: int, state: _ReportState) -> Report:
     check_format(version, _PICKLE_FORMAT, "report")
     entries = {}
     for key, entry in state["entries"].items():
-        estimate = Estimate(**{name: entry.get(name) for name in Estimates._fields})
+        interval = entry["low"], entry["high"], entry["stderr"], entry["n_undefined"]
+        estimate = Estimate(entry["value"], *interval, entry["method"], entry.get("bracket"))
         entries[key] = Entry(estimate, entry["greater_is_better"], entry["note"])
-    groups = state["groups"] and GroupTable.from_plain(state["groups"])
-    return Report(**{**state, "entries": entries, "groups": groups})
+    return Report(
+        entries,
+        state["task"],
+        state["n_rows"],
+        state["pos_label"],
+        state["threshold"],
+        state["notes"],
+        state["ci"],
+        None if state["groups"] is None else GroupTable.from_plain(state["groups"]),
+        state["scope"],
+        state.get("n_ignored", 0),
+    )

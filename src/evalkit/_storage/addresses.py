@@ -4,9 +4,14 @@ import importlib
 import sys
 from collections.abc import Callable
 from types import ModuleType
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
 Restorer = TypeVar("Restorer", bound=Callable[..., object])
+Result = TypeVar("Result")
+State = TypeVar("State")
+
+# What `__reduce__` returns: the function that restores a result, then its format number and state.
+Pickled: TypeAlias = tuple[Callable[[int, State], Result], tuple[int, State]]
 
 # The module that a pickle names, and the one that holds its functions now.
 ADDRESSES = {
