@@ -1,10 +1,11 @@
 """`folds` in any of its forms, as pairs of training and test rows."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence, Sized
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from typing import Literal, Protocol, TypeAlias, TypeGuard
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ._caching import cached_property
 from ._inputs.containers import as_column, is_sparse, to_numpy
@@ -14,20 +15,33 @@ from ._inputs.labels import encode
 from ._inputs.options import as_count
 from ._inputs.pairing import Named, warn_if_out_of_step
 from ._inputs.weights import check_length
-from ._typing import Array, Data
+from ._typing import Array, Data, Label
 
 MOST_FOLDS = 20_000
 _INNER_FOLDS = 4
 _FORMS = 'a count, one fold id per row, "loo", a splitter, or (train, test) index pairs'
 
 
+class Splitter(Protocol):
+    """An object that makes folds, as scikit-learn's KFold does."""
+
+    def split(self, features: Array, classes: Array, /) -> Iterable[Sequence[ArrayLike]]:
+        """Each fold's training rows and test rows."""
+
+
+# A count, "loo", a splitter, one fold id per row, or (train, test) pairs.
+FoldsLike: TypeAlias = (
+    int | np.integer | Literal["loo"] | Splitter | Iterable[Label] | Iterable[Sequence[ArrayLike]]
+)
+
+# The rows themselves, a function that finds them from the test rows, or None for all the others.
+TrainingRows: TypeAlias = Array | Callable[[Array], Array] | None
+
+
 class Folds:
-    """Each fold's training rows and test rows.
+    """Each fold's training rows and test rows."""
 
-    In place of the first, None means all the others, and a function finds them from the second.
-    """
-
-    def __init__(self, n_rows: int, pairs: list[tuple[Any, Array]]) -> None:
+    def __init__(self, n_rows: int, pairs: Sequence[tuple[TrainingRows, Array]]) -> None:
         self.n_rows, self._pairs = n_rows, pairs
 
     def __len__(self) -> int:
@@ -68,7 +82,7 @@ class Folds:
         return rows[order], vstack(list(map(csr_array, predictions)), format="csr")[order]
 
     def within(self, train: Array, strata: Array, seed: int) -> "Folds":
-        """A few folds of one training part, for a choice that must not see the test rows.
+        """A few folds of some training rows, for a choice that must not see the test rows.
 
         They are unions of these folds where possible, so rows that belong together stay together.
         """
@@ -81,12 +95,16 @@ class Folds:
 
 
 def as_folds(
-    folds: Any, beside: Sequence[Named], strata: Array, seed: int, is_kept: Array | None = None
+    folds: FoldsLike,
+    beside: Sequence[Named],
+    strata: Array,
+    seed: int,
+    is_kept: Array | None = None,
 ) -> Folds:
     """Check `folds`. A count or a splitter spreads each code in `strata` evenly over the folds.
 
-    Fold ids pair with the arguments `beside`. They and index pairs cover all the caller's rows, of
-    which `is_kept` marks those that `strata` is of.
+    Fold ids are checked against the arguments `beside` for length and row order. Fold ids and index
+    pairs refer to all the caller's rows, while `strata` has only those that `is_kept` marks.
     """
     n_rows, seed = len(strata), as_count("seed", seed, 0)
     if isinstance(folds, str) and folds == "loo":
@@ -99,12 +117,12 @@ def as_folds(
         return _deal(int(folds), strata, seed)
     if isinstance(folds, (str, bytes, type)):
         raise ArgumentError(f"folds must be {_FORMS}, not {folds!r}.")
-    if hasattr(folds, "split"):
+    if _is_splitter(folds):
         return _from_pairs(_run_splitter(folds, strata), n_rows)
-    if isinstance(folds, Iterator) or holds_collections(folds) or _is_empty(folds):
-        return _from_pairs(folds, n_rows, is_kept)
     if not isinstance(folds, Iterable):
         raise ArgumentError(f"folds must be {_FORMS}, not {folds!r:.60}.")
+    if isinstance(folds, Iterator) or holds_collections(folds) or _is_empty(folds):
+        return _from_pairs(folds, n_rows, is_kept)
     column = as_column(folds, "folds")
     check_length(beside[0][0], n_rows if is_kept is None else len(is_kept), "folds", len(column))
     warn_if_out_of_step(beside, ("folds", folds))
@@ -113,7 +131,11 @@ def as_folds(
     return from_codes(ids.codes)
 
 
-def _is_empty(folds: Any) -> bool:
+def _is_splitter(folds: FoldsLike) -> TypeGuard[Splitter]:
+    return hasattr(folds, "split")
+
+
+def _is_empty(folds: FoldsLike) -> bool:
     return isinstance(folds, Sized) and not len(folds)
 
 
@@ -141,7 +163,7 @@ def from_codes(codes: Array) -> Folds:
     return Folds(len(codes), [(None, test) for test in tests])
 
 
-def _run_splitter(splitter: Any, strata: Array) -> Iterator[Any]:
+def _run_splitter(splitter: Splitter, strata: Array) -> Iterator[Sequence[ArrayLike]]:
     try:
         yield from splitter.split(np.zeros((len(strata), 1)), strata)
     except ValueError as error:
@@ -151,7 +173,9 @@ def _run_splitter(splitter: Any, strata: Array) -> Iterator[Any]:
         ) from error
 
 
-def _from_pairs(given: Iterable[Any], n_rows: int, is_kept: Array | None = None) -> Folds:
+def _from_pairs(
+    given: Iterable[Label | Sequence[ArrayLike]], n_rows: int, is_kept: Array | None = None
+) -> Folds:
     pairs: list[tuple[Array | None, Array]] = []
     for number, pair in enumerate(itertools.islice(given, MOST_FOLDS + 1)):
         if not (isinstance(pair, Sized) and isinstance(pair, Iterable) and len(pair) == 2):
@@ -174,7 +198,7 @@ def _from_pairs(given: Iterable[Any], n_rows: int, is_kept: Array | None = None)
     return Folds(n_rows, pairs)
 
 
-def _as_rows(given: Data, where: str, n_rows: int, is_kept: Array | None) -> Array:
+def _as_rows(given: ArrayLike, where: str, n_rows: int, is_kept: Array | None) -> Array:
     """Row numbers among the kept rows, from the caller's row numbers or mask."""
     if is_kept is not None:
         callers = _as_rows(given, where, len(is_kept), None)

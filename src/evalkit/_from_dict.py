@@ -13,11 +13,17 @@ from ._tuning.fitted import Fitted, from_format_1
 from ._tuning.stacking.stack_result import Stack
 from ._tuning.thresholds.threshold_result import TunedThreshold
 
-_KINDS: dict[str, Any] = {
-    kind._kind: kind for kind in (TunedThreshold, TunedCuts, Calibrator, Stack, Accumulator)
-}
+_CLASSES: list[type[Fitted] | type[Accumulator]] = [
+    TunedThreshold,
+    TunedCuts,
+    Calibrator,
+    Stack,
+    Accumulator,
+]
+_KINDS = {kind._kind: kind for kind in _CLASSES}
 
 
+# The class depends on the dict's contents, so a union would make every caller narrow the result.
 def from_dict(stored: Mapping[str, Any]) -> Any:
     """Rebuild a result from its ``to_dict()``.
 

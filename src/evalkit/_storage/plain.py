@@ -2,14 +2,17 @@
 
 import dataclasses
 import math
-from collections.abc import Mapping
-from typing import Any, ClassVar, NoReturn, Self, TypeVar
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar, NoReturn, Self, TypeAlias, TypeVar
 
 import numpy as np
 
 from .._typing import Array, Label
 
 Choice = TypeVar("Choice", bound=str | None)
+
+# What JSON can hold. For a pickle, a label of another type, such as a date, may stay as it is.
+Plain: TypeAlias = "Label | list[Plain] | dict[str, Plain] | None"
 
 FORMAT = 2
 _NOT_FINITE = ("inf", "-inf", "nan")  # strict JSON has no such numbers, so they are spelled out
@@ -18,10 +21,11 @@ _NOT_FINITE = ("inf", "-inf", "nan")  # strict JSON has no such numbers, so they
 class Reader:
     """The entries of a stored dict, each checked as it is read."""
 
-    def __init__(self, entries: Any, where: str = "stored") -> None:
-        self._entries, self._where = entries, where
+    def __init__(self, entries: object, where: str = "stored") -> None:
+        self._where = where
         if not isinstance(entries, Mapping):
             self.refuse(None, "a dict")
+        self._entries = entries
 
     def refuse(self, key: str | None, wanted: str) -> NoReturn:
         """Raise for an entry that is not what `to_dict` writes."""
@@ -32,7 +36,7 @@ class Reader:
         )
 
     def get(self, key: str) -> Any:
-        """An entry of any type."""
+        """An entry of any type, which the caller has to check."""
         if key not in self._entries:
             self.refuse(key, "present")
         return self._entries[key]
@@ -41,11 +45,11 @@ class Reader:
         """Whether an entry that may be None holds something."""
         return self.get(key) is not None
 
-    def part(self, key: str) -> "Reader":
+    def nested(self, key: str) -> "Reader":
         """A nested dict."""
         return Reader(self.get(key), f"{self._where}[{key!r}]")
 
-    def parts(self, key: str, length: int) -> list["Reader"]:
+    def nested_list(self, key: str, length: int) -> list["Reader"]:
         """A list of nested dicts."""
         if not (isinstance(items := self.get(key), list) and len(items) == length):
             self.refuse(key, f"a list of {length} dicts")
@@ -94,8 +98,8 @@ class Reader:
 
     def scores(self, key: str, names: list[str] | None = None) -> dict[str, float]:
         """A dict of numbers, which may be NaN; with `names`, exactly those."""
-        part = self.part(key)
-        return {name: float(part.array(name, (), None)) for name in names or part._entries}
+        scores = self.nested(key)
+        return {name: float(scores.array(name, (), None)) for name in names or scores._entries}
 
     def array(
         self,
@@ -127,7 +131,7 @@ class Reader:
         return values
 
 
-def exact_array(numbers: list[Any]) -> Array:
+def exact_array(numbers: Sequence[float]) -> Array:
     """Floats, or Python numbers if some integer among them is too large to be a float."""
     is_exact = all(float(number) == number or number != number for number in numbers)
     return np.array(numbers, np.float64 if is_exact else object)
@@ -143,21 +147,24 @@ class Stored:
     def _read(cls, stored: Reader) -> Self:
         raise NotImplementedError
 
-    def _entries(self) -> dict[str, Any]:
+    def _plain(self, *, strict: bool, **replaced: object) -> dict[str, Plain]:
+        """The stored dict. An entry in `replaced` is written in place of the field of its name."""
         fields = {f.name.lstrip("_"): getattr(self, f.name) for f in dataclasses.fields(self)}
-        return {"format": FORMAT, "kind": self._kind, **fields}
+        entries = {"format": FORMAT, "kind": self._kind, **fields, **replaced}
+        return {key: to_plain(value, strict=strict) for key, value in entries.items()}
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[Callable[[dict[str, Plain]], Self], tuple[dict[str, Plain]]]:
         import evalkit
 
-        return evalkit.from_dict, (to_plain(self._entries(), strict=False),)
+        return evalkit.from_dict, (self._plain(strict=False),)
 
 
-def to_plain(value: Any, *, strict: bool = True) -> Any:
+def to_plain(value: Any, *, strict: bool = True) -> Plain:
     """Dicts, lists, strings and finite numbers. Other labels are refused, or else kept as such."""
     if isinstance(value, (np.ndarray, np.generic)):
         if value.dtype.kind in "biuf" and np.isfinite(value).all():
-            return value.tolist()
+            numbers: Plain = value.tolist()
+            return numbers
         value = value.tolist()
     if hasattr(value, "_asdict"):
         value = value._asdict()
@@ -172,4 +179,5 @@ def to_plain(value: Any, *, strict: bool = True) -> Any:
             f"JSON cannot hold the label {value!r:.60}; use strings or numbers as labels, or "
             "pickle the result."
         )
-    return value
+    label: Label | None = value
+    return label

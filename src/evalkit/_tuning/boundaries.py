@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -11,13 +10,13 @@ from .._inputs.containers import EXACT_INTEGERS
 from .._results.display import Section
 from .._results.formatting import Grid
 from .._storage.plain import Reader
-from .._typing import Array
+from .._typing import Array, Numbers
 
 FEWEST_DIGITS, _ALL_DIGITS = 6, 17
 _MOST_LINES = 20
 
 
-def boundary(descending: Array, n_above: int) -> Any:
+def boundary(descending: Array, n_above: int) -> float:
     """A threshold that exactly the first `n_above` of some distinct scores reach.
 
     It lies midway between two scores if it can, and also separates them in their own dtype, which
@@ -25,7 +24,8 @@ def boundary(descending: Array, n_above: int) -> Any:
     """
     if n_above in (0, len(descending)):
         return -math.inf if n_above else math.inf
-    high, low = descending.item(n_above - 1), descending.item(n_above)
+    high: float = descending.item(n_above - 1)
+    low: float = descending.item(n_above)
     if descending.dtype.kind != "f":
         return (high + low) / 2 if max(high, -low) < EXACT_INTEGERS // 2 else high
     if math.isinf(high) and math.isinf(low):
@@ -37,6 +37,13 @@ def boundary(descending: Array, n_above: int) -> Any:
         return high
     middle = high / 2 + low / 2
     return middle if low < float(descending.dtype.type(middle)) <= high else high
+
+
+def reach(scores: Array, threshold: Numbers) -> Array:
+    """Mark the scores that are at least one shared threshold, or their own column's."""
+    if not isinstance(threshold, np.ndarray):
+        return at_least(scores, threshold)
+    return np.stack(list(map(at_least, scores.T, threshold.tolist())), 1)
 
 
 def digits_needed(scores: Array, boundaries: Sequence[float], fewest: int = FEWEST_DIGITS) -> int:

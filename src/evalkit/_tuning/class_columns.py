@@ -124,9 +124,9 @@ def names_of_scores(task: Classification) -> list[str] | None:
 
 def read_columns(stored: Reader) -> Columns:
     """Stored columns."""
-    part = stored.part("columns")
-    names = part.texts("names") if part.has("names") else None
-    return Columns(part.labels("classes"), part.count("positive", 2), names)
+    columns = stored.nested("columns")
+    names = columns.texts("names") if columns.has("names") else None
+    return Columns(columns.labels("classes"), columns.count("positive", 2), names)
 
 
 def read_kind(stored: Reader) -> ScoreKind | None:

@@ -6,34 +6,42 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from .._folds import Folds, as_folds
+from .._folds import Folds, FoldsLike, as_folds
 from .._inputs.containers import as_column
 from .._inputs.options import check_flag
 from .._inputs.weights import Weights
 from .._problem.observations import Observations
 from .._results.display import Printed
 from .._results.formatting import Grid, count_of, format_number
-from .._storage.plain import Reader, Stored, to_plain
+from .._storage.plain import Plain, Reader, Stored
 from .._typing import Array, Label
 from .boundaries import FEWEST_DIGITS
 
-Model = TypeVar("Model")
+Fit = TypeVar("Fit")
 
 
 class HeldOut(NamedTuple):
-    """A prediction for each of `rows`, which are in order and may repeat. None if not stored."""
+    """A prediction for each of `rows`, which are in order and may repeat."""
 
     n_folds: int
-    rows: Any
-    predictions: Any
+    rows: Array
+    predictions: Array
+
+
+class FoldCount(NamedTuple):
+    """What remains of `HeldOut` in a result that was stored with out_of_fold=False."""
+
+    n_folds: int
+    rows: None = None
+    predictions: None = None
 
 
 def cross_fit(
     folds: Folds,
     weights: Weights,
-    fit: Callable[[Array], Model],
-    predict: Callable[[Model, Array], Array],
-) -> tuple[list[Model], HeldOut]:
+    fit: Callable[[Array], Fit],
+    predict: Callable[[Fit, Array], Array],
+) -> tuple[list[Fit], HeldOut]:
     """Fit on each fold's training rows, and predict its test rows."""
     models, predictions = [], []
     for number, (train, test) in enumerate(folds):
@@ -65,7 +73,7 @@ class Fitted(Printed, Stored):
 
     n_rows: int
     n_ignored: int
-    _held_out: HeldOut | None
+    _held_out: HeldOut | FoldCount | None
 
     @property
     def tested(self) -> Array | None:
@@ -84,14 +92,12 @@ class Fitted(Printed, Stored):
             that `predict` and printing need.
         """
         check_flag("out_of_fold", out_of_fold)
-        entries = self._entries()
         if self._held_out is not None and not out_of_fold:
-            entries["held_out"] = HeldOut(self._held_out.n_folds, None, None)
-        plain: dict[str, Any] = to_plain(entries)
-        return plain
+            return self._plain(strict=True, held_out=FoldCount(self._held_out.n_folds))
+        return self._plain(strict=True)
 
     def _kept(self) -> HeldOut | None:
-        if self._held_out is not None and self._held_out.rows is None:
+        if isinstance(self._held_out, FoldCount):
             raise ValueError(
                 "This result was stored with out_of_fold=False, so it has no out-of-fold "
                 "predictions; store it with to_dict() to keep them."
@@ -124,14 +130,19 @@ def fitted_fields(seen: Observations, held_out: HeldOut | None) -> tuple[int, in
     return seen.n_rows, seen.n_ignored, held_out
 
 
-def folds_of(folds: Any, seen: Observations, strata: Array, seed: int) -> Folds:
+def folds_of(folds: FoldsLike, seen: Observations, strata: Array, seed: int) -> Folds:
     """The caller's `folds`, over the rows that are not ignored."""
     return as_folds(folds, seen.given, strata, seed, seen.is_kept)
 
 
-def from_format_1(stored: Mapping[str, Any]) -> dict[str, Any]:
+def from_format_1(stored: Mapping[str, Plain]) -> dict[str, Plain]:
     """A fitted result with the entries that format 2 added, as they were in effect before."""
-    added = {"input": None, "n_ignored": 0, "digits": FEWEST_DIGITS, "reaches_infinity": True}
+    added: dict[str, Plain] = {
+        "input": None,
+        "n_ignored": 0,
+        "digits": FEWEST_DIGITS,
+        "reaches_infinity": True,
+    }
     entries = added | dict(stored)
     if isinstance(columns := entries.get("columns"), Mapping):
         entries["columns"] = {"names": None, **columns}
@@ -140,18 +151,18 @@ def from_format_1(stored: Mapping[str, Any]) -> dict[str, Any]:
 
 def read_fitted(
     stored: Reader, row_shape: tuple[int, ...], n_codes: int | None = None
-) -> tuple[int, int, HeldOut | None]:
+) -> tuple[int, int, HeldOut | FoldCount | None]:
     """The fields of `Fitted`. Predictions are codes below `n_codes`, or else probabilities."""
     n_rows, n_ignored = stored.count("n_rows"), stored.count("n_ignored")
     if not stored.has("held_out"):
         return n_rows, n_ignored, None
-    part = stored.part("held_out")
-    if not part.has("rows"):
-        return n_rows, n_ignored, HeldOut(part.count("n_folds"), None, None)
-    rows = part.array("rows", (None,), (0, n_rows + n_ignored - 1)).astype(np.intp)
-    predictions = part.array("predictions", (len(rows), *row_shape), (0, (n_codes or 2) - 1))
+    held_out = stored.nested("held_out")
+    if not held_out.has("rows"):
+        return n_rows, n_ignored, FoldCount(held_out.count("n_folds"))
+    rows = held_out.array("rows", (None,), (0, n_rows + n_ignored - 1)).astype(np.intp)
+    predictions = held_out.array("predictions", (len(rows), *row_shape), (0, (n_codes or 2) - 1))
     predictions = predictions.astype(np.intp) if n_codes else predictions
-    return n_rows, n_ignored, HeldOut(part.count("n_folds"), rows, predictions)
+    return n_rows, n_ignored, HeldOut(held_out.count("n_folds"), rows, predictions)
 
 
 def format_scores(corner: str, sides: dict[str, dict[str, float] | None]) -> Grid:

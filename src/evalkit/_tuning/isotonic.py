@@ -18,7 +18,7 @@ class Steps(NamedTuple):
 
 
 def fit_isotonic(values: Array, targets: Array, weight: Array) -> Steps:
-    """The rising function of `values` that is nearest `targets`. Weightless rows play no part."""
+    """The rising function of `values` that is nearest `targets`. Weightless rows are left out."""
     from scipy.optimize import isotonic_regression
 
     kept = weight.nonzero()[0]

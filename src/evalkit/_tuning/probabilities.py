@@ -115,7 +115,7 @@ def held_out_losses(
     """Each option's out-of-fold log loss. `predict(train, test)` yields each one's predictions."""
     sums, whole, weight = np.zeros(len(options)), 0.0, truth.weight
     for train, test in folds:
-        if weight[train].any() and (share := total(weight[test])):
+        if weight[train].any() and (share := float(total(weight[test]))):
             tested = truth.take(test)
             losses = [tested.scores(["log_loss"], p)["log_loss"] for p in predict(train, test)]
             sums += share * np.array(losses)

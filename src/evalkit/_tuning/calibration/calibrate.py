@@ -1,12 +1,12 @@
 """`calibrate`."""
 
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from ..._core.arithmetic import ignoring_underflow
-from ..._folds import Folds
+from ..._folds import Folds, FoldsLike
 from ..._inputs.options import check_choice
 from ..._problem.options import as_options
 from ..._typing import Array, Data, Label
@@ -14,21 +14,27 @@ from ..class_columns import ScoreKind, as_score_kind, read_scores
 from ..fitted import cross_fit, fitted_fields, folds_of
 from ..probabilities import Truth, held_out_losses, read_truth
 from .calibrator import INPUTS, REPORTED, Calibrator, as_input
-from .methods import METHODS, Method, Parameters, methods_for
-
-MethodName = Literal["auto", "none", "temperature", "power", "clip", "sigmoid", "isotonic"]
+from .methods import METHODS, Method, MethodName, Parameters, methods_for
 
 # A gain in total log likelihood that the best of several methods seldom reaches by luck.
 _CONVINCING_GAIN = 2.0
+
+
+class _Fit(NamedTuple):
+    """`tried` has each method's out-of-fold log loss, if the method was chosen by it."""
+
+    method: MethodName
+    parameters: Parameters
+    tried: dict[str, float]
 
 
 @ignoring_underflow
 def calibrate(
     y_true: Data,
     y_proba: Data,
-    method: MethodName = "auto",
+    method: MethodName | Literal["auto"] = "auto",
     *,
-    folds: Any = 5,
+    folds: FoldsLike | None = 5,
     input: ScoreKind = "proba",
     pos_label: Label | None = None,
     labels: Data = None,
@@ -71,7 +77,7 @@ def calibrate(
     Calibrator
         With `method` and `parameters` as fitted on all rows, `predict(y_proba)`, `oof_proba`,
         `tested`, `before` and `after` (log loss, Brier and ECE), `tried` (each method's log loss,
-        under "auto") and `to_dict()`. For `oof_proba`, "auto" chooses within each training part.
+        under "auto") and `to_dict()`. For `oof_proba`, "auto" chooses on training rows alone.
 
     Examples
     --------
@@ -97,28 +103,32 @@ def calibrate(
     truth, seen = read_truth(task), task.observations
     with seen.numbering_rows():
         values = as_input(task.scores(), truth.columns)
-    parts = None if folds is None else folds_of(folds, seen, truth.codes, seed)
+    splits = None if folds is None else folds_of(folds, seen, truth.codes, seed)
 
-    def fit(rows: Array, among: Folds | None) -> tuple[str, Parameters, dict[str, float]]:
-        part, own = truth.take(rows), values[rows]
-        chosen, tried = _choose(methods, own, part, among) if among else (method, {})
-        return chosen, methods[chosen].fit(own, part), tried
+    def fit(rows: Array, among: Folds | None) -> _Fit:
+        """Fit on some rows. "auto" first chooses the method by the folds `among` them."""
+        own_truth, own = truth.take(rows), values[rows]
+        if method != "auto":
+            return _Fit(method, methods[method].fit(own, own_truth), {})
+        assert among is not None
+        chosen, tried = _choose(methods, own, own_truth, among)
+        return _Fit(chosen, methods[chosen].fit(own, own_truth), tried)
 
-    def predict(model: tuple[str, Parameters, Any], rows: Array) -> Array:
-        return methods[model[0]].predict(values[rows], model[1])
+    def predict(fitted: _Fit, rows: Array) -> Array:
+        return methods[fitted.method].predict(values[rows], fitted.parameters)
 
     rows, held_out = np.arange(len(values)), None
-    if parts is not None:
+    if splits is not None:
         _, held_out = cross_fit(
-            parts,
+            splits,
             truth.weights,
             lambda train: fit(
-                train, parts.within(train, truth.codes, seed) if method == "auto" else None
+                train, splits.within(train, truth.codes, seed) if method == "auto" else None
             ),
             predict,
         )
-    chosen, parameters, tried = model = fit(rows, parts if method == "auto" else None)
-    rows, calibrated = held_out[1:] if held_out else (rows, predict(model, rows))
+    chosen, parameters, tried = fitted = fit(rows, splits)
+    rows, calibrated = held_out[1:] if held_out else (rows, predict(fitted, rows))
     tested = truth.take(rows)
     return Calibrator(
         *fitted_fields(seen, held_out),
@@ -136,15 +146,15 @@ def calibrate(
 
 
 def _choose(
-    methods: dict[str, Method], values: Array, truth: Truth, folds: Folds
-) -> tuple[str, dict[str, float]]:
+    methods: dict[MethodName, Method], values: Array, truth: Truth, folds: Folds
+) -> tuple[MethodName, dict[str, float]]:
     """The method to use, and each one's out-of-fold log loss."""
 
     def predict(train: Array, test: Array) -> Iterator[Array]:
-        seen, part, unseen = values[train], truth.take(train), values[test]
-        return (method.predict(unseen, method.fit(seen, part)) for method in methods.values())
+        seen, true, unseen = values[train], truth.take(train), values[test]
+        return (method.predict(unseen, method.fit(seen, true)) for method in methods.values())
 
     losses = held_out_losses(truth, folds, list(methods), predict)
     best = min(methods, key=losses.__getitem__)
     gain = (losses.get("none", np.inf) - losses[best]) * truth.effective_size()
-    return (best if gain > _CONVINCING_GAIN else "none"), losses
+    return (best if gain > _CONVINCING_GAIN else "none"), dict(losses.items())

@@ -14,7 +14,7 @@ from ..._typing import Array, Data
 from ..class_columns import Columns, ScoreKind, read_columns
 from ..fitted import Fitted, format_scores, read_fitted
 from ..probabilities import as_given, logits_of
-from .methods import METHODS, Parameters, methods_for
+from .methods import METHODS, MethodName, Parameters, methods_for
 
 INPUTS: tuple[ScoreKind, ...] = ("proba", "score", "logit")
 REPORTED = ["log_loss", "brier", "ece"]
@@ -48,7 +48,7 @@ class Calibrator(Fitted):
 
     _kind: ClassVar[str] = "calibration"
 
-    method: str
+    method: MethodName
     parameters: Parameters
     input: ScoreKind
     before: dict[str, float] | None
@@ -89,11 +89,11 @@ class Calibrator(Fitted):
     def _read(cls, stored: Reader) -> Self:
         columns, kind = read_columns(stored), stored.choice("input", INPUTS)
         width = len(columns.classes)
-        method = stored.text("method", tuple(methods_for(kind)))
+        method = stored.choice("method", tuple(methods_for(kind)))
         return cls(
             *read_fitted(stored, () if columns.is_binary else (width,)),
             method,
-            METHODS[method].read(stored.part("parameters"), width),
+            METHODS[method].read(stored.nested("parameters"), width),
             kind,
             stored.scores("before", REPORTED) if kind != "score" else None,
             stored.scores("after", REPORTED),

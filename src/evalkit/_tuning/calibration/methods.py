@@ -6,17 +6,20 @@ parameters are plain numbers and lists, so that they can be shown and stored as 
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from ..._core.arithmetic import dot, pick, sum_after, total
+from ..._core.arithmetic import dot, per_entry, pick, sum_after, total
 from ..._storage.plain import Reader
 from ..._typing import Array
 from ..class_columns import ScoreKind
 from ..isotonic import fit_isotonic
 from ..probabilities import FLOOR, Truth, kept_inside
 
+MethodName = Literal["none", "temperature", "power", "clip", "sigmoid", "isotonic"]
+
+# Each method has its own keys, which hold a number, a list of numbers or each class's parameters.
 Parameters = dict[str, Any]
 
 _EPSILON = math.ulp(1.0)
@@ -49,11 +52,13 @@ class Method(NamedTuple):
 def _expit(logits: Array) -> Array:
     from scipy.special import expit
 
-    return expit(logits)
+    probabilities: Array = expit(logits)
+    return probabilities
 
 
 def _logs(probabilities: Array) -> Array:
-    return np.log(np.clip(probabilities, _EPSILON, 1 - _EPSILON))
+    logs: Array = np.log(np.clip(probabilities, _EPSILON, 1 - _EPSILON))
+    return logs
 
 
 def _logits(probabilities: Array) -> Array:
@@ -65,8 +70,8 @@ def _logits(probabilities: Array) -> Array:
 def _from_logits(logits: Array) -> Array:
     if logits.ndim == 1:
         return _expit(logits)
-    odds = np.exp(logits)
-    return odds / total(odds)[:, None]
+    odds: Array = np.exp(logits)
+    return odds / per_entry(total(odds))
 
 
 def _best_exponent(slope: Callable[[float], float]) -> float:
@@ -116,7 +121,8 @@ def _fit_power(probabilities: Array, truth: Truth) -> Parameters:
 def _power(probabilities: Array, parameters: Parameters) -> Array:
     if probabilities.ndim == 2:
         return _from_logits(_logits(probabilities) * parameters["exponent"])
-    return np.exp(_logs(probabilities) * parameters["exponent"])
+    powers: Array = np.exp(_logs(probabilities) * parameters["exponent"])
+    return powers
 
 
 def _fit_clip(probabilities: Array, truth: Truth) -> Parameters:
@@ -184,7 +190,7 @@ def _fit_sigmoid(values: Array, truth: Truth) -> Parameters:
         logits = line[0] * standard + line[1]
         errors = share * (_expit(logits) - target)
         value = dot(share, np.logaddexp(0, logits) - target * logits)
-        return value, np.array([dot(errors, standard), total(errors)])
+        return float(value), np.array([dot(errors, standard), total(errors)])
 
     start = [0.0, math.log((positives + 1) / (negatives + 1))]
     tolerances = {"gtol": 1e-10, "ftol": 1e-15}
@@ -246,7 +252,7 @@ def _one_vs_rest(binary: Method) -> Method:
         if n_classes == 2:
             return binary.read(stored, 2)
         return {
-            "per_class": [binary.read(part, 2) for part in stored.parts("per_class", n_classes)]
+            "per_class": [binary.read(own, 2) for own in stored.nested_list("per_class", n_classes)]
         }
 
     return Method(fit, transform, read, takes_scores=True)
@@ -255,7 +261,7 @@ def _one_vs_rest(binary: Method) -> Method:
 _TEMPERATURE = Method(_fit_temperature, _temperature, _numbers(_POSITIVE, "temperature"))
 
 # From the simplest to the most flexible, which is how ties are settled.
-METHODS = {
+METHODS: dict[MethodName, Method] = {
     "none": Method(lambda *_: {}, lambda values, _: values, _numbers(_POSITIVE)),
     "temperature": _TEMPERATURE.after(_logits),
     "power": Method(_fit_power, _power, _numbers(_POSITIVE, "exponent")),
@@ -272,7 +278,7 @@ def _comparable_across_rows(logits: Array) -> Array:
     return logits if logits.ndim == 1 else _from_logits(logits)
 
 
-def methods_for(kind: ScoreKind) -> dict[str, Method]:
+def methods_for(kind: ScoreKind) -> dict[MethodName, Method]:
     """The methods that take this kind of input. Those that can read logits get them unrounded."""
     if kind != "logit":
         return {name: m for name, m in METHODS.items() if kind == "proba" or m.takes_scores}
@@ -280,4 +286,5 @@ def methods_for(kind: ScoreKind) -> dict[str, Method]:
         name: method.after(_comparable_across_rows if method.takes_scores else _from_logits)
         for name, method in METHODS.items()
     }
-    return of_logits | {"temperature": _TEMPERATURE}
+    of_logits["temperature"] = _TEMPERATURE
+    return of_logits

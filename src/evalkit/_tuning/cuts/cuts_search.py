@@ -31,7 +31,7 @@ def best_cuts(true: Array, values: Array, weight: Array, places: Array) -> Array
     while len(means) > 1:
         levels = (best * midpoints).searchsorted(means)
         predicted = places[levels]
-        kappa = 2 * dot(weights * means, predicted) / (spread + dot(weights, predicted**2))
+        kappa = float(2 * dot(weights * means, predicted) / (spread + dot(weights, predicted**2)))
         if not kappa > best:
             break
         best, chosen = kappa, levels

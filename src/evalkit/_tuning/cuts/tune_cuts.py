@@ -1,12 +1,11 @@
 """`tune_cuts`."""
 
-from typing import Any
-
 import numpy as np
 
 from ..._core.arithmetic import ignoring_underflow
 from ..._core.label_rows import LabelRows
 from ..._engine.run import demands_for, warn_of_doubts
+from ..._folds import FoldsLike
 from ..._inputs.classes import codes_among
 from ..._inputs.labels import Coded
 from ..._inputs.lazy import computed
@@ -30,7 +29,7 @@ def tune_cuts(
     y_true: Data,
     y_pred: Data,
     *,
-    folds: Any = None,
+    folds: FoldsLike | None = None,
     input: InputKind | None = None,
     labels: Data = None,
     ignore_label: Label | None = None,
@@ -48,7 +47,7 @@ def tune_cuts(
     y_pred : array-like
         One finite number per row that rises with the rating. Only its order matters.
     folds : int, array-like, "loo", splitter or (train, test) pairs, optional
-        Also tune on each training part and predict its test part, for an honest score.
+        Also tune on each fold's training rows and predict its test rows, for an honest score.
     input : {"score", "proba", "logit"}, optional
         What `y_pred` holds, here and for `predict`. Logits go through the sigmoid, and the cuts
         are then probabilities.
@@ -82,7 +81,8 @@ def tune_cuts(
     options = as_options(
         labels=labels, ignore_label=ignore_label, source=Source(has_one_label=True)
     )
-    seen = observe(*computed(y_true, y_pred, sample_weight), options)
+    y_true, y_pred, sample_weight = computed(y_true, y_pred, sample_weight)
+    seen = observe(y_true, y_pred, sample_weight, options)
     with seen.numbering_rows():
         problem = interpret(options, facts_of_truth(seen, options, demands), demands)
         values, weights = as_values(seen.predicted.array, kind), seen.weights
@@ -97,7 +97,7 @@ def tune_cuts(
             "y_true has weight in one rating only, so no cuts are better than others; pass rows "
             "of at least two ratings."
         )
-    parts = None if folds is None else folds_of(folds, seen, true, seed)
+    splits = None if folds is None else folds_of(folds, seen, true, seed)
     plan, _ = problem.plan(*demands.metrics.values())
 
     def fit(rows: Array | slice) -> Array:
@@ -110,9 +110,9 @@ def tune_cuts(
 
     cuts = fit(_ALL)
     held_out = by_fold = oof_score = None
-    if parts is not None:
+    if splits is not None:
         found, held_out = cross_fit(
-            parts, weights, fit, lambda cuts, rows: rate(cuts, values[rows])
+            splits, weights, fit, lambda cuts, rows: rate(cuts, values[rows])
         )
         by_fold, oof_score = np.array(found), kappa(held_out.rows, held_out.predictions)
     score = kappa(_ALL, rate(cuts, values))

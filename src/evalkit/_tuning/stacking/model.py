@@ -1,8 +1,8 @@
 """A logistic model over several models' log probabilities, shrunk towards their plain average.
 
 A class's logit is the log of its average probability, plus a weighted sum of that log, each
-model's log and a constant. Each weight is a part that all classes share plus the class's own, and
-the penalty pulls both parts to zero.
+model's log and a constant. Each weight is a term that all classes share plus the class's own, and
+the penalty pulls both terms to zero.
 """
 
 from collections.abc import Iterator, Sequence
@@ -30,7 +30,7 @@ def as_features(models: Sequence[Array]) -> Array:
 
 def _log_probabilities(coefficients: Array, features: Array) -> Array:
     # einsum, unlike BLAS, rounds the same at any thread count.
-    logits = np.einsum("kf,kfn->kn", coefficients, features)
+    logits: Array = np.einsum("kf,kfn->kn", coefficients, features)
     logits -= logits.max(0)
     logits -= np.log(np.exp(logits).sum(0))
     return logits
@@ -59,7 +59,7 @@ def fit(features: Array, truth: Truth, penalties: Sequence[float]) -> Iterator[A
         logs = _log_probabilities(average + weights[0] + weights[1:], features)
         own = np.einsum("kn,kfn->kf", (np.exp(logs) - marks) * share, features)
         gradient = np.vstack([own.sum(0), own]) + ridge * weights
-        value = (ridge * weights**2).sum() / 2 - total(dot(logs * marks, share))
+        value = (ridge * weights**2).sum() / 2 - np.sum(dot(logs * marks, share))
         return value, np.einsum("bfg,bf->bg", whiten, gradient).ravel()
 
     weights = np.zeros(strength.shape)

@@ -1,13 +1,13 @@
 """`stack`."""
 
 from collections.abc import Iterator
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
 from ..._core.arithmetic import ignoring_underflow
 from ..._core.scores import LinkedScores, Scores
-from ..._folds import Folds
+from ..._folds import Folds, FoldsLike
 from ..._inputs.lazy import computed
 from ..._inputs.options import check_choice
 from ..._problem.options import as_options
@@ -23,9 +23,9 @@ from .stack_result import REPORTED, Stack, argument, as_models, as_probabilities
 @ignoring_underflow
 def stack(
     y_true: Data,
-    predictions: Any,
+    predictions: Data,
     *,
-    folds: Any = 5,
+    folds: FoldsLike = 5,
     input: Literal["proba", "logit"] | None = None,
     pos_label: Label | None = None,
     labels: Data = None,
@@ -64,7 +64,7 @@ def stack(
     Stack
         With `predict(predictions)` and `penalty` as fitted on all rows, `models`, `oof_proba`,
         `tested`, `oof_score` (log loss), `oof_scores`, `average_scores`, `model_scores` and
-        `to_dict()`. For `oof_proba`, the penalty is chosen within each training part.
+        `to_dict()`. For `oof_proba`, the penalty is chosen on training rows alone.
 
     Examples
     --------
@@ -91,27 +91,27 @@ def stack(
         checked = [task.scores() for task in tasks]
         values = as_probabilities(checked, truth.columns)
     features = model.as_features(values)
-    parts = folds_of(folds, seen, truth.codes, seed)
+    splits = folds_of(folds, seen, truth.codes, seed)
 
     def fit(rows: Array, among: Folds) -> tuple[float, Array]:
-        part, own = truth.take(rows), features.take(rows, -1)
+        own_truth, own = truth.take(rows), features.take(rows, -1)
 
         def under_each_penalty(train: Array, test: Array) -> Iterator[Array]:
-            path = model.fit(own.take(train, -1), part.take(train), model.PENALTIES)
+            path = model.fit(own.take(train, -1), own_truth.take(train), model.PENALTIES)
             unseen = own.take(test, -1)
             return (model.predict(coefficients, unseen) for coefficients in path)
 
-        losses = held_out_losses(part, among, model.PENALTIES, under_each_penalty)
+        losses = held_out_losses(own_truth, among, model.PENALTIES, under_each_penalty)
         penalty = min(losses, key=losses.__getitem__)
-        return penalty, next(model.fit(own, part, [penalty]))
+        return penalty, next(model.fit(own, own_truth, [penalty]))
 
     _, held_out = cross_fit(
-        parts,
+        splits,
         truth.weights,
-        lambda train: fit(train, parts.within(train, truth.codes, seed)),
+        lambda train: fit(train, splits.within(train, truth.codes, seed)),
         lambda fitted, test: model.predict(fitted[1], features.take(test, -1)),
     )
-    penalty, coefficients = fit(np.arange(len(truth.codes)), parts)
+    penalty, coefficients = fit(np.arange(len(truth.codes)), splits)
     tested, singles = truth.take(held_out.rows), [p[held_out.rows] for p in values]
 
     def alone(scores: Scores, probabilities: Array) -> dict[str, float]:

@@ -1,7 +1,7 @@
 """What `stack` returns."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -87,10 +87,12 @@ class Stack(Fitted):
     @property
     def oof_proba(self) -> Array:
         """Each tested row's probabilities from a fit that did not see it."""
-        return as_given(self._out_of_fold(), self._columns, self._has_columns)
+        found = self._out_of_fold()
+        assert found is not None  # a stack always has folds
+        return as_given(found, self._columns, self._has_columns)
 
     @ignoring_underflow
-    def predict(self, predictions: Any) -> Array:
+    def predict(self, predictions: Data) -> Array:
         """Combined probabilities, in the shape of the first model's, from the same models."""
         models = as_models(predictions)
         if models.keys() != set(self.models):
@@ -116,7 +118,9 @@ class Stack(Fitted):
 
     @classmethod
     def _read(cls, stored: Reader) -> Self:
-        columns, models = read_columns(stored), stored.labels("models")
+        columns = read_columns(stored)
+        stored.labels("models")  # refuses fewer than two, or a repeat
+        models = stored.texts("models")
         width, span = len(columns.classes), (-_LARGEST_COEFFICIENT, _LARGEST_COEFFICIENT)
         if not stored.has("held_out"):
             stored.refuse("held_out", "a dict")
@@ -126,7 +130,7 @@ class Stack(Fitted):
             float(stored.array("penalty", ())),
             stored.scores("oof_scores", REPORTED),
             stored.scores("average_scores", REPORTED),
-            {name: stored.part("model_scores").scores(name, REPORTED) for name in models},
+            {name: stored.nested("model_scores").scores(name, REPORTED) for name in models},
             read_kind(stored),
             stored.array("coefficients", (width, len(models) + 2), span).astype(np.float64),
             columns,

@@ -9,9 +9,9 @@ from ..._core.sweep import sweep
 from ..._engine.classification import Classification
 from ..._engine.own_metrics import options_at, per_row_options
 from ..._inputs.labels import Coded
-from ..._typing import Array
+from ..._typing import Array, Numbers
 from ..._warnings import held_back
-from ..boundaries import boundary, digits_needed
+from ..boundaries import boundary, digits_needed, reach
 from ..class_columns import columns_of
 from ..fitted import as_labels
 from .goal import Goal
@@ -60,9 +60,9 @@ class BinarySearch:
                 values[key] = self._by_calls(key, rows, descending)
         return descending, values
 
-    def predict(self, threshold: float, rows: Array | slice) -> Array:
+    def predict(self, threshold: Numbers, rows: Array | slice) -> Array:
         """Mark the rows that are predicted positive."""
-        return at_least(self.scores[rows], threshold)
+        return reach(self.scores[rows], threshold)
 
     def score(self, rows: Array | slice, predicted: Array) -> dict[str, float]:
         """Each metric of some rows' predictions."""

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 
@@ -10,6 +10,9 @@ from ..._inputs.errors import ArgumentError
 from ..._inputs.options import as_real
 from ..._registry import Metric, MetricLike, keyed
 from ..._typing import Array
+
+# A bound for each of some metrics.
+Limits: TypeAlias = Mapping[MetricLike, float]
 
 # Values this close, relative to their size, differ by rounding alone.
 _ROUNDING = 1e-13
@@ -29,7 +32,7 @@ class Limit(NamedTuple):
 class Goal:
     """`metrics` has the one to optimise first, under `key`, and then those with limits."""
 
-    def __init__(self, target: MetricLike, at_least: Any, at_most: Any) -> None:
+    def __init__(self, target: MetricLike, at_least: Limits | None, at_most: Limits | None) -> None:
         self.metrics: dict[str, Metric] = {}
         self.key = self.add(target)
         self.limits = [
@@ -49,7 +52,7 @@ class Goal:
             raise ValueError(f"Two metrics are named {key!r}; rename one with metric(..., name=).")
         return key
 
-    def _limits(self, name: str, given: Any, sign: int) -> list[Limit]:
+    def _limits(self, name: str, given: Limits | None, sign: int) -> list[Limit]:
         if given is None:
             return []
         if not isinstance(given, Mapping):
@@ -64,7 +67,7 @@ class Goal:
             )
         return limits
 
-    def choose(self, values: dict[str, Array], highest_score: Any) -> int:
+    def choose(self, values: dict[str, Array], highest_score: float) -> int:
         """The best candidate. Candidate k predicts positive at the k highest distinct scores.
 
         Ties go to the one that is furthest within each limit in turn, and then to the first.
@@ -94,11 +97,11 @@ class Goal:
         cancels = self.metrics[key].bounds[0] == -1  # such a metric's rounding is relative to 1
         return _ROUNDING * max(abs(value), cancels) if math.isfinite(value) else 0.0
 
-    def _best(self, key: str, gains: Array, allowed: Any) -> Array:
+    def _best(self, key: str, gains: Array, allowed: Array | bool) -> Array:
         best = gains.max(where=allowed, initial=-math.inf)
         return np.flatnonzero((gains >= best - self.slack(key, best)) & allowed)
 
-    def _refuse(self, number: int, closest: float) -> None:
+    def _refuse(self, number: int, closest: float) -> NoReturn:
         limit = self.limits[number]
         others = "".join(f" with {earlier}" for earlier in self.limits[:number])
         raise ValueError(

@@ -1,12 +1,13 @@
 """The best thresholds for several labels per row: one for all, or one each."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from ..._core.arithmetic import at_least, total
 from ..._core.counts import Outcomes
+from ..._core.finish import Plan
 from ..._core.label_rows import MultilabelRows
 from ..._core.score_rows import IndicatorRows
 from ..._core.sorted_counts import Piece, SortedCounts
@@ -14,7 +15,7 @@ from ..._engine.classification import Classification
 from ..._inputs.indicators import Indicators
 from ..._storage.plain import exact_array
 from ..._typing import Array, Numbers
-from ..boundaries import boundary, digits_needed
+from ..boundaries import boundary, digits_needed, reach
 from .goal import Goal
 
 Formula = Callable[[Outcomes], Numbers]
@@ -44,15 +45,8 @@ def _rank(scores: Array) -> _Ranking:
     return _Ranking(ascending[::-1], len(ascending) - position.reshape(scores.shape))
 
 
-def _record_outcomes(tp: Array, n_predicted: Array, n_true: Array, width: int) -> Outcomes:
+def _record_outcomes(tp: Array, n_predicted: Array, n_true: Numbers, width: int) -> Outcomes:
     return Outcomes(tp, n_predicted - tp, n_true - tp, width - n_predicted - n_true + tp)
-
-
-def reach(scores: Array, threshold: Any) -> Array:
-    """Mark the scores at or above one threshold, or above their own column's."""
-    if not np.ndim(threshold):
-        return at_least(scores, threshold)
-    return np.stack(list(map(at_least, scores.T, threshold.tolist())), 1)
 
 
 class MultilabelSearch:
@@ -67,23 +61,25 @@ class MultilabelSearch:
             rows.scores.values,
             rows.weights,
         )
-        self._plans, self._rates = {}, {}
+        self._plans: dict[str, Plan] = {}
+        self._rates: dict[str, tuple[Formula, str]] = {}  # each with how it is averaged
         for key, metric in goal.metrics.items():
             plan = task.problem.plan(metric)[0] if metric._plan else None
-            if not (plan and plan.averaged and plan.averaged[1] in ("macro", "micro", "samples")):
+            formula, average = plan.averaged if plan and plan.averaged else (None, None)
+            if plan is None or formula is None or average not in _SHARED:
                 raise ValueError(
                     f"Thresholds for multilabel scores cannot be tuned for {key}; use 'macro_f1', "
                     "'micro_f1', 'mean_f1', or another rate or cost with average='macro', 'micro' "
                     "or 'samples' over all labels. For anything else, tune one column at a time."
                 )
-            self._plans[key], self._rates[key] = plan, plan.averaged
+            self._plans[key], self._rates[key] = plan, (formula, average)
         if per_label and goal.limits and any(mean != "macro" for _, mean in self._rates.values()):
             raise ValueError(
                 "With per_label=True each label has to meet at_least and at_most by itself, which "
                 "needs macro averages throughout; use those, or one shared threshold."
             )
 
-    def fit(self, rows: Array | slice) -> Any:
+    def fit(self, rows: Array | slice) -> Numbers:
         """The best threshold, or thresholds, on some rows."""
         marks, scores = self.truth[rows], self.scores[rows]
         weight = self.weights.take(rows).of_rows(len(marks))
@@ -101,15 +97,15 @@ class MultilabelSearch:
             self._ascend(ascent(formula, rankings, chosen, marks, weight), rankings, chosen)
         return exact_array([boundary(r.scores, k) for r, k in zip(rankings, chosen)])
 
-    def fit_with_digits(self, rows: Array | slice) -> tuple[Any, int]:
+    def fit_with_digits(self, rows: Array | slice) -> tuple[Numbers, int]:
         """The same, and the digits that it takes to print them."""
         threshold, scores = self.fit(rows), self.scores[rows]
-        if not self.per_label:
+        if not isinstance(threshold, np.ndarray):
             return threshold, digits_needed(scores, [threshold])
         each = (digits_needed(column, [own]) for column, own in zip(scores.T, threshold.tolist()))
         return threshold, max(each)
 
-    def predict(self, threshold: Any, rows: Array | slice) -> Array:
+    def predict(self, threshold: Numbers, rows: Array | slice) -> Array:
         """Mark the predicted labels."""
         return reach(self.scores[rows], threshold)
 
@@ -121,7 +117,7 @@ class MultilabelSearch:
         paired = MultilabelRows(range(true.n_columns), true, chosen, self.weights.take(rows))
         return {key: plan.run(paired) for key, plan in self._plans.items()}
 
-    def _shared(self, marks: Array, scores: Array, weight: Array) -> Any:
+    def _shared(self, marks: Array, scores: Array, weight: Array) -> float:
         pooled = _rank(scores)
         values = {
             key: _SHARED[average](formula, pooled, marks, weight)
@@ -131,7 +127,7 @@ class MultilabelSearch:
 
     def _alone(self, column: int, ranking: _Ranking, marks: Array, weight: Array) -> int:
         outcomes = ranking.outcomes(marks, weight)
-        values = {key: formula(outcomes) for key, (formula, _) in self._rates.items()}
+        values = {key: np.asarray(formula(outcomes)) for key, (formula, _) in self._rates.items()}
         try:
             return self.goal.choose(values, ranking.scores[0])
         except ValueError as error:
@@ -157,7 +153,7 @@ class MultilabelSearch:
 
 
 def _shared_micro(formula: Formula, pooled: _Ranking, marks: Array, weight: Array) -> Array:
-    return formula(pooled.outcomes(marks, weight[:, None]))
+    return np.asarray(formula(pooled.outcomes(marks, weight[:, None])))
 
 
 def _shared_macro(formula: Formula, pooled: _Ranking, marks: Array, weight: Array) -> Array:
@@ -167,7 +163,7 @@ def _shared_macro(formula: Formula, pooled: _Ranking, marks: Array, weight: Arra
         own = _rank(-first)
         changes.append(np.diff(formula(own.outcomes(column, weight)), prepend=0))
         places.append(np.append(0, -own.scores))
-    return pooled.running(np.concatenate(changes), np.concatenate(places)) / marks.shape[1]
+    return pooled.running(np.concatenate(changes), np.concatenate(places)) / len(changes)
 
 
 def _shared_samples(formula: Formula, pooled: _Ranking, marks: Array, weight: Array) -> Array:
@@ -182,7 +178,7 @@ def _shared_samples(formula: Formula, pooled: _Ranking, marks: Array, weight: Ar
     return pooled.running(np.diff(values, prepend=0) * weight[:, None], places) / total(weight)
 
 
-_SHARED: dict[Any, Callable[[Formula, _Ranking, Array, Array], Array]] = {
+_SHARED: dict[str, Callable[[Formula, _Ranking, Array, Array], Array]] = {
     "micro": _shared_micro,
     "macro": _shared_macro,
     "samples": _shared_samples,
@@ -209,7 +205,7 @@ class _Pooled:
 
     def values(self, label: int) -> Array:
         others = np.delete(self._tables, label, 0).sum(0)
-        return self._formula(Outcomes(*(self._candidates[label] + others[:, None])))
+        return np.asarray(self._formula(Outcomes(*(self._candidates[label] + others[:, None]))))
 
     def move(self, label: int, candidate: int) -> None:
         self._tables[label] = self._candidates[label][:, candidate]

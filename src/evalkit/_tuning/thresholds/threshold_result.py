@@ -2,19 +2,20 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 
 from ..._results.display import Section
 from ..._storage.plain import Reader
-from ..._typing import Array, Data
-from ..boundaries import format_boundaries, format_boundary, format_spread, read_digits
+from ..._typing import Array, Data, Score
+from ..boundaries import format_boundaries, format_boundary, format_spread, reach, read_digits
 from ..class_columns import Columns, ScoreKind, read_columns, read_kind
 from ..fitted import Fitted, as_labels, format_scores, read_fitted
-from .multilabel_search import reach
 
-_LAYOUTS = ("single", "columns", "lists")
+# The form of y_true: one label per row, a 0/1 column per label, or a list of labels per row.
+Layout = Literal["single", "columns", "lists"]
+_LAYOUTS: tuple[Layout, ...] = ("single", "columns", "lists")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,7 +33,7 @@ class TunedThreshold(Fitted):
     _kind: ClassVar[str] = "threshold"
 
     metric: str
-    threshold: Any
+    threshold: Score
     fold_thresholds: Array | None
     scores: dict[str, float]
     oof_scores: dict[str, float] | None
@@ -40,7 +41,7 @@ class TunedThreshold(Fitted):
     _digits: int
     _reaches_infinity: bool  # whether an infinite threshold stands for the infinite scores
     _limits: str
-    _layout: str
+    _layout: Layout
     _columns: Columns
 
     @property
@@ -54,12 +55,12 @@ class TunedThreshold(Fitted):
         return None if self.oof_scores is None else self.oof_scores[self.metric]
 
     @property
-    def oof_pred(self) -> Any:
+    def oof_pred(self) -> Data:
         """Each tested row's prediction at its fold's threshold; None without folds."""
         marks = self._out_of_fold()
         return None if marks is None else self._as_given(marks)
 
-    def predict(self, y_score: Data) -> Any:
+    def predict(self, y_score: Data) -> Data:
         """Labels in the form of `y_true`, from scores of the kind that the fit was made on."""
         is_multilabel = self._layout != "single"
         scores = self._columns.check(y_score, "y_score", self.input, are_labels=is_multilabel)
@@ -72,7 +73,7 @@ class TunedThreshold(Fitted):
             marks &= np.not_equal(self.threshold, math.inf)
         return self._as_given(marks)
 
-    def _as_given(self, marks: Array) -> Any:
+    def _as_given(self, marks: Array) -> Data:
         if self._layout == "single":
             return as_labels(self._columns.negative_first(), marks)
         if self._layout == "columns":
@@ -80,31 +81,32 @@ class TunedThreshold(Fitted):
         return [[self._columns.classes[at] for at in row.nonzero()[0]] for row in marks]
 
     def _sections(self) -> list[Section]:
-        is_each = bool(np.ndim(self.threshold))
-        subject = f" with {self._limits}" if self._limits else ""
-        lines = [self._title(f"Best threshold{'s' * is_each} for {self.metric}{subject}")]
-        if not is_each:
-            what = (
-                "a label" if self._layout != "single" else repr(self._columns.negative_first()[1])
-            )
-            extreme = {math.inf: " (never)", -math.inf: " (always)"}.get(self.threshold, "")
-            quantity = "probability" if self.input == "logit" else "score"
-            printed = format_boundary(self.threshold, self._digits)
-            lines.append(f"Predict {what} where {quantity} >= {printed}{extreme}")
-            if self.fold_thresholds is not None:
-                lines.append(f"The folds chose {format_spread(self.fold_thresholds, self._digits)}")
-        sides = {"in sample": self.scores, "out of fold": self.oof_scores}
-        return [lines, format_scores("metric", sides), *(self._each_label() if is_each else ())]
+        goal = f"{self.metric} with {self._limits}" if self._limits else self.metric
+        scores = format_scores("metric", {"in sample": self.scores, "out of fold": self.oof_scores})
+        if isinstance(self.threshold, np.ndarray):
+            title = self._title(f"Best thresholds for {goal}")
+            return [[title], scores, *self._each_label(self.threshold)]
+        return [[self._title(f"Best threshold for {goal}"), *self._rule(self.threshold)], scores]
 
-    def _each_label(self) -> list[Section]:
+    def _rule(self, threshold: float) -> list[str]:
+        what = "a label" if self._layout != "single" else repr(self._columns.negative_first()[1])
+        extreme = {math.inf: " (never)", -math.inf: " (always)"}.get(threshold, "")
+        quantity = "probability" if self.input == "logit" else "score"
+        printed = format_boundary(threshold, self._digits)
+        lines = [f"Predict {what} where {quantity} >= {printed}{extreme}"]
+        if self.fold_thresholds is not None:
+            lines.append(f"The folds chose {format_spread(self.fold_thresholds, self._digits)}")
+        return lines
+
+    def _each_label(self, thresholds: Array) -> list[Section]:
         titles, names = ("label", "threshold"), map(str, self._columns.classes)
         return format_boundaries(
-            titles, names, self.threshold, self.fold_thresholds, "threshold", self._digits
+            titles, names, thresholds, self.fold_thresholds, "threshold", self._digits
         )
 
     @classmethod
     def _read(cls, stored: Reader) -> Self:
-        layout, columns = stored.text("layout", _LAYOUTS), read_columns(stored)
+        layout, columns = stored.choice("layout", _LAYOUTS), read_columns(stored)
         if layout == "single" and not columns.is_binary:
             stored.refuse("columns", "of two classes")
         width = () if layout == "single" else (len(columns.classes),)

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..._core.arithmetic import ignoring_underflow
 from ..._engine.classification import Classification
+from ..._folds import FoldsLike
 from ..._inputs.classes import warn_if_columns_misnamed
 from ..._inputs.errors import listing
 from ..._inputs.indicators import Indicators, are_label_lists, from_label_lists
@@ -26,7 +27,7 @@ from ..fitted import cross_fit, fitted_fields, folds_of
 from .binary_search import BinarySearch
 from .goal import Goal
 from .multilabel_search import MultilabelSearch
-from .threshold_result import TunedThreshold
+from .threshold_result import Layout, TunedThreshold
 
 _ALL = slice(None)
 
@@ -37,7 +38,8 @@ def tune_threshold(
     y_score: Data,
     metric: MetricLike = "f1",
     *,
-    folds: Any = None,
+    folds: FoldsLike | None = None,
+    # Metrics as keys. Any, since a mapping's key type would otherwise have to match exactly.
     at_least: Mapping[Any, float] | None = None,
     at_most: Mapping[Any, float] | None = None,
     per_label: bool = False,
@@ -60,7 +62,7 @@ def tune_threshold(
         A metric of labels, `cost`, or your own function wrapped by `evalkit.metric`. Your own is
         called once per distinct score; the others take one sort in all.
     folds : int, array-like, "loo", splitter or (train, test) pairs, optional
-        Also tune on each training part and predict its test part, for an honest score.
+        Also tune on each fold's training rows and predict its test rows, for an honest score.
     at_least, at_most : dict, optional
         Limits on other metrics, such as ``{"precision": 0.9}``.
     per_label : bool, default False
@@ -107,6 +109,7 @@ def tune_threshold(
     goal = Goal(metric, at_least, at_most)
     options = as_options(input=input, pos_label=pos_label, labels=labels, ignore_label=ignore_label)
     search: BinarySearch | MultilabelSearch
+    layout: Layout
     has_lists = are_label_lists(y_true, y_true, labels_given=labels is not None)
     if has_lists or Argument(y_true, "y_true").width:
         task, columns = _read_multilabel(y_true, y_score, sample_weight, options, has_lists)
@@ -117,14 +120,14 @@ def tune_threshold(
         search = _binary_search(goal, task, per_label)
         layout, strata, columns = "single", search.truth, search.columns
     seen = task.observations
-    parts = None if folds is None else folds_of(folds, seen, strata, seed)
+    splits = None if folds is None else folds_of(folds, seen, strata, seed)
 
     threshold, digits = search.fit_with_digits(_ALL)
     held_out = by_fold = oof_scores = None
-    if parts is not None:
-        thresholds, held_out = cross_fit(parts, seen.weights, search.fit, search.predict)
+    if splits is not None:
+        thresholds, held_out = cross_fit(splits, seen.weights, search.fit, search.predict)
         by_fold = exact_array(np.array(thresholds, object).ravel().tolist())
-        by_fold = by_fold.reshape(len(parts), *np.shape(threshold))
+        by_fold = by_fold.reshape(len(splits), *np.shape(threshold))
         with held_back():
             oof_scores = search.score(held_out.rows, held_out.predictions)
         held_out = held_out._replace(predictions=held_out.predictions.view(np.uint8))
