@@ -1,7 +1,7 @@
 """`check_leakage`."""
 
-from collections.abc import Hashable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Iterator, Sized
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from .._inputs.lazy import computed
 from .._inputs.tables import length_of
 from .._inputs.times import as_times
 from .._inputs.weights import check_length
+from .._results.formatting import count_of, first_few
 from .._typing import Array, Data
 from .coded_tables import MISSING, Codes, Table, code_column
 from .duplicates import Duplicates, DuplicateSearch
@@ -28,7 +29,7 @@ class _Role(NamedTuple):
 
 
 def check_leakage(
-    train: Data, test: Data, *, target: Any = None, group: Any = None, time: Any = None
+    train: Data, test: Data, *, target: Data = None, group: Data = None, time: Data = None
 ) -> Leakage:
     """Look for ways in which a model could know the test rows without having learnt anything.
 
@@ -88,8 +89,10 @@ def check_leakage(
 
     repeated = duplicates.find(coded if coded and len(coded.test) else None)
     findings[:0] = _duplicate_rows(repeated, tables[1].n_rows)
-    findings += _shared_groups(groups) if groups else ()
-    findings += _time_order(times) if times else ()
+    if groups:
+        findings += _shared_groups(groups)
+    if times:
+        findings += _time_order(times)
     notes = _notes(tables, duplicates.n_columns, repeated, (truth, groups, times))
     return Leakage(findings, notes)
 
@@ -109,7 +112,7 @@ def _shared_columns(train: Table, test: Table) -> set[Hashable]:
     return shared
 
 
-def _read_role(given: Any, option: str, train: Table, test: Table) -> _Role | None:
+def _read_role(given: Data, option: str, train: Table, test: Table) -> _Role | None:
     if given is None:
         return None
     is_optional = option == "target"
@@ -131,12 +134,13 @@ def _read_role(given: Any, option: str, train: Table, test: Table) -> _Role | No
     return _Role(None, f"the {option}", *sides)
 
 
-def _share(rows: Array, among: Data, side: str) -> str:
+def _share(rows: Array, among: Sized, side: str) -> str:
     return f"{len(rows):,} of {len(among):,} {side} rows ({len(rows) / len(among):.1%})"
 
 
 def _first(rows: Array) -> str:
-    return f"row{'s' * (len(rows) > 1)} {', '.join(map(str, rows[:3]))}{', ...' * (len(rows) > 3)}"
+    noun = "rows" if len(rows) > 1 else "row"
+    return f"{noun} {first_few(map(str, rows[:3]), len(rows))}"
 
 
 def _duplicate_rows(found: Duplicates, n_test: int) -> Iterator[Finding]:
@@ -154,10 +158,12 @@ def _shared_groups(role: _Role) -> Iterator[Finding]:
     rows = np.flatnonzero((codes.counts()[codes.test] > 0) & (codes.test != MISSING))
     if len(rows):
         shared = distinct(codes.test[rows])
-        some = ", ".join(f"{codes.value(code)!r:.40}" for code in shared[:3].tolist())
+        some = first_few(
+            (f"{codes.value(code)!r:.40}" for code in shared[:3].tolist()), len(shared)
+        )
         message = (
-            f"Both tables have {len(shared):,} of the values of {role.title} ({some}"
-            f"{', ...' * (len(shared) > 3)}), in {_share(rows, codes.test, 'test')}. Split by "
+            f"Both tables have {len(shared):,} of the values of {role.title} ({some}), "
+            f"in {_share(rows, codes.test, 'test')}. Split by "
             "group, as cross_validate does with groups=."
         )
         yield Finding("shared_groups", role.key, "test", rows, message)
@@ -179,12 +185,15 @@ def _time_order(role: _Role) -> Iterator[Finding]:
 
 
 def _notes(
-    tables: tuple[Table, Table], n_compared: int, repeated: Duplicates, roles: tuple[Any, ...]
+    tables: tuple[Table, Table],
+    n_compared: int,
+    repeated: Duplicates,
+    roles: tuple[_Role | None, ...],
 ) -> list[str]:
     train, test = tables
     notes = [
-        f"{train.n_rows:,} training and {test.n_rows:,} test rows, compared on {n_compared:,} "
-        f"column{'s' * (n_compared != 1)}"
+        f"{train.n_rows:,} training and {test.n_rows:,} test rows, compared on "
+        f"{count_of(n_compared, 'column')}"
     ]
     if repeated.in_test and not len(repeated.rows):
         notes.append(

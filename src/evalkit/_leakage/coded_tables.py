@@ -4,7 +4,7 @@ import datetime
 import itertools
 from collections import defaultdict
 from collections.abc import Hashable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -70,9 +70,10 @@ class Codes(NamedTuple):
         """How many training rows have each code."""
         return np.bincount(self.train, minlength=len(self.values) + 1)
 
-    def value(self, code: int) -> Any:
+    def value(self, code: int) -> Hashable:
         """The value behind a code, for a message."""
-        return self.values[code - 1 : code].tolist()[0]
+        value: Hashable = self.values.item(code - 1)
+        return value
 
 
 def code_column(train: Data, test: Data, name: Hashable) -> Codes:
@@ -111,7 +112,7 @@ def _own_type(column: Data) -> str:
     return str(getattr(column, "dtype", getattr(column, "type", ""))).lower()
 
 
-def _is_absent(value: Any) -> bool:
+def _is_absent(value: Hashable) -> bool:
     return not isinstance(value, tuple) and is_missing(value)
 
 
@@ -156,7 +157,7 @@ def _code(values: Array) -> tuple[Array, Array]:
 
 
 def _code_objects(values: Array) -> tuple[Array, Array]:
-    seen: dict[Any, int] = defaultdict(itertools.count(1).__next__)
+    seen: dict[Hashable, int] = defaultdict(itertools.count(1).__next__)
     try:
         codes = np.fromiter(map(seen.__getitem__, values.tolist()), np.intp, len(values))
     except TypeError:
@@ -164,7 +165,7 @@ def _code_objects(values: Array) -> tuple[Array, Array]:
     return np.fromiter(seen, object, len(seen)), codes
 
 
-def _hashable(value: Any) -> Hashable:
+def _hashable(value: object) -> Hashable:
     """A cell that holds a list, an array or a dict, as something equal to its like."""
     if isinstance(value, dict):
         return frozenset((key, _hashable(item)) for key, item in value.items())

@@ -47,7 +47,9 @@ class Rows(NamedTuple):
         counts = np.bincount(codes)
         hashes = rng.integers(2**64, size=len(counts), dtype=np.uint64).take(codes)
         chance = np.log(_chance_of_values(counts, column)).take(codes)
-        detail = self.chance_of_detail + chance * (len(counts) > _MANY_VALUES)
+        detail = self.chance_of_detail
+        if len(counts) > _MANY_VALUES:
+            detail = detail + chance
         return Rows(self.n_train, self.hashes + hashes, self.chance + chance, detail)
 
     @property
@@ -127,7 +129,7 @@ class DuplicateSearch:
         owner = np.full(len(identifier.values) + 1, -1)
         owner[identifier.train] = np.arange(n_train)
         partner = owner[identifier.test]
-        is_same = (partner >= 0) & (hashes[partner] == hashes[n_train:])
+        is_same: Array = (partner >= 0) & (hashes[partner] == hashes[n_train:])
         for other in self._identifiers:
             # An identifier that is all new in test says nothing; any other must agree.
             if other is not identifier and other.counts()[other.test].any():
@@ -137,8 +139,9 @@ class DuplicateSearch:
             return is_same
         sizes = np.diff(np.flatnonzero(starts_run(np.sort(hashes[:n_train]))), append=n_train)
         by_chance = (sizes * (sizes - 1.0)).sum() / (n_train * max(n_train - 1, 1))
-        by_chance *= len(self._identifiers) == 1
-        return is_same & (bdtrc(n_same - 1, n_shared, by_chance) < _ALARM_IF_COMMON)
+        if len(self._identifiers) > 1:  # rows do not agree in a second identifier by chance
+            by_chance = 0.0
+        return is_same & bool(bdtrc(n_same - 1, n_shared, by_chance) < _ALARM_IF_COMMON)
 
 
 def _too_many(rows: Rows, repeats: Array) -> Array:
@@ -146,9 +149,9 @@ def _too_many(rows: Rows, repeats: Array) -> Array:
     is_rare, found = rows.chance < rows.rare_below, np.zeros(len(repeats), bool)
     for members, alarm in ((is_rare, _ALARM_IF_RARE), (~is_rare, _ALARM_IF_COMMON)):
         in_train, in_test = (
-            int(part.sum()) for part in np.split(repeats & members, [rows.n_train])
+            int(side.sum()) for side in np.split(repeats & members, [rows.n_train])
         )
-        n_train, n_test = (int(part.sum()) for part in np.split(members, [rows.n_train]))
+        n_train, n_test = (int(side.sum()) for side in np.split(members, [rows.n_train]))
         if _is_excess(in_train, in_test, n_train, n_test, alarm):
             found |= repeats & members
     return found[rows.n_train :]
@@ -161,13 +164,16 @@ def _too_detailed(rows: Rows, repeats: Array) -> Array:
     if in_test.mean() >= max(_GLARING_SHARE, _GLARING_FACTOR * in_train.mean()):
         return in_test
     if not in_train.any():
-        return in_test & (rows.chance[n_train:] < limit)
+        are_rare_repeats: Array = in_test & (rows.chance[n_train:] < limit)
+        return are_rare_repeats
     in_train, in_test = np.split(repeats & (rows.chance_of_detail < limit), [n_train])
     if in_test.mean() >= _TRICKLE:
         return in_test
     # With a margin, since train's own repeats may lie just short of the limit.
-    is_beyond_doubt = rows.chance_of_detail[n_train:] < limit + math.log(_RARE)
-    return in_test & is_beyond_doubt & (not in_train.any())
+    is_beyond_doubt: Array = rows.chance_of_detail[n_train:] < limit + math.log(_RARE)
+    if in_train.any():
+        return np.zeros(len(in_test), bool)
+    return in_test & is_beyond_doubt
 
 
 def _is_excess(in_train: int, in_test: int, n_train: int, n_test: int, alarm: float) -> bool:

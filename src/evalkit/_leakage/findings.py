@@ -2,14 +2,30 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any
+from typing import Literal, TypeAlias, TypedDict
 
 from .._results.display import Printed, Prose, Section, to_html
-from .._results.export import Tabular
-from .._storage.addresses import at_stored_address, check_format
+from .._results.export import TableColumns, Tabular
+from .._results.formatting import count_of
+from .._storage.addresses import Pickled, at_stored_address, check_format
 from .._typing import Array
 
 _PICKLE_FORMAT = 1
+
+LeakKind: TypeAlias = Literal["duplicate_rows", "target_in_feature", "shared_groups", "time_order"]
+
+
+class _FindingState(TypedDict):
+    kind: LeakKind
+    column: Hashable
+    table: Literal["train", "test"]
+    rows: Array
+    message: str
+
+
+class _LeakageState(TypedDict):
+    findings: list["Finding"]
+    notes: list[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,9 +54,9 @@ class Finding:
     ('shared_groups', 'user')
     """
 
-    kind: str
+    kind: LeakKind
     column: Hashable
-    table: str
+    table: Literal["train", "test"]
     rows: Array
     message: str
 
@@ -50,8 +66,15 @@ class Finding:
     def _repr_html_(self) -> str:
         return to_html([self._prose()])
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _restore_finding, (_PICKLE_FORMAT, vars(self))
+    def __reduce__(self) -> Pickled[_FindingState, "Finding"]:
+        state: _FindingState = {
+            "kind": self.kind,
+            "column": self.column,
+            "table": self.table,
+            "rows": self.rows,
+            "message": self.message,
+        }
+        return _restore_finding, (_PICKLE_FORMAT, state)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -77,12 +100,12 @@ class Leakage(Printed, Tabular):
 
     def _title(self) -> str:
         count = len(self.findings)
-        return f"Leakage: {count:,} finding{'s' * (count > 1)}" if count else "No leakage found"
+        return f"Leakage: {count_of(count, 'finding')}" if count else "No leakage found"
 
     def _sections(self) -> list[Section]:
         return [[self._title(), *self._notes], *(found._prose() for found in self.findings)]
 
-    def _columns(self) -> dict[str, list[Any]]:
+    def _columns(self) -> TableColumns:
         found = self.findings
         return {
             "kind": [f.kind for f in found],
@@ -92,17 +115,17 @@ class Leakage(Printed, Tabular):
             "message": [f.message for f in found],
         }
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> Pickled[_LeakageState, "Leakage"]:
         return _restore_leakage, (_PICKLE_FORMAT, {"findings": self.findings, "notes": self._notes})
 
 
 @at_stored_address
-def _restore_finding(version: int, state: dict[str, Any]) -> Finding:
+def _restore_finding(version: int, state: _FindingState) -> Finding:
     check_format(version, _PICKLE_FORMAT, "finding")
     return Finding(**state)
 
 
 @at_stored_address
-def _restore_leakage(version: int, state: dict[str, Any]) -> Leakage:
+def _restore_leakage(version: int, state: _LeakageState) -> Leakage:
     check_format(version, _PICKLE_FORMAT, "leakage check")
     return Leakage(state["findings"], state["notes"])

@@ -47,7 +47,9 @@ class _Side:
     @cached_property
     def ranks(self) -> Array:
         """Mean ranks, centred and of unit length."""
-        ranks = (self.counts.cumsum() - self.counts / 2 - len(self.codes) / 2).take(self.codes)
+        ranks: Array = (self.counts.cumsum() - self.counts / 2 - len(self.codes) / 2).take(
+            self.codes
+        )
         return ranks / math.sqrt(np.einsum("i,i", ranks, ranks))
 
     def has_ways(self, least: float) -> bool:
