@@ -1,6 +1,6 @@
 """The reliability diagram."""
 
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
@@ -10,6 +10,9 @@ from .._registry import metric
 from .._typing import Data, InputKind, Label
 from ._drawing import axes_for, entry, finish, models_in, next_style, reference_line, unit_square
 from ._reading import scored
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 def calibration(
@@ -23,8 +26,8 @@ def calibration(
     labels: Data = None,
     ignore_label: Label | None = None,
     sample_weight: Data = None,
-    ax: Any = None,
-) -> Any:
+    ax: "Axes | None" = None,
+) -> "Axes":
     """Draw how often things happen against their probability, with the ECE in the legend.
 
     A marker's size shows its bin's share of the rows.
@@ -60,9 +63,12 @@ def calibration(
     jobs = scored(ece, y_true, models_in(y_proba, "y_proba"), sample_weight, options)
     ax = axes_for(ax)
     for model, job in jobs.items():
-        weight, predicted, observed = np.array(job.summary)[:, job.summary.weight > 0]
+        bins = np.array(job.summary)
+        weight, predicted, observed = bins[:, bins[0] > 0]
         x, y, style = predicted / weight, observed / weight, next_style(ax, marker=True)
-        ax.plot(x, y, label=entry(model, value=f"ECE {job.value:.3f}"), markersize=3, **style)
+        style["markersize"] = 3
+        style["label"] = entry(model, value=f"ECE {job.value:.3f}")
+        ax.plot(x, y, **style)
         sizes = 10 + 200 * weight / weight.sum()
         ax.scatter(x, y, sizes, color=style["color"], marker=style["marker"], zorder=3)
     reference_line(ax, [0, 1], [0, 1], "perfectly calibrated")

@@ -1,16 +1,20 @@
 """The confusion matrix as a picture."""
 
 import math
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
+from .._core.label_rows import LabelRows, MultilabelRows
 from .._inputs.containers import ordered_categories
 from .._inputs.options import check_choice
 from .._problem.options import Source, as_options
 from .._typing import Array, Data, InputKind, Label, TaskName
 from ._drawing import AS_TYPED, axes_for, finish, shorten
 from ._reading import scored
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 MOST_CLASSES = 2_000
 _MOST_WITH_NUMBERS, _MOST_TICKS = 20, 60
@@ -34,8 +38,8 @@ def confusion(
     labels: Data = None,
     ignore_label: Label | None = None,
     sample_weight: Data = None,
-    ax: Any = None,
-) -> Any:
+    ax: "Axes | None" = None,
+) -> "Axes":
     """Draw the confusion matrix, with the truth in rows and the accuracy in the title.
 
     Parameters
@@ -72,6 +76,7 @@ def confusion(
     )
     (job,) = scored("accuracy", y_true, {"": y_pred}, sample_weight, options).values()
     order = ordered_categories(y_true) if labels is None else options.listed_classes
+    assert isinstance(job.rows, (LabelRows, MultilabelRows))
     pairs = job.rows.pair_counts()
     pairs = pairs.select(order if order and {*order, ignore_label} >= set(pairs.classes) else None)
     if (size := len(pairs.classes)) > MOST_CLASSES:
@@ -98,18 +103,20 @@ def confusion(
     return finish(ax, "Predicted class", "True class", None)
 
 
-def _name_classes(ax: Any, names: list[str], room: float) -> None:
+def _name_classes(ax: "Axes", names: list[str], room: float) -> None:
     step = max(math.ceil(len(names) / _MOST_TICKS), math.ceil(5 / room))
     places, size = range(0, len(names), step), min(10, 0.75 * room * step)
     is_crowded = 0.65 * size * max(map(len, names)) > room * step
     ax.set_yticks(places, names[::step], fontsize=size, **AS_TYPED)
-    ax.set_xticks(places, names[::step], fontsize=size, rotation=90 * is_crowded, **AS_TYPED)
+    ax.set_xticks(
+        places, names[::step], fontsize=size, rotation=90 if is_crowded else 0, **AS_TYPED
+    )
 
 
-def _write_numbers(ax: Any, matrix: Array, are_shares: bool, room: float) -> None:
+def _write_numbers(ax: "Axes", matrix: Array, are_shares: bool, room: float) -> None:
     form = ".2f" if are_shares else ".3g" if (matrix % 1).any() or matrix.max() >= 1e10 else ",.0f"
     size = min(11, 1.3 * room / max(len(format(value, form)) for value in matrix.flat))
     for (row, column), value in np.ndenumerate(matrix):
         colour = "white" if value > 0.36 * matrix.max() else "black"
-        style = {"ha": "center", "va": "center", "color": colour, "fontsize": size}
-        ax.text(column, row, format(value, form), **style)
+        text = format(value, form)
+        ax.text(column, row, text, ha="center", va="center", color=colour, fontsize=size)

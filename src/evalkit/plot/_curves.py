@@ -1,17 +1,18 @@
 """The ROC curve and the precision-recall curve."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Hashable
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from .._core.score_rows import BinaryRows
+from .._core.score_rows import AnyScoreRows, BinaryRows
 from .._core.sorted_counts import SortedCounts
 from .._problem.options import Options, as_options
-from .._typing import Array, Data, InputKind, Label
+from .._typing import Array, Data, InputKind, Label, Numbers
 from ..probabilistic._areas import precision_area, roc_area
 from ._drawing import (
     GREY,
+    LineStyle,
     axes_for,
     entry,
     finish,
@@ -23,6 +24,9 @@ from ._drawing import (
 )
 from ._reading import scored
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 # With more curves than this, only the weakest classes are named.
 _MOST_NAMED, _WEAKEST_NAMED = 8, 4
 
@@ -30,7 +34,7 @@ _MOST_NAMED, _WEAKEST_NAMED = 8, 4
 class _Curve(NamedTuple):
     metric: str
     abbreviation: str
-    area: Callable[[SortedCounts], Any]
+    area: Callable[[SortedCounts], Numbers]
     points: Callable[[Array, Array], tuple[Array, Array]]  # from the running tp and fp
     drawstyle: str
 
@@ -58,8 +62,8 @@ def roc(
     labels: Data = None,
     ignore_label: Label | None = None,
     sample_weight: Data = None,
-    ax: Any = None,
-) -> Any:
+    ax: "Axes | None" = None,
+) -> "Axes":
     """Draw the true against the false positive rate, with the AUC in the legend.
 
     Parameters
@@ -97,8 +101,8 @@ def precision_recall(
     labels: Data = None,
     ignore_label: Label | None = None,
     sample_weight: Data = None,
-    ax: Any = None,
-) -> Any:
+    ax: "Axes | None" = None,
+) -> "Axes":
     """Draw precision against recall, with the average precision in the legend.
 
     Parameters
@@ -119,21 +123,28 @@ def precision_recall(
     """
     options = as_options(input=input, pos_label=pos_label, labels=labels, ignore_label=ignore_label)
     ax, shares = _draw(_PRECISION, ax, y_true, y_score, sample_weight, options)
-    chance, of_what = np.mean(shares), ", mean of the classes" * (len(shares) > 1)
+    chance = float(np.mean(shares))
+    of_what = ", mean of the classes" if len(shares) > 1 else ""
     reference_line(ax, [0, 1], [chance, chance], f"chance ({chance:.2g}{of_what})")
     return finish(ax, "Recall", "Precision", "upper right" if len(shares) > _MOST_NAMED else "best")
 
 
 def _draw(
-    curve: _Curve, ax: Any, y_true: Data, y_score: Data, sample_weight: Data, options: Options
-) -> tuple[Any, list[float]]:
+    curve: _Curve,
+    ax: "Axes | None",
+    y_true: Data,
+    y_score: Data,
+    sample_weight: Data,
+    options: Options,
+) -> tuple["Axes", list[float]]:
     """The axes, and each class's share of the rows."""
     jobs = scored(curve.metric, y_true, models_in(y_score, "y_score"), sample_weight, options)
     ax = axes_for(ax)
     for model, job in jobs.items():
+        assert isinstance(job.rows, AnyScoreRows)
         rows = job.rows.ranked()
         if isinstance(rows, BinaryRows):
-            rankings: dict[Any, SortedCounts] = {"": rows.sorted_counts()}
+            rankings: dict[Hashable, SortedCounts] = {"": rows.sorted_counts()}
         else:
             rankings = dict(zip(rows.classes, rows.column_counts()))
         areas = {name: float(curve.area(counts)) for name, counts in rankings.items()}
@@ -143,16 +154,16 @@ def _draw(
             named = named if len(jobs) == 1 else []
         for name in named:
             label = entry(model, name, value=f"{curve.abbreviation} {areas[name]:.3f}")
-            _plot(ax, curve, rankings[name], label=label, **next_style(ax))
+            _plot(ax, curve, rankings[name], {**next_style(ax), "label": label})
         if len(areas) > 1:
             others = [counts for name, counts in rankings.items() if name not in named]
             mean = f"mean {curve.abbreviation} {job.value:.3f}"
             _plot_rest(ax, curve, others, model, mean, is_overlaid=len(jobs) > 1)
     unit_square(ax)
-    return ax, [c.positive / (c.positive + c.negative) for c in rankings.values()]
+    return ax, [float(c.positive / (c.positive + c.negative)) for c in rankings.values()]
 
 
-def _plot(ax: Any, curve: _Curve, counts: SortedCounts, **style: Any) -> None:
+def _plot(ax: "Axes", curve: _Curve, counts: SortedCounts, style: LineStyle) -> None:
     x = y = np.empty(0)
     if not np.isnan(curve.area(counts)):
         _, positive, negative = counts.joined()
@@ -161,15 +172,21 @@ def _plot(ax: Any, curve: _Curve, counts: SortedCounts, **style: Any) -> None:
 
 
 def _plot_rest(
-    ax: Any, curve: _Curve, rankings: list[SortedCounts], model: str, mean: str, is_overlaid: bool
+    ax: "Axes",
+    curve: _Curve,
+    rankings: list[SortedCounts],
+    model: Hashable,
+    mean: str,
+    is_overlaid: bool,
 ) -> None:
     """The classes that are not named, as faint lines under one entry, and the mean of all."""
     if not rankings:
         ax.plot([], [], linestyle="", label=entry(model, value=mean), gid="summary")
         return
-    style = next_style(ax) if is_overlaid else {"color": GREY, "gid": "summary"}
+    style: LineStyle = next_style(ax) if is_overlaid else {"color": GREY, "gid": "summary"}
     what = f"{len(rankings):,} {'classes' if is_overlaid else 'others'}"
-    ax.plot([], [], label=entry(model, what, value=f"{mean} of all"), linewidth=1, **style)
-    faint = {**style, "gid": None, "linewidth": 0.7, "alpha": 0.5, "zorder": 1.5}
+    style["linewidth"] = 1
+    ax.plot([], [], label=entry(model, what, value=f"{mean} of all"), **style)
+    faint: LineStyle = {**style, "gid": None, "linewidth": 0.7, "alpha": 0.5, "zorder": 1.5}
     for counts in rankings:
-        _plot(ax, curve, counts, **faint)
+        _plot(ax, curve, counts, faint)

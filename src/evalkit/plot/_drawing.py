@@ -1,7 +1,8 @@
 """What the plots share: axes, line styles, a legend of literal text, and thinning."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Hashable, Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Literal, Required, TypedDict
 
 import numpy as np
 
@@ -9,6 +10,32 @@ from .._inputs.labels import starts_run
 from .._inputs.pairing import warn_if_models_differ
 from .._optional import require
 from .._typing import Array, Data
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.transforms import Transform
+
+
+class LineStyle(TypedDict, total=False):
+    """Keywords for `Axes.plot`. `gid` says whether and where the legend lists the line."""
+
+    color: Required[str]
+    gid: Required[Literal["series", "summary", "reference"] | None]
+    linestyle: str | tuple[int, tuple[int, ...]]
+    linewidth: float
+    marker: str
+    markersize: float
+    alpha: float
+    zorder: float
+    label: str
+
+
+class _TextStyle(TypedDict):
+    parse_math: bool
+    usetex: bool
+
+
+LegendPlace = Literal["above", "best", "lower right", "upper left", "upper right"]
 
 # Okabe and Ito's colours, which stay apart under colour blindness. The dashes do so in grey.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#8C6D31")
@@ -25,20 +52,20 @@ _DASHES = (
 _MARKERS = "os^DvP*X"
 _COLUMNS_DRAWN = 2000  # finer than the pixels of a page-wide figure
 _LONGEST_TEXT = 40
-_ABOVE = {"loc": "lower left", "bbox_to_anchor": (0, 1), "ncols": 3, "frameon": False}
 GREY = "#888888"
-AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
+AS_TYPED: _TextStyle = {"parse_math": False, "usetex": False}
 
 
-def axes_for(ax: Any, size: tuple[float, float] = (5.4, 4.6)) -> Any:
+def axes_for(ax: "Axes | None", size: tuple[float, float] = (5.4, 4.6)) -> "Axes":
     """The caller's axes, or those of a new figure."""
     if ax is not None:
         return ax
     pyplot = require("matplotlib.pyplot", "plot", "Plotting")
-    return pyplot.subplots(figsize=size, layout="constrained")[1]
+    new: Axes = pyplot.subplots(figsize=size, layout="constrained")[1]
+    return new
 
 
-def models_in(predictions: Data, name: str) -> dict[Any, Data]:
+def models_in(predictions: Data, name: str) -> dict[Hashable, Data]:
     """Each model's predictions by its name, which is empty if there is just one."""
     if not isinstance(predictions, Mapping):
         return {"": predictions}
@@ -48,33 +75,49 @@ def models_in(predictions: Data, name: str) -> dict[Any, Data]:
     return dict(predictions)
 
 
-def shorten(value: Any) -> str:
+def shorten(value: Hashable) -> str:
     """A name on one line, with its middle cut if it would crowd out the plot."""
     text, half = " ".join(str(value).splitlines()), _LONGEST_TEXT // 2
     return text if len(text) <= _LONGEST_TEXT else f"{text[:half]}…{text[1 - half :]}"
 
 
-def entry(*names: Any, value: str = "") -> str:
+def entry(*names: Hashable, value: str = "") -> str:
     """A line of a legend: whose it is, and its metric."""
     named = ", ".join(filter(None, map(shorten, names)))
     return f"{named} ({value})" if named and value else named or value
 
 
-def next_style(ax: Any, marker: bool = False) -> dict[str, Any]:
+def next_style(ax: "Axes", marker: bool = False) -> LineStyle:
     """The style of a new series, apart from those already on the axes."""
     count = sum(line.get_gid() == "series" for line in ax.get_lines())
-    style = {"color": _COLOURS[count % len(_COLOURS)], "linestyle": _DASHES[count % len(_DASHES)]}
-    return {**style, "gid": "series", "marker": _MARKERS[count % len(_MARKERS)] if marker else ""}
+    return {
+        "color": _COLOURS[count % len(_COLOURS)],
+        "linestyle": _DASHES[count % len(_DASHES)],
+        "gid": "series",
+        "marker": _MARKERS[count % len(_MARKERS)] if marker else "",
+    }
 
 
-def reference_line(ax: Any, x: Any, y: Any, label: str, transform: Any = None) -> None:
+def reference_line(
+    ax: "Axes",
+    x: Sequence[float],
+    y: Sequence[float],
+    label: str,
+    transform: "Transform | None" = None,
+) -> None:
     """Draw the line of chance or of perfection, unless an earlier call has."""
     if label not in (line.get_label() for line in ax.get_lines()):
-        style = {"color": GREY, "linestyle": ":", "linewidth": 1, "zorder": 1, "gid": "reference"}
+        style: LineStyle = {
+            "color": GREY,
+            "linestyle": ":",
+            "linewidth": 1,
+            "zorder": 1,
+            "gid": "reference",
+        }
         ax.plot(x, y, label=label, transform=transform or ax.transData, **style)
 
 
-def finish(ax: Any, x_label: str, y_label: str, legend_at: str | None) -> Any:
+def finish(ax: "Axes", x_label: str, y_label: str, legend_at: LegendPlace | None) -> "Axes":
     """Label the axes, and list the series and then the reference lines."""
     ax.set_xlabel(x_label, **AS_TYPED)
     ax.set_ylabel(y_label, **AS_TYPED)
@@ -82,15 +125,18 @@ def finish(ax: Any, x_label: str, y_label: str, legend_at: str | None) -> Any:
     others = [found for found in ax.get_legend_handles_labels()[0] if found not in ours]
     handles = others + sorted(ours, key=lambda line: line.get_gid() == "reference")
     if legend_at is not None and handles:
-        place = _ABOVE if legend_at == "above" else {"loc": legend_at}
         # The texts are set afterwards, or one that starts with an underscore would be left out.
-        legend = ax.legend(handles, ["x"] * len(handles), fontsize="small", handlelength=3, **place)
+        draw = partial(ax.legend, handles, ["x"] * len(handles), fontsize="small", handlelength=3)
+        if legend_at == "above":
+            legend = draw(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False)
+        else:
+            legend = draw(loc=legend_at)
         for text, handle in zip(legend.get_texts(), handles):
             text.update({"text": handle.get_label(), **(AS_TYPED if handle in ours else {})})
     return ax
 
 
-def unit_square(ax: Any) -> None:
+def unit_square(ax: "Axes") -> None:
     """Both axes from 0 to 1, with room for a line along an edge."""
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
 

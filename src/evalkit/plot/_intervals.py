@@ -1,8 +1,8 @@
 """Values with their intervals, one below the other."""
 
 import math
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Hashable, Mapping
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -14,13 +14,23 @@ from .._results.group_table import format_key
 from .._results.report import Report
 from ._drawing import AS_TYPED, axes_for, finish, next_style, reference_line, shorten
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 _MOST_NAMED = 60
 
 # For each model, the estimate on each line of the plot.
-Series = dict[str, dict[Any, Estimate]]
+Series = dict[Hashable, dict[Hashable, Estimate]]
+
+ModelName = TypeVar("ModelName", bound=Hashable)
 
 
-def intervals(result: Any, metric: str | None = None, *, ax: Any = None) -> Any:
+def intervals(
+    result: Report | Mapping[ModelName, Report] | Comparison,
+    metric: str | None = None,
+    *,
+    ax: "Axes | None" = None,
+) -> "Axes":
     """Draw values with their intervals.
 
     Parameters
@@ -56,10 +66,10 @@ def intervals(result: Any, metric: str | None = None, *, ax: Any = None) -> Any:
     levels = {report.ci for report in reports.values()}
     if None in levels or len(levels) > 1:
         raise ValueError("Every report needs intervals of one level; evaluate with ci=0.95.")
-    return draw_reports(dict(reports), metric, ax)
+    return draw_reports(dict(reports.items()), metric, ax)
 
 
-def draw_reports(reports: dict[str, Report], metric: str | None, ax: Any) -> Any:
+def draw_reports(reports: dict[Hashable, Report], metric: str | None, ax: "Axes | None") -> "Axes":
     """The same for checked reports, which need not have intervals."""
     first = next(iter(reports.values()))
     if metric is not None and not all(metric in report for report in reports.values()):
@@ -68,7 +78,7 @@ def draw_reports(reports: dict[str, Report], metric: str | None, ax: Any) -> Any
         )
     with_interval = "" if first.ci is None else f", with {format_level(first.ci)} interval"
     if first._groups is None:
-        series = {
+        series: Series = {
             n: {k: e for k, e in r.items() if metric in (None, k)} for n, r in reports.items()
         }
         return finish(_draw(series, ax), f"Value{with_interval}", "Metric", "above")
@@ -83,7 +93,7 @@ def draw_reports(reports: dict[str, Report], metric: str | None, ax: Any) -> Any
     return finish(ax, f"{key}{with_interval}", first._groups.title(), "above")
 
 
-def _draw_comparison(comparison: Comparison, ax: Any) -> Any:
+def _draw_comparison(comparison: Comparison, ax: "Axes | None") -> "Axes":
     found = {model: Estimate(d.difference, d.low, d.high) for model, d in comparison.items()}
     ax, baseline = _draw({"": found}, ax), shorten(comparison.baseline)
     score = format_number(comparison.scores[comparison.baseline])
@@ -92,7 +102,7 @@ def _draw_comparison(comparison: Comparison, ax: Any) -> Any:
     return finish(ax, f"Difference in {comparison.metric}, with {level} interval", "Model", "above")
 
 
-def _draw(series: Series, ax: Any) -> Any:
+def _draw(series: Series, ax: "Axes | None") -> "Axes":
     keys = list(dict.fromkeys(key for found in series.values() for key in found))
     if is_crowded := len(keys) > _MOST_NAMED:
         first = next(iter(series.values()))
@@ -102,20 +112,16 @@ def _draw(series: Series, ax: Any) -> Any:
     for number, (model, found) in enumerate(series.items()):
         y = np.array([place[key] for key in found]) + 0.6 * ((number + 0.5) / len(series) - 0.5)
         x, low, high = np.array([(e, e.low, e.high) for e in found.values()], float).T
-        style = next_style(ax, marker=True) | {
-            "linestyle": "",
-            "markersize": 2 if is_crowded else 6,
-        }
-        ax.plot(x, y, label=shorten(model), **style | ({"gid": None} if model == "" else {}))
+        style = next_style(ax, marker=True)
+        style["linestyle"], style["markersize"] = "", 2 if is_crowded else 6
+        if model == "":  # a lone series needs no line in the legend
+            style["gid"] = None
+        ax.plot(x, y, label=shorten(model), **style)
         # An unbounded interval runs to the edge of all that is finite.
         finite = np.r_[x, low, high][np.isfinite(np.r_[x, low, high])]
         ends = np.clip([low, high], finite.min(), finite.max()) if len(finite) else (low, high)
-        ax.hlines(
-            y,
-            *np.where(np.isnan(x), math.nan, ends),
-            color=style["color"],
-            linewidth=0.5 if is_crowded else 1.5,
-        )
+        left, right = np.where(np.isnan(x), math.nan, ends)
+        ax.hlines(y, left, right, color=style["color"], linewidth=0.5 if is_crowded else 1.5)
     if not is_crowded:
         ax.set_yticks(range(len(keys)), [shorten(format_key(key)) for key in keys], **AS_TYPED)
     ax.set_ylim(len(keys) - 0.5, -0.5)

@@ -1,14 +1,19 @@
 """A regressor's errors against its predictions."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from .._core.value_rows import ValueRows
+from .._engine.jobs import Job
 from .._problem.options import as_options
 from .._results.formatting import format_number
 from .._typing import Array, Data, InputKind, Label
 from ._drawing import axes_for, entry, finish, models_in, next_style, reference_line
 from ._reading import scored
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _MOST_SAMPLED, _GRID, _MOST_BINS, _ROWS_PER_BIN = 5000, 150, 20, 15
 
@@ -20,8 +25,8 @@ def residuals(
     input: InputKind | None = None,
     ignore_label: Label | None = None,
     sample_weight: Data = None,
-    ax: Any = None,
-) -> Any:
+    ax: "Axes | None" = None,
+) -> "Axes":
     """Draw each row's error against its prediction, with their running mean and the RMSE.
 
     Of long data, a sample shows the density, and every outlying point is still drawn.
@@ -54,17 +59,16 @@ def residuals(
     """
     options = as_options(input=input, ignore_label=ignore_label)
     jobs = scored("rmse", y_true, models_in(y_pred, "y_pred"), sample_weight, options)
-    for job in jobs.values():
-        job.rows.require_one_output("a plot of residuals")
+    rows_of = {model: _one_output(job) for model, job in jobs.items()}
     ax = axes_for(ax, (6.4, 4.4))
     for model, job in jobs.items():
-        rows, style = job.rows.weighing_rows(), next_style(ax, marker=True)
+        rows, style = rows_of[model].weighing_rows(), next_style(ax, marker=True)
         x = rows.predicted.astype(np.float64, copy=False)
         y = rows.true - x
         shown = _representatives(x, y)
         opacity = float(np.clip(12 / np.sqrt(len(shown)), 0.25, 0.7))
-        dots = {"color": style["color"], "marker": style["marker"], "linewidths": 0}
-        ax.scatter(x[shown], y[shown], 12, alpha=opacity, **dots)
+        colour, marker = style["color"], style["marker"]
+        ax.scatter(x[shown], y[shown], 12, alpha=opacity, color=colour, marker=marker, linewidths=0)
         label = entry(model, value=f"RMSE {format_number(job.value)}")
         trend = _running_mean(x, y, rows.weights.values)
         ax.plot(
@@ -72,6 +76,12 @@ def residuals(
         )
     reference_line(ax, [0, 1], [0, 0], "no error", ax.get_yaxis_transform())
     return finish(ax, "Predicted value", "Residual (true − predicted)", "upper left")
+
+
+def _one_output(job: Job) -> ValueRows:
+    assert isinstance(job.rows, ValueRows)
+    job.rows.require_one_output("a plot of residuals")
+    return job.rows
 
 
 def _representatives(x: Array, y: Array) -> Array:

@@ -1,6 +1,6 @@
 """Metrics against the decision threshold."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from .._tuning.thresholds.goal import Goal
 from .._typing import Data, InputKind, Label
 from ._drawing import axes_for, entry, finish, models_in, next_style, shorten, thin
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 
 def thresholds(
     y_true: Data,
@@ -24,8 +27,8 @@ def thresholds(
     labels: Data = None,
     ignore_label: Label | None = None,
     sample_weight: Data = None,
-    ax: Any = None,
-) -> Any:
+    ax: "Axes | None" = None,
+) -> "Axes":
     """Draw metrics against the threshold, and mark where each is best on these rows.
 
     Parameters
@@ -55,10 +58,8 @@ def thresholds(
     everything = Goal(goals[0].metrics[goals[0].key], None, None)
     for goal in goals[1:]:
         everything.add(goal.metrics[goal.key])
-    options, sweeps = (
-        as_options(input=input, pos_label=pos_label, labels=labels, ignore_label=ignore_label),
-        {},
-    )
+    options = as_options(input=input, pos_label=pos_label, labels=labels, ignore_label=ignore_label)
+    sweeps = {}
     for model, given in models.items():
         task = read_scores("thresholds", y_true, ("y_score", given), sample_weight, options)
         if task.problem.task != "binary":
