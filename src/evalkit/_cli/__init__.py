@@ -7,13 +7,14 @@ import warnings
 from collections.abc import Sequence
 
 from .arguments import make_parser
+from .options import options_of
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command named in `arguments`, or on the command line. A mistake exits with 2."""
     parser = make_parser()
-    options = parser.parse_args(arguments)
-    if options.command is None:
+    parsed = parser.parse_args(arguments)
+    if parsed.command is None:
         parser.print_help()
         return
     try:
@@ -22,7 +23,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
             warnings.showwarning = lambda text, *_: print(
                 f"evalkit: warning: {text}", file=sys.stderr
             )
-            importlib.import_module(f".{options.command}", __name__).run(options)
+            importlib.import_module(f".{parsed.command}", __name__).run(options_of(parsed))
             sys.stdout.flush()
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

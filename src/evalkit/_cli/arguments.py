@@ -1,12 +1,19 @@
 """The commands and their options."""
 
 import argparse
-from typing import Any, NoReturn, get_args
+from typing import NoReturn, TypedDict, get_args
 
 from .. import __version__
 from .._typing import InputKind, TaskName
 
-_LIST: dict[str, Any] = {"nargs": "+", "action": "extend"}
+
+class _Repetition(TypedDict):
+    nargs: str
+    action: str
+
+
+# For a flag that takes several values, and may be repeated.
+_LIST: _Repetition = {"nargs": "+", "action": "extend"}
 _FILES = "CSV, TSV, Parquet or JSON Lines, gzipped or not"
 
 

@@ -2,18 +2,29 @@
 
 import ast
 import unicodedata
-from typing import Any, NoReturn
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 
 from .._inputs.errors import listing
-from .._inputs.labels import Coded
+from .._inputs.labels import Coded, decode
 from .._typing import Array
 from .._warnings import warn
 from .sheets import Sheet
 from .sql import trimmed
 
 _CELLS_INSPECTED = 1000
+
+
+class Words(NamedTuple):
+    """A column of text, in which row i is `classes[codes[i]]`."""
+
+    classes: list[str]
+    codes: Array
+
+    def decoded(self) -> Array:
+        """Each row's text."""
+        return decode(Coded([*self.classes], self.codes))
 
 
 class Column:
@@ -27,8 +38,7 @@ class Column:
 
     def fetch(self, value: str) -> Array:
         """An SQL expression on every row."""
-        query = f"SELECT {value} AS found FROM {self.sheet.table}"
-        return self.sheet.database.run(query).fetchnumpy()["found"]
+        return self.sheet.database.column(f"SELECT {value} AS found FROM {self.sheet.table}")
 
     def refuse(self, row: int, problem: str = "", remedy: str = "") -> NoReturn:
         """Raise for one cell, which if it is empty needs no other problem."""
@@ -42,7 +52,7 @@ class Column:
             f"The column {self.name!r} has {text!r:.60} on {place}, {problem}; {remedy}."
         )
 
-    def words(self, may_be_empty: bool = False) -> Coded:
+    def words(self, may_be_empty: bool = False) -> Words:
         """The cells as typed, but for the spaces around them."""
         database, table = self.sheet.database, self.sheet.table
         raw, kind = f"coalesce({self.raw}, '')", f"{table}_{self.cell}"
@@ -57,7 +67,7 @@ class Column:
         codes = recoding[self.fetch(f"enum_code(CAST({raw} AS {kind}))")]
         if words[0] == "" and not may_be_empty:
             self.refuse(int(codes.argmin()))
-        return Coded(words, codes)
+        return Words(words, codes)
 
     def items(self) -> list[list[str]]:
         """Each cell's items: separated by spaces, or in a list in brackets."""
@@ -73,7 +83,7 @@ def _split(cell: str) -> list[str]:
     if not (cell.startswith("[") and cell.endswith("]")):
         return cell.split()
     try:
-        listed: Any = ast.literal_eval(cell) if "," in cell or cell[1] == '"' else None
+        listed = ast.literal_eval(cell) if "," in cell or cell[1] == '"' else None
     except (ValueError, SyntaxError, MemoryError, RecursionError):
         listed = None
     if isinstance(listed, list):

@@ -2,21 +2,21 @@
 
 from dataclasses import asdict
 from functools import partial
-from typing import Any
 
 from .. import plot
 from .._compare import compare
 from .._registry import Metric
 from .._results.comparison import Comparison
 from . import figure
-from .call import parse_metrics, problem_of, read_values
+from .call import Call, parse_metrics, read_call
 from .database import open_database
 from .inputs import open_inputs
-from .output import print_json
+from .options import TableOptions
+from .output import Document, print_json
 from .wording import in_command_terms, print_result
 
 
-def run(options: Any) -> None:
+def run(options: TableOptions) -> None:
     """Print each model's difference from the first, on each metric."""
     with in_command_terms():
         metrics = parse_metrics(options.metrics)
@@ -27,15 +27,18 @@ def run(options: Any) -> None:
             raise ValueError(
                 "Name one column with --truth, and two or more with --pred, the baseline first."
             )
-        true, predicted, keywords = read_values(inputs, options, metrics, are_models=True)
-    models = {column.name: values for column, values in zip(inputs.predicted, predicted)}
+        call = read_call(inputs, options, metrics, are_models=True)
+    models = {column.name: values for column, values in zip(inputs.predicted, call.predicted)}
+    assert options.ci is not None  # this command has a default
     with in_command_terms(inputs):
-        metrics = metrics or _first_default(true, predicted[0], keywords)
-        found = [compare(true, models, m, ci=options.ci, **keywords) for m in metrics.values()]
+        metrics = metrics or _first_default(call)
+        found = [
+            compare(call.true, models, m, ci=options.ci, **call.keywords) for m in metrics.values()
+        ]
         if options.plot is not None:
             panels: list[figure.Panel] = [partial(plot.intervals, one) for one in found]
             if any(m._record.reads_class_scores for m in metrics.values()):
-                panels = figure.panels_of_scores(true, models, keywords) + panels
+                panels = figure.panels_of_scores(call.true, models, call.keywords) + panels
             figure.save(panels, options.plot)
     if options.json:
         print_json({"metrics": {one.metric: _describe(one) for one in found}, "ci": options.ci})
@@ -43,15 +46,14 @@ def run(options: Any) -> None:
         print_result(*found)
 
 
-def _first_default(true: Any, baseline: Any, keywords: dict[str, Any]) -> dict[str, Metric]:
-    key, first = next(iter(problem_of(true, baseline, keywords).metrics.items()))
+def _first_default(call: Call) -> dict[str, Metric]:
+    key, first = next(iter(call.problem().metrics.items()))
     return {key: first}
 
 
-def _describe(comparison: Comparison) -> dict[str, Any]:
-    differences = {model: asdict(found) for model, found in comparison.items()}
+def _describe(comparison: Comparison) -> Document:
     return {
-        "baseline": comparison.baseline,
-        "scores": comparison.scores,
-        "differences": differences,
+        "baseline": str(comparison.baseline),
+        "scores": dict(comparison.scores),
+        "differences": {model: asdict(found) for model, found in comparison.items()},
     }

@@ -6,10 +6,14 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .._blocks import thread_limit
 from .._optional import is_watched, require
+from .._typing import Array
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
 
 BIG_FILE = 30_000_000
 
@@ -17,18 +21,24 @@ BIG_FILE = 30_000_000
 class Database(NamedTuple):
     """A connection, DuckDB's base exception, and a folder for files of our own."""
 
-    connection: Any
+    connection: "DuckDBPyConnection"
     error: type[Exception]
     folder: Path
 
-    def run(self, query: str, *values: Any) -> Any:
+    def run(self, query: str, *values: str | int) -> "DuckDBPyConnection":
         """Run a query. Whatever comes from the user goes in `values`, never in its text."""
         return self.connection.execute(query, values or None)
 
-    def first(self, query: str, *values: Any) -> Any:
-        """A query's first value, or None."""
+    def first(self, query: str, *values: str | int) -> Any:
+        """A query's first value, of whichever type the SQL gives, or None."""
         row = self.run(query, *values).fetchone()
         return None if row is None else row[0]
+
+    def column(self, query: str) -> Array:
+        """The one column of a query."""
+        values: Array
+        (values,) = self.run(query).fetchnumpy().values()
+        return values
 
     @contextmanager
     def progress(self, path: Path) -> Iterator[None]:
@@ -50,7 +60,7 @@ class Database(NamedTuple):
         finally:
             done.set()
             watcher.join()
-            print(f"\r{title}     " * is_watched(), file=sys.stderr)
+            print(f"\r{title}     " if is_watched() else "", file=sys.stderr)
 
 
 @contextmanager

@@ -5,8 +5,11 @@ from importlib.resources import files
 
 from .._compare import compare
 from .._evaluate import evaluate
+from .._results.comparison import Comparison
 from .._results.formatting import Grid
+from .._results.report import Report
 from ..confusion import confusion_matrix
+from .options import DemoOptions
 
 _CLASSES = ["benign", "malignant"]
 _MODELS = {"logistic_regression": "Logistic regression", "random_forest": "Random forest"}
@@ -19,7 +22,7 @@ For your own model:
   print(ek.evaluate(y_true, model.predict_proba(X), ci=0.95))"""
 
 
-def run(options: object) -> None:
+def run(options: DemoOptions) -> None:
     """Print each model's report and confusion matrix, and compare the two."""
     text = files(__package__).joinpath("data", "breast_cancer.csv").read_text(encoding="utf-8")
     patients = list(csv.DictReader(text.splitlines()))
@@ -39,6 +42,6 @@ def run(options: object) -> None:
     print(f"\n{_NEXT_STEP}")
 
 
-def _print_section(title: str, *parts: object) -> None:
+def _print_section(title: str, *results: Report | Comparison | Grid) -> None:
     print(f"\n{title}\n{'=' * len(title)}")
-    print(*parts, sep="\n\n")
+    print(*results, sep="\n\n")

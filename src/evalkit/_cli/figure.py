@@ -1,23 +1,43 @@
 """The picture that --plot saves."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Protocol, TypedDict
+
+import numpy as np
 
 from .. import plot
 from .._optional import require
 from .._problem.problem import Problem
 from .._registry import Metric
 from .._results.report import Report
+from .._typing import Array, InputKind, Label
 from .._warnings import held_back
 from ..plot._intervals import draw_reports
-from .call import problem_of
+from .call import Call, Keywords, Values
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _FORMATS = (".png", ".svg", ".pdf")
 _PER_ROW = 3
 
-Panel = Callable[..., Any]
+
+class Panel(Protocol):
+    """A plot that has its data, and lacks only a place."""
+
+    def __call__(self, *, ax: "Axes") -> "Axes":
+        """Draw on these axes."""
+
+
+class _PlotKeywords(TypedDict):
+    """The keyword arguments that every plot of a classifier takes."""
+
+    input: InputKind | None
+    pos_label: Label | None
+    labels: list[Label] | None
+    ignore_label: Label | None
+    sample_weight: Array | None
 
 
 def check_target(path: str | None) -> None:
@@ -31,43 +51,43 @@ def check_target(path: str | None) -> None:
         raise ValueError(f"--plot is {path!r}, but that folder does not exist; make it first.")
 
 
-def _options(keywords: dict[str, Any]) -> dict[str, Any]:
-    shared = ("input", "pos_label", "labels", "ignore_label", "sample_weight")
-    return {key: keywords.get(key) for key in shared}
+def _for_plots(keywords: Keywords) -> _PlotKeywords:
+    return {
+        "input": keywords["input"],
+        "pos_label": keywords["pos_label"],
+        "labels": keywords["labels"],
+        "ignore_label": keywords["ignore_label"],
+        "sample_weight": keywords["sample_weight"],
+    }
 
 
-def panels_of_scores(true: Any, scores: Any, keywords: dict[str, Any]) -> list[Panel]:
+def panels_of_scores(
+    true: Values, scores: Values | dict[str, Values], keywords: Keywords
+) -> list[Panel]:
     """The two curves, of one model or a dict of them."""
-    options = _options(keywords)
+    options = _for_plots(keywords)
     return [partial(draw, true, scores, **options) for draw in (plot.roc, plot.precision_recall)]
 
 
-def panels_of(
-    report: Report,
-    metrics: dict[str, Metric] | None,
-    true: Any,
-    predicted: Any,
-    keywords: dict[str, Any],
-) -> list[Panel]:
+def panels_of(report: Report, metrics: dict[str, Metric] | None, call: Call) -> list[Panel]:
     """What suits the task and the predictions, and then the report's own values."""
-    options = _options(keywords)
+    true, (predicted,), keywords, _ = call
     panels: list[Panel] = []
-    if report.task == "regression" and true.ndim == 1:
-        of_rows = {key: options[key] for key in ("ignore_label", "sample_weight")}
-        panels.append(partial(plot.residuals, true, predicted, **of_rows))
-    elif report.task in ("binary", "multiclass"):
-        panels += _panels_of_classes(
-            report, problem_of(true, predicted, keywords, metrics), true, predicted, keywords
+    if report.task == "regression" and isinstance(true, np.ndarray) and true.ndim == 1:
+        ignored, weight = keywords["ignore_label"], keywords["sample_weight"]
+        panels.append(
+            partial(plot.residuals, true, predicted, ignore_label=ignored, sample_weight=weight)
         )
+    elif report.task in ("binary", "multiclass"):
+        panels += _panels_of_classes(report, call.problem(metrics), call)
     if not panels or report.ci is not None or report.groups is not None:
         panels.append(partial(draw_reports, {"": report}, None))
     return panels
 
 
-def _panels_of_classes(
-    report: Report, problem: Problem, true: Any, predicted: Any, keywords: dict[str, Any]
-) -> list[Panel]:
-    options, threshold = _options(keywords), keywords["threshold"]
+def _panels_of_classes(report: Report, problem: Problem, call: Call) -> list[Panel]:
+    true, (predicted,), keywords, _ = call
+    options, threshold = _for_plots(keywords), keywords["threshold"]
     confusion = partial(
         plot.confusion, true, predicted, task=report.task, threshold=threshold, **options
     )

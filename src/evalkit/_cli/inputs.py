@@ -1,7 +1,6 @@
 """Find the columns that a command's options name, and load them."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from .._inputs.errors import listing
 from .._typing import Array
@@ -10,6 +9,7 @@ from .database import Database
 from .files import fold
 from .joining import pair_by_id
 from .label_cells import split_list
+from .options import TableOptions
 from .sheets import Sheet, open_sheet
 from .summary_rows import refuse_second_header, refuse_titled_totals
 
@@ -25,7 +25,7 @@ class Inputs:
     order: Array | None = None
 
 
-def open_inputs(database: Database, options: Any) -> Inputs:
+def open_inputs(database: Database, options: TableOptions) -> Inputs:
     """Find the columns and load them."""
     if (options.submission is None) != (options.id is None):
         raise ValueError("Two files need --id, the column that joins them; one file needs none.")

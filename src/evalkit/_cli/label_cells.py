@@ -4,15 +4,13 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import takewhile
-from typing import Any
 
 import numpy as np
 
 from .._inputs.errors import listing
-from .._inputs.labels import Coded, decode
 from .._typing import Array, Label
 from .._warnings import warn
-from .columns import Column
+from .columns import Column, Words
 from .files import fold
 from .number_cells import kind_of, read_numbers
 
@@ -23,8 +21,8 @@ _IF_A_CLASS = "correct it or remove the row, or if it is a class, list the class
 
 def split_list(given: Sequence[str] | None) -> list[str]:
     """An option's values, which may also come as one with commas."""
-    parts = given[0].split(",") if given and len(given) == 1 else given or []
-    return [part.strip() for part in parts]
+    values = given[0].split(",") if given and len(given) == 1 else given or []
+    return [value.strip() for value in values]
 
 
 def _is_number(text: str) -> bool:
@@ -68,14 +66,14 @@ def _beside_numbers(column: Column, kind: str) -> Array:
     return read_numbers(column)
 
 
-def _are_booleans(words: Coded) -> bool:
+def _are_booleans(words: Words) -> bool:
     return all(word.lower() in _BOOLEANS for word in words.classes)
 
 
-def _as_words(words: Coded) -> Array:
+def _as_words(words: Words) -> Array:
     if _are_booleans(words):
         return np.array([_BOOLEANS[word.lower()] for word in words.classes])[words.codes]
-    return decode(words)
+    return words.decoded()
 
 
 def _warn_of_lookalikes(spellings: set[str]) -> None:
@@ -117,7 +115,7 @@ def as_label(text: str, truth: Array, flag: str) -> Label:
 
 def classes_of_columns(names: Sequence[str], truth: Array) -> list[Label]:
     """The class that each column is named after, perhaps with a prefix or suffix, as in p_cat."""
-    seen: list[Any] = list(dict.fromkeys(truth.tolist()))
+    seen: list[Label] = list(dict.fromkeys(truth.tolist()))
     prefix, suffix = _n_shared(names), _n_shared([name[::-1] for name in names])
     examples = np.array(seen, object)
     for start, cut in sorted(np.ndindex(prefix + 1, suffix + 1), key=sum):
@@ -142,4 +140,4 @@ def read_keys(column: Column) -> Array:
     words = column.words()
     if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", word) for word in words.classes):
         return np.array([int(word) for word in words.classes])[words.codes]
-    return decode(words)
+    return words.decoded()

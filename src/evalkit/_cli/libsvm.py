@@ -1,8 +1,9 @@
 """`evalkit libsvm`."""
 
 import math
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,16 +13,24 @@ from .._inputs.labels import distinct
 from .._results.display import Section
 from .._results.formatting import Grid, format_number
 from .._results.report import Report
-from .._typing import Array
+from .._typing import Array, TaskName
 from ..confusion import precision_recall_fscore_support
 from .files import open_text
+from .options import LibsvmOptions
 from .output import describe, print_json
 from .wording import in_command_terms
 
 _RATES = ("precision", "recall", "f1")
 
 
-def run(options: Any) -> None:
+class _ClassRates(NamedTuple):
+    precision: float
+    recall: float
+    f1: float
+    n_rows: int
+
+
+def run(options: LibsvmOptions) -> None:
     """Print the scores of a predictions file against the labels of its test file."""
     true = _read(Path(options.test), is_test=True)[1][:, 0]
     order, output = _read(Path(options.predictions), is_test=False)
@@ -31,7 +40,7 @@ def run(options: Any) -> None:
             f"{len(output):,} predictions; pass the file that they were made from."
         )
     task = options.task or _task_of(true, output[:, 0], order)
-    classes: dict[str, Any]
+    classes: dict[str, _ClassRates]
     with in_command_terms():
         if task == "regression":
             report, classes = evaluate(true, output[:, 0], ["mse", "rmse", "mae", "r2"]), {}
@@ -41,11 +50,14 @@ def run(options: Any) -> None:
             n_right = round(report["accuracy"] * len(true))
             line = f"Accuracy = {report['accuracy'] * 100:g}% ({n_right}/{len(true)})"
     if options.json:
-        print_json(describe(report) | ({"classes": classes} if classes else {}))
+        described = describe(report)
+        if classes:
+            described["classes"] = {label: found._asdict() for label, found in classes.items()}
+        print_json(described)
         return
     lines = [
-        [c, *(format_number(found[r]) for r in _RATES), f"{found['n_rows']:,}"]
-        for c, found in classes.items()
+        [label, *map(format_number, rates), f"{n_rows:,}"]
+        for label, (*rates, n_rows) in classes.items()
     ]
     tables: list[Section] = [Grid([["class", *_RATES, "rows"], *lines], "<>>>>")] if lines else []
     print(report, *tables, line, sep="\n\n")
@@ -61,7 +73,7 @@ def _read(path: Path, *, is_test: bool) -> tuple[list[float] | None, Array]:
             ]
             is_header = not (is_test or rows or order) and cells[:1] == ["labels"]
             try:
-                values = [float(cell) for cell in cells[is_header:]]
+                values = [float(cell) for cell in (cells[1:] if is_header else cells)]
             except ValueError:
                 values = [math.nan]
             width = 1 + len(order or ())
@@ -81,12 +93,12 @@ def _read(path: Path, *, is_test: bool) -> tuple[list[float] | None, Array]:
     return order, np.array(rows)
 
 
-def _task_of(true: Array, predicted: Array, order: list[float] | None) -> str:
+def _task_of(true: Array, predicted: Array, order: list[float] | None) -> TaskName:
     if order is not None:
         return "binary" if len(order) == 2 else "multiclass"
     classes, both = distinct(true), distinct(np.append(true, predicted))
     if len(classes) <= 2 < len(both) or (len(both) == 2 and (both % 1).any()):
-        others = " or --task multiclass" * (not (both % 1).any())
+        others = "" if (both % 1).any() else " or --task multiclass"
         raise ValueError(
             f"The labels are {listing(_whole(classes).tolist())} but the predictions are other "
             "numbers, which could be decision values or a regression; pass --task binary or "
@@ -100,8 +112,8 @@ def _whole(values: Array) -> Array:
 
 
 def _classify(
-    true: Array, output: Array, order: list[float] | None, task: str, pos_label: float | None
-) -> tuple[Report, dict[str, Any]]:
+    true: Array, output: Array, order: list[float] | None, task: TaskName, pos_label: float | None
+) -> tuple[Report, dict[str, _ClassRates]]:
     """The report, and each class's rates. Labels are the file's own, not the likeliest class."""
     true, predicted, scores = _whole(true), _whole(output[:, 0]), None
     labels = None if order is None else _whole(np.array(order)).tolist()
@@ -127,28 +139,22 @@ def _classify(
         predicted = np.where(output[:, 0] > 0, classes[1], classes[0])  # as SVMlight has it
     if task == "binary" and pos_label is None:
         pos_label = classes[-1] if len(classes) > 1 or classes[0] > 0 else None
-    options: dict[str, Any] = {
-        "task": task,
-        "pos_label": None if pos_label is None else _whole(np.array([pos_label])).item(),
-    }
-    report = evaluate(true, predicted, ["accuracy", *_RATES], input="label", **options)
+    positive = None if pos_label is None else _whole(np.array([pos_label])).item()
+    score = partial(evaluate, true, task=task, pos_label=positive)
+    report = score(predicted, ["accuracy", *_RATES], input="label")
     if scores is not None:
-        of_scores = ["auc", *["log_loss"] * (order is not None)]
-        report._entries |= evaluate(
-            true,
-            scores,
-            of_scores,
-            input="score" if order is None else "proba",
-            labels=labels,
-            **options,
-        )._entries
+        if order is None:
+            of_scores = score(scores, ["auc"], input="score", labels=labels)
+        else:
+            of_scores = score(scores, ["auc", "log_loss"], input="proba", labels=labels)
+        report._entries |= of_scores._entries
+    return report, _rates_of_classes(true, predicted)
+
+
+def _rates_of_classes(true: Array, predicted: Array) -> dict[str, _ClassRates]:
     seen = distinct(np.append(true, predicted)).tolist()
-    found: Any = precision_recall_fscore_support(true, predicted, labels=seen, zero_division=0)
-    *rates, sizes = found
-    return report, {
-        str(label): {
-            **{name: float(rate[at]) for name, rate in zip(_RATES, rates)},
-            "n_rows": int(sizes[at]),
-        }
-        for at, label in enumerate(seen)
+    columns = precision_recall_fscore_support(true, predicted, labels=seen, zero_division=0)
+    return {
+        str(label): _ClassRates(precision, recall, f1, int(n_rows))
+        for label, (precision, recall, f1, n_rows) in zip(seen, np.array(columns).T.tolist())
     }

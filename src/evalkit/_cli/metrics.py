@@ -1,9 +1,8 @@
 """`evalkit metrics`."""
 
-from typing import Any
-
 from .._registry import list_metrics, metric
 from .._results.formatting import Grid
+from .options import MetricsOptions
 from .output import print_json
 
 _NEEDS = {
@@ -15,7 +14,7 @@ _NEEDS = {
 }
 
 
-def run(options: Any) -> None:
+def run(options: MetricsOptions) -> None:
     """Print each metric's name, what it reads, its range and its direction."""
     found = {name: metric(name) for name in list_metrics()}
     if options.json:

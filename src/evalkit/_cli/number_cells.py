@@ -57,7 +57,7 @@ def read_numbers(column: Column, remedy: str = "correct it or remove the row") -
         ):
             remedy = "for lists of items, pass --metrics map@12 or mean_f1"
         column.refuse(row, "which is not a number", remedy)
-    if any((part != np.floor(part)).any() for part in (values[:1024], values)):
+    if any((some != np.floor(some)).any() for some in (values[:1024], values)):
         return values
     if abs(values).max() < EXACT_INTEGERS:
         return values.astype(np.int64)

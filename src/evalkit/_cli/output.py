@@ -1,38 +1,58 @@
 """Results as JSON."""
 
 import json
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Sequence
+from typing import TypeAlias
 
-from .._results.estimate import fields_of
-from .._results.export import to_json
+from .._results.export import JsonCell, to_json
 from .._results.report import Report
+from .._typing import Label
+
+# What a command prints, and the same once every cell is one that JSON can hold.
+Document: TypeAlias = "Label | list[Document] | dict[str, Document] | None"
+_Json: TypeAlias = "JsonCell | Sequence[_Json] | dict[str, _Json]"
 
 
-def print_json(value: Any) -> None:
+def print_json(value: Document) -> None:
     """Print strict JSON, in which NaN is null and an infinity is text."""
     print(json.dumps(_plain(value), indent=2, allow_nan=False))
 
 
-def _plain(value: Any) -> Any:
-    if isinstance(value, Mapping):
+def _plain(value: Document) -> _Json:
+    if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
-    return list(map(_plain, value)) if isinstance(value, list) else to_json(value)
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    return to_json(value)
 
 
-def metrics_of(report: Report) -> dict[str, Any]:
+def metrics_of(report: Report) -> dict[str, Document]:
     """Each metric's value, interval and direction."""
     return {
-        key: {name: value for name, value in fields_of(estimate).items() if name != "bracket"}
-        | {"greater_is_better": greater_is_better}
+        key: {
+            "value": float(estimate),
+            "low": estimate.low,
+            "high": estimate.high,
+            "stderr": estimate.stderr,
+            "n_undefined": estimate.n_undefined,
+            "method": estimate.method,
+            "greater_is_better": greater_is_better,
+        }
         for key, (estimate, greater_is_better, _) in report._entries.items()
     }
 
 
-def describe(report: Report) -> dict[str, Any]:
+def describe(report: Report) -> dict[str, Document]:
     """The metrics, how the data was read, and any groups."""
-    facts = ("task", "n_rows", "n_ignored", "pos_label", "threshold", "ci")
-    described = {"metrics": metrics_of(report), **{name: getattr(report, name) for name in facts}}
+    described: dict[str, Document] = {
+        "metrics": metrics_of(report),
+        "task": report.task,
+        "n_rows": report.n_rows,
+        "n_ignored": report.n_ignored,
+        "pos_label": report.pos_label,
+        "threshold": report.threshold,
+        "ci": report.ci,
+    }
     if report.groups is not None and report.mean is not None:
         described["mean"] = metrics_of(report.mean)
         described["groups"] = [

@@ -1,28 +1,28 @@
 """`evalkit score`."""
 
-from typing import Any
-
 from .._evaluate import evaluate
 from . import figure
-from .call import parse_metrics, read_values
+from .call import parse_metrics, read_call
 from .database import open_database
 from .inputs import open_inputs
+from .options import TableOptions
 from .output import describe, print_json
 from .wording import in_command_terms, print_result
 
 
-def run(options: Any) -> None:
+def run(options: TableOptions) -> None:
     """Print the report on one file, or on a submission."""
     with in_command_terms():
         metrics = parse_metrics(options.metrics)
     figure.check_target(options.plot)
     with open_database() as database:
         inputs = open_inputs(database, options)
-        true, (predicted,), keywords = read_values(inputs, options, metrics, are_models=False)
+        call = read_call(inputs, options, metrics, are_models=False)
     with in_command_terms(inputs):
-        report = evaluate(true, predicted, metrics, ci=options.ci, **keywords)
+        (predicted,) = call.predicted
+        report = evaluate(call.true, predicted, metrics, by=call.by, ci=options.ci, **call.keywords)
         if options.plot is not None:
-            figure.save(figure.panels_of(report, metrics, true, predicted, keywords), options.plot)
+            figure.save(figure.panels_of(report, metrics, call), options.plot)
     if options.json:
         print_json(describe(report))
     else:

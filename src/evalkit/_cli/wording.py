@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from .._results.comparison import Comparison
+from .._results.report import Report
 from .._warnings import held_back, warn
 from .inputs import Inputs
 
@@ -56,7 +58,7 @@ def reworded(message: str, inputs: Inputs | None = None) -> str:
     )
 
 
-def print_result(*results: object) -> None:
+def print_result(*results: Report | Comparison) -> None:
     """Print results, with flags where their notes name Python's options."""
     text = "\n\n".join(map(str, results))
     for python, command in _NOTES.items():

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from ..database import Database
 from ..files import is_gzipped
+from ..options import TableOptions
 from .base import Sheet
 from .records import JsonSheet, ParquetSheet
 from .text import TextSheet
@@ -14,7 +14,7 @@ __all__ = ["Sheet", "TextSheet", "open_sheet"]
 
 
 def open_sheet(
-    database: Database, table: str, name: str, options: Any, wanted: Sequence[str]
+    database: Database, table: str, name: str, options: TableOptions, wanted: Sequence[str]
 ) -> Sheet:
     """Read the names of a file's columns, in the format that its own name tells."""
     path = Path(name)

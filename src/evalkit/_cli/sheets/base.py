@@ -7,11 +7,11 @@ import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from ..._inputs.errors import listing
 from ..database import Database
 from ..files import fold, open_text
+from ..options import TableOptions
 
 
 class Sheet:
@@ -19,7 +19,7 @@ class Sheet:
 
     names: list[str]
 
-    def __init__(self, database: Database, table: str, path: Path, options: Any) -> None:
+    def __init__(self, database: Database, table: str, path: Path, options: TableOptions) -> None:
         self.database, self.table, self.path = database, table, path
         self.encoding, self.n_rows = options.encoding, 0
         self.decimal, self.is_decimal_given = options.decimal or ".", options.decimal is not None
@@ -58,7 +58,7 @@ class Sheet:
         """Words for where a row, counted from 0, stands in the file."""
         return f"row {row + 1} of {self.path}"
 
-    def first_row(self, condition: str, *values: Any) -> int | None:
+    def first_row(self, condition: str, *values: str) -> int | None:
         """The first loaded row on which an SQL condition holds."""
         query = f"SELECT min(rowid) FROM {self.table} WHERE {condition}"
         row: int | None = self.database.first(query, *values)
@@ -91,7 +91,9 @@ class Sheet:
 
     def _literal(self, path: Path) -> str:
         """The name by which DuckDB opens just this file, and no pattern or address."""
-        if os.sep == "/" and "\\" in os.path.abspath(path):  # in a pattern it would part folders
+        if os.sep == "/" and "\\" in os.path.abspath(
+            path
+        ):  # in a pattern it would separate folders
             path = shutil.copyfile(path, self._scratch(".gz" if path.suffix == ".gz" else ".copy"))
         return glob.escape(os.path.abspath(path))
 

@@ -27,7 +27,7 @@ def find_header(path: Path, encoding: str, separator: str | None, wanted: Sequen
         lines = list(itertools.islice(text, _LINES_SEARCHED))
         if any("\0" in line for line in lines):
             raise UnicodeError
-    folded = {fold(part) for name in wanted for part in (name, *name.split(","))}
+    folded = {fold(piece) for name in wanted for piece in (name, *name.split(","))}
     candidates = []
     for mark in [_as_separator(separator)] if separator else _SEPARATORS:
         rows = [(at, cells) for at, cells in records_of(lines, mark) if any(map(str.strip, cells))]

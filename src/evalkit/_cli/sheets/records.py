@@ -5,10 +5,10 @@ import json
 import re
 import shutil
 from pathlib import Path
-from typing import Any
 
 from ..database import Database
 from ..files import is_gzipped, open_text
+from ..options import TableOptions
 from .base import Sheet
 
 _RECORDS_SEARCHED = 1000
@@ -19,7 +19,7 @@ _PARQUET = "read_parquet(?, hive_partitioning = false)"
 class ParquetSheet(Sheet):
     """Columns keep their types, except that lists become JSON text."""
 
-    def __init__(self, database: Database, table: str, path: Path, options: Any) -> None:
+    def __init__(self, database: Database, table: str, path: Path, options: TableOptions) -> None:
         super().__init__(database, table, path, options)
         with open(path, "rb") as raw:
             is_packed = raw.read(4) != b"PAR1" and is_gzipped(path)  # .gz may mean just its columns
@@ -49,7 +49,7 @@ class ParquetSheet(Sheet):
 class JsonSheet(Sheet):
     """The columns are the keys of the first records, and values are read as text."""
 
-    def __init__(self, database: Database, table: str, path: Path, options: Any) -> None:
+    def __init__(self, database: Database, table: str, path: Path, options: TableOptions) -> None:
         super().__init__(database, table, path, options)
         keys: dict[str, None] = {}
         with open_text(path, self.encoding) as text:

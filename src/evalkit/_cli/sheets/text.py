@@ -3,10 +3,11 @@
 import itertools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from ..database import Database
 from ..files import is_utf8, open_text
+from ..options import TableOptions
 from ..sql import trimmed
 from .base import Sheet
 from .header import find_header, records_of
@@ -23,7 +24,12 @@ class TextSheet(Sheet):
     """Empty rows are no rows. The table's column `title` has any word for a row of totals."""
 
     def __init__(
-        self, database: Database, table: str, path: Path, options: Any, wanted: Sequence[str]
+        self,
+        database: Database,
+        table: str,
+        path: Path,
+        options: TableOptions,
+        wanted: Sequence[str],
     ) -> None:
         super().__init__(database, table, path, options)
         self.names, self._separator, lines = find_header(path, self.encoding, options.sep, wanted)

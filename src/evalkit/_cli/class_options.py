@@ -1,0 +1,77 @@
+"""--labels, --pos-label and --ignore-label, read in the type of the true labels."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._inputs.errors import listing
+from .._typing import Array, Label
+from .columns import Column
+from .inputs import Inputs
+from .label_cells import as_label, classes_of_columns, split_list
+from .options import TableOptions
+
+
+class ClassOptions(NamedTuple):
+    """The three options, as `evaluate` takes them."""
+
+    labels: list[Label] | None
+    pos_label: Label | None
+    ignore_label: Label | None
+
+
+def classes_as_typed(options: TableOptions) -> ClassOptions:
+    """For cells that hold lists, whose items stay text."""
+    labels: list[Label] = [*split_list(options.labels)]
+    return ClassOptions(labels or None, options.pos_label, options.ignore_label)
+
+
+def label_examples(true: Array) -> Array:
+    """What `as_label` needs: every class if they are words, or one number to show the type."""
+    if isinstance(true.item(0), str):
+        return np.array(list(dict.fromkeys(true.tolist())), object)
+    return true.ravel()[:1]
+
+
+def read_classes(
+    inputs: Inputs, options: TableOptions, true: Array, examples: Array, *, has_class_columns: bool
+) -> ClassOptions:
+    """For cells that hold one value. Without --labels, the columns' names may give the classes."""
+    listed = split_list(options.labels)
+    if true.ndim == 2 and options.task in ("binary", "multiclass"):  # one-hot rows
+        listed = listed or [column.name for column in inputs.truth]
+        examples = np.array(listed, object)
+
+    def optional(text: str | None, flag: str) -> Label | None:
+        return None if text is None else as_label(text, examples, flag)
+
+    labels = [as_label(text, examples, "--labels") for text in listed] or None
+    pos_label = optional(options.pos_label, "--pos-label")
+    ignored = optional(options.ignore_label, "--ignore-label")
+    if labels is None and has_class_columns and true.ndim == 1:
+        kept = _without(true, ignored)
+        if kept.size:
+            labels = classes_of_columns([column.name for column in inputs.predicted], kept)
+    return ClassOptions(labels, pos_label, ignored)
+
+
+def refuse_third_class(column: Column, true: Array, examples: Array, ignored: Label | None) -> None:
+    """One column of scores is for two classes, so the rarest of more is likely a stray row."""
+    kept = _without(true, ignored)
+    if true.dtype == object:
+        has_third = len(set(examples.tolist()) - {ignored}) > 2
+    else:
+        has_third = bool(kept.size and ((kept != kept.min()) & (kept != kept.max())).any())
+    if not has_third:
+        return
+    classes, counts = np.unique(kept, return_counts=True)
+    common = listing(classes[np.sort(counts.argsort(kind="stable")[-2:])].tolist())
+    column.refuse(
+        int((true == classes[counts.argmin()]).argmax()),
+        f"a third class beside {common} for one column of scores",
+        "correct it, give --pred a column for each class, or name padding in --ignore-label",
+    )
+
+
+def _without(true: Array, ignored: Label | None) -> Array:
+    return true if ignored is None else true[true != ignored]

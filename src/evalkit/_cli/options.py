@@ -1,0 +1,74 @@
+"""What the user typed after each command, as records. `arguments` declares the flags."""
+
+import argparse
+from dataclasses import dataclass
+from typing import Literal
+
+from .._typing import InputKind, TaskName
+
+
+@dataclass(frozen=True)
+class TableOptions:
+    """Of `score` and `compare`. Labels are still text, as the truth's type is not known yet."""
+
+    json: bool
+    file: str
+    submission: str | None
+    id: list[str] | None
+    truth: list[str] | None
+    pred: list[str] | None
+    weight: str | None
+    by: list[str] | None
+    metrics: list[str] | None
+    task: TaskName | None
+    input: InputKind | None
+    pos_label: str | None
+    ignore_label: str | None
+    labels: list[str] | None
+    threshold: float | None
+    ci: float | None
+    seed: int
+    plot: str | None
+    sep: str | None
+    decimal: Literal[".", ","] | None
+    encoding: str
+
+
+@dataclass(frozen=True)
+class LibsvmOptions:
+    """Of `libsvm`."""
+
+    json: bool
+    test: str
+    predictions: str
+    task: Literal["binary", "multiclass", "regression"] | None
+    pos_label: float | None
+
+
+@dataclass(frozen=True)
+class MetricsOptions:
+    """Of `metrics`."""
+
+    json: bool
+
+
+@dataclass(frozen=True)
+class DemoOptions:
+    """Of `demo`, which has none."""
+
+
+CommandOptions = TableOptions | LibsvmOptions | MetricsOptions | DemoOptions
+
+_RECORDS: dict[str, type[CommandOptions]] = {
+    "score": TableOptions,
+    "compare": TableOptions,
+    "libsvm": LibsvmOptions,
+    "metrics": MetricsOptions,
+    "demo": DemoOptions,
+}
+
+
+def options_of(parsed: argparse.Namespace) -> CommandOptions:
+    """The record of the parsed command. It fails if the flags and the fields differ."""
+    given = {name: value for name, value in vars(parsed).items() if name != "command"}
+    return _RECORDS[parsed.command](**given)
