@@ -11,7 +11,7 @@ import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import sparse
+from scipy import sparse, stats
 
 import evalkit as ek
 from evalkit._registry import options_of
@@ -198,6 +198,19 @@ def test_the_scale_and_positive_class_come_from_all_rows():
     )
     report = ek.evaluate(["a", "b", "a"], [0.9, 0.3, 0.8], "brier", pos_label="a", by=[0, 1, 0])
     assert report.groups[1]["brier"] == pytest.approx(0.09)
+
+
+@pytest.mark.parametrize(
+    "counts", [((3, 3), (150, 50)), ((6, 4), (5, 7)), ((19, 1), (20, 20))], ids=str
+)
+def test_the_mean_of_two_groups_has_welchs_interval(counts):
+    first, second = (np.repeat([1, 0], right_and_wrong) for right_and_wrong in counts)
+    is_right, by = np.append(first, second), np.repeat([0, 1], [len(first), len(second)])
+    report = quietly(ek.evaluate, np.ones_like(is_right), is_right, "accuracy", by=by, ci=0.9)
+    # The sum of two means is the difference between the first and the negated second.
+    of_sum = stats.ttest_ind(first, -second, equal_var=False).confidence_interval(0.9)
+    mean = report.mean["accuracy"]
+    assert (mean.low, mean.high) == pytest.approx((of_sum.low / 2, of_sum.high / 2), abs=1e-12)
 
 
 def test_groups_of_very_different_scale():

@@ -13,6 +13,7 @@ from sklearn import metrics as sk
 
 import evalkit as ek
 from evalkit import _blocks
+from evalkit._inference.intervals import bca
 
 import strategies
 from oracles import delong_covariance, quietly
@@ -130,6 +131,47 @@ def test_a_skewed_mean_gets_scipys_bca_limits():
     expected = stats.bootstrap([errors], np.mean, n_resamples=20_000, rng=0).confidence_interval
     assert (found.low, found.high) == pytest.approx(tuple(expected), abs=0.1 * found.stderr)
     assert found.high - found > 1.15 * (found - found.low)
+
+
+@pytest.mark.parametrize("bias", [-0.6, 0.3])
+def test_bca_corrects_for_biased_replicates(bias):
+    # Efron's model: the estimate is normal about the truth minus `bias` standard errors, and so
+    # are the replicates about the estimate. The exact interval is then centred on value + bias.
+    value, stderr, n = 5.0, 2.0, 20_000
+    replicates = stats.norm.ppf((np.arange(n) + 0.5) / n, value - bias * stderr, stderr)
+    found = bca(np.array([value]), replicates[None], np.array([1e9]), 0.9)
+    expected = stats.norm.interval(0.9, value + bias * stderr, stderr)
+    assert (found.low.item(), found.high.item()) == pytest.approx(expected, abs=0.01 * stderr)
+
+
+def resamples_seen(rows, n_resamples, **options):
+    """The values of `rows` in each resample that a metric of one's own is called on."""
+    seen = []
+
+    def record(true, predicted):
+        seen.append(tuple(np.sort(true)))
+        return true.mean()
+
+    metric = ek.metric(record, greater_is_better=True, needs="value")
+    ek.evaluate(rows, rows, metric, ci=0.9, n_resamples=n_resamples, **options)
+    observed = {tuple(np.sort(rows)), tuple(np.unique(rows))}
+    return [drawn for drawn in seen if drawn not in observed]
+
+
+def test_each_block_of_resamples_has_its_own_draws(monkeypatch):
+    monkeypatch.setattr(_blocks, "SIZE", 256)  # five resamples in a block
+    rows = np.arange(50.0)
+    drawn = resamples_seen(rows, 400)
+    assert len(set(drawn)) == len(drawn) == 400
+    assert np.mean(drawn, 1).std() == pytest.approx(stats.sem(rows, ddof=0), rel=0.1)
+
+
+def test_each_bundle_of_groups_has_its_own_draws(monkeypatch):
+    monkeypatch.setattr(_blocks, "SIZE", 256)  # one group in a bundle
+    # The groups are copies, so the same random numbers would give them the same resamples.
+    rows, by = np.tile(np.arange(150.0), 3), np.arange(450) // 150
+    of_groups = [drawn for drawn in resamples_seen(rows, 40, by=by) if len(drawn) == 150]
+    assert len(set(of_groups)) == len(of_groups) == 3 * 40
 
 
 def test_weights_are_not_frequencies():
