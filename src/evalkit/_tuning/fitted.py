@@ -136,12 +136,12 @@ def folds_of(folds: FoldsLike, seen: Observations, strata: Array, seed: int) -> 
 
 
 def from_format_1(stored: Mapping[str, Plain]) -> dict[str, Plain]:
-    """A fitted result with the entries that format 2 added, as they were in effect before."""
+    """A fitted result with the entries that format 2 added, at what its printed form said."""
     added: dict[str, Plain] = {
         "input": None,
         "n_ignored": 0,
         "digits": FEWEST_DIGITS,
-        "reaches_infinity": True,
+        "reaches_infinity": False,
     }
     entries = added | dict(stored)
     if isinstance(columns := entries.get("columns"), Mapping):

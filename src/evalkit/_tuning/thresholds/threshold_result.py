@@ -90,7 +90,8 @@ class TunedThreshold(Fitted):
 
     def _rule(self, threshold: float) -> list[str]:
         what = "a label" if self._layout != "single" else repr(self._columns.negative_first()[1])
-        extreme = {math.inf: " (never)", -math.inf: " (always)"}.get(threshold, "")
+        at_infinity = "" if self._reaches_infinity else " (never)"
+        extreme = {math.inf: at_infinity, -math.inf: " (always)"}.get(threshold, "")
         quantity = "probability" if self.input == "logit" else "score"
         printed = format_boundary(threshold, self._digits)
         lines = [f"Predict {what} where {quantity} >= {printed}{extreme}"]
