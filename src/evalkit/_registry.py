@@ -157,6 +157,11 @@ class Choice(NamedTuple):
     options: MetricOptions
     is_negated: bool = False
 
+    @property
+    def prefix(self) -> str:
+        """What stands before the record's name."""
+        return _NEGATED if self.is_negated else ""
+
     def plan(self, supplied: MetricOptions | None = None) -> Plan:
         """A built-in metric's plan. The `supplied` options fill in where its own leave a gap."""
         plan = build_plan(self.record, supplied | self.options if supplied else self.options)
@@ -192,7 +197,7 @@ class Metric:
         self._record, self._options = choice.record, choice.options
         # Under its own options alone. It has the traits that depend on them.
         self._plan = choice.plan() if choice.record.plan else None
-        self.name = name or _NEGATED * choice.is_negated + _describe(choice.record, choice.options)
+        self.name = name or choice.prefix + _describe(choice.record, choice.options)
         self.greater_is_better = choice.record.greater_is_better != choice.is_negated
         self.bounds = self._plan.bounds if self._plan else bounds or (-math.inf, math.inf)
         self.needs: Needs = choice.record.needs
@@ -218,7 +223,7 @@ class Metric:
         direction = "higher" if self.greater_is_better else "lower"
         return f"<metric {self.name}: needs {self.needs}, {direction} is better>"
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[Callable[..., "Metric"], tuple[int, MetricLike, MetricOptions]]:
         # Stored as the call that makes it, so that the classes here are free to change.
         record, options = self._record, {**self._options, "name": self._given_name}
         if record.plan is not None:
@@ -230,7 +235,7 @@ class Metric:
 
 def stored_name(found: Metric) -> str:
     """The name under which `metric` makes a built-in one again, given its options."""
-    return _NEGATED * found._choice.is_negated + found._record.name
+    return found._choice.prefix + found._record.name
 
 
 def _restore_metric(version: int, which: MetricLike, options: MetricOptions) -> Metric:

@@ -91,3 +91,22 @@ def test_a_correlation_serves_groups_and_refuses_bad_rows():
             assert report.groups[group]["trial"] == pytest.approx(expected)
         with pytest.raises(ValueError, match="y_pred has a missing value at row 1"):
             case.metric([1, 2], [1, np.nan])
+
+
+def test_a_metric_of_co_moments_works_in_batches_with_weights_and_groups():
+    def correlation(found):
+        return found.products / np.sqrt(found.x_squares * found.y_squares)
+
+    rng = np.random.default_rng(0)
+    x, y, by = rng.normal(size=90), rng.normal(size=90), np.arange(90) % 2
+    weight = rng.random(90) * np.repeat([1, 8, 64], 30)  # each batch has its own unit of weight
+    plan = TypedPlan(lambda rows: rows.co_moments(), correlation, SIGNED_UNIT)
+    with trial_metric(plan, value_rows, "value", "values"):
+        accumulator = ek.Accumulator("trial")
+        for rows in np.split(np.arange(90), 3):
+            accumulator.update(x[rows], y[rows], weight[rows], by[rows])
+            accumulator = ek.from_dict(accumulator.to_dict())
+        report = accumulator.result()
+    for found, rows in ((report, slice(None)), (report.groups[1], by == 1)):
+        (xx, xy), (_, yy) = np.cov(x[rows], y[rows], aweights=weight[rows])
+        assert found["trial"] == pytest.approx(xy / np.sqrt(xx * yy))

@@ -2,13 +2,12 @@
 
 from collections import defaultdict
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from .._engine.own_metrics import on_rows
 from .._engine.run import compute, demands_for, read
-from .._folds import Folds
+from .._folds import Folds, FoldsLike
 from .._inference.cautions import failures
 from .._inference.reporting import Census, Measured, build_report, entry_of
 from .._inputs.errors import ArgumentError, listing
@@ -31,7 +30,7 @@ from .fitting import check_model, fit_folds, trained_part
 from .misleading import misleading_means
 from .outputs import read_outputs
 from .scoring import FoldValues, Tested
-from .splits import make_folds
+from .splits import Gap, make_folds
 from .target import Target, read_target
 from .validation_result import CrossValidation
 
@@ -42,10 +41,10 @@ def cross_validate(
     y: Data,
     metrics: Metrics | None = None,
     *,
-    folds: Any = 5,
+    folds: FoldsLike = 5,
     groups: Data = None,
     time: Data = None,
-    gap: Any = 0,
+    gap: Gap = 0,
     stratify: bool = True,
     task: TaskName | None = None,
     input: InputKind | None = None,
@@ -244,6 +243,6 @@ def _pooled_report(
     problems = sorted((job.task.problem for job in jobs), key=lambda p: p.task == "regression")
     n_positive = 0
     if target.positive in target.seen:
-        n_positive = np.count_nonzero(target.strata[tested] == target.seen.index(target.positive))
-    census = Census(int(np.count_nonzero(tested)), 0, int(n_positive), weights.values is not None)
+        n_positive = int(np.sum(target.strata[tested] == target.seen.index(target.positive)))
+    census = Census(int(np.count_nonzero(tested)), 0, n_positive, weights.values is not None)
     return build_report(problems, census, measured, remarks=remarks)

@@ -3,7 +3,7 @@
 import copy
 import sys
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,8 +27,8 @@ from .._typing import Array, Data
 class Fit(NamedTuple):
     """Each method's output on the test rows, and the classes that the model says it has."""
 
-    outputs: dict[str, Any]
-    classes: Any
+    outputs: dict[str, Data]
+    classes: Data
     has_pairwise_decisions: bool = False  # which are then left out of the outputs
 
 
@@ -42,7 +42,7 @@ def check_model(model: Model, is_weighted: bool) -> None:
             "function of (X_train, y_train, X_test)."
         )
     last, _ = _weighted_step(model)
-    if is_weighted and not accepts(getattr(last, "fit", last), "sample_weight"):
+    if is_weighted and not accepts(last.fit if hasattr(last, "fit") else last, "sample_weight"):
         raise ValueError(
             f"{getattr(last, '__name__', type(last).__name__)} takes no sample_weight, so the fit "
             "would ignore the weights; choose a model that does, or leave them out."
@@ -76,7 +76,7 @@ def _shows_a_fit(model: Model) -> bool:
     )
 
 
-def _weighted_step(model: Model) -> tuple[Any, str]:
+def _weighted_step(model: Model) -> tuple[Model, str]:
     """What takes the weights, and under which keyword: a pipeline hands them to its last step."""
     sklearn, keyword = sys.modules.get("sklearn"), ""
     if sklearn is not None and not sklearn.get_config().get("enable_metadata_routing"):

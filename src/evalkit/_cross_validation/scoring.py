@@ -67,7 +67,7 @@ class Tested(NamedTuple):
             method = method_for(metric, self.outputs, has_threshold=has_threshold)
             own_scale = key if metric._record.is_ordinal else None
             alike[method, metric.needs == "value", own_scale][key] = metric
-        found = {}
+        found: dict[str, FoldValues] = {}
         for (method, _, _), some in alike.items():
             found |= {job.key: self._by_fold(job) for job in compute(self._read(method, some))}
         return {key: found[key] for key in metrics}

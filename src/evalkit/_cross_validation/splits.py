@@ -4,11 +4,11 @@ import datetime
 import heapq
 import numbers
 from collections.abc import Sequence
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
-from .._folds import Folds, as_folds, check_number, from_codes
+from .._folds import Folds, FoldsLike, TrainingRows, as_folds, check_number, from_codes
 from .._inputs.errors import ArgumentError
 from .._inputs.groups import as_groups
 from .._inputs.labels import Coded, starts_run
@@ -18,9 +18,11 @@ from .._inputs.times import as_times
 from .._inputs.weights import check_length
 from .._typing import Array, Data
 
+Gap: TypeAlias = float | datetime.timedelta | np.timedelta64
+
 
 def make_folds(
-    folds: Any, X: Data, y: Data, strata: Array, groups: Data, time: Data, gap: Any, seed: int
+    folds: FoldsLike, X: Data, y: Data, strata: Array, groups: Data, time: Data, gap: Gap, seed: int
 ) -> tuple[Folds, str]:
     """The folds, and words for how they were made. Folds of the caller's own are only checked."""
     beside = [("y", y), ("X", X)]
@@ -31,18 +33,15 @@ def make_folds(
     is_loo = isinstance(folds, str) and folds == "loo"
     if is_loo or isinstance(folds, (int, np.integer)):
         count = None if is_loo else as_count("folds", folds, 2)
-        kind = "stratified " * bool(strata.any() and not is_loo)
+        kind = "stratified folds" if strata.any() and not is_loo else "folds"
         if clock is not None:
             return clock.split(count, coded), "folds in time order"
         if coded is not None:
             seed = as_count("seed", seed, 0)
-            return _group_folds(coded, count, strata, seed), f"{kind}folds of whole groups"
-        return as_folds(
-            folds, beside, strata, seed
-        ), "folds of one row" if is_loo else f"{kind}folds"
+            return _group_folds(coded, count, strata, seed), f"{kind} of whole groups"
+        return as_folds(folds, beside, strata, seed), "folds of one row" if is_loo else kind
     if hasattr(folds, "split") and not isinstance(folds, (str, bytes, type)):
-        uses_groups = coded is not None and not _ignores_groups(folds)
-        folds = folds.split(X, y, groups) if uses_groups else folds.split(X, y)
+        folds = _split_by(folds, X, y, groups)
     given = as_folds(folds, beside, strata, seed)
     for number, (train, test) in enumerate(given if coded or clock else ()):
         if coded is not None:
@@ -52,9 +51,12 @@ def make_folds(
     return given, "folds" if len(given) > 1 else "fold"
 
 
-def _ignores_groups(splitter: Any) -> bool:
-    """Such splitters of scikit-learn's warn when they are handed groups."""
-    return any(base.__name__ == "_UnsupportedGroupCVMixin" for base in type(splitter).__mro__)
+def _split_by(splitter: Data, X: Data, y: Data, groups: Data) -> FoldsLike:
+    """A splitter's folds. Those of scikit-learn that have no use for groups warn if handed any."""
+    bases = (base.__name__ for base in type(splitter).__mro__)
+    uses_groups = groups is not None and "_UnsupportedGroupCVMixin" not in bases
+    pairs: FoldsLike = splitter.split(X, y, groups) if uses_groups else splitter.split(X, y)
+    return pairs
 
 
 def _in_tested_group(groups: Coded, train: Array, test: Array) -> Array:
@@ -100,7 +102,7 @@ def _group_folds(groups: Coded, count: int | None, strata: Array, seed: int) -> 
 class Clock:
     """Each row's time, and how long before a test part the training rows must end."""
 
-    def __init__(self, time: Data, gap: Any, beside: Sequence[Named], n_rows: int) -> None:
+    def __init__(self, time: Data, gap: Gap, beside: Sequence[Named], n_rows: int) -> None:
         self._times = as_times(time, "time")
         check_length("y", n_rows, "time", len(self._times))
         warn_if_out_of_step(beside, ("time", time))
@@ -113,20 +115,22 @@ class Clock:
             )
 
     def _are_before(self, test: Array) -> Array:
-        start = self._times[test].min()
-        if not self._gap:
-            return self._times < start
-        if self._times.dtype.kind in "mM":
-            return self._times < start - self._gap
-        limit = start.item() - self._gap  # in Python, where unsigned integers cannot wrap
-        return self._times < (np.float64(limit) if isinstance(limit, float) else limit)
+        limit = self._times[test].min()
+        if self._gap and self._times.dtype.kind in "mM":
+            limit = limit - self._gap
+        elif self._gap:
+            limit = limit.item() - self._gap  # in Python, where unsigned integers cannot wrap
+            limit = np.float64(limit) if isinstance(limit, float) else limit
+        are_before: Array = self._times < limit
+        return are_before
 
     def check(self, train: Array, test: Array, number: int) -> None:
         """Refuse a fold that trains on a row that is too late."""
         if (is_late := ~self._are_before(test)[train]).any():
+            before = "more than gap before" if self._gap else "before"
             raise ValueError(
                 f"Fold {number} in folds trains on row {train[is_late.argmax()]}, whose time is "
-                f"not {'more than gap ' * bool(self._gap)}before its test rows'; pass a count as "
+                f"not {before} its test rows'; pass a count as "
                 "folds, or leave out time."
             )
 
@@ -147,7 +151,7 @@ class Clock:
             train = np.flatnonzero(self._are_before(test))
             return train if groups is None else train[~_in_tested_group(groups, train, test)]
 
-        pairs: list[tuple[Any, Array]] = []
+        pairs: list[tuple[TrainingRows, Array]] = []
         for test in map(np.sort, np.split(order, starts)[1:]):
             if len(earlier(test)):
                 pairs.append((earlier, test))  # found anew each time, or memory would be quadratic
@@ -169,7 +173,8 @@ def _even_starts(starts: Array, count: int, n_rows: int) -> Array:
     nearest = ((starts[1:] + starts[:-1]) / 2).searchsorted(wanted)
     # Where long ties draw two of them to one place, the later moves on, or the earlier back.
     spare = np.clip(np.maximum.accumulate(nearest - steps), 0, len(starts) - count)
-    return starts[spare + steps]
+    chosen: Array = starts[spare + steps]
+    return chosen
 
 
 def _can_subtract(times: Array, gap: np.timedelta64) -> bool:
@@ -178,14 +183,12 @@ def _can_subtract(times: Array, gap: np.timedelta64) -> bool:
     return is_monthly == is_gap_monthly or (is_monthly and times.dtype.kind == "M")
 
 
-def _as_gap(gap: Any, is_dated: bool) -> Any:
-    is_duration = isinstance(gap, (datetime.timedelta, np.timedelta64))
-    if is_duration and is_dated:
-        gap = np.timedelta64(gap) if isinstance(gap, datetime.timedelta) else gap
-        if gap.astype(np.int64) >= 0:  # NaT is the most negative
-            return gap
-    is_number = isinstance(gap, numbers.Real) and not is_duration
-    if is_number and (gap == 0 or (gap > 0 and not is_dated)):
+def _as_gap(gap: Gap, is_dated: bool) -> float | np.timedelta64:
+    if isinstance(gap, (datetime.timedelta, np.timedelta64)):
+        duration = np.timedelta64(gap) if isinstance(gap, datetime.timedelta) else gap
+        if is_dated and duration.astype(np.int64) >= 0:  # NaT is the most negative
+            return duration
+    elif isinstance(gap, numbers.Real) and (gap == 0 or (gap > 0 and not is_dated)):
         return int(gap) if isinstance(gap, numbers.Integral) else float(gap)
     wanted = "a duration, as in datetime.timedelta(days=7)" if is_dated else "a number"
     raise ArgumentError(

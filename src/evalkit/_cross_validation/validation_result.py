@@ -1,6 +1,7 @@
 """What `cross_validate` returns."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -9,11 +10,11 @@ import numpy as np
 from .._caching import cached_property
 from .._results.display import Printed, Prose, Section
 from .._results.estimate import Estimate
-from .._results.export import Tabular
+from .._results.export import TableColumns, Tabular
 from .._results.formatting import Grid, format_number, format_title
 from .._results.report import Report
-from .._storage.addresses import at_stored_address, check_format
-from .._typing import Array, Label
+from .._storage.addresses import Pickled, at_stored_address, check_format
+from .._typing import Array, Data, Label
 
 _PICKLE_FORMAT = 1
 
@@ -53,34 +54,36 @@ class CrossValidation(Printed, Tabular):
     def _has_repeats(self) -> bool:
         return len(self._fold_ids) > int(np.count_nonzero(self.tested))
 
-    def _once(self, name: str) -> Any:
+    def _require_no_repeats(self, name: str) -> None:
         if self._has_repeats:
             raise ValueError(
                 f"folds tests some rows more than once, so there is no {name}; read folds, mean "
                 "and std, or use folds that test each row once."
             )
-        return getattr(self, f"_{name}")
 
     @property
     def pooled(self) -> Report:
         """Each metric on all the out-of-fold predictions together."""
-        pooled: Report = self._once("pooled")
-        return pooled
+        self._require_no_repeats("pooled")
+        return self._pooled
 
     @property
     def oof(self) -> Array:
         """Each tested row's probabilities, or else decision values, or else prediction."""
-        return self._once("oof")
+        self._require_no_repeats("oof")
+        return self._oof
 
     @property
-    def oof_pred(self) -> Any:
+    def oof_pred(self) -> Data:
         """Each tested row's output from `predict`; None for a model without one."""
-        return self._once("oof_pred")
+        self._require_no_repeats("oof_pred")
+        return self._oof_pred
 
     @property
     def fold_ids(self) -> Array:
         """The number of the fold that tested each tested row."""
-        return self._once("fold_ids")
+        self._require_no_repeats("fold_ids")
+        return self._fold_ids
 
     @cached_property
     def _sizes(self) -> list[int]:
@@ -114,7 +117,7 @@ class CrossValidation(Printed, Tabular):
         """Each metric's sample standard deviation over those folds."""
         return {key: mean_and_spread(values)[1] for key, values in self._values.items()}
 
-    def _summaries(self) -> dict[str, Any]:
+    def _summaries(self) -> dict[str, Mapping[str, float]]:
         pooled = {} if self._has_repeats else {"pooled": self._pooled}
         return {**pooled, "mean": self.mean, "std": self.std}
 
@@ -129,8 +132,8 @@ class CrossValidation(Printed, Tabular):
         table = Grid(lines, "<" + ">" * len(summaries) + "<<")
         return [heading, table, *map(Prose, self._cautions)]
 
-    def _columns(self) -> dict[str, list[Any]]:
-        lines: list[tuple[Any, ...]] = []
+    def _columns(self) -> TableColumns:
+        lines: list[tuple[str, int | None, float, int, str]] = []
         for key, values in self._values.items():
             for scope, summary in self._summaries().items():
                 lines.append((key, None, float(summary[key]), len(self._fold_ids), scope))
@@ -138,7 +141,7 @@ class CrossValidation(Printed, Tabular):
                 lines.append((key, number, value, size, "fold"))
         return dict(zip(("metric", "fold", "value", "n_rows", "scope"), map(list, zip(*lines))))
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> Pickled[dict[str, Any], "CrossValidation"]:
         state = {field.name.lstrip("_"): getattr(self, field.name) for field in fields(self)}
         return _restore_cross_validation, (_PICKLE_FORMAT, state)
 

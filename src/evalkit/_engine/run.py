@@ -52,7 +52,8 @@ def read(
     names: tuple[str, str] = NAMES,
 ) -> Task:
     """Check and interpret data that is all at hand."""
-    observations = observe(*computed(y_true, y_pred, sample_weight), options, names)
+    y_true, y_pred, sample_weight = computed(y_true, y_pred, sample_weight)
+    observations = observe(y_true, y_pred, sample_weight, options, names)
     with observations.numbering_rows():
         problem = interpret(options, facts_of(observations, options, demands), demands)
     observations.check_pairing(are_queries=problem.task == "ranking")

@@ -84,7 +84,7 @@ class Ranking(Task):
         """The one matching pass, as deep as the deepest metric looks."""
         seen = self.observations
         depth = max(
-            metric._options.get("k", options_of(metric._record)["k"])
+            (options_of(metric._record) | metric._options)["k"]
             for metric in self.problem.metrics.values()
             if metric._plan and metric.needs == "ranking"
         )

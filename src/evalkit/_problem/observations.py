@@ -144,8 +144,9 @@ def _classes_of_columns(true: Argument, options: Options) -> list[Label]:
     """`labels`, or else the names of the one-hot columns, or else their positions."""
     names = column_names(true.given)
     if options.labels is None:
-        is_unnamed = names is None or are_positions(names)
-        return list(range(true.width)) if is_unnamed else as_label_list(names)
+        if names is None or are_positions(names):
+            return list(range(true.width))
+        return as_label_list(np.fromiter(names, object, len(names)))
     if len(options.labels) != true.width:
         raise ValueError(
             f"labels lists {len(options.labels):,} classes but {true.name} has {true.width:,} "

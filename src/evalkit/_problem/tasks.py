@@ -210,7 +210,7 @@ def _task_of_whole_numbers(facts: Facts, classes: ClassSet) -> TaskName:
     if prediction is not None and prediction.classes is not None:
         if not prediction.is_numeric:
             return "multiclass"  # whose check says that they can never be equal
-        seen = np.union1d(seen, prediction.classes.sorted())
+        seen = np.union1d(seen, np.array(prediction.classes.sorted()))
     if _are_numbered(seen.tolist()) and len(seen) <= max(_FEW_CLASSES, facts.n_rows / 10):
         return "multiclass"
     if len(seen) == len(classes) <= most_repeated:

@@ -5,7 +5,7 @@ of putting each bin's positives last, and that of putting them first.
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -42,13 +42,14 @@ class Bins(NamedTuple):
         """Each score's bin, lowest first."""
         scores = scores.astype(np.float64, copy=False)
         if self.edges is not None:
-            return self.edges.searchsorted(scores, side="right")
+            return np.asarray(self.edges.searchsorted(scores, side="right"))
         place = scores + 1
         if not are_probabilities:
             below, above = 1 / (1 - np.minimum(scores, 0)), 3 - 1 / np.maximum(scores, 1)
             place = np.select([scores < 0, scores > 1], [below, above], place)
         place *= self.number
-        return np.minimum(place, self.size - 1, out=place).astype(np.intp)
+        np.minimum(place, self.size - 1, out=place)
+        return place.astype(np.intp)
 
     def check_room(self, n_columns: int, n_groups: int) -> None:
         """Refuse a table that would not be small."""
@@ -137,7 +138,7 @@ class _BinnedColumns(_Binned, IndicatorRows):
     pass
 
 
-def binned_rows(table: Array, classes: Sequence[Label] | None, first: int | None) -> Any:
+def binned_rows(table: Array, classes: Sequence[Label] | None, first: int | None) -> _Binned:
     """What a plan of AUC can reduce; `classes` is None for one column of scores."""
     return (
         _BinnedColumn(table, (), first)

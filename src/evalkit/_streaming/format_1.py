@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core.counts import ClassCounts
+from .._inputs.indicators import Likeness
 from .._inputs.labels import Coded, from_choices
 from .._problem.class_set import ClassSet
 from .._problem.facts import Facts, Shown
@@ -86,7 +87,9 @@ def state_of_format_1(settings: Settings, entries: dict[str, Any]) -> State:
         _require(not keeping.keeps_all and (rows is not None) == keeping.keeps_rows)
         _require((cells is not None) == (form.truth == "labels"))
         values, choices = (None, None) if cells is None else _split(cells, seen, settings)
-        piles = Piles(*map(pile_of, (values, choices, rows, pooled, grouped)))
+        piles = Piles(
+            pile_of(values), pile_of(choices), pile_of(rows), pile_of(pooled), pile_of(grouped)
+        )
         state = State(settings, facts, side, keeping, piles)
         _check_summaries(state, cells, rows, pooled, grouped)
     _require(state.n_rows == n_rows)
@@ -139,7 +142,8 @@ def _as_lists(values: Array) -> Array:
 
 def _facts_of(seen: _Seen, is_thresholded: bool, is_all_labels: bool, n_rows: int) -> Facts:
     """Scores count as probabilities, since whatever needed them to be has checked that."""
-    form, likeness = seen.form, None
+    form = seen.form
+    likeness: Likeness | None = None
     truth, prediction = Shown("y_true"), Shown("y_pred")
     scores = prediction._replace(width=form.width, is_float=True, has_fractions=True, low=0, high=1)
     if form.truth == "labels":

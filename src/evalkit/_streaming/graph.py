@@ -1,7 +1,7 @@
 """`evaluate` on Dask collections: an accumulator for each block, merged as a tree."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -35,7 +35,7 @@ class _Slot(NamedTuple):
     """The argument that a column belongs to, and its key or position if that has several."""
 
     argument: str
-    key: Any = None
+    key: Hashable = None
     is_listed: bool = False
 
     def __str__(self) -> str:

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from .._core.counts import ClassCounts, Outcomes
-from .._core.sums import Largest, Moments, Sums
+from .._core.sums import CoMoments, Largest, Moments, Sums
 from .._inputs.labels import Coded
 from .._problem.class_set import ClassSet
 from .._problem.facts import Facts, Shown
@@ -31,6 +31,7 @@ _BY_POSITION: dict[str, Any] = {
     "totals": Totals,
     "sums": Sums,
     "moments": Moments,
+    "co_moments": CoMoments,
     "largest": Largest,
     "class_counts": ClassCounts,
     "outcomes": Outcomes,

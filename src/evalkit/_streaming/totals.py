@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
@@ -11,14 +11,17 @@ from .._core.counts import ClassCounts, Outcomes
 from .._core.finish import InBatches, Plan
 from .._core.parts.bundles import Draw
 from .._core.parts.summaries import parts_of, summarise_parts
-from .._core.sums import Largest, Moments, Sums
+from .._core.sums import CoMoments, Largest, Moments, Sums
+from .._engine.tasks import Rows
 from .._registry import Metric
 from .._typing import Array, Label, Numbers
 from .kept_rows import unite
 
-Pieces = tuple[Any, ...]
+Piece: TypeAlias = Sums | Moments | CoMoments | Largest | ClassCounts
+# A metric's pieces, of the kinds that its plan gives.
+Pieces: TypeAlias = tuple[Any, ...]
 
-_MERGEABLE = (Sums, Moments, Largest, ClassCounts)
+_MERGEABLE = get_args(Piece)
 
 
 class Totals(NamedTuple):
@@ -41,8 +44,9 @@ class Totals(NamedTuple):
         return size
 
 
-def pieces_of(plan: Plan, rows: Any, key: str) -> Pieces:
+def pieces_of(plan: Plan, rows: Rows, key: str) -> Pieces:
     """A plan's summary of some rows, in pieces that merge."""
+    pieces: Pieces
     if isinstance(plan.in_batches, InBatches):
         pieces = plan.in_batches.reduce(rows)
     else:
@@ -57,11 +61,11 @@ def pieces_of(plan: Plan, rows: Any, key: str) -> Pieces:
     return pieces
 
 
-def pieces_of_groups(plan: Plan, rows: Any, whole: Pieces, draw: Draw) -> Pieces:
+def pieces_of_groups(plan: Plan, rows: Rows, whole: Pieces, draw: Draw) -> Pieces:
     """The same for each group of a batch, given the pieces of all the rows."""
     with np.errstate(all="ignore"):
         if isinstance(plan.in_batches, InBatches):
-            return plan.in_batches.reduce(parts_of(rows, draw))
+            return tuple(plan.in_batches.reduce(parts_of(rows, draw)))
         return _as_pieces(summarise_parts(plan, rows, summary_of(plan, whole, 0), draw))
 
 
@@ -76,14 +80,21 @@ def summary_of(plan: Plan, pieces: Pieces, n_rows: Numbers) -> Any:
     return pieces[0] if len(pieces) == 1 else pieces
 
 
-def in_callers_weights(piece: Any, unit: Numbers) -> Any:
+def in_callers_weights(piece: Piece, unit: Numbers) -> Piece:
     """A piece whose weights were in multiples of `unit`."""
     if isinstance(piece, Moments):
-        return piece._replace(weight=piece.weight * unit, squares=piece.squares * unit)
+        return _rescaled_moments(piece, unit)
+    if isinstance(piece, CoMoments):
+        x, y = (_rescaled_moments(moments, unit) for moments in (piece.x(), piece.y()))
+        return CoMoments.of(x, y, piece.products * unit)
     return piece if isinstance(piece, Largest) else remake(piece, [a * unit for a in arrays(piece)])
 
 
-def arrays(piece: Any) -> Sequence[Numbers]:
+def _rescaled_moments(moments: Moments, unit: Numbers) -> Moments:
+    return moments._replace(weight=moments.weight * unit, squares=moments.squares * unit)
+
+
+def arrays(piece: Piece) -> Sequence[Numbers]:
     """A piece's numbers, with any groups on the last axis."""
     if isinstance(piece, ClassCounts):
         return piece.weight, np.moveaxis(np.array(piece.outcomes), -1, 1)
@@ -91,10 +102,10 @@ def arrays(piece: Any) -> Sequence[Numbers]:
     return numbers
 
 
-def remake(piece: Any, numbers: Sequence[Numbers]) -> Any:
+def remake(piece: Piece, numbers: Sequence[Numbers]) -> Piece:
     """A piece of the same kind with other numbers."""
     if isinstance(piece, ClassCounts):
-        outcomes = Outcomes(*np.moveaxis(numbers[1], 1, -1))
+        outcomes = Outcomes(*np.moveaxis(np.asarray(numbers[1]), 1, -1))
         return ClassCounts(piece.classes, outcomes, numbers[0], 1.0, piece.layout)
     return type(piece)(*numbers)
 
@@ -116,7 +127,7 @@ def add_up(totals: Sequence[Totals], metrics: dict[str, Metric]) -> Totals:
     places = [slice(None) if at is None else at for at in found_at]
     n_rows, weight = np.zeros(len(keys), np.int64), np.zeros(len(keys))
     for batch, at in zip(totals, places):
-        n_rows[at] += batch.n_rows
+        n_rows[at] += np.asarray(batch.n_rows)
         weight[at] += batch.weight
     for key in dict.fromkeys(key for batch in totals for key in batch.pieces):
         having = [
@@ -165,7 +176,10 @@ def _with_same_labels(found: Sequence[Pieces]) -> Sequence[Pieces]:
 
 
 def _scatter(
-    found: Sequence[Pieces], places: Sequence[Any], size: int, merge: Callable[..., Pieces]
+    found: Sequence[Pieces],
+    places: Sequence[Array | slice],
+    size: int,
+    merge: Callable[..., Pieces],
 ) -> Pieces:
     """Merge pieces that each cover some of the groups. Zeros summarise no rows."""
     held: list[list[Array]] = [

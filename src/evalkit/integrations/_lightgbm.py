@@ -5,14 +5,14 @@ from typing import Any
 
 from .._registry import MetricLike
 from .._warnings import warn_ambiguous
-from ._rounds import PICKLE_FORMAT, Api, Link, RoundMetric, Threshold, restore
+from ._rounds import PICKLE_FORMAT, Answer, Api, Link, Remade, RoundMetric, Threshold, restore
 
 
 class _LightGBMMetric(RoundMetric):
     def _answer(self, value: float) -> tuple[str, float, bool]:
         return self._name, value, self._metric.greater_is_better
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> Remade[Callable[..., Answer]]:
         return restore, (PICKLE_FORMAT, metric, self._state())
 
 

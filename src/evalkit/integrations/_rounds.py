@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, Literal, TypeVar
+from typing import Literal, TypeAlias, TypeVar
 
 from .._core.scores import LinkedScores
 from .._engine.run import compute, read
@@ -16,13 +16,18 @@ from .._registry import Metric, MetricLike, resolve
 from .._storage.addresses import check_format
 from .._tuning.cuts.tune_cuts import tune_cuts
 from .._tuning.thresholds.tune_threshold import tune_threshold
-from .._typing import Array, Data
+from .._typing import Array, Data, MetricOptions
 from .._warnings import held_back, warn_ambiguous
 
 Api = Literal["native", "sklearn"]
 Link = Literal["sigmoid", "softmax"]
 Threshold = float | Literal["best"]
 Made = TypeVar("Made")
+
+# What a library wants of a metric: its value, perhaps after its name and before its direction.
+Answer: TypeAlias = float | tuple[str, float] | tuple[str, float, bool]
+# What `__reduce__` returns: `restore` and its arguments.
+Remade: TypeAlias = tuple[Callable[..., Made], tuple[int, Callable[..., Made], MetricOptions]]
 
 PICKLE_FORMAT = 1
 
@@ -67,7 +72,7 @@ class RoundMetric:
         self._demands = demands_of({self._key: self._metric})
         self.__name__ = self._name
 
-    def __call__(self, first: Data, second: Data, sample_weight: Data = None) -> Any:
+    def __call__(self, first: Data, second: Data, sample_weight: Data = None) -> Answer:
         """Takes (predictions, data set), or with api="sklearn" (y_true, y_pred, weights)."""
         if is_dataset(second) != (self._api == "native"):
             other = "sklearn" if self._api == "native" else "native"
@@ -79,7 +84,7 @@ class RoundMetric:
             second, (first, sample_weight) = first, read_dataset(second)
         return self._answer(self._value(first, second, sample_weight))
 
-    def _answer(self, value: float) -> Any:
+    def _answer(self, value: float) -> Answer:
         raise NotImplementedError
 
     def _value(self, y_true: Data, y_pred: Data, weights: Data) -> float:
@@ -154,7 +159,7 @@ class RoundMetric:
     def __repr__(self) -> str:
         return f"<metric {self.__name__} for api={self._api!r}>"
 
-    def _state(self) -> dict[str, Any]:
+    def _state(self) -> MetricOptions:
         options = {"api": self._api, "link": self._link, "threshold": self._threshold}
         return {"metric": self._metric, **options, "name": self._name}
 
@@ -177,7 +182,7 @@ def _refuse_flat_classes(true: Array, predicted: Array) -> None:
         )
 
 
-def restore(version: int, make: Callable[..., Made], state: dict[str, Any]) -> Made:
+def restore(version: int, make: Callable[..., Made], state: MetricOptions) -> Made:
     """Open a pickle, which holds the function that makes the object and its arguments."""
     check_format(version, PICKLE_FORMAT, "metric")
     with held_back():  # said when it was first made

@@ -1,7 +1,6 @@
 """A metric as a scorer that sees the estimator, and that scikit-learn can still take apart."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -28,7 +27,7 @@ from .._problem.demands import demands_of
 from .._problem.options import Options, Source, as_options
 from .._registry import Metric, MetricLike
 from .._typing import Data, Label, TaskName
-from ._rounds import PICKLE_FORMAT, one_metric, restore
+from ._rounds import PICKLE_FORMAT, Remade, one_metric, restore
 
 _METHODS = (PREDICTIONS, PROBABILITIES, DECISIONS)
 
@@ -78,13 +77,13 @@ class _Score:
             )
         return compute(task)[0].value
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> Remade["_Score"]:
         state = {"metric": self.metric, "task": self.task, "labels": self.labels}
         return restore, (PICKLE_FORMAT, _make_score, state)
 
 
-def _make_score(**state: Any) -> _Score:
-    return _Score(**state)
+def _make_score(metric: Metric, task: TaskName | None, labels: list[Label] | None) -> _Score:
+    return _Score(metric, task, labels)
 
 
 class _Scorer:
@@ -160,13 +159,13 @@ class _Scorer:
     def __repr__(self) -> str:
         return f"scorer({self._plain._score_func.__name__!r})"
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> Remade["_Scorer"]:
         state = {"plain": self._plain, "methods": self._methods}
         return restore, (PICKLE_FORMAT, _make_scorer, state)
 
 
-def _make_scorer(**state: Any) -> _Scorer:
-    return _Scorer(**state)
+def _make_scorer(plain: Data, methods: tuple[str, ...] | None) -> _Scorer:
+    return _Scorer(plain, methods)
 
 
 def scorer(
@@ -176,7 +175,7 @@ def scorer(
     labels: Data = None,
     task: TaskName | None = None,
     response_method: str | tuple[str, ...] | None = None,
-) -> Any:
+) -> _Scorer:
     """Make a scorer for ``scoring=`` in scikit-learn. Needs the extra `sklearn`.
 
     As with scikit-learn's own, higher is better: a loss is negated. With metadata routing on, the

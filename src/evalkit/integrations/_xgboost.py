@@ -6,7 +6,7 @@ from typing import Any
 
 from .._registry import MetricLike
 from .._warnings import warn
-from ._rounds import PICKLE_FORMAT, Api, Link, RoundMetric, Threshold, restore
+from ._rounds import PICKLE_FORMAT, Answer, Api, Link, Remade, RoundMetric, Threshold, restore
 
 _MAXIMISED = ("auc", "pre", "map", "ndcg")
 # XGBoost keeps six decimals, so below this fewer than three digits are left to stop on.
@@ -14,15 +14,25 @@ _SMALLEST_TOLD_APART = 1e-4
 
 
 class _XGBoostMetric(RoundMetric):
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
+    def __init__(
+        self,
+        which: MetricLike,
+        api: Api,
+        link: Link | None,
+        threshold: Threshold | None,
+        name: str | None,
+    ) -> None:
+        super().__init__(which, api, link, threshold, name)
         name = re.sub(r"[\s:]+", "_", self._name.replace(", ", ","))
         is_maximised = name.startswith(_MAXIMISED) and name != "mape"
         self._is_negated = self._metric.greater_is_better and not is_maximised
-        is_misread = is_maximised and not self._metric.greater_is_better
-        self.__name__ = "neg_" * self._is_negated + "loss_" * is_misread + name
+        if self._is_negated:
+            name = f"neg_{name}"
+        elif is_maximised and not self._metric.greater_is_better:
+            name = f"loss_{name}"
+        self.__name__ = name
 
-    def _answer(self, value: float) -> Any:
+    def _answer(self, value: float) -> float | tuple[str, float]:
         if 0 < abs(value) < _SMALLEST_TOLD_APART and self._metric.needs == "value":
             warn(
                 f"{self._name} is below {_SMALLEST_TOLD_APART}, and XGBoost rounds it to six "
@@ -31,7 +41,7 @@ class _XGBoostMetric(RoundMetric):
         value = -value if self._is_negated else value
         return (self.__name__, value) if self._api == "native" else value
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> Remade[Callable[..., Answer]]:
         return restore, (PICKLE_FORMAT, metric, self._state())
 
 
