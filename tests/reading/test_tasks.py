@@ -59,9 +59,9 @@ def test_other_metrics_of_labels_do_not_round():
 
 
 def test_a_class_set_grows_without_changing_or_copying_what_it_had():
-    first = grown = ClassSet.of(list(range(1000)))
+    first = grown = ClassSet(list(range(1000)))
     for label in range(1000, 1300):
-        grown = grown.union(ClassSet.of([5, label]), "y_true")
+        grown = grown.union(ClassSet([5, label]), "y_true")
     assert (len(first), list(grown), grown.highest) == (1000, list(range(1300)), 1299)
     assert grown._layers[0] is first._layers[0]
     assert len(grown._layers) < 10

@@ -157,3 +157,14 @@ def test_lists_of_one_label_may_come_before_longer_ones(options):
     accumulator.update(true[:2], predicted[:2])
     accumulator.update(true[2:], predicted[2:])
     assert accumulator.result()["micro_f1"] == ek.micro_f1(true, predicted) == 0.5
+
+
+@pytest.mark.parametrize("n_rows", [1024, 1025])
+@pytest.mark.parametrize("shares", [(0.3, 0.6), (0.3, 0), (0.3, 1), (0, 0.6), (1, 1)])
+def test_short_and_long_batches_of_two_classes_count_alike(n_rows, shares):
+    true, predicted = (shares > np.random.default_rng(1).random((2, n_rows)).T).T.astype(int)
+    metrics, accumulator = ["accuracy", "f1", "mcc"], ek.Accumulator(["accuracy", "f1", "mcc"])
+    for batch in [(true, predicted), ([0, 1, 1], [1, 1, 0])]:
+        accumulator.update(*batch)
+    whole = ek.evaluate([*true, 0, 1, 1], [*predicted, 1, 1, 0], metrics)
+    assert str(accumulator.result()) == str(whole)

@@ -22,21 +22,28 @@ class Argument:
 
     def __init__(self, given: Data, name: str) -> None:
         self.given, self.name = given, name
-        self.container = _container_of(given, name)
+        self.container: Container
+        if _is_plain_vector(given):  # small calls would spend a fifth of their time finding these
+            self.container, self.array, self.numbers = "array", given, given
+            self.n_rows, self.width, self.is_numeric = len(given), 0, True
+            if given.dtype.kind != "f":
+                self.has_fractions = False
+        else:
+            self.container = _container_of(given, name)
 
     @cached_property
     def array(self) -> Array:
         """A dense vector or matrix."""
         return flatten_column(as_array(self.given, self.name))
 
-    @property
+    @cached_property
     def n_rows(self) -> int:
         """The number of rows, whatever they hold."""
         if self.container == "sparse":
             return int(self.given.shape[0])
         return len(self.array if self.container == "array" else self.given)
 
-    @property
+    @cached_property
     def width(self) -> int:
         """The number of columns, or 0 for a vector."""
         shape = self.given.shape if self.container == "sparse" else self.array.shape
@@ -63,7 +70,7 @@ class Argument:
         """The least and the greatest number. NaN is refused."""
         return checked_range(self.numbers, self.name, infinite=True)
 
-    @property
+    @cached_property
     def is_numeric(self) -> bool:
         """Whether it holds numbers or booleans, as opposed to text."""
         if self.array.dtype.kind == "O":
@@ -86,16 +93,19 @@ class CodedArgument(Argument):
 
     def __init__(self, coded: Coded, name: str) -> None:
         self.given, self.name, self.container, self.targets = None, name, "array", coded
+        self.n_rows, self.width = len(coded.codes), 0
 
     @cached_property
     def array(self) -> Array:
         """The labels themselves."""
         return as_column(self.coded.classes, self.name).take(self.coded.codes)
 
-    @property
-    def width(self) -> int:
-        """One label a row."""
-        return 0
+
+def _is_plain_vector(given: Data) -> bool:
+    """Whether it is a vector of numbers that needs no conversion."""
+    if type(given) is not np.ndarray or given.ndim != 1 or not given.size:
+        return False
+    return given.dtype.kind in "biuf" and given.itemsize <= 8
 
 
 def _container_of(given: Data, name: str) -> Container:

@@ -9,19 +9,24 @@ from .._typing import Label
 class ClassSet:
     """Disjoint layers, each over twice the size of the next, so that there are only log n."""
 
-    __slots__ = ("_layers", "_size", "_sorted", "highest", "lowest")
+    __slots__ = ("_built_layers", "_size", "_sorted", "highest", "lowest")
 
-    def __init__(self, layers: tuple[frozenset[Label], ...], lowest: Label, highest: Label) -> None:
-        self._layers, self.lowest, self.highest = layers, lowest, highest
-        self._size = sum(map(len, layers))
-        self._sorted: list[Label] | None = None
-
-    @classmethod
-    def of(cls, ascending: list[Label]) -> "ClassSet":
+    def __init__(self, ascending: list[Label]) -> None:
         """The set of some distinct labels, of which there is at least one."""
-        made = cls((frozenset(ascending),), ascending[0], ascending[-1])
-        made._sorted = ascending
-        return made
+        self._sorted: list[Label] | None = ascending
+        self._built_layers: tuple[frozenset[Label], ...] | None = None
+        self._size, self.lowest, self.highest = len(ascending), ascending[0], ascending[-1]
+
+    @property
+    def _layers(self) -> tuple[frozenset[Label], ...]:
+        if self._built_layers is None:
+            self._built_layers = (frozenset(self.sorted()),)
+        return self._built_layers
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, ClassSet) or self._size != other._size:
+            return False
+        return self is other or self.sorted() == other.sorted()
 
     def __len__(self) -> int:
         return self._size
@@ -55,5 +60,7 @@ class ClassSet:
         layers = list(self._layers)
         while layers and len(layers[-1]) <= 2 * len(added):
             added |= layers.pop()
-        ends = min(self.lowest, other.lowest), max(self.highest, other.highest)
-        return ClassSet((*layers, added), *ends)
+        united = ClassSet([min(self.lowest, other.lowest), max(self.highest, other.highest)])
+        united._sorted, united._built_layers = None, (*layers, added)
+        united._size = sum(map(len, united._layers))
+        return united

@@ -1,5 +1,6 @@
 """What a set of metrics asks of the data."""
 
+import functools
 import math
 from typing import NamedTuple
 
@@ -48,6 +49,7 @@ def demands_of(metrics: dict[str, Metric]) -> Demands:
     )
 
 
+@functools.cache
 def demands_of_verb(verb: str) -> Demands:
     """A verb that fits something to scores asks of the data what any metric of scores would."""
     record = Record(verb, lambda *_: math.nan, None, "score", greater_is_better=True)

@@ -53,6 +53,8 @@ class Shown(NamedTuple):
 
     def merge(self, other: "Shown") -> "Shown":
         """What both show. `other` is the later batch."""
+        if self == other:
+            return self
         container, width = self.container, self.width
         if (container, width) != (other.container, other.width):
             container, width = self._common_shape(other)

@@ -103,7 +103,7 @@ def _of_truth(true: Argument, options: Options, demands: Demands, has_classes: b
     if has_fractions and demands.ratings:
         has_scale = bool(options.labels or demands.scale or ordered_categories(true.given))
         true.targets = as_true_ratings(true.array, has_scale, name)
-    classes = ClassSet.of(true.coded.classes)
+    classes = ClassSet(true.coded.classes)
     if options.labels is not None and container == "array":
         assert options.known_classes is not None
         if options.known_classes.lacking(classes):
@@ -176,7 +176,7 @@ def _of_prediction(predicted: Argument, truth: Shown, options: Options, demands:
 def _predicted_classes(found: list[Label], truth: Shown, options: Options) -> ClassSet | None:
     if options.ignore_label is not None:
         found = [label for label in found if label != options.ignore_label]
-    return ClassSet.of(found) if found else truth.classes
+    return ClassSet(found) if found else truth.classes
 
 
 def _longest_list(predicted: Argument) -> int:

@@ -59,7 +59,7 @@ class Options:
     def known_classes(self) -> ClassSet | None:
         """Every class, where `labels` or the model tells them."""
         known = self.listed_classes or self.source.classes
-        return None if known is None else ClassSet.of(sorted(known))
+        return None if known is None else ClassSet(sorted(known))
 
     @property
     def has_scores(self) -> bool:

@@ -115,7 +115,7 @@ def classes_of(options: Options, facts: Facts) -> ClassSet:
         check_comparable([seen.lowest], [known.lowest], (facts.truth.name, whose))
         return known.union(seen, facts.truth.name)
     if facts.one_hot_classes is not None:
-        return ClassSet.of(sorted(c for c in facts.one_hot_classes if c != options.ignore_label))
+        return ClassSet(sorted(c for c in facts.one_hot_classes if c != options.ignore_label))
     return seen
 
 

@@ -75,7 +75,8 @@ def unsqueezed(given: Arguments, before: Facts | None) -> Arguments:
 def _is_single(value: Data, before: Facts | None) -> bool:
     if type(value) is str:  # to begin with, more likely the name of a column than a label
         return before is not None
-    return getattr(value, "shape", None) == () or isinstance(value, numbers.Number)
+    shape = getattr(value, "shape", None)
+    return isinstance(value, numbers.Number) if shape is None else bool(shape == ())
 
 
 def _as_row(value: Data) -> Data:

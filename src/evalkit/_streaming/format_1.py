@@ -167,7 +167,7 @@ def _facts_of(seen: _Seen, is_thresholded: bool, is_all_labels: bool, n_rows: in
 
 def _of_labels(classes: list[Label], name: str) -> Shown:
     _require(classes == sorted(set(classes)) and None not in classes)
-    shown = Shown(name, classes=ClassSet.of(classes))
+    shown = Shown(name, classes=ClassSet(classes))
     numbers = [label for label in classes if isinstance(label, (int, float))]
     if not numbers:
         return shown._replace(is_numeric=False)

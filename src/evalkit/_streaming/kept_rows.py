@@ -15,13 +15,15 @@ from .._inputs.numbers import to_numeric
 from .._inputs.weights import UNWEIGHTED, Weights
 from .._typing import Array, Data, Label
 
-# By the numbers of true and predicted labels: which of the four outcomes exist, and their codes.
-_OUTCOMES = np.array([[1, 0, 1, 0], [1, 1, 0, 0]], np.uint8)
+# By the numbers of true and predicted labels: which of the cells 2 * true + predicted exist, and
+# their codes.
 _SMALL_TABLES = {
-    sizes: (kept, tuple(_OUTCOMES[:, kept]))
+    sizes: (cells, np.divmod(cells.astype(np.uint8), np.uint8(2)))
     for sizes in itertools.product((1, 2), repeat=2)
-    for kept in [np.less(_OUTCOMES.T, sizes).all(axis=1)]
+    for cells in [np.arange(4).reshape(2, 2)[: sizes[0], : sizes[1]].ravel()]
 }
+# Up to here, bincount's quick start outweighs its slower pass.
+_FEW_ROWS = 1024
 
 
 class SparseRows(NamedTuple):
@@ -184,10 +186,17 @@ def count_cells(true: Coded, predicted: Coded, groups: Coded | None, weights: We
     """One row for each combination of group, true label and prediction."""
     sizes = len(true.classes), len(predicted.classes)
     if groups is None and weights.values is None and max(sizes) <= 2:
-        outcomes = count_two_classes(true.codes, predicted.codes, weights)
         kept, (rows, columns) = _SMALL_TABLES[sizes]
+        if sizes[1] == 1:
+            n_second = np.count_nonzero(true.codes)
+            count = np.array([len(true.codes) - n_second, 0, n_second, 0])
+        elif len(true.codes) <= _FEW_ROWS:
+            count = np.bincount(true.codes + true.codes + predicted.codes, None, 4)
+        else:
+            tp, fp, fn, tn = count_two_classes(true.codes, predicted.codes, weights)
+            count = np.array([tn, fp, fn, tp])
         cells = Coded(true.classes, rows), Coded(predicted.classes, columns)
-        return Table(*cells, None, None, None, np.array(outcomes)[kept])
+        return Table(*cells, None, None, None, count if len(kept) == 4 else count[kept])
     shape = (*sizes, 1 if groups is None else len(groups.classes))
     if math.prod(shape) > max(len(true.codes), 1024):
         return merge_equal(Table(true, predicted, groups, None, weights.as_given()))

@@ -44,16 +44,8 @@ class Keeping(NamedTuple):
     plans: dict[str, tuple[Plan, str]]  # of the sums and bins, each with its note
     keeps_all: bool
     must_wait: bool
-
-    @property
-    def keeps_rows(self) -> bool:
-        """Whether any metric needs rows, if only the distinct ones."""
-        return self.keeps_all or any(store in ("scores", "rows") for store in self.stores.values())
-
-    @property
-    def needs_order(self) -> bool:
-        """Whether equal rows must stay apart."""
-        return self.keeps_all or "rows" in self.stores.values()
+    keeps_rows: bool = True  # some metric needs rows, if only the distinct ones
+    needs_order: bool = True  # equal rows must stay apart
 
 
 KEEPING_EVERYTHING = Keeping(None, {}, {}, keeps_all=True, must_wait=False)
@@ -74,7 +66,9 @@ def keeping_for(problem: Problem, settings: Settings, side: SideColumns) -> Keep
     lacks_columns = problem.rule == "threshold" and not knows_columns(problem, None)
     lacks_columns |= not all(knows_columns(problem, key) for key in summed)
     must_wait = not problem.is_settled or (lacks_columns and not keeps_all)
-    return Keeping(problem, stores, plans, keeps_all, must_wait)
+    needs_order = keeps_all or "rows" in stores.values()
+    keeps_rows = needs_order or "scores" in stores.values()
+    return Keeping(problem, stores, plans, keeps_all, must_wait, keeps_rows, needs_order)
 
 
 def knows_columns(problem: Problem, key: str | None) -> bool:

@@ -118,7 +118,9 @@ def _check_rows(task: Task, key: str) -> None:
     elif isinstance(task, Classification):
         if metric.needs == "proba":
             task.scores().require_probabilities()
-        if knows_columns(problem, key):
+        if problem.has_one_label and not problem.width:
+            task.scores()  # one column pairs with any truth
+        elif knows_columns(problem, key):
             task.rows(key)
 
 

@@ -103,7 +103,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "datetime": datetime.datetime.fromisoformat,
     "datetime64": np.datetime64,
     "timedelta": lambda parts: datetime.timedelta(*parts),
-    "class_set": ClassSet.of,
+    "class_set": ClassSet,
     # Format 1 has these two, which its migration takes apart.
     "seen": tuple,
     "form": tuple,

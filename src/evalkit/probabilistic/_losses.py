@@ -50,6 +50,7 @@ def _logs_from_logits(rows: AnyScoreRows, scores: LinkedScores, block: slice, ep
 
 def _log_loss_sums(rows: AnyScoreRows, eps: float = _EPSILON) -> Sums:
     rows.scores.require_probabilities()
+    needs_clip = not (2 * eps < rows.scores.low and rows.scores.high < 1 - 2 * eps)
 
     def log_likelihood(block: slice) -> Array:
         if isinstance(rows.scores, LinkedScores):
@@ -58,7 +59,8 @@ def _log_loss_sums(rows: AnyScoreRows, eps: float = _EPSILON) -> Sums:
             # p for a positive row and 1 - p for a negative one, without a branch.
             truth = np.subtract(1.0, rows.is_positive[block], dtype=np.float64)
             truth -= rows.scores.values[block]
-            logs = _clipped_log(np.abs(truth, out=truth), eps)
+            np.abs(truth, out=truth)
+            logs = _clipped_log(truth, eps) if needs_clip else np.log(truth, out=truth)
         elif isinstance(rows, ClassRows):
             logs = _clipped_log(rows.true_scores(block), eps)
         else:
