@@ -1,5 +1,6 @@
 """From a metric's arguments to rows of labels."""
 
+from .._inputs.categories import as_categorical, encode_column
 from .._inputs.containers import as_array, flatten_column, is_sparse
 from .._inputs.errors import ArgumentError
 from .._inputs.indicators import Indicators, are_label_lists, as_indicators, from_label_lists
@@ -15,10 +16,12 @@ def as_targets(data: Data, name: str) -> Coded | Indicators:
     """A column of labels, or an indicator matrix."""
     if is_sparse(data):
         return as_indicators(data, name)
-    array = flatten_column(as_array(data, name))
-    if array.ndim == 2:
+    if (column := as_categorical(data)) is not None:
+        coded = encode_column(column, name)
+    elif (array := flatten_column(as_array(data, name))).ndim == 2:
         return as_indicators(array, name)
-    coded = encode(array, name)
+    else:
+        coded = encode(array, name)
     if isinstance(coded.classes[0], bytes):
         raise ArgumentError(f"{name} holds bytes; decode them to strings, as with .astype(str).")
     return coded

@@ -12,6 +12,7 @@ from .._core.score_arguments import refuse_pos_label
 from .._core.score_rows import AnyScoreRows, BinaryRows, ClassRows, IndicatorRows
 from .._core.scores import LinkedScores, Scores, below_highest
 from .._core.value_rows import ValueRows
+from .._inputs.categories import encode_column
 from .._inputs.classes import check_covered, codes_among, mark_class
 from .._inputs.indicators import Indicators, as_indicators, from_label_lists
 from .._inputs.labels import Coded, encode, from_choices
@@ -176,7 +177,7 @@ class OneLabel(Classification):
             ratings = nearest_ratings(predicted.numbers, problem.classes, problem.scale is not None)
             return encode(ratings, predicted.name, fractions=True)
         if problem.demands.ratings and predicted.has_fractions:
-            return encode(predicted.array, predicted.name, fractions=True)
+            return encode_column(predicted.column, predicted.name, fractions=True)
         return predicted.coded
 
     @cached_property

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._typing import Array, Data, Label
-from .containers import as_column, ordered_categories
+from .categories import Categorical, as_label_column, encode_with
+from .containers import ordered_categories
 from .errors import ArgumentError, reject
 from .indicators import holds_collections
 from .labels import Coded, encode, recode
@@ -49,7 +50,7 @@ def as_groups(
     coded = []
     for position, (title, column) in enumerate(columns):
         where = name if len(columns) == 1 else f"{name}[{title or position!r}]"
-        values = as_column(column, where)
+        values = as_label_column(column, where)
         check_length(truth_name, n_rows, where, len(values))
         warn_if_out_of_step(beside, (where, column), are_queries=are_queries)
         levels = ordered_categories(column)
@@ -83,12 +84,17 @@ def _title(column: Data) -> str:
     return name if isinstance(name, str) else ""
 
 
-def _encode_keys(values: Array, levels: list[Label] | None, name: str) -> Coded:
-    if values.dtype.kind in "mM":
-        return _encode_times(values, name)
-    coded = encode(values, name, fractions=True)
-    if levels is None:
-        return coded
+def _encode_keys(column: Array | Categorical, levels: list[Label] | None, name: str) -> Coded:
+    def of_values(values: Array) -> Coded:
+        if values.dtype.kind in "mM":
+            return _encode_times(values, name)
+        coded = encode(values, name, fractions=True)
+        return coded if levels is None else _in_order_of(levels, coded)
+
+    return encode_with(of_values, column)
+
+
+def _in_order_of(levels: list[Label], coded: Coded) -> Coded:
     seen = set(coded.classes)
     order = [level for level in levels if level in seen]
     return Coded(order, recode(coded, order)) if len(order) == len(seen) else coded

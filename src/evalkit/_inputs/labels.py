@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, NoReturn
 
 import numpy as np
@@ -17,6 +17,9 @@ _NOT_LABELS = (
     "labels are integers, booleans or strings. If these are scores, threshold them, "
     "as in scores >= 0.5, or use evaluate(), which does"
 )
+
+# 2 ** 64 over the golden ratio: a product with it spreads any pattern of ids over the high bits.
+_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
 
 class Coded(NamedTuple):
@@ -77,8 +80,15 @@ def recode(coded: Coded, classes: list[Label]) -> Array:
     """The column's codes among `classes`, which must hold all of its labels."""
     if classes[: len(coded.classes)] == coded.classes:
         return coded.codes
-    table = np.array(positions(coded.classes, classes), _code_type(len(classes)))
-    return _blocks.transform(table.take, coded.codes, table.dtype)
+    return renumbered(coded.codes, np.array(positions(coded.classes, classes)), len(classes))
+
+
+def renumbered(codes: Array, table: Array, n_classes: int) -> Array:
+    """`table[codes]`, in a type that suits so many classes."""
+    if (table == np.arange(len(table))).all():
+        return codes
+    table = table.astype(_code_type(n_classes))
+    return _blocks.transform(table.take, codes, table.dtype)
 
 
 def from_choices(choices: Array, classes: Sequence[Label]) -> Coded:
@@ -190,8 +200,31 @@ def _encode_integers(values: Array, low: int, high: int) -> Coded:
 
 def _encode_by_sorting(values: Array) -> Coded:
     classes = distinct(values)
-    codes = _blocks.transform(classes.searchsorted, values, _code_type(len(classes)))
-    return Coded(classes.tolist(), codes)
+    is_worth_hashing = values.dtype.kind in "iu" and len(values) > max(
+        _blocks.SIZE, 4 * len(classes)
+    )
+    find = _hashed_search(classes) if is_worth_hashing else classes.searchsorted
+    return Coded(classes.tolist(), _blocks.transform(find, values, _code_type(len(classes))))
+
+
+def _hashed_search(classes: Array) -> Callable[[Array], Array]:
+    """`classes.searchsorted` for integers that are among them, mostly in one step each."""
+    bits = (4 * len(classes)).bit_length()
+
+    def slots(values: Array) -> Array:
+        mixed: Array = values.astype(np.uint64) * _GOLDEN_RATIO
+        return (mixed >> np.uint64(64 - bits)).view(np.int64)
+
+    table = np.zeros(1 << bits, np.min_scalar_type(len(classes)))
+    table[slots(classes)] = np.arange(len(classes))
+
+    def find(values: Array) -> Array:
+        codes: Array = table.take(slots(values))
+        collided = np.flatnonzero(classes.take(codes) != values)
+        codes[collided] = classes.searchsorted(values[collided])
+        return codes
+
+    return find
 
 
 def _encode_objects(values: Array, fractions: bool) -> Coded | None:

@@ -3,9 +3,10 @@
 import numpy as np
 
 from .._typing import Array, Data, Label
-from .containers import as_column, ordered_categories
+from .categories import as_label_column, encode_column
+from .containers import ordered_categories
 from .errors import listing, reject
-from .labels import Coded, decode, encode
+from .labels import Coded, decode
 from .numbers import is_real
 
 
@@ -23,7 +24,7 @@ def rating_scale(y_true: Data, y_pred: Data) -> list[Label] | None:
 def as_ratings(y_true: Data, y_pred: Data, has_scale: bool) -> tuple[Coded, Coded]:
     """Code both columns. Fractions need a declared scale, or must be halves like the truth's."""
     truth = as_true_ratings(y_true, has_scale)
-    prediction = encode(as_column(y_pred, "y_pred"), "y_pred", fractions=True)
+    prediction = encode_column(as_label_column(y_pred, "y_pred"), "y_pred", fractions=True)
     if not has_scale:
         _require_step(prediction, 0.5 if _off_step(truth, 1).any() else 1, "y_pred")
     return truth, prediction
@@ -31,7 +32,7 @@ def as_ratings(y_true: Data, y_pred: Data, has_scale: bool) -> tuple[Coded, Code
 
 def as_true_ratings(y_true: Data, has_scale: bool, name: str = "y_true") -> Coded:
     """Code the truth, which without a declared scale has whole numbers or halves."""
-    truth = encode(as_column(y_true, name), name, fractions=True)
+    truth = encode_column(as_label_column(y_true, name), name, fractions=True)
     if not has_scale:
         _require_step(truth, 0.5, name)
     return truth

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._caching import cached_property
 from .._core.label_arguments import as_targets
+from .._inputs.categories import Categorical, as_categorical
 from .._inputs.containers import as_array, as_column, flatten_column, is_sparse
 from .._inputs.indicators import Indicators, holds_collections
 from .._inputs.labels import Coded
@@ -23,18 +24,33 @@ class Argument:
     def __init__(self, given: Data, name: str) -> None:
         self.given, self.name = given, name
         self.container: Container
+        self.categorical: Categorical | None = None
         if _is_plain_vector(given):  # small calls would spend a fifth of their time finding these
             self.container, self.array, self.numbers = "array", given, given
             self.n_rows, self.width, self.is_numeric = len(given), 0, True
             if given.dtype.kind != "f":
                 self.has_fractions = False
+        elif (column := as_categorical(given)) is not None:
+            self.container, self.categorical = "array", column
+            self.n_rows, self.width = len(column), 0
+            self.is_numeric = _holds_numbers(column.levels[column.codes[:1]])
         else:
             self.container = _container_of(given, name)
+
+    def take(self, rows: Array) -> "Argument":
+        """Some rows of a vector or matrix."""
+        has_codes = self.categorical is not None and len(rows)
+        return Argument((self.column if has_codes else self.array)[rows], self.name)
+
+    @property
+    def column(self) -> Array | Categorical:
+        """The values, in the form that is quickest to code."""
+        return self.categorical or self.array
 
     @cached_property
     def array(self) -> Array:
         """A dense vector or matrix."""
-        return flatten_column(as_array(self.given, self.name))
+        return flatten_column(as_array(self.categorical or self.given, self.name))
 
     @cached_property
     def n_rows(self) -> int:
@@ -52,7 +68,7 @@ class Argument:
     @cached_property
     def targets(self) -> Coded | Indicators:
         """Coded labels, or indicators."""
-        return as_targets(self.given if self.container == "sparse" else self.array, self.name)
+        return as_targets(self.given if self.container == "sparse" else self.column, self.name)
 
     @property
     def coded(self) -> Coded:
@@ -73,9 +89,7 @@ class Argument:
     @cached_property
     def is_numeric(self) -> bool:
         """Whether it holds numbers or booleans, as opposed to text."""
-        if self.array.dtype.kind == "O":
-            return is_real_type(type(self.array.item(0)))
-        return self.array.dtype.kind in "biuf"
+        return _holds_numbers(self.array)
 
     @cached_property
     def has_fractions(self) -> bool:
@@ -93,12 +107,18 @@ class CodedArgument(Argument):
 
     def __init__(self, coded: Coded, name: str) -> None:
         self.given, self.name, self.container, self.targets = None, name, "array", coded
-        self.n_rows, self.width = len(coded.codes), 0
+        self.n_rows, self.width, self.categorical = len(coded.codes), 0, None
 
     @cached_property
     def array(self) -> Array:
         """The labels themselves."""
         return as_column(self.coded.classes, self.name).take(self.coded.codes)
+
+
+def _holds_numbers(values: Array) -> bool:
+    if values.dtype.kind == "O":
+        return is_real_type(type(values.item(0)))
+    return values.dtype.kind in "biuf"
 
 
 def _is_plain_vector(given: Data) -> bool:

@@ -102,7 +102,7 @@ def _of_truth(true: Argument, options: Options, demands: Demands, has_classes: b
         return Shown(name, container, has_fractions=True)
     if has_fractions and demands.ratings:
         has_scale = bool(options.labels or demands.scale or ordered_categories(true.given))
-        true.targets = as_true_ratings(true.array, has_scale, name)
+        true.targets = as_true_ratings(true.column, has_scale, name)
     classes = ClassSet(true.coded.classes)
     if options.labels is not None and container == "array":
         assert options.known_classes is not None

@@ -129,7 +129,7 @@ def observe(
                 f"Every row of {true.name} is {options.ignore_label!r}, the ignore_label, so none "
                 "is left to score."
             )
-        true, predicted = (Argument(side.array[kept], side.name) for side in (true, predicted))
+        true, predicted = true.take(kept), predicted.take(kept)
         weight = None if weight is None else weight[kept]
     weights = UNWEIGHTED
     if weight is not None and n_kept:
@@ -181,7 +181,8 @@ def _kept_rows(true: Argument, ignored: Label) -> Array | None:
             f"ignore_label needs one label or number in each row of {true.name}; for one-hot rows "
             "pass task='multiclass', and otherwise remove the rows yourself."
         )
-    values = true.array
+    column = true.categorical
+    values = true.array if column is None else column.levels
     if values.dtype.kind in "biuf":
         is_comparable = not isinstance(ignored, (str, bytes))
         is_kept = values != ignored if is_comparable else None
@@ -189,13 +190,14 @@ def _kept_rows(true: Argument, ignored: Label) -> Array | None:
         try:
             is_kept = values.astype(object, copy=False) != ignored
         except TypeError:  # pandas.NA has no truth value, and coding the labels names its row
-            encode(values, true.name, fractions=True)
+            encode(true.array, true.name, fractions=True)
             raise
     if is_kept is not None and not is_kept.all():
-        return np.flatnonzero(is_kept)
+        return np.flatnonzero(is_kept if column is None else is_kept.take(column.codes))
     if is_kept is None or _is_spelled_in(values, ignored):
+        examples = listing(true.array[:3].tolist())
         raise ValueError(
-            f"ignore_label is {ignored!r} but {true.name} holds {listing(values[:3].tolist())}; "
+            f"ignore_label is {ignored!r} but {true.name} holds {examples}; "
             "these can never be equal, so convert both to the same type."
         )
     return None
