@@ -44,6 +44,15 @@ def test_columns_of_logits_go_by_their_names_also_in_a_plot(cli, tmp_path):
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.parametrize("prefix", ["", "y_"])
+def test_one_hot_columns_are_matched_by_name(cli, prefix):
+    truth = {f"{prefix}{name}": marks for name, marks in zip("abc", np.eye(3, dtype=int)[CODES].T)}
+    write(**truth, **dict(zip(["p_a", "p_b", "p_c"], softmax(LOGITS, axis=1).T)))
+    line = "score a.csv --task multiclass --metrics log_loss --pred p_c p_a p_b --truth"
+    expected = sk.log_loss(CODES, softmax(LOGITS, axis=1))
+    assert cli.values(line, *truth) == {"log_loss": pytest.approx(expected)}
+
+
 def test_one_hot_truth(cli):
     probabilities = softmax(LOGITS, axis=1)
     write(**dict(zip("abc", np.eye(3, dtype=int)[CODES].T)), **dict(zip("pqr", probabilities.T)))

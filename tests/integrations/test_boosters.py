@@ -192,3 +192,8 @@ def test_only_a_flat_truth_takes_the_shape_of_the_predictions():
     assert rmse(np.full(6, 3.0), predicted) == 2
     with pytest.raises(ValueError, match="3 rows but y_pred has 2"):
         rmse(np.ones((3, 2)), predicted)
+
+
+def test_xgboost_logs_a_negated_loss_as_the_loss():
+    made = ek.integrations.xgboost.metric("neg_l2", api="sklearn")
+    assert (made.__name__, made([1.0, 2.0], [1.0, 4.0])) == ("l2", 2)

@@ -6,8 +6,10 @@ import polars as pl
 import pyarrow as pa
 import pytest
 import xarray as xr
+from matplotlib.figure import Figure
 from scipy.special import expit, softmax
 from sklearn import metrics as sk
+from sklearn.dummy import DummyClassifier
 
 import evalkit as ek
 
@@ -228,3 +230,62 @@ def test_a_null_in_a_table_is_missing_whatever_its_column():
     for table in (pa.table({"y": column}), pa.record_batch({"y": column})):
         with pytest.raises(ValueError, match="missing value at row 2"):
             ek.accuracy_score(table, ["a", "b", "a"])
+
+
+def test_padding_beside_probabilities_is_not_taken_for_amounts_in_silence():
+    data = [0, 1, 1, 0, -100], [0.1, 0.8, 0.7, 0.3, 0.5]
+    with pytest.warns(ek.AmbiguousInputWarning, match="ignore_label"):
+        assert ek.evaluate(*data).task == "regression"
+    assert ek.evaluate(*data, task="regression").n_rows == 5
+
+
+def test_a_threshold_for_two_one_hot_columns():
+    y, p = np.array([0, 0, 1, 0, 1]), np.array([0.0, 0.125, 0.25, 0.375, 0.5])
+    data = np.eye(2, dtype=int)[y], np.c_[1 - p, p]
+    with pytest.warns(ek.AmbiguousInputWarning, match="task='binary'"):
+        doubted = ek.tune_threshold(*data)
+    assert doubted.score == ek.tune_threshold(*data, task="multilabel").score
+    assert ek.tune_threshold(*data, task="binary").threshold == ek.tune_threshold(y, p).threshold
+
+
+def test_a_threshold_for_logits_whose_probabilities_tie():
+    with pytest.warns(UserWarning, match="input='score'"):
+        ek.tune_threshold([0, 0, 1, 1], [40.0, 41, 50, 51], input="logit")
+    assert ek.tune_threshold([0, 0, 1, 1], [1.0, 2, 50, 51], input="logit").score == 1
+
+
+def test_curves_of_one_hot_truth_take_the_task():
+    y, z = np.arange(30) % 3, np.random.default_rng(0).normal(size=(30, 3))
+    for plot in (ek.plot.roc, ek.plot.precision_recall):
+        legends = [
+            plot(true, z, task="multiclass", input="logit", ax=Figure().subplots()).get_legend()
+            for true in (y, np.eye(3, dtype=int)[y])
+        ]
+        assert len({str(legend.get_texts()) for legend in legends}) == 1
+
+
+def lost(y_true, y_pred, amount):
+    return amount[np.flatnonzero(y_true != y_pred)].sum()
+
+
+def test_an_option_without_the_ignored_rows_follows_the_others():
+    own = ek.metric(
+        lost, greater_is_better=False, needs="label", name="lost", amount=10 ** np.arange(4)
+    )
+    report = ek.evaluate([0, 1, -1, 1, 0], [0, 0, 0, 0, 1], own, ignore_label=-1, by=list("aaabb"))
+    assert [group["lost"] for group in report.groups.values()] == [10, 1100]
+
+
+def test_training_libraries_warn_of_an_option_that_cannot_follow_its_rows():
+    own = ek.metric(lost, greater_is_better=False, needs="label", amount=np.arange(8))
+    X, y = np.zeros((4, 1)), np.array([0, 1, 1, 1])
+    with pytest.warns(ek.AmbiguousInputWarning, match="amount.*8 entries"):
+        ek.integrations.sklearn.scorer(own)(DummyClassifier().fit(X, y), X, y)
+    with pytest.warns(ek.AmbiguousInputWarning, match="amount.*8 entries"):
+        ek.integrations.lightgbm.metric(own, api="sklearn")(y, np.full(4, 0.7))
+
+
+def test_a_scorer_warns_of_features_in_another_order():
+    X, y = pd.DataFrame({"x": range(4)}), pd.Series([0, 1, 1, 1])
+    with pytest.warns(ek.AmbiguousInputWarning, match="another order"):
+        ek.integrations.sklearn.scorer("accuracy")(DummyClassifier().fit(X, y), X[::-1], y)

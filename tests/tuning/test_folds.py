@@ -22,7 +22,12 @@ VERBS = {
     "threshold": lambda y, folds: ek.tune_threshold(y, SCORES, folds=folds).oof_pred,
     "per_label": lambda y, folds: (
         ek.tune_threshold(
-            np.c_[y, 1 - y], np.c_[SCORES, OTHER], "micro_f1", per_label=True, folds=folds
+            np.c_[y, 1 - y],
+            np.c_[SCORES, OTHER],
+            "micro_f1",
+            per_label=True,
+            task="multilabel",
+            folds=folds,
         ).oof_pred
     ),
     "cuts": lambda y, folds: ek.tune_cuts(y, SCORES, folds=folds).oof_pred,

@@ -19,7 +19,7 @@ from .._warnings import held_back
 from .class_options import classes_as_typed, label_examples, read_classes, refuse_third_class
 from .columns import Column
 from .inputs import Inputs
-from .label_cells import read_keys, read_pair, split_list
+from .label_cells import order_by_name, read_keys, read_pair, split_list
 from .number_cells import read_numbers
 from .options import TableOptions
 from .summary_rows import refuse_bare_totals
@@ -96,7 +96,11 @@ def read_call(
         has_classes = len(examples) > 2 or classes.pos_label is not None or demands.scores
         if is_one_column and has_classes and columns[0].dtype.kind == "f":
             refuse_third_class(inputs.truth[0], true, examples, classes.ignore_label)
-        warn_if_names_differ("--truth", _names(inputs.truth), "--pred", _names(inputs.predicted))
+        names = _names(inputs.truth), _names(inputs.predicted)
+        if true.ndim == 2 and options.task in ("binary", "multiclass"):  # one-hot rows
+            columns = [columns[at] for at in order_by_name(*names)]
+        else:
+            warn_if_names_differ("--truth", names[0], "--pred", names[1])
         predicted = [*columns] if is_one_column else [_side_by_side(columns)]
     if inputs.order is not None:
         predicted = [take_rows(values, inputs.order) for values in predicted]

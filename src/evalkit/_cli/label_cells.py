@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import takewhile
+from itertools import product, takewhile
 
 import numpy as np
 
@@ -129,6 +129,19 @@ def classes_of_columns(names: Sequence[str], truth: Array) -> list[Label]:
         f"The columns {listing(names)} are not named after the classes {listing(sorted(seen))}; "
         "list the class of each, in their order, in --labels."
     )
+
+
+def order_by_name(names: Sequence[str], others: Sequence[str]) -> list[int]:
+    """Where each of `names` stands among the others, as y_cat does at p_cat; else in place."""
+    for own, theirs in product((names, _stems(names)), (others, _stems(others))):
+        if len(set(own)) == len(own) and sorted(own) == sorted(theirs):
+            return [theirs.index(name) for name in own]
+    return list(range(len(others)))
+
+
+def _stems(names: Sequence[str]) -> list[str]:
+    prefix, suffix = _n_shared(names), _n_shared([name[::-1] for name in names])
+    return [fold(name[prefix : len(name) - suffix]) for name in names]
 
 
 def _n_shared(names: Sequence[str]) -> int:

@@ -229,7 +229,8 @@ def refuse_multilabel() -> NoReturn:
     """Raise for a metric that needs one label per row."""
     raise ValueError(
         "y_true has several labels per row, and this metric needs one. For one-hot rows pass "
-        "y_true.argmax(axis=1); for multilabel data use f1_score or multilabel_confusion_matrix."
+        "y_true.argmax(axis=1), or to evaluate task='multiclass'; for multilabel data use "
+        "f1_score or multilabel_confusion_matrix."
     )
 
 

@@ -15,20 +15,34 @@ from .._inputs.ragged import as_rows
 from .._inputs.tables import take_rows
 from .._registry import Metric
 from .._typing import Array, Data, MetricOptions
-from .._warnings import held_back, muted
+from .._warnings import held_back, muted, warn_ambiguous
 from .jobs import JobOnRows
 
 
 def per_row_options(metric: Metric, n_rows: int, beside: Sequence[Named] = ()) -> MetricOptions:
     """The options of a user's own metric, a partial's included, with one entry for each row."""
-    if metric._plan is not None:
-        return {}
-    function = metric._record.function
-    fixed = function.keywords if isinstance(function, functools.partial) else {}
-    found = {k: v for k, v in (fixed | metric._options).items() if _length(v) == n_rows}
+    found = {k: v for k, v in _own_options(metric).items() if _length(v) == n_rows}
     for name, value in found.items():
         warn_if_out_of_step(beside, (f"the option {name}", value))
     return found
+
+
+def warn_if_of_other_rows(metric: Metric, n_rows: int) -> None:
+    """For a training library, which hands over some rows and does not say which."""
+    for name, value in _own_options(metric).items():
+        if (length := _length(value) or 0) > n_rows:
+            warn_ambiguous(
+                f"The option {name} of {metric._record.name} has {length:,} entries, and is passed "
+                f"whole beside {n_rows:,} rows. If it has one for each row of the data set, use "
+                "evalkit's cross_validate, where it follows them; if not, hide it in a closure."
+            )
+
+
+def _own_options(metric: Metric) -> MetricOptions:
+    if metric._plan is not None:
+        return {}
+    function = metric._record.function
+    return (function.keywords if isinstance(function, functools.partial) else {}) | metric._options
 
 
 def _length(value: Data) -> int | None:
@@ -65,6 +79,8 @@ class OwnJob(JobOnRows):
         seen = self.task.observations
         per_row = per_row_options(self.metric, seen.n_rows + seen.n_ignored, seen.given)
         self._per_row = options_at(per_row, seen.kept)
+        if seen.n_ignored:  # an option may have left out the ignored rows already
+            self._per_row |= per_row_options(self.metric, seen.n_rows)
         weights: Data = seen.weights.as_given()
         if self.metric.needs == "ranking" and seen.given:
             weights = seen.given[2][1]  # beside dicts they may be a dict too

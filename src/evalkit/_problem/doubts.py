@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from .._inputs.classes import misnamed_columns
 from .._inputs.errors import listing
-from .._typing import Label
+from .._typing import Label, TaskName
 from .facts import Facts, Shown
 from .options import Options
 from .problem import Problem
@@ -15,10 +15,16 @@ _HIGHEST_CODE_BESIDE_VOID = 200
 
 def doubts_about(problem: Problem, facts: Facts) -> Iterator[str]:
     """The warnings that go with a reading."""
-    if problem.has_one_label and (hint := padding_hint(problem.options, facts)):
+    hint = padding_hint(problem.options, facts)
+    if problem.has_one_label and hint:
         yield hint
     if (prediction := facts.prediction) is None:
         return
+    if problem.task == "regression" and hint and prediction.is_within_unit:
+        yield (
+            f"{facts.truth.name} is read as amounts, though it looks like classes and padding. If "
+            "it is, name the padding in ignore_label=; if not, pass task='regression'."
+        )
     if prediction.are_columns_reordered:
         yield (
             f"The columns of {prediction.name} come in another order in some batches, and are read "
@@ -113,8 +119,13 @@ def _one_hot_truth(problem: Problem, truth: Shown) -> Iterator[str]:
     if is_declared or options.source.has_one_label is not None or not truth.is_one_hot:
         return
     if problem.rule == "threshold" or problem.prediction == "logit":
-        yield (
-            f"Every row of {truth.name} has exactly one label, and it is read as multilabel, each "
-            "column by itself. If it is one-hot, pass task='multiclass'; if rows may have several "
-            "labels, task='multilabel'."
-        )
+        yield one_hot_doubt(truth.name, "multiclass")
+
+
+def one_hot_doubt(name: str, other_task: TaskName) -> str:
+    """The warning for a truth that is read as multilabel, and could be of the other task."""
+    return (
+        f"Every row of {name} has exactly one label, and it is read as multilabel, each column by "
+        f"itself. If it is one-hot, pass task={other_task!r}; if rows may have several labels, "
+        "task='multilabel'."
+    )

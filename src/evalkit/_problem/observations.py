@@ -179,7 +179,7 @@ def _kept_rows(true: Argument, ignored: Label) -> Array | None:
     if true.container not in ("array", "nested") or true.width:
         raise ValueError(
             f"ignore_label needs one label or number in each row of {true.name}; for one-hot rows "
-            "pass task='multiclass', and otherwise remove the rows yourself."
+            "pass task='multiclass', and flatten padded sequences with .ravel()."
         )
     column = true.categorical
     values = true.array if column is None else column.levels

@@ -48,6 +48,11 @@ def threshold_of(kind: Prediction, options: Options, prediction: Shown) -> float
         return options.threshold
     if has_threshold(kind, options):
         return _DEFAULT_THRESHOLD
+    if options.input == "score":
+        raise ValueError(
+            f"input='score' says that {prediction.name} holds scores, not probabilities, so a "
+            "metric of labels needs threshold= (0 for decision values)."
+        )
     raise ValueError(
         f"{prediction.name} holds scores from {prediction.low:.4g} to {prediction.high:.4g}, which "
         "are not probabilities, so a metric of labels needs threshold= (0 for decision values), "

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Literal, TypeAlias, TypeVar
 
 from .._core.scores import LinkedScores
+from .._engine.own_metrics import warn_if_of_other_rows
 from .._engine.run import compute, read
 from .._inputs.boosters import is_dataset, read_dataset, unflattened
 from .._inputs.numbers import as_numbers
@@ -91,6 +92,7 @@ class RoundMetric:
         predicted = as_numbers(y_pred, "y_pred")
         true = unflattened(Argument(y_true, "y_true").array, predicted)
         _refuse_flat_classes(true, predicted)
+        warn_if_of_other_rows(self._metric, len(true))
         if self._link == "softmax" and predicted.ndim == 1:
             raise ValueError("link='softmax' needs one margin per class; for two, use 'sigmoid'.")
         # Where the link is the engine's own for logits, the engine gets the margins themselves.

@@ -4,8 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from .._engine.own_metrics import warn_if_of_other_rows
 from .._engine.run import compute, read
 from .._inputs.containers import flatten_column
+from .._inputs.pairing import warn_if_rows_differ
 from .._models import (
     DECISIONS,
     PREDICTIONS,
@@ -68,6 +70,7 @@ class _Score:
         if self.demands.labels and not Argument(y_pred, "y_pred").has_fractions:
             options = replace(options, input="label") if np.ndim(y_pred) == 1 else options
         task = read(y_true, y_pred, sample_weight, options, self.demands)
+        warn_if_of_other_rows(self.metric, task.observations.n_rows)
         truth, plan = task.true_classes(), self.metric._plan
         is_unnamed = has_scores and not (task.problem.width or self.labels or pos_label is not None)
         if is_unnamed and truth and len(truth.classes) == 1 and not (plan and plan.is_auc):
@@ -111,6 +114,8 @@ class _Scorer:
     ) -> float:
         score: _Score = self._plain._score_func
         true, kind = Argument(y_true, "y_true"), kind_of(estimator)
+        warn_if_rows_differ([("y_true", y_true), ("X", X)])
+        warn_if_of_other_rows(score.metric, true.n_rows)
         fitted_classes = getattr(estimator, "classes_", None)
         has_classes = score.demands.classes and not true.width
         classes = None

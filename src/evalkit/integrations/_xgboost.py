@@ -27,7 +27,7 @@ class _XGBoostMetric(RoundMetric):
         is_maximised = name.startswith(_MAXIMISED) and name != "mape"
         self._is_negated = self._metric.greater_is_better and not is_maximised
         if self._is_negated:
-            name = f"neg_{name}"
+            name = _negated(name)
         elif is_maximised and not self._metric.greater_is_better:
             name = f"loss_{name}"
         self.__name__ = name
@@ -43,6 +43,11 @@ class _XGBoostMetric(RoundMetric):
 
     def __reduce__(self) -> Remade[Callable[..., Answer]]:
         return restore, (PICKLE_FORMAT, metric, self._state())
+
+
+def _negated(name: str) -> str:
+    plain = name.removeprefix("neg_")
+    return f"neg_{name}" if plain == name or plain.startswith(_MAXIMISED) else plain
 
 
 def metric(

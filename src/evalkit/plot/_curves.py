@@ -8,7 +8,7 @@ import numpy as np
 from .._core.score_rows import AnyScoreRows, BinaryRows
 from .._core.sorted_counts import SortedCounts
 from .._problem.options import Options, as_options
-from .._typing import Array, Data, InputKind, Label, Numbers
+from .._typing import Array, Data, InputKind, Label, Numbers, TaskName
 from ..probabilistic._areas import precision_area, roc_area
 from ._drawing import (
     GREY,
@@ -57,6 +57,7 @@ def roc(
     y_true: Data,
     y_score: Data,
     *,
+    task: TaskName | None = None,
     input: InputKind | None = None,
     pos_label: Label | None = None,
     labels: Data = None,
@@ -68,7 +69,7 @@ def roc(
 
     Parameters
     ----------
-    y_true, input, pos_label, labels, ignore_label, sample_weight
+    y_true, task, input, pos_label, labels, ignore_label, sample_weight
         As for `evaluate`.
     y_score : array-like, or dict of model to array-like
         Scores. A matrix gives each class a curve against the rest; of many, the weakest are named.
@@ -86,7 +87,9 @@ def roc(
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
     ['old (AUC 0.750)', 'new (AUC 1.000)', 'chance']
     """
-    options = as_options(input=input, pos_label=pos_label, labels=labels, ignore_label=ignore_label)
+    options = as_options(
+        task=task, input=input, pos_label=pos_label, labels=labels, ignore_label=ignore_label
+    )
     ax, _ = _draw(_ROC, ax, y_true, y_score, sample_weight, options)
     reference_line(ax, [0, 1], [0, 1], "chance")
     return finish(ax, "False positive rate", "True positive rate", "lower right")
@@ -96,6 +99,7 @@ def precision_recall(
     y_true: Data,
     y_score: Data,
     *,
+    task: TaskName | None = None,
     input: InputKind | None = None,
     pos_label: Label | None = None,
     labels: Data = None,
@@ -107,7 +111,7 @@ def precision_recall(
 
     Parameters
     ----------
-    y_true, y_score, input, pos_label, labels, ignore_label, sample_weight, ax
+    y_true, y_score, task, input, pos_label, labels, ignore_label, sample_weight, ax
         As for `roc`.
 
     Returns
@@ -121,7 +125,9 @@ def precision_recall(
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
     ['AP 0.500', 'chance (0.25)']
     """
-    options = as_options(input=input, pos_label=pos_label, labels=labels, ignore_label=ignore_label)
+    options = as_options(
+        task=task, input=input, pos_label=pos_label, labels=labels, ignore_label=ignore_label
+    )
     ax, shares = _draw(_PRECISION, ax, y_true, y_score, sample_weight, options)
     chance = float(np.mean(shares))
     of_what = ", mean of the classes" if len(shares) > 1 else ""

@@ -14,14 +14,15 @@ from ..._inputs.errors import listing
 from ..._inputs.indicators import Indicators, are_label_lists, from_label_lists
 from ..._inputs.labels import positions
 from ..._inputs.lazy import computed
-from ..._inputs.options import check_flag
+from ..._inputs.options import check_choice, check_flag
 from ..._inputs.pairing import warn_if_rows_differ
 from ..._problem.arguments import Argument
+from ..._problem.doubts import one_hot_doubt
 from ..._problem.options import Options, as_options
 from ..._registry import MetricLike
 from ..._storage.plain import exact_array
-from ..._typing import Array, Data, InputKind, Label
-from ..._warnings import held_back, warn
+from ..._typing import Array, Data, InputKind, Label, TaskName
+from ..._warnings import held_back, warn, warn_ambiguous
 from ..class_columns import Columns, as_score_kind, names_of_scores, read_scores
 from ..fitted import cross_fit, fitted_fields, folds_of
 from .binary_search import BinarySearch
@@ -43,6 +44,7 @@ def tune_threshold(
     at_least: Mapping[Any, float] | None = None,
     at_most: Mapping[Any, float] | None = None,
     per_label: bool = False,
+    task: TaskName | None = None,
     input: InputKind | None = None,
     pos_label: Label | None = None,
     labels: Data = None,
@@ -67,6 +69,8 @@ def tune_threshold(
         Limits on other metrics, such as ``{"precision": 0.9}``.
     per_label : bool, default False
         For multilabel data, give each label its own threshold.
+    task : {"binary", "multilabel"}, optional
+        Needed only for a truth of two 0/1 columns, which with "binary" are one-hot.
     input : {"proba", "score", "logit"}, optional
         What `y_score` holds, here and for `predict`. Logits go through the sigmoid, or with a
         column for each of two classes the softmax, and the threshold is then a probability.
@@ -107,19 +111,25 @@ def tune_threshold(
     y_true, y_score, sample_weight = computed(y_true, y_score, sample_weight)
     check_flag("per_label", per_label)
     goal = Goal(metric, at_least, at_most)
-    options = as_options(input=input, pos_label=pos_label, labels=labels, ignore_label=ignore_label)
+    check_choice("task", task, ("binary", "multilabel", None))
+    options = as_options(
+        task=task, input=input, pos_label=pos_label, labels=labels, ignore_label=ignore_label
+    )
     search: BinarySearch | MultilabelSearch
     layout: Layout
     has_lists = are_label_lists(y_true, y_true, labels_given=labels is not None)
-    if has_lists or Argument(y_true, "y_true").width:
-        task, columns = _read_multilabel(y_true, y_score, sample_weight, options, has_lists)
-        search = MultilabelSearch(goal, bool(per_label), task)
+    is_multilabel = has_lists or Argument(y_true, "y_true").width
+    if task == "multilabel" or (task is None and is_multilabel):
+        data, columns = _read_multilabel(y_true, y_score, sample_weight, options, has_lists)
+        search = MultilabelSearch(goal, bool(per_label), data)
         layout, strata = "lists" if has_lists else "columns", np.zeros(len(search.truth), np.uint8)
     else:
-        task = read_scores("tune_threshold", y_true, ("y_score", y_score), sample_weight, options)
-        search = _binary_search(goal, task, per_label)
+        data = read_scores("tune_threshold", y_true, ("y_score", y_score), sample_weight, options)
+        search = _binary_search(goal, data, per_label)
         layout, strata, columns = "single", search.truth, search.columns
-    seen = task.observations
+    if input == "logit":
+        _warn_if_saturated(search.scores, search.truth)
+    seen = data.observations
     splits = None if folds is None else folds_of(folds, seen, strata, seed)
 
     threshold, digits = search.fit_with_digits(_ALL)
@@ -147,6 +157,15 @@ def tune_threshold(
         layout,
         columns,
     )
+
+
+def _warn_if_saturated(probabilities: Array, truth: Array) -> None:
+    marks = truth[probabilities == 1]
+    if marks.any() and not marks.all():
+        warn(
+            "Logits of both classes are so large that their probabilities round to 1, where no "
+            "threshold separates them; to tune on the logits themselves, pass input='score'."
+        )
 
 
 def _binary_search(goal: Goal, task: Classification, per_label: bool) -> BinarySearch:
@@ -191,6 +210,11 @@ def _read_multilabel(
         replace(options, labels=None),
         has_one_label=False,
     )
+    marks = task.observations.true.targets
+    if options.task is None and len(classes) == 2 and not has_lists:
+        assert isinstance(marks, Indicators)
+        if marks.is_one_hot():
+            warn_ambiguous(one_hot_doubt("y_true", "binary"))
     return task, Columns(classes, 0, names_of_scores(task))
 
 
