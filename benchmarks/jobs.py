@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import polars_ds
+import pyarrow as pa
 import rapidstats
 from scipy.optimize import minimize
 from sklearn import metrics as sk
@@ -168,6 +169,40 @@ def map_at_12(n, lists=False):
     return ours, {"Python loop": partial(looped_map, *as_lists, 12)}
 
 
+def ndcg_of_long_table(n, ids=None):
+    query, grade, score = samples.long_table(n)
+    table = pl.DataFrame({"query": query, "grade": grade, "score": score})
+    if ids is not None:
+        table = table.with_columns(query=ids)
+
+    def gain(by):
+        rank = pl.col(by).rank("ordinal", descending=True).over("query")
+        return pl.when(rank <= 10).then(pl.col("grade") / (rank + 1).log(2))
+
+    def theirs():
+        gains = table.select("query", found=gain("score"), best=gain("grade"))
+        sums = gains.group_by("query").sum()
+        return sums.select((pl.col("found") / pl.col("best")).mean()).item()
+
+    def ours():
+        report = ek.evaluate(table["grade"], table["score"], "ndcg@10", query=table["query"])
+        return report["ndcg@10"]
+
+    return ours, {"polars expression": theirs}
+
+
+def float32_auc(n):
+    y, _, p, _ = samples.binary(n)
+    narrow = p.astype(np.float32)
+    ours, peers = against_sklearn("roc_auc_score", y, narrow)
+    return ours, {**peers, "float64 scores": partial(ek.roc_auc_score, y, p)}
+
+
+def many_class_auc(n):
+    y, p = samples.class_probabilities(n, 1000)
+    return against_sklearn("roc_auc_score", y, p.astype(np.float32), multi_class="ovr")
+
+
 def limits(estimate):
     return estimate.low, estimate, estimate.high
 
@@ -233,10 +268,12 @@ def best_cuts(n):
 # Two bootstraps draw different resamples, so their limits agree only to within that noise.
 ROUGHLY = partial(harness.check_equal, tolerance=1e-3)
 MILLION = 1_000_000
+HASHED, SPELLED = pl.col("query").hash(), pl.format("user {}", "query")
 HEADLINE = [
     Job("AUC", 10 * MILLION, auc),
     Job("AUC, scores of both signs", 10 * MILLION, partial(auc, signed=True)),
     Job("AUC, weighted", 10 * MILLION, partial(auc, weighted=True)),
+    Job("AUC, float32", 10 * MILLION, float32_auc, partial(harness.check_equal, tolerance=1e-8)),
     Job("Binary F1", 10 * MILLION, f1),
     Job("Binary F1, booleans", 10 * MILLION, f1_of_booleans),
     Job("Macro-F1, 10 classes", 10 * MILLION, macro_f1),
@@ -248,9 +285,13 @@ HEADLINE = [
     Job("R²", 10 * MILLION, partial(regression, "r2_score")),
     Job("RMSLE", 10 * MILLION, partial(regression, "root_mean_squared_log_error")),
     Job("One-vs-rest AUC, 10 classes", MILLION, one_vs_rest_auc),
+    Job("One-vs-rest AUC, 1,000 classes, float32", MILLION // 20, many_class_auc),
     Job("`evaluate`, ten binary metrics", 2 * MILLION, ten_metrics),
     Job("MAP@12, sparse matrix and array", MILLION // 2, map_at_12),
     Job("MAP@12, lists", MILLION // 2, partial(map_at_12, lists=True)),
+    Job("NDCG@10, long table", 5 * MILLION, ndcg_of_long_table),
+    Job("NDCG@10, long table, 64-bit ids", 5 * MILLION, partial(ndcg_of_long_table, ids=HASHED)),
+    Job("NDCG@10, long table, string ids", 5 * MILLION, partial(ndcg_of_long_table, ids=SPELLED)),
     Job("1,000 resamples: average precision", MILLION // 10, bootstrap_average_precision, ROUGHLY),
     Job("1,000 resamples: MCC", MILLION // 10, bootstrap_mcc, ROUGHLY),
     Job("AUC in groups of 200 rows", 2 * MILLION, auc_by_group),
@@ -273,6 +314,24 @@ HEADLINE = [
     Job("One small call: log loss", 200, log_loss),
     Job("One small call: RMSE", 200, partial(regression, "root_mean_squared_error")),
 ]
+
+
+def containers(n):
+    """The same two columns of 10 classes in each container."""
+    data = samples.classes(n)
+    names = [f"class {code}" for code in range(10)]
+    coded = [pa.DictionaryArray.from_arrays(codes.astype(np.int32), names) for codes in data]
+    spelled = [column.dictionary_decode() for column in coded]
+    return {
+        "numpy int64": data,
+        "pandas categorical": [column.to_pandas() for column in coded],
+        "polars Enum": [pl.Series(column).cast(pl.Enum(names)) for column in spelled],
+        "polars Categorical": [pl.Series(column).cast(pl.Categorical) for column in spelled],
+        "Arrow dictionary": coded,
+        "pandas strings": [column.to_pandas().astype("string[pyarrow]") for column in spelled],
+        "polars strings": [pl.Series(column) for column in spelled],
+        "Arrow strings": spelled,
+    }
 
 
 def every_shared_function(n):

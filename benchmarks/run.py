@@ -1,6 +1,6 @@
 """Measure evalkit against its peers, with equal values and every input check on.
 
-python benchmarks/run.py             the headline jobs and the import time
+python benchmarks/run.py             the headline jobs, the containers and the import time
 python benchmarks/run.py --all       also every function shared with scikit-learn
 python benchmarks/run.py --only AUC  the jobs or functions whose name holds that text
 """
@@ -9,6 +9,7 @@ import argparse
 import compileall
 import subprocess
 import sys
+from functools import partial
 
 import evalkit
 
@@ -35,6 +36,19 @@ def run_headline(only):
         cells = f"{n_rows:,}", harness.duration(seconds), ", ".join(ratios), memory, growth
         harness.print_row(title, *cells)
     print("\nGrowth is the time taken over the time for a tenth of the rows.")
+
+
+def run_containers(n_rows=2_000_000):
+    harness.print_header(f"Macro-F1, {n_rows:,} rows", "Time", "Times that for int64")
+    found = {
+        name: harness.best_time(partial(evalkit.f1_score, *data, average="macro"), budget=2)
+        for name, data in jobs.containers(n_rows).items()
+    }
+    plain_value, plain_seconds = found["numpy int64"]
+    for name, (value, seconds) in found.items():
+        harness.check_equal(name, value, plain_value)
+        harness.print_row(name, harness.duration(seconds), harness.times(seconds / plain_seconds))
+    print()
 
 
 def run_import():
@@ -71,8 +85,10 @@ def main():
     parser.add_argument("--all", action="store_true", help="add every shared function")
     parser.add_argument("--only", default="", help="keep to names that hold this text")
     arguments = parser.parse_args()
-    harness.describe_machine("numpy", "scikit-learn", "rapidstats", "polars-ds")
+    harness.describe_machine("numpy", "scikit-learn", "rapidstats", "polars", "polars-ds")
     run_headline(arguments.only)
+    if arguments.only in "containers":
+        run_containers()
     run_import()
     if arguments.all:
         run_every_function(arguments.only)

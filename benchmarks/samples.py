@@ -56,6 +56,13 @@ def recommendations(n, n_items=100_000):
     return actual, predicted
 
 
+def long_table(n):
+    """A shuffled row for each query and item: about 100 a query, a fifth of them with a grade."""
+    rng = np.random.default_rng(8)
+    grade = rng.choice(4, size=n, p=[0.8, 0.1, 0.06, 0.04])
+    return rng.integers(n // 100, size=n), grade, rng.standard_normal(n) + 0.5 * grade
+
+
 def table(n):
     """20 columns: floats, integers and text of few to many values, and a binary target."""
     rng = np.random.default_rng(5)

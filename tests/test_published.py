@@ -1,5 +1,6 @@
 """Values that other projects publish for public data."""
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -42,3 +43,14 @@ def test_trec_eval(public_data):
     lists = ek.ranking.from_table(truth, run, query="q", item="doc", score="score", grade="grade")
     assert ek.ndcg_at_k(*lists, k=10) == pytest.approx(0.3016, abs=5e-5)
     assert ek.map_at_k(*lists, k=100, denominator="relevant") == pytest.approx(0.1622, abs=5e-5)
+
+
+def test_trec_eval_from_one_long_table(public_data):
+    truth = pd.read_csv(public_data / "qrels.test", sep=r"\s+", names=["q", "_", "doc", "grade"])
+    columns = ["q", "_", "doc", "rank", "score", "run"]
+    run = pd.read_csv(public_data / "results.test", sep=r"\s+", names=columns)
+    table = run.merge(truth, how="outer", on=["q", "doc"]).fillna({"grade": 0, "score": -np.inf})
+    table = table.sort_values("doc", ascending=False)
+    metrics = ["ndcg@10", "map@100(denominator=relevant)"]
+    report = ek.evaluate(table.grade, table.score, metrics, query=table.q, ties="first")
+    assert list(report.values()) == pytest.approx([0.3016, 0.1622], abs=5e-5)

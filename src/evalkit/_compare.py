@@ -19,7 +19,7 @@ from ._registry import Metrics
 from ._results.comparison import Comparison, Difference
 from ._results.estimate import Estimates
 from ._results.formatting import format_title, units_of
-from ._typing import CiMethod, Data, InputKind, Label, TaskName
+from ._typing import CiMethod, Data, InputKind, Label, TaskName, Ties
 from ._warnings import warning_once
 
 
@@ -34,6 +34,8 @@ def compare(
     pos_label: Label | None = None,
     labels: Data = None,
     ignore_label: Label | None = None,
+    query: Data = None,
+    ties: Ties = "average",
     sample_weight: Data = None,
     ci: float = 0.95,
     ci_method: CiMethod = "auto",
@@ -54,7 +56,7 @@ def compare(
         Two or more models' predictions. The first is the baseline.
     metric : metric
         A name, one of evalkit's functions, or the result of `metric`.
-    task, input, threshold, pos_label, labels, ignore_label, sample_weight : optional
+    task, input, threshold, pos_label, labels, ignore_label, query, ties, sample_weight : optional
         How to read the data, as for `evaluate`. They hold for every model.
     ci : float, default 0.95
         The level of the intervals. A model is called better where its adjusted p-value is below
@@ -90,16 +92,18 @@ def compare(
         pos_label=pos_label,
         labels=labels,
         ignore_label=ignore_label,
+        ties=ties,
     )
-    y_true, predictions, sample_weight, clusters = computed(
-        y_true, predictions, sample_weight, clusters
+    y_true, predictions, sample_weight, clusters, query = computed(
+        y_true, predictions, sample_weight, clusters, query
     )
     models = _as_models(predictions)
     jobs: dict[Hashable, Job] = {}
     with warning_once():
         for name, y_pred in models.items():
             try:
-                (jobs[name],) = compute(read(y_true, y_pred, sample_weight, options, demands))
+                data = read(y_true, y_pred, sample_weight, options, demands, query=query)
+                (jobs[name],) = compute(data)
             except ValueError as error:
                 if type(error) not in (ValueError, ArgumentError):
                     raise
@@ -109,7 +113,7 @@ def compare(
     baseline, *others = jobs.values()
     task = baseline.task.problem.task
     named = [(f"predictions[{name!r}]", y_pred) for name, y_pred in models.items()]
-    warn_if_models_differ(named, are_queries=task == "ranking")
+    warn_if_models_differ(named, are_queries=task == "ranking" and query is None)
     if clusters is not None:
         design = design.with_clusters(baseline.task.groups(clusters, "clusters").keys)
     method, tests = paired_method(baseline, design), paired_tests(baseline, others, design)

@@ -7,7 +7,7 @@ from ._inputs.lazy import is_lazy
 from ._problem.options import as_options
 from ._registry import Metrics
 from ._results.report import Report
-from ._typing import CiMethod, Data, InputKind, Label, TaskName
+from ._typing import CiMethod, Data, InputKind, Label, TaskName, Ties
 
 
 def evaluate(
@@ -21,6 +21,8 @@ def evaluate(
     pos_label: Label | None = None,
     labels: Data = None,
     ignore_label: Label | None = None,
+    query: Data = None,
+    ties: Ties = "average",
     sample_weight: Data = None,
     by: Data = None,
     ci: float | None = None,
@@ -61,6 +63,13 @@ def evaluate(
     ignore_label : label, optional
         Rows with this truth, such as the padding -100, leave with their weights and groups. It is
         never a class, and predicting it is a miss.
+    query : array-like, or data frame, dict or list of columns, optional
+        Each row's query, for a table with a row per query and item, in any order. `y_true` is then
+        the item's grade, and `y_pred` its score, or -inf if it was not retrieved. Weights, groups
+        and clusters must be constant within a query.
+    ties : {"average", "first"}, default "average"
+        With `query`, whether a value is the mean over all orders of tied scores, or tied rows keep
+        their order.
     sample_weight : array-like, optional
         A non-negative weight for each row.
     by : array-like, or data frame, dict or list of columns, optional
@@ -107,6 +116,9 @@ def evaluate(
     >>> accuracy = ek.evaluate([0, 1] * 50, [0, 1] * 40 + [1, 0] * 10, ci=0.95)["accuracy"]
     >>> accuracy, round(accuracy.low, 3), round(accuracy.high, 3), accuracy.method
     (0.8, 0.711, 0.867, 'wilson')
+    >>> user = ["ann", "bo", "ann", "bo"]
+    >>> ek.evaluate([1, 1, 0, 0], [0.9, 0.2, 0.5, 0.7], "mrr@10", query=user)["mrr@10"]
+    0.75
     """
     design = optional_design(ci, ci_method, n_resamples, seed)
     refuse_clusters(clusters, design)
@@ -118,15 +130,16 @@ def evaluate(
         pos_label=pos_label,
         labels=labels,
         ignore_label=ignore_label,
+        ties=ties,
     )
-    if bins is not None or any(map(is_lazy, (y_true, y_pred, sample_weight, by, clusters))):
+    if bins is not None or any(map(is_lazy, (y_true, y_pred, sample_weight, by, clusters, query))):
         from ._streaming.graph import evaluate_in_blocks
         from ._streaming.settings import Settings
 
         settings = Settings(options, demands, design, bins)
-        return evaluate_in_blocks(settings, y_true, y_pred, sample_weight, by, clusters)
+        return evaluate_in_blocks(settings, y_true, y_pred, sample_weight, by, clusters, query)
 
-    data = read(y_true, y_pred, sample_weight, options, demands)
+    data = read(y_true, y_pred, sample_weight, options, demands, query=query)
     jobs, keys, groups = compute(data), None, None
     if by is not None:
         names, keys = data.groups(by, "by")

@@ -28,6 +28,9 @@ Needs: TypeAlias = Literal["label", "score", "proba", "value", "ranking"]
 # A metric's options by name. Each metric checks its own when its plan is made.
 MetricOptions: TypeAlias = dict[str, Any]
 
+# In a long table, tied scores share their places, or keep the order of their rows.
+Ties: TypeAlias = Literal["average", "first"]
+
 CiMethod: TypeAlias = Literal["auto", "bootstrap"]
 
 

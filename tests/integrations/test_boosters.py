@@ -174,7 +174,6 @@ def test_xgboosts_rounding_of_a_tiny_loss_is_pointed_out():
 @pytest.mark.parametrize(
     ("metric", "options", "message"),
     [
-        ("map@5", {}, "ranked list"),
         (["auc", "f1"], {}, "2 metrics"),
         ("auc", {"api": "keras"}, "api must be"),
         ("auc", {"link": "logit"}, "link must be"),

@@ -14,42 +14,37 @@ from .._typing import Array
 LONGEST_COMPARED_LIST = 32
 
 
-class Hits(NamedTuple):
+class Matches(NamedTuple):
     """Relevant items found, by query and then rank. `item` indexes the relevant items."""
 
     query: Array
     rank: Array
     item: Array
 
-    def within(self, k: int) -> "Hits":
-        """The hits among the first k predictions."""
-        kept = self.rank < k
-        return self if kept.all() else Hits(*(column[kept] for column in self))
 
-
-def match(queries: Queries) -> Hits:
+def match(queries: Queries) -> Matches:
     """Match all queries. An item predicted twice counts at its first rank only."""
     relevant, ranked = queries.relevant, queries.ranked
     n_queries = len(ranked.lengths)
     relevant_at, ranked_at = (np.append(0, side.lengths.cumsum()) for side in (relevant, ranked))
 
-    def of_block(block: slice) -> Hits:
+    def of_block(block: slice) -> Matches:
         start, stop, _ = block.indices(n_queries)
         wanted = Ragged(
             relevant.lengths[block], relevant.items[relevant_at[start] : relevant_at[stop]]
         )
         offered = Ragged(ranked.lengths[block], ranked.items[ranked_at[start] : ranked_at[stop]])
         if not (len(wanted.items) and len(offered.items)):
-            return Hits(*np.zeros((3, 0), np.intp))
+            return Matches(*np.zeros((3, 0), np.intp))
         is_short = offered.lengths.max() <= LONGEST_COMPARED_LIST
         query, rank, item = (_compare if is_short else _search)(wanted, offered, queries.items)
-        return Hits(query + start, rank, item + relevant_at[start])
+        return Matches(query + start, rank, item + relevant_at[start])
 
     items_per_query = 1 + (len(relevant.items) + len(ranked.items)) // n_queries
-    return Hits(*map(np.concatenate, zip(*map_blocks(of_block, n_queries, items_per_query))))
+    return Matches(*map(np.concatenate, zip(*map_blocks(of_block, n_queries, items_per_query))))
 
 
-def _compare(wanted: Ragged, offered: Ragged, items: range) -> Hits:
+def _compare(wanted: Ragged, offered: Ragged, items: range) -> Matches:
     width = int(offered.lengths.max())
     if len(offered.items) == width * len(offered.lengths):
         table = offered.items.reshape(-1, width)
@@ -63,10 +58,10 @@ def _compare(wanted: Ragged, offered: Ragged, items: range) -> Hits:
     item, rank = item[is_first], (equal - item * width)[is_first]
     query = query.take(item)
     order = (query * width + rank).argsort(kind="stable")
-    return Hits(query, rank.take(order), item.take(order))
+    return Matches(query, rank.take(order), item.take(order))
 
 
-def _search(wanted: Ragged, offered: Ragged, items: range) -> Hits:
+def _search(wanted: Ragged, offered: Ragged, items: range) -> Matches:
     query = owners(offered.lengths)
     wanted_keys = owners(wanted.lengths) * len(items) + wanted.items
     offered_keys = query * len(items) + offered.items
@@ -74,4 +69,4 @@ def _search(wanted: Ragged, offered: Ragged, items: range) -> Hits:
     item = order.take(wanted_keys.take(order).searchsorted(offered_keys), mode="clip")
     found = np.flatnonzero(wanted_keys.take(item) == offered_keys)
     first = found[np.sort(np.unique(item[found], return_index=True)[1])]
-    return Hits(query[first], places(offered.lengths)[first], item[first])
+    return Matches(query[first], places(offered.lengths)[first], item[first])

@@ -1,28 +1,52 @@
 """Rows that are queries: relevant items against a ranked list, or grades against scores."""
 
+import functools
+from collections.abc import Callable
 from typing import NamedTuple
+
+import numpy as np
 
 from .._inputs.containers import as_array
 from .._inputs.lazy import computed
 from .._inputs.numbers import checked_range, to_numeric
-from .._inputs.queries import as_queries
+from .._inputs.queries import LONG_TABLE_ADVICE, as_queries
+from .._inputs.ragged import owners, places
 from .._inputs.weights import Weights, pair_rows
-from .._typing import Array, Data
-from .matching import Hits, match
+from .._typing import Array, Data, Label
+from .hits import Hits
+from .matching import match
+from .query_order import ranked_order
+
+# A cut-off that no list reaches, and that still fits an int64 when a rank is added.
+DEEPEST = 2**62
 
 
 class QueryRows(NamedTuple):
-    """The outcome of the one matching pass."""
+    """The hits of the ranking, and on request those of the best one that there could be.
+
+    For its messages, a long table adds the key of each query and the grades of all its rows.
+    """
 
     hits: Hits
     n_relevant: Array
-    grades: Array | None
+    best: Callable[[], Hits]
     weights: Weights
-    longest_list: int
+    keys: list[Label] | None = None
+    table_grades: Array | None = None
 
     def reweighted(self, weights: Weights) -> "QueryRows":
         """The same rows under other weights."""
         return self._replace(weights=weights)
+
+    def total(self, query: Array, values: Array | None = None) -> Array:
+        """Each query's sum of the values, or of ones."""
+        return np.bincount(query, values, len(self.n_relevant))
+
+
+def best_order(query: Array, grades: Array) -> Hits:
+    """Relevant items, ranked by their grades."""
+    n_each, order = np.bincount(query), ranked_order(query, grades)
+    return Hits(owners(n_each), places(n_each), grades.take(order).astype(np.float64))
 
 
 class GradeRows(NamedTuple):
@@ -41,10 +65,17 @@ def query_rows(actual: Data, predicted: Data, sample_weight: Data, depth: int) -
     """Check the arguments and match the first `depth` predictions of each query."""
     actual, predicted, sample_weight = computed(actual, predicted, sample_weight)
     queries = as_queries(actual, predicted, sample_weight, depth)
-    longest = int(queries.ranked.lengths.max())
-    return QueryRows(
-        match(queries), queries.relevant.lengths, queries.grades, queries.weights, longest
-    )
+    n_relevant, grades = queries.relevant.lengths, queries.grades
+    query, rank, item = match(queries)
+
+    @functools.cache
+    def best() -> Hits:
+        if grades is None:
+            return Hits(owners(n_relevant), places(n_relevant))
+        return best_order(owners(n_relevant), grades)
+
+    hits = Hits(query, rank, None if grades is None else grades[item])
+    return QueryRows(hits, n_relevant, best, queries.weights)
 
 
 def grade_rows(y_true: Data, y_score: Data, sample_weight: Data) -> GradeRows:
@@ -59,7 +90,8 @@ def grade_rows(y_true: Data, y_score: Data, sample_weight: Data) -> GradeRows:
     if grades.ndim != 2 or grades.shape != scores.shape:
         raise ValueError(
             f"y_true has shape {grades.shape} and y_score {scores.shape}; both need one row per "
-            "query and one column per document. Wrap a single query as [values]."
+            "query and one column per document. Wrap a single query as [values]. "
+            f"{LONG_TABLE_ADVICE}"
         )
     checked_range(grades, "y_true")
     checked_range(scores, "y_score", infinite=True)

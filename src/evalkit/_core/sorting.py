@@ -53,6 +53,14 @@ def sort_rows(scores: Array, marks: Array) -> tuple[Array, Array]:
     return totals, sizes
 
 
+def stable_order(values: Array, *, is_falling: bool = False) -> Array:
+    """The order that sorts numbers without NaN, in which equal ones keep their places."""
+    keys = _to_keys(values) ^ (~_SIGN if is_falling else _SIGN)
+    if len(keys) > _blocks.SIZE >> 6:
+        return _sort_with_order(keys.view(np.uint64))
+    return keys.view(np.uint64).argsort(kind="stable")
+
+
 def _count_ties(scores: Array, is_positive: Array, weight: Array | None) -> Piece:
     """Merge equal neighbours among sorted rows."""
     if weight is None:

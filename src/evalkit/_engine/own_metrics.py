@@ -77,12 +77,14 @@ class OwnJob(JobOnRows):
 
     def _compute(self) -> float:
         seen = self.task.observations
-        per_row = per_row_options(self.metric, seen.n_rows + seen.n_ignored, seen.given)
-        self._per_row = options_at(per_row, seen.kept)
-        if seen.n_ignored:  # an option may have left out the ignored rows already
+        is_long, self._per_row = seen.queries is not None, {}
+        if not is_long:  # a long table's items are positions in an option as long as the table
+            per_row = per_row_options(self.metric, seen.n_rows + seen.n_ignored, seen.given)
+            self._per_row = options_at(per_row, seen.kept)
+        if is_long or seen.n_ignored:  # an option may have an entry for each row that is scored
             self._per_row |= per_row_options(self.metric, seen.n_rows)
         weights: Data = seen.weights.as_given()
-        if self.metric.needs == "ranking" and seen.given:
+        if self.metric.needs == "ranking" and seen.given and not is_long:
             weights = seen.given[2][1]  # beside dicts they may be a dict too
         options = self.metric._options | self._per_row
         return self.metric._call(*self.task.arguments(self.key), weights, options)

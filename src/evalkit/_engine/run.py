@@ -16,7 +16,8 @@ from .._warnings import warn_ambiguous
 from .classification import Multilabel, OneLabel
 from .jobs import BuiltInJob, Job
 from .own_metrics import OwnJob
-from .tasks import Ranking, Regression, Task
+from .ranking import LongRanking, Ranking
+from .tasks import Regression, Task
 
 _TASKS: dict[TaskName, type[Task]] = {
     "binary": OneLabel,
@@ -34,6 +35,8 @@ def demands_for(metrics: Metrics | None) -> Demands:
 
 def task_of(problem: Problem, observations: Observations) -> Task:
     """What builds the rows of some observations under a reading."""
+    if observations.queries is not None:
+        return LongRanking(problem, observations)
     return _TASKS[problem.task](problem, observations)
 
 
@@ -50,10 +53,14 @@ def read(
     options: Options,
     demands: Demands,
     names: tuple[str, str] = NAMES,
+    *,
+    query: Data = None,
 ) -> Task:
     """Check and interpret data that is all at hand."""
-    y_true, y_pred, sample_weight = computed(y_true, y_pred, sample_weight)
+    y_true, y_pred, sample_weight, query = computed(y_true, y_pred, sample_weight, query)
     observations = observe(y_true, y_pred, sample_weight, options, names)
+    if query is not None:
+        observations = observations.by_query(observations.read_queries(query).keys)
     with observations.numbering_rows():
         problem = interpret(options, facts_of(observations, options, demands), demands)
     observations.check_pairing(are_queries=problem.task == "ranking")

@@ -2,6 +2,8 @@
 
 from typing import Protocol, TypeGuard
 
+import numpy as np
+
 from .._typing import Array, Data
 
 
@@ -12,7 +14,7 @@ class Dataset(Protocol):
         """The truth."""
 
     def get_weight(self) -> Array | None:
-        """The weight of each row."""
+        """The weight of each row, or of each query."""
 
 
 def is_dataset(data: Data) -> TypeGuard[Dataset]:
@@ -21,9 +23,19 @@ def is_dataset(data: Data) -> TypeGuard[Dataset]:
 
 
 def read_dataset(data: Dataset) -> tuple[Array, Array | None]:
-    """The labels and the weights. Absent weights are None in one and empty in the other."""
-    weights = data.get_weight()
-    return data.get_label(), weights if weights is not None and len(weights) else None
+    """The labels, and the weight of each row. XGBoost has one for each query, if it has queries."""
+    labels, weights = data.get_label(), data.get_weight()
+    if weights is None or not len(weights):
+        return labels, None
+    sizes = query_sizes(data)
+    is_by_query = sizes is not None and len(sizes) == len(weights) != len(labels)
+    return labels, weights.repeat(sizes) if sizes is not None and is_by_query else weights
+
+
+def query_sizes(data: Dataset) -> Array | None:
+    """The number of rows in each query. Absent ones are None in one and empty in the other."""
+    sizes = data.get_group() if hasattr(data, "get_group") else None
+    return None if sizes is None or not len(sizes) else np.asarray(sizes, np.intp)
 
 
 def unflattened(true: Array, predicted: Array) -> Array:

@@ -1,6 +1,6 @@
 """Input of the recommendation metrics: relevant items and ranked lists, query by query."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,15 +8,16 @@ import numpy as np
 from .._blocks import extremes
 from .._typing import Array, Data
 from .containers import is_sparse
-from .errors import listing, reject
+from .errors import is_missing, listing, reject
 from .indicators import canonical_csr
 from .labels import distinct, unify
-from .numbers import to_numeric
+from .numbers import is_real_type, to_numeric
 from .pairing import warn_if_rows_differ
 from .ragged import Ragged, as_rows, flatten, owners
 from .weights import Weights, pair_rows
 
 _NAMES = ("actual", "predicted")
+LONG_TABLE_ADVICE = "For a row per query and item, pass each row's query to evaluate as query=."
 
 
 class Queries(NamedTuple):
@@ -35,8 +36,10 @@ def as_queries(actual: Data, predicted: Data, sample_weight: Data, depth: int) -
         actual, predicted, sample_weight = align_by_key(actual, predicted, sample_weight)
     if is_sparse(predicted):
         raise ValueError("predicted is sparse; pass each query's items as a list, best first.")
+    rows = as_rows(predicted, "predicted")
+    _refuse_scores(rows)
     relevant, grades, may_repeat = _read_relevant(actual)
-    ranked = flatten(as_rows(predicted, "predicted"), "predicted", depth)
+    ranked = flatten(rows, "predicted", depth)
     lengths = len(relevant.lengths), len(ranked.lengths)
     weights = pair_rows(_NAMES, (actual, predicted), lengths, sample_weight, are_queries=True)
     relevant, ranked, items = _number_items(relevant, ranked)
@@ -47,6 +50,20 @@ def as_queries(actual: Data, predicted: Data, sample_weight: Data, depth: int) -
         query, item = np.divmod(distinct(keys), len(items))
         relevant = Ragged(np.bincount(query, minlength=lengths[0]), item + items.start)
     return Queries(relevant, grades, ranked, items, weights)
+
+
+def _refuse_scores(rows: Array | Sequence[Data]) -> None:
+    """A column of numbers belongs to a long table. Only whole ones could be lists of one item."""
+    if isinstance(rows, np.ndarray):
+        is_column = rows.shape[1] == 1 and rows.dtype.kind == "f"
+        are_scores = is_column and bool((rows > np.floor(rows)).any())
+    else:
+        are_scores = is_real_type(type(rows[0])) and not is_missing(rows[0])
+    if are_scores:
+        raise ValueError(
+            "predicted has a single value where a list belongs at row 0, and a metric at K reads "
+            f"each query's items, best first. {LONG_TABLE_ADVICE}"
+        )
 
 
 def is_keyed(data: Data) -> bool:

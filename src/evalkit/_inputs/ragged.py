@@ -38,6 +38,12 @@ def places(lengths: Array) -> Array:
     return within
 
 
+def split_into(lengths: Array, items: Array) -> list[list[Label]]:
+    """Items that are laid end to end, as a list for each row."""
+    ends, flat = lengths.cumsum().tolist(), items.tolist()
+    return [flat[start:end] for start, end in zip([0, *ends], ends)]
+
+
 def as_rows(data: Data, name: str) -> Array | Sequence[Data]:
     """A matrix, or a list with one collection per row."""
     rows = data if isinstance(data, (list, tuple)) else to_numpy(data, name)

@@ -10,8 +10,9 @@ from .._typing import Label
 from .class_set import ClassSet
 
 # "nested" is lists of one length, which may be a matrix's rows or each row's labels. "dicts" has a
-# dict in each row, and "keyed" is one dict with an entry for each query.
-Container = Literal["array", "sparse", "nested", "ragged", "sets", "dicts", "keyed"]
+# dict in each row, and "keyed" is one dict with an entry for each query. "long" is a column of a
+# table that has a row for each query and item.
+Container = Literal["array", "sparse", "nested", "ragged", "sets", "dicts", "keyed", "long"]
 
 _COLLECTIONS = ("nested", "ragged", "sets")
 _LIKENESSES: tuple[Likeness, ...] = ("either", "indicators", "lists")  # a later one outweighs
@@ -88,6 +89,10 @@ class Shown(NamedTuple):
         )
 
     def _common_shape(self, other: "Shown") -> tuple[Container, int]:
+        if "long" in (self.container, other.container):
+            raise ValueError(
+                "Some batches have query and some have none; pass it with every batch."
+            )
         if "keyed" in (self.container, other.container):  # one such batch shows a ranking
             return "keyed", 0
         if self.holds_collections and other.holds_collections:
@@ -115,6 +120,11 @@ class Facts(NamedTuple):
     one_hot_classes: list[Label] | None = None  # where the truth came as one column for each
     n_rows: int = 0
     is_complete: bool = True
+
+    @property
+    def is_long(self) -> bool:
+        """Whether the rows came with their queries."""
+        return self.truth.container == "long"
 
     def merge(self, other: "Facts") -> "Facts":
         """The facts of both batches, or an error if they cannot be parts of one data set."""

@@ -1,5 +1,6 @@
 """Look at the rows for the facts that the options and the metrics leave open."""
 
+import math
 from collections.abc import Sized
 
 import numpy as np
@@ -8,7 +9,8 @@ from .._core.scores import reject_improbable
 from .._inputs.classes import check_covered, chosen_names
 from .._inputs.containers import ordered_categories
 from .._inputs.indicators import Indicators, likeness_of, non_indicators
-from .._inputs.numbers import as_number
+from .._inputs.labels import Coded
+from .._inputs.numbers import as_number, checked_range
 from .._inputs.queries import is_keyed
 from .._inputs.ragged import as_rows
 from .._inputs.ratings import as_true_ratings, rating_scale
@@ -27,6 +29,8 @@ def facts_of(
 ) -> Facts:
     """What the rows show. A value that no reading could take is refused here, with its row."""
     true, predicted = observations.true, observations.predicted
+    if observations.queries is not None:
+        return _of_long_table(observations, observations.queries, options, demands, is_complete)
     task = task_without_data(options, demands)
     likeness = scale = None
     if task == "ranking":
@@ -82,6 +86,31 @@ def shapes_of(observations: Observations) -> Facts:
         one_hot_classes,
         observations.n_rows,
     )
+
+
+def _of_long_table(
+    observations: Observations,
+    queries: Coded,
+    options: Options,
+    demands: Demands,
+    is_complete: bool,
+) -> Facts:
+    true, predicted = observations.true, observations.predicted
+    for side, holds in ((true, "grade"), (predicted, "score")):
+        if side.container not in ("array", "nested") or side.width:
+            raise ValueError(
+                f"With query, {side.name} has one {holds} in each row, that of the row's item; "
+                "pass a single column, or for lists and matrices leave out query."
+            )
+    checked_range(true.numbers, true.name)
+    low, high = predicted.span
+    if options.input == "proba" and not (low >= 0 and high <= 1):
+        retrieved = np.where(predicted.numbers == -math.inf, 0, predicted.numbers)
+        if retrieved.min() < 0 or high > 1:
+            reject_improbable(retrieved, predicted.name)
+    longest = 0 if demands.metrics else int(np.bincount(queries.codes).max())
+    prediction = Shown(predicted.name, "long", longest_list=longest)
+    return Facts(Shown(true.name, "long"), prediction, n_rows=true.n_rows, is_complete=is_complete)
 
 
 def _shape_of(argument: Argument) -> Shown:

@@ -18,6 +18,7 @@ from .predictions import (
     threshold_of,
 )
 from .problem import Prediction, Problem
+from .ranking import check_long_table, read_ranking
 from .tasks import check_task, default_metrics, guess_task, task_without_data
 
 
@@ -28,7 +29,7 @@ def interpret(options: Options, facts: Facts, demands: Demands) -> Problem:
     metrics, and, once they are complete, where they leave a question open.
     """
     try:
-        task = task_without_data(options, demands) or _guess(options, facts, demands)
+        task = _task_of(options, facts, demands)
         check_task(task, options, demands)
         problem = _read(task, options, facts, demands)
         if not demands.metrics and facts.prediction is not None:
@@ -42,6 +43,15 @@ def interpret(options: Options, facts: Facts, demands: Demands) -> Problem:
     return problem
 
 
+def _task_of(options: Options, facts: Facts, demands: Demands) -> TaskName:
+    if facts.is_long:
+        check_long_table(options, demands)
+        return "ranking"
+    if options.ties == "first":
+        raise ValueError("ties has no meaning without query=; leave it out.")
+    return task_without_data(options, demands) or _guess(options, facts, demands)
+
+
 def _guess(options: Options, facts: Facts, demands: Demands) -> TaskName:
     task = guess_task(options, facts, demands)
     if task == "binary" and len(rounded_ratings(options, facts, demands) or ()) > 2:
@@ -52,7 +62,7 @@ def _guess(options: Options, facts: Facts, demands: Demands) -> TaskName:
 def _read(task: TaskName, options: Options, facts: Facts, demands: Demands) -> Problem:
     width = 0 if facts.prediction is None else facts.prediction.width
     if task == "ranking":
-        return Problem(options, demands, task, "ranking")
+        return read_ranking(options, facts, demands)
     if task == "regression":
         notes = (f"Outputs: {width}",) if width > 1 else ()
         return Problem(options, demands, task, "value", width, notes=notes)

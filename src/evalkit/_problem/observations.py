@@ -1,7 +1,7 @@
 """The rows of one evaluation: truth, prediction and weights, paired, less the ignored ones."""
 
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,7 +10,8 @@ from .._inputs.containers import as_column, column_names
 from .._inputs.errors import listing, numbering_rows_as
 from .._inputs.groups import Grouping, as_groups
 from .._inputs.indicators import Indicators
-from .._inputs.labels import encode, from_choices
+from .._inputs.labels import Coded, encode, from_choices, in_sorted_order
+from .._inputs.long_columns import one_per_query
 from .._inputs.pairing import Named, warn_if_columns_differ, warn_if_rows_differ
 from .._inputs.queries import align_by_key, in_query_order, is_keyed
 from .._inputs.weights import UNWEIGHTED, Weights, as_weights, check_length
@@ -27,6 +28,9 @@ class Observations:
 
     `kept` has the positions of the rows that are left, if some were ignored. Where equal rows have
     been merged, `counts` tells how many each row stands for.
+
+    A long table has the `queries` of its rows. `n_rows`, `weights` and the groups are then those of
+    the queries, in sorted order.
     """
 
     true: Argument
@@ -38,6 +42,7 @@ class Observations:
     n_ignored: int = 0
     one_hot_classes: list[Label] | None = None
     counts: Array | None = None
+    queries: Coded | None = None
 
     @property
     def is_weighted(self) -> bool:
@@ -73,7 +78,7 @@ class Observations:
             return
         by_position = [true]  # dicts beside a dict have been paired by key
         by_position += (other for other in (predicted, weights) if not is_keyed(other[1]))
-        warn_if_rows_differ(by_position, are_queries=are_queries)
+        warn_if_rows_differ(by_position, are_queries=are_queries and self.queries is None)
         warn_if_columns_differ(true, predicted)
 
     def groups(
@@ -81,15 +86,34 @@ class Observations:
     ) -> Grouping:
         """The groups or clusters of the rows, from a key for each of the caller's."""
         with self.numbering_rows():
-            return as_groups(
+            names, coded = as_groups(
                 keys,
                 name,
                 self.given,
-                self.n_rows + self.n_ignored,
+                self.true.n_rows + self.n_ignored,
                 kept=self.kept,
-                are_queries=are_queries,
+                are_queries=are_queries and self.queries is None,
                 order=order,
             )
+        if self.queries is not None:
+            coded = Coded(coded.classes, one_per_query(self.queries, coded.codes, name))
+        return Grouping(names, coded)
+
+    def by_query(self, queries: Coded) -> "Observations":
+        """These rows as a long table."""
+        weights = self.weights
+        if weights.values is not None:
+            weights = weights._replace(
+                values=one_per_query(queries, weights.values, "sample_weight")
+            )
+        return replace(self, weights=weights, n_rows=len(queries.classes), queries=queries)
+
+    def read_queries(self, query: Data, order: list[str] | None = None) -> Grouping:
+        """The query of each row that is left, coded in sorted order."""
+        if any(is_keyed(side.given) for side in (self.true, self.predicted)):
+            raise ValueError("Dicts are keyed by their queries already; leave out query.")
+        names, keys = self.groups(query, "query", are_queries=False, order=order)
+        return Grouping(names, in_sorted_order(keys))
 
 
 def observe(

@@ -9,12 +9,13 @@ from .._caching import cached_property
 from .._inputs.classes import as_label_list
 from .._inputs.errors import ArgumentError, is_missing
 from .._inputs.options import as_real, check_choice
-from .._typing import Data, InputKind, Label, MetricOptions, TaskName
+from .._typing import Data, InputKind, Label, MetricOptions, TaskName, Ties
 from .class_set import ClassSet
 
 # The fields of `Options` that callers set, in the order of the signatures.
-DECLARED = ("task", "input", "threshold", "pos_label", "labels", "ignore_label")
+DECLARED = ("task", "input", "threshold", "pos_label", "labels", "ignore_label", "ties")
 _TASKS, _INPUTS = (*get_args(TaskName), None), (*get_args(InputKind), None)
+_TIES = get_args(Ties)
 
 
 class Source(NamedTuple):
@@ -43,6 +44,7 @@ class Options:
     labels: list[Label] | None = None
     ignore_label: Label | None = None
     source: Source = NO_SOURCE
+    ties: Ties = "average"
 
     def declared(self) -> MetricOptions:
         """The caller's options by name, from which `as_options` makes these again."""
@@ -81,11 +83,13 @@ def as_options(
     pos_label: Label | None = None,
     labels: Data = None,
     ignore_label: Label | None = None,
+    ties: Ties = "average",
     source: Source = NO_SOURCE,
 ) -> Options:
     """Check the options, each by itself and against each other."""
     check_choice("task", task, _TASKS)
     check_choice("input", input, _INPUTS)
+    check_choice("ties", ties, _TIES)
     if threshold is not None:
         threshold = _as_threshold(threshold, input)
     if isinstance(pos_label, np.generic):
@@ -93,7 +97,7 @@ def as_options(
     listed = None if labels is None else as_label_list(labels, fractions=True)
     if ignore_label is not None:
         ignore_label = _as_ignored(ignore_label, pos_label, listed)
-    return Options(task, input, threshold, pos_label, listed, ignore_label, source)
+    return Options(task, input, threshold, pos_label, listed, ignore_label, source, ties)
 
 
 def _as_threshold(threshold: float, kind: InputKind | None) -> float:

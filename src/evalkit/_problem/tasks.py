@@ -24,7 +24,7 @@ _UNUSED_OPTIONS: dict[TaskName, tuple[str, tuple[str, ...]]] = {
     "multiclass": ("multiclass data", ("threshold", "pos_label")),
     "multilabel": ("multilabel data", ("pos_label", "ignore_label")),
     "regression": ("regression", ("threshold", "pos_label", "labels", "input")),
-    "ranking": ("ranking", ("threshold", "pos_label", "labels", "ignore_label")),
+    "ranking": ("ranking", ("threshold", "pos_label", "labels")),
 }
 _OF_LABELS = ["accuracy", "balanced_accuracy", "precision", "recall", "f1", "mcc"]
 _OF_LABEL_SETS = ["micro_f1", "macro_f1", "mean_f1", "accuracy", "hamming_loss"]
@@ -71,10 +71,8 @@ def check_task(task: TaskName, options: Options, demands: Demands) -> None:
     for option in unused:
         if getattr(options, option) is not None:
             raise ValueError(f"{option} has no meaning for {title}; leave it out.")
-    if task == "ranking" and options.input is not None:
-        are_graded = all(metric.needs != "ranking" for metric in demands.metrics.values())
-        if options.input == "label" or not (demands.metrics and are_graded):
-            raise ValueError(f"input={options.input!r} has no meaning for ranking; leave it out.")
+    if task == "ranking" and options.input == "label":
+        raise ValueError("input='label' has no meaning for ranking; leave it out.")
 
 
 def _suits(task: TaskName, metric: Metric) -> bool:

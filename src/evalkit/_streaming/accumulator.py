@@ -13,7 +13,7 @@ from .._results.display import Prose, to_html
 from .._results.formatting import count_of
 from .._results.report import Report
 from .._storage.plain import Reader
-from .._typing import CiMethod, Data, InputKind, Label, TaskName
+from .._typing import CiMethod, Data, InputKind, Label, TaskName, Ties
 from . import checkpoints
 from .batch import Arguments
 from .finishing import report_of
@@ -30,7 +30,7 @@ class Accumulator:
 
     Parameters
     ----------
-    metrics, task, input, threshold, pos_label, ignore_label, ci, ci_method, n_resamples, seed
+    metrics, task, input, threshold, pos_label, ignore_label, ties, ci, ci_method, n_resamples, seed
         As for `evaluate`.
     labels : array-like, optional
         As for `evaluate`. Without it, a loss on a matrix of scores keeps its batches until every
@@ -66,6 +66,7 @@ class Accumulator:
         pos_label: Label | None = None,
         labels: Data = None,
         ignore_label: Label | None = None,
+        ties: Ties = "average",
         ci: float | None = None,
         ci_method: CiMethod = "auto",
         n_resamples: int = 1000,
@@ -80,6 +81,7 @@ class Accumulator:
             pos_label=pos_label,
             labels=labels,
             ignore_label=ignore_label,
+            ties=ties,
         )
         self._start(State(Settings(options, demands_for(metrics), design, bins)))
 
@@ -110,15 +112,16 @@ class Accumulator:
         by: Data = None,
         *,
         clusters: Data = None,
+        query: Data = None,
     ) -> None:
         """Add a batch, with its arguments as for `evaluate`.
 
         The batch may be empty, lack classes or be one squeezed row, and its buffers may be reused
         afterwards. If it fails a check, nothing changes. A batch without weights counts each row
-        once.
+        once. The rows of one query may come in different batches.
         """
         refuse_clusters(clusters, self._state.settings.design)
-        given = Arguments(*computed(y_true, y_pred, sample_weight, by, clusters))
+        given = Arguments(*computed(y_true, y_pred, sample_weight, by, clusters, query))
         with self._lock:
             self._state = self._state.updated(given)
 

@@ -28,6 +28,7 @@ class Arguments(NamedTuple):
     sample_weight: Data
     by: Data
     clusters: Data
+    query: Data = None
 
 
 class Batch(NamedTuple):
@@ -37,6 +38,7 @@ class Batch(NamedTuple):
     groups: Coded | None = None
     clusters: Coded | None = None
     by_names: list[str] | None = None
+    query_names: list[str] | None = None
 
 
 def is_empty(given: Arguments) -> bool:
@@ -85,10 +87,14 @@ def _as_row(value: Data) -> Data:
     return [value if np.ndim(value) == 0 else to_numpy(value, "y_pred")]
 
 
-def read_batch(given: Arguments, settings: Settings, by_names: list[str] | None) -> Batch:
-    """Pair the arguments. The columns of the groups go in the order of `by_names`, if named so."""
+def read_batch(given: Arguments, settings: Settings, before: SideColumns) -> Batch:
+    """Pair the arguments. Columns of keys that are named as before go in that order."""
     options = settings.options
     observations = observe(*given[:3], options, is_batch=True)
+    query_names = None
+    if given.query is not None and observations.n_rows:
+        query_names, queries = observations.read_queries(given.query, before.query)
+        observations = observations.by_query(queries)
     true, predicted = observations.true, observations.predicted
     are_queries = (
         true.container == "keyed" or task_without_data(options, settings.demands) == "ranking"
@@ -98,7 +104,9 @@ def read_batch(given: Arguments, settings: Settings, by_names: list[str] | None)
         return Batch(observations)
     names = groups = clusters = None
     if given.by is not None:
-        names, groups = observations.groups(given.by, "by", are_queries=are_queries, order=by_names)
+        names, groups = observations.groups(
+            given.by, "by", are_queries=are_queries, order=before.by
+        )
         groups = in_sorted_order(groups)
     if given.clusters is not None:
         clusters = observations.groups(given.clusters, "clusters", are_queries=are_queries).keys
@@ -108,7 +116,7 @@ def read_batch(given: Arguments, settings: Settings, by_names: list[str] | None)
             Argument(actual, true.name),
             Argument(ranked, predicted.name),
         )
-    return Batch(observations, groups, clusters, names)
+    return Batch(observations, groups, clusters, names, query_names)
 
 
 def _may_be_ranking(settings: Settings) -> bool:
@@ -119,7 +127,7 @@ def _may_be_ranking(settings: Settings) -> bool:
 
 def facts_of_batch(batch: Batch, settings: Settings) -> Facts:
     """What the batch shows. The default set is chosen at the end, from all the rows."""
-    if not settings.metrics:
+    if not settings.metrics and batch.observations.queries is None:
         return shapes_of(batch.observations)
     return facts_of(batch.observations, settings.options, settings.demands, is_complete=False)
 
@@ -134,6 +142,8 @@ def side_columns_of(batch: Batch, settings: Settings) -> SideColumns:
         None if batch.groups is None else batch.groups.classes[0],
         None if batch.clusters is None else batch.clusters.classes[0],
         _listed_label(observations) if settings.demands.labels else None,
+        batch.query_names,
+        None if observations.queries is None else observations.queries.classes[0],
     )
 
 

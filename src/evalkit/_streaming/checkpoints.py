@@ -1,5 +1,6 @@
 """An accumulator's settings and state as plain data, and back."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,13 @@ from .format_1 import state_of_format_1
 from .kept_rows import join
 from .piles import pile_of
 from .settings import Settings
-from .state import Piles, State, keeping_of, merge_cells, row_merger
+from .state import Piles, State, keeping_of, merge_cells
 from .tagged import checksum, read, write
 
 KIND = "accumulator"
 _OF_DESIGN = ("ci", "ci_method", "n_resamples", "seed")
-_NEW_IN_FORMAT_2 = ("input", "ignore_label")
+# The options that a checkpoint lacks if it is older than they are.
+_LATER_OPTIONS = {"input": None, "ignore_label": None, "ties": "average"}
 _SIGNS_OF_DAMAGE = (
     ArithmeticError,
     AssertionError,
@@ -84,7 +86,7 @@ def to_plain(state: State, *, strict: bool) -> dict[str, Any]:
         "is_weighted": state.is_weighted,
         "cells": piles.cells.merged(merge_cells),
         "choices": piles.choices.merged(merge_cells),
-        "rows": piles.rows.merged(row_merger(state.keeping)),
+        "rows": piles.rows.merged(partial(state.merge_rows, state.keeping)),
         "pooled": piles.pooled.merged(state.merge_totals),
         "grouped": piles.grouped.merged(state.merge_totals),
         "waiting": piles.waiting.merged(join),
@@ -106,8 +108,8 @@ def from_plain(stored: Reader) -> State:
         options, entries = (
             {k: read(v) for k, v in section.items()} for section in written.values()
         )
+        options = _LATER_OPTIONS | options
         if is_format_1:
-            options = dict.fromkeys(_NEW_IN_FORMAT_2) | options
             return state_of_format_1(_read_settings(options), entries)
         return _read_state(_read_settings(options), entries)
     except _SIGNS_OF_DAMAGE:

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._inputs.indicators import Indicators, canonical_csr
 from .._inputs.labels import Coded, encode
+from .._inputs.long_columns import one_per_query
 from .._inputs.numbers import checked_range
 from .._inputs.ragged import as_rows, flatten
 from .._inputs.weights import UNWEIGHTED, Weights, as_weights
@@ -83,7 +84,13 @@ def batch_of(table: Table, *, may_weigh_nothing: bool = False) -> Batch:
         counts: Array = table.counts.astype(np.float64)
         weights = Weights(counts, has_zero=not counts.all(), are_counts=True)
     observations = Observations(true, predicted, weights, table.size, counts=table.counts)
-    return Batch(observations, table.groups, table.clusters)
+    if (queries := table.queries) is None:
+        return Batch(observations, table.groups, table.clusters)
+    groups, clusters = (
+        keys and Coded(keys.classes, one_per_query(queries, keys.codes, name))
+        for keys, name in ((table.groups, "by"), (table.clusters, "clusters"))
+    )
+    return Batch(observations.by_query(queries), groups, clusters)
 
 
 def _as_argument(column: KeptColumn, name: str) -> Argument:

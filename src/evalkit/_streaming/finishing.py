@@ -85,13 +85,15 @@ def _report_of_rows(table: Table, problem: Problem, state: State) -> Report:
                 f"The option {next(iter(options))} of {key} has an entry for each row, but batches "
                 "do not remember which rows were ignored; leave those out of the option too."
             )
-    task = task_of(problem, batch_of(table).observations)
-    design = state.settings.design and state.settings.design.with_clusters(table.clusters)
-    measured, groups = measure(compute(task), table.groups, design), None
-    if table.groups is not None:
-        sizes = np.bincount(table.groups.codes, minlength=len(table.groups.classes))
-        groups = Groups(state.side.by or [], table.groups.classes, sizes)
-    return build_report([problem], _census(state, task), measured, groups, design)
+    batch = batch_of(table)
+    task = task_of(problem, batch.observations)
+    design = state.settings.design and state.settings.design.with_clusters(batch.clusters)
+    measured, groups = measure(compute(task), batch.groups, design), None
+    if batch.groups is not None:
+        sizes = np.bincount(batch.groups.codes, minlength=len(batch.groups.classes))
+        groups = Groups(state.side.by or [], batch.groups.classes, sizes)
+    census = _census(state, task)._replace(n_rows=batch.observations.n_rows)
+    return build_report([problem], census, measured, groups, design)
 
 
 def _report_of_summaries(problem: Problem, state: State) -> Report:

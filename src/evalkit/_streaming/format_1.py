@@ -80,7 +80,8 @@ def state_of_format_1(settings: Settings, entries: dict[str, Any]) -> State:
             and cells.predicted.classes == seen.predicted
         )
         facts = _facts_of(seen, entries["is_thresholded"], is_all_labels, n_rows)
-        side = SideColumns(form.by, False, False, *seen.keys)
+        group, cluster = seen.keys
+        side = SideColumns(form.by, example_group=group, example_cluster=cluster)
         if form.truth == "lists" and seen.true:
             side = side._replace(example_listed_label=seen.true[0])
         keeping = keeping_of(settings, facts, side)
@@ -196,7 +197,7 @@ def _some(cells: Table, marks: Array, values: list[Label]) -> Table | None:
     """The marked cells, whose predictions are these values, coded over what occurs among them."""
     if not marks.any():
         return None
-    true, predicted, groups, _, weight, counts = cells.take(np.flatnonzero(marks))
+    true, predicted, groups, _, weight, counts, _ = cells.take(np.flatnonzero(marks))
     assert isinstance(true, Coded)
     assert isinstance(predicted, Coded)
     return Table(

@@ -20,7 +20,7 @@ from .accumulator import Accumulator
 from .settings import Settings
 from .state import State
 
-_ARGUMENTS = ("y_true", "y_pred", "sample_weight", "by", "clusters")
+_ARGUMENTS = ("y_true", "y_pred", "sample_weight", "by", "clusters", "query")
 _FAN_IN = 8
 _MOST_WARNINGS = 5
 _REMEDY = (
@@ -48,14 +48,14 @@ class _Partial(NamedTuple):
 
 
 def evaluate_in_blocks(settings: Settings, *arguments: Data) -> Report:
-    """The report on `y_true`, `y_pred`, `sample_weight`, `by` and `clusters`."""
+    """The report on `y_true`, `y_pred`, `sample_weight`, `by`, `clusters` and `query`."""
     empty, columns = Accumulator._of(State(settings)), _columns(arguments)
     _warn_if_order_may_change(columns)
     lazy = {slot: column for slot, column in columns.items() if is_lazy(column)}
     has_blocks = lazy and all(_is_frame(c) or hasattr(type(c), "rechunk") for c in lazy.values())
     if not has_blocks or (len(lazy) < len(columns) and not all(map(_chunks, lazy.values()))):
         # An argument that is already in memory has no blocks to pair with ones of unknown size.
-        empty.update(*arguments[:4], clusters=arguments[4])
+        empty.update(*arguments[:4], clusters=arguments[4], query=arguments[5])
         return empty.result()
 
     delayed = require("dask", "dask", "Dask input").delayed

@@ -61,6 +61,7 @@ class Table(NamedTuple):
     clusters: Coded | None = None
     weight: Array | None = None
     counts: Array | None = None
+    queries: Coded | None = None  # of a long table
 
     @property
     def size(self) -> int:
@@ -69,10 +70,11 @@ class Table(NamedTuple):
 
     def take(self, rows: Array) -> "Table":
         """Some of the rows of a table that is not sparse."""
-        groups, clusters = (c and Coded(c.classes, c.codes[rows]) for c in self[2:4])
-        weight, counts = (None if c is None else c[rows] for c in self[4:])
+        keys = self.groups, self.clusters, self.queries
+        groups, clusters, queries = (c and Coded(c.classes, c.codes[rows]) for c in keys)
+        weight, counts = (None if c is None else c[rows] for c in (self.weight, self.counts))
         true, predicted = _take(self.true, rows), _take(self.predicted, rows)
-        return Table(true, predicted, groups, clusters, weight, counts)
+        return Table(true, predicted, groups, clusters, weight, counts, queries)
 
 
 def length_of_column(column: KeptColumn) -> int:
@@ -107,7 +109,8 @@ def join(tables: Sequence[Table]) -> Table:
         count = np.concatenate([_or_ones(t.counts, t) for t in tables], dtype=np.int64)
     if any(table.weight is not None for table in tables):
         weight = np.concatenate([amounts(table) for table in tables], dtype=np.float64)
-    return Table(true, predicted, groups, clusters, weight, count)
+    queries = _join_keys([table.queries for table in tables])
+    return Table(true, predicted, groups, clusters, weight, count, queries)
 
 
 def amounts(table: Table) -> Array:

@@ -53,6 +53,8 @@ KEEPING_EVERYTHING = Keeping(None, {}, {}, keeps_all=True, must_wait=False)
 
 def keeping_for(problem: Problem, settings: Settings, side: SideColumns) -> Keeping:
     """Choose each built-in metric's store."""
+    if side.query is not None:
+        return KEEPING_EVERYTHING._replace(problem=problem)
     stores = {
         key: _store_of(metric, metric._plan, problem, settings)
         for key, metric in problem.metrics.items()

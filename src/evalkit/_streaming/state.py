@@ -1,6 +1,7 @@
 """All that is kept of the batches. A state never changes: adding to one gives another."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from .._problem.facts import Facts
@@ -17,7 +18,8 @@ from .batch import (
 )
 from .copies import batch_of
 from .kept_rows import Table, distinct_scores, join, merge_equal
-from .piles import Merge, Pile
+from .long_batches import merge_long
+from .piles import Pile
 from .settings import KEEPING_EVERYTHING, Keeping, Settings, keeping_for
 from .side_columns import SideColumns
 from .summarise import Summary, summarise
@@ -69,7 +71,7 @@ class State(NamedTuple):
         """With one more batch."""
         if is_empty(given):
             return self
-        batch = read_batch(unsqueezed(given, self.facts), self.settings, self.side.by)
+        batch = read_batch(unsqueezed(given, self.facts), self.settings, self.side)
         if not batch.observations.n_rows:
             return self._replace(n_ignored=self.n_ignored + batch.observations.n_ignored)
         with batch.observations.numbering_rows():
@@ -138,7 +140,7 @@ class State(NamedTuple):
         if added.choices:
             choices = choices.plus(added.choices, merge_cells)
         if added.rows:
-            rows = rows.plus(added.rows, row_merger(keeping), _PATIENCE_WITH_ROWS)
+            rows = rows.plus(added.rows, partial(self.merge_rows, keeping), _PATIENCE_WITH_ROWS)
         if added.pooled:
             pooled = pooled.plus(added.pooled, self.merge_totals)
         if added.grouped:
@@ -153,6 +155,12 @@ class State(NamedTuple):
             n_groups = len({key for totals in [*pile.items(), *added] for key in totals.keys or ()})
             width = keeping.problem.width
             self.settings.bins.check_room(width if width > 2 else 1, n_groups)
+
+    def merge_rows(self, keeping: Keeping, tables: Sequence[Table]) -> Table:
+        """The merge of a pile of rows."""
+        if tables[0].queries is not None:
+            return merge_long(tables, self.settings)
+        return join(tables) if keeping.needs_order else distinct_scores(tables)
 
     def merge_totals(self, totals: Sequence[Totals]) -> Totals:
         """The merge of a pile of sums."""
@@ -169,8 +177,3 @@ def keeping_of(settings: Settings, facts: Facts, side: SideColumns) -> Keeping:
 def merge_cells(tables: Sequence[Table]) -> Table:
     """The merge of a pile of cells."""
     return merge_equal(join(tables))
-
-
-def row_merger(keeping: Keeping) -> Merge[Table]:
-    """The merge of a pile of rows."""
-    return join if keeping.needs_order else distinct_scores

@@ -27,6 +27,7 @@ from .batch import Batch
 from .binned import Bins, count_bins
 from .copies import table_of
 from .kept_rows import Table, count_cells
+from .long_batches import check_long_batch, long_table_of
 from .settings import Keeping, Settings, knows_columns
 from .totals import Pieces, Totals, in_callers_weights, pieces_of, pieces_of_groups
 
@@ -57,6 +58,9 @@ class _Reduced(NamedTuple):
 @ignoring_underflow
 def summarise(batch: Batch, keeping: Keeping, settings: Settings) -> Summary:
     """Check the batch for each metric, and reduce it."""
+    if (queries := batch.observations.queries) is not None:
+        check_long_batch(batch, settings)
+        return Summary(rows=[long_table_of(batch, queries, settings)])
     if (problem := keeping.problem) is None:
         return Summary(rows=[table_of(batch, None)])
     observations, weights = batch.observations, batch.observations.weights

@@ -31,7 +31,8 @@ def metric(
     Parameters
     ----------
     metric : metric
-        A name, one of evalkit's functions, or the result of `evalkit.metric`.
+        A name, one of evalkit's functions, or the result of `evalkit.metric`. A ranking metric,
+        such as "ndcg@10", reads the data set's query groups, and tied scores share their places.
     api : {"native", "sklearn"}, default "native"
         "native" for ``feval=`` of ``train`` and ``cv``; "sklearn" for ``eval_metric=`` of ``fit``,
         which recodes the labels: a metric's ``pos_label`` is then a position among the classes.

@@ -4,12 +4,15 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Literal, TypeAlias, TypeVar
 
+import numpy as np
+
 from .._core.scores import LinkedScores
 from .._engine.own_metrics import warn_if_of_other_rows
 from .._engine.run import compute, read
-from .._inputs.boosters import is_dataset, read_dataset, unflattened
+from .._inputs.boosters import is_dataset, query_sizes, read_dataset, unflattened
 from .._inputs.numbers import as_numbers
 from .._inputs.options import check_choice, check_name
+from .._inputs.ragged import owners
 from .._problem.arguments import Argument
 from .._problem.demands import demands_of
 from .._problem.options import Options, Source, as_options
@@ -34,16 +37,11 @@ PICKLE_FORMAT = 1
 
 
 def one_metric(which: MetricLike) -> tuple[str, Metric]:
-    """A single metric with its key, of a kind that a training library can feed."""
+    """A single metric with its key."""
     chosen = resolve(which)
     if len(chosen) > 1:
         raise ValueError(f"metric holds {len(chosen)} metrics; make one of these for each.")
     ((key, metric),) = chosen.items()
-    if metric.needs == "ranking":
-        raise ValueError(
-            f"{key} reads a ranked list for each query, and a training library hands over one "
-            "score for each row; use its own ranking metric, and this one after training."
-        )
     return key, metric
 
 
@@ -73,8 +71,10 @@ class RoundMetric:
         self._demands = demands_of({self._key: self._metric})
         self.__name__ = self._name
 
-    def __call__(self, first: Data, second: Data, sample_weight: Data = None) -> Answer:
-        """Takes (predictions, data set), or with api="sklearn" (y_true, y_pred, weights)."""
+    def __call__(
+        self, first: Data, second: Data, sample_weight: Data = None, group: Data = None
+    ) -> Answer:
+        """Takes (predictions, data set), or with api="sklearn" (y_true, y_pred, weights, group)."""
         if is_dataset(second) != (self._api == "native"):
             other = "sklearn" if self._api == "native" else "native"
             raise TypeError(
@@ -82,11 +82,28 @@ class RoundMetric:
                 f"interface calls; make it with api={other!r}."
             )
         if self._api == "native":
+            group = query_sizes(second)
             second, (first, sample_weight) = first, read_dataset(second)
+        if self._demands.rankings and (self._metric.needs == "ranking" or np.ndim(second) == 1):
+            return self._answer(self._of_queries(first, second, sample_weight, group))
         return self._answer(self._value(first, second, sample_weight))
 
     def _answer(self, value: float) -> Answer:
         raise NotImplementedError
+
+    def _of_queries(self, grades: Data, scores: Data, weights: Data, sizes: Data) -> float:
+        """No link changes an order, so the scores are ranked as they come."""
+        if sizes is None:
+            raise ValueError(
+                f"{self._key} is a mean over queries, and the data has none; give the data set "
+                "its query groups, with group= or qid=."
+            )
+        query = owners(np.asarray(sizes, np.intp))
+        if weights is not None:  # as in LightGBM's own metrics, a query has its rows' mean weight
+            weights = np.bincount(query, weights)[query] / np.take(sizes, query)
+        return compute(read(grades, scores, weights, Options(), self._demands, query=query))[
+            0
+        ].value
 
     def _value(self, y_true: Data, y_pred: Data, weights: Data) -> float:
         predicted = as_numbers(y_pred, "y_pred")

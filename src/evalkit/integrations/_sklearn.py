@@ -213,7 +213,12 @@ def scorer(
     -1.0
     """
     sklearn = require("sklearn", "sklearn", "scorer()")
-    _, found = one_metric(metric)
+    key, found = one_metric(metric)
+    if found.needs == "ranking":
+        raise ValueError(
+            f"{key} reads a ranked list for each query, and scikit-learn hands a scorer no "
+            "queries; score the predictions with evaluate(..., query=)."
+        )
     options = as_options(task=task, pos_label=pos_label, labels=labels)
     own, listed = found._options.get("pos_label", options.pos_label), options.labels
     if options.pos_label is not None and own != options.pos_label:

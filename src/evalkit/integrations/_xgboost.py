@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .._registry import MetricLike
+from .._typing import Data
 from .._warnings import warn
 from ._rounds import PICKLE_FORMAT, Answer, Api, Link, Remade, RoundMetric, Threshold, restore
 
@@ -31,6 +32,16 @@ class _XGBoostMetric(RoundMetric):
         elif is_maximised and not self._metric.greater_is_better:
             name = f"loss_{name}"
         self.__name__ = name
+        if api == "sklearn" and self._metric._options.get("empty") == "skip":
+            raise ValueError(
+                "XGBRanker scores each query by itself and cannot skip one; choose empty='zero' or "
+                "'one', or use api='native'."
+            )
+
+    def _of_queries(self, grades: Data, scores: Data, weights: Data, sizes: Data) -> float:
+        if self._api == "sklearn" and sizes is None:  # XGBRanker calls once for each query
+            sizes = [len(grades)]
+        return super()._of_queries(grades, scores, weights, sizes)
 
     def _answer(self, value: float) -> float | tuple[str, float]:
         if 0 < abs(value) < _SMALLEST_TOLD_APART and self._metric.needs == "value":
@@ -70,7 +81,8 @@ def metric(
         As for `evalkit.integrations.lightgbm.metric`.
     api : {"native", "sklearn"}, default "native"
         "native" for ``custom_metric=`` of ``train`` and ``cv``; "sklearn" for ``eval_metric=`` of
-        an estimator.
+        an estimator. `XGBRanker` then averages a ranking metric over the queries itself, weighing
+        each by its number of rows.
 
     Returns
     -------

@@ -9,15 +9,13 @@ import numpy as np
 
 from .._core.arithmetic import ratio
 from .._core.finish import UNIT, TypedPlan, fill_undefined, mean_over_rows
-from .._core.matching import Hits
-from .._core.query_rows import QueryRows, query_rows
+from .._core.hits import Hits
+from .._core.query_rows import DEEPEST, QueryRows, query_rows
 from .._core.sums import Sums, split_undefined, sum_values
-from .._inputs.labels import starts_run
 from .._inputs.options import as_count, check_choice, check_flag
-from .._inputs.ragged import owners, places
 from .._registry import register
 from .._typing import Array, Data, Numbers, Score
-from ._discounted import discount
+from ._discounted import discounted_gain
 
 # Each query's value, from the rows, their hits within the cut-off, and the cut-off.
 PerQuery = Callable[[QueryRows, Hits, int], Array]
@@ -33,16 +31,19 @@ _EMPTY_VALUE: dict[Empty, float] = {"zero": 0.0, "one": 1.0, "skip": math.nan, "
 def _at_k_plan(
     per_query: PerQuery, k: int, empty: Empty, average: bool
 ) -> TypedPlan[QueryRows, Sums | Array]:
-    k = min(as_count("k", k), 2**62)
+    k = min(as_count("k", k), DEEPEST)
     check_choice("empty", empty, tuple(_EMPTY_VALUE))
     check_flag("average", average)
 
     def reduce(rows: QueryRows) -> Sums | Array:
         is_empty = rows.n_relevant == 0
         if empty == "raise" and is_empty.any():
+            first = is_empty.argmax()
+            problem = f"actual has no relevant item at row {first}"
+            if rows.keys is not None:
+                problem = f"y_true has no relevant item for the query {rows.keys[first]!r}"
             raise ValueError(
-                f"actual has no relevant item at row {is_empty.argmax()}; remove such queries, "
-                "or choose empty='skip', 'zero' or 'one'."
+                f"{problem}; remove such queries, or choose empty='skip', 'zero' or 'one'."
             )
         values = np.where(is_empty, math.nan, per_query(rows, rows.hits.within(k), k))
         return sum_values(split_undefined(values), rows.weights) if average else values
@@ -60,19 +61,14 @@ def _at_k_plan(
     return TypedPlan(reduce, finish, UNIT)
 
 
-def _by_query(rows: QueryRows, query: Array, values: Array | None = None) -> Array:
-    return np.bincount(query, values, len(rows.n_relevant))
-
-
 def _map_plan(
     k: int, denominator: Denominator, empty: Empty, average: bool
 ) -> TypedPlan[QueryRows, Sums | Array]:
     check_choice("denominator", denominator, _DENOMINATORS)
 
     def average_precision(rows: QueryRows, hits: Hits, k: int) -> Array:
-        precision = (places(_by_query(rows, hits.query)) + 1) / (hits.rank + 1)
         wanted = np.minimum(rows.n_relevant, k) if denominator == "min" else rows.n_relevant
-        return ratio(_by_query(rows, hits.query, precision), wanted)
+        return ratio(rows.total(hits.query, hits.precisions(k)), wanted)
 
     return _at_k_plan(average_precision, k, empty, average)
 
@@ -125,19 +121,21 @@ def map_at_k(
 
 
 def _precision(rows: QueryRows, hits: Hits, k: int) -> Array:
-    return _by_query(rows, hits.query) / k
+    return rows.total(hits.query, hits.chance_within(k)) / k
 
 
 def _recall(rows: QueryRows, hits: Hits, k: int) -> Array:
-    return ratio(_by_query(rows, hits.query), rows.n_relevant)
+    return ratio(rows.total(hits.query, hits.chance_within(k)), rows.n_relevant)
 
 
 def _hit_rate(rows: QueryRows, hits: Hits, k: int) -> Array:
-    return _by_query(rows, hits.query) > 0
+    query, rank, chance = hits.first_hits(k)
+    return rows.total(query, np.broadcast_to(chance, rank.shape))
 
 
 def _reciprocal_rank(rows: QueryRows, hits: Hits, k: int) -> Array:
-    return _by_query(rows, hits.query, starts_run(hits.query) / (hits.rank + 1))
+    query, rank, chance = hits.first_hits(k)
+    return rows.total(query, chance / (rank + 1))
 
 
 @register("precision@K", partial(_at_k_plan, _precision), needs="ranking", greater_is_better=True)
@@ -274,14 +272,8 @@ def _ndcg_plan(
     check_choice("gain", gain, _GAINS)
 
     def ndcg(rows: QueryRows, hits: Hits, k: int) -> Array:
-        query, ideal_rank = owners(rows.n_relevant), places(rows.n_relevant)
-        if rows.grades is None:
-            gains = ideal = np.ones(len(query))
-        else:
-            gains = rows.grades if gain == "linear" else _exponential(rows.grades)
-            ideal = gains[np.lexsort((-gains, query))]
-        best = _by_query(rows, query, ideal * discount(ideal_rank) * (ideal_rank < k))
-        return ratio(_by_query(rows, hits.query, gains[hits.item] * discount(hits.rank)), best)
+        best, of_grade = rows.best().within(k), None if gain == "linear" else _exponential
+        return ratio(*(discounted_gain(rows, found, k, of_grade) for found in (hits, best)))
 
     return _at_k_plan(ndcg, k, empty, average)
 

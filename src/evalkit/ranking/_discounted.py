@@ -1,24 +1,39 @@
-"""Discounted cumulative gain from matrices of grades and scores."""
+"""Discounted cumulative gain from grades and scores, in matrices or a long table."""
 
 import math
+from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 
 from .._core.arithmetic import line_dots, ratio
 from .._core.finish import UNIT, TypedPlan, fill_undefined
-from .._core.query_rows import GradeRows, grade_rows
+from .._core.hits import Hits
+from .._core.query_rows import DEEPEST, GradeRows, QueryRows, grade_rows
 from .._core.sorting import sort_rows
-from .._core.sums import Sums, sum_terms
+from .._core.sums import Sums, sum_terms, sum_values
 from .._inputs.numbers import check_above
 from .._inputs.options import as_count, as_real, check_flag
 from .._registry import register
 from .._typing import Array, Data
+
+_GainPlan: TypeAlias = TypedPlan[GradeRows | QueryRows, Sums]
 
 
 def discount(rank: Array) -> Array:
     """The weight of each rank, counted from zero."""
     weights: Array = 1 / np.log2(rank + 2)
     return weights
+
+
+def discounted_gain(
+    rows: QueryRows, hits: Hits, k: int, of_grade: Callable[[Array], Array] | None = None
+) -> Array:
+    """Each query's DCG from its hits within k. The gain is the grade, or a function of it."""
+    terms = hits.expected(discount, k)
+    if hits.grade is not None:
+        terms *= hits.grade if of_grade is None else of_grade(hits.grade)
+    return rows.total(hits.query, terms)
 
 
 def _ranked_gains(grades: Array, scores: Array, ignore_ties: bool) -> Array:
@@ -32,34 +47,46 @@ def _ranked_gains(grades: Array, scores: Array, ignore_ties: bool) -> Array:
     return (totals[is_first] / sizes).repeat(sizes.astype(np.intp)).reshape(grades.shape)
 
 
-def _gain_plan(k: int | None, ignore_ties: bool, scale: float | None) -> TypedPlan[GradeRows, Sums]:
+def _gain_plan(k: int | None, ignore_ties: bool, scale: float | None) -> _GainPlan:
     """DCG times `scale`, or without one, DCG over the ideal ranking's."""
     k = None if k is None else as_count("k", k)
     check_flag("ignore_ties", ignore_ties)
 
-    def reduce(rows: GradeRows) -> Sums:
+    def scaled(found: Array, best: Callable[[], Array]) -> Array:
+        return fill_undefined(ratio(found, best()), 0.0, None) if scale is None else found * scale
+
+    def reduce(rows: GradeRows | QueryRows) -> Sums:
+        grades = rows.grades if isinstance(rows, GradeRows) else rows.table_grades
+        if scale is None and grades is not None:
+            check_above(grades, "y_true", 0, "NDCG", or_equal=True)
+        return of_matrices(rows) if isinstance(rows, GradeRows) else of_long_table(rows)
+
+    def of_long_table(rows: QueryRows) -> Sums:
+        depth = min(k or DEEPEST, DEEPEST)
+
+        def gain(hits: Hits) -> Array:
+            return discounted_gain(rows, hits.within(depth), depth)
+
+        return sum_values(scaled(gain(rows.hits), lambda: gain(rows.best())), rows.weights)
+
+    def of_matrices(rows: GradeRows) -> Sums:
         n_queries, width = rows.grades.shape
         discounts = discount(np.arange(width)[:k])
-        if scale is None:
-            check_above(rows.grades, "y_true", 0, "NDCG", or_equal=True)
+
+        def total(ranked: Array) -> Array:
+            return line_dots(ranked[:, :k].copy(), discounts)
 
         def gain(block: slice) -> Array:
             grades = rows.grades[block].astype(np.float64)
-            found = line_dots(
-                _ranked_gains(grades, rows.scores[block], ignore_ties)[:, :k].copy(), discounts
-            )
-            if scale is not None:
-                return found * scale
-            grades.sort(axis=1)
-            best = line_dots(grades[:, ::-1][:, :k].copy(), discounts)
-            return fill_undefined(ratio(found, best), 0.0, None)
+            found = total(_ranked_gains(grades, rows.scores[block], ignore_ties))
+            return scaled(found, lambda: total(np.sort(grades, axis=1)[:, ::-1]))
 
         return sum_terms(gain, n_queries, rows.weights, width)
 
     return TypedPlan(reduce, Sums.mean, UNIT if scale is None else (-math.inf, math.inf))
 
 
-def _dcg_plan(k: int | None, log_base: float, ignore_ties: bool) -> TypedPlan[GradeRows, Sums]:
+def _dcg_plan(k: int | None, log_base: float, ignore_ties: bool) -> _GainPlan:
     return _gain_plan(k, ignore_ties, math.log2(as_real("log_base", log_base, 0, above=True)))
 
 
@@ -104,7 +131,7 @@ def dcg_score(
     return _dcg_plan(k, log_base, ignore_ties).run(grade_rows(y_true, y_score, sample_weight))
 
 
-def _ndcg_plan(k: int | None, ignore_ties: bool) -> TypedPlan[GradeRows, Sums]:
+def _ndcg_plan(k: int | None, ignore_ties: bool) -> _GainPlan:
     return _gain_plan(k, ignore_ties, None)
 
 

@@ -1,22 +1,36 @@
 """From long tables of (query, item) rows to the input of the recommendation metrics."""
 
 from collections.abc import Collection
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
+from .._core.query_order import ranked_order
+from .._inputs.categories import as_label_column, encode_column
 from .._inputs.containers import as_column
 from .._inputs.errors import ArgumentError, listing, reject
-from .._inputs.labels import Coded, decode, encode, starts_run, unify
+from .._inputs.labels import Coded, decode, starts_run, unify
 from .._inputs.numbers import checked_range, to_numeric
+from .._inputs.options import check_choice
+from .._inputs.ragged import split_into
 from .._inputs.weights import check_length
 from .._typing import Array, Data, Label
+from ._flattering_ties import Pairs, warn_if_ties_flatter
 
 
 def from_table(
-    truth: Data, scored: Data, *, query: str, item: str, score: str, grade: str | None = None
+    truth: Data,
+    scored: Data,
+    *,
+    query: str,
+    item: str,
+    score: str,
+    grade: str | None = None,
+    ties: Literal["first"] | None = None,
 ) -> tuple[dict[Label, Any], dict[Label, list[Label]]]:
     """Group two long tables by query, ready for `map_at_k` and the other ``*_at_k`` metrics.
+
+    For one table that has each item's grade beside its score, use `evaluate` with ``query=``.
 
     Parameters
     ----------
@@ -30,6 +44,9 @@ def from_table(
         The column of `scored` to rank by, highest first.
     grade : str, optional
         The column of `truth` that holds relevance grades; a grade of 0 or less is not relevant.
+    ties : {"first"}, optional
+        Says that the table's order is meant to break ties. Otherwise there is a warning where that
+        order favours the relevant items.
 
     Returns
     -------
@@ -48,19 +65,18 @@ def from_table(
     >>> ek.map_at_k(actual, predicted, k=2)
     0.75
     """
+    check_choice("ties", ties, ("first", None))
     true_query, true_item, grades = _read(truth, "truth", query, item, grade)
     scored_query, scored_item, (scores,) = _read(scored, "scored", query, item, score)
     names = f"truth[{query!r}]", f"scored[{query!r}]"
     queries, true_codes, scored_codes = unify(true_query, scored_query, names)
 
     def split(codes: Array, values: Array) -> list[list[Label]]:
-        ends, flat = np.bincount(codes, minlength=len(queries)).cumsum().tolist(), values.tolist()
-        return [flat[start:end] for start, end in zip([0, *ends], ends)]
+        return split_into(np.bincount(codes, minlength=len(queries)), values)
 
-    # Sorting the reversed rows and reversing again puts high scores first and keeps ties in order.
-    descending = len(scores) - 1 - scores[::-1].argsort(kind="stable")[::-1]
-    order = descending[scored_codes[descending].argsort(kind="stable")]
-    predicted = split(scored_codes, decode(scored_item)[order])
+    ranked = ranked_order(scored_codes, scores)
+    ranked_items = Coded(scored_item.classes, scored_item.codes.take(ranked))
+    predicted = split(scored_codes, decode(ranked_items))
 
     order = np.lexsort((true_item.codes, true_codes))
     items = split(true_codes, decode(true_item)[order])
@@ -73,6 +89,10 @@ def from_table(
             problem = "a second, different grade for one query and item"
             reject(f"truth[{grade!r}]", values, is_conflict, problem, "keep one row per pair")
         actual = list(map(dict, map(zip, items, split(true_codes, values[order]))))
+    if ties is None:
+        relevance = np.maximum(grades[0], 0.0) if grades else np.ones(len(true_codes))
+        offered = Pairs(scored_codes.take(ranked), ranked_items, scores.take(ranked))
+        warn_if_ties_flatter(Pairs(true_codes, true_item, relevance), offered)
     return dict(zip(queries, actual)), dict(zip(queries, predicted))
 
 
@@ -89,11 +109,11 @@ def _read(
         if key not in known:
             raise ValueError(f"{name} has no column {key!r}; it has {listing(list(known), 20)}.")
         title = f"{name}[{key!r}]"
-        values = as_column(table[key], title)
+        values = (as_label_column if len(coded) < 2 else as_column)(table[key], title)
         check_length(f"{name}[{query!r}]", len(table[query]), title, len(values))
         if len(coded) < 2:
-            coded.append(encode(values, title))
+            coded.append(encode_column(values, title))
         else:
-            numeric.append(numbers := to_numeric(values, title))
+            numeric.append(numbers := to_numeric(np.asarray(values), title))
             checked_range(numbers, title, infinite=True)
     return coded[0], coded[1], numeric
