@@ -175,14 +175,15 @@ def ndcg_of_long_table(n, ids=None):
     if ids is not None:
         table = table.with_columns(query=ids)
 
-    def gain(by):
-        rank = pl.col(by).rank("ordinal", descending=True).over("query")
-        return pl.when(rank <= 10).then(pl.col("grade") / (rank + 1).log(2))
+    def gain(rows, by):
+        ranked = rows.with_columns(rank=pl.col(by).rank("ordinal", descending=True).over("query"))
+        terms = pl.col("grade") / (pl.col("rank") + 1).log(2)
+        return ranked.filter(pl.col("rank") <= 10).group_by("query").agg(terms.sum().alias(by))
 
     def theirs():
-        gains = table.select("query", found=gain("score"), best=gain("grade"))
-        sums = gains.group_by("query").sum()
-        return sums.select((pl.col("found") / pl.col("best")).mean()).item()
+        relevant = table.filter(pl.col("grade") > 0)
+        both = gain(table, "score").join(gain(relevant, "grade"), on="query")
+        return both.select((pl.col("score") / pl.col("grade")).mean()).item()
 
     def ours():
         report = ek.evaluate(table["grade"], table["score"], "ndcg@10", query=table["query"])
@@ -200,6 +201,7 @@ def float32_auc(n):
 
 def many_class_auc(n):
     y, p = samples.class_probabilities(n, 1000)
+    y[:1000] = np.arange(1000)  # so that every class occurs
     return against_sklearn("roc_auc_score", y, p.astype(np.float32), multi_class="ovr")
 
 

@@ -8,6 +8,7 @@ from hypothesis.extra import numpy as hnp
 
 import evalkit as ek
 from evalkit import _blocks
+from evalkit._core import score_rows
 from evalkit._core.sorting import sort_counts
 from evalkit._inputs.weights import UNWEIGHTED, as_weights
 
@@ -60,3 +61,52 @@ def test_more_ties_than_a_narrow_count_holds():
     scores = np.repeat([0.0, 1.0, 2.0], [70_000, 300, 1])
     tp = ek.confusion_matrix_at_thresholds(np.ones(len(scores)), scores)[3]
     assert tp.tolist() == [1, 301, 70_301]
+
+
+@pytest.mark.usefixtures("both_paths")
+@pytest.mark.parametrize("dtype", [np.float16, np.float32])
+@given(st.integers(0, 999), st.booleans())
+def test_narrow_floats_rank_exactly_as_their_float64_values(dtype, seed, is_weighted):
+    rng = np.random.default_rng(seed)
+    true, scores = np.arange(3000) % 3 == 0, rng.standard_normal(3000).astype(dtype)
+    scores[:6] = 0.0, -0.0, np.finfo(dtype).max, np.finfo(dtype).smallest_subnormal, 1, 1
+    weights = rng.integers(4, size=3000) if is_weighted else None
+    for function in (ek.roc_auc_score, ek.roc_curve, ek.precision_recall_curve):
+        found, expected = (
+            function(true, s, sample_weight=weights) for s in (scores, scores.astype(float))
+        )
+        np.testing.assert_equal(found, expected)
+
+
+@pytest.mark.filterwarnings("ignore::evalkit.UndefinedMetricWarning")
+@pytest.mark.usefixtures("both_paths")
+@given(st.integers(0, 999), st.sampled_from(["f2", "f4", "f8", "i8", "u1", "?"]), st.booleans())
+def test_counting_around_the_positives_equals_a_full_ranking(seed, dtype, is_weighted):
+    rng = np.random.default_rng(seed)
+    true = rng.random((40, 20)) < rng.choice([0.02, 0.3, 0.97])
+    scores = rng.integers(rng.choice([2, 8, 200]), size=true.shape).astype(dtype)
+    if scores.dtype.kind == "f":
+        scores += rng.choice([-np.inf, -3, 0, np.inf], true.shape).astype(dtype)
+    options = {
+        "average": None,
+        "sample_weight": rng.integers(3, size=40) / 7 if is_weighted else None,
+    }
+    areas = []
+    for cells_per_positive in (0, 10**9):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(score_rows, "CELLS_PER_POSITIVE", cells_per_positive)
+            areas.append(
+                [
+                    ek.roc_auc_score(true, scores, **options),
+                    ek.roc_auc_score(true, scores, max_fpr=0.3, **options),
+                    ek.average_precision_score(true, scores, **options),
+                ]
+            )
+    np.testing.assert_allclose(*areas, atol=1e-14)
+
+
+def test_many_classes():
+    rng = np.random.default_rng(0)
+    true, scores = np.arange(500) % 50, rng.dirichlet(np.ones(50), 500).astype(np.float32)
+    agree("roc_auc_score", true, scores, multi_class="ovr", average="weighted")
+    agree("average_precision_score", true, scores, sample_weight=rng.random(500))

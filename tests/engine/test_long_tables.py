@@ -306,3 +306,17 @@ def test_from_table_warns_where_the_order_of_ties_flatters(order, flatters):
             assert ek.from_table(t, scored, **columns) == declared
     else:
         assert ek.from_table(t, scored, **columns) == declared
+
+
+def test_more_queries_than_sixteen_bits_hold():
+    query = np.random.default_rng(0).permutation(np.arange(140_000) // 2)
+    score = np.arange(140_000.0)
+    is_last = score == pd.Series(score).groupby(query).transform("max")
+    assert ek.evaluate(is_last == (query < 35_000), score, "mrr@2", query=query)["mrr@2"] == 0.75
+
+
+@pytest.mark.usefixtures("both_paths")
+def test_scores_that_only_64_bits_tell_apart():
+    steps, query = np.arange(200), np.arange(200) % 2
+    for score in (2**62 + steps, 1 + steps * 1e-15, -1e300 + steps * 1e290, steps * 1e-300):
+        assert ek.evaluate(steps >= 198, score, "mrr@1", query=query)["mrr@1"] == 1

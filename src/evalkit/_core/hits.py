@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._inputs.labels import starts_run
-from .._inputs.ragged import places
+from .._inputs.ragged import as_matrices, places
 from .._typing import Array, Numbers
 
 
@@ -87,12 +87,9 @@ class Hits(NamedTuple):
 
 def _products_before(factors: Array, lengths: Array) -> Array:
     """For runs laid end to end, the product of the factors that precede each in its run."""
-    products, starts = np.ones(len(factors)), lengths.cumsum() - lengths
-    # Runs of about equal length form a matrix, so that one long run pads no short ones.
-    octaves = np.frexp(lengths - 1)[1]
-    for octave in np.unique(octaves[lengths > 1]).tolist():
-        runs = np.flatnonzero(octaves == octave)
-        steps = np.arange(lengths[runs].max() - 1)
-        at, is_inside = starts[runs, None] + steps, steps < lengths[runs, None] - 1
+    products = np.ones(len(factors))
+    for starts, sizes in as_matrices(lengths):
+        steps = np.arange(sizes.max() - 1)
+        at, is_inside = starts + steps, steps < sizes - 1
         products[at[is_inside] + 1] = factors.take(at, mode="clip").cumprod(axis=1)[is_inside]
     return products

@@ -7,8 +7,9 @@ import numpy as np
 
 from .. import _blocks
 from .._inputs.labels import Coded, starts_run
+from .._inputs.ragged import as_matrices
 from .._typing import Array
-from .sorting import stable_order
+from .sorting import to_keys
 
 # With more, the bound on a query's k-th score is tighter, and takes longer to find.
 _BUCKETS_PER_PLACE = 2
@@ -16,8 +17,28 @@ _BUCKETS_PER_PLACE = 2
 
 def ranked_order(codes: Array, scores: Array) -> Array:
     """The rows by query and then falling score. Tied rows keep their order."""
-    by_score = stable_order(scores, is_falling=True)
-    return by_score.take(stable_order(codes.take(by_score)))
+    order = _order_of_codes(codes)
+    keys = ~to_keys(scores.take(order))
+
+    def sort_queries(starts: Array, sizes: Array, block: slice) -> None:
+        steps = np.arange(sizes.max())
+        within = keys.take(starts[block] + steps, mode="clip").argsort(axis=1, kind="stable")
+        # A row of the matrix runs on into the next query, whose entries are then left out.
+        found = (within + starts[block])[within < sizes[block]]
+        order[(starts[block] + steps)[steps < sizes[block]]] = order.take(found)
+
+    for starts, sizes in as_matrices(np.bincount(codes)):
+        work = functools.partial(sort_queries, starts, sizes)
+        _blocks.map_blocks(work, len(starts), int(sizes.max()))
+    return order
+
+
+def _order_of_codes(codes: Array) -> Array:
+    """Sixteen bits at a time, which numpy sorts stably in linear time."""
+    order = codes.astype(np.uint16).argsort(kind="stable")
+    for shift in range(16, int(codes.max(initial=0)).bit_length(), 16):
+        order = order.take((codes.take(order) >> shift).astype(np.uint16).argsort(kind="stable"))
+    return order
 
 
 def contenders(queries: Coded, scores: Array, depth: int | None) -> Array:
@@ -27,26 +48,24 @@ def contenders(queries: Coded, scores: Array, depth: int | None) -> Array:
     most the query's k-th score, so a row below it is not among the first k, nor tied with them.
     """
     codes, n_queries = queries.codes, len(queries.classes)
-    scores = scores.view(np.uint8) if scores.dtype == bool else scores
-    is_float = scores.dtype.kind == "f"
     if depth is None or (n_buckets := depth * _BUCKETS_PER_PLACE) * n_queries >= len(scores):
-        return np.flatnonzero(scores > -math.inf) if is_float else np.arange(len(scores))
+        return np.flatnonzero(scores > -math.inf)
 
-    highest = np.full(n_queries * n_buckets, -math.inf if is_float else scores.min(), scores.dtype)
+    with np.errstate(over="ignore", under="ignore"):  # rounding only lets a few more rows through
+        keys = _blocks.transform(lambda some: to_keys(some.astype(np.float32)), scores, np.int32)
+    highest = np.full((n_queries, n_buckets), np.iinfo(np.int32).min, np.int32)
     buckets = _scattered(_blocks.SIZE)[: len(scores)] % n_buckets
     for block in _blocks.slices(len(scores), _blocks.SIZE):
         cells = np.multiply(codes[block], n_buckets, dtype=np.intp)
         cells += buckets[: len(cells)]
-        np.maximum.at(highest, cells, scores[block])
-    table = highest.reshape(n_queries, n_buckets)
-    table.sort(axis=1)
-    bound = table[:, -depth].copy()
-    if is_float:
-        np.maximum(bound, np.finfo(scores.dtype).min, out=bound)
+        np.maximum.at(highest.reshape(-1), cells, keys[block])
+    highest.sort(axis=1)
+    bound = highest[:, -depth].copy()
 
     def of_block(block: slice) -> Array:
-        found: Array = np.flatnonzero(scores[block] >= bound.take(codes[block]))
-        return found + block.indices(len(scores))[0]
+        is_kept = keys[block] >= bound.take(codes[block])
+        is_kept &= scores[block] > -math.inf
+        return np.flatnonzero(is_kept) + block.indices(len(scores))[0]
 
     return np.concatenate(_blocks.map_blocks(of_block, len(scores)))
 

@@ -9,6 +9,7 @@ from .._inputs.indicators import Indicators, OneHot
 from .._inputs.weights import Weights
 from .._typing import Array, Label, Numbers
 from .arithmetic import pick, sum_after, sum_before
+from .rare_classes import CELLS_PER_POSITIVE, count_around_positives
 from .scores import Scores
 from .sorted_counts import Piece, SortedCounts
 from .sorting import sort_counts, sort_rows
@@ -104,11 +105,17 @@ class IndicatorRows(ScoredRows):
         return self.sum(lambda block: np.stack([marks := self.marks(block).T, ~marks]))
 
     def column_counts(self) -> list[SortedCounts]:
-        """Each label's ranking of the rows."""
-        if self._sorted is None:
+        """Each label's ranking of the rows, in which neighbouring negatives may be one step."""
+        if self._sorted is not None:
+            return self._sorted
+        truth, scores = self.truth, self.scores.values
+        n_positives = len(truth.cells) if isinstance(truth, Indicators) else truth.n_rows
+        if n_positives * CELLS_PER_POSITIVE <= scores.size:
+            self._sorted = count_around_positives(scores, truth.members(), self.weights)
+        else:
             self._sorted = [
-                sort_counts(np.ascontiguousarray(scores), is_positive, self.weights)
-                for scores, is_positive in zip(self.scores.values.T, self.truth.columns())
+                sort_counts(np.ascontiguousarray(column), is_positive, self.weights)
+                for column, is_positive in zip(scores.T, truth.columns())
             ]
         return self._sorted
 

@@ -53,14 +53,6 @@ def sort_rows(scores: Array, marks: Array) -> tuple[Array, Array]:
     return totals, sizes
 
 
-def stable_order(values: Array, *, is_falling: bool = False) -> Array:
-    """The order that sorts numbers without NaN, in which equal ones keep their places."""
-    keys = _to_keys(values) ^ (~_SIGN if is_falling else _SIGN)
-    if len(keys) > _blocks.SIZE >> 6:
-        return _sort_with_order(keys.view(np.uint64))
-    return keys.view(np.uint64).argsort(kind="stable")
-
-
 def _count_ties(scores: Array, is_positive: Array, weight: Array | None) -> Piece:
     """Merge equal neighbours among sorted rows."""
     if weight is None:
@@ -72,20 +64,36 @@ def _count_ties(scores: Array, is_positive: Array, weight: Array | None) -> Piec
     if not np.count_nonzero(scores[1:] == scores[:-1]):
         return Piece(scores, positive, negative)
     starts = starts_run(scores).nonzero()[0]
-    dtype = np.int64 if weight is None else np.float64
-    return Piece(
-        scores[starts], *(np.add.reduceat(c, starts, 0, dtype) for c in (positive, negative))
-    )
+    if weight is not None:
+        return Piece(
+            scores.take(starts), *(np.add.reduceat(c, starts) for c in (positive, negative))
+        )
+    # Whole counts can come from a running sum, which is far quicker than a sum for each tie.
+    dtype = np.int32 if len(scores) < 2**31 else np.int64
+    running = np.zeros(len(scores) + 1, dtype)
+    running[1:] = positive
+    bounds = np.append(starts, len(scores))
+    positive = np.diff(np.add.accumulate(running, dtype=dtype, out=running).take(bounds))
+    return Piece(scores.take(starts), positive, np.diff(bounds.astype(dtype)) - positive)
 
 
-def _to_keys(scores: Array, any_signed: bool = True) -> Array:
-    """int64 keys in the order of the scores, equal exactly where the scores are."""
-    if scores.dtype.kind == "f":
-        if not any_signed:
-            return scores.astype(np.float64, copy=False).view(np.int64)
-        return _flip_negative(np.add(scores, 0.0, dtype=np.float64).view(np.int64))  # -0.0 to 0.0
-    keys = scores.astype(np.int64, copy=False)
-    return keys ^ _SIGN if scores.dtype.kind == "u" else keys
+def to_keys(scores: Array, any_signed: bool = True) -> Array:
+    """Signed integers in the order of the scores, equal exactly where the scores are.
+
+    They have 32 bits for floats of up to that many, and otherwise 64.
+    """
+    if scores.dtype.kind != "f":
+        keys = scores.astype(np.int64, copy=False)
+        return keys ^ _SIGN if scores.dtype.kind == "u" else keys
+    size = max(scores.itemsize, 4)
+    if not any_signed:
+        return scores.astype(f"f{size}", copy=False).view(f"i{size}")
+    bits = np.add(scores, 0.0, dtype=f"f{size}").view(f"i{size}")  # -0.0 to 0.0
+    # A negative float's bits grow as it falls, so invert all but its sign.
+    flip = bits >> (8 * size - 1)
+    flip &= (1 << (8 * size - 1)) - 1
+    bits ^= flip
+    return bits
 
 
 def _from_keys(keys: Array, dtype: np.dtype[np.generic], is_negative: bool) -> Array:
@@ -93,18 +101,10 @@ def _from_keys(keys: Array, dtype: np.dtype[np.generic], is_negative: bool) -> A
     if dtype.kind == "f":
         if is_negative:
             np.invert(keys, out=keys)
-        keys = keys.view(np.float64)
+        keys = keys.view(f"f{keys.itemsize}")
     elif is_negative != (dtype.kind == "u"):
         keys |= _SIGN
     return keys.astype(dtype, copy=False)
-
-
-def _flip_negative(bits: Array) -> Array:
-    # A negative float's bits grow as it falls, so invert all but its sign.
-    flip = bits >> 63
-    flip &= ~_SIGN
-    bits ^= flip
-    return bits
 
 
 class _Ranges(NamedTuple):
@@ -122,13 +122,15 @@ class _Ranges(NamedTuple):
 
 
 def _choose_ranges(scores: Array, ends: Array) -> _Ranges:
-    low, high = _to_keys(ends).tolist()
+    low, high = to_keys(ends).tolist()
     shift = max(0, (high - low).bit_length() - min(_BIN_BITS, len(scores).bit_length()))
     first, last = low >> shift, high >> shift
     edges = [first, 0] if first < 0 <= last else [first]
     n_ranges = min(_MOST_RANGES, len(scores) // (_blocks.SIZE >> 3))
+    if to_keys(ends).itemsize == 4:  # a range of twice as many fits the same cache
+        n_ranges //= 2
     if n_ranges > 1:
-        sample = np.sort(_to_keys(scores[:: max(1, len(scores) // _SAMPLE_SIZE)])) >> shift
+        sample = np.sort(to_keys(scores[:: max(1, len(scores) // _SAMPLE_SIZE)])) >> shift
         edges += sample[np.arange(1, n_ranges) * len(sample) // n_ranges].tolist()
     starts = distinct(np.array(edges))
     sizes = np.diff(starts - first, append=last - first + 1)
@@ -142,12 +144,13 @@ def _sort_by_keys(scores: Array, is_positive: Array, weight: Array | None) -> li
     ranges = _choose_ranges(scores, ends)
     numbers = np.arange(len(ranges.is_negative), dtype=np.uint8)
     # Whole arrays get huge pages; an array per block would spend its time in page faults.
-    dealt, merged = np.empty(len(scores), np.int64), np.empty(len(scores), np.uint64)
+    key_type = to_keys(ends).dtype
+    dealt, merged = np.empty(len(scores), key_type), np.empty(len(scores), f"u{key_type.itemsize}")
     dealt_weight = None if weight is None else np.empty(len(scores))
 
     def deal(block: slice) -> list[int]:
         """Order a block by range, and tell where each range begins and the last one ends."""
-        keys = _to_keys(scores[block], any_signed)
+        keys = to_keys(scores[block], any_signed)
         packed = ranges.bins(keys)
         number = ranges.range_of_bin.take(packed, mode="wrap")
         order = number.argsort(kind="stable")
@@ -164,7 +167,7 @@ def _sort_by_keys(scores: Array, is_positive: Array, weight: Array | None) -> li
     def sort_range(number: int) -> Piece:
         stretches = [slice(at[number], at[number + 1]) for at in bounds]
         packed, sorted_weight = merged[offsets[number] : offsets[number + 1]], None
-        np.concatenate([dealt[stretch] for stretch in stretches], out=packed.view(np.int64))
+        np.concatenate([dealt[stretch] for stretch in stretches], out=packed.view(key_type))
         if dealt_weight is None:
             packed.sort()
         else:
@@ -174,11 +177,11 @@ def _sort_by_keys(scores: Array, is_positive: Array, weight: Array | None) -> li
             )
         labels = packed.astype(np.uint8) & 1
         packed >>= 1
-        keys, *counts = _count_ties(packed.view(np.int64), labels, sorted_weight)
+        keys, *counts = _count_ties(packed.view(key_type), labels, sorted_weight)
         if weight is None and len(keys) < len(packed):
             counts = [count.astype(np.min_scalar_type(count.max())) for count in counts]
             packed[: len(keys)] = keys
-            keys = packed[: len(keys)].view(np.int64)
+            keys = packed[: len(keys)].view(key_type)
         ascending = _from_keys(keys, scores.dtype, ranges.is_negative[number]), *counts
         return Piece(*(column[::-1] for column in ascending))
 
@@ -187,9 +190,9 @@ def _sort_by_keys(scores: Array, is_positive: Array, weight: Array | None) -> li
 
 
 def _sort_with_order(keys: Array) -> Array:
-    """Sort uint64 keys in place and return their order, by packing row numbers under the keys."""
+    """Sort unsigned keys in place and return their order, by packing row numbers under the keys."""
     index_bits = len(keys).bit_length()
-    tagged = keys - keys.min()
+    tagged = np.subtract(keys, keys.min(), dtype=np.uint64)
     tagged >>= max(0, int(tagged.max()).bit_length() + index_bits - 64)
     tagged <<= index_bits
     tagged |= np.arange(len(keys), dtype=np.uint64)

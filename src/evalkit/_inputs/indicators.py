@@ -43,15 +43,22 @@ class Indicators(NamedTuple):
             return False
         return bool((self.cells // self.n_columns == np.arange(self.n_rows)).all())
 
+    def members(self) -> list[Array]:
+        """The rows that are set in each column."""
+        rows, columns = np.divmod(self.cells, self.n_columns)
+        return _by_column(rows, columns, self.n_columns)
+
     def columns(self) -> Iterator[Array]:
         """Each column in turn, as zeros and ones."""
-        rows, columns = np.divmod(self.cells, self.n_columns)
-        order = columns.astype(np.min_scalar_type(self.n_columns)).argsort(kind="stable")
-        ends = np.bincount(columns, minlength=self.n_columns).cumsum()
-        for members in np.split(rows[order], ends[:-1]):
+        for members in self.members():
             marks = np.zeros(self.n_rows, np.uint8)
             marks[members] = 1
             yield marks
+
+
+def _by_column(rows: Array, columns: Array, n_columns: int) -> list[Array]:
+    order = columns.astype(np.min_scalar_type(n_columns)).argsort(kind="stable")
+    return np.split(rows[order], np.bincount(columns, minlength=n_columns).cumsum()[:-1])
 
 
 class OneHot(NamedTuple):
@@ -71,6 +78,10 @@ class OneHot(NamedTuple):
         marks = np.zeros((len(self.codes[block]), self.n_columns), bool)
         marks.put(self.cells(block), True)
         return marks
+
+    def members(self) -> list[Array]:
+        """The rows that are set in each column."""
+        return _by_column(np.arange(self.n_rows), self.codes, self.n_columns)
 
     def columns(self) -> Iterator[Array]:
         """Each column in turn, as zeros and ones."""

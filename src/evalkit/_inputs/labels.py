@@ -185,9 +185,10 @@ def _encode_integers(values: Array, low: int, high: int) -> Coded:
         return _as_codes(wide - low if low else wide)
 
     seen = np.zeros(span, bool)
-    seen[offsets(values[:4096])] = True
-    if len(values) > 4096 and not seen.all():
-        _blocks.map_blocks(lambda block: seen.put(offsets(values[block]), True), len(values))
+    start, stop = 0, 4096
+    while start < len(values) and not (start and seen.all()):  # most classes show early
+        seen[offsets(values[start:stop])] = True
+        start, stop = stop, stop + max(_blocks.SIZE, span // 8)
     classes: list[Label] = [low + offset for offset in seen.nonzero()[0].tolist()]
     dtype = _code_type(len(classes))
     if len(classes) == span:

@@ -3,7 +3,7 @@
 import array
 import functools
 import operator
-from collections.abc import Iterable, Mapping, Sequence, Set
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
 import numpy as np
@@ -36,6 +36,17 @@ def places(lengths: Array) -> Array:
     """Each item's position within its row."""
     within: Array = np.arange(lengths.sum()) - np.repeat(lengths.cumsum() - lengths, lengths)
     return within
+
+
+def as_matrices(lengths: Array) -> Iterator[tuple[Array, Array]]:
+    """The start and the length of each row of two items or more, in sets that fill a matrix.
+
+    A set's lengths are within a factor of two, so one long row pads no short ones.
+    """
+    starts, octaves = lengths.cumsum() - lengths, np.frexp(np.maximum(lengths - 1, 0))[1]
+    for octave in np.bincount(octaves)[1:].nonzero()[0].tolist():
+        rows = np.flatnonzero(octaves == octave + 1)
+        yield starts[rows, None], lengths[rows, None]
 
 
 def split_into(lengths: Array, items: Array) -> list[list[Label]]:
