@@ -105,7 +105,7 @@ def transform(
 
 def extremes(values: Array) -> tuple[float, float]:
     """The least and greatest value as Python numbers; both are NaN if any value is."""
-    if values.size <= SIZE >> 6:
+    if values.size <= SIZE >> 3:
         # argmin starts up three times faster than min.
         return values.item(values.argmin()), values.item(values.argmax())
     if values.size <= SIZE:
