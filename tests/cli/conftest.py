@@ -4,6 +4,8 @@ import pytest
 
 from evalkit._cli import main
 
+_ASIDES = ("evalkit: warning:", "evalkit: note:")
+
 
 class Command:
     """Runs `evalkit` in a folder of its own. Arguments are split at spaces, unless in a list."""
@@ -28,7 +30,7 @@ class Command:
         with pytest.raises(SystemExit) as caught:
             self(line, *more)
         printed = self._capsys.readouterr()
-        (message,) = (line for line in printed.err.splitlines() if "warning:" not in line)
+        (message,) = (line for line in printed.err.splitlines() if not line.startswith(_ASIDES))
         assert (caught.value.code, printed.out) == (2, "")
         assert message.startswith("evalkit: error: ")
         return message

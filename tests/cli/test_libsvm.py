@@ -56,3 +56,32 @@ def test_a_plain_regression_and_other_labels_need_no_task(cli):
 )
 def test_mistakes(cli, test, predictions, message):
     assert message in score(cli, test, predictions).error("libsvm test out")
+
+
+@pytest.mark.parametrize(
+    ("test", "predictions", "accuracy"),
+    [
+        ("1234567\n7654321\n5\n", "1.23457e+06\n7.65432e+06\n1.23457e+06\n", 2 / 3),
+        ("1000001\n1000002\n", "labels 1000002 1000001\n1e+06 .2 .8\n1e+06 .9 .1\n", 1),
+        ("1000000\n1000001\n", "1000000\n1000000\n", 0.5),
+    ],
+)
+def test_labels_that_were_printed_to_six_digits(cli, test, predictions, accuracy):
+    assert score(cli, test, predictions).values("libsvm test out")["accuracy"] == accuracy
+
+
+def test_six_digits_that_leave_the_class_or_the_task_open_are_refused(cli):
+    message = score(cli, "1000001\n1000002\n7\n", "1e+06\n1e+06\n7\n").error("libsvm test out")
+    assert "six digits, so 1e+06 could be any of 1000001, 1000002" in message
+    score(cli, "250000\n310000\n1500000\n", "250010\n309990\n1.50001e+06\n")
+    assert "--task regression" in cli.error("libsvm test out")
+    assert cli.values("libsvm test out --task regression")["mae"] == 10
+
+
+def test_svmlights_unlabelled_examples_are_left_out(cli):
+    score(cli, "+1 1:1\n-1 1:1\n0 1:1\n+1 1:2\n", "1.2\n-0.7\n.3\n-.9\n")
+    assert "an example with no label" in cli.error("libsvm test out")
+    found = cli.json("libsvm test out --task binary")
+    assert (found["n_rows"], found["n_ignored"], list(found["classes"])) == (3, 1, ["-1", "1"])
+    assert found["metrics"]["auc"]["value"] == 0.5
+    assert "(2/3)" in cli("libsvm test out --task binary")

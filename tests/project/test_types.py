@@ -96,7 +96,10 @@ def literal_words(hint):
 
 def words_accepted(function, name):
     """The words that the function offers when it refuses a misspelt option, if it offers any."""
-    required = {"beta": 1} if function is ek.fbeta_score else {}
+    required = {
+        ek.fbeta_score: {"beta": 1},
+        ek.from_table: {"query": "q", "item": "i", "score": "s"},
+    }.get(function, {})
     try:
         function([0, 1], [0, 1], **{**required, name: "misspelt"})
     except ArgumentError as error:

@@ -1,6 +1,7 @@
 """The `evalkit` command."""
 
 import importlib
+import io
 import os
 import sys
 import warnings
@@ -17,6 +18,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if parsed.command is None:
         parser.print_help()
         return
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a console may lack the letters of some label
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("default", UserWarning)

@@ -4,7 +4,7 @@ import argparse
 from typing import NoReturn, TypedDict, get_args
 
 from .. import __version__
-from .._typing import InputKind, TaskName
+from .._typing import InputKind, TaskName, Ties
 
 
 class _Repetition(TypedDict):
@@ -14,7 +14,7 @@ class _Repetition(TypedDict):
 
 # For a flag that takes several values, and may be repeated.
 _LIST: _Repetition = {"nargs": "+", "action": "extend"}
-_FILES = "CSV, TSV, Parquet or JSON Lines, gzipped or not"
+_FILES = "CSV, TSV, Parquet or JSON Lines, also gzipped or zipped; a Parquet folder; or - for stdin"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -40,6 +40,8 @@ def make_parser() -> argparse.ArgumentParser:
     score.add_argument("file", metavar="FILE", help=_FILES)
     score.add_argument("submission", metavar="SUBMISSION", nargs="?", help="predictions, if apart")
     score.add_argument("--id", metavar="COL", help="the columns that join the two files", **_LIST)
+    score.add_argument("--pred-id", metavar="COL", help="their names in SUBMISSION", **_LIST)
+    score.add_argument("--same-order", action="store_true", help="pair the files' rows by position")
     _add_columns(score, "labels, scores or numbers; several columns are class probabilities")
     score.add_argument("--by", metavar="COL", help="also score each group of rows", **_LIST)
     _add_options(score, ci=None)
@@ -48,7 +50,7 @@ def make_parser() -> argparse.ArgumentParser:
     compare.add_argument("file", metavar="FILE", help=_FILES)
     _add_columns(compare, "a column for each model, the baseline first")
     _add_options(compare, ci=0.95)
-    compare.set_defaults(submission=None, id=None, by=None)
+    compare.set_defaults(submission=None, id=None, pred_id=None, same_order=False, by=None)
 
     libsvm = command("libsvm", "score the output of svm-predict or svm_classify")
     libsvm.add_argument(
@@ -70,6 +72,15 @@ def _add_columns(parser: argparse.ArgumentParser, of_predictions: str) -> None:
     parser.add_argument("--truth", metavar="COL", help="the true labels or numbers", **_LIST)
     parser.add_argument("--pred", metavar="COL", help=of_predictions, **_LIST)
     parser.add_argument("--weight", metavar="COL", help="each row's weight")
+    parser.add_argument(
+        "--query", metavar="COL", help="rank the rows of each query by --pred", **_LIST
+    )
+    parser.add_argument(
+        "--ties",
+        choices=get_args(Ties),
+        default="average",
+        help="with --query, tied scores share their places, or the first row goes first",
+    )
 
 
 def _add_options(parser: argparse.ArgumentParser, ci: float | None) -> None:
@@ -91,4 +102,5 @@ def _add_options(parser: argparse.ArgumentParser, ci: float | None) -> None:
     add = parser.add_argument_group("reading text files").add_argument
     add("--sep", metavar="CHAR", help="the separator; by default the one that shows the columns")
     add("--decimal", choices=(".", ","), metavar="MARK", help="by default , if the separator is ;")
+    add("--quotes", choices=("on", "off"), help='whether " encloses cells, or is just text')
     add("--encoding", default="utf-8", help="such as cp1252 or utf-16; by default utf-8")

@@ -39,8 +39,9 @@ def read_classes(
     """For cells that hold one value. Without --labels, the columns' names may give the classes."""
     listed = split_list(options.labels)
     if true.ndim == 2 and options.task in ("binary", "multiclass"):  # one-hot rows
-        listed = listed or [column.name for column in inputs.truth]
-        examples = np.array(listed, object)
+        if len(inputs.truth) > 1:
+            listed = listed or [column.name for column in inputs.truth]
+        examples = np.array(listed, object) if listed else examples
 
     def optional(text: str | None, flag: str) -> Label | None:
         return None if text is None else as_label(text, examples, flag)

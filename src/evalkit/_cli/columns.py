@@ -1,19 +1,15 @@
-"""A loaded column, and its cells as words or as lists of items."""
+"""A loaded column, and its cells as words."""
 
-import ast
 import unicodedata
+from dataclasses import dataclass
 from typing import NamedTuple, NoReturn
 
 import numpy as np
 
-from .._inputs.errors import listing
 from .._inputs.labels import Coded, decode
 from .._typing import Array
-from .._warnings import warn
 from .sheets import Sheet
 from .sql import trimmed
-
-_CELLS_INSPECTED = 1000
 
 
 class Words(NamedTuple):
@@ -27,14 +23,37 @@ class Words(NamedTuple):
         return decode(Coded([*self.classes], self.codes))
 
 
+@dataclass(frozen=True)
 class Column:
-    """`cell` is SQL for its value as the file has it, `raw` as text, and `text` trimmed."""
+    """One column of a sheet."""
 
-    def __init__(self, sheet: Sheet, number: int) -> None:
-        self.sheet, self.name = sheet, sheet.names[number]
-        self.is_typed_number = sheet.is_typed_number(number)
-        self.cell = f"c{number}"
-        self.raw, self.text = f"CAST({self.cell} AS VARCHAR)", trimmed(self.cell)
+    sheet: Sheet
+    number: int
+
+    @property
+    def name(self) -> str:
+        """As in the header."""
+        return self.sheet.names[self.number]
+
+    @property
+    def is_typed_number(self) -> bool:
+        """Whether the file itself holds it as numbers."""
+        return self.sheet.is_typed_number(self.number)
+
+    @property
+    def cell(self) -> str:
+        """SQL for the value as the file has it."""
+        return f"c{self.number}"
+
+    @property
+    def raw(self) -> str:
+        """SQL for the value as text."""
+        return f"CAST({self.cell} AS VARCHAR)"
+
+    @property
+    def text(self) -> str:
+        """SQL for the text without the spaces around it."""
+        return trimmed(self.cell)
 
     def fetch(self, value: str) -> Array:
         """An SQL expression on every row."""
@@ -68,24 +87,3 @@ class Column:
         if words[0] == "" and not may_be_empty:
             self.refuse(int(codes.argmin()))
         return Words(words, codes)
-
-    def items(self) -> list[list[str]]:
-        """Each cell's items: separated by spaces, or in a list in brackets."""
-        cells, codes = self.words(may_be_empty=True)
-        bare = (cell for cell in cells[:_CELLS_INSPECTED] if not cell.startswith("["))
-        if odd := [cell for cell in bare if not set(",;|").isdisjoint(cell)]:
-            warn(f"Only spaces separate items, but {self.name!r} has {listing(odd[:2])}.")
-        lists = list(map(_split, cells))
-        return [lists[code] for code in codes.tolist()]
-
-
-def _split(cell: str) -> list[str]:
-    if not (cell.startswith("[") and cell.endswith("]")):
-        return cell.split()
-    try:
-        listed = ast.literal_eval(cell) if "," in cell or cell[1] == '"' else None
-    except (ValueError, SyntaxError, MemoryError, RecursionError):
-        listed = None
-    if isinstance(listed, list):
-        return [str(item) for item in listed]
-    return [item.strip("'\"") for item in cell[1:-1].replace(",", " ").split()]

@@ -12,6 +12,7 @@ from .call import Call, parse_metrics, read_call
 from .database import open_database
 from .inputs import open_inputs
 from .options import TableOptions
+from .other_class import warn_of_other_class
 from .output import Document, print_json
 from .wording import in_command_terms, print_result
 
@@ -28,18 +29,20 @@ def run(options: TableOptions) -> None:
                 "Name one column with --truth, and two or more with --pred, the baseline first."
             )
         call = read_call(inputs, options, metrics, are_models=True)
-    models = {column.name: values for column, values in zip(inputs.predicted, call.predicted)}
-    assert options.ci is not None  # this command has a default
-    with in_command_terms(inputs):
-        metrics = metrics or _first_default(call)
-        found = [
-            compare(call.true, models, m, ci=options.ci, **call.keywords) for m in metrics.values()
-        ]
-        if options.plot is not None:
-            panels: list[figure.Panel] = [partial(plot.intervals, one) for one in found]
-            if any(m._record.reads_class_scores for m in metrics.values()):
-                panels = figure.panels_of_scores(call.true, models, call.keywords) + panels
-            figure.save(panels, options.plot)
+        models = {column.name: values for column, values in zip(inputs.predicted, call.predicted)}
+        assert options.ci is not None  # this command has a default
+        with in_command_terms(inputs):
+            metrics = metrics or _first_default(call)
+            found = [
+                compare(call.true, models, m, ci=options.ci, **call.keywords)
+                for m in metrics.values()
+            ]
+            warn_of_other_class(inputs.predicted, call, metrics)
+            if options.plot is not None:
+                panels: list[figure.Panel] = [partial(plot.intervals, one) for one in found]
+                if not inputs.query and any(m._record.reads_class_scores for m in metrics.values()):
+                    panels = figure.panels_of_scores(call.true, models, call.keywords) + panels
+                figure.save(panels, options.plot)
     if options.json:
         print_json({"metrics": {one.metric: _describe(one) for one in found}, "ci": options.ci})
     else:

@@ -3,7 +3,7 @@
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 BIG_FILE = 30_000_000
 
+Value = str | int | Sequence[str | None]
+
 
 class Database(NamedTuple):
     """A connection, DuckDB's base exception, and a folder for files of our own."""
@@ -25,11 +27,11 @@ class Database(NamedTuple):
     error: type[Exception]
     folder: Path
 
-    def run(self, query: str, *values: str | int) -> "DuckDBPyConnection":
+    def run(self, query: str, *values: Value) -> "DuckDBPyConnection":
         """Run a query. Whatever comes from the user goes in `values`, never in its text."""
         return self.connection.execute(query, values or None)
 
-    def first(self, query: str, *values: str | int) -> Any:
+    def first(self, query: str, *values: Value) -> Any:
         """A query's first value, of whichever type the SQL gives, or None."""
         row = self.run(query, *values).fetchone()
         return None if row is None else row[0]
@@ -41,12 +43,12 @@ class Database(NamedTuple):
         return values
 
     @contextmanager
-    def progress(self, path: Path) -> Iterator[None]:
+    def progress(self, name: str, size: int) -> Iterator[None]:
         """Tell stderr that a big file is being read, and on a terminal how far that is."""
-        if (size := path.stat().st_size) < BIG_FILE:
+        if size < BIG_FILE:
             yield
             return
-        title, done = f"Reading {path} ({size / 1e6:,.0f} MB)", threading.Event()
+        title, done = f"Reading {name} ({size / 1e6:,.0f} MB)", threading.Event()
         print(title, end="", file=sys.stderr, flush=True)
 
         def show() -> None:

@@ -14,7 +14,8 @@ from .._results.report import Report
 from .._typing import Array, InputKind, Label
 from .._warnings import held_back
 from ..plot._intervals import draw_reports
-from .call import Call, Keywords, Values
+from .call import Call, Keywords
+from .cells import Values
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

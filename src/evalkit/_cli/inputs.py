@@ -1,93 +1,170 @@
 """Find the columns that a command's options name, and load them."""
 
+import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .._inputs.errors import listing
+from .._results.formatting import count_of
 from .._typing import Array
+from .._warnings import warn_ambiguous
 from .columns import Column
 from .database import Database
 from .files import fold
-from .joining import pair_by_id
+from .joining import check_same_order, pair_by_id, refuse_data_as_header, warn_if_out_of_step
 from .label_cells import split_list
 from .options import TableOptions
 from .sheets import Sheet, open_sheet
+from .sources import refuse_two_streams
 from .summary_rows import refuse_second_header, refuse_titled_totals
+from .usage import USAGE, leave_out_ignored
+
+_MOST_COMPARED = 3  # of the columns that two files in the same order share
+_NAMES_OF_RESET_INDEX = ("index", "level_0")
 
 
 @dataclass
 class Inputs:
-    """`order` has the submission's row for each of the solution's, where there are two files."""
+    """`order` has the submission's row for each of the solution's, where ids join two files."""
 
     truth: list[Column]
     predicted: list[Column]
     weight: Column | None
     by: list[Column]
-    order: Array | None = None
+    query: list[Column]
+    order: Array | None
+    n_ignored: int  # the rows that the solution itself marks as not scored
 
 
 def open_inputs(database: Database, options: TableOptions) -> Inputs:
     """Find the columns and load them."""
-    if (options.submission is None) != (options.id is None):
-        raise ValueError("Two files need --id, the column that joins them; one file needs none.")
-    weight = [] if options.weight is None else [options.weight]
-    ids, of_predictions = options.id or [], options.pred or []
-    wanted = [*ids, *(options.truth or ()), *weight, *(options.by or ())]
-    if options.submission is None:
-        first = second = open_sheet(
-            database, "solution", options.file, options, wanted + of_predictions
-        )
-    else:
-        first = open_sheet(database, "solution", options.file, options, wanted)
-        second = open_sheet(
-            database, "submission", options.submission, options, ids + of_predictions
-        )
-    keys, their_keys = first.find(ids, "--id"), second.find(ids, "--id")
-    truth, predicted = first.find(options.truth, "--truth"), second.find(options.pred, "--pred")
-    weights, groups = first.find(weight, "--weight"), first.find(options.by, "--by")
+    _check_pairing(options)
+    first, second = _open_sheets(database, options)
+    ids = _find(first, options.id, "--id")
+    their_ids = _find(second, options.pred_id, "--pred-id") or _find(second, options.id, "--id")
+    if len(ids) != len(their_ids):
+        raise ValueError("--pred-id must name as many columns as --id, in the same order.")
+    weights = _find(first, None if options.weight is None else [options.weight], "--weight")
+    by, query = _find(first, options.by, "--by"), _find(first, options.query, "--query")
+    beside = [*ids, *weights, *by, *query]
+    truth, predicted = _find(first, options.truth, "--truth"), _find(second, options.pred, "--pred")
     if second is not first:
-        truth = truth or _implied_truth(first, second, [*keys, *weights, *groups])
-        predicted = predicted or _namesakes(first, second, truth) or _unused(second, their_keys)
+        truth = truth or _implied_truth(first, second, beside, are_joined=bool(ids))
+        predicted = (
+            predicted or _namesakes(second, truth) or _others(second, their_ids, first, query)
+        )
     for found, flag, sheet in ((truth, "--truth", first), (predicted, "--pred", second)):
         if not found:
             raise ValueError(
-                f"Name a column with {flag}; {sheet.path} has {listing(sheet.names, 60)}."
+                f"Name a column with {flag}; {sheet.file} has {listing(sheet.names, 60)}."
             )
+    usage = [c for c in _columns(first, first.matches(USAGE)[:1]) if c not in truth + predicted]
+    shared = _shared(first, second, predicted) if options.same_order else []
 
-    needed = {first: [*keys, *truth, *weights, *groups]}
-    needed.setdefault(second, []).extend([*their_keys, *predicted])
-    for sheet, columns in needed.items():
-        sheet.load(columns)
+    needed = [*beside, *truth, *usage, *their_ids, *predicted, *(c for two in shared for c in two)]
+    for sheet in dict.fromkeys([first, second]):
+        sheet.load([column.number for column in needed if column.sheet is sheet])
         refuse_titled_totals(sheet, split_list(options.labels))
-    weight_column = Column(first, weights[0]) if weights else None
-    inputs = Inputs(
-        _columns(first, truth), _columns(second, predicted), weight_column, _columns(first, groups)
-    )
     if second is first:
-        refuse_second_header(inputs.truth + inputs.predicted)
-    else:
-        inputs.order = pair_by_id(_columns(first, keys), _columns(second, their_keys))
-    return inputs
+        refuse_second_header(truth + predicted)
+    elif options.same_order:
+        check_same_order(first, second)
+        if options.truth is None:
+            refuse_data_as_header(truth[0])
+    for own, theirs in shared:
+        warn_if_out_of_step(own, theirs)
+    n_ignored = leave_out_ignored(usage[0], second, ids, their_ids) if usage else 0
+    if n_ignored:
+        note = f"Left out {count_of(n_ignored, 'row')} with the Usage Ignored."
+        print(f"evalkit: note: {note}", file=sys.stderr)
+    order = pair_by_id(ids, their_ids) if ids else None
+    return Inputs(truth, predicted, next(iter(weights), None), by, query, order, n_ignored)
 
 
-def _columns(sheet: Sheet, numbers: list[int]) -> list[Column]:
+def _check_pairing(options: TableOptions) -> None:
+    refuse_two_streams(options.file, options.submission)
+    if options.submission is None:
+        if options.id or options.pred_id or options.same_order:
+            raise ValueError("--id, --pred-id and --same-order pair two files; one needs none.")
+    elif options.same_order and (options.id or options.pred_id):
+        raise ValueError("--same-order pairs rows by position, and --id by their ids; pass one.")
+    elif not (options.same_order or options.id):
+        raise ValueError(
+            "Two files need --id, the column that joins them, or --same-order to pair their rows "
+            "by position."
+        )
+
+
+def _open_sheets(database: Database, options: TableOptions) -> tuple[Sheet, Sheet]:
+    """The solution and the submission, which may be one."""
+    weight = None if options.weight is None else [options.weight]
+    of_solution = (options.id, options.truth, weight, options.by, options.query)
+    wanted = [name for names in of_solution for name in names or ()]
+    of_submission = [*(options.pred_id or options.id or ()), *(options.pred or ())]
+    if options.submission is None:
+        both = open_sheet(database, "solution", options.file, options, wanted + of_submission)
+        return both, both
+    return (
+        open_sheet(database, "solution", options.file, options, wanted),
+        open_sheet(database, "submission", options.submission, options, of_submission),
+    )
+
+
+def _columns(sheet: Sheet, numbers: Sequence[int]) -> list[Column]:
     return [Column(sheet, number) for number in numbers]
 
 
-def _implied_truth(solution: Sheet, submission: Sheet, used: list[int]) -> list[int]:
+def _find(sheet: Sheet, names: Sequence[str] | None, flag: str) -> list[Column]:
+    return _columns(sheet, sheet.find(names, flag))
+
+
+def _implied_truth(
+    solution: Sheet, submission: Sheet, used: list[Column], *, are_joined: bool
+) -> list[Column]:
     """The solution's one other column, or its several if the submission has them all."""
-    others = _unused(solution, [*used, *solution.matches("usage")])
-    return others if len(others) == 1 or _namesakes(solution, submission, others) else []
+    others = _unused(solution, [*used, *_columns(solution, solution.matches(USAGE))])
+    if len(others) == 1:
+        return others
+    if not (are_joined and _namesakes(submission, others)):
+        return []  # without --id, one of them is likely the id
+    for column in others:
+        if fold(column.name) in _NAMES_OF_RESET_INDEX:
+            warn_ambiguous(
+                f"The column {column.name!r} is scored as a target, but may be a row index; name "
+                "the targets with --truth."
+            )
+    return others
 
 
-def _namesakes(solution: Sheet, submission: Sheet, columns: list[int]) -> list[int]:
-    found = [submission.matches(solution.names[at]) for at in columns]
-    return [places[0] for places in found] if all(len(places) == 1 for places in found) else []
+def _namesakes(sheet: Sheet, columns: list[Column]) -> list[Column]:
+    """The sheet's columns of the same names, or none unless it has each once."""
+    found = [sheet.matches(column.name) for column in columns]
+    are_all = all(len(places) == 1 for places in found)
+    return _columns(sheet, [places[0] for places in found]) if are_all else []
 
 
-def _unused(sheet: Sheet, used: list[int]) -> list[int]:
-    """The other columns, but for the nameless index that pandas and R write."""
-    return [
-        at
-        for at, name in enumerate(sheet.names)
-        if at not in used and fold(name) not in ("", "unnamed: 0")
-    ]
+def _others(
+    submission: Sheet, ids: list[Column], solution: Sheet, query: list[Column]
+) -> list[Column]:
+    """The submission's columns but for those that tell which row is which."""
+    keys = query if ids else _unused(solution, [])
+    return _unused(submission, [*ids, *(c for key in keys for c in _namesakes(submission, [key]))])
+
+
+def _unused(sheet: Sheet, used: list[Column]) -> list[Column]:
+    """The other columns, but for a row index."""
+    numbers = [at for at in range(len(sheet.names)) if not sheet.is_index(at)]
+    return [column for column in _columns(sheet, numbers) if column not in used]
+
+
+def _shared(
+    solution: Sheet, submission: Sheet, predicted: list[Column]
+) -> list[tuple[Column, Column]]:
+    """Columns of both files, other than the predictions, that can show their rows to differ."""
+    pairs = (
+        (own, theirs)
+        for own in _columns(solution, range(len(solution.names)))
+        for theirs in _namesakes(submission, [own])
+        if theirs not in predicted
+    )
+    return list(pairs)[:_MOST_COMPARED]

@@ -5,10 +5,59 @@ from collections.abc import Sequence
 from .._inputs.errors import listing
 from .._results.formatting import count_of
 from .._typing import Array
+from .._warnings import warn_ambiguous
 from .columns import Column
+from .label_cells import is_number
 from .sheets import Sheet
 
 _MOST_SHOWN = 3
+
+
+def id_of(columns: Sequence[Column]) -> str:
+    """SQL for a row's id, from the columns that make it up."""
+    return f"nfc_normalize(concat_ws(chr(31), {', '.join(column.text for column in columns)}))"
+
+
+def check_same_order(solution: Sheet, submission: Sheet) -> None:
+    """Refuse to pair by position what cannot be in one order."""
+    solution.check_order()
+    submission.check_order()
+    if solution.n_rows != submission.n_rows:
+        raise ValueError(
+            f"{solution.file} has {count_of(solution.n_rows, 'row')} but {submission.file} has "
+            f"{submission.n_rows:,}; --same-order needs a prediction on each row, below a header."
+        )
+    if (gaps := solution.gaps()) and (theirs := submission.gaps()) and gaps != theirs:
+        row = min(gaps ^ theirs)
+        raise ValueError(
+            f"The files have empty lines in different places, as before "
+            f"{(solution if row in gaps else submission).place(row)}, so their rows may be out of "
+            "step; fill in the missing values, or remove the lines."
+        )
+
+
+def refuse_data_as_header(truth: Column) -> None:
+    """Where no option names a column, two files with no header would lose their first row."""
+    if is_number(truth.name) or truth.sheet.first_row(f"{truth.text} = ?", truth.name) is not None:
+        raise ValueError(
+            f"The first line of {truth.sheet.file}, {truth.name!r}, looks like data; give each "
+            f"file a header, or if that is its header, pass --truth {truth.name}."
+        )
+
+
+def warn_if_out_of_step(own: Column, theirs: Column) -> None:
+    """Warn where a column of both files holds the same cells in another order."""
+    database = own.sheet.database
+    cells = [f"SELECT {column.text} AS text FROM {column.sheet.table}" for column in (own, theirs)]
+    hashes = [database.column(f"SELECT hash(text) FROM ({query})") for query in cells]
+    differs = hashes[0] != hashes[1]
+    if differs.any() and hashes[0].sum() == hashes[1].sum():
+        remedy = f"--id {own.name}" if own.name else "--id"
+        warn_ambiguous(
+            f"Both files have the column {own.name!r} with the same cells, but in another order "
+            f"from {own.sheet.place(int(differs.argmax()))} on. --same-order pairs the rows by "
+            f"position; to pair them by their ids, pass {remedy} instead."
+        )
 
 
 def pair_by_id(solution: Sequence[Column], submission: Sequence[Column]) -> Array:
@@ -19,8 +68,7 @@ def pair_by_id(solution: Sequence[Column], submission: Sequence[Column]) -> Arra
         for column in columns:
             if (row := sheet.first_row(f"{column.text} IS NULL")) is not None:
                 column.refuse(row)
-        key = f"nfc_normalize(concat_ws(chr(31), {', '.join(column.text for column in columns)}))"
-        query = f"SELECT rowid AS at_row, {key} AS id FROM {sheet.table}"
+        query = f"SELECT rowid AS at_row, {id_of(columns)} AS id FROM {sheet.table}"
         database.run(f"CREATE TABLE {sheet.table}_ids AS {query}")
     wanted, given = (f"{sheet.table}_ids" for sheet in sheets)
 
@@ -51,7 +99,7 @@ def pair_by_id(solution: Sequence[Column], submission: Sequence[Column]) -> Arra
         note(f"{firsts} {table} GROUP BY id HAVING count(*) > 1", whose, "has", "repeated id")
     if problems:
         raise ValueError(
-            f"The ids of {sheets[1].path} do not match those of {sheets[0].path}: "
+            f"The ids of {sheets[1].file} do not match those of {sheets[0].file}: "
             f"{'; '.join(problems)}. Each id must stand once in each file, spelled alike."
         )
     query = f"SELECT b.at_row FROM {wanted} a JOIN {given} b USING (id) ORDER BY a.at_row"

@@ -7,6 +7,7 @@ from itertools import product, takewhile
 
 import numpy as np
 
+from .._inputs.categories import Categorical
 from .._inputs.errors import listing
 from .._typing import Array, Label
 from .._warnings import warn
@@ -16,6 +17,8 @@ from .number_cells import kind_of, read_numbers
 
 _BOOLEANS = {"true": True, "false": False}
 _MOST_WITH_DECIMALS = 10
+# Two numbers in brackets may be the name of a bin.
+_PRINTED_LIST = re.compile(r"""\[(['"].*|\d+|[^,]*,[^,]*,.*)\]""")
 _IF_A_CLASS = "correct it or remove the row, or if it is a class, list the classes in --labels"
 
 
@@ -25,7 +28,8 @@ def split_list(given: Sequence[str] | None) -> list[str]:
     return [value.strip() for value in values]
 
 
-def _is_number(text: str) -> bool:
+def is_number(text: str) -> bool:
+    """Whether the text is a plain number, with either decimal mark."""
     return bool(re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", text.strip()))
 
 
@@ -42,13 +46,14 @@ def read_pair(
     spellings = set(coded.classes)
     for column, own in zip(predictions, kinds):
         # Beside classes that are spelled with digits, a prediction's digits are a class too.
-        may_be_labels = own != "numbers" or (not are_scores and any(map(_is_number, coded.classes)))
+        may_be_labels = own != "numbers" or (not are_scores and any(map(is_number, coded.classes)))
         words = column.words() if may_be_labels else None
         if words is None or (own == "numbers" and set(words.classes).isdisjoint(coded.classes)):
             found.append(read_numbers(column))
         else:
             found.append(_as_words(words))
             spellings.update(words.classes)
+            warn_of_lost_zeros(set(coded.classes), set(words.classes))
     if not _are_booleans(coded):
         _warn_of_lookalikes(spellings)
     return _as_words(coded), found
@@ -56,7 +61,7 @@ def read_pair(
 
 def _has_word(columns: Sequence[Column], named: Sequence[str]) -> bool:
     """Whether a class that the options name, and that is no number, occurs in the columns."""
-    words = {label for label in named if not _is_number(label)}
+    words = {label for label in named if not is_number(label)}
     return bool(words) and any(words.intersection(c.words().classes) for c in columns)
 
 
@@ -76,6 +81,18 @@ def _as_words(words: Words) -> Array:
     return words.decoded()
 
 
+def warn_of_lost_zeros(true: set[str], predicted: set[str]) -> None:
+    """Warn where only one side has 007, and only the other has 7."""
+    for own, other in ((true, predicted), (predicted, true)):
+        for code in sorted(code for code in own - other if code[:1] == "0" and code.isdecimal()):
+            if (number := code.lstrip("0") or "0") in other and number not in own:
+                warn(
+                    f"{code!r} and {number!r} count as different, but one side seems to have lost "
+                    "its leading zeros; read and save that column as text."
+                )
+                return
+
+
 def _warn_of_lookalikes(spellings: set[str]) -> None:
     measured = sorted(word for word in spellings if re.search(r"\d[.,]\d", word))
     if len(measured) > max(_MOST_WITH_DECIMALS, len(spellings) / 2):
@@ -86,9 +103,8 @@ def _warn_of_lookalikes(spellings: set[str]) -> None:
     counts = Counter(map(fold, spellings))
     if alike := sorted(word for word in spellings if counts[fold(word)] > 1):
         warn(f"The labels {listing(alike)} differ only in case or spacing, and count as different.")
-    if lists := sorted(
-        word for word in spellings if " " in word and set(word.split()) <= spellings
-    ):
+    lists = sorted(word for word in spellings if " " in word and set(word.split()) <= spellings)
+    if lists := lists or sorted(filter(_PRINTED_LIST.fullmatch, spellings)):
         warn(
             f"Cells such as {lists[0]!r} count as one class each; if they are lists of labels, "
             "pass --task multilabel."
@@ -104,7 +120,7 @@ def as_label(text: str, truth: Array, flag: str) -> Label:
         return alike[0] if len(alike) == 1 else text
     if isinstance(first, bool) and text.lower() in _BOOLEANS:
         return _BOOLEANS[text.lower()]
-    if not _is_number(text):
+    if not is_number(text):
         raise ValueError(f"{flag} has {text!r}, but the true labels are numbers, such as {first}.")
     try:
         return int(text)
@@ -148,9 +164,9 @@ def _n_shared(names: Sequence[str]) -> int:
     return len(list(takewhile(lambda letters: len(set(letters)) == 1, zip(*names))))
 
 
-def read_keys(column: Column) -> Array:
-    """A column of groups: as typed, but in numeric order if they are plain whole numbers."""
+def read_keys(column: Column) -> Categorical:
+    """Groups or queries: as typed, but in numeric order if they are plain whole numbers."""
     words = column.words()
     if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", word) for word in words.classes):
-        return np.array([int(word) for word in words.classes])[words.codes]
-    return words.decoded()
+        return Categorical(np.array([int(word) for word in words.classes]), words.codes)
+    return Categorical(np.array(words.classes, object), words.codes)

@@ -1,8 +1,6 @@
 """`evalkit libsvm`."""
 
-import math
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -15,12 +13,15 @@ from .._results.formatting import Grid, format_number
 from .._results.report import Report
 from .._typing import Array, TaskName
 from ..confusion import precision_recall_fscore_support
-from .files import open_text
+from .libsvm_files import as_printed, read_examples, with_whole_labels
 from .options import LibsvmOptions
 from .output import describe, print_json
+from .sources import refuse_two_streams
 from .wording import in_command_terms
 
 _RATES = ("precision", "recall", "f1")
+_SIX_DIGITS = 100_000  # from here up, svm-predict may print no fraction
+_WITH_UNLABELLED = [-1, 0, 1]  # the labels of a test file for SVMlight's transduction
 
 
 class _ClassRates(NamedTuple):
@@ -32,23 +33,25 @@ class _ClassRates(NamedTuple):
 
 def run(options: LibsvmOptions) -> None:
     """Print the scores of a predictions file against the labels of its test file."""
-    true = _read(Path(options.test), is_test=True)[1][:, 0]
-    order, output = _read(Path(options.predictions), is_test=False)
-    if len(true) != len(output):
+    refuse_two_streams(options.test, options.predictions)
+    true = read_examples(options.test, is_test=True).labels
+    output = read_examples(options.predictions, is_test=False)
+    if len(true) != len(output.rows):
         raise ValueError(
             f"{options.test} has {len(true):,} examples but {options.predictions} has "
-            f"{len(output):,} predictions; pass the file that they were made from."
+            f"{len(output.rows):,} predictions; pass the file that they were made from."
         )
-    task = options.task or _task_of(true, output[:, 0], order)
+    task = options.task or _task_of(as_printed(true, output), output.labels, output.order)
     classes: dict[str, _ClassRates]
     with in_command_terms():
         if task == "regression":
-            report, classes = evaluate(true, output[:, 0], ["mse", "rmse", "mae", "r2"]), {}
+            report, classes = evaluate(true, output.labels, ["mse", "rmse", "mae", "r2"]), {}
             line = f"Mean squared error = {report['mse']:g}"
         else:
-            report, classes = _classify(true, output, order, task, options.pos_label)
-            n_right = round(report["accuracy"] * len(true))
-            line = f"Accuracy = {report['accuracy'] * 100:g}% ({n_right}/{len(true)})"
+            rows, order, _ = with_whole_labels(output, true)
+            report, classes = _classify(true, rows, order, task, options.pos_label)
+            n_right = round(report["accuracy"] * report.n_rows)
+            line = f"Accuracy = {report['accuracy'] * 100:g}% ({n_right}/{report.n_rows})"
     if options.json:
         described = describe(report)
         if classes:
@@ -63,36 +66,6 @@ def run(options: LibsvmOptions) -> None:
     print(report, *tables, line, sep="\n\n")
 
 
-def _read(path: Path, *, is_test: bool) -> tuple[list[float] | None, Array]:
-    """The order of the labels if a line gives it, and a row of numbers for each example."""
-    order, rows = None, list[list[float]]()
-    with open_text(path) as text:
-        for number, line in enumerate(text, 1):
-            cells = line.partition("#")[0].split(maxsplit=1 if is_test else -1)[
-                : 1 if is_test else None
-            ]
-            is_header = not (is_test or rows or order) and cells[:1] == ["labels"]
-            try:
-                values = [float(cell) for cell in (cells[1:] if is_header else cells)]
-            except ValueError:
-                values = [math.nan]
-            width = 1 + len(order or ())
-            if is_header and len(values) > 1 and all(map(math.isfinite, values)):
-                order = values
-            elif cells and (len(values) != width or not all(map(math.isfinite, values))):
-                wanted = "one number" if width == 1 else f"a label and {width - 1} probabilities"
-                what = "start with one numeric label" if is_test else f"hold {wanted}"
-                raise ValueError(
-                    f"Line {number} of {path} should {what}, but is {line.strip()!r:.60}; pass the "
-                    "test file and then the predictions, as LIBSVM or SVMlight has them."
-                )
-            elif cells:
-                rows.append(values)
-    if not rows:
-        raise ValueError(f"{path} has no examples.")
-    return order, np.array(rows)
-
-
 def _task_of(true: Array, predicted: Array, order: list[float] | None) -> TaskName:
     if order is not None:
         return "binary" if len(order) == 2 else "multiclass"
@@ -103,6 +76,17 @@ def _task_of(true: Array, predicted: Array, order: list[float] | None) -> TaskNa
             f"The labels are {listing(_whole(classes).tolist())} but the predictions are other "
             "numbers, which could be decision values or a regression; pass --task binary or "
             f"--task regression{others}."
+        )
+    if classes.tolist() == _WITH_UNLABELLED and (both % 1).any():
+        raise ValueError(
+            "The labels are -1, 0 and 1, and in SVMlight 0 marks an example with no label; pass "
+            "--task binary to leave those out, or --task regression."
+        )
+    are_unknown = len(both) - len(classes) > len(distinct(predicted)) / 2
+    if are_unknown and not (both % 1).any() and abs(predicted).min() >= _SIX_DIGITS:
+        raise ValueError(
+            "Most of the predicted numbers are none of the labels, as in a regression whose "
+            "predictions are printed to six digits; pass --task regression or --task multiclass."
         )
     return "regression" if (both % 1).any() else "binary" if len(both) <= 2 else "multiclass"
 
@@ -118,6 +102,8 @@ def _classify(
     true, predicted, scores = _whole(true), _whole(output[:, 0]), None
     labels = None if order is None else _whole(np.array(order)).tolist()
     classes = sorted({*distinct(true).tolist(), *(labels or ())})
+    ignored = 0 if task == "binary" and order is None and classes == _WITH_UNLABELLED else None
+    classes = [label for label in classes if label != ignored]
     if labels is not None:
         # A class that training never saw has no column, and so a probability of 0.
         labels += [label for label in classes if label not in labels]
@@ -140,7 +126,7 @@ def _classify(
     if task == "binary" and pos_label is None:
         pos_label = classes[-1] if len(classes) > 1 or classes[0] > 0 else None
     positive = None if pos_label is None else _whole(np.array([pos_label])).item()
-    score = partial(evaluate, true, task=task, pos_label=positive)
+    score = partial(evaluate, true, task=task, pos_label=positive, ignore_label=ignored)
     report = score(predicted, ["accuracy", *_RATES], input="label")
     if scores is not None:
         if order is None:
@@ -148,7 +134,8 @@ def _classify(
         else:
             of_scores = score(scores, ["auc", "log_loss"], input="proba", labels=labels)
         report._entries |= of_scores._entries
-    return report, _rates_of_classes(true, predicted)
+    is_kept = true != ignored
+    return report, _rates_of_classes(true[is_kept], predicted[is_kept])
 
 
 def _rates_of_classes(true: Array, predicted: Array) -> dict[str, _ClassRates]:

@@ -4,7 +4,7 @@ import argparse
 from dataclasses import dataclass
 from typing import Literal
 
-from .._typing import InputKind, TaskName
+from .._typing import InputKind, TaskName, Ties
 
 
 @dataclass(frozen=True)
@@ -15,10 +15,14 @@ class TableOptions:
     file: str
     submission: str | None
     id: list[str] | None
+    pred_id: list[str] | None
+    same_order: bool
     truth: list[str] | None
     pred: list[str] | None
     weight: str | None
     by: list[str] | None
+    query: list[str] | None
+    ties: Ties
     metrics: list[str] | None
     task: TaskName | None
     input: InputKind | None
@@ -31,6 +35,7 @@ class TableOptions:
     plot: str | None
     sep: str | None
     decimal: Literal[".", ","] | None
+    quotes: Literal["on", "off"] | None
     encoding: str
 
 

@@ -6,6 +6,7 @@ from .call import parse_metrics, read_call
 from .database import open_database
 from .inputs import open_inputs
 from .options import TableOptions
+from .other_class import warn_of_other_class
 from .output import describe, print_json
 from .wording import in_command_terms, print_result
 
@@ -18,12 +19,15 @@ def run(options: TableOptions) -> None:
     with open_database() as database:
         inputs = open_inputs(database, options)
         call = read_call(inputs, options, metrics, are_models=False)
-    with in_command_terms(inputs):
-        (predicted,) = call.predicted
-        report = evaluate(call.true, predicted, metrics, by=call.by, ci=options.ci, **call.keywords)
-        if options.plot is not None:
-            figure.save(figure.panels_of(report, metrics, call), options.plot)
+        with in_command_terms(inputs):
+            (predicted,) = call.predicted
+            report = evaluate(
+                call.true, predicted, metrics, by=call.by, ci=options.ci, **call.keywords
+            )
+            warn_of_other_class(inputs.predicted, call, metrics)
+            if options.plot is not None:
+                figure.save(figure.panels_of(report, metrics, call), options.plot)
     if options.json:
-        print_json(describe(report))
+        print_json(describe(report) | {"n_ignored": report.n_ignored + inputs.n_ignored})
     else:
         print_result(report)

@@ -10,17 +10,20 @@ from .._warnings import held_back, warn
 from .inputs import Inputs
 
 _PHRASES = {
-    r"(task|input)='(\w+)'": r"--\1 \2",
+    r"(task|input|ties)='(\w+)'": r"--\1 \2",
     r"ignore_label=([-\w.]*\w)": r"--ignore-label \1",
     r"\bignore_label\b": "--ignore-label",
+    r"pass each row's query to evaluate as query=": "name the column of queries with --query",
+    r"pass the queries as by=": "name the column of queries with --by",
+    r"\bto query as another": "to --query as another",
     r"\bevaluate with (?=--)": "pass ",
     r"; evaluate and the other verbs take ": "; or pass ",
     r"; to keep positions, use \.to_numpy\(\)": "",
     r"pos_label=(?:'([^']*)'|([-\w]+(?:\.\d+)?))": r"--pos-label \1\2",
-    r"\b(task|input|threshold|labels)=(?![\w'\[])": r"--\1",
+    r"\b(task|input|threshold|labels|query)=(?![\w'\[])": r"--\1",
     r"\bpos_label\b=?": "--pos-label",
     r"(?:\b(?<=outside )|^|(?<=; )|(?<=\. ))labels(?= (?:holds|lists|has|at)\b)": "--labels",
-    r"^(threshold|input|ci|seed)\b": r"--\1",
+    r"^(threshold|input|ci|seed|query|ties|by)\b": r"--\1",
     r"list_metrics\(\)": "`evalkit metrics`",
     r"use metric\('(\w+)', (\w+)=\.\.\.\)": r'write "\1(\2=...)"',
     r"pass the output of predict_proba, with": "give --pred",

@@ -36,9 +36,10 @@ def as_queries(actual: Data, predicted: Data, sample_weight: Data, depth: int) -
         actual, predicted, sample_weight = align_by_key(actual, predicted, sample_weight)
     if is_sparse(predicted):
         raise ValueError("predicted is sparse; pass each query's items as a list, best first.")
+    truth = actual if is_sparse(actual) else as_rows(actual, "actual")
     rows = as_rows(predicted, "predicted")
     _refuse_scores(rows)
-    relevant, grades, may_repeat = _read_relevant(actual)
+    relevant, grades, may_repeat = _read_relevant(truth)
     ranked = flatten(rows, "predicted", depth)
     lengths = len(relevant.lengths), len(ranked.lengths)
     weights = pair_rows(_NAMES, (actual, predicted), lengths, sample_weight, are_queries=True)
@@ -96,12 +97,11 @@ def in_query_order(actual: Data, data: Data, name: str, remedy: str) -> list[Dat
     return [data[query] for query in actual]
 
 
-def _read_relevant(actual: Data) -> tuple[Ragged, Array | None, bool]:
+def _read_relevant(rows: Data) -> tuple[Ragged, Array | None, bool]:
     """The items, their grades if any, and whether a query may list an item twice."""
-    if is_sparse(actual):
-        csr = canonical_csr(actual, "actual")
+    if is_sparse(rows):
+        csr = canonical_csr(rows, "actual")
         return Ragged(np.diff(csr.indptr).astype(np.intp), csr.indices), csr.data, False
-    rows = as_rows(actual, "actual")
     relevant = flatten(rows, "actual")
     if isinstance(rows, np.ndarray):
         if rows.dtype.kind in "biuf" and rows.shape[1] > 2 and ((rows == 0) | (rows == 1)).all():

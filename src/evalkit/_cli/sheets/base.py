@@ -1,6 +1,7 @@
 """What the formats share: finding columns by name, and handing DuckDB one file."""
 
 import glob
+import itertools
 import os
 import re
 import shutil
@@ -9,9 +10,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ..._inputs.errors import listing
+from ..._typing import Array
 from ..database import Database
-from ..files import fold, open_text
+from ..files import File, fold, open_text
 from ..options import TableOptions
+
+# How pandas, R, readr, Spark and Dask name an index that had no name.
+_INDEX_NAME = re.compile(r"|unnamed: 0(\.\d+)*|\.\.\.1|_c0|__index_level_\d+__|__null_dask_index__")
 
 
 class Sheet:
@@ -19,10 +24,12 @@ class Sheet:
 
     names: list[str]
 
-    def __init__(self, database: Database, table: str, path: Path, options: TableOptions) -> None:
-        self.database, self.table, self.path = database, table, path
+    def __init__(self, database: Database, table: str, file: File, options: TableOptions) -> None:
+        self.database, self.table, self.file = database, table, file
         self.encoding, self.n_rows = options.encoding, 0
         self.decimal, self.is_decimal_given = options.decimal or ".", options.decimal is not None
+        self._copy_numbers = itertools.count()
+        self._file_rows: Array | None = None  # where each row stood before others were left out
 
     def find(self, names: Sequence[str] | None, flag: str) -> list[int]:
         """The columns of these names, which may also be given with commas between them."""
@@ -37,10 +44,10 @@ class Sheet:
 
     def _find_one(self, name: str, flag: str) -> int:
         if len(places := self.matches(name)) > 1:
-            raise ValueError(f"{self.path} has several columns named {name!r}; rename one.")
+            raise ValueError(f"{self.file} has several columns named {name!r}; rename one.")
         if not places:
             raise ValueError(
-                f"{self.path} has no column named {name!r} for {flag}; its columns are "
+                f"{self.file} has no column named {name!r} for {flag}; its columns are "
                 f"{listing(self.names, 60)}."
             )
         return places[0]
@@ -54,9 +61,26 @@ class Sheet:
         """Whether the file itself holds the column as numbers."""
         return False
 
+    def is_index(self, column: int) -> bool:
+        """Whether the column is the row index that some tool wrote beside the data."""
+        return bool(_INDEX_NAME.fullmatch(fold(self.names[column])))
+
+    def check_order(self) -> None:
+        """Refuse if the rows are not in the order in which they were written."""
+
+    def gaps(self) -> set[int]:
+        """The rows that follow what is either an empty line or an empty cell."""
+        return set()
+
+    def check_single_values(self, columns: Sequence[int]) -> None:
+        """Refuse a layout in which what looks like a list in a cell is a whole column."""
+
     def place(self, row: int) -> str:
-        """Words for where a row, counted from 0, stands in the file."""
-        return f"row {row + 1} of {self.path}"
+        """Words for where a loaded row, counted from 0, stands in the file."""
+        return self._place(row if self._file_rows is None else int(self._file_rows[row]))
+
+    def _place(self, row: int) -> str:
+        return f"row {row + 1} of {self.file}"
 
     def first_row(self, condition: str, *values: str) -> int | None:
         """The first loaded row on which an SQL condition holds."""
@@ -66,11 +90,25 @@ class Sheet:
 
     def load(self, columns: Sequence[int]) -> None:
         """Read the file, keeping these columns."""
-        with self._reading(), self.database.progress(self.path):
+        with self._reading(), self.database.progress(self.file.title, self._n_bytes()):
             self._load(sorted(set(columns)))
-        self.n_rows = self.database.first(f"SELECT count(*) FROM {self.table}")
+        self.n_rows = self._count()
         if not self.n_rows:
-            raise ValueError(f"{self.path} has a header but no rows.")
+            raise ValueError(f"{self.file} has a header but no rows.")
+
+    def keep(self, rows: str) -> None:
+        """Leave out all rows but those whose numbers an SQL query gives."""
+        run, kept = self.database.run, f"FROM {self.table} WHERE rowid IN ({rows}) ORDER BY rowid"
+        self._file_rows = self.database.column(f"SELECT rowid {kept}")
+        run(f"CREATE OR REPLACE TABLE {self.table} AS SELECT * {kept}")
+        self.n_rows = self._count()
+
+    def _count(self) -> int:
+        n_rows: int = self.database.first(f"SELECT count(*) FROM {self.table}")
+        return n_rows
+
+    def _n_bytes(self) -> int:
+        return self.file.path.stat().st_size
 
     def _load(self, columns: list[int]) -> None:
         raise NotImplementedError
@@ -84,23 +122,23 @@ class Sheet:
             text = re.sub(r"^[\w ]*Error: ", "", str(error)).partition("\nPossible")[0]
             text = re.sub(r"""(?i)(in )?file ("[^"]*"|'[^']*'),? ?""", "", text)
             cause = "; ".join(line[:120] for line in text.partition("\n\n")[0].splitlines()[:3])
-            raise ValueError(f"{self.path} cannot be read: {cause.rstrip('.')}.") from error
+            advice = " If quotes are just text, pass --quotes off." if "quote" in cause else ""
+            raise ValueError(f"{self.file} cannot be read: {cause.rstrip('.')}.{advice}") from error
 
     def _scratch(self, suffix: str) -> Path:
         return self.database.folder / f"{self.table}{suffix}"
 
     def _literal(self, path: Path) -> str:
         """The name by which DuckDB opens just this file, and no pattern or address."""
-        if os.sep == "/" and "\\" in os.path.abspath(
-            path
-        ):  # in a pattern it would separate folders
-            path = shutil.copyfile(path, self._scratch(".gz" if path.suffix == ".gz" else ".copy"))
+        if os.sep == "/" and "\\" in os.path.abspath(path):  # a pattern would split folders there
+            copy = self._scratch(f".{next(self._copy_numbers)}")
+            path = shutil.copyfile(path, copy)
         return glob.escape(os.path.abspath(path))
 
     def _plain_copy(self, from_line: int = 0) -> Path:
         """The text from some line on, as UTF-8 with one kind of line ending."""
         copy = self._scratch(".txt")
-        with open_text(self.path, self.encoding) as text:
+        with open_text(self.file, self.encoding) as text:
             for _ in range(from_line):
                 text.readline()
             with open(copy, "w", encoding="utf-8", newline="") as out:

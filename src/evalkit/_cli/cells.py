@@ -1,0 +1,175 @@
+"""The truth and the predictions, from the cells of their columns."""
+
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from .._inputs.pairing import warn_if_names_differ
+from .._problem.demands import Demands, demands_of
+from .._problem.options import as_options
+from .._problem.tasks import task_without_data
+from .._registry import Metric
+from .._typing import Array, TaskName
+from .class_options import (
+    ClassOptions,
+    classes_as_typed,
+    label_examples,
+    read_classes,
+    refuse_third_class,
+)
+from .columns import Column
+from .inputs import Inputs
+from .label_cells import order_by_name, read_pair, split_list
+from .list_cells import as_indicators, check_items, read_lists, starts_with_list
+from .number_cells import read_numbers
+from .options import TableOptions
+from .summary_rows import refuse_bare_totals
+
+# The truth or one model's predictions: an array, or the items of each row.
+Values: TypeAlias = Array | list[set[str]] | list[list[str]]
+
+_REMEDIES_FOR_SCORES: dict[TaskName | None, str] = {
+    "ranking": "for a row per query and item, name the column of queries with --query",
+    "multilabel": "give --truth and --pred a column for each label, or pass --metrics f1",
+}
+
+
+class Cells(NamedTuple):
+    """`predicted` has one entry for each model, in the order of its own file."""
+
+    true: Values
+    predicted: list[Values]
+    classes: ClassOptions
+
+
+def read_cells(
+    inputs: Inputs, options: TableOptions, metrics: dict[str, Metric] | None, *, are_models: bool
+) -> Cells:
+    """With `are_models` each --pred column is a model; otherwise all are one's."""
+    demands = demands_of(metrics or {})
+    task = task_without_data(as_options(task=options.task, input=options.input), demands)
+    is_one_column = len(inputs.truth) == 1 and (are_models or len(inputs.predicted) == 1)
+    if inputs.query:
+        if not is_one_column:
+            raise ValueError(
+                "With --query, name one column of grades in --truth, and one in --pred."
+            )
+        return _read_long_table(inputs, options)
+    if is_one_column and task in ("ranking", "multilabel"):
+        return _read_items(inputs, options, task, demands)
+    for columns in (inputs.truth, inputs.predicted):
+        columns[0].sheet.check_single_values([column.number for column in columns])
+    if is_one_column and (cells := _read_rows_of_numbers(inputs, options, task)):
+        return cells
+    return _read_values(inputs, options, task, demands, is_one_column)
+
+
+def _read_long_table(inputs: Inputs, options: TableOptions) -> Cells:
+    """A grade and a score from each row."""
+    true, predicted = read_pair(inputs.truth[0], inputs.predicted, [], are_scores=True)
+    examples = label_examples(true)
+    classes = read_classes(inputs, options, true, examples, has_class_columns=False)
+    return Cells(true, [*predicted], classes)
+
+
+def _read_items(
+    inputs: Inputs, options: TableOptions, task: TaskName | None, demands: Demands
+) -> Cells:
+    """A list of items or labels from each cell, unless the lists are the rows of matrices."""
+    true, predicted = read_lists(inputs.truth[0]), list(map(read_lists, inputs.predicted))
+    classes, matrices = classes_as_typed(options), None
+    if task == "multilabel":
+        matrices = as_indicators(true, predicted, labels_given=classes.labels is not None)
+    elif demands.metrics and all(metric.needs != "ranking" for metric in demands.metrics.values()):
+        matrices = _all([lists.matrix() for lists in (true, *predicted)])  # grades and scores
+    if matrices is not None:
+        return Cells(matrices[0], [*matrices[1:]], classes._replace(labels=None))
+    for lists in predicted:
+        check_items(true, lists, _REMEDIES_FOR_SCORES[task])
+    rows: list[Values] = [own.ranked() if task == "ranking" else own.sets() for own in predicted]
+    return Cells(true.sets(), rows, classes)
+
+
+def _read_rows_of_numbers(
+    inputs: Inputs, options: TableOptions, task: TaskName | None
+) -> Cells | None:
+    """Where each prediction is a list: of class scores, of marks for labels, or of outputs."""
+    (truth,) = inputs.truth
+    if not all(map(starts_with_list, inputs.predicted)):
+        return None
+    predicted = list(map(read_lists, inputs.predicted))
+    if (matrices := _all([lists.matrix() for lists in predicted])) is None:
+        return None
+    if not starts_with_list(truth):
+        true, _ = read_pair(truth, [], _named_classes(options), are_scores=True)
+    elif task == "regression" and (outputs := read_lists(truth).matrix()) is not None:
+        true = outputs
+    elif marks := as_indicators(read_lists(truth), predicted, labels_given=False):
+        true = marks[0]
+    else:
+        return None
+    examples = label_examples(true)
+    classes = read_classes(inputs, options, true, examples, has_class_columns=False)
+    return Cells(true, [*matrices], classes)
+
+
+def _all(matrices: list[Array | None]) -> list[Array] | None:
+    found = [matrix for matrix in matrices if matrix is not None]
+    return found if len(found) == len(matrices) else None
+
+
+def _named_classes(options: TableOptions) -> list[str]:
+    named = split_list(options.labels)
+    return named + [label for label in (options.pos_label, options.ignore_label) if label]
+
+
+def _read_values(
+    inputs: Inputs,
+    options: TableOptions,
+    task: TaskName | None,
+    demands: Demands,
+    is_one_column: bool,
+) -> Cells:
+    """A label or a number from each cell."""
+    true, columns = _read_columns(inputs, options, task, demands, is_one_column)
+    examples = label_examples(true)
+    classes = read_classes(inputs, options, true, examples, has_class_columns=not is_one_column)
+    # Beside numbers, fractions may be a regressor's output, unless an option rules that out.
+    has_classes = len(examples) > 2 or classes.pos_label is not None or demands.scores
+    if is_one_column and has_classes and columns[0].dtype.kind == "f":
+        refuse_third_class(inputs.truth[0], true, examples, classes.ignore_label)
+    names = _names(inputs.truth), _names(inputs.predicted)
+    if true.ndim == 2 and options.task in ("binary", "multiclass"):  # one-hot rows
+        columns = [columns[at] for at in order_by_name(*names)]
+    else:
+        warn_if_names_differ("--truth", names[0], "--pred", names[1])
+    return Cells(true, [*columns] if is_one_column else [_side_by_side(columns)], classes)
+
+
+def _read_columns(
+    inputs: Inputs,
+    options: TableOptions,
+    task: TaskName | None,
+    demands: Demands,
+    is_one_column: bool,
+) -> tuple[Array, list[Array]]:
+    if len(inputs.truth) > 1 or task == "regression":
+        true = _side_by_side([read_numbers(column) for column in inputs.truth])
+        predicted = [read_numbers(column) for column in inputs.predicted]
+    else:
+        named = _named_classes(options)
+        is_declared = options.threshold is not None or options.input not in (None, "label")
+        are_scores = not is_one_column or is_declared or demands.scores
+        true, predicted = read_pair(inputs.truth[0], inputs.predicted, named, are_scores=are_scores)
+    if inputs.truth[0].sheet is inputs.predicted[0].sheet:
+        numbers = [c for c in (true, *predicted) if c.ndim == 1 and c.dtype.kind in "if"]
+        refuse_bare_totals(inputs.truth[0].sheet, numbers)
+    return true, predicted
+
+
+def _side_by_side(columns: list[Array]) -> Array:
+    return columns[0] if len(columns) == 1 else np.column_stack(columns)
+
+
+def _names(columns: list[Column]) -> list[str]:
+    return [column.name for column in columns]

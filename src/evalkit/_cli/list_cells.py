@@ -1,0 +1,158 @@
+"""Cells that hold lists: of items, or of the numbers in a row of a matrix."""
+
+import ast
+import json
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple, NoReturn
+
+import numpy as np
+
+from .._inputs.errors import listing
+from .._inputs.indicators import likeness_of, reads_as_lists
+from .._typing import Array
+from .._warnings import warn
+from .columns import Column
+from .label_cells import warn_of_lost_zeros
+
+_CELLS_INSPECTED = 1000
+_MISSING = ""  # a null in a list, which keeps its rank and is never relevant
+_NULLS = {"null", "None", "nan", "NaN", "<NA>"}
+_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_WRAPPED = rf"(?:np\.\w+|tensor)\(({_QUOTED}|[^()]*)\)"
+# As Python, numpy and Spark print lists. Only where commas separate can a bare item hold a space.
+_ITEM_AMONG_COMMAS = re.compile(rf"{_WRAPPED}|({_QUOTED}|[^\s,](?:[^,]*[^\s,])?)")
+_ITEM_AMONG_SPACES = re.compile(rf"{_WRAPPED}|({_QUOTED}|[^\s,]+)")
+_SET_OR_TUPLE = re.compile(r"""[({](['"\d-]|np\.).*[)}]|[({][)}]""", re.DOTALL)
+_WHOLE_FLOAT = re.compile(r"-?\d+\.0?")  # an id that was stored as a float
+_FRACTION = re.compile(r"[-+]?(\d*[.,]\d*[1-9]\d*([eE][-+]?\d+)?|[\d.]+[eE]-\d+)")
+
+
+class Lists(NamedTuple):
+    """A column in which row i is `distinct[codes[i]]`. `items` are all that occur."""
+
+    column: Column
+    distinct: list[list[str]]
+    codes: Array
+    items: set[str]
+
+    def ranked(self) -> list[list[str]]:
+        """Each row's items in their order."""
+        return [self.distinct[code] for code in self.codes.tolist()]
+
+    def sets(self) -> list[set[str]]:
+        """Each row's items."""
+        sets = [set(items) for items in self.distinct]
+        for items in sets if _MISSING in self.items else ():
+            items.discard(_MISSING)
+        return [sets[code] for code in self.codes.tolist()]
+
+    def matrix(self) -> Array | None:
+        """The rows as numbers, if that is what they are and all have the same length, above 1."""
+        widths = set(map(len, self.distinct))
+        if len(widths) > 1 or min(widths) < 2:
+            return None
+        if self.items <= {"True", "False"}:
+            marks: Array = np.array(self.distinct) == "True"
+            return marks.take(self.codes, axis=0)
+        for dtype in (np.int64, np.float64):
+            with suppress(ValueError, OverflowError):
+                return np.array(self.distinct, dtype).take(self.codes, axis=0)
+        return None
+
+    def refuse(self, items: set[str], problem: str, remedy: str) -> NoReturn:
+        """Raise for the first row that has one of these items."""
+        has_one = np.array([not items.isdisjoint(own) for own in self.distinct])
+        self.column.refuse(int(has_one.take(self.codes).argmax()), problem, remedy)
+
+
+def starts_with_list(column: Column) -> bool:
+    """Whether the first cell is in square brackets."""
+    return column.sheet.first_row(f"rowid = 0 AND {column.text} LIKE '[%]'") is not None
+
+
+def read_lists(column: Column) -> Lists:
+    """Each cell's items: separated by spaces, or in brackets."""
+    cells, codes = column.words(may_be_empty=True)
+    has_commas = any("," in cell for cell in cells if cell.startswith("["))
+    distinct = []
+    for code, cell in enumerate(cells):
+        try:
+            distinct.append(_split(cell, has_commas=has_commas))
+        except _NoItems as error:
+            column.refuse(int((codes == code).argmax()), *error.args)
+    items = set[str]().union(*distinct)
+    if whole := {item: item.partition(".")[0] for item in items if _WHOLE_FLOAT.fullmatch(item)}:
+        distinct = [[whole.get(item, item) for item in own] for own in distinct]
+        items = {whole.get(item, item) for item in items}
+    return Lists(column, distinct, codes, items)
+
+
+class _NoItems(Exception):
+    """Its arguments are a cell's problem and the remedy."""
+
+
+def _split(cell: str, *, has_commas: bool) -> list[str]:
+    if not cell.startswith(("[", "(", "{", "set()")):
+        return cell.split()
+    if not (cell[0] + cell[-1] == "[]" or _SET_OR_TUPLE.fullmatch(cell)):
+        return [] if cell == "set()" else cell.split()
+    with suppress(ValueError, RecursionError):
+        listed = json.loads(cell, parse_float=str, parse_int=str, parse_constant=lambda _: None)
+        if isinstance(listed, list) and not any(isinstance(item, (dict, list)) for item in listed):
+            return [_MISSING if item is None else str(item) for item in listed]
+    bare = re.sub(_WRAPPED + "|" + _QUOTED, "", cell[1:-1])
+    if re.search(r"[\[({]", bare) or (cell[0] == "{" and ":" in bare):
+        raise _NoItems(
+            "which holds nested records or lists", "keep just the field that is the item"
+        )
+    if "..." in bare.replace(",", " ").split():
+        raise _NoItems("which was cut short when printed", "convert arrays with .tolist() first")
+    pattern = _ITEM_AMONG_COMMAS if has_commas and cell[0] == "[" else _ITEM_AMONG_SPACES
+    return [_unquoted(wrapped or plain) for wrapped, plain in pattern.findall(cell[1:-1])]
+
+
+def _unquoted(item: str) -> str:
+    if item in _NULLS:
+        return _MISSING
+    if len(item) < 2 or item[0] != item[-1] or item[0] not in "'\"":
+        return item
+    if "\\" in item:
+        with suppress(ValueError, SyntaxError):
+            return str(ast.literal_eval(item))
+    return item[1:-1]
+
+
+def as_indicators(
+    true: Lists, predicted: Sequence[Lists], *, labels_given: bool
+) -> list[Array] | None:
+    """The truth and each prediction as matrices, if the lists mark each label with 0 or 1."""
+    if not true.items <= {"0", "1", "-1", "True", "False"} or (marks := true.matrix()) is None:
+        return None
+    matrices = [marks]
+    for lists in predicted:
+        if (matrix := lists.matrix()) is None:
+            return None
+        if reads_as_lists(likeness_of(marks, matrix), labels_given=labels_given):
+            return None
+        matrices.append(matrix)
+    return matrices
+
+
+def check_items(true: Lists, predicted: Lists, remedy_for_scores: str) -> None:
+    """Refuse scores where items belong, and warn of items that can never match."""
+    fractions = {
+        item for item in predicted.items if not item.isdecimal() and _FRACTION.fullmatch(item)
+    }
+    if 2 * len(fractions & true.items) < len(fractions) and all(
+        re.fullmatch(r"[-+\d.,eE]*|-?inf", item, re.IGNORECASE) for item in predicted.items
+    ):
+        predicted.refuse(fractions, "which holds a score where items belong", remedy_for_scores)
+    warn_of_lost_zeros(true.items, predicted.items)
+    for lists in (true, predicted):
+        some = (" ".join(items) for items in lists.distinct[:_CELLS_INSPECTED])
+        if (odd := [cell for cell in some if not set(",;|").isdisjoint(cell)]) and not (
+            starts_with_list(lists.column)
+        ):
+            warn(f"Only spaces separate items, but {lists.column.name!r} has {listing(odd[:2])}.")

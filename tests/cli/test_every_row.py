@@ -1,0 +1,127 @@
+"""No text file loses a row in silence."""
+
+import csv
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from evalkit._cli import files
+from evalkit._cli.sheets import header, text
+
+SCORE = "score a.txt --truth y --pred p --metrics mae"
+TEXTS = st.lists(st.text('a ",\t\n', max_size=4), min_size=1, max_size=6)
+with_files = settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
+
+
+def write(content):
+    Path("a.txt").write_bytes(content.encode())
+
+
+def unquoted(texts, separator="\t"):
+    rows = [("t", "y", "p"), *((cell, "0", str(at)) for at, cell in enumerate(texts))]
+    write("".join(separator.join(row) + "\n" for row in rows))
+
+
+def assert_has_rows(cli, n_rows, flags=""):
+    found = cli.json(f"{SCORE} {flags}")
+    assert (found["n_rows"], found["metrics"]["mae"]["value"]) == (n_rows, (n_rows - 1) / 2)
+
+
+@with_files
+@given(TEXTS, st.sampled_from(",\t"), st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]))
+def test_any_text_that_a_csv_writer_quoted(cli, texts, separator, quoting):
+    table = pd.DataFrame({"t": texts, "y": 0, "p": range(len(texts))})
+    table.to_csv("a.txt", sep=separator, quoting=quoting, index=False)
+    assert_has_rows(cli, len(texts), "--quotes on")
+
+
+@with_files
+@given(st.lists(st.text('a ",', max_size=4), min_size=1, max_size=6))
+def test_any_text_between_tabs_that_nobody_quoted(cli, texts):
+    unquoted(texts)
+    assert_has_rows(cli, len(texts))
+
+
+@pytest.mark.parametrize(
+    "texts", [['"Hi" he said', "b"], ["a", '"open', "c"], ['5" disk', 'b"'], ["a", '"']]
+)
+def test_quotes_between_tabs_that_can_only_be_text(cli, texts):
+    unquoted(texts)
+    assert_has_rows(cli, len(texts))
+    assert not cli.stderr
+
+
+@pytest.mark.parametrize(("separator", "n_rows"), [("\t", 4), (",", 2)])
+def test_rows_between_two_quotes(cli, separator, n_rows):
+    unquoted(['"open', "b", 'close"', "d"], separator)
+    assert cli.json(SCORE)["n_rows"] == n_rows
+    assert "A quote on line 2 of a.txt" in cli.stderr
+    assert_has_rows(cli, 4, "--quotes off")
+    assert not cli.stderr
+    assert cli.json(f"{SCORE} --quotes on")["n_rows"] == 2
+    assert not cli.stderr
+
+
+def test_cells_of_several_lines_between_tabs_stay_cells(cli):
+    write('t\ty\tp\n"def f():\n\treturn\n"\t0\t0\nb\t0\t1\n')
+    assert_has_rows(cli, 2)
+    assert not cli.stderr
+
+
+def test_a_quoted_file_that_was_cut_short_is_not_read_as_unquoted(cli):
+    write('"y"\t"p"\n"a"\t"a"\n"b"\t"b')
+    assert "unterminated quote on line 3" in cli.error("score a.txt --truth y --pred p")
+
+
+def test_a_cell_that_goes_on_after_its_quote(cli):
+    unquoted(['"Hi" he said', "b"], ",")
+    assert "--quotes off" in cli.error(SCORE)
+    assert_has_rows(cli, 2, "--quotes off")
+
+
+@pytest.mark.parametrize("size", [3_000_000, 33_000_000])
+def test_a_long_last_line(cli, size):
+    write("y,p,t\n0,0,a\n0,1," + "x" * size + "\n")
+    assert_has_rows(cli, 2)
+
+
+def test_past_the_longest_row(cli, monkeypatch):
+    for module in (files, header):
+        monkeypatch.setattr(module, "LONGEST_ROW", 50)
+    unquoted(["a", "x" * 60])
+    assert "longer than the limit of 50" in cli.error(SCORE)
+    unquoted(["a", '"b', *"c" * 20], ",")
+    assert "unterminated quote on line 3" in cli.error(SCORE)
+    monkeypatch.undo()
+    csv.field_size_limit(files.LONGEST_ROW)
+
+
+def test_rows_that_duckdb_loses_are_noticed(cli, monkeypatch):
+    query = text.TextSheet._query
+    monkeypatch.setattr(text.TextSheet, "_query", lambda *given: f"{query(*given)} LIMIT 2")
+    unquoted("abc")
+    assert "Only 2 of the 3 rows" in cli.error(SCORE)
+
+
+@pytest.mark.parametrize("separator", [",", "\t", " "])
+def test_row_names_from_r(cli, separator):
+    write('"y","p"\n"first",0,0\n"second",0,1\n'.replace(",", separator))
+    assert cli.values(SCORE, "--sep", separator) == {"mae": 0.5}
+
+
+@pytest.mark.parametrize("content", ["y,p\n0,0,1\n1,0,8\n", '"y","p"\n"a",0,1\n"a",0,8\n'])
+def test_a_cell_too_many_that_may_be_no_row_name(cli, content):
+    write(content)
+    assert "row.names = FALSE" in cli.error(SCORE)
+
+
+@pytest.mark.parametrize("layout", ["columns", "index", "split", "table", "records", "lists"])
+def test_json_that_is_not_by_lines(cli, layout):
+    if layout == "lists":
+        Path("a.json").write_text('{"y": [0, 1, 1], "p": [0, 1, 0]}')
+    else:
+        pd.DataFrame({"y": [0, 1, 1], "p": [0, 1, 0]}).to_json("a.json", orient=layout)
+    assert "JSON Lines" in cli.error("score a.json --truth y --pred p --metrics accuracy")

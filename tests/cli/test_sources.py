@@ -1,0 +1,187 @@
+"""Standard input, pipes, gzip, zip and folders of Parquet parts."""
+
+import gzip
+import io
+import os
+import sys
+import threading
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from evalkit._cli import main, sources
+
+TABLE = pd.DataFrame({"y": [0, 1, 1, 0], "p": [0.1, 0.8, 0.4, 0.3]})
+SAVED = {
+    "a.csv": TABLE.to_csv(index=False).encode(),
+    "a.parquet": TABLE.to_parquet(),
+    "a.jsonl": TABLE.to_json(orient="records", lines=True).encode(),
+    "a.csv.gz": gzip.compress(TABLE.to_csv(index=False, sep=";", decimal=",").encode()),
+}
+COLUMNS = "--truth y --pred p --metrics accuracy"
+EXPECTED = {"accuracy": 0.75}
+
+
+def pipe_in(monkeypatch, content):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content)))
+
+
+def zipped(members, method=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile("a.zip", "w", method) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
+    return Path("a.zip")
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_each_format_on_standard_input_and_in_a_zip(cli, monkeypatch, name):
+    pipe_in(monkeypatch, SAVED[name])
+    assert cli.values(f"score - {COLUMNS}") == EXPECTED
+    archive = zipped({"out/": "", f"out/{name}": SAVED[name], f"__MACOSX/out/._{name}": "x"})
+    assert cli.values(f"score a.zip {COLUMNS}") == EXPECTED
+    pipe_in(monkeypatch, archive.read_bytes())
+    assert cli.values(f"score - {COLUMNS}") == EXPECTED
+
+
+def test_standard_input_is_named_in_messages_and_read_once(cli, monkeypatch):
+    pipe_in(monkeypatch, b"y,p\n0,0.1\n\n1,1.5\n")
+    assert "line 4 of standard input" in cli.error("score - --truth y --pred p --metrics brier")
+    assert "standard input is empty" in cli.error(f"score - {COLUMNS}")
+    assert "Only one of the files" in cli.error("score - - --same-order")
+    assert "Only one of the files" in cli.error("libsvm - -")
+
+
+def test_libsvm_reads_standard_input_and_a_zip(cli, monkeypatch):
+    zipped({"test": "1 1:1\n-1 1:2\n"})
+    pipe_in(monkeypatch, b"1\n1\n")
+    assert cli.values("libsvm a.zip -")["accuracy"] == 0.5
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="no named pipes")
+def test_a_named_pipe(cli):
+    os.mkfifo("pipe")
+    writer = threading.Thread(target=Path("pipe").write_bytes, args=[SAVED["a.csv"]], daemon=True)
+    writer.start()
+    assert cli.values(f"score pipe {COLUMNS}") == EXPECTED
+
+
+@pytest.mark.parametrize("name", ["../escaped.csv", "{folder}/escaped.csv", "*.csv"])
+def test_a_members_name_is_no_path(cli, tmp_path, monkeypatch, name):
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setattr("tempfile.tempdir", str(scratch))
+    zipped({name.format(folder=tmp_path): SAVED["a.csv"]})
+    assert cli.values(f"score a.zip {COLUMNS}") == EXPECTED
+    assert sorted(path.name for path in tmp_path.rglob("*")) == ["a.zip", "scratch"]
+
+
+@pytest.mark.parametrize(
+    ("members", "method", "message"),
+    [
+        ({"a.csv": "", "b.csv": ""}, zipfile.ZIP_STORED, "holds 2 files ('a.csv', 'b.csv')"),
+        ({}, zipfile.ZIP_STORED, "holds no file"),
+        ({"a.csv": "y,p"}, zipfile.ZIP_BZIP2, "another method than deflate"),
+        ({"inner.zip": "PK"}, zipfile.ZIP_STORED, "unpack it first"),
+    ],
+)
+def test_a_zip_that_is_not_of_one_table(cli, members, method, message):
+    zipped(members, method)
+    assert message in cli.error(f"score a.zip {COLUMNS}")
+
+
+def test_a_damaged_zip(cli):
+    archive = zipped({"a.csv": SAVED["a.csv"]}, zipfile.ZIP_STORED)
+    whole = archive.read_bytes()
+    for damaged in (whole.replace(b"0.4", b"0.9"), whole[:-30]):
+        archive.write_bytes(damaged)
+        assert "not a whole zip file" in cli.error(f"score a.zip {COLUMNS}")
+
+
+def test_a_zip_past_the_limit_is_refused_before_it_is_unpacked(cli, monkeypatch):
+    with zipfile.ZipFile("a.zip", "w") as archive:
+        archive.writestr("a.csv", SAVED["a.csv"])
+        archive.infolist()[0].file_size = 3 * 10**9
+    monkeypatch.setattr(sources.shutil, "copyfileobj", pytest.fail)
+    assert "3.0 GB, past the limit of 1.0 GB" in cli.error(f"score a.zip {COLUMNS}")
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl"])
+def test_a_gzip_is_checked_to_its_end(cli, suffix):
+    header, _, rows = SAVED["a.csv"].partition(b"\n")
+    content = header + b"\n" + rows * 20_000 if suffix == "csv" else SAVED["a.jsonl"] * 20_000
+    whole, path = gzip.compress(content, 0), Path(f"a.{suffix}.gz")
+    for damaged in (b"0.9".join(whole.rsplit(b"0.4", 1)), whole[:-4], whole[:-2000]):
+        path.write_bytes(damaged)
+        assert "not a whole gzip file" in cli.error(f"score {path} {COLUMNS}")
+
+
+def test_gzips_joined_end_to_end(cli):
+    Path("A.CSV.GZ").write_bytes(gzip.compress(SAVED["a.csv"]) + gzip.compress(b"1,0.2\n"))
+    assert cli.values(f"score A.CSV.GZ {COLUMNS}") == {"accuracy": 0.6}
+
+
+def write_part(name, **columns):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    pq.write_table(pa.table(columns), name)
+
+
+def test_the_keys_of_folders_are_columns_but_not_those_above_the_table(cli):
+    table = TABLE.assign(shop=["007", "a/b c", "007", "7"]).iloc[[3, 0, 1, 2]]
+    table.to_parquet("p=1/y=1/out", partition_cols=["shop", "y"])
+    for name in ("_SUCCESS", ".part.crc", "_metadata"):
+        Path("p=1/y=1/out", name).write_bytes(b"PAR1")
+    found = cli.json(f"score p=1/y=1/out {COLUMNS} --by shop")
+    groups = {group["group"]: group["metrics"]["accuracy"]["value"] for group in found["groups"]}
+    assert groups == {"007": 0.5, "7": 1, "a/b c": 1}
+    assert not cli.stderr
+
+
+def test_parts_are_matched_by_column_name_and_widened(cli):
+    write_part("out/000000_0", y=[1, 2], p=[1, 2])
+    write_part("out/000001_0", p=[3.25], y=[3], file_index=[9])
+    write_part("out/000002_0", p=pa.array([], "int64"), y=pa.array([], "int64"))
+    assert cli.values("score out --truth y --pred p --metrics max_error") == {"max_error": 0.25}
+    write_part("out/000003_0", y=[4])
+    assert f"empty on row 1 of {Path('out/000003_0')}" in cli.error("score out --truth y --pred p")
+
+
+def test_parts_come_in_counting_order(cli):
+    for number in range(12):
+        write_part(f"out/part.{number}.parquet", p=[number + 0.5])
+    pd.DataFrame({"y": np.arange(12) + 0.25}).to_csv("a.csv", index=False)
+    assert cli.values("score a.csv out --same-order --metrics mae") == {"mae": 0.25}
+
+
+def test_folders_that_are_not_one_table(cli):
+    write_part("out/k=1/a.parquet", y=[0], p=[0.2])
+    write_part("out/k=__HIVE_DEFAULT_PARTITION__/a.parquet", y=[1], p=[0.7])
+    assert "'k' is empty" in cli.error(f"score out {COLUMNS} --by k")
+    assert "lost their order" in cli.error(f"score out out --same-order {COLUMNS}")
+    Path("out/more.csv").write_bytes(SAVED["a.csv"])
+    cli(f"score out {COLUMNS}")
+    assert "not 'more.csv'" in cli.stderr
+    Path("out/k=1/b.parquet").touch()
+    assert "out cannot be read" in cli.error(f"score out {COLUMNS}")
+    Path("out/test").mkdir()
+    assert "not named key=value" in cli.error(f"score out {COLUMNS}")
+    Path("out/_delta_log").mkdir()
+    assert "Delta table" in cli.error(f"score out {COLUMNS}")
+
+
+def test_parquet_columns_that_differ_in_case(cli):
+    write_part("out/a.parquet", nested=[{"y": [1]}] * 2, y=[0, 1], Y=[1, 0])
+    line = "--truth y --pred Y --metrics accuracy"
+    assert cli.values(f"score out/a.parquet {line}") == {"accuracy": 0}
+    write_part("out/b.parquet", Y=[0], y=[1])
+    assert "differ only in case" in cli.error(f"score out {line}")
+
+
+def test_a_console_that_lacks_a_letter(tmp_path, monkeypatch):
+    TABLE.assign(g="日本").to_csv(tmp_path / "a.csv")
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "cp1252"))
+    main(["score", str(tmp_path / "a.csv"), *COLUMNS.split(), "--by", "g"])
+    assert rb"\u65e5\u672c" in sys.stdout.buffer.getvalue()
