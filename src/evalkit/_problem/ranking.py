@@ -34,6 +34,10 @@ def check_long_table(options: Options, demands: Demands) -> None:
             continue
         if metric._plan is None and metric.needs == "score":
             remedy = "make it with needs='ranking' to get each query's grades and ranked rows"
+        elif metric._record.ranks_within_rows:
+            remedy = "it reads a matrix with a column for each label, so pivot the table"
         else:
             remedy = "for its value in each query and their mean, pass the queries as by="
-        raise ValueError(f"query has no meaning for {key}, which scores no rankings; {remedy}.")
+        raise ValueError(
+            f"query has no meaning for {key}, which is no metric of queries; {remedy}."
+        )
