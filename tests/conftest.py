@@ -1,12 +1,13 @@
+import gc
 import os
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from evalkit import _blocks
-
 os.environ["MPLBACKEND"] = "agg"
+# Before numpy loads. The workers already take every core, and BLAS threads would spin against them.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 settings.register_profile(
     "evalkit",
     derandomize=True,
@@ -18,6 +19,11 @@ settings.register_profile(
 settings.load_profile("evalkit")
 
 
+def pytest_collection_finish():
+    """Thousands of collected tests would otherwise be walked by every full garbage collection."""
+    gc.freeze()
+
+
 # A class's scope ends with each plain test, so that the small blocks reach no other, yet hypothesis
 # accepts it.
 @pytest.fixture(scope="class", params=["whole", "blocked"])
@@ -25,7 +31,7 @@ def both_paths(request):
     """Run a test twice: as small input runs, and through the blocks, key sort and threads."""
     with pytest.MonkeyPatch.context() as patch:
         if request.param == "blocked":
-            patch.setattr(_blocks, "SIZE", 8)
+            patch.setattr("evalkit._blocks.SIZE", 8)
             patch.setenv("EVALKIT_NUM_THREADS", "3")
         yield
 

@@ -115,6 +115,17 @@ def test_a_run_that_was_stored_half_way_ends_as_evaluate_does(sample):
         assert str(feed(opened, name, slice(6, None)).result()) == expected
 
 
+LONG_TABLE = {"y_true": CODES, "y_pred": PROBA.round(), "query": WORDS[ROWS // 2 % 3]}
+LONG_TABLE["sample_weight"] = 1 + (LONG_TABLE["query"] == "a")
+
+
+def test_a_long_table_that_was_stored_half_way_joins_its_queries():
+    opened = ek.from_dict(json.loads((STORED / "long-table-2.json").read_text()))
+    opened.update(**{name: column[5:] for name, column in LONG_TABLE.items()})
+    expected = ek.evaluate(**LONG_TABLE, metrics=["ndcg@2", "mrr@2"], ties="first")
+    assert str(opened.result()) == str(expected)
+
+
 def places(stored):
     """Each container within a stored dict, with each of its keys."""
     for key in stored if isinstance(stored, dict) else range(len(stored)):
