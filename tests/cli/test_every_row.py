@@ -125,3 +125,16 @@ def test_json_that_is_not_by_lines(cli, layout):
     else:
         pd.DataFrame({"y": [0, 1, 1], "p": [0, 1, 0]}).to_json("a.json", orient=layout)
     assert "JSON Lines" in cli.error("score a.json --truth y --pred p --metrics accuracy")
+
+
+@pytest.mark.parametrize("cell", [r'"say \"hi\", ok"', r'"\"a\" b"', '"a\\"\nb\\\\"'])
+def test_quotes_as_spark_escapes_them(cli, cell):
+    unquoted([cell, "b"], ",")
+    # A line that ends after the escaped quote is a whole row without the flag, but a short one.
+    assert ("is empty on line 2" if "\n" in cell else "--quotes backslash") in cli.error(SCORE)
+    assert_has_rows(cli, 2, "--quotes backslash")
+
+
+def test_one_column_may_be_several_with_another_separator(cli):
+    unquoted("ab", " ")
+    assert "--sep" in cli.error(SCORE)

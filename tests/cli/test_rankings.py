@@ -92,6 +92,8 @@ def test_mistakes_with_a_long_table(cli, flags, message):
         ('["\\u00e9"]', "e é"),
         ("[2]", "[np.int64(1), np.int64(2)]"),
         ("[2]", "[tensor(1), tensor(2)]"),
+        ("array([2], dtype=int32)", "tensor([1, 2])"),
+        ('c("a b")', 'c("a", "a b")'),
         ("2", "[1. 2.]"),
         ("2.0", "[1, 2]"),
         ("[2, null]", "[null, 2, null]"),
@@ -152,6 +154,22 @@ def test_bins_in_brackets_stay_classes_and_lists_read_as_classes_are_pointed_out
     name = saved("parquet", y=[["a", "b"], ["c"]], p=[["b", "a"], ["c"]])
     cli(f"score {name} {YP} --metrics accuracy")
     assert "--task multilabel" in cli.stderr
+
+
+@pytest.mark.parametrize("grades", [[1, 0, 0, 1], [5, 3, 1, 4]])
+def test_whole_scores_without_query_are_pointed_out(cli, grades):
+    saved("csv", y=grades, p=[9, 3, 2, 7])
+    cli(f"score a.csv {YP} --metrics map@10")
+    assert "--query" in cli.stderr
+    cli(f"score a.csv {YP} --metrics map@10 --task ranking")
+    assert not cli.stderr
+
+
+@pytest.mark.parametrize("predicted", ["4,3", "4, 3", "a|b"])
+def test_items_between_other_marks_than_spaces_are_pointed_out(cli, predicted):
+    saved("csv", y=["4"], p=[predicted])
+    cli(f"score a.csv {YP} --metrics map@10")
+    assert "write a list as" in cli.stderr
 
 
 def test_a_null_is_no_label(cli):

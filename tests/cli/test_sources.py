@@ -185,3 +185,18 @@ def test_a_console_that_lacks_a_letter(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "cp1252"))
     main(["score", str(tmp_path / "a.csv"), *COLUMNS.split(), "--by", "g"])
     assert rb"\u65e5\u672c" in sys.stdout.buffer.getvalue()
+
+
+def test_parquet_named_after_its_compression(cli):
+    TABLE.to_parquet("a.parquet.gzip", compression="gzip")
+    assert cli.values(f"score a.parquet.gzip {COLUMNS}") == EXPECTED
+    TABLE.to_feather("a.feather")
+    assert "save it as Parquet" in cli.error(f"score a.feather {COLUMNS}")
+
+
+def test_sparks_vectors_of_probabilities(cli):
+    fields = {"type": "int8", "size": "int32", "indices": pa.list_(pa.int32())}
+    vector = pa.struct((fields | {"values": pa.list_(pa.float64())}).items())
+    rows = [{"type": 1, "values": [1 - p, p]} for p in TABLE.p]
+    write_part("out/part-0.parquet", y=TABLE.y * 1.0, p=pa.array(rows, vector))
+    assert cli.values(f"score out {COLUMNS}") == EXPECTED

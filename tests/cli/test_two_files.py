@@ -1,5 +1,6 @@
 """Pairing a solution with a submission, and choosing their columns."""
 
+import shlex
 from pathlib import Path
 
 import pandas as pd
@@ -78,6 +79,24 @@ def test_a_pandas_index_in_parquet_is_no_target(cli, name):
     table.to_parquet("a.parquet")
     table.assign(y=1.5).to_parquet("b.parquet")
     assert cli.values("score a.parquet b.parquet --id id --metrics mae") == {"mae": 1}
+
+
+@pytest.mark.parametrize("solution", ["a.csv", "a.parquet"])
+@pytest.mark.parametrize("submission", ["b.csv", "b.parquet"])
+def test_a_shuffled_index_shows_that_the_order_differs(cli, solution, submission):
+    table = pd.DataFrame({"y": [1.5, 2.5, 3.5, 4.5]})
+    for name, rows in ((solution, table), (submission, table.iloc[[2, 0, 1, 3]])):
+        getattr(rows, f"to_{name[2:]}")(name)
+    line = f"score {solution} {submission} --metrics mae"
+    cli(f"{line} --same-order")
+    advised = shlex.split(cli.stderr.partition(", pass ")[2].partition(" instead")[0])
+    assert cli.values(line, *advised) == {"mae": 0}
+
+
+def test_ids_that_pandas_notes_as_a_range(cli):
+    pd.DataFrame({"y": [1, 5, 9]}, pd.RangeIndex(30, 0, -10, name="id")).to_parquet("a.parquet")
+    write("", "id,y 10,8 30,0 20,4")
+    assert cli.values("score a.parquet b.csv --id id --metrics mae") == {"mae": 1}
 
 
 def test_a_reset_index_among_the_targets_is_pointed_out(cli):

@@ -136,3 +136,34 @@ def test_scattered_ids_are_coded_as_by_sorting(ids, is_unsigned):
     classes, codes = np.unique(values, return_inverse=True)
     found = encode(values, "id")
     assert (found.classes, found.codes.tolist()) == (classes.tolist(), codes.tolist())
+
+
+KEYS = pl.DataFrame({"a": [1, 1, 1, 1], "b": ["x", "x", "y", "y"]})
+STRUCTS = KEYS.to_struct()
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        STRUCTS,
+        STRUCTS.to_arrow(),
+        pa.chunked_array([STRUCTS[:1].to_arrow(), STRUCTS[1:].to_arrow()]),
+        KEYS.to_dicts(),
+        pd.Series(KEYS.to_dicts()),
+    ],
+    ids=type,
+)
+def test_the_fields_of_structs_are_the_columns_of_a_key(keys):
+    y, p = [1, 0, 0, 1], [0.9, 0.8, 0.7, 0.6]
+    assert ek.evaluate(y, p, "mrr@2", query=keys)["mrr@2"] == 0.75
+    assert list(ek.evaluate(y, p, "auc", by=keys).groups) == [(1, "x"), (1, "y")]
+
+
+def test_records_with_other_fields_are_no_keys():
+    with pytest.raises(ValueError, match="by has a key with other fields at row 1"):
+        ek.evaluate([0, 1], [0, 1], "accuracy", by=[{"a": 1}, {"b": 1}])
+
+
+def test_ids_of_128_bits():
+    ids = pl.Series([2**100, 2**100 + 1], dtype=pl.Int128)
+    assert ek.accuracy_score(ids, [2**100] * 2) == 0.5

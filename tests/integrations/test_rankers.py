@@ -105,3 +105,11 @@ def test_refusals():
         ek.integrations.lightgbm.metric("ndcg", api="sklearn")(Y, X[:, 0])
     with pytest.raises(ValueError, match="cannot skip"):
         ek.integrations.xgboost.metric("map@3(empty=skip)", api="sklearn")
+
+
+@pytest.mark.parametrize("model", [xgboost.XGBClassifier, xgboost.XGBRegressor])
+def test_a_model_that_is_no_ranker_has_no_queries(model):
+    rows = np.arange(8.0)[:, None], np.arange(8) % 2
+    metric = ek.integrations.xgboost.metric("ndcg@5", api="sklearn")
+    with pytest.raises(ValueError, match="the data has none"):
+        model(n_estimators=1, eval_metric=metric, n_jobs=1).fit(*rows, eval_set=[rows])

@@ -5,6 +5,7 @@ from typing import NoReturn, TypedDict, get_args
 
 from .. import __version__
 from .._typing import InputKind, TaskName, Ties
+from .options import Quotes
 
 
 class _Repetition(TypedDict):
@@ -102,5 +103,5 @@ def _add_options(parser: argparse.ArgumentParser, ci: float | None) -> None:
     add = parser.add_argument_group("reading text files").add_argument
     add("--sep", metavar="CHAR", help="the separator; by default the one that shows the columns")
     add("--decimal", choices=(".", ","), metavar="MARK", help="by default , if the separator is ;")
-    add("--quotes", choices=("on", "off"), help='whether " encloses cells, or is just text')
+    add("--quotes", choices=get_args(Quotes), help='on: "a""b"; backslash: "a\\"b"; off: text')
     add("--encoding", default="utf-8", help="such as cp1252 or utf-16; by default utf-8")

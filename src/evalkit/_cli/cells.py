@@ -20,7 +20,7 @@ from .class_options import (
 from .columns import Column
 from .inputs import Inputs
 from .label_cells import order_by_name, read_pair, split_list
-from .list_cells import as_indicators, check_items, read_lists, starts_with_list
+from .list_cells import as_indicators, check_items, read_lists, starts_with_list, warn_if_long_table
 from .number_cells import read_numbers
 from .options import TableOptions
 from .summary_rows import refuse_bare_totals
@@ -86,6 +86,8 @@ def _read_items(
         return Cells(matrices[0], [*matrices[1:]], classes._replace(labels=None))
     for lists in predicted:
         check_items(true, lists, _REMEDIES_FOR_SCORES[task])
+        if task == "ranking" and options.task is None:
+            warn_if_long_table(true, lists)
     rows: list[Values] = [own.ranked() if task == "ranking" else own.sets() for own in predicted]
     return Cells(true.sets(), rows, classes)
 

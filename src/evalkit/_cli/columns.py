@@ -41,6 +41,11 @@ class Column:
         return self.sheet.is_typed_number(self.number)
 
     @property
+    def is_index(self) -> bool:
+        """Whether it is the row index that some tool wrote beside the data."""
+        return self.sheet.is_index(self.number)
+
+    @property
     def cell(self) -> str:
         """SQL for the value as the file has it."""
         return f"c{self.number}"

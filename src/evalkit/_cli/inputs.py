@@ -71,8 +71,7 @@ def open_inputs(database: Database, options: TableOptions) -> Inputs:
         check_same_order(first, second)
         if options.truth is None:
             refuse_data_as_header(truth[0])
-    for own, theirs in shared:
-        warn_if_out_of_step(own, theirs)
+    warn_if_out_of_step(shared)
     n_ignored = leave_out_ignored(usage[0], second, ids, their_ids) if usage else 0
     if n_ignored:
         note = f"Left out {count_of(n_ignored, 'row')} with the Usage Ignored."
@@ -114,6 +113,10 @@ def _columns(sheet: Sheet, numbers: Sequence[int]) -> list[Column]:
     return [Column(sheet, number) for number in numbers]
 
 
+def _every_column(sheet: Sheet) -> list[Column]:
+    return _columns(sheet, range(len(sheet.names)))
+
+
 def _find(sheet: Sheet, names: Sequence[str] | None, flag: str) -> list[Column]:
     return _columns(sheet, sheet.find(names, flag))
 
@@ -153,18 +156,18 @@ def _others(
 
 def _unused(sheet: Sheet, used: list[Column]) -> list[Column]:
     """The other columns, but for a row index."""
-    numbers = [at for at in range(len(sheet.names)) if not sheet.is_index(at)]
-    return [column for column in _columns(sheet, numbers) if column not in used]
+    return [column for column in _every_column(sheet) if not (column.is_index or column in used)]
 
 
 def _shared(
     solution: Sheet, submission: Sheet, predicted: list[Column]
 ) -> list[tuple[Column, Column]]:
     """Columns of both files, other than the predictions, that can show their rows to differ."""
+    indexes = [column for column in _every_column(submission) if column.is_index]
     pairs = (
         (own, theirs)
-        for own in _columns(solution, range(len(solution.names)))
-        for theirs in _namesakes(submission, [own])
+        for own in _every_column(solution)
+        for theirs in _namesakes(submission, [own]) or (indexes[:1] if own.is_index else [])
         if theirs not in predicted
     )
     return list(pairs)[:_MOST_COMPARED]

@@ -1,5 +1,6 @@
 """Pair the rows of a submission with those of its solution."""
 
+import shlex
 from collections.abc import Sequence
 
 from .._inputs.errors import listing
@@ -45,19 +46,29 @@ def refuse_data_as_header(truth: Column) -> None:
         )
 
 
-def warn_if_out_of_step(own: Column, theirs: Column) -> None:
-    """Warn where a column of both files holds the same cells in another order."""
-    database = own.sheet.database
-    cells = [f"SELECT {column.text} AS text FROM {column.sheet.table}" for column in (own, theirs)]
-    hashes = [database.column(f"SELECT hash(text) FROM ({query})") for query in cells]
-    differs = hashes[0] != hashes[1]
-    if differs.any() and hashes[0].sum() == hashes[1].sum():
-        remedy = f"--id {own.name}" if own.name else "--id"
-        warn_ambiguous(
-            f"Both files have the column {own.name!r} with the same cells, but in another order "
-            f"from {own.sheet.place(int(differs.argmax()))} on. --same-order pairs the rows by "
-            f"position; to pair them by their ids, pass {remedy} instead."
-        )
+def warn_if_out_of_step(shared: Sequence[tuple[Column, Column]]) -> None:
+    """Warn where columns of both files hold the same cells in another order."""
+    reordered = [pair for pair in shared if _is_reordered(*pair)]
+    if not reordered:
+        return
+    own, theirs = (shlex.join(column.name for column in side) for side in zip(*reordered))
+    flags = f"--id {own}" if own == theirs else f"--id {own} --pred-id {theirs}"
+    first, other = reordered[0]
+    row = int((_hashes(first) != _hashes(other)).argmax())
+    warn_ambiguous(
+        f"Both files have {'an index' if first.is_index else repr(first.name)} with the same "
+        f"cells, but in another order from {first.sheet.place(row)} on. --same-order pairs the "
+        f"rows by position; to pair them by their ids, pass {flags} instead."
+    )
+
+
+def _is_reordered(own: Column, theirs: Column) -> bool:
+    first, second = _hashes(own), _hashes(theirs)
+    return bool((first != second).any() and first.sum() == second.sum())
+
+
+def _hashes(column: Column) -> Array:
+    return column.fetch(f"hash({column.text})")
 
 
 def pair_by_id(solution: Sequence[Column], submission: Sequence[Column]) -> Array:

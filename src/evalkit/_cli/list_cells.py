@@ -12,9 +12,9 @@ import numpy as np
 from .._inputs.errors import listing
 from .._inputs.indicators import likeness_of, reads_as_lists
 from .._typing import Array
-from .._warnings import warn
+from .._warnings import warn, warn_ambiguous
 from .columns import Column
-from .label_cells import warn_of_lost_zeros
+from .label_cells import is_number, warn_of_lost_zeros
 
 _CELLS_INSPECTED = 1000
 _MISSING = ""  # a null in a list, which keeps its rank and is never relevant
@@ -26,7 +26,10 @@ _ITEM_AMONG_COMMAS = re.compile(rf"{_WRAPPED}|({_QUOTED}|[^\s,](?:[^,]*[^\s,])?)
 _ITEM_AMONG_SPACES = re.compile(rf"{_WRAPPED}|({_QUOTED}|[^\s,]+)")
 _SET_OR_TUPLE = re.compile(r"""[({](['"\d-]|np\.).*[)}]|[({][)}]""", re.DOTALL)
 _WHOLE_FLOAT = re.compile(r"-?\d+\.0?")  # an id that was stored as a float
-_FRACTION = re.compile(r"[-+]?(\d*[.,]\d*[1-9]\d*([eE][-+]?\d+)?|[\d.]+[eE]-\d+)")
+_FRACTION = re.compile(r"[-+]?(\d*\.\d*[1-9]\d*([eE][-+]?\d+)?|[\d.]+[eE]-\d+)")
+_MOST_GRADES = 11
+# A whole list as torch, numpy or R prints it.
+_CALL = re.compile(r"(?:tensor|array)\(\[(.*)\](?:,[^\[\]]*)?\)|c\((.*)\)", re.DOTALL)
 
 
 class Lists(NamedTuple):
@@ -36,6 +39,7 @@ class Lists(NamedTuple):
     distinct: list[list[str]]
     codes: Array
     items: set[str]
+    unsplit: list[str]  # some cells in which other marks than spaces may separate items
 
     def ranked(self) -> list[list[str]]:
         """Each row's items in their order."""
@@ -75,6 +79,7 @@ def starts_with_list(column: Column) -> bool:
 def read_lists(column: Column) -> Lists:
     """Each cell's items: separated by spaces, or in brackets."""
     cells, codes = column.words(may_be_empty=True)
+    cells = [_in_brackets(cell) if cell.endswith(")") else cell for cell in cells]
     has_commas = any("," in cell for cell in cells if cell.startswith("["))
     distinct = []
     for code, cell in enumerate(cells):
@@ -86,7 +91,14 @@ def read_lists(column: Column) -> Lists:
     if whole := {item: item.partition(".")[0] for item in items if _WHOLE_FLOAT.fullmatch(item)}:
         distinct = [[whole.get(item, item) for item in own] for own in distinct]
         items = {whole.get(item, item) for item in items}
-    return Lists(column, distinct, codes, items)
+    bare = (cell for cell in cells[:_CELLS_INSPECTED] if not cell.startswith(("[", "(", "{")))
+    unsplit = [cell for cell in bare if not set(",;|").isdisjoint(cell)]
+    return Lists(column, distinct, codes, items, unsplit)
+
+
+def _in_brackets(cell: str) -> str:
+    found = _CALL.fullmatch(cell)
+    return cell if found is None else f"[{found[1] or found[2] or ''}]"
 
 
 class _NoItems(Exception):
@@ -142,17 +154,32 @@ def as_indicators(
 
 def check_items(true: Lists, predicted: Lists, remedy_for_scores: str) -> None:
     """Refuse scores where items belong, and warn of items that can never match."""
-    fractions = {
-        item for item in predicted.items if not item.isdecimal() and _FRACTION.fullmatch(item)
-    }
-    if 2 * len(fractions & true.items) < len(fractions) and all(
-        re.fullmatch(r"[-+\d.,eE]*|-?inf", item, re.IGNORECASE) for item in predicted.items
-    ):
+    mark = predicted.column.sheet.decimal
+    words = (item for item in predicted.items if not item.isdecimal())
+    fractions = {item for item in words if _FRACTION.fullmatch(item.replace(mark, "."))}
+    if 2 * len(fractions & true.items) < len(fractions) and _are_numbers(predicted):
         predicted.refuse(fractions, "which holds a score where items belong", remedy_for_scores)
     warn_of_lost_zeros(true.items, predicted.items)
     for lists in (true, predicted):
-        some = (" ".join(items) for items in lists.distinct[:_CELLS_INSPECTED])
-        if (odd := [cell for cell in some if not set(",;|").isdisjoint(cell)]) and not (
-            starts_with_list(lists.column)
-        ):
-            warn(f"Only spaces separate items, but {lists.column.name!r} has {listing(odd[:2])}.")
+        if lists.unsplit:
+            warn(
+                f"Only spaces separate items, but {lists.column.name!r} has "
+                f"{listing(lists.unsplit[:2])}; write a list as 'a b', or in brackets as '[a, b]'."
+            )
+
+
+def warn_if_long_table(true: Lists, predicted: Lists) -> None:
+    """Warn where lists of one number each look like grades and whole scores."""
+    if len(true.items) > _MOST_GRADES or not (_are_numbers(true) and _are_numbers(predicted)):
+        return
+    are_single = all(len(items) == 1 for lists in (true, predicted) for items in lists.distinct)
+    if are_single and ("0" in true.items or not predicted.items <= true.items):
+        warn_ambiguous(
+            f"Each row is read as a query with one ranked item, but {true.column.name!r} and "
+            f"{predicted.column.name!r} look like grades and scores. For a row per query and item, "
+            "name the column of queries with --query; if they are items, pass --task ranking."
+        )
+
+
+def _are_numbers(lists: Lists) -> bool:
+    return all(is_number(item) or item.lower() in ("", "inf", "-inf") for item in lists.items)

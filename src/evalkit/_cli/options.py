@@ -6,6 +6,9 @@ from typing import Literal
 
 from .._typing import InputKind, TaskName, Ties
 
+# Quotes enclose cells and are doubled within them, or follow a backslash there, or are just text.
+Quotes = Literal["on", "backslash", "off"]
+
 
 @dataclass(frozen=True)
 class TableOptions:
@@ -35,7 +38,7 @@ class TableOptions:
     plot: str | None
     sep: str | None
     decimal: Literal[".", ","] | None
-    quotes: Literal["on", "off"] | None
+    quotes: Quotes | None
     encoding: str
 
 

@@ -28,6 +28,7 @@ _PHRASES = {
     r"use metric\('(\w+)', (\w+)=\.\.\.\)": r'write "\1(\2=...)"',
     r"pass the output of predict_proba, with": "give --pred",
     r", or use evaluate\(\), which does": "",
+    r",? or (?:pass )?an ordered categorical": "",
     r"drop that row from every argument": "remove that row",
     r" Choose another value, or silence this, with zero_division=\.": "",
     r"With predictions\[(.*?)\] as y_pred": r"With \1 as --pred",

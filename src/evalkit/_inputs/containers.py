@@ -43,6 +43,8 @@ def to_numpy(data: Data, name: str) -> Array:
         column.null_count for column in data.columns
     ):
         data = np.column_stack([_objects(column.to_pylist()) for column in data.columns])
+    elif is_from(data, "polars", "Series") and str(data.dtype).endswith("Int128"):
+        data = _objects(data.to_list())  # numpy has no such integers
     elif is_sparse(data):
         raise ArgumentError(f"{name} is sparse, which this metric cannot take; use .toarray().")
     elif isinstance(data, (str, bytes, Mapping, Set, Iterator)):

@@ -1,13 +1,13 @@
 """`by` and `clusters`: one column of keys or several, coded as one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from .._typing import Array, Data, Label
 from .categories import Categorical, as_label_column, encode_with
-from .containers import ordered_categories
+from .containers import is_from, ordered_categories
 from .errors import ArgumentError, reject
 from .indicators import holds_collections
 from .labels import Coded, encode, recode
@@ -62,21 +62,40 @@ def as_groups(
 def _split(data: Data, name: str, y_true: Data, n_rows: int) -> list[tuple[str, Data]]:
     if is_keyed(y_true) and is_keyed(data) and not data.keys().isdisjoint(y_true):
         data = in_query_order(y_true, data, name, "add them")
-    if (columns := named_columns(data)) is not None:
+    if (columns := named_columns(_unnested(data))) is not None:
         return [(str(title), column) for title, column in columns.items()]
     if isinstance(data, np.ndarray) and data.ndim == 2:
         return [("", column) for column in data.T]
     if not holds_collections(data):
         return [(_title(data), data)]
     if isinstance(data, (list, tuple)):
-        are_rows = len(data) == n_rows and (len(data[0]) != n_rows or isinstance(data[0], tuple))
+        is_record = isinstance(data[0], (tuple, Mapping))
+        are_rows = len(data) == n_rows and (len(data[0]) != n_rows or is_record)
         if not are_rows:
             return [(_title(column), column) for column in data]
     rows = np.fromiter(data, object, len(data))
     widths = np.array([len(row) if holds_collections([row]) else -1 for row in rows])
     if (is_odd := widths != widths[0]).any():
         reject(name, rows, is_odd, "a key of another length", "give every row the same columns")
+    if isinstance(first := rows[0], Mapping):
+        is_odd = np.array(
+            [not isinstance(row, Mapping) or row.keys() != first.keys() for row in rows]
+        )
+        if is_odd.any():
+            reject(name, rows, is_odd, "a key with other fields", "give every row the same columns")
+        return [(str(field), [row[field] for row in rows]) for field in first]
     return [("", list(column)) for column in zip(*rows)]
+
+
+def _unnested(data: Data) -> Data:
+    """A column of structs as a table of its fields, and anything else as it is."""
+    if is_from(data, "polars", "Series") and is_from(data.dtype, "polars", "Struct"):
+        return data.struct.unnest()
+    if is_from(data, "pyarrow", "Array", "ChunkedArray") and is_from(
+        data.type, "pyarrow", "StructType"
+    ):
+        return {field.name: column for field, column in zip(data.type, data.flatten())}
+    return data
 
 
 def _title(column: Data) -> str:

@@ -95,8 +95,8 @@ class RoundMetric:
         """No link changes an order, so the scores are ranked as they come."""
         if sizes is None:
             raise ValueError(
-                f"{self._key} is a mean over queries, and the data has none; give the data set "
-                "its query groups, with group= or qid=."
+                f"{self._key} is a mean over queries, and the data has none; train a ranker, and "
+                "give the data set its query groups, with group= or qid=."
             )
         query = owners(np.asarray(sizes, np.intp))
         if weights is not None:  # as in LightGBM's own metrics, a query has its rows' mean weight

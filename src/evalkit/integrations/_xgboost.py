@@ -1,6 +1,7 @@
 """A metric as XGBoost wants it: under a name from which it reads the right direction."""
 
 import re
+import traceback
 from collections.abc import Callable
 from typing import Any
 
@@ -39,8 +40,8 @@ class _XGBoostMetric(RoundMetric):
             )
 
     def _of_queries(self, grades: Data, scores: Data, weights: Data, sizes: Data) -> float:
-        if self._api == "sklearn" and sizes is None:  # XGBRanker calls once for each query
-            sizes = [len(grades)]
+        if self._api == "sklearn" and sizes is None and not _is_called_for_all_rows():
+            sizes = [len(grades)]  # XGBRanker calls once for each query
         return super()._of_queries(grades, scores, weights, sizes)
 
     def _answer(self, value: float) -> float | tuple[str, float]:
@@ -54,6 +55,12 @@ class _XGBoostMetric(RoundMetric):
 
     def __reduce__(self) -> Remade[Callable[..., Answer]]:
         return restore, (PICKLE_FORMAT, metric, self._state())
+
+
+def _is_called_for_all_rows() -> bool:
+    """Whether the caller is a classifier or a regressor. It passes the same as a ranker does."""
+    callers = (frame.f_code.co_qualname for frame, _ in traceback.walk_stack(None))
+    return any(caller.startswith("_metric_decorator.") for caller in callers)
 
 
 def _negated(name: str) -> str:

@@ -41,7 +41,7 @@ def from_table(
     query, item : str
         The columns of both tables that hold the query and the item.
     score : str
-        The column of `scored` to rank by, highest first.
+        The column of `scored` to rank by, highest first. Every row is ranked, even at -inf.
     grade : str, optional
         The column of `truth` that holds relevance grades; a grade of 0 or less is not relevant.
     ties : {"first"}, optional
@@ -106,6 +106,8 @@ def _read(
     coded: list[Coded] = []
     numeric: list[Array] = []
     for key in (query, item) if number is None else (query, item, number):
+        if isinstance(key, list):
+            raise ArgumentError(f"{key!r} names several columns; combine them into one first.")
         if key not in known:
             raise ValueError(f"{name} has no column {key!r}; it has {listing(list(known), 20)}.")
         title = f"{name}[{key!r}]"

@@ -15,6 +15,10 @@ from ..database import Database
 from ..files import File, fold, open_text
 from ..options import TableOptions
 
+QUOTES_ADVICE = (
+    "If quotes are just text, pass --quotes off, and if they are escaped as Spark does, --quotes "
+    "backslash."
+)
 # How pandas, R, readr, Spark and Dask name an index that had no name.
 _INDEX_NAME = re.compile(r"|unnamed: 0(\.\d+)*|\.\.\.1|_c0|__index_level_\d+__|__null_dask_index__")
 
@@ -46,9 +50,12 @@ class Sheet:
         if len(places := self.matches(name)) > 1:
             raise ValueError(f"{self.file} has several columns named {name!r}; rename one.")
         if not places:
+            advice = " If that is several, name their separator with --sep." * (
+                len(self.names) == 1
+            )
             raise ValueError(
                 f"{self.file} has no column named {name!r} for {flag}; its columns are "
-                f"{listing(self.names, 60)}."
+                f"{listing(self.names, 60)}.{advice}"
             )
         return places[0]
 
@@ -122,7 +129,7 @@ class Sheet:
             text = re.sub(r"^[\w ]*Error: ", "", str(error)).partition("\nPossible")[0]
             text = re.sub(r"""(?i)(in )?file ("[^"]*"|'[^']*'),? ?""", "", text)
             cause = "; ".join(line[:120] for line in text.partition("\n\n")[0].splitlines()[:3])
-            advice = " If quotes are just text, pass --quotes off." if "quote" in cause else ""
+            advice = f" {QUOTES_ADVICE}" if "quote" in cause else ""
             raise ValueError(f"{self.file} cannot be read: {cause.rstrip('.')}.{advice}") from error
 
     def _scratch(self, suffix: str) -> Path:

@@ -4,9 +4,10 @@ import csv
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from ..files import LONGEST_ROW, File, fold, open_lines
+from ..options import Quotes
 
 _SEPARATORS = ",;\t|"
 _LINES_SEARCHED = 200
@@ -22,7 +23,7 @@ class Header(NamedTuple):
 
 
 def find_header(
-    file: File, encoding: str, separator: str | None, wanted: Sequence[str], *, has_quotes: bool
+    file: File, encoding: str, separator: str | None, wanted: Sequence[str], quotes: Quotes
 ) -> Header:
     """The first line that has the most wanted names, under whichever separator shows them."""
     with open_lines(file, encoding) as text:
@@ -32,7 +33,7 @@ def find_header(
     folded = {fold(piece) for name in wanted for piece in (name, *name.split(","))}
     candidates = []
     for mark in [_as_separator(separator)] if separator else _SEPARATORS:
-        records = records_of(lines, mark, has_quotes=has_quotes)
+        records = records_of(lines, mark, quotes)
         rows = [(at, cells) for at, cells in records if is_filled(cells)]
         # The first cell always counts, as an index column has no name.
         widths = [1 + sum(bool(cell.strip()) for cell in cells[1:]) for _, cells in rows]
@@ -52,7 +53,7 @@ def find_header(
 
 def _has_row_names(header: Header, lines: list[str]) -> bool:
     """R's write.table starts each row with its name in quotes, which the header lacks."""
-    records = records_of(lines, header.separator)
+    records = records_of(lines, header.separator, "on")
     below = [(at, cells) for at, cells in records if at.start >= header.lines.stop and cells]
     if len(lines) == _LINES_SEARCHED:
         del below[-1:]  # which may be cut short
@@ -78,12 +79,17 @@ def is_filled(cells: list[str]) -> bool:
 
 
 def records_of(
-    lines: Iterable[str], separator: str, *, has_quotes: bool = True
+    lines: Iterable[str], separator: str, quotes: Quotes
 ) -> Iterator[tuple[range, list[str]]]:
     """Each record's cells, and the lines that it takes. They end early at a cell past the limit."""
     csv.field_size_limit(LONGEST_ROW)
-    quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if has_quotes else csv.QUOTE_NONE
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, quoting=quoting)
+    reader = csv.reader(
+        lines,
+        delimiter=separator,
+        skipinitialspace=True,
+        quoting=csv.QUOTE_NONE if quotes == "off" else csv.QUOTE_MINIMAL,
+        escapechar="\\" if quotes == "backslash" else None,
+    )
     start = 0
     with suppress(csv.Error):
         for cells in reader:

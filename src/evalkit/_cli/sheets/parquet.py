@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from typing import TypedDict
 
 from ..database import Database
 from ..files import File, open_text
@@ -12,8 +13,17 @@ from .parts import Part, find_parts, starts_as_parquet
 
 _NUMERIC = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|FLOAT|DOUBLE|DECIMAL\([\d, ]+\)")
 _NESTED = re.compile(r"(STRUCT|MAP)\(.*|.*\]", re.DOTALL)
+_SPARK_VECTOR = "STRUCT(type TINYINT, size INTEGER, indices INTEGER[], values DOUBLE[])"
 # DuckDB would take keys from the folders above the table too, so `find_parts` reads them.
 _PARQUET = "read_parquet(?, hive_partitioning = false, union_by_name = true)"
+
+
+class _RangeIndex(TypedDict):
+    """pandas notes evenly spaced ids like this, and stores no column of them."""
+
+    name: str | None
+    start: int
+    step: int
 
 
 class ParquetSheet(Sheet):
@@ -25,7 +35,7 @@ class ParquetSheet(Sheet):
         self._sources = [self._literal(part.path) for part in self._parts]
         with self._reading():
             described = database.run(f"SELECT * FROM {_PARQUET} LIMIT 0", self._sources).description
-            written, self._index_names = self._written_names(), self._pandas_index()
+            written, index = self._written_names(), self._pandas_index()
         if len(self._parts) > 1 and len({name.lower() for name in written}) < len(written):
             raise ValueError(
                 f"The parts of {file} have columns whose names differ only in case; rename one."
@@ -34,6 +44,16 @@ class ParquetSheet(Sheet):
         self.names = written + [column[0] for column in described[len(written) :]]
         keys = dict.fromkeys(key for part in self._parts for key in part.keys)
         self.names += [key for key in keys if key not in self.names]
+        self._index_names = [level for level in index if isinstance(level, str)]
+        self._ranges: dict[int, _RangeIndex] = {}
+        for level in index if not file.path.is_dir() else ():
+            # Without a name it is of use only in pairing two files.
+            if isinstance(level, dict) and (level["name"] or options.submission):
+                name = str(level["name"] or "__index_level_0__")
+                if name not in self.names:
+                    self._ranges[len(self.names)] = level
+                    self.names.append(name)
+                    self._index_names.append(name)
 
     def _only_part(self) -> Part:
         path = self.file.path
@@ -56,10 +76,10 @@ class ParquetSheet(Sheet):
             n_within += n_children
         return names
 
-    def _pandas_index(self) -> list[str]:
+    def _pandas_index(self) -> list[str | _RangeIndex]:
         query = "SELECT value FROM parquet_kv_metadata(?) WHERE key = 'pandas'"
         noted = json.loads(self.database.first(query, self._sources[0]) or "{}")
-        return [name for name in noted.get("index_columns", ()) if isinstance(name, str)]
+        return list(noted.get("index_columns", ()))
 
     def is_typed_number(self, column: int) -> bool:
         """Whether the column's type is a number's."""
@@ -94,9 +114,15 @@ class ParquetSheet(Sheet):
     def _load(self, columns: list[int]) -> None:
         cells, keys = [], []
         for at in columns:
-            if at >= len(self._types):
+            if at in self._ranges:
+                start, step = int(self._ranges[at]["start"]), int(self._ranges[at]["step"])
+                cells.append(f"{start} + {step} * file_row_number AS c{at}")
+            elif at >= len(self._types):
                 cells.append(f"list_extract(?, CAST(file_index AS BIGINT) + 1) AS c{at}")
                 keys.append([part.keys.get(self.names[at]) for part in self._parts])
+            elif self._types[at].replace('"', "") == _SPARK_VECTOR:
+                dense = f"CASE WHEN stored{at}.type = 1 THEN to_json(stored{at}['values']) END"
+                cells.append(f"CAST(coalesce({dense}, to_json(stored{at})) AS VARCHAR) AS c{at}")
             elif _NESTED.fullmatch(self._types[at]):
                 cells.append(f"CAST(to_json(stored{at}) AS VARCHAR) AS c{at}")
             else:

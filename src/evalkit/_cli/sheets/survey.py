@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+from ..options import Quotes
 from .header import is_filled, records_of
 
 _END = "end"
@@ -30,7 +31,7 @@ class Survey:
         return self.joined is not None and self.n_joined_whole >= _TELLING_SHARE * self.n_joined
 
 
-def survey(lines: Iterable[str], separator: str, width: int, *, has_quotes: bool) -> Survey:
+def survey(lines: Iterable[str], separator: str, width: int, quotes: Quotes) -> Survey:
     """Count the rows of the lines below a header of `width` cells, and note what is amiss."""
     found, n_lines, n_whole, size = Survey(), 0, 0, 0
 
@@ -44,7 +45,7 @@ def survey(lines: Iterable[str], separator: str, width: int, *, has_quotes: bool
             yield line
 
     # An open quote swallows even an added last line.
-    records = records_of(itertools.chain(watched(), [_END]), separator, has_quotes=has_quotes)
+    records = records_of(itertools.chain(watched(), [_END]), separator, quotes)
     at, cells = range(0), [""]
     for at, cells in records:
         found.n_rows += is_filled(cells)

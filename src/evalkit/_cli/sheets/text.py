@@ -9,9 +9,9 @@ from typing import NoReturn
 from ..._warnings import warn_ambiguous
 from ..database import Database
 from ..files import File, count_lines, is_utf8, open_lines
-from ..options import TableOptions
+from ..options import Quotes, TableOptions
 from ..sql import trimmed
-from .base import Sheet
+from .base import QUOTES_ADVICE, Sheet
 from .header import find_header, is_filled, records_of
 from .survey import Survey, survey
 
@@ -24,6 +24,7 @@ _COLUMNS_FOR_TITLES = 3
 # DuckDB's own defaults, in bytes. It drops a last line that is longer than its buffer.
 _USUAL_LINE, _USUAL_BUFFER = 2_000_000, 32_000_000
 _MOST_BYTES_PER_CHARACTER = 4
+_QUOTE_AND_ESCAPE = {"on": ('"', '"'), "backslash": ('"', "\\"), "off": ("", "")}
 
 
 class TextSheet(Sheet):
@@ -38,8 +39,8 @@ class TextSheet(Sheet):
         wanted: Sequence[str],
     ) -> None:
         super().__init__(database, table, file, options)
-        self._has_quotes = options.quotes != "off"
-        header = find_header(file, self.encoding, options.sep, wanted, has_quotes=self._has_quotes)
+        self._quotes: Quotes = options.quotes or "on"
+        header = find_header(file, self.encoding, options.sep, wanted, self._quotes)
         self.names, self._separator = header.names, header.separator
         self._first_line = header.lines.stop
         self._are_quotes_settled = options.quotes is not None or header.is_quoted
@@ -57,7 +58,7 @@ class TextSheet(Sheet):
 
     def _place(self, row: int) -> str:
         with self._body() as lines:
-            records = records_of(lines, self._separator, has_quotes=self._has_quotes)
+            records = records_of(lines, self._separator, self._quotes)
             starts = (at.start for at, cells in records if is_filled(cells))
             start = next(itertools.islice(starts, row, None), row)
         return f"{self._line(start)} (row {row + 1} of the data)"
@@ -67,7 +68,7 @@ class TextSheet(Sheet):
         if len(self.names) > 1 or self._n_lines == self.n_rows:
             return set()
         with self._body() as lines:
-            records = records_of(lines, self._separator, has_quotes=self._has_quotes)
+            records = records_of(lines, self._separator, self._quotes)
             are_filled = [is_filled(cells) for _, cells in records]
         rows = itertools.accumulate(map(int, are_filled))
         return {row for row, filled in zip(rows, are_filled) if not filled} - {self.n_rows}
@@ -85,8 +86,8 @@ class TextSheet(Sheet):
             CREATE OR REPLACE TABLE {self.table} AS
             SELECT {kept}, {excess} AS excess, coalesce({titles}) AS title
             FROM read_csv(
-                $1, header = $2, compression = $3, delim = $4, quote = $5, escape = $5,
-                parallel = $6, max_line_size = $7, buffer_size = $8, auto_detect = false,
+                $1, header = $2, compression = $3, delim = $4, quote = $5, escape = $6,
+                parallel = $7, max_line_size = $8, buffer_size = $9, auto_detect = false,
                 null_padding = true, hive_partitioning = false,
                 columns = {dict.fromkeys([*cells, excess], "VARCHAR")}
             ) WHERE CASE WHEN {first} >= '!' AND {first} < '~' THEN true ELSE {has_text} END"""
@@ -101,8 +102,8 @@ class TextSheet(Sheet):
         with suppress(self.database.error):
             n_read = self._read(columns, copy, _USUAL_LINE, is_parallel=True)
         if n_read != self._n_lines:
-            had_quotes, found = self._has_quotes, self._checked_survey()
-            if n_read != found.n_rows or had_quotes != self._has_quotes:
+            quotes, found = self._quotes, self._checked_survey()
+            if n_read != found.n_rows or quotes != self._quotes:
                 self._read_with_care(columns, copy or self._plain_copy(self._first_line), found)
         if (row := self.first_row(f"{trimmed('excess')} IS NOT NULL")) is not None:
             self._refuse_wide_row(self.place(row))
@@ -113,7 +114,7 @@ class TextSheet(Sheet):
         """Load the file, or else the copy of its body, and count the rows."""
         source = self._literal(copy or self.file.path), copy is None
         packing = "gzip" if copy is None and self.file.is_gzipped else "none"
-        marks = self._separator, '"' if self._has_quotes else ""
+        marks = self._separator, *_QUOTE_AND_ESCAPE[self._quotes]
         sizes = longest, max(_USUAL_BUFFER, longest + _USUAL_LINE)
         self.database.run(self._query(columns), *source, packing, *marks, is_parallel, *sizes)
         return self._count()
@@ -126,7 +127,7 @@ class TextSheet(Sheet):
         except self.database.error:
             if not self._may_quotes_be_text(found):
                 raise
-            self._has_quotes = False  # as for a cell that goes on after a quotation
+            self._quotes = "off"  # as for a cell that goes on after a quotation
             n_read = self._read(columns, copy, longest, is_parallel=False)
         if n_read < found.n_rows:
             raise ValueError(
@@ -136,11 +137,11 @@ class TextSheet(Sheet):
 
     def _survey(self) -> Survey:
         with self._body() as lines:
-            return survey(lines, self._separator, len(self.names), has_quotes=self._has_quotes)
+            return survey(lines, self._separator, len(self.names), self._quotes)
 
     def _may_quotes_be_text(self, found: Survey) -> bool:
         """Many tools write tabs between cells and quote nothing, as no cell holds a tab."""
-        is_open = self._has_quotes and not self._are_quotes_settled
+        is_open = self._quotes == "on" and not self._are_quotes_settled
         return is_open and self._separator == "\t" and found.is_every_line_whole
 
     def _checked_survey(self) -> Survey:
@@ -156,20 +157,23 @@ class TextSheet(Sheet):
                     "are just text, or --quotes on if they enclose cells."
                 )
             if are_text:
-                self._has_quotes = False
+                self._quotes = "off"
                 found = self._survey()
         if found.too_wide is not None:
-            self._refuse_wide_row(self._line(found.too_wide))
+            with self._body() as lines:
+                has_quote = '"' in next(itertools.islice(lines, found.too_wide, None))
+            self._refuse_wide_row(self._line(found.too_wide), f" {QUOTES_ADVICE}" * has_quote)
         if found.open_quote is not None:
             raise ValueError(
                 f"There is an unterminated quote on {self._line(found.open_quote)}; close it, and "
-                "write a quote within a cell twice. If quotes are just text, pass --quotes off."
+                f"write a quote within a cell twice. {QUOTES_ADVICE}"
             )
         return found
 
-    def _refuse_wide_row(self, place: str) -> NoReturn:
+    def _refuse_wide_row(self, place: str, advice: str = "") -> NoReturn:
         raise ValueError(
             f"There are more cells than the header's {len(self.names)} on {place}. Put a value "
             "that holds the separator, such as a number with a decimal comma, in quotes; name "
             "another separator with --sep; or if R wrote row names, save with row.names = FALSE."
+            + advice
         )
