@@ -4,6 +4,7 @@ import contextlib
 import tracemalloc
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 
@@ -87,3 +88,9 @@ def test_memory_of_the_fast_paths(monkeypatch):
         ek.f1_score(true, true)
     with at_most(20 * 5):
         ek.roc_auc_score(true, scores)
+
+
+def test_a_categorical_is_never_made_into_a_string_for_each_row():
+    column = pd.Series(pd.Categorical.from_codes(np.arange(2_000_000) % 3, ["a", "b", "c"]))
+    with at_most(12):
+        assert ek.macro_f1(column, column) == ek.evaluate(column, column)["f1"] == 1

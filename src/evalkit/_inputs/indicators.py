@@ -134,7 +134,8 @@ def holds_collections(data: Data) -> bool:
     elif is_from(data, "pyarrow", "Array", "ChunkedArray"):
         first = data[0].as_py() if len(data) else None
     elif len(getattr(data, "shape", ())) == 1 and data.shape[0] and not is_sparse(data):
-        first = next(iter(data))
+        # To start iterating, a categorical converts all its rows.
+        first = next(iter(data.iloc[:1] if hasattr(data, "iloc") else data[:1]))
     else:
         return False
     if isinstance(first, (str, bytes)):
