@@ -213,14 +213,16 @@ def bootstrap_average_precision(n):
     y, _, p, _ = samples.binary(n)
     theirs = partial(rapidstats.Bootstrap(1000, seed=0).average_precision, y == 1, p)
     name = "average_precision"
-    return lambda: limits(ek.evaluate(y, p, name, ci=0.95)[name]), {"rapidstats": theirs}
+    options = {"ci": 0.95, "ci_method": "bootstrap"}
+    return lambda: limits(ek.evaluate(y, p, name, **options)[name]), {"rapidstats": theirs}
 
 
 def bootstrap_mcc(n):
     y, _, p, _ = samples.binary(n)
     true, predicted, peer = y == 1, p >= 0.5, rapidstats.Bootstrap(1000, seed=0)
     peers = {"rapidstats": lambda: peer.confusion_matrix(true, predicted).mcc}
-    return lambda: limits(ek.evaluate(true, predicted, "mcc", ci=0.95)["mcc"]), peers
+    options = {"ci": 0.95, "ci_method": "bootstrap"}
+    return lambda: limits(ek.evaluate(true, predicted, "mcc", **options)["mcc"]), peers
 
 
 def auc_by_group(n):
@@ -236,6 +238,19 @@ def auc_by_group(n):
         return found.sort("group")["auc"].to_numpy()
 
     return ours, {"polars-ds": theirs}
+
+
+def default_report(n, task):
+    data = {
+        "binary": lambda: samples.binary(n)[::2],
+        "multiclass": lambda: samples.class_probabilities(n),
+        "regression": lambda: samples.amounts(n),
+    }[task]()
+
+    def values(**options):
+        return list(ek.evaluate(*data, **options).values())
+
+    return partial(values, ci=0.95), {"without intervals": values}
 
 
 def delong(n):
@@ -298,6 +313,10 @@ HEADLINE = [
     Job("1,000 resamples: MCC", MILLION // 10, bootstrap_mcc, ROUGHLY),
     Job("AUC in groups of 200 rows", 2 * MILLION, auc_by_group),
     Job("AUC with DeLong's interval", 10 * MILLION, delong),
+    *(
+        Job(f"Default report with `ci`, {task}", MILLION, partial(default_report, task=task))
+        for task in ("binary", "multiclass", "regression")
+    ),
     Job("Best F1 threshold", 2 * MILLION, best_f1),
     Job("Best cuts, 5 ratings", MILLION // 10, best_cuts, harness.check_no_lower),
     Job("Leakage, 20 columns", MILLION // 10, leakage),

@@ -1,140 +1,222 @@
-"""Simulate how often 95% intervals hold the true value, and equal models are called different.
+"""Simulate how often 95% intervals hold the true value, and how often `compare` is right.
 
-python benchmarks/simulate.py                           both tables in full
-python benchmarks/simulate.py --rows 400 --trials 200   a quick look
+python benchmarks/simulate.py                           every table
+python benchmarks/simulate.py --only AUC --trials 200   a quick look at the cases with that text
 """
 
 import argparse
 import os
 import warnings
+import zlib
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
 import evalkit as ek
 
 import harness
+import populations
 
-TRIALS = {50: 2000, 400: 2000, 5000: 500}
-SETTINGS = ["balanced", "5% positives", "weights", "clusters"]
-CLUSTER_SIZE = 5
 POPULATION = 4_000_000
 
 
-def noise(rng, n, setting):
-    """Standard normal values; in a cluster, half of their variance is shared."""
-    own = rng.standard_normal(n)
-    if setting != "clusters":
-        return own
-    return (own + rng.standard_normal(n // CLUSTER_SIZE).repeat(CLUSTER_SIZE)) / 2**0.5
+class Case(NamedTuple):
+    """`sampling` is "weights", "clusters", "time", "groups" or "folds" where that is passed on."""
+
+    title: str
+    n_rows: int
+    make: Callable
+    metrics: list[str]
+    sampling: str = ""
+    n_trials: int = 1000
+    task: str | None = None
 
 
-def errors(rng, n, setting):
-    """Two equally good models' errors, with a correlation of one half."""
-    shared = noise(rng, n, setting)
-    return [(shared + noise(rng, n, setting)) / 2**0.5 for _ in range(2)]
-
-
-def binary(rng, n, setting):
-    is_rare = setting == "5% positives"
-    true = noise(rng, n, setting) > (1.645 if is_rare else 0)
-    margins = [1.5 * (1.5 * (true - 0.5) + error) for error in errors(rng, n, setting)]
-    # At 0.5 a calibrated model finds few rare positives, so theirs is shifted only part of the way.
-    return true, [expit(margin - 1.5 * is_rare) for margin in margins]
-
-
-def regression(rng, n, setting):
-    """In place of rare positives, 5% of the errors are four times as large."""
-    true, spread = noise(rng, n, setting), 1 + 3 * (rng.random(n) < 0.05) * ("5%" in setting)
-    return true, [true + spread * error for error in errors(rng, n, setting)]
-
-
-def ratings(rng, n, setting):
-    """Five equally common ratings, or 95% of the rows at the lowest."""
-    cuts = [1.645, 1.9, 2.2, 2.6] if "5%" in setting else [-0.84, -0.25, 0.25, 0.84]
-    quality = noise(rng, n, setting)
-    guesses = [0.8 * quality + 0.6 * error for error in errors(rng, n, setting)]
-    return np.digitize(quality, cuts), [np.digitize(guess, cuts) for guess in guesses]
-
-
-def recommendations(rng, n, setting):
-    """Five relevant items and lists of five, in which half or 5% of the places are hits."""
-    cut, places = 1.645 if "5%" in setting else 0, np.arange(10, 15)
-    lists = []
-    for error in errors(rng, n, setting):
-        is_hit = 0.6 * error[:, None] + 0.8 * rng.standard_normal((n, 5)) > cut
-        lists.append(np.where(is_hit, places, places + 5))
-    return np.tile(places, (n, 1)), lists
-
+OF_COUNTS = ["balanced_accuracy", "f1", "mcc"]
+HARD = [
+    *(
+        Case(f"AUC {auc}, 5% positives", 400, partial(populations.with_auc, auc=auc), ["auc"])
+        for auc in (0.86, 0.95, 0.99)
+    ),
+    Case(
+        "Recall 0.95, 5% positives",
+        200,
+        partial(populations.with_rates, share=0.05, recall=0.95, specificity=0.9),
+        OF_COUNTS,
+    ),
+    Case(
+        "A diagnostic test",
+        113,
+        partial(populations.with_rates, share=0.36, recall=0.63, specificity=0.81),
+        ["positive_likelihood_ratio"],
+    ),
+    Case("Normal errors", 20, populations.explained, ["r2", "mae", "median_ae"], task="regression"),
+    Case("Calibrated", 1000, populations.forecasts, ["ece"], n_trials=500),
+    Case(
+        "Overconfident", 1000, partial(populations.forecasts, sharpness=1.5), ["ece"], n_trials=500
+    ),
+    Case(
+        "Autocorrelation 0.9",
+        500,
+        partial(populations.regression, setting="time"),
+        ["rmse"],
+        "time",
+    ),
+    Case(
+        "Mean of 3 groups, one of 10 rows",
+        500,
+        populations.nearly_perfect_group,
+        ["accuracy"],
+        "groups",
+    ),
+    Case("Learners in 5 folds", 300, populations.learners, ["auc"], "folds"),
+    Case(
+        "0.4% positives",
+        20_000,
+        partial(populations.with_auc, auc=0.95, share=0.004),
+        ["auc", "average_precision"],
+    ),
+    Case("Skewed target", 20_000, populations.skewed, ["r2", "rmse", "median_ae"]),
+    Case("Skewed target, unsolved", 100, populations.skewed, ["r2", "mape"]),
+    Case(
+        "100 long-tailed classes, unsolved", 500, populations.long_tail, ["macro_f1"], n_trials=200
+    ),
+]
 
 TASKS = [
-    ("binary", binary, ["auc", "average_precision", "f1", "mcc", "log_loss", "accuracy"]),
-    ("regression", regression, ["rmse"]),
-    ("multiclass", ratings, ["qwk"]),
-    ("ranking", recommendations, ["map@5"]),
+    (
+        "binary",
+        populations.binary,
+        ["auc", "average_precision", "f1", "mcc", "log_loss", "accuracy"],
+    ),
+    ("regression", populations.regression, ["rmse"]),
+    ("multiclass", populations.ratings, ["qwk"]),
+    ("ranking", populations.recommendations, ["map@5"]),
 ]
-METRICS = [name for *_, names in TASKS for name in names]
+SETTINGS = ["balanced", "5% positives", "weights", "clusters"]
+GRID = [
+    [
+        Case(setting, n_rows, partial(make, setting=setting), metrics, setting, n_trials, task)
+        for task, make, metrics in TASKS
+    ]
+    for n_rows, n_trials in ((50, 1000), (400, 500))
+    for setting in SETTINGS
+]
 
 
-def samples(rng, n, setting):
-    for task, make, names in TASKS:
-        options = {"task": task}
-        if setting == "weights":
-            options["sample_weight"] = rng.lognormal(sigma=0.7, size=n)
-        yield names, *make(rng, n, setting), options
+def sample(case, rng, n_rows):
+    """The truth, the models, and the options that change the value."""
+    true, models = case.make(rng, n_rows)
+    options = {"task": case.task}
+    if case.sampling == "weights":
+        options["sample_weight"] = rng.lognormal(sigma=0.7, size=n_rows)
+    if case.sampling == "groups":
+        options["by"] = populations.small_group(n_rows)
+    return true, models, options
 
 
-def true_values(setting):
-    drawn = samples(np.random.default_rng(0), POPULATION, setting)
-    reports = (ek.evaluate(y, both[0], names, **options) for names, y, both, options in drawn)
-    return {name: value for report in reports for name, value in report.items()}
+def values_of(report):
+    return report if report.groups is None else report.mean
 
 
-def trial(n, setting, number, truth, compares):
-    """For each metric, whether its interval covers and whether its test raises a false alarm."""
+def true_values(case):
+    if case.sampling == "folds":
+        return None
+    true, models, options = sample(case, np.random.default_rng(0), POPULATION)
+    return dict(values_of(ek.evaluate(true, models[0], case.metrics, **options)))
+
+
+def trial(case, truth, compares, number):
+    """For each metric: whether the interval covers, its width, a false alarm, and a true one."""
     warnings.simplefilter("ignore", UserWarning)
-    rng = np.random.default_rng([n, SETTINGS.index(setting), number])
-    covered, alarms = [], []
-    for names, y, (a, b), options in samples(rng, n, setting):
-        options |= {"ci": 0.95, "seed": number}
-        if setting == "clusters":
-            options["clusters"] = np.arange(n) // CLUSTER_SIZE
-        for name, found in ek.evaluate(y, a, names, **options).items():
-            covered.append(found.low <= truth[name] <= found.high)
-            alarms.append(
-                compares and ek.compare(y, {"a": a, "b": b}, name, **options)["b"].p_value < 0.05
+    rng = np.random.default_rng([case.n_rows, zlib.crc32(case.title.encode()), number])
+    true, models, options = sample(case, rng, case.n_rows)
+    options |= {"ci": 0.95, "seed": number}
+    if case.sampling == "clusters":
+        options["clusters"] = np.arange(case.n_rows) // populations.CLUSTER_SIZE
+    if case.sampling == "time":
+        options["time"] = np.arange(case.n_rows)
+    found = np.full((len(case.metrics), 4), np.nan)
+    if case.sampling == "folds":
+        learn = partial(ek.cross_validate, populations.nearest_neighbours, metrics=case.metrics)
+        models = [learn(X, true) for X in models]
+    else:
+        report = values_of(ek.evaluate(true, models[0], case.metrics, **options))
+        for line, (key, value) in zip(found, report.items()):
+            line[:2] = value.low <= truth[key] <= value.high, value.high - value.low
+    if compares and len(models) == 3:
+        comparison = ek.compare(true, dict(enumerate(models)), case.metrics, **options)
+        for line, own in zip(found, comparison.metrics.values()):
+            line[2:] = own[1].p_value < 0.05, own[2].p_value < 0.05
+    return found
+
+
+def simulate(pool, case, arguments):
+    """For each metric: the coverage, the median width, the false alarms and the power, as text."""
+    work = partial(trial, case, true_values(case), arguments.compare)
+    found = np.array(list(pool.map(work, range(arguments.trials or case.n_trials), chunksize=10)))
+    for own in found.transpose(1, 2, 0):
+        cells = f"{100 * own[0].mean():.1f}", f"{np.median(own[1]):.2g}"
+        cells += f"{100 * own[2].mean():.1f}", f"{100 * own[3].mean():.0f}"
+        yield [cell.replace("nan", "") for cell in cells]
+
+
+def print_hard_cases(pool, arguments):
+    harness.print_header("Case", "Rows", "Metric", "Covers", "Width", "False alarms", "Power")
+    for case in (case for case in HARD if arguments.only in case.title):
+        for key, cells in zip(case.metrics, simulate(pool, case, arguments)):
+            harness.print_row(case.title, f"{case.n_rows:,}", key, *cells)
+
+
+def print_grid(pool, arguments):
+    header, tests = ["Rows", "Data", *(key for *_, keys in TASKS for key in keys)], []
+    print("\nIntervals that hold the true value, in percent, and their median width")
+    harness.print_header(*header)
+    for cases in (cases for cases in GRID if arguments.only in cases[0].title):
+        found = [cells for case in cases for cells in simulate(pool, case, arguments)]
+        margin = f"{cases[0].n_rows:,}", cases[0].title
+        harness.print_row(*margin, *(f"{covers} ({width})" for covers, width, *_ in found))
+        tests.append([*margin, *(f"{alarms} / {power}" for *_, alarms, power in found)])
+    if arguments.compare:
+        print("\nFalse alarms and power, in percent")
+        harness.print_header(*header)
+        for cells in tests:
+            harness.print_row(*cells)
+
+
+def print_widths():
+    print("\nWidths on balanced data, over those of ci_method='bootstrap'")
+    harness.print_header("Rows", "Task", "Metrics", "Least", "Greatest")
+    for n_rows in (5000, 100_000):
+        for task, make, _ in TASKS[:2]:
+            true, (model, *_) = make(np.random.default_rng(0), n_rows, "balanced")
+            chosen, drawn = (
+                ek.evaluate(true, model, ci=0.95, ci_method=method, n_resamples=4000)
+                for method in ("auto", "bootstrap")
             )
-    return covered, alarms
+            ratios = [
+                (a.high - a.low) / (b.high - b.low) for a, b in zip(chosen.values(), drawn.values())
+            ]
+            harness.print_row(
+                f"{n_rows:,}", task, str(len(ratios)), f"{min(ratios):.2f}", f"{max(ratios):.2f}"
+            )
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--rows", type=int, nargs="+", choices=TRIALS, default=list(TRIALS))
-    parser.add_argument("--trials", type=int, help="for each cell")
+    parser.add_argument("--only", default="", help="keep to the cases whose title holds this text")
+    parser.add_argument("--trials", type=int, help="for each case")
     parser.add_argument("--compare", action=argparse.BooleanOptionalAction, default=True)
     arguments = parser.parse_args()
     os.environ["EVALKIT_NUM_THREADS"] = "1"
-    truths, alarms = {setting: true_values(setting) for setting in SETTINGS}, []
-
-    def print_cell(n, setting, shares):
-        harness.print_row(f"{n:,}", setting, *(f"{100 * share:.1f}" for share in shares))
-
-    print("Intervals that hold the true value, in percent")
-    harness.print_header("Rows", "Data", *METRICS)
     with ProcessPoolExecutor() as pool:
-        for n in arguments.rows:
-            for setting, truth in truths.items():
-                numbers = range(arguments.trials or TRIALS[n])
-                cell = [(n, setting, number, truth, arguments.compare) for number in numbers]
-                covered, alarmed = np.mean(list(pool.map(trial, *zip(*cell), chunksize=10)), 0)
-                print_cell(n, setting, covered)
-                alarms.append((n, setting, alarmed))
-    if arguments.compare:
-        print("\nEqually good models that are called different, in percent")
-        harness.print_header("Rows", "Data", *METRICS)
-        for cell in alarms:
-            print_cell(*cell)
+        print_hard_cases(pool, arguments)
+        print_grid(pool, arguments)
+    if arguments.only in "widths":
+        print_widths()
 
 
 if __name__ == "__main__":

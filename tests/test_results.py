@@ -63,7 +63,8 @@ def test_numbers_keep_their_significant_digits(value, text):
 def make_grouped(ci=0.9):
     true, scores = [0, 1, 1, 0, 1, 0, 0], [0.1, 0.8, 0.3, 0.4, 0.9, 0.2, 0.7]
     by = {"shop": list("aaaaabb"), "day": [dt.date(2024, 5, 1)] * 7}
-    return quietly(ek.evaluate, true, scores, ["auc", "accuracy"], by=by, ci=ci)
+    options = {"ci": ci, "ci_method": "delong" if ci else "auto"}
+    return quietly(ek.evaluate, true, scores, ["auc", "accuracy"], by=by, **options)
 
 
 PRINTED_GROUPS = """\
@@ -203,6 +204,15 @@ def test_pickles_of_every_format_open_whole(source):
     assert (round(stored["interval"].low, 4), stored["interval"].method) == (0.4087, "wilson")
     assert str(stored["comparison"]) == PRINTED_COMPARISON
     assert stored["difference"] == stored["comparison"]["new"]
+    found = stored["comparison"].metrics[stored["comparison"].metric]["new"]
+    assert (found.verdict, found.no_worse, stored["comparison"].groups) == ("better", True, None)
+
+
+def test_a_stored_comparison_in_groups_opens_whole():
+    stored = pickle.loads((STORED / "comparison" / "format-2.pickle").read_bytes())
+    assert (list(stored.metrics), stored.margin) == (["accuracy", "error_rate"], 0.1)
+    assert stored.groups["b"].metrics["error_rate"].scores == {"old": 0.5, "new": 0}
+    assert "new is better in 2 of 2 groups (a, b)." in str(stored)
 
 
 def test_a_later_format_is_refused():

@@ -96,7 +96,8 @@ if TYPE_CHECKING:
     from ._from_dict import from_dict
     from ._leakage.check_leakage import check_leakage
     from ._leakage.findings import Finding, Leakage
-    from ._results.comparison import Comparison, Difference
+    from ._results.comparison import Comparison
+    from ._results.difference import Difference
     from ._results.estimate import Estimate
     from ._results.report import Report
     from ._streaming.accumulator import Accumulator
@@ -117,7 +118,7 @@ else:
         Calibrator="._tuning.calibration.calibrator",
         Comparison="._results.comparison",
         CrossValidation="._cross_validation.validation_result",
-        Difference="._results.comparison",
+        Difference="._results.difference",
         Estimate="._results.estimate",
         Finding="._leakage.findings",
         Leakage="._leakage.findings",

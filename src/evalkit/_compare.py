@@ -1,26 +1,35 @@
 """The verb that tests whether models differ."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 
+from ._cross_validation import learners
+from ._cross_validation.validation_result import CrossValidation
 from ._engine.jobs import Job
 from ._engine.run import compute, demands_for, read
-from ._inference.cautions import failures, thin_data, warn_once, weak_intervals
-from ._inference.design import as_design
-from ._inference.paired import holm, paired_method, paired_tests
+from ._inference.cautions import failures, thin_data, warn_once
+from ._inference.comparing import decide, run_tests, weak_differences
+from ._inference.design import Design, as_design, check_sampling, with_dependence
 from ._inference.reporting import census_of, heading
-from ._inputs.errors import ArgumentError
+from ._inputs.errors import ArgumentError, listing
 from ._inputs.lazy import computed
+from ._inputs.options import as_real
 from ._inputs.pairing import warn_if_models_differ
 from ._inputs.tables import named_columns
-from ._problem.options import as_options
+from ._problem.demands import Demands
+from ._problem.options import Options, as_options
 from ._registry import Metrics
-from ._results.comparison import Comparison, Difference
-from ._results.estimate import Estimates
+from ._results.comparison import Comparison
+from ._results.difference import GroupKeys
 from ._results.formatting import format_title, units_of
 from ._typing import CiMethod, Data, InputKind, Label, TaskName, Ties
 from ._warnings import warning_once
+
+Name = TypeVar("Name", bound=Hashable)
 
 
 def compare(
@@ -30,45 +39,57 @@ def compare(
     *,
     task: TaskName | None = None,
     input: InputKind | None = None,
-    threshold: float | None = None,
+    threshold: float | Mapping[Any, float] | None = None,
     pos_label: Label | None = None,
     labels: Data = None,
     ignore_label: Label | None = None,
     query: Data = None,
     ties: Ties = "average",
     sample_weight: Data = None,
+    by: Data = None,
+    margin: float | Mapping[str, float] = 0,
     ci: float = 0.95,
     ci_method: CiMethod = "auto",
     clusters: Data = None,
+    time: Data = None,
     n_resamples: int = 1000,
     seed: int = 0,
 ) -> Comparison:
     """Test whether models differ from a baseline, from their predictions for the same rows.
 
     Unweighted binary AUC takes DeLong's paired test, and unweighted accuracy and error rate take
-    McNemar's exact test with Tango's score interval. Everything else takes a paired bootstrap.
+    McNemar's exact test. Other metrics take a paired bootstrap, or on many rows its limit. Results
+    of `cross_validate` take a t test that is corrected for their overlapping training rows.
 
     Parameters
     ----------
     y_true : array-like
         The truth, as for `evaluate`.
     predictions : dict of name to array-like, or data frame
-        Two or more models' predictions. The first is the baseline.
-    metric : metric
-        A name, one of evalkit's functions, or the result of `metric`.
-    task, input, threshold, pos_label, labels, ignore_label, query, ties, sample_weight : optional
+        Two or more models' predictions, or their results of `cross_validate` on the same folds.
+        The first is the baseline.
+    metric : metric, list of metrics or dict of key to metric
+        Each is a name, one of evalkit's functions, or the result of `metric`.
+    task, input, pos_label, labels, ignore_label, query, ties, sample_weight : optional
         How to read the data, as for `evaluate`. They hold for every model.
+    threshold : float, or dict of model to float, optional
+        A score at or above it predicts the positive class. A dict may omit some models.
+    by : array-like, or data frame, dict or list of columns, optional
+        Each row's group, to compare the models within each too.
+    margin : float, or dict of metric to float, default 0
+        The greatest loss against the baseline that still counts as `no_worse`.
     ci : float, default 0.95
-        The level of the intervals. A model is called better where its adjusted p-value is below
-        ``1 - ci``.
-    ci_method, clusters, n_resamples, seed : optional
-        How to resample, as for `evaluate`.
+        The level of the intervals. A model is called better or worse where its adjusted p-value is
+        below ``1 - ci``.
+    ci_method, clusters, time, n_resamples, seed : optional
+        How to resample, and which rows depend on each other, as for `evaluate`.
 
     Returns
     -------
     Comparison
-        A mapping from each model but the baseline to its `difference` (model minus baseline),
-        `low`, `high`, `stderr`, `p_value`, `p_adjusted`, `method` and `n_undefined`. It prints
+        A mapping from each model but the baseline to its `difference` (model minus baseline) in the
+        first metric, with `low`, `high`, `stderr`, `p_value`, `p_adjusted`, `method`, `verdict` and
+        `no_worse`. `metrics` and `groups` hold the same for each metric and each group. It prints
         which model is better, or that the data cannot tell.
 
     Examples
@@ -77,70 +98,179 @@ def compare(
     >>> y_true = [0, 1] * 20
     >>> models = {"old": [0, 0] * 8 + [0, 1] * 12, "new": [0, 1] * 20}
     >>> comparison = ek.compare(y_true, models, "accuracy")
-    >>> comparison["new"].difference, comparison["new"].method
-    (0.2, 'mcnemar')
+    >>> comparison["new"].difference, comparison["new"].verdict
+    (0.2, 'better')
     >>> print(str(comparison).splitlines()[-1])
     new is better than old: its accuracy is 0.2000 higher (p = 0.0078).
     """
     design, demands = as_design(ci, ci_method, n_resamples, seed), demands_for(metric or [])
-    if (n_metrics := len(demands.metrics)) > 1:
-        raise ValueError(f"metric holds {n_metrics} metrics; compare on one in each call.")
-    options = as_options(
+    check_sampling(design, sample_weight, clusters, time)
+    reading = partial(
+        as_options,
         task=task,
         input=input,
-        threshold=threshold,
         pos_label=pos_label,
         labels=labels,
         ignore_label=ignore_label,
         ties=ties,
     )
-    y_true, predictions, sample_weight, clusters, query = computed(
-        y_true, predictions, sample_weight, clusters, query
+    y_true, predictions, sample_weight, by, clusters, time, query = computed(
+        y_true, predictions, sample_weight, by, clusters, time, query
     )
     models = _as_models(predictions)
-    jobs: dict[Hashable, Job] = {}
+    of_models = {
+        name: reading(threshold=own)
+        for name, own in _for_each(threshold, "threshold", "model", list(models)).items()
+    }
+    margins = {
+        key: 0.0 if own is None else as_real("margin", own, 0)
+        for key, own in _for_each(margin, "margin", "metric", list(demands.metrics)).items()
+    }
+    if _are_learners(models):
+        unread = {"clusters": clusters, "time": time, "query": query}
+        _refuse_beside_folds([name for name, data in unread.items() if data is not None], design)
+        with warning_once():
+            return _of_learners(
+                y_true, models, of_models, demands, sample_weight, by, margins, design
+            )
+
+    jobs: dict[Hashable, list[Job]] = {}
     with warning_once():
         for name, y_pred in models.items():
-            try:
-                data = read(y_true, y_pred, sample_weight, options, demands, query=query)
-                (jobs[name],) = compute(data)
-            except ValueError as error:
-                if type(error) not in (ValueError, ArgumentError):
-                    raise
-                raise type(error)(f"With predictions[{name!r}] as y_pred: {error}") from error
-    _require_one_task(jobs)
-
-    baseline, *others = jobs.values()
-    task = baseline.task.problem.task
+            with _naming(name):
+                data = read(y_true, y_pred, sample_weight, of_models[name], demands, query=query)
+                jobs[name] = compute(data)
+    _require_one_task({name: own[0] for name, own in jobs.items()})
+    baseline = next(iter(jobs.values()))[0].task
     named = [(f"predictions[{name!r}]", y_pred) for name, y_pred in models.items()]
-    warn_if_models_differ(named, are_queries=task == "ranking" and query is None)
-    if clusters is not None:
-        design = design.with_clusters(baseline.task.groups(clusters, "clusters").keys)
-    method, tests = paired_method(baseline, design), paired_tests(baseline, others, design)
-    span = baseline.metric.bounds[1] - baseline.metric.bounds[0]
-    differences, estimates = {}, {}
-    for name, test, p_adjusted in zip(list(jobs)[1:], tests, holm([t.p_value for t in tests])):
-        low, high, stderr, _, _, n_undefined = test.intervals.settled(
-            test.difference, (-span, span)
-        )
-        numbers = test.difference, float(low), float(high), float(stderr)
-        differences[name] = Difference(*numbers, test.p_value, p_adjusted, method, int(n_undefined))
-        # Equal values with no spread are an answer, not a weakness.
-        if test.difference or stderr or n_undefined:
-            columns = (np.array([number]) for number in (*numbers, int(n_undefined)))
-            estimates[f"the difference of {name}"] = Estimates._make([*columns, method, None])
-    cautions = [*thin_data([baseline], design), *weak_intervals(estimates, design)]
-    warn_once([], [*cautions, *dict.fromkeys(failures(jobs.values()))])
+    warn_if_models_differ(named, are_queries=baseline.problem.task == "ranking" and query is None)
+    return _of_predictions(jobs, by, margins, with_dependence(design, baseline, clusters, time))
 
-    census, problems = census_of(baseline.task), [job.task.problem for job in jobs.values()]
-    notes = [format_title(task, census.n_rows), *heading(problems, census)]
-    if method == "bootstrap":
-        notes.append(design.describe(units_of(task)))
-    if baseline.note:
-        notes.append(f"Classes: {baseline.note}")
-    scores = {name: job.value for name, job in jobs.items()}
-    direction = baseline.metric.greater_is_better
-    return Comparison(differences, scores, baseline.key, direction, design.level, notes)
+
+def _of_predictions(
+    jobs: dict[Hashable, list[Job]], by: Data, margins: dict[str, float], design: Design
+) -> Comparison:
+    of_baseline = next(iter(jobs.values()))
+    task = of_baseline[0].task
+    names, keys = ([], None) if by is None else task.groups(by, "by")
+    compared = {}
+    for at, job in enumerate(of_baseline):
+        tested = run_tests({name: own[at] for name, own in jobs.items()}, keys, design)
+        compared[job.key] = decide(job.metric, *tested, design.level, margins[job.key], job.note)
+    cautions = [*thin_data(of_baseline, design), *weak_differences(compared, design)]
+    cautions += () if keys is None else thin_data(of_baseline, design, keys)
+    warn_once([], [*cautions, *dict.fromkeys(failures(j for own in jobs.values() for j in own))])
+
+    units = units_of(task.problem.task)
+    is_resampled = any(
+        found.method == "bootstrap"
+        for own in compared.values()
+        for outcome in (own.pooled, *(own.groups or ()))
+        for found in outcome.differences.values()
+    )
+    notes = [*_heading(jobs), *design.describe(units, is_resampled=is_resampled)]
+    groups = None if keys is None else GroupKeys(names, keys.classes, units)
+    return Comparison(compared, design.level, notes, groups)
+
+
+def _heading(jobs: dict[Hashable, list[Job]]) -> list[str]:
+    """How the data was read. A line that holds for only some of the models names them."""
+    tasks = {name: own[0].task for name, own in jobs.items()}
+    first = next(iter(tasks.values()))
+    census = census_of(first)
+    lines = {name: heading([task.problem], census) for name, task in tasks.items()}
+    notes = [format_title(first.problem.task, census.n_rows)]
+    for line in heading([task.problem for task in tasks.values()], census):
+        having = [str(name) for name, own in lines.items() if line in own]
+        notes.append(line if len(having) == len(lines) else f"{line} (for {', '.join(having)})")
+    return notes
+
+
+def _of_learners(
+    y_true: Data,
+    results: learners.Learners,
+    options: dict[Hashable, Options],
+    demands: Demands,
+    weights: Data,
+    by: Data,
+    margins: dict[str, float],
+    design: Design,
+) -> Comparison:
+    learners.check_same_folds(y_true, results)
+    first, compared, groups = next(iter(results.values())), {}, None
+    n_rows, level = int(np.count_nonzero(first.tested)), design.level
+    is_as_scored = weights is None and all(own == Options() for own in options.values())
+    for key, metric in demands.metrics.items():
+        values = learners.stored_values(results, key) if is_as_scored else None
+        jobs, in_groups = {}, None
+        for name, result in results.items() if values is None or by is not None else ():
+            with _naming(name):
+                jobs[name] = learners.job_of(result, y_true, weights, key, metric, options[name])
+        if values is None:
+            values = {name: learners.fold_values(job, first)[0] for name, job in jobs.items()}
+        if by is not None:
+            task = next(iter(jobs.values())).task
+            names, keys = task.groups(learners.tested_rows(first, by), "by")
+            groups = GroupKeys(names, keys.classes, "rows")
+            tables = {name: learners.fold_values(job, first, keys) for name, job in jobs.items()}
+            in_groups = [
+                learners.run_fold_tests(
+                    {n: own[at] for n, own in tables.items()}, first, size, level
+                )
+                for at, size in enumerate(np.bincount(keys.codes).tolist())
+            ]
+        pooled = learners.run_fold_tests(values, first, n_rows, level)
+        note = next(iter(jobs.values())).note if jobs else first._pooled._entries[key].note
+        compared[key] = decide(metric, pooled, in_groups, level, margins[key], note)
+    n_folds = len(first._sizes)
+    if n_folds < 2:
+        raise ValueError(
+            "One fold shows no variation; compare the results' oof predictions instead."
+        )
+    title = f"{format_title(first._pooled.task, n_rows)}, {n_folds:,} {first._kind_of_folds}"
+    return Comparison(compared, level, [title, "Values are means over the folds"], groups)
+
+
+@contextmanager
+def _naming(model: Hashable) -> Iterator[None]:
+    """Say in an error which model it is about."""
+    try:
+        yield
+    except ValueError as error:
+        if type(error) not in (ValueError, ArgumentError):
+            raise
+        raise type(error)(f"With predictions[{model!r}] as y_pred: {error}") from error
+
+
+def _for_each(
+    given: float | Mapping[Name, float] | None, option: str, kind: str, names: list[Name]
+) -> dict[Name, float | None]:
+    """One value for all the models or metrics, or a dict that has some of them."""
+    if not isinstance(given, Mapping):
+        return dict.fromkeys(names, given)
+    if unknown := [name for name in given if name not in names]:
+        raise ValueError(f"{option} has {unknown[0]!r}, but the {kind}s are {listing(names, 20)}.")
+    return {name: given.get(name) for name in names}
+
+
+def _are_learners(models: dict[Hashable, Data]) -> bool:
+    kinds = {isinstance(model, CrossValidation) for model in models.values()}
+    if len(kinds) > 1:
+        raise ArgumentError(
+            "predictions mixes results of cross_validate with plain predictions; cross-validate "
+            "every model on the same folds."
+        )
+    return kinds.pop()
+
+
+def _refuse_beside_folds(given: list[str], design: Design) -> None:
+    if given:
+        raise ValueError(
+            f"{given[0]} has no meaning for results of cross_validate, which are compared fold by "
+            "fold; give cross_validate groups= or time=, so that its folds keep such rows together."
+        )
+    if design.ci_method != "auto":
+        raise ValueError("ci_method has no meaning for results of cross_validate; leave it out.")
 
 
 def _as_models(predictions: Data) -> dict[Hashable, Data]:

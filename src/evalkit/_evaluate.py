@@ -1,9 +1,9 @@
 """The verb that computes many metrics at once."""
 
 from ._engine.run import compute, demands_for, read
-from ._inference.design import optional_design, refuse_clusters
+from ._inference.design import check_sampling, optional_design, with_dependence
 from ._inference.reporting import Groups, build_report, census_of, measure
-from ._inputs.lazy import is_lazy
+from ._inputs.lazy import computed, is_lazy
 from ._problem.options import as_options
 from ._registry import Metrics
 from ._results.report import Report
@@ -28,6 +28,7 @@ def evaluate(
     ci: float | None = None,
     ci_method: CiMethod = "auto",
     clusters: Data = None,
+    time: Data = None,
     n_resamples: int = 1000,
     seed: int = 0,
     bins: Data = None,
@@ -78,11 +79,14 @@ def evaluate(
     ci : float, optional
         The level of the intervals, such as 0.95. They cover the sampling of the test rows, not
         retraining.
-    ci_method : {"auto", "bootstrap"}, default "auto"
-        Without weights or clusters, "auto" takes Wilson's interval for proportions and DeLong's for
-        binary AUC. Everything else takes the bootstrap.
+    ci_method : {"auto", "bootstrap", "delong"}, default "auto"
+        "auto" chooses for each metric, and each value names its `method`. "bootstrap" always
+        resamples. "delong" gives binary AUC the normal interval of pROC, however few the rows.
     clusters : array-like, optional
         Each row's user, patient or site, where rows are not independent. They are resampled whole.
+    time : array-like, optional
+        Each row's date or step, where rows depend on their neighbours. They are cut into ten blocks
+        of time, which then count as clusters.
     n_resamples : int, default 1000
         The number of bootstrap resamples, up to a million.
     seed : int, default 0
@@ -121,7 +125,10 @@ def evaluate(
     0.75
     """
     design = optional_design(ci, ci_method, n_resamples, seed)
-    refuse_clusters(clusters, design)
+    check_sampling(design, sample_weight, clusters, time)
+    if time is not None:  # its blocks need all the rows at once
+        arguments = computed(y_true, y_pred, sample_weight, by, time, query)
+        y_true, y_pred, sample_weight, by, time, query = arguments
     demands = demands_for(metrics)
     options = as_options(
         task=task,
@@ -146,7 +153,6 @@ def evaluate(
         groups = Groups(
             names, keys.classes, data.observations.count_by(keys.codes, len(keys.classes))
         )
-    if design is not None and clusters is not None:
-        design = design.with_clusters(data.groups(clusters, "clusters").keys)
+    design = design and with_dependence(design, data, clusters, time)
     measured = measure(jobs, keys, design)
     return build_report([data.problem], census_of(data), measured, groups, design)

@@ -31,7 +31,7 @@ MetricOptions: TypeAlias = dict[str, Any]
 # In a long table, tied scores share their places, or keep the order of their rows.
 Ties: TypeAlias = Literal["average", "first"]
 
-CiMethod: TypeAlias = Literal["auto", "bootstrap"]
+CiMethod: TypeAlias = Literal["auto", "bootstrap", "delong"]
 
 
 class Label(Protocol):

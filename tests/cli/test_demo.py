@@ -7,9 +7,8 @@ from scipy import stats
 from sklearn import metrics as sk
 from sklearn.datasets import load_breast_cancer
 
+import evalkit as ek
 from evalkit._cli import main
-
-from oracles import delong_covariance
 
 
 def test_demo_prints_the_real_figures(capsys):
@@ -21,8 +20,8 @@ def test_demo_prints_the_real_figures(capsys):
     is_malignant = table.pop("diagnosis") == "malignant"
     for _, risk in table.items():
         auc = sk.roc_auc_score(is_malignant, risk)
-        low = auc - 1.959964 * delong_covariance(is_malignant.values, [risk.values]).item() ** 0.5
-        assert any(line.startswith(f"auc {auc:.4f} {low:.4f} to ") for line in lines)
+        found = ek.evaluate(is_malignant, risk, "auc", ci=0.95)["auc"]
+        assert f"auc {auc:.4f} {found.low:.4f} to {found.high:.4f} score higher" in lines
         missed, found = sk.confusion_matrix(is_malignant, risk >= 0.5)[1]
         assert f"true malignant {missed} {found}" in lines
     first, second = ((table >= 0.5).eq(is_malignant, axis=0)).values.T

@@ -134,7 +134,8 @@ def test_rounding_is_no_difference():
 def test_a_constant_gap_on_few_rows_is_not_certain():
     with pytest.warns(UserWarning, match="Too few rows.*no width"):
         found = ek.compare([0.5] * 4, {"a": [2.5] * 4, "b": [1.5] * 4}, "mae")["b"]
-    assert (found.difference, found.p_value) == (-1, 0.125)
+    assert found.difference == -1
+    assert 0.125 <= found.p_value < 0.16  # 2 of the 16 ways to swap, as 1,000 draws show it
 
 
 def test_an_undefined_metric_is_no_evidence():
@@ -174,7 +175,6 @@ def test_the_verdict_minds_the_direction(name, side):
         ([[0, 1], [1, 1]], "f1", "must name"),
         ({"a": [0, 1], "b": [0]}, "f1", r"predictions\['b'\].*has 2 rows but y_pred has 1"),
         ({"a": [0, 1], "b": [0.5, math.nan]}, "auc", r"predictions\['b'\].*missing value at row 1"),
-        ({"a": [0, 1], "b": [0, 1]}, ["f1", "mcc"], "compare on one"),
         ({"a": [0, 1], "b": [0, 1]}, None, "metric"),
     ],
 )

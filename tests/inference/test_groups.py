@@ -201,16 +201,35 @@ def test_the_scale_and_positive_class_come_from_all_rows():
 
 
 @pytest.mark.parametrize(
-    "counts", [((3, 3), (150, 50)), ((6, 4), (5, 7)), ((19, 1), (20, 20))], ids=str
+    "counts", [((3, 3), (150, 50)), ((6, 4), (5, 7)), ((19, 0), (20, 20))], ids=str
 )
-def test_the_mean_of_two_groups_has_welchs_interval(counts):
+def test_the_mean_of_few_groups_combines_their_own_limits(counts):
     first, second = (np.repeat([1, 0], right_and_wrong) for right_and_wrong in counts)
     is_right, by = np.append(first, second), np.repeat([0, 1], [len(first), len(second)])
     report = quietly(ek.evaluate, np.ones_like(is_right), is_right, "accuracy", by=by, ci=0.9)
-    # The sum of two means is the difference between the first and the negated second.
-    of_sum = stats.ttest_ind(first, -second, equal_var=False).confidence_interval(0.9)
+    reaches = [
+        np.subtract(
+            stats.binomtest(right, right + wrong).proportion_ci(0.9, "wilson"),
+            right / (right + wrong),
+        )
+        for right, wrong in counts
+    ]
+    below, above = np.hypot(*reaches) / 2
     mean = report.mean["accuracy"]
-    assert (mean.low, mean.high) == pytest.approx((of_sum.low / 2, of_sum.high / 2), abs=1e-12)
+    assert (mean.low, mean.high) == pytest.approx((mean - below, mean + above), abs=1e-12)
+    assert mean.stderr == pytest.approx(np.hypot(stats.sem(first), stats.sem(second)) / 2)
+
+
+def test_the_mean_of_many_small_groups_has_welchs_interval():
+    # Wilson's limits lean towards one half, so above the mean they would reach too short.
+    sizes = np.arange(40) % 3 + 4
+    by, is_right = np.arange(40).repeat(sizes), np.arange(sizes.sum()) % 9 > 0
+    report = quietly(ek.evaluate, np.ones_like(is_right), is_right, "accuracy", by=by, ci=0.9)
+    each = np.array([stats.sem(is_right[by == group] * 1.0) ** 2 for group in range(40)])
+    degrees = each.sum() ** 2 / (each**2 / (sizes - 1)).sum()
+    mean = report.mean["accuracy"]
+    assert mean.high - mean == pytest.approx(stats.t.ppf(0.95, degrees) * each.sum() ** 0.5 / 40)
+    assert mean - mean.low > mean.high - mean
 
 
 def test_groups_of_very_different_scale():

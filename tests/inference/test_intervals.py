@@ -56,11 +56,12 @@ def test_wilson_is_scipys(cells, level):
 def test_delong_is_its_definition(data, n, level):
     true = np.append(data.draw(strategies.codes(n, 2)), [0, 0, 1, 1])
     scores = data.draw(strategies.scores(n + 4))
-    auc = quietly(ek.evaluate, true, scores, "auc", ci=level)["auc"]
+    auc = quietly(ek.evaluate, true, scores, "auc", ci=level, ci_method="delong")["auc"]
     stderr = math.sqrt(delong_covariance(true, [scores]).item())
     limits = np.clip(auc + stats.norm.ppf([0.5 - level / 2, 0.5 + level / 2]) * stderr, 0, 1)
     assert auc.method == "delong"
     assert (auc.stderr, auc.low, auc.high) == pytest.approx((stderr, *limits), abs=1e-9)
+    assert quietly(ek.evaluate, true, scores, "auc", ci=level)["auc"].stderr == auc.stderr
 
 
 def test_procs_interval(public_data):
@@ -89,7 +90,8 @@ def test_reweighting_equals_calling_the_metric_on_resampled_rows(case, design):
         "groups": {"sample_weight": rng.random(120), "by": np.arange(120) % 11 < 5},
     }[design]
     metrics = {"built in": case.metric, "own": as_own(case.metric)}
-    report = quietly(ek.evaluate, true, predicted, metrics, ci=0.8, n_resamples=20, **options)
+    options |= {"ci": 0.8, "ci_method": "bootstrap", "n_resamples": 20}
+    report = quietly(ek.evaluate, true, predicted, metrics, **options)
     for part in [report, *([report.mean, *report.groups.values()] if design == "groups" else [])]:
         assert fields(part["built in"]) == pytest.approx(fields(part["own"]), rel=1e-9, abs=1e-12)
         assert part["built in"].stderr > 0 or case.name in ("max_error", "median_ae")
@@ -127,7 +129,9 @@ def test_cells_are_drawn_like_rows():
 
 def test_a_skewed_mean_gets_scipys_bca_limits():
     errors = np.random.default_rng(0).lognormal(size=300)
-    found = ek.evaluate(errors, errors * 0.0, "mae", ci=0.95, n_resamples=20_000)["mae"]
+    found = ek.evaluate(
+        errors, errors * 0.0, "mae", ci=0.95, ci_method="bootstrap", n_resamples=20_000
+    )["mae"]
     expected = stats.bootstrap([errors], np.mean, n_resamples=20_000, rng=0).confidence_interval
     assert (found.low, found.high) == pytest.approx(tuple(expected), abs=0.1 * found.stderr)
     assert found.high - found > 1.15 * (found - found.low)
@@ -139,7 +143,7 @@ def test_bca_corrects_for_biased_replicates(bias):
     # are the replicates about the estimate. The exact interval is then centred on value + bias.
     value, stderr, n = 5.0, 2.0, 20_000
     replicates = stats.norm.ppf((np.arange(n) + 0.5) / n, value - bias * stderr, stderr)
-    found = bca(np.array([value]), replicates[None], np.array([1e9]), 0.9)
+    found = bca(np.array([value]), replicates[None], np.zeros(1), np.array([1e9]), 0.9)
     expected = stats.norm.interval(0.9, value + bias * stderr, stderr)
     assert (found.low.item(), found.high.item()) == pytest.approx(expected, abs=0.01 * stderr)
 
@@ -155,7 +159,8 @@ def resamples_seen(rows, n_resamples, **options):
     metric = ek.metric(record, greater_is_better=True, needs="value")
     ek.evaluate(rows, rows, metric, ci=0.9, n_resamples=n_resamples, **options)
     observed = {tuple(np.sort(rows)), tuple(np.unique(rows))}
-    return [drawn for drawn in seen if drawn not in observed]
+    # The jackknife's samples lack some rows, and so have other lengths.
+    return [drawn for drawn in seen if drawn not in observed and len(drawn) % 50 == 0]
 
 
 def test_each_block_of_resamples_has_its_own_draws(monkeypatch):
@@ -204,7 +209,8 @@ def test_copies_of_a_row_in_one_cluster_add_no_certainty():
     copied = ek.evaluate(np.tile(true, 9), np.tile(scores, 9), clusters=users, **options)
     plain = ek.evaluate(true, scores, ci=0.95)
     for name, found in copied.items():
-        assert (found.method, fields(found)) == ("bootstrap", pytest.approx(fields(once[name])))
+        assert found.method == ("gamma" if name in ("log_loss", "brier") else "bootstrap")
+        assert fields(found) == pytest.approx(fields(once[name]))
         assert found.stderr == pytest.approx(plain[name].stderr, rel=0.25)
 
 
@@ -217,7 +223,7 @@ def test_groups_get_the_intervals_of_their_own_rows():
         assert fields(report[name]) == fields(pooled[name])
         for key, group in report.groups.items():
             alone = ek.evaluate(true[by == key], scores[by == key], name, **options)[name]
-            slack = 0.25 * alone.stderr if alone.method == "bootstrap" else 1e-12
+            slack = 0.25 * alone.stderr if alone.method in ("bootstrap", "dirichlet") else 1e-12
             assert fields(group[name]) == pytest.approx(fields(alone), abs=slack)
         stderr = math.hypot(*(group[name].stderr for group in report.groups.values())) / 3
         assert report.mean[name].stderr == pytest.approx(stderr, rel=0.01)
@@ -279,7 +285,7 @@ def test_undefined_resamples_are_counted():
     assert f"undefined in {report['auc'].n_undefined} of the resamples" in str(report)
 
 
-@pytest.mark.parametrize("method", ["auto", "bootstrap"])
+@pytest.mark.parametrize("method", ["delong", "bootstrap"])
 def test_an_interval_of_no_width_warns(method):
     with pytest.warns(UserWarning, match="no width for auc"):
         auc = ek.evaluate([0, 1] * 10, [0.1, 0.9] * 10, "auc", ci=0.95, ci_method=method)["auc"]
@@ -289,7 +295,8 @@ def test_an_interval_of_no_width_warns(method):
 @pytest.mark.parametrize(
     ("data", "options", "message"),
     [
-        (([1] + [0] * 30, range(31), "auc"), {}, "Too few positives.*cannot bound auc"),
+        (([1] + [0] * 30, range(31), "auc"), {}, "Too few positives.*needed.$"),
+        (([1] + [0] * 30, range(31), "auc"), {"ci_method": "delong"}, "cannot bound auc"),
         (([0] * 3 + [1] * 30, [0, 1, 1] * 11, "f1"), {}, "Too few negatives"),
         (([0, 1] * 20 + [2], [0, 1, 2] * 13 + [0, 1], "macro_f1"), {}, "under 10 of 2"),
         ((range(40), [0.5] * 40, "mae"), {"clusters": [0, 1, 2, 3] * 10}, "Too few clusters.*: 4"),
@@ -355,6 +362,16 @@ def test_an_own_metric_that_refuses_a_resample_is_undefined_there():
         ({"ci": 0.9, "clusters": ["a"] * 4}, "one cluster"),
         ({"clusters": [1, 2, 1, 2]}, "add ci=0.95"),
         ({"ci_method": "bootstrap"}, "add ci=0.95"),
+        ({"time": [1, 2, 3, 4]}, "time shapes only the intervals"),
+        ({"ci": 0.9, "time": [1, 1, 1, 1]}, "only one time"),
+        ({"ci": 0.9, "time": [1, 2, 3]}, "y_true has 4 rows but time has 3"),
+        ({"ci": 0.9, "time": ["1/2/24"] * 4}, "not a time at row 0"),
+        ({"ci": 0.9, "time": [1, 2, math.nan, 3]}, "time has a missing value at row 2"),
+        ({"ci": 0.9, "time": [1, 2, 3, 4], "clusters": [1, 1, 2, 2]}, "pass the one"),
+        *(
+            ({"ci": 0.9, "ci_method": "delong", name: [1, 2, 3, 4]}, f"cannot take {name}")
+            for name in ("sample_weight", "clusters", "time")
+        ),
     ],
 )
 def test_bad_options(options, message):

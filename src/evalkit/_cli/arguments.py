@@ -1,6 +1,7 @@
 """The commands and their options."""
 
 import argparse
+import re
 from typing import NoReturn, TypedDict, get_args
 
 from .. import __version__
@@ -44,14 +45,34 @@ def make_parser() -> argparse.ArgumentParser:
     score.add_argument("--pred-id", metavar="COL", help="their names in SUBMISSION", **_LIST)
     score.add_argument("--same-order", action="store_true", help="pair the files' rows by position")
     _add_columns(score, "labels, scores or numbers; several columns are class probabilities")
-    score.add_argument("--by", metavar="COL", help="also score each group of rows", **_LIST)
     _add_options(score, ci=None)
+    score.add_argument(
+        "--threshold", metavar="SCORE", type=float, help="positive from here up; by default 0.5"
+    )
+    score.set_defaults(margin=None, fail_if_worse=False)
 
     compare = command("compare", "test whether models differ on the same rows")
     compare.add_argument("file", metavar="FILE", help=_FILES)
     _add_columns(compare, "a column for each model, the baseline first")
     _add_options(compare, ci=0.95)
-    compare.set_defaults(submission=None, id=None, pred_id=None, same_order=False, by=None)
+    compare.add_argument(
+        "--threshold",
+        metavar="SCORE",
+        type=_number_or_named,
+        help="positive from here up, by default 0.5; or for each model, as in old=0.3,new=0.6",
+    )
+    compare.add_argument(
+        "--margin",
+        metavar="LOSS",
+        type=_number_or_named,
+        help="the loss that still counts as no worse; or for each metric, as in auc=0.01,f1=0.02",
+    )
+    compare.add_argument(
+        "--fail-if-worse",
+        action="store_true",
+        help="exit with 1 if a model is worse, or with --margin unless all are shown no worse",
+    )
+    compare.set_defaults(submission=None, id=None, pred_id=None, same_order=False)
 
     libsvm = command("libsvm", "score the output of svm-predict or svm_classify")
     libsvm.add_argument(
@@ -67,6 +88,17 @@ def make_parser() -> argparse.ArgumentParser:
     command("metrics", "list the metrics")
     command("demo", "evaluate two models on real breast-cancer predictions")
     return parser
+
+
+def _number_or_named(text: str) -> float | dict[str, float]:
+    """0.5, or a=0.3,b=0.6. A name may hold such marks within brackets, as fbeta(beta=2) does."""
+    pairs = re.findall(r"((?:[^,=(]|\([^)]*\))+)=([^,=]+)", text)
+    try:
+        if pairs and ",".join(map("=".join, pairs)) == text:
+            return {name.strip(): float(number) for name, number in pairs}
+        return float(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is neither a number nor like a=1,b=2") from None
 
 
 def _add_columns(parser: argparse.ArgumentParser, of_predictions: str) -> None:
@@ -94,7 +126,14 @@ def _add_options(parser: argparse.ArgumentParser, ci: float | None) -> None:
     add(
         "--labels", metavar="LABEL", help="every class, in the order of the --pred columns", **_LIST
     )
-    add("--threshold", metavar="SCORE", type=float, help="positive from here up; by default 0.5")
+    add("--by", metavar="COL", help="also within each group of rows", **_LIST)
+    add(
+        "--clusters",
+        metavar="COL",
+        help="the user or site of rows that are not independent",
+        **_LIST,
+    )
+    add("--time", metavar="COL", help="the date or step of rows that depend on their neighbours")
     add(
         "--ci", metavar="LEVEL", type=float, default=ci, help="the level of intervals, such as 0.95"
     )

@@ -17,7 +17,7 @@ from .cells import Values, read_cells
 from .columns import Column
 from .inputs import Inputs
 from .label_cells import read_keys
-from .number_cells import read_numbers
+from .number_cells import kind_of, read_numbers
 from .options import TableOptions
 
 # The columns, by name, that say which group or query each row belongs to.
@@ -29,30 +29,32 @@ class Keywords(TypedDict):
 
     task: TaskName | None
     input: InputKind | None
-    threshold: float | None
     labels: list[Label] | None
     pos_label: Label | None
     ignore_label: Label | None
     query: Keys | None
     ties: Ties
     sample_weight: Array | None
+    by: Keys | None
+    clusters: Keys | None
+    time: Array | None
     seed: int
 
 
 class Call(NamedTuple):
-    """The arguments. `predicted` has one entry for each model."""
+    """The arguments. `predicted` and `thresholds` have one entry for each model."""
 
     true: Values
     predicted: list[Values]
+    thresholds: list[float | None]
     keywords: Keywords
-    by: Keys | None
 
     def problem(self, metrics: dict[str, Metric] | None = None) -> Problem:
         """How `evaluate` reads the first model for these metrics, or for its default ones."""
         options = as_options(
             task=self.keywords["task"],
             input=self.keywords["input"],
-            threshold=self.keywords["threshold"],
+            threshold=self.thresholds[0],
             labels=self.keywords["labels"],
             pos_label=self.keywords["pos_label"],
             ignore_label=self.keywords["ignore_label"],
@@ -85,16 +87,35 @@ def read_call(
     keywords = Keywords(
         task=options.task,
         input=options.input,
-        threshold=options.threshold,
         labels=classes.labels,
         pos_label=classes.pos_label,
         ignore_label=classes.ignore_label,
         query=_keys(inputs.query),
         ties=options.ties,
         sample_weight=None if inputs.weight is None else read_numbers(inputs.weight),
+        by=_keys(inputs.by),
+        clusters=_keys(inputs.clusters),
+        time=None if inputs.time is None else _times(inputs.time),
         seed=options.seed,
     )
-    return Call(true, predicted, keywords, _keys(inputs.by))
+    return Call(true, predicted, _thresholds(inputs, options.threshold, len(predicted)), keywords)
+
+
+def _thresholds(
+    inputs: Inputs, given: float | dict[str, float] | None, n_models: int
+) -> list[float | None]:
+    if not isinstance(given, dict):
+        return [given] * n_models
+    numbers = [column.number for column in inputs.predicted]
+    named = inputs.predicted[0].sheet.find(list(given), "--threshold")
+    if strays := [name for name, number in zip(given, named) if number not in numbers]:
+        raise ValueError(f"--threshold has {strays[0]!r}, which is not among the --pred columns.")
+    return list(map(dict(zip(named, given.values())).get, numbers))
+
+
+def _times(column: Column) -> Array:
+    """Numbers, or text for the library to read as dates."""
+    return column.words().decoded() if kind_of(column) == "words" else read_numbers(column)
 
 
 def _keys(columns: list[Column]) -> Keys | None:

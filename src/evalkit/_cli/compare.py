@@ -1,15 +1,18 @@
 """`evalkit compare`."""
 
+import sys
 from dataclasses import asdict
 from functools import partial
 
 from .. import plot
 from .._compare import compare
+from .._inputs.errors import listing
 from .._registry import Metric
 from .._results.comparison import Comparison
 from . import figure
 from .call import Call, parse_metrics, read_call
 from .database import open_database
+from .files import fold
 from .inputs import open_inputs
 from .options import TableOptions
 from .other_class import warn_of_other_class
@@ -33,10 +36,12 @@ def run(options: TableOptions) -> None:
         assert options.ci is not None  # this command has a default
         with in_command_terms(inputs):
             metrics = metrics or _first_default(call)
-            found = [
-                compare(call.true, models, m, ci=options.ci, **call.keywords)
-                for m in metrics.values()
-            ]
+            margins = _margins(options.margin, list(metrics))
+            thresholds = {
+                name: own for name, own in zip(models, call.thresholds) if own is not None
+            }
+            test = partial(compare, call.true, models, threshold=thresholds, ci=options.ci)
+            found = [test(m, margin=margins[key], **call.keywords) for key, m in metrics.items()]
             warn_of_other_class(inputs.predicted, call, metrics)
             if options.plot is not None:
                 panels: list[figure.Panel] = [partial(plot.intervals, one) for one in found]
@@ -47,6 +52,30 @@ def run(options: TableOptions) -> None:
         print_json({"metrics": {one.metric: _describe(one) for one in found}, "ci": options.ci})
     else:
         print_result(*found)
+    if options.fail_if_worse and (failed := _failed(found, has_margin=options.margin is not None)):
+        sys.stdout.flush()
+        sys.stderr.write(f"evalkit: failed: {'; '.join(failed)}.\n")
+        sys.exit(1)
+
+
+def _margins(given: float | dict[str, float] | None, keys: list[str]) -> dict[str, float]:
+    if not isinstance(given, dict):
+        return dict.fromkeys(keys, given or 0.0)
+    named = {fold(name): margin for name, margin in given.items()}
+    if strays := named.keys() - map(fold, keys):
+        raise ValueError(f"--margin has {min(strays)!r}, but the metrics are {listing(keys, 20)}.")
+    return {key: named.get(fold(key), 0.0) for key in keys}
+
+
+def _failed(comparisons: list[Comparison], *, has_margin: bool) -> list[str]:
+    """Why the gate stays shut. Only the pooled rows count."""
+    reason = "is not shown to be within the margin" if has_margin else "is worse"
+    return [
+        f"{model} {reason} in {comparison.metric}"
+        for comparison in comparisons
+        for model, found in comparison.items()
+        if (not found.no_worse if has_margin else found.verdict == "worse")
+    ]
 
 
 def _first_default(call: Call) -> dict[str, Metric]:
@@ -54,9 +83,15 @@ def _first_default(call: Call) -> dict[str, Metric]:
     return {key: first}
 
 
-def _describe(comparison: Comparison) -> Document:
-    return {
+def _describe(comparison: Comparison) -> dict[str, Document]:
+    described: dict[str, Document] = {
         "baseline": str(comparison.baseline),
         "scores": dict(comparison.scores),
         "differences": {model: asdict(found) for model, found in comparison.items()},
+        "margin": comparison.margin,
     }
+    if comparison.groups is not None:
+        described["groups"] = [
+            {"group": key, **_describe(group)} for key, group in comparison.groups.items()
+        ]
+    return described

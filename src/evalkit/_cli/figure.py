@@ -72,7 +72,7 @@ def panels_of_scores(
 
 def panels_of(report: Report, metrics: dict[str, Metric] | None, call: Call) -> list[Panel]:
     """What suits the task and the predictions, and then the report's own values."""
-    true, (predicted,), keywords, _ = call
+    true, (predicted,), _, keywords = call
     panels: list[Panel] = []
     if report.task == "regression" and isinstance(true, np.ndarray) and true.ndim == 1:
         ignored, weight = keywords["ignore_label"], keywords["sample_weight"]
@@ -87,8 +87,8 @@ def panels_of(report: Report, metrics: dict[str, Metric] | None, call: Call) -> 
 
 
 def _panels_of_classes(report: Report, problem: Problem, call: Call) -> list[Panel]:
-    true, (predicted,), keywords, _ = call
-    options, threshold = _for_plots(keywords), keywords["threshold"]
+    true, (predicted,), _, keywords = call
+    options, threshold = _for_plots(keywords), call.thresholds[0]
     confusion = partial(
         plot.confusion, true, predicted, task=report.task, threshold=threshold, **options
     )

@@ -32,6 +32,8 @@ class Inputs:
     weight: Column | None
     by: list[Column]
     query: list[Column]
+    clusters: list[Column]
+    time: Column | None
     order: Array | None
     n_ignored: int  # the rows that the solution itself marks as not scored
 
@@ -44,9 +46,11 @@ def open_inputs(database: Database, options: TableOptions) -> Inputs:
     their_ids = _find(second, options.pred_id, "--pred-id") or _find(second, options.id, "--id")
     if len(ids) != len(their_ids):
         raise ValueError("--pred-id must name as many columns as --id, in the same order.")
-    weights = _find(first, None if options.weight is None else [options.weight], "--weight")
+    weights = _find(first, _listed(options.weight), "--weight")
     by, query = _find(first, options.by, "--by"), _find(first, options.query, "--query")
-    beside = [*ids, *weights, *by, *query]
+    clusters = _find(first, options.clusters, "--clusters")
+    times = _find(first, _listed(options.time), "--time")
+    beside = [*ids, *weights, *by, *query, *clusters, *times]
     truth, predicted = _find(first, options.truth, "--truth"), _find(second, options.pred, "--pred")
     if second is not first:
         truth = truth or _implied_truth(first, second, beside, are_joined=bool(ids))
@@ -77,7 +81,8 @@ def open_inputs(database: Database, options: TableOptions) -> Inputs:
         note = f"Left out {count_of(n_ignored, 'row')} with the Usage Ignored."
         print(f"evalkit: note: {note}", file=sys.stderr)
     order = pair_by_id(ids, their_ids) if ids else None
-    return Inputs(truth, predicted, next(iter(weights), None), by, query, order, n_ignored)
+    weight, time = (columns[0] if columns else None for columns in (weights, times))
+    return Inputs(truth, predicted, weight, by, query, clusters, time, order, n_ignored)
 
 
 def _check_pairing(options: TableOptions) -> None:
@@ -96,8 +101,8 @@ def _check_pairing(options: TableOptions) -> None:
 
 def _open_sheets(database: Database, options: TableOptions) -> tuple[Sheet, Sheet]:
     """The solution and the submission, which may be one."""
-    weight = None if options.weight is None else [options.weight]
-    of_solution = (options.id, options.truth, weight, options.by, options.query)
+    of_solution = [options.id, options.truth, options.by, options.query, options.clusters]
+    of_solution += map(_listed, (options.weight, options.time))
     wanted = [name for names in of_solution for name in names or ()]
     of_submission = [*(options.pred_id or options.id or ()), *(options.pred or ())]
     if options.submission is None:
@@ -107,6 +112,10 @@ def _open_sheets(database: Database, options: TableOptions) -> tuple[Sheet, Shee
         open_sheet(database, "solution", options.file, options, wanted),
         open_sheet(database, "submission", options.submission, options, of_submission),
     )
+
+
+def _listed(name: str | None) -> list[str] | None:
+    return None if name is None else [name]
 
 
 def _columns(sheet: Sheet, numbers: Sequence[int]) -> list[Column]:

@@ -24,6 +24,8 @@ class TableOptions:
     pred: list[str] | None
     weight: str | None
     by: list[str] | None
+    clusters: list[str] | None
+    time: str | None
     query: list[str] | None
     ties: Ties
     metrics: list[str] | None
@@ -32,7 +34,9 @@ class TableOptions:
     pos_label: str | None
     ignore_label: str | None
     labels: list[str] | None
-    threshold: float | None
+    threshold: float | dict[str, float] | None  # only `compare` takes one for each model
+    margin: float | dict[str, float] | None
+    fail_if_worse: bool
     ci: float | None
     seed: int
     plot: str | None

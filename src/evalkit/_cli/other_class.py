@@ -19,12 +19,12 @@ def warn_of_other_class(
     true = call.true
     if not (isinstance(true, np.ndarray) and true.ndim == 1) or call.keywords["query"]:
         return
-    for column, scores in zip(columns, call.predicted):
+    for column, scores, threshold in zip(columns, call.predicted, call.thresholds):
         if not (isinstance(scores, np.ndarray) and scores.ndim == 1 and scores.dtype.kind == "f"):
             continue
         if not any(_is_named_after(column, label) for label in _first_two(true, call)):
             continue
-        problem = call._replace(predicted=[scores]).problem(metrics)
+        problem = call._replace(predicted=[scores], thresholds=[threshold]).problem(metrics)
         positive = problem.scores.positive
         if problem.task != "binary" or positive is None:
             continue

@@ -22,7 +22,12 @@ def run(options: TableOptions) -> None:
         with in_command_terms(inputs):
             (predicted,) = call.predicted
             report = evaluate(
-                call.true, predicted, metrics, by=call.by, ci=options.ci, **call.keywords
+                call.true,
+                predicted,
+                metrics,
+                threshold=call.thresholds[0],
+                ci=options.ci,
+                **call.keywords,
             )
             warn_of_other_class(inputs.predicted, call, metrics)
             if options.plot is not None:

@@ -10,7 +10,8 @@ from .._typing import Array, Numbers, Score
 from .._warnings import warn_undefined
 from .arithmetic import per_entry, ratio, total
 from .counts import Outcomes
-from .sums import Sums
+from .sorted_counts import Steps
+from .sums import Sums, Term
 
 # These have no default: with one of Any, mypy accepts any plan whose `reduce` is a lambda.
 Rows = TypeVar("Rows")
@@ -30,6 +31,7 @@ else:
 Kept: TypeAlias = Literal["scores", "one column", "rows"]
 
 Bounds = tuple[float, float]
+StepInfluence: TypeAlias = Callable[[Steps], tuple[Array, Array]]
 
 UNIT: Bounds = (0.0, 1.0)
 SIGNED_UNIT: Bounds = (-1.0, 1.0)
@@ -65,7 +67,14 @@ class TypedPlan(NamedTuple, Generic[Rows, Summary]):
       such an area under options that rule the bins out.
     - `is_symmetric` marks a metric of scores that is the same whichever class is positive.
     - `is_per_record` marks a mean over the records of multilabel data.
-    - `is_negated` marks a plan from `negated`.
+    - `is_negated` marks a plan from `negated`, in which the other traits describe the plain value.
+    - `is_mean_loss` marks a value that rises with the mean of terms that are never negative.
+    - `is_median` marks the median of a `Sample`.
+    - `influence` gives the value's slope in each row's weight, block by block, or None for
+      rows that it does not serve. A summary of `Sums` needs none.
+    - `step_influence` gives the same for a negative and for a positive at each step of one ranking.
+    - `noise` is for a sum of absolute gaps, which chance alone raises. It gives each gap's standard
+      deviation, times the root of the number of rows.
     - `caveat` is printed beside an interval that does not mean what others do.
     - `averaged` splits a metric into a formula of one table of outcomes, and how it is averaged.
     - `in_batches` is for a summary other than counts or sums. It is "scores" where only the
@@ -86,6 +95,11 @@ class TypedPlan(NamedTuple, Generic[Rows, Summary]):
     is_symmetric: bool = False
     is_per_record: bool = False
     is_negated: bool = False
+    is_mean_loss: bool = False
+    is_median: bool = False
+    influence: Callable[[Rows], Term | None] | None = None
+    step_influence: StepInfluence | None = None
+    noise: Callable[[Summary], Array] | None = None
 
     def negated(self) -> "TypedPlan[Rows, Summary]":
         """The same metric with the opposite sign."""

@@ -97,6 +97,13 @@ class LabelRows(CountedRows):
             self._pairs = pairs if self.no_class is None else pairs._replace(no_class=self.no_class)
         return self._pairs
 
+    def with_codes(self, true: Array, predicted: Array, weights: Weights) -> "LabelRows":
+        """Other rows of the same classes."""
+        rows = copy.copy(self)
+        rows.true, rows.predicted, rows.weights = true, predicted, weights
+        rows._by_class = rows._pairs = None
+        return rows
+
     def are_right(self) -> Array:
         """Mark the rows that are predicted right."""
         is_right: Array = self.true == self.predicted
@@ -106,6 +113,23 @@ class LabelRows(CountedRows):
         """Refuse `labels` that would leave no row to count."""
         if labels is not None and max(locate(labels, self.truth.classes, "single")) < 0:
             raise ValueError(f"None of labels occurs in {name}; list the classes that it holds.")
+
+
+class TabledRows(CountedRows):
+    """Confusion matrices that were drawn, and have no rows behind them."""
+
+    __slots__ = ("_by_class", "_pairs")
+
+    def __init__(self, pairs: PairCounts) -> None:
+        self._pairs, self._by_class = pairs, pairs.by_class()
+
+    def class_counts(self) -> ClassCounts:
+        """Each class against the rest."""
+        return self._by_class
+
+    def pair_counts(self) -> PairCounts:
+        """The cells of the confusion matrix."""
+        return self._pairs
 
 
 class ThresholdRows(CountedRows):

@@ -37,8 +37,8 @@ class SortedSample(NamedTuple):
     weight: Array
     n_rows: int
 
-    def quantile(self, level: float) -> Array:
-        """As for `Sample`, along the last axis."""
+    def quantile(self, level: Numbers) -> Array:
+        """As for `Sample`, along the last axis. Each line may have a level of its own."""
         below, above = (1 - level) * self.weight.cumsum(-1), level * sum_after(self.weight)
         # The slack is relative, so the scale of the weights cannot decide what counts as a split.
         slack = _EPSILON * min(self.n_rows + 4, 1 << 16)

@@ -100,6 +100,12 @@ class SortedCounts:
         """The scores of all the pieces, highest first."""
         return np.concatenate([piece.scores for piece in self.pieces])
 
+    def all_steps(self) -> Steps:
+        """All the pieces as one run of steps."""
+        _, positive, negative = zip(*self.pieces)
+        sides = (np.concatenate(side, -1, dtype=np.float64) for side in (positive, negative))
+        return Steps(next(sides), next(sides), 0, 0)
+
     def joined(self) -> Piece:
         """All the pieces as one, with float64 counts."""
         scores, positive, negative = zip(*self.pieces)

@@ -180,11 +180,12 @@ def co_moments(x: Term, y: Term, n_rows: int, weights: Weights, width: int = 1) 
 def co_moments_of(x: Array, y: Array, weight: Array | None) -> CoMoments:
     """The same for values that are already computed."""
     of_x, of_y = moments_of(x, weight), moments_of(y, weight)
-    products = _about_mean(x, of_x) * _about_mean(y, of_y)
+    products = about_mean(x, of_x) * about_mean(y, of_y)
     return CoMoments.of(of_x, of_y, total(products) if weight is None else dot(weight, products))
 
 
-def _about_mean(values: Array, found: Moments) -> Array:
+def about_mean(values: Array, found: Moments) -> Array:
+    """The values less the mean of their moments."""
     # The origin goes first: adding the offset to it would round away small differences.
     centred: Array = values - per_entry(found.origin) - per_entry(found.offset)
     return centred

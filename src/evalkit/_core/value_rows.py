@@ -42,6 +42,10 @@ class ValueRows:
         self.n_rows, self.n_outputs = len(true), true.size // len(true)
         self._sums: dict[Loss, Sums] = {}
 
+    def reweighted(self, weights: Weights) -> "ValueRows":
+        """The same rows under other weights."""
+        return ValueRows(self.true, self.predicted, weights)
+
     def sums(self, loss: Loss, check_domain: Callable[["ValueRows"], None] | None = None) -> Sums:
         """Sum a loss per output. `check_domain` explains one that is NaN on finite input."""
         if (sums := self._sums.get(loss)) is None:
@@ -58,6 +62,10 @@ class ValueRows:
     def unchecked_sums(self, loss: Loss) -> Sums:
         """Sum a loss per output, for a caller that looks at the result itself."""
         return self._sums.get(loss) or self._reduce(sum_terms, loss)
+
+    def term(self, loss: Loss) -> Term:
+        """A loss for each output and row, block by block."""
+        return partial(self._apply, loss)
 
     def moments(self, quantity: Loss) -> Moments:
         """The centred moments of a quantity per output, unchecked."""

@@ -1,5 +1,6 @@
 """A metric bound to data: its value on all the rows, and on any groups and resamples of them."""
 
+import copy
 import math
 from typing import Any
 
@@ -61,6 +62,12 @@ class BuiltInJob(JobOnRows):
         self.rows = self.task.rows(self.key)
         self.summary = self.plan.reduce(self.rows)
         return self.plan.bounded(self.plan.finish(self.summary))
+
+    def on_rows(self, rows: Rows) -> "BuiltInJob":
+        """The same job, with its parts taken from other rows."""
+        job = copy.copy(self)
+        job.rows = rows
+        return job
 
     def on_parts(self, draw: Draw, strict: bool = True) -> tuple[Array, Any]:
         """All the parts in one pass of the metric's plan."""

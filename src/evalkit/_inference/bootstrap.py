@@ -1,19 +1,21 @@
 """Compute metrics on resamples, a block of them at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from .. import _blocks
 from .._core.label_rows import LabelRows
-from .._core.parts.bundles import Bundle, Partition
-from .._core.parts.resampling import ClusterSampler, Sampler, SharedClusterSampler, label_sampler
+from .._core.parts.bundles import Bundle, Draw, Partition
+from .._core.parts.resampling import Sampler, label_sampler
 from .._core.parts.summaries import widest
 from .._engine.jobs import Job
+from .._optional import advance
 from .._typing import Array
 from .._warnings import held_back
 from .design import Design
+from .intervals import jackknife_acceleration
 
 # Each thread holds a whole resample, so on very long data their number is kept to this many blocks.
 _BLOCKS_IN_FLIGHT = 128
@@ -25,6 +27,7 @@ class Replicates(NamedTuple):
     job: Job
     values: Array
     n_units: Array
+    acceleration: Array
 
 
 def whole_bundle(job: Job) -> Bundle:
@@ -34,46 +37,70 @@ def whole_bundle(job: Job) -> Bundle:
 
 
 def replicate(
-    jobs: Sequence[Job], bundle: Bundle, design: Design, stream: int = 0, shared: bool = False
+    jobs: Sequence[Job],
+    bundle: Bundle,
+    design: Design,
+    stream: int = 0,
+    *,
+    is_shared: bool = False,
+    is_accelerated: bool = True,
 ) -> Iterator[Replicates]:
     """Resample a bundle. Jobs on rows of the same kind see the same resamples, and so are paired.
 
-    Each `stream` has draws of its own, but with `shared` all draw the same clusters.
+    The bundle's share of all the rows counts as that much progress.
     """
-    key = (0 if shared else stream, design.seed)
     of_cells = {
         job: job.rows
         for job in jobs
         if isinstance(job.rows, LabelRows) and design.has_plain_rows(job)
     }
+    runs: list[tuple[list[Job], Sampler]] = []
     if of_cells:
         models = list(dict.fromkeys(of_cells.values()))
-        yield from _run(list(of_cells), label_sampler(bundle, key, models), design)
+        runs.append((list(of_cells), label_sampler(bundle, (stream, design.seed), models)))
     if of_rows := [job for job in jobs if job not in of_cells]:
-        if design.clusters is None:
-            sampler = Sampler(bundle, key)
-        else:
-            kind = SharedClusterSampler if shared else ClusterSampler
-            sampler = kind(bundle, key, design.clusters)
-        yield from _run(of_rows, sampler, design)
+        runs.append((of_rows, design.sampler(bundle, stream, is_shared=is_shared)))
+    share = float(bundle.whole.n_rows[bundle.groups].sum() / bundle.whole.n_rows.sum())
+    for some, sampler in runs:
+        # Cells are so much quicker than rows that only the last run counts.
+        work = share if some is runs[-1][0] else 0.0
+        values = values_on(some, sampler.bundle, sampler.draw, design.n_resamples, work)
+        accelerations = np.zeros(values.shape[:-1])
+        if is_accelerated:
+            draw, times = sampler.jackknife(design.n_resamples)
+            with np.errstate(all="ignore"):
+                for at, left_out in enumerate(
+                    values_on(some, sampler.bundle, draw, times.shape[-1])
+                ):
+                    accelerations[at] = jackknife_acceleration(left_out, times)
+        n_units = sampler.n_units()
+        for job, own, acceleration in zip(some, values, accelerations):
+            yield Replicates(job, own, n_units, acceleration)
 
 
-def _run(jobs: Sequence[Job], sampler: Sampler, design: Design) -> list[Replicates]:
-    n_groups, length = sampler.bundle.index.shape
-    values = np.empty((len(jobs), n_groups, design.n_resamples))
+def values_on(
+    jobs: Sequence[Job],
+    bundle: Bundle,
+    draw: Callable[[slice], Draw],
+    n_draws: int,
+    work: float = 0.0,
+) -> Array:
+    """The values as jobs by groups by draws. All the draws together advance any bar by `work`."""
+    n_groups, length = bundle.index.shape
+    values = np.empty((len(jobs), n_groups, n_draws))
 
-    def fill(resamples: slice) -> None:
-        draw = sampler.draw(resamples)
+    def fill(some: slice) -> None:
+        drawn = draw(some)
         for job, own in zip(jobs, values):
-            own[:, resamples] = job.on_parts(draw)[0].T
+            own[:, some] = job.on_parts(drawn)[0].T
+        advance(work * (some.stop - some.start) / n_draws)
 
     cost = n_groups * widest(job.rows for job in jobs).cost(length)
-    first, *others = _blocks.slices(design.n_resamples, max(1, _blocks.SIZE // cost))
+    first, *others = _blocks.slices(n_draws, max(1, _blocks.SIZE // cost))
     most_threads = max(2, _BLOCKS_IN_FLIGHT * _blocks.SIZE // cost)
     if any(job.plan is None for job in jobs):  # a user's function need not be safe on threads
         most_threads = 1
     with held_back():
         fill(first)  # alone, since it sorts and gathers for the rest
-        _blocks.map_items(fill, others, cost * design.n_resamples, most_threads)
-    n_units = sampler.n_units()
-    return [Replicates(job, own, n_units) for job, own in zip(jobs, values)]
+        _blocks.map_items(fill, others, cost * n_draws, most_threads)
+    return values

@@ -1,10 +1,13 @@
 """What a reader should know before trusting intervals or groups, gathered into one warning."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
 from .._core.counts import PairCounts
+from .._core.parts.bundles import Bundle
+from .._core.parts.resampling import Sampler
 from .._core.sums import Sums
 from .._engine.jobs import Job
 from .._inputs.classes import mark_class
@@ -16,10 +19,14 @@ from .._typing import Array, Label
 from .._warnings import UndefinedMetricWarning, warn
 from .design import Design
 from .grouped import GroupResults
+from .influence import slope_spread
 from .intervals import ROUNDING
+from .losses import loss_spread
+from .methods import FEW, is_mean_loss, is_proportion
 
-# With fewer rows or clusters than this, in all or in a class, coverage falls well below its level.
-FEW = 10
+# Of normal errors, the largest square exceeds the others' mean by 2 log(n) and this once in 1,000.
+_MARGIN_OF_NORMAL = 12
+_TELLING_SHARE = 0.1
 
 
 def warn_once(undefined: Sequence[str], cautions: Sequence[str]) -> None:
@@ -52,7 +59,7 @@ def failures(jobs: Iterable[Job]) -> Iterator[str]:
 def thin_data(jobs: Sequence[Job], design: Design, groups: Coded | None = None) -> Iterator[str]:
     """Where the rows or clusters are too few, in all or in a class that a metric depends on."""
     task = jobs[0].task
-    unit = units_of(task.problem.task) if design.clusters is None else "clusters"
+    unit = design.unit(units_of(task.problem.task))
 
     def too_few(what: str, counts: Array) -> Iterator[str]:
         if (n_short := np.count_nonzero(counts < FEW)) and groups is not None:
@@ -78,9 +85,34 @@ def thin_data(jobs: Sequence[Job], design: Design, groups: Coded | None = None) 
         counts = _count_units(jobs[0], design, truth)
         if rare := [truth.classes[at] for at in np.flatnonzero(counts < FEW)]:
             said.append(f"Too few {unit} for reliable intervals: under {FEW} of {listing(rare)}.")
-    if not said and any(design.method(job) != "wilson" for job in jobs):
+    if not said and (
+        design.forces_bootstrap or not all(is_proportion(job, design) for job in jobs)
+    ):
         said += too_few(unit, _count_units(jobs[0], design, groups))
     yield from said
+
+
+def heavy_tails(jobs: Sequence[Job], whole: Bundle, design: Design) -> Iterator[str]:
+    """Where one row decides so much of an error that the test set likely lacks others like it."""
+    rows = design._replace(clusters=None).sampler(whole)
+    if keys := [job.key for job in jobs if job.metric.needs == "value" and _is_swayed(job, rows)]:
+        yield (
+            f"A few rows decide much of {', '.join(keys)}. With such heavy tails the interval may "
+            "be too narrow; use more rows, or a metric such as median_ae that they sway less."
+        )
+
+
+def _is_swayed(job: Job, rows: Sampler) -> bool:
+    with np.errstate(all="ignore"):
+        spread = (
+            loss_spread(job, job.summary, rows) if is_mean_loss(job) else slope_spread(job, rows)
+        )
+    n_rows = rows.bundle.sizes().item()
+    if spread is None or n_rows < FEW:
+        return False
+    largest, summed = spread.largest_size.item(), spread.sizes.item()
+    usual = (summed - largest) / (n_rows - 1) * (2 * math.log(n_rows) + _MARGIN_OF_NORMAL)
+    return bool(largest > max(usual, _TELLING_SHARE * summed))
 
 
 def _counts_right_rows(job: Job) -> bool:
@@ -97,6 +129,10 @@ def _count_units(
     """In each group, the rows with weight that `marks` picks, or the clusters with such a row."""
     observations = job.task.observations
     weights = observations.weights
+    if marks is None and design.clusters is None and not weights.has_zero:
+        if groups is None:
+            return np.array([observations.count()])
+        return observations.count_by(groups.codes, len(groups.classes))
     marks = np.ones(observations.n_rows, bool) if marks is None else marks
     if weights.values is not None and weights.has_zero:
         marks = marks & (weights.values > 0)
@@ -120,12 +156,13 @@ def weak_intervals(
         if count := np.count_nonzero(marks):
             names.append(key + (f" ({count:,} of {len(marks):,} groups)" if grouped else detail))
 
-    for key, (value, low, high, stderr, n_undefined, *_) in estimates.items():
+    for key, (value, low, high, stderr, n_undefined, method, _) in estimates.items():
         if low is None or high is None or stderr is None or n_undefined is None:
             continue  # no interval to judge
         with np.errstate(invalid="ignore"):
             note(flat, key, np.isfinite(value) & (high - low <= abs(value) * ROUNDING))
-        note(blank, key, ~np.isnan(value) & np.isnan(stderr))
+        is_bounded = np.equal(np.array(method), "score")  # it needs no standard error
+        note(blank, key, ~np.isnan(value) & np.isnan(stderr) & ~is_bounded)
         share = f" ({n_undefined[0]:,} of {design.n_resamples:,})"
         note(lossy, key, ~np.isnan(value) & (n_undefined > 0), share)
     if flat:

@@ -1,14 +1,18 @@
-"""The options of an interval, and the method that they imply for each metric."""
+"""The options of an interval, and which rows are taken to be independent."""
 
 from numbers import Real
-from typing import Literal, NamedTuple
+from typing import NamedTuple, get_args
 
+from .._core.parts.bundles import Bundle
+from .._core.parts.resampling import ClusterSampler, Sampler, SharedClusterSampler
 from .._core.score_rows import AnyScoreRows, BinaryRows
 from .._engine.jobs import Job
+from .._engine.tasks import Task
 from .._inputs.errors import ArgumentError
 from .._inputs.labels import Coded
 from .._inputs.options import as_count, check_choice
 from .._typing import CiMethod, Data
+from .time_blocks import blocks_of_time
 
 MOST_RESAMPLES = 1_000_000
 _WITHOUT_CI = "{} shapes only the intervals; add ci=0.95, or leave it out."
@@ -18,10 +22,16 @@ class Design(NamedTuple):
     """The confidence level, and how the rows are taken to have been sampled."""
 
     level: float
-    forces_bootstrap: bool
+    ci_method: CiMethod
     n_resamples: int
     seed: int
     clusters: Coded | None = None
+    is_in_time: bool = False  # the clusters are blocks of time
+
+    @property
+    def forces_bootstrap(self) -> bool:
+        """Whether every metric is to be resampled."""
+        return self.ci_method == "bootstrap"
 
     def with_clusters(self, coded: Coded | None) -> "Design":
         """The same, resampling these clusters whole."""
@@ -38,19 +48,28 @@ class Design(NamedTuple):
         """Whether the rows are independent and count equally."""
         return self.clusters is None and not job.task.observations.is_weighted
 
-    def method(self, job: Job) -> Literal["wilson", "delong", "bootstrap"]:
-        """A closed form where one holds, and otherwise the bootstrap."""
-        if job.plan is not None and self.has_plain_rows(job) and not self.forces_bootstrap:
-            if job.plan.trials is not None:
-                return "wilson"
-            if job.plan.is_auc and binary_rows(job) is not None:
-                return "delong"
-        return "bootstrap"
+    def sampler(self, bundle: Bundle, stream: int = 0, *, is_shared: bool = False) -> Sampler:
+        """Each `stream` has draws of its own, but with `is_shared` all draw the same clusters."""
+        key = 0 if is_shared else stream, self.seed
+        if self.clusters is None:
+            return bundle.once(key, lambda: Sampler(bundle, key))
+        kind, clusters = SharedClusterSampler if is_shared else ClusterSampler, self.clusters
+        return bundle.once((kind, key), lambda: kind(bundle, key, clusters))
 
-    def describe(self, unit: str) -> str:
-        """A line for a printed result that used the bootstrap."""
-        units = unit if self.clusters is None else f"{len(self.clusters.classes):,} clusters"
-        return f"Bootstrap: {self.n_resamples:,} resamples of the {units}, seed {self.seed}"
+    def unit(self, rows: str) -> str:
+        """What is taken to be independent, given what the rows are called."""
+        return (
+            rows if self.clusters is None else "blocks of time" if self.is_in_time else "clusters"
+        )
+
+    def describe(self, rows: str, *, is_resampled: bool) -> list[str]:
+        """Any line that a printed result needs on how it was sampled."""
+        units = self.unit(rows)
+        if self.clusters is not None:
+            units = f"{len(self.clusters.classes):,} {units}"
+        if is_resampled:
+            return [f"Bootstrap: {self.n_resamples:,} resamples of the {units}, seed {self.seed}"]
+        return [] if self.clusters is None else [f"Taken as independent: {units}"]
 
 
 def binary_rows(job: Job) -> BinaryRows | None:
@@ -63,13 +82,13 @@ def as_design(ci: float, ci_method: CiMethod, n_resamples: int, seed: int) -> De
     """Check the options."""
     if not (isinstance(ci, Real) and 0 < float(ci) < 1):
         raise ArgumentError(f"ci must be a level between 0 and 1, such as 0.95, not {ci!r}.")
-    check_choice("ci_method", ci_method, ("auto", "bootstrap"))
+    check_choice("ci_method", ci_method, get_args(CiMethod))
     if (n_resamples := as_count("n_resamples", n_resamples, 2)) > MOST_RESAMPLES:
         raise ValueError(
             f"n_resamples is {n_resamples:,}, and the limit is {MOST_RESAMPLES:,}; "
             "10,000 already fix an interval to about 1% of its width."
         )
-    return Design(float(ci), ci_method == "bootstrap", n_resamples, as_count("seed", seed, 0))
+    return Design(float(ci), ci_method, n_resamples, as_count("seed", seed, 0))
 
 
 def optional_design(
@@ -81,7 +100,30 @@ def optional_design(
     return None if ci is None else as_design(ci, ci_method, n_resamples, seed)
 
 
-def refuse_clusters(clusters: Data, design: Design | None) -> None:
-    """Refuse clusters that nothing would read."""
-    if design is None and clusters is not None:
-        raise ValueError(_WITHOUT_CI.format("clusters"))
+def check_sampling(
+    design: Design | None, sample_weight: Data, clusters: Data, time: Data = None
+) -> None:
+    """Refuse the arguments that nothing would read, or that the method cannot."""
+    given = {"sample_weight": sample_weight, "clusters": clusters, "time": time}
+    for name in (name for name, data in given.items() if data is not None):
+        if design is None and name != "sample_weight":
+            raise ValueError(_WITHOUT_CI.format(name))
+        if design is not None and design.ci_method == "delong":
+            raise ValueError(
+                f"ci_method='delong' is for independent rows that count equally, so it cannot take "
+                f"{name}; leave out one of them."
+            )
+    if clusters is not None and time is not None:
+        raise ValueError(
+            "clusters and time each say which rows depend on each other; pass the one that matters "
+            "more. With time, all the rows of one time stay together."
+        )
+
+
+def with_dependence(design: Design, task: Task, clusters: Data, time: Data) -> Design:
+    """The design for these clusters, or for blocks of these times."""
+    if time is not None:
+        return design._replace(clusters=blocks_of_time(task, time), is_in_time=True)
+    if clusters is not None:
+        return design.with_clusters(task.groups(clusters, "clusters").keys)
+    return design

@@ -15,10 +15,12 @@ from .._inputs.labels import Coded
 from .._results.estimate import Estimate, Estimates
 from .._typing import Array, Numbers
 from .._warnings import UndefinedMetricWarning, held_back
-from .bootstrap import replicate
 from .design import Design
-from .intervals import Intervals, bca, critical_value, deviations
-from .pooled import as_estimates, closed_form
+from .intervals import Intervals, critical_value, deviations
+from .methods import Found, Observed, find_intervals, is_plain_auc, is_proportion
+from .pooled import as_estimates
+
+_FEW_GROUPS = 10
 
 
 class GroupResults:
@@ -31,12 +33,14 @@ class GroupResults:
         n_intervals = 0 if design is None else n_groups
         self._columns = np.full((len(Intervals._fields), n_intervals), math.nan)
         self._intervals = Intervals(*self._columns)  # views, so they show what `put` writes
+        self._methods = np.full(n_intervals, None, object)
         self._joint: Array | None = None
 
-    def put(self, groups: Array, intervals: Intervals) -> None:
+    def put(self, groups: Array, found: Found) -> None:
         """Keep the intervals of some groups."""
-        for column, found in zip(self._columns, intervals):
-            column[groups] = np.ravel(found)
+        for column, own in zip(self._columns, found.intervals):
+            column[groups] = np.ravel(own)
+        self._methods[groups] = found.method
 
     def add_joint(self, groups: Array, replicates: Array) -> None:
         """Add up how groups that share clusters move together from resample to resample."""
@@ -49,7 +53,10 @@ class GroupResults:
         """Every group's estimate."""
         if self._design is None:
             return Estimates(self.values)
-        return as_estimates(self.job, self.values, self._intervals, self._design.method(self.job))
+        methods = self._methods.tolist()
+        usual = next(filter(None, methods))  # also for the groups that weigh nothing
+        method = usual if set(methods) <= {usual, None} else [own or usual for own in methods]
+        return as_estimates(self.job, self.values, self._intervals, method)
 
     def mean(self) -> Estimate:
         """The mean over the groups that have a value. Its interval takes the groups as given."""
@@ -62,10 +69,34 @@ class GroupResults:
             variance, degrees = self._variance_of_sum(is_defined, mean[0])
             stderr = ratio(np.sqrt(variance), total(is_defined))
             reach = critical_value(self._design.level, degrees) * stderr if stderr else 0.0
+            below, above = self._reach_of_limits(is_defined, mean[0], variance)
+            # Few groups keep the shape of their own limits. Among many, their mean is normal.
+            if (share := _FEW_GROUPS / total(is_defined)) < 1:
+                below, above = np.fmax(reach, reach + share * (np.array([below, above]) - reach))
             intervals = Intervals(
-                mean - reach, mean + reach, stderr, math.nan, math.nan, n_undefined
+                mean - below, mean + above, stderr, math.nan, math.nan, n_undefined
             )
         return as_estimates(self.job, mean, intervals, "normal").at(0)
+
+    def _reach_of_limits(self, is_defined: Array, mean: float, variance: Numbers) -> Array:
+        """How far the mean's limits lie below and above it, by MOVER (Zou and Donner 2008).
+
+        It combines the groups' own limits, which keep a width where their variance is zero.
+        """
+        assert self._design is not None
+        settled = self._intervals.settled(self.values, self.job.metric.bounds)
+        values, own = self.values[is_defined], np.extract(is_defined, self._intervals.variance)
+        reaches = np.array([settled.low, settled.high])[:, is_defined] - values
+        is_unknown = np.isnan(np.extract(is_defined, self._intervals.low))
+        distance = abs(values - mean) if len(values) > 1 else math.nan
+        charged = critical_value(self._design.level, len(values) - 1) * distance
+        reaches = np.where(is_unknown, charged, reaches)
+        together: Numbers = 1.0  # how much more the groups vary together than apart
+        if self._joint is not None:
+            apart = total(np.where(np.isnan(own), distance**2, own))
+            together = np.nan_to_num(ratio(variance, apart), nan=1)
+        reach: Array = np.sqrt(dot(reaches, reaches) * together) / len(values)
+        return reach
 
     def _variance_of_sum(self, is_defined: Array, mean: float) -> tuple[Numbers, Numbers]:
         """The variance, and its degrees of freedom by Welch and Satterthwaite."""
@@ -92,33 +123,34 @@ def estimate_groups(
     n_rows = len(groups.codes)
     partition = Partition(n_rows, jobs[0].task.observations.weights, groups)
     results = {job: GroupResults(job, len(groups.classes), design) for job in jobs}
-    resampled = [job for job in jobs if design and design.method(job) == "bootstrap"]
+    may_draw = design is not None and (
+        design.forces_bootstrap
+        or not all(is_proportion(job, design) or is_plain_auc(job, design) for job in jobs)
+    )
     width = widest(job.rows for job in jobs)
-    bundles = partition.split(width, design.n_resamples if design and resampled else 1)
+    bundles = partition.split(width, design.n_resamples if design and may_draw else 1)
     is_shared = bool(design and design.clusters and _spans_groups(design.clusters, groups))
 
     def work(number: int) -> None:
         bundle = partition.bundle(members := bundles[number])
-        observed = bundle.observed()
+        as_they_are, observed = bundle.observed(), {}
         for job, result in results.items():
             with held_back() as held:
-                values, summary = job.on_parts(observed, strict)
-            result.values[members] = values[0]
+                values, summary = job.on_parts(as_they_are, strict)
+            result.values[members], observed[job] = values[0], Observed(values[0], summary)
             if remarks := [text for text, kind in held.items() if kind is UndefinedMetricWarning]:
                 result.remarks[number] = remarks[0]
-            if design and job not in resampled:
+        if design is None:
+            return
+        found = find_intervals(observed, bundle, design, number + 1, is_shared=is_shared)
+        for job, own in found.items():
+            results[job].put(members, own)
+            if is_shared and own.replicates is not None:
                 with np.errstate(all="ignore"):
-                    result.put(members, closed_form(job, values, summary, design))
-        if design and resampled:
-            for job, values, n_units in replicate(resampled, bundle, design, number + 1, is_shared):
-                result = results[job]
-                with np.errstate(all="ignore"):
-                    result.put(members, bca(result.values[members], values, n_units, design.level))
-                    if is_shared:
-                        result.add_joint(members, values)
+                    results[job].add_joint(members, own.replicates)
 
     # The bootstrap has threads of its own, and a user's function need not be safe on any.
-    is_serial = bool(resampled) or any(job.plan is None for job in jobs)
+    is_serial = may_draw or any(job.plan is None for job in jobs)
     work(0)  # alone, since it computes each row's terms for the rest
     map_items(work, range(1, len(bundles)), n_rows, 1 if is_serial else None)
     return results

@@ -7,7 +7,6 @@ import numpy as np
 
 from .._core.arithmetic import dot, per_entry, pick, ratio, total
 from .._core.finish import Bounds
-from .._core.sorted_counts import SortedCounts, Steps
 from .._typing import Array, Numbers
 
 # Differences this small, relative to the value, are taken for rounding.
@@ -31,6 +30,18 @@ class Intervals(NamedTuple):
         high = np.where(is_unknown, bounds[1], np.maximum(np.minimum(self.high, bounds[1]), value))
         return self._replace(low=low, high=high, stderr=np.where(is_unknown, math.nan, self.stderr))
 
+    def negated(self) -> "Intervals":
+        """Those of the value with the opposite sign."""
+        return self._replace(low=-self.high, high=-self.low)
+
+    def widened(self, other: "Intervals", where: Array | bool = True) -> "Intervals":
+        """The outer limits of the two, in the groups that are marked."""
+        low, high = np.fmin(self.low, other.low), np.fmax(self.high, other.high)
+        is_known = where & ~np.isnan(self.low)
+        return self._replace(
+            low=np.where(is_known, low, self.low), high=np.where(is_known, high, self.high)
+        )
+
 
 def critical_value(level: float, degrees: Numbers = math.inf) -> Numbers:
     """How many standard errors an interval reaches: Student's t, or the normal's by default."""
@@ -51,39 +62,6 @@ def wilson(share: Numbers, trials: Numbers, level: float) -> Intervals:
     return Intervals(centre - reach, centre + reach, stderr, variance, trials, 0)
 
 
-def delong(auc: Numbers, counts: SortedCounts, level: float) -> Intervals:
-    """The normal interval from the variance of DeLong, DeLong and Clarke-Pearson (1988)."""
-    n_positive, n_negative = counts.positive, counts.negative
-
-    def squares(steps: Steps) -> Array:
-        # On average a negative is outranked by `auc` of the positives, a positive by the rest.
-        of_negatives, of_positives = steps.outranked()
-        of_negatives -= per_entry(auc * n_positive)
-        of_positives -= per_entry((1 - auc) * n_negative)
-        return np.array(
-            [dot(steps.negative, of_negatives**2), dot(steps.positive, of_positives**2)]
-        )
-
-    of_negatives, of_positives = np.asarray(counts.add_up(squares))
-    variance = placement_variance(of_negatives, of_positives, n_positive, n_negative)
-    stderr = np.sqrt(variance)
-    reach = critical_value(level) * stderr
-    return Intervals(
-        auc - reach, auc + reach, stderr, variance, np.minimum(n_positive, n_negative), 0
-    )
-
-
-def placement_variance(
-    of_negatives: Numbers, of_positives: Numbers, n_positive: Numbers, n_negative: Numbers
-) -> Numbers:
-    """DeLong's variance, from each class's sum of squared deviations in rows outranking it."""
-    return ratio(
-        ratio(of_negatives, n_positive * (n_negative - 1))
-        + ratio(of_positives, n_negative * (n_positive - 1)),
-        n_positive * n_negative,
-    )
-
-
 def deviations(replicates: Array) -> tuple[Array, Numbers]:
     """The replicates about their mean, with 0 for the undefined, and the number defined."""
     is_defined = ~np.isnan(replicates)
@@ -98,26 +76,45 @@ def student(value: Numbers, replicates: Array, n_units: Numbers, level: float) -
     """The symmetric interval from the bootstrap's standard error."""
     centred, n_defined = deviations(replicates)
     spread = ratio(dot(centred, centred), np.maximum(n_defined - 1, 0))
-    # The bootstrap's variance is too small by (n - 1) / n, and one unit shows none.
+    found = symmetric(value, spread, n_units, level)
+    return found._replace(n_undefined=replicates.shape[-1] - n_defined)
+
+
+def symmetric(value: Numbers, spread: Numbers, n_units: Numbers, level: float) -> Intervals:
+    """Student's interval, from the variance that resampling the units gives or would give."""
+    # That variance is too small by (n - 1) / n, and one unit shows none.
     variance = spread * ratio(n_units, np.where(n_units > 1 + 1e-9, n_units - 1, 0))
     reach = critical_value(level, n_units - 1) * np.sqrt(variance)
-    n_undefined = replicates.shape[-1] - n_defined
-    return Intervals(value - reach, value + reach, np.sqrt(spread), variance, n_units, n_undefined)
+    return Intervals(value - reach, value + reach, np.sqrt(spread), variance, n_units, 0)
 
 
-def bca(value: Array, replicates: Array, n_units: Array, level: float) -> Intervals:
+def acceleration_of(squares: Numbers, cubes: Numbers) -> Array:
+    """How fast the standard error grows with the value, from those sums of the units' slopes."""
+    return np.asarray(np.nan_to_num(ratio(cubes, 6 * squares**1.5)))
+
+
+def jackknife_acceleration(left_out: Array, times: Array) -> Array:
+    """The same from the values without each block, of which each stands for `times` blocks."""
+    times = times * np.isfinite(left_out)
+    origin = per_entry(pick(left_out, times.argmax(-1)))
+    slopes = np.where(times > 0, origin - left_out, 0.0)
+    slopes -= per_entry(ratio(dot(slopes, times), total(times)))
+    slopes = ratio(slopes, abs(slopes).max(-1, keepdims=True))
+    return acceleration_of(dot(slopes**2, times), dot(slopes**3, times))
+
+
+def bca(
+    value: Array, replicates: Array, acceleration: Array, n_units: Array, level: float
+) -> Intervals:
     """Efron's bias-corrected and accelerated interval, widened as Student's t is for few units.
 
-    The acceleration is a sixth of the replicates' skewness, which needs no jackknife. Where the
-    replicates are too few to reach the tails, or nearly all on one side, the symmetric interval
-    stands in.
+    Where the replicates are too few to reach the tails, or nearly all on one side, the symmetric
+    interval stands in.
     """
     from scipy.special import ndtr, ndtri
 
-    symmetric = student(value, replicates, n_units, level)
-    centred, n_defined = deviations(replicates)
-    standard = centred / per_entry(symmetric.stderr)
-    acceleration = np.nan_to_num(dot(standard * standard, standard) / n_defined / 6)
+    plain = student(value, replicates, n_units, level)
+    n_defined = replicates.shape[-1] - plain.n_undefined
     slack = per_entry(np.where(np.isfinite(value), abs(value) * ROUNDING, 0))
     n_below = total(replicates < per_entry(value) - slack)
     n_up_to = total(replicates <= per_entry(value) + slack)
@@ -126,11 +123,33 @@ def bca(value: Array, replicates: Array, n_units: Array, level: float) -> Interv
     reach = critical_value(level, n_units - 1) * np.sqrt(n_units / (n_units - 1))
     shifted = bias + np.stack([-reach, reach])
     shares = ndtr(bias + shifted / np.maximum(1 - acceleration * shifted, 0))
-    ranks = np.nan_to_num(shares) * (n_defined + 1)
-    ranks = np.stack([np.floor(ranks[0]), np.ceil(ranks[1])]).astype(np.intp)
-    low, high = pick(np.sort(replicates)[None], np.clip(ranks, 1, np.maximum(n_defined, 1)) - 1)
+    low, high = _outer_quantiles(replicates, n_defined, np.nan_to_num(shares))
 
     applies = (abs(bias) <= 1) & ((n_defined + 1) * (1 - level) >= 2) & (n_units > 1 + 1e-9)
-    return symmetric._replace(
-        low=np.where(applies, low, symmetric.low), high=np.where(applies, high, symmetric.high)
+    return plain._replace(
+        low=np.where(applies, low, plain.low), high=np.where(applies, high, plain.high)
     )
+
+
+def percentile(value: Array, draws: Array, n_units: Array, level: float) -> Intervals:
+    """The quantiles of the draws, or the symmetric interval if they are too few to reach them."""
+    plain = student(value, draws, n_units, level)
+    if (draws.shape[-1] + 1) * (1 - level) < 2:
+        return plain
+    shares = np.array([[1 - level], [1 + level]]) / 2
+    low, high = _outer_quantiles(draws, draws.shape[-1] - plain.n_undefined, shares)
+    return plain._replace(low=low, high=high)
+
+
+def _outer_quantiles(draws: Array, n_defined: Numbers, shares: Array) -> Array:
+    ranks = shares * (n_defined + 1)
+    ranks = np.stack([np.floor(ranks[0]), np.ceil(ranks[1])]).astype(np.intp)
+    return pick(np.sort(draws)[None], np.clip(ranks, 1, np.maximum(n_defined, 1)) - 1)
+
+
+def gamma_quantile(mean: Numbers, variance: Numbers, share: Numbers) -> Array:
+    """A quantile of the gamma distribution with these moments."""
+    from scipy.special import gammaincinv
+
+    scale = ratio(variance, mean)
+    return np.where(variance == 0, mean, gammaincinv(ratio(mean, scale), share) * scale)

@@ -1,21 +1,28 @@
 """Test whether models differ from a baseline, on the same rows."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from .._core.arithmetic import dot, ignoring_underflow, ratio
 from .._core.label_rows import LabelRows, MultilabelRows
+from .._core.parts.bundles import Bundle
 from .._core.parts.score_parts import Ranks
 from .._core.sums import Sums
 from .._engine.jobs import Job
-from .._results.comparison import PairedMethod
+from .._results.difference import PairedMethod
 from .._typing import Array, Numbers
-from .bootstrap import replicate, whole_bundle
+from .auc import placement_variances
+from .bootstrap import replicate
 from .design import Design, binary_rows
-from .intervals import ROUNDING, Intervals, critical_value, placement_variance, student
+from .influence import row_slopes
+from .intervals import ROUNDING, Intervals, critical_value, student, symmetric
+from .methods import is_large, is_plain_auc, is_proportion
+from .swaps import swapped_differences
+
+_NEARLY = 1e-9
 
 
 class Test(NamedTuple):
@@ -24,33 +31,65 @@ class Test(NamedTuple):
     difference: float
     intervals: Intervals
     p_value: float
-
-
-def paired_method(job: Job, design: Design) -> PairedMethod:
-    """McNemar's test needs a proportion of all the rows, which precision and recall are not."""
-    method = design.method(job)
-    if method == "wilson":
-        return "mcnemar" if isinstance(job.summary, Sums) else "bootstrap"
-    return method
+    method: PairedMethod
 
 
 @ignoring_underflow
-def paired_tests(baseline: Job, others: Sequence[Job], design: Design) -> list[Test]:
-    """Each of the others against the baseline."""
-    method = paired_method(baseline, design)
-    if method == "mcnemar":
-        return [_mcnemar(baseline, job, design.level) for job in others]
-    if method == "delong":
-        placements = _placements(baseline)
-        return [_delong(baseline, job, placements, design.level) for job in others]
-    first, *rest = replicate([baseline, *others], whole_bundle(baseline), design)
+def paired_tests(
+    values: Mapping[Job, float], bundle: Bundle, design: Design, stream: int = 0
+) -> list[Test]:
+    """Each job against the first, on the one group of a bundle, in which they have these values."""
+    baseline, *others = values
+    differences = [float(minus(values[job], values[baseline])) for job in others]
+    if not design.forces_bootstrap:
+        # McNemar's test needs a proportion of all the rows, which precision and recall are not.
+        if is_proportion(baseline, design) and isinstance(baseline.summary, Sums):
+            return [_mcnemar(baseline, job, bundle, design.level) for job in others]
+        if is_plain_auc(baseline, design):
+            placements = _placements(baseline, bundle)
+            return [
+                _delong(job, difference, placements, bundle, design.level)
+                for job, difference in zip(others, differences)
+            ]
+        if is_large(baseline, bundle):
+            with np.errstate(all="ignore"):
+                found = [
+                    _of_influence(baseline, *own, bundle, design)
+                    for own in zip(others, differences)
+                ]
+            if len(tests := [test for test in found if test is not None]) == len(others):
+                return tests
+    first, *rest = replicate(list(values), bundle, design, stream, is_accelerated=False)
     tests = []
-    with np.errstate(all="ignore"):
-        for job, values, n_units in rest:
-            difference, replicates = _minus(job.value, baseline.value), _minus(values, first.values)
-            intervals = student(difference, replicates[0], n_units[0], design.level)
-            tests.append(_wald(float(difference), intervals, max(n_units[0] - 1, 1)))
+    for (job, replicates, n_units, _), difference in zip(rest, differences):
+        with np.errstate(all="ignore"):
+            moves = minus(replicates, first.values)[0]
+            test = _wald(
+                difference, student(difference, moves, n_units[0], design.level), "bootstrap"
+            )
+        if difference and not design.forces_bootstrap:
+            swapped = swapped_differences(baseline, job, bundle, design, stream)
+            test = test if swapped is None else _checked_by_swaps(test, *swapped, design.level)
+        tests.append(test)
     return tests
+
+
+def corrected_t(values: Array, baseline: Array, tested_per_trained: float, level: float) -> Test:
+    """Nadeau and Bengio's (2003) test on the folds' differences, whose training rows overlap."""
+    moves = minus(values, baseline)
+    moves = moves[~np.isnan(moves)]
+    n_folds = len(moves)
+    with np.errstate(all="ignore"):
+        difference = float(ratio(moves.sum(), n_folds))
+        spread = float(moves.var(ddof=1)) if n_folds > 1 else math.nan
+        variance = spread * (ratio(1, n_folds) + tested_per_trained)
+        stderr = np.sqrt(variance)
+        reach = critical_value(level, n_folds - 1) * stderr
+    n_undefined = len(values) - n_folds
+    limits = difference - reach, difference + reach
+    return _wald(
+        difference, Intervals(*limits, stderr, variance, n_folds, n_undefined), "corrected_t"
+    )
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -62,14 +101,14 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return list(map(float, adjusted))
 
 
-def _minus(values: Numbers, baseline: Numbers) -> Array:
+def minus(values: Numbers, baseline: Numbers) -> Array:
     """The difference, with rounding error as exactly none, so that it cannot look significant."""
     is_same = np.isclose(values, baseline, rtol=ROUNDING, atol=0)
     with np.errstate(invalid="ignore"):
         return np.where(is_same, 0.0, np.subtract(values, baseline))
 
 
-def _wald(difference: float, intervals: Intervals, degrees: float) -> Test:
+def _wald(difference: float, intervals: Intervals, method: PairedMethod) -> Test:
     from scipy.special import stdtr
 
     spread = math.sqrt(intervals.variance)
@@ -79,45 +118,76 @@ def _wald(difference: float, intervals: Intervals, degrees: float) -> Test:
         # Every unit points the same way, which signs at random would do this often.
         p_value = min(1.0, 2 ** float(1 - intervals.n_units))
     else:
+        degrees = math.inf if method == "delong" else max(float(intervals.n_units) - 1, 1)
         p_value = 2 * float(stdtr(degrees, -abs(difference) / spread))
-    return Test(difference, intervals, p_value)
+    return Test(difference, intervals, p_value, method)
 
 
-def _placements(job: Job) -> Array:
+def _checked_by_swaps(test: Test, observed: float, swapped: Array, level: float) -> Test:
+    """The greater p-value of the two tests, with an interval that holds 0 if the swaps allow 0."""
+    sizes = abs(swapped[~np.isnan(swapped)])
+    if not len(sizes) or math.isnan(observed):
+        return test
+    p_value = float(np.mean(sizes >= abs(observed) * (1 - _NEARLY)))
+    intervals = test.intervals
+    if p_value >= 1 - level > test.p_value:
+        reach = max(float(np.quantile(sizes, level, method="higher")), abs(test.difference)) * (
+            1 + _NEARLY
+        )
+        intervals = intervals._replace(low=test.difference - reach, high=test.difference + reach)
+    return test._replace(intervals=intervals, p_value=max(test.p_value, p_value))
+
+
+def _of_influence(
+    baseline: Job, job: Job, difference: float, bundle: Bundle, design: Design
+) -> Test | None:
+    theirs, own = row_slopes(baseline, bundle), row_slopes(job, bundle)
+    if theirs is None or own is None:
+        return None
+    sampler = design.sampler(bundle)
+    spread = sampler.spread(lambda block: own(block) - theirs(block)).squares.item()
+    if not math.isfinite(spread):
+        return None
+    intervals = symmetric(difference, spread, sampler.n_units().item(), design.level)
+    return _wald(difference, intervals, "influence")
+
+
+def _placements(job: Job, bundle: Bundle) -> Array:
     """For each row, how many of the other class outrank it."""
     rows = binary_rows(job)
     assert rows is not None
-    scores, is_positive = rows.scores.values[None], rows.is_positive[None] != 0
-    placements: Array = Ranks(scores, is_positive).outranked(np.ones(scores.shape))[0]
+    ranks = Ranks(bundle.gather(rows.scores.values), bundle.gather(rows.is_positive) != 0)
+    placements: Array = ranks.outranked(np.ones(bundle.index.shape))[0]
     return placements
 
 
-def _delong(baseline: Job, job: Job, placements: Array, level: float) -> Test:
+def _delong(job: Job, difference: float, placements: Array, bundle: Bundle, level: float) -> Test:
     rows = binary_rows(job)
     assert rows is not None
-    is_positive = rows.is_positive != 0
-    moves = _placements(job) - placements
+    is_positive = bundle.gather(rows.is_positive)[0] != 0
+    moves = _placements(job, bundle) - placements
     by_class = moves[~is_positive], moves[is_positive]
     centred = [own - ratio(own.sum(), len(own)) for own in by_class]
     n_negative, n_positive = map(len, by_class)
     of_negatives, of_positives = (dot(own, own) for own in centred)
-    variance = placement_variance(of_negatives, of_positives, n_positive, n_negative)
-    difference, stderr = float(_minus(job.value, baseline.value)), math.sqrt(variance)
+    variance = sum(placement_variances(of_negatives, of_positives, n_positive, n_negative))
+    stderr = math.sqrt(variance)
     reach = critical_value(level) * stderr
     n_units = min(n_negative, n_positive)
     intervals = Intervals(difference - reach, difference + reach, stderr, variance, n_units, 0)
-    return _wald(difference, intervals, math.inf)
+    return _wald(difference, intervals, "delong")
 
 
-def _are_right(job: Job) -> Array:
-    assert isinstance(job.rows, (LabelRows, MultilabelRows))
-    return job.rows.are_right()
+def _are_right(job: Job, bundle: Bundle) -> Array:
+    rows = job.rows
+    assert isinstance(rows, (LabelRows, MultilabelRows))
+    return bundle.gather(bundle.whole.once((rows, "right"), rows.are_right)).ravel()
 
 
-def _mcnemar(baseline: Job, job: Job, level: float) -> Test:
+def _mcnemar(baseline: Job, job: Job, bundle: Bundle, level: float) -> Test:
     from scipy.special import bdtr
 
-    was_right, is_right = _are_right(baseline), _are_right(job)
+    was_right, is_right = _are_right(baseline, bundle), _are_right(job, bundle)
     gains = int(np.count_nonzero(is_right & ~was_right))
     losses = int(np.count_nonzero(was_right & ~is_right))
     if not job.metric.greater_is_better:  # the error rate
@@ -128,7 +198,7 @@ def _mcnemar(baseline: Job, job: Job, level: float) -> Test:
     low, high = _tango_low(gains, losses, n_rows, z), -_tango_low(losses, gains, n_rows, z)
     p_value = 1.0 if abs(gains - losses) < 2 else 2 * bdtr(min(gains, losses), gains + losses, 0.5)
     intervals = Intervals(low, high, math.sqrt(variance), variance, n_rows, 0)
-    return Test(difference, intervals, float(p_value))
+    return Test(difference, intervals, float(p_value), "mcnemar")
 
 
 def _tango_low(gains: int, losses: int, n_rows: int, z: float) -> float:

@@ -4,28 +4,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._core.sorted_counts import SortedCounts
-from .._engine.jobs import Job
+from .._core.label_rows import LabelRows
+from .._core.parts.bundles import Bundle, Partition
+from .._engine.jobs import BuiltInJob, Job
+from .._inputs.weights import Weights
 from .._results.estimate import Estimates, IntervalMethod
-from .._typing import Array, Numbers
-from .bootstrap import replicate, whole_bundle
+from .._typing import Array
 from .design import Design
-from .intervals import Intervals, bca, delong, wilson
+from .intervals import Intervals
+from .methods import Found, Observed, find_intervals
 
 
-def closed_form(job: Job, value: Numbers, summary: object, design: Design) -> Intervals:
-    """Wilson's or DeLong's interval, from the summary of the rows or of their groups."""
-    assert job.plan is not None
-    share = -value if job.plan.is_negated else value
-    if job.plan.trials is not None:
-        found = wilson(share, job.plan.trials(summary), design.level)
-    else:
-        assert isinstance(summary, SortedCounts)
-        found = delong(share, summary, design.level)
-    return found._replace(low=-found.high, high=-found.low) if job.plan.is_negated else found
-
-
-def as_estimates(job: Job, value: Array, intervals: Intervals, method: IntervalMethod) -> Estimates:
+def as_estimates(
+    job: Job, value: Array, intervals: Intervals, method: IntervalMethod | list[IntervalMethod]
+) -> Estimates:
     """What is kept of the values and their intervals."""
     settled = intervals.settled(value, job.metric.bounds)
     low, high, stderr = map(np.asarray, (settled.low, settled.high, settled.stderr))
@@ -33,14 +25,36 @@ def as_estimates(job: Job, value: Array, intervals: Intervals, method: IntervalM
     return Estimates(value, low, high, stderr, n_undefined, method)
 
 
-def estimate_pooled(jobs: Sequence[Job], design: Design) -> dict[Job, Estimates]:
+def estimate_pooled(jobs: Sequence[Job], whole: Bundle, design: Design) -> dict[Job, Estimates]:
     """The estimates, as of a single group."""
-    values = {job: np.array([job.value]) for job in jobs}
-    resampled = [job for job in jobs if design.method(job) == "bootstrap"]
-    replicates = list(replicate(resampled, whole_bundle(jobs[0]), design)) if resampled else []
-    with np.errstate(all="ignore"):
-        found = {r.job: bca(values[r.job], r.values, r.n_units, design.level) for r in replicates}
-        for job in jobs:
-            if job not in found:
-                found[job] = closed_form(job, job.value, job.summary, design)
-    return {job: as_estimates(job, values[job], found[job], design.method(job)) for job in jobs}
+    observed = {job: Observed(np.array([job.value]), job.summary) for job in jobs}
+    of_labels: dict[LabelRows, list[BuiltInJob]] = {}
+    for job in jobs:
+        if (
+            isinstance(job, BuiltInJob)
+            and isinstance(job.rows, LabelRows)
+            and design.has_plain_rows(job)
+        ):
+            of_labels.setdefault(job.rows, []).append(job)
+    found: dict[Job, Found] = {}
+    for rows, some in of_labels.items():
+        cells, bundle = _as_cells(rows)
+        on_cells: dict[Job, Job] = {job.on_rows(cells): job for job in some}
+        own = find_intervals({new: observed[job] for new, job in on_cells.items()}, bundle, design)
+        found |= {job: own[new] for new, job in on_cells.items()}
+    found |= find_intervals(
+        {j: own for j, own in observed.items() if j not in found}, whole, design
+    )
+    return {
+        job: as_estimates(job, value, found[job].intervals, found[job].method)
+        for job, (value, _) in observed.items()
+    }
+
+
+def _as_cells(rows: LabelRows) -> tuple[LabelRows, Bundle]:
+    """A row for each cell of the confusion matrix, which is all that intervals of labels need."""
+    pairs = rows.pair_counts()
+    counts = np.asarray(pairs.weight * pairs.unit, np.float64)
+    weights = Weights(counts, has_zero=not counts.all(), are_counts=True)
+    bundle = Partition(len(counts), weights).bundle(np.array([0]))
+    return rows.with_codes(pairs.true, pairs.predicted, weights), bundle

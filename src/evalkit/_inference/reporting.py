@@ -8,16 +8,20 @@ from .._engine.jobs import Job
 from .._engine.tasks import Task
 from .._inputs.classes import mark_class
 from .._inputs.labels import Coded
+from .._optional import progress_bar
 from .._problem.problem import Problem
 from .._results.estimate import Estimate, Estimates
 from .._results.formatting import count_of, units_of
 from .._results.group_table import GroupTable
 from .._results.report import Entry, Report
 from .._typing import Array, Label
-from .cautions import failures, thin_data, undefined_groups, warn_once, weak_intervals
+from .bootstrap import whole_bundle
+from .cautions import failures, heavy_tails, thin_data, undefined_groups, warn_once, weak_intervals
 from .design import Design
 from .grouped import estimate_groups
 from .pooled import estimate_pooled
+
+WEIGHTED = "Weighted by sample_weight"
 
 
 class Census(NamedTuple):
@@ -59,13 +63,23 @@ def measure(
     jobs: Sequence[Job], groups: Coded | None, design: Design | None
 ) -> dict[str, Measured]:
     """The values, intervals and groups of jobs on one task, with one warning for what is weak."""
+    if design is None:
+        return _measure(jobs, groups, None)
+    with progress_bar("Resampling", 1 if groups is None else 2):
+        return _measure(jobs, groups, design)
+
+
+def _measure(
+    jobs: Sequence[Job], groups: Coded | None, design: Design | None
+) -> dict[str, Measured]:
     measured, cautions = {}, list[str]()
     if design is None:
         for job in jobs:
             measured[job.key] = Measured(entry_of(job, Estimate(job.value)))
     else:
-        pooled = estimate_pooled(jobs, design)
-        cautions += thin_data(jobs, design)
+        whole = whole_bundle(jobs[0])
+        pooled = estimate_pooled(jobs, whole, design)
+        cautions += [*thin_data(jobs, design), *heavy_tails(jobs, whole, design)]
         cautions += weak_intervals({job.key: found for job, found in pooled.items()}, design)
         for job, found in pooled.items():
             caveat = job.plan.caveat if job.plan else ""
@@ -99,7 +113,7 @@ def heading(problems: Sequence[Problem], census: Census) -> list[str]:
         notes.append(f"Positive class: {positive!r} ({share})")
     notes += dict.fromkeys(note for problem in problems for note in problem.notes)
     if census.is_weighted:
-        notes.append("Weighted by sample_weight")
+        notes.append(WEIGHTED)
     return notes
 
 
@@ -118,8 +132,13 @@ def build_report(
     """The report, whose task is the first reading's. `remarks` are more lines for its heading."""
     task, notes = problems[0].task, [*heading(problems, census), *remarks]
     entries = {key: found.entry for key, found in measured.items()}
-    if design is not None and any(e.estimate.method == "bootstrap" for e in entries.values()):
-        notes.append(design.describe(units_of(task)))
+    if design is not None:
+        is_resampled = any(
+            m.entry.estimate.method == "bootstrap"
+            or (m.in_groups and m.in_groups.uses("bootstrap"))
+            for m in measured.values()
+        )
+        notes += design.describe(units_of(task), is_resampled=is_resampled)
     table = None
     if groups is not None:
         estimates = {key: m.in_groups for key, m in measured.items() if m.in_groups is not None}

@@ -1,145 +1,121 @@
 """The result of `compare`: a mapping from model to its difference from the baseline."""
 
-import math
 from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import dataclass, fields
-from typing import Any, Literal, TypeAlias, TypedDict
+from dataclasses import asdict
+from typing import Any, NotRequired, TypedDict
 
+from .._caching import cached_property
 from .._inputs.errors import listing
 from .._storage.addresses import Pickled, check_format
-from .display import Printed, Section, to_html
-from .export import TableColumns, Tabular
-from .formatting import Grid, format_interval, format_level, format_number
+from .._typing import Label
+from .comparison_text import sections_of
+from .difference import Compared, Difference, DifferenceState, GroupKeys, Outcome, decided
+from .difference import restore_difference as _restore_difference  # noqa: F401 (pickles name it)
+from .display import Printed, Section
+from .export import TableColumns, Tabular, key_names
 
-PairedMethod: TypeAlias = Literal["delong", "mcnemar", "bootstrap"]
-
-_PICKLE_FORMAT = 1
-_TESTS: dict[PairedMethod, str] = {
-    "delong": "DeLong's paired test",
-    "mcnemar": "McNemar's exact test",
-    "bootstrap": "paired bootstrap",
-}
+_PICKLE_FORMAT = 2
 
 
-class _DifferenceState(TypedDict):
-    difference: float
-    low: float
-    high: float
-    stderr: float
-    p_value: float
-    p_adjusted: float
-    method: PairedMethod
-    n_undefined: int
+class _OutcomeState(TypedDict):
+    scores: dict[Hashable, float]
+    differences: dict[Hashable, DifferenceState]
+    n_rows: NotRequired[int | None]
+
+
+class _ComparedState(TypedDict):
+    greater_is_better: bool
+    margin: float
+    note: str
+    pooled: _OutcomeState
+    groups: list[_OutcomeState] | None
 
 
 class _ComparisonState(TypedDict):
-    differences: dict[Hashable, _DifferenceState]
-    scores: dict[Hashable, float]
+    metrics: dict[str, _ComparedState]
+    ci: float
+    notes: list[str]
+    groups: tuple[list[str], list[Label], str] | None
+    scope: tuple[str, Label | None]
+
+
+class _StateOfFormat1(_OutcomeState):
     metric: str
     greater_is_better: bool
     ci: float
     notes: list[str]
 
 
-@dataclass(frozen=True)
-class Difference:
-    """A model's value minus the baseline's, on the same rows.
-
-    Attributes
-    ----------
-    difference, low, high, stderr : float
-        The difference, its interval and its standard error.
-    p_value : float
-        Two-sided, against the two being equally good.
-    p_adjusted : float
-        With Holm's adjustment for all the models in the comparison.
-    method : str
-        "delong", "mcnemar" or "bootstrap".
-    n_undefined : int
-        The resamples in which the metric was undefined for either model.
-
-    Examples
-    --------
-    >>> import evalkit as ek
-    >>> models = {"old": [0] * 40, "new": [0, 1] * 20}
-    >>> found: ek.Difference = ek.compare([0, 1] * 20, models, "accuracy")["new"]
-    >>> found.difference, found.method
-    (0.5, 'mcnemar')
-    """
-
-    difference: float
-    low: float
-    high: float
-    stderr: float
-    p_value: float
-    p_adjusted: float
-    method: PairedMethod
-    n_undefined: int
-
-    def _repr_html_(self) -> str:
-        cells = [
-            format_number(self.difference, "+"),
-            format_interval(self.low, self.high, "+"),
-            _format_p(self.p_value),
-            _format_p(self.p_adjusted),
-            self.method,
-        ]
-        header = ["difference", "interval", "p", "adjusted p", "method"]
-        return to_html([Grid([header, cells], ">>>><")])
-
-    def _state(self) -> _DifferenceState:
-        return {
-            "difference": self.difference,
-            "low": self.low,
-            "high": self.high,
-            "stderr": self.stderr,
-            "p_value": self.p_value,
-            "p_adjusted": self.p_adjusted,
-            "method": self.method,
-            "n_undefined": self.n_undefined,
-        }
-
-    def __reduce__(self) -> Pickled[_DifferenceState, "Difference"]:
-        return _restore_difference, (_PICKLE_FORMAT, self._state())
-
-
 class Comparison(Printed, Tabular, Mapping[Any, Difference]):
-    """Each model but the baseline, with its difference from the baseline.
+    """Each model but the baseline, with its difference from the baseline in the first metric.
 
     Attributes
     ----------
     metric : str
-        The metric's key.
+        That metric's key.
     baseline : str
         The name of the first model.
     scores : dict
         Every model's own value, the baseline's first.
+    margin : float
+        The greatest loss that still counts as `no_worse`.
     ci : float
         The level of the intervals.
+    metrics : dict
+        The comparison on each metric, by its key.
+    groups : dict or None
+        With `by`, the comparison within each group.
 
     Examples
     --------
     >>> import evalkit as ek
     >>> models = {"old": [0] * 40, "new": [0, 1] * 20}
-    >>> comparison: ek.Comparison = ek.compare([0, 1] * 20, models, "accuracy")
+    >>> comparison: ek.Comparison = ek.compare([0, 1] * 20, models, ["accuracy", "error_rate"])
     >>> comparison.scores
     {'old': 0.5, 'new': 1.0}
+    >>> comparison.metrics["error_rate"]["new"].verdict
+    'better'
     """
 
     def __init__(
         self,
-        differences: dict[Hashable, Difference],
-        scores: dict[Hashable, float],
-        metric: str,
-        greater_is_better: bool,
+        compared: dict[str, Compared],
         ci: float,
         notes: list[str],
+        groups: GroupKeys | None = None,
+        scope: tuple[str, Label | None] = ("pooled", None),
     ) -> None:
-        self._differences, self._greater_is_better = differences, greater_is_better
-        self.metric, self.ci, self._notes = metric, ci, notes
+        self._compared, self._groups, self._notes, self._scope = compared, groups, notes, scope
+        self.metric, first = next(iter(compared.items()))
+        self.ci, self.margin, self._differences = ci, first.margin, first.pooled.differences
         # The names come back as the caller gave them, so Any spares the caller a cast.
-        self.scores: dict[Any, float] = scores
+        self.scores: dict[Any, float] = first.pooled.scores
         self.baseline = next(iter(self.scores))
+
+    @cached_property
+    def metrics(self) -> dict[str, "Comparison"]:
+        """The comparison on each metric."""
+        return {
+            key: Comparison({key: compared}, self.ci, self._notes, self._groups, self._scope)
+            for key, compared in self._compared.items()
+        }
+
+    @cached_property
+    def groups(self) -> dict[Any, "Comparison"] | None:
+        """The comparison within each group."""
+        if self._groups is None:
+            return None
+        return {key: self._of_group(at, key) for at, key in enumerate(self._groups.keys)}
+
+    def _of_group(self, at: int, group: Label) -> "Comparison":
+        compared = {
+            key: whole._replace(pooled=whole.groups[at], groups=None)
+            for key, whole in self._compared.items()
+            if whole.groups is not None
+        }
+        assert self._groups is not None
+        title = f"Group: {group!r}, {compared[self.metric].pooled.n_rows:,} {self._groups.units}"
+        return Comparison(compared, self.ci, [title], None, ("group", group))
 
     def __getitem__(self, model: Hashable) -> Difference:
         if model not in self._differences:
@@ -154,79 +130,82 @@ class Comparison(Printed, Tabular, Mapping[Any, Difference]):
         return len(self._differences)
 
     def _sections(self) -> list[Section]:
-        interval = f"{format_level(self.ci)} interval"
-        lines = [
-            ["model", self.metric, "difference", interval, "p", "adjusted p"],
-            [str(self.baseline), format_number(self.scores[self.baseline]), "baseline", "", "", ""],
-        ]
-        for model, found in self.items():
-            numbers = format_number(self.scores[model]), format_number(found.difference, sign="+")
-            p_values = map(_format_p, (found.p_value, found.p_adjusted))
-            limits = format_interval(found.low, found.high, sign="+")
-            lines.append([str(model), *numbers, limits, *p_values])
-        is_adjusted = len(self) > 1
-        table = Grid([line if is_adjusted else line[:-1] for line in lines], "<>>>>>")
-        test = _TESTS[next(iter(self.values())).method]
-        if is_adjusted:
-            test += ", with Holm's adjustment"
-        direction = "higher" if self._greater_is_better else "lower"
-        heading = [*self._notes, f"Metric: {self.metric}, {direction} is better; {test}"]
-        return [heading, table, list(map(self._verdict, self))]
-
-    def _verdict(self, model: Hashable) -> str:
-        found, metric = self[model], self.metric
-        if math.isnan(found.difference):
-            return f"The data cannot tell {model} from {self.baseline}: {metric} is undefined."
-        text = _format_p(found.p_adjusted)
-        p = f"p {text}" if "<" in text else f"p = {text}"
-        if len(self) > 1:
-            p = f"adjusted {p}"
-        if found.p_adjusted >= 1 - self.ci:
-            return f"The data cannot tell whether {model} or {self.baseline} is better ({p})."
-        wins = (found.difference > 0) == self._greater_is_better
-        winner, loser = (model, self.baseline) if wins else (self.baseline, model)
-        gap = format_number(abs(found.difference))
-        side = "higher" if self._greater_is_better else "lower"
-        return f"{winner} is better than {loser}: its {metric} is {gap} {side} ({p})."
+        is_adjusted = len(self) > 1 or self._scope[0] == "group"
+        return sections_of(self._compared, self._groups, self._notes, self.ci, is_adjusted)
 
     def _columns(self) -> TableColumns:
-        return {
-            "metric": [self.metric] * len(self),
-            "model": list(self),
-            "baseline": [self.baseline] * len(self),
-            "value": [self.scores[model] for model in self],
-            **{f.name: [getattr(d, f.name) for d in self.values()] for f in fields(Difference)},
-        }
+        lines: list[dict[str, Hashable]] = []
+        for key, compared in self._compared.items():
+            keys = self._groups.keys if self._groups else []
+            in_groups = zip((("group", group) for group in keys), compared.groups or ())
+            for (scope, group), outcome in [(self._scope, compared.pooled), *in_groups]:
+                for model, found in outcome.differences.items():
+                    line = {"metric": key, "model": model, "baseline": self.baseline}
+                    line |= {"value": outcome.scores[model], **asdict(found)}
+                    line |= {"margin": compared.margin, "group": group, "scope": scope}
+                    lines.append(line | {"n_rows": outcome.n_rows})
+        return {name: [line[name] for line in lines] for name in lines[0]}
+
+    def _key_names(self) -> list[str]:
+        return key_names([] if self._groups is None else self._groups.names)
 
     def __reduce__(self) -> Pickled[_ComparisonState, "Comparison"]:
+        groups = self._groups
         state: _ComparisonState = {
-            "differences": {model: found._state() for model, found in self.items()},
-            "scores": self.scores,
-            "metric": self.metric,
-            "greater_is_better": self._greater_is_better,
+            "metrics": {key: _plain(compared) for key, compared in self._compared.items()},
             "ci": self.ci,
             "notes": self._notes,
+            "groups": None if groups is None else (groups.names, groups.keys, groups.units),
+            "scope": self._scope,
         }
         return _restore_comparison, (_PICKLE_FORMAT, state)
 
 
-def _format_p(p_value: float) -> str:
-    return "< 0.0001" if p_value < 1e-4 else f"{p_value:.4f}"
+def _plain(compared: Compared) -> _ComparedState:
+    def of_outcome(outcome: Outcome) -> _OutcomeState:
+        differences = {model: found._state() for model, found in outcome.differences.items()}
+        return {"scores": outcome.scores, "differences": differences, "n_rows": outcome.n_rows}
+
+    return {
+        "greater_is_better": compared.greater_is_better,
+        "margin": compared.margin,
+        "note": compared.note,
+        "pooled": of_outcome(compared.pooled),
+        "groups": None if compared.groups is None else list(map(of_outcome, compared.groups)),
+    }
 
 
-def _restore_difference(version: int, state: _DifferenceState) -> Difference:
-    check_format(version, _PICKLE_FORMAT, "difference")
-    return Difference(**state)
-
-
-def _restore_comparison(version: int, state: _ComparisonState) -> Comparison:
-    check_format(version, _PICKLE_FORMAT, "comparison")
+def _outcome(state: _OutcomeState) -> Outcome:
     differences = {model: Difference(**found) for model, found in state["differences"].items()}
-    return Comparison(
-        differences,
-        state["scores"],
-        state["metric"],
-        state["greater_is_better"],
-        state["ci"],
-        state["notes"],
-    )
+    return Outcome(state["scores"], differences, state.get("n_rows"))
+
+
+def _of_format_1(state: _StateOfFormat1) -> Comparison:
+    """It has one metric and no verdicts, which follow from what it does have."""
+    direction, level = state["greater_is_better"], state["ci"]
+    for found in state["differences"].values():
+        limits = found["low"], found["high"]
+        found["verdict"], found["no_worse"] = decided(
+            found["difference"], limits, found["p_adjusted"], direction, level, 0.0
+        )
+    compared = Compared(direction, 0.0, "", _outcome(state), None)
+    return Comparison({state["metric"]: compared}, level, state["notes"])
+
+
+def _restore_comparison(version: int, stored: Any) -> Comparison:
+    check_format(version, _PICKLE_FORMAT, "comparison")
+    if version == 1:
+        return _of_format_1(stored)
+    state: _ComparisonState = stored
+    compared = {
+        key: Compared(
+            own["greater_is_better"],
+            own["margin"],
+            own["note"],
+            _outcome(own["pooled"]),
+            None if own["groups"] is None else list(map(_outcome, own["groups"])),
+        )
+        for key, own in state["metrics"].items()
+    }
+    groups = state["groups"] and GroupKeys(*state["groups"])
+    return Comparison(compared, state["ci"], state["notes"], groups, state["scope"])

@@ -10,7 +10,9 @@ from .formatting import format_interval
 _PICKLE_FORMAT = 1
 
 
-IntervalMethod: TypeAlias = Literal["wilson", "delong", "bootstrap", "normal"]
+IntervalMethod: TypeAlias = Literal[
+    "wilson", "delong", "score", "dirichlet", "gamma", "order", "influence", "bootstrap", "normal"
+]
 
 
 class EstimateFields(TypedDict):
@@ -36,7 +38,8 @@ class Estimate(float):
     stderr : float or None
         The standard error, or NaN where the data cannot tell.
     method : str or None
-        "wilson", "delong" or "bootstrap", and "normal" for a mean over groups.
+        "wilson", "delong", "score", "dirichlet", "gamma", "order", "influence" or "bootstrap", and
+        "normal" for a mean over groups.
     n_undefined : int or None
         The resamples in which the metric was undefined; for a mean over groups, the groups.
     bracket : tuple of float or None
@@ -84,14 +87,14 @@ class Estimate(float):
 
 
 class Estimates(NamedTuple):
-    """One metric's estimates in many groups, column by column."""
+    """One metric's estimates in many groups, column by column. They may share one method."""
 
     value: Array
     low: Array | None = None
     high: Array | None = None
     stderr: Array | None = None
     n_undefined: Array | None = None
-    method: IntervalMethod | None = None
+    method: IntervalMethod | list[IntervalMethod] | None = None
     bracket: Array | None = None
 
     def at(self, group: int) -> Estimate:
@@ -102,7 +105,12 @@ class Estimates(NamedTuple):
         )
         bracket = None if self.bracket is None else tuple(self.bracket[group].tolist())
         value = self.value.item(group)
-        return Estimate(value, low, high, stderr, n_undefined, self.method, bracket)
+        method = self.method[group] if isinstance(self.method, list) else self.method
+        return Estimate(value, low, high, stderr, n_undefined, method, bracket)
+
+    def uses(self, method: IntervalMethod) -> bool:
+        """Whether some group has this method."""
+        return method in self.method if isinstance(self.method, list) else method == self.method
 
 
 def fields_of(estimate: Estimate) -> EstimateFields:

@@ -16,7 +16,7 @@ JsonCell: TypeAlias = "str | float | list[JsonCell] | None"
 _PolarsKey: TypeAlias = "Hashable | dict[str, _PolarsKey]"
 
 _NUMBERS = {"value", "difference", "low", "high", "stderr", "p_value", "p_adjusted"}
-_NUMBERS |= {"bracket_low", "bracket_high"}
+_NUMBERS |= {"bracket_low", "bracket_high", "margin"}
 _COUNTS = {"n_undefined", "n_rows", "fold"}
 _KEYS = {"group", "model", "baseline"}
 _TIMES = (datetime.date, datetime.time)
@@ -56,7 +56,9 @@ class Tabular:
         import polars
 
         names = self._key_names()
-        dtypes = dict.fromkeys(_NUMBERS, polars.Float64) | dict.fromkeys(_COUNTS, polars.Int64)
+        dtypes: dict[str, type[polars.DataType]] = dict.fromkeys(_NUMBERS, polars.Float64)
+        dtypes |= dict.fromkeys(_COUNTS, polars.Int64)
+        dtypes["no_worse"] = polars.Boolean
         return polars.DataFrame(
             [
                 polars.Series(name, [_to_polars(key, names) for key in column], strict=False)
@@ -65,6 +67,12 @@ class Tabular:
                 for name, column in self._columns().items()
             ]
         )
+
+
+def key_names(names: list[str]) -> list[str]:
+    """The names of a key's columns, or their positions unless each has its own."""
+    is_usable = all(names) and len(set(names)) == len(names)
+    return names if is_usable else [f"by_{position}" for position in range(len(names))]
 
 
 def to_json(value: Hashable) -> JsonCell:

@@ -23,7 +23,7 @@ class _EstimatesState(TypedDict, total=False):
     high: list[float] | None
     stderr: list[float] | None
     n_undefined: list[int] | None
-    method: IntervalMethod | None
+    method: IntervalMethod | list[IntervalMethod] | None
     bracket: list[list[float]] | None
 
 
@@ -90,7 +90,7 @@ class GroupTable(NamedTuple):
 
     def title(self) -> str:
         """What the groups are of."""
-        return ", ".join(self.names) if all(self.names) else "group"
+        return title_of(self.names)
 
     def sections(self, units: str) -> list[Section]:
         """The first and last groups and the mean; with intervals if one table has room for them."""
@@ -137,6 +137,11 @@ class GroupTable(NamedTuple):
                 tables.append([*margin])
             tables[-1].append(column)
         return [Grid(list(zip(*table)), "<" + ">" * (len(table) - 1)) for table in tables]
+
+
+def title_of(names: list[str]) -> str:
+    """What the groups are of, from the names of the key's columns."""
+    return ", ".join(names) if all(names) else "group"
 
 
 def format_key(key: Hashable) -> str:

@@ -11,7 +11,7 @@ from .._storage.addresses import Pickled, check_format
 from .._typing import Array, Label, TaskName
 from .display import Printed, Section
 from .estimate import Estimate, EstimateFields, fields_of, format_limits
-from .export import TableColumns, Tabular
+from .export import TableColumns, Tabular, key_names
 from .formatting import (
     Grid,
     format_level,
@@ -184,9 +184,7 @@ class Report(Printed, Tabular, Mapping[str, Estimate]):
         return columns
 
     def _key_names(self) -> list[str]:
-        names = [] if self._groups is None else self._groups.names
-        is_usable = all(names) and len(set(names)) == len(names)
-        return names if is_usable else [f"by_{position}" for position in range(len(names))]
+        return key_names([] if self._groups is None else self._groups.names)
 
     def __reduce__(self) -> Pickled[_ReportState, "Report"]:
         # Stored as plain data, so that the classes here are free to change.

@@ -4,7 +4,7 @@ import threading
 from typing import Any, ClassVar
 
 from .._engine.run import demands_for
-from .._inference.design import optional_design, refuse_clusters
+from .._inference.design import check_sampling, optional_design
 from .._inputs.errors import listing
 from .._inputs.lazy import computed
 from .._problem.options import as_options
@@ -120,7 +120,7 @@ class Accumulator:
         afterwards. If it fails a check, nothing changes. A batch without weights counts each row
         once. The rows of one query may come in different batches.
         """
-        refuse_clusters(clusters, self._state.settings.design)
+        check_sampling(self._state.settings.design, sample_weight, clusters)
         given = Arguments(*computed(y_true, y_pred, sample_weight, by, clusters, query))
         with self._lock:
             self._state = self._state.updated(given)

@@ -39,7 +39,7 @@ def settings_of(settings: Settings) -> MetricOptions:
         "metrics": [_describe(key, found) for key, found in settings.metrics.items()],
         **settings.options.declared(),
         "ci": design and design.level,
-        "ci_method": "bootstrap" if design and design.forces_bootstrap else "auto",
+        "ci_method": design.ci_method if design else "auto",
         "n_resamples": design and design.n_resamples,
         "seed": design and design.seed,
         "bins": bins and bins.as_given(),

@@ -8,9 +8,10 @@ import numpy as np
 
 from .._inputs.errors import ArgumentError, listing
 from .._results.comparison import Comparison
+from .._results.difference import Difference
 from .._results.estimate import Estimate
 from .._results.formatting import format_level, format_number
-from .._results.group_table import format_key
+from .._results.group_table import format_key, title_of
 from .._results.report import Report
 from ._drawing import AS_TYPED, axes_for, finish, next_style, reference_line, shorten
 
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_NAMED = 60
+_POOLED = "(all rows)"
 
 # For each model, the estimate on each line of the plot.
 Series = dict[Hashable, dict[Hashable, Estimate]]
@@ -39,7 +41,7 @@ def intervals(
         From `evaluate` with ``ci=``, or from `compare`. A report gets a line for each metric, or
         with ``by=`` for each group; over 60 groups are sorted by value and not named.
     metric : str, optional
-        The key of the one metric to draw. With groups, the first by default.
+        The key of the one metric to draw. With groups or a comparison, the first by default.
     ax : matplotlib Axes, optional
         Where to draw; by default a new figure.
 
@@ -55,7 +57,7 @@ def intervals(
     'Value, with 90% interval'
     """
     if isinstance(result, Comparison):
-        return _draw_comparison(result, ax)
+        return _draw_comparison(result, metric, ax)
     reports = {"": result} if isinstance(result, Report) else result
     if not (
         isinstance(reports, Mapping)
@@ -93,13 +95,28 @@ def draw_reports(reports: dict[Hashable, Report], metric: str | None, ax: "Axes 
     return finish(ax, f"{key}{with_interval}", first._groups.title(), "above")
 
 
-def _draw_comparison(comparison: Comparison, ax: "Axes | None") -> "Axes":
-    found = {model: Estimate(d.difference, d.low, d.high) for model, d in comparison.items()}
-    ax, baseline = _draw({"": found}, ax), shorten(comparison.baseline)
-    score = format_number(comparison.scores[comparison.baseline])
-    reference_line(ax, [0, 0], [0, 1], f"{baseline} ({score})", ax.get_xaxis_transform())
+def _draw_comparison(whole: Comparison, metric: str | None, ax: "Axes | None") -> "Axes":
+    if len(whole.metrics) > 1 and metric not in (None, *whole.metrics):
+        raise ValueError(
+            f"metric is {metric!r}, but the comparison has {listing([*whole.metrics])}."
+        )
+    comparison = whole.metrics.get(metric or "", whole)
+
+    def estimate(found: Difference) -> Estimate:
+        return Estimate(found.difference, found.low, found.high)
+
+    series: Series = {"": {model: estimate(found) for model, found in comparison.items()}}
+    title, label = "Model", shorten(comparison.baseline)
+    if comparison.groups is not None and comparison._groups is not None:
+        parts = {_POOLED: comparison, **comparison.groups}
+        series = {m: {key: estimate(part[m]) for key, part in parts.items()} for m in comparison}
+        title = title_of(comparison._groups.names)
+    else:
+        label += f" ({format_number(comparison.scores[comparison.baseline])})"
+    ax = _draw(series, ax)
+    reference_line(ax, [0, 0], [0, 1], label, ax.get_xaxis_transform())
     level = format_level(comparison.ci)
-    return finish(ax, f"Difference in {comparison.metric}, with {level} interval", "Model", "above")
+    return finish(ax, f"Difference in {comparison.metric}, with {level} interval", title, "above")
 
 
 def _draw(series: Series, ax: "Axes | None") -> "Axes":

@@ -6,12 +6,13 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
-from .._core.arithmetic import dot, per_entry, ratio
-from .._core.finish import UNIT, TypedPlan, fill_undefined, mean_over_rows
+from .._core.arithmetic import dot, per_entry, ratio, total
+from .._core.finish import UNIT, StepInfluence, TypedPlan, fill_undefined, mean_over_rows
+from .._core.parts.score_parts import BinaryParts, IndicatorParts
 from .._core.score_arguments import score_rows
 from .._core.score_rows import AnyScoreRows, BinaryRows, ClassRows
 from .._core.sorted_counts import SortedCounts, Steps
-from .._core.sums import Sums, split_undefined
+from .._core.sums import Sums, Term, split_undefined
 from .._inputs.errors import listing
 from .._inputs.options import as_real, check_choice
 from .._registry import register
@@ -62,6 +63,26 @@ def precision_area(counts: SortedCounts) -> Numbers:
     return ratio(counts.positive - counts.add_up(shortfall), counts.positive)
 
 
+def _roc_influence(steps: Steps) -> tuple[Array, Array]:
+    n_positive, n_negative = per_entry(total(steps.positive)), per_entry(total(steps.negative))
+    positives_above, negatives_above = steps.outranked()
+    area = per_entry(dot(steps.negative, positives_above)) / (n_positive * n_negative)
+    return (
+        (positives_above / n_positive - area) / n_negative,
+        (1 - area - negatives_above / n_negative) / n_positive,
+    )
+
+
+def _precision_influence(steps: Steps) -> tuple[Array, Array]:
+    """A row changes the precision at its own step and at every lower one."""
+    n_positive, tp = per_entry(total(steps.positive)), steps.tp()
+    reached = np.maximum(tp + steps.fp(), _LEAST_WEIGHT)
+    precision, slope = tp / reached, steps.positive / reached
+    area = per_entry(dot(steps.positive, precision)) / n_positive
+    lost, moved = (terms[..., ::-1].cumsum(-1)[..., ::-1] for terms in (slope * precision, slope))
+    return -lost / n_positive, (precision - area + moved - lost) / n_positive
+
+
 class _Area(NamedTuple):
     """A formula of one ranking, its value where undefined, and why it would be."""
 
@@ -69,6 +90,7 @@ class _Area(NamedTuple):
     formula: Callable[[SortedCounts], Numbers]
     fill: float
     needs: str
+    influence: StepInfluence | None
 
 
 class _Columns(NamedTuple):
@@ -124,11 +146,30 @@ def _area_plan(area: _Area, average: AreaAverage) -> TypedPlan[AnyScoreRows, _Ra
     def strict(summary: _Rankings) -> Numbers:
         return area.formula(summary) if isinstance(summary, SortedCounts) else finish(summary)
 
-    return TypedPlan(reduce, finish, UNIT, strict, in_batches="scores")
+    def influence(given: AnyScoreRows) -> Term | None:
+        if area.influence is None:
+            return None
+        if isinstance(parts := given.ranked(), BinaryParts):
+            slopes = parts.by_row(area.influence)
+        elif isinstance(parts, IndicatorParts) and average == "macro":
+            slopes = parts.by_row(area.influence) / len(parts.classes)
+        else:
+            return None
+        return lambda block: slopes[..., block]
+
+    return TypedPlan(
+        reduce,
+        finish,
+        UNIT,
+        strict,
+        in_batches="scores",
+        influence=influence,
+        step_influence=area.influence,
+    )
 
 
-_ROC = _Area("ROC AUC", roc_area, math.nan, "both positives and negatives")
-_PRECISION = _Area("Average precision", precision_area, 0.0, "positives")
+_ROC = _Area("ROC AUC", roc_area, math.nan, "both positives and negatives", _roc_influence)
+_PRECISION = _Area("Average precision", precision_area, 0.0, "positives", _precision_influence)
 
 
 def _roc_auc_plan(
@@ -136,7 +177,11 @@ def _roc_auc_plan(
 ) -> TypedPlan[AnyScoreRows, _RankingsOrWins]:
     check_choice("multi_class", multi_class, _MULTI_CLASS)
     limit = 1.0 if max_fpr is None else as_real("max_fpr", max_fpr, 0, 1, above=True)
-    area = _ROC if limit == 1 else _ROC._replace(formula=lambda c: partial_roc_area(c, limit))
+    area = (
+        _ROC
+        if limit == 1
+        else _ROC._replace(formula=lambda c: partial_roc_area(c, limit), influence=None)
+    )
     one_vs_rest = _area_plan(area, average)
 
     def reduce(rows: AnyScoreRows) -> _RankingsOrWins:
@@ -160,6 +205,7 @@ def _roc_auc_plan(
         in_batches="scores",
         takes_bins=multi_class != "ovo" and average != "samples",
         is_symmetric=limit == 1,
+        influence=None if multi_class == "ovo" else one_vs_rest.influence,
     )
 
 

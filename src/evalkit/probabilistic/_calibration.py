@@ -63,6 +63,13 @@ def _mean_gap(bins: _Bins) -> Numbers:
     return ratio(total(abs(bins.observed - bins.predicted)), total(bins.weight))
 
 
+def _noise_of_gaps(bins: _Bins) -> Array:
+    """The spread of each bin's share of the error in one row, if the probabilities are right."""
+    variance = np.nan_to_num(ratio(bins.predicted * (bins.weight - bins.predicted), bins.weight))
+    spread: Array = np.sqrt(ratio(np.maximum(variance, 0), per_entry(total(bins.weight))))
+    return spread
+
+
 def _rebuild_bins(pieces: tuple[Sums], n_rows: Numbers) -> _Bins:
     return _Bins(*np.moveaxis(np.asarray(pieces[0].total), 1, -1))
 
@@ -71,7 +78,7 @@ def _ece_plan(n_bins: int, strategy: Strategy) -> TypedPlan[AnyScoreRows, _Bins]
     check_choice("strategy", strategy, _STRATEGIES)
     if as_count("n_bins", n_bins) > _MOST_BINS:
         raise ValueError(f"n_bins is {n_bins:,}, over the limit of {_MOST_BINS:,}; 10 is usual.")
-    caveat = "noise alone raises it and its limits"
+    caveat = "noise alone raises it"
     reduce = partial(_bin, int(n_bins), strategy)
 
     def take_apart(rows: AnyScoreRows) -> tuple[Sums]:
@@ -86,6 +93,7 @@ def _ece_plan(n_bins: int, strategy: Strategy) -> TypedPlan[AnyScoreRows, _Bins]
         caveat=caveat,
         in_batches=in_batches if strategy == "uniform" else "rows",
         is_symmetric=True,
+        noise=_noise_of_gaps,
     )
 
 

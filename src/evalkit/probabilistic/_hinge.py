@@ -31,7 +31,7 @@ def _hinge_sums(rows: AnyScoreRows) -> Sums:
 
 
 def _hinge_plan() -> TypedPlan[AnyScoreRows, Sums]:
-    return TypedPlan(_hinge_sums, Sums.mean, NON_NEGATIVE, is_symmetric=True)
+    return TypedPlan(_hinge_sums, Sums.mean, NON_NEGATIVE, is_symmetric=True, is_mean_loss=True)
 
 
 @register("hinge_loss", _hinge_plan, needs="score", greater_is_better=False, needs_margins=True)

@@ -92,7 +92,11 @@ def _log_loss_plan(normalize: bool, eps: float) -> TypedPlan[AnyScoreRows, Sums]
     check_flag("normalize", normalize)
     reduce = partial(_log_loss_sums, eps=as_real("eps", eps, 0, 0.5))
     return TypedPlan(
-        reduce, lambda sums: sums.mean_or_total(normalize), NON_NEGATIVE, is_symmetric=True
+        reduce,
+        lambda sums: sums.mean_or_total(normalize),
+        NON_NEGATIVE,
+        is_symmetric=True,
+        is_mean_loss=True,
     )
 
 
@@ -185,7 +189,11 @@ def _brier_plan(scale_by_half: ScaleByHalf) -> TypedPlan[AnyScoreRows, Sums]:
         return sums._replace(total=sums.total / 2) if is_halved else sums
 
     return TypedPlan(
-        reduce, Sums.mean, (0.0, 2.0 if is_auto or not scale_by_half else 1.0), is_symmetric=True
+        reduce,
+        Sums.mean,
+        (0.0, 2.0 if is_auto or not scale_by_half else 1.0),
+        is_symmetric=True,
+        is_mean_loss=True,
     )
 
 

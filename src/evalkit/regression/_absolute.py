@@ -160,6 +160,7 @@ def _median_plan(multioutput: Multioutput) -> TypedPlan[AnyValueRows, Sample | S
         lambda sample: outputs.combine(sample.quantile(0.5)),
         NON_NEGATIVE,
         in_batches="rows",
+        is_median=True,
     )
 
 

@@ -2,16 +2,19 @@
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
+from .._core.arithmetic import per_entry, ratio
 from .._core.finish import AT_MOST_ONE, TypedPlan
 from .._core.parts.value_parts import AnyValueRows
+from .._core.sums import Term, about_mean
 from .._core.value_rows import value_rows
 from .._inputs.options import check_flag
 from .._registry import register
-from .._typing import Data, Numbers, Score
+from .._typing import Array, Data, Numbers, Score
 from .._warnings import warn_undefined
 from ._absolute import pinball
 from ._baselines import (
@@ -72,13 +75,32 @@ def _against_variance(
 _squared_losses = _against_variance(lambda rows: rows.unchecked_sums(squared_error).total)
 
 
+def _variance_influence(outputs: Outputs, rows: AnyValueRows, *, is_centred: bool) -> Term | None:
+    """A row adds to the model's squares and to the truth's. Moving a mean changes neither."""
+    if outputs.way == "variance_weighted":
+        return None
+    truth, errors = rows.moments(truth_of), rows.moments(np.subtract) if is_centred else None
+    model = rows.unchecked_sums(squared_error).total if errors is None else errors.squares
+    true_at, error_at = rows.term(truth_of), rows.term(np.subtract)
+
+    def slopes(block: slice) -> Array:
+        error = error_at(block) if errors is None else about_mean(error_at(block), errors)
+        found = about_mean(true_at(block), truth) ** 2
+        found *= per_entry(ratio(model, truth.squares))
+        found -= error * error
+        found /= per_entry(truth.squares)
+        return found if found.ndim == 1 else np.asarray(outputs.combine(found))
+
+    return slopes
+
+
 def _r2_plan(
     multioutput: VarianceMultioutput | None, force_finite: bool
 ) -> TypedPlan[AnyValueRows, Losses]:
     outputs = Outputs(multioutput, (*_VARIANCE_WAYS, None))
-    return _explained_plan(
-        _squared_losses, variance_in_batches(is_centred=False), outputs, force_finite
-    )
+    in_batches = variance_in_batches(is_centred=False)
+    plan = _explained_plan(_squared_losses, in_batches, outputs, force_finite)
+    return plan._replace(influence=partial(_variance_influence, outputs, is_centred=False))
 
 
 @register("r2", _r2_plan, needs="value", greater_is_better=True)
@@ -120,13 +142,9 @@ def _explained_variance_plan(
     multioutput: VarianceMultioutput, force_finite: bool
 ) -> TypedPlan[AnyValueRows, Losses]:
     reduce = _against_variance(lambda rows: rows.moments(np.subtract).squares)
-    return _explained_plan(
-        reduce,
-        variance_in_batches(is_centred=True),
-        Outputs(multioutput, _VARIANCE_WAYS),
-        force_finite,
-        1,
-    )
+    outputs = Outputs(multioutput, _VARIANCE_WAYS)
+    plan = _explained_plan(reduce, variance_in_batches(is_centred=True), outputs, force_finite, 1)
+    return plan._replace(influence=partial(_variance_influence, outputs, is_centred=True))
 
 
 @register("explained_variance", _explained_variance_plan, needs="value", greater_is_better=True)

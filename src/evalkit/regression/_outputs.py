@@ -72,4 +72,5 @@ def mean_loss_plan(
         lambda rows: rows.sums(loss, check_domain),
         lambda sums: outputs.combine(sums.mean() ** 0.5 if root else sums.mean()),
         NON_NEGATIVE,
+        is_mean_loss=True,
     )

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from ... import _blocks
+from ..._caching import cached_property
 from ..._inputs.labels import Coded
 from ..._inputs.weights import Weights
 from ..._typing import Array, Numbers
@@ -79,7 +80,7 @@ class Partition(Memo):
     def bundle(self, groups: Array) -> "Bundle":
         """Some groups, each padded with its own first row."""
         if len(self._sizes) == 1:
-            index, counts = self._order[None], np.ones((1, len(self._order)))
+            index, counts = self._order[None], np.broadcast_to(1.0, (1, len(self._order)))
         else:
             sizes = self._sizes[groups, None]
             places = np.arange(sizes.max())
@@ -87,7 +88,7 @@ class Partition(Memo):
             index = self._order.take(self._starts[groups, None] + places * is_row)
             counts = is_row.astype(np.float64)
         if self.weights.are_counts and self.weights.values is not None:
-            counts *= self.weights.values.take(index)
+            counts = counts * self.weights.values.take(index)
         return Bundle(self, groups, index, counts)
 
 
@@ -109,6 +110,33 @@ class Bundle(Memo):
     def observed(self) -> "Draw":
         """The groups as they are."""
         return Draw(self, self.counts[None])
+
+    @property
+    def is_every_row(self) -> bool:
+        """Whether its one group is all the rows, in their order."""
+        return len(self.whole.n_rows) == 1 and self.index.size == self.whole.n_rows.item()
+
+    def gather(self, values: Array, axis: int = 0) -> Array:
+        """With the axis of rows laid out as `index` is. For all the rows, that takes no copy."""
+        if self.is_every_row:
+            return np.expand_dims(values, axis if axis >= 0 else axis - 1)
+        return values.take(self.index, axis)
+
+    @cached_property
+    def row_weights(self) -> Array:
+        """The weight that each row has as the groups are. Padding has none."""
+        return self.counts if self.weights is None else self.counts * self.weights
+
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether each of those is 1."""
+        return self.whole.weights.values is None and bool(
+            self.sizes().min() == self.index.shape[-1]
+        )
+
+    def sizes(self) -> Array:
+        """The number of rows in each group."""
+        return self.once("sizes", lambda: line_totals(self.counts))
 
 
 class Draw(Memo):

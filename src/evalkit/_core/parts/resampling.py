@@ -1,15 +1,37 @@
 """Draw bootstrap resamples of each group in a bundle, as counts of its rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
+from ..._blocks import map_blocks
+from ..._caching import cached_property
 from ..._inputs.labels import Coded, starts_run
 from ..._typing import Array
 from ..arithmetic import line_dots, line_totals, sum_by
 from ..label_rows import LabelRows
+from ..sums import Term
 from .bundles import Bundle, Draw, order_within_lines
 from .label_parts import find_cells
+from .spread import Spread, spread_of
+
+_MOST_LEFT_OUT = 200
+_FEWEST_BLOCKS = 10
+
+
+class Jackknife(NamedTuple):
+    """`draw` gives a run of the samples that lack a block; each counts `times` in each group."""
+
+    draw: Callable[[slice], Draw]
+    times: Array
+
+
+def _n_blocks(n_units: int, n_resamples: int) -> int:
+    """The jackknife adds at most a fifth to the bootstrap's work, and a tenth on long data."""
+    most = min(max(n_resamples // 5, _FEWEST_BLOCKS), _MOST_LEFT_OUT)
+    return n_units if n_units <= most else max(most // 2, _FEWEST_BLOCKS)
 
 
 class Sampler:
@@ -25,13 +47,53 @@ class Sampler:
 
     def n_units(self) -> Array:
         """How many equally heavy units each group is worth (Kish's effective sample size)."""
-        weights = self._unit_weights()
+        weights = self.unit_weights
+        if weights is self.bundle.counts and self.bundle.is_plain:
+            return self.bundle.sizes()
         n_units: Array = line_totals(weights) ** 2 / line_dots(weights, weights)
         return n_units
 
-    def _unit_weights(self) -> Array:
-        weights: Array = self.bundle.observed().weights[0]
-        return weights
+    @cached_property
+    def unit_weights(self) -> Array:
+        """The weight of each unit: a row, or a cluster. Padding has none."""
+        return self.by_unit(self.bundle.row_weights)
+
+    def by_unit(self, values: Array) -> Array:
+        """The sum within each unit of values for the bundle's rows."""
+        return values
+
+    def spread(self, term: Term) -> Spread:
+        """How the units differ in the weighted sum of a term that sums to zero in each group."""
+        weights = self.bundle.row_weights
+
+        def of_block(block: slice) -> Spread:
+            own = weights[:, block]
+            terms = term(block).reshape(own.shape)
+            return spread_of(terms if self.bundle.is_plain else terms * own)
+
+        return reduce(Spread.merge, map_blocks(of_block, weights.shape[-1], len(weights)))
+
+    def of_rows(self, of_units: Array) -> Array:
+        """Give each row its unit's value, for each of several draws. Padding gets 0."""
+        values: Array = of_units * self.bundle.counts
+        return values
+
+    def jackknife(self, n_resamples: int) -> "Jackknife":
+        """Leave out each unit in turn, or where they are many, each of some random blocks."""
+        is_unit = self.unit_weights > 0
+        n_units = line_totals(is_unit)
+        n_blocks = _n_blocks(int(n_units.max()), n_resamples)
+        order = np.where(is_unit, self._rng().random(is_unit.shape), 1).argsort(-1)
+        block = np.empty(order.shape, np.intp)
+        np.put_along_axis(block, order, np.arange(order.shape[-1]) % n_blocks, -1)
+        numbers = np.arange(n_blocks)
+        return Jackknife(
+            lambda some: Draw(self.bundle, self.of_rows(block != numbers[some, None, None])),
+            (numbers < n_units[:, None]).astype(np.float64),
+        )
+
+    def _rng(self) -> "np.random.Generator":
+        return np.random.default_rng(np.random.SeedSequence(self._key, spawn_key=[0]))
 
     def _counts(self, rng: "np.random.Generator", n_resamples: int) -> Array:
         return _times_drawn(rng, n_resamples, self.bundle.counts)
@@ -42,7 +104,23 @@ class CellSampler(Sampler):
 
     def n_units(self) -> Array:
         """The number of rows in each group."""
-        return line_totals(self.bundle.counts)
+        return self.bundle.sizes()
+
+    def jackknife(self, n_resamples: int) -> "Jackknife":
+        """Leave out a row of each cell in turn, or where cells are many, random blocks of rows."""
+        counts = self.bundle.counts
+        n_cells = counts.shape[-1]
+        if (n_blocks := _n_blocks(n_cells, n_resamples)) == n_cells:
+            left_out, times = np.eye(n_cells)[:, None], counts
+        else:
+            dealt = self._rng().multinomial(counts.astype(np.int64), [1 / n_blocks] * n_blocks)
+            left_out, times = (
+                dealt.transpose(2, 0, 1).astype(np.float64),
+                np.ones((len(counts), n_blocks)),
+            )
+        return Jackknife(
+            lambda some: Draw(self.bundle, np.maximum(counts - left_out[some], 0)), times
+        )
 
     def _counts(self, rng: "np.random.Generator", n_resamples: int) -> Array:
         sizes = self.n_units().astype(np.int64)
@@ -62,14 +140,24 @@ class ClusterSampler(Sampler):
         self._number.put(order, ranked)
         self._is_cluster = (np.arange(ranked.max() + 1) <= ranked[:, -1:]).astype(np.float64)
 
-    def _unit_weights(self) -> Array:
-        return sum_by(self._number, super()._unit_weights(), self._is_cluster.shape[-1])
+    def by_unit(self, values: Array) -> Array:
+        """The sum within each cluster."""
+        return sum_by(self._number, values, self._is_cluster.shape[-1])
 
-    def _counts(self, rng: "np.random.Generator", n_resamples: int) -> Array:
-        times = _times_drawn(rng, n_resamples, self._is_cluster)
+    def spread(self, term: Term) -> Spread:
+        """How the clusters differ in the weighted sum of a term."""
+        weights = self.bundle.row_weights
+        terms = term(slice(None)).reshape(weights.shape)
+        return spread_of(self.by_unit(terms * weights))
+
+    def of_rows(self, of_units: Array) -> Array:
+        """Give each row its cluster's value."""
         n_groups, most = self._is_cluster.shape
         positions = self._number + np.arange(0, n_groups * most, most)[:, None]
-        return times.reshape(n_resamples, -1).take(positions, 1) * self.bundle.counts
+        return super().of_rows(of_units.reshape(len(of_units), -1).take(positions, 1))
+
+    def _counts(self, rng: "np.random.Generator", n_resamples: int) -> Array:
+        return self.of_rows(_times_drawn(rng, n_resamples, self._is_cluster))
 
 
 class SharedClusterSampler(ClusterSampler):

@@ -2,12 +2,16 @@
 
 import numpy as np
 
+from ... import _blocks
 from ..._inputs.labels import starts_run
 from ..._typing import Array, Numbers
 from ..arithmetic import sum_by
+from ..finish import StepInfluence
 from ..score_rows import BinaryRows, ClassRows, Forecasts, IndicatorRows
 from ..sorted_counts import Piece, SortedCounts, Steps
 from .bundles import Draw, order_within_lines
+
+_LABELS_AT_ONCE = 8  # each holds a few numbers for every row
 
 
 class Ranks:
@@ -38,8 +42,12 @@ class Ranks:
 
     def outranked(self, weights: Array) -> Array:
         """For each row, the weight of the other class that ranks above it, with half of a tie."""
+        return self.by_row(Steps.outranked, weights)
+
+    def by_row(self, of_steps: StepInfluence, weights: Array) -> Array:
+        """Give each row what a formula gives the negatives, or the positives, at its step."""
         _, positive, negative = self.counts(weights).pieces[0]
-        table = np.concatenate(Steps(positive, negative, 0, 0).outranked(), -1)
+        table = np.concatenate(of_steps(Steps(positive, negative, 0, 0)), -1)
         return np.take_along_axis(table, np.broadcast_to(self._slot, weights.shape), -1)
 
 
@@ -55,11 +63,19 @@ class BinaryParts(BinaryRows):
 
     def sorted_counts(self) -> SortedCounts:
         """Each part's ranking."""
-        rows, draw, index = self._rows, self._draw, self._draw.bundle.index
-        ranks = draw.bundle.once(
-            (rows, "ranks"), lambda: Ranks(rows.scores.values[index], rows.is_positive[index] != 0)
+        draw = self._draw
+        return draw.once((self._rows, "counts"), lambda: self._ranks().counts(draw.weights))
+
+    def by_row(self, of_steps: StepInfluence) -> Array:
+        """Give each row what a formula gives its class at its step of the ranking."""
+        return self._ranks().by_row(of_steps, self._draw.weights)
+
+    def _ranks(self) -> Ranks:
+        rows, bundle = self._rows, self._draw.bundle
+        return bundle.once(
+            (rows, "ranks"),
+            lambda: Ranks(bundle.gather(rows.scores.values), bundle.gather(rows.is_positive) != 0),
         )
-        return draw.once((rows, "counts"), lambda: ranks.counts(draw.weights))
 
 
 class IndicatorParts(IndicatorRows):
@@ -83,6 +99,24 @@ class IndicatorParts(IndicatorRows):
             return list(map(Ranks, scores, marks))
 
         return self._draw.bundle.once((self._rows, "ranks"), rank)
+
+    def by_row(self, of_steps: StepInfluence) -> Array:
+        """The sum over the labels of what a formula gives each row in that label's ranking."""
+        rows, bundle, weights = self._rows, self._draw.bundle, self._draw.weights
+        members = bundle.whole.once((rows, "members"), rows.truth.members)
+
+        def of_label(label: int) -> Array:
+            is_positive = np.zeros(rows.truth.n_rows, bool)
+            is_positive[members[label]] = True
+            scores = np.ascontiguousarray(bundle.gather(rows.scores.values[:, label]))
+            return Ranks(scores, bundle.gather(is_positive)).by_row(of_steps, weights)
+
+        summed = np.zeros(weights.shape)
+        for some in _blocks.slices(len(members), _LABELS_AT_ONCE):
+            labels = range(some.start, some.stop)
+            for found in _blocks.map_items(of_label, labels, weights.size * len(labels)):
+                summed += found
+        return summed
 
     def pooled_counts(self) -> SortedCounts:
         """One ranking of all the cells of each part."""

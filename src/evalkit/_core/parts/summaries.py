@@ -7,13 +7,14 @@ import numpy as np
 
 from ..._inputs.weights import PER_ROW
 from ..._typing import Array
+from ..._warnings import held_back
 from ..finish import Plan
 from ..label_rows import LabelRows, MultilabelRows
 from ..query_rows import GradeRows, QueryRows
 from ..score_rows import AnyScoreRows, BinaryRows, ClassRows, IndicatorRows
-from ..sums import Sums
+from ..sums import Sums, Term
 from ..value_rows import ValueRows
-from .bundles import Draw, Width
+from .bundles import Bundle, Draw, Width
 from .label_parts import LabelParts, MultilabelParts
 from .score_parts import BinaryParts, ClassParts, IndicatorParts
 from .value_parts import ValueParts, value_parts
@@ -46,17 +47,41 @@ def summarise_parts(plan: Plan, rows: CheckedRows, whole: Any, draw: Draw) -> An
     """
     if isinstance(rows, (LabelRows, ValueRows)) or not _are_sums(whole):
         return plan.reduce(parts_of(rows, draw))
-    bundle, key = draw.bundle, (plan, id(rows))
+    bundle = draw.bundle
+    sums = [Sums(draw.weight, draw.total(t), bundle.unit) for t in terms_of(plan, rows, bundle)]
+    return sums[0] if isinstance(whole, Sums) else tuple(sums)
+
+
+def terms_of(plan: Plan, rows: CheckedRows, bundle: Bundle) -> list[Array]:
+    """For each of the `Sums` that make up a plan's summary, the terms of the bundle's rows."""
+    assert not isinstance(rows, LabelRows)
+    key = plan, id(rows)
 
     def gather() -> list[Array]:
-        found = bundle.whole.once(key, lambda: plan.reduce(rows.reweighted(PER_ROW)))
+        with held_back():  # the metric has warned already
+            found = bundle.whole.once(key, lambda: plan.reduce(rows.reweighted(PER_ROW)))
         return [
-            np.take(sums.total, bundle.index[None], -1).astype(np.float64, copy=False)
+            np.expand_dims(bundle.gather(np.asarray(sums.total), -1), -3).astype(
+                np.float64, copy=False
+            )
             for sums in ([found] if isinstance(found, Sums) else found)
         ]
 
-    sums = [Sums(draw.weight, draw.total(terms), bundle.unit) for terms in bundle.once(key, gather)]
-    return sums[0] if isinstance(whole, Sums) else tuple(sums)
+    return bundle.once(key, gather)
+
+
+def term_of(plan: Plan, rows: CheckedRows, bundle: Bundle) -> Term:
+    """The same for one `Sums`, block by block. Errors are quicker to compute again than to keep."""
+    if isinstance(rows, ValueRows) and bundle.is_every_row:
+
+        def of_block(block: slice) -> Array:
+            with held_back():
+                some = ValueRows(rows.true[block], rows.predicted[block], PER_ROW)
+                return np.asarray(plan.reduce(some).total)[..., None, None, :]
+
+        return of_block
+    (terms,) = terms_of(plan, rows, bundle)
+    return lambda block: terms[..., block]
 
 
 def _are_sums(summary: object) -> bool:

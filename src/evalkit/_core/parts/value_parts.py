@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._typing import Array, Numbers
 from ..quantiles import SortedSample
-from ..sums import CoMoments, Moments, Sums, co_moments_of, moments_of
+from ..sums import CoMoments, Moments, Sums, Term, co_moments_of, moments_of
 from ..value_rows import Loss, ValueRows
 from .bundles import Draw, Memo, order_within_lines
 
@@ -42,6 +42,10 @@ class ValueParts:
         return Sums(draw.weight, draw.total(self._numbers.terms(loss)), draw.bundle.unit)
 
     unchecked_sums = sums
+
+    def term(self, loss: Loss) -> Term:
+        """A loss for each output and row, block by block."""
+        return lambda block: self._numbers.terms(loss)[..., block]
 
     def moments(self, quantity: Loss) -> Moments:
         """The centred moments of a quantity per output."""
@@ -88,7 +92,7 @@ def value_parts(rows: ValueRows, draw: Draw) -> ValueParts:
     """The parts of checked rows."""
 
     def gather(values: Array) -> Array:
-        by_output = np.moveaxis(values.reshape(len(values), -1)[draw.bundle.index], -1, 0)
+        by_output = np.moveaxis(draw.bundle.gather(values.reshape(len(values), -1)), -1, 0)
         return np.ascontiguousarray(by_output, np.float64)[:, None]
 
     numbers = draw.bundle.once(rows, lambda: _Numbers(gather(rows.true), gather(rows.predicted)))

@@ -1,0 +1,102 @@
+"""Intervals from each row's influence: the slope of the value in that row's weight.
+
+On many rows a resample moves the value by the sum of those slopes, so its spread and its skew
+follow from one pass.
+"""
+
+import numpy as np
+
+from .._core.arithmetic import per_entry
+from .._core.label_rows import LabelRows
+from .._core.parts.bundles import Bundle
+from .._core.parts.resampling import Sampler
+from .._core.parts.spread import Spread, spread_of
+from .._core.parts.summaries import parts_of, terms_of
+from .._core.sorted_counts import SortedCounts
+from .._core.sums import Sums, Term
+from .._core.value_rows import ValueRows
+from .._engine.jobs import Job
+from .._typing import Array
+from .._warnings import held_back
+from .intervals import Intervals, acceleration_of, critical_value, symmetric
+
+_STEP = 1e-6
+_MOST_SUMS = 64
+_MOST_GROWTH = 0.5
+
+
+def row_slopes(job: Job, bundle: Bundle) -> Term | None:
+    """The influence of each row of a bundle, or None if the metric has no formula for it."""
+    return bundle.once((job, "slopes"), lambda: _row_slopes(job, bundle))
+
+
+def _row_slopes(job: Job, bundle: Bundle) -> Term | None:
+    plan, rows = job.plan, job.rows
+    if plan is None or rows is None or isinstance(rows, LabelRows):
+        return None
+    if isinstance(job.summary, Sums):
+        return _slopes_of_sums(job, bundle)
+    if plan.influence is None:
+        return None
+    # Plain numbers are read in blocks, which parts are not.
+    are_plain = isinstance(rows, ValueRows) and bundle.is_every_row and bundle.is_plain
+    slopes = plan.influence(rows if are_plain else parts_of(rows, bundle.observed()))
+    return (lambda block: -slopes(block)) if slopes and plan.is_negated else slopes
+
+
+def _slopes_of_sums(job: Job, bundle: Bundle) -> Term | None:
+    """The slope in each sum is found numerically, with the total weight held fixed."""
+    plan, observed = job.plan, bundle.observed()
+    assert plan is not None
+    assert job.rows is not None
+    if np.size(job.summary.total) > _MOST_SUMS:
+        return None
+    (terms,) = terms_of(plan, job.rows, bundle)
+    sums, slopes = observed.total(terms), np.zeros(observed.weights.shape)
+    for at in np.ndindex(sums.shape[:-2]):
+        step = np.zeros(sums.shape)
+        step[at] = _STEP * observed.total(abs(terms[at]))
+        with held_back():
+            up, down = (
+                plan.finish(Sums(observed.weight, sums + move, bundle.unit))
+                for move in (step, -step)
+            )
+        slope = np.where(step[at] == 0, 0, np.reshape(up - down, step[at].shape) / (2 * step[at]))
+        slopes += per_entry(slope) * (terms[at] - per_entry(sums[at] / observed.weight))
+    return lambda block: slopes[..., block]
+
+
+def slope_spread(job: Job, sampler: Sampler) -> Spread | None:
+    """How the units differ in their influence, if it is known and finite."""
+
+    def measure() -> Spread | None:
+        slopes = row_slopes(job, sampler.bundle)
+        spread = None if slopes is None else sampler.spread(slopes)
+        return spread if spread is not None and np.isfinite(spread.fourths).all() else None
+
+    return sampler.bundle.once((job, sampler, "influence"), measure)
+
+
+def of_ranking(job: Job, value: Array, counts: SortedCounts, level: float) -> Intervals:
+    """The interval for plain rows, from the steps of their ranking alone."""
+    assert job.plan is not None
+    assert job.plan.step_influence is not None
+    steps, sign = counts.all_steps(), -1 if job.plan.is_negated else 1
+    spreads = (
+        spread_of(slopes.reshape(len(value), -1) * sign, times.reshape(len(value), -1))
+        for times, slopes in zip((steps.negative, steps.positive), job.plan.step_influence(steps))
+    )
+    return skewed(value, Spread.merge(*spreads), np.ravel(counts.positive + counts.negative), level)
+
+
+def skewed(value: Array, spread: Spread, n_units: Array, level: float) -> Intervals:
+    """Student's limits, each moved as the acceleration moves it (DiCiccio and Efron 1992).
+
+    Where a few units make most of the variance, it has fewer degrees of freedom (Satterthwaite's).
+    """
+    plain = symmetric(value, spread.squares, n_units, level)
+    degrees = np.fmin(2 / abs(spread.fourths / spread.squares**2 - 1 / n_units), n_units - 1)
+    reach = np.array([[-1], [1]]) * critical_value(level, degrees) * np.sqrt(plain.variance)
+    growth = np.nan_to_num(acceleration_of(spread.squares, spread.cubes) * reach / plain.stderr)
+    low, high = value + reach / (1 - np.clip(growth, -_MOST_GROWTH, _MOST_GROWTH)) ** 2
+    return plain._replace(low=low, high=high)

@@ -1,0 +1,79 @@
+"""Closed-form intervals for the mean and the median of each row's loss."""
+
+import math
+
+import numpy as np
+
+from .._core.arithmetic import per_entry, ratio, total
+from .._core.parts.resampling import Sampler
+from .._core.parts.spread import Spread
+from .._core.parts.summaries import term_of
+from .._core.quantiles import Sample, SortedSample
+from .._core.sums import Sums
+from .._engine.jobs import Job
+from .._typing import Array, Numbers
+from .intervals import Intervals, critical_value, gamma_quantile, symmetric
+
+_STEP = 1e-6
+
+
+def loss_spread(job: Job, sums: Sums, sampler: Sampler) -> Spread:
+    """How the units' losses differ, in multiples of the mean loss, so that no square overflows."""
+
+    def measure() -> Spread:
+        assert job.plan is not None
+        assert job.rows is not None
+        term, mean = term_of(job.plan, job.rows, sampler.bundle), np.reshape(sums.mean(), (-1, 1))
+
+        def excess(block: slice) -> Array:
+            shares: Array = term(block).reshape(len(mean), -1) - mean
+            return np.divide(shares, np.where(mean > 0, mean, 1), out=shares)
+
+        return sampler.spread(excess)
+
+    return sampler.bundle.once((job, sampler, "losses"), measure)
+
+
+def gamma(job: Job, sums: Sums, sampler: Sampler, level: float) -> Intervals:
+    """The limits of a gamma distribution with the mean's own moments, after Fay and Feuer (1997).
+
+    Rare large losses are missing from a sample more often than not. So for the upper limit the
+    unit that raises the mean most does so twice.
+    """
+    from scipy.special import ndtr
+
+    plan, bundle, spread = job.plan, sampler.bundle, loss_spread(job, sums, sampler)
+    mean, weight, n_units = np.ravel(sums.mean()), total(sampler.unit_weights), sampler.n_units()
+    plain = symmetric(1.0, spread.squares / weight**2, n_units, level)
+    tail = ndtr(-critical_value(level, n_units - 1))
+    low = gamma_quantile(1.0, plain.variance, tail)
+
+    added = spread.greatest / weight
+    variance = symmetric(1.0, spread.squares / weight**2 + added**2, n_units, level).variance
+    high = gamma_quantile(1 + added, variance, 1 - tail)
+
+    def value_at(times: Numbers) -> Array:
+        assert plan is not None
+        moved = Sums(weight, np.expand_dims(mean * weight * times, 0), bundle.unit)
+        value = np.reshape(plan.finish(moved), -1)
+        return -value if plan.is_negated else value
+
+    slope = (value_at(1 + _STEP) - value_at(1 - _STEP)) / (2 * _STEP)
+    stderr, variance = plain.stderr * slope, plain.variance * slope**2
+    return Intervals(value_at(low), value_at(high), stderr, variance, n_units, 0)
+
+
+def order(sample: Sample | SortedSample, n_rows: Array, level: float) -> Intervals:
+    """The two losses that hold the median between them, whatever their distribution."""
+    from scipy.special import bdtrik
+
+    rank = np.floor(np.nan_to_num(bdtrik((1 - level) / 2, n_rows, 0.5)))
+    rank += 0.5**n_rows <= (1 - level) / 2  # with fewer rows, not even the ends are enough
+    share = np.maximum(rank - 0.5, 0) / n_rows
+    if isinstance(sample, Sample):
+        ends = [sample.quantile(at) for at in (share.item(), 1 - share.item())]
+    else:
+        ends = [sample.quantile(per_entry(at)) for at in (share, 1 - share)]
+    low, high = np.where(rank > 0, np.reshape(ends, (2, -1)), math.nan)
+    stderr = ratio(high - low, 2 * critical_value(level))
+    return Intervals(low, high, stderr, stderr**2, n_rows, 0)

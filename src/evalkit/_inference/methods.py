@@ -1,0 +1,199 @@
+"""Which method serves a metric on a bundle of groups, and the intervals that it gives."""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from .._core.arithmetic import dot, line_totals, total
+from .._core.label_rows import LabelRows
+from .._core.parts.bundles import Bundle
+from .._core.quantiles import Sample, SortedSample
+from .._core.sorted_counts import SortedCounts
+from .._core.sums import Sums
+from .._engine.jobs import Job
+from .._results.estimate import IntervalMethod
+from .._typing import Array
+from . import influence, losses
+from .auc import auc_intervals
+from .bootstrap import Replicates, replicate
+from .design import Design, binary_rows
+from .dirichlet import dirichlet, table_of
+from .intervals import Intervals, bca, gamma_quantile, wilson
+
+# With fewer rows or clusters than this, in all or in a class, resamples show too little.
+FEW = 10
+# From this many rows, and this many of either class of a ranking, influence stands for resampling.
+MANY_ROWS, _MANY_OF_A_CLASS = 10_000, 50
+_MOST_TABLED_CLASSES = 10
+
+
+class Observed(NamedTuple):
+    """A job's value in each group of a bundle, and the summary behind them."""
+
+    value: Array
+    summary: object
+
+
+class Found(NamedTuple):
+    """The intervals of a bundle's groups, their method, and any resampled values."""
+
+    intervals: Intervals
+    method: IntervalMethod | list[IntervalMethod]
+    replicates: Array | None = None
+
+
+def find_intervals(
+    observed: Mapping[Job, Observed],
+    bundle: Bundle,
+    design: Design,
+    stream: int = 0,
+    *,
+    is_shared: bool = False,
+) -> dict[Job, Found]:
+    """Each job's intervals. With `is_shared` all are resampled too, to show how groups covary."""
+    with np.errstate(all="ignore"):
+        direct = {
+            job: None if design.forces_bootstrap else _direct(job, own, bundle, design, stream)
+            for job, own in observed.items()
+        }
+    found = {job: own for job, own in direct.items() if own is not None}
+    resampled = [job for job in observed if is_shared or job not in found]
+    for drawn in replicate(resampled, bundle, design, stream, is_shared=is_shared):
+        with np.errstate(all="ignore"):
+            own = found.get(drawn.job) or _resampled(
+                drawn, observed[drawn.job], bundle, design, stream
+            )
+        found[drawn.job] = own._replace(replicates=drawn.values)
+    return found
+
+
+def is_proportion(job: Job, design: Design) -> bool:
+    """Whether the value is a share of independent rows."""
+    return job.plan is not None and job.plan.trials is not None and design.has_plain_rows(job)
+
+
+def is_plain_auc(job: Job, design: Design) -> bool:
+    """Whether the value is a binary AUC of independent rows."""
+    is_auc = job.plan is not None and job.plan.is_auc
+    return is_auc and design.has_plain_rows(job) and binary_rows(job) is not None
+
+
+def is_mean_loss(job: Job) -> bool:
+    """Whether the value follows from one finite mean of losses."""
+    is_of_losses = job.plan is not None and job.plan.is_mean_loss
+    return is_of_losses and np.size(job.summary.total) == 1 and math.isfinite(job.value)
+
+
+def is_large(job: Job, bundle: Bundle) -> bool:
+    """Whether the rows are enough for their influence to stand for resampling."""
+    if bundle.sizes().min() < MANY_ROWS:
+        return False
+    if not isinstance(job.summary, SortedCounts) or binary_rows(job) is None:
+        return True
+    return bool(_rarer_class(job, bundle).min() >= _MANY_OF_A_CLASS)
+
+
+def _rarer_class(job: Job, bundle: Bundle) -> Array:
+    """In each group, the number of positives or of negatives, whichever is less."""
+    rows = binary_rows(job)
+    assert rows is not None
+    n_positive = dot(bundle.gather(rows.is_positive) != 0, bundle.counts)
+    rarer: Array = np.minimum(n_positive, bundle.sizes() - n_positive)
+    return rarer
+
+
+def _direct(
+    job: Job, observed: Observed, bundle: Bundle, design: Design, stream: int
+) -> Found | None:
+    """The intervals of a method that resamples no rows, if one holds."""
+    plan, rows, level = job.plan, job.rows, design.level
+    if plan is None:
+        return None
+    value, summary = observed
+    is_plain = design.has_plain_rows(job)
+    if (found := _of_plain_value(job, observed, bundle, design)) is not None:
+        return found._replace(intervals=found.intervals.negated()) if plan.is_negated else found
+    if isinstance(rows, LabelRows):
+        if not (is_plain and len(rows.classes) <= 2 and rows.no_class is None):
+            return None
+        if len(rows.classes) == 1:  # no cell is known but the one that holds every row
+            return Found(
+                Intervals(math.nan, math.nan, math.nan, math.nan, bundle.sizes(), 0), "dirichlet"
+            )
+        return Found(dirichlet(job, value, bundle, design, stream), "dirichlet")
+    if not is_large(job, bundle):
+        return None
+    if is_plain and plan.step_influence and binary_rows(job):
+        assert isinstance(summary, SortedCounts)
+        return Found(influence.of_ranking(job, value, summary, level), "influence")
+    sampler = design.sampler(bundle)
+    if (spread := influence.slope_spread(job, sampler)) is None:
+        return None
+    intervals = influence.skewed(value, spread, sampler.n_units(), level)
+    return Found(intervals, "influence")
+
+
+def _of_plain_value(job: Job, observed: Observed, bundle: Bundle, design: Design) -> Found | None:
+    """The closed forms, which are for the value before any negation."""
+    plan, (value, summary), level = job.plan, observed, design.level
+    assert plan is not None
+    value = -value if plan.is_negated else value
+    if is_proportion(job, design):
+        assert plan.trials is not None
+        return Found(wilson(value, np.ravel(plan.trials(summary)), level), "wilson")
+    if is_plain_auc(job, design):
+        assert isinstance(summary, SortedCounts)
+        is_forced = design.ci_method == "delong"
+        intervals, is_thin = auc_intervals(value, summary, level, is_always_normal=is_forced)
+        return Found(intervals, ["score" if thin else "delong" for thin in is_thin.tolist()])
+    if is_mean_loss(job):
+        assert isinstance(summary, Sums)
+        return Found(losses.gamma(job, summary, design.sampler(bundle), level), "gamma")
+    if plan.is_median and design.has_plain_rows(job) and len(job.summary.values) == 1:
+        assert isinstance(summary, (Sample, SortedSample))
+        return Found(losses.order(summary, bundle.sizes(), level), "order")
+    return None
+
+
+def _resampled(
+    drawn: Replicates, observed: Observed, bundle: Bundle, design: Design, stream: int
+) -> Found:
+    """The bootstrap's interval, widened for what no resample of these rows can show."""
+    job, (value, summary), level = drawn.job, observed, design.level
+    intervals = bca(value, drawn.values, drawn.acceleration, drawn.n_units, level)
+    plan, rows = job.plan, job.rows
+    if plan is None or design.forces_bootstrap:
+        return Found(intervals, "bootstrap")
+    if plan.noise is not None:
+        noise = _most_noise(plan.noise(summary), drawn.n_units, level)
+        calibrated = value + noise if plan.is_negated else value - noise
+        intervals = intervals.widened(intervals._replace(low=calibrated, high=calibrated))
+    elif isinstance(job.summary, SortedCounts) and binary_rows(job) is not None:
+        n_rarer = _rarer_class(job, bundle)
+        as_share = wilson(abs(value), n_rarer, level)
+        as_share = as_share.negated() if plan.is_negated else as_share
+        intervals = intervals.widened(as_share, n_rarer < FEW)
+    elif isinstance(rows, LabelRows) and _is_tabled(job, rows, design):
+        has_rare_class = line_totals(table_of(rows, bundle)).min(-1) < FEW
+        if has_rare_class.any():
+            intervals = intervals.widened(
+                dirichlet(job, value, bundle, design, stream), has_rare_class
+            )
+    return Found(intervals, "bootstrap")
+
+
+def _is_tabled(job: Job, rows: LabelRows, design: Design) -> bool:
+    is_small = len(rows.classes) <= _MOST_TABLED_CLASSES and rows.no_class is None
+    return is_small and design.has_plain_rows(job)
+
+
+def _most_noise(spreads: Array, n_units: Array, level: float) -> Array:
+    """The upper limit of a sum of absolute normal gaps that are truly zero."""
+    spreads = spreads.reshape(len(n_units), -1) / np.sqrt(n_units)[:, None]
+    mean, variance = (
+        total(spreads) * (2 / math.pi) ** 0.5,
+        dot(spreads, spreads) * (1 - 2 / math.pi),
+    )
+    return gamma_quantile(mean, variance, (1 + level) / 2)

@@ -1,0 +1,163 @@
+"""One model against the baseline, and what to conclude from that."""
+
+import math
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, NotRequired, TypeAlias, TypedDict
+
+from .._storage.addresses import Pickled, check_format
+from .._typing import Label
+from .display import to_html
+from .formatting import Grid, format_interval, format_number
+
+PairedMethod: TypeAlias = Literal["delong", "mcnemar", "bootstrap", "influence", "corrected_t"]
+Verdict: TypeAlias = Literal["better", "worse", "unclear"]
+
+_PICKLE_FORMAT = 2  # format 1 lacks the verdict and no_worse
+
+
+class DifferenceState(TypedDict):
+    """A `Difference` as plain data."""
+
+    difference: float
+    low: float
+    high: float
+    stderr: float
+    p_value: float
+    p_adjusted: float
+    method: PairedMethod
+    n_undefined: int
+    verdict: NotRequired[Verdict | None]
+    no_worse: NotRequired[bool | None]
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A model's value minus the baseline's, on the same rows.
+
+    Attributes
+    ----------
+    difference, low, high, stderr : float
+        The difference, its interval and its standard error.
+    p_value : float
+        Two-sided, against the two being equally good.
+    p_adjusted : float
+        With Holm's adjustment for all the models, and within a group for all the groups too.
+    method : str
+        "delong", "mcnemar", "bootstrap", "influence" or "corrected_t".
+    n_undefined : int
+        The resamples, or folds, in which the metric was undefined for either model.
+    verdict : {"better", "worse", "unclear"}
+        Of the model against the baseline, by `p_adjusted`. "unclear" does not mean equal.
+    no_worse : bool
+        Whether the interval rules out a loss above the comparison's `margin`. This and `verdict`
+        are None only in a difference that was pickled without them, apart from its comparison.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> models = {"old": [0] * 40, "new": [0, 1] * 20}
+    >>> found: ek.Difference = ek.compare([0, 1] * 20, models, "accuracy")["new"]
+    >>> found.difference, found.method, found.verdict
+    (0.5, 'mcnemar', 'better')
+    """
+
+    difference: float
+    low: float
+    high: float
+    stderr: float
+    p_value: float
+    p_adjusted: float
+    method: PairedMethod
+    n_undefined: int
+    # These follow from the rest, and from the comparison's level and margin.
+    verdict: Verdict | None = field(default=None, compare=False)
+    no_worse: bool | None = field(default=None, compare=False)
+
+    def _repr_html_(self) -> str:
+        cells = [
+            format_number(self.difference, "+"),
+            format_interval(self.low, self.high, "+"),
+            format_p(self.p_value),
+            format_p(self.p_adjusted),
+            self.method,
+            self.verdict or "",
+        ]
+        header = ["difference", "interval", "p", "adjusted p", "method", "verdict"]
+        return to_html([Grid([header, cells], ">>>><<")])
+
+    def _state(self) -> DifferenceState:
+        return {
+            "difference": self.difference,
+            "low": self.low,
+            "high": self.high,
+            "stderr": self.stderr,
+            "p_value": self.p_value,
+            "p_adjusted": self.p_adjusted,
+            "method": self.method,
+            "n_undefined": self.n_undefined,
+            "verdict": self.verdict,
+            "no_worse": self.no_worse,
+        }
+
+    def __reduce__(self) -> Pickled[DifferenceState, "Difference"]:
+        return restore_difference, (_PICKLE_FORMAT, self._state())
+
+
+class Outcome(NamedTuple):
+    """One metric on one set of rows: every model's value, and the others' differences."""
+
+    scores: dict[Hashable, float]
+    differences: dict[Hashable, Difference]
+    n_rows: int | None
+
+
+class Compared(NamedTuple):
+    """All that a comparison holds of one metric. `note` tells of any average over classes."""
+
+    greater_is_better: bool
+    margin: float
+    note: str
+    pooled: Outcome
+    groups: list[Outcome] | None
+
+
+class GroupKeys(NamedTuple):
+    """The names of the key's columns, each group's key, and what its rows are called."""
+
+    names: list[str]
+    keys: list[Label]
+    units: str
+
+
+def decided(
+    difference: float,
+    limits: tuple[float, float],
+    p_adjusted: float,
+    greater_is_better: bool,
+    level: float,
+    margin: float,
+) -> tuple[Verdict, bool]:
+    """The verdict, and whether the interval rules out a loss above the margin."""
+    if math.isnan(difference):
+        return "unclear", False
+    no_worse = greatest_loss(*limits, greater_is_better) <= margin
+    if p_adjusted >= 1 - level:
+        return "unclear", no_worse
+    return "better" if (difference > 0) == greater_is_better else "worse", no_worse
+
+
+def greatest_loss(low: float, high: float, greater_is_better: bool) -> float:
+    """How much worse than the baseline an interval allows the model to be."""
+    return -low if greater_is_better else high
+
+
+def format_p(p_value: float) -> str:
+    """A p-value to four decimals."""
+    return "< 0.0001" if p_value < 1e-4 else f"{p_value:.4f}"
+
+
+def restore_difference(version: int, state: DifferenceState) -> Difference:
+    """Open a pickle."""
+    check_format(version, _PICKLE_FORMAT, "difference")
+    return Difference(**state)

@@ -1,0 +1,93 @@
+"""Dependent rows on the command line, and `compare` as a gate."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+import evalkit as ek
+
+RNG = np.random.default_rng(0)
+TABLE = pd.DataFrame({"y": RNG.integers(2, size=400), "step": np.arange(400) // 4})
+SHARED = RNG.normal(size=400)
+for name, skill in {"old": 1.5, "like": 1.5, "good": 2.5, "bad": 0.5}.items():
+    TABLE[name] = expit(skill * (TABLE.y - 0.5) + SHARED + RNG.normal(size=400) / 4)
+TABLE["day"] = pd.Timestamp("2024-01-01") + pd.to_timedelta(TABLE.step, "D")
+TABLE["shop"], TABLE["user"] = np.where(TABLE.index % 2, "a", "b"), TABLE.index % 37
+
+
+@pytest.fixture(autouse=True)
+def table(cli):
+    TABLE.to_csv("a.csv")
+    TABLE.to_parquet("a.parquet")
+
+
+@pytest.mark.parametrize("file", ["a.csv", "a.parquet"])
+@pytest.mark.parametrize(
+    ("option", "column"), [("time", "day"), ("time", "step"), ("clusters", "user")]
+)
+def test_dependence_and_groups_reach_both_verbs(cli, file, option, column):
+    flags = f"{file} --truth y --metrics brier --ci 0.9 --by shop --{option} {column} --pred old"
+    options = {"ci": 0.9, "by": TABLE.shop, option: TABLE[column]}
+    report = ek.evaluate(TABLE.y, TABLE.old, "brier", **options)
+    assert cli(f"score {flags}") == f"{report}\n"
+    comparison = ek.compare(TABLE.y, TABLE[["old", "bad"]], "brier", **options)
+    assert cli(f"compare {flags} bad") == f"{comparison}\n"
+    group = cli.json(f"compare {flags} bad")["metrics"]["brier"]["groups"][1]
+    assert (group["group"], group["differences"]["bad"]["verdict"]) == ("b", "worse")
+
+
+@pytest.mark.parametrize(
+    ("flags", "failure"),
+    [
+        ("--pred old like good", None),
+        ("--pred old good bad", "bad is worse in auc; bad is worse in brier"),
+        ("--pred old like --margin 0", "like is not shown to be within the margin in auc"),
+        ("--pred old like good --margin 0.05", None),
+        ("--pred old bad --margin AUC=0.5", "bad is not shown to be within the margin in brier"),
+        ("--pred old bad --margin auc=0.5,brier=0.5", None),
+    ],
+)
+def test_the_gate(cli, capsys, flags, failure):
+    line = f"compare a.csv --truth y --metrics auc brier {flags}"
+    expected = cli.json(line)
+    if failure is None:
+        assert cli.json(f"{line} --fail-if-worse") == expected
+        return
+    with pytest.raises(SystemExit) as caught:
+        cli.json(f"{line} --fail-if-worse")
+    printed = capsys.readouterr()
+    assert (caught.value.code, json.loads(printed.out)) == (1, expected)
+    assert failure in printed.err
+
+
+def test_a_threshold_for_each_model(cli):
+    line = "compare a.csv --truth y --pred old good --metrics f1 --threshold Good=0.6,old=0.3"
+    expected = ek.compare(
+        TABLE.y, TABLE[["old", "good"]], "f1", threshold={"old": 0.3, "good": 0.6}
+    )
+    assert cli(line) == f"{expected}\n"
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        (
+            "score a.csv --truth y --pred old --time day",
+            "--time shapes only the intervals; add --ci",
+        ),
+        ("compare a.csv --truth y --pred old bad --time shop", "not a time on line 2"),
+        (
+            "compare a.csv --truth y --pred old bad --time day --clusters user",
+            "--clusters and --time",
+        ),
+        ("compare a.csv --truth y --pred old bad --threshold good=0.5", "not among the --pred"),
+        ("compare a.csv --truth y --pred old bad --threshold 0,5", "neither a number"),
+        ("compare a.csv --truth y --pred old bad --margin f1=0.5", "the metrics are 'auc'"),
+        ("compare a.csv --truth y --pred old bad --margin -1", "--margin must be"),
+    ],
+)
+def test_mistakes(cli, line, message):
+    assert message in cli.error(line)
