@@ -79,8 +79,12 @@ accuracy  0.7143  0.4087 to 0.9004  wilson  higher
 shop, day      rows                        auc                   accuracy
 a, 2024-05-01     5  0.8333 (0.4456 to 1.0000)  0.8000 (0.4353 to 0.9540)
 b, 2024-05-01     2                        nan  0.5000 (0.1209 to 0.8791)
-mean of 2            0.8333 (0.0000 to 1.0000)  0.6500 (0.0000 to 1.0000)
+mean of 2            0.8333 (0.4456 to 1.0000)  0.6500 (0.2071 to 1.0000)
 undefined in                                 1                          0"""
+# The stored samples keep the limits of the mean that they were stored with.
+STORED_GROUPS = PRINTED_GROUPS.replace(
+    "(0.4456 to 1.0000)  0.6500 (0.2071 to 1.0000)", "(0.0000 to 1.0000)  0.6500 (0.0000 to 1.0000)"
+)
 
 
 def make_comparison():
@@ -196,7 +200,8 @@ def test_pickles_of_every_format_open_whole(source):
     )
     assert (stored["own"].name, stored["own"]([1], [4])) == ("worst", 3)
     assert stored["function"] is ek.f1_score
-    assert (str(stored["grouped"]), stored["grouped"].ci) == (PRINTED_GROUPS, 0.9)
+    printed = PRINTED_GROUPS if source == "now" else STORED_GROUPS
+    assert (str(stored["grouped"]), stored["grouped"].ci) == (printed, 0.9)
     assert stored["groups"]["a", dt.date(2024, 5, 1)]["accuracy"].stderr == pytest.approx(
         0.032**0.5
     )

@@ -1,31 +1,23 @@
 """The verb that tests whether models differ."""
 
-from collections.abc import Hashable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Hashable, Mapping
 from functools import partial
 from typing import Any, TypeVar
 
-import numpy as np
-
-from ._cross_validation import learners
+from ._cross_validation.learners import compare_learners, refuse_beside_folds
 from ._cross_validation.validation_result import CrossValidation
 from ._engine.jobs import Job
 from ._engine.run import compute, demands_for, read
-from ._inference.cautions import failures, thin_data, warn_once
-from ._inference.comparing import decide, run_tests, weak_differences
-from ._inference.design import Design, as_design, check_sampling, with_dependence
-from ._inference.reporting import census_of, heading
+from ._inference.comparing import compare_jobs, naming_model
+from ._inference.design import as_design, check_sampling, with_dependence
 from ._inputs.errors import ArgumentError, listing
 from ._inputs.lazy import computed
 from ._inputs.options import as_real
 from ._inputs.pairing import warn_if_models_differ
 from ._inputs.tables import named_columns
-from ._problem.demands import Demands
-from ._problem.options import Options, as_options
+from ._problem.options import as_options
 from ._registry import Metrics
 from ._results.comparison import Comparison
-from ._results.difference import GroupKeys
-from ._results.formatting import format_title, units_of
 from ._typing import CiMethod, Data, InputKind, Label, TaskName, Ties
 from ._warnings import warning_once
 
@@ -128,118 +120,23 @@ def compare(
     }
     if _are_learners(models):
         unread = {"clusters": clusters, "time": time, "query": query}
-        _refuse_beside_folds([name for name, data in unread.items() if data is not None], design)
+        refuse_beside_folds([name for name, data in unread.items() if data is not None], design)
         with warning_once():
-            return _of_learners(
+            return compare_learners(
                 y_true, models, of_models, demands, sample_weight, by, margins, design
             )
 
     jobs: dict[Hashable, list[Job]] = {}
     with warning_once():
         for name, y_pred in models.items():
-            with _naming(name):
+            with naming_model(name):
                 data = read(y_true, y_pred, sample_weight, of_models[name], demands, query=query)
                 jobs[name] = compute(data)
     _require_one_task({name: own[0] for name, own in jobs.items()})
     baseline = next(iter(jobs.values()))[0].task
     named = [(f"predictions[{name!r}]", y_pred) for name, y_pred in models.items()]
     warn_if_models_differ(named, are_queries=baseline.problem.task == "ranking" and query is None)
-    return _of_predictions(jobs, by, margins, with_dependence(design, baseline, clusters, time))
-
-
-def _of_predictions(
-    jobs: dict[Hashable, list[Job]], by: Data, margins: dict[str, float], design: Design
-) -> Comparison:
-    of_baseline = next(iter(jobs.values()))
-    task = of_baseline[0].task
-    names, keys = ([], None) if by is None else task.groups(by, "by")
-    compared = {}
-    for at, job in enumerate(of_baseline):
-        tested = run_tests({name: own[at] for name, own in jobs.items()}, keys, design)
-        compared[job.key] = decide(job.metric, *tested, design.level, margins[job.key], job.note)
-    cautions = [*thin_data(of_baseline, design), *weak_differences(compared, design)]
-    cautions += () if keys is None else thin_data(of_baseline, design, keys)
-    warn_once([], [*cautions, *dict.fromkeys(failures(j for own in jobs.values() for j in own))])
-
-    units = units_of(task.problem.task)
-    is_resampled = any(
-        found.method == "bootstrap"
-        for own in compared.values()
-        for outcome in (own.pooled, *(own.groups or ()))
-        for found in outcome.differences.values()
-    )
-    notes = [*_heading(jobs), *design.describe(units, is_resampled=is_resampled)]
-    groups = None if keys is None else GroupKeys(names, keys.classes, units)
-    return Comparison(compared, design.level, notes, groups)
-
-
-def _heading(jobs: dict[Hashable, list[Job]]) -> list[str]:
-    """How the data was read. A line that holds for only some of the models names them."""
-    tasks = {name: own[0].task for name, own in jobs.items()}
-    first = next(iter(tasks.values()))
-    census = census_of(first)
-    lines = {name: heading([task.problem], census) for name, task in tasks.items()}
-    notes = [format_title(first.problem.task, census.n_rows)]
-    for line in heading([task.problem for task in tasks.values()], census):
-        having = [str(name) for name, own in lines.items() if line in own]
-        notes.append(line if len(having) == len(lines) else f"{line} (for {', '.join(having)})")
-    return notes
-
-
-def _of_learners(
-    y_true: Data,
-    results: learners.Learners,
-    options: dict[Hashable, Options],
-    demands: Demands,
-    weights: Data,
-    by: Data,
-    margins: dict[str, float],
-    design: Design,
-) -> Comparison:
-    learners.check_same_folds(y_true, results)
-    first, compared, groups = next(iter(results.values())), {}, None
-    n_rows, level = int(np.count_nonzero(first.tested)), design.level
-    is_as_scored = weights is None and all(own == Options() for own in options.values())
-    for key, metric in demands.metrics.items():
-        values = learners.stored_values(results, key) if is_as_scored else None
-        jobs, in_groups = {}, None
-        for name, result in results.items() if values is None or by is not None else ():
-            with _naming(name):
-                jobs[name] = learners.job_of(result, y_true, weights, key, metric, options[name])
-        if values is None:
-            values = {name: learners.fold_values(job, first)[0] for name, job in jobs.items()}
-        if by is not None:
-            task = next(iter(jobs.values())).task
-            names, keys = task.groups(learners.tested_rows(first, by), "by")
-            groups = GroupKeys(names, keys.classes, "rows")
-            tables = {name: learners.fold_values(job, first, keys) for name, job in jobs.items()}
-            in_groups = [
-                learners.run_fold_tests(
-                    {n: own[at] for n, own in tables.items()}, first, size, level
-                )
-                for at, size in enumerate(np.bincount(keys.codes).tolist())
-            ]
-        pooled = learners.run_fold_tests(values, first, n_rows, level)
-        note = next(iter(jobs.values())).note if jobs else first._pooled._entries[key].note
-        compared[key] = decide(metric, pooled, in_groups, level, margins[key], note)
-    n_folds = len(first._sizes)
-    if n_folds < 2:
-        raise ValueError(
-            "One fold shows no variation; compare the results' oof predictions instead."
-        )
-    title = f"{format_title(first._pooled.task, n_rows)}, {n_folds:,} {first._kind_of_folds}"
-    return Comparison(compared, level, [title, "Values are means over the folds"], groups)
-
-
-@contextmanager
-def _naming(model: Hashable) -> Iterator[None]:
-    """Say in an error which model it is about."""
-    try:
-        yield
-    except ValueError as error:
-        if type(error) not in (ValueError, ArgumentError):
-            raise
-        raise type(error)(f"With predictions[{model!r}] as y_pred: {error}") from error
+    return compare_jobs(jobs, by, margins, with_dependence(design, baseline, clusters, time))
 
 
 def _for_each(
@@ -261,16 +158,6 @@ def _are_learners(models: dict[Hashable, Data]) -> bool:
             "every model on the same folds."
         )
     return kinds.pop()
-
-
-def _refuse_beside_folds(given: list[str], design: Design) -> None:
-    if given:
-        raise ValueError(
-            f"{given[0]} has no meaning for results of cross_validate, which are compared fold by "
-            "fold; give cross_validate groups= or time=, so that its folds keep such rows together."
-        )
-    if design.ci_method != "auto":
-        raise ValueError("ci_method has no meaning for results of cross_validate; leave it out.")
 
 
 def _as_models(predictions: Data) -> dict[Hashable, Data]:

@@ -44,9 +44,9 @@ def test_dependence_and_groups_reach_both_verbs(cli, file, option, column):
     [
         ("--pred old like good", None),
         ("--pred old good bad", "bad is worse in auc; bad is worse in brier"),
-        ("--pred old like --margin 0", "like is not shown to be within the margin in auc"),
+        ("--pred old like --margin 0", "like may be worse by more than 0 in auc"),
         ("--pred old like good --margin 0.05", None),
-        ("--pred old bad --margin AUC=0.5", "bad is not shown to be within the margin in brier"),
+        ("--pred old bad --margin AUC=0.5", "bad may be worse by more than 0 in brier"),
         ("--pred old bad --margin auc=0.5,brier=0.5", None),
     ],
 )

@@ -35,7 +35,7 @@ def own(function, needs="value", **options):
     ],
 )
 def test_an_option_follows_its_rows(metric):
-    options = {"by": BY, "ci": 0.9, "n_resamples": 40}
+    options = {"by": BY, "ci": 0.9, "ci_method": "bootstrap", "n_resamples": 40}
     expected = ek.evaluate(ERRORS, 0 * ERRORS, {"m": "mae"}, **options).to_pandas()
     accumulator = ek.Accumulator(metric, ci=0.9, n_resamples=40)
     for rows in np.array_split(np.arange(200), 3):

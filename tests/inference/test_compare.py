@@ -117,10 +117,12 @@ def test_identical_predictions_cannot_be_told_apart(case, options):
 def test_weights_and_clusters_are_paired_too(name):
     true, predictions = models(300)
     weights = np.arange(300) % 3 + 1
-    once = ek.compare(true, predictions, name, sample_weight=weights, n_resamples=200)["b"]
+    options = {"ci_method": "bootstrap", "n_resamples": 200}
+    assert ek.compare(true, predictions, name, sample_weight=weights)["b"].method == "bootstrap"
+    once = ek.compare(true, predictions, name, sample_weight=weights, **options)["b"]
     copies = {model: scores.repeat(weights) for model, scores in predictions.items()}
     users = np.arange(300).repeat(weights)
-    copied = ek.compare(true.repeat(weights), copies, name, clusters=users, n_resamples=200)
+    copied = ek.compare(true.repeat(weights), copies, name, clusters=users, **options)
     assert (once.method, once.p_value < 0.01) == ("bootstrap", True)
     assert (copied["b"].low, copied["b"].high) == pytest.approx((once.low, once.high))
 

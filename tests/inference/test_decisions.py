@@ -11,6 +11,7 @@ from scipy import special, stats
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import RepeatedKFold, TimeSeriesSplit
 from sklearn.naive_bayes import GaussianNB
+from sklearn.svm import LinearSVC
 
 import evalkit as ek
 from evalkit._inference import methods
@@ -250,3 +251,53 @@ def test_learners_that_cannot_be_compared():
             ek.compare(WORDS, models, "auc", **options)
     with pytest.raises(ValueError, match="y_true has 199 rows"):
         ek.compare(WORDS[1:], results, "auc")
+
+
+def test_learners_are_paired_by_what_they_scored_and_not_by_its_key():
+    results = learners({"m": "auc"})
+    expected = ek.compare(WORDS, learners(["f1"]), "f1")["linear"].difference
+    assert ek.compare(WORDS, results, {"m": "f1"})["linear"].difference == pytest.approx(expected)
+    repeated = learners(["auc"], folds=RepeatedKFold(random_state=0, n_repeats=2))
+    assert dict(ek.compare(list(WORDS), repeated, "roc_auc")) == dict(
+        ek.compare(WORDS, repeated, "auc")
+    )
+    with pytest.raises(ValueError, match="another y than y_true"):
+        ek.compare(WORDS[::-1], results, "auc")
+    other = ek.cross_validate(GaussianNB(), X, WORDS, "f1", pos_label="yes")
+    with pytest.raises(ValueError, match="different positive classes"):
+        ek.compare(WORDS, results | {"other": other}, "f1")
+
+
+def test_learners_are_scored_anew_as_what_they_predicted():
+    true = WORDS == "no"
+    models = {size: lambda _, y, X, size=size: X[:, :size].sum(1) / 9 + 0.4 for size in (1, 2)}
+    known, anew = (
+        {n: ek.cross_validate(m, X, true, names, input="logit") for n, m in models.items()}
+        for names in (["f1", "log_loss"], ["auc"])
+    )
+    for name in ("f1", "log_loss"):
+        assert ek.compare(true, anew, name).scores == pytest.approx(
+            ek.compare(true, known, name).scores
+        )
+    models = {"bayes": GaussianNB(), "svm": LinearSVC()}
+    results = {name: ek.cross_validate(m, X, WORDS, "accuracy") for name, m in models.items()}
+    for options in ({"pos_label": "no"}, {"pos_label": "yes"}):
+        assert min(ek.compare(WORDS, results, "auc", **options).scores.values()) > 0.8
+    with pytest.raises(ValueError, match=r"predictions\['svm'\].*no probabilities"):
+        ek.compare(WORDS, results, "log_loss", pos_label="no")
+    with pytest.raises(ValueError, match="not cross-validated with input='logit'"):
+        ek.compare(WORDS, results, "log_loss", input="logit")
+
+
+@pytest.mark.parametrize("name", ["recall", "f1", "auc"])
+def test_agreeing_on_a_dozen_positives_rules_out_no_loss(name):
+    true, scores = np.arange(100) < 12, np.where(np.arange(100) < 11, 0.9, 0.1)
+    found = ek.compare(true, {"a": scores, "b": scores * 0.99}, name, margin=0.03)["b"]
+    assert (found.difference, found.p_value, found.no_worse) == (0, 1, False)
+    assert ek.compare(true, {"a": scores, "b": scores.copy()}, name)["b"].no_worse
+
+
+@pytest.mark.parametrize("n_clusters", [5, 10])
+def test_few_clusters_can_show_a_large_difference(n_clusters):
+    models, clusters = {"a": MODELS["good"], "b": 1 - MODELS["good"]}, np.arange(600) % n_clusters
+    assert quietly(ek.compare, Y, models, "auc", clusters=clusters)["b"].p_value < 1e-4

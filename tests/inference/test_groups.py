@@ -214,8 +214,8 @@ def test_the_mean_of_few_groups_combines_their_own_limits(counts):
         )
         for right, wrong in counts
     ]
-    below, above = np.hypot(*reaches) / 2
     mean = report.mean["accuracy"]
+    below, above = np.maximum(np.hypot(*reaches) / 2, stats.norm.ppf(0.95) * mean.stderr)
     assert (mean.low, mean.high) == pytest.approx((mean - below, mean + above), abs=1e-12)
     assert mean.stderr == pytest.approx(np.hypot(stats.sem(first), stats.sem(second)) / 2)
 

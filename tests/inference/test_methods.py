@@ -103,6 +103,8 @@ def test_a_rare_class_or_few_positives_widen_the_bootstrap():
     ratings = [0] * 46 + [1, 1, 2, 2]
     assert interval(ratings, ratings, "qwk").low < 0.7
     assert interval(ratings, ratings, "qwk", ci_method="bootstrap").low == 1
+    for options in ({"sample_weight": np.arange(50) % 3 + 1}, {"clusters": np.arange(50) % 25}):
+        assert interval(*from_cells(3, 0, 0, 47), "f1", **options).low < 0.7
     found = interval([0] * 47 + [1] * 3, np.arange(50) / 50, "average_precision")
     assert found.low == pytest.approx(stats.binomtest(3, 3).proportion_ci(method="wilson").low)
 
@@ -281,3 +283,30 @@ def test_an_interrupt_stops_every_thread(monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         ek.evaluate(*default_data("regression", 5000), "r2", ci=0.9, n_resamples=100_000)
     assert len(calls) < 200  # of 3,847
+
+
+@pytest.mark.parametrize("name", ["precision", "accuracy", "f1"])
+def test_weighted_counts_without_an_error_are_not_certain(name):
+    assert interval(*from_cells(12, 0, 0, 12), name, sample_weight=np.arange(24) % 2 + 1).low < 0.9
+
+
+def test_a_hit_rate_of_one_is_not_certain():
+    found = interval([{1}] * 30, [[1]] * 30, "hit_rate@3")
+    assert found.low == pytest.approx(stats.binomtest(30, 30).proportion_ci(method="wilson").low)
+
+
+def test_three_clusters_reach_beyond_their_own_values():
+    is_right = np.arange(600) % 200 < np.repeat([140, 150, 160], 200)
+    found = interval(
+        np.arange(600) % 2,
+        (np.arange(600) + ~is_right) % 2,
+        "accuracy",
+        clusters=np.arange(600) // 200,
+    )
+    assert limits(found) == pytest.approx(stats.t.interval(0.95, 2, 0.75, 0.05 / 3**0.5), abs=0.01)
+
+
+def test_groups_of_two_rows_leave_the_mean_bounded():
+    errors, by = np.random.default_rng(0).lognormal(size=204), np.maximum(np.arange(204) // 2, 99)
+    mean = quietly(ek.evaluate, errors, errors * 0, "mae", by=by, ci=0.95).mean["mae"]
+    assert mean < mean.high < mean + 3 * mean.stderr

@@ -11,6 +11,8 @@ from hypothesis import strategies as st
 import evalkit as ek
 from evalkit._inference.time_blocks import _cut
 
+from oracles import quietly
+
 RNG = np.random.default_rng(0)
 DAY = np.arange(300) // 3
 TRUE = RNG.normal(size=300)
@@ -89,3 +91,14 @@ def test_ignored_rows_queries_and_an_index_out_of_step():
         ek.evaluate(**ranking, time=np.arange(300))
     with pytest.warns(ek.AmbiguousInputWarning, match="another order"):
         ek.evaluate(pd.Series(TRUE), NEW, "mae", ci=0.9, time=DATES[::-1])
+
+
+def test_a_group_that_is_a_stretch_of_time_gets_blocks_of_its_own():
+    options, is_late = {"ci": 0.9, "metrics": "rmse"}, DAY >= 80
+    report = quietly(ek.evaluate, TRUE, NEW, time=DAY, by=is_late, **options)
+    alone = ek.evaluate(TRUE[is_late], NEW[is_late], time=DAY[is_late], **options)
+    assert numbers(report.groups[True]) == pytest.approx(numbers(alone))
+    models = pd.DataFrame({"old": OLD, "new": NEW})
+    found = quietly(ek.compare, TRUE, models, "mae", time=DAY, by=is_late).groups[True]["new"]
+    expected = ek.compare(TRUE[is_late], models[is_late], "mae", time=DAY[is_late])["new"]
+    assert found.stderr == pytest.approx(expected.stderr, rel=0.1)

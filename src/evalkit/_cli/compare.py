@@ -69,9 +69,9 @@ def _margins(given: float | dict[str, float] | None, keys: list[str]) -> dict[st
 
 def _failed(comparisons: list[Comparison], *, has_margin: bool) -> list[str]:
     """Why the gate stays shut. Only the pooled rows count."""
-    reason = "is not shown to be within the margin" if has_margin else "is worse"
+    reason = "may be worse by more than {:g}" if has_margin else "is worse"
     return [
-        f"{model} {reason} in {comparison.metric}"
+        f"{model} {reason.format(comparison.margin)} in {comparison.metric}"
         for comparison in comparisons
         for model, found in comparison.items()
         if (not found.no_worse if has_margin else found.verdict == "worse")

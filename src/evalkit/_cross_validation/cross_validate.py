@@ -29,6 +29,7 @@ from .._warnings import UndefinedMetricWarning, held_back, warn, warning_once
 from .fitting import check_model, fit_folds, trained_part
 from .misleading import misleading_means
 from .outputs import read_outputs
+from .provenance import provenance_of
 from .scoring import FoldValues, Tested
 from .splits import Gap, make_folds
 from .target import Target, read_target
@@ -168,6 +169,7 @@ def cross_validate(
         outputs.get(PREDICTIONS),
         kind_of_folds,
         [*cautions, *said],
+        provenance_of(y, input, {key: found.job.metric for key, found in scored.items()}),
     )
 
 

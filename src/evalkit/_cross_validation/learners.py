@@ -7,7 +7,8 @@ import numpy as np
 
 from .._engine.jobs import Job
 from .._engine.run import compute, read
-from .._inference.comparing import Tested
+from .._inference.comparing import Tested, decide, naming_model
+from .._inference.design import Design
 from .._inference.grouped import estimate_groups
 from .._inference.paired import corrected_t
 from .._inference.reporting import WEIGHTED
@@ -15,16 +16,79 @@ from .._inputs.errors import listing
 from .._inputs.labels import Coded
 from .._inputs.tables import length_of, take_rows
 from .._inputs.weights import check_length
-from .._problem.demands import demands_of
+from .._problem.demands import Demands, demands_of
 from .._problem.options import Options
 from .._registry import Metric
+from .._results.comparison import Comparison
+from .._results.difference import GroupKeys
+from .._results.formatting import format_title
 from .._typing import Array, Data
+from .provenance import fingerprint, identity
 from .validation_result import CrossValidation, mean_and_spread
 
 Learners = Mapping[Hashable, CrossValidation]
 
 
-def check_same_folds(y_true: Data, learners: Learners) -> None:
+def refuse_beside_folds(given: list[str], design: Design) -> None:
+    """Refuse the options, of which `given` has the names, that the folds take the place of."""
+    if given:
+        raise ValueError(
+            f"{given[0]} has no meaning for results of cross_validate, which are compared fold by "
+            "fold; give cross_validate groups= or time=, so that its folds keep such rows together."
+        )
+    if design.ci_method != "auto":
+        raise ValueError("ci_method has no meaning for results of cross_validate; leave it out.")
+
+
+def compare_learners(
+    y_true: Data,
+    results: Learners,
+    options: dict[Hashable, Options],
+    demands: Demands,
+    weights: Data,
+    by: Data,
+    margins: dict[str, float],
+    design: Design,
+) -> Comparison:
+    """Compare them fold by fold, each under its own options."""
+    _check_same_folds(y_true, results)
+    _check_same_truth(y_true, results)
+    first, compared, groups = next(iter(results.values())), {}, None
+    n_rows, level = int(np.count_nonzero(first.tested)), design.level
+    is_as_scored = weights is None and all(own == Options() for own in options.values())
+    for key, metric in demands.metrics.items():
+        values = _stored_values(results, key, metric) if is_as_scored else None
+        jobs, in_groups = {}, None
+        if values is None or by is not None:
+            _refuse_repeats(results, key)
+            for name, result in results.items():
+                with naming_model(name):
+                    jobs[name] = _job_of(result, y_true, weights, key, metric, options[name])
+        if values is None:
+            values = {name: _fold_values(job, first)[0] for name, job in jobs.items()}
+        if by is not None:
+            task = next(iter(jobs.values())).task
+            names, keys = task.groups(_tested_rows(first, by), "by")
+            groups = GroupKeys(names, keys.classes, "rows")
+            tables = {name: _fold_values(job, first, keys) for name, job in jobs.items()}
+            in_groups = [
+                _run_fold_tests({n: own[at] for n, own in tables.items()}, first, size, level)
+                for at, size in enumerate(np.bincount(keys.codes).tolist())
+            ]
+        pooled = _run_fold_tests(values, first, n_rows, level)
+        own = _key_in(first, key, metric)
+        note = next(iter(jobs.values())).note if own is None else first._pooled._entries[own].note
+        compared[key] = decide(metric, pooled, in_groups, level, margins[key], note)
+    n_folds = len(first._sizes)
+    if n_folds < 2:
+        raise ValueError(
+            "One fold shows no variation; compare the results' oof predictions instead."
+        )
+    title = f"{format_title(first._pooled.task, n_rows)}, {n_folds:,} {first._kind_of_folds}"
+    return Comparison(compared, level, [title, "Values are means over the folds"], groups)
+
+
+def _check_same_folds(y_true: Data, learners: Learners) -> None:
     """Refuse results that are of other rows, or of other folds."""
     (first_name, first), *others = learners.items()
     for name, learner in learners.items():
@@ -38,18 +102,54 @@ def check_same_folds(y_true: Data, learners: Learners) -> None:
                 f"predictions[{first_name!r}] and predictions[{name!r}] are of different folds, so "
                 "their scores cannot be paired; cross-validate both with the same folds and seed."
             )
+        positives = first._pooled.pos_label, other._pooled.pos_label
+        if None not in positives and positives[0] != positives[1]:
+            raise ValueError(
+                f"predictions[{first_name!r}] and predictions[{name!r}] have different positive "
+                f"classes, {positives[0]!r} and {positives[1]!r}; cross-validate both with one."
+            )
 
 
-def stored_values(learners: Learners, key: str) -> dict[Hashable, Array] | None:
+def _check_same_truth(y_true: Data, learners: Learners) -> None:
+    given = fingerprint(y_true)
+    for name, learner in learners.items():
+        theirs = learner._provenance and learner._provenance["truth"]
+        if None not in (given, theirs) and given != theirs:
+            raise ValueError(
+                f"predictions[{name!r}] was cross-validated on another y than y_true, or on its "
+                "rows in another order; use one y for all. To transform a target, wrap the model."
+            )
+
+
+def _key_in(learner: CrossValidation, key: str, metric: Metric) -> str | None:
+    """The key under which the learner was scored on this metric, if it was."""
+    if learner._provenance is None:
+        return key if key in learner._values else None
+    return learner._provenance["keys"].get(identity(metric))
+
+
+def _stored_values(learners: Learners, key: str, metric: Metric) -> dict[Hashable, Array] | None:
     """Each learner's value in each fold, if all were scored on this metric and weighted alike."""
-    if not all(key in learner._values for learner in learners.values()):
-        return None
-    if len({WEIGHTED in learner._pooled._notes for learner in learners.values()}) > 1:
-        return None
-    return {name: learner._values[key] for name, learner in learners.items()}
+    found = {
+        name: learner._values[own]
+        for name, learner in learners.items()
+        if (own := _key_in(learner, key, metric)) is not None
+    }
+    are_alike = len({WEIGHTED in learner._pooled._notes for learner in learners.values()}) == 1
+    return found if are_alike and len(found) == len(learners) else None
 
 
-def job_of(
+def _refuse_repeats(learners: Learners, key: str) -> None:
+    first, *others = learners.values()
+    if first._has_repeats:
+        shared = [own for own in first._values if all(own in other._values for other in others)]
+        raise ValueError(
+            f"The folds test some rows more than once, so {key} cannot be scored anew. Without by "
+            f"or any option of the reading, compare on one that all have: {listing(shared, 20)}."
+        )
+
+
+def _job_of(
     learner: CrossValidation,
     y_true: Data,
     weights: Data,
@@ -58,42 +158,56 @@ def job_of(
     options: Options,
 ) -> Job:
     """A metric on the out-of-fold predictions, read as the cross-validation read them."""
-    if learner._has_repeats:
-        raise ValueError(
-            f"its folds test some rows more than once, so {key} cannot be scored anew; compare on "
-            f"{listing(list(learner._values))} with no other option."
-        )
     if weights is None and WEIGHTED in learner._pooled._notes:
         raise ValueError(f"it was weighted, and {key} is scored anew; pass sample_weight too.")
     pooled, output = learner._pooled, learner.oof
+    kind = learner._provenance["input"] if learner._provenance else None
+    if options.input not in (None, kind):
+        raise ValueError(
+            f"it was not cross-validated with input={options.input!r}; leave that out."
+        )
+    if metric.needs == "proba" and kind != "logit" and not _are_probabilities(output):
+        raise ValueError(f"the model gave no probabilities, which {key} needs; compare on 'auc'.")
     is_of_labels = metric.needs == "label" and options.threshold is None
     if is_of_labels and pooled.threshold is not None:
         options = replace(options, threshold=pooled.threshold)
     elif is_of_labels and learner.oof_pred is not None and learner.classes is not None:
         output = learner.oof_pred
+    options = replace(options, input=kind)
     if learner.classes is not None and metric.needs != "value":
-        if options.pos_label not in (None, pooled.pos_label) and output is learner.oof:
+        is_settled = pooled.pos_label is not None
+        if (
+            is_settled
+            and options.pos_label not in (None, pooled.pos_label)
+            and output is learner.oof
+        ):
             raise ValueError(
                 f"its scores are those of {pooled.pos_label!r}; cross-validate with "
                 f"pos_label={options.pos_label!r}."
             )
         positive = pooled.pos_label if options.pos_label is None else options.pos_label
-        source = options.source._replace(classes=learner.classes)
+        source = options.source._replace(
+            classes=learner.classes, scores_greater_class=not is_settled
+        )
         options = replace(options, pos_label=positive, source=source)
     if options.task is None and metric.needs != "value" and pooled.task != "regression":
         options = replace(options, task=pooled.task)
-    true, weights = (tested_rows(learner, data) for data in (y_true, weights))
+    true, weights = (_tested_rows(learner, data) for data in (y_true, weights))
     return compute(read(true, output, weights, options, demands_of({key: metric})))[0]
 
 
-def tested_rows(learner: CrossValidation, data: Data) -> Data:
+def _are_probabilities(output: Array) -> bool:
+    return output.dtype.kind in "biuf" and bool(output.min() >= 0 and output.max() <= 1)
+
+
+def _tested_rows(learner: CrossValidation, data: Data) -> Data:
     """The rows of an argument that some fold tested."""
     if data is None or learner.tested.all():
         return data
     return take_rows(data, np.flatnonzero(learner.tested))
 
 
-def fold_values(job: Job, learner: CrossValidation, groups: Coded | None = None) -> Array:
+def _fold_values(job: Job, learner: CrossValidation, groups: Coded | None = None) -> Array:
     """The job's value in each fold, as groups by folds."""
     kept, n_folds = job.task.observations.kept, len(learner._sizes)
     cells = (learner._fold_ids if kept is None else learner._fold_ids[kept]).astype(np.intp)
@@ -104,7 +218,7 @@ def fold_values(job: Job, learner: CrossValidation, groups: Coded | None = None)
     return estimate_groups([job], coded, None)[job].values.reshape(n_groups, n_folds)
 
 
-def run_fold_tests(
+def _run_fold_tests(
     values: Mapping[Hashable, Array], learner: CrossValidation, n_rows: int, level: float
 ) -> Tested:
     """Test each learner's values in the folds against the first one's."""

@@ -15,8 +15,9 @@ from .._results.formatting import Grid, format_number, format_title
 from .._results.report import Report
 from .._storage.addresses import Pickled, at_stored_address, check_format
 from .._typing import Array, Data, Label
+from .provenance import Provenance
 
-_PICKLE_FORMAT = 1
+_PICKLE_FORMAT = 2  # format 1 lacks the provenance
 
 
 def mean_and_spread(values: Array) -> tuple[float, float]:
@@ -49,6 +50,7 @@ class CrossValidation(Printed, Tabular):
     _oof_pred: Array | None
     _kind_of_folds: str
     _cautions: list[str]
+    _provenance: Provenance | None
 
     @property
     def _has_repeats(self) -> bool:
@@ -149,4 +151,5 @@ class CrossValidation(Printed, Tabular):
 @at_stored_address
 def _restore_cross_validation(version: int, state: dict[str, Any]) -> CrossValidation:
     check_format(version, _PICKLE_FORMAT, "cross-validation")
+    state = {"provenance": None} | state
     return CrossValidation(*(state[field.name.lstrip("_")] for field in fields(CrossValidation)))

@@ -8,7 +8,7 @@ from .._typing import Array, Numbers
 from .intervals import Intervals, critical_value
 
 # The normal interval holds once about this many rows of the rarer class are on the wrong side.
-_FEWEST_MISPLACED = 10
+_FEWEST_MISPLACED, _FEWEST_MISPLACED_IN_PAIRS = 10, 5
 # The variance that the data shows counts against the usual one as its rows do against this many.
 _PRIOR_ROWS = 20
 _HALVINGS = 50
@@ -89,3 +89,25 @@ def _score_limits(
         is_inside = (auc - middle) ** 2 <= allowed * usual_variance(middle)
         inside, outside = np.where(is_inside, [middle, outside], [inside, middle])
     return outside
+
+
+def thin_paired_limits(
+    aucs: Array, variances: Array, of_difference: float, sizes: tuple[int, int], level: float
+) -> tuple[float, float] | None:
+    """For two AUCs so near an end that the rows may lack the few errors that set them apart.
+
+    The score limits of the two are combined (MOVER), with a correlation that is trusted as far as
+    misplaced rows were seen.
+    """
+    trust = min(sizes) * np.minimum(aucs, 1 - aucs).max() / _FEWEST_MISPLACED_IN_PAIRS
+    if not trust < 1:
+        return None
+    n_positive, n_negative = np.array([[sizes[0]], [sizes[1]]], np.float64)
+    below, above = abs(_score_limits(aucs, variances, n_positive, n_negative, level) - aucs)
+    shared = (variances.sum() - of_difference) / 2
+    correlation = trust * np.nan_to_num(ratio(shared, np.sqrt(variances.prod())))
+    down, up = (
+        np.sqrt(a * a + b * b - 2 * correlation * a * b)
+        for a, b in ((above[0], below[1]), (below[0], above[1]))
+    )
+    return float(aucs[1] - aucs[0] - down), float(aucs[1] - aucs[0] + up)

@@ -20,9 +20,9 @@ from .._warnings import UndefinedMetricWarning, warn
 from .design import Design
 from .grouped import GroupResults
 from .influence import slope_spread
-from .intervals import ROUNDING
+from .intervals import FEW, ROUNDING
 from .losses import loss_spread
-from .methods import FEW, is_mean_loss, is_proportion
+from .methods import is_mean_loss, is_proportion
 
 # Of normal errors, the largest square exceeds the others' mean by 2 log(n) and this once in 1,000.
 _MARGIN_OF_NORMAL = 12
@@ -66,10 +66,18 @@ def thin_data(jobs: Sequence[Job], design: Design, groups: Coded | None = None) 
             where = f"under {FEW} {unit} in {n_short:,} of {len(counts):,} groups"
             yield f"Too few {what} for reliable intervals: {where}."
         elif n_short:
-            found = f"{counts[0]}, where {FEW} {unit} or more are needed"
+            is_within = design.clusters is not None and what != unit
+            found = (
+                f"{'they are in ' * is_within}{counts[0]}, where {FEW} {unit} or more are needed"
+            )
             yield f"Too few {what} for reliable intervals: {found}."
 
-    said: list[str] = []
+    said = (
+        [] if design.clusters is None else [*too_few(unit, _count_units(jobs[0], design, groups))]
+    )
+    if said:  # then there are too few with any class
+        yield from said
+        return
     truth = task.true_classes()
     if (
         truth is not None

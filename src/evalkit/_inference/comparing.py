@@ -2,23 +2,29 @@
 
 import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
 
 from .._core.parts.bundles import Partition
 from .._engine.jobs import Job
+from .._inputs.errors import ArgumentError
 from .._inputs.labels import Coded
 from .._optional import progress_bar
 from .._registry import Metric
-from .._results.difference import Compared, Difference, Outcome, decided
+from .._results.comparison import Comparison
+from .._results.difference import Compared, Difference, GroupKeys, Outcome, decided
 from .._results.estimate import Estimates
+from .._results.formatting import format_title, units_of
+from .._typing import Data
 from .bootstrap import whole_bundle
-from .cautions import weak_intervals
+from .cautions import failures, thin_data, warn_once, weak_intervals
 from .design import Design
 from .grouped import estimate_groups
 from .intervals import Intervals
 from .paired import Test, holm, paired_tests
+from .reporting import census_of, heading
 
 _UNKNOWN = Intervals(math.nan, math.nan, math.nan, math.nan, 0, 0)
 
@@ -31,8 +37,48 @@ class Tested(NamedTuple):
     n_rows: int
 
 
-def run_tests(
-    jobs: Mapping[Hashable, Job], groups: Coded | None, design: Design
+def compare_jobs(
+    jobs: dict[Hashable, list[Job]], by: Data, margins: dict[str, float], design: Design
+) -> Comparison:
+    """Compare the models, each of which has a job for every metric."""
+    of_baseline = next(iter(jobs.values()))
+    task = of_baseline[0].task
+    names, keys = ([], None) if by is None else task.groups(by, "by")
+    compared, in_groups = {}, design if keys is None else design.within(keys)
+    for at, job in enumerate(of_baseline):
+        tested = _run_tests({name: own[at] for name, own in jobs.items()}, keys, design, in_groups)
+        compared[job.key] = decide(job.metric, *tested, design.level, margins[job.key], job.note)
+    cautions = [*thin_data(of_baseline, design), *_weak_differences(compared, design)]
+    cautions += () if keys is None else thin_data(of_baseline, in_groups, keys)
+    warn_once([], [*cautions, *dict.fromkeys(failures(j for own in jobs.values() for j in own))])
+
+    units = units_of(task.problem.task)
+    is_resampled = any(
+        found.method == "bootstrap"
+        for own in compared.values()
+        for outcome in (own.pooled, *(own.groups or ()))
+        for found in outcome.differences.values()
+    )
+    notes = [*_heading(jobs), *design.describe(units, is_resampled=is_resampled)]
+    groups = None if keys is None else GroupKeys(names, keys.classes, units)
+    return Comparison(compared, design.level, notes, groups)
+
+
+def _heading(jobs: dict[Hashable, list[Job]]) -> list[str]:
+    """How the data was read. A line that holds for only some of the models names them."""
+    tasks = {name: own[0].task for name, own in jobs.items()}
+    first = next(iter(tasks.values()))
+    census = census_of(first)
+    lines = {name: heading([task.problem], census) for name, task in tasks.items()}
+    notes = [format_title(first.problem.task, census.n_rows)]
+    for line in heading([task.problem for task in tasks.values()], census):
+        having = [str(name) for name, own in lines.items() if line in own]
+        notes.append(line if len(having) == len(lines) else f"{line} (for {', '.join(having)})")
+    return notes
+
+
+def _run_tests(
+    jobs: Mapping[Hashable, Job], groups: Coded | None, design: Design, of_groups: Design
 ) -> tuple[Tested, list[Tested] | None]:
     """Test one metric on all the rows, and in each group."""
     baseline = next(iter(jobs.values()))
@@ -51,7 +97,9 @@ def run_tests(
             values = {job: result.values.item(group) for job, result in results.items()}
             own = [Test(math.nan, _UNKNOWN, 1.0, test.method) for test in tests]
             if has_weight[group]:
-                own = paired_tests(values, partition.bundle(np.array([group])), design, group + 1)
+                own = paired_tests(
+                    values, partition.bundle(np.array([group])), of_groups, group + 1
+                )
             in_groups.append(Tested(dict(zip(jobs, values.values())), own, n_rows))
     return pooled, in_groups
 
@@ -104,7 +152,7 @@ def decide(
     return Compared(direction, margin, note, family([pooled])[0], groups)
 
 
-def weak_differences(compared: Mapping[str, Compared], design: Design) -> Iterator[str]:
+def _weak_differences(compared: Mapping[str, Compared], design: Design) -> Iterator[str]:
     """The pooled intervals that have no width or no information, or that lost resamples."""
     estimates = {}
     for key, of_metric in compared.items():
@@ -115,3 +163,14 @@ def weak_differences(compared: Mapping[str, Compared], design: Design) -> Iterat
                 title = f"the difference of {name}" + f" in {key}" * (len(compared) > 1)
                 estimates[title] = Estimates._make([*(np.array([n]) for n in numbers), None, None])
     return weak_intervals(estimates, design)
+
+
+@contextmanager
+def naming_model(model: Hashable) -> Iterator[None]:
+    """Say in an error which model it is about."""
+    try:
+        yield
+    except ValueError as error:
+        if type(error) not in (ValueError, ArgumentError):
+            raise
+        raise type(error)(f"With predictions[{model!r}] as y_pred: {error}") from error

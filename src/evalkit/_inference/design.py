@@ -11,8 +11,8 @@ from .._engine.tasks import Task
 from .._inputs.errors import ArgumentError
 from .._inputs.labels import Coded
 from .._inputs.options import as_count, check_choice
-from .._typing import CiMethod, Data
-from .time_blocks import blocks_of_time
+from .._typing import Array, CiMethod, Data
+from .time_blocks import blocks_of, blocks_within, order_in_time
 
 MOST_RESAMPLES = 1_000_000
 _WITHOUT_CI = "{} shapes only the intervals; add ci=0.95, or leave it out."
@@ -26,7 +26,7 @@ class Design(NamedTuple):
     n_resamples: int
     seed: int
     clusters: Coded | None = None
-    is_in_time: bool = False  # the clusters are blocks of time
+    times: Array | None = None  # each row's place in time, if the clusters are blocks of it
 
     @property
     def forces_bootstrap(self) -> bool:
@@ -44,6 +44,12 @@ class Design(NamedTuple):
             )
         return self._replace(clusters=coded)
 
+    def within(self, groups: Coded) -> "Design":
+        """The design for each of these groups."""
+        if self.times is None or self.clusters is None:
+            return self
+        return self._replace(clusters=blocks_within(self.times, self.clusters, groups))
+
     def has_plain_rows(self, job: Job) -> bool:
         """Whether the rows are independent and count equally."""
         return self.clusters is None and not job.task.observations.is_weighted
@@ -58,9 +64,9 @@ class Design(NamedTuple):
 
     def unit(self, rows: str) -> str:
         """What is taken to be independent, given what the rows are called."""
-        return (
-            rows if self.clusters is None else "blocks of time" if self.is_in_time else "clusters"
-        )
+        if self.clusters is None:
+            return rows
+        return "clusters" if self.times is None else "blocks of time"
 
     def describe(self, rows: str, *, is_resampled: bool) -> list[str]:
         """Any line that a printed result needs on how it was sampled."""
@@ -123,7 +129,9 @@ def check_sampling(
 def with_dependence(design: Design, task: Task, clusters: Data, time: Data) -> Design:
     """The design for these clusters, or for blocks of these times."""
     if time is not None:
-        return design._replace(clusters=blocks_of_time(task, time), is_in_time=True)
+        places, weights = order_in_time(task, time), task.observations.weights.values
+        blocks = blocks_of(places, None if weights is None else weights > 0)
+        return design._replace(clusters=blocks, times=places)
     if clusters is not None:
         return design.with_clusters(task.groups(clusters, "clusters").keys)
     return design

@@ -8,28 +8,51 @@ from functools import partial
 import numpy as np
 
 from .. import _blocks
-from .._core.arithmetic import sum_by
+from .._core.arithmetic import line_totals, sum_by
 from .._core.counts import PairCounts
 from .._core.label_rows import LabelRows, TabledRows
 from .._core.parts.bundles import Bundle
 from .._core.parts.label_parts import LabelParts
+from .._core.parts.resampling import Sampler
 from .._engine.jobs import Job, finish_parts
 from .._typing import Array
 from .._warnings import held_back
 from .design import Design
-from .intervals import Intervals, percentile
+from .intervals import FEW, Intervals, percentile
 
 # Spread over all the cells. With two classes that is Jeffreys' half a row in each.
 _PRIOR_ROWS = 2
+_MOST_CLASSES = 10
+
+
+def is_tabled(rows: LabelRows) -> bool:
+    """Whether the classes are few enough for every cell to be drawn."""
+    return 1 < len(rows.classes) <= _MOST_CLASSES and rows.no_class is None
+
+
+def has_thin_cell(table: Array) -> Array:
+    """Mark the groups with few rows in any of four cells, or of more classes in one or in error."""
+    if table.shape[-1] == 2:
+        counts = table.reshape(len(table), -1)
+    else:
+        n_wrong = table.sum((1, 2)) - table.trace(axis1=1, axis2=2)
+        counts = np.column_stack([line_totals(table), n_wrong])
+    is_thin: Array = counts.min(-1) < FEW
+    return is_thin
 
 
 def table_of(rows: LabelRows, bundle: Bundle) -> Array:
-    """Each group's confusion matrix, with the truth in its lines."""
+    """Each group's confusion matrix, with the truth in its lines, in rows that count equally."""
 
     def count() -> Array:
         size, pairs = len(rows.classes), LabelParts(rows, bundle.observed()).pair_counts()
         cells = np.broadcast_to(pairs.true * size + pairs.predicted, pairs.weight.shape)
-        return sum_by(cells, pairs.weight, size * size).reshape(-1, size, size)
+        table = sum_by(cells, pairs.weight, size * size).reshape(-1, size, size)
+        if bundle.weights is None:
+            return table
+        per_weight = Sampler(bundle, ()).n_units() / table.sum((1, 2))
+        scaled: Array = table * per_weight[:, None, None]
+        return scaled
 
     return bundle.once((rows, "table"), count)
 
@@ -60,3 +83,34 @@ def dirichlet(job: Job, value: Array, bundle: Bundle, design: Design, stream: in
             weight = np.ones((some.stop - some.start, len(n_rows)))
             values[:, some] = finish_parts(plan, plan.reduce(tables), weight).T
     return percentile(value, values, n_rows, design.level)
+
+
+def paired_limits(
+    baseline: Job, other: Job, bundle: Bundle, design: Design, stream: int
+) -> tuple[float, float] | None:
+    """The same for a difference, where the models disagree on too few rows of some class."""
+    first, second, plan = baseline.rows, other.rows, baseline.plan
+    if not (isinstance(first, LabelRows) and isinstance(second, LabelRows)):
+        return None
+    if not is_tabled(first) or first.classes != second.classes or second.no_class is not None:
+        return None
+    assert plan is not None
+    size, n_rows = len(first.classes), Sampler(bundle, ()).n_units().item()
+    codes = [bundle.gather(codes)[0] for codes in (first.true, first.predicted, second.predicted)]
+    counts = np.bincount(np.ravel_multi_index(codes, [size] * 3), bundle.row_weights[0], size**3)
+    counts *= n_rows / counts.sum()
+    true, *predicted = np.unravel_index(np.arange(size**3), [size] * 3)
+    if np.bincount(true, counts * (predicted[0] != predicted[1])).min() >= 2 * FEW:
+        return None
+    rng, moves = np.random.default_rng([stream, design.seed, 2]), []
+    for some in _blocks.slices(design.n_resamples, max(1, _blocks.SIZE // len(counts))):
+        shape = some.stop - some.start, 1, len(counts)
+        cells = rng.standard_gamma(counts + 2 * _PRIOR_ROWS / len(counts), shape)
+        cells *= n_rows / cells.sum(-1, keepdims=True)
+        tables = (TabledRows(PairCounts(first.classes, true, own, cells)) for own in predicted)
+        with held_back():
+            old, new = (finish_parts(plan, plan.reduce(t), np.ones(shape[:2])) for t in tables)
+        moves.append((new - old).ravel())
+    draws = np.concatenate(moves)[None]
+    found = percentile(draws.mean(-1), draws, np.array([n_rows]), design.level)
+    return np.ravel(found.low).item(), np.ravel(found.high).item()

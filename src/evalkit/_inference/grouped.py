@@ -21,6 +21,7 @@ from .methods import Found, Observed, find_intervals, is_plain_auc, is_proportio
 from .pooled import as_estimates
 
 _FEW_GROUPS = 10
+_FEWEST_UNITS = 5
 
 
 class GroupResults:
@@ -68,11 +69,15 @@ class GroupResults:
                 return Estimate(mean[0], n_undefined=n_undefined)
             variance, degrees = self._variance_of_sum(is_defined, mean[0])
             stderr = ratio(np.sqrt(variance), total(is_defined))
-            reach = critical_value(self._design.level, degrees) * stderr if stderr else 0.0
-            below, above = self._reach_of_limits(is_defined, mean[0], variance)
-            # Few groups keep the shape of their own limits. Among many, their mean is normal.
-            if (share := _FEW_GROUPS / total(is_defined)) < 1:
-                below, above = np.fmax(reach, reach + share * (np.array([below, above]) - reach))
+            reaches = self._reach_of_limits(is_defined, mean[0], variance)
+            if (n_groups := int(total(is_defined))) > 1:
+                # A mean is more nearly normal than its groups, whose limits lean to one side. Among
+                # many groups their shape fades.
+                is_few = n_groups <= _FEW_GROUPS
+                steps = critical_value(self._design.level, math.inf if is_few else degrees)
+                normal = float(steps * stderr) if stderr else 0.0
+                reaches = normal + np.fmax(reaches - normal, 0) * min(_FEW_GROUPS / n_groups, 1)
+            below, above = reaches
             intervals = Intervals(
                 mean - below, mean + above, stderr, math.nan, math.nan, n_undefined
             )
@@ -90,7 +95,11 @@ class GroupResults:
         is_unknown = np.isnan(np.extract(is_defined, self._intervals.low))
         distance = abs(values - mean) if len(values) > 1 else math.nan
         charged = critical_value(self._design.level, len(values) - 1) * distance
-        reaches = np.where(is_unknown, charged, reaches)
+        if math.isinf(np.ptp(self.job.metric.bounds)) and len(values) > 1:
+            # Without bounds, the limits of a handful of rows lie too far out to combine.
+            is_tiny = np.extract(is_defined, self._intervals.n_units) < _FEWEST_UNITS
+            reaches = np.where(is_tiny, critical_value(self._design.level) * np.sqrt(own), reaches)
+        reaches = np.where(is_unknown | np.isnan(reaches), charged, reaches)
         together: Numbers = 1.0  # how much more the groups vary together than apart
         if self._joint is not None:
             apart = total(np.where(np.isnan(own), distance**2, own))

@@ -11,6 +11,8 @@ from .._typing import Array, Numbers
 
 # Differences this small, relative to the value, are taken for rounding.
 ROUNDING = 1e-12
+# With fewer rows or clusters than this, in all or in a class, resamples show too little.
+FEW = 10
 
 
 class Intervals(NamedTuple):
@@ -147,9 +149,9 @@ def _outer_quantiles(draws: Array, n_defined: Numbers, shares: Array) -> Array:
     return pick(np.sort(draws)[None], np.clip(ranks, 1, np.maximum(n_defined, 1)) - 1)
 
 
-def gamma_quantile(mean: Numbers, variance: Numbers, share: Numbers) -> Array:
-    """A quantile of the gamma distribution with these moments."""
-    from scipy.special import gammaincinv
+def gamma_limit(mean: Numbers, variance: Numbers, tail: Numbers, *, is_upper: bool) -> Array:
+    """Where the gamma distribution with these moments leaves this much in one tail."""
+    from scipy.special import gammainccinv, gammaincinv
 
-    scale = ratio(variance, mean)
-    return np.where(variance == 0, mean, gammaincinv(ratio(mean, scale), share) * scale)
+    scale, inverse = ratio(variance, mean), gammainccinv if is_upper else gammaincinv
+    return np.where(variance == 0, mean, inverse(ratio(mean, scale), tail) * scale)

@@ -12,7 +12,7 @@ from .._core.quantiles import Sample, SortedSample
 from .._core.sums import Sums
 from .._engine.jobs import Job
 from .._typing import Array, Numbers
-from .intervals import Intervals, critical_value, gamma_quantile, symmetric
+from .intervals import Intervals, critical_value, gamma_limit, symmetric
 
 _STEP = 1e-6
 
@@ -46,11 +46,11 @@ def gamma(job: Job, sums: Sums, sampler: Sampler, level: float) -> Intervals:
     mean, weight, n_units = np.ravel(sums.mean()), total(sampler.unit_weights), sampler.n_units()
     plain = symmetric(1.0, spread.squares / weight**2, n_units, level)
     tail = ndtr(-critical_value(level, n_units - 1))
-    low = gamma_quantile(1.0, plain.variance, tail)
+    low = gamma_limit(1.0, plain.variance, tail, is_upper=False)
 
     added = spread.greatest / weight
     variance = symmetric(1.0, spread.squares / weight**2 + added**2, n_units, level).variance
-    high = gamma_quantile(1 + added, variance, 1 - tail)
+    high = gamma_limit(1 + added, variance, tail, is_upper=True)
 
     def value_at(times: Numbers) -> Array:
         assert plan is not None

@@ -1,12 +1,12 @@
 """Which method serves a metric on a bundle of groups, and the intervals that it gives."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from .._core.arithmetic import dot, line_totals, total
+from .._core.arithmetic import dot, total
 from .._core.label_rows import LabelRows
 from .._core.parts.bundles import Bundle
 from .._core.quantiles import Sample, SortedSample
@@ -14,19 +14,17 @@ from .._core.sorted_counts import SortedCounts
 from .._core.sums import Sums
 from .._engine.jobs import Job
 from .._results.estimate import IntervalMethod
-from .._typing import Array
+from .._typing import Array, Numbers
 from . import influence, losses
 from .auc import auc_intervals
 from .bootstrap import Replicates, replicate
 from .design import Design, binary_rows
-from .dirichlet import dirichlet, table_of
-from .intervals import Intervals, bca, gamma_quantile, wilson
+from .dirichlet import dirichlet, has_thin_cell, is_tabled, table_of
+from .intervals import FEW, Intervals, bca, gamma_limit, student, wilson
 
-# With fewer rows or clusters than this, in all or in a class, resamples show too little.
-FEW = 10
 # From this many rows, and this many of either class of a ranking, influence stands for resampling.
 MANY_ROWS, _MANY_OF_A_CLASS = 10_000, 50
-_MOST_TABLED_CLASSES = 10
+_FEWEST_CLUSTERS = 8
 
 
 class Observed(NamedTuple):
@@ -116,13 +114,13 @@ def _direct(
     if (found := _of_plain_value(job, observed, bundle, design)) is not None:
         return found._replace(intervals=found.intervals.negated()) if plan.is_negated else found
     if isinstance(rows, LabelRows):
-        if not (is_plain and len(rows.classes) <= 2 and rows.no_class is None):
-            return None
         if len(rows.classes) == 1:  # no cell is known but the one that holds every row
             return Found(
                 Intervals(math.nan, math.nan, math.nan, math.nan, bundle.sizes(), 0), "dirichlet"
             )
-        return Found(dirichlet(job, value, bundle, design, stream), "dirichlet")
+        if is_plain and len(rows.classes) == 2 and rows.no_class is None:
+            return Found(dirichlet(job, value, bundle, design, stream), "dirichlet")
+        return None
     if not is_large(job, bundle):
         return None
     if is_plain and plan.step_influence and binary_rows(job):
@@ -160,40 +158,54 @@ def _of_plain_value(job: Job, observed: Observed, bundle: Bundle, design: Design
 def _resampled(
     drawn: Replicates, observed: Observed, bundle: Bundle, design: Design, stream: int
 ) -> Found:
-    """The bootstrap's interval, widened for what no resample of these rows can show."""
-    job, (value, summary), level = drawn.job, observed, design.level
+    value, level = observed.value, design.level
     intervals = bca(value, drawn.values, drawn.acceleration, drawn.n_units, level)
-    plan, rows = job.plan, job.rows
-    if plan is None or design.forces_bootstrap:
-        return Found(intervals, "bootstrap")
-    if plan.noise is not None:
-        noise = _most_noise(plan.noise(summary), drawn.n_units, level)
-        calibrated = value + noise if plan.is_negated else value - noise
-        intervals = intervals.widened(intervals._replace(low=calibrated, high=calibrated))
-    elif isinstance(job.summary, SortedCounts) and binary_rows(job) is not None:
-        n_rarer = _rarer_class(job, bundle)
-        as_share = wilson(abs(value), n_rarer, level)
-        as_share = as_share.negated() if plan.is_negated else as_share
-        intervals = intervals.widened(as_share, n_rarer < FEW)
-    elif isinstance(rows, LabelRows) and _is_tabled(job, rows, design):
-        has_rare_class = line_totals(table_of(rows, bundle)).min(-1) < FEW
-        if has_rare_class.any():
-            intervals = intervals.widened(
-                dirichlet(job, value, bundle, design, stream), has_rare_class
-            )
+    if not design.forces_bootstrap:
+        for other, where in _wider(drawn, observed, intervals, bundle, design, stream):
+            intervals = intervals.widened(other, where)
     return Found(intervals, "bootstrap")
 
 
-def _is_tabled(job: Job, rows: LabelRows, design: Design) -> bool:
-    is_small = len(rows.classes) <= _MOST_TABLED_CLASSES and rows.no_class is None
-    return is_small and design.has_plain_rows(job)
+def _wider(
+    drawn: Replicates,
+    observed: Observed,
+    found: Intervals,
+    bundle: Bundle,
+    design: Design,
+    stream: int,
+) -> Iterator[tuple[Intervals, Array | bool]]:
+    """Intervals that allow for what no resample can show, and the groups that they serve."""
+    job, (value, summary), level = drawn.job, observed, design.level
+    plan, rows = job.plan, job.rows
+    if design.clusters is not None:  # no resample leaves the range of the clusters' own values
+        yield student(value, drawn.values, drawn.n_units, level), drawn.n_units < _FEWEST_CLUSTERS
+    if plan is None:
+        return
+
+    def as_share(trials: Numbers) -> Intervals:
+        share = wilson(abs(value), trials, level)
+        return share.negated() if plan.is_negated else share
+
+    if plan.noise is not None:
+        noise = _most_noise(plan.noise(summary), drawn.n_units, level)
+        calibrated = value + noise if plan.is_negated else value - noise
+        yield found._replace(low=calibrated, high=calibrated), True
+    elif isinstance(job.summary, SortedCounts) and binary_rows(job) is not None:
+        n_rarer = _rarer_class(job, bundle)
+        yield as_share(n_rarer), n_rarer < FEW
+    elif isinstance(rows, LabelRows):
+        if is_tabled(rows) and (is_thin := has_thin_cell(table_of(rows, bundle))).any():
+            yield dirichlet(job, value, bundle, design, stream), is_thin
+    elif isinstance(job.summary, Sums) and sorted(map(abs, plan.bounds)) == [0, 1]:
+        # As many trials as would give a proportion this variance (Korn and Graubard 1998).
+        share = abs(value)
+        trials = np.where(found.variance > 0, share * (1 - share) / found.variance, drawn.n_units)
+        yield as_share(trials), trials * np.minimum(share, 1 - share) < FEW
 
 
 def _most_noise(spreads: Array, n_units: Array, level: float) -> Array:
     """The upper limit of a sum of absolute normal gaps that are truly zero."""
     spreads = spreads.reshape(len(n_units), -1) / np.sqrt(n_units)[:, None]
-    mean, variance = (
-        total(spreads) * (2 / math.pi) ** 0.5,
-        dot(spreads, spreads) * (1 - 2 / math.pi),
-    )
-    return gamma_quantile(mean, variance, (1 + level) / 2)
+    mean = total(spreads) * (2 / math.pi) ** 0.5
+    variance = dot(spreads, spreads) * (1 - 2 / math.pi)
+    return gamma_limit(mean, variance, (1 - level) / 2, is_upper=True)

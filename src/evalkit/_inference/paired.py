@@ -14,9 +14,10 @@ from .._core.sums import Sums
 from .._engine.jobs import Job
 from .._results.difference import PairedMethod
 from .._typing import Array, Numbers
-from .auc import placement_variances
+from .auc import placement_variances, thin_paired_limits
 from .bootstrap import replicate
 from .design import Design, binary_rows
+from .dirichlet import paired_limits
 from .influence import row_slopes
 from .intervals import ROUNDING, Intervals, critical_value, student, symmetric
 from .methods import is_large, is_plain_auc, is_proportion
@@ -46,10 +47,9 @@ def paired_tests(
         if is_proportion(baseline, design) and isinstance(baseline.summary, Sums):
             return [_mcnemar(baseline, job, bundle, design.level) for job in others]
         if is_plain_auc(baseline, design):
-            placements = _placements(baseline, bundle)
             return [
-                _delong(job, difference, placements, bundle, design.level)
-                for job, difference in zip(others, differences)
+                _delong({own: values[own] for own in (baseline, job)}, bundle, design)
+                for job in others
             ]
         if is_large(baseline, bundle):
             with np.errstate(all="ignore"):
@@ -70,6 +70,13 @@ def paired_tests(
         if difference and not design.forces_bootstrap:
             swapped = swapped_differences(baseline, job, bundle, design, stream)
             test = test if swapped is None else _checked_by_swaps(test, *swapped, design.level)
+        if isinstance(job.rows, LabelRows) and not (
+            design.forces_bootstrap or _have_same_scores(baseline, job)
+        ):
+            with np.errstate(all="ignore"):
+                test = _widened(
+                    test, paired_limits(baseline, job, bundle, design, stream), design.level
+                )
         tests.append(test)
     return tests
 
@@ -161,21 +168,57 @@ def _placements(job: Job, bundle: Bundle) -> Array:
     return placements
 
 
-def _delong(job: Job, difference: float, placements: Array, bundle: Bundle, level: float) -> Test:
-    rows = binary_rows(job)
+def _delong(values: Mapping[Job, float], bundle: Bundle, design: Design) -> Test:
+    baseline, job = values
+    rows, level = binary_rows(job), design.level
     assert rows is not None
     is_positive = bundle.gather(rows.is_positive)[0] != 0
-    moves = _placements(job, bundle) - placements
-    by_class = moves[~is_positive], moves[is_positive]
-    centred = [own - ratio(own.sum(), len(own)) for own in by_class]
-    n_negative, n_positive = map(len, by_class)
-    of_negatives, of_positives = (dot(own, own) for own in centred)
-    variance = sum(placement_variances(of_negatives, of_positives, n_positive, n_negative))
+    n_positive = int(np.count_nonzero(is_positive))
+    sizes = n_positive, len(is_positive) - n_positive
+
+    def variance_of(placements: Array) -> float:
+        by_class = placements[~is_positive], placements[is_positive]
+        centred = [own - ratio(own.sum(), len(own)) for own in by_class]
+        of_negatives, of_positives = (dot(own, own) for own in centred)
+        return float(sum(placement_variances(of_negatives, of_positives, *sizes)))
+
+    old = bundle.once((baseline, "placements"), lambda: _placements(baseline, bundle))
+    new, difference = _placements(job, bundle), float(minus(values[job], values[baseline]))
+    variance = variance_of(new - old)
     stderr = math.sqrt(variance)
     reach = critical_value(level) * stderr
-    n_units = min(n_negative, n_positive)
-    intervals = Intervals(difference - reach, difference + reach, stderr, variance, n_units, 0)
-    return _wald(difference, intervals, "delong")
+    intervals = Intervals(difference - reach, difference + reach, stderr, variance, min(sizes), 0)
+    test = _wald(difference, intervals, "delong")
+    if design.ci_method == "delong" or _have_same_scores(baseline, job):
+        return test
+    aucs, variances = np.array([*values.values()]), np.array([variance_of(old), variance_of(new)])
+    with np.errstate(all="ignore"):
+        return _widened(test, thin_paired_limits(aucs, variances, variance, sizes, level), level)
+
+
+def _have_same_scores(baseline: Job, job: Job) -> bool:
+    """Equal labels may be chance, but equal scores in every row come from one model."""
+    first, second = (own.task.observations.predicted for own in (baseline, job))
+    problems = baseline.task.problem, job.task.problem
+    if problems[0].threshold != problems[1].threshold or problems[0].prediction == "label":
+        return False
+    return first.container == second.container != "sparse" and np.array_equal(
+        first.array, second.array
+    )
+
+
+def _widened(test: Test, limits: tuple[float, float] | None, level: float) -> Test:
+    """With at least these limits, except towards a zero that the test rejects."""
+    if limits is None:
+        return test
+    own = test.intervals
+    wide = own.widened(own._replace(low=limits[0], high=limits[1]))
+    if test.p_value < 1 - level:
+        low = own.low if test.difference > 0 >= wide.low else wide.low
+        wide = wide._replace(
+            low=low, high=own.high if test.difference < 0 <= wide.high else wide.high
+        )
+    return test._replace(intervals=wide)
 
 
 def _are_right(job: Job, bundle: Bundle) -> Array:

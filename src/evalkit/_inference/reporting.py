@@ -86,6 +86,7 @@ def _measure(
             measured[job.key] = Measured(entry_of(job, found.at(0), caveat))
     undefined: list[str] = []
     if groups is not None:
+        design = design and design.within(groups)
         results = estimate_groups(jobs, groups, design)
         estimates = {job.key: result.estimates() for job, result in results.items()}
         for job, result in results.items():

@@ -25,6 +25,8 @@ from .methods import MANY_ROWS
 
 # With more units than this, and more than this of each class, the bootstrap alone holds.
 _FEW_UNITS, _FEW_OF_A_CLASS = 1000, 100
+# Fewer can be swapped in too few ways for a small p-value, however large the difference.
+_FEWEST_CLUSTERS = 20
 
 
 def swapped_differences(
@@ -33,6 +35,8 @@ def swapped_differences(
     """The difference as it is and under each swap, or None where swaps are not needed or known."""
     sampler, index = design.sampler(bundle, stream), bundle.index[0]
     if not isinstance(baseline, BuiltInJob) or len(index) >= MANY_ROWS:
+        return None
+    if design.clusters is not None and np.count_nonzero(sampler.unit_weights) < _FEWEST_CLUSTERS:
         return None
     if sampler.n_units().item() > _FEW_UNITS and _rarest_class(baseline, index) > _FEW_OF_A_CLASS:
         return None

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._engine.tasks import Task
-from .._inputs.labels import Coded, encode
+from .._inputs.labels import Coded, distinct, encode, in_sorted_order
 from .._inputs.pairing import warn_if_out_of_step
 from .._inputs.times import as_times
 from .._typing import Array, Data
@@ -12,19 +12,35 @@ from .._typing import Array, Data
 N_BLOCKS = 10
 
 
-def blocks_of_time(task: Task, time: Data) -> Coded:
-    """Each row's block. The rows of one time stay together."""
+def order_in_time(task: Task, time: Data) -> Array:
+    """Each row's place among the distinct times."""
     times = as_times(time, "time")
     ticks = times.astype(np.int64) if times.dtype.kind in "mM" else times
-    moments = task.groups(ticks, "time").keys
+    moments = in_sorted_order(task.groups(ticks, "time").keys)
     warn_if_out_of_step(task.observations.given, ("time", time))
     if len(moments.classes) < 2:
         raise ValueError("time holds only one time, which shows no variation; leave it out.")
-    is_present = task.observations.weights.of_rows(len(moments.codes)) > 0
-    order = np.array(moments.classes).argsort()
-    blocks = np.empty(len(order), np.intp)
-    blocks[order] = _cut(np.bincount(moments.codes, is_present, len(order))[order])
-    return encode(blocks.take(moments.codes), "time")
+    return moments.codes
+
+
+def blocks_of(places: Array, has_weight: Array | None = None) -> Coded:
+    """Each row's block. The rows of one time stay together."""
+    return encode(_cut(np.bincount(places, has_weight)).take(places), "time")
+
+
+def blocks_within(places: Array, shared: Coded, groups: Coded) -> Coded:
+    """The shared blocks, but a group that lies in under half of them gets its own."""
+    n_shared = len(shared.classes)
+    pairs = distinct(groups.codes.astype(np.intp) * n_shared + shared.codes)
+    is_brief = 2 * np.bincount(pairs // n_shared) < n_shared
+    if not is_brief.any():
+        return shared
+    blocks, order = shared.codes.astype(np.intp), groups.codes.argsort(kind="stable")
+    members = np.split(order, np.bincount(groups.codes).cumsum()[:-1])
+    for group in np.flatnonzero(is_brief).tolist():
+        _, own, sizes = np.unique(places[members[group]], return_inverse=True, return_counts=True)
+        blocks[members[group]] = N_BLOCKS * (group + 1) + _cut(sizes).take(own)
+    return encode(blocks, "time")
 
 
 def _cut(sizes: Array) -> Array:

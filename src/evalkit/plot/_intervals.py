@@ -13,7 +13,7 @@ from .._results.estimate import Estimate
 from .._results.formatting import format_level, format_number
 from .._results.group_table import format_key, title_of
 from .._results.report import Report
-from ._drawing import AS_TYPED, axes_for, finish, next_style, reference_line, shorten
+from ._drawing import AS_TYPED, GREY, axes_for, finish, next_style, reference_line, shorten
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -115,6 +115,9 @@ def _draw_comparison(whole: Comparison, metric: str | None, ax: "Axes | None") -
         label += f" ({format_number(comparison.scores[comparison.baseline])})"
     ax = _draw(series, ax)
     reference_line(ax, [0, 0], [0, 1], label, ax.get_xaxis_transform())
+    if margin := comparison.margin:
+        edge = -margin if comparison._compared[comparison.metric].greater_is_better else margin
+        ax.axvline(edge, color=GREY, linestyle="--", linewidth=1, label=f"margin ({margin:g})")
     level = format_level(comparison.ci)
     return finish(ax, f"Difference in {comparison.metric}, with {level} interval", title, "above")
 
@@ -138,6 +141,9 @@ def _draw(series: Series, ax: "Axes | None") -> "Axes":
         finite = np.r_[x, low, high][np.isfinite(np.r_[x, low, high])]
         ends = np.clip([low, high], finite.min(), finite.max()) if len(finite) else (low, high)
         left, right = np.where(np.isnan(x), math.nan, ends)
+        for limit, end, arrow in ((low, left, "<"), (high, right, ">")):
+            if (is_open := np.isinf(limit) & ~np.isnan(x)).any():
+                ax.scatter(end[is_open], y[is_open], 30, style["color"], marker=arrow, zorder=3)
         ax.hlines(y, left, right, color=style["color"], linewidth=0.5 if is_crowded else 1.5)
     if not is_crowded:
         ax.set_yticks(range(len(keys)), [shorten(format_key(key)) for key in keys], **AS_TYPED)

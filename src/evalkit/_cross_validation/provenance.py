@@ -1,0 +1,44 @@
+"""What a cross-validation was of, so that `compare` pairs only like with like."""
+
+import zlib
+from typing import TypedDict
+
+import numpy as np
+
+from .._inputs.containers import as_array, is_sparse
+from .._inputs.indicators import holds_collections
+from .._registry import Metric, options_of
+from .._typing import Data, InputKind
+
+
+class Provenance(TypedDict):
+    """`keys` has the key of each metric, by its `identity`."""
+
+    truth: int | None
+    input: InputKind | None
+    keys: dict[str, str]
+
+
+def provenance_of(y: Data, kind: InputKind | None, metrics: dict[str, Metric]) -> Provenance:
+    """That of a run on this truth, with this `input`."""
+    keys = {identity(metric): key for key, metric in metrics.items()}
+    return {"truth": fingerprint(y), "input": kind, "keys": keys}
+
+
+def identity(metric: Metric) -> str:
+    """The same for a metric under any of its names. One's own is known only by its name."""
+    if metric._plan is None:
+        return f"{metric.name}, one's own"
+    options = sorted((options_of(metric._record) | metric._options).items())
+    return f"{metric._choice.prefix}{metric._record.name}{options}"
+
+
+def fingerprint(y: Data) -> int | None:
+    """The same for the same values in any container or dtype, or None for rows of lists."""
+    if is_sparse(y) or holds_collections(y):
+        return None
+    values = as_array(y, "y").ravel()
+    if values.dtype.kind in "biuf" or isinstance(values.item(0), (int, float, np.number)):
+        with np.errstate(all="ignore"):
+            return zlib.crc32((values.astype(np.float32) + 0).tobytes())
+    return zlib.crc32("\0".join(map(str, values.tolist())).encode(errors="replace"))
