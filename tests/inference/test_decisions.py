@@ -169,8 +169,10 @@ def test_on_few_rows_p_is_no_less_than_that_of_every_swap(name):
     assert (found.low < 0 < found.high) == (exact >= 0.05)
 
 
-@pytest.mark.parametrize("name", ["average_precision", "log_loss", "r2"])
-@pytest.mark.parametrize("options", [{}, {"clusters": np.arange(600) % 100}], ids=len)
+@pytest.mark.parametrize("name", ["average_precision", "log_loss", "r2", "f1"])
+@pytest.mark.parametrize(
+    "options", [{"sample_weight": np.arange(600) % 3}, {"clusters": np.arange(600) % 100}], ids=len
+)
 def test_paired_influence_agrees_with_the_bootstrap(name, options, monkeypatch):
     monkeypatch.setattr(methods, "MANY_ROWS", 100)
     found, drawn = (

@@ -205,10 +205,12 @@ def default_data(task, n):
 
 
 @pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
-@pytest.mark.parametrize("by", [None, np.arange(21_000) < 10_300], ids=["pooled", "groups"])
-def test_a_default_report_on_many_rows_resamples_none(task, by, monkeypatch):
+@pytest.mark.parametrize("option", ["labels", "by", "sample_weight", "time"])
+def test_a_default_report_on_many_rows_resamples_none(task, option, monkeypatch):
+    rows = np.arange(21_000)
+    values = {"labels": None, "by": rows < 10_300, "sample_weight": rows % 3, "time": rows}
     monkeypatch.setattr(resampling.Sampler, "_counts", pytest.fail)
-    report = ek.evaluate(*default_data(task, 21_000), ci=0.95, by=by)
+    report = ek.evaluate(*default_data(task, 21_000), ci=0.95, **{option: values[option]})
     assert "influence" in report.to_dict()["method"]
 
 
@@ -227,6 +229,24 @@ def test_influence_agrees_with_the_bootstrap(task, design, monkeypatch):
     assert found.method == "influence"
     assert found.stderr == pytest.approx(drawn.stderr, rel=0.07)
     assert limits(found) == pytest.approx(limits(drawn), abs=0.3 * drawn.stderr)
+
+
+@pytest.mark.parametrize("name", ["median_ae", "neg_median_ae", "qwk", "accuracy"])
+@pytest.mark.parametrize("design", ["sample_weight", "clusters"])
+def test_medians_and_labels_of_many_dependent_rows_agree_with_the_bootstrap(
+    name, design, monkeypatch
+):
+    monkeypatch.setattr(methods, "MANY_ROWS", 100)
+    data, keys = (
+        default_data("regression" if "median" in name else "multiclass", 3000),
+        np.arange(3000),
+    )
+    options = {design: keys % (3 if design == "sample_weight" else 300), "ci": 0.9}
+    options |= {"by": keys % 300 < 140, "n_resamples": 1500}
+    reports = [ek.evaluate(*data, name, ci_method=m, **options) for m in ("auto", "bootstrap")]
+    for found, drawn in zip(*((report[name], report.groups[True][name]) for report in reports)):
+        assert found.method in ("order", "influence")
+        assert limits(found) == pytest.approx(limits(drawn), abs=0.6 * drawn.stderr)
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,10 @@ follow from one pass.
 
 import numpy as np
 
-from .._core.arithmetic import per_entry
-from .._core.label_rows import LabelRows
+from .._core.arithmetic import dot, per_entry, ratio, sum_by, total
+from .._core.counts import PairCounts
+from .._core.finish import Plan
+from .._core.label_rows import LabelRows, TabledRows
 from .._core.parts.bundles import Bundle
 from .._core.parts.resampling import Sampler
 from .._core.parts.spread import Spread, spread_of
@@ -18,6 +20,7 @@ from .._core.value_rows import ValueRows
 from .._engine.jobs import Job
 from .._typing import Array
 from .._warnings import held_back
+from .dirichlet import is_tabled
 from .intervals import Intervals, acceleration_of, critical_value, symmetric
 
 _STEP = 1e-6
@@ -32,8 +35,10 @@ def row_slopes(job: Job, bundle: Bundle) -> Term | None:
 
 def _row_slopes(job: Job, bundle: Bundle) -> Term | None:
     plan, rows = job.plan, job.rows
-    if plan is None or rows is None or isinstance(rows, LabelRows):
+    if plan is None or rows is None:
         return None
+    if isinstance(rows, LabelRows):
+        return _slopes_of_cells(plan, rows, bundle) if is_tabled(rows) else None
     if isinstance(job.summary, Sums):
         return _slopes_of_sums(job, bundle)
     if plan.influence is None:
@@ -64,6 +69,27 @@ def _slopes_of_sums(job: Job, bundle: Bundle) -> Term | None:
         slope = np.where(step[at] == 0, 0, np.reshape(up - down, step[at].shape) / (2 * step[at]))
         slopes += per_entry(slope) * (terms[at] - per_entry(sums[at] / observed.weight))
     return lambda block: slopes[..., block]
+
+
+def _slopes_of_cells(plan: Plan, rows: LabelRows, bundle: Bundle) -> Term:
+    """The slope in each cell of the confusion matrix is found numerically."""
+    size = len(rows.classes)
+    cells = bundle.gather(rows.true).astype(np.intp) * size + bundle.gather(rows.predicted)
+    table = sum_by(cells, bundle.row_weights, size * size)
+    true, predicted = np.divmod(np.arange(size * size), size)
+    steps = _STEP * np.eye(size * size)[:, None] * table
+    with held_back():
+        up, down = (
+            plan.finish(
+                plan.reduce(
+                    TabledRows(PairCounts(rows.classes, true, predicted, moved, bundle.unit))
+                )
+            )
+            for moved in (table + steps, table - steps)
+        )
+    slopes = np.where(table > 0, ratio(np.transpose(up - down), 2 * _STEP * table), 0)
+    slopes -= per_entry(dot(slopes, table) / total(table))
+    return lambda block: np.take_along_axis(slopes, cells[:, block], -1)
 
 
 def slope_spread(job: Job, sampler: Sampler) -> Spread | None:

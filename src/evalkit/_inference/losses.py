@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .._core.arithmetic import per_entry, ratio, total
+from .._core.arithmetic import dot, per_entry, ratio, total
 from .._core.parts.resampling import Sampler
 from .._core.parts.spread import Spread
 from .._core.parts.summaries import term_of
@@ -69,11 +69,32 @@ def order(sample: Sample | SortedSample, n_rows: Array, level: float) -> Interva
 
     rank = np.floor(np.nan_to_num(bdtrik((1 - level) / 2, n_rows, 0.5)))
     rank += 0.5**n_rows <= (1 - level) / 2  # with fewer rows, not even the ends are enough
-    share = np.maximum(rank - 0.5, 0) / n_rows
+    share = (rank - 0.5) / n_rows
+    return _between(sample, np.where(rank > 0, share, math.nan), n_rows, level)
+
+
+def woodruff(
+    job: Job, median: Array, sample: Sample | SortedSample, sampler: Sampler, level: float
+) -> Intervals:
+    """The same under weights or clusters, from the spread of the share below it (Woodruff 1952)."""
+    weights, n_units = sampler.bundle.row_weights, sampler.n_units()
+    is_below = sampler.bundle.gather(job.summary.values[0]) <= per_entry(median)
+    weight = per_entry(total(weights))
+    share = per_entry(dot(is_below, weights)) / weight
+    spread = sampler.spread(lambda block: (is_below[:, block] - share) / weight)
+    lower = np.maximum(symmetric(0.5, spread.squares, n_units, level).low, 0)
+    return _between(sample, lower, n_units, level)
+
+
+def _between(
+    sample: Sample | SortedSample, share: Array, n_units: Array, level: float
+) -> Intervals:
+    """The losses that leave this share of the weight on either side. It is NaN where unknown."""
+    known = np.nan_to_num(share)
     if isinstance(sample, Sample):
-        ends = [sample.quantile(at) for at in (share.item(), 1 - share.item())]
+        ends = [sample.quantile(at) for at in (known.item(), 1 - known.item())]
     else:
-        ends = [sample.quantile(per_entry(at)) for at in (share, 1 - share)]
-    low, high = np.where(rank > 0, np.reshape(ends, (2, -1)), math.nan)
+        ends = [sample.quantile(per_entry(at)) for at in (known, 1 - known)]
+    low, high = np.where(np.isnan(share), math.nan, np.reshape(ends, (2, -1)))
     stderr = ratio(high - low, 2 * critical_value(level))
-    return Intervals(low, high, stderr, stderr**2, n_rows, 0)
+    return Intervals(low, high, stderr, stderr**2, n_units, 0)

@@ -84,13 +84,17 @@ def is_mean_loss(job: Job) -> bool:
     return is_of_losses and np.size(job.summary.total) == 1 and math.isfinite(job.value)
 
 
-def is_large(job: Job, bundle: Bundle) -> bool:
+def is_large(job: Job, bundle: Bundle, design: Design) -> bool:
     """Whether the rows are enough for their influence to stand for resampling."""
     if bundle.sizes().min() < MANY_ROWS:
         return False
-    if not isinstance(job.summary, SortedCounts) or binary_rows(job) is None:
-        return True
-    return bool(_rarer_class(job, bundle).min() >= _MANY_OF_A_CLASS)
+    if isinstance(rows := job.rows, LabelRows):
+        if design.has_plain_rows(job):  # their cells are resampled at no cost
+            return False
+        return is_tabled(rows) and not has_thin_cell(table_of(rows, bundle)).any()
+    if isinstance(job.summary, SortedCounts) and binary_rows(job) is not None:
+        return bool(_rarer_class(job, bundle).min() >= _MANY_OF_A_CLASS)
+    return True
 
 
 def _rarer_class(job: Job, bundle: Bundle) -> Array:
@@ -120,8 +124,7 @@ def _direct(
             )
         if is_plain and len(rows.classes) == 2 and rows.no_class is None:
             return Found(dirichlet(job, value, bundle, design, stream), "dirichlet")
-        return None
-    if not is_large(job, bundle):
+    if not is_large(job, bundle, design):
         return None
     if is_plain and plan.step_influence and binary_rows(job):
         assert isinstance(summary, SortedCounts)
@@ -149,9 +152,14 @@ def _of_plain_value(job: Job, observed: Observed, bundle: Bundle, design: Design
     if is_mean_loss(job):
         assert isinstance(summary, Sums)
         return Found(losses.gamma(job, summary, design.sampler(bundle), level), "gamma")
-    if plan.is_median and design.has_plain_rows(job) and len(job.summary.values) == 1:
+    if plan.is_median and len(job.summary.values) == 1:
         assert isinstance(summary, (Sample, SortedSample))
-        return Found(losses.order(summary, bundle.sizes(), level), "order")
+        if design.has_plain_rows(job):
+            return Found(losses.order(summary, bundle.sizes(), level), "order")
+        if is_large(job, bundle, design):
+            return Found(
+                losses.woodruff(job, value, summary, design.sampler(bundle), level), "order"
+            )
     return None
 
 

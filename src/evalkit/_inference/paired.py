@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from .._core.arithmetic import dot, ignoring_underflow, ratio
-from .._core.label_rows import LabelRows, MultilabelRows
+from .._core.label_rows import LabelRows
 from .._core.parts.bundles import Bundle
 from .._core.parts.score_parts import Ranks
-from .._core.sums import Sums
+from .._core.sums import Sums, Term
 from .._engine.jobs import Job
 from .._results.difference import PairedMethod
 from .._typing import Array, Numbers
@@ -20,6 +21,7 @@ from .design import Design, binary_rows
 from .dirichlet import paired_limits
 from .influence import row_slopes
 from .intervals import ROUNDING, Intervals, critical_value, student, symmetric
+from .mcnemar import mcnemar
 from .methods import is_large, is_plain_auc, is_proportion
 from .swaps import swapped_differences
 
@@ -41,44 +43,46 @@ def paired_tests(
 ) -> list[Test]:
     """Each job against the first, on the one group of a bundle, in which they have these values."""
     baseline, *others = values
-    differences = [float(minus(values[job], values[baseline])) for job in others]
-    if not design.forces_bootstrap:
-        # McNemar's test needs a proportion of all the rows, which precision and recall are not.
-        if is_proportion(baseline, design) and isinstance(baseline.summary, Sums):
-            return [_mcnemar(baseline, job, bundle, design.level) for job in others]
-        if is_plain_auc(baseline, design):
-            return [
-                _delong({own: values[own] for own in (baseline, job)}, bundle, design)
-                for job in others
-            ]
-        if is_large(baseline, bundle):
-            with np.errstate(all="ignore"):
-                found = [
-                    _of_influence(baseline, *own, bundle, design)
-                    for own in zip(others, differences)
-                ]
-            if len(tests := [test for test in found if test is not None]) == len(others):
-                return tests
-    first, *rest = replicate(list(values), bundle, design, stream, is_accelerated=False)
+    differences = {job: float(minus(values[job], values[baseline])) for job in others}
+    if design.forces_bootstrap:
+        return _resampled(baseline, differences, bundle, design, stream)
+    # McNemar's test needs a proportion of all the rows, which precision and recall are not.
+    if is_proportion(baseline, design) and isinstance(baseline.summary, Sums):
+        return [Test(*mcnemar(baseline, job, bundle, design.level), "mcnemar") for job in others]
+    if is_plain_auc(baseline, design):
+        return [
+            _delong({own: values[own] for own in (baseline, job)}, bundle, design) for job in others
+        ]
+    tests = _of_influence(baseline, differences, bundle, design)
+    tests = tests or _resampled(baseline, differences, bundle, design, stream)
+    return [
+        _guarded(test, baseline, job, bundle, design, stream) for job, test in zip(others, tests)
+    ]
+
+
+def _resampled(
+    baseline: Job, differences: Mapping[Job, float], bundle: Bundle, design: Design, stream: int
+) -> list[Test]:
+    first, *rest = replicate([baseline, *differences], bundle, design, stream, is_accelerated=False)
     tests = []
-    for (job, replicates, n_units, _), difference in zip(rest, differences):
-        with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"):
+        for job, replicates, n_units, _ in rest:
             moves = minus(replicates, first.values)[0]
-            test = _wald(
-                difference, student(difference, moves, n_units[0], design.level), "bootstrap"
-            )
-        if difference and not design.forces_bootstrap:
-            swapped = swapped_differences(baseline, job, bundle, design, stream)
-            test = test if swapped is None else _checked_by_swaps(test, *swapped, design.level)
-        if isinstance(job.rows, LabelRows) and not (
-            design.forces_bootstrap or _have_same_scores(baseline, job)
-        ):
-            with np.errstate(all="ignore"):
-                test = _widened(
-                    test, paired_limits(baseline, job, bundle, design, stream), design.level
-                )
-        tests.append(test)
+            intervals = student(differences[job], moves, n_units[0], design.level)
+            tests.append(_wald(differences[job], intervals, "bootstrap"))
     return tests
+
+
+def _guarded(
+    test: Test, baseline: Job, job: Job, bundle: Bundle, design: Design, stream: int
+) -> Test:
+    """The test, made to allow for a difference that rests on a few rows."""
+    if test.difference and (swapped := swapped_differences(baseline, job, bundle, design, stream)):
+        test = _checked_by_swaps(test, *swapped, design.level)
+    if not isinstance(job.rows, LabelRows) or _have_same_scores(baseline, job):
+        return test
+    with np.errstate(all="ignore"):
+        return _widened(test, paired_limits(baseline, job, bundle, design, stream), design.level)
 
 
 def corrected_t(values: Array, baseline: Array, tested_per_trained: float, level: float) -> Test:
@@ -146,17 +150,28 @@ def _checked_by_swaps(test: Test, observed: float, swapped: Array, level: float)
 
 
 def _of_influence(
-    baseline: Job, job: Job, difference: float, bundle: Bundle, design: Design
-) -> Test | None:
-    theirs, own = row_slopes(baseline, bundle), row_slopes(job, bundle)
-    if theirs is None or own is None:
+    baseline: Job, differences: Mapping[Job, float], bundle: Bundle, design: Design
+) -> list[Test] | None:
+    """None unless every model's influence is known, and stands for resampling."""
+    if not all(is_large(job, bundle, design) for job in (baseline, *differences)):
         return None
-    sampler = design.sampler(bundle)
-    spread = sampler.spread(lambda block: own(block) - theirs(block)).squares.item()
-    if not math.isfinite(spread):
-        return None
-    intervals = symmetric(difference, spread, sampler.n_units().item(), design.level)
-    return _wald(difference, intervals, "influence")
+    sampler, tests = design.sampler(bundle), []
+    with np.errstate(all="ignore"):
+        for job, difference in differences.items():
+            theirs, own = row_slopes(baseline, bundle), row_slopes(job, bundle)
+            if theirs is None or own is None:
+                return None
+            spread = sampler.spread(partial(_less, own, theirs)).squares.item()
+            if not math.isfinite(spread):
+                return None
+            intervals = symmetric(difference, spread, sampler.n_units().item(), design.level)
+            tests.append(_wald(difference, intervals, "influence"))
+    return tests
+
+
+def _less(term: Term, other: Term, block: slice) -> Array:
+    left: Array = term(block) - other(block)
+    return left
 
 
 def _placements(job: Job, bundle: Bundle) -> Array:
@@ -219,45 +234,3 @@ def _widened(test: Test, limits: tuple[float, float] | None, level: float) -> Te
             low=low, high=own.high if test.difference < 0 <= wide.high else wide.high
         )
     return test._replace(intervals=wide)
-
-
-def _are_right(job: Job, bundle: Bundle) -> Array:
-    rows = job.rows
-    assert isinstance(rows, (LabelRows, MultilabelRows))
-    return bundle.gather(bundle.whole.once((rows, "right"), rows.are_right)).ravel()
-
-
-def _mcnemar(baseline: Job, job: Job, bundle: Bundle, level: float) -> Test:
-    from scipy.special import bdtr
-
-    was_right, is_right = _are_right(baseline, bundle), _are_right(job, bundle)
-    gains = int(np.count_nonzero(is_right & ~was_right))
-    losses = int(np.count_nonzero(was_right & ~is_right))
-    if not job.metric.greater_is_better:  # the error rate
-        gains, losses = losses, gains
-    n_rows, z = len(is_right), float(critical_value(level))
-    difference = (gains - losses) / n_rows
-    variance = ((gains + losses) / n_rows - difference**2) / n_rows
-    low, high = _tango_low(gains, losses, n_rows, z), -_tango_low(losses, gains, n_rows, z)
-    p_value = 1.0 if abs(gains - losses) < 2 else 2 * bdtr(min(gains, losses), gains + losses, 0.5)
-    intervals = Intervals(low, high, math.sqrt(variance), variance, n_rows, 0)
-    return Test(difference, intervals, float(p_value), "mcnemar")
-
-
-def _tango_low(gains: int, losses: int, n_rows: int, z: float) -> float:
-    """The lower limit of Tango's (1998) score interval for a difference of paired proportions."""
-    from scipy.optimize import brentq
-
-    def excess(delta: float) -> float:
-        # `lost` is the likeliest share of losses if the true difference is delta.
-        slope = (2 * n_rows - gains + losses) * delta - gains - losses
-        root = math.sqrt(max(slope * slope + 8 * n_rows * losses * delta * (1 - delta), 0))
-        lost = (root - slope) / (4 * n_rows)
-        variance = n_rows * max(2 * lost + delta * (1 - delta), 0)
-        return gains - losses - n_rows * delta - z * math.sqrt(variance)
-
-    # At the observed difference itself the variance may vanish, and the excess with it.
-    near = (gains - losses - 1e-4 * min(z * z, 1)) / n_rows
-    if near <= -1 or excess(near) >= 0:
-        return max(near, -1.0)
-    return float(brentq(excess, -1, near, xtol=1e-15))
