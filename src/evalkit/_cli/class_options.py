@@ -50,7 +50,7 @@ def read_classes(
     pos_label = optional(options.pos_label, "--pos-label")
     ignored = optional(options.ignore_label, "--ignore-label")
     if labels is None and has_class_columns and true.ndim == 1:
-        kept = _without(true, ignored)
+        kept = without_ignored(true, ignored)
         if kept.size:
             labels = classes_of_columns([column.name for column in inputs.predicted], kept)
     return ClassOptions(labels, pos_label, ignored)
@@ -58,7 +58,7 @@ def read_classes(
 
 def refuse_third_class(column: Column, true: Array, examples: Array, ignored: Label | None) -> None:
     """One column of scores is for two classes, so the rarest of more is likely a stray row."""
-    kept = _without(true, ignored)
+    kept = without_ignored(true, ignored)
     if true.dtype == object:
         has_third = len(set(examples.tolist()) - {ignored}) > 2
     else:
@@ -74,5 +74,6 @@ def refuse_third_class(column: Column, true: Array, examples: Array, ignored: La
     )
 
 
-def _without(true: Array, ignored: Label | None) -> Array:
+def without_ignored(true: Array, ignored: Label | None) -> Array:
+    """The truth of the rows that are scored."""
     return true if ignored is None else true[true != ignored]

@@ -8,6 +8,7 @@ from .._registry import Metric
 from .._typing import Array, Label
 from .._warnings import warn_ambiguous
 from .call import Call
+from .class_options import without_ignored
 from .columns import Column
 from .files import fold
 
@@ -41,8 +42,7 @@ def warn_of_other_class(
 
 def _first_two(true: Array, call: Call) -> list[Label]:
     """Both classes of binary data, found without the cost of reading it all once more."""
-    ignored = call.keywords["ignore_label"]
-    kept = true if ignored is None else true[true != ignored]
+    kept = without_ignored(true, call.keywords["ignore_label"])
     return [kept.item(0), kept.item(int((kept != kept[0]).argmax()))]
 
 

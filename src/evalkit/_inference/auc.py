@@ -91,17 +91,20 @@ def _score_limits(
     return outside
 
 
+def trust_in_pair(aucs: Array, sizes: tuple[int, int]) -> float:
+    """The misplaced rows of the weaker model, over as many as DeLong's paired interval needs."""
+    return float(min(sizes) * np.minimum(aucs, 1 - aucs).max() / _FEWEST_MISPLACED_IN_PAIRS)
+
+
 def thin_paired_limits(
     aucs: Array, variances: Array, of_difference: float, sizes: tuple[int, int], level: float
-) -> tuple[float, float] | None:
+) -> tuple[float, float]:
     """For two AUCs so near an end that the rows may lack the few errors that set them apart.
 
     The score limits of the two are combined (MOVER), with a correlation that is trusted as far as
     misplaced rows were seen.
     """
-    trust = min(sizes) * np.minimum(aucs, 1 - aucs).max() / _FEWEST_MISPLACED_IN_PAIRS
-    if not trust < 1:
-        return None
+    trust = trust_in_pair(aucs, sizes)
     n_positive, n_negative = np.array([[sizes[0]], [sizes[1]]], np.float64)
     below, above = abs(_score_limits(aucs, variances, n_positive, n_negative, level) - aucs)
     shared = (variances.sum() - of_difference) / 2

@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import _blocks
 from .._core.label_rows import LabelRows
-from .._core.parts.bundles import Bundle, Draw, Partition
+from .._core.parts.bundles import Bundle, Draw, as_one_group
 from .._core.parts.resampling import Sampler, label_sampler
 from .._core.parts.summaries import widest
 from .._engine.jobs import Job
@@ -33,7 +33,7 @@ class Replicates(NamedTuple):
 def whole_bundle(job: Job) -> Bundle:
     """All the rows as one group."""
     observations = job.task.observations
-    return Partition(observations.n_rows, observations.weights).bundle(np.array([0]))
+    return as_one_group(observations.n_rows, observations.weights)
 
 
 def replicate(

@@ -93,9 +93,8 @@ def thin_data(jobs: Sequence[Job], design: Design, groups: Coded | None = None) 
         counts = _count_units(jobs[0], design, truth)
         if rare := [truth.classes[at] for at in np.flatnonzero(counts < FEW)]:
             said.append(f"Too few {unit} for reliable intervals: under {FEW} of {listing(rare)}.")
-    if not said and (
-        design.forces_bootstrap or not all(is_proportion(job, design) for job in jobs)
-    ):
+    are_all_wilson = not design.forces_bootstrap and all(is_proportion(job, design) for job in jobs)
+    if not (said or are_all_wilson) and design.clusters is None:  # clusters were counted first
         said += too_few(unit, _count_units(jobs[0], design, groups))
     yield from said
 

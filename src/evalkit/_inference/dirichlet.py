@@ -8,14 +8,14 @@ from functools import partial
 import numpy as np
 
 from .. import _blocks
-from .._core.arithmetic import line_totals, sum_by
+from .._core.arithmetic import line_totals, per_entry, sum_by
 from .._core.counts import PairCounts
 from .._core.label_rows import LabelRows, TabledRows
 from .._core.parts.bundles import Bundle
 from .._core.parts.label_parts import LabelParts
 from .._core.parts.resampling import Sampler
 from .._engine.jobs import Job, finish_parts
-from .._typing import Array
+from .._typing import Array, Numbers
 from .._warnings import held_back
 from .design import Design
 from .intervals import FEW, Intervals, percentile
@@ -57,6 +57,20 @@ def table_of(rows: LabelRows, bundle: Bundle) -> Array:
     return bundle.once((rows, "table"), count)
 
 
+def as_tables(rows: LabelRows, cells: Array, unit: Numbers = 1.0) -> TabledRows:
+    """Confusion matrices of these rows' classes, from every cell's weight on the last axis."""
+    size = len(rows.classes)
+    true, predicted = np.divmod(np.arange(size * size), size)
+    return TabledRows(PairCounts(rows.classes, true, predicted, cells, unit))
+
+
+def _drawn_cells(rng: "np.random.Generator", shapes: Array, n_rows: Numbers, some: slice) -> Array:
+    """Dirichlet draws that add up to each group's rows, as draws by groups by cells."""
+    cells = rng.standard_gamma(shapes, (some.stop - some.start, *shapes.shape))
+    cells *= per_entry(n_rows) / cells.sum(-1, keepdims=True)
+    return cells
+
+
 def dirichlet(job: Job, value: Array, bundle: Bundle, design: Design, stream: int) -> Intervals:
     """The quantiles of the metric over those matrices."""
     rows, plan = job.rows, job.plan
@@ -64,13 +78,10 @@ def dirichlet(job: Job, value: Array, bundle: Bundle, design: Design, stream: in
     assert plan is not None
     size, n_rows = len(rows.classes), bundle.sizes()
     shapes = table_of(rows, bundle).reshape(len(n_rows), -1) + _PRIOR_ROWS / size**2
-    true, predicted = np.divmod(np.arange(size * size), size)
 
     def draw(some: slice) -> TabledRows:
         rng = np.random.default_rng([some.start, stream, design.seed])
-        cells = rng.standard_gamma(shapes, (some.stop - some.start, *shapes.shape))
-        cells *= n_rows[:, None] / cells.sum(-1, keepdims=True)
-        return TabledRows(PairCounts(rows.classes, true, predicted, cells))
+        return as_tables(rows, _drawn_cells(rng, shapes, n_rows, some))
 
     runs = _blocks.slices(design.n_resamples, max(1, _blocks.SIZE // shapes.size))
     values = np.empty((len(n_rows), design.n_resamples))
@@ -104,12 +115,12 @@ def paired_limits(
         return None
     rng, moves = np.random.default_rng([stream, design.seed, 2]), []
     for some in _blocks.slices(design.n_resamples, max(1, _blocks.SIZE // len(counts))):
-        shape = some.stop - some.start, 1, len(counts)
-        cells = rng.standard_gamma(counts + 2 * _PRIOR_ROWS / len(counts), shape)
-        cells *= n_rows / cells.sum(-1, keepdims=True)
+        cells = _drawn_cells(rng, counts[None] + 2 * _PRIOR_ROWS / len(counts), n_rows, some)
         tables = (TabledRows(PairCounts(first.classes, true, own, cells)) for own in predicted)
         with held_back():
-            old, new = (finish_parts(plan, plan.reduce(t), np.ones(shape[:2])) for t in tables)
+            old, new = (
+                finish_parts(plan, plan.reduce(t), np.ones((len(cells), 1))) for t in tables
+            )
         moves.append((new - old).ravel())
     draws = np.concatenate(moves)[None]
     found = percentile(draws.mean(-1), draws, np.array([n_rows]), design.level)

@@ -7,9 +7,8 @@ follow from one pass.
 import numpy as np
 
 from .._core.arithmetic import dot, per_entry, ratio, sum_by, total
-from .._core.counts import PairCounts
 from .._core.finish import Plan
-from .._core.label_rows import LabelRows, TabledRows
+from .._core.label_rows import LabelRows
 from .._core.parts.bundles import Bundle
 from .._core.parts.resampling import Sampler
 from .._core.parts.spread import Spread, spread_of
@@ -20,7 +19,7 @@ from .._core.value_rows import ValueRows
 from .._engine.jobs import Job
 from .._typing import Array
 from .._warnings import held_back
-from .dirichlet import is_tabled
+from .dirichlet import as_tables, is_tabled
 from .intervals import Intervals, acceleration_of, critical_value, symmetric
 
 _STEP = 1e-6
@@ -76,15 +75,10 @@ def _slopes_of_cells(plan: Plan, rows: LabelRows, bundle: Bundle) -> Term:
     size = len(rows.classes)
     cells = bundle.gather(rows.true).astype(np.intp) * size + bundle.gather(rows.predicted)
     table = sum_by(cells, bundle.row_weights, size * size)
-    true, predicted = np.divmod(np.arange(size * size), size)
     steps = _STEP * np.eye(size * size)[:, None] * table
     with held_back():
         up, down = (
-            plan.finish(
-                plan.reduce(
-                    TabledRows(PairCounts(rows.classes, true, predicted, moved, bundle.unit))
-                )
-            )
+            plan.finish(plan.reduce(as_tables(rows, moved, bundle.unit)))
             for moved in (table + steps, table - steps)
         )
     slopes = np.where(table > 0, ratio(np.transpose(up - down), 2 * _STEP * table), 0)

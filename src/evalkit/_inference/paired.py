@@ -15,7 +15,7 @@ from .._core.sums import Sums, Term
 from .._engine.jobs import Job
 from .._results.difference import PairedMethod
 from .._typing import Array, Numbers
-from .auc import placement_variances, thin_paired_limits
+from .auc import placement_variances, thin_paired_limits, trust_in_pair
 from .bootstrap import replicate
 from .design import Design, binary_rows
 from .dirichlet import paired_limits
@@ -204,9 +204,11 @@ def _delong(values: Mapping[Job, float], bundle: Bundle, design: Design) -> Test
     reach = critical_value(level) * stderr
     intervals = Intervals(difference - reach, difference + reach, stderr, variance, min(sizes), 0)
     test = _wald(difference, intervals, "delong")
-    if design.ci_method == "delong" or _have_same_scores(baseline, job):
+    aucs = np.array([*values.values()])
+    is_thin = trust_in_pair(aucs, sizes) < 1
+    if design.ci_method == "delong" or not is_thin or _have_same_scores(baseline, job):
         return test
-    aucs, variances = np.array([*values.values()]), np.array([variance_of(old), variance_of(new)])
+    variances = np.array([variance_of(old), variance_of(new)])
     with np.errstate(all="ignore"):
         return _widened(test, thin_paired_limits(aucs, variances, variance, sizes, level), level)
 

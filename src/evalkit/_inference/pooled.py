@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._core.label_rows import LabelRows
-from .._core.parts.bundles import Bundle, Partition
+from .._core.parts.bundles import Bundle, as_one_group
 from .._engine.jobs import BuiltInJob, Job
 from .._inputs.weights import Weights
 from .._results.estimate import Estimates, IntervalMethod
@@ -56,5 +56,5 @@ def _as_cells(rows: LabelRows) -> tuple[LabelRows, Bundle]:
     pairs = rows.pair_counts()
     counts = np.asarray(pairs.weight * pairs.unit, np.float64)
     weights = Weights(counts, has_zero=not counts.all(), are_counts=True)
-    bundle = Partition(len(counts), weights).bundle(np.array([0]))
+    bundle = as_one_group(len(counts), weights)
     return rows.with_codes(pairs.true, pairs.predicted, weights), bundle

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from .._core.label_rows import LabelRows
-from .._core.parts.bundles import Bundle, Draw, Partition
+from .._core.parts.bundles import Bundle, Draw, as_one_group
 from .._core.score_rows import BinaryRows
 from .._core.scores import Scores
 from .._core.sorted_counts import SortedCounts
@@ -33,9 +33,10 @@ def swapped_differences(
     baseline: Job, other: Job, bundle: Bundle, design: Design, stream: int
 ) -> tuple[float, Array] | None:
     """The difference as it is and under each swap, or None where swaps are not needed or known."""
-    sampler, index = design.sampler(bundle, stream), bundle.index[0]
+    index = bundle.index[0]
     if not isinstance(baseline, BuiltInJob) or len(index) >= MANY_ROWS:
         return None
+    sampler = design.sampler(bundle, stream)
     if design.clusters is not None and np.count_nonzero(sampler.unit_weights) < _FEWEST_CLUSTERS:
         return None
     if sampler.n_units().item() > _FEW_UNITS and _rarest_class(baseline, index) > _FEW_OF_A_CLASS:
@@ -43,7 +44,7 @@ def swapped_differences(
     weights = bundle.whole.weights.take(np.tile(index, 2))._replace(has_zero=False)
     if (rows := _stacked(baseline, other, index, weights)) is None:
         return None
-    both = Partition(2 * len(index), weights).bundle(np.array([0]))
+    both = as_one_group(2 * len(index), weights)
     n_units = sampler.unit_weights.shape[-1]
 
     def values(*, is_other: bool) -> Array:

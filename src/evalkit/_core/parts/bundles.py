@@ -160,6 +160,11 @@ class Draw(Memo):
         return self.weights.reshape(len(self.weights), -1).take(positions, 1)
 
 
+def as_one_group(n_rows: int, weights: Weights) -> Bundle:
+    """All the rows that have weight, as the only group."""
+    return Partition(n_rows, weights).bundle(np.array([0]))
+
+
 def order_within_lines(values: Array) -> Array:
     """The flat positions that sort each line of a bundle, lowest first."""
     n_lines, length = values.shape[-2:]
