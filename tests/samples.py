@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 import evalkit as ek
-from evalkit._registry import RECORDS, register
+from evalkit._registry import RECORDS, has_best, register
 
 _MULTILABEL_ONLY = {
     "mean_f1",
@@ -16,8 +16,28 @@ _MULTILABEL_ONLY = {
 }
 _NOT_MULTILABEL = {"balanced_accuracy", "mcc", "kappa", "qwk", "top_k_accuracy", "hinge_loss"}
 _RATES = {"precision", "recall", "specificity", "npv", "f1", "fbeta", "jaccard", "youden_j"}
+_RATES |= {"fpr", "selection_rate"}
 _ONE_OUTPUT = {"max_error", "tweedie_deviance", "poisson_deviance", "gamma_deviance", "d2_tweedie"}
+# Metrics that share their averaging over classes or outputs with another are tried in fewer forms.
+_FORMS = {
+    **{name: ["binary"] for name in ("calibration_slope", "net_benefit", "fpr", "precision@P%")},
+    **{name: ["binary"] for name in ("lift@P%", "recall_at_specificity")},
+    **{name: ["values"] for name in ("smape", "huber", "rmsse")},
+    **{name: ["quantiles"] for name in ("interval_coverage", "interval_score", "crps")},
+    "selection_rate": ["binary", "multilabel"],
+    "recall@P%": ["binary", "multilabel"],
+    "ks": ["binary", "multiclass"],
+    "gini": ["binary", "amounts"],
+    "binary_cross_entropy": ["binary", "multilabel", "soft"],
+}
+_HISTORY = [3, 50, 20, 90, 41]
 _OPTIONS = {
+    "huber": {"delta": 30},
+    "crps": {"quantiles": [0.2, 0.7]},
+    "net_benefit": {"threshold": 0.3},
+    "recall_at_specificity": {"specificity": 0.7},
+    **{name: {"share": 0.3} for name in ("precision@P%", "recall@P%", "lift@P%")},
+    **{name: {"y_train": _HISTORY, "season": 2} for name in ("mase", "rmsse")},
     "cost": {"fp": 1, "fn": 3},
     "fbeta": {"beta": 2},
     "top_k_accuracy": {"k": 1},
@@ -46,6 +66,8 @@ class Case(NamedTuple):
             options["multi_class"] = "ovr"
         if self.form == "queries":
             options["k"] = 4
+        if self.form == "outputs" and "y_train" in options:
+            options["y_train"] = np.outer(_HISTORY, [1, 2, 5])
         return ek.metric(self.name, **options)
 
     def data(self, seed=0, n=60):
@@ -57,6 +79,12 @@ class Case(NamedTuple):
             return actual, rng.integers(12, size=(n, 5))
         if self.form in ("values", "outputs"):
             return rng.integers(1, 120, size=(2, n, 3) if self.form == "outputs" else (2, n)) * 1.0
+        if self.form == "amounts":
+            return rng.integers(120, size=n) * 1.0, rng.integers(1, 16, size=n) / 16
+        if self.form == "soft":
+            return rng.integers(1, 16, size=(2, n)) / 16
+        if self.form == "quantiles":
+            return rng.integers(1, 120, size=n) * 1.0, np.sort(rng.integers(120, size=(n, 2))) * 1.0
         if self.form == "grades":
             return rng.integers(4, size=(n, 5)) + (np.arange(5) == 2), rng.integers(
                 9, size=(n, 5)
@@ -75,6 +103,8 @@ class Case(NamedTuple):
 
 
 def _forms(name):
+    if name in _FORMS:
+        return _FORMS[name]
     needs = ek.metric(name).needs
     if needs == "ranking":
         return ["queries"]
@@ -89,6 +119,8 @@ def _forms(name):
 
 
 CASES = [Case(name, form) for name in ek.list_metrics() for form in _forms(name)]
+# Those by which one model can be better than another.
+DECIDING_CASES = [case for case in CASES if has_best(case.metric)]
 UNLISTED_CASES = [Case(name, "binary") for name, record in RECORDS.items() if not record.listed]
 
 

@@ -16,7 +16,7 @@ from ._inputs.options import as_real
 from ._inputs.pairing import warn_if_models_differ
 from ._inputs.tables import named_columns
 from ._problem.options import as_options
-from ._registry import Metrics
+from ._registry import Metrics, require_direction, require_options
 from ._results.comparison import Comparison
 from ._typing import CiMethod, Data, InputKind, Label, TaskName, Ties
 from ._warnings import warning_once
@@ -61,7 +61,8 @@ def compare(
         Two or more models' predictions, or their results of `cross_validate` on the same folds.
         The first is the baseline.
     metric : metric, list of metrics or dict of key to metric
-        Each is a name, one of evalkit's functions, or the result of `metric`.
+        Each is a name, one of evalkit's functions, or the result of `metric`. Of a metric with a
+        target, such as "bias", the difference is in the distance from that target.
     task, input, pos_label, labels, ignore_label, query, ties, sample_weight : optional
         How to read the data, as for `evaluate`. They hold for every model.
     threshold : float, or dict of model to float, optional
@@ -95,7 +96,12 @@ def compare(
     >>> print(str(comparison).splitlines()[-1])
     new is better than old: its accuracy is 0.2000 higher (p = 0.0078).
     """
-    design, demands = as_design(ci, ci_method, n_resamples, seed), demands_for(metric or [])
+    design, demands = (
+        as_design(ci, ci_method, n_resamples, seed),
+        demands_for(metric or [], has_history=True),
+    )
+    for found in demands.metrics.values():
+        require_direction(found, "compare")
     check_sampling(design, sample_weight, clusters, time)
     reading = partial(
         as_options,
@@ -126,6 +132,8 @@ def compare(
                 y_true, models, of_models, demands, sample_weight, by, margins, design
             )
 
+    for found in demands.metrics.values():  # only a cross-validation has a history of its own
+        require_options(found._record, found._options)
     jobs: dict[Hashable, list[Job]] = {}
     with warning_once():
         for name, y_pred in models.items():

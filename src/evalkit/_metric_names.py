@@ -2,6 +2,7 @@
 
 import ast
 import math
+import re
 from typing import NamedTuple
 
 from ._typing import MetricOptions
@@ -16,17 +17,22 @@ _PLAIN_ALIASES = {
     "accuracy": "acc",
     "auc": "roc_auc auroc auc_roc rocauc",
     "average_precision": "auprc aucpr auc_pr pr_auc prauc ap",
+    "binary_cross_entropy": "bce",
     "brier": "brier_score",
+    "fpr": "fall_out",
     "hinge_loss": "hinge",
+    "interval_score": "winkler",
     "kappa": "cohen_kappa cohens_kappa",
     "log_loss": "logloss cross_entropy",
     "mae": "l1",
     "median_ae": "medae",
     "mse": "l2",
     "npv": "negative_predictive_value",
+    "pearson": "pearsonr",
     "precision": "ppv positive_predictive_value",
     "r2": "r_squared",
     "recall": "sensitivity tpr true_positive_rate",
+    "spearman": "spearmanr",
     "specificity": "tnr true_negative_rate",
 }
 
@@ -55,11 +61,16 @@ def parse_name(text: str) -> Spelling:
     name, bracket, inside = text.partition("(")
     stem, at, cut_off = name.strip().lower().partition("@")
     options = _parse_options(text, inside) if bracket else {}
-    if not (cut_off.isascii() and cut_off.isdecimal()):
+    value: float
+    if cut_off.isascii() and cut_off.isdecimal():
+        suffix, option, value = "@k", "k", int(cut_off)
+    elif percent := re.fullmatch(r"([0-9]*\.?[0-9]+) ?%", cut_off):
+        suffix, option, value = "@p%", "share", float(f"{percent[1]}e-2")
+    else:
         return Spelling(stem + at + cut_off, options)
-    if options.setdefault("k", int(cut_off)) != int(cut_off):
-        raise ValueError(f"{text!r} gives k twice; leave out one.")
-    return Spelling(f"{stem}@k", options)
+    if options.setdefault(option, value) != value:
+        raise ValueError(f"{text!r} gives {option} twice; leave out one.")
+    return Spelling(stem + suffix, options)
 
 
 def _parse_options(text: str, inside: str) -> MetricOptions:

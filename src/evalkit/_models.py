@@ -70,14 +70,18 @@ def method_for(
         order = [PROBABILITIES] if DECISIONS in methods else [PROBABILITIES, PREDICTIONS]
     elif metric.needs == "score" and prefers_decisions:
         order = [DECISIONS, PROBABILITIES, PREDICTIONS]
-    elif metric.needs == "score" or (metric.needs == "label" and has_threshold):
+    elif (
+        metric.needs == "score"
+        or metric._record.ranks_classes
+        or (metric.needs == "label" and has_threshold)
+    ):
         order = [PROBABILITIES, DECISIONS, PREDICTIONS]
     else:
         order = (
             [PREDICTIONS, PROBABILITIES, DECISIONS] if metric.needs == "label" else [PREDICTIONS]
         )
     method = next((method for method in order if method in methods), None)
-    if has_pairwise_decisions and metric.needs == "score" and method != PROBABILITIES:
+    if has_pairwise_decisions and metric.needs in ("score", "ranking") and method != PROBABILITIES:
         refuse_pairwise_decisions(metric)
     if method is None:
         raise ValueError(

@@ -4,16 +4,17 @@ import functools
 import inspect
 import math
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple, TypeAlias, TypedDict, TypeVar, Unpack, get_args
+from typing import Any, NamedTuple, TypeAlias, TypedDict, TypeVar, Unpack, get_args, overload
 
 import numpy as np
 
 from ._core.finish import Bounds, Plan
+from ._core.row_means import RowMean
 from ._inputs.errors import ArgumentError, listing
 from ._inputs.options import check_choice, check_flag, check_name
 from ._metric_names import ALIASES, parse_name
 from ._storage.addresses import check_format
-from ._typing import Data, MetricOptions, Needs, Score
+from ._typing import Array, Data, MetricOptions, Needs, Numbers, Score
 
 MetricFunction: TypeAlias = Callable[..., Score]
 Function = TypeVar("Function", bound=MetricFunction)
@@ -23,10 +24,12 @@ MetricLike: TypeAlias = str | MetricFunction
 Metrics: TypeAlias = MetricLike | Iterable[MetricLike] | Mapping[str, MetricLike]
 
 _NEEDS = get_args(Needs)
-_AT_K, _NEGATED = "@K", "neg_"
+_AT_K, _AT_SHARE, _NEGATED = "@K", "@P%", "neg_"
 _REQUIRED = inspect.Parameter.empty
 _SEVERAL_NUMBERS = {"average": (None, False), "multioutput": ("raw_values",)}
 _READING_OPTIONS = frozenset({"pos_label", "labels"})
+# The options of a metric that `is_scaled_by_history`. They hold data, so no name shows them.
+HISTORY, SERIES = "y_train", "series"
 _MOST_ENTRIES_IN_A_NAME = 20
 _PICKLE_FORMAT = 1
 
@@ -41,6 +44,10 @@ class Traits(TypedDict, total=False):
     ranks_within_rows: bool
     counts_true_negatives: bool
     is_best_at_an_end: bool
+    takes_amounts: bool
+    takes_threshold: bool
+    reads_quantiles: bool
+    is_scaled_by_history: bool
 
 
 class Record(NamedTuple):
@@ -53,7 +60,7 @@ class Record(NamedTuple):
     function: MetricFunction
     plan: Callable[..., Plan] | None
     needs: Needs
-    greater_is_better: bool
+    greater_is_better: bool | None  # None for one that has a target, or no best value at all
     graded: bool = False  # the truth is a matrix of relevance grades, not classes
     listed: bool = True  # `list_metrics` names it
     is_ordinal: bool = False  # its classes are ratings, to which a regressor's output is rounded
@@ -61,6 +68,10 @@ class Record(NamedTuple):
     ranks_within_rows: bool = False  # it compares the scores of one row, and never two rows
     counts_true_negatives: bool = False  # a rate whose formula reads tn
     is_best_at_an_end: bool = False  # at the highest or lowest threshold, where it says nothing
+    takes_amounts: bool = False  # it reads scores against classes, or against amounts
+    takes_threshold: bool = False  # the data's threshold serves where it has none of its own
+    reads_quantiles: bool = False  # several columns are predicted for each true number
+    is_scaled_by_history: bool = False  # it has the options y_train, season and series
 
     @property
     def is_ranking(self) -> bool:
@@ -72,17 +83,31 @@ class Record(NamedTuple):
         """Whether it reads a classifier's scores or probabilities."""
         return self.needs in ("score", "proba") and not self.graded
 
+    @property
+    def ranks_classes(self) -> bool:
+        """Whether it can read each row's class scores as a ranked list."""
+        return self.needs == "ranking" and self.plan is not None
+
+    @property
+    def reads_columns(self) -> bool:
+        """Whether, on data with classes, it must know which class the scores speak of."""
+        return self.reads_class_scores or self.ranks_classes
+
 
 RECORDS: dict[str, Record] = {}
 
 # What a metric must read for each trait to mean something.
 _NEEDS_OF_TRAIT = {
-    "graded": "score",
-    "is_ordinal": "label",
-    "needs_margins": "score",
-    "ranks_within_rows": "score",
-    "counts_true_negatives": "label",
-    "is_best_at_an_end": "label",
+    "graded": ["score"],
+    "is_ordinal": ["label"],
+    "needs_margins": ["score"],
+    "ranks_within_rows": ["score"],
+    "counts_true_negatives": ["label"],
+    "is_best_at_an_end": ["label"],
+    "takes_amounts": ["score", "proba"],
+    "takes_threshold": ["proba"],
+    "reads_quantiles": ["value"],
+    "is_scaled_by_history": ["value"],
 }
 
 
@@ -91,7 +116,7 @@ def register(
     plan: Callable[..., Plan],
     *,
     needs: Needs,
-    greater_is_better: bool,
+    greater_is_better: bool | None,
     **traits: Unpack[Traits],
 ) -> Callable[[Function], Function]:
     """Record a metric function, and return it unchanged.
@@ -99,12 +124,12 @@ def register(
     `plan` takes the function's options by name, apart from any that only say how to read input.
     """
     check_choice("needs", needs, _NEEDS)
-    stem = name.removesuffix(_AT_K)
+    stem = name.removesuffix(_AT_K).removesuffix(_AT_SHARE)
     if name in RECORDS or name in ALIASES or stem != stem.lower() or name.startswith(_NEGATED):
         raise TypeError(f"{name!r} cannot name a new metric; choose a free name in lower case.")
     for trait in traits:
-        if _NEEDS_OF_TRAIT.get(trait, needs) != needs:
-            raise TypeError(f"{trait} is for metrics that need {_NEEDS_OF_TRAIT[trait]!r}.")
+        if needs not in _NEEDS_OF_TRAIT.get(trait, [needs]):
+            raise TypeError(f"{trait} is for metrics that need {listing(_NEEDS_OF_TRAIT[trait])}.")
 
     def add(function: Function) -> Function:
         RECORDS[name] = Record(name, function, plan, needs, greater_is_better, **traits)
@@ -162,6 +187,12 @@ class Choice(NamedTuple):
         """What stands before the record's name."""
         return _NEGATED if self.is_negated else ""
 
+    @property
+    def greater_is_better(self) -> bool | None:
+        """The direction, after any negation."""
+        direction = self.record.greater_is_better
+        return None if direction is None else direction != self.is_negated
+
     def plan(self, supplied: MetricOptions | None = None) -> Plan:
         """A built-in metric's plan. The `supplied` options fill in where its own leave a gap."""
         plan = build_plan(self.record, supplied | self.options if supplied else self.options)
@@ -175,8 +206,11 @@ class Metric:
     ----------
     name : str
         Its key in a report, showing the options that are not at their defaults.
-    greater_is_better : bool
-        The direction in which a model improves.
+    greater_is_better : bool or None
+        The direction in which a model improves, if there is one.
+    target : float or None
+        The best value of a metric that has no direction, such as 0 for "bias". Comparisons, scorers
+        and searches use the distance from it, and refuse a metric that has neither.
     bounds : tuple of float
         The lowest and highest possible value.
     needs : {"label", "score", "proba", "value", "ranking"}
@@ -198,8 +232,12 @@ class Metric:
         # Under its own options alone. It has the traits that depend on them.
         self._plan = choice.plan() if choice.record.plan else None
         self.name = name or choice.prefix + _describe(choice.record, choice.options)
-        self.greater_is_better = choice.record.greater_is_better != choice.is_negated
-        self.bounds = self._plan.bounds if self._plan else bounds or (-math.inf, math.inf)
+        function = choice.record.function
+        self._row_mean = function if isinstance(function, RowMean) else None
+        known = self._plan or self._row_mean
+        self.greater_is_better = choice.greater_is_better
+        self.target = known.target if known else None
+        self.bounds = known.bounds if known else bounds or (-math.inf, math.inf)
         self.needs: Needs = choice.record.needs
 
     def __call__(self, y_true: Data, y_pred: Data, *, sample_weight: Data = None) -> float:
@@ -220,8 +258,8 @@ class Metric:
         return 0.0 - float(value) if self._choice.is_negated else float(value)
 
     def __repr__(self) -> str:
-        direction = "higher" if self.greater_is_better else "lower"
-        return f"<metric {self.name}: needs {self.needs}, {direction} is better>"
+        side = better_side(self.greater_is_better, self.target)
+        return f"<metric {self.name}: needs {self.needs}, {side} is better>"
 
     def __reduce__(self) -> tuple[Callable[..., "Metric"], tuple[int, MetricLike, MetricOptions]]:
         # Stored as the call that makes it, so that the classes here are free to change.
@@ -231,6 +269,39 @@ class Metric:
         traits = {"greater_is_better": record.greater_is_better, "needs": record.needs}
         options |= {**traits, "bounds": self.bounds}
         return _restore_metric, (_PICKLE_FORMAT, record.function, options)
+
+
+def better_side(greater_is_better: bool | None, target: float | None) -> str:
+    """The words that go before "is better"."""
+    if target is not None:
+        return f"near {target:g}"
+    return {True: "higher", False: "lower", None: "neither"}[greater_is_better]
+
+
+def has_best(found: Metric) -> bool:
+    """Whether some of its values are better than others."""
+    return found.greater_is_better is not None or found.target is not None
+
+
+def require_direction(found: Metric, purpose: str) -> None:
+    """Refuse to rank models by a metric that has no best."""
+    if not has_best(found):
+        raise ValueError(
+            f"{found.name} has neither a direction nor a target, so there is nothing to {purpose}; "
+            "choose another metric."
+        )
+
+
+@overload
+def merit(found: Metric, values: Array) -> Array: ...
+@overload
+def merit(found: Metric, values: float) -> float: ...
+def merit(found: Metric, values: Numbers) -> Numbers:
+    """Higher is better: the values, their negatives, or their negated distance from the target."""
+    if found.target is not None:
+        gap = values - found.target
+        return 0.0 - (abs(gap) if isinstance(gap, float) else np.abs(gap))
+    return values if found.greater_is_better else -values
 
 
 def stored_name(found: Metric) -> str:
@@ -278,7 +349,11 @@ def metric(
     Returns
     -------
     Metric
-        A callable with `name`, `greater_is_better`, `bounds` and `needs`.
+        A callable with `name`, `greater_is_better`, `target`, `bounds` and `needs`.
+
+    See Also
+    --------
+    row_metric : A much faster form, for a metric of your own that is a mean over the rows.
 
     Examples
     --------
@@ -298,7 +373,7 @@ def metric(
     if found is None:
         assert callable(which)
         found = Choice(_own_record(which, greater_is_better, needs), {})
-    record, direction = found.record, found.record.greater_is_better != found.is_negated
+    record, direction = found.record, found.greater_is_better
     if greater_is_better not in (None, direction) or needs not in (None, record.needs):
         raise ValueError(f"{record.name} has its own greater_is_better and needs; leave them out.")
     for key in params.keys() & found.options.keys() if isinstance(which, str) else ():
@@ -320,7 +395,8 @@ def list_metrics() -> list[str]:
     Returns
     -------
     list of str
-        One name for each, sorted. In a name that ends in ``@K``, put the cut-off in place of K.
+        One name for each, sorted. In a name that ends in ``@K`` or ``@P%``, put the cut-off in
+        place of K or P.
         A function's own name, such as ``"f1_score"``, is understood as well.
 
     Examples
@@ -332,8 +408,11 @@ def list_metrics() -> list[str]:
     return sorted(name for name, record in RECORDS.items() if record.listed)
 
 
-def resolve(metrics: Metrics) -> dict[str, Metric]:
-    """The metrics by their keys: a name as typed, or else the metric's own."""
+def resolve(metrics: Metrics, *, has_history: bool = False) -> dict[str, Metric]:
+    """The metrics by their keys: a name as typed, or else the metric's own.
+
+    With `has_history`, the caller supplies `y_train` to a metric that lacks it.
+    """
     listed: Iterable[MetricLike]
     if isinstance(metrics, Mapping):
         listed = [metric(which, name=name) for name, which in metrics.items()]
@@ -342,7 +421,7 @@ def resolve(metrics: Metrics) -> dict[str, Metric]:
     else:
         listed = metrics
     resolved: dict[str, Metric] = {}
-    for key, found in map(keyed, listed):
+    for key, found in (keyed(which, has_history=has_history) for which in listed):
         if key in resolved:
             raise ValueError(
                 f"metrics holds {key!r} twice; drop one, or rename it with metric(..., name=)."
@@ -353,19 +432,21 @@ def resolve(metrics: Metrics) -> dict[str, Metric]:
     return resolved
 
 
-def keyed(which: MetricLike) -> tuple[str, Metric]:
+def keyed(which: MetricLike, *, has_history: bool = False) -> tuple[str, Metric]:
     """One metric that is ready to compute, with its key."""
     if isinstance(which, str):
-        return str(which), _named(which)
-    found = which if isinstance(which, Metric) else metric(which)
-    require_options(found._record, found._options)
+        return str(which), _named(which, has_history)
+    found = _complete(which if isinstance(which, Metric) else metric(which), has_history)
     return found.name, found
 
 
 @functools.lru_cache(maxsize=256)
-def _named(name: str) -> Metric:
-    found = metric(name)
-    require_options(found._record, found._options)
+def _named(name: str, has_history: bool) -> Metric:
+    return _complete(metric(name), has_history)
+
+
+def _complete(found: Metric, has_history: bool) -> Metric:
+    require_options(found._record, found._options | ({HISTORY: None} if has_history else {}))
     return found
 
 
@@ -398,7 +479,7 @@ def _find_name(text: str) -> Choice:
     import difflib
 
     nearest = difflib.get_close_matches(stem, [*by_name, *ALIASES], cutoff=0.5)
-    shown = [name.replace("@k", _AT_K) for name in nearest]
+    shown = [name.replace("@k", _AT_K).replace("@p%", _AT_SHARE) for name in nearest]
     hint = f" The nearest names are {listing(shown)}." if nearest else ""
     raise ValueError(f"There is no metric named {text!r}.{hint} list_metrics() gives them all.")
 
@@ -420,7 +501,11 @@ def _find_scikit_learns(which: MetricLike) -> Choice | None:
 def _own_record(
     function: MetricFunction, greater_is_better: bool | None, needs: Needs | None
 ) -> Record:
-    name = getattr(getattr(function, "func", function), "__name__", type(function).__name__)
+    if isinstance(function, RowMean):
+        check_choice("needs", function.needs, _NEEDS)
+        name = _name_of(function.function)
+        return Record(name, function, None, function.needs, function.greater_is_better)
+    name = _name_of(function)
     if greater_is_better is None or needs is None:
         if str(getattr(function, "__module__", "")).partition(".")[0] == __package__:
             hint = " For the area under the ROC curve, ask for 'auc'." if name == "auc" else ""
@@ -432,6 +517,10 @@ def _own_record(
     check_flag("greater_is_better", greater_is_better)
     check_choice("needs", needs, _NEEDS)
     return Record(name, function, None, needs, bool(greater_is_better))
+
+
+def _name_of(function: Callable[..., object]) -> str:
+    return str(getattr(getattr(function, "func", function), "__name__", type(function).__name__))
 
 
 def require_options(record: Record, options: MetricOptions) -> None:
@@ -452,18 +541,29 @@ def check_options(record: Record, options: MetricOptions) -> None:
 
 def _require_one_number(record: Record, options: MetricOptions) -> None:
     for key, value in options.items():
-        if np.ndim(value) == 0 and value in _SEVERAL_NUMBERS.get(key, ()):
+        if key in _SEVERAL_NUMBERS and np.ndim(value) == 0 and value in _SEVERAL_NUMBERS[key]:
             raise ValueError(
                 f"With {key}={value!r}, {record.name} gives several numbers, and a metric gives "
                 f"one; call {record.function.__name__} itself."
             )
 
 
+def without_data(record: Record, options: MetricOptions) -> MetricOptions:
+    """The options that say which metric it is, as opposed to which data it is for."""
+    if not record.is_scaled_by_history:
+        return options
+    return {key: value for key, value in options.items() if key not in (HISTORY, SERIES)}
+
+
 def _describe(record: Record, options: MetricOptions) -> str:
     name, defaults = record.name, options_of(record) if record.plan else {}
+    options = without_data(record, options)
     shown = {key: options[key] for key in [*defaults, *options] if key in options}
     if record.plan and name.endswith(_AT_K):
         name = f"{name.removesuffix('K')}{shown.pop('k', defaults['k'])}"
+    elif record.plan and name.endswith(_AT_SHARE):
+        percent = round(100 * shown.pop("share", defaults["share"]), 12)
+        name = f"{name.removesuffix('P%')}{np.format_float_positional(float(percent), trim='-')}%"
     changed = [
         f"{key}={_shown(value, is_own=record.plan is None)}"
         for key, value in shown.items()

@@ -14,7 +14,7 @@ from evalkit._inference.paired import holm
 
 import strategies
 from oracles import delong_covariance, quietly
-from samples import CASES
+from samples import DECIDING_CASES
 
 
 def models(n=600, strengths=(1, 2)):
@@ -101,7 +101,7 @@ def test_a_mean_loss_gets_the_paired_t_test():
     assert found.p_value == pytest.approx(expected.pvalue, abs=0.015)
 
 
-@pytest.mark.parametrize("case", CASES, ids=repr)
+@pytest.mark.parametrize("case", DECIDING_CASES, ids=repr)
 @pytest.mark.parametrize("options", [{}, {"clusters": np.arange(120) // 2}], ids=len)
 def test_identical_predictions_cannot_be_told_apart(case, options):
     true, predicted = case.data(n=120)

@@ -18,7 +18,7 @@ from evalkit._inference import methods
 from evalkit._inference.paired import holm
 
 from oracles import quietly
-from samples import CASES
+from samples import DECIDING_CASES
 
 RNG = np.random.default_rng(0)
 Y, SHARED = RNG.integers(2, size=600), RNG.normal(size=600)
@@ -111,7 +111,7 @@ def test_a_group_without_a_value_or_weight_is_unclear():
         assert (found.verdict, found.no_worse, found.p_adjusted) == ("unclear", False, 1)
 
 
-@pytest.mark.parametrize("case", CASES, ids=repr)
+@pytest.mark.parametrize("case", DECIDING_CASES, ids=repr)
 def test_every_metric_compares_in_groups(case):
     (true, predicted), (_, other) = case.data(n=60), case.data(n=60, seed=5)
     options = {"by": np.arange(60) % 2, "n_resamples": 10}
@@ -122,6 +122,8 @@ def test_every_metric_compares_in_groups(case):
     ]
     for key, group in whole.groups.items():
         first, second = (report.groups[key]["m"] for report in reports)
+        if (target := case.metric.target) is not None:
+            first, second = abs(first - target), abs(second - target)
         assert group["b"].difference == pytest.approx(second - first, nan_ok=True)
         assert 0 <= group["b"].p_value <= group["b"].p_adjusted <= 1
 

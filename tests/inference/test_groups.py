@@ -61,7 +61,7 @@ def direct(case, metric, true, predicted, weights):
         metric = ek.metric(metric, zero_division=math.nan)
     if case == ("average_precision", "binary") and not np.average(true, weights=weights):
         return math.nan
-    if case == ("average_precision", "multiclass"):
+    if case in (("average_precision", "multiclass"), ("ks", "multiclass")):
         true = np.eye(3)[true]
     return quietly(metric, true, predicted, sample_weight=weights)
 

@@ -70,14 +70,21 @@ def test_procs_interval(public_data):
     assert (auc.low, auc.high) == pytest.approx((0.501244999271703, 0.722670989888189), abs=1e-12)
 
 
-def as_own(metric):
+def as_own(metric, true, predicted, form):
     """The same metric as a black box, which the bootstrap can only call on resampled rows."""
-    return ek.metric(
+
+    def by_position(*_, rows, sample_weight=None):
+        return metric(true[rows], predicted[rows], sample_weight=sample_weight)
+
+    traits = {"greater_is_better": bool(metric.greater_is_better), "bounds": metric.bounds}
+    if form in ("amounts", "soft", "quantiles"):  # forms that only a built-in metric is handed
+        return ek.metric(by_position, needs="value", rows=np.arange(len(true)), **traits), true
+    own = ek.metric(
         lambda *data, sample_weight=None: metric(*data, sample_weight=sample_weight),
-        greater_is_better=metric.greater_is_better,
         needs=metric.needs,
-        bounds=metric.bounds,
+        **traits,
     )
+    return own, predicted
 
 
 @pytest.mark.parametrize("case", CASES, ids=repr)
@@ -89,12 +96,17 @@ def test_reweighting_equals_calling_the_metric_on_resampled_rows(case, design):
         "clusters": {"clusters": rng.integers(30, size=120)},
         "groups": {"sample_weight": rng.random(120), "by": np.arange(120) % 11 < 5},
     }[design]
-    metrics = {"built in": case.metric, "own": as_own(case.metric)}
     options |= {"ci": 0.8, "ci_method": "bootstrap", "n_resamples": 20}
-    report = quietly(ek.evaluate, true, predicted, metrics, **options)
-    for part in [report, *([report.mean, *report.groups.values()] if design == "groups" else [])]:
-        assert fields(part["built in"]) == pytest.approx(fields(part["own"]), rel=1e-9, abs=1e-12)
-        assert part["built in"].stderr > 0 or case.name in ("max_error", "median_ae")
+
+    def estimates(metric, given):
+        report = quietly(ek.evaluate, true, given, {"m": metric}, **options)
+        groups = [report.mean, *report.groups.values()] if design == "groups" else []
+        return [part["m"] for part in (report, *groups)]
+
+    called = estimates(*as_own(case.metric, true, predicted, case.form))
+    for built_in, own in zip(estimates(case.metric, predicted), called, strict=True):
+        assert fields(built_in) == pytest.approx(fields(own), rel=1e-9, abs=1e-12)
+        assert built_in.stderr > 0 or case.name in ("max_error", "median_ae")
 
 
 @pytest.mark.parametrize("case", CASES, ids=repr)

@@ -26,7 +26,8 @@ def bad_pairs(case):
     needs = case.metric.needs
     ordinary = [0.0, 1.0, -1.0, 1e6] if needs == "value" else [0.0, 1.0]
     bad = [np.nan, np.inf, -np.inf]
-    bad_predictions = [np.nan] if needs == "score" else bad  # an infinite score still has a rank
+    # An infinite score still has a rank, and an interval may be open.
+    bad_predictions = [np.nan] if needs == "score" or "interval" in case.name else bad
     yield from itertools.product(bad, ordinary)
     yield from itertools.product(ordinary, bad_predictions)
     yield from itertools.product(bad, bad)

@@ -22,6 +22,7 @@ LAYERS = [
     "_core",
     "_metric_names",
     "_registry",
+    "_row_metric",
     "confusion",
     "multiclass",
     "probabilistic",

@@ -244,7 +244,8 @@ def test_different_settings_do_not_merge(metrics, options, name):
         ("auc", {"bins": 10**9}, "limit"),
         ("auc", {"bins": [0.5, 0.1]}, "must rise"),
         (ek.metric("auc", multi_class="ovo"), {"bins": 10}, "leave out bins"),
-        (["map@3", "f1"], {}, "not a metric for ranking"),
+        (["map@3", "rmse"], {}, "not a metric for ranking"),
+        (["map@3", "f1"], {"task": "ranking"}, "not a metric for ranking"),
         ("rmse", {"threshold": 1}, "no meaning"),
     ],
 )

@@ -15,11 +15,12 @@ import evalkit as ek
 
 import strategies as draws
 from oracles import quietly
-from samples import cases
+from samples import DECIDING_CASES, cases
 
 pytestmark = pytest.mark.usefixtures("both_paths")
 
-METRICS = [case.metric for case in cases("label", forms=["binary"])] + [ek.cost(fp=1, fn=4)]
+METRICS = [case.metric for case in cases("label", forms=["binary"]) if case in DECIDING_CASES]
+METRICS.append(ek.cost(fp=1, fn=4))
 
 
 @st.composite

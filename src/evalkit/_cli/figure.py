@@ -74,7 +74,8 @@ def panels_of(report: Report, metrics: dict[str, Metric] | None, call: Call) -> 
     """What suits the task and the predictions, and then the report's own values."""
     true, (predicted,), _, keywords = call
     panels: list[Panel] = []
-    if report.task == "regression" and isinstance(true, np.ndarray) and true.ndim == 1:
+    are_vectors = all(isinstance(side, np.ndarray) and side.ndim == 1 for side in (true, predicted))
+    if report.task == "regression" and are_vectors:
         ignored, weight = keywords["ignore_label"], keywords["sample_weight"]
         panels.append(
             partial(plot.residuals, true, predicted, ignore_label=ignored, sample_weight=weight)

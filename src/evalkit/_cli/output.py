@@ -37,8 +37,9 @@ def metrics_of(report: Report) -> dict[str, Document]:
             "n_undefined": estimate.n_undefined,
             "method": estimate.method,
             "greater_is_better": greater_is_better,
+            "target": target,
         }
-        for key, (estimate, greater_is_better, _) in report._entries.items()
+        for key, (estimate, greater_is_better, _, target) in report._entries.items()
     }
 
 

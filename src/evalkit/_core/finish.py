@@ -30,6 +30,7 @@ else:
 # What batches keep for a metric whose summaries do not merge.
 Kept: TypeAlias = Literal["scores", "one column", "rows"]
 
+BlendLoss: TypeAlias = Literal["log", "squared"]
 Bounds = tuple[float, float]
 StepInfluence: TypeAlias = Callable[[Steps], tuple[Array, Array]]
 
@@ -62,13 +63,18 @@ class TypedPlan(NamedTuple, Generic[Rows, Summary]):
 
     - `strict` finishes groups and resamples, if `finish` puts a stand-in for an undefined value.
     - `trials` gives the denominator of a metric that is a proportion of rows.
-    - `is_auc` marks the whole area under the ROC curve.
+    - `target` is the best value of a metric that has no direction.
+    - `is_auc` marks the whole area under the ROC curve, stretched over the `bounds`.
     - `takes_bins` marks an area that bins of each column's scores can bracket. It is False for
       such an area under options that rule the bins out.
     - `is_symmetric` marks a metric of scores that is the same whichever class is positive.
     - `is_per_record` marks a mean over the records of multilabel data.
     - `is_negated` marks a plan from `negated`, in which the other traits describe the plain value.
-    - `is_mean_loss` marks a value that rises with the mean of terms that are never negative.
+    - `is_mean_loss` marks a monotone function of the mean of terms that are never negative.
+    - `is_mean` marks a smooth function of one mean, whose influence serves on few rows too.
+    - `blend_loss` names the row loss that the best blend minimises, if that has a quick solution.
+    - `rescale` is for a metric of values that ignores the scale of the predictions. It puts a
+      model's on a standard one, so that they can stand among another's.
     - `is_median` marks the median of a `Sample`.
     - `influence` gives the value's slope in each row's weight, block by block, or None for
       rows that it does not serve. A summary of `Sums` needs none.
@@ -100,6 +106,10 @@ class TypedPlan(NamedTuple, Generic[Rows, Summary]):
     influence: Callable[[Rows], Term | None] | None = None
     step_influence: StepInfluence | None = None
     noise: Callable[[Summary], Array] | None = None
+    target: float | None = None
+    is_mean: bool = False
+    blend_loss: BlendLoss | None = None
+    rescale: Callable[[Array], Array] | None = None
 
     def negated(self) -> "TypedPlan[Rows, Summary]":
         """The same metric with the opposite sign."""
@@ -110,6 +120,7 @@ class TypedPlan(NamedTuple, Generic[Rows, Summary]):
             strict=strict and (lambda summary: -strict(summary)),
             averaged=averaged and (lambda outcomes: -averaged[0](outcomes), averaged[1]),
             is_negated=not self.is_negated,
+            target=None if self.target is None else 0.0 - self.target,
         )
 
     def run(self, rows: Rows) -> Score:

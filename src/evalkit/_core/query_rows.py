@@ -6,16 +6,21 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._blocks import map_blocks
 from .._inputs.containers import as_array
+from .._inputs.indicators import holds_collections
 from .._inputs.lazy import computed
 from .._inputs.numbers import checked_range, to_numeric
-from .._inputs.queries import LONG_TABLE_ADVICE, as_queries
+from .._inputs.queries import LONG_TABLE_ADVICE, are_class_scores, as_queries, is_keyed
 from .._inputs.ragged import owners, places
 from .._inputs.weights import Weights, pair_rows
 from .._typing import Array, Data, Label
+from .arithmetic import line_totals
 from .hits import Hits
 from .matching import match
 from .query_order import ranked_order
+from .score_arguments import score_rows
+from .score_rows import ClassRows
 
 # A cut-off that no list reaches, and that still fits an int64 when a rank is added.
 DEEPEST = 2**62
@@ -64,6 +69,10 @@ class GradeRows(NamedTuple):
 def query_rows(actual: Data, predicted: Data, sample_weight: Data, depth: int) -> QueryRows:
     """Check the arguments and match the first `depth` predictions of each query."""
     actual, predicted, sample_weight = computed(actual, predicted, sample_weight)
+    if _has_one_label_a_row(actual) and are_class_scores(as_array(predicted, "predicted")):
+        scored = score_rows(actual, predicted, sample_weight, "predicted")
+        assert isinstance(scored, ClassRows)
+        return class_queries(scored)
     queries = as_queries(actual, predicted, sample_weight, depth)
     n_relevant, grades = queries.relevant.lengths, queries.grades
     query, rank, item = match(queries)
@@ -76,6 +85,26 @@ def query_rows(actual: Data, predicted: Data, sample_weight: Data, depth: int) -
 
     hits = Hits(query, rank, None if grades is None else grades[item])
     return QueryRows(hits, n_relevant, best, queries.weights)
+
+
+def _has_one_label_a_row(actual: Data) -> bool:
+    is_column = hasattr(actual, "__len__") and len(getattr(actual, "shape", [0])) == 1
+    return is_column and not (is_keyed(actual) or holds_collections(actual)) and len(actual) > 0
+
+
+def class_queries(rows: ClassRows) -> QueryRows:
+    """Each row as a query that ranks the classes, of which its true one is relevant."""
+    scores = rows.scores.values
+
+    def place(block: slice) -> Array:
+        own = rows.true_scores(block)[:, None]
+        return np.stack([line_totals(scores[block] > own), line_totals(scores[block] == own)])
+
+    rank, n_tied = np.concatenate(map_blocks(place, *scores.shape), -1)
+    query = np.arange(len(scores))
+    hits = Hits(query, rank, None, n_tied if n_tied.max() > 1 else None)
+    best = Hits(query, np.zeros(len(query), np.intp))
+    return QueryRows(hits, np.ones(len(query), np.intp), lambda: best, rows.weights)
 
 
 def grade_rows(y_true: Data, y_score: Data, sample_weight: Data) -> GradeRows:

@@ -11,14 +11,14 @@ from .._inputs.classes import (
     positive_class,
     warn_if_columns_misnamed,
 )
-from .._inputs.containers import as_array, is_sparse
+from .._inputs.containers import as_array, flatten_column, is_sparse
 from .._inputs.errors import listing
 from .._inputs.indicators import Indicators, as_indicators
 from .._inputs.labels import Coded
 from .._inputs.lazy import computed
-from .._inputs.numbers import as_numbers, to_numeric
+from .._inputs.numbers import as_numbers, checked_range, is_real_type, to_numeric
 from .._inputs.weights import Weights, pair_rows
-from .._typing import Data, Label, LabelList
+from .._typing import Array, Data, Label, LabelList
 from .._warnings import warn
 from .label_arguments import as_targets, count_rows
 from .score_rows import AnyScoreRows, BinaryRows, ClassRows, IndicatorRows
@@ -160,3 +160,25 @@ def refuse_pos_label(pos_label: Label | None, task: str) -> None:
         raise ValueError(
             f"pos_label is {pos_label!r}, but {task} data has no one positive class; leave it out."
         )
+
+
+def amount_rows(
+    y_true: Data, y_score: Data, sample_weight: Data, name: str
+) -> tuple[Array, Scores, Weights] | None:
+    """Check the arguments of a metric that takes amounts, or give None if the truth is classes."""
+    y_true, y_score, sample_weight = computed(y_true, y_score, sample_weight)
+    if is_sparse(y_true):
+        return None
+    true = flatten_column(as_array(y_true, "y_true"))
+    if not is_real_type(type(true.item(0))):
+        return None
+    true, values = to_numeric(true, "y_true"), as_numbers(y_score, name)
+    low, high = checked_range(true, "y_true")
+    is_pair = (low < high or abs(low) <= 1) and not (low % 1 or high % 1)
+    are_two = is_pair and ((true == low) | (true == high)).all()
+    if are_two or true.ndim < values.ndim:
+        return None
+    weights = pair_rows(
+        ("y_true", name), (y_true, y_score), (len(true), len(values)), sample_weight
+    )
+    return true, Scores(values, name), weights

@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._inputs.errors import reject
 from .._inputs.indicators import Indicators, OneHot
+from .._inputs.numbers import checked_range
 from .._inputs.weights import Weights
 from .._typing import Array, Label, Numbers
 from .arithmetic import pick, sum_after, sum_before
 from .rare_classes import CELLS_PER_POSITIVE, count_around_positives
-from .scores import Scores
+from .scores import LinkedScores, Scores
 from .sorted_counts import Piece, SortedCounts
 from .sorting import sort_counts, sort_rows
 from .sums import Sums, Term, sum_terms
@@ -25,7 +27,7 @@ class Forecasts(NamedTuple):
 
 
 class ScoredRows:
-    """What the three forms share."""
+    """What all the forms share."""
 
     __slots__ = ("scores", "weights")
     scores: Scores
@@ -63,6 +65,16 @@ class BinaryRows(ScoredRows):
         self.scores.require_probabilities()
         probability = self.scores.floats(slice(None))
         return Forecasts(probability, self.is_positive, self.weights.of_rows(len(probability)))
+
+    def marks(self, block: slice) -> Array:
+        """Whether each row of a block is positive."""
+        return self.is_positive[block]
+
+    def log_odds(self) -> Forecasts:
+        """The same as `forecasts`, with the logit of each probability."""
+        if not isinstance(self.scores, LinkedScores):
+            return _as_log_odds(self.forecasts())
+        return self.forecasts()._replace(probability=self.scores.logits)
 
     def sorted_counts(self) -> SortedCounts:
         """The one sort."""
@@ -205,12 +217,66 @@ class ClassRows(ScoredRows):
         probability = pick(values, named).astype(np.float64, copy=False)
         return Forecasts(probability, self.codes == named, self.weights.of_rows(len(values)))
 
+    def log_odds(self) -> Forecasts:
+        """The same for two classes, with the logit of each probability."""
+        if not isinstance(self.scores, LinkedScores):
+            return _as_log_odds(self.forecasts())
+        logits = self.scores.logits
+        odds = logits[:, self.positive] - logits[:, 1 - self.positive]
+        return self.forecasts()._replace(probability=odds)
+
     def true_scores(self, block: slice) -> Array:
         """The score that each row of a block gives its true class."""
         return self.scores.values[block].take(self.truth.cells(block))
 
 
 AnyScoreRows = BinaryRows | ClassRows | IndicatorRows
+
+
+class SoftRows(ScoredRows):
+    """A true probability for each score."""
+
+    __slots__ = ("truth",)
+
+    def __init__(self, truth: Array, scores: Scores, weights: Weights) -> None:
+        if truth.shape != scores.values.shape:
+            raise ValueError(
+                f"y_true has shape {truth.shape} but {scores.name} has shape "
+                f"{scores.values.shape}; give one probability for each true one."
+            )
+        self.truth, self.scores, self.weights = truth, scores, weights
+
+    def reweighted(self, weights: Weights) -> "SoftRows":
+        """The same rows under other weights."""
+        return SoftRows(self.truth, self.scores, weights)
+
+    def marks(self, block: slice) -> Array:
+        """The truth of a block of rows."""
+        return self.truth[block]
+
+
+def soft_rows(truth: Array, scores: Scores, weights: Weights) -> SoftRows:
+    """Check a truth of probabilities."""
+    low, high = checked_range(truth, "y_true")
+    if low < 0 or high > 1:
+        remedy = "pass 0 and 1 or probabilities, and for more than two classes use log_loss"
+        reject("y_true", truth, (truth < 0) | (truth > 1), "a value outside [0, 1]", remedy)
+    return SoftRows(truth, scores, weights)
+
+
+def require_two_classes(rows: AnyScoreRows, title: str) -> None:
+    """Refuse scores of more than two classes, or of several labels."""
+    if isinstance(rows, IndicatorRows) or (isinstance(rows, ClassRows) and len(rows.classes) > 2):
+        raise ValueError(
+            f"{title} is for two classes, and these scores are of {len(rows.classes):,} classes or "
+            "labels; pass one column of scores, and as the truth whether each row has that class."
+        )
+
+
+def _as_log_odds(forecasts: Forecasts) -> Forecasts:
+    from scipy.special import logit
+
+    return forecasts._replace(probability=logit(forecasts.probability))
 
 
 def _class_weights(codes: Array, size: int, weights: Weights) -> Sums:

@@ -39,10 +39,14 @@ class Scores:
 
     def require_probabilities(self) -> None:
         """Refuse scores outside [0, 1], and warn about rows that do not sum to 1."""
-        if not self.are_probabilities():
-            reject_improbable(self.values, self.name)
+        self.require_unit_range()
         if self.values.ndim == 2:
             self.check_row_sums()
+
+    def require_unit_range(self) -> None:
+        """Refuse scores outside [0, 1]."""
+        if not self.are_probabilities():
+            reject_improbable(self.values, self.name)
 
     def check_row_sums(self) -> None:
         """Warn, once, if a row misses 1 by more than three decimals or bfloat16 would explain."""
@@ -106,12 +110,13 @@ class LinkedScores(Scores):
     With `is_softmax` a row's columns compete. Otherwise each goes through the sigmoid.
     """
 
-    __slots__ = ("_log_totals", "logits")
+    __slots__ = ("_log_totals", "is_softmax", "logits")
 
     def __init__(self, logits: Array, name: str, *, is_softmax: bool) -> None:
         from scipy.special import expit
 
         self._log_totals: Array | None = None
+        self.is_softmax = is_softmax
         if is_softmax:
             self.logits = below_highest(logits, name)
             with np.errstate(under="ignore"):

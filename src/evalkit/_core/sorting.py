@@ -53,6 +53,15 @@ def sort_rows(scores: Array, marks: Array) -> tuple[Array, Array]:
     return totals, sizes
 
 
+def order_of(values: Array) -> tuple[Array, Array]:
+    """The order that sorts values without NaN, and ascending keys that tie where they do."""
+    if len(values) <= _blocks.SIZE >> 6:
+        order = values.argsort()
+        return order, values.take(order)
+    keys = _blocks.transform(lambda block: to_keys(block) ^ _SIGN, values, np.int64).view(np.uint64)
+    return _sort_with_order(keys), keys
+
+
 def _count_ties(scores: Array, is_positive: Array, weight: Array | None) -> Piece:
     """Merge equal neighbours among sorted rows."""
     if weight is None:

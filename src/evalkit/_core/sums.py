@@ -1,7 +1,7 @@
 """Summaries of per-row terms: weighted sums and centred moments."""
 
 from collections.abc import Callable
-from functools import partial, reduce
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -108,6 +108,17 @@ class CoMoments(NamedTuple):
         return CoMoments.of(x, y, products if products.ndim else float(products))
 
 
+class KeyedSums(NamedTuple):
+    """`Sums` for each key, along the last axis. `key` is its code; padding has no weight.
+
+    `times` is how often a resample has taken the key's rows, on average.
+    """
+
+    key: Array
+    sums: Sums
+    times: Array
+
+
 class Largest(NamedTuple):
     """The greatest of some terms that are not negative."""
 
@@ -155,16 +166,26 @@ def moments(term: Term, n_rows: int, weights: Weights, width: int = 1) -> Moment
 
 def moments_of(values: Array, weight: Array | None) -> Moments:
     """The centred moments of values that are already computed."""
-    weighted_total: Callable[[Array], Numbers]
+    size, origin, offset, centred = _centre(values, weight)
+    return Moments(size, origin, offset, weighted_total(np.square(centred, out=centred), weight))
+
+
+def weighted_total(terms: Array, weight: Array | None) -> Numbers:
+    """The weighted sum along the last axis."""
+    return total(terms) if weight is None else dot(weight, terms)
+
+
+def _centre(values: Array, weight: Array | None) -> tuple[Numbers, Numbers, Numbers, Array]:
+    """The first three fields of `Moments`, and the values less their mean."""
+    size: Numbers
     if weight is None:
-        weighted_total, origin, size = total, values.take(0, -1), values.shape[-1]
+        origin, size = values.take(0, -1), values.shape[-1]
     else:
-        weighted_total, origin = partial(dot, weight), pick(values, weight.argmax(-1))
-        size = total(weight)
+        origin, size = pick(values, weight.argmax(-1)), total(weight)
     centred = values - per_entry(origin)
-    offset = weighted_total(centred) / (size + (size == 0))
+    offset = weighted_total(centred, weight) / (size + (size == 0))
     centred -= per_entry(offset)
-    return Moments(size, origin, offset, weighted_total(np.square(centred, out=centred)))
+    return size, origin, offset, centred
 
 
 def co_moments(x: Term, y: Term, n_rows: int, weights: Weights, width: int = 1) -> CoMoments:
@@ -179,9 +200,12 @@ def co_moments(x: Term, y: Term, n_rows: int, weights: Weights, width: int = 1) 
 
 def co_moments_of(x: Array, y: Array, weight: Array | None) -> CoMoments:
     """The same for values that are already computed."""
-    of_x, of_y = moments_of(x, weight), moments_of(y, weight)
-    products = about_mean(x, of_x) * about_mean(y, of_y)
-    return CoMoments.of(of_x, of_y, total(products) if weight is None else dot(weight, products))
+    size, x_origin, x_offset, x = _centre(x, weight)
+    _, y_origin, y_offset, y = _centre(y, weight)
+    weighted_x, weighted_y = (x, y) if weight is None else (x * weight, y * weight)
+    of_x = Moments(size, x_origin, x_offset, dot(weighted_x, x))
+    of_y = Moments(size, y_origin, y_offset, dot(weighted_y, y))
+    return CoMoments.of(of_x, of_y, dot(weighted_x, y))
 
 
 def about_mean(values: Array, found: Moments) -> Array:

@@ -8,13 +8,16 @@ from typing import TypeVar
 import numpy as np
 
 from .._blocks import map_blocks
+from .._inputs.labels import Coded
 from .._inputs.lazy import computed
 from .._inputs.numbers import as_numbers, checked_range
 from .._inputs.weights import Weights, pair_rows
 from .._typing import Array, Data, Numbers
 from .._warnings import warn
+from .arithmetic import sum_by
 from .quantiles import Sample
-from .sums import CoMoments, Moments, Sums, Term, co_moments, moments, sum_terms
+from .ranks import RankedValues, ties_of
+from .sums import CoMoments, KeyedSums, Moments, Sums, Term, co_moments, moments, sum_terms
 
 # A function of truth and prediction, both float64 with the rows on the last axis.
 Loss = Callable[[Array, Array], Array]
@@ -30,7 +33,7 @@ class ValueRows:
     them, as `np.where(true == 0, 0, ...)` does, needs a call of `check_finite` first.
     """
 
-    __slots__ = ("_sums", "n_outputs", "n_rows", "predicted", "true", "weights")
+    __slots__ = ("_ranked", "_sums", "n_outputs", "n_rows", "predicted", "true", "weights")
 
     def __init__(self, true: Array, predicted: Array, weights: Weights) -> None:
         if true.shape != predicted.shape:
@@ -41,6 +44,7 @@ class ValueRows:
         self.true, self.predicted, self.weights = true, predicted, weights
         self.n_rows, self.n_outputs = len(true), true.size // len(true)
         self._sums: dict[Loss, Sums] = {}
+        self._ranked: RankedValues | None = None
 
     def reweighted(self, weights: Weights) -> "ValueRows":
         """The same rows under other weights."""
@@ -63,6 +67,29 @@ class ValueRows:
         """Sum a loss per output, for a caller that looks at the result itself."""
         return self._sums.get(loss) or self._reduce(sum_terms, loss)
 
+    def unbounded_sums(self, loss: Loss) -> Sums:
+        """Sum a loss that may be infinite, for a caller that checks the rows itself."""
+        sums = self.unchecked_sums(loss)
+        return sums if is_finite(sums.total) else self.weighing_rows().unchecked_sums(loss)
+
+    def sums_by(self, loss: Loss, keys: Coded) -> KeyedSums:
+        """Sum the loss of one output for each key."""
+        size, weight = len(keys.classes), self.weights.of_rows(self.n_rows)
+        with np.errstate(all="ignore"):
+            terms = self._apply(loss, slice(None))
+            if not is_finite(terms.sum()):
+                self.sums(loss)  # for its checks
+                terms[weight == 0] = 0
+            sums = Sums(sum_by(keys.codes, weight, size), sum_by(keys.codes, terms * weight, size))
+        return KeyedSums(np.arange(size), sums, np.ones(size))
+
+    def ranked(self) -> RankedValues:
+        """Sorted, for a caller that has checked the rows. Integers keep all their digits."""
+        if self._ranked is None:
+            ties = ties_of(self.true.T, self.predicted.T)
+            self._ranked = RankedValues(_widen(self.true), ties[0], ties[1], self.weights.values)
+        return self._ranked
+
     def term(self, loss: Loss) -> Term:
         """A loss for each output and row, block by block."""
         return partial(self._apply, loss)
@@ -73,15 +100,20 @@ class ValueRows:
 
     def co_moments(self) -> CoMoments:
         """The centred moments of the truth (x) and the prediction (y) together, per output."""
+        found = self._co_moments()
+        if is_finite(found.x_squares + found.y_squares):
+            return found
         self.check_finite()
-        rows = self.weighing_rows()
+        return self.weighing_rows()._co_moments()
+
+    def _co_moments(self) -> CoMoments:
         with np.errstate(all="ignore"):
             return co_moments(
-                lambda block: _widen(rows.true[block]),
-                lambda block: _widen(rows.predicted[block]),
-                rows.n_rows,
-                rows.weights,
-                rows.n_outputs,
+                lambda block: _widen(self.true[block]),
+                lambda block: _widen(self.predicted[block]),
+                self.n_rows,
+                self.weights,
+                self.n_outputs,
             )
 
     def sample(self, loss: Loss) -> Sample:
@@ -114,6 +146,12 @@ class ValueRows:
         true, predicted = (
             np.ldexp(v, exponent, dtype=np.float64) for v in (rows.true, rows.predicted)
         )
+        return ValueRows(true, predicted, rows.weights)
+
+    def each_near_one(self) -> "ValueRows":
+        """Each column of checked rows scaled by a power of two of its own."""
+        rows = self.weighing_rows()
+        true, predicted = (scaled_near_one(_widen(v)).T for v in (rows.true, rows.predicted))
         return ValueRows(true, predicted, rows.weights)
 
     def check_finite(self) -> float:
@@ -150,16 +188,42 @@ def is_finite(values: Numbers) -> bool:
     return math.isfinite(values) if isinstance(values, float) else bool(np.isfinite(values).all())
 
 
+def scaled_near_one(values: Array) -> Array:
+    """Each line times the power of two that brings its largest magnitude just below one."""
+    scaled: Array = np.ldexp(values, -np.frexp(abs(values).max(-1, keepdims=True))[1])
+    return scaled
+
+
 def _widen(values: Array) -> Array:
     if values.ndim == 1:
         return values.astype(np.float64, copy=False)
     return np.ascontiguousarray(values.T, np.float64)
 
 
-def value_rows(y_true: Data, y_pred: Data, sample_weight: Data) -> ValueRows:
+def quantile_rows(true: Array, predicted: Array, weights: Weights) -> ValueRows:
+    """One true number for each row, set beside each of the predicted columns."""
+    if true.ndim > 1:
+        raise ValueError(
+            f"y_true has {true.shape[1]} columns, but intervals and quantiles are of one number a "
+            "row; score each output by itself."
+        )
+    if predicted.ndim > 1:
+        true = np.broadcast_to(true[:, None], predicted.shape)
+    return ValueRows(true, predicted, weights)
+
+
+def check_values(y_true: Data, y_pred: Data, sample_weight: Data) -> tuple[Array, Array, Weights]:
     """Check the three arguments of a regression metric."""
     y_true, y_pred, sample_weight = computed(y_true, y_pred, sample_weight)
     true, predicted = as_numbers(y_true, "y_true"), as_numbers(y_pred, "y_pred")
     lengths = len(true), len(predicted)
-    weights = pair_rows(("y_true", "y_pred"), (y_true, y_pred), lengths, sample_weight)
-    return ValueRows(true, predicted, weights)
+    return (
+        true,
+        predicted,
+        pair_rows(("y_true", "y_pred"), (y_true, y_pred), lengths, sample_weight),
+    )
+
+
+def value_rows(y_true: Data, y_pred: Data, sample_weight: Data) -> ValueRows:
+    """The same as rows, with one predicted column for each true one."""
+    return ValueRows(*check_values(y_true, y_pred, sample_weight))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._engine.own_metrics import on_rows
+from .._engine.row_options import on_rows
 from .._engine.run import compute, demands_for, read
 from .._folds import Folds, FoldsLike
 from .._inference.cautions import failures

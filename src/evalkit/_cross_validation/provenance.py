@@ -7,7 +7,7 @@ import numpy as np
 
 from .._inputs.containers import as_array, is_sparse
 from .._inputs.indicators import holds_collections
-from .._registry import Metric, options_of
+from .._registry import Metric, options_of, without_data
 from .._typing import Data, InputKind
 
 
@@ -29,7 +29,9 @@ def identity(metric: Metric) -> str:
     """The same for a metric under any of its names. One's own is known only by its name."""
     if metric._plan is None:
         return f"{metric.name}, one's own"
-    options = sorted((options_of(metric._record) | metric._options).items())
+    options = sorted(
+        without_data(metric._record, options_of(metric._record) | metric._options).items()
+    )
     return f"{metric._choice.prefix}{metric._record.name}{options}"
 
 

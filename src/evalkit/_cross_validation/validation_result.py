@@ -126,9 +126,9 @@ class CrossValidation(Printed, Tabular):
     def _sections(self) -> list[Section]:
         summaries = self._summaries()
         lines = [["metric", *summaries, "better", ""]]
-        for key, (_, greater_is_better, note) in self._pooled._entries.items():
+        for key, entry in self._pooled._entries.items():
             numbers = (format_number(summary[key]) for summary in summaries.values())
-            lines.append([key, *numbers, "higher" if greater_is_better else "lower", note])
+            lines.append([key, *numbers, entry.better, entry.note])
         title = format_title(self._pooled.task, len(self.tested))
         heading = [f"{title}, {len(self._sizes):,} {self._kind_of_folds}", *self._pooled._notes]
         table = Grid(lines, "<" + ">" * len(summaries) + "<<")

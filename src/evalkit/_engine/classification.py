@@ -8,6 +8,7 @@ from .._caching import cached_property
 from .._core.arithmetic import at_least
 from .._core.label_arguments import combine
 from .._core.label_rows import LabelRows, MultilabelRows
+from .._core.query_rows import QueryRows, class_queries
 from .._core.score_arguments import refuse_pos_label
 from .._core.score_rows import AnyScoreRows, BinaryRows, ClassRows, IndicatorRows
 from .._core.scores import LinkedScores, Scores, below_highest
@@ -94,10 +95,14 @@ class Classification(Task):
 
     @cached_property
     def value_rows(self) -> ValueRows:
-        """Both arguments as numbers, with logits as probabilities."""
-        seen, is_logit = self.observations, self.problem.prediction == "logit"
-        predicted = self.scores().values if is_logit else seen.predicted.numbers
-        return ValueRows(seen.true.numbers, predicted, seen.weights)
+        """Both arguments as numbers."""
+        seen = self.observations
+        return ValueRows(seen.true.numbers, self.predicted_numbers(), seen.weights)
+
+    def predicted_numbers(self) -> Array:
+        """What a metric of values reads, with logits as probabilities."""
+        is_logit = self.problem.prediction == "logit"
+        return self.scores().values if is_logit else self.observations.predicted.numbers
 
     def _checked_scores(self, key: str) -> AnyScoreRows:
         metric = self.problem.metrics[key]
@@ -115,7 +120,15 @@ class OneLabel(Classification):
         problem = self.problem
         if problem.task == "binary" and problem.metrics[key]._record.counts_true_negatives:
             return self._rows_without_no_class
+        if problem.metrics[key].needs == "ranking":
+            return self._query_rows
         return super().rows(key)
+
+    @cached_property
+    def _query_rows(self) -> QueryRows:
+        rows = self.score_rows(None, "margins")
+        assert isinstance(rows, ClassRows)
+        return class_queries(rows)
 
     def arguments(self, key: str) -> tuple[Data, Data]:
         """The caller's own labels; with binary scores, 1 for positive and 0 for negative."""

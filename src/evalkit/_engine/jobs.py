@@ -12,6 +12,7 @@ from .._core.parts.summaries import summarise_parts
 from .._registry import Metric
 from .._typing import Array
 from .._warnings import held_back, warn
+from .row_options import has_series, on_rows
 from .tasks import Rows, Task
 
 
@@ -58,10 +59,16 @@ class BuiltInJob(JobOnRows):
     rows: Rows
 
     def _compute(self) -> float:
-        self.plan, self.note = self.task.problem.plan(self.metric)
-        self.rows = self.task.rows(self.key)
+        self._prepare()
         self.summary = self.plan.reduce(self.rows)
         return self.plan.bounded(self.plan.finish(self.summary))
+
+    def _prepare(self) -> None:
+        metric, seen = self.metric, self.task.observations
+        if has_series(metric):
+            metric = on_rows(metric, seen.n_rows + seen.n_ignored, seen.kept, seen.given)
+        self.plan, self.note = self.task.problem.plan(metric)
+        self.rows = self.task.rows(self.key)
 
     def on_rows(self, rows: Rows) -> "BuiltInJob":
         """The same job, with its parts taken from other rows."""

@@ -1,75 +1,54 @@
-"""A function of the user's own as a job, and its options that have an entry for each row."""
+"""A function of the user's own as a job."""
 
-import functools
 import math
-from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from .._caching import cached_property
 from .._core.parts.bundles import Draw
+from .._core.row_means import TermRows
 from .._inputs.containers import is_from, is_sparse
-from .._inputs.pairing import Named, warn_if_out_of_step
-from .._inputs.queries import is_keyed
+from .._inputs.queries import align_by_key, is_keyed
 from .._inputs.ragged import as_rows
 from .._inputs.tables import take_rows
 from .._registry import Metric
 from .._typing import Array, Data, MetricOptions
-from .._warnings import held_back, muted, warn_ambiguous
-from .jobs import JobOnRows
+from .._warnings import held_back, muted
+from .jobs import BuiltInJob, JobOnRows
+from .row_options import options_at, per_row_options
+from .tasks import Task
 
 
-def per_row_options(metric: Metric, n_rows: int, beside: Sequence[Named] = ()) -> MetricOptions:
-    """The options of a user's own metric, a partial's included, with one entry for each row."""
-    found = {k: v for k, v in _own_options(metric).items() if _length(v) == n_rows}
-    for name, value in found.items():
-        warn_if_out_of_step(beside, (f"the option {name}", value))
+def _per_row_options(metric: Metric, task: Task) -> MetricOptions:
+    """Those with an entry for each row, cut to the rows that are scored."""
+    seen, found = task.observations, {}
+    is_long = seen.queries is not None
+    if not is_long:  # a long table's items are positions in an option as long as the table
+        per_row = per_row_options(metric, seen.n_rows + seen.n_ignored, seen.given)
+        found = options_at(per_row, seen.kept)
+    if is_long or seen.n_ignored:  # an option may have an entry for each row that is scored
+        found |= per_row_options(metric, seen.n_rows)
     return found
 
 
-def warn_if_of_other_rows(metric: Metric, n_rows: int) -> None:
-    """For a training library, which hands over some rows and does not say which."""
-    for name, value in _own_options(metric).items():
-        if (length := _length(value) or 0) > n_rows:
-            warn_ambiguous(
-                f"The option {name} of {metric._record.name} has {length:,} entries, and is passed "
-                f"whole beside {n_rows:,} rows. If it has one for each row of the data set, use "
-                "evalkit's cross_validate, where it follows them; if not, hide it in a closure."
-            )
+def term_rows(task: Task, key: str) -> TermRows:
+    """Call the function of a row metric."""
+    metric, seen = task.problem.metrics[key], task.observations
+    assert metric._row_mean is not None
+    true, predicted = task.numbers() if metric.needs == "value" else task.arguments(key)
+    if is_keyed(true):
+        true, predicted, _ = align_by_key(true, predicted, None)
+    options = metric._options | _per_row_options(metric, task)
+    return metric._row_mean.rows(true, predicted, options, seen.weights, seen.n_rows)
 
 
-def _own_options(metric: Metric) -> MetricOptions:
-    if metric._plan is not None:
-        return {}
-    function = metric._record.function
-    return (function.keywords if isinstance(function, functools.partial) else {}) | metric._options
+class RowJob(BuiltInJob):
+    """Calls the user's function once, and then works on its numbers as a built-in loss would."""
 
-
-def _length(value: Data) -> int | None:
-    if shape := getattr(value, "shape", None):
-        return int(shape[0])
-    is_column = isinstance(value, (list, tuple, range)) or is_from(
-        value, "pyarrow", "Array", "ChunkedArray"
-    )
-    if isinstance(value, Mapping) and value:  # a table as a dict of columns
-        lengths = {None if isinstance(c, Mapping) else _length(c) for c in value.values()}
-        return lengths.pop() if len(lengths) == 1 else None
-    return len(value) if is_column else None
-
-
-def options_at(options: MetricOptions, rows: Array | None) -> MetricOptions:
-    """Per-row options for the rows at some positions, or for all."""
-    if rows is None:
-        return options
-    return {name: take_rows(value, rows) for name, value in options.items()}
-
-
-def on_rows(metric: Metric, n_rows: int, rows: Array | None, beside: Sequence[Named]) -> Metric:
-    """A metric for some of `n_rows` rows, with its per-row options cut to those."""
-    if rows is None or not (per_row := per_row_options(metric, n_rows, beside)):
-        return metric
-    choice = metric._choice._replace(options=metric._options | options_at(per_row, rows))
-    return Metric(choice, metric.name, metric.bounds)
+    def _prepare(self) -> None:
+        assert self.metric._row_mean is not None
+        self.rows = term_rows(self.task, self.key)
+        self.plan = self.metric._row_mean.plan(self.rows)
 
 
 class OwnJob(JobOnRows):
@@ -77,14 +56,9 @@ class OwnJob(JobOnRows):
 
     def _compute(self) -> float:
         seen = self.task.observations
-        is_long, self._per_row = seen.queries is not None, {}
-        if not is_long:  # a long table's items are positions in an option as long as the table
-            per_row = per_row_options(self.metric, seen.n_rows + seen.n_ignored, seen.given)
-            self._per_row = options_at(per_row, seen.kept)
-        if is_long or seen.n_ignored:  # an option may have an entry for each row that is scored
-            self._per_row |= per_row_options(self.metric, seen.n_rows)
+        self._per_row = _per_row_options(self.metric, self.task)
         weights: Data = seen.weights.as_given()
-        if self.metric.needs == "ranking" and seen.given and not is_long:
+        if self.metric.needs == "ranking" and seen.given and seen.queries is None:
             weights = seen.given[2][1]  # beside dicts they may be a dict too
         options = self.metric._options | self._per_row
         return self.metric._call(*self.task.arguments(self.key), weights, options)

@@ -10,12 +10,12 @@ from .._problem.interpret import interpret
 from .._problem.observations import NAMES, Observations, observe
 from .._problem.options import Options
 from .._problem.problem import Problem
-from .._registry import Metrics, resolve
+from .._registry import Metric, Metrics, resolve
 from .._typing import Data, TaskName
 from .._warnings import warn_ambiguous
 from .classification import Multilabel, OneLabel
-from .jobs import BuiltInJob, Job
-from .own_metrics import OwnJob
+from .jobs import BuiltInJob, Job, JobOnRows
+from .own_metrics import OwnJob, RowJob
 from .ranking import LongRanking, Ranking
 from .tasks import Regression, Task
 
@@ -28,9 +28,9 @@ _TASKS: dict[TaskName, type[Task]] = {
 }
 
 
-def demands_for(metrics: Metrics | None) -> Demands:
+def demands_for(metrics: Metrics | None, *, has_history: bool = False) -> Demands:
     """What the metrics ask of the data, as a caller names them. None is the default set."""
-    return demands_of({} if metrics is None else resolve(metrics))
+    return demands_of({} if metrics is None else resolve(metrics, has_history=has_history))
 
 
 def task_of(problem: Problem, observations: Observations) -> Task:
@@ -73,7 +73,8 @@ def compute(task: Task, keys: Iterable[str] | None = None) -> list[Job]:
     """The metrics with these keys, or all, computed on the data."""
     metrics = task.problem.metrics
     with task.observations.numbering_rows():
-        return [
-            (BuiltInJob if metrics[key]._plan else OwnJob)(key, task)
-            for key in (metrics if keys is None else keys)
-        ]
+        return [_job_for(metrics[key])(key, task) for key in (metrics if keys is None else keys)]
+
+
+def _job_for(metric: Metric) -> type[JobOnRows]:
+    return BuiltInJob if metric._plan else RowJob if metric._row_mean else OwnJob

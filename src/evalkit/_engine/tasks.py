@@ -3,17 +3,18 @@
 import numpy as np
 
 from .._caching import cached_property
-from .._core.label_rows import LabelRows, MultilabelRows
-from .._core.query_rows import GradeRows, QueryRows
-from .._core.score_rows import AnyScoreRows
-from .._core.value_rows import ValueRows
+from .._core.parts.summaries import CheckedRows
+from .._core.score_rows import soft_rows
+from .._core.scores import LinkedScores, Scores
+from .._core.value_rows import ValueRows, quantile_rows
 from .._inputs.groups import Grouping
 from .._inputs.labels import Coded
+from .._inputs.numbers import checked_range
 from .._problem.observations import Observations
 from .._problem.problem import Problem
-from .._typing import Data
+from .._typing import Array, Data
 
-Rows = LabelRows | MultilabelRows | AnyScoreRows | ValueRows | QueryRows | GradeRows
+Rows = CheckedRows
 
 
 class Task:
@@ -30,6 +31,17 @@ class Task:
         """Truth and prediction for a function of the user's own, which may change them."""
         raise NotImplementedError
 
+    def numbers(self) -> tuple[Array, Array]:
+        """Checked copies of both as floats, which may differ in their columns."""
+        true, predicted = self.observations.true.numbers, self.predicted_numbers()
+        checked_range(true, "y_true")
+        checked_range(predicted, "y_pred")
+        return true.astype(np.float64), predicted.astype(np.float64)
+
+    def predicted_numbers(self) -> Array:
+        """What a metric of values reads."""
+        return self.observations.predicted.numbers
+
     def true_classes(self) -> Coded | None:
         """Each row's true class, where the task has one."""
         return None
@@ -44,7 +56,18 @@ class Regression(Task):
 
     def rows(self, key: str) -> Rows:
         """The shared rows that the metric with this key reads."""
+        metric, seen = self.problem.metrics[key], self.observations
+        if metric.needs == "proba":
+            return soft_rows(seen.true.numbers, self._probabilities(), seen.weights)
+        if metric._record.reads_quantiles:
+            return quantile_rows(seen.true.numbers, seen.predicted.numbers, seen.weights)
         return self.value_rows
+
+    def _probabilities(self) -> Scores:
+        predicted, kind = self.observations.predicted, self.problem.options.input
+        scores = Scores(predicted.numbers, predicted.name, "score" if kind == "score" else None)
+        is_logit = kind == "logit"
+        return LinkedScores(scores.values, scores.name, is_softmax=False) if is_logit else scores
 
     def arguments(self, key: str) -> tuple[Data, Data]:
         """Finite floats."""

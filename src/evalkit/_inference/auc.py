@@ -14,6 +14,11 @@ _PRIOR_ROWS = 20
 _HALVINGS = 50
 
 
+def as_auc(value: Array, span: float) -> Array:
+    """The area behind a metric that stretches it over this span and ends at 1, as Gini does."""
+    return (value + (span - 1)) / span
+
+
 def placement_variances(
     of_negatives: Numbers, of_positives: Numbers, n_positive: Numbers, n_negative: Numbers
 ) -> tuple[Numbers, Numbers]:

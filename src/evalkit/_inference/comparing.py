@@ -113,7 +113,7 @@ def decide(
     note: str,
 ) -> Compared:
     """The verdicts. The models are one family for Holm's adjustment, and all the groups another."""
-    span, direction = metric.bounds[1] - metric.bounds[0], metric.greater_is_better
+    span, direction = metric.bounds[1] - metric.bounds[0], bool(metric.greater_is_better)
 
     def difference(test: Test, p_adjusted: float) -> Difference:
         settled = test.intervals.settled(test.difference, (-span, span))
@@ -149,7 +149,7 @@ def decide(
         ]
 
     groups = None if in_groups is None else family(in_groups)
-    return Compared(direction, margin, note, family([pooled])[0], groups)
+    return Compared(direction, margin, note, family([pooled])[0], groups, metric.target)
 
 
 def _weak_differences(compared: Mapping[str, Compared], design: Design) -> Iterator[str]:

@@ -36,6 +36,11 @@ class Intervals(NamedTuple):
         """Those of the value with the opposite sign."""
         return self._replace(low=-self.high, high=-self.low)
 
+    def stretched(self, factor: float, shift: float = 0.0) -> "Intervals":
+        """Those of the value times a positive factor, plus a shift."""
+        low, high = factor * self.low + shift, factor * self.high + shift
+        return Intervals(low, high, factor * self.stderr, factor**2 * self.variance, *self[4:])
+
     def widened(self, other: "Intervals", where: Array | bool = True) -> "Intervals":
         """The outer limits of the two, in the groups that are marked."""
         low, high = np.fmin(self.low, other.low), np.fmax(self.high, other.high)

@@ -59,8 +59,9 @@ def gamma(job: Job, sums: Sums, sampler: Sampler, level: float) -> Intervals:
         return -value if plan.is_negated else value
 
     slope = (value_at(1 + _STEP) - value_at(1 - _STEP)) / (2 * _STEP)
-    stderr, variance = plain.stderr * slope, plain.variance * slope**2
-    return Intervals(value_at(low), value_at(high), stderr, variance, n_units, 0)
+    stderr, variance = plain.stderr * abs(slope), plain.variance * slope**2
+    ends = value_at(low), value_at(high)  # a row metric's value may fall as its mean rises
+    return Intervals(np.minimum(*ends), np.maximum(*ends), stderr, variance, n_units, 0)
 
 
 def order(sample: Sample | SortedSample, n_rows: Array, level: float) -> Intervals:

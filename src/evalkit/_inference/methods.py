@@ -16,7 +16,7 @@ from .._engine.jobs import Job
 from .._results.estimate import IntervalMethod
 from .._typing import Array, Numbers
 from . import influence, losses
-from .auc import auc_intervals
+from .auc import as_auc, auc_intervals
 from .bootstrap import Replicates, replicate
 from .design import Design, binary_rows
 from .dirichlet import dirichlet, has_thin_cell, is_tabled, table_of
@@ -124,7 +124,7 @@ def _direct(
             )
         if is_plain and len(rows.classes) == 2 and rows.no_class is None:
             return Found(dirichlet(job, value, bundle, design, stream), "dirichlet")
-    if not is_large(job, bundle, design):
+    if not (plan.is_mean or is_large(job, bundle, design)):
         return None
     if is_plain and plan.step_influence and binary_rows(job):
         assert isinstance(summary, SortedCounts)
@@ -147,7 +147,10 @@ def _of_plain_value(job: Job, observed: Observed, bundle: Bundle, design: Design
     if is_plain_auc(job, design):
         assert isinstance(summary, SortedCounts)
         is_forced = design.ci_method == "delong"
-        intervals, is_thin = auc_intervals(value, summary, level, is_always_normal=is_forced)
+        span = plan.bounds[1] - plan.bounds[0]
+        auc = as_auc(value, span)
+        intervals, is_thin = auc_intervals(auc, summary, level, is_always_normal=is_forced)
+        intervals = intervals.stretched(span, 1 - span)
         return Found(intervals, ["score" if thin else "delong" for thin in is_thin.tolist()])
     if is_mean_loss(job):
         assert isinstance(summary, Sums)
@@ -194,17 +197,18 @@ def _wider(
         share = wilson(abs(value), trials, level)
         return share.negated() if plan.is_negated else share
 
+    is_share = sorted(map(abs, plan.bounds)) == [0, 1]
     if plan.noise is not None:
         noise = _most_noise(plan.noise(summary), drawn.n_units, level)
         calibrated = value + noise if plan.is_negated else value - noise
         yield found._replace(low=calibrated, high=calibrated), True
     elif isinstance(job.summary, SortedCounts) and binary_rows(job) is not None:
         n_rarer = _rarer_class(job, bundle)
-        yield as_share(n_rarer), n_rarer < FEW
+        yield as_share(n_rarer), is_share & (n_rarer < FEW)
     elif isinstance(rows, LabelRows):
         if is_tabled(rows) and (is_thin := has_thin_cell(table_of(rows, bundle))).any():
             yield dirichlet(job, value, bundle, design, stream), is_thin
-    elif isinstance(job.summary, Sums) and sorted(map(abs, plan.bounds)) == [0, 1]:
+    elif isinstance(job.summary, Sums) and is_share:
         # As many trials as would give a proportion this variance (Korn and Graubard 1998).
         share = abs(value)
         trials = np.where(found.variance > 0, share * (1 - share) / found.variance, drawn.n_units)

@@ -1,21 +1,21 @@
 """Test whether models differ from a baseline, on the same rows."""
 
+import functools
 import math
-from collections.abc import Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from .._core.arithmetic import dot, ignoring_underflow, ratio
-from .._core.label_rows import LabelRows
+from .._core.label_rows import LabelRows, MultilabelRows
 from .._core.parts.bundles import Bundle
 from .._core.parts.score_parts import Ranks
-from .._core.sums import Sums, Term
+from .._core.sums import Sums
 from .._engine.jobs import Job
 from .._results.difference import PairedMethod
 from .._typing import Array, Numbers
-from .auc import placement_variances, thin_paired_limits, trust_in_pair
+from .auc import as_auc, placement_variances, thin_paired_limits, trust_in_pair
 from .bootstrap import replicate
 from .design import Design, binary_rows
 from .dirichlet import paired_limits
@@ -37,6 +37,10 @@ class Test(NamedTuple):
     method: PairedMethod
 
 
+# Tests an estimate of a job's value plus the baseline's times a sign, against zero.
+_Tester = Callable[[Job, float, int], Test]
+
+
 @ignoring_underflow
 def paired_tests(
     values: Mapping[Job, float], bundle: Bundle, design: Design, stream: int = 0
@@ -44,33 +48,61 @@ def paired_tests(
     """Each job against the first, on the one group of a bundle, in which they have these values."""
     baseline, *others = values
     differences = {job: float(minus(values[job], values[baseline])) for job in others}
+    if (target := baseline.metric.target) is not None:
+        sums = {job: values[job] + values[baseline] - 2 * target for job in others}
+        spreads = None if design.forces_bootstrap else _of_influence([*values], bundle, design)
+        test = spreads or _resampled([*values], bundle, design, stream)
+        return [of_distance(test(j, differences[j], -1), test(j, sums[j], 1)) for j in others]
     if design.forces_bootstrap:
-        return _resampled(baseline, differences, bundle, design, stream)
+        test = _resampled([*values], bundle, design, stream)
+        return [test(job, differences[job], -1) for job in others]
     # McNemar's test needs a proportion of all the rows, which precision and recall are not.
-    if is_proportion(baseline, design) and isinstance(baseline.summary, Sums):
+    is_of_labels = isinstance(baseline.rows, (LabelRows, MultilabelRows))
+    if is_of_labels and is_proportion(baseline, design) and isinstance(baseline.summary, Sums):
         return [Test(*mcnemar(baseline, job, bundle, design.level), "mcnemar") for job in others]
     if is_plain_auc(baseline, design):
         return [
             _delong({own: values[own] for own in (baseline, job)}, bundle, design) for job in others
         ]
-    tests = _of_influence(baseline, differences, bundle, design)
-    tests = tests or _resampled(baseline, differences, bundle, design, stream)
+    test = _of_influence([*values], bundle, design) or _resampled([*values], bundle, design, stream)
     return [
-        _guarded(test, baseline, job, bundle, design, stream) for job, test in zip(others, tests)
+        _guarded(test(job, differences[job], -1), baseline, job, bundle, design, stream)
+        for job in others
     ]
 
 
-def _resampled(
-    baseline: Job, differences: Mapping[Job, float], bundle: Bundle, design: Design, stream: int
-) -> list[Test]:
-    first, *rest = replicate([baseline, *differences], bundle, design, stream, is_accelerated=False)
-    tests = []
-    with np.errstate(all="ignore"):
-        for job, replicates, n_units, _ in rest:
-            moves = minus(replicates, first.values)[0]
-            intervals = student(differences[job], moves, n_units[0], design.level)
-            tests.append(_wald(differences[job], intervals, "bootstrap"))
-    return tests
+def of_distance(gap: Test, both: Test) -> Test:
+    """How much further from a target b lies than a, from tests of b - a and of b + a about it.
+
+    abs(b) - abs(a) is the smaller of those two in size, with the sign of their product. So it is
+    zero if either is, and the greater p-value holds even where a model lies at the target.
+    """
+
+    def further(gaps: Numbers, sums: Numbers) -> Array:
+        return np.asarray(
+            np.sign(gaps) * np.sign(sums) * np.minimum(np.abs(gaps), np.abs(sums)) + 0.0
+        )
+
+    corners = further(np.array(gap.intervals[:2])[:, None], np.array(both.intervals[:2]))
+    smaller = both if abs(both.difference) < abs(gap.difference) else gap
+    return Test(
+        float(further(gap.difference, both.difference)),
+        smaller.intervals._replace(low=corners.min(), high=corners.max()),
+        max(gap.p_value, both.p_value),
+        gap.method,
+    )
+
+
+def _resampled(jobs: Sequence[Job], bundle: Bundle, design: Design, stream: int) -> _Tester:
+    drawn = {own.job: own for own in replicate(jobs, bundle, design, stream, is_accelerated=False)}
+
+    def test(job: Job, estimate: float, sign: int) -> Test:
+        with np.errstate(all="ignore"):
+            moves = minus(drawn[job].values, -sign * drawn[jobs[0]].values)[0]
+            intervals = student(estimate, moves, drawn[job].n_units[0], design.level)
+            return _wald(estimate, intervals, "bootstrap")
+
+    return test
 
 
 def _guarded(
@@ -149,29 +181,32 @@ def _checked_by_swaps(test: Test, observed: float, swapped: Array, level: float)
     return test._replace(intervals=intervals, p_value=max(test.p_value, p_value))
 
 
-def _of_influence(
-    baseline: Job, differences: Mapping[Job, float], bundle: Bundle, design: Design
-) -> list[Test] | None:
-    """None unless every model's influence is known, and stands for resampling."""
-    if not all(is_large(job, bundle, design) for job in (baseline, *differences)):
+def _of_influence(jobs: Sequence[Job], bundle: Bundle, design: Design) -> _Tester | None:
+    """None unless every model's influence is known and finite, and stands for resampling."""
+    if not all(_is_mean(job) or is_large(job, bundle, design) for job in jobs):
         return None
-    sampler, tests = design.sampler(bundle), []
-    with np.errstate(all="ignore"):
-        for job, difference in differences.items():
-            theirs, own = row_slopes(baseline, bundle), row_slopes(job, bundle)
+    sampler = design.sampler(bundle)
+
+    @functools.cache
+    def spread(job: Job, sign: int) -> float:
+        with np.errstate(all="ignore"):
+            theirs, own = row_slopes(jobs[0], bundle), row_slopes(job, bundle)
             if theirs is None or own is None:
-                return None
-            spread = sampler.spread(partial(_less, own, theirs)).squares.item()
-            if not math.isfinite(spread):
-                return None
-            intervals = symmetric(difference, spread, sampler.n_units().item(), design.level)
-            tests.append(_wald(difference, intervals, "influence"))
-    return tests
+                return math.nan
+            join = np.add if sign > 0 else np.subtract
+            return float(sampler.spread(lambda rows: join(own(rows), theirs(rows))).squares.item())
+
+    def test(job: Job, estimate: float, sign: int) -> Test:
+        with np.errstate(all="ignore"):
+            n_units = sampler.n_units().item()
+            intervals = symmetric(estimate, spread(job, sign), n_units, design.level)
+            return _wald(estimate, intervals, "influence")
+
+    return test if all(math.isfinite(spread(job, -1)) for job in jobs[1:]) else None
 
 
-def _less(term: Term, other: Term, block: slice) -> Array:
-    left: Array = term(block) - other(block)
-    return left
+def _is_mean(job: Job) -> bool:
+    return job.plan is not None and job.plan.is_mean
 
 
 def _placements(job: Job, bundle: Bundle) -> Array:
@@ -197,20 +232,23 @@ def _delong(values: Mapping[Job, float], bundle: Bundle, design: Design) -> Test
         of_negatives, of_positives = (dot(own, own) for own in centred)
         return float(sum(placement_variances(of_negatives, of_positives, *sizes)))
 
+    bounds = job.metric.bounds
+    span = bounds[1] - bounds[0]
+    aucs = as_auc(np.array([*values.values()]), span)
     old = bundle.once((baseline, "placements"), lambda: _placements(baseline, bundle))
-    new, difference = _placements(job, bundle), float(minus(values[job], values[baseline]))
+    new, difference = _placements(job, bundle), float(minus(aucs[1], aucs[0]))
     variance = variance_of(new - old)
     stderr = math.sqrt(variance)
     reach = critical_value(level) * stderr
     intervals = Intervals(difference - reach, difference + reach, stderr, variance, min(sizes), 0)
     test = _wald(difference, intervals, "delong")
-    aucs = np.array([*values.values()])
     is_thin = trust_in_pair(aucs, sizes) < 1
-    if design.ci_method == "delong" or not is_thin or _have_same_scores(baseline, job):
-        return test
-    variances = np.array([variance_of(old), variance_of(new)])
-    with np.errstate(all="ignore"):
-        return _widened(test, thin_paired_limits(aucs, variances, variance, sizes, level), level)
+    if is_thin and design.ci_method != "delong" and not _have_same_scores(baseline, job):
+        variances = np.array([variance_of(old), variance_of(new)])
+        with np.errstate(all="ignore"):
+            limits = thin_paired_limits(aucs, variances, variance, sizes, level)
+            test = _widened(test, limits, level)
+    return test._replace(difference=difference * span, intervals=test.intervals.stretched(span))
 
 
 def _have_same_scores(baseline: Job, job: Job) -> bool:

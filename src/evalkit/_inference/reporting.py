@@ -101,7 +101,7 @@ def _measure(
 
 def entry_of(job: Job, estimate: Estimate, caveat: str = "") -> Entry:
     """A job's line of a report."""
-    return Entry(estimate, job.metric.greater_is_better, job.note or caveat)
+    return Entry(estimate, job.metric.greater_is_better, job.note or caveat, job.metric.target)
 
 
 def heading(problems: Sequence[Problem], census: Census) -> list[str]:

@@ -10,11 +10,14 @@ import numpy as np
 
 from .._core.label_rows import LabelRows
 from .._core.parts.bundles import Bundle, Draw, as_one_group
+from .._core.ranks import as_ranks
+from .._core.row_means import TermRows
 from .._core.score_rows import BinaryRows
 from .._core.scores import Scores
 from .._core.sorted_counts import SortedCounts
 from .._core.value_rows import ValueRows
 from .._engine.jobs import BuiltInJob, Job
+from .._engine.row_options import has_series
 from .._engine.tasks import Rows
 from .._inputs.labels import Coded, unify
 from .._inputs.weights import Weights
@@ -35,6 +38,8 @@ def swapped_differences(
     """The difference as it is and under each swap, or None where swaps are not needed or known."""
     index = bundle.index[0]
     if not isinstance(baseline, BuiltInJob) or len(index) >= MANY_ROWS:
+        return None
+    if has_series(baseline.metric):  # its keys are those of one model's rows
         return None
     sampler = design.sampler(bundle, stream)
     if design.clusters is not None and np.count_nonzero(sampler.unit_weights) < _FEWEST_CLUSTERS:
@@ -80,8 +85,13 @@ def _stacked(baseline: Job, other: Job, index: Array, weights: Weights) -> Rows 
         truth = Coded(first.classes, first.true.take(twice))
         ignored = baseline.task.problem.options.ignore_label
         return LabelRows(truth, Coded(classes, np.concatenate(codes)), weights, ignored=ignored)
+    if isinstance(first, TermRows) and isinstance(second, TermRows):
+        return TermRows(np.concatenate([first.terms[index], second.terms[index]]), weights)
     if isinstance(first, ValueRows) and isinstance(second, ValueRows):
-        predicted = np.concatenate([rows.predicted[index] for rows in (first, second)])
+        columns = [rows.predicted[index] for rows in (first, second)]
+        if baseline.plan is not None and baseline.plan.rescale is not None:
+            columns = list(map(baseline.plan.rescale, columns))
+        predicted = np.concatenate(columns)
         return ValueRows(first.true[twice], predicted, weights)
     if not isinstance(baseline.summary, SortedCounts):
         return None
@@ -89,11 +99,5 @@ def _stacked(baseline: Job, other: Job, index: Array, weights: Weights) -> Rows 
     if len(ranked) < 2:
         return None
     # Each model may have its own scale, so only its ranks can stand among the other's.
-    ranks = np.concatenate([_mid_ranks(rows.scores.values.take(index)) for rows in ranked])
+    ranks = np.concatenate([as_ranks(rows.scores.values.take(index)) for rows in ranked])
     return BinaryRows(ranked[0].is_positive.take(twice), Scores(ranks, "y_pred", "score"), weights)
-
-
-def _mid_ranks(scores: Array) -> Array:
-    _, codes, sizes = np.unique(scores, return_inverse=True, return_counts=True)
-    ranks: Array = (sizes.cumsum() - sizes / 2).take(codes)
-    return ranks

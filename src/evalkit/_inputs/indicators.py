@@ -68,6 +68,10 @@ class OneHot(NamedTuple):
     n_rows: int
     n_columns: int
 
+    def is_one_hot(self) -> bool:
+        """Whether every row has exactly one label."""
+        return True
+
     def cells(self, block: slice) -> Array:
         """The set cells of a block of rows, counted from the block's start."""
         codes = self.codes[block]

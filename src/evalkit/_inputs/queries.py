@@ -67,6 +67,15 @@ def _refuse_scores(rows: Array | Sequence[Data]) -> None:
         )
 
 
+def are_class_scores(matrix: Array) -> bool:
+    """Whether a matrix beside one true label a row holds scores, as opposed to ranked items."""
+    if matrix.ndim != 2 or matrix.shape[1] < 2 or matrix.dtype.kind != "f":
+        return False
+    # A tree's probabilities may all be whole, but no list of items repeats a 0.
+    is_hard = matrix.shape[1] > 2 and ((matrix == 0) | (matrix == 1)).all()
+    return bool(is_hard or (matrix != np.floor(matrix)).any() or np.isinf(matrix).any())
+
+
 def is_keyed(data: Data) -> bool:
     """Whether `data` is a dict with an entry for each query."""
     return isinstance(data, Mapping) and not is_sparse(data)  # a DOK matrix is a dict too

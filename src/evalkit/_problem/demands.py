@@ -21,21 +21,30 @@ class Demands(NamedTuple):
     ratings: bool = False
     records: bool = False  # a mean over the records of multilabel data
     scale: list[Label] | None = None  # of ratings, where a metric has its own
+    amounts: bool = False  # scores, of classes or against amounts: the truth decides which
+    threshold: bool = False  # of a metric that reads no labels
 
     @property
     def classes(self) -> bool:
         """Whether some metric needs the truth to be classes."""
         return self.labels or self.scores
 
+    def of_classifier(self) -> "Demands":
+        """The demands once the truth is known to be classes, whose scores these metrics read."""
+        return self._replace(scores=True) if self.amounts or self.rankings else self
+
 
 def demands_of(metrics: dict[str, Metric]) -> Demands:
     """Gather the traits."""
     labels = scores = probabilities = values = rankings = ratings = records = False
+    amounts = threshold = False
     scale = None
     for metric in metrics.values():
         record = metric._record
         labels |= record.needs == "label"
-        scores |= record.reads_class_scores
+        scores |= record.reads_class_scores and not record.takes_amounts
+        amounts |= record.takes_amounts
+        threshold |= record.takes_threshold and "threshold" not in metric._options
         probabilities |= record.needs == "proba"
         values |= record.needs == "value"
         rankings |= record.is_ranking
@@ -45,7 +54,17 @@ def demands_of(metrics: dict[str, Metric]) -> Demands:
             if scale is None and metric._options.get("labels") is not None:
                 scale = as_label_list(metric._options["labels"], fractions=True)
     return Demands(
-        metrics, labels, scores, probabilities, values, rankings, ratings, records, scale
+        metrics,
+        labels,
+        scores,
+        probabilities,
+        values,
+        rankings,
+        ratings,
+        records,
+        scale,
+        amounts,
+        threshold,
     )
 
 

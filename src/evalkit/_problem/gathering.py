@@ -11,7 +11,7 @@ from .._inputs.containers import ordered_categories
 from .._inputs.indicators import Indicators, likeness_of, non_indicators
 from .._inputs.labels import Coded
 from .._inputs.numbers import as_number, checked_range
-from .._inputs.queries import is_keyed
+from .._inputs.queries import are_class_scores, is_keyed
 from .._inputs.ragged import as_rows
 from .._inputs.ratings import as_true_ratings, rating_scale
 from .._typing import Label
@@ -21,7 +21,7 @@ from .demands import Demands
 from .facts import Facts, Shown
 from .observations import Observations
 from .options import Options
-from .tasks import DEFAULT_DEPTH, implies_classes, task_without_data
+from .tasks import DEFAULT_DEPTH, implies_classes, may_rank_classes, task_without_data
 
 
 def facts_of(
@@ -33,6 +33,8 @@ def facts_of(
         return _of_long_table(observations, observations.queries, options, demands, is_complete)
     task = task_without_data(options, demands)
     likeness = scale = None
+    if task == "ranking" and _ranks_classes(observations, options, demands):
+        task = "multiclass"
     if task == "ranking":
         truth, prediction = Shown(true.name), Shown(predicted.name)
     elif task == "regression":
@@ -56,6 +58,16 @@ def facts_of(
     return Facts(
         truth, prediction, likeness, scale, one_hot_classes, observations.n_rows, is_complete
     )
+
+
+def _ranks_classes(observations: Observations, options: Options, demands: Demands) -> bool:
+    """Whether each row has one true class, and scores for all of them."""
+    true, predicted = observations.true, observations.predicted
+    if not may_rank_classes(options, demands) or true.container != "array" or true.width:
+        return False
+    if predicted.container not in ("array", "nested") or not predicted.width:
+        return False
+    return implies_classes(options, demands) or are_class_scores(predicted.array)
 
 
 def facts_of_truth(observations: Observations, options: Options, demands: Demands) -> Facts:

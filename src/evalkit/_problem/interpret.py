@@ -19,7 +19,14 @@ from .predictions import (
 )
 from .problem import Prediction, Problem
 from .ranking import check_long_table, read_ranking
-from .tasks import check_task, default_metrics, guess_task, task_without_data
+from .tasks import (
+    check_task,
+    default_metrics,
+    guess_task,
+    has_amounts,
+    implies_classes,
+    task_without_data,
+)
 
 
 def interpret(options: Options, facts: Facts, demands: Demands) -> Problem:
@@ -30,8 +37,13 @@ def interpret(options: Options, facts: Facts, demands: Demands) -> Problem:
     """
     try:
         task = _task_of(options, facts, demands)
+        may_become_amounts = _may_become_amounts(task, options, facts, demands)
+        if task not in ("regression", "ranking"):
+            demands = demands.of_classifier()
         check_task(task, options, demands)
         problem = _read(task, options, facts, demands)
+        if may_become_amounts:
+            problem = replace(problem, is_settled=False)
         if not demands.metrics and facts.prediction is not None:
             problem = _with_default_metrics(problem, facts, facts.prediction)
     except ValueError as error:
@@ -49,7 +61,14 @@ def _task_of(options: Options, facts: Facts, demands: Demands) -> TaskName:
         return "ranking"
     if options.ties == "first":
         raise ValueError("ties has no meaning without query=; leave it out.")
-    return task_without_data(options, demands) or _guess(options, facts, demands)
+    if demands.rankings and facts.truth.classes is not None:  # gathered only beside class scores
+        is_binary = facts.prediction is not None and facts.prediction.width == 2
+        return options.task or ("binary" if is_binary else "multiclass")
+    if task := task_without_data(options, demands):
+        return task
+    if has_amounts(options, facts, demands):
+        return "regression"
+    return _guess(options, facts, demands.of_classifier())
 
 
 def _guess(options: Options, facts: Facts, demands: Demands) -> TaskName:
@@ -64,7 +83,7 @@ def _read(task: TaskName, options: Options, facts: Facts, demands: Demands) -> P
     if task == "ranking":
         return read_ranking(options, facts, demands)
     if task == "regression":
-        notes = (f"Outputs: {width}",) if width > 1 else ()
+        notes = (f"Outputs: {facts.truth.width}",) if facts.truth.width > 1 else ()
         return Problem(options, demands, task, "value", width, notes=notes)
     if task == "multilabel":
         problem = _read_multilabel(options, facts, demands)
@@ -110,6 +129,13 @@ def _read_multilabel(options: Options, facts: Facts, demands: Demands) -> Proble
     threshold = threshold_of(kind, options, prediction)
     notes = (threshold_note(kind, threshold),)
     return replace(problem, rule="threshold", threshold=threshold, notes=notes)
+
+
+def _may_become_amounts(task: TaskName, options: Options, facts: Facts, demands: Demands) -> bool:
+    """A truth of 0 and 1 so far is amounts if a later batch has a fraction or a third value."""
+    if facts.is_complete or not demands.amounts or task == "regression" or options.task:
+        return False
+    return facts.truth.is_numeric and not implies_classes(options, demands)
 
 
 def _may_become_lists(problem: Problem, facts: Facts) -> bool:

@@ -35,6 +35,8 @@ def read_one_label(task: TaskName, options: Options, facts: Facts, demands: Dema
             "one one-hot row for each, or use task='multilabel'."
         )
     width = 0 if prediction is None else prediction.width
+    if demands.rankings and prediction is not None and not width:
+        raise _one_column_for_many(prediction, options, facts, demands)
     ratings = rounded_ratings(options, facts, demands)
     has_two_sides = _has_two_sides(task, options, facts, demands)
     kind: Prediction
@@ -64,7 +66,7 @@ def read_one_label(task: TaskName, options: Options, facts: Facts, demands: Dema
     }
     rule, threshold = _rule(kind, task, demands), None
     notes = _NOTES.get(rule, ())
-    if rule == "threshold" and prediction is not None:
+    if (rule == "threshold" or (demands.threshold and task == "binary")) and prediction is not None:
         threshold = threshold_of(kind, options, prediction)
         side = repr(classes[-1]) if scores.is_reversed and classes else "positive"
         notes = (threshold_note(kind, threshold, side),)
@@ -184,9 +186,7 @@ def _one_column_for_many(
 ) -> ValueError:
     seen = _labels_seen(classes_of(options, facts).sorted(), facts)
     if demands.scores:
-        name = next(
-            m._record.name for m in demands.metrics.values() if m._record.reads_class_scores
-        )
+        name = next(m._record.name for m in demands.metrics.values() if m._record.reads_columns)
         return ValueError(
             f"{name} needs scores or probabilities for each class, but {prediction.name} has one "
             f"column and {seen}; pass the output of predict_proba, with one column per class."
@@ -252,7 +252,11 @@ def _positive_class(
     if not asking and (demands.metrics or facts.prediction is not None):
         return None
     is_either_alike = all(metric._plan and metric._plan.is_symmetric for metric in asking)
-    is_assumed = options.source.assumes_positive and is_either_alike
+    # Of two amounts, the greater is the one that high scores should find.
+    are_amounts = facts.truth.is_numeric and all(m._record.takes_amounts for m in asking)
+    is_assumed = (options.source.assumes_positive and is_either_alike) or (
+        bool(asking) and are_amounts
+    )
     return positive_class(classes, None, "greater" if is_assumed else "never")
 
 
@@ -276,7 +280,7 @@ def _score_classes(
     if prediction is None or not prediction.width:
         return ScoreClasses(None, positive, _is_reversed(options, classes, positive))
     is_read = demands.labels or any(
-        metric._record.reads_class_scores and not _has_own(metric, "labels")
+        metric._record.reads_columns and not _has_own(metric, "labels")
         for metric in demands.metrics.values()
     )
     columns = _columns(task, options, facts, prediction, positive) if is_read else None

@@ -32,7 +32,7 @@ class ScoreClasses(NamedTuple):
 
 @dataclass(frozen=True)
 class Problem:
-    """`rule` and `threshold` are None unless some metric reads labels.
+    """`rule` and `threshold` are None unless some metric reads labels, or the threshold itself.
 
     Where more rows may come, what they could overturn is left open: see `is_settled`.
     """
@@ -51,7 +51,9 @@ class Problem:
     scale: list[Label] | None = None  # the whole scale of ratings, where it is declared
     notes: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()
-    is_settled: bool = True  # False while later rows could still turn the rows into lists
+    is_settled: bool = (
+        True  # False while later rows could still turn the rows into lists or amounts
+    )
 
     @property
     def metrics(self) -> dict[str, Metric]:
@@ -104,6 +106,8 @@ class Problem:
             supplied["average"] = "macro"
         elif "multi_class" in defaults and self.task == "multiclass":
             supplied |= {"multi_class": "ovr", "average": "macro"}
+        if record.takes_threshold and self.options.threshold is not None:
+            supplied["threshold"] = self.options.threshold
         listed = self.options.listed_classes
         if record.is_ordinal:
             listed = listed or self.scale

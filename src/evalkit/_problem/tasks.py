@@ -48,15 +48,37 @@ def task_without_data(options: Options, demands: Demands) -> TaskName | None:
 
 def implies_classes(options: Options, demands: Demands) -> bool:
     """Whether some option or metric makes sense only for a classifier."""
+    # Scores of any kind may also be set against amounts.
+    says_kind = (options.has_scores or options.input is not None) and not demands.amounts
     return (
         demands.classes
-        or options.has_scores
+        or says_kind
+        or options.threshold is not None
         or options.has_one_label
         or options.source.is_classifier
-        or options.input is not None
         or options.pos_label is not None
         or options.known_classes is not None
     )
+
+
+def may_rank_classes(options: Options, demands: Demands) -> bool:
+    """Whether the metrics of ranked lists would take one true class a row, and class scores."""
+    records = [metric._record for metric in demands.metrics.values()]
+    are_able = all(record.ranks_classes for record in records if record.is_ranking)
+    return demands.rankings and are_able and options.task != "ranking"
+
+
+def has_amounts(options: Options, facts: Facts, demands: Demands) -> bool:
+    """Whether the truth is amounts, for metrics that take those as well as classes."""
+    truth, prediction = facts.truth, facts.prediction
+    if not demands.amounts or implies_classes(options, demands):
+        return False
+    if truth.classes is None:
+        return truth.has_fractions
+    if not truth.is_numeric or (prediction is not None and prediction.width):
+        return False
+    n_values = len(truth.classes)
+    return n_values > 2 or (n_values == 1 and standard_pair(truth.classes.sorted()) is None)
 
 
 def check_task(task: TaskName, options: Options, demands: Demands) -> None:
@@ -69,18 +91,24 @@ def check_task(task: TaskName, options: Options, demands: Demands) -> None:
             )
     title, unused = _UNUSED_OPTIONS[task]
     for option in unused:
+        if option == "input" and _all_take_amounts(demands) and options.input != "label":
+            continue
         if getattr(options, option) is not None:
             raise ValueError(f"{option} has no meaning for {title}; leave it out.")
     if task == "ranking" and options.input == "label":
         raise ValueError("input='label' has no meaning for ranking; leave it out.")
 
 
+def _all_take_amounts(demands: Demands) -> bool:
+    return demands.amounts and all(m._record.takes_amounts for m in demands.metrics.values())
+
+
 def _suits(task: TaskName, metric: Metric) -> bool:
     if task == "regression":
-        return metric.needs == "value"
+        return metric.needs == "value" or metric._record.takes_amounts
     if task == "ranking":  # a function of the user's own may read grades and scores
         return metric._record.is_ranking or metric._record.plan is None
-    return not metric._record.is_ranking
+    return not metric._record.is_ranking or (task != "multilabel" and metric._record.ranks_classes)
 
 
 def default_metrics(

@@ -29,6 +29,7 @@ class _ComparedState(TypedDict):
     note: str
     pooled: _OutcomeState
     groups: list[_OutcomeState] | None
+    target: NotRequired[float | None]
 
 
 class _ComparisonState(TypedDict):
@@ -172,6 +173,7 @@ def _plain(compared: Compared) -> _ComparedState:
         "note": compared.note,
         "pooled": of_outcome(compared.pooled),
         "groups": None if compared.groups is None else list(map(of_outcome, compared.groups)),
+        "target": compared.target,
     }
 
 
@@ -204,6 +206,7 @@ def _restore_comparison(version: int, stored: Any) -> Comparison:
             own["note"],
             _outcome(own["pooled"]),
             None if own["groups"] is None else list(map(_outcome, own["groups"])),
+            own.get("target"),
         )
         for key, own in state["metrics"].items()
     }

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Iterator, Mapping
 
+from .._registry import better_side
 from .difference import (
     Compared,
     Difference,
@@ -42,6 +43,8 @@ def sections_of(
         heading = [] if len(compared) > 1 else [*notes]
         heading += [f"Classes: {own.note}"] if own.note else []
         heading.append(f"Metric: {key}, {_better_side(own)} is better; {test}")
+        if own.target is not None:
+            heading.append(f"The difference is in the distance from {own.target:g}")
         verdicts = [
             sentence
             for model in own.pooled.differences
@@ -55,7 +58,7 @@ def sections_of(
 
 
 def _better_side(compared: Compared) -> str:
-    return "higher" if compared.greater_is_better else "lower"
+    return better_side(compared.greater_is_better, compared.target)
 
 
 def _numbers(found: Difference) -> list[str]:
@@ -86,7 +89,8 @@ def _verdict(key: str, compared: Compared, model: Hashable, is_adjusted: bool) -
         return f"The data cannot tell whether {model} or {baseline} is better ({p})."
     winner, loser = (model, baseline) if found.verdict == "better" else (baseline, model)
     gap = format_number(abs(found.difference))
-    return f"{winner} is better than {loser}: its {key} is {gap} {_better_side(compared)} ({p})."
+    side = _better_side(compared) if compared.target is None else f"nearer to {compared.target:g}"
+    return f"{winner} is better than {loser}: its {key} is {gap} {side} ({p})."
 
 
 def _against_margin(compared: Compared, model: Hashable) -> Iterator[str]:

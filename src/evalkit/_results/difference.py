@@ -35,6 +35,8 @@ class DifferenceState(TypedDict):
 class Difference:
     """A model's value minus the baseline's, on the same rows.
 
+    For a metric with a target, it is the model's distance from that minus the baseline's.
+
     Attributes
     ----------
     difference, low, high, stderr : float
@@ -113,13 +115,17 @@ class Outcome(NamedTuple):
 
 
 class Compared(NamedTuple):
-    """All that a comparison holds of one metric. `note` tells of any average over classes."""
+    """All that a comparison holds of one metric. `note` tells of any average over classes.
+
+    With a `target`, the differences are in the distance from it, of which less is better.
+    """
 
     greater_is_better: bool
     margin: float
     note: str
     pooled: Outcome
     groups: list[Outcome] | None
+    target: float | None = None
 
 
 class GroupKeys(NamedTuple):

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._caching import cached_property
 from .._inputs.errors import listing
+from .._registry import better_side
 from .._storage.addresses import Pickled, check_format
 from .._typing import Array, Label, TaskName
 from .display import Printed, Section
@@ -30,8 +31,9 @@ Scope: TypeAlias = tuple[Literal["pooled", "mean", "group"], Label | None]
 
 
 class _EntryState(EstimateFields):
-    greater_is_better: bool
+    greater_is_better: bool | None
     note: str
+    target: NotRequired[float | None]
 
 
 class _ReportState(TypedDict):
@@ -51,8 +53,14 @@ class Entry(NamedTuple):
     """One line of a report."""
 
     estimate: Estimate
-    greater_is_better: bool
+    greater_is_better: bool | None
     note: str
+    target: float | None = None
+
+    @property
+    def better(self) -> str:
+        """Which values are better, in a word or two."""
+        return better_side(self.greater_is_better, self.target)
 
 
 class Report(Printed, Tabular, Mapping[str, Estimate]):
@@ -138,7 +146,8 @@ class Report(Printed, Tabular, Mapping[str, Estimate]):
     def _sections(self) -> list[Section]:
         interval = [] if self.ci is None else [f"{format_level(self.ci)} interval", "method"]
         lines = [["metric", "value", *interval, "better", ""]]
-        for key, (estimate, greater_is_better, note) in self._entries.items():
+        for key, entry in self._entries.items():
+            estimate, note = entry.estimate, entry.note
             if self.ci is not None:
                 interval = [format_limits(estimate), str(estimate.method)]
             remarks = [note] if note else []
@@ -148,8 +157,9 @@ class Report(Printed, Tabular, Mapping[str, Estimate]):
             if estimate.bracket is not None:
                 exact = "{:.6f} to {:.6f}".format(*_outward(estimate.bracket))
                 remarks.append(f"from bins: the exact value is {exact}")
-            better = "higher" if greater_is_better else "lower"
-            lines.append([key, format_number(estimate), *interval, better, ", ".join(remarks)])
+            lines.append(
+                [key, format_number(estimate), *interval, entry.better, ", ".join(remarks)]
+            )
         table = Grid(lines, "<><<" if self.ci is None else "<>><<<")
         groups = [] if self._groups is None else self._groups.sections(units_of(self.task))
         return [[format_title(self.task, self.n_rows), *self._notes], table, *groups]
@@ -190,8 +200,13 @@ class Report(Printed, Tabular, Mapping[str, Estimate]):
         # Stored as plain data, so that the classes here are free to change.
         state: _ReportState = {
             "entries": {
-                key: {**fields_of(estimate), "greater_is_better": greater_is_better, "note": note}
-                for key, (estimate, greater_is_better, note) in self._entries.items()
+                key: {
+                    **fields_of(estimate),
+                    "greater_is_better": direction,
+                    "note": note,
+                    "target": target,
+                }
+                for key, (estimate, direction, note, target) in self._entries.items()
             },
             "task": self.task,
             "n_rows": self.n_rows,
@@ -265,7 +280,9 @@ def _restore_report(version: int, state: _ReportState) -> Report:
     for key, entry in state["entries"].items():
         interval = entry["low"], entry["high"], entry["stderr"], entry["n_undefined"]
         estimate = Estimate(entry["value"], *interval, entry["method"], entry.get("bracket"))
-        entries[key] = Entry(estimate, entry["greater_is_better"], entry["note"])
+        entries[key] = Entry(
+            estimate, entry["greater_is_better"], entry["note"], entry.get("target")
+        )
     return Report(
         entries,
         state["task"],

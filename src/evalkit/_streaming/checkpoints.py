@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from .._inference.design import as_design
+from .._inputs.containers import to_numpy
 from .._problem.demands import demands_of
 from .._problem.options import DECLARED, as_options
 from .._registry import Metric, metric, resolve, stored_name
 from .._storage.plain import FORMAT, Reader
-from .._typing import MetricOptions
+from .._typing import Data, MetricOptions
 from .format_1 import state_of_format_1
 from .kept_rows import join
 from .piles import pile_of
@@ -73,7 +74,14 @@ def _describe(key: str, found: Metric) -> list[object]:
     if found._record.plan is None:
         return [key, found, []]
     options = sorted(found._options.items())
-    return [key, stored_name(found), [[k, list(v) if np.ndim(v) else v] for k, v in options]]
+    return [key, stored_name(found), [[name, _listed(value)] for name, value in options]]
+
+
+def _listed(value: Data) -> Data:
+    """An option in any container as lists."""
+    if np.ndim(value) > 1:
+        return to_numpy(value, "An option").tolist()
+    return list(value) if np.ndim(value) else value
 
 
 def to_plain(state: State, *, strict: bool) -> dict[str, Any]:

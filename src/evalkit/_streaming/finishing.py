@@ -10,7 +10,7 @@ from .._core.counts import ClassCounts
 from .._core.finish import mean_of_defined
 from .._engine.classification import OneLabel
 from .._engine.jobs import Job, finish_parts
-from .._engine.own_metrics import per_row_options
+from .._engine.row_options import per_row_options
 from .._engine.run import compute, task_of, warn_of_doubts
 from .._engine.tasks import Task
 from .._inference.cautions import undefined_groups, warn_once

@@ -3,11 +3,12 @@
 from typing import Literal, NamedTuple
 
 from .._core.finish import Plan
+from .._engine.row_options import may_follow_rows, refuse_series
 from .._inference.design import Design
 from .._problem.demands import Demands
 from .._problem.options import Options
 from .._problem.problem import Problem
-from .._problem.tasks import check_task, task_without_data
+from .._problem.tasks import check_task, implies_classes, may_rank_classes, task_without_data
 from .._registry import Metric
 from .._typing import Data
 from .binned import Bins, as_bins, check_binnable
@@ -26,8 +27,13 @@ class Settings:
         self.options, self.demands, self.design = options, demands, design
         self.metrics = demands.metrics
         self.bins: Bins | None = None if bins is None else as_bins(bins)
-        if (task := task_without_data(options, demands)) is not None:
+        task = task_without_data(options, demands)
+        if task == "ranking" and may_rank_classes(options, demands):
+            task = None if implies_classes(options, demands) else task
+        if task is not None:
             check_task(task, options, demands)
+        for metric in self.metrics.values():
+            refuse_series(metric, "batches", "score the whole forecast with one call of evaluate")
         if self.bins is not None:
             check_binnable(self.metrics, has_intervals=design is not None)
 
@@ -52,16 +58,20 @@ KEEPING_EVERYTHING = Keeping(None, {}, {}, keeps_all=True, must_wait=False)
 
 
 def keeping_for(problem: Problem, settings: Settings, side: SideColumns) -> Keeping:
-    """Choose each built-in metric's store."""
+    """Choose the store of each metric that has a plan."""
     if side.query is not None:
         return KEEPING_EVERYTHING._replace(problem=problem)
     stores = {
-        key: _store_of(metric, metric._plan, problem, settings)
+        key: _store_of(metric, plan, problem, settings)
         for key, metric in problem.metrics.items()
-        if metric._plan is not None
+        if (plan := _plan_of(metric)) is not None
     }
     summed = [key for key, store in stores.items() if store in ("sums", "bins")]
-    plans = {key: problem.plan(problem.metrics[key]) for key in summed}
+    plans = {
+        key: (metric._row_mean.plan(), "") if metric._row_mean else problem.plan(metric)
+        for key, metric in problem.metrics.items()
+        if key in summed
+    }
     keeps_all = len(stores) < len(problem.metrics) or (
         settings.design is not None and _resamples_rows(problem, settings.design, side, stores)
     )
@@ -73,13 +83,20 @@ def keeping_for(problem: Problem, settings: Settings, side: SideColumns) -> Keep
     return Keeping(problem, stores, plans, keeps_all, must_wait, keeps_rows, needs_order)
 
 
+def _plan_of(metric: Metric) -> Plan | None:
+    """A row metric whose options may follow the rows needs all of them at once."""
+    if metric._row_mean is not None and not may_follow_rows(metric):
+        return metric._row_mean.plan()
+    return metric._plan
+
+
 def knows_columns(problem: Problem, key: str | None) -> bool:
     """Whether the class of each column is known, as far as a metric, or the rule, reads them."""
     if not (problem.has_one_label and problem.width):
         return True
     if key is None:
         return problem.scores.columns is not None
-    reads_columns = problem.metrics[key]._record.reads_class_scores
+    reads_columns = problem.metrics[key]._record.reads_columns
     return not reads_columns or problem.own_scores.get(key, problem.scores).columns is not None
 
 
@@ -101,4 +118,4 @@ def _resamples_rows(
         return True
     has_delong = problem.width <= 2 and not design.forces_bootstrap
     plans = ((store, problem.metrics[key]._plan) for key, store in stores.items())
-    return not all(store == "cells" or (has_delong and p and p.is_auc) for store, p in plans)
+    return not all(p and (store == "cells" or (has_delong and p.is_auc)) for store, p in plans)

@@ -16,6 +16,7 @@ from .._core.score_rows import BinaryRows, ClassRows, IndicatorRows
 from .._core.sums import Sums
 from .._core.value_rows import ValueRows
 from .._engine.classification import Classification, OneLabel, check_predicted
+from .._engine.own_metrics import term_rows
 from .._engine.run import task_of
 from .._engine.tasks import Rows, Task
 from .._inputs.labels import Coded, encode
@@ -76,7 +77,7 @@ def summarise(batch: Batch, keeping: Keeping, settings: Settings) -> Summary:
     reduced = {
         key: _reduce(task, key, plan, settings.bins if keeping.stores[key] == "bins" else None)
         for key, (plan, _) in keeping.plans.items()
-        if knows_columns(problem, key)
+        if knows_columns(problem, key) and not (is_weightless and problem.metrics[key]._row_mean)
     }
     if keeping.keeps_all:
         return Summary(rows=[table_of(batch, problem)])
@@ -115,12 +116,18 @@ def _check_rows(task: Task, key: str) -> None:
     if metric.needs == "label":
         if not problem.has_one_label:
             task.rows(key)
+    elif metric.needs == "value" and metric._row_mean:
+        task.numbers()
     elif metric.needs == "value":
         rows = task.rows(key)
         assert isinstance(rows, ValueRows)
         rows.check_finite()
+    elif problem.task == "regression" and metric._plan:  # scores against amounts
+        metric._plan.reduce(task.rows(key))
     elif isinstance(task, Classification):
-        if metric.needs == "proba":
+        if metric.needs == "proba" and metric._record.takes_amounts:
+            task.scores().require_unit_range()
+        elif metric.needs == "proba":
             task.scores().require_probabilities()
         if problem.has_one_label and not problem.width:
             task.scores()  # one column pairs with any truth
@@ -131,7 +138,7 @@ def _check_rows(task: Task, key: str) -> None:
 def _reduce(task: Task, key: str, plan: Plan, bins: Bins | None) -> _Reduced:
     if bins is None:
         _refuse_shifting_negatives(task.problem, key, plan)
-        rows = task.rows(key)
+        rows = term_rows(task, key) if task.problem.metrics[key]._row_mean else task.rows(key)
         return _Reduced(plan, rows, pieces_of(plan, rows, key))
     assert isinstance(task, Classification)
     scored = task.score_rows(key)  # logits as probabilities, which is what the bins cut

@@ -12,7 +12,15 @@ from ._accuracy import (
 from ._f_scores import f1_score, fbeta_score, precision_recall_fscore_support
 from ._likelihood_ratios import class_likelihood_ratios
 from ._matrices import confusion_matrix, multilabel_confusion_matrix
-from ._rates import jaccard_score, npv_score, precision_score, recall_score, specificity_score
+from ._rates import (
+    false_positive_rate,
+    jaccard_score,
+    npv_score,
+    precision_score,
+    recall_score,
+    selection_rate,
+    specificity_score,
+)
 
 __all__ = [
     "accuracy_score",
@@ -20,6 +28,7 @@ __all__ = [
     "class_likelihood_ratios",
     "confusion_matrix",
     "f1_score",
+    "false_positive_rate",
     "fbeta_score",
     "hamming_loss",
     "jaccard_score",
@@ -29,6 +38,7 @@ __all__ = [
     "precision_recall_fscore_support",
     "precision_score",
     "recall_score",
+    "selection_rate",
     "specificity_score",
     "zero_one_loss",
 ]

@@ -10,7 +10,7 @@ from ._rounds import PICKLE_FORMAT, Answer, Api, Link, Remade, RoundMetric, Thre
 
 class _LightGBMMetric(RoundMetric):
     def _answer(self, value: float) -> tuple[str, float, bool]:
-        return self._name, value, self._metric.greater_is_better
+        return self._name, value, bool(self._metric.greater_is_better)
 
     def __reduce__(self) -> Remade[Callable[..., Answer]]:
         return restore, (PICKLE_FORMAT, metric, self._state())
@@ -33,6 +33,7 @@ def metric(
     metric : metric
         A name, one of evalkit's functions, or the result of `evalkit.metric`. A ranking metric,
         such as "ndcg@10", reads the data set's query groups, and tied scores share their places.
+        A metric with a target reports its distance from that, as ``<name>_off_target``.
     api : {"native", "sklearn"}, default "native"
         "native" for ``feval=`` of ``train`` and ``cv``; "sklearn" for ``eval_metric=`` of ``fit``,
         which recodes the labels: a metric's ``pos_label`` is then a position among the classes.

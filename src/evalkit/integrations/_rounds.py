@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias, TypeVar
 import numpy as np
 
 from .._core.scores import LinkedScores
-from .._engine.own_metrics import warn_if_of_other_rows
+from .._engine.row_options import warn_if_of_other_rows
 from .._engine.run import compute, read
 from .._inputs.boosters import is_dataset, query_sizes, read_dataset, unflattened
 from .._inputs.numbers import as_numbers
@@ -16,7 +16,7 @@ from .._inputs.ragged import owners
 from .._problem.arguments import Argument
 from .._problem.demands import demands_of
 from .._problem.options import Options, Source, as_options
-from .._registry import Metric, MetricLike, resolve
+from .._registry import Metric, MetricLike, require_direction, resolve
 from .._storage.addresses import check_format
 from .._tuning.cuts.tune_cuts import tune_cuts
 from .._tuning.thresholds.tune_threshold import tune_threshold
@@ -42,7 +42,13 @@ def one_metric(which: MetricLike) -> tuple[str, Metric]:
     if len(chosen) > 1:
         raise ValueError(f"metric holds {len(chosen)} metrics; make one of these for each.")
     ((key, metric),) = chosen.items()
+    require_direction(metric, "optimise")
     return key, metric
+
+
+def one_sided(metric: Metric, value: float) -> float:
+    """The value, or its distance from the metric's target, which a library can minimise."""
+    return value if metric.target is None else abs(value - metric.target)
 
 
 class RoundMetric:
@@ -67,7 +73,8 @@ class RoundMetric:
         if threshold is not None and self._metric.needs != "label":
             raise ValueError(f"{self._key} reads no predicted labels; leave out threshold.")
         self._api, self._link, self._threshold = api, link, threshold
-        self._name: str = name or (f"best_{self._key}" if threshold == "best" else self._key)
+        own_name = self._key if self._metric.target is None else f"{self._key}_off_target"
+        self._name: str = name or (f"best_{own_name}" if threshold == "best" else own_name)
         self._demands = demands_of({self._key: self._metric})
         self.__name__ = self._name
 
@@ -84,9 +91,11 @@ class RoundMetric:
         if self._api == "native":
             group = query_sizes(second)
             second, (first, sample_weight) = first, read_dataset(second)
-        if self._demands.rankings and (self._metric.needs == "ranking" or np.ndim(second) == 1):
-            return self._answer(self._of_queries(first, second, sample_weight, group))
-        return self._answer(self._value(first, second, sample_weight))
+        if self._demands.rankings and np.ndim(second) == 1:
+            value = self._of_queries(first, second, sample_weight, group)
+        else:
+            value = self._value(first, second, sample_weight)
+        return self._answer(one_sided(self._metric, value))
 
     def _answer(self, value: float) -> Answer:
         raise NotImplementedError
@@ -137,7 +146,7 @@ class RoundMetric:
         self, true: Array, predicted: Array, threshold: float | None, are_logits: bool
     ) -> Options:
         """What is known of a booster: it numbers its classes from 0, and scores each in turn."""
-        demands = self._demands
+        demands = self._demands.of_classifier() if predicted.ndim > true.ndim else self._demands
         if not demands.classes:
             return Options()
         source = Source(

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._engine.own_metrics import warn_if_of_other_rows
+from .._engine.row_options import refuse_series, warn_if_of_other_rows
 from .._engine.run import compute, read
 from .._inputs.containers import flatten_column
 from .._inputs.pairing import warn_if_rows_differ
@@ -27,9 +27,9 @@ from .._optional import require
 from .._problem.arguments import Argument
 from .._problem.demands import demands_of
 from .._problem.options import Options, Source, as_options
-from .._registry import Metric, MetricLike
+from .._registry import Metric, MetricLike, merit
 from .._typing import Data, Label, TaskName
-from ._rounds import PICKLE_FORMAT, Remade, one_metric, restore
+from ._rounds import PICKLE_FORMAT, Remade, one_metric, one_sided, restore
 
 _METHODS = (PREDICTIONS, PROBABILITIES, DECISIONS)
 
@@ -78,7 +78,7 @@ class _Score:
                 f"A fold holds only {truth.classes[0]!r}, so nothing tells whose scores these are; "
                 "make the scorer with both classes in labels=."
             )
-        return compute(task)[0].value
+        return one_sided(self.metric, compute(task)[0].value)
 
     def __reduce__(self) -> Remade["_Score"]:
         state = {"metric": self.metric, "task": self.task, "labels": self.labels}
@@ -117,7 +117,8 @@ class _Scorer:
         warn_if_rows_differ([("y_true", y_true), ("X", X)])
         warn_if_of_other_rows(score.metric, true.n_rows)
         fitted_classes = getattr(estimator, "classes_", None)
-        has_classes = score.demands.classes and not true.width
+        demands = score.demands.of_classifier() if kind == "classifier" else score.demands
+        has_classes = demands.classes and not true.width
         classes = None
         if has_classes and fitted_classes is not None:
             classes = np.asarray(fitted_classes).tolist()
@@ -135,12 +136,12 @@ class _Scorer:
             classes, has_one_label=False if is_multilabel else None, assumes_positive=True
         )
         options = score.options(self._plain._kwargs.get("pos_label"), source)
-        if score.demands.classes:
+        if demands.classes:
             width = 0 if method == PREDICTIONS else (*output.shape, 0)[1]
             options = declared_for(method, kind, options, width=width)
         names = "y_true", f"the output of {method}"
         (job,) = compute(read(y_true, output, sample_weight, options, score.demands, names))
-        return job.value if score.metric.greater_is_better else -job.value
+        return merit(score.metric, job.value)
 
     def _method(self, estimator: Model, metric: Metric, *, is_multiclass: bool) -> str:
         present = [name for name in self._methods or _METHODS if hasattr(estimator, name)]
@@ -183,8 +184,8 @@ def scorer(
 ) -> _Scorer:
     """Make a scorer for ``scoring=`` in scikit-learn. Needs the extra `sklearn`.
 
-    As with scikit-learn's own, higher is better: a loss is negated. With metadata routing on, the
-    scorer asks for ``sample_weight``.
+    As with scikit-learn's own, higher is better: a loss is negated, and so is the distance from a
+    target. With metadata routing on, the scorer asks for ``sample_weight``.
 
     Parameters
     ----------
@@ -214,21 +215,23 @@ def scorer(
     """
     sklearn = require("sklearn", "sklearn", "scorer()")
     key, found = one_metric(metric)
-    if found.needs == "ranking":
+    refuse_series(found, "a scorer", "use evalkit's cross_validate, where it does")
+    if found.needs == "ranking" and not (found._record.ranks_classes and task == "multiclass"):
         raise ValueError(
             f"{key} reads a ranked list for each query, and scikit-learn hands a scorer no "
-            "queries; score the predictions with evaluate(..., query=)."
+            "queries; score the predictions with evaluate(..., query=), or to rank a classifier's "
+            "classes pass task='multiclass'."
         )
     options = as_options(task=task, pos_label=pos_label, labels=labels)
     own, listed = found._options.get("pos_label", options.pos_label), options.labels
     if options.pos_label is not None and own != options.pos_label:
         raise ValueError(f"pos_label is {pos_label!r} but {found.name} has its own; drop one.")
-    if found._record.reads_class_scores and listed is not None and listed != sorted(listed):
+    if found._record.reads_columns and listed is not None and listed != sorted(listed):
         raise ValueError("labels names the model's columns, which scikit-learn sorts; sort it too.")
     plain = require("sklearn.metrics", "sklearn", "scorer()").make_scorer(
         _Score(found, task, listed),
         response_method=response_method or method_for(found, _METHODS),
-        greater_is_better=found.greater_is_better,
+        greater_is_better=bool(found.greater_is_better),
         **({} if own is None else {"pos_label": own}),
     )
     with sklearn.config_context(enable_metadata_routing=True):

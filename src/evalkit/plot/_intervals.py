@@ -119,7 +119,9 @@ def _draw_comparison(whole: Comparison, metric: str | None, ax: "Axes | None") -
         edge = -margin if comparison._compared[comparison.metric].greater_is_better else margin
         ax.axvline(edge, color=GREY, linestyle="--", linewidth=1, label=f"margin ({margin:g})")
     level = format_level(comparison.ci)
-    return finish(ax, f"Difference in {comparison.metric}, with {level} interval", title, "above")
+    what, target = comparison.metric, comparison._compared[comparison.metric].target
+    what = what if target is None else f"the distance of {what} from {target:g}"
+    return finish(ax, f"Difference in {what}, with {level} interval", title, "above")
 
 
 def _draw(series: Series, ax: "Axes | None") -> "Axes":

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from .._problem.options import as_options
-from .._registry import Metrics, metric, resolve
+from .._registry import Metrics, has_best, metric, resolve
 from .._tuning.boundaries import boundary, digits_needed, format_boundary
 from .._tuning.class_columns import read_scores
 from .._tuning.thresholds.binary_search import BinarySearch
@@ -71,7 +71,7 @@ def thresholds(
         is_finite = np.isfinite(descending)
         for goal in goals:
             found, label, style = values[goal.key], entry(model, goal.key), next_style(ax)
-            if not goal.metrics[goal.key]._record.is_best_at_an_end:
+            if has_best(own := goal.metrics[goal.key]) and not own._record.is_best_at_an_end:
                 best = goal.choose(values, descending[0])
                 at = boundary(descending, best)
                 digits = digits_needed(descending[max(best - 1, 0) : best + 1], [at], 3)

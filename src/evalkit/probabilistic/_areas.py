@@ -1,28 +1,24 @@
 """Areas under the ROC and precision-recall curves."""
 
 import math
-from collections.abc import Callable, Sequence
-from typing import Literal, NamedTuple, TypeAlias, get_args
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
 from .._core.arithmetic import dot, per_entry, ratio, total
-from .._core.finish import UNIT, StepInfluence, TypedPlan, fill_undefined, mean_over_rows
-from .._core.parts.score_parts import BinaryParts, IndicatorParts
+from .._core.finish import UNIT, TypedPlan
 from .._core.score_arguments import score_rows
-from .._core.score_rows import AnyScoreRows, BinaryRows, ClassRows
+from .._core.score_rows import AnyScoreRows, ClassRows
 from .._core.sorted_counts import SortedCounts, Steps
-from .._core.sums import Sums, Term, split_undefined
-from .._inputs.errors import listing
 from .._inputs.options import as_real, check_choice
 from .._registry import register
 from .._typing import Array, Data, Label, LabelList, Numbers, Score
 from ._one_vs_one import PairWins, count_wins
+from ._rankings import BOTH_CLASSES, AreaAverage, RankFormula, Rankings, ranking_plan
 
-AreaAverage: TypeAlias = Literal["micro", "macro", "samples", "weighted", None]
 MultiClass: TypeAlias = Literal["raise", "ovr", "ovo"]
 
-_AVERAGES, _MULTI_CLASS = get_args(AreaAverage), get_args(MultiClass)
+_MULTI_CLASS = get_args(MultiClass)
 _LEAST_WEIGHT = math.ulp(0.0)  # a resample may leave the highest scores without weight
 
 
@@ -63,7 +59,8 @@ def precision_area(counts: SortedCounts) -> Numbers:
     return ratio(counts.positive - counts.add_up(shortfall), counts.positive)
 
 
-def _roc_influence(steps: Steps) -> tuple[Array, Array]:
+def roc_influence(steps: Steps) -> tuple[Array, Array]:
+    """The area's slope in the weight of a negative, and of a positive, at each step."""
     n_positive, n_negative = per_entry(total(steps.positive)), per_entry(total(steps.negative))
     positives_above, negatives_above = steps.outranked()
     area = per_entry(dot(steps.negative, positives_above)) / (n_positive * n_negative)
@@ -83,93 +80,12 @@ def _precision_influence(steps: Steps) -> tuple[Array, Array]:
     return -lost / n_positive, (precision - area + moved - lost) / n_positive
 
 
-class _Area(NamedTuple):
-    """A formula of one ranking, its value where undefined, and why it would be."""
+_RankingsOrWins = Rankings | PairWins
 
-    title: str
-    formula: Callable[[SortedCounts], Numbers]
-    fill: float
-    needs: str
-    influence: StepInfluence | None
-
-
-class _Columns(NamedTuple):
-    classes: Sequence[Label]
-    counts: list[SortedCounts]
-
-
-# One ranking, the sum over each record's own, or one for each column.
-_Rankings = SortedCounts | Sums | _Columns
-_RankingsOrWins = _Rankings | PairWins
-
-
-def _area_plan(area: _Area, average: AreaAverage) -> TypedPlan[AnyScoreRows, _Rankings]:
-    check_choice("average", average, _AVERAGES)
-
-    def reduce(given: AnyScoreRows) -> _Rankings:
-        rows = given.ranked()
-        if isinstance(rows, BinaryRows):
-            return rows.sorted_counts()
-        if average == "micro":
-            return rows.pooled_counts()
-        if average == "samples":
-            return rows.sum_over_rankings(lambda counts: split_undefined(area.formula(counts)))
-        return _Columns(rows.classes, rows.column_counts())
-
-    def message(where: str) -> str:
-        return f"{area.title} needs {area.needs} in y_true; it is {area.fill:g}{where}."
-
-    def finish(summary: _Rankings) -> Numbers:
-        if isinstance(summary, SortedCounts):
-            return fill_undefined(area.formula(summary), area.fill, lambda: message(""))
-        if isinstance(summary, Sums):
-            mean = mean_over_rows(summary, area.fill, lambda: message(" for some records"))
-            _, _, undefined = np.asarray(summary.total)
-            return np.where(math.isnan(area.fill) & (undefined > 0), math.nan, mean)
-        raw: Array = np.array([area.formula(counts) for counts in summary.counts])
-
-        def undefined_classes() -> str:
-            lacking = [c for c, areas in zip(summary.classes, raw) if np.isnan(areas).any()]
-            return message(f" for {listing(lacking)}")
-
-        values = fill_undefined(raw, area.fill, undefined_classes)
-        if average is None:
-            return values
-        if average != "weighted":
-            plain_mean: Numbers = values.mean(axis=0)
-            return plain_mean
-        support: Array = np.array([counts.positive for counts in summary.counts])
-        weighted, whole = np.where(support > 0, values, 0) * support, support.sum(axis=0)
-        weighted_mean: Numbers = weighted.sum(axis=0) / np.where(whole > 0, whole, 1)
-        return weighted_mean
-
-    def strict(summary: _Rankings) -> Numbers:
-        return area.formula(summary) if isinstance(summary, SortedCounts) else finish(summary)
-
-    def influence(given: AnyScoreRows) -> Term | None:
-        if area.influence is None:
-            return None
-        if isinstance(parts := given.ranked(), BinaryParts):
-            slopes = parts.by_row(area.influence)
-        elif isinstance(parts, IndicatorParts) and average == "macro":
-            slopes = parts.by_row(area.influence) / len(parts.classes)
-        else:
-            return None
-        return lambda block: slopes[..., block]
-
-    return TypedPlan(
-        reduce,
-        finish,
-        UNIT,
-        strict,
-        in_batches="scores",
-        influence=influence,
-        step_influence=area.influence,
-    )
-
-
-_ROC = _Area("ROC AUC", roc_area, math.nan, "both positives and negatives", _roc_influence)
-_PRECISION = _Area("Average precision", precision_area, 0.0, "positives", _precision_influence)
+_ROC = RankFormula("ROC AUC", roc_area, math.nan, BOTH_CLASSES, roc_influence)
+_PRECISION = RankFormula(
+    "Average precision", precision_area, 0.0, "positives", _precision_influence
+)
 
 
 def _roc_auc_plan(
@@ -182,7 +98,7 @@ def _roc_auc_plan(
         if limit == 1
         else _ROC._replace(formula=lambda c: partial_roc_area(c, limit), influence=None)
     )
-    one_vs_rest = _area_plan(area, average)
+    one_vs_rest = ranking_plan(area, average)
 
     def reduce(rows: AnyScoreRows) -> _RankingsOrWins:
         if isinstance(rows, ClassRows) and len(rows.classes) > 2:
@@ -274,8 +190,8 @@ def roc_auc_score(
     )
 
 
-def _average_precision_plan(average: AreaAverage) -> TypedPlan[AnyScoreRows, _Rankings]:
-    return _area_plan(_PRECISION, average)
+def _average_precision_plan(average: AreaAverage) -> TypedPlan[AnyScoreRows, Rankings]:
+    return ranking_plan(_PRECISION, average)
 
 
 @register("average_precision", _average_precision_plan, needs="score", greater_is_better=True)

@@ -9,8 +9,15 @@ import numpy as np
 
 from .._core.arithmetic import line_dots, line_totals, ratio, total
 from .._core.finish import AT_MOST_ONE, NON_NEGATIVE, TypedPlan, fill_undefined
-from .._core.score_arguments import score_rows, warn_if_unsorted
-from .._core.score_rows import AnyScoreRows, BinaryRows, ClassRows
+from .._core.score_arguments import amount_rows, score_rows, warn_if_unsorted
+from .._core.score_rows import (
+    AnyScoreRows,
+    BinaryRows,
+    ClassRows,
+    IndicatorRows,
+    SoftRows,
+    soft_rows,
+)
 from .._core.scores import LinkedScores
 from .._core.sums import Sums
 from .._inputs.classes import Guess
@@ -18,7 +25,7 @@ from .._inputs.errors import ArgumentError
 from .._inputs.options import as_real, check_flag
 from .._registry import register
 from .._typing import Array, Data, Label, LabelList, Numbers
-from .._warnings import warn
+from .._warnings import warn, warn_ambiguous
 
 ScaleByHalf: TypeAlias = bool | Literal["auto"]
 
@@ -49,7 +56,14 @@ def _logs_from_logits(rows: AnyScoreRows, scores: LinkedScores, block: slice, ep
 
 
 def _log_loss_sums(rows: AnyScoreRows, eps: float = _EPSILON) -> Sums:
-    rows.scores.require_probabilities()
+    if isinstance(rows, IndicatorRows) and not rows.truth.is_one_hot():
+        rows.scores.require_unit_range()
+        warn_ambiguous(
+            "y_true is multilabel, and log loss reads only the probabilities of the true labels, "
+            "so predicting 1 for every label is perfect; use binary_cross_entropy."
+        )
+    else:
+        rows.scores.require_probabilities()
     needs_clip = not (2 * eps < rows.scores.low and rows.scores.high < 1 - 2 * eps)
 
     def log_likelihood(block: slice) -> Array:
@@ -97,6 +111,7 @@ def _log_loss_plan(normalize: bool, eps: float) -> TypedPlan[AnyScoreRows, Sums]
         NON_NEGATIVE,
         is_symmetric=True,
         is_mean_loss=True,
+        blend_loss="log" if eps == _EPSILON else None,
     )
 
 
@@ -163,6 +178,10 @@ def log_loss(
     float
         0 or more, lower is better.
 
+    See Also
+    --------
+    binary_cross_entropy : For rows with several labels, or a truth of probabilities.
+
     Examples
     --------
     >>> import evalkit as ek
@@ -174,6 +193,86 @@ def log_loss(
         _probability_rows(
             y_true, _either_name(y_proba, y_pred), sample_weight, pos_label, labels, "greater"
         )
+    )
+
+
+def _binary_cross_entropy_sums(rows: AnyScoreRows | SoftRows) -> Sums:
+    scores = rows.scores
+    scores.require_unit_range()
+
+    def loss(block: slice) -> Array:
+        truth = rows.marks(block).astype(np.float64)
+        if isinstance(scores, LinkedScores) and not scores.is_softmax:
+            logs = scores.logs(block), scores.logs(block, -1.0)
+        else:
+            given = scores.floats(block)
+            logs = _clipped_log(given, _EPSILON), _clipped_log(1 - given, _EPSILON)
+        with np.errstate(invalid="ignore"):  # an infinite logit, of a side that has no share
+            sides = [
+                np.where(share > 0, share * log, 0) for share, log in zip((truth, 1 - truth), logs)
+            ]
+        losses: Array = 0.0 - sides[0] - sides[1]
+        losses = losses if losses.ndim == 1 else losses.mean(axis=1)
+        if rows.weights.values is not None and rows.weights.has_zero:
+            losses[rows.weights.values[block] == 0] = 0
+        return losses
+
+    return rows.sum(loss)
+
+
+def _binary_cross_entropy_plan() -> TypedPlan[AnyScoreRows | SoftRows, Sums]:
+    return TypedPlan(
+        _binary_cross_entropy_sums, Sums.mean, NON_NEGATIVE, is_symmetric=True, is_mean_loss=True
+    )
+
+
+@register(
+    "binary_cross_entropy",
+    _binary_cross_entropy_plan,
+    needs="proba",
+    greater_is_better=False,
+    takes_amounts=True,
+)
+def binary_cross_entropy(
+    y_true: Data, y_proba: Data, *, pos_label: Label | None = None, sample_weight: Data = None
+) -> float:
+    """The mean of -(y ln p + (1 - y) ln(1 - p)), over the rows and the labels.
+
+    For two classes it is the log loss. Probabilities are clipped to 2.2e-16 from 0 and 1.
+
+    Parameters
+    ----------
+    y_true : array-like or sparse matrix
+        One label per row, a 0/1 matrix of several labels, or true probabilities from 0 to 1.
+    y_proba : array-like of shape (n_rows,) or (n_rows, n_labels)
+        The probability of each label by itself. A row need not sum to 1.
+    pos_label : label, optional
+        The class that a single column speaks of. By default, the greater label.
+    sample_weight : array-like, optional
+        A non-negative weight for each row.
+
+    Returns
+    -------
+    float
+        0 or more, lower is better.
+
+    See Also
+    --------
+    log_loss : For classes of which each row has exactly one.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> round(ek.binary_cross_entropy([[1, 1], [0, 1]], [[0.9, 0.8], [0.3, 0.6]]), 4)
+    0.299
+    >>> round(ek.binary_cross_entropy([0.25, 1.0], [0.25, 0.9]), 4)
+    0.3338
+    """
+    plan = _binary_cross_entropy_plan()
+    if pos_label is None and (amounts := amount_rows(y_true, y_proba, sample_weight, "y_proba")):
+        return float(plan.run(soft_rows(*amounts)))
+    return float(
+        plan.run(score_rows(y_true, y_proba, sample_weight, "y_proba", pos_label=pos_label))
     )
 
 
@@ -194,6 +293,7 @@ def _brier_plan(scale_by_half: ScaleByHalf) -> TypedPlan[AnyScoreRows, Sums]:
         (0.0, 2.0 if is_auto or not scale_by_half else 1.0),
         is_symmetric=True,
         is_mean_loss=True,
+        blend_loss="squared",
     )
 
 

@@ -90,10 +90,12 @@ def map_at_k(
     ----------
     actual : sequence, dict or sparse matrix
         For each query, a list, set or array of relevant items, or a dict of item to grade in which
-        a grade above 0 is relevant. Or a sparse matrix of queries by items.
+        a grade above 0 is relevant. Or a sparse matrix of queries by items. Or one true class for
+        each row, beside class scores.
     predicted : sequence, dict or 2-D array
         For each query, its items with the best first. A repeated item uses up its rank and scores
-        once. If one argument is a dict keyed by query, both must be, with the same keys.
+        once. If one argument is a dict keyed by query, both must be, with the same keys. Or a
+        matrix of scores with a column for each class in sorted order, where ties share places.
     k : int, default 12
         How many predictions count.
     denominator : {"min", "relevant"}, default "min"

@@ -1,4 +1,4 @@
-"""Errors measured by their absolute size."""
+"""Errors in the units of the truth."""
 
 import math
 from functools import partial
@@ -9,22 +9,21 @@ from .._core.finish import NON_NEGATIVE, InBatches, TypedPlan
 from .._core.parts.value_parts import AnyValueRows
 from .._core.quantiles import Sample, SortedSample
 from .._core.sums import Largest, Sums
-from .._core.value_rows import Loss, ValueRows, value_rows
+from .._core.value_rows import Loss, value_rows
 from .._inputs.options import as_real
 from .._registry import register
 from .._typing import Array, Data, Numbers, Score
-from .._warnings import warn_undefined
 from ._outputs import Multioutput, Outputs, mean_loss_plan
 
 
-def _absolute_error(true: Array, predicted: Array) -> Array:
+def absolute_error(true: Array, predicted: Array) -> Array:
     error: Array = true - predicted
     return np.abs(error, out=error)
 
 
-def _relative_error(true: Array, predicted: Array) -> Array:
-    relative: Array = _absolute_error(true, predicted) / np.maximum(abs(true), math.ulp(1.0))
-    return relative
+def _excess(true: Array, predicted: Array) -> Array:
+    excess: Array = predicted - true
+    return excess
 
 
 def pinball(alpha: float) -> Loss:
@@ -38,22 +37,7 @@ def pinball(alpha: float) -> Loss:
     return loss
 
 
-_mae_plan = partial(mean_loss_plan, _absolute_error)
-
-
-def _mape_plan(multioutput: Multioutput) -> TypedPlan[AnyValueRows, Sums]:
-    def reduce(rows: AnyValueRows) -> Sums:
-        sums = rows.sums(_relative_error)
-        # Dividing any real error by the stand-in for zero takes the mean far above 1.
-        is_large = np.greater(sums.total, sums.weight).any()
-        if is_large and isinstance(rows, ValueRows) and not rows.weighing_rows().true.all():
-            warn_undefined(
-                "MAPE is undefined where y_true is zero, and an error there is divided by 2.2e-16, "
-                "which makes it enormous; leave out those rows, or use mae."
-            )
-        return sums
-
-    return mean_loss_plan(_relative_error, multioutput)._replace(reduce=reduce)
+_mae_plan = partial(mean_loss_plan, absolute_error)
 
 
 @register("mae", _mae_plan, needs="value", greater_is_better=False)
@@ -83,38 +67,6 @@ def mean_absolute_error(
     2.0
     """
     return _mae_plan(multioutput).run(value_rows(y_true, y_pred, sample_weight))
-
-
-@register("mape", _mape_plan, needs="value", greater_is_better=False)
-def mean_absolute_percentage_error(
-    y_true: Data,
-    y_pred: Data,
-    *,
-    sample_weight: Data = None,
-    multioutput: Multioutput = "uniform_average",
-) -> Score:
-    """The mean of abs(y_true - y_pred) / abs(y_true), as a fraction: 0.25 is 25%.
-
-    A true value of zero is replaced by 2.2e-16, so any error there makes the result enormous,
-    with a warning.
-
-    Parameters
-    ----------
-    y_true, y_pred, sample_weight, multioutput
-        As for `mean_squared_error`.
-
-    Returns
-    -------
-    float or ndarray
-        0 or more, lower is better; one per output with ``multioutput="raw_values"``.
-
-    Examples
-    --------
-    >>> import evalkit as ek
-    >>> ek.mean_absolute_percentage_error([100, 200], [150, 200])
-    0.25
-    """
-    return _mape_plan(multioutput).run(value_rows(y_true, y_pred, sample_weight))
 
 
 def _pinball_plan(alpha: float, multioutput: Multioutput) -> TypedPlan[AnyValueRows, Sums]:
@@ -156,7 +108,7 @@ def mean_pinball_loss(
 def _median_plan(multioutput: Multioutput) -> TypedPlan[AnyValueRows, Sample | SortedSample]:
     outputs = Outputs(multioutput)
     return TypedPlan(
-        lambda rows: rows.sample(_absolute_error),
+        lambda rows: rows.sample(absolute_error),
         lambda sample: outputs.combine(sample.quantile(0.5)),
         NON_NEGATIVE,
         in_batches="rows",
@@ -196,7 +148,7 @@ def median_absolute_error(
 def _max_error_plan() -> TypedPlan[AnyValueRows, Numbers]:
     def reduce(rows: AnyValueRows) -> Numbers:
         rows.require_one_output("max_error")
-        return rows.largest(_absolute_error)
+        return rows.largest(absolute_error)
 
     caveat = "new rows may exceed it, which no resample can"
     in_batches: InBatches[AnyValueRows, Numbers, tuple[Largest]] = InBatches(
@@ -230,3 +182,88 @@ def max_error(y_true: Data, y_pred: Data, *, sample_weight: Data = None) -> floa
     297.0
     """
     return _max_error_plan().run(value_rows(y_true, y_pred, sample_weight))
+
+
+def _huber_plan(delta: float, multioutput: Multioutput) -> TypedPlan[AnyValueRows, Sums]:
+    delta = as_real("delta", delta, 0, above=True)
+
+    def loss(true: Array, predicted: Array) -> Array:
+        error = absolute_error(true, predicted)
+        capped: Array = np.minimum(error, delta)
+        return np.multiply(capped, error - capped / 2, out=capped)
+
+    return mean_loss_plan(loss, multioutput)
+
+
+@register("huber", _huber_plan, needs="value", greater_is_better=False)
+def huber_loss(
+    y_true: Data,
+    y_pred: Data,
+    *,
+    delta: float = 1,
+    sample_weight: Data = None,
+    multioutput: Multioutput = "uniform_average",
+) -> Score:
+    """Half the squared error up to `delta`, and beyond it a loss that grows by `delta` a unit.
+
+    Parameters
+    ----------
+    y_true, y_pred : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        Finite numbers.
+    delta : float, default 1
+        The error at which the loss turns from squared to linear, in the units of `y_true`.
+    sample_weight : array-like, optional
+        A non-negative weight for each row.
+    multioutput : {"uniform_average", "raw_values"} or array-like, default "uniform_average"
+        Take the mean over outputs, give each output's value, or weight the outputs.
+
+    Returns
+    -------
+    float or ndarray
+        0 or more, lower is better.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.huber_loss([0, 0], [1, 3])
+    1.5
+    """
+    return _huber_plan(delta, multioutput).run(value_rows(y_true, y_pred, sample_weight))
+
+
+def _bias_plan(multioutput: Multioutput) -> TypedPlan[AnyValueRows, Sums]:
+    plan = mean_loss_plan(_excess, multioutput)
+    return plan._replace(bounds=(-math.inf, math.inf), target=0.0, is_mean_loss=False, is_mean=True)
+
+
+@register("bias", _bias_plan, needs="value", greater_is_better=None)
+def mean_error(
+    y_true: Data,
+    y_pred: Data,
+    *,
+    sample_weight: Data = None,
+    multioutput: Multioutput = "uniform_average",
+) -> Score:
+    """The mean of y_pred - y_true, which is positive where a model predicts too much.
+
+    Parameters
+    ----------
+    y_true, y_pred : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        Finite numbers.
+    sample_weight : array-like, optional
+        A non-negative weight for each row.
+    multioutput : {"uniform_average", "raw_values"} or array-like, default "uniform_average"
+        Take the mean over outputs, give each output's value, or weight the outputs.
+
+    Returns
+    -------
+    float or ndarray
+        Any number; 0 is best.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.mean_error([10, 20], [13, 19])
+    1.0
+    """
+    return _bias_plan(multioutput).run(value_rows(y_true, y_pred, sample_weight))

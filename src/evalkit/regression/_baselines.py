@@ -56,6 +56,15 @@ def _magnitude(true: Array, predicted: Array) -> Array:
     return larger
 
 
+def require_squarable(largest: Numbers) -> None:
+    """Refuse batches whose largest magnitude has no square in float64."""
+    if np.any((largest > _SQUARABLE) | (largest > 0) & (largest < 1 / _SQUARABLE)):
+        raise ValueError(
+            "The squares of y_true and y_pred leave the range of float64, and batches share no "
+            "scale to bring them back; rescale both."
+        )
+
+
 def variance_in_batches(*, is_centred: bool) -> InBatches[AnyValueRows, Losses, _Variances]:
     """Squared errors, about their own mean if `is_centred`, against the truth's variance."""
 
@@ -66,11 +75,7 @@ def variance_in_batches(*, is_centred: bool) -> InBatches[AnyValueRows, Losses, 
 
     def rebuild(pieces: _Variances, n_rows: Numbers) -> Losses:
         errors, truth, (largest,) = pieces
-        if np.any((largest > _SQUARABLE) | (largest > 0) & (largest < 1 / _SQUARABLE)):
-            raise ValueError(
-                "The squares of y_true and y_pred leave the range of float64, and batches share no "
-                "scale to bring them back; rescale both."
-            )
+        require_squarable(largest)
         model = errors.squares if isinstance(errors, Moments) else errors.total
         return Losses(model, truth.squares, n_rows)
 

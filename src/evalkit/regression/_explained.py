@@ -100,7 +100,9 @@ def _r2_plan(
     outputs = Outputs(multioutput, (*_VARIANCE_WAYS, None))
     in_batches = variance_in_batches(is_centred=False)
     plan = _explained_plan(_squared_losses, in_batches, outputs, force_finite)
-    return plan._replace(influence=partial(_variance_influence, outputs, is_centred=False))
+    return plan._replace(
+        influence=partial(_variance_influence, outputs, is_centred=False), blend_loss="squared"
+    )
 
 
 @register("r2", _r2_plan, needs="value", greater_is_better=True)

@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
-from .._core.finish import NON_NEGATIVE, TypedPlan
+from .._core.finish import NON_NEGATIVE, BlendLoss, TypedPlan
 from .._core.parts.value_parts import AnyValueRows
 from .._core.sums import Sums
 from .._core.value_rows import Loss, ValueRows
@@ -65,6 +65,7 @@ def mean_loss_plan(
     *,
     root: bool = False,
     check_domain: Callable[[ValueRows], None] | None = None,
+    blend_loss: BlendLoss | None = None,
 ) -> TypedPlan[AnyValueRows, Sums]:
     """The mean of a loss, or its square root, for each output and then combined."""
     outputs = Outputs(multioutput)
@@ -73,4 +74,5 @@ def mean_loss_plan(
         lambda sums: outputs.combine(sums.mean() ** 0.5 if root else sums.mean()),
         NON_NEGATIVE,
         is_mean_loss=True,
+        blend_loss=blend_loss,
     )

@@ -26,8 +26,8 @@ def _check_log_domain(rows: ValueRows) -> None:
         check_above(values, name, -1, "a logarithmic error", or_equal=False)
 
 
-_mse_plan = partial(mean_loss_plan, squared_error)
-_rmse_plan = partial(mean_loss_plan, squared_error, root=True)
+_mse_plan = partial(mean_loss_plan, squared_error, blend_loss="squared")
+_rmse_plan = partial(_mse_plan, root=True)
 _msle_plan = partial(mean_loss_plan, _squared_log_error, check_domain=_check_log_domain)
 _rmsle_plan = partial(_msle_plan, root=True)
 

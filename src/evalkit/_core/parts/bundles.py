@@ -7,7 +7,7 @@ import numpy as np
 
 from ... import _blocks
 from ..._caching import cached_property
-from ..._inputs.labels import Coded
+from ..._inputs.labels import Coded, starts_run
 from ..._inputs.weights import Weights
 from ..._typing import Array, Numbers
 from ..arithmetic import line_dots, line_totals
@@ -133,6 +133,15 @@ class Bundle(Memo):
         return self.whole.weights.values is None and bool(
             self.sizes().min() == self.index.shape[-1]
         )
+
+    def numbered(self, keys: Coded) -> tuple[Array, Array]:
+        """Each row's key as its number among those of its group, and a mask of the numbers used."""
+        codes = keys.codes[self.index]
+        order = order_within_lines(codes)
+        ranked = starts_run(codes.take(order)).cumsum(-1) - 1
+        number = np.empty(order.shape, np.intp)
+        number.put(order, ranked)
+        return number, np.arange(ranked.max() + 1) <= ranked[:, -1:]
 
     def sizes(self) -> Array:
         """The number of rows in each group."""

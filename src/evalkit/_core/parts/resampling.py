@@ -8,12 +8,12 @@ import numpy as np
 
 from ..._blocks import map_blocks
 from ..._caching import cached_property
-from ..._inputs.labels import Coded, starts_run
+from ..._inputs.labels import Coded
 from ..._typing import Array
 from ..arithmetic import line_dots, line_totals, sum_by
 from ..label_rows import LabelRows
 from ..sums import Term
-from .bundles import Bundle, Draw, order_within_lines
+from .bundles import Bundle, Draw
 from .label_parts import find_cells
 from .spread import Spread, spread_of
 
@@ -134,11 +134,8 @@ class ClusterSampler(Sampler):
     def __init__(self, bundle: Bundle, key: tuple[int, ...], clusters: Coded) -> None:
         super().__init__(bundle, key)
         self._codes, self._n_clusters = clusters.codes[bundle.index], len(clusters.classes)
-        order = order_within_lines(self._codes)
-        ranked = starts_run(self._codes.take(order)).cumsum(-1) - 1
-        self._number = np.empty(order.shape, np.intp)  # of each row's cluster, within its group
-        self._number.put(order, ranked)
-        self._is_cluster = (np.arange(ranked.max() + 1) <= ranked[:, -1:]).astype(np.float64)
+        self._number, is_cluster = bundle.numbered(clusters)
+        self._is_cluster = is_cluster.astype(np.float64)
 
     def by_unit(self, values: Array) -> Array:
         """The sum within each cluster."""

@@ -1,5 +1,7 @@
 """Parts of rows of scores: each group is sorted once, and each resample only counts again."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ... import _blocks
@@ -59,7 +61,11 @@ class BinaryParts(BinaryRows):
 
     def forecasts(self) -> Forecasts:
         """Each part's probabilities."""
-        return _forecasts(self._rows, self._draw)
+        return _forecasts(self._rows.forecasts, self._draw)
+
+    def log_odds(self) -> Forecasts:
+        """Their logits."""
+        return _forecasts(self._rows.log_odds, self._draw)
 
     def sorted_counts(self) -> SortedCounts:
         """Each part's ranking."""
@@ -148,7 +154,11 @@ class ClassParts(ClassRows):
 
     def forecasts(self) -> Forecasts:
         """Each part's probabilities."""
-        return _forecasts(self._rows, self._draw)
+        return _forecasts(self._rows.forecasts, self._draw)
+
+    def log_odds(self) -> Forecasts:
+        """Their logits."""
+        return _forecasts(self._rows.log_odds, self._draw)
 
     def outranked_by(self, code: int) -> Array:
         """For each row of another class, the weight of this class above it in its own column."""
@@ -166,6 +176,6 @@ class ClassParts(ClassRows):
         return sum_by(codes, terms * self._draw.weights, len(self.classes))
 
 
-def _forecasts(rows: BinaryRows | ClassRows, draw: Draw) -> Forecasts:
-    probability, happened, _ = draw.bundle.whole.once((rows, "forecasts"), rows.forecasts)
+def _forecasts(of_rows: Callable[[], Forecasts], draw: Draw) -> Forecasts:
+    probability, happened, _ = draw.bundle.whole.once(of_rows, of_rows)
     return Forecasts(probability[draw.bundle.index], happened[draw.bundle.index], draw.weights)

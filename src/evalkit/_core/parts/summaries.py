@@ -11,7 +11,8 @@ from ..._warnings import held_back
 from ..finish import Plan
 from ..label_rows import LabelRows, MultilabelRows
 from ..query_rows import GradeRows, QueryRows
-from ..score_rows import AnyScoreRows, BinaryRows, ClassRows, IndicatorRows
+from ..row_means import TermRows
+from ..score_rows import AnyScoreRows, BinaryRows, ClassRows, IndicatorRows, SoftRows
 from ..sums import Sums, Term
 from ..value_rows import ValueRows
 from .bundles import Bundle, Draw, Width
@@ -19,7 +20,16 @@ from .label_parts import LabelParts, MultilabelParts
 from .score_parts import BinaryParts, ClassParts, IndicatorParts
 from .value_parts import ValueParts, value_parts
 
-CheckedRows = LabelRows | MultilabelRows | AnyScoreRows | ValueRows | QueryRows | GradeRows
+CheckedRows = (
+    LabelRows
+    | MultilabelRows
+    | AnyScoreRows
+    | SoftRows
+    | ValueRows
+    | QueryRows
+    | GradeRows
+    | TermRows
+)
 Parts = LabelParts | MultilabelParts | BinaryParts | IndicatorParts | ClassParts | ValueParts
 
 

@@ -5,10 +5,13 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ..._inputs.labels import Coded
 from ..._typing import Array, Numbers
+from ..arithmetic import ratio, sum_by
 from ..quantiles import SortedSample
-from ..sums import CoMoments, Moments, Sums, Term, co_moments_of, moments_of
-from ..value_rows import Loss, ValueRows
+from ..ranks import RankedValues, ties_of
+from ..sums import CoMoments, KeyedSums, Moments, Sums, Term, co_moments_of, moments_of
+from ..value_rows import Loss, ValueRows, scaled_near_one
 from .bundles import Draw, Memo, order_within_lines
 
 
@@ -41,7 +44,29 @@ class ValueParts:
         draw = self._draw
         return Sums(draw.weight, draw.total(self._numbers.terms(loss)), draw.bundle.unit)
 
-    unchecked_sums = sums
+    unchecked_sums = unbounded_sums = sums
+
+    def sums_by(self, loss: Loss, keys: Coded) -> KeyedSums:
+        """Sum the loss of one output for each key that a group has."""
+        draw, bundle = self._draw, self._draw.bundle
+
+        def lay_out() -> tuple[Array, Array, Array]:
+            number, is_used = bundle.numbered(keys)
+            key: Array = np.zeros(is_used.shape, np.intp)
+            np.put_along_axis(key, number, keys.codes[bundle.index], -1)
+            return number, key, sum_by(number, bundle.counts, key.shape[-1])
+
+        number, key, n_rows = bundle.once((id(keys), "keys"), lay_out)
+        terms = np.where(draw.weights > 0, self._numbers.terms(loss)[0] * draw.weights, 0.0)
+        weight, summed, n_taken = (
+            sum_by(number, values, key.shape[-1]) for values in (draw.weights, terms, draw.counts)
+        )
+        return KeyedSums(key, Sums(weight, summed), ratio(n_taken, n_rows))
+
+    def ranked(self) -> RankedValues:
+        """Each group sorted."""
+        ties = self._numbers.once("ties", lambda: ties_of(self.true, self.predicted))
+        return RankedValues(self.true, ties[0], ties[1], self._draw.weights)
 
     def term(self, loss: Loss) -> Term:
         """A loss for each output and row, block by block."""
@@ -79,6 +104,13 @@ class ValueParts:
     def near_one(self) -> "ValueParts":
         """Each group scaled by a power of two, so that squares stay within float64."""
         return ValueParts(self._numbers.once("near one", self._numbers.near_one), self._draw)
+
+    def each_near_one(self) -> "ValueParts":
+        """Each group's truth and prediction scaled by a power of two of its own."""
+        scaled = self._numbers.once(
+            "each near one", lambda: _Numbers(*map(scaled_near_one, (self.true, self.predicted)))
+        )
+        return ValueParts(scaled, self._draw)
 
     def require_one_output(self, metric: str) -> None:
         """Skip the check: the full data passed it before it was split."""

@@ -7,7 +7,7 @@ from ..._core.label_rows import LabelRows
 from ..._core.sorting import sort_counts
 from ..._core.sweep import sweep
 from ..._engine.classification import Classification
-from ..._engine.own_metrics import options_at, per_row_options
+from ..._engine.row_options import options_at, per_row_options
 from ..._inputs.labels import Coded
 from ..._typing import Array, Numbers
 from ..._warnings import held_back

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._inputs.errors import ArgumentError
 from ..._inputs.options import as_real
-from ..._registry import Metric, MetricLike, keyed
+from ..._registry import Metric, MetricLike, keyed, merit
 from ..._typing import Array
 
 # A bound for each of some metrics.
@@ -86,8 +86,7 @@ class Goal:
             if not meets.any():
                 self._refuse(number, limit.sign * np.fmax.reduce(reached[allowed]))
             allowed = meets
-        sign = 1 if self.metrics[self.key].greater_is_better else -1
-        tied = self._best(self.key, sign * values[self.key], allowed)
+        tied = self._best(self.key, merit(self.metrics[self.key], values[self.key]), allowed)
         for limit in self.limits:
             tied = tied[self._best(limit.key, limit.sign * values[limit.key][tied], True)]
         return int(tied[0])

@@ -19,7 +19,7 @@ from ..._inputs.pairing import warn_if_rows_differ
 from ..._problem.arguments import Argument
 from ..._problem.doubts import one_hot_doubt
 from ..._problem.options import Options, as_options
-from ..._registry import MetricLike
+from ..._registry import MetricLike, require_direction
 from ..._storage.plain import exact_array
 from ..._typing import Array, Data, InputKind, Label, TaskName
 from ..._warnings import held_back, warn, warn_ambiguous
@@ -111,6 +111,7 @@ def tune_threshold(
     y_true, y_score, sample_weight = computed(y_true, y_score, sample_weight)
     check_flag("per_label", per_label)
     goal = Goal(metric, at_least, at_most)
+    require_direction(goal.metrics[goal.key], "tune")
     check_choice("task", task, ("binary", "multilabel", None))
     options = as_options(
         task=task, input=input, pos_label=pos_label, labels=labels, ignore_label=ignore_label

@@ -1,0 +1,83 @@
+"""A metric's options that have an entry for each row, and so must follow the rows."""
+
+import functools
+from collections.abc import Mapping, Sequence
+
+from .._inputs.containers import is_from
+from .._inputs.pairing import Named, warn_if_out_of_step
+from .._inputs.tables import take_rows
+from .._registry import SERIES, Metric
+from .._typing import Array, Data, MetricOptions
+from .._warnings import warn_ambiguous
+
+
+def per_row_options(metric: Metric, n_rows: int, beside: Sequence[Named] = ()) -> MetricOptions:
+    """The options of a metric, a partial's included, with one entry for each row."""
+    found = {k: v for k, v in _own_options(metric).items() if _length(v) == n_rows}
+    for name, value in found.items():
+        warn_if_out_of_step(beside, (f"the option {name}", value))
+    return found
+
+
+def warn_if_of_other_rows(metric: Metric, n_rows: int) -> None:
+    """For a training library, which hands over some rows and does not say which."""
+    for name, value in _own_options(metric).items() if metric._plan is None else ():
+        if (length := _length(value) or 0) > n_rows:
+            warn_ambiguous(
+                f"The option {name} of {metric._record.name} has {length:,} entries, and is passed "
+                f"whole beside {n_rows:,} rows. If it has one for each row of the data set, use "
+                "evalkit's cross_validate, where it follows them; if not, hide it in a closure."
+            )
+
+
+def _own_options(metric: Metric) -> MetricOptions:
+    if metric._plan is not None:
+        return {SERIES: metric._options[SERIES]} if has_series(metric) else {}
+    function = metric._row_mean.function if metric._row_mean else metric._record.function
+    return (function.keywords if isinstance(function, functools.partial) else {}) | metric._options
+
+
+def _length(value: Data) -> int | None:
+    if shape := getattr(value, "shape", None):
+        return int(shape[0])
+    is_column = isinstance(value, (list, tuple, range)) or is_from(
+        value, "pyarrow", "Array", "ChunkedArray"
+    )
+    if isinstance(value, Mapping) and value:  # a table as a dict of columns
+        lengths = {None if isinstance(c, Mapping) else _length(c) for c in value.values()}
+        return lengths.pop() if len(lengths) == 1 else None
+    return len(value) if is_column else None
+
+
+def options_at(options: MetricOptions, rows: Array | None) -> MetricOptions:
+    """Per-row options for the rows at some positions, or for all."""
+    if rows is None:
+        return options
+    return {name: take_rows(value, rows) for name, value in options.items()}
+
+
+def on_rows(metric: Metric, n_rows: int, rows: Array | None, beside: Sequence[Named]) -> Metric:
+    """A metric for some of `n_rows` rows, with its per-row options cut to those."""
+    if not (per_row := per_row_options(metric, n_rows, beside)) or rows is None:
+        return metric
+    choice = metric._choice._replace(options=metric._options | options_at(per_row, rows))
+    return Metric(choice, metric.name, metric.bounds)
+
+
+def may_follow_rows(metric: Metric) -> bool:
+    """Whether some option has a length, which may turn out to be the number of rows."""
+    return any(_length(value) for value in _own_options(metric).values())
+
+
+def has_series(metric: Metric) -> bool:
+    """Whether it is a built-in metric that holds a key for each row."""
+    return metric._record.is_scaled_by_history and metric._options.get(SERIES) is not None
+
+
+def refuse_series(metric: Metric, what: str, remedy: str) -> None:
+    """For a front end that cannot tell which of the rows it has."""
+    if has_series(metric):
+        raise ValueError(
+            f"The series of {metric.name} has a key for each row, which {what} cannot follow; "
+            f"{remedy}."
+        )

@@ -1,0 +1,86 @@
+"""`row_metric`."""
+
+import math
+from collections.abc import Callable
+
+from ._core.row_means import RowMean
+from ._inputs.errors import ArgumentError
+from ._inputs.options import as_real, check_flag
+from ._registry import Metric, metric
+from ._typing import Data, Needs
+
+
+def row_metric(
+    function: Callable[..., Data],
+    /,
+    *,
+    needs: Needs,
+    greater_is_better: bool | None = None,
+    target: float | None = None,
+    then: Callable[[float], float] | None = None,
+    name: str | None = None,
+    bounds: tuple[float, float] | None = None,
+) -> Metric:
+    """Make a metric of your own that is the weighted mean of one number for each row.
+
+    The function is called once, on all the rows. Groups, intervals and comparisons then only
+    reweight its numbers, as for a built-in loss, and batches keep only their sum.
+
+    Parameters
+    ----------
+    function : callable
+        ``function(y_true, y_pred)`` takes arrays and returns one number for each row, which must
+        depend on that row alone.
+    needs : {"label", "score", "proba", "value", "ranking"}
+        What it reads. With "value", `y_pred` may have more columns than `y_true`, such as a mean
+        and a spread. On binary data a "score" or "proba" function receives 1 for the positive
+        class, 0 for the other, and the positive class's scores.
+    greater_is_better : bool, optional
+        The direction in which a model improves. With neither this nor `target`, the metric can be
+        reported, but not compared or optimised.
+    target : float, optional
+        The best value, for a metric that has no direction.
+    then : callable, optional
+        A monotone function of the mean, such as ``np.sqrt``.
+    name : str, optional
+        Its key in a report. By default, the function's name.
+    bounds : tuple of float, optional
+        The lowest and highest possible value; unbounded by default.
+
+    Returns
+    -------
+    Metric
+        For any verb, or to call.
+
+    See Also
+    --------
+    metric : For a function that gives one number for all the rows.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import evalkit as ek
+    >>> distance = ek.row_metric(
+    ...     lambda y, p: ((y - p) ** 2).sum(axis=1),
+    ...     needs="value",
+    ...     greater_is_better=False,
+    ...     then=np.sqrt,
+    ...     name="rms_distance",
+    ... )
+    >>> ek.evaluate([[0, 0], [1, 1]], [[3, 4], [5, 4]], distance)["rms_distance"]
+    5.0
+    """
+    if not callable(function):
+        raise ArgumentError(f"row_metric takes a function of (y_true, y_pred), not {function!r}.")
+    if not (then is None or callable(then)):
+        raise ArgumentError(f"then must be a function, such as np.sqrt, not {then!r:.60}.")
+    if greater_is_better is not None:
+        check_flag("greater_is_better", greater_is_better)
+        if target is not None:
+            raise ValueError("A metric has a direction or a target; leave out one of them.")
+    low, high = (-math.inf, math.inf) if bounds is None else bounds
+    low = as_real("bounds[0]", low)
+    high = as_real("bounds[1]", high, low, above=True)
+    target = None if target is None else as_real("target", target, low, high)
+    direction = None if greater_is_better is None else bool(greater_is_better)
+    return metric(RowMean(function, then, needs, direction, target, (low, high)), name=name)

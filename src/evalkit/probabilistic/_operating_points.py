@@ -1,0 +1,320 @@
+"""Metrics of one place in a ranking: its top share, a set specificity, or the widest gap."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from .._core.arithmetic import dot, per_entry, ratio
+from .._core.finish import TypedPlan
+from .._core.score_arguments import score_rows
+from .._core.score_rows import AnyScoreRows
+from .._core.sorted_counts import SortedCounts, Steps
+from .._inputs.options import as_real
+from .._registry import register
+from .._typing import Array, Data, Label, Numbers, Score
+from ._rankings import BOTH_CLASSES, AreaAverage, RankFormula, Rankings, ranking_plan
+
+# 1 - 0.9 is just under 0.1, and must still allow one false alarm in ten.
+_ROUNDING = 1e-10
+
+_Plan = TypedPlan[AnyScoreRows, Rankings]
+_read = partial(score_rows, guess="never")
+
+
+def _in_top(counts: SortedCounts, share: float) -> tuple[Array, Array]:
+    """The positive and the negative weight within the top share."""
+    room = per_entry(share * (counts.positive + counts.negative))
+
+    def taken(steps: Steps) -> Numbers:
+        size = steps.positive + steps.negative
+        above = steps.tp() + steps.fp() - size
+        part = np.clip(room - above, 0, size) / np.where(size > 0, size, 1)
+        return dot(np.stack([steps.positive, steps.negative]), part)
+
+    positive, negative = np.asarray(counts.add_up(taken))
+    return positive, negative
+
+
+def _top_precision(counts: SortedCounts, share: float) -> Numbers:
+    positive, negative = _in_top(counts, share)
+    return ratio(positive, positive + negative)
+
+
+def _top_recall(counts: SortedCounts, share: float) -> Numbers:
+    return ratio(_in_top(counts, share)[0], counts.positive)
+
+
+def _top_lift(counts: SortedCounts, share: float) -> Numbers:
+    return _top_recall(counts, share) / share
+
+
+def _top_plan(
+    title: str,
+    formula: Callable[[SortedCounts, float], Numbers],
+    share: float,
+    average: AreaAverage,
+) -> _Plan:
+    share = as_real("share", share, 0, 1, above=True)
+    at_share = RankFormula(title, lambda counts: formula(counts, share), math.nan, "positives")
+    return ranking_plan(at_share, average)
+
+
+_precision_plan = partial(_top_plan, "Precision in the top", _top_precision)
+_recall_plan = partial(_top_plan, "Recall in the top", _top_recall)
+
+
+def _lift_plan(share: float, average: AreaAverage) -> _Plan:
+    return _top_plan("Lift", _top_lift, share, average)._replace(bounds=(0.0, 1 / share))
+
+
+@register("precision@P%", _precision_plan, needs="score", greater_is_better=True)
+def precision_at_top(
+    y_true: Data,
+    y_score: Data,
+    *,
+    share: float = 0.1,
+    average: AreaAverage = "macro",
+    pos_label: Label | None = None,
+    sample_weight: Data = None,
+) -> Score:
+    """The share of positives among the rows with the highest scores.
+
+    Parameters
+    ----------
+    y_true : array-like or sparse matrix
+        One label per row, or a 0/1 indicator matrix.
+    y_score : array-like of shape (n_rows,) or (n_rows, n_classes)
+        The positive class's scores, or one column per label or sorted class.
+    share : float, default 0.1
+        The share of the rows, by weight, that counts as the top. Rows that are tied at the cut, or
+        split by it, count pro rata.
+    average : {"macro", "weighted", "micro", "samples", None}, default "macro"
+        With several columns, each is scored against the rest: take their mean, plain or weighted by
+        their positives; one ranking of all cells; the mean over multilabel records; or every one.
+    pos_label : label, optional
+        The positive one of two classes. Required unless they are 0/1, -1/+1 or booleans.
+    sample_weight : array-like, optional
+        A non-negative weight for each row.
+
+    Returns
+    -------
+    float or ndarray
+        From 0 to 1, higher is better.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.precision_at_top([1, 0, 1, 0], [0.9, 0.5, 0.5, 0.1], share=0.5)
+    0.75
+    """
+    return _precision_plan(share, average).run(
+        _read(y_true, y_score, sample_weight, pos_label=pos_label)
+    )
+
+
+@register("recall@P%", _recall_plan, needs="score", greater_is_better=True)
+def recall_at_top(
+    y_true: Data,
+    y_score: Data,
+    *,
+    share: float = 0.1,
+    average: AreaAverage = "macro",
+    pos_label: Label | None = None,
+    sample_weight: Data = None,
+) -> Score:
+    """The share of all positives that the rows with the highest scores hold: the cumulative gain.
+
+    Parameters
+    ----------
+    y_true : array-like or sparse matrix
+        One label per row, or a 0/1 indicator matrix.
+    y_score : array-like of shape (n_rows,) or (n_rows, n_classes)
+        The positive class's scores, or one column per label or sorted class.
+    share : float, default 0.1
+        The share of the rows, by weight, that counts as the top. Rows that are tied at the cut, or
+        split by it, count pro rata.
+    average : {"macro", "weighted", "micro", "samples", None}, default "macro"
+        With several columns, each is scored against the rest: take their mean, plain or weighted by
+        their positives; one ranking of all cells; the mean over multilabel records; or every one.
+    pos_label : label, optional
+        The positive one of two classes. Required unless they are 0/1, -1/+1 or booleans.
+    sample_weight : array-like, optional
+        A non-negative weight for each row.
+
+    Returns
+    -------
+    float or ndarray
+        From 0 to 1, higher is better; NaN with a warning if there are no positives.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.recall_at_top([1, 0, 1, 0], [0.9, 0.5, 0.5, 0.1], share=0.5)
+    0.75
+    """
+    return _recall_plan(share, average).run(
+        _read(y_true, y_score, sample_weight, pos_label=pos_label)
+    )
+
+
+@register("lift@P%", _lift_plan, needs="score", greater_is_better=True)
+def lift_at_top(
+    y_true: Data,
+    y_score: Data,
+    *,
+    share: float = 0.1,
+    average: AreaAverage = "macro",
+    pos_label: Label | None = None,
+    sample_weight: Data = None,
+) -> Score:
+    """How many times as common positives are among the rows with the highest scores as in all.
+
+    Parameters
+    ----------
+    y_true : array-like or sparse matrix
+        One label per row, or a 0/1 indicator matrix.
+    y_score : array-like of shape (n_rows,) or (n_rows, n_classes)
+        The positive class's scores, or one column per label or sorted class.
+    share : float, default 0.1
+        The share of the rows, by weight, that counts as the top. Rows that are tied at the cut, or
+        split by it, count pro rata.
+    average : {"macro", "weighted", "micro", "samples", None}, default "macro"
+        With several columns, each is scored against the rest: take their mean, plain or weighted by
+        their positives; one ranking of all cells; the mean over multilabel records; or every one.
+    pos_label : label, optional
+        The positive one of two classes. Required unless they are 0/1, -1/+1 or booleans.
+    sample_weight : array-like, optional
+        A non-negative weight for each row.
+
+    Returns
+    -------
+    float or ndarray
+        From 0 to 1 / `share`, higher is better; guessing scores 1. NaN with a warning if there are
+        no positives.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.lift_at_top([1, 0, 1, 0], [0.9, 0.5, 0.5, 0.1], share=0.5)
+    1.5
+    """
+    return _lift_plan(share, average).run(
+        _read(y_true, y_score, sample_weight, pos_label=pos_label)
+    )
+
+
+def _sensitivity_plan(specificity: float, average: AreaAverage) -> _Plan:
+    allowed = (1 - as_real("specificity", specificity, 0, 1)) * (1 + _ROUNDING)
+
+    def formula(counts: SortedCounts) -> Numbers:
+        most = per_entry(allowed * counts.negative)
+
+        def split(steps: Steps) -> Numbers:
+            is_reached = steps.fp() <= most
+            return dot(np.stack([is_reached, ~is_reached]).astype(np.float64), steps.positive)
+
+        found, missed = np.asarray(counts.add_up(split))
+        return np.where(counts.negative > 0, ratio(found, found + missed), math.nan)
+
+    title = "Recall at a specificity"
+    return ranking_plan(RankFormula(title, formula, math.nan, BOTH_CLASSES), average)
+
+
+@register("recall_at_specificity", _sensitivity_plan, needs="score", greater_is_better=True)
+def recall_at_specificity(
+    y_true: Data,
+    y_score: Data,
+    *,
+    specificity: float = 0.9,
+    average: AreaAverage = "macro",
+    pos_label: Label | None = None,
+    sample_weight: Data = None,
+) -> Score:
+    """The best recall of any threshold that has at least this specificity, not interpolated.
+
+    Parameters
+    ----------
+    y_true : array-like or sparse matrix
+        One label per row, or a 0/1 indicator matrix.
+    y_score : array-like of shape (n_rows,) or (n_rows, n_classes)
+        The positive class's scores, or one column per label or sorted class.
+    specificity : float, default 0.9
+        The least share of the negatives that must stay below the threshold.
+    average : {"macro", "weighted", "micro", "samples", None}, default "macro"
+        With several columns, each is scored against the rest: take their mean, plain or weighted by
+        their positives; one ranking of all cells; the mean over multilabel records; or every one.
+    pos_label : label, optional
+        The positive one of two classes. Required unless they are 0/1, -1/+1 or booleans.
+    sample_weight : array-like, optional
+        A non-negative weight for each row.
+
+    Returns
+    -------
+    float or ndarray
+        From 0 to 1, higher is better; NaN with a warning if `y_true` has one class.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.recall_at_specificity([0, 1, 0, 1], [0.1, 0.2, 0.3, 0.4], specificity=1)
+    0.5
+    """
+    return _sensitivity_plan(specificity, average).run(
+        _read(y_true, y_score, sample_weight, pos_label=pos_label)
+    )
+
+
+def _widest_gap(counts: SortedCounts) -> Numbers:
+    positive, negative = per_entry(counts.positive), per_entry(counts.negative)
+    return counts.largest(
+        lambda steps: abs(ratio(steps.tp(), positive) - ratio(steps.fp(), negative))
+    )
+
+
+def _ks_plan(average: AreaAverage) -> _Plan:
+    plan = ranking_plan(RankFormula("KS", _widest_gap, math.nan, BOTH_CLASSES), average)
+    return plan._replace(is_symmetric=True, caveat="noise alone raises it")
+
+
+@register("ks", _ks_plan, needs="score", greater_is_better=True)
+def ks_statistic(
+    y_true: Data,
+    y_score: Data,
+    *,
+    average: AreaAverage = "macro",
+    pos_label: Label | None = None,
+    sample_weight: Data = None,
+) -> Score:
+    """Kolmogorov-Smirnov: the largest gap between the two classes' distributions of scores.
+
+    The gap counts in either direction, so scores in reverse order do just as well.
+
+    Parameters
+    ----------
+    y_true : array-like or sparse matrix
+        One label per row, or a 0/1 indicator matrix.
+    y_score : array-like of shape (n_rows,) or (n_rows, n_classes)
+        The positive class's scores, or one column per label or sorted class.
+    average : {"macro", "weighted", "micro", "samples", None}, default "macro"
+        With several columns, each is scored against the rest: take their mean, plain or weighted by
+        their positives; one ranking of all cells; the mean over multilabel records; or every one.
+    pos_label : label, optional
+        The positive one of two classes. It makes no difference to the value.
+    sample_weight : array-like, optional
+        A non-negative weight for each row.
+
+    Returns
+    -------
+    float or ndarray
+        From 0 to 1, higher is better; NaN with a warning if `y_true` has one class.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.ks_statistic([0, 1, 0, 1], [0.1, 0.2, 0.3, 0.4])
+    0.5
+    """
+    rows = score_rows(y_true, y_score, sample_weight, pos_label=pos_label, guess="always")
+    return _ks_plan(average).run(rows)

@@ -1,0 +1,204 @@
+"""Forecasts that are an interval, or several quantiles, for each true number."""
+
+import math
+
+import numpy as np
+
+from .._core.finish import NON_NEGATIVE, UNIT, Bounds, TypedPlan
+from .._core.parts.value_parts import AnyValueRows
+from .._core.sums import Sums
+from .._core.value_rows import Loss, ValueRows, check_values, quantile_rows
+from .._inputs.errors import ArgumentError, callers_row
+from .._inputs.numbers import checked_range
+from .._inputs.options import as_real
+from .._registry import register
+from .._typing import Array, Data, Numbers
+from ._absolute import pinball
+
+
+def _mean_of_first(sums: Sums) -> Numbers:
+    """These losses join all the columns into one output."""
+    mean: Numbers = np.asarray(sums.mean())[0]
+    return mean
+
+
+def _check_truth(rows: ValueRows) -> None:
+    checked_range(rows.true if rows.true.ndim == 1 else rows.true[:, 0], "y_true")
+
+
+def _check_intervals(rows: ValueRows) -> None:
+    if rows.n_outputs != 2:
+        raise ValueError(
+            f"y_pred has shape {rows.predicted.shape}, but an interval needs two columns; pass "
+            "each row's lower and upper bound, as in np.column_stack([lower, upper])."
+        )
+    _check_truth(rows)
+    lower, upper = rows.predicted.T
+    if not (is_ordered := lower <= upper).all():
+        checked_range(rows.predicted, "y_pred", infinite=True)
+        row = int(is_ordered.argmin())
+        raise ValueError(
+            f"y_pred has crossed bounds at row {callers_row(row, rows.n_rows)} ({lower[row]:g} is "
+            f"above {upper[row]:g}); put the lower bound first, or sort each row's two."
+        )
+
+
+def _interval_plan(loss: Loss, bounds: Bounds) -> TypedPlan[AnyValueRows, Sums]:
+    def reduce(rows: AnyValueRows) -> Sums:
+        if isinstance(rows, ValueRows):
+            _check_intervals(rows)
+        return rows.unbounded_sums(loss)
+
+    return TypedPlan(reduce, _mean_of_first, bounds)
+
+
+def _as_level(level: float) -> float:
+    if not 0 < (level := as_real("level", level, 0, 1)) < 1:
+        raise ArgumentError(f"level must lie between 0 and 1, such as 0.95, and not be {level:g}.")
+    return level
+
+
+def _is_covered(true: Array, bounds: Array) -> Array:
+    is_covered: Array = (bounds[:1] <= true[:1]) & (true[:1] <= bounds[1:])
+    return is_covered.astype(np.float64)
+
+
+def _coverage_plan(level: float) -> TypedPlan[AnyValueRows, Sums]:
+    plan = _interval_plan(_is_covered, UNIT)
+    return plan._replace(target=_as_level(level), trials=lambda sums: sums.weight)
+
+
+@register(
+    "interval_coverage", _coverage_plan, needs="value", greater_is_better=None, reads_quantiles=True
+)
+def interval_coverage(
+    y_true: Data, y_pred: Data, *, level: float = 0.95, sample_weight: Data = None
+) -> float:
+    """The share of the true values that lie within their predicted interval.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n_rows,)
+        Finite numbers.
+    y_pred : array-like of shape (n_rows, 2)
+        Each row's lower and upper bound, which belong to the interval and may be infinite.
+    level : float, default 0.95
+        The share of the true values that the intervals are meant to hold.
+    sample_weight : array-like, optional
+        A non-negative weight for each row.
+
+    Returns
+    -------
+    float
+        From 0 to 1; `level` is best.
+
+    See Also
+    --------
+    interval_score : Also charges for the width.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.interval_coverage([1, 5], [[0, 1], [2, 4]], level=0.8)
+    0.5
+    """
+    return _coverage_plan(level).run(quantile_rows(*check_values(y_true, y_pred, sample_weight)))
+
+
+def _winkler_plan(level: float) -> TypedPlan[AnyValueRows, Sums]:
+    penalty = 2 / (1 - _as_level(level))
+
+    def loss(true: Array, bounds: Array) -> Array:
+        true, lower, upper = true[:1], bounds[:1], bounds[1:]
+        score = upper - lower + penalty * np.maximum(np.maximum(lower - true, true - upper), 0)
+        return np.where(np.isinf(lower), math.inf, score)  # or two equal infinities would cancel
+
+    return _interval_plan(loss, NON_NEGATIVE)._replace(is_mean_loss=True)
+
+
+@register(
+    "interval_score", _winkler_plan, needs="value", greater_is_better=False, reads_quantiles=True
+)
+def interval_score(
+    y_true: Data, y_pred: Data, *, level: float = 0.95, sample_weight: Data = None
+) -> float:
+    """Winkler's score: an interval's width, plus 2 / (1 - level) times the distance of a miss.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n_rows,)
+        Finite numbers.
+    y_pred : array-like of shape (n_rows, 2)
+        Each row's lower and upper bound, which belong to the interval and may be infinite.
+    level : float, default 0.95
+        The share of the true values that the intervals are meant to hold.
+    sample_weight : array-like, optional
+        A non-negative weight for each row.
+
+    Returns
+    -------
+    float
+        0 or more, lower is better; infinite if a bound is.
+
+    See Also
+    --------
+    interval_coverage : The share of the rows that are not missed.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.interval_score([1, 5], [[0, 1], [2, 4]], level=0.5)
+    3.5
+    """
+    return _winkler_plan(level).run(quantile_rows(*check_values(y_true, y_pred, sample_weight)))
+
+
+def _crps_plan(quantiles: Data = (0.5,)) -> TypedPlan[AnyValueRows, Sums]:
+    if np.ndim(quantiles) != 1 or not len(quantiles):
+        raise ArgumentError(f"quantiles must list the level of each column, not {quantiles!r:.60}.")
+    losses = [pinball(as_real("Each of quantiles", level, 0, 1)) for level in np.asarray(quantiles)]
+
+    def loss(true: Array, predicted: Array) -> Array:
+        columns = zip(losses, np.atleast_2d(true), np.atleast_2d(predicted))
+        return np.expand_dims(sum(own(y, p) for own, y, p in columns) * (2 / len(losses)), 0)
+
+    def reduce(rows: AnyValueRows) -> Sums:
+        if isinstance(rows, ValueRows) and rows.n_outputs != len(losses):
+            raise ValueError(
+                f"quantiles lists {len(losses)} levels but y_pred has shape "
+                f"{rows.predicted.shape}; give one column for each, in the same order."
+            )
+        return rows.sums(loss, _check_truth)
+
+    return TypedPlan(reduce, _mean_of_first, NON_NEGATIVE, is_mean_loss=True)
+
+
+@register("crps", _crps_plan, needs="value", greater_is_better=False, reads_quantiles=True)
+def crps(y_true: Data, y_pred: Data, *, quantiles: Data, sample_weight: Data = None) -> float:
+    """The continuous ranked probability score, as twice the mean pinball loss of some quantiles.
+
+    It nears the exact score as the levels come to cover 0 to 1 evenly.
+
+    Parameters
+    ----------
+    y_true : array-like of shape (n_rows,)
+        Finite numbers.
+    y_pred : array-like of shape (n_rows, n_quantiles)
+        The predicted quantiles, which are scored as given even where they cross.
+    quantiles : array-like
+        The level of each column, from 0 to 1.
+    sample_weight : array-like, optional
+        A non-negative weight for each row.
+
+    Returns
+    -------
+    float
+        0 or more, lower is better, in the units of `y_true`.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.crps([10], [[6, 12]], quantiles=[0.25, 0.75])
+    1.5
+    """
+    return _crps_plan(quantiles).run(quantile_rows(*check_values(y_true, y_pred, sample_weight)))

@@ -1,0 +1,222 @@
+"""Errors as a fraction of the truth."""
+
+import math
+
+import numpy as np
+
+from .._core.arithmetic import ratio
+from .._core.finish import NON_NEGATIVE, TypedPlan, fill_undefined
+from .._core.parts.value_parts import AnyValueRows
+from .._core.sums import Sums
+from .._core.value_rows import ValueRows, is_finite, value_rows
+from .._registry import register
+from .._typing import Array, Data, Numbers, Score
+from .._warnings import warn_undefined
+from ._absolute import absolute_error
+from ._outputs import Multioutput, Outputs, mean_loss_plan
+
+
+def _relative_error(true: Array, predicted: Array) -> Array:
+    relative: Array = absolute_error(true, predicted) / np.maximum(abs(true), math.ulp(1.0))
+    return relative
+
+
+def _mape_plan(multioutput: Multioutput) -> TypedPlan[AnyValueRows, Sums]:
+    def reduce(rows: AnyValueRows) -> Sums:
+        sums = rows.sums(_relative_error)
+        # Dividing any real error by the stand-in for zero takes the mean far above 1.
+        is_large = np.greater(sums.total, sums.weight).any()
+        if is_large and isinstance(rows, ValueRows) and not rows.weighing_rows().true.all():
+            warn_undefined(
+                "MAPE is undefined where y_true is zero, and an error there is divided by 2.2e-16, "
+                "which makes it enormous; leave out those rows, or use mae."
+            )
+        return sums
+
+    return mean_loss_plan(_relative_error, multioutput)._replace(reduce=reduce)
+
+
+@register("mape", _mape_plan, needs="value", greater_is_better=False)
+def mean_absolute_percentage_error(
+    y_true: Data,
+    y_pred: Data,
+    *,
+    sample_weight: Data = None,
+    multioutput: Multioutput = "uniform_average",
+) -> Score:
+    """The mean of abs(y_true - y_pred) / abs(y_true), as a fraction: 0.25 is 25%.
+
+    A true value of zero is replaced by 2.2e-16, so any error there makes the result enormous,
+    with a warning.
+
+    Parameters
+    ----------
+    y_true, y_pred, sample_weight, multioutput
+        As for `mean_squared_error`.
+
+    Returns
+    -------
+    float or ndarray
+        0 or more, lower is better; one per output with ``multioutput="raw_values"``.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.mean_absolute_percentage_error([100, 200], [150, 200])
+    0.25
+    """
+    return _mape_plan(multioutput).run(value_rows(y_true, y_pred, sample_weight))
+
+
+def _symmetric_error(true: Array, predicted: Array) -> Array:
+    size = abs(true) + abs(predicted)
+    error: Array = 2 * (absolute_error(true, predicted) / (size + (size == 0)))
+    return error
+
+
+def _smape_plan(multioutput: Multioutput) -> TypedPlan[AnyValueRows, Sums]:
+    return mean_loss_plan(_symmetric_error, multioutput)._replace(bounds=(0.0, 2.0))
+
+
+@register("smape", _smape_plan, needs="value", greater_is_better=False)
+def symmetric_mean_absolute_percentage_error(
+    y_true: Data,
+    y_pred: Data,
+    *,
+    sample_weight: Data = None,
+    multioutput: Multioutput = "uniform_average",
+) -> Score:
+    """sMAPE: the mean of 2 abs(y_true - y_pred) / (abs(y_true) + abs(y_pred)), as a fraction.
+
+    A prediction of 0 for a truth of 0 is no error.
+
+    Parameters
+    ----------
+    y_true, y_pred : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        Finite numbers.
+    sample_weight : array-like, optional
+        A non-negative weight for each row.
+    multioutput : {"uniform_average", "raw_values"} or array-like, default "uniform_average"
+        Take the mean over outputs, give each output's value, or weight the outputs.
+
+    Returns
+    -------
+    float or ndarray
+        From 0 to 2, lower is better.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.symmetric_mean_absolute_percentage_error([0, 100], [0, 300])
+    0.5
+    """
+    return _smape_plan(multioutput).run(value_rows(y_true, y_pred, sample_weight))
+
+
+def _error_and_size(true: Array, predicted: Array) -> Array:
+    return np.stack([absolute_error(true, predicted), abs(true)])
+
+
+def _wape_plan(multioutput: Multioutput) -> TypedPlan[AnyValueRows, Sums]:
+    outputs = Outputs(multioutput)
+
+    def finish(sums: Sums) -> Numbers:
+        errors, sizes = np.asarray(sums.total)
+        message = "WAPE is undefined where y_true is zero throughout; it is NaN."
+        return outputs.combine(fill_undefined(ratio(errors, sizes), math.nan, lambda: message))
+
+    return TypedPlan(lambda rows: rows.sums(_error_and_size), finish, NON_NEGATIVE)
+
+
+@register("wape", _wape_plan, needs="value", greater_is_better=False)
+def weighted_absolute_percentage_error(
+    y_true: Data,
+    y_pred: Data,
+    *,
+    sample_weight: Data = None,
+    multioutput: Multioutput = "uniform_average",
+) -> Score:
+    """WAPE: the sum of abs(y_true - y_pred) over the sum of abs(y_true), as a fraction.
+
+    Unlike MAPE, it allows some true values to be zero.
+
+    Parameters
+    ----------
+    y_true, y_pred : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        Finite numbers.
+    sample_weight : array-like, optional
+        A non-negative weight for each row.
+    multioutput : {"uniform_average", "raw_values"} or array-like, default "uniform_average"
+        Take the mean over outputs, give each output's value, or weight the outputs.
+
+    Returns
+    -------
+    float or ndarray
+        0 or more, lower is better; NaN with a warning if every true value is zero.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.weighted_absolute_percentage_error([0, 40], [4, 34])
+    0.25
+    """
+    return _wape_plan(multioutput).run(value_rows(y_true, y_pred, sample_weight))
+
+
+def _squared_relative_error(true: Array, predicted: Array) -> Array:
+    """Infinite for a zero truth, so that any sum that holds such a row shows it."""
+    return np.where(true == 0, math.inf, np.square((true - predicted) / true))
+
+
+def _rmspe_plan(multioutput: Multioutput) -> TypedPlan[AnyValueRows, Sums]:
+    outputs = Outputs(multioutput)
+
+    def reduce(rows: AnyValueRows) -> Sums:
+        sums = rows.unbounded_sums(_squared_relative_error)
+        if isinstance(rows, ValueRows) and (rows.weights.has_zero or not is_finite(sums.total)):
+            rows.check_finite()
+        return sums
+
+    def finish(sums: Sums) -> Numbers:
+        message = (
+            "RMSPE is undefined where y_true is zero, so it is NaN; leave those rows out with "
+            "sample_weight=y_true != 0 or ignore_label=0, or use wape."
+        )
+        root = np.where(np.isinf(sums.total), math.nan, sums.mean() ** 0.5)
+        return outputs.combine(fill_undefined(root, math.nan, lambda: message))
+
+    return TypedPlan(reduce, finish, NON_NEGATIVE, is_mean_loss=True)
+
+
+@register("rmspe", _rmspe_plan, needs="value", greater_is_better=False)
+def root_mean_squared_percentage_error(
+    y_true: Data,
+    y_pred: Data,
+    *,
+    sample_weight: Data = None,
+    multioutput: Multioutput = "uniform_average",
+) -> Score:
+    """RMSPE: the root of the mean of ((y_true - y_pred) / y_true)², as a fraction.
+
+    Parameters
+    ----------
+    y_true, y_pred : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        Finite numbers.
+    sample_weight : array-like, optional
+        A non-negative weight for each row.
+    multioutput : {"uniform_average", "raw_values"} or array-like, default "uniform_average"
+        Take the mean over outputs, give each output's value, or weight the outputs.
+
+    Returns
+    -------
+    float or ndarray
+        0 or more, lower is better. It is NaN with a warning if a true value is zero; to leave such
+        rows out, pass ``sample_weight=y_true != 0``.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.root_mean_squared_percentage_error([100, 200], [150, 100])
+    0.5
+    """
+    return _rmspe_plan(multioutput).run(value_rows(y_true, y_pred, sample_weight))

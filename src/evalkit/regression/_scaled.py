@@ -1,0 +1,204 @@
+"""Errors of a forecast, over those that repeating the last season made in the past."""
+
+import math
+from functools import partial
+
+import numpy as np
+
+from .._core.finish import NON_NEGATIVE, TypedPlan, mean_of_defined
+from .._core.parts.value_parts import AnyValueRows
+from .._core.sums import KeyedSums, Sums
+from .._core.value_rows import ValueRows, value_rows
+from .._inputs.errors import listing
+from .._inputs.groups import as_groups
+from .._inputs.histories import NaiveErrors, naive_errors, of_outputs, of_series
+from .._inputs.labels import Coded
+from .._inputs.options import as_count
+from .._inputs.pairing import warn_if_out_of_step
+from .._inputs.tables import length_of
+from .._inputs.weights import check_length
+from .._registry import register
+from .._typing import Array, Data, Numbers
+from .._warnings import warn_undefined
+from ._absolute import absolute_error
+from ._squared import squared_error
+
+_ScaledPlan = TypedPlan[AnyValueRows, Sums] | TypedPlan[AnyValueRows, KeyedSums]
+
+
+class _Scaling:
+    """The loss, and each series' naive one, which is NaN where it is zero or unknown."""
+
+    def __init__(self, errors: NaiveErrors, season: int, is_squared: bool) -> None:
+        self.loss = squared_error if is_squared else absolute_error
+        self.title, self.power = ("RMSSE", 0.5) if is_squared else ("MASE", 1.0)
+        scales = errors.squared if is_squared else errors.absolute
+        if np.isinf(scales).any():
+            raise ValueError("The changes in y_train overflow float64; rescale the series.")
+        self.scales, self._season = np.where(scales > 0, scales, math.nan), season
+
+    def scaled(self, mean_loss: Numbers, scales: Array) -> Array:
+        """Each series' value."""
+        return np.asarray((mean_loss / scales) ** self.power)
+
+    def warn(self, which: str) -> None:
+        """Say that some series have no value."""
+        warn_undefined(
+            f"{self.title} is undefined for {which}, since the history is flat or no longer than "
+            f"the season of {self._season}. Such a series is NaN, and left out of the mean."
+        )
+
+
+def _plan_of_outputs(scaling: _Scaling) -> TypedPlan[AnyValueRows, Sums]:
+    scales = scaling.scales
+
+    def reduce(rows: AnyValueRows) -> Sums:
+        if isinstance(rows, ValueRows) and rows.n_outputs != len(scales):
+            raise ValueError(
+                f"y_true has {rows.n_outputs} columns but y_train has {len(scales)}; give both one "
+                "column for each output."
+            )
+        return rows.sums(scaling.loss)
+
+    def finish(sums: Sums) -> Numbers:
+        if len(lacking := np.flatnonzero(np.isnan(scales))):
+            scaling.warn("y_train" if len(scales) == 1 else f"column {listing(lacking.tolist())}")
+        means = np.moveaxis(np.atleast_1d(sums.mean()), 0, -1)
+        return mean_of_defined(scaling.scaled(means, scales))
+
+    return TypedPlan(reduce, finish, NON_NEGATIVE, is_mean_loss=True)
+
+
+def _plan_of_series(scaling: _Scaling, series: Coded) -> TypedPlan[AnyValueRows, KeyedSums]:
+    def reduce(rows: AnyValueRows) -> KeyedSums:
+        rows.require_one_output(f"{scaling.title} with series")
+        if isinstance(rows, ValueRows):
+            check_length("y_true", rows.n_rows, "series", len(series.codes))
+        return rows.sums_by(scaling.loss, series)
+
+    def finish(found: KeyedSums) -> Numbers:
+        scales = scaling.scales[found.key]
+        if (is_lacking := np.isnan(scales) & (found.sums.weight > 0)).any():
+            codes = np.unique(np.broadcast_to(found.key, is_lacking.shape)[is_lacking])
+            keys = listing([series.classes[code] for code in codes.tolist()], 3)
+            scaling.warn(f"{len(codes):,} of {len(series.classes):,} series ({keys})")
+        # A series that a resample takes twice counts twice.
+        return mean_of_defined(
+            scaling.scaled(found.sums.mean(), scales), np.nan_to_num(found.times)
+        )
+
+    return TypedPlan(reduce, finish, NON_NEGATIVE)
+
+
+def _scaled_plan(is_squared: bool, season: int, series: Data, y_train: Data = None) -> _ScaledPlan:
+    season, keys = as_count("season", season), None
+    if series is not None:
+        n_rows = 0 if isinstance(series, str) else length_of(series, "series")
+        keys = as_groups(series, "series", [("series", None)], n_rows).keys
+    if y_train is None:  # a cross-validation has yet to supply it
+        return TypedPlan(_refuse_without_history, Sums.mean, NON_NEGATIVE)
+    errors = y_train  # a cross-validation hands them over ready, in the order of the keys
+    if not isinstance(errors, NaiveErrors):
+        histories = of_outputs(y_train) if keys is None else of_series(y_train, keys.classes)
+        errors = naive_errors(histories, season)
+    scaling = _Scaling(errors, season, is_squared)
+    return _plan_of_outputs(scaling) if keys is None else _plan_of_series(scaling, keys)
+
+
+def _refuse_without_history(rows: AnyValueRows) -> Sums:
+    raise ValueError("y_train is None; pass the true values that came before the forecast.")
+
+
+def _run(plan: _ScaledPlan, y_true: Data, y_pred: Data, series: Data, sample_weight: Data) -> float:
+    warn_if_out_of_step([("y_true", y_true), ("y_pred", y_pred)], ("series", series))
+    return float(plan.run(value_rows(y_true, y_pred, sample_weight)))
+
+
+_mase_plan, _rmsse_plan = partial(_scaled_plan, False), partial(_scaled_plan, True)
+
+
+@register("mase", _mase_plan, needs="value", greater_is_better=False, is_scaled_by_history=True)
+def mean_absolute_scaled_error(
+    y_true: Data,
+    y_pred: Data,
+    *,
+    y_train: Data,
+    season: int = 1,
+    series: Data = None,
+    sample_weight: Data = None,
+) -> float:
+    """MASE: the mean absolute error, over that of repeating the last season within the history.
+
+    Parameters
+    ----------
+    y_true, y_pred : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        Finite numbers. Each output is a series of its own.
+    y_train : array-like, or mapping of key to array-like
+        The truth before the forecast, oldest first and used as given, with a column for each
+        output. With `series`, each series' own, as a dict or a data frame with a column for each.
+    season : int, default 1
+        The number of steps in a season, such as 7 for days or 12 for months.
+    series : array-like, optional
+        Each row's key. The value is then the plain mean over the series, and weights act within
+        one.
+    sample_weight : array-like, optional
+        A non-negative weight for each row.
+
+    Returns
+    -------
+    float
+        0 or more, lower is better. A series whose history is flat, or no longer than the season, is
+        left out with a warning; if all are, the value is NaN.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ek.mean_absolute_scaled_error([8, 10], [7, 8], y_train=[0, 2, 4, 6])
+    0.75
+    """
+    return _run(_mase_plan(season, series, y_train), y_true, y_pred, series, sample_weight)
+
+
+@register("rmsse", _rmsse_plan, needs="value", greater_is_better=False, is_scaled_by_history=True)
+def root_mean_squared_scaled_error(
+    y_true: Data,
+    y_pred: Data,
+    *,
+    y_train: Data,
+    season: int = 1,
+    series: Data = None,
+    sample_weight: Data = None,
+) -> float:
+    """RMSSE: the root mean squared error, over that of repeating the last season in the history.
+
+    The M5 competition dropped the zeros before a series' first sale; to match it, trim `y_train`.
+
+    Parameters
+    ----------
+    y_true, y_pred : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        Finite numbers. Each output is a series of its own.
+    y_train : array-like, or mapping of key to array-like
+        The truth before the forecast, oldest first and used as given, with a column for each
+        output. With `series`, each series' own, as a dict or a data frame with a column for each.
+    season : int, default 1
+        The number of steps in a season, such as 7 for days or 12 for months.
+    series : array-like, optional
+        Each row's key. The value is then the plain mean over the series, and weights act within
+        one.
+    sample_weight : array-like, optional
+        A non-negative weight for each row.
+
+    Returns
+    -------
+    float
+        0 or more, lower is better. A series whose history is flat, or no longer than the season, is
+        left out with a warning; if all are, the value is NaN.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> history = {"tea": [0, 2, 4], "jam": [5, 6, 5]}
+    >>> ek.root_mean_squared_scaled_error([6, 6], [5, 4], y_train=history, series=["tea", "jam"])
+    1.25
+    """
+    return _run(_rmsse_plan(season, series, y_train), y_true, y_pred, series, sample_weight)
