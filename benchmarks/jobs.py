@@ -14,6 +14,7 @@ from sklearn import metrics as sk
 
 import evalkit as ek
 
+import competition
 import harness
 import samples
 
@@ -319,6 +320,27 @@ HEADLINE = [
     ),
     Job("Best F1 threshold", 2 * MILLION, best_f1),
     Job("Best cuts, 5 ratings", MILLION // 10, best_cuts, harness.check_no_lower),
+    Job("Pearson", 10 * MILLION, partial(competition.correlation, "pearson")),
+    Job("Spearman", 10 * MILLION, partial(competition.correlation, "spearman")),
+    Job("MASE, 30,000 series of 28 days", 840_000, competition.mase),
+    Job("`row_metric` in 10,000 groups", 2 * MILLION, competition.row_metric),
+    Job(
+        "`row_metric` in 10,000 groups, with `ci`",
+        2 * MILLION,
+        partial(competition.row_metric, ci=0.95),
+    ),
+    Job(
+        "Blend of 10 models, log loss",
+        MILLION,
+        partial(competition.blend, folds=None),
+        competition.check_no_higher,
+    ),
+    Job(
+        "Blend of 10 models, with 5 folds too",
+        MILLION,
+        partial(competition.blend, folds=5),
+        competition.check_no_higher,
+    ),
     Job("Leakage, 20 columns", MILLION // 10, leakage),
     Job("Leakage, 20 columns", MILLION, leakage),
     Job(
@@ -381,7 +403,7 @@ def every_shared_function(n):
         ((y, margin), "hinge_loss"),
         ((np.sort(p), p), "auc"),
         (samples.class_probabilities(n), "top_k_accuracy_score"),
-        (amounts, " ".join(ek.regression.__all__)),
+        (amounts, " ".join(set(ek.regression.__all__) & set(sk.__all__))),
         (
             tagged,
             "coverage_error dcg_score label_ranking_average_precision_score label_ranking_loss "

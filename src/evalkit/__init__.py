@@ -125,6 +125,8 @@ if TYPE_CHECKING:
     from ._results.report import Report
     from ._row_metric import row_metric
     from ._streaming.accumulator import Accumulator
+    from ._tuning.blending.blend import blend
+    from ._tuning.blending.blend_result import Blend
     from ._tuning.calibration.calibrate import calibrate
     from ._tuning.calibration.calibrator import Calibrator
     from ._tuning.cuts.cuts_result import TunedCuts
@@ -139,6 +141,7 @@ else:
     __getattr__, __dir__ = _public.defer(
         globals(),
         Accumulator="._streaming.accumulator",
+        Blend="._tuning.blending.blend_result",
         Calibrator="._tuning.calibration.calibrator",
         Comparison="._results.comparison",
         CrossValidation="._cross_validation.validation_result",
@@ -150,6 +153,7 @@ else:
         Stack="._tuning.stacking.stack_result",
         TunedCuts="._tuning.cuts.cuts_result",
         TunedThreshold="._tuning.thresholds.threshold_result",
+        blend="._tuning.blending.blend",
         calibrate="._tuning.calibration.calibrate",
         check_leakage="._leakage.check_leakage",
         compare="._compare",
@@ -173,6 +177,7 @@ __version__ = "0.1.0"
 __all__ = [
     "Accumulator",
     "AmbiguousInputWarning",
+    "Blend",
     "Calibrator",
     "Comparison",
     "CrossValidation",
@@ -191,6 +196,7 @@ __all__ = [
     "average_precision_score",
     "balanced_accuracy_score",
     "binary_cross_entropy",
+    "blend",
     "brier_score_loss",
     "calibrate",
     "calibration_curve",

@@ -7,6 +7,7 @@ from ._inputs.errors import ArgumentError
 from ._storage.addresses import check_format
 from ._storage.plain import FORMAT, Reader
 from ._streaming.accumulator import Accumulator
+from ._tuning.blending.blend_result import Blend
 from ._tuning.calibration.calibrator import Calibrator
 from ._tuning.cuts.cuts_result import TunedCuts
 from ._tuning.fitted import Fitted, from_format_1
@@ -18,6 +19,7 @@ _CLASSES: list[type[Fitted] | type[Accumulator]] = [
     TunedCuts,
     Calibrator,
     Stack,
+    Blend,
     Accumulator,
 ]
 _KINDS = {kind._kind: kind for kind in _CLASSES}
@@ -32,8 +34,8 @@ def from_dict(stored: Mapping[str, Any]) -> Any:
     Parameters
     ----------
     stored : dict
-        From an `Accumulator`, or a result of `tune_threshold`, `tune_cuts`, `calibrate` or
-        `stack`, made by this release or an earlier one.
+        From an `Accumulator`, or a result of `tune_threshold`, `tune_cuts`, `calibrate`,
+        `stack` or `blend`, made by this release or an earlier one.
 
     Returns
     -------
@@ -56,8 +58,8 @@ def from_dict(stored: Mapping[str, Any]) -> Any:
     if "format" not in stored:
         raise ValueError(
             "stored has no 'format', so it is damaged or is not a fitted result; pass the "
-            "to_dict() of an Accumulator, or of what tune_threshold, tune_cuts, calibrate or "
-            "stack returned."
+            "to_dict() of an Accumulator, or of what tune_threshold, tune_cuts, calibrate, stack "
+            "or blend returned."
         )
     reader = Reader(stored)
     check_format(reader.count("format"), FORMAT, "result")

@@ -1,5 +1,6 @@
 """What a model's outputs are: which method a metric reads, and what may be declared of it."""
 
+import sys
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, TypeAlias
@@ -149,3 +150,34 @@ def both_columns(scores: Array, *, are_probabilities: bool) -> Array:
     """The scores of both classes, from those of the second."""
     first = np.negative(scores, dtype=np.float64)
     return np.column_stack([first + 1 if are_probabilities else first, scores])
+
+
+def takes_groups(splitter: object) -> bool:
+    """Whether a splitter may be handed groups. Most of scikit-learn's warn if they are."""
+    if not hasattr(splitter, "split") or isinstance(splitter, str):
+        return False
+    if type(splitter).__module__.startswith("sklearn."):
+        return "Group" in type(splitter).__name__
+    return "_UnsupportedGroupCVMixin" not in (base.__name__ for base in type(splitter).__mro__)
+
+
+def steps_of(model: Model, prefix: str = "") -> list[tuple[str, Model]]:
+    """A pipeline's steps, or the model itself, each with the prefix of its arguments to `fit`."""
+    if not isinstance(getattr(model, "steps", None), list):
+        return [(prefix, model)]
+    steps = (step for step in model.steps if step[1] not in (None, "passthrough"))
+    return [found for name, step in steps for found in steps_of(step, f"{prefix}{name}__")]
+
+
+def is_of_library(model: Model, library: str, name: str) -> bool:
+    """Whether it is of a library's class, found without importing that library."""
+    bases = type(model).__mro__
+    return any(
+        base.__module__.startswith(f"{library}.") and base.__name__ == name for base in bases
+    )
+
+
+def routes_metadata() -> bool:
+    """Whether scikit-learn hands arguments such as weights to the steps that ask for them."""
+    sklearn = sys.modules.get("sklearn")
+    return sklearn is not None and bool(sklearn.get_config().get("enable_metadata_routing"))

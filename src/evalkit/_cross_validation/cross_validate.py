@@ -1,38 +1,32 @@
 """`cross_validate`."""
 
-from collections import defaultdict
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
-from .._engine.row_options import on_rows
 from .._engine.run import compute, demands_for, read
-from .._folds import Folds, FoldsLike
-from .._inference.cautions import failures
-from .._inference.reporting import Census, Measured, build_report, entry_of
-from .._inputs.errors import ArgumentError, listing
-from .._inputs.labels import Coded
+from .._folds import FoldsLike
+from .._inputs.errors import ArgumentError
 from .._inputs.lazy import computed
-from .._inputs.options import check_flag
-from .._inputs.tables import length_of, take_rows
-from .._inputs.weights import Weights, pair_rows
-from .._models import DECISIONS, PREDICTIONS, PROBABILITIES, Model, method_for
-from .._optional import with_progress
+from .._inputs.options import as_count, check_choice, check_flag
+from .._inputs.tables import length_of
+from .._inputs.weights import pair_rows
+from .._models import DECISIONS, PROBABILITIES, Model
 from .._problem.demands import demands_of
 from .._problem.options import as_options
 from .._registry import Metric, Metrics
-from .._results.estimate import Estimate
-from .._results.report import Report
-from .._tuning.fitted import require_weight
-from .._typing import Array, Data, InputKind, Label, TaskName
-from .._warnings import UndefinedMetricWarning, held_back, warn, warning_once
-from .fitting import check_model, fit_folds, trained_part
-from .misleading import misleading_means
-from .outputs import read_outputs
-from .provenance import provenance_of
-from .scoring import FoldValues, Tested
-from .splits import Gap, make_folds
-from .target import Target, read_target
+from .._typing import Data, InputKind, Label, TaskName, Ties
+from .._warnings import held_back, warn
+from .averaging import require_averages
+from .boosters import check_booster
+from .clock import Duration
+from .fitting import Training
+from .model_checks import check_model, check_new_rows, trained_part
+from .predictions import Run
+from .splits import structure_of
+from .summary import summarise
+from .target import Target, read_grades, read_target
 from .validation_result import CrossValidation
 
 
@@ -45,14 +39,22 @@ def cross_validate(
     folds: FoldsLike = 5,
     groups: Data = None,
     time: Data = None,
-    gap: Gap = 0,
+    gap: Duration = 0,
+    horizon: Duration | None = None,
+    query: Data = None,
+    repeats: int = 1,
     stratify: bool = True,
     task: TaskName | None = None,
     input: InputKind | None = None,
     threshold: float | None = None,
     pos_label: Label | None = None,
     labels: Data = None,
+    ties: Ties = "average",
     sample_weight: Data = None,
+    X_test: Data = None,
+    early_stopping: int | None = None,
+    stop_on: Literal["inner", "fold"] = "inner",
+    keep_models: bool = False,
     n_jobs: int | None = None,
     seed: int = 0,
 ) -> CrossValidation:
@@ -69,19 +71,28 @@ def cross_validate(
     y : array-like
         Labels, numbers or an indicator matrix.
     metrics : metric, list of metrics or dict of key to metric, optional
-        As for `evaluate`. Each gets the kind of prediction that it needs.
+        As for `evaluate`. Each gets the kind of prediction that it needs. With `time`, the history
+        of "mase" and "rmsse" is by default each fold's training rows.
     folds : int, array-like, "loo", splitter or (train, test) pairs, default 5
         A count deals shuffled rows into folds. "loo" leaves out one row, group or time at a time.
     groups : array-like, optional
-        Each row's user, patient or site. No fold has a group on both sides.
+        Each row's user, patient or site. No fold has a group on both sides, and a search within the
+        model gets them too if its splitter takes groups.
     time : array-like, optional
         Each row's time, as a number or date. Every fold trains strictly before it tests, and rows
         of the first block of time are never tested.
     gap : number or timedelta, default 0
         In the units of `time`: training rows lie more than this before the test rows.
+    horizon : number or timedelta, optional
+        In the same units: the folds test the last spans of this length, one each.
+    query : array-like, optional
+        Each row's query, for ranking: `y` is then the item's grade. No query is split, and a
+        ranker's ``fit`` gets them as ``group`` or ``qid``.
+    repeats : int, default 1
+        How often to deal the rows into a count of folds, each time anew.
     stratify : bool, default True
         Whether a count of folds spreads each class evenly. It has no effect with `time`.
-    task, pos_label, labels
+    task, pos_label, labels, ties
         As for `evaluate`.
     input : {"label", "proba", "score", "logit"}, optional
         What a function returns, or the ``predict`` of a model that has no other method.
@@ -89,6 +100,16 @@ def cross_validate(
         Metrics of labels then read the scores at this threshold, and not ``predict``.
     sample_weight : array-like, optional
         A weight for each row, for both the fit and the metrics.
+    X_test : array, sparse matrix, data frame or list, optional
+        More rows for every fold's model to predict. A function is called a second time for them.
+    early_stopping : int, optional
+        For LightGBM and XGBoost, bare or last in a pipeline: stop once the first metric has not
+        improved for this many rounds, and predict with the best round.
+    stop_on : {"inner", "fold"}, default "inner"
+        "inner" watches a tenth of each fold's training rows, which nothing is fitted to: whole
+        groups, and with `time` the latest. "fold" watches the tested rows, and so is optimistic.
+    keep_models : bool, default False
+        Whether to keep each fold's fitted model.
     n_jobs : int, optional
         The number of folds to fit at once, or -1 for one on each core. Needs the extra `parallel`.
     seed : int, default 0
@@ -101,7 +122,14 @@ def cross_validate(
         the rows that some fold tested. For those rows, in order, `fold_ids` has the fold's number,
         `oof_pred` the output of ``predict``, and `oof` the probabilities, or else decision values,
         or else predictions. `oof` is one column where there is a positive class, and otherwise has
-        a column for each of `classes`. `to_dict`, `to_pandas` and `to_polars` export the scores.
+        a column for each of `classes`. With `repeats`, it is each row's mean, which `pooled`
+        scores, and `fold_ids` and `oof_pred` are the first repeat's. `test_pred` is the folds' mean
+        for `X_test`, shaped like `oof`. `models` and `best_rounds` have an entry for each fold.
+        `to_dict`, `to_pandas` and `to_polars` export the scores.
+
+    See Also
+    --------
+    blend : Weights for several models' `oof` and `test_pred`.
 
     Examples
     --------
@@ -119,23 +147,39 @@ def cross_validate(
     >>> result.oof.shape
     (20,)
     """
-    X, y, sample_weight, groups, time = computed(X, y, sample_weight, groups, time)
+    X, y, sample_weight, groups, time, query, X_test = computed(
+        X, y, sample_weight, groups, time, query, X_test
+    )
     check_model(model, sample_weight is not None)
     check_flag("stratify", stratify)
+    repeats = as_count("repeats", repeats)
     if not (n_jobs is None or (isinstance(n_jobs, (int, np.integer)) and n_jobs)):
         raise ArgumentError(f"n_jobs must be a number of workers, or -1 for all, not {n_jobs!r}.")
     if input is not None and (hasattr(model, PROBABILITIES) or hasattr(model, DECISIONS)):
         raise ValueError("The model's methods say what they predict; leave out input.")
-    demands = demands_for(metrics)
+    check_flag("keep_models", keep_models)
+    if keep_models and not hasattr(model, "fit"):
+        raise ValueError("A function leaves no fitted model to keep; leave out keep_models.")
+    patience = _as_patience(early_stopping, stop_on, model)
+    demands = demands_for(metrics, has_history=True)
     options = as_options(
-        task=task, input=input, threshold=threshold, pos_label=pos_label, labels=labels
+        task=task, input=input, threshold=threshold, pos_label=pos_label, labels=labels, ties=ties
     )
     n_rows = length_of(y, "y")
     weights = pair_rows(("y", "X"), (y, X), (n_rows, length_of(X, "X")), sample_weight)
-    target = read_target(y, model, options, demands)
-    _rehearse(y, demands.metrics, target)
-    strata = target.strata if stratify else np.zeros(n_rows, np.uint8)
-    parts, kind_of_folds = make_folds(folds, X, y, strata, groups, time, gap, seed)
+    if query is None:
+        target = read_target(y, model, options, demands)
+        _rehearse(y, demands.metrics, target)
+    else:
+        target = read_grades(y, query, sample_weight, model, options, demands)
+    if repeats > 1:
+        require_averages(target, "repeats")
+    if X_test is not None:
+        require_averages(target, "X_test")
+        check_new_rows(model, X, X_test)
+    strata = target.strata if stratify and query is None else np.zeros(n_rows, np.uint8)
+    structure = structure_of(X, y, strata, groups, time, gap, query)
+    parts, kind_of_folds = structure.folds(folds, horizon, repeats, seed)
     cautions = []
     if trained := trained_part(model):
         cautions.append(
@@ -144,33 +188,26 @@ def cross_validate(
         )
         warn(cautions[0])
 
-    outputs, remarks = _predict(model, X, y, weights, parts, n_jobs, target, demands.metrics)
-    with warning_once():
-        rows, fold_ids = parts.pool([np.full(len(test), n) for n, test in enumerate(parts.tests())])
-        by_fold = Coded(list(range(len(parts))), fold_ids)
-        pooled = Tested(take_rows(y, rows), weights.as_given(rows), outputs, by_fold, target)
-        beside = ("y", y), ("X", X)
-        chosen = {key: on_rows(m, n_rows, rows, beside) for key, m in demands.metrics.items()}
-        scored = pooled.score(chosen or pooled.default_metrics())
-
-    if said := [*misleading_means(scored), *failures(found.job for found in scored.values())]:
-        is_undefined = any(found.n_undefined for found in scored.values())
-        warn(" ".join(said), UndefinedMetricWarning if is_undefined else UserWarning)
-    tested = np.bincount(rows, minlength=n_rows) > 0
-    if n_untested := n_rows - np.count_nonzero(tested):
-        remarks.append(f"Never tested, so in no score: {n_untested:,} of the rows")
-    return CrossValidation(
-        tested,
-        target.classes,
-        _pooled_report(scored, target, tested, weights, remarks),
-        {key: found.values for key, found in scored.items()},
-        fold_ids,
-        _best_scores(outputs, target),
-        outputs.get(PREDICTIONS),
-        kind_of_folds,
-        [*cautions, *said],
-        provenance_of(y, input, {key: found.job.metric for key, found in scored.items()}),
+    queries = structure.queries and structure.queries.codes
+    given = weights.as_given(), structure.groups_as_given, queries, X_test, bool(keep_models)
+    run = Run(Training(model, X, y, *given), weights, target, structure, parts, demands.metrics)
+    return summarise(
+        run, run.predict(patience, stop_on, seed, n_jobs), repeats, kind_of_folds, cautions
     )
+
+
+def _as_patience(early_stopping: int | None, stop_on: str, model: Model) -> int | None:
+    check_choice("stop_on", stop_on, ("inner", "fold"))
+    if early_stopping is None:
+        if stop_on == "fold":
+            raise ValueError("stop_on has no meaning without early_stopping; leave it out.")
+        return None
+    if isinstance(early_stopping, bool):
+        raise ArgumentError(
+            "early_stopping is the number of rounds to wait for a gain, such as 50."
+        )
+    check_booster(model)
+    return as_count("early_stopping", early_stopping)
 
 
 def _rehearse(y: Data, chosen: dict[str, Metric], target: Target) -> None:
@@ -179,72 +216,3 @@ def _rehearse(y: Data, chosen: dict[str, Metric], target: Target) -> None:
         options = replace(target.options, input="label", threshold=None)
         with held_back():
             compute(read(y, y, None, options, demands_of(of_labels), ("y", "y")))
-
-
-def _predict(
-    model: Model,
-    X: Data,
-    y: Data,
-    weights: Weights,
-    parts: Folds,
-    n_jobs: int | None,
-    target: Target,
-    chosen: dict[str, Metric],
-) -> tuple[dict[str, Data], list[str]]:
-    """Each method's output on the tested rows, and a note on classes that some fit never saw."""
-    for number, (train, test) in enumerate(parts if weights.has_zero else ()):
-        require_weight(weights, train, f"the training rows of fold {number}")
-        require_weight(weights, test, f"the test rows of fold {number}")
-    fits = fit_folds(model, X, y, weights.as_given(), parts, n_jobs)
-    by_method, unseen = defaultdict(list), dict[Label, None]()
-    for number, (fit, (train, test)) in enumerate(
-        zip(with_progress(fits, len(parts), "fold"), parts)
-    ):
-        present = target.classes_in(train)
-        unseen |= dict.fromkeys(c for c in target.classes_in(test) if c not in present)
-        try:
-            outputs = read_outputs(fit, target, list(present), len(test))
-        except ValueError as error:
-            raise ValueError(f"In fold {number}, {error}") from error
-        for method, output in outputs.items():
-            by_method[method].append(output)
-        for metric in chosen.values():  # a method that is lacking should not wait for the last fit
-            method_for(
-                metric,
-                outputs,
-                has_threshold=target.options.threshold is not None,
-                has_pairwise_decisions=fit.has_pairwise_decisions,
-            )
-    pooled = {m: parts.pool(found)[1] for m, found in by_method.items() if len(found) == len(parts)}
-    if not unseen:
-        return pooled, []
-    return pooled, [f"Tested in a fold that never trained on it: {listing([*unseen])}"]
-
-
-def _best_scores(outputs: dict[str, Data], target: Target) -> Data:
-    scores = next(outputs[m] for m in (PROBABILITIES, DECISIONS, PREDICTIONS) if m in outputs)
-    if target.classes is None or target.positive is None or scores.ndim == 1:
-        return scores
-    positive = target.classes.index(target.positive)
-    if target.options.input == "logit":  # one column of logits is the log odds
-        return np.subtract(scores[:, positive], scores[:, 1 - positive])
-    return scores[:, positive].copy()
-
-
-def _pooled_report(
-    scored: dict[str, FoldValues],
-    target: Target,
-    tested: Array,
-    weights: Weights,
-    remarks: list[str],
-) -> Report:
-    """Its heading counts a row once, however often it was tested."""
-    jobs = [found.job for found in scored.values()]
-    measured = {job.key: Measured(entry_of(job, Estimate(job.value))) for job in jobs}
-    # Metrics of values read any task as regression, so another reading says more.
-    problems = sorted((job.task.problem for job in jobs), key=lambda p: p.task == "regression")
-    n_positive = 0
-    if target.positive in target.seen:
-        n_positive = int(np.sum(target.strata[tested] == target.seen.index(target.positive)))
-    census = Census(int(np.count_nonzero(tested)), 0, n_positive, weights.values is not None)
-    return build_report(problems, census, measured, remarks=remarks)

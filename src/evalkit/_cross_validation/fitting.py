@@ -1,134 +1,213 @@
 """Fit a fresh copy of a model on one fold, and collect what it predicts."""
 
 import copy
+import inspect
 import sys
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from .._folds import Folds
-from .._inputs.errors import ArgumentError
-from .._inputs.tables import take_rows
+from .._inputs.categories import as_label_column, encode_column
+from .._inputs.labels import recode, starts_run
+from .._inputs.tables import length_of, take_rows
 from .._models import (
     DECISIONS,
     PREDICTIONS,
     PROBABILITIES,
     Model,
     decides_by_pairs,
-    layers_of,
+    is_of_library,
+    routes_metadata,
+    steps_of,
     tags_of,
+    takes_groups,
 )
 from .._optional import require
-from .._registry import accepts
-from .._typing import Array, Data
+from .._tuning.fitted import as_labels
+from .._typing import Array, Data, Label
+from .boosters import Rounds, Watched, fit_until_best
+from .outputs import Outputs, best_method
+from .stopping import Stopping
+
+
+class Training(NamedTuple):
+    """What the fit of every fold reads. `groups` are as the caller gave them, `queries` coded."""
+
+    model: Model
+    X: Data
+    y: Data
+    weights: Array | None
+    groups: Data
+    queries: Array | None
+    X_test: Data
+    keeps_models: bool
+
+
+class Fold(NamedTuple):
+    """`classes` are those of the training rows, sorted."""
+
+    number: int
+    train: Array
+    test: Array
+    classes: list[Label]
+    stopping: Stopping | None
 
 
 class Fit(NamedTuple):
-    """Each method's output on the test rows, and the classes that the model says it has."""
+    """The outputs on the fold's test rows and on `X_test`, and the classes trained on."""
 
-    outputs: dict[str, Data]
-    classes: Data
-    has_pairwise_decisions: bool = False  # which are then left out of the outputs
-
-
-def check_model(model: Model, is_weighted: bool) -> None:
-    """Refuse what cannot be fitted, or cannot take the weights."""
-    if isinstance(model, type):
-        raise ArgumentError(f"model is a class; pass an instance, as in {model.__name__}().")
-    if not (hasattr(model, "fit") or callable(model)):
-        raise ArgumentError(
-            f"model is of type {type(model).__name__}; pass an object with fit and predict, or a "
-            "function of (X_train, y_train, X_test)."
-        )
-    last, _ = _weighted_step(model)
-    if is_weighted and not accepts(last.fit if hasattr(last, "fit") else last, "sample_weight"):
-        raise ValueError(
-            f"{getattr(last, '__name__', type(last).__name__)} takes no sample_weight, so the fit "
-            "would ignore the weights; choose a model that does, or leave them out."
-        )
+    outputs: Outputs
+    new_outputs: Outputs | None
+    classes: list[Label]
+    model: Model = None
+    best_round: int | None = None
+    is_capped: bool = False
 
 
-def trained_part(model: Model) -> str | None:
-    """The name of what stays fitted in each fold's copy of the model, if anything does."""
-    if not hasattr(model, "fit"):
-        return None
-    if not hasattr(model, "__sklearn_clone__"):
-        return type(model).__name__ if _shows_a_fit(model) else None
-    # A clone forgets an earlier fit, unless it is the same object, as a frozen model's is.
-    for layer in layers_of(model, ["estimator"]):
-        is_cloned = hasattr(layer, "__sklearn_clone__")
-        if (layer.__sklearn_clone__() is layer) if is_cloned else _shows_a_fit(layer):
-            return type(layer).__name__
-    return None
-
-
-def _shows_a_fit(model: Model) -> bool:
-    """By scikit-learn's convention, what a fit has learnt ends in an underscore."""
-    learnt = (
-        value
-        for name, value in getattr(model, "__dict__", {}).items()
-        if name.endswith("_") and not name.startswith("_")
-    )
-    return any(
-        value is not None and not (isinstance(value, (list, dict)) and not value)
-        for value in learnt
-    )
-
-
-def _weighted_step(model: Model) -> tuple[Model, str]:
-    """What takes the weights, and under which keyword: a pipeline hands them to its last step."""
-    sklearn, keyword = sys.modules.get("sklearn"), ""
-    if sklearn is not None and not sklearn.get_config().get("enable_metadata_routing"):
-        while isinstance(getattr(model, "steps", None), list):
-            name, model = model.steps[-1]
-            keyword += f"{name}__"
-    return model, f"{keyword}sample_weight"
-
-
-def fit_folds(
-    model: Model, X: Data, y: Data, weights: Array | None, folds: Folds, n_jobs: int | None
-) -> Iterator[Fit]:
+def fit_folds(training: Training, folds: Iterable[Fold], n_jobs: int | None) -> Iterator[Fit]:
     """Each fold's fit, in order."""
-    calls = ((model, X, y, weights, *pair, number) for number, pair in enumerate(folds))
     if n_jobs in (None, 1):
-        return (_fit(*call) for call in calls)
+        return (_Fitting(training, fold).run() for fold in folds)
     joblib = require("joblib", "parallel", f"n_jobs={n_jobs}")
     if "sklearn" in sys.modules:  # its wrappers carry its settings over to the workers
         joblib = require("sklearn.utils.parallel", "sklearn", f"n_jobs={n_jobs}")
     fits: Iterator[Fit] = joblib.Parallel(n_jobs, return_as="generator")(
-        joblib.delayed(_fit)(*call) for call in calls
+        joblib.delayed(_Fitting.run)(_Fitting(training, fold)) for fold in folds
     )
     return fits
 
 
-def _fit(
-    model: Model, X: Data, y: Data, weights: Array | None, train: Array, test: Array, number: int
-) -> Fit:
-    is_pairwise = (tags := tags_of(model)) is not None and tags.input_tags.pairwise
-    X_train, X_test, y_train = take_rows(X, train), take_rows(X, test), take_rows(y, train)
-    if is_pairwise:  # a precomputed kernel has a column for each row
-        X_train, X_test = (
-            (np.asarray(part) if hasattr(part, "columns") else part)[:, train]
-            for part in (X_train, X_test)
-        )
-    step = "copying the model"
-    try:
+class _Fitting:
+    def __init__(self, training: Training, fold: Fold) -> None:
+        self._training, self._fold, self._step = training, fold, "copying the model"
+        self._train, self._last = fold.train, steps_of(training.model)[-1][1]
+        if training.queries is not None:  # rankers want the rows of a query together
+            self._train = fold.train[training.queries[fold.train].argsort(kind="stable")]
+        # XGBoost takes only the labels 0, 1 and so on, without a gap.
+        is_xgboost = is_of_library(self._last, "xgboost", "XGBClassifier")
+        self._recodes = is_xgboost and fold.classes != list(range(len(fold.classes)))
+
+    def run(self) -> Fit:
+        training = self._training
+        parts = [self._features(training.X, self._fold.test)]
+        parts += [] if training.X_test is None else [self._features(training.X_test, None)]
+        try:
+            if hasattr(training.model, "fit"):
+                return self._of_estimator(parts)
+            outputs, *new_outputs = map(self._of_function, parts)
+            return Fit(outputs, next(iter(new_outputs), None), self._fold.classes)
+        except Exception as error:
+            raise RuntimeError(
+                f"In fold {self._fold.number}, {self._step} failed with {type(error).__name__}: "
+                f"{error}"
+            ) from error
+
+    def _features(self, X: Data, rows: Array | None) -> Data:
+        # Each fold has a copy, which a function is free to change.
+        part = take_rows(X, np.arange(length_of(X, "X_test")) if rows is None else rows)
+        if (tags := tags_of(self._training.model)) is None or not tags.input_tags.pairwise:
+            return part
+        # A precomputed kernel has a column for each row.
+        return (np.asarray(part) if hasattr(part, "columns") else part)[:, self._train]
+
+    def _training_rows(self) -> tuple[Data, Data]:
+        training = self._training
+        return self._features(training.X, self._train), take_rows(training.y, self._train)
+
+    def _of_function(self, X_test: Data) -> Outputs:
+        function, self._step = copy.deepcopy(self._training.model), "the function"
+        keywords = self._keywords(function, is_last=True)
+        return Outputs({PREDICTIONS: function(*self._training_rows(), X_test, **keywords)}, None)
+
+    def _of_estimator(self, parts: list[Data]) -> Fit:
+        X, y = self._training_rows()
+        model, stopping = self._training.model, self._fold.stopping
         clone = getattr(model, "__sklearn_clone__", None)  # which also forgets an earlier fit
         fresh = copy.deepcopy(model) if clone is None else clone()
-        options = {} if weights is None else {_weighted_step(fresh)[1]: weights[train]}
-        if not hasattr(fresh, "fit"):
-            step = "the function"
-            return Fit({"predict": fresh(X_train, y_train, X_test, **options)}, None)
-        step = "fit"
-        fresh.fit(X_train, y_train, **options)
-        outputs, classes = {}, getattr(fresh, "classes_", None)
-        is_by_pairs = decides_by_pairs(fresh)
-        for step in (PREDICTIONS, PROBABILITIES, DECISIONS):
-            if hasattr(fresh, step) and not (is_by_pairs and step == DECISIONS):
-                outputs[step] = getattr(fresh, step)(X_test)
-        return Fit(outputs, classes, is_by_pairs)
-    except Exception as error:
-        raise RuntimeError(
-            f"In fold {number}, {step} failed with {type(error).__name__}: {error}"
-        ) from error
+        if self._recodes:
+            y = recode(encode_column(as_label_column(y, "y"), "y"), self._fold.classes)
+        self._step, best_round, is_capped = "fit", None, False
+        if stopping is None:
+            fresh.fit(X, y, **self._all_keywords(fresh))
+        else:
+            rounds = self._fit_and_stop(fresh, X, y, stopping)
+            best_round, is_capped = rounds.best, not rounds.is_over
+        outputs = self._predict(fresh, parts[0], (PREDICTIONS, PROBABILITIES, DECISIONS))
+        best = [best_method(outputs.by_method)] if outputs.by_method else []
+        new_outputs = self._predict(fresh, parts[1], best) if len(parts) > 1 else None
+        kept = fresh if self._training.keeps_models else None
+        return Fit(outputs, new_outputs, self._fold.classes, kept, best_round, is_capped)
+
+    def _fit_and_stop(self, fresh: Model, X: Data, y: Data, stopping: Stopping) -> Rounds:
+        """Each transformer is fitted without the watched rows, which it then transforms."""
+        *transformers, booster = (step for _, step in steps_of(fresh))
+        X_watched = take_rows(self._training.X, stopping.rows)
+        for step in transformers:
+            keywords = self._keywords(step, is_last=False)
+            if hasattr(step, "fit_transform"):
+                X = step.fit_transform(X, y, **keywords)
+            else:
+                X = step.fit(X, y, **keywords).transform(X)
+            X_watched = step.transform(X_watched)
+        watched = Watched(X_watched, stopping.key, stopping.score, stopping.patience)
+        return fit_until_best(booster, X, y, self._keywords(booster, is_last=True), watched)
+
+    def _predict(self, fresh: Model, X: Data, methods: Iterable[str]) -> Outputs:
+        by_method, is_by_pairs = {}, decides_by_pairs(fresh)
+        for self._step in methods:
+            if hasattr(fresh, self._step) and not (is_by_pairs and self._step == DECISIONS):
+                by_method[self._step] = getattr(fresh, self._step)(X)
+        if not self._recodes:
+            return Outputs(by_method, getattr(fresh, "classes_", None), is_by_pairs)
+        if PREDICTIONS in by_method:
+            by_method[PREDICTIONS] = as_labels(self._fold.classes, by_method[PREDICTIONS])
+        return Outputs(by_method, self._fold.classes)
+
+    def _all_keywords(self, fresh: Model) -> dict[str, Data]:
+        """Those of each step, under its prefix unless scikit-learn routes them itself."""
+        steps, is_routed = steps_of(fresh), routes_metadata()
+        return {
+            name if is_routed else prefix + name: value
+            for prefix, step in steps
+            for name, value in self._keywords(step, is_last=step is steps[-1][1]).items()
+        }
+
+    def _keywords(self, step: Model, *, is_last: bool) -> dict[str, Data]:
+        """What one step's `fit` takes beside X and y. Only the last one gets the weights."""
+        training, train, keywords = self._training, self._train, {}
+        if training.groups is not None and _has_grouped_search(step):
+            keywords["groups"] = take_rows(training.groups, train)
+        if not is_last:
+            return keywords
+        if training.weights is not None:
+            keywords["sample_weight"] = training.weights[train]
+        if training.queries is not None:
+            queries = training.queries[train].astype(np.int64)
+            starts = np.flatnonzero(starts_run(queries))
+            taken = _parameters_of_fit(step)
+            if "qid" in taken or is_of_library(step, "xgboost", "XGBRanker"):
+                keywords["qid"] = queries
+                if training.weights is not None:  # XGBoost weighs queries, and not rows
+                    keywords["sample_weight"] = keywords["sample_weight"][starts]
+            elif "group" in taken or is_of_library(step, "lightgbm", "LGBMRanker"):
+                keywords["group"] = np.diff(starts, append=len(queries))
+            elif "group_id" in taken:
+                keywords["group_id"] = queries
+        return keywords
+
+
+def _has_grouped_search(step: Model) -> bool:
+    """Whether it splits its rows by groups. With routing, so may a model deep within it."""
+    if routes_metadata() and hasattr(step, "get_params"):
+        settings = step.get_params(deep=True).values()
+        return any(is_of_library(own, "sklearn", "GroupsConsumerMixin") for own in settings)
+    inner = getattr(step, "regressor", step)  # a transformed target hands its arguments on
+    is_search = any(is_of_library(inner, "sklearn", name) for name in ("BaseSearchCV", "RFECV"))
+    if not (is_search or "groups" in _parameters_of_fit(inner)):
+        return False
+    return takes_groups(getattr(inner, "cv", None))
+
+
+def _parameters_of_fit(step: Model) -> Collection[str]:
+    return inspect.signature(step.fit).parameters if hasattr(step, "fit") else ()

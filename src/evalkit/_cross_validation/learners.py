@@ -2,15 +2,17 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from .._engine.jobs import Job
+from .._engine.row_options import on_rows
 from .._engine.run import compute, read
 from .._inference.comparing import Tested, decide, naming_model
 from .._inference.design import Design
 from .._inference.grouped import estimate_groups
-from .._inference.paired import corrected_t
+from .._inference.paired import Test, corrected_t, of_distance
 from .._inference.reporting import WEIGHTED
 from .._inputs.errors import listing
 from .._inputs.labels import Coded
@@ -18,12 +20,13 @@ from .._inputs.tables import length_of, take_rows
 from .._inputs.weights import check_length
 from .._problem.demands import Demands, demands_of
 from .._problem.options import Options
-from .._registry import Metric
+from .._registry import Metric, require_options
 from .._results.comparison import Comparison
 from .._results.difference import GroupKeys
-from .._results.formatting import format_title
+from .._results.formatting import format_title, units_of
 from .._typing import Array, Data
 from .provenance import fingerprint, identity
+from .scoring import of_queries
 from .validation_result import CrossValidation, mean_and_spread
 
 Learners = Mapping[Hashable, CrossValidation]
@@ -54,13 +57,15 @@ def compare_learners(
     _check_same_folds(y_true, results)
     _check_same_truth(y_true, results)
     first, compared, groups = next(iter(results.values())), {}, None
-    n_rows, level = int(np.count_nonzero(first.tested)), design.level
+    n_rows, level = first._pooled.n_rows, design.level
     is_as_scored = weights is None and all(own == Options() for own in options.values())
     for key, metric in demands.metrics.items():
         values = _stored_values(results, key, metric) if is_as_scored else None
         jobs, in_groups = {}, None
+        run_tests = partial(_run_fold_tests, first, metric.target, level)
         if values is None or by is not None:
             _refuse_repeats(results, key)
+            require_options(metric._record, metric._options)
             for name, result in results.items():
                 with naming_model(name):
                     jobs[name] = _job_of(result, y_true, weights, key, metric, options[name])
@@ -69,13 +74,13 @@ def compare_learners(
         if by is not None:
             task = next(iter(jobs.values())).task
             names, keys = task.groups(_tested_rows(first, by), "by")
-            groups = GroupKeys(names, keys.classes, "rows")
+            groups = GroupKeys(names, keys.classes, units_of(first._pooled.task))
             tables = {name: _fold_values(job, first, keys) for name, job in jobs.items()}
             in_groups = [
-                _run_fold_tests({n: own[at] for n, own in tables.items()}, first, size, level)
+                run_tests({name: own[at] for name, own in tables.items()}, size)
                 for at, size in enumerate(np.bincount(keys.codes).tolist())
             ]
-        pooled = _run_fold_tests(values, first, n_rows, level)
+        pooled = run_tests(values, n_rows)
         own = _key_in(first, key, metric)
         note = next(iter(jobs.values())).note if own is None else first._pooled._entries[own].note
         compared[key] = decide(metric, pooled, in_groups, level, margins[key], note)
@@ -141,7 +146,7 @@ def _stored_values(learners: Learners, key: str, metric: Metric) -> dict[Hashabl
 
 def _refuse_repeats(learners: Learners, key: str) -> None:
     first, *others = learners.values()
-    if first._has_repeats:
+    if first._has_repeats or first._n_repeats > 1:
         shared = [own for own in first._values if all(own in other._values for other in others)]
         raise ValueError(
             f"The folds test some rows more than once, so {key} cannot be scored anew. Without by "
@@ -169,7 +174,8 @@ def _job_of(
     if metric.needs == "proba" and kind != "logit" and not _are_probabilities(output):
         raise ValueError(f"the model gave no probabilities, which {key} needs; compare on 'auc'.")
     is_of_labels = metric.needs == "label" and options.threshold is None
-    if is_of_labels and pooled.threshold is not None:
+    takes_threshold = is_of_labels or (metric._record.takes_threshold and options.threshold is None)
+    if takes_threshold and pooled.threshold is not None:
         options = replace(options, threshold=pooled.threshold)
     elif is_of_labels and learner.oof_pred is not None and learner.classes is not None:
         output = learner.oof_pred
@@ -192,8 +198,9 @@ def _job_of(
         options = replace(options, pos_label=positive, source=source)
     if options.task is None and metric.needs != "value" and pooled.task != "regression":
         options = replace(options, task=pooled.task)
-    true, weights = (_tested_rows(learner, data) for data in (y_true, weights))
-    return compute(read(true, output, weights, options, demands_of({key: metric})))[0]
+    true, weights, query = (_tested_rows(learner, d) for d in (y_true, weights, learner._queries))
+    metric = on_rows(metric, len(learner.tested), np.flatnonzero(learner.tested), ())
+    return compute(read(true, output, weights, options, demands_of({key: metric}), query=query))[0]
 
 
 def _are_probabilities(output: Array) -> bool:
@@ -210,7 +217,8 @@ def _tested_rows(learner: CrossValidation, data: Data) -> Data:
 def _fold_values(job: Job, learner: CrossValidation, groups: Coded | None = None) -> Array:
     """The job's value in each fold, as groups by folds."""
     kept, n_folds = job.task.observations.kept, len(learner._sizes)
-    cells = (learner._fold_ids if kept is None else learner._fold_ids[kept]).astype(np.intp)
+    folds = Coded([], learner._fold_ids if kept is None else learner._fold_ids[kept])
+    cells = of_queries(job, folds).codes.astype(np.intp)
     n_groups = 1 if groups is None else len(groups.classes)
     if groups is not None:
         cells += groups.codes.astype(np.intp) * n_folds
@@ -219,13 +227,24 @@ def _fold_values(job: Job, learner: CrossValidation, groups: Coded | None = None
 
 
 def _run_fold_tests(
-    values: Mapping[Hashable, Array], learner: CrossValidation, n_rows: int, level: float
+    learner: CrossValidation,
+    target: float | None,
+    level: float,
+    values: Mapping[Hashable, Array],
+    n_rows: int,
 ) -> Tested:
     """Test each learner's values in the folds against the first one's."""
     baseline, *others = values.values()
     # The training rows are not stored. In k folds they are the other tested rows, and with one
     # fold there is no test anyway.
-    size, n_tested = float(np.mean(learner._sizes)), int(np.count_nonzero(learner.tested))
+    size, n_tested = float(np.mean(learner._sizes)), learner._pooled.n_rows
     tested_per_trained = size / max(n_tested - size, 1)
-    tests = [corrected_t(own, baseline, tested_per_trained, level) for own in others]
+
+    def test(own: Array) -> Test:
+        gap = corrected_t(own, baseline, tested_per_trained, level)
+        if target is None:
+            return gap
+        return of_distance(gap, corrected_t(own, 2 * target - baseline, tested_per_trained, level))
+
+    tests = list(map(test, others))
     return Tested({name: mean_and_spread(own)[0] for name, own in values.items()}, tests, n_rows)

@@ -1,6 +1,8 @@
 """One fold's predictions as arrays that line up with every other fold's."""
 
 import math
+from collections.abc import Collection
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,22 +10,38 @@ from .._inputs.classes import warn_if_columns_misnamed
 from .._inputs.containers import as_array, flatten_column, is_sparse
 from .._inputs.errors import listing
 from .._inputs.labels import positions
-from .._inputs.numbers import to_numeric
+from .._inputs.numbers import as_numbers, to_numeric
 from .._inputs.ragged import as_rows
 from .._inputs.weights import check_length
 from .._models import DECISIONS, PREDICTIONS, PROBABILITIES, both_columns, one_matrix
 from .._typing import Array, Data, Label, TaskName
-from .fitting import Fit
 from .target import Target
 
 
-def read_outputs(fit: Fit, target: Target, present: list[Label], n_rows: int) -> dict[str, Data]:
+class Outputs(NamedTuple):
+    """Each method's output on some rows, and the classes that the model says it has."""
+
+    by_method: dict[str, Data]
+    classes: Data
+    has_pairwise_decisions: bool = False  # which are then left out
+
+
+def best_method(methods: Collection[str]) -> str:
+    """The one whose output tells most."""
+    return next(method for method in (PROBABILITIES, DECISIONS, PREDICTIONS) if method in methods)
+
+
+def read_outputs(
+    fit: Outputs, target: Target, present: list[Label], n_rows: int
+) -> dict[str, Data]:
     """Scores of classes get a column for each of `target.classes`, also those not `present`."""
-    if not fit.outputs:
+    if not fit.by_method:
         raise ValueError("model has no predict, predict_proba or decision_function; give it one.")
+    if target.is_long:
+        return {PREDICTIONS: _one_score(fit, n_rows)}
     has_matrix_truth = target.task == "multilabel" or target.is_one_hot
     arrays = {}
-    for method, output in fit.outputs.items():
+    for method, output in fit.by_method.items():
         name = f"the output of {method}"
         if has_matrix_truth and method == PROBABILITIES:
             output = one_matrix(output, fit.classes)
@@ -43,6 +61,19 @@ def read_outputs(fit: Fit, target: Target, present: list[Label], n_rows: int) ->
             array = _by_class(to_numeric(array, name), own, target.classes, are_probabilities, name)
         arrays[method] = array
     return arrays
+
+
+def _one_score(fit: Outputs, n_rows: int) -> Array:
+    """What ranks the rows of a query. A classifier of grades gives its expected grade."""
+    method = best_method(fit.by_method)
+    scores = as_numbers(fit.by_method[method], name := f"the output of {method}")
+    check_length("the test part", n_rows, name, len(scores))
+    if scores.ndim == 1:
+        return scores.copy()
+    if method != PROBABILITIES or fit.classes is None:
+        raise ValueError(f"{name} has shape {scores.shape}; with query, give one score a row.")
+    expected: Array = scores @ np.asarray(fit.classes, np.float64)
+    return expected
 
 
 def _as_array(output: Data, name: str, task: TaskName) -> Data:

@@ -12,6 +12,7 @@ from .._engine.run import compute, read
 from .._engine.tasks import Task
 from .._inference.grouped import estimate_groups
 from .._inputs.labels import Coded
+from .._inputs.long_columns import deviations
 from .._models import (
     DECISIONS,
     PREDICTIONS,
@@ -37,13 +38,17 @@ class FoldValues(NamedTuple):
 
 
 class Tested(NamedTuple):
-    """The tested rows, as often as they were tested, with each method's output on them."""
+    """The tested rows, as often as they were tested, with each method's output on them.
+
+    With `are_averaged`, the outputs are means over several models, so labels follow the scores.
+    """
 
     y: Data
     weights: Array | None
+    queries: Array | None
     outputs: dict[str, Data]
-    folds: Coded
     target: Target
+    are_averaged: bool = False
 
     def default_metrics(self) -> dict[str, Metric]:
         """What the model's outputs allow: metrics of scores first, then of labels or values."""
@@ -58,36 +63,38 @@ class Tested(NamedTuple):
             return chosen | self._read(of_labels, {}).problem.metrics
 
     @ignoring_underflow
-    def score(self, metrics: dict[str, Metric]) -> dict[str, FoldValues]:
-        """Each metric, pooled and by fold."""
-        has_threshold = self.target.options.threshold is not None
+    def jobs(self, metrics: dict[str, Metric]) -> dict[str, Job]:
+        """Each metric on all these rows."""
+        has_threshold = self.target.options.threshold is not None or self.are_averaged
         # Metrics of values, and those with a scale of ratings, each read an output in their way.
         alike: dict[tuple[str, bool, str | None], dict[str, Metric]] = defaultdict(dict)
         for key, metric in metrics.items():
             method = method_for(metric, self.outputs, has_threshold=has_threshold)
             own_scale = key if metric._record.is_ordinal else None
             alike[method, metric.needs == "value", own_scale][key] = metric
-        found: dict[str, FoldValues] = {}
+        found: dict[str, Job] = {}
         for (method, _, _), some in alike.items():
-            found |= {job.key: self._by_fold(job) for job in compute(self._read(method, some))}
+            found |= {job.key: job for job in compute(self._read(method, some))}
         return {key: found[key] for key in metrics}
 
-    def _by_fold(self, job: Job) -> FoldValues:
+    @ignoring_underflow
+    def by_fold(self, job: Job, folds: Coded) -> FoldValues:
         """Only probabilities share a scale across folds, so decision values serve within one."""
         in_folds, is_multiclass = job, self.target.task == "multiclass"
         has_both = {PROBABILITIES, DECISIONS} <= self.outputs.keys()
         if has_both and ranks_by_decisions(job.metric, is_multiclass=is_multiclass):
             with held_back():
                 (in_folds,) = compute(self._read(DECISIONS, {job.key: job.metric}))
-        values = estimate_groups([in_folds], self.folds, None)[in_folds].values
+        folds = of_queries(job, folds)
+        values = estimate_groups([in_folds], folds, None)[in_folds].values
         if n_undefined := int(np.isnan(values).sum()):
-            values = estimate_groups([in_folds], self.folds, None, strict=False)[in_folds].values
+            values = estimate_groups([in_folds], folds, None, strict=False)[in_folds].values
         return FoldValues(job, values, n_undefined)
 
     def _read(self, method: str, metrics: dict[str, Metric]) -> Task:
         target, output, demands = self.target, self.outputs[method], demands_of(metrics)
         options, width = target.options, output.shape[1] if output.ndim == 2 else 0
-        if demands.values and options.input is None:
+        if demands.values and options.input is None and not target.is_long:
             options = Options(task="regression")
         elif target.task != "ranking":
             if method == PREDICTIONS and len(self.outputs) > 1:  # the threshold is for the scores
@@ -95,6 +102,11 @@ class Tested(NamedTuple):
             if width and target.classes is not None:
                 options = replace(options, source=options.source._replace(classes=target.classes))
             options = declared_for(method, target.model_kind, options, width=width)
-        return read(
-            self.y, output, self.weights, options, demands, ("y", f"the output of {method}")
-        )
+        names = "y", f"the output of {method}"
+        return read(self.y, output, self.weights, options, demands, names, query=self.queries)
+
+
+def of_queries(job: Job, keys: Coded) -> Coded:
+    """The keys of the rows as those of the job's queries, if it has any."""
+    queries = job.task.observations.queries
+    return keys if queries is None else Coded(keys.classes, deviations(queries, keys.codes)[0])

@@ -1,70 +1,169 @@
-"""Folds that keep groups together and the future out of training."""
+"""Folds that keep groups and queries together, and the rows that early stopping watches."""
 
-import datetime
 import heapq
 import numbers
-from collections.abc import Sequence
-from typing import TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
-from .._folds import Folds, FoldsLike, TrainingRows, as_folds, check_number, from_codes
-from .._inputs.errors import ArgumentError
+from .._folds import Folds, FoldsLike, as_folds, check_number, from_codes
 from .._inputs.groups import as_groups
-from .._inputs.labels import Coded, starts_run
+from .._inputs.labels import Coded, encode, in_sorted_order, starts_run
+from .._inputs.long_columns import one_per_query
 from .._inputs.options import as_count
-from .._inputs.pairing import Named, warn_if_out_of_step
-from .._inputs.times import as_times
-from .._inputs.weights import check_length
+from .._inputs.pairing import Named
+from .._inputs.ragged import places
+from .._models import takes_groups
 from .._typing import Array, Data
+from .clock import Clock, Duration, in_tested_group
 
-Gap: TypeAlias = float | datetime.timedelta | np.timedelta64
+# Early stopping watches one in this many of a fold's training rows.
+_STOPPING_PARTS = 10
 
 
-def make_folds(
-    folds: FoldsLike, X: Data, y: Data, strata: Array, groups: Data, time: Data, gap: Gap, seed: int
-) -> tuple[Folds, str]:
-    """The folds, and words for how they were made. Folds of the caller's own are only checked."""
-    beside = [("y", y), ("X", X)]
-    coded = None if groups is None else as_groups(groups, "groups", beside, len(strata)).keys
-    clock = None if time is None else Clock(time, gap, beside, len(strata))
+class Structure(NamedTuple):
+    """What ties rows together. Queries are the `groups` where there are no others."""
+
+    beside: list[Named]
+    strata: Array
+    groups: Coded | None
+    clock: Clock | None
+    queries: Coded | None
+    groups_as_given: Data
+
+    def folds(
+        self, folds: FoldsLike, horizon: Duration | None, repeats: int, seed: int
+    ) -> tuple[Folds, str]:
+        """The folds, and words for how they were made. The caller's own are only checked."""
+        is_count, seed = isinstance(folds, (int, np.integer)), as_count("seed", seed, 0)
+        if repeats > 1 and (self.clock is not None or not is_count):
+            raise ValueError(
+                "repeats deals the rows into folds anew, so it needs a count as folds, and no "
+                "time; for other folds, leave it out."
+            )
+        if horizon is not None:
+            if self.clock is None or not is_count:
+                raise ValueError(
+                    "horizon is the length of time that each fold tests, so it needs time= and a "
+                    "count as folds."
+                )
+            spans = self.clock.split_last(as_count("folds", folds), horizon, self.groups)
+            return spans, f"{'folds' if len(spans) > 1 else 'fold'} of {horizon} in time order"
+        if is_count:
+            return self._dealt(as_count("folds", folds, 2), repeats, seed)
+        if isinstance(folds, str) and folds == "loo":
+            return self._dealt(None, 1, seed)
+        return self._given(folds, seed)
+
+    def _dealt(self, count: int | None, repeats: int, seed: int) -> tuple[Folds, str]:
+        if self.clock is not None:
+            return self.clock.split(count, self.groups), "folds in time order"
+        check_number((count or 2) * repeats)
+        seeds = [seed, *np.random.default_rng(seed).integers(2**63, size=repeats - 1).tolist()]
+        kind = "stratified folds" if count and self.strata.any() else "folds"
+        if self.groups is None:
+            each = [as_folds(count or "loo", self.beside, self.strata, own) for own in seeds]
+            kind = kind if count else "folds of one row"
+        else:
+            each = [
+                _group_folds(self.groups, count, self.strata, own, is_repeat=repeat > 0)
+                for repeat, own in enumerate(seeds)
+            ]
+            kind += f" of whole {'queries' if self.groups is self.queries else 'groups'}"
+        joined = Folds(len(self.strata), [(None, test) for one in each for test in one.tests()])
+        return joined, kind if repeats == 1 else f"{kind} ({repeats} repeats of {count})"
+
+    def _given(self, folds: FoldsLike, seed: int) -> tuple[Folds, str]:
+        if hasattr(folds, "split") and not isinstance(folds, (str, bytes, type)):
+            (_, y), (_, X) = self.beside
+            has_groups = self.groups is not None and takes_groups(folds)
+            splitter: Data = folds
+            folds = splitter.split(X, y, *([self.groups_as_given] if has_groups else []))
+        given = as_folds(folds, self.beside, self.strata, seed)
+        for number, (train, test) in enumerate(given if self.groups or self.clock else ()):
+            if self.queries is not None:
+                _check_queries(self.queries, test, number)
+            if self.groups is not None:
+                _check_groups(self.groups, train, test, number)
+            if self.clock is not None:
+                self.clock.check(train, test, number)
+        return given, "folds" if len(given) > 1 else "fold"
+
+    def for_stopping(self, train: Array, seed: int) -> tuple[Array, Array]:
+        """A fold's training rows, as those to fit and those to stop on. No other row has a say."""
+        if self.clock is not None:
+            fitted, watched = self.clock.latest(train, 1 / _STOPPING_PARTS, self.groups)
+        else:
+            strata = self.strata[train]
+            if self.groups is None:
+                is_watched = _share_of_rows(strata, seed)
+            else:
+                is_watched = _share_of_groups(self.groups.codes[train], strata, seed)
+            fitted, watched = train[~is_watched], train[is_watched]
+        if not (len(fitted) and len(watched)):
+            raise ValueError(
+                "the training rows are too few, or of too few groups or times, to hold some out "
+                "for early stopping; use other folds, or stop_on='fold'."
+            )
+        return fitted, watched
+
+
+def structure_of(
+    X: Data, y: Data, strata: Array, groups: Data, time: Data, gap: Duration, query: Data
+) -> Structure:
+    """Check the arguments that say which rows belong together."""
+    beside, n_rows = [("y", y), ("X", X)], len(strata)
+    coded = None if groups is None else as_groups(groups, "groups", beside, n_rows).keys
+    clock = None if time is None else Clock(time, gap, beside, n_rows)
     if clock is None and not (isinstance(gap, numbers.Real) and gap == 0):
         raise ValueError("gap separates training from testing in time; add time=, or leave it out.")
-    is_loo = isinstance(folds, str) and folds == "loo"
-    if is_loo or isinstance(folds, (int, np.integer)):
-        count = None if is_loo else as_count("folds", folds, 2)
-        kind = "stratified folds" if strata.any() and not is_loo else "folds"
-        if clock is not None:
-            return clock.split(count, coded), "folds in time order"
-        if coded is not None:
-            seed = as_count("seed", seed, 0)
-            return _group_folds(coded, count, strata, seed), f"{kind} of whole groups"
-        return as_folds(folds, beside, strata, seed), "folds of one row" if is_loo else kind
-    if hasattr(folds, "split") and not isinstance(folds, (str, bytes, type)):
-        folds = _split_by(folds, X, y, groups)
-    given = as_folds(folds, beside, strata, seed)
-    for number, (train, test) in enumerate(given if coded or clock else ()):
-        if coded is not None:
-            _check_groups(coded, train, test, number)
-        if clock is not None:
-            clock.check(train, test, number)
-    return given, "folds" if len(given) > 1 else "fold"
+    if query is None:
+        return Structure(beside, strata, coded, clock, None, groups)
+    queries = in_sorted_order(as_groups(query, "query", beside, n_rows).keys)
+    if clock is not None:
+        one_per_query(queries, clock.times, "time")
+    if coded is None:
+        return Structure(beside, strata, queries, clock, queries, queries.codes)
+    one_per_query(queries, coded.codes, "groups")
+    return Structure(beside, strata, coded, clock, queries, groups)
 
 
-def _split_by(splitter: Data, X: Data, y: Data, groups: Data) -> FoldsLike:
-    """A splitter's folds. Those of scikit-learn that have no use for groups warn if handed any."""
-    bases = (base.__name__ for base in type(splitter).__mro__)
-    uses_groups = groups is not None and "_UnsupportedGroupCVMixin" not in bases
-    pairs: FoldsLike = splitter.split(X, y, groups) if uses_groups else splitter.split(X, y)
-    return pairs
+def _check_queries(queries: Coded, test: Array, number: int) -> None:
+    n_tested = np.bincount(queries.codes[test], minlength=len(queries.classes))
+    if (is_split := (n_tested > 0) & (n_tested != np.bincount(queries.codes))).any():
+        raise ValueError(
+            f"Fold {number} in folds tests only some rows of the query "
+            f"{queries.classes[is_split.argmax()]!r:.40}; pass a count as folds, or a splitter "
+            "that keeps groups together."
+        )
 
 
-def _in_tested_group(groups: Coded, train: Array, test: Array) -> Array:
-    return np.bincount(groups.codes[test], minlength=len(groups.classes))[groups.codes[train]] > 0
+def _share_of_rows(strata: Array, seed: int) -> Array:
+    """A share of each stratum, and of a rare one a single row, unless that is its only one."""
+    shuffled = np.random.default_rng(seed).permutation(len(strata))
+    order, sizes = shuffled[strata[shuffled].argsort(kind="stable")], np.bincount(strata)
+    n_watched = np.maximum(np.round(sizes / _STOPPING_PARTS), sizes > 1)
+    is_watched = np.empty(len(strata), bool)
+    is_watched[order] = places(sizes) < n_watched.repeat(sizes)
+    return is_watched
+
+
+def _share_of_groups(codes: Array, strata: Array, seed: int) -> Array:
+    """The one of some folds that leaves most classes on both sides, and is nearest to its share."""
+    groups = encode(codes, "groups")
+    if len(groups.classes) < 2:
+        return np.zeros(len(codes), bool)
+    parts = _group_folds(groups, min(_STOPPING_PARTS, len(groups.classes)), strata, seed)
+
+    def fitness(pair: tuple[Array, Array]) -> tuple[int, int, float]:
+        n_fitted, n_watched = (np.count_nonzero(np.bincount(strata[rows])) for rows in pair)
+        return int(n_fitted), int(n_watched), -abs(len(pair[1]) - len(codes) / _STOPPING_PARTS)
+
+    return np.bincount(max(parts, key=fitness)[1], minlength=len(codes)) > 0
 
 
 def _check_groups(groups: Coded, train: Array, test: Array, number: int) -> None:
-    if (is_shared := _in_tested_group(groups, train, test)).any():
+    if (is_shared := in_tested_group(groups, train, test)).any():
         group = groups.classes[groups.codes[train[is_shared.argmax()]]]
         raise ValueError(
             f"Fold {number} in folds has the group {group!r:.40} on both sides; pass a count as "
@@ -72,7 +171,9 @@ def _check_groups(groups: Coded, train: Array, test: Array, number: int) -> None
         )
 
 
-def _group_folds(groups: Coded, count: int | None, strata: Array, seed: int) -> Folds:
+def _group_folds(
+    groups: Coded, count: int | None, strata: Array, seed: int, *, is_repeat: bool = False
+) -> Folds:
     """Each group, largest first, joins the fold that has the fewest rows of its stratum."""
     n_groups = len(groups.classes)
     if (count or 2) > n_groups:
@@ -88,7 +189,10 @@ def _group_folds(groups: Coded, count: int | None, strata: Array, seed: int) -> 
     stratum = np.full(n_groups, len(rarity))
     np.minimum.at(stratum, groups.codes, rarity[strata])
     sizes = np.bincount(groups.codes)
-    order = np.lexsort((np.random.default_rng(seed).permutation(n_groups), -sizes, stratum))
+    rng = np.random.default_rng(seed)
+    # Groups that all differ in size would otherwise fall into the same folds every time.
+    turn = sizes * rng.random(n_groups) if is_repeat else sizes
+    order = np.lexsort((rng.permutation(n_groups), -turn, stratum))
     loads, fold_of = [(0, 0, fold) for fold in range(count)], []
     for size, is_first in zip(sizes[order].tolist(), starts_run(stratum[order]).tolist()):
         if is_first:
@@ -97,100 +201,3 @@ def _group_folds(groups: Coded, count: int | None, strata: Array, seed: int) -> 
         heapq.heapreplace(loads, (in_stratum + size, in_all + size, fold))
         fold_of.append(fold)
     return from_codes(np.array(fold_of)[order.argsort()][groups.codes])
-
-
-class Clock:
-    """Each row's time, and how long before a test part the training rows must end."""
-
-    def __init__(self, time: Data, gap: Gap, beside: Sequence[Named], n_rows: int) -> None:
-        self._times = as_times(time, "time")
-        check_length("y", n_rows, "time", len(self._times))
-        warn_if_out_of_step(beside, ("time", time))
-        self._gap = _as_gap(gap, is_dated=self._times.dtype.kind in "mM")
-        if isinstance(self._gap, np.timedelta64) and not _can_subtract(self._times, self._gap):
-            raise ValueError(
-                f"gap is {self._gap} and time has the dtype {self._times.dtype}, but months and "
-                "years have no fixed number of days; give gap in the units of time, as in "
-                "datetime.timedelta(days=31)."
-            )
-
-    def _are_before(self, test: Array) -> Array:
-        limit = self._times[test].min()
-        if self._gap and self._times.dtype.kind in "mM":
-            limit = limit - self._gap
-        elif self._gap:
-            limit = limit.item() - self._gap  # in Python, where unsigned integers cannot wrap
-            limit = np.float64(limit) if isinstance(limit, float) else limit
-        are_before: Array = self._times < limit
-        return are_before
-
-    def check(self, train: Array, test: Array, number: int) -> None:
-        """Refuse a fold that trains on a row that is too late."""
-        if (is_late := ~self._are_before(test)[train]).any():
-            before = "more than gap before" if self._gap else "before"
-            raise ValueError(
-                f"Fold {number} in folds trains on row {train[is_late.argmax()]}, whose time is "
-                f"not {before} its test rows'; pass a count as "
-                "folds, or leave out time."
-            )
-
-    def split(self, count: int | None, groups: Coded | None) -> Folds:
-        """Test each block of time but the first, and train on what lies before it."""
-        order = self._times.argsort(kind="stable")
-        starts = np.flatnonzero(starts_run(self._times[order]))[1:]
-        if (count or 2) > len(starts):
-            raise ValueError(
-                f"time has {len(starts) + 1:,} different values, and {count or 2:,} folds need one "
-                "more than their number; use fewer folds."
-            )
-        check_number(count or len(starts))
-        if count is not None:
-            starts = _even_starts(starts, count, len(order))
-
-        def earlier(test: Array) -> Array:
-            train = np.flatnonzero(self._are_before(test))
-            return train if groups is None else train[~_in_tested_group(groups, train, test)]
-
-        pairs: list[tuple[TrainingRows, Array]] = []
-        for test in map(np.sort, np.split(order, starts)[1:]):
-            if len(earlier(test)):
-                pairs.append((earlier, test))  # found anew each time, or memory would be quadratic
-            elif count is not None:
-                cause = "gap" if groups is None else "gap, or keeping its groups out,"
-                raise ValueError(
-                    f"In fold {len(pairs)}, {cause} leaves no earlier row to train on; use a "
-                    "shorter gap or fewer folds."
-                )
-        if not pairs:
-            raise ValueError("No time has an earlier row to train on; use a shorter gap.")
-        return Folds(len(order), pairs)
-
-
-def _even_starts(starts: Array, count: int, n_rows: int) -> Array:
-    """`count` of the places where the time changes, as near as can be to equal blocks."""
-    steps = np.arange(count)
-    wanted = n_rows - (count - steps) * (n_rows // (count + 1))
-    nearest = ((starts[1:] + starts[:-1]) / 2).searchsorted(wanted)
-    # Where long ties draw two of them to one place, the later moves on, or the earlier back.
-    spare = np.clip(np.maximum.accumulate(nearest - steps), 0, len(starts) - count)
-    chosen: Array = starts[spare + steps]
-    return chosen
-
-
-def _can_subtract(times: Array, gap: np.timedelta64) -> bool:
-    """A date in months is also a day, but a duration in months is no number of days."""
-    is_monthly, is_gap_monthly = (np.datetime_data(t.dtype)[0] in ("M", "Y") for t in (times, gap))
-    return is_monthly == is_gap_monthly or (is_monthly and times.dtype.kind == "M")
-
-
-def _as_gap(gap: Gap, is_dated: bool) -> float | np.timedelta64:
-    if isinstance(gap, (datetime.timedelta, np.timedelta64)):
-        duration = np.timedelta64(gap) if isinstance(gap, datetime.timedelta) else gap
-        if is_dated and duration.astype(np.int64) >= 0:  # NaT is the most negative
-            return duration
-    elif isinstance(gap, numbers.Real) and (gap == 0 or (gap > 0 and not is_dated)):
-        return int(gap) if isinstance(gap, numbers.Integral) else float(gap)
-    wanted = "a duration, as in datetime.timedelta(days=7)" if is_dated else "a number"
-    raise ArgumentError(
-        f"gap is in the units of time, so it must be {wanted}, of zero or more; not {gap!r}."
-    )

@@ -6,16 +6,19 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._engine.run import read
 from .._inputs.classes import standard_pair
 from .._inputs.numbers import checked_range
+from .._inputs.tables import length_of
 from .._models import Model, kind_of, warn_if_scores_normality
 from .._problem.demands import Demands
 from .._problem.gathering import facts_of_truth
 from .._problem.interpret import interpret
 from .._problem.observations import observe
 from .._problem.options import Options
-from .._problem.tasks import implies_classes, task_without_data
+from .._problem.tasks import implies_classes, may_rank_classes, task_without_data
 from .._typing import Array, Data, Label, TaskName
+from .._warnings import held_back
 
 
 class Target(NamedTuple):
@@ -32,11 +35,26 @@ class Target(NamedTuple):
     positive: Label | None = None
     seen: Sequence[Label] = ()  # the class of each stratum
     is_one_hot: bool = False
+    is_long: bool = False  # each row is an item of some query
 
     def classes_in(self, rows: Array) -> dict[Label, None]:
         """The classes that occur in some rows, in sorted order."""
         codes = np.bincount(self.strata[rows]).nonzero()[0].tolist() if self.seen else []
         return dict.fromkeys(self.seen[code] for code in codes)
+
+
+def read_grades(
+    y: Data, query: Data, weights: Data, model: Model, options: Options, demands: Demands
+) -> Target:
+    """Interpret `y` as a long table's grades, with whatever `evaluate` would refuse of them."""
+    scores = np.zeros(length_of(y, "y"))
+    with held_back():
+        task = read(y, scores, weights, options, demands, ("y", "y"), query=query)
+    options = replace(options, input=None)  # only the order of the scores is read
+    if (kind := kind_of(model)) != "classifier":
+        return Target(options, "ranking", kind, scores.astype(np.uint8), is_long=True)
+    seen, codes = task.observations.true.coded
+    return Target(options, "ranking", kind, codes, seen=seen, is_long=True)
 
 
 def read_target(y: Data, model: Model, options: Options, demands: Demands) -> Target:
@@ -75,6 +93,8 @@ def read_target(y: Data, model: Model, options: Options, demands: Demands) -> Ta
 
 
 def _with_model(options: Options, demands: Demands, kind: str | None) -> Options:
+    if options.task is None and kind == "classifier" and may_rank_classes(options, demands):
+        return replace(options, task="multiclass")
     if options.task is not None or demands.rankings:
         return options
     if kind == "classifier":

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._caching import cached_property
+from .._models import Model
 from .._results.display import Printed, Prose, Section
 from .._results.estimate import Estimate
 from .._results.export import TableColumns, Tabular
@@ -17,7 +18,12 @@ from .._storage.addresses import Pickled, at_stored_address, check_format
 from .._typing import Array, Data, Label
 from .provenance import Provenance
 
-_PICKLE_FORMAT = 2  # format 1 lacks the provenance
+_PICKLE_FORMAT = 3
+# What the earlier formats lack.
+_LATER_FIELDS = {
+    **dict.fromkeys(["provenance", "test_pred", "models", "best_rounds", "queries", "n_queries"]),
+    "n_repeats": 1,
+}
 
 
 def mean_and_spread(values: Array) -> tuple[float, float]:
@@ -51,10 +57,17 @@ class CrossValidation(Printed, Tabular):
     _kind_of_folds: str
     _cautions: list[str]
     _provenance: Provenance | None
+    test_pred: Array | None
+    models: list[Model] | None
+    best_rounds: list[int] | None
+    _n_repeats: int
+    _queries: Array | None  # each row's, coded
+    _n_queries: list[int] | None  # in each fold
 
     @property
     def _has_repeats(self) -> bool:
-        return len(self._fold_ids) > int(np.count_nonzero(self.tested))
+        """Whether the caller's own folds test some row twice, which `repeats` may do too."""
+        return len(self._fold_ids) > self._n_repeats * int(np.count_nonzero(self.tested))
 
     def _require_no_repeats(self, name: str) -> None:
         if self._has_repeats:
@@ -83,13 +96,13 @@ class CrossValidation(Printed, Tabular):
 
     @property
     def fold_ids(self) -> Array:
-        """The number of the fold that tested each tested row."""
+        """The number of the fold that tested each tested row, in the first of any repeats."""
         self._require_no_repeats("fold_ids")
-        return self._fold_ids
+        return self._fold_ids[:: self._n_repeats]
 
     @cached_property
     def _sizes(self) -> list[int]:
-        return list(np.bincount(self._fold_ids).tolist())
+        return self._n_queries or list(np.bincount(self._fold_ids).tolist())
 
     @cached_property
     def folds(self) -> list[Report]:
@@ -129,7 +142,8 @@ class CrossValidation(Printed, Tabular):
         for key, entry in self._pooled._entries.items():
             numbers = (format_number(summary[key]) for summary in summaries.values())
             lines.append([key, *numbers, entry.better, entry.note])
-        title = format_title(self._pooled.task, len(self.tested))
+        n_rows = len(self.tested) if self._queries is None else int(self._queries.max()) + 1
+        title = format_title(self._pooled.task, n_rows)
         heading = [f"{title}, {len(self._sizes):,} {self._kind_of_folds}", *self._pooled._notes]
         table = Grid(lines, "<" + ">" * len(summaries) + "<<")
         return [heading, table, *map(Prose, self._cautions)]
@@ -138,7 +152,9 @@ class CrossValidation(Printed, Tabular):
         lines: list[tuple[str, int | None, float, int, str]] = []
         for key, values in self._values.items():
             for scope, summary in self._summaries().items():
-                lines.append((key, None, float(summary[key]), len(self._fold_ids), scope))
+                lines.append(
+                    (key, None, float(summary[key]), sum(self._sizes) // self._n_repeats, scope)
+                )
             for number, (value, size) in enumerate(zip(values.tolist(), self._sizes)):
                 lines.append((key, number, value, size, "fold"))
         return dict(zip(("metric", "fold", "value", "n_rows", "scope"), map(list, zip(*lines))))
@@ -151,5 +167,5 @@ class CrossValidation(Printed, Tabular):
 @at_stored_address
 def _restore_cross_validation(version: int, state: dict[str, Any]) -> CrossValidation:
     check_format(version, _PICKLE_FORMAT, "cross-validation")
-    state = {"provenance": None} | state
+    state = _LATER_FIELDS | state
     return CrossValidation(*(state[field.name.lstrip("_")] for field in fields(CrossValidation)))

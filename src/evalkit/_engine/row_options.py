@@ -4,6 +4,7 @@ import functools
 from collections.abc import Mapping, Sequence
 
 from .._inputs.containers import is_from
+from .._inputs.labels import Coded
 from .._inputs.pairing import Named, warn_if_out_of_step
 from .._inputs.tables import take_rows
 from .._registry import SERIES, Metric
@@ -32,7 +33,8 @@ def warn_if_of_other_rows(metric: Metric, n_rows: int) -> None:
 
 def _own_options(metric: Metric) -> MetricOptions:
     if metric._plan is not None:
-        return {SERIES: metric._options[SERIES]} if has_series(metric) else {}
+        series = metric._options[SERIES] if has_series(metric) else None
+        return {} if series is None or isinstance(series, Coded) else {SERIES: series}
     function = metric._row_mean.function if metric._row_mean else metric._record.function
     return (function.keywords if isinstance(function, functools.partial) else {}) | metric._options
 

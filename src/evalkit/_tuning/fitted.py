@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from .._core.finish import UNIT, Bounds
 from .._folds import Folds, FoldsLike, as_folds
 from .._inputs.containers import as_column
 from .._inputs.options import check_flag
@@ -150,9 +151,9 @@ def from_format_1(stored: Mapping[str, Plain]) -> dict[str, Plain]:
 
 
 def read_fitted(
-    stored: Reader, row_shape: tuple[int, ...], n_codes: int | None = None
+    stored: Reader, row_shape: tuple[int, ...], n_codes: int | None = None, span: Bounds = UNIT
 ) -> tuple[int, int, HeldOut | FoldCount | None]:
-    """The fields of `Fitted`. Predictions are codes below `n_codes`, or else probabilities."""
+    """The fields of `Fitted`. Predictions are codes below `n_codes`, or else within `span`."""
     n_rows, n_ignored = stored.count("n_rows"), stored.count("n_ignored")
     if not stored.has("held_out"):
         return n_rows, n_ignored, None
@@ -160,7 +161,8 @@ def read_fitted(
     if not held_out.has("rows"):
         return n_rows, n_ignored, FoldCount(held_out.count("n_folds"))
     rows = held_out.array("rows", (None,), (0, n_rows + n_ignored - 1)).astype(np.intp)
-    predictions = held_out.array("predictions", (len(rows), *row_shape), (0, (n_codes or 2) - 1))
+    span = (0, n_codes - 1) if n_codes else span
+    predictions = held_out.array("predictions", (len(rows), *row_shape), span)
     predictions = predictions.astype(np.intp) if n_codes else predictions
     return n_rows, n_ignored, HeldOut(held_out.count("n_folds"), rows, predictions)
 

@@ -91,18 +91,18 @@ def _plan_of_series(scaling: _Scaling, series: Coded) -> TypedPlan[AnyValueRows,
 
 
 def _scaled_plan(is_squared: bool, season: int, series: Data, y_train: Data = None) -> _ScaledPlan:
-    season, keys = as_count("season", season), None
-    if series is not None:
-        n_rows = 0 if isinstance(series, str) else length_of(series, "series")
-        keys = as_groups(series, "series", [("series", None)], n_rows).keys
+    season = as_count("season", season)
     if y_train is None:  # a cross-validation has yet to supply it
         return TypedPlan(_refuse_without_history, Sums.mean, NON_NEGATIVE)
-    errors = y_train  # a cross-validation hands them over ready, in the order of the keys
-    if not isinstance(errors, NaiveErrors):
-        histories = of_outputs(y_train) if keys is None else of_series(y_train, keys.classes)
-        errors = naive_errors(histories, season)
-    scaling = _Scaling(errors, season, is_squared)
-    return _plan_of_outputs(scaling) if keys is None else _plan_of_series(scaling, keys)
+    if isinstance(y_train, NaiveErrors):  # as it then does, with the series coded
+        return _plan_of_series(_Scaling(y_train, season, is_squared), series)
+    if series is None:
+        errors = naive_errors(of_outputs(y_train), season)
+        return _plan_of_outputs(_Scaling(errors, season, is_squared))
+    n_rows = 0 if isinstance(series, str) else length_of(series, "series")
+    keys = as_groups(series, "series", [("series", None)], n_rows).keys
+    errors = naive_errors(of_series(y_train, keys.classes), season)
+    return _plan_of_series(_Scaling(errors, season, is_squared), keys)
 
 
 def _refuse_without_history(rows: AnyValueRows) -> Sums:

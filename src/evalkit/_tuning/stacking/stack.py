@@ -15,9 +15,10 @@ from ..._typing import Array, Data, Label
 from ..._warnings import warning_once
 from ..class_columns import as_score_kind, read_scores
 from ..fitted import cross_fit, fitted_fields, folds_of
+from ..named_models import argument, as_models
 from ..probabilities import held_out_losses, logits_of, read_truth
 from . import model
-from .stack_result import REPORTED, Stack, argument, as_models, as_probabilities
+from .stack_result import REPORTED, Stack, as_probabilities
 
 
 @ignoring_underflow

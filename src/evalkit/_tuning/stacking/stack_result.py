@@ -7,9 +7,6 @@ import numpy as np
 
 from ..._core.arithmetic import ignoring_underflow
 from ..._core.scores import Scores
-from ..._inputs.errors import ArgumentError, listing
-from ..._inputs.pairing import warn_if_models_differ
-from ..._inputs.tables import named_columns
 from ..._inputs.weights import check_length
 from ..._results.display import Section
 from ..._results.formatting import Grid, format_number
@@ -17,33 +14,12 @@ from ..._storage.plain import Reader
 from ..._typing import Array, Data
 from ..class_columns import Columns, ScoreKind, read_columns, read_kind
 from ..fitted import Fitted, read_fitted
+from ..named_models import argument, same_models
 from ..probabilities import as_given
 from . import model
 
 REPORTED = ["log_loss", "brier", "auc"]
 _LARGEST_COEFFICIENT = 1e100
-
-
-def as_models(predictions: Data) -> dict[str, Data]:
-    """Each model's predictions by its name as a string."""
-    if (named := named_columns(predictions)) is None:
-        raise ArgumentError(
-            f"predictions is of type {type(predictions).__name__}; pass a dict of each model's "
-            "probabilities by name, or a data frame with one column per model."
-        )
-    models = {str(name): given for name, given in named.items()}
-    if len(models) < max(2, len(named)):
-        raise ValueError(
-            f"predictions names {listing(list(named)) or 'no model'}; give two or more models with "
-            "different names. For one model, use calibrate."
-        )
-    warn_if_models_differ([(argument(name), given) for name, given in models.items()])
-    return models
-
-
-def argument(name: str) -> str:
-    """What messages call one model's predictions."""
-    return f"predictions[{name!r}]"
 
 
 def as_probabilities(checked: list[Scores], columns: Columns) -> list[Array]:
@@ -94,12 +70,7 @@ class Stack(Fitted):
     @ignoring_underflow
     def predict(self, predictions: Data) -> Array:
         """Combined probabilities, in the shape of the first model's, from the same models."""
-        models = as_models(predictions)
-        if models.keys() != set(self.models):
-            raise ValueError(
-                f"predictions names {listing(list(models))}, but the fit is for "
-                f"{listing(self.models)}; pass those models, in any order."
-            )
+        models = same_models(predictions, self.models)
         checked = [
             self._columns.check(models[name], argument(name), self.input) for name in self.models
         ]

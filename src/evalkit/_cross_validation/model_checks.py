@@ -1,0 +1,77 @@
+"""What is wrong with a model, or with the rows that it is to predict, before any fit."""
+
+from .._inputs.containers import column_names
+from .._inputs.errors import ArgumentError, listing
+from .._inputs.pairing import is_reordering
+from .._inputs.tables import length_of
+from .._models import Model, layers_of, routes_metadata, steps_of
+from .._registry import accepts
+from .._typing import Data
+
+
+def check_model(model: Model, is_weighted: bool) -> None:
+    """Refuse what cannot be fitted, or cannot take the weights."""
+    if isinstance(model, type):
+        raise ArgumentError(f"model is a class; pass an instance, as in {model.__name__}().")
+    if not (hasattr(model, "fit") or callable(model)):
+        raise ArgumentError(
+            f"model is of type {type(model).__name__}; pass an object with fit and predict, or a "
+            "function of (X_train, y_train, X_test)."
+        )
+    last = model if routes_metadata() else steps_of(model)[-1][1]
+    if is_weighted and not accepts(last.fit if hasattr(last, "fit") else last, "sample_weight"):
+        raise ValueError(
+            f"{getattr(last, '__name__', type(last).__name__)} takes no sample_weight, so the fit "
+            "would ignore the weights; choose a model that does, or leave them out."
+        )
+
+
+def trained_part(model: Model) -> str | None:
+    """The name of what stays fitted in each fold's copy of the model, if anything does."""
+    if not hasattr(model, "fit"):
+        return None
+    if not hasattr(model, "__sklearn_clone__"):
+        return type(model).__name__ if _shows_a_fit(model) else None
+    # A clone forgets an earlier fit, unless it is the same object, as a frozen model's is.
+    for layer in layers_of(model, ["estimator"]):
+        is_cloned = hasattr(layer, "__sklearn_clone__")
+        if (layer.__sklearn_clone__() is layer) if is_cloned else _shows_a_fit(layer):
+            return type(layer).__name__
+    return None
+
+
+def _shows_a_fit(model: Model) -> bool:
+    """By scikit-learn's convention, what a fit has learnt ends in an underscore."""
+    learnt = (
+        value
+        for name, value in getattr(model, "__dict__", {}).items()
+        if name.endswith("_") and not name.startswith("_")
+    )
+    return any(
+        value is not None and not (isinstance(value, (list, dict)) and not value)
+        for value in learnt
+    )
+
+
+def check_new_rows(model: Model, X: Data, X_test: Data) -> None:
+    """Refuse columns that differ from those of X, as some models read them by position."""
+    if not length_of(X_test, "X_test"):
+        raise ValueError("X_test is empty; give it rows, or leave it out.")
+    names, new_names = column_names(X), column_names(X_test)
+    is_estimator = hasattr(model, "fit")  # a function may take the target from X, say
+    if names is not None and new_names is not None:
+        if is_reordering(names, new_names):
+            raise ValueError(
+                "X_test has the columns of X in another order; pass X_test[X.columns]."
+            )
+        if is_estimator and names != new_names:
+            odd = [name for name in [*names, *new_names] if (name in names) != (name in new_names)]
+            raise ValueError(
+                f"X and X_test differ in the columns {listing(odd)}; give both the same, in order."
+            )
+    has_shapes = hasattr(X, "shape") and hasattr(X_test, "shape")
+    if is_estimator and has_shapes and tuple(X.shape[1:]) != tuple(X_test.shape[1:]):
+        raise ValueError(
+            f"X has shape {X.shape} but X_test has shape {X_test.shape}; give both the same "
+            "columns."
+        )

@@ -1,0 +1,166 @@
+"""Fit every fold, and gather what the models predict."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import numpy as np
+
+from .._engine.row_options import on_rows
+from .._folds import Folds
+from .._inputs.errors import listing
+from .._inputs.tables import length_of, take_rows
+from .._inputs.weights import Weights
+from .._models import Model, method_for
+from .._optional import with_progress
+from .._registry import Metric
+from .._tuning.fitted import require_weight
+from .._typing import Array, Data, Label
+from .averaging import Average
+from .fitting import Fold, Training, fit_folds
+from .histories import Past, lacks_history
+from .outputs import best_method, read_outputs
+from .scoring import Tested
+from .splits import Structure
+from .stopping import Stopping, watched_metric
+from .target import Target
+
+
+class Predictions(NamedTuple):
+    """Each method's output on the tested rows, and what else the fits left."""
+
+    outputs: dict[str, Data]
+    of_new_rows: Array | None
+    models: list[Model]
+    best_rounds: list[int]
+    n_capped: int
+    remarks: list[str]
+
+
+class Run:
+    """One cross-validation's checked arguments."""
+
+    def __init__(
+        self,
+        training: Training,
+        weights: Weights,
+        target: Target,
+        structure: Structure,
+        folds: Folds,
+        metrics: dict[str, Metric],
+    ) -> None:
+        self.training, self._weights, self.target = training, weights, target
+        self._structure, self.folds, self._metrics = structure, folds, metrics
+        self._pasts = {key: Past(m, structure) for key, m in metrics.items() if lacks_history(m)}
+
+    def tested(
+        self, rows: Array, outputs: dict[str, Data], fold_ids: Array | None = None
+    ) -> Tested:
+        """Some rows with their outputs. A query counts anew in each of the folds that test it."""
+        if (queries := self.training.queries) is not None:
+            queries = queries[rows].astype(np.int64)
+            queries = queries if fold_ids is None else queries * len(self.folds) + fold_ids
+        y = take_rows(self.training.y, rows)
+        return Tested(y, self._weights.as_given(rows), queries, outputs, self.target)
+
+    def metrics_on(self, rows: Array, fold_ids: Array) -> dict[str, Metric]:
+        """The metrics for the tested rows."""
+        return {
+            key: self._on_rows(key, metric, (train for train, _ in self.folds), rows, fold_ids)
+            for key, metric in self._metrics.items()
+        }
+
+    def _on_rows(
+        self, key: str, metric: Metric, trains: Iterator[Array], rows: Array, fold_ids: Array
+    ) -> Metric:
+        if key in self._pasts:
+            return self._pasts[key].metric_for(trains, rows, fold_ids)
+        return on_rows(metric, self.folds.n_rows, rows, self._structure.beside)
+
+    def _plan(self, patience: int | None, stop_on: str, seed: int) -> Iterator[Fold]:
+        target = self.target
+        for number, (train, test) in enumerate(self.folds):
+            stopping, watched = None, test
+            if patience is not None and stop_on == "inner":
+                with _naming_fold(number):
+                    train, watched = self._structure.for_stopping(train, seed)
+                require_weight(self._weights, watched, f"the rows that fold {number} stops on")
+            require_weight(self._weights, train, f"the training rows of fold {number}")
+            require_weight(self._weights, test, f"the test rows of fold {number}")
+            classes = list(target.classes_in(train))
+            if patience is not None:
+                key, metric = watched_metric(self._metrics, target)
+                metric = self._on_rows(key, metric, iter([train]), watched, np.zeros_like(watched))
+                stopping = Stopping(
+                    key, metric, patience, watched, self.tested(watched, {}), classes
+                )
+            yield Fold(number, train, test, classes, stopping)
+
+    def predict(
+        self, patience: int | None, stop_on: str, seed: int, n_jobs: int | None
+    ) -> Predictions:
+        """Fit the folds, and read their outputs as they come."""
+        training, target = self.training, self.target
+        if patience is not None or self._weights.has_zero:  # no refusal should wait for a fit
+            for _ in self._plan(patience, stop_on, seed):
+                pass
+        fits = fit_folds(training, self._plan(patience, stop_on, seed), n_jobs)
+        by_method, unseen, average = defaultdict(list), dict[Label, None](), None
+        models, best_rounds, n_capped = list[Model](), [], 0
+        for fit, test in zip(with_progress(fits, len(self.folds), "fold"), self.folds.tests()):
+            with _naming_fold(len(models)):
+                outputs = read_outputs(fit.outputs, target, fit.classes, len(test))
+                if fit.new_outputs is not None:
+                    n_new = length_of(training.X_test, "X_test")
+                    new = read_outputs(fit.new_outputs, target, fit.classes, n_new)
+                    average = average or Average(best_method(new), target)
+                    average.add(new[best_method(new)])
+            unseen |= dict.fromkeys(c for c in target.classes_in(test) if c not in fit.classes)
+            for method, output in outputs.items():
+                by_method[method].append(output)
+            for metric in self._metrics.values():  # a lacking method should not wait for the last
+                method_for(
+                    metric,
+                    outputs,
+                    has_threshold=target.options.threshold is not None,
+                    has_pairwise_decisions=fit.outputs.has_pairwise_decisions,
+                )
+            models.append(fit.model)
+            best_rounds += [] if fit.best_round is None else [fit.best_round]
+            n_capped += fit.is_capped
+        pooled = {
+            method: self.folds.pool(found)[1]
+            for method, found in by_method.items()
+            if len(found) == len(self.folds)
+        }
+        remarks = (
+            [f"Tested in a fold that never trained on it: {listing([*unseen])}"] if unseen else []
+        )
+        if best_rounds:
+            remarks += _of_stopping(watched_metric(self._metrics, target)[0], best_rounds, stop_on)
+        return Predictions(
+            pooled,
+            None if average is None else average.result(),
+            models,
+            best_rounds,
+            n_capped,
+            remarks,
+        )
+
+
+def _of_stopping(key: str, best_rounds: list[int], stop_on: str) -> list[str]:
+    watched = "a tenth of the training rows" if stop_on == "inner" else "the tested rows"
+    span = " to ".join(f"{count:,}" for count in sorted({min(best_rounds), max(best_rounds)}))
+    lines = [f"Early stopping: by {key} on {watched}, best at round {span}"]
+    if stop_on == "fold":
+        lines.append("These scores are optimistic, since the tested rows chose the round")
+    return lines
+
+
+@contextmanager
+def _naming_fold(number: int) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"In fold {number}, {error}") from error

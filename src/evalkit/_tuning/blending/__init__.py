@@ -1,0 +1,1 @@
+"""Weights for several models' predictions."""

@@ -1,0 +1,192 @@
+"""`blend`."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..._core.arithmetic import ignoring_underflow
+from ..._engine.classification import OneLabel
+from ..._engine.run import read
+from ..._engine.tasks import Task
+from ..._folds import FoldsLike
+from ..._inputs.lazy import computed
+from ..._inputs.pairing import warn_if_columns_differ
+from ..._problem.demands import Demands, demands_of
+from ..._problem.options import Options, Source, as_options
+from ..._registry import MetricLike, better_side, keyed, require_direction
+from ..._typing import Data, InputKind, Label, TaskName
+from ..._warnings import held_back, warning_once
+from ..class_columns import Columns, as_score_kind, names_of_scores
+from ..fitted import cross_fit, fitted_fields, folds_of
+from ..named_models import argument, as_models
+from .blend_result import Blend, stack_predictions
+from .fit import WeightFinder
+from .mixture import Mixture, job_of, on_some_rows
+
+MOST_MODELS = 500
+
+
+@ignoring_underflow
+def blend(
+    y_true: Data,
+    predictions: Data,
+    metric: MetricLike,
+    *,
+    folds: FoldsLike | None = 5,
+    task: TaskName | None = None,
+    input: InputKind | None = None,
+    threshold: float | None = None,
+    pos_label: Label | None = None,
+    labels: Data = None,
+    ignore_label: Label | None = None,
+    sample_weight: Data = None,
+    seed: int = 0,
+) -> Blend:
+    """Find the weighted mean of several models' predictions that is best for a metric.
+
+    The weights are not negative and sum to 1, and on these rows the blend is never worse than the
+    best single model. For a convex loss they are the best there are. For a metric that moves in
+    steps, such as AUC or F1, they are the best that a search from a grid finds.
+
+    Parameters
+    ----------
+    y_true : array-like
+        Labels, numbers or an indicator matrix.
+    predictions : dict or data frame
+        Each model's out-of-fold predictions by name, all of one shape: probabilities, scores or
+        numbers. Up to 500 models.
+    metric : metric
+        A name, one of evalkit's functions, or the result of `metric` or `row_metric`.
+    folds : int, array-like, "loo", splitter, (train, test) pairs or None, default 5
+        For the out-of-fold score, for which the weights are found anew without each fold. Best are
+        the folds that the models used. None leaves that score out.
+    task : {"binary", "multiclass", "multilabel", "regression"}, optional
+        Needed only where the metric and the data leave it open.
+    input : {"proba", "score", "logit"}, optional
+        What the predictions are. Logits are averaged as they are, and so stay logits.
+    threshold : float, optional
+        For a metric of labels, a blend at or above it predicts the positive class. By default 0.5,
+        if the predictions are probabilities or logits.
+    pos_label : label, optional
+        The positive one of two classes. Required unless they are 0/1, -1/+1 or booleans.
+    labels : array-like, optional
+        The class of each column. By default, the classes of `y_true`, sorted.
+    ignore_label : label, optional
+        Rows with this truth, such as the padding -100, are left out, with their weights and folds.
+    sample_weight : array-like, optional
+        A non-negative weight for each row.
+    seed : int, default 0
+        Shuffles the rows when `folds` is a count.
+
+    Returns
+    -------
+    Blend
+        With `weights` by name, `predict(predictions)` and `score` as fitted on all the rows;
+        `oof_score`, `oof` and `tested` from the folds; `model_scores`, `average_score` and
+        `to_dict()`.
+
+    See Also
+    --------
+    stack : A logistic model of several models' probabilities, which also calibrates them.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> y = [10, 20, 30, 40, 50]
+    >>> blended = ek.blend(y, {"low": [9, 19, 29, 39, 49], "high": [13, 23, 33, 43, 53]}, "rmse")
+    >>> {name: round(weight, 4) for name, weight in blended.weights.items()}
+    {'low': 0.75, 'high': 0.25}
+    >>> blended.predict({"low": [59], "high": [63]}).round(4)
+    array([60.])
+    """
+    key, found = keyed(metric)
+    require_direction(found, "blend for")
+    kind = as_score_kind(input, "blend")
+    options = as_options(
+        task=task,
+        input=input,
+        threshold=threshold,
+        pos_label=pos_label,
+        labels=labels,
+        ignore_label=ignore_label,
+    )
+    y_true, predictions, sample_weight = computed(y_true, predictions, sample_weight)
+    with warning_once():
+        models = as_models(predictions)
+        mixture = _read(y_true, models, sample_weight, options, demands_of({key: found}))
+        seen, corners = mixture.task.observations, np.eye(len(models))
+        with seen.numbering_rows():
+            alone = [mixture.job(corner).value for corner in corners]
+    truth = mixture.task.true_classes()
+    strata = np.zeros(seen.n_rows, np.uint8) if truth is None else truth.codes
+    splits = None if folds is None else folds_of(folds, seen, strata, seed)
+
+    with held_back():
+        average = mixture.job(corners.mean(axis=0))
+    fit = WeightFinder(mixture, average)
+    weights, held_out, oof_score = fit.on_all_rows(alone), None, None
+    with held_back():
+        score = mixture.job(weights).value
+        if splits is not None:
+            _, held_out = cross_fit(splits, seen.weights, fit.on_some_rows, mixture.mix)
+            oof_score = job_of(
+                on_some_rows(mixture.task, held_out.rows), held_out.predictions
+            ).value
+    return Blend(
+        *fitted_fields(seen, held_out),
+        key,
+        dict(zip(models, weights.tolist())),
+        score,
+        oof_score,
+        average.value,
+        dict(zip(models, alone)),
+        kind,
+        better_side(found.greater_is_better, found.target),
+        (*mixture.stacked.shape, 0)[2],
+        _columns_of(mixture.task),
+        mixture.task.problem.prediction == "proba",
+    )
+
+
+def _read(
+    y_true: Data, models: dict[str, Data], weights: Data, options: Options, demands: Demands
+) -> Mixture:
+    """Read each model as `evaluate` would, though never as labels, which have no mean."""
+    if len(models) > MOST_MODELS:
+        raise ValueError(
+            f"predictions has {len(models):,} models, over the limit of {MOST_MODELS}; pass one "
+            "entry for each model, and not one for each row."
+        )
+    # One column against ratings is a regressor's output, whatever its values.
+    has_scores = demands.classes and not demands.ratings
+    options = replace(options, source=Source(has_scores=has_scores, may_round=True))
+    named = [(argument(name), given) for name, given in models.items()]
+    tasks = {
+        name: read(y_true, given, weights, options, demands, ("y_true", name))
+        for name, given in named
+    }
+    for other in named[1:]:
+        warn_if_columns_differ(named[0], other)
+    for name, task in tasks.items():
+        if task.problem.prediction in ("label", "ranking"):
+            raise ValueError(
+                f"{name} holds labels or ranked lists, which have no mean; pass probabilities, "
+                "scores or a regressor's numbers."
+            )
+    # Beside scores on another scale, probabilities are just scores.
+    task = max(tasks.values(), key=lambda own: own.problem.prediction == "score")
+    with task.observations.numbering_rows():
+        stacked = stack_predictions(
+            {n: own.observations.predicted.numbers for n, own in tasks.items()}
+        )
+    return Mixture(task, stacked)
+
+
+def _columns_of(task: Task) -> Columns | None:
+    """The classes, where the predictions are their scores."""
+    problem = task.problem
+    classes = problem.scores.columns or problem.classes or []
+    if not isinstance(task, OneLabel) or problem.prediction == "value" or len(classes) < 2:
+        return None
+    positive = classes.index(problem.pos_label) if problem.pos_label in classes else 0
+    return Columns(classes, positive, names_of_scores(task))

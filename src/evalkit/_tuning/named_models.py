@@ -1,0 +1,39 @@
+"""Several models' predictions by name, when fitting and again when predicting."""
+
+from .._inputs.errors import ArgumentError, listing
+from .._inputs.pairing import warn_if_models_differ
+from .._inputs.tables import named_columns
+from .._typing import Data
+
+
+def as_models(predictions: Data) -> dict[str, Data]:
+    """Each model's predictions by its name as a string."""
+    if (named := named_columns(predictions)) is None:
+        raise ArgumentError(
+            f"predictions is of type {type(predictions).__name__}; pass a dict of each model's "
+            "predictions by name, or a data frame with one column per model."
+        )
+    models = {str(name): given for name, given in named.items()}
+    if len(models) < max(2, len(named)):
+        raise ValueError(
+            f"predictions names {listing(list(named)) or 'no model'}; give two or more models with "
+            "different names. For one model's probabilities, use calibrate."
+        )
+    warn_if_models_differ([(argument(name), given) for name, given in models.items()])
+    return models
+
+
+def argument(name: str) -> str:
+    """What messages call one model's predictions."""
+    return f"predictions[{name!r}]"
+
+
+def same_models(predictions: Data, fitted: list[str]) -> dict[str, Data]:
+    """The predictions of the models of a fit, in the fit's order."""
+    models = as_models(predictions)
+    if models.keys() != set(fitted):
+        raise ValueError(
+            f"predictions names {listing(list(models))}, but the fit is for {listing(fitted)}; "
+            "pass those models, in any order."
+        )
+    return {name: models[name] for name in fitted}
