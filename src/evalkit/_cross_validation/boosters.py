@@ -164,7 +164,7 @@ def _fit_xgboost(
     booster.set_params(
         callbacks=[*(given["callbacks"] or ()), callback()], early_stopping_rounds=None
     )
-    booster.fit(X, y, **keywords)
+    booster.fit(X, y, verbose=False, **keywords)
     booster.callbacks, booster.early_stopping_rounds = (
         given["callbacks"],
         given["early_stopping_rounds"],
