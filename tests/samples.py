@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 import evalkit as ek
-from evalkit._registry import RECORDS, has_best, register
+from evalkit._direction import has_best
+from evalkit._registry import RECORDS, register
 
 _MULTILABEL_ONLY = {
     "mean_f1",

@@ -285,3 +285,11 @@ def test_published_values(public_data):
     found = ek.evaluate(pima.y, pima.p, names, threshold=0.2)
     expected = [0.5849755, 0.7317645, 0.5963303, 0.9533819, 0.2417169]  # R, Hmisc, pROC, dcurves
     assert list(found.values()) == pytest.approx(expected, abs=1e-6)
+
+
+def test_net_benefit_is_compared_at_one_threshold_only():
+    true, models = [0, 1] * 20, {"a": [0.3, 0.5] * 20, "b": [0.3, 0.5] * 20}
+    with pytest.raises(ValueError, match="do not compare"):
+        ek.compare(true, models, "net_benefit", threshold={"a": 0.2, "b": 0.6})
+    with pytest.raises(ValueError, match="yours to set"):
+        ek.tune_threshold(true, models["a"], "net_benefit")

@@ -21,6 +21,9 @@ def leakage():
 RESULTS = {
     "report": lambda: ek.evaluate(NAMES, P, METRIC, pos_label=ODD, by=np.repeat([ODD, "b"], 30)),
     "groups": lambda: ek.evaluate(Y, P, "auc", by=np.repeat([ODD, "b"], 30)).groups,
+    "classes": lambda: ek.evaluate(NAMES, NAMES, "recall", pos_label="z", per_class=True),
+    "gaps": lambda: ek.evaluate(Y, P, "auc", by=np.repeat([ODD, "b"], 30), ci=0.9).gaps(),
+    "slices": lambda: ek.find_slices(P, P + 5 * (1 - Y), {"name": NAMES}, min_rows=5),
     "comparison": lambda: ek.compare(Y, {ODD: P, "b": 1 - P}, "auc"),
     "threshold": lambda: ek.tune_threshold(NAMES, P, pos_label=ODD),
     "cuts": lambda: ek.tune_cuts(NAMES, P, labels=[ODD, "z"]),

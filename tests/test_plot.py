@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
-from scipy import ndimage
+from scipy import ndimage, stats
 from sklearn import metrics as sk
 
 import evalkit as ek
@@ -21,6 +21,14 @@ PLOTS = {
     "roc": lambda ax: ek.plot.roc(Y, MODELS, ax=ax),
     "precision_recall": lambda ax: ek.plot.precision_recall(Y, MODELS, ax=ax),
     "calibration": lambda ax: ek.plot.calibration(Y, MODELS, ax=ax),
+    "gains": lambda ax: ek.plot.gains(Y, MODELS, ax=ax),
+    "decision_curve": lambda ax: ek.plot.decision_curve(Y, MODELS, ax=ax),
+    "slices": lambda ax: ek.plot.slices(
+        ek.find_slices(W, W + Q + 5 * Y, {ODD[0]: np.array(ODD)[Y]}, "mae"), ax=ax
+    ),
+    "folds": lambda ax: ek.plot.intervals(
+        {n: ek.cross_validate(lambda _, y, X: X, p, W, "mae") for n, p in MODELS.items()}, ax=ax
+    ),
     "thresholds": lambda ax: ek.plot.thresholds(Y, MODELS, ax=ax),
     "residuals": lambda ax: ek.plot.residuals(W, MODELS, ax=ax),
     "confusion": lambda ax: ek.plot.confusion(np.array(ODD)[Y], np.array(ODD)[Y[::-1]], ax=ax),
@@ -89,6 +97,50 @@ def test_intervals_are_drawn_from_low_to_high():
     assert [ends[:, 0].tolist() for ends in segments] == [[e.low, e.high] for e in report.values()]
 
 
+def test_the_gains_are_the_positives_among_the_highest_scores():
+    taken, found = ek.plot.gains(Y, P, sample_weight=W, ax=new_axes()).lines[0].get_data()
+    for threshold in (0.2, 0.5, 0.8):
+        is_taken = threshold <= P
+        share = np.interp(W[is_taken].sum() / W.sum(), taken, found)
+        assert share == pytest.approx(sk.recall_score(Y, is_taken, sample_weight=W))
+
+
+def test_the_decision_curve_is_the_net_benefit():
+    model, everyone, _ = ek.plot.decision_curve(Y, P, ax=new_axes()).lines
+    for line, risk in ((model, P), (everyone, np.ones(200))):
+        at, benefit = (np.array(values)[::50] for values in line.get_data())
+        expected = [np.mean((risk >= t) * np.where(Y, 1, -t / (1 - t))) for t in at]
+        np.testing.assert_allclose(benefit, expected, atol=1e-12)
+
+
+def test_the_band_of_calibration_joins_wilsons_intervals():
+    ax = ek.plot.calibration(Y, Q, n_bins=2, ci=0.9, ax=new_axes())
+    tests = [stats.binomtest(Y[half].sum(), half.sum()) for half in (Q <= 0.5, Q > 0.5)]
+    np.testing.assert_allclose(
+        [ends[:, 1] for ends in ax.collections[1].get_segments()],
+        [test.proportion_ci(0.9, "wilson") for test in tests],
+    )
+    assert len(ek.plot.calibration(Y, Q, ci=None, ax=new_axes()).collections) == 1
+
+
+def test_the_labels_of_fifty_classes_do_not_overlap():
+    names = np.array([f"class number {at}" for at in range(50)]).repeat(4)
+    ax = ek.plot.confusion(names, np.roll(names, 1), ax=new_axes())
+    pixels(ax)
+    for ticks in (ax.get_xticklabels(), ax.get_yticklabels()):
+        boxes = [tick.get_window_extent().padded(-0.5) for tick in ticks]
+        assert len(boxes) >= 10
+        assert not any(first.overlaps(second) for first, second in itertools.pairwise(boxes))
+
+
+def test_metrics_in_different_units_get_an_axis_each():
+    report = ek.evaluate(1000 * W, 1000 * W + 100 * Q, ["rmse", "r2"], ci=0.9)
+    figure = ek.plot.intervals(report, ax=new_axes()).figure
+    pixels(figure.axes[0])
+    panels = [own for ax in figure.axes for own in (ax, *ax.child_axes) if own.collections]
+    assert sorted(own.get_xlim()[1] > 2 for own in panels) == [False, True]
+
+
 def test_a_second_call_adds_to_the_first():
     ax = ek.plot.roc(Y, {"_b": Q}, ax=ek.plot.roc(Y, {"a": P}, ax=new_axes()))
     assert [text.split()[0] for text in legend(ax)] == ["a", "_b", "chance"]
@@ -143,7 +195,7 @@ def test_fifty_classes_stay_legible():
         (lambda: ek.plot.thresholds(Y, P, "auc"), "no threshold changes it"),
         (lambda: ek.plot.confusion(range(2001), range(2001)), "room for 2,000"),
         (lambda: ek.plot.intervals(ek.evaluate(Y, P)), "ci=0.95"),
-        (lambda: ek.plot.intervals([0.5]), "from evaluate or compare"),
+        (lambda: ek.plot.intervals([0.5]), "from evaluate, cross_validate or compare"),
     ],
 )
 def test_mistakes_are_named(call, message):

@@ -117,13 +117,17 @@ if TYPE_CHECKING:
     from ._cross_validation.validation_result import CrossValidation
     from ._evaluate import evaluate
     from ._from_dict import from_dict
+    from ._html_report.write_report import write_report
     from ._leakage.check_leakage import check_leakage
     from ._leakage.findings import Finding, Leakage
     from ._results.comparison import Comparison
     from ._results.difference import Difference
     from ._results.estimate import Estimate
+    from ._results.gaps import Gap, Gaps
     from ._results.report import Report
     from ._row_metric import row_metric
+    from ._slices.find_slices import find_slices
+    from ._slices.slices_result import Slice, Slices
     from ._streaming.accumulator import Accumulator
     from ._tuning.blending.blend import blend
     from ._tuning.blending.blend_result import Blend
@@ -148,8 +152,12 @@ else:
         Difference="._results.difference",
         Estimate="._results.estimate",
         Finding="._leakage.findings",
+        Gap="._results.gaps",
+        Gaps="._results.gaps",
         Leakage="._leakage.findings",
         Report="._results.report",
+        Slice="._slices.slices_result",
+        Slices="._slices.slices_result",
         Stack="._tuning.stacking.stack_result",
         TunedCuts="._tuning.cuts.cuts_result",
         TunedThreshold="._tuning.thresholds.threshold_result",
@@ -160,6 +168,7 @@ else:
         cost=".confusion._cost",
         cross_validate="._cross_validation.cross_validate",
         evaluate="._evaluate",
+        find_slices="._slices.find_slices",
         from_dict="._from_dict",
         integrations=".integrations",
         objectives=".objectives",
@@ -168,6 +177,7 @@ else:
         stack="._tuning.stacking.stack",
         tune_cuts="._tuning.cuts.tune_cuts",
         tune_threshold="._tuning.thresholds.tune_threshold",
+        write_report="._html_report.write_report",
     )
 forward_former_addresses()
 del TYPE_CHECKING, forward_former_addresses
@@ -184,9 +194,13 @@ __all__ = [
     "Difference",
     "Estimate",
     "Finding",
+    "Gap",
+    "Gaps",
     "Leakage",
     "Metric",
     "Report",
+    "Slice",
+    "Slices",
     "Stack",
     "TunedCuts",
     "TunedThreshold",
@@ -226,6 +240,7 @@ __all__ = [
     "f1_score",
     "false_positive_rate",
     "fbeta_score",
+    "find_slices",
     "from_dict",
     "from_table",
     "hamming_loss",
@@ -302,5 +317,6 @@ __all__ = [
     "tune_cuts",
     "tune_threshold",
     "weighted_absolute_percentage_error",
+    "write_report",
     "zero_one_loss",
 ]

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from ._cross_validation.learners import compare_learners, refuse_beside_folds
 from ._cross_validation.validation_result import CrossValidation
@@ -10,9 +10,9 @@ from ._engine.jobs import Job
 from ._engine.run import compute, demands_for, read
 from ._inference.comparing import compare_jobs, naming_model
 from ._inference.design import as_design, check_sampling, with_dependence
-from ._inputs.errors import ArgumentError, listing
+from ._inputs.errors import ArgumentError
 from ._inputs.lazy import computed
-from ._inputs.options import as_real
+from ._inputs.options import as_real, for_each
 from ._inputs.pairing import warn_if_models_differ
 from ._inputs.tables import named_columns
 from ._problem.options import as_options
@@ -20,8 +20,6 @@ from ._registry import Metrics, require_direction, require_options
 from ._results.comparison import Comparison
 from ._typing import CiMethod, Data, InputKind, Label, TaskName, Ties
 from ._warnings import warning_once
-
-Name = TypeVar("Name", bound=Hashable)
 
 
 def compare(
@@ -118,11 +116,16 @@ def compare(
     models = _as_models(predictions)
     of_models = {
         name: reading(threshold=own)
-        for name, own in _for_each(threshold, "threshold", "model", list(models)).items()
+        for name, own in for_each(threshold, "threshold", "model", list(models)).items()
     }
+    if demands.threshold and len({own.threshold for own in of_models.values()}) > 1:
+        raise ValueError(
+            "threshold also sets what a false alarm costs in net benefit, so values at different "
+            "ones do not compare; pass one for all the models, or give the metric its own."
+        )
     margins = {
         key: 0.0 if own is None else as_real("margin", own, 0)
-        for key, own in _for_each(margin, "margin", "metric", list(demands.metrics)).items()
+        for key, own in for_each(margin, "margin", "metric", list(demands.metrics)).items()
     }
     if _are_learners(models):
         unread = {"clusters": clusters, "time": time, "query": query}
@@ -145,17 +148,6 @@ def compare(
     named = [(f"predictions[{name!r}]", y_pred) for name, y_pred in models.items()]
     warn_if_models_differ(named, are_queries=baseline.problem.task == "ranking" and query is None)
     return compare_jobs(jobs, by, margins, with_dependence(design, baseline, clusters, time))
-
-
-def _for_each(
-    given: float | Mapping[Name, float] | None, option: str, kind: str, names: list[Name]
-) -> dict[Name, float | None]:
-    """One value for all the models or metrics, or a dict that has some of them."""
-    if not isinstance(given, Mapping):
-        return dict.fromkeys(names, given)
-    if unknown := [name for name in given if name not in names]:
-        raise ValueError(f"{option} has {unknown[0]!r}, but the {kind}s are {listing(names, 20)}.")
-    return {name: given.get(name) for name in names}
 
 
 def _are_learners(models: dict[Hashable, Data]) -> bool:

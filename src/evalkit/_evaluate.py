@@ -1,9 +1,11 @@
 """The verb that computes many metrics at once."""
 
 from ._engine.run import compute, demands_for, read
+from ._inference.classes import by_class
 from ._inference.design import check_sampling, optional_design, with_dependence
-from ._inference.reporting import Groups, build_report, census_of, measure
+from ._inference.reporting import build_report, census_of, groups_of, measure
 from ._inputs.lazy import computed, is_lazy
+from ._inputs.options import check_flag
 from ._problem.options import as_options
 from ._registry import Metrics
 from ._results.report import Report
@@ -25,6 +27,7 @@ def evaluate(
     ties: Ties = "average",
     sample_weight: Data = None,
     by: Data = None,
+    per_class: bool = False,
     ci: float | None = None,
     ci_method: CiMethod = "auto",
     clusters: Data = None,
@@ -76,6 +79,9 @@ def evaluate(
     by : array-like, or data frame, dict or list of columns, optional
         Each row's group. The labels, the positive class and the rating scale still come from all
         the rows.
+    per_class : bool, default False
+        Also score each class against the rest, by the metrics that are averages over the classes,
+        such as "precision", "recall", "f1" and "auc".
     ci : float, optional
         The level of the intervals, such as 0.95. They cover the sampling of the test rows, not
         retraining.
@@ -100,8 +106,9 @@ def evaluate(
         A mapping from each metric's key to its value, which prints as a table. Its `task`,
         `n_rows`, `n_ignored`, `pos_label` and `threshold` tell how the data was read. With `ci`,
         each value has `low`, `high`, `stderr`, `method` and `n_undefined`. With `by`, `groups` has
-        each group's report and `mean` the mean over groups. `to_dict`, `to_pandas` and `to_polars`
-        export it.
+        each group's report, `mean` the mean over groups and `gaps()` their differences. With
+        `per_class`, `classes` has each class's report. `confusion_matrix` counts any predicted
+        labels. `to_dict`, `to_pandas`, `to_polars` and `to_floats` export it.
 
     Examples
     --------
@@ -124,6 +131,7 @@ def evaluate(
     >>> ek.evaluate([1, 1, 0, 0], [0.9, 0.2, 0.5, 0.7], "mrr@10", query=user)["mrr@10"]
     0.75
     """
+    check_flag("per_class", per_class)
     design = optional_design(ci, ci_method, n_resamples, seed)
     check_sampling(design, sample_weight, clusters, time)
     if time is not None:  # its blocks need all the rows at once
@@ -143,16 +151,15 @@ def evaluate(
         from ._streaming.graph import evaluate_in_blocks
         from ._streaming.settings import Settings
 
-        settings = Settings(options, demands, design, bins)
+        settings = Settings(options, demands, design, bins, per_class)
         return evaluate_in_blocks(settings, y_true, y_pred, sample_weight, by, clusters, query)
 
     data = read(y_true, y_pred, sample_weight, options, demands, query=query)
-    jobs, keys, groups = compute(data), None, None
-    if by is not None:
-        names, keys = data.groups(by, "by")
-        groups = Groups(
-            names, keys.classes, data.observations.count_by(keys.codes, len(keys.classes))
-        )
+    jobs, groups = compute(data), None
+    names, keys = ([], None) if by is None else data.groups(by, "by")
     design = design and with_dependence(design, data, clusters, time)
+    if keys is not None:
+        groups = groups_of(names, keys, data, design)
     measured = measure(jobs, keys, design)
-    return build_report([data.problem], census_of(data), measured, groups, design)
+    classes = by_class(jobs, measured, design, per_class=per_class)
+    return build_report([data.problem], census_of(data), measured, groups, design, by_class=classes)

@@ -4,17 +4,26 @@ import functools
 import inspect
 import math
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple, TypeAlias, TypedDict, TypeVar, Unpack, get_args, overload
+from typing import (
+    Any,
+    NamedTuple,
+    TypeAlias,
+    TypedDict,
+    TypeVar,
+    Unpack,
+    get_args,
+)
 
 import numpy as np
 
 from ._core.finish import Bounds, Plan
 from ._core.row_means import RowMean
+from ._direction import better_side, has_best
 from ._inputs.errors import ArgumentError, listing
 from ._inputs.options import check_choice, check_flag, check_name
 from ._metric_names import ALIASES, parse_name
 from ._storage.addresses import check_format
-from ._typing import Array, Data, MetricOptions, Needs, Numbers, Score
+from ._typing import Data, MetricOptions, Needs, Score
 
 MetricFunction: TypeAlias = Callable[..., Score]
 Function = TypeVar("Function", bound=MetricFunction)
@@ -48,6 +57,7 @@ class Traits(TypedDict, total=False):
     takes_threshold: bool
     reads_quantiles: bool
     is_scaled_by_history: bool
+    of_one_class: str
 
 
 class Record(NamedTuple):
@@ -72,6 +82,7 @@ class Record(NamedTuple):
     takes_threshold: bool = False  # the data's threshold serves where it has none of its own
     reads_quantiles: bool = False  # several columns are predicted for each true number
     is_scaled_by_history: bool = False  # it has the options y_train, season and series
+    of_one_class: str | None = None  # the metric of which it is a fixed average over the classes
 
     @property
     def is_ranking(self) -> bool:
@@ -271,18 +282,6 @@ class Metric:
         return _restore_metric, (_PICKLE_FORMAT, record.function, options)
 
 
-def better_side(greater_is_better: bool | None, target: float | None) -> str:
-    """The words that go before "is better"."""
-    if target is not None:
-        return f"near {target:g}"
-    return {True: "higher", False: "lower", None: "neither"}[greater_is_better]
-
-
-def has_best(found: Metric) -> bool:
-    """Whether some of its values are better than others."""
-    return found.greater_is_better is not None or found.target is not None
-
-
 def require_direction(found: Metric, purpose: str) -> None:
     """Refuse to rank models by a metric that has no best."""
     if not has_best(found):
@@ -290,18 +289,6 @@ def require_direction(found: Metric, purpose: str) -> None:
             f"{found.name} has neither a direction nor a target, so there is nothing to {purpose}; "
             "choose another metric."
         )
-
-
-@overload
-def merit(found: Metric, values: Array) -> Array: ...
-@overload
-def merit(found: Metric, values: float) -> float: ...
-def merit(found: Metric, values: Numbers) -> Numbers:
-    """Higher is better: the values, their negatives, or their negated distance from the target."""
-    if found.target is not None:
-        gap = values - found.target
-        return 0.0 - (abs(gap) if isinstance(gap, float) else np.abs(gap))
-    return values if found.greater_is_better else -values
 
 
 def stored_name(found: Metric) -> str:

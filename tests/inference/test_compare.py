@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import optimize, stats
 
 import evalkit as ek
-from evalkit._inference.paired import holm
+from evalkit._core.intervals import holm
 
 import strategies
 from oracles import delong_covariance, quietly
@@ -147,10 +147,10 @@ def test_an_undefined_metric_is_no_evidence():
 
 
 def test_holm():
-    assert holm([0.04, 0.01, 0.03, 0.6, 0.7]) == pytest.approx([0.12, 0.05, 0.12, 1, 1])
+    assert holm(np.array([0.04, 0.01, 0.03, 0.6, 0.7])) == pytest.approx([0.12, 0.05, 0.12, 1, 1])
     comparison = ek.compare(*models(strengths=(1, 1.05, 2, 0.9)), "auc")
     found = list(comparison.values())
-    assert [d.p_adjusted for d in found] == holm([d.p_value for d in found])
+    assert [d.p_adjusted for d in found] == list(holm(np.array([d.p_value for d in found])))
 
 
 @pytest.mark.parametrize(("name", "side"), [("auc", "higher"), ("log_loss", "lower")])

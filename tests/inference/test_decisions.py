@@ -14,8 +14,8 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.svm import LinearSVC
 
 import evalkit as ek
+from evalkit._core.intervals import holm
 from evalkit._inference import methods
-from evalkit._inference.paired import holm
 
 from oracles import quietly
 from samples import DECIDING_CASES
@@ -73,7 +73,7 @@ def test_groups_are_tested_on_their_own_rows_and_adjusted_together(name):
                 expected.stderr, rel=0.12 * (own.method == "bootstrap"), abs=1e-12
             )
     found = [own for group in whole.groups.values() for own in group.values()]
-    assert [own.p_adjusted for own in found] == holm([own.p_value for own in found])
+    assert [own.p_adjusted for own in found] == list(holm(np.array([own.p_value for own in found])))
 
 
 def test_the_groups_print_export_and_pickle():

@@ -13,7 +13,7 @@ from sklearn import metrics as sk
 
 import evalkit as ek
 from evalkit import _blocks
-from evalkit._inference.intervals import bca
+from evalkit._core.intervals import bca
 
 import strategies
 from oracles import delong_covariance, quietly
@@ -77,7 +77,7 @@ def as_own(metric, true, predicted, form):
         return metric(true[rows], predicted[rows], sample_weight=sample_weight)
 
     traits = {"greater_is_better": bool(metric.greater_is_better), "bounds": metric.bounds}
-    if form in ("amounts", "soft", "quantiles"):  # forms that only a built-in metric is handed
+    if form in ("amounts", "soft", "quantiles", "grades"):  # only a built-in metric gets these
         return ek.metric(by_position, needs="value", rows=np.arange(len(true)), **traits), true
     own = ek.metric(
         lambda *data, sample_weight=None: metric(*data, sample_weight=sample_weight),

@@ -56,8 +56,10 @@ def test_an_id_column_as_labels():
 @pytest.mark.parametrize("case", cases("label", forms=["multilabel"]), ids=repr)
 def test_sparse_labels_stay_sparse(case):
     true = sparse.eye_array(100_000, format="csr", dtype=np.int8)
+    better = case.metric.greater_is_better
+    expected = pytest.approx(1 / 100_000) if better is None else case.metric.bounds[better]
     with at_most(60):
-        assert quietly(case.metric, true, true) == case.metric.bounds[case.metric.greater_is_better]
+        assert quietly(case.metric, true, true) == expected
 
 
 def test_limits_on_classes(many_classes):

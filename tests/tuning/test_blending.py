@@ -100,10 +100,10 @@ def test_any_metric_is_no_worse_than_its_best_model(task, metric):
 
     def merit(predicted):
         (value,) = ek.evaluate(true, predicted, metric).values()
-        return ek._registry.merit(metric, float(value))
+        return ek._direction.merit(metric, float(value))
 
     assert merit(blended.predict(models)) >= max(map(merit, models.values()))
-    assert ek._registry.merit(metric, blended.oof_score) == merit(blended.oof)
+    assert ek._direction.merit(metric, blended.oof_score) == merit(blended.oof)
 
 
 def test_ratings_are_rounded_and_logits_stay_logits():

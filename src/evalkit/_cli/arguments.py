@@ -49,6 +49,7 @@ def make_parser() -> argparse.ArgumentParser:
     score.add_argument(
         "--threshold", metavar="SCORE", type=float, help="positive from here up; by default 0.5"
     )
+    score.add_argument("--per-class", action="store_true", help="also score each class by itself")
     score.set_defaults(margin=None, fail_if_worse=False)
 
     compare = command("compare", "test whether models differ on the same rows")
@@ -72,7 +73,7 @@ def make_parser() -> argparse.ArgumentParser:
         action="store_true",
         help="exit with 1 if a model is worse, or with --margin unless all are shown no worse",
     )
-    compare.set_defaults(submission=None, id=None, pred_id=None, same_order=False)
+    compare.set_defaults(submission=None, id=None, pred_id=None, same_order=False, per_class=False)
 
     libsvm = command("libsvm", "score the output of svm-predict or svm_classify")
     libsvm.add_argument(
@@ -139,6 +140,14 @@ def _add_options(parser: argparse.ArgumentParser, ci: float | None) -> None:
     )
     add("--seed", type=int, default=0, help="for the bootstrap")
     add("--plot", metavar="OUT.png", help="also draw the result, as PNG, SVG or PDF")
+    add("--html", metavar="OUT.html", help="also write a report to send, with intervals and plots")
+    add(
+        "--slices",
+        metavar="COL",
+        nargs="*",
+        action="extend",
+        help="look for weak slices in these columns; by default in all the others",
+    )
     add = parser.add_argument_group("reading text files").add_argument
     add("--sep", metavar="CHAR", help="the separator; by default the one that shows the columns")
     add("--decimal", choices=(".", ","), metavar="MARK", help="by default , if the separator is ;")

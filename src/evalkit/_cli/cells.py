@@ -135,7 +135,8 @@ def _read_values(
     """A label or a number from each cell."""
     true, columns = _read_columns(inputs, options, task, demands, is_one_column)
     examples = label_examples(true)
-    classes = read_classes(inputs, options, true, examples, has_class_columns=not is_one_column)
+    has_class_columns = not is_one_column and task != "regression"  # or they are quantiles
+    classes = read_classes(inputs, options, true, examples, has_class_columns=has_class_columns)
     # Beside numbers, fractions may be a regressor's output, unless an option rules that out.
     has_classes = len(examples) > 2 or classes.pos_label is not None or demands.scores
     if is_one_column and has_classes and columns[0].dtype.kind == "f":

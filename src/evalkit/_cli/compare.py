@@ -6,6 +6,7 @@ from functools import partial
 
 from .. import plot
 from .._compare import compare
+from .._html_report.write_report import check_path
 from .._inputs.errors import listing
 from .._registry import Metric
 from .._results.comparison import Comparison
@@ -17,6 +18,7 @@ from .inputs import open_inputs
 from .options import TableOptions
 from .other_class import warn_of_other_class
 from .output import Document, print_json
+from .weak_spots import describe_slices, read_features, slices_of, write_html
 from .wording import in_command_terms, print_result
 
 
@@ -25,6 +27,8 @@ def run(options: TableOptions) -> None:
     with in_command_terms():
         metrics = parse_metrics(options.metrics)
     figure.check_target(options.plot)
+    if options.html is not None:
+        check_path(options.html)
     with open_database() as database:
         inputs = open_inputs(database, options)
         if len(inputs.predicted) < 2 or len(inputs.truth) > 1:
@@ -34,7 +38,14 @@ def run(options: TableOptions) -> None:
         call = read_call(inputs, options, metrics, are_models=True)
         models = {column.name: values for column, values in zip(inputs.predicted, call.predicted)}
         assert options.ci is not None  # this command has a default
+        features = read_features(inputs)
         with in_command_terms(inputs):
+            slices = {
+                name: slices_of(call, number, features, metrics, options.ci)
+                for number, name in enumerate(models)
+                if features is not None
+            }
+            write_html(options, call, models, features, metrics)
             metrics = metrics or _first_default(call)
             margins = _margins(options.margin, list(metrics))
             thresholds = {
@@ -49,9 +60,15 @@ def run(options: TableOptions) -> None:
                     panels = figure.panels_of_scores(call.true, models, call.keywords) + panels
                 figure.save(panels, options.plot)
     if options.json:
-        print_json({"metrics": {one.metric: _describe(one) for one in found}, "ci": options.ci})
+        described: dict[str, Document] = {
+            "metrics": {one.metric: _describe(one) for one in found},
+            "ci": options.ci,
+        }
+        if slices:
+            described["slices"] = {name: describe_slices(own) for name, own in slices.items()}
+        print_json(described)
     else:
-        print_result(*found)
+        print_result(*found, *(f"{name}: {own}" for name, own in slices.items()))
     if options.fail_if_worse and (failed := _failed(found, has_margin=options.margin is not None)):
         sys.stdout.flush()
         sys.stderr.write(f"evalkit: failed: {'; '.join(failed)}.\n")

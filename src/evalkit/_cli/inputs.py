@@ -36,6 +36,7 @@ class Inputs:
     time: Column | None
     order: Array | None
     n_ignored: int  # the rows that the solution itself marks as not scored
+    features: list[Column]
 
 
 def open_inputs(database: Database, options: TableOptions) -> Inputs:
@@ -65,7 +66,21 @@ def open_inputs(database: Database, options: TableOptions) -> Inputs:
     usage = [c for c in _columns(first, first.matches(USAGE)[:1]) if c not in truth + predicted]
     shared = _shared(first, second, predicted) if options.same_order else []
 
-    needed = [*beside, *truth, *usage, *their_ids, *predicted, *(c for two in shared for c in two)]
+    features = _find(first, options.slices, "--slices")
+    if options.slices == []:
+        features = _unused(first, [*ids, *weights, *query, *clusters, *truth, *predicted, *usage])
+        if not features:
+            raise ValueError(f"--slices needs features, and {first.file} has no other column.")
+
+    needed = [
+        *features,
+        *beside,
+        *truth,
+        *usage,
+        *their_ids,
+        *predicted,
+        *(c for two in shared for c in two),
+    ]
     for sheet in dict.fromkeys([first, second]):
         sheet.load([column.number for column in needed if column.sheet is sheet])
         refuse_titled_totals(sheet, split_list(options.labels))
@@ -82,7 +97,7 @@ def open_inputs(database: Database, options: TableOptions) -> Inputs:
         print(f"evalkit: note: {note}", file=sys.stderr)
     order = pair_by_id(ids, their_ids) if ids else None
     weight, time = (columns[0] if columns else None for columns in (weights, times))
-    return Inputs(truth, predicted, weight, by, query, clusters, time, order, n_ignored)
+    return Inputs(truth, predicted, weight, by, query, clusters, time, order, n_ignored, features)
 
 
 def _check_pairing(options: TableOptions) -> None:
@@ -101,7 +116,14 @@ def _check_pairing(options: TableOptions) -> None:
 
 def _open_sheets(database: Database, options: TableOptions) -> tuple[Sheet, Sheet]:
     """The solution and the submission, which may be one."""
-    of_solution = [options.id, options.truth, options.by, options.query, options.clusters]
+    of_solution = [
+        options.id,
+        options.truth,
+        options.by,
+        options.query,
+        options.clusters,
+        options.slices,
+    ]
     of_solution += map(_listed, (options.weight, options.time))
     wanted = [name for names in of_solution for name in names or ()]
     of_submission = [*(options.pred_id or options.id or ()), *(options.pred or ())]

@@ -16,12 +16,16 @@ _DIGITS = rf"[.,]?\d[\d.,{_THOUSANDS}]*(e[-+]?\d+)?"
 _LIKE_A_NUMBER = rf"(?i)[-+−(]?(inf(inity)?|({_CURRENCY}-?)?{_DIGITS}({_CURRENCY})?) ?%?[-)]?"
 
 
-def kind_of(column: Column) -> Literal["numbers", "codes", "words"]:
-    """Numbers if most of the first rows are, but codes if any leads with a zero, as 007 does."""
+def kind_of(column: Column, missing: str = "") -> Literal["numbers", "codes", "words"]:
+    """Numbers if most of the first rows are, but codes if any leads with a zero, as 007 does.
+
+    Cells that match the pattern `missing` have no say.
+    """
     if column.is_typed_number:
         return "numbers"
     sample = f"SELECT {column.text} AS text FROM {column.sheet.table} LIMIT {_ROWS_SAMPLED}"
     query = f"SELECT avg(CAST({matches('text', _LIKE_A_NUMBER)} AS INT)) FROM ({sample})"
+    query += f" WHERE NOT {matches('text', missing)}" if missing else ""
     if (column.sheet.database.first(query) or 0) < 0.5:
         return "words"
     is_code = matches(column.text, r"0\d+")
@@ -33,8 +37,10 @@ def kind_of(column: Column) -> Literal["numbers", "codes", "words"]:
     )
 
 
-def read_numbers(column: Column, remedy: str = "correct it or remove the row") -> Array:
-    """Floats, or integers where all are whole."""
+def read_numbers(
+    column: Column, remedy: str = "correct it or remove the row", is_missing: Array | bool = False
+) -> Array:
+    """Floats, or integers where all are whole. The rows that are marked as missing are NaN."""
     if column.is_typed_number:
         value = f"CAST({column.cell} AS DOUBLE)"
     else:
@@ -47,9 +53,9 @@ def read_numbers(column: Column, remedy: str = "correct it or remove the row") -
             )
         value = f"CASE WHEN {is_plain} THEN TRY_CAST({plain} AS DOUBLE) END"
     values = column.fetch(f"coalesce({value}, 'nan')")
-    if np.isnan(values).any() and not column.is_typed_number:
+    if (np.isnan(values) & ~np.asarray(is_missing)).any() and not column.is_typed_number:
         values = column.fetch(f"coalesce(TRY_CAST({_unformatted(column)} AS DOUBLE), 'nan')")
-    if (is_unread := np.isnan(values)).any():
+    if (is_unread := np.isnan(values) & ~np.asarray(is_missing)).any():
         row = int(is_unread.argmax())
         if (
             column.sheet.first_row(f"rowid = {row} AND {matches(column.text, r'[0-9]+( [0-9]+)+')}")

@@ -40,6 +40,9 @@ class TableOptions:
     ci: float | None
     seed: int
     plot: str | None
+    html: str | None
+    per_class: bool
+    slices: list[str] | None  # empty for all the other columns
     sep: str | None
     decimal: Literal[".", ","] | None
     quotes: Quotes | None

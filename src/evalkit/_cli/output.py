@@ -39,7 +39,7 @@ def metrics_of(report: Report) -> dict[str, Document]:
             "greater_is_better": greater_is_better,
             "target": target,
         }
-        for key, (estimate, greater_is_better, _, target) in report._entries.items()
+        for key, (estimate, greater_is_better, _, target, _) in report._entries.items()
     }
 
 
@@ -59,5 +59,10 @@ def describe(report: Report) -> dict[str, Document]:
         described["groups"] = [
             {"group": key, "n_rows": group.n_rows, "metrics": metrics_of(group)}
             for key, group in report.groups.items()
+        ]
+    if report.classes is not None:
+        described["classes"] = [
+            {"class": label, "n_rows": own.n_rows, "metrics": metrics_of(own)}
+            for label, own in report.classes.items()
         ]
     return described

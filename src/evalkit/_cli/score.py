@@ -1,6 +1,7 @@
 """`evalkit score`."""
 
 from .._evaluate import evaluate
+from .._html_report.write_report import check_path
 from . import figure
 from .call import parse_metrics, read_call
 from .database import open_database
@@ -8,6 +9,7 @@ from .inputs import open_inputs
 from .options import TableOptions
 from .other_class import warn_of_other_class
 from .output import describe, print_json
+from .weak_spots import describe_slices, read_features, slices_of, write_html
 from .wording import in_command_terms, print_result
 
 
@@ -16,23 +18,34 @@ def run(options: TableOptions) -> None:
     with in_command_terms():
         metrics = parse_metrics(options.metrics)
     figure.check_target(options.plot)
+    if options.html is not None:
+        check_path(options.html)
     with open_database() as database:
         inputs = open_inputs(database, options)
         call = read_call(inputs, options, metrics, are_models=False)
+        features, slices = read_features(inputs), None
         with in_command_terms(inputs):
-            (predicted,) = call.predicted
+            (predicted,), keywords = call.predicted, call.keywords
+            # Without --ci, only the slices and the report allow for rows that are not independent.
+            if options.ci is None and (features or options.html):
+                keywords = {**keywords, "clusters": None, "time": None}
             report = evaluate(
                 call.true,
                 predicted,
                 metrics,
                 threshold=call.thresholds[0],
+                per_class=options.per_class,
                 ci=options.ci,
-                **call.keywords,
+                **keywords,
             )
             warn_of_other_class(inputs.predicted, call, metrics)
+            if features is not None:
+                slices = slices_of(call, 0, features, metrics, options.ci)
             if options.plot is not None:
                 figure.save(figure.panels_of(report, metrics, call), options.plot)
+            write_html(options, call, {"": predicted}, features, metrics)
     if options.json:
-        print_json(describe(report) | {"n_ignored": report.n_ignored + inputs.n_ignored})
+        described = describe(report) | {"n_ignored": report.n_ignored + inputs.n_ignored}
+        print_json(described if slices is None else described | {"slices": describe_slices(slices)})
     else:
-        print_result(report)
+        print_result(report, *filter(None, [slices]))

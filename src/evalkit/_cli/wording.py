@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from .._results.comparison import Comparison
-from .._results.report import Report
+from .._results.display import Printed
 from .._warnings import held_back, warn
 from .inputs import Inputs
 
@@ -24,6 +23,7 @@ _PHRASES = {
     r"\bpos_label\b=?": "--pos-label",
     r"(?:\b(?<=outside )|^|(?<=; )|(?<=\. ))labels(?= (?:holds|lists|has|at)\b)": "--labels",
     r"^(threshold|input|ci|seed|query|ties|by|time|clusters|margin)\b": r"--\1",
+    r"\bper_class\b(=True)?": "--per-class",
     r"list_metrics\(\)": "`evalkit metrics`",
     r"use metric\('(\w+)', (\w+)=\.\.\.\)": r'write "\1(\2=...)"',
     r"pass the output of predict_proba, with": "give --pred",
@@ -38,6 +38,7 @@ _PHRASES = {
 }
 _NOTES = {
     ".groups or .to_pandas()": "--json",
+    ".classes or .to_pandas()": "--json",
     "Weighted by sample_weight": "Weighted by --weight",
     "pass threshold=": "pass --threshold",
 }
@@ -65,7 +66,7 @@ def reworded(message: str, inputs: Inputs | None = None) -> str:
     )
 
 
-def print_result(*results: Report | Comparison) -> None:
+def print_result(*results: Printed | str) -> None:
     """Print results, with flags where their notes name Python's options."""
     text = "\n\n".join(map(str, results))
     for python, command in _NOTES.items():

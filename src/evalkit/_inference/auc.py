@@ -3,9 +3,9 @@
 import numpy as np
 
 from .._core.arithmetic import dot, per_entry, ratio
+from .._core.intervals import Intervals, critical_value
 from .._core.sorted_counts import SortedCounts, Steps
 from .._typing import Array, Numbers
-from .intervals import Intervals, critical_value
 
 # The normal interval holds once about this many rows of the rarer class are on the wrong side.
 _FEWEST_MISPLACED, _FEWEST_MISPLACED_IN_PAIRS = 10, 5

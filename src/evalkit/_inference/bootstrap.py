@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _blocks
+from .._core.intervals import jackknife_acceleration
 from .._core.label_rows import LabelRows
 from .._core.parts.bundles import Bundle, Draw, as_one_group
 from .._core.parts.resampling import Sampler, label_sampler
@@ -15,7 +16,6 @@ from .._optional import advance
 from .._typing import Array
 from .._warnings import held_back
 from .design import Design
-from .intervals import jackknife_acceleration
 
 # Each thread holds a whole resample, so on very long data their number is kept to this many blocks.
 _BLOCKS_IN_FLIGHT = 128

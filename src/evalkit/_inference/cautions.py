@@ -6,10 +6,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 import numpy as np
 
 from .._core.counts import PairCounts
+from .._core.intervals import FEW, ROUNDING
 from .._core.parts.bundles import Bundle
 from .._core.parts.resampling import Sampler
 from .._core.sums import Sums
 from .._engine.jobs import Job
+from .._engine.tasks import Task
 from .._inputs.classes import mark_class
 from .._inputs.errors import listing
 from .._inputs.labels import Coded, distinct
@@ -20,7 +22,6 @@ from .._warnings import UndefinedMetricWarning, warn
 from .design import Design
 from .grouped import GroupResults
 from .influence import slope_spread
-from .intervals import FEW, ROUNDING
 from .losses import loss_spread
 from .methods import is_mean_loss, is_proportion
 
@@ -72,9 +73,7 @@ def thin_data(jobs: Sequence[Job], design: Design, groups: Coded | None = None) 
             )
             yield f"Too few {what} for reliable intervals: {found}."
 
-    said = (
-        [] if design.clusters is None else [*too_few(unit, _count_units(jobs[0], design, groups))]
-    )
+    said = [] if design.clusters is None else [*too_few(unit, count_units(task, design, groups))]
     if said:  # then there are too few with any class
         yield from said
         return
@@ -88,14 +87,14 @@ def thin_data(jobs: Sequence[Job], design: Design, groups: Coded | None = None) 
         positive = truth.classes[-1] if named is None else named
         is_positive = mark_class(truth, positive) != 0
         for what, marks in (("positives", is_positive), ("negatives", ~is_positive)):
-            said += too_few(what, _count_units(jobs[0], design, groups, marks))
+            said += too_few(what, count_units(task, design, groups, marks))
     elif truth is not None and groups is None and any(map(_weighs_classes, jobs)):
-        counts = _count_units(jobs[0], design, truth)
+        counts = count_units(task, design, truth)
         if rare := [truth.classes[at] for at in np.flatnonzero(counts < FEW)]:
             said.append(f"Too few {unit} for reliable intervals: under {FEW} of {listing(rare)}.")
     are_all_wilson = not design.forces_bootstrap and all(is_proportion(job, design) for job in jobs)
     if not (said or are_all_wilson) and design.clusters is None:  # clusters were counted first
-        said += too_few(unit, _count_units(jobs[0], design, groups))
+        said += too_few(unit, count_units(task, design, groups))
     yield from said
 
 
@@ -130,11 +129,11 @@ def _weighs_classes(job: Job) -> bool:
     return job.plan is not None and not isinstance(job.summary, (Sums, PairCounts))
 
 
-def _count_units(
-    job: Job, design: Design, groups: Coded | None, marks: Array | None = None
+def count_units(
+    task: Task, design: Design, groups: Coded | None, marks: Array | None = None
 ) -> Array:
     """In each group, the rows with weight that `marks` picks, or the clusters with such a row."""
-    observations = job.task.observations
+    observations = task.observations
     weights = observations.weights
     if marks is None and design.clusters is None and not weights.has_zero:
         if groups is None:

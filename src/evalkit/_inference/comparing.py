@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._core.intervals import Intervals, holm
 from .._core.parts.bundles import Partition
 from .._engine.jobs import Job
 from .._inputs.errors import ArgumentError
@@ -22,8 +23,7 @@ from .bootstrap import whole_bundle
 from .cautions import failures, thin_data, warn_once, weak_intervals
 from .design import Design
 from .grouped import estimate_groups
-from .intervals import Intervals
-from .paired import Test, holm, paired_tests
+from .paired import Test, paired_tests
 from .reporting import census_of, heading
 
 _UNKNOWN = Intervals(math.nan, math.nan, math.nan, math.nan, 0, 0)
@@ -134,7 +134,7 @@ def decide(
         p_values = np.array([test.p_value for tested in members for test in tested.tests])
         # A test that could not be made is no chance of a false alarm.
         is_made = ~np.isnan([test.difference for tested in members for test in tested.tests])
-        p_values[is_made] = holm(p_values[is_made].tolist())
+        p_values[is_made] = holm(p_values[is_made])
         adjusted = iter(p_values.tolist())
         return [
             Outcome(

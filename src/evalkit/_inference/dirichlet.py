@@ -10,6 +10,7 @@ import numpy as np
 from .. import _blocks
 from .._core.arithmetic import line_totals, per_entry, sum_by
 from .._core.counts import PairCounts
+from .._core.intervals import FEW, Intervals, percentile
 from .._core.label_rows import LabelRows, TabledRows
 from .._core.parts.bundles import Bundle
 from .._core.parts.label_parts import LabelParts
@@ -18,7 +19,6 @@ from .._engine.jobs import Job, finish_parts
 from .._typing import Array, Numbers
 from .._warnings import held_back
 from .design import Design
-from .intervals import FEW, Intervals, percentile
 
 # Spread over all the cells. With two classes that is Jeffreys' half a row in each.
 _PRIOR_ROWS = 2

@@ -8,6 +8,7 @@ import numpy as np
 from .._blocks import map_items
 from .._core.arithmetic import dot, per_entry, ratio, total
 from .._core.finish import mean_of_defined
+from .._core.intervals import Intervals, critical_value, deviations
 from .._core.parts.bundles import Partition
 from .._core.parts.summaries import widest
 from .._engine.jobs import Job
@@ -16,7 +17,6 @@ from .._results.estimate import Estimate, Estimates
 from .._typing import Array, Numbers
 from .._warnings import UndefinedMetricWarning, held_back
 from .design import Design
-from .intervals import Intervals, critical_value, deviations
 from .methods import Found, Observed, find_intervals, is_plain_auc, is_proportion
 from .pooled import as_estimates
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._core.arithmetic import dot, per_entry, ratio, sum_by, total
 from .._core.finish import Plan
+from .._core.intervals import Intervals, acceleration_of, critical_value, symmetric
 from .._core.label_rows import LabelRows
 from .._core.parts.bundles import Bundle
 from .._core.parts.resampling import Sampler
@@ -20,7 +21,6 @@ from .._engine.jobs import Job
 from .._typing import Array
 from .._warnings import held_back
 from .dirichlet import as_tables, is_tabled
-from .intervals import Intervals, acceleration_of, critical_value, symmetric
 
 _STEP = 1e-6
 _MOST_SUMS = 64

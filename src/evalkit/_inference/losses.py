@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from .._core.arithmetic import dot, per_entry, ratio, total
+from .._core.intervals import Intervals, critical_value, gamma_limit, symmetric
 from .._core.parts.resampling import Sampler
 from .._core.parts.spread import Spread
 from .._core.parts.summaries import term_of
@@ -12,7 +13,6 @@ from .._core.quantiles import Sample, SortedSample
 from .._core.sums import Sums
 from .._engine.jobs import Job
 from .._typing import Array, Numbers
-from .intervals import Intervals, critical_value, gamma_limit, symmetric
 
 _STEP = 1e-6
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.arithmetic import dot, total
+from .._core.intervals import FEW, Intervals, bca, gamma_limit, student, wilson
 from .._core.label_rows import LabelRows
 from .._core.parts.bundles import Bundle
 from .._core.quantiles import Sample, SortedSample
@@ -20,7 +21,6 @@ from .auc import as_auc, auc_intervals
 from .bootstrap import Replicates, replicate
 from .design import Design, binary_rows
 from .dirichlet import dirichlet, has_thin_cell, is_tabled, table_of
-from .intervals import FEW, Intervals, bca, gamma_limit, student, wilson
 
 # From this many rows, and this many of either class of a ranking, influence stands for resampling.
 MANY_ROWS, _MANY_OF_A_CLASS = 10_000, 50

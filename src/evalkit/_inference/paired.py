@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.arithmetic import dot, ignoring_underflow, ratio
+from .._core.intervals import ROUNDING, Intervals, critical_value, student, symmetric
 from .._core.label_rows import LabelRows, MultilabelRows
 from .._core.parts.bundles import Bundle
 from .._core.parts.score_parts import Ranks
@@ -20,7 +21,6 @@ from .bootstrap import replicate
 from .design import Design, binary_rows
 from .dirichlet import paired_limits
 from .influence import row_slopes
-from .intervals import ROUNDING, Intervals, critical_value, student, symmetric
 from .mcnemar import mcnemar
 from .methods import is_large, is_plain_auc, is_proportion
 from .swaps import swapped_differences
@@ -133,15 +133,6 @@ def corrected_t(values: Array, baseline: Array, tested_per_trained: float, level
     return _wald(
         difference, Intervals(*limits, stderr, variance, n_folds, n_undefined), "corrected_t"
     )
-
-
-def holm(p_values: Sequence[float]) -> list[float]:
-    """Holm's step-down adjustment, which bounds the chance of any false alarm among the tests."""
-    order = np.argsort(p_values)
-    scaled = np.take(p_values, order) * np.arange(len(order), 0, -1)
-    adjusted = np.empty(len(order))
-    adjusted[order] = np.minimum(np.maximum.accumulate(scaled), 1)
-    return list(map(float, adjusted))
 
 
 def minus(values: Numbers, baseline: Numbers) -> Array:

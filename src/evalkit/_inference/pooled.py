@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .._core.intervals import Intervals
 from .._core.label_rows import LabelRows
 from .._core.parts.bundles import Bundle, as_one_group
 from .._engine.jobs import BuiltInJob, Job
@@ -11,7 +12,6 @@ from .._inputs.weights import Weights
 from .._results.estimate import Estimates, IntervalMethod
 from .._typing import Array
 from .design import Design
-from .intervals import Intervals
 from .methods import Found, Observed, find_intervals
 
 

@@ -10,13 +10,22 @@ from .._inputs.classes import mark_class
 from .._inputs.labels import Coded
 from .._optional import progress_bar
 from .._problem.problem import Problem
+from .._results.confusion_cells import ConfusionCells
 from .._results.estimate import Estimate, Estimates
 from .._results.formatting import count_of, units_of
 from .._results.group_table import GroupTable
 from .._results.report import Entry, Report
 from .._typing import Array, Label
 from .bootstrap import whole_bundle
-from .cautions import failures, heavy_tails, thin_data, undefined_groups, warn_once, weak_intervals
+from .cautions import (
+    count_units,
+    failures,
+    heavy_tails,
+    thin_data,
+    undefined_groups,
+    warn_once,
+    weak_intervals,
+)
 from .design import Design
 from .grouped import estimate_groups
 from .pooled import estimate_pooled
@@ -39,6 +48,22 @@ class Groups(NamedTuple):
     names: list[str]
     keys: list[Label]
     n_rows: Array
+    n_units: Array | None = None  # clusters, or blocks of time
+
+
+class ByClass(NamedTuple):
+    """What a report holds of the single classes."""
+
+    table: GroupTable | None
+    confusion: ConfusionCells | None
+
+
+def groups_of(names: list[str], keys: Coded, task: Task, design: Design | None) -> Groups:
+    """Count the rows of each group, and any clusters."""
+    n_rows, n_units = task.observations.count_by(keys.codes, len(keys.classes)), None
+    if design is not None and design.clusters is not None:
+        n_units = count_units(task, design.within(keys), keys)
+    return Groups(names, keys.classes, n_rows, n_units)
 
 
 class Measured(NamedTuple):
@@ -101,7 +126,10 @@ def _measure(
 
 def entry_of(job: Job, estimate: Estimate, caveat: str = "") -> Entry:
     """A job's line of a report."""
-    return Entry(estimate, job.metric.greater_is_better, job.note or caveat, job.metric.target)
+    metric = job.metric
+    return Entry(
+        estimate, metric.greater_is_better, job.note or caveat, metric.target, metric.bounds
+    )
 
 
 def heading(problems: Sequence[Problem], census: Census) -> list[str]:
@@ -129,6 +157,7 @@ def build_report(
     groups: Groups | None = None,
     design: Design | None = None,
     remarks: Sequence[str] = (),
+    by_class: ByClass | None = None,
 ) -> Report:
     """The report, whose task is the first reading's. `remarks` are more lines for its heading."""
     task, notes = problems[0].task, [*heading(problems, census), *remarks]
@@ -144,7 +173,7 @@ def build_report(
     if groups is not None:
         estimates = {key: m.in_groups for key, m in measured.items() if m.in_groups is not None}
         means = {key: m.mean for key, m in measured.items() if m.mean is not None}
-        table = GroupTable(*groups, estimates, means)
+        table = GroupTable(*groups[:3], estimates, means, groups.n_units)
     threshold = next((p.threshold for p in problems if p.threshold is not None), None)
     level = None if design is None else design.level
     return Report(
@@ -157,4 +186,6 @@ def build_report(
         level,
         table,
         n_ignored=census.n_ignored,
+        classes=by_class and by_class.table,
+        confusion=by_class and by_class.confusion,
     )

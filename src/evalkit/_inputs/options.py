@@ -5,10 +5,14 @@ Each takes whatever the caller passed, which need not be what the signature aske
 
 import math
 import numbers
+from collections.abc import Hashable, Mapping
+from typing import TypeVar
 
 import numpy as np
 
 from .errors import ArgumentError, listing
+
+Name = TypeVar("Name", bound=Hashable)
 
 
 def check_choice(name: str, value: object, choices: tuple[str | None, ...]) -> None:
@@ -52,3 +56,14 @@ def as_real(
             return number
     span = f"{'(' if above else '['}{low:g}, {high:g}]{' or NaN' if nan else ''}"
     raise ArgumentError(f"{name} must be a number in {span}, not {value!r}.")
+
+
+def for_each(
+    given: float | Mapping[Name, float] | None, option: str, kind: str, names: list[Name]
+) -> dict[Name, float | None]:
+    """One value for all the models or metrics, or a dict that has some of them."""
+    if not isinstance(given, Mapping):
+        return dict.fromkeys(names, given)
+    if unknown := [name for name in given if name not in names]:
+        raise ValueError(f"{option} has {unknown[0]!r}, but the {kind}s are {listing(names, 20)}.")
+    return {name: given.get(name) for name in names}

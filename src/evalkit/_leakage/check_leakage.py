@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._inputs.coded_tables import MISSING, Codes, Table, code_column
 from .._inputs.errors import ArgumentError, listing
 from .._inputs.labels import distinct
 from .._inputs.lazy import computed
@@ -13,7 +14,6 @@ from .._inputs.times import as_times
 from .._inputs.weights import check_length
 from .._results.formatting import count_of, first_few
 from .._typing import Array, Data
-from .coded_tables import MISSING, Codes, Table, code_column
 from .duplicates import Duplicates, DuplicateSearch
 from .findings import Finding, Leakage
 from .giveaways import TargetSearch

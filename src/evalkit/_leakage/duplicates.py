@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._inputs.coded_tables import Codes, is_identifier
 from .._inputs.labels import starts_run
 from .._typing import Array
-from .coded_tables import Codes, is_identifier
 
 # A row is rare if, with its columns independent, fewer matches than this are expected in all.
 _RARE = 1e-4

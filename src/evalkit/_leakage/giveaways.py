@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .._caching import cached_property
+from .._inputs.coded_tables import MISSING, Codes, is_identifier
 from .._inputs.labels import starts_run
 from .._typing import Array
-from .coded_tables import MISSING, Codes, is_identifier
 
 # The share of the disagreement expected by chance that must be absent.
 _NEARLY_ALL = 0.95

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable, Iterator, Mapping
 
-from .._registry import better_side
+from .._direction import better_side
 from .difference import (
     Compared,
     Difference,
@@ -48,7 +48,7 @@ def sections_of(
         verdicts = [
             sentence
             for model in own.pooled.differences
-            for sentence in (_verdict(key, own, model, is_adjusted), *_against_margin(own, model))
+            for sentence in (verdict_of(key, own, model, is_adjusted), *_against_margin(own, model))
         ]
         sections += [heading, _table(key, own.pooled, level, is_adjusted), verdicts]
         if groups is not None and own.groups is not None:
@@ -79,7 +79,8 @@ def _table(key: str, outcome: Outcome, level: float, is_adjusted: bool) -> Grid:
     return Grid([line if is_adjusted else line[:-1] for line in lines], "<>>>>>")
 
 
-def _verdict(key: str, compared: Compared, model: Hashable, is_adjusted: bool) -> str:
+def verdict_of(key: str, compared: Compared, model: Hashable, is_adjusted: bool) -> str:
+    """The sentence on one model against the baseline."""
     found, baseline = compared.pooled.differences[model], next(iter(compared.pooled.scores))
     if math.isnan(found.difference):
         return f"The data cannot tell {model} from {baseline}: {key} is undefined."

@@ -2,6 +2,8 @@
 
 from typing import Literal, NamedTuple, TypeAlias, TypedDict
 
+import numpy as np
+
 from .._storage.addresses import Pickled, check_format
 from .._typing import Array
 from .display import Prose, to_html
@@ -107,6 +109,18 @@ class Estimates(NamedTuple):
         value = self.value.item(group)
         method = self.method[group] if isinstance(self.method, list) else self.method
         return Estimate(value, low, high, stderr, n_undefined, method, bracket)
+
+    def replaced(self, group: int, estimate: Estimate) -> "Estimates":
+        """A copy in which one group has this estimate's interval."""
+        assert estimate.method is not None
+        is_replaced = np.arange(len(self.value)) == group
+        low, high, stderr, n_undefined = (
+            np.where(is_replaced, getattr(estimate, name), getattr(self, name))
+            for name in ("low", "high", "stderr", "n_undefined")
+        )
+        methods = [self.at(at).method or estimate.method for at in range(len(self.value))]
+        methods[group] = estimate.method
+        return Estimates(self.value, low, high, stderr, n_undefined, methods, self.bracket)
 
     def uses(self, method: IntervalMethod) -> bool:
         """Whether some group has this method."""

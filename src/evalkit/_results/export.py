@@ -16,9 +16,9 @@ JsonCell: TypeAlias = "str | float | list[JsonCell] | None"
 _PolarsKey: TypeAlias = "Hashable | dict[str, _PolarsKey]"
 
 _NUMBERS = {"value", "difference", "low", "high", "stderr", "p_value", "p_adjusted"}
-_NUMBERS |= {"bracket_low", "bracket_high", "margin"}
+_NUMBERS |= {"bracket_low", "bracket_high", "margin", "ratio", "ratio_low", "ratio_high", "rest"}
 _COUNTS = {"n_undefined", "n_rows", "fold"}
-_KEYS = {"group", "model", "baseline"}
+_KEYS = {"group", "class", "model", "baseline", "reference"}
 _TIMES = (datetime.date, datetime.time)
 
 
@@ -43,7 +43,8 @@ class Tabular:
         """The table as a pandas DataFrame. Needs the extra `pandas`."""
         pandas = require("pandas", "pandas", "to_pandas()")
         dtypes = dict.fromkeys(_NUMBERS, "float64") | dict.fromkeys(_COUNTS, "Int64")
-        dtypes["group"] = "object"  # or whole numbers would turn into floats beside None
+        # Or whole numbers would turn into floats beside None.
+        dtypes |= dict.fromkeys(("group", "class"), "object")
         columns = self._columns().items()
         return pandas.DataFrame({n: pandas.Series(c, dtype=dtypes.get(n)) for n, c in columns})
 

@@ -1,17 +1,17 @@
 """The results of every group, kept as columns, and the brief table that shows them."""
 
-from collections.abc import Hashable
-from typing import NamedTuple, TypedDict
+from collections.abc import Hashable, Mapping
+from typing import NamedTuple, NotRequired, TypedDict
 
 import numpy as np
 
+from .._direction import Directed, has_best, merit
 from .._typing import Array, Label
 from .display import Section
 from .estimate import Estimate, EstimateFields, Estimates, IntervalMethod, fields_of, format_limits
 from .formatting import LINE_WIDTH, Grid, format_number
 
 _MOST_SHOWN = 12
-_ENDS_SHOWN = 5
 _LONGEST_KEY = 40
 
 
@@ -35,6 +35,7 @@ class GroupTableState(TypedDict):
     n_rows: list[int]
     estimates: dict[str, _EstimatesState]
     means: dict[str, EstimateFields]
+    n_units: NotRequired[list[int] | None]
 
 
 def _to_lists(found: Estimates) -> _EstimatesState:
@@ -63,13 +64,17 @@ def _from_lists(state: _EstimatesState) -> Estimates:
 
 
 class GroupTable(NamedTuple):
-    """`names` has one entry for each column of `by`, empty where it had no name."""
+    """`names` has one entry for each column of `by`, empty where it had no name.
+
+    `n_units` counts each group's clusters, if it has any. A table of classes has no `means`.
+    """
 
     names: list[str]
     keys: list[Label]
     n_rows: Array
     estimates: dict[str, Estimates]
     means: dict[str, Estimate]
+    n_units: Array | None = None
 
     def to_plain(self) -> GroupTableState:
         """Everything as built-in containers."""
@@ -79,6 +84,7 @@ class GroupTable(NamedTuple):
             "n_rows": self.n_rows.tolist(),
             "estimates": {key: _to_lists(found) for key, found in self.estimates.items()},
             "means": {key: fields_of(mean) for key, mean in self.means.items()},
+            "n_units": None if self.n_units is None else self.n_units.tolist(),
         }
 
     @classmethod
@@ -86,29 +92,52 @@ class GroupTable(NamedTuple):
         """The reverse of `to_plain`."""
         estimates = {key: _from_lists(lists) for key, lists in state["estimates"].items()}
         means = {key: Estimate(**mean) for key, mean in state["means"].items()}
-        return cls(state["names"], state["keys"], np.array(state["n_rows"]), estimates, means)
+        n_units = None if (listed := state.get("n_units")) is None else np.array(listed)
+        n_rows = np.array(state["n_rows"])
+        return cls(state["names"], state["keys"], n_rows, estimates, means, n_units)
 
     def title(self) -> str:
         """What the groups are of."""
         return title_of(self.names)
 
-    def sections(self, units: str) -> list[Section]:
-        """The first and last groups and the mean; with intervals if one table has room for them."""
-        has_intervals = all(mean.low is not None for mean in self.means.values())
-        tables = self._tables(units, has_intervals)
+    def sections(self, units: str, directions: Mapping[str, Directed]) -> list[Section]:
+        """Some groups and any mean; with intervals if one table has room for them."""
+        shown, notes = self.choose(directions, _MOST_SHOWN)
+        has_intervals = all(found.low is not None for found in self.estimates.values())
+        tables = self._tables(shown, units, has_intervals)
         if len(tables) > 1 and has_intervals:
-            return [
-                *self._tables(units, False),
-                ["Each group's intervals: .groups or .to_pandas()"],
-            ]
-        return tables
+            tables = self._tables(shown, units, False)
+            kind, where = ("group", ".groups") if self.means else ("class", ".classes")
+            notes.append(f"Each {kind}'s intervals: {where} or .to_pandas()")
+        return [*tables, *([notes] if notes else [])]
 
-    def _tables(self, units: str, with_intervals: bool) -> list[Section]:
-        n_groups = len(self.keys)
-        shown: list[int | None] = [*range(min(n_groups, _MOST_SHOWN))]
-        if n_groups > _MOST_SHOWN:
-            shown = [*range(_ENDS_SHOWN), None, *range(n_groups - _ENDS_SHOWN, n_groups)]
+    def choose(
+        self, directions: Mapping[str, Directed], most: int
+    ) -> tuple[list[int | None], list[str]]:
+        """The positions to show, with None where some are left out, and a note on which those are.
 
+        Of many, they are the worst and the best by the first metric, and the worst by each other.
+        """
+        if len(self.keys) <= most:
+            return [*range(len(self.keys))], []
+        first, *others = [
+            key for key in self.estimates if has_best(directions[key])
+        ] or self.estimates
+        orders = {
+            key: _worst_first(directions[key], self.estimates[key]) for key in (first, *others)
+        }
+        order, n_worst, n_best = orders[first], most // 2 - 1, most // 4
+        n_defined = int(np.count_nonzero(~np.isnan(self.estimates[first].value)))
+        best = order[n_worst : max(n_defined, n_worst + n_best)][-n_best:]
+        worst = dict.fromkeys([*order[:n_worst], *(orders[key][0] for key in others)])
+        ends = "worst and the best" if has_best(directions[first]) else "highest and the lowest"
+        note = (
+            f"Of {len(self.keys):,}, the {ends} by {first}"
+            + ", and the worst by each other metric" * bool(others)
+        )
+        return [*(at for at in worst if at not in best), None, *best], [note]
+
+    def _tables(self, shown: list[int | None], units: str, with_intervals: bool) -> list[Section]:
         def cell(estimate: Estimate) -> str:
             if not with_intervals or estimate != estimate:
                 return format_number(estimate)
@@ -116,15 +145,15 @@ class GroupTable(NamedTuple):
 
         keys = ["..." if at is None else format_key(self.keys[at]) for at in shown]
         sizes = ["" if at is None else f"{self.n_rows[at]:,}" for at in shown]
-        margin = [[self.title(), *keys, f"mean of {n_groups:,}"], [units, *sizes, ""]]
+        margin = [[self.title(), *keys], [units, *sizes]]
         columns = [
-            [
-                key,
-                *("" if at is None else cell(found.at(at)) for at in shown),
-                cell(self.means[key]),
-            ]
+            [key, *("" if at is None else cell(found.at(at)) for at in shown)]
             for key, found in self.estimates.items()
         ]
+        if self.means:
+            last = [f"mean of {len(self.keys):,}", "", *map(cell, self.means.values())]
+            for column, text in zip(margin + columns, last):
+                column.append(text)
         if any(mean.n_undefined for mean in self.means.values()):
             last = ["undefined in", "", *(f"{m.n_undefined:,}" for m in self.means.values())]
             for column, text in zip(margin + columns, last):
@@ -137,6 +166,12 @@ class GroupTable(NamedTuple):
                 tables.append([*margin])
             tables[-1].append(column)
         return [Grid(list(zip(*table)), "<" + ">" * (len(table) - 1)) for table in tables]
+
+
+def _worst_first(direction: Directed, found: Estimates) -> list[int]:
+    """The undefined come last."""
+    order: list[int] = merit(direction, found.value).argsort(kind="stable").tolist()
+    return order
 
 
 def title_of(names: list[str]) -> str:

@@ -6,13 +6,16 @@ from typing import Literal, NamedTuple, NotRequired, TypeAlias, TypedDict
 import numpy as np
 
 from .._caching import cached_property
-from .._inputs.errors import listing
-from .._registry import better_side
+from .._core.finish import Bounds
+from .._direction import better_side
+from .._inputs.errors import ArgumentError, listing
 from .._storage.addresses import Pickled, check_format
 from .._typing import Array, Label, TaskName
+from .confusion_cells import CellsState, ConfusionCells
 from .display import Printed, Section
 from .estimate import Estimate, EstimateFields, fields_of, format_limits
 from .export import TableColumns, Tabular, key_names
+from .floats import as_floats
 from .formatting import (
     Grid,
     format_level,
@@ -20,20 +23,22 @@ from .formatting import (
     format_title,
     units_of,
 )
+from .gaps import Gaps, gaps_of
 from .group_table import GroupTable, GroupTableState
 
-_PICKLE_FORMAT = 2  # format 1 lacks n_ignored
+_PICKLE_FORMAT = 3  # the earlier ones lack the entries that are not required
 _COLUMNS = ("metric", "group", "value", "low", "high", "method", "stderr", "n_undefined")
 
 
-# Which rows a report is of: all of them, the mean over the groups, or the group with this key.
-Scope: TypeAlias = tuple[Literal["pooled", "mean", "group"], Label | None]
+# Which rows a report is of: all of them, the mean over the groups, or this group or class.
+Scope: TypeAlias = tuple[Literal["pooled", "mean", "group", "class"], Label | None]
 
 
 class _EntryState(EstimateFields):
     greater_is_better: bool | None
     note: str
     target: NotRequired[float | None]
+    bounds: NotRequired[Bounds | None]
 
 
 class _ReportState(TypedDict):
@@ -47,6 +52,8 @@ class _ReportState(TypedDict):
     ci: float | None
     groups: GroupTableState | None
     scope: Scope
+    classes: NotRequired[GroupTableState | None]
+    confusion: NotRequired[CellsState | None]
 
 
 class Entry(NamedTuple):
@@ -56,6 +63,7 @@ class Entry(NamedTuple):
     greater_is_better: bool | None
     note: str
     target: float | None = None
+    bounds: Bounds | None = None  # unknown in a report that was stored without them
 
     @property
     def better(self) -> str:
@@ -84,6 +92,12 @@ class Report(Printed, Tabular, Mapping[str, Estimate]):
         With `by`, each group's own report.
     mean : Report or None
         With `by`, each metric's mean over the groups in which it is defined.
+    classes : mapping of label to Report, or None
+        With `per_class`, each class's own report, whose `n_rows` counts its true rows.
+    confusion_matrix : ndarray or None
+        With a metric of labels, the truth in rows and the prediction in columns, in the order of
+        `labels` or else sorted. Over 128 classes and multilabel data, for which it is a 2 x 2
+        matrix for each label, need `per_class` too.
 
     Examples
     --------
@@ -105,7 +119,10 @@ class Report(Printed, Tabular, Mapping[str, Estimate]):
         groups: GroupTable | None = None,
         scope: Scope = ("pooled", None),
         n_ignored: int = 0,
+        classes: GroupTable | None = None,
+        confusion: ConfusionCells | None = None,
     ) -> None:
+        self._classes, self._confusion = classes, confusion
         self._entries, self._notes, self._groups, self._scope = entries, notes, groups, scope
         self.task, self.n_rows, self.pos_label, self.threshold = task, n_rows, pos_label, threshold
         self.ci, self.n_ignored = ci, n_ignored
@@ -113,7 +130,17 @@ class Report(Printed, Tabular, Mapping[str, Estimate]):
     @cached_property
     def groups(self) -> Mapping[Label, "Report"] | None:
         """With `by`, each group's own report, built when it is read."""
-        return None if self._groups is None else _Groups(self, self._groups)
+        return None if self._groups is None else _Parts(self, self._groups, "group")
+
+    @cached_property
+    def classes(self) -> Mapping[Label, "Report"] | None:
+        """With `per_class`, each class's own report, built when it is read."""
+        return None if self._classes is None else _Parts(self, self._classes, "class")
+
+    @cached_property
+    def confusion_matrix(self) -> Array | None:
+        """The truth in rows and the prediction in columns, where a metric read labels."""
+        return None if self._confusion is None else self._confusion.dense()
 
     @cached_property
     def mean(self) -> "Report | None":
@@ -123,10 +150,72 @@ class Report(Printed, Tabular, Mapping[str, Estimate]):
         note = f"Mean over {len(self._groups.keys):,} groups"
         return self._part(self._groups.means, self.n_rows, note, ("mean", None))
 
+    def gaps(self, reference: Label | None = None) -> Gaps:
+        """Set each group against a reference group, as a difference and as a ratio.
+
+        The intervals combine the two groups' own limits, so they hold for a small group too. The
+        report needs `by` and `ci`.
+
+        Parameters
+        ----------
+        reference : key, optional
+            The group to measure from. By default the one with the most rows.
+
+        Returns
+        -------
+        Gaps
+            A mapping from each metric to a dict of the other groups' `Gap`s. It prints as a table,
+            and `to_dict`, `to_pandas` and `to_polars` export it.
+        """
+        if (table := self._groups) is None or self.ci is None:
+            raise ValueError(
+                "Gaps are between groups, with intervals; evaluate with by= and ci=0.95."
+            )
+        if len(table.keys) < 2:
+            raise ValueError(
+                f"by holds only {table.keys[0]!r}, so there is no gap; give two groups."
+            )
+        at: int | None = int(table.n_rows.argmax())
+        if reference is not None:
+            at = _Parts(self, table, "group").find(reference)
+        if at is None:
+            raise ValueError(
+                f"reference is {reference!r}, but the groups are {listing(table.keys)}."
+            )
+        has_ratio = {
+            key: e.bounds is not None and e.bounds[0] >= 0 for key, e in self._entries.items()
+        }
+        return gaps_of(table, at, self.ci, has_ratio, units_of(self.task))
+
+    def to_floats(self, prefix: str = "") -> dict[str, float]:
+        """The values as a flat dict of plain floats, for MLflow, TensorBoard and the like.
+
+        Parameters
+        ----------
+        prefix : str, default ""
+            What stands before every key, such as "val_".
+
+        Returns
+        -------
+        dict
+            A key is the prefix and the metric, then any "/class" or "/group", then any "_low" or
+            "_high". Marks that MLflow refuses are spelled out or dropped, so "map@10" becomes
+            "map_at_10", and a key that is taken already gets a number.
+        """
+        if not isinstance(prefix, str):
+            raise ArgumentError(f"prefix must be a string, not {prefix!r}.")
+        lines: list[tuple[str, list[Hashable], Estimate]] = [(k, [], e) for k, e in self.items()]
+        for table in filter(None, (self._classes, self._groups)):
+            for key, found in table.estimates.items():
+                lines += [(key, [part], found.at(at)) for at, part in enumerate(table.keys)]
+        return as_floats(prefix, lines)
+
     def _part(
         self, estimates: dict[str, Estimate], n_rows: int, note: str, scope: Scope
     ) -> "Report":
-        entries = {key: e._replace(estimate=estimates[key]) for key, e in self._entries.items()}
+        entries = {key: self._entries[key]._replace(estimate=own) for key, own in estimates.items()}
+        if scope[0] == "class":  # its values are no averages
+            entries = {key: entry._replace(note="") for key, entry in entries.items()}
         context = self.task, n_rows, self.pos_label, self.threshold, [note], self.ci
         return Report(
             entries, *context, scope=scope, n_ignored=self.n_ignored if scope[0] == "mean" else 0
@@ -161,14 +250,18 @@ class Report(Printed, Tabular, Mapping[str, Estimate]):
                 [key, format_number(estimate), *interval, entry.better, ", ".join(remarks)]
             )
         table = Grid(lines, "<><<" if self.ci is None else "<>><<<")
-        groups = [] if self._groups is None else self._groups.sections(units_of(self.task))
-        return [[format_title(self.task, self.n_rows), *self._notes], table, *groups]
+        sections: list[Section] = [[format_title(self.task, self.n_rows), *self._notes], table]
+        for parts in filter(None, (self._classes, self._groups)):
+            sections += parts.sections(units_of(self.task), self._entries)
+        return sections
 
     def _columns(self) -> TableColumns:
         columns: dict[str, list[Hashable]] = {name: [] for name in (*_COLUMNS, "n_rows", "scope")}
 
         if any(estimate.bracket is not None for estimate in self.values()):
             columns |= {"bracket_low": [], "bracket_high": []}
+        if self._classes is not None or self._scope[0] == "class":
+            columns["class"] = []
 
         def add(
             n_lines: int,
@@ -179,6 +272,11 @@ class Report(Printed, Tabular, Mapping[str, Estimate]):
             if "bracket_low" in columns:
                 ends = (None, None) if bracket is None else np.transpose(bracket)
                 cells |= {"bracket_low": ends[0], "bracket_high": ends[1]}
+            if "class" in columns:
+                is_of_class = cells["scope"] == "class"
+                cells |= (
+                    {"class": cells["group"], "group": None} if is_of_class else {"class": None}
+                )
             for name, found in cells.items():
                 found = found.tolist() if isinstance(found, (np.ndarray, np.generic)) else found
                 columns[name] += found if isinstance(found, list) else [found] * n_lines
@@ -191,6 +289,9 @@ class Report(Printed, Tabular, Mapping[str, Estimate]):
                 add(1, metric=key, group=None, scope="mean", n_rows=self.n_rows, **mean)
                 keys, sizes = table.keys, table.n_rows
                 add(len(keys), metric=key, group=keys, scope="group", n_rows=sizes, **each)
+            if (table := self._classes) is not None and key in table.estimates:
+                keys, sizes, each = table.keys, table.n_rows, table.estimates[key]._asdict()
+                add(len(keys), metric=key, group=keys, scope="class", n_rows=sizes, **each)
         return columns
 
     def _key_names(self) -> list[str]:
@@ -205,8 +306,9 @@ class Report(Printed, Tabular, Mapping[str, Estimate]):
                     "greater_is_better": direction,
                     "note": note,
                     "target": target,
+                    "bounds": bounds,
                 }
-                for key, (estimate, direction, note, target) in self._entries.items()
+                for key, (estimate, direction, note, target, bounds) in self._entries.items()
             },
             "task": self.task,
             "n_rows": self.n_rows,
@@ -217,33 +319,40 @@ class Report(Printed, Tabular, Mapping[str, Estimate]):
             "ci": self.ci,
             "groups": None if self._groups is None else self._groups.to_plain(),
             "scope": self._scope,
+            "classes": None if self._classes is None else self._classes.to_plain(),
+            "confusion": None if self._confusion is None else self._confusion.to_plain(),
         }
         return _restore_report, (_PICKLE_FORMAT, state)
 
 
-class _Groups(Printed, Mapping[Label, Report]):
-    """Each group's report, in the order of the keys."""
+class _Parts(Printed, Mapping[Label, Report]):
+    """Each group's or each class's report, in the order of the keys."""
 
-    def __init__(self, whole: Report, table: GroupTable) -> None:
-        self._whole, self._table = whole, table
+    def __init__(self, whole: Report, table: GroupTable, kind: Literal["group", "class"]) -> None:
+        self._whole, self._table, self._kind = whole, table, kind
+        self._plural = "groups" if kind == "group" else "classes"
 
     @cached_property
     def _positions(self) -> dict[Hashable, int]:
         return {key: position for position, key in enumerate(self._table.keys)}
 
-    def _find(self, key: Hashable) -> int | None:
+    def find(self, key: Hashable) -> int | None:
         return self._positions.get(key, self._positions.get(_as_python(key)))
 
     def __contains__(self, key: object) -> bool:
-        return self._find(key) is not None
+        return self.find(key) is not None
 
     def __getitem__(self, key: Label) -> Report:
         table = self._table
-        if (at := self._find(key)) is None:
-            raise KeyError(f"{key!r} is not one of the groups, which are {listing(table.keys)}")
+        if (at := self.find(key)) is None:
+            raise KeyError(
+                f"{key!r} is not one of the {self._plural}, which are {listing(table.keys)}"
+            )
         estimates = {name: columns.at(at) for name, columns in table.estimates.items()}
         key, n_rows = table.keys[at], int(table.n_rows[at])
-        return self._whole._part(estimates, n_rows, f"Group: {key!r}", ("group", key))
+        return self._whole._part(
+            estimates, n_rows, f"{self._kind.title()}: {key!r}", (self._kind, key)
+        )
 
     def __iter__(self) -> Iterator[Label]:
         return iter(self._table.keys)
@@ -252,10 +361,10 @@ class _Groups(Printed, Mapping[Label, Report]):
         return len(self._table.keys)
 
     def _sections(self) -> list[Section]:
-        return self._table.sections(units_of(self._whole.task))
+        return self._table.sections(units_of(self._whole.task), self._whole._entries)
 
-    def __reduce__(self) -> tuple[Callable[[Report, str], "_Groups"], tuple[Report, str]]:
-        return getattr, (self._whole, "groups")
+    def __reduce__(self) -> tuple[Callable[[Report, str], "_Parts"], tuple[Report, str]]:
+        return getattr, (self._whole, self._plural)
 
 
 def _outward(bracket: tuple[float, float]) -> tuple[float, float]:
@@ -281,7 +390,11 @@ def _restore_report(version: int, state: _ReportState) -> Report:
         interval = entry["low"], entry["high"], entry["stderr"], entry["n_undefined"]
         estimate = Estimate(entry["value"], *interval, entry["method"], entry.get("bracket"))
         entries[key] = Entry(
-            estimate, entry["greater_is_better"], entry["note"], entry.get("target")
+            estimate,
+            entry["greater_is_better"],
+            entry["note"],
+            entry.get("target"),
+            entry.get("bounds"),
         )
     return Report(
         entries,
@@ -294,4 +407,6 @@ def _restore_report(version: int, state: _ReportState) -> Report:
         None if state["groups"] is None else GroupTable.from_plain(state["groups"]),
         state["scope"],
         state.get("n_ignored", 0),
+        GroupTable.from_plain(classes) if (classes := state.get("classes")) else None,
+        ConfusionCells.from_plain(cells) if (cells := state.get("confusion")) else None,
     )

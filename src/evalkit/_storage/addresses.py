@@ -20,6 +20,8 @@ ADDRESSES = {
     "evalkit._results.comparison": "evalkit._results.comparison",
     "evalkit._results.estimate": "evalkit._results.estimate",
     "evalkit._results.report": "evalkit._results.report",
+    "evalkit._results.gaps": "evalkit._results.gaps",
+    "evalkit._slices.slices_result": "evalkit._slices.slices_result",
     "evalkit._validation.cross.result": "evalkit._cross_validation.validation_result",
     "evalkit._validation.leakage.result": "evalkit._leakage.findings",
     "evalkit.integrations._rounds": "evalkit.integrations._rounds",

@@ -32,6 +32,8 @@ class Accumulator:
     ----------
     metrics, task, input, threshold, pos_label, ignore_label, ties, ci, ci_method, n_resamples, seed
         As for `evaluate`.
+    per_class : bool, default False
+        Also score each class against the rest. Multilabel data then keeps every row.
     labels : array-like, optional
         As for `evaluate`. Without it, a loss on a matrix of scores keeps its batches until every
         column's class has been seen.
@@ -67,6 +69,7 @@ class Accumulator:
         labels: Data = None,
         ignore_label: Label | None = None,
         ties: Ties = "average",
+        per_class: bool = False,
         ci: float | None = None,
         ci_method: CiMethod = "auto",
         n_resamples: int = 1000,
@@ -83,7 +86,7 @@ class Accumulator:
             ignore_label=ignore_label,
             ties=ties,
         )
-        self._start(State(Settings(options, demands_for(metrics), design, bins)))
+        self._start(State(Settings(options, demands_for(metrics), design, bins, per_class)))
 
     def _start(self, state: State) -> None:
         # The state is replaced whole, so reading it needs no lock.

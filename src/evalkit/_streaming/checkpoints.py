@@ -22,7 +22,7 @@ from .tagged import checksum, read, write
 KIND = "accumulator"
 _OF_DESIGN = ("ci", "ci_method", "n_resamples", "seed")
 # The options that a checkpoint lacks if it is older than they are.
-_LATER_OPTIONS = {"input": None, "ignore_label": None, "ties": "average"}
+_LATER_OPTIONS = {"input": None, "ignore_label": None, "ties": "average", "per_class": False}
 _SIGNS_OF_DAMAGE = (
     ArithmeticError,
     AssertionError,
@@ -44,6 +44,7 @@ def settings_of(settings: Settings) -> MetricOptions:
         "n_resamples": design and design.n_resamples,
         "seed": design and design.seed,
         "bins": bins and bins.as_given(),
+        "per_class": settings.per_class,
     }
 
 
@@ -129,7 +130,11 @@ def _read_settings(stored: MetricOptions) -> Settings:
     design = None if stored["ci"] is None else as_design(*(stored[name] for name in _OF_DESIGN))
     options = as_options(**{name: stored[name] for name in DECLARED})
     return Settings(
-        options, demands_of(resolve(metrics) if metrics else {}), design, stored["bins"]
+        options,
+        demands_of(resolve(metrics) if metrics else {}),
+        design,
+        stored["bins"],
+        stored["per_class"],
     )
 
 

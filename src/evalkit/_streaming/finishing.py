@@ -14,6 +14,7 @@ from .._engine.row_options import per_row_options
 from .._engine.run import compute, task_of, warn_of_doubts
 from .._engine.tasks import Task
 from .._inference.cautions import undefined_groups, warn_once
+from .._inference.classes import by_class
 from .._inference.grouped import GroupResults
 from .._inference.reporting import (
     Census,
@@ -22,6 +23,7 @@ from .._inference.reporting import (
     build_report,
     census_of,
     entry_of,
+    groups_of,
     measure,
 )
 from .._inputs.labels import Coded, from_choices
@@ -88,12 +90,12 @@ def _report_of_rows(table: Table, problem: Problem, state: State) -> Report:
     batch = batch_of(table)
     task = task_of(problem, batch.observations)
     design = state.settings.design and state.settings.design.with_clusters(batch.clusters)
-    measured, groups = measure(compute(task), batch.groups, design), None
-    if batch.groups is not None:
-        sizes = np.bincount(batch.groups.codes, minlength=len(batch.groups.classes))
-        groups = Groups(state.side.by or [], batch.groups.classes, sizes)
+    jobs = compute(task)
+    measured = measure(jobs, batch.groups, design)
+    classes = by_class(jobs, measured, design, per_class=state.settings.per_class)
+    groups = batch.groups and groups_of(state.side.by or [], batch.groups, task, design)
     census = _census(state, task)._replace(n_rows=batch.observations.n_rows)
-    return build_report([problem], census, measured, groups, design)
+    return build_report([problem], census, measured, groups, design, by_class=classes)
 
 
 def _report_of_summaries(problem: Problem, state: State) -> Report:
@@ -102,23 +104,28 @@ def _report_of_summaries(problem: Problem, state: State) -> Report:
     if pooled is None or not pooled.weight:
         raise ValueError("sample_weight is zero everywhere; give some row a positive weight.")
     measured: dict[str, Measured] = {}
-    of_cells = None
+    of_cells, jobs = None, dict[str, Job]()
     if problem.has_one_label:
         table = _cells_as_labels(problem, state)
         of_cells = task_of(dataclasses.replace(problem, rule="given"), batch_of(table).observations)
         if keys := [key for key, store in stores.items() if store == "cells"]:
-            measured |= measure(compute(of_cells, keys), table.groups, design)
+            jobs |= zip(keys, compute(of_cells, keys))
+            measured |= measure([jobs[key] for key in keys], table.groups, design)
     if keys := [key for key, store in stores.items() if store in ("scores", "rows")]:
         table = join(piles.rows.items())
         of_rows = task_of(problem, batch_of(table).observations)
-        measured |= measure(compute(of_rows, keys), table.groups, design)
+        jobs |= zip(keys, compute(of_rows, keys))
+        measured |= measure([jobs[key] for key in keys], table.groups, design)
     measured |= _measure_totals(problem, state, pooled, grouped)
 
     groups = None
     if grouped is not None:
         groups = Groups(state.side.by or [], grouped.keys or [], np.asarray(grouped.n_rows))
     in_order = {key: measured[key] for key in problem.metrics}
-    return build_report([problem], _census(state, of_cells), in_order, groups, design)
+    on_rows = [jobs[key] for key in problem.metrics if key in jobs]
+    classes = by_class(on_rows, measured, design, per_class=state.settings.per_class)
+    census = _census(state, of_cells)
+    return build_report([problem], census, in_order, groups, design, by_class=classes)
 
 
 def _census(state: State, task: Task | None) -> Census:

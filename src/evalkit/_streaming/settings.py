@@ -4,7 +4,9 @@ from typing import Literal, NamedTuple
 
 from .._core.finish import Plan
 from .._engine.row_options import may_follow_rows, refuse_series
+from .._inference.classes import require_class_metric
 from .._inference.design import Design
+from .._inputs.options import check_flag
 from .._problem.demands import Demands
 from .._problem.options import Options
 from .._problem.problem import Problem
@@ -22,10 +24,22 @@ class Settings:
     """Checked options. Anything that they already rule out is refused here."""
 
     def __init__(
-        self, options: Options, demands: Demands, design: Design | None, bins: Data
+        self,
+        options: Options,
+        demands: Demands,
+        design: Design | None,
+        bins: Data,
+        per_class: bool = False,
     ) -> None:
         self.options, self.demands, self.design = options, demands, design
-        self.metrics = demands.metrics
+        check_flag("per_class", per_class)
+        self.metrics, self.per_class = demands.metrics, bool(per_class)
+        if per_class:
+            require_class_metric(self.metrics)
+            if bins is not None:
+                raise ValueError(
+                    "per_class needs the exact scores, which bins discards; leave out one."
+                )
         self.bins: Bins | None = None if bins is None else as_bins(bins)
         task = task_without_data(options, demands)
         if task == "ranking" and may_rank_classes(options, demands):
@@ -75,6 +89,7 @@ def keeping_for(problem: Problem, settings: Settings, side: SideColumns) -> Keep
     keeps_all = len(stores) < len(problem.metrics) or (
         settings.design is not None and _resamples_rows(problem, settings.design, side, stores)
     )
+    keeps_all |= settings.per_class and not problem.has_one_label  # sums count no label's rows
     lacks_columns = problem.rule == "threshold" and not knows_columns(problem, None)
     lacks_columns |= not all(knows_columns(problem, key) for key in summed)
     must_wait = not problem.is_settled or (lacks_columns and not keeps_all)

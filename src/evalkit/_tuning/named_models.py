@@ -19,6 +19,12 @@ def as_models(predictions: Data) -> dict[str, Data]:
             f"predictions names {listing(list(named)) or 'no model'}; give two or more models with "
             "different names. For one model's probabilities, use calibrate."
         )
+    for name, given in models.items():
+        if hasattr(type(given), "fold_ids"):
+            raise ArgumentError(
+                f"{argument(name)} is a result of cross_validate; pass its oof to fit, and its "
+                "test_pred to predict."
+            )
     warn_if_models_differ([(argument(name), given) for name, given in models.items()])
     return models
 
@@ -30,10 +36,11 @@ def argument(name: str) -> str:
 
 def same_models(predictions: Data, fitted: list[str]) -> dict[str, Data]:
     """The predictions of the models of a fit, in the fit's order."""
-    models = as_models(predictions)
-    if models.keys() != set(fitted):
+    named = named_columns(predictions)
+    if named and set(map(str, named)) != set(fitted):
         raise ValueError(
-            f"predictions names {listing(list(models))}, but the fit is for {listing(fitted)}; "
+            f"predictions names {listing(list(named))}, but the fit is for {listing(fitted)}; "
             "pass those models, in any order."
         )
+    models = as_models(predictions)
     return {name: models[name] for name in fitted}

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from .._direction import merit
 from .._engine.row_options import refuse_series, warn_if_of_other_rows
 from .._engine.run import compute, read
 from .._inputs.containers import flatten_column
@@ -27,7 +28,7 @@ from .._optional import require
 from .._problem.arguments import Argument
 from .._problem.demands import demands_of
 from .._problem.options import Options, Source, as_options
-from .._registry import Metric, MetricLike, merit
+from .._registry import Metric, MetricLike
 from .._typing import Data, Label, TaskName
 from ._rounds import PICKLE_FORMAT, Remade, one_metric, one_sided, restore
 

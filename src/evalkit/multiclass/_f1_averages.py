@@ -13,7 +13,9 @@ def _f1_plan(average: Average, labels: LabelList | None, zero_division: ZeroDivi
     return rate_plan(F1, labels, None, average, zero_division)
 
 
-@register("macro_f1", partial(_f1_plan, "macro"), needs="label", greater_is_better=True)
+@register(
+    "macro_f1", partial(_f1_plan, "macro"), needs="label", greater_is_better=True, of_one_class="f1"
+)
 def macro_f1(
     y_true: Data,
     y_pred: Data,
@@ -51,7 +53,9 @@ def macro_f1(
     return plan.run(any_label_rows(y_true, y_pred, sample_weight, labels))
 
 
-@register("micro_f1", partial(_f1_plan, "micro"), needs="label", greater_is_better=True)
+@register(
+    "micro_f1", partial(_f1_plan, "micro"), needs="label", greater_is_better=True, of_one_class="f1"
+)
 def micro_f1(
     y_true: Data,
     y_pred: Data,

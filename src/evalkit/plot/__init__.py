@@ -3,18 +3,23 @@
 from .._public import publish as _publish
 from ._calibration import calibration
 from ._confusion import confusion
-from ._curves import precision_recall, roc
+from ._curves import gains, precision_recall, roc
+from ._decision_curve import decision_curve
 from ._intervals import intervals
 from ._residuals import residuals
+from ._slices import slices
 from ._thresholds import thresholds
 
 __all__ = [
     "calibration",
     "confusion",
+    "decision_curve",
+    "gains",
     "intervals",
     "precision_recall",
     "residuals",
     "roc",
+    "slices",
     "thresholds",
 ]
 

@@ -4,10 +4,15 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from .._core.score_rows import ClassRows
+from .._core.arithmetic import ratio
+from .._core.intervals import wilson
+from .._core.score_rows import BinaryRows, ClassRows
+from .._engine.jobs import Job
+from .._inference.design import optional_design
 from .._problem.options import Source, as_options
 from .._registry import metric
-from .._typing import Data, InputKind, Label
+from .._typing import Array, Data, InputKind, Label
+from ..probabilistic._calibration import Strategy, binned_forecasts
 from ._drawing import axes_for, entry, finish, models_in, next_style, reference_line, unit_square
 from ._reading import scored
 
@@ -21,6 +26,7 @@ def calibration(
     *,
     n_bins: int = 10,
     strategy: Literal["uniform", "quantile"] = "uniform",
+    ci: float | None = 0.95,
     input: InputKind | None = None,
     pos_label: Label | None = None,
     labels: Data = None,
@@ -30,7 +36,7 @@ def calibration(
 ) -> "Axes":
     """Draw how often things happen against their probability, with the ECE in the legend.
 
-    A marker's size shows its bin's share of the rows.
+    A marker's size shows its bin's share of the rows, and a band how far chance could move it.
 
     Parameters
     ----------
@@ -40,6 +46,8 @@ def calibration(
         Probabilities. With more than two classes, each row's highest is judged.
     n_bins, strategy
         As for `expected_calibration_error`.
+    ci : float or None, default 0.95
+        The level of the band, which joins each bin's Wilson interval. None draws no band.
 
     Returns
     -------
@@ -59,6 +67,7 @@ def calibration(
         ignore_label=ignore_label,
         source=Source(has_one_label=True),
     )
+    design = optional_design(ci, "auto", 2, 0)
     ece = metric("ece", n_bins=n_bins, strategy=strategy)
     jobs = scored(ece, y_true, models_in(y_proba, "y_proba"), sample_weight, options)
     ax = axes_for(ax)
@@ -69,6 +78,11 @@ def calibration(
         style["markersize"] = 3
         style["label"] = entry(model, value=f"ECE {job.value:.3f}")
         ax.plot(x, y, **style)
+        if design is not None:
+            n_rows = _effective_rows(job, n_bins, strategy)[bins[0] > 0]
+            low, high = wilson(np.clip(y, 0, 1), n_rows, design.level)[:2]
+            ax.fill_between(x, low, high, color=style["color"], alpha=0.15, linewidth=0)
+            ax.vlines(x, low, high, color=style["color"], alpha=0.35, linewidth=0.8)
         sizes = 10 + 200 * weight / weight.sum()
         ax.scatter(x, y, sizes, color=style["color"], marker=style["marker"], zorder=3)
     reference_line(ax, [0, 1], [0, 1], "perfectly calibrated")
@@ -76,3 +90,12 @@ def calibration(
     if isinstance(job.rows, ClassRows) and len(job.rows.classes) > 2:
         return finish(ax, "Probability of the likeliest class", "Share that is right", "upper left")
     return finish(ax, "Predicted probability", "Observed share of positives", "upper left")
+
+
+def _effective_rows(job: Job, n_bins: int, strategy: Strategy) -> Array:
+    """How many equally heavy rows each bin is worth, after Kish."""
+    assert isinstance(job.rows, (BinaryRows, ClassRows))
+    if job.rows.weights.values is None:
+        return np.asarray(job.summary.weight)
+    bins, (_, _, weight) = binned_forecasts(n_bins, strategy, job.rows.forecasts())
+    return ratio(np.bincount(bins, weight, n_bins) ** 2, np.bincount(bins, weight**2, n_bins))

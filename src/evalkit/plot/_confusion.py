@@ -10,7 +10,7 @@ from .._inputs.containers import ordered_categories
 from .._inputs.options import check_choice
 from .._problem.options import Source, as_options
 from .._typing import Array, Data, InputKind, Label, TaskName
-from ._drawing import AS_TYPED, axes_for, finish, shorten
+from ._drawing import AS_TYPED, axes_for, finish, room_in, shorten
 from ._reading import scored
 
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 MOST_CLASSES = 2_000
 _MOST_WITH_NUMBERS, _MOST_TICKS = 20, 60
+_FITTINGS = 2
 _SCALES = {
     None: "Rows",
     "true": "Share of the true class",
@@ -94,18 +95,22 @@ def confusion(
 
     image = ax.imshow(matrix, cmap="Blues", norm=PowerNorm(0.5, 0, matrix.max()))
     ax.figure.colorbar(image, ax=ax, label=scale, shrink=0.8)
-    room = 72 * min(ax.bbox.size) / ax.figure.dpi / size  # points for each class
-    _name_classes(ax, list(map(shorten, pairs.classes)), room)
-    if size <= _MOST_WITH_NUMBERS:
-        _write_numbers(ax, matrix, normalize is not None, room)
     ax.grid(False)
     ax.set_title(f"Accuracy {job.value:.3f}")
-    return finish(ax, "Predicted class", "True class", None)
+    finish(ax, "Predicted class", "True class", None)
+    # The names take room from the matrix, which leaves less for each, so they are fitted twice.
+    names, room = list(map(shorten, pairs.classes)), math.inf
+    for _ in range(_FITTINGS):
+        room = min(room, min(room_in(ax)) / size)  # points for each class
+        _name_classes(ax, names, room)
+    if size <= _MOST_WITH_NUMBERS:
+        _write_numbers(ax, matrix, normalize is not None, room)
+    return ax
 
 
 def _name_classes(ax: "Axes", names: list[str], room: float) -> None:
-    step = max(math.ceil(len(names) / _MOST_TICKS), math.ceil(5 / room))
-    places, size = range(0, len(names), step), min(10, 0.75 * room * step)
+    step = max(math.ceil(len(names) / _MOST_TICKS), math.ceil(7 / room))
+    places, size = range(0, len(names), step), min(10, 0.72 * room * step)
     is_crowded = 0.65 * size * max(map(len, names)) > room * step
     ax.set_yticks(places, names[::step], fontsize=size, **AS_TYPED)
     ax.set_xticks(

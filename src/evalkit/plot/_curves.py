@@ -1,6 +1,7 @@
-"""The ROC curve and the precision-recall curve."""
+"""The curves of a ranking: ROC, precision-recall and cumulative gains."""
 
 from collections.abc import Callable, Hashable
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from .._core.sorted_counts import SortedCounts
 from .._problem.options import Options, as_options
 from .._typing import Array, Data, InputKind, Label, Numbers, TaskName
 from ..probabilistic._areas import precision_area, roc_area
+from ..probabilistic._operating_points import top_lift
 from ._drawing import (
     GREY,
     LineStyle,
@@ -48,6 +50,11 @@ def _precision_points(tp: Array, fp: Array) -> tuple[Array, Array]:
     return np.append(0, tp / tp[-1]), np.append(precision[0], precision)
 
 
+def _gain_points(tp: Array, fp: Array) -> tuple[Array, Array]:
+    return np.append(0, (tp + fp) / (tp[-1] + fp[-1])), np.append(0, tp / tp[-1])
+
+
+_GAINS = _Curve("lift@10%", "lift@10%", partial(top_lift, share=0.1), _gain_points, "default")
 _ROC = _Curve("auc", "AUC", roc_area, _roc_points, "default")
 # Steps, since the area under them is the average precision; straight lines would flatter it.
 _PRECISION = _Curve("average_precision", "AP", precision_area, _precision_points, "steps-pre")
@@ -133,6 +140,65 @@ def precision_recall(
     of_what = ", mean of the classes" if len(shares) > 1 else ""
     reference_line(ax, [0, 1], [chance, chance], f"chance ({chance:.2g}{of_what})")
     return finish(ax, "Recall", "Precision", "upper right" if len(shares) > _MOST_NAMED else "best")
+
+
+def gains(
+    y_true: Data,
+    y_score: Data,
+    *,
+    task: TaskName | None = None,
+    input: InputKind | None = None,
+    pos_label: Label | None = None,
+    labels: Data = None,
+    ignore_label: Label | None = None,
+    sample_weight: Data = None,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Draw the share of the positives that is found against the share of the rows that is taken.
+
+    The rows are taken from the highest score down. The legend has the lift in the top tenth.
+
+    Parameters
+    ----------
+    y_true : array-like
+        One label per row, or a 0/1 indicator matrix.
+    y_score : array-like, or dict of model to array-like
+        Scores. A matrix gives each class a curve against the rest; of many, the weakest are named.
+    task : {"binary", "multiclass", "multilabel"}, optional
+        Needed only where the data leaves it open.
+    input : {"proba", "score", "logit"}, optional
+        What the predictions are. By default their values tell, and they are never taken for logits.
+    pos_label : label, optional
+        The positive one of two classes. Not needed for 0/1, -1/+1 or booleans.
+    labels : array-like, optional
+        The class of each column. By default, the classes of `y_true`, sorted.
+    ignore_label : label, optional
+        Rows with this truth are left out.
+    sample_weight : array-like, optional
+        A non-negative weight for each row.
+    ax : matplotlib Axes, optional
+        Where to draw; by default a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> ax = ek.plot.gains([0, 0, 0, 1], [0.1, 0.2, 0.3, 0.9])
+    >>> [text.get_text() for text in ax.get_legend().get_texts()]
+    ['lift@10% 4.000', 'chance', 'perfect']
+    """
+    options = as_options(
+        task=task, input=input, pos_label=pos_label, labels=labels, ignore_label=ignore_label
+    )
+    ax, shares = _draw(_GAINS, ax, y_true, y_score, sample_weight, options)
+    reference_line(ax, [0, 1], [0, 1], "chance")
+    if len(shares) == 1:
+        reference_line(ax, [0, shares[0], 1], [0, 1, 1], "perfect", dashes="--")
+    x_label = "Share of the rows, highest scores first"
+    return finish(ax, x_label, "Share of the positives found", "lower right")
 
 
 def _draw(

@@ -104,17 +104,25 @@ def reference_line(
     y: Sequence[float],
     label: str,
     transform: "Transform | None" = None,
+    dashes: str = ":",
 ) -> None:
     """Draw the line of chance or of perfection, unless an earlier call has."""
     if label not in (line.get_label() for line in ax.get_lines()):
         style: LineStyle = {
             "color": GREY,
-            "linestyle": ":",
+            "linestyle": dashes,
             "linewidth": 1,
             "zorder": 1,
             "gid": "reference",
         }
         ax.plot(x, y, label=label, transform=transform or ax.transData, **style)
+
+
+def room_in(ax: "Axes") -> tuple[float, float]:
+    """The width and the height of the axes in points, once the figure has been laid out."""
+    ax.figure.figure.draw_without_rendering()
+    points = 72 / ax.figure.dpi
+    return points * ax.bbox.width, points * ax.bbox.height
 
 
 def finish(ax: "Axes", x_label: str, y_label: str, legend_at: LegendPlace | None) -> "Axes":
@@ -128,7 +136,8 @@ def finish(ax: "Axes", x_label: str, y_label: str, legend_at: LegendPlace | None
         # The texts are set afterwards, or one that starts with an underscore would be left out.
         draw = partial(ax.legend, handles, ["x"] * len(handles), fontsize="small", handlelength=3)
         if legend_at == "above":
-            legend = draw(loc="lower left", bbox_to_anchor=(0, 1), ncols=3, frameon=False)
+            # Long names of rows leave the axes narrow, so the legend grows towards them.
+            legend = draw(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, frameon=False)
         else:
             legend = draw(loc=legend_at)
         for text, handle in zip(legend.get_texts(), handles):

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Hashable, Mapping
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
+from .._cross_validation.validation_result import CrossValidation
 from .._inputs.errors import ArgumentError, listing
 from .._results.comparison import Comparison
 from .._results.difference import Difference
@@ -28,7 +29,11 @@ ModelName = TypeVar("ModelName", bound=Hashable)
 
 
 def intervals(
-    result: Report | Mapping[ModelName, Report] | Comparison,
+    result: Report
+    | CrossValidation
+    | Mapping[ModelName, Report]
+    | Mapping[ModelName, CrossValidation]
+    | Comparison,
     metric: str | None = None,
     *,
     ax: "Axes | None" = None,
@@ -37,9 +42,10 @@ def intervals(
 
     Parameters
     ----------
-    result : Report, dict of model to Report, or Comparison
-        From `evaluate` with ``ci=``, or from `compare`. A report gets a line for each metric, or
-        with ``by=`` for each group; over 60 groups are sorted by value and not named.
+    result : Report, CrossValidation, a dict of model to either, or Comparison
+        From `evaluate` with ``ci=``, `cross_validate` or `compare`. A report gets a line for each
+        metric, or with ``by=`` for each group; over 60 groups are sorted by value and not named. A
+        cross-validation shows each fold, their mean and their range.
     metric : str, optional
         The key of the one metric to draw. With groups or a comparison, the first by default.
     ax : matplotlib Axes, optional
@@ -48,6 +54,8 @@ def intervals(
     Returns
     -------
     matplotlib Axes
+        Metrics that do not lie between -1 and 1 each get axes of their own, within the space of
+        `ax`, and this is then the topmost.
 
     Examples
     --------
@@ -58,32 +66,34 @@ def intervals(
     """
     if isinstance(result, Comparison):
         return _draw_comparison(result, metric, ax)
-    reports = {"": result} if isinstance(result, Report) else result
-    if not (
-        isinstance(reports, Mapping)
-        and reports
-        and all(isinstance(r, Report) for r in reports.values())
-    ):
-        raise ArgumentError("result must be from evaluate or compare, or be a dict of reports.")
+    named: Mapping[Any, object] = {}
+    if isinstance(result, (Report, CrossValidation, Mapping)):
+        named = {"": result} if isinstance(result, (Report, CrossValidation)) else result
+    learners = {name: own for name, own in named.items() if isinstance(own, CrossValidation)}
+    if learners and len(learners) == len(named):
+        return _draw_folds(learners, metric, ax)
+    reports = {name: own for name, own in named.items() if isinstance(own, Report)}
+    if not reports or len(reports) < len(named):
+        raise ArgumentError(
+            "result must be from evaluate, cross_validate or compare, or be a dict of reports or "
+            "of cross-validations."
+        )
     levels = {report.ci for report in reports.values()}
     if None in levels or len(levels) > 1:
         raise ValueError("Every report needs intervals of one level; evaluate with ci=0.95.")
-    return draw_reports(dict(reports.items()), metric, ax)
+    return draw_reports(reports, metric, ax)
 
 
 def draw_reports(reports: dict[Hashable, Report], metric: str | None, ax: "Axes | None") -> "Axes":
     """The same for checked reports, which need not have intervals."""
     first = next(iter(reports.values()))
-    if metric is not None and not all(metric in report for report in reports.values()):
-        raise ValueError(
-            f"metric is {metric!r}, which a report lacks; the first has {listing([*first])}."
-        )
+    _check_metric(reports, metric)
     with_interval = "" if first.ci is None else f", with {format_level(first.ci)} interval"
     if first._groups is None:
         series: Series = {
             n: {k: e for k, e in r.items() if metric in (None, k)} for n, r in reports.items()
         }
-        return finish(_draw(series, ax), f"Value{with_interval}", "Metric", "above")
+        return _draw_metrics(series, reports, f"Value{with_interval}", ax)[0][0]
     key = metric or next(iter(first))
     series = {
         n: {g: r[key] for g, r in (found.groups or {}).items()} for n, found in reports.items()
@@ -93,6 +103,86 @@ def draw_reports(reports: dict[Hashable, Report], metric: str | None, ax: "Axes 
         label = f"all rows ({format_number(first[key])})"
         reference_line(ax, [first[key]] * 2, [0, 1], label, ax.get_xaxis_transform())
     return finish(ax, f"{key}{with_interval}", first._groups.title(), "above")
+
+
+def _check_metric(reports: Mapping[Hashable, Report], metric: str | None) -> None:
+    if metric is not None and not all(metric in report for report in reports.values()):
+        first = next(iter(reports.values()))
+        raise ValueError(
+            f"metric is {metric!r}, which a report lacks; the first has {listing([*first])}."
+        )
+
+
+def _draw_metrics(
+    series: Series, reports: Mapping[Hashable, Report], x_label: str, ax: "Axes | None"
+) -> list[tuple["Axes", list[Hashable]]]:
+    """A panel for the metrics that share the unit scale, and one for each other, with its keys."""
+    bounds = {key: entry.bounds for own in reports.values() for key, entry in own._entries.items()}
+    panels: dict[Hashable, list[Hashable]] = {}
+    for key in dict.fromkeys(key for found in series.values() for key in found):
+        highest = (bounds[str(key)] or (0, math.inf))[1]
+        values = [found[key] for found in series.values() if key in found]
+        is_unit = 0 < highest <= 1 and not any(value < -1 for value in values)
+        panels.setdefault(None if is_unit else key, []).append(key)
+    heights = [0.2 * len(keys) * (len(series) + 0.5) + 0.1 for keys in panels.values()]
+    ax = axes_for(ax, (6.4, min(1.2 + sum(heights) + 0.3 * len(panels), 12)))
+    drawn = list(zip(_split(ax, heights), panels.values()))
+    for own, keys in drawn:
+        _draw(
+            {name: {k: found[k] for k in keys if k in found} for name, found in series.items()}, own
+        )
+        is_last = own is drawn[-1][0]
+        finish(
+            own,
+            x_label if is_last else "",
+            "Metric" if len(drawn) == 1 else "",
+            "above" if own is ax else None,
+        )
+    return drawn
+
+
+def _split(ax: "Axes", heights: list[float]) -> list["Axes"]:
+    """These axes at the top of their own space, and new ones below."""
+    if len(heights) == 1:
+        return [ax]
+    if (space := ax.get_subplotspec()) is None:
+        left, bottom, right, top = ax.get_position().extents
+        grid = ax.figure.add_gridspec(left=left, bottom=bottom, right=right, top=top)
+        space = grid[0]
+    has_layout = ax.figure.figure.get_layout_engine() is not None
+    rows = space.subgridspec(
+        len(heights), 1, height_ratios=heights, hspace=None if has_layout else 0.8
+    )
+    ax.set_subplotspec(rows[0])
+    return [ax, *(ax.figure.add_subplot(rows[at]) for at in range(1, len(heights)))]
+
+
+def _draw_folds(
+    learners: Mapping[Hashable, CrossValidation], metric: str | None, ax: "Axes | None"
+) -> "Axes":
+    """Folds share their training rows, so their spread is drawn as it is, and as no interval."""
+    means = {name: own.mean for name, own in learners.items()}
+    _check_metric(means, metric)
+    series: Series = {
+        name: {
+            key: Estimate(means[name][key], np.fmin.reduce(values), np.fmax.reduce(values))
+            for key, values in own._values.items()
+            if metric in (None, key)
+        }
+        for name, own in learners.items()
+    }
+    panels = _draw_metrics(series, means, "Each fold's value, and their mean", ax)
+    for own, keys in panels:
+        for number, (learner, line) in enumerate(zip(learners.values(), own.get_lines())):
+            for place, key in enumerate(keys):
+                values = learner._values.get(str(key), np.empty(0))
+                y = np.full(len(values), place + _offset(number, len(learners)))
+                own.scatter(values, y, 50, line.get_color(), marker="|", linewidths=1)
+    return panels[0][0]
+
+
+def _offset(number: int, n_series: int) -> float:
+    return 0.6 * ((number + 0.5) / n_series - 0.5)
 
 
 def _draw_comparison(whole: Comparison, metric: str | None, ax: "Axes | None") -> "Axes":
@@ -132,8 +222,10 @@ def _draw(series: Series, ax: "Axes | None") -> "Axes":
     height = 4.6 if is_crowded else min(1.6 + 0.2 * len(keys) * (len(series) + 0.5), 12)
     ax, place = axes_for(ax, (6.4, height)), {key: at for at, key in enumerate(keys)}
     for number, (model, found) in enumerate(series.items()):
-        y = np.array([place[key] for key in found]) + 0.6 * ((number + 0.5) / len(series) - 0.5)
-        x, low, high = np.array([(e, e.low, e.high) for e in found.values()], float).T
+        y = np.array([place[key] for key in found]) + _offset(number, len(series))
+        x, low, high = (
+            np.array([(e, e.low, e.high) for e in found.values()], float).reshape(-1, 3).T
+        )
         style = next_style(ax, marker=True)
         style["linestyle"], style["markersize"] = "", 2 if is_crowded else 6
         if model == "":  # a lone series needs no line in the legend

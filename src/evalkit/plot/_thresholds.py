@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from .._direction import has_best
 from .._problem.options import as_options
-from .._registry import Metrics, has_best, metric, resolve
+from .._registry import Metrics, metric, resolve
 from .._tuning.boundaries import boundary, digits_needed, format_boundary
 from .._tuning.class_columns import read_scores
 from .._tuning.thresholds.binary_search import BinarySearch

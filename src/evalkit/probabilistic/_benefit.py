@@ -10,13 +10,18 @@ from .._core.sums import Sums
 from .._inputs.errors import ArgumentError
 from .._inputs.options import as_real
 from .._registry import register
-from .._typing import Array, Data, Label
+from .._typing import Array, Data, Label, Numbers
+
+
+def harm_of_false_alarm(threshold: Numbers) -> Numbers:
+    """In true positives: whoever acts from this risk on is indifferent at it."""
+    return threshold / (1 - threshold)
 
 
 def _benefit_plan(threshold: float) -> TypedPlan[AnyScoreRows, Sums]:
     if (threshold := as_real("threshold", threshold, 0, 1)) == 1:
         raise ArgumentError("threshold is 1, at which a false alarm costs infinitely; lower it.")
-    harm = threshold / (1 - threshold)
+    harm = harm_of_false_alarm(threshold)
 
     def reduce(given: AnyScoreRows) -> Sums:
         require_two_classes(given, "Net benefit")

@@ -8,7 +8,7 @@ import numpy as np
 from .._core.arithmetic import ignoring_underflow, per_entry, ratio, sum_before, sum_by, total
 from .._core.finish import UNIT, InBatches, TypedPlan
 from .._core.score_arguments import score_rows
-from .._core.score_rows import AnyScoreRows, IndicatorRows
+from .._core.score_rows import AnyScoreRows, Forecasts, IndicatorRows
 from .._core.sums import Sums
 from .._inputs.labels import starts_run
 from .._inputs.options import as_count, check_choice
@@ -37,17 +37,19 @@ def _bin(n_bins: int, strategy: Strategy, rows: AnyScoreRows) -> _Bins:
             "y_true is a matrix, and calibration needs one label per row; pass one label's "
             "column, or y_true.argmax(axis=1) for one-hot rows."
         )
-    probability, happened, weight = rows.forecasts()
-    if strategy == "uniform":
-        bins = np.linspace(0, 1, n_bins + 1)[1:-1].searchsorted(probability)
-    else:
-        order = probability.argsort(-1)
-        probability, happened, weight = (
-            np.take_along_axis(column, np.broadcast_to(order, column.shape), -1)
-            for column in (probability, happened, weight)
-        )
-        bins = _quantile_bins(probability, weight, n_bins)
+    bins, (probability, happened, weight) = binned_forecasts(n_bins, strategy, rows.forecasts())
     return _Bins(*(sum_by(bins, weight * term, n_bins) for term in (1, probability, happened)))
+
+
+def binned_forecasts(n_bins: int, strategy: Strategy, given: Forecasts) -> tuple[Array, Forecasts]:
+    """Each forecast's bin, and the forecasts in the same order."""
+    if strategy == "uniform":
+        return np.linspace(0, 1, n_bins + 1)[1:-1].searchsorted(given.probability), given
+    order = given.probability.argsort(-1)
+    ascending = Forecasts(
+        *(np.take_along_axis(column, np.broadcast_to(order, column.shape), -1) for column in given)
+    )
+    return _quantile_bins(ascending.probability, ascending.weight, n_bins), ascending
 
 
 def _quantile_bins(ascending: Array, weight: Array, n_bins: int) -> Array:

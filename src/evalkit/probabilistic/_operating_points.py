@@ -46,7 +46,8 @@ def _top_recall(counts: SortedCounts, share: float) -> Numbers:
     return ratio(_in_top(counts, share)[0], counts.positive)
 
 
-def _top_lift(counts: SortedCounts, share: float) -> Numbers:
+def top_lift(counts: SortedCounts, share: float) -> Numbers:
+    """The share of the positives that the top share of the rows holds, over that share."""
     return _top_recall(counts, share) / share
 
 
@@ -66,7 +67,7 @@ _recall_plan = partial(_top_plan, "Recall in the top", _top_recall)
 
 
 def _lift_plan(share: float, average: AreaAverage) -> _Plan:
-    return _top_plan("Lift", _top_lift, share, average)._replace(bounds=(0.0, 1 / share))
+    return _top_plan("Lift", top_lift, share, average)._replace(bounds=(0.0, 1 / share))
 
 
 @register("precision@P%", _precision_plan, needs="score", greater_is_better=True)

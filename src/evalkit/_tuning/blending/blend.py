@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..._core.arithmetic import ignoring_underflow
+from ..._direction import better_side
 from ..._engine.classification import OneLabel
 from ..._engine.run import read
 from ..._engine.tasks import Task
@@ -13,7 +14,7 @@ from ..._inputs.lazy import computed
 from ..._inputs.pairing import warn_if_columns_differ
 from ..._problem.demands import Demands, demands_of
 from ..._problem.options import Options, Source, as_options
-from ..._registry import MetricLike, better_side, keyed, require_direction
+from ..._registry import MetricLike, keyed, require_direction
 from ..._typing import Data, InputKind, Label, TaskName
 from ..._warnings import held_back, warning_once
 from ..class_columns import Columns, as_score_kind, names_of_scores
@@ -168,10 +169,15 @@ def _read(
     for other in named[1:]:
         warn_if_columns_differ(named[0], other)
     for name, task in tasks.items():
-        if task.problem.prediction in ("label", "ranking"):
+        if task.problem.task == "ranking":
             raise ValueError(
-                f"{name} holds labels or ranked lists, which have no mean; pass probabilities, "
-                "scores or a regressor's numbers."
+                "blend takes no queries or ranked lists; a metric at K serves only for a matrix of "
+                "class scores. Blend for a metric of rows, such as 'auc'."
+            )
+        if task.problem.prediction == "label":
+            raise ValueError(
+                f"{name} holds labels, which have no mean; pass probabilities, scores or a "
+                "regressor's numbers."
             )
     # Beside scores on another scale, probabilities are just scores.
     task = max(tasks.values(), key=lambda own: own.problem.prediction == "score")

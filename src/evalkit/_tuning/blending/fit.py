@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ..._direction import merit
 from ..._engine.jobs import Job
-from ..._registry import merit
 from ..._typing import Array
 from .convex import convex_solver
 from .mixture import Mixture

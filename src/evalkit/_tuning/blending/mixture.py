@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ... import _blocks
+from ..._direction import merit
 from ..._engine.jobs import Job
 from ..._engine.row_options import on_rows
 from ..._engine.run import compute, task_of
@@ -12,7 +13,6 @@ from ..._engine.tasks import Task
 from ..._inputs.labels import Coded
 from ..._problem.arguments import Argument, CodedArgument
 from ..._problem.observations import Observations
-from ..._registry import merit
 from ..._typing import Array
 from ..._warnings import held_back
 

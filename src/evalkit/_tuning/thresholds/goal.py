@@ -6,9 +6,10 @@ from typing import NamedTuple, NoReturn, TypeAlias
 
 import numpy as np
 
+from ..._direction import merit
 from ..._inputs.errors import ArgumentError
 from ..._inputs.options import as_real
-from ..._registry import Metric, MetricLike, keyed, merit
+from ..._registry import Metric, MetricLike, keyed
 from ..._typing import Array
 
 # A bound for each of some metrics.
@@ -43,6 +44,11 @@ class Goal:
     def add(self, which: MetricLike) -> str:
         """Have another metric computed, and return its key."""
         key, found = keyed(which)
+        if found._record.takes_threshold:
+            raise ValueError(
+                f"The threshold of {key} says what a false alarm costs, so it is yours to set and "
+                "not to tune; plot.decision_curve draws it at each, and cost() tunes for a price."
+            )
         if found.needs != "label":
             raise ValueError(
                 f"{key} does not read predicted labels, so no threshold changes it; choose a "

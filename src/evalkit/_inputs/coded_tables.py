@@ -1,4 +1,4 @@
-"""The two tables, and each column coded over both so that equal values get equal codes."""
+"""Tables of any values, and a column of one or two coded so that equal values get equal codes."""
 
 import datetime
 import itertools
@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._inputs.containers import EXACT_INTEGERS, is_from, is_sparse, to_numpy
-from .._inputs.errors import ArgumentError, is_missing, listing
-from .._inputs.labels import starts_run
-from .._inputs.numbers import is_real_type, to_numeric
-from .._inputs.tables import length_of, named_columns
-from .._inputs.times import as_moment, without_zone
 from .._typing import Array, Data
+from .containers import EXACT_INTEGERS, is_from, is_sparse, to_numpy
+from .errors import ArgumentError, is_missing, listing
+from .labels import starts_run
+from .numbers import is_real_type, to_numeric
+from .tables import length_of, named_columns
+from .times import as_moment, without_zone
 
 MISSING = 0
 _FEWEST_NAMES = 20  # in fewer rows, any column may happen to have no repeats
@@ -78,7 +78,7 @@ class Codes(NamedTuple):
 
 def code_column(train: Data, test: Data, name: Hashable) -> Codes:
     """Code a column of both tables; `test` is None for one that only `train` has."""
-    sides = [_present_values(side, name) for side in (train, test) if side is not None]
+    sides = [present_values(side, name) for side in (train, test) if side is not None]
     values, codes = _code(_joined([values for values, _ in sides if len(values)], name))
     is_present = np.concatenate([marks for _, marks in sides])
     if not is_present.all():
@@ -87,7 +87,7 @@ def code_column(train: Data, test: Data, name: Hashable) -> Codes:
     return Codes(codes[: len(sides[0][1])], codes[len(sides[0][1]) :], values)
 
 
-def _present_values(column: Data, name: Hashable) -> tuple[Array, Array]:
+def present_values(column: Data, name: Hashable) -> tuple[Array, Array]:
     """The values that are not missing, as numbers or dates if they all are, and a mask of them."""
     if isinstance(column, (list, tuple)):
         values = np.fromiter(column, object, len(column))

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.arithmetic import dot, per_entry, pick, ratio, total
-from .._core.finish import Bounds
 from .._typing import Array, Numbers
+from .arithmetic import dot, per_entry, pick, ratio, total
+from .finish import Bounds
 
 # Differences this small, relative to the value, are taken for rounding.
 ROUNDING = 1e-12
@@ -61,12 +61,18 @@ def critical_value(level: float, degrees: Numbers = math.inf) -> Numbers:
 
 def wilson(share: Numbers, trials: Numbers, level: float) -> Intervals:
     """Wilson's score interval for a proportion, without continuity correction."""
-    z, spread = critical_value(level), share * (1 - share)
+    low, high = wilson_limits(share, trials, critical_value(level))
+    spread = share * (1 - share)
+    stderr, variance = np.sqrt(ratio(spread, trials)), ratio(spread, np.maximum(trials - 1, 0))
+    return Intervals(low, high, stderr, variance, trials, 0)
+
+
+def wilson_limits(share: Numbers, trials: Numbers, z: Numbers) -> tuple[Numbers, Numbers]:
+    """Its limits, at this many standard errors."""
     pull = ratio(z * z, trials)
     centre = (share + pull / 2) / (1 + pull)
-    reach = np.sqrt(pull * spread + pull * pull / 4) / (1 + pull)
-    stderr, variance = np.sqrt(ratio(spread, trials)), ratio(spread, np.maximum(trials - 1, 0))
-    return Intervals(centre - reach, centre + reach, stderr, variance, trials, 0)
+    reach = np.sqrt(pull * (share * (1 - share)) + pull * pull / 4) / (1 + pull)
+    return centre - reach, centre + reach
 
 
 def deviations(replicates: Array) -> tuple[Array, Numbers]:
@@ -160,3 +166,15 @@ def gamma_limit(mean: Numbers, variance: Numbers, tail: Numbers, *, is_upper: bo
 
     scale, inverse = ratio(variance, mean), gammainccinv if is_upper else gammaincinv
     return np.where(variance == 0, mean, inverse(ratio(mean, scale), tail) * scale)
+
+
+def holm(p_values: Array) -> Array:
+    """Holm's step-down adjustment, which bounds the chance of any false alarm among the tests.
+
+    A test that could not be made is NaN, and no chance of one.
+    """
+    order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
+    scaled = p_values[order] * np.arange(len(order), 0, -1)
+    adjusted = np.full(len(p_values), math.nan)
+    adjusted[order] = np.minimum(np.maximum.accumulate(scaled), 1)
+    return adjusted

@@ -1,0 +1,81 @@
+"""What --slices and --html add to a command."""
+
+from typing import Any
+
+from .._direction import has_best
+from .._html_report.write_report import write_report
+from .._registry import Metric
+from .._slices.find_slices import find_slices
+from .._slices.slices_result import Slices
+from .._typing import Array
+from .._warnings import held_back
+from .call import Call
+from .cells import Values
+from .feature_cells import read_feature
+from .inputs import Inputs
+from .options import TableOptions
+from .output import Document
+
+_LEVEL = 0.95
+
+
+def read_features(inputs: Inputs) -> dict[str, Array] | None:
+    """The columns of --slices by name, of which a repeated one gets its place in the file."""
+    if inputs.features and inputs.query:
+        raise ValueError("Slices are of rows and not of queries; name a query's features in --by.")
+    names = [column.name for column in inputs.features]
+    return {
+        name if names.count(name) == 1 else f"{name} (column {column.number + 1})": read_feature(
+            column
+        )
+        for name, column in zip(names, inputs.features)
+    } or None
+
+
+def slices_of(
+    call: Call,
+    model: int,
+    features: dict[str, Array],
+    metrics: dict[str, Metric] | None,
+    ci: float | None,
+) -> Slices:
+    """One model's, by the first of the metrics that has a better side, or else by the row loss."""
+    metric = next(filter(has_best, (metrics or {}).values()), None)
+    keywords: dict[str, Any] = {
+        k: v for k, v in call.keywords.items() if k not in ("by", "query", "ties")
+    }
+    predicted, threshold = call.predicted[model], call.thresholds[model]
+    return find_slices(
+        call.true, predicted, features, metric, threshold=threshold, ci=ci or _LEVEL, **keywords
+    )
+
+
+def describe_slices(found: Slices) -> dict[str, Document]:
+    """As JSON."""
+    names = ("rule", "columns", "n_rows", "value", "rest", "p_adjusted")
+    listed: list[Document] = [{name: getattr(own, name) for name in names} for own in found.slices]
+    return {"metric": found.metric, "found": listed, "skipped": [*map(str, found.skipped)]}
+
+
+def write_html(
+    options: TableOptions,
+    call: Call,
+    models: dict[str, Values],
+    features: dict[str, Array] | None,
+    metrics: dict[str, Metric] | None,
+) -> None:
+    """Write the report, if one is asked for. Its warnings are in it."""
+    if options.html is None:
+        return
+    thresholds = {name: own for name, own in zip(models, call.thresholds) if own is not None}
+    with held_back():
+        write_report(
+            options.html,
+            call.true,
+            models,
+            metrics,
+            features=features,
+            threshold=thresholds,
+            ci=options.ci or _LEVEL,
+            **call.keywords,
+        )

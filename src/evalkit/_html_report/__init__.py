@@ -1,0 +1,1 @@
+"""One HTML file that tells how good a model is, and where it fails."""

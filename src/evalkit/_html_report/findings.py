@@ -1,0 +1,170 @@
+"""All that a report says, computed by the verbs that say it elsewhere."""
+
+from collections.abc import Callable, Hashable
+from contextlib import nullcontext
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from .._compare import compare
+from .._direction import has_best, merit
+from .._engine.classification import OneLabel
+from .._engine.run import demands_for, read
+from .._engine.tasks import Task
+from .._evaluate import evaluate
+from .._inference.classes import of_one_class
+from .._inference.comparing import naming_model
+from .._problem.options import as_options
+from .._problem.problem import Problem
+from .._registry import Metric, Metrics
+from .._results.comparison import Comparison
+from .._results.report import Report
+from .._slices.find_slices import find_slices
+from .._slices.slices_result import Slices
+from .._tuning.fitted import as_labels
+from .._typing import Array, Data
+from .._warnings import held_back
+
+Found = TypeVar("Found")
+
+MODEL, GUESS = "the model", "always guessing"
+# Keyword arguments, as the verbs take them.
+Keywords = dict[str, Any]
+
+
+class Request(NamedTuple):
+    """`reading` is the options that say what the data is, and `sampling` those of intervals."""
+
+    y_true: Data
+    models: dict[Hashable, Data]
+    metrics: Metrics | None
+    features: Data
+    by: Data
+    query: Data
+    thresholds: dict[Hashable, float | None]
+    reading: Keywords
+    sampling: Keywords
+
+
+class Findings(NamedTuple):
+    """`comparison` is between the models, or of the only one against always guessing the same."""
+
+    problems: dict[Hashable, Problem]
+    metrics: dict[str, Metric]
+    reports: dict[Hashable, Report]
+    comparison: Comparison | None
+    slices: dict[Hashable, Slices]
+    leader: Hashable
+
+
+def find(request: Request) -> Findings:
+    """Evaluate each model, compare them, and look for their weak slices."""
+    y_true, models, _, features, by, query, thresholds, reading, sampling = request
+    tasks = _each_model(request, lambda name: _read(request, name))
+    metrics = _shared_metrics([task.problem for task in tasks.values()])
+    per_class = any(map(of_one_class, metrics.values()))
+    shared = {**reading, **sampling}
+    reports = _each_model(
+        request,
+        lambda name: evaluate(
+            y_true,
+            models[name],
+            metrics,
+            threshold=thresholds[name],
+            by=by,
+            query=query,
+            per_class=per_class,
+            **shared,
+        ),
+    )
+    deciding = {key: metric for key, metric in metrics.items() if has_best(metric)}
+    comparison, leader = None, next(iter(models))
+    if deciding:
+        key, first = next(iter(deciding.items()))
+        leader = max(
+            models,
+            key=lambda name: np.nan_to_num(merit(first, float(reports[name][key])), nan=-np.inf),
+        )
+        if len(models) > 1:
+            given = {name: own for name, own in thresholds.items() if own is not None}
+            comparison = compare(y_true, models, deciding, threshold=given, query=query, **shared)
+        else:
+            comparison = _against_guessing(request, tasks[leader], key, first)
+    slices = {}
+    if features is not None:
+        del shared["ties"]
+        metric = None if request.metrics is None or not deciding else next(iter(deciding.values()))
+        slices = _each_model(
+            request,
+            lambda name: find_slices(
+                y_true, models[name], features, metric, threshold=thresholds[name], **shared
+            ),
+        )
+    problems = {name: task.problem for name, task in tasks.items()}
+    return Findings(problems, metrics, reports, comparison, slices, leader)
+
+
+def _each_model(request: Request, work: Callable[[Hashable], Found]) -> dict[Hashable, Found]:
+    found = {}
+    for name in request.models:
+        with naming_model(name) if len(request.models) > 1 else nullcontext():
+            found[name] = work(name)
+    return found
+
+
+def _read(request: Request, name: Hashable) -> Task:
+    options = as_options(threshold=request.thresholds[name], **request.reading)
+    weights, demands = request.sampling["sample_weight"], demands_for(request.metrics)
+    return read(
+        request.y_true, request.models[name], weights, options, demands, query=request.query
+    )
+
+
+def _shared_metrics(problems: list[Problem]) -> dict[str, Metric]:
+    """Of the default metrics, those that every model's kind of prediction allows."""
+    first, *others = (problem.metrics for problem in problems)
+    shared = {key: metric for key, metric in first.items() if all(key in own for own in others)}
+    if not shared:
+        raise ValueError(
+            "The models' predictions are of kinds that share no default metric; name the metrics, "
+            "and for scores that are no probabilities pass threshold=."
+        )
+    return shared
+
+
+def _against_guessing(request: Request, task: Task, key: str, metric: Metric) -> Comparison | None:
+    """None where no one prediction for all the rows has a value."""
+    if metric._plan is None or metric.target is not None or (guess := _guess(task, metric)) is None:
+        return None
+    (predicted,), (threshold,) = request.models.values(), request.thresholds.values()
+    n_given = task.observations.n_rows + task.observations.n_ignored
+    models = {GUESS: np.broadcast_to(guess, (n_given, *guess.shape)), MODEL: predicted}
+    options = {**request.reading, **request.sampling, "task": task.problem.task}
+    try:
+        with held_back():
+            found = compare(request.y_true, models, {key: metric}, threshold=threshold, **options)
+    except ValueError:  # the metric refuses a constant, or a prediction of this shape
+        return None
+    return found if np.isfinite(found[MODEL].difference) else None
+
+
+def _guess(task: Task, metric: Metric) -> Array | None:
+    """The mean of the truth, each class's share, or the most common class."""
+    problem, seen = task.problem, task.observations
+    if problem.task == "regression":
+        return np.asarray(np.average(seen.true.numbers, 0, seen.weights.values))
+    if not isinstance(task, OneLabel) or problem.scores.is_reversed:
+        return None
+    classes, codes = task.true_classes()
+    shares = np.bincount(codes, seen.weights.values, len(classes))
+    if problem.prediction in ("label", "value"):
+        return np.asarray(as_labels(classes, np.array([shares.argmax()]))[0])
+    if problem.prediction == "score" and metric.needs != "score":
+        return None
+    of_class = dict(zip(classes, shares / shares.sum()))
+    wanted = problem.scores.columns if problem.width else [problem.pos_label]
+    guess = np.array([of_class.get(label, 0.0) for label in wanted or () if label is not None])
+    if problem.prediction == "logit":
+        with np.errstate(divide="ignore"):
+            guess = np.log(guess if problem.width else guess / (1 - guess))
+    return guess if problem.width else guess.reshape(()) if guess.size else None

@@ -1,0 +1,193 @@
+"""`write_report`."""
+
+import os
+from collections.abc import Hashable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from .._inputs.errors import ArgumentError
+from .._inputs.lazy import computed
+from .._inputs.options import for_each
+from .._inputs.queries import is_keyed
+from .._optional import require
+from .._registry import Metrics
+from .._typing import Data, InputKind, Label, TaskName, Ties
+from .._warnings import held_back, warn
+from . import sections
+from .findings import MODEL, Request, find
+from .markup import Html, page, tag
+from .pictures import Picture, as_svg, pictures_of_task
+
+MOST_MODELS, MOST_BYTES = 10, 600_000
+_BYTES_OF_A_CAPTION = 1_000
+_PIXELS_PER_INCH = 100
+
+
+def write_report(
+    path: str | os.PathLike[str],
+    y_true: Data,
+    y_pred: Data,
+    metrics: Metrics | None = None,
+    *,
+    features: Data = None,
+    by: Data = None,
+    title: str | None = None,
+    task: TaskName | None = None,
+    input: InputKind | None = None,
+    threshold: float | Mapping[Any, float] | None = None,
+    pos_label: Label | None = None,
+    labels: Data = None,
+    ignore_label: Label | None = None,
+    query: Data = None,
+    ties: Ties = "average",
+    sample_weight: Data = None,
+    ci: float = 0.95,
+    clusters: Data = None,
+    time: Data = None,
+    seed: int = 0,
+) -> Path:
+    """Write one HTML file that tells how good a model is, and where it fails.
+
+    It opens with the verdict and the metrics with their intervals, and then has the task's plots,
+    the classes, the groups and the weak slices. It has no script, fetches nothing, and stays under
+    600 kB. Needs the extra `plot`.
+
+    Parameters
+    ----------
+    path : str or path
+        The file to write, which is replaced if it exists.
+    y_true : array-like
+        Labels, numbers or an indicator matrix.
+    y_pred : array-like, or dict of model to array-like
+        Labels, scores, probabilities or numbers. Of up to 10 models, the first is the baseline.
+    metrics : metric, list of metrics or dict of key to metric, optional
+        By default, a set that suits the task. The first gives the verdict, and if it is named, the
+        slices too.
+    features : data frame, dict of columns or array, optional
+        Each row's features, in which to look for weak slices as `find_slices` does.
+    by : array-like, or data frame, dict or list of columns, optional
+        Each row's group.
+    title : str, optional
+        The heading of the page.
+    task : {"binary", "multiclass", "multilabel", "regression", "ranking"}, optional
+        Needed only where the metrics and the data leave it open.
+    input : {"label", "proba", "score", "logit"}, optional
+        What `y_pred` holds. By default its values tell, and it is never taken for logits.
+    threshold : float, or dict of model to float, optional
+        A score at or above it predicts the positive class. By default 0.5, for probabilities.
+    pos_label : label, optional
+        The positive class of binary data. Not needed for 0/1, -1/+1 or booleans.
+    labels : array-like, optional
+        Every class, in the order of the columns of `y_pred`.
+    ignore_label : label, optional
+        Rows with this truth are left out.
+    query : array-like, optional
+        Each row's query, for a table with a row per query and item.
+    ties : {"average", "first"}, default "average"
+        With `query`, whether tied scores share their places or keep their order.
+    sample_weight : array-like, optional
+        A non-negative weight for each row.
+    ci : float, default 0.95
+        The level of the intervals.
+    clusters : array-like, optional
+        Each row's user, patient or site, where rows are not independent.
+    time : array-like, optional
+        Each row's date or step, where rows depend on their neighbours.
+    seed : int, default 0
+        The same seed gives the same file.
+
+    Returns
+    -------
+    pathlib.Path
+        The file.
+
+    See Also
+    --------
+    evaluate, compare, find_slices : The same numbers as Python objects.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> import evalkit as ek
+    >>> y, risk = [0, 0, 1, 1] * 25, [0.1, 0.6, 0.4, 0.9] * 25
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = ek.write_report(pathlib.Path(folder, "report.html"), y, risk)
+    ...     "The auc of the model is 0.7500" in path.read_text(encoding="utf-8")
+    True
+    """
+    target = check_path(path)
+    if ci is None:
+        raise ArgumentError("A report always has intervals; give ci a level, or leave it out.")
+    if features is not None and query is not None:
+        raise ValueError("Slices are of rows and not of queries; pass a query's features as by=.")
+    y_true, y_pred, features, by, query, sample_weight, clusters, time = computed(
+        y_true, y_pred, features, by, query, sample_weight, clusters, time
+    )
+    models = _as_models(y_true, y_pred)
+    reading = {"task": task, "input": input, "pos_label": pos_label, "labels": labels}
+    reading |= {"ignore_label": ignore_label, "ties": ties}
+    sampling = {"sample_weight": sample_weight, "ci": ci, "clusters": clusters, "time": time}
+    thresholds = for_each(threshold, "threshold", "model", list(models))
+    request = Request(
+        y_true, models, metrics, features, by, query, thresholds, reading, sampling | {"seed": seed}
+    )
+    with held_back() as held:
+        found = find(request)
+    for message, category in held.items():
+        warn(message, category)
+
+    title = str(title or ("How good is the model?" if len(models) == 1 else "Which model is best?"))
+    parts = list(sections.headline(title, found))
+    if pictures := list(pictures_of_task(request, found)):
+        parts += [tag("h2", "In pictures"), pictures]
+    parts += [*sections.classes(found), *sections.groups(found), *sections.slices(found)]
+    parts += sections.method(found, list(held))
+    target.write_text(page(title, _with_pictures(title, parts)), "utf-8", errors="replace")
+    return target
+
+
+def check_path(path: str | os.PathLike[str]) -> Path:
+    """Refuse before any work what would fail after it."""
+    if not isinstance(path, (str, os.PathLike)):
+        raise ArgumentError("The first argument is the file to write, such as 'report.html'.")
+    require("matplotlib.figure", "plot", "An HTML report")
+    if (target := Path(path)).is_dir() or not target.parent.is_dir():
+        cause = "is a folder" if target.is_dir() else "is in a folder that does not exist"
+        raise ValueError(f"{str(target)!r} {cause}; name a file in one that does.")
+    return target
+
+
+def _as_models(y_true: Data, y_pred: Data) -> dict[Hashable, Data]:
+    """Beside a truth that is keyed by query, a dict with the same keys is one model's."""
+    if not is_keyed(y_pred) or (is_keyed(y_true) and y_true.keys() == y_pred.keys()):
+        return {MODEL: y_pred}
+    if not 0 < len(y_pred) <= MOST_MODELS:
+        raise ValueError(
+            f"y_pred names {len(y_pred):,} models, and a report takes 1 to {MOST_MODELS}; for "
+            "more, use compare."
+        )
+    return dict(y_pred)
+
+
+def _with_pictures(title: str, parts: Sequence[sections.Part]) -> list[Html]:
+    """The pictures share the bytes that the text leaves, and each passes on what it has spared."""
+    text = [part for part in parts if isinstance(part, Html)]
+    pictures = [picture for part in parts if isinstance(part, list) for picture in part]
+    room = MOST_BYTES - len(page(title, text).encode(errors="replace"))
+    room, figures = room - _BYTES_OF_A_CAPTION * (len(pictures) + 1), {}
+    for number, picture in enumerate(pictures):
+        svg = as_svg(picture, room // (len(pictures) - number), number)
+        figures[id(picture)] = _figure(picture, svg)
+        room -= len(svg.encode(errors="replace"))
+    return [
+        part
+        if isinstance(part, Html)
+        else tag("div", *(figures[id(p)] for p in part), class_="plots")
+        for part in parts
+    ]
+
+
+def _figure(picture: Picture, svg: str) -> Html:
+    caption = tag("figcaption", tag("b", f"{picture.title}."), " ", picture.caption)
+    width = f"--width:{picture.size[0] * _PIXELS_PER_INCH:.0f}px"
+    return tag("figure", Html(svg), caption, style=width)

@@ -1,0 +1,107 @@
+"""How far independent estimates lie from a reference, from their own limits."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from .._core.intervals import critical_value, wilson_limits
+from .._typing import Array
+from .estimate import Estimates
+
+_HIGHEST_Z, _HALVINGS = 40.0, 50
+
+
+class Side(NamedTuple):
+    """Values with how far their limits lie below and above, and each one's independent units."""
+
+    value: Array
+    below: Array
+    above: Array
+    n_units: Array
+    is_wilson: Array
+
+    @classmethod
+    def of(cls, found: Estimates, n_units: Array, at: Array) -> "Side":
+        """Some of the estimates, which have intervals."""
+        assert found.low is not None
+        assert found.high is not None
+        value = found.value[at]
+        is_wilson = np.broadcast_to(np.equal(np.array(found.method), "wilson"), found.value.shape)
+        with np.errstate(invalid="ignore"):
+            return cls(
+                value, value - found.low[at], found.high[at] - value, n_units[at], is_wilson[at]
+            )
+
+    def negated(self, about: float = 0.0) -> "Side":
+        """Their mirror images."""
+        return Side(2 * about - self.value, self.above, self.below, self.n_units, self.is_wilson)
+
+
+def limits_of_difference(own: Side, reference: Side) -> tuple[Array, Array]:
+    """By MOVER (Zou and Donner 2008), which keeps a width where a small group shows no variance."""
+    difference = own.value - reference.value
+    low = difference - np.hypot(own.below, reference.above)
+    return low, difference + np.hypot(own.above, reference.below)
+
+
+def limits_of_ratio(own: Side, reference: Side) -> tuple[Array, Array]:
+    """The same on logarithms. A value of zero has none, so there the outer limits serve."""
+    top, bottom = (
+        np.log([s.value - s.below, s.value, s.value + s.above]) for s in (own, reference)
+    )
+    low = top[1] - bottom[1] - np.hypot(top[1] - top[0], bottom[2] - bottom[1])
+    high = top[1] - bottom[1] + np.hypot(top[2] - top[1], bottom[1] - bottom[0])
+    low = np.where(np.isnan(low), top[0] - bottom[2], low)
+    return np.exp(low), np.exp(np.where(np.isnan(high), top[2] - bottom[0], high))
+
+
+def p_values(own: Side, reference: Side, level: float) -> Array:
+    """One minus the level at which the interval of the difference would just reach zero."""
+    from scipy.special import ndtr, stdtr
+
+    difference = own.value - reference.value
+    is_above, size = difference > 0, abs(difference)
+    reaches = (
+        np.where(is_above, own.below, own.above),
+        np.where(is_above, reference.above, reference.below),
+    )
+    degrees = np.maximum(np.minimum(own.n_units, reference.n_units) - 1, 1)
+    found: Array = 2 * stdtr(degrees, -critical_value(level, degrees) * size / np.hypot(*reaches))
+    # Without any spread, every unit points the same way, which signs at random would do this often.
+    found = np.where(np.hypot(*reaches) == 0, 0.5**degrees, found)
+    if (are_shares := own.is_wilson & reference.is_wilson).any():
+        found = np.where(are_shares, 2 * ndtr(-_wilson_z(own, reference, level)), found)
+    found = np.where((size == 0) | np.isnan(found), 1.0, found)
+    return np.where(np.isnan(difference), math.nan, found)
+
+
+def _wilson_z(own: Side, reference: Side, level: float) -> Array:
+    """Wilson's limits do not move in proportion to z, so the z at which they meet is searched."""
+    shares = abs(own.value), abs(reference.value)  # a negated share is tested as the plain one
+    trials = [_trials(side, level) for side in (own, reference)]
+    towards = np.sign(shares[1] - shares[0])
+    low, high = np.zeros(len(towards)), np.full(len(towards), _HIGHEST_Z)
+    for _ in range(_HALVINGS):
+        z = (low + high) / 2
+        reaches = (
+            _wilson_reach(share, n, z * sign)
+            for share, n, sign in zip(shares, trials, (towards, -towards))
+        )
+        is_short = np.hypot(*reaches) < abs(shares[1] - shares[0])
+        low, high = np.where(is_short, z, low), np.where(is_short, high, z)
+    return low
+
+
+def _trials(side: Side, level: float) -> Array:
+    """A limit L of a share p solves (p - L)² = z² L (1 - L) / trials."""
+    is_lower = side.below > side.above
+    reach = np.where(is_lower, -side.below, side.above)
+    limit = abs(side.value + reach)
+    trials: Array = critical_value(level) ** 2 * limit * (1 - limit) / reach**2
+    return trials
+
+
+def _wilson_reach(share: Array, trials: Array, z: Array) -> Array:
+    low, high = wilson_limits(share, trials, abs(z))
+    return np.where(z > 0, high - share, share - low)

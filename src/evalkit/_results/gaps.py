@@ -1,0 +1,222 @@
+"""Each group of a report against a reference group."""
+
+import math
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import asdict, dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from .._core.intervals import holm
+from .._inputs.errors import listing
+from .._storage.addresses import Pickled, check_format
+from .._typing import Label
+from .contrast import Side, limits_of_difference, limits_of_ratio, p_values
+from .difference import format_p
+from .display import Printed, Section
+from .export import TableColumns, Tabular, key_names
+from .formatting import Grid, first_few, format_interval, format_level, format_number
+from .group_table import GroupTable, format_key, title_of
+
+_PICKLE_FORMAT = 1
+_MOST_LINES, _MOST_NAMED = 12, 5
+
+
+@dataclass(frozen=True)
+class Gap:
+    """One group's value against the reference group's. All is NaN where either is undefined.
+
+    Attributes
+    ----------
+    value : float
+        The group's own value.
+    difference, low, high : float
+        The group minus the reference, and its interval.
+    ratio, ratio_low, ratio_high : float or None
+        The group over the reference, and its interval. None for a metric that can be negative.
+    p_value : float
+        Two-sided, against the two being equal.
+    p_adjusted : float
+        With Holm's adjustment for all the groups of this metric.
+    n_rows : int
+        The group's number of rows.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> true, predicted = [1, 1, 0, 0] * 20, [1, 1, 0, 0] * 10 + [1, 0, 0, 0] * 10
+    >>> report = ek.evaluate(true, predicted, "recall", by=["a"] * 40 + ["b"] * 40, ci=0.95)
+    >>> gap: ek.Gap = report.gaps()["recall"]["b"]
+    >>> gap.difference, gap.ratio
+    (-0.5, 0.5)
+    """
+
+    value: float
+    difference: float
+    low: float
+    high: float
+    ratio: float | None
+    ratio_low: float | None
+    ratio_high: float | None
+    p_value: float
+    p_adjusted: float
+    n_rows: int
+
+    def __reduce__(self) -> Pickled[dict[str, Any], "Gap"]:
+        return _restore_gap, (_PICKLE_FORMAT, asdict(self))
+
+
+class Gaps(Printed, Tabular, Mapping[str, dict[Any, Gap]]):
+    """For each metric, every other group's `Gap` from the reference, as `Report.gaps` gives it.
+
+    Attributes
+    ----------
+    reference : key
+        The reference group.
+    reference_values : dict
+        Its value of each metric.
+    ci : float
+        The level of the intervals.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> true, predicted = [1, 1, 0, 0] * 20, [1, 1, 0, 0] * 10 + [1, 0, 0, 0] * 10
+    >>> report = ek.evaluate(true, predicted, "recall", by=["a"] * 40 + ["b"] * 40, ci=0.95)
+    >>> gaps: ek.Gaps = report.gaps(reference="b")
+    >>> gaps.reference_values, list(gaps["recall"])
+    ({'recall': 0.5}, ['a'])
+    """
+
+    def __init__(
+        self,
+        gaps: dict[str, dict[Any, Gap]],
+        reference: Label,
+        reference_values: dict[str, float],
+        ci: float,
+        names: list[str],
+        units: str,
+        n_reference_rows: int,
+    ) -> None:
+        self._gaps, self._names, self._units = gaps, names, units
+        self._n_reference_rows = n_reference_rows
+        self.reference, self.reference_values, self.ci = reference, reference_values, ci
+
+    def __getitem__(self, key: str) -> dict[Any, Gap]:
+        if key not in self._gaps:
+            raise KeyError(f"{key!r} is not in this report, which has {listing(list(self), 20)}")
+        return self._gaps[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._gaps)
+
+    def __len__(self) -> int:
+        return len(self._gaps)
+
+    def _sections(self) -> list[Section]:
+        sections: list[Section] = [
+            [f"Gaps from {title_of(self._names)} = {format_key(self.reference)}"]
+        ]
+        for key in self:
+            sections += [self._table(key), [self._conclusion(key)]]
+        return sections
+
+    def _table(self, key: str) -> Grid:
+        """Of many groups, those with the clearest gaps are shown."""
+        gaps, groups = self[key], list(self[key])
+        clearness = np.array([gap.p_value for gap in gaps.values()])
+        header = [
+            title_of(self._names),
+            self._units,
+            key,
+            "gap",
+            f"{format_level(self.ci)} interval",
+        ]
+        lines = [
+            [*header, "ratio", "adjusted p"],
+            [
+                format_key(self.reference),
+                f"{self._n_reference_rows:,}",
+                format_number(self.reference_values[key]),
+                "reference",
+                "",
+                "",
+                "",
+            ],
+        ]
+        for at in np.sort(clearness.argsort(kind="stable")[:_MOST_LINES]).tolist():
+            gap = gaps[groups[at]]
+            line = [format_key(groups[at]), f"{gap.n_rows:,}", format_number(gap.value)]
+            if not math.isnan(gap.difference):
+                line += [
+                    format_number(gap.difference, "+"),
+                    format_interval(gap.low, gap.high, "+"),
+                ]
+                line += ["" if gap.ratio is None else f"{gap.ratio:.2f}", format_p(gap.p_adjusted)]
+            lines.append(line + [""] * (len(lines[0]) - len(line)))
+        if (n_hidden := len(gaps) - _MOST_LINES) > 0:
+            lines.append([f"{n_hidden:,} less clear", *[""] * 6])
+        return Grid(lines, "<>>>>>>")
+
+    def _clear(self, key: str) -> dict[Hashable, Gap]:
+        return {group: gap for group, gap in self[key].items() if gap.p_adjusted < 1 - self.ci}
+
+    def _conclusion(self, key: str) -> str:
+        clear, clauses, reference = self._clear(key), [], format_key(self.reference)
+        for word, sign in (("lower", -1), ("higher", 1)):
+            groups = [group for group, gap in clear.items() if sign * gap.difference > 0]
+            groups.sort(key=lambda group: -abs(clear[group].difference))
+            if groups:
+                named = first_few(map(format_key, groups[:_MOST_NAMED]), len(groups))
+                clauses.append(f"{word} in {named}")
+        if not clauses:
+            return f"The data cannot tell any group's {key} from that of {reference}."
+        return f"Against {reference}, {key} is {' and '.join(clauses)}."
+
+    def _columns(self) -> TableColumns:
+        lines = [(key, group, gap) for key, gaps in self.items() for group, gap in gaps.items()]
+        columns: dict[str, list[Hashable]] = {
+            "metric": [key for key, _, _ in lines],
+            "group": [group for _, group, _ in lines],
+            "reference": [self.reference] * len(lines),
+        }
+        return columns | {f.name: [getattr(gap, f.name) for *_, gap in lines] for f in fields(Gap)}
+
+    def _key_names(self) -> list[str]:
+        return key_names(self._names)
+
+    def __reduce__(self) -> Pickled[dict[str, Any], "Gaps"]:
+        state = {name.lstrip("_"): value for name, value in vars(self).items()}
+        return _restore_gaps, (_PICKLE_FORMAT, state)
+
+
+def gaps_of(
+    table: GroupTable, reference: int, level: float, has_ratio: dict[str, bool], units: str
+) -> Gaps:
+    """The gaps from the group at a position."""
+    others = np.delete(np.arange(len(table.keys)), reference)
+    keys, gaps = [table.keys[at] for at in others.tolist()], {}
+    n_units = table.n_rows if table.n_units is None else table.n_units
+    for key, found in table.estimates.items():
+        own, theirs = (Side.of(found, n_units, at) for at in (others, np.array([reference])))
+        with np.errstate(all="ignore"):
+            p_value, ratios = p_values(own, theirs, level), [np.full(len(keys), None)] * 3
+            if has_ratio[key]:
+                ratios = [own.value / theirs.value, *limits_of_ratio(own, theirs)]
+                ratios = [np.where(np.isnan(p_value), math.nan, column) for column in ratios]
+            differences = own.value - theirs.value, *limits_of_difference(own, theirs)
+        columns = own.value, *differences, *ratios, p_value, holm(p_value), table.n_rows[others]
+        gaps[key] = dict(zip(keys, map(Gap, *(column.tolist() for column in columns))))
+    values = {key: found.value.item(reference) for key, found in table.estimates.items()}
+    n_rows = int(table.n_rows[reference])
+    return Gaps(gaps, table.keys[reference], values, level, table.names, units, n_rows)
+
+
+def _restore_gap(version: int, state: dict[str, Any]) -> Gap:
+    check_format(version, _PICKLE_FORMAT, "gap")
+    return Gap(**state)
+
+
+def _restore_gaps(version: int, state: dict[str, Any]) -> Gaps:
+    check_format(version, _PICKLE_FORMAT, "table of gaps")
+    return Gaps(**state)

@@ -1,0 +1,1 @@
+"""Find readable rules for the rows on which a model does worse."""

@@ -1,0 +1,67 @@
+"""Weak slices, each against the rest of the rows."""
+
+import textwrap
+from typing import TYPE_CHECKING
+
+from .._inputs.errors import ArgumentError
+from .._results.formatting import format_number
+from .._slices.slices_result import Slices
+from ._drawing import AS_TYPED, GREY, axes_for, finish, next_style, reference_line
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_LINE_OF_A_RULE = 30
+
+
+def slices(result: Slices, *, ax: "Axes | None" = None) -> "Axes":
+    """Draw each weak slice's value beside that of all the other rows, worst first.
+
+    Parameters
+    ----------
+    result : Slices
+        From `find_slices`.
+    ax : matplotlib Axes, optional
+        Where to draw; by default a new figure.
+
+    Returns
+    -------
+    matplotlib Axes
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> found = ek.find_slices([0.5] * 400, [0.5, 0.5, 0.5, 9] * 100, {"shop": [*"abac"] * 100})
+    >>> ek.plot.slices(found).get_yticklabels()[0].get_text().splitlines()
+    ['shop = c', '(100 rows)']
+    """
+    if not isinstance(result, Slices):
+        raise ArgumentError(f"result is of type {type(result).__name__}; pass that of find_slices.")
+    names = [
+        "\n".join(
+            [
+                *textwrap.wrap(own.rule, _LINE_OF_A_RULE, max_lines=4),
+                f"({own.n_rows:,} {result._units})",
+            ]
+        )
+        for own in result.slices
+    ]
+    tallest = max((name.count("\n") + 1 for name in names), default=3)
+    ax = axes_for(ax, (6.4, 1.3 + (0.17 * tallest + 0.12) * max(len(names), 1)))
+    places = range(len(names))
+    if result.slices:
+        values, rests = (
+            [getattr(own, side) for own in result.slices] for side in ("value", "rest")
+        )
+        ax.hlines(places, rests, values, color=GREY, linewidth=1)
+        for x, label in ((values, "the slice"), (rests, "the other rows")):
+            style = next_style(ax, marker=True)
+            style["linestyle"] = ""
+            ax.plot(x, places, label=label, **style)
+    else:
+        ax.text(0.75, 0.5, "No weak slice found", ha="center", va="center", transform=ax.transAxes)
+    label = f"all rows ({format_number(result.value)})"
+    reference_line(ax, [result.value] * 2, [0, 1], label, ax.get_xaxis_transform())
+    ax.set_yticks(places, names, fontsize="small", **AS_TYPED)
+    ax.set_ylim(max(len(names), 1) - 0.5, -0.5)
+    return finish(ax, f"{result.metric} ({result._better} is better)", "Slice", "above")

@@ -1,0 +1,235 @@
+"""`find_slices`."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from sklearn import metrics as sk
+
+import evalkit as ek
+
+N = 4000
+RNG = np.random.default_rng(0)
+TABLE = pd.DataFrame(
+    {
+        "age": RNG.integers(18, 90, N),
+        "shop": RNG.choice(["a", "b", "c", "d"], N),
+        "income": np.where(RNG.random(N) < 0.1, np.nan, RNG.lognormal(10, 1, N)),
+        "day": np.datetime64("2024-01-01") + RNG.integers(90, size=N),
+        "member": RNG.random(N) < 0.3,
+        "plan": RNG.choice(np.array(["x", "y", None]), N),
+    }
+)
+TRUE, NOISE, Y, CHANCE = (
+    RNG.normal(size=N),
+    RNG.normal(size=N),
+    RNG.integers(2, size=N),
+    RNG.random(N),
+)
+HARD = ((TABLE["age"] > 65) & (TABLE["shop"] == "c")).to_numpy()
+RISK = 0.05 + 0.3 * (np.where(HARD, 1 - Y, Y) + 2 * CHANCE)
+RULE = "age > 65 and shop = c"
+
+
+def rules(*data, **options):
+    return [found.rule for found in ek.find_slices(*data, **options).slices]
+
+
+def off_in(is_hard):
+    return TRUE, TRUE + NOISE + 6 * np.asarray(is_hard)
+
+
+@pytest.mark.parametrize(
+    ("rule", "is_hard"),
+    [
+        (RULE, HARD),
+        ("30 < age <= 40", TABLE["age"].between(31, 40)),
+        ("income is missing", TABLE["income"].isna()),
+        ("plan is missing", TABLE["plan"].isna()),
+        ("day > 2024-03-10", TABLE["day"] > "2024-03-10"),
+        ("shop != a and member = True", (TABLE["shop"] != "a") & TABLE["member"]),
+    ],
+)
+def test_a_planted_rule_is_found_once_and_in_its_own_words(rule, is_hard):
+    true, predicted = off_in(is_hard)
+    (found,) = ek.find_slices(true, predicted, TABLE).slices
+    assert found.rule == rule
+    np.testing.assert_array_equal(found.mask(TABLE), is_hard)
+    errors = abs(predicted - true)
+    assert (found.value, found.rest) == pytest.approx(
+        (errors[is_hard].mean(), errors[~is_hard].mean())
+    )
+    assert found.n_rows == is_hard.sum()
+
+
+def test_a_printed_edge_is_the_edge():
+    (found,) = ek.find_slices(*off_in(TABLE["income"] > 60_000), TABLE).slices
+    np.testing.assert_array_equal(found.mask(TABLE), TABLE.eval(found.rule))
+
+
+def test_two_slices_come_worst_first():
+    true, predicted = off_in(2 * HARD + TABLE["income"].isna())
+    assert rules(true, predicted, TABLE) == [RULE, "income is missing"]
+
+
+def test_columns_that_say_the_same_give_one_slice():
+    size = RNG.random(N)
+    table = {name: size + RNG.normal(0, 0.01, N) for name in "xyz"}
+    found = ek.find_slices(TRUE, TRUE + NOISE * np.exp(3 * size), table).slices
+    masks = [own.mask(table) for own in found]
+    assert masks
+    assert all((a & b).sum() <= (a | b).sum() / 2 for at, a in enumerate(masks) for b in masks[:at])
+
+
+def test_noise_rarely_has_a_slice():
+    draws = (np.random.default_rng(seed).normal(size=N) for seed in range(30))
+    assert sum(bool(rules(TRUE, TRUE + noise, TABLE)) for noise in draws) <= 2
+    assert "No weak slice found" in str(ek.find_slices(TRUE, TRUE + NOISE, TABLE))
+
+
+def test_a_few_bad_clusters_are_no_slice():
+    users, alarms = np.arange(N) // 100, []
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        data = TRUE, TRUE + NOISE * rng.lognormal(size=40)[users], rng.random((40, 4))[users]
+        alarms.append([bool(rules(*data)), bool(rules(*data, clusters=users))])
+    as_rows, as_clusters = np.sum(alarms, 0)
+    assert as_clusters <= 1 < 8 <= as_rows
+
+
+@pytest.mark.parametrize(
+    "convert",
+    [
+        pl.from_pandas,
+        pa.Table.from_pandas,
+        lambda table: table.astype({"shop": "category"}),
+        lambda table: table.convert_dtypes(),
+        lambda table: table.to_dict("list"),
+        lambda table: table.assign(day=table["day"].dt.tz_localize("Asia/Tokyo")),
+    ],
+)
+def test_every_container_gives_the_same_rules(convert):
+    table = convert(TABLE)
+    first, second = ek.find_slices(*off_in(2 * HARD + TABLE["plan"].isna()), table).slices
+    assert (first.rule, second.rule) == (RULE, "plan is missing")
+    for own in (table, TABLE):
+        np.testing.assert_array_equal(first.mask(own), HARD)
+
+
+def test_an_array_has_numbered_columns():
+    matrix = TABLE[["income", "age"]].to_numpy()
+    (found,) = ek.find_slices(*off_in(TABLE["age"] > 65), matrix).slices
+    assert (found.rule, found.columns) == ("column 1 > 65", [1])
+
+
+def test_ids_are_passed_over():
+    ids = {
+        "row": np.arange(N),
+        "token": [f"t{at}" for at in range(N)],
+        "user_id": RNG.choice(9**9, N),
+    }
+    found = ek.find_slices(*off_in(np.arange(N) < 400), TABLE.assign(**ids))
+    assert (found.slices, found.skipped) == ([], list(ids))
+    assert "look like ids: 'row'" in str(found)
+
+
+def own_mae(true, predicted):
+    return np.mean(abs(true - predicted))
+
+
+@pytest.mark.parametrize(
+    ("metric", "oracle"),
+    [
+        (None, sk.log_loss),
+        ("auc", sk.roc_auc_score),
+        ("average_precision", sk.average_precision_score),
+        ("f1", lambda y, p: sk.f1_score(y, p >= 0.5)),
+        ("recall", lambda y, p: sk.recall_score(y, p >= 0.5)),
+        (ek.metric(own_mae, needs="proba", greater_is_better=False), own_mae),
+        (ek.row_metric(lambda y, p: abs(y - p), needs="proba", greater_is_better=False), own_mae),
+    ],
+)
+def test_other_metrics(metric, oracle):
+    found = ek.find_slices(Y, RISK, TABLE, metric).slices[0]
+    inside = found.mask(TABLE)
+    assert (inside & HARD).sum() > 0.8 * (inside | HARD).sum()
+    assert found.value == pytest.approx(oracle(Y[inside], RISK[inside]))
+    assert found.rest == pytest.approx(oracle(Y[~inside], RISK[~inside]))
+
+
+def test_a_metric_with_a_target_is_worse_on_either_side():
+    for sign in (1, -1):
+        assert rules(*off_in(sign * HARD), TABLE, "bias") == [RULE]
+        for is_hard, rule in [(TABLE["age"] > 65, "age > 65"), (TABLE["age"] <= 65, "age <= 65")]:
+            assert rules(*off_in(sign * is_hard), TABLE, "bias") == [rule]
+
+
+def test_the_default_metric_follows_the_predictions():
+    both = np.column_stack([Y, Y]), np.column_stack([RISK, RISK])
+    three = np.column_stack([1 - RISK, RISK / 2, RISK / 2])
+    for data, options, metric in [
+        ((Y, RISK >= 0.5), {}, "error_rate"),
+        ((Y, RISK), {"threshold": 0.4}, "error_rate"),
+        ((Y, 10 * RISK - 5), {}, "auc"),
+        ((Y, 10 * RISK - 5), {"input": "logit"}, "log_loss"),
+        ((Y * (1 + np.arange(N) % 2), three), {}, "log_loss"),
+        (both, {}, "binary_cross_entropy"),
+    ]:
+        found = ek.find_slices(*data, TABLE, **options)
+        assert (found.metric, found.slices[0].columns) == (metric, ["age", "shop"])
+
+
+def test_rows_without_weight_or_truth_make_no_slice():
+    assert rules(Y, RISK, TABLE, sample_weight=~HARD) == []
+    assert rules(np.where(HARD, -1, Y), RISK, TABLE, ignore_label=-1) == []
+    (found,) = ek.find_slices(np.where(CHANCE < 0.2, -1, Y), RISK, TABLE, ignore_label=-1).slices
+    assert (found.rule, found.n_rows) == (RULE, np.sum(HARD & (CHANCE >= 0.2)))
+
+
+def test_depth_and_min_rows_bound_the_rules():
+    data = *off_in(HARD & TABLE["member"]), TABLE
+    assert rules(*data, depth=3) == [f"{RULE} and member = True"]
+    assert not any(" and " in rule for rule in rules(*data, depth=1))
+    assert min(own.n_rows for own in ek.find_slices(*data, min_rows=500).slices) >= 500
+
+
+def test_a_wide_table_is_screened():
+    wide = pd.concat([pd.DataFrame(RNG.random((N, 100))).add_prefix("x"), TABLE], axis=1)
+    found = ek.find_slices(*off_in(HARD), wide)
+    assert found.slices[0].rule == RULE
+    assert "the 40 columns" in str(found)
+
+
+@pytest.mark.parametrize("n_rows", [2, 3, 10, 61])
+def test_a_few_rows_show_nothing(n_rows):
+    assert rules(TRUE[:n_rows], NOISE[:n_rows], TABLE[:n_rows]) == []
+
+
+def test_constant_empty_and_infinite_columns_do_no_harm():
+    odd = {"one": 1, "none": None, "nan": np.nan, "far": np.where(Y, np.inf, CHANCE * 1e300)}
+    assert rules(*off_in(HARD), TABLE.assign(**odd)) == [RULE]
+    assert rules(TRUE, TRUE, TABLE) == []
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"features": TABLE[:10]}, "features"),
+        ({"features": pl.from_pandas(TABLE).lazy()}, "pass an array, a data frame"),
+        ({"depth": 5}, "over the limit of 4"),
+        ({"depth": 0}, "depth"),
+        ({"metric": "selection_rate"}, "call worse"),
+    ],
+)
+def test_bad_arguments_are_refused(options, message):
+    with pytest.raises(ValueError, match=message):
+        ek.find_slices(Y, RISK, **{"features": TABLE} | options)
+
+
+def test_a_mask_needs_the_rules_columns_as_they_were():
+    (found,) = ek.find_slices(Y, RISK, TABLE).slices
+    with pytest.raises(ValueError, match="age"):
+        found.mask(TABLE[["shop"]])
+    with pytest.raises(ValueError, match="convert it"):
+        found.mask(TABLE.astype({"age": str}))
