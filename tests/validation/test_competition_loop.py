@@ -227,3 +227,12 @@ TABLE = pd.DataFrame(X, columns=list("abcde"))
 def test_refusals(options, message):
     with pytest.raises(ValueError, match=message):
         ek.cross_validate(**{"model": Ridge(), "X": TABLE, "y": abs(AMOUNT)} | options)
+
+
+@pytest.mark.parametrize("convert", [pd.Index, pd.Series, pl.Series])
+def test_a_day_stays_a_day_across_daylight_saving(convert):
+    days = convert(pd.date_range(end="2021-03-25", periods=120, tz="America/Chicago"))
+    options = {"time": days, "folds": 3, "horizon": datetime.timedelta(7)}
+    result = ek.cross_validate(Ridge(), X, AMOUNT, "mae", **options)
+    assert np.bincount(result.fold_ids).tolist() == [7, 7, 7]
+    assert "3 folds of 7 days in time order" in str(result)

@@ -122,7 +122,7 @@ def test_the_best_round_is_that_of_the_first_metric(booster, kind, y, name):
     )
     (best,) = result.best_rounds
     plain = [value_after(n_rounds) for n_rounds in range(1, best + 5)]
-    merits = [ek._registry.merit(ek.metric(name), float(own.pooled[name])) for own in plain]
+    merits = [ek._direction.merit(ek.metric(name), float(own.pooled[name])) for own in plain]
     assert np.argmax(merits) + 1 == best
     np.testing.assert_array_equal(result.oof, plain[best - 1].oof)
 
@@ -203,6 +203,7 @@ def test_a_metric_that_is_undefined_on_the_watched_rows(booster):
         (xgb.XGBRegressor(booster="gblinear"), {}, "gblinear"),
         (xgb.XGBRFRegressor(), {}, "not for XGBRFRegressor"),
         (Ridge(), {}, "not for Ridge"),
+        (lgb.LGBMRanker(), {}, "query="),
         (lgb.LGBMRegressor(), {"early_stopping": True}, "number of rounds"),
         (lgb.LGBMRegressor(), {"early_stopping": 0}, "1 or more"),
         (
@@ -217,3 +218,34 @@ def test_a_metric_that_is_undefined_on_the_watched_rows(booster):
 def test_refusals(model, options, message):
     with pytest.raises(ValueError, match=message):
         ek.cross_validate(model, X, AMOUNT, **{"early_stopping": 5} | options)
+
+
+@pytest.mark.parametrize("options", [{}, {"early_stopping": 3}], ids=len)
+@pytest.mark.parametrize(
+    ("model", "plain"),
+    [
+        (
+            lgb.LGBMClassifier(objective=ek.objectives.Logistic(), verbose=-1, **SETTINGS),
+            lgb.LGBMClassifier(boost_from_average=False, verbose=-1, **SETTINGS),
+        ),
+        (
+            xgb.XGBClassifier(objective="binary:logitraw", base_score=0, **SETTINGS),
+            xgb.XGBClassifier(base_score=0.5, **SETTINGS),
+        ),
+    ],
+    ids=CLASSES,
+)
+def test_margins_become_probabilities(model, plain, options):
+    words, names = np.array(["no", "yes"])[Y], ["log_loss", "f1"]
+    found, expected = (
+        ek.cross_validate(own, X, words, names, folds=2, pos_label="yes", **options)
+        for own in (model, plain)
+    )
+    assert dict(found.pooled) == pytest.approx(dict(expected.pooled), rel=0.02)
+
+
+def test_it_replaces_a_callback_and_says_when_the_metric_stood_still():
+    model = xgb.XGBClassifier(callbacks=[xgb.callback.EarlyStopping(rounds=2)], **SETTINGS)
+    flat = str(ek.cross_validate(model, X, X[:, 0] > 0, "auc", folds=2, early_stopping=4))
+    assert "auc stood still in 2 folds" in flat
+    assert "stood still" not in str(ek.cross_validate(model, X, Y, "log_loss", early_stopping=4))

@@ -40,19 +40,27 @@ class Rounds:
     def __init__(self, watched: Watched) -> None:
         self._watched, self._merit = watched, -math.inf
         self.n_run, self.best, self.value = 0, 0, math.nan
+        self._n_ties = 0  # later rounds that equal the best
 
     def add(self, predicted: Array) -> float:
         """Score one more round."""
         value, merit = self._watched.score(predicted)
         self.n_run += 1
         if merit > self._merit:
-            self.best, self.value, self._merit = self.n_run, value, merit
+            self.best, self.value, self._merit, self._n_ties = self.n_run, value, merit, 0
+        else:
+            self._n_ties += merit == self._merit
         return value
 
     @property
     def is_over(self) -> bool:
         """Whether the patience has run out."""
         return self.n_run - self.best >= self._watched.patience
+
+    @property
+    def is_flat(self) -> bool:
+        """Whether the metric stopped by standing still, as it does when it is coarse or perfect."""
+        return self.is_over and self._n_ties > self._watched.patience / 2
 
     def require_best(self) -> None:
         """Refuse to stop where the metric gave nothing to go by."""
@@ -93,6 +101,16 @@ def is_lightgbm(model: Model) -> bool:
     return is_of_library(model, "lightgbm", "LGBMModel")
 
 
+def margin_keywords(model: Model) -> dict[str, bool] | None:
+    """What gets margins from `predict`, for a classifier whose `predict_proba` gives only those."""
+    last = steps_of(model)[-1][1]
+    if is_of_library(last, "lightgbm", "LGBMClassifier") and callable(last.objective):
+        return {"raw_score": True}
+    if is_of_library(last, "xgboost", "XGBClassifier") and last.objective == "binary:logitraw":
+        return {"output_margin": True}
+    return None
+
+
 def fit_until_best(
     booster: Model, X: Data, y: Data, keywords: dict[str, Data], watched: Watched
 ) -> Rounds:
@@ -108,10 +126,10 @@ def _fit_lightgbm(
     booster: Model, X: Data, y: Data, keywords: dict[str, Data], watched: Watched, rounds: Rounds
 ) -> None:
     stop = importlib.import_module("lightgbm.callback").EarlyStopException
-    has_margins = kind_of(booster) == "classifier" and callable(booster.objective)
+    has_margins = margin_keywords(booster) is not None
 
     def metric(_: Array, predicted: Array) -> tuple[str, float, bool]:
-        return watched.name, rounds.add(_linked(predicted) if has_margins else predicted), True
+        return watched.name, rounds.add(linked(predicted) if has_margins else predicted), True
 
     def after_round(state: Any) -> None:
         if rounds.is_over or state.iteration == state.end_iteration - 1:
@@ -146,13 +164,13 @@ def _fit_xgboost(
     matrix = xgboost.DMatrix(watched.X, **{name: given[name] for name in reading})
     is_classifier = kind_of(booster) == "classifier"
     has_margins = is_classifier and (
-        callable(given["objective"]) or given["objective"] == "multi:softmax"
+        callable(given["objective"]) or given["objective"] in ("multi:softmax", "binary:logitraw")
     )
 
     def after_iteration(_: object, model: Any, epoch: int, log: Any) -> bool:
         predicted = model.predict(matrix, output_margin=has_margins)
         if has_margins:
-            predicted = _linked(predicted, is_softmax=np.ndim(y) == 1)
+            predicted = linked(predicted, is_softmax=np.ndim(y) == 1)
         log.setdefault("validation_0", {}).setdefault(watched.name, []).append(
             rounds.add(predicted)
         )
@@ -161,9 +179,10 @@ def _fit_xgboost(
     callback = type(
         "Stop", (xgboost.callback.TrainingCallback,), {"after_iteration": after_iteration}
     )
-    booster.set_params(
-        callbacks=[*(given["callbacks"] or ()), callback()], early_stopping_rounds=None
-    )
+    others = [
+        c for c in given["callbacks"] or () if not isinstance(c, xgboost.callback.EarlyStopping)
+    ]
+    booster.set_params(callbacks=[*others, callback()], early_stopping_rounds=None)
     booster.fit(X, y, verbose=False, **keywords)
     booster.callbacks, booster.early_stopping_rounds = (
         given["callbacks"],
@@ -175,5 +194,6 @@ def _fit_xgboost(
     )
 
 
-def _linked(margins: Array, *, is_softmax: bool = True) -> Array:
+def linked(margins: Array, *, is_softmax: bool = True) -> Array:
+    """A classifier's probabilities."""
     return LinkedScores(margins, "the margins", is_softmax=is_softmax and margins.ndim == 2).values

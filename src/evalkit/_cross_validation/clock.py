@@ -12,7 +12,7 @@ from .._folds import Folds, TrainingRows, check_number
 from .._inputs.errors import ArgumentError
 from .._inputs.labels import Coded, starts_run
 from .._inputs.pairing import Named, warn_if_out_of_step
-from .._inputs.times import as_times
+from .._inputs.times import as_local_days, as_times
 from .._inputs.weights import check_length
 from .._typing import Array, Data
 
@@ -31,7 +31,7 @@ class Clock:
     """Each row's time, and how long before a test part the training rows must end."""
 
     def __init__(self, time: Data, gap: Duration, beside: Sequence[Named], n_rows: int) -> None:
-        self.times = as_times(time, "time")
+        self.times = as_times(as_local_days(time), "time")
         check_length("y", n_rows, "time", len(self.times))
         warn_if_out_of_step(beside, ("time", time))
         self._gap = self._as_duration("gap", gap)
@@ -125,10 +125,12 @@ class Clock:
             if len(earlier(test)):
                 pairs.append((earlier, test))  # found anew each time, or memory would be quadratic
             elif not may_skip:
-                cause = "gap" if groups is None else "gap, or keeping its groups out,"
+                cause, remedy = "gap", "use a shorter gap or fewer folds"
+                if groups is not None:
+                    cause = "gap, or keeping its groups out,"
+                    remedy += ", or to forecast series from their own past leave out groups"
                 raise ValueError(
-                    f"In fold {len(pairs)}, {cause} leaves no earlier row to train on; use a "
-                    "shorter gap or fewer folds."
+                    f"In fold {len(pairs)}, {cause} leaves no earlier row to train on; {remedy}."
                 )
         if not pairs:
             raise ValueError("No time has an earlier row to train on; use a shorter gap.")
@@ -160,6 +162,8 @@ def _as_duration(name: str, given: Duration, is_dated: bool) -> float | np.timed
     elif isinstance(given, numbers.Real) and (given == 0 or (given > 0 and not is_dated)):
         return int(given) if isinstance(given, numbers.Integral) else float(given)
     wanted = "a duration, as in datetime.timedelta(days=7)" if is_dated else "a number"
+    months = " For months, pass time as datetime64[M] and a numpy.timedelta64(12, 'M')." * is_dated
     raise ArgumentError(
-        f"{name} is in the units of time, so it must be {wanted}, of zero or more; not {given!r}."
+        f"{name} is in the units of time, so it must be {wanted}, of zero or more; "
+        f"not {given!r}.{months}"
     )

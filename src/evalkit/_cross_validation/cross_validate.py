@@ -22,7 +22,7 @@ from .averaging import require_averages
 from .boosters import check_booster
 from .clock import Duration
 from .fitting import Training
-from .model_checks import check_model, check_new_rows, trained_part
+from .model_checks import check_model, check_new_rows, check_no_ranker, trained_part
 from .predictions import Run
 from .splits import structure_of
 from .summary import summarise
@@ -168,6 +168,7 @@ def cross_validate(
     n_rows = length_of(y, "y")
     weights = pair_rows(("y", "X"), (y, X), (n_rows, length_of(X, "X")), sample_weight)
     if query is None:
+        check_no_ranker(model)
         target = read_target(y, model, options, demands)
         _rehearse(y, demands.metrics, target)
     else:

@@ -26,7 +26,7 @@ from .._models import (
 from .._optional import require
 from .._tuning.fitted import as_labels
 from .._typing import Array, Data, Label
-from .boosters import Rounds, Watched, fit_until_best
+from .boosters import Rounds, Watched, fit_until_best, linked, margin_keywords
 from .outputs import Outputs, best_method
 from .stopping import Stopping
 
@@ -63,6 +63,7 @@ class Fit(NamedTuple):
     model: Model = None
     best_round: int | None = None
     is_capped: bool = False
+    is_flat: bool = False
 
 
 def fit_folds(training: Training, folds: Iterable[Fold], n_jobs: int | None) -> Iterator[Fit]:
@@ -127,17 +128,21 @@ class _Fitting:
         fresh = copy.deepcopy(model) if clone is None else clone()
         if self._recodes:
             y = recode(encode_column(as_label_column(y, "y"), "y"), self._fold.classes)
-        self._step, best_round, is_capped = "fit", None, False
+        self._step, rounds = "fit", None
         if stopping is None:
             fresh.fit(X, y, **self._all_keywords(fresh))
         else:
             rounds = self._fit_and_stop(fresh, X, y, stopping)
-            best_round, is_capped = rounds.best, not rounds.is_over
         outputs = self._predict(fresh, parts[0], (PREDICTIONS, PROBABILITIES, DECISIONS))
         best = [best_method(outputs.by_method)] if outputs.by_method else []
         new_outputs = self._predict(fresh, parts[1], best) if len(parts) > 1 else None
         kept = fresh if self._training.keeps_models else None
-        return Fit(outputs, new_outputs, self._fold.classes, kept, best_round, is_capped)
+        fit = Fit(outputs, new_outputs, self._fold.classes, kept)
+        if rounds is None:
+            return fit
+        return fit._replace(
+            best_round=rounds.best, is_capped=not rounds.is_over, is_flat=rounds.is_flat
+        )
 
     def _fit_and_stop(self, fresh: Model, X: Data, y: Data, stopping: Stopping) -> Rounds:
         """Each transformer is fitted without the watched rows, which it then transforms."""
@@ -154,6 +159,13 @@ class _Fitting:
         return fit_until_best(booster, X, y, self._keywords(booster, is_last=True), watched)
 
     def _predict(self, fresh: Model, X: Data, methods: Iterable[str]) -> Outputs:
+        if (keywords := margin_keywords(fresh)) is not None and self._fold.classes:
+            self._step = PREDICTIONS
+            found = linked(fresh.predict(X, **keywords))
+            chosen = as_labels(
+                self._fold.classes, found.argmax(1) if found.ndim > 1 else (found > 0.5) * 1
+            )
+            return Outputs({PREDICTIONS: chosen, PROBABILITIES: found}, self._fold.classes)
         by_method, is_by_pairs = {}, decides_by_pairs(fresh)
         for self._step in methods:
             if hasattr(fresh, self._step) and not (is_by_pairs and self._step == DECISIONS):

@@ -4,7 +4,7 @@ from .._inputs.containers import column_names
 from .._inputs.errors import ArgumentError, listing
 from .._inputs.pairing import is_reordering
 from .._inputs.tables import length_of
-from .._models import Model, layers_of, routes_metadata, steps_of
+from .._models import Model, is_of_library, layers_of, routes_metadata, steps_of
 from .._registry import accepts
 from .._typing import Data
 
@@ -24,6 +24,12 @@ def check_model(model: Model, is_weighted: bool) -> None:
             f"{getattr(last, '__name__', type(last).__name__)} takes no sample_weight, so the fit "
             "would ignore the weights; choose a model that does, or leave them out."
         )
+
+
+def check_no_ranker(model: Model) -> None:
+    """Refuse a booster that cannot be fitted without queries. XGBoost's may find them in X."""
+    if is_of_library(steps_of(model)[-1][1], "lightgbm", "LGBMRanker"):
+        raise ValueError("The model is a ranker; pass each row's query as query=.")
 
 
 def trained_part(model: Model) -> str | None:

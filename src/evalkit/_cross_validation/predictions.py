@@ -15,6 +15,7 @@ from .._inputs.weights import Weights
 from .._models import Model, method_for
 from .._optional import with_progress
 from .._registry import Metric
+from .._results.formatting import count_of
 from .._tuning.fitted import require_weight
 from .._typing import Array, Data, Label
 from .averaging import Average
@@ -107,7 +108,7 @@ class Run:
                 pass
         fits = fit_folds(training, self._plan(patience, stop_on, seed), n_jobs)
         by_method, unseen, average = defaultdict(list), dict[Label, None](), None
-        models, best_rounds, n_capped = list[Model](), [], 0
+        models, best_rounds, n_capped, n_flat = list[Model](), [], 0, 0
         for fit, test in zip(with_progress(fits, len(self.folds), "fold"), self.folds.tests()):
             with _naming_fold(len(models)):
                 outputs = read_outputs(fit.outputs, target, fit.classes, len(test))
@@ -128,7 +129,7 @@ class Run:
                 )
             models.append(fit.model)
             best_rounds += [] if fit.best_round is None else [fit.best_round]
-            n_capped += fit.is_capped
+            n_capped, n_flat = n_capped + fit.is_capped, n_flat + fit.is_flat
         pooled = {
             method: self.folds.pool(found)[1]
             for method, found in by_method.items()
@@ -138,7 +139,9 @@ class Run:
             [f"Tested in a fold that never trained on it: {listing([*unseen])}"] if unseen else []
         )
         if best_rounds:
-            remarks += _of_stopping(watched_metric(self._metrics, target)[0], best_rounds, stop_on)
+            remarks += _of_stopping(
+                watched_metric(self._metrics, target)[0], best_rounds, n_flat, stop_on
+            )
         return Predictions(
             pooled,
             None if average is None else average.result(),
@@ -149,10 +152,15 @@ class Run:
         )
 
 
-def _of_stopping(key: str, best_rounds: list[int], stop_on: str) -> list[str]:
+def _of_stopping(key: str, best_rounds: list[int], n_flat: int, stop_on: str) -> list[str]:
     watched = "a tenth of the training rows" if stop_on == "inner" else "the tested rows"
     span = " to ".join(f"{count:,}" for count in sorted({min(best_rounds), max(best_rounds)}))
     lines = [f"Early stopping: by {key} on {watched}, best at round {span}"]
+    if n_flat:
+        lines.append(
+            f"It may have come too soon: {key} stood still in {count_of(n_flat, 'fold')}, where a "
+            "loss would not"
+        )
     if stop_on == "fold":
         lines.append("These scores are optimistic, since the tested rows chose the round")
     return lines

@@ -48,7 +48,8 @@ class Structure(NamedTuple):
                     "count as folds."
                 )
             spans = self.clock.split_last(as_count("folds", folds), horizon, self.groups)
-            return spans, f"{'folds' if len(spans) > 1 else 'fold'} of {horizon} in time order"
+            length = str(horizon).removesuffix(", 0:00:00").removesuffix(" 00:00:00")
+            return spans, f"{'folds' if len(spans) > 1 else 'fold'} of {length} in time order"
         if is_count:
             return self._dealt(as_count("folds", folds, 2), repeats, seed)
         if isinstance(folds, str) and folds == "loo":

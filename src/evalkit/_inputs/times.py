@@ -35,6 +35,22 @@ def as_times(data: Data, name: str) -> Array:
     return moments[coded.codes]
 
 
+def as_local_days(data: Data) -> Data:
+    """Zoned times of which each is at the same hour of its day, as the clock there shows them.
+
+    A day then stays a day across a change of daylight saving. Any other times stay as they are.
+    """
+    if getattr(getattr(data, "dtype", None), "tz", None) is not None:
+        local = (data.dt if hasattr(data, "dt") else data).tz_localize(None)
+    elif getattr(getattr(data, "dtype", None), "time_zone", None) is not None:
+        local = data.dt.replace_time_zone(None)
+    else:
+        return data
+    times = np.asarray(local)
+    hours = times - times.astype("datetime64[D]")
+    return local if (hours == hours[:1]).all() else data
+
+
 def without_zone(data: Data) -> Data:
     """A pandas column that has a time zone, as UTC, which numpy holds without an object a row."""
     if getattr(getattr(data, "dtype", None), "tz", None) is None:
