@@ -17,6 +17,7 @@ import evalkit as ek
 import competition
 import harness
 import samples
+import weak_spots
 
 SKLEARN = "scikit-learn"
 
@@ -341,6 +342,9 @@ HEADLINE = [
         partial(competition.blend, folds=5),
         competition.check_no_higher,
     ),
+    Job("Weak slices, 20 columns", MILLION, weak_spots.find_slices, weak_spots.check_same_rows),
+    Job("Gaps with intervals", MILLION // 10, weak_spots.gaps, ROUGHLY),
+    Job("HTML report, with slices and groups", MILLION, weak_spots.write_report),
     Job("Leakage, 20 columns", MILLION // 10, leakage),
     Job("Leakage, 20 columns", MILLION, leakage),
     Job(
