@@ -342,7 +342,10 @@ HEADLINE = [
         partial(competition.blend, folds=5),
         competition.check_no_higher,
     ),
-    Job("Weak slices, 20 columns", MILLION, weak_spots.find_slices, weak_spots.check_same_rows),
+    *(
+        Job("Weak slices, 20 columns", n_rows, weak_spots.find_slices, weak_spots.check_same_rows)
+        for n_rows in (MILLION // 10, MILLION)
+    ),
     Job("Gaps with intervals", MILLION // 10, weak_spots.gaps, ROUGHLY),
     Job("HTML report, with slices and groups", MILLION, weak_spots.write_report),
     Job("Leakage, 20 columns", MILLION // 10, leakage),

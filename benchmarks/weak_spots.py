@@ -21,7 +21,7 @@ import evalkit as ek
 import harness
 
 N_COLUMNS = 20
-BY_CALLS = "200 calls of `evaluate(by=)`"
+MOST_ROWS_OF_SLICELINE = 100_000  # it takes 44 kB a row
 
 
 def features(rng, n):
@@ -90,8 +90,8 @@ def find_slices(n):
         finder = Slicefinder(alpha=0.95, k=1, max_l=2, min_sup=30, verbose=False)
         return finder.fit(bins, losses).transform(bins)[:, 0].astype(bool)
 
-    peers = {BY_CALLS: by_calls}
-    if importlib.util.find_spec("sliceline"):
+    peers = {"200 calls of `evaluate(by=)`": by_calls}
+    if n <= MOST_ROWS_OF_SLICELINE and importlib.util.find_spec("sliceline"):
         peers["sliceline"] = with_sliceline
     return lambda: ek.find_slices(true, predicted, table).slices[0].mask(table), peers
 
