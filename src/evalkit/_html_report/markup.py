@@ -42,7 +42,7 @@ figcaption{font-size:.88rem;line-height:1.35;max-width:var(--width)}
 figcaption b{color:var(--ink)}
 @media print{
 body{font-size:10pt;max-width:none;padding:0}
-h2,h3,h2+p,h3+p{break-after:avoid}figure,tr,.card,.verdict{break-inside:avoid}
+h2,h3,h2+p,h3+p{break-after:avoid}figure,table,tr,.card,.verdict{break-inside:avoid}
 .card,.verdict{border:1px solid var(--rule)}.card b{font-size:14pt}
 .cards{grid-template-columns:repeat(4,1fr)}.card p,figcaption,table{font-size:8pt}
 .scroll{overflow:visible}th,td{padding:.15rem .3rem}td{white-space:normal}

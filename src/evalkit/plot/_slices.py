@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from .._inputs.errors import ArgumentError
 from .._results.formatting import format_number
-from .._slices.slices_result import Slices
+from .._slices.slices_result import Slice, Slices
 from ._drawing import AS_TYPED, GREY, axes_for, finish, next_style, reference_line
 
 if TYPE_CHECKING:
@@ -38,13 +38,7 @@ def slices(result: Slices, *, ax: "Axes | None" = None) -> "Axes":
     if not isinstance(result, Slices):
         raise ArgumentError(f"result is of type {type(result).__name__}; pass that of find_slices.")
     names = [
-        "\n".join(
-            [
-                *textwrap.wrap(own.rule, _LINE_OF_A_RULE, max_lines=4),
-                f"({own.n_rows:,} {result._units})",
-            ]
-        )
-        for own in result.slices
+        "\n".join([*_lines_of(own), f"({own.n_rows:,} {result._units})"]) for own in result.slices
     ]
     tallest = max((name.count("\n") + 1 for name in names), default=3)
     ax = axes_for(ax, (6.4, 1.3 + (0.17 * tallest + 0.12) * max(len(names), 1)))
@@ -65,3 +59,11 @@ def slices(result: Slices, *, ax: "Axes | None" = None) -> "Axes":
     ax.set_yticks(places, names, fontsize="small", **AS_TYPED)
     ax.set_ylim(max(len(names), 1) - 0.5, -0.5)
     return finish(ax, f"{result.metric} ({result._better} is better)", "Slice", "above")
+
+
+def _lines_of(found: Slice) -> list[str]:
+    """A long rule breaks between its conditions."""
+    first, *others = map(str, found._conditions)
+    is_short = len(found.rule) <= _LINE_OF_A_RULE
+    parts = [found.rule] if is_short else [first, *(f"and {other}" for other in others)]
+    return [line for part in parts for line in textwrap.wrap(part, _LINE_OF_A_RULE, max_lines=2)]
