@@ -69,3 +69,8 @@ def test_a_predicted_interval_is_two_columns(cli):
     pd.DataFrame({"y": [1.5, 2.5, 9], "low": [1, 2, 3], "high": [2, 3, 4]}).to_csv("band.csv")
     found = cli.values("score band.csv --truth y --pred low high --metrics interval_coverage")
     assert found == pytest.approx({"interval_coverage": 2 / 3})
+
+
+def test_the_report_never_replaces_a_table(cli):
+    assert "end the name with .html" in cli.error(f"{SCORE} --html rows.csv")
+    assert len(pd.read_csv("rows.csv")) == N

@@ -155,3 +155,27 @@ def test_a_failure_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(ImportError, match="plot"):
         ek.write_report(path, Y, RISK)
     assert path.read_text() == "old"
+
+
+def verdict_on(page):
+    return text_of(page.find(".//div[@class='verdict']"))
+
+
+def test_a_model_is_set_against_the_best_guess_for_its_metric(write):
+    skewed = np.exp(AMOUNTS)
+    nearly_the_median = np.full(N, np.median(skewed) + 0.05)
+    verdict = verdict_on(write(skewed, nearly_the_median, "mae"))
+    assert "(the median)" in verdict
+    assert "better than" not in verdict
+    rare = Y * HARD
+    verdict = verdict_on(write(rare, np.linspace(0, 0.7, N), "f1"))
+    assert "worse than giving every row the same prediction (the class 1)" in verdict
+    assert f"{ek.f1_score(rare, np.ones(N)):.4f}" in verdict
+
+
+def test_the_first_metrics_gaps_are_in_a_table(write):
+    cells = cells_of(write(Y, RISK, "recall", by=TABLE["shop"]), "gaps")
+    gaps = ek.evaluate(Y, RISK, "recall", by=TABLE["shop"], ci=0.95).gaps()["recall"]
+    assert len(gaps) == 2
+    for group, gap in gaps.items():
+        assert numbers_in(cells[group, "95% interval"]) == printed(gap.low, gap.high)

@@ -201,9 +201,45 @@ def test_a_wide_table_is_screened():
     assert "the 40 columns" in str(found)
 
 
-@pytest.mark.parametrize("n_rows", [2, 3, 10, 61])
-def test_a_few_rows_show_nothing(n_rows):
-    assert rules(TRUE[:n_rows], NOISE[:n_rows], TABLE[:n_rows]) == []
+def test_a_few_rows_show_nothing():
+    assert rules(TRUE[:61], NOISE[:61], TABLE[:61]) == []
+
+
+@pytest.mark.parametrize(
+    ("n_rows", "columns", "n_clusters", "cause"),
+    [
+        *((n_rows, TABLE, 0, "lower min_rows") for n_rows in (2, 3, 10, 59)),
+        (N, pd.DataFrame({"row": np.arange(N)}), 0, "looks like an id"),
+        (N, TABLE, 3, "Only 2 of the clusters"),
+    ],
+)
+def test_a_search_that_has_no_chance_says_so(n_rows, columns, n_clusters, cause):
+    clusters = np.arange(N) % n_clusters if n_clusters else None
+    with pytest.warns(UserWarning, match=cause):
+        assert rules(TRUE[:n_rows], NOISE[:n_rows], columns[:n_rows], clusters=clusters) == []
+
+
+def test_a_steady_slice_shows_through_drift_in_time():
+    step = np.arange(N)
+    errors = NOISE + 5 * (step // 400) + 2 * (TABLE["shop"] == "c") + 5
+    assert rules(TRUE, TRUE + errors, TABLE["shop"], time=step) == ["shop = c"]
+
+
+def test_amounts_that_all_differ_are_no_ids():
+    income = RNG.choice(20_000, 200, replace=False)
+    (found,) = ek.find_slices(TRUE[:200], TRUE[:200] + (income > 10_000), {"pay": income}).slices
+    assert found.columns == ["pay"]
+
+
+@pytest.mark.parametrize(
+    ("column", "rule"),
+    [
+        (np.where(HARD, 20, 13).astype("m8[m]").astype("m8[us]"), "k > 13 minutes"),
+        (np.where(HARD, " ", "a"), "k = ' '"),
+    ],
+)
+def test_rules_spell_durations_and_blanks(column, rule):
+    assert rules(*off_in(HARD), {"k": column}) == [rule]
 
 
 def test_constant_empty_and_infinite_columns_do_no_harm():

@@ -1,14 +1,13 @@
 """All that a report says, computed by the verbs that say it elsewhere."""
 
 from collections.abc import Callable, Hashable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from .._compare import compare
 from .._direction import has_best, merit
-from .._engine.classification import OneLabel
 from .._engine.run import demands_for, read
 from .._engine.tasks import Task
 from .._evaluate import evaluate
@@ -21,9 +20,9 @@ from .._results.comparison import Comparison
 from .._results.report import Report
 from .._slices.find_slices import find_slices
 from .._slices.slices_result import Slices
-from .._tuning.fitted import as_labels
-from .._typing import Array, Data
+from .._typing import Data
 from .._warnings import held_back
+from .guesses import guesses
 
 Found = TypeVar("Found")
 
@@ -55,6 +54,7 @@ class Findings(NamedTuple):
     comparison: Comparison | None
     slices: dict[Hashable, Slices]
     leader: Hashable
+    guess: str = ""
 
 
 def find(request: Request) -> Findings:
@@ -78,7 +78,7 @@ def find(request: Request) -> Findings:
         ),
     )
     deciding = {key: metric for key, metric in metrics.items() if has_best(metric)}
-    comparison, leader = None, next(iter(models))
+    comparison, leader, guess = None, next(iter(models)), ""
     if deciding:
         key, first = next(iter(deciding.items()))
         leader = max(
@@ -89,7 +89,7 @@ def find(request: Request) -> Findings:
             given = {name: own for name, own in thresholds.items() if own is not None}
             comparison = compare(y_true, models, deciding, threshold=given, query=query, **shared)
         else:
-            comparison = _against_guessing(request, tasks[leader], key, first)
+            guess, comparison = _against_guessing(request, tasks[leader], key, first) or ("", None)
     slices = {}
     if features is not None:
         del shared["ties"]
@@ -101,7 +101,7 @@ def find(request: Request) -> Findings:
             ),
         )
     problems = {name: task.problem for name, task in tasks.items()}
-    return Findings(problems, metrics, reports, comparison, slices, leader)
+    return Findings(problems, metrics, reports, comparison, slices, leader, guess)
 
 
 def _each_model(request: Request, work: Callable[[Hashable], Found]) -> dict[Hashable, Found]:
@@ -132,39 +132,21 @@ def _shared_metrics(problems: list[Problem]) -> dict[str, Metric]:
     return shared
 
 
-def _against_guessing(request: Request, task: Task, key: str, metric: Metric) -> Comparison | None:
-    """None where no one prediction for all the rows has a value."""
-    if metric._plan is None or metric.target is not None or (guess := _guess(task, metric)) is None:
+def _against_guessing(
+    request: Request, task: Task, key: str, metric: Metric
+) -> tuple[str, Comparison] | None:
+    """The best of some guesses, by its name. None where no one prediction for all has a value."""
+    if metric._plan is None or metric.target is not None:
         return None
     (predicted,), (threshold,) = request.models.values(), request.thresholds.values()
     n_given = task.observations.n_rows + task.observations.n_ignored
-    models = {GUESS: np.broadcast_to(guess, (n_given, *guess.shape)), MODEL: predicted}
     options = {**request.reading, **request.sampling, "task": task.problem.task}
-    try:
-        with held_back():
+    tried = []
+    for name, guess in guesses(task, metric).items():
+        models = {GUESS: np.broadcast_to(guess, (n_given, *guess.shape)), MODEL: predicted}
+        # The metric may refuse a constant, or a prediction of this shape.
+        with suppress(ValueError), held_back():
             found = compare(request.y_true, models, {key: metric}, threshold=threshold, **options)
-    except ValueError:  # the metric refuses a constant, or a prediction of this shape
-        return None
-    return found if np.isfinite(found[MODEL].difference) else None
-
-
-def _guess(task: Task, metric: Metric) -> Array | None:
-    """The mean of the truth, each class's share, or the most common class."""
-    problem, seen = task.problem, task.observations
-    if problem.task == "regression":
-        return np.asarray(np.average(seen.true.numbers, 0, seen.weights.values))
-    if not isinstance(task, OneLabel) or problem.scores.is_reversed:
-        return None
-    classes, codes = task.true_classes()
-    shares = np.bincount(codes, seen.weights.values, len(classes))
-    if problem.prediction in ("label", "value"):
-        return np.asarray(as_labels(classes, np.array([shares.argmax()]))[0])
-    if problem.prediction == "score" and metric.needs != "score":
-        return None
-    of_class = dict(zip(classes, shares / shares.sum()))
-    wanted = problem.scores.columns if problem.width else [problem.pos_label]
-    guess = np.array([of_class.get(label, 0.0) for label in wanted or () if label is not None])
-    if problem.prediction == "logit":
-        with np.errstate(divide="ignore"):
-            guess = np.log(guess if problem.width else guess / (1 - guess))
-    return guess if problem.width else guess.reshape(()) if guess.size else None
+            if np.isfinite(found[MODEL].difference):
+                tried.append((name, found))
+    return max(tried, key=lambda own: float(merit(metric, own[1].scores[GUESS])), default=None)

@@ -25,6 +25,7 @@ _MOST_CELLS = 700
 _FEWEST_LINES, _MOST_LINES = 8, 30
 _MOST_METRICS_ABREAST = 5
 _MOST_CAUTIONS = 12
+_MOST_MODELS_IN_WORDS = 3
 
 # The pictures in a list are drawn side by side, once it is known how much room the text leaves.
 Part = Html | list[Picture]
@@ -66,14 +67,16 @@ def _verdicts(found: Findings) -> Iterator[str]:
                 else f"That is {verdict} than"
             )
             sentence += (
-                f" {opening} giving every row the same prediction, which scores "
+                f" {opening} giving every row the same prediction ({found.guess}), which scores "
                 f"{format_number(comparison.scores[GUESS])}."
             )
         yield sentence
-    if (slices := found.slices.get(found.leader)) is not None:
-        name = "It" if len(found.reports) == 1 else format_key(found.leader)
+    for model, slices in found.slices.items():
+        if model != found.leader and len(found.slices) > _MOST_MODELS_IN_WORDS:
+            continue
+        name = "It" if len(found.reports) == 1 else format_key(model)
         if not slices.slices:
-            yield f"{name} has no weak slice that these features could show."
+            yield f"{name} has no weak slice by {slices.metric} that these features could show."
         for worst in slices.slices[:1]:
             yield (
                 f"{name} does worst where {worst.rule}: the {slices.metric} is "
@@ -201,6 +204,8 @@ def groups(found: Findings) -> Iterator[Part]:
         yield from _parts_table(report, report._groups, len(found.reports), "groups")
         if len(report._groups.keys) > 1:
             gaps = report.gaps()
+            header, *lines = gaps._table(next(iter(gaps))).lines
+            yield table(header, lines, "gaps")
             clear = [gaps._conclusion(key) for key in gaps if gaps._clear(key)]
             nothing = (
                 f"The data cannot tell any group from the largest, {format_key(gaps.reference)}."
@@ -227,7 +232,8 @@ def slices(found: Findings) -> Iterator[Part]:
             yield table(header, lines, "slices")
         else:
             yield tag("p", NOTHING_FOUND)
-        yield tag("p", " ".join(f"{note}." for note in own._notes), class_="faint")
+        notes = [f"By {own.metric}", *own._notes]
+        yield tag("p", " ".join(f"{note}." for note in notes), class_="faint")
     if found.slices[found.leader].slices:
         yield [picture_of_slices(found)]
 
@@ -237,7 +243,13 @@ def method(found: Findings, cautions: Sequence[str]) -> Iterator[Part]:
     if cautions:
         yield tag("h2", "Cautions")
         yield tag("ul", *(tag("li", text) for text in cautions[:_MOST_CAUTIONS]))
-    notes = dict.fromkeys(note for report in found.reports.values() for note in report._notes)
+    notes = dict.fromkeys(
+        note
+        if all(note in r._notes for r in found.reports.values())
+        else f"{note} (for {format_key(name)})"
+        for name, report in found.reports.items()
+        for note in report._notes
+    )
     limit = (
         "The intervals allow for which rows happened to be tested, but not for data that changes"
     )

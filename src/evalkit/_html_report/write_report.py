@@ -154,6 +154,10 @@ def check_path(path: str | os.PathLike[str]) -> Path:
     if (target := Path(path)).is_dir() or not target.parent.is_dir():
         cause = "is a folder" if target.is_dir() else "is in a folder that does not exist"
         raise ValueError(f"{str(target)!r} {cause}; name a file in one that does.")
+    if target.suffix.lower() not in (".html", ".htm", ""):  # perhaps the data, named by mistake
+        raise ValueError(
+            f"A report is HTML, and would be written to {str(target)!r}; end the name with .html."
+        )
     return target
 
 

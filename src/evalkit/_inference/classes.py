@@ -49,8 +49,9 @@ def require_class_metric(metrics: dict[str, Metric]) -> None:
     """Refuse `per_class` where no metric has a value for one class."""
     if metrics and not any(map(of_one_class, metrics.values())):
         raise ValueError(
-            f"per_class needs a metric that has a value for each class, and {listing([*metrics])} "
-            "has none; add one such as 'precision', 'recall', 'f1' or 'auc', or leave it out."
+            "per_class needs a metric that has a value for each class, unlike "
+            f"{listing([*metrics])}; leave it out, or for a classifier add one such as "
+            "'precision', 'recall', 'f1' or 'auc'."
         )
 
 

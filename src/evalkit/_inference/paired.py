@@ -100,7 +100,7 @@ def _resampled(jobs: Sequence[Job], bundle: Bundle, design: Design, stream: int)
         with np.errstate(all="ignore"):
             moves = minus(drawn[job].values, -sign * drawn[jobs[0]].values)[0]
             intervals = student(estimate, moves, drawn[job].n_units[0], design.level)
-            return _wald(estimate, intervals, "bootstrap")
+            return wald(estimate, intervals, "bootstrap")
 
     return test
 
@@ -130,7 +130,7 @@ def corrected_t(values: Array, baseline: Array, tested_per_trained: float, level
         reach = critical_value(level, n_folds - 1) * stderr
     n_undefined = len(values) - n_folds
     limits = difference - reach, difference + reach
-    return _wald(
+    return wald(
         difference, Intervals(*limits, stderr, variance, n_folds, n_undefined), "corrected_t"
     )
 
@@ -142,7 +142,8 @@ def minus(values: Numbers, baseline: Numbers) -> Array:
         return np.where(is_same, 0.0, np.subtract(values, baseline))
 
 
-def _wald(difference: float, intervals: Intervals, method: PairedMethod) -> Test:
+def wald(difference: float, intervals: Intervals, method: PairedMethod) -> Test:
+    """The test of a difference against its standard error."""
     from scipy.special import stdtr
 
     spread = math.sqrt(intervals.variance)
@@ -191,7 +192,7 @@ def _of_influence(jobs: Sequence[Job], bundle: Bundle, design: Design) -> _Teste
         with np.errstate(all="ignore"):
             n_units = sampler.n_units().item()
             intervals = symmetric(estimate, spread(job, sign), n_units, design.level)
-            return _wald(estimate, intervals, "influence")
+            return wald(estimate, intervals, "influence")
 
     return test if all(math.isfinite(spread(job, -1)) for job in jobs[1:]) else None
 
@@ -232,7 +233,7 @@ def _delong(values: Mapping[Job, float], bundle: Bundle, design: Design) -> Test
     stderr = math.sqrt(variance)
     reach = critical_value(level) * stderr
     intervals = Intervals(difference - reach, difference + reach, stderr, variance, min(sizes), 0)
-    test = _wald(difference, intervals, "delong")
+    test = wald(difference, intervals, "delong")
     is_thin = trust_in_pair(aucs, sizes) < 1
     if is_thin and design.ci_method != "delong" and not _have_same_scores(baseline, job):
         variances = np.array([variance_of(old), variance_of(new)])

@@ -42,7 +42,7 @@ class Table:
         if key not in self.columns:
             raise ValueError(
                 f"{option} is {key!r}, but {self.name} has the columns "
-                f"{listing(list(self.columns), 20)}; name one of them."
+                f"{listing(list(self.columns), 20)}; name one of them, or add it."
             )
         return self.columns[key]
 

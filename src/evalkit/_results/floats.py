@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable
 
 from .estimate import Estimate
 
-_WORDS = {"@": "_at_", "%": "pct", "<": "lt", ">": "gt", "+": "plus"}
+_WORDS = {"@": "_at_", "%": "pct", "<=": "le", ">=": "ge", "<": "lt", ">": "gt", "+": "plus"}
 _LONGEST_NAME = 100  # MLflow takes keys of up to 250 characters
 
 
@@ -29,6 +29,6 @@ def as_floats(
 def _plain(name: Hashable) -> str:
     """Letters, digits, spaces and _-. only, and not dots alone, which would name a folder."""
     text = "_".join(map(str, name)) if isinstance(name, tuple) else str(name)
-    text = re.sub("[@%<>+]", lambda mark: _WORDS[mark[0]], text)
+    text = re.sub("[<>]=?|[@%+]", lambda mark: _WORDS[mark[0]], text)
     text = "_".join(filter(None, (part.strip() for part in re.split(r"[^\w\-. ]+", text))))
     return text[:_LONGEST_NAME] if text.strip(".") else "_"

@@ -155,7 +155,7 @@ class Gaps(Printed, Tabular, Mapping[str, dict[Any, Gap]]):
                 line += ["" if gap.ratio is None else f"{gap.ratio:.2f}", format_p(gap.p_adjusted)]
             lines.append(line + [""] * (len(lines[0]) - len(line)))
         if (n_hidden := len(gaps) - _MOST_LINES) > 0:
-            lines.append([f"{n_hidden:,} less clear", *[""] * 6])
+            lines.append([f"and {n_hidden:,} more", *[""] * 6])
         return Grid(lines, "<>>>>>>")
 
     def _clear(self, key: str) -> dict[Hashable, Gap]:
@@ -163,11 +163,13 @@ class Gaps(Printed, Tabular, Mapping[str, dict[Any, Gap]]):
 
     def _conclusion(self, key: str) -> str:
         clear, clauses, reference = self._clear(key), [], format_key(self.reference)
+        if math.isnan(self.reference_values[key]):
+            return f"{key} is undefined in {reference}; choose another reference."
         for word, sign in (("lower", -1), ("higher", 1)):
             groups = [group for group, gap in clear.items() if sign * gap.difference > 0]
             groups.sort(key=lambda group: -abs(clear[group].difference))
             if groups:
-                named = first_few(map(format_key, groups[:_MOST_NAMED]), len(groups))
+                named = first_few(map(_in_a_list, groups[:_MOST_NAMED]), len(groups))
                 clauses.append(f"{word} in {named}")
         if not clauses:
             return f"The data cannot tell any group's {key} from that of {reference}."
@@ -188,6 +190,10 @@ class Gaps(Printed, Tabular, Mapping[str, dict[Any, Gap]]):
     def __reduce__(self) -> Pickled[dict[str, Any], "Gaps"]:
         state = {name.lstrip("_"): value for name, value in vars(self).items()}
         return _restore_gaps, (_PICKLE_FORMAT, state)
+
+
+def _in_a_list(group: Hashable) -> str:
+    return f"({format_key(group)})" if isinstance(group, tuple) else format_key(group)
 
 
 def gaps_of(

@@ -13,6 +13,7 @@ from .._typing import Array, Data
 from .conditions import Condition, Edge
 
 MOST_LEVELS = 250
+_WIDEST_STEP_OF_IDS, _LARGE_ID = 20, 10**7
 # The edges of a numeric column's bins, as shares of its rows: every hundredth, and finer tails.
 _SHARES = np.array([0.001, 0.003, *np.arange(1, 100) / 100, 0.997, 0.999])
 _TIME_UNITS = ("D", "h", "m", "s", "ms", "us")
@@ -91,8 +92,8 @@ def _single_bins(n_bins: int, *, has_negations: bool) -> Runs:
     return Runs(start, start + 1, np.arange(len(start)) >= n_bins, np.ones(len(start)))
 
 
-def bin_column(column: Data, name: Hashable) -> Binned | None:
-    """None for a column that names its rows, and so says nothing about other ones."""
+def bin_column(column: Data, name: Hashable, n_rows: int) -> Binned | None:
+    """Bin some of a table's `n_rows`. None for a column that only names them."""
     coded = code_column(column, None, name)
     counts = coded.counts()
     n_values, n_present = len(coded.values), len(coded.train) - counts[MISSING]
@@ -100,7 +101,7 @@ def bin_column(column: Data, name: Hashable) -> Binned | None:
     is_named_id = bool(_NAME_OF_AN_ID.search(str(name)))
     are_levels = coded.values.dtype.kind in "Ob" or is_category or is_named_id
     is_mostly_unique = are_levels and n_values > max(n_present / 2, 10)
-    if is_identifier(coded) or is_mostly_unique:
+    if is_mostly_unique or (is_identifier(coded) and not _are_amounts(coded, n_rows)):
         return None
     if are_levels or n_values < 2:
         common = np.sort(np.argsort(-counts[1:], kind="stable")[:MOST_LEVELS])
@@ -108,6 +109,14 @@ def bin_column(column: Data, name: Hashable) -> Binned | None:
         bins[MISSING], bins[common + 1] = MISSING, np.arange(1, len(common) + 1)
         return Binned(name, bins[coded.train], len(common) + 2, coded.values[common], None)
     return _bin_numbers(coded, counts[1:], name)
+
+
+def _are_amounts(coded: Codes, n_rows: int) -> bool:
+    """Few incomes may all differ too. Ids are numbered closely, or else are very large."""
+    if not coded.is_number:
+        return False
+    low, high = float(coded.values[0]), float(coded.values[-1])
+    return high - low > _WIDEST_STEP_OF_IDS * n_rows and high < _LARGE_ID
 
 
 def _bin_numbers(coded: Codes, counts: Array, name: Hashable) -> Binned:

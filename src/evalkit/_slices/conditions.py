@@ -73,4 +73,8 @@ def _spelled(value: Hashable) -> str:
         return repr(value).removesuffix(".0")
     if isinstance(value, np.datetime64):
         return str(np.datetime_as_string(value, "auto")).replace("T", " ")
-    return format_key(value) or "''"
+    if isinstance(value, np.timedelta64):
+        coarser = (value.astype(f"m8[{unit}]") for unit in ("D", "h", "m", "s", "ms"))
+        return str(next((own for own in coarser if own == value), value))
+    text = format_key(value)
+    return text if text and text == text.strip() else repr(text)

@@ -2,15 +2,17 @@
 
 import numpy as np
 
-from .._core.intervals import holm
+from .._core.intervals import holm, student
 from .._core.parts.bundles import Partition
 from .._direction import merit
 from .._engine.jobs import Job
+from .._inference.bootstrap import replicate
 from .._inference.cautions import count_units
 from .._inference.design import Design
 from .._inference.methods import Observed, find_intervals
+from .._inference.paired import wald
 from .._inference.pooled import as_estimates
-from .._inputs.labels import Coded
+from .._inputs.labels import Coded, distinct
 from .._results.contrast import Side, p_values
 from .._typing import Array
 from .._warnings import held_back
@@ -18,6 +20,7 @@ from .._warnings import held_back
 # A slice is only another wording of those before it where they hold more than this share of its
 # rows, or where it and one of them have this share of their rows in common.
 _MOST_TAKEN, _MOST_IN_COMMON = 0.8, 0.5
+_MOSTLY, _FEW_CLUSTERS = 0.75, 3
 
 
 def confirm(job: Job, masks: list[Array], is_unseen: Array, design: Design) -> Array:
@@ -60,7 +63,28 @@ def _p_of_worse(job: Job, mask: Array, is_counted: Array, design: Design) -> flo
         else [rest, rest.negated(target)._replace(is_wilson=np.array([False]))]
     )
     with np.errstate(all="ignore"):
+        if target is None and design.clusters is not None:
+            present = distinct(design.clusters.codes[is_counted])
+            if n_units[:2].min() > max(_MOSTLY * len(present), _FEW_CLUSTERS):
+                return _p_within_clusters(job, partition, present, (inside, rest), design)
         return max(float(p_values(inside, reference, design.level)[0]) for reference in references)
+
+
+def _p_within_clusters(
+    job: Job, partition: Partition, present: Array, sides: tuple[Side, Side], design: Design
+) -> float:
+    """Where most clusters have rows on both sides, what moves a whole cluster cancels out."""
+    assert design.clusters is not None
+    codes = present.searchsorted(design.clusters.codes).clip(max=len(present) - 1)
+    design = design._replace(clusters=Coded(present.tolist(), codes))
+    inside, rest = (
+        next(replicate([job], bundle, design, is_shared=True, is_accelerated=False))
+        for bundle in map(partition.bundle, np.array([[0], [1]]))
+    )
+    difference = (sides[0].value - sides[1].value).item()
+    n_units = min(inside.n_units.item(), rest.n_units.item())
+    intervals = student(difference, (inside.values - rest.values)[0], n_units, design.level)
+    return wald(difference, intervals, "bootstrap").p_value
 
 
 def _side(job: Job, partition: Partition, group: int, n_units: Array, design: Design) -> Side:

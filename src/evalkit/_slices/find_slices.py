@@ -7,6 +7,7 @@ from .._core.parts.bundles import Partition
 from .._direction import better_side, merit
 from .._engine.jobs import Job
 from .._engine.run import compute, demands_for, read
+from .._inference.cautions import count_units
 from .._inference.design import Design, as_design, check_sampling, with_dependence
 from .._inference.grouped import estimate_groups
 from .._inputs.coded_tables import Table
@@ -15,23 +16,25 @@ from .._inputs.labels import Coded
 from .._inputs.lazy import computed
 from .._inputs.options import as_count
 from .._inputs.pairing import warn_if_out_of_step
+from .._inputs.queries import is_keyed
 from .._inputs.tables import take_rows
 from .._inputs.weights import check_length
 from .._problem.options import as_options
 from .._registry import MetricLike, keyed, require_direction
 from .._results.formatting import count_of, units_of
 from .._typing import Array, Data, InputKind, Label, TaskName
-from .._warnings import held_back
+from .._warnings import held_back, warn
 from .bins import bin_column
 from .confirming import confirm
 from .losses import default_loss, row_losses
 from .search import MOST_COLUMNS, Search
-from .slices_result import Slice, Slices, mask_of
+from .slices_result import Slice, Slices, as_features, mask_of
 
 MOST_DEPTH = 4
 # The search reads at most this many rows, and on a wide table as many as make this many cells.
 _MOST_ROWS, _MOST_CELLS, _ROWS_AT_ANY_WIDTH = 200_000, 20_000_000, 10_000
 _N_RESAMPLES = 200
+_FEWEST_TO_CONFIRM = 5
 
 
 @ignoring_underflow
@@ -138,13 +141,15 @@ def find_slices(
     y_true, y_pred, features, sample_weight, clusters, time = computed(
         y_true, y_pred, features, sample_weight, clusters, time
     )
+    if is_keyed(y_pred) and not is_keyed(y_true):
+        raise ArgumentError("y_pred is a dict, and find_slices takes one model; call it for each.")
     if metric is None:
         with held_back():
             metric = default_loss(read(y_true, y_pred, None, options, demands_for(None)).problem)
     key, found = keyed(metric)
     require_direction(found, "call worse")
     (job,) = compute(read(y_true, y_pred, sample_weight, options, demands_for({key: found})))
-    seen, table = job.task.observations, Table(features, "features")
+    seen, table = job.task.observations, as_features(features)
     check_length("y_true", seen.n_rows + seen.n_ignored, "features", table.n_rows)
     warn_if_out_of_step(seen.given, ("features", features))
     return slices_of(job, table, with_dependence(design, job.task, clusters, time), depth, min_rows)
@@ -161,7 +166,10 @@ def slices_of(job: Job, table: Table, design: Design, depth: int, min_rows: int)
     halves = Coded([0, 1], (~is_searched).view(np.uint8))
     bundle = Partition(seen.n_rows, seen.weights, halves).bundle(np.array([0]))
     rows = bundle.index[0] if seen.kept is None else seen.kept[bundle.index[0]]
-    binned = {name: bin_column(take_rows(own, rows), name) for name, own in table.columns.items()}
+    binned = {
+        name: bin_column(take_rows(own, rows), name, table.n_rows)
+        for name, own in table.columns.items()
+    }
     columns = [column for column in binned.values() if column is not None]
     fewest = max(round(min_rows * len(rows) / seen.n_rows), 2)
     search = Search(columns, row_losses(job, bundle), fewest)
@@ -182,8 +190,20 @@ def slices_of(job: Job, table: Table, design: Design, depth: int, min_rows: int)
                 slices.append(Slice(text, names, n_rows, value, rest, p_adjusted, rule))
     slices.sort(key=lambda own: merit(metric, own.value))
     n_unseen = np.count_nonzero(~is_searched)
+    n_units = count_units(job.task, design, None, ~is_searched).item()
+    if not columns:
+        warn("Every column of features looks like an id, so no slice could be found.")
+    elif seen.n_rows < 2 * min_rows:
+        warn(f"{seen.n_rows:,} rows hold no slice and rest of {min_rows:,} each; lower min_rows.")
+    elif design.clusters is not None and n_units < _FEWEST_TO_CONFIRM:
+        warn(
+            f"Only {n_units} of the {design.unit(units)} are left to test on, so even a plain "
+            "difference may be missed."
+        )
     searched = f"{count_of(len(columns), 'column')} on {len(rows):,} {units}"
     notes = [f"Searched {searched}, and tested on {n_unseen:,} others"]
+    if design.clusters is not None:
+        notes[0] += f", in {n_units:,} {design.unit(units)}"
     if search.is_screened:
         notes.append(f"Rules are of the {MOST_COLUMNS} columns that tell most by themselves")
     if skipped := [name for name, column in binned.items() if column is None]:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._inputs.coded_tables import Table
+from .._inputs.containers import is_from
 from .._inputs.lazy import computed
 from .._results.difference import format_p
 from .._results.display import Printed, Prose, Section
@@ -55,11 +56,17 @@ class Slice:
 
     def mask(self, features: Data) -> Array:
         """Mark the rows that meet the rule, in any table that has its columns."""
-        return mask_of(self._conditions, Table(computed(features)[0], "features"))
+        return mask_of(self._conditions, as_features(computed(features)[0]))
 
     def __reduce__(self) -> Pickled[dict[str, Any], "Slice"]:
         state = _state_of(self) | {"conditions": [own._asdict() for own in self._conditions]}
         return _restore_slice, (_PICKLE_FORMAT, state)
+
+
+def as_features(features: Data) -> Table:
+    """A single column keeps its name."""
+    is_series = is_from(features, "pandas", "Series") or is_from(features, "polars", "Series")
+    return Table({features.name: features} if is_series and features.name else features, "features")
 
 
 def mask_of(conditions: list[Condition], table: Table) -> Array:
