@@ -30,7 +30,7 @@ def run_headline(only):
             check(f"{title} against {peer}", value, their_value)
             ratios.append(f"{peer} {harness.times(their_seconds / seconds)}")
         memory = growth = ""
-        if n_rows >= 10_000:
+        if not title.startswith("One small"):
             memory = f"{harness.peak_bytes(ours) / 1e6:,.0f} MB"
             growth = harness.times(seconds / harness.best_time(build(n_rows // 10)[0])[1])
         cells = f"{n_rows:,}", harness.duration(seconds), ", ".join(ratios), memory, growth

@@ -5,7 +5,8 @@ Call a metric, such as ``evalkit.f1_score``, or get many at once from ``evalkit.
 
 from typing import TYPE_CHECKING
 
-from . import _public, confusion, multiclass, probabilistic, ranking, regression
+from . import _public, confusion, detection, multiclass, probabilistic, ranking, regression
+from ._overlap import dice_score, iou_score
 from ._registry import Metric, list_metrics, metric
 from ._storage.addresses import forward_former_addresses
 from ._warnings import AmbiguousInputWarning, UndefinedMetricWarning
@@ -234,6 +235,8 @@ __all__ = [
     "d2_tweedie_score",
     "dcg_score",
     "det_curve",
+    "detection",
+    "dice_score",
     "evaluate",
     "expected_calibration_error",
     "explained_variance_score",
@@ -250,6 +253,7 @@ __all__ = [
     "integrations",
     "interval_coverage",
     "interval_score",
+    "iou_score",
     "jaccard_score",
     "ks_statistic",
     "label_ranking_average_precision_score",

@@ -15,10 +15,11 @@ from ._inputs.lazy import computed
 from ._inputs.options import as_real, for_each
 from ._inputs.pairing import warn_if_models_differ
 from ._inputs.tables import named_columns
+from ._problem.composite import settle_composite
 from ._problem.options import as_options
 from ._registry import Metrics, require_direction, require_options
 from ._results.comparison import Comparison
-from ._typing import CiMethod, Data, InputKind, Label, TaskName, Ties
+from ._typing import BoxFormat, CiMethod, Data, InputKind, Label, TaskName, Ties
 from ._warnings import warning_once
 
 
@@ -35,6 +36,8 @@ def compare(
     ignore_label: Label | None = None,
     query: Data = None,
     ties: Ties = "average",
+    class_axis: int | None = None,
+    box_format: BoxFormat = "xyxy",
     sample_weight: Data = None,
     by: Data = None,
     margin: float | Mapping[str, float] = 0,
@@ -63,6 +66,8 @@ def compare(
         target, such as "bias", the difference is in the distance from that target.
     task, input, pos_label, labels, ignore_label, query, ties, sample_weight : optional
         How to read the data, as for `evaluate`. They hold for every model.
+    class_axis, box_format : optional
+        How to read masks and boxes, as for `evaluate`. Whole images or sequences are resampled.
     threshold : float, or dict of model to float, optional
         A score at or above it predicts the positive class. A dict may omit some models.
     by : array-like, or data frame, dict or list of columns, optional
@@ -96,7 +101,7 @@ def compare(
     """
     design, demands = (
         as_design(ci, ci_method, n_resamples, seed),
-        demands_for(metric or [], has_history=True),
+        demands_for(metric or [], has_history=True, takes_composite=True),
     )
     for found in demands.metrics.values():
         require_direction(found, "compare")
@@ -109,13 +114,16 @@ def compare(
         labels=labels,
         ignore_label=ignore_label,
         ties=ties,
+        class_axis=class_axis,
+        box_format=box_format,
+        takes_composite=True,
     )
     y_true, predictions, sample_weight, by, clusters, time, query = computed(
         y_true, predictions, sample_weight, by, clusters, time, query
     )
     models = _as_models(predictions)
     of_models = {
-        name: reading(threshold=own)
+        name: settle_composite(reading(threshold=own), demands, y_true)[0]
         for name, own in for_each(threshold, "threshold", "model", list(models)).items()
     }
     if demands.threshold and len({own.threshold for own in of_models.values()}) > 1:
@@ -128,6 +136,11 @@ def compare(
         for key, own in for_each(margin, "margin", "metric", list(demands.metrics)).items()
     }
     if _are_learners(models):
+        if next(iter(of_models.values())).is_composite:
+            raise ValueError(
+                "cross_validate has one case a row, so its results have no masks or boxes; pass "
+                "predictions."
+            )
         unread = {"clusters": clusters, "time": time, "query": query}
         refuse_beside_folds([name for name, data in unread.items() if data is not None], design)
         with warning_once():
@@ -171,10 +184,14 @@ def _as_models(predictions: Data) -> dict[Hashable, Data]:
 
 
 def _require_one_task(jobs: dict[Hashable, Job]) -> None:
-    (first, task), *others = ((name, job.task.problem.task) for name, job in jobs.items())
+    problems = {name: job.task.problem for name, job in jobs.items()}
+    (first, task), *others = (
+        (name, (own.of_elements or own).task) for name, own in problems.items()
+    )
     for name, other_task in others:
         if other_task != task:
             raise ValueError(
                 f"predictions[{first!r}] reads as {task} but predictions[{name!r}] as "
-                f"{other_task}; say which with task=."
+                f"{other_task}; say which with "
+                f"{'labels=' if problems[name].of_elements else 'task='}."
             )

@@ -6,10 +6,11 @@ from ._inference.design import check_sampling, optional_design, with_dependence
 from ._inference.reporting import build_report, census_of, groups_of, measure
 from ._inputs.lazy import computed, is_lazy
 from ._inputs.options import check_flag
+from ._problem.composite import settle_composite
 from ._problem.options import as_options
 from ._registry import Metrics
 from ._results.report import Report
-from ._typing import CiMethod, Data, InputKind, Label, TaskName, Ties
+from ._typing import BoxFormat, CiMethod, Data, InputKind, Label, TaskName, Ties
 
 
 def evaluate(
@@ -25,6 +26,8 @@ def evaluate(
     ignore_label: Label | None = None,
     query: Data = None,
     ties: Ties = "average",
+    class_axis: int | None = None,
+    box_format: BoxFormat = "xyxy",
     sample_weight: Data = None,
     by: Data = None,
     per_class: bool = False,
@@ -44,15 +47,19 @@ def evaluate(
     ----------
     y_true : array-like
         Labels, numbers, an indicator matrix, or each row's collection of labels or relevant items.
+        Or a mask, a sequence of labels or a dict of boxes for each row.
     y_pred : array-like
         Labels, scores, probabilities (one column, or one per class), numbers or ranked lists.
+        Or for each row such labels or scores of all its elements, or a dict of detected boxes.
     metrics : metric, list of metrics or dict of key to metric, optional
         Each is a name, a function of evalkit's or scikit-learn's, or the result of `metric`. By
         default, a set that suits the task. On multiclass data "auc" is one-vs-rest, and rates such
         as "f1" are macro averages.
-    task : {"binary", "multiclass", "multilabel", "regression", "ranking"}, optional
-        Needed only where the metrics and the data leave it open; the error then says so.
-        With "binary" or "multiclass", a matrix as `y_true` is one-hot.
+    task : str, optional
+        "binary", "multiclass", "multilabel", "regression", "ranking", "segmentation", "tokens" or
+        "detection". Needed only where the metrics and the data leave it open; the error then says
+        so. With the first two, a matrix as `y_true` is one-hot. With the last three, a row is an
+        image or a sequence, and weights, groups and resamples go by whole rows.
     input : {"label", "proba", "score", "logit"}, optional
         What `y_pred` holds: labels, probabilities, scores on any scale, or logits, which go through
         the sigmoid or, with a column for each class, the softmax. By default its values tell, and
@@ -74,6 +81,11 @@ def evaluate(
     ties : {"average", "first"}, default "average"
         With `query`, whether a value is the mean over all orders of tied scores, or tied rows keep
         their order.
+    class_axis : int, optional
+        The axis of `y_pred` that has the classes of masks or tokens, where 0 is that of the rows.
+        By default it is the one that `y_true` lacks.
+    box_format : {"xyxy", "xywh", "cxcywh"}, default "xyxy"
+        Whether a box in a dict is two corners, a corner and a size, or its centre and a size.
     sample_weight : array-like, optional
         A non-negative weight for each row.
     by : array-like, or data frame, dict or list of columns, optional
@@ -137,7 +149,7 @@ def evaluate(
     if time is not None:  # its blocks need all the rows at once
         arguments = computed(y_true, y_pred, sample_weight, by, time, query)
         y_true, y_pred, sample_weight, by, time, query = arguments
-    demands = demands_for(metrics)
+    demands = demands_for(metrics, takes_composite=True)
     options = as_options(
         task=task,
         input=input,
@@ -146,7 +158,11 @@ def evaluate(
         labels=labels,
         ignore_label=ignore_label,
         ties=ties,
+        class_axis=class_axis,
+        box_format=box_format,
+        takes_composite=True,
     )
+    options, demands = settle_composite(options, demands, y_true)
     if bins is not None or any(map(is_lazy, (y_true, y_pred, sample_weight, by, clusters, query))):
         from ._streaming.graph import evaluate_in_blocks
         from ._streaming.settings import Settings

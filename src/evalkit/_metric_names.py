@@ -12,16 +12,17 @@ _AVERAGES = ("micro", "macro", "weighted", "samples")
 _LONGEST_RANGE = 1_000_000
 _NOT_FINITE = {"nan": math.nan, "inf": math.inf}
 
-# `iou` and `dice` are kept free for masks.
 _PLAIN_ALIASES = {
     "accuracy": "acc",
     "auc": "roc_auc auroc auc_roc rocauc",
     "average_precision": "auprc aucpr auc_pr pr_auc prauc ap",
     "binary_cross_entropy": "bce",
+    "box_ar": "box_average_recall",
     "brier": "brier_score",
     "fpr": "fall_out",
     "hinge_loss": "hinge",
     "interval_score": "winkler",
+    "iou": "miou mean_iou",
     "kappa": "cohen_kappa cohens_kappa",
     "log_loss": "logloss cross_entropy",
     "mae": "l1",

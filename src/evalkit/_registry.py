@@ -19,7 +19,7 @@ import numpy as np
 from ._core.finish import Bounds, Plan
 from ._core.row_means import RowMean
 from ._direction import better_side, has_best
-from ._inputs.errors import ArgumentError, listing
+from ._inputs.errors import ONLY_FOR_SOME_VERBS, ArgumentError, listing
 from ._inputs.options import check_choice, check_flag, check_name
 from ._metric_names import ALIASES, parse_name
 from ._storage.addresses import check_format
@@ -33,10 +33,13 @@ MetricLike: TypeAlias = str | MetricFunction
 Metrics: TypeAlias = MetricLike | Iterable[MetricLike] | Mapping[str, MetricLike]
 
 _NEEDS = get_args(Needs)
+_OWN_NEEDS = tuple(needs for needs in _NEEDS if needs != "boxes")
 _AT_K, _AT_SHARE, _NEGATED = "@K", "@P%", "neg_"
 _REQUIRED = inspect.Parameter.empty
 _SEVERAL_NUMBERS = {"average": (None, False), "multioutput": ("raw_values",)}
 _READING_OPTIONS = frozenset({"pos_label", "labels"})
+# A metric of composite rows has these for direct calls. A verb takes them beside its metrics.
+OF_COMPOSITE_DATA = frozenset({"ignore_label", "box_format"})
 # The options of a metric that `is_scaled_by_history`. They hold data, so no name shows them.
 HISTORY, SERIES = "y_train", "series"
 _MOST_ENTRIES_IN_A_NAME = 20
@@ -58,6 +61,7 @@ class Traits(TypedDict, total=False):
     reads_quantiles: bool
     is_scaled_by_history: bool
     of_one_class: str
+    reads_masks: bool
 
 
 class Record(NamedTuple):
@@ -83,6 +87,12 @@ class Record(NamedTuple):
     reads_quantiles: bool = False  # several columns are predicted for each true number
     is_scaled_by_history: bool = False  # it has the options y_train, season and series
     of_one_class: str | None = None  # the metric of which it is a fixed average over the classes
+    reads_masks: bool = False  # it takes whole masks, and so can tell one from another
+
+    @property
+    def is_composite(self) -> bool:
+        """Whether it is only for rows that each hold many cases."""
+        return self.reads_masks or self.needs == "boxes"
 
     @property
     def is_ranking(self) -> bool:
@@ -119,6 +129,7 @@ _NEEDS_OF_TRAIT = {
     "takes_threshold": ["proba"],
     "reads_quantiles": ["value"],
     "is_scaled_by_history": ["value"],
+    "reads_masks": ["label"],
 }
 
 
@@ -167,6 +178,7 @@ def plan_options_of(record: Record) -> frozenset[str]:
     assert record.plan is not None
     taken = frozenset(inspect.signature(record.plan).parameters) & frozenset(options_of(record))
     may_omit = _READING_OPTIONS if record.reads_class_scores else frozenset()
+    may_omit |= OF_COMPOSITE_DATA if record.is_composite else frozenset()
     if omitted := options_of(record).keys() - taken - may_omit:
         raise TypeError(
             f"The plan of {record.name} does not take {listing(sorted(omitted))}, so the verbs "
@@ -224,7 +236,7 @@ class Metric:
         and searches use the distance from it, and refuse a metric that has neither.
     bounds : tuple of float
         The lowest and highest possible value.
-    needs : {"label", "score", "proba", "value", "ranking"}
+    needs : {"label", "score", "proba", "value", "ranking", "boxes"}
         The kind of prediction that it reads.
 
     Examples
@@ -395,7 +407,9 @@ def list_metrics() -> list[str]:
     return sorted(name for name, record in RECORDS.items() if record.listed)
 
 
-def resolve(metrics: Metrics, *, has_history: bool = False) -> dict[str, Metric]:
+def resolve(
+    metrics: Metrics, *, has_history: bool = False, takes_composite: bool = False
+) -> dict[str, Metric]:
     """The metrics by their keys: a name as typed, or else the metric's own.
 
     With `has_history`, the caller supplies `y_train` to a metric that lacks it.
@@ -408,7 +422,9 @@ def resolve(metrics: Metrics, *, has_history: bool = False) -> dict[str, Metric]
     else:
         listed = metrics
     resolved: dict[str, Metric] = {}
-    for key, found in (keyed(which, has_history=has_history) for which in listed):
+    for key, found in (
+        keyed(which, has_history=has_history, takes_composite=takes_composite) for which in listed
+    ):
         if key in resolved:
             raise ValueError(
                 f"metrics holds {key!r} twice; drop one, or rename it with metric(..., name=)."
@@ -419,12 +435,21 @@ def resolve(metrics: Metrics, *, has_history: bool = False) -> dict[str, Metric]
     return resolved
 
 
-def keyed(which: MetricLike, *, has_history: bool = False) -> tuple[str, Metric]:
+def keyed(
+    which: MetricLike, *, has_history: bool = False, takes_composite: bool = False
+) -> tuple[str, Metric]:
     """One metric that is ready to compute, with its key."""
     if isinstance(which, str):
-        return str(which), _named(which, has_history)
-    found = _complete(which if isinstance(which, Metric) else metric(which), has_history)
-    return found.name, found
+        key, found = str(which), _named(which, has_history)
+    else:
+        found = _complete(which if isinstance(which, Metric) else metric(which), has_history)
+        key = found.name
+    if not takes_composite and found._record.is_composite:
+        remedy = (
+            " With one label a row, IoU is 'jaccard' and Dice is 'f1'." * found._record.reads_masks
+        )
+        raise ValueError(f"{key} scores whole images, {ONLY_FOR_SOME_VERBS}.{remedy}")
+    return key, found
 
 
 @functools.lru_cache(maxsize=256)
@@ -489,7 +514,7 @@ def _own_record(
     function: MetricFunction, greater_is_better: bool | None, needs: Needs | None
 ) -> Record:
     if isinstance(function, RowMean):
-        check_choice("needs", function.needs, _NEEDS)
+        check_choice("needs", function.needs, _OWN_NEEDS)
         name = _name_of(function.function)
         return Record(name, function, None, function.needs, function.greater_is_better)
     name = _name_of(function)
@@ -499,10 +524,10 @@ def _own_record(
             raise ValueError(f"{name} does not score predictions with one number.{hint}")
         raise ValueError(
             f"{name} is not one of evalkit's metrics, so say how to use it: "
-            f"metric({name}, greater_is_better=True or False, needs=one of {listing(_NEEDS)})."
+            f"metric({name}, greater_is_better=True or False, needs=one of {listing(_OWN_NEEDS)})."
         )
     check_flag("greater_is_better", greater_is_better)
-    check_choice("needs", needs, _NEEDS)
+    check_choice("needs", needs, _OWN_NEEDS)
     return Record(name, function, None, needs, bool(greater_is_better))
 
 

@@ -17,13 +17,19 @@ Data: TypeAlias = Any
 # A float unless an option asks for an array. Any spares callers a cast in the usual case.
 Score: TypeAlias = float | Any
 
-TaskName: TypeAlias = Literal["binary", "multiclass", "multilabel", "regression", "ranking"]
+# In a plain task a row is one case. A composite row is an image or a sequence, which holds many.
+PlainTask: TypeAlias = Literal["binary", "multiclass", "multilabel", "regression", "ranking"]
+CompositeTask: TypeAlias = Literal["segmentation", "tokens", "detection"]
+TaskName: TypeAlias = Literal[PlainTask, CompositeTask]
+
+# A box as its two corners, as one corner and its size, or as its centre and its size.
+BoxFormat: TypeAlias = Literal["xyxy", "xywh", "cxcywh"]
 
 # What a classifier's predictions are, as `input=` declares it.
 InputKind: TypeAlias = Literal["label", "proba", "score", "logit"]
 
 # The kind of prediction that a metric reads.
-Needs: TypeAlias = Literal["label", "score", "proba", "value", "ranking"]
+Needs: TypeAlias = Literal["label", "score", "proba", "value", "ranking", "boxes"]
 
 # A metric's options by name. Each metric checks its own when its plan is made.
 MetricOptions: TypeAlias = dict[str, Any]

@@ -10,7 +10,7 @@ from sklearn import metrics as sk
 import evalkit as ek
 
 FAMILIES = ["confusion", "multiclass", "probabilistic", "ranking", "regression"]
-EDGES = ["integrations", "lightgbm", "objectives", "plot", "sklearn", "xgboost"]
+EDGES = ["detection", "integrations", "lightgbm", "objectives", "plot", "sklearn", "xgboost"]
 SHARED = [
     name
     for name in sk.__all__

@@ -5,7 +5,7 @@ import re
 from typing import NoReturn, TypedDict, get_args
 
 from .. import __version__
-from .._typing import InputKind, TaskName, Ties
+from .._typing import InputKind, PlainTask, Ties
 from .options import Quotes
 
 
@@ -32,7 +32,10 @@ def make_parser() -> argparse.ArgumentParser:
 
     def command(name: str, purpose: str) -> argparse.ArgumentParser:
         found = commands.add_parser(
-            name, help=purpose, description=f"{purpose.capitalize()}.", allow_abbrev=False
+            name,
+            help=purpose,
+            description=f"{purpose[0].upper()}{purpose[1:]}.",
+            allow_abbrev=False,
         )
         if name != "demo":
             found.add_argument("--json", action="store_true", help="print JSON")
@@ -86,6 +89,21 @@ def make_parser() -> argparse.ArgumentParser:
         help="binary for decision values, which look like a regression",
     )
     libsvm.add_argument("--pos-label", metavar="LABEL", type=float, help="by default the greater")
+    coco = command("coco", "score detected boxes in COCO's format")
+    coco.add_argument("truth", metavar="TRUTH.json", help="the annotations, also gzipped or zipped")
+    coco.add_argument("results", metavar="RESULTS.json", help="the detections, or - for stdin")
+    add = coco.add_argument
+    add("--metrics", "--metric", metavar="NAME", help='such as box_ap50 "box_ap(iou=0.3)"', **_LIST)
+    add(
+        "--ci",
+        metavar="LEVEL",
+        type=float,
+        nargs="?",
+        const=0.95,
+        help="add intervals; by default 0.95",
+    )
+    add("--seed", type=int, default=0, help="for the bootstrap")
+    add("--per-class", action="store_true", help="also score each class by itself")
     command("metrics", "list the metrics")
     command("demo", "evaluate two models on real breast-cancer predictions")
     return parser
@@ -120,7 +138,7 @@ def _add_columns(parser: argparse.ArgumentParser, of_predictions: str) -> None:
 def _add_options(parser: argparse.ArgumentParser, ci: float | None) -> None:
     add = parser.add_argument
     add("--metrics", "--metric", metavar="NAME", help='such as auc "fbeta(beta=2)" map@12', **_LIST)
-    add("--task", choices=get_args(TaskName), help="where the data leaves it open")
+    add("--task", choices=get_args(PlainTask), help="where the data leaves it open")
     add("--input", choices=get_args(InputKind), help="what --pred holds; logits are never guessed")
     add("--pos-label", metavar="LABEL", help="the positive class")
     add("--ignore-label", metavar="LABEL", help="leave out the rows with this truth, such as -100")

@@ -66,7 +66,9 @@ class Call(NamedTuple):
             return read(self.true, self.predicted[0], None, options, demands, query=query).problem
 
 
-def parse_metrics(given: Sequence[str] | None) -> dict[str, Metric] | None:
+def parse_metrics(
+    given: Sequence[str] | None, *, takes_composite: bool = False
+) -> dict[str, Metric] | None:
     """Names, separated by spaces or commas, each perhaps with options: fbeta(beta=2)."""
     if given is None:
         return None
@@ -74,7 +76,7 @@ def parse_metrics(given: Sequence[str] | None) -> dict[str, Metric] | None:
     for text in re.findall(r"[^\s,(]+(?:\((?:[^()]|\([^()]*\))*\)|\(.*)?|\(", " ".join(given)):
         name, bracket, rest = text.partition("(")
         found.append(metric(text, name=name.lower() + bracket + rest))
-    return resolve(found)
+    return resolve(found, takes_composite=takes_composite)
 
 
 def read_call(

@@ -3,13 +3,14 @@
 import codecs
 import functools
 import gzip
+import io
 import unicodedata
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TextIO
+from typing import BinaryIO, TextIO
 
 LONGEST_ROW = 100_000_000  # characters
 _BLOCK = 1 << 20
@@ -38,19 +39,27 @@ class File:
 
 
 @contextmanager
+def open_bytes(file: File) -> Iterator[gzip.GzipFile | BinaryIO]:
+    """The content, unpacked if it is gzipped."""
+    try:
+        with gzip.open(file.path) if file.is_gzipped else open(file.path, "rb") as stream:
+            yield stream
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise ValueError(f"{file} is not a whole gzip file ({error}); copy it again.") from error
+
+
+@contextmanager
 def open_text(file: File, encoding: str = "utf-8") -> Iterator[TextIO]:
     """The text, without any byte order mark and with every line ending as a newline."""
     try:
         codec = "utf-8-sig" if is_utf8(encoding) else encoding
-        with (gzip.open if file.is_gzipped else open)(file.path, "rt", encoding=codec) as text:
+        with open_bytes(file) as stream, io.TextIOWrapper(stream, codec) as text:
             yield text
     except UnicodeError as error:
         raise ValueError(
             f"{file} is not {encoding} text; name its encoding, as in --encoding cp1252 for "
             "Windows or --encoding utf-16 for Excel's Unicode text."
         ) from error
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise ValueError(f"{file} is not a whole gzip file ({error}); copy it again.") from error
 
 
 @contextmanager

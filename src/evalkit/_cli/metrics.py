@@ -12,6 +12,7 @@ _NEEDS = {
     "proba": "probabilities",
     "value": "numbers",
     "ranking": "ranked lists",
+    "boxes": "boxes",
 }
 
 

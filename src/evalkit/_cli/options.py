@@ -61,6 +61,19 @@ class LibsvmOptions:
 
 
 @dataclass(frozen=True)
+class CocoOptions:
+    """Of `coco`."""
+
+    json: bool
+    truth: str
+    results: str
+    metrics: list[str] | None
+    ci: float | None
+    seed: int
+    per_class: bool
+
+
+@dataclass(frozen=True)
 class MetricsOptions:
     """Of `metrics`."""
 
@@ -72,12 +85,13 @@ class DemoOptions:
     """Of `demo`, which has none."""
 
 
-CommandOptions = TableOptions | LibsvmOptions | MetricsOptions | DemoOptions
+CommandOptions = TableOptions | LibsvmOptions | CocoOptions | MetricsOptions | DemoOptions
 
 _RECORDS: dict[str, type[CommandOptions]] = {
     "score": TableOptions,
     "compare": TableOptions,
     "libsvm": LibsvmOptions,
+    "coco": CocoOptions,
     "metrics": MetricsOptions,
     "demo": DemoOptions,
 }

@@ -1,7 +1,7 @@
 """Results as JSON."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
 from .._results.export import JsonCell, to_json
@@ -43,8 +43,8 @@ def metrics_of(report: Report) -> dict[str, Document]:
     }
 
 
-def describe(report: Report) -> dict[str, Document]:
-    """The metrics, how the data was read, and any groups."""
+def describe(report: Report, names: Mapping[Label, str] | None = None) -> dict[str, Document]:
+    """The metrics, how the data was read, and any groups and classes, which may have `names`."""
     described: dict[str, Document] = {
         "metrics": metrics_of(report),
         "task": report.task,
@@ -61,8 +61,11 @@ def describe(report: Report) -> dict[str, Document]:
             for key, group in report.groups.items()
         ]
     if report.classes is not None:
-        described["classes"] = [
-            {"class": label, "n_rows": own.n_rows, "metrics": metrics_of(own)}
-            for label, own in report.classes.items()
-        ]
+        classes: list[Document] = []
+        for label, own in report.classes.items():
+            entry: dict[str, Document] = {"class": label, "n_rows": own.n_rows}
+            if names:
+                entry["name"] = names.get(label)
+            classes.append(entry | {"metrics": metrics_of(own)})
+        described["classes"] = classes
     return described

@@ -9,6 +9,7 @@ import numpy as np
 from .._typing import Array, Numbers, Score
 from .._warnings import warn_undefined
 from .arithmetic import per_entry, ratio, total
+from .box_criteria import Criterion
 from .counts import Outcomes
 from .sorted_counts import Steps
 from .sums import Sums, Term
@@ -83,6 +84,7 @@ class TypedPlan(NamedTuple, Generic[Rows, Summary]):
       deviation, times the root of the number of rows.
     - `caveat` is printed beside an interval that does not mean what others do.
     - `averaged` splits a metric into a formula of one table of outcomes, and how it is averaged.
+    - `criterion` tells what a metric of boxes counts, so that one matching can serve many.
     - `in_batches` is for a summary other than counts or sums. It is "scores" where only the
       distinct scores will do, "one column" where that holds just for one score a row, and "rows"
       where only the rows will.
@@ -110,6 +112,7 @@ class TypedPlan(NamedTuple, Generic[Rows, Summary]):
     is_mean: bool = False
     blend_loss: BlendLoss | None = None
     rescale: Callable[[Array], Array] | None = None
+    criterion: Criterion | None = None
 
     def negated(self) -> "TypedPlan[Rows, Summary]":
         """The same metric with the opposite sign."""

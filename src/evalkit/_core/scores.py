@@ -92,7 +92,7 @@ class Scores:
             return
         row = int(is_off.argmax())
         finding = (
-            f"The rows of {self.name} do not all sum to 1 (row {callers_row(row, len(sums))} sums "
+            f"The rows of {self.name} do not all sum to 1 ({callers_row(row, len(sums))} sums "
             f"to {sums[row]:.4g}). {consequence}; normalise them if they are class probabilities."
         )
         if self.kind == "proba":

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from .._core.finish import Plan
-from .._core.parts.bundles import Draw
-from .._core.parts.summaries import summarise_parts
+from .._core.parts.bundles import Draw, Width
+from .._core.parts.summaries import summarise_parts, width_of
 from .._registry import Metric
 from .._typing import Array
 from .._warnings import held_back, warn
@@ -35,6 +35,11 @@ class Job:
 
     def _compute(self) -> float:
         raise NotImplementedError
+
+    @property
+    def width(self) -> Width:
+        """The room that its parts take."""
+        return width_of(self.rows)
 
     def on_parts(self, draw: Draw, strict: bool = True) -> tuple[Array, Any]:
         """The values as resamples by groups, and the summary behind them.

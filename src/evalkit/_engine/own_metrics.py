@@ -108,3 +108,9 @@ def _indexable(data: Data) -> Data:
         return data.tocsr()
     keeps_type = isinstance(data, np.ndarray) or is_from(data, "pandas", "Series", "DataFrame")
     return data if keeps_type else as_rows(data, "y_true")
+
+
+def job_on_rows(key: str, task: Task) -> JobOnRows:
+    """The metric with this key, computed by the kind of job that it needs."""
+    metric = task.problem.metrics[key]
+    return (BuiltInJob if metric._plan else RowJob if metric._row_mean else OwnJob)(key, task)

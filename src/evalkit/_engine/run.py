@@ -4,18 +4,23 @@ from collections.abc import Iterable
 
 from .._core.arithmetic import ignoring_underflow
 from .._inputs.lazy import computed
+from .._problem.composite import refuse_query
 from .._problem.demands import Demands, demands_of
 from .._problem.gathering import facts_of
 from .._problem.interpret import interpret
 from .._problem.observations import NAMES, Observations, observe
+from .._problem.observing_composite import observe_composite
 from .._problem.options import Options
 from .._problem.problem import Problem
-from .._registry import Metric, Metrics, resolve
+from .._registry import Metrics, resolve
 from .._typing import Data, TaskName
 from .._warnings import warn_ambiguous
 from .classification import Multilabel, OneLabel
-from .jobs import BuiltInJob, Job, JobOnRows
-from .own_metrics import OwnJob, RowJob
+from .composite import CompositeTask
+from .detection import Detection
+from .elements import Elements
+from .jobs import Job
+from .own_metrics import job_on_rows
 from .ranking import LongRanking, Ranking
 from .tasks import Regression, Task
 
@@ -25,12 +30,21 @@ _TASKS: dict[TaskName, type[Task]] = {
     "multilabel": Multilabel,
     "regression": Regression,
     "ranking": Ranking,
+    "segmentation": Elements,
+    "tokens": Elements,
+    "detection": Detection,
 }
 
 
-def demands_for(metrics: Metrics | None, *, has_history: bool = False) -> Demands:
+def demands_for(
+    metrics: Metrics | None, *, has_history: bool = False, takes_composite: bool = False
+) -> Demands:
     """What the metrics ask of the data, as a caller names them. None is the default set."""
-    return demands_of({} if metrics is None else resolve(metrics, has_history=has_history))
+    return demands_of(
+        {}
+        if metrics is None
+        else resolve(metrics, has_history=has_history, takes_composite=takes_composite)
+    )
 
 
 def task_of(problem: Problem, observations: Observations) -> Task:
@@ -58,11 +72,16 @@ def read(
 ) -> Task:
     """Check and interpret data that is all at hand."""
     y_true, y_pred, sample_weight, query = computed(y_true, y_pred, sample_weight, query)
-    observations = observe(y_true, y_pred, sample_weight, options, names)
-    if query is not None:
-        observations = observations.by_query(observations.read_queries(query).keys)
-    with observations.numbering_rows():
-        problem = interpret(options, facts_of(observations, options, demands), demands)
+    if options.is_composite:
+        refuse_query(options, query)
+        observations, facts = observe_composite(y_true, y_pred, sample_weight, options, demands)
+    else:
+        observations = observe(y_true, y_pred, sample_weight, options, names)
+        if query is not None:
+            observations = observations.by_query(observations.read_queries(query).keys)
+        with observations.numbering_rows():
+            facts = facts_of(observations, options, demands)
+    problem = interpret(options, facts, demands)
     observations.check_pairing(are_queries=problem.task == "ranking")
     warn_of_doubts(problem)
     return task_of(problem, observations)
@@ -71,10 +90,8 @@ def read(
 @ignoring_underflow
 def compute(task: Task, keys: Iterable[str] | None = None) -> list[Job]:
     """The metrics with these keys, or all, computed on the data."""
-    metrics = task.problem.metrics
+    keys = task.problem.metrics if keys is None else keys
+    if isinstance(task, CompositeTask):
+        return [task.job(key) for key in keys]
     with task.observations.numbering_rows():
-        return [_job_for(metrics[key])(key, task) for key in (metrics if keys is None else keys)]
-
-
-def _job_for(metric: Metric) -> type[JobOnRows]:
-    return BuiltInJob if metric._plan else RowJob if metric._row_mean else OwnJob
+        return [job_on_rows(key, task) for key in keys]

@@ -95,7 +95,7 @@ def values_on(
             own[:, some] = job.on_parts(drawn)[0].T
         advance(work * (some.stop - some.start) / n_draws)
 
-    cost = n_groups * widest(job.rows for job in jobs).cost(length)
+    cost = n_groups * widest(job.width for job in jobs).cost(length)
     first, *others = _blocks.slices(n_draws, max(1, _blocks.SIZE // cost))
     most_threads = max(2, _BLOCKS_IN_FLIGHT * _blocks.SIZE // cost)
     if any(job.plan is None for job in jobs):  # a user's function need not be safe on threads

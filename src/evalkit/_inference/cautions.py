@@ -10,6 +10,7 @@ from .._core.intervals import FEW, ROUNDING
 from .._core.parts.bundles import Bundle
 from .._core.parts.resampling import Sampler
 from .._core.sums import Sums
+from .._engine.composite import CaseJob, CompositeTask, SumJob, pairs_of
 from .._engine.jobs import Job
 from .._engine.tasks import Task
 from .._inputs.classes import mark_class
@@ -28,6 +29,7 @@ from .methods import is_mean_loss, is_proportion
 # Of normal errors, the largest square exceeds the others' mean by 2 log(n) and this once in 1,000.
 _MARGIN_OF_NORMAL = 12
 _TELLING_SHARE = 0.1
+_HARMLESS_SHARE = 0.05  # of the classes in a mean
 
 
 def warn_once(undefined: Sequence[str], cautions: Sequence[str]) -> None:
@@ -78,7 +80,10 @@ def thin_data(jobs: Sequence[Job], design: Design, groups: Coded | None = None) 
         yield from said
         return
     truth = task.true_classes()
-    if (
+    if isinstance(task, CompositeTask):
+        if groups is None and any(map(_weighs_classes, jobs)):
+            said += _rare_classes(task, design)
+    elif (
         truth is not None
         and task.problem.task == "binary"
         and not all(map(_counts_right_rows, jobs))
@@ -125,7 +130,26 @@ def _counts_right_rows(job: Job) -> bool:
     return job.plan is not None and job.plan.trials is not None and isinstance(job.summary, Sums)
 
 
+def _rare_classes(task: CompositeTask, design: Design) -> Iterator[str]:
+    """A class in few rows has a value that is biased, in a way that no resample shows."""
+    rows, classes = task.rows_by_class()
+    has_weight = task.observations.weights.of_rows(task.observations.n_rows)[rows] > 0
+    units = rows if design.clusters is None else design.clusters.codes[rows].astype(np.intp)
+    _, found = pairs_of(units[has_weight], Coded(classes.classes, classes.codes[has_weight]))
+    counts = np.bincount(found.codes)
+    rare = [classes.classes[at] for at in np.flatnonzero((counts > 0) & (counts < FEW))]
+    if len(rare) > _HARMLESS_SHARE * np.count_nonzero(counts):
+        unit = design.unit(units_of(task.problem.task))
+        yield (
+            f"Too few {unit} for reliable intervals: under {FEW} have the classes {listing(rare)}. "
+            "A mean over such classes is biased, and its interval may miss."
+        )
+
+
 def _weighs_classes(job: Job) -> bool:
+    if isinstance(job, SumJob):
+        return False
+    job = job.of_cases if isinstance(job, CaseJob) else job
     return job.plan is not None and not isinstance(job.summary, (Sums, PairCounts))
 
 

@@ -136,7 +136,7 @@ def estimate_groups(
         design.forces_bootstrap
         or not all(is_proportion(job, design) or is_plain_auc(job, design) for job in jobs)
     )
-    width = widest(job.rows for job in jobs)
+    width = widest(job.width for job in jobs)
     bundles = partition.split(width, design.n_resamples if design and may_draw else 1)
     is_shared = bool(design and design.clusters and _spans_groups(design.clusters, groups))
 

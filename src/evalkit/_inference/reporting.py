@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .._core.arithmetic import ignoring_underflow
+from .._engine.elements import Elements
 from .._engine.jobs import Job
 from .._engine.tasks import Task
 from .._inputs.classes import mark_class
@@ -12,7 +13,7 @@ from .._optional import progress_bar
 from .._problem.problem import Problem
 from .._results.confusion_cells import ConfusionCells
 from .._results.estimate import Estimate, Estimates
-from .._results.formatting import count_of, units_of
+from .._results.formatting import case_of, count_of, units_of
 from .._results.group_table import GroupTable
 from .._results.report import Entry, Report
 from .._typing import Array, Label
@@ -34,12 +35,16 @@ WEIGHTED = "Weighted by sample_weight"
 
 
 class Census(NamedTuple):
-    """How many of the caller's rows were scored, were ignored, and are of the positive class."""
+    """How many of the caller's rows were scored, were ignored, and are of the positive class.
+
+    Of masks and sequences, the last two count elements, of which `n_elements` were scored.
+    """
 
     n_rows: int
     n_ignored: int
     n_positive: int
     is_weighted: bool
+    n_elements: int | None = None
 
 
 class Groups(NamedTuple):
@@ -76,6 +81,10 @@ class Measured(NamedTuple):
 
 def census_of(task: Task) -> Census:
     """Count a task's rows."""
+    if isinstance(task, Elements):
+        n_elements, _, n_positive, is_weighted, _ = census_of(task.labelled)
+        n_rows, n_ignored = task.whole.n_rows, task.whole.n_ignored
+        return Census(n_rows, n_ignored, n_positive, is_weighted, n_elements)
     seen, positive, truth = task.observations, task.problem.pos_label, task.true_classes()
     n_positive = 0
     if positive is not None and truth is not None:
@@ -134,12 +143,14 @@ def entry_of(job: Job, estimate: Estimate, caveat: str = "") -> Entry:
 
 def heading(problems: Sequence[Problem], census: Census) -> list[str]:
     """The lines that say how the data was read. Several readings are of one model's outputs."""
-    notes, options = [], problems[0].options
+    notes, options, case = [], problems[0].options, case_of(problems[0].task)
     if census.n_ignored:
-        notes.append(f"Ignored: {count_of(census.n_ignored, 'row')} of {options.ignore_label!r}")
+        notes.append(f"Ignored: {count_of(census.n_ignored, case)} of {options.ignore_label!r}")
     if (positive := _positive_class(problems)) is not None:
-        share = f"{count_of(census.n_positive, 'row')}, {census.n_positive / census.n_rows:.1%}"
-        notes.append(f"Positive class: {positive!r} ({share})")
+        share = census.n_positive / (census.n_elements or census.n_rows)
+        notes.append(
+            f"Positive class: {positive!r} ({count_of(census.n_positive, case)}, {share:.1%})"
+        )
     notes += dict.fromkeys(note for problem in problems for note in problem.notes)
     if census.is_weighted:
         notes.append(WEIGHTED)

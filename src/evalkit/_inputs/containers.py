@@ -70,7 +70,8 @@ def as_array(data: Data, name: str) -> Array:
     if array.ndim > 2:
         raise ValueError(
             f"{name} has shape {array.shape}; reshape it to one row per sample, "
-            "with one or two dimensions."
+            "with one or two dimensions. For masks or sequences, evaluate with task='segmentation' "
+            "or task='tokens'."
         )
     return array
 

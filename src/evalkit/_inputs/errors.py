@@ -10,7 +10,9 @@ import numpy as np
 
 from .._typing import Array
 
-_kept_rows: ContextVar[Array | None] = ContextVar("kept_rows", default=None)
+ONLY_FOR_SOME_VERBS = "which only evaluate, compare and Accumulator take"
+
+_numbering: ContextVar[tuple[Array, str] | None] = ContextVar("numbering", default=None)
 _UNCHANGED = nullcontext()
 
 
@@ -19,23 +21,25 @@ class ArgumentError(ValueError, TypeError):
 
 
 @contextmanager
-def _renumbered(kept: Array) -> Iterator[None]:
-    token = _kept_rows.set(kept)
+def _renumbered(numbers: Array, noun: str) -> Iterator[None]:
+    token = _numbering.set((numbers, noun))
     try:
         yield
     finally:
-        _kept_rows.reset(token)
+        _numbering.reset(token)
 
 
-def numbering_rows_as(kept: Array | None) -> AbstractContextManager[None]:
-    """Within, a message about rows taken from the positions `kept` names those positions."""
-    return _UNCHANGED if kept is None else _renumbered(kept)
+def numbering_rows_as(numbers: Array | None, noun: str = "row") -> AbstractContextManager[None]:
+    """Within, a message names a row by its entry in `numbers`: its former place, or its image."""
+    return _UNCHANGED if numbers is None else _renumbered(numbers, noun)
 
 
-def callers_row(row: int, n_rows: int) -> int:
-    """The number that the caller knows one of `n_rows` rows by."""
-    kept = _kept_rows.get()
-    return int(kept[row]) if kept is not None and len(kept) == n_rows else int(row)
+def callers_row(row: int, n_rows: int) -> str:
+    """What the caller knows one of `n_rows` rows as, such as "row 7"."""
+    numbering = _numbering.get()
+    if numbering is None or len(numbering[0]) != n_rows:
+        return f"row {row}"
+    return f"{numbering[1]} {numbering[0][row]}"
 
 
 def is_missing(value: object) -> bool:
@@ -60,12 +64,13 @@ def reject(
         place = f"row {np.searchsorted(lengths.cumsum(), position, side='right')}"
     elif values.ndim == 2:
         row, column = divmod(position, values.shape[1])
-        place = f"row {callers_row(row, len(values))}, column {column}"
+        place = f"{callers_row(row, len(values))}, column {column}"
     else:
-        place = f"row {callers_row(position, len(values))}"
+        place = callers_row(position, len(values))
     value = values.item(position)
     if is_missing(value):
-        problem, remedy = "a missing value", "fill it in, or drop that row from every argument"
+        problem = "a missing value"
+        remedy = f"fill it in, or drop that {place.split()[0]} from every argument"
     raise ValueError(f"{name} has {problem} at {place} ({value!r:.60}); {remedy}.")
 
 

@@ -23,6 +23,8 @@ class Demands(NamedTuple):
     scale: list[Label] | None = None  # of ratings, where a metric has its own
     amounts: bool = False  # scores, of classes or against amounts: the truth decides which
     threshold: bool = False  # of a metric that reads no labels
+    masks: bool = False
+    boxes: bool = False
 
     @property
     def classes(self) -> bool:
@@ -37,7 +39,7 @@ class Demands(NamedTuple):
 def demands_of(metrics: dict[str, Metric]) -> Demands:
     """Gather the traits."""
     labels = scores = probabilities = values = rankings = ratings = records = False
-    amounts = threshold = False
+    amounts = threshold = masks = boxes = False
     scale = None
     for metric in metrics.values():
         record = metric._record
@@ -48,6 +50,8 @@ def demands_of(metrics: dict[str, Metric]) -> Demands:
         probabilities |= record.needs == "proba"
         values |= record.needs == "value"
         rankings |= record.is_ranking
+        masks |= record.reads_masks
+        boxes |= record.needs == "boxes"
         records |= metric._plan is not None and metric._plan.is_per_record
         if record.is_ordinal:
             ratings = True
@@ -65,6 +69,8 @@ def demands_of(metrics: dict[str, Metric]) -> Demands:
         scale,
         amounts,
         threshold,
+        masks,
+        boxes,
     )
 
 

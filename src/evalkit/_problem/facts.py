@@ -11,8 +11,10 @@ from .class_set import ClassSet
 
 # "nested" is lists of one length, which may be a matrix's rows or each row's labels. "dicts" has a
 # dict in each row, and "keyed" is one dict with an entry for each query. "long" is a column of a
-# table that has a row for each query and item.
-Container = Literal["array", "sparse", "nested", "ragged", "sets", "dicts", "keyed", "long"]
+# table that has a row for each query and item. "empty" is composite rows that hold no case.
+Container = Literal[
+    "array", "sparse", "nested", "ragged", "sets", "dicts", "keyed", "long", "empty"
+]
 
 _COLLECTIONS = ("nested", "ragged", "sets")
 _LIKENESSES: tuple[Likeness, ...] = ("either", "indicators", "lists")  # a later one outweighs
@@ -36,6 +38,8 @@ class Shown(NamedTuple):
     is_indicator: bool = False
     is_one_hot: bool = False
     longest_list: int = 0
+    n_axes: int = 0  # of a mask or a sequence
+    has_ignored: bool = False  # some of its elements
 
     @property
     def holds_collections(self) -> bool:
@@ -56,6 +60,14 @@ class Shown(NamedTuple):
         """What both show. `other` is the later batch."""
         if self == other:
             return self
+        has_ignored = self.has_ignored or other.has_ignored
+        if self.n_axes and other.n_axes and self.n_axes != other.n_axes:
+            raise ValueError(
+                f"Each row of {self.name} has {other.n_axes} axes, but in the batches before it "
+                f"had {self.n_axes}; keep the axis of the rows in a batch of one."
+            )
+        if "empty" in (self.container, other.container):
+            return (other if self.container == "empty" else self)._replace(has_ignored=has_ignored)
         container, width = self.container, self.width
         if (container, width) != (other.container, other.width):
             container, width = self._common_shape(other)
@@ -86,6 +98,8 @@ class Shown(NamedTuple):
             self.is_indicator and other.is_indicator,
             self.is_one_hot and other.is_one_hot,
             max(self.longest_list, other.longest_list),
+            self.n_axes,
+            has_ignored,
         )
 
     def _common_shape(self, other: "Shown") -> tuple[Container, int]:

@@ -5,8 +5,10 @@ from dataclasses import replace
 from .._inputs.indicators import reads_as_lists
 from .._registry import resolve
 from .._typing import TaskName
+from .composite import check_box_labels
 from .demands import Demands, demands_of
 from .doubts import doubts_about, padding_hint
+from .elements import doubts_about_masks, has_elements, options_of_elements
 from .facts import Facts, Shown
 from .one_label import read_one_label, rounded_ratings
 from .options import Options
@@ -35,6 +37,8 @@ def interpret(options: Options, facts: Facts, demands: Demands) -> Problem:
     It reads no rows and issues no warning. It raises where the facts contradict the options or the
     metrics, and, once they are complete, where they leave a question open.
     """
+    if options.is_composite:
+        return _read_composite(options, facts, demands)
     try:
         task = _task_of(options, facts, demands)
         may_become_amounts = _may_become_amounts(task, options, facts, demands)
@@ -53,6 +57,28 @@ def interpret(options: Options, facts: Facts, demands: Demands) -> Problem:
     if facts.is_complete and (doubts := tuple(doubts_about(problem, facts))):
         return replace(problem, doubts=doubts)
     return problem
+
+
+def _read_composite(options: Options, facts: Facts, demands: Demands) -> Problem:
+    """The elements of masks and sequences are read as rows with one label each."""
+    assert options.task is not None
+    if options.task == "detection":
+        check_box_labels(facts)
+        return Problem(options, demands, options.task, "boxes")
+    if not has_elements(options, facts):
+        return Problem(options, demands, options.task, "label")
+    own = interpret(options_of_elements(options, facts, demands), facts, demands)
+    doubts = (*own.doubts, *doubts_about_masks(options, facts, own))
+    return Problem(
+        options,
+        demands,
+        options.task,
+        own.prediction,
+        threshold=own.threshold,
+        notes=own.notes,
+        doubts=doubts,
+        of_elements=own,
+    )
 
 
 def _task_of(options: Options, facts: Facts, demands: Demands) -> TaskName:

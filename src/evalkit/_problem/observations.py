@@ -2,16 +2,21 @@
 
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 
+from .._core.digests import Digest
+from .._inputs.box_rows import holds_boxes
+from .._inputs.boxes import Scenes
 from .._inputs.classes import are_positions, as_label_list, spelling, warn_if_columns_misnamed
 from .._inputs.containers import as_column, column_names
-from .._inputs.errors import listing, numbering_rows_as
+from .._inputs.errors import ONLY_FOR_SOME_VERBS, listing, numbering_rows_as
 from .._inputs.groups import Grouping, as_groups
 from .._inputs.indicators import Indicators
 from .._inputs.labels import Coded, encode, from_choices, in_sorted_order
 from .._inputs.long_columns import one_per_query
+from .._inputs.masks import Masks
 from .._inputs.pairing import Named, warn_if_columns_differ, warn_if_rows_differ
 from .._inputs.queries import align_by_key, in_query_order, is_keyed
 from .._inputs.weights import UNWEIGHTED, Weights, as_weights, check_length
@@ -20,6 +25,9 @@ from .arguments import Argument, CodedArgument
 from .options import Options
 
 NAMES = ("y_true", "y_pred")
+
+# Masks that are yet to be read, what is kept of those of some batches, or boxes.
+Contents: TypeAlias = Masks | list[Digest] | Scenes
 
 
 @dataclass
@@ -31,6 +39,8 @@ class Observations:
 
     A long table has the `queries` of its rows. `n_rows`, `weights` and the groups are then those of
     the queries, in sorted order.
+
+    Composite rows have all their data in `contents`, and `true` and `predicted` only count them.
     """
 
     true: Argument
@@ -43,6 +53,7 @@ class Observations:
     one_hot_classes: list[Label] | None = None
     counts: Array | None = None
     queries: Coded | None = None
+    contents: Contents | None = None
 
     @property
     def is_weighted(self) -> bool:
@@ -126,6 +137,8 @@ def observe(
     is_batch: bool = False,
 ) -> Observations:
     """Pair the arguments. Only a batch may be left without rows, or without weight."""
+    if type(y_true) is not np.ndarray and holds_boxes(y_true):
+        raise ValueError(f"{names[0]} holds boxes, {ONLY_FOR_SOME_VERBS}, with task='detection'.")
     given = (names[0], y_true), (names[1], y_pred), ("sample_weight", sample_weight)
     true, predicted = Argument(y_true, names[0]), Argument(y_pred, names[1])
     if true.container == "keyed":
@@ -145,7 +158,7 @@ def observe(
         weight = as_column(sample_weight, "sample_weight")
         check_length(true.name, n_rows, "sample_weight", len(weight))
 
-    kept = None if options.ignore_label is None else _kept_rows(true, options.ignore_label)
+    kept = None if options.ignore_label is None else kept_rows(true, options.ignore_label)
     n_kept = n_rows if kept is None else len(kept)
     if kept is not None:
         if not (n_kept or is_batch):
@@ -198,12 +211,13 @@ def _from_one_hot(matrix: Argument, classes: list[Label]) -> Argument:
     return CodedArgument(from_choices(marks.cells % marks.n_columns, classes), matrix.name)
 
 
-def _kept_rows(true: Argument, ignored: Label) -> Array | None:
+def kept_rows(true: Argument, ignored: Label) -> Array | None:
     """The positions of the rows with another truth, or None if that is all of them."""
     if true.container not in ("array", "nested") or true.width:
         raise ValueError(
             f"ignore_label needs one label or number in each row of {true.name}; for one-hot rows "
-            "pass task='multiclass', and flatten padded sequences with .ravel()."
+            "pass task='multiclass', and for padded sequences task='tokens', or flatten them with "
+            ".ravel()."
         )
     column = true.categorical
     values = true.array if column is None else column.levels

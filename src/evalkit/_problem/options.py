@@ -7,15 +7,31 @@ import numpy as np
 
 from .._caching import cached_property
 from .._inputs.classes import as_label_list
-from .._inputs.errors import ArgumentError, is_missing
+from .._inputs.errors import ONLY_FOR_SOME_VERBS, ArgumentError, is_missing
 from .._inputs.options import as_real, check_choice
-from .._typing import Data, InputKind, Label, MetricOptions, TaskName, Ties
+from .._typing import BoxFormat, Data, InputKind, Label, MetricOptions, TaskName, Ties
 from .class_set import ClassSet
 
 # The fields of `Options` that callers set, in the order of the signatures.
-DECLARED = ("task", "input", "threshold", "pos_label", "labels", "ignore_label", "ties")
+DECLARED = (
+    "task",
+    "input",
+    "threshold",
+    "pos_label",
+    "labels",
+    "ignore_label",
+    "ties",
+    "class_axis",
+    "box_format",
+)
+# What a row is called in each task whose rows hold many cases.
+COMPOSITE_ROWS: dict[TaskName | None, str] = {
+    "segmentation": "image",
+    "tokens": "sequence",
+    "detection": "image",
+}
 _TASKS, _INPUTS = (*get_args(TaskName), None), (*get_args(InputKind), None)
-_TIES = get_args(Ties)
+_TIES, _BOX_FORMATS = get_args(Ties), get_args(BoxFormat)
 
 
 class Source(NamedTuple):
@@ -45,6 +61,8 @@ class Options:
     ignore_label: Label | None = None
     source: Source = NO_SOURCE
     ties: Ties = "average"
+    class_axis: int | None = None
+    box_format: BoxFormat = "xyxy"
 
     def declared(self) -> MetricOptions:
         """The caller's options by name, from which `as_options` makes these again."""
@@ -70,6 +88,11 @@ class Options:
         return is_declared or self.threshold is not None or self.source.has_scores
 
     @property
+    def is_composite(self) -> bool:
+        """Whether each row was declared to hold many cases."""
+        return self.task in COMPOSITE_ROWS
+
+    @property
     def has_one_label(self) -> bool:
         """Whether each row was declared to have one label."""
         return self.task in ("binary", "multiclass") or bool(self.source.has_one_label)
@@ -84,12 +107,28 @@ def as_options(
     labels: Data = None,
     ignore_label: Label | None = None,
     ties: Ties = "average",
+    class_axis: int | None = None,
+    box_format: BoxFormat = "xyxy",
     source: Source = NO_SOURCE,
+    takes_composite: bool = False,
 ) -> Options:
     """Check the options, each by itself and against each other."""
     check_choice("task", task, _TASKS)
     check_choice("input", input, _INPUTS)
     check_choice("ties", ties, _TIES)
+    check_choice("box_format", box_format, _BOX_FORMATS)
+    if task in COMPOSITE_ROWS and not takes_composite:
+        remedy = (
+            "" if task == "detection" else "; flatten the elements to one a row, and leave it out"
+        )
+        raise ValueError(
+            f"With task={task!r} a row is a whole {COMPOSITE_ROWS[task]}, "
+            f"{ONLY_FOR_SOME_VERBS}{remedy}."
+        )
+    if class_axis is not None:
+        if isinstance(class_axis, bool) or not isinstance(class_axis, (int, np.integer)):
+            raise ArgumentError(f"class_axis must be the number of an axis, not {class_axis!r}.")
+        class_axis = int(class_axis)
     if threshold is not None:
         threshold = _as_threshold(threshold, input)
     if isinstance(pos_label, np.generic):
@@ -97,7 +136,18 @@ def as_options(
     listed = None if labels is None else as_label_list(labels, fractions=True)
     if ignore_label is not None:
         ignore_label = _as_ignored(ignore_label, pos_label, listed)
-    return Options(task, input, threshold, pos_label, listed, ignore_label, source, ties)
+    return Options(
+        task,
+        input,
+        threshold,
+        pos_label,
+        listed,
+        ignore_label,
+        source,
+        ties,
+        class_axis,
+        box_format,
+    )
 
 
 def _as_threshold(threshold: float, kind: InputKind | None) -> float:

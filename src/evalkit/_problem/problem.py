@@ -1,5 +1,6 @@
 """The reading of the data: all that `interpret` settles."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -10,7 +11,7 @@ from .demands import Demands
 from .options import Options
 
 # What the predictions are. A regressor's are "value", and ranked lists "ranking".
-Prediction = Literal["label", "proba", "score", "logit", "value", "ranking"]
+Prediction = Literal["label", "proba", "score", "logit", "value", "ranking", "boxes"]
 
 # How they become labels: as they are, by a threshold, by the highest score, or by rounding.
 Rule = Literal["given", "threshold", "highest", "nearest"]
@@ -54,6 +55,7 @@ class Problem:
     is_settled: bool = (
         True  # False while later rows could still turn the rows into lists or amounts
     )
+    of_elements: "Problem | None" = None  # of masks or sequences, as rows with one label each
 
     @property
     def metrics(self) -> dict[str, Metric]:
@@ -63,12 +65,24 @@ class Problem:
     @property
     def pos_label(self) -> Label | None:
         """The positive class of binary data, where it has one."""
+        if self.of_elements is not None:
+            return self.of_elements.pos_label
         return self.scores.positive if self.task == "binary" else None
 
     @property
     def has_one_label(self) -> bool:
         """Whether each row has one class."""
         return self.task in ("binary", "multiclass")
+
+    def all_classes(self, seen: Iterable[Label]) -> list[Label]:
+        """Those seen and those that are only declared, in the order of `labels` or else sorted."""
+        listed, classes = self.options.listed_classes or [], {*(self.classes or ()), *seen}
+        if self.has_one_label:
+            classes.update(self.scores.columns or ())
+            classes.discard(self.options.ignore_label)
+        elif listed:  # there `labels` selects
+            return listed
+        return [*listed, *sorted(classes.difference(listed))]
 
     def choices(self) -> list[Label]:
         """What the rule chooses between: each column's class, or below and from the threshold."""
@@ -86,6 +100,8 @@ class Problem:
     def plan(self, metric: Metric) -> tuple[Plan, str]:
         """A built-in metric's plan on this data, and a note on any average chosen for it."""
         assert metric._plan is not None
+        if self.of_elements is not None:
+            return self.of_elements.plan(metric)
         supplied = {k: v for k, v in self._supplied(metric).items() if k not in metric._options}
         if not supplied:
             return metric._plan, ""
@@ -94,8 +110,12 @@ class Problem:
 
     def _supplied(self, metric: Metric) -> MetricOptions:
         """The options that the data supplies, where a metric's own leave them open."""
-        if self.task in ("regression", "ranking"):
+        if self.task in ("regression", "ranking", "detection"):
             return {}
+        if metric._record.reads_masks:
+            if self.task == "binary":
+                return {"pos_label": self.pos_label}
+            return {"average": "macro"} if metric._options.get("pos_label") is None else {}
         record, supplied = metric._record, MetricOptions()
         defaults = options_of(record)
         if self.task == "binary":

@@ -10,7 +10,7 @@ from .._typing import TaskName
 from .class_set import ClassSet
 from .demands import Demands
 from .facts import Facts, Shown
-from .options import Options
+from .options import COMPOSITE_ROWS, Options
 
 # How many predictions the default metrics of ranked lists look at, at most.
 DEFAULT_DEPTH = 10
@@ -25,6 +25,9 @@ _UNUSED_OPTIONS: dict[TaskName, tuple[str, tuple[str, ...]]] = {
     "multilabel": ("multilabel data", ("pos_label", "ignore_label")),
     "regression": ("regression", ("threshold", "pos_label", "labels", "input")),
     "ranking": ("ranking", ("threshold", "pos_label", "labels")),
+    "segmentation": ("segmentation", ()),
+    "tokens": ("tokens", ()),
+    "detection": ("detection", ("threshold", "pos_label", "ignore_label", "input", "class_axis")),
 }
 _OF_LABELS = ["accuracy", "balanced_accuracy", "precision", "recall", "f1", "mcc"]
 _OF_LABEL_SETS = ["micro_f1", "macro_f1", "mean_f1", "accuracy", "hamming_loss"]
@@ -85,6 +88,11 @@ def check_task(task: TaskName, options: Options, demands: Demands) -> None:
     """Refuse a metric of another task, and an option that this one would ignore."""
     for metric in demands.metrics.values():
         if not _suits(task, metric):
+            if task == "detection" and metric._plan is not None:
+                raise ValueError(
+                    f"{metric._record.name} is not a metric for detection; ask for one such as "
+                    "'box_ap', 'box_ap50' or 'box_ar100'."
+                )
             raise ValueError(
                 f"{metric._record.name} is not a metric for {task} data; evaluate it in a call of "
                 "its own, or change task=."
@@ -104,6 +112,10 @@ def _all_take_amounts(demands: Demands) -> bool:
 
 
 def _suits(task: TaskName, metric: Metric) -> bool:
+    if task == "detection" or metric.needs == "boxes":
+        return task == "detection" and metric.needs == "boxes"
+    if task in COMPOSITE_ROWS:
+        return metric.needs != "value" and not metric._record.is_ranking
     if task == "regression":
         return metric.needs == "value" or metric._record.takes_amounts
     if task == "ranking":  # a function of the user's own may read grades and scores

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from .._problem.options import COMPOSITE_ROWS
 from .._typing import TaskName
 
 LINE_WIDTH = 100
@@ -12,17 +13,25 @@ _TITLES = {
     "multilabel": "Multilabel classification",
     "regression": "Regression",
     "ranking": "Ranking",
+    "segmentation": "Segmentation",
+    "tokens": "Token classification",
+    "detection": "Object detection",
 }
 
 
 def units_of(task: TaskName) -> str:
     """What a task's rows are called."""
-    return "queries" if task == "ranking" else "rows"
+    return "queries" if task == "ranking" else f"{COMPOSITE_ROWS.get(task, 'row')}s"
+
+
+def case_of(task: TaskName) -> str:
+    """What it calls one of the things that have a label."""
+    return {"segmentation": "pixel", "tokens": "token"}.get(task, "row")
 
 
 def format_title(task: TaskName, n_rows: int) -> str:
     """The first line of a printed result."""
-    one = "query" if task == "ranking" else "row"
+    one = "query" if task == "ranking" else COMPOSITE_ROWS.get(task, "row")
     return f"{_TITLES[task]}, {n_rows:,} {one if n_rows == 1 else units_of(task)}"
 
 

@@ -77,11 +77,12 @@ class Report(Printed, Tabular, Mapping[str, Estimate]):
     Attributes
     ----------
     task : str
-        "binary", "multiclass", "multilabel", "regression" or "ranking".
+        "binary", "multiclass", "multilabel", "regression", "ranking", "segmentation", "tokens" or
+        "detection".
     n_rows : int
-        The number of rows that were scored, or of queries.
+        The number of rows that were scored: also of queries, images or sequences.
     n_ignored : int
-        The number of rows that `ignore_label` left out. It is 0 in a group's own report.
+        The number of rows or elements that `ignore_label` left out. It is 0 in a group's report.
     pos_label : label or None
         The positive class, where one was used.
     threshold : float or None

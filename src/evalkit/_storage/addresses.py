@@ -16,6 +16,7 @@ Pickled: TypeAlias = tuple[Callable[[int, State], Result], tuple[int, State]]
 # The module that a pickle names, and the one that holds its functions now.
 ADDRESSES = {
     "evalkit._core.row_means": "evalkit._core.row_means",
+    "evalkit._inputs.box_rows": "evalkit._inputs.box_rows",
     "evalkit._registry": "evalkit._registry",
     "evalkit._results.comparison": "evalkit._results.comparison",
     "evalkit._results.estimate": "evalkit._results.estimate",

@@ -13,7 +13,7 @@ from .._results.display import Prose, to_html
 from .._results.formatting import count_of
 from .._results.report import Report
 from .._storage.plain import Reader
-from .._typing import CiMethod, Data, InputKind, Label, TaskName, Ties
+from .._typing import BoxFormat, CiMethod, Data, InputKind, Label, TaskName, Ties
 from . import checkpoints
 from .batch import Arguments
 from .finishing import report_of
@@ -32,6 +32,9 @@ class Accumulator:
     ----------
     metrics, task, input, threshold, pos_label, ignore_label, ties, ci, ci_method, n_resamples, seed
         As for `evaluate`.
+    class_axis, box_format
+        As for `evaluate`. Of each mask or sequence it keeps counts and sums, and the elements only
+        for a metric that ranks them or one of your own. Of detection it keeps the boxes.
     per_class : bool, default False
         Also score each class against the rest. Multilabel data then keeps every row.
     labels : array-like, optional
@@ -69,6 +72,8 @@ class Accumulator:
         labels: Data = None,
         ignore_label: Label | None = None,
         ties: Ties = "average",
+        class_axis: int | None = None,
+        box_format: BoxFormat = "xyxy",
         per_class: bool = False,
         ci: float | None = None,
         ci_method: CiMethod = "auto",
@@ -85,8 +90,12 @@ class Accumulator:
             labels=labels,
             ignore_label=ignore_label,
             ties=ties,
+            class_axis=class_axis,
+            box_format=box_format,
+            takes_composite=True,
         )
-        self._start(State(Settings(options, demands_for(metrics), design, bins, per_class)))
+        demands = demands_for(metrics, takes_composite=True)
+        self._start(State(Settings(options, demands, design, bins, per_class)))
 
     def _start(self, state: State) -> None:
         # The state is replaced whole, so reading it needs no lock.

@@ -11,9 +11,11 @@ from .._inputs.queries import align_by_key
 from .._inputs.ragged import as_rows, flatten
 from .._inputs.weights import check_length
 from .._problem.arguments import Argument
+from .._problem.composite import refuse_query
 from .._problem.facts import Facts
 from .._problem.gathering import facts_of, shapes_of
 from .._problem.observations import Observations, observe
+from .._problem.observing_composite import observe_composite
 from .._problem.tasks import task_without_data
 from .._typing import Data, Label
 from .settings import Settings
@@ -39,6 +41,7 @@ class Batch(NamedTuple):
     clusters: Coded | None = None
     by_names: list[str] | None = None
     query_names: list[str] | None = None
+    facts: Facts | None = None  # of composite rows, which show them as they are read
 
 
 def is_empty(given: Arguments) -> bool:
@@ -90,8 +93,14 @@ def _as_row(value: Data) -> Data:
 def read_batch(given: Arguments, settings: Settings, before: SideColumns) -> Batch:
     """Pair the arguments. Columns of keys that are named as before go in that order."""
     options = settings.options
-    observations = observe(*given[:3], options, is_batch=True)
-    query_names = None
+    query_names = facts = None
+    if options.is_composite:
+        refuse_query(options, given.query)
+        observations, facts = observe_composite(
+            *given[:3], options, settings.demands, is_batch=True
+        )
+    else:
+        observations = observe(*given[:3], options, is_batch=True)
     if given.query is not None and observations.n_rows:
         query_names, queries = observations.read_queries(given.query, before.query)
         observations = observations.by_query(queries)
@@ -116,7 +125,7 @@ def read_batch(given: Arguments, settings: Settings, before: SideColumns) -> Bat
             Argument(actual, true.name),
             Argument(ranked, predicted.name),
         )
-    return Batch(observations, groups, clusters, names, query_names)
+    return Batch(observations, groups, clusters, names, query_names, facts)
 
 
 def _may_be_ranking(settings: Settings) -> bool:
@@ -127,6 +136,8 @@ def _may_be_ranking(settings: Settings) -> bool:
 
 def facts_of_batch(batch: Batch, settings: Settings) -> Facts:
     """What the batch shows. The default set is chosen at the end, from all the rows."""
+    if batch.facts is not None:
+        return batch.facts
     if not settings.metrics and batch.observations.queries is None:
         return shapes_of(batch.observations)
     return facts_of(batch.observations, settings.options, settings.demands, is_complete=False)

@@ -22,7 +22,14 @@ from .tagged import checksum, read, write
 KIND = "accumulator"
 _OF_DESIGN = ("ci", "ci_method", "n_resamples", "seed")
 # The options that a checkpoint lacks if it is older than they are.
-_LATER_OPTIONS = {"input": None, "ignore_label": None, "ties": "average", "per_class": False}
+_LATER_OPTIONS = {
+    "input": None,
+    "ignore_label": None,
+    "ties": "average",
+    "per_class": False,
+    "class_axis": None,
+    "box_format": "xyxy",
+}
 _SIGNS_OF_DAMAGE = (
     ArithmeticError,
     AssertionError,
@@ -128,10 +135,10 @@ def from_plain(stored: Reader) -> State:
 def _read_settings(stored: MetricOptions) -> Settings:
     metrics = {key: metric(which, **dict(own)) for key, which, own in stored["metrics"]}
     design = None if stored["ci"] is None else as_design(*(stored[name] for name in _OF_DESIGN))
-    options = as_options(**{name: stored[name] for name in DECLARED})
+    options = as_options(**{name: stored[name] for name in DECLARED}, takes_composite=True)
     return Settings(
         options,
-        demands_of(resolve(metrics) if metrics else {}),
+        demands_of(resolve(metrics, takes_composite=True) if metrics else {}),
         design,
         stored["bins"],
         stored["per_class"],

@@ -5,6 +5,8 @@ from collections.abc import Mapping, Set
 
 import numpy as np
 
+from .._engine.elements import Elements
+from .._inputs.boxes import Scenes
 from .._inputs.indicators import Indicators, canonical_csr
 from .._inputs.labels import Coded, encode
 from .._inputs.long_columns import one_per_query
@@ -35,6 +37,14 @@ def table_of(batch: Batch, problem: Problem | None) -> Table:
         columns = _as_values(true), _as_values(predicted)
     groups, clusters = (coded and owned(coded) for coded in (batch.groups, batch.clusters))
     return Table(*columns, groups, clusters, batch.observations.weights.as_given())
+
+
+def composite_table_of(batch: Batch, problem: Problem) -> Table:
+    """With the boxes, which are copies already, or the digest of the elements."""
+    contents = batch.observations.contents
+    if not isinstance(contents, Scenes):
+        contents = Elements(problem, batch.observations).digests
+    return table_of(batch, problem)._replace(contents=contents)
 
 
 def _as_marks(true: Argument, stays_sparse: bool) -> KeptColumn:
@@ -83,7 +93,9 @@ def batch_of(table: Table, *, may_weigh_nothing: bool = False) -> Batch:
     elif table.counts is not None:
         counts: Array = table.counts.astype(np.float64)
         weights = Weights(counts, has_zero=not counts.all(), are_counts=True)
-    observations = Observations(true, predicted, weights, table.size, counts=table.counts)
+    observations = Observations(
+        true, predicted, weights, table.size, counts=table.counts, contents=table.contents
+    )
     if (queries := table.queries) is None:
         return Batch(observations, table.groups, table.clusters)
     groups, clusters = (

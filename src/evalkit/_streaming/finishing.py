@@ -8,6 +8,7 @@ import numpy as np
 from .._core.arithmetic import ignoring_underflow
 from .._core.counts import ClassCounts
 from .._core.finish import mean_of_defined
+from .._core.parts.pieces import summary_of
 from .._engine.classification import OneLabel
 from .._engine.jobs import Job, finish_parts
 from .._engine.row_options import per_row_options
@@ -40,7 +41,7 @@ from .copies import batch_of
 from .kept_rows import Table, join, merge_equal
 from .settings import keeping_for
 from .state import State, merge_cells
-from .totals import Totals, summary_of
+from .totals import Totals
 
 _ROUNDING = 1e-12  # widens a bracket, whose ends are summed in another order than the exact value
 
@@ -94,7 +95,9 @@ def _report_of_rows(table: Table, problem: Problem, state: State) -> Report:
     measured = measure(jobs, batch.groups, design)
     classes = by_class(jobs, measured, design, per_class=state.settings.per_class)
     groups = batch.groups and groups_of(state.side.by or [], batch.groups, task, design)
-    census = _census(state, task)._replace(n_rows=batch.observations.n_rows)
+    census = census_of(task)
+    if not problem.options.is_composite:
+        census = _census(state, task)._replace(n_rows=batch.observations.n_rows)
     return build_report([problem], census, measured, groups, design, by_class=classes)
 
 

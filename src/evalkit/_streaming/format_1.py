@@ -197,7 +197,7 @@ def _some(cells: Table, marks: Array, values: list[Label]) -> Table | None:
     """The marked cells, whose predictions are these values, coded over what occurs among them."""
     if not marks.any():
         return None
-    true, predicted, groups, _, weight, counts, _ = cells.take(np.flatnonzero(marks))
+    true, predicted, groups, _, weight, counts, *_ = cells.take(np.flatnonzero(marks))
     assert isinstance(true, Coded)
     assert isinstance(predicted, Coded)
     return Table(

@@ -8,7 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.counts import count_two_classes
+from .._core.digests import Digest
 from .._core.sorting import sort_counts
+from .._inputs.boxes import Scenes, join_boxes
 from .._inputs.containers import as_column
 from .._inputs.labels import Coded, distinct, starts_run
 from .._inputs.numbers import to_numeric
@@ -62,6 +64,7 @@ class Table(NamedTuple):
     weight: Array | None = None
     counts: Array | None = None
     queries: Coded | None = None  # of a long table
+    contents: list[Digest] | Scenes | None = None  # of composite rows
 
     @property
     def size(self) -> int:
@@ -110,7 +113,14 @@ def join(tables: Sequence[Table]) -> Table:
     if any(table.weight is not None for table in tables):
         weight = np.concatenate([amounts(table) for table in tables], dtype=np.float64)
     queries = _join_keys([table.queries for table in tables])
-    return Table(true, predicted, groups, clusters, weight, count, queries)
+    return Table(true, predicted, groups, clusters, weight, count, queries, _join_contents(tables))
+
+
+def _join_contents(tables: Sequence[Table]) -> list[Digest] | Scenes | None:
+    contents = [table.contents for table in tables]
+    if scenes := [own for own in contents if isinstance(own, Scenes)]:
+        return Scenes(*map(join_boxes, zip(*scenes)))
+    return [digest for own in contents if isinstance(own, list) for digest in own] or None
 
 
 def amounts(table: Table) -> Array:

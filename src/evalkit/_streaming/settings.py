@@ -7,6 +7,7 @@ from .._engine.row_options import may_follow_rows, refuse_series
 from .._inference.classes import require_class_metric
 from .._inference.design import Design
 from .._inputs.options import check_flag
+from .._problem.composite import settle_composite
 from .._problem.demands import Demands
 from .._problem.options import Options
 from .._problem.problem import Problem
@@ -31,6 +32,12 @@ class Settings:
         bins: Data,
         per_class: bool = False,
     ) -> None:
+        options, demands = settle_composite(options, demands)
+        if options.is_composite and bins is not None:
+            raise ValueError(
+                f"bins has no meaning with task={options.task!r}; to save memory, pass the scores "
+                "as whole numbers with input='score', as equal ones are merged."
+            )
         self.options, self.demands, self.design = options, demands, design
         check_flag("per_class", per_class)
         self.metrics, self.per_class = demands.metrics, bool(per_class)
@@ -73,7 +80,7 @@ KEEPING_EVERYTHING = Keeping(None, {}, {}, keeps_all=True, must_wait=False)
 
 def keeping_for(problem: Problem, settings: Settings, side: SideColumns) -> Keeping:
     """Choose the store of each metric that has a plan."""
-    if side.query is not None:
+    if side.query is not None or problem.options.is_composite:
         return KEEPING_EVERYTHING._replace(problem=problem)
     stores = {
         key: _store_of(metric, plan, problem, settings)

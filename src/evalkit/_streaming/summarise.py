@@ -11,7 +11,8 @@ from .._core.arithmetic import ignoring_underflow
 from .._core.counts import ClassCounts
 from .._core.finish import Plan
 from .._core.parts.bundles import Partition
-from .._core.parts.summaries import widest
+from .._core.parts.pieces import Pieces, pieces_of, pieces_of_groups
+from .._core.parts.summaries import widest, width_of
 from .._core.score_rows import BinaryRows, ClassRows, IndicatorRows
 from .._core.sums import Sums
 from .._core.value_rows import ValueRows
@@ -26,11 +27,11 @@ from .._problem.problem import Problem
 from .._typing import Array, Numbers
 from .batch import Batch
 from .binned import Bins, count_bins
-from .copies import table_of
+from .copies import composite_table_of, table_of
 from .kept_rows import Table, count_cells
 from .long_batches import check_long_batch, long_table_of
 from .settings import Keeping, Settings, knows_columns
-from .totals import Pieces, Totals, in_callers_weights, pieces_of, pieces_of_groups
+from .totals import Totals, in_callers_weights
 
 _BEYOND_ANY_RATING = 2.0**60
 
@@ -64,6 +65,8 @@ def summarise(batch: Batch, keeping: Keeping, settings: Settings) -> Summary:
         return Summary(rows=[long_table_of(batch, queries, settings)])
     if (problem := keeping.problem) is None:
         return Summary(rows=[table_of(batch, None)])
+    if problem.options.is_composite:
+        return Summary(rows=[composite_table_of(batch, problem)])
     observations, weights = batch.observations, batch.observations.weights
     is_weightless = weights.has_zero and not weights.of_rows(observations.n_rows).any()
     if is_weightless:  # checked like any other, and then left out of the sums
@@ -211,7 +214,9 @@ def _by_group(
     totals = [Totals(groups.classes, n_rows, weight, binned)]
     if summed := {key: found for key, found in reduced.items() if key not in binned}:
         partition = Partition(len(groups.codes), weights, groups)
-        for members in partition.split(widest(found.rows for found in summed.values()), 1):
+        for members in partition.split(
+            widest(width_of(found.rows) for found in summed.values()), 1
+        ):
             draw = partition.bundle(members).observed()
             pieces = {
                 key: _rescaled(pieces_of_groups(*found, draw), draw.bundle.unit)

@@ -14,7 +14,10 @@ from typing import Any
 import numpy as np
 
 from .._core.counts import ClassCounts, Outcomes
+from .._core.digests import Digest
 from .._core.sums import CoMoments, Largest, Moments, Sums
+from .._inputs.boxes import Boxes, Scenes
+from .._inputs.cases import Cases
 from .._inputs.labels import Coded
 from .._problem.class_set import ClassSet
 from .._problem.facts import Facts, Shown
@@ -37,7 +40,15 @@ _BY_POSITION: dict[str, Any] = {
     "outcomes": Outcomes,
 }
 # These are stored by the names of their fields, so a new field with a default needs no migration.
-_BY_NAME: dict[str, Any] = {"facts": Facts, "shown": Shown, "side_columns": SideColumns}
+_BY_NAME: dict[str, Any] = {
+    "facts": Facts,
+    "shown": Shown,
+    "side_columns": SideColumns,
+    "cases": Cases,
+    "digest": Digest,
+    "boxes": Boxes,
+    "scenes": Scenes,
+}
 _TAGS = {kind: tag for tag, kind in (_BY_POSITION | _BY_NAME).items()}
 
 

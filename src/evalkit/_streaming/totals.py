@@ -2,26 +2,18 @@
 
 from collections.abc import Callable, Sequence
 from functools import reduce
-from typing import Any, NamedTuple, TypeAlias, get_args
+from typing import NamedTuple
 
 import numpy as np
 
 from .._core.arithmetic import ignoring_underflow
 from .._core.counts import ClassCounts, Outcomes
-from .._core.finish import InBatches, Plan
-from .._core.parts.bundles import Draw
-from .._core.parts.summaries import parts_of, summarise_parts
+from .._core.finish import InBatches
+from .._core.parts.pieces import Piece, Pieces
 from .._core.sums import CoMoments, Largest, Moments, Sums
-from .._engine.tasks import Rows
 from .._registry import Metric
 from .._typing import Array, Label, Numbers
 from .kept_rows import unite
-
-Piece: TypeAlias = Sums | Moments | CoMoments | Largest | ClassCounts
-# A metric's pieces, of the kinds that its plan gives.
-Pieces: TypeAlias = tuple[Any, ...]
-
-_MERGEABLE = get_args(Piece)
 
 
 class Totals(NamedTuple):
@@ -42,42 +34,6 @@ class Totals(NamedTuple):
         for first, *_ in self.pieces.values():
             size = max(size, getattr(arrays(first)[-1], "size", 1))
         return size
-
-
-def pieces_of(plan: Plan, rows: Rows, key: str) -> Pieces:
-    """A plan's summary of some rows, in pieces that merge."""
-    pieces: Pieces
-    if isinstance(plan.in_batches, InBatches):
-        pieces = plan.in_batches.reduce(rows)
-    else:
-        pieces = _as_pieces(plan.reduce(rows))
-    for piece in pieces:
-        if type(piece) not in _MERGEABLE:
-            raise TypeError(
-                f"The summary of {key} holds a {type(piece).__name__}, which batches cannot merge. "
-                "Give its Plan in_batches=: an InBatches that takes the summary apart into "
-                f"{', '.join(kind.__name__ for kind in _MERGEABLE)}, or else 'rows'."
-            )
-    return pieces
-
-
-def pieces_of_groups(plan: Plan, rows: Rows, whole: Pieces, draw: Draw) -> Pieces:
-    """The same for each group of a batch, given the pieces of all the rows."""
-    with np.errstate(all="ignore"):
-        if isinstance(plan.in_batches, InBatches):
-            return tuple(plan.in_batches.reduce(parts_of(rows, draw)))
-        return _as_pieces(summarise_parts(plan, rows, summary_of(plan, whole, 0), draw))
-
-
-def _as_pieces(summary: Any) -> Pieces:
-    return summary if type(summary) is tuple else (summary,)
-
-
-def summary_of(plan: Plan, pieces: Pieces, n_rows: Numbers) -> Any:
-    """What the plan can finish."""
-    if isinstance(plan.in_batches, InBatches):
-        return plan.in_batches.rebuild(pieces, n_rows)
-    return pieces[0] if len(pieces) == 1 else pieces
 
 
 def in_callers_weights(piece: Piece, unit: Numbers) -> Piece:

@@ -38,7 +38,7 @@ def _check_intervals(rows: ValueRows) -> None:
         checked_range(rows.predicted, "y_pred", infinite=True)
         row = int(is_ordered.argmin())
         raise ValueError(
-            f"y_pred has crossed bounds at row {callers_row(row, rows.n_rows)} ({lower[row]:g} is "
+            f"y_pred has crossed bounds at {callers_row(row, rows.n_rows)} ({lower[row]:g} is "
             f"above {upper[row]:g}); put the lower bound first, or sort each row's two."
         )
 

@@ -1,5 +1,6 @@
 """Lay groups of about equal size side by side, so that one array operation serves them all."""
 
+import math
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple, TypeVar
 
@@ -37,6 +38,10 @@ class Width(NamedTuple):
 
     row: int = 1
     summary: int = 1
+
+    def of_many(self, n_cases: float) -> "Width":
+        """That of rows which each hold so many cases of this width."""
+        return Width(math.ceil(n_cases * max(self.row, _FREE_WIDTH)), self.summary)
 
     def cost(self, n_rows: int) -> int:
         """The room that one part takes in a block."""

@@ -8,6 +8,7 @@ import numpy as np
 from ..._inputs.weights import PER_ROW
 from ..._typing import Array
 from ..._warnings import held_back
+from ..case_rows import RowLabels
 from ..finish import Plan
 from ..label_rows import LabelRows, MultilabelRows
 from ..query_rows import GradeRows, QueryRows
@@ -29,6 +30,7 @@ CheckedRows = (
     | QueryRows
     | GradeRows
     | TermRows
+    | RowLabels
 )
 Parts = LabelParts | MultilabelParts | BinaryParts | IndicatorParts | ClassParts | ValueParts
 
@@ -98,13 +100,13 @@ def _are_sums(summary: object) -> bool:
     return isinstance(summary, Sums) or (type(summary) is tuple and all(map(_are_sums, summary)))
 
 
-def widest(all_rows: Iterable[CheckedRows | None]) -> Width:
-    """Room for the parts of any of these rows. None stands for a user's own metric."""
-    return Width(*map(max, zip(*map(_width_of, all_rows))))
+def widest(widths: Iterable[Width]) -> Width:
+    """Room for the parts of any of them."""
+    return Width(*map(max, zip(*widths)))
 
 
-def _width_of(rows: CheckedRows | None) -> Width:
-    """The room that the parts of these rows take."""
+def width_of(rows: CheckedRows | None) -> Width:
+    """The room that the parts of these rows take. None stands for a user's own metric."""
     if isinstance(rows, LabelRows):
         return Width(summary=len(rows.classes))
     if isinstance(rows, MultilabelRows):

@@ -1,0 +1,64 @@
+"""`evalkit coco`."""
+
+import re
+import tempfile
+from pathlib import Path
+
+from .._evaluate import evaluate
+from .._results.report import Report
+from .._typing import Data, Label
+from .._warnings import held_back, warn
+from ..detection._coco import from_coco, parse_json
+from .call import parse_metrics
+from .files import open_bytes
+from .options import CocoOptions
+from .output import describe, print_json
+from .sources import fetch, refuse_two_streams
+from .wording import in_command_terms, print_result
+
+# What the library says of its arguments, for someone who has only files.
+_PHRASES = {
+    r"\by_true\b": "the truth",
+    r"\by_pred\b": "the results",
+    r"pass box_format='\w+' for dicts, or convert them": "convert them",
+    r"list them all in (labels=|--labels)": "add them to its categories",
+}
+
+
+def run(options: CocoOptions) -> None:
+    """Print COCO's twelve numbers, or the metrics that are named."""
+    refuse_two_streams(options.truth, options.results)
+    with in_command_terms():
+        metrics = parse_metrics(options.metrics, takes_composite=True)
+    truth, found = from_coco(_read(options.truth), _read(options.results))
+    with in_command_terms(), held_back() as held:
+        report = evaluate(
+            truth,
+            found,
+            metrics,
+            task="detection",
+            per_class=options.per_class,
+            ci=options.ci,
+            seed=options.seed,
+        )
+    for message, category in held.items():
+        for pattern, replacement in _PHRASES.items():
+            message = re.sub(pattern, replacement, message)
+        warn(message, category)
+    if options.json:
+        print_json(describe(report, truth.categories))
+    else:
+        print_result(_with_names(report, truth.categories))
+
+
+def _read(name: str) -> Data:
+    with tempfile.TemporaryDirectory() as folder:
+        file = fetch(name, Path(folder, "coco"))
+        with open_bytes(file) as stream:
+            return parse_json(stream.read(), str(file))
+
+
+def _with_names(report: Report, names: dict[Label, str]) -> Report:
+    if (table := report._classes) is not None:
+        report._classes = table._replace(keys=[names.get(key, key) for key in table.keys])
+    return report

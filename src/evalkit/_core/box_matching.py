@@ -1,0 +1,217 @@
+"""Match detections to true boxes by COCO's rules, under many conditions at once.
+
+Each condition has one bit of an integer, so one pass over the overlapping pairs serves 64.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import _blocks
+from .._inputs.boxes import Boxes, areas_of, as_xyxy
+from .._inputs.labels import starts_run
+from .._inputs.ragged import owners, places
+from .._typing import Array, Label
+from .box_criteria import MOST_CONDITIONS, AreaRange, Condition, Criterion, conditions_of, is_within
+
+
+class Detections(NamedTuple):
+    """By class and then falling score. `rank` is the place among those of its class and image.
+
+    Under the conditions in `hits` it found a truth that counts, and under those in `excuses` one
+    that does not, such as a crowd.
+    """
+
+    image: Array
+    code: Array
+    rank: Array
+    area: Array
+    hits: Array
+    excuses: Array
+
+
+class Truths(NamedTuple):
+    """The true boxes that are no crowds."""
+
+    image: Array
+    code: Array
+    area: Array
+
+
+class Matches(NamedTuple):
+    """All that a metric of boxes reads. It holds under any weighting of the images."""
+
+    detections: Detections
+    truths: Truths
+    classes: list[Label]
+    conditions: list[Condition]
+    n_images: int
+
+    def of_class(self, label: Label) -> "Matches":
+        """As if there were no other."""
+        code = self.classes.index(label)
+        own = slice(*self.detections.code.searchsorted([code, code + 1]))
+        detections = Detections(*(column[own] for column in self.detections))
+        truths = Truths(*(column[self.truths.code == code] for column in self.truths))
+        return self._replace(
+            detections=detections._replace(code=np.zeros_like(detections.code)),
+            truths=truths._replace(code=np.zeros_like(truths.code)),
+            classes=[label],
+        )
+
+
+def match(
+    true: Boxes,
+    found: Boxes,
+    codes: tuple[Array, Array],
+    classes: list[Label],
+    criteria: Sequence[Criterion],
+) -> Matches:
+    """`codes` has the class of each true box and each detection. Any past the last is left out."""
+    n_images, n_codes, conditions = len(true.lengths), len(classes) + 1, conditions_of(criteria)
+    # Tied scores keep the order of the images, and within one that of the input.
+    order = _falling(found.scores)
+    order = order[_stable_order(codes[1][order], n_codes)]
+    order = order[: np.count_nonzero(codes[1] < len(classes))]
+    image, code = owners(found.lengths)[order], codes[1][order]
+
+    # A cell is one class in one image.
+    by_cell = _stable_order(image, n_images)
+    cells = image[by_cell] * n_codes + code[by_cell]
+    firsts = np.flatnonzero(starts_run(cells))
+    sizes = np.diff(firsts, append=len(cells))
+    rank = np.empty(len(cells), np.int64)
+    rank[by_cell] = ranks = places(sizes)
+
+    true_image = owners(true.lengths)
+    true_cells = true_image * n_codes + codes[0]
+    true_order = true_cells.argsort(kind="stable")
+    starts, stops = (true_cells[true_order].searchsorted(cells[firsts] + step) for step in (0, 1))
+    n_truths = (stops - starts).repeat(sizes)
+    paired = np.flatnonzero((n_truths > 0) & (ranks < max(own.cap for own in criteria)))
+    pairs = _overlapping_pairs(
+        found.xywh[order[by_cell[paired]]],
+        true.xywh[true_order],
+        true.is_crowd[true_order],
+        starts.repeat(sizes)[paired],
+        n_truths[paired],
+        min(threshold for threshold, _ in conditions),
+    )
+    hits, excuses = np.zeros((2, len(cells)), np.uint64)
+    hits[by_cell[paired]], excuses[by_cell[paired]] = _assign(
+        pairs, cells[paired], true.areas[true_order], true.is_crowd[true_order], conditions
+    )
+    is_counted = ~true.is_crowd & (codes[0] < len(classes))
+    truths = Truths(true_image[is_counted], codes[0][is_counted], true.areas[is_counted])
+    detections = Detections(image, code, rank, found.areas[order], hits, excuses)
+    return Matches(detections, truths, classes, conditions, n_images)
+
+
+def _stable_order(codes: Array, size: int) -> Array:
+    """Codes of up to 16 bits get a radix sort."""
+    return codes.astype(np.min_scalar_type(size)).argsort(kind="stable")
+
+
+def _falling(scores: Array) -> Array:
+    """The stable order. A quick sort with its ties mended takes a third of a stable one's time."""
+    order = scores.argsort()[::-1]
+    starts = starts_run(scores[order])
+    if starts.all():
+        return order
+    keys: Array = starts.cumsum() * len(order) + order
+    keys.sort()
+    return keys % len(order)
+
+
+class _Pairs(NamedTuple):
+    """A detection's pairs lie together, in the order of their truths."""
+
+    detection: Array
+    truth: Array
+    iou: Array
+
+
+def _overlapping_pairs(
+    found: Array, true: Array, is_crowd: Array, starts: Array, sizes: Array, lowest: float
+) -> _Pairs:
+    """Each detection against so many truths from its start, a block of pairs at a time."""
+    ends = sizes.cumsum()
+    n_pairs = int(sizes.sum())
+    cuts = [
+        0,
+        *ends.searchsorted(np.arange(_blocks.SIZE, n_pairs, _blocks.SIZE)).tolist(),
+        len(ends),
+    ]
+    sides = [np.array([*as_xyxy(boxes).T, areas_of(boxes)]) for boxes in (found, true)]
+
+    def of_block(block: tuple[int, int]) -> _Pairs:
+        own = slice(*block)
+        detection = owners(sizes[own]) + own.start
+        truth = starts[detection] + places(sizes[own])
+        iou = _iou(sides[0].take(detection, 1), sides[1].take(truth, 1), is_crowd[truth])
+        kept = np.flatnonzero(iou >= lowest)
+        return _Pairs(detection[kept], truth[kept], iou[kept])
+
+    blocks = _blocks.map_items(of_block, list(pairwise(cuts)), n_pairs)
+    return _Pairs(*map(np.concatenate, zip(*blocks)))
+
+
+def _iou(found: Array, true: Array, is_crowd: Array) -> Array:
+    """From two corners and an area. Against a crowd, the union is the detection alone."""
+    with np.errstate(all="ignore"):
+        width, height = np.minimum(found[2:4], true[2:4]) - np.maximum(found[:2], true[:2])
+        shared = width * height
+        union = np.where(is_crowd, found[4], found[4] + true[4] - shared)
+        return np.where((width > 0) & (height > 0), shared / union, 0.0)
+
+
+def _bits(marks: Iterable[tuple[Array, int]], size: int) -> Array:
+    bits = np.zeros(size, np.uint64)
+    for is_met, mask in marks:
+        bits |= is_met * np.uint64(mask)
+    return bits
+
+
+def _assign(
+    pairs: _Pairs, cells: Array, areas: Array, is_crowd: Array, conditions: list[Condition]
+) -> tuple[Array, Array]:
+    """The hits and the excuses. Each detection in turn takes the truth that it prefers.
+
+    It prefers one that counts, then the greatest IoU, and then the last. Crowds are never used up.
+    """
+    of_threshold, of_area = defaultdict[float, int](int), defaultdict[AreaRange, int](int)
+    for bit, (threshold, area) in enumerate(conditions):
+        of_threshold[threshold] |= 1 << bit
+        of_area[area] |= 1 << bit
+    counts = _bits(((is_within(areas, a) & ~is_crowd, m) for a, m in of_area.items()), len(areas))
+    is_used_up = _bits([(~is_crowd, 2**MOST_CONDITIONS - 1)], len(areas))
+
+    order = np.arange(len(pairs.iou))
+    rivals = np.flatnonzero(np.bincount(pairs.detection)[pairs.detection] > 1)
+    order[rivals] = rivals[np.lexsort((-rivals, -pairs.iou[rivals], pairs.detection[rivals]))]
+    detection, truth, iou = (column[order] for column in pairs)
+    reached = _bits(((iou >= threshold, m) for threshold, m in of_threshold.items()), len(iou))
+
+    # A pair is offered first under the conditions in which its truth counts, and later the others.
+    offers = np.concatenate([reached & counts[truth], reached & ~counts[truth]])
+    detection, truth = np.tile(detection, 2), np.tile(truth, 2)
+    order = np.flatnonzero(offers)
+    order = order[detection[order].argsort(kind="stable")]
+    # Cells do not affect each other, so each round serves one offer in every cell.
+    firsts = np.flatnonzero(starts_run(cells[detection[order]]))
+    turn = places(np.diff(firsts, append=len(order)))
+    order = order[_stable_order(turn, int(turn.max(initial=0)))]
+    detection, truth, offers = detection[order], truth[order], offers[order]
+
+    matched, hits = np.zeros((2, len(cells)), np.uint64)
+    taken = np.zeros(len(areas), np.uint64)
+    for start, stop in pairwise([0, *np.bincount(turn).cumsum().tolist()]):
+        d, t = detection[start:stop], truth[start:stop]
+        won = offers[start:stop] & ~(matched[d] | taken[t])
+        matched[d] |= won
+        hits[d] |= won & counts[t]
+        taken[t] |= won & is_used_up[t]
+    return hits, matched & ~hits

@@ -1,0 +1,74 @@
+"""Rows that each hold many cases. Weights, groups and resamples go by row."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._caching import cached_property
+from .._inputs.labels import encode
+from .._inputs.ragged import owners
+from .._inputs.weights import Weights
+from .._typing import Array, Label
+from .counts import Outcomes
+from .label_rows import LabelRows
+
+
+class ClassesInRows(NamedTuple):
+    """An entry for each class that a row has or is predicted to have, in the order of the classes.
+
+    `sizes` has the number of elements in every row.
+    """
+
+    row: Array
+    code: Array
+    outcomes: Outcomes[Array]
+    sizes: Array
+
+
+class RowLabels:
+    """The labels of the cases, of which each row has so many, with the weights of the rows."""
+
+    def __init__(
+        self, cases: LabelRows, lengths: Array, counts: Array | None, weights: Weights
+    ) -> None:
+        self.cases, self._lengths, self._counts, self.weights = cases, lengths, counts, weights
+
+    def reweighted(self, weights: Weights) -> "RowLabels":
+        """The same rows under other weights."""
+        rows = RowLabels(self.cases, self._lengths, self._counts, weights)
+        rows.by_class = self.by_class
+        return rows
+
+    @property
+    def classes(self) -> list[Label]:
+        """What the codes stand for."""
+        return self.cases.classes
+
+    @cached_property
+    def by_class(self) -> ClassesInRows:
+        """Each row's own unweighted outcomes. Predicting the ignored label is a miss."""
+        cases, n_rows, row = self.cases, len(self._lengths), owners(self._lengths)
+        counts = np.ones(len(row)) if self._counts is None else self._counts
+        codes = np.concatenate([cases.true, cases.predicted], dtype=np.int64, casting="unsafe")
+        keys, entry = encode(codes * n_rows + np.tile(row, 2), "classes")
+        true, predicted = np.split(entry, 2)
+        wrong = counts * (true != predicted)
+        tp, fp, fn = (
+            np.bincount(at, amounts, len(keys))
+            for at, amounts in ((true, counts - wrong), (predicted, wrong), (true, wrong))
+        )
+        sizes = np.bincount(row, counts, n_rows)
+        code, row = np.divmod(np.array(keys), n_rows)
+        is_class = code != (-1 if cases.no_class is None else cases.no_class)
+        outcomes = (own[is_class] for own in (tp, fp, fn, sizes[row] - tp - fp - fn))
+        return ClassesInRows(row[is_class], code[is_class], Outcomes(*outcomes), sizes)
+
+    def outcomes_of(self, label: Label) -> Outcomes[Array]:
+        """One class against the rest, in every row."""
+        found = self.by_class
+        table = np.zeros((4, len(found.sizes)))
+        table[3] = found.sizes
+        if label in self.classes:
+            entries = slice(*found.code.searchsorted(self.classes.index(label) + np.arange(2)))
+            table[:, found.row[entries]] = [own[entries] for own in found.outcomes]
+        return Outcomes(*table)

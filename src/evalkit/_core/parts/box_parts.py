@@ -1,0 +1,156 @@
+"""Precision and recall of matched boxes, under each weighting of the images in each group."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._inputs.labels import Coded, positions
+from ..._inputs.weights import UNWEIGHTED
+from ..._typing import Array
+from ..arithmetic import line_dots, line_totals, ratio, sum_by
+from ..box_criteria import Criterion, is_within
+from ..box_matching import Detections, Matches, Truths
+from ..sums import Sums
+from .bundles import Bundle, Draw, Partition, Width
+
+_N_POINTS = 101
+_SLACK = 1e-9  # for the rounding in sums of weights
+
+
+def _recall_points() -> Array:
+    """COCO's are np.linspace's, of which some lie just above their hundredth and so exclude it."""
+    hundredths = np.arange(_N_POINTS) / (_N_POINTS - 1)
+    return np.where(
+        np.linspace(0, 1, _N_POINTS) > hundredths, hundredths + _SLACK, hundredths - _SLACK
+    )
+
+
+_RECALL_POINTS = _recall_points()
+
+
+class _Lines(NamedTuple):
+    """Rankings of about equal length side by side, with only the detections that touch a truth.
+
+    `is_hit` and `is_counted` lead with an axis of thresholds.
+    """
+
+    ranking: Array
+    entries: Array
+    is_detection: Array
+    is_hit: Array
+    is_counted: Array
+
+
+class _Rankings(NamedTuple):
+    """The detections that touch no truth count only as a weight before the next one that does."""
+
+    places: Array
+    places_of_others: Array
+    next_of_others: Array
+    lines: list[_Lines]
+
+
+class BoxParts:
+    """A ranking is one class in one group. Both metrics give the sums over a group's classes."""
+
+    def __init__(self, matches: Matches, draw: Draw) -> None:
+        self._matches, self._draw, self._key = matches, draw, id(matches.detections)
+        self._n_rankings = len(draw.bundle.index) * len(matches.classes)
+        self._detections, self._truths = draw.bundle.once(
+            self._key, lambda: _in_bundle(matches, draw.bundle)
+        )
+
+    def average_recall(self, criterion: Criterion) -> Sums:
+        """The share of the truths that is found, as a mean over the thresholds."""
+        found = self._draw.bundle.once((self._key, "hits"), self._with_hits)
+        n_hits = np.bitwise_count(found.hits & self._mask(criterion)) * (found.rank < criterion.cap)
+        weights = self._draw.weights_at(found.image) * n_hits / len(criterion.thresholds)
+        n_true = self._weigh_truths(criterion)
+        return self._over_classes(
+            ratio(sum_by(found.code, weights, self._n_rankings), n_true), criterion
+        )
+
+    def average_precision(self, criterion: Criterion) -> Sums:
+        """At 101 levels of recall, the best precision from there on, as a mean over all of them."""
+        draw, n_true = self._draw, self._weigh_truths(criterion)
+        rankings = draw.bundle.once((self._key, criterion), lambda: self._rankings(criterion))
+        weights = draw.weights_at(rankings.places)
+        others = draw.weights_at(rankings.places_of_others)
+        before = sum_by(rankings.next_of_others, others, len(rankings.places))
+        values = np.zeros(n_true.shape)
+        for lines in rankings.lines:
+            own = weights.take(lines.entries, 1)[:, None]
+            n_hits = (own * lines.is_hit).cumsum(-1)
+            n_counted = own * lines.is_counted
+            n_counted += (before.take(lines.entries, 1) * lines.is_detection)[:, None]
+            precision = n_hits / np.maximum(n_counted.cumsum(-1), np.finfo(float).tiny)
+            best = np.maximum.accumulate(precision[..., ::-1], -1)[..., ::-1]
+            recall = ratio(n_hits, n_true[:, None, lines.ranking, None])
+            newly_reached = np.diff(_RECALL_POINTS.searchsorted(recall), prepend=0)
+            values[:, lines.ranking] = line_dots(best, newly_reached).mean(1) / _N_POINTS
+        return self._over_classes(np.where(n_true > 0, values, np.nan), criterion)
+
+    def _bits(self, criterion: Criterion) -> Array:
+        places = [self._matches.conditions.index(own) for own in criterion.conditions()]
+        return np.uint64(1) << np.array(places, np.uint64)
+
+    def _mask(self, criterion: Criterion) -> np.uint64:
+        return np.uint64(self._bits(criterion).sum())
+
+    def _with_hits(self) -> Detections:
+        at = np.flatnonzero(self._detections.hits)
+        return Detections(*(column[at] for column in self._detections))
+
+    def _weigh_truths(self, criterion: Criterion) -> Array:
+        def weigh() -> Array:
+            place, ranking, area = self._truths
+            weights = self._draw.weights_at(place) * is_within(area, criterion.area)
+            return sum_by(ranking, weights, self._n_rankings)
+
+        return self._draw.once((self._key, criterion.area), weigh)
+
+    def _over_classes(self, values: Array, criterion: Criterion) -> Sums:
+        values = values.reshape(*self._draw.weight.shape, len(self._matches.classes))
+        if criterion.labels is not None:
+            at = np.array(positions(criterion.labels, self._matches.classes))
+            values = values[..., at[at >= 0]]
+        return Sums(line_totals(~np.isnan(values)), line_totals(np.nan_to_num(values)))
+
+    def _rankings(self, criterion: Criterion) -> _Rankings:
+        place, ranking, rank, area, hits, excuses = self._detections
+        mask, is_inside = self._mask(criterion), is_within(area, criterion.area)
+        # One that is outside the range of areas counts only where it is a hit.
+        is_ranked = rank < criterion.cap
+        touches = is_ranked & ((hits & mask != 0) | (is_inside & (excuses & mask != 0)))
+        kept, others = np.flatnonzero(touches), np.flatnonzero(is_ranked & is_inside & ~touches)
+        following = touches.cumsum()[others]
+        matters = np.append(ranking[kept], -1)[following] == ranking[others]
+
+        bits, lines = self._bits(criterion)[:, None, None], []
+        hits, counted = hits[kept], np.where(is_inside[kept], ~excuses[kept], hits[kept])
+        keys = Coded([*range(self._n_rankings)], ranking[kept])
+        by_ranking = Partition(len(kept), UNWEIGHTED, keys)
+        for members in by_ranking.split(Width(), 1):
+            index, is_detection = (own := by_ranking.bundle(members)).index, own.counts > 0
+            marks = ((column[index] & bits != 0) & is_detection for column in (hits, counted))
+            lines.append(_Lines(members, index, is_detection, *marks))
+        return _Rankings(place[kept], place[others[matters]], following[matters], lines)
+
+
+def _in_bundle(matches: Matches, bundle: Bundle) -> tuple[Detections, Truths]:
+    """Those of the bundle, with places in its flattened rows for images, and rankings for codes."""
+    detections, truths = matches.detections, matches.truths
+    if bundle.is_every_row:
+        return detections, truths
+    is_row = bundle.counts.ravel() > 0
+    place_of = np.full(matches.n_images, -1)
+    place_of[bundle.index.ravel()[is_row]] = np.flatnonzero(is_row)
+
+    def moved(image: Array, code: Array, *others: Array) -> list[Array]:
+        place = place_of[image]
+        at = np.flatnonzero(place >= 0)
+        ranking = place[at] // bundle.index.shape[1] * len(matches.classes) + code[at]
+        order = ranking.argsort(kind="stable")
+        return [place[at[order]], ranking[order], *(column[at[order]] for column in others)]
+
+    return Detections(*moved(*detections)), Truths(*moved(*truths))

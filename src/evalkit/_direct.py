@@ -1,0 +1,29 @@
+"""A direct call of a metric of masks or boxes, which reads its rows as `evaluate` does."""
+
+from ._registry import RECORDS, Choice, Metric
+from ._typing import BoxFormat, Data, Label, MetricOptions, Score
+
+
+def score_composite(
+    name: str,
+    own: MetricOptions,
+    y_true: Data,
+    y_pred: Data,
+    sample_weight: Data,
+    *,
+    ignore_label: Label | None = None,
+    box_format: BoxFormat = "xyxy",
+) -> Score:
+    """The registered metric under its `own` options."""
+    # The metrics register on import, which stays quick without the engine.
+    from ._engine.run import compute, read
+    from ._problem.composite import settle_composite
+    from ._problem.demands import demands_of
+    from ._problem.options import as_options
+
+    record = RECORDS[name]
+    own = {key: value for key, value in own.items() if key == "average" or value is not None}
+    options = as_options(ignore_label=ignore_label, box_format=box_format)
+    demands = demands_of({name: Metric(Choice(record, own), name)})
+    (job,) = compute(read(y_true, y_pred, sample_weight, *settle_composite(options, demands)))
+    return job.value

@@ -1,0 +1,132 @@
+"""What the tasks with composite rows have in common, and their jobs.
+
+Such a job has no rows or summary that a closed form could read, so its intervals always resample.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .._core.finish import Plan, TypedPlan
+from .._core.parts.bundles import Draw, Width, as_one_group
+from .._core.parts.case_parts import Nesting
+from .._core.sums import Sums
+from .._inputs.labels import Coded, distinct
+from .._registry import Metric
+from .._typing import Array, Label, Numbers
+from .jobs import Job, finish_parts
+from .tasks import Task
+
+
+class CompositeTask(Task):
+    """Each row holds many cases."""
+
+    def job(self, key: str) -> Job:
+        """The metric with this key, computed."""
+        raise NotImplementedError
+
+    def classes(self) -> list[Label]:
+        """In the order of `labels`, or else sorted."""
+        raise NotImplementedError
+
+    def rows_by_class(self) -> tuple[Array, Coded]:
+        """Each distinct pair of a row and one of the `classes` that it truly has."""
+        raise NotImplementedError
+
+
+def pairs_of(rows: Array, classes: Coded) -> tuple[Array, Coded]:
+    """The distinct pairs among the rows and the classes of some cases."""
+    size = max(len(classes.classes), 1)
+    rows, codes = np.divmod(distinct(rows * size + classes.codes), size)
+    return rows, Coded(classes.classes, codes)
+
+
+def _without_traits(plan: Plan) -> Plan:
+    """The traits of a plan take its cases for independent rows."""
+    return TypedPlan(
+        plan.reduce, plan.finish, plan.bounds, plan.strict, caveat=plan.caveat, target=plan.target
+    )
+
+
+class CaseJob(Job):
+    """A job on the cases, whose parts follow those of the rows that hold them."""
+
+    def __init__(self, of_cases: Job, task: Task, nesting: Nesting) -> None:
+        self.of_cases, self.task, self.nesting = of_cases, task, nesting
+        self.plan = of_cases.plan and _without_traits(of_cases.plan)
+        self.key, self.metric, self.note = of_cases.key, of_cases.metric, of_cases.note
+        self.value, self.warnings = of_cases.value, of_cases.warnings
+
+    @property
+    def width(self) -> Width:
+        """The room that its parts take."""
+        return self.of_cases.width.of_many(float(self.nesting.lengths.mean()))
+
+    def on_parts(self, draw: Draw, strict: bool = True) -> tuple[Array, None]:
+        """A group without any case has no value."""
+        values = np.full(draw.weight.shape, math.nan)
+        for groups, of_cases in self.nesting.draws(draw, self.of_cases.width):
+            values[:, groups] = self.of_cases.on_parts(of_cases, strict)[0]
+        self.failure = self.of_cases.failure
+        return values, None
+
+
+class SummarisingJob(Job):
+    """A job whose summary of all the rows is just that of one more part."""
+
+    plan: Plan
+
+    def __init__(self, key: str, metric: Metric, task: Task, plan: Plan, note: str = "") -> None:
+        self.task, self.plan, self.note = task, _without_traits(plan), note
+        super().__init__(key, metric)
+
+    def _summarise(self, draw: Draw) -> tuple[Any, Array]:
+        """The parts' summary, and the weight of their cases."""
+        raise NotImplementedError
+
+    def _compute(self) -> float:
+        seen = self.task.observations
+        return float(
+            self.on_parts(as_one_group(seen.n_rows, seen.weights).observed(), False)[0].item()
+        )
+
+    def on_parts(self, draw: Draw, strict: bool = True) -> tuple[Array, None]:
+        """All the parts in one pass of the metric's plan."""
+        with np.errstate(all="ignore"):
+            summary, weight = self._summarise(draw)
+        return finish_parts(self.plan, summary, weight, strict), None
+
+
+class SumJob(SummarisingJob):
+    """A metric of sums over the cases, which are known for each row."""
+
+    def __init__(
+        self,
+        key: str,
+        metric: Metric,
+        task: Task,
+        plan: tuple[Plan, str],
+        pieces: Sequence[Sums],
+        rebuild: Callable[[tuple[Sums, ...]], Any],
+    ) -> None:
+        self._pieces, self._rebuild = pieces, rebuild
+        super().__init__(key, metric, task, *plan)
+
+    @property
+    def width(self) -> Width:
+        """The room that its parts take."""
+        size = max(np.size(piece.total) // np.size(piece.weight) for piece in self._pieces)
+        return Width(size, size)
+
+    def _summarise(self, draw: Draw) -> tuple[Any, Array]:
+        bundle = draw.bundle
+
+        def total(of_rows: Numbers) -> Array:
+            return draw.total(np.expand_dims(bundle.gather(np.asarray(of_rows), -1), -3))
+
+        pieces = tuple(
+            Sums(total(own.weight), total(own.total), bundle.unit) for own in self._pieces
+        )
+        return self._rebuild(pieces), np.asarray(pieces[0].weight)

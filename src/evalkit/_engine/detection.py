@@ -1,0 +1,115 @@
+"""The task of boxes, which are matched once for all the metrics, groups and resamples."""
+
+from typing import Any
+
+import numpy as np
+
+from .._caching import cached_property
+from .._core.box_criteria import Criterion, sharing_a_pass
+from .._core.box_matching import Matches, match
+from .._core.parts.box_parts import BoxParts
+from .._core.parts.bundles import Draw, Width
+from .._inputs.boxes import Boxes, Scenes
+from .._inputs.labels import Coded, check_comparable, encode, positions
+from .._problem.box_doubts import doubts_about_format, dropped_in_silence
+from .._problem.composite import DEFAULT_METRICS
+from .._registry import Metric
+from .._typing import Array, Label
+from .._warnings import warn, warn_ambiguous, warn_undefined
+from .composite import CompositeTask, SummarisingJob, pairs_of
+from .tasks import Task
+
+_ROOM_OF_A_TRUTH = 10  # its detection has a number for each threshold
+
+
+class BoxJob(SummarisingJob):
+    """A metric of matched boxes."""
+
+    def __init__(self, key: str, metric: Metric, task: Task, matches: Matches) -> None:
+        assert metric._plan is not None
+        self.matches = matches
+        super().__init__(key, metric, task, metric._plan)
+
+    @property
+    def width(self) -> Width:
+        """The room that its parts take."""
+        matches = self.matches
+        n_boxes = len(matches.detections.image) + _ROOM_OF_A_TRUTH * len(matches.truths.image)
+        return Width(summary=max(len(matches.classes), 1)).of_many(n_boxes / matches.n_images)
+
+    def _summarise(self, draw: Draw) -> tuple[Any, Array]:
+        return self.plan.reduce(BoxParts(self.matches, draw)), draw.weight
+
+
+class Detection(CompositeTask):
+    """True and detected boxes in each image."""
+
+    def job(self, key: str) -> BoxJob:
+        """The metric with this key, computed."""
+        metric = self.problem.metrics[key]
+        job = BoxJob(key, metric, self, self._matches[_criterion_of(metric)])
+        if job.value != job.value:
+            job.note = "no true box that counts"
+            # Much data has no small or no large objects, which is nothing to warn of unasked.
+            is_unasked = (
+                list(self.problem.metrics) == DEFAULT_METRICS["detection"] and key != "box_ap"
+            )
+            if not is_unasked:
+                warn_undefined(
+                    f"{key} is undefined, and NaN: no true box of its areas and classes counts."
+                )
+        return job
+
+    def classes(self) -> list[Label]:
+        """Those in `labels` or in a file's categories, or else those of the truth."""
+        return self._classes
+
+    def rows_by_class(self) -> tuple[Array, Coded]:
+        """Each distinct pair of an image and one of the `classes` that it truly has."""
+        truths = next(iter(self._matches.values())).truths
+        return pairs_of(truths.image, Coded(self._classes, truths.code))
+
+    @property
+    def _scenes(self) -> Scenes:
+        assert isinstance(self.observations.contents, Scenes)
+        return self.observations.contents
+
+    @cached_property
+    def _classes(self) -> list[Label]:
+        true = self._scenes.true
+        return self.problem.options.labels or sorted(
+            {*(true.categories or ()), *_coded(true).classes}
+        )
+
+    @cached_property
+    def _matches(self) -> dict[Criterion, Matches]:
+        scenes, classes = self._scenes, self._classes
+        criteria = [*map(_criterion_of, self.problem.metrics.values())]
+        for criterion in criteria:
+            check_comparable(classes, criterion.labels or (), ("y_true", "labels"))
+        codes = _codes_among(scenes.true, classes), _codes_among(scenes.found, classes)
+        for doubt in doubts_about_format(scenes):
+            warn_ambiguous(doubt)
+        for dropped in dropped_in_silence(scenes, codes, len(classes), criteria):
+            warn(dropped)
+        found: dict[Criterion, Matches] = {}
+        for some in sharing_a_pass(criteria):
+            found |= dict.fromkeys(some, match(*scenes, codes, classes, some))
+        return found
+
+
+def _criterion_of(metric: Metric) -> Criterion:
+    assert metric._plan is not None
+    assert metric._plan.criterion is not None
+    return metric._plan.criterion
+
+
+def _coded(boxes: Boxes) -> Coded:
+    return encode(boxes.labels, "labels") if len(boxes.labels) else Coded([], np.zeros(0, np.intp))
+
+
+def _codes_among(boxes: Boxes, classes: list[Label]) -> Array:
+    """An unknown class comes after the last."""
+    coded = _coded(boxes)
+    table = np.array(positions(coded.classes, classes), np.intp) % (len(classes) + 1)
+    return table.take(coded.codes)

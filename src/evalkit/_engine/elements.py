@@ -1,0 +1,130 @@
+"""The task of masks and sequences, whose every element is a case."""
+
+from dataclasses import replace
+from itertools import accumulate
+
+import numpy as np
+
+from .._caching import cached_property
+from .._core.case_rows import RowLabels
+from .._core.digests import Digest, join_digests
+from .._core.parts.case_parts import Nesting
+from .._core.parts.pieces import summary_of
+from .._inputs.cases import Cases
+from .._inputs.labels import Coded, from_choices, positions
+from .._inputs.masks import Masks
+from .._inputs.ragged import owners
+from .._problem.arguments import CodedArgument
+from .._problem.observing_composite import as_observations
+from .._problem.options import COMPOSITE_ROWS
+from .._problem.problem import Problem
+from .._typing import Array, Label
+from .classification import OneLabel
+from .composite import CaseJob, CompositeTask, SumJob, pairs_of
+from .digesting import digest_masks, digest_scores, is_counted, is_summed
+from .jobs import BuiltInJob, Job
+from .own_metrics import job_on_rows
+from .tasks import Rows
+
+
+class Elements(CompositeTask):
+    """The metrics are those of rows with one label, on the counted or the kept elements."""
+
+    def job(self, key: str) -> Job:
+        """The metric with this key, computed."""
+        metric, problem, sums = self.problem.metrics[key], self._of_elements, self.whole.sums
+        if metric._record.reads_masks and metric._plan and metric._plan.is_per_record:
+            return BuiltInJob(key, self)
+        if sums and is_summed(metric, problem):
+            plan = problem.plan(metric)
+            return SumJob(
+                key, metric, self, plan, sums[key], lambda own: summary_of(plan[0], own, 0)
+            )
+        task, cases = (self.labelled, self._counted) if is_counted(metric) else self._kept
+        return CaseJob(job_on_rows(key, task), self, Nesting(cases.lengths, cases.counts))
+
+    def rows(self, key: str) -> Rows:
+        """What a metric reads that gives each row a value of its own."""
+        return self.row_labels
+
+    @cached_property
+    def digests(self) -> list[Digest]:
+        """One for each batch."""
+        contents = self.observations.contents
+        if isinstance(contents, Masks):
+            return [digest_masks(contents, self.problem)]
+        assert isinstance(contents, list)
+        return contents
+
+    @cached_property
+    def whole(self) -> Digest:
+        """That of all the rows. One batch's whole numbers are scores if another has fractions."""
+        parts = self.digests
+        if any(part.values is None for part in parts):
+            parts = [
+                part
+                if part.values is None
+                else digest_scores(part.values, part.n_ignored, self._of_elements)
+                for part in parts
+            ]
+        firsts = accumulate((part.n_rows for part in parts), initial=0)
+        whole = parts[0] if len(parts) == 1 else join_digests(list(zip(firsts, parts)))
+        weights, counted = self.observations.weights, whole.values or whole.choices
+        assert counted is not None
+        if weights.has_zero and not weights.of_rows(0)[counted.lengths > 0].any():
+            raise ValueError(
+                f"sample_weight is zero for every {COMPOSITE_ROWS[self.problem.task]} that has an "
+                "element to score; give one of them a positive weight."
+            )
+        return whole
+
+    @cached_property
+    def labelled(self) -> OneLabel:
+        """The counted elements. They have predicted labels only if some metric reads those."""
+        problem, seen = self._of_elements, as_observations(self._counted, self.observations.weights)
+        if self.whole.values is None and problem.rule is not None:
+            labels = from_choices(self._counted.predicted, problem.choices())
+            seen.predicted = CodedArgument(labels, seen.predicted.name)
+            problem = replace(
+                problem, rule="given", demands=problem.demands._replace(ratings=False)
+            )
+        return OneLabel(problem, seen)
+
+    @cached_property
+    def row_labels(self) -> RowLabels:
+        """The same labels, with the rows that they lie in."""
+        cases, weights = self._counted, self.observations.weights
+        return RowLabels(self.labelled.label_rows, cases.lengths, cases.counts, weights)
+
+    def classes(self) -> list[Label]:
+        """In the order of `labels`, or else sorted."""
+        problem, labelled = self._of_elements, self.labelled
+        seen = (
+            labelled.label_rows.classes
+            if problem.demands.labels
+            else labelled.true_classes().classes
+        )
+        return problem.all_classes(seen)
+
+    def rows_by_class(self) -> tuple[Array, Coded]:
+        """Each distinct pair of a row and one of the `classes` that it truly has."""
+        truth, classes = self.labelled.true_classes(), self.classes()
+        codes = np.array(positions(truth.classes, classes))[truth.codes]
+        return pairs_of(owners(self._counted.lengths), Coded(classes, codes))
+
+    @property
+    def _of_elements(self) -> Problem:
+        assert self.problem.of_elements is not None
+        return self.problem.of_elements
+
+    @property
+    def _counted(self) -> Cases:
+        counted = self.whole.values or self.whole.choices
+        assert counted is not None
+        return counted
+
+    @cached_property
+    def _kept(self) -> tuple[OneLabel, Cases]:
+        if (cases := self.whole.scores) is None:
+            return self.labelled, self._counted
+        return OneLabel(self._of_elements, as_observations(cases, self.observations.weights)), cases

@@ -1,0 +1,111 @@
+"""The boxes of many images, laid end to end and checked."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, NoReturn
+
+import numpy as np
+
+from .._typing import Array, BoxFormat, Label
+from .cases import concatenated
+from .ragged import owners, places
+
+
+class Boxes(NamedTuple):
+    """`lengths` has each image's number of boxes, and the other arrays an entry for each box.
+
+    `xywh` is COCO's form, whichever `box_format` they came in. Truths have scores of 0, and
+    detections are never crowds. `categories` has every class, where a file listed them.
+    """
+
+    lengths: Array
+    xywh: Array
+    labels: Array
+    scores: Array
+    areas: Array
+    is_crowd: Array
+    is_flagged: Array  # as `ignore`, which COCO's rules do not read
+    box_format: BoxFormat
+    categories: list[Label] | None = None
+
+    def columns(self) -> tuple[Array, ...]:
+        """The arrays that have an entry for each box."""
+        return self.xywh, self.labels, self.scores, self.areas, self.is_crowd, self.is_flagged
+
+    def of_images(self, images: Array) -> "Boxes":
+        """Those of some images, in that order."""
+        lengths = self.lengths[images]
+        at = (self.lengths.cumsum() - self.lengths)[images][owners(lengths)] + places(lengths)
+        return Boxes._make(
+            [lengths, *(own[at] for own in self.columns()), self.box_format, self.categories]
+        )
+
+
+class Scenes(NamedTuple):
+    """The true and the detected boxes of the same images."""
+
+    true: Boxes
+    found: Boxes
+
+    @property
+    def n_rows(self) -> int:
+        """The number of images."""
+        return len(self.true.lengths)
+
+
+def join_boxes(parts: Sequence[Boxes]) -> Boxes:
+    """Those of all their images."""
+    filled = [part for part in parts if len(part.xywh)] or parts[:1]
+    columns = (concatenated([*column]) for column in zip(*(part.columns() for part in filled)))
+    listed = {label for part in parts for label in part.categories or ()}
+    lengths = np.concatenate([part.lengths for part in parts])
+    return Boxes._make([lengths, *columns, filled[0].box_format, sorted(listed) or None])
+
+
+def as_xywh(coordinates: Array, box_format: BoxFormat) -> Array:
+    """Change float64 coordinates in place."""
+    with np.errstate(all="ignore"):
+        if box_format == "xyxy":
+            coordinates[:, 2:] -= coordinates[:, :2]
+        elif box_format == "cxcywh":
+            coordinates[:, :2] -= coordinates[:, 2:] / 2
+    return coordinates
+
+
+def as_xyxy(xywh: Array) -> Array:
+    """The two corners."""
+    return np.hstack([xywh[:, :2], xywh[:, :2] + xywh[:, 2:]])
+
+
+def areas_of(xywh: Array) -> Array:
+    """Width times height."""
+    with np.errstate(all="ignore"):
+        areas: Array = xywh[:, 2] * xywh[:, 3]
+    return areas
+
+
+def has_negative_size(xywh: Array) -> Array:
+    """Mark the boxes that end before they begin."""
+    is_negative: Array = (xywh[:, 2] < 0) | (xywh[:, 3] < 0)
+    return is_negative
+
+
+def check_boxes(boxes: Boxes, name: str, images: Sequence[Label], *, is_truth: bool) -> Boxes:
+    """Refuse a number that no box can have, naming its image as `images` does."""
+
+    def refuse(is_bad: Array, problem: str, remedy: str) -> NoReturn:
+        image = images[owners(boxes.lengths)[is_bad.argmax()]]
+        raise ValueError(f"{name} has {problem} in image {image!r}; {remedy}.")
+
+    if not np.isfinite(boxes.xywh).all():
+        is_bad: Array = np.asarray(~np.isfinite(boxes.xywh).all(1))
+        refuse(is_bad, "a box with a missing or infinite coordinate", "correct or remove that box")
+    if (is_bad := np.isnan(boxes.scores)).any():
+        refuse(is_bad, "a missing score (NaN)", "correct or remove that box")
+    if is_truth and (is_bad := has_negative_size(boxes.xywh)).any():
+        remedy = "correct that box"
+        if boxes.box_format == "xyxy":
+            remedy += ", or if the last two numbers are sizes, pass box_format='xywh' or 'cxcywh'"
+        refuse(is_bad, "a box of negative width or height", remedy)
+    if is_truth and (is_bad := ~(boxes.areas >= 0)).any():
+        refuse(is_bad, "a missing or negative area", "correct it, or leave out the areas")
+    return boxes

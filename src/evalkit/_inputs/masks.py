@@ -1,0 +1,231 @@
+"""Masks or sequences, paired row by row, and read in blocks without a copy of the whole."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from .. import _blocks
+from .._typing import Array, Data
+from .._warnings import warn_ambiguous
+from .cases import Block, Cases, concatenated
+from .class_axis import Layout, Shape, find_layout, width_of
+from .containers import is_from, to_numpy
+from .weights import check_length
+
+# One array of rows, or a list of arrays that may differ in shape.
+Rows: TypeAlias = Array | list[Array]
+
+# A block of scores must repay the work that each of very many classes costs.
+_FEWEST_ELEMENTS = 64
+_MOST_ONE_HOT_CLASSES, _FEWEST_TO_TELL = 256, 16
+
+
+class Span(NamedTuple):
+    """Some whole rows, or the part of one row that `within` picks."""
+
+    rows: slice
+    within: tuple[int | slice, ...] = ()
+
+
+class Masks:
+    """`width` is the number of classes that are scored, or 0 for one value an element."""
+
+    def __init__(self, y_true: Data, y_pred: Data, class_axis: int | None, noun: str) -> None:
+        self.noun = noun
+        true, predicted = _as_rows(y_true, "y_true", noun), _as_rows(y_pred, "y_pred", noun)
+        if isinstance(predicted, np.ndarray) and _has_classes_first(true, predicted, class_axis):
+            predicted, class_axis = np.moveaxis(predicted, 0, 1), 1
+        elif class_axis == 0:  # a list has no axis of rows to mean
+            class_axis = 1
+        check_length("y_true", len(true), "y_pred", len(predicted))
+        self._true, self._predicted, self.n_rows = true, predicted, len(true)
+        shapes = _distinct_shapes(true, predicted)
+        self._layout, self.width, self.n_axes = Layout(), 0, 0
+        if shapes:
+            self._layout = find_layout(shapes, class_axis, noun)
+            true_shape, predicted_shape = next(iter(shapes))
+            width = width_of(predicted_shape, self._layout)
+            self.width = width if width > 1 else 0
+            self.n_axes = len(true_shape) - (self._layout.true_axis is not None)
+        if self._layout == Layout():
+            self._warn_if_one_hot()
+
+    @property
+    def has_integers(self) -> bool:
+        """Whether both sides are of integer or boolean types."""
+        return _kinds(self._true) | _kinds(self._predicted) <= set("biu")
+
+    @property
+    def predicts_floats(self) -> bool:
+        """Whether some prediction is of a float type."""
+        return "f" in _kinds(self._predicted)
+
+    @property
+    def size(self) -> int:
+        """How many values are predicted in all."""
+        rows = self._predicted
+        return rows.size if isinstance(rows, np.ndarray) else sum(row.size for row in rows)
+
+    def spans(self, n_values: int) -> Iterator[Span]:
+        """All the elements in order, in parts with about this many predicted values."""
+        width = max(self.width, 1)
+        most = max(n_values // width, min(_FEWEST_ELEMENTS, n_values))
+        rows = self._predicted
+        sizes = (
+            np.full(len(rows), rows[0].size)
+            if isinstance(rows, np.ndarray)
+            else np.array([row.size for row in rows])
+        ) // width
+        ends, start = sizes.cumsum(), 0
+        while start < len(sizes):
+            stop = max(
+                int(ends.searchsorted(ends[start] - sizes[start] + most, "right")), start + 1
+            )
+            if sizes[start] > most:
+                shape = self._views(slice(start, stop))[0][0].shape[1:-1]
+                yield from (Span(slice(start, stop), part) for part in _parts(shape, most))
+            else:
+                yield Span(slice(start, stop))
+            start = stop
+
+    def block(self, span: Span) -> Block:
+        """The elements of a span in their own dtypes. They may be the caller's memory."""
+        part: tuple[int | slice, ...] = (slice(None), *span.within)
+        lengths: list[int] = []
+        true, predicted = [], []
+        for stack, of_stack in self._views(span.rows):
+            if not stack.size:
+                lengths += [0] * len(stack)
+                continue
+            true.append(stack[part].reshape(-1, stack.shape[-1]))
+            predicted.append(of_stack[part].reshape(-1, of_stack.shape[-1]))
+            lengths += [len(true[-1]) // len(stack)] * len(stack)
+        if not true:
+            return Block(span.rows.start, Cases(np.array(lengths), *np.zeros((2, 0), np.uint8)))
+        marks, values = (
+            own[0] if len(own) == 1 else concatenated(own) for own in (true, predicted)
+        )
+        cases = Cases(np.array(lengths), marks[:, 0], values if self.width else values[:, 0])
+        block = Block(span.rows.start, cases)
+        return block if marks.shape[1] == 1 else self._from_one_hot(block, marks)
+
+    def _views(self, rows: slice) -> list[tuple[Array, Array]]:
+        """Stacks of true and predicted rows, whose last axis has each element's values."""
+        true, predicted = self._true[rows], self._predicted[rows]
+        stacks: Sequence[tuple[Array, Array]]
+        if isinstance(true, np.ndarray) and isinstance(predicted, np.ndarray):
+            stacks = [(true, predicted)]
+        else:
+            stacks = [(own[None], theirs[None]) for own, theirs in zip(true, predicted)]
+        true_axis, predicted_axis = self._layout
+        return [(_axis_last(t, true_axis), _axis_last(p, predicted_axis)) for t, p in stacks]
+
+    def _from_one_hot(self, block: Block, marks: Array) -> Block:
+        if not (is_one_hot := _are_one_hot(marks, 1)).all():
+            raise ValueError(
+                f"y_true has the shape of y_pred, but {self.noun} "
+                f"{block.row_numbers()[is_one_hot.argmin()]} is not one-hot along class_axis; pass "
+                "a label for each element, or if classes overlap, evaluate each by itself."
+            )
+        return Block(block.first, block.cases._replace(true=marks.argmax(1)))
+
+    def _warn_if_one_hot(self) -> None:
+        first = self._true[0]
+        # In an image, a line has one mark in every column too.
+        if first.ndim < (3 if self.noun == "image" else 2) or first.dtype.kind not in "biuf":
+            return
+        for axis, name in ((0, 1), (first.ndim - 1, -1)):
+            if (
+                not 1
+                < first.shape[axis]
+                <= min(_MOST_ONE_HOT_CLASSES, first.size // _FEWEST_TO_TELL)
+            ):
+                continue
+            elements = np.moveaxis(first, axis, -1)
+            parts = (elements[part] for part in _parts(elements.shape[:-1], 1024))
+            if all(_are_one_hot(part, -1).all() for part in parts):
+                warn_ambiguous(
+                    f"y_true is one-hot along axis {name}, but is read as binary masks with one "
+                    f"more axis. If that axis has the classes, pass class_axis={name}."
+                )
+                return
+
+
+def _are_one_hot(marks: Array, axis: int) -> Array:
+    are_so: Array = ((marks == 1).sum(axis) == 1) & ((marks != 0).sum(axis) == 1)
+    return are_so
+
+
+def _kinds(rows: Rows) -> set[str]:
+    arrays = [rows] if isinstance(rows, np.ndarray) else rows
+    return {array.dtype.kind for array in arrays if array.size}
+
+
+def _axis_last(stack: Array, axis: int | None) -> Array:
+    if axis is None or not stack.size:
+        return stack[..., None]
+    return stack if axis == stack.ndim - 1 else np.moveaxis(stack, axis, -1)
+
+
+def _parts(shape: Shape, most: int) -> Iterator[tuple[int | slice, ...]]:
+    """Indices that cut an array into runs of at most so many elements."""
+    inner = math.prod(shape[1:])
+    if inner <= most:
+        yield from ((part,) for part in _blocks.slices(shape[0], most // inner))
+    else:
+        yield from ((at, *part) for at in range(shape[0]) for part in _parts(shape[1:], most))
+
+
+def _has_classes_first(true: Rows, predicted: Array, class_axis: int | None) -> bool:
+    if class_axis is not None:
+        return class_axis in (0, -predicted.ndim)
+    return len(predicted) != len(true) and predicted.shape[1:] == (len(true), *true[0].shape)
+
+
+def _distinct_shapes(true: Rows, predicted: Rows) -> dict[tuple[Shape, Shape], int]:
+    """Each pair with its first row. A row that is empty on both sides fits any layout."""
+    are_alike = isinstance(true, np.ndarray) and isinstance(predicted, np.ndarray)
+    shapes: dict[tuple[Shape, Shape], int] = {}
+    for row, (own, theirs) in enumerate(zip(true[:1] if are_alike else true, predicted)):
+        if own.size or theirs.size:
+            shapes.setdefault((own.shape, theirs.shape), row)
+    return shapes
+
+
+def _as_rows(data: Data, name: str, noun: str) -> Rows:
+    whole = data if isinstance(data, (list, tuple)) else to_numpy(data, name)
+    if not len(whole):
+        raise ValueError(f"{name} is empty; a metric needs at least one {noun}.")
+    if isinstance(whole, np.ndarray) and whole.ndim > 1:
+        return whole
+    return [_as_row(row, f"{noun} {number} of {name}", noun) for number, row in enumerate(whole)]
+
+
+def _as_row(row: Data, name: str, noun: str) -> Array:
+    if (
+        isinstance(row, (str, bytes))
+        or not (hasattr(row, "__len__") or hasattr(row, "__array_interface__"))
+        or getattr(row, "ndim", 1) == 0
+    ):
+        raise ValueError(
+            f"The {name} is {row!r:.40}, where a whole {noun} belongs; put a single {noun} in a "
+            "list. With one label a row, leave out task=, and for IoU and Dice ask for jaccard and "
+            "f1."
+        )
+    if not isinstance(row, (list, tuple)):
+        array = row if type(row) is np.ndarray else to_numpy(row, f"The {name}")
+        is_nested = (
+            array.dtype == object and array.size and isinstance(array.flat[0], (list, np.ndarray))
+        )
+        return _as_row(array.tolist(), name, noun) if is_nested else array
+    if row and is_from(row[0], "torch", "Tensor"):
+        row = [item.tolist() for item in row]
+    if row and isinstance(row[0], str):
+        return np.fromiter(row, object, len(row))
+    try:
+        array = np.asarray(row)
+    except ValueError:
+        raise ValueError(f"The {name} has parts of different lengths; make it one array.") from None
+    return np.array(row, object) if array.dtype.kind in "US" else array

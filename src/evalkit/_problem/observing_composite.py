@@ -1,0 +1,161 @@
+"""Pair composite rows, and look at their cases for the facts."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import reduce
+from typing import TypeVar
+
+import numpy as np
+
+from .. import _blocks
+from .._core.digests import Digest, join_digests
+from .._core.equal_cases import count_equal
+from .._inputs.box_rows import as_scenes
+from .._inputs.boxes import Boxes, Scenes
+from .._inputs.cases import Block, Cases
+from .._inputs.classes import check_covered
+from .._inputs.errors import numbering_rows_as
+from .._inputs.labels import encode
+from .._inputs.masks import Masks, Span
+from .._inputs.ragged import owners
+from .._inputs.weights import UNWEIGHTED, Weights, as_weights, check_length
+from .._typing import Data
+from .arguments import Argument
+from .class_set import ClassSet
+from .demands import Demands
+from .elements import options_for_facts
+from .facts import Facts, Shown
+from .gathering import facts_of
+from .observations import NAMES, Contents, Observations, kept_rows
+from .options import COMPOSITE_ROWS, Options
+
+Result = TypeVar("Result")
+
+# In blocks. Labels are cut again within a span, and scores take several temporaries of its size.
+_SPAN_OF_LABELS, _SPAN_OF_SCORES = 8, 4
+
+
+def observe_composite(
+    y_true: Data,
+    y_pred: Data,
+    sample_weight: Data,
+    options: Options,
+    demands: Demands,
+    *,
+    is_batch: bool = False,
+) -> tuple[Observations, Facts]:
+    """The rows and what they show. Predictions that may be labels are counted on the way."""
+    contents: Contents
+    if options.task == "detection":
+        contents = as_scenes(y_true, y_pred, options.box_format)
+        facts = _facts_of_boxes(contents, options)
+    else:
+        masks = Masks(y_true, y_pred, options.class_axis, COMPOSITE_ROWS[options.task])
+        contents, facts = _look_at(masks, options, demands)
+    weights = UNWEIGHTED
+    if sample_weight is not None:
+        if np.ndim(sample_weight) > 2:
+            raise ValueError(
+                f"sample_weight has shape {np.shape(sample_weight)}; pass one weight for each "
+                f"{COMPOSITE_ROWS[options.task]}."
+            )
+        weights = as_weights(sample_weight, may_be_zero=is_batch)
+        check_length("y_true", facts.n_rows, "sample_weight", len(weights.of_rows(0)))
+    given = (NAMES[0], y_true), (NAMES[1], y_pred), ("sample_weight", sample_weight)
+    true, predicted = (Argument(np.zeros(facts.n_rows, bool), name) for name in NAMES)
+    seen = Observations(true, predicted, weights, facts.n_rows, given, contents=contents)
+    return seen, facts._replace(is_complete=not is_batch)
+
+
+def _facts_of_boxes(scenes: Scenes, options: Options) -> Facts:
+    def shown(boxes: Boxes, name: str) -> Shown:
+        if not len(boxes.labels):
+            return Shown(name, "empty")
+        coded = encode(boxes.labels, name)
+        if boxes is scenes.true and options.labels is not None:
+            with numbering_rows_as(owners(boxes.lengths), "image"):
+                check_covered(coded, options.labels, name)
+        return Shown(name, "dicts", classes=ClassSet(coded.classes))
+
+    return Facts(shown(scenes.true, NAMES[0]), shown(scenes.found, NAMES[1]), n_rows=scenes.n_rows)
+
+
+def _look_at(masks: Masks, options: Options, demands: Demands) -> tuple[Contents, Facts]:
+    of_elements = options_for_facts(options)
+
+    def look(block: Block, n_ignored: int) -> Facts:
+        facts = Facts(Shown(NAMES[0], "empty"), Shown(NAMES[1], "empty"))
+        if len(block.cases.true):
+            facts = facts_of(as_observations(block.cases), of_elements, demands, is_complete=False)
+        return facts._replace(
+            truth=facts.truth._replace(n_axes=masks.n_axes, has_ignored=n_ignored > 0)
+        )
+
+    if masks.width or masks.predicts_floats:
+        facts = reduce(Facts.merge, map_elements(look, masks, options))
+        assert facts.prediction is not None
+        if facts.prediction.width or facts.prediction.has_fractions:
+            return masks, facts._replace(n_rows=masks.n_rows)
+    digest = _count_values(masks, options, demands)
+    assert digest.values is not None
+    with naming_rows(whole := Block(0, digest.values), masks.noun):
+        return [digest], look(whole, digest.n_ignored)._replace(n_rows=masks.n_rows)
+
+
+def _count_values(masks: Masks, options: Options, demands: Demands) -> Digest:
+    # A function of the user's own gets the elements in their order.
+    may_merge = all(metric._plan is not None for metric in demands.metrics.values())
+    # What is predicted for an ignored element need not be a label, unless it is an integer.
+    merges_first = may_merge and masks.has_integers
+
+    def count(span: Span) -> tuple[int, Digest]:
+        first, cases = masks.block(span)
+        cases = count_equal(cases) if merges_first else cases
+        block, n_ignored = _without_ignored(Block(first, cases), options, masks.noun)
+        cases = block.cases
+        if may_merge and not merges_first:
+            with naming_rows(block, masks.noun):
+                cases = count_equal(cases)
+        return first, Digest(len(cases.lengths), n_ignored, cases)
+
+    spans = list(masks.spans(_SPAN_OF_LABELS * _blocks.SIZE))
+    return join_digests(_blocks.map_items(count, spans, masks.size))
+
+
+def map_elements(
+    work: Callable[[Block, int], Result], masks: Masks, options: Options
+) -> list[Result]:
+    """Apply `work` to each block less its ignored elements, and to the number of those."""
+
+    def of_span(span: Span) -> Result:
+        block, n_ignored = _without_ignored(masks.block(span), options, masks.noun)
+        with naming_rows(block, masks.noun):
+            return work(block, n_ignored)
+
+    return _blocks.map_items(of_span, list(masks.spans(_SPAN_OF_SCORES * _blocks.SIZE)), masks.size)
+
+
+def _without_ignored(block: Block, options: Options, noun: str) -> tuple[Block, int]:
+    if options.ignore_label is None or not len(block.cases.true):
+        return block, 0
+    with naming_rows(block, noun):
+        kept = kept_rows(Argument(block.cases.true, NAMES[0]), options.ignore_label)
+    cases = block.cases if kept is None else block.cases.take(kept)
+    return Block(block.first, cases), block.cases.n_elements - cases.n_elements
+
+
+def naming_rows(block: Block, noun: str) -> AbstractContextManager[None]:
+    """Within, a message about one of a block's cases names its row."""
+    return numbering_rows_as(block.row_numbers(), noun)
+
+
+def as_observations(cases: Cases, of_rows: Weights = UNWEIGHTED) -> Observations:
+    """The cases as rows of their own, each with the weight of its row for every element."""
+    weights = UNWEIGHTED
+    if of_rows.values is not None:
+        values = of_rows.values.repeat(cases.lengths)
+        weights = of_rows._replace(values=values if cases.counts is None else values * cases.counts)
+    elif cases.counts is not None:
+        weights = Weights(cases.counts.astype(np.float64), are_counts=True)
+    true, predicted = Argument(cases.true, NAMES[0]), Argument(cases.predicted, NAMES[1])
+    return Observations(true, predicted, weights, len(cases.true), counts=cases.counts)

@@ -1,0 +1,195 @@
+"""COCO's files of annotations and of results."""
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from itertools import chain
+from operator import itemgetter
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .._inputs.boxes import Boxes, areas_of, check_boxes
+from .._inputs.containers import as_column
+from .._inputs.errors import ArgumentError, listing, numbering_rows_as
+from .._inputs.labels import check_comparable, encode, positions
+from .._typing import Array, Data, Label
+from .._warnings import warn
+
+if TYPE_CHECKING:
+    from .._inputs.box_rows import CocoImages
+
+
+def from_coco(truth: Data, results: Data) -> tuple["CocoImages", "CocoImages"]:
+    """Read COCO's annotations and results, for `evaluate`, `compare` and `Accumulator`.
+
+    Parameters
+    ----------
+    truth : path or dict
+        The JSON with "images", "annotations" and "categories", or its parsed content.
+    results : path or list of dict
+        The JSON with an "image_id", "category_id", "bbox" and "score" for each detection, or its
+        parsed content.
+
+    Returns
+    -------
+    truth, found : sequences of images
+        Each has every image of the truth, in the order of its `image_ids`, and `categories` maps
+        each id to its name. A slice or an array of positions gives some of the images. One position
+        gives a dict as torchvision has it, with corners as its boxes.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> cat = {"image_id": 7, "category_id": 1, "bbox": [10, 10, 40, 40]}
+    >>> annotations = {"images": [{"id": 7}], "categories": [{"id": 1}], "annotations": [cat]}
+    >>> truth, found = ek.detection.from_coco(annotations, [cat | {"score": 0.9}])
+    >>> truth[0]["boxes"]
+    array([[10., 10., 50., 50.]])
+    >>> ek.evaluate(truth, found)["box_ap"]
+    1.0
+    """
+    from .._inputs.box_rows import CocoImages
+
+    annotated, detected = _parsed(truth, "truth"), _parsed(results, "results")
+    if not isinstance(annotated, Mapping) or not {"images", "annotations"} <= annotated.keys():
+        raise ValueError(
+            "truth has no 'images' and 'annotations'; pass the file of annotations first, and then "
+            "the results."
+        )
+    if isinstance(detected, Mapping):
+        detected = detected.get("annotations")
+    images = _Records(annotated["images"], "truth", "image")
+    if not images.records:
+        raise ValueError("truth lists no images; a metric needs at least one.")
+    image_ids = encode(images.labels("id"), "The image ids").classes
+    categories = _Records(annotated.get("categories", []), "truth", "category")
+    ids = categories.labels("id").tolist()
+    names = {own: str(record.get("name", own)) for own, record in zip(ids, categories.records)}
+
+    annotations = _Records(annotated["annotations"], "truth", "annotation")
+    true = _boxes_of(_of_listed_categories(annotations, ids), image_ids, is_truth=True)
+    found = _boxes_of(_Records(detected, "results", "detection"), image_ids, is_truth=False)
+    return (
+        CocoImages(true._replace(categories=sorted(names) or None), image_ids, names, True),
+        CocoImages(found, image_ids, names, False),
+    )
+
+
+def _parsed(source: Data, name: str) -> Data:
+    if not isinstance(source, (str, os.PathLike)):
+        return getattr(source, "dataset", source)  # where pycocotools' objects keep it
+    with open(source, "rb") as file:
+        return parse_json(file.read(), f"{name} ({os.fspath(source)})")
+
+
+def parse_json(text: str | bytes, title: str) -> Data:
+    """The content of a file with this title."""
+    import json
+
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise ValueError(
+            f"{title} is not one whole JSON document ({error}); write it again with json.dump."
+        ) from None
+
+
+class _Records:
+    """A list of dicts in one argument, read a key at a time."""
+
+    def __init__(self, records: Data, name: str, noun: str) -> None:
+        if not isinstance(records, (list, tuple)):
+            raise ArgumentError(
+                f"{name} has no list with a dict for each {noun}; save it in COCO's format."
+            )
+        if not all(issubclass(kind, Mapping) for kind in set(map(type, records))):
+            number = next(at for at, own in enumerate(records) if not isinstance(own, Mapping))
+            raise ArgumentError(
+                f"{name} has {records[number]!r:.40} as {noun} {number}; make each one a dict."
+            )
+        self.records: Sequence[Mapping[str, Data]] = records
+        self.name, self._noun = name, noun
+
+    def fault(self, number: int, problem: str, remedy: str) -> ValueError:
+        image = self.records[number].get("image_id")
+        where = "" if image is None else f", of image {image!r}"
+        return ValueError(f"{self.name} has {problem} in {self._noun} {number}{where}; {remedy}.")
+
+    def values(self, key: str) -> list[Data]:
+        try:
+            return list(map(itemgetter(key), self.records))
+        except KeyError:
+            number = next(at for at, own in enumerate(self.records) if key not in own)
+            is_mask = key == "bbox" and "segmentation" in self.records[number]
+            remedy = "only boxes are scored, and no masks" if is_mask else "add it"
+            raise self.fault(number, f"no {key!r}", remedy) from None
+
+    def labels(self, key: str) -> Array:
+        """Ids, which are whole numbers or text."""
+        if not (values := self.values(key)):
+            return np.zeros(0, np.int64)
+        name = f"The {key!r} of the {self._noun}s in {self.name}"
+        column = as_column(values, name)
+        with numbering_rows_as(np.arange(len(column)), self._noun):
+            encode(column, name)
+        return column
+
+    def numbers(self, key: str, values: list[Data], width: int = 0) -> Array:
+        """The values of a key as floats: one in each record, or a list of `width`."""
+        with suppress(TypeError, ValueError, OverflowError):
+            if not width:
+                return np.fromiter(values, np.float64, len(values))
+            if set(map(len, values)) <= {width} and str not in set(map(type, values)):
+                return np.fromiter(chain.from_iterable(values), np.float64).reshape(-1, width)
+        number = next(at for at, own in enumerate(values) if not _are_numbers(own, width))
+        remedy = f"make it {width} numbers" if width else "make it a number"
+        raise self.fault(number, f"the {key} {values[number]!r:.60}", remedy)
+
+
+def _are_numbers(value: Data, width: int) -> bool:
+    try:
+        return np.array(value, np.float64).shape == ((width,) if width else ())
+    except (TypeError, ValueError, OverflowError):
+        return False
+
+
+def _of_listed_categories(annotations: _Records, ids: list[Label]) -> _Records:
+    labels, listed = annotations.labels("category_id").tolist(), set(ids)
+    check_comparable(labels[:1], ids, ("An annotation's category_id", "the categories"))
+    if not listed or listed >= set(labels):
+        return annotations
+    kept = [record for record, label in zip(annotations.records, labels) if label in listed]
+    warn(
+        f"Left out: {len(labels) - len(kept):,} of the annotations, whose categories "
+        f"({listing(sorted(set(labels) - listed))}) the truth does not list; add them to its "
+        "'categories'."
+    )
+    return _Records(kept, annotations.name, "annotation")
+
+
+def _boxes_of(records: _Records, image_ids: list[Label], *, is_truth: bool) -> Boxes:
+    image = np.zeros(0, np.intp)
+    if records.records:
+        coded = encode(records.labels("image_id"), "image_id")
+        image = np.array(positions(coded.classes, image_ids))[coded.codes]
+    if (is_unknown := image < 0).any():
+        remedy = f"the truth lists {listing(image_ids, 3)}, so pass files of the same images"
+        raise records.fault(int(is_unknown.argmax()), "an unknown image", remedy)
+    xywh = records.numbers("bbox", records.values("bbox"), 4)
+    areas, scores = areas_of(xywh), np.zeros(len(xywh))
+    is_crowd = is_flagged = np.zeros(len(xywh), bool)
+    if is_truth:
+        given = [own.get("area", area) for own, area in zip(records.records, areas.tolist())]
+        areas = records.numbers("area", given)
+        is_crowd, is_flagged = (
+            records.numbers(key, [own.get(key) or 0 for own in records.records]) != 0
+            for key in ("iscrowd", "ignore")
+        )
+    else:
+        scores = records.numbers("score", records.values("score"))
+    order = image.argsort(kind="stable")
+    columns = xywh, records.labels("category_id"), scores, areas, is_crowd, is_flagged
+    lengths = np.bincount(image, minlength=len(image_ids))
+    boxes = Boxes._make([lengths, *(column[order] for column in columns), "xywh", None])
+    return check_boxes(boxes, records.name, image_ids, is_truth=is_truth)
