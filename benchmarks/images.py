@@ -127,7 +127,12 @@ def reading(n_images):
 
 def box_interval(n_images):
     data = ek.detection.from_coco(*saved_files(n_images)[0])
-    return lambda: ek.evaluate(*data, "box_ap", ci=0.95), {}
+
+    def ours():
+        with warnings.catch_warnings(action="ignore"):  # a tenth of the images have rare classes
+            return ek.evaluate(*data, "box_ap", ci=0.95)
+
+    return ours, {}
 
 
 def patchy_masks(rng, n_images, shares, shape, patch):

@@ -16,6 +16,7 @@ from .._inputs.labels import starts_run
 from .._inputs.ragged import owners, places
 from .._typing import Array, Label
 from .box_criteria import MOST_CONDITIONS, AreaRange, Condition, Criterion, conditions_of, is_within
+from .query_order import order_of_codes, ranked_order_of_few
 
 
 class Detections(NamedTuple):
@@ -73,31 +74,36 @@ def match(
     """`codes` has the class of each true box and each detection. Any past the last is left out."""
     n_images, n_codes, conditions = len(true.lengths), len(classes) + 1, conditions_of(criteria)
     # Tied scores keep the order of the images, and within one that of the input.
-    order = _falling(found.scores)
-    order = order[_stable_order(codes[1][order], n_codes)]
-    order = order[: np.count_nonzero(codes[1] < len(classes))]
-    image, code = owners(found.lengths)[order], codes[1][order]
+    n_of_class = np.bincount(codes[1], minlength=n_codes)[:-1]
+    order = ranked_order_of_few(codes[1], found.scores, n_codes)[: n_of_class.sum()]
+    image, code = owners(found.lengths).take(order), owners(n_of_class)
 
     # A cell is one class in one image.
-    by_cell = _stable_order(image, n_images)
-    cells = image[by_cell] * n_codes + code[by_cell]
+    by_cell = order_of_codes(image)
+    cells = (image * n_codes + code).take(by_cell)
     firsts = np.flatnonzero(starts_run(cells))
     sizes = np.diff(firsts, append=len(cells))
     rank = np.empty(len(cells), np.int64)
-    rank[by_cell] = ranks = places(sizes)
+    rank[by_cell] = places(sizes)
 
     true_image = owners(true.lengths)
     true_cells = true_image * n_codes + codes[0]
     true_order = true_cells.argsort(kind="stable")
-    starts, stops = (true_cells[true_order].searchsorted(cells[firsts] + step) for step in (0, 1))
-    n_truths = (stops - starts).repeat(sizes)
-    paired = np.flatnonzero((n_truths > 0) & (ranks < max(own.cap for own in criteria)))
+    true_firsts = np.flatnonzero(starts_run(true_cells[true_order]))
+    true_cells, n_truths = (
+        true_cells[true_order[true_firsts]],
+        np.diff(true_firsts, append=len(true_order)),
+    )
+    # Only a cell with truths has pairs, and in it only the detections within the cap.
+    starts, stops = cells.searchsorted(true_cells), cells.searchsorted(true_cells, "right")
+    n_paired = np.minimum(stops - starts, min(max(own.cap for own in criteria), len(cells)))
+    paired = starts.repeat(n_paired) + places(n_paired)
     pairs = _overlapping_pairs(
-        found.xywh[order[by_cell[paired]]],
-        true.xywh[true_order],
+        found.xywh.take(order[by_cell[paired]], 0),
+        true.xywh.take(true_order, 0),
         true.is_crowd[true_order],
-        starts.repeat(sizes)[paired],
-        n_truths[paired],
+        true_firsts.repeat(n_paired),
+        n_truths.repeat(n_paired),
         min(threshold for threshold, _ in conditions),
     )
     hits, excuses = np.zeros((2, len(cells)), np.uint64)
@@ -106,24 +112,8 @@ def match(
     )
     is_counted = ~true.is_crowd & (codes[0] < len(classes))
     truths = Truths(true_image[is_counted], codes[0][is_counted], true.areas[is_counted])
-    detections = Detections(image, code, rank, found.areas[order], hits, excuses)
+    detections = Detections(image, code, rank, found.areas.take(order), hits, excuses)
     return Matches(detections, truths, classes, conditions, n_images)
-
-
-def _stable_order(codes: Array, size: int) -> Array:
-    """Codes of up to 16 bits get a radix sort."""
-    return codes.astype(np.min_scalar_type(size)).argsort(kind="stable")
-
-
-def _falling(scores: Array) -> Array:
-    """The stable order. A quick sort with its ties mended takes a third of a stable one's time."""
-    order = scores.argsort()[::-1]
-    starts = starts_run(scores[order])
-    if starts.all():
-        return order
-    keys: Array = starts.cumsum() * len(order) + order
-    keys.sort()
-    return keys % len(order)
 
 
 class _Pairs(NamedTuple):
@@ -203,7 +193,7 @@ def _assign(
     # Cells do not affect each other, so each round serves one offer in every cell.
     firsts = np.flatnonzero(starts_run(cells[detection[order]]))
     turn = places(np.diff(firsts, append=len(order)))
-    order = order[_stable_order(turn, int(turn.max(initial=0)))]
+    order = order[order_of_codes(turn)]
     detection, truth, offers = detection[order], truth[order], offers[order]
 
     matched, hits = np.zeros((2, len(cells)), np.uint64)

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from .. import _blocks
-from .._inputs.cases import Block, Cases, join_blocks
+from .._inputs.cases import Cases
 from .._inputs.containers import as_column
 from .._inputs.labels import encode, starts_run
 from .._inputs.ragged import owners
@@ -20,13 +19,6 @@ def count_equal(cases: Cases) -> Cases:
         return cases._replace(counts=np.zeros(0, np.int64))
     if cases.counts is None and {cases.true.dtype.kind, cases.predicted.dtype.kind} <= set("biuf"):
         cases = _merge_runs(cases)
-    if len(cases.lengths) == 1 and len(cases.true) > 2 * _blocks.SIZE and cases.counts is None:
-        parts = _blocks.slices(len(cases.true), _blocks.SIZE)
-        in_cache = (
-            Cases(np.array([part.stop - part.start]), cases.true[part], cases.predicted[part])
-            for part in parts
-        )
-        cases = join_blocks(Block(0, _tabulate(part)) for part in in_cache).cases
     return _tabulate(cases)
 
 

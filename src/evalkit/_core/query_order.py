@@ -6,8 +6,8 @@ import math
 import numpy as np
 
 from .. import _blocks
-from .._inputs.labels import Coded, starts_run
-from .._inputs.ragged import as_matrices
+from .._inputs.labels import Coded, distinct, starts_run
+from .._inputs.ragged import as_matrices, owners, places
 from .._typing import Array
 from .sorting import to_keys
 
@@ -17,7 +17,7 @@ _BUCKETS_PER_PLACE = 2
 
 def ranked_order(codes: Array, scores: Array) -> Array:
     """The rows by query and then falling score. Tied rows keep their order."""
-    order = _order_of_codes(codes)
+    order = order_of_codes(codes)
     keys = ~to_keys(scores.take(order))
 
     def sort_queries(starts: Array, sizes: Array, block: slice) -> None:
@@ -33,8 +33,33 @@ def ranked_order(codes: Array, scores: Array) -> Array:
     return order
 
 
-def _order_of_codes(codes: Array) -> Array:
-    """Sixteen bits at a time, which numpy sorts stably in linear time."""
+def ranked_order_of_few(codes: Array, scores: Array, n_codes: int) -> Array:
+    """The same, three times as fast where the codes are few and have many rows each.
+
+    The code, the score's leading bits and the row make one integer, and a bare sort orders those.
+    """
+    row_bits, code_bits = len(scores).bit_length(), n_codes.bit_length()
+    keys = (~to_keys(scores.astype(np.float64, copy=False))).view(np.uint64)
+    keys ^= np.uint64(1 << 63)
+    keys >>= np.uint64(code_bits + row_bits)
+    keys |= codes.astype(np.uint64) << np.uint64(64 - code_bits - row_bits)
+    keys <<= np.uint64(row_bits)
+    keys |= np.arange(len(keys), dtype=np.uint64)
+    keys.sort()
+    order = (keys & np.uint64((1 << row_bits) - 1)).view(np.int64)
+    # Scores that differ only in their last bits are still in the order of their rows.
+    is_start, ranked = starts_run(keys >> np.uint64(row_bits)), scores.take(order)
+    if len(swapped := np.flatnonzero(~is_start[1:] & (ranked[1:] > ranked[:-1]))):
+        starts = np.append(np.flatnonzero(is_start), len(order))
+        runs = distinct(starts.searchsorted(swapped, "right") - 1)
+        sizes = starts[runs + 1] - starts[runs]
+        at = starts[runs].repeat(sizes) + places(sizes)
+        order[at] = order[at[ranked_order(owners(sizes), ranked[at])]]
+    return order
+
+
+def order_of_codes(codes: Array) -> Array:
+    """The stable order, sixteen bits at a time, which numpy sorts stably in linear time."""
     order = codes.astype(np.uint16).argsort(kind="stable")
     for shift in range(16, int(codes.max(initial=0)).bit_length(), 16):
         order = order.take((codes.take(order) >> shift).astype(np.uint16).argsort(kind="stable"))

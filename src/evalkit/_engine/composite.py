@@ -23,8 +23,8 @@ from .tasks import Task
 class CompositeTask(Task):
     """Each row holds many cases."""
 
-    def job(self, key: str) -> Job:
-        """The metric with this key, computed."""
+    def jobs(self, keys: list[str]) -> list[Job]:
+        """The metrics with these keys, computed."""
         raise NotImplementedError
 
     def classes(self) -> list[Label]:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from .._blocks import map_items
 from .._caching import cached_property
 from .._core.box_criteria import Criterion, sharing_a_pass
 from .._core.box_matching import Matches, match
@@ -17,6 +18,7 @@ from .._registry import Metric
 from .._typing import Array, Label
 from .._warnings import warn, warn_ambiguous, warn_undefined
 from .composite import CompositeTask, SummarisingJob, pairs_of
+from .jobs import Job
 from .tasks import Task
 
 _ROOM_OF_A_TRUTH = 10  # its detection has a number for each threshold
@@ -44,21 +46,23 @@ class BoxJob(SummarisingJob):
 class Detection(CompositeTask):
     """True and detected boxes in each image."""
 
-    def job(self, key: str) -> BoxJob:
-        """The metric with this key, computed."""
-        metric = self.problem.metrics[key]
-        job = BoxJob(key, metric, self, self._matches[_criterion_of(metric)])
-        if job.value != job.value:
+    def jobs(self, keys: list[str]) -> list[Job]:
+        """The metrics with these keys, computed."""
+        metrics, matches = self.problem.metrics, self._matches
+
+        def job_of(key: str) -> Job:
+            return BoxJob(key, metrics[key], self, matches[_criterion_of(metrics[key])])
+
+        jobs = map_items(job_of, keys, len(keys) * len(self._scenes.found.scores))
+        # Much data has no small or no large objects, which is nothing to warn of unasked.
+        is_default = keys == DEFAULT_METRICS["detection"]
+        for job in (job for job in jobs if job.value != job.value):
             job.note = "no true box that counts"
-            # Much data has no small or no large objects, which is nothing to warn of unasked.
-            is_unasked = (
-                list(self.problem.metrics) == DEFAULT_METRICS["detection"] and key != "box_ap"
-            )
-            if not is_unasked:
+            if job is jobs[0] or not is_default:
                 warn_undefined(
-                    f"{key} is undefined, and NaN: no true box of its areas and classes counts."
+                    f"{job.key} is undefined, and NaN: no true box of its areas and classes counts."
                 )
-        return job
+        return jobs
 
     def classes(self) -> list[Label]:
         """Those in `labels` or in a file's categories, or else those of the truth."""

@@ -30,8 +30,11 @@ from .tasks import Rows
 class Elements(CompositeTask):
     """The metrics are those of rows with one label, on the counted or the kept elements."""
 
-    def job(self, key: str) -> Job:
-        """The metric with this key, computed."""
+    def jobs(self, keys: list[str]) -> list[Job]:
+        """The metrics with these keys, computed."""
+        return list(map(self._job, keys))
+
+    def _job(self, key: str) -> Job:
         metric, problem, sums = self.problem.metrics[key], self._of_elements, self.whole.sums
         if metric._record.reads_masks and metric._plan and metric._plan.is_per_record:
             return BuiltInJob(key, self)

@@ -92,6 +92,6 @@ def compute(task: Task, keys: Iterable[str] | None = None) -> list[Job]:
     """The metrics with these keys, or all, computed on the data."""
     keys = task.problem.metrics if keys is None else keys
     if isinstance(task, CompositeTask):
-        return [task.job(key) for key in keys]
+        return task.jobs(list(keys))
     with task.observations.numbering_rows():
         return [job_on_rows(key, task) for key in keys]

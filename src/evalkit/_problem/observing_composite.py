@@ -31,7 +31,7 @@ from .options import COMPOSITE_ROWS, Options
 
 Result = TypeVar("Result")
 
-# In blocks. Labels are cut again within a span, and scores take several temporaries of its size.
+# In blocks. Scores take several float64 temporaries of a span's size.
 _SPAN_OF_LABELS, _SPAN_OF_SCORES = 8, 4
 
 

@@ -28,6 +28,13 @@ def _recall_points() -> Array:
 _RECALL_POINTS = _recall_points()
 
 
+def _points_reached(recall: Array) -> Array:
+    """`_RECALL_POINTS.searchsorted(recall)`, in half the time."""
+    nearest: Array = (recall * (_N_POINTS - 1) + 0.5).astype(np.intp)
+    nearest += recall > _RECALL_POINTS.take(nearest)
+    return nearest
+
+
 class _Lines(NamedTuple):
     """Rankings of about equal length side by side, with only the detections that touch a truth.
 
@@ -42,11 +49,13 @@ class _Lines(NamedTuple):
 
 
 class _Rankings(NamedTuple):
-    """The detections that touch no truth count only as a weight before the next one that does."""
+    """The detections that touch no truth count only as a weight before the next one that does.
 
-    places: Array
-    places_of_others: Array
-    next_of_others: Array
+    `runs` has, in turn, where such others begin and where that next one stands.
+    """
+
+    is_other: Array
+    runs: Array
     lines: list[_Lines]
 
 
@@ -74,9 +83,10 @@ class BoxParts:
         """At 101 levels of recall, the best precision from there on, as a mean over all of them."""
         draw, n_true = self._draw, self._weigh_truths(criterion)
         rankings = draw.bundle.once((self._key, criterion), lambda: self._rankings(criterion))
-        weights = draw.weights_at(rankings.places)
-        others = draw.weights_at(rankings.places_of_others)
-        before = sum_by(rankings.next_of_others, others, len(rankings.places))
+        of_all = draw.once((self._key, "weights"), lambda: draw.weights_at(self._detections.image))
+        weights = of_all.take(rankings.runs[1::2], 1)
+        before = np.add.reduceat(of_all * rankings.is_other, rankings.runs, 1)[:, ::2]
+        divisor = np.where(n_true > 0, n_true, 1)
         values = np.zeros(n_true.shape)
         for lines in rankings.lines:
             own = weights.take(lines.entries, 1)[:, None]
@@ -85,8 +95,8 @@ class BoxParts:
             n_counted += (before.take(lines.entries, 1) * lines.is_detection)[:, None]
             precision = n_hits / np.maximum(n_counted.cumsum(-1), np.finfo(float).tiny)
             best = np.maximum.accumulate(precision[..., ::-1], -1)[..., ::-1]
-            recall = ratio(n_hits, n_true[:, None, lines.ranking, None])
-            newly_reached = np.diff(_RECALL_POINTS.searchsorted(recall), prepend=0)
+            reached = _points_reached(n_hits / divisor[:, None, lines.ranking, None])
+            newly_reached = np.diff(reached, prepend=0)
             values[:, lines.ranking] = line_dots(best, newly_reached).mean(1) / _N_POINTS
         return self._over_classes(np.where(n_true > 0, values, np.nan), criterion)
 
@@ -98,7 +108,7 @@ class BoxParts:
         return np.uint64(self._bits(criterion).sum())
 
     def _with_hits(self) -> Detections:
-        at = np.flatnonzero(self._detections.hits)
+        at = np.flatnonzero(self._detections.hits != 0)
         return Detections(*(column[at] for column in self._detections))
 
     def _weigh_truths(self, criterion: Criterion) -> Array:
@@ -117,14 +127,14 @@ class BoxParts:
         return Sums(line_totals(~np.isnan(values)), line_totals(np.nan_to_num(values)))
 
     def _rankings(self, criterion: Criterion) -> _Rankings:
-        place, ranking, rank, area, hits, excuses = self._detections
+        _, ranking, rank, area, hits, excuses = self._detections
         mask, is_inside = self._mask(criterion), is_within(area, criterion.area)
         # One that is outside the range of areas counts only where it is a hit.
         is_ranked = rank < criterion.cap
         touches = is_ranked & ((hits & mask != 0) | (is_inside & (excuses & mask != 0)))
-        kept, others = np.flatnonzero(touches), np.flatnonzero(is_ranked & is_inside & ~touches)
-        following = touches.cumsum()[others]
-        matters = np.append(ranking[kept], -1)[following] == ranking[others]
+        kept = np.flatnonzero(touches)
+        firsts = ranking.searchsorted(np.arange(self._n_rankings))
+        starts = np.maximum(firsts[ranking[kept]], np.append(0, kept + 1)[:-1])
 
         bits, lines = self._bits(criterion)[:, None, None], []
         hits, counted = hits[kept], np.where(is_inside[kept], ~excuses[kept], hits[kept])
@@ -134,7 +144,9 @@ class BoxParts:
             index, is_detection = (own := by_ranking.bundle(members)).index, own.counts > 0
             marks = ((column[index] & bits != 0) & is_detection for column in (hits, counted))
             lines.append(_Lines(members, index, is_detection, *marks))
-        return _Rankings(place[kept], place[others[matters]], following[matters], lines)
+        return _Rankings(
+            is_ranked & is_inside & ~touches, np.stack([starts, kept], 1).ravel(), lines
+        )
 
 
 def _in_bundle(matches: Matches, bundle: Bundle) -> tuple[Detections, Truths]:
