@@ -278,3 +278,16 @@ def test_annotations_of_an_unlisted_category_are_counted():
 def test_mistakes_are_refused(call, cause):
     with pytest.raises(ValueError, match=cause):
         call()
+
+
+@pytest.mark.filterwarnings("ignore:Too few")
+def test_the_interval_allows_for_the_bias_of_few_images():
+    truth, found = from_coco(*random_files(0, n_images=3000, n_classes=20))
+    whole = box_average_precision(truth, found)
+    samples = (slice(start, start + 100) for start in range(0, 1500, 100))
+    estimates = [
+        ek.evaluate(truth[own], found[own], "box_ap", ci=0.95, n_resamples=100)["box_ap"]
+        for own in samples
+    ]
+    assert np.mean(estimates) > whole + np.mean([own.stderr for own in estimates])
+    assert sum(own.low <= whole <= own.high for own in estimates) >= 13

@@ -53,6 +53,8 @@ def _without_traits(plan: Plan) -> Plan:
 class CaseJob(Job):
     """A job on the cases, whose parts follow those of the rows that hold them."""
 
+    bias_factor = 1.0
+
     def __init__(self, of_cases: Job, task: Task, nesting: Nesting) -> None:
         self.of_cases, self.task, self.nesting = of_cases, task, nesting
         self.plan = of_cases.plan and _without_traits(of_cases.plan)

@@ -27,6 +27,9 @@ _ROOM_OF_A_TRUTH = 10  # its detection has a number for each threshold
 class BoxJob(SummarisingJob):
     """A metric of matched boxes."""
 
+    # Interpolation raises AP by about 1 / sqrt(n), and a resample is worth about half the images.
+    bias_factor = 1 / (2**0.5 - 1)
+
     def __init__(self, key: str, metric: Metric, task: Task, matches: Matches) -> None:
         assert metric._plan is not None
         self.matches = matches

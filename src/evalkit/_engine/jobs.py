@@ -24,6 +24,8 @@ class Job:
     summary: Any = None
     task: Task  # of a job on rows, as opposed to one on the sums of batches
     note = ""
+    # The value's own bias, over how far its resamples lie from it, where intervals allow for one.
+    bias_factor = 0.0
     failure = ""  # what a user's own function raised on some group or resample
 
     def __init__(self, key: str, metric: Metric) -> None:

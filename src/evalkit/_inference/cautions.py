@@ -131,7 +131,7 @@ def _counts_right_rows(job: Job) -> bool:
 
 
 def _rare_classes(task: CompositeTask, design: Design) -> Iterator[str]:
-    """A class in few rows has a value that is biased, in a way that no resample shows."""
+    """A class in few rows has a value that is biased by more than resamples show."""
     rows, classes = task.rows_by_class()
     has_weight = task.observations.weights.of_rows(task.observations.n_rows)[rows] > 0
     units = rows if design.clusters is None else design.clusters.codes[rows].astype(np.intp)

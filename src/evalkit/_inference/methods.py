@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.arithmetic import dot, total
+from .._core.finish import mean_of_defined
 from .._core.intervals import FEW, Intervals, bca, gamma_limit, student, wilson
 from .._core.label_rows import LabelRows
 from .._core.parts.bundles import Bundle
@@ -192,6 +193,9 @@ def _wider(
         yield student(value, drawn.values, drawn.n_units, level), drawn.n_units < _FEWEST_CLUSTERS
     if plan is None:
         return
+    if job.bias_factor:  # a mean over classes that few rows have
+        bias = job.bias_factor * (mean_of_defined(drawn.values) - value)
+        yield student(value - bias, drawn.values, drawn.n_units, level), True
 
     def as_share(trials: Numbers) -> Intervals:
         share = wilson(abs(value), trials, level)
