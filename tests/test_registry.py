@@ -191,7 +191,7 @@ def test_a_printed_key_names_its_metric(metric):
 
 
 @pytest.mark.parametrize(
-    "name", ["iou", "dice", "f1(", "f1(2)", "f1(average=print('x'))", "f1()()"]
+    "name", ["box", "overlap", "f1(", "f1(2)", "f1(average=print('x'))", "f1()()"]
 )
 def test_what_is_no_name(name):
     with pytest.raises(ValueError, match=r"no metric named|unreadable"):
@@ -264,3 +264,7 @@ def test_no_rule_tests_a_metrics_name():
     assert [
         path.name for path in sources if comparison.search(path.read_text(encoding="utf-8"))
     ] == []
+
+
+def test_iou_and_dice_are_metrics_of_masks_and_no_aliases():
+    assert [ek.metric(name).name for name in ("IoU", "miou", "dice")] == ["iou", "iou", "dice"]

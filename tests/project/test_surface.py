@@ -1,6 +1,5 @@
-"""The public names, their signatures and their docstrings."""
+"""The public names, their signatures and the flags of the command line."""
 
-import doctest
 import inspect
 import pkgutil
 
@@ -9,7 +8,9 @@ from sklearn import metrics as sk
 
 import evalkit as ek
 
-FAMILIES = ["confusion", "multiclass", "probabilistic", "ranking", "regression"]
+import surface
+from surface import FAMILIES, public_modules
+
 EDGES = ["detection", "integrations", "lightgbm", "objectives", "plot", "sklearn", "xgboost"]
 SHARED = [
     name
@@ -39,13 +40,6 @@ def test_signature_is_scikit_learns(name):
     assert added == [(o, inspect.Parameter.KEYWORD_ONLY) for o in ADDED_OPTIONS.get(name, [])]
 
 
-def public_modules(module=ek):
-    yield module
-    for name in module.__all__:
-        if inspect.ismodule(found := getattr(module, name)):
-            yield from public_modules(found)
-
-
 def test_nothing_is_public_by_accident():
     modules = list(public_modules())
     for module in modules:
@@ -58,22 +52,7 @@ def test_nothing_is_public_by_accident():
         assert all(getattr(ek, name) is getattr(family, name) for name in family.__all__)
 
 
-PUBLIC = {
-    f"{module.__name__}.{name}": getattr(module, name)
-    for module in public_modules()
-    if module.__name__.rpartition(".")[2] not in FAMILIES
-    for name in module.__all__
-    if not inspect.ismodule(getattr(module, name))
-}
-
-
-@pytest.mark.parametrize("name", PUBLIC)
-def test_docstring_covers_the_arguments_and_its_example_runs(name):
-    public = PUBLIC[name]
-    text = inspect.getdoc(public)
-    if inspect.isfunction(public):
-        assert all(argument in text for argument in inspect.signature(public).parameters)
-    example = doctest.DocTestParser().get_doctest(text, {}, name, None, 0)
-    failed, attempted = doctest.DocTestRunner().run(example)
-    assert attempted
-    assert not failed
+def test_the_surface_is_the_stored_one():
+    stored, found = set(surface.STORED.read_text("utf-8").splitlines()), set(surface.lines())
+    assert sorted(stored - found) == [], "Released programs may need these; only add to them."
+    assert sorted(found - stored) == [], "If these are meant for good, run tests/surface.py."
