@@ -493,6 +493,8 @@ def _find_name(text: str) -> Choice:
     nearest = difflib.get_close_matches(stem, [*by_name, *ALIASES], cutoff=0.5)
     shown = [name.replace("@k", _AT_K).replace("@p%", _AT_SHARE) for name in nearest]
     hint = f" The nearest names are {listing(shown)}." if nearest else ""
+    if stem.startswith(("map", "mar")) and "@" not in stem:
+        hint += " For detection, mAP is 'box_ap'."
     raise ValueError(f"There is no metric named {text!r}.{hint} list_metrics() gives them all.")
 
 

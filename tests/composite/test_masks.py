@@ -9,6 +9,7 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 from scipy.special import expit, softmax
 from sklearn import metrics as sk
 
@@ -25,6 +26,7 @@ SHARES, PREDICTED = softmax(LOGITS, 1), LOGITS.argmax(1)
 IS_OBJECT, MARGINS = CLEAN == 1, LOGITS[:, 1] - 0.7
 WEIGHTS, KEPT = RNG.integers(4, size=N) / 3, TRUE != 255
 MASKS = {"task": "segmentation", "ignore_label": 255}
+COLOURS = np.array([[0, 0, 0], [128, 0, 0], [0, 128, 0], [128, 128, 0]], np.uint8)
 OF_SCORES = ["iou", "dice(average='samples')", "mcc", "log_loss", "ece", "auc"]
 
 
@@ -136,6 +138,7 @@ def test_one_hot_masks_need_their_axis_named():
         (IS_OBJECT[..., None], (MARGINS > 0) * 1.0, {}),
         (IS_OBJECT, MARGINS, {"input": "logit"}),
         (IS_OBJECT, np.stack([0 * MARGINS, MARGINS], 1), {"input": "logit"}),
+        (IS_OBJECT * 255, np.stack([0 * MARGINS, MARGINS], 1), {"input": "logit"}),
         (IS_OBJECT, np.ceil(MARGINS).astype(int), {"threshold": 1}),
         (np.where(IS_OBJECT, "road", "sky"), expit(MARGINS), {"pos_label": "road"}),
     ],
@@ -305,7 +308,10 @@ def with_a_hole(masks):
         (IS_OBJECT, MARGINS, {}, "input='logit'"),
         (IS_OBJECT * 255, IS_OBJECT, {}, "never overlap"),
         (CLEAN, PREDICTED.astype(str), {}, "never be equal"),
-        (CLEAN, PREDICTED, {"labels": [1, 2, 3]}, "outside labels at image 0"),
+        (CLEAN, PREDICTED, {"labels": [1, 2, 3]}, "outside labels at image 0 .*within the metric"),
+        (CLEAN, PREDICTED, {"pos_label": 2}, "to score 2 alone"),
+        (CLEAN + 1, SHARES, {}, "never shifted"),
+        ([Image.new("RGB", (5, 6))], [CLEAN[0]], {}, "picture in RGB"),
         (CLEAN * 0, PREDICTED, {"ignore_label": 0}, "none is left"),
         (CLEAN, PREDICTED, {"sample_weight": CLEAN}, "one weight for each image"),
         (CLEAN, PREDICTED, {"metrics": "rmse"}, "not a metric for segmentation"),
@@ -325,9 +331,35 @@ def test_mistakes_are_refused(true, predicted, options, cause):
     [
         (IS_OBJECT * 255, IS_OBJECT * 0, {"ignore_label": 255}, "leaves only the class 0"),
         (TRUE, PREDICTED, {}, "ignore_label=255"),
+        (np.array([0, 255, 90, 170])[CLEAN], IS_OBJECT * 255, {}, "mask > 127"),
+        (
+            COLOURS[CLEAN.repeat(2, 1).repeat(2, 2)],
+            COLOURS[PREDICTED.repeat(2, 1).repeat(2, 2)],
+            {},
+            "in colour",
+        ),
         (IS_OBJECT, (255 * SHARES[:, 1]).astype(np.uint8), {}, "pass threshold="),
     ],
 )
 def test_readings_in_doubt(true, predicted, options, cause):
     with pytest.warns(ek.AmbiguousInputWarning, match=cause):
         ek.evaluate(true, predicted, "accuracy", task="segmentation", **options)
+
+
+def test_one_matrix_is_in_doubt_only_where_the_rows_matter():
+    true, predicted = (
+        side.reshape(-1, 30).repeat(2, 0).repeat(2, 1) for side in (CLEAN, PREDICTED)
+    )
+    assert ek.iou_score(true, predicted) == ek.iou_score([true], [predicted])
+    with pytest.warns(ek.AmbiguousInputWarning, match="put it in a list"):
+        ek.iou_score(true, predicted, average="samples")
+    with pytest.warns(UserWarning, match="put it in a list"):
+        ek.evaluate(true, predicted, "iou", ci=0.9, n_resamples=50)
+    assert ek.evaluate(true, predicted, "iou", task="tokens", ci=0.9, n_resamples=50).n_rows == 48
+
+
+def test_tags_without_their_task_are_in_doubt():
+    data = [["B", "O", "O"], ["O", "B"]], [["O", "O", "B"], ["B", "O"]], "accuracy"
+    with pytest.warns(ek.AmbiguousInputWarning, match="task='tokens'"):
+        assert values(*data) == [1]
+    assert values(*data, task="multilabel") + values(*data, task="tokens") == [1, 0.2]

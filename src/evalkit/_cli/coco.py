@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 from .._evaluate import evaluate
+from .._results.formatting import units_of
 from .._results.report import Report
 from .._typing import Data, Label
 from .._warnings import held_back, warn
@@ -48,7 +49,7 @@ def run(options: CocoOptions) -> None:
     if options.json:
         print_json(describe(report, truth.categories))
     else:
-        print_result(_with_names(report, truth.categories))
+        _print(report, truth.categories)
 
 
 def _read(name: str) -> Data:
@@ -58,7 +59,13 @@ def _read(name: str) -> Data:
             return parse_json(stream.read(), str(file))
 
 
-def _with_names(report: Report, names: dict[Label, str]) -> Report:
-    if (table := report._classes) is not None:
-        report._classes = table._replace(keys=[names.get(key, key) for key in table.keys])
-    return report
+def _print(report: Report, names: dict[Label, str]) -> None:
+    """With every class, by its name."""
+    table, report._classes = report._classes, None
+    sections = []
+    if table is not None:
+        table = table._replace(keys=[names.get(key, key) for key in table.keys])
+        sections = table.sections(units_of(report.task), report._entries, len(table.keys))
+    print_result(
+        report, *("\n".join(own) if isinstance(own, list) else str(own) for own in sections)
+    )

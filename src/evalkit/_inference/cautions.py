@@ -16,6 +16,7 @@ from .._engine.tasks import Task
 from .._inputs.classes import mark_class
 from .._inputs.errors import listing
 from .._inputs.labels import Coded, distinct
+from .._problem.elements import ONE_IMAGE
 from .._results.estimate import Estimates
 from .._results.formatting import first_few, units_of
 from .._typing import Array, Label
@@ -81,6 +82,8 @@ def thin_data(jobs: Sequence[Job], design: Design, groups: Coded | None = None) 
         return
     truth = task.true_classes()
     if isinstance(task, CompositeTask):
+        if groups is None and task.problem.may_be_one_image and not task.problem.demands.records:
+            yield ONE_IMAGE
         if groups is None and any(map(_weighs_classes, jobs)):
             said += _rare_classes(task, design)
     elif (

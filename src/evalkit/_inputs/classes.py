@@ -91,12 +91,14 @@ def codes_among(column: Coded, labels: list[Label], name: str) -> Array:
     return recode(column, labels)
 
 
-def check_covered(column: Coded, labels: list[Label], name: str) -> None:
+def check_covered(
+    column: Coded, labels: list[Label], name: str, other_remedy: str = "correct the row"
+) -> None:
     """Refuse a column with a label that `labels` lacks."""
     check_comparable(column.classes, labels, (name, "labels"))
     is_unknown = np.array(positions(column.classes, labels)) < 0
     if is_unknown.any():
-        remedy = f"labels holds {listing(labels)}, so add it there or correct the row"
+        remedy = f"labels holds {listing(labels)}, so add it there or {other_remedy}"
         reject(name, decode(column), is_unknown[column.codes], "a label outside labels", remedy)
 
 

@@ -19,6 +19,7 @@ Rows: TypeAlias = Array | list[Array]
 
 # A block of scores must repay the work that each of very many classes costs.
 _FEWEST_ELEMENTS = 64
+_SHORTEST_SIDE = 32
 _MOST_ONE_HOT_CLASSES, _FEWEST_TO_TELL = 256, 16
 
 
@@ -51,6 +52,18 @@ class Masks:
             self.n_axes = len(true_shape) - (self._layout.true_axis is not None)
         if self._layout == Layout():
             self._warn_if_one_hot()
+
+    @property
+    def may_be_one_image(self) -> bool:
+        """Whether the rows could be the lines of a single picture."""
+        true = self._true
+        is_matrix = isinstance(true, np.ndarray) and true.ndim == 2
+        return self.noun == "image" and is_matrix and min(np.shape(true)) >= _SHORTEST_SIDE
+
+    @property
+    def has_colours(self) -> bool:
+        """Whether either side looks like pictures in red, green and blue."""
+        return any(_is_in_colour(row) for row in (*self._true[:4], *self._predicted[:4]))
 
     @property
     def has_integers(self) -> bool:
@@ -153,6 +166,14 @@ class Masks:
                 return
 
 
+def _is_in_colour(row: Array) -> bool:
+    if row.ndim != 3 or row.shape[-1] not in (3, 4) or row.dtype != np.uint8:
+        return False
+    # Grey, in equal channels, gives the values of one channel.
+    is_bright = min(row.shape[:2]) > 2 * row.shape[-1] and row.max() >= 128
+    return bool(is_bright and np.ptp(row[..., :3], -1).any())
+
+
 def _are_one_hot(marks: Array, axis: int) -> Array:
     are_so: Array = ((marks == 1).sum(axis) == 1) & ((marks != 0).sum(axis) == 1)
     return are_so
@@ -213,6 +234,11 @@ def _as_row(row: Data, name: str, noun: str) -> Array:
             f"The {name} is {row!r:.40}, where a whole {noun} belongs; put a single {noun} in a "
             "list. With one label a row, leave out task=, and for IoU and Dice ask for jaccard and "
             "f1."
+        )
+    if is_from(row, "PIL.Image", "Image") and len(row.getbands()) > 1:
+        raise ValueError(
+            f"The {name} is a picture in {row.mode}, whose colours are no labels; map each colour "
+            "to its class, or convert a grey one with .convert('L')."
         )
     if not isinstance(row, (list, tuple)):
         array = row if type(row) is np.ndarray else to_numpy(row, f"The {name}")

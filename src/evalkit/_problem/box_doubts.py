@@ -95,6 +95,11 @@ def dropped_in_silence(
             f"Of negative width or height: {n_negative:,} of the detections, which can match "
             f"nothing; {remedy}."
         )
+    if n_flat := np.count_nonzero((true.xywh[:, 2:] == 0).any(1) & ~true.is_crowd):
+        yield (
+            f"Without width or height: {n_flat:,} of the true boxes, which count and can never be "
+            "found; if they are padding, remove them."
+        )
     if n_flagged := np.count_nonzero(true.is_flagged & ~true.is_crowd):
         yield (
             f"Marked 'ignore': {n_flagged:,} of the true boxes, which count all the same, as in "

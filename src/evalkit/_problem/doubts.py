@@ -42,6 +42,12 @@ def doubts_about(problem: Problem, facts: Facts) -> Iterator[str]:
             yield from dict.fromkeys(filter(None, found))
     elif problem.task == "multilabel":
         yield from _one_hot_truth(problem, facts.truth)
+        if facts.truth.are_like_tags and problem.has_lists:
+            yield (
+                f"The rows of {facts.truth.name} repeat labels, and are read as sets, in which "
+                "places do not count. If they are sequences of tags, pass task='tokens'; if not, "
+                "task='multilabel'."
+            )
 
 
 def padding_hint(options: Options, facts: Facts) -> str | None:

@@ -15,7 +15,13 @@ from .options import Options, Source
 from .problem import Problem
 
 _BLACK, _WHITE = 0, 255  # a binary mask that was saved as a picture
+_OF_PICTURES = [_BLACK, _WHITE], [_WHITE]
 _FEW_CLASSES = 20
+# It matters only where the rows do: in a mean over them, and in intervals.
+ONE_IMAGE = (
+    "Each line of the matrix y_true is read as a whole image. If it is one image, put it in a "
+    "list; if its lines are the rows, pass task='tokens'."
+)
 
 
 def options_for_facts(options: Options) -> Options:
@@ -63,6 +69,11 @@ def options_of_elements(options: Options, facts: Facts, demands: Demands) -> Opt
         is_binary = options.pos_label is not None or _positive_of(sorted(classes)) is not None
         options = replace(options, input="label")
     pos_label = options.pos_label
+    if pos_label is not None and max(len(classes), width) > 2:
+        raise ValueError(
+            f"pos_label is for binary masks, and these have more classes; to score {pos_label!r} "
+            f"alone, ask for metric(name, labels=[{pos_label!r}]), or pass per_class=True."
+        )
     if is_binary and pos_label is None and truth.is_numeric:
         pos_label = _positive_of(sorted(classes))
     task: TaskName = "binary" if is_binary else "multiclass"
@@ -70,7 +81,7 @@ def options_of_elements(options: Options, facts: Facts, demands: Demands) -> Opt
 
 
 def _positive_of(classes: list[Label]) -> Label | None:
-    if classes in ([_BLACK, _WHITE], [_WHITE]):
+    if classes in _OF_PICTURES:
         return classes[-1]
     pair = standard_pair(classes)
     return None if pair is None else pair[1]
@@ -80,10 +91,14 @@ def _channels(options: Options, facts: Facts, width: int) -> list[Label]:
     """Without `labels`, channel k is the class k, whichever classes occur."""
     classes = facts.truth.classes
     assert classes is not None
+    if width == 2 and classes.sorted() in _OF_PICTURES:
+        return [_BLACK, _WHITE]
     if not facts.truth.is_numeric or classes.lowest < 0 or width - 1 < as_number(classes.highest):
         outside = [label for label in classes if label not in range(width)]
         remedy = "list the class of each in labels="
-        if facts.truth.is_numeric and options.ignore_label is None:
+        if outside[-1] == width:
+            remedy += ", since labels are never shifted"
+        elif facts.truth.is_numeric and options.ignore_label is None:
             remedy += (
                 f", or if it marks what is not to be scored, pass ignore_label={outside[-1]!r}"
             )
@@ -95,7 +110,7 @@ def _channels(options: Options, facts: Facts, width: int) -> list[Label]:
 
 
 def _refuse_two_codings(true: list[Label], predicted: list[Label], options: Options) -> None:
-    as_picture, as_marks = ([_BLACK, _WHITE], [_WHITE]), ([0, 1], [1])
+    as_picture, as_marks = _OF_PICTURES, ([0, 1], [1])
     if options.labels is None and (
         (true in as_picture and predicted in as_marks)
         or (true in as_marks and predicted in as_picture)
@@ -112,8 +127,26 @@ def doubts_about_masks(options: Options, facts: Facts, of_elements: Problem) -> 
     truth, prediction = facts.truth, facts.prediction
     assert truth.classes is not None
     assert prediction is not None
-    if not facts.is_complete or options.labels is not None or prediction.width > 2:
+    if not facts.is_complete:
         return
+    if of_elements.demands.records and truth.may_be_one_image:
+        yield ONE_IMAGE
+    if options.labels is not None:
+        return
+    if truth.has_colours and options.input is None and options.class_axis is None:
+        yield (
+            "The masks look like pictures in colour, whose channels are not classes; map each "
+            "colour to its class. If they are not, list the classes in labels=."
+        )
+    if prediction.width > 2:
+        return
+    has_greys = truth.classes.highest == _WHITE and len(truth.classes) > 2
+    if has_greys and options.task == "segmentation" and not padding_hint(options, facts):
+        yield (
+            f"y_true holds {len(truth.classes):,} values up to 255, which are all read as classes. "
+            "If they are binary masks that were resized or compressed, pass mask > 127; if 255 is "
+            "not to be scored, ignore_label=255; and otherwise list the classes in labels=."
+        )
     if truth.has_ignored and len(truth.classes) == 1:
         yield (
             f"ignore_label={options.ignore_label!r} leaves only the class {truth.classes.lowest!r} "

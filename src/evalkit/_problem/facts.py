@@ -40,6 +40,9 @@ class Shown(NamedTuple):
     longest_list: int = 0
     n_axes: int = 0  # of a mask or a sequence
     has_ignored: bool = False  # some of its elements
+    may_be_one_image: bool = False  # and not many rows of one axis
+    has_colours: bool = False  # as pictures do, in place of labels
+    are_like_tags: bool = False  # lists that repeat labels, and are as long as the predicted ones
 
     @property
     def holds_collections(self) -> bool:
@@ -100,6 +103,9 @@ class Shown(NamedTuple):
             max(self.longest_list, other.longest_list),
             self.n_axes,
             has_ignored,
+            self.may_be_one_image or other.may_be_one_image,
+            self.has_colours or other.has_colours,
+            self.are_like_tags or other.are_like_tags,
         )
 
     def _common_shape(self, other: "Shown") -> tuple[Container, int]:

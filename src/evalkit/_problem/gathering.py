@@ -23,6 +23,8 @@ from .observations import Observations
 from .options import Options
 from .tasks import DEFAULT_DEPTH, implies_classes, may_rank_classes, task_without_data
 
+_ROWS_TO_TELL = 50
+
 
 def facts_of(
     observations: Observations, options: Options, demands: Demands, *, is_complete: bool = True
@@ -46,6 +48,8 @@ def facts_of(
         are_collections = truth.holds_collections and prediction.holds_collections
         if are_collections and not (truth.has_fractions or prediction.has_fractions):
             likeness = likeness_of(true.given, predicted.given)
+            if likeness == "lists" and task is None and _are_like_tags(true, predicted):
+                truth = truth._replace(are_like_tags=True)
     if observations.given:
         (_, y_true), (_, y_pred), _ = observations.given
         if type(y_pred) is not np.ndarray and task != "ranking" and prediction.width:
@@ -58,6 +62,16 @@ def facts_of(
     return Facts(
         truth, prediction, likeness, scale, one_hot_classes, observations.n_rows, is_complete
     )
+
+
+def _are_like_tags(true: Argument, predicted: Argument) -> bool:
+    """Whether some row repeats a label, and the first rows are as long on both sides."""
+    first, second = (as_rows(side.given, side.name)[:_ROWS_TO_TELL] for side in (true, predicted))
+    if not all(isinstance(row, (list, tuple, np.ndarray)) for row in (*first, *second)):
+        return False
+    if list(map(len, first)) != list(map(len, second)):
+        return False
+    return any(len(set(map(str, row))) < len(row) for row in first)
 
 
 def _ranks_classes(observations: Observations, options: Options, demands: Demands) -> bool:

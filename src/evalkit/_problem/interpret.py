@@ -78,6 +78,7 @@ def _read_composite(options: Options, facts: Facts, demands: Demands) -> Problem
         notes=own.notes,
         doubts=doubts,
         of_elements=own,
+        may_be_one_image=facts.truth.may_be_one_image,
     )
 
 

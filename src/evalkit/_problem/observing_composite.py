@@ -33,6 +33,7 @@ Result = TypeVar("Result")
 
 # In blocks. Scores take several float64 temporaries of a span's size.
 _SPAN_OF_LABELS, _SPAN_OF_SCORES = 8, 4
+_TO_PICK_CLASSES = "pick the classes of a mean within the metric, as in metric(name, labels=...)"
 
 
 def observe_composite(
@@ -52,6 +53,11 @@ def observe_composite(
     else:
         masks = Masks(y_true, y_pred, options.class_axis, COMPOSITE_ROWS[options.task])
         contents, facts = _look_at(masks, options, demands)
+        facts = facts._replace(
+            truth=facts.truth._replace(
+                may_be_one_image=masks.may_be_one_image, has_colours=masks.has_colours
+            )
+        )
     weights = UNWEIGHTED
     if sample_weight is not None:
         if np.ndim(sample_weight) > 2:
@@ -74,7 +80,7 @@ def _facts_of_boxes(scenes: Scenes, options: Options) -> Facts:
         coded = encode(boxes.labels, name)
         if boxes is scenes.true and options.labels is not None:
             with numbering_rows_as(owners(boxes.lengths), "image"):
-                check_covered(coded, options.labels, name)
+                check_covered(coded, options.labels, name, _TO_PICK_CLASSES)
         return Shown(name, "dicts", classes=ClassSet(coded.classes))
 
     return Facts(shown(scenes.true, NAMES[0]), shown(scenes.found, NAMES[1]), n_rows=scenes.n_rows)
@@ -86,7 +92,10 @@ def _look_at(masks: Masks, options: Options, demands: Demands) -> tuple[Contents
     def look(block: Block, n_ignored: int) -> Facts:
         facts = Facts(Shown(NAMES[0], "empty"), Shown(NAMES[1], "empty"))
         if len(block.cases.true):
-            facts = facts_of(as_observations(block.cases), of_elements, demands, is_complete=False)
+            seen, known = as_observations(block.cases), options.known_classes
+            if options.labels and known and known.lacking(ClassSet(seen.true.coded.classes)):
+                check_covered(seen.true.coded, options.labels, NAMES[0], _TO_PICK_CLASSES)
+            facts = facts_of(seen, of_elements, demands, is_complete=False)
         return facts._replace(
             truth=facts.truth._replace(n_axes=masks.n_axes, has_ignored=n_ignored > 0)
         )

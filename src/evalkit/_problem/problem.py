@@ -56,6 +56,7 @@ class Problem:
         True  # False while later rows could still turn the rows into lists or amounts
     )
     of_elements: "Problem | None" = None  # of masks or sequences, as rows with one label each
+    may_be_one_image: bool = False  # whose lines would then not be independent rows
 
     @property
     def metrics(self) -> dict[str, Metric]:

@@ -100,9 +100,11 @@ class GroupTable(NamedTuple):
         """What the groups are of."""
         return title_of(self.names)
 
-    def sections(self, units: str, directions: Mapping[str, Directed]) -> list[Section]:
+    def sections(
+        self, units: str, directions: Mapping[str, Directed], most: int = _MOST_SHOWN
+    ) -> list[Section]:
         """Some groups and any mean; with intervals if one table has room for them."""
-        shown, notes = self.choose(directions, _MOST_SHOWN)
+        shown, notes = self.choose(directions, most)
         has_intervals = all(found.low is not None for found in self.estimates.values())
         tables = self._tables(shown, units, has_intervals)
         if len(tables) > 1 and has_intervals:

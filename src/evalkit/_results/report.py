@@ -194,7 +194,7 @@ class Report(Printed, Tabular, Mapping[str, Estimate]):
         Parameters
         ----------
         prefix : str, default ""
-            What stands before every key, such as "val_".
+            What stands before every key, such as ``"val_"``.
 
         Returns
         -------
