@@ -1,6 +1,7 @@
 """All that is public, as lines of text. `python tests/surface.py` stores them."""
 
 import argparse
+import dis
 import inspect
 from pathlib import Path
 
@@ -39,6 +40,9 @@ def lines_of_class(name, kind):
     yield f"{name}{spelled(kind)}" if is_constructed else name
     own = [base for base in kind.__mro__ if base.__module__.startswith("evalkit")]
     members = {key for base in own for key in [*vars(base), *inspect.get_annotations(base)]}
+    for base in (base for base in own if inspect.isfunction(base.__init__)):
+        steps = dis.get_instructions(base.__init__)
+        members |= {step.argval for step in steps if step.opname == "STORE_ATTR"}
     for key in (key for key in members if not key.startswith("_")):
         member = inspect.getattr_static(kind, key, None)
         yield f"{name}.{key}{spelled(member) if inspect.isfunction(member) else ''}"

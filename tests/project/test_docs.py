@@ -76,7 +76,8 @@ def test_examples_print_what_the_page_shows(page, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_to_files(page):
-    assert page.name == "README.md" or f"(docs/{page.name})" in read("README.md")
+    assert page.name in ("README.md", "index.md") or f"({page.name})" in read("docs/index.md")
+    assert page.name in ("README.md", "index.md") or f"(docs/{page.name})" in read("README.md")
     for target in re.findall(r"\]\(([^)#:]+)[)#]", read(page)):
         assert (page.parent / target).exists()
 
