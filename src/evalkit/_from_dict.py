@@ -34,13 +34,20 @@ def from_dict(stored: Mapping[str, Any]) -> Any:
     Parameters
     ----------
     stored : dict
-        From an `Accumulator`, or a result of `tune_threshold`, `tune_cuts`, `calibrate`,
-        `stack` or `blend`, made by this release or an earlier one.
+        The ``to_dict()`` of an `Accumulator`, or of a result of `tune_threshold`, `tune_cuts`,
+        `calibrate`, `stack` or `blend`, made by this release or an earlier one. Read JSON text with
+        ``json.loads`` first. The dict of a report or a cross-validation is only a table, and is
+        refused.
 
     Returns
     -------
-    object
-        An object that works and prints as the original did.
+    Accumulator, TunedThreshold, TunedCuts, Calibrator, Stack or Blend
+        An object of the original's class, which works and prints as that did.
+
+    See Also
+    --------
+    Accumulator.to_dict : Stores a checkpoint between batches.
+    TunedThreshold.to_dict : Stores a fitted result, with or without its out-of-fold predictions.
 
     Examples
     --------

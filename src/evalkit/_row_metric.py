@@ -30,18 +30,25 @@ def row_metric(
     ----------
     function : callable
         ``function(y_true, y_pred)`` takes arrays and returns one number for each row, which must
-        depend on that row alone.
+        depend on that row alone. It never sees the weights.
     needs : {"label", "score", "proba", "value", "ranking"}
-        What it reads. With "value", `y_pred` may have more columns than `y_true`, such as a mean
-        and a spread. On binary data a "score" or "proba" function receives 1 for the positive
-        class, 0 for the other, and the positive class's scores.
+        What the function reads as `y_pred`. On binary data a "score" or "proba" function receives 1
+        for the positive class, 0 for the other, and the positive class's scores.
+
+        - "label" is predicted labels, to which a verb first turns any scores.
+        - "score" is scores of classes on any scale.
+        - "proba" is probabilities of classes.
+        - "value" is numbers. They may have more columns than `y_true`, such as a mean and a spread.
+        - "ranking" is each row's ranked list, against its relevant items as `y_true`.
     greater_is_better : bool, optional
         The direction in which a model improves. With neither this nor `target`, the metric can be
         reported, but not compared or optimised.
     target : float, optional
-        The best value, for a metric that has no direction.
+        The best value, for a metric that has no direction, such as 0 for a bias. It cannot be given
+        with `greater_is_better`.
     then : callable, optional
-        A monotone function of the mean, such as ``np.sqrt``.
+        A monotone function of the mean, such as ``np.sqrt``. By default the value is the mean
+        itself.
     name : str, optional
         Its key in a report. By default, the function's name.
     bounds : tuple of float, optional
@@ -50,7 +57,7 @@ def row_metric(
     Returns
     -------
     Metric
-        For any verb, or to call.
+        Pass it to any verb, or call it with `y_true`, `y_pred` and any ``sample_weight=``.
 
     See Also
     --------

@@ -63,73 +63,110 @@ def cross_validate(
     Parameters
     ----------
     model : object or function
-        An object with ``fit`` and any of ``predict``, ``predict_proba`` and
-        ``decision_function``, or a ``function(X_train, y_train, X_test)`` that returns
-        predictions. It is left as it is.
+        An object with ``fit`` and any of ``predict``, ``predict_proba`` and ``decision_function``,
+        or a ``function(X_train, y_train, X_test)`` that returns predictions. It is left as it is.
     X : array, sparse matrix, data frame or list
         The features, which reach the model in the same kind of container.
     y : array-like
-        Labels, numbers or an indicator matrix.
+        Labels, numbers or an indicator matrix. For ranking, each row's relevant items, or with
+        `query` its grade.
     metrics : metric, list of metrics or dict of key to metric, optional
-        As for `evaluate`. Each gets the kind of prediction that it needs. With `time`, the history
-        of "mase" and "rmsse" is by default each fold's training rows.
+        Each is a name, a function of evalkit's or scikit-learn's, or the result of `metric`. By
+        default, a set that suits the task. On multiclass data "auc" is one-vs-rest, and rates such
+        as "f1" are macro averages. Each gets the kind of prediction that it needs. With `time`, the
+        history of "mase" and "rmsse" is by default each fold's training rows.
     folds : int, array-like, "loo", splitter or (train, test) pairs, default 5
-        A count deals shuffled rows into folds. "loo" leaves out one row, group or time at a time.
-    groups : array-like, optional
+        How to split the rows. Folds of your own are refused if they break `groups`, `time` or
+        `query`.
+
+        - A count deals shuffled rows into that many folds. With `groups` or `query` it deals those
+          whole, and with `time` it cuts consecutive blocks.
+        - One id for each row holds out the rows of each id together.
+        - "loo" holds out one row, group, query or time at a time.
+        - A splitter, such as scikit-learn's ``KFold(5)``, gets `X` and `y`, and `groups` if it
+          takes them.
+        - (train, test) pairs give each fold's rows, as positions or masks.
+    groups : array-like, or data frame, dict or list of columns, optional
         Each row's user, patient or site. No fold has a group on both sides, and a search within the
         model gets them too if its splitter takes groups.
     time : array-like, optional
-        Each row's time, as a number or date. Every fold trains strictly before it tests, and rows
-        of the first block of time are never tested.
+        Each row's time, as a number, a date or ISO 8601 text. Every fold trains strictly before it
+        tests, so the earliest rows are never tested.
     gap : number or timedelta, default 0
-        In the units of `time`: training rows lie more than this before the test rows.
+        Training rows lie more than this before the test rows. It is in the units of `time`: a
+        number for numbers, and a timedelta for dates.
     horizon : number or timedelta, optional
-        In the same units: the folds test the last spans of this length, one each.
-    query : array-like, optional
-        Each row's query, for ranking: `y` is then the item's grade. No query is split, and a
-        ranker's ``fit`` gets them as ``group`` or ``qid``.
+        The length of time that each fold tests, in the units of `time`. The folds, which must be a
+        count, then test the last spans of this length. By default they test blocks of about equally
+        many rows.
+    query : array-like, or data frame, dict or list of columns, optional
+        Each row's query, for a table with a row per query and item, in any order. `y` is then the
+        item's grade. No query is split, and a ranker's ``fit`` gets them as ``group``, ``qid`` or
+        ``group_id``. Weights, groups and times must be constant within a query.
     repeats : int, default 1
-        How often to deal the rows into a count of folds, each time anew.
+        How often to deal the rows into folds, each time anew. More than 1 needs a count as `folds`,
+        and no `time`.
     stratify : bool, default True
-        Whether a count of folds spreads each class evenly. It has no effect with `time`.
-    task, pos_label, labels, ties
-        As for `evaluate`.
+        Whether a count of folds spreads each class evenly. It has no effect with `time` or `query`.
+    task : {"binary", "multiclass", "multilabel", "regression", "ranking"}, optional
+        Needed only where the model, the metrics and the data leave it open; the error then says so.
+        With the first two, a matrix as `y` is one-hot.
     input : {"label", "proba", "score", "logit"}, optional
-        What a function returns, or the ``predict`` of a model that has no other method.
+        What a function returns, or the ``predict`` of a model that has no other method: labels,
+        probabilities, scores on any scale, or logits, which go through the sigmoid or, with a
+        column for each class, the softmax. By default its values tell, and it is never taken for
+        logits.
     threshold : float, optional
-        Metrics of labels then read the scores at this threshold, and not ``predict``.
+        A score at or above it predicts the positive class. For logits it is a probability. By
+        default metrics of labels read the output of ``predict``, and cut it at 0.5 if it is
+        probabilities or logits.
+    pos_label : label, optional
+        The positive class of binary data. Not needed for 0/1, -1/+1 or booleans.
+    labels : array-like, optional
+        Every class, in the order of the columns of the result's `oof` or of the rating scale. By
+        default, the classes of `y`, sorted.
+    ties : {"average", "first"}, default "average"
+        With `query`, whether a value is the mean over all orders of tied scores, or tied rows keep
+        their order.
     sample_weight : array-like, optional
-        A weight for each row, for both the fit and the metrics.
+        A non-negative weight for each row. The metrics use it, and so does the fit: it goes as
+        ``sample_weight=`` to the function, to ``fit``, or to the last step of a pipeline.
     X_test : array, sparse matrix, data frame or list, optional
-        More rows for every fold's model to predict. A function is called a second time for them.
+        More rows for every fold's model to predict, with the columns of `X`. The result's
+        `test_pred` is the mean of those predictions. A function is called a second time for them.
     early_stopping : int, optional
         For LightGBM and XGBoost, bare or last in a pipeline: stop once the first metric has not
         improved for this many rounds, and predict with the best round.
     stop_on : {"inner", "fold"}, default "inner"
-        "inner" watches a tenth of each fold's training rows, which nothing is fitted to: whole
-        groups, and with `time` the latest. "fold" watches the tested rows, and so is optimistic.
+        The rows that `early_stopping` watches. "inner" is a tenth of each fold's training rows,
+        which nothing is fitted to: whole groups, and with `time` the latest. "fold" is the tested
+        rows, which makes the scores optimistic.
     keep_models : bool, default False
-        Whether to keep each fold's fitted model.
+        Whether to keep each fold's fitted model, in the result's `models`. A function leaves none
+        to keep.
     n_jobs : int, optional
-        The number of folds to fit at once, or -1 for one on each core. Needs the extra `parallel`.
+        The number of folds to fit at once, or -1 for one on each core, which needs the extra
+        `parallel`. By default they are fitted one after another.
     seed : int, default 0
-        The same seed gives the same folds.
+        The same seed gives the same folds, and the same rows to stop on. It does not seed the
+        model.
 
     Returns
     -------
     CrossValidation
-        `pooled` and `mean` are reports, `std` a dict and `folds` a list of reports. `tested` masks
-        the rows that some fold tested. For those rows, in order, `fold_ids` has the fold's number,
-        `oof_pred` the output of ``predict``, and `oof` the probabilities, or else decision values,
-        or else predictions. `oof` is one column where there is a positive class, and otherwise has
-        a column for each of `classes`. With `repeats`, it is each row's mean, which `pooled`
-        scores, and `fold_ids` and `oof_pred` are the first repeat's. `test_pred` is the folds' mean
-        for `X_test`, shaped like `oof`. `models` and `best_rounds` have an entry for each fold.
-        `to_dict`, `to_pandas` and `to_polars` export the scores.
+        The scores, as `pooled`, `mean`, `std` and `folds`, and the out-of-fold predictions, as
+        `oof`. It prints as a table.
 
     See Also
     --------
+    evaluate : Scores predictions that are already made.
+    compare : Tests whether one cross-validated model is better than another.
     blend : Weights for several models' `oof` and `test_pred`.
+
+    References
+    ----------
+    Stone, M. (1974). Cross-validatory choice and assessment of statistical predictions. Journal of
+    the Royal Statistical Society, Series B.
 
     Examples
     --------

@@ -36,7 +36,54 @@ def mean_and_spread(values: Array) -> tuple[float, float]:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class CrossValidation(Printed, Tabular):
-    """A model's scores on rows that it was not fitted on. `cross_validate` lists its attributes.
+    """A model's scores on rows that it was not fitted on, as `cross_validate` returns them.
+
+    It prints as a table. `to_dict`, `to_pandas` and `to_polars` export the scores, with the columns
+    "metric", "fold", "value", "n_rows" and "scope".
+
+    Attributes
+    ----------
+    pooled : Report
+        Each metric on all the out-of-fold predictions together. With `repeats`, it scores each
+        row's mean prediction.
+    folds : list of Report
+        Each fold's report, over all the repeats.
+    mean : Report
+        Each metric's mean over the folds in which it has a value.
+    std : dict of str to float
+        Each metric's sample standard deviation over those folds. Folds share training rows, so it
+        is not a standard error.
+    tested : ndarray of bool
+        For each row, whether some fold tested it. `oof`, `oof_pred` and `fold_ids` have an entry
+        for each such row, in order, so pair them with ``y[result.tested]``.
+    oof : ndarray or sparse matrix
+        Each tested row's probabilities, or else decision values, or else prediction. Scores are one
+        column where there is a positive class, and otherwise have a column for each of `classes`.
+        With `repeats`, it is each row's mean, or of labels the most common.
+    oof_pred : ndarray, sparse matrix or None
+        Each tested row's output from ``predict`` or from the function, in the first of any repeats.
+        None for a model without ``predict``.
+    fold_ids : ndarray of int
+        The number of the fold that tested each tested row, from 0, in the first of any repeats.
+    classes : list or None
+        The classes, in the order of the columns of scores. None unless each row has one class.
+    test_pred : ndarray or None
+        The mean of the folds' predictions for `X_test`, or of labels the most common, with the
+        columns of `oof`. None without `X_test`.
+    models : list or None
+        Each fold's fitted model. None without `keep_models`.
+    best_rounds : list of int, or None
+        Each fold's best round, counted from 1. None without `early_stopping`.
+
+    See Also
+    --------
+    cross_validate : Makes one.
+    compare : Tests two or more of them against each other, fold by fold.
+
+    Notes
+    -----
+    Where folds of your own test some row twice, reading `pooled`, `oof`, `oof_pred` or `fold_ids`
+    raises a ValueError.
 
     Examples
     --------

@@ -33,23 +33,35 @@ def check_leakage(
 ) -> Leakage:
     """Look for ways in which a model could know the test rows without having learnt anything.
 
+    It always looks for test rows that are copies of training rows, and each option adds a check. It
+    cannot see near duplicates, a noisy leak, or one that takes several features together.
+
     Parameters
     ----------
-    train, test : data frame, dict of columns or array
-        The two tables. Columns are matched by name, or in arrays by position.
-    target : column name, array-like or pair of them, optional
-        The column to predict, which `test` may lack; or its values for `train`, or for both.
-        With it, each feature is checked for giving it away.
+    train : data frame, dict of columns or array
+        The rows that the model is trained on.
+    test : data frame, dict of columns or array
+        The rows that it is scored on. Columns are matched with those of `train` by name, or in
+        arrays by position.
+    target : column name, array-like or pair of array-likes, optional
+        The column to predict, which `test` may lack; or its values for `train`; or a pair of its
+        values for `train` and for `test`. With it, each feature is checked for giving it away.
     group : column name or pair of array-likes, optional
-        Each row's user, patient or site, of which none should be in both tables.
+        Each row's user, patient or site: a column of both tables, or a pair of its values for
+        `train` and for `test`. With it, test rows whose group is also in `train` are reported.
     time : column name or pair of array-likes, optional
-        Each row's time. Every training row should be earlier than every test row.
+        Each row's time, as a number, a date or ISO 8601 text: a column of both tables, or a pair of
+        its values for `train` and for `test`. With it, training rows that are not earlier than
+        every test row are reported.
 
     Returns
     -------
     Leakage
-        `findings` lists each leak with its `kind`, `column`, `message`, and the positions of its
-        `rows` in its `table`. `raise_if_found()` stops a script on any.
+        Its `findings` list each leak, and its ``raise_if_found()`` stops a script on any.
+
+    See Also
+    --------
+    cross_validate : Makes folds that keep groups together and the future out of training.
 
     Examples
     --------

@@ -30,20 +30,26 @@ class _LeakageState(TypedDict):
 
 @dataclass(frozen=True, eq=False)
 class Finding:
-    """One leak.
+    """One leak that `check_leakage` found.
 
     Attributes
     ----------
-    kind : str
-        "duplicate_rows", "target_in_feature", "shared_groups" or "time_order".
-    column : name or None
-        The column at fault, where there is one.
-    table : str
-        "train" or "test": the table that `rows` refers to.
-    rows : ndarray
+    kind : {"duplicate_rows", "target_in_feature", "shared_groups", "time_order"}
+        In that order: test rows are copies of training rows; a feature gives the target away; some
+        groups are in both tables; or some training rows are not earlier than the test rows.
+    column : column name or None
+        The column at fault, which in an array is its position. None for duplicate rows, and for
+        groups or times that were passed as values.
+    table : {"train", "test"}
+        The table that `rows` refers to.
+    rows : ndarray of int
         The positions of the rows that show it.
     message : str
         What, where, how much, and what to do.
+
+    See Also
+    --------
+    Leakage : All the findings of one check.
 
     Examples
     --------
@@ -79,7 +85,21 @@ class Finding:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Leakage(Printed, Tabular):
-    """The `findings` of a leakage check, and notes on what it covered.
+    """What `check_leakage` found. It prints with notes on what was and was not checked.
+
+    `to_dict`, `to_pandas` and `to_polars` export a line for each finding, with the columns "kind",
+    "column", "table", "n_rows" and "message".
+
+    Attributes
+    ----------
+    findings : list of Finding
+        Each leak, with its `kind`, `column`, `table`, `rows` and `message`. It is empty if none was
+        found.
+
+    See Also
+    --------
+    check_leakage : Makes one.
+    Finding : One of its leaks.
 
     Examples
     --------

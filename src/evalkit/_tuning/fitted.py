@@ -84,13 +84,18 @@ class Fitted(Printed, Stored):
         return np.bincount(held_out.rows, minlength=self.n_rows + self.n_ignored) > 0
 
     def to_dict(self, *, out_of_fold: bool = True) -> dict[str, Any]:
-        """Plain JSON that `evalkit.from_dict` reads.
+        """Store the result as plain data that JSON can hold.
 
         Parameters
         ----------
         out_of_fold : bool, default True
             If False, leave out each row's out-of-fold prediction. The rest is small, and is all
             that `predict` and printing need.
+
+        Returns
+        -------
+        dict
+            What `evalkit.from_dict` opens, in this release or a later one.
         """
         check_flag("out_of_fold", out_of_fold)
         if self._held_out is not None and not out_of_fold:

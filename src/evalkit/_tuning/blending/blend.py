@@ -46,8 +46,9 @@ def blend(
     """Find the weighted mean of several models' predictions that is best for a metric.
 
     The weights are not negative and sum to 1, and on these rows the blend is never worse than the
-    best single model. For a convex loss they are the best there are. For a metric that moves in
-    steps, such as AUC or F1, they are the best that a search from a grid finds.
+    best single model. They are solved for where the metric is the log loss or Brier score of one
+    label's probabilities, or a squared error of one output. Otherwise they are searched for, and
+    for a metric that moves in steps, such as AUC or F1, a better point may remain.
 
     Parameters
     ----------
@@ -55,40 +56,57 @@ def blend(
         Labels, numbers or an indicator matrix.
     predictions : dict or data frame
         Each model's out-of-fold predictions by name, all of one shape: probabilities, scores or
-        numbers. Up to 500 models.
-    metric : metric
-        A name, one of evalkit's functions, or the result of `metric` or `row_metric`.
+        numbers, but not labels. There may be from 2 to 500 models.
+    metric : str, callable or Metric
+        What to optimise: a name, a function of evalkit's or scikit-learn's, or the result of
+        `evalkit.metric` or `row_metric`. It must have a direction or a target.
     folds : int, array-like, "loo", splitter, (train, test) pairs or None, default 5
-        For the out-of-fold score, for which the weights are found anew without each fold. Best are
-        the folds that the models used. None leaves that score out.
+        The folds for the out-of-fold score, for which the weights are found anew on each fold's
+        training rows. Best are those that the models used. None leaves that score out.
+
+        - A count deals shuffled rows into that many folds, with any classes spread evenly.
+        - One id for each row holds out the rows of each id together, such as a patient's.
+        - "loo" holds out each row by itself.
+        - A splitter, such as scikit-learn's ``KFold(5)``, gives its own splits. If it needs groups,
+          pass ``splitter.split(X, y, groups)``.
+        - (train, test) pairs give each fold's rows, as positions or masks.
     task : {"binary", "multiclass", "multilabel", "regression"}, optional
-        Needed only where the metric and the data leave it open.
+        Needed only where the metric and the data leave it open; the error then says so. With the
+        first two, a matrix as `y_true` is one-hot.
     input : {"proba", "score", "logit"}, optional
-        What the predictions are. Logits are averaged as they are, and so stay logits.
+        What the predictions are: probabilities, scores on any scale, or logits. Logits are averaged
+        as they are, so the blend is logits too, and only the metric sees them as probabilities. By
+        default their values tell, and they are never taken for logits.
     threshold : float, optional
-        For a metric of labels, a blend at or above it predicts the positive class. By default 0.5,
-        if the predictions are probabilities or logits.
+        For a metric of labels, a blend at or above it predicts the positive class. For logits it is
+        a probability. By default 0.5, if the predictions are probabilities or logits.
     pos_label : label, optional
-        The positive one of two classes. Required unless they are 0/1, -1/+1 or booleans.
+        The positive class of binary data. Not needed for 0/1, -1/+1 or booleans.
     labels : array-like, optional
-        The class of each column. By default, the classes of `y_true`, sorted.
+        Every class, in the order of the columns of each model's predictions or of the rating scale.
+        By default, the classes of `y_true`, sorted.
     ignore_label : label, optional
-        Rows with this truth, such as the padding -100, are left out, with their weights and folds.
+        Rows with this truth, such as the padding -100, leave with their weights and folds. It is
+        never a class.
     sample_weight : array-like, optional
         A non-negative weight for each row.
     seed : int, default 0
-        Shuffles the rows when `folds` is a count.
+        The same seed deals the rows into the same folds, where `folds` is a count.
 
     Returns
     -------
     Blend
-        With `weights` by name, `predict(predictions)` and `score` as fitted on all the rows;
-        `oof_score`, `oof` and `tested` from the folds; `model_scores`, `average_score` and
-        `to_dict()`.
+        The `weights` as fitted on all the rows, their `score` and, with folds, their `oof_score`.
+        Its `predict` applies the weights to new predictions.
 
     See Also
     --------
     stack : A logistic model of several models' probabilities, which also calibrates them.
+    cross_validate : Makes a model's out-of-fold predictions, and those for the test rows.
+
+    References
+    ----------
+    Breiman, L. (1996). Stacked regressions. Machine Learning.
 
     Examples
     --------

@@ -37,7 +37,44 @@ def stack_predictions(named: dict[str, Array]) -> Array:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Blend(Fitted):
-    """Weights for several models' predictions, and what they gain. `blend` lists its attributes.
+    """Weights for several models' predictions and what they gain, as `blend` returns them.
+
+    Attributes
+    ----------
+    metric : str
+        The key of the metric that was optimised.
+    weights : dict of str to float
+        Each model's weight, as fitted on all the rows. They are not negative, and sum to 1.
+    score : float
+        The metric of the blend on those rows, which is optimistic.
+    oof_score : float or None
+        The metric of the out-of-fold blend. None without folds.
+    average_score : float
+        The metric of the models' plain average, on all the rows.
+    model_scores : dict of str to float
+        The metric of each model by itself, on all the rows.
+    oof : ndarray or None
+        Each tested row's blend under weights that did not see it. None without folds.
+    input : {"proba", "score", "logit"} or None
+        What the predictions were declared to be, and so what `predict` takes and gives. None if
+        nothing was declared.
+    tested : ndarray of bool or None
+        For each row that was passed, whether some fold tested it. An ignored row is never tested.
+        None without folds.
+    n_rows : int
+        The number of rows that the fit was made on.
+    n_ignored : int
+        The number of further rows that `ignore_label` left out.
+
+    See Also
+    --------
+    blend : Makes one.
+    from_dict : Opens what `to_dict` stored.
+
+    Notes
+    -----
+    Reading `oof` raises a ValueError if the folds test some row twice. Both it and `tested` raise
+    one if the result was stored with ``out_of_fold=False``.
 
     Examples
     --------
@@ -68,7 +105,19 @@ class Blend(Fitted):
 
     @ignoring_underflow
     def predict(self, predictions: Data) -> Array:
-        """The weighted mean of the same models' predictions for other rows, in their shape."""
+        """Apply the weights to the same models' predictions for new rows.
+
+        Parameters
+        ----------
+        predictions : dict or data frame
+            Each model's predictions under the name that it had in the fit, in any order. All have
+            one shape, and are of the kind that the fit was made on.
+
+        Returns
+        -------
+        ndarray
+            Their weighted mean, in that shape. No threshold is applied, and logits stay logits.
+        """
         (predictions,) = computed(predictions)
         models = same_models(predictions, list(self.weights))
         named = [(argument(name), given) for name, given in models.items()]

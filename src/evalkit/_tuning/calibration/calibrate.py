@@ -47,37 +47,73 @@ def calibrate(
     Parameters
     ----------
     y_true : array-like
-        One label per row, or one-hot rows.
+        One label for each row, or one-hot rows.
     y_proba : array-like of shape (n_rows,) or (n_rows, n_classes)
-        The positive class's probability or every class's, for rows that the model was not
-        trained on.
-    method : {"auto", "none", "temperature", "power", "clip", "sigmoid", "isotonic"}
-        "temperature" divides the logits by a constant, "power" gives ``p ** a``, "clip" keeps p
-        within ``[c, 1 - c]``, "sigmoid" is Platt's method on the input as given, and "isotonic"
-        fits any rising curve. "auto" takes the lowest out-of-fold log loss, but keeps "none"
-        unless the gain, summed over the rows, is above 2.
+        The positive class's probability or every class's, for rows that the model was not trained
+        on.
+    method : {"auto", "none", "temperature", "power", "clip", "sigmoid", "isotonic"}, default "auto"
+        The form of the correction. With more than two classes, "sigmoid" and "isotonic" fit each
+        class against the rest, and every method rescales the rows to sum to 1.
+
+        - "auto" takes the method with the lowest out-of-fold log loss. It keeps "none" unless the
+          gain, summed over the rows, is above 2.
+        - "none" corrects nothing.
+        - "temperature" divides the logits by a constant, for too much or too little confidence.
+        - "power" gives ``p ** a``, for probabilities that are all too high or all too low.
+        - "clip" keeps p within ``[c, 1 - c]``, for a few confident mistakes.
+        - "sigmoid" is Platt's logistic curve of the input as given, for decision values.
+        - "isotonic" fits any rising curve, and needs thousands of rows.
     folds : int, array-like, "loo", splitter, (train, test) pairs or None, default 5
-        For the out-of-fold scores and for "auto". None fits a named method and scores in sample.
+        The folds for the out-of-fold scores and for "auto". None needs a named method, and scores
+        it in sample.
+
+        - A count deals shuffled rows into that many folds, with each class spread evenly.
+        - One id for each row holds out the rows of each id together, such as a patient's.
+        - "loo" holds out each row by itself.
+        - A splitter, such as scikit-learn's ``KFold(5)``, gives its own splits. If it needs groups,
+          pass ``splitter.split(X, y, groups)``.
+        - (train, test) pairs give each fold's rows, as positions or masks.
     input : {"proba", "score", "logit"}, default "proba"
-        What `y_proba` holds, here and for `predict`. "score" takes decision values of any range,
-        for "sigmoid" and "isotonic". "logit" takes a network's raw output, for every method.
+        What `y_proba` holds, here and for the result's `predict`. "proba" is probabilities. "score"
+        is decision values of any range, which only "sigmoid" and "isotonic" take, so "auto" chooses
+        between those. "logit" is a network's raw output, which every method takes.
     pos_label : label, optional
-        The positive one of two classes. Required unless they are 0/1, -1/+1 or booleans.
+        The positive class of binary data. Not needed for 0/1, -1/+1 or booleans.
     labels : array-like, optional
-        The class of each column. By default, the classes of `y_true`, sorted.
+        Every class, in the order of the columns of `y_proba`. By default, the classes of `y_true`,
+        sorted.
     ignore_label : label, optional
-        Rows with this truth, such as the padding -100, are left out, with their weights and folds.
+        Rows with this truth, such as the padding -100, leave with their weights and folds. It is
+        never a class.
     sample_weight : array-like, optional
-        A non-negative weight for each row.
+        A non-negative weight for each row. "sigmoid" reads the weights as counts of rows, unless
+        their mean is below 0.1.
     seed : int, default 0
-        Shuffles the rows when `folds` is a count.
+        The same seed gives the same folds: those of a count, and those within each training part,
+        on which the method of "auto" is chosen.
 
     Returns
     -------
     Calibrator
-        With `method` and `parameters` as fitted on all rows, `predict(y_proba)`, `oof_proba`,
-        `tested`, `before` and `after` (log loss, Brier and ECE), `tried` (each method's log loss,
-        under "auto") and `to_dict()`. For `oof_proba`, "auto" chooses on training rows alone.
+        The `method` and its `parameters` as fitted on all the rows, with the scores `before` and
+        `after`. Its `predict` corrects new probabilities.
+
+    See Also
+    --------
+    calibration_curve : Shows how far probabilities are from frequencies, and changes nothing.
+    expected_calibration_error : That distance as one number.
+    stack : Combines several models' probabilities, and calibrates them as it does so.
+
+    References
+    ----------
+    Platt, J. (1999). Probabilistic outputs for support vector machines and comparisons to
+    regularized likelihood methods. Advances in Large Margin Classifiers.
+
+    Zadrozny, B. and Elkan, C. (2002). Transforming classifier scores into accurate multiclass
+    probability estimates. KDD.
+
+    Guo, C., Pleiss, G., Sun, Y. and Weinberger, K. Q. (2017). On calibration of modern neural
+    networks. ICML.
 
     Examples
     --------

@@ -36,7 +36,45 @@ def as_input(scores: Scores, columns: Columns) -> Array:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Calibrator(Fitted):
-    """A fitted calibration and what it gains. `calibrate` lists its attributes.
+    """A fitted calibration and what it gains, as `calibrate` returns it.
+
+    Attributes
+    ----------
+    method : {"none", "temperature", "power", "clip", "sigmoid", "isotonic"}
+        The method that was named, or that "auto" chose.
+    parameters : dict
+        As fitted on all the rows: "temperature"; "exponent" for the power; "margin" for the clip;
+        "slope" and "intercept" for the sigmoid; or "x" and "y", the corners of the isotonic curve.
+        With more than two classes, those last two methods have "per_class", a list of such dicts.
+    before : dict of str to float, or None
+        The "log_loss", "brier" and "ece" of the input, on the same rows as `after`. None with
+        ``input="score"``, since scores are not probabilities.
+    after : dict of str to float
+        Those three metrics of the out-of-fold probabilities. Without folds they are in sample.
+    tried : dict of str to float
+        Each method's out-of-fold log loss under "auto". It is empty if a method was named.
+    oof_proba : ndarray or None
+        Each tested row's probabilities from a fit that did not see it, with the columns of the
+        input. For these, "auto" chooses anew on each fold's training rows. None without folds.
+    input : {"proba", "score", "logit"}
+        What the fit was made on, and so what `predict` takes.
+    tested : ndarray of bool or None
+        For each row that was passed, whether some fold tested it. An ignored row is never tested.
+        None without folds.
+    n_rows : int
+        The number of rows that the fit was made on.
+    n_ignored : int
+        The number of further rows that `ignore_label` left out.
+
+    See Also
+    --------
+    calibrate : Makes one.
+    from_dict : Opens what `to_dict` stored.
+
+    Notes
+    -----
+    Reading `oof_proba` raises a ValueError if the folds test some row twice. Both it and `tested`
+    raise one if the result was stored with ``out_of_fold=False``.
 
     Examples
     --------
@@ -65,9 +103,18 @@ class Calibrator(Fitted):
 
     @ignoring_underflow
     def predict(self, y_proba: Data) -> Array:
-        """Calibrated probabilities in the shape of `y_proba`, at least 1e-12 from 0 and 1.
+        """Correct a model's output for new rows.
 
-        It holds what the fit's `input` says: probabilities, scores or logits.
+        Parameters
+        ----------
+        y_proba : array-like of shape (n_rows,) or (n_rows, n_classes)
+            The positive class's values, or every class's in the order of the fit. They are
+            probabilities, scores or logits, as the fit's `input` says.
+
+        Returns
+        -------
+        ndarray
+            Probabilities in the shape of `y_proba`, at least 1e-12 away from 0 and 1.
         """
         scores = self._columns.check(y_proba, "y_proba", self.input)
         method = methods_for(self.input)[self.method]

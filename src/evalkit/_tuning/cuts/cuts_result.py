@@ -32,7 +32,44 @@ def rate(cuts: Array, values: Array) -> Array:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TunedCuts(Fitted):
-    """Cut points between ratings and how well they do. `tune_cuts` lists its attributes.
+    """Cut points between ratings and how well they do, as `tune_cuts` returns them.
+
+    Attributes
+    ----------
+    labels : list
+        The ratings, from lowest to highest.
+    cuts : ndarray of shape (n_ratings - 1,)
+        In ascending order. A value at or above ``cuts[i]`` gets ``labels[i + 1]`` or a higher
+        rating. A rating that is best never predicted has equal cuts on both sides, or an infinite
+        one at an end of the scale.
+    score : float
+        The quadratic weighted kappa on the rows that the cuts were chosen on, which is optimistic.
+    oof_score : float or None
+        The kappa of all the out-of-fold ratings together. None without folds.
+    oof_pred : ndarray or None
+        Each tested row's rating under its fold's cuts. None without folds.
+    fold_cuts : ndarray of shape (n_folds, n_ratings - 1), or None
+        What each fold chose on its training rows. None without folds.
+    input : {"proba", "score", "logit"} or None
+        What the predictions were declared to be, and so what `predict` takes. None if nothing was
+        declared.
+    tested : ndarray of bool or None
+        For each row that was passed, whether some fold tested it. An ignored row is never tested.
+        None without folds.
+    n_rows : int
+        The number of rows that the fit was made on.
+    n_ignored : int
+        The number of further rows that `ignore_label` left out.
+
+    See Also
+    --------
+    tune_cuts : Makes one.
+    from_dict : Opens what `to_dict` stored.
+
+    Notes
+    -----
+    Reading `oof_pred` raises a ValueError if the folds test some row twice. Both it and `tested`
+    raise one if the result was stored with ``out_of_fold=False``.
 
     Examples
     --------
@@ -59,7 +96,19 @@ class TunedCuts(Fitted):
         return None if codes is None else as_labels(self.labels, codes)
 
     def predict(self, y_pred: Data) -> Array:
-        """Ratings: `labels[i + 1]` or higher where the value is at least `cuts[i]`."""
+        """Turn a regressor's output into ratings.
+
+        Parameters
+        ----------
+        y_pred : array-like
+            One finite number for each row, of the kind that the cuts were tuned on.
+
+        Returns
+        -------
+        ndarray
+            Each row's rating. It is ``labels[i + 1]`` or higher where the number is at least
+            ``cuts[i]``.
+        """
         return as_labels(self.labels, rate(self.cuts, as_values(y_pred, self.input)))
 
     def _sections(self) -> list[Section]:

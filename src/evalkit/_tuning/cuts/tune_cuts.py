@@ -38,35 +38,58 @@ def tune_cuts(
 ) -> TunedCuts:
     """Find the cut points that turn a regressor's output into ratings with the highest QWK.
 
-    The result is exact: no other ascending cuts score higher on these rows.
+    QWK is the quadratic weighted kappa. The result is exact: no other ascending cuts score higher
+    on these rows.
 
     Parameters
     ----------
     y_true : array-like
-        One rating per row, spaced as in `quadratic_weighted_kappa`.
+        One rating for each row. Numbers lie as far apart as their values. The ratings in `labels`,
+        or the levels of an ordered categorical, lie one step apart.
     y_pred : array-like
-        One finite number per row that rises with the rating. Only its order matters.
+        One finite number for each row, which rises with the rating. Only its order matters.
     folds : int, array-like, "loo", splitter or (train, test) pairs, optional
-        Also tune on each fold's training rows and predict its test rows, for an honest score.
-    input : {"score", "proba", "logit"}, optional
-        What `y_pred` holds, here and for `predict`. Logits go through the sigmoid, and the cuts
-        are then probabilities.
+        Also tune on each fold's training rows and predict its test rows, for an honest score. By
+        default there is only the score in sample.
+
+        - A count deals shuffled rows into that many folds, with each rating spread evenly.
+        - One id for each row holds out the rows of each id together, such as a patient's.
+        - "loo" holds out each row by itself.
+        - A splitter, such as scikit-learn's ``KFold(5)``, gives its own splits. If it needs groups,
+          pass ``splitter.split(X, y, groups)``.
+        - (train, test) pairs give each fold's rows, as positions or masks.
+    input : {"proba", "score", "logit"}, optional
+        What `y_pred` holds, here and for the result's `predict`: probabilities, scores on any
+        scale, or logits. Logits go through the sigmoid, and the cuts are then probabilities. By
+        default the numbers are used as given.
     labels : array-like, optional
         The whole scale, from lowest to highest; required for strings. By default the levels of an
         ordered categorical, or else the ratings in `y_true`. Only these are predicted.
     ignore_label : label, optional
-        Rows with this truth, such as the padding -100, are left out, with their weights and folds.
+        Rows with this truth, such as the padding -100, leave with their weights and folds. It is
+        never a rating.
     sample_weight : array-like, optional
         A non-negative weight for each row.
     seed : int, default 0
-        Shuffles the rows when `folds` is a count.
+        The same seed deals the rows into the same folds, where `folds` is a count.
 
     Returns
     -------
     TunedCuts
-        With `labels`, `cuts` (one fewer), `score`, `predict(y_pred)` and `to_dict()`; and with
-        folds `oof_score`, `oof_pred`, `fold_cuts` and `tested`. A rating that is best never
-        predicted has equal cuts on both sides, or an infinite one at an end of the scale.
+        The `cuts`, their `score` and, with folds, their `oof_score`. Its `predict` turns new
+        numbers into ratings.
+
+    See Also
+    --------
+    quadratic_weighted_kappa : The metric itself, of ratings that are already chosen.
+    tune_threshold : One threshold between two classes, for any metric of labels.
+
+    References
+    ----------
+    Cohen, J. (1968). Weighted kappa: nominal scale agreement with provision for scaled disagreement
+    or partial credit. Psychological Bulletin.
+
+    Dinkelbach, W. (1967). On nonlinear fractional programming. Management Science.
 
     Examples
     --------

@@ -42,30 +42,52 @@ def stack(
     Parameters
     ----------
     y_true : array-like
-        One label per row, or one-hot rows.
+        One label for each row, or one-hot rows.
     predictions : dict or data frame
         Each model's out-of-fold probabilities by name: the positive class's, or every class's.
+        There must be two models or more.
     folds : int, array-like, "loo", splitter or (train, test) pairs, default 5
-        For the out-of-fold scores and the penalty. Best are the folds that the models used.
+        The folds for the out-of-fold scores and the penalty. Best are those that the models used.
+
+        - A count deals shuffled rows into that many folds, with each class spread evenly.
+        - One id for each row holds out the rows of each id together, such as a patient's.
+        - "loo" holds out each row by itself.
+        - A splitter, such as scikit-learn's ``KFold(5)``, gives its own splits. If it needs groups,
+          pass ``splitter.split(X, y, groups)``.
+        - (train, test) pairs give each fold's rows, as positions or masks.
     input : {"proba", "logit"}, optional
-        What every model's predictions are, here and for `predict`; by default probabilities.
+        What every model's predictions are, here and for the result's `predict`: probabilities,
+        which is the default, or logits, which go through the sigmoid or, with a column for each
+        class, the softmax.
     pos_label : label, optional
-        The positive one of two classes. Required unless they are 0/1, -1/+1 or booleans.
+        The positive class of binary data. Not needed for 0/1, -1/+1 or booleans.
     labels : array-like, optional
-        The class of each column. By default, the classes of `y_true`, sorted.
+        Every class, in the order of the columns of each model's predictions. By default, the
+        classes of `y_true`, sorted.
     ignore_label : label, optional
-        Rows with this truth, such as the padding -100, are left out, with their weights and folds.
+        Rows with this truth, such as the padding -100, leave with their weights and folds. It is
+        never a class.
     sample_weight : array-like, optional
         A non-negative weight for each row.
     seed : int, default 0
-        Shuffles the rows when `folds` is a count.
+        The same seed gives the same folds: those of a count, and those within each training part,
+        on which the penalty is chosen.
 
     Returns
     -------
     Stack
-        With `predict(predictions)` and `penalty` as fitted on all rows, `models`, `oof_proba`,
-        `tested`, `oof_score` (log loss), `oof_scores`, `average_scores`, `model_scores` and
-        `to_dict()`. For `oof_proba`, the penalty is chosen on training rows alone.
+        The model as fitted on all the rows, with its `oof_scores` beside each single model's and
+        the plain average's. Its `predict` combines new probabilities.
+
+    See Also
+    --------
+    blend : A weighted mean, for any metric and for numbers too.
+    calibrate : Corrects the probabilities of one model.
+    cross_validate : Makes a model's out-of-fold probabilities.
+
+    References
+    ----------
+    Wolpert, D. H. (1992). Stacked generalization. Neural Networks.
 
     Examples
     --------

@@ -33,7 +33,44 @@ def as_probabilities(checked: list[Scores], columns: Columns) -> list[Array]:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Stack(Fitted):
-    """A second-level model and what it gains. `stack` lists its attributes.
+    """A model of several models' probabilities and what it gains, as `stack` returns it.
+
+    Attributes
+    ----------
+    models : list of str
+        The models' names, in the order given.
+    penalty : float
+        How hard the fit on all the rows is pulled towards the plain average: 1, 10, 100 or 1000.
+    oof_score : float
+        The log loss of the out-of-fold probabilities.
+    oof_scores : dict of str to float
+        Their "log_loss", "brier" and "auc".
+    average_scores : dict of str to float
+        Those three metrics of the models' plain average, on the tested rows.
+    model_scores : dict of str to dict
+        Those three metrics of each model by itself, on the tested rows.
+    oof_proba : ndarray
+        Each tested row's probabilities from a fit that did not see it, with the columns of the
+        first model's. For these, the penalty is chosen anew on each fold's training rows.
+    input : {"proba", "logit"} or None
+        What the predictions were declared to be, and so what `predict` takes. None means
+        probabilities.
+    tested : ndarray of bool
+        For each row that was passed, whether some fold tested it. An ignored row is never tested.
+    n_rows : int
+        The number of rows that the fit was made on.
+    n_ignored : int
+        The number of further rows that `ignore_label` left out.
+
+    See Also
+    --------
+    stack : Makes one.
+    from_dict : Opens what `to_dict` stored.
+
+    Notes
+    -----
+    Reading `oof_proba` raises a ValueError if the folds test some row twice. Both it and `tested`
+    raise one if the result was stored with ``out_of_fold=False``.
 
     Examples
     --------
@@ -69,7 +106,19 @@ class Stack(Fitted):
 
     @ignoring_underflow
     def predict(self, predictions: Data) -> Array:
-        """Combined probabilities, in the shape of the first model's, from the same models."""
+        """Combine the same models' predictions for new rows.
+
+        Parameters
+        ----------
+        predictions : dict or data frame
+            Each model's predictions under the name that it had in the fit, in any order. They are
+            probabilities, or logits if the fit's `input` says so.
+
+        Returns
+        -------
+        ndarray
+            Probabilities in the shape of the first model's, at least 1e-12 away from 0 and 1.
+        """
         models = same_models(predictions, self.models)
         checked = [
             self._columns.check(models[name], argument(name), self.input) for name in self.models

@@ -20,7 +20,49 @@ _LAYOUTS: tuple[Layout, ...] = ("single", "columns", "lists")
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TunedThreshold(Fitted):
-    """A decision threshold and how well it does. `tune_threshold` lists its attributes.
+    """A decision threshold and how well it does, as `tune_threshold` returns it.
+
+    Attributes
+    ----------
+    metric : str
+        The key of the metric that was optimised.
+    threshold : float or ndarray of shape (n_labels,)
+        A score at or above it predicts the positive class. With ``per_label=True`` there is one for
+        each label. It is inf where predicting no positives is best, and -inf where predicting all
+        is. For logits it is a probability.
+    score : float
+        The metric on the rows that the threshold was chosen on, which is optimistic.
+    scores : dict of str to float
+        On those rows, that metric and each one in `at_least` and `at_most`.
+    oof_score : float or None
+        The metric of all the out-of-fold predictions together. None without folds.
+    oof_scores : dict of str to float, or None
+        On those predictions, each metric in `scores`. None without folds.
+    oof_pred : ndarray, list of lists or None
+        Each tested row's prediction at its fold's threshold, in the form that `predict` gives. None
+        without folds.
+    fold_thresholds : ndarray of shape (n_folds,) or (n_folds, n_labels), or None
+        What each fold chose on its training rows. None without folds.
+    input : {"proba", "score", "logit"} or None
+        What the scores were declared to be, and so what `predict` takes. None if nothing was
+        declared.
+    tested : ndarray of bool or None
+        For each row that was passed, whether some fold tested it. An ignored row is never tested.
+        None without folds.
+    n_rows : int
+        The number of rows that the fit was made on.
+    n_ignored : int
+        The number of further rows that `ignore_label` left out.
+
+    See Also
+    --------
+    tune_threshold : Makes one.
+    from_dict : Opens what `to_dict` stored.
+
+    Notes
+    -----
+    Reading `oof_pred` raises a ValueError if the folds test some row twice. Both it and `tested`
+    raise one if the result was stored with ``out_of_fold=False``.
 
     Examples
     --------
@@ -61,7 +103,20 @@ class TunedThreshold(Fitted):
         return None if marks is None else self._as_given(marks)
 
     def predict(self, y_score: Data) -> Data:
-        """Labels in the form of `y_true`, from scores of the kind that the fit was made on."""
+        """Turn scores into labels at the threshold.
+
+        Parameters
+        ----------
+        y_score : array-like of shape (n_rows,) or (n_rows, n_columns)
+            Scores of the kind that the threshold was tuned on: the positive class's, both classes',
+            or a column for each label.
+
+        Returns
+        -------
+        ndarray or list of lists
+            One label for each row. For multilabel data, a 0/1 matrix, or each row's list of labels
+            if `y_true` held lists or sets.
+        """
         is_multilabel = self._layout != "single"
         scores = self._columns.check(y_score, "y_score", self.input, are_labels=is_multilabel)
         values = scores.values

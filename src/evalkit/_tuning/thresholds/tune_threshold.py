@@ -54,43 +54,74 @@ def tune_threshold(
 ) -> TunedThreshold:
     """Find the threshold at which a metric of labels is best, among all that there are.
 
+    Tune on scores for rows that the model was not trained on. The best value on those rows is
+    optimistic, so pass `folds` to see what to expect on new ones.
+
     Parameters
     ----------
     y_true : array-like
-        One of two labels per row; or for multilabel data a 0/1 matrix, or a list or set per row.
-    y_score : array-like
-        The positive class's scores, both classes', or one column per label. Any scale will do.
+        One of two labels for each row. For multilabel data, a 0/1 matrix, or each row's list or set
+        of labels.
+    y_score : array-like of shape (n_rows,) or (n_rows, n_columns)
+        The positive class's scores, both classes', or a column for each label. Any scale will do.
     metric : str, callable or Metric, default "f1"
-        A metric of labels, `cost`, or your own function wrapped by `evalkit.metric`. Your own is
-        called once per distinct score; the others take one sort in all.
+        What to optimise: a metric of labels by name or as a function, the result of `cost`, or your
+        own function wrapped by `evalkit.metric`. Your own is called once for each distinct score,
+        and the others take one sort in all. Multilabel data takes a built-in rate or a cost that is
+        averaged over all the labels, such as "macro_f1", "micro_f1" or "mean_f1".
     folds : int, array-like, "loo", splitter or (train, test) pairs, optional
-        Also tune on each fold's training rows and predict its test rows, for an honest score.
-    at_least, at_most : dict, optional
-        Limits on other metrics, such as ``{"precision": 0.9}``.
+        Also tune on each fold's training rows and predict its test rows, for an honest score. By
+        default there is only the score in sample.
+
+        - A count deals shuffled rows into that many folds, with each class of binary data spread
+          evenly.
+        - One id for each row holds out the rows of each id together, such as a patient's.
+        - "loo" holds out each row by itself.
+        - A splitter, such as scikit-learn's ``KFold(5)``, gives its own splits. If it needs groups,
+          pass ``splitter.split(X, y, groups)``.
+        - (train, test) pairs give each fold's rows, as positions or masks.
+    at_least : dict of metric to float, optional
+        The lowest value that each of some other metrics of labels may have, such as
+        ``{"precision": 0.9}``. It holds on the rows tuned on. A limit that no threshold meets
+        raises a ValueError.
+    at_most : dict of metric to float, optional
+        The highest value that each of some other metrics of labels may have, such as
+        ``{"fpr": 0.05}``. It too holds on the rows tuned on, or raises a ValueError.
     per_label : bool, default False
-        For multilabel data, give each label its own threshold.
+        For multilabel data, whether each label gets its own threshold, or all share one. With
+        limits it needs macro averages, and each label must then meet the limits by itself.
     task : {"binary", "multilabel"}, optional
-        Needed only for a truth of two 0/1 columns, which with "binary" are one-hot.
+        Needed only for a truth of two 0/1 columns. With "binary" they are one-hot, and with
+        "multilabel" they are two labels. By default any matrix is multilabel.
     input : {"proba", "score", "logit"}, optional
-        What `y_score` holds, here and for `predict`. Logits go through the sigmoid, or with a
-        column for each of two classes the softmax, and the threshold is then a probability.
+        What `y_score` holds, here and for the result's `predict`: probabilities, scores on any
+        scale, or logits. Logits go through the sigmoid, or with a column for each of two classes
+        the softmax, and the threshold is then a probability. By default the scores are used as
+        given.
     pos_label : label, optional
-        The positive class. Required unless the labels are 0/1, -1/+1 or booleans.
+        The positive class of binary data. Not needed for 0/1, -1/+1 or booleans.
     labels : array-like, optional
-        The class or label of each column of `y_score`. By default those of `y_true`, sorted.
+        Every class or label, in the order of the columns of `y_score`. By default those of
+        `y_true`, sorted.
     ignore_label : label, optional
-        Rows with this truth, such as the padding -100, are left out, with their weights and folds.
+        Rows with this truth, such as the padding -100, leave with their weights and folds. It is
+        never a class. It needs one label in each row.
     sample_weight : array-like, optional
         A non-negative weight for each row.
     seed : int, default 0
-        Shuffles the rows when `folds` is a count.
+        The same seed deals the rows into the same folds, where `folds` is a count.
 
     Returns
     -------
     TunedThreshold
-        With `threshold`, `score`, `scores` (also of the limited metrics), `predict(y_score)` and
-        `to_dict()`; and with folds `oof_score`, `oof_scores`, `oof_pred`, `fold_thresholds` and
-        `tested`.
+        The `threshold`, its `score` and, with folds, its `oof_score`. Its `predict` turns new
+        scores into labels.
+
+    See Also
+    --------
+    tune_cuts : Several cut points, between ordered ratings.
+    metric_at_thresholds : A metric's value at every threshold, without choosing one.
+    cost : A metric that puts a price on each kind of mistake.
 
     Notes
     -----
