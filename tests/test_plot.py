@@ -147,6 +147,14 @@ def test_a_second_call_adds_to_the_first():
     assert ax.lines[0].get_linestyle() != ax.lines[-1].get_linestyle()
 
 
+def test_the_folds_of_a_second_call_have_their_own_models_colour():
+    ax = new_axes()
+    for name, predicted in MODELS.items():
+        ek.plot.intervals({name: ek.cross_validate(lambda _, y, X: X, predicted, W, "mae")}, ax=ax)
+        folds, mean = ax.collections[-1], ax.lines[-1]
+        assert mpl.colors.same_color(folds.get_edgecolor()[0], mean.get_color())
+
+
 @pytest.mark.parametrize("plot", [ek.plot.roc, ek.plot.precision_recall])
 def test_thinning_makes_no_visible_change(plot, monkeypatch):
     y = np.random.default_rng(0).random(100_000) < 0.1
@@ -195,6 +203,7 @@ def test_fifty_classes_stay_legible():
         (lambda: ek.plot.thresholds(Y, P, "auc"), "no threshold changes it"),
         (lambda: ek.plot.confusion(range(2001), range(2001)), "room for 2,000"),
         (lambda: ek.plot.intervals(ek.evaluate(Y, P)), "ci=0.95"),
+        (lambda: ek.plot.intervals(ek.compare(Y, MODELS, "auc"), "f1"), "comparison has 'auc'"),
         (lambda: ek.plot.intervals([0.5]), "from evaluate, cross_validate or compare"),
     ],
 )

@@ -173,7 +173,8 @@ def _draw_folds(
     }
     panels = _draw_metrics(series, means, "Each fold's value, and their mean", ax)
     for own, keys in panels:
-        for number, (learner, line) in enumerate(zip(learners.values(), own.get_lines())):
+        lines = own.get_lines()[-len(learners) :]  # the axes may hold earlier ones too
+        for number, (learner, line) in enumerate(zip(learners.values(), lines)):
             for place, key in enumerate(keys):
                 values = learner._values.get(str(key), np.empty(0))
                 y = np.full(len(values), place + _offset(number, len(learners)))
@@ -186,7 +187,7 @@ def _offset(number: int, n_series: int) -> float:
 
 
 def _draw_comparison(whole: Comparison, metric: str | None, ax: "Axes | None") -> "Axes":
-    if len(whole.metrics) > 1 and metric not in (None, *whole.metrics):
+    if metric not in (None, *whole.metrics):
         raise ValueError(
             f"metric is {metric!r}, but the comparison has {listing([*whole.metrics])}."
         )
