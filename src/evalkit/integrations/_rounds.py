@@ -89,12 +89,14 @@ class RoundMetric:
                 f"interface calls; make it with api={other!r}."
             )
         if self._api == "native":
-            group = query_sizes(second)
-            second, (first, sample_weight) = first, read_dataset(second)
-        if self._demands.rankings and np.ndim(second) == 1:
-            value = self._of_queries(first, second, sample_weight, group)
+            y_pred, group = first, query_sizes(second)
+            y_true, sample_weight = read_dataset(second)
         else:
-            value = self._value(first, second, sample_weight)
+            y_true, y_pred = first, second
+        if self._demands.rankings and np.ndim(y_pred) == 1:
+            value = self._of_queries(y_true, y_pred, sample_weight, group)
+        else:
+            value = self._value(y_true, y_pred, sample_weight)
         return self._answer(one_sided(self._metric, value))
 
     def _answer(self, value: float) -> Answer:
@@ -110,9 +112,8 @@ class RoundMetric:
         query = owners(np.asarray(sizes, np.intp))
         if weights is not None:  # as in LightGBM's own metrics, a query has its rows' mean weight
             weights = np.bincount(query, weights)[query] / np.take(sizes, query)
-        return compute(read(grades, scores, weights, Options(), self._demands, query=query))[
-            0
-        ].value
+        (job,) = compute(read(grades, scores, weights, Options(), self._demands, query=query))
+        return job.value
 
     def _value(self, y_true: Data, y_pred: Data, weights: Data) -> float:
         predicted = as_numbers(y_pred, "y_pred")
@@ -193,7 +194,10 @@ class RoundMetric:
 
 
 def _are_class_numbers(true: Array, predicted: Array) -> bool:
-    """As XGBoost's multi:softmax predicts. Beyond 1 there are over two classes, seen or not."""
+    """Whether these are the numbers of many classes, as XGBoost's multi:softmax predicts.
+
+    Classes are numbered from 0, so any above 1 means more than two, even if only two are seen.
+    """
     if Argument(predicted, "y_pred").has_fractions or true.dtype.kind not in "iuf":
         return False
     return bool(max(true.max(), predicted.max()) > 1)

@@ -59,7 +59,8 @@ class _Score:
         pos_label: Label | None = None,
         sample_weight: Data = None,
     ) -> float:
-        # Of two classes it hands over the scores of pos_label, or else of the greater, unnamed.
+        # Of two classes, scikit-learn hands over one column and does not say whose it is. It is
+        # that of pos_label, or else of the greater class.
         has_scores = self.demands.scores
         source = Source(
             has_scores=has_scores,
@@ -68,8 +69,9 @@ class _Score:
             assumes_positive=has_scores,
         )
         options = self.options(pos_label, source)
-        if self.demands.labels and not Argument(y_pred, "y_pred").has_fractions:
-            options = replace(options, input="label") if np.ndim(y_pred) == 1 else options
+        are_labels = self.demands.labels and not Argument(y_pred, "y_pred").has_fractions
+        if are_labels and np.ndim(y_pred) == 1:
+            options = replace(options, input="label")
         task = read(y_true, y_pred, sample_weight, options, self.demands)
         warn_if_of_other_rows(self.metric, task.observations.n_rows)
         truth, plan = task.true_classes(), self.metric._plan
@@ -138,7 +140,7 @@ class _Scorer:
         )
         options = score.options(self._plain._kwargs.get("pos_label"), source)
         if demands.classes:
-            width = 0 if method == PREDICTIONS else (*output.shape, 0)[1]
+            width = output.shape[1] if method != PREDICTIONS and output.ndim > 1 else 0
             options = declared_for(method, kind, options, width=width)
         names = "y_true", f"the output of {method}"
         (job,) = compute(read(y_true, output, sample_weight, options, score.demands, names))
@@ -224,8 +226,8 @@ def scorer(
             "classes pass task='multiclass'."
         )
     options = as_options(task=task, pos_label=pos_label, labels=labels)
-    own, listed = found._options.get("pos_label", options.pos_label), options.labels
-    if options.pos_label is not None and own != options.pos_label:
+    positive, listed = found._options.get("pos_label", options.pos_label), options.labels
+    if options.pos_label is not None and positive != options.pos_label:
         raise ValueError(f"pos_label is {pos_label!r} but {found.name} has its own; drop one.")
     if found._record.reads_columns and listed is not None and listed != sorted(listed):
         raise ValueError("labels names the model's columns, which scikit-learn sorts; sort it too.")
@@ -233,7 +235,7 @@ def scorer(
         _Score(found, task, listed),
         response_method=response_method or method_for(found, _METHODS),
         greater_is_better=bool(found.greater_is_better),
-        **({} if own is None else {"pos_label": own}),
+        **({} if positive is None else {"pos_label": positive}),
     )
     with sklearn.config_context(enable_metadata_routing=True):
         plain.set_score_request(sample_weight=True)

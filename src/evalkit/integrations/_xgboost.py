@@ -10,6 +10,7 @@ from .._typing import Data
 from .._warnings import warn
 from ._rounds import PICKLE_FORMAT, Answer, Api, Link, Remade, RoundMetric, Threshold, restore
 
+# XGBoost maximises a metric whose name starts with one of these, except for "mape".
 _MAXIMISED = ("auc", "pre", "map", "ndcg")
 # XGBoost keeps six decimals, so below this fewer than three digits are left to stop on.
 _SMALLEST_TOLD_APART = 1e-4
@@ -58,12 +59,16 @@ class _XGBoostMetric(RoundMetric):
 
 
 def _is_called_for_all_rows() -> bool:
-    """Whether the caller is a classifier or a regressor. It passes the same as a ranker does."""
+    """Whether XGBoost's classifier or regressor is calling, and not its ranker.
+
+    All three pass the same arguments, so only the wrapper on the call stack tells them apart.
+    """
     callers = (frame.f_code.co_qualname for frame, _ in traceback.walk_stack(None))
     return any(caller.startswith("_metric_decorator.") for caller in callers)
 
 
 def _negated(name: str) -> str:
+    """Add "neg_", or drop it if the name has it and XGBoost would minimise what is left."""
     plain = name.removeprefix("neg_")
     return f"neg_{name}" if plain == name or plain.startswith(_MAXIMISED) else plain
 

@@ -12,6 +12,7 @@ from .._typing import Array, Data
 
 # A fitted width is at least this share of the mean absolute residual.
 _LEAST_WIDTH = 0.1
+# Below this fitted width, the derivatives are scaled up so that XGBoost still splits.
 _NARROWEST_FOR_XGBOOST = 0.01
 
 
@@ -23,7 +24,8 @@ class _Objective:
     ) -> tuple[Array, Array]:
         """Each row's gradient and Hessian. The native interfaces pass (predictions, data set)."""
         if is_dataset(y_pred):
-            y_pred, (y_true, sample_weight) = y_true, read_dataset(y_pred)
+            y_pred, dataset = y_true, y_pred
+            y_true, sample_weight = read_dataset(dataset)
         true, predicted, weights = self._check(y_true, y_pred, sample_weight)
         gradient, hessian = self._derivatives(true, predicted, weights)
         return _weighted(gradient, weights), _weighted(hessian, weights)
@@ -69,17 +71,18 @@ def _weighted(values: Array, weights: Weights) -> Array:
 
 
 class _Robust(_Objective):
-    """Quadratic in residuals well below a width, and linear in those well above it.
+    """Quadratic in residuals well below a width, and linear in those well above it."""
 
-    The Hessian is gradient / residual, as in reweighted least squares. The true one vanishes on
-    large residuals, and the step, which divides by it, then overshoots without limit.
-    """
+    def _fixed_width(self) -> float | None:
+        """The width that the caller gave, under whichever name. None asks to fit it each round."""
+        (width,) = self._arguments().values()
+        return width
 
     def _derivatives(self, true: Array, predicted: Array, weights: Weights) -> tuple[Array, Array]:
         residual = predicted - true
         width = self._width(residual, weights)
         hessian = self._damping(abs(residual) / width)
-        if predicted.dtype == np.float32 and not any(self._arguments().values()):
+        if predicted.dtype == np.float32 and self._fixed_width() is None:
             # XGBoost, which predicts in float32, makes no split that gains under 1e-6. A common
             # factor lifts the gains on a tiny target, and leaves each step as it is.
             hessian *= np.clip(_NARROWEST_FOR_XGBOOST / width, 1, 1e12) ** 2
@@ -92,7 +95,7 @@ class _Robust(_Objective):
         return losses
 
     def _width(self, residual: Array, weights: Weights) -> Array:
-        (fixed,) = self._arguments().values()
+        fixed = self._fixed_width()
         if fixed is not None:
             return np.array(fixed)
         sizes = np.atleast_2d(abs(residual).T)
@@ -102,9 +105,11 @@ class _Robust(_Objective):
         return np.where(width > 0, width, 1.0)
 
     def _damping(self, size: Array) -> Array:
+        """The gradient over a residual of `size` widths, which serves as the Hessian."""
         raise NotImplementedError
 
     def _unit_loss(self, size: Array) -> Array:
+        """The loss of a residual of `size`, at a width of 1."""
         raise NotImplementedError
 
 

@@ -79,7 +79,8 @@ def confusion(
     order = ordered_categories(y_true) if labels is None else options.listed_classes
     assert isinstance(job.rows, (LabelRows, MultilabelRows))
     pairs = job.rows.pair_counts()
-    pairs = pairs.select(order if order and {*order, ignore_label} >= set(pairs.classes) else None)
+    is_complete = order and {*order, ignore_label} >= set(pairs.classes)
+    pairs = pairs.select(order if is_complete else None)
     if (size := len(pairs.classes)) > MOST_CLASSES:
         raise ValueError(
             f"There are {size:,} classes, and a picture has room for {MOST_CLASSES:,}; merge some, "
@@ -119,9 +120,15 @@ def _name_classes(ax: "Axes", names: list[str], room: float) -> None:
 
 
 def _write_numbers(ax: "Axes", matrix: Array, are_shares: bool, room: float) -> None:
-    form = ".2f" if are_shares else ".3g" if (matrix % 1).any() or matrix.max() >= 1e10 else ",.0f"
+    if are_shares:
+        form = ".2f"
+    elif (matrix % 1).any() or matrix.max() >= 1e10:
+        form = ".3g"
+    else:
+        form = ",.0f"
     size = min(11, 1.3 * room / max(len(format(value, form)) for value in matrix.flat))
     for (row, column), value in np.ndenumerate(matrix):
+        # Under the square root, 0.36 of the greatest value is 0.6 of the way to the darkest blue.
         colour = "white" if value > 0.36 * matrix.max() else "black"
         text = format(value, form)
         ax.text(column, row, text, ha="center", va="center", color=colour, fontsize=size)

@@ -222,8 +222,8 @@ def _draw(
         areas = {name: float(curve.area(counts)) for name, counts in rankings.items()}
         named = list(areas)
         if len(areas) > 1 and len(areas) * len(jobs) > _MOST_NAMED:
-            named = sorted(areas, key=lambda n: np.nan_to_num(areas[n], nan=2))[:_WEAKEST_NAMED]
-            named = named if len(jobs) == 1 else []
+            weakest_first = sorted(areas, key=lambda n: np.nan_to_num(areas[n], nan=np.inf))
+            named = weakest_first[:_WEAKEST_NAMED] if len(jobs) == 1 else []
         for name in named:
             label = entry(model, name, value=f"{curve.abbreviation} {areas[name]:.3f}")
             _plot(ax, curve, rankings[name], {**next_style(ax), "label": label})

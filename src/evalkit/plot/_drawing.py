@@ -37,7 +37,8 @@ class _TextStyle(TypedDict):
 
 LegendPlace = Literal["above", "best", "lower right", "upper left", "upper right"]
 
-# Okabe and Ito's colours, which stay apart under colour blindness. The dashes do so in grey.
+# Six of Okabe and Ito's colours, which stay apart under colour blindness, and a brown. The dashes
+# keep the lines apart when printed in grey.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#8C6D31")
 _DASHES = (
     "-",
@@ -157,10 +158,12 @@ def thin(x: Array, y: Array) -> tuple[Array, Array]:
     """
     if len(x) <= 4 * _COLUMNS_DRAWN:
         return x, y
+    # Halved first, since the range of x could overflow.
     share = (x / 2 - x[0] / 2) / ((x[-1] / 2 - x[0] / 2) or 1)
     starts = np.flatnonzero(starts_run((share * _COLUMNS_DRAWN).astype(np.int16))).tolist()
     kept = set()
     for start, stop in zip(starts, [*starts[1:], len(x)]):
         column = y[start:stop]
         kept |= {start, stop - 1, start + int(column.argmin()), start + int(column.argmax())}
-    return x[at := sorted(kept)], y[at]
+    at = sorted(kept)
+    return x[at], y[at]

@@ -67,8 +67,10 @@ def intervals(
     if isinstance(result, Comparison):
         return _draw_comparison(result, metric, ax)
     named: Mapping[Any, object] = {}
-    if isinstance(result, (Report, CrossValidation, Mapping)):
-        named = {"": result} if isinstance(result, (Report, CrossValidation)) else result
+    if isinstance(result, (Report, CrossValidation)):
+        named = {"": result}
+    elif isinstance(result, Mapping):
+        named = result
     learners = {name: own for name, own in named.items() if isinstance(own, CrossValidation)}
     if learners and len(learners) == len(named):
         return _draw_folds(learners, metric, ax)
@@ -85,18 +87,21 @@ def intervals(
 
 
 def draw_reports(reports: dict[Hashable, Report], metric: str | None, ax: "Axes | None") -> "Axes":
-    """The same for checked reports, which need not have intervals."""
+    """Draw each model's report, by metric or by group. The reports need not have intervals."""
     first = next(iter(reports.values()))
     _check_metric(reports, metric)
     with_interval = "" if first.ci is None else f", with {format_level(first.ci)} interval"
     if first._groups is None:
         series: Series = {
-            n: {k: e for k, e in r.items() if metric in (None, k)} for n, r in reports.items()
+            model: {key: value for key, value in report.items() if metric in (None, key)}
+            for model, report in reports.items()
         }
-        return _draw_metrics(series, reports, f"Value{with_interval}", ax)[0][0]
+        topmost, _ = _draw_metrics(series, reports, f"Value{with_interval}", ax)[0]
+        return topmost
     key = metric or next(iter(first))
     series = {
-        n: {g: r[key] for g, r in (found.groups or {}).items()} for n, found in reports.items()
+        model: {group: own[key] for group, own in (report.groups or {}).items()}
+        for model, report in reports.items()
     }
     ax = _draw(series, ax)
     if len(reports) == 1:
@@ -116,7 +121,7 @@ def _check_metric(reports: Mapping[Hashable, Report], metric: str | None) -> Non
 def _draw_metrics(
     series: Series, reports: Mapping[Hashable, Report], x_label: str, ax: "Axes | None"
 ) -> list[tuple["Axes", list[Hashable]]]:
-    """A panel for the metrics that share the unit scale, and one for each other, with its keys."""
+    """Each panel's axes and keys. Metrics between -1 and 1 share one, and others have their own."""
     bounds = {key: entry.bounds for own in reports.values() for key, entry in own._entries.items()}
     panels: dict[Hashable, list[Hashable]] = {}
     for key in dict.fromkeys(key for found in series.values() for key in found):
@@ -160,7 +165,7 @@ def _split(ax: "Axes", heights: list[float]) -> list["Axes"]:
 def _draw_folds(
     learners: Mapping[Hashable, CrossValidation], metric: str | None, ax: "Axes | None"
 ) -> "Axes":
-    """Folds share their training rows, so their spread is drawn as it is, and as no interval."""
+    """Each fold's value and their range. Folds share training rows, so they give no interval."""
     means = {name: own.mean for name, own in learners.items()}
     _check_metric(means, metric)
     series: Series = {
@@ -183,6 +188,7 @@ def _draw_folds(
 
 
 def _offset(number: int, n_series: int) -> float:
+    """How far a series stands from the middle of its line, so that models do not overlap."""
     return 0.6 * ((number + 0.5) / n_series - 0.5)
 
 
@@ -233,7 +239,8 @@ def _draw(series: Series, ax: "Axes | None") -> "Axes":
             style["gid"] = None
         ax.plot(x, y, label=shorten(model), **style)
         # An unbounded interval runs to the edge of all that is finite.
-        finite = np.r_[x, low, high][np.isfinite(np.r_[x, low, high])]
+        numbers = np.concatenate([x, low, high])
+        finite = numbers[np.isfinite(numbers)]
         ends = np.clip([low, high], finite.min(), finite.max()) if len(finite) else (low, high)
         left, right = np.where(np.isnan(x), math.nan, ends)
         for limit, end, arrow in ((low, left, "<"), (high, right, ">")):

@@ -15,7 +15,9 @@ from ._reading import scored
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_SAMPLED, _GRID, _MOST_BINS, _ROWS_PER_BIN = 5000, 150, 20, 15
+_MOST_SAMPLED = 5000
+_GRID = 150  # cells along each axis, in which outlying points are looked for
+_MOST_BINS, _ROWS_PER_BIN = 20, 15  # of the running mean
 
 
 def residuals(
@@ -105,5 +107,10 @@ def _running_mean(x: Array, y: Array, weight: Array | None) -> tuple[Array, Arra
     edges = np.quantile(x[:: 1 + len(x) // 100_000], np.arange(1, n_bins) / n_bins)
     bins = edges.searchsorted(x)
     totals = np.bincount(bins, weight)
-    x, y = (np.bincount(bins, v if weight is None else v * weight)[totals > 0] for v in (x, y))
-    return x / totals[totals > 0], y / totals[totals > 0]
+    is_used = totals > 0
+
+    def mean_in_bins(values: Array) -> Array:
+        sums = np.bincount(bins, values if weight is None else values * weight)
+        return sums[is_used] / totals[is_used]
+
+    return mean_in_bins(x), mean_in_bins(y)

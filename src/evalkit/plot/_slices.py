@@ -11,7 +11,7 @@ from ._drawing import AS_TYPED, GREY, axes_for, finish, next_style, reference_li
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_LINE_OF_A_RULE = 30
+_LINE_OF_A_RULE = 30  # characters
 
 
 def slices(result: Slices, *, ax: "Axes | None" = None) -> "Axes":
@@ -44,9 +44,8 @@ def slices(result: Slices, *, ax: "Axes | None" = None) -> "Axes":
     ax = axes_for(ax, (6.4, 1.3 + (0.17 * tallest + 0.12) * max(len(names), 1)))
     places = range(len(names))
     if result.slices:
-        values, rests = (
-            [getattr(own, side) for own in result.slices] for side in ("value", "rest")
-        )
+        values = [own.value for own in result.slices]
+        rests = [own.rest for own in result.slices]
         ax.hlines(places, rests, values, color=GREY, linewidth=1)
         for x, label in ((values, "the slice"), (rests, "the other rows")):
             style = next_style(ax, marker=True)

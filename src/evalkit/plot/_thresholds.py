@@ -56,6 +56,7 @@ def thresholds(
     default = "f1" if len(models) > 1 else ["precision", "recall", "f1"]
     chosen = resolve(default if metrics is None else metrics)
     goals = [Goal(metric(found, name=key), None, None) for key, found in chosen.items()]
+    # One goal that holds every metric, so that a single sweep serves them all.
     everything = Goal(goals[0].metrics[goals[0].key], None, None)
     for goal in goals[1:]:
         everything.add(goal.metrics[goal.key])

@@ -52,7 +52,8 @@ def _at_k_plan(
         return "Some queries have no relevant item and score 0; empty='skip' leaves them out."
 
     def finish(summary: Sums | Array) -> Numbers:
-        fill, message = _EMPTY_VALUE[empty], scored_zero if empty == "zero" else None
+        fill = _EMPTY_VALUE[empty]
+        message = scored_zero if empty == "zero" else None
         if not isinstance(summary, Sums):
             return fill_undefined(summary, fill, message)
         mean = mean_over_rows(summary, fill, message)
@@ -272,10 +273,11 @@ def _ndcg_plan(
     k: int, gain: Gain, empty: Empty, average: bool
 ) -> TypedPlan[QueryRows, Sums | Array]:
     check_choice("gain", gain, _GAINS)
+    of_grade = None if gain == "linear" else _exponential
 
     def ndcg(rows: QueryRows, hits: Hits, k: int) -> Array:
-        best, of_grade = rows.best().within(k), None if gain == "linear" else _exponential
-        return ratio(*(discounted_gain(rows, found, k, of_grade) for found in (hits, best)))
+        found = discounted_gain(rows, hits, k, of_grade)
+        return ratio(found, discounted_gain(rows, rows.best().within(k), k, of_grade))
 
     return _at_k_plan(ndcg, k, empty, average)
 

@@ -13,7 +13,8 @@ from .._warnings import warn_ambiguous
 
 # An order of the ties that is this many standard deviations better than chance is no accident.
 _TELLING_ADVANTAGE = 3
-# A small table cannot show that. There the order must win every tie, for this share of the truth.
+# A small table cannot show that. It is enough that no tie has a lower grade before a higher one,
+# and that the ties so won number at least this share of the relevant items.
 _TELLING_SHARE = 0.1
 
 
@@ -28,7 +29,9 @@ class Pairs(NamedTuple):
 def warn_if_ties_flatter(truth: Pairs, ranked: Pairs) -> None:
     """Warn if the order of the ranked rows favours the relevant items among tied scores."""
     is_start = tie_starts(ranked.queries, ranked.values)
-    if not len(tied := np.flatnonzero(~(is_start & np.append(is_start[1:], True)))):
+    is_end = np.append(is_start[1:], True)
+    tied = np.flatnonzero(~(is_start & is_end))
+    if not len(tied):
         return
     items = Coded(ranked.items.classes, ranked.items.codes[tied])
     grades = _grades_of(ranked.queries[tied], items, truth)
@@ -42,7 +45,8 @@ def warn_if_ties_flatter(truth: Pairs, ranked: Pairs) -> None:
 
 def _grades_of(queries: Array, items: Coded, truth: Pairs) -> Array:
     """The grade that the truth gives each query and item, or 0."""
-    width = len(truth.items.classes) + 1  # the first is for an item that the truth never lists
+    # Each pair becomes one integer. Items count from 1, as 0 is for those the truth never lists.
+    width = len(truth.items.classes) + 1
     item = np.array(positions(items.classes, truth.items.classes)).take(items.codes)
     wanted = queries.astype(np.int64) * width + item + 1
     known = truth.queries.astype(np.int64) * width + truth.items.codes + 1
@@ -58,6 +62,7 @@ def _are_best_first(grades: Array, is_start: Array, n_relevant: int) -> bool:
         return False
     if not (steps > 0).any() and np.count_nonzero(steps) >= _TELLING_SHARE * n_relevant:
         return True
+    # A rank test: the sum of centred grade times place, against its spread over shuffled ties.
     starts = np.flatnonzero(is_start)
     sizes = np.diff(starts, append=len(grades))
     centred = grades - (np.add.reduceat(grades, starts) / sizes).repeat(sizes)

@@ -66,8 +66,12 @@ def from_table(
     0.75
     """
     check_choice("ties", ties, ("first", None))
-    true_query, true_item, grades = _read(truth, "truth", query, item, grade)
-    scored_query, scored_item, (scores,) = _read(scored, "scored", query, item, score)
+    _check_table(truth, "truth", [query, item] if grade is None else [query, item, grade])
+    true_query, true_item = (_labels(truth, "truth", key, query) for key in (query, item))
+    grades = None if grade is None else _numbers(truth, "truth", grade, query)
+    _check_table(scored, "scored", [query, item, score])
+    scored_query, scored_item = (_labels(scored, "scored", key, query) for key in (query, item))
+    scores = _numbers(scored, "scored", score, query)
     names = f"truth[{query!r}]", f"scored[{query!r}]"
     queries, true_codes, scored_codes = unify(true_query, scored_query, names)
 
@@ -81,41 +85,46 @@ def from_table(
     order = np.lexsort((true_item.codes, true_codes))
     items = split(true_codes, decode(true_item)[order])
     actual: list[Collection[Label]] = list(map(set, items))
-    for values in grades:
+    if grades is not None:
         is_repeat = ~(starts_run(true_codes[order]) | starts_run(true_item.codes[order]))
         is_conflict = np.zeros(len(order), bool)
-        is_conflict[order] = is_repeat & starts_run(values[order])
+        is_conflict[order] = is_repeat & starts_run(grades[order])
         if is_conflict.any():
             problem = "a second, different grade for one query and item"
-            reject(f"truth[{grade!r}]", values, is_conflict, problem, "keep one row per pair")
-        actual = list(map(dict, map(zip, items, split(true_codes, values[order]))))
+            reject(f"truth[{grade!r}]", grades, is_conflict, problem, "keep one row per pair")
+        actual = list(map(dict, map(zip, items, split(true_codes, grades[order]))))
     if ties is None:
-        relevance = np.maximum(grades[0], 0.0) if grades else np.ones(len(true_codes))
+        relevance = np.ones(len(true_codes)) if grades is None else np.maximum(grades, 0.0)
         offered = Pairs(scored_codes.take(ranked), ranked_items, scores.take(ranked))
         warn_if_ties_flatter(Pairs(true_codes, true_item, relevance), offered)
     return dict(zip(queries, actual)), dict(zip(queries, predicted))
 
 
-def _read(
-    table: Data, name: str, query: str, item: str, number: str | None
-) -> tuple[Coded, Coded, list[Array]]:
-    """The coded queries and items, and a list with the numeric column if one is named."""
-    known: Data = getattr(table, "column_names", None) or getattr(table, "columns", table)
+def _check_table(table: Data, name: str, keys: list[str]) -> None:
+    """Require a table with these columns."""
     if not (isinstance(table, dict) or hasattr(table, "shape")) or isinstance(table, np.ndarray):
         raise ArgumentError(f"{name} is a {type(table).__name__}; pass a data frame.")
-    coded: list[Coded] = []
-    numeric: list[Array] = []
-    for key in (query, item) if number is None else (query, item, number):
+    known: Data = getattr(table, "column_names", None) or getattr(table, "columns", table)
+    for key in keys:
         if isinstance(key, list):
             raise ArgumentError(f"{key!r} names several columns; combine them into one first.")
         if key not in known:
             raise ValueError(f"{name} has no column {key!r}; it has {listing(list(known), 20)}.")
-        title = f"{name}[{key!r}]"
-        values = (as_label_column if len(coded) < 2 else as_column)(table[key], title)
-        check_length(f"{name}[{query!r}]", len(table[query]), title, len(values))
-        if len(coded) < 2:
-            coded.append(encode_column(values, title))
-        else:
-            numeric.append(numbers := to_numeric(np.asarray(values), title))
-            checked_range(numbers, title, infinite=True)
-    return coded[0], coded[1], numeric
+
+
+def _labels(table: Data, name: str, key: str, query: str) -> Coded:
+    """A column of queries or items, coded. It must be as long as the column `query`."""
+    title = f"{name}[{key!r}]"
+    values = as_label_column(table[key], title)
+    check_length(f"{name}[{query!r}]", len(table[query]), title, len(values))
+    return encode_column(values, title)
+
+
+def _numbers(table: Data, name: str, key: str, query: str) -> Array:
+    """A column of scores or grades. It must be as long as the column `query`."""
+    title = f"{name}[{key!r}]"
+    values = as_column(table[key], title)
+    check_length(f"{name}[{query!r}]", len(table[query]), title, len(values))
+    numbers = to_numeric(np.asarray(values), title)
+    checked_range(numbers, title, infinite=True)
+    return numbers

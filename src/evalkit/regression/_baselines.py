@@ -58,7 +58,8 @@ def _magnitude(true: Array, predicted: Array) -> Array:
 
 def require_squarable(largest: Numbers) -> None:
     """Refuse batches whose largest magnitude has no square in float64."""
-    if np.any((largest > _SQUARABLE) | (largest > 0) & (largest < 1 / _SQUARABLE)):
+    is_too_small = (largest > 0) & (largest < 1 / _SQUARABLE)
+    if np.any((largest > _SQUARABLE) | is_too_small):
         raise ValueError(
             "The squares of y_true and y_pred leave the range of float64, and batches share no "
             "scale to bring them back; rescale both."
@@ -109,23 +110,26 @@ def deviance_in_batches(power: float) -> LossesInBatches:
         return model, truth, spread._replace(total=np.nan_to_num(spread.total))
 
     def moved(truth: Moments, spread: Sums, to: Numbers) -> Numbers:
+        """A batch's deviance from `to`, given that from its own mean."""
         mean = np.atleast_1d(truth.mean())
+        target = to + 0 * mean  # in the shape of the mean, and NaN where a group has no rows
         with np.errstate(all="ignore"):
-            new, old = (
-                np.nan_to_num(loss(mean, np.maximum(at, 0))) for at in (to + 0 * mean, mean)
-            )
+            new = np.nan_to_num(loss(mean, np.maximum(target, 0)))
+            old = np.nan_to_num(loss(mean, np.maximum(mean, 0)))
             return spread.total + np.reshape(truth.weight * (new - old), np.shape(spread.total))
 
     def merge(first: _Deviances, second: _Deviances) -> _Deviances:
-        truth = first[1].merge(second[1])
-        spread = sum(moved(side[1], side[2], truth.mean()) for side in (first, second))
-        return first[0].merge(second[0]), truth, Sums(truth.weight, spread)
+        (model_1, truth_1, spread_1), (model_2, truth_2, spread_2) = first, second
+        truth = truth_1.merge(truth_2)
+        spread = moved(truth_1, spread_1, truth.mean()) + moved(truth_2, spread_2, truth.mean())
+        return model_1.merge(model_2), truth, Sums(truth.weight, spread)
 
     def rebuild(pieces: _Deviances, n_rows: Numbers) -> Losses:
         model, truth, spread = pieces
         if not np.any(truth.squares):
             return Losses(model.total, truth.squares, n_rows)
-        constant = spread.total + 0 * best_constant(truth, power)
+        has_no_baseline = np.isnan(best_constant(truth, power))
+        constant = np.where(has_no_baseline, math.nan, spread.total)
         return Losses(model.total, np.where(truth.squares == 0, 0.0, constant), n_rows)
 
     return InBatches(reduce, rebuild, merge)

@@ -39,15 +39,11 @@ def _plan(title: str, reduce: Callable[[AnyValueRows], CoMoments], outputs: Outp
 
 
 def _slopes(x: Array, y: Array, found: CoMoments) -> tuple[Array, Array, Array]:
-    """The correlation's slope in each row's weight, and for a unit of weight in its x and its y."""
+    """The correlation's slopes in each row's weight, x and y; the last two per unit of weight."""
     x_spread, y_spread = per_entry(found.x_squares**0.5), per_entry(found.y_squares**0.5)
     x, y = about_mean(x, found.x()) / x_spread, about_mean(y, found.y()) / y_spread
     r = per_entry(_correlation(found))
     return x * y - r * (x * x + y * y) / 2, (y - r * x) / x_spread, (x - r * y) / y_spread
-
-
-def _combined(outputs: Outputs, slopes: Array) -> Array:
-    return slopes if slopes.ndim == 1 else np.asarray(outputs.combine(slopes))
 
 
 def _in_range(rows: AnyValueRows) -> tuple[AnyValueRows, CoMoments]:
@@ -61,14 +57,17 @@ def _in_range(rows: AnyValueRows) -> tuple[AnyValueRows, CoMoments]:
 
 
 def _of_batch(rows: AnyValueRows) -> tuple[CoMoments, Largest, Largest]:
+    """The moments, and each side's largest magnitude, which tells whether they stayed in range."""
     of_true = Largest(rows.largest(lambda true, _: abs(true)))
-    return rows.co_moments(), of_true, Largest(rows.largest(lambda _, predicted: abs(predicted)))
+    of_predicted = Largest(rows.largest(lambda _, predicted: abs(predicted)))
+    return rows.co_moments(), of_true, of_predicted
 
 
 def _of_all_batches(pieces: tuple[CoMoments, Largest, Largest], n_rows: Numbers) -> CoMoments:
-    for side in pieces[1:]:
-        require_squarable(side.value)
-    return pieces[0]
+    moments, of_true, of_predicted = pieces
+    require_squarable(of_true.value)
+    require_squarable(of_predicted.value)
+    return moments
 
 
 def _pearson_plan(multioutput: Multioutput) -> _Plan:
@@ -77,7 +76,7 @@ def _pearson_plan(multioutput: Multioutput) -> _Plan:
     def influence(given: AnyValueRows) -> Term:
         rows, found = _in_range(given)
         x, y = rows.term(truth_of), rows.term(_prediction_of)
-        return lambda block: _combined(outputs, _slopes(x(block), y(block), found)[0])
+        return lambda block: outputs.combine_slopes(_slopes(x(block), y(block), found)[0])
 
     plan = _plan("Pearson's", lambda rows: _in_range(rows)[1], outputs)
     return plan._replace(
@@ -88,9 +87,8 @@ def _pearson_plan(multioutput: Multioutput) -> _Plan:
 def _standardised(columns: Array) -> Array:
     values = scaled_near_one(columns.T.astype(np.float64))
     found = moments_of(values, None)
-    return (
-        about_mean(values, found) / per_entry(np.where(found.squares, found.squares, 1) ** 0.5)
-    ).T
+    spread = np.where(found.squares, found.squares, 1) ** 0.5
+    return (about_mean(values, found) / per_entry(spread)).T
 
 
 def _prediction_of(true: Array, predicted: Array) -> Array:
@@ -143,19 +141,20 @@ def _moments_of_ranks(x: Array, y: Array, weights: Array | None) -> CoMoments:
 def _of_ranks(rows: AnyValueRows) -> CoMoments:
     if isinstance(rows, ValueRows):
         rows.check_finite()
-    x, y = (ranked := rows.ranked()).midranks()
+    ranked = rows.ranked()
+    x, y = ranked.midranks()
     return _moments_of_ranks(x, y, ranked.weights)
 
 
 def _rank_influence(outputs: Outputs, rows: AnyValueRows) -> Term:
     """A row's weight also moves every other row's ranks: up for those above it, and down below."""
-    x, y = (ranked := rows.ranked()).midranks()
+    ranked = rows.ranked()
+    x, y = ranked.midranks()
     weights = 1.0 if ranked.weights is None else ranked.weights
     direct, in_x, in_y = _slopes(x, y, _moments_of_ranks(x, y, ranked.weights))
-    moved = ranked.true_ties.midranks(in_x * weights) + ranked.predicted_ties.midranks(
-        in_y * weights
-    )
-    slopes = _combined(outputs, direct - moved)
+    through_x = ranked.true_ties.midranks(in_x * weights)
+    through_y = ranked.predicted_ties.midranks(in_y * weights)
+    slopes = outputs.combine_slopes(direct - (through_x + through_y))
     return lambda block: slopes[..., block]
 
 

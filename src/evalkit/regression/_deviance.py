@@ -16,7 +16,7 @@ from .._registry import register
 from .._typing import Array, Data
 from ._squared import squared_error
 
-# These work in place, since fresh temporaries would cost more than the arithmetic.
+# The unit deviances work in place, since fresh temporaries would cost more than the arithmetic.
 
 
 def _poisson(true: Array, predicted: Array) -> Array:
@@ -37,13 +37,14 @@ def _gamma(true: Array, predicted: Array) -> Array:
 
 
 def _general(power: float, true: Array, predicted: Array) -> Array:
-    one, two = 1 - power, 2 - power
-    deviance = predicted * (one / two)
+    """2 (max(y, 0) ** b / (a b) - y p ** a / a + p ** b / b), for a truth y predicted as p."""
+    a, b = 1 - power, 2 - power
+    deviance = predicted * (a / b)
     deviance -= true
-    deviance *= predicted**one
-    saturated = (np.maximum(true, 0) if power < 0 else true) ** two
-    deviance += np.divide(saturated, two, out=saturated)
-    deviance *= 2 / one
+    deviance *= predicted**a
+    saturated = (np.maximum(true, 0) if power < 0 else true) ** b
+    deviance += np.divide(saturated, b, out=saturated)
+    deviance *= 2 / a
     deviance *= true != predicted  # rounding would leave a trace where they are equal
     return deviance
 

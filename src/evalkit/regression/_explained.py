@@ -31,6 +31,9 @@ from ._squared import squared_error
 
 _VARIANCE_WAYS = (*WAYS, "variance_weighted")
 
+# A sum of squares beyond these may have overflowed, or lost digits to underflow.
+_GREATEST_SQUARES, _LEAST_SQUARES = 1e300, 1e-200
+
 
 def _explained_plan(
     reduce: Callable[[AnyValueRows], Losses],
@@ -44,7 +47,7 @@ def _explained_plan(
     def finish(losses: Losses) -> Numbers:
         model, constant, n_rows = losses
         is_too_short = n_rows < fewest_rows
-        if is_too_short is True:
+        if is_too_short is True:  # of all the rows; for groups it is an array
             warn_undefined("One row has no variation to explain, so the score is NaN.")
             return math.nan
         with np.errstate(all="ignore"):
@@ -62,12 +65,13 @@ def _against_variance(
     model_loss: Callable[[AnyValueRows], Numbers],
 ) -> Callable[[AnyValueRows], Losses]:
     def reduce(rows: AnyValueRows) -> Losses:
-        both = model_loss(rows), rows.moments(truth_of).squares
-        if not (np.max(np.array(both)) < 1e300 and np.min(both[1]) > 1e-200):
+        model, constant = model_loss(rows), rows.moments(truth_of).squares
+        greatest = np.max(np.array([model, constant]))
+        if not (greatest < _GREATEST_SQUARES and np.min(constant) > _LEAST_SQUARES):
             # A constant target, bad input, or squares that left the range of float64.
             scaled = rows.near_one()
-            both = model_loss(scaled), scaled.moments(truth_of).squares
-        return Losses(*both, rows.n_rows)
+            model, constant = model_loss(scaled), scaled.moments(truth_of).squares
+        return Losses(model, constant, rows.n_rows)
 
     return reduce
 
@@ -76,10 +80,15 @@ _squared_losses = _against_variance(lambda rows: rows.unchecked_sums(squared_err
 
 
 def _variance_influence(outputs: Outputs, rows: AnyValueRows, *, is_centred: bool) -> Term | None:
-    """A row adds to the model's squares and to the truth's. Moving a mean changes neither."""
+    """The score's slope in each row's weight.
+
+    A row adds to the model's squares and to the truth's. It also moves the means, but a sum of
+    squares is least about its mean, so that adds nothing to the slope.
+    """
     if outputs.way == "variance_weighted":
         return None
-    truth, errors = rows.moments(truth_of), rows.moments(np.subtract) if is_centred else None
+    truth = rows.moments(truth_of)
+    errors = rows.moments(np.subtract) if is_centred else None
     model = rows.unchecked_sums(squared_error).total if errors is None else errors.squares
     true_at, error_at = rows.term(truth_of), rows.term(np.subtract)
 
@@ -89,7 +98,7 @@ def _variance_influence(outputs: Outputs, rows: AnyValueRows, *, is_centred: boo
         found *= per_entry(ratio(model, truth.squares))
         found -= error * error
         found /= per_entry(truth.squares)
-        return found if found.ndim == 1 else np.asarray(outputs.combine(found))
+        return outputs.combine_slopes(found)
 
     return slopes
 
@@ -145,7 +154,8 @@ def _explained_variance_plan(
 ) -> TypedPlan[AnyValueRows, Losses]:
     reduce = _against_variance(lambda rows: rows.moments(np.subtract).squares)
     outputs = Outputs(multioutput, _VARIANCE_WAYS)
-    plan = _explained_plan(reduce, variance_in_batches(is_centred=True), outputs, force_finite, 1)
+    in_batches = variance_in_batches(is_centred=True)
+    plan = _explained_plan(reduce, in_batches, outputs, force_finite, fewest_rows=1)
     return plan._replace(influence=partial(_variance_influence, outputs, is_centred=True))
 
 

@@ -12,7 +12,7 @@ from .._core.value_rows import Loss, ValueRows
 from .._inputs.errors import ArgumentError
 from .._inputs.options import check_choice
 from .._inputs.weights import as_weights
-from .._typing import Numbers, SupportsArray
+from .._typing import Array, Numbers, SupportsArray
 
 Way: TypeAlias = Literal["uniform_average", "raw_values"]
 
@@ -57,6 +57,10 @@ class Outputs:
             weights = np.where(variances.any(axis=0), variances, 1.0)
         with np.errstate(invalid="ignore"):
             return np.average(values, 0, weights)
+
+    def combine_slopes(self, slopes: Array) -> Array:
+        """One slope for each row, from those of one output or of several."""
+        return slopes if slopes.ndim == 1 else np.asarray(self.combine(slopes))
 
 
 def mean_loss_plan(

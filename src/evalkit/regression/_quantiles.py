@@ -59,6 +59,7 @@ def _as_level(level: float) -> float:
 
 
 def _is_covered(true: Array, bounds: Array) -> Array:
+    """The first axis has the lower and the upper bound, and the truth once for each."""
     is_covered: Array = (bounds[:1] <= true[:1]) & (true[:1] <= bounds[1:])
     return is_covered.astype(np.float64)
 
@@ -111,7 +112,8 @@ def _winkler_plan(level: float) -> TypedPlan[AnyValueRows, Sums]:
     def loss(true: Array, bounds: Array) -> Array:
         true, lower, upper = true[:1], bounds[:1], bounds[1:]
         score = upper - lower + penalty * np.maximum(np.maximum(lower - true, true - upper), 0)
-        return np.where(np.isinf(lower), math.inf, score)  # or two equal infinities would cancel
+        # Two equal infinite bounds would otherwise give a width of NaN.
+        return np.where(np.isinf(lower), math.inf, score)
 
     return _interval_plan(loss, NON_NEGATIVE)._replace(is_mean_loss=True)
 
@@ -160,7 +162,8 @@ def _crps_plan(quantiles: Data = (0.5,)) -> TypedPlan[AnyValueRows, Sums]:
 
     def loss(true: Array, predicted: Array) -> Array:
         columns = zip(losses, np.atleast_2d(true), np.atleast_2d(predicted))
-        return np.expand_dims(sum(own(y, p) for own, y, p in columns) * (2 / len(losses)), 0)
+        total = sum(level_loss(y, p) for level_loss, y, p in columns)
+        return np.expand_dims(total * (2 / len(losses)), 0)
 
     def reduce(rows: AnyValueRows) -> Sums:
         if isinstance(rows, ValueRows) and rows.n_outputs != len(losses):

@@ -24,7 +24,7 @@ def _relative_error(true: Array, predicted: Array) -> Array:
 def _mape_plan(multioutput: Multioutput) -> TypedPlan[AnyValueRows, Sums]:
     def reduce(rows: AnyValueRows) -> Sums:
         sums = rows.sums(_relative_error)
-        # Dividing any real error by the stand-in for zero takes the mean far above 1.
+        # An error at a true zero takes the mean far above 1, so only then are zeros looked for.
         is_large = np.greater(sums.total, sums.weight).any()
         if is_large and isinstance(rows, ValueRows) and not rows.weighing_rows().true.all():
             warn_undefined(
@@ -70,7 +70,8 @@ def mean_absolute_percentage_error(
 
 def _symmetric_error(true: Array, predicted: Array) -> Array:
     size = abs(true) + abs(predicted)
-    error: Array = 2 * (absolute_error(true, predicted) / (size + (size == 0)))
+    size += size == 0  # where both are zero, the error is 0 / 1
+    error: Array = 2 * (absolute_error(true, predicted) / size)
     return error
 
 

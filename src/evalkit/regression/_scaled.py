@@ -92,13 +92,14 @@ def _plan_of_series(scaling: _Scaling, series: Coded) -> TypedPlan[AnyValueRows,
 
 def _scaled_plan(is_squared: bool, season: int, series: Data, y_train: Data = None) -> _ScaledPlan:
     season = as_count("season", season)
-    if y_train is None:  # a cross-validation has yet to supply it
+    if y_train is None:  # a cross-validation supplies it later, fold by fold
         return TypedPlan(_refuse_without_history, Sums.mean, NON_NEGATIVE)
-    if isinstance(y_train, NaiveErrors):  # as it then does, with the series coded
+    if isinstance(y_train, NaiveErrors):  # a cross-validation's, whose series are already coded
         return _plan_of_series(_Scaling(y_train, season, is_squared), series)
     if series is None:
         errors = naive_errors(of_outputs(y_train), season)
         return _plan_of_outputs(_Scaling(errors, season, is_squared))
+    # A string has no rows to count, and `as_groups` refuses it.
     n_rows = 0 if isinstance(series, str) else length_of(series, "series")
     keys = as_groups(series, "series", [("series", None)], n_rows).keys
     errors = naive_errors(of_series(y_train, keys.classes), season)
