@@ -30,26 +30,37 @@ def metric(
 
     Parameters
     ----------
-    metric : metric
-        A name, one of evalkit's functions, or the result of `evalkit.metric`. A ranking metric,
-        such as "ndcg@10", reads the data set's query groups, and tied scores share their places.
-        A metric with a target reports its distance from that, as ``<name>_off_target``.
+    metric : str, function or Metric
+        One metric: a name, one of evalkit's functions, or the result of `evalkit.metric`. A ranking
+        metric, such as "ndcg@10", reads the data set's query groups, and tied scores share their
+        places. A metric with a target, such as "bias", reports its distance from that, as
+        ``<name>_off_target``.
     api : {"native", "sklearn"}, default "native"
-        "native" for ``feval=`` of ``train`` and ``cv``; "sklearn" for ``eval_metric=`` of ``fit``,
-        which recodes the labels: a metric's ``pos_label`` is then a position among the classes.
+        The interface that will call it. "native" is for ``feval=`` of ``train`` and ``cv``.
+        "sklearn" is for ``eval_metric=`` of ``fit``, which recodes the labels: a metric's
+        ``pos_label`` is then a position among the sorted classes.
     link : {"sigmoid", "softmax"}, optional
-        Turns margins into probabilities. A custom objective hands over margins; a built-in one
-        does not.
+        Turns margins into probabilities: "sigmoid" each by itself, and "softmax" across a column
+        for each class. A classifier hands over margins if its objective is a custom one, and not if
+        it is built in. By default the predictions are scored as they come.
     threshold : float or "best", optional
-        For a metric of labels. By default it is 0.5 for two classes, and a regressor's output is
-        rounded to the nearest rating. "best" tunes the threshold, or for QWK the cuts, each round.
+        Only for a metric of labels: a prediction at or above it is positive. By default it is 0.5
+        for two classes, and a regressor's output is rounded to the nearest rating. "best" tunes the
+        threshold, or for QWK the cuts, each round.
     name : str, optional
-        The name in the logs.
+        The name in the logs. By default the metric's own, after ``best_`` if `threshold` is "best".
 
     Returns
     -------
     callable
-        It applies the data set's weights, and it pickles.
+        What LightGBM calls after each round. It returns the name, the value and whether higher is
+        better. It applies the data set's weights, and it pickles.
+
+    See Also
+    --------
+    evalkit.integrations.xgboost.metric : The same for XGBoost.
+    evalkit.integrations.sklearn.scorer : Scores a fitted model, as in a search over parameters.
+    evalkit.metric : Fixes a metric's options first.
 
     Examples
     --------

@@ -192,21 +192,36 @@ def scorer(
 
     Parameters
     ----------
-    metric : metric
-        A name, one of evalkit's functions, or the result of `evalkit.metric`. For a metric of
-        labels, such as "qwk", a regressor's output is rounded to the nearest rating.
-    pos_label, labels, task
-        As for `evaluate`. The columns of scores are those of the model's ``classes_``, so a fold
-        may lack a class.
+    metric : str, function or Metric
+        One metric: a name, one of evalkit's functions, or the result of `evalkit.metric`. For a
+        metric of labels, such as "qwk", a regressor's output is rounded to the nearest rating.
+    pos_label : label, optional
+        The positive one of two classes. Not needed for 0/1, -1/+1 or booleans, or where the metric
+        has its own or is the same for either class.
+    labels : array-like, optional
+        Every class, or the rating scale in its order. For a metric that reads a column for each
+        class, they must be sorted. By default the columns of scores are those of the model's
+        ``classes_``, so a fold may lack a class.
+    task : {"binary", "multiclass", "multilabel", "regression"}, optional
+        Whether a row has one of two classes, one of many, any number of labels, or a number. By
+        default the metric, the model and the data tell. A metric at K needs "multiclass", and then
+        ranks a classifier's classes.
     response_method : str or tuple of str, optional
-        The model's method to score, or the first that it has of several. By default the one that
-        the metric needs. Built-in rank metrics of binary and multilabel data take decision values
-        before probabilities, and all others the reverse.
+        The model's method to score: "predict", "predict_proba" or "decision_function". Of a tuple,
+        the first that the model has. By default, the one that the metric needs. Built-in rank
+        metrics of binary and multilabel data take decision values before probabilities, and all
+        others the reverse.
 
     Returns
     -------
     callable
-        A ``scorer(estimator, X, y)``, which pickles.
+        A ``scorer(estimator, X, y, sample_weight=None)`` that returns a float. It pickles.
+
+    See Also
+    --------
+    evalkit.cross_validate : Scores many metrics on each fold, and needs no scorer.
+    evalkit.metric : Fixes a metric's options first.
+    evalkit.integrations.lightgbm.metric : Scores each round while a booster trains.
 
     Examples
     --------

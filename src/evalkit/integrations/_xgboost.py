@@ -89,17 +89,39 @@ def metric(
 
     Parameters
     ----------
-    metric, link, threshold, name
-        As for `evalkit.integrations.lightgbm.metric`.
+    metric : str, function or Metric
+        One metric: a name, one of evalkit's functions, or the result of `evalkit.metric`. A ranking
+        metric, such as "ndcg@10", reads the data set's query groups, and tied scores share their
+        places. A metric with a target, such as "bias", reports its distance from that, as
+        ``<name>_off_target``.
     api : {"native", "sklearn"}, default "native"
-        "native" for ``custom_metric=`` of ``train`` and ``cv``; "sklearn" for ``eval_metric=`` of
-        an estimator. `XGBRanker` then averages a ranking metric over the queries itself, weighing
-        each by its number of rows.
+        The interface that will call it. "native" is for ``custom_metric=`` of ``train`` and ``cv``.
+        "sklearn" is for ``eval_metric=`` of an estimator. ``XGBRanker`` then averages a ranking
+        metric over the queries itself, weighing each by its number of rows, and cannot skip one.
+    link : {"sigmoid", "softmax"}, optional
+        Turns margins into probabilities: "sigmoid" each by itself, and "softmax" across a column
+        for each class. A classifier hands over margins if its objective is a custom one, and not if
+        it is built in. By default the predictions are scored as they come.
+    threshold : float or "best", optional
+        Only for a metric of labels: a prediction at or above it is positive. By default it is 0.5
+        for two classes, and a regressor's output is rounded to the nearest rating. "best" tunes the
+        threshold, or for QWK the cuts, each round.
+    name : str, optional
+        The name in the logs. By default the metric's own, after ``best_`` if `threshold` is "best".
+        Spaces and colons become underscores, and it gets a prefix where XGBoost would misread its
+        direction.
 
     Returns
     -------
     callable
-        It applies the data set's weights, and it pickles.
+        What XGBoost calls after each round. It returns the name and the value, or with
+        ``api="sklearn"`` the value alone. It applies the data set's weights, and it pickles.
+
+    See Also
+    --------
+    evalkit.integrations.lightgbm.metric : The same for LightGBM.
+    evalkit.integrations.sklearn.scorer : Scores a fitted model, as in a search over parameters.
+    evalkit.metric : Fixes a metric's options first.
 
     Examples
     --------

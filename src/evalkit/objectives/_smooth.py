@@ -118,13 +118,32 @@ def _as_width(name: str, value: float | None) -> float | None:
 
 
 class Fair(_Robust):
-    """A smooth stand-in for absolute error: c² (|r| / c − log(1 + |r| / c)) of each residual r.
+    """A smooth stand-in for absolute error: c² (abs(r) / c − log(1 + abs(r) / c)) of a residual r.
+
+    Pass an instance as the ``objective`` of LightGBM or XGBoost, or as ``obj=`` of
+    ``xgboost.train``. Called with ``(y_true, y_pred, sample_weight=None)``, or with
+    ``(predictions, data set)``, it returns each row's gradient and Hessian, times the row's weight.
+    Its ``loss`` method returns each row's weighted loss.
+
+    The Hessian is the gradient over the residual, as in reweighted least squares. The true one
+    vanishes on large residuals, where a booster's step would then overshoot.
 
     Parameters
     ----------
     c : float, optional
-        Where the loss turns from quadratic to linear, in the target's units. By default it is the
-        median absolute residual of each round, so no scaling or initial score is needed.
+        Where the loss turns from quadratic to linear: a positive number in the target's units. By
+        default it is each round's median absolute residual, and at least a tenth of the mean one,
+        so no scaling or initial score is needed.
+
+    See Also
+    --------
+    evalkit.objectives.PseudoHuber : Turns linear sooner as the residual grows.
+    evalkit.mean_absolute_error : The metric that this stands in for.
+
+    References
+    ----------
+    Fair (1974). On the robust estimation of econometric models. Annals of Economic and Social
+    Measurement.
 
     Examples
     --------
@@ -152,10 +171,32 @@ class Fair(_Robust):
 class PseudoHuber(_Robust):
     """A smooth Huber loss: delta² (sqrt(1 + (r / delta)²) − 1) of each residual r.
 
+    Pass an instance as the ``objective`` of LightGBM or XGBoost, or as ``obj=`` of
+    ``xgboost.train``. Called with ``(y_true, y_pred, sample_weight=None)``, or with
+    ``(predictions, data set)``, it returns each row's gradient and Hessian, times the row's weight.
+    Its ``loss`` method returns each row's weighted loss.
+
+    The Hessian is the gradient over the residual, as in reweighted least squares. The true one
+    vanishes on large residuals, where a booster's step would then overshoot.
+
     Parameters
     ----------
     delta : float, optional
-        As `c` is for `Fair`, with the same default.
+        Where the loss turns from quadratic to linear: a positive number in the target's units. By
+        default it is each round's median absolute residual, and at least a tenth of the mean one,
+        so no scaling or initial score is needed.
+
+    See Also
+    --------
+    evalkit.objectives.Fair : Turns linear more slowly as the residual grows.
+    evalkit.huber_loss : The metric that this smooths.
+
+    References
+    ----------
+    Huber (1964). Robust estimation of a location parameter. Annals of Mathematical Statistics.
+
+    Charbonnier, Blanc-Féraud, Aubert and Barlaud (1997). Deterministic edge-preserving
+    regularization in computed imaging. IEEE Transactions on Image Processing.
 
     Examples
     --------
@@ -182,7 +223,18 @@ class PseudoHuber(_Robust):
 class Logistic(_Objective):
     """Log loss of the sigmoid of a margin, for labels of 0 and 1 or shares between them.
 
-    Metrics then receive margins, so give them ``link="sigmoid"``.
+    Pass an instance as the ``objective`` of LightGBM or XGBoost, or as ``obj=`` of
+    ``xgboost.train``. Called with ``(y_true, y_pred, sample_weight=None)``, or with
+    ``(predictions, data set)``, it returns each row's gradient and Hessian, times the row's weight.
+    Its ``loss`` method returns each row's weighted loss.
+
+    The booster then predicts margins, so make its metrics with ``link="sigmoid"``.
+
+    See Also
+    --------
+    evalkit.log_loss : The mean of this loss, from probabilities.
+    evalkit.integrations.lightgbm.metric : Makes a metric for LightGBM that can read margins.
+    evalkit.integrations.xgboost.metric : Makes one for XGBoost.
 
     Examples
     --------

@@ -40,18 +40,52 @@ def calibration(
 
     Parameters
     ----------
-    y_true, input, pos_label, labels, ignore_label, sample_weight, ax
-        As for `roc`.
-    y_proba : array-like, or dict of model to array-like
-        Probabilities. With more than two classes, each row's highest is judged.
-    n_bins, strategy
-        As for `expected_calibration_error`.
+    y_true : array-like of shape (n_rows,) or (n_rows, n_classes)
+        Each row's true label, or a one-hot matrix.
+    y_proba : array-like of shape (n_rows,) or (n_rows, n_classes), or dict of them
+        The positive class's probability, or a column for each class. With more than two classes,
+        each row's highest is judged. A dict of each model's name to its probabilities draws the
+        models together.
+    n_bins : int, default 10
+        The number of bins of probability, up to 10,000. An empty bin is not drawn.
+    strategy : {"uniform", "quantile"}, default "uniform"
+        "uniform" gives bins of equal width, and "quantile" bins of about equal weight. Equal
+        probabilities always share a bin.
     ci : float or None, default 0.95
         The level of the band, which joins each bin's Wilson interval. None draws no band.
+    input : {"proba", "logit"}, optional
+        What the predictions are: probabilities, or logits, which go through the sigmoid or, with a
+        column for each class, the softmax. By default they must be probabilities.
+    pos_label : label, optional
+        The positive one of two classes, whose score a single column holds. Not needed for 0/1,
+        -1/+1 or booleans.
+    labels : array-like, optional
+        Every class, in the order of the predictions' columns. By default, the classes of `y_true`,
+        sorted.
+    ignore_label : label, optional
+        Rows with this truth, such as the padding -100, are left out with their weights. By default
+        none are.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
+        row twice. By default all rows count alike.
+    ax : matplotlib Axes, optional
+        Where to draw. By default, on a new figure.
 
     Returns
     -------
     matplotlib Axes
+        The axes that were drawn on. A dotted diagonal marks perfect calibration.
+
+    See Also
+    --------
+    evalkit.calibration_curve : The points of the curve, as arrays.
+    evalkit.expected_calibration_error : The ECE: the mean gap between the curve and the diagonal.
+    evalkit.calibrate : Fits a correction to the probabilities.
+
+    References
+    ----------
+    Niculescu-Mizil and Caruana (2005). Predicting good probabilities with supervised learning.
+    International Conference on Machine Learning.
 
     Examples
     --------

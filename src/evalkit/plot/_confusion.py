@@ -43,21 +43,53 @@ def confusion(
 ) -> "Axes":
     """Draw the confusion matrix, with the truth in rows and the accuracy in the title.
 
+    There may be up to 2,000 classes, and the cells show their numbers for up to 20.
+
     Parameters
     ----------
-    y_true, y_pred, task, input, threshold, pos_label, ignore_label, sample_weight
-        As for `evaluate`, so `y_pred` may hold labels or scores.
+    y_true : array-like of shape (n_rows,) or (n_rows, n_classes)
+        Each row's true label, or a one-hot matrix.
+    y_pred : array-like of shape (n_rows,) or (n_rows, n_classes)
+        One model's predicted labels, its scores for the positive class, or a column of scores for
+        each class. Of more than two classes, the one with the highest score is predicted.
     normalize : {"true", "pred", "all"}, optional
-        Show shares of each row, of each column or of the whole, in place of counts.
+        Show shares in place of counts: "true" of each true class, which is a row, "pred" of each
+        predicted class, which is a column, and "all" of the whole.
+    task : {"binary", "multiclass"}, optional
+        Whether a row has one of two classes or one of many. By default the data tells.
+    threshold : float, optional
+        For two classes, a score at or above it predicts the positive one. For logits it is a
+        probability. By default 0.5 for probabilities and logits; other scores need one.
+    input : {"label", "proba", "score", "logit"}, optional
+        What the predictions are: labels, probabilities, scores on any scale, or logits, which go
+        through the sigmoid or, with a column for each class, the softmax. By default their values
+        tell, and they are never taken for logits.
+    pos_label : label, optional
+        The positive one of two classes, whose score a single column holds. Not needed for 0/1,
+        -1/+1 or booleans.
     labels : array-like, optional
-        Every class, in the order to show. There may be up to 2,000; cells show their numbers for up
-        to 20.
+        Every class, in the order to show, which is also that of any columns of scores. By default
+        the classes are sorted, or shown in the order of an ordered categorical `y_true`.
+    ignore_label : label, optional
+        Rows with this truth, such as the padding -100, are left out with their weights. By default
+        none are.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
+        row twice. By default all rows count alike.
     ax : matplotlib Axes, optional
-        Where to draw; by default a new figure that suits the number of classes.
+        Where to draw. By default, on a new figure whose size suits the number of classes.
 
     Returns
     -------
     matplotlib Axes
+        The axes that were drawn on. Colour follows the square root of a cell's value, so that
+        errors show.
+
+    See Also
+    --------
+    evalkit.confusion_matrix : The same counts, as an array.
+    evalkit.classification_report : Each class's precision, recall and F1, for any number of
+        classes.
 
     Examples
     --------

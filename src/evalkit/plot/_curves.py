@@ -76,16 +76,49 @@ def roc(
 
     Parameters
     ----------
-    y_true, task, input, pos_label, labels, ignore_label, sample_weight
-        As for `evaluate`.
-    y_score : array-like, or dict of model to array-like
-        Scores. A matrix gives each class a curve against the rest; of many, the weakest are named.
+    y_true : array-like of shape (n_rows,) or (n_rows, n_classes)
+        Each row's true label, or for multilabel data a matrix of 0 and 1.
+    y_score : array-like of shape (n_rows,) or (n_rows, n_classes), or dict of them
+        The positive class's score, or a column of scores for each class. Multiclass and multilabel
+        data get a curve for each class against the rest. Beyond eight curves the legend names only
+        the four weakest classes, or with several models none. A dict of each model's name to its
+        scores draws the models together.
+    task : {"binary", "multiclass", "multilabel"}, optional
+        Whether a row has one of two classes, one of many, or any number of labels. With the first
+        two, a matrix as `y_true` is one-hot. By default the data tells.
+    input : {"proba", "score", "logit"}, optional
+        What the predictions are: probabilities, scores on any scale, or logits, which go through
+        the sigmoid or, with a column for each class, the softmax. By default their values tell, and
+        they are never taken for logits.
+    pos_label : label, optional
+        The positive one of two classes, whose score a single column holds. Not needed for 0/1,
+        -1/+1 or booleans.
+    labels : array-like, optional
+        Every class, in the order of the predictions' columns. By default, the classes of `y_true`,
+        sorted.
+    ignore_label : label, optional
+        Rows with this truth, such as the padding -100, are left out with their weights. By default
+        none are. It is not for multilabel data.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
+        row twice. By default all rows count alike.
     ax : matplotlib Axes, optional
-        Where to draw; by default a new figure.
+        Where to draw. By default, on a new figure.
 
     Returns
     -------
     matplotlib Axes
+        The axes that were drawn on. A dotted diagonal marks chance.
+
+    See Also
+    --------
+    evalkit.roc_curve : The points of the curve, as arrays.
+    evalkit.roc_auc_score : The area under it.
+    evalkit.plot.precision_recall : Shows more where positives are rare.
+
+    References
+    ----------
+    Fawcett (2006). An introduction to ROC analysis. Pattern Recognition Letters.
 
     Examples
     --------
@@ -118,12 +151,45 @@ def precision_recall(
 
     Parameters
     ----------
-    y_true, y_score, task, input, pos_label, labels, ignore_label, sample_weight, ax
-        As for `roc`.
+    y_true : array-like of shape (n_rows,) or (n_rows, n_classes)
+        Each row's true label, or for multilabel data a matrix of 0 and 1.
+    y_score : array-like of shape (n_rows,) or (n_rows, n_classes), or dict of them
+        The positive class's score, or a column of scores for each class. Multiclass and multilabel
+        data get a curve for each class against the rest. Beyond eight curves the legend names only
+        the four weakest classes, or with several models none. A dict of each model's name to its
+        scores draws the models together.
+    task : {"binary", "multiclass", "multilabel"}, optional
+        Whether a row has one of two classes, one of many, or any number of labels. With the first
+        two, a matrix as `y_true` is one-hot. By default the data tells.
+    input : {"proba", "score", "logit"}, optional
+        What the predictions are: probabilities, scores on any scale, or logits, which go through
+        the sigmoid or, with a column for each class, the softmax. By default their values tell, and
+        they are never taken for logits.
+    pos_label : label, optional
+        The positive one of two classes, whose score a single column holds. Not needed for 0/1,
+        -1/+1 or booleans.
+    labels : array-like, optional
+        Every class, in the order of the predictions' columns. By default, the classes of `y_true`,
+        sorted.
+    ignore_label : label, optional
+        Rows with this truth, such as the padding -100, are left out with their weights. By default
+        none are. It is not for multilabel data.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
+        row twice. By default all rows count alike.
+    ax : matplotlib Axes, optional
+        Where to draw. By default, on a new figure.
 
     Returns
     -------
     matplotlib Axes
+        The axes that were drawn on. A dotted line marks chance, which is the share of positives.
+
+    See Also
+    --------
+    evalkit.precision_recall_curve : The points of the curve, as arrays.
+    evalkit.average_precision_score : The area under its steps.
+    evalkit.plot.roc : Does not depend on how common the positives are.
 
     Examples
     --------
@@ -160,28 +226,46 @@ def gains(
 
     Parameters
     ----------
-    y_true : array-like
-        One label per row, or a 0/1 indicator matrix.
-    y_score : array-like, or dict of model to array-like
-        Scores. A matrix gives each class a curve against the rest; of many, the weakest are named.
+    y_true : array-like of shape (n_rows,) or (n_rows, n_classes)
+        Each row's true label, or for multilabel data a matrix of 0 and 1.
+    y_score : array-like of shape (n_rows,) or (n_rows, n_classes), or dict of them
+        The positive class's score, or a column of scores for each class. Multiclass and multilabel
+        data get a curve for each class against the rest. Beyond eight curves the legend names only
+        the four weakest classes, or with several models none. A dict of each model's name to its
+        scores draws the models together.
     task : {"binary", "multiclass", "multilabel"}, optional
-        Needed only where the data leaves it open.
+        Whether a row has one of two classes, one of many, or any number of labels. With the first
+        two, a matrix as `y_true` is one-hot. By default the data tells.
     input : {"proba", "score", "logit"}, optional
-        What the predictions are. By default their values tell, and they are never taken for logits.
+        What the predictions are: probabilities, scores on any scale, or logits, which go through
+        the sigmoid or, with a column for each class, the softmax. By default their values tell, and
+        they are never taken for logits.
     pos_label : label, optional
-        The positive one of two classes. Not needed for 0/1, -1/+1 or booleans.
+        The positive one of two classes, whose score a single column holds. Not needed for 0/1,
+        -1/+1 or booleans.
     labels : array-like, optional
-        The class of each column. By default, the classes of `y_true`, sorted.
+        Every class, in the order of the predictions' columns. By default, the classes of `y_true`,
+        sorted.
     ignore_label : label, optional
-        Rows with this truth are left out.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+        Rows with this truth, such as the padding -100, are left out with their weights. By default
+        none are. It is not for multilabel data.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
+        row twice. By default all rows count alike.
     ax : matplotlib Axes, optional
-        Where to draw; by default a new figure.
+        Where to draw. By default, on a new figure.
 
     Returns
     -------
     matplotlib Axes
+        The axes that were drawn on. A dotted diagonal marks chance, and for binary data a dashed
+        line marks a perfect ranking.
+
+    See Also
+    --------
+    evalkit.lift_at_top : The lift in any top share of the rows.
+    evalkit.recall_at_top : The height of the curve at one share.
+    evalkit.plot.roc : Has the share of the negatives taken along the x-axis.
 
     Examples
     --------

@@ -34,26 +34,44 @@ def decision_curve(
 
     Parameters
     ----------
-    y_true : array-like
-        One of two labels for each row.
-    y_proba : array-like, or dict of model to array-like
-        The positive class's probability, or both classes'.
+    y_true : array-like of shape (n_rows,)
+        Each row's true label, which is one of two classes.
+    y_proba : array-like of shape (n_rows,) or (n_rows, 2), or dict of them
+        The positive class's probability, or a column for each class. A dict of each model's name to
+        its probabilities draws the models together.
     input : {"proba", "logit"}, optional
-        What the predictions are. By default their values tell, and they are never taken for logits.
+        What the predictions are: probabilities, or logits, which go through the sigmoid or, with a
+        column for each class, the softmax. By default they must be probabilities.
     pos_label : label, optional
-        The positive one of two classes. Not needed for 0/1, -1/+1 or booleans.
+        The positive one of two classes, whose score a single column holds. Not needed for 0/1,
+        -1/+1 or booleans.
     labels : array-like, optional
-        The class of each column. By default, the classes of `y_true`, sorted.
+        Every class, in the order of the predictions' columns. By default, the classes of `y_true`,
+        sorted.
     ignore_label : label, optional
-        Rows with this truth are left out.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+        Rows with this truth, such as the padding -100, are left out with their weights. By default
+        none are.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
+        row twice. By default all rows count alike.
     ax : matplotlib Axes, optional
-        Where to draw; by default a new figure.
+        Where to draw. By default, on a new figure.
 
     Returns
     -------
     matplotlib Axes
+        The axes that were drawn on. Grey lines mark acting on all and acting on none.
+
+    See Also
+    --------
+    evalkit.net_benefit : The value at one threshold.
+    evalkit.plot.calibration : Shows whether the probabilities can be read as risks.
+    evalkit.plot.thresholds : Draws other metrics against the threshold.
+
+    References
+    ----------
+    Vickers and Elkin (2006). Decision curve analysis: a novel method for evaluating prediction
+    models. Medical Decision Making.
 
     Examples
     --------

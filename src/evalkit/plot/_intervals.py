@@ -42,20 +42,33 @@ def intervals(
 
     Parameters
     ----------
-    result : Report, CrossValidation, a dict of model to either, or Comparison
-        From `evaluate` with ``ci=``, `cross_validate` or `compare`. A report gets a line for each
-        metric, or with ``by=`` for each group; over 60 groups are sorted by value and not named. A
-        cross-validation shows each fold, their mean and their range.
+    result : Report, CrossValidation, Comparison or dict
+        What to draw:
+
+        - A report from `evalkit.evaluate` with ``ci=`` gets a line for each metric, or with ``by=``
+          for each group. Over 60 groups are sorted by value and not named.
+        - A result of `evalkit.cross_validate` shows each fold, their mean and their range.
+        - A result of `evalkit.compare` shows each model's difference from the baseline.
+        - A dict of each model's name to its report, or to its cross-validation, draws the models
+          together. The reports' intervals must all have one level.
+
     metric : str, optional
-        The key of the one metric to draw. With groups or a comparison, the first by default.
+        The key of the one metric to draw. By default all are drawn, or with groups or a comparison
+        the first.
     ax : matplotlib Axes, optional
-        Where to draw; by default a new figure.
+        Where to draw. By default, on a new figure.
 
     Returns
     -------
     matplotlib Axes
-        Metrics that do not lie between -1 and 1 each get axes of their own, within the space of
-        `ax`, and this is then the topmost.
+        The axes that were drawn on. Metrics that do not lie between -1 and 1 each get axes of their
+        own, within the space of `ax`, and this is then the topmost.
+
+    See Also
+    --------
+    evalkit.evaluate : With ``ci=``, makes a report that has intervals.
+    evalkit.compare : Gives an interval for the difference between models.
+    evalkit.plot.slices : Draws the weak slices that a search has found.
 
     Examples
     --------

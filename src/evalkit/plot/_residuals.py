@@ -35,22 +35,34 @@ def residuals(
 
     Parameters
     ----------
-    y_true : array-like
-        One number for each row.
-    y_pred : array-like, or dict of model to array-like
-        The predictions.
+    y_true : array-like of shape (n_rows,)
+        The true values, which must be finite.
+    y_pred : array-like of shape (n_rows,), or dict of them
+        The predicted values, which must be finite. A dict of each model's name to its predictions
+        draws the models together.
     input : {"proba", "logit"}, optional
-        For a classifier of 0 and 1. Logits are drawn as probabilities.
+        Says that the predictions are a classifier's probabilities or logits, for a truth of 0
+        and 1. Logits are drawn as probabilities. By default the numbers are drawn as they are.
     ignore_label : number, optional
-        Rows with this truth are left out.
-    sample_weight : array-like, optional
-        Weights for the RMSE and the running mean.
+        Rows with this truth, such as the padding -100, are left out with their weights. By default
+        none are.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight for each row: finite, not negative and not all zero. The RMSE and the running mean
+        are weighted, and rows of zero weight are not drawn. By default all rows count alike.
     ax : matplotlib Axes, optional
-        Where to draw; by default a new figure.
+        Where to draw. By default, on a new figure.
 
     Returns
     -------
     matplotlib Axes
+        The axes that were drawn on. A residual is the truth minus the prediction, so a point above
+        zero was predicted too low.
+
+    See Also
+    --------
+    evalkit.root_mean_squared_error : The RMSE in the legend.
+    evalkit.mean_error : The bias over all rows, with the opposite sign to a residual.
+    evalkit.find_slices : Looks among the features for where the errors are large.
 
     Examples
     --------

@@ -20,13 +20,20 @@ def slices(result: Slices, *, ax: "Axes | None" = None) -> "Axes":
     Parameters
     ----------
     result : Slices
-        From `find_slices`.
+        The result of `evalkit.find_slices`. If it holds no weak slice, the plot says so.
     ax : matplotlib Axes, optional
-        Where to draw; by default a new figure.
+        Where to draw. By default, on a new figure.
 
     Returns
     -------
     matplotlib Axes
+        The axes that were drawn on. Each slice is named by its rule, and a dotted line marks the
+        value on all rows.
+
+    See Also
+    --------
+    evalkit.find_slices : Finds the slices.
+    evalkit.plot.intervals : Draws groups that you chose yourself, with their intervals.
 
     Examples
     --------

@@ -34,16 +34,45 @@ def thresholds(
 
     Parameters
     ----------
-    y_true, input, pos_label, labels, ignore_label, sample_weight, ax
-        As for `roc`, on binary data.
-    y_score : array-like, or dict of model to array-like
-        Scores.
-    metrics : metric or list of metrics, optional
-        Metrics of labels. By default precision, recall and F1, or for several models F1 alone.
+    y_true : array-like of shape (n_rows,)
+        Each row's true label, which is one of two classes.
+    y_score : array-like of shape (n_rows,) or (n_rows, 2), or dict of them
+        The positive class's score, or a column for each class. A row is predicted positive where
+        its score is at or above the threshold. A dict of each model's name to its scores draws the
+        models together.
+    metrics : metric, list of metrics or dict of key to metric, optional
+        Metrics of predicted labels. Each is a name, one of evalkit's functions, or the result of
+        `evalkit.metric`. By default precision, recall and F1, or for several models F1 alone.
+    input : {"proba", "score", "logit"}, optional
+        What the predictions are: probabilities, scores on any scale, or logits, which go through
+        the sigmoid or, with a column for each class, the softmax. By default their values tell, and
+        they are never taken for logits. For logits, the thresholds are drawn as probabilities.
+    pos_label : label, optional
+        The positive one of two classes, whose score a single column holds. Not needed for 0/1,
+        -1/+1 or booleans.
+    labels : array-like, optional
+        Every class, in the order of the predictions' columns. By default, the classes of `y_true`,
+        sorted.
+    ignore_label : label, optional
+        Rows with this truth, such as the padding -100, are left out with their weights. By default
+        none are.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
+        row twice. By default all rows count alike.
+    ax : matplotlib Axes, optional
+        Where to draw. By default, on a new figure.
 
     Returns
     -------
     matplotlib Axes
+        The axes that were drawn on. The legend has each best value and its threshold, except for a
+        metric that is always best at one end, such as recall.
+
+    See Also
+    --------
+    evalkit.tune_threshold : Chooses a threshold, and can apply it to new rows.
+    evalkit.metric_at_thresholds : A metric at every threshold, as arrays.
+    evalkit.plot.decision_curve : Draws the net benefit against the threshold.
 
     Examples
     --------

@@ -87,31 +87,53 @@ def map_at_k(
 ) -> Score:
     """Mean average precision: the precision at each hit, summed and divided by the hits possible.
 
+    A hit is a predicted item that is relevant to its query.
+
     Parameters
     ----------
     actual : sequence, dict or sparse matrix
-        For each query, a list, set or array of relevant items, or a dict of item to grade in which
-        a grade above 0 is relevant. Or a sparse matrix of queries by items. Or one true class for
-        each row, beside class scores.
+        The relevant items of each query, in one of these forms:
+
+        - For each query, a list, set or array of items, or a dict of item to grade in which a grade
+          above 0 is relevant. The queries come in a sequence, or in a dict keyed by query.
+        - A sparse matrix of grades, with a row for each query and a column for each item.
+        - One true class for each row, where `predicted` holds class scores.
+
     predicted : sequence, dict or 2-D array
         For each query, its items with the best first. A repeated item uses up its rank and scores
-        once. If one argument is a dict keyed by query, both must be, with the same keys. Or a
-        matrix of scores with a column for each class in sorted order, where ties share places.
+        once. If one argument is a dict keyed by query, both must be, with the same keys. Beside
+        true classes, it is a matrix of scores with a column for each class in sorted order, and
+        tied classes share their places.
     k : int, default 12
-        How many predictions count.
+        How many of each query's predictions count, from the top. It must be 1 or more.
     denominator : {"min", "relevant"}, default "min"
-        Divide by min(relevant items, k) as Kaggle does, or by all of them as trec_eval does.
+        What a query's sum is divided by. "min" is the lesser of `k` and its number of relevant
+        items, as on Kaggle. "relevant" is that number even where it exceeds `k`, as in trec_eval.
     empty : {"zero", "one", "skip", "raise"}, default "zero"
-        For a query with no relevant item: 0 with a warning, 1, left out of the mean, or an error.
-    sample_weight : array-like or dict, optional
-        A non-negative weight for each query.
+        What to do with a query that has no relevant item. "zero" scores it 0 with a warning, "one"
+        scores it 1, "skip" leaves it out of the mean, and "raise" makes it an error.
+    sample_weight : array-like of shape (n_queries,) or dict, optional
+        A weight for each query: finite, not negative and not all zero. It may be a dict keyed by
+        query if `actual` is. By default all queries count alike.
     average : bool, default True
-        If False, give each query's value in the order of `actual`, with NaN for those skipped.
+        If True, give the mean over the queries. If False, give each query's own value.
 
     Returns
     -------
     float or ndarray
-        From 0 to 1, higher is better.
+        From 0 to 1, higher is better. With ``average=False``, an array in the order of `actual`,
+        with NaN for the queries that are skipped.
+
+    See Also
+    --------
+    ndcg_at_k : Also reads how relevant each item is.
+    mrr_at_k : Reads only the first hit.
+    from_table : Makes `actual` and `predicted` from long tables.
+
+    References
+    ----------
+    Manning, Raghavan and Schütze (2008). Introduction to Information Retrieval. Cambridge
+    University Press.
 
     Examples
     --------
@@ -153,15 +175,50 @@ def precision_at_k(
 ) -> Score:
     """The hits among the first k predictions, divided by k even if the list is shorter.
 
+    A hit is a predicted item that is relevant to its query.
+
     Parameters
     ----------
-    actual, predicted, k, empty, sample_weight, average
-        As for `map_at_k`.
+    actual : sequence, dict or sparse matrix
+        The relevant items of each query, in one of these forms:
+
+        - For each query, a list, set or array of items, or a dict of item to grade in which a grade
+          above 0 is relevant. The queries come in a sequence, or in a dict keyed by query.
+        - A sparse matrix of grades, with a row for each query and a column for each item.
+        - One true class for each row, where `predicted` holds class scores.
+
+    predicted : sequence, dict or 2-D array
+        For each query, its items with the best first. A repeated item uses up its rank and scores
+        once. If one argument is a dict keyed by query, both must be, with the same keys. Beside
+        true classes, it is a matrix of scores with a column for each class in sorted order, and
+        tied classes share their places.
+    k : int, default 12
+        How many of each query's predictions count, from the top. It must be 1 or more.
+    empty : {"zero", "one", "skip", "raise"}, default "zero"
+        What to do with a query that has no relevant item. "zero" scores it 0 with a warning, "one"
+        scores it 1, "skip" leaves it out of the mean, and "raise" makes it an error.
+    sample_weight : array-like of shape (n_queries,) or dict, optional
+        A weight for each query: finite, not negative and not all zero. It may be a dict keyed by
+        query if `actual` is. By default all queries count alike.
+    average : bool, default True
+        If True, give the mean over the queries. If False, give each query's own value.
 
     Returns
     -------
     float or ndarray
-        From 0 to 1, higher is better.
+        From 0 to 1, higher is better. With ``average=False``, an array in the order of `actual`,
+        with NaN for the queries that are skipped.
+
+    See Also
+    --------
+    recall_at_k : Divides the same hits by the number of relevant items.
+    map_at_k : Also rewards putting the hits early.
+    precision_at_top : For one ranking of all the rows, with no queries.
+
+    References
+    ----------
+    Manning, Raghavan and Schütze (2008). Introduction to Information Retrieval. Cambridge
+    University Press.
 
     Examples
     --------
@@ -185,15 +242,50 @@ def recall_at_k(
 ) -> Score:
     """The hits among the first k predictions, divided by all of the query's relevant items.
 
+    A hit is a predicted item that is relevant to its query.
+
     Parameters
     ----------
-    actual, predicted, k, empty, sample_weight, average
-        As for `map_at_k`.
+    actual : sequence, dict or sparse matrix
+        The relevant items of each query, in one of these forms:
+
+        - For each query, a list, set or array of items, or a dict of item to grade in which a grade
+          above 0 is relevant. The queries come in a sequence, or in a dict keyed by query.
+        - A sparse matrix of grades, with a row for each query and a column for each item.
+        - One true class for each row, where `predicted` holds class scores.
+
+    predicted : sequence, dict or 2-D array
+        For each query, its items with the best first. A repeated item uses up its rank and scores
+        once. If one argument is a dict keyed by query, both must be, with the same keys. Beside
+        true classes, it is a matrix of scores with a column for each class in sorted order, and
+        tied classes share their places.
+    k : int, default 12
+        How many of each query's predictions count, from the top. It must be 1 or more.
+    empty : {"zero", "one", "skip", "raise"}, default "zero"
+        What to do with a query that has no relevant item. "zero" scores it 0 with a warning, "one"
+        scores it 1, "skip" leaves it out of the mean, and "raise" makes it an error.
+    sample_weight : array-like of shape (n_queries,) or dict, optional
+        A weight for each query: finite, not negative and not all zero. It may be a dict keyed by
+        query if `actual` is. By default all queries count alike.
+    average : bool, default True
+        If True, give the mean over the queries. If False, give each query's own value.
 
     Returns
     -------
     float or ndarray
-        From 0 to 1, higher is better.
+        From 0 to 1, higher is better. With ``average=False``, an array in the order of `actual`,
+        with NaN for the queries that are skipped.
+
+    See Also
+    --------
+    precision_at_k : Divides the same hits by `k`.
+    hit_rate_at_k : Asks only for one hit.
+    recall_at_top : For one ranking of all the rows, with no queries.
+
+    References
+    ----------
+    Manning, Raghavan and Schütze (2008). Introduction to Information Retrieval. Cambridge
+    University Press.
 
     Examples
     --------
@@ -217,15 +309,45 @@ def hit_rate_at_k(
 ) -> Score:
     """The share of queries with a hit among the first k predictions.
 
+    A hit is a predicted item that is relevant to its query.
+
     Parameters
     ----------
-    actual, predicted, k, empty, sample_weight, average
-        As for `map_at_k`.
+    actual : sequence, dict or sparse matrix
+        The relevant items of each query, in one of these forms:
+
+        - For each query, a list, set or array of items, or a dict of item to grade in which a grade
+          above 0 is relevant. The queries come in a sequence, or in a dict keyed by query.
+        - A sparse matrix of grades, with a row for each query and a column for each item.
+        - One true class for each row, where `predicted` holds class scores.
+
+    predicted : sequence, dict or 2-D array
+        For each query, its items with the best first. A repeated item uses up its rank and scores
+        once. If one argument is a dict keyed by query, both must be, with the same keys. Beside
+        true classes, it is a matrix of scores with a column for each class in sorted order, and
+        tied classes share their places.
+    k : int, default 12
+        How many of each query's predictions count, from the top. It must be 1 or more.
+    empty : {"zero", "one", "skip", "raise"}, default "zero"
+        What to do with a query that has no relevant item. "zero" scores it 0 with a warning, "one"
+        scores it 1, "skip" leaves it out of the mean, and "raise" makes it an error.
+    sample_weight : array-like of shape (n_queries,) or dict, optional
+        A weight for each query: finite, not negative and not all zero. It may be a dict keyed by
+        query if `actual` is. By default all queries count alike.
+    average : bool, default True
+        If True, give the mean over the queries. If False, give each query's own value.
 
     Returns
     -------
     float or ndarray
-        From 0 to 1, higher is better.
+        From 0 to 1, higher is better. With ``average=False``, an array in the order of `actual`,
+        with NaN for the queries that are skipped.
+
+    See Also
+    --------
+    recall_at_k : Counts every hit, and not just one.
+    mrr_at_k : Also rewards an early first hit.
+    top_k_accuracy_score : The same idea for a classifier's scores.
 
     Examples
     --------
@@ -249,15 +371,49 @@ def mrr_at_k(
 ) -> Score:
     """Mean reciprocal rank: one over the rank of the first hit, or 0 if none is within k.
 
+    A hit is a predicted item that is relevant to its query.
+
     Parameters
     ----------
-    actual, predicted, k, empty, sample_weight, average
-        As for `map_at_k`.
+    actual : sequence, dict or sparse matrix
+        The relevant items of each query, in one of these forms:
+
+        - For each query, a list, set or array of items, or a dict of item to grade in which a grade
+          above 0 is relevant. The queries come in a sequence, or in a dict keyed by query.
+        - A sparse matrix of grades, with a row for each query and a column for each item.
+        - One true class for each row, where `predicted` holds class scores.
+
+    predicted : sequence, dict or 2-D array
+        For each query, its items with the best first. A repeated item uses up its rank and scores
+        once. If one argument is a dict keyed by query, both must be, with the same keys. Beside
+        true classes, it is a matrix of scores with a column for each class in sorted order, and
+        tied classes share their places.
+    k : int, default 12
+        How many of each query's predictions count, from the top. It must be 1 or more.
+    empty : {"zero", "one", "skip", "raise"}, default "zero"
+        What to do with a query that has no relevant item. "zero" scores it 0 with a warning, "one"
+        scores it 1, "skip" leaves it out of the mean, and "raise" makes it an error.
+    sample_weight : array-like of shape (n_queries,) or dict, optional
+        A weight for each query: finite, not negative and not all zero. It may be a dict keyed by
+        query if `actual` is. By default all queries count alike.
+    average : bool, default True
+        If True, give the mean over the queries. If False, give each query's own value.
 
     Returns
     -------
     float or ndarray
-        From 0 to 1, higher is better.
+        From 0 to 1, higher is better. With ``average=False``, an array in the order of `actual`,
+        with NaN for the queries that are skipped.
+
+    See Also
+    --------
+    hit_rate_at_k : Ignores where in the first `k` the hit stands.
+    map_at_k : Reads every hit, and not just the first.
+
+    References
+    ----------
+    Voorhees (1999). The TREC-8 question answering track report. Proceedings of the Eighth Text
+    Retrieval Conference.
 
     Examples
     --------
@@ -303,17 +459,53 @@ def ndcg_at_k(
 ) -> Score:
     """The gain of the hits, each divided by log2(rank + 1), against the best list of k items.
 
+    A hit is a predicted item that is relevant to its query. An item that is given without a grade
+    has grade 1.
+
     Parameters
     ----------
-    actual, predicted, k, empty, sample_weight, average
-        As for `map_at_k`. An item given without a grade has grade 1.
+    actual : sequence, dict or sparse matrix
+        The relevant items of each query, in one of these forms:
+
+        - For each query, a list, set or array of items, or a dict of item to grade in which a grade
+          above 0 is relevant. The queries come in a sequence, or in a dict keyed by query.
+        - A sparse matrix of grades, with a row for each query and a column for each item.
+        - One true class for each row, where `predicted` holds class scores.
+
+    predicted : sequence, dict or 2-D array
+        For each query, its items with the best first. A repeated item uses up its rank and scores
+        once. If one argument is a dict keyed by query, both must be, with the same keys. Beside
+        true classes, it is a matrix of scores with a column for each class in sorted order, and
+        tied classes share their places.
+    k : int, default 12
+        How many of each query's predictions count, from the top. It must be 1 or more.
     gain : {"linear", "exponential"}, default "linear"
-        The grade itself, as trec_eval has it, or 2 ** grade - 1.
+        What a hit is worth. "linear" is its grade, as in trec_eval. "exponential" is
+        ``2 ** grade - 1``, which favours the highest grades and refuses any above 1,000.
+    empty : {"zero", "one", "skip", "raise"}, default "zero"
+        What to do with a query that has no relevant item. "zero" scores it 0 with a warning, "one"
+        scores it 1, "skip" leaves it out of the mean, and "raise" makes it an error.
+    sample_weight : array-like of shape (n_queries,) or dict, optional
+        A weight for each query: finite, not negative and not all zero. It may be a dict keyed by
+        query if `actual` is. By default all queries count alike.
+    average : bool, default True
+        If True, give the mean over the queries. If False, give each query's own value.
 
     Returns
     -------
     float or ndarray
-        From 0 to 1, higher is better.
+        From 0 to 1, higher is better. With ``average=False``, an array in the order of `actual`,
+        with NaN for the queries that are skipped.
+
+    See Also
+    --------
+    ndcg_score : Takes matrices of grades and scores in place of ranked lists.
+    map_at_k : Reads only whether an item is relevant.
+
+    References
+    ----------
+    Järvelin and Kekäläinen (2002). Cumulated gain-based evaluation of IR techniques. ACM
+    Transactions on Information Systems.
 
     Examples
     --------

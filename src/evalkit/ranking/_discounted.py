@@ -105,22 +105,40 @@ def dcg_score(
     Parameters
     ----------
     y_true : array-like of shape (n_queries, n_documents)
-        Relevance grades.
+        Each document's grade of relevance, where higher is more relevant. Grades must be finite,
+        and may be negative.
     y_score : array-like of shape (n_queries, n_documents)
-        Scores; only their order within a query matters.
+        Each document's score, where the highest ranks first. Only their order within a query
+        matters.
     k : int, optional
-        Count the first k documents only.
+        How many of each query's documents count, from the top. By default all do.
     log_base : float, default 2
-        The base of the logarithm.
-    sample_weight : array-like, optional
-        A non-negative weight for each query.
+        The base of the logarithm. It multiplies the value by log2(log_base), so only a base above 1
+        is of use.
+    sample_weight : array-like of shape (n_queries,), optional
+        A weight for each query: finite, not negative and not all zero. By default all queries count
+        alike.
     ignore_ties : bool, default False
-        Put tied documents in an arbitrary order, instead of averaging over all their orders.
+        If False, the value is the mean over all orders of the documents with tied scores. If True,
+        they are put in an arbitrary order.
 
     Returns
     -------
     float
-        Higher is better.
+        The mean over the queries; higher is better. Its range depends on the grades.
+
+    See Also
+    --------
+    ndcg_score : Divides by the best possible value, so that queries count alike.
+    ndcg_at_k : Does that too, and takes ranked lists.
+
+    References
+    ----------
+    Järvelin and Kekäläinen (2002). Cumulated gain-based evaluation of IR techniques. ACM
+    Transactions on Information Systems.
+
+    McSherry and Najork (2008). Computing information retrieval performance measures efficiently in
+    the presence of tied scores. European Conference on Information Retrieval.
 
     Examples
     --------
@@ -144,17 +162,45 @@ def ndcg_score(
     sample_weight: Data = None,
     ignore_ties: bool = False,
 ) -> float:
-    """Each query's DCG over that of its ideal ranking. For ranked lists, use `ndcg_at_k`.
+    """NDCG: each query's discounted cumulative gain, over that of its ideal ranking.
+
+    DCG is the sum of the grades in order of score, each divided by log2(rank + 1).
 
     Parameters
     ----------
-    y_true, y_score, k, sample_weight, ignore_ties
-        As for `dcg_score`. Grades must not be negative; a query whose grades are all 0 scores 0.
+    y_true : array-like of shape (n_queries, n_documents)
+        Each document's grade of relevance, where higher is more relevant. Grades must be finite and
+        not negative.
+    y_score : array-like of shape (n_queries, n_documents)
+        Each document's score, where the highest ranks first. Only their order within a query
+        matters.
+    k : int, optional
+        How many of each query's documents count, from the top. By default all do.
+    sample_weight : array-like of shape (n_queries,), optional
+        A weight for each query: finite, not negative and not all zero. By default all queries count
+        alike.
+    ignore_ties : bool, default False
+        If False, the value is the mean over all orders of the documents with tied scores. If True,
+        they are put in an arbitrary order.
 
     Returns
     -------
     float
-        From 0 to 1, higher is better.
+        The mean over the queries, from 0 to 1; higher is better. A query whose grades are all 0
+        scores 0.
+
+    See Also
+    --------
+    ndcg_at_k : Takes ranked lists in place of matrices.
+    dcg_score : The same gain before it is divided.
+
+    References
+    ----------
+    Järvelin and Kekäläinen (2002). Cumulated gain-based evaluation of IR techniques. ACM
+    Transactions on Information Systems.
+
+    McSherry and Najork (2008). Computing information retrieval performance measures efficiently in
+    the presence of tied scores. European Conference on Information Retrieval.
 
     Examples
     --------

@@ -54,16 +54,29 @@ def coverage_error(y_true: Data, y_score: Data, *, sample_weight: Data = None) -
     Parameters
     ----------
     y_true : array-like or sparse matrix of shape (n_rows, n_labels)
-        0/1 indicators. A record with no true label counts as 0.
+        A row for each record, with 1 for the labels that it has and 0 for the others.
     y_score : array-like of shape (n_rows, n_labels)
-        Scores; tied labels all take the last of their ranks.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+        Each label's score, where the highest ranks first. Only their order within a row matters.
+        Tied labels all take the last of their ranks.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
+        row twice. By default all rows count alike.
 
     Returns
     -------
     float
-        Lower is better; the best possible is the mean number of true labels.
+        Lower is better; the best possible is the mean number of true labels. A record with no true
+        label counts as 0.
+
+    See Also
+    --------
+    label_ranking_loss : Counts every misordered pair of labels.
+    label_ranking_average_precision_score : Reads the rank of every true label, not just the last.
+
+    References
+    ----------
+    Tsoumakas, Katakis and Vlahavas (2010). Mining multi-label data. Data Mining and Knowledge
+    Discovery Handbook.
 
     Examples
     --------
@@ -96,13 +109,30 @@ def label_ranking_average_precision_score(
 
     Parameters
     ----------
-    y_true, y_score, sample_weight
-        As for `coverage_error`. A record with no true label counts as 1.
+    y_true : array-like or sparse matrix of shape (n_rows, n_labels)
+        A row for each record, with 1 for the labels that it has and 0 for the others.
+    y_score : array-like of shape (n_rows, n_labels)
+        Each label's score, where the highest ranks first. Only their order within a row matters.
+        Tied labels all take the last of their ranks.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
+        row twice. By default all rows count alike.
 
     Returns
     -------
     float
-        From 0 to 1, higher is better.
+        From 0 to 1, higher is better. A record with no true label counts as 1.
+
+    See Also
+    --------
+    label_ranking_loss : Charges a misordered pair the same wherever it stands.
+    average_precision_score : By default ranks the rows for each label.
+    map_at_k : Takes ranked lists, and reads only their top.
+
+    References
+    ----------
+    Tsoumakas, Katakis and Vlahavas (2010). Mining multi-label data. Data Mining and Knowledge
+    Discovery Handbook.
 
     Examples
     --------
@@ -134,13 +164,30 @@ def label_ranking_loss(y_true: Data, y_score: Data, *, sample_weight: Data = Non
 
     Parameters
     ----------
-    y_true, y_score, sample_weight
-        As for `coverage_error`. A record with no such pair counts as 0.
+    y_true : array-like or sparse matrix of shape (n_rows, n_labels)
+        A row for each record, with 1 for the labels that it has and 0 for the others.
+    y_score : array-like of shape (n_rows, n_labels)
+        Each label's score, where the highest ranks first. Only their order within a row matters.
+        Tied labels all take the last of their ranks.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
+        row twice. By default all rows count alike.
 
     Returns
     -------
     float
-        From 0 to 1, lower is better.
+        From 0 to 1, lower is better. A record with all of the labels or none has no such pair, and
+        counts as 0.
+
+    See Also
+    --------
+    label_ranking_average_precision_score : Gives the top of the ranking more say.
+    coverage_error : Reads only the rank of the last true label.
+
+    References
+    ----------
+    Tsoumakas, Katakis and Vlahavas (2010). Mining multi-label data. Data Mining and Knowledge
+    Discovery Handbook.
 
     Examples
     --------

@@ -35,24 +35,35 @@ def from_table(
     Parameters
     ----------
     truth : pandas or polars DataFrame, pyarrow Table or dict of columns
-        One row per relevant (query, item) pair.
-    scored : the same
-        One row per candidate (query, item) pair. Tied scores keep the table's order.
-    query, item : str
-        The columns of both tables that hold the query and the item.
+        One row for each relevant (query, item) pair.
+    scored : pandas or polars DataFrame, pyarrow Table or dict of columns
+        One row for each candidate (query, item) pair. Tied scores keep the table's order.
+    query : str
+        The column of both tables that holds the query, such as the user.
+    item : str
+        The column of both tables that holds the item.
     score : str
         The column of `scored` to rank by, highest first. Every row is ranked, even at -inf.
     grade : str, optional
-        The column of `truth` that holds relevance grades; a grade of 0 or less is not relevant.
+        The column of `truth` that holds grades of relevance. A grade of 0 or less is not relevant,
+        and two different grades for one pair are an error. By default every row is relevant.
     ties : {"first"}, optional
-        Says that the table's order is meant to break ties. Otherwise there is a warning where that
-        order favours the relevant items.
+        "first" says that the table's order is meant to break ties. By default that order breaks
+        them too, but with a warning where it favours the relevant items.
 
     Returns
     -------
-    actual, predicted : dict
-        Keyed by every query of either table, in sorted order. A query that one table lacks has
-        nothing on that side.
+    actual : dict
+        For each query, the set of its relevant items, or with `grade` a dict of item to grade.
+    predicted : dict
+        For each query, the list of its items with the best first. Both dicts are keyed by every
+        query of either table, in sorted order. A query that one table lacks has nothing on that
+        side.
+
+    See Also
+    --------
+    map_at_k : One of the metrics that take the two results.
+    evaluate : With ``query=``, scores one long table directly.
 
     Examples
     --------

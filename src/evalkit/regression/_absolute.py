@@ -53,13 +53,29 @@ def mean_absolute_error(
 
     Parameters
     ----------
-    y_true, y_pred, sample_weight, multioutput
-        As for `mean_squared_error`.
+    y_true : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        The true values, which must be finite. A matrix has a column for each output.
+    y_pred : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        The predicted values, which must be finite, in the shape of `y_true`.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
+        row twice. By default all rows count alike.
+    multioutput : {"uniform_average", "raw_values"} or array-like, default "uniform_average"
+        How to combine the outputs. "uniform_average" takes the mean of their values, and
+        "raw_values" gives an array with the value of each. An array has a weight for each of two or
+        more outputs, and gives their weighted mean.
 
     Returns
     -------
     float or ndarray
-        0 or more, lower is better; one per output with ``multioutput="raw_values"``.
+        0 or more, lower is better, in the units of `y_true`. With ``multioutput="raw_values"``, an
+        array with a value for each output.
+
+    See Also
+    --------
+    median_absolute_error : The median of the same errors, which outliers do not move.
+    root_mean_squared_error : In the same units, but gives large errors more say.
+    mean_error : Keeps the sign of each error, and so shows bias.
 
     Examples
     --------
@@ -87,15 +103,36 @@ def mean_pinball_loss(
 
     Parameters
     ----------
-    y_true, y_pred, sample_weight, multioutput
-        As for `mean_squared_error`.
+    y_true : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        The true values, which must be finite. A matrix has a column for each output.
+    y_pred : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        The predicted values, which must be finite, in the shape of `y_true`.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
+        row twice. By default all rows count alike.
     alpha : float, default 0.5
-        The quantile that `y_pred` aims at, from 0 to 1.
+        The level of the quantile that `y_pred` aims at, from 0 to 1. 0.5 is the median, and 0.9 a
+        value that the truth should exceed in one row of ten.
+    multioutput : {"uniform_average", "raw_values"} or array-like, default "uniform_average"
+        How to combine the outputs. "uniform_average" takes the mean of their values, and
+        "raw_values" gives an array with the value of each. An array has a weight for each of two or
+        more outputs, and gives their weighted mean.
 
     Returns
     -------
     float or ndarray
-        0 or more, lower is better; one per output with ``multioutput="raw_values"``.
+        0 or more, lower is better, in the units of `y_true`. With ``multioutput="raw_values"``, an
+        array with a value for each output.
+
+    See Also
+    --------
+    d2_pinball_score : The same loss, against that of the best constant.
+    crps : Scores several quantiles of each row at once.
+    mean_absolute_error : Twice this loss at the median.
+
+    References
+    ----------
+    Koenker and Bassett (1978). Regression quantiles. Econometrica.
 
     Examples
     --------
@@ -129,13 +166,28 @@ def median_absolute_error(
 
     Parameters
     ----------
-    y_true, y_pred, multioutput, sample_weight
-        As for `mean_squared_error`.
+    y_true : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        The true values, which must be finite. A matrix has a column for each output.
+    y_pred : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        The predicted values, which must be finite, in the shape of `y_true`.
+    multioutput : {"uniform_average", "raw_values"} or array-like, default "uniform_average"
+        How to combine the outputs. "uniform_average" takes the mean of their values, and
+        "raw_values" gives an array with the value of each. An array has a weight for each of two or
+        more outputs, and gives their weighted mean.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
+        row twice. By default all rows count alike.
 
     Returns
     -------
     float or ndarray
-        0 or more, lower is better; one per output with ``multioutput="raw_values"``.
+        0 or more, lower is better, in the units of `y_true`. With ``multioutput="raw_values"``, an
+        array with a value for each output.
+
+    See Also
+    --------
+    mean_absolute_error : The mean of the same errors.
+    max_error : The largest of them.
 
     Examples
     --------
@@ -166,15 +218,23 @@ def max_error(y_true: Data, y_pred: Data, *, sample_weight: Data = None) -> floa
 
     Parameters
     ----------
-    y_true, y_pred : array-like of shape (n_rows,)
-        Finite numbers.
-    sample_weight : array-like, optional
-        Rows of zero weight are left out; other weights make no difference.
+    y_true : array-like of shape (n_rows,)
+        The true values, which must be finite.
+    y_pred : array-like of shape (n_rows,)
+        The predicted values, which must be finite.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight for each row: finite, not negative and not all zero. Rows of zero weight are left
+        out, and other weights make no difference.
 
     Returns
     -------
     float
-        0 or more, lower is better.
+        0 or more, lower is better, in the units of `y_true`.
+
+    See Also
+    --------
+    mean_absolute_error : The mean of the same errors.
+    median_absolute_error : Their median.
 
     Examples
     --------
@@ -209,19 +269,36 @@ def huber_loss(
 
     Parameters
     ----------
-    y_true, y_pred : array-like of shape (n_rows,) or (n_rows, n_outputs)
-        Finite numbers.
+    y_true : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        The true values, which must be finite. A matrix has a column for each output.
+    y_pred : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        The predicted values, which must be finite, in the shape of `y_true`.
     delta : float, default 1
-        The error at which the loss turns from squared to linear, in the units of `y_true`.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+        The error at which the loss turns from squared to linear, in the units of `y_true`. It must
+        be above 0.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
+        row twice. By default all rows count alike.
     multioutput : {"uniform_average", "raw_values"} or array-like, default "uniform_average"
-        Take the mean over outputs, give each output's value, or weight the outputs.
+        How to combine the outputs. "uniform_average" takes the mean of their values, and
+        "raw_values" gives an array with the value of each. An array has a weight for each of two or
+        more outputs, and gives their weighted mean.
 
     Returns
     -------
     float or ndarray
-        0 or more, lower is better.
+        0 or more, lower is better. With ``multioutput="raw_values"``, an array with a value for
+        each output.
+
+    See Also
+    --------
+    mean_squared_error : Squares every error, however large.
+    mean_absolute_error : Linear in every error, however small.
+    objectives.PseudoHuber : A smooth form of this loss, to train a booster on.
+
+    References
+    ----------
+    Huber (1964). Robust estimation of a location parameter. Annals of Mathematical Statistics.
 
     Examples
     --------
@@ -249,17 +326,28 @@ def mean_error(
 
     Parameters
     ----------
-    y_true, y_pred : array-like of shape (n_rows,) or (n_rows, n_outputs)
-        Finite numbers.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+    y_true : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        The true values, which must be finite. A matrix has a column for each output.
+    y_pred : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        The predicted values, which must be finite, in the shape of `y_true`.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
+        row twice. By default all rows count alike.
     multioutput : {"uniform_average", "raw_values"} or array-like, default "uniform_average"
-        Take the mean over outputs, give each output's value, or weight the outputs.
+        How to combine the outputs. "uniform_average" takes the mean of their values, and
+        "raw_values" gives an array with the value of each. An array has a weight for each of two or
+        more outputs, and gives their weighted mean.
 
     Returns
     -------
     float or ndarray
-        Any number; 0 is best.
+        Any number, in the units of `y_true`; 0 is best. With ``multioutput="raw_values"``, an array
+        with a value for each output.
+
+    See Also
+    --------
+    mean_absolute_error : Drops the signs, so that errors cannot cancel.
+    plot.residuals : Shows how the bias changes with the prediction.
 
     Examples
     --------

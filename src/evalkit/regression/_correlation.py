@@ -107,21 +107,33 @@ def pearson_correlation(
 
     Parameters
     ----------
-    y_true, y_pred : array-like of shape (n_rows,) or (n_rows, n_outputs)
-        Finite numbers.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+    y_true : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        The true values, which must be finite. A matrix has a column for each output.
+    y_pred : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        The predicted values, which must be finite, in the shape of `y_true`.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
+        row twice. By default all rows count alike.
     multioutput : {"uniform_average", "raw_values"} or array-like, default "uniform_average"
-        Take the mean over outputs, give each output's value, or weight the outputs.
+        How to combine the outputs. "uniform_average" takes the mean of their values, and
+        "raw_values" gives an array with the value of each. An array has a weight for each of two or
+        more outputs, and gives their weighted mean.
 
     Returns
     -------
     float or ndarray
-        From -1 to 1, higher is better; NaN with a warning if either side is constant.
+        From -1 to 1, higher is better; NaN with a warning if either side is constant. With
+        ``multioutput="raw_values"``, an array with a value for each output.
 
     See Also
     --------
-    spearman_correlation : The same of the ranks.
+    spearman_correlation : The correlation of the ranks, which any rising curve satisfies.
+    r2_score : Also charges for a bias or a wrong scale.
+
+    References
+    ----------
+    Pearson (1895). Note on regression and inheritance in the case of two parents. Proceedings of
+    the Royal Society of London.
 
     Examples
     --------
@@ -180,21 +192,32 @@ def spearman_correlation(
 
     Parameters
     ----------
-    y_true, y_pred : array-like of shape (n_rows,) or (n_rows, n_outputs)
-        Finite numbers.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+    y_true : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        The true values, which must be finite. A matrix has a column for each output.
+    y_pred : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        The predicted values, which must be finite, in the shape of `y_true`.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
+        row twice. By default all rows count alike.
     multioutput : {"uniform_average", "raw_values"} or array-like, default "uniform_average"
-        Take the mean over outputs, give each output's value, or weight the outputs.
+        How to combine the outputs. "uniform_average" takes the mean of their values, and
+        "raw_values" gives an array with the value of each. An array has a weight for each of two or
+        more outputs, and gives their weighted mean.
 
     Returns
     -------
     float or ndarray
-        From -1 to 1, higher is better; NaN with a warning if either side is constant.
+        From -1 to 1, higher is better; NaN with a warning if either side is constant. With
+        ``multioutput="raw_values"``, an array with a value for each output.
 
     See Also
     --------
-    pearson_correlation : The same of the values.
+    pearson_correlation : The correlation of the values, which asks for a straight line.
+
+    References
+    ----------
+    Spearman (1904). The proof and measurement of association between two things. American Journal
+    of Psychology.
 
     Examples
     --------

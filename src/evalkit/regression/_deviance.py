@@ -86,19 +86,34 @@ def mean_tweedie_deviance(
 
     Parameters
     ----------
-    y_true, y_pred : array-like of shape (n_rows,)
-        Finite numbers. `y_pred` must be positive unless `power` is 0. `y_true` must not be
-        negative from power 1, and must be positive from power 2.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+    y_true : array-like of shape (n_rows,)
+        The true values, which must be finite. They must not be negative if `power` is 1 or more,
+        and must be positive if it is 2 or more.
+    y_pred : array-like of shape (n_rows,)
+        The predicted means, which must be finite, and positive unless `power` is 0.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
+        row twice. By default all rows count alike.
     power : float, default 0
-        0 is squared error, 1 Poisson, 2 gamma and 3 inverse Gaussian; between 1 and 2 suits
-        amounts that are often zero. Nothing between 0 and 1 is allowed.
+        The variance of the truth is taken to grow as its mean to this power. 0 gives squared error,
+        1 the Poisson deviance, 2 the gamma and 3 the inverse Gaussian. Between 1 and 2 suits
+        amounts that are often zero. A power may be negative, but not between 0 and 1.
 
     Returns
     -------
     float
         0 or more, lower is better.
+
+    See Also
+    --------
+    d2_tweedie_score : The same deviance, against that of always predicting the mean.
+    mean_poisson_deviance : The same with a power of 1.
+    mean_gamma_deviance : The same with a power of 2.
+
+    References
+    ----------
+    Jørgensen (1987). Exponential dispersion models. Journal of the Royal Statistical Society,
+    Series B.
 
     Examples
     --------
@@ -115,15 +130,27 @@ def mean_poisson_deviance(y_true: Data, y_pred: Data, *, sample_weight: Data = N
 
     Parameters
     ----------
-    y_true, y_pred : array-like of shape (n_rows,)
-        Non-negative truths and positive predictions.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+    y_true : array-like of shape (n_rows,)
+        The true counts or rates, which must be finite and not negative. They need not be whole.
+    y_pred : array-like of shape (n_rows,)
+        The predicted means, which must be finite and positive.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
+        row twice. By default all rows count alike.
 
     Returns
     -------
     float
         0 or more, lower is better.
+
+    See Also
+    --------
+    mean_tweedie_deviance : Takes any power of the variance, where this has 1.
+    mean_gamma_deviance : For positive amounts whose spread grows in step with their mean.
+
+    References
+    ----------
+    McCullagh and Nelder (1989). Generalized Linear Models, second edition. Chapman and Hall.
 
     Examples
     --------
@@ -140,15 +167,27 @@ def mean_gamma_deviance(y_true: Data, y_pred: Data, *, sample_weight: Data = Non
 
     Parameters
     ----------
-    y_true, y_pred : array-like of shape (n_rows,)
-        Positive numbers.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+    y_true : array-like of shape (n_rows,)
+        The true values y, which must be finite and positive.
+    y_pred : array-like of shape (n_rows,)
+        The predicted means p, which must be finite and positive.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
+        row twice. By default all rows count alike.
 
     Returns
     -------
     float
         0 or more, lower is better.
+
+    See Also
+    --------
+    mean_tweedie_deviance : Takes any power of the variance, where this has 2.
+    mean_poisson_deviance : For counts, which may be zero.
+
+    References
+    ----------
+    McCullagh and Nelder (1989). Generalized Linear Models, second edition. Chapman and Hall.
 
     Examples
     --------

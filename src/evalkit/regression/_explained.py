@@ -127,18 +127,34 @@ def r2_score(
 
     Parameters
     ----------
-    y_true, y_pred, sample_weight
-        As for `mean_squared_error`.
-    multioutput : str or array-like, default "uniform_average"
-        As for `mean_squared_error`, or "variance_weighted" to weight outputs by their variance.
+    y_true : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        The true values, which must be finite. A matrix has a column for each output.
+    y_pred : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        The predicted values, which must be finite, in the shape of `y_true`.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
+        row twice. By default all rows count alike.
+    multioutput : {"uniform_average", "raw_values", "variance_weighted"} or array-like
+        How to combine the outputs. "uniform_average", the default, takes the mean of their values,
+        and "raw_values" gives an array with the value of each. "variance_weighted" weights each by
+        the variance of its true values. An array has a weight for each of two or more outputs, and
+        gives their weighted mean. None means "uniform_average".
     force_finite : bool, default True
-        When all true values are equal, give 1 for a perfect prediction and 0 for any other, in
-        place of NaN and minus infinity.
+        What to give when all true values are equal. If True, 1 for a perfect prediction and 0 for
+        any other. If False, NaN and minus infinity.
 
     Returns
     -------
     float or ndarray
-        At most 1, higher is better; NaN with a warning for a single row.
+        At most 1, higher is better. 0 is as good as the mean, and a worse model is negative. A
+        single row gives one NaN, with a warning. With ``multioutput="raw_values"``, an array with a
+        value for each output.
+
+    See Also
+    --------
+    explained_variance_score : Forgives a constant bias.
+    d2_absolute_error_score : The same share, of absolute error.
+    pearson_correlation : Forgives both a bias and a wrong scale.
 
     Examples
     --------
@@ -172,13 +188,32 @@ def explained_variance_score(
 
     Parameters
     ----------
-    y_true, y_pred, sample_weight, multioutput, force_finite
-        As for `r2_score`.
+    y_true : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        The true values, which must be finite. A matrix has a column for each output.
+    y_pred : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        The predicted values, which must be finite, in the shape of `y_true`.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
+        row twice. By default all rows count alike.
+    multioutput : {"uniform_average", "raw_values", "variance_weighted"} or array-like
+        How to combine the outputs. "uniform_average", the default, takes the mean of their values,
+        and "raw_values" gives an array with the value of each. "variance_weighted" weights each by
+        the variance of its true values. An array has a weight for each of two or more outputs, and
+        gives their weighted mean.
+    force_finite : bool, default True
+        What to give when all true values are equal. If True, 1 where all the errors are equal too,
+        and 0 otherwise. If False, NaN and minus infinity.
 
     Returns
     -------
     float or ndarray
-        At most 1, higher is better.
+        At most 1, higher is better. With ``multioutput="raw_values"``, an array with a value for
+        each output.
+
+    See Also
+    --------
+    r2_score : Also charges for a constant bias.
+    mean_error : The bias that this score leaves out.
 
     Examples
     --------
@@ -215,13 +250,34 @@ def d2_tweedie_score(
 
     Parameters
     ----------
-    y_true, y_pred, sample_weight, power
-        As for `mean_tweedie_deviance`.
+    y_true : array-like of shape (n_rows,)
+        The true values, which must be finite. They must not be negative if `power` is 1 or more,
+        and must be positive if it is 2 or more. With a negative power, their mean must be positive.
+    y_pred : array-like of shape (n_rows,)
+        The predicted means, which must be finite, and positive unless `power` is 0.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
+        row twice. By default all rows count alike.
+    power : float, default 0
+        The variance of the truth is taken to grow as its mean to this power. 0 gives squared error,
+        1 the Poisson deviance, 2 the gamma and 3 the inverse Gaussian. Between 1 and 2 suits
+        amounts that are often zero. A power may be negative, but not between 0 and 1.
 
     Returns
     -------
     float
-        At most 1, higher is better. A constant target or a single row scores as in `r2_score`.
+        At most 1, higher is better, and 0 is as good as the mean. When all true values are equal,
+        it is 1 for a perfect prediction and 0 otherwise. A single row gives NaN, with a warning.
+
+    See Also
+    --------
+    mean_tweedie_deviance : The deviance itself.
+    r2_score : The same as a power of 0, and takes several outputs.
+
+    References
+    ----------
+    Hastie, Tibshirani and Wainwright (2015). Statistical Learning with Sparsity: The Lasso and
+    Generalizations. CRC Press.
 
     Examples
     --------
@@ -257,13 +313,37 @@ def d2_pinball_score(
 
     Parameters
     ----------
-    y_true, y_pred, sample_weight, alpha, multioutput
-        As for `mean_pinball_loss`.
+    y_true : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        The true values, which must be finite. A matrix has a column for each output.
+    y_pred : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        The predicted values, which must be finite, in the shape of `y_true`.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
+        row twice. By default all rows count alike.
+    alpha : float, default 0.5
+        The level of the quantile that `y_pred` aims at, from 0 to 1. 0.5 is the median, and 0.9 a
+        value that the truth should exceed in one row of ten.
+    multioutput : {"uniform_average", "raw_values"} or array-like, default "uniform_average"
+        How to combine the outputs. "uniform_average" takes the mean of their values, and
+        "raw_values" gives an array with the value of each. An array has a weight for each of two or
+        more outputs, and gives their weighted mean.
 
     Returns
     -------
     float or ndarray
-        At most 1, higher is better. A constant target or a single row scores as in `r2_score`.
+        At most 1, higher is better, and 0 is as good as the best constant. When all true values are
+        equal, it is 1 for a prediction with no loss and 0 otherwise. A single row gives one NaN,
+        with a warning. With ``multioutput="raw_values"``, an array with a value for each output.
+
+    See Also
+    --------
+    mean_pinball_loss : The loss itself.
+    d2_absolute_error_score : The same at the median.
+
+    References
+    ----------
+    Koenker and Machado (1999). Goodness of fit and related inference processes for quantile
+    regression. Journal of the American Statistical Association.
 
     Examples
     --------
@@ -286,13 +366,35 @@ def d2_absolute_error_score(
 
     Parameters
     ----------
-    y_true, y_pred, sample_weight, multioutput
-        As for `mean_squared_error`.
+    y_true : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        The true values, which must be finite. A matrix has a column for each output.
+    y_pred : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        The predicted values, which must be finite, in the shape of `y_true`.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
+        row twice. By default all rows count alike.
+    multioutput : {"uniform_average", "raw_values"} or array-like, default "uniform_average"
+        How to combine the outputs. "uniform_average" takes the mean of their values, and
+        "raw_values" gives an array with the value of each. An array has a weight for each of two or
+        more outputs, and gives their weighted mean.
 
     Returns
     -------
     float or ndarray
-        At most 1, higher is better. A constant target or a single row scores as in `r2_score`.
+        At most 1, higher is better, and 0 is as good as the median. When all true values are equal,
+        it is 1 for a perfect prediction and 0 otherwise. A single row gives one NaN, with a
+        warning. With ``multioutput="raw_values"``, an array with a value for each output.
+
+    See Also
+    --------
+    mean_absolute_error : The error itself.
+    d2_pinball_score : The same for any quantile.
+    r2_score : The same share, of squared error.
+
+    References
+    ----------
+    Koenker and Machado (1999). Goodness of fit and related inference processes for quantile
+    regression. Journal of the American Statistical Association.
 
     Examples
     --------

@@ -80,13 +80,16 @@ def interval_coverage(
     Parameters
     ----------
     y_true : array-like of shape (n_rows,)
-        Finite numbers.
+        The true values, which must be finite.
     y_pred : array-like of shape (n_rows, 2)
-        Each row's lower and upper bound, which belong to the interval and may be infinite.
+        Each row's lower and upper bound, in that order. The bounds belong to the interval and may
+        be infinite. Crossed bounds are an error.
     level : float, default 0.95
-        The share of the true values that the intervals are meant to hold.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+        The share of the true values that the intervals are meant to hold, above 0 and below 1. It
+        does not change the value, but is the target by which models are compared.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
+        row twice. By default all rows count alike.
 
     Returns
     -------
@@ -95,7 +98,7 @@ def interval_coverage(
 
     See Also
     --------
-    interval_score : Also charges for the width.
+    interval_score : Also charges for the width, and for the distance of a miss.
 
     Examples
     --------
@@ -129,13 +132,16 @@ def interval_score(
     Parameters
     ----------
     y_true : array-like of shape (n_rows,)
-        Finite numbers.
+        The true values, which must be finite.
     y_pred : array-like of shape (n_rows, 2)
-        Each row's lower and upper bound, which belong to the interval and may be infinite.
+        Each row's lower and upper bound, in that order. The bounds belong to the interval and may
+        be infinite. Crossed bounds are an error.
     level : float, default 0.95
-        The share of the true values that the intervals are meant to hold.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+        The share of the true values that the intervals are meant to hold, above 0 and below 1. The
+        higher it is, the more a miss costs.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
+        row twice. By default all rows count alike.
 
     Returns
     -------
@@ -144,7 +150,16 @@ def interval_score(
 
     See Also
     --------
-    interval_coverage : The share of the rows that are not missed.
+    interval_coverage : Only the share of the true values within their interval.
+    crps : Scores any set of quantiles.
+
+    References
+    ----------
+    Winkler (1972). A decision-theoretic approach to interval estimation. Journal of the American
+    Statistical Association.
+
+    Gneiting and Raftery (2007). Strictly proper scoring rules, prediction, and estimation. Journal
+    of the American Statistical Association.
 
     Examples
     --------
@@ -185,18 +200,33 @@ def crps(y_true: Data, y_pred: Data, *, quantiles: Data, sample_weight: Data = N
     Parameters
     ----------
     y_true : array-like of shape (n_rows,)
-        Finite numbers.
+        The true values, which must be finite.
     y_pred : array-like of shape (n_rows, n_quantiles)
-        The predicted quantiles, which are scored as given even where they cross.
-    quantiles : array-like
-        The level of each column, from 0 to 1.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+        The predicted quantiles, which must be finite. They are scored as given, even where they
+        cross.
+    quantiles : array-like of shape (n_quantiles,)
+        The level of each column of `y_pred`, from 0 to 1.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
+        row twice. By default all rows count alike.
 
     Returns
     -------
     float
         0 or more, lower is better, in the units of `y_true`.
+
+    See Also
+    --------
+    mean_pinball_loss : The loss of one quantile.
+    interval_score : Scores a lower and an upper bound.
+
+    References
+    ----------
+    Matheson and Winkler (1976). Scoring rules for continuous probability distributions. Management
+    Science.
+
+    Gneiting and Raftery (2007). Strictly proper scoring rules, prediction, and estimation. Journal
+    of the American Statistical Association.
 
     Examples
     --------

@@ -51,13 +51,29 @@ def mean_absolute_percentage_error(
 
     Parameters
     ----------
-    y_true, y_pred, sample_weight, multioutput
-        As for `mean_squared_error`.
+    y_true : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        The true values, which must be finite. A matrix has a column for each output.
+    y_pred : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        The predicted values, which must be finite, in the shape of `y_true`.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
+        row twice. By default all rows count alike.
+    multioutput : {"uniform_average", "raw_values"} or array-like, default "uniform_average"
+        How to combine the outputs. "uniform_average" takes the mean of their values, and
+        "raw_values" gives an array with the value of each. An array has a weight for each of two or
+        more outputs, and gives their weighted mean.
 
     Returns
     -------
     float or ndarray
-        0 or more, lower is better; one per output with ``multioutput="raw_values"``.
+        0 or more, lower is better. With ``multioutput="raw_values"``, an array with a value for
+        each output.
+
+    See Also
+    --------
+    weighted_absolute_percentage_error : Divides the totals, so some true values may be zero.
+    symmetric_mean_absolute_percentage_error : Divides by the size of both truth and prediction.
+    mean_absolute_scaled_error : Divides by the error of a naive forecast.
 
     Examples
     --------
@@ -93,17 +109,33 @@ def symmetric_mean_absolute_percentage_error(
 
     Parameters
     ----------
-    y_true, y_pred : array-like of shape (n_rows,) or (n_rows, n_outputs)
-        Finite numbers.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+    y_true : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        The true values, which must be finite. A matrix has a column for each output.
+    y_pred : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        The predicted values, which must be finite, in the shape of `y_true`.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
+        row twice. By default all rows count alike.
     multioutput : {"uniform_average", "raw_values"} or array-like, default "uniform_average"
-        Take the mean over outputs, give each output's value, or weight the outputs.
+        How to combine the outputs. "uniform_average" takes the mean of their values, and
+        "raw_values" gives an array with the value of each. An array has a weight for each of two or
+        more outputs, and gives their weighted mean.
 
     Returns
     -------
     float or ndarray
-        From 0 to 2, lower is better.
+        From 0 to 2, lower is better. With ``multioutput="raw_values"``, an array with a value for
+        each output.
+
+    See Also
+    --------
+    mean_absolute_percentage_error : Divides by the truth alone, and has no upper bound.
+    weighted_absolute_percentage_error : Divides the totals, so small rows have little say.
+
+    References
+    ----------
+    Makridakis (1993). Accuracy measures: theoretical and practical concerns. International Journal
+    of Forecasting.
 
     Examples
     --------
@@ -143,17 +175,28 @@ def weighted_absolute_percentage_error(
 
     Parameters
     ----------
-    y_true, y_pred : array-like of shape (n_rows,) or (n_rows, n_outputs)
-        Finite numbers.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+    y_true : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        The true values, which must be finite. A matrix has a column for each output.
+    y_pred : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        The predicted values, which must be finite, in the shape of `y_true`.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
+        row twice. By default all rows count alike.
     multioutput : {"uniform_average", "raw_values"} or array-like, default "uniform_average"
-        Take the mean over outputs, give each output's value, or weight the outputs.
+        How to combine the outputs. "uniform_average" takes the mean of their values, and
+        "raw_values" gives an array with the value of each. An array has a weight for each of two or
+        more outputs, and gives their weighted mean.
 
     Returns
     -------
     float or ndarray
-        0 or more, lower is better; NaN with a warning if every true value is zero.
+        0 or more, lower is better; NaN with a warning if every true value of an output is zero.
+        With ``multioutput="raw_values"``, an array with a value for each output.
+
+    See Also
+    --------
+    mean_absolute_percentage_error : Divides row by row, so small rows count as much as large ones.
+    mean_absolute_error : The same error, in the units of the truth.
 
     Examples
     --------
@@ -201,18 +244,29 @@ def root_mean_squared_percentage_error(
 
     Parameters
     ----------
-    y_true, y_pred : array-like of shape (n_rows,) or (n_rows, n_outputs)
-        Finite numbers.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+    y_true : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        The true values, which must be finite. A matrix has a column for each output.
+    y_pred : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        The predicted values, which must be finite, in the shape of `y_true`.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
+        row twice. By default all rows count alike.
     multioutput : {"uniform_average", "raw_values"} or array-like, default "uniform_average"
-        Take the mean over outputs, give each output's value, or weight the outputs.
+        How to combine the outputs. "uniform_average" takes the mean of their values, and
+        "raw_values" gives an array with the value of each. An array has a weight for each of two or
+        more outputs, and gives their weighted mean.
 
     Returns
     -------
     float or ndarray
         0 or more, lower is better. It is NaN with a warning if a true value is zero; to leave such
-        rows out, pass ``sample_weight=y_true != 0``.
+        rows out, pass ``sample_weight=y_true != 0``. With ``multioutput="raw_values"``, an array
+        with a value for each output.
+
+    See Also
+    --------
+    mean_absolute_percentage_error : Gives large relative errors less say.
+    root_mean_squared_log_error : Also judges ratios, and allows true values of zero.
 
     Examples
     --------

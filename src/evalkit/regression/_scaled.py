@@ -132,24 +132,40 @@ def mean_absolute_scaled_error(
 
     Parameters
     ----------
-    y_true, y_pred : array-like of shape (n_rows,) or (n_rows, n_outputs)
-        Finite numbers. Each output is a series of its own.
+    y_true : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        The true values, which must be finite. Each column of a matrix is a series of its own. With
+        `series`, there must be one column.
+    y_pred : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        The predicted values, which must be finite, in the shape of `y_true`.
     y_train : array-like, or mapping of key to array-like
-        The truth before the forecast, oldest first and used as given, with a column for each
-        output. With `series`, each series' own, as a dict or a data frame with a column for each.
+        The true values before the forecast, oldest first, with a column for each output. They must
+        be finite, and are used as given. With `series`, the history of every key: a dict, or a data
+        frame with a column for each.
     season : int, default 1
-        The number of steps in a season, such as 7 for days or 12 for months.
-    series : array-like, optional
-        Each row's key. The value is then the plain mean over the series, and weights act within
-        one.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+        The number of steps in a season, such as 7 for days or 12 for months. The naive forecast
+        repeats the value from that many steps before.
+    series : array-like of shape (n_rows,), optional
+        The key of each row's series, where the rows hold several. The value is then the plain mean
+        over the series, and weights act within one.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
+        row twice. By default all rows count alike.
 
     Returns
     -------
     float
         0 or more, lower is better. A series whose history is flat, or no longer than the season, is
         left out with a warning; if all are, the value is NaN.
+
+    See Also
+    --------
+    root_mean_squared_scaled_error : The same with squared errors.
+    weighted_absolute_percentage_error : Scales by the size of the truth, and needs no history.
+
+    References
+    ----------
+    Hyndman and Koehler (2006). Another look at measures of forecast accuracy. International Journal
+    of Forecasting.
 
     Examples
     --------
@@ -176,24 +192,43 @@ def root_mean_squared_scaled_error(
 
     Parameters
     ----------
-    y_true, y_pred : array-like of shape (n_rows,) or (n_rows, n_outputs)
-        Finite numbers. Each output is a series of its own.
+    y_true : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        The true values, which must be finite. Each column of a matrix is a series of its own. With
+        `series`, there must be one column.
+    y_pred : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        The predicted values, which must be finite, in the shape of `y_true`.
     y_train : array-like, or mapping of key to array-like
-        The truth before the forecast, oldest first and used as given, with a column for each
-        output. With `series`, each series' own, as a dict or a data frame with a column for each.
+        The true values before the forecast, oldest first, with a column for each output. They must
+        be finite, and are used as given. With `series`, the history of every key: a dict, or a data
+        frame with a column for each.
     season : int, default 1
-        The number of steps in a season, such as 7 for days or 12 for months.
-    series : array-like, optional
-        Each row's key. The value is then the plain mean over the series, and weights act within
-        one.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+        The number of steps in a season, such as 7 for days or 12 for months. The naive forecast
+        repeats the value from that many steps before.
+    series : array-like of shape (n_rows,), optional
+        The key of each row's series, where the rows hold several. The value is then the plain mean
+        over the series, and weights act within one.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
+        row twice. By default all rows count alike.
 
     Returns
     -------
     float
         0 or more, lower is better. A series whose history is flat, or no longer than the season, is
         left out with a warning; if all are, the value is NaN.
+
+    See Also
+    --------
+    mean_absolute_scaled_error : The same with absolute errors.
+    root_mean_squared_error : The error itself, in the units of the truth.
+
+    References
+    ----------
+    Hyndman and Koehler (2006). Another look at measures of forecast accuracy. International Journal
+    of Forecasting.
+
+    Makridakis, Spiliotis and Assimakopoulos (2022). M5 accuracy competition: results, findings, and
+    conclusions. International Journal of Forecasting.
 
     Examples
     --------

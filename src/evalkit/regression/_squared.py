@@ -44,23 +44,37 @@ def mean_squared_error(
 
     Parameters
     ----------
-    y_true, y_pred : array-like of shape (n_rows,) or (n_rows, n_outputs)
-        Finite numbers.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+    y_true : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        The true values, which must be finite. A matrix has a column for each output.
+    y_pred : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        The predicted values, which must be finite, in the shape of `y_true`.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
+        row twice. By default all rows count alike.
     multioutput : {"uniform_average", "raw_values"} or array-like, default "uniform_average"
-        Take the mean over outputs, give each output's value, or weight the outputs.
+        How to combine the outputs. "uniform_average" takes the mean of their values, and
+        "raw_values" gives an array with the value of each. An array has a weight for each of two or
+        more outputs, and gives their weighted mean.
 
     Returns
     -------
     float or ndarray
-        0 or more, lower is better; one per output with ``multioutput="raw_values"``.
+        0 or more, lower is better, in the squared units of `y_true`. With
+        ``multioutput="raw_values"``, an array with a value for each output.
+
+    See Also
+    --------
+    root_mean_squared_error : Its square root, which is in the units of the truth.
+    mean_absolute_error : Gives large errors less say.
+    r2_score : The same error, against that of always predicting the mean.
 
     Examples
     --------
     >>> import evalkit as ek
     >>> ek.mean_squared_error([1, 2], [2, 5])
     5.0
+    >>> ek.mean_squared_error([[1, 10], [2, 20]], [[2, 10], [5, 22]], multioutput="raw_values")
+    array([5., 2.])
     """
     return _mse_plan(multioutput).run(value_rows(y_true, y_pred, sample_weight))
 
@@ -77,13 +91,29 @@ def root_mean_squared_error(
 
     Parameters
     ----------
-    y_true, y_pred, sample_weight, multioutput
-        As for `mean_squared_error`.
+    y_true : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        The true values, which must be finite. A matrix has a column for each output.
+    y_pred : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        The predicted values, which must be finite, in the shape of `y_true`.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
+        row twice. By default all rows count alike.
+    multioutput : {"uniform_average", "raw_values"} or array-like, default "uniform_average"
+        How to combine the outputs. "uniform_average" takes the mean of their values, and
+        "raw_values" gives an array with the value of each. An array has a weight for each of two or
+        more outputs, and gives their weighted mean.
 
     Returns
     -------
     float or ndarray
-        0 or more, lower is better; one per output with ``multioutput="raw_values"``.
+        0 or more, lower is better, in the units of `y_true`. With ``multioutput="raw_values"``, an
+        array with a value for each output.
+
+    See Also
+    --------
+    mean_squared_error : The same without the root.
+    mean_absolute_error : In the same units, but gives large errors less say.
+    root_mean_squared_log_error : Judges ratios rather than differences.
 
     Examples
     --------
@@ -106,13 +136,29 @@ def mean_squared_log_error(
 
     Parameters
     ----------
-    y_true, y_pred, sample_weight, multioutput
-        As for `mean_squared_error`.
+    y_true : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        The true values, which must be finite and above -1. A matrix has a column for each output.
+    y_pred : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        The predicted values, which must be finite and above -1, in the shape of `y_true`. Pass the
+        values themselves, and not their logarithms.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
+        row twice. By default all rows count alike.
+    multioutput : {"uniform_average", "raw_values"} or array-like, default "uniform_average"
+        How to combine the outputs. "uniform_average" takes the mean of their values, and
+        "raw_values" gives an array with the value of each. An array has a weight for each of two or
+        more outputs, and gives their weighted mean.
 
     Returns
     -------
     float or ndarray
-        0 or more, lower is better; one per output with ``multioutput="raw_values"``.
+        0 or more, lower is better. With ``multioutput="raw_values"``, an array with a value for
+        each output.
+
+    See Also
+    --------
+    root_mean_squared_log_error : Its square root.
+    mean_squared_error : Judges differences rather than ratios.
 
     Examples
     --------
@@ -133,15 +179,33 @@ def root_mean_squared_log_error(
 ) -> Score:
     """The root mean squared error of ln(1 + value), for values above -1.
 
+    The root is taken for each output before averaging.
+
     Parameters
     ----------
-    y_true, y_pred, sample_weight, multioutput
-        As for `mean_squared_error`.
+    y_true : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        The true values, which must be finite and above -1. A matrix has a column for each output.
+    y_pred : array-like of shape (n_rows,) or (n_rows, n_outputs)
+        The predicted values, which must be finite and above -1, in the shape of `y_true`. Pass the
+        values themselves, and not their logarithms.
+    sample_weight : array-like of shape (n_rows,), optional
+        A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
+        row twice. By default all rows count alike.
+    multioutput : {"uniform_average", "raw_values"} or array-like, default "uniform_average"
+        How to combine the outputs. "uniform_average" takes the mean of their values, and
+        "raw_values" gives an array with the value of each. An array has a weight for each of two or
+        more outputs, and gives their weighted mean.
 
     Returns
     -------
     float or ndarray
-        0 or more, lower is better; one per output with ``multioutput="raw_values"``.
+        0 or more, lower is better. With ``multioutput="raw_values"``, an array with a value for
+        each output.
+
+    See Also
+    --------
+    mean_squared_log_error : The same without the root.
+    root_mean_squared_error : Judges differences rather than ratios.
 
     Examples
     --------
