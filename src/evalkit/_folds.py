@@ -39,7 +39,7 @@ TrainingRows: TypeAlias = Array | Callable[[Array], Array] | None
 
 
 class Folds:
-    """Each fold's training rows and test rows."""
+    """Iterates over each fold's training and test rows, and finds the former only when asked."""
 
     def __init__(self, n_rows: int, pairs: Sequence[tuple[TrainingRows, Array]]) -> None:
         self.n_rows, self._pairs = n_rows, pairs

@@ -1,4 +1,4 @@
-"""What a model's outputs are: which method a metric reads, and what may be declared of it."""
+"""What can be told about an estimator: its kind, its parts, and which output a metric reads."""
 
 import sys
 from collections.abc import Collection, Iterator, Sequence
@@ -51,7 +51,10 @@ def layers_of(model: Model, attributes: Sequence[str] = _INNER_MODELS) -> Iterat
 
 
 def decides_by_pairs(model: Model) -> bool:
-    """Such an SVM has a column for each pair of classes, which with three would pass unnoticed."""
+    """Whether its decision values have a column for each pair of classes, as an SVM's may.
+
+    Three classes make three pairs, so the shape alone would not tell.
+    """
     is_set = any(getattr(m, "decision_function_shape", None) == "ovo" for m in layers_of(model))
     return is_set and len(getattr(model, "classes_", ())) > 2
 
@@ -101,10 +104,10 @@ def refuse_pairwise_decisions(metric: Metric) -> None:
 
 
 def ranks_by_decisions(metric: Metric, *, is_multiclass: bool) -> bool:
-    """Decision values keep apart what probabilities round to 0 or 1.
+    """Whether a metric should read decision values, where a model has probabilities too.
 
-    Among many classes they need not rank the rows as the probabilities do, and a function of the
-    user's own may count on probabilities.
+    They keep apart what probabilities round to 0 or 1. But among many classes they need not rank
+    the rows as the probabilities do, and a function of the user's own may count on probabilities.
     """
     return metric.needs == "score" and metric._plan is not None and not is_multiclass
 
@@ -143,6 +146,7 @@ def one_matrix(output: Data, classes: Data) -> Data:
     if not (isinstance(output, list) and np.ndim(output[0]) == 2):
         return output
     seen = [[0, 1]] * len(output) if classes is None else classes
+    # A label that was never 1 in training has no column for it, and gets a probability of 0.
     return np.column_stack([part[:, -1] * (own[-1] == 1) for part, own in zip(output, seen)])
 
 

@@ -11,7 +11,7 @@ from .target import Target
 
 
 class Average:
-    """It keeps a running sum, and votes for as long as the outputs may be labels."""
+    """Several models' outputs as a running sum, and as votes for as long as they may be labels."""
 
     def __init__(self, method: str, target: Target) -> None:
         self._n_added, self._sum = 0, np.zeros(())
@@ -21,16 +21,15 @@ class Average:
         self._votes: dict[Label, Array] = {}
 
     def add(self, output: Data) -> None:
-        """One more model's."""
+        """Take in one more model's output."""
         given = Argument(output.toarray() if is_sparse(output) else output, "the prediction")
         self._are_labels &= not given.has_fractions
         if self._are_labels and not given.width:
+            # Each bonus outweighs all the later ones, so the earliest model's choice wins a tie.
+            vote = 1 + 0.5 ** (self._n_added + 1)
             for code, label in enumerate(given.coded.classes):
                 is_chosen = given.coded.codes == code
-                # The earliest model's choice wins a tie.
-                self._votes[label] = self._votes.get(label, 0) + is_chosen * (
-                    1 + 0.5 ** (self._n_added + 1)
-                )
+                self._votes[label] = self._votes.get(label, 0) + is_chosen * vote
         if given.is_numeric:
             self._sum = self._sum + given.numbers.astype(np.float64)
         self._n_added += 1
@@ -40,7 +39,7 @@ class Average:
         mean = self._sum / self._n_added
         if not self._are_labels:
             return mean
-        if not self._votes:
+        if not self._votes:  # a 0/1 matrix, where half the models suffice for a label
             return (mean >= 0.5).astype(np.int64)
         return as_labels(list(self._votes), np.argmax(list(self._votes.values()), axis=0))
 
@@ -55,7 +54,7 @@ def require_averages(target: Target, option: str) -> None:
 
 
 def mean_of_repeats(output: Data, n_repeats: int, method: str, target: Target) -> Array:
-    """Of an output that has each row's repeats one after another."""
+    """Each row's average, from an output that has each row's repeats one after another."""
     average = Average(method, target)
     for repeat in range(n_repeats):
         average.add(output[repeat::n_repeats])

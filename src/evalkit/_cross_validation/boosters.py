@@ -116,9 +116,8 @@ def fit_until_best(
 ) -> Rounds:
     """Fit it, and have it predict with its best round. Its parameters end as they were."""
     rounds = Rounds(watched)
-    (_fit_lightgbm if is_lightgbm(booster) else _fit_xgboost)(
-        booster, X, y, keywords, watched, rounds
-    )
+    fit = _fit_lightgbm if is_lightgbm(booster) else _fit_xgboost
+    fit(booster, X, y, keywords, watched, rounds)
     return rounds
 
 
@@ -158,7 +157,7 @@ def _fit_lightgbm(
 def _fit_xgboost(
     booster: Model, X: Data, y: Data, keywords: dict[str, Data], watched: Watched, rounds: Rounds
 ) -> None:
-    """It would round a metric to six decimals, and average a ranker's, so a callback scores."""
+    """A callback scores, as XGBoost rounds a metric to six decimals and averages a ranker's."""
     xgboost, given = importlib.import_module("xgboost"), booster.get_params()
     reading = ("missing", "enable_categorical", "feature_types")
     matrix = xgboost.DMatrix(watched.X, **{name: given[name] for name in reading})
@@ -184,10 +183,8 @@ def _fit_xgboost(
     ]
     booster.set_params(callbacks=[*others, callback()], early_stopping_rounds=None)
     booster.fit(X, y, verbose=False, **keywords)
-    booster.callbacks, booster.early_stopping_rounds = (
-        given["callbacks"],
-        given["early_stopping_rounds"],
-    )
+    booster.callbacks = given["callbacks"]
+    booster.early_stopping_rounds = given["early_stopping_rounds"]
     rounds.require_best()
     booster.get_booster().set_attr(
         best_iteration=str(rounds.best - 1), best_score=str(rounds.value)
@@ -195,5 +192,5 @@ def _fit_xgboost(
 
 
 def linked(margins: Array, *, is_softmax: bool = True) -> Array:
-    """A classifier's probabilities."""
+    """A classifier's probabilities from its margins, by the sigmoid or the softmax."""
     return LinkedScores(margins, "the margins", is_softmax=is_softmax and margins.ndim == 2).values

@@ -15,16 +15,12 @@ from .._inputs.pairing import Named, warn_if_out_of_step
 from .._inputs.times import as_local_days, as_times
 from .._inputs.weights import check_length
 from .._typing import Array, Data
+from .whole_groups import in_tested_group
 
 # A number for numeric times, and a timedelta for dates.
 Duration: TypeAlias = float | datetime.timedelta | np.timedelta64
 
 _ROUNDING = 1e-9  # of a horizon: keeps a time such as 0.1 + 0.2 on the edge that it means
-
-
-def in_tested_group(groups: Coded, train: Array, test: Array) -> Array:
-    """Mark the training rows whose group has a tested row."""
-    return np.bincount(groups.codes[test], minlength=len(groups.classes))[groups.codes[train]] > 0
 
 
 class Clock:
@@ -67,7 +63,10 @@ class Clock:
             )
 
     def split(self, count: int | None, groups: Coded | None) -> Folds:
-        """Test each block of time but the first, and train on what lies before it."""
+        """Test each block of time but the first, and train on what lies before it.
+
+        With a count of None, each distinct time is a block.
+        """
         order = self.times.argsort(kind="stable")
         starts = np.flatnonzero(starts_run(self.times[order]))[1:]
         if (count or 2) > len(starts):
@@ -84,7 +83,7 @@ class Clock:
         """Test each of the last spans of this length, of which the very last ends with the data."""
         if not (span := self._as_duration("horizon", horizon)):
             raise ValueError("horizon is zero; give the length of time that each fold tests.")
-        check_number(max(count, 2))
+        check_number(max(count, 2))  # one span is a plain hold-out
         order = self.times.argsort(kind="stable")
         ascending, steps = self.times[order], np.arange(count, 0, -1)
         if isinstance(span, np.timedelta64):
@@ -105,7 +104,7 @@ class Clock:
         return self._folds(tests, groups, may_skip=False)
 
     def latest(self, rows: Array, share: float, groups: Coded | None) -> tuple[Array, Array]:
-        """Some rows as those to train on, and the latest share of them, with equal times whole."""
+        """Split rows into those to train on and the latest share. Equal times stay together."""
         times = self.times[rows]
         ascending = np.sort(times)
         starts = np.flatnonzero(starts_run(ascending))[1:]
@@ -162,8 +161,8 @@ def _as_duration(name: str, given: Duration, is_dated: bool) -> float | np.timed
     elif isinstance(given, numbers.Real) and (given == 0 or (given > 0 and not is_dated)):
         return int(given) if isinstance(given, numbers.Integral) else float(given)
     wanted = "a duration, as in datetime.timedelta(days=7)" if is_dated else "a number"
-    months = " For months, pass time as datetime64[M] and a numpy.timedelta64(12, 'M')." * is_dated
+    months = " For months, pass time as datetime64[M] and a numpy.timedelta64(12, 'M')."
     raise ArgumentError(
         f"{name} is in the units of time, so it must be {wanted}, of zero or more; "
-        f"not {given!r}.{months}"
+        f"not {given!r}.{months if is_dated else ''}"
     )

@@ -226,12 +226,19 @@ def cross_validate(
         )
         warn(cautions[0])
 
-    queries = structure.queries and structure.queries.codes
-    given = weights.as_given(), structure.groups_as_given, queries, X_test, bool(keep_models)
-    run = Run(Training(model, X, y, *given), weights, target, structure, parts, demands.metrics)
-    return summarise(
-        run, run.predict(patience, stop_on, seed, n_jobs), repeats, kind_of_folds, cautions
+    training = Training(
+        model,
+        X,
+        y,
+        weights=weights.as_given(),
+        groups=structure.groups_as_given,
+        queries=None if structure.queries is None else structure.queries.codes,
+        X_test=X_test,
+        keeps_models=bool(keep_models),
     )
+    run = Run(training, weights, target, structure, parts, demands.metrics)
+    predictions = run.predict(patience, stop_on, seed, n_jobs)
+    return summarise(run, predictions, repeats, kind_of_folds, cautions)
 
 
 def _as_patience(early_stopping: int | None, stop_on: str, model: Model) -> int | None:

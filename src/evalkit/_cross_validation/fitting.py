@@ -45,7 +45,7 @@ class Training(NamedTuple):
 
 
 class Fold(NamedTuple):
-    """`classes` are those of the training rows, sorted."""
+    """One fold's rows. `classes` are those of the training rows, sorted."""
 
     number: int
     train: Array
@@ -62,8 +62,8 @@ class Fit(NamedTuple):
     classes: list[Label]
     model: Model = None
     best_round: int | None = None
-    is_capped: bool = False
-    is_flat: bool = False
+    is_capped: bool = False  # the rounds ran out before the patience did
+    is_flat: bool = False  # it stopped because the metric stood still
 
 
 def fit_folds(training: Training, folds: Iterable[Fold], n_jobs: int | None) -> Iterator[Fit]:
@@ -80,6 +80,8 @@ def fit_folds(training: Training, folds: Iterable[Fold], n_jobs: int | None) -> 
 
 
 class _Fitting:
+    """One fold's fit and predictions. `_step` names what is under way, for an error to quote."""
+
     def __init__(self, training: Training, fold: Fold) -> None:
         self._training, self._fold, self._step = training, fold, "copying the model"
         self._train, self._last = fold.train, steps_of(training.model)[-1][1]
@@ -92,7 +94,8 @@ class _Fitting:
     def run(self) -> Fit:
         training = self._training
         parts = [self._features(training.X, self._fold.test)]
-        parts += [] if training.X_test is None else [self._features(training.X_test, None)]
+        if training.X_test is not None:
+            parts.append(self._features(training.X_test, None))
         try:
             if hasattr(training.model, "fit"):
                 return self._of_estimator(parts)
@@ -162,14 +165,14 @@ class _Fitting:
         if (keywords := margin_keywords(fresh)) is not None and self._fold.classes:
             self._step = PREDICTIONS
             found = linked(fresh.predict(X, **keywords))
-            chosen = as_labels(
-                self._fold.classes, found.argmax(1) if found.ndim > 1 else (found > 0.5) * 1
-            )
+            codes = found.argmax(1) if found.ndim > 1 else (found > 0.5).astype(np.intp)
+            chosen = as_labels(self._fold.classes, codes)
             return Outputs({PREDICTIONS: chosen, PROBABILITIES: found}, self._fold.classes)
         by_method, is_by_pairs = {}, decides_by_pairs(fresh)
-        for self._step in methods:
-            if hasattr(fresh, self._step) and not (is_by_pairs and self._step == DECISIONS):
-                by_method[self._step] = getattr(fresh, self._step)(X)
+        for method in methods:
+            self._step = method
+            if hasattr(fresh, method) and not (is_by_pairs and method == DECISIONS):
+                by_method[method] = getattr(fresh, method)(X)
         if not self._recodes:
             return Outputs(by_method, getattr(fresh, "classes_", None), is_by_pairs)
         if PREDICTIONS in by_method:
@@ -177,7 +180,7 @@ class _Fitting:
         return Outputs(by_method, self._fold.classes)
 
     def _all_keywords(self, fresh: Model) -> dict[str, Data]:
-        """Those of each step, under its prefix unless scikit-learn routes them itself."""
+        """Every step's keywords for `fit`, under its prefix unless scikit-learn routes them."""
         steps, is_routed = steps_of(fresh), routes_metadata()
         return {
             name if is_routed else prefix + name: value

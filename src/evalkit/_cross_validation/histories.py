@@ -15,7 +15,7 @@ from .splits import Structure
 
 
 def lacks_history(metric: Metric) -> bool:
-    """Whether the folds must supply it."""
+    """Whether the metric needs a history and was given none, so that the folds must supply it."""
     return metric._record.is_scaled_by_history and metric._options.get(HISTORY) is None
 
 

@@ -33,7 +33,7 @@ Learners = Mapping[Hashable, CrossValidation]
 
 
 def refuse_beside_folds(given: list[str], design: Design) -> None:
-    """Refuse the options, of which `given` has the names, that the folds take the place of."""
+    """Refuse options that the folds take the place of: those named in `given`, and ci_method."""
     if given:
         raise ValueError(
             f"{given[0]} has no meaning for results of cross_validate, which are compared fold by "

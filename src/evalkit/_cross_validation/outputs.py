@@ -27,7 +27,7 @@ class Outputs(NamedTuple):
 
 
 def best_method(methods: Collection[str]) -> str:
-    """The one whose output tells most."""
+    """The method that tells most: probabilities, then decision values, then predictions."""
     return next(method for method in (PROBABILITIES, DECISIONS, PREDICTIONS) if method in methods)
 
 

@@ -103,14 +103,17 @@ class Run:
     ) -> Predictions:
         """Fit the folds, and read their outputs as they come."""
         training, target = self.training, self.target
-        if patience is not None or self._weights.has_zero:  # no refusal should wait for a fit
+        if patience is not None or self._weights.has_zero:
+            # Planning may refuse a fold, so go through them all before the first fit.
             for _ in self._plan(patience, stop_on, seed):
                 pass
         fits = fit_folds(training, self._plan(patience, stop_on, seed), n_jobs)
-        by_method, unseen, average = defaultdict(list), dict[Label, None](), None
+        by_method, average = defaultdict(list), None
+        unseen: dict[Label, None] = {}  # in order, the classes tested in a fold that lacked them
         models, best_rounds, n_capped, n_flat = list[Model](), [], 0, 0
-        for fit, test in zip(with_progress(fits, len(self.folds), "fold"), self.folds.tests()):
-            with _naming_fold(len(models)):
+        shown = with_progress(fits, len(self.folds), "fold")
+        for number, (fit, test) in enumerate(zip(shown, self.folds.tests())):
+            with _naming_fold(number):
                 outputs = read_outputs(fit.outputs, target, fit.classes, len(test))
                 if fit.new_outputs is not None:
                     n_new = length_of(training.X_test, "X_test")
@@ -120,7 +123,8 @@ class Run:
             unseen |= dict.fromkeys(c for c in target.classes_in(test) if c not in fit.classes)
             for method, output in outputs.items():
                 by_method[method].append(output)
-            for metric in self._metrics.values():  # a lacking method should not wait for the last
+            # Refuse a metric whose method the model lacks now, and not after the last fold.
+            for metric in self._metrics.values():
                 method_for(
                     metric,
                     outputs,
@@ -128,20 +132,20 @@ class Run:
                     has_pairwise_decisions=fit.outputs.has_pairwise_decisions,
                 )
             models.append(fit.model)
-            best_rounds += [] if fit.best_round is None else [fit.best_round]
+            if fit.best_round is not None:
+                best_rounds.append(fit.best_round)
             n_capped, n_flat = n_capped + fit.is_capped, n_flat + fit.is_flat
         pooled = {
             method: self.folds.pool(found)[1]
             for method, found in by_method.items()
             if len(found) == len(self.folds)
         }
-        remarks = (
-            [f"Tested in a fold that never trained on it: {listing([*unseen])}"] if unseen else []
-        )
+        remarks = []
+        if unseen:
+            remarks.append(f"Tested in a fold that never trained on it: {listing([*unseen])}")
         if best_rounds:
-            remarks += _of_stopping(
-                watched_metric(self._metrics, target)[0], best_rounds, n_flat, stop_on
-            )
+            key, _ = watched_metric(self._metrics, target)
+            remarks += _stopping_remarks(key, best_rounds, n_flat, stop_on)
         return Predictions(
             pooled,
             None if average is None else average.result(),
@@ -152,7 +156,7 @@ class Run:
         )
 
 
-def _of_stopping(key: str, best_rounds: list[int], n_flat: int, stop_on: str) -> list[str]:
+def _stopping_remarks(key: str, best_rounds: list[int], n_flat: int, stop_on: str) -> list[str]:
     watched = "a tenth of the training rows" if stop_on == "inner" else "the tested rows"
     span = " to ".join(f"{count:,}" for count in sorted({min(best_rounds), max(best_rounds)}))
     lines = [f"Early stopping: by {key} on {watched}, best at round {span}"]

@@ -20,13 +20,13 @@ class Provenance(TypedDict):
 
 
 def provenance_of(y: Data, kind: InputKind | None, metrics: dict[str, Metric]) -> Provenance:
-    """That of a run on this truth, with this `input`."""
+    """The provenance of a run on this truth, with this `input` and these metrics."""
     keys = {identity(metric): key for key, metric in metrics.items()}
     return {"truth": fingerprint(y), "input": kind, "keys": keys}
 
 
 def identity(metric: Metric) -> str:
-    """The same for a metric under any of its names. One's own is known only by its name."""
+    """A text that is equal for a metric under any of its names. A user's own goes by its name."""
     if metric._plan is None:
         return f"{metric.name}, one's own"
     options = sorted(
@@ -36,11 +36,12 @@ def identity(metric: Metric) -> str:
 
 
 def fingerprint(y: Data) -> int | None:
-    """The same for the same values in any container or dtype, or None for rows of lists."""
+    """A checksum of the values, whatever their container or dtype; None if sparse or ragged."""
     if is_sparse(y) or holds_collections(y):
         return None
     values = as_array(y, "y").ravel()
     if values.dtype.kind in "biuf" or isinstance(values.item(0), (int, float, np.number)):
         with np.errstate(all="ignore"):
+            # Adding 0 turns -0.0 into 0.0, which has other bytes.
             return zlib.crc32((values.astype(np.float32) + 0).tobytes())
     return zlib.crc32("\0".join(map(str, values.tolist())).encode(errors="replace"))

@@ -50,10 +50,8 @@ def watched_metric(metrics: dict[str, Metric], target: Target) -> tuple[str, Met
     if metrics:
         key, metric = next(iter(metrics.items()))
     else:
-        shown, has_scores = (
-            Shown("y", longest_list=DEFAULT_DEPTH),
-            target.model_kind == "classifier",
-        )
+        shown = Shown("y", longest_list=DEFAULT_DEPTH)
+        has_scores = target.model_kind == "classifier"
         names = default_metrics(
             target.task, shown, scores=has_scores, probabilities=False, labels=True
         )

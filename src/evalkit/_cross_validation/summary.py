@@ -55,6 +55,8 @@ def summarise(
         remarks = [*remarks, "Pooled: each row's mean over the repeats"]
     queries = run.training.queries
     labels, of_new_rows = predictions.outputs.get(PREDICTIONS), predictions.of_new_rows
+    if labels is not None and n_repeats > 1:
+        labels = labels[::n_repeats].copy()  # the first repeat's
     return CrossValidation(
         tested,
         target.classes,
@@ -62,7 +64,7 @@ def summarise(
         {key: found.values for key, found in scored.items()},
         fold_ids,
         _as_scores(outputs[best_method(outputs)], target),
-        labels if labels is None or n_repeats == 1 else labels[::n_repeats].copy(),
+        labels,
         kind_of_folds,
         [*cautions, *said],
         provenance_of(run.training.y, target.options.input, metrics),

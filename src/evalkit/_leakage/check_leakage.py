@@ -79,8 +79,8 @@ def check_leakage(
         for option, given in (("target", target), ("group", group), ("time", time))
     )
     shared = _shared_columns(*tables)
-    coded = truth and code_column(truth.train, truth.test, truth.title)
-    giveaways = coded and TargetSearch(coded)
+    coded_target = None if truth is None else code_column(truth.train, truth.test, truth.title)
+    giveaways = None if coded_target is None else TargetSearch(coded_target)
     duplicates = DuplicateSearch(tables[0].n_rows, tables[1].n_rows)
     not_features = [role.key for role in (groups, times) if role]
 
@@ -99,8 +99,9 @@ def check_leakage(
             )
             findings.append(Finding("target_in_feature", key, "train", found.rows, message))
 
-    repeated = duplicates.find(coded if coded and len(coded.test) else None)
-    findings[:0] = _duplicate_rows(repeated, tables[1].n_rows)
+    test_has_target = coded_target is not None and len(coded_target.test) > 0
+    repeated = duplicates.find(coded_target if test_has_target else None)
+    findings = [*_duplicate_rows(repeated, tables[1].n_rows), *findings]
     if groups:
         findings += _shared_groups(groups)
     if times:

@@ -23,12 +23,17 @@ _TRICKLE = 0.01
 _ALARM_IF_RARE, _ALARM_IF_COMMON = 1e-2, 1e-3
 # In a big table even a slight drift is significant, so the excess must also be of some size.
 _LEAST_EXCESS = 0.1
-# In a small one nothing is significant, so this share of test will do, at this many times train's.
+# In a small table nothing is significant. So repeats are also reported if they are this share of
+# the test rows, and this many times as common as within train.
 _GLARING_SHARE, _GLARING_FACTOR = 0.1, 8
 
 
 class Rows(NamedTuple):
-    """For each row of train and then of test: its hash, and the log of its chance."""
+    """For each row of train and then of test: its hash, and the log of its chance.
+
+    That is the chance of another row being equal to it, were the columns independent.
+    `chance_of_detail` counts only the columns that have many values.
+    """
 
     n_train: int
     hashes: Array
@@ -169,10 +174,10 @@ def _too_detailed(rows: Rows, repeats: Array) -> Array:
     in_train, in_test = np.split(repeats & (rows.chance_of_detail < limit), [n_train])
     if in_test.mean() >= _TRICKLE:
         return in_test
-    # With a margin, since train's own repeats may lie just short of the limit.
-    is_beyond_doubt: Array = rows.chance_of_detail[n_train:] < limit + math.log(_RARE)
     if in_train.any():
         return np.zeros(len(in_test), bool)
+    # With a margin, since train's own repeats may lie just short of the limit.
+    is_beyond_doubt: Array = rows.chance_of_detail[n_train:] < limit + math.log(_RARE)
     return in_test & is_beyond_doubt
 
 

@@ -20,7 +20,7 @@ _NEARLY_ALL = 0.95
 _LEAST_CORRELATION = 0.9999
 # Rows outside the commonest value: for a relation between two orders, and for one between groups.
 _ROWS_FOR_ORDER, _ROWS_FOR_GROUPS = 19, 30
-# With fewer rows for each value, values name rows, and so settle anything.
+# With fewer rows for each value, a column all but names the rows, and so would predict any target.
 _ROWS_PER_VALUE = 10
 _MOST_CLASSES = 20
 # How many ways there must be to arrange the values, for a match not to be luck.
@@ -35,7 +35,11 @@ class Giveaway(NamedTuple):
 
 
 class _Side:
-    """One column's codes on the rows in question."""
+    """One column's codes on the rows in question.
+
+    Its `support` is the number of rows outside its commonest value. It `is_coarse` if its values
+    have enough rows each to be classes, and not names of rows.
+    """
 
     def __init__(self, codes: Array, is_ordered: bool) -> None:
         self.codes, self.is_ordered = codes, is_ordered
@@ -102,7 +106,8 @@ class TargetSearch:
 
     def _by_value(self, feature: Codes, y: _Side, rows: Array) -> Giveaway | None:
         # Dates trend with many targets, so their order counts only against a target of dates.
-        is_ordered = feature.is_number or feature.values.dtype == self._target.values.dtype != "O"
+        dtype = feature.values.dtype
+        is_ordered = feature.is_number or (dtype == self._target.values.dtype and dtype.kind != "O")
         x = _Side(feature.train[rows], is_ordered)
         if not x.support:
             return None
@@ -138,6 +143,7 @@ class TargetSearch:
                 values, wanted = (v.astype(min(floats)) if floats else v for v in (values, wanted))
         elif values.dtype.kind != wanted.dtype.kind:
             return None
+        # A look at the first rows rules out most features.
         if np.mean(values[x.codes[:100] - 1] == wanted[y.codes[:100] - 1]) < 0.2:
             return None
         is_equal = values[x.codes - 1] == wanted[y.codes - 1]

@@ -40,7 +40,11 @@ class Columns(NamedTuple):
     def check(
         self, data: Data, name: str, kind: ScoreKind | None, *, are_labels: bool = False
     ) -> Scores:
-        """Scores of these classes, or of these labels, of which even two need a column each."""
+        """New scores, checked against the columns of the fit.
+
+        Two classes may share one column. With `are_labels` the data is multilabel, and even two
+        labels need a column each.
+        """
         values, width = as_numbers(data, name), len(self.classes)
         takes_vector = self.is_binary and not are_labels
         if values.shape[1:] != (width,) and not (takes_vector and values.ndim == 1):

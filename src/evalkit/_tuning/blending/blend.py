@@ -133,7 +133,8 @@ def blend(
     with warning_once():
         models = as_models(predictions)
         mixture = _read(y_true, models, sample_weight, options, demands_of({key: found}))
-        seen, corners = mixture.task.observations, np.eye(len(models))
+        seen = mixture.task.observations
+        corners = np.eye(len(models))  # each gives all the weight to one model
         with seen.numbering_rows():
             alone = [mixture.job(corner).value for corner in corners]
     truth = mixture.task.true_classes()
@@ -142,15 +143,16 @@ def blend(
 
     with held_back():
         average = mixture.job(corners.mean(axis=0))
-    fit = WeightFinder(mixture, average)
-    weights, held_out, oof_score = fit.on_all_rows(alone), None, None
+    finder = WeightFinder(mixture, average)
+    weights = finder.on_all_rows(alone)
+    held_out = oof_score = None
     with held_back():
         score = mixture.job(weights).value
         if splits is not None:
-            _, held_out = cross_fit(splits, seen.weights, fit.on_some_rows, mixture.mix)
-            oof_score = job_of(
-                on_some_rows(mixture.task, held_out.rows), held_out.predictions
-            ).value
+            _, held_out = cross_fit(splits, seen.weights, finder.on_some_rows, mixture.mix)
+            tested = on_some_rows(mixture.task, held_out.rows)
+            oof_score = job_of(tested, held_out.predictions).value
+    width = mixture.stacked.shape[2] if mixture.stacked.ndim > 2 else 0
     return Blend(
         *fitted_fields(seen, held_out),
         key,
@@ -161,7 +163,7 @@ def blend(
         dict(zip(models, alone)),
         kind,
         better_side(found.greater_is_better, found.target),
-        (*mixture.stacked.shape, 0)[2],
+        width,
         _columns_of(mixture.task),
         mixture.task.problem.prediction == "proba",
     )

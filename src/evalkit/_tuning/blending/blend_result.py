@@ -94,8 +94,8 @@ class Blend(Fitted):
     model_scores: dict[str, float]
     input: ScoreKind | None
     _better: str
-    _width: int
-    _columns: Columns | None  # of classes, of which each row has one
+    _width: int  # the number of columns that a model predicts, or 0 for a vector
+    _columns: Columns | None  # None unless the predictions score classes, one to a row
     _are_probabilities: bool
 
     @property

@@ -22,7 +22,7 @@ Solver = Callable[[Array], Array]
 
 
 def convex_solver(job: Job, stacked: Array) -> Solver | None:
-    """The quick way for the metric of this job, if it has one."""
+    """A solver for the metric of this job, or None if its weights must be searched for."""
     rows, plan = job.rows, job.plan
     if plan is None or job.task.problem.prediction == "logit":
         return None
@@ -41,8 +41,9 @@ def convex_solver(job: Job, stacked: Array) -> Solver | None:
 
 
 def _lowest_point(slopes: Array, curvature: Array, start: Array) -> Array:
-    """Of the quadratic with these derivatives at `start`."""
-    # Weights that keep their sum never feel what all the models share, which is most of it.
+    """The weights at the minimum of the quadratic that has these derivatives at `start`."""
+    # The weights keep their sum, so what all the models share has no effect. It is most of the
+    # curvature, and is taken out so that it does not set the scale.
     centring = np.eye(len(start)) - 1 / len(start)
     slopes, curvature = centring @ slopes, centring @ curvature @ centring
     scale = float(np.median(np.diag(curvature)))
@@ -58,7 +59,7 @@ def _lowest_point(slopes: Array, curvature: Array, start: Array) -> Array:
 
 
 def _products(lines: Array) -> Array:
-    """Of each line with each. BLAS would round differently on another number of threads."""
+    """The dot product of each line with each. BLAS's rounding would depend on the threads."""
     products: Array = np.einsum("ik,jk->ij", lines, lines)
     return products
 
@@ -101,6 +102,11 @@ def _log_loss(likelihoods: Array, share: Array, weights: Array) -> tuple[float, 
 
 
 def _newton(rows: tuple[Array, Array], sample: tuple[Array, Array], weights: Array) -> Array:
+    """Minimise the log loss on `rows`, with the curvature from `sample`.
+
+    Both hold each model's likelihood of each row, and each row's share of the weight. A step is
+    halved until it helps, and the search ends once no step promises a gain.
+    """
     loss, slopes = _log_loss(*rows, weights)
     for _ in range(_MOST_STEPS):
         ratios = sample[0] * (np.sqrt(sample[1]) / np.einsum("i,ik->k", weights, sample[0]))

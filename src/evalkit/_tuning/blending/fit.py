@@ -13,7 +13,7 @@ _MANY_ROWS = 10_000
 
 
 class WeightFinder:
-    """`job` is the metric of any one blend, and shows which way suits it."""
+    """Solves for the weights or searches for them. `job`, of any one blend, tells which."""
 
     def __init__(self, mixture: Mixture, job: Job) -> None:
         self._mixture, self._solver = mixture, convex_solver(job, mixture.stacked)
@@ -36,7 +36,7 @@ class WeightFinder:
         return weights if reached > merits.max() else np.eye(len(alone))[merits.argmax()]
 
     def on_some_rows(self, rows: Array) -> Array:
-        """The best weights for those."""
+        """The best weights on the rows at these positions."""
         if self._solver is None:
             return self._search(self._mixture.take(rows))
         return self._solver(self._weight * np.bincount(rows, minlength=len(self._weight)))

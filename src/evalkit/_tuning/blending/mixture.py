@@ -1,5 +1,6 @@
 """Several models' predictions for the same rows, and a metric of any weighted mean of them."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -18,7 +19,7 @@ from ..._warnings import held_back
 
 
 def weighted_mean(stacked: Array, weights: Array, *, are_probabilities: bool) -> Array:
-    """Of predictions with the models on the first axis. Rounding takes no probability above 1."""
+    """The mean over the first axis, which has the models. No probability rounds to above 1."""
     used, mixed = np.flatnonzero(weights).tolist(), np.empty(stacked.shape[1:])
 
     def fill(block: slice) -> None:
@@ -59,10 +60,10 @@ class Mixture:
         return job_of(self.task, self.mix(weights))
 
     def merit(self, weights: Array) -> float:
-        """The same with higher as better, and with minus infinity for an undefined value."""
+        """The metric of a weighted mean, turned so that higher is better; -inf if undefined."""
         with held_back():
             found = merit(self.metric, self.job(weights).value)
-        return found if found == found else -np.inf
+        return -math.inf if math.isnan(found) else found
 
 
 def job_of(task: Task, predicted: Array) -> Job:

@@ -13,18 +13,21 @@ Merit = Callable[[Array], float]
 
 # The first grid has this many points, or fewer where a point takes a pass over many numbers.
 _MOST_POINTS, _NUMBERS_IN_A_GRID = 1_400, 5_000_000
-# The same for the moves between models, which start from up to this many more of the best points.
-_MOST_MOVES, _NUMBERS_IN_MOVES, _MORE_STARTS = 3_000, 50_000_000, 5
+# The moves of weight between models are limited in those two ways too.
+_MOST_MOVES, _NUMBERS_IN_MOVES = 3_000, 50_000_000
+# They start from the best point, and after a full grid from this many of the next best.
+_MORE_STARTS = 5
 _WIDEST_MOVE, _FINEST_MOVE = 0.1, 1e-3
 # The weight over which a slope is taken, and the gain at which a climb ends. For a metric that
 # moves in steps, a slope must span many of them.
 _SMOOTH, _ROUGH = (1e-6, 1e-8), (0.01, 1e-4)
 _MOST_STEPS = 200
-_NO_WEIGHT, _WORST_LOSS = 1e-9, 1e6
+_NO_WEIGHT = 1e-9  # a weight up to this is rounding, and becomes 0
+_WORST_LOSS = 1e6  # stands in for an infinite loss, which the optimiser cannot take
 
 
 def on_simplex(weights: Array) -> Array:
-    """Without what an optimiser leaves below zero, or just above."""
+    """Weights that sum to 1, with 0 for those that an optimiser left negative or tiny."""
     kept = np.where(weights > _NO_WEIGHT, weights, 0.0)
     shares: Array = kept / kept.sum()
     return shares
@@ -50,7 +53,7 @@ def minimise(
 
 
 class Search:
-    """It remembers every point that it has tried, so it never ends below one of them."""
+    """A search that remembers every point that it has tried, and so ends at the best of them."""
 
     def __init__(self, merit: Merit, n_models: int) -> None:
         self._merit, self._n_models = merit, n_models
@@ -75,13 +78,17 @@ class Search:
         if not len(finite := merits[np.isfinite(merits)]):
             return self.best()[0]
         self._climb(float(np.ptp(finite)) or 1.0, is_smooth=is_smooth)
+        if is_smooth:
+            return self.best()[0]
         most_tried = len(self._tried) + min(_MOST_MOVES, _NUMBERS_IN_MOVES // n_numbers)
-        for start in [] if is_smooth else self.best(1 + _MORE_STARTS * n_points // _MOST_POINTS):
+        for start in self.best(1 + _MORE_STARTS * n_points // _MOST_POINTS):
             self._polish(start, min(spacing, _WIDEST_MOVE), most_tried)
         return self.best()[0]
 
     def _climb(self, scale: float, *, is_smooth: bool) -> None:
-        (start,), (step, last_gain) = self.best(), _SMOOTH if is_smooth else _ROUGH
+        """Follow the slope from the best point. `scale` is how much the merit varies."""
+        start = self.best()[0]
+        step, last_gain = _SMOOTH if is_smooth else _ROUGH
         top = self.at(start)
 
         def feasible(given: Array) -> Array:

@@ -153,29 +153,30 @@ def calibrate(
     def predict(fitted: _Fit, rows: Array) -> Array:
         return methods[fitted.method].predict(values[rows], fitted.parameters)
 
-    rows, held_out = np.arange(len(values)), None
+    def fit_in_fold(train: Array) -> _Fit:
+        assert splits is not None
+        return fit(train, splits.within(train, truth.codes, seed) if method == "auto" else None)
+
+    held_out = None
     if splits is not None:
-        _, held_out = cross_fit(
-            splits,
-            truth.weights,
-            lambda train: fit(
-                train, splits.within(train, truth.codes, seed) if method == "auto" else None
-            ),
-            predict,
-        )
-    chosen, parameters, tried = fitted = fit(rows, splits)
-    rows, calibrated = held_out[1:] if held_out else (rows, predict(fitted, rows))
-    tested = truth.take(rows)
+        _, held_out = cross_fit(splits, truth.weights, fit_in_fold, predict)
+    all_rows = np.arange(len(values))
+    fitted = fit(all_rows, splits)
+    if held_out is None:
+        rows, calibrated = all_rows, predict(fitted, all_rows)
+    else:
+        rows, calibrated = held_out.rows, held_out.predictions
+    tested, before = truth.take(rows), None
+    if input != "score":
+        before = tested.scores(REPORTED, values[rows], are_logits=input == "logit")
     return Calibrator(
         *fitted_fields(seen, held_out),
-        chosen,
-        parameters,
+        fitted.method,
+        fitted.parameters,
         input,
-        None
-        if input == "score"
-        else tested.scores(REPORTED, values[rows], are_logits=input == "logit"),
+        before,
         tested.scores(REPORTED, calibrated),
-        tried,
+        fitted.tried,
         truth.columns,
         task.problem.width > 0,
     )

@@ -23,9 +23,12 @@ MethodName = Literal["none", "temperature", "power", "clip", "sigmoid", "isotoni
 Parameters = dict[str, Any]
 
 _EPSILON = math.ulp(1.0)
-_LARGEST = 1e300
+# The logs of the least and the greatest exponent, or inverse temperature, that a fit tries.
 _LOG_EXPONENTS = math.log(1e-3), math.log(1e3)
+# What a stored parameter may be: any number up to this size, and an exponent or a temperature.
+_LARGEST = 1e300
 _POSITIVE = 1e-4, 1e4
+# Weights with a lower mean than this are taken for shares, and not for numbers of rows.
 _LIGHTEST_COUNT = 0.1
 
 
@@ -229,6 +232,7 @@ def _read_isotonic(stored: Reader, _: int) -> Parameters:
 
 
 def _numbers(span: tuple[float, float], *names: str) -> Callable[[Reader, int], Parameters]:
+    """A reader of stored parameters that are single numbers within `span`."""
     return lambda stored, _: {name: float(stored.array(name, (), span)) for name in names}
 
 
@@ -274,7 +278,7 @@ METHODS: dict[MethodName, Method] = {
 
 
 def _comparable_across_rows(logits: Array) -> Array:
-    """Log odds are, and among many classes only the probabilities."""
+    """Two classes' log odds as they are. With more, only probabilities compare across rows."""
     return logits if logits.ndim == 1 else _from_logits(logits)
 
 

@@ -100,7 +100,8 @@ def tune_cuts(
     >>> tuned.predict([1.8, 2.2])
     array([1, 3])
     """
-    kind, demands = as_score_kind(as_options(input=input).input, "tune_cuts"), demands_for("qwk")
+    kind = as_score_kind(as_options(input=input).input, "tune_cuts")
+    demands = demands_for("qwk")
     options = as_options(
         labels=labels, ignore_label=ignore_label, source=Source(has_one_label=True)
     )

@@ -19,7 +19,10 @@ _SMALLEST = 1e-6  # one model's 0 or 1 must not outvote all the others
 
 
 def as_features(models: Sequence[Array]) -> Array:
-    """Classes by features by rows: the logs of the average and of each model, and then ones."""
+    """An array of shape (n_classes, n_features, n_rows).
+
+    The features are the log of the models' average, the log of each model, and a constant 1.
+    """
     columns = [np.stack([1 - p, p]) if p.ndim == 1 else p.T for p in models]
     features = np.ones((len(columns[0]), len(columns) + 2, len(models[0])))
     for at, probabilities in enumerate([sum(columns) / len(columns), *columns]):
@@ -43,7 +46,7 @@ def predict(coefficients: Array, features: Array) -> Array:
 
 
 def fit(features: Array, truth: Truth, penalties: Sequence[float]) -> Iterator[Array]:
-    """Classes by features of coefficients, under each penalty in turn."""
+    """The coefficients, of shape (n_classes, n_features), under each penalty in turn."""
     from scipy.optimize import minimize
 
     n_classes, n_features, _ = features.shape
@@ -68,8 +71,9 @@ def fit(features: Array, truth: Truth, penalties: Sequence[float]) -> Iterator[A
         ridge = strength * penalty / size
         root = np.linalg.cholesky(curvature + ridge[:, None] * np.eye(n_features)).swapaxes(1, 2)
         whiten, start = np.linalg.inv(root), np.einsum("bfg,bg->bf", root, weights).ravel()
+        tolerances = {"gtol": 1e-6, "ftol": 1e-12}
         found = minimize(
-            loss, start, (ridge, whiten), "L-BFGS-B", True, options={"gtol": 1e-6, "ftol": 1e-12}
+            loss, start, args=(ridge, whiten), method="L-BFGS-B", jac=True, options=tolerances
         )
         weights = np.einsum("bfg,bg->bf", whiten, found.x.reshape(ridge.shape))
         yield average + weights[0] + weights[1:]

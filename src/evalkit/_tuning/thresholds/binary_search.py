@@ -21,7 +21,10 @@ _MOST_WORK = 20_000_000_000
 
 
 class BinarySearch:
-    """`classes` are the negative and the positive label, and `truth` is 1 for a positive row."""
+    """Fits and scores a threshold on any rows.
+
+    `classes` are the negative and the positive label, and `truth` is 1 for a positive row.
+    """
 
     def __init__(self, goal: Goal, task: Classification) -> None:
         self.columns, self.truth = columns_of(task)
@@ -44,7 +47,7 @@ class BinarySearch:
         return self.fit_with_digits(rows)[0]
 
     def fit_with_digits(self, rows: Array | slice) -> tuple[float, int]:
-        """The same, and the digits that it takes to print it."""
+        """The best threshold, and the digits that it takes to print it."""
         descending, values = self.sweep(rows)
         best = self.goal.choose(values, descending[0])
         threshold = boundary(descending, best)

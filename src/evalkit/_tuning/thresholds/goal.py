@@ -99,8 +99,9 @@ class Goal:
 
     def slack(self, key: str, value: float) -> float:
         """How far from `value` rounding could put an equal one."""
-        cancels = self.metrics[key].bounds[0] == -1  # such a metric's rounding is relative to 1
-        return _ROUNDING * max(abs(value), cancels) if math.isfinite(value) else 0.0
+        # A metric from -1 to 1 is a difference, so even near 0 its rounding is relative to 1.
+        least_scale = 1.0 if self.metrics[key].bounds[0] == -1 else 0.0
+        return _ROUNDING * max(abs(value), least_scale) if math.isfinite(value) else 0.0
 
     def _best(self, key: str, gains: Array, allowed: Array | bool) -> Array:
         best = gains.max(where=allowed, initial=-math.inf)

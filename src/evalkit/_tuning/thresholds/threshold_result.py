@@ -81,7 +81,7 @@ class TunedThreshold(Fitted):
     oof_scores: dict[str, float] | None
     input: ScoreKind | None
     _digits: int
-    _reaches_infinity: bool  # whether an infinite threshold stands for the infinite scores
+    _reaches_infinity: bool  # whether a threshold of inf admits scores of inf, or means "never"
     _limits: str
     _layout: Layout
     _columns: Columns

@@ -154,7 +154,8 @@ def tune_threshold(
     if task == "multilabel" or (task is None and is_multilabel):
         data, columns = _read_multilabel(y_true, y_score, sample_weight, options, has_lists)
         search = MultilabelSearch(goal, bool(per_label), data)
-        layout, strata = "lists" if has_lists else "columns", np.zeros(len(search.truth), np.uint8)
+        layout = "lists" if has_lists else "columns"
+        strata = np.zeros(len(search.truth), np.uint8)
     else:
         data = read_scores("tune_threshold", y_true, ("y_score", y_score), sample_weight, options)
         search = _binary_search(goal, data, per_label)
@@ -175,6 +176,7 @@ def tune_threshold(
         held_out = held_out._replace(predictions=held_out.predictions.view(np.uint8))
     in_sample = search.score(_ALL, search.predict(threshold, _ALL))
     limits = " and ".join(map(str, goal.limits))
+    reaches_infinity = bool(np.any(np.equal(threshold, np.inf)) and search.scores.max() == np.inf)
     return TunedThreshold(
         *fitted_fields(seen, held_out),
         goal.key,
@@ -184,7 +186,7 @@ def tune_threshold(
         oof_scores,
         as_score_kind(input, "tune_threshold"),
         digits,
-        bool(np.any(np.equal(threshold, np.inf)) and search.scores.max() == np.inf),
+        reaches_infinity,
         limits,
         layout,
         columns,
