@@ -44,16 +44,25 @@ def accuracy_score(
     Parameters
     ----------
     y_true, y_pred : array-like or sparse matrix
-        One label per row, or 0/1 indicator matrices with one column per label.
+        The true and the predicted labels, both in the same form: one label per row (integers,
+        booleans or strings), or 0/1 indicator matrices with one column per label.
     normalize : bool, default True
-        If False, give the number of right rows, or their weight.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+        If True, give the share of rows that are right. If False, give their number, or with
+        `sample_weight` their total weight.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
 
     Returns
     -------
     float
-        From 0 to 1, higher is better.
+        From 0 to 1, higher is better. With ``normalize=False``, a count or a weight.
+
+    See Also
+    --------
+    balanced_accuracy_score : Gives each class the same say, however rare.
+    zero_one_loss : The share of rows predicted wrong.
+    top_k_accuracy_score : Allows each row several guesses, from scores.
 
     Examples
     --------
@@ -70,19 +79,29 @@ def zero_one_loss(
 ) -> float:
     """The error rate: one minus accuracy.
 
+    A multilabel row is wrong if any of its labels is.
+
     Parameters
     ----------
     y_true, y_pred : array-like or sparse matrix
-        One label per row, or 0/1 indicator matrices with one column per label.
+        The true and the predicted labels, both in the same form: one label per row (integers,
+        booleans or strings), or 0/1 indicator matrices with one column per label.
     normalize : bool, default True
-        If False, give the number of wrong rows, or their weight.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+        If True, give the share of rows that are wrong. If False, give their number, or with
+        `sample_weight` their total weight.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
 
     Returns
     -------
     float
-        From 0 to 1, lower is better.
+        From 0 to 1, lower is better. With ``normalize=False``, a count or a weight.
+
+    See Also
+    --------
+    accuracy_score : The share of rows predicted right.
+    hamming_loss : Counts wrong labels, so a multilabel row can be partly right.
 
     Examples
     --------
@@ -111,14 +130,26 @@ def hamming_loss(y_true: Data, y_pred: Data, *, sample_weight: Data = None) -> f
     Parameters
     ----------
     y_true, y_pred : array-like or sparse matrix
-        One label per row, or 0/1 indicator matrices with one column per label.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+        The true and the predicted labels, both in the same form: one label per row (integers,
+        booleans or strings), or 0/1 indicator matrices with one column per label.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
 
     Returns
     -------
     float
         From 0 to 1, lower is better.
+
+    See Also
+    --------
+    zero_one_loss : Counts a whole row as wrong if any of its labels is.
+    mean_f1 : Gives no credit for labels that are rightly absent.
+
+    References
+    ----------
+    Tsoumakas, G. and Katakis, I. (2007). Multi-label classification: an overview. International
+    Journal of Data Warehousing and Mining.
 
     Examples
     --------
@@ -157,17 +188,32 @@ def balanced_accuracy_score(
 
     Parameters
     ----------
-    y_true, y_pred : array-like
-        One label per row.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+    y_true, y_pred : array-like of shape (n_rows,)
+        The true and the predicted label of each row: integers, booleans or strings.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
     adjusted : bool, default False
-        Rescale so that guessing scores 0.
+        If True, rescale so that guessing scores 0 and not 1 / n_classes. A perfect prediction still
+        scores 1.
 
     Returns
     -------
     float
-        From 0 to 1, higher is better; adjusted, it can be negative.
+        From 0 to 1, higher is better. A class that occurs only in `y_pred` is left out, with a
+        warning. Adjusted, the value can be negative, and is NaN with a warning if `y_true` has one
+        class.
+
+    See Also
+    --------
+    accuracy_score : Gives each row the same say, so common classes dominate.
+    recall_score : Can give the recall of each class.
+
+    References
+    ----------
+    Brodersen, K. H., Ong, C. S., Stephan, K. E. and Buhmann, J. M. (2010). The balanced accuracy
+    and its posterior distribution. Proceedings of the 20th International Conference on Pattern
+    Recognition.
 
     Examples
     --------
@@ -199,15 +245,30 @@ def matthews_corrcoef(y_true: Data, y_pred: Data, *, sample_weight: Data = None)
 
     Parameters
     ----------
-    y_true, y_pred : array-like
-        One label per row, of any number of classes.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+    y_true, y_pred : array-like of shape (n_rows,)
+        The true and the predicted label of each row: integers, booleans or strings. There may be
+        any number of classes.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
 
     Returns
     -------
     float
         From -1 to 1, higher is better; guessing scores 0.
+
+    See Also
+    --------
+    cohen_kappa_score : Also corrects for chance, and can weigh errors by their size.
+    f1_score : Ignores true negatives, and so depends on which class is positive.
+
+    References
+    ----------
+    Matthews, B. W. (1975). Comparison of the predicted and observed secondary structure of T4 phage
+    lysozyme. Biochimica et Biophysica Acta.
+
+    Gorodkin, J. (2004). Comparing two K-category assignments by a K-category correlation
+    coefficient. Computational Biology and Chemistry.
 
     Examples
     --------

@@ -49,15 +49,23 @@ def cost(*, fp: float = 1, fn: float = 1, pos_label: Label | None = None) -> Met
     Parameters
     ----------
     fp, fn : float, default 1
-        The price of one false positive and of one false negative.
+        The price of one false positive and of one false negative. Each is from 0 to 1e100, and at
+        least one must be above 0.
     pos_label : label, optional
-        The positive class when the metric is called directly, if that is not 1. The verbs supply
-        their own.
+        The positive class. By default, 1 when the metric is called directly, and in `evaluate` and
+        the other verbs the class that they take as positive.
 
     Returns
     -------
     Metric
-        For `tune_threshold`, `evaluate` or `compare`, or to call. Lower is better.
+        For `tune_threshold`, `evaluate` or `compare`, or to call with `y_true` and `y_pred`. Its
+        value is the total price of the errors over the number of rows. Lower is better.
+
+    See Also
+    --------
+    tune_threshold : Finds the threshold at which this cost is least.
+    zero_one_loss : Gives every error a price of 1.
+    net_benefit : Derives the price of a false positive from a threshold of risk.
 
     Examples
     --------

@@ -81,14 +81,48 @@ def f1_score(
     Parameters
     ----------
     y_true, y_pred : array-like or sparse matrix
-        One label per row, or 0/1 indicator matrices with one column per label.
-    labels, pos_label, average, sample_weight, zero_division
-        As for `precision_score`.
+        The true and the predicted labels, both in the same form: one label per row (integers,
+        booleans or strings), or 0/1 indicator matrices with one column per label.
+    labels : array-like, optional
+        The classes to score, in order; for indicator matrices, column numbers. By default, all that
+        occur in `y_true` or `y_pred`, sorted. Rows of other classes still count as negatives. Not
+        used with ``average="binary"``.
+    pos_label : label, default 1
+        The class that ``average="binary"`` scores. The other averages do not use it, and warn
+        unless it is 1 or None.
+    average : {"binary", "micro", "macro", "weighted", "samples", None}, default "binary"
+        Each class is scored against the rest. This says what to make of their scores:
+
+        - "binary": give that of `pos_label` alone. It needs one label per row, and at most two
+          classes.
+        - "micro": add up the counts of all the classes, and score the totals.
+        - "macro": take the plain mean, so that a rare class counts as much as a common one.
+        - "weighted": take the mean in which each class counts by its rows in `y_true`.
+        - "samples": score the labels of each row instead, and take the mean over the rows. It needs
+          indicator matrices.
+        - None: give an array with the score of each class.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
+    zero_division : {"warn", 0, 1, nan}, default "warn"
+        The value in place of 0 / 0, which arises where nothing is positive, in truth or in
+        prediction. "warn" gives 0 with an `UndefinedMetricWarning`. The others are silent, and NaN
+        is left out of a mean.
 
     Returns
     -------
     float or ndarray
-        From 0 to 1, higher is better; one per class with ``average=None``.
+        From 0 to 1, higher is better. With ``average=None``, an array with one value per class.
+
+    See Also
+    --------
+    fbeta_score : Lets recall matter more, or less, than precision.
+    precision_recall_fscore_support : Gives precision and recall too.
+    macro_f1 : The plain mean over classes, which also takes a list of labels per record.
+
+    References
+    ----------
+    van Rijsbergen, C. J. (1979). Information Retrieval, second edition. Butterworths.
 
     Examples
     --------
@@ -117,16 +151,50 @@ def fbeta_score(
     Parameters
     ----------
     y_true, y_pred : array-like or sparse matrix
-        One label per row, or 0/1 indicator matrices with one column per label.
+        The true and the predicted labels, both in the same form: one label per row (integers,
+        booleans or strings), or 0/1 indicator matrices with one column per label.
     beta : float
-        0 gives precision, 1 gives F1 and infinity gives recall.
-    labels, pos_label, average, sample_weight, zero_division
-        As for `precision_score`.
+        How many times as much recall matters as precision: 0 or more. 0 gives precision, 1 gives F1
+        and infinity gives recall.
+    labels : array-like, optional
+        The classes to score, in order; for indicator matrices, column numbers. By default, all that
+        occur in `y_true` or `y_pred`, sorted. Rows of other classes still count as negatives. Not
+        used with ``average="binary"``.
+    pos_label : label, default 1
+        The class that ``average="binary"`` scores. The other averages do not use it, and warn
+        unless it is 1 or None.
+    average : {"binary", "micro", "macro", "weighted", "samples", None}, default "binary"
+        Each class is scored against the rest. This says what to make of their scores:
+
+        - "binary": give that of `pos_label` alone. It needs one label per row, and at most two
+          classes.
+        - "micro": add up the counts of all the classes, and score the totals.
+        - "macro": take the plain mean, so that a rare class counts as much as a common one.
+        - "weighted": take the mean in which each class counts by its rows in `y_true`.
+        - "samples": score the labels of each row instead, and take the mean over the rows. It needs
+          indicator matrices.
+        - None: give an array with the score of each class.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
+    zero_division : {"warn", 0, 1, nan}, default "warn"
+        The value in place of 0 / 0, which arises where nothing is positive, in truth or in
+        prediction. "warn" gives 0 with an `UndefinedMetricWarning`. The others are silent, and NaN
+        is left out of a mean.
 
     Returns
     -------
     float or ndarray
-        From 0 to 1, higher is better; one per class with ``average=None``.
+        From 0 to 1, higher is better. With ``average=None``, an array with one value per class.
+
+    See Also
+    --------
+    f1_score : The same with ``beta=1``.
+    cost : Puts a price on each kind of error instead.
+
+    References
+    ----------
+    van Rijsbergen, C. J. (1979). Information Retrieval, second edition. Butterworths.
 
     Examples
     --------
@@ -155,20 +223,56 @@ def precision_recall_fscore_support(
     Parameters
     ----------
     y_true, y_pred : array-like or sparse matrix
-        One label per row, or 0/1 indicator matrices with one column per label.
+        The true and the predicted labels, both in the same form: one label per row (integers,
+        booleans or strings), or 0/1 indicator matrices with one column per label.
     beta : float, default 1.0
-        As for `fbeta_score`.
-    labels, pos_label, average, sample_weight, zero_division
-        As for `precision_score`, except that `average` defaults to None.
-    warn_for : collection of str
-        Which of the three rates may warn of being undefined.
+        How many times as much recall matters as precision: 0 or more. 0 gives precision, 1 gives F1
+        and infinity gives recall.
+    labels : array-like, optional
+        The classes to score, in order; for indicator matrices, column numbers. By default, all that
+        occur in `y_true` or `y_pred`, sorted. Rows of other classes still count as negatives. Not
+        used with ``average="binary"``.
+    pos_label : label, default 1
+        The class that ``average="binary"`` scores. The other averages do not use it, and warn
+        unless it is 1 or None.
+    average : {"binary", "micro", "macro", "weighted", "samples", None}, default None
+        Each class is scored against the rest. This says what to make of their scores:
+
+        - "binary": give that of `pos_label` alone. It needs one label per row, and at most two
+          classes.
+        - "micro": add up the counts of all the classes, and score the totals.
+        - "macro": take the plain mean, so that a rare class counts as much as a common one.
+        - "weighted": take the mean in which each class counts by its rows in `y_true`.
+        - "samples": score the labels of each row instead, and take the mean over the rows. It needs
+          indicator matrices.
+        - None: give an array with the score of each class.
+    warn_for : collection of str, default ("precision", "recall", "f-score")
+        Which of those three may warn of being undefined, with ``zero_division="warn"``. It changes
+        no value.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
+    zero_division : {"warn", 0, 1, nan}, default "warn"
+        The value in place of 0 / 0, which arises for precision where nothing is predicted positive,
+        for recall where nothing is truly positive, and for the F-score where both hold. "warn"
+        gives 0 with an `UndefinedMetricWarning`. The others are silent, and NaN is left out of a
+        mean.
 
     Returns
     -------
     precision, recall, f_score : float or ndarray
-        One per class with ``average=None``.
+        Each from 0 to 1, higher is better. With ``average=None``, arrays with one value per class.
     support : ndarray or None
-        Each class's true rows, or their weight; None when averaging.
+        With ``average=None``, each class's rows in `y_true`, or their weight. Otherwise None.
+
+    See Also
+    --------
+    classification_report : Lays out these numbers and their averages as a table.
+    fbeta_score : Gives the F-score alone.
+
+    References
+    ----------
+    van Rijsbergen, C. J. (1979). Information Retrieval, second edition. Butterworths.
 
     Examples
     --------

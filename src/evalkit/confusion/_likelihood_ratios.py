@@ -75,21 +75,35 @@ def class_likelihood_ratios(
 
     Parameters
     ----------
-    y_true, y_pred : array-like
-        One of two labels per row.
-    labels : array-like, optional
-        The negative class, then the positive one. By default the greater label is positive.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+    y_true, y_pred : array-like of shape (n_rows,)
+        The true and the predicted label of each row: integers, booleans or strings. Together they
+        may hold at most two classes.
+    labels : array-like of shape (2,), optional
+        The negative class, then the positive one. By default, the greater label is positive.
+        Required if only one class occurs, unless it is 0, 1, -1 or a boolean.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
     replace_undefined_by : nan, 1.0 or dict, default nan
-        Stands in for LR+ when there is no false positive, and for LR- when there is no true
-        negative. A dict sets "LR+" (1 or more) and "LR-" (0 to 1) separately.
+        Stands in, with a warning, for LR+ when there is no false positive, and for LR- when there
+        is no true negative. 1.0 says that the prediction tells nothing. A dict sets "LR+" (1 or
+        more, or NaN) and "LR-" (0 to 1, or NaN) separately.
 
     Returns
     -------
     positive, negative : float
         LR+ is recall / (1 - specificity), and higher is better. LR- is (1 - recall) / specificity,
-        and lower is better.
+        and lower is better. With no positives in `y_true`, a ratio that is not replaced is NaN.
+
+    See Also
+    --------
+    recall_score : The share of positives that are found.
+    specificity_score : The share of negatives that are left alone.
+    precision_score : Also judges a positive prediction, but depends on how common positives are.
+
+    References
+    ----------
+    Deeks, J. J. and Altman, D. G. (2004). Diagnostic tests 4: likelihood ratios. BMJ.
 
     Examples
     --------

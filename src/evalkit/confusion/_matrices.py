@@ -25,20 +25,34 @@ def confusion_matrix(
 
     Parameters
     ----------
-    y_true, y_pred : array-like
-        One label per row, of at most 25,000 classes.
+    y_true, y_pred : array-like of shape (n_rows,)
+        The true and the predicted label of each row: integers, booleans or strings.
     labels : array-like, optional
-        The classes to show, in order; rows with any other label are not counted. By default, all
-        that occur, sorted.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+        The classes to show, in order; rows with any other label are not counted. At least one must
+        occur in `y_true`. By default, all that occur in `y_true` or `y_pred`, sorted. The matrix
+        can show at most 25,000 classes.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
     normalize : {"true", "pred", "all"}, optional
-        Make each row, each column or the whole matrix sum to 1.
+        By default, the cells are counts. This turns them into shares:
+
+        - "true": each row sums to 1, so the diagonal holds each class's recall.
+        - "pred": each column sums to 1, so the diagonal holds each class's precision.
+        - "all": the whole matrix sums to 1.
+
+        A row or a column with nothing in it stays 0.
 
     Returns
     -------
     ndarray of shape (n_classes, n_classes)
-        Integers, unless normalised or weighted with floats.
+        Cell ``[i, j]`` counts the rows of class i that are predicted as class j. Integers, unless
+        normalised or weighted with floats.
+
+    See Also
+    --------
+    multilabel_confusion_matrix : One 2 x 2 matrix per class, and takes multilabel data.
+    confusion_matrix_at_thresholds : The cells of two classes at every threshold of a score.
 
     Examples
     --------
@@ -77,18 +91,28 @@ def multilabel_confusion_matrix(
     Parameters
     ----------
     y_true, y_pred : array-like or sparse matrix
-        One label per row, or 0/1 indicator matrices with one column per label.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+        The true and the predicted labels, both in the same form: one label per row (integers,
+        booleans or strings), or 0/1 indicator matrices with one column per label.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
     labels : array-like, optional
-        The classes to count, in order; for indicator matrices, column numbers.
+        The classes to score, in order; for indicator matrices, column numbers. By default, all that
+        occur in `y_true` or `y_pred`, sorted. Rows of other classes still count as negatives.
     samplewise : bool, default False
-        For multilabel input, give one matrix per row instead.
+        If True, give one matrix for each row, which counts that row's labels. It needs indicator
+        matrices.
 
     Returns
     -------
     ndarray of shape (n_classes, 2, 2) or (n_rows, 2, 2)
-        Integers without weights, floats with them.
+        One matrix per class, or with `samplewise` per row. Integers without weights, floats with
+        them.
+
+    See Also
+    --------
+    confusion_matrix : One matrix that shows which class is taken for which.
+    precision_recall_fscore_support : The rates that follow from these counts.
 
     Examples
     --------

@@ -49,24 +49,43 @@ def precision_score(
     Parameters
     ----------
     y_true, y_pred : array-like or sparse matrix
-        One label per row, or 0/1 indicator matrices with one column per label.
+        The true and the predicted labels, both in the same form: one label per row (integers,
+        booleans or strings), or 0/1 indicator matrices with one column per label.
     labels : array-like, optional
-        The classes to score, in order; for indicator matrices, column numbers. By default, all
-        that occur, sorted. Not used with ``average="binary"``.
+        The classes to score, in order; for indicator matrices, column numbers. By default, all that
+        occur in `y_true` or `y_pred`, sorted. Rows of other classes still count as negatives. Not
+        used with ``average="binary"``.
     pos_label : label, default 1
-        The class scored with ``average="binary"``.
+        The class that ``average="binary"`` scores. The other averages do not use it, and warn
+        unless it is 1 or None.
     average : {"binary", "micro", "macro", "weighted", "samples", None}, default "binary"
-        Score `pos_label` alone; pool all classes' counts; take the mean over classes, plain or
-        weighted by their true rows; take the mean over multilabel records; or give every class.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+        Each class is scored against the rest. This says what to make of their scores:
+
+        - "binary": give that of `pos_label` alone. It needs one label per row, and at most two
+          classes.
+        - "micro": add up the counts of all the classes, and score the totals.
+        - "macro": take the plain mean, so that a rare class counts as much as a common one.
+        - "weighted": take the mean in which each class counts by its rows in `y_true`.
+        - "samples": score the labels of each row instead, and take the mean over the rows. It needs
+          indicator matrices.
+        - None: give an array with the score of each class.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
     zero_division : {"warn", 0, 1, nan}, default "warn"
-        The value of 0 / 0. "warn" gives 0 with a warning; NaN is left out of averages.
+        The value in place of 0 / 0, which arises where nothing is predicted positive. "warn" gives
+        0 with an `UndefinedMetricWarning`. The others are silent, and NaN is left out of a mean.
 
     Returns
     -------
     float or ndarray
-        From 0 to 1, higher is better; one per class with ``average=None``.
+        From 0 to 1, higher is better. With ``average=None``, an array with one value per class.
+
+    See Also
+    --------
+    recall_score : The share of positives that are found.
+    f1_score : Precision and recall in one number.
+    npv_score : The same for predicted negatives.
 
     Examples
     --------
@@ -100,14 +119,43 @@ def recall_score(
     Parameters
     ----------
     y_true, y_pred : array-like or sparse matrix
-        One label per row, or 0/1 indicator matrices with one column per label.
-    labels, pos_label, average, sample_weight, zero_division
-        As for `precision_score`.
+        The true and the predicted labels, both in the same form: one label per row (integers,
+        booleans or strings), or 0/1 indicator matrices with one column per label.
+    labels : array-like, optional
+        The classes to score, in order; for indicator matrices, column numbers. By default, all that
+        occur in `y_true` or `y_pred`, sorted. Rows of other classes still count as negatives. Not
+        used with ``average="binary"``.
+    pos_label : label, default 1
+        The class that ``average="binary"`` scores. The other averages do not use it, and warn
+        unless it is 1 or None.
+    average : {"binary", "micro", "macro", "weighted", "samples", None}, default "binary"
+        Each class is scored against the rest. This says what to make of their scores:
+
+        - "binary": give that of `pos_label` alone. It needs one label per row, and at most two
+          classes.
+        - "micro": add up the counts of all the classes, and score the totals.
+        - "macro": take the plain mean, so that a rare class counts as much as a common one.
+        - "weighted": take the mean in which each class counts by its rows in `y_true`.
+        - "samples": score the labels of each row instead, and take the mean over the rows. It needs
+          indicator matrices.
+        - None: give an array with the score of each class.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
+    zero_division : {"warn", 0, 1, nan}, default "warn"
+        The value in place of 0 / 0, which arises where nothing is truly positive. "warn" gives 0
+        with an `UndefinedMetricWarning`. The others are silent, and NaN is left out of a mean.
 
     Returns
     -------
     float or ndarray
-        From 0 to 1, higher is better; one per class with ``average=None``.
+        From 0 to 1, higher is better. With ``average=None``, an array with one value per class.
+
+    See Also
+    --------
+    precision_score : The share of predicted positives that are right.
+    specificity_score : The same for negatives.
+    recall_at_specificity : Takes scores, and chooses the threshold.
 
     Examples
     --------
@@ -142,14 +190,43 @@ def specificity_score(
     Parameters
     ----------
     y_true, y_pred : array-like or sparse matrix
-        One label per row, or 0/1 indicator matrices with one column per label.
-    labels, pos_label, average, sample_weight, zero_division
-        As for `precision_score`.
+        The true and the predicted labels, both in the same form: one label per row (integers,
+        booleans or strings), or 0/1 indicator matrices with one column per label.
+    labels : array-like, optional
+        The classes to score, in order; for indicator matrices, column numbers. By default, all that
+        occur in `y_true` or `y_pred`, sorted. Rows of other classes still count as negatives. Not
+        used with ``average="binary"``.
+    pos_label : label, default 1
+        The class that ``average="binary"`` scores. The other averages do not use it, and warn
+        unless it is 1 or None.
+    average : {"binary", "micro", "macro", "weighted", "samples", None}, default "binary"
+        Each class is scored against the rest. This says what to make of their scores:
+
+        - "binary": give that of `pos_label` alone. It needs one label per row, and at most two
+          classes.
+        - "micro": add up the counts of all the classes, and score the totals.
+        - "macro": take the plain mean, so that a rare class counts as much as a common one.
+        - "weighted": take the mean in which each class counts by its rows in `y_true`.
+        - "samples": score the labels of each row instead, and take the mean over the rows. It needs
+          indicator matrices.
+        - None: give an array with the score of each class.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
+    zero_division : {"warn", 0, 1, nan}, default "warn"
+        The value in place of 0 / 0, which arises where nothing is truly negative. "warn" gives 0
+        with an `UndefinedMetricWarning`. The others are silent, and NaN is left out of a mean.
 
     Returns
     -------
     float or ndarray
-        From 0 to 1, higher is better; one per class with ``average=None``.
+        From 0 to 1, higher is better. With ``average=None``, an array with one value per class.
+
+    See Also
+    --------
+    recall_score : The same for positives.
+    false_positive_rate : One minus specificity.
+    npv_score : Divides by the predicted negatives, not the true ones.
 
     Examples
     --------
@@ -184,14 +261,42 @@ def npv_score(
     Parameters
     ----------
     y_true, y_pred : array-like or sparse matrix
-        One label per row, or 0/1 indicator matrices with one column per label.
-    labels, pos_label, average, sample_weight, zero_division
-        As for `precision_score`.
+        The true and the predicted labels, both in the same form: one label per row (integers,
+        booleans or strings), or 0/1 indicator matrices with one column per label.
+    labels : array-like, optional
+        The classes to score, in order; for indicator matrices, column numbers. By default, all that
+        occur in `y_true` or `y_pred`, sorted. Rows of other classes still count as negatives. Not
+        used with ``average="binary"``.
+    pos_label : label, default 1
+        The class that ``average="binary"`` scores. The other averages do not use it, and warn
+        unless it is 1 or None.
+    average : {"binary", "micro", "macro", "weighted", "samples", None}, default "binary"
+        Each class is scored against the rest. This says what to make of their scores:
+
+        - "binary": give that of `pos_label` alone. It needs one label per row, and at most two
+          classes.
+        - "micro": add up the counts of all the classes, and score the totals.
+        - "macro": take the plain mean, so that a rare class counts as much as a common one.
+        - "weighted": take the mean in which each class counts by its rows in `y_true`.
+        - "samples": score the labels of each row instead, and take the mean over the rows. It needs
+          indicator matrices.
+        - None: give an array with the score of each class.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
+    zero_division : {"warn", 0, 1, nan}, default "warn"
+        The value in place of 0 / 0, which arises where nothing is predicted negative. "warn" gives
+        0 with an `UndefinedMetricWarning`. The others are silent, and NaN is left out of a mean.
 
     Returns
     -------
     float or ndarray
-        From 0 to 1, higher is better; one per class with ``average=None``.
+        From 0 to 1, higher is better. With ``average=None``, an array with one value per class.
+
+    See Also
+    --------
+    precision_score : The same for predicted positives.
+    specificity_score : Divides by the rows that are truly negative, not those predicted so.
 
     Examples
     --------
@@ -219,14 +324,47 @@ def jaccard_score(
     Parameters
     ----------
     y_true, y_pred : array-like or sparse matrix
-        One label per row, or 0/1 indicator matrices with one column per label.
-    labels, pos_label, average, sample_weight, zero_division
-        As for `precision_score`.
+        The true and the predicted labels, both in the same form: one label per row (integers,
+        booleans or strings), or 0/1 indicator matrices with one column per label.
+    labels : array-like, optional
+        The classes to score, in order; for indicator matrices, column numbers. By default, all that
+        occur in `y_true` or `y_pred`, sorted. Rows of other classes still count as negatives. Not
+        used with ``average="binary"``.
+    pos_label : label, default 1
+        The class that ``average="binary"`` scores. The other averages do not use it, and warn
+        unless it is 1 or None.
+    average : {"binary", "micro", "macro", "weighted", "samples", None}, default "binary"
+        Each class is scored against the rest. This says what to make of their scores:
+
+        - "binary": give that of `pos_label` alone. It needs one label per row, and at most two
+          classes.
+        - "micro": add up the counts of all the classes, and score the totals.
+        - "macro": take the plain mean, so that a rare class counts as much as a common one.
+        - "weighted": take the mean in which each class counts by its rows in `y_true`.
+        - "samples": score the labels of each row instead, and take the mean over the rows. It needs
+          indicator matrices.
+        - None: give an array with the score of each class.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
+    zero_division : {"warn", 0, 1, nan}, default "warn"
+        The value in place of 0 / 0, which arises where nothing is positive, in truth or in
+        prediction. "warn" gives 0 with an `UndefinedMetricWarning`. The others are silent, and NaN
+        is left out of a mean.
 
     Returns
     -------
     float or ndarray
-        From 0 to 1, higher is better; one per class with ``average=None``.
+        From 0 to 1, higher is better. With ``average=None``, an array with one value per class.
+
+    See Also
+    --------
+    f1_score : Counts the overlap twice, and so is never lower.
+    iou_score : The same overlap, for masks.
+
+    References
+    ----------
+    Jaccard, P. (1912). The distribution of the flora in the alpine zone. New Phytologist.
 
     Examples
     --------
@@ -283,24 +421,42 @@ def false_positive_rate(
     Parameters
     ----------
     y_true, y_pred : array-like or sparse matrix
-        One label per row, or 0/1 indicator matrices with one column per label.
+        The true and the predicted labels, both in the same form: one label per row (integers,
+        booleans or strings), or 0/1 indicator matrices with one column per label.
     labels : array-like, optional
-        The classes to score, in order; for indicator matrices, column numbers. By default, all
-        that occur, sorted. Not used with ``average="binary"``.
+        The classes to score, in order; for indicator matrices, column numbers. By default, all that
+        occur in `y_true` or `y_pred`, sorted. Rows of other classes still count as negatives. Not
+        used with ``average="binary"``.
     pos_label : label, default 1
-        The class that ``average="binary"`` scores.
+        The class that ``average="binary"`` scores. The other averages do not use it, and warn
+        unless it is 1 or None.
     average : {"binary", "micro", "macro", "weighted", "samples", None}, default "binary"
-        Score the positive class; pool the counts of all classes; take the classes' mean, plain or
-        weighted by their true rows; take the mean over multilabel records; or give every class's.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+        Each class is scored against the rest. This says what to make of their scores:
+
+        - "binary": give that of `pos_label` alone. It needs one label per row, and at most two
+          classes.
+        - "micro": add up the counts of all the classes, and score the totals.
+        - "macro": take the plain mean, so that a rare class counts as much as a common one.
+        - "weighted": take the mean in which each class counts by its rows in `y_true`.
+        - "samples": score the labels of each row instead, and take the mean over the rows. It needs
+          indicator matrices.
+        - None: give an array with the score of each class.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
     zero_division : {"warn", 0, 1, nan}, default "warn"
-        The value where the denominator is zero. "warn" is 0 with a warning.
+        The value in place of 0 / 0, which arises where nothing is truly negative. "warn" gives 0
+        with an `UndefinedMetricWarning`. The others are silent, and NaN is left out of a mean.
 
     Returns
     -------
     float or ndarray
-        From 0 to 1, lower is better; one per class with ``average=None``.
+        From 0 to 1, lower is better. With ``average=None``, an array with one value per class.
+
+    See Also
+    --------
+    specificity_score : One minus this rate.
+    roc_curve : This rate and recall at every threshold of a score.
 
     Examples
     --------
@@ -354,24 +510,45 @@ def selection_rate(
     Parameters
     ----------
     y_true, y_pred : array-like or sparse matrix
-        One label per row, or 0/1 indicator matrices with one column per label.
+        The true and the predicted labels, both in the same form: one label per row (integers,
+        booleans or strings), or 0/1 indicator matrices with one column per label.
     labels : array-like, optional
-        The classes to score, in order; for indicator matrices, column numbers. By default, all
-        that occur, sorted. Not used with ``average="binary"``.
+        The classes to score, in order; for indicator matrices, column numbers. By default, all that
+        occur in `y_true` or `y_pred`, sorted. Rows of other classes still count as negatives. Not
+        used with ``average="binary"``.
     pos_label : label, default 1
-        The class that ``average="binary"`` scores.
+        The class that ``average="binary"`` scores. The other averages do not use it, and warn
+        unless it is 1 or None.
     average : {"binary", "micro", "macro", "weighted", "samples", None}, default "binary"
-        Score the positive class; pool the counts of all classes; take the classes' mean, plain or
-        weighted by their true rows; take the mean over multilabel records; or give every class's.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+        Each class is scored against the rest. This says what to make of their scores:
+
+        - "binary": give that of `pos_label` alone. It needs one label per row, and at most two
+          classes.
+        - "micro": add up the counts of all the classes, and score the totals.
+        - "macro": take the plain mean, so that a rare class counts as much as a common one.
+        - "weighted": take the mean in which each class counts by its rows in `y_true`.
+        - "samples": score the labels of each row instead, and take the mean over the rows. It needs
+          indicator matrices.
+        - None: give an array with the score of each class.
+
+        With one label per row, "micro" and "macro" are refused unless `labels` leaves out a class
+        that occurs: over all the classes they are the same for any model.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
     zero_division : {"warn", 0, 1, nan}, default "warn"
-        The value where the denominator is zero. "warn" is 0 with a warning.
+        Accepted because the other rates take it, as the value in place of 0 / 0. This rate divides
+        by all the rows, so it is always defined.
 
     Returns
     -------
     float or ndarray
-        From 0 to 1, with no better side; one per class with ``average=None``.
+        From 0 to 1, with no better side. With ``average=None``, an array with one value per class.
+
+    See Also
+    --------
+    recall_score : The same share among the rows that are truly positive.
+    false_positive_rate : The same share among the rows that are truly negative.
 
     Examples
     --------

@@ -29,19 +29,33 @@ def macro_f1(
     Parameters
     ----------
     y_true, y_pred : array-like, sparse matrix or list of collections
-        One label per row, 0/1 indicator matrices, or a list or set of labels per record. Lists
-        that could be either are read as `mean_f1` describes.
+        The true and the predicted labels, both in the same form: one label per row, 0/1 indicator
+        matrices with one column per label, or a list or set of labels per record.
+
+        Lists such as ``[[0, 1], [1, 0]]``, which all have one length above 1 and hold only 0 and 1,
+        are read as indicators. To have them read as labels, pass sets, or pass `labels`; a list
+        that repeats a value is a row of indicators even then.
     labels : array-like, optional
-        The classes to score; for indicator matrices, column numbers. By default, all that occur.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+        The labels to count; for indicator matrices, column numbers. By default, all that occur in
+        `y_true` or `y_pred`.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
     zero_division : {"warn", 0, 1, nan}, default "warn"
-        The F1 of a class that is neither true nor predicted anywhere; NaN leaves it out.
+        The value in place of 0 / 0, which arises for a class that is neither true nor predicted
+        anywhere. "warn" gives 0 with an `UndefinedMetricWarning`. The others are silent, and NaN is
+        left out of a mean.
 
     Returns
     -------
     float
         From 0 to 1, higher is better.
+
+    See Also
+    --------
+    micro_f1 : Pools the counts, so that common classes count for more.
+    mean_f1 : Takes the mean over records, not classes.
+    f1_score : Has every average, and can give each class's F1.
 
     Examples
     --------
@@ -69,15 +83,33 @@ def micro_f1(
     Parameters
     ----------
     y_true, y_pred : array-like, sparse matrix or list of collections
-        One label per row, 0/1 indicator matrices, or a list or set of labels per record. Lists
-        that could be either are read as `mean_f1` describes.
-    labels, sample_weight, zero_division
-        As for `macro_f1`.
+        The true and the predicted labels, both in the same form: one label per row, 0/1 indicator
+        matrices with one column per label, or a list or set of labels per record.
+
+        Lists such as ``[[0, 1], [1, 0]]``, which all have one length above 1 and hold only 0 and 1,
+        are read as indicators. To have them read as labels, pass sets, or pass `labels`; a list
+        that repeats a value is a row of indicators even then.
+    labels : array-like, optional
+        The labels to count; for indicator matrices, column numbers. By default, all that occur in
+        `y_true` or `y_pred`.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
+    zero_division : {"warn", 0, 1, nan}, default "warn"
+        The value in place of 0 / 0, which arises if none of the labels is true or predicted
+        anywhere. "warn" gives 0 with an `UndefinedMetricWarning`. The others are silent, and NaN is
+        left out of a mean.
 
     Returns
     -------
     float
         From 0 to 1, higher is better.
+
+    See Also
+    --------
+    macro_f1 : Gives each class the same say, however rare.
+    mean_f1 : Gives each record the same say, however many labels it has.
+    f1_score : Has every average, and can give each class's F1.
 
     Examples
     --------
@@ -102,25 +134,35 @@ def mean_f1(
 
     Parameters
     ----------
-    y_true, y_pred : sparse matrix, array-like or list of collections
-        0/1 indicator matrices, or a list or set of labels per record.
+    y_true, y_pred : array-like, sparse matrix or list of collections
+        The true and the predicted labels, both in the same form: 0/1 indicator matrices with one
+        column per label, or a list or set of labels per record. A plain column of labels is
+        refused.
+
+        Lists such as ``[[0, 1], [1, 0]]``, which all have one length above 1 and hold only 0 and 1,
+        are read as indicators. To have them read as labels, pass sets, or pass `labels`; a list
+        that repeats a value is a row of indicators even then.
     labels : array-like, optional
-        The labels to count; for indicator matrices, column numbers. By default, all that occur.
-    sample_weight : array-like, optional
-        A non-negative weight for each record.
+        The labels to count; for indicator matrices, column numbers. By default, all that occur in
+        `y_true` or `y_pred`.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
     zero_division : {"warn", 0, 1, nan}, default "warn"
-        The F1 of a record with no true and no predicted label; NaN leaves it out.
+        The value in place of 0 / 0, which arises for a record with no true and no predicted label.
+        "warn" gives 0 with an `UndefinedMetricWarning`. The others are silent, and NaN is left out
+        of a mean.
 
     Returns
     -------
     float
         From 0 to 1, higher is better.
 
-    Notes
-    -----
-    Lists of one length that hold only 0 and 1, such as ``[[0, 1], [1, 0]]``, could be indicators
-    or labels. They are read as indicators. To have them read as labels, pass sets, or pass
-    `labels`; a list that repeats a value is a row of indicators even then.
+    See Also
+    --------
+    macro_f1 : Takes the mean over classes, not records.
+    micro_f1 : Pools the counts, so that records with many labels count for more.
+    f1_score : Gives the same for indicator matrices, with ``average="samples"``.
 
     Examples
     --------

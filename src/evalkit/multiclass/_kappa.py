@@ -103,23 +103,44 @@ def cohen_kappa_score(
 
     Parameters
     ----------
-    y1, y2 : array-like
-        One label per row from each rater.
+    y1, y2 : array-like of shape (n_rows,)
+        The label that each of two raters gave each row, or the true and the predicted one:
+        integers, booleans or strings.
     labels : array-like, optional
-        The classes to count, in order; rows with any other label are not counted. By default, all
-        that occur, sorted.
+        The classes to count, in order; rows with any other label are not counted. At least one must
+        occur in `y1`. By default, all that occur in `y1` or `y2`, sorted.
     weights : {"linear", "quadratic"}, optional
-        Penalise a disagreement by the number of steps between the two classes in `labels`, or by
-        its square. `quadratic_weighted_kappa` spaces numeric ratings by value instead.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+        What a disagreement costs. By default, all cost the same.
+
+        - "linear": the number of steps between the two classes, in the order of `labels`.
+        - "quadratic": the square of that number.
+
+        Neighbouring classes are one step apart whatever their values. Without `labels`, unevenly
+        spaced numbers give a warning.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
     replace_undefined_by : float, default nan
-        The result, with a warning, when both raters give one and the same class throughout.
+        The result, with a warning, when the rows that count hold fewer than two classes. From -1 to
+        1, or NaN.
 
     Returns
     -------
     float
         From -1 to 1, higher is better; chance scores 0.
+
+    See Also
+    --------
+    quadratic_weighted_kappa : Spaces numeric ratings by their values.
+    matthews_corrcoef : Also corrects for chance, as a correlation.
+
+    References
+    ----------
+    Cohen, J. (1960). A coefficient of agreement for nominal scales. Educational and Psychological
+    Measurement.
+
+    Cohen, J. (1968). Weighted kappa: nominal scale agreement with provision for scaled disagreement
+    or partial credit. Psychological Bulletin.
 
     Examples
     --------
@@ -172,18 +193,32 @@ def quadratic_weighted_kappa(
 
     Parameters
     ----------
-    y_true, y_pred : array-like
-        One rating per row. Numbers must be whole, or halves if `y_true` has halves, unless
-        `labels` lists them: round a regressor's output first.
+    y_true, y_pred : array-like of shape (n_rows,)
+        The true and the predicted rating of each row. Numbers must be whole, or halves if `y_true`
+        has halves, unless `labels` lists them: round a regressor's output first.
     labels : array-like, optional
-        The whole scale, from lowest to highest. Required for strings.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+        The whole scale, from lowest to highest; a rating outside it is refused. By default, the
+        categories of an ordered categorical, or else the numbers themselves. Required for plain
+        strings.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
 
     Returns
     -------
     float
-        From -1 to 1, higher is better; NaN with a warning if only one rating occurs.
+        From -1 to 1, higher is better; chance scores 0. NaN with a warning if only one rating
+        occurs.
+
+    See Also
+    --------
+    cohen_kappa_score : Has other penalties, and always spaces classes by position.
+    tune_cuts : Finds where to cut a regressor's output into ratings.
+
+    References
+    ----------
+    Cohen, J. (1968). Weighted kappa: nominal scale agreement with provision for scaled disagreement
+    or partial credit. Psychological Bulletin.
 
     Examples
     --------

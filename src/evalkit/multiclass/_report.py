@@ -36,20 +36,42 @@ def classification_report(
     Parameters
     ----------
     y_true, y_pred : array-like or sparse matrix
-        One label per row, or 0/1 indicator matrices with one column per label.
-    labels, sample_weight, zero_division
-        As for `precision_score`.
+        The true and the predicted labels, both in the same form: one label per row (integers,
+        booleans or strings), or 0/1 indicator matrices with one column per label.
+    labels : array-like, optional
+        The classes to score, in order; for indicator matrices, column numbers. By default, all that
+        occur in `y_true` or `y_pred`, sorted. Rows of other classes still count as negatives.
     target_names : array-like of str, optional
-        The name to show for each class, in the same order.
+        The name to show for each class, in the order of `labels` or else of the sorted classes. By
+        default, the labels themselves.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
     digits : int, default 2
-        Decimals in the text.
+        The number of decimals of the rates in the text: 0 or more.
     output_dict : bool, default False
-        Return the unrounded numbers in a dict, keyed like the lines of the text.
+        If True, return the unrounded numbers in a dict instead of the text.
+    zero_division : {"warn", 0, 1, nan}, default "warn"
+        The value in place of 0 / 0, which arises for precision where nothing is predicted positive,
+        for recall where nothing is truly positive, and for the F-score where both hold. "warn"
+        gives 0 with an `UndefinedMetricWarning`. The others are silent, and NaN is left out of a
+        mean.
 
     Returns
     -------
     str or dict
-        Laid out as scikit-learn's, so that code which reads one reads the other.
+        A line for each class, then "micro avg", "macro avg", "weighted avg" and, for indicator
+        matrices, "samples avg". With one label per row and every class shown, "accuracy" takes the
+        place of "micro avg". Support is a class's rows in `y_true`, or their weight.
+
+        The dict maps the name of each line to a dict of "precision", "recall", "f1-score" and
+        "support", and "accuracy" to one number. Both forms are laid out as scikit-learn's, so that
+        code which reads one reads the other.
+
+    See Also
+    --------
+    precision_recall_fscore_support : Gives the same numbers as arrays.
+    evaluate : Reports any metrics, with intervals and by group.
 
     Examples
     --------

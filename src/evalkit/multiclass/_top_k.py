@@ -63,24 +63,35 @@ def top_k_accuracy_score(
 
     Parameters
     ----------
-    y_true : array-like
-        One label per row.
+    y_true : array-like of shape (n_rows,)
+        The true label of each row: integers, booleans or strings.
     y_score : array-like of shape (n_rows, n_classes) or (n_rows,)
-        Of tied classes, the later column ranks first. A single column is the greater label's
-        score, which wins above 0.5, or above 0 if any score is outside [0, 1].
+        A score for each class, such as a probability or a decision value. Of tied classes, the
+        later column ranks first. A single column is the score of the greater of two labels, which
+        wins above 0.5, or above 0 if any score is outside [0, 1].
     k : int, default 2
-        How many guesses a row gets.
+        How many guesses a row gets: 1 or more. With as many as there are classes every row is a
+        hit, which gives a warning.
     normalize : bool, default True
-        If False, give the number of hits, or their weight.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+        If True, give the share of rows that are hits. If False, give their number, or with
+        `sample_weight` their total weight.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
     labels : array-like, optional
-        The class of each column. By default, the classes of `y_true`, sorted.
+        The class of each column of `y_score`, in order. By default, the classes of `y_true`,
+        sorted, so it is needed when `y_true` lacks a class. For a single column it lists the two
+        classes.
 
     Returns
     -------
     float
-        From 0 to 1, higher is better.
+        From 0 to 1, higher is better. With ``normalize=False``, a count or a weight.
+
+    See Also
+    --------
+    accuracy_score : Takes one predicted label for each row.
+    hit_rate_at_k : The same idea for ranked lists of items.
 
     Examples
     --------

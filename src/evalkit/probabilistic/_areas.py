@@ -154,27 +154,70 @@ def roc_auc_score(
     Parameters
     ----------
     y_true : array-like or sparse matrix
-        One label per row, or a 0/1 indicator matrix.
+        The true label of each row (integers, booleans or strings), or a 0/1 indicator matrix with
+        one column per label.
     y_score : array-like of shape (n_rows,) or (n_rows, n_classes)
-        The positive class's scores, or one column per class or label. Only their order matters.
+        The positive class's scores, one column per class in the order of `labels`, or one per
+        column of an indicator matrix. A higher score means more likely, and only the order of the
+        scores matters.
     average : {"macro", "weighted", "micro", "samples", None}, default "macro"
-        With several columns: the mean of theirs, plain or weighted by their positives; one
-        ranking of all cells; the mean over multilabel records; or every column's.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+        Not used for two classes. With more, or with an indicator matrix, each column is scored
+        against the rest, and this says what to make of their values:
+
+        - "macro": take the plain mean, so that a rare class counts as much as a common one.
+        - "weighted": take the mean in which each column counts by its positives.
+        - "micro": pool the cells of all the columns into one ranking, and score that.
+        - "samples": rank the columns within each row instead, and take the mean over the rows. It
+          needs an indicator matrix.
+        - None: give an array with the value of each column.
+
+        ``multi_class="ovo"`` averages over pairs of classes, and takes only "macro" or "weighted",
+        in which a pair counts by its rows.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
     max_fpr : float, optional
-        Keep to false positive rates up to this one, rescaled so that chance scores 0.5.
+        Keep to the part of the curve with false positive rates up to this one, which is above 0 and
+        at most 1. That area is rescaled so that chance scores 0.5 and a perfect ranking 1. By
+        default, the whole curve. A part is refused for more than two classes.
     multi_class : {"raise", "ovr", "ovo"}, default "raise"
-        For more than two classes: each against the rest, or each pair (at most 2,000 classes).
+        How to score more than two classes, with one label per row:
+
+        - "raise": refuse them, so that the choice is never made by accident.
+        - "ovr": each class against all the rest.
+        - "ovo": each pair of classes, on the rows of those two. It takes at most 2,000 classes.
+
+        Either way, rows of `y_score` that do not sum to 1 give a warning.
     labels : array-like, optional
-        The class of each column. By default, the classes of `y_true`, sorted.
+        The class of each column of `y_score`, in order. By default, the classes of `y_true`,
+        sorted, so it is needed when `y_true` lacks a class. For a single column it lists the two
+        classes. Not used with an indicator matrix.
     pos_label : label, optional
-        The positive class of binary data. By default, the greater label.
+        The positive one of two classes. By default, the greater label. Leave it out for more
+        classes, or for an indicator matrix.
 
     Returns
     -------
     float or ndarray
-        From 0 to 1, higher is better; NaN with a warning if `y_true` has one class.
+        From 0 to 1, higher is better; guessing scores 0.5. NaN with a warning if `y_true` has one
+        class. With ``average=None`` and several classes or labels, an array with one value per
+        column.
+
+    See Also
+    --------
+    roc_curve : The curve that this is the area under.
+    average_precision_score : Attends to the highest scores, which suits rare positives.
+    plot.roc : Draws the curve.
+
+    References
+    ----------
+    Hanley, J. A. and McNeil, B. J. (1982). The meaning and use of the area under a receiver
+    operating characteristic (ROC) curve. Radiology.
+
+    McClish, D. K. (1989). Analyzing a portion of the ROC curve. Medical Decision Making.
+
+    Hand, D. J. and Till, R. J. (2001). A simple generalisation of the area under the ROC curve for
+    multiple class classification problems. Machine Learning.
 
     Examples
     --------
@@ -208,21 +251,40 @@ def average_precision_score(
     Parameters
     ----------
     y_true : array-like or sparse matrix
-        One label per row, or a 0/1 indicator matrix.
+        The true label of each row (integers, booleans or strings), or a 0/1 indicator matrix with
+        one column per label.
     y_score : array-like of shape (n_rows,) or (n_rows, n_classes)
-        The positive class's scores, or one column per label or sorted class.
+        The positive class's scores, one column per class in sorted order, or one per column of an
+        indicator matrix. A higher score means more likely, and only the order of the scores
+        matters.
     average : {"macro", "weighted", "micro", "samples", None}, default "macro"
-        As for `roc_auc_score`.
+        Not used for two classes. With more, or with an indicator matrix, each column is scored
+        against the rest, and this says what to make of their values:
+
+        - "macro": take the plain mean, so that a rare class counts as much as a common one.
+        - "weighted": take the mean in which each column counts by its positives.
+        - "micro": pool the cells of all the columns into one ranking, and score that.
+        - "samples": rank the columns within each row instead, and take the mean over the rows.
+        - None: give an array with the value of each column.
     pos_label : label, default 1
-        The positive class of binary data.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+        The positive one of two classes. None stands for the greater label. Leave it out for more
+        classes, or for an indicator matrix.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
 
     Returns
     -------
     float or ndarray
-        From 0 to 1, higher is better; guessing scores about the share of positives. It is 0 with
-        a warning if there are none.
+        From 0 to 1, higher is better; guessing scores about the share of positives. It is 0 with a
+        warning if there are none. With ``average=None`` and several classes or labels, an array
+        with one value per column.
+
+    See Also
+    --------
+    precision_recall_curve : The curve that this is the area under.
+    roc_auc_score : Does not depend on how common positives are.
+    map_at_k : The same idea for the first K items of ranked lists.
 
     Examples
     --------

@@ -31,24 +31,34 @@ def metric_at_thresholds(
 
     Parameters
     ----------
-    y_true : array-like
-        One of two labels per row. Labels other than 0/1, -1/+1 or booleans need a "pos_label" in
-        `metric_params`.
+    y_true : array-like of shape (n_rows,)
+        The true label of each row: integers, booleans or strings. evalkit's own metrics take two
+        classes. Unless those are 0/1, -1/+1 or booleans, name the one that the scores speak of as
+        "pos_label" in `metric_params`.
     y_score : array-like of shape (n_rows,) or (n_rows, 2)
-        The positive class's scores, or both classes' in sorted order.
+        The positive class's scores, or both classes' in sorted order. A higher score means more
+        likely.
     metric_func : callable or str
-        ``metric_func(y_true, y_pred, **metric_params)``, or a metric's name.
-    sample_weight : array-like, optional
-        A non-negative weight for each row, passed on to `metric_func`.
+        A metric of labels: its name, such as "f1", or a function that is called as
+        ``metric_func(y_true, y_pred, **metric_params)``.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once. Weights are passed on to `metric_func`, and a row of weight 0 adds no threshold.
     metric_params : dict, optional
-        Options for `metric_func`.
+        Keyword arguments for `metric_func`, such as ``{"beta": 2}``. By default, none.
 
     Returns
     -------
     values : ndarray
-        The metric when predicting positive where score >= threshold, one entry per threshold.
+        The metric when predicting positive where score >= threshold, one entry per threshold. For a
+        metric that gives several numbers, one row per threshold.
     thresholds : ndarray
         The distinct scores, from highest to lowest.
+
+    See Also
+    --------
+    tune_threshold : Chooses the best threshold for a metric.
+    confusion_matrix_at_thresholds : Gives the counts at each threshold.
 
     Examples
     --------

@@ -53,22 +53,36 @@ def net_benefit(
 
     Parameters
     ----------
-    y_true : array-like
-        One of two labels for each row.
+    y_true : array-like of shape (n_rows,)
+        The true label of each row: integers, booleans or strings. There may be at most two classes.
     y_proba : array-like of shape (n_rows,) or (n_rows, 2)
-        The positive class's probability, or both classes' in sorted order.
+        The positive class's probability, or both classes' in sorted order. A value outside [0, 1]
+        is refused.
     threshold : float, default 0.5
-        The probability from which to act, which also says what a false alarm costs. In `evaluate`
-        and the other verbs, their `threshold` serves where the metric has none of its own.
+        Act on the rows with at least this probability, which is 0 or more and below 1. It also says
+        what a false alarm costs: at 0.2, four of them cancel one true positive. In `evaluate` and
+        the other verbs, their `threshold` serves where the metric has none of its own.
     pos_label : label, optional
-        The positive class. Required unless the classes are 0/1, -1/+1 or booleans.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+        The positive one of two classes. Required unless the labels are 0/1, -1/+1 or booleans, of
+        which 1 or True is the default.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
 
     Returns
     -------
     float
-        At most 1, higher is better.
+        True positives per row, net of the harm of the false ones. At most 1, higher is better.
+
+    See Also
+    --------
+    plot.decision_curve : Draws the net benefit over a range of thresholds.
+    cost : Takes the price of each kind of error directly.
+
+    References
+    ----------
+    Vickers, A. J. and Elkin, E. B. (2006). Decision curve analysis: a novel method for evaluating
+    prediction models. Medical Decision Making.
 
     Examples
     --------

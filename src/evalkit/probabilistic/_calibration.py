@@ -117,15 +117,45 @@ def expected_calibration_error(
 
     Parameters
     ----------
-    y_true, y_prob, pos_label, strategy, labels, sample_weight
-        As for `calibration_curve`.
+    y_true : array-like of shape (n_rows,)
+        The true label of each row: integers, booleans or strings.
+    y_prob : array-like of shape (n_rows,) or (n_rows, n_classes)
+        The positive class's probability, or every class's in the order of `labels`. A value outside
+        [0, 1] is refused. With more than two classes, each row's highest probability is set against
+        whether that class is the true one.
+    pos_label : label, optional
+        The positive one of two classes. Required unless the labels are 0/1, -1/+1 or booleans, of
+        which 1 or True is the default. Leave it out for more classes.
     n_bins : int, default 10
-        The number of bins, up to 10,000.
+        The number of bins, from 1 to 10,000. A bin holds its upper edge, and the first holds 0 too.
+    strategy : {"uniform", "quantile"}, default "uniform"
+        Where the edges of the bins lie:
+
+        - "uniform": at equal distances from 0 to 1.
+        - "quantile": so that the bins hold about equal numbers of rows, or equal weight. Equal
+          probabilities always share a bin.
+    labels : array-like, optional
+        The class of each column of `y_prob`, in order. By default, the classes of `y_true`, sorted,
+        so it is needed when `y_true` lacks a class. For a single column it lists the two classes.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
 
     Returns
     -------
     float
         From 0 to 1, lower is better.
+
+    See Also
+    --------
+    calibration_curve : The frequency and the probability in each bin.
+    calibration_slope : Needs no bins, and tells too extreme from too timid.
+    calibrate : Fits a correction to the probabilities.
+
+    References
+    ----------
+    Naeini, M. P., Cooper, G. F. and Hauskrecht, M. (2015). Obtaining well calibrated probabilities
+    using Bayesian binning. Proceedings of the 29th AAAI Conference on Artificial Intelligence.
 
     Examples
     --------
@@ -152,26 +182,46 @@ def calibration_curve(
 
     Parameters
     ----------
-    y_true : array-like
-        One label per row.
+    y_true : array-like of shape (n_rows,)
+        The true label of each row: integers, booleans or strings.
     y_prob : array-like of shape (n_rows,) or (n_rows, n_classes)
-        The positive class's probability, or every class's. With more than two classes, each row's
-        highest probability is set against whether that class is the true one.
+        The positive class's probability, or every class's in the order of `labels`. A value outside
+        [0, 1] is refused. With more than two classes, each row's highest probability is set against
+        whether that class is the true one.
     pos_label : label, optional
-        The positive one of two classes. Required unless they are 0/1, -1/+1 or booleans.
+        The positive one of two classes. Required unless the labels are 0/1, -1/+1 or booleans, of
+        which 1 or True is the default. Leave it out for more classes.
     n_bins : int, default 5
-        The number of bins, up to 10,000. A bin holds its upper edge, so 1.0 is in the last.
+        The number of bins, from 1 to 10,000. A bin holds its upper edge, and the first holds 0 too.
     strategy : {"uniform", "quantile"}, default "uniform"
-        Bins of equal width, or of equal weight. Equal probabilities always share a bin.
+        Where the edges of the bins lie:
+
+        - "uniform": at equal distances from 0 to 1.
+        - "quantile": so that the bins hold about equal numbers of rows, or equal weight. Equal
+          probabilities always share a bin.
     labels : array-like, optional
-        The class of each column. By default, the classes of `y_true`, sorted.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+        The class of each column of `y_prob`, in order. By default, the classes of `y_true`, sorted,
+        so it is needed when `y_true` lacks a class. For a single column it lists the two classes.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
 
     Returns
     -------
     prob_true, prob_pred : ndarray
-        The frequency and the mean probability in each bin that is not empty.
+        The observed frequency and the mean probability in each bin, from the lowest bin to the
+        highest. Empty bins are left out, so there may be fewer than `n_bins`.
+
+    See Also
+    --------
+    expected_calibration_error : The mean gap between the two, as one number.
+    plot.calibration : Draws the curve.
+    calibrate : Fits a correction to the probabilities.
+
+    References
+    ----------
+    Niculescu-Mizil, A. and Caruana, R. (2005). Predicting good probabilities with supervised
+    learning. Proceedings of the 22nd International Conference on Machine Learning.
 
     Examples
     --------

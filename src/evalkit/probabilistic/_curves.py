@@ -61,21 +61,32 @@ def confusion_matrix_at_thresholds(
 
     Parameters
     ----------
-    y_true : array-like
-        One label per row.
+    y_true : array-like of shape (n_rows,)
+        The true label of each row: integers, booleans or strings. More than two classes need
+        `pos_label` and a single column of scores.
     y_score : array-like of shape (n_rows,) or (n_rows, 2)
-        The positive class's scores, or both classes' in sorted order.
+        The positive class's scores, or both classes' in sorted order. A higher score means more
+        likely.
     pos_label : label, optional
-        The positive class; any other is negative. Not needed for 0/1, -1/+1 or booleans.
-    sample_weight : array-like, optional
-        A non-negative weight for each row. A row of zero weight adds no threshold.
+        The positive class; any other is negative. Required unless the labels are 0/1, -1/+1 or
+        booleans, of which 1 or True is the default.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once. A row of weight 0 adds no threshold.
 
     Returns
     -------
     tn, fp, fn, tp : ndarray
-        The counts, as floats, of predicting positive where score >= threshold.
+        The true negatives, false positives, false negatives and true positives of predicting
+        positive where score >= threshold. They are floats, one per threshold.
     thresholds : ndarray
         The distinct scores, from highest to lowest.
+
+    See Also
+    --------
+    confusion_matrix : The cells of one set of predicted labels.
+    metric_at_thresholds : Any metric of labels at each threshold.
+    roc_curve : Two of these counts as rates.
 
     Examples
     --------
@@ -102,17 +113,39 @@ def roc_curve(
 
     Parameters
     ----------
-    y_true, y_score, pos_label, sample_weight
-        As for `confusion_matrix_at_thresholds`.
+    y_true : array-like of shape (n_rows,)
+        The true label of each row: integers, booleans or strings. More than two classes need
+        `pos_label` and a single column of scores.
+    y_score : array-like of shape (n_rows,) or (n_rows, 2)
+        The positive class's scores, or both classes' in sorted order. A higher score means more
+        likely.
+    pos_label : label, optional
+        The positive class; any other is negative. Required unless the labels are 0/1, -1/+1 or
+        booleans, of which 1 or True is the default.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once. A row of weight 0 adds no threshold.
     drop_intermediate : bool, default True
-        Leave out points between two equal steps, which do not change the drawn curve.
+        If True, leave out each point between two equal steps, which does not change the drawn
+        curve. If False, give a point for every distinct score.
 
     Returns
     -------
     fpr, tpr : ndarray
-        Rising from 0 to 1; NaN with a warning for a class that is absent.
+        The false and the true positive rate of predicting positive where score >= threshold. Each
+        rises from 0 to 1, or is NaN with a warning if its class is absent.
     thresholds : ndarray
         Infinity, for predicting no positive, then the scores from highest to lowest.
+
+    See Also
+    --------
+    roc_auc_score : The area under this curve.
+    precision_recall_curve : Shows more where positives are rare.
+    plot.roc : Draws the curve.
+
+    References
+    ----------
+    Fawcett, T. (2006). An introduction to ROC analysis. Pattern Recognition Letters.
 
     Examples
     --------
@@ -148,18 +181,36 @@ def precision_recall_curve(
 
     Parameters
     ----------
-    y_true, y_score, pos_label, sample_weight
-        As for `confusion_matrix_at_thresholds`.
+    y_true : array-like of shape (n_rows,)
+        The true label of each row: integers, booleans or strings. More than two classes need
+        `pos_label` and a single column of scores.
+    y_score : array-like of shape (n_rows,) or (n_rows, 2)
+        The positive class's scores, or both classes' in sorted order. A higher score means more
+        likely.
+    pos_label : label, optional
+        The positive class; any other is negative. Required unless the labels are 0/1, -1/+1 or
+        booleans, of which 1 or True is the default.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once. A row of weight 0 adds no threshold.
     drop_intermediate : bool, default False
-        Of each run of points with the same recall, keep the first and last.
+        If True, keep only the first and the last of each run of points with the same recall, which
+        does not change the drawn curve.
 
     Returns
     -------
     precision, recall : ndarray
-        One per threshold, and a last point of precision 1 and recall 0. With no positives,
-        recall is 1 at every threshold, with a warning.
+        Those of predicting positive where score >= threshold: one per threshold, and a last point
+        of precision 1 and recall 0. With no positives, recall is 1 at every threshold, with a
+        warning.
     thresholds : ndarray
         The distinct scores, from lowest to highest.
+
+    See Also
+    --------
+    average_precision_score : The step area under this curve.
+    roc_curve : Does not depend on how common positives are.
+    tune_threshold : Chooses one of the thresholds.
 
     Examples
     --------
@@ -189,17 +240,40 @@ def det_curve(
 
     Parameters
     ----------
-    y_true, y_score, pos_label, sample_weight
-        As for `confusion_matrix_at_thresholds`. Both classes must occur.
+    y_true : array-like of shape (n_rows,)
+        The true label of each row: integers, booleans or strings. More than two classes need
+        `pos_label` and a single column of scores. Both positives and negatives must occur.
+    y_score : array-like of shape (n_rows,) or (n_rows, 2)
+        The positive class's scores, or both classes' in sorted order. A higher score means more
+        likely.
+    pos_label : label, optional
+        The positive class; any other is negative. Required unless the labels are 0/1, -1/+1 or
+        booleans, of which 1 or True is the default.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once. A row of weight 0 adds no threshold.
     drop_intermediate : bool, default False
-        Of each run of points with the same false negative rate, keep the first and last.
+        If True, keep only the first and the last of each run of points with the same false negative
+        rate, which does not change the drawn curve.
 
     Returns
     -------
     fpr, fnr : ndarray
-        From the highest threshold that misses no positive to the lowest with no false alarm.
+        The false positive and the false negative rate of predicting positive where score >=
+        threshold. They run from the highest threshold that misses no positive to the lowest with no
+        false alarm.
     thresholds : ndarray
         Rising; infinity stands for predicting no positive.
+
+    See Also
+    --------
+    roc_curve : Gives the true positive rate, which is 1 - fnr.
+    confusion_matrix_at_thresholds : The counts behind these rates.
+
+    References
+    ----------
+    Martin, A., Doddington, G., Kamm, T., Ordowski, M. and Przybocki, M. (1997). The DET curve in
+    assessment of detection task performance. Proceedings of Eurospeech.
 
     Examples
     --------
@@ -223,15 +297,23 @@ def auc(x: Data, y: Data) -> float:
 
     Parameters
     ----------
-    x : array-like
-        At least two coordinates, in rising or in falling order.
-    y : array-like
-        The height at each. A curve that is NaN throughout, as that of a one-class fold, gives NaN.
+    x : array-like of shape (n_points,)
+        The horizontal coordinates of at least two points, in rising or in falling order. Neighbours
+        may be equal.
+    y : array-like of shape (n_points,)
+        The height of the curve at each of them.
 
     Returns
     -------
     float
-        The area.
+        The area, which is the same in either order. NaN with a warning if `x` or `y` is NaN
+        throughout, as in the curve of a fold with one class. Any other value that is not finite is
+        refused.
+
+    See Also
+    --------
+    roc_auc_score : The area under the ROC curve, straight from labels and scores.
+    average_precision_score : The area for precision and recall, where trapezoids would mislead.
 
     Examples
     --------

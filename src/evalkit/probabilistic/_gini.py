@@ -101,20 +101,28 @@ def normalized_gini(
 
     Parameters
     ----------
-    y_true : array-like
+    y_true : array-like of shape (n_rows,)
         One of two labels for each row, or an amount of 0 or more, such as an insurance claim.
-    y_score : array-like
-        Scores, of which only the order matters.
+        Numbers are read as labels if they are just two whole values, or if `pos_label` is given.
+    y_score : array-like of shape (n_rows,) or (n_rows, 2)
+        The predicted amounts or the positive class's scores, or for two classes both classes'
+        scores in sorted order. Only the order of the scores matters.
     pos_label : label, optional
-        The positive one of two classes. By default, the greater label.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+        The positive one of two classes. By default, the greater label. Leave it out for amounts.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
 
     Returns
     -------
     float
         From -1 to 1, higher is better; guessing scores 0. NaN with a warning if `y_true` is
         constant.
+
+    See Also
+    --------
+    roc_auc_score : The same ranking of two classes, on a scale from 0 to 1.
+    spearman_correlation : Reads only the order of the true amounts, not their size.
 
     Examples
     --------

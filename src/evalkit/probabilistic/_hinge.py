@@ -49,19 +49,33 @@ def hinge_loss(
 
     Parameters
     ----------
-    y_true : array-like
-        One label per row.
+    y_true : array-like of shape (n_rows,)
+        The true label of each row: integers, booleans or strings.
     pred_decision : array-like of shape (n_rows,) or (n_rows, n_classes)
-        Finite decision values: the greater label's, or every class's.
+        Finite decision values, as from ``decision_function``: those of the greater of two labels,
+        or every class's in the order of `labels`. Of two columns, only the greater label's is read.
     labels : array-like, optional
-        The class of each column. By default, the classes of `y_true`, sorted.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+        The class of each column of `pred_decision`, in order. By default, the classes of `y_true`,
+        sorted, so it is needed when `y_true` lacks a class. For a single column it lists the two
+        classes. An order that is not sorted gives a warning, since scikit-learn ignores it.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
 
     Returns
     -------
     float
-        0 or more, lower is better.
+        0 or more, lower is better. It is 0 when every row has a margin of at least 1.
+
+    See Also
+    --------
+    log_loss : The usual loss for probabilities.
+    roc_auc_score : Reads only the order of the decision values.
+
+    References
+    ----------
+    Crammer, K. and Singer, Y. (2001). On the algorithmic implementation of multiclass kernel-based
+    vector machines. Journal of Machine Learning Research.
 
     Examples
     --------

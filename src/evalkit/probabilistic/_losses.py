@@ -155,23 +155,31 @@ def log_loss(
 
     Parameters
     ----------
-    y_true : array-like
-        One label per row, or one-hot rows.
+    y_true : array-like or sparse matrix
+        The true label of each row (integers, booleans or strings), or one-hot rows with one column
+        per class.
     y_proba : array-like of shape (n_rows,) or (n_rows, n_classes)
-        The positive class's probability, or every class's. Rows are used as given, with a warning
-        if they do not sum to 1.
+        Every class's probability in the order of `labels`, or for two classes that of `pos_label`
+        alone. A value outside [0, 1] is refused. Rows are used as given, with a warning if they do
+        not sum to 1. Required, unless passed as `y_pred`.
     normalize : bool, default True
-        If False, give the sum instead of the mean.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+        If True, give the mean of the rows' losses. If False, give their sum.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
     labels : array-like, optional
-        The class of each column. By default, the classes of `y_true`, sorted.
+        The class of each column of `y_proba`, in order. By default, the classes of `y_true`,
+        sorted, so it is needed when `y_true` lacks a class. For a single column it lists the two
+        classes. An order that is not sorted gives a warning, since scikit-learn ignores it. Not
+        used with one-hot rows.
     y_pred : array-like, optional
-        scikit-learn's former name for `y_proba`.
+        scikit-learn's former name for `y_proba`, which gives a `FutureWarning`. Passing both is
+        refused.
     pos_label : label, optional
-        The class that a single column speaks of. By default, the greater label.
+        The class that a single column of `y_proba` speaks of. By default, the greater label.
     eps : float, default 2.2e-16
-        Probabilities are clipped to [eps, 1 - eps], whatever their dtype.
+        Probabilities are clipped to [eps, 1 - eps], whatever their dtype. From 0 to 0.5. With 0, a
+        probability of 0 for a true class makes the loss infinite.
 
     Returns
     -------
@@ -181,6 +189,12 @@ def log_loss(
     See Also
     --------
     binary_cross_entropy : For rows with several labels, or a truth of probabilities.
+    brier_score_loss : Is bounded, and so milder on confident errors.
+    d2_log_loss_score : Sets this loss against that of the classes' frequencies.
+
+    References
+    ----------
+    Good, I. J. (1952). Rational decisions. Journal of the Royal Statistical Society, Series B.
 
     Examples
     --------
@@ -243,13 +257,17 @@ def binary_cross_entropy(
     Parameters
     ----------
     y_true : array-like or sparse matrix
-        One label per row, a 0/1 matrix of several labels, or true probabilities from 0 to 1.
+        One label per row, a 0/1 indicator matrix with one column per label, or true probabilities
+        from 0 to 1 in the shape of `y_proba`.
     y_proba : array-like of shape (n_rows,) or (n_rows, n_labels)
-        The probability of each label by itself. A row need not sum to 1.
+        The probability of each label by itself, so a row need not sum to 1. The columns are those
+        of `y_true`, or else its classes in sorted order. A value outside [0, 1] is refused.
     pos_label : label, optional
-        The class that a single column speaks of. By default, the greater label.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+        The class that a single column of `y_proba` speaks of. By default, the greater label. Leave
+        it out for a truth of probabilities.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
 
     Returns
     -------
@@ -259,6 +277,7 @@ def binary_cross_entropy(
     See Also
     --------
     log_loss : For classes of which each row has exactly one.
+    hamming_loss : Counts the wrong labels, once the probabilities are cut at a threshold.
 
     Examples
     --------
@@ -311,24 +330,49 @@ def brier_score_loss(
 
     Parameters
     ----------
-    y_true : array-like
-        One label per row, or one-hot rows.
+    y_true : array-like or sparse matrix
+        The true label of each row (integers, booleans or strings), or one-hot rows with one column
+        per class.
     y_proba : array-like of shape (n_rows,) or (n_rows, n_classes)
-        The positive class's probability, or every class's.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+        Every class's probability in the order of `labels`, or for two classes that of `pos_label`
+        alone. A value outside [0, 1] is refused. Rows are used as given, with a warning if they do
+        not sum to 1.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
     pos_label : label, optional
-        The class that a single column speaks of. Required for strings; of two numbers, the
-        greater by default.
+        The class that a single column of `y_proba` speaks of. By default, the greater label if they
+        are numbers or booleans. For strings, a single column requires it.
     labels : array-like, optional
-        The class of each column. By default, the classes of `y_true`, sorted.
+        The class of each column of `y_proba`, in order. By default, the classes of `y_true`,
+        sorted, so it is needed when `y_true` lacks a class. For a single column it lists the two
+        classes. An order that is not sorted gives a warning, since scikit-learn ignores it. Not
+        used with one-hot rows.
     scale_by_half : bool or "auto", default "auto"
-        Halve the sum over classes. "auto" does so for two classes, as is customary.
+        A row's loss is the sum of its squared errors over all the classes, and a single column
+        stands for two. This says whether to halve that sum:
+
+        - "auto": halve it for two classes, as is customary, and not for more.
+        - True: always halve it.
+        - False: never halve it, as in Brier's own definition.
 
     Returns
     -------
     float
-        From 0 to 1 if halved and to 2 if not; lower is better.
+        From 0 to 1 if halved and to 2 if not; lower is better. Only probabilities that do not sum
+        to 1, or several true labels in a row, can give more, and the value is then capped at 2,
+        or at 1 with ``scale_by_half=True``.
+
+    See Also
+    --------
+    log_loss : Has no bound, and so is harsher on confident errors.
+    d2_brier_score : Sets this loss against that of the classes' frequencies.
+    expected_calibration_error : Measures calibration alone.
+
+    References
+    ----------
+    Brier, G. W. (1950). Verification of forecasts expressed in terms of probability. Monthly
+    Weather Review.
 
     Examples
     --------
@@ -377,15 +421,44 @@ def d2_log_loss_score(
 ) -> float:
     """The share of log loss removed, against always predicting the classes' frequencies.
 
+    It is 1 - loss / the loss of those frequencies, also known as McFadden's pseudo-R².
+
     Parameters
     ----------
-    y_true, y_proba, sample_weight, labels, y_pred
-        As for `log_loss`.
+    y_true : array-like or sparse matrix
+        The true label of each row (integers, booleans or strings), or one-hot rows with one column
+        per class.
+    y_proba : array-like of shape (n_rows,) or (n_rows, n_classes)
+        Every class's probability in the order of `labels`, or for two classes that of the greater
+        label alone. A value outside [0, 1] is refused. Rows are used as given, with a warning if
+        they do not sum to 1. Required, unless passed as `y_pred`.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
+    labels : array-like, optional
+        The class of each column of `y_proba`, in order. By default, the classes of `y_true`,
+        sorted, so it is needed when `y_true` lacks a class. For a single column it lists the two
+        classes. An order that is not sorted gives a warning, since scikit-learn ignores it. Not
+        used with one-hot rows.
+    y_pred : array-like, optional
+        scikit-learn's former name for `y_proba`, which gives a `FutureWarning`. Passing both is
+        refused.
 
     Returns
     -------
     float
-        At most 1, higher is better; NaN with a warning if `y_true` has one class.
+        At most 1, higher is better. The classes' frequencies in `y_true` score 0, and a worse model
+        less. NaN with a warning if `y_true` has one class.
+
+    See Also
+    --------
+    log_loss : The loss itself.
+    d2_brier_score : The same comparison, with squared errors.
+
+    References
+    ----------
+    McFadden, D. (1974). Conditional logit analysis of qualitative choice behavior. In Frontiers in
+    Econometrics. Academic Press.
 
     Examples
     --------
@@ -414,15 +487,44 @@ def d2_brier_score(
 ) -> float:
     """The Brier skill score, against always predicting the classes' frequencies.
 
+    It is the share of the Brier score removed: 1 - loss / the loss of those frequencies.
+
     Parameters
     ----------
-    y_true, y_proba, sample_weight, pos_label, labels
-        As for `brier_score_loss`.
+    y_true : array-like or sparse matrix
+        The true label of each row (integers, booleans or strings), or one-hot rows with one column
+        per class.
+    y_proba : array-like of shape (n_rows,) or (n_rows, n_classes)
+        Every class's probability in the order of `labels`, or for two classes that of `pos_label`
+        alone. A value outside [0, 1] is refused. Rows are used as given, with a warning if they do
+        not sum to 1.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
+    pos_label : label, optional
+        The class that a single column of `y_proba` speaks of. By default, the greater label if they
+        are numbers or booleans. For strings, a single column requires it.
+    labels : array-like, optional
+        The class of each column of `y_proba`, in order. By default, the classes of `y_true`,
+        sorted, so it is needed when `y_true` lacks a class. For a single column it lists the two
+        classes. An order that is not sorted gives a warning, since scikit-learn ignores it. Not
+        used with one-hot rows.
 
     Returns
     -------
     float
-        At most 1, higher is better; NaN with a warning if `y_true` has one class.
+        At most 1, higher is better. The classes' frequencies in `y_true` score 0, and a worse model
+        less. NaN with a warning if `y_true` has one class.
+
+    See Also
+    --------
+    brier_score_loss : The loss itself.
+    d2_log_loss_score : The same comparison, with log loss.
+
+    References
+    ----------
+    Brier, G. W. (1950). Verification of forecasts expressed in terms of probability. Monthly
+    Weather Review.
 
     Examples
     --------

@@ -85,24 +85,42 @@ def precision_at_top(
     Parameters
     ----------
     y_true : array-like or sparse matrix
-        One label per row, or a 0/1 indicator matrix.
+        The true label of each row (integers, booleans or strings), or a 0/1 indicator matrix with
+        one column per label.
     y_score : array-like of shape (n_rows,) or (n_rows, n_classes)
-        The positive class's scores, or one column per label or sorted class.
+        The positive class's scores, one column per class in sorted order, or one per column of an
+        indicator matrix. A higher score means more likely, and only the order of the scores
+        matters.
     share : float, default 0.1
-        The share of the rows, by weight, that counts as the top. Rows that are tied at the cut, or
-        split by it, count pro rata.
+        The share of the rows, by weight, that counts as the top: above 0 and at most 1. Rows that
+        are tied at the cut, or split by it, count pro rata.
     average : {"macro", "weighted", "micro", "samples", None}, default "macro"
-        With several columns, each is scored against the rest: take their mean, plain or weighted by
-        their positives; one ranking of all cells; the mean over multilabel records; or every one.
+        Not used for two classes. With more, or with an indicator matrix, each column is scored
+        against the rest, and this says what to make of their values:
+
+        - "macro": take the plain mean, so that a rare class counts as much as a common one.
+        - "weighted": take the mean in which each column counts by its positives.
+        - "micro": pool the cells of all the columns into one ranking, and score that.
+        - "samples": rank the columns within each row instead, and take the mean over the rows.
+        - None: give an array with the value of each column.
     pos_label : label, optional
-        The positive one of two classes. Required unless they are 0/1, -1/+1 or booleans.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+        The positive one of two classes. Required unless the labels are 0/1, -1/+1 or booleans, of
+        which 1 or True is the default. Leave it out for more classes, or for an indicator matrix.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
 
     Returns
     -------
     float or ndarray
-        From 0 to 1, higher is better.
+        From 0 to 1, higher is better; guessing scores about the share of positives. With
+        ``average=None`` and several classes or labels, an array with one value per column.
+
+    See Also
+    --------
+    recall_at_top : The share of all positives that the same rows hold.
+    lift_at_top : This precision over the share of positives in all the rows.
+    precision_at_k : Takes a fixed number of items for each query.
 
     Examples
     --------
@@ -130,24 +148,43 @@ def recall_at_top(
     Parameters
     ----------
     y_true : array-like or sparse matrix
-        One label per row, or a 0/1 indicator matrix.
+        The true label of each row (integers, booleans or strings), or a 0/1 indicator matrix with
+        one column per label.
     y_score : array-like of shape (n_rows,) or (n_rows, n_classes)
-        The positive class's scores, or one column per label or sorted class.
+        The positive class's scores, one column per class in sorted order, or one per column of an
+        indicator matrix. A higher score means more likely, and only the order of the scores
+        matters.
     share : float, default 0.1
-        The share of the rows, by weight, that counts as the top. Rows that are tied at the cut, or
-        split by it, count pro rata.
+        The share of the rows, by weight, that counts as the top: above 0 and at most 1. Rows that
+        are tied at the cut, or split by it, count pro rata.
     average : {"macro", "weighted", "micro", "samples", None}, default "macro"
-        With several columns, each is scored against the rest: take their mean, plain or weighted by
-        their positives; one ranking of all cells; the mean over multilabel records; or every one.
+        Not used for two classes. With more, or with an indicator matrix, each column is scored
+        against the rest, and this says what to make of their values:
+
+        - "macro": take the plain mean, so that a rare class counts as much as a common one.
+        - "weighted": take the mean in which each column counts by its positives.
+        - "micro": pool the cells of all the columns into one ranking, and score that.
+        - "samples": rank the columns within each row instead, and take the mean over the rows.
+        - None: give an array with the value of each column.
     pos_label : label, optional
-        The positive one of two classes. Required unless they are 0/1, -1/+1 or booleans.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+        The positive one of two classes. Required unless the labels are 0/1, -1/+1 or booleans, of
+        which 1 or True is the default. Leave it out for more classes, or for an indicator matrix.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
 
     Returns
     -------
     float or ndarray
-        From 0 to 1, higher is better; NaN with a warning if there are no positives.
+        From 0 to 1, higher is better; guessing scores about `share`. NaN with a warning if there
+        are no positives. With ``average=None`` and several classes or labels, an array with one
+        value per column.
+
+    See Also
+    --------
+    precision_at_top : The share of the same rows that are positive.
+    recall_at_specificity : Limits the false alarms, not the number of rows.
+    recall_at_k : Takes a fixed number of items for each query.
 
     Examples
     --------
@@ -175,25 +212,42 @@ def lift_at_top(
     Parameters
     ----------
     y_true : array-like or sparse matrix
-        One label per row, or a 0/1 indicator matrix.
+        The true label of each row (integers, booleans or strings), or a 0/1 indicator matrix with
+        one column per label.
     y_score : array-like of shape (n_rows,) or (n_rows, n_classes)
-        The positive class's scores, or one column per label or sorted class.
+        The positive class's scores, one column per class in sorted order, or one per column of an
+        indicator matrix. A higher score means more likely, and only the order of the scores
+        matters.
     share : float, default 0.1
-        The share of the rows, by weight, that counts as the top. Rows that are tied at the cut, or
-        split by it, count pro rata.
+        The share of the rows, by weight, that counts as the top: above 0 and at most 1. Rows that
+        are tied at the cut, or split by it, count pro rata.
     average : {"macro", "weighted", "micro", "samples", None}, default "macro"
-        With several columns, each is scored against the rest: take their mean, plain or weighted by
-        their positives; one ranking of all cells; the mean over multilabel records; or every one.
+        Not used for two classes. With more, or with an indicator matrix, each column is scored
+        against the rest, and this says what to make of their values:
+
+        - "macro": take the plain mean, so that a rare class counts as much as a common one.
+        - "weighted": take the mean in which each column counts by its positives.
+        - "micro": pool the cells of all the columns into one ranking, and score that.
+        - "samples": rank the columns within each row instead, and take the mean over the rows.
+        - None: give an array with the value of each column.
     pos_label : label, optional
-        The positive one of two classes. Required unless they are 0/1, -1/+1 or booleans.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+        The positive one of two classes. Required unless the labels are 0/1, -1/+1 or booleans, of
+        which 1 or True is the default. Leave it out for more classes, or for an indicator matrix.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
 
     Returns
     -------
     float or ndarray
         From 0 to 1 / `share`, higher is better; guessing scores 1. NaN with a warning if there are
-        no positives.
+        no positives. With ``average=None`` and several classes or labels, an array with one value
+        per column.
+
+    See Also
+    --------
+    precision_at_top : How common positives are in those rows, without the comparison.
+    recall_at_top : The lift times `share`.
 
     Examples
     --------
@@ -238,23 +292,41 @@ def recall_at_specificity(
     Parameters
     ----------
     y_true : array-like or sparse matrix
-        One label per row, or a 0/1 indicator matrix.
+        The true label of each row (integers, booleans or strings), or a 0/1 indicator matrix with
+        one column per label.
     y_score : array-like of shape (n_rows,) or (n_rows, n_classes)
-        The positive class's scores, or one column per label or sorted class.
+        The positive class's scores, one column per class in sorted order, or one per column of an
+        indicator matrix. A higher score means more likely, and only the order of the scores
+        matters.
     specificity : float, default 0.9
-        The least share of the negatives that must stay below the threshold.
+        The least share of the negatives that must stay below the threshold, from 0 to 1.
     average : {"macro", "weighted", "micro", "samples", None}, default "macro"
-        With several columns, each is scored against the rest: take their mean, plain or weighted by
-        their positives; one ranking of all cells; the mean over multilabel records; or every one.
+        Not used for two classes. With more, or with an indicator matrix, each column is scored
+        against the rest, and this says what to make of their values:
+
+        - "macro": take the plain mean, so that a rare class counts as much as a common one.
+        - "weighted": take the mean in which each column counts by its positives.
+        - "micro": pool the cells of all the columns into one ranking, and score that.
+        - "samples": rank the columns within each row instead, and take the mean over the rows.
+        - None: give an array with the value of each column.
     pos_label : label, optional
-        The positive one of two classes. Required unless they are 0/1, -1/+1 or booleans.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+        The positive one of two classes. Required unless the labels are 0/1, -1/+1 or booleans, of
+        which 1 or True is the default. Leave it out for more classes, or for an indicator matrix.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
 
     Returns
     -------
     float or ndarray
-        From 0 to 1, higher is better; NaN with a warning if `y_true` has one class.
+        From 0 to 1, higher is better. NaN with a warning if `y_true` has one class. With
+        ``average=None`` and several classes or labels, an array with one value per column.
+
+    See Also
+    --------
+    roc_curve : Recall at every false positive rate.
+    recall_at_top : Limits the number of rows, not the false alarms.
+    tune_threshold : Gives a threshold to use on new rows.
 
     Examples
     --------
@@ -295,21 +367,43 @@ def ks_statistic(
     Parameters
     ----------
     y_true : array-like or sparse matrix
-        One label per row, or a 0/1 indicator matrix.
+        The true label of each row (integers, booleans or strings), or a 0/1 indicator matrix with
+        one column per label.
     y_score : array-like of shape (n_rows,) or (n_rows, n_classes)
-        The positive class's scores, or one column per label or sorted class.
+        The positive class's scores, one column per class in sorted order, or one per column of an
+        indicator matrix. A higher score means more likely, and only the order of the scores
+        matters.
     average : {"macro", "weighted", "micro", "samples", None}, default "macro"
-        With several columns, each is scored against the rest: take their mean, plain or weighted by
-        their positives; one ranking of all cells; the mean over multilabel records; or every one.
+        Not used for two classes. With more, or with an indicator matrix, each column is scored
+        against the rest, and this says what to make of their values:
+
+        - "macro": take the plain mean, so that a rare class counts as much as a common one.
+        - "weighted": take the mean in which each column counts by its positives.
+        - "micro": pool the cells of all the columns into one ranking, and score that.
+        - "samples": rank the columns within each row instead, and take the mean over the rows.
+        - None: give an array with the value of each column.
     pos_label : label, optional
-        The positive one of two classes. It makes no difference to the value.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+        The positive one of two classes. By default, the greater label. Either gives the same value.
+        Leave it out for more classes, or for an indicator matrix.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
 
     Returns
     -------
     float or ndarray
-        From 0 to 1, higher is better; NaN with a warning if `y_true` has one class.
+        From 0 to 1, higher is better. NaN with a warning if `y_true` has one class. With
+        ``average=None`` and several classes or labels, an array with one value per column.
+
+    See Also
+    --------
+    roc_curve : The two rates whose largest gap this is.
+    roc_auc_score : Sums up all the thresholds, and tells a reversed order from the right one.
+
+    References
+    ----------
+    Smirnov, N. (1948). Table for estimating the goodness of fit of empirical distributions. Annals
+    of Mathematical Statistics.
 
     Examples
     --------

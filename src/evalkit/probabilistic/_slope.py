@@ -119,24 +119,32 @@ def calibration_slope(
 
     Parameters
     ----------
-    y_true : array-like
-        One of two labels for each row.
+    y_true : array-like of shape (n_rows,)
+        The true label of each row: integers, booleans or strings. There may be at most two classes.
     y_proba : array-like of shape (n_rows,) or (n_rows, 2)
-        The positive class's probability, or both classes' in sorted order.
+        The positive class's probability, or both classes' in sorted order. A value outside [0, 1]
+        is refused.
     pos_label : label, optional
-        The positive class. Required unless the classes are 0/1, -1/+1 or booleans.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+        The positive one of two classes. Required unless the labels are 0/1, -1/+1 or booleans, of
+        which 1 or True is the default.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
 
     Returns
     -------
     float
-        Any number; 1 is best. NaN with a warning if a threshold separates the classes, or if a
-        probability of 0 or 1 proved wrong.
+        Any number; 1 is best. NaN with a warning if `y_true` has one class, if a threshold
+        separates the classes, or if a probability of 0 or 1 proved wrong.
 
     See Also
     --------
     expected_calibration_error : The gap between probability and frequency.
+    calibrate : Fits a correction to the probabilities.
+
+    References
+    ----------
+    Cox, D. R. (1958). Two further applications of a model for binary regression. Biometrika.
 
     Examples
     --------
