@@ -115,6 +115,7 @@ def zero_one_loss(
 def _hamming(counts: ClassCounts) -> Numbers:
     tp, fp, fn, tn = counts.outcomes.pooled()
     if counts.layout == "single":
+        # A wrong row is both a miss and a false positive, and must count once.
         return ratio(fn, tp + fn)
     return ratio(fp + fn, tp + fp + fn + tn)
 
@@ -165,7 +166,7 @@ def _balanced_accuracy_plan(adjusted: bool) -> TypedPlan[AnyLabelRows, ClassCoun
 
     def finish(counts: ClassCounts) -> Numbers:
         recalls = RECALL.formula(counts.outcomes)
-        n_classes = total(recalls == recalls)
+        n_classes = total(~np.isnan(recalls))
         if np.any(n_classes < len(counts.classes)):
             warn("Balanced accuracy leaves out the classes that have no rows in y_true.")
         mean = mean_of_defined(recalls)
@@ -230,6 +231,7 @@ def _mcc(counts: ClassCounts) -> Numbers:
     covariance = dot(tp, tn) - dot(fp, fn)
     true_spread, predicted_spread = dot(tp + fn, fp + tn), dot(tp + fp, fn + tn)
     if counts.unassigned is not None:
+        # The rows predicted as no class spread the predictions as one more class would.
         predicted_spread += counts.unassigned * total(tp + fp)
     value = ratio(covariance, true_spread) * np.sqrt(ratio(true_spread, predicted_spread))
     return fill_undefined(value, 0.0, None)

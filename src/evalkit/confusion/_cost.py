@@ -19,7 +19,8 @@ def _cost_plan(pos_label: Label | None, average: Average, fp: float = 1, fn: flo
     def formula(c: Outcomes) -> Numbers:
         return ratio(fp * c.fp + fn * c.fn, sum(c))
 
-    return rate_plan(Rate("Cost", formula, "rows", (0.0, max(fp, fn))), None, pos_label, average, 0)
+    rate = Rate("Cost", formula, lacking="rows", bounds=(0.0, max(fp, fn)))
+    return rate_plan(rate, None, pos_label, average, zero_division=0)
 
 
 @register(

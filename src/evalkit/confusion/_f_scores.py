@@ -24,11 +24,14 @@ from ._rates import JACCARD, PRECISION, RECALL
 
 RateName: TypeAlias = Literal["precision", "recall", "f-score"]
 
+# Above this, F-beta cannot be told from recall, and its formula could overflow.
+_HIGHEST_BETA = 1e100
+
 
 def f_rate(beta: float) -> Rate:
     """F-beta, which is precision at beta = 0 and tends to recall."""
     beta = as_real("beta", beta, 0)
-    if beta > 1e100:
+    if beta > _HIGHEST_BETA:
         return RECALL
     emphasis = beta * beta
 
@@ -36,7 +39,8 @@ def f_rate(beta: float) -> Rate:
         hits = (1 + emphasis) * c.tp
         return ratio(hits, hits + emphasis * c.fn + c.fp)
 
-    return Rate("The F-score", formula, (JACCARD if beta else PRECISION).lacking)
+    lacking = PRECISION.lacking if beta == 0 else JACCARD.lacking
+    return Rate("The F-score", formula, lacking)
 
 
 F1 = f_rate(1)
@@ -56,13 +60,12 @@ def precision_recall_f(
     rows: AnyLabelRows, averaging: Averaging, f_score: Rate, warn_for: Collection[RateName]
 ) -> tuple[Score, Score, Score]:
     """The three rates of the same rows, with warnings for those named in `warn_for`."""
-    precision, recall, f = (
-        averaging.plan(rate)
-        ._replace(finish=partial(averaging.finish, rate, warns=name in warn_for))
-        .run(rows)
-        for name, rate in (("precision", PRECISION), ("recall", RECALL), ("f-score", f_score))
-    )
-    return precision, recall, f
+
+    def score(name: RateName, rate: Rate) -> Score:
+        finish = partial(averaging.finish, rate, warns=name in warn_for)
+        return averaging.plan(rate)._replace(finish=finish).run(rows)
+
+    return score("precision", PRECISION), score("recall", RECALL), score("f-score", f_score)
 
 
 @register("f1", partial(rate_plan, F1), needs="label", greater_is_better=True)

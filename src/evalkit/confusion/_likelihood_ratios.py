@@ -14,6 +14,7 @@ from .._typing import Data, Label, LabelList, Score
 from .._warnings import warn_undefined
 from ._per_class import Average, Rate, RatePlan, rate_plan
 
+# Multiplying by 1.0 makes floats of whole counts, whose products could overflow.
 _POSITIVE = Rate(
     "The positive likelihood ratio",
     lambda c: ratio(c.tp * (1.0 * c.fp + c.tn), c.fp * (1.0 * c.tp + c.fn)),
@@ -37,7 +38,7 @@ def _ratio_plan(rate: Rate, pos_label: Label | None, average: Average) -> RatePl
 
 
 def _register_ratio(name: str, rate: Rate, *, greater_is_better: bool) -> None:
-    """Make one of the two a metric, which scikit-learn has a scorer for and no function."""
+    """Register one ratio as a metric. As in scikit-learn, it has a name but no public function."""
 
     def _likelihood_ratio(
         y_true: Data,
@@ -111,7 +112,7 @@ def class_likelihood_ratios(
     >>> ek.class_likelihood_ratios([1, 1, 1, 1, 0, 0], [1, 1, 1, 0, 1, 0])
     (1.5, 0.5)
     """
-    fills = _as_fills(replace_undefined_by)
+    plus_fill, minus_fill = _as_fills(replace_undefined_by)
     rows = single_label_rows(y_true, y_pred, sample_weight)
     listed = None if labels is None else as_label_list(labels)
     pair = listed or standard_pair(rows.classes) or rows.classes
@@ -121,9 +122,10 @@ def class_likelihood_ratios(
             "pass binary y_true and y_pred, with labels=[negative, positive] if one is absent."
         )
     rows.require_any_of(listed)
-    tp, fp, fn, tn = outcomes = rows.pair_counts().select(pair).by_class().of_class(pair[1])
-    plus = float(_POSITIVE.formula(outcomes)) if fp else fills[0]
-    minus = float(_NEGATIVE.formula(outcomes)) if tn else fills[1]
+    outcomes = rows.pair_counts().select(pair).by_class().of_class(pair[1])
+    tp, fp, fn, tn = outcomes
+    plus = float(_POSITIVE.formula(outcomes)) if fp else plus_fill
+    minus = float(_NEGATIVE.formula(outcomes)) if tn else minus_fill
     needed = {"positives in y_true": tp + fn, "false positives": fp, "true negatives": tn}
     if lacking := [name for name, weight in needed.items() if not weight]:
         warn_undefined(

@@ -29,7 +29,10 @@ _AVERAGES = get_args(Average)
 
 
 class Rate(NamedTuple):
-    """A formula of one class's outcomes, and what is lacking where it is undefined."""
+    """A formula of one class's outcomes, with what messages and intervals need to know of it.
+
+    `lacking` completes "undefined with no ...". `trials` is the denominator of a proportion.
+    """
 
     title: str
     formula: Callable[[Outcomes], Numbers]
@@ -41,7 +44,7 @@ class Rate(NamedTuple):
 def proportion(
     title: str, cells: Callable[[Outcomes], tuple[Numbers, Numbers]], lacking: str
 ) -> Rate:
-    """The rate that is the first of two cells' share of both."""
+    """The rate hits / (hits + misses), where `cells` picks the hits and the misses."""
 
     def formula(outcomes: Outcomes) -> Numbers:
         hits, misses = cells(outcomes)
@@ -71,6 +74,7 @@ class Averaging:
     def plan(self, rate: Rate) -> RatePlan:
         """The plan of one rate under these options."""
         is_proportion = rate.trials is not None and self.average == "binary"
+        # Whether the value follows from each class's own, with no class left out.
         is_separable = self.labels is None and not math.isnan(self.fill)
         return TypedPlan(
             partial(self.reduce, rate),
@@ -115,7 +119,8 @@ class Averaging:
             value = rate.formula(self._one_table(summary))
             return fill_undefined(value, self.fill, message(lambda: f"for {where}"))
         raw = rate.formula(summary.outcomes)
-        values = fill_undefined(raw, self.fill, message(lambda: f"for {_undefined(summary, raw)}"))
+        warning = message(lambda: f"for {_undefined_classes(summary, raw)}")
+        values = fill_undefined(raw, self.fill, warning)
         if self.average is None:
             return values
         weighted = self.average == "weighted"
@@ -125,6 +130,7 @@ class Averaging:
         return fill_undefined(rate.formula(outcomes), self.fill, None)
 
     def _strict(self, rate: Rate, summary: ClassCounts | Sums) -> Numbers:
+        """For groups and resamples: a single undefined rate stays NaN unless a fill was chosen."""
         if self.warns and self.average in ("binary", "micro") and not isinstance(summary, Sums):
             return rate.formula(self._one_table(summary))
         return self.finish(rate, summary)
@@ -160,7 +166,7 @@ def rate_plan(
     average: Average,
     zero_division: ZeroDivision,
 ) -> RatePlan:
-    """The plan of a rate."""
+    """Check the options that every rate shares, and give the plan of one rate under them."""
     return Averaging(labels, pos_label, average, zero_division).plan(rate)
 
 
@@ -178,6 +184,6 @@ def _as_fill(zero_division: ZeroDivision) -> float:
     raise ArgumentError(f"zero_division must be 'warn', 0, 1 or NaN, not {zero_division!r}.")
 
 
-def _undefined(counts: ClassCounts, values: Numbers) -> str:
+def _undefined_classes(counts: ClassCounts, values: Numbers) -> str:
     is_undefined = np.isnan(values).reshape(-1, len(counts.classes)).any(axis=0)
     return listing([counts.classes[at] for at in np.flatnonzero(is_undefined).tolist()])

@@ -44,18 +44,20 @@ def _kappa(pairs: PairCounts, weighting: Weighting, place: Array) -> Numbers:
         expected = dot(true, sum_before(predicted) + sum_after(predicted))
     elif weighting == "linear":
         penalty = abs(place[pairs.true] - place[pairs.predicted])
+        # Each step of the scale counts once for every pair that lies on either side of it.
         crossings = true.cumsum(-1) * sum_after(predicted) + predicted.cumsum(-1) * sum_after(true)
         expected = dot(crossings[..., :-1], np.diff(place))
     else:
         penalty = (place[pairs.true] - place[pairs.predicted]) ** 2
-        # Measured from the commonest class, the two terms cannot cancel.
+        # The sum of (a - b)² over all pairs, expanded. With places measured from the commonest
+        # class, the subtraction loses no precision.
         offset = place - per_entry(place[(true + predicted).argmax(-1)])
         expected = weight * dot(true + predicted, offset**2)
         expected -= 2 * dot(true, offset) * dot(predicted, offset)
     return ratio(expected - weight * total(pairs.weight * penalty), expected)
 
 
-def _undefined(fill: float) -> Callable[[], str]:
+def _undefined_message(fill: float) -> Callable[[], str]:
     return lambda: f"Kappa is undefined unless at least two classes occur; it is {fill}."
 
 
@@ -63,7 +65,7 @@ def _are_numbers(classes: list[Label]) -> TypeGuard[list[float]]:
     return is_real_type(type(classes[0]))
 
 
-def _have_gap(classes: list[Label]) -> bool:
+def _are_unevenly_spaced(classes: list[Label]) -> bool:
     return _are_numbers(classes) and len({b - a for a, b in pairwise(classes)}) > 1
 
 
@@ -77,14 +79,14 @@ def _cohen_plan(
     def finish(pairs: PairCounts) -> Numbers:
         classes = pairs.classes
         is_spaced_by_rank = weights is not None and listed is None
-        if is_spaced_by_rank and _have_gap(classes):
+        if is_spaced_by_rank and _are_unevenly_spaced(classes):
             warn(
                 f"The ratings seen ({listing(classes)}) have a gap, but cohen_kappa_score puts "
                 "them one step apart. Pass the whole scale as labels=, or use "
                 "quadratic_weighted_kappa, which spaces ratings by value."
             )
         value = _kappa(pairs, weights, np.arange(len(classes), dtype=np.float64))
-        return fill_undefined(value, fill, _undefined(fill))
+        return fill_undefined(value, fill, _undefined_message(fill))
 
     return TypedPlan(lambda rows: rows.pair_counts().select(listed), finish, SIGNED_UNIT)
 
@@ -177,7 +179,8 @@ def _qwk_plan(labels: LabelList | None) -> TypedPlan[AnyLabelRows, PairCounts]:
 
     def finish(pairs: PairCounts) -> Numbers:
         place = rating_places(pairs.classes, scale is not None)
-        return fill_undefined(_kappa(pairs, "quadratic", place), math.nan, _undefined(math.nan))
+        value = _kappa(pairs, "quadratic", place)
+        return fill_undefined(value, math.nan, _undefined_message(math.nan))
 
     return TypedPlan(reduce, finish, SIGNED_UNIT)
 

@@ -106,17 +106,20 @@ def classification_report(
     )
 
     is_single = isinstance(rows, LabelRows)
+    total_support = support.sum().item()
     average_lines: list[Line] = []
     averages: list[Average] = ["micro", "macro", "weighted"]
     if not is_single:
         averages.append("samples")
     for average in averages:
         averaging = Averaging(labels, None, average, zero_division)
-        rates = precision_recall_f(rows, averaging, F1, _ALL_RATES if average == "samples" else ())
-        line: Line = f"{average} avg", (*rates, support.sum().item())
+        # The classes' own lines have warned already, but not of undefined records.
+        warn_for = _ALL_RATES if average == "samples" else ()
+        precision, recall, f1 = precision_recall_f(rows, averaging, F1, warn_for)
         if average == "micro" and is_single and set(rows.classes) <= set(counts.classes):
-            line = "accuracy", (None, None, *line[1][2:])
-        average_lines.append(line)
+            average_lines.append(("accuracy", (None, None, f1, total_support)))
+        else:
+            average_lines.append((f"{average} avg", (precision, recall, f1, total_support)))
 
     if output_dict:
         return {name: _as_entry(cells) for name, cells in class_lines + average_lines}

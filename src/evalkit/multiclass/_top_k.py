@@ -33,7 +33,8 @@ def _top_k_plan(k: int, normalize: bool) -> TypedPlan[AnyScoreRows, Sums]:
                 return hits
             own = rows.true_scores(block)[:, None]
             is_later = np.arange(n_classes) > rows.codes[block, None]
-            return line_totals((scores[block] > own) | (scores[block] == own) & is_later) < k
+            is_ahead = (scores[block] > own) | ((scores[block] == own) & is_later)
+            return line_totals(is_ahead) < k
 
         return rows.sum(is_hit)
 

@@ -14,13 +14,7 @@ from ._curves import (
 )
 from ._gini import normalized_gini
 from ._hinge import hinge_loss
-from ._losses import (
-    binary_cross_entropy,
-    brier_score_loss,
-    d2_brier_score,
-    d2_log_loss_score,
-    log_loss,
-)
+from ._losses import binary_cross_entropy, brier_score_loss, log_loss
 from ._operating_points import (
     ks_statistic,
     lift_at_top,
@@ -28,6 +22,7 @@ from ._operating_points import (
     recall_at_specificity,
     recall_at_top,
 )
+from ._skill import d2_brier_score, d2_log_loss_score
 from ._slope import calibration_slope
 
 __all__ = [

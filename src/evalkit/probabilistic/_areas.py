@@ -19,7 +19,8 @@ from ._rankings import BOTH_CLASSES, AreaAverage, RankFormula, Rankings, ranking
 MultiClass: TypeAlias = Literal["raise", "ovr", "ovo"]
 
 _MULTI_CLASS = get_args(MultiClass)
-_LEAST_WEIGHT = math.ulp(0.0)  # a resample may leave the highest scores without weight
+# Keeps a precision from being 0 / 0 where a resample leaves the highest scores without weight.
+_LEAST_WEIGHT = math.ulp(0.0)
 
 
 def roc_area(counts: SortedCounts) -> Numbers:
@@ -70,13 +71,21 @@ def roc_influence(steps: Steps) -> tuple[Array, Array]:
     )
 
 
+def _sum_from_here_down(terms: Array) -> Array:
+    """For each step, the sum of its own term and those of all lower scores."""
+    return terms[..., ::-1].cumsum(-1)[..., ::-1]
+
+
 def _precision_influence(steps: Steps) -> tuple[Array, Array]:
-    """A row changes the precision at its own step and at every lower one."""
+    """Average precision's slope in the weight of a negative, and of a positive, at each step.
+
+    A row changes the precision at its own step and at every lower one.
+    """
     n_positive, tp = per_entry(total(steps.positive)), steps.tp()
     reached = np.maximum(tp + steps.fp(), _LEAST_WEIGHT)
     precision, slope = tp / reached, steps.positive / reached
     area = per_entry(dot(steps.positive, precision)) / n_positive
-    lost, moved = (terms[..., ::-1].cumsum(-1)[..., ::-1] for terms in (slope * precision, slope))
+    lost, moved = _sum_from_here_down(slope * precision), _sum_from_here_down(slope)
     return -lost / n_positive, (precision - area + moved - lost) / n_positive
 
 

@@ -77,7 +77,8 @@ def metric_at_thresholds(
     targets, scores, weights = check_scores(y_true, y_score, sample_weight, "y_score")
     truth = require_one_label(targets)
     if found and found.record.plan and found.record.needs == "label" and len(truth.classes) <= 2:
-        # Beside a standard pair, a pos_label says which class to score, not whose the scores are.
+        # With 0/1, -1/+1 or booleans the scores are always of class 1, and a pos_label only tells
+        # the metric which class to score. With other labels it also names the class of the scores.
         pair = standard_pair(truth.classes)
         positive = positive_class(
             truth.classes, None if pair else options.get("pos_label"), "never"
@@ -92,6 +93,7 @@ def metric_at_thresholds(
                 swept = sweep(plans, counts, negative, positive, from_above=False)
             return swept[""], counts.distinct_scores()
 
+    # Whatever cannot be swept in one pass is called at each threshold.
     function = found.record.function if found else metric_func
     assert callable(function)
     labels, column = as_column(y_true, "y_true"), scores.values

@@ -14,7 +14,7 @@ from .._typing import Array, Data, Label, Numbers
 
 
 def harm_of_false_alarm(threshold: Numbers) -> Numbers:
-    """In true positives: whoever acts from this risk on is indifferent at it."""
+    """How many true positives one false alarm cancels, if acting at this risk just breaks even."""
     return threshold / (1 - threshold)
 
 

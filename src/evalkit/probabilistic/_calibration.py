@@ -19,8 +19,9 @@ Strategy: TypeAlias = Literal["uniform", "quantile"]
 
 _STRATEGIES = get_args(Strategy)
 _MOST_BINS = 10_000
-_ROUNDING = 1e-9  # in bins: keeps a row that lies on an edge there at any scale of the weights
-_read = partial(score_rows, name="y_prob", guess="never")
+# A fraction of a bin, so that rounding in the weights cannot push a row on an edge into the next.
+_ROUNDING = 1e-9
+_probability_rows = partial(score_rows, name="y_prob", guess="never")
 
 
 class _Bins(NamedTuple):
@@ -54,6 +55,7 @@ def binned_forecasts(n_bins: int, strategy: Strategy, given: Forecasts) -> tuple
 
 def _quantile_bins(ascending: Array, weight: Array, n_bins: int) -> Array:
     """Bins between interpolated quantiles, with the lightest row counting as one observation."""
+    # The weight of all lower probabilities, which is the same throughout a run of ties.
     below = np.maximum.accumulate(sum_before(weight) * starts_run(ascending), -1)
     span = total(weight) - weight.min(-1, where=weight > 0, initial=np.inf)
     place = below * n_bins / per_entry(np.where(span > 0, span, np.inf))
@@ -66,7 +68,7 @@ def _mean_gap(bins: _Bins) -> Numbers:
 
 
 def _noise_of_gaps(bins: _Bins) -> Array:
-    """The spread of each bin's share of the error in one row, if the probabilities are right."""
+    """The standard deviation that chance gives each bin's term, times the root of the row count."""
     variance = np.nan_to_num(ratio(bins.predicted * (bins.weight - bins.predicted), bins.weight))
     spread: Array = np.sqrt(ratio(np.maximum(variance, 0), per_entry(total(bins.weight))))
     return spread
@@ -80,7 +82,6 @@ def _ece_plan(n_bins: int, strategy: Strategy) -> TypedPlan[AnyScoreRows, _Bins]
     check_choice("strategy", strategy, _STRATEGIES)
     if as_count("n_bins", n_bins) > _MOST_BINS:
         raise ValueError(f"n_bins is {n_bins:,}, over the limit of {_MOST_BINS:,}; 10 is usual.")
-    caveat = "noise alone raises it"
     reduce = partial(_bin, int(n_bins), strategy)
 
     def take_apart(rows: AnyScoreRows) -> tuple[Sums]:
@@ -92,7 +93,7 @@ def _ece_plan(n_bins: int, strategy: Strategy) -> TypedPlan[AnyScoreRows, _Bins]
         reduce,
         _mean_gap,
         UNIT,
-        caveat=caveat,
+        caveat="noise alone raises it",
         in_batches=in_batches if strategy == "uniform" else "rows",
         is_symmetric=True,
         noise=_noise_of_gaps,
@@ -164,7 +165,9 @@ def expected_calibration_error(
     0.125
     """
     plan = _ece_plan(n_bins, strategy)
-    return plan.run(_read(y_true, y_prob, sample_weight, pos_label=pos_label, labels=labels))
+    return plan.run(
+        _probability_rows(y_true, y_prob, sample_weight, pos_label=pos_label, labels=labels)
+    )
 
 
 @ignoring_underflow
@@ -230,7 +233,7 @@ def calibration_curve(
     (array([0.5, 1. ]), array([0.25, 1.  ]))
     """
     plan = _ece_plan(n_bins, strategy)
-    rows = _read(y_true, y_prob, sample_weight, pos_label=pos_label, labels=labels)
+    rows = _probability_rows(y_true, y_prob, sample_weight, pos_label=pos_label, labels=labels)
     weight, predicted, observed = plan.reduce(rows)
     filled = weight > 0
     return observed[filled] / weight[filled], predicted[filled] / weight[filled]

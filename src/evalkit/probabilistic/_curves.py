@@ -161,6 +161,7 @@ def roc_curve(
         turns = (positive[1:-1] != positive[2:]) | (negative[1:-1] != negative[2:])
         kept = _corners(turns, len(scores))
         columns = [column[kept] for column in columns]
+    # The curve starts where nothing is predicted positive.
     fp, tp, thresholds = map(np.append, (0.0, 0.0, math.inf), columns)
     return (
         _rate(fp, "false positive", "negatives"),
@@ -223,8 +224,9 @@ def precision_recall_curve(
     scores, positive, negative = rows.sorted_counts().joined()
     kept = _ends_of_level_runs(positive)[::-1] if drop_intermediate else slice(None, None, -1)
     tp, fp = positive.cumsum()[kept], negative.cumsum()[kept]
+    n_positive = tp[0] or math.nan  # the lowest threshold takes every positive
     recall = fill_undefined(
-        tp / (tp[0] or math.nan), 1.0, lambda: "y_true has no positives, so recall counts as 1."
+        tp / n_positive, 1.0, lambda: "y_true has no positives, so recall counts as 1."
     )
     return np.append(tp / (tp + fp), 1.0), np.append(recall, 0.0), scores[kept]
 
@@ -285,9 +287,11 @@ def det_curve(
     counts = curve_rows(y_true, y_score, sample_weight, pos_label).sorted_counts()
     if not (counts.positive and counts.negative):
         raise ValueError("y_true has one class, and det_curve needs both; add rows of the other.")
+    # Put first a threshold of infinity, which no row reaches.
     scores, positive, negative = map(np.append, (math.inf, 0.0, 0.0), counts.joined())
     kept = _ends_of_level_runs(positive) if drop_intermediate else slice(None)
     fp, fn, scores = negative.cumsum()[kept], sum_after(positive)[kept], scores[kept]
+    # From the last point with no false alarm to the first with no miss.
     span = slice(np.count_nonzero(fp == 0) - 1, np.count_nonzero(fn) + 1)
     return fp[span][::-1] / fp[-1], fn[span][::-1] / fn[0], scores[span][::-1]
 

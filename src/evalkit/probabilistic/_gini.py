@@ -20,7 +20,7 @@ from ._areas import roc_area, roc_influence
 
 
 class _Covariances(NamedTuple):
-    """Of the truth with the ranks of the scores, and with its own, which no others can exceed."""
+    """The truth's covariance with the ranks of the scores, and with its own ranks: the best."""
 
     reached: Numbers
     best: Numbers

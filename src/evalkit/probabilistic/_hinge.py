@@ -16,6 +16,7 @@ def _hinge_sums(rows: AnyScoreRows) -> Sums:
     if isinstance(rows, IndicatorRows):
         refuse_multilabel()
     checked_range(rows.scores.values, rows.scores.name)
+    # Of two columns, only the positive class's is read.
     scored = rows.ranked() if rows.scores.values.shape[1:] == (2,) else rows
 
     def loss(block: slice) -> Array:

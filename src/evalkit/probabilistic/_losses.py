@@ -1,14 +1,13 @@
-"""Losses on predicted probabilities, and the share of them that a model removes."""
+"""Losses on predicted probabilities."""
 
 import math
-from collections.abc import Callable
 from functools import partial
 from typing import Literal, TypeAlias
 
 import numpy as np
 
-from .._core.arithmetic import line_dots, line_totals, ratio, total
-from .._core.finish import AT_MOST_ONE, NON_NEGATIVE, TypedPlan, fill_undefined
+from .._core.arithmetic import line_dots, line_totals
+from .._core.finish import NON_NEGATIVE, TypedPlan
 from .._core.score_arguments import amount_rows, score_rows, warn_if_unsorted
 from .._core.score_rows import (
     AnyScoreRows,
@@ -24,15 +23,16 @@ from .._inputs.classes import Guess
 from .._inputs.errors import ArgumentError
 from .._inputs.options import as_real, check_flag
 from .._registry import register
-from .._typing import Array, Data, Label, LabelList, Numbers
+from .._typing import Array, Data, Label, LabelList
 from .._warnings import warn, warn_ambiguous
 
 ScaleByHalf: TypeAlias = bool | Literal["auto"]
 
-_EPSILON = math.ulp(1.0)
+EPSILON = math.ulp(1.0)
 
 
-def _clipped_log(probabilities: Array, eps: float) -> Array:
+def clipped_log(probabilities: Array, eps: float) -> Array:
+    """The logarithm of probabilities that are first clipped to [eps, 1 - eps]."""
     clipped: Array = np.maximum(probabilities, eps, dtype=np.float64)
     np.minimum(clipped, 1 - eps, out=clipped)
     if eps:
@@ -47,7 +47,7 @@ def _logs_from_logits(rows: AnyScoreRows, scores: LinkedScores, block: slice, ep
         logs = scores.logs(block, 2.0 * rows.is_positive[block] - 1)
     else:
         logs = scores.logs(block)
-    if eps not in (0, _EPSILON):
+    if eps not in (0, EPSILON):
         logs = np.clip(logs, math.log(eps), math.log1p(-eps))
     if isinstance(rows, BinaryRows):
         return logs
@@ -55,7 +55,8 @@ def _logs_from_logits(rows: AnyScoreRows, scores: LinkedScores, block: slice, ep
     return of_true_class
 
 
-def _log_loss_sums(rows: AnyScoreRows, eps: float = _EPSILON) -> Sums:
+def log_loss_sums(rows: AnyScoreRows, eps: float = EPSILON) -> Sums:
+    """The sum over the rows of -ln(the probability given to the true class)."""
     if isinstance(rows, IndicatorRows) and not rows.truth.is_one_hot():
         rows.scores.require_unit_range()
         warn_ambiguous(
@@ -74,11 +75,11 @@ def _log_loss_sums(rows: AnyScoreRows, eps: float = _EPSILON) -> Sums:
             truth = np.subtract(1.0, rows.is_positive[block], dtype=np.float64)
             truth -= rows.scores.values[block]
             np.abs(truth, out=truth)
-            logs = _clipped_log(truth, eps) if needs_clip else np.log(truth, out=truth)
+            logs = clipped_log(truth, eps) if needs_clip else np.log(truth, out=truth)
         elif isinstance(rows, ClassRows):
-            logs = _clipped_log(rows.true_scores(block), eps)
+            logs = clipped_log(rows.true_scores(block), eps)
         else:
-            logs = _clipped_log(rows.scores.values[block], eps)
+            logs = clipped_log(rows.scores.values[block], eps)
             logs = line_totals(np.where(rows.marks(block), logs, 0.0))
         if (not eps or isinstance(rows.scores, LinkedScores)) and rows.weights.values is not None:
             logs[rows.weights.values[block] == 0] = 0  # or infinity times zero would be NaN
@@ -88,7 +89,7 @@ def _log_loss_sums(rows: AnyScoreRows, eps: float = _EPSILON) -> Sums:
     return Sums(weight, -log_likelihoods, unit)
 
 
-def _brier_sums(rows: AnyScoreRows) -> Sums:
+def brier_sums(rows: AnyScoreRows) -> Sums:
     """Squared errors summed over the classes, both of them for a single column."""
     rows.scores.require_probabilities()
 
@@ -104,18 +105,19 @@ def _brier_sums(rows: AnyScoreRows) -> Sums:
 
 def _log_loss_plan(normalize: bool, eps: float) -> TypedPlan[AnyScoreRows, Sums]:
     check_flag("normalize", normalize)
-    reduce = partial(_log_loss_sums, eps=as_real("eps", eps, 0, 0.5))
+    reduce = partial(log_loss_sums, eps=as_real("eps", eps, 0, 0.5))
     return TypedPlan(
         reduce,
         lambda sums: sums.mean_or_total(normalize),
         NON_NEGATIVE,
         is_symmetric=True,
         is_mean_loss=True,
-        blend_loss="log" if eps == _EPSILON else None,
+        blend_loss="log" if eps == EPSILON else None,
     )
 
 
-def _either_name(y_proba: Data, y_pred: Data) -> Data:
+def either_name(y_proba: Data, y_pred: Data) -> Data:
+    """The probabilities, whether they were passed under their present name or their former one."""
     if isinstance(y_pred, str) and y_pred == "deprecated":
         return y_proba
     if y_proba is not None:
@@ -124,7 +126,7 @@ def _either_name(y_proba: Data, y_pred: Data) -> Data:
     return y_pred
 
 
-def _probability_rows(
+def probability_rows(
     y_true: Data,
     y_proba: Data,
     sample_weight: Data,
@@ -132,6 +134,7 @@ def _probability_rows(
     labels: LabelList | None,
     guess: Guess,
 ) -> AnyScoreRows:
+    """Check the arguments of a loss, and warn where scikit-learn would read `labels` otherwise."""
     rows = score_rows(
         y_true, y_proba, sample_weight, "y_proba", pos_label=pos_label, labels=labels, guess=guess
     )
@@ -149,7 +152,7 @@ def log_loss(
     labels: LabelList | None = None,
     y_pred: Data = "deprecated",
     pos_label: Label | None = None,
-    eps: float = _EPSILON,
+    eps: float = EPSILON,
 ) -> float:
     """Cross-entropy: the mean of -ln(the probability given to the true class).
 
@@ -204,8 +207,8 @@ def log_loss(
     """
     plan = _log_loss_plan(normalize, eps)
     return plan.run(
-        _probability_rows(
-            y_true, _either_name(y_proba, y_pred), sample_weight, pos_label, labels, "greater"
+        probability_rows(
+            y_true, either_name(y_proba, y_pred), sample_weight, pos_label, labels, "greater"
         )
     )
 
@@ -220,12 +223,13 @@ def _binary_cross_entropy_sums(rows: AnyScoreRows | SoftRows) -> Sums:
             logs = scores.logs(block), scores.logs(block, -1.0)
         else:
             given = scores.floats(block)
-            logs = _clipped_log(given, _EPSILON), _clipped_log(1 - given, _EPSILON)
-        with np.errstate(invalid="ignore"):  # an infinite logit, of a side that has no share
-            sides = [
+            logs = clipped_log(given, EPSILON), clipped_log(1 - given, EPSILON)
+        # An infinite logit has a logarithm of -inf, which must add 0 where its share is 0.
+        with np.errstate(invalid="ignore"):
+            if_true, if_false = (
                 np.where(share > 0, share * log, 0) for share, log in zip((truth, 1 - truth), logs)
-            ]
-        losses: Array = 0.0 - sides[0] - sides[1]
+            )
+        losses: Array = 0.0 - if_true - if_false
         losses = losses if losses.ndim == 1 else losses.mean(axis=1)
         if rows.weights.values is not None and rows.weights.has_zero:
             losses[rows.weights.values[block] == 0] = 0
@@ -301,8 +305,9 @@ def _brier_plan(scale_by_half: ScaleByHalf) -> TypedPlan[AnyScoreRows, Sums]:
         raise ArgumentError(f"scale_by_half must be True, False or 'auto', not {scale_by_half!r}.")
 
     def reduce(rows: AnyScoreRows) -> Sums:
-        sums = _brier_sums(rows)
-        is_binary = rows.scores.values.shape[1:] in ((), (2,))
+        sums = brier_sums(rows)
+        values = rows.scores.values
+        is_binary = values.ndim == 1 or values.shape[1] == 2
         is_halved = is_binary if is_auto else scale_by_half
         return sums._replace(total=sums.total / 2) if is_halved else sums
 
@@ -381,157 +386,4 @@ def brier_score_loss(
     0.15625
     """
     plan = _brier_plan(scale_by_half)
-    return plan.run(_probability_rows(y_true, y_proba, sample_weight, pos_label, labels, "numbers"))
-
-
-def _skill_plan(
-    loss: Callable[[AnyScoreRows], Sums], base_rate_loss: Callable[[Array, Array], Numbers]
-) -> TypedPlan[AnyScoreRows, tuple[Sums, Sums]]:
-    """1 - loss / the loss of always predicting each class's share of the rows."""
-
-    def finish(summary: tuple[Sums, Sums]) -> Numbers:
-        losses, classes = summary
-        present, absent = np.moveaxis(np.asarray(classes.mean()), 1, -1)
-        baseline = base_rate_loss(present, absent) * (present * absent).any(-1)
-        return fill_undefined(
-            1 - ratio(losses.mean(), baseline),
-            math.nan,
-            lambda: "D² is undefined with one class in y_true; it is NaN.",
-        )
-
-    return TypedPlan(
-        lambda rows: (loss(rows), rows.class_weights()), finish, AT_MOST_ONE, is_symmetric=True
-    )
-
-
-def _d2_log_loss_plan() -> TypedPlan[AnyScoreRows, tuple[Sums, Sums]]:
-    return _skill_plan(
-        _log_loss_sums, lambda share, _: -total(share * _clipped_log(share, _EPSILON))
-    )
-
-
-@register("d2_log_loss", _d2_log_loss_plan, needs="proba", greater_is_better=True)
-def d2_log_loss_score(
-    y_true: Data,
-    y_proba: Data = None,
-    *,
-    sample_weight: Data = None,
-    labels: LabelList | None = None,
-    y_pred: Data = "deprecated",
-) -> float:
-    """The share of log loss removed, against always predicting the classes' frequencies.
-
-    It is 1 - loss / the loss of those frequencies, also known as McFadden's pseudo-R².
-
-    Parameters
-    ----------
-    y_true : array-like or sparse matrix
-        The true label of each row (integers, booleans or strings), or one-hot rows with one column
-        per class.
-    y_proba : array-like of shape (n_rows,) or (n_rows, n_classes)
-        Every class's probability in the order of `labels`, or for two classes that of the greater
-        label alone. A value outside [0, 1] is refused. Rows are used as given, with a warning if
-        they do not sum to 1. Required, unless passed as `y_pred`.
-    sample_weight : array-like of shape (n_rows,), optional
-        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
-        once.
-    labels : array-like, optional
-        The class of each column of `y_proba`, in order. By default, the classes of `y_true`,
-        sorted, so it is needed when `y_true` lacks a class. For a single column it lists the two
-        classes. An order that is not sorted gives a warning, since scikit-learn ignores it. Not
-        used with one-hot rows.
-    y_pred : array-like, optional
-        scikit-learn's former name for `y_proba`, which gives a `FutureWarning`. Passing both is
-        refused.
-
-    Returns
-    -------
-    float
-        At most 1, higher is better. The classes' frequencies in `y_true` score 0, and a worse model
-        less. NaN with a warning if `y_true` has one class.
-
-    See Also
-    --------
-    log_loss : The loss itself.
-    d2_brier_score : The same comparison, with squared errors.
-
-    References
-    ----------
-    McFadden, D. (1974). Conditional logit analysis of qualitative choice behavior. In Frontiers in
-    Econometrics. Academic Press.
-
-    Examples
-    --------
-    >>> import evalkit as ek
-    >>> round(ek.d2_log_loss_score([0, 1, 1, 0], [0.2, 0.9, 0.7, 0.4]), 4)
-    0.5686
-    """
-    y_proba = _either_name(y_proba, y_pred)
-    return _d2_log_loss_plan().run(
-        _probability_rows(y_true, y_proba, sample_weight, None, labels, "greater")
-    )
-
-
-def _d2_brier_plan() -> TypedPlan[AnyScoreRows, tuple[Sums, Sums]]:
-    return _skill_plan(_brier_sums, lambda share, rest: total(share * rest))
-
-
-@register("d2_brier", _d2_brier_plan, needs="proba", greater_is_better=True)
-def d2_brier_score(
-    y_true: Data,
-    y_proba: Data,
-    *,
-    sample_weight: Data = None,
-    pos_label: Label | None = None,
-    labels: LabelList | None = None,
-) -> float:
-    """The Brier skill score, against always predicting the classes' frequencies.
-
-    It is the share of the Brier score removed: 1 - loss / the loss of those frequencies.
-
-    Parameters
-    ----------
-    y_true : array-like or sparse matrix
-        The true label of each row (integers, booleans or strings), or one-hot rows with one column
-        per class.
-    y_proba : array-like of shape (n_rows,) or (n_rows, n_classes)
-        Every class's probability in the order of `labels`, or for two classes that of `pos_label`
-        alone. A value outside [0, 1] is refused. Rows are used as given, with a warning if they do
-        not sum to 1.
-    sample_weight : array-like of shape (n_rows,), optional
-        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
-        once.
-    pos_label : label, optional
-        The class that a single column of `y_proba` speaks of. By default, the greater label if they
-        are numbers or booleans. For strings, a single column requires it.
-    labels : array-like, optional
-        The class of each column of `y_proba`, in order. By default, the classes of `y_true`,
-        sorted, so it is needed when `y_true` lacks a class. For a single column it lists the two
-        classes. An order that is not sorted gives a warning, since scikit-learn ignores it. Not
-        used with one-hot rows.
-
-    Returns
-    -------
-    float
-        At most 1, higher is better. The classes' frequencies in `y_true` score 0, and a worse model
-        less. NaN with a warning if `y_true` has one class.
-
-    See Also
-    --------
-    brier_score_loss : The loss itself.
-    d2_log_loss_score : The same comparison, with log loss.
-
-    References
-    ----------
-    Brier, G. W. (1950). Verification of forecasts expressed in terms of probability. Monthly
-    Weather Review.
-
-    Examples
-    --------
-    >>> import evalkit as ek
-    >>> ek.d2_brier_score([1, 0], [0.75, 0.5])
-    0.375
-    """
-    return _d2_brier_plan().run(
-        _probability_rows(y_true, y_proba, sample_weight, pos_label, labels, "numbers")
-    )
+    return plan.run(probability_rows(y_true, y_proba, sample_weight, pos_label, labels, "numbers"))

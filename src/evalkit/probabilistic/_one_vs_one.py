@@ -44,9 +44,12 @@ def _wins_of_rows(rows: ClassRows) -> PairWins:
         weights = rows.weights.take(members)
         own = scores[members]
         levels, _, at_level = sort_counts(own, np.zeros(len(own), np.uint8), weights).joined()
-        levels, at_or_above = levels[::-1].copy(), np.append(at_level.cumsum()[::-1], 0)
+        # The class's own distinct scores, rising, and its weight at or above each.
+        levels = levels[::-1].copy()
+        at_or_above = np.append(at_level.cumsum()[::-1], 0)
         place = levels.searchsorted(scores)
         is_tied = levels.take(place, mode="clip") == scores
+        # For every row, the class's weight that scores above it, and half of what ties with it.
         beaten_by = (at_or_above[place] + at_or_above[place + is_tied]) / 2
         return np.bincount(rows.codes, beaten_by if weight is None else beaten_by * weight, size)
 

@@ -20,7 +20,7 @@ from ._rankings import BOTH_CLASSES, AreaAverage, RankFormula, Rankings, ranking
 _ROUNDING = 1e-10
 
 _Plan = TypedPlan[AnyScoreRows, Rankings]
-_read = partial(score_rows, guess="never")
+_ranked_rows = partial(score_rows, guess="never")
 
 
 def _in_top(counts: SortedCounts, share: float) -> tuple[Array, Array]:
@@ -129,7 +129,7 @@ def precision_at_top(
     0.75
     """
     return _precision_plan(share, average).run(
-        _read(y_true, y_score, sample_weight, pos_label=pos_label)
+        _ranked_rows(y_true, y_score, sample_weight, pos_label=pos_label)
     )
 
 
@@ -193,7 +193,7 @@ def recall_at_top(
     0.75
     """
     return _recall_plan(share, average).run(
-        _read(y_true, y_score, sample_weight, pos_label=pos_label)
+        _ranked_rows(y_true, y_score, sample_weight, pos_label=pos_label)
     )
 
 
@@ -256,11 +256,11 @@ def lift_at_top(
     1.5
     """
     return _lift_plan(share, average).run(
-        _read(y_true, y_score, sample_weight, pos_label=pos_label)
+        _ranked_rows(y_true, y_score, sample_weight, pos_label=pos_label)
     )
 
 
-def _sensitivity_plan(specificity: float, average: AreaAverage) -> _Plan:
+def _at_specificity_plan(specificity: float, average: AreaAverage) -> _Plan:
     allowed = (1 - as_real("specificity", specificity, 0, 1)) * (1 + _ROUNDING)
 
     def formula(counts: SortedCounts) -> Numbers:
@@ -277,7 +277,7 @@ def _sensitivity_plan(specificity: float, average: AreaAverage) -> _Plan:
     return ranking_plan(RankFormula(title, formula, math.nan, BOTH_CLASSES), average)
 
 
-@register("recall_at_specificity", _sensitivity_plan, needs="score", greater_is_better=True)
+@register("recall_at_specificity", _at_specificity_plan, needs="score", greater_is_better=True)
 def recall_at_specificity(
     y_true: Data,
     y_score: Data,
@@ -334,8 +334,8 @@ def recall_at_specificity(
     >>> ek.recall_at_specificity([0, 1, 0, 1], [0.1, 0.2, 0.3, 0.4], specificity=1)
     0.5
     """
-    return _sensitivity_plan(specificity, average).run(
-        _read(y_true, y_score, sample_weight, pos_label=pos_label)
+    return _at_specificity_plan(specificity, average).run(
+        _ranked_rows(y_true, y_score, sample_weight, pos_label=pos_label)
     )
 
 

@@ -21,7 +21,7 @@ BOTH_CLASSES = "both positives and negatives"
 
 
 class RankFormula(NamedTuple):
-    """A formula of one ranking, its value where undefined, and why it would be."""
+    """A formula of one ranking. It gives `fill` where y_true lacks what it `needs`."""
 
     title: str
     formula: Callable[[SortedCounts], Numbers]
@@ -35,7 +35,7 @@ class _Columns(NamedTuple):
     counts: list[SortedCounts]
 
 
-# One ranking, the sum over each record's own, or one for each column.
+# One ranking, the sum of the formula over each record's ranking, or a ranking for each column.
 Rankings = SortedCounts | Sums | _Columns
 
 

@@ -14,12 +14,12 @@ from .._registry import register
 from .._typing import Array, Data, Label, Numbers
 
 _MOST_STEPS = 200
-# Newton's method doubles its digits with each step, so the step after one this small is nothing.
+# Newton's method doubles its correct digits with each step, so one this small can be the last.
 _LAST_STEP = 1e-9
 
 
 class _Fit(NamedTuple):
-    """Each part's slope, and that slope's own in each row's weight."""
+    """Each part's fitted slope, and how fast that changes with each row's weight."""
 
     slope: Numbers
     influence: Array
@@ -29,7 +29,8 @@ def _fit(rows: AnyScoreRows) -> _Fit:
     require_two_classes(rows, "The calibration slope")
     assert not isinstance(rows, IndicatorRows)
     odds, happened, weight = np.broadcast_arrays(*rows.log_odds())
-    happened, is_certain = happened != 0, np.isinf(odds)
+    happened = happened != 0
+    is_certain = np.isinf(odds)
     is_refuted = (is_certain & (weight > 0) & (happened != (odds > 0))).any(-1)
     has_certain = (is_certain & (weight > 0)).any(-1)
     # Under any positive slope, a probability of 0 or 1 that came true has a likelihood of 1.
@@ -51,15 +52,18 @@ def _classes_overlap(odds: Array, happened: Array, weight: Array) -> Array:
 def _newton(odds: Array, happened: Array, weight: Array, has_fit: Array) -> tuple[Array, Array]:
     """Fit every line at once. scipy's optimisers would take a Python call for each."""
     sign = 2.0 * happened - 1
+    # The log odds are standardised for the fit, and the slope is scaled back at the end.
     x = odds - per_entry(dot(odds, weight) / total(weight))
     scale = np.sqrt(dot(x * x, weight) / total(weight))
     x /= per_entry(scale)
     start = np.log(dot(weight, happened) / dot(weight, ~happened))
+    # Both hold an intercept and a slope. A fit `is_open` until it has converged.
     fitted, step = np.array([start, np.zeros(has_fit.shape)]), np.zeros((2, *has_fit.shape))
     least_loss, is_open = np.full(has_fit.shape, math.inf), has_fit
     for _ in range(_MOST_STEPS):
         tried = fitted + step
         margin = sign * (per_entry(tried[0]) + per_entry(tried[1]) * x)
+        # The odds of the less likely outcome cannot overflow. `greater` is the other's probability.
         lesser_odds = np.exp(-abs(margin))
         loss = dot(np.log1p(lesser_odds) - np.minimum(margin, 0), weight)
         greater = 1 / (1 + lesser_odds)
