@@ -316,3 +316,21 @@ def test_multiclass_auc_refuses_what_scikit_learn_does(options, error):
     for library in (ek, sk):
         with pytest.raises(error):
             library.roc_auc_score([0, 1, 2], np.eye(3), **options)
+
+
+NO_POSITIVES = [[0, 0], [0, 0]], [[0.1, 0.2], [0.3, 0.4]]
+
+
+@pytest.mark.parametrize(
+    "function", [ek.recall_at_top, ek.lift_at_top, ek.recall_at_specificity, ek.ks_statistic]
+)
+def test_a_weighted_mean_without_positives_is_undefined(function):
+    with pytest.warns(ek.UndefinedMetricWarning, match="it is nan"):
+        assert math.isnan(function(*NO_POSITIVES, average="weighted"))
+
+
+def test_a_weighted_precision_or_area_without_positives_is_zero():
+    assert ek.precision_at_top(*NO_POSITIVES, average="weighted") == 0
+    for name in ("roc_auc_score", "average_precision_score"):
+        for library in (ek, sk):
+            assert quietly(getattr(library, name), *NO_POSITIVES, average="weighted") == 0

@@ -91,9 +91,10 @@ def _precision_influence(steps: Steps) -> tuple[Array, Array]:
 
 _RankingsOrWins = Rankings | PairWins
 
-_ROC = RankFormula("ROC AUC", roc_area, math.nan, BOTH_CLASSES, roc_influence)
+# Without any positive, both weighted means are 0, as scikit-learn's are.
+_ROC = RankFormula("ROC AUC", roc_area, math.nan, BOTH_CLASSES, roc_influence, without_positives=0)
 _PRECISION = RankFormula(
-    "Average precision", precision_area, 0.0, "positives", _precision_influence
+    "Average precision", precision_area, 0.0, "positives", _precision_influence, without_positives=0
 )
 
 
@@ -211,6 +212,7 @@ def roc_auc_score(
         From 0 to 1, higher is better; guessing scores 0.5. NaN with a warning if `y_true` has one
         class. With ``average=None`` and several classes or labels, an array with one value per
         column.
+        An indicator matrix with no positives gives 0 with ``average="weighted"``.
 
     See Also
     --------

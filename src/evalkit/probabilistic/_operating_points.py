@@ -54,20 +54,21 @@ def top_lift(counts: SortedCounts, share: float) -> Numbers:
 def _top_plan(
     title: str,
     formula: Callable[[SortedCounts, float], Numbers],
+    without_positives: float,
     share: float,
     average: AreaAverage,
 ) -> _Plan:
     share = as_real("share", share, 0, 1, above=True)
     at_share = RankFormula(title, lambda counts: formula(counts, share), math.nan, "positives")
-    return ranking_plan(at_share, average)
+    return ranking_plan(at_share._replace(without_positives=without_positives), average)
 
 
-_precision_plan = partial(_top_plan, "Precision in the top", _top_precision)
-_recall_plan = partial(_top_plan, "Recall in the top", _top_recall)
+_precision_plan = partial(_top_plan, "Precision in the top", _top_precision, 0.0)
+_recall_plan = partial(_top_plan, "Recall in the top", _top_recall, math.nan)
 
 
 def _lift_plan(share: float, average: AreaAverage) -> _Plan:
-    return _top_plan("Lift", top_lift, share, average)._replace(bounds=(0.0, 1 / share))
+    return _top_plan("Lift", top_lift, math.nan, share, average)._replace(bounds=(0.0, 1 / share))
 
 
 @register("precision@P%", _precision_plan, needs="score", greater_is_better=True)

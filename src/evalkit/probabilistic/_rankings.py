@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
+from .._core.arithmetic import ratio
 from .._core.finish import UNIT, StepInfluence, TypedPlan, fill_undefined, mean_over_rows
 from .._core.parts.score_parts import BinaryParts, IndicatorParts
 from .._core.score_rows import AnyScoreRows, BinaryRows
@@ -21,13 +22,17 @@ BOTH_CLASSES = "both positives and negatives"
 
 
 class RankFormula(NamedTuple):
-    """A formula of one ranking. It gives `fill` where y_true lacks what it `needs`."""
+    """A formula of one ranking. It gives `fill` where y_true lacks what it `needs`.
+
+    `without_positives` is the mean weighted by the columns' positives, where there are none at all.
+    """
 
     title: str
     formula: Callable[[SortedCounts], Numbers]
     fill: float
     needs: str
     influence: StepInfluence | None = None
+    without_positives: float = math.nan
 
 
 class _Columns(NamedTuple):
@@ -77,8 +82,7 @@ def ranking_plan(ranking: RankFormula, average: AreaAverage) -> TypedPlan[AnySco
             return plain_mean
         support: Array = np.array([counts.positive for counts in summary.counts])
         weighted, whole = np.where(support > 0, values, 0) * support, support.sum(axis=0)
-        weighted_mean: Numbers = weighted.sum(axis=0) / np.where(whole > 0, whole, 1)
-        return weighted_mean
+        return np.where(whole > 0, ratio(weighted.sum(axis=0), whole), ranking.without_positives)
 
     def strict(summary: Rankings) -> Numbers:
         return ranking.formula(summary) if isinstance(summary, SortedCounts) else finish(summary)
