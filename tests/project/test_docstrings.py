@@ -1,11 +1,13 @@
 """Every public docstring stands alone, as an editor's hover shows it, and its example runs."""
 
 import doctest
+import functools
 import inspect
 import re
 
 import pytest
 
+import evalkit as ek
 from surface import PUBLIC
 
 CALLED = [name for name, public in PUBLIC.items() if inspect.isfunction(public)]
@@ -26,3 +28,19 @@ def test_the_example_runs(name):
     failed, attempted = doctest.DocTestRunner().run(example)
     assert attempted
     assert not failed
+
+
+@pytest.mark.parametrize("name", CALLED)
+def test_every_parameter_is_explained_in_place(name):
+    explained = section(name, "Parameters")
+    assert sorted(explained) == sorted(inspect.signature(PUBLIC[name]).parameters)
+    assert all(entry.partition("\n")[2].strip() for entry in explained.values())
+    assert not re.search(r"\b[Aa]s for\s+`", inspect.getdoc(PUBLIC[name]))
+
+
+@pytest.mark.parametrize("name", CALLED)
+def test_see_also_names_what_exists(name):
+    others = section(name, "See Also")
+    assert others
+    for other in others:
+        assert functools.reduce(getattr, other.removeprefix("evalkit.").split("."), ek)
