@@ -334,3 +334,24 @@ def test_a_weighted_precision_or_area_without_positives_is_zero():
     for name in ("roc_auc_score", "average_precision_score"):
         for library in (ek, sk):
             assert quietly(getattr(library, name), *NO_POSITIVES, average="weighted") == 0
+
+
+def test_the_warning_tells_what_a_weighted_area_without_positives_is():
+    with pytest.warns(ek.UndefinedMetricWarning, match="weighted mean is 0"):
+        ek.roc_auc_score(*NO_POSITIVES, average="weighted")
+
+
+@pytest.mark.parametrize(
+    ("true", "proba", "expected"),
+    [([[1, 1, 1, 1]] * 3 + [[0, 1, 1, 1]], 0.25, 2.125), ([0, 1, 2, 3], 1.0, 3.0)],
+    ids=["several true labels", "rows that sum to 4"],
+)
+def test_brier_is_not_cut_off_at_its_usual_bound(true, proba, expected):
+    data = true, np.full((4, 4), proba)
+    for library in (ek, sk):
+        assert quietly(library.brier_score_loss, *data) == expected
+    found = quietly(ek.evaluate, *data, "brier", ci=0.95)["brier"]
+    assert found.low <= found == expected <= found.high
+    batches = ek.Accumulator("brier")
+    quietly(batches.update, *data)
+    assert quietly(batches.result)["brier"] == expected

@@ -68,6 +68,7 @@ class TypedPlan(NamedTuple, Generic[Rows, Summary]):
     - `is_auc` marks the whole area under the ROC curve, stretched over the `bounds`.
     - `takes_bins` marks an area that bins of each column's scores can bracket. It is False for
       such an area under options that rule the bins out.
+    - `may_exceed` marks a metric that unusual input can truly take above its `bounds`.
     - `is_symmetric` marks a metric of scores that is the same whichever class is positive.
     - `is_per_record` marks a mean over the records of multilabel data.
     - `is_negated` marks a plan from `negated`, in which the other traits describe the plain value.
@@ -113,6 +114,7 @@ class TypedPlan(NamedTuple, Generic[Rows, Summary]):
     blend_loss: BlendLoss | None = None
     rescale: Callable[[Array], Array] | None = None
     criterion: Criterion | None = None
+    may_exceed: bool = False
 
     def negated(self) -> "TypedPlan[Rows, Summary]":
         """The same metric with the opposite sign."""
@@ -135,8 +137,8 @@ class TypedPlan(NamedTuple, Generic[Rows, Summary]):
                 return self.bounded(self.finish(self.reduce(rows)))
 
     def bounded(self, value: Numbers) -> Score:
-        """A Python float or a float64 array, never out of bounds."""
-        low, high = self.bounds
+        """A Python float or a float64 array, which rounding has not taken out of bounds."""
+        low, high = (-math.inf, math.inf) if self.may_exceed else self.bounds
         if isinstance(value, np.ndarray) and value.ndim:
             return np.clip(value, low, high, dtype=np.float64)
         value = float(value)

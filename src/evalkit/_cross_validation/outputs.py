@@ -13,7 +13,8 @@ from .._inputs.labels import positions
 from .._inputs.numbers import as_numbers, to_numeric
 from .._inputs.ragged import as_rows
 from .._inputs.weights import check_length
-from .._models import DECISIONS, PREDICTIONS, PROBABILITIES, both_columns, one_matrix
+from .._model_outputs import both_columns, one_matrix
+from .._models import DECISIONS, PREDICTIONS, PROBABILITIES
 from .._typing import Array, Data, Label, TaskName
 from .target import Target
 

@@ -12,7 +12,8 @@ from .._folds import Folds
 from .._inputs.errors import listing
 from .._inputs.tables import length_of, take_rows
 from .._inputs.weights import Weights
-from .._models import Model, method_for
+from .._model_outputs import method_for
+from .._models import Model
 from .._optional import with_progress
 from .._registry import Metric
 from .._results.formatting import count_of

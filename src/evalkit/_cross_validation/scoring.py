@@ -13,14 +13,8 @@ from .._engine.tasks import Task
 from .._inference.grouped import estimate_groups
 from .._inputs.labels import Coded
 from .._inputs.long_columns import deviations
-from .._models import (
-    DECISIONS,
-    PREDICTIONS,
-    PROBABILITIES,
-    declared_for,
-    method_for,
-    ranks_by_decisions,
-)
+from .._model_outputs import declared_for, method_for, ranks_by_decisions
+from .._models import DECISIONS, PREDICTIONS, PROBABILITIES
 from .._problem.demands import demands_of
 from .._problem.options import Options
 from .._registry import Metric

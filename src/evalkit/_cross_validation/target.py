@@ -10,7 +10,8 @@ from .._engine.run import read
 from .._inputs.classes import standard_pair
 from .._inputs.numbers import checked_range
 from .._inputs.tables import length_of
-from .._models import Model, kind_of, warn_if_scores_normality
+from .._model_outputs import warn_if_scores_normality
+from .._models import Model, kind_of
 from .._problem.demands import Demands
 from .._problem.gathering import facts_of_truth
 from .._problem.interpret import interpret

@@ -9,21 +9,16 @@ from .._engine.row_options import refuse_series, warn_if_of_other_rows
 from .._engine.run import compute, read
 from .._inputs.containers import flatten_column
 from .._inputs.pairing import warn_if_rows_differ
-from .._models import (
-    DECISIONS,
-    PREDICTIONS,
-    PROBABILITIES,
-    Model,
+from .._model_outputs import (
     both_columns,
-    decides_by_pairs,
     declared_for,
-    kind_of,
     method_for,
     one_matrix,
     ranks_by_decisions,
     refuse_pairwise_decisions,
     warn_if_scores_normality,
 )
+from .._models import DECISIONS, PREDICTIONS, PROBABILITIES, Model, decides_by_pairs, kind_of
 from .._optional import require
 from .._problem.arguments import Argument
 from .._problem.demands import demands_of

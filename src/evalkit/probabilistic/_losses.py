@@ -318,6 +318,7 @@ def _brier_plan(scale_by_half: ScaleByHalf) -> TypedPlan[AnyScoreRows, Sums]:
         is_symmetric=True,
         is_mean_loss=True,
         blend_loss="squared",
+        may_exceed=True,
     )
 
 
@@ -365,8 +366,7 @@ def brier_score_loss(
     -------
     float
         From 0 to 1 if halved and to 2 if not; lower is better. Only probabilities that do not sum
-        to 1, or several true labels in a row, can give more, and the value is then capped at 2,
-        or at 1 with ``scale_by_half=True``.
+        to 1, or several true labels in a row, can give more.
 
     See Also
     --------

@@ -72,6 +72,9 @@ def ranking_plan(ranking: RankFormula, average: AreaAverage) -> TypedPlan[AnySco
 
         def undefined_classes() -> str:
             lacking = [c for c, own in zip(summary.classes, raw) if np.isnan(own).any()]
+            has_positives = any(np.any(counts.positive) for counts in summary.counts)
+            if average == "weighted" and not has_positives and ranking.without_positives == 0:
+                return f"{message(' for every label')} Their weighted mean is 0."
             return message(f" for {listing(lacking)}")
 
         values = fill_undefined(raw, ranking.fill, undefined_classes)

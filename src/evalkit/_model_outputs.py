@@ -1,0 +1,110 @@
+"""Which of an estimator's outputs a metric reads, and what is known of that output."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ._inputs.errors import listing
+from ._models import DECISIONS, PREDICTIONS, PROBABILITIES, Model, kind_of
+from ._problem.options import Options
+from ._registry import Metric
+from ._typing import Array, Data, Label
+from ._warnings import warn_ambiguous
+
+
+def method_for(
+    metric: Metric,
+    methods: Collection[str],
+    *,
+    has_threshold: bool = False,
+    prefers_decisions: bool = False,
+    has_pairwise_decisions: bool = False,
+) -> str:
+    """The method that a metric reads, out of those whose output is of classes."""
+    if metric._record.needs_margins:
+        order = [DECISIONS, PREDICTIONS]
+    elif metric.needs == "proba":
+        order = [PROBABILITIES] if DECISIONS in methods else [PROBABILITIES, PREDICTIONS]
+    elif metric.needs == "score" and prefers_decisions:
+        order = [DECISIONS, PROBABILITIES, PREDICTIONS]
+    elif (
+        metric.needs == "score"
+        or metric._record.ranks_classes
+        or (metric.needs == "label" and has_threshold)
+    ):
+        order = [PROBABILITIES, DECISIONS, PREDICTIONS]
+    else:
+        order = (
+            [PREDICTIONS, PROBABILITIES, DECISIONS] if metric.needs == "label" else [PREDICTIONS]
+        )
+    method = next((method for method in order if method in methods), None)
+    if has_pairwise_decisions and metric.needs in ("score", "ranking") and method != PROBABILITIES:
+        refuse_pairwise_decisions(metric)
+    if method is None:
+        raise ValueError(
+            f"{metric.name} needs the model's {order[0]}, and it has only {' and '.join(methods)}; "
+            "choose another metric, or a model that has it."
+        )
+    return method
+
+
+def refuse_pairwise_decisions(metric: Metric) -> None:
+    """Raise for a metric that would read one-vs-one values as the scores of classes."""
+    raise ValueError(
+        f"{metric.name} needs a score for each class, but the model's decision_function has one "
+        "for each pair of classes (one-vs-one); set decision_function_shape='ovr'."
+    )
+
+
+def ranks_by_decisions(metric: Metric, *, is_multiclass: bool) -> bool:
+    """Whether a metric should read decision values, where a model has probabilities too.
+
+    They keep apart what probabilities round to 0 or 1. But among many classes they need not rank
+    the rows as the probabilities do, and a function of the user's own may count on probabilities.
+    """
+    return metric.needs == "score" and metric._plan is not None and not is_multiclass
+
+
+def declared_for(method: str, kind: str | None, options: Options, *, width: int) -> Options:
+    """The options, with what is known of the output of a method of this kind of model."""
+    if method == PROBABILITIES:
+        return replace(options, input="proba")
+    if method == PREDICTIONS:
+        # A function may return the positive class's probability, and an estimator's does not.
+        source = options.source._replace(may_round=True, scores_greater_class=kind is not None)
+        return replace(options, source=source)
+    is_multiclass = options.task == "multiclass" or (
+        width > 2 and options.source.classes is not None
+    )
+    threshold = options.threshold
+    if threshold is None and method == DECISIONS and not is_multiclass:
+        threshold = 0
+    source = options.source._replace(scores_greater_class=True)
+    return replace(options, input="score", threshold=threshold, source=source)
+
+
+def warn_if_scores_normality(model: Model, classes: Sequence[Label]) -> None:
+    """An outlier detector's scores rise for inliers, which only its own labels of ±1 make plain."""
+    if kind_of(model) == "outlier_detector" and not set(classes) <= {-1, 1}:
+        warn_ambiguous(
+            f"{type(model).__name__} is an outlier detector: it scores inliers highest and labels "
+            f"them +1, and that is read as the greater of {listing(classes)}. Code the truth as it "
+            "does, with -1 for an outlier and +1 for an inlier, and pass pos_label=-1 to score the "
+            "outliers."
+        )
+
+
+def one_matrix(output: Data, classes: Data) -> Data:
+    """One matrix of probabilities, from the matrix per label that some multilabel models give."""
+    if not (isinstance(output, list) and np.ndim(output[0]) == 2):
+        return output
+    seen = [[0, 1]] * len(output) if classes is None else classes
+    # A label that was never 1 in training has no column for it, and gets a probability of 0.
+    return np.column_stack([part[:, -1] * (own[-1] == 1) for part, own in zip(output, seen)])
+
+
+def both_columns(scores: Array, *, are_probabilities: bool) -> Array:
+    """The scores of both classes, from those of the second."""
+    first = np.negative(scores, dtype=np.float64)
+    return np.column_stack([first + 1 if are_probabilities else first, scores])
