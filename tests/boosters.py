@@ -1,5 +1,6 @@
 """Train with early stopping through each of the four interfaces, with real boosters."""
 
+import inspect
 from typing import NamedTuple
 
 import lightgbm
@@ -39,6 +40,13 @@ def train(library, api, task, data, metric, objective=None, **options):
     return fit(api, task, *data, metric, objective, classes)
 
 
+def watching(X, y):
+    """The arguments that give LightGBM's `fit` a validation set, whose names have changed."""
+    if "eval_X" in inspect.signature(lightgbm.LGBMModel.fit).parameters:
+        return {"eval_X": X, "eval_y": y}
+    return {"eval_set": [(X, y)]}
+
+
 def _lightgbm(api, task, fit, valid, metric, objective, classes):
     own, custom = (metric, None) if isinstance(metric, str) else ("None", metric)
     params = {"objective": objective, "metric": own, "verbose": -1, "n_jobs": 1, "num_leaves": 8}
@@ -54,8 +62,7 @@ def _lightgbm(api, task, fit, valid, metric, objective, classes):
         model = kind(n_estimators=80, **params).fit(
             *fit[:2],
             sample_weight=fit[2],
-            eval_X=valid[0],
-            eval_y=valid[1],
+            **watching(*valid[:2]),
             eval_sample_weight=[valid[2]],
             eval_metric=custom,
             callbacks=callbacks,

@@ -8,6 +8,8 @@ from sklearn import metrics as sk
 
 import evalkit as ek
 
+from boosters import watching
+
 ROUNDS, PATIENCE, NDCG = 200, 5, "ndcg@5"
 
 
@@ -52,8 +54,7 @@ def test_lightgbm_ranker():
         X,
         Y,
         group=SIZES,
-        eval_X=X_VALID,
-        eval_y=Y_VALID,
+        **watching(X_VALID, Y_VALID),
         eval_group=[SIZES_VALID],
         eval_metric=ek.integrations.lightgbm.metric(NDCG, api="sklearn"),
         callbacks=[lightgbm.early_stopping(PATIENCE)],

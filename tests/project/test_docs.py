@@ -4,6 +4,7 @@ import doctest
 import re
 import shlex
 import shutil
+import tomllib
 import warnings
 from pathlib import Path
 
@@ -80,6 +81,13 @@ def test_links_lead_to_files(page):
     assert page.name in ("README.md", "index.md") or f"(docs/{page.name})" in read("README.md")
     for target in re.findall(r"\]\(([^)#:]+)[)#]", read(page)):
         assert (page.parent / target).exists()
+
+
+def test_the_extras_are_those_declared():
+    declared = tomllib.loads(read("pyproject.toml"))["project"]["optional-dependencies"]
+    for_users = declared.keys() - {"test", "docs", "bench"}
+    lowest = {extra: re.sub(r"(\[.*\])?>=", " ", *declared[extra]) for extra in for_users}
+    assert {row[0]: row[1] for row in table_rows("docs/index.md", "Installing")} == lowest
 
 
 def test_the_catalogue_is_the_registry():

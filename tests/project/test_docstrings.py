@@ -8,6 +8,7 @@ import re
 import pytest
 
 import evalkit as ek
+
 from surface import PUBLIC
 
 CALLED = [name for name, public in PUBLIC.items() if inspect.isfunction(public)]
