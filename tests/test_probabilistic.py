@@ -355,3 +355,25 @@ def test_brier_is_not_cut_off_at_its_usual_bound(true, proba, expected):
     batches = ek.Accumulator("brier")
     quietly(batches.update, *data)
     assert quietly(batches.result)["brier"] == expected
+
+
+@pytest.mark.parametrize(
+    "function", [ek.binary_cross_entropy, ek.ks_statistic, ek.map_at_k, ek.average_precision_score]
+)
+def test_a_metric_without_labels_sends_an_absent_class_to_evaluate(function):
+    with pytest.raises(ValueError, match="absent from y_true, use evaluate"):
+        function([0, 1], [[0.2, 0.7, 0.1], [0.1, 0.2, 0.7]])
+
+
+def test_the_remedies_for_an_absent_class_work():
+    true, p = ["ham", "ham"], np.array([0.25, 0.5])
+    with pytest.raises(ValueError, match="as in pos_label='ham'"):
+        ek.binary_cross_entropy(true, p)
+    assert_same(ek.binary_cross_entropy(true, p, pos_label="ham"), math.log(8) / 2)
+    with pytest.raises(ValueError, match="column alone, and name that class in pos_label="):
+        ek.precision_recall_curve(true, np.c_[p, 1 - p])
+    assert_same(ek.precision_recall_curve(true, p, pos_label="ham")[1], np.array([1, 0.5, 0]))
+    with pytest.raises(ValueError, match="absent from y_true, name the columns with labels="):
+        ek.log_loss(true, np.c_[p, 1 - p])
+    scores = [[0.2, 0.7, 0.1], [0.1, 0.2, 0.7]]
+    assert ek.evaluate([0, 1], scores, "map@2", labels=[0, 1, 2])["map@2"] == 0.5

@@ -1,6 +1,9 @@
 """From a metric's arguments to rows of scores, with each column assigned to its class."""
 
+from enum import Enum
+
 from .._inputs.classes import (
+    NAME_THE_COLUMNS,
     Guess,
     as_label_list,
     check_covered,
@@ -25,6 +28,13 @@ from .score_rows import AnyScoreRows, BinaryRows, ClassRows, IndicatorRows
 from .scores import Scores
 
 
+class _NoLabels(Enum):
+    """In place of `labels` for a function that has no such argument: what its errors advise."""
+
+    METRIC = "use evaluate, which can name the columns with labels="
+    CURVE = "pass the positive class's column alone, and name that class in pos_label="
+
+
 def check_scores(
     y_true: Data, y_score: Data, sample_weight: Data, name: str
 ) -> tuple[Coded | Indicators, Scores, Weights]:
@@ -40,11 +50,15 @@ def arrange(
     truth: Coded | Indicators,
     scores: Scores,
     weights: Weights,
-    pos_label: Label | None = None,
-    labels: list[Label] | None = None,
-    guess: Guess = "greater",
+    pos_label: Label | None,
+    labels: list[Label] | _NoLabels | None,
+    guess: Guess,
 ) -> AnyScoreRows:
     """Decide which class each column of scores speaks of."""
+    takes_labels, remedy = True, NAME_THE_COLUMNS
+    if isinstance(labels, _NoLabels):
+        takes_labels, remedy = False, labels.value
+        labels = None
     if isinstance(truth, Indicators):
         refuse_pos_label(pos_label, "multilabel")
         return IndicatorRows(truth, scores, weights, range(truth.n_columns))
@@ -58,9 +72,12 @@ def arrange(
                 f"({listing(classes)}) but {scores.name} has one score per row; give a matrix "
                 "with one column per class."
             )
+        if guess == "greater" and len(classes) == 1 and not takes_labels:
+            guess = "never"  # so that the error asks for pos_label, and not for labels
         is_positive = mark_class(truth, positive_class(classes, pos_label, guess))
         return BinaryRows(is_positive, scores, weights)
-    classes = column_classes(truth.classes, labels, scores.values.shape[1], scores.name, pos_label)
+    n_columns = scores.values.shape[1]
+    classes = column_classes(truth.classes, labels, n_columns, scores.name, pos_label, remedy)
     positive = 0
     if len(classes) == 2:
         # Each column names its class, so only a caller that allows no guess needs pos_label.
@@ -78,12 +95,12 @@ def score_rows(
     name: str = "y_score",
     *,
     pos_label: Label | None = None,
-    labels: LabelList | None = None,
+    labels: LabelList | _NoLabels | None = _NoLabels.METRIC,
     guess: Guess = "greater",
 ) -> AnyScoreRows:
-    """Check truth and scores, and arrange them."""
+    """Check truth and scores, and arrange them. A function that has `labels` always passes it."""
     truth, scores, weights = check_scores(y_true, y_score, sample_weight, name)
-    listed = None if labels is None else as_label_list(labels)
+    listed = labels if labels is None or isinstance(labels, _NoLabels) else as_label_list(labels)
     rows = arrange(truth, scores, weights, pos_label, listed, guess)
     if isinstance(rows, ClassRows):
         warn_if_columns_misnamed(y_score, rows.classes, name)
@@ -123,7 +140,7 @@ def binary_rows(
             f"{scores.values.shape}, but a curve is of one class; pass that class's column of "
             "scores and name it in pos_label."
         )
-    rows = arrange(truth, scores, weights, pos_label, guess=guess).ranked()
+    rows = arrange(truth, scores, weights, pos_label, _NoLabels.CURVE, guess).ranked()
     assert isinstance(rows, BinaryRows)
     return rows
 

@@ -16,6 +16,7 @@ from .pairing import is_reordering
 # Which labels other than 0/1, -1/+1 or booleans may go without `pos_label`, as scikit-learn has it
 # for each function: any at all, any two, numbers only, or none. The greatest is then positive.
 Guess = Literal["always", "greater", "numbers", "never"]
+NAME_THE_COLUMNS = "name the columns with labels="
 
 
 def as_label_list(
@@ -108,8 +109,12 @@ def column_classes(
     n_columns: int,
     name: str,
     pos_label: Label | None = None,
+    remedy: str = NAME_THE_COLUMNS,
 ) -> list[Label]:
-    """The class that each column of a score matrix stands for, given the sorted true classes."""
+    """The class that each column of a score matrix stands for, given the sorted true classes.
+
+    `remedy` tells the caller what to do if the truth lacks one of the classes.
+    """
     if labels is not None:
         if len(labels) != n_columns:
             raise ValueError(
@@ -125,8 +130,8 @@ def column_classes(
     if len(classes) != n_columns:
         raise ValueError(
             f"y_true has {len(classes):,} classes ({listing(classes)}) but {name} has "
-            f"{n_columns:,} columns; give one column per class, and name the columns with "
-            "labels= if some class is absent from y_true."
+            f"{n_columns:,} columns; give one column per class, and if some class is absent from "
+            f"y_true, {remedy}."
         )
     return classes
 
