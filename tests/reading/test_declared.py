@@ -1,5 +1,6 @@
 """`input`, `ignore_label` and one-hot truth, in every verb."""
 
+import datetime
 import json
 import pickle
 
@@ -295,3 +296,19 @@ def test_compare_takes_both_options():
     found = ek.compare(padded(Y), models, "log_loss", input="logit", ignore_label=-100)
     expected = ek.compare(Y[IS_KEPT], {k: expit(z[IS_KEPT]) for k, z in models.items()}, "log_loss")
     assert found["b"].p_value == pytest.approx(expected["b"].p_value)
+
+
+@pytest.mark.parametrize("label", [0, False, 1, 2])
+def test_a_score_below_the_threshold_is_never_the_only_listed_class(label):
+    true, scores = [label, label], [0.2, 0.7]
+    with pytest.raises(ValueError, match="a label outside labels at row 0"):
+        ek.evaluate(true, scores, "accuracy", pos_label=label, labels=[label])
+    assert ek.evaluate(true, scores, "accuracy", pos_label=label)["accuracy"] == 0.5
+
+
+def test_one_date_as_the_only_class_asks_for_the_other():
+    days = [datetime.date(2024, 1, 1), datetime.date(2024, 1, 2)]
+    arguments = [days[0]] * 2, [0.2, 0.7], "accuracy"
+    with pytest.raises(ValueError, match="list both classes in labels="):
+        ek.evaluate(*arguments, pos_label=days[0])
+    assert ek.evaluate(*arguments, pos_label=days[0], labels=days)["accuracy"] == 0.5

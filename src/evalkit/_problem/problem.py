@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from .._core.finish import Plan
+from .._inputs.numbers import is_real
 from .._registry import Metric, options_of
 from .._typing import Label, MetricOptions, TaskName
 from .demands import Demands
@@ -94,8 +95,7 @@ class Problem:
         assert positive is not None
         assert self.classes is not None
         others = [label for label in self.classes if label != positive]
-        # If every row is positive, nothing names the other class.
-        negative = others[0] if others else f"not {positive}" if isinstance(positive, str) else 0
+        negative = others[0] if others else _stand_in_for_negative(positive)
         return [positive, negative] if self.scores.is_reversed else [negative, positive]
 
     def plan(self, metric: Metric) -> tuple[Plan, str]:
@@ -135,6 +135,18 @@ class Problem:
         if record.needs == "label" and "labels" in defaults and listed is not None:
             supplied["labels"] = listed
         return supplied
+
+
+def _stand_in_for_negative(positive: Label) -> Label:
+    """A label that differs from `positive` and sorts beside it, where every row is positive."""
+    if isinstance(positive, str):
+        return f"not {positive}"
+    if is_real(positive):
+        return 1 if positive == 0 else 0
+    raise ValueError(
+        f"Every row is {positive!r}, so nothing names the class below the threshold; list both "
+        "classes in labels=."
+    )
 
 
 def scores_one_class(metric: Metric) -> bool:
