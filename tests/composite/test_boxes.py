@@ -292,3 +292,16 @@ def test_the_interval_allows_for_the_bias_of_few_images():
     ]
     assert np.mean(estimates) > whole + np.mean([own.stderr for own in estimates])
     assert sum(own.low <= whole <= own.high for own in estimates) >= 13
+
+
+@pytest.mark.parametrize("key", ["iscrowd", "ignore"])
+def test_a_flag_of_nan_in_a_file_is_not_taken_as_set(key):
+    box = {"image_id": 7, "category_id": 1, "bbox": [10, 10, 40, 40]}
+
+    def read(flag):
+        annotations = [box, box | {"bbox": [60, 60, 40, 40], key: flag}]
+        return from_coco({"images": [{"id": 7}], "annotations": annotations}, [box | {"score": 1}])
+
+    with pytest.raises(ValueError, match=f"the {key} nan in annotation 1, of image 7"):
+        read(np.nan)
+    assert box_average_recall(*read(None)) == 0.5

@@ -34,9 +34,16 @@ def from_coco(truth: Data, results: Data) -> tuple["CocoImages", "CocoImages"]:
     Returns
     -------
     truth, found : sequences of images
-        Each has every image of the truth, in the order of its `image_ids`, and `categories` maps
-        each id to its name. A slice or an array of positions gives some of the images. One position
-        gives a dict as torchvision has it, with corners as its boxes.
+        The true boxes and the detections, to pass as `y_true` and `y_pred`. Each has every image
+        that the annotations list, in the order of its attribute `image_ids`, and its `categories`
+        maps each category's id to its name. Indexing by a slice or an array of positions gives some
+        of the images. One position gives a dict as torchvision has it, with boxes as "xyxy".
+
+    See Also
+    --------
+    evalkit.evaluate : COCO's twelve numbers for these images, with intervals and groups.
+    evalkit.detection.box_average_precision : One average precision, under options of your own.
+    evalkit.detection.box_average_recall : One average recall.
 
     Examples
     --------
@@ -84,7 +91,7 @@ def _parsed(source: Data, name: str) -> Data:
 
 
 def parse_json(text: str | bytes, title: str) -> Data:
-    """The content of a file with this title."""
+    """Parse a file's content. `title` is what an error calls the file."""
     import json
 
     try:
@@ -112,11 +119,13 @@ class _Records:
         self.name, self._noun = name, noun
 
     def fault(self, number: int, problem: str, remedy: str) -> ValueError:
+        """The error for one record, which names its image."""
         image = self.records[number].get("image_id")
         where = "" if image is None else f", of image {image!r}"
         return ValueError(f"{self.name} has {problem} in {self._noun} {number}{where}; {remedy}.")
 
     def values(self, key: str) -> list[Data]:
+        """The values of a key that every record must have."""
         try:
             return list(map(itemgetter(key), self.records))
         except KeyError:
@@ -145,6 +154,15 @@ class _Records:
         number = next(at for at, own in enumerate(values) if not _are_numbers(own, width))
         remedy = f"make it {width} numbers" if width else "make it a number"
         raise self.fault(number, f"the {key} {values[number]!r:.60}", remedy)
+
+    def flags(self, key: str) -> Array:
+        """Mark the records in which a key is set. One that is absent or null is not."""
+        values = self.numbers(key, [record.get(key) or 0 for record in self.records])
+        if (is_bad := ~np.isfinite(values)).any():
+            number = int(is_bad.argmax())
+            raise self.fault(number, f"the {key} {values[number]}", "make it 0 or 1")
+        is_set: Array = values != 0
+        return is_set
 
 
 def _are_numbers(value: Data, width: int) -> bool:
@@ -182,10 +200,7 @@ def _boxes_of(records: _Records, image_ids: list[Label], *, is_truth: bool) -> B
     if is_truth:
         given = [own.get("area", area) for own, area in zip(records.records, areas.tolist())]
         areas = records.numbers("area", given)
-        is_crowd, is_flagged = (
-            records.numbers(key, [own.get(key) or 0 for own in records.records]) != 0
-            for key in ("iscrowd", "ignore")
-        )
+        is_crowd, is_flagged = records.flags("iscrowd"), records.flags("ignore")
     else:
         scores = records.numbers("score", records.values("score"))
     order = image.argsort(kind="stable")
