@@ -1,10 +1,7 @@
-"""Binary and multiclass data: labels or scores, the class of each column, the positive class."""
+"""Binary and multiclass data: labels or scores, the positive class, and the rule for labels."""
 
-from .._core.score_arguments import refuse_pos_label
 from .._inputs.classes import (
-    as_label_list,
     check_pos_label,
-    column_classes,
     positive_class,
     standard_pair,
 )
@@ -17,7 +14,8 @@ from .demands import Demands
 from .facts import Facts, Shown
 from .options import Options
 from .predictions import check_predictions, kind_of_scores, threshold_note, threshold_of
-from .problem import Prediction, Problem, Rule, ScoreClasses, scores_one_class
+from .problem import Prediction, Problem, Rule, scores_one_class
+from .score_classes import has_own_option, has_own_reading, own_score_classes, shared_score_classes
 from .tasks import classes_of
 
 _NOTES: dict[Rule | None, tuple[str, ...]] = {
@@ -58,9 +56,9 @@ def read_one_label(task: TaskName, options: Options, facts: Facts, demands: Dema
     if prediction is not None:
         check_predictions(task, options, demands, prediction, has_scores=has_scores)
 
-    scores = _score_classes(task, options, facts, demands, classes, positive)
+    scores = shared_score_classes(task, options, facts, demands, classes, positive)
     own_scores = {
-        key: _own_score_classes(metric, scores, task, options, facts)
+        key: own_score_classes(metric, scores, task, options, facts)
         for key, metric in demands.metrics.items()
         if has_own_reading(metric) and prediction is not None
     }
@@ -254,110 +252,17 @@ def _positive_class(
     is_either_alike = all(metric._plan and metric._plan.is_symmetric for metric in asking)
     # Of two amounts, the greater is the one that high scores should find.
     are_amounts = facts.truth.is_numeric and all(m._record.takes_amounts for m in asking)
-    is_assumed = (options.source.assumes_positive and is_either_alike) or (
-        bool(asking) and are_amounts
-    )
+    may_assume = options.source.assumes_positive and is_either_alike
+    is_assumed = may_assume or (bool(asking) and are_amounts)
     return positive_class(classes, None, "greater" if is_assumed else "never")
 
 
 def _needs_positive(metric: Metric, kind: Prediction) -> bool:
     if metric.needs == "label" and kind not in ("label", "value"):
         return True  # for the threshold
-    if metric._plan is not None and metric._options.get("pos_label") is not None:
+    if has_own_option(metric, "pos_label"):
         return False
     return metric._record.reads_class_scores or scores_one_class(metric)
-
-
-def _score_classes(
-    task: TaskName,
-    options: Options,
-    facts: Facts,
-    demands: Demands,
-    classes: list[Label] | None,
-    positive: Label | None,
-) -> ScoreClasses:
-    prediction = facts.prediction
-    if prediction is None or not prediction.width:
-        return ScoreClasses(None, positive, _is_reversed(options, classes, positive))
-    is_read = demands.labels or any(
-        metric._record.reads_columns and not _has_own(metric, "labels")
-        for metric in demands.metrics.values()
-    )
-    columns = _columns(task, options, facts, prediction, positive) if is_read else None
-    if columns is not None and len(columns) == 2 and task == "multiclass":
-        positive = max(columns)  # whose column the rank metrics read
-    return ScoreClasses(columns, positive)
-
-
-def _is_reversed(options: Options, classes: list[Label] | None, positive: Label | None) -> bool:
-    if not options.source.scores_greater_class or classes is None or positive is None:
-        return False
-    return len(classes) == 2 and positive == classes[0]
-
-
-def _columns(
-    task: TaskName, options: Options, facts: Facts, prediction: Shown, positive: Label | None
-) -> list[Label] | None:
-    """The class of each column of scores, or None while later rows could change that."""
-    assert facts.truth.classes is not None
-    seen, width, ignored = facts.truth.classes, prediction.width, options.ignore_label
-    listed = options.source.classes or options.labels or facts.one_hot_classes
-    if listed is None and len(seen) < width:
-        if not facts.is_complete:
-            # With its positive class fixed, binary data has only the other one left to come.
-            has_both = positive is not None and (options.pos_label is None or positive not in seen)
-            if task != "binary" or not has_both:
-                return None
-        elif ignored is not None and {*seen, ignored} == set(range(width)):
-            listed = sorted([*seen, ignored])  # a padding class has a column like any other
-    elif listed is not None and len(listed) == width + 1 and ignored in listed:
-        listed = [label for label in listed if label != ignored]
-    columns = column_classes(seen.sorted(), listed, width, prediction.name, options.pos_label)
-    if width == 2 and ignored is not None and ignored in columns:
-        raise ValueError(
-            f"One of the two columns of {prediction.name} is that of {ignored!r}, the "
-            "ignore_label, which leaves one class; ignore only a label that is no class."
-        )
-    return columns
-
-
-def has_own_reading(metric: Metric) -> bool:
-    """Whether a metric of scores says by its own options which class they speak of."""
-    if not metric._options or not metric._record.reads_class_scores:
-        return False
-    return _has_own(metric, "pos_label") or _has_own(metric, "labels")
-
-
-def _has_own(metric: Metric, option: str) -> bool:
-    return metric._plan is not None and metric._options.get(option) is not None
-
-
-def _own_score_classes(
-    metric: Metric, shared: ScoreClasses, task: TaskName, options: Options, facts: Facts
-) -> ScoreClasses:
-    """The metric's own `pos_label` and `labels` go before the task's, as in a direct call."""
-    assert facts.prediction is not None
-    width, own = facts.prediction.width, metric._options
-    columns, classes = shared.columns, classes_of(options, facts).sorted()
-    if _has_own(metric, "labels"):
-        listed = as_label_list(own["labels"])
-        classes = sorted(listed)
-        if width:
-            columns = column_classes(classes, listed, width, facts.prediction.name)
-        elif len(listed) > 2 or not set(facts.truth.classes or ()) <= set(listed):
-            raise ValueError(
-                f"The labels of {metric.name} are {listing(listed)}, but one column of scores "
-                f"needs the two classes of {facts.truth.name}; correct them, or leave them out."
-            )
-    positive = shared.positive
-    if width > 2:
-        refuse_pos_label(own.get("pos_label"), task)
-    elif _has_own(metric, "pos_label"):
-        positive = positive_class(sorted(columns or classes), own["pos_label"], "never")
-    elif positive is None and columns is not None:
-        positive = max(columns)
-    is_reversed = not width and _is_reversed(options, standard_pair(classes) or classes, positive)
-    return ScoreClasses(columns, positive, is_reversed)
 
 
 def _rule(kind: Prediction, task: TaskName, demands: Demands) -> Rule | None:
@@ -369,7 +274,10 @@ def _rule(kind: Prediction, task: TaskName, demands: Demands) -> Rule | None:
 
 
 def _require_order(options: Options, facts: Facts, demands: Demands) -> None:
-    """The metric's usual advice, to pass `labels`, would here also move the columns."""
+    """Refuse ratings without an order, beside a column of scores for each.
+
+    The metric's own error advises `labels`, which here would also move the columns.
+    """
     classes = classes_of(options, facts)
     if is_real_type(type(classes.lowest)) or options.labels or facts.scale or demands.scale:
         return
