@@ -32,7 +32,7 @@ def _plan(
     empty: float,
 ) -> TypedPlan[CountedRows, ClassCounts] | TypedPlan[RowLabels, Sums]:
     check_choice("average", average, get_args(MaskAverage))
-    empty = empty if empty != empty else as_real("empty", empty, 0, 1)
+    empty = as_real("empty", empty, 0, 1, nan=True)
     picked = None if labels is None else as_label_list(labels)
     if picked is None and pos_label is not None and average in ("auto", "binary", "samples"):
         picked = [pos_label]
@@ -71,11 +71,11 @@ def _plan(
 def _sum_over_rows(rate: Rate, picked: list[Label] | None, empty: float, rows: RowLabels) -> Sums:
     """A row's value is the mean over the classes that it has on either side."""
     row, code, outcomes, sizes = rows.by_class
-    counts = np.ones(len(row))
+    is_picked = np.ones(len(row))
     if picked is not None:
-        counts = np.isin(code, locate(picked, rows.classes, "single")).astype(np.float64)
-    n_classes = np.bincount(row, counts, len(sizes))
-    values = ratio(np.bincount(row, rate.formula(outcomes) * counts, len(sizes)), n_classes)
+        is_picked = np.isin(code, locate(picked, rows.classes, "single")).astype(np.float64)
+    n_classes = np.bincount(row, is_picked, len(sizes))
+    values = ratio(np.bincount(row, rate.formula(outcomes) * is_picked, len(sizes)), n_classes)
     return sum_values(split_undefined(np.where(n_classes > 0, values, empty)), rows.weights)
 
 

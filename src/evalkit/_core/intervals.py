@@ -13,6 +13,8 @@ from .finish import Bounds
 ROUNDING = 1e-12
 # With fewer rows or clusters than this, in all or in a class, resamples show too little.
 FEW = 10
+# An effective number of units up to this is a single unit, but for rounding.
+_ONE_UNIT = 1 + 1e-9
 
 
 class Intervals(NamedTuple):
@@ -33,11 +35,11 @@ class Intervals(NamedTuple):
         return self._replace(low=low, high=high, stderr=np.where(is_unknown, math.nan, self.stderr))
 
     def negated(self) -> "Intervals":
-        """Those of the value with the opposite sign."""
+        """The intervals of the value with the opposite sign."""
         return self._replace(low=-self.high, high=-self.low)
 
     def stretched(self, factor: float, shift: float = 0.0) -> "Intervals":
-        """Those of the value times a positive factor, plus a shift."""
+        """The intervals of the value times a positive factor, plus a shift."""
         low, high = factor * self.low + shift, factor * self.high + shift
         return Intervals(low, high, factor * self.stderr, factor**2 * self.variance, *self[4:])
 
@@ -68,7 +70,7 @@ def wilson(share: Numbers, trials: Numbers, level: float) -> Intervals:
 
 
 def wilson_limits(share: Numbers, trials: Numbers, z: Numbers) -> tuple[Numbers, Numbers]:
-    """Its limits, at this many standard errors."""
+    """The limits of Wilson's interval, at `z` standard errors."""
     pull = ratio(z * z, trials)
     centre = (share + pull / 2) / (1 + pull)
     reach = np.sqrt(pull * (share * (1 - share)) + pull * pull / 4) / (1 + pull)
@@ -96,18 +98,18 @@ def student(value: Numbers, replicates: Array, n_units: Numbers, level: float) -
 def symmetric(value: Numbers, spread: Numbers, n_units: Numbers, level: float) -> Intervals:
     """Student's interval, from the variance that resampling the units gives or would give."""
     # That variance is too small by (n - 1) / n, and one unit shows none.
-    variance = spread * ratio(n_units, np.where(n_units > 1 + 1e-9, n_units - 1, 0))
+    variance = spread * ratio(n_units, np.where(n_units > _ONE_UNIT, n_units - 1, 0))
     reach = critical_value(level, n_units - 1) * np.sqrt(variance)
     return Intervals(value - reach, value + reach, np.sqrt(spread), variance, n_units, 0)
 
 
 def acceleration_of(squares: Numbers, cubes: Numbers) -> Array:
-    """How fast the standard error grows with the value, from those sums of the units' slopes."""
+    """How fast the standard error grows with the value, from the sums of the slopes' powers."""
     return np.asarray(np.nan_to_num(ratio(cubes, 6 * squares**1.5)))
 
 
 def jackknife_acceleration(left_out: Array, times: Array) -> Array:
-    """The same from the values without each block, of which each stands for `times` blocks."""
+    """The acceleration from the values without each block, each counted `times` times."""
     times = times * np.isfinite(left_out)
     origin = per_entry(pick(left_out, times.argmax(-1)))
     slopes = np.where(times > 0, origin - left_out, 0.0)
@@ -138,7 +140,7 @@ def bca(
     shares = ndtr(bias + shifted / np.maximum(1 - acceleration * shifted, 0))
     low, high = _outer_quantiles(replicates, n_defined, np.nan_to_num(shares))
 
-    applies = (abs(bias) <= 1) & ((n_defined + 1) * (1 - level) >= 2) & (n_units > 1 + 1e-9)
+    applies = (abs(bias) <= 1) & _reach_the_tails(n_defined, level) & (n_units > _ONE_UNIT)
     return plain._replace(
         low=np.where(applies, low, plain.low), high=np.where(applies, high, plain.high)
     )
@@ -147,11 +149,16 @@ def bca(
 def percentile(value: Array, draws: Array, n_units: Array, level: float) -> Intervals:
     """The quantiles of the draws, or the symmetric interval if they are too few to reach them."""
     plain = student(value, draws, n_units, level)
-    if (draws.shape[-1] + 1) * (1 - level) < 2:
+    if not _reach_the_tails(draws.shape[-1], level):
         return plain
     shares = np.array([[1 - level], [1 + level]]) / 2
     low, high = _outer_quantiles(draws, draws.shape[-1] - plain.n_undefined, shares)
     return plain._replace(low=low, high=high)
+
+
+def _reach_the_tails(n_draws: Numbers, level: float) -> Array | bool:
+    """Whether so many draws leave at least one in each tail."""
+    return (n_draws + 1) * (1 - level) >= 2
 
 
 def _outer_quantiles(draws: Array, n_defined: Numbers, shares: Array) -> Array:

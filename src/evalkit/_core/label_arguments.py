@@ -6,10 +6,11 @@ from .._inputs.errors import ArgumentError
 from .._inputs.indicators import Indicators, are_label_lists, as_indicators, from_label_lists
 from .._inputs.labels import Coded, encode
 from .._inputs.lazy import computed
+from .._inputs.pairing import NAMES
 from .._inputs.ratings import as_ratings
 from .._inputs.weights import Weights, pair_rows
 from .._typing import Data, LabelList
-from .label_rows import NAMES, LabelRows, MultilabelRows, refuse_multilabel
+from .label_rows import LabelRows, MultilabelRows, refuse_multilabel
 
 
 def as_targets(data: Data, name: str) -> Coded | Indicators:

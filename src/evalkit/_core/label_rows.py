@@ -8,6 +8,7 @@ import numpy as np
 
 from .._inputs.indicators import Indicators
 from .._inputs.labels import Coded, unify
+from .._inputs.pairing import NAMES
 from .._inputs.weights import Weights
 from .._typing import Array, Label, Numbers
 from .arithmetic import total, weight_outside
@@ -22,8 +23,6 @@ from .counts import (
     two_class_counts,
 )
 from .sums import Sums, sum_values
-
-NAMES = ("y_true", "y_pred")
 
 
 class CountedRows:

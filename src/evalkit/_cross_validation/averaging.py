@@ -3,9 +3,9 @@
 import numpy as np
 
 from .._inputs.containers import is_sparse
+from .._inputs.labels import as_labels
 from .._models import PREDICTIONS
 from .._problem.arguments import Argument
-from .._tuning.fitted import as_labels
 from .._typing import Array, Data, Label
 from .target import Target
 

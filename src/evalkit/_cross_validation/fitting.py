@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._inputs.categories import as_label_column, encode_column
-from .._inputs.labels import recode, starts_run
+from .._inputs.labels import as_labels, recode, starts_run
 from .._inputs.tables import length_of, take_rows
 from .._models import (
     DECISIONS,
@@ -24,7 +24,6 @@ from .._models import (
     takes_groups,
 )
 from .._optional import require
-from .._tuning.fitted import as_labels
 from .._typing import Array, Data, Label
 from .boosters import Rounds, Watched, fit_until_best, linked, margin_keywords
 from .outputs import Outputs, best_method

@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 from .._direction import merit
+from .._inputs.labels import as_labels
 from .._models import PREDICTIONS, PROBABILITIES
 from .._problem.facts import Shown
 from .._problem.tasks import DEFAULT_DEPTH, default_metrics
 from .._registry import Metric, keyed, require_direction
-from .._tuning.fitted import as_labels
 from .._typing import Array, Label
 from .._warnings import held_back
 from .outputs import Outputs, read_outputs

@@ -12,7 +12,6 @@ from .._core.query_rows import QueryRows, class_queries
 from .._core.score_arguments import refuse_pos_label
 from .._core.score_rows import AnyScoreRows, BinaryRows, ClassRows, IndicatorRows
 from .._core.scores import LinkedScores, Scores, below_highest
-from .._core.value_rows import ValueRows
 from .._inputs.categories import encode_column
 from .._inputs.classes import check_covered, codes_among, mark_class
 from .._inputs.indicators import Indicators, as_indicators, from_label_lists
@@ -92,12 +91,6 @@ class Classification(Task):
     def label_rows(self) -> LabelRows | MultilabelRows:
         """True and predicted labels."""
         raise NotImplementedError
-
-    @cached_property
-    def value_rows(self) -> ValueRows:
-        """Both arguments as numbers."""
-        seen = self.observations
-        return ValueRows(seen.true.numbers, self.predicted_numbers(), seen.weights)
 
     def predicted_numbers(self) -> Array:
         """What a metric of values reads, with logits as probabilities."""

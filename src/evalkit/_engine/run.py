@@ -4,11 +4,12 @@ from collections.abc import Iterable
 
 from .._core.arithmetic import ignoring_underflow
 from .._inputs.lazy import computed
+from .._inputs.pairing import NAMES
 from .._problem.composite import refuse_query
 from .._problem.demands import Demands, demands_of
 from .._problem.gathering import facts_of
 from .._problem.interpret import interpret
-from .._problem.observations import NAMES, Observations, observe
+from .._problem.observations import Observations, observe
 from .._problem.observing_composite import observe_composite
 from .._problem.options import Options
 from .._problem.problem import Problem

@@ -32,7 +32,7 @@ class Task:
         raise NotImplementedError
 
     def numbers(self) -> tuple[Array, Array]:
-        """Checked copies of both as floats, which may differ in their columns."""
+        """Checked copies of the truth and the prediction as floats. Their columns may differ."""
         true, predicted = self.observations.true.numbers, self.predicted_numbers()
         checked_range(true, "y_true")
         checked_range(predicted, "y_pred")
@@ -41,6 +41,12 @@ class Task:
     def predicted_numbers(self) -> Array:
         """What a metric of values reads."""
         return self.observations.predicted.numbers
+
+    @cached_property
+    def value_rows(self) -> ValueRows:
+        """Both arguments as numbers."""
+        seen = self.observations
+        return ValueRows(seen.true.numbers, self.predicted_numbers(), seen.weights)
 
     def true_classes(self) -> Coded | None:
         """Each row's true class, where the task has one."""
@@ -70,14 +76,8 @@ class Regression(Task):
         return LinkedScores(scores.values, scores.name, is_softmax=False) if is_logit else scores
 
     def arguments(self, key: str) -> tuple[Data, Data]:
-        """Finite floats."""
+        """The truth and the prediction as finite floats."""
         return as_floats(self.value_rows)
-
-    @cached_property
-    def value_rows(self) -> ValueRows:
-        """Both arguments as numbers."""
-        seen = self.observations
-        return ValueRows(seen.true.numbers, seen.predicted.numbers, seen.weights)
 
 
 def as_floats(rows: ValueRows) -> tuple[Data, Data]:

@@ -4,10 +4,10 @@ import numpy as np
 
 from .._engine.classification import OneLabel
 from .._engine.tasks import Task
+from .._inputs.labels import as_labels
 from .._problem.problem import Problem
 from .._registry import Metric
 from .._results.group_table import format_key
-from .._tuning.fitted import as_labels
 from .._typing import Array, Label
 
 _NEARLY_NEVER = 1e-9

@@ -32,7 +32,7 @@ class Boxes(NamedTuple):
         return self.xywh, self.labels, self.scores, self.areas, self.is_crowd, self.is_flagged
 
     def of_images(self, images: Array) -> "Boxes":
-        """Those of some images, in that order."""
+        """The boxes of the images at these positions, in that order."""
         lengths = self.lengths[images]
         at = (self.lengths.cumsum() - self.lengths)[images][owners(lengths)] + places(lengths)
         return Boxes._make(
@@ -53,7 +53,7 @@ class Scenes(NamedTuple):
 
 
 def join_boxes(parts: Sequence[Boxes]) -> Boxes:
-    """Those of all their images."""
+    """The boxes of all the parts' images, in order."""
     filled = [part for part in parts if len(part.xywh)] or parts[:1]
     columns = (concatenated([*column]) for column in zip(*(part.columns() for part in filled)))
     listed = {label for part in parts for label in part.categories or ()}
@@ -62,7 +62,7 @@ def join_boxes(parts: Sequence[Boxes]) -> Boxes:
 
 
 def as_xywh(coordinates: Array, box_format: BoxFormat) -> Array:
-    """Change float64 coordinates in place."""
+    """Turn float64 coordinates into a corner and a size, in place."""
     with np.errstate(all="ignore"):
         if box_format == "xyxy":
             coordinates[:, 2:] -= coordinates[:, :2]
@@ -89,6 +89,13 @@ def has_negative_size(xywh: Array) -> Array:
     return is_negative
 
 
+def other_format_advice(boxes: Boxes) -> str:
+    """The end of the remedy for a negative size, which sizes that are read as corners also give."""
+    if boxes.box_format != "xyxy":
+        return ""
+    return ", or if the last two numbers are sizes, pass box_format='xywh' or 'cxcywh'"
+
+
 def check_boxes(boxes: Boxes, name: str, images: Sequence[Label], *, is_truth: bool) -> Boxes:
     """Refuse a number that no box can have, naming its image as `images` does."""
 
@@ -102,9 +109,7 @@ def check_boxes(boxes: Boxes, name: str, images: Sequence[Label], *, is_truth: b
     if (is_bad := np.isnan(boxes.scores)).any():
         refuse(is_bad, "a missing score (NaN)", "correct or remove that box")
     if is_truth and (is_bad := has_negative_size(boxes.xywh)).any():
-        remedy = "correct that box"
-        if boxes.box_format == "xyxy":
-            remedy += ", or if the last two numbers are sizes, pass box_format='xywh' or 'cxcywh'"
+        remedy = f"correct that box{other_format_advice(boxes)}"
         refuse(is_bad, "a box of negative width or height", remedy)
     if is_truth and (is_bad := ~(boxes.areas >= 0)).any():
         refuse(is_bad, "a missing or negative area", "correct it, or leave out the areas")

@@ -10,6 +10,7 @@ import numpy as np
 
 from .._typing import Array
 
+# Follows the mention of composite rows in a message.
 ONLY_FOR_SOME_VERBS = "which only evaluate, compare and Accumulator take"
 
 _numbering: ContextVar[tuple[Array, str] | None] = ContextVar("numbering", default=None)
@@ -72,6 +73,12 @@ def reject(
         problem = "a missing value"
         remedy = f"fill it in, or drop that {place.split()[0]} from every argument"
     raise ValueError(f"{name} has {problem} at {place} ({value!r:.60}); {remedy}.")
+
+
+def refuse_column_name(data: object, name: str) -> None:
+    """Refuse the name of a column where the column belongs."""
+    if isinstance(data, str):
+        raise ArgumentError(f"{name} is a string; pass the column itself, as in df[{data!r}].")
 
 
 def listing(values: Sequence[object], most: int = 8) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from .._typing import Array, Data, Label
 from .categories import Categorical, as_label_column, encode_with
 from .containers import is_from, ordered_categories
-from .errors import ArgumentError, reject
+from .errors import refuse_column_name, reject
 from .indicators import holds_collections
 from .labels import Coded, encode, recode
 from .pairing import Named, is_reordering, warn_if_out_of_step
@@ -39,8 +39,7 @@ def as_groups(
     With `kept`, only the rows at those positions are read. Columns that have the names in `order`
     are put in that order.
     """
-    if isinstance(data, str):
-        raise ArgumentError(f"{name} is a string; pass the column itself, as in df[{data!r}].")
+    refuse_column_name(data, name)
     truth_name, truth = beside[0]
     columns = _split(data, name, truth, n_rows)
     if not columns:
@@ -60,6 +59,7 @@ def as_groups(
 
 
 def _split(data: Data, name: str, y_true: Data, n_rows: int) -> list[tuple[str, Data]]:
+    """The title and the values of each column of keys, whether given by column or by row."""
     if is_keyed(y_true) and is_keyed(data) and not data.keys().isdisjoint(y_true):
         data = in_query_order(y_true, data, name, "add them")
     if (columns := named_columns(_unnested(data))) is not None:
@@ -91,9 +91,8 @@ def _unnested(data: Data) -> Data:
     """A column of structs as a table of its fields, and anything else as it is."""
     if is_from(data, "polars", "Series") and is_from(data.dtype, "polars", "Struct"):
         return data.struct.unnest()
-    if is_from(data, "pyarrow", "Array", "ChunkedArray") and is_from(
-        data.type, "pyarrow", "StructType"
-    ):
+    is_arrow = is_from(data, "pyarrow", "Array", "ChunkedArray")
+    if is_arrow and is_from(data.type, "pyarrow", "StructType"):
         return {field.name: column for field, column in zip(data.type, data.flatten())}
     return data
 

@@ -11,6 +11,7 @@ from .containers import is_from, is_sparse
 from .errors import reject
 from .labels import distinct, unify
 from .numbers import to_numeric
+from .pairing import NAMES
 from .ragged import as_rows, flatten, owners
 
 Likeness = Literal["either", "indicators", "lists"]
@@ -182,14 +183,13 @@ def likeness_of(y_true: Data, y_pred: Data) -> Likeness:
 
 def from_label_lists(y_true: Data, y_pred: Data) -> tuple[list[Label], Indicators, Indicators]:
     """The labels seen, and both arguments as indicators over them."""
-    names = ("y_true", "y_pred")
     sides = []
-    for data, name in zip((y_true, y_pred), names):
+    for data, name in zip((y_true, y_pred), NAMES):
         rows = as_rows(data, name)
         if (row := next((i for i, r in enumerate(rows) if isinstance(r, dict)), None)) is not None:
             raise ValueError(f"{name} has a dict at row {row}; pass a list or set of labels.")
         sides.append(flatten(rows, name))
-    classes, *codes = unify(sides[0].encode(names[0]), sides[1].encode(names[1]), names)
+    classes, *codes = unify(sides[0].encode(NAMES[0]), sides[1].encode(NAMES[1]), NAMES)
     width = max(len(classes), 1)
     true, predicted = (
         Indicators(distinct(owners(side.lengths) * width + code), len(side.lengths), width)

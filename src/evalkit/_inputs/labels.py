@@ -10,6 +10,7 @@ import numpy as np
 
 from .. import _blocks
 from .._typing import Array, Label
+from .containers import as_column
 from .errors import is_missing, listing, reject
 from .numbers import is_real
 
@@ -48,6 +49,11 @@ def encode(
 def decode(column: Coded) -> Array:
     """The labels themselves, as Python objects."""
     return np.fromiter(column.classes, object, len(column.classes)).take(column.codes)
+
+
+def as_labels(classes: list[Label], codes: Array) -> Array:
+    """The labels that the codes stand for, in the dtype that a list of them would get."""
+    return as_column(classes, "labels").take(codes)
 
 
 def unify(first: Coded, second: Coded, names: tuple[str, str]) -> tuple[list[Label], Array, Array]:
@@ -144,7 +150,7 @@ def _as_codes(values: Array) -> Array:
 
 
 def _encode_two(values: Array, low: float, high: float) -> Coded | None:
-    """The codes if no value lies between the extremes."""
+    """Code a column of at most two values, its extremes; None if some value lies between them."""
     if low == high:
         return Coded([low], np.zeros(len(values), np.uint8))
     codes = np.empty(len(values), bool)
@@ -164,6 +170,7 @@ def _encode_floats(values: Array, low: float, high: float, fractions: bool) -> C
     if not (math.isfinite(low) and math.isfinite(high)):
         return None
     whole_ends = low % 1 == 0 == high % 1
+    # Adding zero turns -0.0 into 0.0.
     if (whole_ends or fractions) and (coded := _encode_two(values, low + 0, high + 0)):
         return coded
     if not (whole_ends and (values == np.floor(values)).all()):
@@ -201,9 +208,8 @@ def _encode_integers(values: Array, low: int, high: int) -> Coded:
 
 def _encode_by_sorting(values: Array) -> Coded:
     classes = distinct(values)
-    is_worth_hashing = values.dtype.kind in "iu" and len(values) > max(
-        _blocks.SIZE, 4 * len(classes)
-    )
+    has_many_repeats = len(values) > max(_blocks.SIZE, 4 * len(classes))
+    is_worth_hashing = values.dtype.kind in "iu" and has_many_repeats
     find = _hashed_search(classes) if is_worth_hashing else classes.searchsorted
     return Coded(classes.tolist(), _blocks.transform(find, values, _code_type(len(classes))))
 

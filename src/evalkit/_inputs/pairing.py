@@ -10,6 +10,8 @@ from .containers import column_names, is_from, is_sparse
 
 # An argument's name, and the argument as the caller gave it.
 Named = tuple[str, Data]
+# What messages call the truth and the prediction, unless a function has other names for them.
+NAMES = ("y_true", "y_pred")
 
 _WITHOUT_NAMES = (np.ndarray, list, type(None))
 
@@ -44,7 +46,7 @@ def warn_if_rows_differ(arguments: Sequence[Named], *, are_queries: bool = False
 def warn_if_out_of_step(
     beside: Sequence[Named], added: Named, *, are_queries: bool = False
 ) -> None:
-    """The same for one more argument, beside some that have been compared with each other."""
+    """Compare the row keys of one more argument with those of some that are already compared."""
     if type(added[1]) not in _WITHOUT_NAMES:
         keyed = [argument for argument in beside if _row_keys(argument[1]) is not None]
         warn_if_rows_differ([*keyed[:1], added], are_queries=are_queries)
@@ -58,7 +60,7 @@ def warn_if_columns_differ(first: Named, other: Named) -> None:
 
 
 def warn_if_models_differ(models: Sequence[Named], *, are_queries: bool = False) -> None:
-    """Several models' predictions against each other, since the truth may have no names."""
+    """Compare several models' predictions with each other, since the truth may have no names."""
     by_position = [model for model in models if not isinstance(model[1], Mapping)]
     warn_if_rows_differ(by_position, are_queries=are_queries)
     for other in by_position[1:]:
@@ -68,7 +70,7 @@ def warn_if_models_differ(models: Sequence[Named], *, are_queries: bool = False)
 def warn_if_names_differ(
     first: str, names: Sequence[Hashable] | None, other: str, others: Sequence[Hashable] | None
 ) -> None:
-    """The same, from the names of the columns. Only pandas can name one by a number."""
+    """Warn where two lists of column names differ only in their order, comparing them as text."""
     if names and others and is_reordering(list(map(str, names)), list(map(str, others))):
         warn_ambiguous(
             f"The columns of {first} and of {other} hold the same keys in another order, and "

@@ -7,15 +7,14 @@ import numpy as np
 
 from .._typing import Array, Data
 from .containers import as_column, ordered_categories
-from .errors import ArgumentError, reject
+from .errors import refuse_column_name, reject
 from .labels import decode, encode, recode
 from .numbers import checked_range, is_real_type, to_numeric
 
 
 def as_times(data: Data, name: str) -> Array:
     """Numbers, durations, or dates in UTC. Text must be ISO 8601, as any other is ambiguous."""
-    if isinstance(data, str):
-        raise ArgumentError(f"{name} is a string; pass the column itself, as in df[{data!r}].")
+    refuse_column_name(data, name)
     values = as_column(without_zone(data), name)
     if values.dtype.kind in "mM":
         if (is_missing := np.isnat(values)).any():
@@ -36,7 +35,7 @@ def as_times(data: Data, name: str) -> Array:
 
 
 def as_local_days(data: Data) -> Data:
-    """Zoned times of which each is at the same hour of its day, as the clock there shows them.
+    """Zoned times as the local clock shows them, if that is the same time of day for all.
 
     A day then stays a day across a change of daylight saving. Any other times stay as they are.
     """

@@ -8,9 +8,9 @@ import numpy as np
 from .._caching import cached_property
 from .._core.label_arguments import as_targets
 from .._inputs.categories import Categorical, as_categorical
-from .._inputs.containers import as_array, as_column, flatten_column, is_sparse
+from .._inputs.containers import as_array, flatten_column, is_sparse
 from .._inputs.indicators import Indicators, holds_collections
-from .._inputs.labels import Coded
+from .._inputs.labels import Coded, as_labels
 from .._inputs.numbers import checked_range, is_real_type, to_numeric
 from .._inputs.queries import is_keyed
 from .._inputs.ragged import as_rows
@@ -99,6 +99,7 @@ class Argument:
         low, high = self.span
         if not (math.isfinite(low) and math.isfinite(high)) or low % 1 or high % 1:
             return True
+        # The first rows usually settle it, which spares a pass over them all.
         return any((part != np.floor(part)).any() for part in (self.numbers[:1024], self.numbers))
 
 
@@ -112,7 +113,7 @@ class CodedArgument(Argument):
     @cached_property
     def array(self) -> Array:
         """The labels themselves."""
-        return as_column(self.coded.classes, self.name).take(self.coded.codes)
+        return as_labels(self.coded.classes, self.coded.codes)
 
 
 def _holds_numbers(values: Array) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from .._core.box_criteria import Criterion
-from .._inputs.boxes import Boxes, Scenes, as_xyxy, has_negative_size
+from .._inputs.boxes import Boxes, Scenes, as_xyxy, has_negative_size, other_format_advice
 from .._inputs.errors import listing
 from .._inputs.labels import distinct, encode
 from .._inputs.ragged import owners
@@ -30,12 +30,13 @@ def doubts_about_format(scenes: Scenes) -> Iterator[str]:
         if other := _other_format(some, boxes):
             yield (
                 f"The boxes of {name} are read as {boxes.box_format!r}, but look like {other!r}: "
-                f"{_SIGNS[boxes.box_format, other]}. If they are, pass box_format={other!r} for "
+                f"{_EVIDENCE[boxes.box_format, other]}. If they are, pass box_format={other!r} for "
                 "dicts, or convert them."
             )
 
 
-_SIGNS = {
+# By the declared format and the one that the boxes look like, what gives them away.
+_EVIDENCE = {
     ("xywh", "xyxy"): "in every one the last two numbers exceed the first two",
     ("cxcywh", "xyxy"): "in every one the last two numbers exceed the first two",
     ("xywh", "cxcywh"): "none begins before half its size, and some begin just there",
@@ -55,8 +56,8 @@ def _lie_in_unit_square(xywh: Array, boxes: Boxes) -> bool:
 
 
 def _other_format(xywh: Array, boxes: Boxes) -> str | None:
-    """Sizes that are read as corners show as negative ones, which have a warning of their own."""
-    if boxes.box_format == "xyxy":
+    """The format that the boxes look like, if it is not the declared one."""
+    if boxes.box_format == "xyxy":  # sizes read as corners turn negative, which has its own warning
         return None
     start, size = np.split(_as_given(xywh, boxes), 2, axis=1)
     if (size > start).all() and len(distinct(start[(start > 0).all(1)].sum(1))) >= _FEWEST_TO_TELL:
@@ -68,17 +69,18 @@ def _other_format(xywh: Array, boxes: Boxes) -> str | None:
     gaps = start - size / 2
     is_at_the_edge = (abs(gaps) < size / 1000).any(1)
     is_inside = (gaps > -size / 1000).all()
-    return (
-        "cxcywh"
-        if is_inside and len(distinct(size[is_at_the_edge, 0])) >= _FEWEST_AT_THE_EDGE
-        else None
-    )
+    if is_inside and len(distinct(size[is_at_the_edge, 0])) >= _FEWEST_AT_THE_EDGE:
+        return "cxcywh"
+    return None
 
 
 def dropped_in_silence(
     scenes: Scenes, codes: tuple[Array, Array], n_classes: int, criteria: Iterable[Criterion]
 ) -> Iterator[str]:
-    """`codes` are those of each side's classes, with `n_classes` for any unknown one."""
+    """The warnings about boxes that COCO's rules leave out, or count though none can be found.
+
+    `codes` are those of each side's classes, with `n_classes` for any unknown one.
+    """
     true, found = scenes
     if n_unknown := np.count_nonzero(is_unknown := codes[1] == n_classes):
         unknown = listing(encode(found.labels[is_unknown], "y_pred").classes)
@@ -88,12 +90,9 @@ def dropped_in_silence(
             "all in labels=."
         )
     if n_negative := np.count_nonzero(has_negative_size(found.xywh)):
-        remedy = "correct them"
-        if found.box_format == "xyxy":
-            remedy += ", or if the last two numbers are sizes, pass box_format='xywh' or 'cxcywh'"
         yield (
             f"Of negative width or height: {n_negative:,} of the detections, which can match "
-            f"nothing; {remedy}."
+            f"nothing; correct them{other_format_advice(found)}."
         )
     if n_flat := np.count_nonzero((true.xywh[:, 2:] == 0).any(1) & ~true.is_crowd):
         yield (

@@ -9,6 +9,7 @@ from .._typing import Data, TaskName
 from .demands import Demands, demands_of
 from .facts import Facts
 from .options import COMPOSITE_ROWS, Options
+from .ranking import query_for_other_task, refuse_ties
 from .tasks import check_task
 
 _OF_COCO = (
@@ -25,7 +26,7 @@ DEFAULT_METRICS: dict[TaskName, list[str]] = {
 def settle_composite(
     options: Options, demands: Demands, y_true: Data = None
 ) -> tuple[Options, Demands]:
-    """Both, with any composite task that they imply and its default metrics.
+    """The options and the demands, with any composite task that they imply and its default metrics.
 
     That comes before the data is read, since such rows are reduced as they are read.
     """
@@ -54,8 +55,7 @@ def settle_composite(
 
 
 def _check_own_options(options: Options, demands: Demands) -> None:
-    if options.ties == "first":
-        raise ValueError("ties has no meaning without query=; leave it out.")
+    refuse_ties(options)
     for key, metric in demands.metrics.items():
         if not metric._record.is_composite:
             if metric._plan is not None and metric._plan.is_per_record:
@@ -73,9 +73,9 @@ def _check_own_options(options: Options, demands: Demands) -> None:
 
 
 def refuse_query(options: Options, query: Data) -> None:
-    """Composite rows are no long table."""
+    """Refuse `query` beside composite rows, which are no long table."""
     if query is not None:
-        raise ValueError(f"query is for ranking, but task is {options.task!r}; leave out one.")
+        raise query_for_other_task(options)
 
 
 def check_box_labels(facts: Facts) -> None:

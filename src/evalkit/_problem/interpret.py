@@ -20,7 +20,7 @@ from .predictions import (
     threshold_of,
 )
 from .problem import Prediction, Problem
-from .ranking import check_long_table, read_ranking
+from .ranking import check_long_table, read_ranking, refuse_ties
 from .tasks import (
     check_task,
     default_metrics,
@@ -86,8 +86,7 @@ def _task_of(options: Options, facts: Facts, demands: Demands) -> TaskName:
     if facts.is_long:
         check_long_table(options, demands)
         return "ranking"
-    if options.ties == "first":
-        raise ValueError("ties has no meaning without query=; leave it out.")
+    refuse_ties(options)
     if demands.rankings and facts.truth.classes is not None:  # gathered only beside class scores
         is_binary = facts.prediction is not None and facts.prediction.width == 2
         return options.task or ("binary" if is_binary else "multiclass")

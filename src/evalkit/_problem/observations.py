@@ -17,14 +17,12 @@ from .._inputs.indicators import Indicators
 from .._inputs.labels import Coded, encode, from_choices, in_sorted_order
 from .._inputs.long_columns import one_per_query
 from .._inputs.masks import Masks
-from .._inputs.pairing import Named, warn_if_columns_differ, warn_if_rows_differ
+from .._inputs.pairing import NAMES, Named, warn_if_columns_differ, warn_if_rows_differ
 from .._inputs.queries import align_by_key, in_query_order, is_keyed
 from .._inputs.weights import UNWEIGHTED, Weights, as_weights, check_length
 from .._typing import Array, Data, Label
 from .arguments import Argument, CodedArgument
 from .options import Options
-
-NAMES = ("y_true", "y_pred")
 
 # Masks that are yet to be read, what is kept of those of some batches, or boxes.
 Contents: TypeAlias = Masks | list[Digest] | Scenes

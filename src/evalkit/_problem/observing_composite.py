@@ -17,6 +17,7 @@ from .._inputs.classes import check_covered
 from .._inputs.errors import numbering_rows_as
 from .._inputs.labels import encode
 from .._inputs.masks import Masks, Span
+from .._inputs.pairing import NAMES
 from .._inputs.ragged import owners
 from .._inputs.weights import UNWEIGHTED, Weights, as_weights, check_length
 from .._typing import Data
@@ -26,7 +27,7 @@ from .demands import Demands
 from .elements import options_for_facts
 from .facts import Facts, Shown
 from .gathering import facts_of
-from .observations import NAMES, Contents, Observations, kept_rows
+from .observations import Contents, Observations, kept_rows
 from .options import COMPOSITE_ROWS, Options
 
 Result = TypeVar("Result")

@@ -25,10 +25,21 @@ def read_ranking(options: Options, facts: Facts, demands: Demands) -> Problem:
     return Problem(options, demands, "ranking", "ranking")
 
 
+def query_for_other_task(options: Options) -> ValueError:
+    """The error for `query` beside a task that is not ranking."""
+    return ValueError(f"query is for ranking, but task is {options.task!r}; leave out one.")
+
+
+def refuse_ties(options: Options) -> None:
+    """Refuse a rule for ties, where the data is no long table."""
+    if options.ties == "first":
+        raise ValueError("ties has no meaning without query=; leave it out.")
+
+
 def check_long_table(options: Options, demands: Demands) -> None:
     """Refuse what cannot be meant for a row per query and item."""
     if options.task not in (None, "ranking"):
-        raise ValueError(f"query is for ranking, but task is {options.task!r}; leave out one.")
+        raise query_for_other_task(options)
     for key, metric in demands.metrics.items():
         if metric._record.is_ranking:
             continue

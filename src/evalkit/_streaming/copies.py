@@ -11,10 +11,11 @@ from .._inputs.indicators import Indicators, canonical_csr
 from .._inputs.labels import Coded, encode
 from .._inputs.long_columns import one_per_query
 from .._inputs.numbers import checked_range
+from .._inputs.pairing import NAMES
 from .._inputs.ragged import as_rows, flatten
 from .._inputs.weights import UNWEIGHTED, Weights, as_weights
 from .._problem.arguments import Argument, CodedArgument
-from .._problem.observations import NAMES, Observations
+from .._problem.observations import Observations
 from .._problem.problem import Problem
 from .._typing import Array, Data
 from .batch import Batch

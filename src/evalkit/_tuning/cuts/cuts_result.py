@@ -7,13 +7,14 @@ from typing import ClassVar, Self
 import numpy as np
 
 from ..._inputs.containers import as_column
+from ..._inputs.labels import as_labels
 from ..._inputs.numbers import checked_range, to_numeric
 from ..._results.display import Section
 from ..._storage.plain import Reader
 from ..._typing import Array, Data, Label
 from ..boundaries import format_boundaries, read_digits
 from ..class_columns import ScoreKind, as_scores, read_kind
-from ..fitted import Fitted, as_labels, format_scores, read_fitted
+from ..fitted import Fitted, format_scores, read_fitted
 
 
 def as_values(y_pred: Data, kind: ScoreKind | None) -> Array:

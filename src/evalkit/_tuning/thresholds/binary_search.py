@@ -8,12 +8,11 @@ from ..._core.sorting import sort_counts
 from ..._core.sweep import sweep
 from ..._engine.classification import Classification
 from ..._engine.row_options import options_at, per_row_options
-from ..._inputs.labels import Coded
+from ..._inputs.labels import Coded, as_labels
 from ..._typing import Array, Numbers
 from ..._warnings import held_back
 from ..boundaries import boundary, digits_needed, reach
 from ..class_columns import columns_of
-from ..fitted import as_labels
 from .goal import Goal
 
 # Rows times distinct scores, for a function that has to be called at each threshold.

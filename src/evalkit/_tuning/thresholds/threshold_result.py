@@ -6,12 +6,13 @@ from typing import ClassVar, Literal, Self
 
 import numpy as np
 
+from ..._inputs.labels import as_labels
 from ..._results.display import Section
 from ..._storage.plain import Reader
 from ..._typing import Array, Data, Score
 from ..boundaries import format_boundaries, format_boundary, format_spread, reach, read_digits
 from ..class_columns import Columns, ScoreKind, read_columns, read_kind
-from ..fitted import Fitted, as_labels, format_scores, read_fitted
+from ..fitted import Fitted, format_scores, read_fitted
 
 # The form of y_true: one label per row, a 0/1 column per label, or a list of labels per row.
 Layout = Literal["single", "columns", "lists"]
