@@ -14,7 +14,7 @@ def score_composite(
     ignore_label: Label | None = None,
     box_format: BoxFormat = "xyxy",
 ) -> Score:
-    """The registered metric under its `own` options."""
+    """The value of the registered metric with this name, under its `own` options."""
     # The metrics register on import, which stays quick without the engine.
     from ._engine.run import compute, read
     from ._problem.composite import settle_composite
@@ -22,6 +22,7 @@ def score_composite(
     from ._problem.options import as_options
 
     record = RECORDS[name]
+    # None leaves an option to the data, but as the average it asks for each class's value.
     own = {key: value for key, value in own.items() if key == "average" or value is not None}
     options = as_options(ignore_label=ignore_label, box_format=box_format)
     demands = demands_of({name: Metric(Choice(record, own), name)})

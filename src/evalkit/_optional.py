@@ -1,4 +1,4 @@
-"""Optional packages, imported where they are used."""
+"""Optional packages, imported where they are used, and the progress bars that tqdm brings."""
 
 import importlib
 import sys
@@ -32,7 +32,7 @@ def is_watched() -> bool:
 
 
 def _tqdm() -> ModuleType | None:
-    """tqdm, if it is there and someone looks."""
+    """The module tqdm, if it is installed and a person may be watching."""
     try:
         return importlib.import_module("tqdm") if is_watched() else None
     except ImportError:
@@ -71,6 +71,6 @@ def progress_bar(title: str, total: float) -> Iterator[None]:
 
 
 def advance(amount: float) -> None:
-    """Tell any bar of work that is done."""
+    """Move the current `progress_bar`, if there is one, by this much of its total."""
     if (move := _move.get()) is not None:
         move(amount)

@@ -100,7 +100,8 @@ def iou_score(
     y_pred : array, or list of arrays
         Masks of labels, of probabilities for binary masks, or of scores with an axis of classes.
     labels : array-like, optional
-        The classes of the mean, which is how to leave out the background. All elements count.
+        The classes to average over, which is how to leave out the background. The elements of other
+        classes still count against a class that is predicted for them.
     pos_label : label, optional
         The positive class of binary masks. Not needed for 0/1, 0/255 or booleans.
     average : {"auto", "binary", "macro", "micro", "weighted", "samples"} or None, default "auto"
@@ -119,10 +120,12 @@ def iou_score(
     Returns
     -------
     float or ndarray
-        From 0 to 1, higher is better. NaN for a class that neither side has.
+        From 0 to 1, higher is better: an array with a value for each class if `average` is None.
+        NaN for a class that neither side has.
 
     See Also
     --------
+    dice_score : The overlap that counts the shared elements twice.
     jaccard_score : The same formula, with one label a row.
     evaluate : With ``task="segmentation"``: intervals, groups, logits and other metrics.
 
@@ -161,7 +164,8 @@ def dice_score(
     y_pred : array, or list of arrays
         Masks of labels, of probabilities for binary masks, or of scores with an axis of classes.
     labels : array-like, optional
-        The classes of the mean, which is how to leave out the background. All elements count.
+        The classes to average over, which is how to leave out the background. The elements of other
+        classes still count against a class that is predicted for them.
     pos_label : label, optional
         The positive class of binary masks. Not needed for 0/1, 0/255 or booleans.
     average : {"auto", "binary", "macro", "micro", "weighted", "samples"} or None, default "auto"
@@ -180,10 +184,12 @@ def dice_score(
     Returns
     -------
     float or ndarray
-        From 0 to 1, higher is better. NaN for a class that neither side has.
+        From 0 to 1, higher is better: an array with a value for each class if `average` is None.
+        NaN for a class that neither side has.
 
     See Also
     --------
+    iou_score : The overlap that counts the shared elements once.
     f1_score : The same formula, with one label a row.
     evaluate : With ``task="segmentation"``: intervals, groups, logits and other metrics.
 

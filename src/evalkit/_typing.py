@@ -19,8 +19,8 @@ Score: TypeAlias = float | Any
 
 # In a plain task a row is one case. A composite row is an image or a sequence, which holds many.
 PlainTask: TypeAlias = Literal["binary", "multiclass", "multilabel", "regression", "ranking"]
-CompositeTask: TypeAlias = Literal["segmentation", "tokens", "detection"]
-TaskName: TypeAlias = Literal[PlainTask, CompositeTask]
+_CompositeTask: TypeAlias = Literal["segmentation", "tokens", "detection"]
+TaskName: TypeAlias = Literal[PlainTask, _CompositeTask]
 
 # A box as its two corners, as one corner and its size, or as its centre and its size.
 BoxFormat: TypeAlias = Literal["xyxy", "xywh", "cxcywh"]

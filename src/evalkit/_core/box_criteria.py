@@ -24,12 +24,12 @@ class Criterion(NamedTuple):
     is_cap_meant: bool = False
 
     def conditions(self) -> list[Condition]:
-        """One for each threshold."""
+        """A condition for each threshold."""
         return [(threshold, self.area) for threshold in self.thresholds]
 
 
 def sharing_a_pass(criteria: Iterable[Criterion]) -> list[list[Criterion]]:
-    """In as few sets as their conditions allow."""
+    """The criteria in consecutive sets, each with no more conditions than one matching serves."""
     sets: list[list[Criterion]] = [[]]
     for criterion in criteria:
         if len(conditions_of([*sets[-1], criterion])) > MOST_CONDITIONS:
@@ -39,11 +39,11 @@ def sharing_a_pass(criteria: Iterable[Criterion]) -> list[list[Criterion]]:
 
 
 def conditions_of(criteria: Sequence[Criterion]) -> list[Condition]:
-    """The distinct ones."""
+    """The distinct conditions of some criteria."""
     return list(dict.fromkeys(own for criterion in criteria for own in criterion.conditions()))
 
 
 def is_within(areas: Array, limits: AreaRange) -> Array:
-    """Both ends belong to a range."""
+    """Mark the areas within a range, which includes both its ends."""
     is_inside: Array = (areas >= limits[0]) & (areas <= limits[1])
     return is_inside

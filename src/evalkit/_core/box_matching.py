@@ -52,7 +52,7 @@ class Matches(NamedTuple):
     n_images: int
 
     def of_class(self, label: Label) -> "Matches":
-        """As if there were no other."""
+        """The matches of one class, as if there were no other."""
         code = self.classes.index(label)
         own = slice(*self.detections.code.searchsorted([code, code + 1]))
         detections = Detections(*(column[own] for column in self.detections))
@@ -71,7 +71,10 @@ def match(
     classes: list[Label],
     criteria: Sequence[Criterion],
 ) -> Matches:
-    """`codes` has the class of each true box and each detection. Any past the last is left out."""
+    """Match under all the criteria's conditions, of which there are at most 64.
+
+    `codes` has the class of each true box and each detection. Any past the last is left out.
+    """
     n_images, n_codes, conditions = len(true.lengths), len(classes) + 1, conditions_of(criteria)
     # Tied scores keep the order of the images, and within one that of the input.
     n_of_class = np.bincount(codes[1], minlength=n_codes)[:-1]
@@ -90,10 +93,8 @@ def match(
     true_cells = true_image * n_codes + codes[0]
     true_order = true_cells.argsort(kind="stable")
     true_firsts = np.flatnonzero(starts_run(true_cells[true_order]))
-    true_cells, n_truths = (
-        true_cells[true_order[true_firsts]],
-        np.diff(true_firsts, append=len(true_order)),
-    )
+    true_cells = true_cells[true_order[true_firsts]]
+    n_truths = np.diff(true_firsts, append=len(true_order))
     # Only a cell with truths has pairs, and in it only the detections within the cap.
     starts, stops = cells.searchsorted(true_cells), cells.searchsorted(true_cells, "right")
     n_paired = np.minimum(stops - starts, min(max(own.cap for own in criteria), len(cells)))
@@ -159,6 +160,7 @@ def _iou(found: Array, true: Array, is_crowd: Array) -> Array:
 
 
 def _bits(marks: Iterable[tuple[Array, int]], size: int) -> Array:
+    """For each entry, the union of the masks of the conditions that it meets."""
     bits = np.zeros(size, np.uint64)
     for is_met, mask in marks:
         bits |= is_met * np.uint64(mask)
@@ -176,7 +178,8 @@ def _assign(
     for bit, (threshold, area) in enumerate(conditions):
         of_threshold[threshold] |= 1 << bit
         of_area[area] |= 1 << bit
-    counts = _bits(((is_within(areas, a) & ~is_crowd, m) for a, m in of_area.items()), len(areas))
+    in_ranges = ((is_within(areas, area) & ~is_crowd, mask) for area, mask in of_area.items())
+    is_counted = _bits(in_ranges, len(areas))
     is_used_up = _bits([(~is_crowd, 2**MOST_CONDITIONS - 1)], len(areas))
 
     order = np.arange(len(pairs.iou))
@@ -186,7 +189,7 @@ def _assign(
     reached = _bits(((iou >= threshold, m) for threshold, m in of_threshold.items()), len(iou))
 
     # A pair is offered first under the conditions in which its truth counts, and later the others.
-    offers = np.concatenate([reached & counts[truth], reached & ~counts[truth]])
+    offers = np.concatenate([reached & is_counted[truth], reached & ~is_counted[truth]])
     detection, truth = np.tile(detection, 2), np.tile(truth, 2)
     order = np.flatnonzero(offers)
     order = order[detection[order].argsort(kind="stable")]
@@ -202,6 +205,6 @@ def _assign(
         d, t = detection[start:stop], truth[start:stop]
         won = offers[start:stop] & ~(matched[d] | taken[t])
         matched[d] |= won
-        hits[d] |= won & counts[t]
+        hits[d] |= won & is_counted[t]
         taken[t] |= won & is_used_up[t]
     return hits, matched & ~hits

@@ -176,6 +176,7 @@ def locate(labels: list[Label], classes: Sequence[Label], layout: Layout) -> lis
 def two_class_counts(classes: list[Label], second: Outcomes, unit: float) -> ClassCounts:
     """Both classes' counts from those of the second, since the first's are their mirror image."""
     tp, fp, fn, tn = second
+    # Each outcome is a view of two entries, for the first class and then the second.
     table = np.array([tn, tp, fn, fp, tn]).T
     outcomes = Outcomes(table[..., 0:2], table[..., 2:4], table[..., 3:1:-1], table[..., 1::3])
     return ClassCounts(classes, outcomes, tp + fp + fn + tn, unit)

@@ -26,12 +26,12 @@ class Hits(NamedTuple):
     n_tied: Array | None = None
 
     def take(self, kept: Array) -> "Hits":
-        """Some of them."""
+        """The hits that a mask or some positions pick."""
         grade, n_tied = (None if column is None else column[kept] for column in self[2:])
         return Hits(self.query[kept], self.rank[kept], grade, n_tied)
 
     def within(self, k: int) -> "Hits":
-        """Those that may be among the first k."""
+        """The hits that may be among the first k."""
         kept = self.rank < k
         return self if kept.all() else self.take(kept)
 

@@ -52,7 +52,7 @@ def _midpoint(low: Numbers, high: Numbers) -> Array:
 
 
 def _select(values: Array, level: float) -> tuple[float, float]:
-    """Without weights, a partial sort is enough."""
+    """The values on either side of an unweighted quantile, for which a partial sort is enough."""
     rank = level * len(values)
     is_split = 0 < round(rank) < len(values) and abs(rank - round(rank)) <= 4 * _EPSILON * rank
     at = round(rank) if is_split else min(max(math.ceil(rank) - 1, 0), len(values) - 1)

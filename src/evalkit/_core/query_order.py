@@ -34,7 +34,7 @@ def ranked_order(codes: Array, scores: Array) -> Array:
 
 
 def ranked_order_of_few(codes: Array, scores: Array, n_codes: int) -> Array:
-    """The same, three times as fast where the codes are few and have many rows each.
+    """`ranked_order`, three times as fast where the codes are few and have many rows each.
 
     The code, the score's leading bits and the row make one integer, and a bare sort orders those.
     """

@@ -48,7 +48,7 @@ class RankedValues(NamedTuple):
     weights: Array | None
 
     def midranks(self) -> list[Array]:
-        """Those of the truth and of the prediction."""
+        """The midranks of the truth and of the prediction."""
         return _blocks.map_items(
             lambda ties: ties.midranks(self.weights), self[1:3], self.true.size
         )

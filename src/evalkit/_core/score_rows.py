@@ -27,7 +27,7 @@ class Forecasts(NamedTuple):
 
 
 class ScoredRows:
-    """What all the forms share."""
+    """What all the forms of rows with scores share."""
 
     __slots__ = ("scores", "weights")
     scores: Scores
@@ -77,7 +77,7 @@ class BinaryRows(ScoredRows):
         return self.forecasts()._replace(probability=self.scores.logits)
 
     def sorted_counts(self) -> SortedCounts:
-        """The one sort."""
+        """The ranking of the rows, which is sorted once for all the metrics."""
         if self._sorted is None:
             self._sorted = sort_counts(self.scores.values, self.is_positive, self.weights)
         return self._sorted
@@ -218,7 +218,7 @@ class ClassRows(ScoredRows):
         return Forecasts(probability, self.codes == named, self.weights.of_rows(len(values)))
 
     def log_odds(self) -> Forecasts:
-        """The same for two classes, with the logit of each probability."""
+        """The `forecasts` of two classes, with the logit of each probability."""
         if not isinstance(self.scores, LinkedScores):
             return _as_log_odds(self.forecasts())
         logits = self.scores.logits

@@ -89,7 +89,8 @@ def _count_ties(scores: Array, is_positive: Array, weight: Array | None) -> Piec
 def to_keys(scores: Array, any_signed: bool = True) -> Array:
     """Signed integers in the order of the scores, equal exactly where the scores are.
 
-    They have 32 bits for floats of up to that many, and otherwise 64.
+    They have 32 bits for floats of up to that many, and otherwise 64. A caller who knows that
+    every score is above zero saves a step with `any_signed=False`.
     """
     if scores.dtype.kind != "f":
         keys = scores.astype(np.int64, copy=False)
@@ -181,9 +182,8 @@ def _sort_by_keys(scores: Array, is_positive: Array, weight: Array | None) -> li
             packed.sort()
         else:
             order = _sort_with_order(packed)
-            sorted_weight = np.concatenate([dealt_weight[stretch] for stretch in stretches]).take(
-                order
-            )
+            sorted_weight = np.concatenate([dealt_weight[stretch] for stretch in stretches])
+            sorted_weight = sorted_weight.take(order)
         labels = packed.astype(np.uint8) & 1
         packed >>= 1
         keys, *counts = _count_ties(packed.view(key_type), labels, sorted_weight)

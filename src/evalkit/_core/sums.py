@@ -199,7 +199,7 @@ def co_moments(x: Term, y: Term, n_rows: int, weights: Weights, width: int = 1) 
 
 
 def co_moments_of(x: Array, y: Array, weight: Array | None) -> CoMoments:
-    """The same for values that are already computed."""
+    """The centred moments of two arrays that are already computed, and of their product."""
     size, x_origin, x_offset, x = _centre(x, weight)
     _, y_origin, y_offset, y = _centre(y, weight)
     weighted_x, weighted_y = (x, y) if weight is None else (x * weight, y * weight)

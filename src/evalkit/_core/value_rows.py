@@ -11,6 +11,7 @@ from .._blocks import map_blocks
 from .._inputs.labels import Coded
 from .._inputs.lazy import computed
 from .._inputs.numbers import as_numbers, checked_range
+from .._inputs.pairing import NAMES
 from .._inputs.weights import Weights, pair_rows
 from .._typing import Array, Data, Numbers
 from .._warnings import warn
@@ -217,13 +218,9 @@ def check_values(y_true: Data, y_pred: Data, sample_weight: Data) -> tuple[Array
     y_true, y_pred, sample_weight = computed(y_true, y_pred, sample_weight)
     true, predicted = as_numbers(y_true, "y_true"), as_numbers(y_pred, "y_pred")
     lengths = len(true), len(predicted)
-    return (
-        true,
-        predicted,
-        pair_rows(("y_true", "y_pred"), (y_true, y_pred), lengths, sample_weight),
-    )
+    return true, predicted, pair_rows(NAMES, (y_true, y_pred), lengths, sample_weight)
 
 
 def value_rows(y_true: Data, y_pred: Data, sample_weight: Data) -> ValueRows:
-    """The same as rows, with one predicted column for each true one."""
+    """The checked arguments as rows, with one predicted column for each true one."""
     return ValueRows(*check_values(y_true, y_pred, sample_weight))

@@ -28,7 +28,7 @@ class CompositeTask(Task):
         raise NotImplementedError
 
     def classes(self) -> list[Label]:
-        """In the order of `labels`, or else sorted."""
+        """The classes, in the order of `labels` or else sorted."""
         raise NotImplementedError
 
     def rows_by_class(self) -> tuple[Array, Coded]:
@@ -44,7 +44,7 @@ def pairs_of(rows: Array, classes: Coded) -> tuple[Array, Coded]:
 
 
 def _without_traits(plan: Plan) -> Plan:
-    """The traits of a plan take its cases for independent rows."""
+    """The plan without its traits, which would take the cases for independent rows."""
     return TypedPlan(
         plan.reduce, plan.finish, plan.bounds, plan.strict, caveat=plan.caveat, target=plan.target
     )
@@ -67,7 +67,7 @@ class CaseJob(Job):
         return self.of_cases.width.of_many(float(self.nesting.lengths.mean()))
 
     def on_parts(self, draw: Draw, strict: bool = True) -> tuple[Array, None]:
-        """A group without any case has no value."""
+        """The values on the cases of each part. A group without any case has none."""
         values = np.full(draw.weight.shape, math.nan)
         for groups, of_cases in self.nesting.draws(draw, self.of_cases.width):
             values[:, groups] = self.of_cases.on_parts(of_cases, strict)[0]
@@ -90,9 +90,9 @@ class SummarisingJob(Job):
 
     def _compute(self) -> float:
         seen = self.task.observations
-        return float(
-            self.on_parts(as_one_group(seen.n_rows, seen.weights).observed(), False)[0].item()
-        )
+        every_row = as_one_group(seen.n_rows, seen.weights).observed()
+        values, _ = self.on_parts(every_row, strict=False)
+        return float(values.item())
 
     def on_parts(self, draw: Draw, strict: bool = True) -> tuple[Array, None]:
         """All the parts in one pass of the metric's plan."""

@@ -21,7 +21,7 @@ from .composite import CompositeTask, SummarisingJob, pairs_of
 from .jobs import Job
 from .tasks import Task
 
-_ROOM_OF_A_TRUTH = 10  # its detection has a number for each threshold
+_ROOM_OF_A_TRUTH = 10  # the detection that finds it has a number for each of ten thresholds
 
 
 class BoxJob(SummarisingJob):
@@ -68,7 +68,7 @@ class Detection(CompositeTask):
         return jobs
 
     def classes(self) -> list[Label]:
-        """Those in `labels` or in a file's categories, or else those of the truth."""
+        """The classes in `labels` or in a file's categories, or else those of the truth."""
         return self._classes
 
     def rows_by_class(self) -> tuple[Array, Coded]:
@@ -116,7 +116,7 @@ def _coded(boxes: Boxes) -> Coded:
 
 
 def _codes_among(boxes: Boxes, classes: list[Label]) -> Array:
-    """An unknown class comes after the last."""
+    """Each box's position among the classes. The -1 of an unknown one wraps to after the last."""
     coded = _coded(boxes)
     table = np.array(positions(coded.classes, classes), np.intp) % (len(classes) + 1)
     return table.take(coded.codes)

@@ -39,7 +39,7 @@ def is_counted(metric: Metric) -> bool:
 
 
 def digest_masks(masks: Masks, problem: Problem) -> Digest:
-    """All of them, block by block. Only the first block with a warning gets to issue it."""
+    """Digest the masks block by block. Only the first block with a warning gets to issue it."""
     assert problem.of_elements is not None
     of_elements = problem.of_elements
 
@@ -54,7 +54,7 @@ def digest_masks(masks: Masks, problem: Problem) -> Digest:
 
 
 def digest_scores(cases: Cases, n_ignored: int, problem: Problem) -> Digest:
-    """Some cases, under the reading of the elements."""
+    """Digest some scored cases, where `problem` is the reading of the elements."""
     n_rows = len(cases.lengths)
     if not len(cases.true):
         return Digest(n_rows, n_ignored)

@@ -52,7 +52,7 @@ class Elements(CompositeTask):
 
     @cached_property
     def digests(self) -> list[Digest]:
-        """One for each batch."""
+        """A digest for each batch."""
         contents = self.observations.contents
         if isinstance(contents, Masks):
             return [digest_masks(contents, self.problem)]
@@ -61,7 +61,7 @@ class Elements(CompositeTask):
 
     @cached_property
     def whole(self) -> Digest:
-        """That of all the rows. One batch's whole numbers are scores if another has fractions."""
+        """All the rows' digest. One batch's whole numbers are scores if another has fractions."""
         parts = self.digests
         if any(part.values is None for part in parts):
             parts = [
@@ -95,12 +95,12 @@ class Elements(CompositeTask):
 
     @cached_property
     def row_labels(self) -> RowLabels:
-        """The same labels, with the rows that they lie in."""
+        """The counted elements' labels, with the rows that they lie in."""
         cases, weights = self._counted, self.observations.weights
         return RowLabels(self.labelled.label_rows, cases.lengths, cases.counts, weights)
 
     def classes(self) -> list[Label]:
-        """In the order of `labels`, or else sorted."""
+        """The classes, in the order of `labels` or else sorted."""
         problem, labelled = self._of_elements, self.labelled
         seen = (
             labelled.label_rows.classes

@@ -17,7 +17,10 @@ from .tasks import Rows, Task
 
 
 class Job:
-    """`note` tells of any average that the task chose. A user's own metric has no plan or rows."""
+    """One metric on one data set, whose `value` is computed when the job is made.
+
+    `note` tells of any average that the task chose. A user's own metric has no plan or rows.
+    """
 
     plan: Plan | None = None
     rows: Rows | None = None

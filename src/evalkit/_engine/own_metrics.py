@@ -20,7 +20,7 @@ from .tasks import Task
 
 
 def _per_row_options(metric: Metric, task: Task) -> MetricOptions:
-    """Those with an entry for each row, cut to the rows that are scored."""
+    """The options with an entry for each row, cut to the rows that are scored."""
     seen, found = task.observations, {}
     is_long = seen.queries is not None
     if not is_long:  # a long table's items are positions in an option as long as the table

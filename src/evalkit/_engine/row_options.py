@@ -21,7 +21,7 @@ def per_row_options(metric: Metric, n_rows: int, beside: Sequence[Named] = ()) -
 
 
 def warn_if_of_other_rows(metric: Metric, n_rows: int) -> None:
-    """For a training library, which hands over some rows and does not say which."""
+    """Warn of an option longer than the rows, of which a training library picked some."""
     for name, value in _own_options(metric).items() if metric._plan is None else ():
         if (length := _length(value) or 0) > n_rows:
             warn_ambiguous(
@@ -42,13 +42,11 @@ def _own_options(metric: Metric) -> MetricOptions:
 def _length(value: Data) -> int | None:
     if shape := getattr(value, "shape", None):
         return int(shape[0])
-    is_column = isinstance(value, (list, tuple, range)) or is_from(
-        value, "pyarrow", "Array", "ChunkedArray"
-    )
     if isinstance(value, Mapping) and value:  # a table as a dict of columns
         lengths = {None if isinstance(c, Mapping) else _length(c) for c in value.values()}
         return lengths.pop() if len(lengths) == 1 else None
-    return len(value) if is_column else None
+    is_arrow = is_from(value, "pyarrow", "Array", "ChunkedArray")
+    return len(value) if is_arrow or isinstance(value, (list, tuple, range)) else None
 
 
 def options_at(options: MetricOptions, rows: Array | None) -> MetricOptions:
@@ -77,7 +75,7 @@ def has_series(metric: Metric) -> bool:
 
 
 def refuse_series(metric: Metric, what: str, remedy: str) -> None:
-    """For a front end that cannot tell which of the rows it has."""
+    """Refuse a metric with `series`, for a front end that cannot tell which of the rows it has."""
     if has_series(metric):
         raise ValueError(
             f"The series of {metric.name} has a key for each row, which {what} cannot follow; "

@@ -8,7 +8,7 @@ from .._typing import Array, Data
 
 
 class Dataset(Protocol):
-    """What the two have in common."""
+    """What a Dataset and a DMatrix have in common."""
 
     def get_label(self) -> Array:
         """The truth."""
@@ -18,7 +18,7 @@ class Dataset(Protocol):
 
 
 def is_dataset(data: Data) -> TypeGuard[Dataset]:
-    """Whether `data` is one of the two."""
+    """Whether `data` is a Dataset or a DMatrix."""
     return hasattr(data, "get_label") and hasattr(data, "get_weight")
 
 
@@ -33,7 +33,7 @@ def read_dataset(data: Dataset) -> tuple[Array, Array | None]:
 
 
 def query_sizes(data: Dataset) -> Array | None:
-    """The number of rows in each query. Absent ones are None in one and empty in the other."""
+    """The number of rows in each query. Without queries, LightGBM has None and XGBoost []."""
     sizes = data.get_group() if hasattr(data, "get_group") else None
     return None if sizes is None or not len(sizes) else np.asarray(sizes, np.intp)
 

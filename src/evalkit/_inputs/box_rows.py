@@ -87,7 +87,8 @@ def holds_boxes(data: Data) -> bool:
     if not isinstance(data, (list, tuple)):
         return isinstance(data, CocoImages)
     first = data[0] if data and isinstance(data[0], Mapping) else {}
-    return "labels" in first and hasattr(first.get("boxes"), "__len__")  # and so is no item's grade
+    # A query's dict of grades may have an item "boxes" too, but its grade has no length.
+    return "labels" in first and hasattr(first.get("boxes"), "__len__")
 
 
 def as_scenes(y_true: Data, y_pred: Data, box_format: BoxFormat) -> Scenes:
@@ -205,7 +206,7 @@ def _boxes_of(
 
 
 def _joined(parts: list[Array]) -> Array:
-    """An empty list has no dtype of its own to impose."""
+    """The parts end to end, without the empty ones, which must not decide the dtype."""
     return concatenated([part for part in parts if part.size] or [np.zeros(0, np.int64)])
 
 
@@ -225,7 +226,7 @@ def _field(image: Mapping[str, Data], key: str, name: str, number: int) -> Array
 
 
 def _format_of(image: Mapping[str, Data], declared: BoxFormat) -> str:
-    """The BoundingBoxes of torchvision know their own."""
+    """The declared format, unless the boxes know their own, as torchvision's do."""
     if isinstance(image, CocoImage):
         return "xyxy"
     own = getattr(getattr(image["boxes"], "format", None), "name", "").lower()

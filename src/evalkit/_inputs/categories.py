@@ -99,11 +99,8 @@ def _from_pandas(values: Data) -> Categorical | None:
     if is_from(values, "pandas.arrays", "ArrowExtensionArray"):
         column = values.__arrow_array__()
         # pandas has its own way of converting any other type of value.
-        return (
-            _from_arrow(column)
-            if _is_text(getattr(column.type, "value_type", column.type))
-            else None
-        )
+        if _is_text(getattr(column.type, "value_type", column.type)):
+            return _from_arrow(column)
     return None
 
 

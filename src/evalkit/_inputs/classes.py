@@ -151,7 +151,7 @@ def misnamed_columns(
 
 
 def warn_if_columns_misnamed(scores: Data, classes: Sequence[Label], name: str) -> None:
-    """Issue that warning, if it applies to `scores`."""
+    """Warn if the columns of `scores` are named after the classes, in another order."""
     if message := misnamed_columns(column_names(scores), classes, name):
         warn_ambiguous(message)
 

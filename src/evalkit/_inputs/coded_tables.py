@@ -1,4 +1,4 @@
-"""Tables of any values, and a column of one or two coded so that equal values get equal codes."""
+"""A training and a test table, whose columns are coded so that equal values get equal codes."""
 
 import datetime
 import itertools

@@ -22,7 +22,7 @@ class NaiveErrors(NamedTuple):
 
 
 def naive_errors(histories: Ragged, season: int) -> NaiveErrors:
-    """Of histories that are laid end to end, each oldest first."""
+    """The errors of repeating the last season, in histories laid end to end, each oldest first."""
     values, owner = histories.items.astype(np.float64, copy=False), owners(histories.lengths)
     n_changes = np.where(histories.lengths > season, histories.lengths - season, np.nan)
     with np.errstate(over="ignore", under="ignore"):

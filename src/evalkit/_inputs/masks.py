@@ -19,7 +19,8 @@ Rows: TypeAlias = Array | list[Array]
 
 # A block of scores must repay the work that each of very many classes costs.
 _FEWEST_ELEMENTS = 64
-_SHORTEST_SIDE = 32
+_SHORTEST_SIDE = 32  # of a matrix that may be one picture
+# A row is suspected of being one-hot only with so few classes, and so many elements.
 _MOST_ONE_HOT_CLASSES, _FEWEST_TO_TELL = 256, 16
 
 
@@ -31,7 +32,10 @@ class Span(NamedTuple):
 
 
 class Masks:
-    """`width` is the number of classes that are scored, or 0 for one value an element."""
+    """The true and the predicted masks or sequences. `noun` is what messages call a row.
+
+    `width` is the number of classes that are scored, or 0 for one value an element.
+    """
 
     def __init__(self, y_true: Data, y_pred: Data, class_axis: int | None, noun: str) -> None:
         self.noun = noun
@@ -149,19 +153,16 @@ class Masks:
         # In an image, a line has one mark in every column too.
         if first.ndim < (3 if self.noun == "image" else 2) or first.dtype.kind not in "biuf":
             return
-        for axis, name in ((0, 1), (first.ndim - 1, -1)):
-            if (
-                not 1
-                < first.shape[axis]
-                <= min(_MOST_ONE_HOT_CLASSES, first.size // _FEWEST_TO_TELL)
-            ):
+        most_classes = min(_MOST_ONE_HOT_CLASSES, first.size // _FEWEST_TO_TELL)
+        for axis, class_axis in ((0, 1), (first.ndim - 1, -1)):
+            if not 1 < first.shape[axis] <= most_classes:
                 continue
             elements = np.moveaxis(first, axis, -1)
             parts = (elements[part] for part in _parts(elements.shape[:-1], 1024))
             if all(_are_one_hot(part, -1).all() for part in parts):
                 warn_ambiguous(
-                    f"y_true is one-hot along axis {name}, but is read as binary masks with one "
-                    f"more axis. If that axis has the classes, pass class_axis={name}."
+                    f"y_true is one-hot along axis {class_axis}, but is read as binary masks with "
+                    f"one more axis. If that axis has the classes, pass class_axis={class_axis}."
                 )
                 return
 

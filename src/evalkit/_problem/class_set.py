@@ -45,9 +45,8 @@ class ClassSet:
 
     def lacking(self, other: "ClassSet") -> frozenset[Label]:
         """The classes of `other` that this set lacks."""
-        added = (
-            other._layers[0].union(*other._layers[1:]) if other._layers[1:] else other._layers[0]
-        )
+        first, *rest = other._layers
+        added = first.union(*rest) if rest else first
         for layer in self._layers:
             added -= layer
         return added

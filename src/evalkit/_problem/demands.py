@@ -37,7 +37,7 @@ class Demands(NamedTuple):
 
 
 def demands_of(metrics: dict[str, Metric]) -> Demands:
-    """Gather the traits."""
+    """What these metrics together ask of the data."""
     labels = scores = probabilities = values = rankings = ratings = records = False
     amounts = threshold = masks = boxes = False
     scale = None

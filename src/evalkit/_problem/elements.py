@@ -16,8 +16,8 @@ from .problem import Problem
 
 _BLACK, _WHITE = 0, 255  # a binary mask that was saved as a picture
 _OF_PICTURES = [_BLACK, _WHITE], [_WHITE]
-_FEW_CLASSES = 20
-# It matters only where the rows do: in a mean over them, and in intervals.
+_MOST_LIKELY_CLASSES = 20  # beside a binary truth, more predicted values than this look like scores
+# This doubt matters only where the rows do: in a mean over them, and in intervals.
 ONE_IMAGE = (
     "Each line of the matrix y_true is read as a whole image. If it is one image, put it in a "
     "list; if its lines are the rows, pass task='tokens'."
@@ -25,12 +25,12 @@ ONE_IMAGE = (
 
 
 def options_for_facts(options: Options) -> Options:
-    """Those under which elements are looked at, before it is known whether they are binary."""
+    """The options for gathering the elements' facts, before it is known whether they are binary."""
     return replace(options, task=None, source=Source(is_classifier=True, has_one_label=True))
 
 
 def has_elements(options: Options, facts: Facts) -> bool:
-    """Whether any is left to score, as one must be in the end."""
+    """Whether any element is left to score. Complete facts that show none are refused."""
     if facts.truth.container == "empty" and facts.is_complete:
         if facts.truth.has_ignored:
             raise ValueError(
@@ -42,7 +42,10 @@ def has_elements(options: Options, facts: Facts) -> bool:
 
 
 def options_of_elements(options: Options, facts: Facts, demands: Demands) -> Options:
-    """With the task of the elements, and all that it leaves open for rows but not for masks."""
+    """The options under which the elements are read as rows with one label each.
+
+    They settle what plain rows would leave open: the task, the positive class and the channels.
+    """
     truth, prediction = facts.truth, facts.prediction
     assert truth.classes is not None
     assert prediction is not None
@@ -153,7 +156,7 @@ def doubts_about_masks(options: Options, facts: Facts, of_elements: Problem) -> 
             "in y_true. If the masks are binary, leave it out; if not, list the classes in labels=."
         )
     is_binary_truth = _positive_of(truth.classes.sorted()) is not None
-    are_many = len(prediction.classes or ()) > _FEW_CLASSES
+    are_many = len(prediction.classes or ()) > _MOST_LIKELY_CLASSES
     if of_elements.task == "multiclass" and options.input is None and is_binary_truth and are_many:
         yield (
             f"y_true is binary, but y_pred holds {len(prediction.classes or ()):,} different whole "

@@ -39,7 +39,7 @@ class Shown(NamedTuple):
     is_one_hot: bool = False
     longest_list: int = 0
     n_axes: int = 0  # of a mask or a sequence
-    has_ignored: bool = False  # some of its elements
+    has_ignored: bool = False  # whether some of its elements have the ignored label
     may_be_one_image: bool = False  # and not many rows of one axis
     has_colours: bool = False  # as pictures do, in place of labels
     are_like_tags: bool = False  # lists that repeat labels, and are as long as the predicted ones
@@ -89,23 +89,23 @@ class Shown(NamedTuple):
             self.name,
             container,
             width,
-            self.columns or other.columns,
-            is_reordered,
-            self.is_numeric,
-            self.is_float or other.is_float,
-            self.has_fractions or other.has_fractions,
-            self.is_on_half_steps and other.is_on_half_steps,
-            min(self.low, other.low),
-            max(self.high, other.high),
-            classes,
-            self.is_indicator and other.is_indicator,
-            self.is_one_hot and other.is_one_hot,
-            max(self.longest_list, other.longest_list),
-            self.n_axes,
-            has_ignored,
-            self.may_be_one_image or other.may_be_one_image,
-            self.has_colours or other.has_colours,
-            self.are_like_tags or other.are_like_tags,
+            columns=self.columns or other.columns,
+            are_columns_reordered=is_reordered,
+            is_numeric=self.is_numeric,
+            is_float=self.is_float or other.is_float,
+            has_fractions=self.has_fractions or other.has_fractions,
+            is_on_half_steps=self.is_on_half_steps and other.is_on_half_steps,
+            low=min(self.low, other.low),
+            high=max(self.high, other.high),
+            classes=classes,
+            is_indicator=self.is_indicator and other.is_indicator,
+            is_one_hot=self.is_one_hot and other.is_one_hot,
+            longest_list=max(self.longest_list, other.longest_list),
+            n_axes=self.n_axes,
+            has_ignored=has_ignored,
+            may_be_one_image=self.may_be_one_image or other.may_be_one_image,
+            has_colours=self.has_colours or other.has_colours,
+            are_like_tags=self.are_like_tags or other.are_like_tags,
         )
 
     def _common_shape(self, other: "Shown") -> tuple[Container, int]:
@@ -131,7 +131,10 @@ class Shown(NamedTuple):
 
 
 class Facts(NamedTuple):
-    """`prediction` is None before a model is fitted. Unless `is_complete`, more rows may come."""
+    """What the truth and the prediction show, each by itself and together.
+
+    `prediction` is None before a model is fitted. Unless `is_complete`, more rows may come.
+    """
 
     truth: Shown
     prediction: Shown | None
@@ -170,5 +173,5 @@ class Facts(NamedTuple):
         return Facts(truth, prediction, likeness, self.scale, ours, n_rows, self.is_complete)
 
     def shows_the_same(self, other: "Facts") -> bool:
-        """Whether they differ at most in the number of rows."""
+        """Whether they differ at most in the last two fields, `n_rows` and `is_complete`."""
         return self[:-2] == other[:-2]

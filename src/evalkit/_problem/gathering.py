@@ -96,7 +96,7 @@ def facts_of_truth(observations: Observations, options: Options, demands: Demand
 
 
 def shapes_of(observations: Observations) -> Facts:
-    """Only what all batches must agree in whatever the task, and what their copies would lose."""
+    """Only the facts in which batches of any task must agree, or that a copy would lose."""
     true, predicted = observations.true, observations.predicted
     prediction = Shown(predicted.name)
     if true.container == "array" and predicted.container in ("array", "nested"):
@@ -203,7 +203,8 @@ def _of_prediction(predicted: Argument, truth: Shown, options: Options, demands:
     if not width and (is_label_declared or not (has_fractions or options.has_scores)):
         found = predicted.coded.classes
         low, high = as_number(found[0]), as_number(found[-1])
-        # Only metrics of labels need to know more of them than that there are over two.
+        # Other metrics than those of labels ask only whether there are over two classes. Four
+        # labels show that even if one is the ignored label.
         is_counted = demands.labels or not demands.metrics
         classes = _predicted_classes(found if is_counted else found[:4], truth, options)
     else:

@@ -30,7 +30,9 @@ Contents: TypeAlias = Masks | list[Digest] | Scenes
 
 @dataclass
 class Observations:
-    """`given` has the truth, the prediction and the weights as the caller passed them.
+    """The paired rows of one call or batch.
+
+    `given` has the truth, the prediction and the weights as the caller passed them.
 
     `kept` has the positions of the rows that are left, if some were ignored. Where equal rows have
     been merged, `counts` tells how many each row stands for.

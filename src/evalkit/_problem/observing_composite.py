@@ -32,7 +32,7 @@ from .options import COMPOSITE_ROWS, Options
 
 Result = TypeVar("Result")
 
-# In blocks. Scores take several float64 temporaries of a span's size.
+# The size of a span, in blocks. Scores get less, since they take several float64 temporaries.
 _SPAN_OF_LABELS, _SPAN_OF_SCORES = 8, 4
 _TO_PICK_CLASSES = "pick the classes of a mean within the metric, as in metric(name, labels=...)"
 
@@ -88,6 +88,7 @@ def _facts_of_boxes(scenes: Scenes, options: Options) -> Facts:
 
 
 def _look_at(masks: Masks, options: Options, demands: Demands) -> tuple[Contents, Facts]:
+    """The masks themselves if they hold scores, or else their digest, and the facts."""
     of_elements = options_for_facts(options)
 
     def look(block: Block, n_ignored: int) -> Facts:

@@ -118,9 +118,9 @@ def as_options(
     check_choice("ties", ties, _TIES)
     check_choice("box_format", box_format, _BOX_FORMATS)
     if task in COMPOSITE_ROWS and not takes_composite:
-        remedy = (
-            "" if task == "detection" else "; flatten the elements to one a row, and leave it out"
-        )
+        remedy = ""
+        if task != "detection":
+            remedy = "; flatten the elements to one a row, and leave it out"
         raise ValueError(
             f"With task={task!r} a row is a whole {COMPOSITE_ROWS[task]}, "
             f"{ONLY_FOR_SOME_VERBS}{remedy}."

@@ -34,8 +34,9 @@ class ScoreClasses(NamedTuple):
 
 @dataclass(frozen=True)
 class Problem:
-    """`rule` and `threshold` are None unless some metric reads labels, or the threshold itself.
+    """What the data means for one set of metrics.
 
+    `rule` and `threshold` are None unless some metric reads labels, or the threshold itself.
     Where more rows may come, what they could overturn is left open: see `is_settled`.
     """
 
@@ -53,9 +54,7 @@ class Problem:
     scale: list[Label] | None = None  # the whole scale of ratings, where it is declared
     notes: tuple[str, ...] = ()
     doubts: tuple[str, ...] = ()
-    is_settled: bool = (
-        True  # False while later rows could still turn the rows into lists or amounts
-    )
+    is_settled: bool = True  # False while later rows could turn the rows into lists or amounts
     of_elements: "Problem | None" = None  # of masks or sequences, as rows with one label each
     may_be_one_image: bool = False  # whose lines would then not be independent rows
 
@@ -77,12 +76,12 @@ class Problem:
         return self.task in ("binary", "multiclass")
 
     def all_classes(self, seen: Iterable[Label]) -> list[Label]:
-        """Those seen and those that are only declared, in the order of `labels` or else sorted."""
+        """The classes seen and those only declared, in the order of `labels` or else sorted."""
         listed, classes = self.options.listed_classes or [], {*(self.classes or ()), *seen}
         if self.has_one_label:
             classes.update(self.scores.columns or ())
             classes.discard(self.options.ignore_label)
-        elif listed:  # there `labels` selects
+        elif listed:  # in other tasks, `labels` selects among the classes
             return listed
         return [*listed, *sorted(classes.difference(listed))]
 

@@ -29,7 +29,7 @@ _AREAS: dict[str, AreaRange] = {
 }
 _THRESHOLDS = np.linspace(0.5, 0.95, 10).tolist()
 _HIGHEST_THRESHOLD = 1 - 1e-10  # so that rounding keeps no equal boxes apart
-_CAPS_OF_RECALL = (1, 10)
+_CAPS_OF_RECALL = (1, 10)  # low on purpose, so boxes beyond their reach get no warning
 
 
 def _plan(
@@ -95,16 +95,18 @@ def box_average_precision(
     ----------
     y_true : list of dict, or from `from_coco`
         For each image, "boxes" of shape (n, 4) in pixels and their "labels", as lists, arrays or
-        tensors. Optional are "iscrowd", and an "area" to use in place of the box's.
+        tensors. It may also have "iscrowd", which marks the boxes that count neither as found nor
+        as missed, and "area", to use in place of each box's own.
     y_pred : list of dict, or from `from_coco`
-        For the same images, "boxes", "labels" and "scores".
+        For the same images in the same order, the detected "boxes", "labels" and "scores".
     iou : float or list of float, optional
-        The overlap from which a detection finds a true box. Of up to 64, the mean is taken; by
-        default of the ten from 0.5 to 0.95.
+        The least intersection over union at which a detection finds a true box. With a list of up
+        to 64 thresholds, the value is the mean over them. By default, 0.5 to 0.95 in steps of 0.05.
     area : {"all", "small", "medium", "large"} or (float, float), default "all"
-        The true boxes that count: small up to 32² pixels, and large from 96².
+        The true boxes that count, by their area in pixels: "small" up to 32², "large" from 96², and
+        "medium" between. A pair gives the least and the greatest area.
     max_detections : int, default 100
-        Only so many of the best detections count, for each class in each image.
+        Only this many detections count for each class in each image: those that score highest.
     labels : array-like, optional
         The classes of the mean. By default, all that have a true box that counts.
     box_format : {"xyxy", "xywh", "cxcywh"}, default "xyxy"
@@ -119,6 +121,8 @@ def box_average_precision(
 
     See Also
     --------
+    evalkit.detection.box_average_recall : The share of the true boxes that is found.
+    evalkit.detection.from_coco : Read both arguments from COCO's files.
     evalkit.evaluate : With ``task="detection"``: COCO's twelve numbers, intervals and groups.
 
     References
@@ -168,16 +172,18 @@ def box_average_recall(
     ----------
     y_true : list of dict, or from `from_coco`
         For each image, "boxes" of shape (n, 4) in pixels and their "labels", as lists, arrays or
-        tensors. Optional are "iscrowd", and an "area" to use in place of the box's.
+        tensors. It may also have "iscrowd", which marks the boxes that count neither as found nor
+        as missed, and "area", to use in place of each box's own.
     y_pred : list of dict, or from `from_coco`
-        For the same images, "boxes", "labels" and "scores".
+        For the same images in the same order, the detected "boxes", "labels" and "scores".
     iou : float or list of float, optional
-        The overlap from which a detection finds a true box. Of up to 64, the mean is taken; by
-        default of the ten from 0.5 to 0.95.
+        The least intersection over union at which a detection finds a true box. With a list of up
+        to 64 thresholds, the value is the mean over them. By default, 0.5 to 0.95 in steps of 0.05.
     area : {"all", "small", "medium", "large"} or (float, float), default "all"
-        The true boxes that count: small up to 32² pixels, and large from 96².
+        The true boxes that count, by their area in pixels: "small" up to 32², "large" from 96², and
+        "medium" between. A pair gives the least and the greatest area.
     max_detections : int, default 100
-        Only so many of the best detections count, for each class in each image.
+        Only this many detections count for each class in each image: those that score highest.
     labels : array-like, optional
         The classes of the mean. By default, all that have a true box that counts.
     box_format : {"xyxy", "xywh", "cxcywh"}, default "xyxy"
@@ -192,6 +198,8 @@ def box_average_recall(
 
     See Also
     --------
+    evalkit.detection.box_average_precision : Also counts the false detections.
+    evalkit.detection.from_coco : Read both arguments from COCO's files.
     evalkit.evaluate : With ``task="detection"``: COCO's twelve numbers, intervals and groups.
 
     References

@@ -150,7 +150,10 @@ class BoxParts:
 
 
 def _in_bundle(matches: Matches, bundle: Bundle) -> tuple[Detections, Truths]:
-    """Those of the bundle, with places in its flattened rows for images, and rankings for codes."""
+    """The detections and the truths in a bundle's images.
+
+    Each `image` becomes a position in the flattened bundle, and each `code` a ranking's number.
+    """
     detections, truths = matches.detections, matches.truths
     if bundle.is_every_row:
         return detections, truths

@@ -40,7 +40,7 @@ class Width(NamedTuple):
     summary: int = 1
 
     def of_many(self, n_cases: float) -> "Width":
-        """That of rows which each hold so many cases of this width."""
+        """The width of rows that each hold so many cases of this width."""
         return Width(math.ceil(n_cases * max(self.row, _FREE_WIDTH)), self.summary)
 
     def cost(self, n_rows: int) -> int:
@@ -98,7 +98,10 @@ class Partition(Memo):
 
 
 class Bundle(Memo):
-    """`index` has the row numbers of one group in each line, and `counts` how often each occurs."""
+    """Some groups of a partition, side by side.
+
+    `index` has the row numbers of one group in each line, and `counts` how often each occurs.
+    """
 
     def __init__(self, whole: Partition, groups: Array, index: Array, counts: Array) -> None:
         super().__init__()
@@ -134,7 +137,7 @@ class Bundle(Memo):
 
     @cached_property
     def is_plain(self) -> bool:
-        """Whether each of those is 1."""
+        """Whether every row has the weight 1, and no group is padded."""
         return self.whole.weights.values is None and bool(
             self.sizes().min() == self.index.shape[-1]
         )

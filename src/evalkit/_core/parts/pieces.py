@@ -36,7 +36,7 @@ def pieces_of(plan: Plan, rows: CheckedRows, key: str) -> Pieces:
 
 
 def pieces_of_groups(plan: Plan, rows: CheckedRows, whole: Pieces, draw: Draw) -> Pieces:
-    """The same for each group of a batch, given the pieces of all the rows."""
+    """The pieces of each group of a batch, given `whole`, those of all its rows."""
     with np.errstate(all="ignore"):
         if isinstance(plan.in_batches, InBatches):
             return tuple(plan.in_batches.reduce(parts_of(rows, draw)))
@@ -48,7 +48,7 @@ def _as_pieces(summary: Any) -> Pieces:
 
 
 def summary_of(plan: Plan, pieces: Pieces, n_rows: Numbers) -> Any:
-    """What the plan can finish."""
+    """The pieces put back together, as the summary that the plan finishes."""
     if isinstance(plan.in_batches, InBatches):
         return plan.in_batches.rebuild(pieces, n_rows)
     return pieces[0] if len(pieces) == 1 else pieces

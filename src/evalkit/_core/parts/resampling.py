@@ -114,10 +114,8 @@ class CellSampler(Sampler):
             left_out, times = np.eye(n_cells)[:, None], counts
         else:
             dealt = self._rng().multinomial(counts.astype(np.int64), [1 / n_blocks] * n_blocks)
-            left_out, times = (
-                dealt.transpose(2, 0, 1).astype(np.float64),
-                np.ones((len(counts), n_blocks)),
-            )
+            left_out = dealt.transpose(2, 0, 1).astype(np.float64)
+            times = np.ones((len(counts), n_blocks))
         return Jackknife(
             lambda some: Draw(self.bundle, np.maximum(counts - left_out[some], 0)), times
         )

@@ -64,7 +64,7 @@ class BinaryParts(BinaryRows):
         return _forecasts(self._rows.forecasts, self._draw)
 
     def log_odds(self) -> Forecasts:
-        """Their logits."""
+        """The logits of each part's probabilities."""
         return _forecasts(self._rows.log_odds, self._draw)
 
     def sorted_counts(self) -> SortedCounts:
@@ -157,7 +157,7 @@ class ClassParts(ClassRows):
         return _forecasts(self._rows.forecasts, self._draw)
 
     def log_odds(self) -> Forecasts:
-        """Their logits."""
+        """The logits of each part's probabilities."""
         return _forecasts(self._rows.log_odds, self._draw)
 
     def outranked_by(self, code: int) -> Array:

@@ -19,7 +19,7 @@ class Spread(NamedTuple):
     greatest: Array
 
     def merge(self, other: "Spread") -> "Spread":
-        """That of both sets of units."""
+        """The spread of both sets of units."""
         sums, extremes = map(np.add, self[:4], other[:4]), map(np.maximum, self[4:], other[4:])
         return Spread(*sums, *extremes)
 

@@ -83,7 +83,7 @@ def terms_of(plan: Plan, rows: CheckedRows, bundle: Bundle) -> list[Array]:
 
 
 def term_of(plan: Plan, rows: CheckedRows, bundle: Bundle) -> Term:
-    """The same for one `Sums`, block by block. Errors are quicker to compute again than to keep."""
+    """The terms of a plan's one `Sums`, by block. Errors are quicker to recompute than to keep."""
     if isinstance(rows, ValueRows) and bundle.is_every_row:
 
         def of_block(block: slice) -> Array:
@@ -101,7 +101,7 @@ def _are_sums(summary: object) -> bool:
 
 
 def widest(widths: Iterable[Width]) -> Width:
-    """Room for the parts of any of them."""
+    """A width with room for the parts of any of these."""
     return Width(*map(max, zip(*widths)))
 
 

@@ -92,9 +92,8 @@ class ValueParts:
 
     def largest(self, loss: Loss) -> Numbers:
         """The greatest loss of any row that has weight."""
-        largest: Array = np.where(self._draw.weights > 0, self._numbers.terms(loss), -math.inf).max(
-            -1
-        )
+        terms = np.where(self._draw.weights > 0, self._numbers.terms(loss), -math.inf)
+        largest: Array = terms.max(-1)
         return largest
 
     def predicting(self, constant: Array) -> "ValueParts":
