@@ -50,35 +50,79 @@ def compare(
 ) -> Comparison:
     """Test whether models differ from a baseline, from their predictions for the same rows.
 
-    Unweighted binary AUC takes DeLong's paired test, and unweighted accuracy and error rate take
-    McNemar's exact test. Other metrics take a paired bootstrap, or on many rows its limit. Results
-    of `cross_validate` take a t test that is corrected for their overlapping training rows.
+    On independent rows without weights, binary AUC takes DeLong's paired test, and accuracy and
+    error rate take McNemar's exact test. The rest take a paired bootstrap, or on many rows a closed
+    form that stands for it. Results of `cross_validate` take a t test that is corrected for their
+    overlapping training rows, and refuse `query`, `clusters`, `time` and `ci_method`.
 
     Parameters
     ----------
     y_true : array-like
-        The truth, as for `evaluate`.
+        Labels, numbers, an indicator matrix, or each row's collection of labels or relevant items.
+        Or a mask, a sequence of labels or a dict of boxes for each row.
     predictions : dict of name to array-like, or data frame
-        Two or more models' predictions, or their results of `cross_validate` on the same folds.
-        The first is the baseline.
+        Two or more models' labels, scores, probabilities, numbers, ranked lists, masks or boxes. Or
+        their results of `cross_validate` on the same folds. The first model is the baseline.
     metric : metric, list of metrics or dict of key to metric
-        Each is a name, one of evalkit's functions, or the result of `metric`. Of a metric with a
+        Each is a name from `list_metrics`, a function of evalkit's or scikit-learn's, or the result
+        of `metric` or `row_metric`. It must have a direction or a target. Of a metric with a
         target, such as "bias", the difference is in the distance from that target.
-    task, input, pos_label, labels, ignore_label, query, ties, sample_weight : optional
-        How to read the data, as for `evaluate`. They hold for every model.
-    class_axis, box_format : optional
-        How to read masks and boxes, as for `evaluate`. Whole images or sequences are resampled.
+    task : str, optional
+        "binary", "multiclass", "multilabel", "regression", "ranking", "segmentation", "tokens" or
+        "detection". Needed only where the metrics and the data leave it open; the error then says
+        so. With the first two, a matrix as `y_true` is one-hot. With the last three, a row is an
+        image or a sequence, and weights, groups and resamples go by whole rows.
+    input : {"label", "proba", "score", "logit"}, optional
+        What each model's prediction holds: labels, probabilities, scores on any scale, or logits,
+        which go through the sigmoid or, with a column for each class, the softmax. By default its
+        values tell, and it is never taken for logits.
     threshold : float, or dict of model to float, optional
-        A score at or above it predicts the positive class. A dict may omit some models.
+        A score at or above it predicts the positive class. For logits it is a probability. By
+        default, and for a model that the dict omits, 0.5 if the scores are probabilities or logits.
+    pos_label : label, optional
+        The positive class of binary data. Not needed for 0/1, -1/+1 or booleans.
+    labels : array-like, optional
+        Every class, in the order of the predictions' columns or of the rating scale.
+    ignore_label : label, optional
+        Rows with this truth, such as the padding -100, are left out, with their weights and groups.
+        It is never a class, and predicting it is a miss.
+    query : array-like, or data frame, dict or list of columns, optional
+        Each row's query, for a table with a row per query and item, in any order. `y_true` is then
+        the item's grade, and a prediction its score, or -inf if it was not retrieved. Weights,
+        groups and clusters must be constant within a query.
+    ties : {"average", "first"}, default "average"
+        With `query`, whether a value is the mean over all orders of tied scores, or tied rows keep
+        their order.
+    class_axis : int, optional
+        The axis of a prediction that has the classes of masks or tokens, where 0 is that of the
+        rows. By default it is the one that `y_true` lacks.
+    box_format : {"xyxy", "xywh", "cxcywh"}, default "xyxy"
+        Whether a box in a dict is two corners, a corner and a size, or its centre and a size.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
     by : array-like, or data frame, dict or list of columns, optional
         Each row's group, to compare the models within each too.
     margin : float, or dict of metric to float, default 0
-        The greatest loss against the baseline that still counts as `no_worse`.
+        The greatest loss against the baseline that still counts as `no_worse`, in the metric's own
+        units. It is 0 for a metric that the dict omits.
     ci : float, default 0.95
-        The level of the intervals. A model is called better or worse where its adjusted p-value is
-        below ``1 - ci``.
-    ci_method, clusters, time, n_resamples, seed : optional
-        How to resample, and which rows depend on each other, as for `evaluate`.
+        The level of the intervals. A model is called better or worse where its p-value, with Holm's
+        adjustment for the number of models, is below ``1 - ci``.
+    ci_method : {"auto", "bootstrap", "delong"}, default "auto"
+        "auto" chooses a test for each metric, and each difference names its `method`. "bootstrap"
+        always resamples. "delong" never widens DeLong's interval for binary AUC, however few the
+        rows, and takes no weights, clusters or time.
+    clusters : array-like, optional
+        Each row's user, patient or site, where rows are not independent. Each cluster is resampled
+        whole.
+    time : array-like, optional
+        Each row's date or step, where rows depend on their neighbours. The rows are cut into ten
+        blocks of time, which then count as clusters. It excludes `clusters`.
+    n_resamples : int, default 1000
+        The number of bootstrap resamples, up to a million.
+    seed : int, default 0
+        Seeds the resamples. The same seed gives the same intervals.
 
     Returns
     -------
@@ -87,6 +131,27 @@ def compare(
         first metric, with `low`, `high`, `stderr`, `p_value`, `p_adjusted`, `method`, `verdict` and
         `no_worse`. `metrics` and `groups` hold the same for each metric and each group. It prints
         which model is better, or that the data cannot tell.
+
+    See Also
+    --------
+    evaluate : Gives one model's values, with their intervals.
+    cross_validate : Gives the results by which to compare ways of training, not fitted models.
+    Report.gaps : Compares groups of rows under one model.
+
+    References
+    ----------
+    DeLong, E. R., DeLong, D. M. and Clarke-Pearson, D. L. (1988). Comparing the areas under two or
+    more correlated receiver operating characteristic curves: a nonparametric approach. Biometrics,
+    44(3), 837-845.
+
+    McNemar, Q. (1947). Note on the sampling error of the difference between correlated proportions
+    or percentages. Psychometrika, 12(2), 153-157.
+
+    Nadeau, C. and Bengio, Y. (2003). Inference for the generalization error. Machine Learning,
+    52(3), 239-281.
+
+    Holm, S. (1979). A simple sequentially rejective multiple test procedure. Scandinavian Journal
+    of Statistics, 6(2), 65-70.
 
     Examples
     --------

@@ -52,9 +52,9 @@ def evaluate(
         Labels, scores, probabilities (one column, or one per class), numbers or ranked lists.
         Or for each row such labels or scores of all its elements, or a dict of detected boxes.
     metrics : metric, list of metrics or dict of key to metric, optional
-        Each is a name, a function of evalkit's or scikit-learn's, or the result of `metric`. By
-        default, a set that suits the task. On multiclass data "auc" is one-vs-rest, and rates such
-        as "f1" are macro averages.
+        Each is a name from `list_metrics`, a function of evalkit's or scikit-learn's, or the result
+        of `metric` or `row_metric`. By default, a set that suits the task. On multiclass data "auc"
+        is one-vs-rest, and rates such as "f1" are macro averages.
     task : str, optional
         "binary", "multiclass", "multilabel", "regression", "ranking", "segmentation", "tokens" or
         "detection". Needed only where the metrics and the data leave it open; the error then says
@@ -72,8 +72,8 @@ def evaluate(
     labels : array-like, optional
         Every class, in the order of the columns of `y_pred` or of the rating scale.
     ignore_label : label, optional
-        Rows with this truth, such as the padding -100, leave with their weights and groups. It is
-        never a class, and predicting it is a miss.
+        Rows with this truth, such as the padding -100, are left out, with their weights and groups.
+        It is never a class, and predicting it is a miss.
     query : array-like, or data frame, dict or list of columns, optional
         Each row's query, for a table with a row per query and item, in any order. `y_true` is then
         the item's grade, and `y_pred` its score, or -inf if it was not retrieved. Weights, groups
@@ -86,31 +86,36 @@ def evaluate(
         By default it is the one that `y_true` lacks.
     box_format : {"xyxy", "xywh", "cxcywh"}, default "xyxy"
         Whether a box in a dict is two corners, a corner and a size, or its centre and a size.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
     by : array-like, or data frame, dict or list of columns, optional
-        Each row's group. The labels, the positive class and the rating scale still come from all
-        the rows.
+        Each row's group, to score each group by itself too. The labels, the positive class and the
+        rating scale still come from all the rows.
     per_class : bool, default False
         Also score each class against the rest, by the metrics that are averages over the classes,
         such as "precision", "recall", "f1" and "auc".
     ci : float, optional
-        The level of the intervals, such as 0.95. They cover the sampling of the test rows, not
-        retraining.
+        The level of the intervals, such as 0.95; by default there are none. They cover the sampling
+        of the test rows, not retraining.
     ci_method : {"auto", "bootstrap", "delong"}, default "auto"
         "auto" chooses for each metric, and each value names its `method`. "bootstrap" always
-        resamples. "delong" gives binary AUC the normal interval of pROC, however few the rows.
+        resamples. "delong" gives binary AUC the normal interval of R's pROC, however few the rows,
+        and takes no weights, clusters or time.
     clusters : array-like, optional
-        Each row's user, patient or site, where rows are not independent. They are resampled whole.
+        Each row's user, patient or site, where rows are not independent. Each cluster is resampled
+        whole. It needs `ci`.
     time : array-like, optional
-        Each row's date or step, where rows depend on their neighbours. They are cut into ten blocks
-        of time, which then count as clusters.
+        Each row's date or step, where rows depend on their neighbours. The rows are cut into ten
+        blocks of time, which then count as clusters. It needs `ci`, and excludes `clusters`.
     n_resamples : int, default 1000
         The number of bootstrap resamples, up to a million.
     seed : int, default 0
-        The same seed gives the same intervals.
+        Seeds the resamples. The same seed gives the same intervals.
     bins : int or array-like, optional
-        Computes AUC from bins in fixed memory, as for `Accumulator`. It is meant for Dask input.
+        Computes AUC in fixed memory, as very long Dask input may need: from this many bins of
+        [0, 1] and as many on either side, or from bins with these edges. The value's `bracket` is
+        the range that holds the exact AUC. It excludes `ci`, `per_class` and your own metrics.
 
     Returns
     -------
@@ -121,6 +126,25 @@ def evaluate(
         each group's report, `mean` the mean over groups and `gaps()` their differences. With
         `per_class`, `classes` has each class's report. `confusion_matrix` counts any predicted
         labels. `to_dict`, `to_pandas`, `to_polars` and `to_floats` export it.
+
+    See Also
+    --------
+    compare : Tests whether one model is better than another on the same rows.
+    Accumulator : Gives the same report from data that comes in batches.
+    find_slices : Looks for the rows on which the model does worse.
+    write_report : Puts the numbers and their plots in one HTML file.
+
+    References
+    ----------
+    Wilson, E. B. (1927). Probable inference, the law of succession, and statistical inference.
+    Journal of the American Statistical Association, 22(158), 209-212.
+
+    DeLong, E. R., DeLong, D. M. and Clarke-Pearson, D. L. (1988). Comparing the areas under two or
+    more correlated receiver operating characteristic curves: a nonparametric approach. Biometrics,
+    44(3), 837-845.
+
+    Efron, B. (1987). Better bootstrap confidence intervals. Journal of the American Statistical
+    Association, 82(397), 171-185.
 
     Examples
     --------
@@ -136,9 +160,15 @@ def evaluate(
     metric   value  better
     auc     0.8750  higher
     f1      0.8000  higher
+
+    With `ci`, each value carries its interval:
+
     >>> accuracy = ek.evaluate([0, 1] * 50, [0, 1] * 40 + [1, 0] * 10, ci=0.95)["accuracy"]
     >>> accuracy, round(accuracy.low, 3), round(accuracy.high, 3), accuracy.method
     (0.8, 0.711, 0.867, 'wilson')
+
+    With `query`, the rows are the scored items of each user:
+
     >>> user = ["ann", "bo", "ann", "bo"]
     >>> ek.evaluate([1, 1, 0, 0], [0.9, 0.2, 0.5, 0.7], "mrr@10", query=user)["mrr@10"]
     0.75

@@ -239,6 +239,10 @@ class Metric:
     needs : {"label", "score", "proba", "value", "ranking", "boxes"}
         The kind of prediction that it reads.
 
+    See Also
+    --------
+    metric, row_metric : Make one.
+
     Examples
     --------
     >>> import evalkit as ek
@@ -264,7 +268,21 @@ class Metric:
         self.needs: Needs = choice.record.needs
 
     def __call__(self, y_true: Data, y_pred: Data, *, sample_weight: Data = None) -> float:
-        """The metric's value."""
+        """Compute the metric.
+
+        Parameters
+        ----------
+        y_true, y_pred : array-like
+            The truth, and predictions of the kind that `needs` names. They go to the metric's
+            function as they are: only a verb such as `evaluate` turns scores into labels.
+        sample_weight : array-like of shape (n_rows,), optional
+            A finite, non-negative weight for each row. By default, each row counts once.
+
+        Returns
+        -------
+        float
+            The value under the metric's options, negated if it was named with ``neg_``.
+        """
         return self._call(y_true, y_pred, sample_weight, self._options)
 
     def _call(self, y_true: Data, y_pred: Data, weights: Data, options: MetricOptions) -> float:
@@ -333,14 +351,17 @@ def metric(
         function of evalkit's or scikit-learn's. Or your own ``function(y_true, y_pred)``, which
         takes ``sample_weight=`` if it is to be weighted.
     name : str, optional
-        Its key in a report.
+        Its key in a report. By default the metric's or the function's name, with any options that
+        are not at their defaults.
     greater_is_better : bool, optional
-        The direction of your own metric; required for one.
+        Whether your own metric rises as a model improves; required for one.
     needs : {"label", "score", "proba", "value", "ranking"}, optional
-        What your own metric reads; required for one. On binary data a "score" or "proba" metric
-        receives 1 for the positive class, 0 for the other, and the positive class's scores.
+        What your own metric reads as `y_pred`; required for one. That is predicted labels, scores
+        of classes on any scale, their probabilities, numbers, or each row's ranked list. On binary
+        data a verb gives a "score" or "proba" metric 1 for the positive class, 0 for the other, and
+        the positive class's scores.
     bounds : tuple of float, optional
-        The range of your own metric; unbounded by default.
+        The lowest and highest possible value of your own metric; unbounded by default.
     **params
         Options for the function, such as ``beta=2``. An option of your own metric that has one
         entry for each row follows the rows into groups, resamples and folds.
@@ -348,11 +369,13 @@ def metric(
     Returns
     -------
     Metric
-        A callable with `name`, `greater_is_better`, `target`, `bounds` and `needs`.
+        Pass it to any verb, or call it with `y_true`, `y_pred` and any ``sample_weight=``. It has
+        `name`, `greater_is_better`, `target`, `bounds` and `needs`.
 
     See Also
     --------
     row_metric : A much faster form, for a metric of your own that is a mean over the rows.
+    list_metrics : The names of the built-in metrics.
 
     Examples
     --------
@@ -362,6 +385,14 @@ def metric(
     ('fbeta(beta=2)', True, (0.0, 1.0), 'label')
     >>> f2([0, 1, 1, 1], [1, 1, 1, 1])
     0.9375
+
+    A metric of your own:
+
+    >>> def n_missed(y_true, y_pred):
+    ...     return ((y_true == 1) & (y_pred == 0)).sum()
+    >>> missed = ek.metric(n_missed, greater_is_better=False, needs="label")
+    >>> ek.evaluate([0, 1, 1], [0.1, 0.3, 0.9], missed)["n_missed"]
+    1.0
     """
     check_name(name)
     found = find(which)
@@ -395,8 +426,13 @@ def list_metrics() -> list[str]:
     -------
     list of str
         One name for each, sorted. In a name that ends in ``@K`` or ``@P%``, put the cut-off in
-        place of K or P.
-        A function's own name, such as ``"f1_score"``, is understood as well.
+        place of K or P, as in "ndcg@10". Other names are understood but not listed: a function's
+        own, such as "f1_score", and aliases, such as "roc_auc".
+
+    See Also
+    --------
+    metric : Looks up a name, and tells the metric's direction and bounds.
+    evaluate : Computes metrics by their names.
 
     Examples
     --------

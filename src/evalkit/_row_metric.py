@@ -1,4 +1,4 @@
-"""`row_metric`."""
+"""`row_metric`, which makes a metric from a function that scores each row."""
 
 import math
 from collections.abc import Callable

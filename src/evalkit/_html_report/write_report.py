@@ -1,4 +1,4 @@
-"""`write_report`."""
+"""`write_report`: check its arguments, and put the sections and pictures on one page."""
 
 import os
 from collections.abc import Hashable, Mapping, Sequence
@@ -55,26 +55,32 @@ def write_report(
     Parameters
     ----------
     path : str or path
-        The file to write, which is replaced if it exists.
+        The file to write, which is replaced if it exists. Its folder must exist, and any suffix
+        must be .html or .htm.
     y_true : array-like
-        Labels, numbers or an indicator matrix.
+        Labels, numbers, an indicator matrix, or each row's collection of labels or relevant items.
     y_pred : array-like, or dict of model to array-like
-        Labels, scores, probabilities or numbers. Of up to 10 models, the first is the baseline.
+        Labels, scores, probabilities, numbers or ranked lists. Of up to 10 models, the first is the
+        baseline.
     metrics : metric, list of metrics or dict of key to metric, optional
-        By default, a set that suits the task. The first gives the verdict, and if it is named, the
-        slices too.
+        Each is a name, a function or the result of `metric`. The first that has a direction or a
+        target gives the verdict and the weak slices. By default a set that suits the task, and the
+        slices then go by each row's loss.
     features : data frame, dict of columns or array, optional
-        Each row's features, in which to look for weak slices as `find_slices` does.
+        Each row's features, in which to look for weak slices as `find_slices` does. It excludes
+        `query`.
     by : array-like, or data frame, dict or list of columns, optional
-        Each row's group.
+        Each row's group, to score each group and set it against the largest.
     title : str, optional
         The heading of the page.
     task : {"binary", "multiclass", "multilabel", "regression", "ranking"}, optional
         Needed only where the metrics and the data leave it open.
     input : {"label", "proba", "score", "logit"}, optional
-        What `y_pred` holds. By default its values tell, and it is never taken for logits.
+        What `y_pred` holds: labels, probabilities, scores on any scale, or logits. By default its
+        values tell, and it is never taken for logits.
     threshold : float, or dict of model to float, optional
-        A score at or above it predicts the positive class. By default 0.5, for probabilities.
+        A score at or above it predicts the positive class. For logits it is a probability. By
+        default 0.5, if the scores are probabilities or logits.
     pos_label : label, optional
         The positive class of binary data. Not needed for 0/1, -1/+1 or booleans.
     labels : array-like, optional
@@ -82,24 +88,28 @@ def write_report(
     ignore_label : label, optional
         Rows with this truth are left out.
     query : array-like, optional
-        Each row's query, for a table with a row per query and item.
+        Each row's query, for a table with a row per query and item. `y_true` is then the item's
+        grade, and `y_pred` its score.
     ties : {"average", "first"}, default "average"
         With `query`, whether tied scores share their places or keep their order.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
     ci : float, default 0.95
         The level of the intervals.
     clusters : array-like, optional
-        Each row's user, patient or site, where rows are not independent.
+        Each row's user, patient or site, where rows are not independent. Each cluster is resampled
+        whole.
     time : array-like, optional
-        Each row's date or step, where rows depend on their neighbours.
+        Each row's date or step, where rows depend on their neighbours. The rows are cut into ten
+        blocks of time, which then count as clusters. It excludes `clusters`.
     seed : int, default 0
         The same seed gives the same file.
 
     Returns
     -------
     pathlib.Path
-        The file.
+        The file that was written.
 
     See Also
     --------

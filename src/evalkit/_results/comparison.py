@@ -50,21 +50,24 @@ class _StateOfFormat1(_OutcomeState):
 class Comparison(Printed, Tabular, Mapping[Any, Difference]):
     """Each model but the baseline, with its difference from the baseline in the first metric.
 
+    `compare` returns one. It is a read-only mapping from a model's name to its `Difference`, and it
+    prints as tables with a verdict on each model.
+
     Attributes
     ----------
     metric : str
-        That metric's key.
+        The key of the first metric.
     baseline : str
         The name of the first model.
     scores : dict
-        Every model's own value, the baseline's first.
+        Every model's own value of that metric, the baseline's first.
     margin : float
         The greatest loss that still counts as `no_worse`.
     ci : float
         The level of the intervals.
-    metrics : dict
+    metrics : dict of str to Comparison
         The comparison on each metric, by its key.
-    groups : dict or None
+    groups : dict of key to Comparison, or None
         With `by`, the comparison within each group.
 
     Examples

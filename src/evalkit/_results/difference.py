@@ -46,9 +46,11 @@ class Difference:
     p_adjusted : float
         With Holm's adjustment for all the models, and within a group for all the groups too.
     method : str
-        "delong", "mcnemar", "bootstrap", "influence" or "corrected_t".
+        The test: "delong" for binary AUC, "mcnemar" for accuracy and error rate, "bootstrap" from
+        paired resamples, "influence" from each row's effect on the values, or "corrected_t" on the
+        folds of a cross-validation.
     n_undefined : int
-        The resamples, or folds, in which the metric was undefined for either model.
+        The number of resamples, or folds, in which the metric was undefined for either model.
     verdict : {"better", "worse", "unclear"}
         Of the model against the baseline, by `p_adjusted`. "unclear" does not mean equal.
     no_worse : bool

@@ -40,10 +40,13 @@ class Estimate(float):
     stderr : float or None
         The standard error, or NaN where the data cannot tell.
     method : str or None
-        "wilson", "delong", "score", "dirichlet", "gamma", "order", "influence" or "bootstrap", and
+        How the interval was found: "wilson" for a share of rows, "delong" or "score" for binary
+        AUC, "dirichlet" from drawn confusion matrices, "gamma" for a mean loss, "order" for a
+        median, "influence" from each row's effect on the value, "bootstrap" from resamples, or
         "normal" for a mean over groups.
     n_undefined : int or None
-        The resamples in which the metric was undefined; for a mean over groups, the groups.
+        The number of resamples in which the metric was undefined. For a mean over groups it is the
+        number of such groups, even without an interval.
     bracket : tuple of float or None
         For an AUC from bins, the range in which the exact value is certain to lie.
 

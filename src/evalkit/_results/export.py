@@ -33,14 +33,25 @@ class Tabular:
         return []
 
     def to_dict(self) -> dict[str, list[Any]]:
-        """The table as a dict of columns that strict JSON can hold.
+        """Export the result as one long table that strict JSON can hold.
 
-        NaN becomes None, an infinity "inf" or "-inf", a date its ISO text and a tuple a list.
+        Returns
+        -------
+        dict of str to list
+            Each column by its name. NaN becomes None, an infinity "inf" or "-inf", a date its ISO
+            text and a tuple a list. It is only a table, so `from_dict` does not open it.
         """
         return {name: list(map(to_json, column)) for name, column in self._columns().items()}
 
     def to_pandas(self) -> Any:
-        """The table as a pandas DataFrame. Needs the extra `pandas`."""
+        """Export the result as one long table for pandas. Needs the extra `pandas`.
+
+        Returns
+        -------
+        pandas.DataFrame
+            The columns of `to_dict`, with NaN, infinities and dates as they are. The key of a group
+            by several columns is a tuple.
+        """
         pandas = require("pandas", "pandas", "to_pandas()")
         dtypes = dict.fromkeys(_NUMBERS, "float64") | dict.fromkeys(_COUNTS, "Int64")
         # Or whole numbers would turn into floats beside None.
@@ -49,9 +60,13 @@ class Tabular:
         return pandas.DataFrame({n: pandas.Series(c, dtype=dtypes.get(n)) for n, c in columns})
 
     def to_polars(self) -> "polars.DataFrame":
-        """The table as a polars DataFrame. Needs the extra `polars`.
+        """Export the result as one long table for polars. Needs the extra `polars`.
 
-        Groups by several columns become a struct.
+        Returns
+        -------
+        polars.DataFrame
+            The columns of `to_dict`, with NaN, infinities and dates as they are. The key of a group
+            by several columns is a struct.
         """
         require("polars", "polars", "to_polars()")
         import polars

@@ -24,7 +24,9 @@ _MOST_LINES, _MOST_NAMED = 12, 5
 
 @dataclass(frozen=True)
 class Gap:
-    """One group's value against the reference group's. All is NaN where either is undefined.
+    """One group's value against the reference group's.
+
+    Where either value is undefined, the difference, the ratio and the p-values are NaN.
 
     Attributes
     ----------

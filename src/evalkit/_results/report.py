@@ -74,13 +74,16 @@ class Entry(NamedTuple):
 class Report(Printed, Tabular, Mapping[str, Estimate]):
     """Each metric's estimate on all the rows, keyed as it was asked for.
 
+    `evaluate` and `Accumulator.result` return one. It is a read-only mapping to `Estimate` values,
+    which are floats, and it prints as a table.
+
     Attributes
     ----------
     task : str
         "binary", "multiclass", "multilabel", "regression", "ranking", "segmentation", "tokens" or
         "detection".
     n_rows : int
-        The number of rows that were scored: also of queries, images or sequences.
+        The number of rows that were scored, where a row may be a query, an image or a sequence.
     n_ignored : int
         The number of rows or elements that `ignore_label` left out. It is 0 in a group's report.
     pos_label : label or None
@@ -97,8 +100,8 @@ class Report(Printed, Tabular, Mapping[str, Estimate]):
         With `per_class`, each class's own report, whose `n_rows` counts its true rows.
     confusion_matrix : ndarray or None
         With a metric of labels, the truth in rows and the prediction in columns, in the order of
-        `labels` or else sorted. Over 128 classes and multilabel data, for which it is a 2 x 2
-        matrix for each label, need `per_class` too.
+        `labels` or else sorted. Of multilabel data it is a 2 x 2 matrix for each label. That, and a
+        matrix of over 128 classes, is kept only with `per_class`.
 
     Examples
     --------
@@ -165,8 +168,21 @@ class Report(Printed, Tabular, Mapping[str, Estimate]):
         Returns
         -------
         Gaps
-            A mapping from each metric to a dict of the other groups' `Gap`s. It prints as a table,
+            A mapping from each metric to a dict of every other group's `Gap`. It prints as a table,
             and `to_dict`, `to_pandas` and `to_polars` export it.
+
+        References
+        ----------
+        Zou, G. Y. and Donner, A. (2008). Construction of confidence limits about effect measures: a
+        general approach. Statistics in Medicine, 27(10), 1693-1702.
+
+        Examples
+        --------
+        >>> import evalkit as ek
+        >>> predicted, shop = [1] * 30 + [0] * 10, ["a"] * 20 + ["b"] * 20
+        >>> report = ek.evaluate([1] * 40, predicted, "accuracy", by=shop, ci=0.95)
+        >>> report.gaps(reference="a")["accuracy"]["b"].difference
+        -0.5
         """
         if (table := self._groups) is None or self.ci is None:
             raise ValueError(
@@ -202,6 +218,12 @@ class Report(Printed, Tabular, Mapping[str, Estimate]):
             A key is the prefix and the metric, then any "/class" or "/group", then any "_low" or
             "_high". Marks that MLflow refuses are spelled out or dropped, so "map@10" becomes
             "map_at_10", and a key that is taken already gets a number.
+
+        Examples
+        --------
+        >>> import evalkit as ek
+        >>> ek.evaluate([0, 1, 1, 1], [0, 1, 0, 1], "accuracy", by=[*"aabb"]).to_floats("val_")
+        {'val_accuracy': 0.75, 'val_accuracy/a': 1.0, 'val_accuracy/b': 0.5}
         """
         if not isinstance(prefix, str):
             raise ArgumentError(f"prefix must be a string, not {prefix!r}.")

@@ -1,4 +1,4 @@
-"""`find_slices`."""
+"""`find_slices`: search half of the rows for weak slices, and confirm them on the other half."""
 
 import numpy as np
 
@@ -71,8 +71,9 @@ def find_slices(
         Numbers, text, categories or dates for each row, which may be missing. The model need not
         have used them. Columns that look like ids are passed over.
     metric : metric, optional
-        By default the mean of each row's loss: log loss for probabilities, the error rate for
-        labels or with `threshold`, and MAE for numbers.
+        A name, a function or the result of `metric`, which must have a direction or a target. By
+        default the mean of each row's loss: log loss for probabilities, the error rate for labels
+        or with `threshold`, MAE for numbers and NDCG for ranked lists. Other scores take AUC.
     depth : int, default 2
         The most conditions in a rule, up to 4. A range such as ``30 < age <= 40`` is one.
     min_rows : int, default 30
@@ -80,17 +81,20 @@ def find_slices(
     task : {"binary", "multiclass", "multilabel", "regression", "ranking"}, optional
         Needed only where the metric and the data leave it open.
     input : {"label", "proba", "score", "logit"}, optional
-        What `y_pred` holds. By default its values tell, and it is never taken for logits.
+        What `y_pred` holds: labels, probabilities, scores on any scale, or logits. By default its
+        values tell, and it is never taken for logits.
     threshold : float, optional
-        A score at or above it predicts the positive class.
+        A score at or above it predicts the positive class. For logits it is a probability. By
+        default 0.5, if the scores are probabilities or logits.
     pos_label : label, optional
         The positive class of binary data. Not needed for 0/1, -1/+1 or booleans.
     labels : array-like, optional
         Every class, in the order of the columns of `y_pred`.
     ignore_label : label, optional
         Rows with this truth are left out.
-    sample_weight : array-like, optional
-        A non-negative weight for each row.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
     clusters : array-like, optional
         Each row's user, patient or site. Each goes whole to the search or to the confirmation.
     time : array-like, optional
@@ -99,7 +103,7 @@ def find_slices(
     ci : float, default 0.95
         A slice is reported where its adjusted p-value is below ``1 - ci``.
     seed : int, default 0
-        Chooses the rows to search.
+        Seeds the choice of the rows to search, and any resamples.
 
     Returns
     -------
@@ -112,6 +116,12 @@ def find_slices(
     See Also
     --------
     Report.gaps : For groups that are known beforehand.
+    write_report : Shows the weak slices beside the metrics and their plots.
+
+    References
+    ----------
+    Holm, S. (1979). A simple sequentially rejective multiple test procedure. Scandinavian Journal
+    of Statistics, 6(2), 65-70.
 
     Examples
     --------

@@ -55,7 +55,18 @@ class Slice:
     _conditions: list[Condition] = field(repr=False)
 
     def mask(self, features: Data) -> Array:
-        """Mark the rows that meet the rule, in any table that has its columns."""
+        """Mark the rows that meet the rule.
+
+        Parameters
+        ----------
+        features : data frame, dict of columns or array
+            Any table that has the rule's columns, with the types that they had in `find_slices`.
+
+        Returns
+        -------
+        ndarray of bool, of shape (n_rows,)
+            True where a row meets every condition. A missing value lies in no range.
+        """
         return mask_of(self._conditions, as_features(computed(features)[0]))
 
     def __reduce__(self) -> Pickled[dict[str, Any], "Slice"]:
@@ -78,7 +89,20 @@ def mask_of(conditions: list[Condition], table: Table) -> Array:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Slices(Printed, Tabular):
-    """The weak slices that were confirmed. `find_slices` lists its attributes.
+    """The weak slices that `find_slices` confirmed. It prints as a table.
+
+    Attributes
+    ----------
+    slices : list of Slice
+        The slices, worst first. It is empty if none was confirmed.
+    metric : str
+        The key of the metric by which they are weak.
+    value : float
+        That metric on all the rows.
+    n_rows : int
+        The number of rows that were scored.
+    skipped : list
+        The columns that were passed over, since they look like ids.
 
     Examples
     --------
