@@ -190,3 +190,14 @@ def test_models_must_agree_on_the_task():
     with pytest.raises(ValueError, match="say which with task="):
         ek.compare(true, both, "accuracy")
     assert ek.compare(true, both, "accuracy", task="multiclass")["b"].difference < 0
+
+
+@pytest.mark.parametrize("name", ["auc", "gini"])
+@pytest.mark.parametrize("strengths", [(1, 2), (5, 6)], ids=["ordinary", "nearly perfect"])
+def test_a_negated_area_has_the_mirrored_interval(name, strengths):
+    true, scores = models(200, strengths)
+    plain, negated = (ek.compare(true, scores, key)["b"] for key in (name, f"neg_{name}"))
+    mirrored = -plain.difference, -plain.high, -plain.low, plain.p_value
+    found = negated.difference, negated.low, negated.high, negated.p_value
+    assert found == pytest.approx(mirrored)
+    assert (negated.verdict, negated.no_worse) == (plain.verdict, plain.no_worse)

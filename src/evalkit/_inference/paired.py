@@ -224,9 +224,10 @@ def _delong(values: Mapping[Job, float], bundle: Bundle, design: Design) -> Test
         of_negatives, of_positives = (dot(own, own) for own in centred)
         return float(sum(placement_variances(of_negatives, of_positives, *sizes)))
 
-    bounds = job.metric.bounds
-    span = bounds[1] - bounds[0]
-    aucs = as_auc(np.array([*values.values()]), span)
+    # The test is of the plain areas, and is then stretched and signed as the metric is.
+    assert job.plan is not None
+    span, sign = job.metric.bounds[1] - job.metric.bounds[0], -1 if job.plan.is_negated else 1
+    aucs = as_auc(sign * np.array([*values.values()]), span)
     old = bundle.once((baseline, "placements"), lambda: _placements(baseline, bundle))
     new, difference = _placements(job, bundle), float(minus(aucs[1], aucs[0]))
     variance = variance_of(new - old)
@@ -240,7 +241,10 @@ def _delong(values: Mapping[Job, float], bundle: Bundle, design: Design) -> Test
         with np.errstate(all="ignore"):
             limits = thin_paired_limits(aucs, variances, variance, sizes, level)
             test = _widened(test, limits, level)
-    return test._replace(difference=difference * span, intervals=test.intervals.stretched(span))
+    intervals = test.intervals.stretched(span)
+    if job.plan.is_negated:
+        difference, intervals = 0.0 - difference, intervals.negated()
+    return test._replace(difference=difference * span, intervals=intervals)
 
 
 def _have_same_scores(baseline: Job, job: Job) -> bool:
