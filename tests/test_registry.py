@@ -13,9 +13,9 @@ from sklearn.linear_model import GammaRegressor, LogisticRegression
 from sklearn.multiclass import OneVsRestClassifier
 
 import evalkit as ek
-from evalkit import _registry
 from evalkit._core.finish import Plan
 from evalkit._core.sums import Sums
+from evalkit._registry import records
 
 SHORT_NAMES = """accuracy error_rate balanced_accuracy precision recall specificity npv f1 fbeta
 jaccard mcc youden_j kappa qwk macro_f1 micro_f1 mean_f1 log_loss brier auc average_precision mse
@@ -235,12 +235,12 @@ def new_metric(name="new", plan=None, needs="value", **traits):
         raise AssertionError
 
     plan = plan or (lambda scale: Plan(lambda rows: rows.sums(np.subtract), Sums.mean, (0, 1)))
-    _registry.register(name, plan, needs=needs, greater_is_better=False, **traits)(function)
+    records.register(name, plan, needs=needs, greater_is_better=False, **traits)(function)
     return ek.metric(function)
 
 
 def test_mistakes_in_a_new_metric_fail_loudly(monkeypatch):
-    monkeypatch.setattr(_registry, "RECORDS", dict(_registry.RECORDS))
+    monkeypatch.setattr(records, "RECORDS", dict(records.RECORDS))
     for name in ("mae", "logloss", "New", "neg_new"):
         with pytest.raises(TypeError, match="free name"):
             new_metric(name)

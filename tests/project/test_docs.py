@@ -15,8 +15,8 @@ from nbclient import NotebookClient
 from sklearn import metrics as sk
 
 import evalkit as ek
-from evalkit import _registry
 from evalkit._cli import main
+from evalkit._registry import records
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -65,7 +65,7 @@ def test_the_notebook_runs_and_shows_tables_and_plots(monkeypatch):
 @pytest.mark.parametrize("page", [p for p in PAGES if "```pycon" in read(p)], ids=lambda p: p.name)
 @pytest.mark.usefixtures("beside_the_demo_file")
 def test_examples_print_what_the_page_shows(page, monkeypatch):
-    monkeypatch.setattr(_registry, "RECORDS", dict(_registry.RECORDS))  # one page adds a metric
+    monkeypatch.setattr(records, "RECORDS", dict(records.RECORDS))  # one page adds a metric
     blocks = re.findall(r"```pycon\n(.*?)```", read(page), re.DOTALL)
     text = "\n".join(block.replace("\n\n", "\n<BLANKLINE>\n") for block in blocks)
     examples = doctest.DocTestParser().get_doctest(text, {}, page.name, str(page), 0)

@@ -1,0 +1,48 @@
+"""The record of every metric, and how a name, a function or a `Metric` resolves to one."""
+
+from .metrics import Metric, MetricLike, _restore_metric, find, list_metrics, metric, stored_name
+from .records import (
+    HISTORY,
+    OF_COMPOSITE_DATA,
+    RECORDS,
+    SERIES,
+    Choice,
+    Function,
+    Record,
+    accepts,
+    check_options,
+    options_of,
+    register,
+    require_options,
+    without_data,
+)
+from .resolving import Metrics, keyed, require_direction, resolve
+
+__all__ = [
+    "HISTORY",
+    "OF_COMPOSITE_DATA",
+    "RECORDS",
+    "SERIES",
+    "Choice",
+    "Function",
+    "Metric",
+    "MetricLike",
+    "Metrics",
+    "Record",
+    "accepts",
+    "check_options",
+    "find",
+    "keyed",
+    "list_metrics",
+    "metric",
+    "options_of",
+    "register",
+    "require_direction",
+    "require_options",
+    "resolve",
+    "stored_name",
+    "without_data",
+]
+
+# Pickles name these by the package, so the files within it are free to change.
+_restore_metric.__module__ = metric.__module__ = list_metrics.__module__ = __name__

@@ -1,0 +1,282 @@
+"""`Metric`, and the public functions that make one and list the built-in ones."""
+
+import math
+from collections.abc import Callable
+from typing import Any, TypeAlias, get_args
+
+import numpy as np
+
+from .._core.finish import Bounds
+from .._core.row_means import RowMean
+from .._direction import better_side
+from .._inputs.errors import ArgumentError, listing
+from .._inputs.options import check_choice, check_flag, check_name
+from .._storage.addresses import check_format
+from .._typing import Data, MetricOptions, Needs
+from .lookup import find_function, find_name, find_scikit_learns
+from .naming import default_name, is_same_option
+from .records import (
+    Choice,
+    MetricFunction,
+    Record,
+    accepts,
+    check_options,
+    every_record,
+    require_one_number,
+    require_options,
+)
+
+# One metric as callers name it.
+MetricLike: TypeAlias = str | MetricFunction
+
+_OWN_NEEDS = tuple(needs for needs in get_args(Needs) if needs != "boxes")
+_PICKLE_FORMAT = 1
+
+
+class Metric:
+    """A metric with its options, as `metric` returns it. Calling it computes the value.
+
+    Attributes
+    ----------
+    name : str
+        Its key in a report, showing the options that are not at their defaults.
+    greater_is_better : bool or None
+        The direction in which a model improves, if there is one.
+    target : float or None
+        The best value of a metric that has no direction, such as 0 for "bias". Comparisons, scorers
+        and searches use the distance from it, and refuse a metric that has neither.
+    bounds : tuple of float
+        The lowest and highest possible value.
+    needs : {"label", "score", "proba", "value", "ranking", "boxes"}
+        The kind of prediction that it reads.
+
+    See Also
+    --------
+    metric, row_metric : Make one.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> loss: ek.Metric = ek.metric("neg_mean_absolute_error")
+    >>> loss.name, loss.greater_is_better, loss([1, 2], [2, 5])
+    ('neg_mae', True, -2.0)
+    """
+
+    __module__ = "evalkit"
+
+    def __init__(self, choice: Choice, name: str | None, bounds: Bounds | None = None) -> None:
+        self._choice, self._given_name = choice, name
+        self._record, self._options = choice.record, choice.options
+        # Built from the metric's own options, without the data's, to tell the traits they decide.
+        self._plan = choice.plan() if choice.record.plan else None
+        self.name = name or choice.prefix + default_name(choice.record, choice.options)
+        function = choice.record.function
+        self._row_mean = function if isinstance(function, RowMean) else None
+        known = self._plan or self._row_mean
+        self.greater_is_better = choice.greater_is_better
+        self.target = known.target if known else None
+        self.bounds = known.bounds if known else bounds or (-math.inf, math.inf)
+        self.needs: Needs = choice.record.needs
+
+    def __call__(self, y_true: Data, y_pred: Data, *, sample_weight: Data = None) -> float:
+        """Compute the metric.
+
+        Parameters
+        ----------
+        y_true, y_pred : array-like
+            The truth, and predictions of the kind that `needs` names. They go to the metric's
+            function as they are: only a verb such as `evaluate` turns scores into labels.
+        sample_weight : array-like of shape (n_rows,), optional
+            A finite, non-negative weight for each row. By default, each row counts once.
+
+        Returns
+        -------
+        float
+            The value under the metric's options, negated if it was named with ``neg_``.
+        """
+        return self._call(y_true, y_pred, sample_weight, self._options)
+
+    def _call(self, y_true: Data, y_pred: Data, weights: Data, options: MetricOptions) -> float:
+        require_options(self._record, options)
+        if weights is not None:
+            if not accepts(self._record.function, "sample_weight"):
+                raise ValueError(
+                    f"{self.name} takes no sample_weight; leave out the weights or this metric."
+                )
+            options = dict(**options, sample_weight=weights)
+        value = self._record.function(y_true, y_pred, **options)
+        if np.ndim(value) or not hasattr(value, "__float__"):
+            raise ValueError(f"{self.name} returned {value!r:.60}; a metric returns one number.")
+        return 0.0 - float(value) if self._choice.is_negated else float(value)
+
+    def __repr__(self) -> str:
+        side = better_side(self.greater_is_better, self.target)
+        return f"<metric {self.name}: needs {self.needs}, {side} is better>"
+
+    def __reduce__(self) -> tuple[Callable[..., "Metric"], tuple[int, MetricLike, MetricOptions]]:
+        # Stored as the call that makes it, so that the classes here are free to change.
+        record, options = self._record, {**self._options, "name": self._given_name}
+        if record.plan is not None:
+            return _restore_metric, (_PICKLE_FORMAT, stored_name(self), options)
+        traits = {"greater_is_better": record.greater_is_better, "needs": record.needs}
+        options |= {**traits, "bounds": self.bounds}
+        return _restore_metric, (_PICKLE_FORMAT, record.function, options)
+
+
+def metric(
+    which: MetricLike,
+    /,
+    *,
+    name: str | None = None,
+    greater_is_better: bool | None = None,
+    needs: Needs | None = None,
+    bounds: tuple[float, float] | None = None,
+    **params: Any,
+) -> Metric:
+    """Look up a metric and fix its options, or describe a metric of your own.
+
+    Parameters
+    ----------
+    which : str or callable
+        A name from `list_metrics` in any case, a scorer's name in scikit-learn, or a key as a
+        report prints it, such as ``"fbeta(beta=2)"``. The prefix ``neg_`` negates the value. Or a
+        function of evalkit's or scikit-learn's. Or your own ``function(y_true, y_pred)``, which
+        takes ``sample_weight=`` if it is to be weighted.
+    name : str, optional
+        Its key in a report. By default the metric's or the function's name, with any options that
+        are not at their defaults.
+    greater_is_better : bool, optional
+        Whether your own metric rises as a model improves; required for one.
+    needs : {"label", "score", "proba", "value", "ranking"}, optional
+        What your own metric reads as `y_pred`; required for one. That is predicted labels, scores
+        of classes on any scale, their probabilities, numbers, or each row's ranked list. On binary
+        data a verb gives a "score" or "proba" metric 1 for the positive class, 0 for the other, and
+        the positive class's scores.
+    bounds : tuple of float, optional
+        The lowest and highest possible value of your own metric; unbounded by default.
+    **params
+        Options for the function, such as ``beta=2``. An option of your own metric that has one
+        entry for each row follows the rows into groups, resamples and folds.
+
+    Returns
+    -------
+    Metric
+        Pass it to any verb, or call it with `y_true`, `y_pred` and any ``sample_weight=``. It has
+        `name`, `greater_is_better`, `target`, `bounds` and `needs`.
+
+    See Also
+    --------
+    row_metric : A much faster form, for a metric of your own that is a mean over the rows.
+    list_metrics : The names of the built-in metrics.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> f2 = ek.metric("fbeta", beta=2)
+    >>> f2.name, f2.greater_is_better, f2.bounds, f2.needs
+    ('fbeta(beta=2)', True, (0.0, 1.0), 'label')
+    >>> f2([0, 1, 1, 1], [1, 1, 1, 1])
+    0.9375
+
+    A metric of your own:
+
+    >>> def n_missed(y_true, y_pred):
+    ...     return ((y_true == 1) & (y_pred == 0)).sum()
+    >>> missed = ek.metric(n_missed, greater_is_better=False, needs="label")
+    >>> ek.evaluate([0, 1, 1], [0.1, 0.3, 0.9], missed)["n_missed"]
+    1.0
+    """
+    check_name(name)
+    found = find(which)
+    if found is None:
+        assert callable(which)
+        if greater_is_better is None and needs is None:
+            found = find_scikit_learns(which)
+        found = found or Choice(_own_record(which, greater_is_better, needs), {})
+    if isinstance(which, Metric):
+        name, bounds = name or which._given_name, None if which._plan else which.bounds
+    record, direction = found.record, found.greater_is_better
+    if greater_is_better not in (None, direction) or needs not in (None, record.needs):
+        raise ValueError(f"{record.name} has its own greater_is_better and needs; leave them out.")
+    if isinstance(which, str):
+        for key in params.keys() & found.options.keys():
+            if not is_same_option(params[key], found.options[key]):
+                raise ValueError(f"{which!r} already fixes {key}; leave out {key}={params[key]!r}.")
+    choice = found._replace(options=found.options | params)
+    if record.plan is None:
+        return Metric(choice, name, bounds and (float(bounds[0]), float(bounds[1])))
+    if bounds is not None:
+        raise ValueError(f"{record.name} has its own bounds; leave them out.")
+    check_options(record, choice.options)
+    require_one_number(record, choice.options)
+    return Metric(choice, name)
+
+
+def list_metrics() -> list[str]:
+    """List the built-in metrics.
+
+    Returns
+    -------
+    list of str
+        One name for each, sorted. In a name that ends in ``@K`` or ``@P%``, put the cut-off in
+        place of K or P, as in "ndcg@10". Other names are understood but not listed: a function's
+        own, such as "f1_score", and aliases, such as "roc_auc".
+
+    See Also
+    --------
+    metric : Looks up a name, and tells the metric's direction and bounds.
+    evaluate : Computes metrics by their names.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> [name for name in ek.list_metrics() if ek.metric(name).needs == "ranking"]
+    ['hit_rate@K', 'map@K', 'mrr@K', 'ndcg@K', 'precision@K', 'recall@K']
+    """
+    return sorted(record.name for record in every_record() if record.listed)
+
+
+def find(which: MetricLike) -> Choice | None:
+    """What a name or a Metric stands for, or one of the package's functions, perhaps a partial."""
+    if isinstance(which, Metric):
+        return which._choice
+    if isinstance(which, str):
+        return find_name(which)
+    if not callable(which):
+        raise ArgumentError(f"A metric is a name or a function, not {which!r:.60}.")
+    return find_function(which)
+
+
+def _own_record(
+    function: MetricFunction, greater_is_better: bool | None, needs: Needs | None
+) -> Record:
+    if isinstance(function, RowMean):
+        check_choice("needs", function.needs, _OWN_NEEDS)
+        name = _name_of(function.function)
+        return Record(name, function, None, function.needs, function.greater_is_better)
+    name = _name_of(function)
+    if greater_is_better is None or needs is None:
+        if str(getattr(function, "__module__", "")).partition(".")[0] == "evalkit":
+            hint = " For the area under the ROC curve, ask for 'auc'." if name == "auc" else ""
+            raise ValueError(f"{name} does not score predictions with one number.{hint}")
+        raise ValueError(
+            f"{name} is not one of evalkit's metrics, so say how to use it: "
+            f"metric({name}, greater_is_better=True or False, needs=one of {listing(_OWN_NEEDS)})."
+        )
+    check_flag("greater_is_better", greater_is_better)
+    check_choice("needs", needs, _OWN_NEEDS)
+    return Record(name, function, None, needs, bool(greater_is_better))
+
+
+def _name_of(function: Callable[..., object]) -> str:
+    return str(getattr(getattr(function, "func", function), "__name__", type(function).__name__))
+
+
+def stored_name(found: Metric) -> str:
+    """The name under which `metric` makes a built-in one again, given its options."""
+    return found._choice.prefix + found._record.name
+
+
+def _restore_metric(version: int, which: MetricLike, options: MetricOptions) -> Metric:
+    check_format(version, _PICKLE_FORMAT, "metric")
+    return metric(which, **options)

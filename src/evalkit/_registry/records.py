@@ -1,0 +1,251 @@
+"""What is known of each metric: its record, its options, and the plan that they make."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias, TypedDict, TypeVar, Unpack, get_args
+
+import numpy as np
+
+from .._core.finish import Plan
+from .._inputs.errors import ArgumentError, listing
+from .._inputs.options import check_choice
+from .._metric_names import ALIASES
+from .._typing import MetricOptions, Needs, Score
+
+MetricFunction: TypeAlias = Callable[..., Score]
+Function = TypeVar("Function", bound=MetricFunction)
+
+# How a registered name ends if it takes a cut-off, and how any name starts if it is negated.
+AT_K, AT_SHARE, NEGATED = "@K", "@P%", "neg_"
+# A metric of composite rows has these for direct calls. A verb takes them beside its metrics.
+OF_COMPOSITE_DATA = frozenset({"ignore_label", "box_format"})
+# The options of a metric that `is_scaled_by_history`. They hold data, so no name shows them.
+HISTORY, SERIES = "y_train", "series"
+# The plan of a metric of class scores may omit these, which only say how to read the input.
+_READING_OPTIONS = frozenset({"pos_label", "labels"})
+# The values of these options with which a function returns an array.
+_SEVERAL_NUMBERS = {"average": (None, False), "multioutput": ("raw_values",)}
+_REQUIRED = inspect.Parameter.empty
+
+
+class Traits(TypedDict, total=False):
+    """The fields of `Record` that `register` takes by keyword."""
+
+    graded: bool
+    listed: bool
+    is_ordinal: bool
+    needs_margins: bool
+    ranks_within_rows: bool
+    counts_true_negatives: bool
+    is_best_at_an_end: bool
+    takes_amounts: bool
+    takes_threshold: bool
+    reads_quantiles: bool
+    is_scaled_by_history: bool
+    of_one_class: str
+    reads_masks: bool
+
+
+class Record(NamedTuple):
+    """What is known of a metric. A user's own has no `plan` and is simply called.
+
+    Rules ask for a trait, never for a name. Traits that depend on the options are on the `Plan`.
+    """
+
+    name: str
+    function: MetricFunction
+    plan: Callable[..., Plan] | None
+    needs: Needs
+    greater_is_better: bool | None  # None for one that has a target, or no best value at all
+    graded: bool = False  # the truth is a matrix of relevance grades, not classes
+    listed: bool = True  # `list_metrics` names it
+    is_ordinal: bool = False  # its classes are ratings, to which a regressor's output is rounded
+    needs_margins: bool = False  # it reads decision values by their size, so no probabilities
+    ranks_within_rows: bool = False  # it compares the scores of one row, and never two rows
+    counts_true_negatives: bool = False  # a rate whose formula reads tn
+    is_best_at_an_end: bool = False  # at the highest or lowest threshold, where it says nothing
+    takes_amounts: bool = False  # it reads scores against classes, or against amounts
+    takes_threshold: bool = False  # the data's threshold serves where it has none of its own
+    reads_quantiles: bool = False  # several columns are predicted for each true number
+    is_scaled_by_history: bool = False  # it has the options y_train, season and series
+    of_one_class: str | None = None  # the metric of which it is a fixed average over the classes
+    reads_masks: bool = False  # it takes whole masks, and so can tell one from another
+
+    @property
+    def is_composite(self) -> bool:
+        """Whether it is only for rows that each hold many cases."""
+        return self.reads_masks or self.needs == "boxes"
+
+    @property
+    def is_ranking(self) -> bool:
+        """Whether it scores ranked lists or graded relevance."""
+        return self.needs == "ranking" or self.graded
+
+    @property
+    def reads_class_scores(self) -> bool:
+        """Whether it reads a classifier's scores or probabilities."""
+        return self.needs in ("score", "proba") and not self.graded
+
+    @property
+    def ranks_classes(self) -> bool:
+        """Whether it can read each row's class scores as a ranked list."""
+        return self.needs == "ranking" and self.plan is not None
+
+    @property
+    def reads_columns(self) -> bool:
+        """Whether, on data with classes, it must know which class the scores speak of."""
+        return self.reads_class_scores or self.ranks_classes
+
+
+RECORDS: dict[str, Record] = {}
+
+# What a metric must read for each trait to mean something.
+_NEEDS_OF_TRAIT = {
+    "graded": ["score"],
+    "is_ordinal": ["label"],
+    "needs_margins": ["score"],
+    "ranks_within_rows": ["score"],
+    "counts_true_negatives": ["label"],
+    "is_best_at_an_end": ["label"],
+    "takes_amounts": ["score", "proba"],
+    "takes_threshold": ["proba"],
+    "reads_quantiles": ["value"],
+    "is_scaled_by_history": ["value"],
+    "reads_masks": ["label"],
+}
+
+
+def register(
+    name: str,
+    plan: Callable[..., Plan],
+    *,
+    needs: Needs,
+    greater_is_better: bool | None,
+    **traits: Unpack[Traits],
+) -> Callable[[Function], Function]:
+    """Record a metric function, and return it unchanged.
+
+    `plan` takes the function's options by name, apart from any that only say how to read input.
+    """
+    check_choice("needs", needs, get_args(Needs))
+    stem = name.removesuffix(AT_K).removesuffix(AT_SHARE)
+    if name in RECORDS or name in ALIASES or stem != stem.lower() or name.startswith(NEGATED):
+        raise TypeError(f"{name!r} cannot name a new metric; choose a free name in lower case.")
+    for trait in traits:
+        if needs not in _NEEDS_OF_TRAIT.get(trait, [needs]):
+            raise TypeError(f"{trait} is for metrics that need {listing(_NEEDS_OF_TRAIT[trait])}.")
+
+    def add(function: Function) -> Function:
+        RECORDS[name] = Record(name, function, plan, needs, greater_is_better, **traits)
+        return function
+
+    return add
+
+
+def record_of(function: object) -> Record | None:
+    """The record of one of the package's functions."""
+    return next((record for record in RECORDS.values() if record.function is function), None)
+
+
+def every_record() -> list[Record]:
+    """Those of all the built-in metrics, listed or not."""
+    return list(RECORDS.values())
+
+
+@functools.cache
+def options_of(record: Record) -> MetricOptions:
+    """A built-in metric's options and their defaults."""
+    _truth, _prediction, *parameters = inspect.signature(record.function).parameters.values()
+    return {p.name: p.default for p in parameters if p.name not in ("sample_weight", "y_pred")}
+
+
+@functools.cache
+def _plan_options_of(record: Record) -> frozenset[str]:
+    """Those of a built-in metric's options that its plan takes."""
+    assert record.plan is not None
+    taken = frozenset(inspect.signature(record.plan).parameters) & frozenset(options_of(record))
+    may_omit = _READING_OPTIONS if record.reads_class_scores else frozenset()
+    may_omit |= OF_COMPOSITE_DATA if record.is_composite else frozenset()
+    if omitted := options_of(record).keys() - taken - may_omit:
+        raise TypeError(
+            f"The plan of {record.name} does not take {listing(sorted(omitted))}, so the verbs "
+            "would ignore what the function honours; add it to the plan's parameters."
+        )
+    if not accepts(record.function, "sample_weight"):
+        raise TypeError(f"The function of {record.name} must take sample_weight=.")
+    return taken
+
+
+def _build_plan(record: Record, options: MetricOptions) -> Plan:
+    """A built-in metric's plan, with defaults for the options not given."""
+    assert record.plan is not None
+    chosen = {**options_of(record), **options}
+    return record.plan(
+        **{key: chosen[key] for key in _plan_options_of(record) if chosen[key] is not _REQUIRED}
+    )
+
+
+class Choice(NamedTuple):
+    """A record with the options, and the sign, that a name or a Metric carries."""
+
+    record: Record
+    options: MetricOptions
+    is_negated: bool = False
+
+    @property
+    def prefix(self) -> str:
+        """What stands before the record's name."""
+        return NEGATED if self.is_negated else ""
+
+    @property
+    def greater_is_better(self) -> bool | None:
+        """The direction, after any negation."""
+        direction = self.record.greater_is_better
+        return None if direction is None else direction != self.is_negated
+
+    def plan(self, supplied: MetricOptions | None = None) -> Plan:
+        """A built-in metric's plan. The `supplied` options fill in where its own leave a gap."""
+        plan = _build_plan(self.record, supplied | self.options if supplied else self.options)
+        return plan.negated() if self.is_negated else plan
+
+
+def require_options(record: Record, options: MetricOptions) -> None:
+    """Refuse to compute without an option that has no default."""
+    if record.plan is None:
+        return
+    for key, default in options_of(record).items():
+        if default is _REQUIRED and key not in options:
+            raise ValueError(f"{record.name} needs {key}; use metric({record.name!r}, {key}=...).")
+
+
+def check_options(record: Record, options: MetricOptions) -> None:
+    """Refuse an option that a built-in metric does not have."""
+    known = options_of(record)
+    for key in options:
+        if key not in known:
+            offer = f"its options are {listing(list(known))}" if known else "it has no options"
+            raise ArgumentError(f"{record.name} has no option {key!r}; {offer}.")
+
+
+def require_one_number(record: Record, options: MetricOptions) -> None:
+    """Refuse options under which a built-in metric returns an array."""
+    for key, value in options.items():
+        if key in _SEVERAL_NUMBERS and np.ndim(value) == 0 and value in _SEVERAL_NUMBERS[key]:
+            raise ValueError(
+                f"With {key}={value!r}, {record.name} gives several numbers, and a metric gives "
+                f"one; call {record.function.__name__} itself."
+            )
+
+
+def without_data(record: Record, options: MetricOptions) -> MetricOptions:
+    """The options that say which metric it is, as opposed to which data it is for."""
+    if not record.is_scaled_by_history:
+        return options
+    return {key: value for key, value in options.items() if key not in (HISTORY, SERIES)}
+
+
+def accepts(function: Callable[..., object], keyword: str) -> bool:
+    """Whether a function takes a keyword argument."""
+    parameters = inspect.signature(function).parameters.values()
+    return any(p.name == keyword or p.kind is p.VAR_KEYWORD for p in parameters)
