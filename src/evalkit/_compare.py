@@ -164,10 +164,9 @@ def compare(
     >>> print(str(comparison).splitlines()[-1])
     new is better than old: its accuracy is 0.2000 higher (p = 0.0078).
     """
-    design, demands = (
-        as_design(ci, ci_method, n_resamples, seed),
-        demands_for(metric or [], has_history=True, takes_composite=True),
-    )
+    design = as_design(ci, ci_method, n_resamples, seed)
+    # There is no default set to compare on, so None is refused as an empty list is.
+    demands = demands_for([] if metric is None else metric, has_history=True, takes_composite=True)
     for found in demands.metrics.values():
         require_direction(found, "compare")
     check_sampling(design, sample_weight, clusters, time)

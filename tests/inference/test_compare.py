@@ -201,3 +201,17 @@ def test_a_negated_area_has_the_mirrored_interval(name, strengths):
     found = negated.difference, negated.low, negated.high, negated.p_value
     assert found == pytest.approx(mirrored)
     assert (negated.verdict, negated.no_worse) == (plain.verdict, plain.no_worse)
+
+
+@pytest.mark.parametrize("container", [np.array, pd.Series])
+def test_the_metrics_may_come_in_an_array(container):
+    assert list(ek.compare(*models(), container(["auc", "accuracy"])).metrics) == [
+        "auc",
+        "accuracy",
+    ]
+
+
+@pytest.mark.parametrize("metric", [None, []])
+def test_no_default_set_is_offered_where_there_is_none(metric):
+    with pytest.raises(ValueError, match=r"name at least one\.$"):
+        ek.compare(*models(), metric)

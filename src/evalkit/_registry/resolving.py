@@ -35,7 +35,7 @@ def resolve(
             )
         resolved[key] = found
     if not resolved:
-        raise ValueError("metrics is empty; name at least one, or pass None for the default set.")
+        raise ValueError("metrics is empty; name at least one.")
     return resolved
 
 
