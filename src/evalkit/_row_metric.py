@@ -6,7 +6,7 @@ from collections.abc import Callable
 from ._core.row_means import RowMean
 from ._inputs.errors import ArgumentError
 from ._inputs.options import as_real, check_flag
-from ._registry import Metric, metric
+from ._registry import Metric, as_bounds, metric
 from ._typing import Data, Needs
 
 
@@ -85,9 +85,7 @@ def row_metric(
         check_flag("greater_is_better", greater_is_better)
         if target is not None:
             raise ValueError("A metric has a direction or a target; leave out one of them.")
-    low, high = (-math.inf, math.inf) if bounds is None else bounds
-    low = as_real("bounds[0]", low)
-    high = as_real("bounds[1]", high, low, above=True)
+    low, high = (-math.inf, math.inf) if bounds is None else as_bounds(bounds)
     target = None if target is None else as_real("target", target, low, high)
     direction = None if greater_is_better is None else bool(greater_is_better)
     return metric(RowMean(function, then, needs, direction, target, (low, high)), name=name)

@@ -110,3 +110,30 @@ def test_a_functions_warnings_are_muted_in_resamples_and_on_its_thread_alone():
     before = list(warnings.filters)
     ek.evaluate(Y, P, own(noisy), by=BY)
     assert (len(heard), warnings.filters) == (3, before)
+
+
+def bounded(**options):
+    return ek.metric(lambda y, p: 0.5, greater_is_better=True, needs="value", name="m", **options)
+
+
+@pytest.mark.parametrize("bounds", [(1, 0), (0, np.nan), (0,), (0, 1, 2), 1, ("0", "1")])
+def test_bounds_that_are_no_range_are_refused(bounds):
+    with pytest.raises(ValueError, match="bounds"):
+        bounded(bounds=bounds)
+    with pytest.raises(ValueError, match="bounds"):
+        ek.row_metric(np.subtract, needs="value", bounds=bounds)
+
+
+def test_given_bounds_are_kept_or_refused():
+    assert bounded(bounds=np.array([0, 1])).bounds == (0, 1)
+    assert ek.metric(bounded(), bounds=(0, 2)).bounds == (0, 2)
+    assert ek.metric(bounded(bounds=(0, 2)), name="other").bounds == (0, 2)
+    for fixed in (ek.metric("f1"), ek.row_metric(np.subtract, needs="value")):
+        with pytest.raises(ValueError, match="has its own bounds"):
+            ek.metric(fixed, bounds=(0, 2))
+
+
+def test_a_metric_that_was_stored_with_reversed_bounds_opens_without_them():
+    restore, (version, function, options) = bounded().__reduce__()
+    opened = restore(version, function, options | {"bounds": (1.0, 0.0)})
+    assert ek.evaluate(Y, P, opened, by=BY).mean["m"] == 0.5

@@ -1,6 +1,15 @@
 """The record of every metric, and how a name, a function or a `Metric` resolves to one."""
 
-from .metrics import Metric, MetricLike, _restore_metric, find, list_metrics, metric, stored_name
+from .metrics import (
+    Metric,
+    MetricLike,
+    _restore_metric,
+    as_bounds,
+    find,
+    list_metrics,
+    metric,
+    stored_name,
+)
 from .records import (
     HISTORY,
     OF_COMPOSITE_DATA,
@@ -30,6 +39,7 @@ __all__ = [
     "Metrics",
     "Record",
     "accepts",
+    "as_bounds",
     "check_options",
     "find",
     "keyed",

@@ -10,7 +10,7 @@ from .._core.finish import Bounds
 from .._core.row_means import RowMean
 from .._direction import better_side
 from .._inputs.errors import ArgumentError, listing
-from .._inputs.options import check_choice, check_flag, check_name
+from .._inputs.options import as_real, check_choice, check_flag, check_name
 from .._storage.addresses import check_format
 from .._typing import Data, MetricOptions, Needs
 from .lookup import find_function, find_name, find_scikit_learns
@@ -194,7 +194,9 @@ def metric(
             found = find_scikit_learns(which)
         found = found or Choice(_own_record(which, greater_is_better, needs), {})
     if isinstance(which, Metric):
-        name, bounds = name or which._given_name, None if which._plan else which.bounds
+        name = name or which._given_name
+        if bounds is None and which._plan is None:
+            bounds = which.bounds
     record, direction = found.record, found.greater_is_better
     if greater_is_better not in (None, direction) or needs not in (None, record.needs):
         raise ValueError(f"{record.name} has its own greater_is_better and needs; leave them out.")
@@ -203,10 +205,13 @@ def metric(
             if not is_same_option(params[key], found.options[key]):
                 raise ValueError(f"{which!r} already fixes {key}; leave out {key}={params[key]!r}.")
     choice = found._replace(options=found.options | params)
-    if record.plan is None:
-        return Metric(choice, name, bounds and (float(bounds[0]), float(bounds[1])))
     if bounds is not None:
-        raise ValueError(f"{record.name} has its own bounds; leave them out.")
+        bounds = as_bounds(bounds)
+        function = record.function
+        if record.plan is not None or (isinstance(function, RowMean) and bounds != function.bounds):
+            raise ValueError(f"{record.name} has its own bounds; leave them out.")
+    if record.plan is None:
+        return Metric(choice, name, bounds)
     check_options(record, choice.options)
     require_one_number(record, choice.options)
     return Metric(choice, name)
@@ -247,6 +252,16 @@ def find(which: MetricLike) -> Choice | None:
     return find_function(which)
 
 
+def as_bounds(bounds: Data) -> Bounds:
+    """Check the lowest and the highest value of a metric of the user's own."""
+    try:
+        low, high = bounds
+    except (TypeError, ValueError):
+        raise ArgumentError(f"bounds must be a pair, such as (0, 1), not {bounds!r:.60}.") from None
+    low = as_real("bounds[0]", low)
+    return low, as_real("bounds[1]", high, low, above=True)
+
+
 def _own_record(
     function: MetricFunction, greater_is_better: bool | None, needs: Needs | None
 ) -> Record:
@@ -279,4 +294,6 @@ def stored_name(found: Metric) -> str:
 
 def _restore_metric(version: int, which: MetricLike, options: MetricOptions) -> Metric:
     check_format(version, _PICKLE_FORMAT, "metric")
+    if (bounds := options.get("bounds")) and not bounds[0] < bounds[1]:
+        options = options | {"bounds": None}  # they were stored unchecked, and are no range
     return metric(which, **options)
