@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 from .._evaluate import evaluate
+from .._results.display import to_text
 from .._results.formatting import units_of
 from .._results.report import Report
 from .._typing import Data, Label
@@ -60,12 +61,10 @@ def _read(name: str) -> Data:
 
 
 def _print(report: Report, names: dict[Label, str]) -> None:
-    """With every class, by its name."""
+    """Print the report with every class under its name, where it would show a few by their ids."""
     table, report._classes = report._classes, None
     sections = []
     if table is not None:
         table = table._replace(keys=[names.get(key, key) for key in table.keys])
         sections = table.sections(units_of(report.task), report._entries, len(table.keys))
-    print_result(
-        report, *("\n".join(own) if isinstance(own, list) else str(own) for own in sections)
-    )
+    print_result(report, *map(to_text, sections))

@@ -12,10 +12,11 @@ from .._inputs.labels import Coded
 from .._optional import progress_bar
 from .._problem.problem import Problem
 from .._results.confusion_cells import ConfusionCells
+from .._results.entries import Entry
 from .._results.estimate import Estimate, Estimates
 from .._results.formatting import case_of, count_of, units_of
 from .._results.group_table import GroupTable
-from .._results.report import Entry, Report
+from .._results.report import Report
 from .._typing import Array, Label
 from .bootstrap import whole_bundle
 from .cautions import (

@@ -9,7 +9,7 @@ from ..confusion._matrices import MOST_CLASSES
 
 
 class CellsState(TypedDict):
-    """The same as built-in containers."""
+    """`ConfusionCells` as built-in containers."""
 
     shape: tuple[int, ...]
     cells: list[int]
@@ -17,7 +17,10 @@ class CellsState(TypedDict):
 
 
 class ConfusionCells(NamedTuple):
-    """`cells` are flat positions in a matrix of this shape. Unweighted counts are whole."""
+    """A matrix by its occupied cells.
+
+    `cells` are flat positions in a matrix of this shape. Unweighted counts are whole.
+    """
 
     shape: tuple[int, ...]
     cells: Array

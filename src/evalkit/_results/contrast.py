@@ -39,14 +39,17 @@ class Side(NamedTuple):
 
 
 def limits_of_difference(own: Side, reference: Side) -> tuple[Array, Array]:
-    """By MOVER (Zou and Donner 2008), which keeps a width where a small group shows no variance."""
+    """By the method of variance estimates recovery, or MOVER (Zou and Donner 2008).
+
+    It combines the two sides' own limits, so it keeps a width where one shows no variance.
+    """
     difference = own.value - reference.value
     low = difference - np.hypot(own.below, reference.above)
     return low, difference + np.hypot(own.above, reference.below)
 
 
 def limits_of_ratio(own: Side, reference: Side) -> tuple[Array, Array]:
-    """The same on logarithms. A value of zero has none, so there the outer limits serve."""
+    """By MOVER on the logarithms. Zero has no logarithm, so there the outer limits serve."""
     top, bottom = (
         np.log([s.value - s.below, s.value, s.value + s.above]) for s in (own, reference)
     )
@@ -94,7 +97,7 @@ def _wilson_z(own: Side, reference: Side, level: float) -> Array:
 
 
 def _trials(side: Side, level: float) -> Array:
-    """A limit L of a share p solves (p - L)² = z² L (1 - L) / trials."""
+    """The trials behind Wilson's limits: a limit L of p solves (p - L)² = z² L (1 - L) / trials."""
     is_lower = side.below > side.above
     reach = np.where(is_lower, -side.below, side.above)
     limit = abs(side.value + reach)
@@ -103,5 +106,6 @@ def _trials(side: Side, level: float) -> Array:
 
 
 def _wilson_reach(share: Array, trials: Array, z: Array) -> Array:
+    """How far Wilson's limit lies from the share: the upper one for z > 0, or else the lower."""
     low, high = wilson_limits(share, trials, abs(z))
     return np.where(z > 0, high - share, share - low)

@@ -34,17 +34,19 @@ class Printed:
         raise NotImplementedError
 
     def __repr__(self) -> str:
-        return "\n\n".join(
-            "\n".join(section) if isinstance(section, list) else str(section)
-            for section in self._sections()
-        )
+        return "\n\n".join(map(to_text, self._sections()))
 
     def _repr_html_(self) -> str:
         return to_html(self._sections())
 
 
+def to_text(section: Section) -> str:
+    """One section as a terminal shows it."""
+    return "\n".join(section) if isinstance(section, list) else str(section)
+
+
 def to_html(sections: Sequence[Section]) -> str:
-    """All text is escaped, and kept from the notebook's typesetting of $...$."""
+    """The sections for a notebook. All text is escaped, and kept from the typesetting of $...$."""
     blocks = []
     for number, section in enumerate(sections):
         if isinstance(section, Grid):

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable
 
 from .estimate import Estimate
 
+# MLflow refuses these marks, whose meaning a key should keep.
 _WORDS = {"@": "_at_", "%": "pct", "<=": "le", ">=": "ge", "<": "lt", ">": "gt", "+": "plus"}
 _LONGEST_NAME = 100  # MLflow takes keys of up to 250 characters
 
@@ -12,7 +13,7 @@ _LONGEST_NAME = 100  # MLflow takes keys of up to 250 characters
 def as_floats(
     prefix: str, lines: Iterable[tuple[str, list[Hashable], Estimate]]
 ) -> dict[str, float]:
-    """Each line has a metric's key, any class or group, and the estimate."""
+    """Name each number. A line has a metric's key, any class or group, and the estimate."""
     floats: dict[str, float] = {}
     for key, parts, estimate in lines:
         numbers = {"": float(estimate), "_low": estimate.low, "_high": estimate.high}

@@ -21,18 +21,21 @@ _TITLES = {
 
 def units_of(task: TaskName) -> str:
     """What a task's rows are called."""
-    return "queries" if task == "ranking" else f"{COMPOSITE_ROWS.get(task, 'row')}s"
+    return "queries" if task == "ranking" else f"{_unit_of(task)}s"
+
+
+def _unit_of(task: TaskName) -> str:
+    return "query" if task == "ranking" else COMPOSITE_ROWS.get(task, "row")
 
 
 def case_of(task: TaskName) -> str:
-    """What it calls one of the things that have a label."""
+    """What a task calls one of the things that have a label."""
     return {"segmentation": "pixel", "tokens": "token"}.get(task, "row")
 
 
 def format_title(task: TaskName, n_rows: int) -> str:
     """The first line of a printed result."""
-    one = "query" if task == "ranking" else COMPOSITE_ROWS.get(task, "row")
-    return f"{_TITLES[task]}, {n_rows:,} {one if n_rows == 1 else units_of(task)}"
+    return f"{_TITLES[task]}, {n_rows:,} {_unit_of(task) if n_rows == 1 else units_of(task)}"
 
 
 def count_of(count: int, noun: str) -> str:
@@ -52,7 +55,7 @@ def format_level(level: float) -> str:
 
 
 def format_interval(low: float, high: float, sign: str = "") -> str:
-    """Both limits."""
+    """Both limits, as in "0.1000 to 0.2000". With the `sign` "+", positive ones show it."""
     return f"{format_number(low, sign)} to {format_number(high, sign)}"
 
 

@@ -126,7 +126,7 @@ class Gaps(Printed, Tabular, Mapping[str, dict[Any, Gap]]):
     def _table(self, key: str) -> Grid:
         """Of many groups, those with the clearest gaps are shown."""
         gaps, groups = self[key], list(self[key])
-        clearness = np.array([gap.p_value for gap in gaps.values()])
+        p_of_groups = np.array([gap.p_value for gap in gaps.values()])
         header = [
             title_of(self._names),
             self._units,
@@ -146,7 +146,7 @@ class Gaps(Printed, Tabular, Mapping[str, dict[Any, Gap]]):
                 "",
             ],
         ]
-        for at in np.sort(clearness.argsort(kind="stable")[:_MOST_LINES]).tolist():
+        for at in np.sort(p_of_groups.argsort(kind="stable")[:_MOST_LINES]).tolist():
             gap = gaps[groups[at]]
             line = [format_key(groups[at]), f"{gap.n_rows:,}", format_number(gap.value)]
             if not math.isnan(gap.difference):
@@ -161,6 +161,7 @@ class Gaps(Printed, Tabular, Mapping[str, dict[Any, Gap]]):
         return Grid(lines, "<>>>>>>")
 
     def _clear(self, key: str) -> dict[Hashable, Gap]:
+        """The groups whose gap is beyond chance."""
         return {group: gap for group, gap in self[key].items() if gap.p_adjusted < 1 - self.ci}
 
     def _conclusion(self, key: str) -> str:

@@ -64,9 +64,10 @@ def _from_lists(state: _EstimatesState) -> Estimates:
 
 
 class GroupTable(NamedTuple):
-    """`names` has one entry for each column of `by`, empty where it had no name.
+    """Each metric's estimates in every group, or in every class.
 
-    `n_units` counts each group's clusters, if it has any. A table of classes has no `means`.
+    `names` has one entry for each column of `by`, empty where it had no name. `n_units` counts each
+    group's clusters, if it has any. A table of classes has no `means`.
     """
 
     names: list[str]
@@ -122,9 +123,8 @@ class GroupTable(NamedTuple):
         """
         if len(self.keys) <= most:
             return [*range(len(self.keys))], []
-        first, *others = [
-            key for key in self.estimates if has_best(directions[key])
-        ] or self.estimates
+        with_best = [key for key in self.estimates if has_best(directions[key])]
+        first, *others = with_best or self.estimates
         orders = {
             key: _worst_first(directions[key], self.estimates[key]) for key in (first, *others)
         }
@@ -147,25 +147,26 @@ class GroupTable(NamedTuple):
 
         keys = ["..." if at is None else format_key(self.keys[at]) for at in shown]
         sizes = ["" if at is None else f"{self.n_rows[at]:,}" for at in shown]
-        margin = [[self.title(), *keys], [units, *sizes]]
+        row_heads = [[self.title(), *keys], [units, *sizes]]
         columns = [
             [key, *("" if at is None else cell(found.at(at)) for at in shown)]
             for key, found in self.estimates.items()
         ]
         if self.means:
             last = [f"mean of {len(self.keys):,}", "", *map(cell, self.means.values())]
-            for column, text in zip(margin + columns, last):
+            for column, text in zip(row_heads + columns, last):
                 column.append(text)
         if any(mean.n_undefined for mean in self.means.values()):
             last = ["undefined in", "", *(f"{m.n_undefined:,}" for m in self.means.values())]
-            for column, text in zip(margin + columns, last):
+            for column, text in zip(row_heads + columns, last):
                 column.append(text)
 
-        tables = [[*margin]]
+        # Metrics that do not fit on a line go on in a further table, with the same row heads.
+        tables = [[*row_heads]]
         for column in columns:
             width = sum(max(map(len, cells)) + 2 for cells in [*tables[-1], column])
-            if width > LINE_WIDTH + 2 and len(tables[-1]) > len(margin):
-                tables.append([*margin])
+            if width > LINE_WIDTH + 2 and len(tables[-1]) > len(row_heads):
+                tables.append([*row_heads])
             tables[-1].append(column)
         return [Grid(list(zip(*table)), "<" + ">" * (len(table) - 1)) for table in tables]
 

@@ -1,48 +1,30 @@
 """The result of `evaluate`: a mapping from metric to estimate."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from typing import Literal, NamedTuple, NotRequired, TypeAlias, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 import numpy as np
 
 from .._caching import cached_property
-from .._core.finish import Bounds
-from .._direction import better_side
 from .._inputs.errors import ArgumentError, listing
 from .._storage.addresses import Pickled, check_format
 from .._typing import Array, Label, TaskName
 from .confusion_cells import CellsState, ConfusionCells
 from .display import Printed, Section
-from .estimate import Estimate, EstimateFields, fields_of, format_limits
+from .entries import Entry, EntryState, table_of_entries
+from .estimate import Estimate
 from .export import TableColumns, Tabular, key_names
 from .floats import as_floats
-from .formatting import (
-    Grid,
-    format_level,
-    format_number,
-    format_title,
-    units_of,
-)
+from .formatting import format_title, units_of
 from .gaps import Gaps, gaps_of
 from .group_table import GroupTable, GroupTableState
+from .report_columns import Scope, columns_of
 
-_PICKLE_FORMAT = 3  # the earlier ones lack the entries that are not required
-_COLUMNS = ("metric", "group", "value", "low", "high", "method", "stderr", "n_undefined")
-
-
-# Which rows a report is of: all of them, the mean over the groups, or this group or class.
-Scope: TypeAlias = tuple[Literal["pooled", "mean", "group", "class"], Label | None]
-
-
-class _EntryState(EstimateFields):
-    greater_is_better: bool | None
-    note: str
-    target: NotRequired[float | None]
-    bounds: NotRequired[Bounds | None]
+_PICKLE_FORMAT = 3  # the earlier ones lack the keys that are not required
 
 
 class _ReportState(TypedDict):
-    entries: dict[str, _EntryState]
+    entries: dict[str, EntryState]
     task: TaskName
     n_rows: int
     n_ignored: NotRequired[int]
@@ -54,21 +36,6 @@ class _ReportState(TypedDict):
     scope: Scope
     classes: NotRequired[GroupTableState | None]
     confusion: NotRequired[CellsState | None]
-
-
-class Entry(NamedTuple):
-    """One line of a report."""
-
-    estimate: Estimate
-    greater_is_better: bool | None
-    note: str
-    target: float | None = None
-    bounds: Bounds | None = None  # unknown in a report that was stored without them
-
-    @property
-    def better(self) -> str:
-        """Which values are better, in a word or two."""
-        return better_side(self.greater_is_better, self.target)
 
 
 class Report(Printed, Tabular, Mapping[str, Estimate]):
@@ -199,9 +166,7 @@ class Report(Printed, Tabular, Mapping[str, Estimate]):
             raise ValueError(
                 f"reference is {reference!r}, but the groups are {listing(table.keys)}."
             )
-        has_ratio = {
-            key: e.bounds is not None and e.bounds[0] >= 0 for key, e in self._entries.items()
-        }
+        has_ratio = {key: entry.is_never_negative for key, entry in self._entries.items()}
         return gaps_of(table, at, self.ci, has_ratio, units_of(self.task))
 
     def to_floats(self, prefix: str = "") -> dict[str, float]:
@@ -236,6 +201,7 @@ class Report(Printed, Tabular, Mapping[str, Estimate]):
     def _part(
         self, estimates: dict[str, Estimate], n_rows: int, note: str, scope: Scope
     ) -> "Report":
+        """The report of one group, of one class, or of the mean over the groups."""
         entries = {key: self._entries[key]._replace(estimate=own) for key, own in estimates.items()}
         if scope[0] == "class":  # its values are no averages
             entries = {key: entry._replace(note="") for key, entry in entries.items()}
@@ -256,66 +222,14 @@ class Report(Printed, Tabular, Mapping[str, Estimate]):
         return len(self._entries)
 
     def _sections(self) -> list[Section]:
-        interval = [] if self.ci is None else [f"{format_level(self.ci)} interval", "method"]
-        lines = [["metric", "value", *interval, "better", ""]]
-        for key, entry in self._entries.items():
-            estimate, note = entry.estimate, entry.note
-            if self.ci is not None:
-                interval = [format_limits(estimate), str(estimate.method)]
-            remarks = [note] if note else []
-            if estimate.n_undefined:
-                what = "groups" if self._scope[0] == "mean" else "resamples"
-                remarks.append(f"undefined in {estimate.n_undefined:,} of the {what}")
-            if estimate.bracket is not None:
-                exact = "{:.6f} to {:.6f}".format(*_outward(estimate.bracket))
-                remarks.append(f"from bins: the exact value is {exact}")
-            lines.append(
-                [key, format_number(estimate), *interval, entry.better, ", ".join(remarks)]
-            )
-        table = Grid(lines, "<><<" if self.ci is None else "<>><<<")
+        table = table_of_entries(self._entries, self.ci, is_mean=self._scope[0] == "mean")
         sections: list[Section] = [[format_title(self.task, self.n_rows), *self._notes], table]
         for parts in filter(None, (self._classes, self._groups)):
             sections += parts.sections(units_of(self.task), self._entries)
         return sections
 
     def _columns(self) -> TableColumns:
-        columns: dict[str, list[Hashable]] = {name: [] for name in (*_COLUMNS, "n_rows", "scope")}
-
-        if any(estimate.bracket is not None for estimate in self.values()):
-            columns |= {"bracket_low": [], "bracket_high": []}
-        if self._classes is not None or self._scope[0] == "class":
-            columns["class"] = []
-
-        def add(
-            n_lines: int,
-            bracket: Array | tuple[float, float] | None,
-            **cells: Array | list[Label] | Hashable,
-        ) -> None:
-            """Add lines. Each cell is a value for all of them, or a list or array with one each."""
-            if "bracket_low" in columns:
-                ends = (None, None) if bracket is None else np.transpose(bracket)
-                cells |= {"bracket_low": ends[0], "bracket_high": ends[1]}
-            if "class" in columns:
-                is_of_class = cells["scope"] == "class"
-                cells |= (
-                    {"class": cells["group"], "group": None} if is_of_class else {"class": None}
-                )
-            for name, found in cells.items():
-                found = found.tolist() if isinstance(found, (np.ndarray, np.generic)) else found
-                columns[name] += found if isinstance(found, list) else [found] * n_lines
-
-        scope, group = self._scope
-        for key, estimate in self.items():
-            add(1, metric=key, group=group, scope=scope, n_rows=self.n_rows, **fields_of(estimate))
-            if (table := self._groups) is not None:
-                mean, each = fields_of(table.means[key]), table.estimates[key]._asdict()
-                add(1, metric=key, group=None, scope="mean", n_rows=self.n_rows, **mean)
-                keys, sizes = table.keys, table.n_rows
-                add(len(keys), metric=key, group=keys, scope="group", n_rows=sizes, **each)
-            if (table := self._classes) is not None and key in table.estimates:
-                keys, sizes, each = table.keys, table.n_rows, table.estimates[key]._asdict()
-                add(len(keys), metric=key, group=keys, scope="class", n_rows=sizes, **each)
-        return columns
+        return columns_of(self, self._scope, self.n_rows, self._groups, self._classes)
 
     def _key_names(self) -> list[str]:
         return key_names([] if self._groups is None else self._groups.names)
@@ -323,16 +237,7 @@ class Report(Printed, Tabular, Mapping[str, Estimate]):
     def __reduce__(self) -> Pickled[_ReportState, "Report"]:
         # Stored as plain data, so that the classes here are free to change.
         state: _ReportState = {
-            "entries": {
-                key: {
-                    **fields_of(estimate),
-                    "greater_is_better": direction,
-                    "note": note,
-                    "target": target,
-                    "bounds": bounds,
-                }
-                for key, (estimate, direction, note, target, bounds) in self._entries.items()
-            },
+            "entries": {key: entry.to_plain() for key, entry in self._entries.items()},
             "task": self.task,
             "n_rows": self.n_rows,
             "n_ignored": self.n_ignored,
@@ -360,6 +265,7 @@ class _Parts(Printed, Mapping[Label, Report]):
         return {key: position for position, key in enumerate(self._table.keys)}
 
     def find(self, key: Hashable) -> int | None:
+        """The position of a key, if it is there."""
         return self._positions.get(key, self._positions.get(_as_python(key)))
 
     def __contains__(self, key: object) -> bool:
@@ -387,12 +293,8 @@ class _Parts(Printed, Mapping[Label, Report]):
         return self._table.sections(units_of(self._whole.task), self._whole._entries)
 
     def __reduce__(self) -> tuple[Callable[[Report, str], "_Parts"], tuple[Report, str]]:
+        # Stored as the attribute of the whole report that it is.
         return getattr, (self._whole, self._plural)
-
-
-def _outward(bracket: tuple[float, float]) -> tuple[float, float]:
-    """Rounded to six decimals without leaving anything out."""
-    return np.floor(bracket[0] * 1e6) / 1e6, np.ceil(bracket[1] * 1e6) / 1e6
 
 
 def _as_python(key: Hashable) -> Hashable:
@@ -408,19 +310,8 @@ def _as_python(key: Hashable) -> Hashable:
 
 def _restore_report(version: int, state: _ReportState) -> Report:
     check_format(version, _PICKLE_FORMAT, "report")
-    entries = {}
-    for key, entry in state["entries"].items():
-        interval = entry["low"], entry["high"], entry["stderr"], entry["n_undefined"]
-        estimate = Estimate(entry["value"], *interval, entry["method"], entry.get("bracket"))
-        entries[key] = Entry(
-            estimate,
-            entry["greater_is_better"],
-            entry["note"],
-            entry.get("target"),
-            entry.get("bounds"),
-        )
     return Report(
-        entries,
+        {key: Entry.from_plain(entry) for key, entry in state["entries"].items()},
         state["task"],
         state["n_rows"],
         state["pos_label"],

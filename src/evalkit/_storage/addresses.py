@@ -19,6 +19,7 @@ ADDRESSES = {
     "evalkit._inputs.box_rows": "evalkit._inputs.box_rows",
     "evalkit._registry": "evalkit._registry",
     "evalkit._results.comparison": "evalkit._results.comparison",
+    "evalkit._results.difference": "evalkit._results.difference",
     "evalkit._results.estimate": "evalkit._results.estimate",
     "evalkit._results.report": "evalkit._results.report",
     "evalkit._results.gaps": "evalkit._results.gaps",
@@ -39,7 +40,7 @@ class _Forwarder(ModuleType):
     """Stands at a former address, and imports the present module when a pickle asks."""
 
     def __getattr__(self, name: str) -> object:
-        if not name.startswith("_restore"):
+        if not name.startswith(("_restore", "restore")):
             raise AttributeError(f"module {self.__name__!r} has no attribute {name!r}")
         return getattr(importlib.import_module(ADDRESSES[self.__name__]), name)
 
