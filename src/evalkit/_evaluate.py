@@ -194,11 +194,13 @@ def evaluate(
     )
     options, demands = settle_composite(options, demands, y_true)
     if bins is not None or any(map(is_lazy, (y_true, y_pred, sample_weight, by, clusters, query))):
+        from ._streaming.batch import Arguments
         from ._streaming.graph import evaluate_in_blocks
         from ._streaming.settings import Settings
 
         settings = Settings(options, demands, design, bins, per_class)
-        return evaluate_in_blocks(settings, y_true, y_pred, sample_weight, by, clusters, query)
+        given = Arguments(y_true, y_pred, sample_weight, by, clusters, query)
+        return evaluate_in_blocks(settings, given)
 
     data = read(y_true, y_pred, sample_weight, options, demands, query=query)
     jobs, groups = compute(data), None

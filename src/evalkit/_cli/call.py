@@ -1,7 +1,7 @@
 """From loaded columns to the arguments of `evaluate` or `compare`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeAlias, TypedDict
 
 from .._engine.run import read
@@ -48,6 +48,10 @@ class Call(NamedTuple):
     predicted: list[Values]
     thresholds: list[float | None]
     keywords: Keywords
+
+    def thresholds_by_name(self, models: Iterable[str]) -> dict[str, float]:
+        """The thresholds that were given, under the names of their models."""
+        return {name: own for name, own in zip(models, self.thresholds) if own is not None}
 
     def problem(self, metrics: dict[str, Metric] | None = None) -> Problem:
         """How `evaluate` reads the first model for these metrics, or for its default ones."""

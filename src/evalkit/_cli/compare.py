@@ -18,7 +18,7 @@ from .inputs import open_inputs
 from .options import TableOptions
 from .other_class import warn_of_other_class
 from .output import Document, print_json
-from .weak_spots import describe_slices, read_features, slices_of, write_html
+from .weak_spots import describe_slices, read_features, slices_of_model, write_html
 from .wording import in_command_terms, print_result
 
 
@@ -41,16 +41,14 @@ def run(options: TableOptions) -> None:
         features = read_features(inputs)
         with in_command_terms(inputs):
             slices = {
-                name: slices_of(call, number, features, metrics, options.ci)
+                name: slices_of_model(call, number, features, metrics, options.ci)
                 for number, name in enumerate(models)
                 if features is not None
             }
             write_html(options, call, models, features, metrics)
             metrics = metrics or _first_default(call)
             margins = _margins(options.margin, list(metrics))
-            thresholds = {
-                name: own for name, own in zip(models, call.thresholds) if own is not None
-            }
+            thresholds = call.thresholds_by_name(models)
             test = partial(compare, call.true, models, threshold=thresholds, ci=options.ci)
             found = [test(m, margin=margins[key], **call.keywords) for key, m in metrics.items()]
             warn_of_other_class(inputs.predicted, call, metrics)
@@ -85,7 +83,7 @@ def _margins(given: float | dict[str, float] | None, keys: list[str]) -> dict[st
 
 
 def _failed(comparisons: list[Comparison], *, has_margin: bool) -> list[str]:
-    """Why the gate stays shut. Only the pooled rows count."""
+    """The reasons for which --fail-if-worse fails. Groups do not count."""
     reason = "may be worse by more than {:g}" if has_margin else "is worse"
     return [
         f"{model} {reason.format(comparison.margin)} in {comparison.metric}"

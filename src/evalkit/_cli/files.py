@@ -18,7 +18,7 @@ _BLOCK = 1 << 20
 
 @dataclass(frozen=True)
 class File:
-    """`title` is for messages. `name` tells the format, and is never opened: `path` is."""
+    """A file at `path`. `title` names it in messages, and `name` only tells its format."""
 
     title: str
     name: str

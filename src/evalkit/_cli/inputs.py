@@ -25,7 +25,10 @@ _NAMES_OF_RESET_INDEX = ("index", "level_0")
 
 @dataclass
 class Inputs:
-    """`order` has the submission's row for each of the solution's, where ids join two files."""
+    """The loaded columns that each option names.
+
+    Where ids join two files, `order` has the submission's row for each of the solution's.
+    """
 
     truth: list[Column]
     predicted: list[Column]
@@ -42,56 +45,60 @@ class Inputs:
 def open_inputs(database: Database, options: TableOptions) -> Inputs:
     """Find the columns and load them."""
     _check_pairing(options)
-    first, second = _open_sheets(database, options)
-    ids = _find(first, options.id, "--id")
-    their_ids = _find(second, options.pred_id, "--pred-id") or _find(second, options.id, "--id")
+    solution, submission = _open_sheets(database, options)
+    ids = _find(solution, options.id, "--id")
+    their_ids = _find(submission, options.pred_id, "--pred-id") or _find(
+        submission, options.id, "--id"
+    )
     if len(ids) != len(their_ids):
         raise ValueError("--pred-id must name as many columns as --id, in the same order.")
-    weights = _find(first, _listed(options.weight), "--weight")
-    by, query = _find(first, options.by, "--by"), _find(first, options.query, "--query")
-    clusters = _find(first, options.clusters, "--clusters")
-    times = _find(first, _listed(options.time), "--time")
+    weights = _find(solution, _listed(options.weight), "--weight")
+    by, query = _find(solution, options.by, "--by"), _find(solution, options.query, "--query")
+    clusters = _find(solution, options.clusters, "--clusters")
+    times = _find(solution, _listed(options.time), "--time")
     beside = [*ids, *weights, *by, *query, *clusters, *times]
-    truth, predicted = _find(first, options.truth, "--truth"), _find(second, options.pred, "--pred")
-    if second is not first:
-        truth = truth or _implied_truth(first, second, beside, are_joined=bool(ids))
+    truth, predicted = (
+        _find(solution, options.truth, "--truth"),
+        _find(submission, options.pred, "--pred"),
+    )
+    if submission is not solution:
+        truth = truth or _implied_truth(solution, submission, beside, are_joined=bool(ids))
         predicted = (
-            predicted or _namesakes(second, truth) or _others(second, their_ids, first, query)
+            predicted
+            or _namesakes(submission, truth)
+            or _others(submission, their_ids, solution, query)
         )
-    for found, flag, sheet in ((truth, "--truth", first), (predicted, "--pred", second)):
+    for found, flag, sheet in ((truth, "--truth", solution), (predicted, "--pred", submission)):
         if not found:
             raise ValueError(
                 f"Name a column with {flag}; {sheet.file} has {listing(sheet.names, 60)}."
             )
-    usage = [c for c in _columns(first, first.matches(USAGE)[:1]) if c not in truth + predicted]
-    shared = _shared(first, second, predicted) if options.same_order else []
-
-    features = _find(first, options.slices, "--slices")
-    if options.slices == []:
-        features = _unused(first, [*ids, *weights, *query, *clusters, *truth, *predicted, *usage])
-        if not features:
-            raise ValueError(f"--slices needs features, and {first.file} has no other column.")
-
-    needed = [
-        *features,
-        *beside,
-        *truth,
-        *usage,
-        *their_ids,
-        *predicted,
-        *(c for two in shared for c in two),
+    usage = [
+        c for c in _columns(solution, solution.matches(USAGE)[:1]) if c not in truth + predicted
     ]
-    for sheet in dict.fromkeys([first, second]):
+    shared = _shared(solution, submission, predicted) if options.same_order else []
+
+    features = _find(solution, options.slices, "--slices")
+    if options.slices == []:
+        features = _unused(
+            solution, [*ids, *weights, *query, *clusters, *truth, *predicted, *usage]
+        )
+        if not features:
+            raise ValueError(f"--slices needs features, and {solution.file} has no other column.")
+
+    needed = [*features, *beside, *truth, *usage, *their_ids, *predicted]
+    needed += [column for pair in shared for column in pair]
+    for sheet in dict.fromkeys([solution, submission]):
         sheet.load([column.number for column in needed if column.sheet is sheet])
         refuse_titled_totals(sheet, split_list(options.labels))
-    if second is first:
+    if submission is solution:
         refuse_second_header(truth + predicted)
     elif options.same_order:
-        check_same_order(first, second)
+        check_same_order(solution, submission)
         if options.truth is None:
             refuse_data_as_header(truth[0])
     warn_if_out_of_step(shared)
-    n_ignored = leave_out_ignored(usage[0], second, ids, their_ids) if usage else 0
+    n_ignored = leave_out_ignored(usage[0], submission, ids, their_ids) if usage else 0
     if n_ignored:
         note = f"Left out {count_of(n_ignored, 'row')} with the Usage Ignored."
         print(f"evalkit: note: {note}", file=sys.stderr)

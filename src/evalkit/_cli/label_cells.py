@@ -132,7 +132,7 @@ def as_label(text: str, truth: Array, flag: str) -> Label:
 def classes_of_columns(names: Sequence[str], truth: Array) -> list[Label]:
     """The class that each column is named after, perhaps with a prefix or suffix, as in p_cat."""
     seen: list[Label] = list(dict.fromkeys(truth.tolist()))
-    prefix, suffix = _n_shared(names), _n_shared([name[::-1] for name in names])
+    prefix, suffix = _shared_ends(names)
     examples = np.array(seen, object)
     for start, cut in sorted(np.ndindex(prefix + 1, suffix + 1), key=sum):
         try:
@@ -156,8 +156,13 @@ def order_by_name(names: Sequence[str], others: Sequence[str]) -> list[int]:
 
 
 def _stems(names: Sequence[str]) -> list[str]:
-    prefix, suffix = _n_shared(names), _n_shared([name[::-1] for name in names])
+    prefix, suffix = _shared_ends(names)
     return [fold(name[prefix : len(name) - suffix]) for name in names]
+
+
+def _shared_ends(names: Sequence[str]) -> tuple[int, int]:
+    """The lengths of the prefix and of the suffix that all the names have."""
+    return _n_shared(names), _n_shared([name[::-1] for name in names])
 
 
 def _n_shared(names: Sequence[str]) -> int:

@@ -19,7 +19,7 @@ class Examples(NamedTuple):
 
     rows: Array
     order: list[float] | None  # of the labels, if a line gives it
-    has_exponents: bool  # whether some label is written as 1.23457e+06 is
+    has_exponents: bool  # whether some label is written like 1.23457e+06
 
     @property
     def labels(self) -> Array:
@@ -28,7 +28,7 @@ class Examples(NamedTuple):
 
 
 def read_examples(name: str, *, is_test: bool) -> Examples:
-    """Of a test file, only the labels are read."""
+    """Read a file of predictions, or the labels of a test file."""
     order, rows, has_exponents = None, list[list[float]](), False
     with tempfile.TemporaryDirectory(prefix="evalkit-") as folder:
         file = fetch(name, Path(folder) / "examples")

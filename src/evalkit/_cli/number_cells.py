@@ -47,22 +47,19 @@ def read_numbers(
         raw = plain = column.raw
         is_plain = f"NOT contains({raw}, '_')"  # DuckDB would read 1_2 as 12
         if column.sheet.decimal == ",":
-            plain, is_plain = (
-                f"replace({raw}, ',', '.')",
-                f"{is_plain} AND NOT contains({raw}, '.')",
-            )
+            plain = f"replace({raw}, ',', '.')"
+            is_plain += f" AND NOT contains({raw}, '.')"
         value = f"CASE WHEN {is_plain} THEN TRY_CAST({plain} AS DOUBLE) END"
     values = column.fetch(f"coalesce({value}, 'nan')")
     if (np.isnan(values) & ~np.asarray(is_missing)).any() and not column.is_typed_number:
         values = column.fetch(f"coalesce(TRY_CAST({_unformatted(column)} AS DOUBLE), 'nan')")
     if (is_unread := np.isnan(values) & ~np.asarray(is_missing)).any():
         row = int(is_unread.argmax())
-        if (
-            column.sheet.first_row(f"rowid = {row} AND {matches(column.text, r'[0-9]+( [0-9]+)+')}")
-            is not None
-        ):
+        is_list = matches(column.text, r"[0-9]+( [0-9]+)+")
+        if column.sheet.first_row(f"rowid = {row} AND {is_list}") is not None:
             remedy = "for lists of items, pass --metrics map@12 or mean_f1"
         column.refuse(row, "which is not a number", remedy)
+    # Fractions nearly always show in the first rows, which spares a pass over all of them.
     if any((some != np.floor(some)).any() for some in (values[:1024], values)):
         return values
     if abs(values).max() < EXACT_INTEGERS:

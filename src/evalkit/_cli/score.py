@@ -9,7 +9,7 @@ from .inputs import open_inputs
 from .options import TableOptions
 from .other_class import warn_of_other_class
 from .output import describe, print_json
-from .weak_spots import describe_slices, read_features, slices_of, write_html
+from .weak_spots import describe_slices, read_features, slices_of_model, write_html
 from .wording import in_command_terms, print_result
 
 
@@ -40,7 +40,7 @@ def run(options: TableOptions) -> None:
             )
             warn_of_other_class(inputs.predicted, call, metrics)
             if features is not None:
-                slices = slices_of(call, 0, features, metrics, options.ci)
+                slices = slices_of_model(call, 0, features, metrics, options.ci)
             if options.plot is not None:
                 figure.save(figure.panels_of(report, metrics, call), options.plot)
             write_html(options, call, {"": predicted}, features, metrics)

@@ -16,30 +16,28 @@ from .inputs import Inputs
 from .options import TableOptions
 from .output import Document
 
-_LEVEL = 0.95
+_LEVEL = 0.95  # without --ci
 
 
 def read_features(inputs: Inputs) -> dict[str, Array] | None:
     """The columns of --slices by name, of which a repeated one gets its place in the file."""
     if inputs.features and inputs.query:
         raise ValueError("Slices are of rows and not of queries; name a query's features in --by.")
-    names = [column.name for column in inputs.features]
-    return {
-        name if names.count(name) == 1 else f"{name} (column {column.number + 1})": read_feature(
-            column
-        )
-        for name, column in zip(names, inputs.features)
-    } or None
+    names, features = [column.name for column in inputs.features], {}
+    for name, column in zip(names, inputs.features):
+        key = name if names.count(name) == 1 else f"{name} (column {column.number + 1})"
+        features[key] = read_feature(column)
+    return features or None
 
 
-def slices_of(
+def slices_of_model(
     call: Call,
     model: int,
     features: dict[str, Array],
     metrics: dict[str, Metric] | None,
     ci: float | None,
 ) -> Slices:
-    """One model's, by the first of the metrics that has a better side, or else by the row loss."""
+    """One model's weak slices, by the first metric that has a best, or else by each row's loss."""
     metric = next(filter(has_best, (metrics or {}).values()), None)
     keywords: dict[str, Any] = {
         k: v for k, v in call.keywords.items() if k not in ("by", "query", "ties")
@@ -51,7 +49,7 @@ def slices_of(
 
 
 def describe_slices(found: Slices) -> dict[str, Document]:
-    """As JSON."""
+    """The weak slices as --json prints them."""
     names = ("rule", "columns", "n_rows", "value", "rest", "p_adjusted")
     listed: list[Document] = [{name: getattr(own, name) for name in names} for own in found.slices]
     return {"metric": found.metric, "found": listed, "skipped": [*map(str, found.skipped)]}
@@ -67,7 +65,6 @@ def write_html(
     """Write the report, if one is asked for. Its warnings are in it."""
     if options.html is None:
         return
-    thresholds = {name: own for name, own in zip(models, call.thresholds) if own is not None}
     with held_back():
         write_report(
             options.html,
@@ -75,7 +72,7 @@ def write_html(
             models,
             metrics,
             features=features,
-            threshold=thresholds,
+            threshold=call.thresholds_by_name(models),
             ci=options.ci or _LEVEL,
             **call.keywords,
         )

@@ -8,6 +8,7 @@ from .._results.display import Printed
 from .._warnings import held_back, warn
 from .inputs import Inputs
 
+# Each pattern and its replacement, applied in this order.
 _PHRASES = {
     r"(task|input|ties)='(\w+)'": r"--\1 \2",
     r"ignore_label=([-\w.]*\w)": r"--ignore-label \1",

@@ -32,7 +32,7 @@ Keywords = dict[str, Any]
 
 
 class Request(NamedTuple):
-    """`reading` is the options that say what the data is, and `sampling` those of intervals."""
+    """What was asked for. `reading` has the options of the data, and `sampling` of intervals."""
 
     y_true: Data
     models: dict[Hashable, Data]
@@ -46,7 +46,11 @@ class Request(NamedTuple):
 
 
 class Findings(NamedTuple):
-    """`comparison` is between the models, or of the only one against always guessing the same."""
+    """The results that the page shows.
+
+    `comparison` is between the models, or of the only one against the constant prediction that
+    `guess` names. `leader` is the best model by the first metric that has a best.
+    """
 
     problems: dict[Hashable, Problem]
     metrics: dict[str, Metric]

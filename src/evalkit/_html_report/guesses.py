@@ -14,7 +14,7 @@ _NEARLY_NEVER = 1e-9
 
 
 def guesses(task: Task, metric: Metric) -> dict[str, Array]:
-    """Each by its name, in the form of the model's predictions."""
+    """The guesses worth trying by their names, each as one row of the model's predictions."""
     problem, seen = task.problem, task.observations
     if problem.task == "regression":
         true, weights = seen.true.numbers.astype(np.float64), seen.weights.of_rows(seen.n_rows)

@@ -42,7 +42,7 @@ class Picture(NamedTuple):
 
 
 def pictures_of_task(request: Request, found: Findings) -> Iterator[Picture]:
-    """Those that the task and every model's kind of prediction allow."""
+    """The plots that the task and every model's kind of prediction allow."""
     true, problems = request.y_true, list(found.problems.values())
     first, kinds = problems[0], {problem.prediction for problem in problems}
     models = request.models if len(request.models) > 1 else next(iter(request.models.values()))
@@ -92,7 +92,7 @@ def _draw_groups(reports: dict[Hashable, Report], *, ax: "Axes") -> "Axes":
 
 
 def picture_of_slices(found: Findings) -> Picture:
-    """The leading model's."""
+    """The weak slices of the leading model."""
     slices = found.slices[found.leader]
     size = _WIDE, 1.1 + 0.6 * len(slices.slices)
     return Picture(
@@ -105,7 +105,10 @@ def _of_leader(title: str, found: Findings) -> str:
 
 
 def as_svg(picture: Picture, most_bytes: int, number: int) -> str:
-    """Drawn in matplotlib's default style, whatever the caller's. `number` keeps its ids apart."""
+    """Draw a picture in matplotlib's default style, whatever the caller's is.
+
+    `number` keeps its ids apart from those of the other pictures on the page.
+    """
     new_figure = require("matplotlib.figure", "plot", "write_report").Figure
     style = require("matplotlib.style", "plot", "write_report")
     # The browser has the fonts, so a letter that matplotlib's own lacks needs no warning.
@@ -117,7 +120,7 @@ def as_svg(picture: Picture, most_bytes: int, number: int) -> str:
             if len(svg.encode()) <= most_bytes:
                 break
             for ax in figure.axes:
-                ax.set_rasterization_zorder(4)
+                ax.set_rasterization_zorder(4)  # the axes and all text go above, and stay sharp
                 for part in (ax.xaxis, ax.yaxis, *ax.spines.values(), *ax.texts, ax.title):
                     part.set_zorder(5)
             svg = _saved(figure, resolution)

@@ -24,13 +24,14 @@ from .._typing import Array, Label
 from .design import Design
 from .grouped import estimate_groups
 
+# The true and the predicted mark of each outcome, in the order tp, fp, fn, tn.
 TRUE_IN_CELLS, PREDICTED_IN_CELLS = np.array([[1, 0, 1, 0], [1, 1, 0, 0]], np.uint8)
 
 
 def estimate_classes(
     job: Job, own: Metric, classes: list[Label], design: Design | None
 ) -> Estimates:
-    """`own` is the metric of one class, of which the job's is an average."""
+    """Each class's estimate of `own`, the metric of one class of which the job's is an average."""
     seen = job.task.observations
     if isinstance(job.rows, (LabelRows, MultilabelRows)) and (
         design is None or design.has_plain_rows(job)
@@ -42,7 +43,7 @@ def estimate_classes(
 
 
 def binary_jobs(job: Job, own: Metric, classes: list[Label]) -> Iterator[Job]:
-    """One for each class, on the job's rows."""
+    """A job of `own` for each class against the rest, on the given job's rows."""
     seen = job.task.observations
     for is_true, predicted in _against_the_rest(job, classes):
         yield _binary_job(
@@ -53,13 +54,13 @@ def binary_jobs(job: Job, own: Metric, classes: list[Label]) -> Iterator[Job]:
 
 def joined(found: Sequence[Estimates]) -> Estimates:
     """Single estimates, side by side."""
-    columns = [
-        None if parts[0] is None else np.concatenate(parts) for parts in list(zip(*found))[:5]
-    ]
-    methods = [estimate.method for estimate in (one.at(0) for one in found) if estimate.method]
-    return Estimates(
-        np.asarray(columns[0]), columns[1], columns[2], columns[3], columns[4], methods or None
+    low, high, stderr, n_undefined = (
+        None if parts[0] is None else np.concatenate(parts)
+        for parts in zip(*((one.low, one.high, one.stderr, one.n_undefined) for one in found))
     )
+    value = np.concatenate([one.value for one in found])
+    methods = [estimate.method for estimate in (one.at(0) for one in found) if estimate.method]
+    return Estimates(value, low, high, stderr, n_undefined, methods or None)
 
 
 def _of_counts(
@@ -114,7 +115,7 @@ def _against_the_rest(job: Job, classes: list[Label]) -> Iterator[tuple[Array, A
             for label in classes:
                 if label == positive:
                     yield ranked.is_positive, Argument(ranked.scores.values, "y_pred")
-                else:
+                else:  # the other class ranks the rows in reverse
                     yield (
                         ranked.is_positive == 0,
                         Argument(-as_ranks(ranked.scores.values), "y_pred"),

@@ -7,9 +7,10 @@ from .._core.intervals import Intervals, critical_value
 from .._core.sorted_counts import SortedCounts, Steps
 from .._typing import Array, Numbers
 
-# The normal interval holds once about this many rows of the rarer class are on the wrong side.
+# The normal interval holds once about this many rows of the rarer class are on the wrong side,
+# for one model and for the difference of two.
 _FEWEST_MISPLACED, _FEWEST_MISPLACED_IN_PAIRS = 10, 5
-# The variance that the data shows counts against the usual one as its rows do against this many.
+# The score interval blends the data's variance with the usual one, which counts as this many rows.
 _PRIOR_ROWS = 20
 _HALVINGS = 50
 
@@ -67,6 +68,7 @@ def auc_intervals(
 
 
 def _on_logit(auc: Array, reach: Numbers) -> Array:
+    """The limits of auc ± reach, taken on the logit so that they stay between 0 and 1."""
     from scipy.special import expit, logit
 
     limits: Array = expit(logit(auc) + np.array([-reach, reach]) / (auc * (1 - auc)))

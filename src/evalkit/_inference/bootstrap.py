@@ -17,7 +17,7 @@ from .._typing import Array
 from .._warnings import held_back
 from .design import Design
 
-# Each thread holds a whole resample, so on very long data their number is kept to this many blocks.
+# Each thread holds a whole resample, so long data gets only as many as fit in this many blocks.
 _BLOCKS_IN_FLIGHT = 128
 
 

@@ -27,9 +27,10 @@ from .influence import slope_spread
 from .losses import loss_spread
 from .methods import is_mean_loss, is_proportion
 
-# Of normal errors, the largest square exceeds the others' mean by 2 log(n) and this once in 1,000.
+# Of n normal errors, the largest square is over 2 log(n) + this times the others' mean once in
+# 1,000 samples.
 _MARGIN_OF_NORMAL = 12
-_TELLING_SHARE = 0.1
+_TELLING_SHARE = 0.1  # of a sum of errors, which one row must exceed to sway it
 _HARMLESS_SHARE = 0.05  # of the classes in a mean
 
 
@@ -70,10 +71,8 @@ def thin_data(jobs: Sequence[Job], design: Design, groups: Coded | None = None) 
             where = f"under {FEW} {unit} in {n_short:,} of {len(counts):,} groups"
             yield f"Too few {what} for reliable intervals: {where}."
         elif n_short:
-            is_within = design.clusters is not None and what != unit
-            found = (
-                f"{'they are in ' * is_within}{counts[0]}, where {FEW} {unit} or more are needed"
-            )
+            lead = "they are in " if design.clusters is not None and what != unit else ""
+            found = f"{lead}{counts[0]}, where {FEW} {unit} or more are needed"
             yield f"Too few {what} for reliable intervals: {found}."
 
     said = [] if design.clusters is None else [*too_few(unit, count_units(task, design, groups))]
@@ -117,6 +116,7 @@ def heavy_tails(jobs: Sequence[Job], whole: Bundle, design: Design) -> Iterator[
 
 
 def _is_swayed(job: Job, rows: Sampler) -> bool:
+    """Whether the largest row's part in the error is far more than normal errors would give."""
     with np.errstate(all="ignore"):
         spread = (
             loss_spread(job, job.summary, rows) if is_mean_loss(job) else slope_spread(job, rows)
@@ -130,6 +130,7 @@ def _is_swayed(job: Job, rows: Sampler) -> bool:
 
 
 def _counts_right_rows(job: Job) -> bool:
+    """Whether it is a share of all the rows, as accuracy is, so that no class need be common."""
     return job.plan is not None and job.plan.trials is not None and isinstance(job.summary, Sums)
 
 
@@ -150,6 +151,7 @@ def _rare_classes(task: CompositeTask, design: Design) -> Iterator[str]:
 
 
 def _weighs_classes(job: Job) -> bool:
+    """Whether each class counts by itself, so that a rare one can sway the value."""
     if isinstance(job, SumJob):
         return False
     job = job.of_cases if isinstance(job, CaseJob) else job
@@ -183,7 +185,7 @@ def weak_intervals(
     estimates: Mapping[str, Estimates], design: Design, grouped: bool = False
 ) -> Iterator[str]:
     """The intervals that have no width or no information, or that lost resamples."""
-    flat, blank, lossy = list[str](), list[str](), list[str]()
+    without_width, unbounded, with_lost_resamples = list[str](), list[str](), list[str]()
 
     def note(names: list[str], key: str, marks: Array, detail: str = "") -> None:
         if count := np.count_nonzero(marks):
@@ -193,17 +195,18 @@ def weak_intervals(
         if low is None or high is None or stderr is None or n_undefined is None:
             continue  # no interval to judge
         with np.errstate(invalid="ignore"):
-            note(flat, key, np.isfinite(value) & (high - low <= abs(value) * ROUNDING))
+            note(without_width, key, np.isfinite(value) & (high - low <= abs(value) * ROUNDING))
         is_bounded = np.equal(np.array(method), "score")  # it needs no standard error
-        note(blank, key, ~np.isnan(value) & np.isnan(stderr) & ~is_bounded)
+        note(unbounded, key, ~np.isnan(value) & np.isnan(stderr) & ~is_bounded)
         share = f" ({n_undefined[0]:,} of {design.n_resamples:,})"
-        note(lossy, key, ~np.isnan(value) & (n_undefined > 0), share)
-    if flat:
+        note(with_lost_resamples, key, ~np.isnan(value) & (n_undefined > 0), share)
+    if without_width:
         yield (
-            f"The interval has no width for {', '.join(flat)}: these rows show no variation, "
-            "which does not make the value certain."
+            f"The interval has no width for {', '.join(without_width)}: these rows show no "
+            "variation, which does not make the value certain."
         )
-    if blank:
-        yield f"The data cannot bound {', '.join(blank)}, so the interval is the whole range."
-    if lossy:
-        yield f"Some resamples are undefined and left out of the interval: {', '.join(lossy)}."
+    if unbounded:
+        yield f"The data cannot bound {', '.join(unbounded)}, so the interval is the whole range."
+    if with_lost_resamples:
+        keys = ", ".join(with_lost_resamples)
+        yield f"Some resamples are undefined and left out of the interval: {keys}."

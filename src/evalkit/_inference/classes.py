@@ -122,16 +122,15 @@ def _support(job: Job, classes: list[Label]) -> Array:
     """The number of rows that truly have each class."""
     seen, truth = job.task.observations, job.task.true_classes()
     if truth is not None:
-        return np.append(seen.count_by(truth.codes, len(truth.classes)), 0)[
-            positions(classes, truth.classes)
-        ]
+        # A class that no row has is at position -1, and so gets the 0.
+        counts = np.append(seen.count_by(truth.codes, len(truth.classes)), 0)
+        return counts[positions(classes, truth.classes)]
     assert isinstance(job.rows, (MultilabelRows, IndicatorRows))
     rows = job.rows.reweighted(UNWEIGHTED)
     if isinstance(rows, MultilabelRows):
         return np.asarray(rows.class_counts().select(classes).outcomes.support())
-    return np.array([len(members) for members in rows.truth.members()])[
-        positions(classes, rows.classes)
-    ]
+    counts = np.array([len(members) for members in rows.truth.members()])
+    return counts[positions(classes, rows.classes)]
 
 
 def _confusion(
@@ -140,12 +139,8 @@ def _confusion(
     size = len(classes)
     if isinstance(rows, MultilabelRows):
         tp, fp, fn, tn = rows.class_counts().select(classes).outcomes
-        shape, cells, weights = (
-            (size, 2, 2),
-            np.arange(4 * size),
-            np.stack([tn, fp, fn, tp], -1).ravel(),
-        )
-        return ConfusionCells(shape, cells, _as_given(weights, task))
+        weights = np.stack([tn, fp, fn, tp], -1).ravel()
+        return ConfusionCells((size, 2, 2), np.arange(4 * size), _as_given(weights, task))
     if len(rows.classes) == 2 and rows.no_class is None:  # their metrics count no pairs
         true, predicted = TRUE_IN_CELLS, PREDICTED_IN_CELLS
         weights = np.array(rows.class_counts().outcomes)[:, 1]
@@ -161,5 +156,6 @@ def _confusion(
 
 
 def _as_given(weights: Array, task: Task) -> Array:
+    """On the scale of the caller's weights, or without any as whole counts."""
     seen = task.observations
     return weights * float(seen.weights.unit) if seen.is_weighted else weights.astype(np.int64)

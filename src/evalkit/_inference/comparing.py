@@ -44,12 +44,12 @@ def compare_jobs(
     of_baseline = next(iter(jobs.values()))
     task = of_baseline[0].task
     names, keys = ([], None) if by is None else task.groups(by, "by")
-    compared, in_groups = {}, design if keys is None else design.within(keys)
+    compared, of_groups = {}, design if keys is None else design.within(keys)
     for at, job in enumerate(of_baseline):
-        tested = _run_tests({name: own[at] for name, own in jobs.items()}, keys, design, in_groups)
+        tested = _run_tests({name: own[at] for name, own in jobs.items()}, keys, design, of_groups)
         compared[job.key] = decide(job.metric, *tested, design.level, margins[job.key], job.note)
     cautions = [*thin_data(of_baseline, design), *_weak_differences(compared, design)]
-    cautions += () if keys is None else thin_data(of_baseline, in_groups, keys)
+    cautions += () if keys is None else thin_data(of_baseline, of_groups, keys)
     warn_once([], [*cautions, *dict.fromkeys(failures(j for own in jobs.values() for j in own))])
 
     units = units_of(task.problem.task)

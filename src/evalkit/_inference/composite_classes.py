@@ -32,7 +32,7 @@ _CLASSES_AT_ONCE = 32  # they share each resample as it is drawn
 def estimate_composite_classes(
     job: Job, own: Metric, classes: list[Label], n_rows: Array, design: Design | None
 ) -> Estimates:
-    """`n_rows` counts the rows that truly have each class."""
+    """Each class's estimate of `own`. `n_rows` counts the rows that truly have each class."""
     if isinstance(job, CaseJob) and design is None:
         return estimate_classes(job.of_cases, own, classes, None)
     jobs = _class_jobs(job, own, classes)
@@ -77,6 +77,7 @@ class _MeanOverRows(BuiltInJob):
 
 
 def _of_outcomes(key: str, own: Metric, task: Elements, label: Label) -> Job:
+    """A job on each row's tp, fp, fn and tn of one class, which a resample only adds up."""
     plan = own._choice.plan({"pos_label": 1} if "pos_label" in options_of(own._record) else None)
     true, predicted = TRUE_IN_CELLS.astype(np.intp), PREDICTED_IN_CELLS.astype(np.intp)
 

@@ -85,7 +85,7 @@ def binary_rows(job: Job) -> BinaryRows | None:
 
 
 def as_design(ci: float, ci_method: CiMethod, n_resamples: int, seed: int) -> Design:
-    """Check the options."""
+    """Check the options of a verb that always gives intervals."""
     if not (isinstance(ci, Real) and 0 < float(ci) < 1):
         raise ArgumentError(f"ci must be a level between 0 and 1, such as 0.95, not {ci!r}.")
     check_choice("ci_method", ci_method, get_args(CiMethod))

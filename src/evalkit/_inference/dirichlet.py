@@ -31,7 +31,10 @@ def is_tabled(rows: LabelRows) -> bool:
 
 
 def has_thin_cell(table: Array) -> Array:
-    """Mark the groups with few rows in any of four cells, or of more classes in one or in error."""
+    """Mark the groups whose confusion matrix has a count that is too small to resample.
+
+    With two classes that is any of the four cells. With more, a class's rows or the wrong ones.
+    """
     if table.shape[-1] == 2:
         counts = table.reshape(len(table), -1)
     else:
@@ -72,7 +75,7 @@ def _drawn_cells(rng: "np.random.Generator", shapes: Array, n_rows: Numbers, som
 
 
 def dirichlet(job: Job, value: Array, bundle: Bundle, design: Design, stream: int) -> Intervals:
-    """The quantiles of the metric over those matrices."""
+    """The quantiles of the metric over confusion matrices that are drawn around the counts."""
     rows, plan = job.rows, job.plan
     assert isinstance(rows, LabelRows)
     assert plan is not None
@@ -99,7 +102,7 @@ def dirichlet(job: Job, value: Array, bundle: Bundle, design: Design, stream: in
 def paired_limits(
     baseline: Job, other: Job, bundle: Bundle, design: Design, stream: int
 ) -> tuple[float, float] | None:
-    """The same for a difference, where the models disagree on too few rows of some class."""
+    """Such limits for a difference. None unless the models disagree on few rows of some class."""
     first, second, plan = baseline.rows, other.rows, baseline.plan
     if not (isinstance(first, LabelRows) and isinstance(second, LabelRows)):
         return None

@@ -20,8 +20,8 @@ from .design import Design
 from .methods import Found, Observed, find_intervals, is_plain_auc, is_proportion
 from .pooled import as_estimates
 
-_FEW_GROUPS = 10
-_FEWEST_UNITS = 5
+_FEW_GROUPS = 10  # up to here, the groups' own limits count in full towards the mean's
+_FEWEST_UNITS = 5  # with fewer, a group's limits of an unbounded metric are not used
 
 
 class GroupResults:
@@ -35,7 +35,7 @@ class GroupResults:
         self._columns = np.full((len(Intervals._fields), n_intervals), math.nan)
         self._intervals = Intervals(*self._columns)  # views, so they show what `put` writes
         self._methods = np.full(n_intervals, None, object)
-        self._joint: Array | None = None
+        self._joint: Array | None = None  # how each resample moves the sum of the groups' values
 
     def put(self, groups: Array, found: Found) -> None:
         """Keep the intervals of some groups."""

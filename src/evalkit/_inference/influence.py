@@ -22,9 +22,9 @@ from .._typing import Array
 from .._warnings import held_back
 from .dirichlet import as_tables, is_tabled
 
-_STEP = 1e-6
-_MOST_SUMS = 64
-_MOST_GROWTH = 0.5
+_STEP = 1e-6  # relative, for a slope by central differences
+_MOST_SUMS = 64  # each takes two more runs of the formula
+_MOST_GROWTH = 0.5  # the correction for skew has a pole at 1
 
 
 def row_slopes(job: Job, bundle: Bundle) -> Term | None:

@@ -14,7 +14,7 @@ from .._core.sums import Sums
 from .._engine.jobs import Job
 from .._typing import Array, Numbers
 
-_STEP = 1e-6
+_STEP = 1e-6  # relative, for a slope by central differences
 
 
 def loss_spread(job: Job, sums: Sums, sampler: Sampler) -> Spread:
@@ -77,7 +77,7 @@ def order(sample: Sample | SortedSample, n_rows: Array, level: float) -> Interva
 def woodruff(
     job: Job, median: Array, sample: Sample | SortedSample, sampler: Sampler, level: float
 ) -> Intervals:
-    """The same under weights or clusters, from the spread of the share below it (Woodruff 1952)."""
+    """The median's limits under weights or clusters, from the share below it (Woodruff 1952)."""
     weights, n_units = sampler.bundle.row_weights, sampler.n_units()
     is_below = sampler.bundle.gather(job.summary.values[0]) <= per_entry(median)
     weight = per_entry(total(weights))

@@ -51,13 +51,20 @@ def find_intervals(
     *,
     is_shared: bool = False,
 ) -> dict[Job, Found]:
-    """Each job's intervals. With `is_shared` all are resampled too, to show how groups covary."""
+    """Each job's intervals.
+
+    Each `stream` has random draws of its own: 0 is for all the rows, and the others for groups.
+    `is_shared` says that clusters span groups. Every job is then resampled too, to show how the
+    groups vary together.
+    """
     with np.errstate(all="ignore"):
-        direct = {
-            job: None if design.forces_bootstrap else _direct(job, own, bundle, design, stream)
+        unresampled = {
+            job: None
+            if design.forces_bootstrap
+            else _without_resampling(job, own, bundle, design, stream)
             for job, own in observed.items()
         }
-    found = {job: own for job, own in direct.items() if own is not None}
+    found = {job: own for job, own in unresampled.items() if own is not None}
     resampled = [job for job in observed if is_shared or job not in found]
     for drawn in replicate(resampled, bundle, design, stream, is_shared=is_shared):
         with np.errstate(all="ignore"):
@@ -107,7 +114,7 @@ def _rarer_class(job: Job, bundle: Bundle) -> Array:
     return rarer
 
 
-def _direct(
+def _without_resampling(
     job: Job, observed: Observed, bundle: Bundle, design: Design, stream: int
 ) -> Found | None:
     """The intervals of a method that resamples no rows, if one holds."""
@@ -116,7 +123,7 @@ def _direct(
         return None
     value, summary = observed
     is_plain = design.has_plain_rows(job)
-    if (found := _of_plain_value(job, observed, bundle, design)) is not None:
+    if (found := _closed_form(job, observed, bundle, design)) is not None:
         return found._replace(intervals=found.intervals.negated()) if plan.is_negated else found
     if isinstance(rows, LabelRows):
         if len(rows.classes) == 1:  # no cell is known but the one that holds every row
@@ -137,8 +144,8 @@ def _direct(
     return Found(intervals, "influence")
 
 
-def _of_plain_value(job: Job, observed: Observed, bundle: Bundle, design: Design) -> Found | None:
-    """The closed forms, which are for the value before any negation."""
+def _closed_form(job: Job, observed: Observed, bundle: Bundle, design: Design) -> Found | None:
+    """The interval of a closed form, if one holds. It is for the value before any negation."""
     plan, (value, summary), level = job.plan, observed, design.level
     assert plan is not None
     value = -value if plan.is_negated else value
@@ -170,15 +177,16 @@ def _of_plain_value(job: Job, observed: Observed, bundle: Bundle, design: Design
 def _resampled(
     drawn: Replicates, observed: Observed, bundle: Bundle, design: Design, stream: int
 ) -> Found:
+    """The BCa intervals, widened unless the caller asked for the bare bootstrap."""
     value, level = observed.value, design.level
     intervals = bca(value, drawn.values, drawn.acceleration, drawn.n_units, level)
     if not design.forces_bootstrap:
-        for other, where in _wider(drawn, observed, intervals, bundle, design, stream):
+        for other, where in _wider_intervals(drawn, observed, intervals, bundle, design, stream):
             intervals = intervals.widened(other, where)
     return Found(intervals, "bootstrap")
 
 
-def _wider(
+def _wider_intervals(
     drawn: Replicates,
     observed: Observed,
     found: Intervals,

@@ -25,7 +25,7 @@ from .mcnemar import mcnemar
 from .methods import is_large, is_plain_auc, is_proportion
 from .swaps import swapped_differences
 
-_NEARLY = 1e-9
+_NEARLY = 1e-9  # a swapped difference within this share of the observed one ties with it
 
 
 class Test(NamedTuple):
@@ -37,7 +37,8 @@ class Test(NamedTuple):
     method: PairedMethod
 
 
-# Tests an estimate of a job's value plus the baseline's times a sign, against zero.
+# Given a job, an estimate and a sign, it tests the estimate against zero. That is of the job's
+# value minus the baseline's for the sign -1, and of their sum for +1.
 _Tester = Callable[[Job, float, int], Test]
 
 
@@ -166,9 +167,8 @@ def _checked_by_swaps(test: Test, observed: float, swapped: Array, level: float)
     p_value = float(np.mean(sizes >= abs(observed) * (1 - _NEARLY)))
     intervals = test.intervals
     if p_value >= 1 - level > test.p_value:
-        reach = max(float(np.quantile(sizes, level, method="higher")), abs(test.difference)) * (
-            1 + _NEARLY
-        )
+        by_chance = float(np.quantile(sizes, level, method="higher"))
+        reach = max(by_chance, abs(test.difference)) * (1 + _NEARLY)
         intervals = intervals._replace(low=test.difference - reach, high=test.difference + reach)
     return test._replace(intervals=intervals, p_value=max(test.p_value, p_value))
 
@@ -266,7 +266,6 @@ def _widened(test: Test, limits: tuple[float, float] | None, level: float) -> Te
     wide = own.widened(own._replace(low=limits[0], high=limits[1]))
     if test.p_value < 1 - level:
         low = own.low if test.difference > 0 >= wide.low else wide.low
-        wide = wide._replace(
-            low=low, high=own.high if test.difference < 0 <= wide.high else wide.high
-        )
+        high = own.high if test.difference < 0 <= wide.high else wide.high
+        wide = wide._replace(low=low, high=high)
     return test._replace(intervals=wide)

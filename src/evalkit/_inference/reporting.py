@@ -185,7 +185,9 @@ def build_report(
     if groups is not None:
         estimates = {key: m.in_groups for key, m in measured.items() if m.in_groups is not None}
         means = {key: m.mean for key, m in measured.items() if m.mean is not None}
-        table = GroupTable(*groups[:3], estimates, means, groups.n_units)
+        table = GroupTable(
+            groups.names, groups.keys, groups.n_rows, estimates, means, groups.n_units
+        )
     threshold = next((p.threshold for p in problems if p.threshold is not None), None)
     level = None if design is None else design.level
     return Report(

@@ -48,6 +48,7 @@ def _cut(sizes: Array) -> Array:
     n_times, ends = len(sizes), sizes.cumsum()
     n_blocks = min(N_BLOCKS, n_times)
     starts = (ends - sizes / 2).searchsorted(np.arange(n_blocks) * ends[-1] / n_blocks)
+    # No two blocks may start at one time, and the last ones must still find a time each.
     spare = np.maximum.accumulate(starts - np.arange(n_blocks))
     starts = np.minimum(spare, n_times - n_blocks) + np.arange(n_blocks)
     return np.arange(n_blocks).repeat(np.diff(starts, append=n_times))

@@ -3,7 +3,7 @@
 import functools
 import re
 from collections.abc import Hashable, Iterator
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -21,7 +21,10 @@ _NAME_OF_AN_ID = re.compile(r"(^|[\W_])(id|ID|Id|uuid|key)$|[a-z](Id|ID)$")
 
 
 class Runs(NamedTuple):
-    """Each is the bins from `start` up to `stop`, or all but those. Its `cost` is 1 or more."""
+    """The conditions on one column, each as the bins from `start` up to `stop`, or all but those.
+
+    `cost` is how many conditions each counts as in the search: 1, or 1.5 for a range with two ends.
+    """
 
     start: Array
     stop: Array
@@ -30,8 +33,9 @@ class Runs(NamedTuple):
 
 
 class Binned(NamedTuple):
-    """Bin 0 has the missing values. Bin k has `levels[k - 1]`, or else ends at `edges[k - 1]`.
+    """A column with each row's bin in `codes`.
 
+    Bin 0 has the missing values. Bin k has `levels[k - 1]`, or else ends at `edges[k - 1]`.
     A column of numbers has `levels` too, if each of its bins has a single value.
     """
 
@@ -42,7 +46,7 @@ class Binned(NamedTuple):
     edges: list[Edge] | None
 
     def runs(self) -> Runs:
-        """Those that make a readable condition."""
+        """The runs of bins that make a readable condition."""
         if self.edges is not None:
             return _ranges(self.n_bins)
         assert self.levels is not None
@@ -55,20 +59,15 @@ class Binned(NamedTuple):
 
     def condition(self, start: int, stop: int, is_negated: bool) -> Condition:
         """What a run stands for."""
-        if (
-            start == MISSING
-            or self.edges is None
-            or (self.levels is not None and stop - start == 1)
-        ):
-            assert start == MISSING or self.levels is not None
-            value = (
-                None if start == MISSING or self.levels is None else _plain(self.levels[start - 1])
-            )
-            return Condition(self.name, "is not" if is_negated else "is", value)
+        relation: Literal["is", "is not"] = "is not" if is_negated else "is"
+        if start == MISSING:
+            return Condition(self.name, relation, None)
+        if self.edges is None or (self.levels is not None and stop - start == 1):
+            assert self.levels is not None
+            return Condition(self.name, relation, _plain(self.levels[start - 1]))
         above = self.edges[start - 2] if start > 1 else None
-        return Condition(
-            self.name, "within", None, above, self.edges[stop - 2] if stop < self.n_bins else None
-        )
+        up_to = self.edges[stop - 2] if stop < self.n_bins else None
+        return Condition(self.name, "within", None, above, up_to)
 
 
 def _plain(value: Data) -> Hashable:
@@ -80,6 +79,7 @@ def _plain(value: Data) -> Hashable:
 
 @functools.cache
 def _ranges(n_bins: int) -> Runs:
+    """First "is missing" and "is not missing", then every range of values but the whole."""
     start, stop = np.triu_indices(n_bins + 1, 1)
     kept = (start > MISSING) & ((start > 1) | (stop < n_bins))
     start, stop = np.append([MISSING] * 2, start[kept]), np.append([1, 1], stop[kept])
@@ -112,7 +112,7 @@ def bin_column(column: Data, name: Hashable, n_rows: int) -> Binned | None:
 
 
 def _are_amounts(coded: Codes, n_rows: int) -> bool:
-    """Few incomes may all differ too. Ids are numbered closely, or else are very large."""
+    """Whether numbers that all differ are amounts. Ids lie close together, or are very large."""
     if not coded.is_number:
         return False
     low, high = float(coded.values[0]), float(coded.values[-1])

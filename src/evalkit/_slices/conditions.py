@@ -15,7 +15,10 @@ Edge: TypeAlias = float | np.datetime64 | np.timedelta64
 
 
 class Condition(NamedTuple):
-    """For "is" and "is not", a `value` of None stands for missing. A range excludes `above`."""
+    """That a column is or is not a `value`, where None stands for missing, or is within a range.
+
+    A range excludes `above` and includes `up_to`, and either may be None for no limit.
+    """
 
     column: Hashable
     relation: Literal["is", "is not", "within"]
@@ -56,9 +59,8 @@ class Condition(NamedTuple):
             is_equal: Array = np.broadcast_to(values == wanted, values.shape)
             return is_equal
         edge = self.up_to if self.above is None else self.above
-        if (values.dtype.kind in "mM") != isinstance(
-            edge, (np.datetime64, np.timedelta64)
-        ) or values.dtype == object:
+        is_of_times = isinstance(edge, (np.datetime64, np.timedelta64))
+        if (values.dtype.kind in "mM") != is_of_times or values.dtype == object:
             raise ValueError(
                 f"The rule has '{self}', but that column holds {values.item(0)!r:.40}; convert it "
                 "to the type that it had in find_slices."

@@ -20,6 +20,7 @@ from .._warnings import held_back
 # A slice is only another wording of those before it where they hold more than this share of its
 # rows, or where it and one of them have this share of their rows in common.
 _MOST_TAKEN, _MOST_IN_COMMON = 0.8, 0.5
+# The sides are paired within clusters if each is in over this share, and this number, of them.
 _MOSTLY, _FEW_CLUSTERS = 0.75, 3
 
 
@@ -46,7 +47,9 @@ def _is_new(mask: Array, earlier: list[Array], is_taken: Array) -> bool:
 
 
 def _p_of_worse(job: Job, mask: Array, is_counted: Array, design: Design) -> float:
+    """The p-value for the slice against the rest, among the counted rows. 1 if it is no worse."""
     seen = job.task.observations
+    # The groups are the slice, the rest, and the rows that do not count.
     sides = Coded([0, 1, 2], np.where(is_counted, ~mask, 2).astype(np.uint8))
     n_units = count_units(job.task, design, sides)
     if n_units[:2].min() < 2:

@@ -34,7 +34,7 @@ MOST_DEPTH = 4
 # The search reads at most this many rows, and on a wide table as many as make this many cells.
 _MOST_ROWS, _MOST_CELLS, _ROWS_AT_ANY_WIDTH = 200_000, 20_000_000, 10_000
 _N_RESAMPLES = 200
-_FEWEST_TO_CONFIRM = 5
+_FEWEST_TO_CONFIRM = 5  # clusters
 
 
 @ignoring_underflow
@@ -162,11 +162,14 @@ def find_slices(
     seen, table = job.task.observations, as_features(features)
     check_length("y_true", seen.n_rows + seen.n_ignored, "features", table.n_rows)
     warn_if_out_of_step(seen.given, ("features", features))
-    return slices_of(job, table, with_dependence(design, job.task, clusters, time), depth, min_rows)
+    return _search_and_confirm(
+        job, table, with_dependence(design, job.task, clusters, time), depth, min_rows
+    )
 
 
-def slices_of(job: Job, table: Table, design: Design, depth: int, min_rows: int) -> Slices:
-    """The same for checked arguments."""
+def _search_and_confirm(
+    job: Job, table: Table, design: Design, depth: int, min_rows: int
+) -> Slices:
     seen, metric, units = job.task.observations, job.metric, units_of(job.task.problem.task)
     if job.value != job.value:
         raise ValueError(
@@ -189,9 +192,8 @@ def slices_of(job: Job, table: Table, design: Design, depth: int, min_rows: int)
     ]
 
     slices = []
-    for rule, mask, p_adjusted in zip(
-        rules, masks, confirm(job, masks, ~is_searched, design).tolist()
-    ):
+    p_values = confirm(job, masks, ~is_searched, design).tolist()
+    for rule, mask, p_adjusted in zip(rules, masks, p_values):
         if p_adjusted < 1 - design.level and (n_rows := seen.count(mask)) >= min_rows:
             sides = Coded([0, 1], mask.view(np.uint8))
             rest, value = estimate_groups([job], sides, None)[job].values.tolist()

@@ -18,7 +18,7 @@ from .._warnings import held_back
 
 
 class Losses(NamedTuple):
-    """Already weighted. Signed ones lie around a target of zero, and are bad on either side."""
+    """Each row's weighted loss. Signed ones lie around zero, and are bad on either side of it."""
 
     values: Array
     are_signed: bool
@@ -55,11 +55,8 @@ def row_losses(job: Job, bundle: Bundle) -> Losses:
 def _influence(job: Job, bundle: Bundle) -> Losses | None:
     if (slopes := row_slopes(job, bundle)) is None:
         return None
-    losses, weights, target = (
-        slopes(slice(None)).ravel(),
-        bundle.row_weights.ravel(),
-        job.metric.target,
-    )
+    losses, weights = slopes(slice(None)).ravel(), bundle.row_weights.ravel()
+    target = job.metric.target
     if target is not None:
         losses = losses + (job.on_parts(bundle.observed())[0].item() - target) / weights.sum()
     losses = losses * weights
@@ -70,6 +67,7 @@ def _influence(job: Job, bundle: Bundle) -> Losses | None:
 
 
 def _stand_in(job: Job) -> Job | None:
+    """A job of the default loss on the same rows, if they have one."""
     problem, seen = job.task.problem, job.task.observations
     options = replace(problem.options, task=problem.task)
     if problem.prediction == "value":

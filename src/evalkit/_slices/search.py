@@ -32,7 +32,7 @@ class _Rule(NamedTuple):
 
 
 class Search:
-    """`fewest` is the least number of rows on either side of a rule."""
+    """A search of some binned columns. `fewest` rows must lie on either side of a rule."""
 
     def __init__(self, columns: list[Binned], losses: Losses, fewest: int) -> None:
         self._fewest, self._are_signed = fewest, losses.are_signed
@@ -44,12 +44,11 @@ class Search:
         if self.is_screened:
             alone = [self._best_in(at, (), self._rows).score for at in range(len(columns))]
             kept = np.sort(np.argsort(np.negative(alone), kind="stable")[:MOST_COLUMNS]).tolist()
-            self._columns, self._runs = (
-                [columns[at] for at in kept],
-                [self._runs[at] for at in kept],
-            )
+            self._columns = [columns[at] for at in kept]
+            self._runs = [self._runs[at] for at in kept]
 
     def _look_at(self, rows: Array) -> None:
+        """Search these rows from now on, with their losses standardised."""
         own = self._losses[rows]
         self._rows, self._z, self._mean = rows, np.zeros(len(self._losses)), 0.0
         if len(rows) and (spread := own.std()) > 0:
@@ -106,6 +105,7 @@ class Search:
     def _best_in(
         self, at: int, runs: tuple[_Run, ...], rows: Array, z: Array | None = None
     ) -> _Rule:
+        """The rule of `runs`, which pick `rows`, and of the best condition on the column `at`."""
         column, choices = self._columns[at], self._runs[at]
         codes = column.codes[rows].astype(np.intp)
         sizes, sums = (
@@ -125,6 +125,7 @@ class Search:
 
 
 def _of_runs(of_bins: Array, runs: Runs) -> Array:
+    """Each run's total, from each bin's."""
     before = np.append(0.0, of_bins.cumsum())
     inside = before[runs.stop] - before[runs.start]
     sums: Array = np.where(runs.is_negated, before[-1] - inside, inside)

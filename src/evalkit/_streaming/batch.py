@@ -34,7 +34,7 @@ class Arguments(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """The groups are coded in sorted order, the one order that every store shares."""
+    """A batch that has been read. Its groups are in sorted order, which every store shares."""
 
     observations: Observations
     groups: Coded | None = None
@@ -78,6 +78,7 @@ def unsqueezed(given: Arguments, before: Facts | None) -> Arguments:
 
 
 def _is_single(value: Data, before: Facts | None) -> bool:
+    """Whether it is one label or number, and no container of them."""
     if type(value) is str:  # to begin with, more likely the name of a column than a label
         return before is not None
     shape = getattr(value, "shape", None)

@@ -43,6 +43,7 @@ class Bins(NamedTuple):
         scores = scores.astype(np.float64, copy=False)
         if self.edges is not None:
             return np.asarray(self.edges.searchsorted(scores, side="right"))
+        # [0, 1] goes to [1, 2], and all below and above it are squeezed into [0, 1] and [2, 3].
         place = scores + 1
         if not are_probabilities:
             below, above = 1 / (1 - np.minimum(scores, 0)), 3 - 1 / np.maximum(scores, 1)

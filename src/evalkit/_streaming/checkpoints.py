@@ -30,6 +30,7 @@ _LATER_OPTIONS = {
     "class_axis": None,
     "box_format": "xyxy",
 }
+# What reading may raise, whichever part of a checkpoint is not as it was written.
 _SIGNS_OF_DAMAGE = (
     ArithmeticError,
     AssertionError,

@@ -23,7 +23,7 @@ from .kept_rows import KeptColumn, SparseRows, Table, owned
 
 
 def table_of(batch: Batch, problem: Problem | None) -> Table:
-    """Without a settled reading, the rows are copied in the form that they came in."""
+    """Copy a batch's rows. Without a settled reading, they keep the form that they came in."""
     true, predicted = batch.observations.true, batch.observations.predicted
     columns: tuple[KeptColumn, KeptColumn]
     if problem is None or not problem.is_settled or problem.has_lists or problem.task == "ranking":
@@ -41,7 +41,7 @@ def table_of(batch: Batch, problem: Problem | None) -> Table:
 
 
 def composite_table_of(batch: Batch, problem: Problem) -> Table:
-    """With the boxes, which are copies already, or the digest of the elements."""
+    """The same with the boxes, which are copies already, or with the digests of the elements."""
     contents = batch.observations.contents
     if not isinstance(contents, Scenes):
         contents = Elements(problem, batch.observations).digests
@@ -75,7 +75,7 @@ def _as_given(side: Argument) -> KeptColumn:
     rows = as_rows(side.given, side.name)
     flat = flatten(rows, side.name)
     if len(flat.items):
-        encode(flat.items, side.name, fractions=True, lengths=flat.lengths)
+        encode(flat.items, side.name, fractions=True, lengths=flat.lengths)  # refuses bad items
     return np.fromiter(map(_copied_row, rows), object, len(rows))
 
 

@@ -164,7 +164,10 @@ class _SummedJob(Job):
         return float(self.of(self._pooled))
 
     def of(self, totals: Totals, first: int | None = None) -> Numbers:
-        """The pooled value, or each group's with NaN where it is undefined."""
+        """The pooled value, or each group's with NaN where it is undefined.
+
+        `first` is the class that outranks the other within a bin. By default they tie.
+        """
         plan, pieces = self._plan, totals.pieces[self.key]
         if isinstance(counts := pieces[0], ClassCounts) and counts.layout == "lists":
             # The groups lack the labels that only weightless batches have.

@@ -17,11 +17,12 @@ from .._results.report import Report
 from .._typing import Data
 from .._warnings import held_back, warn, warn_ambiguous
 from .accumulator import Accumulator
+from .batch import Arguments
 from .settings import Settings
 from .state import State
 
-_ARGUMENTS = ("y_true", "y_pred", "sample_weight", "by", "clusters", "query")
-_FAN_IN = 8
+_KEYS = ("by", "clusters", "query")  # the arguments that may have several columns
+_FAN_IN = 8  # how many accumulators one task merges
 _MOST_WARNINGS = 5
 _REMEDY = (
     "Make them all columns of one dataframe, and pass those; or call .persist() on the dataframe "
@@ -43,19 +44,21 @@ class _Slot(NamedTuple):
 
 
 class _Partial(NamedTuple):
+    """The result of some blocks, with the warnings that a worker cannot show to the caller."""
+
     accumulator: Accumulator
     warnings: dict[str, type[Warning]]
 
 
-def evaluate_in_blocks(settings: Settings, *arguments: Data) -> Report:
-    """The report on `y_true`, `y_pred`, `sample_weight`, `by`, `clusters` and `query`."""
+def evaluate_in_blocks(settings: Settings, arguments: Arguments) -> Report:
+    """The report on Dask collections, or on data in memory as a single batch."""
     empty, columns = Accumulator._of(State(settings)), _columns(arguments)
     _warn_if_order_may_change(columns)
     lazy = {slot: column for slot, column in columns.items() if is_lazy(column)}
     has_blocks = lazy and all(_is_frame(c) or hasattr(type(c), "rechunk") for c in lazy.values())
     if not has_blocks or (len(lazy) < len(columns) and not all(map(_chunks, lazy.values()))):
         # An argument that is already in memory has no blocks to pair with ones of unknown size.
-        empty.update(*arguments[:4], clusters=arguments[4], query=arguments[5])
+        empty.update(**arguments._asdict())
         return empty.result()
 
     delayed = require("dask", "dask", "Dask input").delayed
@@ -72,15 +75,15 @@ def evaluate_in_blocks(settings: Settings, *arguments: Data) -> Report:
     return whole.accumulator.result()
 
 
-def _columns(arguments: tuple[Data, ...]) -> dict[_Slot, Data]:
+def _columns(arguments: Arguments) -> dict[_Slot, Data]:
     columns: dict[_Slot, Data] = {}
     labelled: list[Named] = []
-    for name, given in zip(_ARGUMENTS, arguments):
-        if name in _ARGUMENTS[3:] and isinstance(given, (Mapping, list, tuple)) and is_lazy(given):
+    for name, given in arguments._asdict().items():
+        if name in _KEYS and isinstance(given, (Mapping, list, tuple)) and is_lazy(given):
             is_listed = not isinstance(given, Mapping)
             items = enumerate(given) if is_listed else dict(given).items()
             columns |= {_Slot(name, key, is_listed): column for key, column in items}
-        elif given is not None or name in _ARGUMENTS[:2]:
+        elif given is not None or name in ("y_true", "y_pred"):
             is_labelled_array = is_from(given, "xarray", "DataArray") and is_lazy(given)
             labelled.append((name, given))
             columns[_Slot(name)] = given.data if is_labelled_array else given
@@ -94,7 +97,9 @@ def _warn_if_order_may_change(columns: dict[_Slot, Data]) -> None:
     """A dataframe's columns are computed together and have an index. Arrays have neither."""
     frames = {slot: column for slot, column in columns.items() if _is_frame(column)}
     other = next((slot for slot in columns if slot not in frames), None)
-    for slot, frame in frames.items() if other is not None else ():
+    if other is None:
+        return
+    for slot, frame in frames.items():
         steps = (type(step).__name__ for step in frame.expr.walk())
         if any(kind in step for step in steps for kind in _REORDERING_STEPS):
             warn_ambiguous(

@@ -55,7 +55,10 @@ KeptColumn = Coded | SparseRows | Array
 
 
 class Table(NamedTuple):
-    """`weight` is the caller's, and `counts` how many rows each one stands for; None means ones."""
+    """Rows that the accumulator owns, column by column.
+
+    `weight` is the caller's, and `counts` is how many rows each one stands for. None means ones.
+    """
 
     true: KeptColumn
     predicted: KeptColumn
@@ -255,7 +258,10 @@ def distinct_scores(tables: Sequence[Table]) -> Table:
 
 
 def _has_many_ties(table: Table) -> bool:
-    """Among 16 sqrt(n) of n rows that each have one twin, 128 pairs are expected."""
+    """Whether a sample suggests that merging would leave about a third of the rows, or fewer.
+
+    If each of n rows has two equals, a sample of 16 sqrt(n) is expected to hold 256 equal pairs.
+    """
     n_drawn = 16 * math.isqrt(table.size)
     if n_drawn >= table.size:
         return True

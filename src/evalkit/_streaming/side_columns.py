@@ -9,7 +9,10 @@ from .._typing import Label
 
 
 class SideColumns(NamedTuple):
-    """`by` and `query` name their columns. The examples show the type of the keys and labels."""
+    """What the batches have beside their data.
+
+    `by` and `query` name their columns. The examples show the type of the keys and labels.
+    """
 
     by: list[str] | None = None
     has_clusters: bool = False

@@ -52,7 +52,7 @@ class Piles(NamedTuple):
 
 
 class State(NamedTuple):
-    """`facts` is None until a row has come that is not ignored."""
+    """The batches so far. `facts` is None until a row has come that is not ignored."""
 
     settings: Settings
     facts: Facts | None = None

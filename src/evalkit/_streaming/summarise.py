@@ -102,15 +102,12 @@ def summarise(batch: Batch, keeping: Keeping, settings: Settings) -> Summary:
             cells = [count_cells(truth, values, batch.groups, weights)]
         else:
             choices = [count_cells(truth, _choices(task), batch.groups, weights)]
-    return Summary(
-        cells,
-        choices,
-        [table_of(batch, problem)] if keeping.keeps_rows else (),
-        [Totals(None, observations.n_rows, weight, pieces)],
-        ()
-        if batch.groups is None
-        else _by_group(batch.groups, weights, reduced, keeping, settings),
-    )
+    rows = [table_of(batch, problem)] if keeping.keeps_rows else ()
+    pooled = [Totals(None, observations.n_rows, weight, pieces)]
+    grouped: Sequence[Totals] = ()
+    if batch.groups is not None:
+        grouped = _by_group(batch.groups, weights, reduced, keeping, settings)
+    return Summary(cells, choices, rows, pooled, grouped)
 
 
 def _check_rows(task: Task, key: str) -> None:

@@ -24,7 +24,10 @@ _INDEX_NAME = re.compile(r"|unnamed: 0(\.\d+)*|\.\.\.1|_c0|__index_level_\d+__|_
 
 
 class Sheet:
-    """`names` are the file's columns. After `load`, column i is `c{i}` of `table`, in row order."""
+    """One file as a table in DuckDB.
+
+    `names` are the file's columns. After `load`, column i is `c{i}` of `table`, in row order.
+    """
 
     names: list[str]
 
@@ -50,9 +53,9 @@ class Sheet:
         if len(places := self.matches(name)) > 1:
             raise ValueError(f"{self.file} has several columns named {name!r}; rename one.")
         if not places:
-            advice = " If that is several, name their separator with --sep." * (
-                len(self.names) == 1
-            )
+            advice = ""
+            if len(self.names) == 1:
+                advice = " If that is several, name their separator with --sep."
             raise ValueError(
                 f"{self.file} has no column named {name!r} for {flag}; its columns are "
                 f"{listing(self.names, 60)}.{advice}"

@@ -14,7 +14,10 @@ _TELLING_SHARE = 0.9
 
 @dataclass
 class Survey:
-    """Lines are counted from 0. A line is whole if it has the header's number of separators."""
+    """What the pass found.
+
+    Lines are counted from 0. A line is whole if it has the header's number of separators.
+    """
 
     n_rows: int = 0
     longest: int = 0  # the most characters in a record
@@ -63,5 +66,5 @@ def survey(lines: Iterable[str], separator: str, width: int, quotes: Quotes) -> 
         found.is_every_line_whole &= n_whole == n_lines
     elif cells != [_END] or len(at) > 1:
         found.open_quote = at.start
-    found.n_rows -= 1
+    found.n_rows -= 1  # the added last line
     return found
