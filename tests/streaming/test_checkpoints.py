@@ -175,3 +175,13 @@ def test_a_lost_part_of_format_1_is_noticed_when_it_is_opened(name):
     _, stored = SAMPLES[f"{name} in format 1"]
     for damaged in damaged_copies(stored, (None, [], "x")):
         assert is_refused_or_usable(damaged), damaged["state"]
+
+
+@pytest.mark.parametrize("dtype", ["m8[ns]", "m8[D]", "M8[ns]"])
+def test_groups_of_times_keep_their_type(dtype):
+    by, accumulator = np.array([1, 2, 1, 2], dtype), ek.Accumulator("accuracy")
+    accumulator.update([0, 1, 1, 0], [0, 1, 0, 0], by=by)
+    wanted = [(repr(key), 4) for key in accumulator.result().groups]
+    for opened in (through_json(accumulator), pickle.loads(pickle.dumps(accumulator))):
+        opened.update([0, 1, 1, 0], [0, 1, 0, 0], by=by)
+        assert [(repr(key), own.n_rows) for key, own in opened.result().groups.items()] == wanted

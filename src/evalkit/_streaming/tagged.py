@@ -58,8 +58,11 @@ def write(value: Any, *, strict: bool) -> Any:
     def each(items: Iterable[object]) -> list[Any]:
         return [write(item, strict=strict) for item in items]
 
+    # A time in a unit that Python's types lack, such as nanoseconds, would turn into a bare number.
     if isinstance(value, np.datetime64) and isinstance(value.item(), int):
         return {"datetime64": str(value)}
+    if isinstance(value, np.timedelta64) and isinstance(count := value.item(), int):
+        return {"timedelta64": [count, *np.datetime_data(value.dtype)]}
     value = value.item() if isinstance(value, np.generic) else value
     if value is None or type(value) in (bool, int, str):
         return value
@@ -114,6 +117,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "datetime": datetime.datetime.fromisoformat,
     "datetime64": np.datetime64,
     "timedelta": lambda parts: datetime.timedelta(*parts),
+    "timedelta64": lambda parts: np.timedelta64(parts[0], tuple(parts[1:])),
     "class_set": ClassSet,
     # Format 1 has these two, which its migration takes apart.
     "seen": tuple,
