@@ -1,3 +1,4 @@
+import functools
 import math
 
 import numpy as np
@@ -205,3 +206,20 @@ def test_label_ranking(name, labels, data):
     scores, weights = data.draw(draws.scores(true.shape)), data.draw(draws.weights(len(true)))
     agree(name, true, scores, sample_weight=weights)
     assert getattr(ek, name)(sparse.csr_array(true), scores) == getattr(ek, name)(true, scores)
+
+
+@pytest.mark.parametrize(
+    ("true", "predicted", "message"),
+    [
+        ([1, 0], [0.1, 0.2], "{1} has a single value"),
+        ({"a": [1], "b": [2]}, {"a": [1]}, "{0} has queries that {1} lacks"),
+        ({"a": [1]}, [[1]], "Only one of {0} and {1}"),
+        ([{1: math.inf}], [[1]], "{0} has an infinite grade"),
+    ],
+)
+def test_an_error_names_the_argument_of_the_function_that_was_called(true, predicted, message):
+    with pytest.raises(ValueError, match=message.format("actual", "predicted")):
+        ek.map_at_k(true, predicted, k=2)
+    for verb in (functools.partial(ek.evaluate, metrics="map@2"), ek.Accumulator("map@2").update):
+        with pytest.raises(ValueError, match=message.format("y_true", "y_pred")):
+            verb(true, predicted)

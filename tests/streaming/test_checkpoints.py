@@ -177,7 +177,7 @@ def test_a_lost_part_of_format_1_is_noticed_when_it_is_opened(name):
         assert is_refused_or_usable(damaged), damaged["state"]
 
 
-@pytest.mark.parametrize("dtype", ["m8[ns]", "m8[D]", "M8[ns]"])
+@pytest.mark.parametrize("dtype", ["m8[ns]", "m8[D]", "m8[M]", "m8[Y]", "M8[ns]"])
 def test_groups_of_times_keep_their_type(dtype):
     by, accumulator = np.array([1, 2, 1, 2], dtype), ek.Accumulator("accuracy")
     accumulator.update([0, 1, 1, 0], [0, 1, 0, 0], by=by)

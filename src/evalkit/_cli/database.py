@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .._blocks import thread_limit
-from .._optional import is_watched, require
+from .._optional import require
+from .._progress import is_watched
 from .._typing import Array
 
 if TYPE_CHECKING:

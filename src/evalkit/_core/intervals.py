@@ -52,6 +52,12 @@ class Intervals(NamedTuple):
         )
 
 
+def unanimous_p_value(n_units: Numbers) -> Numbers:
+    """For a difference without any spread: how often signs at random would all point one way."""
+    chance: Numbers = np.minimum(1.0, 2.0 ** (1 - n_units))
+    return chance
+
+
 def critical_value(level: float, degrees: Numbers = math.inf) -> Numbers:
     """How many standard errors an interval reaches: Student's t, or the normal's by default."""
     from scipy.special import ndtri, stdtrit

@@ -11,7 +11,14 @@ from .._inputs.containers import as_array
 from .._inputs.indicators import holds_collections
 from .._inputs.lazy import computed
 from .._inputs.numbers import checked_range, to_numeric
-from .._inputs.queries import LONG_TABLE_ADVICE, are_class_scores, as_queries, is_keyed
+from .._inputs.queries import (
+    LONG_TABLE_ADVICE,
+    METRIC_NAMES,
+    Names,
+    are_class_scores,
+    as_queries,
+    is_keyed,
+)
 from .._inputs.ragged import owners, places
 from .._inputs.weights import Weights, pair_rows
 from .._typing import Array, Data, Label
@@ -66,14 +73,16 @@ class GradeRows(NamedTuple):
         return self._replace(weights=weights)
 
 
-def query_rows(actual: Data, predicted: Data, sample_weight: Data, depth: int) -> QueryRows:
+def query_rows(
+    actual: Data, predicted: Data, sample_weight: Data, depth: int, names: Names = METRIC_NAMES
+) -> QueryRows:
     """Check the arguments and match the first `depth` predictions of each query."""
     actual, predicted, sample_weight = computed(actual, predicted, sample_weight)
-    if _has_one_label_a_row(actual) and are_class_scores(as_array(predicted, "predicted")):
-        scored = score_rows(actual, predicted, sample_weight, "predicted")
+    if _has_one_label_a_row(actual) and are_class_scores(as_array(predicted, names[1])):
+        scored = score_rows(actual, predicted, sample_weight, names[1])
         assert isinstance(scored, ClassRows)
         return class_queries(scored)
-    queries = as_queries(actual, predicted, sample_weight, depth)
+    queries = as_queries(actual, predicted, sample_weight, depth, names)
     n_relevant, grades = queries.relevant.lengths, queries.grades
     query, rank, item = match(queries)
 

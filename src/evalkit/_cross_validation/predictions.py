@@ -14,7 +14,7 @@ from .._inputs.tables import length_of, take_rows
 from .._inputs.weights import Weights
 from .._model_outputs import method_for
 from .._models import Model
-from .._optional import with_progress
+from .._progress import with_progress
 from .._registry import Metric
 from .._results.formatting import count_of
 from .._tuning.fitted import require_weight

@@ -12,7 +12,7 @@ from .._core.parts.bundles import Bundle, Draw, as_one_group
 from .._core.parts.resampling import Sampler, label_sampler
 from .._core.parts.summaries import widest
 from .._engine.jobs import Job
-from .._optional import advance
+from .._progress import advance
 from .._typing import Array
 from .._warnings import held_back
 from .design import Design

@@ -12,7 +12,7 @@ from .._core.parts.bundles import Partition
 from .._engine.jobs import Job
 from .._inputs.errors import ArgumentError
 from .._inputs.labels import Coded
-from .._optional import progress_bar
+from .._progress import progress_bar
 from .._registry import Metric
 from .._results.comparison import Comparison
 from .._results.difference import Compared, Difference, GroupKeys, Outcome, decided

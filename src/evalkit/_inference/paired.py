@@ -8,7 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from .._core.arithmetic import dot, ignoring_underflow, ratio
-from .._core.intervals import ROUNDING, Intervals, critical_value, student, symmetric
+from .._core.intervals import (
+    ROUNDING,
+    Intervals,
+    critical_value,
+    student,
+    symmetric,
+    unanimous_p_value,
+)
 from .._core.label_rows import LabelRows, MultilabelRows
 from .._core.parts.bundles import Bundle
 from .._core.parts.score_parts import Ranks
@@ -151,8 +158,7 @@ def wald(difference: float, intervals: Intervals, method: PairedMethod) -> Test:
     if not difference or math.isnan(difference) or math.isnan(spread):
         p_value = 1.0
     elif spread <= abs(difference) * ROUNDING:
-        # Every unit points the same way, which signs at random would do this often.
-        p_value = min(1.0, 2 ** float(1 - intervals.n_units))
+        p_value = float(unanimous_p_value(intervals.n_units))
     else:
         degrees = math.inf if method == "delong" else max(float(intervals.n_units) - 1, 1)
         p_value = 2 * float(stdtr(degrees, -abs(difference) / spread))

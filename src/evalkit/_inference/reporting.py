@@ -9,8 +9,8 @@ from .._engine.jobs import Job
 from .._engine.tasks import Task
 from .._inputs.classes import mark_class
 from .._inputs.labels import Coded
-from .._optional import progress_bar
 from .._problem.problem import Problem
+from .._progress import progress_bar
 from .._results.confusion_cells import ConfusionCells
 from .._results.entries import Entry
 from .._results.estimate import Estimate, Estimates

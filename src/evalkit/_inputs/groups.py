@@ -124,6 +124,8 @@ def _encode_times(values: Array, name: str) -> Coded:
         reject(name, values, is_missing, "a missing value", "fill it in")
     ticks, codes = encode(values.astype(np.int64), name)
     times = np.array(ticks).astype(values.dtype)
+    if times.dtype.kind == "m" and np.datetime_data(times.dtype)[0] in ("Y", "M"):
+        return Coded(list(times), codes)  # Python has no duration in months
     if isinstance(times.item(0), int):
         coarse = times.astype(f"{values.dtype.kind}8[us]")
         return Coded(coarse.tolist() if (coarse == times).all() else list(times), codes)

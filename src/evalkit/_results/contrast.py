@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.intervals import critical_value, wilson_limits
+from .._core.intervals import critical_value, unanimous_p_value, wilson_limits
 from .._typing import Array
 from .estimate import Estimates
 
@@ -71,8 +71,7 @@ def p_values(own: Side, reference: Side, level: float) -> Array:
     )
     degrees = np.maximum(np.minimum(own.n_units, reference.n_units) - 1, 1)
     found: Array = 2 * stdtr(degrees, -critical_value(level, degrees) * size / np.hypot(*reaches))
-    # Without any spread, every unit points the same way, which signs at random would do this often.
-    found = np.where(np.hypot(*reaches) == 0, 0.5**degrees, found)
+    found = np.where(np.hypot(*reaches) == 0, unanimous_p_value(degrees + 1), found)
     if (are_shares := own.is_wilson & reference.is_wilson).any():
         found = np.where(are_shares, 2 * ndtr(-_wilson_z(own, reference, level)), found)
     found = np.where((size == 0) | np.isnan(found), 1.0, found)

@@ -21,6 +21,7 @@ from .._inputs.cases import Cases
 from .._inputs.labels import Coded
 from .._problem.class_set import ClassSet
 from .._problem.facts import Facts, Shown
+from .._registry import Metric
 from .._typing import Array
 from .kept_rows import SparseRows, Table
 from .side_columns import SideColumns
@@ -91,8 +92,9 @@ def write(value: Any, *, strict: bool) -> Any:
     if isinstance(value, datetime.timedelta):
         return {"timedelta": [value.days, value.seconds, value.microseconds]}
     if strict:
+        shown = f"the metric {value.name}" if isinstance(value, Metric) else f"{value!r:.60}"
         raise ValueError(
-            f"JSON cannot hold {value!r:.60}; use evalkit's own metrics, with strings, numbers or "
+            f"JSON cannot hold {shown}; use evalkit's own metrics, with strings, numbers or "
             "dates as labels and groups, or pickle the accumulator."
         )
     return value

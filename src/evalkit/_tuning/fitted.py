@@ -8,14 +8,13 @@ import numpy as np
 
 from .._core.finish import UNIT, Bounds
 from .._folds import Folds, FoldsLike, as_folds
-from .._inputs.containers import as_column
 from .._inputs.options import check_flag
 from .._inputs.weights import Weights
 from .._problem.observations import Observations
 from .._results.display import Printed
 from .._results.formatting import Grid, count_of, format_number
 from .._storage.plain import Plain, Reader, Stored
-from .._typing import Array, Label
+from .._typing import Array
 from .boundaries import FEWEST_DIGITS
 
 Fit = TypeVar("Fit")
@@ -61,11 +60,6 @@ def require_weight(weights: Weights, rows: Array, which: str) -> None:
     """Refuse rows that all weigh nothing."""
     if weights.values is not None and weights.has_zero and not weights.values[rows].any():
         raise ValueError(f"sample_weight is zero on all of {which}; choose other folds.")
-
-
-def as_labels(classes: list[Label], codes: Array) -> Array:
-    """The caller's own labels."""
-    return as_column(classes, "labels").take(codes)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
