@@ -115,6 +115,7 @@ def test_multilabel_confusion_matrix(labels, samplewise, data):
 
 
 @given(draws.binary_labels(), st.sampled_from([np.nan, 1.0, {"LR+": 7, "LR-": 0.5}]), st.data())
+@pytest.mark.newest_oracle
 def test_class_likelihood_ratios(labels, fill, data):
     true, predicted, pair = labels
     options = {

@@ -32,6 +32,7 @@ def f1_of_sets(true, predicted):
 
 
 @given(draws.multiclass_labels(), st.sampled_from([None, "linear", "quadratic"]), st.data())
+@pytest.mark.newest_oracle
 def test_cohen_kappa(labels, weighting, data):
     true, predicted, alphabet = labels
     options = {

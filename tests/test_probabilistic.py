@@ -88,6 +88,7 @@ def test_multilabel_areas(sample, average, data):
 
 @pytest.mark.parametrize("name", ["roc_curve", "precision_recall_curve", "det_curve"])
 @given(binary(zeros=False), st.booleans(), st.booleans())
+@pytest.mark.newest_oracle
 def test_curves(name, sample, first, drop):
     true, scores, weights, pair = sample
     agree(name, true, scores, pos_label=pair[first], sample_weight=weights, drop_intermediate=drop)
@@ -96,6 +97,7 @@ def test_curves(name, sample, first, drop):
 
 @pytest.mark.parametrize("name", ["confusion_matrix_at_thresholds", "roc_curve"])
 @given(binary(), multiclass())
+@pytest.mark.newest_oracle
 def test_curves_with_zero_weights_and_of_one_class_among_many(name, sample, many):
     agree(name, sample[0], sample[1], sample_weight=sample[2], pos_label=sample[3][1])
     agree(name, many[0], many[1][:, 0], pos_label=many[0].tolist()[0])
@@ -124,6 +126,7 @@ def test_trapezoid_of_unsigned_and_undefined_curves():
 @given(
     binary(draws.probabilities, zeros=False), st.booleans(), st.sampled_from(["auto", True, False])
 )
+@pytest.mark.newest_oracle
 def test_binary_losses(sample, flag, halve):
     true, p, weights, pair = sample
     agree("log_loss", true, p, sample_weight=weights, normalize=flag)
@@ -138,6 +141,7 @@ def test_binary_losses(sample, flag, halve):
     "name", ["log_loss", "brier_score_loss", "d2_log_loss_score", "d2_brier_score"]
 )
 @given(multiclass(fewest=2))
+@pytest.mark.newest_oracle
 def test_losses_of_a_matrix(name, sample):
     true, p, weights = sample
     agree(name, true, p, sample_weight=weights)
@@ -154,6 +158,7 @@ def test_hinge_loss(sample, many):
 
 
 @pytest.mark.parametrize("case", cases("label", forms=["binary"]), ids=repr)
+@pytest.mark.newest_oracle
 def test_every_count_metric_at_thresholds_takes_one_sort(case, monkeypatch):
     rng = np.random.default_rng(0)
     true, scores, weights = rng.integers(2, size=50), rng.integers(9, size=50), rng.random(50)
@@ -182,6 +187,7 @@ def test_every_count_metric_at_thresholds_takes_one_sort(case, monkeypatch):
     ),
     st.data(),
 )
+@pytest.mark.newest_oracle
 def test_metric_at_thresholds(n, chosen, data):
     (name, params), true = chosen, data.draw(draws.covering_codes(n, 2))
     scores = data.draw(draws.vectors(n, st.integers(-2, 2)))
@@ -346,6 +352,7 @@ def test_the_warning_tells_what_a_weighted_area_without_positives_is():
     [([[1, 1, 1, 1]] * 3 + [[0, 1, 1, 1]], 0.25, 2.125), ([0, 1, 2, 3], 1.0, 3.0)],
     ids=["several true labels", "rows that sum to 4"],
 )
+@pytest.mark.newest_oracle
 def test_brier_is_not_cut_off_at_its_usual_bound(true, proba, expected):
     data = true, np.full((4, 4), proba)
     for library in (ek, sk):

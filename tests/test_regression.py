@@ -43,7 +43,7 @@ def values(draw, elements=SIGNED, ways=("uniform_average", "raw_values")):
         "root_mean_squared_error",
         "mean_absolute_error",
         "mean_absolute_percentage_error",
-        "median_absolute_error",
+        pytest.param("median_absolute_error", marks=pytest.mark.newest_oracle),
         "d2_absolute_error_score",
     ],
 )

@@ -52,6 +52,7 @@ def test_it_opens_whole(source):
 
 
 @pytest.mark.parametrize("path", sorted(STORED.parent.glob("scorers-*")), ids=lambda p: p.name)
+@pytest.mark.newest_oracle
 def test_a_whole_scorer_opens(path):
     X, y = np.arange(8.0)[:, None], np.array([0, 0, 1, 0, 1, 0, 1, 1])
     model = LogisticRegression().fit(X, y)

@@ -144,7 +144,9 @@ def test_a_skewed_mean_gets_scipys_bca_limits():
     found = ek.evaluate(
         errors, errors * 0.0, "mae", ci=0.95, ci_method="bootstrap", n_resamples=20_000
     )["mae"]
-    expected = stats.bootstrap([errors], np.mean, n_resamples=20_000, rng=0).confidence_interval
+    expected = stats.bootstrap(
+        [errors], np.mean, n_resamples=20_000, random_state=0
+    ).confidence_interval
     assert (found.low, found.high) == pytest.approx(tuple(expected), abs=0.1 * found.stderr)
     assert found.high - found > 1.15 * (found - found.low)
 

@@ -162,7 +162,9 @@ def test_the_acceleration_of_a_ratio_is_the_jackknifes(n_resamples):
 
         return mean(true * predicted) / mean(true) / (mean((1 - true) * predicted) / mean(1 - true))
 
-    expected = stats.bootstrap((true, predicted), ratio, paired=True, rng=0).confidence_interval
+    expected = stats.bootstrap(
+        (true, predicted), ratio, paired=True, random_state=0
+    ).confidence_interval
     options = {"ci_method": "bootstrap", "n_resamples": n_resamples}
     for weights in (None, np.ones(113)):  # by cells, and by rows
         found = interval(

@@ -164,6 +164,7 @@ def test_records_with_other_fields_are_no_keys():
         ek.evaluate([0, 1], [0, 1], "accuracy", by=[{"a": 1}, {"b": 1}])
 
 
+@pytest.mark.skipif(not hasattr(pl, "Int128"), reason="this polars has no such type")
 def test_ids_of_128_bits():
     ids = pl.Series([2**100, 2**100 + 1], dtype=pl.Int128)
     assert ek.accuracy_score(ids, [2**100] * 2) == 0.5

@@ -62,7 +62,13 @@ def test_the_notebook_runs_and_shows_tables_and_plots(monkeypatch):
         assert {"text/html", "image/png"} & cell.outputs[-1].data.keys()
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if "```pycon" in read(p)], ids=lambda p: p.name)
+def with_examples(page):
+    """Two guides print the last digits of fitted models, which differ between their releases."""
+    shows_fits = page.name in ("competition.md", "cross-validation.md")
+    return pytest.param(page, id=page.name, marks=[pytest.mark.newest_oracle] if shows_fits else [])
+
+
+@pytest.mark.parametrize("page", [with_examples(p) for p in PAGES if "```pycon" in read(p)])
 @pytest.mark.usefixtures("beside_the_demo_file")
 def test_examples_print_what_the_page_shows(page, monkeypatch):
     monkeypatch.setattr(records, "RECORDS", dict(records.RECORDS))  # one page adds a metric

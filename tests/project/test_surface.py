@@ -25,11 +25,13 @@ ADDED_OPTIONS = {
 }
 
 
+@pytest.mark.newest_oracle
 def test_all_of_scikit_learns_functions_are_compared():
     assert len(SHARED) == 52
 
 
 @pytest.mark.parametrize("name", SHARED)
+@pytest.mark.newest_oracle
 def test_signature_is_scikit_learns(name):
     ours, theirs = (
         [(p.name, p.kind, repr(p.default)) for p in inspect.signature(f).parameters.values()]

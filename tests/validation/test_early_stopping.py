@@ -60,6 +60,7 @@ class Witness(TransformerMixin, BaseEstimator):
     [{"folds": IDS}, {"folds": IDS, "groups": ROW % 30}, {"folds": 3, "time": ROW}],
     ids=list,
 )
+@pytest.mark.newest_oracle
 def test_a_folds_truth_cannot_change_its_predictions(booster, options):
     def run(y, **more):
         model = make_pipeline(TargetEncoder(cv=KFold(2)), booster("classifier"))
