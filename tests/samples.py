@@ -1,6 +1,7 @@
 """Valid input for every registered metric, for the laws that hold across the registry."""
 
 import contextlib
+import inspect
 from typing import NamedTuple
 
 import numpy as np
@@ -16,8 +17,6 @@ _MULTILABEL_ONLY = {
     "label_ranking_loss",
 }
 _NOT_MULTILABEL = {"balanced_accuracy", "mcc", "kappa", "qwk", "top_k_accuracy", "hinge_loss"}
-_RATES = {"precision", "recall", "specificity", "npv", "f1", "fbeta", "jaccard", "youden_j"}
-_RATES |= {"fpr", "selection_rate"}
 _ONE_OUTPUT = {"max_error", "tweedie_deviance", "poisson_deviance", "gamma_deviance", "d2_tweedie"}
 # Metrics that share their averaging over classes or outputs with another are tried in fewer forms.
 _FORMS = {
@@ -49,6 +48,11 @@ _OPTIONS = {
 }
 
 
+def _scores_one_class_by_default(name):
+    average = inspect.signature(ek.metric(name)._record.function).parameters.get("average")
+    return average is not None and average.default == "binary"
+
+
 class Case(NamedTuple):
     """A metric, and the form of data to try it on."""
 
@@ -61,7 +65,7 @@ class Case(NamedTuple):
     @property
     def metric(self):
         options = dict(_OPTIONS.get(self.name, {}))
-        if self.name in _RATES and self.form != "binary":
+        if self.form != "binary" and _scores_one_class_by_default(self.name):
             options["average"] = "macro"
         if self.name == "auc" and self.form == "multiclass":
             options["multi_class"] = "ovr"

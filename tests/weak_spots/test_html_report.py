@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from sklearn.linear_model import LogisticRegression
 
 import evalkit as ek
 
@@ -179,3 +180,35 @@ def test_the_first_metrics_gaps_are_in_a_table(write):
     assert len(gaps) == 2
     for group, gap in gaps.items():
         assert numbers_in(cells[group, "95% interval"]) == printed(gap.low, gap.high)
+
+
+@pytest.mark.parametrize(
+    ("second", "options"),
+    [(RISK**2, {"threshold": {"b": 0.3}}), (RISK > 0.5, {})],
+    ids=["a threshold", "labels"],
+)
+def test_the_slices_of_all_models_go_by_one_metric(second, options, monkeypatch, write):
+    asked = []
+
+    def find_slices(*data, **options):
+        asked.append(found := ek.find_slices(*data, **options))
+        return found
+
+    monkeypatch.setattr("evalkit._html_report.findings.find_slices", find_slices)
+    write(Y, {"a": RISK, "b": second}, features=TABLE, **options)
+    first, other = asked
+    assert first.metric == other.metric
+
+
+def test_a_result_in_place_of_its_part_is_named(write):
+    result = ek.cross_validate(LogisticRegression(), RISK[:, None], Y)
+    for call in (
+        lambda: write(Y, {"a": result, "b": result}),
+        lambda: ek.tune_threshold(Y, result),
+        lambda: ek.find_slices(Y, result, TABLE),
+        lambda: ek.roc_auc_score(Y, result),
+    ):
+        with pytest.raises(ValueError, match=r"\.oof\. To test .* compare"):
+            call()
+    with pytest.raises(ValueError, match=r"TunedThreshold; pass its \.threshold"):
+        ek.evaluate(Y, RISK, threshold=ek.tune_threshold(Y, RISK))

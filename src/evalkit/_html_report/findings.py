@@ -19,6 +19,7 @@ from .._registry import Metric, Metrics
 from .._results.comparison import Comparison
 from .._results.report import Report
 from .._slices.find_slices import find_slices
+from .._slices.losses import default_loss
 from .._slices.slices_result import Slices
 from .._typing import Data
 from .._warnings import held_back
@@ -65,7 +66,8 @@ def find(request: Request) -> Findings:
     """Evaluate each model, compare them, and look for their weak slices."""
     y_true, models, _, features, by, query, thresholds, reading, sampling = request
     tasks = _each_model(request, lambda name: _read(request, name))
-    metrics = _shared_metrics([task.problem for task in tasks.values()])
+    problems = {name: task.problem for name, task in tasks.items()}
+    metrics = _shared_metrics(list(problems.values()))
     per_class = any(map(of_one_class, metrics.values()))
     shared = {**reading, **sampling}
     reports = _each_model(
@@ -97,14 +99,15 @@ def find(request: Request) -> Findings:
     slices = {}
     if features is not None:
         del shared["ties"]
-        metric = None if request.metrics is None or not deciding else next(iter(deciding.values()))
+        # Models are judged alike: by their row loss only if it is the same for all.
+        is_by_loss = request.metrics is None and len({*map(default_loss, problems.values())}) == 1
+        metric = None if is_by_loss else next(iter(deciding.values()), None)
         slices = _each_model(
             request,
             lambda name: find_slices(
                 y_true, models[name], features, metric, threshold=thresholds[name], **shared
             ),
         )
-    problems = {name: task.problem for name, task in tasks.items()}
     return Findings(problems, metrics, reports, comparison, slices, leader, guess)
 
 

@@ -61,11 +61,12 @@ def write_report(
         Labels, numbers, an indicator matrix, or each row's collection of labels or relevant items.
     y_pred : array-like, or dict of model to array-like
         Labels, scores, probabilities, numbers or ranked lists. Of up to 10 models, the first is the
-        baseline.
+        baseline. The verdict takes the models as fixed, and so is too sure of a difference between
+        out-of-fold predictions: for learners, pass the results of `cross_validate` to `compare`.
     metrics : metric, list of metrics or dict of key to metric, optional
         Each is a name, a function or the result of `metric`. The first that has a direction or a
         target gives the verdict and the weak slices. By default a set that suits the task, and the
-        slices then go by each row's loss.
+        slices then go by each row's loss, if the models have the same one.
     features : data frame, dict of columns or array, optional
         Each row's features, in which to look for weak slices as `find_slices` does. It excludes
         `query`.

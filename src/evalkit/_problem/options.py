@@ -151,6 +151,8 @@ def as_options(
 
 
 def _as_threshold(threshold: float, kind: InputKind | None) -> float:
+    if hasattr(threshold, "threshold"):
+        raise ArgumentError(f"threshold is a {type(threshold).__name__}; pass its .threshold.")
     is_whole = isinstance(threshold, (int, np.integer))  # a float could round it
     threshold = int(threshold) if is_whole else as_real("threshold", threshold)
     if kind == "label":

@@ -148,8 +148,8 @@ class Slices(Printed, Tabular):
 
 
 NOTHING_FOUND = (
-    "No rule on these features picks rows that do worse than the rest beyond chance. A slice that "
-    "is small or only a little worse may still exist."
+    "No rule on these features picks rows that do worse than the rest beyond chance. One may still "
+    "exist that is small, only a little worse, or bad through a few of its rows."
 )
 
 
