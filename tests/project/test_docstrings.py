@@ -1,9 +1,11 @@
 """Every public docstring stands alone, as an editor's hover shows it, and its example runs."""
 
+import ast
 import doctest
 import functools
 import inspect
 import re
+from pathlib import Path
 
 import pytest
 
@@ -23,9 +25,26 @@ def section(name, title):
     return {own.strip(" *"): rest for names, rest in entries for own in names.split(",")}
 
 
+def docstrings_with_examples():
+    """Those of the whole source, methods and modules included, by their file and name."""
+    package = Path(ek.__file__).parent
+    kinds = ast.Module, ast.ClassDef, ast.FunctionDef
+    for path in sorted(package.rglob("*.py")):
+        if ">>>" in (source := path.read_text(encoding="utf-8")):
+            for node in (node for node in ast.walk(ast.parse(source)) if isinstance(node, kinds)):
+                if ">>>" in (text := ast.get_docstring(node) or ""):
+                    place = f"{path.relative_to(package)}:{getattr(node, 'name', '')}"
+                    yield pytest.param(text, id=place)
+
+
 @pytest.mark.parametrize("name", PUBLIC)
-def test_the_example_runs(name):
-    example = doctest.DocTestParser().get_doctest(inspect.getdoc(PUBLIC[name]), {}, name, None, 0)
+def test_there_is_an_example(name):
+    assert ">>>" in inspect.getdoc(PUBLIC[name])
+
+
+@pytest.mark.parametrize("text", list(docstrings_with_examples()))
+def test_the_example_runs(text):
+    example = doctest.DocTestParser().get_doctest(text, {}, "docstring", None, 0)
     failed, attempted = doctest.DocTestRunner().run(example)
     assert attempted
     assert not failed

@@ -195,9 +195,10 @@ def test_a_worker_that_dies_mid_run_changes_nothing(client, tmp_path):
 
     workers = set(client.run(os.getpid).values())
     scores = da.from_array(P, 20).map_blocks(die_once, dtype=float)
-    with dask.config.set(scheduler=client):
+    # A worker that restarts is sent Dask's settings, which therefore cannot hold the client.
+    with client.as_current():
         report = ek.evaluate(da.from_array(Y, 20), scores, METRICS)
-    client.wait_for_workers(2)  # a cluster that closes while a worker restarts can hang
+    client.wait_for_workers(2, timeout=60)
     assert int(marker.read_text()) in workers
     expected = ek.evaluate(Y, P, METRICS)
     assert (report["auc"], report["f1"], report.n_rows) == (expected["auc"], expected["f1"], 400)
