@@ -44,7 +44,7 @@ def values(draw, elements=SIGNED, ways=("uniform_average", "raw_values")):
         "mean_absolute_error",
         "mean_absolute_percentage_error",
         pytest.param("median_absolute_error", marks=pytest.mark.newest_oracle),
-        "d2_absolute_error_score",
+        pytest.param("d2_absolute_error_score", marks=pytest.mark.newest_oracle),
     ],
 )
 @given(values())
@@ -60,7 +60,9 @@ def test_logarithmic_errors(name, sample):
     agree(name, *sample[:2], **sample[2])
 
 
-@pytest.mark.parametrize("name", ["mean_pinball_loss", "d2_pinball_score"])
+@pytest.mark.parametrize(
+    "name", ["mean_pinball_loss", pytest.param("d2_pinball_score", marks=pytest.mark.newest_oracle)]
+)
 @given(values(), st.sampled_from([0, 0.125, 0.3, 0.5, 0.9, 1]))
 def test_pinball(name, sample, alpha):
     agree(name, *sample[:2], alpha=alpha, **sample[2])
