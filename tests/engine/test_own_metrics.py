@@ -129,6 +129,7 @@ def test_given_bounds_are_kept_or_refused():
     assert ek.metric(bounded(), bounds=(0, 2)).bounds == (0, 2)
     assert ek.metric(bounded(bounds=(0, 2)), name="other").bounds == (0, 2)
     for fixed in (ek.metric("f1"), ek.row_metric(np.subtract, needs="value")):
+        assert ek.metric(fixed, bounds=fixed.bounds).bounds == fixed.bounds
         with pytest.raises(ValueError, match="has its own bounds"):
             ek.metric(fixed, bounds=(0, 2))
 

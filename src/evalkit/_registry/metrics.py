@@ -208,7 +208,12 @@ def metric(
     if bounds is not None:
         bounds = as_bounds(bounds)
         function = record.function
-        if record.plan is not None or (isinstance(function, RowMean) and bounds != function.bounds):
+        if isinstance(function, RowMean):
+            is_refused = bounds != function.bounds
+        else:
+            are_repeated = isinstance(which, Metric) and bounds == which.bounds
+            is_refused = record.plan is not None and not are_repeated
+        if is_refused:
             raise ValueError(f"{record.name} has its own bounds; leave them out.")
     if record.plan is None:
         return Metric(choice, name, bounds)
