@@ -13,7 +13,7 @@ from .._inputs.lazy import computed
 from .._inputs.numbers import checked_range, to_numeric
 from .._inputs.queries import (
     LONG_TABLE_ADVICE,
-    METRIC_NAMES,
+    NAMES_AT_K,
     Names,
     are_class_scores,
     as_queries,
@@ -74,7 +74,7 @@ class GradeRows(NamedTuple):
 
 
 def query_rows(
-    actual: Data, predicted: Data, sample_weight: Data, depth: int, names: Names = METRIC_NAMES
+    actual: Data, predicted: Data, sample_weight: Data, depth: int, names: Names = NAMES_AT_K
 ) -> QueryRows:
     """Check the arguments and match the first `depth` predictions of each query."""
     actual, predicted, sample_weight = computed(actual, predicted, sample_weight)

@@ -12,6 +12,7 @@ from .._inputs.errors import reject
 from .._inputs.indicators import holds_collections
 from .._inputs.lazy import computed
 from .._inputs.numbers import as_numbers, checked_range, to_numeric
+from .._inputs.pairing import NAMES
 from .._inputs.queries import align_by_key, is_keyed
 from .._inputs.tables import length_of
 from .._inputs.weights import Weights, pair_rows
@@ -53,7 +54,7 @@ class RowMean:
             given = align_by_key(*given)
         true, predicted = self._converted(given[0], "y_true"), self._converted(given[1], "y_pred")
         lengths = length_of(true, "y_true"), length_of(predicted, "y_pred")
-        weights = pair_rows(("y_true", "y_pred"), (given[0], given[1]), lengths, given[2])
+        weights = pair_rows(NAMES, (given[0], given[1]), lengths, given[2])
         return float(self.plan().run(self.rows(true, predicted, options, weights, lengths[0])))
 
     def _converted(self, data: Data, name: str) -> Data:

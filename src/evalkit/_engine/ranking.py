@@ -9,7 +9,7 @@ from .._core.long_rows import LongTable
 from .._core.query_order import tie_starts
 from .._core.query_rows import DEEPEST, GradeRows, QueryRows, grade_rows, query_rows
 from .._inputs.labels import Coded, starts_run
-from .._inputs.queries import VERB_NAMES
+from .._inputs.pairing import NAMES
 from .._inputs.ragged import split_into
 from .._registry import Metric, options_of
 from .._typing import Data
@@ -50,7 +50,7 @@ class Ranking(Task):
         depth = depth_of(m for m in metrics if m._plan and m.needs == "ranking")
         assert depth is not None
         with held_back():  # the pairing was checked with the observations
-            rows = query_rows(seen.true.given, seen.predicted.given, None, depth, VERB_NAMES)
+            rows = query_rows(seen.true.given, seen.predicted.given, None, depth, NAMES)
         return rows.reweighted(seen.weights)
 
     @cached_property

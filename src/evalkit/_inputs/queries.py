@@ -12,13 +12,13 @@ from .errors import is_missing, listing, reject
 from .indicators import canonical_csr
 from .labels import distinct, unify
 from .numbers import is_real_type, to_numeric
-from .pairing import warn_if_rows_differ
+from .pairing import NAMES, warn_if_rows_differ
 from .ragged import Ragged, as_rows, flatten, owners
 from .weights import Weights, pair_rows
 
 Names = tuple[str, str]
-# What messages call the truth and the predictions: in a metric at K, and in a verb.
-METRIC_NAMES, VERB_NAMES = ("actual", "predicted"), ("y_true", "y_pred")
+# What a metric at K calls the truth and the predictions.
+NAMES_AT_K = ("actual", "predicted")
 LONG_TABLE_ADVICE = "For a row per query and item, pass each row's query to evaluate as query=."
 
 
@@ -86,7 +86,7 @@ def is_keyed(data: Data) -> bool:
 
 
 def align_by_key(
-    actual: Data, predicted: Data, sample_weight: Data, names: Names = VERB_NAMES
+    actual: Data, predicted: Data, sample_weight: Data, names: Names = NAMES
 ) -> tuple[Data, Data, Data]:
     """Dicts keyed by query, as lists in the order of `actual`."""
     if not (is_keyed(actual) and is_keyed(predicted)):
@@ -102,7 +102,7 @@ def align_by_key(
 
 
 def in_query_order(
-    actual: Data, data: Data, name: str, remedy: str, true_name: str = "y_true"
+    actual: Data, data: Data, name: str, remedy: str, true_name: str = NAMES[0]
 ) -> list[Data]:
     """The values of a dict that has the same queries as `actual`, in the order of those."""
     for has, lacks, names in ((actual, data, (true_name, name)), (data, actual, (name, true_name))):

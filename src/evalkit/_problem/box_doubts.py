@@ -8,6 +8,7 @@ from .._core.box_criteria import Criterion
 from .._inputs.boxes import Boxes, Scenes, as_xyxy, has_negative_size, other_format_advice
 from .._inputs.errors import listing
 from .._inputs.labels import distinct, encode
+from .._inputs.pairing import NAMES
 from .._inputs.ragged import owners
 from .._typing import Array
 
@@ -18,7 +19,7 @@ _MOST_LOOKED_AT = 20_000
 
 def doubts_about_format(scenes: Scenes) -> Iterator[str]:
     """The warnings that an option or a conversion settles."""
-    for name, boxes in zip(("y_true", "y_pred"), scenes):
+    for name, boxes in zip(NAMES, scenes):
         if not len(boxes.xywh):
             continue
         some = boxes.xywh[:: len(boxes.xywh) // _MOST_LOOKED_AT + 1]

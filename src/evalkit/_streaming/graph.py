@@ -9,7 +9,7 @@ import numpy as np
 
 from .._inputs.containers import is_from
 from .._inputs.lazy import is_lazy
-from .._inputs.pairing import Named, warn_if_columns_differ, warn_if_rows_differ
+from .._inputs.pairing import NAMES, Named, warn_if_columns_differ, warn_if_rows_differ
 from .._inputs.tables import length_of, take_rows
 from .._inputs.weights import check_length
 from .._optional import require
@@ -83,7 +83,7 @@ def _columns(arguments: Arguments) -> dict[_Slot, Data]:
             is_listed = not isinstance(given, Mapping)
             items = enumerate(given) if is_listed else dict(given).items()
             columns |= {_Slot(name, key, is_listed): column for key, column in items}
-        elif given is not None or name in ("y_true", "y_pred"):
+        elif given is not None or name in NAMES:
             is_labelled_array = is_from(given, "xarray", "DataArray") and is_lazy(given)
             labelled.append((name, given))
             columns[_Slot(name)] = given.data if is_labelled_array else given

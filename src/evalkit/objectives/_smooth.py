@@ -7,6 +7,7 @@ from .._inputs.boosters import is_dataset, read_dataset, unflattened
 from .._inputs.errors import reject
 from .._inputs.numbers import as_numbers, checked_range
 from .._inputs.options import as_real
+from .._inputs.pairing import NAMES
 from .._inputs.weights import Weights, pair_rows
 from .._typing import Array, Data
 
@@ -39,7 +40,7 @@ class _Objective:
         true, predicted = as_numbers(y_true, "y_true"), as_numbers(y_pred, "y_pred")
         true = unflattened(true, predicted)
         lengths = len(true), len(predicted)
-        weights = pair_rows(("y_true", "y_pred"), (y_true, y_pred), lengths, weight)
+        weights = pair_rows(NAMES, (y_true, y_pred), lengths, weight)
         if true.shape != predicted.shape:
             raise ValueError(
                 f"y_true has shape {true.shape} but y_pred has shape {predicted.shape}; "
