@@ -116,12 +116,17 @@ def bounded(**options):
     return ek.metric(lambda y, p: 0.5, greater_is_better=True, needs="value", name="m", **options)
 
 
-@pytest.mark.parametrize("bounds", [(1, 0), (0, np.nan), (0,), (0, 1, 2), 1, ("0", "1")])
+@pytest.mark.parametrize("bounds", [(1, 0), (0, np.nan), (0,), (0, 1, 2), 1, (0, None), ("0", "a")])
 def test_bounds_that_are_no_range_are_refused(bounds):
     with pytest.raises(ValueError, match="bounds"):
         bounded(bounds=bounds)
     with pytest.raises(ValueError, match="bounds"):
         ek.row_metric(np.subtract, needs="value", bounds=bounds)
+
+
+@pytest.mark.parametrize(("bounds", "expected"), [((), (-np.inf, np.inf)), (["0", "1"], (0, 1))])
+def test_empty_bounds_and_numbers_as_text_are_read(bounds, expected):
+    assert bounded(bounds=bounds).bounds == expected
 
 
 def test_given_bounds_are_kept_or_refused():

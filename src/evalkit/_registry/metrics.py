@@ -260,9 +260,11 @@ def find(which: MetricLike) -> Choice | None:
 def as_bounds(bounds: Data) -> Bounds:
     """Check the lowest and the highest value of a metric of the user's own."""
     try:
-        low, high = bounds
+        low, high = [float(limit) for limit in bounds] or (-math.inf, math.inf)
     except (TypeError, ValueError):
-        raise ArgumentError(f"bounds must be a pair, such as (0, 1), not {bounds!r:.60}.") from None
+        raise ArgumentError(
+            f"bounds must be a pair of numbers, such as (0, 1) or (0, np.inf), not {bounds!r:.60}."
+        ) from None
     low = as_real("bounds[0]", low)
     return low, as_real("bounds[1]", high, low, above=True)
 
