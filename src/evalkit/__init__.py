@@ -6,6 +6,7 @@ Call a metric, such as ``evalkit.f1_score``, or get many at once from ``evalkit.
 from typing import TYPE_CHECKING
 
 from . import _public, confusion, detection, multiclass, probabilistic, ranking, regression
+from ._messages import AmbiguousInputError
 from ._overlap import dice_score, iou_score
 from ._registry import Metric, list_metrics, metric
 from ._storage.addresses import forward_former_addresses
@@ -187,6 +188,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Accumulator",
+    "AmbiguousInputError",
     "AmbiguousInputWarning",
     "Blend",
     "Calibrator",

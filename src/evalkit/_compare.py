@@ -13,7 +13,7 @@ from ._inference.design import as_design, check_sampling, with_dependence
 from ._inputs.errors import ArgumentError
 from ._inputs.lazy import computed
 from ._inputs.options import as_real, for_each
-from ._inputs.pairing import warn_if_models_differ
+from ._inputs.pairing import check_models_in_step
 from ._inputs.tables import named_columns
 from ._problem.composite import settle_composite
 from ._problem.options import as_options
@@ -223,7 +223,7 @@ def compare(
     _require_one_task({name: own[0] for name, own in jobs.items()})
     baseline = next(iter(jobs.values()))[0].task
     named = [(f"predictions[{name!r}]", y_pred) for name, y_pred in models.items()]
-    warn_if_models_differ(named, are_queries=baseline.problem.task == "ranking" and query is None)
+    check_models_in_step(named, are_queries=baseline.problem.task == "ranking" and query is None)
     return compare_jobs(jobs, by, margins, with_dependence(design, baseline, clusters, time))
 
 

@@ -13,7 +13,7 @@ from ._inputs.errors import ArgumentError
 from ._inputs.indicators import holds_collections
 from ._inputs.labels import encode
 from ._inputs.options import as_count
-from ._inputs.pairing import Named, warn_if_out_of_step
+from ._inputs.pairing import Named, check_in_step
 from ._inputs.weights import check_length
 from ._typing import Array, Data, Label
 
@@ -125,7 +125,7 @@ def as_folds(
         return _from_pairs(folds, n_rows, is_kept)
     column = as_column(folds, "folds")
     check_length(beside[0][0], n_rows if is_kept is None else len(is_kept), "folds", len(column))
-    warn_if_out_of_step(beside, ("folds", folds))
+    check_in_step(beside, ("folds", folds))
     ids = encode(column if is_kept is None else column[is_kept], "folds", fractions=True)
     check_number(len(ids.classes))
     return from_codes(ids.codes)

@@ -15,6 +15,7 @@ LAYERS = [
     "_caching",
     "_public",
     "_warnings",
+    "_messages",
     "_optional",
     "_progress",
     "_blocks",

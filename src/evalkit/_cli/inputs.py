@@ -11,7 +11,7 @@ from .._warnings import warn_ambiguous
 from .columns import Column
 from .database import Database
 from .files import fold
-from .joining import check_same_order, pair_by_id, refuse_data_as_header, warn_if_out_of_step
+from .joining import check_in_step, check_same_order, pair_by_id, refuse_data_as_header
 from .label_cells import split_list
 from .options import TableOptions
 from .sheets import Sheet, open_sheet
@@ -97,7 +97,7 @@ def open_inputs(database: Database, options: TableOptions) -> Inputs:
         check_same_order(solution, submission)
         if options.truth is None:
             refuse_data_as_header(truth[0])
-    warn_if_out_of_step(shared)
+    check_in_step(shared)
     n_ignored = leave_out_ignored(usage[0], submission, ids, their_ids) if usage else 0
     if n_ignored:
         note = f"Left out {count_of(n_ignored, 'row')} with the Usage Ignored."

@@ -46,7 +46,7 @@ def refuse_data_as_header(truth: Column) -> None:
         )
 
 
-def warn_if_out_of_step(shared: Sequence[tuple[Column, Column]]) -> None:
+def check_in_step(shared: Sequence[tuple[Column, Column]]) -> None:
     """Warn where columns of both files hold the same cells in another order."""
     reordered = [pair for pair in shared if _is_reordered(*pair)]
     if not reordered:

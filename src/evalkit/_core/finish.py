@@ -84,6 +84,7 @@ class TypedPlan(NamedTuple, Generic[Rows, Summary]):
     - `noise` is for a sum of absolute gaps, which chance alone raises. It gives each gap's standard
       deviation, times the root of the number of rows.
     - `caveat` is printed beside an interval that does not mean what others do.
+    - `remark` gives a line for a report's heading, such as what a mean left out, or else "".
     - `averaged` splits a metric into a formula of one table of outcomes, and how it is averaged.
     - `criterion` tells what a metric of boxes counts, so that one matching can serve many.
     - `in_batches` is for a summary other than counts or sums. It is "scores" where only the
@@ -115,6 +116,7 @@ class TypedPlan(NamedTuple, Generic[Rows, Summary]):
     rescale: Callable[[Array], Array] | None = None
     criterion: Criterion | None = None
     may_exceed: bool = False
+    remark: Callable[[Summary], str] | None = None
 
     def negated(self) -> "TypedPlan[Rows, Summary]":
         """The same metric with the opposite sign."""

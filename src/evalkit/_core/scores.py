@@ -5,7 +5,7 @@ from typing import Literal, NoReturn
 import numpy as np
 
 from .._blocks import map_blocks
-from .._inputs.errors import callers_row, reject
+from .._inputs.errors import place_of, reject
 from .._inputs.numbers import checked_range
 from .._typing import Array
 from .._warnings import warn, warn_ambiguous
@@ -91,8 +91,9 @@ class Scores:
         if not (is_off := self._misses_one(sums)).any():
             return
         row = int(is_off.argmax())
+        place = place_of(self.name, row, len(sums))
         finding = (
-            f"The rows of {self.name} do not all sum to 1 ({callers_row(row, len(sums))} sums "
+            f"The rows of {self.name} do not all sum to 1 ({place.noun} {place.row} sums "
             f"to {sums[row]:.4g}). {consequence}; normalise them if they are class probabilities."
         )
         if self.kind == "proba":

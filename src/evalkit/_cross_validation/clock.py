@@ -11,7 +11,7 @@ import numpy as np
 from .._folds import Folds, TrainingRows, check_number
 from .._inputs.errors import ArgumentError
 from .._inputs.labels import Coded, starts_run
-from .._inputs.pairing import Named, warn_if_out_of_step
+from .._inputs.pairing import Named, check_in_step
 from .._inputs.times import as_local_days, as_times
 from .._inputs.weights import check_length
 from .._typing import Array, Data
@@ -29,7 +29,7 @@ class Clock:
     def __init__(self, time: Data, gap: Duration, beside: Sequence[Named], n_rows: int) -> None:
         self.times = as_times(as_local_days(time), "time")
         check_length("y", n_rows, "time", len(self.times))
-        warn_if_out_of_step(beside, ("time", time))
+        check_in_step(beside, ("time", time))
         self._gap = self._as_duration("gap", gap)
 
     def _as_duration(self, name: str, given: Duration) -> float | np.timedelta64:

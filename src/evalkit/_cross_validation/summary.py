@@ -90,7 +90,9 @@ def _as_scores(scores: Data, target: Target) -> Data:
 def _pooled_report(jobs: list[Job], run: Run, tested: Array, remarks: list[str]) -> Report:
     """Its heading counts a row once, however often it was tested."""
     target, queries = run.target, run.training.queries
-    measured = {job.key: Measured(entry_of(job, Estimate(job.value))) for job in jobs}
+    measured = {
+        job.key: Measured(entry_of(job, Estimate(job.value)), remark=job.remark) for job in jobs
+    }
     # Metrics of values read any task as regression, so another reading says more.
     problems = sorted((job.task.problem for job in jobs), key=lambda p: p.task == "regression")
     n_positive = 0

@@ -42,6 +42,11 @@ class Job:
         raise NotImplementedError
 
     @property
+    def remark(self) -> str:
+        """What a report's heading should say of this value, if anything."""
+        return self.plan.remark(self.summary) if self.plan and self.plan.remark else ""
+
+    @property
     def width(self) -> Width:
         """The room that its parts take."""
         return width_of(self.rows)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from .._inputs.containers import is_from
 from .._inputs.labels import Coded
-from .._inputs.pairing import Named, warn_if_out_of_step
+from .._inputs.pairing import Named, check_in_step
 from .._inputs.tables import take_rows
 from .._registry import SERIES, Metric
 from .._typing import Array, Data, MetricOptions
@@ -16,7 +16,7 @@ def per_row_options(metric: Metric, n_rows: int, beside: Sequence[Named] = ()) -
     """The options of a metric, a partial's included, with one entry for each row."""
     found = {k: v for k, v in _own_options(metric).items() if _length(v) == n_rows}
     for name, value in found.items():
-        warn_if_out_of_step(beside, (f"the option {name}", value))
+        check_in_step(beside, (f"the option {name}", value))
     return found
 
 

@@ -78,6 +78,7 @@ class Measured(NamedTuple):
     entry: Entry
     in_groups: Estimates | None = None
     mean: Estimate | None = None
+    remark: str = ""
 
 
 def census_of(task: Task) -> Census:
@@ -110,7 +111,7 @@ def _measure(
     measured, cautions = {}, list[str]()
     if design is None:
         for job in jobs:
-            measured[job.key] = Measured(entry_of(job, Estimate(job.value)))
+            measured[job.key] = Measured(entry_of(job, Estimate(job.value)), remark=job.remark)
     else:
         whole = whole_bundle(jobs[0])
         pooled = estimate_pooled(jobs, whole, design)
@@ -118,14 +119,16 @@ def _measure(
         cautions += weak_intervals({job.key: found for job, found in pooled.items()}, design)
         for job, found in pooled.items():
             caveat = job.plan.caveat if job.plan else ""
-            measured[job.key] = Measured(entry_of(job, found.at(0), caveat))
+            measured[job.key] = Measured(entry_of(job, found.at(0), caveat), remark=job.remark)
     undefined: list[str] = []
     if groups is not None:
         design = design and design.within(groups)
         results = estimate_groups(jobs, groups, design)
         estimates = {job.key: result.estimates() for job, result in results.items()}
         for job, result in results.items():
-            measured[job.key] = Measured(measured[job.key].entry, estimates[job.key], result.mean())
+            measured[job.key] = measured[job.key]._replace(
+                in_groups=estimates[job.key], mean=result.mean()
+            )
         undefined += undefined_groups(list(results.values()), groups.classes)
         if design is not None:
             cautions += thin_data(jobs, design, groups)
@@ -173,6 +176,7 @@ def build_report(
 ) -> Report:
     """The report, whose task is the first reading's. `remarks` are more lines for its heading."""
     task, notes = problems[0].task, [*heading(problems, census), *remarks]
+    notes += dict.fromkeys(found.remark for found in measured.values() if found.remark)
     entries = {key: found.entry for key, found in measured.items()}
     if design is not None:
         is_resampled = any(

@@ -4,7 +4,7 @@ import numpy as np
 
 from .._engine.tasks import Task
 from .._inputs.labels import Coded, distinct, encode, in_sorted_order
-from .._inputs.pairing import warn_if_out_of_step
+from .._inputs.pairing import check_in_step
 from .._inputs.times import as_times
 from .._typing import Array, Data
 
@@ -17,7 +17,7 @@ def order_in_time(task: Task, time: Data) -> Array:
     times = as_times(time, "time")
     ticks = times.astype(np.int64) if times.dtype.kind in "mM" else times
     moments = in_sorted_order(task.groups(ticks, "time").keys)
-    warn_if_out_of_step(task.observations.given, ("time", time))
+    check_in_step(task.observations.given, ("time", time))
     if len(moments.classes) < 2:
         raise ValueError("time holds only one time, which shows no variation; leave it out.")
     return moments.codes

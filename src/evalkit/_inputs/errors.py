@@ -8,6 +8,7 @@ from typing import NoReturn
 
 import numpy as np
 
+from .._messages import Advice, Place, say
 from .._typing import Array
 
 # Follows the mention of composite rows in a message.
@@ -35,12 +36,12 @@ def numbering_rows_as(numbers: Array | None, noun: str = "row") -> AbstractConte
     return _UNCHANGED if numbers is None else _renumbered(numbers, noun)
 
 
-def callers_row(row: int, n_rows: int) -> str:
-    """What the caller knows one of `n_rows` rows as, such as "row 7"."""
+def place_of(name: str, row: int, n_rows: int, column: int | None = None) -> Place:
+    """Where the caller knows one of an argument's `n_rows` rows to stand."""
     numbering = _numbering.get()
     if numbering is None or len(numbering[0]) != n_rows:
-        return f"row {row}"
-    return f"{numbering[1]} {numbering[0][row]}"
+        return Place(name, row, column)
+    return Place(name, int(numbering[0][row]), column, numbering[1])
 
 
 def is_missing(value: object) -> bool:
@@ -62,17 +63,18 @@ def reject(
     """
     position = int(bad.argmax())
     if lengths is not None:
-        place = f"row {np.searchsorted(lengths.cumsum(), position, side='right')}"
+        place = Place(name, int(np.searchsorted(lengths.cumsum(), position, side="right")))
     elif values.ndim == 2:
         row, column = divmod(position, values.shape[1])
-        place = f"{callers_row(row, len(values))}, column {column}"
+        place = place_of(name, row, len(values), column)
     else:
-        place = callers_row(position, len(values))
+        place = place_of(name, position, len(values))
     value = values.item(position)
     if is_missing(value):
         problem = "a missing value"
-        remedy = f"fill it in, or drop that {place.split()[0]} from every argument"
-    raise ValueError(f"{name} has {problem} at {place} ({value!r:.60}); {remedy}.")
+        dropping = Advice(f"drop that {place.noun} from every argument", "remove that row")
+        remedy = say("fill it in, or {}", dropping)
+    raise ValueError(say("{} has {} {} ({!r:.60}); {}.", name, problem, place, value, remedy))
 
 
 def refuse_column_name(data: object, name: str) -> None:

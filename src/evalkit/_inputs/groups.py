@@ -11,7 +11,7 @@ from .containers import is_from, ordered_categories
 from .errors import refuse_column_name, reject
 from .indicators import holds_collections
 from .labels import Coded, encode, recode
-from .pairing import Named, is_reordering, warn_if_out_of_step
+from .pairing import Named, check_in_step, is_reordering
 from .queries import in_query_order, is_keyed
 from .tables import named_columns
 from .weights import check_length
@@ -51,7 +51,7 @@ def as_groups(
         where = name if len(columns) == 1 else f"{name}[{title or position!r}]"
         values = as_label_column(column, where)
         check_length(truth_name, n_rows, where, len(values))
-        warn_if_out_of_step(beside, (where, column), are_queries=are_queries)
+        check_in_step(beside, (where, column), are_queries=are_queries)
         levels = ordered_categories(column)
         coded.append(_encode_keys(values if kept is None else values[kept], levels, where))
     keys = coded[0] if len(coded) == 1 else _combine(coded)

@@ -16,7 +16,7 @@ NAMES = ("y_true", "y_pred")
 _WITHOUT_NAMES = (np.ndarray, list, type(None))
 
 
-def warn_if_rows_differ(arguments: Sequence[Named], *, are_queries: bool = False) -> None:
+def check_row_keys(arguments: Sequence[Named], *, are_queries: bool = False) -> None:
     """Warn where an index or a dict holds the keys of the first that has any, in another order.
 
     The key of a query is its identity, so for queries any other keys are out of step too.
@@ -43,13 +43,11 @@ def warn_if_rows_differ(arguments: Sequence[Named], *, are_queries: bool = False
         )
 
 
-def warn_if_out_of_step(
-    beside: Sequence[Named], added: Named, *, are_queries: bool = False
-) -> None:
+def check_in_step(beside: Sequence[Named], added: Named, *, are_queries: bool = False) -> None:
     """Compare the row keys of one more argument with those of some that are already compared."""
     if type(added[1]) not in _WITHOUT_NAMES:
         keyed = [argument for argument in beside if _row_keys(argument[1]) is not None]
-        warn_if_rows_differ([*keyed[:1], added], are_queries=are_queries)
+        check_row_keys([*keyed[:1], added], are_queries=are_queries)
 
 
 def warn_if_columns_differ(first: Named, other: Named) -> None:
@@ -59,10 +57,10 @@ def warn_if_columns_differ(first: Named, other: Named) -> None:
     warn_if_names_differ(first[0], column_names(first[1]), other[0], column_names(other[1]))
 
 
-def warn_if_models_differ(models: Sequence[Named], *, are_queries: bool = False) -> None:
+def check_models_in_step(models: Sequence[Named], *, are_queries: bool = False) -> None:
     """Compare several models' predictions with each other, since the truth may have no names."""
     by_position = [model for model in models if not isinstance(model[1], Mapping)]
-    warn_if_rows_differ(by_position, are_queries=are_queries)
+    check_row_keys(by_position, are_queries=are_queries)
     for other in by_position[1:]:
         warn_if_columns_differ(by_position[0], other)
 

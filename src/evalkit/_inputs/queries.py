@@ -12,7 +12,7 @@ from .errors import is_missing, listing, reject
 from .indicators import canonical_csr
 from .labels import distinct, unify
 from .numbers import is_real_type, to_numeric
-from .pairing import NAMES, warn_if_rows_differ
+from .pairing import NAMES, check_row_keys
 from .ragged import Ragged, as_rows, flatten, owners
 from .weights import Weights, pair_rows
 
@@ -96,7 +96,7 @@ def align_by_key(
         )
     if is_keyed(sample_weight):
         sample_weight = in_query_order(actual, sample_weight, "sample_weight", "add them", names[0])
-    warn_if_rows_differ([(names[0], actual), ("sample_weight", sample_weight)], are_queries=True)
+    check_row_keys([(names[0], actual), ("sample_weight", sample_weight)], are_queries=True)
     ranked = in_query_order(actual, predicted, names[1], "add them with an empty list", names[0])
     return list(actual.values()), ranked, sample_weight
 

@@ -9,7 +9,7 @@ from .._typing import Array, Data
 from .containers import as_column
 from .errors import reject
 from .numbers import checked_range, to_numeric
-from .pairing import warn_if_columns_differ, warn_if_rows_differ
+from .pairing import check_row_keys, warn_if_columns_differ
 
 # Weights within 2 ** ±64 of one can be summed and multiplied four deep without overflow.
 _SAFE_EXPONENT = 64
@@ -82,9 +82,7 @@ def pair_rows(
     elif type(given[0]) is np.ndarray:  # nothing has names to compare with
         return weights
     true, predicted = zip(names, given)
-    warn_if_rows_differ(
-        (true, predicted, ("sample_weight", sample_weight)), are_queries=are_queries
-    )
+    check_row_keys((true, predicted, ("sample_weight", sample_weight)), are_queries=are_queries)
     warn_if_columns_differ(true, predicted)
     return weights
 

@@ -17,7 +17,7 @@ from .._inputs.indicators import Indicators
 from .._inputs.labels import Coded, encode, from_choices, in_sorted_order
 from .._inputs.long_columns import one_per_query
 from .._inputs.masks import Masks
-from .._inputs.pairing import NAMES, Named, warn_if_columns_differ, warn_if_rows_differ
+from .._inputs.pairing import NAMES, Named, check_row_keys, warn_if_columns_differ
 from .._inputs.queries import align_by_key, in_query_order, is_keyed
 from .._inputs.weights import UNWEIGHTED, Weights, as_weights, check_length
 from .._typing import Array, Data, Label
@@ -89,7 +89,7 @@ class Observations:
             return
         by_position = [true]  # dicts beside a dict have been paired by key
         by_position += (other for other in (predicted, weights) if not is_keyed(other[1]))
-        warn_if_rows_differ(by_position, are_queries=are_queries and self.queries is None)
+        check_row_keys(by_position, are_queries=are_queries and self.queries is None)
         warn_if_columns_differ(true, predicted)
 
     def groups(

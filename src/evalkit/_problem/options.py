@@ -1,5 +1,6 @@
 """What was declared about the data: by the caller, or by a front end that knows what it holds."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple, get_args
 
@@ -9,6 +10,7 @@ from .._caching import cached_property
 from .._inputs.classes import as_label_list
 from .._inputs.errors import ONLY_FOR_SOME_VERBS, ArgumentError, is_missing
 from .._inputs.options import as_real, check_choice
+from .._messages import AmbiguousInputError
 from .._typing import BoxFormat, Data, InputKind, Label, MetricOptions, TaskName, Ties
 from .class_set import ClassSet
 
@@ -63,6 +65,15 @@ class Options:
     ties: Ties = "average"
     class_axis: int | None = None
     box_format: BoxFormat = "xyxy"
+    # Of an accumulator or a scorer that release 0.1 stored, which goes on reading as it began.
+    has_first_rules: bool = False
+
+    def refuse(self, doubts: Iterable[str]) -> tuple[str, ...]:
+        """Raise for the first doubt. Under the first rules, return them all as warnings."""
+        if not self.has_first_rules:
+            for doubt in doubts:
+                raise AmbiguousInputError(doubt)
+        return tuple(doubts)
 
     def declared(self) -> MetricOptions:
         """The caller's options by name, from which `as_options` makes these again."""

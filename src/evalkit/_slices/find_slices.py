@@ -15,7 +15,7 @@ from .._inputs.errors import ArgumentError, listing
 from .._inputs.labels import Coded
 from .._inputs.lazy import computed
 from .._inputs.options import as_count
-from .._inputs.pairing import warn_if_out_of_step
+from .._inputs.pairing import check_in_step
 from .._inputs.queries import is_keyed
 from .._inputs.tables import take_rows
 from .._inputs.weights import check_length
@@ -161,7 +161,7 @@ def find_slices(
     (job,) = compute(read(y_true, y_pred, sample_weight, options, demands_for({key: found})))
     seen, table = job.task.observations, as_features(features)
     check_length("y_true", seen.n_rows + seen.n_ignored, "features", table.n_rows)
-    warn_if_out_of_step(seen.given, ("features", features))
+    check_in_step(seen.given, ("features", features))
     return _search_and_confirm(
         job, table, with_dependence(design, job.task, clusters, time), depth, min_rows
     )

@@ -163,6 +163,15 @@ class _SummedJob(Job):
     def _compute(self) -> float:
         return float(self.of(self._pooled))
 
+    @property
+    def remark(self) -> str:
+        """What the plan says of the merged sums."""
+        plan, pooled = self._plan, self._pooled
+        if plan.remark is None or self._is_binned:
+            return ""
+        with np.errstate(all="ignore"):
+            return plan.remark(summary_of(plan, pooled.pieces[self.key], pooled.n_rows))
+
     def of(self, totals: Totals, first: int | None = None) -> Numbers:
         """The pooled value, or each group's with NaN where it is undefined.
 
@@ -208,7 +217,7 @@ def _measure_totals(
     for job in (_SummedJob(key, problem, state, pooled) for key in state.keeping.plans):
         entry = entry_of(job, Estimate(job.value, bracket=_as_pair(job.bracket(pooled))))
         if grouped is None:
-            measured[job.key] = Measured(entry)
+            measured[job.key] = Measured(entry, remark=job.remark)
             continue
         results.append(result := GroupResults(job, len(grouped.keys or ()), None))
         with held_back() as held:
@@ -217,7 +226,9 @@ def _measure_totals(
         result.remarks = dict(enumerate(undefined))
         bracket, mean = job.bracket(grouped), result.mean()
         mean.bracket = None if bracket is None else _as_pair(np.asarray(mean_of_defined(bracket.T)))
-        measured[job.key] = Measured(entry, result.estimates()._replace(bracket=bracket), mean)
+        measured[job.key] = Measured(
+            entry, result.estimates()._replace(bracket=bracket), mean, job.remark
+        )
     if grouped is not None:
         warn_once(list(undefined_groups(results, grouped.keys or [])), [])
     return measured

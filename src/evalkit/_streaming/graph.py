@@ -9,7 +9,7 @@ import numpy as np
 
 from .._inputs.containers import is_from
 from .._inputs.lazy import is_lazy
-from .._inputs.pairing import NAMES, Named, warn_if_columns_differ, warn_if_rows_differ
+from .._inputs.pairing import NAMES, Named, check_row_keys, warn_if_columns_differ
 from .._inputs.tables import length_of, take_rows
 from .._inputs.weights import check_length
 from .._optional import require
@@ -88,7 +88,7 @@ def _columns(arguments: Arguments) -> dict[_Slot, Data]:
             labelled.append((name, given))
             columns[_Slot(name)] = given.data if is_labelled_array else given
     if any(is_from(given, "xarray", "DataArray") for _, given in labelled):
-        warn_if_rows_differ(labelled)
+        check_row_keys(labelled)
         warn_if_columns_differ(*labelled[:2])
     return columns
 

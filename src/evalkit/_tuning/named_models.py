@@ -1,7 +1,7 @@
 """Several models' predictions by name, when fitting and again when predicting."""
 
 from .._inputs.errors import ArgumentError, listing
-from .._inputs.pairing import warn_if_models_differ
+from .._inputs.pairing import check_models_in_step
 from .._inputs.tables import named_columns
 from .._typing import Data
 
@@ -25,7 +25,7 @@ def as_models(predictions: Data) -> dict[str, Data]:
                 f"{argument(name)} is a result of cross_validate; pass its oof to fit, and its "
                 "test_pred to predict."
             )
-    warn_if_models_differ([(argument(name), given) for name, given in models.items()])
+    check_models_in_step([(argument(name), given) for name, given in models.items()])
     return models
 
 

@@ -8,7 +8,7 @@ from .._direction import merit
 from .._engine.row_options import refuse_series, warn_if_of_other_rows
 from .._engine.run import compute, read
 from .._inputs.containers import flatten_column
-from .._inputs.pairing import warn_if_rows_differ
+from .._inputs.pairing import check_row_keys
 from .._model_outputs import (
     both_columns,
     declared_for,
@@ -112,7 +112,7 @@ class _Scorer:
     ) -> float:
         score: _Score = self._plain._score_func
         true, kind = Argument(y_true, "y_true"), kind_of(estimator)
-        warn_if_rows_differ([("y_true", y_true), ("X", X)])
+        check_row_keys([("y_true", y_true), ("X", X)])
         warn_if_of_other_rows(score.metric, true.n_rows)
         fitted_classes = getattr(estimator, "classes_", None)
         demands = score.demands.of_classifier() if kind == "classifier" else score.demands

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Literal, Required, TypedDict
 import numpy as np
 
 from .._inputs.labels import starts_run
-from .._inputs.pairing import warn_if_models_differ
+from .._inputs.pairing import check_models_in_step
 from .._optional import require
 from .._typing import Array, Data
 
@@ -72,7 +72,7 @@ def models_in(predictions: Data, name: str) -> dict[Hashable, Data]:
         return {"": predictions}
     if not predictions:
         raise ValueError(f"{name} is an empty dict; map each model's name to its predictions.")
-    warn_if_models_differ([(f"{name}[{model!r}]", p) for model, p in predictions.items()])
+    check_models_in_step([(f"{name}[{model!r}]", p) for model, p in predictions.items()])
     return dict(predictions)
 
 

@@ -8,9 +8,10 @@ from .._core.finish import NON_NEGATIVE, UNIT, Bounds, TypedPlan
 from .._core.parts.value_parts import AnyValueRows
 from .._core.sums import Sums
 from .._core.value_rows import Loss, ValueRows, check_values, quantile_rows
-from .._inputs.errors import ArgumentError, callers_row
+from .._inputs.errors import ArgumentError, place_of
 from .._inputs.numbers import checked_range
 from .._inputs.options import as_real
+from .._messages import say
 from .._registry import register
 from .._typing import Array, Data, Numbers
 from ._absolute import pinball
@@ -38,8 +39,13 @@ def _check_intervals(rows: ValueRows) -> None:
         checked_range(rows.predicted, "y_pred", infinite=True)
         row = int(is_ordered.argmin())
         raise ValueError(
-            f"y_pred has crossed bounds at {callers_row(row, rows.n_rows)} ({lower[row]:g} is "
-            f"above {upper[row]:g}); put the lower bound first, or sort each row's two."
+            say(
+                "y_pred has crossed bounds {} ({:g} is above {:g}); put the lower bound first, or "
+                "sort each row's two.",
+                place_of("y_pred", row, rows.n_rows),
+                lower[row],
+                upper[row],
+            )
         )
 
 

@@ -14,7 +14,7 @@ from .._inputs.groups import as_groups
 from .._inputs.histories import NaiveErrors, naive_errors, of_outputs, of_series
 from .._inputs.labels import Coded
 from .._inputs.options import as_count
-from .._inputs.pairing import warn_if_out_of_step
+from .._inputs.pairing import check_in_step
 from .._inputs.tables import length_of
 from .._inputs.weights import check_length
 from .._registry import register
@@ -111,7 +111,7 @@ def _refuse_without_history(rows: AnyValueRows) -> Sums:
 
 
 def _run(plan: _ScaledPlan, y_true: Data, y_pred: Data, series: Data, sample_weight: Data) -> float:
-    warn_if_out_of_step([("y_true", y_true), ("y_pred", y_pred)], ("series", series))
+    check_in_step([("y_true", y_true), ("y_pred", y_pred)], ("series", series))
     return float(plan.run(value_rows(y_true, y_pred, sample_weight)))
 
 

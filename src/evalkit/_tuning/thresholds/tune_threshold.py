@@ -15,7 +15,7 @@ from ..._inputs.indicators import Indicators, are_label_lists, from_label_lists
 from ..._inputs.labels import positions
 from ..._inputs.lazy import computed
 from ..._inputs.options import check_choice, check_flag
-from ..._inputs.pairing import warn_if_rows_differ
+from ..._inputs.pairing import check_row_keys
 from ..._problem.arguments import Argument
 from ..._problem.doubts import one_hot_doubt
 from ..._problem.options import Options, as_options
@@ -223,9 +223,7 @@ def _read_multilabel(
     """Here `labels` names the columns, which lists of labels are spread over."""
     classes, scores = options.labels, Argument(y_score, "y_score")
     if has_lists:
-        warn_if_rows_differ(
-            [("y_true", y_true), ("y_score", y_score), ("sample_weight", sample_weight)]
-        )
+        check_row_keys([("y_true", y_true), ("y_score", y_score), ("sample_weight", sample_weight)])
         seen, lists, _ = from_label_lists(y_true, y_true)
         classes = classes or seen
     classes = classes or list(range(Argument(y_true, "y_true").width))
