@@ -116,7 +116,7 @@ def bounded(**options):
     return ek.metric(lambda y, p: 0.5, greater_is_better=True, needs="value", name="m", **options)
 
 
-@pytest.mark.parametrize("bounds", [(1, 0), (0, np.nan), (0,), (0, 1, 2), 1, (0, None), ("0", "a")])
+@pytest.mark.parametrize("bounds", [(1, 0), (0, np.nan), (), (0, 1, 2), 1, (0, None), ("0", "1")])
 def test_bounds_that_are_no_range_are_refused(bounds):
     with pytest.raises(ValueError, match="bounds"):
         bounded(bounds=bounds)
@@ -124,19 +124,15 @@ def test_bounds_that_are_no_range_are_refused(bounds):
         ek.row_metric(np.subtract, needs="value", bounds=bounds)
 
 
-@pytest.mark.parametrize(("bounds", "expected"), [((), (-np.inf, np.inf)), (["0", "1"], (0, 1))])
-def test_empty_bounds_and_numbers_as_text_are_read(bounds, expected):
-    assert bounded(bounds=bounds).bounds == expected
-
-
 def test_given_bounds_are_kept_or_refused():
     assert bounded(bounds=np.array([0, 1])).bounds == (0, 1)
     assert ek.metric(bounded(), bounds=(0, 2)).bounds == (0, 2)
     assert ek.metric(bounded(bounds=(0, 2)), name="other").bounds == (0, 2)
     for fixed in (ek.metric("f1"), ek.row_metric(np.subtract, needs="value")):
-        assert ek.metric(fixed, bounds=fixed.bounds).bounds == fixed.bounds
         with pytest.raises(ValueError, match="has its own bounds"):
             ek.metric(fixed, bounds=(0, 2))
+    with pytest.raises(ValueError, match="has its own bounds"):
+        ek.metric(ek.metric("f1"), bounds=(0, 1))
 
 
 def test_a_metric_that_was_stored_with_reversed_bounds_opens_without_them():

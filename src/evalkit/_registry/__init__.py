@@ -9,6 +9,7 @@ from .metrics import (
     list_metrics,
     metric,
     stored_name,
+    with_first_defaults,
 )
 from .records import (
     HISTORY,
@@ -51,6 +52,7 @@ __all__ = [
     "require_options",
     "resolve",
     "stored_name",
+    "with_first_defaults",
     "without_data",
 ]
 

@@ -13,6 +13,7 @@ from .._inputs.errors import ArgumentError, listing
 from .._inputs.options import as_real, check_choice, check_flag, check_name
 from .._storage.addresses import check_format
 from .._typing import Data, MetricOptions, Needs
+from .first_defaults import first_defaults
 from .lookup import find_function, find_name, find_scikit_learns
 from .naming import default_name, is_same_option
 from .records import (
@@ -30,7 +31,7 @@ from .records import (
 MetricLike: TypeAlias = str | MetricFunction
 
 _OWN_NEEDS = tuple(needs for needs in get_args(Needs) if needs != "boxes")
-_PICKLE_FORMAT = 1
+_PICKLE_FORMAT = 2  # format 1 is of release 0.1, which had other defaults
 
 
 class Metric:
@@ -208,12 +209,7 @@ def metric(
     if bounds is not None:
         bounds = as_bounds(bounds)
         function = record.function
-        if isinstance(function, RowMean):
-            is_refused = bounds != function.bounds
-        else:
-            are_repeated = isinstance(which, Metric) and bounds == which.bounds
-            is_refused = record.plan is not None and not are_repeated
-        if is_refused:
+        if record.plan is not None or (isinstance(function, RowMean) and bounds != function.bounds):
             raise ValueError(f"{record.name} has its own bounds; leave them out.")
     if record.plan is None:
         return Metric(choice, name, bounds)
@@ -260,7 +256,7 @@ def find(which: MetricLike) -> Choice | None:
 def as_bounds(bounds: Data) -> Bounds:
     """Check the lowest and the highest value of a metric of the user's own."""
     try:
-        low, high = [float(limit) for limit in bounds] or (-math.inf, math.inf)
+        low, high = bounds
     except (TypeError, ValueError):
         raise ArgumentError(
             f"bounds must be a pair of numbers, such as (0, 1) or (0, np.inf), not {bounds!r:.60}."
@@ -299,8 +295,18 @@ def stored_name(found: Metric) -> str:
     return found._choice.prefix + found._record.name
 
 
+def with_first_defaults(found: Metric) -> Metric:
+    """A metric that release 0.1 stored, under its name and with that release's defaults."""
+    if found._record.plan is None:
+        return found
+    options = first_defaults(found._record) | found._options
+    migrated = Metric(found._choice._replace(options=options), found._given_name)
+    return migrated if migrated.name == found.name else Metric(migrated._choice, found.name)
+
+
 def _restore_metric(version: int, which: MetricLike, options: MetricOptions) -> Metric:
     check_format(version, _PICKLE_FORMAT, "metric")
     if (bounds := options.get("bounds")) and not bounds[0] < bounds[1]:
         options = options | {"bounds": None}  # they were stored unchecked, and are no range
-    return metric(which, **options)
+    found = metric(which, **options)
+    return with_first_defaults(found) if version == 1 else found

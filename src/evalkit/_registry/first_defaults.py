@@ -1,0 +1,16 @@
+"""The defaults of release 0.1 that have changed since, under which its stored metrics go on."""
+
+from .._typing import MetricOptions
+from .records import Record, options_of
+
+# For every metric that has the option, unless the second table says otherwise.
+_OF_OPTIONS: MetricOptions = {"zero_division": "warn", "force_finite": True}
+_OF_METRICS: dict[str, MetricOptions] = {}
+_OF_RANKED_LISTS: MetricOptions = {"empty": "zero"}
+
+
+def first_defaults(record: Record) -> MetricOptions:
+    """The options that make a built-in metric give the values that it gave in release 0.1."""
+    shared = _OF_OPTIONS | (_OF_RANKED_LISTS if record.needs == "ranking" else {})
+    known = {key: value for key, value in shared.items() if key in options_of(record)}
+    return known | _OF_METRICS.get(record.name, {})
