@@ -1,5 +1,6 @@
 """Which values of a metric are better."""
 
+import math
 from typing import Protocol, overload
 
 import numpy as np
@@ -41,3 +42,15 @@ def merit(found: Directed, values: Numbers) -> Numbers:
         gap = values - found.target
         return 0.0 - (abs(gap) if isinstance(gap, float) else np.abs(gap))
     return values if found.greater_is_better else -values
+
+
+@overload
+def standing(found: Directed, values: Array) -> Array: ...
+@overload
+def standing(found: Directed, values: float) -> float: ...
+def standing(found: Directed, values: Numbers) -> Numbers:
+    """The `merit` by which models are put in order, in which an undefined value is the worst."""
+    merits = merit(found, values)
+    if isinstance(merits, np.ndarray):
+        return np.where(np.isnan(merits), -math.inf, merits)
+    return -math.inf if math.isnan(merits) else merits
