@@ -12,6 +12,7 @@ from .._core.parts.bundles import Partition
 from .._engine.jobs import Job
 from .._inputs.errors import ArgumentError
 from .._inputs.labels import Coded
+from .._messages import Advice, AmbiguousInputError, message_of, say
 from .._progress import progress_bar
 from .._registry import Metric
 from .._results.comparison import Comparison
@@ -73,7 +74,7 @@ def _heading(jobs: dict[Hashable, list[Job]]) -> list[str]:
     notes = [format_title(first.problem.task, census.n_rows)]
     for line in heading([task.problem for task in tasks.values()], census):
         having = [str(name) for name, own in lines.items() if line in own]
-        notes.append(line if len(having) == len(lines) else f"{line} (for {', '.join(having)})")
+        notes.append(line if len(having) == len(lines) else line + f" (for {', '.join(having)})")
     return notes
 
 
@@ -171,6 +172,7 @@ def naming_model(model: Hashable) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        if type(error) not in (ValueError, ArgumentError):
+        if type(error) not in (ValueError, ArgumentError, AmbiguousInputError):
             raise
-        raise type(error)(f"With predictions[{model!r}] as y_pred: {error}") from error
+        named = Advice(f"predictions[{model!r}]", repr(model))
+        raise type(error)(say("With {} as y_pred: {}", named, message_of(error))) from error

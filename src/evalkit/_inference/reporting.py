@@ -9,6 +9,7 @@ from .._engine.jobs import Job
 from .._engine.tasks import Task
 from .._inputs.classes import mark_class
 from .._inputs.labels import Coded
+from .._messages import say
 from .._problem.problem import Problem
 from .._progress import progress_bar
 from .._results.confusion_cells import ConfusionCells
@@ -32,7 +33,7 @@ from .design import Design
 from .grouped import estimate_groups
 from .pooled import estimate_pooled
 
-WEIGHTED = "Weighted by sample_weight"
+WEIGHTED = say("Weighted by {sample_weight!s}")
 
 
 class Census(NamedTuple):

@@ -2,9 +2,10 @@
 
 import html
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from .._messages import Term, spelled
 from .formatting import LINE_WIDTH, Grid
 
 # No colours of our own, so the theme's show through; a translucent grey suits light and dark.
@@ -33,16 +34,25 @@ class Printed:
     def _sections(self) -> Sequence[Section]:
         raise NotImplementedError
 
+    def _text(self, spell: Callable[[Term], str] = str) -> str:
+        """What it prints, with the options that its notes name as a front end spells them."""
+        return "\n\n".join(to_text(section, spell) for section in self._sections())
+
     def __repr__(self) -> str:
-        return "\n\n".join(map(to_text, self._sections()))
+        return self._text()
 
     def _repr_html_(self) -> str:
         return to_html(self._sections())
 
 
-def to_text(section: Section) -> str:
-    """One section as a terminal shows it."""
-    return "\n".join(section) if isinstance(section, list) else str(section)
+def to_text(section: Section, spell: Callable[[Term], str] = str) -> str:
+    """One section as a terminal shows it. Terms are spelled before lines are wrapped or aligned."""
+    if isinstance(section, list):
+        return "\n".join(spelled(line, spell) for line in section)
+    if isinstance(section, Prose):
+        return str(Prose(spelled(section.text, spell)))
+    lines = [[spelled(cell, spell) for cell in line] for line in section.lines]
+    return str(section._replace(lines=lines))
 
 
 def to_html(sections: Sequence[Section]) -> str:

@@ -6,6 +6,7 @@ from typing import NamedTuple, NotRequired, TypedDict
 import numpy as np
 
 from .._direction import Directed, has_best, merit
+from .._messages import Advice, say
 from .._typing import Array, Label
 from .display import Section
 from .estimate import Estimate, EstimateFields, Estimates, IntervalMethod, fields_of, format_limits
@@ -111,7 +112,8 @@ class GroupTable(NamedTuple):
         if len(tables) > 1 and has_intervals:
             tables = self._tables(shown, units, False)
             kind, where = ("group", ".groups") if self.means else ("class", ".classes")
-            notes.append(f"Each {kind}'s intervals: {where} or .to_pandas()")
+            where_else = Advice(f"{where} or .to_pandas()", "--json")
+            notes.append(say("Each {}'s intervals: {}", kind, where_else))
         return [*tables, *([notes] if notes else [])]
 
     def choose(
