@@ -27,6 +27,14 @@ class CompositeTask(Task):
         """The metrics with these keys, computed."""
         raise NotImplementedError
 
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """The lines for a report's heading that count what may be a mix-up."""
+        return ()
+
+    def check_resampling(self) -> None:
+        """Refuse intervals and tests where it is in doubt what a row is."""
+
     def classes(self) -> list[Label]:
         """The classes, in the order of `labels` or else sorted."""
         raise NotImplementedError

@@ -1,5 +1,6 @@
 """The tasks in which a row is an image or a sequence: when they apply, and what they refuse."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from .._inputs.box_rows import holds_boxes
@@ -7,8 +8,10 @@ from .._inputs.labels import check_comparable
 from .._registry import OF_COMPOSITE_DATA, resolve
 from .._typing import Data, TaskName
 from .demands import Demands, demands_of
+from .elements import doubts_about_masks, has_elements, options_of_elements
 from .facts import Facts
 from .options import COMPOSITE_ROWS, Options
+from .problem import Problem
 from .ranking import query_for_other_task, refuse_ties
 from .tasks import check_task
 
@@ -76,6 +79,33 @@ def refuse_query(options: Options, query: Data) -> None:
     """Refuse `query` beside composite rows, which are no long table."""
     if query is not None:
         raise query_for_other_task(options)
+
+
+def read_composite(
+    options: Options,
+    facts: Facts,
+    demands: Demands,
+    read_rows: Callable[[Options, Facts, Demands], Problem],
+) -> Problem:
+    """The reading. `read_rows` gives that of masks' and sequences' elements, as plain rows."""
+    assert options.task is not None
+    if options.task == "detection":
+        check_box_labels(facts)
+        return Problem(options, demands, options.task, "boxes")
+    if not has_elements(options, facts):
+        return Problem(options, demands, options.task, "label")
+    own = read_rows(options_of_elements(options, facts, demands), facts, demands)
+    return Problem(
+        options,
+        demands,
+        options.task,
+        own.prediction,
+        threshold=own.threshold,
+        notes=own.notes,
+        doubts=(*own.doubts, *doubts_about_masks(options, facts, own)),
+        of_elements=own,
+        may_be_one_image=facts.truth.may_be_one_image,
+    )
 
 
 def check_box_labels(facts: Facts) -> None:
