@@ -219,16 +219,94 @@ def merged():
     return frame(4)[["row", "y"]].merge(scores, on="row")
 
 
-def test_after_a_merge_only_what_keeps_the_rows_paired_is_advised():
-    table, expected = merged(), ek.roc_auc_score(Y, P)
-    assert ek.evaluate(table.y, table.p, "auc")["auc"] == expected
-    with pytest.warns(ek.AmbiguousInputWarning, match=r"comes from a merge.*\.persist\(\)"):
-        ek.evaluate(table.y, table.p.to_dask_array(), "auc")
-    with pytest.raises(ValueError, match=r"\.persist\(\)") as caught:
-        ek.evaluate(table.y, frame(2).clear_divisions().p, "auc")
-    assert "to_dask_array" not in str(caught.value)
+REORDERED = {
+    "merge": merged,
+    "shuffle": lambda: frame(4).shuffle("site"),
+    "sort": lambda: frame(4).sort_values("arm"),
+    "index": lambda: frame(4).set_index("arm"),
+    "grouping": lambda: frame(4)[["row", "y", "p"]].groupby("row").max(split_out=2),
+    "duplicates": lambda: frame(4).drop_duplicates(),
+    "alignment": lambda: frame(4)[["y"]].assign(p=frame(3).clear_divisions().p),
+}
+CALLS = [lambda y, p: ek.evaluate(y, p, "auc")["auc"], ek.roc_auc_score]
+
+
+@pytest.mark.parametrize("make", REORDERED.values(), ids=REORDERED)
+def test_reordered_rows_pair_only_with_their_own(make):
+    table, expected = make(), ek.roc_auc_score(Y, P)
+    # Dask would give these two a shuffle each, as the first needs fewer columns.
+    predicted = table.map_partitions(lambda part: part.p * 1, meta=("q", float))
+    for call in CALLS:
+        assert call(table.y, predicted) == expected
+        for other in (P, frame(4).p, da.from_array(P, 100)):
+            with pytest.raises(ek.AmbiguousInputError, match=r"one dataframe.*\.persist\(\)"):
+                call(table.y, other)
     kept = table.persist()
-    assert ek.evaluate(kept.y, kept.p.to_dask_array(), "auc")["auc"] == expected
+    for call in CALLS:
+        assert call(kept.y, kept.p.compute().to_numpy()) == expected
+        assert call(kept.y.to_dask_array(), kept.p.to_dask_array()) == expected
+
+
+def test_a_shuffle_is_seen_behind_an_array_and_by_every_verb():
+    table = merged()
+    array = table[["y", "p"]].to_dask_array()
+    assert ek.roc_auc_score(array[:, 0], array[:, 1]) == ek.roc_auc_score(Y, P)
+    for call in (
+        lambda: ek.evaluate(table.y.to_dask_array(), table.p.to_dask_array()),
+        lambda: ek.evaluate(Y, dd.from_dask_array(array[:, 1])),
+        lambda: ek.evaluate(Y, dd.from_delayed(table.p.to_delayed(), meta=("p", float))),
+        lambda: ek.evaluate(table.y, table.p, by=TABLE.site),
+        lambda: ek.Accumulator().update(table.y, table.p, sample_weight=W),
+        lambda: ek.compare(table.y, {"a": table.p, "b": P}),
+        lambda: ek.tune_threshold(Y, table.p),
+        lambda: ek.cross_validate(lambda *_: 0, table[["p"]], table.y, folds=TABLE.arm),
+    ):
+        with pytest.raises(ek.AmbiguousInputError, match="no fixed order"):
+            call()
+
+
+class Rearranged(dd.dask_expr._expr.Expr):
+    _parameters = ("frame",)
+    _meta = TABLE.p[:0]
+
+
+def test_a_step_that_is_not_known_is_refused():
+    with pytest.raises(ek.AmbiguousInputError, match="Dask's Rearranged"):
+        ek.roc_auc_score(Y, dd.dask_expr.new_collection(Rearranged(frame(2).p.expr)))
+
+
+@pytest.mark.parametrize(
+    "scores",
+    [
+        lambda t: t[t.row >= 0].assign(q=lambda own: own.p * 2).astype({"q": float}).q,
+        lambda t: t.repartition(npartitions=2).map_partitions(lambda part: part.p),
+        lambda t: ((t[["p", "w"]] - t[["p", "w"]].mean()) / t.p.std()).p,
+        lambda t: t.w.sum() * t.p.rolling(1).mean() + 0 * t.w.cumsum().shift(1).fillna(0),
+        lambda t: dd.concat([t.partitions[:1], t.partitions[1:]]).categorize().loc[0:].p,
+        lambda t: t.set_index("row", sorted=True).query("w >= 0").dropna().reset_index().p,
+        lambda t: t.assign(q=frame(4).p).q,
+        lambda t: dd.from_delayed(t.to_delayed(), meta=t._meta).p.to_dask_array(),
+    ],
+)
+def test_steps_that_keep_the_order_pair_with_an_array(scores, tmp_path):
+    frame(3).to_parquet(tmp_path)
+    table = dd.read_parquet(tmp_path, calculate_divisions=True)
+    assert ek.evaluate(Y, scores(table), "auc")["auc"] == ek.roc_auc_score(Y, P)
+
+
+def test_what_a_cluster_keeps_of_a_shuffle_pairs_with_an_array(client):
+    with client.as_current():
+        table = frame(4).shuffle("site")
+        with pytest.raises(ek.AmbiguousInputError):
+            ek.roc_auc_score(Y, table.p.to_dask_array())
+        kept = table.persist()
+        assert ek.roc_auc_score(kept.y, kept.p.compute()) == ek.roc_auc_score(Y, P)
+
+
+def test_a_refusal_in_a_block_keeps_its_type():
+    with pytest.raises(ValueError, match="In block 0: y_true holds bytes") as caught:
+        ek.evaluate(da.from_array(Y.astype("S1"), 400), da.from_array(Y, 400), "accuracy")
+    assert isinstance(caught.value, TypeError)
 
 
 @pytest.mark.parametrize("chunks", [(None, None), (90, 90), (70, None), (None, 33)])

@@ -184,9 +184,11 @@ def cross_validate(
     >>> result.oof.shape
     (20,)
     """
-    X, y, sample_weight, groups, time, query, X_test = computed(
-        X, y, sample_weight, groups, time, query, X_test
+    fold_ids = folds if hasattr(folds, "shape") or isinstance(folds, list) else None
+    X, y, sample_weight, groups, time, query, fold_ids = computed(
+        X, y, sample_weight, groups, time, query, fold_ids
     )
+    folds, (X_test,) = folds if fold_ids is None else fold_ids, computed(X_test)
     check_model(model, sample_weight is not None)
     check_flag("stratify", stratify)
     repeats = as_count("repeats", repeats)

@@ -1,10 +1,11 @@
 """Dask collections, which compute again each time that they are read."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from .._typing import Data
 from .containers import is_from
+from .lazy_order import is_frame, require_one_order, share_steps
 
 _MOST_COLUMNS = 100  # a longer list holds rows
 
@@ -27,9 +28,41 @@ def _is_collection(data: Data) -> bool:
 
 
 def computed(*arguments: Data) -> tuple[Data, ...]:
-    """The arguments in memory. Those from Dask come from one graph, so they share its reads."""
+    """Arguments of the same rows, in memory. Those from Dask come from one graph, sharing reads."""
     if "dask" not in sys.modules or not any(are_lazy := list(map(is_lazy, arguments))):
         return arguments
+    dask, columns = sys.modules["dask"], list(_columns(arguments))
     lazy = [argument for argument, is_one in zip(arguments, are_lazy) if is_one]
-    results = iter(sys.modules["dask"].compute(*lazy))
+    if require_one_order([(_described(column), column) for column in columns]):
+        frames = [column for column in columns if is_frame(column)]
+        if len(frames) > 1:
+            queries = dask.base.collections_to_expr(frames).optimize(fuse=False).operands
+            lazy = lazy if share_steps(queries) else list(map(_unoptimised, lazy))
+    results = iter(dask.compute(*lazy))
     return tuple(next(results) if is_one else given for given, is_one in zip(arguments, are_lazy))
+
+
+def _columns(arguments: tuple[Data, ...]) -> Iterator[Data]:
+    for given in arguments:
+        if isinstance(given, (Mapping, list, tuple)) and is_lazy(given):
+            yield from given.values() if isinstance(given, Mapping) else given
+        elif given is not None:
+            yield given
+
+
+def _described(column: Data) -> str:
+    if not _is_collection(column):
+        return "an argument in memory"
+    if is_frame(column) and column.ndim == 1 and column.name is not None:
+        return f"the Dask column {column.name!r}"
+    return f"a Dask {type(column).__name__}"
+
+
+def _unoptimised(data: Data) -> Data:
+    """The same data, with each query turned into tasks as it stands."""
+    if isinstance(data, Mapping):
+        return {key: _unoptimised(column) for key, column in data.items()}
+    if isinstance(data, (list, tuple)):
+        return list(map(_unoptimised, data))
+    parts = data.to_delayed(optimize_graph=False)
+    return sys.modules["dask.dataframe"].from_delayed(parts, meta=data._meta, verify_meta=False)

@@ -72,7 +72,7 @@ def check_leakage(
     >>> [(f.kind, f.column, f.table, f.rows.tolist()) for f in found]
     [('shared_groups', 'patient', 'test', [1])]
     """
-    train, test = computed(train, test)
+    (train,), (test,) = computed(train), computed(test)
     tables = Table(train, "train"), Table(test, "test")
     truth, groups, times = (
         _read_role(given, option, *tables)

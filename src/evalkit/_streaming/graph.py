@@ -9,13 +9,15 @@ import numpy as np
 
 from .._inputs.containers import is_from
 from .._inputs.lazy import is_lazy
+from .._inputs.lazy_order import REMEDY, is_frame, require_one_order, share_steps
 from .._inputs.pairing import NAMES, Named, check_row_keys, warn_if_columns_differ
 from .._inputs.tables import length_of, take_rows
 from .._inputs.weights import check_length
+from .._inputs.wrapping import prefixed
 from .._optional import require
 from .._results.report import Report
 from .._typing import Data
-from .._warnings import held_back, warn, warn_ambiguous
+from .._warnings import held_back, warn
 from .accumulator import Accumulator
 from .batch import Arguments
 from .settings import Settings
@@ -24,12 +26,6 @@ from .state import State
 _KEYS = ("by", "clusters", "query")  # the arguments that may have several columns
 _FAN_IN = 8  # how many accumulators one task merges
 _MOST_WARNINGS = 5
-_REMEDY = (
-    "Make them all columns of one dataframe, and pass those; or call .persist() on the dataframe "
-    "first and take them all from the result, whose rows then keep their order."
-)
-# Steps of a query after which the order of the rows can differ each time that it is computed.
-_REORDERING_STEPS = ("Merge", "Join", "Shuffle")
 
 
 class _Slot(NamedTuple):
@@ -53,9 +49,10 @@ class _Partial(NamedTuple):
 def evaluate_in_blocks(settings: Settings, arguments: Arguments) -> Report:
     """The report on Dask collections, or on data in memory as a single batch."""
     empty, columns = Accumulator._of(State(settings)), _columns(arguments)
-    _warn_if_order_may_change(columns)
     lazy = {slot: column for slot, column in columns.items() if is_lazy(column)}
-    has_blocks = lazy and all(_is_frame(c) or hasattr(type(c), "rechunk") for c in lazy.values())
+    if lazy:
+        require_one_order([(str(slot), column) for slot, column in columns.items()])
+    has_blocks = lazy and all(is_frame(c) or hasattr(type(c), "rechunk") for c in lazy.values())
     if not has_blocks or (len(lazy) < len(columns) and not all(map(_chunks, lazy.values()))):
         # An argument that is already in memory has no blocks to pair with ones of unknown size.
         empty.update(**arguments._asdict())
@@ -93,26 +90,6 @@ def _columns(arguments: Arguments) -> dict[_Slot, Data]:
     return columns
 
 
-def _warn_if_order_may_change(columns: dict[_Slot, Data]) -> None:
-    """A dataframe's columns are computed together and have an index. Arrays have neither."""
-    frames = {slot: column for slot, column in columns.items() if _is_frame(column)}
-    other = next((slot for slot in columns if slot not in frames), None)
-    if other is None:
-        return
-    for slot, frame in frames.items():
-        steps = (type(step).__name__ for step in frame.expr.walk())
-        if any(kind in step for step in steps for kind in _REORDERING_STEPS):
-            warn_ambiguous(
-                f"{slot} comes from a merge or a shuffle, whose rows have no fixed order, and is "
-                f"paired by position with {other}. {_REMEDY}"
-            )
-            return
-
-
-def _is_frame(column: Data) -> bool:
-    return hasattr(type(column), "divisions")
-
-
 def _chunks(column: Data) -> tuple[int, ...] | None:
     """The number of rows in each block, where that is known."""
     if not hasattr(column, "chunks") or any(map(math.isnan, column.chunks[0])):
@@ -122,7 +99,7 @@ def _chunks(column: Data) -> tuple[int, ...] | None:
 
 def _blocks(columns: dict[_Slot, Data], delayed: Any) -> list[tuple[Any, ...]]:
     """For each block, the delayed part of each column. No optimisation splits a shared read."""
-    frames = {slot: column for slot, column in columns.items() if _is_frame(column)}
+    frames = {slot: column for slot, column in columns.items() if is_frame(column)}
     arrays = {slot: c for slot, c in columns.items() if slot not in frames}
     if not frames and all(_chunks(c) for c in arrays.values() if is_lazy(c)):
         found = _rechunked(arrays, delayed)
@@ -179,7 +156,7 @@ def _require_as_many(counts: dict[_Slot, int]) -> None:
         if count != counts[first]:
             raise ValueError(
                 f"{first} has {counts[first]:,} partitions but {slot} has {count:,}, of sizes that "
-                f"are not known, so their rows cannot be paired. {_REMEDY}"
+                f"are not known, so their rows cannot be paired. {REMEDY}"
             )
 
 
@@ -199,7 +176,7 @@ def _frame_blocks(frames: dict[_Slot, Data], is_alone: bool) -> dict[_Slot, list
 def _stays_aligned(query: Data) -> bool:
     """It may also join the files of one column and not those of another, which Dask overlooks."""
     sources = query.optimize(fuse=False).expr.dependencies()
-    return len({source.npartitions for source in sources}) < 2
+    return len({source.npartitions for source in sources}) < 2 and share_steps(sources)
 
 
 def _side_by_side(*partitions: Data) -> list[Data]:
@@ -228,7 +205,7 @@ class _BlockReader:
             with held_back() as warnings:
                 accumulator.update(**given)
         except ValueError as error:
-            raise ValueError(f"In block {number}: {error}") from error
+            raise prefixed(f"In block {number}: ", error) from error
         return _Partial(accumulator, warnings)
 
 
@@ -248,7 +225,7 @@ def _check_aligned(columns: dict[_Slot, Data], number: int) -> None:
         if len(index) and not index.equals(indexed[0][1])
     ]
     if problems:
-        raise ValueError(f"In block {number}, {problems[0]}, so they cannot be paired. {_REMEDY}")
+        raise ValueError(f"In block {number}, {problems[0]}, so they cannot be paired. {REMEDY}")
 
 
 def _merge(*partials: _Partial) -> _Partial:
