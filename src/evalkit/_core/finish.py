@@ -77,6 +77,7 @@ class TypedPlan(NamedTuple, Generic[Rows, Summary]):
     - `blend_loss` names the row loss that the best blend minimises, if that has a quick solution.
     - `rescale` is for a metric of values that ignores the scale of the predictions. It puts a
       model's on a standard one, so that they can stand among another's.
+    - `is_ordinal` marks a metric whose classes are ratings, to which numbers are rounded.
     - `is_median` marks the median of a `Sample`.
     - `influence` gives the value's slope in each row's weight, block by block, or None for
       rows that it does not serve. A summary of `Sums` needs none.
@@ -117,6 +118,7 @@ class TypedPlan(NamedTuple, Generic[Rows, Summary]):
     criterion: Criterion | None = None
     may_exceed: bool = False
     remark: Callable[[Summary], str] | None = None
+    is_ordinal: bool = False
 
     def negated(self) -> "TypedPlan[Rows, Summary]":
         """The same metric with the opposite sign."""

@@ -129,7 +129,7 @@ class Problem:
         if record.takes_threshold and self.options.threshold is not None:
             supplied["threshold"] = self.options.threshold
         listed = self.options.listed_classes
-        if record.is_ordinal:
+        if metric._is_ordinal:
             listed = listed or self.scale
         if record.needs == "label" and "labels" in defaults and listed is not None:
             supplied["labels"] = listed

@@ -4,7 +4,7 @@ from .._typing import MetricOptions
 from .records import Record, options_of
 
 # For every metric that has the option, unless the second table says otherwise.
-_OF_OPTIONS: MetricOptions = {"zero_division": "warn", "force_finite": True}
+_OF_OPTIONS: MetricOptions = {"zero_division": "warn", "force_finite": True, "spacing": "rank"}
 _OF_METRICS: dict[str, MetricOptions] = {}
 _OF_RANKED_LISTS: MetricOptions = {"empty": "zero"}
 
