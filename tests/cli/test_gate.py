@@ -63,6 +63,39 @@ def test_the_gate(cli, capsys, flags, failure):
     assert failure in printed.err
 
 
+RARE = np.r_[np.ones(3), np.zeros(197)]
+STEPS = np.arange(200) / 200
+
+
+@pytest.mark.parametrize(
+    ("columns", "flags", "failure"),
+    [
+        ((STEPS, STEPS**2, 0.5), "pearson", "pearson is undefined for new"),
+        ((STEPS, STEPS**2, 0.5), "pearson --margin 9", "pearson is undefined for new"),
+        ((STEPS, 0.5, STEPS**2), "pearson", "undefined for the baseline old"),
+        ((STEPS, STEPS**2, STEPS * 1e200), "mse", "the test of new in mse is undefined"),
+        (([2.5], [2], [2.4]), "mae", "the test of new in mae is undefined"),
+        (([*"abca"], [*"abca"], [*"bcaa"]), "accuracy", "on rows too few to test"),
+        (([*"abca"], [*"abca"], [*"bcaa"]), "accuracy --margin 1", None),
+        (([*"abca"], [*"bcaa"], [*"abca"]), "accuracy", None),
+        ((RARE, RARE, RARE * (STEPS == 0)), "recall", "on rows too few to test"),
+        ((RARE, RARE, RARE * (STEPS == 0)), "accuracy", None),
+        ((RARE, RARE, RARE * (STEPS == 0)), "accuracy --clusters site", "on rows too few to test"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_the_gate_passes_only_what_it_could_test(cli, capsys, columns, flags, failure):
+    table = pd.DataFrame(dict(zip(["y", "old", "new"], columns)))
+    table.assign(site=table.index % 4).to_csv("a.csv")
+    line = f"compare a.csv --truth y --pred old new --fail-if-worse --metrics {flags}"
+    if failure is None:
+        cli(line)
+        return
+    with pytest.raises(SystemExit) as caught:
+        cli(line)
+    assert (caught.value.code, failure in capsys.readouterr().err) == (1, True)
+
+
 def test_a_threshold_for_each_model(cli):
     line = "compare a.csv --truth y --pred old good --metrics f1 --threshold Good=0.6,old=0.3"
     expected = ek.compare(

@@ -18,6 +18,7 @@ LAYERS = [
     "_messages",
     "_optional",
     "_progress",
+    "_writing",
     "_blocks",
     "_storage",
     "_inputs",

@@ -74,7 +74,7 @@ def make_parser() -> argparse.ArgumentParser:
     compare.add_argument(
         "--fail-if-worse",
         action="store_true",
-        help="exit with 1 if a model is worse, or with --margin unless all are shown no worse",
+        help="exit with 1 if a model is worse or untestable; with --margin, unless shown no worse",
     )
     compare.set_defaults(submission=None, id=None, pred_id=None, same_order=False, per_class=False)
 

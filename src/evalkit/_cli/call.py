@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeAlias, TypedDict
 
 from .._engine.run import read
+from .._engine.tasks import Task
 from .._inputs.categories import Categorical
 from .._inputs.tables import take_rows
 from .._problem.demands import demands_of
 from .._problem.options import as_options
-from .._problem.problem import Problem
 from .._registry import Metric, metric, resolve
 from .._typing import Array, InputKind, Label, TaskName, Ties
 from .._warnings import held_back
@@ -53,8 +53,8 @@ class Call(NamedTuple):
         """The thresholds that were given, under the names of their models."""
         return {name: own for name, own in zip(models, self.thresholds) if own is not None}
 
-    def problem(self, metrics: dict[str, Metric] | None = None) -> Problem:
-        """How `evaluate` reads the first model for these metrics, or for its default ones."""
+    def task(self, metrics: dict[str, Metric] | None = None) -> Task:
+        """The first model as `evaluate` reads it for these metrics, or for its default ones."""
         options = as_options(
             task=self.keywords["task"],
             input=self.keywords["input"],
@@ -66,8 +66,8 @@ class Call(NamedTuple):
         )
         demands = demands_of(metrics or {})
         with held_back():  # the evaluation itself gives the warnings
-            query = self.keywords["query"]
-            return read(self.true, self.predicted[0], None, options, demands, query=query).problem
+            weights, query = self.keywords["sample_weight"], self.keywords["query"]
+            return read(self.true, self.predicted[0], weights, options, demands, query=query)
 
 
 def parse_metrics(

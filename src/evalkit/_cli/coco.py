@@ -1,8 +1,6 @@
 """`evalkit coco`."""
 
 import re
-import tempfile
-from pathlib import Path
 
 from .._evaluate import evaluate
 from .._results.display import to_text
@@ -16,6 +14,7 @@ from .files import open_bytes
 from .options import CocoOptions
 from .output import describe, print_json
 from .sources import fetch, refuse_two_streams
+from .stopping import scratch_folder
 from .wording import in_command_terms, print_result
 
 # What the library says of its arguments, for someone who has only files.
@@ -54,8 +53,8 @@ def run(options: CocoOptions) -> None:
 
 
 def _read(name: str) -> Data:
-    with tempfile.TemporaryDirectory() as folder:
-        file = fetch(name, Path(folder, "coco"))
+    with scratch_folder() as folder:
+        file = fetch(name, folder / "coco")
         with open_bytes(file) as stream:
             return parse_json(stream.read(), str(file))
 

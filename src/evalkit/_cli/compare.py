@@ -6,18 +6,21 @@ from functools import partial
 
 from .. import plot
 from .._compare import compare
-from .._html_report.write_report import check_path
 from .._inputs.errors import listing
 from .._registry import Metric
 from .._results.comparison import Comparison
 from . import figure
 from .call import Call, parse_metrics, read_call
+from .cells import Values
 from .database import open_database
 from .files import fold
+from .gate import failures
 from .inputs import open_inputs
 from .options import TableOptions
 from .other_class import warn_of_other_class
 from .output import Document, print_json
+from .streams import tell
+from .targets import check_outputs, write_outputs
 from .weak_spots import describe_slices, read_features, slices_of_model, write_html
 from .wording import in_command_terms, print_result
 
@@ -26,9 +29,7 @@ def run(options: TableOptions) -> None:
     """Print each model's difference from the first, on each metric."""
     with in_command_terms():
         metrics = parse_metrics(options.metrics)
-    figure.check_target(options.plot)
-    if options.html is not None:
-        check_path(options.html)
+    check_outputs(options)
     with open_database() as database:
         inputs = open_inputs(database, options)
         if len(inputs.predicted) < 2 or len(inputs.truth) > 1:
@@ -45,18 +46,17 @@ def run(options: TableOptions) -> None:
                 for number, name in enumerate(models)
                 if features is not None
             }
-            write_html(options, call, models, features, metrics)
-            metrics = metrics or _first_default(call)
-            margins = _margins(options.margin, list(metrics))
+            tested = metrics or _first_default(call)
+            margins = _margins(options.margin, list(tested))
             thresholds = call.thresholds_by_name(models)
             test = partial(compare, call.true, models, threshold=thresholds, ci=options.ci)
-            found = [test(m, margin=margins[key], **call.keywords) for key, m in metrics.items()]
-            warn_of_other_class(inputs.predicted, call, metrics)
-            if options.plot is not None:
-                panels: list[figure.Panel] = [partial(plot.intervals, one) for one in found]
-                if not inputs.query and any(m._record.reads_class_scores for m in metrics.values()):
-                    panels = figure.panels_of_scores(call.true, models, call.keywords) + panels
-                figure.save(panels, options.plot)
+            found = [test(m, margin=margins[key], **call.keywords) for key, m in tested.items()]
+            warn_of_other_class(inputs.predicted, call, tested)
+            write_outputs(
+                options,
+                lambda: _panels(call, models, tested, found),
+                lambda path: write_html(path, options, call, models, features, metrics),
+            )
     if options.json:
         described: dict[str, Document] = {
             "metrics": {one.metric: _describe(one) for one in found},
@@ -67,10 +67,24 @@ def run(options: TableOptions) -> None:
         print_json(described)
     else:
         print_result(*found, *(f"{name}: {own}" for name, own in slices.items()))
-    if options.fail_if_worse and (failed := _failed(found, has_margin=options.margin is not None)):
-        sys.stdout.flush()
-        sys.stderr.write(f"evalkit: failed: {'; '.join(failed)}.\n")
-        sys.exit(1)
+    if options.fail_if_worse:
+        failed = [
+            reason
+            for comparison, metric in zip(found, tested.values())
+            for reason in failures(comparison, metric, call, has_margin=options.margin is not None)
+        ]
+        if failed:
+            tell("failed", f"{'; '.join(failed)}.")
+            sys.exit(1)
+
+
+def _panels(
+    call: Call, models: dict[str, Values], metrics: dict[str, Metric], found: list[Comparison]
+) -> list[figure.Panel]:
+    panels: list[figure.Panel] = [partial(plot.intervals, one) for one in found]
+    if call.keywords["query"] or not any(m._record.reads_class_scores for m in metrics.values()):
+        return panels
+    return figure.panels_of_scores(call.true, models, call.keywords) + panels
 
 
 def _margins(given: float | dict[str, float] | None, keys: list[str]) -> dict[str, float]:
@@ -82,19 +96,8 @@ def _margins(given: float | dict[str, float] | None, keys: list[str]) -> dict[st
     return {key: named.get(fold(key), 0.0) for key in keys}
 
 
-def _failed(comparisons: list[Comparison], *, has_margin: bool) -> list[str]:
-    """The reasons for which --fail-if-worse fails. Groups do not count."""
-    reason = "may be worse by more than {:g}" if has_margin else "is worse"
-    return [
-        f"{model} {reason.format(comparison.margin)} in {comparison.metric}"
-        for comparison in comparisons
-        for model, found in comparison.items()
-        if (not found.no_worse if has_margin else found.verdict == "worse")
-    ]
-
-
 def _first_default(call: Call) -> dict[str, Metric]:
-    key, first = next(iter(call.problem().metrics.items()))
+    key, first = next(iter(call.task().problem.metrics.items()))
     return {key: first}
 
 

@@ -1,7 +1,6 @@
 """The DuckDB connection that holds the columns in use."""
 
 import sys
-import tempfile
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,6 +11,7 @@ from .._blocks import thread_limit
 from .._optional import require
 from .._progress import is_watched
 from .._typing import Array
+from .stopping import scratch_folder
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -70,11 +70,11 @@ class Database(NamedTuple):
 def open_database() -> Iterator[Database]:
     """In memory, with no extensions to download and nothing written to the working folder."""
     duckdb = require("duckdb", "cli", "Reading a table")
-    with tempfile.TemporaryDirectory(prefix="evalkit-") as folder:
+    with scratch_folder() as folder:
         settings = {
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
-            "temp_directory": folder,
+            "temp_directory": str(folder),
             "threads": thread_limit(),
         }
         with duckdb.connect(config=settings) as connection:
@@ -82,6 +82,6 @@ def open_database() -> Iterator[Database]:
                 "SET enable_progress_bar = true; SET enable_progress_bar_print = false"
             )
             try:
-                yield Database(connection, duckdb.Error, Path(folder))
+                yield Database(connection, duckdb.Error, folder)
             except duckdb.Error as error:  # such as a full disk, or too little memory
                 raise ValueError(f"DuckDB failed: {str(error).splitlines()[0]}") from error

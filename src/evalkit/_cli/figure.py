@@ -1,5 +1,6 @@
 """The picture that --plot saves."""
 
+import io
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, TypedDict
@@ -13,6 +14,7 @@ from .._registry import Metric
 from .._results.report import Report
 from .._typing import Array, InputKind, Label
 from .._warnings import held_back
+from .._writing import check_writable
 from ..plot._intervals import draw_reports
 from .call import Call, Keywords
 from .cells import Values
@@ -41,15 +43,12 @@ class _PlotKeywords(TypedDict):
     sample_weight: Array | None
 
 
-def check_target(path: str | None) -> None:
+def check_target(path: str) -> None:
     """Refuse before any file is read what would fail after."""
-    if path is None:
-        return
     require("matplotlib.figure", "plot", "--plot")
     if Path(path).suffix.lower() not in _FORMATS:
         raise ValueError(f"--plot is {path!r}; end the name with one of {', '.join(_FORMATS)}.")
-    if not Path(path).parent.is_dir():
-        raise ValueError(f"--plot is {path!r}, but that folder does not exist; make it first.")
+    check_writable(Path(path))
 
 
 def _for_plots(keywords: Keywords) -> _PlotKeywords:
@@ -81,7 +80,7 @@ def panels_of(report: Report, metrics: dict[str, Metric] | None, call: Call) -> 
             partial(plot.residuals, true, predicted, ignore_label=ignored, sample_weight=weight)
         )
     elif report.task in ("binary", "multiclass"):
-        panels += _panels_of_classes(report, call.problem(metrics), call)
+        panels += _panels_of_classes(report, call.task(metrics).problem, call)
     if not panels or report.ci is not None or report.groups is not None:
         panels.append(partial(draw_reports, {"": report}, None))
     return panels
@@ -105,8 +104,8 @@ def _panels_of_classes(report: Report, problem: Problem, call: Call) -> list[Pan
     return panels
 
 
-def save(panels: list[Panel], path: str) -> None:
-    """Draw the panels side by side, with no window and no global state."""
+def drawn(panels: list[Panel], path: str) -> bytes:
+    """The panels side by side, in the format that the name tells. There is no global state."""
     n_rows = -(-len(panels) // _PER_ROW)
     n_columns = -(-len(panels) // n_rows)
     new_figure = require("matplotlib.figure", "plot", "--plot").Figure
@@ -114,4 +113,5 @@ def save(panels: list[Panel], path: str) -> None:
     with held_back():  # the report has said it already
         for number, draw in enumerate(panels, 1):
             draw(ax=figure.add_subplot(n_rows, n_columns, number))
-    figure.savefig(path, dpi=120)
+    figure.savefig(content := io.BytesIO(), format=Path(path).suffix[1:].lower(), dpi=120)
+    return content.getvalue()

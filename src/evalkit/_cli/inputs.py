@@ -1,6 +1,5 @@
 """Find the columns that a command's options name, and load them."""
 
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -16,6 +15,7 @@ from .label_cells import split_list
 from .options import TableOptions
 from .sheets import Sheet, open_sheet
 from .sources import refuse_two_streams
+from .streams import tell
 from .summary_rows import refuse_second_header, refuse_titled_totals
 from .usage import USAGE, leave_out_ignored
 
@@ -100,8 +100,7 @@ def open_inputs(database: Database, options: TableOptions) -> Inputs:
     check_in_step(shared)
     n_ignored = leave_out_ignored(usage[0], submission, ids, their_ids) if usage else 0
     if n_ignored:
-        note = f"Left out {count_of(n_ignored, 'row')} with the Usage Ignored."
-        print(f"evalkit: note: {note}", file=sys.stderr)
+        tell("note", f"Left out {count_of(n_ignored, 'row')} with the Usage Ignored.")
     order = pair_by_id(ids, their_ids) if ids else None
     weight, time = (columns[0] if columns else None for columns in (weights, times))
     return Inputs(truth, predicted, weight, by, query, clusters, time, order, n_ignored, features)

@@ -1,8 +1,6 @@
 """The test file and the predictions of LIBSVM and SVMlight."""
 
 import math
-import tempfile
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +10,7 @@ from .._inputs.labels import distinct
 from .._typing import Array
 from .files import open_lines
 from .sources import fetch
+from .stopping import scratch_folder
 
 
 class Examples(NamedTuple):
@@ -30,8 +29,8 @@ class Examples(NamedTuple):
 def read_examples(name: str, *, is_test: bool) -> Examples:
     """Read a file of predictions, or the labels of a test file."""
     order, rows, has_exponents = None, list[list[float]](), False
-    with tempfile.TemporaryDirectory(prefix="evalkit-") as folder:
-        file = fetch(name, Path(folder) / "examples")
+    with scratch_folder() as folder:
+        file = fetch(name, folder / "examples")
         with open_lines(file) as lines:
             for number, line in enumerate(lines, 1):
                 text = line.partition("#")[0]

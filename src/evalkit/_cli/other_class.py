@@ -25,7 +25,7 @@ def warn_of_other_class(
             continue
         if not any(_is_named_after(column, label) for label in _first_two(true, call)):
             continue
-        problem = call._replace(predicted=[scores], thresholds=[threshold]).problem(metrics)
+        problem = call._replace(predicted=[scores], thresholds=[threshold]).task(metrics).problem
         positive = problem.scores.positive
         if problem.task != "binary" or positive is None:
             continue

@@ -1,7 +1,6 @@
 """`evalkit score`."""
 
 from .._evaluate import evaluate
-from .._html_report.write_report import check_path
 from . import figure
 from .call import parse_metrics, read_call
 from .database import open_database
@@ -9,6 +8,7 @@ from .inputs import open_inputs
 from .options import TableOptions
 from .other_class import warn_of_other_class
 from .output import describe, print_json
+from .targets import check_outputs, write_outputs
 from .weak_spots import describe_slices, read_features, slices_of_model, write_html
 from .wording import in_command_terms, print_result
 
@@ -17,9 +17,7 @@ def run(options: TableOptions) -> None:
     """Print the report on one file, or on a submission."""
     with in_command_terms():
         metrics = parse_metrics(options.metrics)
-    figure.check_target(options.plot)
-    if options.html is not None:
-        check_path(options.html)
+    check_outputs(options)
     with open_database() as database:
         inputs = open_inputs(database, options)
         call = read_call(inputs, options, metrics, are_models=False)
@@ -41,9 +39,11 @@ def run(options: TableOptions) -> None:
             warn_of_other_class(inputs.predicted, call, metrics)
             if features is not None:
                 slices = slices_of_model(call, 0, features, metrics, options.ci)
-            if options.plot is not None:
-                figure.save(figure.panels_of(report, metrics, call), options.plot)
-            write_html(options, call, {"": predicted}, features, metrics)
+            write_outputs(
+                options,
+                lambda: figure.panels_of(report, metrics, call),
+                lambda path: write_html(path, options, call, {"": predicted}, features, metrics),
+            )
     if options.json:
         described = describe(report) | {"n_ignored": report.n_ignored + inputs.n_ignored}
         print_json(described if slices is None else described | {"slices": describe_slices(slices)})

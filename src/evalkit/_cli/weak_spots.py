@@ -56,18 +56,17 @@ def describe_slices(found: Slices) -> dict[str, Document]:
 
 
 def write_html(
+    path: str,
     options: TableOptions,
     call: Call,
     models: dict[str, Values],
     features: dict[str, Array] | None,
     metrics: dict[str, Metric] | None,
 ) -> None:
-    """Write the report, if one is asked for. Its warnings are in it."""
-    if options.html is None:
-        return
+    """Write the report. Its warnings are in it."""
     with held_back():
         write_report(
-            options.html,
+            path,
             call.true,
             models,
             metrics,

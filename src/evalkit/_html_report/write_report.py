@@ -13,6 +13,7 @@ from .._optional import require
 from .._registry import Metrics
 from .._typing import Data, InputKind, Label, TaskName, Ties
 from .._warnings import held_back, warn
+from .._writing import check_writable, write_whole
 from . import sections
 from .findings import MODEL, Request, find
 from .markup import Html, page, tag
@@ -55,8 +56,8 @@ def write_report(
     Parameters
     ----------
     path : str or path
-        The file to write, which is replaced if it exists. Its folder must exist, and any suffix
-        must be .html or .htm.
+        The file to write. If it exists, it is replaced once the new report is whole, and is kept
+        after any error. Its folder must exist, and any suffix must be .html or .htm.
     y_true : array-like
         Labels, numbers, an indicator matrix, or each row's collection of labels or relevant items.
     y_pred : array-like, or dict of model to array-like
@@ -153,7 +154,7 @@ def write_report(
         parts += [tag("h2", "In pictures"), pictures]
     parts += [*sections.classes(found), *sections.groups(found), *sections.slices(found)]
     parts += sections.method(found, list(held))
-    target.write_text(page(title, _with_pictures(title, parts)), "utf-8", errors="replace")
+    write_whole(target, page(title, _with_pictures(title, parts)).encode(errors="replace"))
     return target
 
 
@@ -162,9 +163,7 @@ def check_path(path: str | os.PathLike[str]) -> Path:
     if not isinstance(path, (str, os.PathLike)):
         raise ArgumentError("The first argument is the file to write, such as 'report.html'.")
     require("matplotlib.figure", "plot", "An HTML report")
-    if (target := Path(path)).is_dir() or not target.parent.is_dir():
-        cause = "is a folder" if target.is_dir() else "is in a folder that does not exist"
-        raise ValueError(f"{str(target)!r} {cause}; name a file in one that does.")
+    check_writable(target := Path(path))
     if target.suffix.lower() not in (".html", ".htm", ""):  # perhaps the data, named by mistake
         raise ValueError(
             f"A report is HTML, and would be written to {str(target)!r}; end the name with .html."

@@ -26,6 +26,11 @@ def starts_as_parquet(path: Path) -> bool:
         return raw.read(4) == b"PAR1"
 
 
+def is_parquet(path: Path) -> bool:
+    """Whether the name or the content says so."""
+    return path.suffix.lower() in PARQUET_SUFFIXES or starts_as_parquet(path)
+
+
 def find_parts(folder: Path) -> list[Part]:
     """In the order of their names, with part 10 after part 9."""
     if (folder / "_delta_log").is_dir():
@@ -33,8 +38,8 @@ def find_parts(folder: Path) -> list[Part]:
             f"{folder} is a Delta table, whose files also hold deleted rows; export it first."
         )
     parts, others = [], []
-    for found in _files_in(folder, {}):
-        if found.path.suffix.lower() in PARQUET_SUFFIXES or starts_as_parquet(found.path):
+    for found in files_in(folder, {}):
+        if is_parquet(found.path):
             parts.append(found)
         else:
             others.append(str(found.path.relative_to(folder)))
@@ -45,7 +50,8 @@ def find_parts(folder: Path) -> list[Part]:
     return parts
 
 
-def _files_in(folder: Path, keys: dict[str, str | None]) -> Iterator[Part]:
+def files_in(folder: Path, keys: dict[str, str | None]) -> Iterator[Part]:
+    """Those that may be parts, each with these keys and its own folders'."""
     for path in sorted(folder.iterdir(), key=_in_counting_order):
         key, is_keyed, value = path.name.partition("=")
         if path.name.startswith((".", "_")) and not (is_keyed and path.is_dir()):
@@ -54,7 +60,7 @@ def _files_in(folder: Path, keys: dict[str, str | None]) -> Iterator[Part]:
             yield Part(path, keys)
         elif is_keyed:
             cell = None if value in _MISSING_KEYS else unquote(value)
-            yield from _files_in(path, keys | {unquote(key): cell})
+            yield from files_in(path, keys | {unquote(key): cell})
         else:
             raise ValueError(
                 f"The folder {path} is not named key=value, so it may be another table than the "

@@ -1,0 +1,49 @@
+"""Why --fail-if-worse fails. A model passes only if it could be tested. Groups do not count."""
+
+import math
+from collections.abc import Iterator
+
+from .._core.intervals import FEW
+from .._direction import merit
+from .._engine.run import compute
+from .._inference.cautions import count_units, thin_data
+from .._inference.design import as_design, with_dependence
+from .._registry import Metric
+from .._results.comparison import Comparison
+from .._warnings import held_back
+from .call import Call
+
+
+def failures(
+    comparison: Comparison, metric: Metric, call: Call, *, has_margin: bool
+) -> Iterator[str]:
+    """A reason for each model that fails in the comparison's one metric."""
+    key, scores, baseline = comparison.metric, comparison.scores, comparison.baseline
+    if math.isnan(scores[baseline]):
+        yield f"{key} is undefined for the baseline {baseline}"
+        return
+    for model, found in comparison.items():
+        scores_worse = merit(metric, scores[model]) < merit(metric, scores[baseline])
+        if math.isnan(scores[model]):
+            yield f"{key} is undefined for {model}"
+        elif found.verdict == "worse" and not has_margin:
+            yield f"{model} is worse in {key}"
+        elif any(map(math.isnan, (found.difference, found.stderr, found.p_value))):
+            yield f"the test of {model} in {key} is undefined"
+        elif has_margin:
+            if not found.no_worse:
+                yield f"{model} may be worse by more than {comparison.margin:g} in {key}"
+        elif scores_worse and _are_too_few(call, {key: metric}, comparison.ci):
+            yield (
+                f"{model} scores worse in {key}, on rows too few to test (add rows, or name the "
+                "loss that you accept in --margin)"
+            )
+
+
+def _are_too_few(call: Call, metrics: dict[str, Metric], level: float) -> bool:
+    """In all, or by the rule that cautions against their intervals, which knows of classes."""
+    with held_back():  # the comparison has said it already
+        task, keywords = call.task(metrics), call.keywords
+        design = as_design(level, "auto", 2, keywords["seed"])  # nothing is resampled
+        design = with_dependence(design, task, keywords["clusters"], keywords["time"])
+        return count_units(task, design, None).item() < FEW or any(thin_data(compute(task), design))
