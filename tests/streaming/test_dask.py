@@ -257,7 +257,7 @@ def test_a_shuffle_is_seen_behind_an_array_and_by_every_verb():
         lambda: ek.evaluate(Y, dd.from_delayed(table.p.to_delayed(), meta=("p", float))),
         lambda: ek.evaluate(table.y, table.p, by=TABLE.site),
         lambda: ek.Accumulator().update(table.y, table.p, sample_weight=W),
-        lambda: ek.compare(table.y, {"a": table.p, "b": P}),
+        lambda: ek.compare(table.y, {"a": table.p, "b": P}, "auc"),
         lambda: ek.tune_threshold(Y, table.p),
         lambda: ek.cross_validate(lambda *_: 0, table[["p"]], table.y, folds=TABLE.arm),
     ):
