@@ -59,7 +59,7 @@ def test_every_option_reaches_evaluate(cli):
     ("true", "predicted", "flags", "accuracy"),
     [
         (["007", "7", "NA", "no"], ["7", "7", "NA", "no"], "", 0.75),
-        (["7", "7", "8", "9"], ["007", "7", "8", "9"], "", 0.75),
+        (["7", "7", "8", "9"], ["007", "7", "8", "9"], "--match exact", 0.75),
         (["1", "0", "1", "0"], ["1.0", "0.0", " 1", "1e0"], "", 0.75),
         (["TRUE", "False", "true", "FALSE"], [1, 0, 0, 0], "", 0.75),
         ([2**60, 2**60 + 1] * 2, [2**60] * 4, "", 0.5),
@@ -73,20 +73,6 @@ def test_labels_stay_as_typed(cli, true, predicted, flags, accuracy):
     assert cli.values(f"score a.csv --truth y --pred p --metrics accuracy {flags}") == {
         "accuracy": accuracy
     }
-
-
-@pytest.mark.parametrize(
-    ("labels", "message"),
-    [
-        (["cat", "Cat"], "differ only in case"),
-        (["a b", "a", "b"], "--task multilabel"),
-        ([f"{n}.5 kg" for n in range(20)], "if they are amounts"),
-    ],
-)
-def test_classes_that_look_like_something_else_are_pointed_out(cli, labels, message):
-    write(y=labels, p=labels)
-    assert cli.values("score a.csv --truth y --pred p --metrics accuracy") == {"accuracy": 1}
-    assert message in cli.stderr
 
 
 @pytest.mark.parametrize(

@@ -54,11 +54,13 @@ def test_quotes_between_tabs_that_can_only_be_text(cli, texts):
     assert not cli.stderr
 
 
-@pytest.mark.parametrize(("separator", "n_rows"), [("\t", 4), (",", 2)])
-def test_rows_between_two_quotes(cli, separator, n_rows):
+@pytest.mark.parametrize("separator", ["\t", ","])
+def test_rows_between_two_quotes(cli, separator):
     unquoted(['"open', "b", 'close"', "d"], separator)
-    assert cli.json(SCORE)["n_rows"] == n_rows
-    assert "A quote on line 2 of a.txt" in cli.stderr
+    if separator == ",":
+        assert "A quote on line 2 of a.txt" in cli.error(SCORE)
+    else:
+        assert_has_rows(cli, 4)
     assert_has_rows(cli, 4, "--quotes off")
     assert not cli.stderr
     assert cli.json(f"{SCORE} --quotes on")["n_rows"] == 2

@@ -147,38 +147,6 @@ def test_lists_that_are_rows_of_matrices(cli, suffix):
         }
 
 
-def test_bins_in_brackets_stay_classes_and_lists_read_as_classes_are_pointed_out(cli):
-    saved("csv", y=["[0, 10]", "[10, 20]", "[PAD]"], p=["[0, 10]"] * 3)
-    assert cli.values(f"score a.csv {YP} --metrics accuracy") == {"accuracy": 1 / 3}
-    assert not cli.stderr
-    name = saved("parquet", y=[["a", "b"], ["c"]], p=[["b", "a"], ["c"]])
-    cli(f"score {name} {YP} --metrics accuracy")
-    assert "--task multilabel" in cli.stderr
-
-
-@pytest.mark.parametrize("grades", [[1, 0, 0, 1], [5, 3, 1, 4]])
-def test_whole_scores_without_query_are_pointed_out(cli, grades):
-    saved("csv", y=grades, p=[9, 3, 2, 7])
-    cli(f"score a.csv {YP} --metrics map@10")
-    assert "--query" in cli.stderr
-    cli(f"score a.csv {YP} --metrics map@10 --task ranking")
-    assert not cli.stderr
-
-
-@pytest.mark.parametrize("predicted", ["4,3", "4, 3", "a|b"])
-def test_items_between_other_marks_than_spaces_are_pointed_out(cli, predicted):
-    saved("csv", y=["4"], p=[predicted])
-    cli(f"score a.csv {YP} --metrics map@10")
-    assert "write a list as" in cli.stderr
-
-
 def test_a_null_is_no_label(cli):
     Path("a.jsonl").write_text('{"y": ["a b", null], "p": ["a b", null, "c"]}\n')
     assert cli.values(f"score a.jsonl {YP} --metrics mean_f1") == {"mean_f1": pytest.approx(2 / 3)}
-
-
-@pytest.mark.parametrize("metric", ["map@2", "mean_f1", "accuracy"])
-def test_items_that_lost_their_leading_zeros(cli, metric):
-    saved("csv", y=["0706", "0372", "1100"], p=["706", "372", "1100"])
-    cli(f"score a.csv {YP} --metrics {metric}")
-    assert "'0372' and '372'" in cli.stderr

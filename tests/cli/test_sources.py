@@ -162,8 +162,10 @@ def test_folders_that_are_not_one_table(cli):
     assert "'k' is empty" in cli.error(f"score out {COLUMNS} --by k")
     assert "lost their order" in cli.error(f"score out out --same-order {COLUMNS}")
     Path("out/more.csv").write_bytes(SAVED["a.csv"])
-    cli(f"score out {COLUMNS}")
-    assert "not 'more.csv'" in cli.stderr
+    assert "not 'more.csv'" in cli.error(f"score out {COLUMNS}")
+    assert cli.json(f"score out {COLUMNS} --only-parquet")["n_rows"] == 2
+    Path("out/more.csv").rename("out/README.md")
+    assert (cli.json(f"score out {COLUMNS}")["n_rows"], cli.stderr) == (2, "")
     Path("out/k=1/b.parquet").touch()
     assert "out cannot be read" in cli.error(f"score out {COLUMNS}")
     Path("out/test").mkdir()

@@ -66,13 +66,6 @@ def test_one_file_is_not_paired(cli):
     assert "pair two files" in cli.error("score a.csv --same-order")
 
 
-def test_a_shared_column_shows_that_the_order_differs(cli):
-    write("id,y a,1 b,5 c,9", "id,y a,1 c,9 b,5")
-    cli(f"{SCORE} --same-order --truth y")
-    assert "another order from line 3 of a.csv" in cli.stderr
-    assert "--id id" in cli.stderr
-
-
 @pytest.mark.parametrize("name", [None, "row"])
 def test_a_pandas_index_in_parquet_is_no_target(cli, name):
     table = pd.DataFrame({"id": [1, 2, 3], "y": 0.5}, pd.Index([9, 2, 4], name=name))
@@ -88,8 +81,8 @@ def test_a_shuffled_index_shows_that_the_order_differs(cli, solution, submission
     for name, rows in ((solution, table), (submission, table.iloc[[2, 0, 1, 3]])):
         getattr(rows, f"to_{name[2:]}")(name)
     line = f"score {solution} {submission} --metrics mae"
-    cli(f"{line} --same-order")
-    advised = shlex.split(cli.stderr.partition(", pass ")[2].partition(" instead")[0])
+    message = cli.error(f"{line} --same-order")
+    advised = shlex.split(message.partition(", pass ")[2].partition(" instead")[0])
     assert cli.values(line, *advised) == {"mae": 0}
 
 
@@ -97,12 +90,6 @@ def test_ids_that_pandas_notes_as_a_range(cli):
     pd.DataFrame({"y": [1, 5, 9]}, pd.RangeIndex(30, 0, -10, name="id")).to_parquet("a.parquet")
     write("", "id,y 10,8 30,0 20,4")
     assert cli.values("score a.parquet b.csv --id id --metrics mae") == {"mae": 1}
-
-
-def test_a_reset_index_among_the_targets_is_pointed_out(cli):
-    write("index,id,y 0,a,1 1,b,5", "index,id,y 0,a,2 1,b,6")
-    cli(f"{SCORE} --id id")
-    assert "'index' is scored as a target" in cli.stderr
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from typing import NoReturn, TypedDict, get_args
 
 from .. import __version__
 from .._typing import InputKind, PlainTask, Ties
-from .options import Quotes
+from .options import Match, Quotes
 
 
 class _Repetition(TypedDict):
@@ -47,6 +47,9 @@ def make_parser() -> argparse.ArgumentParser:
     score.add_argument("--id", metavar="COL", help="the columns that join the two files", **_LIST)
     score.add_argument("--pred-id", metavar="COL", help="their names in SUBMISSION", **_LIST)
     score.add_argument("--same-order", action="store_true", help="pair the files' rows by position")
+    score.add_argument(
+        "--ignore-ids", action="store_true", help="with --same-order, even where their ids differ"
+    )
     _add_columns(score, "labels, scores or numbers; several columns are class probabilities")
     _add_options(score, ci=None)
     score.add_argument(
@@ -76,7 +79,8 @@ def make_parser() -> argparse.ArgumentParser:
         action="store_true",
         help="exit with 1 if a model is worse or untestable; with --margin, unless shown no worse",
     )
-    compare.set_defaults(submission=None, id=None, pred_id=None, same_order=False, per_class=False)
+    compare.set_defaults(submission=None, id=None, pred_id=None, per_class=False)
+    compare.set_defaults(same_order=False, ignore_ids=False)
 
     libsvm = command("libsvm", "score the output of svm-predict or svm_classify")
     libsvm.add_argument(
@@ -118,6 +122,13 @@ def _number_or_named(text: str) -> float | dict[str, float]:
         return float(text)
     except ValueError:
         raise argparse.ArgumentTypeError(f"{text!r} is neither a number nor like a=1,b=2") from None
+
+
+def _mark(text: str) -> str:
+    mark = " " if text == "space" else text
+    if len(mark) != 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is neither one character nor the word space")
+    return mark
 
 
 def _add_columns(parser: argparse.ArgumentParser, of_predictions: str) -> None:
@@ -166,6 +177,10 @@ def _add_options(parser: argparse.ArgumentParser, ci: float | None) -> None:
         action="extend",
         help="look for weak slices in these columns; by default in all the others",
     )
+    add = parser.add_argument_group("where a file can be read in two ways").add_argument
+    add("--match", choices=get_args(Match), help="loose: Cat is cat, and 007 is 7; exact: not so")
+    add("--item-sep", metavar="CHAR", type=_mark, help="what separates a cell's items, or: space")
+    add("--only-parquet", action="store_true", help="skip the other tables in a folder")
     add = parser.add_argument_group("reading text files").add_argument
     add("--sep", metavar="CHAR", help="the separator; by default the one that shows the columns")
     add("--decimal", choices=(".", ","), metavar="MARK", help="by default , if the separator is ;")

@@ -4,12 +4,14 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from .._inference.classes import of_one_class
 from .._inputs.pairing import warn_if_names_differ
 from .._problem.demands import Demands, demands_of
 from .._problem.options import as_options
 from .._problem.tasks import task_without_data
 from .._registry import Metric
 from .._typing import Array, TaskName
+from .class_cells import ClassRules
 from .class_options import (
     ClassOptions,
     classes_as_typed,
@@ -20,7 +22,14 @@ from .class_options import (
 from .columns import Column
 from .inputs import Inputs
 from .label_cells import order_by_name, read_pair, split_list
-from .list_cells import as_indicators, check_items, read_lists, starts_with_list, warn_if_long_table
+from .list_cells import (
+    as_indicators,
+    check_items,
+    matched,
+    read_lists,
+    refuse_long_table,
+    starts_with_list,
+)
 from .number_cells import read_numbers
 from .options import TableOptions
 from .summary_rows import refuse_bare_totals
@@ -66,7 +75,8 @@ def read_cells(
 
 def _read_long_table(inputs: Inputs, options: TableOptions) -> Cells:
     """A grade and a score from each row."""
-    true, predicted = read_pair(inputs.truth[0], inputs.predicted, [], are_scores=True)
+    rules = ClassRules([], set(), "exact", True, False, None)  # the library refuses any words
+    true, predicted = read_pair(inputs.truth[0], inputs.predicted, rules, are_scores=True)
     examples = label_examples(true)
     classes = read_classes(inputs, options, true, examples, has_class_columns=False)
     return Cells(true, [*predicted], classes)
@@ -76,7 +86,7 @@ def _read_items(
     inputs: Inputs, options: TableOptions, task: TaskName | None, demands: Demands
 ) -> Cells:
     """A list of items or labels from each cell, unless the lists are the rows of matrices."""
-    true, predicted = read_lists(inputs.truth[0]), list(map(read_lists, inputs.predicted))
+    true, *predicted = (read_lists(c, options.item_sep) for c in inputs.truth + inputs.predicted)
     classes, matrices = classes_as_typed(options), None
     if task == "multilabel":
         matrices = as_indicators(true, predicted, labels_given=classes.labels is not None)
@@ -87,7 +97,8 @@ def _read_items(
     for lists in predicted:
         check_items(true, lists, _REMEDIES_FOR_SCORES[task])
         if task == "ranking" and options.task is None:
-            warn_if_long_table(true, lists)
+            refuse_long_table(true, lists)
+    true, *predicted = matched([true, *predicted], options, are_labels=task == "multilabel")
     rows: list[Values] = [own.ranked() if task == "ranking" else own.sets() for own in predicted]
     return Cells(true.sets(), rows, classes)
 
@@ -103,7 +114,7 @@ def _read_rows_of_numbers(
     if (matrices := _all([lists.matrix() for lists in predicted])) is None:
         return None
     if not starts_with_list(truth):
-        true, _ = read_pair(truth, [], _named_classes(options), are_scores=True)
+        true, _ = read_pair(truth, [], _class_rules(inputs, options, {}), are_scores=True)
     elif task == "regression" and (outputs := read_lists(truth).matrix()) is not None:
         true = outputs
     elif marks := as_indicators(read_lists(truth), predicted, labels_given=False):
@@ -120,9 +131,22 @@ def _all(matrices: list[Array | None]) -> list[Array] | None:
     return found if len(found) == len(matrices) else None
 
 
-def _named_classes(options: TableOptions) -> list[str]:
-    named = split_list(options.labels)
-    return named + [label for label in (options.pos_label, options.ignore_label) if label]
+def _class_rules(inputs: Inputs, options: TableOptions, metrics: dict[str, Metric]) -> ClassRules:
+    listed = split_list(options.labels)
+    named = listed + [label for label in (options.pos_label, options.ignore_label) if label]
+    is_one_class_each = bool(listed) or options.task in ("binary", "multiclass")
+    shows_classes = options.per_class or options.plot or options.html
+    counts_right_rows = (
+        bool(metrics) and not shows_classes and all(map(_is_share, metrics.values()))
+    )
+    return ClassRules(
+        named, set(listed), options.match, is_one_class_each, counts_right_rows, inputs.order
+    )
+
+
+def _is_share(metric: Metric) -> bool:
+    """Whether it is a proportion of all the rows, whatever their classes."""
+    return metric._plan is not None and bool(metric._plan.trials) and not of_one_class(metric)
 
 
 def _read_values(
@@ -160,10 +184,10 @@ def _read_columns(
         true = _side_by_side([read_numbers(column) for column in inputs.truth])
         predicted = [read_numbers(column) for column in inputs.predicted]
     else:
-        named = _named_classes(options)
+        rules = _class_rules(inputs, options, demands.metrics)
         is_declared = options.threshold is not None or options.input not in (None, "label")
         are_scores = not is_one_column or is_declared or demands.scores
-        true, predicted = read_pair(inputs.truth[0], inputs.predicted, named, are_scores=are_scores)
+        true, predicted = read_pair(inputs.truth[0], inputs.predicted, rules, are_scores=are_scores)
     if inputs.truth[0].sheet is inputs.predicted[0].sheet:
         numbers = [c for c in (true, *predicted) if c.ndim == 1 and c.dtype.kind in "if"]
         refuse_bare_totals(inputs.truth[0].sheet, numbers)

@@ -47,6 +47,8 @@ def read_classes(
         return None if text is None else as_label(text, examples, flag)
 
     labels = [as_label(text, examples, "--labels") for text in listed] or None
+    if labels and isinstance(labels[0], str) and len(set(labels)) < len(labels):
+        labels = [*listed]  # such as a and A, of which the truth has one
     pos_label = optional(options.pos_label, "--pos-label")
     ignored = optional(options.ignore_label, "--ignore-label")
     if labels is None and has_class_columns and true.ndim == 1:

@@ -1,6 +1,7 @@
 """A loaded column, and its cells as words."""
 
 import unicodedata
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, NoReturn
 
@@ -21,6 +22,17 @@ class Words(NamedTuple):
     def decoded(self) -> Array:
         """Each row's text."""
         return decode(Coded([*self.classes], self.codes))
+
+    def respelled(self, spelling: Mapping[str, str]) -> "Words":
+        """With these words replaced, so that some may become one."""
+        return _sorted_words([spelling.get(word, word) for word in self.classes], self.codes)
+
+
+def _sorted_words(spellings: list[str], codes: Array) -> Words:
+    words = sorted(set(spellings))
+    place = {word: at for at, word in enumerate(words)}
+    recoding = np.array([place[text] for text in spellings], np.min_scalar_type(len(words)))
+    return Words(words, recoding[codes])
 
 
 @dataclass(frozen=True)
@@ -85,10 +97,7 @@ class Column:
         )
         found = database.first(f"SELECT enum_range(NULL::{kind})")
         spellings = [unicodedata.normalize("NFC", text.strip()) for text in found]
-        words = sorted(set(spellings))
-        place = {word: at for at, word in enumerate(words)}
-        recoding = np.array([place[text] for text in spellings], np.min_scalar_type(len(words)))
-        codes = recoding[self.fetch(f"enum_code(CAST({raw} AS {kind}))")]
-        if words[0] == "" and not may_be_empty:
-            self.refuse(int(codes.argmin()))
-        return Words(words, codes)
+        words = _sorted_words(spellings, self.fetch(f"enum_code(CAST({raw} AS {kind}))"))
+        if words.classes[0] == "" and not may_be_empty:
+            self.refuse(int(words.codes.argmin()))
+        return words

@@ -1,16 +1,23 @@
 """Find the columns that a command's options name, and load them."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .._inputs.errors import listing
+from .._messages import AmbiguousInputError
 from .._results.formatting import count_of
 from .._typing import Array
-from .._warnings import warn_ambiguous
 from .columns import Column
 from .database import Database
 from .files import fold
-from .joining import check_in_step, check_same_order, pair_by_id, refuse_data_as_header
+from .joining import (
+    check_in_step,
+    check_same_order,
+    pair_by_id,
+    refuse_copied_target,
+    refuse_data_as_header,
+)
 from .label_cells import split_list
 from .options import TableOptions
 from .sheets import Sheet, open_sheet
@@ -76,7 +83,12 @@ def open_inputs(database: Database, options: TableOptions) -> Inputs:
     usage = [
         c for c in _columns(solution, solution.matches(USAGE)[:1]) if c not in truth + predicted
     ]
-    shared = _shared(solution, submission, predicted) if options.same_order else []
+    if options.truth is None:
+        _refuse_reset_index(truth, "--truth")
+    if options.pred is None and not _namesakes(submission, truth):
+        _refuse_reset_index(predicted, "--pred")
+    are_checked = options.same_order and not options.ignore_ids
+    shared = _shared(solution, submission, truth, predicted) if are_checked else []
 
     features = _find(solution, options.slices, "--slices")
     if options.slices == []:
@@ -97,17 +109,21 @@ def open_inputs(database: Database, options: TableOptions) -> Inputs:
         check_same_order(solution, submission)
         if options.truth is None:
             refuse_data_as_header(truth[0])
-    check_in_step(shared)
+    check_in_step(shared, predicted)
     n_ignored = leave_out_ignored(usage[0], submission, ids, their_ids) if usage else 0
     if n_ignored:
         tell("note", f"Left out {count_of(n_ignored, 'row')} with the Usage Ignored.")
     order = pair_by_id(ids, their_ids) if ids else None
+    if order is not None and options.truth is None and len(truth) > 1:
+        refuse_copied_target(truth, predicted, order)
     weight, time = (columns[0] if columns else None for columns in (weights, times))
     return Inputs(truth, predicted, weight, by, query, clusters, time, order, n_ignored, features)
 
 
 def _check_pairing(options: TableOptions) -> None:
     refuse_two_streams(options.file, options.submission)
+    if options.ignore_ids and not options.same_order:
+        raise ValueError("--ignore-ids is for --same-order; add that, or leave it out.")
     if options.submission is None:
         if options.id or options.pred_id or options.same_order:
             raise ValueError("--id, --pred-id and --same-order pair two files; one needs none.")
@@ -165,15 +181,17 @@ def _implied_truth(
     others = _unused(solution, [*used, *_columns(solution, solution.matches(USAGE))])
     if len(others) == 1:
         return others
-    if not (are_joined and _namesakes(submission, others)):
-        return []  # without --id, one of them is likely the id
-    for column in others:
+    # Without --id, one of them is likely the id.
+    return others if are_joined and _namesakes(submission, others) else []
+
+
+def _refuse_reset_index(implied: list[Column], flag: str) -> None:
+    for column in implied if len(implied) > 1 else ():
         if fold(column.name) in _NAMES_OF_RESET_INDEX:
-            warn_ambiguous(
-                f"The column {column.name!r} is scored as a target, but may be a row index; name "
-                "the targets with --truth."
+            raise AmbiguousInputError(
+                f"The column {column.name!r} would be scored, but may be a row index; name the "
+                f"columns to score with {flag}."
             )
-    return others
 
 
 def _namesakes(sheet: Sheet, columns: list[Column]) -> list[Column]:
@@ -197,7 +215,7 @@ def _unused(sheet: Sheet, used: list[Column]) -> list[Column]:
 
 
 def _shared(
-    solution: Sheet, submission: Sheet, predicted: list[Column]
+    solution: Sheet, submission: Sheet, truth: list[Column], predicted: list[Column]
 ) -> list[tuple[Column, Column]]:
     """Columns of both files, other than the predictions, that can show their rows to differ."""
     indexes = [column for column in _every_column(submission) if column.is_index]
@@ -207,4 +225,6 @@ def _shared(
         for theirs in _namesakes(submission, [own]) or (indexes[:1] if own.is_index else [])
         if theirs not in predicted
     )
-    return list(pairs)[:_MOST_COMPARED]
+    # An id may also go by another name, and then it usually comes first.
+    firsts = zip(_unused(solution, truth)[:1], _unused(submission, predicted)[:1])
+    return list(dict.fromkeys([*itertools.islice(pairs, _MOST_COMPARED), *firsts]))

@@ -3,10 +3,12 @@
 import shlex
 from collections.abc import Sequence
 
+import numpy as np
+
 from .._inputs.errors import listing
+from .._messages import AmbiguousInputError
 from .._results.formatting import count_of
 from .._typing import Array
-from .._warnings import warn_ambiguous
 from .columns import Column
 from .label_cells import is_number
 from .sheets import Sheet
@@ -46,29 +48,63 @@ def refuse_data_as_header(truth: Column) -> None:
         )
 
 
-def check_in_step(shared: Sequence[tuple[Column, Column]]) -> None:
-    """Warn where columns of both files hold the same cells in another order."""
-    reordered = [pair for pair in shared if _is_reordered(*pair)]
-    if not reordered:
+def check_in_step(shared: Sequence[tuple[Column, Column]], predicted: Sequence[Column]) -> None:
+    """Refuse where columns of both files show their rows to be in different orders."""
+    astray = [pair for pair in shared if _are_out_of_step(*pair, predicted)]
+    if not astray:
         return
-    own, theirs = (shlex.join(column.name for column in side) for side in zip(*reordered))
-    flags = f"--id {own}" if own == theirs else f"--id {own} --pred-id {theirs}"
-    first, other = reordered[0]
+    first, other = astray[0]
     row = int((_hashes(first) != _hashes(other)).argmax())
-    warn_ambiguous(
-        f"Both files have {'an index' if first.is_index else repr(first.name)} with the same "
-        f"cells, but in another order from {first.sheet.place(row)} on. --same-order pairs the "
-        f"rows by position; to pair them by their ids, pass {flags} instead."
+    remedy = "Sort both files alike, or join them with --id"
+    for ids in [*([pair] for pair in astray), astray, shared]:
+        if _are_distinct(_hashes(*(column for column, _ in ids))):
+            own, theirs = (shlex.join(column.name for column in side) for side in zip(*ids))
+            flags = f"--id {own}" if own == theirs else f"--id {own} --pred-id {theirs}"
+            remedy = f"To pair the rows by their ids, pass {flags} instead of --same-order"
+            break
+    raise AmbiguousInputError(
+        f"Both files have the cells of {'an index' if first.is_index else repr(first.name)}, but "
+        f"in another order from {first.sheet.place(row)} on. {remedy}; if they are right by "
+        "position, add --ignore-ids."
     )
 
 
-def _is_reordered(own: Column, theirs: Column) -> bool:
+def _are_out_of_step(own: Column, theirs: Column, predicted: Sequence[Column]) -> bool:
     first, second = _hashes(own), _hashes(theirs)
-    return bool((first != second).any() and first.sum() == second.sum())
+    if not (differs := first != second).any():
+        return False
+    is_same_name = own.is_index or theirs.number in theirs.sheet.matches(own.name)
+    if first.sum() == second.sum():  # the same cells, which may still meet the same predictions
+        predictions = _hashes(*predicted) | 1
+        if (first * predictions).sum() == (second * predictions).sum():
+            return False
+        return is_same_name or _are_distinct(first)
+    # Ids that are not all the same. Each file may have an index of its own, though.
+    if own.is_index or not (is_same_name and _are_distinct(first) and _are_distinct(second)):
+        return False
+    return bool(np.isin(first[differs], second[differs]).mean() > 0.5)
 
 
-def _hashes(column: Column) -> Array:
-    return column.fetch(f"hash({column.text})")
+def _are_distinct(hashes: Array) -> bool:
+    return bool(np.diff(np.sort(hashes)).all())
+
+
+def _hashes(*columns: Column) -> Array:
+    return columns[0].fetch(f"hash({id_of(columns)})")
+
+
+def refuse_copied_target(
+    truth: Sequence[Column], predicted: Sequence[Column], order: Array
+) -> None:
+    """Among targets that no option named, one with many values and no error is likely a key."""
+    pairs = [(_hashes(own), _hashes(theirs)[order]) for own, theirs in zip(truth, predicted)]
+    are_copied = [np.array_equal(*pair) for pair in pairs]
+    for column, (cells, _), is_copied in zip(truth, pairs, are_copied):
+        if is_copied and not all(are_copied) and len(np.unique(cells)) > 2:
+            raise AmbiguousInputError(
+                f"The column {column.name!r} is the same in both files, so it may be no target; "
+                "name the targets with --truth."
+            )
 
 
 def pair_by_id(solution: Sequence[Column], submission: Sequence[Column]) -> Array:

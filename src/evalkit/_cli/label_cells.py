@@ -1,7 +1,6 @@
 """Decide whether columns hold words or numbers, and read the labels in the options alike."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from itertools import product, takewhile
 
@@ -10,15 +9,13 @@ import numpy as np
 from .._inputs.categories import Categorical
 from .._inputs.errors import listing
 from .._typing import Array, Label
-from .._warnings import warn
+from .class_cells import ClassRules
 from .columns import Column, Words
 from .files import fold
 from .number_cells import kind_of, read_numbers
+from .spellings import loosely
 
 _BOOLEANS = {"true": True, "false": False}
-_MOST_WITH_DECIMALS = 10
-# Two numbers in brackets may be the name of a bin.
-_PRINTED_LIST = re.compile(r"""\[(['"].*|\d+|[^,]*,[^,]*,.*)\]""")
 _IF_A_CLASS = "correct it or remove the row, or if it is a class, list the classes in --labels"
 
 
@@ -34,29 +31,35 @@ def is_number(text: str) -> bool:
 
 
 def read_pair(
-    truth: Column, predictions: Sequence[Column], named: Sequence[str], *, are_scores: bool
+    truth: Column, predictions: Sequence[Column], rules: ClassRules, *, are_scores: bool
 ) -> tuple[Array, list[Array]]:
-    """The truth and each prediction. `named` are the classes that the options spell out."""
+    """The truth and each prediction."""
     kinds = ["numbers" if are_scores else kind_of(column) for column in predictions]
     of_labels = [truth] if are_scores else [truth, *predictions]
-    if kind_of(truth) == "numbers" and "codes" not in kinds and not _has_word(of_labels, named):
+    if (
+        kind_of(truth) == "numbers"
+        and "codes" not in kinds
+        and not _has_word(of_labels, rules.named)
+    ):
         true = read_numbers(truth, _IF_A_CLASS)
         return true, [_beside_numbers(column, own) for column, own in zip(predictions, kinds)]
-    coded, found = truth.words(), []
-    spellings = set(coded.classes)
+    coded, of_words = truth.words(), {}
+    has_digits = any(map(is_number, coded.classes))
     for column, own in zip(predictions, kinds):
         # Beside classes that are spelled with digits, a prediction's digits are a class too.
-        may_be_labels = own != "numbers" or (not are_scores and any(map(is_number, coded.classes)))
-        words = column.words() if may_be_labels else None
-        if words is None or (own == "numbers" and set(words.classes).isdisjoint(coded.classes)):
-            found.append(read_numbers(column))
-        else:
-            found.append(_as_words(words))
-            spellings.update(words.classes)
-            warn_of_lost_zeros(set(coded.classes), set(words.classes))
+        if own != "numbers" or (has_digits and not are_scores):
+            words = column.words()
+            if own != "numbers" or _share_a_class(coded, words):
+                of_words[column] = words
     if not _are_booleans(coded):
-        _warn_of_lookalikes(spellings)
+        coded, *settled = rules.settled(coded, list(of_words.values()))
+        of_words = dict(zip(of_words, settled))
+    found = [_as_words(of_words[c]) if c in of_words else read_numbers(c) for c in predictions]
     return _as_words(coded), found
+
+
+def _share_a_class(true: Words, predicted: Words) -> bool:
+    return not set(map(loosely, true.classes)).isdisjoint(map(loosely, predicted.classes))
 
 
 def _has_word(columns: Sequence[Column], named: Sequence[str]) -> bool:
@@ -81,42 +84,12 @@ def _as_words(words: Words) -> Array:
     return words.decoded()
 
 
-def warn_of_lost_zeros(true: set[str], predicted: set[str]) -> None:
-    """Warn where only one side has 007, and only the other has 7."""
-    for own, other in ((true, predicted), (predicted, true)):
-        for code in sorted(code for code in own - other if code[:1] == "0" and code.isdecimal()):
-            if (number := code.lstrip("0") or "0") in other and number not in own:
-                warn(
-                    f"{code!r} and {number!r} count as different, but one side seems to have lost "
-                    "its leading zeros; read and save that column as text."
-                )
-                return
-
-
-def _warn_of_lookalikes(spellings: set[str]) -> None:
-    measured = sorted(word for word in spellings if re.search(r"\d[.,]\d", word))
-    if len(measured) > max(_MOST_WITH_DECIMALS, len(spellings) / 2):
-        warn(
-            f"Cells such as {measured[0]!r} count as classes; if they are amounts, remove all but "
-            "the numbers."
-        )
-    counts = Counter(map(fold, spellings))
-    if alike := sorted(word for word in spellings if counts[fold(word)] > 1):
-        warn(f"The labels {listing(alike)} differ only in case or spacing, and count as different.")
-    lists = sorted(word for word in spellings if " " in word and set(word.split()) <= spellings)
-    if lists := lists or sorted(filter(_PRINTED_LIST.fullmatch, spellings)):
-        warn(
-            f"Cells such as {lists[0]!r} count as one class each; if they are lists of labels, "
-            "pass --task multilabel."
-        )
-
-
 def as_label(text: str, truth: Array, flag: str) -> Label:
     """A class that an option names, in the type of the truth."""
     text, first = text.strip(), truth.item(0)
     if isinstance(first, str):
         classes = set(truth.tolist())
-        alike = [known for known in classes if fold(known) == fold(text)]
+        alike = [known for known in classes if loosely(known) == loosely(text)]
         return alike[0] if len(alike) == 1 else text
     if isinstance(first, bool) and text.lower() in _BOOLEANS:
         return _BOOLEANS[text.lower()]

@@ -3,20 +3,20 @@
 import ast
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple, NoReturn
 
 import numpy as np
 
-from .._inputs.errors import listing
 from .._inputs.indicators import likeness_of, reads_as_lists
+from .._messages import AmbiguousInputError
 from .._typing import Array
-from .._warnings import warn, warn_ambiguous
 from .columns import Column
-from .label_cells import is_number, warn_of_lost_zeros
+from .label_cells import is_number, split_list
+from .options import TableOptions
+from .spellings import doubtful_classes, doubtful_items, refuse_alike, respelling
 
-_CELLS_INSPECTED = 1000
 _MISSING = ""  # a null in a list, which keeps its rank and is never relevant
 _NULLS = {"null", "None", "nan", "NaN", "<NA>"}
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
@@ -28,6 +28,7 @@ _SET_OR_TUPLE = re.compile(r"""[({](['"\d-]|np\.).*[)}]|[({][)}]""", re.DOTALL)
 _WHOLE_FLOAT = re.compile(r"-?\d+\.0?")  # an id that was stored as a float
 _FRACTION = re.compile(r"[-+]?(\d*\.\d*[1-9]\d*([eE][-+]?\d+)?|[\d.]+[eE]-\d+)")
 _MOST_GRADES = 11
+_OTHER_MARK = re.compile("[,;|]")  # that may separate items
 # A whole list as torch, numpy or R prints it.
 _CALL = re.compile(r"(?:tensor|array)\(\[(.*)\](?:,[^\[\]]*)?\)|c\((.*)\)", re.DOTALL)
 
@@ -39,7 +40,7 @@ class Lists(NamedTuple):
     distinct: list[list[str]]
     codes: Array
     items: set[str]
-    unsplit: list[str]  # some cells in which other marks than spaces may separate items
+    unsplit: str | None  # a cell in which another mark than a space may separate items
 
     def ranked(self) -> list[list[str]]:
         """Each row's items in their order."""
@@ -65,6 +66,13 @@ class Lists(NamedTuple):
                 return np.array(self.distinct, dtype).take(self.codes, axis=0)
         return None
 
+    def respelled(self, spelling: Mapping[str, str]) -> "Lists":
+        """With these items replaced."""
+        if not spelling:
+            return self
+        distinct = [[spelling.get(item, item) for item in own] for own in self.distinct]
+        return self._replace(distinct=distinct, items={spelling.get(i, i) for i in self.items})
+
     def refuse(self, items: set[str], problem: str, remedy: str) -> NoReturn:
         """Raise for the first row that has one of these items."""
         has_one = np.array([not items.isdisjoint(own) for own in self.distinct])
@@ -76,24 +84,22 @@ def starts_with_list(column: Column) -> bool:
     return column.sheet.first_row(f"rowid = 0 AND {column.text} LIKE '[%]'") is not None
 
 
-def read_lists(column: Column) -> Lists:
-    """Each cell's items: separated by spaces, or in brackets."""
+def read_lists(column: Column, mark: str | None = None) -> Lists:
+    """Each cell's items: in brackets, or separated by the mark, which by default is a space."""
     cells, codes = column.words(may_be_empty=True)
     cells = [_in_brackets(cell) if cell.endswith(")") else cell for cell in cells]
     has_commas = any("," in cell for cell in cells if cell.startswith("["))
     distinct = []
     for code, cell in enumerate(cells):
         try:
-            distinct.append(_split(cell, has_commas=has_commas))
+            distinct.append(_split(cell, mark, has_commas=has_commas))
         except _NoItems as error:
             column.refuse(int((codes == code).argmax()), *error.args)
     items = set[str]().union(*distinct)
-    if whole := {item: item.partition(".")[0] for item in items if _WHOLE_FLOAT.fullmatch(item)}:
-        distinct = [[whole.get(item, item) for item in own] for own in distinct]
-        items = {whole.get(item, item) for item in items}
-    bare = (cell for cell in cells[:_CELLS_INSPECTED] if not cell.startswith(("[", "(", "{")))
-    unsplit = [cell for cell in bare if not set(",;|").isdisjoint(cell)]
-    return Lists(column, distinct, codes, items, unsplit)
+    marked = filter(_OTHER_MARK.search, cells if mark is None else ())
+    unsplit = next((cell for cell in marked if not cell.startswith(("[", "(", "{"))), None)
+    whole = {item: item.partition(".")[0] for item in items if _WHOLE_FLOAT.fullmatch(item)}
+    return Lists(column, distinct, codes, items, unsplit).respelled(whole)
 
 
 def _in_brackets(cell: str) -> str:
@@ -105,11 +111,17 @@ class _NoItems(Exception):
     """Its arguments are a cell's problem and the remedy."""
 
 
-def _split(cell: str, *, has_commas: bool) -> list[str]:
-    if not cell.startswith(("[", "(", "{", "set()")):
+def _split_bare(cell: str, mark: str | None) -> list[str]:
+    if mark in (None, " "):
         return cell.split()
+    return list(filter(None, map(str.strip, cell.split(mark))))
+
+
+def _split(cell: str, mark: str | None, *, has_commas: bool) -> list[str]:
+    if not cell.startswith(("[", "(", "{", "set()")):
+        return _split_bare(cell, mark)
     if not (cell[0] + cell[-1] == "[]" or _SET_OR_TUPLE.fullmatch(cell)):
-        return [] if cell == "set()" else cell.split()
+        return [] if cell == "set()" else _split_bare(cell, mark)
     with suppress(ValueError, RecursionError):
         listed = json.loads(cell, parse_float=str, parse_int=str, parse_constant=lambda _: None)
         if isinstance(listed, list) and not any(isinstance(item, (dict, list)) for item in listed):
@@ -153,31 +165,53 @@ def as_indicators(
 
 
 def check_items(true: Lists, predicted: Lists, remedy_for_scores: str) -> None:
-    """Refuse scores where items belong, and warn of items that can never match."""
+    """Refuse scores where items belong, and cells that may be one item or several."""
     mark = predicted.column.sheet.decimal
     words = (item for item in predicted.items if not item.isdecimal())
     fractions = {item for item in words if _FRACTION.fullmatch(item.replace(mark, "."))}
     if 2 * len(fractions & true.items) < len(fractions) and _are_numbers(predicted):
         predicted.refuse(fractions, "which holds a score where items belong", remedy_for_scores)
-    warn_of_lost_zeros(true.items, predicted.items)
     for lists in (true, predicted):
-        if lists.unsplit:
-            warn(
-                f"Only spaces separate items, but {lists.column.name!r} has "
-                f"{listing(lists.unsplit[:2])}; write a list as 'a b', or in brackets as '[a, b]'."
+        if lists.unsplit is not None:
+            other = _OTHER_MARK.findall(lists.unsplit)[0]
+            raise AmbiguousInputError(
+                f"The column {lists.column.name!r} has {lists.unsplit!r:.60}; pass --item-sep "
+                f"'{other}' if that mark separates items, or --item-sep space if it is part of one."
             )
 
 
-def warn_if_long_table(true: Lists, predicted: Lists) -> None:
-    """Warn where lists of one number each look like grades and whole scores."""
-    if len(true.items) > _MOST_GRADES or not (_are_numbers(true) and _are_numbers(predicted)):
+def matched(lists: list[Lists], options: TableOptions, *, are_labels: bool) -> list[Lists]:
+    """The truth and the predictions with one spelling for each item. Refuses any doubt."""
+    if options.match == "exact":
+        return lists
+    true, others = lists[0].items, set[str]().union(*(own.items for own in lists[1:]))
+    if options.match == "loose":
+        spelling = respelling(true, others)
+        return [own.respelled(spelling) for own in lists]
+    listed = set(split_list(options.labels))
+    for group in (
+        doubtful_classes(true, others, listed) if are_labels else doubtful_items(true, others)
+    ):
+        refuse_alike(group, "labels" if are_labels else "items")
+    return lists
+
+
+def refuse_long_table(true: Lists, predicted: Lists) -> None:
+    """Refuse lists of one number each that look like grades and whole scores."""
+    if len(true.items) > _MOST_GRADES or not _are_numbers(predicted):
         return
-    are_single = all(len(items) == 1 for lists in (true, predicted) for items in lists.distinct)
-    if are_single and ("0" in true.items or not predicted.items <= true.items):
-        warn_ambiguous(
-            f"Each row is read as a query with one ranked item, but {true.column.name!r} and "
-            f"{predicted.column.name!r} look like grades and scores. For a row per query and item, "
-            "name the column of queries with --query; if they are items, pass --task ranking."
+    are_grades = _are_numbers(true) or {item.lower() for item in true.items} <= {"true", "false"}
+    are_single = all(len(items) < 2 for lists in (true, predicted) for items in lists.distinct)
+    do_repeat = len(true.codes) > len(true.items)
+    if (
+        are_grades
+        and are_single
+        and (do_repeat or "0" in true.items or predicted.items - true.items)
+    ):
+        raise AmbiguousInputError(
+            f"{true.column.name!r} and {predicted.column.name!r} look like grades and scores, and "
+            "not like lists of items. For a row per query and item, name the column of queries "
+            "with --query; if each row is a query with one ranked item, pass --task ranking."
         )
 
 

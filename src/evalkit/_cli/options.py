@@ -8,6 +8,8 @@ from .._typing import InputKind, TaskName, Ties
 
 # Quotes enclose cells and are doubled within them, or follow a backslash there, or are just text.
 Quotes = Literal["on", "backslash", "off"]
+# Labels and items match as typed, or whatever their case, spacing and padding zeros.
+Match = Literal["exact", "loose"]
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class TableOptions:
     id: list[str] | None
     pred_id: list[str] | None
     same_order: bool
+    ignore_ids: bool
     truth: list[str] | None
     pred: list[str] | None
     weight: str | None
@@ -43,6 +46,9 @@ class TableOptions:
     html: str | None
     per_class: bool
     slices: list[str] | None  # empty for all the other columns
+    match: Match | None
+    item_sep: str | None
+    only_parquet: bool
     sep: str | None
     decimal: Literal[".", ","] | None
     quotes: Quotes | None

@@ -31,7 +31,10 @@ class ParquetSheet(Sheet):
 
     def __init__(self, database: Database, table: str, file: File, options: TableOptions) -> None:
         super().__init__(database, table, file, options)
-        self._parts = find_parts(file.path) if file.path.is_dir() else [self._only_part()]
+        if file.path.is_dir():
+            self._parts = find_parts(file.path, skips_tables=options.only_parquet)
+        else:
+            self._parts = [self._only_part()]
         self._sources = [self._literal(part.path) for part in self._parts]
         with self._reading():
             described = database.run(f"SELECT * FROM {_PARQUET} LIMIT 0", self._sources).description

@@ -7,9 +7,13 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from ..._inputs.errors import listing
-from ..._warnings import warn
+from ..._messages import AmbiguousInputError
 
 PARQUET_SUFFIXES = (".parquet", ".pq", ".parq")
+# The name of a file that may hold more rows: in another format, or a part that was never filled.
+_TABLE = re.compile(
+    r"(?i).*\.(csv|tsv|jsonl|ndjson|orc|avro|arrow|feather)(\.\w+)?|part\W?\d.*|[\d_]+"
+)
 _MISSING_KEYS = ("__HIVE_DEFAULT_PARTITION__", "NULL")
 
 
@@ -31,7 +35,7 @@ def is_parquet(path: Path) -> bool:
     return path.suffix.lower() in PARQUET_SUFFIXES or starts_as_parquet(path)
 
 
-def find_parts(folder: Path) -> list[Part]:
+def find_parts(folder: Path, *, skips_tables: bool) -> list[Part]:
     """In the order of their names, with part 10 after part 9."""
     if (folder / "_delta_log").is_dir():
         raise ValueError(
@@ -41,12 +45,15 @@ def find_parts(folder: Path) -> list[Part]:
     for found in files_in(folder, {}):
         if is_parquet(found.path):
             parts.append(found)
-        else:
+        elif _TABLE.fullmatch(found.path.name) and not skips_tables:
             others.append(str(found.path.relative_to(folder)))
     if not parts:
         raise ValueError(f"{folder} is a folder with no Parquet files; name one file.")
     if others:
-        warn(f"Only the Parquet files in {folder} are read, and not {listing(others)}.")
+        raise AmbiguousInputError(
+            f"Only the Parquet files in {folder} can be read, and not {listing(others)}; save any "
+            "rows of theirs as Parquet, or pass --only-parquet."
+        )
     return parts
 
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NoReturn
 
-from ..._warnings import warn_ambiguous
+from ..._messages import AmbiguousInputError
 from ..database import Database
 from ..files import File, count_lines, is_utf8, open_lines
 from ..options import Quotes, TableOptions
@@ -147,18 +147,16 @@ class TextSheet(Sheet):
     def _checked_survey(self) -> Survey:
         """Settle what the quotes mean, and refuse the records that DuckDB would cut or drop."""
         found = self._survey()
-        if found.joined is not None and found.has_joined_rows and not self._are_quotes_settled:
-            are_text = self._may_quotes_be_text(found)
-            if found.open_quote is None:
-                warn_ambiguous(
-                    f"A quote on {self._line(found.joined.start)} closes on a later line, but "
-                    f"each line has the cells of a row. They are read as "
-                    f"{'separate rows' if are_text else 'one row'}; pass --quotes off if quotes "
-                    "are just text, or --quotes on if they enclose cells."
-                )
-            if are_text:
+        if found.joined_rows is not None and not self._are_quotes_settled:
+            if self._may_quotes_be_text(found):
                 self._quotes = "off"
                 found = self._survey()
+            elif found.open_quote is None:
+                raise AmbiguousInputError(
+                    f"A quote on {self._line(found.joined_rows)} closes on a later line, but each "
+                    "line has the cells of a row; pass --quotes off if they are rows, or --quotes "
+                    "on if it is a cell of several lines."
+                )
         if found.too_wide is not None:
             with self._body() as lines:
                 has_quote = '"' in next(itertools.islice(lines, found.too_wide, None))
