@@ -40,7 +40,7 @@ def looped(grades, ranked, k):
     """One query's value for each entry of AT_K."""
     relevant = {item: grade for item, grade in grades.items() if grade > 0}
     if not relevant:
-        return [0] * len(AT_K)
+        return [math.nan] * len(AT_K)
     ranks = sorted(ranked.index(item) + 1 for item in relevant if item in ranked[:k])
     precisions = sum(found / rank for found, rank in enumerate(ranks, 1))
 
@@ -72,15 +72,18 @@ def test_at_k_against_plain_loops(longest_compared, queries, k, data):
         for (function, options), values in zip(AT_K, expected):
             assert_same(quietly(function, actual, predicted, k, average=False, **options), values)
             mean = quietly(function, actual, predicted, k, sample_weight=weights, **options)
-            assert_same(mean, np.average(values, weights=weights))
+            counted = ~np.isnan(values) * (1 if weights is None else np.asarray(weights))
+            total = np.nan_to_num(values) @ counted
+            assert_same(mean, total / counted.sum() if counted.any() else math.nan)
 
 
 @given(
     st.lists(st.tuples(st.lists(ITEMS, min_size=1), st.lists(ITEMS)), min_size=1, max_size=9),
-    st.sampled_from([int, str, float, lambda i: i - 5, lambda i: i * 2**59, lambda i: 2**63 + i]),
+    st.sampled_from([int, str, float, lambda i: i - 25, lambda i: i * 2**59, lambda i: 2**63 + i]),
     st.sampled_from([list, tuple, np.array, pd.Series]),
 )
 def test_items_of_any_type_in_any_collection(queries, rename, container):
+    queries = [*queries, ([1], [2, 1]), ([3, 4], [])]  # so that it is not like grades or padding
     expected = np.mean([looped(dict.fromkeys(a, 1), p, 5)[0] for a, p in queries])
     actual, predicted = ([container([*map(rename, row)]) for row in side] for side in zip(*queries))
     assert_same(ek.map_at_k(actual, predicted, 5), expected)
@@ -118,15 +121,15 @@ def test_dicts_pair_by_query():
 
 def test_queries_with_nothing_relevant():
     queries = [[1], []], [[9, 1], [5]]
-    with pytest.warns(ek.UndefinedMetricWarning, match="no relevant item"):
-        assert ek.map_at_k(*queries) == 0.25
+    assert ek.map_at_k(*queries) == 0.5
+    assert ek.map_at_k(*queries, empty="zero") == 0.25
     assert ek.map_at_k(*queries, empty="one") == 0.75
-    assert ek.map_at_k(*queries, empty="skip") == 0.5
-    assert_same(ek.map_at_k(*queries, empty="skip", average=False), [0.5, math.nan])
-    with pytest.raises(ValueError, match="no relevant item at row 1"):
-        ek.map_at_k(*queries, empty="raise")
+    assert_same(ek.map_at_k(*queries, average=False), [0.5, math.nan])
+    for average in (True, False):
+        with pytest.raises(ValueError, match="actual has no relevant item at row 1"):
+            ek.map_at_k(*queries, empty="raise", average=average)
     with pytest.warns(ek.UndefinedMetricWarning, match="Every query"):
-        assert math.isnan(ek.map_at_k([[]], [[1]], empty="skip"))
+        assert math.isnan(ek.map_at_k([[]], [[1]]))
 
 
 @pytest.mark.parametrize(
@@ -159,7 +162,7 @@ COLUMNS = {"query": "user", "item": "item", "score": "s"}
 @pytest.mark.parametrize("table", [dict, pd.DataFrame, pl.DataFrame, pa.table])
 def test_from_table(table):
     scored = table(SCORED | {"s": np.array(SCORED["s"], np.uint8)})
-    actual, predicted = ek.ranking.from_table(table(TRUTH), scored, **COLUMNS)
+    actual, predicted = ek.ranking.from_table(table(TRUTH), scored, **COLUMNS, ties="first")
     assert actual == {"a": {2, 3}, "b": {1}, "c": {4}, "d": set()}
     assert predicted == {"a": [3, 2, 9], "b": [1], "c": [], "d": [1]}
     graded, _ = ek.ranking.from_table(table(TRUTH), scored, **COLUMNS, grade="grade")

@@ -15,7 +15,9 @@ from sklearn import metrics as sk
 
 import evalkit as ek
 
-pytestmark = pytest.mark.filterwarnings("ignore:Some queries have no relevant item")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:Every query has no relevant", "ignore:Undefined, so"
+)
 
 FORMS = [
     "map@{}",
@@ -74,7 +76,10 @@ def test_in_the_tables_order_it_equals_the_lists(dtype, seed, k, grades, n_queri
         )
     found = ek.evaluate(grade, score, at(k), query=query, ties="first")
     expected = ek.evaluate(*as_lists(grade, score, query), at(k))
-    assert (dict(found), found.n_rows) == (pytest.approx(dict(expected)), expected.n_rows)
+    assert (dict(found), found.n_rows) == (
+        pytest.approx(dict(expected), nan_ok=True),
+        expected.n_rows,
+    )
 
 
 @given(
@@ -88,7 +93,7 @@ def test_tied_scores_give_the_mean_over_all_their_orders(rows, k):
     query = np.arange(len(orders)).repeat(len(rows))
     expected = ek.evaluate(*as_lists(*orders.reshape(-1, 2).T, query), at(k))
     found = ek.evaluate(*orders[0].T, at(k), query=[0] * len(rows))
-    assert dict(found) == pytest.approx(dict(expected), abs=1e-12)
+    assert dict(found) == pytest.approx(dict(expected), abs=1e-12, nan_ok=True)
 
 
 @pytest.mark.usefixtures("both_paths")
@@ -125,6 +130,8 @@ def test_dcg_equals_scikit_learns_on_the_matrices(name, lowest, k):
         query=rows // 9,
         sample_weight=weights[rows // 9],
     )
+    if name == "ndcg":  # the first query has none
+        grades, scores, weights = grades[1:], scores[1:], weights[1:]
     expected = getattr(sk, f"{name}_score")(grades, scores, k=k, sample_weight=weights)
     assert report["it"] == pytest.approx(expected)
 
@@ -288,24 +295,6 @@ def test_dask_partitions_may_split_queries():
         for d in (lazy, t)
     )
     assert found.to_dict() == expected.to_dict()
-
-
-@pytest.mark.parametrize(
-    ("order", "flatters"),
-    [("best first", True), ("nearly", True), ("shuffled", False), ("worst first", False)],
-)
-def test_from_table_warns_where_the_order_of_ties_flatters(order, flatters):
-    t = table().reset_index().assign(score=0.5)
-    noise = np.random.default_rng(0).normal(size=len(t))
-    keys = {"best first": -t.grade, "nearly": noise / 2 - t.grade, "shuffled": noise}
-    scored = t.iloc[np.argsort(np.asarray(keys.get(order, t.grade)))]
-    columns = {"query": "user", "item": "index", "score": "score", "grade": "grade"}
-    declared = ek.from_table(t, scored, ties="first", **columns)
-    if flatters:
-        with pytest.warns(ek.AmbiguousInputWarning, match="tied scores"):
-            assert ek.from_table(t, scored, **columns) == declared
-    else:
-        assert ek.from_table(t, scored, **columns) == declared
 
 
 def test_more_queries_than_sixteen_bits_hold():

@@ -79,6 +79,15 @@ class Hits(NamedTuple):
         chance = at_this_place * _products_before(1 - at_this_place, n_places)
         return self.query[first].repeat(n_places), rank.repeat(n_places) + step, chance
 
+    def are_unsettled(self) -> bool:
+        """Whether some tie holds items of different grades, so that its order could matter."""
+        if self.n_tied is None or not len(self.rank):
+            return False
+        starts, n_hits = self._ties()
+        if self.grade is not None and (self.grade != self.grade[starts].repeat(n_hits)).any():
+            return True
+        return bool((n_hits < self.n_tied[starts]).any())
+
     def _ties(self) -> tuple[Array, Array]:
         """Where each tie's hits begin, and how many they are."""
         starts = np.flatnonzero(starts_run(self.query) | starts_run(self.rank))

@@ -28,14 +28,28 @@ class LongTable:
         assert hits.grade is not None
         if not counts_negative and (hits.grade < 0).any():
             hits = hits.take(hits.grade > 0)
-        keys = self._queries.classes
-        return QueryRows(hits, self._n_relevant, lambda: self._best, weights, keys, self._grades)
+        return QueryRows(
+            hits,
+            self._n_relevant,
+            lambda: self._best,
+            weights,
+            self._n_ranked,
+            keys=self._queries.classes,
+            table_grades=self._grades,
+        )
 
     @cached_property
     def ranked(self) -> Array:
         """The positions of the rows that may count, by query and falling score."""
         rows = contenders(self._queries, self._scores, self._depth)
         return rows.take(ranked_order(self._queries.codes.take(rows), self._scores.take(rows)))
+
+    @cached_property
+    def _n_ranked(self) -> Array | None:
+        if self._scores.dtype.kind != "f" or len(self.ranked) == len(self._scores):
+            return None
+        codes = self._queries.codes.take(self.ranked)
+        return np.bincount(codes, minlength=len(self._queries.classes))
 
     @cached_property
     def _hits(self) -> Hits:

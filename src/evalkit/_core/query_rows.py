@@ -10,17 +10,20 @@ from .._blocks import map_blocks
 from .._inputs.containers import as_array
 from .._inputs.indicators import holds_collections
 from .._inputs.lazy import computed
+from .._inputs.list_doubts import LONG_TABLE_ADVICE, padding_doubt
 from .._inputs.numbers import checked_range, to_numeric
+from .._inputs.pairing import NAMES
 from .._inputs.queries import (
-    LONG_TABLE_ADVICE,
     NAMES_AT_K,
     Names,
+    align_by_key,
     are_class_scores,
     as_queries,
     is_keyed,
 )
 from .._inputs.ragged import owners, places
-from .._inputs.weights import Weights, pair_rows
+from .._inputs.weights import UNWEIGHTED, Weights, check_length, pair_rows
+from .._messages import Advice, AmbiguousInputError, say
 from .._typing import Array, Data, Label
 from .arithmetic import line_totals
 from .hits import Hits
@@ -31,20 +34,34 @@ from .score_rows import ClassRows
 
 # A cut-off that no list reaches, and that still fits an int64 when a rank is added.
 DEEPEST = 2**62
+_GRADE_NAMES = ("y_true", "y_score")
+
+
+class Padded(NamedTuple):
+    """The rows less a value that may be padding, and what to say if a metric tells them apart."""
+
+    rows: "QueryRows"
+    doubt: str
 
 
 class QueryRows(NamedTuple):
     """The hits of the ranking, and on request those of the best one that there could be.
 
-    For its messages, a long table adds the key of each query and the grades of all its rows.
+    `n_ranked` is 0 for a query without recommendations, and `name` is the truth's. For its
+    messages, a long table adds the key of each query and the grades of all its rows. Lists add the
+    item that was `ignored` in them.
     """
 
     hits: Hits
     n_relevant: Array
     best: Callable[[], Hits]
     weights: Weights
+    n_ranked: Array | None = None
+    name: str = NAMES[0]
     keys: list[Label] | None = None
     table_grades: Array | None = None
+    ignored: Label | None = None
+    padded: Padded | None = None
 
     def reweighted(self, weights: Weights) -> "QueryRows":
         """The same rows under other weights."""
@@ -74,16 +91,35 @@ class GradeRows(NamedTuple):
 
 
 def query_rows(
-    actual: Data, predicted: Data, sample_weight: Data, depth: int, names: Names = NAMES_AT_K
+    actual: Data, predicted: Data, sample_weight: Data, depth: int, ignored: Label | None
 ) -> QueryRows:
-    """Check the arguments and match the first `depth` predictions of each query."""
+    """Check and pair the arguments of a direct call, and match each query's first predictions."""
     actual, predicted, sample_weight = computed(actual, predicted, sample_weight)
-    if _has_one_label_a_row(actual) and are_class_scores(as_array(predicted, names[1])):
-        scored = score_rows(actual, predicted, sample_weight, names[1])
-        assert isinstance(scored, ClassRows)
-        return class_queries(scored)
-    queries = as_queries(actual, predicted, sample_weight, depth, names)
-    n_relevant, grades = queries.relevant.lengths, queries.grades
+    names = NAMES_AT_K
+    if ranks_classes(actual, predicted, names):
+        return scored_classes(actual, predicted, sample_weight, names)
+    if is_keyed(actual) or is_keyed(predicted):
+        actual, predicted, sample_weight = align_by_key(actual, predicted, sample_weight, names)
+    rows = list_rows(actual, predicted, depth, names, ignored)
+    lengths = (len(rows.n_relevant),) * 2
+    weights = pair_rows(names, (actual, predicted), lengths, sample_weight, are_queries=True)
+    return rows.reweighted(weights)
+
+
+def list_rows(
+    actual: Data,
+    predicted: Data,
+    depth: int,
+    names: Names,
+    ignored: Label | None,
+    *,
+    has_doubts: bool = True,
+) -> QueryRows:
+    """The unweighted rows of arguments that pair by position."""
+    queries = as_queries(actual, predicted, depth, names, ignored)
+    if has_doubts and queries.doubt:
+        raise AmbiguousInputError(queries.doubt)
+    n_relevant, grades, n_ranked = queries.relevant.lengths, queries.grades, queries.ranked.lengths
     query, rank, item = match(queries)
 
     @functools.cache
@@ -92,8 +128,30 @@ def query_rows(
             return Hits(owners(n_relevant), places(n_relevant))
         return best_order(owners(n_relevant), grades)
 
-    hits = Hits(query, rank, None if grades is None else grades[item])
-    return QueryRows(hits, n_relevant, best, queries.weights)
+    n_tied = padded = None
+    if queries.ties is not None:
+        starts = (n_ranked.cumsum() - n_ranked)[query]
+        sizes, tie = np.bincount(queries.ties), queries.ties[starts + rank]
+        rank, n_tied = (sizes.cumsum() - sizes)[tie] - starts, sizes[tie]
+    if has_doubts and queries.filler is not None:
+        other = list_rows(actual, predicted, depth, names, queries.filler)
+        padded = Padded(other, padding_doubt(queries.filler, names))
+    hits = Hits(query, rank, None if grades is None else grades[item], n_tied)
+    return QueryRows(
+        hits, n_relevant, best, UNWEIGHTED, n_ranked, names[0], ignored=ignored, padded=padded
+    )
+
+
+def ranks_classes(actual: Data, predicted: Data, names: Names) -> bool:
+    """Whether each row has one true class, and scores for all of them."""
+    return _has_one_label_a_row(actual) and are_class_scores(as_array(predicted, names[1]))
+
+
+def scored_classes(actual: Data, predicted: Data, sample_weight: Data, names: Names) -> QueryRows:
+    """The rows of such arguments."""
+    scored = score_rows(actual, predicted, sample_weight, names[1])
+    assert isinstance(scored, ClassRows)
+    return class_queries(scored)
 
 
 def _has_one_label_a_row(actual: Data) -> bool:
@@ -117,20 +175,25 @@ def class_queries(rows: ClassRows) -> QueryRows:
 
 
 def grade_rows(y_true: Data, y_score: Data, sample_weight: Data) -> GradeRows:
-    """Check a matrix of relevance grades and a matrix of scores."""
+    """Check and pair the arguments of a direct call."""
     y_true, y_score, sample_weight = computed(y_true, y_score, sample_weight)
-    grades = to_numeric(as_array(y_true, "y_true"), "y_true")
-    scores = to_numeric(as_array(y_score, "y_score"), "y_score")
-    lengths = len(grades), len(scores)
-    weights = pair_rows(
-        ("y_true", "y_score"), (y_true, y_score), lengths, sample_weight, are_queries=True
-    )
+    rows = matrix_rows(y_true, y_score, _GRADE_NAMES)
+    lengths = (len(rows.grades),) * 2
+    weights = pair_rows(_GRADE_NAMES, (y_true, y_score), lengths, sample_weight, are_queries=True)
+    return rows.reweighted(weights)
+
+
+def matrix_rows(y_true: Data, y_score: Data, names: Names) -> GradeRows:
+    """The unweighted rows of a matrix of relevance grades and a matrix of scores."""
+    grades = to_numeric(as_array(y_true, names[0]), names[0])
+    scores = to_numeric(as_array(y_score, names[1]), names[1])
+    check_length(names[0], len(grades), names[1], len(scores))
     if grades.ndim != 2 or grades.shape != scores.shape:
         raise ValueError(
-            f"y_true has shape {grades.shape} and y_score {scores.shape}; both need one row per "
-            "query and one column per document. Wrap a single query as [values]. "
-            f"{LONG_TABLE_ADVICE}"
+            f"{names[0]} has shape {grades.shape} and {names[1]} {scores.shape}; both need one row "
+            "per query and one column per document. "
+            + say("{}{}", Advice("Wrap a single query as [values]. "), LONG_TABLE_ADVICE)
         )
-    checked_range(grades, "y_true")
-    checked_range(scores, "y_score", infinite=True)
-    return GradeRows(grades, scores, weights)
+    checked_range(grades, names[0])
+    checked_range(scores, names[1], infinite=True)
+    return GradeRows(grades, scores, UNWEIGHTED)

@@ -7,13 +7,23 @@ import numpy as np
 from .._caching import cached_property
 from .._core.long_rows import LongTable
 from .._core.query_order import tie_starts
-from .._core.query_rows import DEEPEST, GradeRows, QueryRows, grade_rows, query_rows
+from .._core.query_rows import (
+    DEEPEST,
+    GradeRows,
+    QueryRows,
+    list_rows,
+    matrix_rows,
+    ranks_classes,
+    scored_classes,
+)
 from .._inputs.labels import Coded, starts_run
 from .._inputs.pairing import NAMES
+from .._inputs.queries import align_by_key, is_keyed, without_item
 from .._inputs.ragged import split_into
+from .._inputs.tied_lists import TiedList
+from .._messages import say
 from .._registry import Metric, options_of
-from .._typing import Data
-from .._warnings import held_back
+from .._typing import Data, Label
 from .tasks import Rows, Task
 
 
@@ -28,37 +38,84 @@ def depth_of(metrics: Iterable[Metric]) -> int | None:
     return min(max(depths), DEEPEST)
 
 
+def _unshared_ties(key: str, where: str = "") -> ValueError:
+    template = (
+        "{} reads ranked lists, in which tied scores cannot share their places; pass "
+        "{ties:first}{} to keep them in the order of their rows."
+    )
+    return ValueError(say(template, key, where))
+
+
 class Ranking(Task):
-    """Ranked lists against relevant items, or scores against grades."""
+    """Ranked lists against relevant items, or scores against grades.
+
+    The observations have compared the arguments' keys, so here they pair by position.
+    """
 
     def rows(self, key: str) -> Rows:
         """The shared rows that the metric with this key reads."""
-        is_of_lists = self.problem.metrics[key].needs == "ranking"
-        return self._query_rows if is_of_lists else self._grade_rows
+        metric = self.problem.metrics[key]
+        if metric.needs != "ranking":
+            return self._grade_rows
+        own = metric._options.get("ignore_label")
+        ignored = self.problem.options.ignore_label if own is None else own
+        if ignored not in self._by_ignored:
+            self._by_ignored[ignored] = self._query_rows(ignored)
+        return self._by_ignored[ignored]
 
     def arguments(self, key: str) -> tuple[Data, Data]:
-        """Lists as they were given, or copies of the two matrices."""
-        if self.problem.metrics[key].needs == "ranking":
-            return self.observations.true.given, self.observations.predicted.given
-        return self._grade_rows.grades.copy(), self._grade_rows.scores.copy()
+        """Lists as they were given, less any ignored item, or copies of the two matrices."""
+        if self.problem.metrics[key].needs != "ranking":
+            return self._grade_rows.grades.copy(), self._grade_rows.scores.copy()
+        seen, ignored = self.observations, self.problem.options.ignore_label
+        if self._has_telling_ties:
+            raise _unshared_ties(key, " to from_table")
+        true, predicted = (
+            side.given if ignored is None else without_item(side.given, ignored, side.name)
+            for side in (seen.true, seen.predicted)
+        )
+        return true, predicted
 
     @cached_property
-    def _query_rows(self) -> QueryRows:
-        """The one matching pass, as deep as the deepest metric looks."""
-        seen = self.observations
+    def _lists(self) -> tuple[Data, Data]:
+        actual, predicted = self.observations.true.given, self.observations.predicted.given
+        if is_keyed(actual) or is_keyed(predicted):
+            return align_by_key(actual, predicted, None)[:2]
+        return actual, predicted
+
+    @cached_property
+    def _has_telling_ties(self) -> bool:
+        """Whether items of different grades share their places."""
+        given = self.observations.predicted.given
+        if self.observations.predicted.container in ("array", "sparse"):
+            return False
+        if TiedList not in map(type, given.values() if is_keyed(given) else given):
+            return False
+        ignored = self.problem.options.ignore_label
+        return list_rows(
+            *self._lists, DEEPEST, NAMES, ignored, has_doubts=False
+        ).hits.are_unsettled()
+
+    @cached_property
+    def _by_ignored(self) -> dict[Label | None, QueryRows]:
+        return {}
+
+    def _query_rows(self, ignored: Label | None) -> QueryRows:
+        """One matching pass, as deep as the deepest metric looks."""
         metrics = self.problem.metrics.values()
         depth = depth_of(m for m in metrics if m._plan and m.needs == "ranking")
         assert depth is not None
-        with held_back():  # the pairing was checked with the observations
-            rows = query_rows(seen.true.given, seen.predicted.given, None, depth, NAMES)
-        return rows.reweighted(seen.weights)
+        if ranks_classes(*self._lists, NAMES):
+            rows = scored_classes(np.asarray(self._lists[0]), self._lists[1], None, NAMES)
+        else:
+            has_doubts = not self.problem.options.has_first_rules
+            rows = list_rows(*self._lists, depth, NAMES, ignored, has_doubts=has_doubts)
+        return rows.reweighted(self.observations.weights)
 
     @cached_property
     def _grade_rows(self) -> GradeRows:
         seen = self.observations
-        with held_back():  # the pairing was checked with the observations
-            rows = grade_rows(seen.true.given, seen.predicted.given, None)
-        return rows.reweighted(seen.weights)
+        return matrix_rows(seen.true.given, seen.predicted.given, NAMES).reweighted(seen.weights)
 
 
 class LongRanking(Task):
@@ -75,10 +132,7 @@ class LongRanking(Task):
         grades, scores = seen.true.numbers, seen.predicted.numbers
         is_unsettled = ~tie_starts(codes[ranked], scores[ranked]) & starts_run(grades[ranked])
         if self.problem.options.ties == "average" and is_unsettled.any():
-            raise ValueError(
-                f"{key} reads ranked lists, in which tied scores cannot share their places; pass "
-                "ties='first' to keep them in the order of their rows."
-            )
+            raise _unshared_ties(key)
         items = np.arange(len(codes)) if seen.kept is None else seen.kept
         relevant = np.flatnonzero(grades > 0)
         relevant = relevant[codes[relevant].argsort(kind="stable")]

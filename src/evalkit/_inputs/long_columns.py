@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._messages import Option, say
 from .._typing import Array
 from .labels import Coded
 
@@ -11,10 +12,11 @@ def one_per_query(queries: Coded, values: Array, name: str) -> Array:
     of_query, differs = deviations(queries, values)
     if differs.any():
         key = queries.classes[queries.codes[differs.argmax()]]
-        raise ValueError(
-            f"{name} differs between the rows of the query {key!r}. A query is scored as a whole, "
-            "so give all its rows the same value, or add what differs to query as another column."
+        template = (
+            "{} differs between the rows of the query {!r}. A query is scored as a whole, so give "
+            "all its rows the same value, or add what differs to {query!s} as another column."
         )
+        raise ValueError(say(template, Option(name, is_bare=True), key))
     return of_query
 
 

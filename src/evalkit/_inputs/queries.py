@@ -1,60 +1,149 @@
 """Input of the recommendation metrics: relevant items and ranked lists, query by query."""
 
-from collections.abc import Mapping, Sequence
+import sys
+from collections.abc import Mapping, Sequence, Set
 from typing import NamedTuple
 
 import numpy as np
 
 from .._blocks import extremes
-from .._typing import Array, Data
+from .._messages import Place, say
+from .._typing import Array, Data, Label
+from . import list_doubts
+from .classes import spelling
 from .containers import is_sparse
 from .errors import is_missing, listing, reject
 from .indicators import canonical_csr
 from .labels import distinct, unify
-from .numbers import is_real_type, to_numeric
+from .list_doubts import LONG_TABLE_ADVICE
+from .numbers import is_real, is_real_type, to_numeric
 from .pairing import NAMES, check_row_keys
-from .ragged import Ragged, as_rows, flatten, owners
-from .weights import Weights, pair_rows
+from .ragged import Ragged, as_rows, flatten, owners, places
+from .tied_lists import TiedList
+from .weights import check_length
 
 Names = tuple[str, str]
 # What a metric at K calls the truth and the predictions.
 NAMES_AT_K = ("actual", "predicted")
-LONG_TABLE_ADVICE = "For a row per query and item, pass each row's query to evaluate as query=."
 
 
 class Queries(NamedTuple):
-    """Items are integers in `items`, and no query lists a relevant item twice."""
+    """Items are integers in `items`, and no query lists a relevant item twice.
+
+    `ties` numbers the runs of ranked items that share their places, if there are any. `filler` is a
+    value that may be padding, and a `doubt` says why the rows may hold no items at all.
+    """
 
     relevant: Ragged
     grades: Array | None
     ranked: Ragged
     items: range
-    weights: Weights
+    ties: Array | None
+    filler: Label | None
+    doubt: str
 
 
 def as_queries(
-    actual: Data, predicted: Data, sample_weight: Data, depth: int, names: Names
+    actual: Data, predicted: Data, depth: int, names: Names, ignored: Label | None = None
 ) -> Queries:
-    """Check both arguments, keeping the first `depth` predictions of each query."""
-    if is_keyed(actual) or is_keyed(predicted):
-        actual, predicted, sample_weight = align_by_key(actual, predicted, sample_weight, names)
+    """Check two arguments that pair by position, keeping what may be among the first `depth`."""
     if is_sparse(predicted):
         raise ValueError(f"{names[1]} is sparse; pass each query's items as a list, best first.")
     truth = actual if is_sparse(actual) else as_rows(actual, names[0])
     rows = as_rows(predicted, names[1])
     _refuse_scores(rows, names[1])
-    relevant, grades, may_repeat = _read_relevant(truth, names[0])
-    ranked = flatten(rows, names[1], depth)
-    lengths = len(relevant.lengths), len(ranked.lengths)
-    weights = pair_rows(names, (actual, predicted), lengths, sample_weight, are_queries=True)
-    relevant, ranked, items = _number_items(relevant, ranked, names)
+    listed, grades, may_repeat = _read_relevant(truth, names[0])
+    ranked, ties = _read_ranked(rows, names[1], depth, ignored)
+    n_queries = len(listed.lengths)
+    check_length(names[0], n_queries, names[1], len(ranked.lengths))
+    if ignored is not None:
+        is_kept = _are_not(ignored, listed.items, names[0])
+        listed, grades = _only(listed, is_kept), None if grades is None else grades[is_kept]
+    try:
+        listed, ranked, items, labels = _number_items(listed, ranked, names)
+    except ValueError:
+        has_fractions = any(list_doubts.has_fractions(side.items) for side in (listed, ranked))
+        if has_fractions and list_doubts.are_alike(truth, rows):
+            raise ValueError(list_doubts.grades_and_scores(names)) from None
+        raise
     if grades is not None:
-        relevant, grades = _keep_positive(relevant, grades, names[0])
-    if may_repeat and len(relevant.items):
-        keys = owners(relevant.lengths) * len(items) + (relevant.items - items.start)
+        listed, grades = _keep_positive(listed, grades, names[0])
+    relevant = listed
+    if may_repeat and len(listed.items):
+        keys = owners(listed.lengths) * len(items) + (listed.items - items.start)
         query, item = np.divmod(distinct(keys), len(items))
-        relevant = Ragged(np.bincount(query, minlength=lengths[0]), item + items.start)
-    return Queries(relevant, grades, ranked, items, weights)
+        relevant = Ragged(np.bincount(query, minlength=n_queries), item + items.start)
+    numbered = list_doubts.Numbered(listed, relevant, ranked, items, labels)
+    filler = list_doubts.filler_of(numbered) if ignored is None else None
+    doubt = ""
+    if may_repeat or is_sparse(truth):  # sets and dicts hold items for certain
+        doubt = list_doubts.doubt_of_grades(numbered, truth, rows, names)
+    return Queries(relevant, grades, ranked, items, ties, filler, doubt)
+
+
+def _read_ranked(
+    rows: Array | Sequence[Data], name: str, depth: int, ignored: Label | None
+) -> tuple[Ragged, Array | None]:
+    """The items, and the number of each one's run of ties if there are any."""
+    reach = depth if ignored is None else sys.maxsize  # ignored items give up their places
+    ranked, ties = flatten(rows, name, reach), None
+    if not isinstance(rows, np.ndarray) and TiedList in map(type, rows):
+        runs = [
+            row.tie_sizes(reach) if type(row) is TiedList else [1] * length
+            for row, length in zip(rows, ranked.lengths.tolist())
+        ]
+        lengths, sizes = np.array(list(map(sum, runs))), flatten(runs, name).items
+        if (lengths > ranked.lengths).any():  # a tie goes on beyond the cut-off
+            ranked = flatten(rows, name, int(lengths.max()))
+            ranked = _only(ranked, places(ranked.lengths) < lengths.repeat(ranked.lengths))
+        ties = owners(sizes)
+    if ignored is None:
+        return ranked, ties
+    is_kept = _are_not(ignored, ranked.items, name)
+    ranked = _only(ranked, is_kept)
+    if ties is None:
+        return _only(ranked, places(ranked.lengths) < depth), None
+    return ranked, ties[is_kept]
+
+
+def _only(rows: Ragged, is_kept: Array) -> Ragged:
+    lengths = np.bincount(owners(rows.lengths)[is_kept], minlength=len(rows.lengths))
+    return Ragged(lengths, rows.items[is_kept])
+
+
+def _are_not(ignored: Label, items: Array, name: str) -> Array:
+    """Mark the other items. Padding that is given in another type than it has is refused."""
+    if items.dtype.kind in "biuf" and is_real(ignored):
+        is_kept: Array = items != ignored
+        return is_kept
+    given = items.tolist()
+    is_kept = np.array([is_missing(item) or item != ignored for item in given], bool)
+    if is_kept.all() and spelling(ignored) in map(spelling, given):
+        template = (
+            "{ignore_label!s} is {!r} but {} holds {}; these can never be equal, so convert both "
+            "to the same type."
+        )
+        raise ValueError(say(template, ignored, name, listing(given[:3])))
+    return is_kept
+
+
+def without_item(lists: Data, ignored: Label, name: str) -> Data:
+    """Each query's items less one, in the form that a function of the user's own expects."""
+    if is_keyed(lists):
+        return dict(zip(lists, without_item(list(lists.values()), ignored, name)))
+    if is_sparse(lists):
+        csr = canonical_csr(lists, name).copy()
+        csr.data[csr.indices == ignored] = 0
+        csr.eliminate_zeros()
+        return csr
+
+    def of_row(row: Data) -> Data:
+        if isinstance(row, Mapping):
+            return {item: grade for item, grade in row.items() if item != ignored}
+        kept = [item for item in flatten([row], name).items.tolist() if item != ignored]
+        return set(kept) if isinstance(row, Set) else kept
+
+    return list(map(of_row, as_rows(lists, name)))
 
 
 def _refuse_scores(rows: Array | Sequence[Data], name: str) -> None:
@@ -65,10 +154,11 @@ def _refuse_scores(rows: Array | Sequence[Data], name: str) -> None:
     else:
         are_scores = is_real_type(type(rows[0])) and not is_missing(rows[0])
     if are_scores:
-        raise ValueError(
-            f"{name} has a single value where a list belongs at row 0, and a metric at K reads "
-            f"each query's items, best first. {LONG_TABLE_ADVICE}"
+        template = (
+            "{} has a single value where a list belongs {}, and a metric at K reads each query's "
+            "items, best first. {}"
         )
+        raise ValueError(say(template, name, Place(name, 0), LONG_TABLE_ADVICE))
 
 
 def are_class_scores(matrix: Array) -> bool:
@@ -121,11 +211,6 @@ def _read_relevant(rows: Data, name: str) -> tuple[Ragged, Array | None, bool]:
         return Ragged(np.diff(csr.indptr).astype(np.intp), csr.indices), csr.data, False
     relevant = flatten(rows, name)
     if isinstance(rows, np.ndarray):
-        if rows.dtype.kind in "biuf" and rows.shape[1] > 2 and ((rows == 0) | (rows == 1)).all():
-            raise ValueError(
-                f"{name} is a dense matrix of 0 and 1, which would be read as the items 0 and 1; "
-                f"pass scipy.sparse.csr_array({name}) or each query's list of items."
-            )
         return relevant, None, True
     types = set(map(type, rows))
     if not any(issubclass(kind, Mapping) for kind in types):
@@ -150,20 +235,24 @@ def _keep_positive(relevant: Ragged, grades: Array, name: str) -> tuple[Ragged, 
         reject(name, grades, bad, "an infinite grade", "grades are finite", relevant.lengths)
     if low <= 0:
         kept = grades > 0
-        lengths = np.bincount(owners(relevant.lengths)[kept], minlength=len(relevant.lengths))
-        relevant, grades = Ragged(lengths, relevant.items[kept]), grades[kept]
+        relevant, grades = _only(relevant, kept), grades[kept]
     return relevant, None if low == high == 1 else grades.astype(np.float64)
 
 
-def _number_items(relevant: Ragged, ranked: Ragged, names: Names) -> tuple[Ragged, Ragged, range]:
-    """Leave integer items as they are while a query and an item fit one int64 key."""
+def _number_items(
+    relevant: Ragged, ranked: Ragged, names: Names
+) -> tuple[Ragged, Ragged, range, Sequence[Label]]:
+    """Both sides as integers, their range, and the item that each in it stands for.
+
+    Integer items stay as they are while a query and an item fit one int64 key.
+    """
     sides = (relevant, ranked)
     if all(side.items.dtype.kind == "i" and len(side.items) for side in sides):
         ends = [int(end) for side in sides for end in extremes(side.items)]
         low, high = min(*ends, 0), max(ends)
         if (high - low + 1) * len(ranked.lengths) < 2**62:
             wide = Ragged(relevant.lengths, relevant.items.astype(np.int64, copy=False))
-            return wide, ranked, range(low, high + 1)
+            return wide, ranked, range(low, high + 1), range(low, high + 1)
     classes, *codes = unify(relevant.encode(names[0]), ranked.encode(names[1]), names)
     relevant, ranked = (Ragged(s.lengths, c.astype(np.int64)) for s, c in zip(sides, codes))
-    return relevant, ranked, range(len(classes))
+    return relevant, ranked, range(len(classes)), classes

@@ -1,9 +1,13 @@
 """Ranking data: each query's lists, matrices of queries by items, or a long table."""
 
+from .._inputs.queries import are_class_scores
+from .._messages import Advice, say
+from .arguments import Argument
 from .demands import Demands
 from .facts import Facts
 from .options import Options
 from .problem import Problem
+from .tasks import implies_classes, task_without_data
 
 _TIE_NOTES = {
     "average": "Tied scores share their places",
@@ -11,29 +15,51 @@ _TIE_NOTES = {
 }
 
 
+def has_lists(true: Argument, predicted: Argument, options: Options, demands: Demands) -> bool:
+    """Whether data without `query` is a list for each query, where `ignore_label` is an item."""
+    if true.container in ("keyed", "dicts"):
+        return True
+    if task_without_data(options, demands) != "ranking":
+        return False
+    if true.container != "array" or true.width or options.task == "ranking":
+        return True
+    is_matrix = predicted.container in ("array", "nested")
+    return not (
+        is_matrix and (implies_classes(options, demands) or are_class_scores(predicted.array))
+    )
+
+
 def read_ranking(options: Options, facts: Facts, demands: Demands) -> Problem:
     """Refuse the options that this form of the data would ignore."""
     if facts.is_long:
         return Problem(options, demands, "ranking", "ranking", notes=(_TIE_NOTES[options.ties],))
+    are_graded = [metric.needs != "ranking" for metric in demands.metrics.values()]
+    notes: tuple[str, ...] = ()
     if options.ignore_label is not None:
-        raise ValueError("ignore_label has no meaning for ranking without query=; leave it out.")
-    are_graded = all(metric.needs != "ranking" for metric in demands.metrics.values())
-    if options.input is not None and not (demands.metrics and are_graded):
-        raise ValueError(
-            f"input={options.input!r} has no meaning for ranking without query=; leave it out."
-        )
-    return Problem(options, demands, "ranking", "ranking")
+        if any(are_graded):
+            template = (
+                "{ignore_label!s} has no meaning for matrices of grades; leave it out, or pass a "
+                "row per query and item with {query}."
+            )
+            raise ValueError(say(template))
+        notes = (f"Ignored in the lists: {options.ignore_label!r}",)
+    if options.input is not None and not (are_graded and all(are_graded)):
+        template = "{input} has no meaning for ranking without {query}; leave it out."
+        raise ValueError(say(template, input=options.input))
+    return Problem(options, demands, "ranking", "ranking", notes=notes)
 
 
 def query_for_other_task(options: Options) -> ValueError:
     """The error for `query` beside a task that is not ranking."""
-    return ValueError(f"query is for ranking, but task is {options.task!r}; leave out one.")
+    template = "{query!s} is for ranking, but {task!s} is {!r}; leave out one."
+    return ValueError(say(template, options.task))
 
 
 def refuse_ties(options: Options) -> None:
     """Refuse a rule for ties, where the data is no long table."""
     if options.ties == "first":
-        raise ValueError("ties has no meaning without query=; leave it out.")
+        template = "{ties!s} has no meaning without {query}; leave it out{}."
+        raise ValueError(say(template, Advice(", or give it to from_table")))
 
 
 def check_long_table(options: Options, demands: Demands) -> None:
@@ -48,7 +74,7 @@ def check_long_table(options: Options, demands: Demands) -> None:
         elif metric._record.ranks_within_rows:
             remedy = "it reads a matrix with a column for each label, so pivot the table"
         else:
-            remedy = "for its value in each query and their mean, pass the queries as by="
-        raise ValueError(
-            f"query has no meaning for {key}, which is no metric of queries; {remedy}."
-        )
+            naming = Advice("pass the queries as ", "name the column of queries with ")
+            remedy = say("for its value in each query and their mean, {}{by}", naming)
+        template = "{query!s} has no meaning for {}, which is no metric of queries; {}."
+        raise ValueError(say(template, key, remedy))

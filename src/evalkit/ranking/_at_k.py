@@ -1,77 +1,87 @@
 """Metrics of the first K recommendations for each query."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from functools import partial
 from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
 from .._core.arithmetic import ratio
-from .._core.finish import UNIT, TypedPlan, fill_undefined, mean_over_rows
+from .._core.finish import UNIT, TypedPlan, fill_undefined
 from .._core.hits import Hits
 from .._core.query_rows import DEEPEST, QueryRows, query_rows
-from .._core.sums import Sums, split_undefined, sum_values
+from .._core.sums import Sums
+from .._inputs.errors import ArgumentError, is_missing
 from .._inputs.options import as_count, check_choice, check_flag
+from .._messages import Advice, AmbiguousInputError, say
 from .._registry import register
-from .._typing import Array, Data, Numbers, Score
+from .._typing import Array, Data, Label, Score
 from ._discounted import discounted_gain
+from ._empty import Empty, Valued, mean_plan, refuse_empty, stand_in
 
 # Each query's value, from the rows, their hits within the cut-off, and the cut-off.
 PerQuery = Callable[[QueryRows, Hits, int], Array]
 
-Empty: TypeAlias = Literal["zero", "one", "skip", "raise"]
 Denominator: TypeAlias = Literal["min", "relevant"]
 Gain: TypeAlias = Literal["linear", "exponential"]
 
 _DENOMINATORS, _GAINS = get_args(Denominator), get_args(Gain)
-_EMPTY_VALUE: dict[Empty, float] = {"zero": 0.0, "one": 1.0, "skip": math.nan, "raise": math.nan}
+_ONLY_FOR_LISTS = (
+    "A metric's own ignore_label is for the padding of lists. To leave out rows of classes or of a "
+    "long table, pass {ignore_label} to {} itself."
+)
+
+_AtKPlan: TypeAlias = TypedPlan[QueryRows, Sums] | TypedPlan[QueryRows, Array]
 
 
 def _at_k_plan(
-    per_query: PerQuery, k: int, empty: Empty, average: bool
-) -> TypedPlan[QueryRows, Sums | Array]:
-    k = min(as_count("k", k), DEEPEST)
-    check_choice("empty", empty, tuple(_EMPTY_VALUE))
+    per_query: PerQuery, k: int, empty: Empty, ignore_label: Label | None, average: bool
+) -> _AtKPlan:
+    k, fill = min(as_count("k", k), DEEPEST), stand_in(empty)
     check_flag("average", average)
+    if ignore_label is not None and not _is_item(ignore_label):
+        raise ArgumentError(say("{ignore_label!s} must be one item, not {!r:.60}.", ignore_label))
 
-    def reduce(rows: QueryRows) -> Sums | Array:
-        is_empty = rows.n_relevant == 0
-        if empty == "raise" and is_empty.any():
-            first = is_empty.argmax()
-            problem = f"actual has no relevant item at row {first}"
-            if rows.keys is not None:
-                problem = f"y_true has no relevant item for the query {rows.keys[first]!r}"
-            raise ValueError(
-                f"{problem}; remove such queries, or choose empty='skip', 'zero' or 'one'."
-            )
-        values = np.where(is_empty, math.nan, per_query(rows, rows.hits.within(k), k))
-        return sum_values(split_undefined(values), rows.weights) if average else values
+    def of_queries(rows: QueryRows) -> Array:
+        return np.where(rows.n_relevant == 0, math.nan, per_query(rows, rows.hits.within(k), k))
 
-    def scored_zero() -> str:
-        return "Some queries have no relevant item and score 0; empty='skip' leaves them out."
+    def filled(values: Array) -> Array:
+        return fill_undefined(values, fill, None)
 
-    def finish(summary: Sums | Array) -> Numbers:
-        fill = _EMPTY_VALUE[empty]
-        message = scored_zero if empty == "zero" else None
-        if not isinstance(summary, Sums):
-            return fill_undefined(summary, fill, message)
-        mean = mean_over_rows(summary, fill, message)
-        return fill_undefined(mean, math.nan, lambda: "Every query was skipped; the mean is NaN.")
+    def checked(rows: QueryRows) -> Valued:
+        if ignore_label is not None and rows.ignored is None:
+            raise ValueError(say(_ONLY_FOR_LISTS, Advice("evaluate", "the command")))
+        values = of_queries(rows)
+        if rows.padded is not None:
+            unpadded = of_queries(rows.padded.rows)
+            if not np.array_equal(filled(values), filled(unpadded), equal_nan=True):
+                raise AmbiguousInputError(rows.padded.doubt)
+        return Valued(values, rows.weights, rows.n_ranked, rows.keys, rows.name)
 
-    return TypedPlan(reduce, finish, UNIT)
+    def each(rows: QueryRows) -> Array:
+        found = checked(rows)
+        if empty == "raise":
+            refuse_empty(found)
+        return found.values
+
+    return mean_plan(checked, empty) if average else TypedPlan(each, filled, UNIT)
+
+
+def _is_item(value: Data) -> bool:
+    return not (np.ndim(value) or isinstance(value, Set) or is_missing(value))
 
 
 def _map_plan(
-    k: int, denominator: Denominator, empty: Empty, average: bool
-) -> TypedPlan[QueryRows, Sums | Array]:
+    k: int, denominator: Denominator, empty: Empty, ignore_label: Label | None, average: bool
+) -> _AtKPlan:
     check_choice("denominator", denominator, _DENOMINATORS)
 
     def average_precision(rows: QueryRows, hits: Hits, k: int) -> Array:
         wanted = np.minimum(rows.n_relevant, k) if denominator == "min" else rows.n_relevant
         return ratio(rows.total(hits.query, hits.precisions(k)), wanted)
 
-    return _at_k_plan(average_precision, k, empty, average)
+    return _at_k_plan(average_precision, k, empty, ignore_label, average)
 
 
 @register("map@K", _map_plan, needs="ranking", greater_is_better=True)
@@ -81,7 +91,8 @@ def map_at_k(
     k: int = 12,
     *,
     denominator: Denominator = "min",
-    empty: Empty = "zero",
+    empty: Empty = "skip",
+    ignore_label: Label | None = None,
     sample_weight: Data = None,
     average: bool = True,
 ) -> Score:
@@ -109,9 +120,12 @@ def map_at_k(
     denominator : {"min", "relevant"}, default "min"
         What a query's sum is divided by. "min" is the lesser of `k` and its number of relevant
         items, as on Kaggle. "relevant" is that number even where it exceeds `k`, as in trec_eval.
-    empty : {"zero", "one", "skip", "raise"}, default "zero"
-        What to do with a query that has no relevant item. "zero" scores it 0 with a warning, "one"
-        scores it 1, "skip" leaves it out of the mean, and "raise" makes it an error.
+    empty : {"skip", "zero", "one", "raise"}, default "skip"
+        What to do with a query that has no relevant item. "skip" leaves it out of the mean, which
+        is NaN if no query is left. "zero" and "one" score it so, and "raise" makes it an error.
+    ignore_label : int or str, optional
+        The value that pads the lists, such as -1. It is taken out of both arguments. Without it,
+        what looks like padding is refused where it would change the result.
     sample_weight : array-like of shape (n_queries,) or dict, optional
         A weight for each query: finite, not negative and not all zero. It may be a dict keyed by
         query if `actual` is. By default all queries count alike.
@@ -141,8 +155,8 @@ def map_at_k(
     >>> ek.map_at_k([{"a", "b"}, {"c"}], [["a", "b", "x"], ["x", "c", "y"]], k=3)
     0.75
     """
-    plan = _map_plan(k, denominator, empty, average)
-    return plan.run(query_rows(actual, predicted, sample_weight, k))
+    plan = _map_plan(k, denominator, empty, ignore_label, average)
+    return plan.run(query_rows(actual, predicted, sample_weight, k, ignore_label))
 
 
 def _precision(rows: QueryRows, hits: Hits, k: int) -> Array:
@@ -169,7 +183,8 @@ def precision_at_k(
     predicted: Data,
     k: int = 12,
     *,
-    empty: Empty = "zero",
+    empty: Empty = "skip",
+    ignore_label: Label | None = None,
     sample_weight: Data = None,
     average: bool = True,
 ) -> Score:
@@ -194,9 +209,12 @@ def precision_at_k(
         tied classes share their places.
     k : int, default 12
         How many of each query's predictions count, from the top. It must be 1 or more.
-    empty : {"zero", "one", "skip", "raise"}, default "zero"
-        What to do with a query that has no relevant item. "zero" scores it 0 with a warning, "one"
-        scores it 1, "skip" leaves it out of the mean, and "raise" makes it an error.
+    empty : {"skip", "zero", "one", "raise"}, default "skip"
+        What to do with a query that has no relevant item. "skip" leaves it out of the mean, which
+        is NaN if no query is left. "zero" and "one" score it so, and "raise" makes it an error.
+    ignore_label : int or str, optional
+        The value that pads the lists, such as -1. It is taken out of both arguments. Without it,
+        what looks like padding is refused where it would change the result.
     sample_weight : array-like of shape (n_queries,) or dict, optional
         A weight for each query: finite, not negative and not all zero. It may be a dict keyed by
         query if `actual` is. By default all queries count alike.
@@ -226,8 +244,8 @@ def precision_at_k(
     >>> ek.precision_at_k([[1, 2]], [[2, 9]], k=4)
     0.25
     """
-    plan = _at_k_plan(_precision, k, empty, average)
-    return plan.run(query_rows(actual, predicted, sample_weight, k))
+    plan = _at_k_plan(_precision, k, empty, ignore_label, average)
+    return plan.run(query_rows(actual, predicted, sample_weight, k, ignore_label))
 
 
 @register("recall@K", partial(_at_k_plan, _recall), needs="ranking", greater_is_better=True)
@@ -236,7 +254,8 @@ def recall_at_k(
     predicted: Data,
     k: int = 12,
     *,
-    empty: Empty = "zero",
+    empty: Empty = "skip",
+    ignore_label: Label | None = None,
     sample_weight: Data = None,
     average: bool = True,
 ) -> Score:
@@ -261,9 +280,12 @@ def recall_at_k(
         tied classes share their places.
     k : int, default 12
         How many of each query's predictions count, from the top. It must be 1 or more.
-    empty : {"zero", "one", "skip", "raise"}, default "zero"
-        What to do with a query that has no relevant item. "zero" scores it 0 with a warning, "one"
-        scores it 1, "skip" leaves it out of the mean, and "raise" makes it an error.
+    empty : {"skip", "zero", "one", "raise"}, default "skip"
+        What to do with a query that has no relevant item. "skip" leaves it out of the mean, which
+        is NaN if no query is left. "zero" and "one" score it so, and "raise" makes it an error.
+    ignore_label : int or str, optional
+        The value that pads the lists, such as -1. It is taken out of both arguments. Without it,
+        what looks like padding is refused where it would change the result.
     sample_weight : array-like of shape (n_queries,) or dict, optional
         A weight for each query: finite, not negative and not all zero. It may be a dict keyed by
         query if `actual` is. By default all queries count alike.
@@ -293,8 +315,8 @@ def recall_at_k(
     >>> ek.recall_at_k([[1, 2, 3, 4]], [[2, 9, 1]], k=2)
     0.25
     """
-    plan = _at_k_plan(_recall, k, empty, average)
-    return plan.run(query_rows(actual, predicted, sample_weight, k))
+    plan = _at_k_plan(_recall, k, empty, ignore_label, average)
+    return plan.run(query_rows(actual, predicted, sample_weight, k, ignore_label))
 
 
 @register("hit_rate@K", partial(_at_k_plan, _hit_rate), needs="ranking", greater_is_better=True)
@@ -303,7 +325,8 @@ def hit_rate_at_k(
     predicted: Data,
     k: int = 12,
     *,
-    empty: Empty = "zero",
+    empty: Empty = "skip",
+    ignore_label: Label | None = None,
     sample_weight: Data = None,
     average: bool = True,
 ) -> Score:
@@ -328,9 +351,12 @@ def hit_rate_at_k(
         tied classes share their places.
     k : int, default 12
         How many of each query's predictions count, from the top. It must be 1 or more.
-    empty : {"zero", "one", "skip", "raise"}, default "zero"
-        What to do with a query that has no relevant item. "zero" scores it 0 with a warning, "one"
-        scores it 1, "skip" leaves it out of the mean, and "raise" makes it an error.
+    empty : {"skip", "zero", "one", "raise"}, default "skip"
+        What to do with a query that has no relevant item. "skip" leaves it out of the mean, which
+        is NaN if no query is left. "zero" and "one" score it so, and "raise" makes it an error.
+    ignore_label : int or str, optional
+        The value that pads the lists, such as -1. It is taken out of both arguments. Without it,
+        what looks like padding is refused where it would change the result.
     sample_weight : array-like of shape (n_queries,) or dict, optional
         A weight for each query: finite, not negative and not all zero. It may be a dict keyed by
         query if `actual` is. By default all queries count alike.
@@ -355,8 +381,8 @@ def hit_rate_at_k(
     >>> ek.hit_rate_at_k([[1], [2]], [[5, 1], [5, 6]], k=2)
     0.5
     """
-    plan = _at_k_plan(_hit_rate, k, empty, average)
-    return plan.run(query_rows(actual, predicted, sample_weight, k))
+    plan = _at_k_plan(_hit_rate, k, empty, ignore_label, average)
+    return plan.run(query_rows(actual, predicted, sample_weight, k, ignore_label))
 
 
 @register("mrr@K", partial(_at_k_plan, _reciprocal_rank), needs="ranking", greater_is_better=True)
@@ -365,7 +391,8 @@ def mrr_at_k(
     predicted: Data,
     k: int = 12,
     *,
-    empty: Empty = "zero",
+    empty: Empty = "skip",
+    ignore_label: Label | None = None,
     sample_weight: Data = None,
     average: bool = True,
 ) -> Score:
@@ -390,9 +417,12 @@ def mrr_at_k(
         tied classes share their places.
     k : int, default 12
         How many of each query's predictions count, from the top. It must be 1 or more.
-    empty : {"zero", "one", "skip", "raise"}, default "zero"
-        What to do with a query that has no relevant item. "zero" scores it 0 with a warning, "one"
-        scores it 1, "skip" leaves it out of the mean, and "raise" makes it an error.
+    empty : {"skip", "zero", "one", "raise"}, default "skip"
+        What to do with a query that has no relevant item. "skip" leaves it out of the mean, which
+        is NaN if no query is left. "zero" and "one" score it so, and "raise" makes it an error.
+    ignore_label : int or str, optional
+        The value that pads the lists, such as -1. It is taken out of both arguments. Without it,
+        what looks like padding is refused where it would change the result.
     sample_weight : array-like of shape (n_queries,) or dict, optional
         A weight for each query: finite, not negative and not all zero. It may be a dict keyed by
         query if `actual` is. By default all queries count alike.
@@ -421,13 +451,13 @@ def mrr_at_k(
     >>> ek.mrr_at_k([[1], [2]], [[5, 1], [2, 6]], k=2)
     0.75
     """
-    plan = _at_k_plan(_reciprocal_rank, k, empty, average)
-    return plan.run(query_rows(actual, predicted, sample_weight, k))
+    plan = _at_k_plan(_reciprocal_rank, k, empty, ignore_label, average)
+    return plan.run(query_rows(actual, predicted, sample_weight, k, ignore_label))
 
 
 def _ndcg_plan(
-    k: int, gain: Gain, empty: Empty, average: bool
-) -> TypedPlan[QueryRows, Sums | Array]:
+    k: int, gain: Gain, empty: Empty, ignore_label: Label | None, average: bool
+) -> _AtKPlan:
     check_choice("gain", gain, _GAINS)
     of_grade = None if gain == "linear" else _exponential
 
@@ -435,7 +465,7 @@ def _ndcg_plan(
         found = discounted_gain(rows, hits, k, of_grade)
         return ratio(found, discounted_gain(rows, rows.best().within(k), k, of_grade))
 
-    return _at_k_plan(ndcg, k, empty, average)
+    return _at_k_plan(ndcg, k, empty, ignore_label, average)
 
 
 def _exponential(grades: Array) -> Array:
@@ -453,7 +483,8 @@ def ndcg_at_k(
     k: int = 12,
     *,
     gain: Gain = "linear",
-    empty: Empty = "zero",
+    empty: Empty = "skip",
+    ignore_label: Label | None = None,
     sample_weight: Data = None,
     average: bool = True,
 ) -> Score:
@@ -482,9 +513,12 @@ def ndcg_at_k(
     gain : {"linear", "exponential"}, default "linear"
         What a hit is worth. "linear" is its grade, as in trec_eval. "exponential" is
         ``2 ** grade - 1``, which favours the highest grades and refuses any above 1,000.
-    empty : {"zero", "one", "skip", "raise"}, default "zero"
-        What to do with a query that has no relevant item. "zero" scores it 0 with a warning, "one"
-        scores it 1, "skip" leaves it out of the mean, and "raise" makes it an error.
+    empty : {"skip", "zero", "one", "raise"}, default "skip"
+        What to do with a query that has no relevant item. "skip" leaves it out of the mean, which
+        is NaN if no query is left. "zero" and "one" score it so, and "raise" makes it an error.
+    ignore_label : int or str, optional
+        The value that pads the lists, such as -1. It is taken out of both arguments. Without it,
+        what looks like padding is refused where it would change the result.
     sample_weight : array-like of shape (n_queries,) or dict, optional
         A weight for each query: finite, not negative and not all zero. It may be a dict keyed by
         query if `actual` is. By default all queries count alike.
@@ -513,5 +547,5 @@ def ndcg_at_k(
     >>> round(ek.ndcg_at_k([{"a": 3, "b": 1}], [["b", "a"]], k=2), 4)
     0.7967
     """
-    plan = _ndcg_plan(k, gain, empty, average)
-    return plan.run(query_rows(actual, predicted, sample_weight, k))
+    plan = _ndcg_plan(k, gain, empty, ignore_label, average)
+    return plan.run(query_rows(actual, predicted, sample_weight, k, ignore_label))

@@ -6,16 +6,18 @@ from typing import TypeAlias
 
 import numpy as np
 
+from .._blocks import map_blocks
 from .._core.arithmetic import line_dots, ratio
-from .._core.finish import UNIT, TypedPlan, fill_undefined
+from .._core.finish import TypedPlan
 from .._core.hits import Hits
 from .._core.query_rows import DEEPEST, GradeRows, QueryRows, grade_rows
 from .._core.sorting import sort_rows
-from .._core.sums import Sums, sum_terms, sum_values
+from .._core.sums import Sums, sum_values
 from .._inputs.numbers import check_above
 from .._inputs.options import as_count, as_real, check_flag
 from .._registry import register
 from .._typing import Array, Data
+from ._empty import Empty, Valued, plan_beside_scikit_learn
 
 _GainPlan: TypeAlias = TypedPlan[GradeRows | QueryRows, Sums]
 
@@ -47,29 +49,31 @@ def _ranked_gains(grades: Array, scores: Array, ignore_ties: bool) -> Array:
     return (totals[is_first] / sizes).repeat(sizes.astype(np.intp)).reshape(grades.shape)
 
 
-def _gain_plan(k: int | None, ignore_ties: bool, scale: float | None) -> _GainPlan:
-    """DCG times `scale`, or without one, DCG over the ideal ranking's."""
+def _query_gains(
+    k: int | None, ignore_ties: bool, scale: float | None
+) -> Callable[[GradeRows | QueryRows], Array]:
+    """Each query's DCG times `scale`, or without one, its DCG over the ideal ranking's."""
     k = None if k is None else as_count("k", k)
     check_flag("ignore_ties", ignore_ties)
 
     def scaled(found: Array, best: Callable[[], Array]) -> Array:
-        return fill_undefined(ratio(found, best()), 0.0, None) if scale is None else found * scale
+        return ratio(found, best()) if scale is None else found * scale
 
-    def reduce(rows: GradeRows | QueryRows) -> Sums:
+    def gains(rows: GradeRows | QueryRows) -> Array:
         grades = rows.grades if isinstance(rows, GradeRows) else rows.table_grades
         if scale is None and grades is not None:
             check_above(grades, "y_true", 0, "NDCG", or_equal=True)
         return of_matrices(rows) if isinstance(rows, GradeRows) else of_long_table(rows)
 
-    def of_long_table(rows: QueryRows) -> Sums:
+    def of_long_table(rows: QueryRows) -> Array:
         depth = min(k or DEEPEST, DEEPEST)
 
         def gain(hits: Hits) -> Array:
             return discounted_gain(rows, hits.within(depth), depth)
 
-        return sum_values(scaled(gain(rows.hits), lambda: gain(rows.best())), rows.weights)
+        return scaled(gain(rows.hits), lambda: gain(rows.best()))
 
-    def of_matrices(rows: GradeRows) -> Sums:
+    def of_matrices(rows: GradeRows) -> Array:
         n_queries, width = rows.grades.shape
         discounts = discount(np.arange(width)[:k])
 
@@ -81,13 +85,15 @@ def _gain_plan(k: int | None, ignore_ties: bool, scale: float | None) -> _GainPl
             found = total(_ranked_gains(grades, rows.scores[block], ignore_ties))
             return scaled(found, lambda: total(np.sort(grades, axis=1)[:, ::-1]))
 
-        return sum_terms(gain, n_queries, rows.weights, width)
+        return np.concatenate(map_blocks(gain, n_queries, width))
 
-    return TypedPlan(reduce, Sums.mean, UNIT if scale is None else (-math.inf, math.inf))
+    return gains
 
 
 def _dcg_plan(k: int | None, log_base: float, ignore_ties: bool) -> _GainPlan:
-    return _gain_plan(k, ignore_ties, math.log2(as_real("log_base", log_base, 0, above=True)))
+    gains = _query_gains(k, ignore_ties, math.log2(as_real("log_base", log_base, 0, above=True)))
+    bounds = -math.inf, math.inf
+    return TypedPlan(lambda rows: sum_values(gains(rows), rows.weights), Sums.mean, bounds)
 
 
 @register("dcg", _dcg_plan, needs="score", greater_is_better=True, graded=True)
@@ -149,8 +155,15 @@ def dcg_score(
     return _dcg_plan(k, log_base, ignore_ties).run(grade_rows(y_true, y_score, sample_weight))
 
 
-def _ndcg_plan(k: int | None, ignore_ties: bool) -> _GainPlan:
-    return _gain_plan(k, ignore_ties, None)
+def _ndcg_plan(k: int | None, ignore_ties: bool, empty: Empty | None) -> _GainPlan:
+    gains = _query_gains(k, ignore_ties, None)
+
+    def of_queries(rows: GradeRows | QueryRows) -> Valued:
+        if isinstance(rows, GradeRows):
+            return Valued(gains(rows), rows.weights)
+        return Valued(gains(rows), rows.weights, rows.n_ranked, rows.keys)
+
+    return plan_beside_scikit_learn(of_queries, empty)
 
 
 @register("ndcg", _ndcg_plan, needs="score", greater_is_better=True, graded=True)
@@ -161,6 +174,7 @@ def ndcg_score(
     k: int | None = None,
     sample_weight: Data = None,
     ignore_ties: bool = False,
+    empty: Empty | None = None,
 ) -> float:
     """NDCG: each query's discounted cumulative gain, over that of its ideal ranking.
 
@@ -182,12 +196,15 @@ def ndcg_score(
     ignore_ties : bool, default False
         If False, the value is the mean over all orders of the documents with tied scores. If True,
         they are put in an arbitrary order.
+    empty : {"skip", "zero", "one", "raise"}, optional
+        What to do with a query whose grades are all 0: leave it out of the mean, score it 0 or 1,
+        or make it an error. By default this function scores it 0, as scikit-learn's does, and the
+        verbs leave it out.
 
     Returns
     -------
     float
-        The mean over the queries, from 0 to 1; higher is better. A query whose grades are all 0
-        scores 0.
+        The mean over the queries, from 0 to 1; higher is better.
 
     See Also
     --------
@@ -208,4 +225,5 @@ def ndcg_score(
     >>> round(ek.ndcg_score([[3, 0, 2]], [[0.9, 0.5, 0.1]]), 4)
     0.9386
     """
-    return _ndcg_plan(k, ignore_ties).run(grade_rows(y_true, y_score, sample_weight))
+    plan = _ndcg_plan(k, ignore_ties, "zero" if empty is None else empty)
+    return plan.run(grade_rows(y_true, y_score, sample_weight))

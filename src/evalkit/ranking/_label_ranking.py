@@ -5,29 +5,39 @@ from collections.abc import Callable
 import numpy as np
 
 from .._core.arithmetic import dot, ratio
-from .._core.finish import NON_NEGATIVE, UNIT, Bounds, TypedPlan, fill_undefined
+from .._core.finish import NON_NEGATIVE, TypedPlan
 from .._core.score_arguments import label_score_rows
 from .._core.score_rows import AnyScoreRows, BinaryRows, IndicatorRows
 from .._core.sorted_counts import SortedCounts
 from .._core.sums import Sums
+from .._inputs.weights import PER_ROW
 from .._registry import register
 from .._typing import Array, Data, Numbers
 from ..probabilistic._areas import precision_area
+from ._empty import Empty, Lack, Valued, plan_beside_scikit_learn
+
+_NO_LABEL = Lack("row", "rows", "no true label")
+_NO_PAIR = Lack("row", "rows", "all of the labels or none")
+
+
+def _by_label(given: AnyScoreRows) -> IndicatorRows:
+    rows = given.ranked()
+    if isinstance(rows, BinaryRows):
+        raise ValueError(
+            "Ranking a record's labels needs one column per label, but the data is binary; "
+            "pass y_true as an indicator matrix, or use roc_auc_score."
+        )
+    return rows
 
 
 def _per_record_plan(
-    sums: Callable[[IndicatorRows], Sums], bounds: Bounds
+    formula: Callable[[SortedCounts], Numbers], empty: Empty | None, lack: Lack
 ) -> TypedPlan[AnyScoreRows, Sums]:
-    def reduce(given: AnyScoreRows) -> Sums:
-        rows = given.ranked()
-        if isinstance(rows, BinaryRows):
-            raise ValueError(
-                "Ranking a record's labels needs one column per label, but the data is binary; "
-                "pass y_true as an indicator matrix, or use roc_auc_score."
-            )
-        return sums(rows)
+    def of_records(given: AnyScoreRows) -> Valued:
+        terms = _by_label(given.reweighted(PER_ROW)).sum_over_rankings(formula).total
+        return Valued(np.asarray(terms), given.weights)
 
-    return TypedPlan(reduce, Sums.mean, bounds)
+    return plan_beside_scikit_learn(of_records, empty, lack)
 
 
 def _coverage_sums(rows: IndicatorRows) -> Sums:
@@ -42,7 +52,7 @@ def _coverage_sums(rows: IndicatorRows) -> Sums:
 
 
 def _coverage_plan() -> TypedPlan[AnyScoreRows, Sums]:
-    return _per_record_plan(_coverage_sums, NON_NEGATIVE)
+    return TypedPlan(lambda rows: _coverage_sums(_by_label(rows)), Sums.mean, NON_NEGATIVE)
 
 
 @register(
@@ -87,12 +97,8 @@ def coverage_error(y_true: Data, y_score: Data, *, sample_weight: Data = None) -
     return _coverage_plan().run(label_score_rows(y_true, y_score, sample_weight))
 
 
-def _label_precision(counts: SortedCounts) -> Numbers:
-    return fill_undefined(precision_area(counts), 1.0, None)
-
-
-def _lrap_plan() -> TypedPlan[AnyScoreRows, Sums]:
-    return _per_record_plan(lambda rows: rows.sum_over_rankings(_label_precision), UNIT)
+def _lrap_plan(empty: Empty | None) -> TypedPlan[AnyScoreRows, Sums]:
+    return _per_record_plan(precision_area, empty, _NO_LABEL)
 
 
 @register(
@@ -103,7 +109,7 @@ def _lrap_plan() -> TypedPlan[AnyScoreRows, Sums]:
     ranks_within_rows=True,
 )
 def label_ranking_average_precision_score(
-    y_true: Data, y_score: Data, *, sample_weight: Data = None
+    y_true: Data, y_score: Data, *, sample_weight: Data = None, empty: Empty | None = None
 ) -> float:
     """The average precision of each record's ranking of the labels, averaged over records.
 
@@ -117,11 +123,15 @@ def label_ranking_average_precision_score(
     sample_weight : array-like of shape (n_rows,), optional
         A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
         row twice. By default all rows count alike.
+    empty : {"skip", "zero", "one", "raise"}, optional
+        What to do with a record that has no true label: leave it out of the mean, score it 0 or 1,
+        or make it an error. By default this function scores it 1, as scikit-learn's does, and the
+        verbs leave it out.
 
     Returns
     -------
     float
-        From 0 to 1, higher is better. A record with no true label counts as 1.
+        From 0 to 1, higher is better.
 
     See Also
     --------
@@ -140,16 +150,17 @@ def label_ranking_average_precision_score(
     >>> ek.label_ranking_average_precision_score([[1, 0], [0, 1]], [[0.9, 0.5], [0.6, 0.4]])
     0.75
     """
-    return _lrap_plan().run(label_score_rows(y_true, y_score, sample_weight))
+    plan = _lrap_plan("one" if empty is None else empty)
+    return plan.run(label_score_rows(y_true, y_score, sample_weight))
 
 
 def _misordered_share(counts: SortedCounts) -> Numbers:
     misordered = counts.add_up(lambda steps: dot(steps.positive, steps.fp()))
-    return fill_undefined(ratio(misordered, counts.positive * counts.negative), 0.0, None)
+    return ratio(misordered, counts.positive * counts.negative)
 
 
-def _ranking_loss_plan() -> TypedPlan[AnyScoreRows, Sums]:
-    return _per_record_plan(lambda rows: rows.sum_over_rankings(_misordered_share), UNIT)
+def _ranking_loss_plan(empty: Empty | None) -> TypedPlan[AnyScoreRows, Sums]:
+    return _per_record_plan(_misordered_share, empty, _NO_PAIR)
 
 
 @register(
@@ -159,7 +170,9 @@ def _ranking_loss_plan() -> TypedPlan[AnyScoreRows, Sums]:
     greater_is_better=False,
     ranks_within_rows=True,
 )
-def label_ranking_loss(y_true: Data, y_score: Data, *, sample_weight: Data = None) -> float:
+def label_ranking_loss(
+    y_true: Data, y_score: Data, *, sample_weight: Data = None, empty: Empty | None = None
+) -> float:
     """The share of a record's (true, false) label pairs that are misordered or tied, on average.
 
     Parameters
@@ -172,12 +185,15 @@ def label_ranking_loss(y_true: Data, y_score: Data, *, sample_weight: Data = Non
     sample_weight : array-like of shape (n_rows,), optional
         A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
         row twice. By default all rows count alike.
+    empty : {"skip", "zero", "one", "raise"}, optional
+        What to do with a record that has all of the labels or none, and so no such pair: leave it
+        out of the mean, score it 0 or 1, or make it an error. By default this function scores it 0,
+        as scikit-learn's does, and the verbs leave it out.
 
     Returns
     -------
     float
-        From 0 to 1, lower is better. A record with all of the labels or none has no such pair, and
-        counts as 0.
+        From 0 to 1, lower is better.
 
     See Also
     --------
@@ -195,4 +211,5 @@ def label_ranking_loss(y_true: Data, y_score: Data, *, sample_weight: Data = Non
     >>> ek.label_ranking_loss([[1, 0, 0]], [[0.5, 0.9, 0.1]])
     0.5
     """
-    return _ranking_loss_plan().run(label_score_rows(y_true, y_score, sample_weight))
+    plan = _ranking_loss_plan("zero" if empty is None else empty)
+    return plan.run(label_score_rows(y_true, y_score, sample_weight))

@@ -1,21 +1,22 @@
 """From long tables of (query, item) rows to the input of the recommendation metrics."""
 
+import math
 from collections.abc import Collection
-from typing import Any, Literal
+from typing import Any, get_args
 
 import numpy as np
 
-from .._core.query_order import ranked_order
+from .._core.query_order import ranked_order, tie_starts
 from .._inputs.categories import as_label_column, encode_column
 from .._inputs.containers import as_column
 from .._inputs.errors import ArgumentError, listing, reject
-from .._inputs.labels import Coded, decode, starts_run, unify
+from .._inputs.labels import Coded, decode, distinct, starts_run, unify
 from .._inputs.numbers import checked_range, to_numeric
 from .._inputs.options import check_choice
 from .._inputs.ragged import split_into
+from .._inputs.tied_lists import TiedList
 from .._inputs.weights import check_length
-from .._typing import Array, Data, Label
-from ._flattering_ties import Pairs, warn_if_ties_flatter
+from .._typing import Array, Data, Label, Ties
 
 
 def from_table(
@@ -26,7 +27,7 @@ def from_table(
     item: str,
     score: str,
     grade: str | None = None,
-    ties: Literal["first"] | None = None,
+    ties: Ties = "average",
 ) -> tuple[dict[Label, Any], dict[Label, list[Label]]]:
     """Group two long tables by query, ready for `map_at_k` and the other ``*_at_k`` metrics.
 
@@ -37,19 +38,22 @@ def from_table(
     truth : pandas or polars DataFrame, pyarrow Table or dict of columns
         One row for each relevant (query, item) pair.
     scored : pandas or polars DataFrame, pyarrow Table or dict of columns
-        One row for each candidate (query, item) pair. Tied scores keep the table's order.
+        One row for each candidate (query, item) pair.
     query : str
         The column of both tables that holds the query, such as the user.
     item : str
         The column of both tables that holds the item.
     score : str
-        The column of `scored` to rank by, highest first. Every row is ranked, even at -inf.
+        The column of `scored` to rank by, highest first. A row at -inf was not retrieved, and
+        is in no list.
     grade : str, optional
         The column of `truth` that holds grades of relevance. A grade of 0 or less is not relevant,
         and two different grades for one pair are an error. By default every row is relevant.
-    ties : {"first"}, optional
-        "first" says that the table's order is meant to break ties. By default that order breaks
-        them too, but with a warning where it favours the relevant items.
+    ties : {"average", "first"}, default "average"
+        With "average", items with one score share their places, as with ``query=``: the lists
+        remember their ties, and a metric at K is its mean over all the orders. A plain copy of such
+        a list has the tied items in a random order, the same on every call. With "first", they keep
+        the order of their rows.
 
     Returns
     -------
@@ -76,7 +80,7 @@ def from_table(
     >>> ek.map_at_k(actual, predicted, k=2)
     0.75
     """
-    check_choice("ties", ties, ("first", None))
+    check_choice("ties", ties, get_args(Ties))
     _check_table(truth, "truth", [query, item] if grade is None else [query, item, grade])
     true_query, true_item = (_labels(truth, "truth", key, query) for key in (query, item))
     grades = None if grade is None else _numbers(truth, "truth", grade, query)
@@ -89,9 +93,7 @@ def from_table(
     def split(codes: Array, values: Array) -> list[list[Label]]:
         return split_into(np.bincount(codes, minlength=len(queries)), values)
 
-    ranked = ranked_order(scored_codes, scores)
-    ranked_items = Coded(scored_item.classes, scored_item.codes.take(ranked))
-    predicted = split(scored_codes, decode(ranked_items))
+    predicted = _ranked_lists(Coded(queries, scored_codes), scored_item, scores, ties)
 
     order = np.lexsort((true_item.codes, true_codes))
     items = split(true_codes, decode(true_item)[order])
@@ -104,11 +106,43 @@ def from_table(
             problem = "a second, different grade for one query and item"
             reject(f"truth[{grade!r}]", grades, is_conflict, problem, "keep one row per pair")
         actual = list(map(dict, map(zip, items, split(true_codes, grades[order]))))
-    if ties is None:
-        relevance = np.ones(len(true_codes)) if grades is None else np.maximum(grades, 0.0)
-        offered = Pairs(scored_codes.take(ranked), ranked_items, scores.take(ranked))
-        warn_if_ties_flatter(Pairs(true_codes, true_item, relevance), offered)
     return dict(zip(queries, actual)), dict(zip(queries, predicted))
+
+
+def _ranked_lists(queries: Coded, items: Coded, scores: Array, ties: Ties) -> list[list[Label]]:
+    """Each query's retrieved items, with the best first."""
+    rows = ranked_order(queries.codes, scores)
+    rows = rows[scores.take(rows) > -math.inf]
+    query, item = queries.codes.take(rows), items.codes.take(rows)
+
+    def split(at: Array | slice, values: Array) -> list[list[Any]]:
+        return split_into(np.bincount(query[at], minlength=len(queries.classes)), values)
+
+    is_start = tie_starts(query, scores.take(rows))
+    if ties == "first" or is_start.all():
+        return split(slice(None), decode(Coded(items.classes, item)))
+    # Tied items go in an order that owes nothing to the table's. Repeats go last, and are untied.
+    tied, tie = np.flatnonzero(~(is_start & np.append(is_start[1:], True))), is_start.cumsum()
+    is_first = _are_first(query.astype(np.int64) * len(items.classes) + item)
+    by_item = tied[np.lexsort((~is_first[tied], item[tied], tie[tied]))]
+    keys = np.random.default_rng(0).random(len(tied)) + is_first[by_item]
+    shuffled = by_item[ranked_order(tie[tied], keys)]
+    item[tied], sharing = item[shuffled], tied[is_first[shuffled]]
+    labels = decode(Coded(items.classes, item))
+    pairs = map(zip, split(sharing, labels[sharing]), split(sharing, tie[sharing]))
+    return [
+        TiedList(ranked, own) if own else ranked
+        for ranked, own in zip(split(slice(None), labels), map(dict, pairs))
+    ]
+
+
+def _are_first(keys: Array) -> Array:
+    """Mark where each key first occurs."""
+    is_first = np.ones(len(keys), bool)
+    if len(distinct(keys)) < len(keys):
+        order = keys.argsort(kind="stable")
+        is_first[order] = starts_run(keys[order])
+    return is_first
 
 
 def _check_table(table: Data, name: str, keys: list[str]) -> None:
