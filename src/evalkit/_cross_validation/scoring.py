@@ -64,7 +64,7 @@ class Tested(NamedTuple):
         alike: dict[tuple[str, bool, str | None], dict[str, Metric]] = defaultdict(dict)
         for key, metric in metrics.items():
             method = method_for(metric, self.outputs, has_threshold=has_threshold)
-            own_scale = key if metric._record.is_ordinal else None
+            own_scale = key if metric._is_ordinal else None
             alike[method, metric.needs == "value", own_scale][key] = metric
         found: dict[str, Job] = {}
         for (method, _, _), some in alike.items():

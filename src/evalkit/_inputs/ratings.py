@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._messages import AmbiguousInputError, say
 from .._typing import Array, Data, Label
 from .categories import as_label_column, encode_column
 from .containers import ordered_categories
@@ -14,9 +15,13 @@ def rating_scale(y_true: Data, y_pred: Data) -> list[Label] | None:
     """The levels of whichever argument is an ordered categorical."""
     true, predicted = ordered_categories(y_true), ordered_categories(y_pred)
     if true and predicted and [level for level in true if level in predicted] != predicted:
-        raise ValueError(
-            f"y_true is ordered as {listing(true)} but y_pred as {listing(predicted)}; "
-            "give both the same categories, or pass the scale as labels=."
+        raise AmbiguousInputError(
+            say(
+                "y_true is ordered as {} but y_pred as {}; give both the same categories, or pass "
+                "the scale as {labels}.",
+                listing(true),
+                listing(predicted),
+            )
         )
     return true or predicted
 
@@ -40,7 +45,7 @@ def as_true_ratings(y_true: Data, has_scale: bool, name: str = "y_true") -> Code
 
 def _require_step(column: Coded, step: float, name: str) -> None:
     if (is_off := _off_step(column, step)).any():
-        remedy = "round it to the rating scale, or list the scale in labels="
+        remedy = say("round it to the rating scale, or list the scale in {labels}")
         reject(name, decode(column), is_off[column.codes], "a fractional rating", remedy)
 
 

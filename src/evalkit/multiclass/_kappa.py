@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from itertools import pairwise
 from typing import Literal, TypeAlias, TypeGuard, get_args
 
 import numpy as np
@@ -18,13 +17,14 @@ from .._inputs.labels import Coded
 from .._inputs.numbers import is_real_type
 from .._inputs.options import as_real, check_choice
 from .._inputs.ratings import rating_scale
+from .._messages import Advice, AmbiguousInputError, say
 from .._registry import register
 from .._typing import Array, Data, Label, LabelList, Numbers
-from .._warnings import warn
 
 Weighting: TypeAlias = Literal["linear", "quadratic", None]
+Spacing: TypeAlias = Literal["value", "rank"]
 
-_WEIGHTINGS = get_args(Weighting)
+_WEIGHTINGS, _SPACINGS = get_args(Weighting), get_args(Spacing)
 
 
 def _kappa(pairs: PairCounts, weighting: Weighting, place: Array) -> Numbers:
@@ -65,27 +65,68 @@ def _are_numbers(classes: list[Label]) -> TypeGuard[list[float]]:
     return is_real_type(type(classes[0]))
 
 
-def _are_unevenly_spaced(classes: list[Label]) -> bool:
-    return _are_numbers(classes) and len({b - a for a, b in pairwise(classes)}) > 1
+def rating_places(ratings: list[Label], is_declared: bool) -> Array:
+    """Where each rating lies: by position on a declared scale, and otherwise by value."""
+    if is_declared:
+        return np.arange(len(ratings), dtype=np.float64)
+    if not _are_numbers(ratings):
+        raise AmbiguousInputError(
+            say(
+                "The ratings in y_true ({}) have no order; list them from lowest to highest in "
+                "{labels}{}.",
+                listing(ratings),
+                Advice(", or pass an ordered categorical"),
+            )
+        )
+    return np.array([rating - ratings[0] for rating in ratings], np.float64)
+
+
+def _rating_plan(
+    labels: LabelList | None,
+    weighting: Weighting,
+    fill: float,
+    *,
+    takes_pair: bool = False,
+    may_omit: bool = False,
+) -> TypedPlan[AnyLabelRows, PairCounts]:
+    """Kappa of ratings.
+
+    With `takes_pair`, two classes need no order. With `may_omit`, rows off the scale do not count.
+    """
+    scale = None if labels is None else as_label_list(labels, fractions=True)
+
+    def reduce(rows: AnyLabelRows) -> PairCounts:
+        if scale and not may_omit and isinstance(rows, LabelRows) and rows.no_class is None:
+            check_covered(rows.truth, scale, "y_true")
+            check_covered(Coded(rows.classes, rows.predicted), scale, "y_pred")
+        return rows.pair_counts().select(scale)
+
+    def finish(pairs: PairCounts) -> Numbers:
+        # Two classes give the same kappa in either order, and at any distance.
+        is_by_position = scale is not None or (takes_pair and len(pairs.classes) <= 2)
+        place = rating_places(pairs.classes, is_by_position)
+        return fill_undefined(_kappa(pairs, weighting, place), fill, _undefined_message(fill))
+
+    return TypedPlan(reduce, finish, SIGNED_UNIT, is_ordinal=True)
 
 
 def _cohen_plan(
-    labels: LabelList | None, weights: Weighting, replace_undefined_by: float
+    labels: LabelList | None,
+    weights: Weighting,
+    spacing: Spacing,
+    replace_undefined_by: float,
+    *,
+    may_omit: bool = False,
 ) -> TypedPlan[AnyLabelRows, PairCounts]:
     check_choice("weights", weights, _WEIGHTINGS)
+    check_choice("spacing", spacing, _SPACINGS)
     fill = as_real("replace_undefined_by", replace_undefined_by, -1, 1, nan=True)
+    if weights is not None and spacing == "value":
+        return _rating_plan(labels, weights, fill, takes_pair=True, may_omit=may_omit)
     listed = None if labels is None else as_label_list(labels)
 
     def finish(pairs: PairCounts) -> Numbers:
-        classes = pairs.classes
-        is_spaced_by_rank = weights is not None and listed is None
-        if is_spaced_by_rank and _are_unevenly_spaced(classes):
-            warn(
-                f"The ratings seen ({listing(classes)}) have a gap, but cohen_kappa_score puts "
-                "them one step apart. Pass the whole scale as labels=, or use "
-                "quadratic_weighted_kappa, which spaces ratings by value."
-            )
-        value = _kappa(pairs, weights, np.arange(len(classes), dtype=np.float64))
+        value = _kappa(pairs, weights, np.arange(len(pairs.classes), dtype=np.float64))
         return fill_undefined(value, fill, _undefined_message(fill))
 
     return TypedPlan(lambda rows: rows.pair_counts().select(listed), finish, SIGNED_UNIT)
@@ -98,6 +139,7 @@ def cohen_kappa_score(
     *,
     labels: LabelList | None = None,
     weights: Weighting = None,
+    spacing: Spacing = "value",
     sample_weight: Data = None,
     replace_undefined_by: float = math.nan,
 ) -> float:
@@ -110,15 +152,19 @@ def cohen_kappa_score(
         integers, booleans or strings.
     labels : array-like, optional
         The classes to count, in order; rows with any other label are not counted. At least one must
-        occur in `y1`. By default, all that occur in `y1` or `y2`, sorted.
+        occur in `y1`. By default, all that occur in `y1` or `y2`. With `weights`, the verbs take it
+        for the whole scale, and refuse a rating outside it.
     weights : {"linear", "quadratic"}, optional
         What a disagreement costs. By default, all cost the same.
 
-        - "linear": the number of steps between the two classes, in the order of `labels`.
+        - "linear": the number of steps between the two ratings.
         - "quadratic": the square of that number.
+    spacing : {"value", "rank"}, default "value"
+        Where the ratings lie, with `weights` and without `labels`.
 
-        Neighbouring classes are one step apart whatever their values. Without `labels`, unevenly
-        spaced numbers give a warning.
+        - "value": as for `quadratic_weighted_kappa`. Numbers lie at their values, and an ordered
+          categorical's levels one step apart. More than two plain strings are refused.
+        - "rank": those that occur are sorted and put one step apart, as in scikit-learn.
     sample_weight : array-like of shape (n_rows,), optional
         A finite, non-negative weight for each row, not all of them 0. By default, each row counts
         once.
@@ -133,7 +179,7 @@ def cohen_kappa_score(
 
     See Also
     --------
-    quadratic_weighted_kappa : Spaces numeric ratings by their values.
+    quadratic_weighted_kappa : The same with quadratic weights.
     matthews_corrcoef : Also corrects for chance, as a correlation.
 
     References
@@ -150,39 +196,19 @@ def cohen_kappa_score(
     >>> ek.cohen_kappa_score(["a", "a", "b", "b"], ["a", "b", "b", "b"])
     0.5
     """
-    plan = _cohen_plan(labels, weights, replace_undefined_by)
-    rows = single_label_rows(y1, y2, sample_weight, ("y1", "y2"))
-    rows.require_any_of(None if labels is None else as_label_list(labels), "y1")
+    are_ratings = weights is not None and spacing == "value"
+    scale = rating_scale(y1, y2) if are_ratings and labels is None else labels
+    plan = _cohen_plan(scale, weights, spacing, replace_undefined_by, may_omit=labels is not None)
+    if are_ratings:
+        rows = rating_rows(y1, y2, sample_weight, scale is not None)
+    else:
+        rows = single_label_rows(y1, y2, sample_weight, ("y1", "y2"))
+    rows.require_any_of(None if labels is None else as_label_list(labels, fractions=True), "y1")
     return plan.run(rows)
 
 
-def rating_places(ratings: list[Label], is_declared: bool) -> Array:
-    """Where each rating lies: by position on a declared scale, and otherwise by value."""
-    if is_declared:
-        return np.arange(len(ratings), dtype=np.float64)
-    if not _are_numbers(ratings):
-        raise ValueError(
-            f"The ratings in y_true ({listing(ratings)}) have no order; list them "
-            "from lowest to highest in labels=, or pass an ordered categorical."
-        )
-    return np.array([rating - ratings[0] for rating in ratings], np.float64)
-
-
 def _qwk_plan(labels: LabelList | None) -> TypedPlan[AnyLabelRows, PairCounts]:
-    scale = None if labels is None else as_label_list(labels, fractions=True)
-
-    def reduce(rows: AnyLabelRows) -> PairCounts:
-        if scale is not None and isinstance(rows, LabelRows) and rows.no_class is None:
-            check_covered(rows.truth, scale, "y_true")
-            check_covered(Coded(rows.classes, rows.predicted), scale, "y_pred")
-        return rows.pair_counts().select(scale)
-
-    def finish(pairs: PairCounts) -> Numbers:
-        place = rating_places(pairs.classes, scale is not None)
-        value = _kappa(pairs, "quadratic", place)
-        return fill_undefined(value, math.nan, _undefined_message(math.nan))
-
-    return TypedPlan(reduce, finish, SIGNED_UNIT)
+    return _rating_plan(labels, "quadratic", math.nan)
 
 
 @register("qwk", _qwk_plan, needs="label", greater_is_better=True, is_ordinal=True)
@@ -215,7 +241,7 @@ def quadratic_weighted_kappa(
 
     See Also
     --------
-    cohen_kappa_score : Has other penalties, and always spaces classes by position.
+    cohen_kappa_score : Has other penalties.
     tune_cuts : Finds where to cut a regressor's output into ratings.
 
     References
