@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from ._inputs.errors import listing
+from ._messages import say
 from ._models import DECISIONS, PREDICTIONS, PROBABILITIES, Model, kind_of
 from ._problem.options import Options
 from ._registry import Metric
@@ -84,15 +85,19 @@ def declared_for(method: str, kind: str | None, options: Options, *, width: int)
     return replace(options, input="score", threshold=threshold, source=source)
 
 
-def warn_if_scores_normality(model: Model, classes: Sequence[Label]) -> None:
+def check_detector(model: Model, classes: Sequence[Label], options: Options) -> None:
     """An outlier detector's scores rise for inliers, which only its own labels of ±1 make plain."""
     if kind_of(model) == "outlier_detector" and not set(classes) <= {-1, 1}:
-        warn_ambiguous(
-            f"{type(model).__name__} is an outlier detector: it scores inliers highest and labels "
-            f"them +1, and that is read as the greater of {listing(classes)}. Code the truth as it "
-            "does, with -1 for an outlier and +1 for an inlier, and pass pos_label=-1 to score the "
-            "outliers."
+        doubt = say(
+            "{} is an outlier detector: it scores inliers highest and labels them +1, and nothing "
+            "tells which of {} those are. Code the truth as it does, with -1 for an outlier and +1 "
+            "for an inlier, and pass {pos_label} to score the outliers.",
+            type(model).__name__,
+            listing(classes),
+            pos_label=-1,
         )
+        for said in options.refuse([doubt]):
+            warn_ambiguous(said)
 
 
 def one_matrix(output: Data, classes: Data) -> Data:

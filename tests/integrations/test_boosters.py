@@ -1,4 +1,7 @@
+import inspect
 import pickle
+import warnings
+from functools import partial
 
 import lightgbm
 import numpy as np
@@ -166,9 +169,43 @@ def test_margins_without_a_link_and_the_wrong_interface_are_refused(interface):
         metric([0, 1], second)
 
 
-def test_xgboosts_rounding_of_a_tiny_loss_is_pointed_out():
-    with pytest.warns(UserWarning, match="six decimals"):
-        ek.integrations.xgboost.metric("mse", api="sklearn")([0, 1], [0.001, 1])
+def test_a_loss_that_xgboost_would_round_away_is_refused():
+    mse = ek.integrations.xgboost.metric("mse", api="sklearn")
+    with pytest.raises(ValueError, match=r"six decimals.*scale the target"):
+        mse([0, 0.002], [0.001, 0.002])
+    assert mse([0, 2], [1, 2]) == 0.5
+    assert mse([0, 2], [0.001, 2]) == pytest.approx(5e-7)  # nearly perfect, on an ordinary scale
+    assert ek.integrations.xgboost.metric("bias", api="sklearn")([0, 0.002], [0, 0.0021]) < 1e-4
+
+
+def test_margins_of_many_classes_need_a_link():
+    y, margins = [0, 1, 2], np.array([[3, 0, 0], [4, 9, 0], [0, 0, 1]])
+    made = partial(ek.integrations.lightgbm.metric, "auc", api="sklearn")
+    with pytest.raises(ek.AmbiguousInputError) as caught:
+        made()(y, margins)
+    assert caught.value.options == ("link",)
+    assert made(link="softmax")(y, margins)[1] == 1
+    assert made(link="sigmoid")(y, margins)[1] == pytest.approx(5 / 6)
+
+
+@pytest.mark.parametrize("classes", [(0, 1), (1, 2), ("ill", "well")])
+@pytest.mark.parametrize("at", [0, 1])
+def test_lightgbms_pos_label_is_a_label(classes, at):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 2))
+    y = np.array(classes)[(X[:, 0] + rng.normal(size=200) > 0.5).astype(int)]
+    recall = ek.metric("recall", pos_label=classes[at])
+    watched = ek.integrations.lightgbm.metric(recall, api="sklearn", name="own")
+    model = lightgbm.LGBMClassifier(n_estimators=8, metric="None", verbose=-1, n_jobs=1)
+    ways = [{"eval_set": [(X[:99], y[:99])]}]
+    if "eval_X" in inspect.signature(model.fit).parameters and y.dtype.kind == "i":
+        ways.append({"eval_X": (X[:99],), "eval_y": (y[:99],)})
+    for way in ways:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*deprecated")
+            model.fit(X, y, eval_metric=watched, **way)
+        expected = sk.recall_score(y[:99], model.predict(X[:99]), pos_label=classes[at])
+        assert model.evals_result_["valid_0"]["own"][-1] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from .._engine.run import read
 from .._inputs.classes import standard_pair
 from .._inputs.numbers import checked_range
 from .._inputs.tables import length_of
-from .._model_outputs import warn_if_scores_normality
+from .._model_outputs import check_detector
 from .._models import Model, kind_of
 from .._problem.demands import Demands
 from .._problem.gathering import facts_of_truth
@@ -84,7 +84,7 @@ def read_target(y: Data, model: Model, options: Options, demands: Demands) -> Ta
     classes = options.labels or one_hot_classes or standard_pair(seen) or seen
     if len(classes) < 2:
         raise ValueError(f"y holds only {classes[0]!r}; a classifier needs two classes or more.")
-    warn_if_scores_normality(model, seen)
+    check_detector(model, seen, options)
     if options.task is not None or implies_classes(options, demands):
         options = replace(options, source=options.source._replace(classes=classes))
     is_one_hot = one_hot_classes is not None

@@ -7,6 +7,7 @@ from .._inputs.containers import is_from
 from .._inputs.labels import Coded
 from .._inputs.pairing import Named, check_in_step
 from .._inputs.tables import take_rows
+from .._problem.options import Options
 from .._registry import SERIES, Metric
 from .._typing import Array, Data, MetricOptions
 from .._warnings import warn_ambiguous
@@ -20,15 +21,17 @@ def per_row_options(metric: Metric, n_rows: int, beside: Sequence[Named] = ()) -
     return found
 
 
-def warn_if_of_other_rows(metric: Metric, n_rows: int) -> None:
-    """Warn of an option longer than the rows, of which a training library picked some."""
+def check_not_of_other_rows(metric: Metric, n_rows: int, options: Options) -> None:
+    """Refuse an option longer than the rows, of which a training library picked some."""
     for name, value in _own_options(metric).items() if metric._plan is None else ():
         if (length := _length(value) or 0) > n_rows:
-            warn_ambiguous(
-                f"The option {name} of {metric._record.name} has {length:,} entries, and is passed "
-                f"whole beside {n_rows:,} rows. If it has one for each row of the data set, use "
-                "evalkit's cross_validate, where it follows them; if not, hide it in a closure."
+            doubt = (
+                f"The option {name} of {metric._record.name} has {length:,} entries, and would be "
+                f"passed whole beside {n_rows:,} rows. If it has one for each row of the data set, "
+                "use evalkit's cross_validate, where it follows them; if not, hide it in a closure."
             )
+            for said in options.refuse([doubt]):
+                warn_ambiguous(said)
 
 
 def _own_options(metric: Metric) -> MetricOptions:

@@ -1,19 +1,49 @@
 """A metric as LightGBM wants it: with its name and its direction."""
 
+import traceback
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
+from .._inputs.classes import check_pos_label
 from .._registry import MetricLike
-from .._warnings import warn_ambiguous
+from .._registry import metric as with_options
+from .._typing import Data, Label
 from ._rounds import PICKLE_FORMAT, Answer, Api, Link, Remade, RoundMetric, Threshold, restore
 
 
 class _LightGBMMetric(RoundMetric):
+    def _value(self, y_true: Data, y_pred: Data, weights: Data) -> float:
+        positive = self._metric._options.get("pos_label")
+        is_label = self._api == "sklearn" and not self.rules.has_first_rules
+        if positive is None or not is_label or (coded := _as_positions(y_true)) is None:
+            return super()._value(y_true, y_pred, weights)
+        classes, positions = coded
+        check_pos_label(positive, classes)
+        of_codes = with_options(self._metric, pos_label=classes.index(positive))
+        recoded = RoundMetric(of_codes, self._api, self._link, self._threshold, self._name)
+        return recoded._value(positions, y_pred, weights)
+
     def _answer(self, value: float) -> tuple[str, float, bool]:
         return self._name, value, bool(self._metric.greater_is_better)
 
     def __reduce__(self) -> Remade[Callable[..., Answer]]:
         return restore, (PICKLE_FORMAT, metric, self._state())
+
+
+def _as_positions(y_true: Data) -> tuple[list[Label], Data] | None:
+    """The classes of the classifier that is calling, if one is, and each row's position in them.
+
+    It hands a metric only the positions, so its `fit` on the call stack is all that has the labels.
+    """
+    for frame, _ in traceback.walk_stack(None):
+        if frame.f_code.co_qualname == "LGBMClassifier.fit":
+            classes = frame.f_locals["self"]._classes
+            # LightGBM 4.7 recodes eval_set, and leaves eval_y alone.
+            are_labels = frame.f_locals["eval_set"] is None and np.isin(y_true, classes).all()
+            return classes.tolist(), classes.searchsorted(y_true) if are_labels else y_true
+    return None
 
 
 def metric(
@@ -26,7 +56,8 @@ def metric(
 ) -> Callable[..., Any]:
     """Make a metric for LightGBM to report and to stop early on.
 
-    Set ``metric="None"`` in LightGBM's parameters, or it also stops on its own default metric.
+    Set ``metric="None"`` in LightGBM's parameters, or it also stops on its own default metric. A
+    round in which the metric is undefined gets its worst value.
 
     Parameters
     ----------
@@ -37,8 +68,7 @@ def metric(
         ``<name>_off_target``.
     api : {"native", "sklearn"}, default "native"
         The interface that will call it. "native" is for ``feval=`` of ``train`` and ``cv``.
-        "sklearn" is for ``eval_metric=`` of ``fit``, which recodes the labels: a metric's
-        ``pos_label`` is then a position among the sorted classes.
+        "sklearn" is for ``eval_metric=`` of ``fit``.
     link : {"sigmoid", "softmax"}, optional
         Turns margins into probabilities: "sigmoid" each by itself, and "softmax" across a column
         for each class. A classifier hands over margins if its objective is a custom one, and not if
@@ -69,11 +99,4 @@ def metric(
     >>> best_f1([0, 0, 1, 1], [0.1, 0.2, 0.3, 0.4])
     ('best_f1', 1.0, True)
     """
-    made = _LightGBMMetric(metric, api, link, threshold, name)
-    if api == "sklearn" and (pos_label := made._metric._options.get("pos_label")) is not None:
-        warn_ambiguous(
-            f"LightGBM's fit recodes a classifier's labels as 0, 1 and so on, so "
-            f"pos_label={pos_label!r} names that position among the sorted classes, and not the "
-            "label itself. Leave it out to score the greater of two classes."
-        )
-    return made
+    return _LightGBMMetric(metric, api, link, threshold, name)

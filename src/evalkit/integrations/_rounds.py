@@ -1,5 +1,6 @@
 """A metric of a booster's predictions after each round, whichever library and interface asks."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Literal, TypeAlias, TypeVar
@@ -7,12 +8,14 @@ from typing import Literal, TypeAlias, TypeVar
 import numpy as np
 
 from .._core.scores import LinkedScores
-from .._engine.row_options import warn_if_of_other_rows
+from .._direction import merit
+from .._engine.row_options import check_not_of_other_rows
 from .._engine.run import compute, read
 from .._inputs.boosters import is_dataset, query_sizes, read_dataset, unflattened
 from .._inputs.numbers import as_numbers
 from .._inputs.options import check_choice, check_name
 from .._inputs.ragged import owners
+from .._messages import Option, message_of, say, terms_of
 from .._problem.arguments import Argument
 from .._problem.demands import demands_of
 from .._problem.options import Options, Source, as_options
@@ -20,8 +23,8 @@ from .._registry import Metric, MetricLike, require_direction, resolve
 from .._storage.addresses import check_format
 from .._tuning.cuts.tune_cuts import tune_cuts
 from .._tuning.thresholds.tune_threshold import tune_threshold
-from .._typing import Array, Data, MetricOptions
-from .._warnings import held_back, warn_ambiguous
+from .._typing import Array, Data, InputKind, MetricOptions, TaskName
+from .._warnings import UndefinedMetricWarning, held_back, warn, warn_ambiguous
 
 Api = Literal["native", "sklearn"]
 Link = Literal["sigmoid", "softmax"]
@@ -33,7 +36,8 @@ Answer: TypeAlias = float | tuple[str, float] | tuple[str, float, bool]
 # What `__reduce__` returns: `restore` and its arguments.
 Remade: TypeAlias = tuple[Callable[..., Made], tuple[int, Callable[..., Made], MetricOptions]]
 
-PICKLE_FORMAT = 1
+PICKLE_FORMAT = 2
+_ADVICE_FOR_MARGINS = Option("input", "logit")
 
 
 def one_metric(which: MetricLike) -> tuple[str, Metric]:
@@ -46,12 +50,32 @@ def one_metric(which: MetricLike) -> tuple[str, Metric]:
     return key, metric
 
 
+def or_worst(metric: Metric, value: float, rules: Options) -> float:
+    """The value, or the metric's worst in place of NaN, which a library may take for the best.
+
+    A finite bound, unlike infinity, leaves a mean over folds able to put models in order.
+    """
+    if not math.isnan(value) or rules.has_first_rules:
+        return value
+    is_open = metric._plan is not None and metric._plan.may_exceed
+    return min((-math.inf, math.inf) if is_open else metric.bounds, key=lambda v: merit(metric, v))
+
+
 def one_sided(metric: Metric, value: float) -> float:
     """The value, or its distance from the metric's target, which a library can minimise."""
     return value if metric.target is None else abs(value - metric.target)
 
 
-class RoundMetric:
+class Ruled:
+    """What reads its data by today's rules, or by those of the release that stored it."""
+
+    rules = Options()
+
+    def _rules_state(self) -> MetricOptions:
+        return {"has_first_rules": self.rules.has_first_rules}
+
+
+class RoundMetric(Ruled):
     """The options that both libraries share. A subclass gives the value the shape they want."""
 
     def __init__(
@@ -93,11 +117,19 @@ class RoundMetric:
             y_true, sample_weight = read_dataset(second)
         else:
             y_true, y_pred = first, second
-        if self._demands.rankings and np.ndim(y_pred) == 1:
-            value = self._of_queries(y_true, y_pred, sample_weight, group)
-        else:
-            value = self._value(y_true, y_pred, sample_weight)
-        return self._answer(one_sided(self._metric, value))
+        with held_back() as said:
+            if self._demands.rankings and np.ndim(y_pred) == 1:
+                value = self._of_queries(y_true, y_pred, sample_weight, group)
+            else:
+                value = self._value(y_true, y_pred, sample_weight)
+        for message, category in said.items():
+            if not (category is UndefinedMetricWarning and self._may_be_undefined(y_true)):
+                warn(message, category)
+        return self._answer(one_sided(self._metric, or_worst(self._metric, value, self.rules)))
+
+    def _may_be_undefined(self, y_true: Data) -> bool:
+        """The first rounds often predict one class. Only a truth of one class deserves a word."""
+        return self._demands.labels and len(np.unique(y_true)) > 1
 
     def _answer(self, value: float) -> Answer:
         raise NotImplementedError
@@ -112,14 +144,14 @@ class RoundMetric:
         query = owners(np.asarray(sizes, np.intp))
         if weights is not None:  # as in LightGBM's own metrics, a query has its rows' mean weight
             weights = np.bincount(query, weights)[query] / np.take(sizes, query)
-        (job,) = compute(read(grades, scores, weights, Options(), self._demands, query=query))
+        (job,) = compute(read(grades, scores, weights, self.rules, self._demands, query=query))
         return job.value
 
     def _value(self, y_true: Data, y_pred: Data, weights: Data) -> float:
         predicted = as_numbers(y_pred, "y_pred")
         true = unflattened(Argument(y_true, "y_true").array, predicted)
         _refuse_flat_classes(true, predicted)
-        warn_if_of_other_rows(self._metric, len(true))
+        check_not_of_other_rows(self._metric, len(true), self.rules)
         if self._link == "softmax" and predicted.ndim == 1:
             raise ValueError("link='softmax' needs one margin per class; for two, use 'sigmoid'.")
         # Where the link is the engine's own for logits, the engine gets the margins themselves.
@@ -134,13 +166,10 @@ class RoundMetric:
         try:
             (job,) = compute(read(true, predicted, weights, options, self._demands))
         except ValueError as error:
-            if "input='logit'" not in str(error):  # the engine's advice for margins
+            if _is_within_unit(predicted) or _ADVICE_FOR_MARGINS not in terms_of(message_of(error)):
                 raise
             link = "softmax" if predicted.ndim > true.ndim else "sigmoid"
-            raise ValueError(
-                f"{self._name} got predictions outside [0, 1]. Under a custom objective they "
-                f"are margins; make the metric with link={link!r}."
-            ) from None
+            raise type(error)(self._of_margins(link)) from None
         return job.value
 
     def _declared(
@@ -149,18 +178,19 @@ class RoundMetric:
         """What is known of a booster: it numbers its classes from 0, and scores each in turn."""
         demands = self._demands.of_classifier() if predicted.ndim > true.ndim else self._demands
         if not demands.classes:
-            return Options()
+            return self.rules
         source = Source(
             has_one_label=true.ndim == 1,
             has_scores=demands.scores,
             scores_greater_class=True,
             may_round=True,
         )
-        options = Options(input="logit" if are_logits else None, threshold=threshold, source=source)
+        kind: InputKind | None = "logit" if are_logits else None
+        options = replace(self.rules, input=kind, threshold=threshold, source=source)
         if predicted.ndim > true.ndim:
             options = replace(options, labels=list(range(predicted.shape[1])))
             if self._metric.needs == "score" and not are_logits:
-                self._warn_if_margins(predicted)
+                self._refuse_margins(predicted)
                 options = replace(options, input="score")
             elif self._metric.needs == "proba" and not are_logits:
                 options = replace(options, input="proba")
@@ -169,28 +199,40 @@ class RoundMetric:
             options = replace(options, task=None if is_of_one_class else "multiclass")
         return options
 
-    def _warn_if_margins(self, predicted: Array) -> None:
+    def _refuse_margins(self, predicted: Array) -> None:
+        """Each column of margins ranks the rows otherwise than their softmax does."""
         record = self._metric._record
-        is_within_unit = predicted.min() >= 0 and predicted.max() <= 1
-        if not (is_within_unit or record.needs_margins or record.ranks_within_rows):
-            warn_ambiguous(
-                f"{self._name} got predictions outside [0, 1], and ranks each column as it is. To "
-                "rank the probabilities of a custom objective, make the metric with link='softmax'."
-            )
+        if not (_is_within_unit(predicted) or record.needs_margins or record.ranks_within_rows):
+            as_they_are = say(" To rank each column as it is, use {link:sigmoid}.")
+            for said in self.rules.refuse([self._of_margins("softmax") + as_they_are]):
+                warn_ambiguous(said)
+
+    def _of_margins(self, link: str) -> str:
+        return say(
+            "{} got predictions outside [0, 1]. Under a custom objective they are margins; make "
+            "the metric with {link}.",
+            self._name,
+            link=link,
+        )
 
     def _best(self, true: Array, predicted: Array, weights: Data) -> float:
         if self._demands.ratings and predicted.ndim == 1:
             scale = self._demands.scale
             kappa = tune_cuts(true, predicted, labels=scale, sample_weight=weights).score
             return kappa if self._metric.greater_is_better else -kappa
-        return tune_threshold(true, predicted, self._metric, sample_weight=weights).score
+        task: TaskName = "multilabel" if true.ndim == 2 else "binary"
+        return tune_threshold(true, predicted, self._metric, task=task, sample_weight=weights).score
 
     def __repr__(self) -> str:
         return f"<metric {self.__name__} for api={self._api!r}>"
 
     def _state(self) -> MetricOptions:
         options = {"api": self._api, "link": self._link, "threshold": self._threshold}
-        return {"metric": self._metric, **options, "name": self._name}
+        return {"metric": self._metric, **options, "name": self._name, **self._rules_state()}
+
+
+def _is_within_unit(predicted: Array) -> bool:
+    return bool(predicted.min() >= 0 and predicted.max() <= 1)
 
 
 def _are_class_numbers(true: Array, predicted: Array) -> bool:
@@ -217,5 +259,8 @@ def _refuse_flat_classes(true: Array, predicted: Array) -> None:
 def restore(version: int, make: Callable[..., Made], state: MetricOptions) -> Made:
     """Open a pickle, which holds the function that makes the object and its arguments."""
     check_format(version, PICKLE_FORMAT, "metric")
-    with held_back():  # said when it was first made
-        return make(**state)
+    arguments = dict(state)
+    has_first_rules = arguments.pop("has_first_rules", version < 2)
+    if isinstance(made := make(**arguments), Ruled):
+        made.rules = Options(has_first_rules=has_first_rules)
+    return made

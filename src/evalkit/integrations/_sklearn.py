@@ -5,18 +5,18 @@ from dataclasses import replace
 import numpy as np
 
 from .._direction import merit
-from .._engine.row_options import refuse_series, warn_if_of_other_rows
+from .._engine.row_options import check_not_of_other_rows, refuse_series
 from .._engine.run import compute, read
 from .._inputs.containers import flatten_column
 from .._inputs.pairing import check_row_keys
 from .._model_outputs import (
     both_columns,
+    check_detector,
     declared_for,
     method_for,
     one_matrix,
     ranks_by_decisions,
     refuse_pairwise_decisions,
-    warn_if_scores_normality,
 )
 from .._models import DECISIONS, PREDICTIONS, PROBABILITIES, Model, decides_by_pairs, kind_of
 from .._optional import require
@@ -24,13 +24,13 @@ from .._problem.arguments import Argument
 from .._problem.demands import demands_of
 from .._problem.options import Options, Source, as_options
 from .._registry import Metric, MetricLike
-from .._typing import Data, Label, TaskName
-from ._rounds import PICKLE_FORMAT, Remade, one_metric, one_sided, restore
+from .._typing import Data, Label, MetricOptions, TaskName
+from ._rounds import PICKLE_FORMAT, Remade, Ruled, one_metric, one_sided, or_worst, restore
 
 _METHODS = (PREDICTIONS, PROBABILITIES, DECISIONS)
 
 
-class _Score:
+class _Score(Ruled):
     """The metric of predictions that scikit-learn has made, for a threshold or a stored scorer.
 
     scikit-learn reads this signature: `pos_label` picks the column, and weights are routed.
@@ -43,8 +43,10 @@ class _Score:
     def options(self, pos_label: Label | None, source: Source) -> Options:
         """What the scorer was told. A metric of values reads any model's output as numbers."""
         if self.demands.values:
-            return Options(task="regression")
-        return Options(self.task, pos_label=pos_label, labels=self.labels, source=source)
+            return replace(self.rules, task="regression")
+        return replace(
+            self.rules, task=self.task, pos_label=pos_label, labels=self.labels, source=source
+        )
 
     def __call__(
         self,
@@ -68,7 +70,7 @@ class _Score:
         if are_labels and np.ndim(y_pred) == 1:
             options = replace(options, input="label")
         task = read(y_true, y_pred, sample_weight, options, self.demands)
-        warn_if_of_other_rows(self.metric, task.observations.n_rows)
+        check_not_of_other_rows(self.metric, task.observations.n_rows, self.rules)
         truth, plan = task.true_classes(), self.metric._plan
         is_unnamed = has_scores and not (task.problem.width or self.labels or pos_label is not None)
         if is_unnamed and truth and len(truth.classes) == 1 and not (plan and plan.is_auc):
@@ -76,11 +78,11 @@ class _Score:
                 f"A fold holds only {truth.classes[0]!r}, so nothing tells whose scores these are; "
                 "make the scorer with both classes in labels=."
             )
-        return one_sided(self.metric, compute(task)[0].value)
+        return one_sided(self.metric, or_worst(self.metric, compute(task)[0].value, self.rules))
 
     def __reduce__(self) -> Remade["_Score"]:
-        state = {"metric": self.metric, "task": self.task, "labels": self.labels}
-        return restore, (PICKLE_FORMAT, _make_score, state)
+        state: MetricOptions = {"metric": self.metric, "task": self.task, "labels": self.labels}
+        return restore, (PICKLE_FORMAT, _make_score, state | self._rules_state())
 
 
 def _make_score(metric: Metric, task: TaskName | None, labels: list[Label] | None) -> _Score:
@@ -113,7 +115,7 @@ class _Scorer:
         score: _Score = self._plain._score_func
         true, kind = Argument(y_true, "y_true"), kind_of(estimator)
         check_row_keys([("y_true", y_true), ("X", X)])
-        warn_if_of_other_rows(score.metric, true.n_rows)
+        check_not_of_other_rows(score.metric, true.n_rows, score.rules)
         fitted_classes = getattr(estimator, "classes_", None)
         demands = score.demands.of_classifier() if kind == "classifier" else score.demands
         has_classes = demands.classes and not true.width
@@ -121,7 +123,7 @@ class _Scorer:
         if has_classes and fitted_classes is not None:
             classes = np.asarray(fitted_classes).tolist()
         elif has_classes and kind == "outlier_detector":
-            warn_if_scores_normality(estimator, true.coded.classes)
+            check_detector(estimator, true.coded.classes, score.rules)
         method = self._method(estimator, score.metric, is_multiclass=len(classes or ()) > 2)
         output = getattr(estimator, method)(X)
         if method != PREDICTIONS:
@@ -139,7 +141,7 @@ class _Scorer:
             options = declared_for(method, kind, options, width=width)
         names = "y_true", f"the output of {method}"
         (job,) = compute(read(y_true, output, sample_weight, options, score.demands, names))
-        return merit(score.metric, job.value)
+        return merit(score.metric, or_worst(score.metric, job.value, score.rules))
 
     def _method(self, estimator: Model, metric: Metric, *, is_multiclass: bool) -> str:
         present = [name for name in self._methods or _METHODS if hasattr(estimator, name)]
@@ -183,7 +185,8 @@ def scorer(
     """Make a scorer for ``scoring=`` in scikit-learn. Needs the extra `sklearn`.
 
     As with scikit-learn's own, higher is better: a loss is negated, and so is the distance from a
-    target. With metadata routing on, the scorer asks for ``sample_weight``.
+    target. With metadata routing on, the scorer asks for ``sample_weight``. Where the metric is
+    undefined, it warns and gives the metric's worst value, such as 0 for recall and -inf for R².
 
     Parameters
     ----------

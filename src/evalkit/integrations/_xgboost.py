@@ -1,19 +1,24 @@
 """A metric as XGBoost wants it: under a name from which it reads the right direction."""
 
+import math
 import re
 import traceback
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from .._registry import MetricLike
 from .._typing import Data
-from .._warnings import warn
+from .._warnings import held_back, warn
 from ._rounds import PICKLE_FORMAT, Answer, Api, Link, Remade, RoundMetric, Threshold, restore
 
 # XGBoost maximises a metric whose name starts with one of these, except for "mape".
 _MAXIMISED = ("auc", "pre", "map", "ndcg")
 # XGBoost keeps six decimals, so below this fewer than three digits are left to stop on.
 _SMALLEST_TOLD_APART = 1e-4
+# A loss this many times below that of predicting the mean has no gain left that matters.
+_AS_GOOD_AS_PERFECT = 100
 
 
 class _XGBoostMetric(RoundMetric):
@@ -42,15 +47,33 @@ class _XGBoostMetric(RoundMetric):
 
     def _of_queries(self, grades: Data, scores: Data, weights: Data, sizes: Data) -> float:
         if self._api == "sklearn" and sizes is None and not _is_called_for_all_rows():
-            sizes = [len(grades)]  # XGBRanker calls once for each query
+            with held_back():  # XGBRanker calls for each query, and cannot leave out an empty one
+                return super()._of_queries(grades, scores, weights, [len(grades)])
         return super()._of_queries(grades, scores, weights, sizes)
 
+    def _value(self, y_true: Data, y_pred: Data, weights: Data) -> float:
+        value = super()._value(y_true, y_pred, weights)
+        if 0 < abs(value) < _SMALLEST_TOLD_APART and self._is_a_loss_of_values():
+            of_mean = super()._value(y_true, np.full(np.shape(y_pred), np.mean(y_true)), weights)
+            if abs(of_mean) < _AS_GOOD_AS_PERFECT * _SMALLEST_TOLD_APART:
+                self._refuse_rounding()
+        return value
+
+    def _is_a_loss_of_values(self) -> bool:
+        is_from_zero = sorted(map(abs, self._metric.bounds)) == [0, math.inf]
+        return self._metric.needs == "value" and is_from_zero and self._metric.target is None
+
+    def _refuse_rounding(self) -> None:
+        message = (
+            f"{self._name} is below {_SMALLEST_TOLD_APART}, and XGBoost rounds it to six decimals, "
+            "so early stopping would come too soon; scale the target up, or stop with "
+            "cross_validate(..., early_stopping=), which does not round."
+        )
+        if not self.rules.has_first_rules:
+            raise ValueError(message)
+        warn(message)
+
     def _answer(self, value: float) -> float | tuple[str, float]:
-        if 0 < abs(value) < _SMALLEST_TOLD_APART and self._metric.needs == "value":
-            warn(
-                f"{self._name} is below {_SMALLEST_TOLD_APART}, and XGBoost rounds it to six "
-                "decimals, so early stopping may come too soon; scale the target up."
-            )
         value = -value if self._is_negated else value
         return (self.__name__, value) if self._api == "native" else value
 
@@ -85,7 +108,8 @@ def metric(
 
     XGBoost reads the direction from the name, so leave its ``maximize`` unset. A metric that it
     would wrongly minimise is negated and named ``neg_<name>``, and one that it would wrongly
-    maximise is named ``loss_<name>``.
+    maximise is named ``loss_<name>``. A round in which the metric is undefined gets its worst
+    value. XGBoost keeps six decimals, so a loss that the target's scale makes tiny is refused.
 
     Parameters
     ----------
@@ -97,7 +121,8 @@ def metric(
     api : {"native", "sklearn"}, default "native"
         The interface that will call it. "native" is for ``custom_metric=`` of ``train`` and ``cv``.
         "sklearn" is for ``eval_metric=`` of an estimator. ``XGBRanker`` then averages a ranking
-        metric over the queries itself, weighing each by its number of rows, and cannot skip one.
+        metric over the queries itself, weighing each by its number of rows. It cannot skip one,
+        so a query with nothing relevant counts 0.
     link : {"sigmoid", "softmax"}, optional
         Turns margins into probabilities: "sigmoid" each by itself, and "softmax" across a column
         for each class. A classifier hands over margins if its objective is a custom one, and not if
