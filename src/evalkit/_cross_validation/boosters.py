@@ -54,8 +54,8 @@ class Rounds:
 
     @property
     def is_over(self) -> bool:
-        """Whether the patience has run out."""
-        return self.n_run - self.best >= self._watched.patience
+        """Whether the patience has run out. It starts with the first round that has a value."""
+        return self.best > 0 and self.n_run - self.best >= self._watched.patience
 
     @property
     def is_flat(self) -> bool:

@@ -17,12 +17,12 @@ from .._problem.demands import demands_of
 from .._problem.options import as_options
 from .._registry import Metric, Metrics
 from .._typing import Data, InputKind, Label, TaskName, Ties
-from .._warnings import held_back, warn
+from .._warnings import held_back
 from .averaging import require_averages
 from .boosters import check_booster
 from .clock import Duration
 from .fitting import Training
-from .model_checks import check_model, check_new_rows, check_no_ranker, trained_part
+from .model_checks import check_model, check_new_rows, check_no_ranker
 from .predictions import Run
 from .splits import structure_of
 from .summary import summarise
@@ -220,13 +220,6 @@ def cross_validate(
     strata = target.strata if stratify and query is None else np.zeros(n_rows, np.uint8)
     structure = structure_of(X, y, strata, groups, time, gap, query)
     parts, kind_of_folds = structure.folds(folds, horizon, repeats, seed)
-    cautions = []
-    if trained := trained_part(model):
-        cautions.append(
-            f"{trained} is already fitted and stays so in every fold, so it may have seen the "
-            "tested rows; pass a model that is not fitted, or score this one on new rows."
-        )
-        warn(cautions[0])
 
     training = Training(
         model,
@@ -240,7 +233,7 @@ def cross_validate(
     )
     run = Run(training, weights, target, structure, parts, demands.metrics)
     predictions = run.predict(patience, stop_on, seed, n_jobs)
-    return summarise(run, predictions, repeats, kind_of_folds, cautions)
+    return summarise(run, predictions, repeats, kind_of_folds)
 
 
 def _as_patience(early_stopping: int | None, stop_on: str, model: Model) -> int | None:

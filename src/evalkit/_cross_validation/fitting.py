@@ -11,6 +11,8 @@ import numpy as np
 from .._inputs.categories import as_label_column, encode_column
 from .._inputs.labels import as_labels, recode, starts_run
 from .._inputs.tables import length_of, take_rows
+from .._inputs.wrapping import prefixed
+from .._messages import AmbiguousInputError
 from .._models import (
     DECISIONS,
     PREDICTIONS,
@@ -100,6 +102,8 @@ class _Fitting:
                 return self._of_estimator(parts)
             outputs, *new_outputs = map(self._of_function, parts)
             return Fit(outputs, next(iter(new_outputs), None), self._fold.classes)
+        except AmbiguousInputError as error:
+            raise prefixed(f"In fold {self._fold.number}, {self._step} failed: ", error) from error
         except Exception as error:
             raise RuntimeError(
                 f"In fold {self._fold.number}, {self._step} failed with {type(error).__name__}: "

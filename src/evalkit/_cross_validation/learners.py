@@ -1,5 +1,6 @@
 """Learners that were cross-validated on the same folds, as `compare` tests them."""
 
+import math
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from functools import partial
@@ -13,7 +14,6 @@ from .._inference.comparing import Tested, decide, naming_model
 from .._inference.design import Design
 from .._inference.grouped import estimate_groups
 from .._inference.paired import Test, corrected_t, of_distance
-from .._inference.reporting import WEIGHTED
 from .._inputs.errors import listing
 from .._inputs.labels import Coded
 from .._inputs.tables import length_of, take_rows
@@ -23,7 +23,7 @@ from .._problem.options import Options
 from .._registry import Metric, require_options
 from .._results.comparison import Comparison
 from .._results.difference import GroupKeys
-from .._results.formatting import format_title, units_of
+from .._results.formatting import count_of, format_title, units_of
 from .._typing import Array, Data
 from .provenance import fingerprint, identity
 from .scoring import of_queries
@@ -58,6 +58,7 @@ def compare_learners(
     _check_same_truth(y_true, results)
     first, compared, groups = next(iter(results.values())), {}, None
     n_rows, level = first._pooled.n_rows, design.level
+    notes = ["Values are means over the folds"]
     is_as_scored = weights is None and all(own == Options() for own in options.values())
     for key, metric in demands.metrics.items():
         values = _stored_values(results, key, metric) if is_as_scored else None
@@ -81,6 +82,12 @@ def compare_learners(
                 for at, size in enumerate(np.bincount(keys.codes).tolist())
             ]
         pooled = run_tests(values, n_rows)
+        for name, n_lacking in _lacking_folds(values).items():
+            pooled = pooled._replace(scores={**pooled.scores, name: math.nan})
+            notes.append(
+                f"Undefined in {count_of(n_lacking, 'fold')} where another model has a value, and "
+                f"so the worst: {key} of {name!r}"
+            )
         own = _key_in(first, key, metric)
         note = next(iter(jobs.values())).note if own is None else first._pooled._entries[own].note
         compared[key] = decide(metric, pooled, in_groups, level, margins[key], note)
@@ -90,7 +97,14 @@ def compare_learners(
             "One fold shows no variation; compare the results' oof predictions instead."
         )
     title = f"{format_title(first._pooled.task, n_rows)}, {n_folds:,} {first._kind_of_folds}"
-    return Comparison(compared, level, [title, "Values are means over the folds"], groups)
+    return Comparison(compared, level, [title, *notes], groups)
+
+
+def _lacking_folds(values: Mapping[Hashable, Array]) -> dict[Hashable, int]:
+    """How many folds each learner itself left undefined. A mean of the rest would flatter it."""
+    has_value = ~np.isnan(list(values.values())).all(axis=0)
+    counts = {name: int(np.isnan(own[has_value]).sum()) for name, own in values.items()}
+    return {name: count for name, count in counts.items() if count}
 
 
 def _check_same_folds(y_true: Data, learners: Learners) -> None:
@@ -140,7 +154,7 @@ def _stored_values(learners: Learners, key: str, metric: Metric) -> dict[Hashabl
         for name, learner in learners.items()
         if (own := _key_in(learner, key, metric)) is not None
     }
-    are_alike = len({WEIGHTED in learner._pooled._notes for learner in learners.values()}) == 1
+    are_alike = len({learner._is_weighted for learner in learners.values()}) == 1
     return found if are_alike and len(found) == len(learners) else None
 
 
@@ -163,7 +177,7 @@ def _job_of(
     options: Options,
 ) -> Job:
     """A metric on the out-of-fold predictions, read as the cross-validation read them."""
-    if weights is None and WEIGHTED in learner._pooled._notes:
+    if weights is None and learner._is_weighted:
         raise ValueError(f"it was weighted, and {key} is scored anew; pass sample_weight too.")
     pooled, output = learner._pooled, learner.oof
     kind = learner._provenance["input"] if learner._provenance else None

@@ -10,13 +10,19 @@ from .._typing import Data
 
 
 def check_model(model: Model, is_weighted: bool) -> None:
-    """Refuse what cannot be fitted, or cannot take the weights."""
+    """Refuse what cannot be fitted anew, or cannot take the weights."""
     if isinstance(model, type):
         raise ArgumentError(f"model is a class; pass an instance, as in {model.__name__}().")
     if not (hasattr(model, "fit") or callable(model)):
         raise ArgumentError(
             f"model is of type {type(model).__name__}; pass an object with fit and predict, or a "
             "function of (X_train, y_train, X_test)."
+        )
+    if trained := _trained_part(model):
+        raise ValueError(
+            f"{trained} is already fitted and stays so in every fold, so it may have seen the "
+            "tested rows. Pass a model that is not fitted; if it was fitted to other rows, pass a "
+            "function of (X_train, y_train, X_test) that uses it."
         )
     last = model if routes_metadata() else steps_of(model)[-1][1]
     if is_weighted and not accepts(last.fit if hasattr(last, "fit") else last, "sample_weight"):
@@ -32,7 +38,7 @@ def check_no_ranker(model: Model) -> None:
         raise ValueError("The model is a ranker; pass each row's query as query=.")
 
 
-def trained_part(model: Model) -> str | None:
+def _trained_part(model: Model) -> str | None:
     """The name of what stays fitted in each fold's copy of the model, if anything does."""
     if not hasattr(model, "fit"):
         return None

@@ -12,6 +12,7 @@ from .._folds import Folds
 from .._inputs.errors import listing
 from .._inputs.tables import length_of, take_rows
 from .._inputs.weights import Weights
+from .._inputs.wrapping import prefixed
 from .._model_outputs import method_for
 from .._models import Model
 from .._progress import with_progress
@@ -176,4 +177,4 @@ def _naming_fold(number: int) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        raise ValueError(f"In fold {number}, {error}") from error
+        raise prefixed(f"In fold {number}, ", error) from error

@@ -21,7 +21,7 @@ from .validation_result import CrossValidation
 
 
 def summarise(
-    run: Run, predictions: Predictions, n_repeats: int, kind_of_folds: str, cautions: list[str]
+    run: Run, predictions: Predictions, n_repeats: int, kind_of_folds: str
 ) -> CrossValidation:
     """Score the folds, and all their rows together."""
     target, folds, outputs = run.target, run.folds, predictions.outputs
@@ -66,7 +66,7 @@ def summarise(
         _as_scores(outputs[best_method(outputs)], target),
         labels,
         kind_of_folds,
-        [*cautions, *said],
+        said,
         provenance_of(run.training.y, target.options.input, metrics),
         None if of_new_rows is None else _as_scores(of_new_rows, target),
         predictions.models if run.training.keeps_models else None,
@@ -74,6 +74,7 @@ def summarise(
         n_repeats,
         queries,
         None if queries is None else [len(distinct(queries[test])) for test in folds.tests()],
+        run.training.weights is not None,
     )
 
 

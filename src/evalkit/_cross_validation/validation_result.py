@@ -18,7 +18,7 @@ from .._storage.addresses import Pickled, at_stored_address, check_format
 from .._typing import Array, Data, Label
 from .provenance import Provenance
 
-_PICKLE_FORMAT = 3
+_PICKLE_FORMAT = 4
 # What the earlier formats lack.
 _LATER_FIELDS = {
     **dict.fromkeys(["provenance", "test_pred", "models", "best_rounds", "queries", "n_queries"]),
@@ -110,6 +110,7 @@ class CrossValidation(Printed, Tabular):
     _n_repeats: int
     _queries: Array | None  # each row's, coded
     _n_queries: list[int] | None  # in each fold
+    _is_weighted: bool
 
     @property
     def _has_repeats(self) -> bool:
@@ -215,4 +216,6 @@ class CrossValidation(Printed, Tabular):
 def _restore_cross_validation(version: int, state: dict[str, Any]) -> CrossValidation:
     check_format(version, _PICKLE_FORMAT, "cross-validation")
     state = _LATER_FIELDS | state
+    if version < 4:  # which stored it only as a line of the heading
+        state["is_weighted"] = "Weighted by sample_weight" in state["pooled"]._notes
     return CrossValidation(*(state[field.name.lstrip("_")] for field in fields(CrossValidation)))

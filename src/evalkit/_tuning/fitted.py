@@ -10,6 +10,7 @@ from .._core.finish import UNIT, Bounds
 from .._folds import Folds, FoldsLike, as_folds
 from .._inputs.options import check_flag
 from .._inputs.weights import Weights
+from .._inputs.wrapping import prefixed
 from .._problem.observations import Observations
 from .._results.display import Printed
 from .._results.formatting import Grid, count_of, format_number
@@ -49,7 +50,7 @@ def cross_fit(
             require_weight(weights, train, "its training rows")
             models.append(fit(train))
         except ValueError as error:
-            raise ValueError(f"In fold {number}: {error}") from error
+            raise prefixed(f"In fold {number}: ", error) from error
         predictions.append(predict(models[-1], test))
     held_out = HeldOut(len(folds), *folds.pool(predictions))
     require_weight(weights, held_out.rows, "the rows that folds tests")

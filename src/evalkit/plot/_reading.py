@@ -4,6 +4,7 @@ from collections.abc import Hashable
 
 from .._engine.jobs import Job
 from .._engine.run import compute, demands_for, read
+from .._inputs.wrapping import prefixed
 from .._problem.options import Options
 from .._registry import MetricLike
 from .._typing import Data
@@ -26,5 +27,5 @@ def scored(
             except ValueError as error:
                 if model == "":
                     raise
-                raise ValueError(f"With {model!r} as y_pred: {error}") from error
+                raise prefixed(f"With {model!r} as y_pred: ", error) from error
     return jobs

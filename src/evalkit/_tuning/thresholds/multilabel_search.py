@@ -8,6 +8,7 @@ from ..._core.label_rows import MultilabelRows
 from ..._core.score_rows import IndicatorRows
 from ..._engine.classification import Classification
 from ..._inputs.indicators import Indicators
+from ..._inputs.wrapping import prefixed
 from ..._storage.plain import exact_array
 from ..._typing import Array, Numbers
 from ..boundaries import boundary, digits_needed, reach
@@ -94,7 +95,7 @@ class MultilabelSearch:
         try:
             return self.goal.choose(values, ranking.scores[0])
         except ValueError as error:
-            raise ValueError(f"In column {column} of y_score: {error}") from None
+            raise prefixed(f"In column {column} of y_score: ", error) from None
 
     def _ascend(
         self, state: MicroAverage | RecordAverage, rankings: list[Ranking], chosen: list[int]

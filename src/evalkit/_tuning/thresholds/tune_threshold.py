@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from ..._inputs.labels import positions
 from ..._inputs.lazy import computed
 from ..._inputs.options import check_choice, check_flag
 from ..._inputs.pairing import check_row_keys
+from ..._messages import say
 from ..._problem.arguments import Argument
 from ..._problem.doubts import one_hot_doubt
 from ..._problem.options import Options, as_options
@@ -29,6 +30,8 @@ from .binary_search import BinarySearch
 from .goal import Goal
 from .multilabel_search import MultilabelSearch
 from .threshold_result import Layout, TunedThreshold
+
+Search: TypeAlias = BinarySearch | MultilabelSearch
 
 _ALL = slice(None)
 
@@ -147,21 +150,8 @@ def tune_threshold(
     options = as_options(
         task=task, input=input, pos_label=pos_label, labels=labels, ignore_label=ignore_label
     )
-    search: BinarySearch | MultilabelSearch
-    layout: Layout
-    has_lists = are_label_lists(y_true, y_true, labels_given=labels is not None)
-    is_multilabel = has_lists or Argument(y_true, "y_true").width
-    if task == "multilabel" or (task is None and is_multilabel):
-        data, columns = _read_multilabel(y_true, y_score, sample_weight, options, has_lists)
-        search = MultilabelSearch(goal, bool(per_label), data)
-        layout = "lists" if has_lists else "columns"
-        strata = np.zeros(len(search.truth), np.uint8)
-    else:
-        data = read_scores("tune_threshold", y_true, ("y_score", y_score), sample_weight, options)
-        search = _binary_search(goal, data, per_label)
-        layout, strata, columns = "single", search.truth, search.columns
-    if input == "logit":
-        _warn_if_saturated(search.scores, search.truth)
+    search, data, layout, columns = _read(y_true, y_score, sample_weight, options, goal, per_label)
+    strata = search.truth if layout == "single" else np.zeros(len(search.truth), np.uint8)
     seen = data.observations
     splits = None if folds is None else folds_of(folds, seen, strata, seed)
 
@@ -175,6 +165,11 @@ def tune_threshold(
             oof_scores = search.score(held_out.rows, held_out.predictions)
         held_out = held_out._replace(predictions=held_out.predictions.view(np.uint8))
     in_sample = search.score(_ALL, search.predict(threshold, _ALL))
+    if input == "logit" and _is_saturated(search):
+        as_scores = replace(options, input="score")
+        with held_back():
+            exact = _read(y_true, y_score, sample_weight, as_scores, goal, per_label)[0]
+            _refuse_saturation(goal, in_sample, exact)
     limits = " and ".join(map(str, goal.limits))
     reaches_infinity = bool(np.any(np.equal(threshold, np.inf)) and search.scores.max() == np.inf)
     return TunedThreshold(
@@ -193,12 +188,36 @@ def tune_threshold(
     )
 
 
-def _warn_if_saturated(probabilities: Array, truth: Array) -> None:
-    marks = truth[probabilities == 1]
-    if marks.any() and not marks.all():
-        warn(
-            "Logits of both classes are so large that their probabilities round to 1, where no "
-            "threshold separates them; to tune on the logits themselves, pass input='score'."
+def _read(
+    y_true: Data, y_score: Data, sample_weight: Data, options: Options, goal: Goal, per_label: bool
+) -> tuple[Search, Classification, Layout, Columns]:
+    has_lists = are_label_lists(y_true, y_true, labels_given=options.labels is not None)
+    is_multilabel = has_lists or Argument(y_true, "y_true").width
+    if options.task == "multilabel" or (options.task is None and is_multilabel):
+        data, columns = _read_multilabel(y_true, y_score, sample_weight, options, has_lists)
+        layout: Layout = "lists" if has_lists else "columns"
+        return MultilabelSearch(goal, bool(per_label), data), data, layout, columns
+    data = read_scores("tune_threshold", y_true, ("y_score", y_score), sample_weight, options)
+    search = _binary_search(goal, data, per_label)
+    return search, data, "single", search.columns
+
+
+def _is_saturated(search: Search) -> bool:
+    """Whether rows of both classes have a probability that has rounded to 0, or to 1."""
+    ends = (search.truth[search.scores == end] for end in (0, 1))
+    return any(marks.any() and not marks.all() for marks in ends)
+
+
+def _refuse_saturation(goal: Goal, reached: dict[str, float], of_logits: Search) -> None:
+    """Refuse where a threshold on the logits themselves does better."""
+    best = of_logits.score(_ALL, of_logits.predict(of_logits.fit(_ALL), _ALL))[goal.key]
+    if abs(best - reached[goal.key]) > goal.slack(goal.key, best):
+        raise ValueError(
+            say(
+                "Logits of both classes are so large that their probabilities round to 0 or 1, "
+                "where no threshold separates them; to tune on the logits themselves, pass "
+                "{input:score}."
+            )
         )
 
 
