@@ -3,12 +3,19 @@
 from .._inputs.categories import as_categorical, encode_column
 from .._inputs.containers import as_array, flatten_column, is_sparse
 from .._inputs.errors import ArgumentError
-from .._inputs.indicators import Indicators, are_label_lists, as_indicators, from_label_lists
+from .._inputs.indicators import (
+    LIKE_TAGS,
+    Indicators,
+    are_label_lists,
+    are_like_tags,
+    as_indicators,
+    from_label_lists,
+)
 from .._inputs.labels import Coded, encode
-from .._inputs.lazy import computed
-from .._inputs.pairing import NAMES
+from .._inputs.pairing import NAMES, paired
 from .._inputs.ratings import as_ratings
 from .._inputs.weights import Weights, pair_rows
+from .._messages import AmbiguousInputError
 from .._typing import Data, LabelList
 from .label_rows import LabelRows, MultilabelRows, refuse_multilabel
 
@@ -55,7 +62,7 @@ def label_rows(
     y_true: Data, y_pred: Data, sample_weight: Data, names: tuple[str, str] = NAMES
 ) -> LabelRows | MultilabelRows:
     """Check and code two columns of labels or two indicator matrices."""
-    y_true, y_pred, sample_weight = computed(y_true, y_pred, sample_weight)
+    y_true, y_pred, sample_weight = paired(y_true, y_pred, sample_weight)
     truth, prediction = as_targets(y_true, names[0]), as_targets(y_pred, names[1])
     lengths = count_rows(truth), count_rows(prediction)
     weights = pair_rows(names, (y_true, y_pred), lengths, sample_weight)
@@ -74,7 +81,7 @@ def single_label_rows(
 
 def rating_rows(y_true: Data, y_pred: Data, sample_weight: Data, has_scale: bool) -> LabelRows:
     """Check and code two columns of ordinal ratings."""
-    y_true, y_pred, sample_weight = computed(y_true, y_pred, sample_weight)
+    y_true, y_pred, sample_weight = paired(y_true, y_pred, sample_weight)
     truth, prediction = as_ratings(y_true, y_pred, has_scale)
     lengths = len(truth.codes), len(prediction.codes)
     return LabelRows(truth, prediction, pair_rows(NAMES, (y_true, y_pred), lengths, sample_weight))
@@ -91,7 +98,9 @@ def any_label_rows(
     y_true: Data, y_pred: Data, sample_weight: Data, labels: LabelList | None
 ) -> LabelRows | MultilabelRows:
     """As `label_rows`, but also taking per-record lists of labels."""
-    y_true, y_pred, sample_weight = computed(y_true, y_pred, sample_weight)
+    y_true, y_pred, sample_weight = paired(y_true, y_pred, sample_weight)
     if are_label_lists(y_true, y_pred, labels_given=labels is not None):
+        if are_like_tags(y_true, y_pred):
+            raise AmbiguousInputError(LIKE_TAGS)
         return label_list_rows(y_true, y_pred, sample_weight)
     return label_rows(y_true, y_pred, sample_weight)

@@ -2,6 +2,8 @@
 
 from enum import Enum
 
+import numpy as np
+
 from .._inputs.classes import (
     NAME_THE_COLUMNS,
     Guess,
@@ -12,17 +14,23 @@ from .._inputs.classes import (
     column_classes,
     mark_class,
     positive_class,
-    warn_if_columns_misnamed,
+)
+from .._inputs.column_names import (
+    chosen_names,
+    misnamed_columns,
+    named_classes,
+    refuse_other_class,
+    title_of,
 )
 from .._inputs.containers import as_array, flatten_column, is_sparse
 from .._inputs.errors import listing
 from .._inputs.indicators import Indicators, as_indicators
 from .._inputs.labels import Coded
-from .._inputs.lazy import computed
 from .._inputs.numbers import as_numbers, checked_range, is_real_type, to_numeric
+from .._inputs.pairing import paired
 from .._inputs.weights import Weights, pair_rows
 from .._typing import Array, Data, Label, LabelList
-from .._warnings import warn
+from .._warnings import warn, warn_ambiguous
 from .label_arguments import as_targets, count_rows
 from .score_rows import AnyScoreRows, BinaryRows, ClassRows, IndicatorRows
 from .scores import Scores
@@ -39,7 +47,7 @@ def check_scores(
     y_true: Data, y_score: Data, sample_weight: Data, name: str
 ) -> tuple[Coded | Indicators, Scores, Weights]:
     """Check the three arguments of a metric of scores."""
-    y_true, y_score, sample_weight = computed(y_true, y_score, sample_weight)
+    y_true, y_score, sample_weight = paired(y_true, y_score, sample_weight)
     truth, values = as_targets(y_true, "y_true"), as_numbers(y_score, name)
     lengths = count_rows(truth), len(values)
     weights = pair_rows(("y_true", name), (y_true, y_score), lengths, sample_weight)
@@ -53,8 +61,9 @@ def arrange(
     pos_label: Label | None,
     labels: list[Label] | _NoLabels | None,
     guess: Guess,
+    title: str | None = None,
 ) -> AnyScoreRows:
-    """Decide which class each column of scores speaks of."""
+    """Decide which class each column of scores speaks of. `title` is a single column's name."""
     takes_labels, remedy = True, NAME_THE_COLUMNS
     if isinstance(labels, _NoLabels):
         takes_labels, remedy = False, labels.value
@@ -74,7 +83,9 @@ def arrange(
             )
         if guess == "greater" and len(classes) == 1 and not takes_labels:
             guess = "never"  # so that the error asks for pos_label, and not for labels
-        is_positive = mark_class(truth, positive_class(classes, pos_label, guess))
+        pos_label = positive_class(classes, pos_label, guess)
+        is_positive = mark_class(truth, pos_label)
+        refuse_other_class(title, scores.values, is_positive, truth.classes, pos_label)
         return BinaryRows(is_positive, scores, weights)
     n_columns = scores.values.shape[1]
     classes = column_classes(truth.classes, labels, n_columns, scores.name, pos_label, remedy)
@@ -101,15 +112,27 @@ def score_rows(
     """Check truth and scores, and arrange them. A function that has `labels` always passes it."""
     truth, scores, weights = check_scores(y_true, y_score, sample_weight, name)
     listed = labels if labels is None or isinstance(labels, _NoLabels) else as_label_list(labels)
-    rows = arrange(truth, scores, weights, pos_label, listed, guess)
-    if isinstance(rows, ClassRows):
-        warn_if_columns_misnamed(y_score, rows.classes, name)
-    return rows
+    if type(y_score) is not np.ndarray and isinstance(truth, Coded):
+        listed = _classes_by_name(y_score, truth, scores, listed)
+    return arrange(truth, scores, weights, pos_label, listed, guess, title_of(y_score))
+
+
+def _classes_by_name(
+    y_score: Data, truth: Coded, scores: Scores, listed: list[Label] | _NoLabels | None
+) -> list[Label] | _NoLabels | None:
+    """The classes that name the columns, unless the caller has listed them."""
+    if scores.values.ndim == 1 or (names := chosen_names(y_score)) is None:
+        return listed
+    if not isinstance(listed, list):
+        return named_classes(names, truth.classes, scores.name) or listed
+    if contradiction := misnamed_columns(names, listed, scores.name):
+        warn_ambiguous(contradiction)
+    return listed
 
 
 def label_score_rows(y_true: Data, y_score: Data, sample_weight: Data) -> IndicatorRows:
     """Check an indicator matrix, which may have a single column, and its scores."""
-    y_true, y_score, sample_weight = computed(y_true, y_score, sample_weight)
+    y_true, y_score, sample_weight = paired(y_true, y_score, sample_weight)
     matrix = y_true if is_sparse(y_true) else as_array(y_true, "y_true")
     if matrix.ndim != 2:
         raise ValueError("y_true is a single column; pass a 0/1 matrix with one column per label.")
@@ -128,19 +151,31 @@ def require_one_label(truth: Coded | Indicators) -> Coded:
 
 
 def binary_rows(
-    truth: Coded, scores: Scores, weights: Weights, pos_label: Label | None, guess: Guess = "never"
+    truth: Coded,
+    scores: Scores,
+    weights: Weights,
+    pos_label: Label | None,
+    guess: Guess = "never",
+    y_score: Data = None,
 ) -> BinaryRows:
-    """One class against the others, of which there may be many if `pos_label` names it."""
+    """One class against the others, of which there may be many if `pos_label` names it.
+
+    `y_score` is the scores as they were given, with any names.
+    """
+    title = title_of(y_score)
     if scores.values.ndim == 1 and pos_label is not None:
         check_pos_label(pos_label, truth.classes)
-        return BinaryRows(mark_class(truth, pos_label), scores, weights)
+        is_positive = mark_class(truth, pos_label)
+        refuse_other_class(title, scores.values, is_positive, truth.classes, pos_label)
+        return BinaryRows(is_positive, scores, weights)
     if scores.values.shape[1:] > (2,) or len(truth.classes) > 2:
         raise ValueError(
             f"y_true has {len(truth.classes):,} classes and {scores.name} has shape "
             f"{scores.values.shape}, but a curve is of one class; pass that class's column of "
             "scores and name it in pos_label."
         )
-    rows = arrange(truth, scores, weights, pos_label, _NoLabels.CURVE, guess).ranked()
+    listed = _classes_by_name(y_score, truth, scores, _NoLabels.CURVE)
+    rows = arrange(truth, scores, weights, pos_label, listed, guess, title).ranked()
     assert isinstance(rows, BinaryRows)
     return rows
 
@@ -150,7 +185,7 @@ def curve_rows(
 ) -> BinaryRows:
     """Check the arguments of a curve."""
     truth, scores, weights = check_scores(y_true, y_score, sample_weight, "y_score")
-    return binary_rows(require_one_label(truth), scores, weights, pos_label)
+    return binary_rows(require_one_label(truth), scores, weights, pos_label, y_score=y_score)
 
 
 def warn_if_unsorted(
@@ -183,7 +218,7 @@ def amount_rows(
     y_true: Data, y_score: Data, sample_weight: Data, name: str
 ) -> tuple[Array, Scores, Weights] | None:
     """Check the arguments of a metric that takes amounts, or give None if the truth is classes."""
-    y_true, y_score, sample_weight = computed(y_true, y_score, sample_weight)
+    y_true, y_score, sample_weight = paired(y_true, y_score, sample_weight)
     if is_sparse(y_true):
         return None
     true = flatten_column(as_array(y_true, "y_true"))

@@ -182,11 +182,10 @@ class ClassRows(ScoredRows):
         )
 
     def ranked(self) -> BinaryRows | IndicatorRows:
-        """The form that rank metrics read: the positive column, or each class against the rest."""
+        """The form that rank metrics read: one class's scores, or each against the rest."""
         if self._ranked is None:
             if len(self.classes) == 2:
-                self.scores.check_one_column_suffices()
-                column = Scores(self.scores.values[:, self.positive], self.scores.name)
+                column = self.scores.of_one_class(self.positive)
                 is_positive = np.equal(self.codes, self.positive).view(np.uint8)
                 self._ranked = BinaryRows(is_positive, column, self.weights)
             elif self.no_class is None:

@@ -1,15 +1,24 @@
 """Checked scores: of unknown kind, probabilities, decision values, or from logits."""
 
-from typing import Literal, NoReturn
+from collections.abc import Callable
+from typing import Literal, NoReturn, TypeAlias
 
 import numpy as np
 
 from .._blocks import map_blocks
-from .._inputs.errors import place_of, reject
+from .._inputs.errors import EVALUATE_WITH, place_of, reject
 from .._inputs.numbers import checked_range
+from .._messages import Advice, AmbiguousInputError, say
 from .._typing import Array
-from .._warnings import warn, warn_ambiguous
 from .arithmetic import dot
+
+# What the rows of a matrix sum to. "fixed" is for the logarithms of probabilities, for percentages
+# and for decision values beside their negatives: a column then ranks the rows as probabilities do.
+RowSums: TypeAlias = Literal["one", "fixed", "free"]
+# What scores were declared to be. "unchecked" is for what release 0.1 stored.
+Kind: TypeAlias = Literal["proba", "score", "unchecked"]
+
+_FEW_ROWS = 2
 
 
 class Scores:
@@ -18,30 +27,56 @@ class Scores:
     `kind` is what they were declared to be, and None leaves that to their range.
     """
 
-    __slots__ = ("_are_sums_checked", "high", "kind", "low", "name", "values")
+    __slots__ = ("_row_sums", "high", "kind", "low", "name", "values")
 
     def __init__(
         self,
         values: Array,
         name: str,
-        kind: Literal["proba", "score"] | None = None,
+        kind: Kind | None = None,
         span: tuple[float, float] | None = None,
     ) -> None:
         self.values, self.name, self.kind = values, name, kind
         if span is None:
             span = checked_range(values, name, infinite=True)
         self.low, self.high = span
-        self._are_sums_checked = kind == "score"
+        self._row_sums: RowSums | None = None
+
+    def as_kind(self, kind: Kind | None) -> "Scores":
+        """The same scores under a declaration, with what is known of them."""
+        declared = Scores(self.values, self.name, kind, (self.low, self.high))
+        declared._row_sums = self._row_sums
+        return declared
 
     def are_probabilities(self) -> bool:
         """Whether all scores lie in [0, 1], and were not declared to be something else."""
         return bool(self.low >= 0 and self.high <= 1) and self.kind != "score"
 
+    def may_be_distributions(self) -> bool:
+        """Whether the first rows sum to 1. Few rows must do so exactly, or it could be chance."""
+        sums = self.floats(slice(_FEW_ROWS + 1)).sum(axis=1) if self.are_probabilities() else 0
+        tolerance = self._tolerance() if len(self.values) > _FEW_ROWS else 1e-5
+        return bool(np.all(abs(sums - 1) <= tolerance))
+
+    @property
+    def row_sums(self) -> RowSums:
+        """What every row of a matrix sums to, as far as three decimals or bfloat16 can show."""
+        if self._row_sums is None:
+            self._row_sums = self._find_row_sums()
+        return self._row_sums
+
     def require_probabilities(self) -> None:
-        """Refuse scores outside [0, 1], and warn about rows that do not sum to 1."""
+        """Refuse scores outside [0, 1], and rows that do not sum to 1."""
         self.require_unit_range()
-        if self.values.ndim == 2:
-            self.check_row_sums()
+        if self.values.ndim == 2 and self.kind != "unchecked" and self.row_sums != "one":
+            raise AmbiguousInputError(
+                say(
+                    "{}, so they are not the probabilities of classes; divide each row by its "
+                    "sum, or for logits {}{input:logit}.",
+                    self.sums_finding(),
+                    EVALUATE_WITH,
+                )
+            )
 
     def require_unit_range(self) -> None:
         """Refuse scores outside [0, 1]."""
@@ -49,60 +84,68 @@ class Scores:
             reject_improbable(self.values, self.name)
 
     def check_row_sums(self) -> None:
-        """Warn, once, if a row misses 1 by more than three decimals or bfloat16 would explain."""
-        if not self._are_sums_checked:
-            self._warn_of_sums(self._row_sums(), "They are used as given")
+        """Refuse a matrix whose columns rank the rows otherwise than its softmax would."""
+        if self.kind in (None, "proba") and self.row_sums == "free":
+            raise AmbiguousInputError(
+                say(
+                    "{}, and how they rank depends on what they are. For logits, {}{input:logit}; "
+                    "to rank them as they are, {input:score}.",
+                    self.sums_finding(),
+                    EVALUATE_WITH,
+                )
+            )
+
+    def of_one_class(self, column: int) -> "Scores":
+        """One of two classes' scores: its column if the other follows from it, or else its lead."""
+        if self.kind == "unchecked" or self.row_sums != "free":
+            return Scores(self.values[:, column], self.name)
+        if self.are_probabilities():
+            self.check_row_sums()
+        own, other = (self.values[:, at].astype(np.float64) for at in (column, 1 - column))
+        with np.errstate(invalid="ignore", over="ignore"):
+            return Scores(np.where(own == other, 0.0, own - other), self.name, "score")
 
     def check_one_column_suffices(self) -> None:
-        """Warn, once, unless each of two columns follows from the other, so that one can be read.
+        """Refuse two columns of which neither stands for both."""
+        self.check_row_sums()
 
-        That holds for probabilities, their logarithms, and decision values with their negatives.
-        """
-        if self._are_sums_checked:
-            return
-        sums = self._row_sums()
-        finite = sums[np.isfinite(sums)]
-        if not len(finite) or np.ptp(finite) <= 2 * self._tolerance() * abs(finite[0]):
-            return
-        if self.high <= 0:
-            with np.errstate(under="ignore"):
-                if not self._misses_one(np.exp(self.floats(slice(None))).sum(axis=1)).any():
-                    return
-        self._warn_of_sums(sums, "Only the positive class's column is read")
+    def sums_finding(self) -> str:
+        """The start of a message, with the first row that does not sum to 1."""
+        sums = self._sums()
+        row = int(self._misses(sums, 1).argmax())
+        place = place_of(self.name, row, len(sums))
+        return say("The rows of {} do not all sum to 1 ({:.4g} {})", self.name, sums[row], place)
 
     def floats(self, block: slice) -> Array:
         """A block of rows as float64."""
         return self.values[block].astype(np.float64, copy=False)
 
-    def _row_sums(self) -> Array:
+    def _find_row_sums(self) -> RowSums:
+        if self.high <= 0:
+            return "free" if self._misses(self._sums(np.exp), 1).any() else "fixed"
+        if self.low < 0:
+            are_opposite = self.values.shape[1] == 2 and not self._sums().any()
+            return "fixed" if are_opposite else "free"
+        total = 1 if self.high <= 1 else 100
+        if self._misses(self._sums(), total).any():
+            return "free"
+        return "one" if total == 1 else "fixed"
+
+    def _sums(self, term: Callable[[Array], Array] = np.asarray) -> Array:
         n_rows, width = self.values.shape
         ones = np.ones(width)
-        with np.errstate(all="ignore"):
-            return np.concatenate(map_blocks(lambda b: dot(self.floats(b), ones), n_rows, width))
+
+        def of_block(block: slice) -> Array:
+            with np.errstate(all="ignore"):
+                return np.asarray(dot(term(self.floats(block)), ones))
+
+        return np.concatenate(map_blocks(of_block, n_rows, width))
 
     def _tolerance(self) -> float:
         return min(max(0.005, 0.000501 * self.values.shape[1]), 0.05)
 
-    def _misses_one(self, sums: Array) -> Array:
-        return ~(abs(sums - 1) <= self._tolerance())
-
-    def _warn_of_sums(self, sums: Array, consequence: str) -> None:
-        self._are_sums_checked = True
-        if not (is_off := self._misses_one(sums)).any():
-            return
-        row = int(is_off.argmax())
-        place = place_of(self.name, row, len(sums))
-        finding = (
-            f"The rows of {self.name} do not all sum to 1 ({place.noun} {place.row} sums "
-            f"to {sums[row]:.4g}). {consequence}; normalise them if they are class probabilities."
-        )
-        if self.kind == "proba":
-            warn(finding)
-        else:
-            warn_ambiguous(
-                f"{finding} For logits or decision values, evaluate with input='logit' or "
-                "input='score'."
-            )
+    def _misses(self, sums: Array, total: float) -> Array:
+        return ~(abs(sums - total) <= total * self._tolerance())
 
 
 class LinkedScores(Scores):
@@ -129,7 +172,7 @@ class LinkedScores(Scores):
             self.logits = logits.astype(np.float64, copy=False)
             probabilities = expit(self.logits)
         super().__init__(probabilities, name, "proba", (0.0, 1.0))
-        self._are_sums_checked = True
+        self._row_sums = "one" if is_softmax else None
 
     def logs(self, block: slice, signs: Array | float = 1.0) -> Array:
         """A block's log probabilities. Under the sigmoid, a sign of -1 gives that of 1 - p."""
@@ -158,8 +201,9 @@ def below_highest(logits: Array, name: str) -> Array:
 
 def reject_improbable(values: Array, name: str) -> NoReturn:
     """Raise for the first value that cannot be a probability."""
-    remedy = (
-        "pass probabilities, as from predict_proba, or apply a sigmoid or softmax first; "
-        "evaluate and the other verbs take input='logit' or input='score'"
+    remedy = say(
+        "pass probabilities, as from predict_proba, or apply a sigmoid or softmax first; {} "
+        "{input:logit} or {input:score}",
+        Advice("evaluate and the other verbs take", "or pass"),
     )
     reject(name, values, (values < 0) | (values > 1), "a value outside [0, 1]", remedy)

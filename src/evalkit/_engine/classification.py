@@ -11,9 +11,10 @@ from .._core.label_rows import LabelRows, MultilabelRows
 from .._core.query_rows import QueryRows, class_queries
 from .._core.score_arguments import refuse_pos_label
 from .._core.score_rows import AnyScoreRows, BinaryRows, ClassRows, IndicatorRows
-from .._core.scores import LinkedScores, Scores, below_highest
+from .._core.scores import Kind, LinkedScores, Scores, below_highest
 from .._inputs.categories import encode_column
 from .._inputs.classes import check_covered, codes_among, mark_class
+from .._inputs.column_names import refuse_other_class, title_of
 from .._inputs.indicators import Indicators, as_indicators, from_label_lists
 from .._inputs.labels import Coded, encode, from_choices
 from .._inputs.ratings import nearest_ratings
@@ -67,13 +68,21 @@ class Classification(Task):
         elif view == "margins" and is_softmax and problem.width == 2:
             shifted = below_highest(values, name)
             scores = Scores(shifted - shifted[:, ::-1], name, "score")
-        elif view == "margins" or problem.options.input == "score":
-            scores = Scores(values, name, "score", predicted.span)
+        elif view == "margins":
+            scores = predicted.scores.as_kind("score")
         else:
-            is_declared = problem.options.input == "proba"
-            scores = Scores(values, name, "proba" if is_declared else None, predicted.span)
+            scores = predicted.scores.as_kind(self._kind_of_scores())
         self._scores[view] = scores
         return scores
+
+    def _kind_of_scores(self) -> Kind | None:
+        problem, declared = self.problem, self.problem.options.input
+        if problem.options.has_first_rules and problem.width:
+            return "unchecked"
+        if declared == "score" or declared == "proba":
+            return declared
+        # Two columns that show no scale are refused by their facts, once enough rows have come.
+        return "score" if problem.prediction == "score" and problem.width == 2 else None
 
     def _view_for(self, metric: Metric) -> View:
         record = metric._record
@@ -101,7 +110,7 @@ class Classification(Task):
         metric = self.problem.metrics[key]
         rows = self.score_rows(key, self._view_for(metric))
         if metric.needs == "proba":
-            rows.scores.require_probabilities()
+            rows.scores.require_unit_range()
         return rows
 
 
@@ -150,7 +159,11 @@ class OneLabel(Classification):
         if not self.problem.width:
             assert positive is not None
             scores = _reversed(scores) if classes.is_reversed else scores
-            return BinaryRows(mark_class(true.coded, positive), scores, weights)
+            is_positive = mark_class(true.coded, positive)
+            refuse_other_class(
+                self._title, scores.values, is_positive, true.coded.classes, positive
+            )
+            return BinaryRows(is_positive, scores, weights)
         assert columns is not None
         ignored = self.problem.options.ignore_label
         return ClassRows(
@@ -162,6 +175,13 @@ class OneLabel(Classification):
             columns.index(ignored) if ignored is not None and ignored in columns else None,
         )
 
+    @property
+    def _title(self) -> str | None:
+        """The name of a single column of scores, where it may speak of a class."""
+        given, options = self.observations.given, self.problem.options
+        is_known = options.has_first_rules or options.source.scores_greater_class
+        return None if is_known or not given else title_of(given[1][1])
+
     def choose(self) -> Array:
         """For each row, the position among `Problem.choices` that the rule gives its scores."""
         problem = self.problem
@@ -169,8 +189,15 @@ class OneLabel(Classification):
             scores = self.scores("margins")
             choices: Array = scores.values.argmax(axis=1)
             return choices
-        assert problem.threshold is not None
-        scores = self.score_rows(None).ranked().scores if problem.width else self.scores()
+        if problem.threshold is None:  # the greater of two scores
+            columns, positive, _ = problem.scores
+            assert columns is not None
+            assert positive is not None
+            values, at = self.scores().values, columns.index(positive)
+            is_positive: Array = values[:, at] >= values[:, 1 - at]
+            return is_positive.view(np.uint8)
+        is_arranged = problem.width or self._title is not None
+        scores = self.score_rows(None).ranked().scores if is_arranged else self.scores()
         return at_least(scores.values, problem.threshold).view(np.uint8)
 
     def predicted_labels(self) -> Coded:
@@ -193,7 +220,9 @@ class OneLabel(Classification):
         predicted, ignored = self.predicted_labels(), options.ignore_label
         if options.labels is not None:
             check_predicted(predicted, options, seen.predicted.name)
-        if self.problem.threshold is not None:  # both sides of it are classes
+        if (
+            self.problem.rule == "threshold" or self.problem.threshold is not None
+        ):  # both sides of it are classes
             ignored = None
         names = seen.true.name, seen.predicted.name
         return LabelRows(seen.true.coded, predicted, seen.weights, names, ignored)

@@ -6,6 +6,7 @@ from .._core.arithmetic import ignoring_underflow
 from .._inputs.lazy import computed
 from .._inputs.pairing import NAMES
 from .._problem.composite import refuse_query
+from .._problem.conventions import observe_by_convention
 from .._problem.demands import Demands, demands_of
 from .._problem.gathering import facts_of
 from .._problem.interpret import interpret
@@ -77,8 +78,11 @@ def read(
         refuse_query(options, query)
         observations, facts = observe_composite(y_true, y_pred, sample_weight, options, demands)
     else:
-        observations = observe(y_true, y_pred, sample_weight, options, names)
-        if query is not None:
+        if query is None:
+            given = y_true, y_pred, sample_weight
+            observations = observe_by_convention(given, options, demands, names)
+        else:
+            observations = observe(y_true, y_pred, sample_weight, options, names)
             observations = observations.by_query(observations.read_queries(query).keys)
         with observations.numbering_rows():
             facts = facts_of(observations, options, demands)

@@ -60,6 +60,7 @@ def as_array(data: Data, name: str) -> Array:
     if type(data) is np.ndarray and data.ndim:
         array = data
     elif isinstance(data, (list, tuple)):
+        refuse_nested_arrays(data, name)
         array = _from_list(data, name)
     else:
         array = to_numpy(data, name)
@@ -129,6 +130,21 @@ def _not_array_like(data: Data, name: str) -> ArgumentError:
 
 def _objects(items: Sequence[Data]) -> Array:
     return np.fromiter(items, object, len(items))
+
+
+def refuse_nested_arrays(items: Data, name: str) -> None:
+    """Refuse a model's tuple of outputs, and a list of batches of scores, for what they are."""
+    if isinstance(items, tuple) and any(getattr(item, "ndim", 0) > 1 for item in items[:2]):
+        raise ValueError(
+            f"{name} is a tuple of {len(items):,} arrays, as a model's outputs are; pass the one "
+            f"with the predictions, such as {name}[0], or if they are batches, concatenate them."
+        )
+    if isinstance(items, list) and items and getattr(items[0], "ndim", 0) > 1:
+        raise ValueError(
+            f"{name} is a list of arrays of shape {tuple(items[0].shape)}. If they are batches, "
+            "concatenate them, or add each to an Accumulator; for masks or sequences, evaluate "
+            "with task='segmentation' or task='tokens'."
+        )
 
 
 def _from_list(items: Sequence[Data], name: str) -> Array:

@@ -13,6 +13,8 @@ from .._typing import Array
 
 # Follows the mention of composite rows in a message.
 ONLY_FOR_SOME_VERBS = "which only evaluate, compare and Accumulator take"
+# Precedes an option that the verbs have, and a direct call lacks.
+EVALUATE_WITH = Advice("evaluate with ", "pass ")
 
 _numbering: ContextVar[tuple[Array, str] | None] = ContextVar("numbering", default=None)
 _UNCHANGED = nullcontext()

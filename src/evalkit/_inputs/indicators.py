@@ -1,14 +1,15 @@
 """Multilabel input: indicator matrices, dense or sparse, and per-record lists of labels."""
 
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set, Sized
 from typing import Literal, NamedTuple
 
 import numpy as np
 
 from .._blocks import extremes
+from .._messages import Advice, say
 from .._typing import Array, Data, Label
 from .containers import is_from, is_sparse
-from .errors import reject
+from .errors import EVALUATE_WITH, reject
 from .labels import distinct, unify
 from .numbers import to_numeric
 from .pairing import NAMES
@@ -17,9 +18,19 @@ from .ragged import as_rows, flatten, owners
 Likeness = Literal["either", "indicators", "lists"]
 
 _NOT_INDICATOR = "a value that is not 0 or 1"
-_REMEDY = (
-    "a matrix of labels marks each label with 0 or 1. If these are scores, threshold them, "
-    "take argmax(axis=1), or use evaluate()"
+_REMEDY = say(
+    "a matrix of labels marks each label with 0 or 1. If these are scores, threshold them{}; for "
+    "sequences of tags, {}{task:tokens}",
+    Advice(", take argmax(axis=1), or use evaluate()"),
+    EVALUATE_WITH,
+)
+_ROWS_TO_TELL = 50
+LIKE_TAGS = say(
+    "The rows of y_true repeat labels and are as long as the predicted ones, unlike sets. {}If "
+    "they are sequences of tags, {}{task:tokens}; if places do not count, {}{task:multilabel}.",
+    Advice("If they are batches, concatenate them. "),
+    EVALUATE_WITH,
+    Advice("pass sets, or "),
 )
 
 
@@ -126,7 +137,8 @@ def non_indicators(matrix: Array) -> Array | None:
     low, high = extremes(matrix)
     if matrix.dtype.kind != "f" and low >= 0 and high <= 1:
         return None
-    bad: Array = (matrix != 1) & (matrix != (-1 if low == -1 else 0))
+    # Where both occur, -1 is the stray one: it marks a label that is unknown.
+    bad: Array = (matrix != 1) & (matrix != (-1 if low == -1 and matrix.all() else 0))
     return bad if bad.any() else None
 
 
@@ -179,6 +191,18 @@ def likeness_of(y_true: Data, y_pred: Data) -> Likeness:
     if items.dtype.kind in "iu" and not set(distinct(items).tolist()) <= {-1, 0, 1}:
         return "lists"
     return "either" if widths == {2} and all(row[0] != row[1] for row in rows) else "indicators"
+
+
+def are_like_tags(y_true: Data, y_pred: Data) -> bool:
+    """Whether some true row repeats a label, and the first rows are as long on both sides."""
+    true, predicted = (as_rows(*side)[:_ROWS_TO_TELL] for side in zip((y_true, y_pred), NAMES))
+    kinds = set(map(type, (*true, *predicted)))
+    if any(issubclass(kind, (Set, Mapping, str)) or not issubclass(kind, Sized) for kind in kinds):
+        return False
+    if list(map(len, true)) != list(map(len, predicted)):
+        return False
+    items = (row.tolist() if hasattr(row, "tolist") else row for row in true)
+    return any(len(set(map(str, row))) < len(row) for row in items)
 
 
 def from_label_lists(y_true: Data, y_pred: Data) -> tuple[list[Label], Indicators, Indicators]:

@@ -50,7 +50,7 @@ def as_real(
     nan: bool = False,
 ) -> float:
     """Require a number from `low` (or `above` it) to `high`, or NaN where `nan` allows."""
-    if isinstance(value, (float, int, numbers.Real)):
+    if isinstance(value, (float, int, numbers.Real)) and not isinstance(value, bool):
         number = float(value)
         if (low <= number <= high and not (above and number == low)) or (nan and number != number):
             return number

@@ -1,12 +1,15 @@
-"""Arguments pair by position. This warns where their own names show them to be out of step."""
+"""Rows pair by position. Columns that have names pair by them; rows out of step are refused."""
 
 from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
 
+from .._messages import Advice, AmbiguousInputError, say
 from .._typing import Data
 from .._warnings import warn_ambiguous
+from .column_names import in_order_of, order_by_name
 from .containers import column_names, is_from, is_sparse
+from .lazy import computed
 
 # An argument's name, and the argument as the caller gave it.
 Named = tuple[str, Data]
@@ -16,30 +19,41 @@ NAMES = ("y_true", "y_pred")
 _WITHOUT_NAMES = (np.ndarray, list, type(None))
 
 
-def check_row_keys(arguments: Sequence[Named], *, are_queries: bool = False) -> None:
-    """Warn where an index or a dict holds the keys of the first that has any, in another order.
+def paired(y_true: Data, y_pred: Data, sample_weight: Data) -> tuple[Data, Data, Data]:
+    """The arguments of a direct call in memory, with named columns in the truth's order."""
+    y_true, y_pred, sample_weight = computed(y_true, y_pred, sample_weight)
+    if type(y_true) not in _WITHOUT_NAMES and type(y_pred) not in _WITHOUT_NAMES:
+        y_pred = in_order_of(column_names(y_true), y_pred)
+    return y_true, y_pred, sample_weight
 
-    The key of a query is its identity, so for queries any other keys are out of step too.
+
+def check_row_keys(arguments: Sequence[Named], *, are_queries: bool = False) -> None:
+    """Refuse an index or a dict that holds the keys of the first that has any, in another order.
+
+    Aligning them would be a guess too: beside a shuffled table, a fresh Series is right by
+    position. The key of a query is its identity, so for queries any other keys are out of step.
     """
     keyed = [
-        (name, keys)
+        (name, data, keys)
         for name, data in arguments
         if type(data) not in _WITHOUT_NAMES and (keys := _row_keys(data)) is not None
     ]
-    for other, other_keys in keyed[1:]:
-        first, keys = keyed[0]
+    for other, data, other_keys in keyed[1:]:
+        first, _, keys = keyed[0]
         if len(keys) != len(other_keys) or _are_equal(keys, other_keys):
             continue
         if _are_reordered(keys, other_keys):
+            if _is_same_in_order(data, other_keys, keys):
+                continue
             difference = "the same keys in another order"
         elif are_queries and not (_counts_rows(keys) or _counts_rows(other_keys)):
             difference = "different keys"
         else:
             continue
-        warn_ambiguous(
-            f"The index of {first} and of {other} hold {difference}, and values are paired by "
-            f"position. To pair them by key, reindex {other} by the keys of {first}; to keep "
-            "positions, use .to_numpy()."
+        raise AmbiguousInputError(
+            f"The index of {first} and of {other} hold {difference}, so their rows could pair by "
+            f"key or by position. For keys, reindex {other} by those of {first}; for positions, "
+            "use .to_numpy()."
         )
 
 
@@ -50,11 +64,21 @@ def check_in_step(beside: Sequence[Named], added: Named, *, are_queries: bool = 
         check_row_keys([*keyed[:1], added], are_queries=are_queries)
 
 
-def warn_if_columns_differ(first: Named, other: Named) -> None:
-    """Warn where two tables name the same columns in different orders."""
+def check_columns_in_step(first: Named, other: Named) -> None:
+    """Refuse two tables that name the same columns in different orders."""
     if type(first[1]) in _WITHOUT_NAMES or type(other[1]) in _WITHOUT_NAMES:
         return
-    warn_if_names_differ(first[0], column_names(first[1]), other[0], column_names(other[1]))
+    names, others = column_names(first[1]), column_names(other[1])
+    if names and others and order_by_name(list(map(str, names)), list(map(str, others))):
+        raise AmbiguousInputError(
+            say(
+                "The columns of {} and of {} have the same names in another order; select them in "
+                "one order{}.",
+                first[0],
+                other[0],
+                Advice(", or to pair them by position, use .to_numpy()"),
+            )
+        )
 
 
 def check_models_in_step(models: Sequence[Named], *, are_queries: bool = False) -> None:
@@ -62,7 +86,10 @@ def check_models_in_step(models: Sequence[Named], *, are_queries: bool = False) 
     by_position = [model for model in models if not isinstance(model[1], Mapping)]
     check_row_keys(by_position, are_queries=are_queries)
     for other in by_position[1:]:
-        warn_if_columns_differ(by_position[0], other)
+        check_columns_in_step(by_position[0], other)
+
+
+warn_if_columns_differ = check_columns_in_step
 
 
 def warn_if_names_differ(
@@ -103,6 +130,19 @@ def _are_reordered(first: Data, second: Data) -> bool:
     if first.nlevels != second.nlevels:
         return False
     return bool(first.isin(second).all() and second.isin(first).all())
+
+
+def _is_same_in_order(data: Data, keys: Data, wanted: Data) -> bool:
+    """Whether putting the rows in the order of the `wanted` keys changes no value."""
+    if len(set(keys)) < len(keys):  # no one order follows from them, so all rows must be alike
+        order = [0] * len(keys)
+    else:
+        place = {key: at for at, key in enumerate(keys)}
+        order = [place.get(key, 0) for key in wanted]
+    if not isinstance(data, Mapping) and (values := np.asarray(data)).dtype != object:
+        return np.array_equal(values, values[order])
+    rows = list(data.values() if isinstance(data, Mapping) else values)
+    return all(row is rows[at] or np.array_equal(row, rows[at]) for row, at in zip(rows, order))
 
 
 def _counts_rows(keys: Data) -> bool:

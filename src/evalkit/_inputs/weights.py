@@ -9,7 +9,7 @@ from .._typing import Array, Data
 from .containers import as_column
 from .errors import reject
 from .numbers import checked_range, to_numeric
-from .pairing import check_row_keys, warn_if_columns_differ
+from .pairing import check_columns_in_step, check_row_keys
 
 # Weights within 2 ** ±64 of one can be summed and multiplied four deep without overflow.
 _SAFE_EXPONENT = 64
@@ -83,7 +83,7 @@ def pair_rows(
         return weights
     true, predicted = zip(names, given)
     check_row_keys((true, predicted, ("sample_weight", sample_weight)), are_queries=are_queries)
-    warn_if_columns_differ(true, predicted)
+    check_columns_in_step(true, predicted)
     return weights
 
 

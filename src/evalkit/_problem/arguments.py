@@ -7,8 +7,9 @@ import numpy as np
 
 from .._caching import cached_property
 from .._core.label_arguments import as_targets
+from .._core.scores import Scores
 from .._inputs.categories import Categorical, as_categorical
-from .._inputs.containers import as_array, flatten_column, is_sparse
+from .._inputs.containers import as_array, flatten_column, is_sparse, refuse_nested_arrays
 from .._inputs.indicators import Indicators, holds_collections
 from .._inputs.labels import Coded, as_labels
 from .._inputs.numbers import checked_range, is_real_type, to_numeric
@@ -87,6 +88,17 @@ class Argument:
         return checked_range(self.numbers, self.name, infinite=True)
 
     @cached_property
+    def scores(self) -> Scores:
+        """The numbers as scores of no declared kind."""
+        return Scores(self.numbers, self.name, None, self.span)
+
+    @cached_property
+    def is_one_hot(self) -> bool:
+        """Whether every row of a matrix of 0 and 1 has exactly one label."""
+        assert isinstance(self.targets, Indicators)
+        return self.targets.is_one_hot()
+
+    @cached_property
     def is_numeric(self) -> bool:
         """Whether it holds numbers or booleans, as opposed to text."""
         return _holds_numbers(self.array)
@@ -136,6 +148,7 @@ def _container_of(given: Data, name: str) -> Container:
         return "sparse"
     if is_keyed(given):
         return "keyed"
+    refuse_nested_arrays(given, name)
     if not holds_collections(given):
         return "array"
     rows = as_rows(given, name)

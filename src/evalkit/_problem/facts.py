@@ -3,6 +3,7 @@
 import math
 from typing import Literal, NamedTuple
 
+from .._core.scores import RowSums
 from .._inputs.errors import listing
 from .._inputs.indicators import Likeness
 from .._inputs.pairing import is_reordering
@@ -17,6 +18,7 @@ Container = Literal[
 ]
 
 _COLLECTIONS = ("nested", "ragged", "sets")
+_ROW_SUMS: tuple[RowSums, ...] = ("one", "fixed", "free")  # a later one outweighs
 _LIKENESSES: tuple[Likeness, ...] = ("either", "indicators", "lists")  # a later one outweighs
 
 
@@ -36,13 +38,17 @@ class Shown(NamedTuple):
     high: float = -math.inf
     classes: ClassSet | None = None  # where the values may be labels
     is_indicator: bool = False
-    is_one_hot: bool = False
+    is_one_hot: bool = False  # of scores: once each is cut at its default threshold
     longest_list: int = 0
     n_axes: int = 0  # of a mask or a sequence
-    has_ignored: bool = False  # whether some of its elements have the ignored label
+    has_ignored: bool = False  # elements that were left out, or rows left out as padding
     may_be_one_image: bool = False  # and not many rows of one axis
     has_colours: bool = False  # as pictures do, in place of labels
     are_like_tags: bool = False  # lists that repeat labels, and are as long as the predicted ones
+    are_like_batches: bool = False  # a list of long arrays
+    is_black_and_white: bool = False  # in most of its elements, as a picture of a binary mask is
+    row_sums: RowSums = "one"
+    levels: list[Label] | None = None  # of an ordered categorical, lowest first
 
     @property
     def holds_collections(self) -> bool:
@@ -106,6 +112,10 @@ class Shown(NamedTuple):
             may_be_one_image=self.may_be_one_image or other.may_be_one_image,
             has_colours=self.has_colours or other.has_colours,
             are_like_tags=self.are_like_tags or other.are_like_tags,
+            are_like_batches=self.are_like_batches and other.are_like_batches,
+            is_black_and_white=self.is_black_and_white or other.is_black_and_white,
+            row_sums=max(self.row_sums, other.row_sums, key=_ROW_SUMS.index),
+            levels=self.levels or other.levels,
         )
 
     def _common_shape(self, other: "Shown") -> tuple[Container, int]:

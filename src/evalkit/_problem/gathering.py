@@ -6,9 +6,10 @@ from collections.abc import Sized
 import numpy as np
 
 from .._core.scores import reject_improbable
-from .._inputs.classes import check_covered, chosen_names
+from .._inputs.classes import check_covered
+from .._inputs.column_names import chosen_names
 from .._inputs.containers import ordered_categories
-from .._inputs.indicators import Indicators, likeness_of, non_indicators
+from .._inputs.indicators import Likeness, are_like_tags, likeness_of, non_indicators
 from .._inputs.labels import Coded
 from .._inputs.numbers import as_number, checked_range
 from .._inputs.queries import are_class_scores, is_keyed
@@ -18,12 +19,14 @@ from .._typing import Label
 from .arguments import Argument
 from .class_set import ClassSet
 from .demands import Demands
+from .doubts import leaves_one_hot_open
 from .facts import Facts, Shown
 from .observations import Observations
 from .options import Options
+from .padding import under_conventions
 from .tasks import DEFAULT_DEPTH, implies_classes, may_rank_classes, task_without_data
 
-_ROWS_TO_TELL = 50
+_LEAST_BATCH = 8
 
 
 def facts_of(
@@ -33,9 +36,13 @@ def facts_of(
     true, predicted = observations.true, observations.predicted
     if observations.queries is not None:
         return _of_long_table(observations, observations.queries, options, demands, is_complete)
+    is_padded = observations.n_ignored > 0 and options.ignore_label is None
+    one_hot_classes = observations.one_hot_classes
+    if is_padded or one_hot_classes:
+        options = under_conventions(options, is_padded=is_padded, is_one_hot=bool(one_hot_classes))
     task = task_without_data(options, demands)
     likeness = scale = None
-    if task == "ranking" and _ranks_classes(observations, options, demands):
+    if task == "ranking" and ranks_classes(observations, options, demands):
         task = "multiclass"
     if task == "ranking":
         truth, prediction = Shown(true.name), Shown(predicted.name)
@@ -48,33 +55,60 @@ def facts_of(
         are_collections = truth.holds_collections and prediction.holds_collections
         if are_collections and not (truth.has_fractions or prediction.has_fractions):
             likeness = likeness_of(true.given, predicted.given)
-            if likeness == "lists" and task is None and _are_like_tags(true, predicted):
-                truth = truth._replace(are_like_tags=True)
+        if truth.holds_collections and not options.task and options.source.has_one_label is None:
+            truth = _of_listed_truth(truth, true, predicted, likeness)
+        if prediction.width and prediction.is_numeric and not options.has_first_rules:
+            prediction = _of_score_matrix(prediction, predicted, truth, options, demands)
+    if is_padded:
+        truth = truth._replace(has_ignored=True)
     if observations.given:
         (_, y_true), (_, y_pred), _ = observations.given
         if type(y_pred) is not np.ndarray and task != "ranking" and prediction.width:
             prediction = prediction._replace(columns=chosen_names(y_pred))
+        if type(y_true) is not np.ndarray and task != "ranking" and prediction.width:
+            levels = ordered_categories(y_true)
+            truth = truth._replace(columns=chosen_names(y_true), levels=levels)
         if demands.ratings:
             scale = rating_scale(y_true, y_pred)
     if not demands.metrics and (task == "ranking" or truth.container != "array"):
         prediction = prediction._replace(longest_list=_longest_list(predicted))
-    one_hot_classes = observations.one_hot_classes
     return Facts(
         truth, prediction, likeness, scale, one_hot_classes, observations.n_rows, is_complete
     )
 
 
-def _are_like_tags(true: Argument, predicted: Argument) -> bool:
-    """Whether some row repeats a label, and the first rows are as long on both sides."""
-    first, second = (as_rows(side.given, side.name)[:_ROWS_TO_TELL] for side in (true, predicted))
-    if not all(isinstance(row, (list, tuple, np.ndarray)) for row in (*first, *second)):
-        return False
-    if list(map(len, first)) != list(map(len, second)):
-        return False
-    return any(len(set(map(str, row))) < len(row) for row in first)
+def _of_listed_truth(
+    truth: Shown, true: Argument, predicted: Argument, likeness: Likeness | None
+) -> Shown:
+    """Whether the lists look like sequences or batches, and not like each row's labels."""
+    if likeness == "lists":
+        return truth._replace(are_like_tags=are_like_tags(true.given, predicted.given))
+    are_arrays = isinstance(true.given, (list, tuple)) and hasattr(true.given[0], "shape")
+    return truth._replace(are_like_batches=are_arrays and truth.width >= _LEAST_BATCH)
 
 
-def _ranks_classes(observations: Observations, options: Options, demands: Demands) -> bool:
+def _of_score_matrix(
+    shown: Shown, predicted: Argument, truth: Shown, options: Options, demands: Demands
+) -> Shown:
+    """What the rows of scores are, as far as some metric depends on it."""
+    if shown.container == "sparse" or shown.low > shown.high:  # it was not looked at
+        return shown
+    if truth.is_one_hot and leaves_one_hot_open(options):
+        marks = predicted.numbers >= (0 if options.input == "logit" else 0.5)
+        return shown._replace(is_one_hot=bool((marks.sum(axis=1) == 1).all()))
+    if truth.classes is None or options.input in ("score", "label"):
+        return shown
+    if options.input == "logit":
+        is_asked = shown.is_within_unit
+    elif any(m.needs == "proba" and not m._record.takes_amounts for m in demands.metrics.values()):
+        predicted.scores.require_probabilities()
+        return shown
+    else:
+        is_asked = shown.width == 2 or demands.scores or demands.amounts or not demands.metrics
+    return shown._replace(row_sums=predicted.scores.row_sums) if is_asked else shown
+
+
+def ranks_classes(observations: Observations, options: Options, demands: Demands) -> bool:
     """Whether each row has one true class, and scores for all of them."""
     true, predicted = observations.true, observations.predicted
     if not may_rank_classes(options, demands) or true.container != "array" or true.width:
@@ -98,20 +132,13 @@ def facts_of_truth(observations: Observations, options: Options, demands: Demand
 def shapes_of(observations: Observations) -> Facts:
     """Only the facts in which batches of any task must agree, or that a copy would lose."""
     true, predicted = observations.true, observations.predicted
+    y_true, y_pred = [given for _, given in observations.given[:2]] or (None, None)
+    truth = Shown(true.name, "keyed" if is_keyed(y_true) else "array")
     prediction = Shown(predicted.name)
     if true.container == "array" and predicted.container in ("array", "nested"):
-        columns = chosen_names(observations.given[1][1]) if observations.given else None
-        prediction = Shown(predicted.name, width=predicted.width, columns=columns)
-    one_hot_classes = observations.one_hot_classes
-    is_by_query = bool(observations.given) and is_keyed(observations.given[0][1])
-    return Facts(
-        Shown(true.name, "keyed" if is_by_query else "array"),
-        prediction,
-        None,
-        None,
-        one_hot_classes,
-        observations.n_rows,
-    )
+        truth = truth._replace(columns=chosen_names(y_true), levels=ordered_categories(y_true))
+        prediction = prediction._replace(width=predicted.width, columns=chosen_names(y_pred))
+    return Facts(truth, prediction, None, None, observations.one_hot_classes, observations.n_rows)
 
 
 def _of_long_table(
@@ -163,8 +190,14 @@ def _of_truth(true: Argument, options: Options, demands: Demands, has_classes: b
         assert options.known_classes is not None
         if options.known_classes.lacking(classes):
             check_covered(true.coded, options.labels, name)
+    is_float = true.is_numeric and true.categorical is None and true.array.dtype.kind == "f"
     return Shown(
-        name, container, is_numeric=true.is_numeric, has_fractions=has_fractions, classes=classes
+        name,
+        container,
+        is_numeric=true.is_numeric,
+        is_float=is_float,
+        has_fractions=has_fractions,
+        classes=classes,
     )
 
 
@@ -175,8 +208,7 @@ def _of_true_matrix(true: Argument, must_be_indicator: bool) -> Shown:
             return shown._replace(is_numeric=true.is_numeric, has_fractions=true.has_fractions)
         if non_indicators(true.numbers) is not None:
             return shown
-    assert isinstance(true.targets, Indicators)
-    return shown._replace(is_indicator=True, is_one_hot=true.targets.is_one_hot())
+    return shown._replace(is_indicator=True, is_one_hot=true.is_one_hot)
 
 
 def _of_prediction(predicted: Argument, truth: Shown, options: Options, demands: Demands) -> Shown:

@@ -3,19 +3,21 @@
 from dataclasses import replace
 
 from .._inputs.indicators import reads_as_lists
-from .._registry import resolve
+from .._messages import AmbiguousInputError, joined, message_of, say
+from .._registry import resolve, with_first_defaults
 from .._typing import TaskName
-from .composite import check_box_labels
+from .composite import read_composite
 from .demands import Demands, demands_of
-from .doubts import doubts_about, padding_hint
-from .elements import doubts_about_masks, has_elements, options_of_elements
+from .doubts import contradictions, doubts_about, hint_for_error
 from .facts import Facts, Shown
 from .one_label import read_one_label, rounded_ratings
 from .options import Options
+from .padding import under_conventions
 from .predictions import (
     check_predictions,
     has_threshold,
     kind_of_scores,
+    predicts_greater,
     threshold_note,
     threshold_of,
 )
@@ -35,10 +37,13 @@ def interpret(options: Options, facts: Facts, demands: Demands) -> Problem:
     """Settle the task, the classes, the kind of prediction and the rule from scores to labels.
 
     It reads no rows and issues no warning. It raises where the facts contradict the options or the
-    metrics, and, once they are complete, where they leave a question open.
+    metrics, and where they leave a question open that no later rows could settle.
     """
     if options.is_composite:
-        return _read_composite(options, facts, demands)
+        return read_composite(options, facts, demands, interpret)
+    is_padded, is_one_hot = facts.truth.has_ignored, facts.one_hot_classes is not None
+    if is_padded or is_one_hot:
+        options = under_conventions(options, is_padded=is_padded, is_one_hot=is_one_hot)
     try:
         task = _task_of(options, facts, demands)
         may_become_amounts = _may_become_amounts(task, options, facts, demands)
@@ -51,35 +56,11 @@ def interpret(options: Options, facts: Facts, demands: Demands) -> Problem:
         if not demands.metrics and facts.prediction is not None:
             problem = _with_default_metrics(problem, facts, facts.prediction)
     except ValueError as error:
-        if hint := padding_hint(options, facts):
-            raise type(error)(f"{error} {hint}") from None
+        if hint := hint_for_error(options, facts):
+            raise AmbiguousInputError(joined([message_of(error), hint])) from None
         raise
-    if facts.is_complete and (doubts := tuple(doubts_about(problem, facts))):
-        return replace(problem, doubts=doubts)
-    return problem
-
-
-def _read_composite(options: Options, facts: Facts, demands: Demands) -> Problem:
-    """The elements of masks and sequences are read as rows with one label each."""
-    assert options.task is not None
-    if options.task == "detection":
-        check_box_labels(facts)
-        return Problem(options, demands, options.task, "boxes")
-    if not has_elements(options, facts):
-        return Problem(options, demands, options.task, "label")
-    own = interpret(options_of_elements(options, facts, demands), facts, demands)
-    doubts = (*own.doubts, *doubts_about_masks(options, facts, own))
-    return Problem(
-        options,
-        demands,
-        options.task,
-        own.prediction,
-        threshold=own.threshold,
-        notes=own.notes,
-        doubts=doubts,
-        of_elements=own,
-        may_be_one_image=facts.truth.may_be_one_image,
-    )
+    doubts = (*options.refuse(doubts_about(problem, facts)), *contradictions(problem, facts))
+    return replace(problem, doubts=doubts) if doubts and facts.is_complete else problem
 
 
 def _task_of(options: Options, facts: Facts, demands: Demands) -> TaskName:
@@ -178,18 +159,26 @@ def _with_default_metrics(problem: Problem, facts: Facts, prediction: Shown) -> 
     options, kind = problem.options, problem.prediction
     has_scores = kind in ("proba", "score", "logit")
     has_labels = not has_scores or problem.task == "multiclass" or has_threshold(kind, options)
+    has_labels |= predicts_greater(problem.task, kind, options, prediction)
+    # How one column of many ranks the rows depends on what the scores are.
+    is_unranked = problem.width > 2 and prediction.row_sums == "free" and options.input is None
     names = default_metrics(
         problem.task,
         prediction,
-        scores=has_scores,
+        scores=has_scores and not is_unranked,
         probabilities=kind in ("proba", "logit"),
         labels=has_labels,
     )
+    metrics = resolve(names)
+    if options.has_first_rules:
+        metrics = {key: with_first_defaults(found) for key, found in metrics.items()}
     # A default mean over records does not say, as a named one does, that the data is multilabel.
-    demands = demands_of(resolve(names))._replace(records=False)
-    problem = _read(problem.task, options, facts, demands)
-    if has_labels:
+    problem = _read(problem.task, options, facts, demands_of(metrics)._replace(records=False))
+    if is_unranked:
+        note = say("Scores are not probabilities: for AUC, pass {input:logit} or {input:score}")
+    elif has_labels:
         return problem
-    why = "not probabilities" if options.input == "score" else "outside [0, 1]"
-    note = f"Scores are {why}: pass threshold= for metrics of labels"
+    else:
+        why = "not probabilities" if options.input == "score" else "outside [0, 1]"
+        note = say("Scores are {}: pass {threshold} for metrics of labels", why)
     return replace(problem, notes=(*problem.notes, note))

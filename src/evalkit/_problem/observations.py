@@ -9,7 +9,14 @@ import numpy as np
 from .._core.digests import Digest
 from .._inputs.box_rows import holds_boxes
 from .._inputs.boxes import Scenes
-from .._inputs.classes import are_positions, as_label_list, spelling, warn_if_columns_misnamed
+from .._inputs.classes import as_label_list
+from .._inputs.column_names import (
+    are_positions,
+    chosen_names,
+    in_order_of,
+    misnamed_columns,
+    spelling,
+)
 from .._inputs.containers import as_column, column_names
 from .._inputs.errors import ONLY_FOR_SOME_VERBS, listing, numbering_rows_as
 from .._inputs.groups import Grouping, as_groups
@@ -17,10 +24,11 @@ from .._inputs.indicators import Indicators
 from .._inputs.labels import Coded, encode, from_choices, in_sorted_order
 from .._inputs.long_columns import one_per_query
 from .._inputs.masks import Masks
-from .._inputs.pairing import NAMES, Named, check_row_keys, warn_if_columns_differ
+from .._inputs.pairing import NAMES, Named, check_row_keys
 from .._inputs.queries import align_by_key, in_query_order, is_keyed
 from .._inputs.weights import UNWEIGHTED, Weights, as_weights, check_length
 from .._typing import Array, Data, Label
+from .._warnings import warn_ambiguous
 from .arguments import Argument, CodedArgument
 from .options import Options
 
@@ -83,14 +91,13 @@ class Observations:
         return numbering_rows_as(self.kept)
 
     def check_pairing(self, *, are_queries: bool) -> None:
-        """Warn where the arguments' own names show them to be out of step."""
+        """Refuse arguments whose own keys show their rows to be out of step."""
         true, predicted, weights = self.given
         if type(true[1]) is np.ndarray and type(predicted[1]) is np.ndarray:
             return
         by_position = [true]  # dicts beside a dict have been paired by key
         by_position += (other for other in (predicted, weights) if not is_keyed(other[1]))
         check_row_keys(by_position, are_queries=are_queries and self.queries is None)
-        warn_if_columns_differ(true, predicted)
 
     def groups(
         self, keys: Data, name: str, *, are_queries: bool, order: list[str] | None = None
@@ -139,6 +146,8 @@ def observe(
     """Pair the arguments. Only a batch may be left without rows, or without weight."""
     if type(y_true) is not np.ndarray and holds_boxes(y_true):
         raise ValueError(f"{names[0]} holds boxes, {ONLY_FOR_SOME_VERBS}, with task='detection'.")
+    if type(y_true) is not np.ndarray and not options.has_first_rules:
+        y_pred = in_order_of(column_names(y_true), y_pred)
     given = (names[0], y_true), (names[1], y_pred), ("sample_weight", sample_weight)
     true, predicted = Argument(y_true, names[0]), Argument(y_pred, names[1])
     if true.container == "keyed":
@@ -189,7 +198,8 @@ def _classes_of_columns(true: Argument, options: Options) -> list[Label]:
             f"labels lists {len(options.labels):,} classes but {true.name} has {true.width:,} "
             "one-hot columns; list the class of each column, in order."
         )
-    warn_if_columns_misnamed(true.given, options.labels, true.name)
+    if contradiction := misnamed_columns(chosen_names(true.given), options.labels, true.name):
+        warn_ambiguous(contradiction)
     return options.labels
 
 

@@ -12,8 +12,15 @@ from .._registry import Metric
 from .._typing import Label, TaskName
 from .demands import Demands
 from .facts import Facts, Shown
+from .mix_ups import notes_on_labels
 from .options import Options
-from .predictions import check_predictions, kind_of_scores, threshold_note, threshold_of
+from .predictions import (
+    check_predictions,
+    kind_of_scores,
+    predicts_greater,
+    threshold_note,
+    threshold_of,
+)
 from .problem import Prediction, Problem, Rule, scores_one_class
 from .score_classes import has_own_option, has_own_reading, own_score_classes, shared_score_classes
 from .tasks import classes_of
@@ -64,10 +71,17 @@ def read_one_label(task: TaskName, options: Options, facts: Facts, demands: Dema
     }
     rule, threshold = _rule(kind, task, demands), None
     notes = _NOTES.get(rule, ())
-    if (rule == "threshold" or (demands.threshold and task == "binary")) and prediction is not None:
+    if rule == "given":
+        notes = notes_on_labels(options, facts)
+    if rule == "threshold" and prediction and predicts_greater(task, kind, options, prediction):
+        notes = _NOTES["highest"]
+    elif (
+        rule == "threshold" or (demands.threshold and task == "binary")
+    ) and prediction is not None:
         threshold = threshold_of(kind, options, prediction)
         side = repr(classes[-1]) if scores.is_reversed and classes else "positive"
-        notes = (threshold_note(kind, threshold, side),)
+        is_lead = width == 2 and kind == "score" and prediction.row_sums == "free"
+        notes = (threshold_note(kind, threshold, side, is_lead=is_lead),)
     if demands.ratings and width and facts.is_complete:
         _require_order(options, facts, demands)
     return Problem(

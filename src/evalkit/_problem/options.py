@@ -10,7 +10,7 @@ from .._caching import cached_property
 from .._inputs.classes import as_label_list
 from .._inputs.errors import ONLY_FOR_SOME_VERBS, ArgumentError, is_missing
 from .._inputs.options import as_real, check_choice
-from .._messages import AmbiguousInputError
+from .._messages import AmbiguousInputError, say
 from .._typing import BoxFormat, Data, InputKind, Label, MetricOptions, TaskName, Ties
 from .class_set import ClassSet
 
@@ -164,8 +164,16 @@ def as_options(
 def _as_threshold(threshold: float, kind: InputKind | None) -> float:
     if hasattr(threshold, "threshold"):
         raise ArgumentError(f"threshold is a {type(threshold).__name__}; pass its .threshold.")
-    is_whole = isinstance(threshold, (int, np.integer))  # a float could round it
+    is_whole = type(threshold) is int or isinstance(threshold, np.integer)  # a float could round it
     threshold = int(threshold) if is_whole else as_real("threshold", threshold)
+    if kind == "logit" and threshold == 0:
+        raise AmbiguousInputError(
+            say(
+                "With {input:logit}, {threshold!s} is a probability, so 0 makes every row "
+                "positive; for a logit of 0 pass {threshold}, or use {input:score}.",
+                threshold=0.5,
+            )
+        )
     if kind == "label":
         raise ValueError("threshold has no meaning with input='label'; leave out one of them.")
     if kind in ("proba", "logit") and np.isfinite(float(threshold)) and not 0 <= threshold <= 1:

@@ -11,7 +11,14 @@ _DEFAULT_THRESHOLD = 0.5
 
 def kind_of_scores(options: Options, prediction: Shown) -> Prediction:
     """As declared, or else probabilities if they could be. Logits are never guessed."""
-    return options.input or ("proba" if prediction.is_within_unit else "score")
+    are_probabilities = prediction.is_within_unit and prediction.row_sums == "one"
+    return options.input or ("proba" if are_probabilities else "score")
+
+
+def predicts_greater(task: TaskName, kind: Prediction, options: Options, prediction: Shown) -> bool:
+    """Whether the greater of two scores gives the label, which a threshold of 0 also says."""
+    is_pair = task == "binary" and kind == "score" and prediction.width == 2
+    return is_pair and not options.threshold and not options.has_first_rules
 
 
 def check_predictions(
@@ -60,7 +67,9 @@ def threshold_of(kind: Prediction, options: Options, prediction: Shown) -> float
     )
 
 
-def threshold_note(kind: Prediction, threshold: float, predicted: str = "positive") -> str:
-    """A line for a report."""
-    quantity = "probability" if kind == "logit" else "score"
+def threshold_note(
+    kind: Prediction, threshold: float, predicted: str = "positive", *, is_lead: bool = False
+) -> str:
+    """A line for a report. With `is_lead`, the score is one column's lead over the other."""
+    quantity = "probability" if kind == "logit" else "its score's lead" if is_lead else "score"
     return f"Threshold: {predicted} where {quantity} >= {threshold}"

@@ -2,12 +2,15 @@
 
 from .._core.score_arguments import refuse_pos_label
 from .._inputs.classes import as_label_list, column_classes, positive_class, standard_pair
+from .._inputs.column_names import named_classes
 from .._inputs.errors import listing
+from .._messages import AmbiguousInputError, say
 from .._registry import Metric
 from .._typing import Label, TaskName
 from .demands import Demands
 from .facts import Facts, Shown
 from .options import Options
+from .padding import is_scale
 from .problem import ScoreClasses
 from .tasks import classes_of
 
@@ -47,6 +50,14 @@ def _columns(
     assert facts.truth.classes is not None
     seen, width, ignored = facts.truth.classes, prediction.width, options.ignore_label
     listed = options.source.classes or options.labels or facts.one_hot_classes
+    if listed is None and not options.has_first_rules:
+        if prediction.columns is not None:
+            # Until all have come, p1, p2 and p3 could be of the classes 0, 1 and 2.
+            if facts.truth.is_numeric and len(seen) < width and not facts.is_complete:
+                return None
+            listed = named_classes(prediction.columns, seen.sorted(), prediction.name)
+        if listed is None and options.input == "logit":
+            listed = _codes_of_logits(facts.truth, prediction)
     if listed is None and len(seen) < width:
         if not facts.is_complete:
             # With its positive class fixed, binary data has only the other one left to come.
@@ -64,6 +75,27 @@ def _columns(
             "ignore_label, which leaves one class; ignore only a label that is no class."
         )
     return columns
+
+
+def _codes_of_logits(truth: Shown, prediction: Shown) -> list[Label] | None:
+    """A network's column k is its class k, whichever classes occur."""
+    seen, width = truth.classes, prediction.width
+    assert seen is not None
+    if not truth.is_numeric or truth.has_fractions or isinstance(seen.lowest, bool):
+        return None
+    if not seen.lowest < 0 and seen.highest < width:
+        return list(range(width))
+    has_own_numbers = len(seen) == width and (0 not in seen or is_scale(seen))
+    if has_own_numbers or (width == 2 and standard_pair(seen.sorted())):
+        return None
+    outside = [label for label in seen if label not in range(width)]
+    raise AmbiguousInputError(
+        say(
+            "{} holds {}, but the logits in {} are of the classes 0 to {}; list the class of each "
+            "column in {labels}, or name what is not to be scored in {ignore_label}.",
+            *(truth.name, listing(outside), prediction.name, width - 1),
+        )
+    )
 
 
 def has_own_reading(metric: Metric) -> bool:

@@ -5,6 +5,7 @@ import numpy as np
 from .._inputs.classes import standard_pair
 from .._inputs.errors import listing
 from .._inputs.labels import check_comparable
+from .._messages import AmbiguousInputError, joined, say
 from .._registry import Metric
 from .._typing import TaskName
 from .class_set import ClassSet
@@ -172,8 +173,8 @@ def guess_task(options: Options, facts: Facts, demands: Demands) -> TaskName:
             return "multilabel"
         if not prediction.holds_collections:
             return "ranking"
-        reason = "Each row holds a list, which could be of labels or of ranked items"
-        raise _ambiguous(reason, "multilabel", "ranking")
+        reason = "Each row holds a list, which could be of labels, of ranked items or of tags"
+        raise _ambiguous(reason, "multilabel", "ranking", "tokens")
     if truth.has_fractions and not has_classes:
         return "regression"
     if truth.width:
@@ -181,7 +182,9 @@ def guess_task(options: Options, facts: Facts, demands: Demands) -> TaskName:
             return "multilabel"
         if prediction.has_fractions or facts.prediction is None:
             return "regression"
-        raise _ambiguous(f"{truth.name} is a matrix of whole numbers", "regression", "ranking")
+        raise _ambiguous(
+            f"{truth.name} is a matrix of whole numbers", "regression", "ranking", "tokens"
+        )
     if prediction.width:
         return "binary" if prediction.width == 2 else "multiclass"
     if truth.has_fractions:  # ratings in half steps
@@ -264,8 +267,8 @@ def _are_numbered(ascending: list[float]) -> bool:
     return -1 <= ascending[0] <= 1 and ascending[-1] - ascending[0] < 2 * len(ascending)
 
 
-def _ambiguous(reason: str, *tasks: TaskName, or_input: bool = False) -> ValueError:
-    choices = " or ".join(f"task={task!r}" for task in tasks)
+def _ambiguous(reason: str, *tasks: TaskName, or_input: bool = False) -> AmbiguousInputError:
+    choices = joined((say("{task}", task=task) for task in tasks), " or ")
     if or_input:
-        choices += ", or say what the predictions are with input="
-    return ValueError(f"{reason}, so the task is ambiguous; pass {choices}.")
+        choices += say(", or say what the predictions are with {input}")
+    return AmbiguousInputError(say("{}, so the task is ambiguous; pass {}.", reason, choices))

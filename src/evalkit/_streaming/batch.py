@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._inputs.containers import to_numpy
+from .._inputs.column_names import in_order_of
+from .._inputs.containers import column_names, to_numpy
 from .._inputs.labels import Coded, in_sorted_order
 from .._inputs.queries import align_by_key
 from .._inputs.ragged import as_rows, flatten
 from .._inputs.weights import check_length
 from .._problem.arguments import Argument
 from .._problem.composite import refuse_query
+from .._problem.conventions import observe_by_convention
 from .._problem.facts import Facts
 from .._problem.gathering import facts_of, shapes_of
 from .._problem.observations import Observations, observe
@@ -91,7 +93,21 @@ def _as_row(value: Data) -> Data:
     return [value if np.ndim(value) == 0 else to_numpy(value, "y_pred")]
 
 
-def read_batch(given: Arguments, settings: Settings, before: SideColumns) -> Batch:
+def in_first_order(given: Arguments, before: Facts | None, settings: Settings) -> Arguments:
+    """A batch with its named columns in the order of the earlier batches'."""
+    if before is None or before.prediction is None or before.prediction.columns is None:
+        return given
+    if settings.options.has_first_rules or column_names(given.y_pred) is None:
+        return given
+    y_true = in_order_of(before.truth.columns, given.y_true)
+    return given._replace(
+        y_true=y_true, y_pred=in_order_of(before.prediction.columns, given.y_pred)
+    )
+
+
+def read_batch(
+    given: Arguments, settings: Settings, before: SideColumns, shown: Facts | None = None
+) -> Batch:
     """Pair the arguments. Columns of keys that are named as before go in that order."""
     options = settings.options
     query_names = facts = None
@@ -99,6 +115,10 @@ def read_batch(given: Arguments, settings: Settings, before: SideColumns) -> Bat
         refuse_query(options, given.query)
         observations, facts = observe_composite(
             *given[:3], options, settings.demands, is_batch=True
+        )
+    elif given.query is None:
+        observations = observe_by_convention(
+            given[:3], options, settings.demands, is_batch=True, before=shown
         )
     else:
         observations = observe(*given[:3], options, is_batch=True)

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
+from .._inputs.errors import listing
+from .._messages import AmbiguousInputError, say
 from .._problem.facts import Facts
 from .._problem.interpret import interpret
 from .._warnings import held_back
@@ -11,6 +13,7 @@ from .batch import (
     Arguments,
     Batch,
     facts_of_batch,
+    in_first_order,
     is_empty,
     read_batch,
     side_columns_of,
@@ -71,7 +74,8 @@ class State(NamedTuple):
         """With one more batch."""
         if is_empty(given):
             return self
-        batch = read_batch(unsqueezed(given, self.facts), self.settings, self.side)
+        given = in_first_order(unsqueezed(given, self.facts), self.facts, self.settings)
+        batch = read_batch(given, self.settings, self.side, self.facts)
         if not batch.observations.n_rows:
             return self._replace(n_ignored=self.n_ignored + batch.observations.n_ignored)
         with batch.observations.numbering_rows():
@@ -117,6 +121,14 @@ class State(NamedTuple):
 
     def _check_same_form(self, keeping: Keeping) -> None:
         before, now = self.keeping.problem, keeping.problem
+        if before and now and before.scores.columns not in (None, now.scores.columns):
+            raise AmbiguousInputError(
+                say(
+                    "The earlier batches were scored with columns of the classes {}, which this "
+                    "one contradicts; list the class of each column in {labels}.",
+                    listing(before.scores.columns or []),
+                )
+            )
         if before and now and before.is_settled and before.has_lists != now.has_lists:
             raise ValueError(
                 "y_true holds lists of labels in some batches and not in others; give all batches "

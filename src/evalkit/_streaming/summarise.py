@@ -125,10 +125,8 @@ def _check_rows(task: Task, key: str) -> None:
     elif problem.task == "regression" and metric._plan:  # scores against amounts
         metric._plan.reduce(task.rows(key))
     elif isinstance(task, Classification):
-        if metric.needs == "proba" and metric._record.takes_amounts:
+        if metric.needs == "proba":
             task.scores().require_unit_range()
-        elif metric.needs == "proba":
-            task.scores().require_probabilities()
         if problem.has_one_label and not problem.width:
             task.scores()  # one column pairs with any truth
         elif knows_columns(problem, key):

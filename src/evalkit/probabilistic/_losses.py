@@ -24,7 +24,7 @@ from .._inputs.errors import ArgumentError
 from .._inputs.options import as_real, check_flag
 from .._registry import register
 from .._typing import Array, Data, Label, LabelList
-from .._warnings import warn, warn_ambiguous
+from .._warnings import warn
 
 ScaleByHalf: TypeAlias = bool | Literal["auto"]
 
@@ -55,16 +55,18 @@ def _logs_from_logits(rows: AnyScoreRows, scores: LinkedScores, block: slice, ep
     return of_true_class
 
 
+def _is_multilabel(rows: AnyScoreRows) -> bool:
+    return isinstance(rows, IndicatorRows) and not rows.truth.is_one_hot()
+
+
 def log_loss_sums(rows: AnyScoreRows, eps: float = EPSILON) -> Sums:
     """The sum over the rows of -ln(the probability given to the true class)."""
-    if isinstance(rows, IndicatorRows) and not rows.truth.is_one_hot():
-        rows.scores.require_unit_range()
-        warn_ambiguous(
-            "y_true is multilabel, and log loss reads only the probabilities of the true labels, "
-            "so predicting 1 for every label is perfect; use binary_cross_entropy."
+    if _is_multilabel(rows) and rows.scores.kind != "unchecked":
+        raise ValueError(
+            "y_true is multilabel, and log loss would read only the probabilities of the true "
+            "labels, so that predicting 1 for every label is perfect; use binary_cross_entropy."
         )
-    else:
-        rows.scores.require_probabilities()
+    rows.scores.require_probabilities()
     needs_clip = not (2 * eps < rows.scores.low and rows.scores.high < 1 - 2 * eps)
 
     def log_likelihood(block: slice) -> Array:
@@ -91,7 +93,11 @@ def log_loss_sums(rows: AnyScoreRows, eps: float = EPSILON) -> Sums:
 
 def brier_sums(rows: AnyScoreRows) -> Sums:
     """Squared errors summed over the classes, both of them for a single column."""
-    rows.scores.require_probabilities()
+    scores = rows.scores
+    scores.require_unit_range()
+    # Unlike log loss, it rewards no row that is not a distribution, and so takes any.
+    if scores.values.ndim == 2 and scores.kind is None and scores.row_sums != "one":
+        warn(scores.sums_finding() + ". They are used as given.")
 
     def squared_error(block: slice) -> Array:
         if isinstance(rows, BinaryRows):

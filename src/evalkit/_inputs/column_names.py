@@ -1,0 +1,186 @@
+"""What the names of columns say: the class that each scores, or the output that each predicts."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Hashable, Sequence
+from itertools import product, takewhile
+
+import numpy as np
+
+from .._messages import Advice, AmbiguousInputError, say
+from .._typing import Array, Data, Label
+from .containers import column_names, is_from
+from .errors import listing
+
+# In standard errors. A useless model named "seed_0" seldom favours class 0 by as much.
+_CLEARLY_HIGHER = 2.0
+
+
+def fold(name: str) -> str:
+    """A name without its letter case and stray spaces."""
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+
+
+def spelling(label: Hashable) -> str:
+    """A class as the name of a column, in which 1, 1.0, "1" and "1.0" are alike."""
+    return str(label).removesuffix(".0")
+
+
+def are_positions(names: Sequence[Hashable]) -> bool:
+    """Whether columns have only the numbers that pandas gives them by default."""
+    return list(names) == list(range(len(names)))
+
+
+def chosen_names(table: Data) -> list[str] | None:
+    """The names of a table's columns as text, if it has any that somebody chose."""
+    names = column_names(table)
+    return None if names is None or are_positions(names) else list(map(str, names))
+
+
+def classes_of_columns(names: Sequence[str], seen: Sequence[Label]) -> list[Label] | None:
+    """The class that each column is named after, as "owl" or "p_owl" is, if all `seen` have one."""
+    if len(names) < len(seen):
+        return None
+    exact = {spelling(label): label for label in seen}
+    folded = {fold(text): label for text, label in exact.items()}
+    if len(folded) < len(exact):  # case tells some classes apart
+        folded = {}
+    prefix, suffix = _shared_ends(names)
+    for start, cut in sorted(np.ndindex(prefix + 1, suffix + 1), key=sum):
+        stems = (name[start : len(name) - cut].strip() for name in names)
+        found = [exact.get(s, folded.get(fold(s), _unseen_class(s, seen[0]))) for s in stems]
+        classes = [label for label in found if label is not None]
+        if len(set(classes)) == len(names) and set(seen) <= set(classes):
+            return classes
+    return None
+
+
+def _unseen_class(text: str, example: Label) -> Label | None:
+    """Text as a class of the example's type, if it can be one."""
+    if isinstance(example, str):
+        return text
+    if isinstance(example, bool) and fold(text) in ("true", "false"):
+        return fold(text) == "true"
+    if not re.fullmatch(r"[-+]?\d+(\.\d+)?", text) or not isinstance(example, (int, float)):
+        return None
+    number = float(text) if "." in text else int(text)
+    return type(example)(number) if number in (0, 1) or not isinstance(example, int) else number
+
+
+def named_classes(names: Sequence[str], seen: Sequence[Label], name: str) -> list[Label] | None:
+    """As `classes_of_columns`, but refuse names that fit in part, against the sorted order."""
+    if (classes := classes_of_columns(names, seen)) is not None or len(names) != len(seen):
+        return classes
+    words = [fold(label) for label in seen if isinstance(label, str)]
+    known = set(words)
+    for own in ([fold(text) for text in names], _stems(names)):
+        if any(text != word and text in known for text, word in zip(own, words)):
+            raise AmbiguousInputError(
+                say(
+                    "The columns of {} are named {}, which fits the classes {} only in part; list "
+                    "the class of each column, in their order, in {labels}.",
+                    name,
+                    listing(names),
+                    listing(seen),
+                )
+            )
+    return None
+
+
+def misnamed_columns(names: Sequence[str] | None, listed: Sequence[Label], name: str) -> str | None:
+    """The warning for columns that are named after the `listed` classes, in another order."""
+    if names is None or classes_of_columns(names, listed) in (None, list(listed)):
+        return None
+    return say(
+        "The columns of {} are named {}, but are read as {}, as {labels!s} says; to read them by "
+        "name, list the classes in the columns' order.",
+        name,
+        listing(names),
+        listing(listed),
+    )
+
+
+def order_by_name(names: Sequence[str], others: Sequence[str]) -> list[int] | None:
+    """Where each of `names` stands among the others, as y_cat does at p_cat, if not in place."""
+    if len(names) != len(others) or names == others:
+        return None
+    for own, theirs in product((names, _stems(names)), (others, _stems(others))):
+        if len(set(own)) == len(own) and set(own) == set(theirs):
+            place = {name: at for at, name in enumerate(theirs)}
+            return None if own == theirs else [place[name] for name in own]
+    return None
+
+
+def in_order_of(names: Sequence[Hashable] | None, table: Data) -> Data:
+    """A table with its columns in the order of `names`, if it has those. Anything else as it is."""
+    if names is None or (own := column_names(table)) is None:
+        return table
+    if (order := order_by_name(list(map(str, names)), list(map(str, own)))) is None:
+        return table
+    if is_from(table, "pyarrow", "Table", "RecordBatch"):
+        return table.select(order)
+    return table.iloc[:, order] if is_from(table, "pandas", "DataFrame") else table[:, order]
+
+
+def _stems(names: Sequence[str]) -> list[str]:
+    prefix, suffix = _shared_ends(names)
+    return [fold(name[prefix : len(name) - suffix]) for name in names]
+
+
+def _shared_ends(names: Sequence[str]) -> tuple[int, int]:
+    """The lengths of the prefix and of the suffix that all the names have."""
+    return _n_shared(names), _n_shared([name[::-1] for name in names])
+
+
+def _n_shared(names: Sequence[str]) -> int:
+    return len(list(takewhile(lambda letters: len(set(letters)) == 1, zip(*names))))
+
+
+def title_of(column: Data) -> str | None:
+    """The name of a single column, if it has one."""
+    if type(column) is np.ndarray:
+        return None
+    names = column_names(column) or [getattr(column, "name", None)]
+    return str(names[0]) if len(names) == 1 and names[0] is not None else None
+
+
+def refuse_other_class(
+    title: str | None, scores: Array, is_positive: Array, classes: Sequence[Label], positive: Label
+) -> None:
+    """Refuse scores that are named after the negative class, and are higher on its rows."""
+    if title is None or len(classes) != 2 or positive not in classes:
+        return
+    other = classes[classes[0] == positive]
+    if _is_named_after(title, other) and _is_clearly_higher(scores, is_positive == 0):
+        raise AmbiguousInputError(
+            say(
+                "The column {!r} is read as the score of {!r}, but is named after {!r} and is "
+                "higher on its rows; {}, or pass {pos_label}.",
+                title,
+                positive,
+                other,
+                Advice(
+                    f"pass the column of {positive!r} (or this one without its name, by "
+                    ".to_numpy(), if it is that)",
+                    f"name the column of {positive!r} in --pred",
+                ),
+                pos_label=other,
+            )
+        )
+
+
+def _is_named_after(title: str, label: Label) -> bool:
+    """Whether the class stands in the name as a word or number of its own: p_no, P(no) or p0."""
+    text = fold(spelling(label))
+    edge = r"\d" if text[-1:].isdecimal() else r"[^\W_]"
+    return bool(re.search(rf"(?<!{edge}){re.escape(text)}(?!{edge})", fold(title)))
+
+
+def _is_clearly_higher(scores: Array, is_marked: Array) -> bool:
+    marked, others = (scores[rows].astype(np.float64) for rows in (is_marked, ~is_marked))
+    if min(len(marked), len(others)) < 2:
+        return False
+    with np.errstate(all="ignore"):
+        error = math.sqrt(sum(side.var(ddof=1) / len(side) for side in (marked, others)))
+        return bool(marked.mean() - others.mean() > _CLEARLY_HIGHER * error)

@@ -1,0 +1,77 @@
+"""Two readings that need no option: -100 as padding, and one-hot rows beside a softmax.
+
+They change which rows there are, so they are settled before the facts are gathered, which then
+tell `interpret` of them.
+"""
+
+from .._inputs.indicators import non_indicators
+from .._inputs.pairing import NAMES
+from .._typing import Data
+from .demands import Demands
+from .doubts import leaves_one_hot_open
+from .facts import Facts
+from .gathering import ranks_classes
+from .observations import Observations, observe
+from .options import Options
+from .padding import holds_padding, may_be_padded, under_conventions
+from .tasks import implies_classes, task_without_data
+
+
+def observe_by_convention(
+    given: tuple[Data, Data, Data],
+    options: Options,
+    demands: Demands,
+    names: tuple[str, str] = NAMES,
+    *,
+    is_batch: bool = False,
+    before: Facts | None = None,
+) -> Observations:
+    """Pair the truth, the prediction and the weights. `before` is of the earlier batches."""
+    seen = observe(*given, options, names, is_batch=is_batch)
+    task = task_without_data(options, demands)
+    if task in ("regression", "multilabel") or seen.one_hot_classes or not seen.n_rows:
+        return seen
+    if task == "ranking" and not ranks_classes(seen, options, demands):
+        return seen
+    if seen.true.container not in ("array", "nested", "sparse"):
+        return seen
+    is_padded = is_one_hot = False
+    if not seen.true.width:
+        is_padded = _is_padded(seen, options, demands)
+    elif task is None:
+        is_one_hot = bool(before.one_hot_classes) if before else _is_one_hot(seen, options)
+    if not (is_padded or is_one_hot):
+        return seen
+    options = under_conventions(options, is_padded=is_padded, is_one_hot=is_one_hot)
+    return observe(*given, options, names, is_batch=is_batch)
+
+
+def _is_padded(seen: Observations, options: Options, demands: Demands) -> bool:
+    true, predicted = seen.true, seen.predicted
+    if not true.is_numeric or true.has_fractions or not holds_padding(true.coded.classes):
+        return False
+    if not may_be_padded(options) or predicted.container not in ("array", "nested"):
+        return False
+    if implies_classes(options, demands) or predicted.width or true.coded.classes[-1] < 2:
+        return True
+    # Fractions beside many whole numbers are a regressor's, and -100 is then an amount.
+    return not (demands.amounts or predicted.has_fractions)
+
+
+def _is_one_hot(seen: Observations, options: Options) -> bool:
+    true, predicted = seen.true, seen.predicted
+    if options.has_first_rules or not leaves_one_hot_open(options):
+        return False
+    if options.input not in (None, "proba"):
+        return False
+    if predicted.container not in ("array", "nested") or predicted.width != true.width:
+        return False
+    if options.labels is not None and len(options.labels) != true.width:
+        return False
+    if not (predicted.has_fractions and predicted.scores.may_be_distributions()):
+        return False
+    if true.container != "sparse" and (
+        not true.is_numeric or non_indicators(true.numbers) is not None
+    ):
+        return False
+    return true.is_one_hot and predicted.scores.row_sums == "one"

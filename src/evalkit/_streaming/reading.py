@@ -1,0 +1,39 @@
+"""The reading of all the batches together."""
+
+from .._problem.facts import Facts
+from .._problem.gathering import facts_of
+from .._problem.interpret import interpret
+from .._problem.problem import Problem
+from .copies import batch_of
+from .kept_rows import join
+from .state import State
+
+
+def final_reading(state: State) -> Problem:
+    """What one call on all the rows would take them to mean."""
+    settings, facts = state.settings, state.facts
+    assert facts is not None
+    if not settings.metrics:
+        facts = _facts_of_rows(facts, state)
+    if state.n_ignored and settings.options.ignore_label is None:  # perhaps a whole batch
+        facts = facts._replace(truth=facts.truth._replace(has_ignored=True))
+    return interpret(settings.options, facts._replace(is_complete=True), settings.demands)
+
+
+def _facts_of_rows(kept: Facts, state: State) -> Facts:
+    """What the rows show, with the names that their copies have lost."""
+    observations = batch_of(join(state.piles.rows.items())).observations
+    observations.one_hot_classes = kept.one_hot_classes
+    facts = facts_of(observations, state.settings.options, state.settings.demands)
+    assert facts.prediction is not None
+    assert kept.prediction is not None
+    truth, prediction = (
+        own._replace(
+            columns=named.columns,
+            are_columns_reordered=named.are_columns_reordered,
+            levels=named.levels,
+        )
+        for own, named in ((facts.truth, kept.truth), (facts.prediction, kept.prediction))
+    )
+    truth = kept.truth if kept.truth.container == "keyed" else truth
+    return facts._replace(truth=truth, prediction=prediction)
