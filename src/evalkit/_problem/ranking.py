@@ -1,32 +1,15 @@
 """Ranking data: each query's lists, matrices of queries by items, or a long table."""
 
-from .._inputs.queries import are_class_scores
 from .._messages import Advice, say
-from .arguments import Argument
 from .demands import Demands
 from .facts import Facts
 from .options import Options
 from .problem import Problem
-from .tasks import implies_classes, task_without_data
 
 _TIE_NOTES = {
     "average": "Tied scores share their places",
     "first": "Tied scores keep the order of their rows",
 }
-
-
-def has_lists(true: Argument, predicted: Argument, options: Options, demands: Demands) -> bool:
-    """Whether data without `query` is a list for each query, where `ignore_label` is an item."""
-    if true.container in ("keyed", "dicts"):
-        return True
-    if task_without_data(options, demands) != "ranking":
-        return False
-    if true.container != "array" or true.width or options.task == "ranking":
-        return True
-    is_matrix = predicted.container in ("array", "nested")
-    return not (
-        is_matrix and (implies_classes(options, demands) or are_class_scores(predicted.array))
-    )
 
 
 def read_ranking(options: Options, facts: Facts, demands: Demands) -> Problem:
