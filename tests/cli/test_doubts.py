@@ -30,6 +30,7 @@ def assert_settled(cli, line, readings):
         ("Yes/yes/no/no", "yes/Yes/no/yes", "accuracy", {LOOSE: 0.75, EXACT: 0.25}),
         ("Y/y/N/N", "Y/Y/N/Y", "accuracy", {LOOSE: 0.75, EXACT: 0.5}),
         ("no  go/go/x/x", "no go/go/x/go", "accuracy", {LOOSE: 0.75, EXACT: 0.5}),
+        ("yes/no/no/no", "yes./\uff4e\uff4f/no/yes", "accuracy", {LOOSE: 0.75, EXACT: 0.25}),
         ("0706/0372/1100/1100", "706/372/1100/372", "accuracy", {LOOSE: 0.75, EXACT: 0.25}),
         ("7/7/8/9", "007/7/8/8", "accuracy", {LOOSE: 0.75, EXACT: 0.5}),
         ("01/02/03/03", "1.0/2.0/3.0/1.0", "accuracy", {LOOSE: 0.75, EXACT: 0}),

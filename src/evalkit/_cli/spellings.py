@@ -1,6 +1,7 @@
 """Labels and items that differ only in case, spacing or zeros, and so may be one or several."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator, Set
 from typing import NoReturn
@@ -14,9 +15,10 @@ _LONGEST_CODE = 2  # in which case tells classes apart, as it does letters, geno
 
 
 def loosely(text: str) -> str:
-    """What is left of a label without its case, stray spaces and the zeros that pad a number."""
+    """A label without its case, width, stray spaces, full stop, or the zeros that pad a number."""
+    text = fold(unicodedata.normalize("NFKC", text))
     number = _PADDED_NUMBER.fullmatch(text)
-    return fold(text) if number is None else number[1]
+    return (text.removesuffix(".") or text) if number is None else number[1]
 
 
 def respelling(true: Set[str], others: Set[str]) -> dict[str, str]:
@@ -65,7 +67,7 @@ def doubtful_items(true: Set[str], predicted: Set[str]) -> Iterator[set[str]]:
 
 def refuse_alike(group: Set[str], noun: str) -> NoReturn:
     """Raise for one group of spellings."""
-    how = "zeros, which one side may have lost" if _are_numbers(group) else "case or spacing"
+    how = "zeros, which one side may have lost" if _are_numbers(group) else "case, spacing or a full stop"
     raise AmbiguousInputError(
         f"The {noun} {listing(sorted(group))} differ only in {how}; pass --match loose if they are "
         "the same, or --match exact if they are not."

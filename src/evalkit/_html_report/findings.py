@@ -7,12 +7,13 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from .._compare import compare
-from .._direction import has_best, merit
+from .._direction import has_best, standing
 from .._engine.run import demands_for, read
 from .._engine.tasks import Task
 from .._evaluate import evaluate
 from .._inference.classes import of_one_class
 from .._inference.comparing import naming_model
+from .._messages import say
 from .._problem.options import as_options
 from .._problem.problem import Problem
 from .._registry import Metric, Metrics
@@ -87,10 +88,7 @@ def find(request: Request) -> Findings:
     comparison, leader, guess = None, next(iter(models)), ""
     if deciding:
         key, first = next(iter(deciding.items()))
-        leader = max(
-            models,
-            key=lambda name: np.nan_to_num(merit(first, float(reports[name][key])), nan=-np.inf),
-        )
+        leader = max(models, key=lambda name: standing(first, float(reports[name][key])))
         if len(models) > 1:
             given = {name: own for name, own in thresholds.items() if own is not None}
             comparison = compare(y_true, models, deciding, threshold=given, query=query, **shared)
@@ -133,8 +131,10 @@ def _shared_metrics(problems: list[Problem]) -> dict[str, Metric]:
     shared = {key: metric for key, metric in first.items() if all(key in own for own in others)}
     if not shared:
         raise ValueError(
-            "The models' predictions are of kinds that share no default metric; name the metrics, "
-            "and for scores that are no probabilities pass threshold=."
+            say(
+                "The models' predictions are of kinds that share no default metric; name the "
+                "metrics, and for scores that are no probabilities pass {threshold}."
+            )
         )
     return shared
 
@@ -151,9 +151,9 @@ def _against_guessing(
     tried = []
     for name, guess in guesses(task, metric).items():
         models = {GUESS: np.broadcast_to(guess, (n_given, *guess.shape)), MODEL: predicted}
-        # The metric may refuse a constant, or a prediction of this shape.
+        # The model has been evaluated, so what is refused here is only our own constant.
         with suppress(ValueError), held_back():
             found = compare(request.y_true, models, {key: metric}, threshold=threshold, **options)
             if np.isfinite(found[MODEL].difference):
                 tried.append((name, found))
-    return max(tried, key=lambda own: float(merit(metric, own[1].scores[GUESS])), default=None)
+    return max(tried, key=lambda own: standing(metric, own[1].scores[GUESS]), default=None)

@@ -74,10 +74,13 @@ def _escaped(text: str) -> str:
     return escape(text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}…")
 
 
+UNDEFINED = tag("span", "undefined", class_="faint")
+
+
 def value_with_limits(estimate: Estimate) -> Html:
     """A number above its interval."""
     if estimate != estimate:
-        return tag("span", "undefined", class_="faint")
+        return UNDEFINED
     return joined([format_number(estimate), " ", tag("small", format_limits(estimate))])
 
 

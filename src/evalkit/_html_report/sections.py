@@ -4,6 +4,7 @@ import math
 from collections.abc import Hashable, Iterator, Sequence
 
 from .._results.comparison_text import verdict_of
+from .._results.difference import Difference
 from .._results.estimate import format_limits
 from .._results.formatting import (
     format_interval,
@@ -17,7 +18,7 @@ from .._results.report import Report
 from .._slices.slices_result import NOTHING_FOUND
 from .findings import GUESS, MODEL, Findings
 from .glossary import meaning_of
-from .markup import Html, joined, table, tag, value_with_limits
+from .markup import UNDEFINED, Html, joined, table, tag, value_with_limits
 from .pictures import Picture, picture_of_groups, picture_of_slices
 
 # The tables of all the models together have about this many numbers of each kind at most.
@@ -134,21 +135,19 @@ def _differences(found: Findings) -> Iterator[Part]:
     lines = (
         [
             key if own._compared[key].target is None else f"{key}, distance from its target",
-            *(
-                joined(
-                    [
-                        f"{format_number(gap.difference, '+')} ",
-                        tag("span" if gap.verdict == "unclear" else "b", str(gap.verdict)),
-                        " ",
-                        tag("small", format_interval(gap.low, gap.high, "+")),
-                    ]
-                )
-                for gap in own.values()
-            ),
+            *map(_difference, own.values()),
         ]
         for key, own in comparison.metrics.items()
     )
     yield table(["metric", *map(format_key, comparison)], lines, "differences")
+
+
+def _difference(gap: Difference) -> Html:
+    verdict = tag("span" if gap.verdict == "unclear" else "b", str(gap.verdict))
+    if math.isnan(gap.difference):
+        return joined([UNDEFINED, " ", verdict])
+    limits = tag("small", format_interval(gap.low, gap.high, "+"))
+    return joined([format_number(gap.difference, "+"), " ", verdict, " ", limits])
 
 
 def _of_each_model(found: Findings) -> Iterator[tuple[Hashable, list[Part]]]:

@@ -9,6 +9,7 @@ from .._inputs.errors import ArgumentError
 from .._inputs.lazy import computed
 from .._inputs.options import for_each
 from .._inputs.queries import is_keyed
+from .._messages import Advice, say
 from .._optional import require
 from .._registry import Metrics
 from .._typing import Data, InputKind, Label, TaskName, Ties
@@ -176,9 +177,14 @@ def _as_models(y_true: Data, y_pred: Data) -> dict[Hashable, Data]:
     if not is_keyed(y_pred) or (is_keyed(y_true) and y_true.keys() == y_pred.keys()):
         return {MODEL: y_pred}
     if not 0 < len(y_pred) <= MOST_MODELS:
+        remedy = Advice("use compare", "leave out --html")
         raise ValueError(
-            f"y_pred names {len(y_pred):,} models, and a report takes 1 to {MOST_MODELS}; for "
-            "more, use compare."
+            say(
+                "y_pred names {:,} models, and a report takes 1 to {}; for more, {}.",
+                len(y_pred),
+                MOST_MODELS,
+                remedy,
+            )
         )
     return dict(y_pred)
 

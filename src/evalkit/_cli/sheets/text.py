@@ -147,13 +147,13 @@ class TextSheet(Sheet):
     def _checked_survey(self) -> Survey:
         """Settle what the quotes mean, and refuse the records that DuckDB would cut or drop."""
         found = self._survey()
-        if found.joined_rows is not None and not self._are_quotes_settled:
+        if (line := found.joined_rows) is not None and not self._are_quotes_settled:
             if self._may_quotes_be_text(found):
                 self._quotes = "off"
                 found = self._survey()
             elif found.open_quote is None:
                 raise AmbiguousInputError(
-                    f"A quote on {self._line(found.joined_rows)} closes on a later line, but each "
+                    f"A quote on {self._line(line)} closes on a later line, but each "
                     "line has the cells of a row; pass --quotes off if they are rows, or --quotes "
                     "on if it is a cell of several lines."
                 )
