@@ -209,3 +209,25 @@ def test_a_dense_matrix_of_grades_beside_ranked_lists():
 def test_matrices_of_items_pass_even_with_chance_repeats(n_items, width):
     true, ranked = np.random.default_rng(0).integers(n_items, size=(2, 200, width))
     assert ek.map_at_k(true, ranked) == ek.map_at_k(list(map(set, true)), ranked)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda true, ranked: ek.map_at_k(true, ranked, 2),
+        lambda true, ranked: ek.evaluate(true, ranked, "map@2")["map@2"],
+        lambda true, ranked: in_batches(true, ranked, "map@2")["map@2"],
+        lambda true, ranked: in_batches(true, ranked, None, task="ranking")["map@2"],
+    ],
+)
+def test_series_of_other_queries_are_refused(call):
+    true, ranked = pd.Series([[1], [2]], ["ann", "bo"]), pd.Series([[1, 5], [6, 2]], ["ann", "cy"])
+    with pytest.raises(ek.AmbiguousInputError, match="different keys"):
+        call(true, ranked)
+    assert call(true, ranked.to_numpy()) == call(true, ranked.reset_index(drop=True)) == 0.75
+
+
+def test_named_documents_pair_by_name():
+    grades = pd.DataFrame({"a": [2, 0], "b": [0, 1]})
+    scores = pd.DataFrame({"b": [0.1, 0.8], "a": [0.9, 0.2]})
+    assert ek.ndcg_score(grades, scores) == ek.evaluate(grades, scores, "ndcg")["ndcg"] == 1

@@ -9,10 +9,9 @@ import numpy as np
 from .._blocks import map_blocks
 from .._inputs.containers import as_array
 from .._inputs.indicators import holds_collections
-from .._inputs.lazy import computed
 from .._inputs.list_doubts import LONG_TABLE_ADVICE, padding_doubt
 from .._inputs.numbers import checked_range, to_numeric
-from .._inputs.pairing import NAMES
+from .._inputs.pairing import NAMES, paired
 from .._inputs.queries import (
     NAMES_AT_K,
     Names,
@@ -94,7 +93,7 @@ def query_rows(
     actual: Data, predicted: Data, sample_weight: Data, depth: int, ignored: Label | None
 ) -> QueryRows:
     """Check and pair the arguments of a direct call, and match each query's first predictions."""
-    actual, predicted, sample_weight = computed(actual, predicted, sample_weight)
+    actual, predicted, sample_weight = paired(actual, predicted, sample_weight)
     names = NAMES_AT_K
     if ranks_classes(actual, predicted, names):
         return scored_classes(actual, predicted, sample_weight, names)
@@ -176,7 +175,7 @@ def class_queries(rows: ClassRows) -> QueryRows:
 
 def grade_rows(y_true: Data, y_score: Data, sample_weight: Data) -> GradeRows:
     """Check and pair the arguments of a direct call."""
-    y_true, y_score, sample_weight = computed(y_true, y_score, sample_weight)
+    y_true, y_score, sample_weight = paired(y_true, y_score, sample_weight)
     rows = matrix_rows(y_true, y_score, _GRADE_NAMES)
     lengths = (len(rows.grades),) * 2
     weights = pair_rows(_GRADE_NAMES, (y_true, y_score), lengths, sample_weight, are_queries=True)

@@ -10,7 +10,7 @@ from .._blocks import extremes
 from .._messages import Place, say
 from .._typing import Array, Data, Label
 from . import list_doubts
-from .classes import spelling
+from .column_names import spelling
 from .containers import is_sparse
 from .errors import is_missing, listing, reject
 from .indicators import canonical_csr
