@@ -10,6 +10,7 @@ from .._inputs.indicators import Indicators
 from .._inputs.labels import Coded, unify
 from .._inputs.pairing import NAMES
 from .._inputs.weights import Weights
+from .._messages import Advice, say
 from .._typing import Array, Label, Numbers
 from .arithmetic import total, weight_outside
 from .counts import (
@@ -251,9 +252,12 @@ def refuse_single_label() -> NoReturn:
 def refuse_multilabel() -> NoReturn:
     """Raise for a metric that needs one label per row."""
     raise ValueError(
-        "y_true has several labels per row, and this metric needs one. For one-hot rows pass "
-        "y_true.argmax(axis=1), or to evaluate task='multiclass'; for multilabel data use "
-        "f1_score or multilabel_confusion_matrix."
+        say(
+            "y_true has several labels per row, and this metric needs one. For one-hot rows "
+            "{}{task:multiclass}; for multilabel data use {}.",
+            Advice("pass y_true.argmax(axis=1), or to evaluate ", "pass "),
+            Advice("f1_score or multilabel_confusion_matrix", "a metric such as f1"),
+        )
     )
 
 

@@ -29,6 +29,7 @@ from .._inputs.labels import Coded
 from .._inputs.numbers import as_numbers, checked_range, is_real_type, to_numeric
 from .._inputs.pairing import paired
 from .._inputs.weights import Weights, pair_rows
+from .._messages import say
 from .._typing import Array, Data, Label, LabelList
 from .._warnings import warn, warn_ambiguous
 from .label_arguments import as_targets, count_rows
@@ -210,7 +211,11 @@ def refuse_pos_label(pos_label: Label | None, task: str) -> None:
     """Refuse any but the default of the functions that have one."""
     if pos_label is not None and pos_label != 1:
         raise ValueError(
-            f"pos_label is {pos_label!r}, but {task} data has no one positive class; leave it out."
+            say(
+                "{pos_label!s} is {!r}, but {} data has no one positive class; leave it out.",
+                pos_label,
+                task,
+            )
         )
 
 

@@ -18,8 +18,6 @@ RowSums: TypeAlias = Literal["one", "fixed", "free"]
 # What scores were declared to be. "unchecked" is for what release 0.1 stored.
 Kind: TypeAlias = Literal["proba", "score", "unchecked"]
 
-_FEW_ROWS = 2
-
 
 class Scores:
     """A vector or matrix of scores that holds no NaN, with the name that messages use for it.
@@ -51,12 +49,6 @@ class Scores:
     def are_probabilities(self) -> bool:
         """Whether all scores lie in [0, 1], and were not declared to be something else."""
         return bool(self.low >= 0 and self.high <= 1) and self.kind != "score"
-
-    def may_be_distributions(self) -> bool:
-        """Whether the first rows sum to 1. Few rows must do so exactly, or it could be chance."""
-        sums = self.floats(slice(_FEW_ROWS + 1)).sum(axis=1) if self.are_probabilities() else 0
-        tolerance = self._tolerance() if len(self.values) > _FEW_ROWS else 1e-5
-        return bool(np.all(abs(sums - 1) <= tolerance))
 
     @property
     def row_sums(self) -> RowSums:

@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from .._messages import say
 from .._typing import Array, Data, Label, LabelList
 from .._warnings import warn_ambiguous
 from .containers import as_column, column_names
@@ -16,7 +17,7 @@ from .pairing import is_reordering
 # Which labels other than 0/1, -1/+1 or booleans may go without `pos_label`, as scikit-learn has it
 # for each function: any at all, any two, numbers only, or none. The greatest is then positive.
 Guess = Literal["always", "greater", "numbers", "never"]
-NAME_THE_COLUMNS = "name the columns with labels="
+NAME_THE_COLUMNS: str = say("name the columns with {labels}")
 
 
 def as_label_list(
@@ -27,7 +28,9 @@ def as_label_list(
     listed = [classes[code] for code in codes.tolist()]
     if len(classes) < len(listed) and not repeats:
         repeated = Counter(listed).most_common(1)[0][0]
-        raise ValueError(f"labels holds {repeated!r} more than once; list each class once.")
+        raise ValueError(
+            say("{labels!s} holds {!r} more than once; list each class once.", repeated)
+        )
     return listed
 
 
@@ -47,8 +50,12 @@ def check_pos_label(pos_label: Label | None, classes: Sequence[Label]) -> None:
         raise ArgumentError(f"pos_label must be one label, not {pos_label!r}.")
     if len(classes) > 1 and pos_label not in classes:
         raise ValueError(
-            f"pos_label is {pos_label!r}, but the labels seen are {listing(classes)}; "
-            "set pos_label to the one that is the positive class."
+            say(
+                "{pos_label!s} is {!r}, but the labels seen are {}; set {pos_label!s} to the one "
+                "that is the positive class.",
+                pos_label,
+                listing(classes),
+            )
         )
 
 
@@ -67,12 +74,18 @@ def positive_class(classes: list[Label], pos_label: Label | None, guess: Guess) 
         return classes[-1]
     if guess == "greater":
         raise ValueError(
-            f"y_true holds only {classes[0]!r}, which could be the positive or the negative "
-            "class; list both classes in labels=."
+            say(
+                "y_true holds only {!r}, which could be the positive or the negative class; list "
+                "both classes in {labels}.",
+                classes[0],
+            )
         )
     raise ValueError(
-        f"The labels seen are {listing(classes)}; say which one is the positive class, "
-        f"as in pos_label={classes[-1]!r}."
+        say(
+            "The labels seen are {}; say which one is the positive class, as in {pos_label}.",
+            listing(classes),
+            pos_label=classes[-1],
+        )
     )
 
 
@@ -99,8 +112,14 @@ def check_covered(
     check_comparable(column.classes, labels, (name, "labels"))
     is_unknown = np.array(positions(column.classes, labels)) < 0
     if is_unknown.any():
-        remedy = f"labels holds {listing(labels)}, so add it there or {other_remedy}"
-        reject(name, decode(column), is_unknown[column.codes], "a label outside labels", remedy)
+        remedy = say("{labels!s} holds {}, so add it there or {}", listing(labels), other_remedy)
+        reject(
+            name,
+            decode(column),
+            is_unknown[column.codes],
+            say("a label outside {labels!s}"),
+            remedy,
+        )
 
 
 def column_classes(
@@ -118,8 +137,13 @@ def column_classes(
     if labels is not None:
         if len(labels) != n_columns:
             raise ValueError(
-                f"labels lists {len(labels)} classes but {name} has {n_columns} columns; "
-                "list the class of each column, in order."
+                say(
+                    "{labels!s} lists {} classes but {} has {} columns; list the class of each "
+                    "column, in order.",
+                    len(labels),
+                    name,
+                    n_columns,
+                )
             )
         return labels
     if len(classes) == 1 and n_columns == 2:
@@ -129,9 +153,11 @@ def column_classes(
         classes = standard_pair(classes) or classes
     if len(classes) != n_columns:
         raise ValueError(
-            f"y_true has {len(classes):,} classes ({listing(classes)}) but {name} has "
-            f"{n_columns:,} columns; give one column per class, and if some class is absent from "
-            f"y_true, {remedy}."
+            say(
+                "y_true has {:,} classes ({}) but {} has {:,} columns; give one column per class, "
+                "and if some class is absent from y_true, {}.",
+                *(len(classes), listing(classes), name, n_columns, remedy),
+            )
         )
     return classes
 

@@ -15,6 +15,7 @@ from .._typing import Array
 ONLY_FOR_SOME_VERBS = "which only evaluate, compare and Accumulator take"
 # Precedes an option that the verbs have, and a direct call lacks.
 EVALUATE_WITH = Advice("evaluate with ", "pass ")
+PASS_PROBABILITIES = Advice("pass the output of predict_proba, with", "give --pred")
 
 _numbering: ContextVar[tuple[Array, str] | None] = ContextVar("numbering", default=None)
 _UNCHANGED = nullcontext()

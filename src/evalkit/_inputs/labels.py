@@ -9,14 +9,16 @@ from typing import NamedTuple, NoReturn
 import numpy as np
 
 from .. import _blocks
+from .._messages import Advice, say
 from .._typing import Array, Label
 from .containers import as_column
 from .errors import is_missing, listing, reject
 from .numbers import is_real
 
-_NOT_LABELS = (
-    "labels are integers, booleans or strings. If these are scores, threshold them, "
-    "as in scores >= 0.5, or use evaluate(), which does"
+_NOT_LABELS: str = say(
+    "labels are integers, booleans or strings. If these are scores, threshold them, as in "
+    "scores >= 0.5{}",
+    Advice(", or use evaluate(), which does"),
 )
 
 # 2 ** 64 over the golden ratio: a product with it spreads any pattern of ids over the high bits.

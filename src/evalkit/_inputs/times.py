@@ -5,6 +5,7 @@ import re
 
 import numpy as np
 
+from .._messages import Advice, say
 from .._typing import Array, Data
 from .containers import as_column, ordered_categories
 from .errors import refuse_column_name, reject
@@ -29,7 +30,10 @@ def as_times(data: Data, name: str) -> Array:
     coded = encode(values, name)
     moments = np.array([as_moment(value) for value in coded.classes])
     if (is_unread := np.isnat(moments)).any():
-        remedy = "pass numbers, dates, or text such as 2024-01-31; pandas.to_datetime reads others"
+        remedy = say(
+            "pass numbers, dates, or text such as 2024-01-31{}",
+            Advice("; pandas.to_datetime reads others"),
+        )
         reject(name, decode(coded), is_unread[coded.codes], "a value that is not a time", remedy)
     return moments[coded.codes]
 

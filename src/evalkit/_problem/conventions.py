@@ -4,9 +4,11 @@ They change which rows there are, so they are settled before the facts are gathe
 tell `interpret` of them.
 """
 
+import numpy as np
+
 from .._inputs.indicators import non_indicators
 from .._inputs.pairing import NAMES
-from .._typing import Data
+from .._typing import Array, Data
 from .demands import Demands
 from .doubts import leaves_one_hot_open
 from .facts import Facts
@@ -15,6 +17,8 @@ from .observations import Observations, observe
 from .options import Options
 from .padding import holds_padding, may_be_padded, under_conventions
 from .tasks import implies_classes, task_without_data
+
+_ROWS_TO_TELL = 4
 
 
 def observe_by_convention(
@@ -39,7 +43,9 @@ def observe_by_convention(
     if not seen.true.width:
         is_padded = _is_padded(seen, options, demands)
     elif task is None:
-        is_one_hot = bool(before.one_hot_classes) if before else _is_one_hot(seen, options)
+        is_one_hot = (
+            bool(before.one_hot_classes) if before else _is_one_hot(seen, options, is_batch)
+        )
     if not (is_padded or is_one_hot):
         return seen
     options = under_conventions(options, is_padded=is_padded, is_one_hot=is_one_hot)
@@ -58,7 +64,7 @@ def _is_padded(seen: Observations, options: Options, demands: Demands) -> bool:
     return not (demands.amounts or predicted.has_fractions)
 
 
-def _is_one_hot(seen: Observations, options: Options) -> bool:
+def _is_one_hot(seen: Observations, options: Options, is_batch: bool) -> bool:
     true, predicted = seen.true, seen.predicted
     if options.has_first_rules or not leaves_one_hot_open(options):
         return False
@@ -68,10 +74,21 @@ def _is_one_hot(seen: Observations, options: Options) -> bool:
         return False
     if options.labels is not None and len(options.labels) != true.width:
         return False
-    if not (predicted.has_fractions and predicted.scores.may_be_distributions()):
+    if not (predicted.has_fractions and predicted.scores.are_probabilities()):
+        return False
+    first = predicted.scores.floats(slice(_ROWS_TO_TELL))
+    if abs(first[0].sum() - 1) > 0.1:  # which spares multilabel data a pass over its rows
+        return False
+    if is_batch and len(first) < _ROWS_TO_TELL and not _cannot_be_chance(first):
         return False
     if true.container != "sparse" and (
         not true.is_numeric or non_indicators(true.numbers) is not None
     ):
         return False
     return true.is_one_hot and predicted.scores.row_sums == "one"
+
+
+def _cannot_be_chance(rows: Array) -> bool:
+    """The first batch decides for all, and a few rows of round numbers can happen to sum to 1."""
+    are_round = np.allclose(rows * 3600, np.round(rows * 3600), 0, 1e-3)
+    return not are_round and np.allclose(rows.sum(axis=1), 1, 0, 1e-5)

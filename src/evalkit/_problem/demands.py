@@ -53,7 +53,7 @@ def demands_of(metrics: dict[str, Metric]) -> Demands:
         masks |= record.reads_masks
         boxes |= record.needs == "boxes"
         records |= metric._plan is not None and metric._plan.is_per_record
-        if record.is_ordinal:
+        if metric._is_ordinal:
             ratings = True
             if scale is None and metric._options.get("labels") is not None:
                 scale = as_label_list(metric._options["labels"], fractions=True)

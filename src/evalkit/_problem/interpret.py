@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from .._inputs.indicators import reads_as_lists
-from .._messages import AmbiguousInputError, joined, message_of, say
+from .._messages import AmbiguousInputError, Option, joined, message_of, say
 from .._registry import resolve, with_first_defaults
 from .._typing import TaskName
 from .composite import read_composite
@@ -125,8 +125,8 @@ def _read_multilabel(options: Options, facts: Facts, demands: Demands) -> Proble
         if options.has_scores or demands.scores or not prediction.is_indicator:
             kind = kind_of_scores(options, prediction)
     elif options.has_scores and not options.source.has_scores:
-        option = "input" if options.threshold is None else "threshold"
-        raise ValueError(f"{option} has no meaning for predicted labels; leave it out.")
+        option = Option("input" if options.threshold is None else "threshold", is_bare=True)
+        raise ValueError(say("{} has no meaning for predicted labels; leave it out.", option))
     check_predictions("multilabel", options, demands, prediction, has_scores=kind != "label")
     problem = Problem(options, demands, "multilabel", kind, prediction.width, has_lists)
     if not demands.labels:

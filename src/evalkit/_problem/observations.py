@@ -27,6 +27,7 @@ from .._inputs.masks import Masks
 from .._inputs.pairing import NAMES, Named, check_row_keys
 from .._inputs.queries import align_by_key, in_query_order, is_keyed
 from .._inputs.weights import UNWEIGHTED, Weights, as_weights, check_length
+from .._messages import say
 from .._typing import Array, Data, Label
 from .._warnings import warn_ambiguous
 from .arguments import Argument, CodedArgument
@@ -172,8 +173,11 @@ def observe(
     if kept is not None:
         if not (n_kept or is_batch):
             raise ValueError(
-                f"Every row of {true.name} is {options.ignore_label!r}, the ignore_label, so none "
-                "is left to score."
+                say(
+                    "Every row of {} is {!r}, the {ignore_label!s}, so none is left to score.",
+                    true.name,
+                    options.ignore_label,
+                )
             )
         true, predicted = true.take(kept), predicted.take(kept)
         weight = None if weight is None else weight[kept]
@@ -195,8 +199,13 @@ def _classes_of_columns(true: Argument, options: Options) -> list[Label]:
         return as_label_list(np.fromiter(names, object, len(names)))
     if len(options.labels) != true.width:
         raise ValueError(
-            f"labels lists {len(options.labels):,} classes but {true.name} has {true.width:,} "
-            "one-hot columns; list the class of each column, in order."
+            say(
+                "{labels!s} lists {:,} classes but {} has {:,} one-hot columns; list the class of "
+                "each column, in order.",
+                len(options.labels),
+                true.name,
+                true.width,
+            )
         )
     if contradiction := misnamed_columns(chosen_names(true.given), options.labels, true.name):
         warn_ambiguous(contradiction)
@@ -215,8 +224,13 @@ def _from_one_hot(matrix: Argument, classes: list[Label]) -> Argument:
         n_labels = np.bincount(marks.cells // marks.n_columns, minlength=marks.n_rows)
         row = int((n_labels != 1).argmax())
         raise ValueError(
-            f"{matrix.name} is a matrix with {n_labels[row]} labels at row {row}, but this data "
-            "has one label per row; correct the row, or evaluate with task='multilabel'."
+            say(
+                "{} is a matrix with {} labels at row {}, but this data has one label per row; "
+                "correct the row, or evaluate with {task:multilabel}.",
+                matrix.name,
+                n_labels[row],
+                row,
+            )
         )
     return CodedArgument(from_choices(marks.cells % marks.n_columns, classes), matrix.name)
 
@@ -225,9 +239,12 @@ def kept_rows(true: Argument, ignored: Label) -> Array | None:
     """The positions of the rows with another truth, or None if that is all of them."""
     if true.container not in ("array", "nested") or true.width:
         raise ValueError(
-            f"ignore_label needs one label or number in each row of {true.name}; for one-hot rows "
-            "pass task='multiclass', and for padded sequences task='tokens', or flatten them with "
-            ".ravel()."
+            say(
+                "{ignore_label!s} needs one label or number in each row of {}; for one-hot rows "
+                "pass {task:multiclass}, and for padded sequences {task:tokens}, or flatten them "
+                "with .ravel().",
+                true.name,
+            )
         )
     column = true.categorical
     values = true.array if column is None else column.levels
@@ -245,8 +262,13 @@ def kept_rows(true: Argument, ignored: Label) -> Array | None:
     if is_kept is None or _is_spelled_in(values, ignored):
         examples = listing(true.array[:3].tolist())
         raise ValueError(
-            f"ignore_label is {ignored!r} but {true.name} holds {examples}; "
-            "these can never be equal, so convert both to the same type."
+            say(
+                "{ignore_label!s} is {!r} but {} holds {}; these can never be equal, so convert "
+                "both to the same type.",
+                ignored,
+                true.name,
+                examples,
+            )
         )
     return None
 

@@ -5,9 +5,10 @@ from .._inputs.classes import (
     positive_class,
     standard_pair,
 )
-from .._inputs.errors import listing
+from .._inputs.errors import PASS_PROBABILITIES, listing
 from .._inputs.labels import check_comparable
 from .._inputs.numbers import is_real_type
+from .._messages import AmbiguousInputError, message_of, say
 from .._registry import Metric
 from .._typing import Label, TaskName
 from .demands import Demands
@@ -36,8 +37,12 @@ def read_one_label(task: TaskName, options: Options, facts: Facts, demands: Dema
     truth, prediction = facts.truth, facts.prediction
     if truth.classes is None:
         raise ValueError(
-            f"{truth.name} has several labels per row, but {task} data has one; pass one label or "
-            "one one-hot row for each, or use task='multilabel'."
+            say(
+                "{} has several labels per row, but {} data has one; pass one label or one one-hot "
+                "row for each, or use {task:multilabel}.",
+                truth.name,
+                task,
+            )
         )
     width = 0 if prediction is None else prediction.width
     if demands.rankings and prediction is not None and not width:
@@ -140,8 +145,12 @@ def _kind_of(
     if options.input == "label":
         if prediction.width:
             raise ValueError(
-                f"input='label' says that {prediction.name} holds one label per row, but it has "
-                f"{prediction.width:,} columns; for scores, leave out input=."
+                say(
+                    "{input:label} says that {} holds one label per row, but it has {:,} columns; "
+                    "for scores, leave out {input}.",
+                    prediction.name,
+                    prediction.width,
+                )
             )
         return "label"
     if prediction.width:
@@ -200,8 +209,11 @@ def _one_column_for_many(
     if demands.scores:
         name = next(m._record.name for m in demands.metrics.values() if m._record.reads_columns)
         return ValueError(
-            f"{name} needs scores or probabilities for each class, but {prediction.name} has one "
-            f"column and {seen}; pass the output of predict_proba, with one column per class."
+            say(
+                "{} needs scores or probabilities for each class, but {} has one column and {}; {} "
+                "one column per class.",
+                *(name, prediction.name, seen, PASS_PROBABILITIES),
+            )
         )
     return ValueError(
         f"{prediction.name} has one score per row, which is not a label, and {seen}; pass labels, "
@@ -228,7 +240,8 @@ def _two_classes(
             check_comparable(classes, predicted, (truth.name, prediction.name))
         except ValueError as error:
             if prediction.is_within_unit and options.input is None:
-                raise ValueError(f"{error} For probabilities, pass input='proba'.") from None
+                hint = say(" For probabilities, pass {input:proba}.")
+                raise ValueError(message_of(error) + hint) from None
             raise
         classes = sorted(dict.fromkeys(classes + predicted))
     if len(classes) > 2 or (prediction is not None and prediction.width > 2):
@@ -236,8 +249,12 @@ def _two_classes(
         if prediction is not None and prediction.width:
             columns = f" and {prediction.name} has {prediction.width:,} columns"
         raise ValueError(
-            f"Binary data has two classes, but {_labels_seen(classes, facts)}{columns}; correct "
-            "the labels, or pass labels or one column per class, with task='multiclass'."
+            say(
+                "Binary data has two classes, but {}{}; correct the labels, or pass labels or one "
+                "column per class, with {task:multiclass}.",
+                _labels_seen(classes, facts),
+                columns,
+            )
         )
     return classes
 
@@ -293,11 +310,11 @@ def _require_order(options: Options, facts: Facts, demands: Demands) -> None:
     The metric's own error advises `labels`, which here would also move the columns.
     """
     classes = classes_of(options, facts)
-    if is_real_type(type(classes.lowest)) or options.labels or facts.scale or demands.scale:
+    is_ordered = is_real_type(type(classes.lowest)) or len(classes) <= 2
+    if is_ordered or options.labels or facts.scale or demands.scale:
         return
-    name = next(m._record.name for m in demands.metrics.values() if m._record.is_ordinal)
-    raise ValueError(
-        f"The ratings in {facts.truth.name} ({listing(classes.sorted())}) have no order; pass an "
-        f"ordered categorical, or ask for metric({name!r}, labels=[lowest, ..., highest]), which "
-        "leaves the columns of scores as they are."
+    raise AmbiguousInputError(
+        f"The ratings in {facts.truth.name} ({listing(classes.sorted())}) have no order; give the "
+        "metric its own labels=[lowest, ..., highest], which leaves the columns of scores as they "
+        "are."
     )

@@ -133,8 +133,13 @@ def as_options(
         if task != "detection":
             remedy = "; flatten the elements to one a row, and leave it out"
         raise ValueError(
-            f"With task={task!r} a row is a whole {COMPOSITE_ROWS[task]}, "
-            f"{ONLY_FOR_SOME_VERBS}{remedy}."
+            say(
+                "With {task} a row is a whole {}, {}{}.",
+                COMPOSITE_ROWS[task],
+                ONLY_FOR_SOME_VERBS,
+                remedy,
+                task=task,
+            )
         )
     if class_axis is not None:
         if isinstance(class_axis, bool) or not isinstance(class_axis, (int, np.integer)):
@@ -175,11 +180,17 @@ def _as_threshold(threshold: float, kind: InputKind | None) -> float:
             )
         )
     if kind == "label":
-        raise ValueError("threshold has no meaning with input='label'; leave out one of them.")
+        raise ValueError(
+            say("{threshold!s} has no meaning with {input:label}; leave out one of them.")
+        )
     if kind in ("proba", "logit") and np.isfinite(float(threshold)) and not 0 <= threshold <= 1:
         raise ValueError(
-            f"threshold is {threshold}, but with input={kind!r} it is a probability; pass one "
-            "from 0 to 1, or use input='score'."
+            say(
+                "{threshold!s} is {}, but with {input} it is a probability; pass one from 0 to 1, "
+                "or use {input:score}.",
+                threshold,
+                input=kind,
+            )
         )
     return threshold
 
@@ -190,11 +201,16 @@ def _as_ignored(given: Data, pos_label: Label | None, labels: list[Label] | None
     ignored: Label = given.item() if hasattr(given, "item") else given
     if is_missing(ignored):
         raise ValueError(
-            f"ignore_label is {ignored!r}, which equals nothing; fill the missing truths with a "
-            "value such as -100, and ignore that."
+            say(
+                "{ignore_label!s} is {!r}, which equals nothing; fill the missing truths with a "
+                "value such as -100, and ignore that.",
+                ignored,
+            )
         )
     if pos_label is not None and ignored == pos_label:
-        raise ValueError(f"ignore_label and pos_label are both {ignored!r}; change one of them.")
+        raise ValueError(
+            say("{ignore_label!s} and {pos_label!s} are both {!r}; change one of them.", ignored)
+        )
     if labels == [ignored]:
-        raise ValueError("labels holds only the ignored label; list the classes.")
+        raise ValueError(say("{labels!s} holds only the ignored label; list the classes."))
     return ignored

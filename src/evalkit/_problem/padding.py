@@ -78,8 +78,9 @@ def padding_doubt(options: Options, facts: Facts) -> str | None:
     assert facts.truth.classes is not None
     if prediction is None or not facts.is_complete or is_scale(facts.truth.classes):
         return None
-    if prediction.width:  # a classifier's probabilities have a column for each class that it knows
-        is_class = prediction.is_within_unit and prediction.width == len(facts.truth.classes)
+    if prediction.width:  # a classifier has a column for each class that it knows
+        is_of_classifier = prediction.is_within_unit or options.input == "score"
+        is_class = is_of_classifier and prediction.width == len(facts.truth.classes)
     else:
         is_class = prediction.classes is None or suspect in prediction.classes
     return None if is_class else padding_hint(options, facts)
@@ -104,5 +105,5 @@ def _suspect(options: Options, facts: Facts) -> Label | None:
     others = [label for label in classes if label != suspect]
     # 0 and 255 alone are the two classes of a binary mask, as -1 and 1 are of a margin.
     are_codes = len(others) > 1 and not others[0] < 0 and others[-1] < 2 * len(others)
-    is_apart = suspect < 0 or others[-1] < _HIGHEST_CODE_BESIDE_VOID
+    is_apart = others[0] == 0 if suspect < 0 else others[-1] < _HIGHEST_CODE_BESIDE_VOID
     return suspect if are_codes and is_apart else None

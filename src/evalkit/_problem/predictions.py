@@ -1,5 +1,7 @@
 """The kinds of scores, the metrics that each can serve, and the threshold between classes."""
 
+from .._inputs.errors import PASS_PROBABILITIES
+from .._messages import say
 from .._typing import TaskName
 from .demands import Demands
 from .facts import Shown
@@ -30,17 +32,25 @@ def check_predictions(
     for metric in demands.metrics.values():
         if options.input == "score" and metric.needs == "proba":
             raise ValueError(
-                f"{metric._record.name} needs probabilities, and input='score' says that "
-                f"{prediction.name} holds none; pass probabilities, or logits with input='logit'."
+                say(
+                    "{} needs probabilities, and {input:score} says that {} holds none; pass "
+                    "probabilities, or logits with {input:logit}.",
+                    metric._record.name,
+                    prediction.name,
+                )
             )
         if not has_scores and metric._record.reads_class_scores:
             if options.input == "label":
-                cause = f"and input='label' says that {prediction.name} holds none"
+                cause: str = say("and {input:label} says that {} holds none", prediction.name)
             else:
                 cause = f"which {prediction.name} does not hold for this {task} data"
             raise ValueError(
-                f"{metric._record.name} needs scores or probabilities, {cause}; pass the output of "
-                "predict_proba, with one column per class."
+                say(
+                    "{} needs scores or probabilities, {}; {} one column per class.",
+                    metric._record.name,
+                    cause,
+                    PASS_PROBABILITIES,
+                )
             )
 
 
@@ -57,13 +67,20 @@ def threshold_of(kind: Prediction, options: Options, prediction: Shown) -> float
         return _DEFAULT_THRESHOLD
     if options.input == "score":
         raise ValueError(
-            f"input='score' says that {prediction.name} holds scores, not probabilities, so a "
-            "metric of labels needs threshold= (0 for decision values)."
+            say(
+                "{input:score} says that {} holds scores, not probabilities, so a metric of labels "
+                "needs {threshold} (0 for decision values).",
+                prediction.name,
+            )
         )
     raise ValueError(
-        f"{prediction.name} holds scores from {prediction.low:.4g} to {prediction.high:.4g}, which "
-        "are not probabilities, so a metric of labels needs threshold= (0 for decision values), "
-        "or for logits input='logit'."
+        say(
+            "{} holds scores from {:.4g} to {:.4g}, which are not probabilities, so a metric of "
+            "labels needs {threshold} (0 for decision values), or for logits {input:logit}.",
+            prediction.name,
+            prediction.low,
+            prediction.high,
+        )
     )
 
 

@@ -71,8 +71,12 @@ def _columns(
     columns = column_classes(seen.sorted(), listed, width, prediction.name, options.pos_label)
     if width == 2 and ignored is not None and ignored in columns:
         raise ValueError(
-            f"One of the two columns of {prediction.name} is that of {ignored!r}, the "
-            "ignore_label, which leaves one class; ignore only a label that is no class."
+            say(
+                "One of the two columns of {} is that of {!r}, the {ignore_label!s}, which leaves "
+                "one class; ignore only a label that is no class.",
+                prediction.name,
+                ignored,
+            )
         )
     return columns
 

@@ -5,7 +5,7 @@ import numpy as np
 from .._inputs.classes import standard_pair
 from .._inputs.errors import listing
 from .._inputs.labels import check_comparable
-from .._messages import AmbiguousInputError, joined, say
+from .._messages import AmbiguousInputError, Option, joined, say
 from .._registry import Metric
 from .._typing import TaskName
 from .class_set import ClassSet
@@ -95,17 +95,23 @@ def check_task(task: TaskName, options: Options, demands: Demands) -> None:
                     "'box_ap', 'box_ap50' or 'box_ar100'."
                 )
             raise ValueError(
-                f"{metric._record.name} is not a metric for {task} data; evaluate it in a call of "
-                "its own, or change task=."
+                say(
+                    "{} is not a metric for {} data; evaluate it in a call of its own, or change "
+                    "{task}.",
+                    metric._record.name,
+                    task,
+                )
             )
     title, unused = _UNUSED_OPTIONS[task]
     for option in unused:
         if option == "input" and _all_take_amounts(demands) and options.input != "label":
             continue
         if getattr(options, option) is not None:
-            raise ValueError(f"{option} has no meaning for {title}; leave it out.")
+            raise ValueError(
+                say("{} has no meaning for {}; leave it out.", Option(option, is_bare=True), title)
+            )
     if task == "ranking" and options.input == "label":
-        raise ValueError("input='label' has no meaning for ranking; leave it out.")
+        raise ValueError(say("{input:label} has no meaning for ranking; leave it out."))
 
 
 def _all_take_amounts(demands: Demands) -> bool:

@@ -259,9 +259,7 @@ class Accumulator:
         """A new accumulator with the rows of both, which must have the same settings."""
         if not isinstance(other, Accumulator):
             return NotImplemented
-        if self._state.settings is not other._state.settings:
-            checkpoints.require_same(self._state.settings, other._state.settings)
-        return self._of(self._state.merge(other._state))
+        return self._of(checkpoints.merged(self._state, other._state))
 
     def __copy__(self) -> "Accumulator":
         return self._of(self._state)

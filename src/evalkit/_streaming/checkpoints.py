@@ -1,5 +1,6 @@
 """An accumulator's settings and state as plain data, and back."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,8 +10,8 @@ from .._inference.design import as_design
 from .._inputs.containers import to_numpy
 from .._problem.demands import demands_of
 from .._problem.options import DECLARED, as_options
-from .._registry import Metric, metric, resolve, stored_name
-from .._storage.plain import FORMAT, Reader
+from .._registry import Metric, metric, resolve, stored_name, with_first_defaults
+from .._storage.plain import Reader
 from .._typing import Data, MetricOptions
 from .format_1 import state_of_format_1
 from .kept_rows import join
@@ -19,7 +20,7 @@ from .settings import Settings
 from .state import Piles, State, keeping_of, merge_cells
 from .tagged import checksum, read, write
 
-KIND = "accumulator"
+KIND, FORMAT = "accumulator", 3
 _OF_DESIGN = ("ci", "ci_method", "n_resamples", "seed")
 # The options that a checkpoint lacks if it is older than they are.
 _LATER_OPTIONS = {
@@ -29,7 +30,10 @@ _LATER_OPTIONS = {
     "per_class": False,
     "class_axis": None,
     "box_format": "xyxy",
+    "has_first_rules": True,
 }
+# These say only how a summary is finished, so summaries merge whichever they were made under.
+_OF_FINISHING = {"zero_division", "force_finite", "spacing"}
 # What reading may raise, whichever part of a checkpoint is not as it was written.
 _SIGNS_OF_DAMAGE = (
     ArithmeticError,
@@ -53,10 +57,61 @@ def settings_of(settings: Settings) -> MetricOptions:
         "seed": design and design.seed,
         "bins": bins and bins.as_given(),
         "per_class": settings.per_class,
+        "has_first_rules": settings.options.has_first_rules,
     }
 
 
-def require_same(first: Settings, second: Settings) -> None:
+def merged(first: State, second: State) -> State:
+    """The batches of both states. Beside one that release 0.1 stored, both go by its rules."""
+    if first.settings is not second.settings:
+        if first.settings.options.has_first_rules:
+            second = _under_first_rules(second)
+        elif second.settings.options.has_first_rules:
+            first = _under_first_rules(first)
+        _require_same(first.settings, second.settings)
+    return first.merge(second)
+
+
+def _under_first_rules(state: State) -> State:
+    """The same batches as release 0.1 would have kept them, where they are certain to be."""
+    own, facts = state.settings, state.facts
+    if own.options.has_first_rules:
+        return state
+    settings = _with_first_rules(own)
+    if facts is None:
+        return state._replace(settings=settings)
+    keeping = keeping_of(settings, facts, state.side)
+    before, now = state.keeping.problem, keeping.problem
+    assert facts.prediction is not None
+    if (
+        any(map(_is_summed_otherwise, own.metrics.values(), settings.metrics.values()))
+        or (state.n_ignored and own.options.ignore_label is None)
+        or (facts.one_hot_classes and not own.options.has_one_label)
+        or facts.prediction.row_sums == "free"
+        or (before and now and now.scores.columns not in (None, before.scores.columns))
+    ):
+        raise ValueError(
+            "One accumulator was stored by evalkit 0.1, and goes on under that release's defaults, "
+            "by which the other's batches would count differently; add them to the stored one with "
+            "update, or start anew."
+        )
+    return state._replace(settings=settings, keeping=keeping)
+
+
+def _is_summed_otherwise(found: Metric, stored: Metric) -> bool:
+    added = stored._options.keys() - found._options.keys()
+    is_per_record = found._plan is not None and found._plan.is_per_record
+    return bool(added if is_per_record else added - _OF_FINISHING)
+
+
+def _with_first_rules(settings: Settings) -> Settings:
+    metrics = {key: with_first_defaults(found) for key, found in settings.metrics.items()}
+    options = replace(settings.options, has_first_rules=True)
+    bins = settings.bins and settings.bins.as_given()
+    return Settings(options, demands_of(metrics), settings.design, bins, settings.per_class)
+
+
+def _require_same(first: Settings, second: Settings) -> None:
     """Refuse to merge accumulators whose options differ."""
     for (name, own), theirs in zip(settings_of(first).items(), settings_of(second).values()):
         if _comparable(own) != _comparable(theirs):
@@ -136,14 +191,13 @@ def from_plain(stored: Reader) -> State:
 def _read_settings(stored: MetricOptions) -> Settings:
     metrics = {key: metric(which, **dict(own)) for key, which, own in stored["metrics"]}
     design = None if stored["ci"] is None else as_design(*(stored[name] for name in _OF_DESIGN))
-    options = as_options(**{name: stored[name] for name in DECLARED}, takes_composite=True)
-    return Settings(
-        options,
-        demands_of(resolve(metrics, takes_composite=True) if metrics else {}),
-        design,
-        stored["bins"],
-        stored["per_class"],
-    )
+    declared = {name: stored[name] for name in DECLARED}
+    # Release 0.1 took thresholds that are refused now.
+    threshold = declared.pop("threshold") if stored["has_first_rules"] else declared["threshold"]
+    options = replace(as_options(**declared, takes_composite=True), threshold=threshold)
+    demands = demands_of(resolve(metrics, takes_composite=True) if metrics else {})
+    settings = Settings(options, demands, design, stored["bins"], stored["per_class"])
+    return _with_first_rules(settings) if stored["has_first_rules"] else settings
 
 
 def _read_state(settings: Settings, entries: dict[str, Any]) -> State:
