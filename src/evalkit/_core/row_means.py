@@ -10,9 +10,8 @@ import numpy as np
 from .._inputs.containers import as_array, flatten_column, is_sparse
 from .._inputs.errors import reject
 from .._inputs.indicators import holds_collections
-from .._inputs.lazy import computed
 from .._inputs.numbers import as_numbers, checked_range, to_numeric
-from .._inputs.pairing import NAMES
+from .._inputs.pairing import NAMES, paired
 from .._inputs.queries import align_by_key, is_keyed
 from .._inputs.tables import length_of
 from .._inputs.weights import Weights, pair_rows
@@ -49,7 +48,7 @@ class RowMean:
     def __call__(
         self, y_true: Data, y_pred: Data, sample_weight: Data = None, **options: Data
     ) -> float:
-        given = computed(y_true, y_pred, sample_weight)
+        given = paired(y_true, y_pred, sample_weight)
         if is_keyed(given[0]) or is_keyed(given[1]):
             given = align_by_key(*given)
         true, predicted = self._converted(given[0], "y_true"), self._converted(given[1], "y_pred")

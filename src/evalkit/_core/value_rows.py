@@ -9,9 +9,8 @@ import numpy as np
 
 from .._blocks import map_blocks
 from .._inputs.labels import Coded
-from .._inputs.lazy import computed
 from .._inputs.numbers import as_numbers, checked_range
-from .._inputs.pairing import NAMES
+from .._inputs.pairing import NAMES, paired
 from .._inputs.weights import Weights, pair_rows
 from .._typing import Array, Data, Numbers
 from .._warnings import warn
@@ -215,7 +214,7 @@ def quantile_rows(true: Array, predicted: Array, weights: Weights) -> ValueRows:
 
 def check_values(y_true: Data, y_pred: Data, sample_weight: Data) -> tuple[Array, Array, Weights]:
     """Check the three arguments of a regression metric."""
-    y_true, y_pred, sample_weight = computed(y_true, y_pred, sample_weight)
+    y_true, y_pred, sample_weight = paired(y_true, y_pred, sample_weight)
     true, predicted = as_numbers(y_true, "y_true"), as_numbers(y_pred, "y_pred")
     lengths = len(true), len(predicted)
     return true, predicted, pair_rows(NAMES, (y_true, y_pred), lengths, sample_weight)
