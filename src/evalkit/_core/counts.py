@@ -9,6 +9,7 @@ from .._blocks import map_blocks
 from .._inputs.containers import EXACT_INTEGERS
 from .._inputs.labels import check_comparable, positions
 from .._inputs.weights import Weights
+from .._messages import say
 from .._typing import Array, Label, Numbers
 from .arithmetic import per_entry, sum_by, total, weight_outside
 
@@ -166,8 +167,12 @@ def locate(labels: list[Label], classes: Sequence[Label], layout: Layout) -> lis
     at = positions(labels, classes)
     if layout == "columns" and -1 in at:
         raise ValueError(
-            f"labels holds {labels[at.index(-1)]!r}, but for an indicator matrix it selects "
-            f"columns by number, from 0 to {len(classes) - 1}."
+            say(
+                "{labels!s} holds {!r}, but for an indicator matrix it selects columns by number, "
+                "from 0 to {}.",
+                labels[at.index(-1)],
+                len(classes) - 1,
+            )
         )
     check_comparable(classes, labels, ("y_true", "labels"))
     return at

@@ -15,6 +15,7 @@ from .._engine.tasks import Task
 from .._inputs.errors import listing
 from .._inputs.labels import encode, positions
 from .._inputs.weights import UNWEIGHTED
+from .._messages import say
 from .._registry import Metric, metric, options_of
 from .._results.confusion_cells import ConfusionCells
 from .._results.group_table import GroupTable
@@ -45,9 +46,11 @@ def require_class_metric(metrics: dict[str, Metric]) -> None:
     """Refuse `per_class` where no metric has a value for one class."""
     if metrics and not any(map(of_one_class, metrics.values())):
         raise ValueError(
-            "per_class needs a metric that has a value for each class, unlike "
-            f"{listing([*metrics])}; leave it out, or for a classifier add one such as "
-            "'precision', 'recall', 'f1' or 'auc'."
+            say(
+                "{per_class!s} needs a metric that has a value for each class, unlike {}; leave it "
+                "out, or for a classifier add one such as 'precision', 'recall', 'f1' or 'auc'.",
+                listing([*metrics]),
+            )
         )
 
 

@@ -11,11 +11,11 @@ from .._engine.tasks import Task
 from .._inputs.errors import ArgumentError
 from .._inputs.labels import Coded
 from .._inputs.options import as_count, check_choice
+from .._messages import Option, say
 from .._typing import Array, CiMethod, Data
 from .time_blocks import blocks_of, blocks_within, order_in_time
 
 MOST_RESAMPLES = 1_000_000
-_WITHOUT_CI = "{} shapes only the intervals; add ci=0.95, or leave it out."
 
 
 class Design(NamedTuple):
@@ -39,8 +39,11 @@ class Design(NamedTuple):
             return self
         if len(coded.classes) < 2:
             raise ValueError(
-                f"clusters holds only {coded.classes[0]!r}, and one cluster shows no variation; "
-                "give each row the user, patient or site that it belongs to."
+                say(
+                    "{clusters!s} holds only {!r}, and one cluster shows no variation; give each "
+                    "row the user, patient or site that it belongs to.",
+                    coded.classes[0],
+                )
             )
         return self._replace(clusters=coded)
 
@@ -87,7 +90,9 @@ def binary_rows(job: Job) -> BinaryRows | None:
 def as_design(ci: float, ci_method: CiMethod, n_resamples: int, seed: int) -> Design:
     """Check the options of a verb that always gives intervals."""
     if not (isinstance(ci, Real) and 0 < float(ci) < 1):
-        raise ArgumentError(f"ci must be a level between 0 and 1, such as 0.95, not {ci!r}.")
+        raise ArgumentError(
+            say("{ci!s} must be a level between 0 and 1, such as 0.95, not {!r}.", ci)
+        )
     check_choice("ci_method", ci_method, get_args(CiMethod))
     if (n_resamples := as_count("n_resamples", n_resamples, 2)) > MOST_RESAMPLES:
         raise ValueError(
@@ -97,12 +102,17 @@ def as_design(ci: float, ci_method: CiMethod, n_resamples: int, seed: int) -> De
     return Design(float(ci), ci_method, n_resamples, as_count("seed", seed, 0))
 
 
+def _without_ci(name: str) -> str:
+    bare = Option(name, is_bare=True)
+    return say("{} shapes only the intervals; add {ci}, or leave it out.", bare, ci=0.95)
+
+
 def optional_design(
     ci: float | None, ci_method: CiMethod, n_resamples: int, seed: int
 ) -> Design | None:
     """Check the options of a verb that gives intervals only on request."""
     if ci is None and ci_method != "auto":
-        raise ValueError(_WITHOUT_CI.format("ci_method"))
+        raise ValueError(_without_ci("ci_method"))
     return None if ci is None else as_design(ci, ci_method, n_resamples, seed)
 
 
@@ -113,7 +123,7 @@ def check_sampling(
     given = {"sample_weight": sample_weight, "clusters": clusters, "time": time}
     for name in (name for name, data in given.items() if data is not None):
         if design is None and name != "sample_weight":
-            raise ValueError(_WITHOUT_CI.format(name))
+            raise ValueError(_without_ci(name))
         if design is not None and design.ci_method == "delong":
             raise ValueError(
                 f"ci_method='delong' is for independent rows that count equally, so it cannot take "
@@ -121,8 +131,10 @@ def check_sampling(
             )
     if clusters is not None and time is not None:
         raise ValueError(
-            "clusters and time each say which rows depend on each other; pass the one that matters "
-            "more. With time, all the rows of one time stay together."
+            say(
+                "{clusters!s} and {time!s} each say which rows depend on each other; pass the one "
+                "that matters more. With {time!s}, all the rows of one time stay together."
+            )
         )
 
 

@@ -6,6 +6,7 @@ from .._engine.tasks import Task
 from .._inputs.labels import Coded, distinct, encode, in_sorted_order
 from .._inputs.pairing import check_in_step
 from .._inputs.times import as_times
+from .._messages import say
 from .._typing import Array, Data
 
 # More blocks would give narrower intervals, but only while the dependence is far shorter than one.
@@ -19,7 +20,9 @@ def order_in_time(task: Task, time: Data) -> Array:
     moments = in_sorted_order(task.groups(ticks, "time").keys)
     check_in_step(task.observations.given, ("time", time))
     if len(moments.classes) < 2:
-        raise ValueError("time holds only one time, which shows no variation; leave it out.")
+        raise ValueError(
+            say("{time!s} holds only one time, which shows no variation; leave it out.")
+        )
     return moments.codes
 
 

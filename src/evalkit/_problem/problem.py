@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from .._core.finish import Plan
 from .._inputs.numbers import is_real
+from .._messages import say
 from .._registry import Metric, options_of
 from .._typing import Label, MetricOptions, TaskName
 from .demands import Demands
@@ -143,8 +144,11 @@ def _stand_in_for_negative(positive: Label) -> Label:
     if is_real(positive):
         return 1 if positive == 0 else 0
     raise ValueError(
-        f"Every row is {positive!r}, so nothing names the class below the threshold; list both "
-        "classes in labels=."
+        say(
+            "Every row is {!r}, so nothing names the class below the threshold; list both classes "
+            "in {labels}.",
+            positive,
+        )
     )
 
 

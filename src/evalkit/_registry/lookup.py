@@ -3,6 +3,7 @@
 import functools
 
 from .._inputs.errors import listing
+from .._messages import Advice, say
 from .._metric_names import ALIASES, parse_name
 from .._typing import MetricOptions
 from .records import (
@@ -32,7 +33,8 @@ def find_name(text: str) -> Choice:
     hint = f" The nearest names are {listing(shown)}." if nearest else ""
     if stem.startswith(("map", "mar")) and "@" not in stem:
         hint += " For detection, mAP is 'box_ap'."
-    raise ValueError(f"There is no metric named {text!r}.{hint} list_metrics() gives them all.")
+    lister = Advice("list_metrics()", "`evalkit metrics`")
+    raise ValueError(say("There is no metric named {!r}.{} {} gives them all.", text, hint, lister))
 
 
 def find_function(given: MetricFunction) -> Choice | None:

@@ -6,6 +6,7 @@ from typing import TypeAlias
 
 from .._direction import has_best
 from .._inputs.errors import ONLY_FOR_SOME_VERBS
+from .._messages import Advice, say
 from .metrics import Metric, MetricLike, metric
 from .records import HISTORY, require_options
 
@@ -30,9 +31,8 @@ def resolve(
     for which in listed:
         key, found = keyed(which, has_history=has_history, takes_composite=takes_composite)
         if key in resolved:
-            raise ValueError(
-                f"metrics holds {key!r} twice; drop one, or rename it with metric(..., name=)."
-            )
+            renaming = Advice(", or rename it with metric(..., name=)")
+            raise ValueError(say("{metrics!s} holds {!r} twice; drop one{}.", key, renaming))
         resolved[key] = found
     if not resolved:
         raise ValueError("metrics is empty; name at least one.")

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._caching import cached_property
 from .._inputs.errors import ArgumentError, listing
+from .._messages import say
 from .._storage.addresses import Pickled, check_format
 from .._typing import Array, Label, TaskName
 from .confusion_cells import CellsState, ConfusionCells
@@ -153,11 +154,13 @@ class Report(Printed, Tabular, Mapping[str, Estimate]):
         """
         if (table := self._groups) is None or self.ci is None:
             raise ValueError(
-                "Gaps are between groups, with intervals; evaluate with by= and ci=0.95."
+                say(
+                    "Gaps are between groups, with intervals; evaluate with {by} and {ci}.", ci=0.95
+                )
             )
         if len(table.keys) < 2:
             raise ValueError(
-                f"by holds only {table.keys[0]!r}, so there is no gap; give two groups."
+                say("{by!s} holds only {!r}, so there is no gap; give two groups.", table.keys[0])
             )
         at: int | None = int(table.n_rows.argmax())
         if reference is not None:

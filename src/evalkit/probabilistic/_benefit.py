@@ -9,6 +9,7 @@ from .._core.score_rows import AnyScoreRows, BinaryRows, require_two_classes
 from .._core.sums import Sums
 from .._inputs.errors import ArgumentError
 from .._inputs.options import as_real
+from .._messages import say
 from .._registry import register
 from .._typing import Array, Data, Label, Numbers
 
@@ -20,7 +21,9 @@ def harm_of_false_alarm(threshold: Numbers) -> Numbers:
 
 def _benefit_plan(threshold: float) -> TypedPlan[AnyScoreRows, Sums]:
     if (threshold := as_real("threshold", threshold, 0, 1)) == 1:
-        raise ArgumentError("threshold is 1, at which a false alarm costs infinitely; lower it.")
+        raise ArgumentError(
+            say("{threshold!s} is 1, at which a false alarm costs infinitely; lower it.")
+        )
     harm = harm_of_false_alarm(threshold)
 
     def reduce(given: AnyScoreRows) -> Sums:

@@ -12,6 +12,7 @@ from .._core.score_rows import AnyScoreRows, Forecasts, IndicatorRows
 from .._core.sums import Sums
 from .._inputs.labels import starts_run
 from .._inputs.options import as_count, check_choice
+from .._messages import Advice, say
 from .._registry import register
 from .._typing import Array, Data, Label, LabelList, Numbers
 
@@ -35,8 +36,11 @@ class _Bins(NamedTuple):
 def _bin(n_bins: int, strategy: Strategy, rows: AnyScoreRows) -> _Bins:
     if isinstance(rows, IndicatorRows):
         raise ValueError(
-            "y_true is a matrix, and calibration needs one label per row; pass one label's "
-            "column, or y_true.argmax(axis=1) for one-hot rows."
+            say(
+                "y_true is a matrix, and calibration needs one label per row; pass one label's "
+                "column{}.",
+                Advice(", or y_true.argmax(axis=1) for one-hot rows"),
+            )
         )
     bins, (probability, happened, weight) = binned_forecasts(n_bins, strategy, rows.forecasts())
     return _Bins(*(sum_by(bins, weight * term, n_bins) for term in (1, probability, happened)))

@@ -11,7 +11,7 @@ from .._core.value_rows import Loss, ValueRows, check_values, quantile_rows
 from .._inputs.errors import ArgumentError, place_of
 from .._inputs.numbers import checked_range
 from .._inputs.options import as_real
-from .._messages import say
+from .._messages import Advice, say
 from .._registry import register
 from .._typing import Array, Data, Numbers
 from ._absolute import pinball
@@ -30,8 +30,12 @@ def _check_truth(rows: ValueRows) -> None:
 def _check_intervals(rows: ValueRows) -> None:
     if rows.n_outputs != 2:
         raise ValueError(
-            f"y_pred has shape {rows.predicted.shape}, but an interval needs two columns; pass "
-            "each row's lower and upper bound, as in np.column_stack([lower, upper])."
+            say(
+                "y_pred has shape {}, but an interval needs two columns; pass each row's lower and "
+                "upper bound{}.",
+                rows.predicted.shape,
+                Advice(", as in np.column_stack([lower, upper])"),
+            )
         )
     _check_truth(rows)
     lower, upper = rows.predicted.T
