@@ -28,7 +28,7 @@ def looped_qwk(true, predicted, weights):
 
 
 def f1_of_sets(true, predicted):
-    return 2 * len(true & predicted) / (len(true) + len(predicted)) if true or predicted else 0
+    return 2 * len(true & predicted) / (len(true) + len(predicted)) if true or predicted else 1
 
 
 @given(draws.multiclass_labels(), st.sampled_from([None, "linear", "quadratic"]), st.data())
@@ -166,8 +166,9 @@ def test_lists_that_could_be_indicators_or_labels():
 def test_records_without_any_label():
     assert ek.mean_f1([[], []], [[], []], zero_division=1) == 1
     assert ek.micro_f1([[], []], [["a"], []]) == 0
+    assert ek.mean_f1([["a"], []], [["a"], []]) == 1
     with pytest.warns(ek.UndefinedMetricWarning, match="some records"):
-        assert ek.mean_f1([["a"], []], [["a"], []]) == 0.5
+        assert ek.mean_f1([["a"], []], [["a"], []], zero_division="warn") == 0.5
 
 
 @pytest.mark.parametrize(
@@ -207,7 +208,7 @@ def test_classification_report_names():
     agree("classification_report", true, predicted, target_names=["x", "y", "a long class name"])
     agree("classification_report", true, predicted, sample_weight=[0.5, 1, 2, 1])
     agree("classification_report", true, predicted, target_names=["x", "y"])
-    with pytest.warns(UserWarning, match="3 names for 2 classes"):
+    with pytest.raises(ValueError, match="3 names for 2 classes"):
         ek.classification_report(true, predicted, labels=[0, 1], target_names=["x", "y", "z"])
 
 

@@ -42,16 +42,18 @@ def values(draw, elements=SIGNED, ways=("uniform_average", "raw_values")):
         "mean_squared_error",
         "root_mean_squared_error",
         "mean_absolute_error",
-        "mean_absolute_percentage_error",
         pytest.param("median_absolute_error", marks=pytest.mark.newest_oracle),
         pytest.param("d2_absolute_error_score", marks=pytest.mark.newest_oracle),
     ],
 )
 @given(values())
 def test_errors(name, sample):
-    # scikit-learn is silent on a percentage of zero. That warning has a test of its own, below.
-    is_of_zero = "percentage" in name and not sample[0].all()
-    agree(name, *sample[:2], same_warnings=not is_of_zero, **sample[2])
+    agree(name, *sample[:2], **sample[2])
+
+
+@given(values(SIGNED.filter(lambda value: abs(value) > 1e-15)))
+def test_percentage_errors(sample):
+    agree("mean_absolute_percentage_error", *sample[:2], **sample[2])
 
 
 @pytest.mark.parametrize("name", ["mean_squared_log_error", "root_mean_squared_log_error"])
@@ -173,9 +175,12 @@ def test_values_outside_the_domain(function, true, predicted, message):
         function(true, predicted)
 
 
-def test_a_percentage_of_a_zero_truth_is_pointed_out():
-    true, predicted = [0, 2, 4], [0.5, 2, 3]
+@pytest.mark.parametrize("predicted", [[0.5, 2, 3], [0, 2, 3]])
+def test_a_percentage_of_a_zero_truth_is_undefined(predicted):
+    mape, true = ek.mean_absolute_percentage_error, [0, 2, 4]
     with pytest.warns(ek.UndefinedMetricWarning, match="y_true is zero"):
-        found = ek.mean_absolute_percentage_error(true, predicted)
-    assert found == pytest.approx(sk.mean_absolute_percentage_error(true, predicted))
-    assert ek.mean_absolute_percentage_error(true, [0, 2, 3]) == pytest.approx(0.25 / 3)
+        assert math.isnan(mape(true, predicted))
+    assert mape(true, predicted, sample_weight=[0, 1, 1]) == 0.125
+    assert mape(true, predicted, eps=math.ulp(1.0)) == pytest.approx(
+        sk.mean_absolute_percentage_error(true, predicted)
+    )

@@ -8,13 +8,14 @@ from ._cross_validation.learners import compare_learners, refuse_beside_folds
 from ._cross_validation.validation_result import CrossValidation
 from ._engine.jobs import Job
 from ._engine.run import compute, demands_for, read
-from ._inference.comparing import compare_jobs, naming_model
+from ._inference.comparing import compare_jobs, model_named, naming_model
 from ._inference.design import as_design, check_sampling, with_dependence
 from ._inputs.errors import ArgumentError
 from ._inputs.lazy import computed
 from ._inputs.options import as_real, for_each
 from ._inputs.pairing import check_models_in_step
 from ._inputs.tables import named_columns
+from ._messages import AmbiguousInputError, Option, say
 from ._problem.composite import settle_composite
 from ._problem.options import as_options
 from ._registry import Metrics, require_direction, require_options
@@ -85,7 +86,8 @@ def compare(
         Every class, in the order of the predictions' columns or of the rating scale.
     ignore_label : label, optional
         Rows with this truth, such as the padding -100, are left out, with their weights and groups.
-        It is never a class, and predicting it is a miss.
+        It is never a class, and predicting it is a miss. In ranked lists it is the padding, such as
+        -1.
     query : array-like, or data frame, dict or list of columns, optional
         Each row's query, for a table with a row per query and item, in any order. `y_true` is then
         the item's grade, and a prediction its score, or -inf if it was not retrieved. Weights,
@@ -130,7 +132,8 @@ def compare(
         A mapping from each model but the baseline to its `difference` (model minus baseline) in the
         first metric, with `low`, `high`, `stderr`, `p_value`, `p_adjusted`, `method`, `verdict` and
         `no_worse`. `metrics` and `groups` hold the same for each metric and each group. It prints
-        which model is better, or that the data cannot tell.
+        which model is better, or that the data cannot tell. A model whose value is undefined is
+        worse than one that has a value.
 
     See Also
     --------
@@ -192,8 +195,11 @@ def compare(
     }
     if demands.threshold and len({own.threshold for own in of_models.values()}) > 1:
         raise ValueError(
-            "threshold also sets what a false alarm costs in net benefit, so values at different "
-            "ones do not compare; pass one for all the models, or give the metric its own."
+            say(
+                "{threshold!s} also sets what a false alarm costs in net benefit, so values "
+                "at different ones do not compare; pass one for all the models, or give the metric "
+                "its own."
+            )
         )
     margins = {
         key: 0.0 if own is None else as_real("margin", own, 0)
@@ -254,8 +260,10 @@ def _require_one_task(jobs: dict[Hashable, Job]) -> None:
     )
     for name, other_task in others:
         if other_task != task:
-            raise ValueError(
-                f"predictions[{first!r}] reads as {task} but predictions[{name!r}] as "
-                f"{other_task}; say which with "
-                f"{'labels=' if problems[name].of_elements else 'task='}."
+            option = Option("labels" if problems[name].of_elements else "task")
+            raise AmbiguousInputError(
+                say(
+                    "{} reads as {} but {} as {}; say which with {}.",
+                    *(model_named(first), task, model_named(name), other_task, option),
+                )
             )

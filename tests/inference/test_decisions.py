@@ -217,7 +217,9 @@ def test_learners_get_nadeau_and_bengios_test(folds):
 )
 def test_a_metric_that_was_not_cross_validated_is_scored_as_if_it_were(options):
     names = ["auc", "f1", "accuracy", "brier"]
-    known, anew = (ek.compare(WORDS, learners(own, **options), names) for own in (names, ["mcc"]))
+    known, anew = (
+        ek.compare(WORDS, learners(own, **options), names) for own in (names, ["error_rate"])
+    )
     for column in ("difference", "p_value"):
         assert anew.to_dict()[column] == pytest.approx(known.to_dict()[column])
 

@@ -182,10 +182,11 @@ def test_undefined_groups_get_one_warning_in_all(ci):
     assert (report.mean["auc"], report.mean["recall"]) == (1, 0.5)
 
 
-def test_a_class_absent_from_a_group_is_mentioned():
+def test_a_class_absent_from_a_group_is_mentioned_where_it_counts_as_0():
     true = [0, 1, 2, 0, 1, 1]
+    with_stand_in = {"macro_f1": ek.metric("macro_f1", zero_division="warn")}
     with pytest.warns(ek.UndefinedMetricWarning, match="some groups of macro_f1.*counts as 0"):
-        report = ek.evaluate(true, true, "macro_f1", by=[0, 0, 0, 1, 1, 1])
+        report = ek.evaluate(true, true, with_stand_in, by=[0, 0, 0, 1, 1, 1])
     assert report.groups[1]["macro_f1"] == pytest.approx(2 / 3)
 
 

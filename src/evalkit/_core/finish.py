@@ -86,7 +86,12 @@ class TypedPlan(NamedTuple, Generic[Rows, Summary]):
       deviation, times the root of the number of rows.
     - `caveat` is printed beside an interval that does not mean what others do.
     - `remark` gives a line for a report's heading, such as what a mean left out, or else "".
+    - `is_partial` marks the groups in which a mean over classes, rows or outputs has met an
+      undefined one, as `remark` would tell of each.
+    - `skips_rows` marks a mean of `split_undefined` terms that leaves the undefined rows out, so
+      that only the others are evidence.
     - `averaged` splits a metric into a formula of one table of outcomes, and how it is averaged.
+      The formula is NaN for what the mean leaves out.
     - `criterion` tells what a metric of boxes counts, so that one matching can serve many.
     - `in_batches` is for a summary other than counts or sums. It is "scores" where only the
       distinct scores will do, "one column" where that holds just for one score a row, and "rows"
@@ -119,6 +124,8 @@ class TypedPlan(NamedTuple, Generic[Rows, Summary]):
     may_exceed: bool = False
     remark: Callable[[Summary], str] | None = None
     is_ordinal: bool = False
+    skips_rows: bool = False
+    is_partial: Callable[[Summary], Numbers] | None = None
 
     def negated(self) -> "TypedPlan[Rows, Summary]":
         """The same metric with the opposite sign."""

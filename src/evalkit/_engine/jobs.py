@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from .._caching import cached_property
 from .._core.finish import Plan
 from .._core.parts.bundles import Draw, Width
 from .._core.parts.summaries import summarise_parts, width_of
+from .._inputs.weights import PER_ROW
 from .._registry import Metric
-from .._typing import Array
+from .._typing import Array, Numbers
 from .._warnings import held_back, warn
 from .row_options import has_series, on_rows
 from .tasks import Rows, Task
@@ -45,6 +47,22 @@ class Job:
     def remark(self) -> str:
         """What a report's heading should say of this value, if anything."""
         return self.plan.remark(self.summary) if self.plan and self.plan.remark else ""
+
+    def is_partial(self, summary: Any) -> Numbers:
+        """Mark the parts of a summary whose mean over classes, rows or outputs lacks a value."""
+        is_partial = self.plan and self.plan.is_partial
+        return False if is_partial is None or summary is None else is_partial(summary)
+
+    @cached_property
+    def is_counted(self) -> Array | None:
+        """Marks the rows that the value is a mean of, or None if it leaves out none."""
+        if self.plan is None or self.rows is None or not self.plan.skips_rows:
+            return None
+        if not self.summary.total[2]:
+            return None
+        rows: Any = self.rows
+        marks: Array = self.plan.reduce(rows.reweighted(PER_ROW)).total[1] > 0
+        return marks
 
     @property
     def width(self) -> Width:

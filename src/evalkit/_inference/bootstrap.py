@@ -73,9 +73,8 @@ def replicate(
                     values_on(some, sampler.bundle, draw, times.shape[-1])
                 ):
                     accelerations[at] = jackknife_acceleration(left_out, times)
-        n_units = sampler.n_units()
         for job, own, acceleration in zip(some, values, accelerations):
-            yield Replicates(job, own, n_units, acceleration)
+            yield Replicates(job, own, sampler.n_counted(job.is_counted), acceleration)
 
 
 def values_on(

@@ -16,7 +16,7 @@ from .._engine.tasks import Task
 from .._inputs.classes import mark_class
 from .._inputs.errors import listing
 from .._inputs.labels import Coded, distinct
-from .._problem.elements import ONE_IMAGE
+from .._messages import joined, say
 from .._results.estimate import Estimates
 from .._results.formatting import first_few, units_of
 from .._typing import Array, Label
@@ -38,7 +38,7 @@ def warn_once(undefined: Sequence[str], cautions: Sequence[str]) -> None:
     """Issue all the sentences as one warning."""
     if undefined or cautions:
         category = UndefinedMetricWarning if undefined else UserWarning
-        warn(" ".join([*undefined, *cautions]), category)
+        warn(joined([*undefined, *cautions]), category)
 
 
 def undefined_groups(results: Sequence[GroupResults], keys: list[Label]) -> Iterator[str]:
@@ -49,7 +49,9 @@ def undefined_groups(results: Sequence[GroupResults], keys: list[Label]) -> Iter
             some = first_few((f"{keys[i]!r:.40}" for i in at[:3]), len(at))
             lacking.append(f"{result.job.key} in {len(at):,} of {len(keys):,} groups ({some})")
         elif result.remarks and UndefinedMetricWarning not in result.job.warnings.values():
-            yield f"In some groups of {result.job.key}: {result.remarks[min(result.remarks)]}"
+            yield say(
+                "In some groups of {}: {}", result.job.key, result.remarks[min(result.remarks)]
+            )
     if lacking:
         yield f"Undefined, so NaN and left out of the mean: {'; '.join(lacking)}."
 
@@ -81,8 +83,6 @@ def thin_data(jobs: Sequence[Job], design: Design, groups: Coded | None = None) 
         return
     truth = task.true_classes()
     if isinstance(task, CompositeTask):
-        if groups is None and task.problem.may_be_one_image and not task.problem.demands.records:
-            yield ONE_IMAGE
         if groups is None and any(map(_weighs_classes, jobs)):
             said += _rare_classes(task, design)
     elif (
@@ -99,6 +99,10 @@ def thin_data(jobs: Sequence[Job], design: Design, groups: Coded | None = None) 
         counts = count_units(task, design, truth)
         if rare := [truth.classes[at] for at in np.flatnonzero(counts < FEW)]:
             said.append(f"Too few {unit} for reliable intervals: under {FEW} of {listing(rare)}.")
+    marks = next((job.is_counted for job in jobs if job.is_counted is not None), None)
+    if marks is not None and not said:
+        what = f"{units_of(task.problem.task)} with a value"
+        said += too_few(what, count_units(task, design, groups, marks))
     are_all_wilson = not design.forces_bootstrap and all(is_proportion(job, design) for job in jobs)
     if not (said or are_all_wilson) and design.clusters is None:  # clusters were counted first
         said += too_few(unit, count_units(task, design, groups))

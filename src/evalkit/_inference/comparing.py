@@ -3,6 +3,8 @@
 import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +27,7 @@ from .cautions import failures, thin_data, warn_once, weak_intervals
 from .design import Design
 from .grouped import estimate_groups
 from .paired import Test, paired_tests
-from .reporting import census_of, heading
+from .reporting import census_of, check_resampling, heading, lines_of
 
 _UNKNOWN = Intervals(math.nan, math.nan, math.nan, math.nan, 0, 0)
 
@@ -44,6 +46,7 @@ def compare_jobs(
     """Compare the models, each of which has a job for every metric."""
     of_baseline = next(iter(jobs.values()))
     task = of_baseline[0].task
+    check_resampling(task)
     names, keys = ([], None) if by is None else task.groups(by, "by")
     compared, of_groups = {}, design if keys is None else design.within(keys)
     for at, job in enumerate(of_baseline):
@@ -70,7 +73,19 @@ def _heading(jobs: dict[Hashable, list[Job]]) -> list[str]:
     tasks = {name: own[0].task for name, own in jobs.items()}
     first = next(iter(tasks.values()))
     census = census_of(first)
-    lines = {name: heading([task.problem], census) for name, task in tasks.items()}
+    # What a task counts, or a mean leaves out, can differ from model to model.
+    counted = {
+        name: (
+            *census_of(task).notes,
+            *(line for job in jobs[name] for line in lines_of(job.remark)),
+        )
+        for name, task in tasks.items()
+    }
+    lines = {
+        name: heading([task.problem], census._replace(notes=counted[name]))
+        for name, task in tasks.items()
+    }
+    census = census._replace(notes=tuple(dict.fromkeys(chain(*counted.values()))))
     notes = [format_title(first.problem.task, census.n_rows)]
     for line in heading([task.problem for task in tasks.values()], census):
         having = [str(name) for name, own in lines.items() if line in own]
@@ -150,7 +165,18 @@ def decide(
         ]
 
     groups = None if in_groups is None else family(in_groups)
-    return Compared(direction, margin, note, family([pooled])[0], groups, metric.target)
+    overall = _with_undefined_last(family([pooled])[0])
+    return Compared(direction, margin, note, overall, groups, metric.target)
+
+
+def _with_undefined_last(outcome: Outcome) -> Outcome:
+    """A model without a value is worse than one with. In a group, chance alone may deny it one."""
+    baseline = next(iter(outcome.scores.values()))
+    differences = dict(outcome.differences)
+    for name, found in differences.items():
+        if (is_undefined := math.isnan(outcome.scores[name])) != math.isnan(baseline):
+            differences[name] = replace(found, verdict="worse" if is_undefined else "better")
+    return outcome._replace(differences=differences)
 
 
 def _weak_differences(compared: Mapping[str, Compared], design: Design) -> Iterator[str]:
@@ -166,6 +192,11 @@ def _weak_differences(compared: Mapping[str, Compared], design: Design) -> Itera
     return weak_intervals(estimates, design)
 
 
+def model_named(model: Hashable) -> Advice:
+    """How a message names a model."""
+    return Advice(f"predictions[{model!r}]", repr(model))
+
+
 @contextmanager
 def naming_model(model: Hashable) -> Iterator[None]:
     """Say in an error which model it is about."""
@@ -174,5 +205,5 @@ def naming_model(model: Hashable) -> Iterator[None]:
     except ValueError as error:
         if type(error) not in (ValueError, ArgumentError, AmbiguousInputError):
             raise
-        named = Advice(f"predictions[{model!r}]", repr(model))
-        raise type(error)(say("With {} as y_pred: {}", named, message_of(error))) from error
+        message = say("With {} as y_pred: {}", model_named(model), message_of(error))
+        raise type(error)(message) from error

@@ -74,13 +74,24 @@ def _drawn_cells(rng: "np.random.Generator", shapes: Array, n_rows: Numbers, som
     return cells
 
 
+def _prior_of_present(table: Array) -> Array:
+    """The prior for a mean over classes, which must not bring in one that a group lacks."""
+    is_present = table.any(1) | table.any(2)
+    is_present |= is_present.sum(-1, keepdims=True) < 2  # one class alone could show no error
+    cells = is_present[:, :, None] & is_present[:, None, :]
+    prior: Array = cells * (_PRIOR_ROWS / cells.sum((1, 2), keepdims=True))
+    return prior
+
+
 def dirichlet(job: Job, value: Array, bundle: Bundle, design: Design, stream: int) -> Intervals:
     """The quantiles of the metric over confusion matrices that are drawn around the counts."""
     rows, plan = job.rows, job.plan
     assert isinstance(rows, LabelRows)
     assert plan is not None
     size, n_rows = len(rows.classes), bundle.sizes()
-    shapes = table_of(rows, bundle).reshape(len(n_rows), -1) + _PRIOR_ROWS / size**2
+    table = table_of(rows, bundle)
+    prior = _prior_of_present(table) if plan.is_partial else _PRIOR_ROWS / size**2
+    shapes = (table + prior).reshape(len(n_rows), -1)
 
     def draw(some: slice) -> TabledRows:
         rng = np.random.default_rng([some.start, stream, design.seed])
@@ -92,7 +103,9 @@ def dirichlet(job: Job, value: Array, bundle: Bundle, design: Design, stream: in
         for some in runs:
             # The other metrics share the draws, if those fit in one block.
             tables = (
-                bundle.once((rows, "drawn"), partial(draw, some)) if len(runs) == 1 else draw(some)
+                bundle.once((rows, "drawn", plan.is_partial is None), partial(draw, some))
+                if len(runs) == 1
+                else draw(some)
             )
             weight = np.ones((some.stop - some.start, len(n_rows)))
             values[:, some] = finish_parts(plan, plan.reduce(tables), weight).T

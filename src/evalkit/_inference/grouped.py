@@ -30,12 +30,29 @@ class GroupResults:
     def __init__(self, job: Job, n_groups: int, design: Design | None) -> None:
         self.job, self._design = job, design
         self.values = np.full(n_groups, math.nan)
+        self.is_partial = np.zeros(n_groups, bool)
         self.remarks: dict[int, str] = {}  # by bundle: what the metric said was undefined in it
         n_intervals = 0 if design is None else n_groups
         self._columns = np.full((len(Intervals._fields), n_intervals), math.nan)
         self._intervals = Intervals(*self._columns)  # views, so they show what `put` writes
         self._methods = np.full(n_intervals, None, object)
         self._joint: Array | None = None  # how each resample moves the sum of the groups' values
+
+    @property
+    def n_partial(self) -> int:
+        """How many groups have a value, though some of their classes, rows or outputs do not."""
+        return int(np.count_nonzero(self.is_partial & ~np.isnan(self.values)))
+
+    @property
+    def remark(self) -> str:
+        """What a report's heading should say of those groups, before it names the metrics."""
+        if not self.n_partial:
+            return ""
+        metric = self.job.metric
+        is_of_rows = metric._plan and metric._plan.is_per_record
+        is_of_rows = is_of_rows or metric._options.get("average") == "samples"
+        parts = "outputs" if metric.needs == "value" else "rows" if is_of_rows else "classes"
+        return f"In {self.n_partial:,} of {len(self.values):,} groups, some {parts} have no value"
 
     def put(self, groups: Array, found: Found) -> None:
         """Keep the intervals of some groups."""
@@ -147,6 +164,7 @@ def estimate_groups(
             with held_back() as held:
                 values, summary = job.on_parts(as_they_are, strict)
             result.values[members], observed[job] = values[0], Observed(values[0], summary)
+            result.is_partial[members] = np.ravel(job.is_partial(summary))
             if remarks := [text for text, kind in held.items() if kind is UndefinedMetricWarning]:
                 result.remarks[number] = remarks[0]
         if design is None:

@@ -96,6 +96,8 @@ def is_large(job: Job, bundle: Bundle, design: Design) -> bool:
     """Whether the rows are enough for their influence to stand for resampling."""
     if bundle.sizes().min() < MANY_ROWS:
         return False
+    if job.is_counted is not None:
+        return bool(np.min(dot(bundle.gather(job.is_counted), bundle.counts)) >= MANY_ROWS)
     if isinstance(rows := job.rows, LabelRows):
         if design.has_plain_rows(job):  # their cells are resampled at no cost
             return False
@@ -140,7 +142,7 @@ def _without_resampling(
     sampler = design.sampler(bundle)
     if (spread := influence.slope_spread(job, sampler)) is None:
         return None
-    intervals = influence.skewed(value, spread, sampler.n_units(), level)
+    intervals = influence.skewed(value, spread, sampler.n_counted(job.is_counted), level)
     return Found(intervals, "influence")
 
 

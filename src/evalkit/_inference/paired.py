@@ -196,7 +196,7 @@ def _of_influence(jobs: Sequence[Job], bundle: Bundle, design: Design) -> _Teste
 
     def test(job: Job, estimate: float, sign: int) -> Test:
         with np.errstate(all="ignore"):
-            n_units = sampler.n_units().item()
+            n_units = sampler.n_counted(job.is_counted).item()
             intervals = symmetric(estimate, spread(job, sign), n_units, design.level)
             return wald(estimate, intervals, "influence")
 

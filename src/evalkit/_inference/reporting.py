@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .._core.arithmetic import ignoring_underflow
+from .._engine.composite import CompositeTask
 from .._engine.elements import Elements
 from .._engine.jobs import Job
 from .._engine.tasks import Task
@@ -47,6 +48,7 @@ class Census(NamedTuple):
     n_positive: int
     is_weighted: bool
     n_elements: int | None = None
+    notes: tuple[str, ...] = ()  # what a composite task has counted
 
 
 class Groups(NamedTuple):
@@ -80,19 +82,27 @@ class Measured(NamedTuple):
     in_groups: Estimates | None = None
     mean: Estimate | None = None
     remark: str = ""
+    remark_on_groups: str = ""
 
 
 def census_of(task: Task) -> Census:
     """Count a task's rows."""
     if isinstance(task, Elements):
-        n_elements, _, n_positive, is_weighted, _ = census_of(task.labelled)
+        n_elements, _, n_positive, is_weighted, *_ = census_of(task.labelled)
         n_rows, n_ignored = task.whole.n_rows, task.whole.n_ignored
-        return Census(n_rows, n_ignored, n_positive, is_weighted, n_elements)
+        return Census(n_rows, n_ignored, n_positive, is_weighted, n_elements, task.notes)
     seen, positive, truth = task.observations, task.problem.pos_label, task.true_classes()
     n_positive = 0
     if positive is not None and truth is not None:
         n_positive = seen.count(mark_class(truth, positive))
-    return Census(seen.count(), seen.n_ignored, n_positive, seen.is_weighted)
+    notes = task.notes if isinstance(task, CompositeTask) else ()
+    return Census(seen.count(), seen.n_ignored, n_positive, seen.is_weighted, None, notes)
+
+
+def check_resampling(task: Task) -> None:
+    """Refuse intervals where the rows may not be the independent units that they seem."""
+    if isinstance(task, CompositeTask):
+        task.check_resampling()
 
 
 @ignoring_underflow
@@ -102,6 +112,7 @@ def measure(
     """The values, intervals and groups of jobs on one task, with one warning for what is weak."""
     if design is None:
         return _measure(jobs, groups, None)
+    check_resampling(jobs[0].task)
     with progress_bar("Resampling", 1 if groups is None else 2):
         return _measure(jobs, groups, design)
 
@@ -128,7 +139,7 @@ def _measure(
         estimates = {job.key: result.estimates() for job, result in results.items()}
         for job, result in results.items():
             measured[job.key] = measured[job.key]._replace(
-                in_groups=estimates[job.key], mean=result.mean()
+                in_groups=estimates[job.key], mean=result.mean(), remark_on_groups=result.remark
             )
         undefined += undefined_groups(list(results.values()), groups.classes)
         if design is not None:
@@ -157,9 +168,15 @@ def heading(problems: Sequence[Problem], census: Census) -> list[str]:
             f"Positive class: {positive!r} ({count_of(census.n_positive, case)}, {share:.1%})"
         )
     notes += dict.fromkeys(note for problem in problems for note in problem.notes)
+    notes += census.notes
     if census.is_weighted:
         notes.append(WEIGHTED)
     return notes
+
+
+def lines_of(remark: str) -> list[str]:
+    """The lines of a remark. One that has only one keeps its terms."""
+    return remark.splitlines() if "\n" in remark or not remark else [remark]
 
 
 def _positive_class(problems: Sequence[Problem]) -> Label | None:
@@ -177,7 +194,10 @@ def build_report(
 ) -> Report:
     """The report, whose task is the first reading's. `remarks` are more lines for its heading."""
     task, notes = problems[0].task, [*heading(problems, census), *remarks]
-    notes += dict.fromkeys(found.remark for found in measured.values() if found.remark)
+    notes += dict.fromkeys(line for found in measured.values() for line in lines_of(found.remark))
+    for remark in dict.fromkeys(filter(None, (m.remark_on_groups for m in measured.values()))):
+        keys = (key for key, found in measured.items() if found.remark_on_groups == remark)
+        notes.append(f"{remark} of {', '.join(keys)}")
     entries = {key: found.entry for key, found in measured.items()}
     if design is not None:
         is_resampled = any(

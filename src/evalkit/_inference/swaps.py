@@ -44,7 +44,8 @@ def swapped_differences(
     sampler = design.sampler(bundle, stream)
     if design.clusters is not None and np.count_nonzero(sampler.unit_weights) < _FEWEST_CLUSTERS:
         return None
-    if sampler.n_units().item() > _FEW_UNITS and _rarest_class(baseline, index) > _FEW_OF_A_CLASS:
+    n_counted = sampler.n_counted(baseline.is_counted).item()
+    if n_counted > _FEW_UNITS and _rarest_class(baseline, index) > _FEW_OF_A_CLASS:
         return None
     weights = bundle.whole.weights.take(np.tile(index, 2))._replace(has_zero=False)
     if (rows := _stacked(baseline, other, index, weights)) is None:

@@ -22,8 +22,10 @@ from .records import (
     accepts,
     check_options,
     options_of,
+    options_of_function,
     register,
     require_options,
+    unlike_function,
     without_data,
 )
 from .resolving import Metrics, keyed, require_direction, resolve
@@ -47,11 +49,13 @@ __all__ = [
     "list_metrics",
     "metric",
     "options_of",
+    "options_of_function",
     "register",
     "require_direction",
     "require_options",
     "resolve",
     "stored_name",
+    "unlike_function",
     "with_first_defaults",
     "without_data",
 ]

@@ -25,6 +25,7 @@ from .records import (
     every_record,
     require_one_number,
     require_options,
+    unlike_function,
 )
 
 # One metric as callers name it.
@@ -94,12 +95,15 @@ class Metric:
         Returns
         -------
         float
-            The value under the metric's options, negated if it was named with ``neg_``.
+            The value under the metric's options, negated if it was named with ``neg_``. An
+            undefined value is NaN, as in the verbs, unless an option says otherwise.
         """
         return self._call(y_true, y_pred, sample_weight, self._options)
 
     def _call(self, y_true: Data, y_pred: Data, weights: Data, options: MetricOptions) -> float:
         require_options(self._record, options)
+        if self._plan is not None:
+            options = unlike_function(self._record) | options
         if weights is not None:
             if not accepts(self._record.function, "sample_weight"):
                 raise ValueError(

@@ -10,6 +10,7 @@ import numpy as np
 from .._core.finish import Plan
 from .._inputs.errors import ArgumentError, listing
 from .._inputs.options import check_choice
+from .._messages import Advice, say
 from .._metric_names import ALIASES
 from .._typing import MetricOptions, Needs, Score
 
@@ -19,13 +20,16 @@ Function = TypeVar("Function", bound=MetricFunction)
 # How a registered name ends if it takes a cut-off, and how any name starts if it is negated.
 AT_K, AT_SHARE, NEGATED = "@K", "@P%", "neg_"
 # A metric of composite rows has these for direct calls. A verb takes them beside its metrics.
-OF_COMPOSITE_DATA = frozenset({"ignore_label", "box_format"})
+OF_COMPOSITE_DATA = frozenset({"ignore_label", "threshold", "class_axis", "box_format"})
 # The options of a metric that `is_scaled_by_history`. They hold data, so no name shows them.
 HISTORY, SERIES = "y_train", "series"
 # The plan of a metric of class scores may omit these, which only say how to read the input.
 _READING_OPTIONS = frozenset({"pos_label", "labels"})
 # The values of these options with which a function returns an array.
 _SEVERAL_NUMBERS = {"average": (None, False), "multioutput": ("raw_values",)}
+# The defaults of a metric that has these options. A function under scikit-learn's name has
+# scikit-learn's instead, which put a stand-in for an undefined value and break ties by position.
+_DEFAULTS = {"zero_division": "auto", "force_finite": "auto", "ties": "average"}
 _REQUIRED = inspect.Parameter.empty
 
 
@@ -156,6 +160,18 @@ def every_record() -> list[Record]:
 @functools.cache
 def options_of(record: Record) -> MetricOptions:
     """A built-in metric's options and their defaults."""
+    return options_of_function(record) | unlike_function(record)
+
+
+@functools.cache
+def unlike_function(record: Record) -> MetricOptions:
+    """Those of a built-in metric's defaults that its function does not share."""
+    own = options_of_function(record)
+    return {key: value for key, value in _DEFAULTS.items() if own.get(key, value) != value}
+
+
+def options_of_function(record: Record) -> MetricOptions:
+    """A built-in metric's options, with the defaults of a direct call."""
     _truth, _prediction, *parameters = inspect.signature(record.function).parameters.values()
     return {p.name: p.default for p in parameters if p.name not in ("sample_weight", "y_pred")}
 
@@ -216,7 +232,9 @@ def require_options(record: Record, options: MetricOptions) -> None:
         return
     for key, default in options_of(record).items():
         if default is _REQUIRED and key not in options:
-            raise ValueError(f"{record.name} needs {key}; use metric({record.name!r}, {key}=...).")
+            name = record.name
+            way = Advice(f"use metric({name!r}, {key}=...)", f'write "{name}({key}=...)"')
+            raise ValueError(say("{} needs {}; {}.", name, key, way))
 
 
 def check_options(record: Record, options: MetricOptions) -> None:
@@ -232,10 +250,9 @@ def require_one_number(record: Record, options: MetricOptions) -> None:
     """Refuse options under which a built-in metric returns an array."""
     for key, value in options.items():
         if key in _SEVERAL_NUMBERS and np.ndim(value) == 0 and value in _SEVERAL_NUMBERS[key]:
-            raise ValueError(
-                f"With {key}={value!r}, {record.name} gives several numbers, and a metric gives "
-                f"one; call {record.function.__name__} itself."
-            )
+            cause = f"With {key}={value!r}, {record.name} gives several numbers"
+            way = Advice(f"call {record.function.__name__} itself", "leave that option out")
+            raise ValueError(say("{}, and a metric gives one; {}.", cause, way))
 
 
 def without_data(record: Record, options: MetricOptions) -> MetricOptions:

@@ -82,13 +82,15 @@ def _table(key: str, outcome: Outcome, level: float, is_adjusted: bool) -> Grid:
 def verdict_of(key: str, compared: Compared, model: Hashable, is_adjusted: bool) -> str:
     """The sentence on one model against the baseline."""
     found, baseline = compared.pooled.differences[model], next(iter(compared.pooled.scores))
+    winner, loser = (model, baseline) if found.verdict == "better" else (baseline, model)
+    if math.isnan(found.difference) and found.verdict != "unclear":
+        return f"{winner} is better than {loser}, whose {key} is undefined."
     if math.isnan(found.difference):
         return f"The data cannot tell {model} from {baseline}: {key} is undefined."
     text = format_p(found.p_adjusted)
     p = "adjusted " * is_adjusted + (f"p {text}" if "<" in text else f"p = {text}")
     if found.verdict == "unclear":
         return f"The data cannot tell whether {model} or {baseline} is better ({p})."
-    winner, loser = (model, baseline) if found.verdict == "better" else (baseline, model)
     gap = format_number(abs(found.difference))
     side = _better_side(compared) if compared.target is None else f"nearer to {compared.target:g}"
     return f"{winner} is better than {loser}: its {key} is {gap} {side} ({p})."

@@ -52,7 +52,8 @@ class Difference:
     n_undefined : int
         The number of resamples, or folds, in which the metric was undefined for either model.
     verdict : {"better", "worse", "unclear"}
-        Of the model against the baseline, by `p_adjusted`. "unclear" does not mean equal.
+        Of the model against the baseline, by `p_adjusted`. "unclear" does not mean equal. On all
+        the rows, a model whose value is undefined is worse than one that has a value.
     no_worse : bool
         Whether the interval rules out a loss above the comparison's `margin`. This and `verdict`
         are None only in a difference that was pickled without them, apart from its comparison.

@@ -28,9 +28,6 @@ from .._inference.reporting import (
     measure,
 )
 from .._inputs.labels import Coded, from_choices
-from .._problem.facts import Facts
-from .._problem.gathering import facts_of
-from .._problem.interpret import interpret
 from .._problem.problem import Problem
 from .._results.estimate import Estimate
 from .._results.report import Report
@@ -39,6 +36,7 @@ from .._warnings import UndefinedMetricWarning, held_back
 from .binned import binned_rows
 from .copies import batch_of
 from .kept_rows import Table, join, merge_equal
+from .reading import final_reading
 from .settings import keeping_for
 from .state import State, merge_cells
 from .totals import Totals
@@ -53,32 +51,14 @@ def report_of(state: State) -> Report:
     if state.facts is None:
         cause = "Every row so far is ignored" if state.n_ignored else "No rows have been added"
         raise ValueError(f"{cause}; call update with a batch first.")
-    facts = state.facts._replace(is_complete=True)
-    if not settings.metrics:
-        table = join(state.piles.rows.items())
-        problem = interpret(settings.options, _facts_of_rows(table, facts, state), settings.demands)
-        warn_of_doubts(problem)
-        return _report_of_rows(table, problem, state)
-    problem = interpret(settings.options, facts, settings.demands)
+    problem = final_reading(state)
     warn_of_doubts(problem)
+    if not settings.metrics:
+        return _report_of_rows(join(state.piles.rows.items()), problem, state)
     state = state.under(keeping_for(problem, settings, state.side))
     if state.keeping.keeps_all:
         return _report_of_rows(join(state.piles.rows.items()), problem, state)
     return _report_of_summaries(problem, state)
-
-
-def _facts_of_rows(table: Table, kept: Facts, state: State) -> Facts:
-    """What the rows show, with the names that their copies have lost."""
-    observations = batch_of(table).observations
-    facts = facts_of(observations, state.settings.options, state.settings.demands)
-    assert facts.prediction is not None
-    assert kept.prediction is not None
-    prediction = facts.prediction._replace(
-        columns=kept.prediction.columns,
-        are_columns_reordered=kept.prediction.are_columns_reordered,
-    )
-    truth = kept.truth if kept.truth.container == "keyed" else facts.truth
-    return facts._replace(truth=truth, prediction=prediction, one_hot_classes=kept.one_hot_classes)
 
 
 def _report_of_rows(table: Table, problem: Problem, state: State) -> Report:
@@ -166,26 +146,31 @@ class _SummedJob(Job):
     @property
     def remark(self) -> str:
         """What the plan says of the merged sums."""
-        plan, pooled = self._plan, self._pooled
-        if plan.remark is None or self._is_binned:
-            return ""
         with np.errstate(all="ignore"):
-            return plan.remark(summary_of(plan, pooled.pieces[self.key], pooled.n_rows))
+            return self._plan.remark(self._summary(self._pooled)) if self._plan.remark else ""
+
+    def are_partial(self, grouped: Totals) -> Numbers:
+        """Mark the groups whose mean over classes, rows or outputs lacks a value."""
+        with np.errstate(all="ignore"):
+            return self._plan.is_partial(self._summary(grouped)) if self._plan.is_partial else False
+
+    def _summary(self, totals: Totals, first: int | None = None) -> object:
+        pieces = totals.pieces[self.key]
+        if isinstance(counts := pieces[0], ClassCounts) and counts.layout == "lists":
+            # The groups lack the labels that only weightless batches have.
+            pieces = (counts.select(self._pooled.pieces[self.key][0].classes),)
+        if self._is_binned:
+            return self._plan.reduce(binned_rows(pieces[0].total, self._classes, first))
+        return summary_of(self._plan, pieces, totals.n_rows)
 
     def of(self, totals: Totals, first: int | None = None) -> Numbers:
         """The pooled value, or each group's with NaN where it is undefined.
 
         `first` is the class that outranks the other within a bin. By default they tie.
         """
-        plan, pieces = self._plan, totals.pieces[self.key]
-        if isinstance(counts := pieces[0], ClassCounts) and counts.layout == "lists":
-            # The groups lack the labels that only weightless batches have.
-            pieces = (counts.select(self._pooled.pieces[self.key][0].classes),)
+        plan = self._plan
         with np.errstate(all="ignore"):
-            if self._is_binned:
-                summary = plan.reduce(binned_rows(pieces[0].total, self._classes, first))
-            else:
-                summary = summary_of(plan, pieces, totals.n_rows)
+            summary = self._summary(totals, first)
             if totals.keys is None:
                 return float(plan.bounded(plan.finish(summary)))
         return finish_parts(plan, summary, np.asarray(totals.weight))
@@ -222,12 +207,13 @@ def _measure_totals(
         results.append(result := GroupResults(job, len(grouped.keys or ()), None))
         with held_back() as held:
             result.values = np.asarray(job.of(grouped))
+        result.is_partial[:] = np.ravel(job.are_partial(grouped))
         undefined = (text for text, kind in held.items() if kind is UndefinedMetricWarning)
         result.remarks = dict(enumerate(undefined))
         bracket, mean = job.bracket(grouped), result.mean()
         mean.bracket = None if bracket is None else _as_pair(np.asarray(mean_of_defined(bracket.T)))
         measured[job.key] = Measured(
-            entry, result.estimates()._replace(bracket=bracket), mean, job.remark
+            entry, result.estimates()._replace(bracket=bracket), mean, job.remark, result.remark
         )
     if grouped is not None:
         warn_once(list(undefined_groups(results, grouped.keys or [])), [])

@@ -18,9 +18,17 @@ from .._core.finish import (
 from .._core.label_arguments import label_rows
 from .._core.label_rows import AnyLabelRows, single_label_counts
 from .._core.sums import Sums
+from .._core.undefined import (
+    ANOTHER_VALUE,
+    ZeroDivision,
+    as_undefined,
+    left_out,
+    some_of,
+)
 from .._inputs.options import check_flag
+from .._messages import say
 from .._registry import register
-from .._typing import Data, Numbers
+from .._typing import Array, Data, Numbers
 from .._warnings import warn
 from ._rates import RECALL
 
@@ -161,6 +169,10 @@ def hamming_loss(y_true: Data, y_pred: Data, *, sample_weight: Data = None) -> f
     return _hamming_plan().run(label_rows(y_true, y_pred, sample_weight))
 
 
+def _lacks_rows(counts: ClassCounts) -> Array:
+    return np.asarray(counts.outcomes.support() == 0)
+
+
 def _balanced_accuracy_plan(adjusted: bool) -> TypedPlan[AnyLabelRows, ClassCounts]:
     check_flag("adjusted", adjusted)
 
@@ -178,7 +190,17 @@ def _balanced_accuracy_plan(adjusted: bool) -> TypedPlan[AnyLabelRows, ClassCoun
             lambda: "Adjusted balanced accuracy is undefined with one class in y_true; it is NaN.",
         )
 
-    return TypedPlan(single_label_counts, finish, SIGNED_UNIT if adjusted else UNIT)
+    def remark(counts: ClassCounts) -> str:
+        lacking = some_of(counts.classes, _lacks_rows(counts))
+        return left_out("Balanced accuracy", lacking, "no true rows")
+
+    return TypedPlan(
+        single_label_counts,
+        finish,
+        SIGNED_UNIT if adjusted else UNIT,
+        remark=remark,
+        is_partial=lambda counts: np.asarray(_lacks_rows(counts).any(-1)),
+    )
 
 
 @register("balanced_accuracy", _balanced_accuracy_plan, needs="label", greater_is_better=True)
@@ -233,17 +255,30 @@ def _mcc(counts: ClassCounts) -> Numbers:
     if counts.unassigned is not None:
         # The rows predicted as no class spread the predictions as one more class would.
         predicted_spread += counts.unassigned * total(tp + fp)
-    value = ratio(covariance, true_spread) * np.sqrt(ratio(true_spread, predicted_spread))
-    return fill_undefined(value, 0.0, None)
+    value: Numbers = ratio(covariance, true_spread) * np.sqrt(ratio(true_spread, predicted_spread))
+    return value
 
 
-def _mcc_plan() -> TypedPlan[AnyLabelRows, ClassCounts]:
-    return TypedPlan(single_label_counts, _mcc, SIGNED_UNIT)
+def _mcc_plan(zero_division: ZeroDivision) -> TypedPlan[AnyLabelRows, ClassCounts]:
+    undefined = as_undefined(zero_division)
+
+    def message() -> str:
+        lead = "MCC is undefined where y_true or y_pred holds one class, and"
+        return say(
+            "{} {}.{}", lead, "is NaN" if undefined.is_auto else "counts as 0", ANOTHER_VALUE
+        )
+
+    def finish(counts: ClassCounts) -> Numbers:
+        return fill_undefined(_mcc(counts), undefined.fill, message if undefined.warns else None)
+
+    return TypedPlan(single_label_counts, finish, SIGNED_UNIT, _mcc if undefined.warns else None)
 
 
 @register("mcc", _mcc_plan, needs="label", greater_is_better=True)
-def matthews_corrcoef(y_true: Data, y_pred: Data, *, sample_weight: Data = None) -> float:
-    """The correlation between true and predicted classes; 0 if either side is constant.
+def matthews_corrcoef(
+    y_true: Data, y_pred: Data, *, sample_weight: Data = None, zero_division: ZeroDivision = 0
+) -> float:
+    """The correlation between true and predicted classes.
 
     Parameters
     ----------
@@ -253,6 +288,9 @@ def matthews_corrcoef(y_true: Data, y_pred: Data, *, sample_weight: Data = None)
     sample_weight : array-like of shape (n_rows,), optional
         A finite, non-negative weight for each row, not all of them 0. By default, each row counts
         once.
+    zero_division : {"auto", "warn", 0, 1, nan}, default 0
+        The value in place of 0 / 0, which arises where either side holds one class. "auto" gives
+        NaN and "warn" gives 0, both with an `UndefinedMetricWarning`. The others are silent.
 
     Returns
     -------
@@ -278,4 +316,4 @@ def matthews_corrcoef(y_true: Data, y_pred: Data, *, sample_weight: Data = None)
     >>> ek.matthews_corrcoef([1, 1, 1, 0, 0, 0], [1, 1, 0, 0, 0, 1])
     0.3333333333333333
     """
-    return _mcc_plan().run(label_rows(y_true, y_pred, sample_weight))
+    return _mcc_plan(zero_division).run(label_rows(y_true, y_pred, sample_weight))

@@ -8,6 +8,7 @@ from .._core.arithmetic import ratio
 from .._core.counts import Outcomes
 from .._core.label_arguments import label_rows
 from .._core.label_rows import AnyLabelRows
+from .._core.undefined import ZeroDivision
 from .._inputs.options import as_real
 from .._registry import register
 from .._typing import Array, Data, Label, LabelList, Numbers, Score
@@ -16,7 +17,6 @@ from ._per_class import (
     Averaging,
     Rate,
     RatePlan,
-    ZeroDivision,
     rate_plan,
     weighted_support,
 )
@@ -39,8 +39,9 @@ def f_rate(beta: float) -> Rate:
         hits = (1 + emphasis) * c.tp
         return ratio(hits, hits + emphasis * c.fn + c.fp)
 
-    lacking = PRECISION.lacking if beta == 0 else JACCARD.lacking
-    return Rate("The F-score", formula, lacking)
+    if beta == 0:
+        return Rate("The F-score", formula, PRECISION.lacking, dodged=PRECISION.dodged)
+    return Rate("The F-score", formula, JACCARD.lacking, is_overlap=True)
 
 
 F1 = f_rate(1)
@@ -107,10 +108,11 @@ def f1_score(
     sample_weight : array-like of shape (n_rows,), optional
         A finite, non-negative weight for each row, not all of them 0. By default, each row counts
         once.
-    zero_division : {"warn", 0, 1, nan}, default "warn"
+    zero_division : {"auto", "warn", 0, 1, nan}, default "warn"
         The value in place of 0 / 0, which arises where nothing is positive, in truth or in
-        prediction. "warn" gives 0 with an `UndefinedMetricWarning`. The others are silent, and NaN
-        is left out of a mean.
+        prediction. "auto" gives NaN with an `UndefinedMetricWarning`. A mean over classes leaves
+        that out silently, and one over rows counts it as 1. "warn" gives 0 with the warning. The
+        others are silent, and NaN is left out of a mean.
 
     Returns
     -------
@@ -180,10 +182,11 @@ def fbeta_score(
     sample_weight : array-like of shape (n_rows,), optional
         A finite, non-negative weight for each row, not all of them 0. By default, each row counts
         once.
-    zero_division : {"warn", 0, 1, nan}, default "warn"
+    zero_division : {"auto", "warn", 0, 1, nan}, default "warn"
         The value in place of 0 / 0, which arises where nothing is positive, in truth or in
-        prediction. "warn" gives 0 with an `UndefinedMetricWarning`. The others are silent, and NaN
-        is left out of a mean.
+        prediction. "auto" gives NaN with an `UndefinedMetricWarning`. A mean over classes leaves
+        that out silently, and one over rows counts it as 1. "warn" gives 0 with the warning. The
+        others are silent, and NaN is left out of a mean.
 
     Returns
     -------
@@ -255,11 +258,12 @@ def precision_recall_fscore_support(
     sample_weight : array-like of shape (n_rows,), optional
         A finite, non-negative weight for each row, not all of them 0. By default, each row counts
         once.
-    zero_division : {"warn", 0, 1, nan}, default "warn"
+    zero_division : {"auto", "warn", 0, 1, nan}, default "warn"
         The value in place of 0 / 0, which arises for precision where nothing is predicted positive,
-        for recall where nothing is truly positive, and for the F-score where both hold. "warn"
-        gives 0 with an `UndefinedMetricWarning`. The others are silent, and NaN is left out of a
-        mean.
+        for recall where nothing is truly positive, and for the F-score where both hold. "auto"
+        gives NaN with an `UndefinedMetricWarning`. A mean leaves that out silently, or counts it as
+        0 where the truth has what was never predicted. "warn" gives 0 with the warning. The others
+        are silent, and NaN is left out of a mean.
 
     Returns
     -------

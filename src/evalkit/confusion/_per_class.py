@@ -12,26 +12,35 @@ from .._core.counts import ClassCounts, Outcomes
 from .._core.finish import UNIT, Bounds, TypedPlan, fill_undefined, mean_of_defined, mean_over_rows
 from .._core.label_rows import AnyLabelRows, MultilabelRows, refuse_single_label
 from .._core.sums import Sums, split_undefined, sum_values
+from .._core.undefined import (
+    ANOTHER_VALUE,
+    ZeroDivision,
+    as_undefined,
+    left_out,
+    some_of,
+    some_rows,
+)
 from .._inputs.classes import as_label_list, check_pos_label
-from .._inputs.errors import ArgumentError, listing
+from .._inputs.errors import listing
 from .._inputs.options import check_choice
-from .._typing import Label, LabelList, Numbers
+from .._messages import say
+from .._typing import Array, Label, LabelList, Numbers
 from .._warnings import warn
 
 Average: TypeAlias = Literal["binary", "micro", "macro", "weighted", "samples", None]
 
-# The value of 0 / 0: 0, 1 or NaN. "warn" is 0 with a warning.
-ZeroDivision: TypeAlias = Literal["warn"] | float
-
 RatePlan: TypeAlias = TypedPlan[AnyLabelRows, ClassCounts | Sums]
 
 _AVERAGES = get_args(Average)
+_MEANS = ("macro", "weighted", "samples")
 
 
 class Rate(NamedTuple):
     """A formula of one class's outcomes, with what messages and intervals need to know of it.
 
     `lacking` completes "undefined with no ...". `trials` is the denominator of a proportion.
+    `dodged` is for a rate that a model can leave undefined, as it does precision by never
+    predicting a class: it gives the errors made so. `is_overlap` marks a likeness of two sets.
     """
 
     title: str
@@ -39,6 +48,8 @@ class Rate(NamedTuple):
     lacking: str
     bounds: Bounds = UNIT
     trials: Callable[[Outcomes], Numbers] | None = None
+    dodged: Callable[[Outcomes], Numbers] | None = None
+    is_overlap: bool = False
 
 
 def proportion(
@@ -54,9 +65,14 @@ def proportion(
 
 
 class Averaging:
-    """The checked options that every rate shares."""
+    """The checked options that every rate shares.
 
-    __slots__ = ("average", "fill", "labels", "pos_label", "warns")
+    Under zero_division="auto" a mean leaves out the classes or rows that have no value, but for
+    two. One that the model has dodged counts as 0, since leaving it out would reward that. A row
+    that is rightly left empty overlaps fully, and counts as 1.
+    """
+
+    __slots__ = ("average", "labels", "pos_label", "undefined")
 
     def __init__(
         self,
@@ -68,15 +84,14 @@ class Averaging:
         check_choice("average", average, _AVERAGES)
         self.average, self.pos_label = average, pos_label
         self.labels = None if labels is None else as_label_list(labels, repeats=True)
-        self.warns = isinstance(zero_division, str) and zero_division == "warn"
-        self.fill = 0.0 if self.warns else _as_fill(zero_division)
+        self.undefined = as_undefined(zero_division)
 
     def plan(self, rate: Rate) -> RatePlan:
         """The plan of one rate under these options."""
         is_proportion = rate.trials is not None and self.average == "binary"
-        # Whether the value follows from each class's own, with no class left out.
-        is_separable = self.labels is None and not math.isnan(self.fill)
-        return TypedPlan(
+        leaves_out = math.isnan(self.undefined.fill)
+        is_separable = self.labels is None and (self.undefined.is_auto or not leaves_out)
+        plan: RatePlan = TypedPlan(
             partial(self.reduce, rate),
             partial(self.finish, rate),
             rate.bounds,
@@ -85,26 +100,40 @@ class Averaging:
             averaged=(partial(self._filled, rate), self.average) if is_separable else None,
             is_per_record=self.average == "samples",
         )
+        if not (leaves_out and self.average in _MEANS):
+            return plan
+        return plan._replace(
+            remark=partial(self._remark, rate),
+            is_partial=partial(self._is_partial, rate),
+            skips_rows=self.average == "samples" and math.isnan(self._fill(rate)),
+        )
 
     def reduce(self, rate: Rate, rows: AnyLabelRows) -> ClassCounts | Sums:
         """The summary that the rate needs: per class, or per record for average="samples"."""
         if self.average == "samples":
             if not isinstance(rows, MultilabelRows):
                 refuse_single_label()
-            values = rate.formula(rows.record_outcomes(self.labels))
-            return sum_values(split_undefined(values), rows.weights)
+            outcomes = rows.record_outcomes(self.labels)
+            values = rate.formula(outcomes)
+            terms = split_undefined(values)
+            if self.undefined.is_auto and rate.dodged is not None:
+                terms[1] += (is_dodged := self._is_dodged(rate, outcomes, values))
+                terms[2] -= is_dodged
+            return sum_values(terms, rows.weights)
         counts = rows.class_counts()
         return counts if self.average == "binary" else counts.select(self.labels)
 
     def finish(self, rate: Rate, summary: ClassCounts | Sums, warns: bool = True) -> Numbers:
         """The rate, averaged, with `zero_division` in place of what is undefined."""
+        fill, is_auto = self._fill(rate), self.undefined.is_auto
 
         def message(where: Callable[[], str]) -> Callable[[], str] | None:
-            if not (warns and self.warns):
+            if not (warns and self.undefined.warns):
                 return None
-            return lambda: (
-                f"{rate.title} is undefined {where()}, with no {rate.lacking}, and counts as 0. "
-                "Choose another value, or silence this, with zero_division=."
+            return lambda: say(
+                "{} is undefined {}, with no {}, and {}.{}",
+                *(rate.title, where(), rate.lacking),
+                *("is NaN" if is_auto else "counts as 0", ANOTHER_VALUE),
             )
 
         if self.average != "binary" and self.pos_label not in (None, 1):
@@ -113,25 +142,72 @@ class Averaging:
                 "to score that class alone, use average='binary' or labels=[pos_label]."
             )
         if isinstance(summary, Sums):
-            return mean_over_rows(summary, self.fill, message(lambda: "for some records"))
+            if not is_auto:
+                return mean_over_rows(summary, fill, message(lambda: "for some records"))
+            mean = mean_over_rows(summary, fill, None)
+            return fill_undefined(mean, fill, message(lambda: "for every record"))
         if self.average in ("binary", "micro"):
             where = repr(self.pos_label) if self.average == "binary" else "these labels"
             value = rate.formula(self._one_table(summary))
-            return fill_undefined(value, self.fill, message(lambda: f"for {where}"))
+            return fill_undefined(value, fill, message(lambda: f"for {where}"))
+        support = summary.outcomes.support() if self.average == "weighted" else None
+        if is_auto and self.average is not None:
+            mean = mean_of_defined(self._filled(rate, summary.outcomes), support)
+            return fill_undefined(mean, fill, message(lambda: "for every class"))
         raw = rate.formula(summary.outcomes)
         warning = message(lambda: f"for {_undefined_classes(summary, raw)}")
-        values = fill_undefined(raw, self.fill, warning)
-        if self.average is None:
-            return values
-        weighted = self.average == "weighted"
-        return mean_of_defined(values, summary.outcomes.support() if weighted else None)
+        values = fill_undefined(raw, fill, warning)
+        return values if self.average is None else mean_of_defined(values, support)
+
+    def _fill(self, rate: Rate) -> float:
+        is_rightly_empty = self.undefined.is_auto and self.average == "samples" and rate.is_overlap
+        return 1.0 if is_rightly_empty else self.undefined.fill
+
+    def _is_dodged(self, rate: Rate, outcomes: Outcomes, values: Numbers) -> Array:
+        if rate.dodged is None or not self.undefined.is_auto:
+            return np.zeros(np.shape(values), bool)
+        return np.asarray(np.isnan(values) & (rate.dodged(outcomes) > 0))
 
     def _filled(self, rate: Rate, outcomes: Outcomes) -> Numbers:
-        return fill_undefined(rate.formula(outcomes), self.fill, None)
+        """The value with which each table enters the average, or NaN if it is left out."""
+        values = rate.formula(outcomes)
+        if rate.dodged is not None and self.average in _MEANS:
+            values = np.where(self._is_dodged(rate, outcomes, values), 0.0, values)
+        return (
+            values if math.isnan(fill := self._fill(rate)) else fill_undefined(values, fill, None)
+        )
+
+    def _lacks_value(self, rate: Rate, counts: ClassCounts) -> Array:
+        """Mark the undefined classes that would have had a say in the mean."""
+        has_say = counts.outcomes.support() > 0 if self.average == "weighted" else True
+        return np.asarray(np.isnan(rate.formula(counts.outcomes)) & has_say)
+
+    def _is_partial(self, rate: Rate, summary: ClassCounts | Sums) -> Numbers:
+        if isinstance(summary, Sums):
+            return np.asarray((np.asarray(summary.total)[2] > 0) & math.isnan(self._fill(rate)))
+        return np.asarray(self._lacks_value(rate, summary).any(-1))
+
+    def _remark(self, rate: Rate, summary: ClassCounts | Sums) -> str:
+        why = f"no {rate.lacking}"
+        if isinstance(summary, Sums):
+            rows = some_rows(summary, np.asarray(summary.total)[2])
+            if math.isnan(self._fill(rate)):
+                return left_out(rate.title, rows, why)
+            return rows and f"{rate.title} counts {rows} as 1: they are rightly left empty"
+        if not (lacks_value := self._lacks_value(rate, summary)).any():
+            return ""
+        is_dodged = self._is_dodged(rate, summary.outcomes, rate.formula(summary.outcomes))
+        dodged = some_of(summary.classes, is_dodged & lacks_value)
+        lines = (
+            dodged and f"{rate.title} counts {dodged} as 0 in its mean: {why}",
+            left_out(rate.title, some_of(summary.classes, lacks_value & ~is_dodged), why),
+        )
+        return "\n".join(filter(None, lines))
 
     def _strict(self, rate: Rate, summary: ClassCounts | Sums) -> Numbers:
         """For groups and resamples: a single undefined rate stays NaN unless a fill was chosen."""
-        if self.warns and self.average in ("binary", "micro") and not isinstance(summary, Sums):
+        if self.undefined.warns and self.average in ("binary", "micro"):
+            assert isinstance(summary, ClassCounts)
             return rate.formula(self._one_table(summary))
         return self.finish(rate, summary)
 
@@ -174,14 +250,6 @@ def weighted_support(counts: ClassCounts) -> Numbers:
     """Each class's true rows: integers without weights, else sums of the caller's weights."""
     support = counts.outcomes.support()
     return support if counts.unit == 1 else support * counts.unit
-
-
-def _as_fill(zero_division: ZeroDivision) -> float:
-    if isinstance(zero_division, (int, float, np.number)):
-        fill = float(zero_division)
-        if fill in (0, 1) or math.isnan(fill):
-            return fill
-    raise ArgumentError(f"zero_division must be 'warn', 0, 1 or NaN, not {zero_division!r}.")
 
 
 def _undefined_classes(counts: ClassCounts, values: Numbers) -> str:

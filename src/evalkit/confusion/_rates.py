@@ -4,13 +4,21 @@ from functools import partial
 
 from .._core.arithmetic import ratio
 from .._core.label_arguments import label_rows
+from .._core.undefined import ZeroDivision
 from .._registry import register
 from .._typing import Data, Label, LabelList, Score
-from ._per_class import Average, Rate, ZeroDivision, proportion, rate_plan
+from ._per_class import Average, Rate, proportion, rate_plan
 
-PRECISION = proportion("Precision", lambda c: (c.tp, c.fp), "predicted positives")
+PRECISION = proportion("Precision", lambda c: (c.tp, c.fp), "predicted positives")._replace(
+    dodged=lambda c: c.fn
+)
 RECALL = proportion("Recall", lambda c: (c.tp, c.fn), "true positives to find")
-JACCARD = Rate("Jaccard", lambda c: ratio(c.tp, c.tp + c.fp + c.fn), "positives, true or predicted")
+JACCARD = Rate(
+    "Jaccard",
+    lambda c: ratio(c.tp, c.tp + c.fp + c.fn),
+    "positives, true or predicted",
+    is_overlap=True,
+)
 
 
 @register(
@@ -58,9 +66,11 @@ def precision_score(
     sample_weight : array-like of shape (n_rows,), optional
         A finite, non-negative weight for each row, not all of them 0. By default, each row counts
         once.
-    zero_division : {"warn", 0, 1, nan}, default "warn"
-        The value in place of 0 / 0, which arises where nothing is predicted positive. "warn" gives
-        0 with an `UndefinedMetricWarning`. The others are silent, and NaN is left out of a mean.
+    zero_division : {"auto", "warn", 0, 1, nan}, default "warn"
+        The value in place of 0 / 0, which arises where nothing is predicted positive. "auto" gives
+        NaN with an `UndefinedMetricWarning`. A mean leaves that out silently, or counts it as 0
+        where the truth has what was never predicted. "warn" gives 0 with the warning. The others
+        are silent, and NaN is left out of a mean.
 
     Returns
     -------
@@ -128,9 +138,10 @@ def recall_score(
     sample_weight : array-like of shape (n_rows,), optional
         A finite, non-negative weight for each row, not all of them 0. By default, each row counts
         once.
-    zero_division : {"warn", 0, 1, nan}, default "warn"
-        The value in place of 0 / 0, which arises where nothing is truly positive. "warn" gives 0
-        with an `UndefinedMetricWarning`. The others are silent, and NaN is left out of a mean.
+    zero_division : {"auto", "warn", 0, 1, nan}, default "warn"
+        The value in place of 0 / 0, which arises where nothing is truly positive. "auto" gives NaN
+        with an `UndefinedMetricWarning`, and a mean leaves that out silently. "warn" gives 0 with
+        the warning. The others are silent, and NaN is left out of a mean.
 
     Returns
     -------
@@ -192,10 +203,11 @@ def jaccard_score(
     sample_weight : array-like of shape (n_rows,), optional
         A finite, non-negative weight for each row, not all of them 0. By default, each row counts
         once.
-    zero_division : {"warn", 0, 1, nan}, default "warn"
+    zero_division : {"auto", "warn", 0, 1, nan}, default "warn"
         The value in place of 0 / 0, which arises where nothing is positive, in truth or in
-        prediction. "warn" gives 0 with an `UndefinedMetricWarning`. The others are silent, and NaN
-        is left out of a mean.
+        prediction. "auto" gives NaN with an `UndefinedMetricWarning`. A mean over classes leaves
+        that out silently, and one over rows counts it as 1. "warn" gives 0 with the warning. The
+        others are silent, and NaN is left out of a mean.
 
     Returns
     -------

@@ -7,13 +7,17 @@ from .._core.finish import SIGNED_UNIT
 from .._core.label_arguments import label_rows
 from .._core.label_rows import AnyLabelRows, LabelRows
 from .._core.sums import Sums
+from .._core.undefined import ZeroDivision
+from .._messages import Advice, say
 from .._registry import register
 from .._typing import Data, Label, LabelList, Score
-from ._per_class import Average, Rate, RatePlan, ZeroDivision, proportion, rate_plan
+from ._per_class import Average, Rate, RatePlan, proportion, rate_plan
 from ._rates import RECALL
 
 SPECIFICITY = proportion("Specificity", lambda c: (c.tn, c.fp), "true negatives to find")
-NPV = proportion("NPV", lambda c: (c.tn, c.fn), "predicted negatives")
+NPV = proportion("NPV", lambda c: (c.tn, c.fn), "predicted negatives")._replace(
+    dodged=lambda c: c.fp
+)
 FPR = proportion("The false positive rate", lambda c: (c.fp, c.tn), "true negatives to find")
 SELECTION_RATE = proportion("The selection rate", lambda c: (c.tp + c.fp, c.fn + c.tn), "rows")
 YOUDEN_J = Rate(
@@ -40,7 +44,7 @@ def specificity_score(
     pos_label: Label | None = 1,
     average: Average = "binary",
     sample_weight: Data = None,
-    zero_division: ZeroDivision = "warn",
+    zero_division: ZeroDivision = "auto",
 ) -> Score:
     """The share of negatives that are left alone: tn / (tn + fp).
 
@@ -70,9 +74,10 @@ def specificity_score(
     sample_weight : array-like of shape (n_rows,), optional
         A finite, non-negative weight for each row, not all of them 0. By default, each row counts
         once.
-    zero_division : {"warn", 0, 1, nan}, default "warn"
-        The value in place of 0 / 0, which arises where nothing is truly negative. "warn" gives 0
-        with an `UndefinedMetricWarning`. The others are silent, and NaN is left out of a mean.
+    zero_division : {"auto", "warn", 0, 1, nan}, default "auto"
+        The value in place of 0 / 0, which arises where nothing is truly negative. "auto" gives NaN
+        with an `UndefinedMetricWarning`, and a mean leaves that out silently. "warn" gives 0 with
+        the warning. The others are silent, and NaN is left out of a mean.
 
     Returns
     -------
@@ -111,7 +116,7 @@ def npv_score(
     pos_label: Label | None = 1,
     average: Average = "binary",
     sample_weight: Data = None,
-    zero_division: ZeroDivision = "warn",
+    zero_division: ZeroDivision = "auto",
 ) -> Score:
     """Negative predictive value, the share of predicted negatives that are right: tn / (tn + fn).
 
@@ -141,9 +146,11 @@ def npv_score(
     sample_weight : array-like of shape (n_rows,), optional
         A finite, non-negative weight for each row, not all of them 0. By default, each row counts
         once.
-    zero_division : {"warn", 0, 1, nan}, default "warn"
-        The value in place of 0 / 0, which arises where nothing is predicted negative. "warn" gives
-        0 with an `UndefinedMetricWarning`. The others are silent, and NaN is left out of a mean.
+    zero_division : {"auto", "warn", 0, 1, nan}, default "auto"
+        The value in place of 0 / 0, which arises where nothing is predicted negative. "auto" gives
+        NaN with an `UndefinedMetricWarning`. A mean leaves that out silently, or counts it as 0
+        where the truth has what was never predicted. "warn" gives 0 with the warning. The others
+        are silent, and NaN is left out of a mean.
 
     Returns
     -------
@@ -180,7 +187,7 @@ def youden_j(
     pos_label: Label | None = 1,
     average: Average = "binary",
     sample_weight: Data = None,
-    zero_division: ZeroDivision = "warn",
+    zero_division: ZeroDivision = "auto",
 ) -> Score:
     """Recall plus specificity minus one. Public by its name in the registry alone."""
     plan = rate_plan(YOUDEN_J, labels, pos_label, average, zero_division)
@@ -203,7 +210,7 @@ def false_positive_rate(
     pos_label: Label | None = 1,
     average: Average = "binary",
     sample_weight: Data = None,
-    zero_division: ZeroDivision = "warn",
+    zero_division: ZeroDivision = "auto",
 ) -> Score:
     """The share of negatives that are predicted positive: fp / (fp + tn), or 1 - specificity.
 
@@ -233,9 +240,10 @@ def false_positive_rate(
     sample_weight : array-like of shape (n_rows,), optional
         A finite, non-negative weight for each row, not all of them 0. By default, each row counts
         once.
-    zero_division : {"warn", 0, 1, nan}, default "warn"
-        The value in place of 0 / 0, which arises where nothing is truly negative. "warn" gives 0
-        with an `UndefinedMetricWarning`. The others are silent, and NaN is left out of a mean.
+    zero_division : {"auto", "warn", 0, 1, nan}, default "auto"
+        The value in place of 0 / 0, which arises where nothing is truly negative. "auto" gives NaN
+        with an `UndefinedMetricWarning`, and a mean leaves that out silently. "warn" gives 0 with
+        the warning. The others are silent, and NaN is left out of a mean.
 
     Returns
     -------
@@ -268,8 +276,11 @@ def _selection_plan(
             return counts
         if average in ("macro", "micro") and set(rows.classes) <= set(counts.classes):
             raise ValueError(
-                "Each row is predicted as one class, so the mean selection rate of all the classes "
-                "is the same for any model; name one, as in metric('selection_rate', labels=[c])."
+                say(
+                    "Each row is predicted as one class, so the mean selection rate of all the "
+                    "classes is the same for any model; name one, as in {}.",
+                    Advice("metric('selection_rate', labels=[c])", '"selection_rate(labels=[c])"'),
+                )
             )
         return counts
 
@@ -292,7 +303,7 @@ def selection_rate(
     pos_label: Label | None = 1,
     average: Average = "binary",
     sample_weight: Data = None,
-    zero_division: ZeroDivision = "warn",
+    zero_division: ZeroDivision = "auto",
 ) -> Score:
     """The share of rows that are predicted positive, whatever their truth.
 
@@ -325,7 +336,7 @@ def selection_rate(
     sample_weight : array-like of shape (n_rows,), optional
         A finite, non-negative weight for each row, not all of them 0. By default, each row counts
         once.
-    zero_division : {"warn", 0, 1, nan}, default "warn"
+    zero_division : {"auto", "warn", 0, 1, nan}, default "auto"
         Accepted because the other rates take it, as the value in place of 0 / 0. This rate divides
         by all the rows, so it is always defined.
 

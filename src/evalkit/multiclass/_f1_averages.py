@@ -3,10 +3,11 @@
 from functools import partial
 
 from .._core.label_arguments import any_label_rows
+from .._core.undefined import ZeroDivision
 from .._registry import register
 from .._typing import Data, LabelList
 from ..confusion._f_scores import F1
-from ..confusion._per_class import Average, RatePlan, ZeroDivision, rate_plan
+from ..confusion._per_class import Average, RatePlan, rate_plan
 
 
 def _f1_plan(average: Average, labels: LabelList | None, zero_division: ZeroDivision) -> RatePlan:
@@ -22,7 +23,7 @@ def macro_f1(
     *,
     labels: LabelList | None = None,
     sample_weight: Data = None,
-    zero_division: ZeroDivision = "warn",
+    zero_division: ZeroDivision = "auto",
 ) -> float:
     """F1 for each class, then the mean, so that every class counts equally.
 
@@ -41,10 +42,11 @@ def macro_f1(
     sample_weight : array-like of shape (n_rows,), optional
         A finite, non-negative weight for each row, not all of them 0. By default, each row counts
         once.
-    zero_division : {"warn", 0, 1, nan}, default "warn"
+    zero_division : {"auto", "warn", 0, 1, nan}, default "auto"
         The value in place of 0 / 0, which arises for a class that is neither true nor predicted
-        anywhere. "warn" gives 0 with an `UndefinedMetricWarning`. The others are silent, and NaN is
-        left out of a mean.
+        anywhere. "auto" gives NaN with an `UndefinedMetricWarning`, and a mean leaves that out
+        silently. "warn" gives 0 with the warning. The others are silent, and NaN is left out of a
+        mean.
 
     Returns
     -------
@@ -76,7 +78,7 @@ def micro_f1(
     *,
     labels: LabelList | None = None,
     sample_weight: Data = None,
-    zero_division: ZeroDivision = "warn",
+    zero_division: ZeroDivision = "auto",
 ) -> float:
     """F1 of the counts pooled over all classes. With one label per row, this is accuracy.
 
@@ -95,10 +97,11 @@ def micro_f1(
     sample_weight : array-like of shape (n_rows,), optional
         A finite, non-negative weight for each row, not all of them 0. By default, each row counts
         once.
-    zero_division : {"warn", 0, 1, nan}, default "warn"
+    zero_division : {"auto", "warn", 0, 1, nan}, default "auto"
         The value in place of 0 / 0, which arises if none of the labels is true or predicted
-        anywhere. "warn" gives 0 with an `UndefinedMetricWarning`. The others are silent, and NaN is
-        left out of a mean.
+        anywhere. "auto" gives NaN with an `UndefinedMetricWarning`, and a mean leaves that out
+        silently. "warn" gives 0 with the warning. The others are silent, and NaN is left out of a
+        mean.
 
     Returns
     -------
@@ -128,7 +131,7 @@ def mean_f1(
     *,
     labels: LabelList | None = None,
     sample_weight: Data = None,
-    zero_division: ZeroDivision = "warn",
+    zero_division: ZeroDivision = "auto",
 ) -> float:
     """F1 between each record's true and predicted labels, then the mean over records.
 
@@ -148,10 +151,10 @@ def mean_f1(
     sample_weight : array-like of shape (n_rows,), optional
         A finite, non-negative weight for each row, not all of them 0. By default, each row counts
         once.
-    zero_division : {"warn", 0, 1, nan}, default "warn"
+    zero_division : {"auto", "warn", 0, 1, nan}, default "auto"
         The value in place of 0 / 0, which arises for a record with no true and no predicted label.
-        "warn" gives 0 with an `UndefinedMetricWarning`. The others are silent, and NaN is left out
-        of a mean.
+        "auto" gives 1, since the record is rightly left empty. "warn" gives 0 with an
+        `UndefinedMetricWarning`. The others are silent, and NaN is left out of a mean.
 
     Returns
     -------

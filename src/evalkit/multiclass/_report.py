@@ -7,11 +7,11 @@ import numpy as np
 
 from .._core.label_arguments import label_rows
 from .._core.label_rows import LabelRows
+from .._core.undefined import ZeroDivision
 from .._inputs.options import as_count, check_flag
 from .._typing import Data, LabelList
-from .._warnings import warn
 from ..confusion._f_scores import F1, RateName, precision_recall_f
-from ..confusion._per_class import Average, Averaging, ZeroDivision, weighted_support
+from ..confusion._per_class import Average, Averaging, weighted_support
 
 _COLUMNS = ("precision", "recall", "f1-score", "support")
 _ALL_RATES: tuple[RateName, ...] = ("precision", "recall", "f-score")
@@ -42,8 +42,8 @@ def classification_report(
         The classes to score, in order; for indicator matrices, column numbers. By default, all that
         occur in `y_true` or `y_pred`, sorted. Rows of other classes still count as negatives.
     target_names : array-like of str, optional
-        The name to show for each class, in the order of `labels` or else of the sorted classes. By
-        default, the labels themselves.
+        The name to show for each class, one each, in the order of `labels` or else of the sorted
+        classes. By default, the labels themselves.
     sample_weight : array-like of shape (n_rows,), optional
         A finite, non-negative weight for each row, not all of them 0. By default, each row counts
         once.
@@ -51,11 +51,12 @@ def classification_report(
         The number of decimals of the rates in the text: 0 or more.
     output_dict : bool, default False
         If True, return the unrounded numbers in a dict instead of the text.
-    zero_division : {"warn", 0, 1, nan}, default "warn"
+    zero_division : {"auto", "warn", 0, 1, nan}, default "warn"
         The value in place of 0 / 0, which arises for precision where nothing is predicted positive,
-        for recall where nothing is truly positive, and for the F-score where both hold. "warn"
-        gives 0 with an `UndefinedMetricWarning`. The others are silent, and NaN is left out of a
-        mean.
+        for recall where nothing is truly positive, and for the F-score where both hold. "auto"
+        gives NaN with an `UndefinedMetricWarning`. A mean leaves that out silently, or counts it as
+        0 where the truth has what was never predicted. "warn" gives 0 with the warning. The others
+        are silent, and NaN is left out of a mean.
 
     Returns
     -------
@@ -95,9 +96,7 @@ def classification_report(
     names = [str(name) for name in (counts.classes if target_names is None else target_names)]
     if len(names) != len(counts.classes):
         mismatch = f"target_names has {len(names)} names for {len(counts.classes)} classes"
-        if labels is None:
-            raise ValueError(f"{mismatch}; give one each, or list the named classes in labels=.")
-        warn(f"{mismatch} in labels; they are paired in order and the rest is not shown.")
+        raise ValueError(f"{mismatch}; give one each, or list the named classes in labels=.")
 
     support = np.asarray(weighted_support(counts))
     columns = (*precision_recall_f(rows, per_class, F1, _ALL_RATES), support)

@@ -1,5 +1,7 @@
 """Whether the true class is among the few that score highest."""
 
+from typing import Literal, TypeAlias, get_args
+
 import numpy as np
 
 from .._core.arithmetic import line_totals
@@ -8,15 +10,18 @@ from .._core.label_rows import refuse_multilabel
 from .._core.score_arguments import score_rows
 from .._core.score_rows import AnyScoreRows, BinaryRows, IndicatorRows
 from .._core.sums import Sums
-from .._inputs.options import as_count, check_flag
+from .._inputs.options import as_count, check_choice, check_flag
 from .._registry import register
 from .._typing import Array, Data, LabelList
 from .._warnings import warn_undefined
 
+ClassTies: TypeAlias = Literal["last", "average"]
 
-def _top_k_plan(k: int, normalize: bool) -> TypedPlan[AnyScoreRows, Sums]:
+
+def _top_k_plan(k: int, normalize: bool, ties: ClassTies) -> TypedPlan[AnyScoreRows, Sums]:
     k = as_count("k", k)
     check_flag("normalize", normalize)
+    check_choice("ties", ties, get_args(ClassTies))
 
     def reduce(rows: AnyScoreRows) -> Sums:
         if isinstance(rows, IndicatorRows):
@@ -30,8 +35,13 @@ def _top_k_plan(k: int, normalize: bool) -> TypedPlan[AnyScoreRows, Sums]:
             if isinstance(rows, BinaryRows):
                 threshold = 0.5 if rows.scores.are_probabilities() else 0
                 hits: Array = ((scores[block] > threshold) == rows.is_positive[block]) | (k > 1)
-                return hits
+                is_shared = ties == "average" and k == 1
+                return np.where(scores[block] == threshold, 0.5, hits) if is_shared else hits
             own = rows.true_scores(block)[:, None]
+            if ties == "average":
+                n_places_left = k - line_totals(scores[block] > own)
+                share: Array = n_places_left / line_totals(scores[block] == own)
+                return share.clip(0, 1)
             is_later = np.arange(n_classes) > rows.codes[block, None]
             is_ahead = (scores[block] > own) | ((scores[block] == own) & is_later)
             return line_totals(is_ahead) < k
@@ -59,6 +69,7 @@ def top_k_accuracy_score(
     normalize: bool = True,
     sample_weight: Data = None,
     labels: LabelList | None = None,
+    ties: ClassTies = "last",
 ) -> float:
     """The share of rows whose true class is among the `k` with the highest scores.
 
@@ -67,9 +78,9 @@ def top_k_accuracy_score(
     y_true : array-like of shape (n_rows,)
         The true label of each row: integers, booleans or strings.
     y_score : array-like of shape (n_rows, n_classes) or (n_rows,)
-        A score for each class, such as a probability or a decision value. Of tied classes, the
-        later column ranks first. A single column is the score of the greater of two labels, which
-        wins above 0.5, or above 0 if any score is outside [0, 1].
+        A score for each class, such as a probability or a decision value. A single column is the
+        score of the greater of two labels, which wins above 0.5, or above 0 if any score is outside
+        [0, 1].
     k : int, default 2
         How many guesses a row gets: 1 or more. With as many as there are classes every row is a
         hit, which gives a warning.
@@ -83,6 +94,10 @@ def top_k_accuracy_score(
         The class of each column of `y_score`, in order. By default, the classes of `y_true`,
         sorted, so it is needed when `y_true` lacks a class. For a single column it lists the two
         classes.
+    ties : {"last", "average"}, default "last"
+        With "last", the later of tied columns ranks first, as in scikit-learn. With "average", tied
+        classes share the places that are left, which gives the mean over all their orders. The
+        verbs take "average".
 
     Returns
     -------
@@ -101,5 +116,5 @@ def top_k_accuracy_score(
     >>> ek.top_k_accuracy_score([0, 1, 2, 2], scores, k=2)
     0.75
     """
-    plan = _top_k_plan(k, normalize)
+    plan = _top_k_plan(k, normalize, ties)
     return plan.run(score_rows(y_true, y_score, sample_weight, labels=labels))

@@ -10,6 +10,7 @@ from .._core.finish import UNIT, TypedPlan
 from .._core.score_arguments import score_rows
 from .._core.score_rows import AnyScoreRows, ClassRows
 from .._core.sorted_counts import SortedCounts, Steps
+from .._core.undefined import ZeroDivision, as_undefined, left_out, some_of
 from .._inputs.options import as_real, check_choice
 from .._registry import register
 from .._typing import Array, Data, Label, LabelList, Numbers, Score
@@ -99,7 +100,10 @@ _PRECISION = RankFormula(
 
 
 def _roc_auc_plan(
-    average: AreaAverage, max_fpr: float | None, multi_class: MultiClass
+    average: AreaAverage,
+    max_fpr: float | None,
+    multi_class: MultiClass,
+    zero_division: ZeroDivision,
 ) -> TypedPlan[AnyScoreRows, _RankingsOrWins]:
     check_choice("multi_class", multi_class, _MULTI_CLASS)
     limit = 1.0 if max_fpr is None else as_real("max_fpr", max_fpr, 0, 1, above=True)
@@ -108,7 +112,8 @@ def _roc_auc_plan(
         if limit == 1
         else _ROC._replace(formula=lambda c: partial_roc_area(c, limit), influence=None)
     )
-    one_vs_rest = ranking_plan(area, average)
+    one_vs_rest = ranking_plan(area, average, zero_division)
+    undefined = as_undefined(zero_division, math.nan)
 
     def reduce(rows: AnyScoreRows) -> _RankingsOrWins:
         if isinstance(rows, ClassRows) and len(rows.classes) > 2:
@@ -120,8 +125,19 @@ def _roc_auc_plan(
 
     def finish(summary: _RankingsOrWins) -> Numbers:
         if isinstance(summary, PairWins):
-            return summary.mean_area(average)
+            return summary.mean_area(average, undefined)
         return one_vs_rest.finish(summary)
+
+    def is_partial(summary: _RankingsOrWins) -> Numbers:
+        if isinstance(summary, PairWins):
+            return np.asarray((summary.class_weight == 0).any(-1))
+        return one_vs_rest.is_partial(summary) if one_vs_rest.is_partial else False
+
+    def remark(summary: _RankingsOrWins) -> str:
+        if isinstance(summary, PairWins):
+            lacking = some_of(summary.classes, summary.class_weight == 0)
+            return left_out(_ROC.title, lacking, "no positives")
+        return one_vs_rest.remark(summary) if one_vs_rest.remark else ""
 
     return TypedPlan(
         reduce,
@@ -132,6 +148,8 @@ def _roc_auc_plan(
         takes_bins=multi_class != "ovo" and average != "samples",
         is_symmetric=limit == 1,
         influence=None if multi_class == "ovo" else one_vs_rest.influence,
+        remark=remark,
+        is_partial=is_partial,
     )
 
 
@@ -158,6 +176,7 @@ def roc_auc_score(
     multi_class: MultiClass = "raise",
     labels: LabelList | None = None,
     pos_label: Label | None = None,
+    zero_division: ZeroDivision = "warn",
 ) -> Score:
     """The chance that a random positive scores above a random negative; a tie counts one half.
 
@@ -205,6 +224,11 @@ def roc_auc_score(
     pos_label : label, optional
         The positive one of two classes. By default, the greater label. Leave it out for more
         classes, or for an indicator matrix.
+    zero_division : {"auto", "warn", 0, 1, nan}, default "warn"
+        The value where it is undefined, for want of positives or negatives in `y_true`. "auto"
+        gives NaN with an `UndefinedMetricWarning`, and a mean leaves that out silently. "warn"
+        gives NaN with the warning, for the mean too. The others are silent, and NaN is left out of
+        a mean.
 
     Returns
     -------
@@ -236,7 +260,7 @@ def roc_auc_score(
     >>> ek.roc_auc_score([0, 0, 1, 1], [0.1, 0.6, 0.6, 0.9])
     0.875
     """
-    plan = _roc_auc_plan(average, max_fpr, multi_class)
+    plan = _roc_auc_plan(average, max_fpr, multi_class, zero_division)
     return plan.run(
         score_rows(
             y_true, y_score, sample_weight, pos_label=pos_label, labels=labels, guess="always"
@@ -244,8 +268,10 @@ def roc_auc_score(
     )
 
 
-def _average_precision_plan(average: AreaAverage) -> TypedPlan[AnyScoreRows, Rankings]:
-    return ranking_plan(_PRECISION, average)
+def _average_precision_plan(
+    average: AreaAverage, zero_division: ZeroDivision
+) -> TypedPlan[AnyScoreRows, Rankings]:
+    return ranking_plan(_PRECISION, average, zero_division)
 
 
 @register("average_precision", _average_precision_plan, needs="score", greater_is_better=True)
@@ -256,6 +282,7 @@ def average_precision_score(
     average: AreaAverage = "macro",
     pos_label: Label | None = 1,
     sample_weight: Data = None,
+    zero_division: ZeroDivision = "warn",
 ) -> Score:
     """The mean precision at the score of each positive: the precision-recall curve's step area.
 
@@ -283,13 +310,16 @@ def average_precision_score(
     sample_weight : array-like of shape (n_rows,), optional
         A finite, non-negative weight for each row, not all of them 0. By default, each row counts
         once.
+    zero_division : {"auto", "warn", 0, 1, nan}, default "warn"
+        The value where it is undefined, for want of positives in `y_true`. "auto" gives NaN with an
+        `UndefinedMetricWarning`, and a mean leaves that out silently. "warn" gives 0 with the
+        warning. The others are silent, and NaN is left out of a mean.
 
     Returns
     -------
     float or ndarray
-        From 0 to 1, higher is better; guessing scores about the share of positives. It is 0 with a
-        warning if there are none. With ``average=None`` and several classes or labels, an array
-        with one value per column.
+        From 0 to 1, higher is better; guessing scores about the share of positives. With
+        ``average=None`` and several classes or labels, an array with one value per column.
 
     See Also
     --------
@@ -303,5 +333,5 @@ def average_precision_score(
     >>> ek.average_precision_score([1, 0, 0, 1], [0.9, 0.7, 0.5, 0.3])
     0.75
     """
-    plan = _average_precision_plan(average)
+    plan = _average_precision_plan(average, zero_division)
     return plan.run(score_rows(y_true, y_score, sample_weight, pos_label=pos_label))

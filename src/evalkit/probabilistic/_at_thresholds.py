@@ -11,7 +11,14 @@ from .._inputs.classes import positive_class, standard_pair
 from .._inputs.containers import as_column
 from .._inputs.errors import ArgumentError
 from .._inputs.labels import distinct
-from .._registry import check_options, find, require_options
+from .._registry import (
+    Metric,
+    check_options,
+    find,
+    options_of_function,
+    require_options,
+    unlike_function,
+)
 from .._typing import Array, Data, MetricOptions
 from .._warnings import warning_once
 
@@ -74,6 +81,8 @@ def metric_at_thresholds(
         )
     found = find(metric_func)
     options = (found.options if found else {}) | (metric_params or {})
+    if found and found.record.plan and isinstance(metric_func, (str, Metric)):
+        options = unlike_function(found.record) | options
     targets, scores, weights = check_scores(y_true, y_score, sample_weight, "y_score")
     truth = require_one_label(targets)
     if found and found.record.plan and found.record.needs == "label" and len(truth.classes) <= 2:
@@ -87,8 +96,8 @@ def metric_at_thresholds(
             (negative,) = (label for label in classes if label != positive)
             check_options(found.record, {k: v for k, v in options.items() if k != "pos_label"})
             require_options(found.record, options)
-            plans = {"": found._replace(options=options).plan()}
-            counts = binary_rows(truth, scores, weights, positive).sorted_counts()
+            plans = {"": found._replace(options=options).plan(options_of_function(found.record))}
+            counts = binary_rows(truth, scores, weights, positive, y_score=y_score).sorted_counts()
             with warning_once():
                 swept = sweep(plans, counts, negative, positive, from_above=False)
             return swept[""], counts.distinct_scores()
@@ -98,7 +107,7 @@ def metric_at_thresholds(
     assert callable(function)
     labels, column = as_column(y_true, "y_true"), scores.values
     if column.ndim == 2:
-        column = binary_rows(truth, scores, weights, None, "greater").scores.values
+        column = binary_rows(truth, scores, weights, None, "greater", y_score).scores.values
     if weights.values is not None:
         kept = weights.values > 0
         labels, column = labels[kept], column[kept]

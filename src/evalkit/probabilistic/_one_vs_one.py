@@ -1,6 +1,6 @@
 """Multiclass ROC AUC over pairs of classes (Hand and Till), in one pass per column."""
 
-import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,8 @@ from .._core.finish import fill_undefined
 from .._core.parts.score_parts import ClassParts
 from .._core.score_rows import ClassRows
 from .._core.sorting import sort_counts
-from .._typing import Array, Numbers
+from .._core.undefined import Undefined
+from .._typing import Array, Label, Numbers
 
 MOST_CLASSES = 2_000
 
@@ -19,10 +20,11 @@ MOST_CLASSES = 2_000
 class PairWins(NamedTuple):
     """`wins[a, b]` weighs the pairs in which column a ranks a row of a above a row of b."""
 
+    classes: Sequence[Label]
     wins: Array
     class_weight: Array
 
-    def mean_area(self, average: str | None) -> Numbers:
+    def mean_area(self, average: str | None, undefined: Undefined) -> Numbers:
         """The mean AUC of the pairs of classes that both occur."""
         first, second = self.class_weight[..., :, None], self.class_weight[..., None, :]
         pairs = first * second * ~np.eye(self.wins.shape[-1], dtype=bool)
@@ -30,7 +32,8 @@ class PairWins(NamedTuple):
         share = (first + second) * counted if average == "weighted" else counted
         areas = self.wins / np.where(counted, pairs, 1)
         value = ratio(total(total(areas * share)), total(total(share)))
-        return fill_undefined(value, math.nan, lambda: "ROC AUC needs two classes; it is NaN.")
+        message = "ROC AUC needs two classes; it is NaN."
+        return fill_undefined(value, undefined.fill, (lambda: message) if undefined.warns else None)
 
 
 def _wins_of_rows(rows: ClassRows) -> PairWins:
@@ -53,15 +56,14 @@ def _wins_of_rows(rows: ClassRows) -> PairWins:
         beaten_by = (at_or_above[place] + at_or_above[place + is_tied]) / 2
         return np.bincount(rows.codes, beaten_by if weight is None else beaten_by * weight, size)
 
-    return PairWins(
-        np.array(map_items(wins_of, range(size), rows.scores.values.size)), class_weight
-    )
+    wins = np.array(map_items(wins_of, range(size), rows.scores.values.size))
+    return PairWins(rows.classes, wins, class_weight)
 
 
 def _wins_of_parts(parts: ClassParts) -> PairWins:
     size = len(parts.classes)
     wins = [parts.sum_by_class(parts.outranked_by(code)) for code in range(size)]
-    return PairWins(np.stack(wins, -2), parts.sum_by_class(1.0))
+    return PairWins(parts.classes, np.stack(wins, -2), parts.sum_by_class(1.0))
 
 
 def count_wins(rows: ClassRows, average: str | None) -> PairWins:

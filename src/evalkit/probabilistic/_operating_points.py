@@ -11,6 +11,7 @@ from .._core.finish import TypedPlan
 from .._core.score_arguments import score_rows
 from .._core.score_rows import AnyScoreRows
 from .._core.sorted_counts import SortedCounts, Steps
+from .._core.undefined import ZeroDivision
 from .._inputs.options import as_real
 from .._registry import register
 from .._typing import Array, Data, Label, Numbers, Score
@@ -54,21 +55,22 @@ def top_lift(counts: SortedCounts, share: float) -> Numbers:
 def _top_plan(
     title: str,
     formula: Callable[[SortedCounts, float], Numbers],
-    without_positives: float,
     share: float,
     average: AreaAverage,
+    zero_division: ZeroDivision = "auto",
 ) -> _Plan:
     share = as_real("share", share, 0, 1, above=True)
     at_share = RankFormula(title, lambda counts: formula(counts, share), math.nan, "positives")
-    return ranking_plan(at_share._replace(without_positives=without_positives), average)
+    return ranking_plan(at_share, average, zero_division)
 
 
-_precision_plan = partial(_top_plan, "Precision in the top", _top_precision, 0.0)
-_recall_plan = partial(_top_plan, "Recall in the top", _top_recall, math.nan)
+_precision_plan = partial(_top_plan, "Precision in the top", _top_precision)
+_recall_plan = partial(_top_plan, "Recall in the top", _top_recall)
 
 
-def _lift_plan(share: float, average: AreaAverage) -> _Plan:
-    return _top_plan("Lift", top_lift, math.nan, share, average)._replace(bounds=(0.0, 1 / share))
+def _lift_plan(share: float, average: AreaAverage, zero_division: ZeroDivision) -> _Plan:
+    plan = _top_plan("Lift", top_lift, share, average, zero_division)
+    return plan._replace(bounds=(0.0, 1 / share))
 
 
 @register("precision@P%", _precision_plan, needs="score", greater_is_better=True)
@@ -143,6 +145,7 @@ def recall_at_top(
     average: AreaAverage = "macro",
     pos_label: Label | None = None,
     sample_weight: Data = None,
+    zero_division: ZeroDivision = "auto",
 ) -> Score:
     """The share of all positives that the rows with the highest scores hold: the cumulative gain.
 
@@ -173,6 +176,10 @@ def recall_at_top(
     sample_weight : array-like of shape (n_rows,), optional
         A finite, non-negative weight for each row, not all of them 0. By default, each row counts
         once.
+    zero_division : {"auto", "warn", 0, 1, nan}, default "auto"
+        The value where it is undefined, for want of positives in `y_true`. "auto" gives NaN with an
+        `UndefinedMetricWarning`, and a mean leaves that out silently. "warn" gives NaN with the
+        warning, for the mean too. The others are silent, and NaN is left out of a mean.
 
     Returns
     -------
@@ -193,7 +200,7 @@ def recall_at_top(
     >>> ek.recall_at_top([1, 0, 1, 0], [0.9, 0.5, 0.5, 0.1], share=0.5)
     0.75
     """
-    return _recall_plan(share, average).run(
+    return _recall_plan(share, average, zero_division).run(
         _ranked_rows(y_true, y_score, sample_weight, pos_label=pos_label)
     )
 
@@ -207,6 +214,7 @@ def lift_at_top(
     average: AreaAverage = "macro",
     pos_label: Label | None = None,
     sample_weight: Data = None,
+    zero_division: ZeroDivision = "auto",
 ) -> Score:
     """How many times as common positives are among the rows with the highest scores as in all.
 
@@ -237,6 +245,10 @@ def lift_at_top(
     sample_weight : array-like of shape (n_rows,), optional
         A finite, non-negative weight for each row, not all of them 0. By default, each row counts
         once.
+    zero_division : {"auto", "warn", 0, 1, nan}, default "auto"
+        The value where it is undefined, for want of positives in `y_true`. "auto" gives NaN with an
+        `UndefinedMetricWarning`, and a mean leaves that out silently. "warn" gives NaN with the
+        warning, for the mean too. The others are silent, and NaN is left out of a mean.
 
     Returns
     -------
@@ -256,12 +268,14 @@ def lift_at_top(
     >>> ek.lift_at_top([1, 0, 1, 0], [0.9, 0.5, 0.5, 0.1], share=0.5)
     1.5
     """
-    return _lift_plan(share, average).run(
+    return _lift_plan(share, average, zero_division).run(
         _ranked_rows(y_true, y_score, sample_weight, pos_label=pos_label)
     )
 
 
-def _at_specificity_plan(specificity: float, average: AreaAverage) -> _Plan:
+def _at_specificity_plan(
+    specificity: float, average: AreaAverage, zero_division: ZeroDivision
+) -> _Plan:
     allowed = (1 - as_real("specificity", specificity, 0, 1)) * (1 + _ROUNDING)
 
     def formula(counts: SortedCounts) -> Numbers:
@@ -275,7 +289,7 @@ def _at_specificity_plan(specificity: float, average: AreaAverage) -> _Plan:
         return np.where(counts.negative > 0, ratio(found, found + missed), math.nan)
 
     title = "Recall at a specificity"
-    return ranking_plan(RankFormula(title, formula, math.nan, BOTH_CLASSES), average)
+    return ranking_plan(RankFormula(title, formula, math.nan, BOTH_CLASSES), average, zero_division)
 
 
 @register("recall_at_specificity", _at_specificity_plan, needs="score", greater_is_better=True)
@@ -287,6 +301,7 @@ def recall_at_specificity(
     average: AreaAverage = "macro",
     pos_label: Label | None = None,
     sample_weight: Data = None,
+    zero_division: ZeroDivision = "auto",
 ) -> Score:
     """The best recall of any threshold that has at least this specificity, not interpolated.
 
@@ -316,6 +331,11 @@ def recall_at_specificity(
     sample_weight : array-like of shape (n_rows,), optional
         A finite, non-negative weight for each row, not all of them 0. By default, each row counts
         once.
+    zero_division : {"auto", "warn", 0, 1, nan}, default "auto"
+        The value where it is undefined, for want of positives or negatives in `y_true`. "auto"
+        gives NaN with an `UndefinedMetricWarning`, and a mean leaves that out silently. "warn"
+        gives NaN with the warning, for the mean too. The others are silent, and NaN is left out of
+        a mean.
 
     Returns
     -------
@@ -335,7 +355,7 @@ def recall_at_specificity(
     >>> ek.recall_at_specificity([0, 1, 0, 1], [0.1, 0.2, 0.3, 0.4], specificity=1)
     0.5
     """
-    return _at_specificity_plan(specificity, average).run(
+    return _at_specificity_plan(specificity, average, zero_division).run(
         _ranked_rows(y_true, y_score, sample_weight, pos_label=pos_label)
     )
 
@@ -347,8 +367,10 @@ def _widest_gap(counts: SortedCounts) -> Numbers:
     )
 
 
-def _ks_plan(average: AreaAverage) -> _Plan:
-    plan = ranking_plan(RankFormula("KS", _widest_gap, math.nan, BOTH_CLASSES), average)
+def _ks_plan(average: AreaAverage, zero_division: ZeroDivision) -> _Plan:
+    plan = ranking_plan(
+        RankFormula("KS", _widest_gap, math.nan, BOTH_CLASSES), average, zero_division
+    )
     return plan._replace(is_symmetric=True, caveat="noise alone raises it")
 
 
@@ -360,6 +382,7 @@ def ks_statistic(
     average: AreaAverage = "macro",
     pos_label: Label | None = None,
     sample_weight: Data = None,
+    zero_division: ZeroDivision = "auto",
 ) -> Score:
     """Kolmogorov-Smirnov: the largest gap between the two classes' distributions of scores.
 
@@ -389,6 +412,11 @@ def ks_statistic(
     sample_weight : array-like of shape (n_rows,), optional
         A finite, non-negative weight for each row, not all of them 0. By default, each row counts
         once.
+    zero_division : {"auto", "warn", 0, 1, nan}, default "auto"
+        The value where it is undefined, for want of positives or negatives in `y_true`. "auto"
+        gives NaN with an `UndefinedMetricWarning`, and a mean leaves that out silently. "warn"
+        gives NaN with the warning, for the mean too. The others are silent, and NaN is left out of
+        a mean.
 
     Returns
     -------
@@ -413,4 +441,4 @@ def ks_statistic(
     0.5
     """
     rows = score_rows(y_true, y_score, sample_weight, pos_label=pos_label, guess="always")
-    return _ks_plan(average).run(rows)
+    return _ks_plan(average, zero_division).run(rows)

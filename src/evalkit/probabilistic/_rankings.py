@@ -7,11 +7,19 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 import numpy as np
 
 from .._core.arithmetic import ratio
-from .._core.finish import UNIT, StepInfluence, TypedPlan, fill_undefined, mean_over_rows
+from .._core.finish import (
+    UNIT,
+    StepInfluence,
+    TypedPlan,
+    fill_undefined,
+    mean_of_defined,
+    mean_over_rows,
+)
 from .._core.parts.score_parts import BinaryParts, IndicatorParts
 from .._core.score_rows import AnyScoreRows, BinaryRows
 from .._core.sorted_counts import SortedCounts
 from .._core.sums import Sums, Term, split_undefined
+from .._core.undefined import ZeroDivision, as_undefined, left_out, some_of, some_rows
 from .._inputs.errors import listing
 from .._inputs.options import check_choice
 from .._typing import Array, Label, Numbers
@@ -22,14 +30,15 @@ BOTH_CLASSES = "both positives and negatives"
 
 
 class RankFormula(NamedTuple):
-    """A formula of one ranking. It gives `fill` where y_true lacks what it `needs`.
+    """A formula of one ranking. It is undefined where y_true lacks what it `needs`.
 
-    `without_positives` is the mean weighted by the columns' positives, where there are none at all.
+    Under zero_division="warn" it then gives `stand_in`, and `without_positives` is the mean
+    weighted by the columns' positives, where there are none at all.
     """
 
     title: str
     formula: Callable[[SortedCounts], Numbers]
-    fill: float
+    stand_in: float
     needs: str
     influence: StepInfluence | None = None
     without_positives: float = math.nan
@@ -39,14 +48,22 @@ class _Columns(NamedTuple):
     classes: Sequence[Label]
     counts: list[SortedCounts]
 
+    def support(self) -> Array:
+        """The weight of each column's positives, on the first axis."""
+        return np.array([counts.positive for counts in self.counts])
+
 
 # One ranking, the sum of the formula over each record's ranking, or a ranking for each column.
 Rankings = SortedCounts | Sums | _Columns
 
 
-def ranking_plan(ranking: RankFormula, average: AreaAverage) -> TypedPlan[AnyScoreRows, Rankings]:
+def ranking_plan(
+    ranking: RankFormula, average: AreaAverage, zero_division: ZeroDivision
+) -> TypedPlan[AnyScoreRows, Rankings]:
     """A formula's plan for two classes, or for each class or label against the rest."""
     check_choice("average", average, get_args(AreaAverage))
+    undefined = as_undefined(zero_division, ranking.stand_in)
+    fill = undefined.fill
 
     def reduce(given: AnyScoreRows) -> Rankings:
         rows = given.ranked()
@@ -59,16 +76,32 @@ def ranking_plan(ranking: RankFormula, average: AreaAverage) -> TypedPlan[AnySco
         return _Columns(rows.classes, rows.column_counts())
 
     def message(where: str) -> str:
-        return f"{ranking.title} needs {ranking.needs} in y_true; it is {ranking.fill:g}{where}."
+        return f"{ranking.title} needs {ranking.needs} in y_true; it is {fill:g}{where}."
+
+    def of_columns(summary: _Columns) -> Array:
+        return np.array([ranking.formula(counts) for counts in summary.counts])
 
     def finish(summary: Rankings) -> Numbers:
         if isinstance(summary, SortedCounts):
-            return fill_undefined(ranking.formula(summary), ranking.fill, lambda: message(""))
+            value = ranking.formula(summary)
+        elif isinstance(summary, Sums):
+            value = mean_over_rows(summary, fill, None)
+        else:
+            value = fill_undefined(of_columns(summary), fill, None)
+            if average is not None:
+                support = np.moveaxis(summary.support(), 0, -1) if average == "weighted" else None
+                value = mean_of_defined(np.moveaxis(value, 0, -1), support)
+        where = " for some classes" if isinstance(summary, _Columns) and not average else ""
+        return fill_undefined(value, fill, (lambda: message(where)) if undefined.warns else None)
+
+    def finish_with_stand_ins(summary: Rankings) -> Numbers:
+        """As scikit-learn has it, where a NaN spoils the mean."""
+        if isinstance(summary, SortedCounts):
+            return finish(summary)
         if isinstance(summary, Sums):
-            mean = mean_over_rows(summary, ranking.fill, lambda: message(" for some records"))
-            _, _, undefined = np.asarray(summary.total)
-            return np.where(math.isnan(ranking.fill) & (undefined > 0), math.nan, mean)
-        raw: Array = np.array([ranking.formula(counts) for counts in summary.counts])
+            mean = mean_over_rows(summary, fill, lambda: message(" for some records"))
+            return np.where(math.isnan(fill) & (np.asarray(summary.total)[2] > 0), math.nan, mean)
+        raw = of_columns(summary)
 
         def undefined_classes() -> str:
             lacking = [c for c, own in zip(summary.classes, raw) if np.isnan(own).any()]
@@ -77,18 +110,44 @@ def ranking_plan(ranking: RankFormula, average: AreaAverage) -> TypedPlan[AnySco
                 return f"{message(' for every label')} Their weighted mean is 0."
             return message(f" for {listing(lacking)}")
 
-        values = fill_undefined(raw, ranking.fill, undefined_classes)
+        values = fill_undefined(raw, fill, undefined_classes)
         if average is None:
             return values
         if average != "weighted":
             plain_mean: Numbers = values.mean(axis=0)
             return plain_mean
-        support: Array = np.array([counts.positive for counts in summary.counts])
+        support = summary.support()
         weighted, whole = np.where(support > 0, values, 0) * support, support.sum(axis=0)
         return np.where(whole > 0, ratio(weighted.sum(axis=0), whole), ranking.without_positives)
 
     def strict(summary: Rankings) -> Numbers:
-        return ranking.formula(summary) if isinstance(summary, SortedCounts) else finish(summary)
+        if isinstance(summary, SortedCounts):
+            return ranking.formula(summary)
+        return finish_with_stand_ins(summary)
+
+    def lacks_value(summary: _Columns) -> Array:
+        """Mark the undefined columns that would have had a say in the mean."""
+        sides = np.array([(counts.positive, counts.negative) for counts in summary.counts]) > 0
+        if sides.all():  # only a column without one side can be undefined
+            return ~sides[:, 0]
+        return np.isnan(of_columns(summary)) & (sides[:, 0] | (average != "weighted"))
+
+    def is_partial(summary: Rankings) -> Numbers:
+        if isinstance(summary, Sums):
+            return np.asarray(np.asarray(summary.total)[2] > 0)
+        return isinstance(summary, _Columns) and np.asarray(lacks_value(summary).any(0))
+
+    def remark(summary: Rankings) -> str:
+        if isinstance(summary, SortedCounts):
+            return ""
+        if isinstance(summary, Sums):
+            which = some_rows(summary, np.asarray(summary.total)[2])
+        else:
+            which = some_of(summary.classes, lacks_value(summary))
+        lacking = (
+            "no positives" if ranking.needs != BOTH_CLASSES else "no positives or no negatives"
+        )
+        return left_out(ranking.title, which, lacking)
 
     def influence(given: AnyScoreRows) -> Term | None:
         if ranking.influence is None:
@@ -101,12 +160,14 @@ def ranking_plan(ranking: RankFormula, average: AreaAverage) -> TypedPlan[AnySco
             return None
         return lambda block: slopes[..., block]
 
-    return TypedPlan(
+    plan = TypedPlan(
         reduce,
         finish,
         UNIT,
-        strict,
         in_batches="scores",
         influence=influence,
         step_influence=ranking.influence,
     )
+    if undefined.is_stand_in:
+        return plan._replace(finish=finish_with_stand_ins, strict=strict)
+    return plan._replace(remark=remark, is_partial=is_partial) if math.isnan(fill) else plan

@@ -3,16 +3,18 @@
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 
 from .._core.arithmetic import per_entry, ratio
-from .._core.finish import AT_MOST_ONE, TypedPlan
+from .._core.finish import AT_MOST_ONE, TypedPlan, fill_undefined
 from .._core.parts.value_parts import AnyValueRows
 from .._core.sums import Term, about_mean
+from .._core.undefined import left_out, some_of
 from .._core.value_rows import value_rows
 from .._inputs.options import check_flag
+from .._messages import Advice, say
 from .._registry import register
 from .._typing import Array, Data, Numbers, Score
 from .._warnings import warn_undefined
@@ -29,20 +31,27 @@ from ._deviance import check_tweedie_domain, tweedie
 from ._outputs import WAYS, Multioutput, Outputs, VarianceMultioutput
 from ._squared import squared_error
 
+ForceFinite: TypeAlias = bool | Literal["auto"]
+
 _VARIANCE_WAYS = (*WAYS, "variance_weighted")
 
 # A sum of squares beyond these may have overflowed, or lost digits to underflow.
 _GREATEST_SQUARES, _LEAST_SQUARES = 1e300, 1e-200
+_CONSTANT_TRUTH = say(
+    "y_true is constant, so there is no variation to explain, and the score is NaN.{}",
+    Advice(" force_finite=True gives scikit-learn's 0 or 1 instead."),
+)
 
 
 def _explained_plan(
     reduce: Callable[[AnyValueRows], Losses],
     in_batches: LossesInBatches | Literal["rows"],
     outputs: Outputs,
-    force_finite: bool = True,
+    force_finite: ForceFinite,
     fewest_rows: int = 2,
 ) -> TypedPlan[AnyValueRows, Losses]:
-    check_flag("force_finite", force_finite)
+    if not (is_auto := isinstance(force_finite, str) and force_finite == "auto"):
+        check_flag("force_finite", force_finite)
 
     def finish(losses: Losses) -> Numbers:
         model, constant, n_rows = losses
@@ -52,13 +61,30 @@ def _explained_plan(
             return math.nan
         with np.errstate(all="ignore"):
             values = 1 - np.divide(model, constant)
-        if force_finite and not np.all(constant):
-            values = np.where(constant == 0, model == 0, values)
+        has_constant = not np.all(constant)
+        if force_finite and has_constant:
+            values = np.where(constant == 0, math.nan if is_auto else model == 0, values)
         if isinstance(is_too_short, np.ndarray):
             values = np.where(is_too_short, math.nan, values)
-        return outputs.combine(values, constant)
+        if not (is_auto and has_constant):
+            return outputs.combine(values, constant)
+        combined = outputs.combine(values, constant, is_counted=np.not_equal(constant, 0))
+        return fill_undefined(combined, math.nan, lambda: _CONSTANT_TRUTH)
 
-    return TypedPlan(reduce, finish, AT_MOST_ONE, in_batches=in_batches)
+    plan = TypedPlan(reduce, finish, AT_MOST_ONE, in_batches=in_batches)
+    return plan._replace(remark=_remark, is_partial=_has_constant_output) if is_auto else plan
+
+
+def _has_constant_output(losses: Losses) -> Numbers:
+    return np.asarray((np.atleast_1d(losses.constant) == 0).any(0))
+
+
+def _remark(losses: Losses) -> str:
+    if np.size(losses.constant) == 1:
+        return ""
+    is_constant = np.ravel(losses.constant) == 0
+    which = some_of(range(len(is_constant)), is_constant, "outputs")
+    return left_out("The share explained", which, "a constant truth")
 
 
 def _against_variance(
@@ -104,7 +130,7 @@ def _variance_influence(outputs: Outputs, rows: AnyValueRows, *, is_centred: boo
 
 
 def _r2_plan(
-    multioutput: VarianceMultioutput | None, force_finite: bool
+    multioutput: VarianceMultioutput | None, force_finite: ForceFinite
 ) -> TypedPlan[AnyValueRows, Losses]:
     outputs = Outputs(multioutput, (*_VARIANCE_WAYS, None))
     in_batches = variance_in_batches(is_centred=False)
@@ -121,7 +147,7 @@ def r2_score(
     *,
     sample_weight: Data = None,
     multioutput: VarianceMultioutput | None = "uniform_average",
-    force_finite: bool = True,
+    force_finite: ForceFinite = True,
 ) -> Score:
     """R²: the share of squared error removed, against always predicting the mean.
 
@@ -139,9 +165,10 @@ def r2_score(
         and "raw_values" gives an array with the value of each. "variance_weighted" weights each by
         the variance of its true values. An array has a weight for each of two or more outputs, and
         gives their weighted mean. None means "uniform_average".
-    force_finite : bool, default True
+    force_finite : bool or "auto", default True
         What to give when all true values are equal. If True, 1 for a perfect prediction and 0 for
-        any other. If False, NaN and minus infinity.
+        any other. If False, NaN and minus infinity. "auto", which the verbs take, gives NaN with a
+        warning, and leaves such an output out of the mean of several.
 
     Returns
     -------
@@ -166,7 +193,7 @@ def r2_score(
 
 
 def _explained_variance_plan(
-    multioutput: VarianceMultioutput, force_finite: bool
+    multioutput: VarianceMultioutput, force_finite: ForceFinite
 ) -> TypedPlan[AnyValueRows, Losses]:
     reduce = _against_variance(lambda rows: rows.moments(np.subtract).squares)
     outputs = Outputs(multioutput, _VARIANCE_WAYS)
@@ -182,7 +209,7 @@ def explained_variance_score(
     *,
     sample_weight: Data = None,
     multioutput: VarianceMultioutput = "uniform_average",
-    force_finite: bool = True,
+    force_finite: ForceFinite = True,
 ) -> Score:
     """1 - var(y_true - y_pred) / var(y_true): R² that forgives a constant bias.
 
@@ -200,9 +227,10 @@ def explained_variance_score(
         and "raw_values" gives an array with the value of each. "variance_weighted" weights each by
         the variance of its true values. An array has a weight for each of two or more outputs, and
         gives their weighted mean.
-    force_finite : bool, default True
+    force_finite : bool or "auto", default True
         What to give when all true values are equal. If True, 1 where all the errors are equal too,
-        and 0 otherwise. If False, NaN and minus infinity.
+        and 0 otherwise. If False, NaN and minus infinity. "auto", which the verbs take, gives NaN
+        with a warning, and leaves such an output out of the mean of several.
 
     Returns
     -------
@@ -225,7 +253,7 @@ def explained_variance_score(
     return plan.run(value_rows(y_true, y_pred, sample_weight))
 
 
-def _d2_tweedie_plan(power: float) -> TypedPlan[AnyValueRows, Losses]:
+def _d2_tweedie_plan(power: float, force_finite: ForceFinite) -> TypedPlan[AnyValueRows, Losses]:
     loss = tweedie(power)
 
     def reduce(rows: AnyValueRows) -> Losses:
@@ -239,12 +267,18 @@ def _d2_tweedie_plan(power: float) -> TypedPlan[AnyValueRows, Losses]:
         constant = rows.predicting(best).sums(loss).total
         return Losses(model, np.where(truth.squares == 0, 0.0, constant), rows.n_rows)
 
-    return _explained_plan(reduce, deviance_in_batches(power), Outputs("uniform_average"))
+    outputs = Outputs("uniform_average")
+    return _explained_plan(reduce, deviance_in_batches(power), outputs, force_finite)
 
 
 @register("d2_tweedie", _d2_tweedie_plan, needs="value", greater_is_better=True)
 def d2_tweedie_score(
-    y_true: Data, y_pred: Data, *, sample_weight: Data = None, power: float = 0
+    y_true: Data,
+    y_pred: Data,
+    *,
+    sample_weight: Data = None,
+    power: float = 0,
+    force_finite: ForceFinite = True,
 ) -> float:
     """The share of Tweedie deviance removed, against always predicting the mean.
 
@@ -262,12 +296,16 @@ def d2_tweedie_score(
         The variance of the truth is taken to grow as its mean to this power. 0 gives squared error,
         1 the Poisson deviance, 2 the gamma and 3 the inverse Gaussian. Between 1 and 2 suits
         amounts that are often zero. A power may be negative, but not between 0 and 1.
+    force_finite : bool or "auto", default True
+        What to give when all true values are equal. If True, 1 for a prediction with no loss and 0
+        otherwise. If False, NaN and minus infinity. "auto", which the verbs take, gives NaN with a
+        warning.
 
     Returns
     -------
     float
-        At most 1, higher is better, and 0 is as good as the mean. When all true values are equal,
-        it is 1 for a perfect prediction and 0 otherwise. A single row gives NaN, with a warning.
+        At most 1, higher is better, and 0 is as good as the mean. A single row gives NaN, with a
+        warning.
 
     See Also
     --------
@@ -285,11 +323,11 @@ def d2_tweedie_score(
     >>> round(ek.d2_tweedie_score([0, 2, 7], [1, 2, 5], power=1), 4)
     0.7353
     """
-    return _d2_tweedie_plan(power).run(value_rows(y_true, y_pred, sample_weight))
+    return _d2_tweedie_plan(power, force_finite).run(value_rows(y_true, y_pred, sample_weight))
 
 
 def _d2_pinball_plan(
-    multioutput: Multioutput, alpha: float = 0.5
+    multioutput: Multioutput, force_finite: ForceFinite, alpha: float = 0.5
 ) -> TypedPlan[AnyValueRows, Losses]:
     loss = pinball(alpha)
 
@@ -297,7 +335,7 @@ def _d2_pinball_plan(
         best = rows.sample(truth_of).quantile(alpha)
         return Losses(rows.sums(loss).total, rows.predicting(best).sums(loss).total, rows.n_rows)
 
-    return _explained_plan(reduce, "rows", Outputs(multioutput))
+    return _explained_plan(reduce, "rows", Outputs(multioutput), force_finite)
 
 
 @register("d2_pinball", _d2_pinball_plan, needs="value", greater_is_better=True)
@@ -308,6 +346,7 @@ def d2_pinball_score(
     sample_weight: Data = None,
     alpha: float = 0.5,
     multioutput: Multioutput = "uniform_average",
+    force_finite: ForceFinite = True,
 ) -> Score:
     """The share of pinball loss removed, against always predicting the `alpha` quantile.
 
@@ -327,13 +366,17 @@ def d2_pinball_score(
         How to combine the outputs. "uniform_average" takes the mean of their values, and
         "raw_values" gives an array with the value of each. An array has a weight for each of two or
         more outputs, and gives their weighted mean.
+    force_finite : bool or "auto", default True
+        What to give when all true values are equal. If True, 1 for a prediction with no loss and 0
+        otherwise. If False, NaN and minus infinity. "auto", which the verbs take, gives NaN with a
+        warning, and leaves such an output out of the mean of several.
 
     Returns
     -------
     float or ndarray
-        At most 1, higher is better, and 0 is as good as the best constant. When all true values are
-        equal, it is 1 for a prediction with no loss and 0 otherwise. A single row gives one NaN,
-        with a warning. With ``multioutput="raw_values"``, an array with a value for each output.
+        At most 1, higher is better, and 0 is as good as the best constant. A single row gives one
+        NaN, with a warning. With ``multioutput="raw_values"``, an array with a value for each
+        output.
 
     See Also
     --------
@@ -351,7 +394,8 @@ def d2_pinball_score(
     >>> ek.d2_pinball_score([1, 3, 5], [2, 4, 5], alpha=0.75)
     0.6666666666666667
     """
-    return _d2_pinball_plan(multioutput, alpha).run(value_rows(y_true, y_pred, sample_weight))
+    plan = _d2_pinball_plan(multioutput, force_finite, alpha)
+    return plan.run(value_rows(y_true, y_pred, sample_weight))
 
 
 @register("d2_absolute_error", _d2_pinball_plan, needs="value", greater_is_better=True)
@@ -361,6 +405,7 @@ def d2_absolute_error_score(
     *,
     sample_weight: Data = None,
     multioutput: Multioutput = "uniform_average",
+    force_finite: ForceFinite = True,
 ) -> Score:
     """The share of absolute error removed, against always predicting the median.
 
@@ -377,13 +422,16 @@ def d2_absolute_error_score(
         How to combine the outputs. "uniform_average" takes the mean of their values, and
         "raw_values" gives an array with the value of each. An array has a weight for each of two or
         more outputs, and gives their weighted mean.
+    force_finite : bool or "auto", default True
+        What to give when all true values are equal. If True, 1 for a prediction with no loss and 0
+        otherwise. If False, NaN and minus infinity. "auto", which the verbs take, gives NaN with a
+        warning, and leaves such an output out of the mean of several.
 
     Returns
     -------
     float or ndarray
-        At most 1, higher is better, and 0 is as good as the median. When all true values are equal,
-        it is 1 for a perfect prediction and 0 otherwise. A single row gives one NaN, with a
-        warning. With ``multioutput="raw_values"``, an array with a value for each output.
+        At most 1, higher is better, and 0 is as good as the median. A single row gives one NaN,
+        with a warning. With ``multioutput="raw_values"``, an array with a value for each output.
 
     See Also
     --------
@@ -402,4 +450,5 @@ def d2_absolute_error_score(
     >>> ek.d2_absolute_error_score([1, 3, 5], [2, 3, 5])
     0.75
     """
-    return _d2_pinball_plan(multioutput).run(value_rows(y_true, y_pred, sample_weight))
+    plan = _d2_pinball_plan(multioutput, force_finite)
+    return plan.run(value_rows(y_true, y_pred, sample_weight))

@@ -5,6 +5,7 @@ from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
+from .._core.arithmetic import ratio, total
 from .._core.finish import NON_NEGATIVE, BlendLoss, TypedPlan
 from .._core.parts.value_parts import AnyValueRows
 from .._core.sums import Sums
@@ -40,8 +41,13 @@ class Outputs:
         else:
             self.weights = as_weights(multioutput, "multioutput").values
 
-    def combine(self, values: Numbers, variances: Numbers = 1.0) -> Numbers:
-        """The mean over the outputs, on the first axis, unless raw values were asked for."""
+    def combine(
+        self, values: Numbers, variances: Numbers = 1.0, is_counted: Array | None = None
+    ) -> Numbers:
+        """The mean over the outputs, on the first axis, unless raw values were asked for.
+
+        With `is_counted`, the mean is of the outputs that it marks.
+        """
         if self.weights is None and self.way != "raw_values" and isinstance(values, float):
             return values
         values, weights = np.atleast_1d(values), self.weights
@@ -55,6 +61,10 @@ class Outputs:
         if self.way == "variance_weighted":
             variances = np.atleast_1d(variances)
             weights = np.where(variances.any(axis=0), variances, 1.0)
+        if is_counted is not None:
+            shares = np.atleast_1d(is_counted).T * (1.0 if weights is None else weights.T)
+            counted: Array = np.where(is_counted, values, 0.0).T
+            return np.transpose(ratio(total(counted * shares), total(shares)))
         with np.errstate(invalid="ignore"):
             return np.average(values, 0, weights)
 

@@ -8,32 +8,61 @@ from .._core.arithmetic import ratio
 from .._core.finish import NON_NEGATIVE, TypedPlan, fill_undefined
 from .._core.parts.value_parts import AnyValueRows
 from .._core.sums import Sums
-from .._core.value_rows import ValueRows, is_finite, value_rows
+from .._core.value_rows import Loss, ValueRows, is_finite, value_rows
+from .._inputs.options import as_real
+from .._messages import Advice, say
 from .._registry import register
 from .._typing import Array, Data, Numbers, Score
-from .._warnings import warn_undefined
 from ._absolute import absolute_error
 from ._outputs import Multioutput, Outputs, mean_loss_plan
 
 
-def _relative_error(true: Array, predicted: Array) -> Array:
-    relative: Array = absolute_error(true, predicted) / np.maximum(abs(true), math.ulp(1.0))
-    return relative
+def _plan_of_shares(
+    title: str, loss: Loss, multioutput: Multioutput, power: float
+) -> TypedPlan[AnyValueRows, Sums]:
+    """A power of the mean of a loss that is infinite for a zero truth, so that sums show one."""
+    outputs = Outputs(multioutput)
 
-
-def _mape_plan(multioutput: Multioutput) -> TypedPlan[AnyValueRows, Sums]:
     def reduce(rows: AnyValueRows) -> Sums:
-        sums = rows.sums(_relative_error)
-        # An error at a true zero takes the mean far above 1, so only then are zeros looked for.
-        is_large = np.greater(sums.total, sums.weight).any()
-        if is_large and isinstance(rows, ValueRows) and not rows.weighing_rows().true.all():
-            warn_undefined(
-                "MAPE is undefined where y_true is zero, and an error there is divided by 2.2e-16, "
-                "which makes it enormous; leave out those rows, or use mae."
-            )
+        sums = rows.unbounded_sums(loss)
+        if isinstance(rows, ValueRows) and (rows.weights.has_zero or not is_finite(sums.total)):
+            rows.check_finite()
         return sums
 
-    return mean_loss_plan(_relative_error, multioutput)._replace(reduce=reduce)
+    def message() -> str:
+        return say(
+            "{} is undefined where y_true is zero, so it is NaN; leave those rows out with "
+            "{}{ignore_label}, or use wape.",
+            title,
+            Advice("sample_weight=y_true != 0 or "),
+            ignore_label=0,
+        )
+
+    def finish(sums: Sums) -> Numbers:
+        values = sums.mean() ** power
+        if not is_finite(sums.total):
+            values = np.where(np.isinf(sums.total), math.nan, values)
+            values = fill_undefined(values, math.nan, message)
+        return outputs.combine(values)
+
+    return TypedPlan(reduce, finish, NON_NEGATIVE, is_mean_loss=True)
+
+
+def _relative_error(true: Array, predicted: Array) -> Array:
+    relative = absolute_error(true, predicted)
+    relative /= abs(true)
+    return np.fmin(relative, math.inf, out=relative)  # 0 / 0 becomes infinite too
+
+
+def _mape_plan(multioutput: Multioutput, eps: float) -> TypedPlan[AnyValueRows, Sums]:
+    if not (eps := as_real("eps", eps, 0)):
+        return _plan_of_shares("MAPE", _relative_error, multioutput, 1)
+
+    def loss(true: Array, predicted: Array) -> Array:
+        relative: Array = absolute_error(true, predicted) / np.maximum(abs(true), eps)
+        return relative
+
+    return mean_loss_plan(loss, multioutput)
 
 
 @register("mape", _mape_plan, needs="value", greater_is_better=False)
@@ -43,11 +72,9 @@ def mean_absolute_percentage_error(
     *,
     sample_weight: Data = None,
     multioutput: Multioutput = "uniform_average",
+    eps: float = 0,
 ) -> Score:
     """The mean of abs(y_true - y_pred) / abs(y_true), as a fraction: 0.25 is 25%.
-
-    A true value of zero is replaced by 2.2e-16, so any error there makes the result enormous,
-    with a warning.
 
     Parameters
     ----------
@@ -62,12 +89,16 @@ def mean_absolute_percentage_error(
         How to combine the outputs. "uniform_average" takes the mean of their values, and
         "raw_values" gives an array with the value of each. An array has a weight for each of two or
         more outputs, and gives their weighted mean.
+    eps : float, default 0
+        The least size of a true value, to which smaller ones are raised before dividing.
+        scikit-learn's is 2.2e-16, under which any error at a true zero makes the result enormous.
 
     Returns
     -------
     float or ndarray
-        0 or more, lower is better. With ``multioutput="raw_values"``, an array with a value for
-        each output.
+        0 or more, lower is better. It is NaN with a warning if a true value is zero; to leave such
+        rows out, pass ``sample_weight=y_true != 0``. With ``multioutput="raw_values"``, an array
+        with a value for each output.
 
     See Also
     --------
@@ -81,7 +112,7 @@ def mean_absolute_percentage_error(
     >>> ek.mean_absolute_percentage_error([100, 200], [150, 200])
     0.25
     """
-    return _mape_plan(multioutput).run(value_rows(y_true, y_pred, sample_weight))
+    return _mape_plan(multioutput, eps).run(value_rows(y_true, y_pred, sample_weight))
 
 
 def _symmetric_error(true: Array, predicted: Array) -> Array:
@@ -208,28 +239,11 @@ def weighted_absolute_percentage_error(
 
 
 def _squared_relative_error(true: Array, predicted: Array) -> Array:
-    """Infinite for a zero truth, so that any sum that holds such a row shows it."""
     return np.where(true == 0, math.inf, np.square((true - predicted) / true))
 
 
 def _rmspe_plan(multioutput: Multioutput) -> TypedPlan[AnyValueRows, Sums]:
-    outputs = Outputs(multioutput)
-
-    def reduce(rows: AnyValueRows) -> Sums:
-        sums = rows.unbounded_sums(_squared_relative_error)
-        if isinstance(rows, ValueRows) and (rows.weights.has_zero or not is_finite(sums.total)):
-            rows.check_finite()
-        return sums
-
-    def finish(sums: Sums) -> Numbers:
-        message = (
-            "RMSPE is undefined where y_true is zero, so it is NaN; leave those rows out with "
-            "sample_weight=y_true != 0 or ignore_label=0, or use wape."
-        )
-        root = np.where(np.isinf(sums.total), math.nan, sums.mean() ** 0.5)
-        return outputs.combine(fill_undefined(root, math.nan, lambda: message))
-
-    return TypedPlan(reduce, finish, NON_NEGATIVE, is_mean_loss=True)
+    return _plan_of_shares("RMSPE", _squared_relative_error, multioutput, 0.5)
 
 
 @register("rmspe", _rmspe_plan, needs="value", greater_is_better=False)

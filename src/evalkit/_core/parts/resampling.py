@@ -10,7 +10,7 @@ from ..._blocks import map_blocks
 from ..._caching import cached_property
 from ..._inputs.labels import Coded
 from ..._typing import Array
-from ..arithmetic import line_dots, line_totals, sum_by
+from ..arithmetic import line_dots, line_totals, ratio, sum_by
 from ..label_rows import LabelRows
 from ..sums import Term
 from .bundles import Bundle, Draw
@@ -52,6 +52,14 @@ class Sampler:
             return self.bundle.sizes()
         n_units: Array = line_totals(weights) ** 2 / line_dots(weights, weights)
         return n_units
+
+    def n_counted(self, is_counted: Array | None) -> Array:
+        """`n_units`, of the marked rows alone."""
+        if is_counted is None:
+            return self.n_units()
+        weights = self.by_unit(self.bundle.row_weights * self.bundle.gather(is_counted))
+        n_units: Array = ratio(line_totals(weights) ** 2, line_dots(weights, weights))
+        return np.where(np.isnan(n_units), 0.0, n_units)
 
     @cached_property
     def unit_weights(self) -> Array:
