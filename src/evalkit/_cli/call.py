@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeAlias, TypedDict
 
+import numpy as np
+
 from .._engine.run import read
 from .._engine.tasks import Task
 from .._inputs.categories import Categorical
@@ -22,6 +24,12 @@ from .options import TableOptions
 
 # The columns, by name, that say which group or query each row belongs to.
 Keys: TypeAlias = dict[str, Categorical]
+
+
+class _NamedColumn(np.ndarray):
+    """The library reads in a column's name which class it may score."""
+
+    name: str | None = None
 
 
 class Keywords(TypedDict):
@@ -90,6 +98,8 @@ def read_call(
     true, predicted, classes = read_cells(inputs, options, metrics, are_models=are_models)
     if inputs.order is not None:
         predicted = [take_rows(values, inputs.order) for values in predicted]
+    if len(predicted) == len(inputs.predicted):
+        predicted = list(map(_named, predicted, inputs.predicted))
     keywords = Keywords(
         task=options.task,
         input=options.input,
@@ -105,6 +115,14 @@ def read_call(
         seed=options.seed,
     )
     return Call(true, predicted, _thresholds(inputs, options.threshold, len(predicted)), keywords)
+
+
+def _named(values: Values, column: Column) -> Values:
+    if not (isinstance(values, np.ndarray) and values.ndim == 1):
+        return values
+    named = values.view(_NamedColumn)
+    named.name = column.name
+    return named
 
 
 def _thresholds(

@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from .._inference.classes import of_one_class
-from .._inputs.pairing import warn_if_names_differ
+from .._inputs.column_names import order_by_name
 from .._problem.demands import Demands, demands_of
 from .._problem.options import as_options
 from .._problem.tasks import task_without_data
@@ -21,7 +21,7 @@ from .class_options import (
 )
 from .columns import Column
 from .inputs import Inputs
-from .label_cells import order_by_name, read_pair, split_list
+from .label_cells import read_pair, split_list
 from .list_cells import (
     as_indicators,
     check_items,
@@ -164,12 +164,10 @@ def _read_values(
     # Beside numbers, fractions may be a regressor's output, unless an option rules that out.
     has_classes = len(examples) > 2 or classes.pos_label is not None or demands.scores
     if is_one_column and has_classes and columns[0].dtype.kind == "f":
-        refuse_third_class(inputs.truth[0], true, examples, classes.ignore_label)
-    names = _names(inputs.truth), _names(inputs.predicted)
-    if true.ndim == 2 and options.task in ("binary", "multiclass"):  # one-hot rows
-        columns = [columns[at] for at in order_by_name(*names)]
-    else:
-        warn_if_names_differ("--truth", names[0], "--pred", names[1])
+        refuse_third_class(inputs.truth[0], true, examples, classes)
+    if order := order_by_name(_names(inputs.truth), _names(inputs.predicted)):
+        columns = [columns[at] for at in order]
+        inputs.predicted = [inputs.predicted[at] for at in order]
     return Cells(true, [*columns] if is_one_column else [_side_by_side(columns)], classes)
 
 

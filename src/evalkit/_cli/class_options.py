@@ -4,11 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._inputs.column_names import classes_of_columns, misnamed_columns
 from .._inputs.errors import listing
+from .._inputs.labels import distinct
+from .._messages import AmbiguousInputError
+from .._problem.padding import PADDING, holds_padding
 from .._typing import Array, Label
+from .._warnings import warn_ambiguous
 from .columns import Column
 from .inputs import Inputs
-from .label_cells import as_label, classes_of_columns, split_list
+from .label_cells import as_label, split_list
 from .options import TableOptions
 
 
@@ -51,31 +56,49 @@ def read_classes(
         labels = [*listed]  # such as a and A, of which the truth has one
     pos_label = optional(options.pos_label, "--pos-label")
     ignored = optional(options.ignore_label, "--ignore-label")
-    if labels is None and has_class_columns and true.ndim == 1:
-        kept = without_ignored(true, ignored)
-        if kept.size:
-            labels = classes_of_columns([column.name for column in inputs.predicted], kept)
-    return ClassOptions(labels, pos_label, ignored)
+    classes = ClassOptions(labels, pos_label, ignored)
+    if not (has_class_columns and true.ndim == 1):
+        return classes
+    names = [column.name for column in inputs.predicted]
+    if labels is not None:
+        if contradiction := misnamed_columns(names, labels, "--pred"):
+            warn_ambiguous(contradiction)
+        return classes
+    seen = sorted(dict.fromkeys(_without(true, _left_out(true, classes)).tolist()))
+    if seen and (labels := classes_of_columns(names, seen)) is None:
+        raise AmbiguousInputError(
+            f"The columns {listing(names)} are not named after the classes {listing(seen)}; list "
+            "the class of each, in their order, in --labels"
+            f"{', or name padding in --ignore-label' * (len(seen) > len(names))}."
+        )
+    return classes._replace(labels=labels)
 
 
-def refuse_third_class(column: Column, true: Array, examples: Array, ignored: Label | None) -> None:
+def refuse_third_class(column: Column, true: Array, examples: Array, classes: ClassOptions) -> None:
     """One column of scores is for two classes, so the rarest of more is likely a stray row."""
-    kept = without_ignored(true, ignored)
+    kept = _without(true, ignored := _left_out(true, classes))
     if true.dtype == object:
         has_third = len(set(examples.tolist()) - {ignored}) > 2
     else:
         has_third = bool(kept.size and ((kept != kept.min()) & (kept != kept.max())).any())
     if not has_third:
         return
-    classes, counts = np.unique(kept, return_counts=True)
-    common = listing(classes[np.sort(counts.argsort(kind="stable")[-2:])].tolist())
+    found, counts = np.unique(kept, return_counts=True)
+    common = listing(found[np.sort(counts.argsort(kind="stable")[-2:])].tolist())
     column.refuse(
-        int((true == classes[counts.argmin()]).argmax()),
+        int((true == found[counts.argmin()]).argmax()),
         f"a third class beside {common} for one column of scores",
         "correct it, give --pred a column for each class, or name padding in --ignore-label",
     )
 
 
-def without_ignored(true: Array, ignored: Label | None) -> Array:
-    """The truth of the rows that are scored."""
+def _left_out(true: Array, classes: ClassOptions) -> Label | None:
+    """The truth of the rows that `evaluate` will not score."""
+    is_named = PADDING in [classes.pos_label, *(classes.labels or ())]
+    if classes.ignore_label is not None or is_named or true.dtype.kind != "i":
+        return classes.ignore_label
+    return PADDING if true.min() == PADDING and holds_padding(distinct(true).tolist()) else None
+
+
+def _without(true: Array, ignored: Label | None) -> Array:
     return true if ignored is None else true[true != ignored]

@@ -17,17 +17,16 @@ from .files import fold
 from .gate import failures
 from .inputs import open_inputs
 from .options import TableOptions
-from .other_class import warn_of_other_class
 from .output import Document, print_json
 from .streams import tell
 from .targets import check_outputs, write_outputs
 from .weak_spots import describe_slices, read_features, slices_of_model, write_html
-from .wording import in_command_terms, print_result
+from .wording import Wording
 
 
 def run(options: TableOptions) -> None:
     """Print each model's difference from the first, on each metric."""
-    with in_command_terms():
+    with Wording(options).applied():
         metrics = parse_metrics(options.metrics)
     check_outputs(options)
     with open_database() as database:
@@ -36,11 +35,13 @@ def run(options: TableOptions) -> None:
             raise ValueError(
                 "Name one column with --truth, and two or more with --pred, the baseline first."
             )
-        call = read_call(inputs, options, metrics, are_models=True)
+        wording = Wording(options, metrics, inputs)
+        with wording.applied():
+            call = read_call(inputs, options, metrics, are_models=True)
         models = {column.name: values for column, values in zip(inputs.predicted, call.predicted)}
         assert options.ci is not None  # this command has a default
         features = read_features(inputs)
-        with in_command_terms(inputs):
+        with wording.applied():
             slices = {
                 name: slices_of_model(call, number, features, metrics, options.ci)
                 for number, name in enumerate(models)
@@ -51,7 +52,6 @@ def run(options: TableOptions) -> None:
             thresholds = call.thresholds_by_name(models)
             test = partial(compare, call.true, models, threshold=thresholds, ci=options.ci)
             found = [test(m, margin=margins[key], **call.keywords) for key, m in tested.items()]
-            warn_of_other_class(inputs.predicted, call, tested)
             write_outputs(
                 options,
                 lambda: _panels(call, models, tested, found),
@@ -66,7 +66,8 @@ def run(options: TableOptions) -> None:
             described["slices"] = {name: describe_slices(own) for name, own in slices.items()}
         print_json(described)
     else:
-        print_result(*found, *(f"{name}: {own}" for name, own in slices.items()))
+        of_slices = (f"{name}: {wording.text_of(own)}" for name, own in slices.items())
+        print(*map(wording.text_of, found), *of_slices, sep="\n\n")
     if options.fail_if_worse:
         failed = [
             reason

@@ -4,13 +4,14 @@ import codecs
 import functools
 import gzip
 import io
-import unicodedata
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO, TextIO
+
+from .._inputs import column_names
 
 LONGEST_ROW = 100_000_000  # characters
 _BLOCK = 1 << 20
@@ -98,7 +99,5 @@ def is_utf8(encoding: str) -> bool:
         raise ValueError(f"--encoding {encoding} is unknown; try cp1252 or utf-16.") from None
 
 
-@functools.lru_cache(maxsize=1 << 16)
-def fold(name: str) -> str:
-    """A name without its letter case and stray spaces."""
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
+# Each search for a column folds every name of what may be a very wide table.
+fold = functools.lru_cache(maxsize=1 << 16)(column_names.fold)

@@ -2,16 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from itertools import product, takewhile
 
 import numpy as np
 
 from .._inputs.categories import Categorical
-from .._inputs.errors import listing
 from .._typing import Array, Label
 from .class_cells import ClassRules
 from .columns import Column, Words
-from .files import fold
 from .number_cells import kind_of, read_numbers
 from .spellings import loosely
 
@@ -100,46 +97,6 @@ def as_label(text: str, truth: Array, flag: str) -> Label:
     except ValueError:
         number = float(text.replace(",", "."))
         return int(number) if number.is_integer() else number
-
-
-def classes_of_columns(names: Sequence[str], truth: Array) -> list[Label]:
-    """The class that each column is named after, perhaps with a prefix or suffix, as in p_cat."""
-    seen: list[Label] = list(dict.fromkeys(truth.tolist()))
-    prefix, suffix = _shared_ends(names)
-    examples = np.array(seen, object)
-    for start, cut in sorted(np.ndindex(prefix + 1, suffix + 1), key=sum):
-        try:
-            classes = [as_label(name[start : len(name) - cut], examples, "") for name in names]
-        except ValueError:
-            continue
-        if len(set(classes)) == len(classes) and set(seen) <= set(classes):
-            return classes
-    raise ValueError(
-        f"The columns {listing(names)} are not named after the classes {listing(sorted(seen))}; "
-        "list the class of each, in their order, in --labels."
-    )
-
-
-def order_by_name(names: Sequence[str], others: Sequence[str]) -> list[int]:
-    """Where each of `names` stands among the others, as y_cat does at p_cat; else in place."""
-    for own, theirs in product((names, _stems(names)), (others, _stems(others))):
-        if len(set(own)) == len(own) and sorted(own) == sorted(theirs):
-            return [theirs.index(name) for name in own]
-    return list(range(len(others)))
-
-
-def _stems(names: Sequence[str]) -> list[str]:
-    prefix, suffix = _shared_ends(names)
-    return [fold(name[prefix : len(name) - suffix]) for name in names]
-
-
-def _shared_ends(names: Sequence[str]) -> tuple[int, int]:
-    """The lengths of the prefix and of the suffix that all the names have."""
-    return _n_shared(names), _n_shared([name[::-1] for name in names])
-
-
-def _n_shared(names: Sequence[str]) -> int:
-    return len(list(takewhile(lambda letters: len(set(letters)) == 1, zip(*names))))
 
 
 def read_keys(column: Column) -> Categorical:

@@ -17,7 +17,7 @@ from .libsvm_files import as_printed, read_examples, with_whole_labels
 from .options import LibsvmOptions
 from .output import describe, print_json
 from .sources import refuse_two_streams
-from .wording import in_command_terms
+from .wording import Wording
 
 _RATES = ("precision", "recall", "f1")
 _SIX_DIGITS = 100_000  # from here up, svm-predict may print no fraction
@@ -43,7 +43,8 @@ def run(options: LibsvmOptions) -> None:
         )
     task = options.task or _task_of(as_printed(true, output), output.labels, output.order)
     classes: dict[str, _ClassRates]
-    with in_command_terms():
+    wording = Wording(options, arguments={"y_true": "TEST", "y_pred": "PREDICTIONS"})
+    with wording.applied():
         if task == "regression":
             report, classes = evaluate(true, output.labels, ["mse", "rmse", "mae", "r2"]), {}
             line = f"Mean squared error = {report['mse']:g}"
@@ -63,7 +64,7 @@ def run(options: LibsvmOptions) -> None:
         for label, (*rates, n_rows) in classes.items()
     ]
     tables: list[Section] = [Grid([["class", *_RATES, "rows"], *lines], "<>>>>")] if lines else []
-    print(report, *tables, line, sep="\n\n")
+    print(wording.text_of(report), *tables, line, sep="\n\n")
 
 
 def _task_of(true: Array, predicted: Array, order: list[float] | None) -> TaskName:
@@ -140,7 +141,7 @@ def _classify(
 
 def _rates_of_classes(true: Array, predicted: Array) -> dict[str, _ClassRates]:
     seen = distinct(np.append(true, predicted)).tolist()
-    columns = precision_recall_fscore_support(true, predicted, labels=seen, zero_division=0)
+    columns = precision_recall_fscore_support(true, predicted, labels=seen, zero_division=np.nan)
     return {
         str(label): _ClassRates(precision, recall, f1, int(n_rows))
         for label, (precision, recall, f1, n_rows) in zip(seen, np.array(columns).T.tolist())

@@ -6,23 +6,24 @@ from .call import parse_metrics, read_call
 from .database import open_database
 from .inputs import open_inputs
 from .options import TableOptions
-from .other_class import warn_of_other_class
 from .output import describe, print_json
 from .targets import check_outputs, write_outputs
 from .weak_spots import describe_slices, read_features, slices_of_model, write_html
-from .wording import in_command_terms, print_result
+from .wording import Wording
 
 
 def run(options: TableOptions) -> None:
     """Print the report on one file, or on a submission."""
-    with in_command_terms():
+    with Wording(options).applied():
         metrics = parse_metrics(options.metrics)
     check_outputs(options)
     with open_database() as database:
         inputs = open_inputs(database, options)
-        call = read_call(inputs, options, metrics, are_models=False)
+        wording = Wording(options, metrics, inputs)
+        with wording.applied():
+            call = read_call(inputs, options, metrics, are_models=False)
         features, slices = read_features(inputs), None
-        with in_command_terms(inputs):
+        with wording.applied():
             (predicted,), keywords = call.predicted, call.keywords
             # Without --ci, only the slices and the report allow for rows that are not independent.
             if options.ci is None and (features or options.html):
@@ -36,7 +37,6 @@ def run(options: TableOptions) -> None:
                 ci=options.ci,
                 **keywords,
             )
-            warn_of_other_class(inputs.predicted, call, metrics)
             if features is not None:
                 slices = slices_of_model(call, 0, features, metrics, options.ci)
             write_outputs(
@@ -48,4 +48,4 @@ def run(options: TableOptions) -> None:
         described = describe(report) | {"n_ignored": report.n_ignored + inputs.n_ignored}
         print_json(described if slices is None else described | {"slices": describe_slices(slices)})
     else:
-        print_result(report, *filter(None, [slices]))
+        print(*map(wording.text_of, [report, *filter(None, [slices])]), sep="\n\n")

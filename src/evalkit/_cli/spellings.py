@@ -67,7 +67,11 @@ def doubtful_items(true: Set[str], predicted: Set[str]) -> Iterator[set[str]]:
 
 def refuse_alike(group: Set[str], noun: str) -> NoReturn:
     """Raise for one group of spellings."""
-    how = "zeros, which one side may have lost" if _are_numbers(group) else "case, spacing or a full stop"
+    how = (
+        "zeros, which one side may have lost"
+        if _are_numbers(group)
+        else "case, spacing or a full stop"
+    )
     raise AmbiguousInputError(
         f"The {noun} {listing(sorted(group))} differ only in {how}; pass --match loose if they are "
         "the same, or --match exact if they are not."

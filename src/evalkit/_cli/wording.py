@@ -1,87 +1,92 @@
-"""Reword the library's messages for someone who typed a command."""
+"""Spell the terms of the library's messages for someone who typed a command."""
 
 import re
-from collections.abc import Iterator
+import shlex
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 
+from .._messages import Advice, Option, Place, Term, message_of, spelled
+from .._registry import Metric, options_of
 from .._results.display import Printed
 from .._warnings import held_back, warn
+from .columns import Column
 from .inputs import Inputs
+from .options import CommandOptions
 
-# Each pattern and its replacement, applied in this order.
-_PHRASES = {
-    r"(task|input|ties)='(\w+)'": r"--\1 \2",
-    r"ignore_label=([-\w.]*\w)": r"--ignore-label \1",
-    r"\bignore_label\b": "--ignore-label",
-    r"pass each row's query to evaluate as query=": "name the column of queries with --query",
-    r"pass the queries as by=": "name the column of queries with --by",
-    r"\bto query as another": "to --query as another",
-    r"\bevaluate with (?=--)": "pass ",
-    r"; evaluate and the other verbs take ": "; or pass ",
-    r"; to keep positions, use \.to_numpy\(\)": "",
-    r"pos_label=(?:'([^']*)'|([-\w]+(?:\.\d+)?))": r"--pos-label \1\2",
-    r"\b(task|input|threshold|labels|query)=(?![\w'\[])": r"--\1",
-    r"\bpos_label\b=?": "--pos-label",
-    r"(?:\b(?<=outside )|^|(?<=; )|(?<=\. ))labels(?= (?:holds|lists|has|at)\b)": "--labels",
-    r"^(threshold|input|ci|seed|query|ties|by|time|clusters|margin)\b": r"--\1",
-    r"\bper_class\b(=True)?": "--per-class",
-    r"list_metrics\(\)": "`evalkit metrics`",
-    r"use metric\('(\w+)', (\w+)=\.\.\.\)": r'write "\1(\2=...)"',
-    r"pass the output of predict_proba, with": "give --pred",
-    r", or use evaluate\(\), which does": "",
-    r",? or (?:pass )?an ordered categorical": "",
-    r"add ci=0\.95": "add --ci 0.95",
-    r"^--clusters and time": "--clusters and --time",
-    r"; pandas\.to_datetime reads others": "",
-    r"drop that row from every argument": "remove that row",
-    r" Choose another value, or silence this, with zero_division=\.": "",
-    r"With predictions\[(.*?)\] as y_pred": r"With \1 as --pred",
-}
-_NOTES = {
-    ".groups or .to_pandas()": "--json",
-    ".classes or .to_pandas()": "--json",
-    "Weighted by sample_weight": "Weighted by --weight",
-    "pass threshold=": "pass --threshold",
-}
+# The arguments that messages name in plain text, and whose flags have other names.
+_ARGUMENTS = {"y_true": "--truth", "y_pred": "--pred", "sample_weight": "--weight"}
+# Users' text stands in quotes, and is passed over.
+_ARGUMENT_OR_QUOTED = re.compile(
+    rf"""(?<!\w)('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|(?:{"|".join(_ARGUMENTS)})\b)"""
+)
 
 
-def reworded(message: str, inputs: Inputs | None = None) -> str:
-    """With flags for keyword arguments, columns for arrays and lines for positions."""
-    for pattern, replacement in _PHRASES.items():
-        message = re.sub(pattern, replacement, message)
-    if inputs is None:
-        return message
+@dataclass(frozen=True)
+class Wording:
+    """What a command knows of its flags, its metrics and its files."""
 
-    def place(match: re.Match[str]) -> str:
-        row, is_predicted = int(match[1]), re.search(r"\b(y_pred|predicted) has", message)
-        if not is_predicted:
-            return f"on {inputs.truth[0].sheet.place(row)}"
-        row = row if inputs.order is None else int(inputs.order[row])
-        name = f" in {inputs.predicted[int(match[2])].name!r}" if match[2] else ""
-        return f"on {inputs.predicted[0].sheet.place(row)}{name}"
+    options: CommandOptions
+    metrics: Mapping[str, Metric] | None = None
+    inputs: Inputs | None = None
+    arguments: Mapping[str, str] = field(default_factory=_ARGUMENTS.copy)
 
-    names = {"y_true": "--truth", "y_pred": "--pred", "sample_weight": "--weight"}
-    message = re.sub(r"at row (\d+)(?:, column (\d+))?", place, message, count=1)
-    return re.sub(
-        r"(?<![\w'/])(y_true|y_pred|sample_weight)(?![\w'./]\w)", lambda m: names[m[1]], message
-    )
+    def spell(self, term: Term) -> str:
+        """An option as its flag, a place as the file's line, and advice in the shell's words."""
+        if isinstance(term, Advice):
+            return spelled(term.shell, self.spell)
+        return self._option(term) if isinstance(term, Option) else self._place(term)
 
+    def _option(self, option: Option) -> str:
+        name, value = option.name, option.value
+        if name in self.arguments:
+            return self.arguments[name]
+        if hasattr(self.options, name):
+            values = value if isinstance(value, (list, tuple)) else [value]
+            shown = [] if value is ... or value is True else map(str, values)
+            return shlex.join([f"--{name.replace('_', '-')}", *shown])
+        if option.is_bare:
+            return name
+        having = (key for key, m in (self.metrics or {}).items() if name in options_of(m._record))
+        metric = next(having, "METRIC").partition("(")[0]
+        return f'"{metric}({name}={"..." if value is ... else repr(value)})"'
 
-def print_result(*results: Printed | str) -> None:
-    """Print results, with flags where their notes name Python's options."""
-    text = "\n\n".join(map(str, results))
-    for python, command in _NOTES.items():
-        text = text.replace(python, command)
-    print(text)
+    def _place(self, place: Place) -> str:
+        if self.inputs is None or place.noun != "row":
+            return str(place)
+        row, inputs = place.row, self.inputs
+        columns: list[Column] = []
+        if place.argument == "y_pred":
+            columns, row = inputs.predicted, row if inputs.order is None else inputs.order.item(row)
+        elif place.argument == "y_true":
+            columns = inputs.truth
+        elif place.argument == "labels":  # the one list that is typed, and not read
+            return f"in place {row + 1}"
+        line = f"on {(columns or inputs.truth)[0].sheet.place(row)}"
+        if place.column is None or not columns:
+            return line
+        if len(columns) == 1:  # whose cells are lists
+            return f"{line} in place {place.column + 1}"
+        return f"{line} in {columns[place.column].name!r}"
 
+    def reworded(self, message: str) -> str:
+        """An error or a warning. A column that is itself called y_pred, say, keeps its name."""
+        own = self.inputs.predicted + self.inputs.truth if self.inputs else []
+        names = {k: v for k, v in self.arguments.items() if all(k != c.name for c in own)}
+        text = spelled(message, self.spell)
+        return _ARGUMENT_OR_QUOTED.sub(lambda found: names.get(found[0], found[0]), text)
 
-@contextmanager
-def in_command_terms(inputs: Inputs | None = None) -> Iterator[None]:
-    """Reword the errors and warnings of what runs inside."""
-    try:
-        with held_back() as held:
-            yield
-    except ValueError as error:
-        raise ValueError(reworded(str(error), inputs)) from error
-    for message, category in held.items():
-        warn(reworded(message, inputs), category)
+    def text_of(self, result: Printed) -> str:
+        """A result as it prints."""
+        return result._text(self.spell)
+
+    @contextmanager
+    def applied(self) -> Iterator[None]:
+        """Reword the errors and warnings of what runs inside."""
+        try:
+            with held_back() as held:
+                yield
+        except ValueError as error:
+            raise ValueError(self.reworded(message_of(error))) from error
+        for message, category in held.items():
+            warn(self.reworded(message), category)
