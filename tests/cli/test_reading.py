@@ -21,6 +21,7 @@ def write(**columns):
     ("true", "flags"),
     [
         (np.where(IS_KEPT, Y, -100), "--ignore-label -100"),
+        (np.where(IS_KEPT, Y, -100), ""),
         (np.where(IS_KEPT, Y, 255.0), "--ignore-label 255"),
         (np.where(IS_KEPT, WORDS[Y], "<pad>"), "--ignore-label <pad> --pos-label dog"),
     ],
@@ -58,10 +59,9 @@ def test_one_hot_truth(cli):
     write(**dict(zip("abc", np.eye(3, dtype=int)[CODES].T)), **dict(zip("pqr", probabilities.T)))
     line = "score a.csv --truth a b c --pred p q r --metrics accuracy"
     expected = sk.accuracy_score(CODES, LOGITS.argmax(axis=1))
-    assert cli.values(f"{line} --task multiclass") == {"accuracy": pytest.approx(expected)}
-    assert cli.stderr == ""
-    cli(line)
-    assert "--task multiclass" in cli.stderr
+    for flags in ("--task multiclass", ""):
+        assert cli.values(f"{line} {flags}") == {"accuracy": pytest.approx(expected)}
+        assert cli.stderr == ""
 
 
 @pytest.mark.parametrize(
@@ -76,7 +76,7 @@ def test_one_hot_truth(cli):
     ],
 )
 def test_advice_is_in_terms_of_flags(cli, flags, advice):
-    write(y=Y, padded=np.where(IS_KEPT, Y, -100), z=LOGIT)
+    write(y=Y, padded=np.where(IS_KEPT, Y, 255), z=LOGIT)
     assert advice in cli.error(f"score a.csv {flags}")
 
 

@@ -128,8 +128,11 @@ def test_a_usage_that_is_not_kaggles_keeps_its_rows(cli):
 )
 def test_the_column_of_the_other_class(cli, classes, name, flags):
     scores = pd.Series([0.9, 0.2, 0.7, 0.4])
-    for values, is_told in ((scores, True), (1 - scores, False)):
-        pd.DataFrame({"y": classes * 2, name: values, "q": 1 - scores}).to_csv("a.csv")
-        for line in (f"score a.csv --pred {name}", f"compare a.csv --pred q {name}"):
-            cli(f"{line} --truth y --metrics brier {flags}")
-            assert (f"{name!r} is read as the score of" in cli.stderr) == is_told
+    pd.DataFrame({"y": classes * 2, name: scores, "q": 1 - scores}).to_csv("a.csv")
+    pd.DataFrame({"y": classes * 2, name: 1 - scores, "q": 1 - scores}).to_csv("b.csv")
+    for command, columns in (("score", name), ("compare", f"q {name}")):
+        rest = f"--pred {columns} --truth y --metrics brier {flags}"
+        assert f"{name!r} is read as the score of" in cli.error(f"{command} a.csv {rest}")
+        cli(f"{command} b.csv {rest}")
+    line = f"score a.csv --truth y --pred {name} --metrics auc --pos-label {classes[0]}"
+    assert (cli.values(line), cli.stderr) == ({"auc": 1}, "")
