@@ -191,12 +191,7 @@ CENTRED = np.arange(1, 21)[:, None] * [5, 9, 10, 2] + [0, 200, 0, 0]
 @pytest.mark.parametrize(
     ("true", "found", "options", "cause"),
     [
-        ([CAT], [FOUND_CAT | {"labels": [2]}], {}, r"1 of the detections, whose classes \(2\)"),
-        ([CAT], [FOUND_CAT | {"boxes": [[60, 10, 20, 20]]}], {}, "negative .* 1 of .*'xywh'"),
-        ([CAT | {"boxes": [[0, 0, 0, 0]]}], [FOUND_CAT], {}, "1 of the true boxes, .* padding"),
-        ([CAT | {"ignore": [1]}], [FOUND_CAT], {}, "'ignore': 1 of the true"),
         (many(SPREAD), many(SPREAD), {"max_detections": 15}, "Beyond reach: 5 of"),
-        (many(SPREAD), many(SPREAD / 200), {}, r"20 boxes of y_pred lie in \[0, 1\]"),
         (many(SPREAD), many(SPREAD[:1]), {"box_format": "xywh"}, "look like 'xyxy'"),
         (many(SPREAD), many(SPREAD[:1]), {"box_format": "cxcywh"}, "look like 'xyxy'"),
         (many(CENTRED), many(SPREAD[:1]), {"box_format": "xywh"}, "look like 'cxcywh'"),

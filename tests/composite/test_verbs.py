@@ -213,7 +213,7 @@ def test_the_command(coco):
 
 def test_the_command_speaks_of_its_files(coco):
     Path("other.json").write_text(json.dumps([FILES[1][0] | {"category_id": 9}]))
-    assert "unknown to the truth" in coco("truth.json other.json").err
+    assert "whose classes (9) have no true box" in coco("truth.json other.json").out
     Path("cut.json").write_text(json.dumps(FILES[1])[:-9])
     for line, cause in [
         ("truth.json cut.json", "cut.json is not one whole JSON"),

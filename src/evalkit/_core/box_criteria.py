@@ -10,6 +10,13 @@ MOST_CONDITIONS = 64
 AreaRange: TypeAlias = tuple[float, float]
 Condition: TypeAlias = tuple[float, AreaRange]
 
+AREAS: dict[str, AreaRange] = {
+    "all": (0, 1e10),
+    "small": (0, 32**2),
+    "medium": (32**2, 96**2),
+    "large": (96**2, 1e10),
+}
+
 
 class Criterion(NamedTuple):
     """What a metric of boxes counts. `cap` is the most detections of one class in an image.

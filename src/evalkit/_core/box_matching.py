@@ -142,7 +142,7 @@ def _overlapping_pairs(
         own = slice(*block)
         detection = owners(sizes[own]) + own.start
         truth = starts[detection] + places(sizes[own])
-        iou = _iou(sides[0].take(detection, 1), sides[1].take(truth, 1), is_crowd[truth])
+        iou = iou_of(sides[0].take(detection, 1), sides[1].take(truth, 1), is_crowd[truth])
         kept = np.flatnonzero(iou >= lowest)
         return _Pairs(detection[kept], truth[kept], iou[kept])
 
@@ -150,7 +150,7 @@ def _overlapping_pairs(
     return _Pairs(*map(np.concatenate, zip(*blocks)))
 
 
-def _iou(found: Array, true: Array, is_crowd: Array) -> Array:
+def iou_of(found: Array, true: Array, is_crowd: Array) -> Array:
     """From two corners and an area. Against a crowd, the union is the detection alone."""
     with np.errstate(all="ignore"):
         width, height = np.minimum(found[2:4], true[2:4]) - np.maximum(found[:2], true[:2])

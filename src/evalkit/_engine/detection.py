@@ -12,7 +12,8 @@ from .._core.parts.box_parts import BoxParts
 from .._core.parts.bundles import Draw, Width
 from .._inputs.boxes import Boxes, Scenes
 from .._inputs.labels import Coded, check_comparable, encode, positions
-from .._problem.box_doubts import doubts_about_format, dropped_in_silence
+from .._problem.box_doubts import doubts_about_boxes
+from .._problem.box_notes import beyond_reach, notes_on_boxes
 from .._problem.composite import DEFAULT_METRICS
 from .._registry import Metric
 from .._typing import Array, Label
@@ -67,6 +68,11 @@ class Detection(CompositeTask):
                 )
         return jobs
 
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        """The images with no detection, and the boxes that are left out or can never match."""
+        return tuple(notes_on_boxes(self._scenes, self._codes, len(self._classes)))
+
     def classes(self) -> list[Label]:
         """The classes in `labels` or in a file's categories, or else those of the truth."""
         return self._classes
@@ -89,19 +95,23 @@ class Detection(CompositeTask):
         )
 
     @cached_property
+    def _codes(self) -> tuple[Array, Array]:
+        true, found = self._scenes
+        return _codes_among(true, self._classes), _codes_among(found, self._classes)
+
+    @cached_property
     def _matches(self) -> dict[Criterion, Matches]:
         scenes, classes = self._scenes, self._classes
         criteria = [*map(_criterion_of, self.problem.metrics.values())]
         for criterion in criteria:
             check_comparable(classes, criterion.labels or (), ("y_true", "labels"))
-        codes = _codes_among(scenes.true, classes), _codes_among(scenes.found, classes)
-        for doubt in doubts_about_format(scenes):
+        for doubt in doubts_about_boxes(scenes, criteria, self.problem.options):
             warn_ambiguous(doubt)
-        for dropped in dropped_in_silence(scenes, codes, len(classes), criteria):
-            warn(dropped)
+        if too_many := beyond_reach(scenes, self._codes[0], len(classes), criteria):
+            warn(too_many)
         found: dict[Criterion, Matches] = {}
         for some in sharing_a_pass(criteria):
-            found |= dict.fromkeys(some, match(*scenes, codes, classes, some))
+            found |= dict.fromkeys(some, match(*scenes, self._codes, classes, some))
         return found
 
 

@@ -33,7 +33,8 @@ class CocoImages(Sequence[CocoImage]):
     def __init__(
         self, boxes: Boxes, image_ids: list[Label], categories: dict[Label, str], is_truth: bool
     ) -> None:
-        self._boxes, self._ends, self._is_truth = boxes, boxes.lengths.cumsum(), is_truth
+        self._boxes = boxes._replace(is_from_file=True)
+        self._ends, self._is_truth = boxes.lengths.cumsum(), is_truth
         self.image_ids, self.categories = image_ids, categories
 
     def __len__(self) -> int:
@@ -202,6 +203,8 @@ def _boxes_of(
         if len(labels):
             encode(labels, f"{name}['labels']")
     boxes = Boxes(lengths, xywh, labels, scores, areas, is_crowd, is_flagged, box_format)
+    if all(isinstance(image, CocoImage) for image in images):
+        boxes = boxes._replace(is_from_file=True)
     return check_boxes(boxes, name, range(len(images)), is_truth=is_truth)
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple, NoReturn
 
 import numpy as np
 
+from .._messages import say
 from .._typing import Array, BoxFormat, Label
 from .cases import concatenated
 from .ragged import owners, places
@@ -26,6 +27,7 @@ class Boxes(NamedTuple):
     is_flagged: Array  # as `ignore`, which COCO's rules do not read
     box_format: BoxFormat
     categories: list[Label] | None = None
+    is_from_file: bool = False
 
     def columns(self) -> tuple[Array, ...]:
         """The arrays that have an entry for each box."""
@@ -35,9 +37,8 @@ class Boxes(NamedTuple):
         """The boxes of the images at these positions, in that order."""
         lengths = self.lengths[images]
         at = (self.lengths.cumsum() - self.lengths)[images][owners(lengths)] + places(lengths)
-        return Boxes._make(
-            [lengths, *(own[at] for own in self.columns()), self.box_format, self.categories]
-        )
+        columns = (own[at] for own in self.columns())
+        return Boxes._make([lengths, *columns, self.box_format, self.categories, self.is_from_file])
 
 
 class Scenes(NamedTuple):
@@ -51,6 +52,11 @@ class Scenes(NamedTuple):
         """The number of images."""
         return len(self.true.lengths)
 
+    @property
+    def are_files(self) -> bool:
+        """Whether both sides were read from COCO's files."""
+        return self.true.is_from_file and self.found.is_from_file
+
 
 def join_boxes(parts: Sequence[Boxes]) -> Boxes:
     """The boxes of all the parts' images, in order."""
@@ -58,7 +64,8 @@ def join_boxes(parts: Sequence[Boxes]) -> Boxes:
     columns = (concatenated([*column]) for column in zip(*(part.columns() for part in filled)))
     listed = {label for part in parts for label in part.categories or ()}
     lengths = np.concatenate([part.lengths for part in parts])
-    return Boxes._make([lengths, *columns, filled[0].box_format, sorted(listed) or None])
+    are_files = all(part.is_from_file for part in parts)
+    return Boxes._make([lengths, *columns, filled[0].box_format, sorted(listed) or None, are_files])
 
 
 def as_xywh(coordinates: Array, box_format: BoxFormat) -> Array:
@@ -89,11 +96,23 @@ def has_negative_size(xywh: Array) -> Array:
     return is_negative
 
 
+def is_padding(xywh: Array) -> Array:
+    """Mark the boxes that are all 0, or all one negative number."""
+    marks: Array = xywh[:, 2] <= 0
+    if marks.any():
+        x, y, width, height = xywh[marks].T
+        marks[marks] = (x == y) & (x <= 0) & (width == height) & ((width == 0) | (width == x))
+    return marks
+
+
 def other_format_advice(boxes: Boxes) -> str:
     """The end of the remedy for a negative size, which sizes that are read as corners also give."""
     if boxes.box_format != "xyxy":
         return ""
-    return ", or if the last two numbers are sizes, pass box_format='xywh' or 'cxcywh'"
+    return say(
+        ", or if the last two numbers are sizes, pass {box_format:xywh} or 'cxcywh', which holds "
+        "for both sides"
+    )
 
 
 def check_boxes(boxes: Boxes, name: str, images: Sequence[Label], *, is_truth: bool) -> Boxes:
@@ -101,7 +120,7 @@ def check_boxes(boxes: Boxes, name: str, images: Sequence[Label], *, is_truth: b
 
     def refuse(is_bad: Array, problem: str, remedy: str) -> NoReturn:
         image = images[owners(boxes.lengths)[is_bad.argmax()]]
-        raise ValueError(f"{name} has {problem} in image {image!r}; {remedy}.")
+        raise ValueError(say("{} has {} in image {!r}; {}.", name, problem, image, remedy))
 
     if not np.isfinite(boxes.xywh).all():
         is_bad: Array = np.asarray(~np.isfinite(boxes.xywh).all(1))
@@ -109,7 +128,7 @@ def check_boxes(boxes: Boxes, name: str, images: Sequence[Label], *, is_truth: b
     if (is_bad := np.isnan(boxes.scores)).any():
         refuse(is_bad, "a missing score (NaN)", "correct or remove that box")
     if is_truth and (is_bad := has_negative_size(boxes.xywh)).any():
-        remedy = f"correct that box{other_format_advice(boxes)}"
+        remedy = "correct that box, or remove it if it is padding" + other_format_advice(boxes)
         refuse(is_bad, "a box of negative width or height", remedy)
     if is_truth and (is_bad := ~(boxes.areas >= 0)).any():
         refuse(is_bad, "a missing or negative area", "correct it, or leave out the areas")

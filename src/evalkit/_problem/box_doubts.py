@@ -1,117 +1,129 @@
-"""Boxes that look like a mistake, and all that COCO's rules leave out in silence."""
+"""Boxes that may not be what they seem. Each doubt names what settles it."""
 
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from .._core.box_criteria import Criterion
-from .._inputs.boxes import Boxes, Scenes, as_xyxy, has_negative_size, other_format_advice
-from .._inputs.errors import listing
-from .._inputs.labels import distinct, encode
+from .._core.box_criteria import AREAS, Criterion
+from .._inputs.boxes import Scenes, has_negative_size, is_padding, other_format_advice
 from .._inputs.pairing import NAMES
 from .._inputs.ragged import owners
+from .._messages import Advice, say
 from .._typing import Array
+from .box_formats import apparent_format, are_pixels, are_shares, better_format
+from .options import Options
 
-# Fewer boxes than this may fit another format by chance.
-_FEWEST_TO_TELL, _FEWEST_AT_THE_EDGE = 12, 3
-_MOST_LOOKED_AT = 20_000
-
-
-def doubts_about_format(scenes: Scenes) -> Iterator[str]:
-    """The warnings that an option or a conversion settles."""
-    for name, boxes in zip(NAMES, scenes):
-        if not len(boxes.xywh):
-            continue
-        some = boxes.xywh[:: len(boxes.xywh) // _MOST_LOOKED_AT + 1]
-        if _lie_in_unit_square(some, boxes) and _lie_in_unit_square(boxes.xywh, boxes):
-            yield (
-                f"The coordinates of all {len(boxes.xywh):,} boxes of {name} lie in [0, 1], and "
-                "are read as pixels. If they are shares of the image, multiply them by its size."
-            )
-        if other := _other_format(some, boxes):
-            yield (
-                f"The boxes of {name} are read as {boxes.box_format!r}, but look like {other!r}: "
-                f"{_EVIDENCE[boxes.box_format, other]}. If they are, pass box_format={other!r} for "
-                "dicts, or convert them."
-            )
+_MORE_THAN_STRAY = 3  # boxes that are wrong in one way
+_TRIED_IN_ALL, _TRIED_IN_A_BATCH = 64, 16
+_MOST_OF_A_BATCH = 12  # so many boxes that end before they begin tell for the whole data
+_IN_PIXELS = {AREAS[size] for size in ("small", "medium", "large")}
 
 
-# By the declared format and the one that the boxes look like, what gives them away.
-_EVIDENCE = {
-    ("xywh", "xyxy"): "in every one the last two numbers exceed the first two",
-    ("cxcywh", "xyxy"): "in every one the last two numbers exceed the first two",
-    ("xywh", "cxcywh"): "none begins before half its size, and some begin just there",
-    ("cxcywh", "xywh"): "many reach far beyond the top or the left of the image",
-}
+def check_batch_of_boxes(scenes: Scenes, options: Options) -> None:
+    """Refuse what a batch shows for certain. The rest waits for all the images."""
+    if not scenes.are_files:
+        options.refuse(_mistakes(scenes, is_complete=False))
 
 
-def _as_given(xywh: Array, boxes: Boxes) -> Array:
-    if boxes.box_format == "cxcywh":
-        return np.hstack([xywh[:, :2] + xywh[:, 2:] / 2, xywh[:, 2:]])
-    return as_xyxy(xywh) if boxes.box_format == "xyxy" else xywh
-
-
-def _lie_in_unit_square(xywh: Array, boxes: Boxes) -> bool:
-    given = _as_given(xywh, boxes)
-    return bool(given.min() >= 0 and 0 < given.max() <= 1)
-
-
-def _other_format(xywh: Array, boxes: Boxes) -> str | None:
-    """The format that the boxes look like, if it is not the declared one."""
-    if boxes.box_format == "xyxy":  # sizes read as corners turn negative, which has its own warning
-        return None
-    start, size = np.split(_as_given(xywh, boxes), 2, axis=1)
-    if (size > start).all() and len(distinct(start[(start > 0).all(1)].sum(1))) >= _FEWEST_TO_TELL:
-        return "xyxy"
-    if len(xywh) < _FEWEST_TO_TELL:
-        return None
-    if boxes.box_format == "cxcywh":
-        return "xywh" if (start < size / 4).any(1).mean() > 0.05 else None
-    gaps = start - size / 2
-    is_at_the_edge = (abs(gaps) < size / 1000).any(1)
-    is_inside = (gaps > -size / 1000).all()
-    if is_inside and len(distinct(size[is_at_the_edge, 0])) >= _FEWEST_AT_THE_EDGE:
-        return "cxcywh"
-    return None
-
-
-def dropped_in_silence(
-    scenes: Scenes, codes: tuple[Array, Array], n_classes: int, criteria: Iterable[Criterion]
+def doubts_about_boxes(
+    scenes: Scenes, criteria: Iterable[Criterion], options: Options
 ) -> Iterator[str]:
-    """The warnings about boxes that COCO's rules leave out, or count though none can be found.
+    """Refuse what is in doubt. The warnings are of boxes that contradict what was declared.
 
-    `codes` are those of each side's classes, with `n_classes` for any unknown one.
+    COCO's files declare everything by their format, and so keep the values of pycocotools.
     """
-    true, found = scenes
-    if n_unknown := np.count_nonzero(is_unknown := codes[1] == n_classes):
-        unknown = listing(encode(found.labels[is_unknown], "y_pred").classes)
-        yield (
-            f"Left out: {n_unknown:,} of the detections, whose classes ({unknown}) are unknown to "
-            "y_true. Check that both number the classes alike; if these are classes too, list them "
-            "all in labels=."
-        )
-    if n_negative := np.count_nonzero(has_negative_size(found.xywh)):
-        yield (
-            f"Of negative width or height: {n_negative:,} of the detections, which can match "
-            f"nothing; correct them{other_format_advice(found)}."
-        )
-    if n_flat := np.count_nonzero((true.xywh[:, 2:] == 0).any(1) & ~true.is_crowd):
-        yield (
-            f"Without width or height: {n_flat:,} of the true boxes, which count and can never be "
-            "found; if they are padding, remove them."
-        )
-    if n_flagged := np.count_nonzero(true.is_flagged & ~true.is_crowd):
-        yield (
-            f"Marked 'ignore': {n_flagged:,} of the true boxes, which count all the same, as in "
-            "pycocotools; to excuse them, set 'iscrowd'."
-        )
-    caps = [criterion.cap for criterion in criteria if not criterion.is_cap_meant]
-    if caps and true.lengths.max() > (cap := min(caps)):
-        cells = (owners(true.lengths) * (n_classes + 1) + codes[0])[~true.is_crowd]
-        sizes = np.unique(cells, return_counts=True)[1]
-        if n_beyond := int(np.maximum(sizes - cap, 0).sum()):
-            yield (
-                f"Beyond reach: {n_beyond:,} of the true boxes, since an image has up to "
-                f"{sizes.max():,} of one class and only its best {cap:,} detections count; raise "
-                f"the cap, as in box_ap(max_detections={2 * sizes.max()})."
+    doubts = [*_mistakes(scenes, is_complete=True), *_sizes_of_shares(scenes, criteria)]
+    yield from doubts if scenes.are_files else options.refuse(doubts)
+    for name, boxes in zip(NAMES, scenes):
+        if not doubts and (apparent := apparent_format(boxes)):
+            advice = say("pass {box_format}, or ", box_format=apparent[0])
+            yield say(
+                "The boxes of {} are read as {!r}, but look like {!r}: {}. If they are, {}convert "
+                "them.",
+                name,
+                boxes.box_format,
+                *apparent,
+                "" if boxes.is_from_file else advice,
             )
+
+
+def _mistakes(scenes: Scenes, *, is_complete: bool) -> Iterator[str]:
+    yield from _padding(scenes)
+    fewest = 1 if is_complete else _MORE_THAN_STRAY
+    for name, own, other in zip(NAMES, scenes, scenes[::-1]):
+        if len(own.xywh) >= fewest and are_shares(own) and are_pixels(other):
+            yield (
+                f"The coordinates of the {len(own.xywh):,} boxes of {name} lie in [0, 1], and "
+                "those of the other side are pixels; multiply them by each image's width and "
+                "height."
+            )
+    yield from _other_format(scenes, is_complete)
+    if n_flagged := np.count_nonzero(scenes.true.is_flagged & ~scenes.true.is_crowd):
+        yield (
+            f"y_true marks {n_flagged:,} of its boxes with 'ignore', which COCO's rules do not "
+            "read, so they would count; to excuse them, set 'iscrowd', and otherwise remove the "
+            "mark."
+        )
+
+
+def _padding(scenes: Scenes) -> Iterator[str]:
+    true, found = scenes
+    if scenes.are_files:  # which are never padded, and do hold the odd box of no size
+        return
+    if (marks := is_padding(true.xywh) & ~true.is_crowd).any():
+        yield _of_padding(NAMES[0], marks, true.lengths, "could never be found")
+    if np.count_nonzero(marks := is_padding(found.xywh)) > 1 and not marks.all():
+        # Below every real detection, or in a class that is not scored, padding changes nothing.
+        is_counted = marks & (found.scores > found.scores[~marks].min())
+        is_counted[is_counted] = np.isin(found.labels[is_counted], true.labels)
+        if np.count_nonzero(is_counted) > 1:
+            yield _of_padding(NAMES[1], is_counted, found.lengths, "would be false alarms")
+
+
+def _of_padding(name: str, marks: Array, lengths: Array, effect: str) -> str:
+    return (
+        f"{name} has what looks like padding in {np.count_nonzero(marks):,} of its boxes, the "
+        f"first in image {owners(lengths)[marks.argmax()]}. They have no size and {effect}; "
+        "remove them."
+    )
+
+
+def _other_format(scenes: Scenes, is_complete: bool) -> Iterator[str]:
+    found = scenes.found
+    n_negative = np.count_nonzero(has_negative_size(found.xywh) & ~is_padding(found.xywh))
+    # Sizes that are read as corners soon turn negative, so a clear batch is spared the trial.
+    if is_complete or n_negative or found.box_format != "xyxy":
+        fewest = 1 if is_complete and n_negative else _MORE_THAN_STRAY
+        n_tried = _TRIED_IN_ALL if is_complete else _TRIED_IN_A_BATCH
+        if better := better_format(scenes, n_tried, fewest):
+            side, other = better
+            yield say(
+                "The boxes of {} are read as {!r}, but match those of {} far better as {!r}; "
+                "convert them to {!r}{}.",
+                NAMES[side],
+                scenes[side].box_format,
+                NAMES[1 - side],
+                other,
+                scenes[side].box_format,
+                "" if scenes.are_files else Advice(", since box_format is that of both sides"),
+            )
+            return
+    fewest = _MORE_THAN_STRAY if is_complete else _MOST_OF_A_BATCH
+    if n_negative >= fewest and (4 if is_complete else 2) * n_negative > len(found.xywh):
+        yield say(
+            "y_pred has a negative width or height in {:,} of its {:,} boxes; correct or remove "
+            "them{}.",
+            n_negative,
+            len(found.xywh),
+            other_format_advice(found),
+        )
+
+
+def _sizes_of_shares(scenes: Scenes, criteria: Iterable[Criterion]) -> Iterator[str]:
+    """Overlaps are the same in any unit, and areas are not."""
+    if are_shares(scenes.true) and any(own.area in _IN_PIXELS for own in criteria):
+        yield (
+            "The boxes' coordinates lie in [0, 1], but small, medium and large are areas in "
+            "pixels; ask for metrics of all sizes, such as 'box_ap', or multiply the boxes by each "
+            "image's width and height."
+        )

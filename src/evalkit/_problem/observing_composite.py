@@ -22,6 +22,7 @@ from .._inputs.ragged import owners
 from .._inputs.weights import UNWEIGHTED, Weights, as_weights, check_length
 from .._typing import Data
 from .arguments import Argument
+from .box_doubts import check_batch_of_boxes
 from .class_set import ClassSet
 from .demands import Demands
 from .elements import options_for_facts
@@ -51,6 +52,8 @@ def observe_composite(
     if options.task == "detection":
         contents = as_scenes(y_true, y_pred, options.box_format)
         facts = _facts_of_boxes(contents, options)
+        if is_batch:
+            check_batch_of_boxes(contents, options)
     else:
         masks = Masks(y_true, y_pred, options.class_axis, COMPOSITE_ROWS[options.task])
         contents, facts = _look_at(masks, options, demands)

@@ -1,8 +1,9 @@
 """COCO's files of annotations and of results."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import chain
 from operator import itemgetter
 from typing import TYPE_CHECKING
@@ -15,6 +16,7 @@ from .._inputs.errors import ArgumentError, listing, numbering_rows_as
 from .._inputs.labels import check_comparable, encode, positions
 from .._typing import Array, Data, Label
 from .._warnings import warn
+from ._own_ids import Names, true_category_ids, true_image_ids
 
 if TYPE_CHECKING:
     from .._inputs.box_rows import CocoImages
@@ -29,7 +31,8 @@ def from_coco(truth: Data, results: Data) -> tuple["CocoImages", "CocoImages"]:
         The JSON with "images", "annotations" and "categories", or its parsed content.
     results : path or list of dict
         The JSON with an "image_id", "category_id", "bbox" and "score" for each detection, or its
-        parsed content.
+        parsed content. Where it is a whole data set that lists its own "images" or "categories",
+        those are matched to the truth's by "file_name" and "name", and refused if they cannot be.
 
     Returns
     -------
@@ -64,8 +67,7 @@ def from_coco(truth: Data, results: Data) -> tuple["CocoImages", "CocoImages"]:
             "truth has no 'images' and 'annotations'; pass the file of annotations first, and then "
             "the results."
         )
-    if isinstance(detected, Mapping):
-        detected = detected.get("annotations")
+    listed = detected if isinstance(detected, Mapping) else {"annotations": detected}
     images = _Records(annotated["images"], "truth", "image")
     if not images.records:
         raise ValueError("truth lists no images; a metric needs at least one.")
@@ -76,7 +78,15 @@ def from_coco(truth: Data, results: Data) -> tuple["CocoImages", "CocoImages"]:
 
     annotations = _Records(annotated["annotations"], "truth", "annotation")
     true = _boxes_of(_of_listed_categories(annotations, ids), image_ids, is_truth=True)
-    found = _boxes_of(_Records(detected, "results", "detection"), image_ids, is_truth=False)
+    detections = _Records(listed.get("annotations"), "results", "detection")
+    if listed.get("images"):
+        own = _Records(listed["images"], "results", "image")
+        detections.translate("image_id", own, images, "file_name", true_image_ids)
+    if listed.get("categories"):
+        own = _Records(listed["categories"], "results", "category")
+        match = partial(true_category_ids, listed=set(ids))
+        detections.translate("category_id", own, categories, "name", match)
+    found = _boxes_of(detections, image_ids, is_truth=False)
     return (
         CocoImages(true._replace(categories=sorted(names) or None), image_ids, names, True),
         CocoImages(found, image_ids, names, False),
@@ -117,6 +127,7 @@ class _Records:
             )
         self.records: Sequence[Mapping[str, Data]] = records
         self.name, self._noun = name, noun
+        self._translated: dict[str, Array] = {}
 
     def fault(self, number: int, problem: str, remedy: str) -> ValueError:
         """The error for one record, which names its image."""
@@ -136,6 +147,8 @@ class _Records:
 
     def labels(self, key: str) -> Array:
         """Ids, which are whole numbers or text."""
+        if key in self._translated:
+            return self._translated[key]
         if not (values := self.values(key)):
             return np.zeros(0, np.int64)
         name = f"The {key!r} of the {self._noun}s in {self.name}"
@@ -143,6 +156,25 @@ class _Records:
         with numbering_rows_as(np.arange(len(column)), self._noun):
             encode(column, name)
         return column
+
+    def names(self, key: str) -> Names:
+        """By id, the name of each record that has one."""
+        named = zip(self.labels("id").tolist(), self.records)
+        return {at: str(own[key]) for at, own in named if own.get(key) not in (None, "")}
+
+    def translate(
+        self,
+        key: str,
+        own: "_Records",
+        true: "_Records",
+        name_key: str,
+        match: Callable[[list[Label], Names, Names], list[Label]],
+    ) -> None:
+        """From here on, give the ids in `true` for those in `own`, if both lists have names."""
+        own_names, true_names = own.names(name_key), true.names(name_key)
+        if self.records and own_names and true_names and own_names != true_names:
+            used, codes = encode(self.labels(key), key)
+            self._translated[key] = as_column(match(used, own_names, true_names), key)[codes]
 
     def numbers(self, key: str, values: list[Data], width: int = 0) -> Array:
         """The values of a key as floats: one in each record, or a list of `width`."""
@@ -206,5 +238,5 @@ def _boxes_of(records: _Records, image_ids: list[Label], *, is_truth: bool) -> B
     order = image.argsort(kind="stable")
     columns = xywh, records.labels("category_id"), scores, areas, is_crowd, is_flagged
     lengths = np.bincount(image, minlength=len(image_ids))
-    boxes = Boxes._make([lengths, *(column[order] for column in columns), "xywh", None])
+    boxes = Boxes._make([lengths, *(column[order] for column in columns), "xywh", None, True])
     return check_boxes(boxes, records.name, image_ids, is_truth=is_truth)

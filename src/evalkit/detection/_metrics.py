@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
 
-from .._core.box_criteria import MOST_CONDITIONS, AreaRange, Criterion
+from .._core.box_criteria import AREAS, MOST_CONDITIONS, AreaRange, Criterion
 from .._core.finish import UNIT, TypedPlan
 from .._core.sums import Sums
 from .._direct import score_composite
@@ -21,12 +21,6 @@ if TYPE_CHECKING:
 
 Area: TypeAlias = Literal["all", "small", "medium", "large"] | tuple[float, float]
 
-_AREAS: dict[str, AreaRange] = {
-    "all": (0, 1e10),
-    "small": (0, 32**2),
-    "medium": (32**2, 96**2),
-    "large": (96**2, 1e10),
-}
 _THRESHOLDS = np.linspace(0.5, 0.95, 10).tolist()
 _HIGHEST_THRESHOLD = 1 - 1e-10  # so that rounding keeps no equal boxes apart
 _CAPS_OF_RECALL = (1, 10)  # low on purpose, so boxes beyond their reach get no warning
@@ -62,8 +56,8 @@ def _as_thresholds(iou: float | Sequence[float] | None) -> tuple[float, ...]:
 
 def _as_range(area: Area) -> AreaRange:
     if isinstance(area, str):
-        check_choice("area", area, tuple(_AREAS))
-        return _AREAS[area]
+        check_choice("area", area, tuple(AREAS))
+        return AREAS[area]
     if np.shape(area) != (2,):
         raise ArgumentError(
             "area must be a name such as 'small', or the least and the greatest area in pixels, "
@@ -110,7 +104,8 @@ def box_average_precision(
     labels : array-like, optional
         The classes of the mean. By default, all that have a true box that counts.
     box_format : {"xyxy", "xywh", "cxcywh"}, default "xyxy"
-        Whether a box is two corners, a corner and a size, or its centre and a size.
+        Whether a box is two corners, a corner and a size, or its centre and a size. It is that of
+        both sides: boxes that match far better in another one are refused.
     sample_weight : array-like, optional
         A non-negative weight for each image.
 
@@ -187,7 +182,8 @@ def box_average_recall(
     labels : array-like, optional
         The classes of the mean. By default, all that have a true box that counts.
     box_format : {"xyxy", "xywh", "cxcywh"}, default "xyxy"
-        Whether a box is two corners, a corner and a size, or its centre and a size.
+        Whether a box is two corners, a corner and a size, or its centre and a size. It is that of
+        both sides: boxes that match far better in another one are refused.
     sample_weight : array-like, optional
         A non-negative weight for each image.
 
