@@ -12,6 +12,8 @@ def score_composite(
     sample_weight: Data,
     *,
     ignore_label: Label | None = None,
+    threshold: float | None = None,
+    class_axis: int | None = None,
     box_format: BoxFormat = "xyxy",
 ) -> Score:
     """The value of the registered metric with this name, under its `own` options."""
@@ -24,7 +26,9 @@ def score_composite(
     record = RECORDS[name]
     # None leaves an option to the data, but as the average it asks for each class's value.
     own = {key: value for key, value in own.items() if key == "average" or value is not None}
-    options = as_options(ignore_label=ignore_label, box_format=box_format)
+    options = as_options(
+        threshold=threshold, ignore_label=ignore_label, class_axis=class_axis, box_format=box_format
+    )
     demands = demands_of({name: Metric(Choice(record, own), name)})
     (job,) = compute(read(y_true, y_pred, sample_weight, *settle_composite(options, demands)))
     return job.value

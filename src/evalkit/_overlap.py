@@ -89,6 +89,8 @@ def iou_score(
     average: MaskAverage = "auto",
     empty: float = 1.0,
     ignore_label: Label | None = None,
+    threshold: float | None = None,
+    class_axis: int | None = None,
     sample_weight: Data = None,
 ) -> Score:
     """The intersection over the union of true and predicted masks: tp / (tp + fp + fn).
@@ -113,7 +115,14 @@ def iou_score(
         With "samples", the value of an image that has none of the classes on either side. NaN
         leaves it out.
     ignore_label : label, optional
-        Elements with this truth, such as 255, are left out. Predicting it is a miss.
+        Elements with this truth, such as 255, are left out. Predicting it is a miss. By default it
+        is the padding -100, unless `labels` lists that.
+    threshold : float, optional
+        For binary masks, a score at or above it predicts the positive class. By default 0.5 for
+        probabilities. Bytes and other scores need one.
+    class_axis : int, optional
+        The axis of `y_pred`, and of a one-hot `y_true`, that has the classes, where 0 is that of
+        the images. By default it is the one that `y_true` lacks.
     sample_weight : array-like, optional
         A non-negative weight for each image.
 
@@ -140,7 +149,16 @@ def iou_score(
     0.6667
     """
     options = {"labels": labels, "pos_label": pos_label, "average": average, "empty": empty}
-    return score_composite("iou", options, y_true, y_pred, sample_weight, ignore_label=ignore_label)
+    return score_composite(
+        "iou",
+        options,
+        y_true,
+        y_pred,
+        sample_weight,
+        ignore_label=ignore_label,
+        threshold=threshold,
+        class_axis=class_axis,
+    )
 
 
 @register("dice", partial(_plan, F1), needs="label", greater_is_better=True, reads_masks=True)
@@ -153,6 +171,8 @@ def dice_score(
     average: MaskAverage = "auto",
     empty: float = 1.0,
     ignore_label: Label | None = None,
+    threshold: float | None = None,
+    class_axis: int | None = None,
     sample_weight: Data = None,
 ) -> Score:
     """Dice's overlap of true and predicted masks: 2 tp / (2 tp + fp + fn).
@@ -177,7 +197,14 @@ def dice_score(
         With "samples", the value of an image that has none of the classes on either side. NaN
         leaves it out.
     ignore_label : label, optional
-        Elements with this truth, such as 255, are left out. Predicting it is a miss.
+        Elements with this truth, such as 255, are left out. Predicting it is a miss. By default it
+        is the padding -100, unless `labels` lists that.
+    threshold : float, optional
+        For binary masks, a score at or above it predicts the positive class. By default 0.5 for
+        probabilities. Bytes and other scores need one.
+    class_axis : int, optional
+        The axis of `y_pred`, and of a one-hot `y_true`, that has the classes, where 0 is that of
+        the images. By default it is the one that `y_true` lacks.
     sample_weight : array-like, optional
         A non-negative weight for each image.
 
@@ -205,7 +232,14 @@ def dice_score(
     """
     options = {"labels": labels, "pos_label": pos_label, "average": average, "empty": empty}
     return score_composite(
-        "dice", options, y_true, y_pred, sample_weight, ignore_label=ignore_label
+        "dice",
+        options,
+        y_true,
+        y_pred,
+        sample_weight,
+        ignore_label=ignore_label,
+        threshold=threshold,
+        class_axis=class_axis,
     )
 
 

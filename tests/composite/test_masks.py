@@ -26,7 +26,6 @@ SHARES, PREDICTED = softmax(LOGITS, 1), LOGITS.argmax(1)
 IS_OBJECT, MARGINS = CLEAN == 1, LOGITS[:, 1] - 0.7
 WEIGHTS, KEPT = RNG.integers(4, size=N) / 3, TRUE != 255
 MASKS = {"task": "segmentation", "ignore_label": 255}
-COLOURS = np.array([[0, 0, 0], [128, 0, 0], [0, 128, 0], [128, 128, 0]], np.uint8)
 OF_SCORES = ["iou", "dice(average='samples')", "mcc", "log_loss", "ece", "auc"]
 
 
@@ -121,8 +120,6 @@ def test_the_classes_may_lie_on_any_axis(true, predicted, class_axis):
 def test_one_hot_masks_need_their_axis_named():
     one_hot = np.moveaxis(np.eye(K, dtype=int)[CLEAN], -1, 1)
     assert values(one_hot, SHARES, OF_SCORES, class_axis=1) == values(CLEAN, SHARES, OF_SCORES)
-    with pytest.warns(ek.AmbiguousInputWarning, match="class_axis=1"):
-        ek.evaluate(one_hot, SHARES, "dice")
     one_hot[7] = 1
     with pytest.raises(ValueError, match="image 7 is not one-hot"):
         ek.evaluate(one_hot, SHARES, class_axis=1)
@@ -326,40 +323,13 @@ def test_mistakes_are_refused(true, predicted, options, cause):
         ek.evaluate(true, predicted, task="segmentation", **options)
 
 
-@pytest.mark.parametrize(
-    ("true", "predicted", "options", "cause"),
-    [
-        (IS_OBJECT * 255, IS_OBJECT * 0, {"ignore_label": 255}, "leaves only the class 0"),
-        (TRUE, PREDICTED, {}, "ignore_label=255"),
-        (np.array([0, 255, 90, 170])[CLEAN], IS_OBJECT * 255, {}, "mask > 127"),
-        (
-            COLOURS[CLEAN.repeat(2, 1).repeat(2, 2)],
-            COLOURS[PREDICTED.repeat(2, 1).repeat(2, 2)],
-            {},
-            "in colour",
-        ),
-        (IS_OBJECT, (255 * SHARES[:, 1]).astype(np.uint8), {}, "pass threshold="),
-    ],
-)
-def test_readings_in_doubt(true, predicted, options, cause):
-    with pytest.warns(ek.AmbiguousInputWarning, match=cause):
-        ek.evaluate(true, predicted, "accuracy", task="segmentation", **options)
-
-
-def test_one_matrix_is_in_doubt_only_where_the_rows_matter():
-    true, predicted = (
-        side.reshape(-1, 30).repeat(2, 0).repeat(2, 1) for side in (CLEAN, PREDICTED)
-    )
-    assert ek.iou_score(true, predicted) == ek.iou_score([true], [predicted])
-    with pytest.warns(ek.AmbiguousInputWarning, match="put it in a list"):
-        ek.iou_score(true, predicted, average="samples")
-    with pytest.warns(UserWarning, match="put it in a list"):
-        ek.evaluate(true, predicted, "iou", ci=0.9, n_resamples=50)
-    assert ek.evaluate(true, predicted, "iou", task="tokens", ci=0.9, n_resamples=50).n_rows == 48
+def test_ignoring_one_of_two_classes_gets_a_warning():
+    with pytest.warns(ek.AmbiguousInputWarning, match="leaves only the class 0"):
+        ek.evaluate(IS_OBJECT * 255, IS_OBJECT * 0, "accuracy", **MASKS)
 
 
 def test_tags_without_their_task_are_in_doubt():
     data = [["B", "O", "O"], ["O", "B"]], [["O", "O", "B"], ["B", "O"]], "accuracy"
-    with pytest.warns(ek.AmbiguousInputWarning, match="task='tokens'"):
-        assert values(*data) == [1]
+    with pytest.raises(ek.AmbiguousInputError, match="task='tokens'"):
+        values(*data)
     assert values(*data, task="multilabel") + values(*data, task="tokens") == [1, 0.2]

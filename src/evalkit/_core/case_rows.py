@@ -72,3 +72,17 @@ class RowLabels:
             entries = slice(*found.code.searchsorted(self.classes.index(label) + np.arange(2)))
             table[:, found.row[entries]] = [own[entries] for own in found.outcomes]
         return Outcomes(*table)
+
+
+def one_apart(cases: LabelRows, counts: Array | None) -> tuple[int, int] | None:
+    """The step of 1 or -1 by which most classes are mostly missed, and the elements that are."""
+    if not isinstance(cases.classes[0], (int, float)):
+        return None
+    values = np.array(cases.classes, np.float64)
+    steps = values[cases.predicted] - values[cases.true]
+    support = np.bincount(cases.true, counts)
+    for step in (1, -1):
+        shifted = np.bincount(cases.true, (steps == step) * (1 if counts is None else counts))
+        if 2 * np.count_nonzero(2 * shifted > support) > max(np.count_nonzero(support), 2):
+            return step, int(shifted.sum())
+    return None

@@ -47,7 +47,7 @@ def digest_masks(masks: Masks, problem: Problem) -> Digest:
         with held_back() as held:
             return block.first, digest_scores(block.cases, n_ignored, of_elements), held
 
-    parts = map_elements(digest, masks, problem.options)
+    parts = map_elements(digest, masks, problem.options, problem.options.ignore_label)
     for message, category in next((held for *_, held in parts if held), {}).items():
         warn(message, category)
     return join_digests([(first, part) for first, part, _ in parts])

@@ -6,7 +6,7 @@ from itertools import accumulate
 import numpy as np
 
 from .._caching import cached_property
-from .._core.case_rows import RowLabels
+from .._core.case_rows import RowLabels, one_apart
 from .._core.digests import Digest, join_digests
 from .._core.parts.case_parts import Nesting
 from .._core.parts.pieces import summary_of
@@ -15,10 +15,12 @@ from .._inputs.labels import Coded, from_choices, positions
 from .._inputs.masks import Masks
 from .._inputs.ragged import owners
 from .._problem.arguments import CodedArgument
+from .._problem.mask_doubts import ONE_IMAGE
 from .._problem.observing_composite import as_observations
 from .._problem.options import COMPOSITE_ROWS
 from .._problem.problem import Problem
 from .._typing import Array, Label
+from .._warnings import warn_ambiguous
 from .classification import OneLabel
 from .composite import CaseJob, CompositeTask, SumJob, pairs_of
 from .digesting import digest_masks, digest_scores, is_counted, is_summed
@@ -98,6 +100,27 @@ class Elements(CompositeTask):
         """The counted elements' labels, with the rows that they lie in."""
         cases, weights = self._counted, self.observations.weights
         return RowLabels(self.labelled.label_rows, cases.lengths, cases.counts, weights)
+
+    @cached_property
+    def notes(self) -> tuple[str, ...]:
+        """Whether the two sides seem to number their classes one apart."""
+        if self._of_elements.task == "binary" or not self._of_elements.demands.labels:
+            return ()
+        rows = self.labelled.label_rows
+        if not (found := one_apart(rows, self._counted.counts)):
+            return ()
+        step, n_shifted = found
+        noun = "pixels" if self.problem.task == "segmentation" else "tokens"
+        return (
+            f"Numbered one apart? y_pred is y_true {'+' if step > 0 else '-'} 1 in {n_shifted:,} "
+            f"of {self._counted.n_elements:,} {noun}",
+        )
+
+    def check_resampling(self) -> None:
+        """Refuse one matrix, whose lines would be resampled as if they were images."""
+        if self.problem.may_be_one_image:
+            for doubt in self.problem.options.refuse([ONE_IMAGE]):
+                warn_ambiguous(doubt)
 
     def classes(self) -> list[Label]:
         """The classes, in the order of `labels` or else sorted."""

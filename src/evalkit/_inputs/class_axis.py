@@ -6,6 +6,8 @@ Axes are numbered as in one array of all the rows, so a row's own first axis is 
 from collections.abc import Mapping
 from typing import NamedTuple, TypeAlias
 
+from .._messages import AmbiguousInputError, joined, say
+
 Shape: TypeAlias = tuple[int, ...]
 
 
@@ -46,10 +48,10 @@ def find_layout(
             )
     assert fitting is not None
     if len(fitting) > 1 and width_of(first[1], fitting[0]) > 1:
-        options = " or ".join(f"class_axis={layout.predicted_axis}" for layout in fitting)
-        raise ValueError(
+        options = (say("{class_axis}", class_axis=own.predicted_axis) for own in fitting)
+        raise AmbiguousInputError(
             f"The {noun} {shapes[first]} has shape {first[0]} in y_true and {first[1]} in y_pred, "
-            f"so the classes could lie on more than one axis; pass {options}."
+            "so the classes could lie on more than one axis; pass " + joined(options, " or ") + "."
         )
     return fitting[0]
 

@@ -8,7 +8,6 @@ import numpy as np
 
 from .. import _blocks
 from .._typing import Array, Data
-from .._warnings import warn_ambiguous
 from .cases import Block, Cases, concatenated
 from .class_axis import Layout, Shape, find_layout, width_of
 from .containers import is_from, to_numpy
@@ -19,9 +18,6 @@ Rows: TypeAlias = Array | list[Array]
 
 # A block of scores must repay the work that each of very many classes costs.
 _FEWEST_ELEMENTS = 64
-_SHORTEST_SIDE = 32  # of a matrix that may be one picture
-# A row is suspected of being one-hot only with so few classes, and so many elements.
-_MOST_ONE_HOT_CLASSES, _FEWEST_TO_TELL = 256, 16
 
 
 class Span(NamedTuple):
@@ -45,7 +41,7 @@ class Masks:
         elif class_axis == 0:  # a list has no axis of rows to mean
             class_axis = 1
         check_length("y_true", len(true), "y_pred", len(predicted))
-        self._true, self._predicted, self.n_rows = true, predicted, len(true)
+        self.true, self.predicted, self.n_rows = true, predicted, len(true)
         shapes = _distinct_shapes(true, predicted)
         self._layout, self.width, self.n_axes = Layout(), 0, 0
         if shapes:
@@ -54,42 +50,33 @@ class Masks:
             width = width_of(predicted_shape, self._layout)
             self.width = width if width > 1 else 0
             self.n_axes = len(true_shape) - (self._layout.true_axis is not None)
-        if self._layout == Layout():
-            self._warn_if_one_hot()
 
     @property
-    def may_be_one_image(self) -> bool:
-        """Whether the rows could be the lines of a single picture."""
-        true = self._true
-        is_matrix = isinstance(true, np.ndarray) and true.ndim == 2
-        return self.noun == "image" and is_matrix and min(np.shape(true)) >= _SHORTEST_SIDE
-
-    @property
-    def has_colours(self) -> bool:
-        """Whether either side looks like pictures in red, green and blue."""
-        return any(_is_in_colour(row) for row in (*self._true[:4], *self._predicted[:4]))
+    def are_alike(self) -> bool:
+        """Whether both sides have one shape, in which every axis is that of the elements."""
+        return self._layout == Layout()
 
     @property
     def has_integers(self) -> bool:
         """Whether both sides are of integer or boolean types."""
-        return _kinds(self._true) | _kinds(self._predicted) <= set("biu")
+        return _kinds(self.true) | _kinds(self.predicted) <= set("biu")
 
     @property
     def predicts_floats(self) -> bool:
         """Whether some prediction is of a float type."""
-        return "f" in _kinds(self._predicted)
+        return "f" in _kinds(self.predicted)
 
     @property
     def size(self) -> int:
         """How many values are predicted in all."""
-        rows = self._predicted
+        rows = self.predicted
         return rows.size if isinstance(rows, np.ndarray) else sum(row.size for row in rows)
 
     def spans(self, n_values: int) -> Iterator[Span]:
         """All the elements in order, in parts with about this many predicted values."""
         width = max(self.width, 1)
         most = max(n_values // width, min(_FEWEST_ELEMENTS, n_values))
-        rows = self._predicted
+        rows = self.predicted
         sizes = (
             np.full(len(rows), rows[0].size)
             if isinstance(rows, np.ndarray)
@@ -102,7 +89,7 @@ class Masks:
             )
             if sizes[start] > most:
                 shape = self._views(slice(start, stop))[0][0].shape[1:-1]
-                yield from (Span(slice(start, stop), part) for part in _parts(shape, most))
+                yield from (Span(slice(start, stop), part) for part in parts_of(shape, most))
             else:
                 yield Span(slice(start, stop))
             start = stop
@@ -130,7 +117,7 @@ class Masks:
 
     def _views(self, rows: slice) -> list[tuple[Array, Array]]:
         """Stacks of true and predicted rows, whose last axis has each element's values."""
-        true, predicted = self._true[rows], self._predicted[rows]
+        true, predicted = self.true[rows], self.predicted[rows]
         stacks: Sequence[tuple[Array, Array]]
         if isinstance(true, np.ndarray) and isinstance(predicted, np.ndarray):
             stacks = [(true, predicted)]
@@ -140,7 +127,7 @@ class Masks:
         return [(_axis_last(t, true_axis), _axis_last(p, predicted_axis)) for t, p in stacks]
 
     def _from_one_hot(self, block: Block, marks: Array) -> Block:
-        if not (is_one_hot := _are_one_hot(marks, 1)).all():
+        if not (is_one_hot := are_one_hot(marks, 1)).all():
             raise ValueError(
                 f"y_true has the shape of y_pred, but {self.noun} "
                 f"{block.row_numbers()[is_one_hot.argmin()]} is not one-hot along class_axis; pass "
@@ -148,34 +135,9 @@ class Masks:
             )
         return Block(block.first, block.cases._replace(true=marks.argmax(1)))
 
-    def _warn_if_one_hot(self) -> None:
-        first = self._true[0]
-        # In an image, a line has one mark in every column too.
-        if first.ndim < (3 if self.noun == "image" else 2) or first.dtype.kind not in "biuf":
-            return
-        most_classes = min(_MOST_ONE_HOT_CLASSES, first.size // _FEWEST_TO_TELL)
-        for axis, class_axis in ((0, 1), (first.ndim - 1, -1)):
-            if not 1 < first.shape[axis] <= most_classes:
-                continue
-            elements = np.moveaxis(first, axis, -1)
-            parts = (elements[part] for part in _parts(elements.shape[:-1], 1024))
-            if all(_are_one_hot(part, -1).all() for part in parts):
-                warn_ambiguous(
-                    f"y_true is one-hot along axis {class_axis}, but is read as binary masks with "
-                    f"one more axis. If that axis has the classes, pass class_axis={class_axis}."
-                )
-                return
 
-
-def _is_in_colour(row: Array) -> bool:
-    if row.ndim != 3 or row.shape[-1] not in (3, 4) or row.dtype != np.uint8:
-        return False
-    # Grey, in equal channels, gives the values of one channel.
-    is_bright = min(row.shape[:2]) > 2 * row.shape[-1] and row.max() >= 128
-    return bool(is_bright and np.ptp(row[..., :3], -1).any())
-
-
-def _are_one_hot(marks: Array, axis: int) -> Array:
+def are_one_hot(marks: Array, axis: int) -> Array:
+    """Mark the elements that have a single 1 along an axis, and otherwise 0."""
     are_so: Array = ((marks == 1).sum(axis) == 1) & ((marks != 0).sum(axis) == 1)
     return are_so
 
@@ -191,13 +153,13 @@ def _axis_last(stack: Array, axis: int | None) -> Array:
     return stack if axis == stack.ndim - 1 else np.moveaxis(stack, axis, -1)
 
 
-def _parts(shape: Shape, most: int) -> Iterator[tuple[int | slice, ...]]:
+def parts_of(shape: Shape, most: int) -> Iterator[tuple[int | slice, ...]]:
     """Indices that cut an array into runs of at most so many elements."""
     inner = math.prod(shape[1:])
     if inner <= most:
         yield from ((part,) for part in _blocks.slices(shape[0], most // inner))
     else:
-        yield from ((at, *part) for at in range(shape[0]) for part in _parts(shape[1:], most))
+        yield from ((at, *part) for at in range(shape[0]) for part in parts_of(shape[1:], most))
 
 
 def _has_classes_first(true: Rows, predicted: Array, class_axis: int | None) -> bool:

@@ -8,8 +8,9 @@ from .._inputs.labels import check_comparable
 from .._registry import OF_COMPOSITE_DATA, resolve
 from .._typing import Data, TaskName
 from .demands import Demands, demands_of
-from .elements import doubts_about_masks, has_elements, options_of_elements
+from .elements import has_elements, options_of_elements, with_padding
 from .facts import Facts
+from .mask_doubts import doubts_about_masks, lone_class_warning
 from .options import COMPOSITE_ROWS, Options
 from .problem import Problem
 from .ranking import query_for_other_task, refuse_ties
@@ -92,9 +93,11 @@ def read_composite(
     if options.task == "detection":
         check_box_labels(facts)
         return Problem(options, demands, options.task, "boxes")
+    declared, (options, facts) = options, with_padding(options, facts)
     if not has_elements(options, facts):
         return Problem(options, demands, options.task, "label")
     own = read_rows(options_of_elements(options, facts, demands), facts, demands)
+    doubts = options.refuse(doubts_about_masks(options, facts, own))
     return Problem(
         options,
         demands,
@@ -102,7 +105,7 @@ def read_composite(
         own.prediction,
         threshold=own.threshold,
         notes=own.notes,
-        doubts=(*own.doubts, *doubts_about_masks(options, facts, own)),
+        doubts=(*own.doubts, *doubts, *lone_class_warning(declared, facts)),
         of_elements=own,
         may_be_one_image=facts.truth.may_be_one_image,
     )

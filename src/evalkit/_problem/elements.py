@@ -1,27 +1,67 @@
 """Masks and sequences: whether their elements are binary, and the class of each channel."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import replace
 
-from .._inputs.classes import standard_pair
+from .._inputs.classes import as_label_list, standard_pair
 from .._inputs.errors import listing
 from .._inputs.labels import check_comparable
+from .._inputs.mask_signs import WHITE
 from .._inputs.numbers import as_number
+from .._messages import AmbiguousInputError, say
 from .._typing import Label, TaskName
+from .class_set import ClassSet
 from .demands import Demands
-from .doubts import padding_hint
 from .facts import Facts
 from .options import Options, Source
-from .problem import Problem
-
-_BLACK, _WHITE = 0, 255  # a binary mask that was saved as a picture
-_OF_PICTURES = [_BLACK, _WHITE], [_WHITE]
-_MOST_LIKELY_CLASSES = 20  # beside a binary truth, more predicted values than this look like scores
-# This doubt matters only where the rows do: in a mean over them, and in intervals.
-ONE_IMAGE = (
-    "Each line of the matrix y_true is read as a whole image. If it is one image, put it in a "
-    "list; if its lines are the rows, pass task='tokens'."
+from .padding import (
+    PADDING,
+    are_codes_beside_padding,
+    may_be_padded,
+    padding_hint,
+    under_conventions,
 )
+
+OF_PICTURES = [0, WHITE], [WHITE]  # the classes of a binary mask that was saved as a picture
+
+
+def are_listed(classes: Iterable[Label], demands: Demands) -> bool:
+    """Whether the metrics' own `labels`, the only ones of a direct call, show these as classes."""
+    own = [metric._options.get("labels") for metric in demands.metrics.values() if metric._plan]
+    listed = {c for given in own if given is not None for c in as_label_list(given, fractions=True)}
+    return bool(listed) and listed.issuperset(classes)
+
+
+def label_to_leave_out(options: Options, demands: Demands) -> Label | None:
+    """The declared one, or else padding, which goes before it is known whether any row has it."""
+    if may_be_padded(options) and not are_listed([PADDING], demands):
+        return PADDING
+    return options.ignore_label
+
+
+def with_padding(options: Options, facts: Facts) -> tuple[Options, Facts]:
+    """As they would be, had any padding that was left out been declared."""
+    truth, prediction = facts.truth, facts.prediction
+    assert prediction is not None
+    if options.ignore_label is not None or not truth.has_ignored:
+        return options, facts
+    if truth.classes is not None and truth.is_numeric and options.labels is None:
+        is_certain = facts.is_complete or truth.classes.lowest < -1
+        if is_certain and not are_codes_beside_padding(truth.classes.sorted()):
+            raise AmbiguousInputError(
+                say(
+                    "y_true holds {} beside {}, which are no plain class codes. If it is padding, "
+                    "pass {ignore_label}; if it is a class, list them all in {labels}.",
+                    PADDING,
+                    listing(truth.classes.sorted(), 4),
+                    ignore_label=PADDING,
+                )
+            )
+    if prediction.classes is not None and PADDING in prediction.classes:
+        others = [label for label in prediction.classes if label != PADDING]
+        classes = ClassSet(others) if others else truth.classes
+        facts = facts._replace(prediction=prediction._replace(classes=classes))
+    return under_conventions(options, is_padded=True, is_one_hot=False), facts
 
 
 def options_for_facts(options: Options) -> Options:
@@ -34,7 +74,7 @@ def has_elements(options: Options, facts: Facts) -> bool:
     if facts.truth.container == "empty" and facts.is_complete:
         if facts.truth.has_ignored:
             raise ValueError(
-                f"Every element of y_true is {options.ignore_label!r}, the ignore_label, so none "
+                f"Every element of y_true is {options.ignore_label!r}, which is ignored, so none "
                 "is left to score."
             )
         raise ValueError("Every row of y_true is empty; a metric needs at least one element.")
@@ -63,14 +103,19 @@ def options_of_elements(options: Options, facts: Facts, demands: Demands) -> Opt
                 "y_pred is read as one score for each element, which needs two classes, but there "
                 f"are {listing(classes)}; pass labels, or scores with an axis of classes."
             )
-            raise ValueError(" ".join(filter(None, [message, padding_hint(options, facts)])))
+            if hint := padding_hint(options, facts):
+                raise AmbiguousInputError(f"{message} " + hint)
+            raise ValueError(message + " For masks in greys, pass mask > 127." * (WHITE in classes))
     else:
         predicted = list(prediction.classes or ())
         check_comparable(classes, predicted, (truth.name, prediction.name))
-        _refuse_two_codings(classes, predicted, options)
-        classes = sorted({*classes, *predicted})
-        is_binary = options.pos_label is not None or _positive_of(sorted(classes)) is not None
+        true, classes = classes, sorted({*classes, *predicted})
+        if options.labels is None and not are_listed(filter(None, classes), demands):
+            _refuse_two_codings(true, predicted)
+        is_binary = options.pos_label is not None or positive_of(sorted(classes)) is not None
         options = replace(options, input="label")
+        if not is_binary and options.labels is None and are_listed(filter(None, true), demands):
+            source = source._replace(classes=classes)  # so that none is taken for padding
     pos_label = options.pos_label
     if pos_label is not None and max(len(classes), width) > 2:
         raise ValueError(
@@ -78,13 +123,14 @@ def options_of_elements(options: Options, facts: Facts, demands: Demands) -> Opt
             f"alone, ask for metric(name, labels=[{pos_label!r}]), or pass per_class=True."
         )
     if is_binary and pos_label is None and truth.is_numeric:
-        pos_label = _positive_of(sorted(classes))
+        pos_label = positive_of(sorted(classes))
     task: TaskName = "binary" if is_binary else "multiclass"
     return replace(options, task=task, pos_label=pos_label, source=source)
 
 
-def _positive_of(classes: list[Label]) -> Label | None:
-    if classes in _OF_PICTURES:
+def positive_of(classes: list[Label]) -> Label | None:
+    """The positive one of sorted classes, if they are those of binary masks."""
+    if classes in OF_PICTURES:
         return classes[-1]
     pair = standard_pair(classes)
     return None if pair is None else pair[1]
@@ -94,72 +140,37 @@ def _channels(options: Options, facts: Facts, width: int) -> list[Label]:
     """Without `labels`, channel k is the class k, whichever classes occur."""
     classes = facts.truth.classes
     assert classes is not None
-    if width == 2 and classes.sorted() in _OF_PICTURES:
-        return [_BLACK, _WHITE]
+    if width == 2 and classes.sorted() in OF_PICTURES:
+        return [0, WHITE]
     if not facts.truth.is_numeric or classes.lowest < 0 or width - 1 < as_number(classes.highest):
         outside = [label for label in classes if label not in range(width)]
-        remedy = "list the class of each in labels="
+        remedy, error = say("list the class of each in {labels}"), ValueError
         if outside[-1] == width:
             remedy += ", since labels are never shifted"
         elif facts.truth.is_numeric and options.ignore_label is None:
-            remedy += (
-                f", or if it marks what is not to be scored, pass ignore_label={outside[-1]!r}"
+            error = AmbiguousInputError
+            remedy += say(
+                ", or if it marks what is not to be scored, pass {ignore_label}",
+                ignore_label=outside[-1],
             )
-        raise ValueError(
+        raise error(
             f"y_true holds {listing(outside)}, but y_pred scores the classes 0 to {width - 1}; "
-            f"{remedy}."
+            + remedy
+            + "."
         )
     return list(range(width))
 
 
-def _refuse_two_codings(true: list[Label], predicted: list[Label], options: Options) -> None:
-    as_picture, as_marks = _OF_PICTURES, ([0, 1], [1])
-    if options.labels is None and (
-        (true in as_picture and predicted in as_marks)
-        or (true in as_marks and predicted in as_picture)
+def _refuse_two_codings(true: list[Label], predicted: list[Label]) -> None:
+    as_picture, as_marks = OF_PICTURES, ([0, 1], [1])
+    if (true in as_picture and predicted in as_marks) or (
+        true in as_marks and predicted in as_picture
     ):
-        raise ValueError(
-            f"y_true holds {listing(true)} but y_pred holds {listing(predicted)}, so the masks "
-            "never overlap; pass both as booleans, as in mask > 0, or if these are all classes, "
-            "list them in labels=."
-        )
-
-
-def doubts_about_masks(options: Options, facts: Facts, of_elements: Problem) -> Iterator[str]:
-    """The warnings beyond those that rows with one label would get."""
-    truth, prediction = facts.truth, facts.prediction
-    assert truth.classes is not None
-    assert prediction is not None
-    if not facts.is_complete:
-        return
-    if of_elements.demands.records and truth.may_be_one_image:
-        yield ONE_IMAGE
-    if options.labels is not None:
-        return
-    if truth.has_colours and options.input is None and options.class_axis is None:
-        yield (
-            "The masks look like pictures in colour, whose channels are not classes; map each "
-            "colour to its class. If they are not, list the classes in labels=."
-        )
-    if prediction.width > 2:
-        return
-    has_greys = truth.classes.highest == _WHITE and len(truth.classes) > 2
-    if has_greys and options.task == "segmentation" and not padding_hint(options, facts):
-        yield (
-            f"y_true holds {len(truth.classes):,} values up to 255, which are all read as classes. "
-            "If they are binary masks that were resized or compressed, pass mask > 127; if 255 is "
-            "not to be scored, ignore_label=255; and otherwise list the classes in labels=."
-        )
-    if truth.has_ignored and len(truth.classes) == 1:
-        yield (
-            f"ignore_label={options.ignore_label!r} leaves only the class {truth.classes.lowest!r} "
-            "in y_true. If the masks are binary, leave it out; if not, list the classes in labels=."
-        )
-    is_binary_truth = _positive_of(truth.classes.sorted()) is not None
-    are_many = len(prediction.classes or ()) > _MOST_LIKELY_CLASSES
-    if of_elements.task == "multiclass" and options.input is None and is_binary_truth and are_many:
-        yield (
-            f"y_true is binary, but y_pred holds {len(prediction.classes or ()):,} different whole "
-            "numbers, which are read as classes. If they are scores, pass threshold=; if not, "
-            "input='label'."
+        raise AmbiguousInputError(
+            say(
+                "y_true holds {} but y_pred holds {}, so the masks never overlap; pass both as "
+                "booleans, as in mask > 0, or if these are all classes, list them in {labels}.",
+                listing(true),
+                listing(predicted),
+            )
         )

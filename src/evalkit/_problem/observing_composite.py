@@ -16,20 +16,24 @@ from .._inputs.cases import Block, Cases
 from .._inputs.classes import check_covered
 from .._inputs.errors import numbering_rows_as
 from .._inputs.labels import encode
+from .._inputs.mask_signs import WHITE, has_colours, is_black_and_white, may_be_one_image
 from .._inputs.masks import Masks, Span
 from .._inputs.pairing import NAMES
 from .._inputs.ragged import owners
 from .._inputs.weights import UNWEIGHTED, Weights, as_weights, check_length
-from .._typing import Data
+from .._typing import Array, Data, Label
+from .._warnings import warn_ambiguous
 from .arguments import Argument
 from .box_doubts import check_batch_of_boxes
 from .class_set import ClassSet
 from .demands import Demands
-from .elements import options_for_facts
+from .elements import label_to_leave_out, options_for_facts
 from .facts import Facts, Shown
 from .gathering import facts_of
+from .mask_doubts import doubts_about_channels
 from .observations import Contents, Observations, kept_rows
 from .options import COMPOSITE_ROWS, Options
+from .padding import PADDING
 
 Result = TypeVar("Result")
 
@@ -57,11 +61,9 @@ def observe_composite(
     else:
         masks = Masks(y_true, y_pred, options.class_axis, COMPOSITE_ROWS[options.task])
         contents, facts = _look_at(masks, options, demands)
-        facts = facts._replace(
-            truth=facts.truth._replace(
-                may_be_one_image=masks.may_be_one_image, has_colours=masks.has_colours
-            )
-        )
+        facts = _with_signs(facts, masks, options, is_weighted=sample_weight is not None)
+        for doubt in options.refuse(doubts_about_channels(masks, facts, options, demands)):
+            warn_ambiguous(doubt)
     weights = UNWEIGHTED
     if sample_weight is not None:
         if np.ndim(sample_weight) > 2:
@@ -90,9 +92,21 @@ def _facts_of_boxes(scenes: Scenes, options: Options) -> Facts:
     return Facts(shown(scenes.true, NAMES[0]), shown(scenes.found, NAMES[1]), n_rows=scenes.n_rows)
 
 
+def _with_signs(facts: Facts, masks: Masks, options: Options, *, is_weighted: bool) -> Facts:
+    """With what the masks show as a whole. A weight for each row settles what the rows are."""
+    classes = facts.truth.classes
+    has_greys = classes is not None and classes.highest == WHITE and len(classes) > 2
+    truth = facts.truth._replace(
+        may_be_one_image=not is_weighted and may_be_one_image(masks),
+        has_colours=has_colours(masks, options.ignore_label, has_scores=options.has_scores),
+        is_black_and_white=has_greys and is_black_and_white(masks),
+    )
+    return facts._replace(truth=truth)
+
+
 def _look_at(masks: Masks, options: Options, demands: Demands) -> tuple[Contents, Facts]:
     """The masks themselves if they hold scores, or else their digest, and the facts."""
-    of_elements = options_for_facts(options)
+    of_elements, ignored = options_for_facts(options), label_to_leave_out(options, demands)
 
     def look(block: Block, n_ignored: int) -> Facts:
         facts = Facts(Shown(NAMES[0], "empty"), Shown(NAMES[1], "empty"))
@@ -106,17 +120,19 @@ def _look_at(masks: Masks, options: Options, demands: Demands) -> tuple[Contents
         )
 
     if masks.width or masks.predicts_floats:
-        facts = reduce(Facts.merge, map_elements(look, masks, options))
+        facts = reduce(Facts.merge, map_elements(look, masks, options, ignored))
         assert facts.prediction is not None
         if facts.prediction.width or facts.prediction.has_fractions:
             return masks, facts._replace(n_rows=masks.n_rows)
-    digest = _count_values(masks, options, demands)
+    digest = _count_values(masks, options, demands, ignored)
     assert digest.values is not None
     with naming_rows(whole := Block(0, digest.values), masks.noun):
         return [digest], look(whole, digest.n_ignored)._replace(n_rows=masks.n_rows)
 
 
-def _count_values(masks: Masks, options: Options, demands: Demands) -> Digest:
+def _count_values(
+    masks: Masks, options: Options, demands: Demands, ignored: Label | None
+) -> Digest:
     # A function of the user's own gets the elements in their order.
     may_merge = all(metric._plan is not None for metric in demands.metrics.values())
     # What is predicted for an ignored element need not be a label, unless it is an integer.
@@ -125,7 +141,7 @@ def _count_values(masks: Masks, options: Options, demands: Demands) -> Digest:
     def count(span: Span) -> tuple[int, Digest]:
         first, cases = masks.block(span)
         cases = count_equal(cases) if merges_first else cases
-        block, n_ignored = _without_ignored(Block(first, cases), options, masks.noun)
+        block, n_ignored = _without_ignored(Block(first, cases), options, ignored, masks.noun)
         cases = block.cases
         if may_merge and not merges_first:
             with naming_rows(block, masks.noun):
@@ -137,25 +153,38 @@ def _count_values(masks: Masks, options: Options, demands: Demands) -> Digest:
 
 
 def map_elements(
-    work: Callable[[Block, int], Result], masks: Masks, options: Options
+    work: Callable[[Block, int], Result], masks: Masks, options: Options, ignored: Label | None
 ) -> list[Result]:
     """Apply `work` to each block less its ignored elements, and to the number of those."""
 
     def of_span(span: Span) -> Result:
-        block, n_ignored = _without_ignored(masks.block(span), options, masks.noun)
+        block, n_ignored = _without_ignored(masks.block(span), options, ignored, masks.noun)
         with naming_rows(block, masks.noun):
             return work(block, n_ignored)
 
     return _blocks.map_items(of_span, list(masks.spans(_SPAN_OF_SCORES * _blocks.SIZE)), masks.size)
 
 
-def _without_ignored(block: Block, options: Options, noun: str) -> tuple[Block, int]:
-    if options.ignore_label is None or not len(block.cases.true):
+def _without_ignored(
+    block: Block, options: Options, ignored: Label | None, noun: str
+) -> tuple[Block, int]:
+    true = block.cases.true
+    if (
+        ignored is None
+        or not len(true)
+        or not (options.ignore_label is not None or _may_hold_padding(true))
+    ):
         return block, 0
     with naming_rows(block, noun):
-        kept = kept_rows(Argument(block.cases.true, NAMES[0]), options.ignore_label)
+        kept = kept_rows(Argument(true, NAMES[0]), ignored)
     cases = block.cases if kept is None else block.cases.take(kept)
     return Block(block.first, cases), block.cases.n_elements - cases.n_elements
+
+
+def _may_hold_padding(true: Array) -> bool:
+    if true.dtype == object:
+        return isinstance(true[0], (int, float))
+    return true.dtype.kind in "if" and bool(true.min() <= PADDING)
 
 
 def naming_rows(block: Block, noun: str) -> AbstractContextManager[None]:
