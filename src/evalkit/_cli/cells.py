@@ -21,11 +21,12 @@ from .class_options import (
 )
 from .columns import Column
 from .inputs import Inputs
-from .label_cells import read_pair, split_list
+from .label_cells import PLAIN_INTEGER, read_pair, split_list
 from .list_cells import (
     as_indicators,
     check_items,
     matched,
+    numbers_of,
     read_lists,
     refuse_long_table,
     starts_with_list,
@@ -35,7 +36,7 @@ from .options import TableOptions
 from .summary_rows import refuse_bare_totals
 
 # The truth or one model's predictions: an array, or the items of each row.
-Values: TypeAlias = Array | list[set[str]] | list[list[str]]
+Values: TypeAlias = Array | list[set[str]] | list[list[str]] | list[list[int]]
 
 _REMEDIES_FOR_SCORES: dict[TaskName | None, str] = {
     "ranking": "for a row per query and item, name the column of queries with --query",
@@ -99,8 +100,13 @@ def _read_items(
         if task == "ranking" and options.task is None:
             refuse_long_table(true, lists)
     true, *predicted = matched([true, *predicted], options, are_labels=task == "multilabel")
-    rows: list[Values] = [own.ranked() if task == "ranking" else own.sets() for own in predicted]
-    return Cells(true.sets(), rows, classes)
+    if task == "multilabel":
+        return Cells(true.sets(), [own.sets() for own in predicted], classes)
+    numbers = numbers_of([true, *predicted])
+    if numbers and PLAIN_INTEGER.fullmatch(ignored := options.ignore_label or ""):
+        classes = classes._replace(ignore_label=int(ignored))
+    ranked: list[Values] = [own.listed(numbers, is_truth=False) for own in predicted]
+    return Cells(true.listed(numbers, is_truth=True), ranked, classes)
 
 
 def _read_rows_of_numbers(

@@ -12,6 +12,7 @@ from .columns import Column, Words
 from .number_cells import kind_of, read_numbers
 from .spellings import loosely
 
+PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _BOOLEANS = {"true": True, "false": False}
 _IF_A_CLASS = "correct it or remove the row, or if it is a class, list the classes in --labels"
 
@@ -102,6 +103,6 @@ def as_label(text: str, truth: Array, flag: str) -> Label:
 def read_keys(column: Column) -> Categorical:
     """Groups or queries: as typed, but in numeric order if they are plain whole numbers."""
     words = column.words()
-    if all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", word) for word in words.classes):
+    if all(map(PLAIN_INTEGER.fullmatch, words.classes)):
         return Categorical(np.array([int(word) for word in words.classes]), words.codes)
     return Categorical(np.array(words.classes, object), words.codes)

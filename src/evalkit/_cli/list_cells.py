@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -13,11 +13,12 @@ from .._inputs.indicators import likeness_of, reads_as_lists
 from .._messages import AmbiguousInputError
 from .._typing import Array
 from .columns import Column
-from .label_cells import is_number, split_list
+from .label_cells import PLAIN_INTEGER, is_number, split_list
 from .options import TableOptions
 from .spellings import doubtful_classes, doubtful_items, refuse_alike, respelling
 
 _MISSING = ""  # a null in a list, which keeps its rank and is never relevant
+_NO_ITEM = 10**18  # its number, which no plain integer reaches
 _NULLS = {"null", "None", "nan", "NaN", "<NA>"}
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _WRAPPED = rf"(?:np\.\w+|tensor)\(({_QUOTED}|[^()]*)\)"
@@ -42,9 +43,14 @@ class Lists(NamedTuple):
     items: set[str]
     unsplit: str | None  # a cell in which another mark than a space may separate items
 
-    def ranked(self) -> list[list[str]]:
-        """Each row's items in their order."""
-        return [self.distinct[code] for code in self.codes.tolist()]
+    def listed(self, numbers: Mapping[str, int] | None, *, is_truth: bool) -> list[list[Any]]:
+        """Each row's items in their order, as any `numbers` give them."""
+        rows: list[list[Any]] = self.distinct
+        if is_truth and _MISSING in self.items:
+            rows = [[item for item in own if item != _MISSING] for own in rows]
+        if numbers is not None:
+            rows = [list(map(numbers.__getitem__, own)) for own in rows]
+        return [rows[code] for code in self.codes.tolist()]
 
     def sets(self) -> list[set[str]]:
         """Each row's items."""
@@ -194,6 +200,14 @@ def matched(lists: list[Lists], options: TableOptions, *, are_labels: bool) -> l
     ):
         refuse_alike(group, "labels" if are_labels else "items")
     return lists
+
+
+def numbers_of(lists: Sequence[Lists]) -> dict[str, int] | None:
+    """The items as numbers, if all are plain ones, among which the library knows padding."""
+    items = set[str]().union(*(own.items for own in lists)) - {_MISSING}
+    if not (items and all(map(PLAIN_INTEGER.fullmatch, items))):
+        return None
+    return {item: int(item) for item in items} | {_MISSING: _NO_ITEM}
 
 
 def refuse_long_table(true: Lists, predicted: Lists) -> None:
