@@ -43,7 +43,7 @@ class Wording:
             return self.arguments[name]
         if hasattr(self.options, name):
             values = value if isinstance(value, (list, tuple)) else [value]
-            shown = [] if value is ... or value is True else map(str, values)
+            shown = [] if option.is_bare or value is ... or value is True else map(str, values)
             return shlex.join([f"--{name.replace('_', '-')}", *shown])
         if option.is_bare:
             return name
