@@ -130,8 +130,6 @@ def test_dcg_equals_scikit_learns_on_the_matrices(name, lowest, k):
         query=rows // 9,
         sample_weight=weights[rows // 9],
     )
-    if name == "ndcg":  # the first query has none
-        grades, scores, weights = grades[1:], scores[1:], weights[1:]
     expected = getattr(sk, f"{name}_score")(grades, scores, k=k, sample_weight=weights)
     assert report["it"] == pytest.approx(expected)
 

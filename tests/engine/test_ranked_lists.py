@@ -46,7 +46,7 @@ def test_the_report_counts_queries_without_items_on_either_side(verb, scale):
 def test_a_long_table_counts_them_too_in_every_group():
     grade, score = [1, 0, 0, 0, 1, 1, 0], [2, 1, 2, 1, -np.inf, 1, 2]
     keys = {"query": list("aabbcdd"), "by": list("xxxxyyy")}
-    report = ek.evaluate(grade, score, ["mrr@2", "ndcg"], **keys)
+    report = ek.evaluate(grade, score, {"mrr@2": "mrr@2", "ndcg": "ndcg(empty=skip)"}, **keys)
     assert dict(report) == pytest.approx({"mrr@2": 0.5, "ndcg": (1 + 1 / np.log2(3)) / 3})
     assert [group["mrr@2"] for group in report.groups.values()] == [1, 0.25]
     assert "relevant item: 1 query\nScored 0 for having no recommendations: 1 query" in str(report)
@@ -59,20 +59,20 @@ def test_a_long_table_counts_them_too_in_every_group():
 @pytest.mark.parametrize(
     ("name", "stand_in"),
     [
-        ("ndcg_score", "zero"),
-        ("label_ranking_average_precision_score", "one"),
-        ("label_ranking_loss", "zero"),
+        ("ndcg_score", 0),
+        ("label_ranking_average_precision_score", 1),
+        ("label_ranking_loss", 0),
     ],
 )
-def test_only_direct_calls_keep_scikit_learns_stand_ins(verb, name, stand_in):
+def test_scikit_learns_stand_ins_are_kept_and_counted(verb, name, stand_in):
     true = np.array([[1, 0, 0], [0, 0, 0], [0, 1, 1], [0, 0, 1]])
     scores = np.array([[0.2, 0.7, 0.1], [0.5, 0.3, 0.2], [0.6, 0.3, 0.1], [0.1, 0.3, 0.6]])
     theirs, has_some = getattr(sk, name), true.any(axis=1)
     assert getattr(ek, name)(true, scores) == pytest.approx(theirs(true, scores))
-    report = verb(true, scores, {"left": name, "kept": ek.metric(name, empty=stand_in)})
+    report = verb(true, scores, {"left": ek.metric(name, empty="skip"), "kept": name})
     assert report["left"] == pytest.approx(theirs(true[has_some], scores[has_some]))
     assert report["kept"] == pytest.approx(theirs(true, scores))
-    assert "Left out for having" in str(report)
+    assert f"Scored {stand_in}, unless empty='skip', for having" in str(report)
 
 
 def tied_table(seed=0):
@@ -224,7 +224,7 @@ def test_series_of_other_queries_are_refused(call):
     true, ranked = pd.Series([[1], [2]], ["ann", "bo"]), pd.Series([[1, 5], [6, 2]], ["ann", "cy"])
     with pytest.raises(ek.AmbiguousInputError, match="different keys"):
         call(true, ranked)
-    assert call(true, ranked.to_numpy()) == call(true, ranked.reset_index(drop=True)) == 0.75
+    assert call(true, ranked.to_numpy()) == call(true, ranked.set_axis(true.index)) == 0.75
 
 
 def test_named_documents_pair_by_name():

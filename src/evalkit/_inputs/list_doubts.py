@@ -81,7 +81,8 @@ def _repeated_filler(lists: Numbered) -> int | None:
         return None
     rows = listed.reshape(len(lengths), -1)
     for matrix in (rows, rows[:, ::-1]):
-        if not len(ends := matrix[matrix[:, -1] == matrix[:, -2], -1]):
+        ends = matrix[matrix[:, -1] == matrix[:, -2], -1]
+        if not len(ends) or (ends != ends[0]).any():
             continue
         is_filler = matrix == ends[0]
         n_filled = np.count_nonzero(is_filler[:, -1])
@@ -130,9 +131,7 @@ def doubt_of_grades(
         if not (are_alike(truth, rows) and all(map(_repeats_an_item, rows[:_ROWS_TO_TELL]))):
             return ""
         return grades_and_scores(names) + f" If {names[1]} holds items, list each of them once."
-    if not (len(lists.listed.items) and is_real(lists.labels[0])):
-        return ""
-    if not (lists.n_repeats or _are_ranks(lists)):
+    if not _may_be_grades(lists):
         return ""
     has_scores = are_alike(truth, rows)
     if not (_repeats_as_grades(lists, has_scores) if lists.n_repeats else has_scores):
@@ -152,6 +151,16 @@ def doubt_of_grades(
         )
         remedies.insert(0, say(template, names[0], "0 and 1" if is_marked else "grades", as_sparse))
     return joined([grades_and_scores(names), *remedies] if has_scores else remedies)
+
+
+def _may_be_grades(lists: Numbered) -> bool:
+    """A quick sign. Items seldom repeat, and most are greater than any grade or rank."""
+    lengths, listed = lists.listed
+    if not (len(listed) and is_real(first := lists.label(listed.item(0)))):
+        return False
+    if not lists.n_repeats:
+        return first <= lengths.item(0) and _are_ranks(lists)
+    return first <= _TOP_GRADE or lists.n_repeats >= _SHARE_OF_REPEATS * len(listed)
 
 
 def _repeats_an_item(row: Data) -> bool:
@@ -187,7 +196,7 @@ def _are_ranks(lists: Numbered) -> bool:
     """Whether all the rows of the truth hold the same numbers from 0 or 1 up, in several orders."""
     lengths, listed = lists.listed
     width = int(lengths[0])
-    if len(lengths) < _ROWS_TO_TELL or width < 3 or as_number(lists.label(listed.item(0))) > width:
+    if len(lengths) < _ROWS_TO_TELL or width < 3:
         return False
     if as_number(lists.label(int(listed.max()))) > width or (lengths != width).any():
         return False

@@ -163,7 +163,7 @@ def _ndcg_plan(k: int | None, ignore_ties: bool, empty: Empty | None) -> _GainPl
             return Valued(gains(rows), rows.weights)
         return Valued(gains(rows), rows.weights, rows.n_ranked, rows.keys)
 
-    return plan_beside_scikit_learn(of_queries, empty)
+    return plan_beside_scikit_learn(of_queries, empty, "zero")
 
 
 @register("ndcg", _ndcg_plan, needs="score", greater_is_better=True, graded=True)
@@ -198,8 +198,7 @@ def ndcg_score(
         they are put in an arbitrary order.
     empty : {"skip", "zero", "one", "raise"}, optional
         What to do with a query whose grades are all 0: leave it out of the mean, score it 0 or 1,
-        or make it an error. By default this function scores it 0, as scikit-learn's does, and the
-        verbs leave it out.
+        or make it an error. By default it scores 0, as in scikit-learn, and a report counts it.
 
     Returns
     -------
@@ -225,5 +224,5 @@ def ndcg_score(
     >>> round(ek.ndcg_score([[3, 0, 2]], [[0.9, 0.5, 0.1]]), 4)
     0.9386
     """
-    plan = _ndcg_plan(k, ignore_ties, "zero" if empty is None else empty)
+    plan = _ndcg_plan(k, ignore_ties, "zero" if empty is None else empty)  # with no counts to keep
     return plan.run(grade_rows(y_true, y_score, sample_weight))

@@ -64,17 +64,21 @@ def _sum_queries(found: Valued) -> Sums:
     of the others for which nothing is ranked. The sums of groups and resamples go without them.
     """
     values, weights, n_ranked = found[:3]
-    sums = sum_values(split_undefined(values), weights)
     if weights.per_row:
-        return sums
+        return sum_values(split_undefined(values), weights)
 
     def count(marks: Array) -> float:
         marked = marks if weights.values is None else weights.values[marks]
         return int(np.count_nonzero(marked)) / weights.unit
 
-    is_empty = np.isnan(values)
-    counts = count(is_empty), 0.0 if n_ranked is None else count((n_ranked == 0) & ~is_empty)
-    return sums._replace(total=np.concatenate([np.asarray(sums.total), counts]))
+    is_empty, n_unanswered = np.isnan(values), 0.0
+    if n_ranked is not None and np.count_nonzero(n_ranked) < len(n_ranked):
+        n_unanswered = count((n_ranked == 0) & ~is_empty)
+    if np.count_nonzero(is_empty):
+        weight, terms, unit = sum_values(split_undefined(values), weights)
+        return Sums(weight, np.append(terms, [count(is_empty), n_unanswered]), unit)
+    weight, value, unit = sum_values(values, weights)
+    return Sums(weight, np.array([value, weight, 0.0, 0.0, n_unanswered]), unit)
 
 
 def with_unknown_counts(sums: Sums) -> Sums:
@@ -84,10 +88,16 @@ def with_unknown_counts(sums: Sums) -> Sums:
 
 
 def mean_plan(
-    of_queries: Callable[[Rows], Valued], empty: Empty, lack: Lack = NOTHING_RELEVANT
+    of_queries: Callable[[Rows], Valued],
+    empty: Empty,
+    lack: Lack = NOTHING_RELEVANT,
+    *,
+    is_chosen: bool = True,
 ) -> TypedPlan[Rows, Sums]:
-    """The mean of the queries' values, with a remark on those that it leaves out."""
+    """The mean of the queries' values. A stand-in that the caller has chosen gets no remark."""
     fill = stand_in(empty)
+    treatment = "" if is_chosen else f"Scored {fill:g}, unless empty='skip',"
+    treatment = "Left out" if empty == "skip" else treatment
 
     def reduce(rows: Rows) -> Sums:
         found = of_queries(rows)
@@ -105,7 +115,7 @@ def mean_plan(
     def remark(sums: Sums) -> str:
         counts = [count * sums.unit for count in np.asarray(sums.total)[_N_TERMS:].tolist()]
         titles = [
-            f"Left out for having {lack.what}" if empty == "skip" else "",
+            treatment and f"{treatment} for having {lack.what}",
             "Scored 0 for having no recommendations",
         ]
         return "\n".join(
@@ -118,13 +128,17 @@ def mean_plan(
 
 
 def plan_beside_scikit_learn(
-    of_queries: Callable[[Rows], Valued], empty: Empty | None, lack: Lack = NOTHING_RELEVANT
+    of_queries: Callable[[Rows], Valued],
+    empty: Empty | None,
+    theirs: Empty,
+    lack: Lack = NOTHING_RELEVANT,
 ) -> TypedPlan[Rows, Sums]:
-    """The same for a function that passes scikit-learn's stand-in itself. The verbs pass None.
+    """The same for a metric of scikit-learn's, whose stand-in serves where none is chosen.
 
-    With a stand-in the summary is one plain sum, as it is in stored accumulators.
+    With a chosen one the summary is one plain sum, as it is in accumulators from release 0.1.
     """
-    empty = "skip" if empty is None else empty
+    if empty is None:
+        return mean_plan(of_queries, theirs, lack, is_chosen=False)
     if math.isnan(fill := stand_in(empty)):
         return mean_plan(of_queries, empty, lack)
 

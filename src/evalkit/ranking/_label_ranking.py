@@ -11,6 +11,7 @@ from .._core.score_rows import AnyScoreRows, BinaryRows, IndicatorRows
 from .._core.sorted_counts import SortedCounts
 from .._core.sums import Sums
 from .._inputs.weights import PER_ROW
+from .._messages import Advice, say
 from .._registry import register
 from .._typing import Array, Data, Numbers
 from ..probabilistic._areas import precision_area
@@ -23,21 +24,22 @@ _NO_PAIR = Lack("row", "rows", "all of the labels or none")
 def _by_label(given: AnyScoreRows) -> IndicatorRows:
     rows = given.ranked()
     if isinstance(rows, BinaryRows):
-        raise ValueError(
+        template = (
             "Ranking a record's labels needs one column per label, but the data is binary; "
-            "pass y_true as an indicator matrix, or use roc_auc_score."
+            "pass y_true as an indicator matrix, or use {}."
         )
+        raise ValueError(say(template, Advice("roc_auc_score", "auc")))
     return rows
 
 
 def _per_record_plan(
-    formula: Callable[[SortedCounts], Numbers], empty: Empty | None, lack: Lack
+    formula: Callable[[SortedCounts], Numbers], empty: Empty | None, theirs: Empty, lack: Lack
 ) -> TypedPlan[AnyScoreRows, Sums]:
     def of_records(given: AnyScoreRows) -> Valued:
         terms = _by_label(given.reweighted(PER_ROW)).sum_over_rankings(formula).total
         return Valued(np.asarray(terms), given.weights)
 
-    return plan_beside_scikit_learn(of_records, empty, lack)
+    return plan_beside_scikit_learn(of_records, empty, theirs, lack)
 
 
 def _coverage_sums(rows: IndicatorRows) -> Sums:
@@ -98,7 +100,7 @@ def coverage_error(y_true: Data, y_score: Data, *, sample_weight: Data = None) -
 
 
 def _lrap_plan(empty: Empty | None) -> TypedPlan[AnyScoreRows, Sums]:
-    return _per_record_plan(precision_area, empty, _NO_LABEL)
+    return _per_record_plan(precision_area, empty, "one", _NO_LABEL)
 
 
 @register(
@@ -125,8 +127,7 @@ def label_ranking_average_precision_score(
         row twice. By default all rows count alike.
     empty : {"skip", "zero", "one", "raise"}, optional
         What to do with a record that has no true label: leave it out of the mean, score it 0 or 1,
-        or make it an error. By default this function scores it 1, as scikit-learn's does, and the
-        verbs leave it out.
+        or make it an error. By default it scores 1, as in scikit-learn, and a report counts it.
 
     Returns
     -------
@@ -160,7 +161,7 @@ def _misordered_share(counts: SortedCounts) -> Numbers:
 
 
 def _ranking_loss_plan(empty: Empty | None) -> TypedPlan[AnyScoreRows, Sums]:
-    return _per_record_plan(_misordered_share, empty, _NO_PAIR)
+    return _per_record_plan(_misordered_share, empty, "zero", _NO_PAIR)
 
 
 @register(
@@ -187,8 +188,8 @@ def label_ranking_loss(
         row twice. By default all rows count alike.
     empty : {"skip", "zero", "one", "raise"}, optional
         What to do with a record that has all of the labels or none, and so no such pair: leave it
-        out of the mean, score it 0 or 1, or make it an error. By default this function scores it 0,
-        as scikit-learn's does, and the verbs leave it out.
+        out of the mean, score it 0 or 1, or make it an error. By default it scores 0, as in scikit-
+        learn, and a report counts it.
 
     Returns
     -------

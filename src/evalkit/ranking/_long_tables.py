@@ -124,7 +124,7 @@ def _ranked_lists(queries: Coded, items: Coded, scores: Array, ties: Ties) -> li
     # Tied items go in an order that owes nothing to the table's. Repeats go last, and are untied.
     tied, tie = np.flatnonzero(~(is_start & np.append(is_start[1:], True))), is_start.cumsum()
     is_first = _are_first(query.astype(np.int64) * len(items.classes) + item)
-    by_item = tied[np.lexsort((~is_first[tied], item[tied], tie[tied]))]
+    by_item = tied[((tie[tied] * len(items.classes) + item[tied]) * 2 - is_first[tied]).argsort()]
     keys = np.random.default_rng(0).random(len(tied)) + is_first[by_item]
     shuffled = by_item[ranked_order(tie[tied], keys)]
     item[tied], sharing = item[shuffled], tied[is_first[shuffled]]
