@@ -280,10 +280,9 @@ def test_one_column_stays_the_greater_labels_whatever_the_order_of_labels():
         assert ek.log_loss(["spam"], [0.25], labels=["spam", "ham"]) == math.log(4)
 
 
-def test_columns_named_in_another_order_are_pointed_out():
+def test_columns_named_in_another_order_are_read_by_name():
     table = pd.DataFrame([[0.8, 0.1, 0.1], [0.1, 0.8, 0.1], [0.1, 0.1, 0.8]], columns=list("cab"))
-    with pytest.warns(UserWarning, match="named 'c', 'a', 'b' but are read by position"):
-        ek.log_loss(list("cab"), table)
+    assert_same(ek.log_loss(list("cab"), table), -math.log(0.8))
 
 
 def test_clipping():
@@ -294,10 +293,10 @@ def test_clipping():
     assert ek.log_loss([1, 0], [0.0, 0.0], eps=0, sample_weight=[0, 1]) == 0
 
 
-def test_rows_that_do_not_sum_to_one_are_used_as_given():
+def test_rows_that_miss_one_by_more_than_rounding_are_refused():
     assert ek.log_loss([0], [[0.333] * 3], labels=[0, 1, 2]) == pytest.approx(-math.log(0.333))
-    with pytest.warns(UserWarning, match="row 1 sums to 0.9"):
-        assert_same(ek.log_loss([0, 1], [[0.5, 0.5], [0.4, 0.5]]), math.log(2))
+    with pytest.raises(ek.AmbiguousInputError, match=r"sum to 1 \(0.9 at row 1\)"):
+        ek.log_loss([0, 1], [[0.5, 0.5], [0.4, 0.5]])
 
 
 def test_former_name_of_the_probabilities():

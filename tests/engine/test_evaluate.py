@@ -75,8 +75,10 @@ def test_an_ambiguous_task_is_asked_for(true, predicted, tasks):
 
 
 def test_logits_give_no_metrics_of_probabilities():
-    with pytest.warns(UserWarning, match="do not all sum to 1"):
-        assert list(ek.evaluate(CLASSES, np.log(MATRIX))) == ["auc", *OF_LABELS]
+    assert list(ek.evaluate(CLASSES, np.log(MATRIX))) == ["auc", *OF_LABELS]
+    shifted = ek.evaluate(CLASSES, np.log(MATRIX) + 1)
+    assert list(shifted) == OF_LABELS
+    assert "for AUC, pass input='logit'" in str(shifted)
 
 
 def test_binary_report_equals_scikit_learn():

@@ -97,7 +97,6 @@ def test_sparse_input_is_read_by_value_and_left_alone():
         ek.accuracy_score(2 * matrix, matrix)
 
 
-def test_outputs_in_another_order_are_pointed_out():
+def test_outputs_pair_by_their_names():
     table = pd.DataFrame({"width": [1, 2], "height": [30, 40]})
-    with pytest.warns(UserWarning, match="columns of y_true and of y_pred"):
-        ek.mean_absolute_error(table, table[["height", "width"]])
+    assert ek.mean_absolute_error(table, table[["height", "width"]]) == 0

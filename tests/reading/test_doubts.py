@@ -1,4 +1,4 @@
-"""What can be read in two ways gets a warning, which the option that it names silences."""
+"""What can be read in two ways is refused, and the option that the error names settles it."""
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,7 @@ TABLES = [pd.DataFrame, pl.DataFrame, pa.table]
 
 
 def doubt(words):
-    return pytest.warns(ek.AmbiguousInputWarning, match=words)
+    return pytest.raises(ek.AmbiguousInputError, match=words)
 
 
 def accumulated(y, predicted, metrics, **options):
@@ -42,15 +42,14 @@ each_way = pytest.mark.parametrize("evaluate", [ek.evaluate, accumulated, compar
 @each_way
 def test_hard_probabilities_of_the_lesser_class(evaluate):
     with doubt("input='proba'"):
-        as_labels = evaluate(Y, 1 - HARD, "accuracy", pos_label=0)["accuracy"]
-    assert as_labels == evaluate(Y, 1 - HARD, "accuracy", pos_label=0, input="label")["accuracy"]
-    assert as_labels == evaluate(Y, (1 - HARD).astype(int), "accuracy", pos_label=0)["accuracy"]
+        evaluate(Y, 1 - HARD, "accuracy", pos_label=0)
+    as_labels = evaluate(Y, 1 - HARD, "accuracy", pos_label=0, input="label")["accuracy"]
+    for y, labels in ((Y, (1 - HARD).astype(int)), (1.0 * Y, 1 - HARD)):
+        assert evaluate(y, labels, "accuracy", pos_label=0)["accuracy"] == as_labels
     declared = evaluate(Y, 1 - HARD, "accuracy", pos_label=0, input="proba")["accuracy"]
     assert declared == sk.accuracy_score(Y, HARD) == pytest.approx(1 - as_labels)
     with doubt("input='proba'"):
-        assert evaluate(Y, 1 - HARD, "auc", pos_label=0)["auc"] == pytest.approx(
-            sk.roc_auc_score(Y, HARD)
-        )
+        evaluate(Y, 1 - HARD, "auc", pos_label=0)
 
 
 @each_way
@@ -68,49 +67,164 @@ def test_hard_probabilities_beside_words(evaluate):
     [
         ek.roc_auc_score,
         ek.average_precision_score,
-        ek.roc_curve,
-        ek.hinge_loss,
-        ek.evaluate,
-        ek.tune_threshold,
-        lambda y, z: accumulated(y, z, "auc"),
-        lambda y, z: ek.tune_threshold(Y, P).predict(z),
+        lambda y, z: ek.roc_curve(y, z)[1].sum(),
+        lambda y, z: ek.evaluate(y, z)["auc"],
+        lambda y, z: ek.tune_threshold(y, z).score,
+        lambda y, z: accumulated(y, z, "auc")["auc"],
     ],
 )
-def test_two_columns_that_say_different_things(call):
+def test_two_columns_rank_by_their_difference(call):
     z = np.log(np.c_[1 - P, P])
-    for harmless in (np.exp(z), 100 * np.exp(z), z, z - z[:, ::-1]):
-        call(Y, harmless)
-    for telling in (z + RNG.normal(size=(60, 1)), np.c_[P, P[::-1]]):
-        with doubt("sum to 1.*input='logit'"):
-            call(Y, telling)
+    for alike in (np.exp(z), 100 * np.exp(z), z, z - z[:, ::-1], z + 9 * P3[:, :1]):
+        assert call(Y, alike) == pytest.approx(call(Y, P))
+    with doubt("sum to 1.*input='logit'"):
+        call(Y, np.c_[P, P[::-1]])
+
+
+@each_way
+@pytest.mark.parametrize("pos_label", ["a", "b"])
+def test_the_greater_of_two_logits_is_predicted(evaluate, pos_label):
+    z = np.log(np.c_[1 - P, P]) + 9 * P3[:, :1]
+    expected = sk.f1_score(WORDS[Y], WORDS[z.argmax(axis=1)], pos_label=pos_label)
+    for threshold in (None, 0):
+        found = evaluate(WORDS[Y], z, "f1", pos_label=pos_label, threshold=threshold)
+        assert found["f1"] == pytest.approx(expected)
+
+
+def test_a_small_batch_of_logits_may_lie_within_the_unit():
+    accumulator = ek.Accumulator("accuracy")
+    accumulator.update([1, 0], [[0.1, 0.3], [0.9, 0.6]])
+    accumulator.update([1], [[-2.0, 3.0]])
+    assert accumulator.result()["accuracy"] == 1
+
+
+@pytest.mark.parametrize(
+    "metric", ["auc", "average_precision", ek.metric("auc", multi_class="ovo")]
+)
+def test_logits_of_many_classes_rank_nothing_until_they_are_declared(metric):
+    z = np.log(P3) + 5 * P[:, None]
+    with doubt("input='logit'") as caught:
+        ek.Accumulator(metric).update(Y3[:2], z[:2])
+    assert caught.value.options == ("input",)
+    expected = pytest.approx(dict(ek.evaluate(Y3, P3, metric)))
+    assert dict(ek.evaluate(Y3, z, metric, input="logit")) == expected
+    assert dict(ek.evaluate(Y3, np.log(P3), metric)) == expected
+
+
+def test_column_k_of_logits_is_class_k():
+    y, z = np.array([0, 3, 3]), np.log(softmax(RNG.normal(size=(3, 5)), axis=1)) + 2
+    expected = sk.log_loss(y, softmax(z, axis=1), labels=range(5))
+    accumulator = ek.Accumulator("log_loss", input="logit")
+    accumulator.update(y, z)
+    for code in (5, -1):
+        with doubt(f"holds {code}.*ignore_label="):
+            accumulator.update([code], z[:1])
+    assert accumulator.result()["log_loss"] == pytest.approx(expected)
+    for own_numbers in (Y3 + 1, Y3 - 1, 10 * Y3 + 10):
+        found = ek.evaluate(own_numbers, np.log(P3), "log_loss", input="logit")["log_loss"]
+        assert found == pytest.approx(sk.log_loss(Y3, P3))
+
+
+def test_a_later_batch_cannot_move_the_columns_of_logits():
+    accumulator = ek.Accumulator("log_loss", input="logit")
+    accumulator.update([1, 2], np.log(P3[:2]))
+    with doubt("labels="):
+        accumulator.update([3], np.log(P3[:1]))
+
+
+@pytest.mark.parametrize("data", [(Y, P), (Y3, P3), (Y3[:3], P3[:3])])
+def test_probabilities_that_are_declared_as_logits(data):
+    with pytest.warns(ek.AmbiguousInputWarning, match="input='proba'"):
+        ek.evaluate(*data, "log_loss", input="logit")
+
+
+@pytest.mark.parametrize("options", [{"threshold": True}, {"threshold": 0, "input": "logit"}])
+def test_thresholds_that_mean_something_else(options):
+    with pytest.raises(ValueError, match="threshold"):
+        ek.evaluate(Y, P, "recall", **options)
+
+
+@pytest.mark.parametrize("metric", ["log_loss", "d2_log_loss", "ece"])
+def test_rows_that_are_no_distribution(metric):
+    flat = np.full((60, 3), 0.99)
+    with doubt("sum to 1"):
+        ek.metric(metric)(Y3, flat)
+    with doubt("sum to 1"):
+        ek.Accumulator(metric).update(Y3[:1], flat[:1])
+    assert "log_loss" not in ek.evaluate(Y3, flat)
+
+
+def test_log_loss_is_not_for_several_labels():
+    for call in (ek.log_loss, lambda *data: ek.evaluate(*data, "log_loss")):
+        with pytest.raises(ValueError, match="binary_cross_entropy"):
+            call(P3 > 0.2, P3)
 
 
 @each_way
 def test_one_hot_truth(evaluate):
-    one_hot = np.eye(3, dtype=int)[Y3]
-    with doubt("one-hot"):
-        undeclared = evaluate(one_hot, P3, "accuracy")["accuracy"]
-    assert undeclared == evaluate(one_hot, P3, "accuracy", task="multilabel")["accuracy"]
-    with doubt("one-hot"):
-        evaluate(one_hot, np.log(P3), "log_loss", input="logit")
-    assert evaluate(one_hot, P3, "log_loss")["log_loss"] == pytest.approx(sk.log_loss(Y3, P3))
+    one_hot, expected = np.eye(3, dtype=int)[Y3], sk.accuracy_score(Y3, P3.argmax(axis=1))
+    assert evaluate(one_hot, P3, "accuracy")["accuracy"] == expected
+    as_sets = evaluate(one_hot, P3, "accuracy", task="multilabel")["accuracy"]
+    assert as_sets == sk.accuracy_score(one_hot, P3 >= 0.5) != expected
+    for scores, options in ((P3**0.5, {}), (np.log(P3), {"input": "logit"}), (np.log(P3), {})):
+        with doubt("one-hot.*task='multiclass'"):
+            evaluate(one_hot, scores, "accuracy", **options)
+    confident = 0.1 + 0.6 * np.eye(3)[P3.argmax(axis=1)]  # both readings give one label
+    assert evaluate(one_hot, confident, "accuracy")["accuracy"] == expected
     one_hot[-1] = 1
-    evaluate(one_hot, P3, "accuracy")
+    assert evaluate(one_hot, P3**0.5, "accuracy")["accuracy"] == sk.accuracy_score(
+        one_hot, P3 >= 0.25
+    )
 
 
 @each_way
-@pytest.mark.parametrize("padding", [-100, 255])
-def test_padding(evaluate, padding):
+def test_minus_100_is_padding(evaluate):
+    y, is_kept = np.where(np.arange(60) < 9, -100, Y3), np.arange(60) >= 9
+    assert evaluate(y, Y3, "accuracy")["accuracy"] == 1
+    assert evaluate(y, Y3, "accuracy", labels=[0, 1, 2])["accuracy"] == 1
+    assert evaluate(y, Y3, "accuracy", labels=[0, 1, 2, -100])["accuracy"] == 51 / 60
+    expected = sk.log_loss(Y3[is_kept], P3[is_kept])
+    assert evaluate(y, P3, "log_loss")["log_loss"] == pytest.approx(expected)
+    assert evaluate(y, Y3, "mae")["mae"] == pytest.approx(abs(y - Y3).mean())
+
+
+@pytest.mark.parametrize("evaluate", [ek.evaluate, accumulated])
+@pytest.mark.parametrize("metrics", ["auc", None])
+def test_the_report_counts_the_padding(evaluate, metrics):
+    report = evaluate(np.where(np.arange(60) < 7, -100, Y), P, metrics)
+    assert (report.task, report.n_rows, report.n_ignored) == ("binary", 53, 7)
+    assert "Ignored: 7 rows of -100" in str(report)
+
+
+def test_minus_100_that_a_later_batch_shows_to_be_a_class():
+    accumulator = ek.Accumulator("accuracy")
+    accumulator.update([-100, 0], [0, 0])
+    with doubt("-100.*labels="):
+        accumulator.update([100, -50], [100, 0])
+
+
+@each_way
+@pytest.mark.parametrize("padding", [255, -1, -999])
+def test_other_codes_that_look_like_padding(evaluate, padding):
     y = np.where(np.arange(60) % 9 == 8, padding, Y3)
-    with doubt(f"ignore_label={padding}"):
-        undeclared = evaluate(y, Y3, "accuracy")["accuracy"]
-    assert undeclared == evaluate(y, Y3, "accuracy", labels=[0, 1, 2, padding])["accuracy"] < 1
+    for predicted, metric in ((Y3, "accuracy"), (P3, "log_loss")):
+        with doubt(f"ignore_label={padding}.*labels="):
+            evaluate(y, predicted, metric)
+    assert evaluate(y, Y3, "accuracy", labels=[0, 1, 2, padding])["accuracy"] == 0.9
     assert evaluate(y, Y3, "accuracy", ignore_label=padding)["accuracy"] == 1
-    with pytest.raises(ValueError, match=f"ignore_label={padding}"):
-        evaluate(y, P3, "log_loss")
 
 
-@pytest.mark.parametrize("classes", [[-100, 0, 100], [-1, 0, 1], [0, 128, 255], [0, 255, 255]])
+def test_255_is_refused_at_its_batch_and_loses_nothing():
+    accumulator = ek.Accumulator("accuracy")
+    accumulator.update([0, 1, 2], [0, 1, 1])
+    with doubt("ignore_label=255"):
+        accumulator.update([255], [0])
+    assert accumulator.result()["accuracy"] == 2 / 3
+
+
+@pytest.mark.parametrize(
+    "classes", [[-100, 0, 100], [-1, 0, 1], [0, 128, 255], [0, 255, 255], [-1, 0, 2]]
+)
 def test_labels_that_only_resemble_padding(classes):
     y = np.array(classes)[Y3]
     assert ek.evaluate(y, y, "accuracy")["accuracy"] == 1
@@ -128,22 +242,116 @@ def test_one_column_read_as_two_classes(other):
 
 
 @pytest.mark.parametrize("table", TABLES)
+@pytest.mark.parametrize("spelling", ["{}", "p_{}", "P({}) "])
 @pytest.mark.parametrize(
     "call",
     [
-        lambda y, p, **options: ek.evaluate(y, p, "accuracy", **options),
-        lambda y, p, **options: accumulated(y, p, "brier", **options),
-        lambda y, p, **options: accumulated(y, p, None, **options),
+        lambda y, p, **options: ek.evaluate(y, p, "accuracy", **options)["accuracy"],
+        lambda y, p, **options: accumulated(y, p, "brier", **options)["brier"],
+        lambda y, p, **options: accumulated(y, p, None, **options)["log_loss"],
         lambda y, p, **options: ek.roc_auc_score(y, p, multi_class="ovr", **options),
-        lambda y, p, **options: ek.calibrate(y, P3, "none", **options).predict(p),
     ],
 )
-def test_columns_named_after_the_classes_in_another_order(table, call):
-    backwards = table(dict(zip(WORDS[::-1].tolist(), P3.T)))
-    for labels in (None, ["b", "c", "a"]):
-        with doubt("columns of"):
-            call(WORDS[Y3], backwards, labels=labels)
-    call(WORDS[Y3], backwards, labels=["c", "b", "a"])
+def test_columns_named_after_the_classes_are_read_by_name(table, spelling, call):
+    named = table({spelling.format(WORDS[at].upper()): P3[:, at] for at in (2, 0, 1)})
+    assert call(WORDS[Y3], named) == pytest.approx(call(Y3, P3))
+    assert call(WORDS[Y3], named, labels=["c", "a", "b"]) == pytest.approx(call(Y3, P3))
+    with pytest.warns(ek.AmbiguousInputWarning, match="columns of"):
+        call(WORDS[Y3], named, labels=["b", "c", "a"])
+
+
+def test_names_tell_the_column_of_an_absent_class():
+    named = pd.DataFrame(P3, columns=["p2", "p0", "p1"])
+    expected = sk.log_loss(Y, P3[:, [1, 2, 0]], labels=[0, 1, 2])
+    assert ek.log_loss(Y, named) == pytest.approx(expected)
+    assert accumulated(Y, named, "log_loss")["log_loss"] == pytest.approx(expected)
+
+
+def test_names_that_are_no_classes_or_only_some():
+    for names in (["p1", "p2", "p3"], ["x", "y", "z"]):
+        found = accumulated(np.sort(Y3)[::-1], pd.DataFrame(P3, columns=names), "log_loss")
+        assert found["log_loss"] == pytest.approx(sk.log_loss(np.sort(Y3)[::-1], P3))
+    with doubt("only in part.*labels="):
+        ek.evaluate(WORDS[Y3], pd.DataFrame(P3, columns=["b", "a", "other"]))
+
+
+@each_way
+@pytest.mark.parametrize("metric", ["auc", "f1"])
+def test_the_column_of_the_other_class(evaluate, metric):
+    y, sure = np.array(["no", "yes"])[Y], 0.1 * P + 0.8 * Y
+    with doubt("named after 'no'.*pos_label='no'"):
+        evaluate(y, pd.Series(1 - sure, name="p_no"), metric, pos_label="yes")
+    assert evaluate(y, pd.Series(1 - sure, name="p_no"), metric, pos_label="no")[metric] == 1
+    assert evaluate(y, pd.Series(sure, name="no dropout"), metric, pos_label="yes")[metric] == 1
+
+
+@pytest.mark.parametrize("call", [ek.roc_auc_score, ek.log_loss, ek.roc_curve])
+def test_the_first_column_of_a_table_of_probabilities(call):
+    table = pd.DataFrame(np.c_[1 - P, P])
+    with doubt("named after 0"):
+        call(Y, table[0])
+    np.testing.assert_equal(call(Y, table[1].rename("fold_0")), call(Y, P))
+
+
+@pytest.mark.parametrize("metrics", ["accuracy", None])
+@pytest.mark.parametrize("evaluate", [ek.evaluate, accumulated])
+def test_an_ordered_categorical_beside_columns_without_names(evaluate, metrics):
+    order, expected = ["low", "mid", "high"], sk.accuracy_score(Y3, P3.argmax(axis=1))
+    words = np.array(order)[Y3]
+    for y in (
+        pd.Series(words, dtype=pd.CategoricalDtype(order, True)),
+        pl.Series(words, dtype=pl.Enum(order)),
+    ):
+        with doubt("ordered as.*labels="):
+            evaluate(y, P3, metrics)
+        assert evaluate(y, P3, metrics, labels=order)["accuracy"] == expected
+        assert evaluate(y, pd.DataFrame(P3, columns=order), metrics)["accuracy"] == expected
+
+
+@pytest.mark.parametrize("row", [list, np.array, pd.Series])
+@pytest.mark.parametrize("ends", [[20, 40], [25, 50]])
+@pytest.mark.parametrize("y", [Y, Y3], ids=["two classes", "three"])
+def test_a_list_of_batches_is_not_read_as_sets(row, ends, y):
+    true, predicted = ([row(batch) for batch in np.split(side, ends)] for side in (y, y[::-1]))
+    if row is list and y is Y and ends == [20, 40]:  # as a small matrix is typed
+        assert ek.evaluate(true, predicted, "accuracy").task == "multilabel"
+        return
+    for metric in ("accuracy", "mean_f1"):
+        with doubt("batches, concatenate"):
+            ek.evaluate(true, predicted, metric)
+    assert ek.evaluate(true, predicted, "accuracy", task="tokens")["accuracy"] == np.mean(
+        y == y[::-1]
+    )
+
+
+def test_sequences_of_tags_in_a_direct_call():
+    true, predicted = [["B", "O", "O"], ["O"]], [["O", "O", "B"], ["O"]]
+    with doubt("task='tokens'"):
+        ek.macro_f1(true, predicted)
+    assert ek.macro_f1([*map(set, true)], [*map(set, predicted)]) == 1
+    assert ek.evaluate(true, predicted, "macro_f1", task="multilabel")["macro_f1"] == 1
+
+
+@pytest.mark.parametrize("call", [ek.evaluate, ek.log_loss])
+def test_a_models_outputs_and_batches_of_scores_are_named(call):
+    with pytest.raises(ValueError, match="tuple of 2 arrays"):
+        call(Y3, (np.float64(0.3), P3))
+    with pytest.raises(ValueError, match="batches, concatenate"):
+        call(Y3, np.split(P3, 3))
+
+
+@pytest.mark.parametrize(
+    ("true", "predicted", "note"),
+    [
+        (WORDS[Y], np.array(["LABEL_0", "LABEL_1"])[Y], "No label is shared: 2 in y_true"),
+        (Y3, Y3 + 1, "numbered one apart: 0 to 2 in y_true, 1 to 3 in y_pred"),
+        (WORDS[Y3], np.r_[WORDS[Y3][2:], ["A.", "none"]], "2 labels are only in y_pred: 'A.'"),
+    ],
+)
+def test_labels_that_look_like_a_mix_up_are_noted(true, predicted, note):
+    for evaluate in (ek.evaluate, accumulated):
+        assert note in str(evaluate(true, predicted, "accuracy"))
+        assert "y_pred" not in str(evaluate(true, true[::-1], "accuracy"))
 
 
 def test_default_column_numbers_are_no_names():
@@ -154,7 +362,7 @@ def test_the_advice_on_unordered_ratings_leaves_the_columns_alone():
     order = ["low", "mid", "high"]
     y = np.array(order)[Y3]
     in_sorted_columns = pd.get_dummies(y).to_numpy(float)
-    with pytest.raises(ValueError, match=r"metric\('qwk', labels="):
+    with pytest.raises(ValueError, match="its own labels="):
         ek.evaluate(y, in_sorted_columns, "qwk")
     assert ek.evaluate(y, in_sorted_columns, {"qwk": ek.metric("qwk", labels=order)})["qwk"] == 1
 
@@ -162,23 +370,23 @@ def test_the_advice_on_unordered_ratings_leaves_the_columns_alone():
 @pytest.mark.parametrize("first", TABLES)
 @pytest.mark.parametrize("second", TABLES)
 def test_tables_with_their_columns_in_another_order(first, second):
-    true, predicted = first({"a": P, "b": 2 * P}), second({"b": 2 * P, "a": P})
-    for call in (ek.r2_score, ek.evaluate, lambda y, p: accumulated(y, p, "mae")):
-        with doubt("columns of"):
-            call(true, predicted)
-    assert ek.mean_absolute_error(true, second({"pred_a": P, "pred_b": 2 * P})) == 0
+    true = first({"a": P, "b": 2 * P})
+    for predicted in ({"b": 2 * P, "a": P}, {"pred_b": 2 * P, "pred_a": P}, {"x": P, "y": 2 * P}):
+        assert ek.mean_absolute_error(true, second(predicted)) == 0
+        assert accumulated(true, second(predicted), "mae")["mae"] == 0
 
 
 def test_columns_that_change_their_order_later():
     scores = pd.DataFrame(P3, columns=["p", "q", "r"])
-    accumulator = ek.Accumulator("accuracy")
-    accumulator.update(Y3, scores)
-    accumulator.update(Y3, scores[["q", "p", "r"]])
+    first, second = ek.Accumulator("accuracy"), ek.Accumulator("accuracy")
+    first.update(Y3, scores)
+    for accumulator in (first, second):
+        accumulator.update(Y3, scores[["q", "p", "r"]])
+    assert first.result()["accuracy"] == sk.accuracy_score(Y3, P3.argmax(axis=1))
     with doubt("another order in some batches"):
-        accumulator.result()
+        first + second
     fitted = ek.from_dict(ek.calibrate(Y3, scores, "none").to_dict())
-    with doubt("columns of the fit"):
-        fitted.predict(scores[["q", "p", "r"]])
+    np.testing.assert_allclose(fitted.predict(scores[["q", "p", "r"]]), P3)
 
 
 def backwards(values):
@@ -212,6 +420,15 @@ def test_rows_in_another_order(call):
         call()
 
 
+def test_another_order_that_changes_nothing():
+    expected = sk.roc_auc_score(Y, P)
+    assert ek.roc_auc_score(pd.Series(Y), P, sample_weight=backwards(2.0)) == pytest.approx(
+        expected
+    )
+    y = pd.Series([0, 0, 1, 1])
+    assert ek.accuracy_score(y, y[[1, 0, 3, 2]]) == 1
+
+
 def test_other_keys_matter_only_for_queries():
     actual, predicted = pd.Series({"u": [1], "v": [2]}), pd.Series({"v": [2], "x": [1]})
     for call in (
@@ -232,20 +449,18 @@ def test_a_null_in_a_table_is_missing_whatever_its_column():
             ek.accuracy_score(table, ["a", "b", "a"])
 
 
-def test_padding_beside_probabilities_is_not_taken_for_amounts_in_silence():
-    data = [0, 1, 1, 0, -100], [0.1, 0.8, 0.7, 0.3, 0.5]
-    with pytest.warns(ek.AmbiguousInputWarning, match="ignore_label"):
-        assert ek.evaluate(*data).task == "regression"
+def test_padding_beside_probabilities_is_not_taken_for_amounts():
+    data = [0, 1, 1, 0, 255], [0.1, 0.8, 0.7, 0.3, 0.5]
+    with doubt("ignore_label=255.*task='regression'"):
+        ek.evaluate(*data)
     assert ek.evaluate(*data, task="regression").n_rows == 5
 
 
 def test_a_threshold_for_two_one_hot_columns():
     y, p = np.array([0, 0, 1, 0, 1]), np.array([0.0, 0.125, 0.25, 0.375, 0.5])
     data = np.eye(2, dtype=int)[y], np.c_[1 - p, p]
-    with pytest.warns(ek.AmbiguousInputWarning, match="task='binary'"):
-        doubted = ek.tune_threshold(*data)
-    assert doubted.score == ek.tune_threshold(*data, task="multilabel").score
-    assert ek.tune_threshold(*data, task="binary").threshold == ek.tune_threshold(y, p).threshold
+    for task in (None, "binary"):
+        assert ek.tune_threshold(*data, task=task).threshold == ek.tune_threshold(y, p).threshold
 
 
 def test_a_threshold_for_logits_whose_probabilities_tie():
@@ -276,16 +491,16 @@ def test_an_option_without_the_ignored_rows_follows_the_others():
     assert [group["lost"] for group in report.groups.values()] == [10, 1100]
 
 
-def test_training_libraries_warn_of_an_option_that_cannot_follow_its_rows():
+def test_training_libraries_refuse_an_option_that_cannot_follow_its_rows():
     own = ek.metric(lost, greater_is_better=False, needs="label", amount=np.arange(8))
     X, y = np.zeros((4, 1)), np.array([0, 1, 1, 1])
-    with pytest.warns(ek.AmbiguousInputWarning, match="amount.*8 entries"):
+    with doubt("amount.*8 entries"):
         ek.integrations.sklearn.scorer(own)(DummyClassifier().fit(X, y), X, y)
-    with pytest.warns(ek.AmbiguousInputWarning, match="amount.*8 entries"):
+    with doubt("amount.*8 entries"):
         ek.integrations.lightgbm.metric(own, api="sklearn")(y, np.full(4, 0.7))
 
 
-def test_a_scorer_warns_of_features_in_another_order():
+def test_a_scorer_refuses_features_in_another_order():
     X, y = pd.DataFrame({"x": range(4)}), pd.Series([0, 1, 1, 1])
-    with pytest.warns(ek.AmbiguousInputWarning, match="another order"):
+    with doubt("another order"):
         ek.integrations.sklearn.scorer("accuracy")(DummyClassifier().fit(X, y), X[::-1], y)

@@ -1,8 +1,5 @@
 """What front ends know of a model's output."""
 
-import pickle
-import warnings
-
 import lightgbm
 import numpy as np
 import pytest
@@ -101,7 +98,7 @@ def test_an_outlier_detector_scores_normality():
         lambda y, **options: ek.cross_validate(model, features, y, "auc", **options).mean["auc"],
         lambda y, **options: scorer("auc", **options)(model.fit(features), features, y),
     ):
-        with pytest.warns(ek.AmbiguousInputWarning, match="outlier detector"):
+        with pytest.raises(ek.AmbiguousInputError, match="outlier detector"):
             call(is_outlier)
         assert call(1 - 2 * is_outlier, pos_label=-1) > 0.99
 
@@ -114,15 +111,15 @@ class Memorises:
         return np.full(len(X), self.mean_ + 0.01)
 
 
-def test_a_model_that_stays_fitted_is_pointed_out():
+def test_a_model_that_stays_fitted_is_refused():
     frozen, own = FrozenEstimator(DecisionTreeClassifier().fit(X, Y)), Memorises()
     ek.cross_validate(own, X, Y, "mae")
     ek.cross_validate(LogisticRegression().fit(X, Y), X, Y, "mae")
     ek.cross_validate(make_pipeline(FrozenEstimator(StandardScaler().fit(X)), Ridge()), X, Y, "mae")
     own.fit(X, Y)
     for model in (frozen, make_pipeline(frozen), CalibratedClassifierCV(frozen), own):
-        with pytest.warns(UserWarning, match="already fitted"):
-            assert "already fitted" in str(ek.cross_validate(model, X, Y, "mae"))
+        with pytest.raises(ValueError, match="already fitted"):
+            ek.cross_validate(model, X, Y, "mae")
 
 
 def test_repeated_folds_count_each_row_once():
@@ -145,15 +142,6 @@ def test_a_gap_in_months_needs_times_in_months():
     )
     with pytest.raises(ValueError, match="no fixed number of days"):
         ek.cross_validate(*arguments, time=x.astype(int).astype("M8[D]"), gap=month)
-
-
-def test_lightgbms_recoding_is_pointed_out_once():
-    chosen = ek.metric("f1", pos_label=1)
-    ek.integrations.lightgbm.metric(chosen)
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        metric = ek.integrations.lightgbm.metric(chosen, api="sklearn")
-        assert pickle.loads(pickle.dumps(metric))([0, 1], [0.2, 0.7])[1] == 1
-    assert [warning.category for warning in caught] == [ek.AmbiguousInputWarning]
 
 
 @pytest.mark.parametrize("lacking", [0, 1, 2])
@@ -182,5 +170,5 @@ def test_a_boosters_one_column_is_class_1s_also_for_a_metric_of_class_0(name):
 def test_what_a_booster_cannot_tell():
     with pytest.raises(ValueError, match=r"flat vector.*3 classes"):
         ek.integrations.lightgbm.metric("log_loss", api="sklearn")(Y3, np.full(450, 1 / 3))
-    with pytest.warns(ek.AmbiguousInputWarning, match="link='softmax'"):
+    with pytest.raises(ValueError, match="link='softmax'"):
         ek.integrations.lightgbm.metric("auc", api="sklearn")(Y3, X3[:, :3])

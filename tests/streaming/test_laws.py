@@ -143,7 +143,12 @@ SCENARIOS = {
         {"threshold": 2**62 + 7},
     ),
     "top one": ([ek.metric("top_k_accuracy", k=1)], binary, lambda y, p: (y, p * 1.2), {}),
-    "own class": ([ek.metric("brier", pos_label=0), "f1"], binary, lambda y, p: (y, p), {}),
+    "own class": (
+        [ek.metric("brier", pos_label=0), "f1"],
+        binary,
+        lambda y, p: (y, np.c_[1 - p, p]),
+        {},
+    ),
     "with errors": (["f1", "rmse", "median_ae"], binary, lambda y, p: (y, p), {}),
     "named columns": (MIXED, multiclass, lambda y, p: (NAMES[y], p), {}),
     "listed columns": (MIXED, multiclass, lambda y, p: (NAMES[y], p), {"labels": NAMES}),
@@ -204,8 +209,9 @@ def test_the_bracket_holds_the_exact_auc(form, seed, bins, spread):
     scores, weights, by = (scores - 0.5) * spread + 0.5, rng.random(N_ROWS), np.arange(N_ROWS) % 2
     metrics = ["auc", *(ek.metric("auc", average=way) for way in ("micro", "weighted"))]
     metrics += [ek.metric("auc", max_fpr=0.3)] * (form != "multiclass")
-    exact = ek.evaluate(true, scores, metrics, sample_weight=weights, by=by)
-    binned = accumulate(rng, metrics, true, scores, weights, by, bins=bins)
+    kind = "score" if form == "multiclass" and spread != 1 else None
+    exact = ek.evaluate(true, scores, metrics, sample_weight=weights, by=by, input=kind)
+    binned = accumulate(rng, metrics, true, scores, weights, by, bins=bins, input=kind)
     for whole, found in (
         (exact, binned),
         (exact.mean, binned.mean),

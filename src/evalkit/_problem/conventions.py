@@ -4,11 +4,14 @@ They change which rows there are, so they are settled before the facts are gathe
 tell `interpret` of them.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from .._inputs.indicators import non_indicators
 from .._inputs.pairing import NAMES
 from .._typing import Array, Data
+from .arguments import Argument
 from .demands import Demands
 from .doubts import leaves_one_hot_open
 from .facts import Facts
@@ -31,8 +34,13 @@ def observe_by_convention(
     before: Facts | None = None,
 ) -> Observations:
     """Pair the truth, the prediction and the weights. `before` is of the earlier batches."""
-    seen = observe(*given, options, names, is_batch=is_batch)
     task = task_without_data(options, demands)
+    if options.ignore_label is not None and (task == "ranking" or _has_dicts(given[0], names[0])):
+        # In ranked lists it is an item, which the task takes out, and every row stays.
+        seen = observe(*given, replace(options, ignore_label=None), names, is_batch=is_batch)
+        if not ranks_classes(seen, options, demands):
+            return seen
+    seen = observe(*given, options, names, is_batch=is_batch)
     if task in ("regression", "multilabel") or seen.one_hot_classes or not seen.n_rows:
         return seen
     if task == "ranking" and not ranks_classes(seen, options, demands):
@@ -50,6 +58,10 @@ def observe_by_convention(
         return seen
     options = under_conventions(options, is_padded=is_padded, is_one_hot=is_one_hot)
     return observe(*given, options, names, is_batch=is_batch)
+
+
+def _has_dicts(y_true: Data, name: str) -> bool:
+    return Argument(y_true, name).container in ("keyed", "dicts")
 
 
 def _is_padded(seen: Observations, options: Options, demands: Demands) -> bool:

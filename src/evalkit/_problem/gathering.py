@@ -15,6 +15,7 @@ from .._inputs.numbers import as_number, checked_range
 from .._inputs.queries import are_class_scores, is_keyed
 from .._inputs.ragged import as_rows
 from .._inputs.ratings import as_true_ratings, rating_scale
+from .._registry import Metric
 from .._typing import Label
 from .arguments import Argument
 from .class_set import ClassSet
@@ -100,12 +101,18 @@ def _of_score_matrix(
         return shown
     if options.input == "logit":
         is_asked = shown.is_within_unit
-    elif any(m.needs == "proba" and not m._record.takes_amounts for m in demands.metrics.values()):
+    elif any(map(_needs_distributions, demands.metrics.values())):
         predicted.scores.require_probabilities()
         return shown
     else:
         is_asked = shown.width == 2 or demands.scores or demands.amounts or not demands.metrics
     return shown._replace(row_sums=predicted.scores.row_sums) if is_asked else shown
+
+
+def _needs_distributions(metric: Metric) -> bool:
+    """Brier's score is defined on any rows, and a function of the user's own is its own judge."""
+    takes_any = metric._plan is None or metric._plan.may_exceed or metric._record.takes_amounts
+    return metric.needs == "proba" and not takes_any
 
 
 def ranks_classes(observations: Observations, options: Options, demands: Demands) -> bool:

@@ -13,6 +13,7 @@ from .._problem.options import DECLARED, as_options
 from .._registry import Metric, metric, resolve, stored_name, with_first_defaults
 from .._storage.plain import Reader
 from .._typing import Data, MetricOptions
+from ..ranking._empty import with_unknown_counts
 from .format_1 import state_of_format_1
 from .kept_rows import join
 from .piles import pile_of
@@ -182,10 +183,23 @@ def from_plain(stored: Reader) -> State:
         )
         options = _LATER_OPTIONS | options
         if is_format_1:
-            return state_of_format_1(_read_settings(options), entries)
-        return _read_state(_read_settings(options), entries)
+            return _with_counts_of_queries(state_of_format_1(_read_settings(options), entries))
+        return _with_counts_of_queries(_read_state(_read_settings(options), entries))
     except _SIGNS_OF_DAMAGE:
         stored.refuse(None, "an accumulator's settings and state")
+
+
+def _with_counts_of_queries(state: State) -> State:
+    """The sums of a metric at K end in counts, which release 0.1 did not keep."""
+    metrics, pooled = state.settings.metrics, state.piles.pooled.merged(state.merge_totals)
+    if pooled is None or not state.settings.options.has_first_rules:
+        return state
+    pieces = {
+        key: (with_unknown_counts(own[0]),) if metrics[key]._record.ranks_classes else own
+        for key, own in pooled.pieces.items()
+    }
+    piles = state.piles._replace(pooled=pile_of(pooled._replace(pieces=pieces)))
+    return state._replace(piles=piles)
 
 
 def _read_settings(stored: MetricOptions) -> Settings:

@@ -13,6 +13,7 @@ from .._inputs.long_columns import one_per_query
 from .._inputs.numbers import checked_range
 from .._inputs.pairing import NAMES
 from .._inputs.ragged import as_rows, flatten
+from .._inputs.tied_lists import TiedList
 from .._inputs.weights import UNWEIGHTED, Weights, as_weights
 from .._problem.arguments import Argument, CodedArgument
 from .._problem.observations import Observations
@@ -80,7 +81,7 @@ def _as_given(side: Argument) -> KeptColumn:
 
 
 def _copied_row(row: Data) -> Data:
-    if isinstance(row, (Set, Mapping)):
+    if isinstance(row, (Set, Mapping, TiedList)):
         return copy.copy(row)
     return row.tolist() if hasattr(row, "tolist") else list(row)
 

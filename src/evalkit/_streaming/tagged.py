@@ -19,6 +19,7 @@ from .._core.sums import CoMoments, Largest, Moments, Sums
 from .._inputs.boxes import Boxes, Scenes
 from .._inputs.cases import Cases
 from .._inputs.labels import Coded
+from .._inputs.tied_lists import TiedList
 from .._problem.class_set import ClassSet
 from .._problem.facts import Facts, Shown
 from .._registry import Metric
@@ -82,6 +83,8 @@ def write(value: Any, *, strict: bool) -> Any:
         return value
     if isinstance(value, Mapping):
         return {"dict": [each(item) for item in value.items()]}
+    if isinstance(value, TiedList):
+        return {"tied_list": each([list(value), value.ties])}
     if isinstance(value, (list, range)):
         return each(value)
     if isinstance(value, (tuple, Set)):
@@ -121,6 +124,7 @@ _READERS: dict[str, Callable[[Any], Any]] = {
     "timedelta": lambda parts: datetime.timedelta(*parts),
     "timedelta64": lambda parts: np.timedelta64(parts[0], tuple(parts[1:])),
     "class_set": ClassSet,
+    "tied_list": lambda parts: TiedList(*parts),
     # Format 1 has these two, which its migration takes apart.
     "seen": tuple,
     "form": tuple,

@@ -96,7 +96,7 @@ def brier_sums(rows: AnyScoreRows) -> Sums:
     scores = rows.scores
     scores.require_unit_range()
     # Unlike log loss, it rewards no row that is not a distribution, and so takes any.
-    if scores.values.ndim == 2 and scores.kind is None and scores.row_sums != "one":
+    if isinstance(rows, ClassRows) and scores.row_sums != "one":
         warn(scores.sums_finding() + ". They are used as given.")
 
     def squared_error(block: slice) -> Array:
