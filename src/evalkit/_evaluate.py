@@ -72,8 +72,9 @@ def evaluate(
     labels : array-like, optional
         Every class, in the order of the columns of `y_pred` or of the rating scale.
     ignore_label : label, optional
-        Rows with this truth, such as the padding -100, are left out, with their weights and groups.
-        It is never a class, and predicting it is a miss.
+        Rows with this truth are left out, with their weights and groups. It is never a class, and
+        predicting it is a miss. Among class codes it is -100 by default, unless `labels` lists
+        that. In ranked lists it is the padding, such as -1, and is taken out of both sides.
     query : array-like, or data frame, dict or list of columns, optional
         Each row's query, for a table with a row per query and item, in any order. `y_true` is then
         the item's grade, and `y_pred` its score, or -inf if it was not retrieved. Weights, groups

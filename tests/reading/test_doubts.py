@@ -151,7 +151,7 @@ def test_rows_that_are_no_distribution(metric):
         ek.metric(metric)(Y3, flat)
     with doubt("sum to 1"):
         ek.Accumulator(metric).update(Y3[:1], flat[:1])
-    assert "log_loss" not in ek.evaluate(Y3, flat)
+    assert "log_loss" not in ek.evaluate(Y3, P3**0.5)
 
 
 def test_log_loss_is_not_for_several_labels():
@@ -283,6 +283,8 @@ def test_the_column_of_the_other_class(evaluate, metric):
         evaluate(y, pd.Series(1 - sure, name="p_no"), metric, pos_label="yes")
     assert evaluate(y, pd.Series(1 - sure, name="p_no"), metric, pos_label="no")[metric] == 1
     assert evaluate(y, pd.Series(sure, name="no dropout"), metric, pos_label="yes")[metric] == 1
+    with doubt("named after 'no'"):
+        accumulated(y, pd.Series(1 - sure, name="p_no"), None, pos_label="yes")
 
 
 @pytest.mark.parametrize("call", [ek.roc_auc_score, ek.log_loss, ek.roc_curve])
@@ -464,7 +466,7 @@ def test_a_threshold_for_two_one_hot_columns():
 
 
 def test_a_threshold_for_logits_whose_probabilities_tie():
-    with pytest.warns(UserWarning, match="input='score'"):
+    with pytest.raises(ValueError, match="input='score'"):
         ek.tune_threshold([0, 0, 1, 1], [40.0, 41, 50, 51], input="logit")
     assert ek.tune_threshold([0, 0, 1, 1], [1.0, 2, 50, 51], input="logit").score == 1
 

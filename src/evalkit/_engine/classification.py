@@ -160,9 +160,7 @@ class OneLabel(Classification):
             assert positive is not None
             scores = _reversed(scores) if classes.is_reversed else scores
             is_positive = mark_class(true.coded, positive)
-            refuse_other_class(
-                self._title, scores.values, is_positive, true.coded.classes, positive
-            )
+            refuse_other_class(self.title, scores.values, is_positive, true.coded.classes, positive)
             return BinaryRows(is_positive, scores, weights)
         assert columns is not None
         ignored = self.problem.options.ignore_label
@@ -176,7 +174,7 @@ class OneLabel(Classification):
         )
 
     @property
-    def _title(self) -> str | None:
+    def title(self) -> str | None:
         """The name of a single column of scores, where it may speak of a class."""
         given, options = self.observations.given, self.problem.options
         is_known = options.has_first_rules or options.source.scores_greater_class
@@ -196,7 +194,7 @@ class OneLabel(Classification):
             values, at = self.scores().values, columns.index(positive)
             is_positive: Array = values[:, at] >= values[:, 1 - at]
             return is_positive.view(np.uint8)
-        is_arranged = problem.width or self._title is not None
+        is_arranged = problem.width or self.title is not None
         scores = self.score_rows(None).ranked().scores if is_arranged else self.scores()
         return at_least(scores.values, problem.threshold).view(np.uint8)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._core.scores import reject_improbable
 from .._inputs.classes import check_covered
-from .._inputs.column_names import chosen_names
+from .._inputs.column_names import chosen_names, title_of
 from .._inputs.containers import ordered_categories
 from .._inputs.indicators import Likeness, are_like_tags, likeness_of, non_indicators
 from .._inputs.labels import Coded
@@ -144,7 +144,8 @@ def shapes_of(observations: Observations) -> Facts:
     prediction = Shown(predicted.name)
     if true.container == "array" and predicted.container in ("array", "nested"):
         truth = truth._replace(columns=chosen_names(y_true), levels=ordered_categories(y_true))
-        prediction = prediction._replace(width=predicted.width, columns=chosen_names(y_pred))
+        names = chosen_names(y_pred) if (title := title_of(y_pred)) is None else [title]
+        prediction = prediction._replace(width=predicted.width, columns=names)
     return Facts(truth, prediction, None, None, observations.one_hot_classes, observations.n_rows)
 
 

@@ -56,8 +56,9 @@ class Accumulator:
         Every class, in the order of the columns of `y_pred` or of the rating scale. Without it, a
         loss on a matrix of scores keeps its batches until every column's class has been seen.
     ignore_label : label, optional
-        Rows with this truth, such as the padding -100, are left out, with their weights and groups.
-        It is never a class, and predicting it is a miss.
+        Rows with this truth are left out, with their weights and groups. It is never a class, and
+        predicting it is a miss. Among class codes it is -100 by default, unless `labels` lists
+        that. In ranked lists it is the padding, such as -1, and is taken out of both sides.
     ties : {"average", "first"}, default "average"
         Where `update` gets `query`, whether a value is the mean over all orders of tied scores, or
         tied rows keep the order in which they came.

@@ -1,8 +1,11 @@
 """The reading of all the batches together."""
 
+from .._inputs.classes import mark_class
+from .._inputs.column_names import refuse_other_class
 from .._problem.facts import Facts
 from .._problem.gathering import facts_of
 from .._problem.interpret import interpret
+from .._problem.observations import Observations
 from .._problem.problem import Problem
 from .copies import batch_of
 from .kept_rows import join
@@ -13,16 +16,28 @@ def final_reading(state: State) -> Problem:
     """What one call on all the rows would take them to mean."""
     settings, facts = state.settings, state.facts
     assert facts is not None
+    rows = None
     if not settings.metrics:
-        facts = _facts_of_rows(facts, state)
+        rows = batch_of(join(state.piles.rows.items())).observations
+        facts = _facts_of_rows(rows, facts, state)
     if state.n_ignored and settings.options.ignore_label is None:  # perhaps a whole batch
         facts = facts._replace(truth=facts.truth._replace(has_ignored=True))
-    return interpret(settings.options, facts._replace(is_complete=True), settings.demands)
+    problem = interpret(settings.options, facts._replace(is_complete=True), settings.demands)
+    if rows is not None and facts.prediction and facts.prediction.columns:
+        _check_title(facts.prediction.columns[0], rows, problem)
+    return problem
 
 
-def _facts_of_rows(kept: Facts, state: State) -> Facts:
+def _check_title(title: str, rows: Observations, problem: Problem) -> None:
+    """The default set tells which class is positive only now, when the rows have no name."""
+    positive, truth = problem.pos_label, rows.true
+    if positive is not None and problem.prediction != "label" and not problem.width:
+        marks = mark_class(truth.coded, positive)
+        refuse_other_class(title, rows.predicted.numbers, marks, truth.coded.classes, positive)
+
+
+def _facts_of_rows(observations: Observations, kept: Facts, state: State) -> Facts:
     """What the rows show, with the names that their copies have lost."""
-    observations = batch_of(join(state.piles.rows.items())).observations
     observations.one_hot_classes = kept.one_hot_classes
     facts = facts_of(observations, state.settings.options, state.settings.demands)
     assert facts.prediction is not None

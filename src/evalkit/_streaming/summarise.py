@@ -127,8 +127,10 @@ def _check_rows(task: Task, key: str) -> None:
     elif isinstance(task, Classification):
         if metric.needs == "proba":
             task.scores().require_unit_range()
-        if problem.has_one_label and not problem.width:
+        if isinstance(task, OneLabel) and not problem.width:
             task.scores()  # one column pairs with any truth
+            if task.title is not None and problem.pos_label is not None:
+                task.rows(key)  # its name may be that of the other class
         elif knows_columns(problem, key):
             task.rows(key)
 
