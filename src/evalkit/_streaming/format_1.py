@@ -74,7 +74,7 @@ def state_of_format_1(settings: Settings, entries: dict[str, Any]) -> State:
     else:
         _require(waiting is None and (grouped is None) == (form.by is None))
         pieces = (piece for own in pooled.pieces.values() for piece in own)
-        _require(all(np.isscalar(getattr(piece, "unit", 1.0)) for piece in pieces))
+        _require(all(isinstance(getattr(piece, "unit", 1.0), (int, float)) for piece in pieces))
         # With a metric of scores, is_scored was set even if every prediction was a label.
         is_all_labels = (
             cells is not None
