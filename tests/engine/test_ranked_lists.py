@@ -75,6 +75,16 @@ def test_scikit_learns_stand_ins_are_kept_and_counted(verb, name, stand_in):
     assert f"Scored {stand_in}, unless empty='skip', for having" in str(report)
 
 
+def test_queries_that_are_left_out_are_no_evidence():
+    true, ranked = [[1]] * 12 + [[]] * 300, [[1]] * 312
+    found = ek.evaluate(true, ranked, "mrr@1", ci=0.95, n_resamples=100)["mrr@1"]
+    assert found.low == pytest.approx(12 / (12 + 1.96**2), abs=1e-4)  # Wilson's, for 12 of 12
+    worse = [[]] * 6 + ranked[6:]
+    compared = ek.compare(true, {"old": ranked, "new": worse}, "mrr@1", n_resamples=100)
+    assert compared["new"].difference == -0.5
+    assert "no recommendations: 6 queries (for new)" in str(compared)
+
+
 def tied_table(seed=0):
     rng = np.random.default_rng(seed)
     grade = rng.choice(3, 120, p=[0.7, 0.2, 0.1])
@@ -83,6 +93,7 @@ def tied_table(seed=0):
     return table.assign(item=[f"i{row}" for row in table.index]).sort_values("grade")[::-1]
 
 
+@pytest.mark.filterwarnings("ignore:Too few queries")
 @pytest.mark.parametrize("ties", ["average", "first"])
 @pytest.mark.parametrize("seed", range(3))
 def test_from_table_agrees_with_query(ties, seed):
@@ -93,6 +104,8 @@ def test_from_table_agrees_with_query(ties, seed):
     assert (
         dict(ek.evaluate(*map(pd.Series, pickle.loads(pickle.dumps(lists))), metrics)) == expected
     )
+    kept = in_batches(*(list(side.values()) for side in lists), metrics, ci=0.9, n_resamples=2)
+    assert dict(kept) == expected
     assert ek.ndcg_at_k(*lists, 3) == pytest.approx(expected.expected["ndcg@3"])
 
 
@@ -143,7 +156,17 @@ def test_padding_is_refused_until_it_is_declared(verb, container, filler, side):
         verb(*data, "map@3")
     assert caught.value.options == ("ignore_label",)
     own = verb(*data, f"map@3(ignore_label={filler})")
-    assert list(own.values()) == pytest.approx([(1 / 3 + 1 / 2) / 3])
+    shared = verb(*data, "map@3", ignore_label=filler)
+    assert [*own.values(), *shared.values()] == pytest.approx([(1 / 3 + 1 / 2) / 3] * 2)
+
+
+def test_a_metric_of_your_own_gets_the_lists_without_padding():
+    def n_items(true, ranked):
+        return sum(map(len, [*true.values(), *ranked.values()]))
+
+    own = ek.metric(n_items, greater_is_better=True, needs="ranking")
+    true, ranked = {"u": {3: 2, -1: 1}, "v": {4, -1}}, {"v": [-1, -1], "u": np.array([3, -1])}
+    assert ek.evaluate(true, ranked, own, ignore_label=-1)["n_items"] == 3
 
 
 def test_padding_of_text_and_of_another_type():

@@ -124,7 +124,7 @@ def mean_plan(
             if title and 0 < count < math.inf  # NaN where stored sums never had the counts
         )
 
-    return TypedPlan(reduce, finish, UNIT, remark=remark)
+    return TypedPlan(reduce, finish, UNIT, remark=remark, skips_rows=empty == "skip")
 
 
 def plan_beside_scikit_learn(
