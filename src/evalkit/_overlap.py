@@ -12,6 +12,7 @@ from ._core.counts import ClassCounts, locate
 from ._core.finish import UNIT, TypedPlan, fill_undefined, mean_of_defined, mean_over_rows
 from ._core.label_rows import CountedRows
 from ._core.sums import Sums, split_undefined, sum_values
+from ._core.undefined import left_out, some_of, some_rows
 from ._direct import score_composite
 from ._inputs.classes import as_label_list
 from ._inputs.options import as_real, check_choice
@@ -22,6 +23,8 @@ from .confusion._per_class import Rate
 from .confusion._rates import JACCARD
 
 MaskAverage: TypeAlias = Literal["auto", "binary", "macro", "micro", "weighted", "samples", None]
+
+_ABSENT = "nothing true or predicted"
 
 
 def _plan(
@@ -42,6 +45,9 @@ def _plan(
             lambda sums: mean_over_rows(sums, math.nan, None),
             UNIT,
             is_per_record=True,
+            remark=lambda sums: left_out(
+                rate.title, some_rows(sums, np.asarray(sums.total)[2]), _ABSENT
+            ),
         )
 
     def strict(counts: ClassCounts) -> Numbers:
@@ -65,7 +71,12 @@ def _plan(
     def reduce(rows: CountedRows) -> ClassCounts:
         return rows.class_counts().select(picked)
 
-    return TypedPlan[CountedRows, ClassCounts](reduce, finish, UNIT, strict)
+    def remark(counts: ClassCounts) -> str:
+        is_absent = np.isnan(rate.formula(counts.outcomes))
+        is_mean = average in ("auto", "macro") and not is_absent.all()
+        return left_out(rate.title, some_of(counts.classes, is_absent) * is_mean, _ABSENT)
+
+    return TypedPlan[CountedRows, ClassCounts](reduce, finish, UNIT, strict, remark=remark)
 
 
 def _sum_over_rows(rate: Rate, picked: list[Label] | None, empty: float, rows: RowLabels) -> Sums:

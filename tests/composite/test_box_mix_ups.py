@@ -130,8 +130,9 @@ def test_what_may_be_a_mix_up_is_counted():
     accumulator = ek.Accumulator("box_ap", labels=[1, 7])
     for at in (0, 3):
         accumulator.update(true[at : at + 3], found[at : at + 3])
-    for report in (ek.evaluate(true, found, "box_ap"), accumulator.result()):
-        assert str(report).splitlines()[1:5] == notes
+    assert str(ek.evaluate(true, found, "box_ap")).splitlines()[1:5] == notes
+    listed = "No true box, so in no mean: 1 of 2 classes (7)"
+    assert str(accumulator.result()).splitlines()[1:6] == [notes[0], listed, *notes[1:]]
     with pytest.warns(UserWarning, match="Too few"):
         comparison = ek.compare(true, {"a": CLEAN, "b": found}, "box_ap", n_resamples=30)
     assert f"{notes[0]} (for b)" in str(comparison)

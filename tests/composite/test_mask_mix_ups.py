@@ -184,6 +184,22 @@ def test_masks_numbered_one_apart_are_counted(step, sign):
     assert "one apart" not in str(ek.evaluate(SIX, SIX_FOUND, "iou"))
 
 
+@pytest.mark.parametrize("metric", ["iou", "f1"])
+def test_a_class_that_neither_side_has_is_left_out_and_counted(metric):
+    report = ek.evaluate(THREE, THREE, metric, task="segmentation", labels=range(4))
+    assert report[metric] == 1
+    assert "leaves 1 of 4 classes (3) out of its mean" in str(report)
+
+
+def test_what_groups_and_means_over_images_leave_out_is_counted():
+    true = THREE * (np.arange(4) < 3)[:, None, None]
+    by_image = ek.metric("dice", labels=[1, 2], average="samples", empty=np.nan, name="dice")
+    assert "leaves 1 of 4 rows out" in str(ek.evaluate(true, true, by_image))
+    report = ek.evaluate(true, true, "f1", task="segmentation", by=[*"aabc"])
+    assert [group["f1"] for group in report.groups.values()] == [1, 1, 1]
+    assert "In 1 of 3 groups, some classes have no value" in str(report)
+
+
 TAGS = np.array([[0, 1, 2, 2], [-100, -100, -100, -100], [1, 0, -100, -100], [2, 0, 0, 1]])
 GUESSED = np.array([[0, 1, 2, 0], [7, 7, 7, 7], [1, -100, 0, -100], [2, 0, 1, 1]])
 LOGITS = np.where(TAGS[..., None] < 0, np.nan, RNG.normal(size=(4, 4, 3)))

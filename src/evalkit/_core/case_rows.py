@@ -83,6 +83,7 @@ def one_apart(cases: LabelRows, counts: Array | None) -> tuple[int, int] | None:
     support = np.bincount(cases.true, counts)
     for step in (1, -1):
         shifted = np.bincount(cases.true, (steps == step) * (1 if counts is None else counts))
-        if 2 * np.count_nonzero(2 * shifted > support) > max(np.count_nonzero(support), 2):
+        n_missed = np.count_nonzero(2 * shifted > support)
+        if n_missed > 1 and 2 * n_missed > np.count_nonzero(support):
             return step, int(shifted.sum())
     return None

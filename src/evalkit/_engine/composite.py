@@ -74,13 +74,28 @@ class CaseJob(Job):
         """The room that its parts take."""
         return self.of_cases.width.of_many(float(self.nesting.lengths.mean()))
 
-    def on_parts(self, draw: Draw, strict: bool = True) -> tuple[Array, None]:
-        """The values on the cases of each part. A group without any case has none."""
+    @property
+    def remark(self) -> str:
+        """What the job on the cases says."""
+        return self.of_cases.remark
+
+    def is_partial(self, summary: Any) -> Numbers:
+        """The marks that `on_parts` gave."""
+        return False if summary is None else np.asarray(summary)
+
+    def on_parts(self, draw: Draw, strict: bool = True) -> tuple[Array, Array | None]:
+        """The values on the cases of each part. A group without any case has none.
+
+        Of a single draw, the summary marks the groups whose mean lacks a class.
+        """
         values = np.full(draw.weight.shape, math.nan)
+        is_partial = np.zeros(values.shape[1], bool) if len(values) == 1 else None
         for groups, of_cases in self.nesting.draws(draw, self.of_cases.width):
-            values[:, groups] = self.of_cases.on_parts(of_cases, strict)[0]
+            values[:, groups], summary = self.of_cases.on_parts(of_cases, strict)
+            if is_partial is not None:
+                is_partial[groups] = np.ravel(self.of_cases.is_partial(summary))
         self.failure = self.of_cases.failure
-        return values, None
+        return values, is_partial
 
 
 class SummarisingJob(Job):

@@ -71,7 +71,7 @@ class Detection(CompositeTask):
     @cached_property
     def notes(self) -> tuple[str, ...]:
         """The images with no detection, and the boxes that are left out or can never match."""
-        return tuple(notes_on_boxes(self._scenes, self._codes, len(self._classes)))
+        return tuple(notes_on_boxes(self._scenes, self._codes, self._classes))
 
     def classes(self) -> list[Label]:
         """The classes in `labels` or in a file's categories, or else those of the truth."""

@@ -33,7 +33,7 @@ def may_be_one_image(masks: Masks) -> bool:
     if masks.noun != "image" or not isinstance(true, np.ndarray) or true.ndim != 2:
         return False
     short, long = sorted(true.shape)
-    return short >= 8 and long <= short * (16 if short >= 32 else 2)
+    return bool(short >= 8 and long <= short * (16 if short >= 32 else 2))
 
 
 def is_black_and_white(masks: Masks) -> bool:
@@ -120,11 +120,9 @@ def _are_unrelated(rows: Rows, axis: int, mark: Label) -> bool:
     """Whether marks go on within a slice but seldom into the next, as an object's would."""
     n_within = n_across = 0
     for row in islice((row for row in rows if row.size), _ROWS_TO_TELL):
-        slices = np.moveaxis(row, axis, 0)
-        marks = (
-            slices[:, :: (row.size // (10 * _MOST_LOOKED_AT) + 1) if row.ndim > 2 else 1] == mark
-        )
+        step = row.size // (10 * _MOST_LOOKED_AT) + 1 if row.ndim > 2 else 1
+        marks = np.moveaxis(row, axis, 0)[:, ::step] == mark
         if np.count_nonzero(marks.reshape(len(marks), -1).any(1)) > 1:
-            n_within += np.count_nonzero(marks[..., 1:] & marks[..., :-1])
-            n_across += np.count_nonzero(marks[1:] & marks[:-1])
+            n_within += int(np.count_nonzero(marks[..., 1:] & marks[..., :-1]))
+            n_across += int(np.count_nonzero(marks[1:] & marks[:-1]))
     return n_within >= _FEWEST_TO_TELL and 10 * n_across < n_within

@@ -5,15 +5,18 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from .._core.box_criteria import Criterion
+from .._core.undefined import some_of
 from .._inputs.boxes import Scenes, has_negative_size, is_padding
 from .._inputs.errors import listing
 from .._inputs.labels import encode
 from .._inputs.ragged import owners
-from .._typing import Array
+from .._typing import Array, Label
 
 
-def notes_on_boxes(scenes: Scenes, codes: tuple[Array, Array], n_classes: int) -> Iterator[str]:
-    """The lines for a report. `codes` are of each side's classes, and `n_classes` of any other."""
+def notes_on_boxes(
+    scenes: Scenes, codes: tuple[Array, Array], classes: list[Label]
+) -> Iterator[str]:
+    """The lines for a report. `codes` place each side's boxes among `classes`, or past them."""
     true, found = scenes
     is_real, counts = ~is_padding(found.xywh), ~true.is_crowd
     lacks_detection = np.zeros(scenes.n_rows, bool)
@@ -22,12 +25,14 @@ def notes_on_boxes(scenes: Scenes, codes: tuple[Array, Array], n_classes: int) -
     lacks_detection[owners(found.lengths)[is_real]] = False
     if n_images := np.count_nonzero(lacks_detection):
         yield f"No detection: {n_images:,} of {n_with_truth:,} images with a true box"
-    lacks_truth = np.bincount(codes[0][counts], minlength=n_classes + 1) == 0
+    lacks_truth = np.bincount(codes[0][counts], minlength=len(classes) + 1) == 0
+    if absent := some_of(classes, lacks_truth[:-1]):
+        yield f"No true box, so in no mean: {absent}"
     if n_left_out := np.count_nonzero(is_left_out := lacks_truth[codes[1]] & is_real):
-        classes = listing(encode(found.labels[is_left_out], "y_pred").classes)
+        named = listing(encode(found.labels[is_left_out], "y_pred").classes)
         yield (
             f"Left out: {n_left_out:,} of {np.count_nonzero(is_real):,} detections, whose classes "
-            f"({classes}) have no true box"
+            f"({named}) have no true box"
         )
     if n_negative := np.count_nonzero(has_negative_size(found.xywh) & is_real):
         yield f"Negative width or height: {n_negative:,} of the detections, which match nothing"

@@ -89,19 +89,20 @@ def read_composite(
     read_rows: Callable[[Options, Facts, Demands], Problem],
 ) -> Problem:
     """The reading. `read_rows` gives that of masks' and sequences' elements, as plain rows."""
-    assert options.task is not None
-    if options.task == "detection":
+    task = options.task
+    assert task is not None
+    if task == "detection":
         check_box_labels(facts)
-        return Problem(options, demands, options.task, "boxes")
+        return Problem(options, demands, task, "boxes")
     declared, (options, facts) = options, with_padding(options, facts)
     if not has_elements(options, facts):
-        return Problem(options, demands, options.task, "label")
+        return Problem(options, demands, task, "label")
     own = read_rows(options_of_elements(options, facts, demands), facts, demands)
     doubts = options.refuse(doubts_about_masks(options, facts, own))
     return Problem(
         options,
         demands,
-        options.task,
+        task,
         own.prediction,
         threshold=own.threshold,
         notes=own.notes,

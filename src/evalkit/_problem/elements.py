@@ -144,7 +144,8 @@ def _channels(options: Options, facts: Facts, width: int) -> list[Label]:
         return [0, WHITE]
     if not facts.truth.is_numeric or classes.lowest < 0 or width - 1 < as_number(classes.highest):
         outside = [label for label in classes if label not in range(width)]
-        remedy, error = say("list the class of each in {labels}"), ValueError
+        remedy = say("list the class of each in {labels}")
+        error: type[ValueError] = ValueError
         if outside[-1] == width:
             remedy += ", since labels are never shifted"
         elif facts.truth.is_numeric and options.ignore_label is None:

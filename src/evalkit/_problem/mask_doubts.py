@@ -37,11 +37,12 @@ def doubts_about_channels(
             found.axis,
             class_axis=found.axis,
         )
-    elif options.pos_label is not None or set(options.labels or ()) == {0, mark}:
         return
-    elif facts.truth.has_colours or not any(map(_parts_channels, demands.metrics.values())):
+    if facts.truth.has_colours or set(options.labels or ()) == {0, mark}:
         return
-    elif found := free_channels(masks, mark):
+    if _is_binary_declared(options, demands) or all(map(_is_mean, demands.metrics.values())):
+        return
+    if found := free_channels(masks, mark):
         yield say(
             "Axis {} of y_true looks like {} channels with a class each, which would be pooled "
             "into one mask. If it is, score each channel by itself, as in y_true[{}, 0]; if it is "
@@ -53,14 +54,19 @@ def doubts_about_channels(
         )
 
 
-def _parts_channels(metric: Metric) -> bool:
-    """Whether its value on pooled channels may not be the mean of theirs, and was not asked for."""
-    plan, own = metric._plan, metric._options
-    if own.get("pos_label") is not None or own.get("average") == "binary":
-        return False
+def _is_binary_declared(options: Options, demands: Demands) -> bool:
+    return options.pos_label is not None or all(
+        metric._options.get("pos_label") is not None or metric._options.get("average") == "binary"
+        for metric in demands.metrics.values()
+    )
+
+
+def _is_mean(metric: Metric) -> bool:
+    """Whether it is a mean over the elements, and so on pooled channels the mean of theirs."""
+    plan = metric._plan
     if plan is None or "average" in options_of(metric._record):
-        return True
-    return not (plan.is_mean_loss or plan.trials)
+        return False
+    return plan.is_mean_loss or plan.trials is not None
 
 
 def doubts_about_masks(options: Options, facts: Facts, of_elements: Problem) -> Iterator[str]:
@@ -72,55 +78,48 @@ def doubts_about_masks(options: Options, facts: Facts, of_elements: Problem) -> 
         yield ONE_IMAGE
     if options.labels is not None or not truth.is_numeric:
         return
-    is_declared = options.input == "label" or options.class_axis is not None
-    if truth.has_colours and not (is_declared or _is_binary_declared(options, demands)):
-        if not are_listed(truth.classes, demands):
-            yield say(
-                "The masks look like pictures in colour, whose channels are not classes; map each "
-                "colour to its class. If their values are classes, list them all in {labels}."
-            )
-    if options.task == "segmentation" and _has_greys(facts) and not padding_hint(options, facts):
-        if not are_listed(filter(None, truth.classes), demands):
-            yield say(
-                "y_true holds {:,} values up to 255, which would all be classes. If they are "
-                "binary masks that were resized or compressed, pass mask > 127; if 255 is not to "
-                "be scored, {ignore_label}; and otherwise list them all in {labels}.",
-                len(truth.classes),
-                ignore_label=WHITE,
-            )
+    true, predicted = truth.classes, prediction.classes or ()
+    is_open = options.input != "label" and options.class_axis is None
     if (
-        of_elements.task == "multiclass"
-        and options.input is None
-        and _are_scores(facts, prediction)
+        truth.has_colours
+        and is_open
+        and not (_is_binary_declared(options, demands) or are_listed(true, demands))
     ):
-        assert prediction.classes is not None
-        if not are_listed(filter(None, prediction.classes), demands):
-            yield say(
-                "y_true is binary, but y_pred holds {:,} different whole numbers up to {}, which "
-                "would all be classes. If they are scores, pass {threshold}; if not, list them all "
-                "in {labels}.",
-                len(prediction.classes),
-                prediction.classes.highest,
-            )
+        yield say(
+            "The masks look like pictures in colour, whose channels are not classes; map each "
+            "colour to its class. If their values are classes, list them all in {labels}."
+        )
+    if _has_greys(options, facts) and not are_listed(filter(None, true), demands):
+        yield say(
+            "y_true holds {:,} values up to 255, which would all be classes. If they are binary "
+            "masks that were resized or compressed, pass mask > 127; if 255 is not to be scored, "
+            "{ignore_label}; and otherwise list them all in {labels}.",
+            len(true),
+            ignore_label=WHITE,
+        )
+    are_scores = of_elements.task == "multiclass" and _are_scores(facts, prediction)
+    if are_scores and options.input is None and not are_listed(filter(None, predicted), demands):
+        yield say(
+            "y_true is binary, but y_pred holds {:,} different whole numbers up to {:.0f}, which "
+            "would all be classes. If they are scores, pass {threshold}; if not, list them all in "
+            "{labels}.",
+            len(predicted),
+            prediction.high,
+        )
 
 
-def _is_binary_declared(options: Options, demands: Demands) -> bool:
-    own = (metric._options.get("pos_label") for metric in demands.metrics.values())
-    return options.pos_label is not None or all(label is not None for label in own)
-
-
-def _has_greys(facts: Facts) -> bool:
+def _has_greys(options: Options, facts: Facts) -> bool:
     """Whether the truth has white, and other values that are no full set of class codes."""
     truth, prediction = facts.truth, facts.prediction
     assert truth.classes is not None
     assert prediction is not None
-    if truth.classes.highest != WHITE or prediction.width > 2:
+    if options.task != "segmentation" or truth.classes.highest != WHITE or prediction.width > 2:
         return False
-    if truth.classes.sorted() in OF_PICTURES:
+    if truth.classes.sorted() in OF_PICTURES or padding_hint(options, facts):
         return False
     if truth.is_black_and_white:
         return True
-    are_codes = min(len(truth.classes), 2 * len(prediction.classes or ())) > _MOST_OF_A_BYTE
+    are_codes = len(truth.classes) > _MOST_OF_A_BYTE and len(prediction.classes or ()) != 2
     return facts.is_complete and not are_codes
 
 
@@ -145,12 +144,13 @@ def lone_class_warning(options: Options, facts: Facts) -> Iterator[str]:
     """Where the declared `ignore_label` seems to be one of two classes."""
     classes = facts.truth.classes
     assert classes is not None
+    assert facts.prediction is not None
     is_declared = options.ignore_label is not None and options.labels is None
-    if is_declared and facts.is_complete and facts.truth.has_ignored and len(classes) == 1:
-        if facts.prediction is not None and facts.prediction.width <= 2:
-            yield say(
-                "{ignore_label} leaves only the class {!r} in y_true. If the masks are binary, "
-                "leave it out; if not, list the classes in {labels}.",
-                classes.lowest,
-                ignore_label=options.ignore_label,
-            )
+    is_alone = facts.truth.has_ignored and len(classes) == 1 and facts.prediction.width <= 2
+    if is_declared and is_alone and facts.is_complete:
+        yield say(
+            "{ignore_label} leaves only the class {!r} in y_true. If the masks are binary, leave "
+            "it out; if not, list the classes in {labels}.",
+            classes.lowest,
+            ignore_label=options.ignore_label,
+        )
