@@ -186,7 +186,8 @@ def test_masks_numbered_one_apart_are_counted(step, sign):
 
 @pytest.mark.parametrize("metric", ["iou", "f1"])
 def test_a_class_that_neither_side_has_is_left_out_and_counted(metric):
-    report = ek.evaluate(THREE, THREE, metric, task="segmentation", labels=range(4))
+    asked = ek.metric(metric, labels=range(4), name=metric)
+    report = ek.evaluate(THREE, THREE, asked, task="segmentation")
     assert report[metric] == 1
     assert "leaves 1 of 4 classes (3) out of its mean" in str(report)
 

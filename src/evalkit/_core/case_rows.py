@@ -80,10 +80,14 @@ def one_apart(cases: LabelRows, counts: Array | None) -> tuple[int, int] | None:
         return None
     values = np.array(cases.classes, np.float64)
     steps = values[cases.predicted] - values[cases.true]
-    support = np.bincount(cases.true, counts)
-    for step in (1, -1):
-        shifted = np.bincount(cases.true, (steps == step) * (1 if counts is None else counts))
-        n_missed = np.count_nonzero(2 * shifted > support)
-        if n_missed > 1 and 2 * n_missed > np.count_nonzero(support):
-            return step, int(shifted.sum())
-    return None
+    if np.count_nonzero(abs(steps) == 1) < 2:
+        return None
+    # For each true class, its elements that are predicted as any other, the next and the previous.
+    cells = cases.true * np.intp(3) + (steps == 1) + 2 * (steps == -1)
+    table = np.bincount(cells, counts, 3 * len(values)).reshape(-1, 3)
+    support = table.sum(1, keepdims=True)
+    _, *n_missed = (2 * table > support).sum(0).tolist()
+    if (most := max(n_missed)) < 2 or 2 * most <= np.count_nonzero(support):
+        return None
+    step = 1 if n_missed[0] == most else -1
+    return step, int(table[:, step].sum())

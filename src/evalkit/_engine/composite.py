@@ -89,7 +89,7 @@ class CaseJob(Job):
         Of a single draw, the summary marks the groups whose mean lacks a class.
         """
         values = np.full(draw.weight.shape, math.nan)
-        is_partial = np.zeros(values.shape[1], bool) if len(values) == 1 else None
+        is_partial = np.zeros(draw.weight.size, np.bool_) if len(values) == 1 else None
         for groups, of_cases in self.nesting.draws(draw, self.of_cases.width):
             values[:, groups], summary = self.of_cases.on_parts(of_cases, strict)
             if is_partial is not None:

@@ -105,14 +105,23 @@ class Detection(CompositeTask):
         criteria = [*map(_criterion_of, self.problem.metrics.values())]
         for criterion in criteria:
             check_comparable(classes, criterion.labels or (), ("y_true", "labels"))
-        for doubt in doubts_about_boxes(scenes, criteria, self.problem.options):
-            warn_ambiguous(doubt)
         if too_many := beyond_reach(scenes, self._codes[0], len(classes), criteria):
             warn(too_many)
         found: dict[Criterion, Matches] = {}
         for some in sharing_a_pass(criteria):
             found |= dict.fromkeys(some, match(*scenes, self._codes, classes, some))
+        options, do_match = self.problem.options, _are_many_found(found[criteria[0]])
+        for doubt in doubts_about_boxes(scenes, criteria, options, do_match=do_match):
+            warn_ambiguous(doubt)
         return found
+
+
+def _are_many_found(matches: Matches) -> bool:
+    """Whether over a third of the true boxes are, at an IoU that no other format would reach."""
+    is_strict = min(threshold for threshold, _ in matches.conditions) >= 0.5
+    return is_strict and bool(
+        3 * np.count_nonzero(matches.detections.hits) > len(matches.truths.image)
+    )
 
 
 def _criterion_of(metric: Metric) -> Criterion:

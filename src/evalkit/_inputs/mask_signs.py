@@ -118,11 +118,13 @@ def free_channels(masks: Masks, mark: Label) -> Channels | None:
 
 def _are_unrelated(rows: Rows, axis: int, mark: Label) -> bool:
     """Whether marks go on within a slice but seldom into the next, as an object's would."""
-    n_within = n_across = 0
     for row in islice((row for row in rows if row.size), _ROWS_TO_TELL):
         step = row.size // (10 * _MOST_LOOKED_AT) + 1 if row.ndim > 2 else 1
         marks = np.moveaxis(row, axis, 0)[:, ::step] == mark
-        if np.count_nonzero(marks.reshape(len(marks), -1).any(1)) > 1:
-            n_within += int(np.count_nonzero(marks[..., 1:] & marks[..., :-1]))
-            n_across += int(np.count_nonzero(marks[1:] & marks[:-1]))
-    return n_within >= _FEWEST_TO_TELL and 10 * n_across < n_within
+        n_within = np.count_nonzero(marks[..., 1:] & marks[..., :-1])
+        if (
+            n_within >= _FEWEST_TO_TELL
+            and np.count_nonzero(marks.reshape(len(marks), -1).any(1)) > 1
+        ):
+            return bool(10 * np.count_nonzero(marks[1:] & marks[:-1]) < n_within)
+    return False

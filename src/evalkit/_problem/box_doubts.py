@@ -10,7 +10,7 @@ from .._inputs.pairing import NAMES
 from .._inputs.ragged import owners
 from .._messages import Advice, say
 from .._typing import Array
-from .box_formats import apparent_format, are_pixels, are_shares, better_format
+from .box_formats import apparent_format, are_pixels, are_shares, better_format, lie_near_origin
 from .options import Options
 
 _MORE_THAN_STRAY = 3  # boxes that are wrong in one way
@@ -22,17 +22,21 @@ _IN_PIXELS = {AREAS[size] for size in ("small", "medium", "large")}
 def check_batch_of_boxes(scenes: Scenes, options: Options) -> None:
     """Refuse what a batch shows for certain. The rest waits for all the images."""
     if not scenes.are_files:
-        options.refuse(_mistakes(scenes, is_complete=False))
+        # Sizes that are read as corners soon turn negative, which is sign enough.
+        may_differ = scenes.found.box_format != "xyxy"
+        options.refuse(_mistakes(scenes, False, may_differ))
 
 
 def doubts_about_boxes(
-    scenes: Scenes, criteria: Iterable[Criterion], options: Options
+    scenes: Scenes, criteria: Iterable[Criterion], options: Options, *, do_match: bool
 ) -> Iterator[str]:
     """Refuse what is in doubt. The warnings are of boxes that contradict what was declared.
 
+    `do_match` tells that many true boxes are found as they are read, which spares a search.
     COCO's files declare everything by their format, and so keep the values of pycocotools.
     """
-    doubts = [*_mistakes(scenes, is_complete=True), *_sizes_of_shares(scenes, criteria)]
+    may_differ = not do_match or lie_near_origin(scenes.true)
+    doubts = [*_mistakes(scenes, True, may_differ), *_sizes_of_shares(scenes, criteria)]
     yield from doubts if scenes.are_files else options.refuse(doubts)
     for name, boxes in zip(NAMES, scenes):
         if not doubts and (apparent := apparent_format(boxes)):
@@ -47,7 +51,7 @@ def doubts_about_boxes(
             )
 
 
-def _mistakes(scenes: Scenes, *, is_complete: bool) -> Iterator[str]:
+def _mistakes(scenes: Scenes, is_complete: bool, may_differ: bool) -> Iterator[str]:
     yield from _padding(scenes)
     fewest = 1 if is_complete else _MORE_THAN_STRAY
     for name, own, other in zip(NAMES, scenes, scenes[::-1]):
@@ -57,7 +61,7 @@ def _mistakes(scenes: Scenes, *, is_complete: bool) -> Iterator[str]:
                 "those of the other side are pixels; multiply them by each image's width and "
                 "height."
             )
-    yield from _other_format(scenes, is_complete)
+    yield from _other_format(scenes, is_complete, may_differ)
     if n_flagged := np.count_nonzero(scenes.true.is_flagged & ~scenes.true.is_crowd):
         yield (
             f"y_true marks {n_flagged:,} of its boxes with 'ignore', which COCO's rules do not "
@@ -88,11 +92,10 @@ def _of_padding(name: str, marks: Array, lengths: Array, effect: str) -> str:
     )
 
 
-def _other_format(scenes: Scenes, is_complete: bool) -> Iterator[str]:
+def _other_format(scenes: Scenes, is_complete: bool, may_differ: bool) -> Iterator[str]:
     found = scenes.found
     n_negative = np.count_nonzero(has_negative_size(found.xywh) & ~is_padding(found.xywh))
-    # Sizes that are read as corners soon turn negative, so a clear batch is spared the trial.
-    if is_complete or n_negative or found.box_format != "xyxy":
+    if may_differ or n_negative:
         fewest = 1 if is_complete and n_negative else _MORE_THAN_STRAY
         n_tried = _TRIED_IN_ALL if is_complete else _TRIED_IN_A_BATCH
         if better := better_format(scenes, n_tried, fewest):

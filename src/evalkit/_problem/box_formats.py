@@ -4,7 +4,7 @@ import numpy as np
 
 from .._core.box_matching import iou_of
 from .._inputs.boxes import Boxes, Scenes
-from .._inputs.labels import distinct
+from .._inputs.labels import distinct, starts_run
 from .._inputs.ragged import owners, places
 from .._typing import Array
 
@@ -82,6 +82,12 @@ def _apparent_format(boxes: Boxes) -> str | None:
     return None
 
 
+def lie_near_origin(boxes: Boxes) -> bool:
+    """Whether most are larger than their offset, so that a size passes for the second corner."""
+    x, y, width, height = boxes.xywh[:_MOST_LOOKED_AT].T
+    return bool(2 * np.count_nonzero((width > x) & (height > y)) > len(x))
+
+
 def better_format(scenes: Scenes, n_tried: int, fewest: int) -> tuple[int, str] | None:
     """A side, and a format in which it would match the other far better than it does.
 
@@ -95,17 +101,20 @@ def better_format(scenes: Scenes, n_tried: int, fewest: int) -> tuple[int, str] 
     sizes = np.minimum(found.lengths[image], _MOST_DETECTIONS_TRIED)
     truth = tried.repeat(sizes)
     detection = (found.lengths.cumsum() - found.lengths)[image].repeat(sizes) + places(sizes)
+    is_alike = true.labels[truth] == found.labels[detection]
+    if not len(truth := truth[is_alike]):
+        return None
     with np.errstate(all="ignore"):
-        ious = _ious_by_reading(scenes, truth, detection)
-    ious *= true.labels[truth] == found.labels[detection]
-    best = np.maximum.reduceat(ious, sizes.cumsum() - sizes, axis=1)
+        ious = _ious_by_reading(scenes, truth, detection[is_alike])
+    firsts = np.flatnonzero(starts_run(truth))
+    best = np.maximum.reduceat(ious, firsts, axis=1)
     as_declared = best[_FORMATS.index(found.box_format)]
     for loose, tight in _LEVELS:
         counts = (best >= tight).sum(1)
         at = int(counts.argmax())
         if counts[at] <= 3 * np.count_nonzero(as_declared >= loose) or 4 * counts[at] < len(tried):
             continue
-        if len(np.unique(true.xywh[tried[best[at] >= tight]], axis=0)) >= fewest:
+        if len(np.unique(true.xywh[truth[firsts[best[at] >= tight]]], axis=0)) >= fewest:
             return int(at < len(_FORMATS)), _FORMATS[at % len(_FORMATS)]
     return None
 
