@@ -6,9 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from ._inputs.errors import listing
-from ._messages import say
+from ._inputs.numbers import as_number, is_real_type
+from ._messages import AmbiguousInputError, say
 from ._models import DECISIONS, PREDICTIONS, PROBABILITIES, Model, kind_of
+from ._problem.class_set import ClassSet
+from ._problem.facts import Facts, Shown
 from ._problem.options import Options
+from ._problem.padding import padding_doubt
 from ._registry import Metric
 from ._typing import Array, Data, Label
 from ._warnings import warn_ambiguous
@@ -98,6 +102,22 @@ def check_detector(model: Model, classes: Sequence[Label], options: Options) -> 
         )
         for said in options.refuse([doubt]):
             warn_ambiguous(said)
+
+
+def refuse_padding(classes: Sequence[Label], options: Options, name: str) -> None:
+    """Refuse a code that looks like padding among the classes that a model is trained on."""
+    if options.has_first_rules or not is_real_type(type(classes[0])):
+        return
+    seen = ClassSet(sorted(classes))
+    if padding_doubt(options, Facts(Shown(name, classes=seen), None)):
+        raise AmbiguousInputError(
+            say(
+                "{} holds {}, which looks like padding, and a model takes it for a class. Drop "
+                "those rows before any fit; or if it is a class, list them all in {labels}.",
+                name,
+                seen.lowest if as_number(seen.lowest) < 0 else seen.highest,
+            )
+        ) from None
 
 
 def one_matrix(output: Data, classes: Data) -> Data:

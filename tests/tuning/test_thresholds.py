@@ -34,7 +34,9 @@ def binary(draw):
 @st.composite
 def multilabel(draw):
     shape = draw(st.integers(2, 7)), draw(st.integers(2, 3))
-    return draw(draws.codes(shape, 2)), draw(draws.codes(shape, 4)), draw(draws.weights(shape[0]))
+    true, weights = draw(draws.codes(shape, 2)), draw(draws.weights(shape[0]))
+    assume(true[slice(None) if weights is None else weights > 0].any())
+    return true, draw(draws.codes(shape, 4)), weights
 
 
 def candidates(scores, weights=None):
@@ -54,6 +56,7 @@ def test_the_optimum_is_that_of_brute_force_and_ties_go_to_the_highest(metric, s
     thresholds = candidates(scores, weights)
     sign = 1 if metric.greater_is_better else -1
     gains = sign * sweep(metric, true, scores, weights, thresholds)
+    assume(not np.isnan(gains).all())  # as MCC is where the scores are all equal
     first_best = thresholds[np.argmax(gains >= np.nanmax(gains) - 1e-12)]
 
     tuned = quietly(ek.tune_threshold, true, scores, metric, sample_weight=weights)
@@ -168,7 +171,9 @@ def test_predictions_are_the_callers_labels(pair, positive):
 
 
 def reference(average):
-    return partial(sk.f1_score, average=average, zero_division=0)
+    return partial(
+        sk.f1_score, average=average, zero_division=1 if average == "samples" else np.nan
+    )
 
 
 AVERAGES = {"macro_f1": "macro", "micro_f1": "micro", "mean_f1": "samples"}
@@ -179,7 +184,7 @@ AVERAGES = {"macro_f1": "macro", "micro_f1": "micro", "mean_f1": "samples"}
 def test_one_shared_threshold_is_exact(name, sample):
     true, scores, weights = sample
     values = sweep(reference(AVERAGES[name]), true, scores, weights, candidates(scores))
-    tuned = quietly(ek.tune_threshold, true, scores, name, sample_weight=weights)
+    tuned = quietly(ek.tune_threshold, true, scores, name, task="multilabel", sample_weight=weights)
     assert tuned.score == pytest.approx(values.max())
     assert quietly(ek.metric(name), true, tuned.predict(scores), sample_weight=weights) == (
         tuned.score

@@ -101,8 +101,8 @@ def test_without_a_positive_class_both_columns_are_kept():
 @small_folds
 def test_a_fold_that_never_saw_a_class_gives_it_no_probability():
     y = np.where(np.arange(150) == 7, -5, Y3)
-    with pytest.warns(ek.UndefinedMetricWarning, match="for -5"):
-        result = ek.cross_validate(KNeighborsClassifier(), X3, y, ["log_loss", "precision"])
+    result = ek.cross_validate(KNeighborsClassifier(), X3, y, ["log_loss", "recall"])
+    assert "leaves out undefined parts: recall in 4" in str(result)
     lacking = result.fold_ids == result.fold_ids[7]
     fitted = KNeighborsClassifier().fit(X3[~lacking], y[~lacking])
     np.testing.assert_array_equal(result.oof[lacking, 0], 0)
@@ -235,12 +235,13 @@ def test_a_function_on_many_whole_numbers_is_a_regression():
 
 def test_it_says_when_the_mean_misleads():
     with pytest.warns(
-        ek.UndefinedMetricWarning, match=r"misleads.*f1 averages 0\.5000 but is 0\.9740"
+        ek.UndefinedMetricWarning,
+        match=r"misleads.*f1 averages 0\.9494 but is 0\.9740.*left out, in 71",
     ):
         result = ek.cross_validate(
             first_column, Y[:, None] | (X[:, :1] > 1.5), Y, "f1", folds="loo"
         )
-    assert result.mean["f1"] == pytest.approx(Y.mean())
+    assert result.mean["f1"] == pytest.approx(Y.sum() / (150 - 71))
     assert result.pooled["f1"] > 0.9
     assert "misleads" in str(result)
     with pytest.warns(UserWarning, match="misleads.*rmse averages"):

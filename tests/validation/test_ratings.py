@@ -35,6 +35,7 @@ CALLS = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:The mean over folds misleads")
 @pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
 @pytest.mark.parametrize("weights", ["linear", "quadratic"])
 def test_the_scale_keeps_its_order_and_its_gap(call, weights):

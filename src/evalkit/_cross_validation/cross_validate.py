@@ -65,6 +65,8 @@ def cross_validate(
     model : object or function
         An object with ``fit`` and any of ``predict``, ``predict_proba`` and ``decision_function``,
         or a ``function(X_train, y_train, X_test)`` that returns predictions. It is left as it is.
+        One whose copies stay fitted is refused. A function's scores of classes have a column for
+        each, in sorted order or named after it.
     X : array, sparse matrix, data frame or list
         The features, which reach the model in the same kind of container.
     y : array-like
@@ -124,7 +126,7 @@ def cross_validate(
         The positive class of binary data. Not needed for 0/1, -1/+1 or booleans.
     labels : array-like, optional
         Every class, in the order of the columns of the result's `oof` or of the rating scale. By
-        default, the classes of `y`, sorted.
+        default, the classes of `y`, sorted. A -100 among class codes is refused unless listed here.
     ties : {"average", "first"}, default "average"
         With `query`, whether a value is the mean over all orders of tied scores, or tied rows keep
         their order.

@@ -9,7 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .._inputs.categories import as_label_column, encode_column
+from .._inputs.containers import is_from
 from .._inputs.labels import as_labels, recode, starts_run
+from .._inputs.pairing import check_row_keys
 from .._inputs.tables import length_of, take_rows
 from .._inputs.wrapping import prefixed
 from .._messages import AmbiguousInputError
@@ -125,7 +127,11 @@ class _Fitting:
     def _of_function(self, X_test: Data) -> Outputs:
         function, self._step = copy.deepcopy(self._training.model), "the function"
         keywords = self._keywords(function, is_last=True)
-        return Outputs({PREDICTIONS: function(*self._training_rows(), X_test, **keywords)}, None)
+        # Only the index, since the function is free to sort its copy in place.
+        rows = X_test.index.to_frame() if is_from(X_test, "pandas", "DataFrame", "Series") else None
+        output = function(*self._training_rows(), X_test, **keywords)
+        check_row_keys([("X_test", rows), ("its output", output)])
+        return Outputs({PREDICTIONS: output}, None)
 
     def _of_estimator(self, parts: list[Data]) -> Fit:
         X, y = self._training_rows()

@@ -17,7 +17,7 @@ _TELLING_GAP = 0.05
 def misleading_means(scored: dict[str, FoldValues]) -> Iterator[str]:
     """Which metrics some folds lack, and which have a mean far from their pooled value."""
     misleading, of_ranks = list[str](), list[str]()
-    for key, (job, values, n_undefined) in scored.items():
+    for key, (job, values, n_undefined, _) in scored.items():
         mean, spread = mean_and_spread(values)
         text = f"{key} averages {format_number(mean)} but is {format_number(job.value)} pooled"
         noise = spread / math.sqrt(len(values))

@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._inputs.classes import warn_if_columns_misnamed
+from .._inputs.column_names import chosen_names, classes_of_columns, in_order_of, named_classes
 from .._inputs.containers import as_array, flatten_column, is_sparse
 from .._inputs.errors import listing
 from .._inputs.labels import positions
 from .._inputs.numbers import as_numbers, to_numeric
 from .._inputs.ragged import as_rows
 from .._inputs.weights import check_length
+from .._messages import AmbiguousInputError, say
 from .._model_outputs import both_columns, one_matrix
 from .._models import DECISIONS, PREDICTIONS, PROBABILITIES
 from .._typing import Array, Data, Label, TaskName
@@ -46,15 +47,11 @@ def read_outputs(
         name = f"the output of {method}"
         if has_matrix_truth and method == PROBABILITIES:
             output = one_matrix(output, fit.classes)
-        array = _as_array(output, name, target.task)
-        if target.classes is not None and fit.classes is None:
-            warn_if_columns_misnamed(output, sorted(target.classes), name)
+        array = _as_array(in_order_of(target.columns, output), name, target.task)
         check_length("the test part", n_rows, name, array.shape[0])
         is_of_classes = method != PREDICTIONS or array.ndim == 2
         if target.classes is not None and is_of_classes and not has_matrix_truth:
-            own = present if fit.classes is None else np.asarray(fit.classes).tolist()
-            if fit.classes is None and array.shape[1:] == (len(target.classes),):
-                own = sorted(target.classes)
+            own = _classes_scored(output, array, fit, target, present, name)
             are_probabilities = method != DECISIONS and target.options.input not in (
                 "score",
                 "logit",
@@ -62,6 +59,33 @@ def read_outputs(
             array = _by_class(to_numeric(array, name), own, target.classes, are_probabilities, name)
         arrays[method] = array
     return arrays
+
+
+def _classes_scored(
+    output: Data, array: Array, fit: Outputs, target: Target, present: list[Label], name: str
+) -> list[Label]:
+    """The class of each column: as the columns are named, as the model says, or else sorted."""
+    assert target.classes is not None
+    if fit.classes is not None:
+        own: list[Label] = np.asarray(fit.classes).tolist()
+        names = chosen_names(output)
+        return (names and classes_of_columns(names, own)) or own
+    own = sorted(target.classes) if array.shape[1:] == (len(target.classes),) else present
+    if (names := chosen_names(output)) and (named := named_classes(names, own, name)):
+        return named
+    ordered = [level for level in target.options.labels or target.levels or () if level in own]
+    if target.levels and array.ndim == 2 and ordered != own:
+        raise AmbiguousInputError(
+            say(
+                "y is ordered as {}, so the columns of {} could be in that order, or sorted as "
+                "scikit-learn has them. Return a data frame whose columns are named after the "
+                "classes; or if they are sorted, pass {labels}.",
+                listing(ordered),
+                name,
+                labels=sorted(target.classes),
+            )
+        )
+    return own
 
 
 def _one_score(fit: Outputs, n_rows: int) -> Array:

@@ -24,11 +24,15 @@ from .target import Target
 
 
 class FoldValues(NamedTuple):
-    """A metric's job on the pooled rows, its value in each fold, and the folds that gave none."""
+    """A metric's job on the pooled rows, its value in each fold, and the folds that gave none.
+
+    `n_partial` counts the folds whose own mean over classes or outputs left some out.
+    """
 
     job: Job
     values: Array
     n_undefined: int
+    n_partial: int
 
 
 class Tested(NamedTuple):
@@ -80,10 +84,11 @@ class Tested(NamedTuple):
             with held_back():
                 (in_folds,) = compute(self._read(DECISIONS, {job.key: job.metric}))
         folds = of_queries(job, folds)
-        values = estimate_groups([in_folds], folds, None)[in_folds].values
-        if n_undefined := int(np.isnan(values).sum()):
+        found = estimate_groups([in_folds], folds, None)[in_folds]
+        values = found.values
+        if n_undefined := int(np.isnan(values).sum()):  # a metric's options may ask for a stand-in
             values = estimate_groups([in_folds], folds, None, strict=False)[in_folds].values
-        return FoldValues(job, values, n_undefined)
+        return FoldValues(job, values, n_undefined, found.n_partial)
 
     def _read(self, method: str, metrics: dict[str, Metric]) -> Task:
         target, output, demands = self.target, self.outputs[method], demands_of(metrics)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._core.scores import Scores
 from .._engine.jobs import Job
 from .._inference.cautions import failures
 from .._inference.reporting import Census, Measured, build_report, entry_of
@@ -51,6 +52,11 @@ def summarise(
     remarks = predictions.remarks
     if n_untested := folds.n_rows - np.count_nonzero(tested):
         remarks = [*remarks, f"Never tested, so in no score: {n_untested:,} of the rows"]
+    if partial := [f"{key} in {own.n_partial:,}" for key, own in scored.items() if own.n_partial]:
+        remarks = [
+            *remarks,
+            f"Folds whose average leaves out undefined parts: {', '.join(partial)}",
+        ]
     if n_repeats > 1:
         remarks = [*remarks, "Pooled: each row's mean over the repeats"]
     queries = run.training.queries
@@ -85,7 +91,7 @@ def _as_scores(scores: Data, target: Target) -> Data:
     positive = target.classes.index(target.positive)
     if target.options.input == "logit":  # one column of logits is the log odds
         return np.subtract(scores[:, positive], scores[:, 1 - positive])
-    return scores[:, positive].copy()
+    return Scores(scores, "the scores", "score").of_one_class(positive).values.copy()
 
 
 def _pooled_report(jobs: list[Job], run: Run, tested: Array, remarks: list[str]) -> Report:

@@ -8,9 +8,11 @@ import numpy as np
 
 from .._engine.run import read
 from .._inputs.classes import standard_pair
+from .._inputs.column_names import chosen_names
+from .._inputs.containers import ordered_categories
 from .._inputs.numbers import checked_range
 from .._inputs.tables import length_of
-from .._model_outputs import check_detector
+from .._model_outputs import check_detector, refuse_padding
 from .._models import Model, kind_of
 from .._problem.demands import Demands
 from .._problem.gathering import facts_of_truth
@@ -37,6 +39,8 @@ class Target(NamedTuple):
     seen: Sequence[Label] = ()  # the class of each stratum
     is_one_hot: bool = False
     is_long: bool = False  # each row is an item of some query
+    columns: list[str] | None = None  # the names of those of y
+    levels: list[Label] | None = None  # of an ordered categorical
 
     def classes_in(self, rows: Array) -> dict[Label, None]:
         """The classes that occur in some rows, in sorted order."""
@@ -70,7 +74,13 @@ def read_target(y: Data, model: Model, options: Options, demands: Demands) -> Ta
             "y holds a collection in each row; pass multilabel data as a 0/1 matrix, or for "
             "ranked lists name a metric such as 'map@10'."
         )
-    problem = interpret(options, facts_of_truth(observations, options, demands), demands)
+    facts = facts_of_truth(observations, options, demands)
+    try:
+        problem = interpret(options, facts, demands)
+    except ValueError:  # whose advice, ignore_label, would leave the padding in the training rows
+        if facts.truth.classes is not None:
+            refuse_padding(facts.truth.classes.sorted(), options, "y")
+        raise
     if problem.task == "regression":
         checked_range(true.numbers, "y")
     if problem.task == "multilabel":
@@ -78,7 +88,7 @@ def read_target(y: Data, model: Model, options: Options, demands: Demands) -> Ta
         if kind == "classifier":  # it was fitted to each column by itself
             options = replace(options, source=options.source._replace(has_one_label=False))
     if not problem.has_one_label:
-        return Target(options, problem.task, kind, one_stratum)
+        return Target(options, problem.task, kind, one_stratum, columns=chosen_names(y))
 
     seen, one_hot_classes = true.coded.classes, observations.one_hot_classes
     classes = options.labels or one_hot_classes or standard_pair(seen) or seen
@@ -87,9 +97,17 @@ def read_target(y: Data, model: Model, options: Options, demands: Demands) -> Ta
     check_detector(model, seen, options)
     if options.task is not None or implies_classes(options, demands):
         options = replace(options, source=options.source._replace(classes=classes))
-    is_one_hot = one_hot_classes is not None
     return Target(
-        options, problem.task, kind, true.coded.codes, classes, problem.pos_label, seen, is_one_hot
+        options,
+        problem.task,
+        kind,
+        true.coded.codes,
+        classes,
+        problem.pos_label,
+        seen,
+        is_one_hot=one_hot_classes is not None,
+        columns=chosen_names(y),
+        levels=ordered_categories(y),
     )
 
 

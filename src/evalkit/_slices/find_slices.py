@@ -19,6 +19,7 @@ from .._inputs.pairing import check_in_step
 from .._inputs.queries import is_keyed
 from .._inputs.tables import take_rows
 from .._inputs.weights import check_length
+from .._messages import Advice, say
 from .._problem.options import as_options
 from .._registry import MetricLike, keyed, require_direction
 from .._results.formatting import count_of, units_of
@@ -204,9 +205,11 @@ def _search_and_confirm(
     n_unseen = np.count_nonzero(~is_searched)
     n_units = count_units(job.task, design, None, ~is_searched).item()
     if not columns:
-        warn("Every column of features looks like an id, so no slice could be found.")
+        columns_of = Advice("features", "--slices")
+        warn(say("Every column of {} looks like an id, so no slice could be found.", columns_of))
     elif seen.n_rows < 2 * min_rows:
-        warn(f"{seen.n_rows:,} rows hold no slice and rest of {min_rows:,} each; lower min_rows.")
+        advice = Advice("; lower min_rows")
+        warn(say("{:,} rows hold no slice and rest of {:,} each{}.", seen.n_rows, min_rows, advice))
     elif design.clusters is not None and n_units < _FEWEST_TO_CONFIRM:
         warn(
             f"Only {n_units} of the {design.unit(units)} are left to test on, so even a plain "

@@ -9,6 +9,7 @@ from .._core.parts.bundles import Bundle
 from .._engine.jobs import Job
 from .._engine.run import compute, demands_for, task_of
 from .._inference.influence import row_slopes
+from .._messages import Advice, say
 from .._problem.gathering import facts_of
 from .._problem.interpret import interpret
 from .._problem.options import Options
@@ -46,8 +47,12 @@ def row_losses(job: Job, bundle: Bundle) -> Losses:
             losses = _influence(stand_in, bundle)
     if losses is None:
         raise ValueError(
-            f"{job.key} does not tell how much each row adds to it, and these predictions have no "
-            "other loss that does; choose another metric, or make one with row_metric."
+            say(
+                "{} does not tell how much each row adds to it, and these predictions have no "
+                "other loss that does; choose another metric{}.",
+                job.key,
+                Advice(", or make one with row_metric"),
+            )
         )
     return losses
 

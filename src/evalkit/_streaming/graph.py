@@ -10,7 +10,7 @@ import numpy as np
 from .._inputs.containers import is_from
 from .._inputs.lazy import is_lazy
 from .._inputs.lazy_order import REMEDY, is_frame, require_one_order, share_steps
-from .._inputs.pairing import NAMES, Named, check_row_keys, warn_if_columns_differ
+from .._inputs.pairing import NAMES, Named, check_columns_in_step, check_row_keys
 from .._inputs.tables import length_of, take_rows
 from .._inputs.weights import check_length
 from .._inputs.wrapping import prefixed
@@ -86,7 +86,7 @@ def _columns(arguments: Arguments) -> dict[_Slot, Data]:
             columns[_Slot(name)] = given.data if is_labelled_array else given
     if any(is_from(given, "xarray", "DataArray") for _, given in labelled):
         check_row_keys(labelled)
-        warn_if_columns_differ(*labelled[:2])
+        check_columns_in_step(*labelled[:2])
     return columns
 
 

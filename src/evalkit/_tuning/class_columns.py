@@ -3,30 +3,41 @@
 import dataclasses
 from typing import Literal, NamedTuple, get_args
 
+import numpy as np
+
 from .._core.scores import LinkedScores, Scores
 from .._engine.classification import Classification
 from .._engine.run import read
-from .._inputs.classes import chosen_names, codes_among, misnamed_columns
+from .._engine.tasks import Task
+from .._inputs.classes import codes_among
+from .._inputs.column_names import chosen_names, classes_of_columns, fold, order_by_name
+from .._inputs.errors import listing
+from .._inputs.labels import positions
 from .._inputs.numbers import as_numbers
-from .._inputs.pairing import warn_if_names_differ
+from .._messages import AmbiguousInputError
 from .._problem.demands import demands_of_verb
 from .._problem.options import Options, Source
+from .._problem.problem import Problem
 from .._storage.plain import Reader
 from .._typing import Array, Data, InputKind, Label
-from .._warnings import warn_ambiguous
 
 ScoreKind = Literal["proba", "score", "logit"]
+
+_PLAIN = (None, "proba")  # the kinds whose rows are checked to sum to 1
 
 
 class Columns(NamedTuple):
     """The classes in the order of a matrix's columns; of two, the position of the positive one.
 
-    `names` are those of the table that the fit was made on, if it had any.
+    `names` are those of the table that the fit was made on, if it had any. With `is_lead`, it was
+    made on the difference of two columns. `has_first_rules` marks a fit that release 0.1 stored.
     """
 
     classes: list[Label]
     positive: int
     names: list[str] | None = None
+    is_lead: bool = False
+    has_first_rules: bool = False
 
     @property
     def is_binary(self) -> bool:
@@ -40,13 +51,13 @@ class Columns(NamedTuple):
     def check(
         self, data: Data, name: str, kind: ScoreKind | None, *, are_labels: bool = False
     ) -> Scores:
-        """New scores, checked against the columns of the fit.
+        """New scores, checked against the columns of the fit and in their order.
 
         Two classes may share one column. With `are_labels` the data is multilabel, and even two
         labels need a column each.
         """
         values, width = as_numbers(data, name), len(self.classes)
-        takes_vector = self.is_binary and not are_labels
+        takes_vector = self.is_binary and not (are_labels or self.is_lead)
         if values.shape[1:] != (width,) and not (takes_vector and values.ndim == 1):
             one, many = ("label", "labels") if are_labels else ("class", "classes")
             either = "one score per row, or " if takes_vector else ""
@@ -54,16 +65,44 @@ class Columns(NamedTuple):
                 f"{name} has shape {values.shape}, but the fit is for {width} {many}; pass "
                 f"{either}one column per {one}."
             )
-        if (names := chosen_names(data)) is not None:
-            if message := misnamed_columns(names, self.classes, name):
-                warn_ambiguous(message)
-            else:
-                warn_if_names_differ("the fit", self.names, name, names)
-        return as_scores(values, name, kind, is_softmax=values.ndim == 2 and not are_labels)
+        if values.ndim == 2 and (order := self._order_among(chosen_names(data), name)):
+            values = values[:, order]
+        scores = as_scores(values, name, kind, is_softmax=values.ndim == 2 and not are_labels)
+        return scores.as_kind("unchecked") if self.has_first_rules and kind in _PLAIN else scores
 
-    def select(self, values: Array) -> Array:
+    def _order_among(self, names: list[str] | None, name: str) -> list[int] | None:
+        """Where each of the fit's columns stands, if their names tell."""
+        if names is None or names == self.names:
+            return None
+        if self.names and (order := order_by_name(self.names, names)):
+            return order
+        if named := classes_of_columns(names, self.classes):
+            return positions(self.classes, named)
+        expected = list(map(fold, self.names or map(str, self.classes)))
+        is_moved = (fold(own) in expected and fold(own) != at for own, at in zip(names, expected))
+        if any(is_moved) and not self.has_first_rules:
+            raise AmbiguousInputError(
+                f"The columns of {name} are named {listing(names)}, which fits those of the fit "
+                f"({listing(self.names or self.classes)}) only in part; rename them, or to read "
+                "them by position, use .to_numpy()."
+            )
+        return None
+
+    def select(self, scores: Scores) -> Array:
         """The positive class's scores, or every column where there are more than two classes."""
-        return values[:, self.positive] if self.is_binary and values.ndim == 2 else values
+        values = scores.values
+        if not (self.is_binary and values.ndim == 2):
+            return values
+        if self.is_lead:
+            own, other = values.astype(np.float64).T[[self.positive, 1 - self.positive]]
+            lead: Array = np.subtract(own, other, out=np.zeros(len(own)), where=own != other)
+            return lead
+        if scores.row_sums == "free" and not self.has_first_rules:
+            raise AmbiguousInputError(
+                scores.sums_finding() + ", so one column does not stand for both as it did in the "
+                "fit; pass scores of the kind that it was made on."
+            )
+        return values[:, self.positive]
 
 
 def as_scores(values: Array, name: str, kind: ScoreKind | None, *, is_softmax: bool) -> Scores:
@@ -72,8 +111,8 @@ def as_scores(values: Array, name: str, kind: ScoreKind | None, *, is_softmax: b
         Scores(values, name)  # refuses NaN
         return LinkedScores(values, name, is_softmax=is_softmax)
     scores = Scores(values, name, kind)
-    if kind == "proba" and not scores.are_probabilities():
-        scores.require_probabilities()
+    if kind == "proba":
+        scores.require_unit_range()
     return scores
 
 
@@ -105,32 +144,46 @@ def read_scores(
     return task
 
 
+def scored_classes(problem: Problem) -> list[Label]:
+    """The classes, in the order in which a matrix of scores has them, or would."""
+    return problem.scores.columns or problem.options.listed_classes or problem.classes or []
+
+
 def columns_of(task: Classification) -> tuple[Columns, Array]:
     """The columns, and each row's true one; for two classes, 1 if it is positive and else 0."""
     problem, true = task.problem, task.observations.true
-    classes = problem.scores.columns or problem.options.listed_classes or problem.classes or []
+    classes = scored_classes(problem)
     if problem.task == "binary" and (len(classes) < 2 or problem.pos_label not in classes):
         raise ValueError(
             f"y_true holds only {true.coded.classes[0]!r}, so nothing names the other class; list "
             "both in labels=."
         )
     positive = 0 if problem.pos_label is None else classes.index(problem.pos_label)
-    columns = Columns(classes, positive, names_of_scores(task))
+    is_lead = problem.width == 2 and task.scores().row_sums == "free"
+    columns = Columns(classes, positive, names_of_scores(task), is_lead)
     order = columns.negative_first() if columns.is_binary else columns.classes
     with task.observations.numbering_rows():
         return columns, codes_among(true.coded, order, true.name)
 
 
-def names_of_scores(task: Classification) -> list[str] | None:
-    """The names of the columns of scores, if they came as a table of several."""
-    return chosen_names(task.observations.given[1][1]) if task.problem.width else None
+def names_of_scores(task: Task) -> list[str] | None:
+    """The names of the columns of scores, or else of the truth's, if there are several."""
+    if not task.problem.width:
+        return None
+    (_, y_true), (_, scores), _ = task.observations.given
+    of_truth = chosen_names(y_true) or []
+    return chosen_names(scores) or (of_truth if len(of_truth) == task.problem.width else None)
 
 
 def read_columns(stored: Reader) -> Columns:
     """Stored columns."""
     columns = stored.nested("columns")
     names = columns.texts("names") if columns.has("names") else None
-    return Columns(columns.labels("classes"), columns.count("positive", 2), names)
+    is_lead, has_first_rules = False, True
+    if "is_lead" in stored.get("columns"):  # release 0.1 wrote neither
+        is_lead, has_first_rules = columns.flag("is_lead"), columns.flag("has_first_rules")
+    positive = columns.count("positive", 2)
+    return Columns(columns.labels("classes"), positive, names, is_lead, has_first_rules)
 
 
 def read_kind(stored: Reader) -> ScoreKind | None:

@@ -1,9 +1,22 @@
 """Several models' predictions by name, when fitting and again when predicting."""
 
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import TypeVar
+
+from .._engine.tasks import Task
+from .._inputs.column_names import chosen_names, in_order_of
 from .._inputs.errors import ArgumentError, listing
+from .._inputs.labels import positions
+from .._inputs.numbers import as_numbers
 from .._inputs.pairing import check_models_in_step
 from .._inputs.tables import named_columns
+from .._problem.options import Options
 from .._typing import Data
+from .class_columns import scored_classes
+
+Name = TypeVar("Name")
+Read = TypeVar("Read", bound=Task)
 
 
 def as_models(predictions: Data) -> dict[str, Data]:
@@ -25,8 +38,35 @@ def as_models(predictions: Data) -> dict[str, Data]:
                 f"{argument(name)} is a result of cross_validate; pass its oof to fit, and its "
                 "test_pred to predict."
             )
+    models = in_one_order(models)
     check_models_in_step([(argument(name), given) for name, given in models.items()])
     return models
+
+
+def in_one_order(models: Mapping[Name, Data], names: list[str] | None = None) -> dict[Name, Data]:
+    """With named columns in the order of `names`, or else of the first table that has any."""
+    names = names or next(filter(None, map(chosen_names, models.values())), None)
+    return {name: in_order_of(names, given) for name, given in models.items()}
+
+
+def read_alike(
+    models: dict[str, Data], options: Options, read: Callable[[str, Data, Options], Read]
+) -> list[Read]:
+    """Read each model, with its scores of classes in the order in which the first has them."""
+    tasks = [read(argument(name), given, options) for name, given in models.items()]
+    classes = scored_classes(tasks[0].problem)
+    for at, (name, given) in enumerate(models.items()):
+        own = tasks[at].problem.scores.columns
+        if own is None or own == classes or len(own) != len(classes):
+            continue
+        if set(own) != set(classes):
+            raise ValueError(
+                f"{argument(name)} scores the classes {listing(own)}, but the first model "
+                f"{listing(classes)}; give every model the same columns."
+            )
+        ordered = as_numbers(given, argument(name))[:, positions(classes, own)]
+        tasks[at] = read(argument(name), ordered, replace(options, labels=classes))
+    return tasks
 
 
 def argument(name: str) -> str:

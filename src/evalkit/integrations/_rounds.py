@@ -22,6 +22,7 @@ from .._problem.options import Options, Source, as_options
 from .._registry import Metric, MetricLike, require_direction, resolve
 from .._storage.addresses import check_format
 from .._tuning.cuts.tune_cuts import tune_cuts
+from .._tuning.thresholds.goal import NoOptimumError
 from .._tuning.thresholds.tune_threshold import tune_threshold
 from .._typing import Array, Data, InputKind, MetricOptions, TaskName
 from .._warnings import UndefinedMetricWarning, held_back, warn, warn_ambiguous
@@ -221,7 +222,11 @@ class RoundMetric(Ruled):
             kappa = tune_cuts(true, predicted, labels=scale, sample_weight=weights).score
             return kappa if self._metric.greater_is_better else -kappa
         task: TaskName = "multilabel" if true.ndim == 2 else "binary"
-        return tune_threshold(true, predicted, self._metric, task=task, sample_weight=weights).score
+        try:
+            tuned = tune_threshold(true, predicted, self._metric, task=task, sample_weight=weights)
+        except NoOptimumError:  # as in a round that gives every row the same score
+            return math.nan
+        return tuned.score
 
     def __repr__(self) -> str:
         return f"<metric {self.__name__} for api={self._api!r}>"

@@ -16,6 +16,7 @@ from .._model_outputs import (
     method_for,
     one_matrix,
     ranks_by_decisions,
+    refuse_padding,
     refuse_pairwise_decisions,
 )
 from .._models import DECISIONS, PREDICTIONS, PROBABILITIES, Model, decides_by_pairs, kind_of
@@ -114,7 +115,8 @@ class _Scorer:
     ) -> float:
         score: _Score = self._plain._score_func
         true, kind = Argument(y_true, "y_true"), kind_of(estimator)
-        check_row_keys([("y_true", y_true), ("X", X)])
+        if not score.rules.has_first_rules:
+            check_row_keys([("y_true", y_true), ("X", X)])
         check_not_of_other_rows(score.metric, true.n_rows, score.rules)
         fitted_classes = getattr(estimator, "classes_", None)
         demands = score.demands.of_classifier() if kind == "classifier" else score.demands
@@ -122,6 +124,7 @@ class _Scorer:
         classes = None
         if has_classes and fitted_classes is not None:
             classes = np.asarray(fitted_classes).tolist()
+            refuse_padding(classes, replace(score.rules, labels=score.labels), "classes_")
         elif has_classes and kind == "outlier_detector":
             check_detector(estimator, true.coded.classes, score.rules)
         method = self._method(estimator, score.metric, is_multiclass=len(classes or ()) > 2)

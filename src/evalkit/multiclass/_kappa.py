@@ -211,7 +211,7 @@ def _qwk_plan(labels: LabelList | None) -> TypedPlan[AnyLabelRows, PairCounts]:
     return _rating_plan(labels, "quadratic", math.nan)
 
 
-@register("qwk", _qwk_plan, needs="label", greater_is_better=True, is_ordinal=True)
+@register("qwk", _qwk_plan, needs="label", greater_is_better=True)
 def quadratic_weighted_kappa(
     y_true: Data, y_pred: Data, *, labels: LabelList | None = None, sample_weight: Data = None
 ) -> float:

@@ -111,7 +111,7 @@ def confusion(
     order = ordered_categories(y_true) if labels is None else options.listed_classes
     assert isinstance(job.rows, (LabelRows, MultilabelRows))
     pairs = job.rows.pair_counts()
-    is_complete = order and {*order, ignore_label} >= set(pairs.classes)
+    is_complete = order and {*order, job.task.problem.options.ignore_label} >= set(pairs.classes)
     pairs = pairs.select(order if is_complete else None)
     if (size := len(pairs.classes)) > MOST_CLASSES:
         raise ValueError(

@@ -9,6 +9,7 @@ import numpy as np
 from .._inputs.labels import starts_run
 from .._inputs.pairing import check_models_in_step
 from .._optional import require
+from .._tuning.named_models import in_one_order
 from .._typing import Array, Data
 
 if TYPE_CHECKING:
@@ -72,8 +73,9 @@ def models_in(predictions: Data, name: str) -> dict[Hashable, Data]:
         return {"": predictions}
     if not predictions:
         raise ValueError(f"{name} is an empty dict; map each model's name to its predictions.")
-    check_models_in_step([(f"{name}[{model!r}]", p) for model, p in predictions.items()])
-    return dict(predictions)
+    models = in_one_order(predictions)
+    check_models_in_step([(f"{name}[{model!r}]", p) for model, p in models.items()])
+    return models
 
 
 def shorten(value: Hashable) -> str:

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from .._cross_validation.validation_result import CrossValidation
-from .._inputs.errors import ArgumentError, listing
+from .._inputs.errors import EVALUATE_WITH, ArgumentError, listing
+from .._messages import say
 from .._results.comparison import Comparison
 from .._results.difference import Difference
 from .._results.estimate import Estimate
@@ -95,7 +96,9 @@ def intervals(
         )
     levels = {report.ci for report in reports.values()}
     if None in levels or len(levels) > 1:
-        raise ValueError("Every report needs intervals of one level; evaluate with ci=0.95.")
+        raise ValueError(
+            say("Every report needs intervals of one level; {}{ci}.", EVALUATE_WITH, ci=0.95)
+        )
     return draw_reports(reports, metric, ax)
 
 

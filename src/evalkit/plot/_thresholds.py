@@ -102,7 +102,10 @@ def thresholds(
         is_finite = np.isfinite(descending)
         for goal in goals:
             found, label, style = values[goal.key], entry(model, goal.key), next_style(ax)
-            if has_best(own := goal.metrics[goal.key]) and not own._record.is_best_at_an_end:
+            own = goal.metrics[goal.key]
+            if np.isnan(found).all():
+                label = entry(model, goal.key, value="undefined")
+            elif has_best(own) and not own._record.is_best_at_an_end:
                 best = goal.choose(values, descending[0])
                 at = boundary(descending, best)
                 digits = digits_needed(descending[max(best - 1, 0) : best + 1], [at], 3)

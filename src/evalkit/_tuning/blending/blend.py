@@ -11,7 +11,6 @@ from ..._engine.run import read
 from ..._engine.tasks import Task
 from ..._folds import FoldsLike
 from ..._inputs.lazy import computed
-from ..._inputs.pairing import warn_if_columns_differ
 from ..._problem.demands import Demands, demands_of
 from ..._problem.options import Options, Source, as_options
 from ..._registry import MetricLike, keyed, require_direction
@@ -19,7 +18,7 @@ from ..._typing import Data, InputKind, Label, TaskName
 from ..._warnings import held_back, warning_once
 from ..class_columns import Columns, as_score_kind, names_of_scores
 from ..fitted import cross_fit, fitted_fields, folds_of
-from ..named_models import argument, as_models
+from ..named_models import argument, as_models, read_alike
 from .blend_result import Blend, stack_predictions
 from .fit import WeightFinder
 from .mixture import Mixture, job_of, on_some_rows
@@ -166,6 +165,7 @@ def blend(
         width,
         _columns_of(mixture.task),
         mixture.task.problem.prediction == "proba",
+        names_of_scores(mixture.task),
     )
 
 
@@ -181,13 +181,12 @@ def _read(
     # One column against ratings is a regressor's output, whatever its values.
     has_scores = demands.classes and not demands.ratings
     options = replace(options, source=Source(has_scores=has_scores, may_round=True))
-    named = [(argument(name), given) for name, given in models.items()]
-    tasks = {
-        name: read(y_true, given, weights, options, demands, ("y_true", name))
-        for name, given in named
-    }
-    for other in named[1:]:
-        warn_if_columns_differ(named[0], other)
+    read_models = read_alike(
+        models,
+        options,
+        lambda name, given, own: read(y_true, given, weights, own, demands, ("y_true", name)),
+    )
+    tasks = dict(zip(map(argument, models), read_models))
     for name, task in tasks.items():
         if task.problem.task == "ranking":
             raise ValueError(

@@ -9,7 +9,6 @@ import numpy as np
 from ..._core.arithmetic import ignoring_underflow
 from ..._inputs.lazy import computed
 from ..._inputs.numbers import as_numbers, checked_range
-from ..._inputs.pairing import warn_if_columns_differ
 from ..._inputs.weights import check_length
 from ..._results.display import Section
 from ..._results.formatting import Grid, format_number
@@ -17,7 +16,7 @@ from ..._storage.plain import Reader
 from ..._typing import Array, Data
 from ..class_columns import Columns, ScoreKind, as_scores, read_columns, read_kind
 from ..fitted import Fitted, read_fitted
-from ..named_models import argument, same_models
+from ..named_models import argument, in_one_order, same_models
 from .mixture import weighted_mean
 
 
@@ -97,6 +96,7 @@ class Blend(Fitted):
     _width: int  # the number of columns that a model predicts, or 0 for a vector
     _columns: Columns | None  # None unless the predictions score classes, one to a row
     _are_probabilities: bool
+    _names: list[str] | None  # of the columns, if they had any
 
     @property
     def oof(self) -> Array | None:
@@ -119,10 +119,8 @@ class Blend(Fitted):
             Their weighted mean, in that shape. No threshold is applied, and logits stay logits.
         """
         (predictions,) = computed(predictions)
-        models = same_models(predictions, list(self.weights))
+        models = in_one_order(same_models(predictions, list(self.weights)), self._names)
         named = [(argument(name), given) for name, given in models.items()]
-        for other in named[1:]:
-            warn_if_columns_differ(named[0], other)
         stacked = stack_predictions({name: self._checked(given, name) for name, given in named})
         weights = np.array(list(self.weights.values()))
         return weighted_mean(stacked, weights, are_probabilities=self._are_probabilities)
@@ -169,4 +167,13 @@ class Blend(Fitted):
             width,
             read_columns(stored) if stored.has("columns") else None,
             stored.flag("are_probabilities"),
+            _read_names(stored),
         )
+
+
+def _read_names(stored: Reader) -> list[str] | None:
+    try:
+        has_names = stored.has("names")
+    except ValueError:  # release 0.1 did not write them
+        return None
+    return stored.texts("names") if has_names else None

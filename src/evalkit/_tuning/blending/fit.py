@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..._direction import merit
+from ..._direction import standing
 from ..._engine.jobs import Job
 from ..._typing import Array
 from .convex import convex_solver
@@ -27,7 +27,7 @@ class WeightFinder:
         """The best weights. `alone` has each model's own value."""
         mixture = self._mixture
         weights = self._solver(self._weight) if self._solver else self._search(mixture)
-        merits = np.nan_to_num(merit(mixture.metric, np.array(alone)), nan=-np.inf, neginf=-np.inf)
+        merits = standing(mixture.metric, np.array(alone))
         if (reached := mixture.merit(weights)) == merits.max() == -np.inf:
             raise ValueError(
                 f"{mixture.key} has no finite value for any blend of these predictions, as when "

@@ -1,12 +1,11 @@
 """Several models' predictions for the same rows, and a metric of any weighted mean of them."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
 
 from ... import _blocks
-from ..._direction import merit
+from ..._direction import standing
 from ..._engine.jobs import Job
 from ..._engine.row_options import on_rows
 from ..._engine.run import compute, task_of
@@ -62,8 +61,7 @@ class Mixture:
     def merit(self, weights: Array) -> float:
         """The metric of a weighted mean, turned so that higher is better; -inf if undefined."""
         with held_back():
-            found = merit(self.metric, self.job(weights).value)
-        return -math.inf if math.isnan(found) else found
+            return standing(self.metric, self.job(weights).value)
 
 
 def job_of(task: Task, predicted: Array) -> Job:

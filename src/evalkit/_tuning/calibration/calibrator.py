@@ -31,7 +31,7 @@ def as_input(scores: Scores, columns: Columns) -> Array:
         checked_range(scores.values, scores.name)
     else:
         scores.require_probabilities()
-    return columns.select(scores.values).astype(np.float64)
+    return columns.select(scores).astype(np.float64)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -9,9 +9,9 @@ from ..._folds import FoldsLike
 from ..._inputs.classes import codes_among
 from ..._inputs.labels import Coded
 from ..._inputs.lazy import computed
+from ..._problem.conventions import observe_by_convention
 from ..._problem.gathering import facts_of_truth
 from ..._problem.interpret import interpret
-from ..._problem.observations import observe
 from ..._problem.options import Source, as_options
 from ..._typing import Array, Data, InputKind, Label
 from ...multiclass._kappa import rating_places
@@ -106,7 +106,7 @@ def tune_cuts(
         labels=labels, ignore_label=ignore_label, source=Source(has_one_label=True)
     )
     y_true, y_pred, sample_weight = computed(y_true, y_pred, sample_weight)
-    seen = observe(y_true, y_pred, sample_weight, options)
+    seen = observe_by_convention((y_true, y_pred, sample_weight), options, demands)
     with seen.numbering_rows():
         problem = interpret(options, facts_of_truth(seen, options, demands), demands)
         values, weights = as_values(seen.predicted.array, kind), seen.weights

@@ -15,7 +15,7 @@ from ..._typing import Array, Data, Label
 from ..._warnings import warning_once
 from ..class_columns import as_score_kind, read_scores
 from ..fitted import cross_fit, fitted_fields, folds_of
-from ..named_models import argument, as_models
+from ..named_models import as_models, read_alike
 from ..probabilities import held_out_losses, logits_of, read_truth
 from . import model
 from .stack_result import REPORTED, Stack, as_probabilities
@@ -105,10 +105,13 @@ def stack(
     y_true, predictions, sample_weight = computed(y_true, predictions, sample_weight)
     with warning_once():
         models = as_models(predictions)
-        tasks = [
-            read_scores("stack", y_true, (argument(name), given), sample_weight, options)
-            for name, given in models.items()
-        ]
+        tasks = read_alike(
+            models,
+            options,
+            lambda name, given, own: read_scores(
+                "stack", y_true, (name, given), sample_weight, own
+            ),
+        )
     truth, seen = read_truth(tasks[0]), tasks[0].observations
     with seen.numbering_rows():
         checked = [task.scores() for task in tasks]

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..._core.arithmetic import ignoring_underflow
 from ..._core.scores import Scores
+from ..._inputs.lazy import computed
 from ..._inputs.weights import check_length
 from ..._results.display import Section
 from ..._results.formatting import Grid, format_number
@@ -28,7 +29,7 @@ def as_probabilities(checked: list[Scores], columns: Columns) -> list[Array]:
     for scores in checked:
         scores.require_probabilities()
         check_length(first.name, len(first.values), scores.name, len(scores.values))
-    return [columns.select(scores.values).astype(np.float64) for scores in checked]
+    return [columns.select(scores).astype(np.float64) for scores in checked]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -119,6 +120,7 @@ class Stack(Fitted):
         ndarray
             Probabilities in the shape of the first model's, at least 1e-12 away from 0 and 1.
         """
+        (predictions,) = computed(predictions)
         models = same_models(predictions, self.models)
         checked = [
             self._columns.check(models[name], argument(name), self.input) for name in self.models

@@ -19,6 +19,10 @@ Limits: TypeAlias = Mapping[MetricLike, float]
 _ROUNDING = 1e-13
 
 
+class NoOptimumError(ValueError):
+    """The metric is undefined at every threshold."""
+
+
 class Limit(NamedTuple):
     """A floor (`sign` 1) or a ceiling (`sign` -1) on the metric with that key."""
 
@@ -81,8 +85,9 @@ class Goal:
         allowed = ~np.isnan(values[self.key])
         allowed[0] &= highest_score != math.inf  # no threshold is above infinity
         if not allowed.any():
-            raise ValueError(
-                f"{self.key} is undefined at every threshold; y_true needs rows of both classes."
+            raise NoOptimumError(
+                f"{self.key} is undefined at every threshold; y_true needs rows of both classes, "
+                "and the scores must vary."
             )
         for number, limit in enumerate(self.limits):
             reached = limit.sign * values[limit.key]

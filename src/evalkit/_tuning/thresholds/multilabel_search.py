@@ -91,7 +91,8 @@ class MultilabelSearch:
 
     def _alone(self, column: int, ranking: Ranking, marks: Array, weight: Array) -> int:
         outcomes = ranking.outcomes(marks, weight)
-        values = {key: np.asarray(formula(outcomes)) for key, (formula, _) in self._rates.items()}
+        # A label without positives ties at 0, so that it is never predicted and is left out.
+        values = {key: np.nan_to_num(rate(outcomes)) for key, (rate, _) in self._rates.items()}
         try:
             return self.goal.choose(values, ranking.scores[0])
         except ValueError as error:

@@ -1,7 +1,7 @@
 """An average over several labels, at every candidate for a threshold.
 
 Candidate k predicts positive at the k highest distinct scores. Either all the labels share the
-threshold, or one label's moves while the others stay.
+threshold, or one label's moves while the others stay. A mean leaves out the values that are NaN.
 """
 
 from collections.abc import Callable
@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._core.arithmetic import total
+from ..._core.arithmetic import ratio, total
 from ..._core.counts import Outcomes
 from ..._core.sorted_counts import Piece, SortedCounts
+from ..._core.sums import split_undefined
 from ..._typing import Array, Numbers
 
 Formula = Callable[[Outcomes], Numbers]
@@ -46,6 +47,17 @@ def _record_outcomes(tp: Array, n_predicted: Array, n_true: Numbers, width: int)
     return Outcomes(tp, n_predicted - tp, n_true - tp, width - n_predicted - n_true + tp)
 
 
+def _terms(values: Numbers, weight: Numbers) -> Array:
+    """What each value adds to a mean: to its sum, to its weight, and to its number of values."""
+    value, is_defined, _ = split_undefined(values)
+    return np.stack([value * weight, is_defined * weight, is_defined])
+
+
+def _mean_of(summed: Array, weight: Array, count: Array) -> Array:
+    """Where nothing is left, running sums of weights may hold a trace, but the count is exact."""
+    return ratio(summed, weight * (count > 0))
+
+
 def _shared_micro(formula: Formula, pooled: Ranking, marks: Array, weight: Array) -> Array:
     return np.asarray(formula(pooled.outcomes(marks, weight[:, None])))
 
@@ -55,9 +67,10 @@ def _shared_macro(formula: Formula, pooled: Ranking, marks: Array, weight: Array
     changes, places = [], []
     for first, column in zip(pooled.first.T, marks.T):
         own = rank(-first)
-        changes.append(np.diff(formula(own.outcomes(column, weight)), prepend=0))
+        changes.append(np.diff(_terms(formula(own.outcomes(column, weight)), 1.0), prepend=0))
         places.append(np.append(0, -own.scores))
-    return pooled.running(np.concatenate(changes), np.concatenate(places)) / len(changes)
+    at = np.concatenate(places)
+    return _mean_of(*(pooled.running(own, at) for own in np.concatenate(changes, 1)))
 
 
 def _shared_samples(formula: Formula, pooled: Ranking, marks: Array, weight: Array) -> Array:
@@ -69,7 +82,8 @@ def _shared_samples(formula: Formula, pooled: Ranking, marks: Array, weight: Arr
     )
     tp = tp.cumsum(1)
     values = formula(_record_outcomes(tp, np.arange(width + 1), tp[:, -1:], width))
-    return pooled.running(np.diff(values, prepend=0) * weight[:, None], places) / total(weight)
+    changes = np.diff(_terms(values, weight[:, None]), prepend=0)
+    return _mean_of(*(pooled.running(own, places) for own in changes))
 
 
 # For each way of averaging, the metric at every candidate for a shared threshold.
@@ -128,12 +142,12 @@ class RecordAverage:
     def values(self, label: int) -> Array:
         """The average at each of this label's candidates."""
         tp, n_predicted = self._without(label)
+        ranking, width = self._rankings[label], len(self._marks)
         off, on = (
-            self._formula(_record_outcomes(hits, size, self._n_true, len(self._marks)))
-            * self._share
+            _terms(self._formula(_record_outcomes(hits, size, self._n_true, width)), self._share)
             for hits, size in ((tp, n_predicted), (tp + self._marks[label], n_predicted + 1))
         )
-        return total(off) + self._rankings[label].running(on - off)
+        return _mean_of(*(total(a) + ranking.running(b - a) for a, b in zip(off, on)))
 
     def move(self, label: int, candidate: int) -> None:
         """Put this label's threshold at a candidate."""

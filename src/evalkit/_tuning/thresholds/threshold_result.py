@@ -120,10 +120,7 @@ class TunedThreshold(Fitted):
         """
         is_multilabel = self._layout != "single"
         scores = self._columns.check(y_score, "y_score", self.input, are_labels=is_multilabel)
-        values = scores.values
-        if values.ndim == 2 and not is_multilabel:
-            scores.check_one_column_suffices()
-            values = self._columns.select(values)
+        values = scores.values if is_multilabel else self._columns.select(scores)
         marks = reach(values, self.threshold)
         if not self._reaches_infinity:
             marks &= np.not_equal(self.threshold, math.inf)
@@ -149,6 +146,8 @@ class TunedThreshold(Fitted):
         at_infinity = "" if self._reaches_infinity else " (never)"
         extreme = {math.inf: at_infinity, -math.inf: " (always)"}.get(threshold, "")
         quantity = "probability" if self.input == "logit" else "score"
+        if self._columns.is_lead:
+            quantity = "its score less the other's"
         printed = format_boundary(threshold, self._digits)
         lines = [f"Predict {what} where {quantity} >= {printed}{extreme}"]
         if self.fold_thresholds is not None:

@@ -9,15 +9,16 @@ import numpy as np
 from ..._core.arithmetic import ignoring_underflow
 from ..._engine.classification import Classification
 from ..._folds import FoldsLike
-from ..._inputs.classes import warn_if_columns_misnamed
+from ..._inputs.column_names import chosen_names, misnamed_columns, named_classes
 from ..._inputs.errors import listing
 from ..._inputs.indicators import Indicators, are_label_lists, from_label_lists
 from ..._inputs.labels import positions
 from ..._inputs.lazy import computed
 from ..._inputs.options import check_choice, check_flag
 from ..._inputs.pairing import check_row_keys
-from ..._messages import say
+from ..._messages import AmbiguousInputError, say
 from ..._problem.arguments import Argument
+from ..._problem.demands import demands_of
 from ..._problem.doubts import one_hot_doubt
 from ..._problem.options import Options, as_options
 from ..._registry import MetricLike, require_direction
@@ -95,12 +96,13 @@ def tune_threshold(
         limits it needs macro averages, and each label must then meet the limits by itself.
     task : {"binary", "multilabel"}, optional
         Needed only for a truth of two 0/1 columns. With "binary" they are one-hot, and with
-        "multilabel" they are two labels. By default any matrix is multilabel.
+        "multilabel" they are two labels. By default a matrix is multilabel, but two one-hot
+        columns are binary beside probabilities that sum to 1, and otherwise need this option.
     input : {"proba", "score", "logit"}, optional
         What `y_score` holds, here and for the result's `predict`: probabilities, scores on any
         scale, or logits. Logits go through the sigmoid, or with a column for each of two classes
         the softmax, and the threshold is then a probability. By default the scores are used as
-        given.
+        given, and two columns that are not probabilities by their difference.
     pos_label : label, optional
         The positive class of binary data. Not needed for 0/1, -1/+1 or booleans.
     labels : array-like, optional
@@ -195,8 +197,10 @@ def _read(
     is_multilabel = has_lists or Argument(y_true, "y_true").width
     if options.task == "multilabel" or (options.task is None and is_multilabel):
         data, columns = _read_multilabel(y_true, y_score, sample_weight, options, has_lists)
-        layout: Layout = "lists" if has_lists else "columns"
-        return MultilabelSearch(goal, bool(per_label), data), data, layout, columns
+        is_told = has_lists or options.task or per_label or demands_of(goal.metrics).records
+        if is_told or not _is_one_of_two(data):
+            layout: Layout = "lists" if has_lists else "columns"
+            return MultilabelSearch(goal, bool(per_label), data), data, layout, columns
     data = read_scores("tune_threshold", y_true, ("y_score", y_score), sample_weight, options)
     search = _binary_search(goal, data, per_label)
     return search, data, "single", search.columns
@@ -244,14 +248,16 @@ def _read_multilabel(
     if has_lists:
         check_row_keys([("y_true", y_true), ("y_score", y_score), ("sample_weight", sample_weight)])
         seen, lists, _ = from_label_lists(y_true, y_true)
-        classes = classes or seen
+        names = chosen_names(y_score)
+        classes = classes or (names and seen and named_classes(names, seen, "y_score")) or seen
     classes = classes or list(range(Argument(y_true, "y_true").width))
     if scores.width != len(classes):
         raise ValueError(
             f"There are {len(classes):,} labels ({listing(classes)}) but y_score has shape "
             f"{scores.array.shape}; give one column per label, and name the columns in labels=."
         )
-    warn_if_columns_misnamed(y_score, classes, "y_score")
+    if options.labels and (said := misnamed_columns(chosen_names(y_score), classes, "y_score")):
+        warn_ambiguous(said)
     truth = _in_columns(lists, seen, classes) if has_lists else y_true
     task = read_scores(
         "tune_threshold",
@@ -261,12 +267,16 @@ def _read_multilabel(
         replace(options, labels=None),
         has_one_label=False,
     )
-    marks = task.observations.true.targets
-    if options.task is None and len(classes) == 2 and not has_lists:
-        assert isinstance(marks, Indicators)
-        if marks.is_one_hot():
-            warn_ambiguous(one_hot_doubt("y_true", "binary"))
     return task, Columns(classes, 0, names_of_scores(task))
+
+
+def _is_one_of_two(task: Classification) -> bool:
+    """Whether two columns of truth are one-hot. Only probabilities that sum to 1 can tell."""
+    if task.problem.width != 2 or not task.observations.true.is_one_hot:
+        return False
+    if task.problem.prediction != "proba" or task.scores().row_sums != "one":
+        raise AmbiguousInputError(one_hot_doubt("y_true", "binary"))
+    return True
 
 
 def _in_columns(lists: Indicators, seen: list[Label], classes: list[Label]) -> Array:
