@@ -174,6 +174,10 @@ def test_padding_of_text_and_of_another_type():
     with pytest.raises(ek.AmbiguousInputError, match="ignore_label=''"):
         ek.recall_at_k(true, ranked)
     assert ek.recall_at_k(true, ranked, ignore_label="") == 0.5
+    for filler in ("-1", "<pad>"):
+        with pytest.raises(ek.AmbiguousInputError, match=f"ignore_label='{filler}'"):
+            ek.recall_at_k([["a", filler]], [["b", filler]])
+    assert ek.recall_at_k([["-1", "-2"]], [["b", "-1"]]) == 0.5
     assert ek.recall_at_k([["a", -1]], [[-1, "a"]], 1, ignore_label=-1) == 1
     with pytest.raises(ValueError, match="can never be equal"):
         ek.recall_at_k([[3, -1]], [[3, -1]], ignore_label="-1")

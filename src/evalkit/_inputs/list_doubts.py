@@ -8,13 +8,15 @@ import numpy as np
 
 from .._messages import Advice, joined, say
 from .._typing import Array, Data, Label
+from .column_names import spelling
 from .containers import is_sparse
 from .labels import distinct
 from .numbers import as_number, is_real
 from .ragged import Ragged, flatten
 
 # What fills lists up, where no other id is negative.
-_FILLERS = frozenset({-1, -99, -100, -999, -1000, -9999, -99999, -(2**31), -(2**63)})
+_FILLERS = frozenset(str(-size) for size in (1, 99, 100, 999, 1000, 9999, 99999, 2**31, 2**63))
+_FILLER_NAMES = ("", "<pad>", "<PAD>", "[PAD]")
 _TOP_GRADE, _TOP_RARE_GRADE = 5, 10
 # Repeats are the rule among grades. Among items drawn at random, they stay below this share.
 _SHARE_OF_REPEATS = 0.25
@@ -47,31 +49,48 @@ class Numbered(NamedTuple):
         """What an integer stands for."""
         return self.labels[item - self.items.start]
 
-    def least_from(self, number: int) -> int:
-        """Among labels that are numbers, the first item that is not below this one."""
-        return self.items.start + bisect.bisect_left(self.labels, number)
+    def least_from(self, label: Label) -> int:
+        """The first item that is not below a label of the same kind."""
+        return self.items.start + bisect.bisect_left(self.labels, label)
 
 
 def filler_of(lists: Numbered) -> Label | None:
     """A value that may be padding, where it could change a result."""
     found = _repeated_filler(lists) if lists.n_repeats else None
-    if found is None and lists.labels and is_real(lists.labels[0]) and lists.labels[0] < 0:
-        found = _negative_filler(lists)
+    if found is None and (usual := _usual_fillers(lists)):
+        found = _harmful(lists, usual)
     return None if found is None else lists.label(found)
 
 
-def _negative_filler(lists: Numbered) -> int | None:
-    """A value such as -1. At the end of a ranked list it is harmless, unless the truth has it."""
-    ranked, zero = lists.ranked, lists.least_from(0)
-    true, offered = (side.items[side.items < zero] for side in (lists.relevant, ranked))
-    if not _FILLERS.issuperset(map(lists.label, distinct(np.append(true, offered)).tolist())):
-        return None
-    if len(true):
-        return int(true[0])
-    starts = (ranked.lengths.cumsum() - ranked.lengths)[ranked.lengths > 1]
-    first, second = ranked.items[starts], ranked.items[starts + 1]
-    leading = first[(first == second) & (first < zero)]
-    return int(leading[0]) if len(leading) else None
+def _usual_fillers(lists: Numbered) -> list[int]:
+    """The items that are -1 or the like where no other is negative, or a name for padding."""
+    labels, named = lists.labels, []
+    if labels and isinstance(labels[0], str):
+        low, high = lists.least_from("-"), lists.least_from(".")
+        after = ((lists.least_from(name), name) for name in _FILLER_NAMES)
+        named = [item for item, name in after if item in lists.items and lists.label(item) == name]
+    elif labels and is_real(labels[0]) and labels[0] < 0:
+        low, high = lists.items.start, lists.least_from(0)
+    else:
+        return []
+    if low == high:
+        return named
+    sides = lists.relevant.items, lists.ranked.items
+    negative = distinct(np.concatenate([side[(side >= low) & (side < high)] for side in sides]))
+    are_usual = all(spelling(lists.label(int(item))) in _FILLERS for item in negative)
+    return [*negative.tolist(), *named] if are_usual else named
+
+
+def _harmful(lists: Numbered, fillers: list[int]) -> int | None:
+    """One that the truth has, or that a ranked list is filled with at its start."""
+    lengths, ranked = lists.ranked
+    starts = (lengths.cumsum() - lengths)[lengths > 1]
+    first, second = ranked[starts], ranked[starts + 1]
+    for items in (lists.relevant.items, first[first == second]):
+        for filler in fillers:
+            if (items == filler).any():
+                return filler
+    return None
 
 
 def _repeated_filler(lists: Numbered) -> int | None:
