@@ -101,12 +101,15 @@ def _read_items(
             refuse_long_table(true, lists)
     true, *predicted = matched([true, *predicted], options, are_labels=task == "multilabel")
     if task == "multilabel":
+        if any(len(set(items)) < len(items) for items in true.distinct):  # as tags would
+            true_rows, *rows = (own.listed(None, keeps_nulls=False) for own in (true, *predicted))
+            return Cells(true_rows, [*rows], classes)
         return Cells(true.sets(), [own.sets() for own in predicted], classes)
     numbers = numbers_of([true, *predicted])
     if numbers and PLAIN_INTEGER.fullmatch(ignored := options.ignore_label or ""):
         classes = classes._replace(ignore_label=int(ignored))
-    ranked: list[Values] = [own.listed(numbers, is_truth=False) for own in predicted]
-    return Cells(true.listed(numbers, is_truth=True), ranked, classes)
+    ranked: list[Values] = [own.listed(numbers, keeps_nulls=True) for own in predicted]
+    return Cells(true.listed(numbers, keeps_nulls=False), ranked, classes)
 
 
 def _read_rows_of_numbers(

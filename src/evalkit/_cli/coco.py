@@ -1,7 +1,6 @@
 """`evalkit coco`."""
 
 from .._evaluate import evaluate
-from .._results.display import to_text
 from .._results.formatting import units_of
 from .._results.report import Report
 from .._typing import Data, Label
@@ -55,4 +54,4 @@ def _print(report: Report, names: dict[Label, str], wording: Wording) -> None:
     if table is not None:
         table = table._replace(keys=[names.get(key, key) for key in table.keys])
         sections = table.sections(units_of(report.task), report._entries, len(table.keys))
-    print(wording.text_of(report), *(to_text(own, wording.spell) for own in sections), sep="\n\n")
+    print(wording.text_of(report), *map(wording.text_of_section, sections), sep="\n\n")

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Protocol, TypedDict
 import numpy as np
 
 from .. import plot
+from .._engine.tasks import Task
+from .._html_report.findings import ranks_rows
 from .._optional import require
-from .._problem.problem import Problem
 from .._registry import Metric
 from .._results.report import Report
 from .._typing import Array, InputKind, Label
@@ -80,21 +81,21 @@ def panels_of(report: Report, metrics: dict[str, Metric] | None, call: Call) -> 
             partial(plot.residuals, true, predicted, ignore_label=ignored, sample_weight=weight)
         )
     elif report.task in ("binary", "multiclass"):
-        panels += _panels_of_classes(report, call.task(metrics).problem, call)
+        panels += _panels_of_classes(report, call.task(metrics), call)
     if not panels or report.ci is not None or report.groups is not None:
         panels.append(partial(draw_reports, {"": report}, None))
     return panels
 
 
-def _panels_of_classes(report: Report, problem: Problem, call: Call) -> list[Panel]:
-    true, (predicted,), _, keywords = call
+def _panels_of_classes(report: Report, task: Task, call: Call) -> list[Panel]:
+    (true, (predicted,), _, keywords), problem = call, task.problem
     options, threshold = _for_plots(keywords), call.thresholds[0]
     confusion = partial(
         plot.confusion, true, predicted, task=report.task, threshold=threshold, **options
     )
     if problem.prediction == "value":  # a regressor's ratings
         return [partial(plot.residuals, true, predicted, ignore_label=options["ignore_label"])]
-    if problem.prediction == "label":
+    if problem.prediction == "label" or not ranks_rows(task):
         return [confusion]
     panels = panels_of_scores(true, predicted, keywords)
     if problem.prediction != "score":

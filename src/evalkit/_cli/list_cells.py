@@ -43,10 +43,10 @@ class Lists(NamedTuple):
     items: set[str]
     unsplit: str | None  # a cell in which another mark than a space may separate items
 
-    def listed(self, numbers: Mapping[str, int] | None, *, is_truth: bool) -> list[list[Any]]:
+    def listed(self, numbers: Mapping[str, int] | None, *, keeps_nulls: bool) -> list[list[Any]]:
         """Each row's items in their order, as any `numbers` give them."""
         rows: list[list[Any]] = self.distinct
-        if is_truth and _MISSING in self.items:
+        if _MISSING in self.items and not keeps_nulls:
             rows = [[item for item in own if item != _MISSING] for own in rows]
         if numbers is not None:
             rows = [list(map(numbers.__getitem__, own)) for own in rows]

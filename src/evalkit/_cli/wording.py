@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from .._messages import Advice, Option, Place, Term, message_of, spelled
 from .._registry import Metric, options_of
-from .._results.display import Printed
+from .._results.display import Printed, Section, to_text
 from .._warnings import held_back, warn
 from .columns import Column
 from .inputs import Inputs
@@ -70,7 +70,7 @@ class Wording:
         return f"{line} in {columns[place.column].name!r}"
 
     def reworded(self, message: str) -> str:
-        """An error or a warning. A column that is itself called y_pred, say, keeps its name."""
+        """An error, warning or note. A column that is called y_pred, say, keeps its name."""
         own = self.inputs.predicted + self.inputs.truth if self.inputs else []
         names = {k: v for k, v in self.arguments.items() if all(k != c.name for c in own)}
         text = spelled(message, self.spell)
@@ -78,7 +78,12 @@ class Wording:
 
     def text_of(self, result: Printed) -> str:
         """A result as it prints."""
-        return result._text(self.spell)
+        return "\n\n".join(map(self.text_of_section, result._sections()))
+
+    def text_of_section(self, section: Section) -> str:
+        """Its lines of notes are reworded. A table holds users' text without quotes."""
+        lines = list(map(self.reworded, section)) if isinstance(section, list) else section
+        return to_text(lines, self.spell)
 
     @contextmanager
     def applied(self) -> Iterator[None]:

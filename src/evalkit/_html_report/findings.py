@@ -61,6 +61,7 @@ class Findings(NamedTuple):
     slices: dict[Hashable, Slices]
     leader: Hashable
     guess: str = ""
+    has_curves: bool = True
 
 
 def find(request: Request) -> Findings:
@@ -106,7 +107,24 @@ def find(request: Request) -> Findings:
                 y_true, models[name], features, metric, threshold=thresholds[name], **shared
             ),
         )
-    return Findings(problems, metrics, reports, comparison, slices, leader, guess)
+    return Findings(
+        problems,
+        metrics,
+        reports,
+        comparison,
+        slices,
+        leader,
+        guess,
+        all(map(ranks_rows, tasks.values())),
+    )
+
+
+def ranks_rows(task: Task) -> bool:
+    """Whether curves can be drawn. How one column of many ranks the rows depends on their kind."""
+    problem = task.problem
+    if problem.task != "multiclass" or problem.prediction != "score" or problem.options.input:
+        return True
+    return task.observations.predicted.scores.row_sums != "free"
 
 
 def _each_model(request: Request, work: Callable[[Hashable], Found]) -> dict[Hashable, Found]:

@@ -53,7 +53,7 @@ def pictures_of_task(request: Request, found: Findings) -> Iterator[Picture]:
         draw = partial(plot.residuals, true, models, **weighted | {"input": None})
         yield Picture("Errors", _CAPTIONS["residuals"], draw, (_WIDE, 3.9))
     is_named = first.task != "binary" or first.pos_label is not None
-    if kinds <= {"proba", "logit", "score"} and is_named:
+    if kinds <= {"proba", "logit", "score"} and is_named and found.has_curves:
         for title, curve in (
             ("ROC curve", plot.roc),
             ("Precision and recall", plot.precision_recall),
