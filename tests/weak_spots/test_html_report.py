@@ -1,10 +1,12 @@
 """`write_report`: the file is parsed, and its numbers are checked against the verbs'."""
 
+import importlib
 import re
 import sys
 from xml.etree import ElementTree
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.linear_model import LogisticRegression
 
@@ -212,3 +214,47 @@ def test_a_result_in_place_of_its_part_is_named(write):
             call()
     with pytest.raises(ValueError, match=r"TunedThreshold; pass its \.threshold"):
         ek.evaluate(Y, RISK, threshold=ek.tune_threshold(Y, RISK))
+
+
+CODES = np.r_[np.zeros(40, int), np.ones(12, int), np.full(8, 2)]
+BIRDS = np.array(["auk", "emu", "owl"])[CODES]
+LOGITS = 2 * np.eye(3)[CODES] + np.random.default_rng(5).normal(size=(60, 3))
+
+
+@pytest.fixture
+def words_of(tmp_path, monkeypatch):
+    """The text of a report, whose pictures are drawn by other tests."""
+    module = importlib.import_module("evalkit._html_report.write_report")
+    monkeypatch.setattr(module, "as_svg", lambda *_: "")
+
+    def words(*arguments, **options):
+        path = ek.write_report(tmp_path / "report.html", *arguments, **options)
+        return re.sub("<[^>]*>", " ", path.read_text(encoding="utf-8"))
+
+    return words
+
+
+@pytest.mark.filterwarnings("ignore:Too few")
+def test_the_guess_is_in_the_order_of_named_columns(words_of):
+    scores = np.exp(LOGITS) / np.exp(LOGITS).sum(axis=1, keepdims=True)
+    named = pd.DataFrame(scores, columns=["p_auk", "p_emu", "p_owl"]).iloc[:, ::-1]
+    assert "(the class auk), which scores 0.6667" in words_of(BIRDS, named, "accuracy")
+
+
+@pytest.mark.filterwarnings("ignore:Too few")
+def test_a_refusal_keeps_the_old_report(words_of, tmp_path):
+    assert "ROC curve" not in words_of(BIRDS, LOGITS)
+    before = (tmp_path / "report.html").read_bytes()
+    for predicted in (LOGITS, {"a": LOGITS, "b": -LOGITS}):
+        with pytest.raises(ek.AmbiguousInputError) as caught:
+            words_of(BIRDS, predicted, "auc")
+        assert "input" in caught.value.options
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [before]
+
+
+def test_undefined_values_are_called_so(words_of):
+    models = {"silent": np.zeros(60, bool), "eager": LOGITS[:, 0] > 0}
+    with pytest.warns(UserWarning, match="[Uu]ndefined|Too few"):
+        text = words_of(CODES == 0, models, "precision", by=CODES, features={"x": LOGITS[:, 1]})
+    assert "undefined" in text
+    assert not re.search(r"\bnan\b", text)

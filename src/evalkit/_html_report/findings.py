@@ -100,7 +100,8 @@ def find(request: Request) -> Findings:
         del shared["ties"]
         # Models are judged alike: by their row loss only if it is the same for all.
         is_by_loss = request.metrics is None and len({*map(default_loss, problems.values())}) == 1
-        metric = None if is_by_loss else next(iter(deciding.values()), None)
+        defined = (m for k, m in deciding.items() if all(r[k] == r[k] for r in reports.values()))
+        metric = None if is_by_loss else next(defined, None)
         slices = _each_model(
             request,
             lambda name: find_slices(
@@ -166,6 +167,8 @@ def _against_guessing(
     (predicted,), (threshold,) = request.models.values(), request.thresholds.values()
     n_given = task.observations.n_rows + task.observations.n_ignored
     options = {**request.reading, **request.sampling, "task": task.problem.task}
+    if task.problem.width and task.problem.has_one_label and not task.observations.one_hot_classes:
+        options["labels"] = task.problem.scores.columns  # the model's may have them by name
     tried = []
     for name, guess in guesses(task, metric).items():
         models = {GUESS: np.broadcast_to(guess, (n_given, *guess.shape)), MODEL: predicted}

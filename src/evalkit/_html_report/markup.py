@@ -1,10 +1,11 @@
 """The pieces of the page. Every text goes through `escape`, and nothing is fetched."""
 
+import math
 from collections.abc import Iterable, Sequence
 from html import escape
 
 from .._results.estimate import Estimate, format_limits
-from .._results.formatting import format_number
+from .._results.formatting import format_interval, format_number
 
 _LONGEST_TEXT = 600
 _STYLE = """
@@ -75,6 +76,7 @@ def _escaped(text: str) -> str:
 
 
 UNDEFINED = tag("span", "undefined", class_="faint")
+_FOR_NAN = {format_number(math.nan): UNDEFINED, format_interval(math.nan, math.nan): ""}
 
 
 def value_with_limits(estimate: Estimate) -> Html:
@@ -88,7 +90,7 @@ def table(header: Sequence[str], lines: Iterable[Sequence[str]], kind: str) -> H
     """The first cell of each line names it."""
     head = tag("tr", *(tag("th", cell, scope="col") for cell in header))
     body = (
-        tag("tr", tag("th", name, scope="row"), *(tag("td", cell) for cell in cells))
+        tag("tr", tag("th", name, scope="row"), *(tag("td", _FOR_NAN.get(c, c)) for c in cells))
         for name, *cells in lines
     )
     return tag(
