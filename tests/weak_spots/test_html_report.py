@@ -119,13 +119,12 @@ def test_users_text_stays_text_and_nothing_is_fetched(write):
 def test_many_rows_classes_and_groups_fit(write):
     true, by = np.arange(20_000) % 50, RNG.integers(200, size=20_000)
     predicted = np.where((true == 37) | (by == 123), (true + 1) % 50, true)
-    with pytest.warns(ek.UndefinedMetricWarning, match="In some groups"):
+    with pytest.warns(UserWarning, match="no width for macro_f1"):
         page = write(true, predicted, ["accuracy", "macro_f1"], by=by, task="multiclass")
     assert ("37", "rows") in cells_of(page, "classes")
     assert ("123", "rows") in cells_of(page, "groups")
 
 
-@pytest.mark.filterwarnings("ignore:Some queries have no relevant item")
 def test_rankings_and_multilabel_data(write):
     page = write(Y, RISK, "ndcg@5", query=np.arange(N) // 10)
     expected = ek.evaluate(Y, RISK, "ndcg@5", query=np.arange(N) // 10)["ndcg@5"]
