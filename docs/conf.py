@@ -61,7 +61,7 @@ def reference_sections():
         for title, paths in MODULES.items()
     }
     verbs = {name: own for name, own in rest.items() if name not in results}
-    return {"Verbs": verbs, **metrics, **others, "Results and warnings": results}
+    return {"Verbs": verbs, **metrics, **others, "Results, errors and warnings": results}
 
 
 def is_called(name, public):

@@ -70,7 +70,8 @@ def evaluate(
     pos_label : label, optional
         The positive class of binary data. Not needed for 0/1, -1/+1 or booleans.
     labels : array-like, optional
-        Every class, in the order of the columns of `y_pred` or of the rating scale.
+        Every class, in the order of the columns of `y_pred` or of the rating scale. By default,
+        columns that are named after the classes are read by name, and others in sorted order.
     ignore_label : label, optional
         Rows with this truth are left out, with their weights and groups. It is never a class, and
         predicting it is a miss. Among class codes it is -100 by default, unless `labels` lists
@@ -127,6 +128,12 @@ def evaluate(
         each group's report, `mean` the mean over groups and `gaps()` their differences. With
         `per_class`, `classes` has each class's report. `confusion_matrix` counts any predicted
         labels. `to_dict`, `to_pandas`, `to_polars` and `to_floats` export it.
+
+    Raises
+    ------
+    AmbiguousInputError
+        If the data can be read in several ways that give different numbers. It names the option
+        that settles it.
 
     See Also
     --------

@@ -128,8 +128,11 @@ class AmbiguousInputError(ValueError):
     Examples
     --------
     >>> import evalkit as ek
-    >>> issubclass(ek.AmbiguousInputError, ValueError)
-    True
+    >>> try:
+    ...     ek.evaluate([0, 1, 2, 255], [0, 1, 2, 0], "accuracy")
+    ... except ek.AmbiguousInputError as error:
+    ...     error.options
+    ('ignore_label', 'labels')
     """
 
     __module__ = "evalkit"

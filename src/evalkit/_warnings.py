@@ -29,7 +29,7 @@ class UndefinedMetricWarning(UserWarning):
 
 
 class AmbiguousInputWarning(UserWarning):
-    """The input can be read in two ways. The message names the option that settles it.
+    """The data seems to contradict an option, which is followed all the same.
 
     Examples
     --------
@@ -37,8 +37,8 @@ class AmbiguousInputWarning(UserWarning):
     >>> import evalkit as ek
     >>> with warnings.catch_warnings():
     ...     warnings.simplefilter("ignore", ek.AmbiguousInputWarning)
-    ...     ek.evaluate([0, 1, -100], [0, 1, 0], "accuracy").n_rows
-    3
+    ...     ek.evaluate([0, 1], [[0.8, 0.2], [0.3, 0.7]], "accuracy", input="logit")["accuracy"]
+    1.0
     """
 
     __module__ = "evalkit"

@@ -4,12 +4,15 @@ import doctest
 import re
 import shlex
 import shutil
+import subprocess
+import sys
 import tomllib
 import warnings
 from pathlib import Path
 
 import nbformat
 import numpy as np
+import pandas as pd
 import pytest
 from nbclient import NotebookClient
 from sklearn import metrics as sk
@@ -81,6 +84,15 @@ def test_examples_print_what_the_page_shows(page, monkeypatch):
         assert not runner.run(examples).failed
 
 
+def test_the_first_example_needs_no_extra():
+    example = re.search(r"```pycon\n(.*?)```", read("README.md"), re.DOTALL)[1]
+    extras = ["dask", "duckdb", "joblib", "matplotlib", "pandas", "polars", "sklearn", "tqdm"]
+    hidden = f"import sys; sys.modules.update(dict.fromkeys({extras}))\n"
+    subprocess.run(
+        [sys.executable, "-c", hidden + doctest.script_from_examples(example)], check=True
+    )
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_to_files(page):
     assert page.name in ("README.md", "index.md") or f"({page.name})" in read("docs/index.md")
@@ -113,12 +125,12 @@ def test_the_catalogue_has_every_function():
 
 
 def run(example, library):
-    return eval(example, {"np": np, **vars(library)})
+    return eval(example, {"np": np, "pd": pd, **vars(library)})
 
 
 @pytest.mark.parametrize("row", table_rows("docs/scikit-learn.md", "Refused here"), ids=str)
 def test_what_is_said_to_be_refused(row):
-    with pytest.raises(ValueError, match=r"pos_label|sample_weight|y_true|labels"):
+    with pytest.raises(ValueError, match=r"pos_label|sample_weight|y_true|y_proba|y_score|labels"):
         run(row[1], ek)
 
 

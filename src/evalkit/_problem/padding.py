@@ -76,9 +76,13 @@ def padding_doubt(options: Options, facts: Facts) -> str | None:
         # Later token ids cannot make -100 a class, and no model has 256 classes that begin so.
         return padding_hint(options, facts)
     assert facts.truth.classes is not None
-    if prediction is None or not facts.is_complete or is_scale(facts.truth.classes):
+    if prediction is None or not facts.is_complete:
         return None
-    if prediction.width:  # a classifier has a column for each class that it knows
+    if facts.truth.n_axes:  # elements are padded, often on both sides
+        is_class = is_scale(facts.truth.classes) and suspect in (prediction.classes or ())
+    elif is_scale(facts.truth.classes):
+        is_class = True
+    elif prediction.width:  # a classifier has a column for each class that it knows
         is_of_classifier = prediction.is_within_unit or options.input == "score"
         is_class = is_of_classifier and prediction.width == len(facts.truth.classes)
     else:
