@@ -108,7 +108,11 @@ def message_of(error: BaseException) -> str:
 
 def terms_of(message: str) -> Iterator[Term]:
     """The options, places and advice in a message."""
-    return (part for part in _parts_of(message) if isinstance(part, Term))
+    for part in _parts_of(message):
+        if isinstance(part, Term):
+            yield part
+        if isinstance(part, Advice):
+            yield from terms_of(part.python)
 
 
 def spelled(message: str, spell: Callable[[Term], str]) -> str:

@@ -251,3 +251,9 @@ def test_other_padding_is_in_doubt(verb, true):
     with pytest.raises(ek.AmbiguousInputError) as caught:
         verb(true, np.maximum(true, 0))
     assert caught.value.options == ("ignore_label", "labels")
+
+
+def test_minus_one_in_binary_masks_or_on_both_sides_is_in_doubt():
+    for true, predicted in ((THREE - 1, OBJECT * 1), (SIX - 1, SIX - 1)):
+        with pytest.raises(ek.AmbiguousInputError, match="ignore_label=-1"):
+            ek.iou_score(true, predicted)

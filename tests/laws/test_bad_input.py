@@ -137,7 +137,7 @@ def test_mistyped_pos_label(case):
 def test_options_of_the_wrong_kind(case):
     function = case.metric._record.function
     for name in list(inspect.signature(function).parameters)[2:]:
-        if name not in ("y_pred", "pos_label"):
+        if name not in ("y_pred", "pos_label", "ignore_label"):
             with pytest.raises(TypeError, match=name) as caught:
                 function(*case.data(), **{**case.metric._options, name: "nonsense"})
             assert isinstance(caught.value, ValueError)

@@ -77,14 +77,15 @@ def test_torch(case):
 def test_reordered_pandas_index(case):
     true, predicted = map(in_pandas, case.data())
     expected = case.metric(true, predicted)
-    with pytest.warns(UserWarning, match="same keys in another order"):
-        assert case.metric(true, predicted.set_axis(true.index[::-1])) == expected
-    with pytest.warns(UserWarning, match="sample_weight hold the same keys"):
-        case.metric(true, predicted, sample_weight=pd.Series(1, true.index[::-1]))
+    with pytest.raises(ek.AmbiguousInputError, match="same keys in another order"):
+        case.metric(true, predicted.set_axis(true.index[::-1]))
+    weights = pd.Series(range(1, len(true) + 1), true.index[::-1])
+    with pytest.raises(ek.AmbiguousInputError, match="sample_weight hold the same keys"):
+        case.metric(true, predicted, sample_weight=weights)
     assert case.metric(true, predicted.set_axis(true.index + 5)) == expected
     shifted = true.set_axis(true.index + 1), predicted.set_axis(true.index + 5)
     if case.form in ("queries", "grades"):
-        with pytest.warns(ek.AmbiguousInputWarning, match="hold different keys"):
-            assert case.metric(*shifted) == expected
+        with pytest.raises(ek.AmbiguousInputError, match="hold different keys"):
+            case.metric(*shifted)
     else:
         assert case.metric(*shifted) == expected

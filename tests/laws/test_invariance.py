@@ -114,6 +114,12 @@ def test_rank_metrics_see_only_the_order_of_scores(case):
     true, scores = case.data()
     levels, rank = np.unique(scores, return_inverse=True)
     rank, steps = rank.reshape(scores.shape), np.arange(len(levels))
+
+    def declared(true, scores):
+        """Many columns that are no probabilities could be logits, so AUC must be told."""
+        return float(ek.evaluate(true, scores, "auc", input="score")["auc"])
+
+    metric = declared if (case.name, case.form) == ("auc", "multiclass") else case.metric
     for relevelled in (
         steps.astype(np.uint8),
         2**62 + steps,
@@ -123,7 +129,7 @@ def test_rank_metrics_see_only_the_order_of_scores(case):
         (steps - 3) * 5e-324,
         np.r_[-np.inf, steps[2:] - 4, np.inf],
     ):
-        assert_same(quietly(case.metric, true, relevelled[rank]), case.metric(true, scores))
+        assert_same(quietly(metric, true, relevelled[rank]), case.metric(true, scores))
 
 
 @every_metric

@@ -15,7 +15,7 @@ from .._inputs.labels import Coded, encode
 from .._inputs.pairing import NAMES, paired
 from .._inputs.ratings import as_ratings
 from .._inputs.weights import Weights, pair_rows
-from .._messages import AmbiguousInputError
+from .._messages import Advice, AmbiguousInputError, say
 from .._typing import Data, LabelList
 from .label_rows import LabelRows, MultilabelRows, refuse_multilabel
 
@@ -53,8 +53,13 @@ def combine(
         return MultilabelRows(range(truth.n_columns), truth, prediction, weights)
     matrix, column = names if isinstance(truth, Indicators) else names[::-1]
     raise ValueError(
-        f"{matrix} is a matrix but {column} has one label per row; give both the same form, "
-        f"for one-hot rows with {matrix}.argmax(axis=1)."
+        say(
+            "{} is a matrix but {} has one label per row; give both the same form, for one-hot "
+            "rows with {}.",
+            matrix,
+            column,
+            Advice(f"{matrix}.argmax(axis=1)", say("{task:multiclass}")),
+        )
     )
 
 

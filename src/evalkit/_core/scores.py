@@ -194,8 +194,9 @@ def below_highest(logits: Array, name: str) -> Array:
 def reject_improbable(values: Array, name: str) -> NoReturn:
     """Raise for the first value that cannot be a probability."""
     remedy = say(
-        "pass probabilities, as from predict_proba, or apply a sigmoid or softmax first; {} "
-        "{input:logit} or {input:score}",
+        "pass probabilities{}, or apply a sigmoid or softmax first; {} {input:logit} or "
+        "{input:score}",
+        Advice(", as from predict_proba"),
         Advice("evaluate and the other verbs take", "or pass"),
     )
     reject(name, values, (values < 0) | (values > 1), "a value outside [0, 1]", remedy)

@@ -9,6 +9,7 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence, Set
 
 import numpy as np
 
+from .._messages import Advice, Place, say
 from .._typing import Array, Data, Label
 from .errors import ArgumentError
 
@@ -158,8 +159,13 @@ def _from_list(items: Sequence[Data], name: str) -> Array:
         shapes = [len(item) if hasattr(item, "__len__") else None for item in items]
         row = next((row for row, shape in enumerate(shapes) if shape != shapes[0]), 0)
         raise ValueError(
-            f"{name} has rows of different lengths, first at row {row}; give every row the same "
-            "length. Lists of labels suit macro_f1, micro_f1, mean_f1 and evaluate."
+            say(
+                "{} has rows of different lengths, first {}; give every row the same length. Lists "
+                "of labels suit macro_f1, micro_f1{}.",
+                name,
+                Place(name, row),
+                Advice(", mean_f1 and evaluate", " and mean_f1"),
+            )
         ) from None
     # numpy would spell NaN and 1 as text beside a string, and round a 64-bit integer to a float.
     kind = array.dtype.kind

@@ -8,11 +8,16 @@ from typing import NoReturn
 
 import numpy as np
 
-from .._messages import Advice, Place, say
+from .._messages import Advice, Message, Option, Place, say
 from .._typing import Array
 
 # Follows the mention of composite rows in a message.
-ONLY_FOR_SOME_VERBS = "which only evaluate, compare and Accumulator take"
+ONLY_FOR_SOME_VERBS = Message(
+    Advice(
+        "which only evaluate, compare and Accumulator take",
+        "which only Python takes, and for boxes `evalkit coco`",
+    )
+)
 # Precedes an option that the verbs have, and a direct call lacks.
 EVALUATE_WITH = Advice("evaluate with ", "pass ")
 PASS_PROBABILITIES = Advice("pass the output of predict_proba, with", "give --pred")
@@ -77,7 +82,8 @@ def reject(
         problem = "a missing value"
         dropping = Advice(f"drop that {place.noun} from every argument", "remove that row")
         remedy = say("fill it in, or {}", dropping)
-    raise ValueError(say("{} has {} {} ({!r:.60}); {}.", name, problem, place, value, remedy))
+    named = Option(name, is_bare=True)
+    raise ValueError(say("{} has {} {} ({!r:.60}); {}.", named, problem, place, value, remedy))
 
 
 def refuse_column_name(data: object, name: str) -> None:

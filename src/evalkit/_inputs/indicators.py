@@ -9,7 +9,7 @@ from .._blocks import extremes
 from .._messages import Advice, say
 from .._typing import Array, Data, Label
 from .containers import is_from, is_sparse
-from .errors import EVALUATE_WITH, reject
+from .errors import reject
 from .labels import distinct, unify
 from .numbers import to_numeric
 from .pairing import NAMES
@@ -19,18 +19,26 @@ Likeness = Literal["either", "indicators", "lists"]
 
 _NOT_INDICATOR = "a value that is not 0 or 1"
 _REMEDY = say(
-    "a matrix of labels marks each label with 0 or 1. If these are scores, threshold them{}; for "
-    "sequences of tags, {}{task:tokens}",
-    Advice(", take argmax(axis=1), or use evaluate()"),
-    EVALUATE_WITH,
+    "a matrix of labels marks each label with 0 or 1. If these are scores, threshold them{}",
+    Advice(
+        say(
+            ", take argmax(axis=1), or use evaluate(); for sequences of tags, evaluate with "
+            "{task:tokens}"
+        )
+    ),
 )
 _ROWS_TO_TELL = 50
 LIKE_TAGS = say(
-    "The rows of y_true repeat labels and are as long as the predicted ones, unlike sets. {}If "
-    "they are sequences of tags, {}{task:tokens}; if places do not count, {}{task:multilabel}.",
-    Advice("If they are batches, concatenate them. "),
-    EVALUATE_WITH,
-    Advice("pass sets, or "),
+    "The rows of y_true repeat labels and are as long as the predicted ones, unlike sets. {}; if "
+    "places do not count, {}{task:multilabel}.",
+    Advice(
+        say(
+            "If they are batches, concatenate them. If they are sequences of tags, evaluate with "
+            "{task:tokens}"
+        ),
+        "If they are sequences of tags, give each tag a row",
+    ),
+    Advice("pass sets, or ", "pass "),
 )
 
 

@@ -10,15 +10,20 @@ from typing import TypeVar
 
 import numpy as np
 
+from .._messages import Option, say
 from .errors import ArgumentError, listing
 
 Name = TypeVar("Name", bound=Hashable)
 
 
+def _must_be(name: str, wanted: str, value: object) -> str:
+    return say("{} must be {}, not {!r}.", Option(name, is_bare=True), wanted, value)
+
+
 def check_choice(name: str, value: object, choices: tuple[str | None, ...]) -> None:
     """Require one of a few words."""
     if not ((value is None or isinstance(value, str)) and value in choices):
-        raise ArgumentError(f"{name} must be one of {listing(choices)}, not {value!r}.")
+        raise ArgumentError(_must_be(name, f"one of {listing(choices)}", value))
 
 
 def check_name(name: object) -> None:
@@ -30,13 +35,13 @@ def check_name(name: object) -> None:
 def check_flag(name: str, value: object) -> None:
     """Require True or False."""
     if not isinstance(value, (bool, np.bool_)):
-        raise ArgumentError(f"{name} must be True or False, not {value!r}.")
+        raise ArgumentError(_must_be(name, "True or False", value))
 
 
 def as_count(name: str, value: object, least: int = 1) -> int:
     """Require a whole number."""
     if not isinstance(value, (int, np.integer)) or value < least:
-        raise ArgumentError(f"{name} must be a whole number of {least} or more, not {value!r}.")
+        raise ArgumentError(_must_be(name, f"a whole number of {least} or more", value))
     return int(value)
 
 
@@ -55,7 +60,7 @@ def as_real(
         if (low <= number <= high and not (above and number == low)) or (nan and number != number):
             return number
     span = f"{'(' if above else '['}{low:g}, {high:g}]{' or NaN' if nan else ''}"
-    raise ArgumentError(f"{name} must be a number in {span}, not {value!r}.")
+    raise ArgumentError(_must_be(name, f"a number in {span}", value))
 
 
 def for_each(

@@ -18,7 +18,7 @@ from .._inputs.column_names import (
     spelling,
 )
 from .._inputs.containers import as_column, column_names
-from .._inputs.errors import ONLY_FOR_SOME_VERBS, listing, numbering_rows_as
+from .._inputs.errors import EVALUATE_WITH, ONLY_FOR_SOME_VERBS, listing, numbering_rows_as
 from .._inputs.groups import Grouping, as_groups
 from .._inputs.indicators import Indicators
 from .._inputs.labels import Coded, encode, from_choices, in_sorted_order
@@ -27,7 +27,7 @@ from .._inputs.masks import Masks
 from .._inputs.pairing import NAMES, Named, check_row_keys
 from .._inputs.queries import align_by_key, in_query_order, is_keyed
 from .._inputs.weights import UNWEIGHTED, Weights, as_weights, check_length
-from .._messages import say
+from .._messages import Advice, Place, say
 from .._typing import Array, Data, Label
 from .._warnings import warn_ambiguous
 from .arguments import Argument, CodedArgument
@@ -225,11 +225,12 @@ def _from_one_hot(matrix: Argument, classes: list[Label]) -> Argument:
         row = int((n_labels != 1).argmax())
         raise ValueError(
             say(
-                "{} is a matrix with {} labels at row {}, but this data has one label per row; "
-                "correct the row, or evaluate with {task:multilabel}.",
+                "{} is a matrix with {} labels {}, but this data has one label per row; correct "
+                "the row, or {}{task:multilabel}.",
                 matrix.name,
                 n_labels[row],
-                row,
+                Place(matrix.name, row),
+                EVALUATE_WITH,
             )
         )
     return CodedArgument(from_choices(marks.cells % marks.n_columns, classes), matrix.name)
@@ -241,9 +242,9 @@ def kept_rows(true: Argument, ignored: Label) -> Array | None:
         raise ValueError(
             say(
                 "{ignore_label!s} needs one label or number in each row of {}; for one-hot rows "
-                "pass {task:multiclass}, and for padded sequences {task:tokens}, or flatten them "
-                "with .ravel().",
+                "pass {task:multiclass}{}.",
                 true.name,
+                Advice(say(", and for padded sequences {task:tokens}, or flatten them")),
             )
         )
     column = true.categorical

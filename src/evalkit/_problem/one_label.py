@@ -8,7 +8,7 @@ from .._inputs.classes import (
 from .._inputs.errors import PASS_PROBABILITIES, listing
 from .._inputs.labels import check_comparable
 from .._inputs.numbers import is_real_type
-from .._messages import AmbiguousInputError, message_of, say
+from .._messages import Advice, AmbiguousInputError, message_of, say
 from .._registry import Metric
 from .._typing import Label, TaskName
 from .demands import Demands
@@ -314,7 +314,11 @@ def _require_order(options: Options, facts: Facts, demands: Demands) -> None:
     if is_ordered or options.labels or facts.scale or demands.scale:
         return
     raise AmbiguousInputError(
-        f"The ratings in {facts.truth.name} ({listing(classes.sorted())}) have no order; give the "
-        "metric its own labels=[lowest, ..., highest], which leaves the columns of scores as they "
-        "are."
+        say(
+            "The ratings in {} ({}) have no order; give the metric its own {}, which leaves the "
+            "columns of scores as they are.",
+            facts.truth.name,
+            listing(classes.sorted()),
+            Advice("labels=[lowest, ..., highest]", "order, as in \"qwk(labels=['low', 'high'])\""),
+        )
     )

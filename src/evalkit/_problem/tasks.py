@@ -5,7 +5,7 @@ import numpy as np
 from .._inputs.classes import standard_pair
 from .._inputs.errors import listing
 from .._inputs.labels import check_comparable
-from .._messages import AmbiguousInputError, Option, joined, say
+from .._messages import Advice, AmbiguousInputError, Option, joined, say
 from .._registry import Metric
 from .._typing import TaskName
 from .class_set import ClassSet
@@ -96,10 +96,10 @@ def check_task(task: TaskName, options: Options, demands: Demands) -> None:
                 )
             raise ValueError(
                 say(
-                    "{} is not a metric for {} data; evaluate it in a call of its own, or change "
-                    "{task}.",
+                    "{} is not a metric for {} data; {}, or change {task}.",
                     metric._record.name,
                     task,
+                    Advice("evaluate it in a call of its own", "run it by itself"),
                 )
             )
     title, unused = _UNUSED_OPTIONS[task]
