@@ -5,11 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from ._core.scores import Scores
 from ._inputs.errors import listing
 from ._inputs.numbers import as_number, is_real_type
 from ._messages import AmbiguousInputError, say
 from ._models import DECISIONS, PREDICTIONS, PROBABILITIES, Model, kind_of
 from ._problem.class_set import ClassSet
+from ._problem.demands import Demands
 from ._problem.facts import Facts, Shown
 from ._problem.options import Options
 from ._problem.padding import padding_doubt
@@ -71,17 +73,23 @@ def ranks_by_decisions(metric: Metric, *, is_multiclass: bool) -> bool:
     return metric.needs == "score" and metric._plan is not None and not is_multiclass
 
 
-def declared_for(method: str, kind: str | None, options: Options, *, width: int) -> Options:
+def declared_for(
+    method: str, kind: str | None, options: Options, output: Data, demands: Demands
+) -> Options:
     """The options, with what is known of the output of a method of this kind of model."""
+    width = output.shape[1] if method != PREDICTIONS and output.ndim == 2 else 0
+    is_of_many = width > 2 and options.source.classes is not None
     if method == PROBABILITIES:
+        # A model of each class against the rest may give rows that rank but do not sum to 1.
+        may_be_scores = is_of_many and not demands.probabilities
+        if may_be_scores and Scores(output, f"the output of {method}").row_sums != "one":
+            return replace(options, input="score")
         return replace(options, input="proba")
     if method == PREDICTIONS:
         # A function may return the positive class's probability, and an estimator's does not.
         source = options.source._replace(may_round=True, scores_greater_class=kind is not None)
         return replace(options, source=source)
-    is_multiclass = options.task == "multiclass" or (
-        width > 2 and options.source.classes is not None
-    )
+    is_multiclass = options.task == "multiclass" or is_of_many
     threshold = options.threshold
     if threshold is None and method == DECISIONS and not is_multiclass:
         threshold = 0

@@ -108,6 +108,20 @@ def test_refusals():
         ek.integrations.xgboost.metric("map@3(empty=skip)", api="sklearn")
 
 
+def test_xgbranker_refuses_a_query_that_it_would_have_to_skip():
+    rows, query = (np.arange(4.0)[:, None], [1, 0, 0, 0]), [0, 0, 1, 1]
+
+    def fit(metric):
+        watched = ek.integrations.xgboost.metric(metric, api="sklearn", name="map_own")
+        ranker = xgboost.XGBRanker(n_estimators=1, eval_metric=watched, n_jobs=1)
+        ranker.fit(*rows, qid=query, eval_set=[rows], eval_qid=[query], verbose=False)
+        return ranker.evals_result()["validation_0"]["map_own"]
+
+    with pytest.raises(ek.AmbiguousInputError, match="empty='zero'"):
+        fit("recall@2")
+    assert fit("recall@2(empty=zero)") == [0.5]
+
+
 @pytest.mark.parametrize("model", [xgboost.XGBClassifier, xgboost.XGBRegressor])
 def test_a_model_that_is_no_ranker_has_no_queries(model):
     rows = np.arange(8.0)[:, None], np.arange(8) % 2

@@ -6,10 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from lightgbm import LGBMClassifier
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 from sklearn.svm import LinearSVC
 
 import evalkit as ek
@@ -89,6 +91,15 @@ def test_ordinary_models_need_no_option():
         expected = scorer("auc")(model.fit(LOGITS, CODES), LOGITS, CODES)
         assert scorer("auc")(model.fit(LOGITS, ordered), LOGITS, ordered) == pytest.approx(expected)
         assert ek.cross_validate(model, LOGITS, ordered, "auc", folds=2).mean["auc"] > 0.8
+
+
+def test_probabilities_of_each_class_against_the_rest_are_ranked_as_they_are():
+    model = LGBMClassifier(objective="multiclassova", n_estimators=5, verbose=-1, n_jobs=1)
+    expected = roc_auc_score(np.eye(3)[CODES], model.fit(LOGITS, CODES).predict_proba(LOGITS))
+    assert scorer("auc")(model, LOGITS, CODES) == pytest.approx(expected)
+    assert "auc" in ek.cross_validate(model, LOGITS, CODES, folds=2).pooled
+    with pytest.raises(ValueError, match="sum to 1"):
+        scorer("log_loss")(model, LOGITS, CODES)
 
 
 FITS = {

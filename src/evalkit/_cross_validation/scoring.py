@@ -100,7 +100,7 @@ class Tested(NamedTuple):
                 options = replace(options, threshold=None)
             if width and target.classes is not None:
                 options = replace(options, source=options.source._replace(classes=target.classes))
-            options = declared_for(method, target.model_kind, options, width=width)
+            options = declared_for(method, target.model_kind, options, output, demands)
         names = "y", f"the output of {method}"
         return read(self.y, output, self.weights, options, demands, names, query=self.queries)
 

@@ -11,6 +11,7 @@ from .._core.score_rows import BinaryRows, ClassRows
 from .._core.scores import LinkedScores, Scores
 from .._engine.classification import Classification
 from .._folds import Folds
+from .._inputs.labels import positions
 from .._inputs.weights import Weights
 from .._problem.problem import Problem
 from .._registry import resolve
@@ -36,6 +37,13 @@ class Truth(NamedTuple):
     def weight(self) -> Array:
         """Each row's weight."""
         return self.weights.of_rows(len(self.codes))
+
+    @property
+    def strata(self) -> Array:
+        """Codes to deal folds by, which the order of the columns does not change."""
+        if self.columns.is_binary:
+            return self.codes
+        return np.take(positions(self.columns.classes, sorted(self.columns.classes)), self.codes)
 
     def take(self, rows: Array) -> "Truth":
         """Some of the rows."""

@@ -140,8 +140,7 @@ class _Scorer:
         )
         options = score.options(self._plain._kwargs.get("pos_label"), source)
         if demands.classes:
-            width = output.shape[1] if method != PREDICTIONS and output.ndim > 1 else 0
-            options = declared_for(method, kind, options, width=width)
+            options = declared_for(method, kind, options, output, demands)
         names = "y_true", f"the output of {method}"
         (job,) = compute(read(y_true, output, sample_weight, options, score.demands, names))
         return merit(score.metric, or_worst(score.metric, job.value, score.rules))

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from .._messages import AmbiguousInputError, say
 from .._registry import MetricLike
 from .._typing import Data
-from .._warnings import held_back, warn
+from .._warnings import warn
 from ._rounds import PICKLE_FORMAT, Answer, Api, Link, Remade, RoundMetric, Threshold, restore
 
 # XGBoost maximises a metric whose name starts with one of these, except for "mape".
@@ -19,6 +20,10 @@ _MAXIMISED = ("auc", "pre", "map", "ndcg")
 _SMALLEST_TOLD_APART = 1e-4
 # A loss this many times below that of predicting the mean has no gain left that matters.
 _AS_GOOD_AS_PERFECT = 100
+_CANNOT_SKIP = say(
+    "XGBRanker scores each query by itself and cannot skip one with nothing relevant; give the "
+    "metric {empty:zero} or {empty:one}, or use train with {api:native}."
+)
 
 
 class _XGBoostMetric(RoundMetric):
@@ -40,15 +45,14 @@ class _XGBoostMetric(RoundMetric):
             name = f"loss_{name}"
         self.__name__ = name
         if api == "sklearn" and self._metric._options.get("empty") == "skip":
-            raise ValueError(
-                "XGBRanker scores each query by itself and cannot skip one; choose empty='zero' or "
-                "'one', or use api='native'."
-            )
+            raise ValueError(_CANNOT_SKIP)
 
     def _of_queries(self, grades: Data, scores: Data, weights: Data, sizes: Data) -> float:
         if self._api == "sklearn" and sizes is None and not _is_called_for_all_rows():
-            with held_back():  # XGBRanker calls for each query, and cannot leave out an empty one
-                return super()._of_queries(grades, scores, weights, [len(grades)])
+            value = super()._of_queries(grades, scores, weights, [len(grades)])  # XGBRanker's one
+            if math.isnan(value) and not self.rules.has_first_rules:
+                raise AmbiguousInputError(_CANNOT_SKIP)
+            return value
         return super()._of_queries(grades, scores, weights, sizes)
 
     def _value(self, y_true: Data, y_pred: Data, weights: Data) -> float:
@@ -122,7 +126,7 @@ def metric(
         The interface that will call it. "native" is for ``custom_metric=`` of ``train`` and ``cv``.
         "sklearn" is for ``eval_metric=`` of an estimator. ``XGBRanker`` then averages a ranking
         metric over the queries itself, weighing each by its number of rows. It cannot skip one,
-        so a query with nothing relevant counts 0.
+        so a query with nothing relevant is refused unless the metric has ``empty=``.
     link : {"sigmoid", "softmax"}, optional
         Turns margins into probabilities: "sigmoid" each by itself, and "softmax" across a column
         for each class. A classifier hands over margins if its objective is a custom one, and not if

@@ -139,7 +139,8 @@ def calibrate(
     truth, seen = read_truth(task), task.observations
     with seen.numbering_rows():
         values = as_input(task.scores(), truth.columns)
-    splits = None if folds is None else folds_of(folds, seen, truth.codes, seed)
+    strata = truth.strata
+    splits = None if folds is None else folds_of(folds, seen, strata, seed)
 
     def fit(rows: Array, among: Folds | None) -> _Fit:
         """Fit on some rows. "auto" first chooses the method by the folds `among` them."""
@@ -155,7 +156,7 @@ def calibrate(
 
     def fit_in_fold(train: Array) -> _Fit:
         assert splits is not None
-        return fit(train, splits.within(train, truth.codes, seed) if method == "auto" else None)
+        return fit(train, splits.within(train, strata, seed) if method == "auto" else None)
 
     held_out = None
     if splits is not None:

@@ -117,7 +117,8 @@ def stack(
         checked = [task.scores() for task in tasks]
         values = as_probabilities(checked, truth.columns)
     features = model.as_features(values)
-    splits = folds_of(folds, seen, truth.codes, seed)
+    strata = truth.strata
+    splits = folds_of(folds, seen, strata, seed)
 
     def fit(rows: Array, among: Folds) -> tuple[float, Array]:
         own_truth, own = truth.take(rows), features.take(rows, -1)
@@ -134,7 +135,7 @@ def stack(
     _, held_out = cross_fit(
         splits,
         truth.weights,
-        lambda train: fit(train, splits.within(train, truth.codes, seed)),
+        lambda train: fit(train, splits.within(train, strata, seed)),
         lambda fitted, test: model.predict(fitted[1], features.take(test, -1)),
     )
     penalty, coefficients = fit(np.arange(len(truth.codes)), splits)
