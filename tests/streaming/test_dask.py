@@ -160,8 +160,10 @@ def test_the_other_verbs_and_other_collections_are_computed():
 
 
 def test_a_warning_from_a_block_reaches_the_caller():
-    with pytest.warns(UserWarning, match="do not all sum to 1"):
-        ek.evaluate(da.from_array(Y, 200), da.from_array(np.c_[P, P], 200), "log_loss")
+    one_hot = dd.from_pandas(pd.DataFrame({"no": 1 - Y, "yes": Y}), 2)
+    options = {"task": "binary", "labels": ["yes", "no"], "pos_label": "no"}
+    with pytest.warns(ek.AmbiguousInputWarning, match="are named 'no', 'yes'"):
+        ek.evaluate(one_hot, frame(2).p, "auc", **options)
 
 
 @pytest.fixture(scope="module")
@@ -304,9 +306,9 @@ def test_what_a_cluster_keeps_of_a_shuffle_pairs_with_an_array(client):
 
 
 def test_a_refusal_in_a_block_keeps_its_type():
-    with pytest.raises(ValueError, match="In block 0: y_true holds bytes") as caught:
-        ek.evaluate(da.from_array(Y.astype("S1"), 400), da.from_array(Y, 400), "accuracy")
-    assert isinstance(caught.value, TypeError)
+    with pytest.raises(ek.AmbiguousInputError, match=r"In block .*sum to 1") as caught:
+        ek.evaluate(da.from_array(Y, 200), da.from_array(np.c_[P, P], 200), "log_loss")
+    assert "input" in caught.value.options
 
 
 @pytest.mark.parametrize("chunks", [(None, None), (90, 90), (70, None), (None, 33)])

@@ -162,8 +162,8 @@ def cohen_kappa_score(
     spacing : {"value", "rank"}, default "value"
         Where the ratings lie, with `weights` and without `labels`.
 
-        - "value": as for `quadratic_weighted_kappa`. Numbers lie at their values, and an ordered
-          categorical's levels one step apart. More than two plain strings are refused.
+        - "value": numbers lie at their values, and an ordered categorical's levels one step apart.
+          More than two plain strings have no order, and are refused.
         - "rank": those that occur are sorted and put one step apart, as in scikit-learn.
     sample_weight : array-like of shape (n_rows,), optional
         A finite, non-negative weight for each row, not all of them 0. By default, each row counts
