@@ -13,6 +13,8 @@ from .numbers import is_real
 
 def rating_scale(y_true: Data, y_pred: Data) -> list[Label] | None:
     """The levels of whichever argument is an ordered categorical."""
+    if type(y_true) is np.ndarray and type(y_pred) is np.ndarray:
+        return None
     true, predicted = ordered_categories(y_true), ordered_categories(y_pred)
     if true and predicted and [level for level in true if level in predicted] != predicted:
         raise AmbiguousInputError(
@@ -31,7 +33,7 @@ def as_ratings(y_true: Data, y_pred: Data, has_scale: bool) -> tuple[Coded, Code
     truth = as_true_ratings(y_true, has_scale)
     prediction = encode_column(as_label_column(y_pred, "y_pred"), "y_pred", fractions=True)
     if not has_scale:
-        _require_step(prediction, 0.5 if _off_step(truth, 1).any() else 1, "y_pred")
+        _require_step(prediction, 0.5 if any(_off_step(truth, 1)) else 1, "y_pred")
     return truth, prediction
 
 
@@ -44,13 +46,13 @@ def as_true_ratings(y_true: Data, has_scale: bool, name: str = "y_true") -> Code
 
 
 def _require_step(column: Coded, step: float, name: str) -> None:
-    if (is_off := _off_step(column, step)).any():
+    if any(is_off := _off_step(column, step)):
         remedy = say("round it to the rating scale, or list the scale in {labels}")
-        reject(name, decode(column), is_off[column.codes], "a fractional rating", remedy)
+        reject(name, decode(column), np.take(is_off, column.codes), "a fractional rating", remedy)
 
 
-def _off_step(column: Coded, step: float) -> Array:
-    return np.array([is_real(r) and float(r) % step != 0 for r in column.classes])
+def _off_step(column: Coded, step: float) -> list[bool]:
+    return [type(r) is not int and is_real(r) and float(r) % step != 0 for r in column.classes]
 
 
 def nearest_ratings(values: Array, ratings: list[Label], is_whole_scale: bool) -> Array:

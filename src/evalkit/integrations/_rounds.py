@@ -118,19 +118,22 @@ class RoundMetric(Ruled):
             y_true, sample_weight = read_dataset(second)
         else:
             y_true, y_pred = first, second
-        with held_back() as said:
-            if self._demands.rankings and np.ndim(y_pred) == 1:
-                value = self._of_queries(y_true, y_pred, sample_weight, group)
-            else:
-                value = self._value(y_true, y_pred, sample_weight)
-        for message, category in said.items():
-            if not (category is UndefinedMetricWarning and self._may_be_undefined(y_true)):
-                warn(message, category)
+        if self._demands.rankings and np.ndim(y_pred) == 1:
+            value = self._of_queries(y_true, y_pred, sample_weight, group)
+        elif self._demands.labels:
+            value = self._of_labels(y_true, y_pred, sample_weight)
+        else:
+            value = self._value(y_true, y_pred, sample_weight)
         return self._answer(one_sided(self._metric, or_worst(self._metric, value, self.rules)))
 
-    def _may_be_undefined(self, y_true: Data) -> bool:
+    def _of_labels(self, y_true: Data, y_pred: Data, weights: Data) -> float:
         """The first rounds often predict one class. Only a truth of one class deserves a word."""
-        return self._demands.labels and len(np.unique(y_true)) > 1
+        with held_back() as said:
+            value = self._value(y_true, y_pred, weights)
+        for message, category in said.items():
+            if category is not UndefinedMetricWarning or len(np.unique(y_true)) < 2:
+                warn(message, category)
+        return value
 
     def _answer(self, value: float) -> Answer:
         raise NotImplementedError

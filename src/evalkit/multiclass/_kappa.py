@@ -139,9 +139,9 @@ def cohen_kappa_score(
     *,
     labels: LabelList | None = None,
     weights: Weighting = None,
-    spacing: Spacing = "value",
     sample_weight: Data = None,
     replace_undefined_by: float = math.nan,
+    spacing: Spacing = "value",
 ) -> float:
     """Cohen's kappa: how much of the disagreement expected by chance is avoided.
 
@@ -159,18 +159,18 @@ def cohen_kappa_score(
 
         - "linear": the number of steps between the two ratings.
         - "quadratic": the square of that number.
-    spacing : {"value", "rank"}, default "value"
-        Where the ratings lie, with `weights` and without `labels`.
-
-        - "value": numbers lie at their values, and an ordered categorical's levels one step apart.
-          More than two plain strings have no order, and are refused.
-        - "rank": those that occur are sorted and put one step apart, as in scikit-learn.
     sample_weight : array-like of shape (n_rows,), optional
         A finite, non-negative weight for each row, not all of them 0. By default, each row counts
         once.
     replace_undefined_by : float, default nan
         The result, with a warning, when the rows that count hold fewer than two classes. From -1 to
         1, or NaN.
+    spacing : {"value", "rank"}, default "value"
+        Where the ratings lie, with `weights` and without `labels`.
+
+        - "value": numbers lie at their values, and an ordered categorical's levels one step apart.
+          More than two plain strings have no order, and are refused.
+        - "rank": those that occur are sorted and put one step apart, as in scikit-learn.
 
     Returns
     -------
