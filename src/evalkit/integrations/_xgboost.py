@@ -11,7 +11,7 @@ import numpy as np
 from .._messages import AmbiguousInputError, say
 from .._registry import MetricLike
 from .._typing import Data
-from .._warnings import warn
+from .._warnings import held_back, warn
 from ._rounds import PICKLE_FORMAT, Answer, Api, Link, Remade, RoundMetric, Threshold, restore
 
 # XGBoost maximises a metric whose name starts with one of these, except for "mape".
@@ -49,7 +49,8 @@ class _XGBoostMetric(RoundMetric):
 
     def _of_queries(self, grades: Data, scores: Data, weights: Data, sizes: Data) -> float:
         if self._api == "sklearn" and sizes is None and not _is_called_for_all_rows():
-            value = super()._of_queries(grades, scores, weights, [len(grades)])  # XGBRanker's one
+            with held_back():  # XGBRanker calls once for each query, and an empty one is refused
+                value = super()._of_queries(grades, scores, weights, [len(grades)])
             if math.isnan(value) and not self.rules.has_first_rules:
                 raise AmbiguousInputError(_CANNOT_SKIP)
             return value
