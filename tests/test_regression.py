@@ -181,6 +181,7 @@ def test_a_percentage_of_a_zero_truth_is_undefined(predicted):
     with pytest.warns(ek.UndefinedMetricWarning, match="y_true is zero"):
         assert math.isnan(mape(true, predicted))
     assert mape(true, predicted, sample_weight=[0, 1, 1]) == 0.125
+    assert mape(true, true) == 0
     assert mape(true, predicted, eps=math.ulp(1.0)) == pytest.approx(
         sk.mean_absolute_percentage_error(true, predicted)
     )

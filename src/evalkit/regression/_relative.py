@@ -20,7 +20,7 @@ from ._outputs import Multioutput, Outputs, mean_loss_plan
 def _plan_of_shares(
     title: str, loss: Loss, multioutput: Multioutput, power: float
 ) -> TypedPlan[AnyValueRows, Sums]:
-    """A power of the mean of a loss that is infinite for a zero truth, so that sums show one."""
+    """A power of the mean of a loss that is not finite for a zero truth, as its sum shows."""
     outputs = Outputs(multioutput)
 
     def reduce(rows: AnyValueRows) -> Sums:
@@ -51,7 +51,7 @@ def _plan_of_shares(
 def _relative_error(true: Array, predicted: Array) -> Array:
     relative = absolute_error(true, predicted)
     relative /= abs(true)
-    return np.fmin(relative, math.inf, out=relative)  # 0 / 0 becomes infinite too
+    return relative
 
 
 def _mape_plan(multioutput: Multioutput, eps: float) -> TypedPlan[AnyValueRows, Sums]:
@@ -96,9 +96,9 @@ def mean_absolute_percentage_error(
     Returns
     -------
     float or ndarray
-        0 or more, lower is better. It is NaN with a warning if a true value is zero; to leave such
-        rows out, pass ``sample_weight=y_true != 0``. With ``multioutput="raw_values"``, an array
-        with a value for each output.
+        0 or more, lower is better. It is NaN with a warning if a true value is zero, unless there
+        is no error at all; to leave such rows out, pass ``sample_weight=y_true != 0``. With
+        ``multioutput="raw_values"``, an array with a value for each output.
 
     See Also
     --------
@@ -112,7 +112,12 @@ def mean_absolute_percentage_error(
     >>> ek.mean_absolute_percentage_error([100, 200], [150, 200])
     0.25
     """
-    return _mape_plan(multioutput, eps).run(value_rows(y_true, y_pred, sample_weight))
+    plan, rows = _mape_plan(multioutput, eps), value_rows(y_true, y_pred, sample_weight)
+    sums = plan.reduce(rows)
+    if not is_finite(sums.total) and not np.any((errors := rows.sums(absolute_error)).total):
+        sums = errors  # as in scikit-learn, no error at all is 0
+    with np.errstate(under="ignore"):
+        return plan.bounded(plan.finish(sums))
 
 
 def _symmetric_error(true: Array, predicted: Array) -> Array:
