@@ -1,4 +1,6 @@
 import math
+from functools import partial
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -40,14 +42,14 @@ def test_cohen_kappa(labels, weighting, data):
         "sample_weight": data.draw(draws.weights(len(true))),
         "replace_undefined_by": data.draw(st.sampled_from([math.nan, 0.0])),
     }
-    agree("cohen_kappa_score", true, predicted, weights=weighting, **options)
+    with mock.patch.object(ek, "cohen_kappa_score", partial(ek.cohen_kappa_score, spacing="rank")):
+        agree("cohen_kappa_score", true, predicted, weights=weighting, **options)
 
 
-def test_cohen_kappa_warns_of_a_gap_only_where_it_matters():
+def test_cohen_kappa_keeps_a_gap_between_ratings():
     ratings = [1, 2, 5, 5], [1, 5, 5, 2]
-    with pytest.warns(UserWarning, match="have a gap"):
-        ek.cohen_kappa_score(*ratings, weights="quadratic")
     whole_scale = ek.cohen_kappa_score(*ratings, weights="quadratic", labels=range(1, 6))
+    assert whole_scale == pytest.approx(ek.cohen_kappa_score(*ratings, weights="quadratic"))
     assert whole_scale == pytest.approx(ek.quadratic_weighted_kappa(*ratings))
     assert ek.cohen_kappa_score(*ratings) == pytest.approx(0.2)
 
@@ -135,7 +137,7 @@ def test_label_lists_against_plain_loops(true, container, data):
     weights = data.draw(draws.weights(len(true)))
     given_as = [[container(row) for row in rows] for rows in (true, predicted)]
     per_record = [f1_of_sets(set(t), set(p)) for t, p in zip(true, predicted)]
-    ours = ek.mean_f1(*given_as, sample_weight=weights, zero_division=0)
+    ours = ek.mean_f1(*given_as, sample_weight=weights)
     assert_same(ours, np.average(per_record, weights=weights))
 
     cells = [

@@ -276,7 +276,7 @@ def test_learners_are_paired_by_what_they_scored_and_not_by_its_key():
 
 def test_learners_are_scored_anew_as_what_they_predicted():
     true = WORDS == "no"
-    models = {size: lambda _, y, X, size=size: X[:, :size].sum(1) / 9 + 0.4 for size in (1, 2)}
+    models = {size: lambda _, y, X, size=size: X[:, :size].sum(1) / 2 for size in (1, 2)}
     known, anew = (
         {n: ek.cross_validate(m, X, true, names, input="logit") for n, m in models.items()}
         for names in (["f1", "log_loss"], ["auc"])

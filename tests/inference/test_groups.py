@@ -256,7 +256,7 @@ def test_ragged_sparse_and_keyed_rows():
     actual, ranked = {"u": [1], "v": [2]}, {"v": [9, 2], "u": [1]}
     report = ek.evaluate(actual, ranked, "mrr@2", by={"v": "new", "u": "old"})
     assert report.groups == {"new": {"mrr@2": 0.5}, "old": {"mrr@2": 1}}
-    with pytest.warns(UserWarning, match="another order"):
+    with pytest.raises(ek.AmbiguousInputError, match="another order"):
         ek.evaluate(actual, ranked, "mrr@2", by=pd.Series({"v": "new", "u": "old"}))
     with pytest.raises(ValueError, match="queries that by lacks"):
         ek.evaluate(actual, ranked, "mrr@2", by={"v": "new"})

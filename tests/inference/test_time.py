@@ -89,7 +89,7 @@ def test_ignored_rows_queries_and_an_index_out_of_step():
     )
     with pytest.raises(ValueError, match="time differs between the rows of the query"):
         ek.evaluate(**ranking, time=np.arange(300))
-    with pytest.warns(ek.AmbiguousInputWarning, match="another order"):
+    with pytest.raises(ek.AmbiguousInputError, match="another order"):
         ek.evaluate(pd.Series(TRUE), NEW, "mae", ci=0.9, time=DATES[::-1])
 
 

@@ -183,6 +183,8 @@ def fill_undefined(values: Numbers, fill: float, message: Callable[[], str] | No
 def mean_of_defined(values: Numbers, weights: Numbers | None = None) -> Numbers:
     """The mean over the last axis of what is not NaN; unweighted if that has no weight."""
     counted = values == values
+    if weights is None and np.count_nonzero(counted) == np.size(values):
+        return ratio(total(values), np.shape(values)[-1])
     values = np.where(counted, values, 0.0)
     if weights is None:
         return ratio(total(values), total(counted))

@@ -30,13 +30,17 @@ class Undefined(NamedTuple):
         return self.is_auto or self.is_stand_in
 
 
+_AUTO = Undefined(math.nan, is_auto=True)
+_WARN_OF_ZERO, _WARN_OF_NAN = (Undefined(fill, is_stand_in=True) for fill in (0.0, math.nan))
+
+
 def as_undefined(zero_division: ZeroDivision, stand_in: float = 0.0) -> Undefined:
-    """Check the option. `stand_in` is the value of "warn"."""
+    """Check the option. `stand_in` is the value of "warn": 0 or NaN."""
     if isinstance(zero_division, str):
         if zero_division == "auto":
-            return Undefined(math.nan, is_auto=True)
+            return _AUTO
         if zero_division == "warn":
-            return Undefined(stand_in, is_stand_in=True)
+            return _WARN_OF_NAN if math.isnan(stand_in) else _WARN_OF_ZERO
     elif isinstance(zero_division, (int, float, np.number)):
         fill = float(zero_division)
         if fill in (0, 1) or math.isnan(fill):
@@ -48,8 +52,9 @@ def as_undefined(zero_division: ZeroDivision, stand_in: float = 0.0) -> Undefine
 
 def some_of(names: Sequence[Label], is_marked: Array, plural: str = "classes") -> str:
     """Such as "1 of 3 classes ('owl')", or "" if none is marked."""
-    if not (marked := [names[at] for at in np.flatnonzero(is_marked).tolist()]):
+    if not np.count_nonzero(is_marked):
         return ""
+    marked = [names[at] for at in np.flatnonzero(is_marked).tolist()]
     return f"{len(marked):,} of {len(names):,} {plural} ({listing(marked, 3)})"
 
 

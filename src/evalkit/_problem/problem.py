@@ -1,5 +1,6 @@
 """The reading of the data: all that `interpret` settles."""
 
+import functools
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
@@ -106,8 +107,9 @@ class Problem:
         supplied = {k: v for k, v in self._supplied(metric).items() if k not in metric._options}
         if not supplied:
             return metric._plan, ""
-        note = ", ".join(text for option, text in _AVERAGE_NOTES.items() if option in supplied)
-        return metric._choice.plan(supplied), note
+        if supplied.keys() <= _AVERAGE_NOTES.keys():
+            return _averaged_plan(metric, *supplied.items())
+        return _noted_plan(metric, supplied)
 
     def _supplied(self, metric: Metric) -> MetricOptions:
         """The options that the data supplies, where a metric's own leave them open."""
@@ -135,6 +137,17 @@ class Problem:
         if record.needs == "label" and "labels" in defaults and listed is not None:
             supplied["labels"] = listed
         return supplied
+
+
+def _noted_plan(metric: Metric, supplied: MetricOptions) -> tuple[Plan, str]:
+    note = ", ".join(text for option, text in _AVERAGE_NOTES.items() if option in supplied)
+    return metric._choice.plan(supplied), note
+
+
+@functools.lru_cache(maxsize=256)
+def _averaged_plan(metric: Metric, *supplied: tuple[str, str]) -> tuple[Plan, str]:
+    """The usual case, in which making the plan anew would be much of a small call's time."""
+    return _noted_plan(metric, dict(supplied))
 
 
 def _stand_in_for_negative(positive: Label) -> Label:

@@ -233,7 +233,8 @@ def require_options(record: Record, options: MetricOptions) -> None:
     for key, default in options_of(record).items():
         if default is _REQUIRED and key not in options:
             name = record.name
-            way = Advice(f"use metric({name!r}, {key}=...)", f'write "{name}({key}=...)"')
+            in_shell = "only Python can give it" if key == HISTORY else f'write "{name}({key}=...)"'
+            way = Advice(f"use metric({name!r}, {key}=...)", in_shell)
             raise ValueError(say("{} needs {}; {}.", name, key, way))
 
 

@@ -34,12 +34,8 @@ class Printed:
     def _sections(self) -> Sequence[Section]:
         raise NotImplementedError
 
-    def _text(self, spell: Callable[[Term], str] = str) -> str:
-        """What it prints, with the options that its notes name as a front end spells them."""
-        return "\n\n".join(to_text(section, spell) for section in self._sections())
-
     def __repr__(self) -> str:
-        return self._text()
+        return "\n\n".join(map(to_text, self._sections()))
 
     def _repr_html_(self) -> str:
         return to_html(self._sections())

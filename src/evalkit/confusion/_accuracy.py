@@ -173,13 +173,15 @@ def _lacks_rows(counts: ClassCounts) -> Array:
     return np.asarray(counts.outcomes.support() == 0)
 
 
-def _balanced_accuracy_plan(adjusted: bool) -> TypedPlan[AnyLabelRows, ClassCounts]:
+def _balanced_accuracy_plan(
+    adjusted: bool, *, warns: bool = False
+) -> TypedPlan[AnyLabelRows, ClassCounts]:
     check_flag("adjusted", adjusted)
 
     def finish(counts: ClassCounts) -> Numbers:
         recalls = RECALL.formula(counts.outcomes)
         n_classes = total(~np.isnan(recalls))
-        if np.any(n_classes < len(counts.classes)):
+        if warns and n_classes < len(counts.classes):
             warn("Balanced accuracy leaves out the classes that have no rows in y_true.")
         mean = mean_of_defined(recalls)
         if not adjusted:
@@ -244,7 +246,8 @@ def balanced_accuracy_score(
     >>> ek.balanced_accuracy_score([0, 0, 0, 1], [0, 0, 0, 0])
     0.5
     """
-    return _balanced_accuracy_plan(adjusted).run(label_rows(y_true, y_pred, sample_weight))
+    plan = _balanced_accuracy_plan(adjusted, warns=True)  # no report can say what is left out
+    return plan.run(label_rows(y_true, y_pred, sample_weight))
 
 
 def _mcc(counts: ClassCounts) -> Numbers:

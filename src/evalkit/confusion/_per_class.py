@@ -91,7 +91,8 @@ class Averaging:
         is_proportion = rate.trials is not None and self.average == "binary"
         leaves_out = math.isnan(self.undefined.fill)
         is_separable = self.labels is None and (self.undefined.is_auto or not leaves_out)
-        plan: RatePlan = TypedPlan(
+        is_counted = leaves_out and self.average in _MEANS
+        return TypedPlan(
             partial(self.reduce, rate),
             partial(self.finish, rate),
             rate.bounds,
@@ -99,12 +100,8 @@ class Averaging:
             partial(self._trials, rate) if is_proportion else None,
             averaged=(partial(self._filled, rate), self.average) if is_separable else None,
             is_per_record=self.average == "samples",
-        )
-        if not (leaves_out and self.average in _MEANS):
-            return plan
-        return plan._replace(
-            remark=partial(self._remark, rate),
-            is_partial=partial(self._is_partial, rate),
+            remark=partial(self._remark, rate) if is_counted else None,
+            is_partial=partial(self._is_partial, rate) if is_counted else None,
             skips_rows=self.average == "samples" and math.isnan(self._fill(rate)),
         )
 
@@ -171,7 +168,7 @@ class Averaging:
     def _filled(self, rate: Rate, outcomes: Outcomes) -> Numbers:
         """The value with which each table enters the average, or NaN if it is left out."""
         values = rate.formula(outcomes)
-        if rate.dodged is not None and self.average in _MEANS:
+        if rate.dodged is not None and self.average in _MEANS and np.isnan(values).any():
             values = np.where(self._is_dodged(rate, outcomes, values), 0.0, values)
         return (
             values if math.isnan(fill := self._fill(rate)) else fill_undefined(values, fill, None)
@@ -179,8 +176,8 @@ class Averaging:
 
     def _lacks_value(self, rate: Rate, counts: ClassCounts) -> Array:
         """Mark the undefined classes that would have had a say in the mean."""
-        has_say = counts.outcomes.support() > 0 if self.average == "weighted" else True
-        return np.asarray(np.isnan(rate.formula(counts.outcomes)) & has_say)
+        marks = np.asarray(np.isnan(rate.formula(counts.outcomes)))
+        return marks & (counts.outcomes.support() > 0) if self.average == "weighted" else marks
 
     def _is_partial(self, rate: Rate, summary: ClassCounts | Sums) -> Numbers:
         if isinstance(summary, Sums):
@@ -194,7 +191,7 @@ class Averaging:
             if math.isnan(self._fill(rate)):
                 return left_out(rate.title, rows, why)
             return rows and f"{rate.title} counts {rows} as 1: they are rightly left empty"
-        if not (lacks_value := self._lacks_value(rate, summary)).any():
+        if not np.count_nonzero(lacks_value := self._lacks_value(rate, summary)):
             return ""
         is_dodged = self._is_dodged(rate, summary.outcomes, rate.formula(summary.outcomes))
         dodged = some_of(summary.classes, is_dodged & lacks_value)

@@ -216,7 +216,8 @@ def roc_auc_score(
         - "ovr": each class against all the rest.
         - "ovo": each pair of classes, on the rows of those two. It takes at most 2,000 classes.
 
-        Either way, rows of `y_score` that do not sum to 1 give a warning.
+        Either way, rows of `y_score` that do not sum to 1 are refused; `evaluate` takes them with
+        ``input=``.
     labels : array-like, optional
         The class of each column of `y_score`, in order. By default, the classes of `y_true`,
         sorted, so it is needed when `y_true` lacks a class. For a single column it lists the two

@@ -76,7 +76,8 @@ def ranking_plan(
         return _Columns(rows.classes, rows.column_counts())
 
     def message(where: str) -> str:
-        return f"{ranking.title} needs {ranking.needs} in y_true; it is {fill:g}{where}."
+        value = "NaN" if math.isnan(fill) else f"{fill:g}"
+        return f"{ranking.title} needs {ranking.needs} in y_true; it is {value}{where}."
 
     def of_columns(summary: _Columns) -> Array:
         return np.array([ranking.formula(counts) for counts in summary.counts])
@@ -89,8 +90,8 @@ def ranking_plan(
         else:
             value = fill_undefined(of_columns(summary), fill, None)
             if average is not None:
-                support = np.moveaxis(summary.support(), 0, -1) if average == "weighted" else None
-                value = mean_of_defined(np.moveaxis(value, 0, -1), support)
+                support = summary.support().T if average == "weighted" else None
+                value = np.transpose(mean_of_defined(value.T, support))
         where = " for some classes" if isinstance(summary, _Columns) and not average else ""
         return fill_undefined(value, fill, (lambda: message(where)) if undefined.warns else None)
 
@@ -127,21 +128,23 @@ def ranking_plan(
 
     def lacks_value(summary: _Columns) -> Array:
         """Mark the undefined columns that would have had a say in the mean."""
-        sides = np.array([(counts.positive, counts.negative) for counts in summary.counts]) > 0
-        if sides.all():  # only a column without one side can be undefined
-            return ~sides[:, 0]
-        return np.isnan(of_columns(summary)) & (sides[:, 0] | (average != "weighted"))
+        return np.isnan(of_columns(summary)) & ((summary.support() > 0) | (average != "weighted"))
 
     def is_partial(summary: Rankings) -> Numbers:
         if isinstance(summary, Sums):
             return np.asarray(np.asarray(summary.total)[2] > 0)
-        return isinstance(summary, _Columns) and np.asarray(lacks_value(summary).any(0))
+        if isinstance(summary, SortedCounts):
+            return False
+        has_both = all(np.all(counts.positive * counts.negative) for counts in summary.counts)
+        return not has_both and np.asarray(lacks_value(summary).any(0))
 
     def remark(summary: Rankings) -> str:
         if isinstance(summary, SortedCounts):
             return ""
         if isinstance(summary, Sums):
             which = some_rows(summary, np.asarray(summary.total)[2])
+        elif all(counts.positive and counts.negative for counts in summary.counts):
+            return ""  # only a column without one side can be undefined
         else:
             which = some_of(summary.classes, lacks_value(summary))
         lacking = (
@@ -160,14 +163,15 @@ def ranking_plan(
             return None
         return lambda block: slopes[..., block]
 
-    plan = TypedPlan(
+    leaves_out = math.isnan(fill) and not undefined.is_stand_in
+    return TypedPlan(
         reduce,
-        finish,
+        finish_with_stand_ins if undefined.is_stand_in else finish,
         UNIT,
+        strict if undefined.is_stand_in else None,
         in_batches="scores",
         influence=influence,
         step_influence=ranking.influence,
+        remark=remark if leaves_out else None,
+        is_partial=is_partial if leaves_out else None,
     )
-    if undefined.is_stand_in:
-        return plan._replace(finish=finish_with_stand_ins, strict=strict)
-    return plan._replace(remark=remark, is_partial=is_partial) if math.isnan(fill) else plan

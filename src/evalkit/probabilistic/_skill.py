@@ -63,8 +63,8 @@ def d2_log_loss_score(
         per class.
     y_proba : array-like of shape (n_rows,) or (n_rows, n_classes)
         Every class's probability in the order of `labels`, or for two classes that of the greater
-        label alone. A value outside [0, 1] is refused. Rows are used as given, with a warning if
-        they do not sum to 1. Required, unless passed as `y_pred`.
+        label alone. A value outside [0, 1] is refused. So are rows that do not sum to 1.
+        Required, unless passed as `y_pred`.
     sample_weight : array-like of shape (n_rows,), optional
         A finite, non-negative weight for each row, not all of them 0. By default, each row counts
         once.

@@ -71,8 +71,14 @@ def _explained_plan(
         combined = outputs.combine(values, constant, is_counted=np.not_equal(constant, 0))
         return fill_undefined(combined, math.nan, lambda: _CONSTANT_TRUTH)
 
-    plan = TypedPlan(reduce, finish, AT_MOST_ONE, in_batches=in_batches)
-    return plan._replace(remark=_remark, is_partial=_has_constant_output) if is_auto else plan
+    return TypedPlan(
+        reduce,
+        finish,
+        AT_MOST_ONE,
+        in_batches=in_batches,
+        remark=_remark if is_auto else None,
+        is_partial=_has_constant_output if is_auto else None,
+    )
 
 
 def _has_constant_output(losses: Losses) -> Numbers:

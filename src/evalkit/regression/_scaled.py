@@ -8,6 +8,7 @@ import numpy as np
 from .._core.finish import NON_NEGATIVE, TypedPlan, mean_of_defined
 from .._core.parts.value_parts import AnyValueRows
 from .._core.sums import KeyedSums, Sums
+from .._core.undefined import left_out, some_of
 from .._core.value_rows import ValueRows, value_rows
 from .._inputs.errors import listing
 from .._inputs.groups import as_groups
@@ -41,6 +42,10 @@ class _Scaling:
         """Each series' value."""
         return np.asarray((mean_loss / scales) ** self.power)
 
+    def remark(self, which: str) -> str:
+        """The line of a report's heading on the series that have no value, if there are any."""
+        return left_out(self.title, which, "a flat or too short history")
+
     def warn(self, which: str) -> None:
         """Say that some series have no value."""
         warn_undefined(
@@ -66,7 +71,11 @@ def _plan_of_outputs(scaling: _Scaling) -> TypedPlan[AnyValueRows, Sums]:
         means = np.moveaxis(np.atleast_1d(sums.mean()), 0, -1)
         return mean_of_defined(scaling.scaled(means, scales))
 
-    return TypedPlan(reduce, finish, NON_NEGATIVE, is_mean_loss=True)
+    def remark(sums: Sums) -> str:
+        is_lacking = np.isnan(scales) & (len(scales) > 1)
+        return scaling.remark(some_of(range(len(scales)), is_lacking, "series"))
+
+    return TypedPlan(reduce, finish, NON_NEGATIVE, is_mean_loss=True, remark=remark)
 
 
 def _plan_of_series(scaling: _Scaling, series: Coded) -> TypedPlan[AnyValueRows, KeyedSums]:
@@ -87,7 +96,11 @@ def _plan_of_series(scaling: _Scaling, series: Coded) -> TypedPlan[AnyValueRows,
             scaling.scaled(found.sums.mean(), scales), np.nan_to_num(found.times)
         )
 
-    return TypedPlan(reduce, finish, NON_NEGATIVE)
+    def remark(found: KeyedSums) -> str:
+        is_lacking = np.isnan(scaling.scales) & (found.sums.weight > 0)
+        return scaling.remark(some_of(series.classes, is_lacking, "series"))
+
+    return TypedPlan(reduce, finish, NON_NEGATIVE, remark=remark)
 
 
 def _scaled_plan(is_squared: bool, season: int, series: Data, y_train: Data = None) -> _ScaledPlan:
