@@ -67,8 +67,8 @@ def write_report(
         out-of-fold predictions: for learners, pass the results of `cross_validate` to `compare`.
     metrics : metric, list of metrics or dict of key to metric, optional
         Each is a name, a function or the result of `metric`. The first that has a direction or a
-        target gives the verdict and, if defined, the weak slices. By default a set that suits the task, and the
-        slices then go by each row's loss, if the models have the same one.
+        target gives the verdict, and the first such that is defined the weak slices. By default a
+        set that suits the task, and the slices then go by each row's loss, if the models share one.
     features : data frame, dict of columns or array, optional
         Each row's features, in which to look for weak slices as `find_slices` does. It excludes
         `query`.
