@@ -6,7 +6,6 @@ from typing import Any
 from ._inputs.errors import ArgumentError
 from ._storage.addresses import check_format
 from ._storage.plain import FORMAT, Reader
-from ._streaming import checkpoints
 from ._streaming.accumulator import Accumulator
 from ._tuning.blending.blend_result import Blend
 from ._tuning.calibration.calibrator import Calibrator
@@ -70,10 +69,9 @@ def from_dict(stored: Mapping[str, Any]) -> Any:
             "or blend returned."
         )
     reader = Reader(stored)
-    newest = checkpoints.FORMAT if stored.get("kind") == checkpoints.KIND else FORMAT
-    check_format(reader.count("format"), newest, "result")
+    check_format(reader.count("format"), FORMAT, "result")
     if stored["format"] < 1:
-        reader.refuse("format", f"from 1 to {newest}")
+        reader.refuse("format", f"from 1 to {FORMAT}")
     kind = _KINDS[reader.text("kind", tuple(_KINDS))]
     if stored["format"] == 1 and issubclass(kind, Fitted):
         reader = Reader(from_format_1(stored))

@@ -196,6 +196,11 @@ def test_the_report_counts_the_padding(evaluate, metrics):
     assert "Ignored: 7 rows of -100" in str(report)
 
 
+def test_a_column_too_many_beside_padding():
+    with doubt("ignore_label=-100.*no column"):
+        ek.evaluate([0, 1, -100], P3[:3], "accuracy")
+
+
 def test_minus_100_that_a_later_batch_shows_to_be_a_class():
     accumulator = ek.Accumulator("accuracy")
     accumulator.update([-100, 0], [0, 0])

@@ -60,7 +60,7 @@ def behaviour(result, new):
 def test_a_round_trip_changes_nothing(name):
     result, new = fitted()[name]
     stored = json.loads(json.dumps(result.to_dict(), allow_nan=False))
-    assert stored["format"] == 2
+    assert stored["format"] == 3
     for restored in (ek.from_dict(stored), pickle.loads(pickle.dumps(result))):
         assert repr(behaviour(restored, new)) == repr(behaviour(result, new))
         assert restored.to_dict() == stored
@@ -128,7 +128,7 @@ def test_every_entry_is_needed(name):
 def test_what_is_not_a_known_format_is_refused():
     stored = fitted()["cuts"][0].to_dict()
     for given, message in [
-        (stored | {"format": 3}, "upgrade evalkit"),
+        (stored | {"format": 4}, "upgrade evalkit"),
         (stored | {"kind": "builtins.eval"}, r"stored\['kind'\] must be one of"),
         (stored | {"cuts": [3, 2, 1]}, "ascending"),
         (json.dumps(stored), "json.loads"),

@@ -97,10 +97,6 @@ class Scores:
         with np.errstate(invalid="ignore", over="ignore"):
             return Scores(np.where(own == other, 0.0, own - other), self.name, "score")
 
-    def check_one_column_suffices(self) -> None:
-        """Refuse two columns of which neither stands for both."""
-        self.check_row_sums()
-
     def sums_finding(self) -> str:
         """The start of a message, with the first row that does not sum to 1."""
         sums = self._sums()

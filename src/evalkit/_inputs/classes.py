@@ -1,18 +1,16 @@
 """What `labels` and `pos_label` mean: the positive class, and the class of each score column."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
 
 from .._messages import say
-from .._typing import Array, Data, Label, LabelList
-from .._warnings import warn_ambiguous
-from .containers import as_column, column_names
+from .._typing import Array, Label, LabelList
+from .containers import as_column
 from .errors import ArgumentError, listing, reject
 from .labels import Coded, check_comparable, decode, encode, positions, recode
-from .pairing import is_reordering
 
 # Which labels other than 0/1, -1/+1 or booleans may go without `pos_label`, as scikit-learn has it
 # for each function: any at all, any two, numbers only, or none. The greatest is then positive.
@@ -160,39 +158,3 @@ def column_classes(
             )
         )
     return classes
-
-
-def misnamed_columns(
-    names: Sequence[Hashable] | None, classes: Sequence[Label], name: str
-) -> str | None:
-    """The warning for a table whose columns are named after the classes, in another order."""
-    if names is None or are_positions(names):
-        return None
-    if not is_reordering(list(map(spelling, names)), list(map(spelling, classes))):
-        return None
-    return (
-        f"The columns of {name} are named {listing(list(map(str, names)))} but are read by "
-        f"position as {listing(classes)}; pass labels= in the columns' order, or reorder them."
-    )
-
-
-def warn_if_columns_misnamed(scores: Data, classes: Sequence[Label], name: str) -> None:
-    """Warn if the columns of `scores` are named after the classes, in another order."""
-    if message := misnamed_columns(column_names(scores), classes, name):
-        warn_ambiguous(message)
-
-
-def are_positions(names: Sequence[Hashable]) -> bool:
-    """Whether columns have only the numbers that pandas gives them by default."""
-    return list(names) == list(range(len(names)))
-
-
-def chosen_names(table: Data) -> list[str] | None:
-    """The names of a table's columns as text, if it has any that somebody chose."""
-    names = column_names(table)
-    return None if names is None or are_positions(names) else list(map(str, names))
-
-
-def spelling(label: Hashable) -> str:
-    """A class as the name of a column, in which 1, 1.0, "1" and "1.0" are alike."""
-    return str(label).removesuffix(".0")

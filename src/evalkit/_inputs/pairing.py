@@ -6,7 +6,6 @@ import numpy as np
 
 from .._messages import Advice, AmbiguousInputError, say
 from .._typing import Data
-from .._warnings import warn_ambiguous
 from .column_names import in_order_of, order_by_name
 from .containers import column_names, is_from, is_sparse
 from .lazy import computed
@@ -87,21 +86,6 @@ def check_models_in_step(models: Sequence[Named], *, are_queries: bool = False) 
     check_row_keys(by_position, are_queries=are_queries)
     for other in by_position[1:]:
         check_columns_in_step(by_position[0], other)
-
-
-warn_if_columns_differ = check_columns_in_step
-
-
-def warn_if_names_differ(
-    first: str, names: Sequence[Hashable] | None, other: str, others: Sequence[Hashable] | None
-) -> None:
-    """Warn where two lists of column names differ only in their order, comparing them as text."""
-    if names and others and is_reordering(list(map(str, names)), list(map(str, others))):
-        warn_ambiguous(
-            f"The columns of {first} and of {other} hold the same keys in another order, and "
-            f"values are paired by position. To pair them by name, select the columns of {other} "
-            f"in the order of {first}; to keep positions, use .to_numpy()."
-        )
 
 
 def is_reordering(first: Sequence[Hashable], second: Sequence[Hashable]) -> bool:

@@ -13,8 +13,7 @@ from .._registry import Metric
 from .._typing import Label, TaskName
 from .facts import Facts, Shown
 from .options import Options
-from .padding import PADDING, are_codes_beside_padding, padding_doubt
-from .padding import padding_hint as padding_hint
+from .padding import PADDING, are_codes_beside_padding, padding_doubt, padding_hint
 from .problem import Problem
 
 # So many logits do not all fall within [0, 1] by chance.
@@ -69,6 +68,13 @@ def hint_for_error(options: Options, facts: Facts) -> str | None:
     """Another reading, under which the error that this one met may not arise."""
     if facts.truth.is_one_hot and leaves_one_hot_open(options):
         return say("If the rows of {} are one-hot, pass {task:multiclass}.", facts.truth.name)
+    classes, prediction = facts.truth.classes, facts.prediction
+    is_padded = facts.truth.has_ignored and options.ignore_label == PADDING
+    if is_padded and classes and prediction and prediction.width == len(classes) + 1:
+        return say(
+            "-100 is padding, as with {ignore_label}; it has no column unless {labels!s} lists it.",
+            ignore_label=PADDING,
+        )
     return padding_hint(options, facts)
 
 

@@ -14,7 +14,7 @@ Choice = TypeVar("Choice", bound=str | None)
 # What JSON can hold. For a pickle, a label of another type, such as a date, may stay as it is.
 Plain: TypeAlias = "Label | list[Plain] | dict[str, Plain] | None"
 
-FORMAT = 2
+FORMAT = 3
 _NOT_FINITE = ("inf", "-inf", "nan")  # strict JSON has no such numbers, so they are spelled out
 
 

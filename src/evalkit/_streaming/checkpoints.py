@@ -11,7 +11,7 @@ from .._inputs.containers import to_numpy
 from .._problem.demands import demands_of
 from .._problem.options import DECLARED, as_options
 from .._registry import Metric, metric, resolve, stored_name, with_first_defaults
-from .._storage.plain import Reader
+from .._storage.plain import FORMAT, Reader
 from .._typing import Data, MetricOptions
 from ..ranking._empty import with_unknown_counts
 from .format_1 import state_of_format_1
@@ -21,7 +21,7 @@ from .settings import Settings
 from .state import Piles, State, keeping_of, merge_cells
 from .tagged import checksum, read, write
 
-KIND, FORMAT = "accumulator", 3
+KIND = "accumulator"
 _OF_DESIGN = ("ci", "ci_method", "n_resamples", "seed")
 # The options that a checkpoint lacks if it is older than they are.
 _LATER_OPTIONS = {
