@@ -91,6 +91,24 @@ def test_the_greater_of_two_logits_is_predicted(evaluate, pos_label):
         assert found["f1"] == pytest.approx(expected)
 
 
+@each_way
+@pytest.mark.parametrize("metric", ["accuracy", "macro_f1", "mcc", "auc", "log_loss"])
+def test_two_columns_need_no_positive_class_where_it_changes_nothing(evaluate, metric):
+    y, both = np.sort(Y)[::-1], np.c_[1 - P, P]
+    assert evaluate(WORDS[y], both, metric)[metric] == pytest.approx(
+        ek.evaluate(y, P, metric)[metric]
+    )
+    with pytest.raises(ValueError, match="pos_label="):
+        evaluate(WORDS[y], both, "f1")
+
+
+def test_probabilities_in_two_decimals_are_distributions():
+    rounded = P3.round(2)
+    assert abs(rounded.sum(axis=1) - 1).max() > 0.009
+    expected = -np.log(rounded[np.arange(60), Y3]).mean()
+    assert ek.evaluate(Y3, rounded)["log_loss"] == pytest.approx(expected)
+
+
 def test_a_small_batch_of_logits_may_lie_within_the_unit():
     accumulator = ek.Accumulator("accuracy")
     accumulator.update([1, 0], [[0.1, 0.3], [0.9, 0.6]])
@@ -329,6 +347,29 @@ def test_a_list_of_batches_is_not_read_as_sets(row, ends, y):
     assert ek.evaluate(true, predicted, "accuracy", task="tokens")["accuracy"] == np.mean(
         y == y[::-1]
     )
+
+
+def test_many_binary_batches_are_told_from_rows_of_labels():
+    draws = RNG.random((2, 400, 16))
+    with doubt("batches, concatenate"):
+        ek.evaluate(list(draws[0] < 0.3), list(draws[1]), "auc")
+    labelled = draws[0] < np.linspace(0.05, 0.6, 16)
+    assert ek.evaluate(list(labelled), list(draws[1]), "auc").task == "multilabel"
+
+
+def test_short_padded_sequences_and_uneven_batches_of_scores():
+    with doubt("task='tokens'"):
+        ek.evaluate([[0, 1, -100], [2, -100]], [[0, 1, 0], [2, 0]], "accuracy")
+    with doubt("batches, concatenate"):
+        ek.evaluate(np.split(Y, [25]), np.split(P, [25]), "auc")
+
+
+def test_minus_100_beside_a_regressors_output_is_an_amount():
+    amounts = np.arange(-100, -40)
+    accumulator = ek.Accumulator()
+    for rows in (slice(1), slice(1, None)):
+        accumulator.update(amounts[rows], amounts[rows] + 0.5)
+    assert accumulator.result()["mae"] == 0.5
 
 
 def test_sequences_of_tags_in_a_direct_call():

@@ -18,6 +18,8 @@ RowSums: TypeAlias = Literal["one", "fixed", "free"]
 # What scores were declared to be. "unchecked" is for what release 0.1 stored.
 Kind: TypeAlias = Literal["proba", "score", "unchecked"]
 
+_MOST_ROUNDING = 0.05
+
 
 class Scores:
     """A vector or matrix of scores that holds no NaN, with the name that messages use for it.
@@ -52,7 +54,7 @@ class Scores:
 
     @property
     def row_sums(self) -> RowSums:
-        """What every row of a matrix sums to, as far as three decimals or bfloat16 can show."""
+        """What every row of a matrix sums to, apart from rounding to decimals or to bfloat16."""
         if self._row_sums is None:
             self._row_sums = self._find_row_sums()
         return self._row_sums
@@ -129,11 +131,15 @@ class Scores:
 
         return np.concatenate(map_blocks(of_block, n_rows, width))
 
-    def _tolerance(self) -> float:
-        return min(max(0.005, 0.000501 * self.values.shape[1]), 0.05)
-
     def _misses(self, sums: Array, total: float) -> Array:
-        return ~(abs(sums - total) <= total * self._tolerance())
+        """Which sums lie further from `total` than the rounding of their terms explains."""
+        width, gaps = self.values.shape[1], abs(sums / total - 1)
+        misses: Array = ~(gaps <= min(max(0.005, 0.000501 * width), _MOST_ROUNDING))
+        if misses.any() and 0 <= self.low <= self.high <= total:
+            hundredths = self.values[misses] * (100 / total)
+            if np.allclose(hundredths, hundredths.round(), 0, 1e-4):
+                misses = ~(gaps <= min(0.00501 * width, _MOST_ROUNDING))
+        return misses
 
 
 class LinkedScores(Scores):

@@ -28,9 +28,11 @@ _REMEDY = say(
     ),
 )
 _ROWS_TO_TELL = 50
+_SPREADS = 5  # standard deviations of the test's statistic
+PADDING = -100  # PyTorch's losses leave it out
 LIKE_TAGS = say(
-    "The rows of y_true repeat labels and are as long as the predicted ones, unlike sets. {}; if "
-    "places do not count, {}{task:multilabel}.",
+    "The rows of y_true repeat labels or are padded, and are as long as the predicted ones, unlike "
+    "sets. {}; if places do not count, {}{task:multilabel}.",
     Advice(
         say(
             "If they are batches, concatenate them. If they are sequences of tags, evaluate with "
@@ -62,6 +64,12 @@ class Indicators(NamedTuple):
         if len(self.cells) != self.n_rows:
             return False
         return bool((self.cells // self.n_columns == np.arange(self.n_rows)).all())
+
+    def has_like_columns(self) -> bool:
+        """Whether chance explains how the columns differ in their counts, by a chi-squared test."""
+        counts = np.bincount(self.cells % self.n_columns, minlength=self.n_columns)
+        variance = counts.mean() * (1 - counts.mean() / self.n_rows)
+        return bool(counts.var() <= variance * (1 + _SPREADS * (2 / self.n_columns) ** 0.5))
 
     def members(self) -> list[Array]:
         """The rows that are set in each column."""
@@ -202,15 +210,15 @@ def likeness_of(y_true: Data, y_pred: Data) -> Likeness:
 
 
 def are_like_tags(y_true: Data, y_pred: Data) -> bool:
-    """Whether some true row repeats a label, and the first rows are as long on both sides."""
+    """Whether a true row repeats a label or is padded, and the first are as long on both sides."""
     true, predicted = (as_rows(*side)[:_ROWS_TO_TELL] for side in zip((y_true, y_pred), NAMES))
     kinds = set(map(type, (*true, *predicted)))
     if any(issubclass(kind, (Set, Mapping, str)) or not issubclass(kind, Sized) for kind in kinds):
         return False
     if list(map(len, true)) != list(map(len, predicted)):
         return False
-    items = (row.tolist() if hasattr(row, "tolist") else row for row in true)
-    return any(len(set(map(str, row))) < len(row) for row in items)
+    rows = (list(map(str, row.tolist() if hasattr(row, "tolist") else row)) for row in true)
+    return any(len(set(row)) < len(row) or str(PADDING) in row for row in rows)
 
 
 def from_label_lists(y_true: Data, y_pred: Data) -> tuple[list[Label], Indicators, Indicators]:

@@ -70,10 +70,15 @@ def _is_padded(seen: Observations, options: Options, demands: Demands) -> bool:
         return False
     if not may_be_padded(options) or predicted.container not in ("array", "nested"):
         return False
-    if implies_classes(options, demands) or predicted.width or true.coded.classes[-1] < 2:
+    if implies_classes(options, demands) or predicted.width:
         return True
-    # Fractions beside many whole numbers are a regressor's, and -100 is then an amount.
-    return not (demands.amounts or predicted.has_fractions)
+    # Beside a regressor's fractions -100 is an amount, but those of two classes may be logits.
+    classes = true.coded.classes
+    if len(classes) > 1 and classes[-1] < 2:
+        return True
+    if not predicted.has_fractions:
+        return not demands.amounts or len(classes) == 1
+    return len(classes) == 1 and predicted.scores.are_probabilities()
 
 
 def _is_one_hot(seen: Observations, options: Options, is_batch: bool) -> bool:

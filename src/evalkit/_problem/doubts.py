@@ -68,6 +68,8 @@ def hint_for_error(options: Options, facts: Facts) -> str | None:
     """Another reading, under which the error that this one met may not arise."""
     if facts.truth.is_one_hot and leaves_one_hot_open(options):
         return say("If the rows of {} are one-hot, pass {task:multiclass}.", facts.truth.name)
+    if facts.truth.are_like_tags:
+        return LIKE_TAGS
     classes, prediction = facts.truth.classes, facts.prediction
     is_padded = facts.truth.has_ignored and options.ignore_label == PADDING
     if is_padded and classes and prediction and prediction.width == len(classes) + 1:
@@ -239,7 +241,7 @@ def _lists_that_are_no_sets(problem: Problem, facts: Facts) -> Iterator[str]:
     truth = facts.truth
     if truth.are_like_tags and problem.has_lists:
         yield LIKE_TAGS
-    elif truth.are_like_batches and facts.is_complete and facts.n_rows < truth.width:
+    elif truth.are_like_batches and facts.is_complete:
         yield say(
             "{} is a list of {:,} arrays of {:,} labels. If they are batches, concatenate them; if "
             "each is one row's labels, pass {task:multilabel}.",

@@ -9,7 +9,7 @@ from .._core.scores import reject_improbable
 from .._inputs.classes import check_covered
 from .._inputs.column_names import chosen_names, title_of
 from .._inputs.containers import ordered_categories
-from .._inputs.indicators import Likeness, are_like_tags, likeness_of, non_indicators
+from .._inputs.indicators import Indicators, Likeness, are_like_tags, likeness_of, non_indicators
 from .._inputs.labels import Coded
 from .._inputs.numbers import as_number, checked_range
 from .._inputs.queries import are_class_scores, is_keyed
@@ -85,7 +85,11 @@ def _of_listed_truth(
     if likeness == "lists":
         return truth._replace(are_like_tags=are_like_tags(true.given, predicted.given))
     are_arrays = isinstance(true.given, (list, tuple)) and hasattr(true.given[0], "shape")
-    return truth._replace(are_like_batches=are_arrays and truth.width >= _LEAST_BATCH)
+    if not (are_arrays and truth.is_indicator and truth.width >= _LEAST_BATCH):
+        return truth
+    assert isinstance(true.targets, Indicators)
+    # Labels differ in how common they are, and the places within a batch do not.
+    return truth._replace(are_like_batches=true.targets.has_like_columns())
 
 
 def _of_score_matrix(

@@ -74,7 +74,10 @@ def read_one_label(task: TaskName, options: Options, facts: Facts, demands: Dema
         for key, metric in demands.metrics.items()
         if has_own_reading(metric) and prediction is not None
     }
-    rule, threshold = _rule(kind, task, demands), None
+    rule, threshold = (
+        _rule(kind, task == "binary" and not (width and positive is None), demands),
+        None,
+    )
     notes = _NOTES.get(rule, ())
     if rule == "given":
         notes = notes_on_labels(options, facts)
@@ -278,6 +281,8 @@ def _positive_class(
     if kind in ("label", "value") and not (facts.is_complete or demands.scores):
         return None  # a third class may come
     asking = [metric for metric in demands.metrics.values() if _needs_positive(metric, kind)]
+    if _takes_either_column(options, facts, demands):
+        return None
     if not asking and (demands.metrics or facts.prediction is not None):
         return None
     is_either_alike = all(metric._plan and metric._plan.is_symmetric for metric in asking)
@@ -288,6 +293,20 @@ def _positive_class(
     return positive_class(classes, None, "greater" if is_assumed else "never")
 
 
+def _takes_either_column(options: Options, facts: Facts, demands: Demands) -> bool:
+    """Whether two words have a column each, and no metric cares which of them is positive."""
+    if facts.prediction is None or facts.prediction.width != 2 or facts.truth.is_numeric:
+        return False
+    if options.threshold is not None or options.source.assumes_positive or not demands.metrics:
+        return False
+    return all(
+        metric._plan is not None
+        and (not scores_one_class(metric) if metric.needs == "label" else metric._plan.is_symmetric)
+        and not has_own_option(metric, "pos_label")
+        for metric in demands.metrics.values()
+    )
+
+
 def _needs_positive(metric: Metric, kind: Prediction) -> bool:
     if metric.needs == "label" and kind not in ("label", "value"):
         return True  # for the threshold
@@ -296,12 +315,12 @@ def _needs_positive(metric: Metric, kind: Prediction) -> bool:
     return metric._record.reads_class_scores or scores_one_class(metric)
 
 
-def _rule(kind: Prediction, task: TaskName, demands: Demands) -> Rule | None:
+def _rule(kind: Prediction, has_positive: bool, demands: Demands) -> Rule | None:
     if not demands.labels:
         return None
     if kind in ("label", "value"):
         return "given" if kind == "label" else "nearest"
-    return "threshold" if task == "binary" else "highest"
+    return "threshold" if has_positive else "highest"
 
 
 def _require_order(options: Options, facts: Facts, demands: Demands) -> None:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from .._inputs.classes import standard_pair
 from .._inputs.errors import listing
+from .._inputs.indicators import PADDING as PADDING
 from .._inputs.numbers import as_number
 from .._messages import say
 from .._typing import Label
@@ -11,7 +12,6 @@ from .class_set import ClassSet
 from .facts import Facts
 from .options import Options
 
-PADDING = -100  # PyTorch's losses leave it out
 _VOID = (255, 65535)  # the highest code of a mask's type marks its unlabelled pixels
 _HIGHEST_CODE_BESIDE_VOID = 200
 

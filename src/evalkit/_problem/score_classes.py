@@ -32,7 +32,7 @@ def shared_score_classes(
         for metric in demands.metrics.values()
     )
     columns = _columns(task, options, facts, prediction, positive) if is_read else None
-    if columns is not None and len(columns) == 2 and task == "multiclass":
+    if columns is not None and len(columns) == 2 and (task == "multiclass" or positive is None):
         positive = max(columns)  # whose column the rank metrics read
     return ScoreClasses(columns, positive)
 
