@@ -330,7 +330,7 @@ NO_POSITIVES = [[0, 0], [0, 0]], [[0.1, 0.2], [0.3, 0.4]]
     "function", [ek.recall_at_top, ek.lift_at_top, ek.recall_at_specificity, ek.ks_statistic]
 )
 def test_a_weighted_mean_without_positives_is_undefined(function):
-    with pytest.warns(ek.UndefinedMetricWarning, match="it is nan"):
+    with pytest.warns(ek.UndefinedMetricWarning, match="it is NaN"):
         assert math.isnan(function(*NO_POSITIVES, average="weighted"))
 
 

@@ -1,5 +1,6 @@
 """The package's warning classes, and warnings that point at the caller's line."""
 
+import contextlib
 import os
 import sys
 import warnings
@@ -7,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 
-_PACKAGE = os.path.dirname(__file__) + os.sep
+_NOT_THE_CALLERS = (os.path.dirname(__file__) + os.sep, contextlib.__file__)
 _held: ContextVar[dict[str, type[Warning]] | None] = ContextVar("held", default=None)
 _is_muted = ContextVar("is_muted", default=False)
 
@@ -50,7 +51,7 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
         held[message] = category
         return
     frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_code.co_filename.startswith(_PACKAGE):
+    while frame.f_back and frame.f_code.co_filename.startswith(_NOT_THE_CALLERS):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
 

@@ -19,9 +19,20 @@ SHARED = [
     and function.__module__.endswith(("._classification", "._ranking", "._regression"))
 ]
 ADDED_OPTIONS = {
+    "average_precision_score": ["zero_division"],
+    "cohen_kappa_score": ["spacing"],
+    "d2_absolute_error_score": ["force_finite"],
+    "d2_pinball_score": ["force_finite"],
+    "d2_tweedie_score": ["force_finite"],
+    "label_ranking_average_precision_score": ["empty"],
+    "label_ranking_loss": ["empty"],
     "log_loss": ["pos_label", "eps"],
+    "matthews_corrcoef": ["zero_division"],
     "max_error": ["sample_weight"],
-    "roc_auc_score": ["pos_label"],
+    "mean_absolute_percentage_error": ["eps"],
+    "ndcg_score": ["empty"],
+    "roc_auc_score": ["pos_label", "zero_division"],
+    "top_k_accuracy_score": ["ties"],
 }
 
 

@@ -372,6 +372,15 @@ def test_minus_100_beside_a_regressors_output_is_an_amount():
     assert accumulator.result()["mae"] == 0.5
 
 
+def test_padding_in_lists_of_labels():
+    true, predicted = [{1, 2, -1}, {3, -1}], [{1, -1}, {4, -1}]
+    for call in (ek.mean_f1, lambda *data, **own: ek.evaluate(*data, "mean_f1", **own)["mean_f1"]):
+        with doubt("-1, which looks like padding.*labels="):
+            call(true, predicted)
+        assert call(true, predicted, labels=[-1, 1, 2, 3, 4]) == pytest.approx(0.65)
+        assert call(true, predicted, labels=[1, 2, 3, 4]) == pytest.approx(1 / 3)
+
+
 def test_sequences_of_tags_in_a_direct_call():
     true, predicted = [["B", "O", "O"], ["O"]], [["O", "O", "B"], ["O"]]
     with doubt("task='tokens'"):

@@ -10,6 +10,7 @@ from .._inputs.indicators import (
     are_like_tags,
     as_indicators,
     from_label_lists,
+    refuse_padded_lists,
 )
 from .._inputs.labels import Coded, encode
 from .._inputs.pairing import NAMES, paired
@@ -107,5 +108,8 @@ def any_label_rows(
     if are_label_lists(y_true, y_pred, labels_given=labels is not None):
         if are_like_tags(y_true, y_pred):
             raise AmbiguousInputError(LIKE_TAGS)
-        return label_list_rows(y_true, y_pred, sample_weight)
+        rows = label_list_rows(y_true, y_pred, sample_weight)
+        if labels is None:
+            refuse_padded_lists(list(rows.classes))
+        return rows
     return label_rows(y_true, y_pred, sample_weight)

@@ -15,12 +15,13 @@ from .._core.scores import Kind, LinkedScores, Scores, below_highest
 from .._inputs.categories import encode_column
 from .._inputs.classes import check_covered, codes_among, mark_class
 from .._inputs.column_names import refuse_other_class, title_of
-from .._inputs.indicators import Indicators, as_indicators, from_label_lists
+from .._inputs.indicators import Indicators, as_indicators, from_label_lists, refuse_padded_lists
 from .._inputs.labels import Coded, encode, from_choices
 from .._inputs.ratings import nearest_ratings
 from .._problem.observations import Observations
 from .._problem.options import Options
 from .._problem.problem import Problem, ScoreClasses
+from .._problem.score_classes import has_own_option
 from .._registry import Metric
 from .._typing import Array, Data
 from .tasks import Rows, Task, as_floats
@@ -297,7 +298,12 @@ class Multilabel(Classification):
         true, predicted = self.observations.true, self.observations.predicted
         weights = self.observations.weights
         if self.problem.has_lists:
-            return MultilabelRows(*from_label_lists(true.given, predicted.given), weights, "lists")
+            classes, *sides = from_label_lists(true.given, predicted.given)
+            options, metrics = self.problem.options, self.problem.metrics.values()
+            are_listed = options.labels or all(has_own_option(m, "labels") for m in metrics)
+            if not (are_listed or options.has_first_rules):
+                refuse_padded_lists(classes)
+            return MultilabelRows(classes, sides[0], sides[1], weights, "lists")
         # A sparse batch holds labels even among batches of scores.
         if self.problem.rule == "given" or predicted.container == "sparse" or not predicted.width:
             return combine(true.targets, predicted.targets, weights)

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from .._blocks import extremes
-from .._messages import Advice, say
+from .._messages import Advice, AmbiguousInputError, say
 from .._typing import Array, Data, Label
 from .containers import is_from, is_sparse
 from .errors import reject
@@ -219,6 +219,25 @@ def are_like_tags(y_true: Data, y_pred: Data) -> bool:
         return False
     rows = (list(map(str, row.tolist() if hasattr(row, "tolist") else row)) for row in true)
     return any(len(set(row)) < len(row) or str(PADDING) in row for row in rows)
+
+
+def refuse_padded_lists(classes: list[Label]) -> None:
+    """Refuse -1 or -100 among the codes in lists of labels, where both sides would share it."""
+    texts = [str(label) for label in classes]
+    others = [text for text in texts if text not in ("-1", str(PADDING))]
+    if (
+        len(others) == len(texts)
+        or not all(map(str.isdecimal, others))
+        or set(others) <= {"0", "1"}
+    ):
+        return
+    raise AmbiguousInputError(
+        say(
+            "The lists of labels hold {}, which looks like padding. If it is, take it out; if it "
+            "is a label, list them all in {labels}.",
+            next(text for text in texts if text not in others),
+        )
+    )
 
 
 def from_label_lists(y_true: Data, y_pred: Data) -> tuple[list[Label], Indicators, Indicators]:

@@ -71,7 +71,7 @@ class Metric:
         self._record, self._options = choice.record, choice.options
         # Built from the metric's own options, without the data's, to tell the traits they decide.
         self._plan = choice.plan() if choice.record.plan else None
-        self._is_ordinal = choice.record.is_ordinal or bool(self._plan and self._plan.is_ordinal)
+        self._is_ordinal = bool(self._plan and self._plan.is_ordinal)
         self.name = name or choice.prefix + default_name(choice.record, choice.options)
         function = choice.record.function
         self._row_mean = function if isinstance(function, RowMean) else None

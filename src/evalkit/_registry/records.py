@@ -38,7 +38,6 @@ class Traits(TypedDict, total=False):
 
     graded: bool
     listed: bool
-    is_ordinal: bool
     needs_margins: bool
     ranks_within_rows: bool
     counts_true_negatives: bool
@@ -64,7 +63,6 @@ class Record(NamedTuple):
     greater_is_better: bool | None  # None for one that has a target, or no best value at all
     graded: bool = False  # the truth is a matrix of relevance grades, not classes
     listed: bool = True  # `list_metrics` names it
-    is_ordinal: bool = False  # its classes are ratings, to which a regressor's output is rounded
     needs_margins: bool = False  # it reads decision values by their size, so no probabilities
     ranks_within_rows: bool = False  # it compares the scores of one row, and never two rows
     counts_true_negatives: bool = False  # a rate whose formula reads tn
@@ -107,7 +105,6 @@ RECORDS: dict[str, Record] = {}
 # What a metric must read for each trait to mean something.
 _NEEDS_OF_TRAIT = {
     "graded": ["score"],
-    "is_ordinal": ["label"],
     "needs_margins": ["score"],
     "ranks_within_rows": ["score"],
     "counts_true_negatives": ["label"],
