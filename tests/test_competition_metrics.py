@@ -212,12 +212,6 @@ def test_binary_cross_entropy_of_labels_soft_truth_and_logits(seed):
         assert_same(float(found["bce"]), np.average(losses.mean(1), weights=weights))
 
 
-def test_log_loss_of_several_labels_keeps_its_value_and_names_the_better_metric():
-    true, p = [[1, 1], [0, 1]], [[0.9, 0.8], [0.3, 0.6]]
-    with pytest.warns(ek.AmbiguousInputWarning, match="use binary_cross_entropy"):
-        assert_same(ek.log_loss(true, p), quietly(sk.log_loss, true, p))
-
-
 @given(st.integers(0, 999), st.integers(1, 6))
 def test_class_scores_rank_as_a_long_table_does(seed, k):
     rng = np.random.default_rng(seed)

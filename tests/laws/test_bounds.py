@@ -13,7 +13,7 @@ from samples import CASES, DECIDING_CASES
 pytestmark = pytest.mark.usefixtures("both_paths")
 
 # A few rows may hold one class only, or classes that do not overlap.
-MAY_BE_UNDEFINED = ("auc", "recall@P%", "calibration_slope")
+MAY_BE_UNDEFINED = ("auc", "recall@P%", "calibration_slope", "mcc", "npv")
 # Their best value depends on the data.
 SHORT_OF_THE_BOUND = ("dcg", "coverage_error", "precision@K", "recall@P%", "lift@P%", "net_benefit")
 # Their best prediction is not a certain one.

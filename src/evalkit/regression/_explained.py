@@ -13,7 +13,7 @@ from .._core.parts.value_parts import AnyValueRows
 from .._core.sums import Term, about_mean
 from .._core.undefined import left_out, some_of
 from .._core.value_rows import value_rows
-from .._inputs.options import check_flag
+from .._inputs.errors import ArgumentError
 from .._messages import Advice, say
 from .._registry import register
 from .._typing import Array, Data, Numbers, Score
@@ -50,8 +50,9 @@ def _explained_plan(
     force_finite: ForceFinite,
     fewest_rows: int = 2,
 ) -> TypedPlan[AnyValueRows, Losses]:
-    if not (is_auto := isinstance(force_finite, str) and force_finite == "auto"):
-        check_flag("force_finite", force_finite)
+    is_auto = isinstance(force_finite, str) and force_finite == "auto"
+    if not (is_auto or isinstance(force_finite, (bool, np.bool_))):
+        raise ArgumentError(f"force_finite must be True, False or 'auto', not {force_finite!r}.")
 
     def finish(losses: Losses) -> Numbers:
         model, constant, n_rows = losses
