@@ -4,7 +4,7 @@ from ._engine.run import compute, demands_for, read
 from ._inference.classes import by_class
 from ._inference.design import check_sampling, optional_design, with_dependence
 from ._inference.reporting import build_report, census_of, groups_of, measure
-from ._inputs.lazy import computed, is_lazy
+from ._inputs.lazy import computed, has_lazy
 from ._inputs.options import check_flag
 from ._problem.composite import settle_composite
 from ._problem.options import as_options
@@ -201,7 +201,7 @@ def evaluate(
         takes_composite=True,
     )
     options, demands = settle_composite(options, demands, y_true)
-    if bins is not None or any(map(is_lazy, (y_true, y_pred, sample_weight, by, clusters, query))):
+    if bins is not None or has_lazy(y_true, y_pred, sample_weight, by, clusters, query):
         from ._streaming.batch import Arguments
         from ._streaming.graph import evaluate_in_blocks
         from ._streaming.settings import Settings

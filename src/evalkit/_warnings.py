@@ -66,15 +66,18 @@ def warn_ambiguous(message: str) -> None:
     warn(message, AmbiguousInputWarning)
 
 
-@contextmanager
-def held_back() -> Iterator[dict[str, type[Warning]]]:
+class held_back:
     """Collect the package's warnings instead of issuing them. Other threads are unaffected."""
-    held: dict[str, type[Warning]] = {}
-    token = _held.set(held)
-    try:
-        yield held
-    finally:
-        _held.reset(token)
+
+    __slots__ = ("_token",)  # a class, as a generator would cost every job a microsecond
+
+    def __enter__(self) -> dict[str, type[Warning]]:
+        held: dict[str, type[Warning]] = {}
+        self._token = _held.set(held)
+        return held
+
+    def __exit__(self, *_: object) -> None:
+        _held.reset(self._token)
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """Small array operations that formulas share. All work along the last axis."""
 
-import functools
 import math
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar, overload
@@ -18,13 +17,7 @@ _LONGEST_BLAS_DOT = 4096
 
 def ignoring_underflow(function: Callable[Signature, Result]) -> Callable[Signature, Result]:
     """Tiny numbers may round to zero within, even for a caller who has numpy raise on that."""
-
-    @functools.wraps(function)
-    def call(*args: Signature.args, **options: Signature.kwargs) -> Result:
-        with np.errstate(under="ignore"):
-            return function(*args, **options)
-
-    return call
+    return np.errstate(under="ignore")(function)
 
 
 @overload

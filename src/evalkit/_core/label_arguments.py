@@ -1,7 +1,7 @@
 """From a metric's arguments to rows of labels."""
 
 from .._inputs.categories import as_categorical, encode_column
-from .._inputs.containers import as_array, flatten_column, is_sparse
+from .._inputs.containers import as_array, flatten_column, is_plain_vector, is_sparse
 from .._inputs.errors import ArgumentError
 from .._inputs.indicators import (
     LIKE_TAGS,
@@ -23,6 +23,8 @@ from .label_rows import LabelRows, MultilabelRows, refuse_multilabel
 
 def as_targets(data: Data, name: str) -> Coded | Indicators:
     """A column of labels, or an indicator matrix."""
+    if is_plain_vector(data):
+        return encode(data, name)
     if is_sparse(data):
         return as_indicators(data, name)
     if (column := as_categorical(data)) is not None:

@@ -5,7 +5,7 @@ from typing import Literal, NoReturn, TypeAlias
 
 import numpy as np
 
-from .._blocks import map_blocks
+from .._blocks import extremes, map_blocks
 from .._inputs.errors import EVALUATE_WITH, place_of, reject
 from .._inputs.numbers import checked_range
 from .._messages import Advice, AmbiguousInputError, say
@@ -18,7 +18,7 @@ RowSums: TypeAlias = Literal["one", "fixed", "free"]
 # What scores were declared to be. "unchecked" is for what release 0.1 stored.
 Kind: TypeAlias = Literal["proba", "score", "unchecked"]
 
-_MOST_ROUNDING = 0.05
+_LEAST_ROUNDING, _MOST_ROUNDING = 0.005, 0.05
 
 
 class Scores:
@@ -44,6 +44,8 @@ class Scores:
 
     def as_kind(self, kind: Kind | None) -> "Scores":
         """The same scores under a declaration, with what is known of them."""
+        if kind == self.kind:
+            return self
         declared = Scores(self.values, self.name, kind, (self.low, self.high))
         declared._row_sums = self._row_sums
         return declared
@@ -117,7 +119,10 @@ class Scores:
             are_opposite = self.values.shape[1] == 2 and not self._sums().any()
             return "fixed" if are_opposite else "free"
         total = 1 if self.high <= 1 else 100
-        if self._misses(self._sums(), total).any():
+        sums = self._sums()
+        least, most = extremes(sums)
+        is_close = max(total - least, most - total) <= total * _LEAST_ROUNDING
+        if not is_close and self._misses(sums, total).any():
             return "free"
         return "one" if total == 1 else "fixed"
 
@@ -134,7 +139,7 @@ class Scores:
     def _misses(self, sums: Array, total: float) -> Array:
         """Which sums lie further from `total` than the rounding of their terms explains."""
         width, gaps = self.values.shape[1], abs(sums / total - 1)
-        misses: Array = ~(gaps <= min(max(0.005, 0.000501 * width), _MOST_ROUNDING))
+        misses: Array = ~(gaps <= min(max(_LEAST_ROUNDING, 0.000501 * width), _MOST_ROUNDING))
         if misses.any() and 0 <= self.low <= self.high <= total:
             hundredths = self.values[misses] * (100 / total)
             if np.allclose(hundredths, hundredths.round(), 0, 1e-4):

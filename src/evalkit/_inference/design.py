@@ -120,6 +120,8 @@ def check_sampling(
     design: Design | None, sample_weight: Data, clusters: Data, time: Data = None
 ) -> None:
     """Refuse the arguments that nothing would read, or that the method cannot."""
+    if design is None and clusters is None and time is None:
+        return
     given = {"sample_weight": sample_weight, "clusters": clusters, "time": time}
     for name in (name for name, data in given.items() if data is not None):
         if design is None and name != "sample_weight":

@@ -180,7 +180,10 @@ def lines_of(remark: str) -> list[str]:
 
 
 def _positive_class(problems: Sequence[Problem]) -> Label | None:
-    return next((p.pos_label for p in problems if p.pos_label is not None), None)
+    for problem in problems:
+        if (positive := problem.pos_label) is not None:
+            return positive
+    return None
 
 
 def build_report(
@@ -194,10 +197,13 @@ def build_report(
 ) -> Report:
     """The report, whose task is the first reading's. `remarks` are more lines for its heading."""
     task, notes = problems[0].task, [*heading(problems, census), *remarks]
-    notes += dict.fromkeys(line for found in measured.values() for line in lines_of(found.remark))
-    for remark in dict.fromkeys(filter(None, (m.remark_on_groups for m in measured.values()))):
-        keys = (key for key, found in measured.items() if found.remark_on_groups == remark)
-        notes.append(f"{remark} of {', '.join(keys)}")
+    for found in measured.values():
+        if found.remark:
+            notes += (line for line in lines_of(found.remark) if line not in notes)
+    if groups is not None:
+        for remark in dict.fromkeys(filter(None, (m.remark_on_groups for m in measured.values()))):
+            keys = (key for key, found in measured.items() if found.remark_on_groups == remark)
+            notes.append(f"{remark} of {', '.join(keys)}")
     entries = {key: found.entry for key, found in measured.items()}
     if design is not None:
         is_resampled = any(

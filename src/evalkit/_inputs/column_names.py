@@ -141,7 +141,8 @@ def title_of(column: Data) -> str | None:
     """The name of a single column, if it has one."""
     if type(column) is np.ndarray:
         return None
-    names = column_names(column) or [getattr(column, "name", None)]
+    is_vector = len(getattr(column, "shape", ())) == 1
+    names = [getattr(column, "name", None)] if is_vector else column_names(column) or ()
     return str(names[0]) if len(names) == 1 and names[0] is not None else None
 
 
@@ -173,6 +174,8 @@ def refuse_other_class(
 def _is_named_after(title: str, label: Label) -> bool:
     """Whether the class stands in the name as a word or number of its own: p_no, P(no) or p0."""
     text = fold(spelling(label))
+    if text not in fold(title):
+        return False
     edge = r"\d" if text[-1:].isdecimal() else r"[^\W_]"
     return bool(re.search(rf"(?<!{edge}){re.escape(text)}(?!{edge})", fold(title)))
 

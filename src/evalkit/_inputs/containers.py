@@ -19,15 +19,23 @@ EXACT_INTEGERS = 2**53
 
 def is_from(data: Data, module: str, *classes: str) -> bool:
     """Whether `data` is an instance of one of a library's classes."""
-    library = sys.modules.get(module)
-    return library is not None and isinstance(
-        data, tuple(getattr(library, name, ()) for name in classes)
-    )
+    if (library := sys.modules.get(module)) is not None:
+        for name in classes:
+            if isinstance(data, getattr(library, name, ())):
+                return True
+    return False
 
 
 def is_sparse(data: Data) -> bool:
     """Whether `data` is a scipy sparse matrix or array."""
     return type(data) is not np.ndarray and is_from(data, "scipy.sparse", "sparray", "spmatrix")
+
+
+def is_plain_vector(data: Data) -> bool:
+    """Whether it is a vector of numbers that needs no conversion."""
+    if type(data) is not np.ndarray or data.ndim != 1 or not data.size:
+        return False
+    return data.dtype.kind in "biuf" and data.itemsize <= 8
 
 
 def to_numpy(data: Data, name: str) -> Array:

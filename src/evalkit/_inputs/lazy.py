@@ -27,6 +27,11 @@ def _is_collection(data: Data) -> bool:
     return not is_from(data, "xarray", "DataArray", "Dataset") or bool(data.chunks)
 
 
+def has_lazy(*arguments: Data) -> bool:
+    """Whether any of them comes from Dask."""
+    return "dask" in sys.modules and any(map(is_lazy, arguments))
+
+
 def computed(*arguments: Data) -> tuple[Data, ...]:
     """Arguments of the same rows, in memory. Those from Dask come from one graph, sharing reads."""
     if "dask" not in sys.modules or not any(are_lazy := list(map(is_lazy, arguments))):

@@ -8,12 +8,15 @@ import numpy as np
 
 from .._blocks import extremes
 from .._typing import Array, Data, Label
-from .containers import as_array, flatten_column
+from .containers import as_array, flatten_column, is_plain_vector
 from .errors import is_missing, reject
 
 
 def as_numbers(data: Data, name: str) -> Array:
     """A vector or matrix of numbers in their own dtype, not yet checked for NaN."""
+    if is_plain_vector(data):
+        vector: Array = data
+        return vector
     return flatten_column(to_numeric(as_array(data, name), name))
 
 

@@ -9,7 +9,13 @@ from .._caching import cached_property
 from .._core.label_arguments import as_targets
 from .._core.scores import Scores
 from .._inputs.categories import Categorical, as_categorical
-from .._inputs.containers import as_array, flatten_column, is_sparse, refuse_nested_arrays
+from .._inputs.containers import (
+    as_array,
+    flatten_column,
+    is_plain_vector,
+    is_sparse,
+    refuse_nested_arrays,
+)
 from .._inputs.indicators import Indicators, holds_collections
 from .._inputs.labels import Coded, as_labels
 from .._inputs.numbers import checked_range, is_real_type, to_numeric
@@ -26,7 +32,7 @@ class Argument:
         self.given, self.name = given, name
         self.container: Container
         self.categorical: Categorical | None = None
-        if _is_plain_vector(given):  # small calls would spend a fifth of their time finding these
+        if is_plain_vector(given):  # small calls would spend a fifth of their time finding these
             self.container, self.array, self.numbers = "array", given, given
             self.n_rows, self.width, self.is_numeric = len(given), 0, True
             if given.dtype.kind != "f":
@@ -132,13 +138,6 @@ def _holds_numbers(values: Array) -> bool:
     if values.dtype.kind == "O":
         return is_real_type(type(values.item(0)))
     return values.dtype.kind in "biuf"
-
-
-def _is_plain_vector(given: Data) -> bool:
-    """Whether it is a vector of numbers that needs no conversion."""
-    if type(given) is not np.ndarray or given.ndim != 1 or not given.size:
-        return False
-    return given.dtype.kind in "biuf" and given.itemsize <= 8
 
 
 def _container_of(given: Data, name: str) -> Container:

@@ -91,11 +91,15 @@ def _is_one_hot(seen: Observations, options: Options, is_batch: bool) -> bool:
         return False
     if options.labels is not None and len(options.labels) != true.width:
         return False
-    if not (predicted.has_fractions and predicted.scores.are_probabilities()):
+    if not predicted.has_fractions:
+        return False
+    # The first row spares multilabel data a pass over the others.
+    if (
+        abs(sum(predicted.numbers[0].tolist()) - 1) > 0.1
+        or not predicted.scores.are_probabilities()
+    ):
         return False
     first = predicted.scores.floats(slice(_ROWS_TO_TELL))
-    if abs(first[0].sum() - 1) > 0.1:  # which spares multilabel data a pass over its rows
-        return False
     if is_batch and len(first) < _ROWS_TO_TELL and not _cannot_be_chance(first):
         return False
     if true.container != "sparse" and (

@@ -22,7 +22,8 @@ _ROWS_TO_TELL = 20
 
 def doubts_about(problem: Problem, facts: Facts) -> Iterator[str]:
     """What keeps a reading from being the only sensible one."""
-    yield from _padding(problem, facts)
+    if facts.truth.classes is not None or facts.truth.has_ignored:
+        yield from _padding(problem, facts)
     if (prediction := facts.prediction) is None:
         return
     for side in (facts.truth, prediction):

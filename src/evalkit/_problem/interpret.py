@@ -59,7 +59,9 @@ def interpret(options: Options, facts: Facts, demands: Demands) -> Problem:
         if hint := hint_for_error(options, facts):
             raise AmbiguousInputError(joined([message_of(error), hint])) from None
         raise
-    doubts = (*options.refuse(doubts_about(problem, facts)), *contradictions(problem, facts))
+    doubts = options.refuse(doubts_about(problem, facts))
+    if options.input or problem.width:
+        doubts += tuple(contradictions(problem, facts))
     return replace(problem, doubts=doubts) if doubts and facts.is_complete else problem
 
 

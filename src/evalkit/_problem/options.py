@@ -109,6 +109,9 @@ class Options:
         return self.task in ("binary", "multiclass") or bool(self.source.has_one_label)
 
 
+_NO_OPTIONS = Options()
+
+
 def as_options(
     *,
     task: TaskName | None = None,
@@ -124,6 +127,11 @@ def as_options(
     takes_composite: bool = False,
 ) -> Options:
     """Check the options, each by itself and against each other."""
+    is_bare = (
+        task is input is threshold is pos_label is labels is ignore_label is class_axis is None
+    )
+    if is_bare and source is NO_SOURCE and (ties, box_format) == ("average", "xyxy"):
+        return _NO_OPTIONS
     check_choice("task", task, _TASKS)
     check_choice("input", input, _INPUTS)
     check_choice("ties", ties, _TIES)

@@ -25,6 +25,7 @@ from .._inputs.options import check_choice
 from .._typing import Array, Label, Numbers
 
 AreaAverage: TypeAlias = Literal["micro", "macro", "samples", "weighted", None]
+_AVERAGES = get_args(AreaAverage)
 
 BOTH_CLASSES = "both positives and negatives"
 
@@ -61,7 +62,7 @@ def ranking_plan(
     ranking: RankFormula, average: AreaAverage, zero_division: ZeroDivision
 ) -> TypedPlan[AnyScoreRows, Rankings]:
     """A formula's plan for two classes, or for each class or label against the rest."""
-    check_choice("average", average, get_args(AreaAverage))
+    check_choice("average", average, _AVERAGES)
     undefined = as_undefined(zero_division, ranking.stand_in)
     fill = undefined.fill
 
