@@ -124,3 +124,15 @@ def test_a_stray_quote_among_cells_of_several_lines(cli):
     Path("a.csv").write_text(f'y,p,text\n{real}1,2,"12 inch\n3,5,or 14"\n')
     assert_settled(cli, f"{SCORE} mae", {"--quotes on": 0.25})
     assert "line 8" in cli.error(f"{SCORE} mae")
+
+
+@pytest.mark.parametrize("scale", [["low", "mid", "high"], ["1", "2", "3"]])
+def test_the_order_of_the_columns_is_no_scale_of_ratings(cli, scale):
+    low, mid, high = scale
+    columns = {f"p_{high}": [0, 0, 1, 0], f"p_{low}": [1, 0, 0, 0], f"p_{mid}": [0, 1, 0, 1]}
+    pd.DataFrame({"y": [low, mid, high, low], **columns}).to_csv("a.csv", index=False)
+    line = f"score a.csv --truth y --pred {' '.join(columns)} --metrics qwk"
+    if low == "low":
+        assert "--labels" in cli.error(line)
+        line += f" --labels {' '.join(scale)}"
+    assert cli.values(line)["qwk"] == pytest.approx(0.8)

@@ -233,3 +233,17 @@ def test_only_a_flat_truth_takes_the_shape_of_the_predictions():
 def test_xgboost_logs_a_negated_loss_as_the_loss():
     made = ek.integrations.xgboost.metric("neg_l2", api="sklearn")
     assert (made.__name__, made([1.0, 2.0], [1.0, 4.0])) == ("l2", 2)
+
+
+@pytest.mark.parametrize("scale", [[1, 2, 5], ["low", "mid", "high"]])
+def test_lightgbms_qwk_is_of_the_ratings_and_not_of_their_positions(scale):
+    rng = np.random.default_rng(0)
+    codes = np.arange(150) % 3
+    X, y = codes[:, None] + rng.normal(size=(150, 2)), np.array(scale)[codes]
+    qwk = ek.metric("qwk", labels=scale if scale[0] == "low" else None, name="qwk")
+    model = lightgbm.LGBMClassifier(n_estimators=3, verbose=-1, n_jobs=1)
+    with warnings.catch_warnings(action="ignore"):  # of its own arguments, in some releases
+        own = ek.integrations.lightgbm.metric(qwk, api="sklearn")
+        predicted = model.fit(X, y, eval_set=[(X, y)], eval_metric=own).predict(X)
+    (history,) = model.evals_result_.values()
+    assert history["qwk"][-1] == pytest.approx(qwk(y, predicted))

@@ -98,6 +98,7 @@ def test_two_columns_need_no_positive_class_where_it_changes_nothing(evaluate, m
     assert evaluate(WORDS[y], both, metric)[metric] == pytest.approx(
         ek.evaluate(y, P, metric)[metric]
     )
+    assert evaluate(y + 1, both, metric)[metric] == pytest.approx(ek.evaluate(y, P, metric)[metric])
     with pytest.raises(ValueError, match="pos_label="):
         evaluate(WORDS[y], both, "f1")
 
@@ -278,9 +279,8 @@ def test_one_column_read_as_two_classes(other):
 def test_columns_named_after_the_classes_are_read_by_name(table, spelling, call):
     named = table({spelling.format(WORDS[at].upper()): P3[:, at] for at in (2, 0, 1)})
     assert call(WORDS[Y3], named) == pytest.approx(call(Y3, P3))
-    assert call(WORDS[Y3], named, labels=["c", "a", "b"]) == pytest.approx(call(Y3, P3))
-    with pytest.warns(ek.AmbiguousInputWarning, match="columns of"):
-        call(WORDS[Y3], named, labels=["b", "c", "a"])
+    for labels in (["c", "a", "b"], ["b", "c", "a"]):
+        assert call(WORDS[Y3], named, labels=labels) == pytest.approx(call(Y3, P3))
 
 
 def test_names_tell_the_column_of_an_absent_class():
@@ -484,6 +484,76 @@ def test_another_order_that_changes_nothing():
     )
     y = pd.Series([0, 0, 1, 1])
     assert ek.accuracy_score(y, y[[1, 0, 3, 2]]) == 1
+
+
+def test_the_index_that_a_groupby_leaves():
+    table = pd.DataFrame({"g": Y3, "y": P})
+    with doubt("same keys in another order"):
+        ek.mean_absolute_error(table.y, table.groupby("g").y.rolling(1).mean())
+    table = table.sort_values("g", kind="stable")
+    assert ek.mean_absolute_error(table.y, table.groupby("g").y.rolling(1).max()) == 0
+
+
+def test_mostly_the_same_keys():
+    ids = pd.Series(P, np.arange(100, 160))
+    with doubt("mostly the same keys"):
+        ek.mean_absolute_error(ids, ids.rename({100: 7}).sort_values())
+    assert ek.mean_absolute_error(ids[1:], ids[:-1]) == pytest.approx(abs(np.diff(P)).mean())
+    split = pd.Series(P).sample(55, random_state=0)
+    assert ek.mean_absolute_error(split, split.reset_index(drop=True)) == 0
+
+
+def test_users_that_are_numbered_from_0_are_keys_all_the_same():
+    bought, shown = (
+        pd.Series([["a"], ["b"]], pd.Index(ids, name="user")) for ids in ([0, 1], [1, 2])
+    )
+    with doubt("different keys"):
+        ek.evaluate(bought, shown, "recall@1")
+
+
+def test_batches_of_numbers_are_not_outputs():
+    true, predicted = np.split(P, 3), np.split(P3[:, 0], 3)
+    for metrics in ("r2", "rmse", None):
+        with doubt("batches, concatenate"):
+            ek.evaluate(true, predicted, metrics)
+    assert ek.evaluate(true, predicted, "mae")["mae"] == pytest.approx(abs(P - P3[:, 0]).mean())
+    outputs = RNG.normal(size=(60, 8)) + np.arange(8)
+    assert ek.evaluate(list(outputs), list(outputs), "r2")["r2"] == 1
+
+
+@each_way
+def test_labels_names_the_columns_and_leaves_a_categorical_its_order(evaluate):
+    order = ["low", "mid", "high"]
+    y, in_sorted_columns = pd.Series(pd.Categorical.from_codes(Y3, order, True)), P3[:, [2, 0, 1]]
+    expected = sk.cohen_kappa_score(Y3, P3.argmax(axis=1), weights="quadratic")
+    assert evaluate(y, in_sorted_columns, "qwk", labels=sorted(order))["qwk"] == pytest.approx(
+        expected
+    )
+
+
+@pytest.mark.parametrize("metrics", ["accuracy", None])
+@pytest.mark.parametrize("evaluate", [ek.evaluate, accumulated])
+def test_one_hot_columns_that_are_not_sorted(evaluate, metrics):
+    one_hot = pd.DataFrame(np.eye(3)[Y3], columns=["low", "mid", "high"])
+    with doubt("ordered as.*labels="):
+        evaluate(one_hot, P3, metrics)
+    found = evaluate(one_hot, P3[:, [2, 0, 1]], metrics, labels=sorted(one_hot))
+    assert found["accuracy"] == sk.accuracy_score(Y3, P3.argmax(axis=1))
+
+
+def test_evalkits_own_functions_do_not_take_padding_for_a_class():
+    for function in (ek.macro_f1, ek.quadratic_weighted_kappa):
+        with doubt("-100.*labels="):
+            function([0, 1, 2, -100], [0, 1, 2, 0])
+    assert ek.macro_f1([0, -100], [0, -100], labels=[0, -100]) == 1
+
+
+@pytest.mark.parametrize("scores", [P, P3])
+def test_a_last_batch_whose_output_alone_was_squeezed(scores):
+    y, accumulator = Y if scores is P else Y3, ek.Accumulator("log_loss")
+    accumulator.update(y[:-1], scores[:-1])
+    accumulator.update(y[-1:], scores[-1:].squeeze())
+    assert accumulator.result()["log_loss"] == pytest.approx(sk.log_loss(y, scores))
 
 
 def test_other_keys_matter_only_for_queries():

@@ -160,10 +160,9 @@ def test_the_other_verbs_and_other_collections_are_computed():
 
 
 def test_a_warning_from_a_block_reaches_the_caller():
-    one_hot = dd.from_pandas(pd.DataFrame({"no": 1 - Y, "yes": Y}), 2)
-    options = {"task": "binary", "labels": ["yes", "no"], "pos_label": "no"}
-    with pytest.warns(ek.AmbiguousInputWarning, match="are named 'no', 'yes'"):
-        ek.evaluate(one_hot, frame(2).p, "auc", **options)
+    flat = da.full((6, 3), 0.5, chunks=(3, 3))
+    with pytest.warns(UserWarning, match="do not all sum to 1"):
+        ek.evaluate(np.arange(6) % 3, flat, "brier", labels=[0, 1, 2])
 
 
 @pytest.fixture(scope="module")

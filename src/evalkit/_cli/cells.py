@@ -5,12 +5,14 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from .._inference.classes import of_one_class
-from .._inputs.column_names import order_by_name
+from .._inputs.column_names import in_column_order, order_by_name
+from .._inputs.errors import listing
+from .._messages import AmbiguousInputError
 from .._problem.demands import Demands, demands_of
 from .._problem.options import as_options
 from .._problem.tasks import task_without_data
 from .._registry import Metric
-from .._typing import Array, TaskName
+from .._typing import Array, Label, TaskName
 from .class_cells import ClassRules
 from .class_options import (
     ClassOptions,
@@ -174,10 +176,28 @@ def _read_values(
     has_classes = len(examples) > 2 or classes.pos_label is not None or demands.scores
     if is_one_column and has_classes and columns[0].dtype.kind == "f":
         refuse_third_class(inputs.truth[0], true, examples, classes)
-    if order := order_by_name(_names(inputs.truth), _names(inputs.predicted)):
+    order = order_by_name(_names(inputs.truth), _names(inputs.predicted))
+    if has_class_columns and classes.labels:
+        if demands.ratings and not options.labels:
+            classes = classes._replace(labels=_as_ratings(classes.labels, demands))
+        assert classes.labels is not None
+        if true.ndim == 1:
+            named = in_column_order(classes.labels, _names(inputs.predicted))
+            order = None if named == classes.labels else list(map(named.index, classes.labels))
+    if order:
         columns = [columns[at] for at in order]
         inputs.predicted = [inputs.predicted[at] for at in order]
     return Cells(true, [*columns] if is_one_column else [_side_by_side(columns)], classes)
+
+
+def _as_ratings(named: list[Label], demands: Demands) -> list[Label]:
+    """The classes that name the columns, whose order in --pred is no scale."""
+    if isinstance(named[0], str) and len(named) > 2 and demands.scale is None:
+        raise AmbiguousInputError(
+            f"The ratings {listing(named)} have no order; list them from the lowest to the highest "
+            "in --labels."
+        )
+    return sorted(named)
 
 
 def _read_columns(

@@ -4,13 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._inputs.column_names import classes_of_columns, misnamed_columns
+from .._inputs.classes import PADDING, holds_padding
+from .._inputs.column_names import classes_of_columns
 from .._inputs.errors import listing
 from .._inputs.labels import distinct
 from .._messages import AmbiguousInputError
-from .._problem.padding import PADDING, holds_padding
 from .._typing import Array, Label
-from .._warnings import warn_ambiguous
 from .columns import Column
 from .inputs import Inputs
 from .label_cells import as_label, split_list
@@ -57,13 +56,9 @@ def read_classes(
     pos_label = optional(options.pos_label, "--pos-label")
     ignored = optional(options.ignore_label, "--ignore-label")
     classes = ClassOptions(labels, pos_label, ignored)
-    if not (has_class_columns and true.ndim == 1):
+    if labels is not None or not (has_class_columns and true.ndim == 1):
         return classes
     names = [column.name for column in inputs.predicted]
-    if labels is not None:
-        if contradiction := misnamed_columns(names, labels, "--pred"):
-            warn_ambiguous(contradiction)
-        return classes
     seen = sorted(dict.fromkeys(_without(true, _left_out(true, classes)).tolist()))
     if seen and (labels := classes_of_columns(names, seen)) is None:
         raise AmbiguousInputError(

@@ -1,6 +1,7 @@
 """From a metric's arguments to rows of labels."""
 
 from .._inputs.categories import as_categorical, encode_column
+from .._inputs.classes import holds_padding
 from .._inputs.containers import as_array, flatten_column, is_plain_vector, is_sparse
 from .._inputs.errors import ArgumentError
 from .._inputs.indicators import (
@@ -91,6 +92,8 @@ def rating_rows(y_true: Data, y_pred: Data, sample_weight: Data, has_scale: bool
     """Check and code two columns of ordinal ratings."""
     y_true, y_pred, sample_weight = paired(y_true, y_pred, sample_weight)
     truth, prediction = as_ratings(y_true, y_pred, has_scale)
+    if not has_scale:
+        _refuse_padding(truth)
     lengths = len(truth.codes), len(prediction.codes)
     return LabelRows(truth, prediction, pair_rows(NAMES, (y_true, y_pred), lengths, sample_weight))
 
@@ -114,4 +117,18 @@ def any_label_rows(
         if labels is None:
             refuse_padded_lists(list(rows.classes))
         return rows
-    return label_rows(y_true, y_pred, sample_weight)
+    plain = label_rows(y_true, y_pred, sample_weight)
+    if labels is None and isinstance(plain, LabelRows):
+        _refuse_padding(plain.truth)
+    return plain
+
+
+def _refuse_padding(truth: Coded) -> None:
+    """A direct call has no report in which to count rows that it left out."""
+    if holds_padding(truth.classes):
+        raise AmbiguousInputError(
+            say(
+                "y_true holds -100 beside class codes. If it is padding, drop those rows, or use "
+                "evaluate, which does; if it is a class, list them all in {labels}."
+            )
+        )

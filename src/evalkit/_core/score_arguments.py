@@ -17,7 +17,7 @@ from .._inputs.classes import (
 )
 from .._inputs.column_names import (
     chosen_names,
-    misnamed_columns,
+    in_column_order,
     named_classes,
     refuse_other_class,
     title_of,
@@ -31,7 +31,7 @@ from .._inputs.pairing import paired
 from .._inputs.weights import Weights, pair_rows
 from .._messages import say
 from .._typing import Array, Data, Label, LabelList
-from .._warnings import warn, warn_ambiguous
+from .._warnings import warn
 from .label_arguments import as_targets, count_rows
 from .score_rows import AnyScoreRows, BinaryRows, ClassRows, IndicatorRows
 from .scores import Scores
@@ -121,14 +121,12 @@ def score_rows(
 def _classes_by_name(
     y_score: Data, truth: Coded, scores: Scores, listed: list[Label] | _NoLabels | None
 ) -> list[Label] | _NoLabels | None:
-    """The classes that name the columns, unless the caller has listed them."""
+    """The classes that name the columns, or else what the caller listed."""
     if scores.values.ndim == 1 or (names := chosen_names(y_score)) is None:
         return listed
     if not isinstance(listed, list):
         return named_classes(names, truth.classes, scores.name) or listed
-    if contradiction := misnamed_columns(names, listed, scores.name):
-        warn_ambiguous(contradiction)
-    return listed
+    return in_column_order(listed, names)
 
 
 def label_score_rows(y_true: Data, y_score: Data, sample_weight: Data) -> IndicatorRows:
@@ -195,7 +193,7 @@ def warn_if_unsorted(
     """For the functions in which scikit-learn ignores the order of `labels`."""
     if labels is None or (listed := as_label_list(labels)) == sorted(listed):
         return
-    if isinstance(rows, ClassRows):
+    if isinstance(rows, ClassRows) and rows.classes == listed:
         warn(
             f"labels is not sorted, and names the columns of {rows.scores.name} in the order "
             "given. scikit-learn reads the columns in sorted order, so its value differs."

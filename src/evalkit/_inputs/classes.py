@@ -11,10 +11,12 @@ from .._typing import Array, Label, LabelList
 from .containers import as_column
 from .errors import ArgumentError, listing, reject
 from .labels import Coded, check_comparable, decode, encode, positions, recode
+from .numbers import as_number
 
 # Which labels other than 0/1, -1/+1 or booleans may go without `pos_label`, as scikit-learn has it
 # for each function: any at all, any two, numbers only, or none. The greatest is then positive.
 Guess = Literal["always", "greater", "numbers", "never"]
+PADDING = -100  # PyTorch's losses leave it out
 NAME_THE_COLUMNS: str = say("name the columns with {labels}")
 
 
@@ -40,6 +42,21 @@ def standard_pair(classes: list[Label]) -> list[Label] | None:
         kind = type(classes[0])
         return [kind(-1 if classes[0] == -1 else 0), kind(1)]
     return None
+
+
+def are_codes_beside_padding(others: list[Label]) -> bool:
+    """Whether -100 is padding beside these sorted numbers, and not the end of their own scale."""
+    if not others or standard_pair(others):
+        return True
+    # Token ids need not be dense, but -100, 0, 50 and 100 are a scale.
+    return not others[0] < 0 and (
+        others[-1] != -PADDING or any(as_number(code) % 5 for code in others)
+    )
+
+
+def holds_padding(classes: list[Label]) -> bool:
+    """Whether sorted classes are codes and the conventional padding."""
+    return classes[0] == PADDING and are_codes_beside_padding(classes[1:])
 
 
 def check_pos_label(pos_label: Label | None, classes: Sequence[Label]) -> None:

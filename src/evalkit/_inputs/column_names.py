@@ -88,17 +88,14 @@ def named_classes(names: Sequence[str], seen: Sequence[Label], name: str) -> lis
     return None
 
 
-def misnamed_columns(names: Sequence[str] | None, listed: Sequence[Label], name: str) -> str | None:
-    """The warning for columns that are named after the `listed` classes, in another order."""
-    if names is None or classes_of_columns(names, listed) in (None, list(listed)):
-        return None
-    return say(
-        "The columns of {} are named {}, but are read as {}, as {labels!s} says; to read them by "
-        "name, list the classes in the columns' order.",
-        name,
-        listing(names),
-        listing(listed),
-    )
+def in_column_order(listed: list[Label], names: Sequence[str] | None) -> list[Label]:
+    """The listed classes, in the order of any columns that are named after them.
+
+    `labels` also orders ratings and reports, so beside such names it says nothing of the columns.
+    """
+    if names is None or len(names) != len(listed):
+        return listed
+    return classes_of_columns(names, listed) or listed
 
 
 def order_by_name(names: Sequence[str], others: Sequence[str]) -> list[int] | None:

@@ -168,10 +168,11 @@ def _from_list(items: Sequence[Data], name: str) -> Array:
         row = next((row for row, shape in enumerate(shapes) if shape != shapes[0]), 0)
         raise ValueError(
             say(
-                "{} has rows of different lengths, first {}; give every row the same length. Lists "
-                "of labels suit macro_f1, micro_f1{}.",
+                "{} has rows of different lengths, first {}; give every row the same length{}. "
+                "Lists of labels suit macro_f1, micro_f1{}.",
                 name,
                 Place(name, row),
+                Advice(", or if they are batches, concatenate them"),
                 Advice(", mean_f1 and evaluate", " and mean_f1"),
             )
         ) from None

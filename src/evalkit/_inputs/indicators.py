@@ -8,6 +8,7 @@ import numpy as np
 from .._blocks import extremes
 from .._messages import Advice, AmbiguousInputError, say
 from .._typing import Array, Data, Label
+from .classes import PADDING
 from .containers import is_from, is_sparse
 from .errors import reject
 from .labels import distinct, unify
@@ -28,8 +29,6 @@ _REMEDY = say(
     ),
 )
 _ROWS_TO_TELL = 50
-_SPREADS = 5  # standard deviations of the test's statistic
-PADDING = -100  # PyTorch's losses leave it out
 LIKE_TAGS = say(
     "The rows of y_true repeat labels or are padded, and are as long as the predicted ones, unlike "
     "sets. {}; if places do not count, {}{task:multilabel}.",
@@ -64,12 +63,6 @@ class Indicators(NamedTuple):
         if len(self.cells) != self.n_rows:
             return False
         return bool((self.cells // self.n_columns == np.arange(self.n_rows)).all())
-
-    def has_like_columns(self) -> bool:
-        """Whether chance explains how the columns differ in their counts, by a chi-squared test."""
-        counts = np.bincount(self.cells % self.n_columns, minlength=self.n_columns)
-        variance = counts.mean() * (1 - counts.mean() / self.n_rows)
-        return bool(counts.var() <= variance * (1 + _SPREADS * (2 / self.n_columns) ** 0.5))
 
     def members(self) -> list[Array]:
         """The rows that are set in each column."""

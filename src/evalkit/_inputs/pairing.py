@@ -1,5 +1,6 @@
 """Rows pair by position. Columns that have names pair by them; rows out of step are refused."""
 
+import sys
 from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
@@ -41,12 +42,20 @@ def check_row_keys(arguments: Sequence[Named], *, are_queries: bool = False) -> 
         first, _, keys = keyed[0]
         if len(keys) != len(other_keys) or _are_equal(keys, other_keys):
             continue
+        if not are_queries:
+            keys, other_keys = _without_groups(keys, other_keys), _without_groups(other_keys, keys)
+            if _are_equal(keys, other_keys):
+                continue
         if _are_reordered(keys, other_keys):
             if _is_same_in_order(data, other_keys, keys):
                 continue
             difference = "the same keys in another order"
-        elif are_queries and not (_counts_rows(keys) or _counts_rows(other_keys)):
+        elif _counts_rows(keys) or _counts_rows(other_keys):
+            continue
+        elif are_queries:
             difference = "different keys"
+        elif _are_mostly_reordered(keys, other_keys):
+            difference = "mostly the same keys, in another order"
         else:
             continue
         raise AmbiguousInputError(
@@ -116,6 +125,23 @@ def _are_reordered(first: Data, second: Data) -> bool:
     return bool(first.isin(second).all() and second.isin(first).all())
 
 
+def _without_groups(keys: Data, others: Data) -> Data:
+    """An index without the levels that a groupby has put before those of the others."""
+    n_added = getattr(keys, "nlevels", 1) - getattr(others, "nlevels", 1)
+    return keys.droplevel(list(range(n_added))) if n_added > 0 else keys
+
+
+def _are_mostly_reordered(first: Data, second: Data) -> bool:
+    """A series and its lag share most keys too, but those in the same order."""
+    if isinstance(first, list) or isinstance(second, list):
+        return False
+    if not (first.is_unique and second.is_unique):
+        return False
+    places = first.get_indexer(second)
+    places = places[places >= 0]
+    return 2 * len(places) > len(first) and bool((np.diff(places) < 0).any())
+
+
 def _is_same_in_order(data: Data, keys: Data, wanted: Data) -> bool:
     """Whether putting the rows in the order of the `wanted` keys changes no value."""
     if len(set(keys)) < len(keys):  # no one order follows from them, so all rows must be alike
@@ -131,4 +157,6 @@ def _is_same_in_order(data: Data, keys: Data, wanted: Data) -> bool:
 
 def _counts_rows(keys: Data) -> bool:
     """Whether the keys are 0, 1, 2 and so on, as those of an index that nobody set."""
-    return all(key == row for row, key in enumerate(keys))
+    if is_from(keys, "pandas", "Index"):
+        return keys.name is None and bool(keys.equals(sys.modules["pandas"].RangeIndex(len(keys))))
+    return list(keys) == list(range(len(keys)))

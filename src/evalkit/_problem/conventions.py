@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from .._inputs.classes import holds_padding
 from .._inputs.indicators import non_indicators
 from .._inputs.pairing import NAMES
 from .._typing import Array, Data
@@ -18,7 +19,7 @@ from .facts import Facts
 from .gathering import ranks_classes
 from .observations import Observations, observe
 from .options import Options
-from .padding import holds_padding, may_be_padded, under_conventions
+from .padding import may_be_padded, under_conventions
 from .tasks import implies_classes, task_without_data
 
 _ROWS_TO_TELL = 4

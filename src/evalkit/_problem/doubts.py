@@ -5,7 +5,8 @@ Until the facts are complete, a doubt counts only where no later batch could rem
 
 from collections.abc import Iterator
 
-from .._inputs.column_names import classes_of_columns, misnamed_columns
+from .._inputs.classes import PADDING, are_codes_beside_padding
+from .._inputs.column_names import classes_of_columns
 from .._inputs.errors import listing
 from .._inputs.indicators import LIKE_TAGS
 from .._messages import Advice, say
@@ -13,7 +14,7 @@ from .._registry import Metric
 from .._typing import Label, TaskName
 from .facts import Facts, Shown
 from .options import Options
-from .padding import PADDING, are_codes_beside_padding, padding_doubt, padding_hint
+from .padding import padding_doubt, padding_hint
 from .problem import Problem
 
 # So many logits do not all fall within [0, 1] by chance.
@@ -41,6 +42,8 @@ def doubts_about(problem: Problem, facts: Facts) -> Iterator[str]:
     elif problem.task == "multilabel":
         yield from _one_hot_truth(problem, facts, prediction)
         yield from _lists_that_are_no_sets(problem, facts)
+    elif problem.task == "regression" and facts.truth.are_like_batches and facts.is_complete:
+        yield from _batches_of_numbers(problem, facts)
 
 
 def contradictions(problem: Problem, facts: Facts) -> Iterator[str]:
@@ -56,19 +59,13 @@ def contradictions(problem: Problem, facts: Facts) -> Iterator[str]:
                 "probabilities do; if it holds those, pass {input:proba}.",
                 prediction.name,
             )
-    if problem.has_one_label and prediction.columns is not None:
-        for view in (problem.scores, *problem.own_scores.values()):
-            if view.columns and (
-                found := misnamed_columns(prediction.columns, view.columns, prediction.name)
-            ):
-                yield found
-                return
 
 
 def hint_for_error(options: Options, facts: Facts) -> str | None:
     """Another reading, under which the error that this one met may not arise."""
     if facts.truth.is_one_hot and leaves_one_hot_open(options):
-        return say("If the rows of {} are one-hot, pass {task:multiclass}.", facts.truth.name)
+        task = _task_of_one_hot(facts.truth)
+        return say("If the rows of {} are one-hot, pass {task}.", facts.truth.name, task=task)
     if facts.truth.are_like_tags:
         return LIKE_TAGS
     classes, prediction = facts.truth.classes, facts.prediction
@@ -110,20 +107,18 @@ def _order_of_categories(problem: Problem, facts: Facts, prediction: Shown) -> I
     assert facts.truth.classes is not None
     if prediction.columns and classes_of_columns(prediction.columns, facts.truth.classes.sorted()):
         return
-    if (columns := problem.scores.columns) is None:
-        if len(levels) != prediction.width or facts.is_complete:
-            return
-        columns = sorted(levels)
-    scored = set(columns)
+    if problem.scores.columns is None and (len(levels) != prediction.width or facts.is_complete):
+        return
+    scored = set(problem.scores.columns or levels)
     ordered = [level for level in levels if level in scored]
-    if ordered != columns and len(ordered) == len(columns):
+    if ordered != sorted(ordered) and len(ordered) == len(scored):
         yield say(
             "{} is ordered as {}, so the columns of {} could be in that order, or sorted as "
             "scikit-learn has them ({}); list their classes in {labels}.",
             facts.truth.name,
             listing(ordered),
             prediction.name,
-            listing(columns),
+            listing(sorted(ordered)),
         )
 
 
@@ -225,7 +220,11 @@ def _one_hot_truth(problem: Problem, facts: Facts, prediction: Shown) -> Iterato
         or (may_be_logits and any(map(compares_rows, metrics)))
         or (is_logit and problem.demands.probabilities)
     ):
-        yield one_hot_doubt(facts.truth.name, "multiclass")
+        yield one_hot_doubt(facts.truth.name, _task_of_one_hot(facts.truth))
+
+
+def _task_of_one_hot(truth: Shown) -> TaskName:
+    return "binary" if truth.width == 2 else "multiclass"
 
 
 def one_hot_doubt(name: str, other_task: TaskName) -> str:
@@ -249,4 +248,16 @@ def _lists_that_are_no_sets(problem: Problem, facts: Facts) -> Iterator[str]:
             truth.name,
             facts.n_rows,
             truth.width,
+        )
+
+
+def _batches_of_numbers(problem: Problem, facts: Facts) -> Iterator[str]:
+    """A plain mean of errors is the same by outputs as by rows. Its root, or a ratio, is not."""
+    plans = (metric._plan for metric in problem.metrics.values())
+    is_same = all(plan and plan.is_mean_loss and plan.blend_loss != "squared" for plan in plans)
+    if facts.n_rows > 1 and not is_same:
+        yield (
+            f"{facts.truth.name} is a list of {facts.n_rows:,} arrays of {facts.truth.width:,} "
+            "numbers. If they are batches, concatenate them; if each is one row's outputs, stack "
+            "them."
         )

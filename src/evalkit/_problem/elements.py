@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from .._inputs.classes import as_label_list, standard_pair
+from .._inputs.classes import PADDING, are_codes_beside_padding, as_label_list, standard_pair
 from .._inputs.errors import listing
 from .._inputs.labels import check_comparable
 from .._inputs.mask_signs import WHITE
@@ -14,13 +14,7 @@ from .class_set import ClassSet
 from .demands import Demands
 from .facts import Facts
 from .options import Options, Source
-from .padding import (
-    PADDING,
-    are_codes_beside_padding,
-    may_be_padded,
-    padding_hint,
-    under_conventions,
-)
+from .padding import may_be_padded, padding_hint, under_conventions
 
 OF_PICTURES = [0, WHITE], [WHITE]  # the classes of a binary mask that was saved as a picture
 

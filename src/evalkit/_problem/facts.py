@@ -45,10 +45,10 @@ class Shown(NamedTuple):
     may_be_one_image: bool = False  # and not many rows of one axis
     has_colours: bool = False  # as pictures do, in place of labels
     are_like_tags: bool = False  # lists that repeat labels, and are as long as the predicted ones
-    are_like_batches: bool = False  # a list of long arrays of 0 and 1, alike in every place
+    are_like_batches: bool = False  # a list of long arrays, alike in every place
     is_black_and_white: bool = False  # in most of its elements, as a picture of a binary mask is
     row_sums: RowSums = "one"
-    levels: list[Label] | None = None  # of an ordered categorical, lowest first
+    levels: list[Label] | None = None  # in order: of an ordered categorical, or of one-hot columns
 
     @property
     def holds_collections(self) -> bool:

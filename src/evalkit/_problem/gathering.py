@@ -9,7 +9,7 @@ from .._core.scores import reject_improbable
 from .._inputs.classes import check_covered
 from .._inputs.column_names import chosen_names, title_of
 from .._inputs.containers import ordered_categories
-from .._inputs.indicators import Indicators, Likeness, are_like_tags, likeness_of, non_indicators
+from .._inputs.indicators import Likeness, are_like_tags, likeness_of, non_indicators
 from .._inputs.labels import Coded
 from .._inputs.numbers import as_number, checked_range
 from .._inputs.queries import are_class_scores, is_keyed
@@ -28,6 +28,7 @@ from .padding import under_conventions
 from .tasks import DEFAULT_DEPTH, implies_classes, may_rank_classes, task_without_data
 
 _LEAST_BATCH = 8
+_SPREADS = 5  # standard deviations of a chi-squared statistic
 
 
 def facts_of(
@@ -39,6 +40,7 @@ def facts_of(
         return _of_long_table(observations, observations.queries, options, demands, is_complete)
     is_padded = observations.n_ignored > 0 and options.ignore_label is None
     one_hot_classes = observations.one_hot_classes
+    levels = None if options.has_one_label else one_hot_classes
     if is_padded or one_hot_classes:
         options = under_conventions(options, is_padded=is_padded, is_one_hot=bool(one_hot_classes))
     task = task_without_data(options, demands)
@@ -49,6 +51,8 @@ def facts_of(
         truth, prediction = Shown(true.name), Shown(predicted.name)
     elif task == "regression":
         truth, prediction = _shape_of(true), _shape_of(predicted)
+        if truth.width and _are_like_batches(true):
+            truth = truth._replace(are_like_batches=True)
     else:
         has_classes = task is not None or implies_classes(options, demands)
         truth = _of_truth(true, options, demands, has_classes)
@@ -67,10 +71,12 @@ def facts_of(
         if type(y_pred) is not np.ndarray and task != "ranking" and prediction.width:
             prediction = prediction._replace(columns=chosen_names(y_pred))
         if type(y_true) is not np.ndarray and task != "ranking" and prediction.width:
-            levels = ordered_categories(y_true)
+            levels = levels or ordered_categories(y_true)
             truth = truth._replace(columns=chosen_names(y_true), levels=levels)
         if demands.ratings:
             scale = rating_scale(y_true, y_pred)
+    elif levels:
+        truth = truth._replace(levels=levels)
     if not demands.metrics and (task == "ranking" or truth.container != "array"):
         prediction = prediction._replace(longest_list=_longest_list(predicted))
     return Facts(
@@ -84,12 +90,18 @@ def _of_listed_truth(
     """Whether the lists look like sequences or batches, and not like each row's labels."""
     if likeness == "lists":
         return truth._replace(are_like_tags=are_like_tags(true.given, predicted.given))
-    are_arrays = isinstance(true.given, (list, tuple)) and hasattr(true.given[0], "shape")
-    if not (are_arrays and truth.is_indicator and truth.width >= _LEAST_BATCH):
-        return truth
-    assert isinstance(true.targets, Indicators)
-    # Labels differ in how common they are, and the places within a batch do not.
-    return truth._replace(are_like_batches=true.targets.has_like_columns())
+    return truth._replace(are_like_batches=_are_like_batches(true))
+
+
+def _are_like_batches(true: Argument) -> bool:
+    """Labels and outputs differ in their means, and the places within a batch only by chance."""
+    if true.container != "nested" or not isinstance(true.given, (list, tuple)):
+        return False
+    if not hasattr(true.given[0], "shape") or true.width < _LEAST_BATCH or not true.is_numeric:
+        return False
+    with np.errstate(all="ignore"):
+        by_chance = true.numbers.var() / true.n_rows * (1 + _SPREADS * (2 / true.width) ** 0.5)
+        return bool(true.numbers.mean(axis=0).var() <= by_chance)
 
 
 def _of_score_matrix(

@@ -60,7 +60,7 @@ def interpret(options: Options, facts: Facts, demands: Demands) -> Problem:
             raise AmbiguousInputError(joined([message_of(error), hint])) from None
         raise
     doubts = options.refuse(doubts_about(problem, facts))
-    if options.input or problem.width:
+    if options.input == "logit":
         doubts += tuple(contradictions(problem, facts))
     return replace(problem, doubts=doubts) if doubts and facts.is_complete else problem
 

@@ -13,8 +13,8 @@ from .._inputs.classes import as_label_list
 from .._inputs.column_names import (
     are_positions,
     chosen_names,
+    in_column_order,
     in_order_of,
-    misnamed_columns,
     spelling,
 )
 from .._inputs.containers import as_column, column_names
@@ -29,7 +29,6 @@ from .._inputs.queries import align_by_key, in_query_order, is_keyed
 from .._inputs.weights import UNWEIGHTED, Weights, as_weights, check_length
 from .._messages import Advice, Place, say
 from .._typing import Array, Data, Label
-from .._warnings import warn_ambiguous
 from .arguments import Argument, CodedArgument
 from .options import Options
 
@@ -207,9 +206,9 @@ def _classes_of_columns(true: Argument, options: Options) -> list[Label]:
                 true.width,
             )
         )
-    if contradiction := misnamed_columns(chosen_names(true.given), options.labels, true.name):
-        warn_ambiguous(contradiction)
-    return options.labels
+    return in_column_order(
+        options.labels, None if options.has_first_rules else chosen_names(true.given)
+    )
 
 
 def _from_one_hot(matrix: Argument, classes: list[Label]) -> Argument:

@@ -13,7 +13,7 @@ from .._core.equal_cases import count_equal
 from .._inputs.box_rows import as_scenes
 from .._inputs.boxes import Boxes, Scenes
 from .._inputs.cases import Block, Cases
-from .._inputs.classes import check_covered
+from .._inputs.classes import PADDING, check_covered
 from .._inputs.errors import numbering_rows_as
 from .._inputs.labels import encode
 from .._inputs.mask_signs import WHITE, has_colours, is_black_and_white, may_be_one_image
@@ -33,7 +33,6 @@ from .gathering import facts_of
 from .mask_doubts import doubts_about_channels
 from .observations import Contents, Observations, kept_rows
 from .options import COMPOSITE_ROWS, Options
-from .padding import PADDING
 
 Result = TypeVar("Result")
 

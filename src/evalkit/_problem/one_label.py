@@ -92,6 +92,8 @@ def read_one_label(task: TaskName, options: Options, facts: Facts, demands: Dema
         notes = (threshold_note(kind, threshold, side, is_lead=is_lead),)
     if demands.ratings and width and facts.is_complete:
         _require_order(options, facts, demands)
+    # Beside columns, `labels` names those, and a categorical still has its order.
+    own_order = facts.scale if width and not options.has_first_rules else None
     return Problem(
         options,
         demands,
@@ -103,7 +105,7 @@ def read_one_label(task: TaskName, options: Options, facts: Facts, demands: Dema
         own_scores=own_scores,
         rule=rule,
         threshold=threshold,
-        scale=demands.scale or options.listed_classes or facts.scale,
+        scale=demands.scale or own_order or options.listed_classes or facts.scale,
         notes=notes,
     )
 
@@ -294,8 +296,8 @@ def _positive_class(
 
 
 def _takes_either_column(options: Options, facts: Facts, demands: Demands) -> bool:
-    """Whether two words have a column each, and no metric cares which of them is positive."""
-    if facts.prediction is None or facts.prediction.width != 2 or facts.truth.is_numeric:
+    """Whether two classes have a column each, and no metric cares which of them is positive."""
+    if facts.prediction is None or facts.prediction.width != 2:
         return False
     if options.threshold is not None or options.source.assumes_positive or not demands.metrics:
         return False

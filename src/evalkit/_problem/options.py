@@ -127,10 +127,9 @@ def as_options(
     takes_composite: bool = False,
 ) -> Options:
     """Check the options, each by itself and against each other."""
-    is_bare = (
-        task is input is threshold is pos_label is labels is ignore_label is class_axis is None
-    )
-    if is_bare and source is NO_SOURCE and (ties, box_format) == ("average", "xyxy"):
+    given = (task, input, threshold, pos_label, labels, ignore_label, class_axis)
+    is_usual = source is NO_SOURCE and ties == "average" and box_format == "xyxy"
+    if is_usual and set(map(type, given)) == {type(None)}:
         return _NO_OPTIONS
     check_choice("task", task, _TASKS)
     check_choice("input", input, _INPUTS)

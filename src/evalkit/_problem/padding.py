@@ -2,9 +2,8 @@
 
 from dataclasses import replace
 
-from .._inputs.classes import standard_pair
+from .._inputs.classes import PADDING, holds_padding
 from .._inputs.errors import listing
-from .._inputs.indicators import PADDING as PADDING
 from .._inputs.numbers import as_number
 from .._messages import say
 from .._typing import Label
@@ -21,21 +20,6 @@ def may_be_padded(options: Options) -> bool:
     known = options.known_classes
     is_open = options.ignore_label is None and options.pos_label != PADDING
     return is_open and not options.has_first_rules and (known is None or PADDING not in known)
-
-
-def are_codes_beside_padding(others: list[Label]) -> bool:
-    """Whether -100 is padding beside these sorted numbers, and not the end of their own scale."""
-    if not others or standard_pair(others):
-        return True
-    # Token ids need not be dense, but -100, 0, 50 and 100 are a scale.
-    return not others[0] < 0 and (
-        others[-1] != -PADDING or any(as_number(code) % 5 for code in others)
-    )
-
-
-def holds_padding(classes: list[Label]) -> bool:
-    """Whether sorted classes are codes and the conventional padding."""
-    return classes[0] == PADDING and are_codes_beside_padding(classes[1:])
 
 
 def under_conventions(options: Options, *, is_padded: bool, is_one_hot: bool) -> Options:

@@ -133,7 +133,7 @@ class Problem:
             supplied["threshold"] = self.options.threshold
         listed = self.options.listed_classes
         if metric._is_ordinal:
-            listed = listed or self.scale
+            listed = self.scale or listed
         if record.needs == "label" and "labels" in defaults and listed is not None:
             supplied["labels"] = listed
         return supplied

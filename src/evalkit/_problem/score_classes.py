@@ -2,7 +2,7 @@
 
 from .._core.score_arguments import refuse_pos_label
 from .._inputs.classes import as_label_list, column_classes, positive_class, standard_pair
-from .._inputs.column_names import named_classes
+from .._inputs.column_names import in_column_order, named_classes
 from .._inputs.errors import listing
 from .._messages import AmbiguousInputError, say
 from .._registry import Metric
@@ -58,6 +58,8 @@ def _columns(
             listed = named_classes(prediction.columns, seen.sorted(), prediction.name)
         if listed is None and options.input == "logit":
             listed = _codes_of_logits(facts.truth, prediction)
+    elif listed is not None and not options.has_first_rules:
+        listed = in_column_order(listed, prediction.columns)
     if listed is None and len(seen) < width:
         if not facts.is_complete:
             # With its positive class fixed, binary data has only the other one left to come.
@@ -125,6 +127,9 @@ def own_score_classes(
         listed = as_label_list(own["labels"])
         classes = sorted(listed)
         if width:
+            listed = in_column_order(
+                listed, None if options.has_first_rules else facts.prediction.columns
+            )
             columns = column_classes(classes, listed, width, facts.prediction.name)
         elif len(listed) > 2 or not set(facts.truth.classes or ()) <= set(listed):
             raise ValueError(

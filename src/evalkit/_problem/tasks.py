@@ -179,7 +179,9 @@ def guess_task(options: Options, facts: Facts, demands: Demands) -> TaskName:
             return "multilabel"
         if not prediction.holds_collections:
             return "ranking"
-        reason = "Each row holds a list, which could be of labels, of ranked items or of tags"
+        reason = (
+            "Unless they are batches to concatenate, the lists could be of labels, items or tags"
+        )
         raise _ambiguous(reason, "multilabel", "ranking", "tokens")
     if truth.has_fractions and not has_classes:
         return "regression"

@@ -70,13 +70,23 @@ def unsqueezed(given: Arguments, before: Facts | None) -> Arguments:
             getattr(given.y_true, "shape", None) == (width,) and given.y_true.dtype != object
         )
     if not is_one_row:
-        return given
+        return _with_prediction_as_row(given, before)
     y_true, y_pred = (
         _as_row(side) if _is_single(side, before) or _length(side) != 1 else side
         for side in given[:2]
     )
     others = (_as_row(side) if _is_single(side, before) else side for side in given[2:])
     return Arguments(y_true, y_pred, *others)
+
+
+def _with_prediction_as_row(given: Arguments, before: Facts | None) -> Arguments:
+    """A loop may squeeze the model's output alone."""
+    shape = getattr(given.y_pred, "shape", None)
+    if shape is None or len(shape) > 1 or _length(given.y_true) != 1:
+        return given
+    width = before.prediction.width if before and before.prediction else 0
+    is_squeezed = not shape or (width > 1 and shape[0] == width)
+    return given._replace(y_pred=_as_row(given.y_pred)) if is_squeezed else given
 
 
 def _is_single(value: Data, before: Facts | None) -> bool:

@@ -46,7 +46,7 @@ def _facts_of_rows(observations: Observations, kept: Facts, state: State) -> Fac
         own._replace(
             columns=named.columns,
             are_columns_reordered=named.are_columns_reordered,
-            levels=named.levels,
+            levels=named.levels or own.levels,
         )
         for own, named in ((facts.truth, kept.truth), (facts.prediction, kept.prediction))
     )

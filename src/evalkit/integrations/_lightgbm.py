@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .._engine.run import compute, read
 from .._inputs.classes import check_pos_label
 from .._registry import MetricLike
 from .._registry import metric as with_options
@@ -17,9 +18,18 @@ class _LightGBMMetric(RoundMetric):
     def _value(self, y_true: Data, y_pred: Data, weights: Data) -> float:
         positive = self._metric._options.get("pos_label")
         is_label = self._api == "sklearn" and not self.rules.has_first_rules
-        if positive is None or not is_label or (coded := _as_positions(y_true)) is None:
+        has_ratings = self._metric._is_ordinal and np.ndim(y_pred) == 2 and self._threshold is None
+        if (
+            not (is_label and (has_ratings or positive is not None))
+            or (coded := _as_positions(y_true)) is None
+        ):
             return super()._value(y_true, y_pred, weights)
         classes, positions = coded
+        if has_ratings:  # whose order and distances the positions have lost
+            ratings = np.array(classes)[np.array([positions, y_pred.argmax(axis=1)], np.intp)]
+            (job,) = compute(read(ratings[0], ratings[1], weights, self.rules, self._demands))
+            return job.value
+        assert positive is not None
         check_pos_label(positive, classes)
         of_codes = with_options(self._metric, pos_label=classes.index(positive))
         recoded = RoundMetric(of_codes, self._api, self._link, self._threshold, self._name)

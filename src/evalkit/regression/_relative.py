@@ -31,11 +31,10 @@ def _plan_of_shares(
 
     def message() -> str:
         return say(
-            "{} is undefined where y_true is zero, so it is NaN; leave those rows out with "
-            "{}{ignore_label}, or use wape.",
+            "{} is undefined where y_true is zero, so it is NaN; use wape, or leave those rows "
+            "out{}.",
             title,
-            Advice("sample_weight=y_true != 0 or "),
-            ignore_label=0,
+            Advice("", say(" with {ignore_label}", ignore_label=0)),
         )
 
     def finish(sums: Sums) -> Numbers:

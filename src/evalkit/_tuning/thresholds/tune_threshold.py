@@ -9,7 +9,7 @@ import numpy as np
 from ..._core.arithmetic import ignoring_underflow
 from ..._engine.classification import Classification
 from ..._folds import FoldsLike
-from ..._inputs.column_names import chosen_names, misnamed_columns, named_classes
+from ..._inputs.column_names import chosen_names, in_column_order, named_classes
 from ..._inputs.errors import listing
 from ..._inputs.indicators import Indicators, are_label_lists, from_label_lists
 from ..._inputs.labels import positions
@@ -24,7 +24,7 @@ from ..._problem.options import Options, as_options
 from ..._registry import MetricLike, require_direction
 from ..._storage.plain import exact_array
 from ..._typing import Array, Data, InputKind, Label, TaskName
-from ..._warnings import held_back, warn, warn_ambiguous
+from ..._warnings import held_back, warn
 from ..class_columns import Columns, as_score_kind, names_of_scores, read_scores
 from ..fitted import cross_fit, fitted_fields, folds_of
 from .binary_search import BinarySearch
@@ -256,8 +256,8 @@ def _read_multilabel(
             f"There are {len(classes):,} labels ({listing(classes)}) but y_score has shape "
             f"{scores.array.shape}; give one column per label, and name the columns in labels=."
         )
-    if options.labels and (said := misnamed_columns(chosen_names(y_score), classes, "y_score")):
-        warn_ambiguous(said)
+    if options.labels:
+        classes = in_column_order(classes, chosen_names(y_true) or chosen_names(y_score))
     truth = _in_columns(lists, seen, classes) if has_lists else y_true
     task = read_scores(
         "tune_threshold",
