@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from sklearn import metrics as sk
 
 import evalkit as ek
+from evalkit._inputs.indicators import are_like_tags
 
 import strategies as draws
 from oracles import agree, assert_same, quietly
@@ -136,6 +137,8 @@ def test_label_lists_against_plain_loops(true, container, data):
     predicted[0] = data.draw(st.lists(st.sampled_from("adz"), min_size=1))
     weights = data.draw(draws.weights(len(true)))
     given_as = [[container(row) for row in rows] for rows in (true, predicted)]
+    if are_like_tags(*given_as):  # which are refused, with sets as the way out
+        given_as = [list(map(set, rows)) for rows in given_as]
     per_record = [f1_of_sets(set(t), set(p)) for t, p in zip(true, predicted)]
     ours = ek.mean_f1(*given_as, sample_weight=weights)
     assert_same(ours, np.average(per_record, weights=weights))

@@ -10,6 +10,7 @@ from ._engine.jobs import Job
 from ._engine.run import compute, demands_for, read
 from ._inference.comparing import compare_jobs, model_named, naming_model
 from ._inference.design import as_design, check_sampling, with_dependence
+from ._inputs.column_names import in_one_order
 from ._inputs.errors import ArgumentError
 from ._inputs.lazy import computed
 from ._inputs.options import as_real, for_each
@@ -188,7 +189,7 @@ def compare(
     y_true, predictions, sample_weight, by, clusters, time, query = computed(
         y_true, predictions, sample_weight, by, clusters, time, query
     )
-    models = _as_models(predictions)
+    models = in_one_order(_as_models(predictions))
     of_models = {
         name: settle_composite(reading(threshold=own), demands, y_true)[0]
         for name, own in for_each(threshold, "threshold", "model", list(models)).items()

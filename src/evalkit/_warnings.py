@@ -66,18 +66,15 @@ def warn_ambiguous(message: str) -> None:
     warn(message, AmbiguousInputWarning)
 
 
-class held_back:
+@contextmanager
+def held_back() -> Iterator[dict[str, type[Warning]]]:
     """Collect the package's warnings instead of issuing them. Other threads are unaffected."""
-
-    __slots__ = ("_token",)  # a class, as a generator would cost every job a microsecond
-
-    def __enter__(self) -> dict[str, type[Warning]]:
-        held: dict[str, type[Warning]] = {}
-        self._token = _held.set(held)
-        return held
-
-    def __exit__(self, *_: object) -> None:
-        _held.reset(self._token)
+    held: dict[str, type[Warning]] = {}
+    token = _held.set(held)
+    try:
+        yield held
+    finally:
+        _held.reset(token)
 
 
 @contextmanager

@@ -136,3 +136,10 @@ def test_the_order_of_the_columns_is_no_scale_of_ratings(cli, scale):
         assert "--labels" in cli.error(line)
         line += f" --labels {' '.join(scale)}"
     assert cli.values(line)["qwk"] == pytest.approx(0.8)
+
+
+def test_a_column_of_folds_is_no_class(cli):
+    Path("a.csv").write_text("y,cat,dog,owl,fold\ncat,0.8,0.1,0.1,3\ndog,0.1,0.8,0.1,4\n")
+    line = "score a.csv --truth y --metrics accuracy --pred cat dog owl"
+    assert cli.values(line)["accuracy"] == 1
+    assert "'fold'" in cli.error(f"{line} fold")

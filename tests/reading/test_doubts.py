@@ -338,9 +338,6 @@ def test_an_ordered_categorical_beside_columns_without_names(evaluate, metrics):
 @pytest.mark.parametrize("y", [Y, Y3], ids=["two classes", "three"])
 def test_a_list_of_batches_is_not_read_as_sets(row, ends, y):
     true, predicted = ([row(batch) for batch in np.split(side, ends)] for side in (y, y[::-1]))
-    if row is list and y is Y and ends == [20, 40]:  # as a small matrix is typed
-        assert ek.evaluate(true, predicted, "accuracy").task == "multilabel"
-        return
     for metric in ("accuracy", "mean_f1"):
         with doubt("batches, concatenate"):
             ek.evaluate(true, predicted, metric)
@@ -554,6 +551,76 @@ def test_a_last_batch_whose_output_alone_was_squeezed(scores):
     accumulator.update(y[:-1], scores[:-1])
     accumulator.update(y[-1:], scores[-1:].squeeze())
     assert accumulator.result()["log_loss"] == pytest.approx(sk.log_loss(y, scores))
+
+
+@pytest.mark.parametrize("odd", [[-1, -100], [255, -100], [-1, 255]])
+def test_two_kinds_of_padding(odd):
+    with doubt("looks like padding"):
+        ek.evaluate([0, 1, 2, *odd], [0, 1, 2, 0, 0], "accuracy")
+
+
+@pytest.mark.parametrize("true", [[0, 8, 15, 255], [1, 2, 3, -1], [0, 1, 1, -1]])
+def test_padding_beside_other_codes(true):
+    with doubt(f"ignore_label={true[-1]}"):
+        ek.evaluate(true, [*true[:3], true[0]], "accuracy")
+
+
+@pytest.mark.parametrize("table", [pd.DataFrame, pl.DataFrame])
+def test_default_names_of_columns_are_positions(table):
+    true = pd.DataFrame({"h1": P, "h0": 2 * P})
+    assert ek.mean_absolute_error(true, table(true.to_numpy())) == 0
+    codes = np.arange(12).astype(str)
+    scores = 1.0 * (codes[:, None] == np.sort(codes))
+    assert ek.evaluate(codes, table(scores), "accuracy")["accuracy"] == 1
+
+
+def test_names_that_only_count():
+    true, codes = pd.DataFrame({"h1": P, "h0": 2 * P}), np.arange(12).astype(str)
+    with doubt("by their numbers or by position"):
+        ek.evaluate(true, pd.DataFrame(true.to_numpy()).add_prefix("p"))
+    with doubt("numbered in order"):
+        ek.evaluate(codes, pd.DataFrame(np.eye(12)).add_prefix("p"), "accuracy")
+    with pytest.raises(ValueError, match="labels="):
+        ek.evaluate(Y + 1, pd.DataFrame(P3).add_prefix("p"), "accuracy")
+
+
+NAMED = pd.DataFrame(P3, columns=WORDS)
+MOVED = NAMED[["c", "a", "b"]]
+
+
+@pytest.mark.parametrize("options", [{}, {"input": "score"}])
+def test_an_id_is_no_class(options):
+    for evaluate in (ek.evaluate, accumulated):
+        with pytest.raises(ValueError, match=r"4 columns.*labels="):
+            evaluate(WORDS[Y3], NAMED.reset_index(), "accuracy", **options)
+        found = evaluate(WORDS[Y], MOVED, "accuracy", **options)
+        assert found["accuracy"] == np.mean(P3.argmax(axis=1) == Y)
+    with pytest.raises(ValueError, match="4 columns"):
+        ek.top_k_accuracy_score(WORDS[Y3], NAMED.reset_index())
+
+
+def test_what_has_no_names_has_the_sorted_order():
+    y, expected = WORDS[Y3], pytest.approx(sk.log_loss(Y3, P3))
+    own = ek.metric(lambda *data: sk.log_loss(*data), needs="proba", greater_is_better=False)
+    assert [*ek.evaluate(y, MOVED, own).values()] == [expected]
+    models = {"moved": MOVED, "named": NAMED}
+    assert list(ek.compare(y, models, "log_loss").scores.values()) == [expected] * 2
+    np.testing.assert_allclose(ek.calibrate(y, MOVED, "none").predict(MOVED), P3)
+    np.testing.assert_allclose(ek.blend(y, models, "log_loss").predict(models), P3)
+    stacks = (ek.stack(y, given).oof_proba for given in (models, {"moved": P3, "named": P3}))
+    np.testing.assert_allclose(*stacks)
+
+
+def test_levels_of_an_index_in_another_order():
+    sales = pd.Series(P[:6], pd.MultiIndex.from_product([WORDS, [1, 2]], names=["shop", "day"]))
+    assert ek.mean_absolute_error(sales, sales.swaplevel()) == 0
+    with doubt("same keys in another order"):
+        ek.mean_absolute_error(sales, sales.swaplevel().sort_index())
+
+
+def test_tags_of_which_one_sequence_was_cut_short():
+    with doubt("task='tokens'"):
+        ek.evaluate([list("BOO"), list("OBO")], [list("OOB"), list("BO")], "accuracy")
 
 
 def test_other_keys_matter_only_for_queries():

@@ -318,3 +318,8 @@ def test_labelled_arrays_in_chunks(chunks):
     )
     assert str(ek.evaluate(y, p, METRICS)) == str(ek.evaluate(Y, P, METRICS))
     assert ek.log_loss(y, p) == pytest.approx(ek.log_loss(Y, P))
+
+
+def test_a_sample_of_a_frame_has_another_order():
+    with pytest.raises(ek.AmbiguousInputError, match="Sample"):
+        ek.evaluate(Y, frame(3).sample(frac=1.0, random_state=0).p, "auc")

@@ -126,7 +126,7 @@ def test_columns_are_read_by_name_in_a_fit_and_in_its_predict(fit, new):
         of_table = ek.from_dict(fit(y, named[0], others).to_dict())
         assert str(of_table) == str(clean)
         found = of_table.predict(new(table(PROBA, (0, 2, 1)), named[1]))
-        assert_allclose(found, expected[:, [2, 0, 1]], atol=1e-5)  # in the order of the fit
+        assert_allclose(found, expected, atol=1e-5)
     in_part = pd.DataFrame(PROBA, columns=["elm", "ash", "other"])
     with pytest.raises(ek.AmbiguousInputError, match="only in part"):
         clean.predict(new(in_part, OTHER))

@@ -4,6 +4,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from .._core.scores import Scores
 from .._inference.classes import of_one_class
 from .._inputs.column_names import in_column_order, order_by_name
 from .._inputs.errors import listing
@@ -178,6 +179,8 @@ def _read_values(
         refuse_third_class(inputs.truth[0], true, examples, classes)
     order = order_by_name(_names(inputs.truth), _names(inputs.predicted))
     if has_class_columns and classes.labels:
+        if not options.labels and true.ndim == 1 and true.dtype == object:
+            _refuse_other_columns(classes.labels, examples, _side_by_side(columns))
         if demands.ratings and not options.labels:
             classes = classes._replace(labels=_as_ratings(classes.labels, demands))
         assert classes.labels is not None
@@ -188,6 +191,16 @@ def _read_values(
         columns = [columns[at] for at in order]
         inputs.predicted = [inputs.predicted[at] for at in order]
     return Cells(true, [*columns] if is_one_column else [_side_by_side(columns)], classes)
+
+
+def _refuse_other_columns(named: list[Label], seen: Array, scores: Array) -> None:
+    """A column that names no true class is an absent one's only if the rows sum to 1 with it."""
+    others = sorted(set(named) - set(seen.tolist()))
+    if others and scores.dtype.kind in "iuf" and Scores(scores, "y_pred").row_sums == "free":
+        raise AmbiguousInputError(
+            f"No row has the class {listing(others)}, and the columns do not sum to 1; name only "
+            "the scores in --pred, or list the class of each in --labels."
+        )
 
 
 def _as_ratings(named: list[Label], demands: Demands) -> list[Label]:

@@ -1,5 +1,6 @@
 """Small array operations that formulas share. All work along the last axis."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar, overload
@@ -17,7 +18,14 @@ _LONGEST_BLAS_DOT = 4096
 
 def ignoring_underflow(function: Callable[Signature, Result]) -> Callable[Signature, Result]:
     """Tiny numbers may round to zero within, even for a caller who has numpy raise on that."""
-    return np.errstate(under="ignore")(function)
+
+    # As a decorator, numpy's own would stand between a warning and the caller's line.
+    @functools.wraps(function)
+    def call(*args: Signature.args, **options: Signature.kwargs) -> Result:
+        with np.errstate(under="ignore"):
+            return function(*args, **options)
+
+    return call
 
 
 @overload

@@ -125,7 +125,10 @@ def _classes_by_name(
     if scores.values.ndim == 1 or (names := chosen_names(y_score)) is None:
         return listed
     if not isinstance(listed, list):
-        return named_classes(names, truth.classes, scores.name) or listed
+        is_whole = len(names) == len(truth.classes) or scores.row_sums != "free"
+        return (
+            named_classes(names, truth.classes, scores.name, are_distributions=is_whole) or listed
+        )
     return in_column_order(listed, names)
 
 

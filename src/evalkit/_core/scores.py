@@ -81,7 +81,7 @@ class Scores:
 
     def check_row_sums(self) -> None:
         """Refuse a matrix whose columns rank the rows otherwise than its softmax would."""
-        if self.kind in (None, "proba") and self.row_sums == "free":
+        if self.kind is None and self.row_sums == "free":
             raise AmbiguousInputError(
                 say(
                     "{}, and how they rank depends on what they are. For logits, {}{input:logit}; "

@@ -16,14 +16,14 @@ from .._inputs.categories import encode_column
 from .._inputs.classes import check_covered, codes_among, mark_class
 from .._inputs.column_names import refuse_other_class, title_of
 from .._inputs.indicators import Indicators, as_indicators, from_label_lists, refuse_padded_lists
-from .._inputs.labels import Coded, encode, from_choices
+from .._inputs.labels import Coded, encode, from_choices, positions
 from .._inputs.ratings import nearest_ratings
 from .._problem.observations import Observations
 from .._problem.options import Options
 from .._problem.problem import Problem, ScoreClasses
 from .._problem.score_classes import has_own_option
 from .._registry import Metric
-from .._typing import Array, Data
+from .._typing import Array, Data, Label
 from .tasks import Rows, Task, as_floats
 
 # Logits are read as probabilities, or as margins, which keep apart what those round to 0 or 1.
@@ -145,10 +145,26 @@ class OneLabel(Classification):
             return own[rows.true], own[rows.predicted]
         scored = self._checked_scores(key)
         if self.problem.task == "multiclass":
-            return true.array.copy(), scored.scores.values.copy()
+            return true.array.copy(), self._in_expected_order(scored).copy()
         ranked = scored.ranked()
         assert isinstance(ranked, BinaryRows)
         return ranked.is_positive.astype(np.int64), ranked.scores.values.copy()
+
+    def _in_expected_order(self, rows: AnyScoreRows) -> Array:
+        """A function gets no names, so its columns are as they would be read without any."""
+        expected = self.expected_columns()
+        if not isinstance(rows, ClassRows) or expected in (None, rows.classes):
+            return rows.scores.values
+        return rows.scores.values[:, positions(expected or [], rows.classes)]
+
+    def expected_columns(self) -> list[Label] | None:
+        """The classes of the columns, in the order that a matrix without names would have."""
+        columns, options = self.problem.scores.columns, self.problem.options
+        if columns is None or options.has_first_rules:
+            return columns
+        listed = options.source.classes or options.labels or self.observations.one_hot_classes
+        scored = set(columns)
+        return [label for label in listed if label in scored] if listed else sorted(columns)
 
     def true_classes(self) -> Coded:
         """Each row's true class."""

@@ -3,8 +3,9 @@
 import math
 import re
 import unicodedata
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from itertools import product, takewhile
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,6 +13,8 @@ from .._messages import Advice, AmbiguousInputError, say
 from .._typing import Array, Data, Label
 from .containers import column_names, is_from
 from .errors import listing
+
+Name = TypeVar("Name")
 
 # In standard errors. A useless model named "seed_0" seldom favours class 0 by as much.
 _CLEARLY_HIGHER = 2.0
@@ -28,7 +31,9 @@ def spelling(label: Hashable) -> str:
 
 
 def are_positions(names: Sequence[Hashable]) -> bool:
-    """Whether columns have only the numbers that pandas gives them by default."""
+    """Whether columns have only the names that pandas or polars gives them by default."""
+    if names and names[0] == "column_0":
+        return list(names) == [f"column_{at}" for at in range(len(names))]
     return list(names) == list(range(len(names)))
 
 
@@ -68,9 +73,28 @@ def _unseen_class(text: str, example: Label) -> Label | None:
     return type(example)(number) if number in (0, 1) or not isinstance(example, int) else number
 
 
-def named_classes(names: Sequence[str], seen: Sequence[Label], name: str) -> list[Label] | None:
-    """As `classes_of_columns`, but refuse names that fit in part, against the sorted order."""
-    if (classes := classes_of_columns(names, seen)) is not None or len(names) != len(seen):
+def named_classes(
+    names: Sequence[str], seen: Sequence[Label], name: str, *, are_distributions: bool = True
+) -> list[Label] | None:
+    """As `classes_of_columns`, where no other reading is as likely.
+
+    A column that names no true class could be an id or a fold, unless the rows sum to 1 with it.
+    """
+    classes = classes_of_columns(names, seen)
+    if len(names) != len(seen):
+        if isinstance(seen[0], str):
+            return classes if are_distributions else None
+        return classes if seen[0] == 0 or not _count_places(names) else None
+    if classes is not None and classes != list(seen) and _count_places(names):
+        raise AmbiguousInputError(
+            say(
+                "The columns of {} are numbered in order, but the classes sort as {}; list the "
+                "class of each column, in their order, in {labels}, and pass them without names.",
+                name,
+                listing(seen),
+            )
+        )
+    if classes is not None:
         return classes
     words = [fold(label) for label in seen if isinstance(label, str)]
     known = set(words)
@@ -113,11 +137,36 @@ def in_order_of(names: Sequence[Hashable] | None, table: Data) -> Data:
     """A table with its columns in the order of `names`, if it has those. Anything else as it is."""
     if names is None or (own := column_names(table)) is None:
         return table
-    if (order := order_by_name(list(map(str, names)), list(map(str, own)))) is None:
+    wanted, texts = list(map(str, names)), list(map(str, own))
+    if (order := order_by_name(wanted, texts)) is None:
         return table
+    are_same = set(wanted) == set(texts)
+    if not are_same and (are_positions(names) or are_positions(own)):
+        return table
+    if are_positions(own) or (not are_same and _count_places(texts)):
+        raise AmbiguousInputError(
+            say(
+                "The columns {} could pair with {} by their numbers or by position; give both the "
+                "same names{}.",
+                listing(texts),
+                listing(wanted),
+                Advice(", or for positions, use .to_numpy()"),
+            )
+        )
     if is_from(table, "pyarrow", "Table", "RecordBatch"):
         return table.select(order)
     return table.iloc[:, order] if is_from(table, "pandas", "DataFrame") else table[:, order]
+
+
+def in_one_order(models: Mapping[Name, Data], names: list[str] | None = None) -> dict[Name, Data]:
+    """With named columns in the order of `names`, or else of the first table that has any."""
+    names = names or next(filter(None, map(chosen_names, models.values())), None)
+    return {name: in_order_of(names, given) for name, given in models.items()}
+
+
+def _count_places(names: Sequence[str]) -> bool:
+    """Whether they are p0, p1 and so on, as a prefix on the default names makes them."""
+    return _stems(names) == [str(at) for at in range(len(names))]
 
 
 def _stems(names: Sequence[str]) -> list[str]:

@@ -208,10 +208,15 @@ def are_like_tags(y_true: Data, y_pred: Data) -> bool:
     kinds = set(map(type, (*true, *predicted)))
     if any(issubclass(kind, (Set, Mapping, str)) or not issubclass(kind, Sized) for kind in kinds):
         return False
-    if list(map(len, true)) != list(map(len, predicted)):
-        return False
-    rows = (list(map(str, row.tolist() if hasattr(row, "tolist") else row)) for row in true)
-    return any(len(set(row)) < len(row) or str(PADDING) in row for row in rows)
+    n_alike = sum(len(own) == len(other) for own, other in zip(true, predicted))
+    if n_alike < len(true):  # a tagger may cut a long sequence short
+        return 2 * n_alike >= len(true) and _repeat_labels(true) and _repeat_labels(predicted)
+    return _repeat_labels(true)
+
+
+def _repeat_labels(rows: Array | Sequence[Data]) -> bool:
+    texts = (list(map(str, row.tolist() if hasattr(row, "tolist") else row)) for row in rows)
+    return any(len(set(row)) < len(row) or str(PADDING) in row for row in texts)
 
 
 def refuse_padded_lists(classes: list[Label]) -> None:

@@ -34,6 +34,7 @@ _KEEP_ORDER = {
     "_rolling": {"RollingReduction"},
     "io.io": {"IO"},
 }
+_DRAWING = {"_expr": {"Sample"}}  # by partition, but in a random order
 # These shuffle unless the divisions are known, or there is one partition.
 _ALIGNING = {"_expr": {"MaybeAlignPartitions"}}
 _BY_PARTITION = {"_expr": {"Blockwise", "MaybeAlignPartitions"}}
@@ -97,7 +98,7 @@ def _in_query(query: Any) -> Iterator[tuple[str, str]]:
 def _keeps_order(step: Any) -> bool:
     if _is_among(step, _ALIGNING):
         return bool(step.known_divisions or step.npartitions == 1)
-    return _is_among(step, _KEEP_ORDER)
+    return _is_among(step, _KEEP_ORDER) and not _is_among(step, _DRAWING)
 
 
 def _is_among(step: Any, listed: dict[str, set[str]]) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._messages import Advice, AmbiguousInputError, say
 from .._typing import Data
-from .column_names import in_order_of, order_by_name
+from .column_names import in_order_of
 from .containers import column_names, is_from, is_sparse
 from .lazy import computed
 
@@ -42,6 +42,10 @@ def check_row_keys(arguments: Sequence[Named], *, are_queries: bool = False) -> 
         first, _, keys = keyed[0]
         if len(keys) != len(other_keys) or _are_equal(keys, other_keys):
             continue
+        if is_reordering(*(list(getattr(own, "names", ())) for own in (keys, other_keys))):
+            other_keys = other_keys.reorder_levels(keys.names)
+            if _are_equal(keys, other_keys):
+                continue
         if not are_queries:
             keys, other_keys = _without_groups(keys, other_keys), _without_groups(other_keys, keys)
             if _are_equal(keys, other_keys):
@@ -76,8 +80,7 @@ def check_columns_in_step(first: Named, other: Named) -> None:
     """Refuse two tables that name the same columns in different orders."""
     if type(first[1]) in _WITHOUT_NAMES or type(other[1]) in _WITHOUT_NAMES:
         return
-    names, others = column_names(first[1]), column_names(other[1])
-    if names and others and order_by_name(list(map(str, names)), list(map(str, others))):
+    if in_order_of(column_names(first[1]), other[1]) is not other[1]:
         raise AmbiguousInputError(
             say(
                 "The columns of {} and of {} have the same names in another order; select them in "

@@ -90,7 +90,7 @@ def _padding(problem: Problem, facts: Facts) -> Iterator[str]:
                 truth.name,
                 ignore_label=PADDING,
             )
-    elif problem.has_one_label:
+    if problem.has_one_label:
         if doubt := padding_doubt(options, facts):
             yield doubt
     elif problem.task == "regression" and prediction and prediction.is_within_unit:

@@ -27,7 +27,7 @@ from .options import Options
 from .padding import under_conventions
 from .tasks import DEFAULT_DEPTH, implies_classes, may_rank_classes, task_without_data
 
-_LEAST_BATCH = 8
+_LEAST_BATCH, _LEAST_LISTED_BATCH = 8, 16  # a small matrix is typed as lists
 _SPREADS = 5  # standard deviations of a chi-squared statistic
 
 
@@ -97,7 +97,8 @@ def _are_like_batches(true: Argument) -> bool:
     """Labels and outputs differ in their means, and the places within a batch only by chance."""
     if true.container != "nested" or not isinstance(true.given, (list, tuple)):
         return False
-    if not hasattr(true.given[0], "shape") or true.width < _LEAST_BATCH or not true.is_numeric:
+    least = _LEAST_BATCH if hasattr(true.given[0], "shape") else _LEAST_LISTED_BATCH
+    if true.width < least or not true.is_numeric:
         return False
     with np.errstate(all="ignore"):
         by_chance = true.numbers.var() / true.n_rows * (1 + _SPREADS * (2 / true.width) ** 0.5)
@@ -113,15 +114,18 @@ def _of_score_matrix(
     if truth.is_one_hot and leaves_one_hot_open(options):
         marks = predicted.numbers >= (0 if options.input == "logit" else 0.5)
         return shown._replace(is_one_hot=bool((marks.sum(axis=1) == 1).all()))
-    if truth.classes is None or options.input in ("score", "label"):
+    if truth.classes is None or options.input == "label":
         return shown
-    if options.input == "logit":
-        is_asked = shown.is_within_unit
+    # The sums tell a column of an absent class from one that holds no scores.
+    may_have_more = not truth.is_numeric and shown.width > len(truth.classes)
+    if options.input in ("logit", "score"):
+        is_asked = options.input == "logit" and shown.is_within_unit
     elif any(map(_needs_distributions, demands.metrics.values())):
         predicted.scores.require_probabilities()
         return shown
     else:
         is_asked = shown.width == 2 or demands.scores or demands.amounts or not demands.metrics
+    is_asked = is_asked or may_have_more
     return shown._replace(row_sums=predicted.scores.row_sums) if is_asked else shown
 
 

@@ -12,7 +12,8 @@ from .facts import Facts
 from .options import Options
 
 _VOID = (255, 65535)  # the highest code of a mask's type marks its unlabelled pixels
-_HIGHEST_CODE_BESIDE_VOID = 200
+_USUAL = {*_VOID, -1, PADDING, -999, -9999}  # so that several in one truth are no scale
+_HIGHEST_CODE_BESIDE_VOID, _HIGHEST_OF_FEW_CODES = 200, 50
 
 
 def may_be_padded(options: Options) -> bool:
@@ -64,8 +65,8 @@ def padding_doubt(options: Options, facts: Facts) -> str | None:
         return None
     if facts.truth.n_axes:  # elements are padded, often on both sides
         is_class = is_scale(facts.truth.classes) and suspect in (prediction.classes or ())
-    elif is_scale(facts.truth.classes):
-        is_class = True
+    elif is_scale(facts.truth.classes):  # unless a binary model meets rows without a label
+        is_class = list(prediction.classes or ()) != [0, 1] or len(facts.truth.classes) > 3
     elif prediction.width:  # a classifier has a column for each class that it knows
         is_of_classifier = prediction.is_within_unit or options.input == "score"
         is_class = is_of_classifier and prediction.width == len(facts.truth.classes)
@@ -89,9 +90,13 @@ def _suspect(options: Options, facts: Facts) -> Label | None:
         return None
     if holds_padding(classes.sorted()):
         return PADDING
-    suspect = classes.lowest if classes.lowest < 0 else classes.highest
-    others = [label for label in classes if label != suspect]
+    codes = [label for label in classes if not (label < 0 or label in _VOID)]
+    odd = [label for label in classes if label < 0 or label in _VOID]
     # 0 and 255 alone are the two classes of a binary mask, as -1 and 1 are of a margin.
-    are_codes = len(others) > 1 and not others[0] < 0 and others[-1] < 2 * len(others)
-    is_apart = others[0] == 0 if suspect < 0 else others[-1] < _HIGHEST_CODE_BESIDE_VOID
-    return suspect if are_codes and is_apart else None
+    if len(codes) < 2 or (len(odd) > 1 and not set(odd) <= _USUAL):
+        return None
+    are_dense = codes[-1] < 2 * len(codes)
+    if odd[-1] in _VOID:  # among a few rows of 256 classes, the others may happen to be low
+        are_low = are_dense or (facts.is_complete and codes[-1] < _HIGHEST_OF_FEW_CODES)
+        return odd[-1] if are_low and codes[-1] < _HIGHEST_CODE_BESIDE_VOID else None
+    return odd[0] if are_dense and codes[0] < 2 else None

@@ -53,9 +53,12 @@ def _columns(
     if listed is None and not options.has_first_rules:
         if prediction.columns is not None:
             # Until all have come, p1, p2 and p3 could be of the classes 0, 1 and 2.
-            if facts.truth.is_numeric and len(seen) < width and not facts.is_complete:
+            if len(seen) < width and not facts.is_complete:
                 return None
-            listed = named_classes(prediction.columns, seen.sorted(), prediction.name)
+            is_whole = prediction.row_sums != "free"
+            listed = named_classes(
+                prediction.columns, seen.sorted(), prediction.name, are_distributions=is_whole
+            )
         if listed is None and options.input == "logit":
             listed = _codes_of_logits(facts.truth, prediction)
     elif listed is not None and not options.has_first_rules:

@@ -6,11 +6,18 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 
 from .._core.scores import LinkedScores, Scores
-from .._engine.classification import Classification
+from .._engine.classification import Classification, OneLabel
 from .._engine.run import read
 from .._engine.tasks import Task
 from .._inputs.classes import codes_among
-from .._inputs.column_names import chosen_names, classes_of_columns, fold, order_by_name
+from .._inputs.column_names import (
+    chosen_names,
+    classes_of_columns,
+    fold,
+    in_order_of,
+    order_by_name,
+)
+from .._inputs.containers import column_names
 from .._inputs.errors import listing
 from .._inputs.labels import positions
 from .._inputs.numbers import as_numbers
@@ -139,9 +146,26 @@ def read_scores(
     as_score_kind(options.input, verb)
     source = Source(has_one_label=has_one_label, has_scores=True)
     options, names = dataclasses.replace(options, source=source), ("y_true", scores[0])
-    task = read(y_true, scores[1], sample_weight, options, demands_of_verb(verb), names)
+    demands = demands_of_verb(verb)
+    task = read(y_true, scores[1], sample_weight, options, demands, names)
+    if (table := in_class_order(task)) is not None:
+        task = read(y_true, table, sample_weight, options, demands, names)
     assert isinstance(task, Classification)
     return task
+
+
+def in_class_order(task: Task) -> Data:
+    """The named scores in the order that a bare matrix would have, unless they are in it.
+
+    A fit returns bare matrices, which the verbs must be able to read.
+    """
+    if not isinstance(task, OneLabel) or task.observations.one_hot_classes:
+        return None
+    table, own = task.observations.given[1][1], task.problem.scores.columns
+    expected, names = task.expected_columns(), column_names(table)
+    if not (own and expected and names) or own == expected:
+        return None
+    return in_order_of([names[at] for at in positions(expected, own)], table)
 
 
 def scored_classes(problem: Problem) -> list[Label]:

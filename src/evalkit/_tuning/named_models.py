@@ -1,11 +1,11 @@
 """Several models' predictions by name, when fitting and again when predicting."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeVar
 
 from .._engine.tasks import Task
-from .._inputs.column_names import chosen_names, in_order_of
+from .._inputs.column_names import in_one_order
 from .._inputs.errors import ArgumentError, listing
 from .._inputs.labels import positions
 from .._inputs.numbers import as_numbers
@@ -13,9 +13,8 @@ from .._inputs.pairing import check_models_in_step
 from .._inputs.tables import named_columns
 from .._problem.options import Options
 from .._typing import Data
-from .class_columns import scored_classes
+from .class_columns import in_class_order, scored_classes
 
-Name = TypeVar("Name")
 Read = TypeVar("Read", bound=Task)
 
 
@@ -43,17 +42,13 @@ def as_models(predictions: Data) -> dict[str, Data]:
     return models
 
 
-def in_one_order(models: Mapping[Name, Data], names: list[str] | None = None) -> dict[Name, Data]:
-    """With named columns in the order of `names`, or else of the first table that has any."""
-    names = names or next(filter(None, map(chosen_names, models.values())), None)
-    return {name: in_order_of(names, given) for name, given in models.items()}
-
-
 def read_alike(
     models: dict[str, Data], options: Options, read: Callable[[str, Data, Options], Read]
 ) -> list[Read]:
-    """Read each model, with its scores of classes in the order in which the first has them."""
+    """Read each model, with its scores of classes all in one order."""
     tasks = [read(argument(name), given, options) for name, given in models.items()]
+    if (table := in_class_order(tasks[0])) is not None:
+        tasks[0] = read(argument(next(iter(models))), table, options)
     classes = scored_classes(tasks[0].problem)
     for at, (name, given) in enumerate(models.items()):
         own = tasks[at].problem.scores.columns

@@ -7,6 +7,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from ..._core.arithmetic import ignoring_underflow
+from ..._inputs.column_names import in_one_order
 from ..._inputs.lazy import computed
 from ..._inputs.numbers import as_numbers, checked_range
 from ..._inputs.weights import check_length
@@ -16,7 +17,7 @@ from ..._storage.plain import Reader
 from ..._typing import Array, Data
 from ..class_columns import Columns, ScoreKind, as_scores, read_columns, read_kind
 from ..fitted import Fitted, read_fitted
-from ..named_models import argument, in_one_order, same_models
+from ..named_models import argument, same_models
 from .mixture import weighted_mean
 
 

@@ -108,7 +108,8 @@ class Calibrator(Fitted):
         Parameters
         ----------
         y_proba : array-like of shape (n_rows,) or (n_rows, n_classes)
-            The positive class's values, or every class's in the order of the fit. They are
+            The positive class's values, or every class's: named, or in the order of `labels`
+            or else sorted. They are
             probabilities, scores or logits, as the fit's `input` says.
 
         Returns
