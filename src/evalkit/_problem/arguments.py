@@ -77,7 +77,7 @@ class Argument:
         """Coded labels, or indicators."""
         return as_targets(self.given if self.container == "sparse" else self.column, self.name)
 
-    @property
+    @cached_property
     def coded(self) -> Coded:
         """The labels of a single column."""
         assert isinstance(self.targets, Coded)

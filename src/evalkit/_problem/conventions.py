@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._inputs.classes import holds_padding
+from .._inputs.classes import PADDING, holds_padding
 from .._inputs.indicators import non_indicators
 from .._inputs.pairing import NAMES
 from .._typing import Array, Data
@@ -67,7 +67,9 @@ def _has_dicts(y_true: Data, name: str) -> bool:
 
 def _is_padded(seen: Observations, options: Options, demands: Demands) -> bool:
     true, predicted = seen.true, seen.predicted
-    if not true.is_numeric or true.has_fractions or not holds_padding(true.coded.classes):
+    if not true.is_numeric or true.has_fractions or true.coded.classes[0] != PADDING:
+        return False
+    if not holds_padding(true.coded.classes):
         return False
     if not may_be_padded(options) or predicted.container not in ("array", "nested"):
         return False

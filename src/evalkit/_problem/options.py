@@ -92,18 +92,18 @@ class Options:
         known = self.listed_classes or self.source.classes
         return None if known is None else ClassSet(sorted(known))
 
-    @property
+    @cached_property
     def has_scores(self) -> bool:
         """Whether the predictions were declared to be scores of some kind."""
         is_declared = self.input is not None and self.input != "label"
         return is_declared or self.threshold is not None or self.source.has_scores
 
-    @property
+    @cached_property
     def is_composite(self) -> bool:
         """Whether each row was declared to hold many cases."""
         return self.task in COMPOSITE_ROWS
 
-    @property
+    @cached_property
     def has_one_label(self) -> bool:
         """Whether each row was declared to have one label."""
         return self.task in ("binary", "multiclass") or bool(self.source.has_one_label)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from .._caching import cached_property
 from .._core.finish import Plan
 from .._inputs.numbers import is_real
 from .._messages import say
@@ -60,19 +61,19 @@ class Problem:
     of_elements: "Problem | None" = None  # of masks or sequences, as rows with one label each
     may_be_one_image: bool = False  # whose lines would then not be independent rows
 
-    @property
+    @cached_property
     def metrics(self) -> dict[str, Metric]:
         """The metrics by their keys: those that were named, or else the task's default set."""
         return self.demands.metrics
 
-    @property
+    @cached_property
     def pos_label(self) -> Label | None:
         """The positive class of binary data, where it has one."""
         if self.of_elements is not None:
             return self.of_elements.pos_label
         return self.scores.positive if self.task == "binary" else None
 
-    @property
+    @cached_property
     def has_one_label(self) -> bool:
         """Whether each row has one class."""
         return self.task in ("binary", "multiclass")

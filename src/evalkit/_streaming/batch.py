@@ -18,7 +18,6 @@ from .._problem.facts import Facts
 from .._problem.gathering import facts_of, shapes_of
 from .._problem.observations import Observations, observe
 from .._problem.observing_composite import observe_composite
-from .._problem.tasks import task_without_data
 from .._typing import Data, Label
 from .settings import Settings
 from .side_columns import SideColumns
@@ -136,9 +135,7 @@ def read_batch(
         query_names, queries = observations.read_queries(given.query, before.query)
         observations = observations.by_query(queries)
     true, predicted = observations.true, observations.predicted
-    are_queries = (
-        true.container == "keyed" or task_without_data(options, settings.demands) == "ranking"
-    )
+    are_queries = true.container == "keyed" or settings.is_ranking
     observations.check_pairing(are_queries=are_queries)
     if not observations.n_rows:
         return Batch(observations)
@@ -150,19 +147,15 @@ def read_batch(
         groups = in_sorted_order(groups)
     if given.clusters is not None:
         clusters = observations.groups(given.clusters, "clusters", are_queries=are_queries).keys
-    if "keyed" in (true.container, predicted.container) and _may_be_ranking(settings):
+    if "keyed" in (true.container, predicted.container) and (
+        settings.is_ranking or not settings.metrics
+    ):
         actual, ranked, _ = align_by_key(true.given, predicted.given, None)
         observations.true, observations.predicted = (
             Argument(actual, true.name),
             Argument(ranked, predicted.name),
         )
     return Batch(observations, groups, clusters, names, query_names, facts)
-
-
-def _may_be_ranking(settings: Settings) -> bool:
-    return (
-        not settings.metrics or task_without_data(settings.options, settings.demands) == "ranking"
-    )
 
 
 def facts_of_batch(batch: Batch, settings: Settings) -> Facts:

@@ -49,6 +49,7 @@ class Settings:
                 )
         self.bins: Bins | None = None if bins is None else as_bins(bins)
         task = task_without_data(options, demands)
+        self.is_ranking = task == "ranking"
         if task == "ranking" and may_rank_classes(options, demands):
             task = None if implies_classes(options, demands) else task
         if task is not None:

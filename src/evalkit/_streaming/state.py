@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
+
 from .._inputs.errors import listing
 from .._messages import AmbiguousInputError, say
 from .._problem.facts import Facts
@@ -74,7 +76,9 @@ class State(NamedTuple):
         """With one more batch."""
         if is_empty(given):
             return self
-        given = in_first_order(unsqueezed(given, self.facts), self.facts, self.settings)
+        given = unsqueezed(given, self.facts)
+        if type(given.y_pred) is not np.ndarray:
+            given = in_first_order(given, self.facts, self.settings)
         batch = read_batch(given, self.settings, self.side, self.facts)
         if not batch.observations.n_rows:
             return self._replace(n_ignored=self.n_ignored + batch.observations.n_ignored)

@@ -1,7 +1,7 @@
 """Areas under the ROC and precision-recall curves."""
 
 import math
-from typing import Literal, TypeAlias, get_args
+from typing import Final, Literal, TypeAlias, get_args
 
 import numpy as np
 
@@ -153,6 +153,11 @@ def _roc_auc_plan(
     )
 
 
+# Making the plan would be a tenth of a small call.
+_USUAL_OPTIONS: Final = ("macro", None, "raise", "warn")
+_USUAL_PLAN = _roc_auc_plan(*_USUAL_OPTIONS)
+
+
 def _check_multiclass_options(average: AreaAverage, limit: float, multi_class: MultiClass) -> None:
     if limit < 1:
         raise ValueError("max_fpr is for binary or multilabel data; leave it out for multiclass.")
@@ -261,7 +266,8 @@ def roc_auc_score(
     >>> ek.roc_auc_score([0, 0, 1, 1], [0.1, 0.6, 0.6, 0.9])
     0.875
     """
-    plan = _roc_auc_plan(average, max_fpr, multi_class, zero_division)
+    options = average, max_fpr, multi_class, zero_division
+    plan = _USUAL_PLAN if options == _USUAL_OPTIONS else _roc_auc_plan(*options)
     return plan.run(
         score_rows(
             y_true, y_score, sample_weight, pos_label=pos_label, labels=labels, guess="always"
