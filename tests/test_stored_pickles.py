@@ -12,7 +12,7 @@ from sklearn.metrics import log_loss
 import evalkit as ek
 from evalkit._storage.addresses import ADDRESSES
 
-STORED = Path(__file__).parent / "stored" / "training" / "format-1.pickle"
+STORED = Path(__file__).parent / "stored" / "training"
 
 
 def storable():
@@ -32,9 +32,11 @@ def storable():
     }
 
 
-@pytest.mark.parametrize("source", ["now", "stored"])
+@pytest.mark.parametrize("source", ["now", "format-1.pickle", "format-2.pickle"])
 def test_it_opens_whole(source):
-    stored = pickle.loads(pickle.dumps(storable()) if source == "now" else STORED.read_bytes())
+    stored = pickle.loads(
+        pickle.dumps(storable()) if source == "now" else (STORED / source).read_bytes()
+    )
     validated, (finding,) = stored["validated"], stored["leakage"].findings
     assert (validated.pooled["mae"], validated.folds[2]["mae"], validated.std["mae"]) == (
         0.5,
@@ -51,7 +53,7 @@ def test_it_opens_whole(source):
     assert repr(stored["objectives"]) == "[Fair(c=2.0), PseudoHuber(), Logistic()]"
 
 
-@pytest.mark.parametrize("path", sorted(STORED.parent.glob("scorers-*")), ids=lambda p: p.name)
+@pytest.mark.parametrize("path", sorted(STORED.glob("scorers-*")), ids=lambda p: p.name)
 @pytest.mark.newest_oracle
 def test_a_whole_scorer_opens(path):
     X, y = np.arange(8.0)[:, None], np.array([0, 0, 1, 0, 1, 0, 1, 1])
