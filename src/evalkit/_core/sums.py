@@ -111,12 +111,14 @@ class CoMoments(NamedTuple):
 class KeyedSums(NamedTuple):
     """`Sums` for each key, along the last axis. `key` is its code; padding has no weight.
 
-    `times` is how often a resample has taken the key's rows, on average.
+    `times` is how often a resample has taken the key's rows, on average. `n_rows` is how many
+    it has in the data, with those of zero weight.
     """
 
     key: Array
     sums: Sums
     times: Array
+    n_rows: Numbers = 1.0
 
 
 class Largest(NamedTuple):

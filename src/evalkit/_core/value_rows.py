@@ -81,7 +81,10 @@ class ValueRows:
                 self.sums(loss)  # for its checks
                 terms[weight == 0] = 0
             sums = Sums(sum_by(keys.codes, weight, size), sum_by(keys.codes, terms * weight, size))
-        return KeyedSums(np.arange(size), sums, np.ones(size))
+        n_rows = sums.weight
+        if self.weights.values is not None:
+            n_rows = np.bincount(keys.codes, minlength=size)
+        return KeyedSums(np.arange(size), sums, np.ones(size), n_rows)
 
     def ranked(self) -> RankedValues:
         """Sorted, for a caller that has checked the rows. Integers keep all their digits."""
