@@ -61,7 +61,8 @@ class ValueParts:
         weight, summed, n_taken = (
             sum_by(number, values, key.shape[-1]) for values in (draw.weights, terms, draw.counts)
         )
-        return KeyedSums(key, Sums(weight, summed), ratio(n_taken, n_rows))
+        n_given = n_rows + bundle.whole.n_left_out(keys, bundle.groups, key)
+        return KeyedSums(key, Sums(weight, summed), ratio(n_taken, n_rows), n_given)
 
     def ranked(self) -> RankedValues:
         """Each group sorted."""
