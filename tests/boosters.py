@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import lightgbm
 import numpy as np
+import pytest
 import xgboost
 
 import evalkit as ek
@@ -121,3 +122,9 @@ def sample(task, weighted=False):
         y = np.digitize(y, [0.5] if task == "binary" else [-0.5, 0.7])
     w = rng.uniform(0.2, 3, 1200).astype(np.float32)
     return [(X[part], y[part], w[part] if weighted else None) for part in np.s_[:700, 700:]]
+
+
+def catboost_model(name, **options):
+    """A small CatBoost model that writes no catboost_info folder. Skips the test without it."""
+    quiet = {"iterations": 8, "verbose": 0, "thread_count": 1, "allow_writing_files": False}
+    return getattr(pytest.importorskip("catboost"), name)(**quiet | options)
