@@ -5,11 +5,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from ._core.scores import Scores
+from ._core.scores import LinkedScores, Scores
 from ._inputs.errors import listing
+from ._inputs.labels import as_labels
 from ._inputs.numbers import as_number, is_real_type
 from ._messages import AmbiguousInputError, say
-from ._models import DECISIONS, PREDICTIONS, PROBABILITIES, Model, kind_of
+from ._models import (
+    DECISIONS,
+    PREDICTIONS,
+    PROBABILITIES,
+    Model,
+    is_of_library,
+    kind_of,
+    layers_of,
+    objective_of,
+)
 from ._problem.class_set import ClassSet
 from ._problem.demands import Demands
 from ._problem.facts import Facts, Shown
@@ -18,6 +28,8 @@ from ._problem.padding import padding_doubt
 from ._registry import Metric
 from ._typing import Array, Data, Label
 from ._warnings import warn_ambiguous
+
+_BEST = "best_estimator_"  # where a search keeps the model whose output it hands on
 
 
 def method_for(
@@ -126,6 +138,39 @@ def refuse_padding(classes: Sequence[Label], options: Options, name: str) -> Non
                 seen.lowest if as_number(seen.lowest) < 0 else seen.highest,
             )
         ) from None
+
+
+def gives_margins(model: Model) -> bool:
+    """Whether it ends in a booster of classes that gives margins in place of probabilities."""
+    *_, last = layers_of(model, [_BEST])
+    objective = objective_of(last)
+    if is_of_library(last, "xgboost", "XGBClassifier"):  # which links a custom objective itself
+        return bool(objective == "binary:logitraw")
+    if is_of_library(last, "lightgbm", "LGBMClassifier"):
+        return callable(objective)
+    return is_of_library(objective, "evalkit", "Logistic")
+
+
+def outputs_of_margins(model: Model, X: Data, classes: list[Label]) -> dict[str, Array]:
+    """What each of a classifier's methods would give, for a model that `gives_margins`."""
+    *wrappers, last = layers_of(model, [_BEST])
+    # A search hands no keyword on to predict, nor does a pipeline that routes metadata.
+    for wrapper in wrappers:
+        for _, step in getattr(wrapper, "steps", [])[:-1]:
+            X = step.transform(X) if hasattr(step, "transform") else X
+    keyword = "raw_score" if is_of_library(last, "lightgbm", "LGBMModel") else "output_margin"
+    margins = last.predict(X, **{keyword: True})
+    codes = margins.argmax(axis=1) if margins.ndim > 1 else (margins > 0).astype(np.intp)
+    return {
+        PREDICTIONS: as_labels(classes, codes),
+        PROBABILITIES: linked(margins),
+        DECISIONS: margins,
+    }
+
+
+def linked(margins: Array, *, is_softmax: bool = True) -> Array:
+    """A classifier's probabilities from its margins, by the sigmoid or the softmax."""
+    return LinkedScores(margins, "the margins", is_softmax=is_softmax and margins.ndim == 2).values
 
 
 def one_matrix(output: Data, classes: Data) -> Data:

@@ -13,6 +13,8 @@ PROBABILITIES, DECISIONS, PREDICTIONS = "predict_proba", "decision_function", "p
 
 # Where scikit-learn's searches, stacks, selectors and wrappers keep the model that decides.
 _INNER_MODELS = ("best_estimator_", "final_estimator_", "estimator_")
+# Other names of LightGBM's objective, each of which overrides that one.
+_OBJECTIVE_NAMES = ("objective_type", "app", "application", "loss")
 
 
 def tags_of(model: Model) -> Data:
@@ -30,6 +32,12 @@ def kind_of(model: Model) -> str | None:
     if kind is None and (hasattr(model, PROBABILITIES) or hasattr(model, DECISIONS)):
         return "classifier"
     return None if kind is None else str(kind)
+
+
+def classes_of(model: Model) -> Data:
+    """The classes that a fitted model knows, or None. CatBoost's regressors have an empty array."""
+    classes = getattr(model, "classes_", None)
+    return None if classes is None or not len(classes) else classes
 
 
 def layers_of(model: Model, attributes: Sequence[str] = _INNER_MODELS) -> Iterator[Model]:
@@ -75,6 +83,14 @@ def is_of_library(model: Model, library: str, name: str) -> bool:
     return any(
         base.__module__.startswith(f"{library}.") and base.__name__ == name for base in bases
     )
+
+
+def objective_of(model: Model) -> Data:
+    """The objective that a LightGBM or XGBoost estimator was given, under whichever name."""
+    if is_of_library(model, "lightgbm", "LGBMModel"):
+        given = model.get_params()
+        return next((given[name] for name in _OBJECTIVE_NAMES if name in given), model.objective)
+    return model.objective if is_of_library(model, "xgboost", "XGBModel") else None
 
 
 def routes_metadata() -> bool:

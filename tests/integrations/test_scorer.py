@@ -1,13 +1,19 @@
 import pickle
 import sys
+from functools import partial
 
+import lightgbm
 import numpy as np
 import pytest
 import sklearn
+import xgboost
+from scipy.special import expit, softmax
 from sklearn import datasets
 from sklearn import metrics as sk
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV, TunedThresholdClassifierCV, cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import evalkit as ek
@@ -115,6 +121,69 @@ def test_a_stored_scorer_cannot_see_the_model_and_needs_a_lacking_class_named():
     model, ones = LogisticRegression().fit(X, Y + 1), Y == 0
     with pytest.raises(ValueError, match="labels="):
         scorer("log_loss")._plain(model, X[ones], Y[ones] + 1)
+
+
+SMALL = {"n_estimators": 8, "n_jobs": 1}
+OURS = ek.objectives.Logistic()
+
+
+@pytest.mark.parametrize(
+    ("model", "y"),
+    [
+        (lightgbm.LGBMClassifier(objective=OURS, verbose=-1, **SMALL), NAMES),
+        (lightgbm.LGBMClassifier(application=OURS, verbose=-1, **SMALL), Y + 1),
+        (lightgbm.LGBMRegressor(objective=OURS, verbose=-1, **SMALL), Y),
+        (xgboost.XGBClassifier(objective=OURS, **SMALL), Y),
+        (xgboost.XGBClassifier(objective="binary:logitraw", **SMALL), Y),
+        (xgboost.XGBRegressor(objective=OURS, **SMALL), Y),
+    ],
+    ids=lambda value: type(value).__name__,
+)
+@pytest.mark.parametrize("is_wrapped", [False, True])
+@pytest.mark.filterwarnings("ignore:Found 'application' in params")
+def test_margins_are_scored_as_probabilities(model, y, is_wrapped):
+    fitted, features = model.fit(X, y), X
+    if is_wrapped:
+        piped = make_pipeline(StandardScaler(), model)
+        fitted = GridSearchCV(piped, {}, scoring=scorer("log_loss"), cv=2, error_score="raise")
+        scaler, model = fitted.fit(X, y).best_estimator_
+        features = scaler.transform(X)
+    raw = "raw_score" if isinstance(model, lightgbm.LGBMModel) else "output_margin"
+    p, first = expit(model.predict(features, **{raw: True})), min(y.tolist())
+    assert scorer("log_loss")(fitted, X, y) == pytest.approx(-sk.log_loss(Y, p))
+    assert scorer("auc")(fitted, X, y) == pytest.approx(sk.roc_auc_score(Y, p))
+    f1 = sk.f1_score(Y, p > 0.5, pos_label=0)
+    assert scorer("f1", pos_label=first)(fitted, X, y) == pytest.approx(f1)
+
+
+def test_margins_of_many_classes_go_through_the_softmax():
+    def objective(y, margins):
+        p = softmax(margins, axis=1)
+        return p - np.eye(3)[y.astype(int)], p * (1 - p)
+
+    model = lightgbm.LGBMClassifier(objective=objective, verbose=-1, **SMALL).fit(X3, Y3 + 1)
+    p = softmax(model.predict(X3, raw_score=True), axis=1)
+    assert scorer("log_loss")(model, X3, Y3 + 1) == pytest.approx(-sk.log_loss(Y3, p))
+    assert scorer("accuracy")(model, X3, Y3 + 1) == pytest.approx(np.mean(p.argmax(axis=1) == Y3))
+
+
+@pytest.mark.parametrize("make", [ek.metric, ek.row_metric])
+@pytest.mark.parametrize("container", [np.asarray, list])
+def test_an_option_for_each_row_is_refused_on_some_of_them(make, container):
+    def missed(y, p, price):
+        costs = np.asarray(price) * (y != p)
+        return costs.mean() if make is ek.metric else costs
+
+    own = make(
+        partial(missed, price=container(WEIGHT)),
+        needs="label",
+        greater_is_better=False,
+        name="lost",
+    )
+    model = LogisticRegression().fit(X, Y)
+    assert scorer(own)(model, X, Y) == pytest.approx(-missed(Y, model.predict(X), WEIGHT).mean())
+    with pytest.raises(ValueError, match="cross_validate"):
+        cross_val_score(model, X, Y, scoring=scorer(own), error_score="raise")
 
 
 def test_a_missing_scikit_learn_names_the_extra(monkeypatch):

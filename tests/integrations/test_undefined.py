@@ -85,7 +85,7 @@ def test_a_round_with_no_best_threshold():
 
 @undefined
 def test_early_stopping_waits_for_a_round_with_a_value():
-    model = lightgbm.LGBMClassifier(n_estimators=60, learning_rate=0.05, verbose=-1, n_jobs=1)
+    model = lightgbm.LGBMClassifier(n_estimators=300, learning_rate=0.05, verbose=-1, n_jobs=1)
     run = ek.cross_validate(model, X, Y, "mcc", folds=2, early_stopping=2, stop_on="fold")
     assert min(run.best_rounds) > 2
 

@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 import xgboost as xgb
 from sklearn import datasets
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn import metrics as sk
+from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import KFold
 from sklearn.pipeline import make_pipeline
@@ -111,6 +112,7 @@ def test_a_tenth_is_watched_and_nothing_is_fitted_to_it(booster, options):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
+@pytest.mark.filterwarnings("ignore:The y_.* values do not sum to one")  # in single precision
 def test_the_best_round_is_that_of_the_first_metric(booster, kind, y, name):
     weights, train = ROW % 4 + 0.5, IDS > 0
     options = {"folds": [(ROW[train], ROW[~train])], "sample_weight": weights}
@@ -124,7 +126,9 @@ def test_the_best_round_is_that_of_the_first_metric(booster, kind, y, name):
     (best,) = result.best_rounds
     plain = [value_after(n_rounds) for n_rounds in range(1, best + 5)]
     merits = [ek._direction.merit(ek.metric(name), float(own.pooled[name])) for own in plain]
-    assert np.argmax(merits) + 1 == best
+    loss = sk.log_loss if kind == "classifier" else sk.mean_squared_error
+    gains = [-loss(y[~train], own.oof, sample_weight=weights[~train]) for own in plain]
+    assert np.lexsort([gains, merits])[-1] + 1 == best
     np.testing.assert_array_equal(result.oof, plain[best - 1].oof)
 
 
@@ -230,12 +234,17 @@ def test_refusals(model, options, message):
             lgb.LGBMClassifier(boost_from_average=False, verbose=-1, **SETTINGS),
         ),
         (
+            lgb.LGBMClassifier(loss=ek.objectives.Logistic(), verbose=-1, **SETTINGS),
+            lgb.LGBMClassifier(boost_from_average=False, verbose=-1, **SETTINGS),
+        ),
+        (
             xgb.XGBClassifier(objective="binary:logitraw", base_score=0, **SETTINGS),
             xgb.XGBClassifier(base_score=0.5, **SETTINGS),
         ),
     ],
-    ids=CLASSES,
+    ids=["lightgbm", "lightgbm by an alias", "xgboost"],
 )
+@pytest.mark.filterwarnings("ignore:Found 'loss' in params")
 def test_margins_become_probabilities(model, plain, options):
     words, names = np.array(["no", "yes"])[Y], ["log_loss", "f1"]
     found, expected = (
@@ -245,8 +254,96 @@ def test_margins_become_probabilities(model, plain, options):
     assert dict(found.pooled) == pytest.approx(dict(expected.pooled), rel=0.02)
 
 
-def test_it_replaces_a_callback_and_says_when_the_metric_stood_still():
+def test_it_replaces_a_callback():
     model = xgb.XGBClassifier(callbacks=[xgb.callback.EarlyStopping(rounds=2)], **SETTINGS)
-    flat = str(ek.cross_validate(model, X, X[:, 0] > 0, "auc", folds=2, early_stopping=4))
-    assert "auc stood still in 2 folds" in flat
-    assert "stood still" not in str(ek.cross_validate(model, X, Y, "log_loss", early_stopping=4))
+    found, expected = (
+        ek.cross_validate(own, X, Y, "log_loss", folds=2, early_stopping=4)
+        for own in (model, xgb.XGBClassifier(**SETTINGS))
+    )
+    assert found.best_rounds == expected.best_rounds
+
+
+@pytest.mark.parametrize(
+    ("kind", "y", "name"),
+    [
+        ("classifier", np.quantile(AMOUNT, 0.7) < AMOUNT, "f1"),
+        ("classifier", np.array(["b", "a", "c"])[np.digitize(X[:, 0], [-1.2, 1.2])], "macro_f1"),
+        ("regressor", np.digitize(X[:, 0], [-1, 1]) + 1, "qwk"),
+    ],
+    ids=["f1", "macro_f1", "qwk"],
+)
+@pytest.mark.filterwarnings("ignore:.*the rounds ran out")
+def test_the_loss_carries_a_slow_start_past_a_metric_that_stands_still(booster, kind, y, name):
+    def run(n_rounds, **options):
+        model = booster(kind, learning_rate=0.02, n_estimators=n_rounds)
+        return ek.cross_validate(model, X, y, name, folds=[(IDS > 0, IDS == 0)], **options)
+
+    start = run(1).pooled[name]
+    assert run(6).pooled[name] == start
+    stopped = run(80, early_stopping=5, stop_on="fold")
+    assert stopped.best_rounds[0] > 6
+    assert stopped.pooled[name] > start + 0.1
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [("classifier", {"metrics": "auc"}), ("ranker", {"metrics": "mrr@5", "query": ROW // 10})],
+)
+def test_a_perfect_metric_keeps_the_round_of_least_loss_and_asks_for_no_more(
+    booster, kind, options
+):
+    model, y = booster(kind, n_estimators=6, learning_rate=0.05), ROW % 2
+    result = ek.cross_validate(model, np.c_[y, y], y, folds=2, early_stopping=3, **options)
+    assert list(result.best_rounds) == [6, 6]
+
+
+def test_ties_of_several_labels_are_broken_too():
+    y = X[:, :2] > np.quantile(X[:, :2], 0.8, axis=0)
+    model = xgb.XGBClassifier(**SETTINGS | {"learning_rate": 0.02, "n_estimators": 8})
+    with pytest.warns(UserWarning, match="the rounds ran out"):
+        result = ek.cross_validate(model, X, y, "hamming_loss", folds=2, early_stopping=3)
+    assert list(result.best_rounds) == [8, 8]
+
+
+@pytest.mark.parametrize("options", [{}, {"early_stopping": 3}], ids=len)
+def test_xgbrankers_column_of_queries_is_no_feature(options):
+    table, grades = pd.DataFrame(X, columns=list("abcdef")), np.digitize(AMOUNT, [0, 8])
+    model, query = xgb.XGBRanker(**SETTINGS | {"n_estimators": 60}), ROW // 10
+    options = options | {"folds": query % 2, "groups": query}
+    found, expected = (
+        ek.cross_validate(model, own, grades, "ndcg@5", query=query, **options)
+        for own in (table.assign(qid=query), table)
+    )
+    np.testing.assert_array_equal(found.oof, expected.oof)
+    alone = ek.cross_validate(model, table.assign(qid=query), grades, "spearman", **options)
+    assert alone.pooled["spearman"] > 0.3
+
+
+@pytest.mark.parametrize("options", [{}, {"early_stopping": 2}], ids=len)
+@pytest.mark.parametrize("is_piped", [False, True])
+@pytest.mark.parametrize("classes", [[-1, 1], ["ash", "elm", "oak"]], ids=len)
+def test_kept_xgboost_models_predict_the_labels(classes, is_piped, options):
+    y, model = (
+        np.array(classes)[Y + (AMOUNT > 5) * (len(classes) > 2)],
+        xgb.XGBClassifier(**SETTINGS),
+    )
+    model.set_params(n_estimators=300 if options else 5)
+    model = make_pipeline(StandardScaler(), model) if is_piped else model
+    result = ek.cross_validate(model, X, y, "accuracy", folds=IDS, keep_models=True, **options)
+    for kept in (result.models[0], pickle.loads(pickle.dumps(result)).models[0]):
+        np.testing.assert_array_equal(kept.predict(X[IDS == 0]), result.oof_pred[IDS == 0])
+        assert list(kept.classes_) == classes
+        own = ek.integrations.sklearn.scorer("accuracy")(kept, X[IDS == 0], y[IDS == 0])
+        assert own == pytest.approx(result.folds[0]["accuracy"])
+        assert kept.score(X[IDS == 0], y[IDS == 0]) == pytest.approx(own)
+
+
+def test_a_kept_xgboost_model_is_still_xgboosts(tmp_path):
+    model = xgb.XGBClassifier(n_estimators=2, n_jobs=1)
+    kept = ek.cross_validate(model, X, Y + 5, "accuracy", folds=2, keep_models=True).models[0]
+    assert isinstance(kept, xgb.XGBClassifier)
+    assert repr(kept) == repr(model)
+    assert kept.predict(X, output_margin=True).min() < 0
+    kept.save_model(tmp_path / "model.json")
+    for anew in (clone(kept), kept):
+        assert set(anew.fit(X, Y).predict(X)) == {0, 1}

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.scores import LinkedScores
+from .._inputs.containers import is_from
 from .._inputs.tables import length_of, take_rows
+from .._model_outputs import gives_margins, linked
 from .._models import Model, is_of_library, kind_of, steps_of
-from .._problem.arguments import Argument
 from .._typing import Array, Data
 
 # Other names of LightGBM's parameters, which would override ours.
@@ -22,15 +22,34 @@ _PATIENCE_NAMES = (
     "early_stopping",
     "n_iter_no_change",
 )
+_ROUNDS_NAMES = (
+    "num_iterations",
+    "num_iteration",
+    "n_iter",
+    "num_tree",
+    "num_trees",
+    "num_round",
+    "num_rounds",
+    "nrounds",
+    "num_boost_round",
+    "max_iter",
+)
 _BOOSTER_NAMES = ("boosting_type", "boosting", "boost", "booster")
+# Values of a metric this close differ only by the order in which they were summed.
+_TIED = 1e-12
 
 
 class Watched(NamedTuple):
-    """The rows to stop on. `score` gives the metric of a round's predictions, and its merit."""
+    """The rows to stop on. `score` gives the metric of a round's predictions, and its merit.
+
+    `loss` decides between rounds of equal merit, and `perfect` is a merit that none can pass.
+    """
 
     X: Data
     name: str
     score: Callable[[Array], tuple[float, float]]
+    loss: Callable[[Array], float]
+    perfect: float
     patience: int
 
 
@@ -40,16 +59,19 @@ class Rounds:
     def __init__(self, watched: Watched) -> None:
         self._watched, self._merit = watched, -math.inf
         self.n_run, self.best, self.value = 0, 0, math.nan
-        self._n_ties = 0  # later rounds that equal the best
+        self._predicted: Array = np.empty(0)  # in the best round
 
     def add(self, predicted: Array) -> float:
         """Score one more round."""
         value, merit = self._watched.score(predicted)
         self.n_run += 1
-        if merit > self._merit:
-            self.best, self.value, self._merit, self._n_ties = self.n_run, value, merit, 0
+        if self.best and math.isclose(merit, self._merit, rel_tol=_TIED):
+            is_better = self._watched.loss(predicted) < self._watched.loss(self._predicted)
         else:
-            self._n_ties += merit == self._merit
+            is_better = merit > self._merit
+        if is_better:
+            self.best, self.value, self._merit = self.n_run, value, merit
+            self._predicted = predicted.copy()  # LightGBM fills the same buffer again
         return value
 
     @property
@@ -58,9 +80,9 @@ class Rounds:
         return self.best > 0 and self.n_run - self.best >= self._watched.patience
 
     @property
-    def is_flat(self) -> bool:
-        """Whether the metric stopped by standing still, as it does when it is coarse or perfect."""
-        return self.is_over and self._n_ties > self._watched.patience / 2
+    def is_capped(self) -> bool:
+        """Whether the rounds ran out while more of them might have improved the metric."""
+        return not (self.is_over or math.isclose(self._merit, self._watched.perfect, rel_tol=_TIED))
 
     def require_best(self) -> None:
         """Refuse to stop where the metric gave nothing to go by."""
@@ -101,14 +123,26 @@ def is_lightgbm(model: Model) -> bool:
     return is_of_library(model, "lightgbm", "LGBMModel")
 
 
-def margin_keywords(model: Model) -> dict[str, bool] | None:
-    """What gets margins from `predict`, for a classifier whose `predict_proba` gives only those."""
-    last = steps_of(model)[-1][1]
-    if is_of_library(last, "lightgbm", "LGBMClassifier") and callable(last.objective):
-        return {"raw_score": True}
-    if is_of_library(last, "xgboost", "XGBClassifier") and last.objective == "binary:logitraw":
-        return {"output_margin": True}
-    return None
+def without_qid(model: Model, X: Data) -> Data:
+    """The features alone. XGBoost's ranker takes a pandas column named qid for the queries."""
+    has_qid = is_from(X, "pandas", "DataFrame") and "qid" in X.columns
+    is_ranker = is_of_library(model, "xgboost", "XGBRanker")
+    return X.drop(columns="qid") if has_qid and is_ranker else X
+
+
+def fix_rounds(booster: Model, n_rounds: int) -> None:
+    """Have it run for just this many rounds, with no early stopping of its own."""
+    given = booster.get_params()
+    ours: dict[str, Data] = {name: n_rounds for name in _ROUNDS_NAMES if name in given}
+    ours |= {name: None for name in _PATIENCE_NAMES if name in given}
+    if not is_lightgbm(booster):
+        ours["callbacks"] = _other_callbacks(booster)
+    booster.set_params(n_estimators=n_rounds, **ours)
+
+
+def _other_callbacks(booster: Model) -> list[Data]:
+    """The callbacks of an XGBoost estimator, but for its own early stopping."""
+    return [c for c in booster.callbacks or () if not is_of_library(c, "xgboost", "EarlyStopping")]
 
 
 def fit_until_best(
@@ -125,7 +159,7 @@ def _fit_lightgbm(
     booster: Model, X: Data, y: Data, keywords: dict[str, Data], watched: Watched, rounds: Rounds
 ) -> None:
     stop = importlib.import_module("lightgbm.callback").EarlyStopException
-    has_margins = margin_keywords(booster) is not None
+    has_margins = kind_of(booster) == "classifier" and gives_margins(booster)
 
     def metric(_: Array, predicted: Array) -> tuple[str, float, bool]:
         return watched.name, rounds.add(linked(predicted) if has_margins else predicted), True
@@ -138,13 +172,12 @@ def _fit_lightgbm(
     after_round.order = 30  # type: ignore[attr-defined]  # after the round has been logged
     # The metric has the watched truth. LightGBM gets a stand-in, as it refuses an unseen class.
     n_watched = length_of(watched.X, "X")
-    stand_in = take_rows(y, np.zeros(n_watched, np.intp))
-    if "eval_X" in inspect.signature(booster.fit).parameters:
-        if not Argument(stand_in, "y").is_numeric:  # it recodes the labels of eval_set alone
-            stand_in = np.zeros(n_watched)
-        keywords = keywords | {"eval_X": (watched.X,), "eval_y": (stand_in,)}
+    if "eval_X" in inspect.signature(booster.fit).parameters:  # which takes positions as labels
+        keywords = keywords | {"eval_X": (watched.X,), "eval_y": (np.zeros(n_watched),)}
     else:
-        keywords = keywords | {"eval_set": [(watched.X, stand_in)]}
+        keywords = keywords | {
+            "eval_set": [(watched.X, take_rows(y, np.zeros(n_watched, np.intp)))]
+        }
     if "group" in keywords:
         keywords["eval_group"] = [[n_watched]]
     given = booster.get_params()
@@ -160,7 +193,9 @@ def _fit_xgboost(
     """A callback scores, as XGBoost rounds a metric to six decimals and averages a ranker's."""
     xgboost, given = importlib.import_module("xgboost"), booster.get_params()
     reading = ("missing", "enable_categorical", "feature_types")
-    matrix = xgboost.DMatrix(watched.X, **{name: given[name] for name in reading})
+    matrix = xgboost.DMatrix(
+        without_qid(booster, watched.X), **{name: given[name] for name in reading}
+    )
     is_classifier = kind_of(booster) == "classifier"
     has_margins = is_classifier and (
         callable(given["objective"]) or given["objective"] in ("multi:softmax", "binary:logitraw")
@@ -178,10 +213,9 @@ def _fit_xgboost(
     callback = type(
         "Stop", (xgboost.callback.TrainingCallback,), {"after_iteration": after_iteration}
     )
-    others = [
-        c for c in given["callbacks"] or () if not isinstance(c, xgboost.callback.EarlyStopping)
-    ]
-    booster.set_params(callbacks=[*others, callback()], early_stopping_rounds=None)
+    booster.set_params(
+        callbacks=[*_other_callbacks(booster), callback()], early_stopping_rounds=None
+    )
     booster.fit(X, y, verbose=False, **keywords)
     booster.callbacks = given["callbacks"]
     booster.early_stopping_rounds = given["early_stopping_rounds"]
@@ -189,8 +223,3 @@ def _fit_xgboost(
     booster.get_booster().set_attr(
         best_iteration=str(rounds.best - 1), best_score=str(rounds.value)
     )
-
-
-def linked(margins: Array, *, is_softmax: bool = True) -> Array:
-    """A classifier's probabilities from its margins, by the sigmoid or the softmax."""
-    return LinkedScores(margins, "the margins", is_softmax=is_softmax and margins.ndim == 2).values

@@ -4,6 +4,7 @@ import copy
 import inspect
 import sys
 from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
@@ -15,13 +16,16 @@ from .._inputs.pairing import check_row_keys
 from .._inputs.tables import length_of, take_rows
 from .._inputs.wrapping import prefixed
 from .._messages import AmbiguousInputError
+from .._model_outputs import gives_margins, outputs_of_margins
 from .._models import (
     DECISIONS,
     PREDICTIONS,
     PROBABILITIES,
     Model,
+    classes_of,
     decides_by_pairs,
     is_of_library,
+    kind_of,
     routes_metadata,
     steps_of,
     tags_of,
@@ -29,9 +33,12 @@ from .._models import (
 )
 from .._optional import require
 from .._typing import Array, Data, Label
-from .boosters import Rounds, Watched, fit_until_best, linked, margin_keywords
+from .boosters import Rounds, Watched, fit_until_best, fix_rounds, without_qid
 from .outputs import Outputs, best_method
+from .relabelled import relabel
 from .stopping import Stopping
+
+_METHODS = (PREDICTIONS, PROBABILITIES, DECISIONS)
 
 
 class Training(NamedTuple):
@@ -66,7 +73,7 @@ class Fit(NamedTuple):
     model: Model = None
     best_round: int | None = None
     is_capped: bool = False  # the rounds ran out before the patience did
-    is_flat: bool = False  # it stopped because the metric stood still
+    is_flat: bool = False
 
 
 def fit_folds(training: Training, folds: Iterable[Fold], n_jobs: int | None) -> Iterator[Fit]:
@@ -80,6 +87,12 @@ def fit_folds(training: Training, folds: Iterable[Fold], n_jobs: int | None) -> 
         joblib.delayed(_Fitting.run)(_Fitting(training, fold)) for fold in folds
     )
     return fits
+
+
+def refit(training: Training, classes: list[Label], n_rounds: int | None) -> Outputs:
+    """The outputs on `X_test` of a fit to all the rows. A booster runs for `n_rounds`, if given."""
+    rows = np.arange(length_of(training.y, "y"))
+    return _Fitting(training, Fold(-1, rows, rows[:0], classes, None)).refit(n_rounds)
 
 
 class _Fitting:
@@ -99,17 +112,32 @@ class _Fitting:
         parts = [self._features(training.X, self._fold.test)]
         if training.X_test is not None:
             parts.append(self._features(training.X_test, None))
-        try:
+        with self._naming_step(f"fold {self._fold.number}"):
             if hasattr(training.model, "fit"):
                 return self._of_estimator(parts)
             outputs, *new_outputs = map(self._of_function, parts)
             return Fit(outputs, next(iter(new_outputs), None), self._fold.classes)
+
+    def refit(self, n_rounds: int | None) -> Outputs:
+        X_test = self._features(self._training.X_test, None)
+        with self._naming_step("the fit to all the rows"):
+            if not hasattr(self._training.model, "fit"):
+                return self._of_function(X_test)
+            fresh = self._fresh()
+            if n_rounds is not None:
+                fix_rounds(steps_of(fresh)[-1][1], n_rounds)
+            self._fit(fresh)
+            return self._predict(fresh, X_test, _METHODS)
+
+    @contextmanager
+    def _naming_step(self, where: str) -> Iterator[None]:
+        try:
+            yield
         except AmbiguousInputError as error:
-            raise prefixed(f"In fold {self._fold.number}, {self._step} failed: ", error) from error
+            raise prefixed(f"In {where}, {self._step} failed: ", error) from error
         except Exception as error:
             raise RuntimeError(
-                f"In fold {self._fold.number}, {self._step} failed with {type(error).__name__}: "
-                f"{error}"
+                f"In {where}, {self._step} failed with {type(error).__name__}: {error}"
             ) from error
 
     def _features(self, X: Data, rows: Array | None) -> Data:
@@ -133,28 +161,37 @@ class _Fitting:
         check_row_keys([("X_test", rows), ("its output", output)])
         return Outputs({PREDICTIONS: output}, None)
 
-    def _of_estimator(self, parts: list[Data]) -> Fit:
-        X, y = self._training_rows()
-        model, stopping = self._training.model, self._fold.stopping
+    def _fresh(self) -> Model:
+        model = self._training.model
         clone = getattr(model, "__sklearn_clone__", None)  # which also forgets an earlier fit
-        fresh = copy.deepcopy(model) if clone is None else clone()
+        return copy.deepcopy(model) if clone is None else clone()
+
+    def _fit(self, fresh: Model) -> Rounds | None:
+        X, y = self._training_rows()
         if self._recodes:
             y = recode(encode_column(as_label_column(y, "y"), "y"), self._fold.classes)
-        self._step, rounds = "fit", None
-        if stopping is None:
-            fresh.fit(X, y, **self._all_keywords(fresh))
-        else:
-            rounds = self._fit_and_stop(fresh, X, y, stopping)
-        outputs = self._predict(fresh, parts[0], (PREDICTIONS, PROBABILITIES, DECISIONS))
+        self._step = "fit"
+        if self._fold.stopping is not None:
+            return self._fit_and_stop(fresh, X, y, self._fold.stopping)
+        fresh.fit(self._for_queries(fresh, X), y, **self._all_keywords(fresh))
+        return None
+
+    def _of_estimator(self, parts: list[Data]) -> Fit:
+        rounds = self._fit(fresh := self._fresh())
+        outputs = self._predict(fresh, parts[0], _METHODS)
         best = [best_method(outputs.by_method)] if outputs.by_method else []
         new_outputs = self._predict(fresh, parts[1], best) if len(parts) > 1 else None
         kept = fresh if self._training.keeps_models else None
+        if self._recodes and kept is not None:
+            relabel(steps_of(kept)[-1][1], self._fold.classes)
         fit = Fit(outputs, new_outputs, self._fold.classes, kept)
         if rounds is None:
             return fit
-        return fit._replace(
-            best_round=rounds.best, is_capped=not rounds.is_over, is_flat=rounds.is_flat
-        )
+        return fit._replace(best_round=rounds.best, is_capped=rounds.is_capped)
+
+    def _for_queries(self, step: Model, X: Data) -> Data:
+        """XGBoost refuses a column of queries beside those that `fit` is given."""
+        return X if self._training.queries is None else without_qid(step, X)
 
     def _fit_and_stop(self, fresh: Model, X: Data, y: Data, stopping: Stopping) -> Rounds:
         """Each transformer is fitted without the watched rows, which it then transforms."""
@@ -167,23 +204,29 @@ class _Fitting:
             else:
                 X = step.fit(X, y, **keywords).transform(X)
             X_watched = step.transform(X_watched)
-        watched = Watched(X_watched, stopping.key, stopping.score, stopping.patience)
-        return fit_until_best(booster, X, y, self._keywords(booster, is_last=True), watched)
+        watched = Watched(
+            X_watched,
+            stopping.key,
+            stopping.score,
+            stopping.loss,
+            stopping.perfect,
+            stopping.patience,
+        )
+        keywords = self._keywords(booster, is_last=True)
+        return fit_until_best(booster, self._for_queries(booster, X), y, keywords, watched)
 
     def _predict(self, fresh: Model, X: Data, methods: Iterable[str]) -> Outputs:
-        if (keywords := margin_keywords(fresh)) is not None and self._fold.classes:
+        if self._fold.classes and kind_of(fresh) == "classifier" and gives_margins(fresh):
             self._step = PREDICTIONS
-            found = linked(fresh.predict(X, **keywords))
-            codes = found.argmax(1) if found.ndim > 1 else (found > 0.5).astype(np.intp)
-            chosen = as_labels(self._fold.classes, codes)
-            return Outputs({PREDICTIONS: chosen, PROBABILITIES: found}, self._fold.classes)
+            found = outputs_of_margins(fresh, X, self._fold.classes)
+            return Outputs({m: found[m] for m in (PREDICTIONS, PROBABILITIES)}, self._fold.classes)
         by_method, is_by_pairs = {}, decides_by_pairs(fresh)
         for method in methods:
             self._step = method
             if hasattr(fresh, method) and not (is_by_pairs and method == DECISIONS):
                 by_method[method] = getattr(fresh, method)(X)
         if not self._recodes:
-            return Outputs(by_method, getattr(fresh, "classes_", None), is_by_pairs)
+            return Outputs(by_method, classes_of(fresh), is_by_pairs)
         if PREDICTIONS in by_method:
             by_method[PREDICTIONS] = as_labels(self._fold.classes, by_method[PREDICTIONS])
         return Outputs(by_method, self._fold.classes)
@@ -218,6 +261,9 @@ class _Fitting:
                 keywords["group"] = np.diff(starts, append=len(queries))
             elif "group_id" in taken:
                 keywords["group_id"] = queries
+                # CatBoost's ranking losses ignore the weights of rows.
+                if training.weights is not None and "group_weight" in taken:
+                    keywords["group_weight"] = keywords.pop("sample_weight")
         return keywords
 
 

@@ -222,11 +222,15 @@ class RoundMetric(Ruled):
     def _best(self, true: Array, predicted: Array, weights: Data) -> float:
         if self._demands.ratings and predicted.ndim == 1:
             scale = self._demands.scale
-            kappa = tune_cuts(true, predicted, labels=scale, sample_weight=weights).score
+            kappa = tune_cuts(
+                true, predicted, folds=None, labels=scale, sample_weight=weights
+            ).score
             return kappa if self._metric.greater_is_better else -kappa
         task: TaskName = "multilabel" if true.ndim == 2 else "binary"
         try:
-            tuned = tune_threshold(true, predicted, self._metric, task=task, sample_weight=weights)
+            tuned = tune_threshold(
+                true, predicted, self._metric, folds=None, task=task, sample_weight=weights
+            )
         except NoOptimumError:  # as in a round that gives every row the same score
             return math.nan
         return tuned.score

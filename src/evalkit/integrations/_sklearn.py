@@ -1,5 +1,6 @@
 """A metric as a scorer that sees the estimator, and that scikit-learn can still take apart."""
 
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -13,13 +14,23 @@ from .._model_outputs import (
     both_columns,
     check_detector,
     declared_for,
+    gives_margins,
     method_for,
     one_matrix,
+    outputs_of_margins,
     ranks_by_decisions,
     refuse_padding,
     refuse_pairwise_decisions,
 )
-from .._models import DECISIONS, PREDICTIONS, PROBABILITIES, Model, decides_by_pairs, kind_of
+from .._models import (
+    DECISIONS,
+    PREDICTIONS,
+    PROBABILITIES,
+    Model,
+    classes_of,
+    decides_by_pairs,
+    kind_of,
+)
 from .._optional import require
 from .._problem.arguments import Argument
 from .._problem.demands import demands_of
@@ -118,7 +129,7 @@ class _Scorer:
         if not score.rules.has_first_rules:
             check_row_keys([("y_true", y_true), ("X", X)])
         check_not_of_other_rows(score.metric, true.n_rows, score.rules)
-        fitted_classes = getattr(estimator, "classes_", None)
+        fitted_classes = classes_of(estimator)
         demands = score.demands.of_classifier() if kind == "classifier" else score.demands
         has_classes = demands.classes and not true.width
         classes = None
@@ -127,8 +138,20 @@ class _Scorer:
             refuse_padding(classes, replace(score.rules, labels=score.labels), "classes_")
         elif has_classes and kind == "outlier_detector":
             check_detector(estimator, true.coded.classes, score.rules)
-        method = self._method(estimator, score.metric, is_multiclass=len(classes or ()) > 2)
-        output = getattr(estimator, method)(X)
+        of_margins = {}
+        is_linked = kind == "classifier" or (has_classes and not demands.ratings)
+        if (
+            is_linked
+            and not (true.width or score.rules.has_first_rules)
+            and gives_margins(estimator)
+        ):
+            known = [0, 1] if fitted_classes is None else np.asarray(fitted_classes).tolist()
+            of_margins = outputs_of_margins(estimator, X, known)
+            kind, classes = "classifier", known if has_classes else None
+        method = self._method(
+            estimator, score.metric, of_margins, is_multiclass=len(classes or ()) > 2
+        )
+        output = of_margins[method] if of_margins else getattr(estimator, method)(X)
         if method != PREDICTIONS:
             output = flatten_column(np.asarray(one_matrix(output, fitted_classes)))
             if classes is not None and len(classes) == 2 and output.ndim == 1:
@@ -145,8 +168,12 @@ class _Scorer:
         (job,) = compute(read(y_true, output, sample_weight, options, score.demands, names))
         return merit(score.metric, or_worst(score.metric, job.value, score.rules))
 
-    def _method(self, estimator: Model, metric: Metric, *, is_multiclass: bool) -> str:
-        present = [name for name in self._methods or _METHODS if hasattr(estimator, name)]
+    def _method(
+        self, estimator: Model, metric: Metric, derived: Collection[str], *, is_multiclass: bool
+    ) -> str:
+        """The method to read, of the estimator's own and those `derived` from its margins."""
+        wanted = self._methods or _METHODS
+        present = [name for name in wanted if name in derived or hasattr(estimator, name)]
         is_by_pairs = decides_by_pairs(estimator)
         if self._methods is None:
             return method_for(
@@ -189,6 +216,7 @@ def scorer(
     As with scikit-learn's own, higher is better: a loss is negated, and so is the distance from a
     target. With metadata routing on, the scorer asks for ``sample_weight``. Where the metric is
     undefined, it warns and gives the metric's worst value, such as 0 for recall and -inf for R².
+    The margins of a booster with a custom objective of classes go through the sigmoid or softmax.
 
     Parameters
     ----------
