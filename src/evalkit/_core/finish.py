@@ -53,6 +53,19 @@ class InBatches(NamedTuple, Generic[Batch, Rebuilt, Pieces]):
     merge: Callable[[Pieces, Pieces], Pieces] | None = None
 
 
+class ClassMean(NamedTuple):
+    """What intervals need to know of a mean over classes, which lie on the last axis.
+
+    `evidence` weighs the rows that each class's value rests on. `weights` are those of the mean,
+    or None if they are equal. `ceiling` is for a mean that few rows lower: a value near or above
+    it, which they hardly do.
+    """
+
+    evidence: Numbers
+    weights: Numbers | None = None
+    ceiling: Numbers | None = None
+
+
 class TypedPlan(NamedTuple, Generic[Rows, Summary]):
     """A metric with its options fixed: rows to a summary, then that summary to a value.
 
@@ -84,6 +97,10 @@ class TypedPlan(NamedTuple, Generic[Rows, Summary]):
     - `step_influence` gives the same for a negative and for a positive at each step of one ranking.
     - `noise` is for a sum of absolute gaps, which chance alone raises. It gives each gap's standard
       deviation, times the root of the number of rows.
+    - `is_largest` marks the greatest of the rows' terms, which new rows can exceed by any amount.
+    - `is_ks` marks the widest gap between two classes' distributions, or a mean of such gaps.
+    - `is_inflated` tells whether few rows raise the value, by about 1 / their root.
+    - `class_mean` describes a mean over classes, or gives None for a summary that has no classes.
     - `caveat` is printed beside an interval that does not mean what others do.
     - `remark` gives a line for a report's heading, such as what a mean left out, or else "".
     - `is_partial` marks the groups in which a mean over classes, rows or outputs has met an
@@ -126,6 +143,10 @@ class TypedPlan(NamedTuple, Generic[Rows, Summary]):
     is_ordinal: bool = False
     skips_rows: bool = False
     is_partial: Callable[[Summary], Numbers] | None = None
+    is_largest: bool = False
+    is_ks: bool = False
+    is_inflated: Callable[[Summary], bool] | None = None
+    class_mean: Callable[[Summary], ClassMean | None] | None = None
 
     def negated(self) -> "TypedPlan[Rows, Summary]":
         """The same metric with the opposite sign."""

@@ -203,12 +203,17 @@ def _max_error_plan() -> TypedPlan[AnyValueRows, Numbers]:
         rows.require_one_output("max_error")
         return rows.largest(absolute_error)
 
-    caveat = "new rows may exceed it, which no resample can"
+    caveat = "new rows may exceed it by any amount"
     in_batches: InBatches[AnyValueRows, Numbers, tuple[Largest]] = InBatches(
         lambda rows: (Largest(reduce(rows)),), lambda found, _: found[0].value
     )
     return TypedPlan(
-        reduce, lambda largest: largest, NON_NEGATIVE, caveat=caveat, in_batches=in_batches
+        reduce,
+        lambda largest: largest,
+        NON_NEGATIVE,
+        caveat=caveat,
+        in_batches=in_batches,
+        is_largest=True,
     )
 
 
