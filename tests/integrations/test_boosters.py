@@ -169,13 +169,47 @@ def test_margins_without_a_link_and_the_wrong_interface_are_refused(interface):
         metric([0, 1], second)
 
 
-def test_a_loss_that_xgboost_would_round_away_is_refused():
+@pytest.mark.parametrize("api", ["native", "sklearn"])
+@pytest.mark.parametrize(
+    ("metric", "change", "name", "oracle"),
+    [
+        ("mse", lambda y: y / 2**10, "mse_x1e6", sk.mean_squared_error),
+        ("neg_l2", lambda y: y / 2**10, "l2_x1e6", sk.mean_squared_error),
+        ("mape", lambda y: y + 2000, "loss_mape_x1e6", sk.mean_absolute_percentage_error),
+        ("bias", lambda y: y / 2**10, "bias_off_target_x1e3", lambda y, p: abs(np.mean(y - p))),
+        ("mse", lambda y: y, "mse", sk.mean_squared_error),
+    ],
+    ids=["mse", "negated", "mape", "bias", "ordinary"],
+)
+def test_a_small_loss_is_scaled_past_xgboosts_rounding(api, metric, change, name, oracle):
+    data = [(X, change(y).astype(np.float32), w) for X, y, w in sample("regression")]
+    trained = train("xgboost", api, "regression", data, metric)
+    assert list(trained.history) == [name]
+    scale = float(name.partition("_x")[2] or 1)
+    value = oracle(data[1][1].astype(float), trained.output.astype(float))
+    assert at_best(trained) == pytest.approx(scale * value, abs=1e-6)
+    assert at_best(trained) == min(trained.history[name])
+
+
+def test_the_folds_of_xgboosts_cv_share_one_scale():
+    X, y, _ = sample("regression")[0]
+    y, rows = y * np.where(np.arange(700) < 350, 1e-3, 1e-1), np.arange(700)
+    folds = [(rows[:350], rows[350:]), (rows[350:], rows[:350])]
+    options = {"folds": folds, "custom_metric": ek.integrations.xgboost.metric("mse")}
+    history = xgboost.cv({"n_jobs": 1}, xgboost.DMatrix(X, y), 2, **options)
+    squares = history["test-rmse-mean"] ** 2 + history["test-rmse-std"] ** 2
+    np.testing.assert_allclose(history["test-mse_x1e6-mean"], 1e6 * squares, rtol=1e-4)
+
+
+def test_a_small_loss_under_another_name_is_refused():
     mse = ek.integrations.xgboost.metric("mse", api="sklearn")
     with pytest.raises(ValueError, match=r"six decimals.*scale the target"):
         mse([0, 0.002], [0.001, 0.002])
+    rows = np.arange(4.0)[:, None], np.arange(4) / 1000
+    with pytest.raises(ValueError, match="pass the metric itself"):
+        xgboost.XGBRegressor(eval_metric=lambda y, p: mse(y, p)).fit(*rows, eval_set=[rows])
     assert mse([0, 2], [1, 2]) == 0.5
     assert mse([0, 2], [0.001, 2]) == pytest.approx(5e-7)  # nearly perfect, on an ordinary scale
-    assert ek.integrations.xgboost.metric("bias", api="sklearn")([0, 0.002], [0, 0.0021]) < 1e-4
 
 
 def test_margins_of_many_classes_need_a_link():
@@ -206,6 +240,46 @@ def test_lightgbms_pos_label_is_a_label(classes, at):
             model.fit(X, y, eval_metric=watched, **way)
         expected = sk.recall_score(y[:99], model.predict(X[:99]), pos_label=classes[at])
         assert model.evals_result_["valid_0"]["own"][-1] == pytest.approx(expected)
+
+
+has_eval_y = pytest.mark.skipif(
+    "eval_y" not in inspect.signature(lightgbm.LGBMModel.fit).parameters, reason="since 4.7"
+)
+
+
+def last_of_eval_y(metric, X, y, X_valid, y_valid):
+    watched = ek.integrations.lightgbm.metric(metric, api="sklearn", name="own")
+    model = lightgbm.LGBMClassifier(n_estimators=6, metric="None", verbose=-1, n_jobs=1)
+    model.fit(X, y, eval_X=X_valid, eval_y=y_valid, eval_metric=watched)
+    return model, model.evals_result_["valid_0"]["own"][-1]
+
+
+@has_eval_y
+@pytest.mark.parametrize("classes", [[1, 2], [-1, 1], [1, 2, 3], [0, 2, 2**24 + 1]], ids=str)
+@pytest.mark.parametrize("is_coded", [False, True])
+def test_lightgbms_eval_y_is_read_as_labels(classes, is_coded):
+    (X, codes, _), (X_valid, valid, _) = sample("binary" if len(classes) == 2 else "multiclass")
+    y, y_valid = np.take(classes, codes), np.take(classes, valid)
+    data = X, y, X_valid, valid if is_coded else y_valid
+    model, loss = last_of_eval_y("log_loss", *data)
+    assert loss == pytest.approx(sk.log_loss(y_valid, model.predict_proba(X_valid)))
+    predicted = model.predict(X_valid)
+    assert last_of_eval_y("accuracy", *data)[1] == pytest.approx(np.mean(predicted == y_valid))
+    some = {"labels": classes[:-1], "average": "macro"}
+    f1 = sk.f1_score(y_valid, predicted, **some)
+    assert last_of_eval_y(ek.metric("f1", **some), *data)[1] == pytest.approx(f1)
+
+
+@has_eval_y
+def test_lightgbms_eval_y_may_lack_a_class_but_not_add_one():
+    (X, y, _), (X_valid, y_valid, _) = sample("multiclass")
+    low = y_valid < 2
+    model, value = last_of_eval_y("accuracy", X, y + 1, X_valid[low], y_valid[low] + 1)
+    assert value == pytest.approx(np.mean(model.predict(X_valid[low]) == y_valid[low] + 1))
+    with pytest.raises(ValueError, match="eval_y holds 4"):
+        last_of_eval_y("accuracy", X, y + 1, X_valid, y_valid + 2)
+    with pytest.raises(ValueError, match="single precision"):
+        last_of_eval_y("accuracy", X, y + 2**30, X_valid, y_valid + 2**30)
 
 
 @pytest.mark.parametrize(

@@ -78,13 +78,21 @@ def test_xgboost_native():
     check(log["valid"][NDCG], model.best_iteration, expected(scores, WEIGHTS))
 
 
-def test_xgboost_ranker_which_weighs_queries_by_their_size():
+@pytest.mark.parametrize("weights", [None, WEIGHTS], ids=["plain", "weighted"])
+def test_xgboost_ranker(weights):
     metric = ek.integrations.xgboost.metric(NDCG, api="sklearn")
     model = xgboost.XGBRanker(
-        n_estimators=ROUNDS, eval_metric=metric, early_stopping_rounds=PATIENCE, n_jobs=1
+        n_estimators=ROUNDS, eval_metric=metric, early_stopping_rounds=PATIENCE, n_jobs=2
     )
-    model.fit(X, Y, group=SIZES, eval_set=[(X_VALID, Y_VALID)], eval_group=[SIZES_VALID])
-    value = expected(model.predict(X_VALID), SIZES_VALID)
+    model.fit(
+        X,
+        Y,
+        group=SIZES,
+        eval_set=[(X_VALID, Y_VALID)],
+        eval_group=[SIZES_VALID],
+        sample_weight_eval_set=[weights],
+    )
+    value = expected(model.predict(X_VALID), weights)
     check(model.evals_result()["validation_0"][NDCG], model.best_iteration, value)
 
 
@@ -104,22 +112,54 @@ def test_refusals():
         ek.integrations.xgboost.metric(NDCG)(X[:, 0], xgboost.DMatrix(X, Y))
     with pytest.raises(ValueError, match="group= or qid="):
         ek.integrations.lightgbm.metric("ndcg", api="sklearn")(Y, X[:, 0])
-    with pytest.raises(ValueError, match="cannot skip"):
-        ek.integrations.xgboost.metric("map@3(empty=skip)", api="sklearn")
 
 
-def test_xgbranker_refuses_a_query_that_it_would_have_to_skip():
-    rows, query = (np.arange(4.0)[:, None], [1, 0, 0, 0]), [0, 0, 1, 1]
+# Queries of 1, 2, 6 and 3 rows. The last has nothing relevant.
+UNEVEN = np.repeat(range(4), [1, 2, 6, 3])
+RELEVANT = np.array([1, 1, 0, 1, 0, 0, 0, 0, 0, 0, 0, 0])
 
-    def fit(metric):
-        watched = ek.integrations.xgboost.metric(metric, api="sklearn", name="map_own")
-        ranker = xgboost.XGBRanker(n_estimators=1, eval_metric=watched, n_jobs=1)
-        ranker.fit(*rows, qid=query, eval_set=[rows], eval_qid=[query], verbose=False)
-        return ranker.evals_result()["validation_0"]["map_own"]
 
-    with pytest.raises(ek.AmbiguousInputError, match="empty='zero'"):
-        fit("recall@2")
-    assert fit("recall@2(empty=zero)") == [0.5]
+def logged_by_xgbranker(metric, y=RELEVANT):
+    """The features are constant, so all the scores tie."""
+    rows = np.zeros((12, 1)), y
+    ranker = xgboost.XGBRanker(
+        n_estimators=2, eval_metric=metric, disable_default_eval_metric=True, n_jobs=1
+    )
+    ranker.fit(*rows, qid=UNEVEN, eval_set=[rows], eval_qid=[UNEVEN], verbose=False)
+    (history,) = ranker.evals_result()["validation_0"].values()
+    return history[-1]
+
+
+@pytest.mark.parametrize(
+    ("metric", "y", "value"),
+    [
+        ("recall@1", RELEVANT, -(1 + 1 / 2 + 1 / 6) / 3),
+        ("recall@1(empty=skip)", RELEVANT, -(1 + 1 / 2 + 1 / 6) / 3),
+        ("recall@1(empty=zero)", RELEVANT, -(1 + 1 / 2 + 1 / 6) / 4),
+        ("precision@1(empty=zero)", np.r_[0, RELEVANT[1:]], (1 / 2 + 1 / 6) / 4),
+        ("auc", RELEVANT, 1 / 2),
+        ("average_precision", np.r_[0, RELEVANT[1:]], -(1 / 2 + 1 / 6) / 2),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+@pytest.mark.filterwarnings("ignore::evalkit.UndefinedMetricWarning")
+def test_xgbranker_counts_each_query_once_whatever_its_size(metric, y, value):
+    watched = ek.integrations.xgboost.metric(metric, api="sklearn")
+    assert logged_by_xgbranker(watched, y) == pytest.approx(value, abs=1e-6)
+
+
+def test_xgbranker_scores_each_data_set_by_itself():
+    metric = ek.integrations.xgboost.metric(NDCG, api="sklearn")
+    model = xgboost.XGBRanker(n_estimators=3, eval_metric=metric, n_jobs=2)
+    sets = {"eval_set": [(X, Y), (X_VALID, Y_VALID)], "eval_group": [SIZES, SIZES_VALID]}
+    value = expected(model.fit(X, Y, group=SIZES, verbose=False, **sets).predict(X_VALID))
+    assert model.evals_result()["validation_1"][NDCG][-1] == pytest.approx(value, abs=1e-6)
+
+
+def test_xgbranker_refuses_a_metric_of_altered_scores():
+    metric = ek.integrations.xgboost.metric(NDCG, api="sklearn")
+    with pytest.raises(ValueError, match="pass the metric itself"):
+        logged_by_xgbranker(lambda y, scores: metric(y, -scores))
 
 
 @pytest.mark.parametrize("model", [xgboost.XGBClassifier, xgboost.XGBRegressor])

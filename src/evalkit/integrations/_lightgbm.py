@@ -1,6 +1,5 @@
 """A metric as LightGBM wants it: with its name and its direction."""
 
-import traceback
 from collections.abc import Callable
 from typing import Any
 
@@ -8,32 +7,33 @@ import numpy as np
 
 from .._engine.run import compute, read
 from .._inputs.classes import check_pos_label
+from .._inputs.errors import listing
 from .._registry import MetricLike
 from .._registry import metric as with_options
-from .._typing import Data, Label
+from .._typing import Array, Data, Label, MetricOptions
+from ._callers import variables_of
 from ._rounds import PICKLE_FORMAT, Answer, Api, Link, Remade, RoundMetric, Threshold, restore
 
 
 class _LightGBMMetric(RoundMetric):
     def _value(self, y_true: Data, y_pred: Data, weights: Data) -> float:
-        positive = self._metric._options.get("pos_label")
-        is_label = self._api == "sklearn" and not self.rules.has_first_rules
-        has_ratings = self._metric._is_ordinal and np.ndim(y_pred) == 2 and self._threshold is None
-        if (
-            not (is_label and (has_ratings or positive is not None))
-            or (coded := _as_positions(y_true)) is None
-        ):
+        # LGBMClassifier hands a metric no labels, so only its running fit has them.
+        fit = variables_of("LGBMModel.fit") if self._api == "sklearn" else None
+        known = None if fit is None else getattr(fit["self"], "_classes", None)
+        if fit is None or known is None or self.rules.has_first_rules:
             return super()._value(y_true, y_pred, weights)
-        classes, positions = coded
-        if has_ratings:  # whose order and distances the positions have lost
-            ratings = np.array(classes)[np.array([positions, y_pred.argmax(axis=1)], np.intp)]
-            (job,) = compute(read(ratings[0], ratings[1], weights, self.rules, self._demands))
+        if fit.get("eval_y") is not None:  # LightGBM 4.7 recodes eval_set, and leaves this alone
+            y_true = _as_positions(y_true, known)
+        if self._metric._is_ordinal and np.ndim(y_pred) == 2 and self._threshold is None:
+            # Positions have lost the order of the ratings, and their distances.
+            true, predicted = known[y_true.astype(np.intp)], known[y_pred.argmax(axis=1)]
+            (job,) = compute(read(true, predicted, weights, self.rules, self._demands))
             return job.value
-        assert positive is not None
-        check_pos_label(positive, classes)
-        of_codes = with_options(self._metric, pos_label=classes.index(positive))
-        recoded = RoundMetric(of_codes, self._api, self._link, self._threshold, self._name)
-        return recoded._value(positions, y_pred, weights)
+        if not (options := _of_positions(self._metric._options, known.tolist())):
+            return super()._value(y_true, y_pred, weights)
+        recoded = with_options(self._metric, **options)
+        plain = RoundMetric(recoded, self._api, self._link, self._threshold, self._name)
+        return plain._value(y_true, y_pred, weights)
 
     def _answer(self, value: float) -> tuple[str, float, bool]:
         return self._name, value, bool(self._metric.greater_is_better)
@@ -42,18 +42,41 @@ class _LightGBMMetric(RoundMetric):
         return restore, (PICKLE_FORMAT, metric, self._state())
 
 
-def _as_positions(y_true: Data) -> tuple[list[Label], Data] | None:
-    """The classes of the classifier that is calling, if one is, and each row's position in them.
+def _as_positions(eval_y: Array, classes: Array) -> Array:
+    """Each row's position among the classes, from its label in single precision.
 
-    It hands a metric only the positions, so its `fit` on the call stack is all that has the labels.
+    What cannot be labels may be positions already, which LightGBM's own metrics need.
     """
-    for frame, _ in traceback.walk_stack(None):
-        if frame.f_code.co_qualname == "LGBMClassifier.fit":
-            classes = frame.f_locals["self"]._classes
-            # LightGBM 4.7 recodes eval_set, and leaves eval_y alone.
-            are_labels = frame.f_locals["eval_set"] is None and np.isin(y_true, classes).all()
-            return classes.tolist(), classes.searchsorted(y_true) if are_labels else y_true
-    return None
+    try:
+        rounded = classes.astype(np.float32)
+    except (TypeError, ValueError):  # words, which LightGBM does not take as eval_y
+        rounded = np.empty(0, np.float32)
+    is_label = np.isin(eval_y, rounded)
+    if is_label.all() and len(np.unique(rounded)) == len(rounded):
+        order = rounded.argsort()
+        return order[rounded[order].searchsorted(eval_y)]
+    if np.isin(eval_y, range(len(classes))).all():
+        return eval_y
+    if is_label.all():
+        raise ValueError(
+            "LightGBM rounds eval_y to single precision, in which some of its labels are equal; "
+            "pass their positions, np.searchsorted(np.unique(y), eval_y)."
+        )
+    raise ValueError(
+        f"eval_y holds {listing(np.unique(eval_y[~is_label]).tolist())}, and the model is trained "
+        f"on {listing(classes.tolist())}; leave out the rows of other classes."
+    )
+
+
+def _of_positions(options: MetricOptions, classes: list[Label]) -> MetricOptions:
+    """The options of a metric that name classes, with their positions in place of the labels."""
+    found: MetricOptions = {}
+    if (positive := options.get("pos_label")) is not None:
+        check_pos_label(positive, classes)
+        found["pos_label"] = classes.index(positive)
+    if (labels := options.get("labels")) is not None and set(labels) <= set(classes):
+        found["labels"] = [classes.index(label) for label in labels]
+    return found
 
 
 def metric(
@@ -67,7 +90,8 @@ def metric(
     """Make a metric for LightGBM to report and to stop early on.
 
     Set ``metric="None"`` in LightGBM's parameters, or it also stops on its own default metric. A
-    round in which the metric is undefined gets its worst value.
+    round in which the metric is undefined gets its worst value. Under ``LGBMClassifier``, the
+    metric's `pos_label` and `labels` are your labels, and so is ``eval_y``.
 
     Parameters
     ----------

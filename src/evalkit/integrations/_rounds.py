@@ -101,7 +101,10 @@ class RoundMetric(Ruled):
         own_name = self._key if self._metric.target is None else f"{self._key}_off_target"
         self._name: str = name or (f"best_{own_name}" if threshold == "best" else own_name)
         self._demands = demands_of({self._key: self._metric})
-        self.__name__ = self._name
+
+    @property
+    def __name__(self) -> str:
+        return self._name
 
     def __call__(
         self, first: Data, second: Data, sample_weight: Data = None, group: Data = None
@@ -118,13 +121,17 @@ class RoundMetric(Ruled):
             y_true, sample_weight = read_dataset(second)
         else:
             y_true, y_pred = first, second
+        return self._answer(self._reported(self._measure(y_true, y_pred, sample_weight, group)))
+
+    def _measure(self, y_true: Data, y_pred: Data, weights: Data, sizes: Data) -> float:
         if self._demands.rankings and np.ndim(y_pred) == 1:
-            value = self._of_queries(y_true, y_pred, sample_weight, group)
-        elif self._demands.labels:
-            value = self._of_labels(y_true, y_pred, sample_weight)
-        else:
-            value = self._value(y_true, y_pred, sample_weight)
-        return self._answer(one_sided(self._metric, or_worst(self._metric, value, self.rules)))
+            return self._of_queries(y_true, y_pred, weights, sizes)
+        if self._demands.labels:
+            return self._of_labels(y_true, y_pred, weights)
+        return self._value(y_true, y_pred, weights)
+
+    def _reported(self, value: float) -> float:
+        return one_sided(self._metric, or_worst(self._metric, value, self.rules))
 
     def _of_labels(self, y_true: Data, y_pred: Data, weights: Data) -> float:
         """The first rounds often predict one class. Only a truth of one class deserves a word."""

@@ -2,28 +2,38 @@
 
 import math
 import re
-import traceback
 from collections.abc import Callable
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from .._messages import AmbiguousInputError, say
+from .._inputs.boosters import query_sizes, read_dataset
 from .._registry import MetricLike
-from .._typing import Data
+from .._typing import Array, Data
 from .._warnings import held_back, warn
-from ._rounds import PICKLE_FORMAT, Answer, Api, Link, Remade, RoundMetric, Threshold, restore
+from ._callers import variables_of
+from ._rounds import (
+    PICKLE_FORMAT,
+    Answer,
+    Api,
+    Link,
+    Remade,
+    RoundMetric,
+    Threshold,
+    one_sided,
+    restore,
+)
+from ._xgbranker import RankerRounds
 
 # XGBoost maximises a metric whose name starts with one of these, except for "mape".
 _MAXIMISED = ("auc", "pre", "map", "ndcg")
 # XGBoost keeps six decimals, so below this fewer than three digits are left to stop on.
 _SMALLEST_TOLD_APART = 1e-4
-# A loss this many times below that of predicting the mean has no gain left that matters.
+# A loss this many times below that of a constant guess has no gain left that matters.
 _AS_GOOD_AS_PERFECT = 100
-_CANNOT_SKIP = say(
-    "XGBRanker scores each query by itself and cannot skip one with nothing relevant; give the "
-    "metric {empty:zero} or {empty:one}, or use train with {api:native}."
-)
+# What calls the metric of a classifier or a regressor, and what goes through the folds of cv.
+_OF_AN_ESTIMATOR, _OF_FOLDS = "_metric_decorator.<locals>.inner", "_PackedBooster.eval"
 
 
 class _XGBoostMetric(RoundMetric):
@@ -36,63 +46,129 @@ class _XGBoostMetric(RoundMetric):
         name: str | None,
     ) -> None:
         super().__init__(which, api, link, threshold, name)
-        name = re.sub(r"[\s:]+", "_", self._name.replace(", ", ","))
-        is_maximised = name.startswith(_MAXIMISED) and name != "mape"
-        self._is_negated = self._metric.greater_is_better and not is_maximised
-        if self._is_negated:
-            name = _negated(name)
-        elif is_maximised and not self._metric.greater_is_better:
-            name = f"loss_{name}"
-        self.__name__ = name
-        if api == "sklearn" and self._metric._options.get("empty") == "skip":
-            raise ValueError(_CANNOT_SKIP)
+        self._plain_name = re.sub(r"[\s:]+", "_", self._name.replace(", ", ","))
+        self._is_negated = self._metric.greater_is_better and not _is_maximised(self._plain_name)
+        self._ranker = RankerRounds()
+        self._powers: WeakKeyDictionary[Data, int] = WeakKeyDictionary()
+
+    @property
+    def __name__(self) -> str:
+        """An estimator asks for this in each round, just before the value."""
+        return self._logged_name(self._power_for_estimator() or 0)
+
+    def _logged_name(self, power: int) -> str:
+        name = _negated(self._plain_name) if self._is_negated else self._plain_name
+        name = f"{name}_x1e{power}" if power else name
+        is_misread = _is_maximised(name) and not self._metric.greater_is_better
+        return f"loss_{name}" if is_misread else name
+
+    def __call__(
+        self, first: Data, second: Data, sample_weight: Data = None, group: Data = None
+    ) -> Answer:
+        """Takes (predictions, data set), or with api="sklearn" (y_true, y_pred, weights)."""
+        if self._api == "sklearn" and not self.rules.has_first_rules:
+            of_ranker = self._ranker.answer(second, self._of_ranker)
+            if of_ranker is not None:
+                return of_ranker
+        value = super().__call__(first, second, sample_weight, group)
+        assert isinstance(value, float)
+        if self._api == "native":
+            power = self._power_for_train(first, second)
+            self._check_survives(value, power, *read_dataset(second), first)
+            return self._logged_name(power or 0), value * 10.0 ** (power or 0)
+        power = self._power_for_estimator()
+        self._check_survives(value, power, first, sample_weight, second)
+        return value * 10.0 ** (power or 0)
+
+    def _answer(self, value: float) -> float:
+        return float(-value if self._is_negated else value)
 
     def _of_queries(self, grades: Data, scores: Data, weights: Data, sizes: Data) -> float:
-        if self._api == "sklearn" and sizes is None and not _is_called_for_all_rows():
-            with held_back():  # XGBRanker calls once for each query, and an empty one is refused
-                value = super()._of_queries(grades, scores, weights, [len(grades)])
-            if math.isnan(value) and not self.rules.has_first_rules:
-                raise AmbiguousInputError(_CANNOT_SKIP)
-            return value
+        if self._api == "sklearn" and sizes is None and variables_of(_OF_AN_ESTIMATOR) is None:
+            with held_back():  # the rows are those of one query
+                return super()._of_queries(grades, scores, weights, [len(grades)])
         return super()._of_queries(grades, scores, weights, sizes)
 
-    def _value(self, y_true: Data, y_pred: Data, weights: Data) -> float:
-        value = super()._value(y_true, y_pred, weights)
-        if 0 < abs(value) < _SMALLEST_TOLD_APART and self._is_a_loss_of_values():
-            of_mean = super()._value(y_true, np.full(np.shape(y_pred), np.mean(y_true)), weights)
-            if abs(of_mean) < _AS_GOOD_AS_PERFECT * _SMALLEST_TOLD_APART:
-                self._refuse_rounding()
-        return value
+    def _of_ranker(self, scores: Array, data: Data) -> float:
+        """The mean over queries, also of a metric of rows. It leaves out the undefined ones."""
+        (grades, weights), sizes = read_dataset(data), query_sizes(data)
+        assert sizes is not None
+        if self._demands.rankings:
+            return self._answer(self._reported(self._of_queries(grades, scores, weights, sizes)))
+        ends = sizes.cumsum()
+        queries = zip(np.split(grades, ends[:-1]), np.split(scores, ends[:-1]))
+        with held_back():
+            values = np.array([self._value(*query, None) for query in queries])
+        shares = (1.0 if weights is None else weights[ends - 1]) * ~np.isnan(values)
+        mean = (
+            np.average(values[shares > 0], weights=shares[shares > 0]) if shares.any() else np.nan
+        )
+        return self._answer(self._reported(float(mean)))
+
+    def _power_for_train(self, y_pred: Array, data: Data) -> int | None:
+        if not self._may_be_scaled():
+            return None
+        if (folds := variables_of(_OF_FOLDS)) is not None:  # whose mean needs one scale for all
+            data = folds["self"].cvfolds[0].dtrain
+        return self._power_of(data, y_pred)
+
+    def _power_for_estimator(self) -> int | None:
+        """None where the name in the log is not this metric's, and so could not show a scale."""
+        caller = variables_of(_OF_AN_ESTIMATOR) if self._may_be_scaled() else None
+        if caller is None or caller.get("func") is not self:
+            return None
+        power: int = self._power_of(caller["dmatrix"], caller["y_score"])
+        return power
+
+    def _may_be_scaled(self) -> bool:
+        return self._is_a_loss_of_values() and not self.rules.has_first_rules
 
     def _is_a_loss_of_values(self) -> bool:
-        is_from_zero = sorted(map(abs, self._metric.bounds)) == [0, math.inf]
-        return self._metric.needs == "value" and is_from_zero and self._metric.target is None
+        is_loss = not self._metric.greater_is_better or self._metric.bounds[1] == 0
+        return self._metric.needs == "value" and is_loss
 
-    def _refuse_rounding(self) -> None:
+    def _power_of(self, data: Data, y_pred: Array) -> int:
+        """The power of ten by which the loss is multiplied on a data set, in every round."""
+        if data not in self._powers:
+            y_true, weights = read_dataset(data)
+            shape = (data.num_row(), *y_pred.shape[1:])
+            self._powers[data] = self._power_needed(y_true, weights, shape)
+        return self._powers[data]
+
+    def _power_needed(self, y_true: Data, weights: Data, shape: tuple[int, ...]) -> int:
+        """0, or the multiple of 3 that lifts a small loss of a constant guess to 1 or more."""
+        true = np.asarray(y_true, np.float64)
+        if not (spread := true.std()):
+            return 0
+        with held_back():  # the guess is off the mean, at which a bias would be 0 on any scale
+            guess = np.full(shape, true.mean() + spread)
+            loss = abs(one_sided(self._metric, self._value(true, guess, weights)))
+        is_small = 0 < loss < _AS_GOOD_AS_PERFECT * _SMALLEST_TOLD_APART
+        return 3 * math.ceil(-math.log10(loss) / 3) if is_small else 0
+
+    def _check_survives(
+        self, value: float, power: int | None, y_true: Data, weights: Data, y_pred: Data
+    ) -> None:
+        """Refuse a loss that needs a scale and cannot be given one."""
+        is_lost = power is None and 0 < abs(value) < _SMALLEST_TOLD_APART
+        if not (is_lost and self._is_a_loss_of_values()):
+            return
+        if not self._power_needed(y_true, weights, np.shape(y_pred)):
+            return
         message = (
             f"{self._name} is below {_SMALLEST_TOLD_APART}, and XGBoost rounds it to six decimals, "
-            "so early stopping would come too soon; scale the target up, or stop with "
-            "cross_validate(..., early_stopping=), which does not round."
+            "so early stopping would come too soon; scale the target up, or "
         )
         if not self.rules.has_first_rules:
-            raise ValueError(message)
-        warn(message)
-
-    def _answer(self, value: float) -> float | tuple[str, float]:
-        value = -value if self._is_negated else value
-        return (self.__name__, value) if self._api == "native" else value
+            raise ValueError(message + "pass the metric itself as eval_metric, which scales it.")
+        warn(message + "make the metric anew, which scales it.")
 
     def __reduce__(self) -> Remade[Callable[..., Answer]]:
         return restore, (PICKLE_FORMAT, metric, self._state())
 
 
-def _is_called_for_all_rows() -> bool:
-    """Whether XGBoost's classifier or regressor is calling, and not its ranker.
-
-    All three pass the same arguments, so only the wrapper on the call stack tells them apart.
-    """
-    callers = (frame.f_code.co_qualname for frame, _ in traceback.walk_stack(None))
-    return any(caller.startswith("_metric_decorator.") for caller in callers)
+def _is_maximised(name: str) -> bool:
+    return name.startswith(_MAXIMISED) and name != "mape"
 
 
 def _negated(name: str) -> str:
@@ -114,7 +190,8 @@ def metric(
     XGBoost reads the direction from the name, so leave its ``maximize`` unset. A metric that it
     would wrongly minimise is negated and named ``neg_<name>``, and one that it would wrongly
     maximise is named ``loss_<name>``. A round in which the metric is undefined gets its worst
-    value. XGBoost keeps six decimals, so a loss that the target's scale makes tiny is refused.
+    value. XGBoost keeps six decimals, so a loss that the target's scale makes tiny is multiplied
+    by a power of 1,000, which its name then shows, as in ``mse_x1e6``.
 
     Parameters
     ----------
@@ -125,9 +202,8 @@ def metric(
         ``<name>_off_target``.
     api : {"native", "sklearn"}, default "native"
         The interface that will call it. "native" is for ``custom_metric=`` of ``train`` and ``cv``.
-        "sklearn" is for ``eval_metric=`` of an estimator. ``XGBRanker`` then averages a ranking
-        metric over the queries itself, weighing each by its number of rows. It cannot skip one,
-        so a query with nothing relevant is refused unless the metric has ``empty=``.
+        "sklearn" is for ``eval_metric=`` of an estimator. Under ``XGBRanker`` the value is a mean
+        over queries, in which each counts once or by its weight.
     link : {"sigmoid", "softmax"}, optional
         Turns margins into probabilities: "sigmoid" each by itself, and "softmax" across a column
         for each class. A classifier hands over margins if its objective is a custom one, and not if

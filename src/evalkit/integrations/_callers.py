@@ -1,0 +1,19 @@
+"""What a booster knows and does not hand to a metric, read from the function that is calling."""
+
+import sys
+from types import FrameType
+
+from .._typing import Data
+
+
+def variables_of(function: str, frame: FrameType | None = None) -> dict[str, Data] | None:
+    """The variables of the nearest running function of this qualified name, if there is one.
+
+    The search goes up from `frame`, by default on this thread.
+    """
+    frame = frame or sys._getframe()
+    while frame is not None:
+        if frame.f_code.co_qualname == function:
+            return dict(frame.f_locals)
+        frame = frame.f_back
+    return None
