@@ -53,7 +53,7 @@ class Partition(Memo):
 
     def __init__(self, n_rows: int, weights: Weights, groups: Coded | None = None) -> None:
         super().__init__()
-        self.weights, self._groups = weights, groups
+        self.weights = weights
         self._order = np.arange(n_rows)
         if weights.values is not None and weights.has_zero:
             self._order = weights.values.nonzero()[0]
@@ -81,20 +81,6 @@ class Partition(Memo):
             bundles.append(by_size[start:stop])
             start = stop
         return bundles
-
-    def n_left_out(self, keys: Coded, groups: Array, key: Array) -> Numbers:
-        """How many rows of zero weight some groups have, of each `key` in their line."""
-        weights, size = self.weights, len(keys.classes)
-        if not weights.has_zero or weights.are_counts:
-            return 0.0
-
-        def sort() -> Array:
-            rows = np.flatnonzero(weights.values == 0)
-            group = 0 if self._groups is None else self._groups.codes[rows].astype(np.int64)
-            return np.sort(group * size + keys.codes[rows].astype(np.int64))
-
-        cells, wanted = self.once((id(keys), "left out"), sort), groups[:, None] * size + key
-        return cells.searchsorted(wanted, "right") - cells.searchsorted(wanted)
 
     def bundle(self, groups: Array) -> "Bundle":
         """Some groups, each padded with its own first row."""

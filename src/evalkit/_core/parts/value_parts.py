@@ -61,8 +61,7 @@ class ValueParts:
         weight, summed, n_taken = (
             sum_by(number, values, key.shape[-1]) for values in (draw.weights, terms, draw.counts)
         )
-        n_given = n_rows + bundle.whole.n_left_out(keys, bundle.groups, key)
-        return KeyedSums(key, Sums(weight, summed), ratio(n_taken, n_rows), n_given)
+        return KeyedSums(key, Sums(weight, summed), ratio(n_taken, n_rows), n_rows)
 
     def ranked(self) -> RankedValues:
         """Each group sorted."""
