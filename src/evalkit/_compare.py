@@ -118,7 +118,7 @@ def compare(
         rows, and takes no weights, clusters or time.
     clusters : array-like, optional
         Each row's user, patient or site, where rows are not independent. Each cluster is resampled
-        whole.
+        whole. Of several columns the coarsest counts, and the others must nest in it.
     time : array-like, optional
         Each row's date or step, where rows depend on their neighbours. The rows are cut into ten
         blocks of time, which then count as clusters. It excludes `clusters`.

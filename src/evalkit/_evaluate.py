@@ -106,7 +106,7 @@ def evaluate(
         and takes no weights, clusters or time.
     clusters : array-like, optional
         Each row's user, patient or site, where rows are not independent. Each cluster is resampled
-        whole. It needs `ci`.
+        whole. It needs `ci`. Of several columns the coarsest counts, and the rest must nest in it.
     time : array-like, optional
         Each row's date or step, where rows depend on their neighbours. The rows are cut into ten
         blocks of time, which then count as clusters. It needs `ci`, and excludes `clusters`.

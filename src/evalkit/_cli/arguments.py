@@ -160,7 +160,7 @@ def _add_options(parser: argparse.ArgumentParser, ci: float | None) -> None:
     add(
         "--clusters",
         metavar="COL",
-        help="the user or site of rows that are not independent",
+        help="the user or site of rows that are not independent; of nested columns, the coarsest",
         **_LIST,
     )
     add("--time", metavar="COL", help="the date or step of rows that depend on their neighbours")

@@ -9,6 +9,7 @@ from .._core.score_rows import AnyScoreRows, BinaryRows
 from .._engine.jobs import Job
 from .._engine.tasks import Task
 from .._inputs.errors import ArgumentError
+from .._inputs.groups import coarsest_column
 from .._inputs.labels import Coded
 from .._inputs.options import as_count, check_choice
 from .._messages import Option, say
@@ -26,6 +27,7 @@ class Design(NamedTuple):
     n_resamples: int
     seed: int
     clusters: Coded | None = None
+    is_coarsest: bool = False  # whether the clusters are one of several nested columns
     times: Array | None = None  # each row's place in time, if the clusters are blocks of it
 
     @property
@@ -33,10 +35,14 @@ class Design(NamedTuple):
         """Whether every metric is to be resampled."""
         return self.ci_method == "bootstrap"
 
-    def with_clusters(self, coded: Coded | None) -> "Design":
-        """The same, resampling these clusters whole."""
+    def with_clusters(self, coded: Coded | None, *, combines: bool = False) -> "Design":
+        """The same, resampling these clusters whole.
+
+        Several columns mean the coarsest, or with `combines` their combinations, as in release 0.1.
+        """
         if coded is None:
             return self
+        given, coded = coded, coded if combines else coarsest_column(coded)
         if len(coded.classes) < 2:
             raise ValueError(
                 say(
@@ -45,7 +51,7 @@ class Design(NamedTuple):
                     coded.classes[0],
                 )
             )
-        return self._replace(clusters=coded)
+        return self._replace(clusters=coded, is_coarsest=coded is not given)
 
     def within(self, groups: Coded) -> "Design":
         """The design for each of these groups."""
@@ -76,6 +82,7 @@ class Design(NamedTuple):
         units = self.unit(rows)
         if self.clusters is not None:
             units = f"{len(self.clusters.classes):,} {units}"
+            units += " of the coarsest column" * self.is_coarsest
         if is_resampled:
             return [f"Bootstrap: {self.n_resamples:,} resamples of the {units}, seed {self.seed}"]
         return [] if self.clusters is None else [f"Taken as independent: {units}"]

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._messages import Advice, AmbiguousInputError, say
 from .._typing import Array, Data, Label
 from .categories import Categorical, as_label_column, encode_with
 from .containers import is_from, ordered_categories
@@ -56,6 +57,51 @@ def as_groups(
         coded.append(_encode_keys(values if kept is None else values[kept], levels, where))
     keys = coded[0] if len(coded) == 1 else _combine(coded)
     return Grouping([title for title, _ in columns], keys)
+
+
+def coarsest_column(clusters: Coded, *, is_batch: bool = False) -> Coded:
+    """The clusters that several columns mean: those of the column in which all the others nest.
+
+    Their combinations would be smaller than any column's clusters, and so narrow an interval.
+    """
+    if not isinstance(clusters.classes[0], tuple):
+        return clusters
+    columns = [_numbered(column) for column in zip(*clusters.classes)]
+    # A column of one value sets no rows apart, but later batches may show it to be the coarsest.
+    varying = [column for column in columns if len(column.classes) > 1]
+    if not varying or (is_batch and len(varying) < len(columns)):
+        return clusters
+    coarsest = min(varying, key=lambda column: len(column.classes))
+    if any(spans(column, coarsest) for column in varying):
+        join = "[f'{a}/{b}' for a, b in zip(first, second)]"
+        raise AmbiguousInputError(
+            say(
+                "{clusters!s} has {} columns, and none holds each value of the others whole, so it "
+                "is open which rows depend on each other. Give {clusters} only the column that "
+                "matters most; or if they name a cluster only together, as a site and its own "
+                "patient numbers do, join them into one key{}.",
+                len(columns),
+                Advice(f", such as {join}", " in a column of the file"),
+            )
+        )
+    return Coded(coarsest.classes, coarsest.codes.take(clusters.codes))
+
+
+def spans(inner: Coded, outer: Coded) -> bool:
+    """Whether some key of `inner` has rows under several keys of `outer`."""
+    home = np.empty(len(inner.classes), np.intp)
+    home[inner.codes] = outer.codes
+    return bool((home[inner.codes] != outer.codes).any())
+
+
+def _numbered(keys: Sequence[Label]) -> Coded:
+    """Sorted as one column's keys are, so that the same seed draws the same clusters."""
+    try:
+        classes = sorted(set(keys))
+    except TypeError:
+        classes = list(dict.fromkeys(keys))
+    code = {key: at for at, key in enumerate(classes)}
+    return Coded(classes, np.array([code[key] for key in keys], np.intp))
 
 
 def _split(data: Data, name: str, y_true: Data, n_rows: int) -> list[tuple[str, Data]]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._inputs.column_names import in_order_of
 from .._inputs.containers import column_names, to_numpy
+from .._inputs.groups import coarsest_column
 from .._inputs.labels import Coded, in_sorted_order
 from .._inputs.queries import align_by_key
 from .._inputs.ragged import as_rows, flatten
@@ -43,6 +44,7 @@ class Batch(NamedTuple):
     by_names: list[str] | None = None
     query_names: list[str] | None = None
     facts: Facts | None = None  # of composite rows, which show them as they are read
+    cluster_names: list[str] | None = None
 
 
 def is_empty(given: Arguments) -> bool:
@@ -139,14 +141,18 @@ def read_batch(
     observations.check_pairing(are_queries=are_queries)
     if not observations.n_rows:
         return Batch(observations)
-    names = groups = clusters = None
+    names = groups = clusters = cluster_names = None
     if given.by is not None:
         names, groups = observations.groups(
             given.by, "by", are_queries=are_queries, order=before.by
         )
         groups = in_sorted_order(groups)
     if given.clusters is not None:
-        clusters = observations.groups(given.clusters, "clusters", are_queries=are_queries).keys
+        cluster_names, clusters = observations.groups(
+            given.clusters, "clusters", are_queries=are_queries, order=before.cluster_columns
+        )
+        if not options.has_first_rules:
+            coarsest_column(clusters, is_batch=True)  # to refuse columns that cross already
     if "keyed" in (true.container, predicted.container) and (
         settings.is_ranking or not settings.metrics
     ):
@@ -155,7 +161,7 @@ def read_batch(
             Argument(actual, true.name),
             Argument(ranked, predicted.name),
         )
-    return Batch(observations, groups, clusters, names, query_names, facts)
+    return Batch(observations, groups, clusters, names, query_names, facts, cluster_names)
 
 
 def facts_of_batch(batch: Batch, settings: Settings) -> Facts:
@@ -179,6 +185,7 @@ def side_columns_of(batch: Batch, settings: Settings) -> SideColumns:
         _listed_label(observations) if settings.demands.labels else None,
         batch.query_names,
         None if observations.queries is None else observations.queries.classes[0],
+        batch.cluster_names,
     )
 
 

@@ -70,7 +70,8 @@ def _report_of_rows(table: Table, problem: Problem, state: State) -> Report:
             )
     batch = batch_of(table)
     task = task_of(problem, batch.observations)
-    design = state.settings.design and state.settings.design.with_clusters(batch.clusters)
+    design, is_old = state.settings.design, state.settings.options.has_first_rules
+    design = design and design.with_clusters(batch.clusters, combines=is_old)
     jobs = compute(task)
     measured = measure(jobs, batch.groups, design)
     classes = by_class(jobs, measured, design, per_class=state.settings.per_class)

@@ -22,6 +22,7 @@ class SideColumns(NamedTuple):
     example_listed_label: Label | None = None
     query: list[str] | None = None
     example_query: Label | None = None
+    cluster_columns: list[str] | None = None  # unknown in an older checkpoint
 
     def merge(self, other: "SideColumns") -> "SideColumns":
         """Those of both, or an error if they cannot be of one data set. `other` is the later."""
@@ -33,6 +34,8 @@ class SideColumns(NamedTuple):
             raise ValueError(
                 "Some batches have clusters and some have none; pass them with every batch."
             )
+        if self.cluster_columns and other.cluster_columns:
+            _check_same_columns("clusters", self.cluster_columns, other.cluster_columns)
         if self.has_weighted_intervals != other.has_weighted_intervals:
             raise ValueError("With ci, pass sample_weight with every batch or with none.")
         _check_alike("by", self.example_group, other.example_group)
