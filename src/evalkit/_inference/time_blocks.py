@@ -32,18 +32,48 @@ def blocks_of(places: Array, has_weight: Array | None = None) -> Coded:
 
 
 def blocks_within(places: Array, shared: Coded, groups: Coded) -> Coded:
-    """The shared blocks, but a group that lies in under half of them gets its own."""
-    n_shared = len(shared.classes)
-    pairs = distinct(groups.codes.astype(np.intp) * n_shared + shared.codes)
-    is_brief = 2 * np.bincount(pairs // n_shared) < n_shared
-    if not is_brief.any():
+    """Blocks for groups, which share them as far as they share their stretch of time.
+
+    Groups that follow one another, such as before and after, each get the full number. So does a
+    group that lies in under half the blocks of its stretch.
+    """
+    stretch_of = _stretches(places, groups)
+    n_stretches = int(stretch_of.max()) + 1
+    blocks = shared.codes.astype(np.intp)
+    if n_stretches > 1:
+        _cut_again(blocks, places, stretch_of[groups.codes], np.arange(n_stretches), 0)
+    n_shared = _count_blocks(stretch_of[groups.codes], blocks, len(stretch_of))
+    is_brief = 2 * _count_blocks(groups.codes, blocks, len(stretch_of)) < n_shared[stretch_of]
+    if n_stretches == 1 and not is_brief.any():
         return shared
-    blocks, order = shared.codes.astype(np.intp), groups.codes.argsort(kind="stable")
-    members = np.split(order, np.bincount(groups.codes).cumsum()[:-1])
-    for group in np.flatnonzero(is_brief).tolist():
-        _, own, sizes = np.unique(places[members[group]], return_inverse=True, return_counts=True)
-        blocks[members[group]] = N_BLOCKS * (group + 1) + _cut(sizes).take(own)
+    _cut_again(blocks, places, groups.codes, np.flatnonzero(is_brief), n_stretches)
     return encode(blocks, "time")
+
+
+def _stretches(places: Array, groups: Coded) -> Array:
+    """Number the groups alike whose spans of time overlap. One time at the border is no overlap."""
+    n_groups = len(groups.classes)
+    first, last = np.full(n_groups, places.max(), np.intp), np.zeros(n_groups, np.intp)
+    np.minimum.at(first, groups.codes, places.astype(np.intp))
+    np.maximum.at(last, groups.codes, places.astype(np.intp))
+    order = np.lexsort((last, first))
+    is_later = first[order[1:]] >= np.maximum.accumulate(last[order[:-1]])
+    stretch_of = np.zeros(n_groups, np.intp)
+    stretch_of[order[1:]] = is_later.cumsum()
+    return stretch_of
+
+
+def _count_blocks(parts: Array, blocks: Array, n_parts: int) -> Array:
+    size = int(blocks.max()) + 1
+    return np.bincount(distinct(parts.astype(np.intp) * size + blocks) // size, minlength=n_parts)
+
+
+def _cut_again(blocks: Array, places: Array, parts: Array, chosen: Array, n_before: int) -> None:
+    """Give each chosen part blocks of its own, numbered after those of `n_before` other parts."""
+    members = np.split(parts.argsort(kind="stable"), np.bincount(parts).cumsum()[:-1])
+    for part in chosen.tolist():
+        _, own, sizes = np.unique(places[members[part]], return_inverse=True, return_counts=True)
+        blocks[members[part]] = N_BLOCKS * (n_before + part) + _cut(sizes).take(own)
 
 
 def _cut(sizes: Array) -> Array:
