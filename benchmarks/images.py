@@ -1,6 +1,6 @@
 """Masks and boxes: the jobs that run.py times, and a simulation of how often intervals cover.
 
-python benchmarks/images.py [--trials N]
+python benchmarks/images.py [--trials N] [--workers N]
 """
 
 import argparse
@@ -181,29 +181,33 @@ def population(metric, n_classes, tail):
 
 
 def trial(metric, n_classes, tail, number):
-    """On 200 images: whether the interval covers, the value's error, and whether it warns."""
+    """On 200 images: whether the interval covers, the error, and whether it warns or refuses."""
     data, options, truth = population(metric, n_classes, tail)
     images = np.random.default_rng(number).choice(len(data[0]), 200, replace=False)
     with warnings.catch_warnings(record=True, action="always") as caught:
         report = ek.evaluate(*(side[images] for side in data), metric, ci=0.95, **options)
     found, is_warned = report[metric], any("Too few" in str(own.message) for own in caught)
-    return found.low <= truth <= found.high, found - truth, is_warned
+    return found.low <= truth <= found.high, found - truth, is_warned, found.method == "refused"
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--trials", type=int, default=300)
-    trials = range(parser.parse_args().trials)
+    parser.add_argument("--workers", type=int, help="processes; by default one for each core")
+    arguments = parser.parse_args()
+    trials = range(arguments.trials)
     os.environ["EVALKIT_NUM_THREADS"] = "1"
-    harness.print_header("Metric", "Classes", "Covers", "Mean error", "Warns")
-    with ProcessPoolExecutor() as pool:
+    harness.print_header("Metric", "Classes", "Covers", "Mean error", "Warns", "Refused")
+    with ProcessPoolExecutor(arguments.workers) as pool:
         for metric in ("box_ap", "iou"):
             for n_classes, tail in ((1, 0), (5, 0), (20, 0), (20, 1), (80, 0), (80, 1)):
                 n_classes = max(n_classes, 2) if metric == "iou" else n_classes
                 found = [*pool.map(partial(trial, metric, n_classes, tail), trials, chunksize=10)]
-                covers, error, warns = np.mean(found, 0)
+                _, error, warns, refused = np.mean(found, 0)
+                given = [covers for covers, *_, is_refused in found if not is_refused]
                 classes = f"{n_classes}{', long-tailed' if tail else ''}"
-                cells = f"{100 * covers:.1f}", f"{error:+.4f}", f"{100 * warns:.0f}"
+                cells = f"{100 * np.mean(given):.1f}" if given else "", f"{error:+.4f}"
+                cells += f"{100 * warns:.0f}", f"{100 * refused:.0f}"
                 harness.print_row(metric, classes, *cells)
 
 

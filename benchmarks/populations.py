@@ -5,7 +5,7 @@ Where there are three models, the first two are equally good and the third is be
 
 import numpy as np
 from scipy.signal import lfilter
-from scipy.special import expit, ndtri
+from scipy.special import expit, ndtri, softmax
 
 CLUSTER_SIZE = 5
 MEMORY = 0.9  # the correlation of one time's error with the next
@@ -88,11 +88,22 @@ def skewed(rng, n):
     return np.exp(logs), [np.exp(0.7 * logs + 0.6 * rng.standard_normal(n))]
 
 
-def long_tail(rng, n):
-    """100 classes whose shares fall as 1 / rank. Seven rows in ten are predicted right."""
+def long_tail(rng, n, right=(0.7, 0.7)):
+    """100 classes whose shares fall as 1 / rank. The rows that are not predicted right are guessed.
+
+    `right` has the share of such rows in the commonest class and in the rarest.
+    """
     shares = 1 / np.arange(1, 101)
     true, other = rng.choice(100, (2, n), p=shares / shares.sum())
-    return true, [np.where(rng.random(n) < 0.7, true, other)]
+    return true, [np.where(rng.random(n) < np.linspace(*right, 100)[true], true, other)]
+
+
+def long_tail_scores(rng, n):
+    """The probabilities of 10 classes whose shares fall as 1 / rank."""
+    shares = 1 / np.arange(1, 11)
+    true = rng.choice(10, n, p=shares / shares.sum())
+    evidence = rng.standard_normal((n, 10)) + 2 * (true[:, None] == np.arange(10))
+    return true, [softmax(2 * evidence + np.log(shares), 1)]
 
 
 def nearly_perfect_group(rng, n):

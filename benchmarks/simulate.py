@@ -36,6 +36,7 @@ class Case(NamedTuple):
 
 
 OF_COUNTS = ["balanced_accuracy", "f1", "mcc"]
+OF_CLASSES = ["macro_f1", "precision", "recall", "jaccard"]
 HARD = [
     *(
         Case(f"AUC {auc}, 5% positives", 400, partial(populations.with_auc, auc=auc), ["auc"])
@@ -80,9 +81,24 @@ HARD = [
         ["auc", "average_precision"],
     ),
     Case("Skewed target", 20_000, populations.skewed, ["r2", "rmse", "median_ae"]),
-    Case("Skewed target, unsolved", 100, populations.skewed, ["r2", "mape"]),
+    Case("Skewed target", 100, populations.skewed, ["r2", "mape"]),
+    Case("100 long-tailed classes", 500, populations.long_tail, OF_CLASSES),
     Case(
-        "100 long-tailed classes, unsolved", 500, populations.long_tail, ["macro_f1"], n_trials=200
+        "The same, the rare ones harder",
+        500,
+        partial(populations.long_tail, right=(0.9, 0.3)),
+        OF_CLASSES,
+    ),
+    Case(
+        "10 long-tailed classes",
+        300,
+        populations.long_tail_scores,
+        ["auc", "average_precision", "ks"],
+        n_trials=500,
+    ),
+    *(
+        Case(f"KS at AUC {auc}, 5% positives", 400, partial(populations.with_auc, auc=auc), ["ks"])
+        for auc in (0.51, 0.86)
     ),
 ]
 
@@ -210,9 +226,10 @@ def main():
     parser.add_argument("--only", default="", help="keep to the cases whose title holds this text")
     parser.add_argument("--trials", type=int, help="for each case")
     parser.add_argument("--compare", action=argparse.BooleanOptionalAction, default=True)
+    parser.add_argument("--workers", type=int, help="processes; by default one for each core")
     arguments = parser.parse_args()
     os.environ["EVALKIT_NUM_THREADS"] = "1"
-    with ProcessPoolExecutor() as pool:
+    with ProcessPoolExecutor(arguments.workers) as pool:
         print_hard_cases(pool, arguments)
         print_grid(pool, arguments)
     if arguments.only in "widths":

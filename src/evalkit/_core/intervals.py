@@ -13,6 +13,9 @@ from .finish import Bounds
 ROUNDING = 1e-12
 # With fewer rows or clusters than this, in all or in a class, resamples show too little.
 FEW = 10
+# A bias that goes as 1 / sqrt(n), over how far the resamples lie from the value: a resample is
+# worth about half the rows.
+ROOT_BIAS = 1 / (2**0.5 - 1)
 # An effective number of units up to this is a single unit, but for rounding.
 _ONE_UNIT = 1 + 1e-9
 

@@ -8,6 +8,7 @@ from .._blocks import map_items
 from .._caching import cached_property
 from .._core.box_criteria import Criterion, sharing_a_pass
 from .._core.box_matching import Matches, match
+from .._core.intervals import ROOT_BIAS
 from .._core.parts.box_parts import BoxParts
 from .._core.parts.bundles import Draw, Width
 from .._inputs.boxes import Boxes, Scenes
@@ -28,8 +29,7 @@ _ROOM_OF_A_TRUTH = 10  # the detection that finds it has a number for each of te
 class BoxJob(SummarisingJob):
     """A metric of matched boxes."""
 
-    # Interpolation raises AP by about 1 / sqrt(n), and a resample is worth about half the images.
-    bias_factor = 1 / (2**0.5 - 1)
+    bias_factor = ROOT_BIAS  # interpolation raises AP by about 1 / sqrt(n)
 
     def __init__(self, key: str, metric: Metric, task: Task, matches: Matches) -> None:
         assert metric._plan is not None

@@ -17,6 +17,7 @@ from .._inputs.classes import mark_class
 from .._inputs.errors import listing
 from .._inputs.labels import Coded, distinct
 from .._messages import joined, say
+from .._problem.composite import DEFAULT_METRICS
 from .._results.estimate import Estimates
 from .._results.formatting import first_few, units_of
 from .._typing import Array, Label
@@ -26,12 +27,14 @@ from .grouped import GroupResults
 from .influence import slope_spread
 from .losses import loss_spread
 from .methods import is_mean_loss, is_proportion
+from .rare_classes import FEWEST_OF_A_CLASS
 
 # Of n normal errors, the largest square is over 2 log(n) + this times the others' mean once in
 # 1,000 samples.
 _MARGIN_OF_NORMAL = 12
 _TELLING_SHARE = 0.1  # of a sum of errors, which one row must exceed to sway it
 _HARMLESS_SHARE = 0.05  # of the classes in a mean
+_WITHOUT_STDERR = ("score", "largest", "refused")  # methods that have none, or need none
 
 
 def warn_once(undefined: Sequence[str], cautions: Sequence[str]) -> None:
@@ -185,6 +188,26 @@ def count_units(
     return observations.count_by(codes, 1 if groups is None else len(groups.classes), marks)
 
 
+def refusals(estimates: Mapping[Job, Estimates], design: Design, where: str = "") -> Iterator[str]:
+    """Why some intervals are refused, and how to get one."""
+    jobs = [job for job, found in estimates.items() if found.uses("refused")]
+    # Much data has few small or few large objects, which the table tells well enough unasked.
+    is_default = [job.key for job in estimates] == DEFAULT_METRICS["detection"]
+    if not jobs or (is_default and jobs[0] is not next(iter(estimates))):
+        return
+    task = jobs[0].task.problem.task
+    if task == "detection":
+        units = design.unit(units_of(task))
+        way_out = say("score more {}, or only the common classes with {labels}", units)
+    else:
+        units, way_out = "rows", say("score more rows, or give the metric {average:weighted}")
+    yield say(
+        "The interval of {} is refused{}, and left as the whole range: over a tenth of the classes "
+        "are in under {} {}, which biases the value by an unknown amount; {}.",
+        *(", ".join(job.key for job in jobs), where, FEWEST_OF_A_CLASS, units, way_out),
+    )
+
+
 def weak_intervals(
     estimates: Mapping[str, Estimates], design: Design, grouped: bool = False
 ) -> Iterator[str]:
@@ -200,8 +223,8 @@ def weak_intervals(
             continue  # no interval to judge
         with np.errstate(invalid="ignore"):
             note(without_width, key, np.isfinite(value) & (high - low <= abs(value) * ROUNDING))
-        is_bounded = np.equal(np.array(method), "score")  # it needs no standard error
-        note(unbounded, key, ~np.isnan(value) & np.isnan(stderr) & ~is_bounded)
+        is_explained = np.isin(np.array(method), _WITHOUT_STDERR)
+        note(unbounded, key, ~np.isnan(value) & np.isnan(stderr) & ~is_explained)
         share = f" ({n_undefined[0]:,} of {design.n_resamples:,})"
         note(with_lost_resamples, key, ~np.isnan(value) & (n_undefined > 0), share)
     if without_width:

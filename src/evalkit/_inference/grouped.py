@@ -8,12 +8,15 @@ import numpy as np
 from .._blocks import map_items
 from .._core.arithmetic import dot, per_entry, ratio, total
 from .._core.finish import mean_of_defined
-from .._core.intervals import Intervals, critical_value, deviations
-from .._core.parts.bundles import Partition
+from .._core.intervals import Intervals, critical_value, deviations, wilson
+from .._core.label_rows import LabelRows
+from .._core.parts.bundles import Bundle, Partition
 from .._core.parts.summaries import widest
 from .._engine.jobs import Job
+from .._inputs.groups import spans
 from .._inputs.labels import Coded
 from .._results.estimate import Estimate, Estimates
+from .._results.group_table import Joint
 from .._typing import Array, Numbers
 from .._warnings import UndefinedMetricWarning, held_back
 from .design import Design
@@ -22,6 +25,8 @@ from .pooled import as_estimates
 
 _FEW_GROUPS = 10  # up to here, the groups' own limits count in full towards the mean's
 _FEWEST_UNITS = 5  # with fewer, a group's limits of an unbounded metric are not used
+# A report keeps each group's resampled values for its gaps, but of very many groups only some.
+_MOST_MOVES, _FEWEST_RESAMPLES = 1_000_000, 100
 
 
 class GroupResults:
@@ -37,6 +42,7 @@ class GroupResults:
         self._intervals = Intervals(*self._columns)  # views, so they show what `put` writes
         self._methods = np.full(n_intervals, None, object)
         self._joint: Array | None = None  # how each resample moves the sum of the groups' values
+        self._each: Joint | None = None  # and how it moves each of them
 
     @property
     def n_partial(self) -> int:
@@ -60,9 +66,18 @@ class GroupResults:
             column[groups] = np.ravel(own)
         self._methods[groups] = found.method
 
-    def add_joint(self, groups: Array, replicates: Array) -> None:
-        """Add up how groups that share clusters move together from resample to resample."""
-        centred, _ = deviations(replicates)
+    def add_joint(self, bundle: Bundle, replicates: Array) -> None:
+        """Keep how groups that share clusters move together from resample to resample."""
+        assert self._design is not None
+        groups, (centred, _) = bundle.groups, deviations(replicates)
+        if self._each is None:
+            n_groups = len(self.values)
+            n_kept = min(centred.shape[-1], max(_MOST_MOVES // n_groups, _FEWEST_RESAMPLES))
+            self._each = Joint(np.zeros((n_groups, n_kept)), np.zeros(n_groups))
+        is_known = np.isfinite(np.take(self._intervals.stderr, groups) + total(centred))
+        self._each.moves[groups[is_known]] = centred[is_known, : self._each.moves.shape[-1]]
+        if isinstance(self.job.rows, LabelRows) and math.isfinite(np.ptp(self.job.metric.bounds)):
+            self._each.floor[groups] = wilson(0.0, bundle.sizes(), self._design.level).high
         scale = np.sqrt(ratio(np.take(self._intervals.variance, groups), dot(centred, centred)))
         moves = np.nan_to_num(centred * per_entry(scale))[~np.isnan(self.values[groups])]
         self._joint = moves.sum(0) + (0 if self._joint is None else self._joint)
@@ -76,6 +91,13 @@ class GroupResults:
         method = usual if set(methods) <= {usual, None} else [own or usual for own in methods]
         return as_estimates(self.job, self.values, self._intervals, method)
 
+    def joint(self) -> Joint | None:
+        """How the groups vary together, if they share clusters."""
+        if self._each is None or len(self.values) >= self._each.moves.shape[-1]:
+            return self._each
+        # A square factor has the same products in less room.
+        return self._each._replace(moves=np.linalg.qr(self._each.moves.T).R.T)
+
     def mean(self) -> Estimate:
         """The mean over the groups that have a value. Its interval takes the groups as given."""
         is_defined = ~np.isnan(self.values)
@@ -84,6 +106,9 @@ class GroupResults:
             mean = np.clip([mean_of_defined(self.values)], *self.job.metric.bounds)
             if self._design is None:
                 return Estimate(mean[0], n_undefined=n_undefined)
+            if "refused" in self._methods[is_defined]:  # their biases add up in the mean
+                unknown = Intervals(math.nan, math.nan, math.nan, math.nan, math.nan, n_undefined)
+                return as_estimates(self.job, mean, unknown, "refused").at(0)
             variance, degrees = self._variance_of_sum(is_defined, mean[0])
             stderr = ratio(np.sqrt(variance), total(is_defined))
             reaches = self._reach_of_limits(is_defined, mean[0], variance)
@@ -115,6 +140,7 @@ class GroupResults:
         if math.isinf(np.ptp(self.job.metric.bounds)) and len(values) > 1:
             # Without bounds, the limits of a handful of rows lie too far out to combine.
             is_tiny = np.extract(is_defined, self._intervals.n_units) < _FEWEST_UNITS
+            is_tiny &= self._methods[is_defined] != "largest"
             reaches = np.where(is_tiny, critical_value(self._design.level) * np.sqrt(own), reaches)
         reaches = np.where(is_unknown | np.isnan(reaches), charged, reaches)
         together: Numbers = 1.0  # how much more the groups vary together than apart
@@ -155,7 +181,7 @@ def estimate_groups(
     )
     width = widest(job.width for job in jobs)
     bundles = partition.split(width, design.n_resamples if design and may_draw else 1)
-    is_shared = bool(design and design.clusters and _spans_groups(design.clusters, groups))
+    is_shared = bool(design and design.clusters and spans(design.clusters, groups))
 
     def work(number: int) -> None:
         bundle = partition.bundle(members := bundles[number])
@@ -174,16 +200,10 @@ def estimate_groups(
             results[job].put(members, own)
             if is_shared and own.replicates is not None:
                 with np.errstate(all="ignore"):
-                    results[job].add_joint(members, own.replicates)
+                    results[job].add_joint(bundle, own.replicates)
 
     # The bootstrap has threads of its own, and a user's function need not be safe on any.
     is_serial = may_draw or any(job.plan is None for job in jobs)
     work(0)  # alone, since it computes each row's terms for the rest
     map_items(work, range(1, len(bundles)), n_rows, 1 if is_serial else None)
     return results
-
-
-def _spans_groups(clusters: Coded, groups: Coded) -> bool:
-    home = np.empty(len(clusters.classes), np.intp)
-    home[clusters.codes] = groups.codes
-    return bool((home[clusters.codes] != groups.codes).any())

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._core.arithmetic import dot, total
 from .._core.finish import mean_of_defined
-from .._core.intervals import FEW, Intervals, bca, gamma_limit, student, wilson
+from .._core.intervals import FEW, Intervals, bca, critical_value, gamma_limit, student, wilson
 from .._core.label_rows import LabelRows
 from .._core.parts.bundles import Bundle
 from .._core.quantiles import Sample, SortedSample
@@ -22,6 +22,7 @@ from .auc import as_auc, auc_intervals
 from .bootstrap import Replicates, replicate
 from .design import Design, binary_rows
 from .dirichlet import dirichlet, has_thin_cell, is_tabled, table_of
+from .rare_classes import allowing_for_bias, are_too_rare
 
 # From this many rows, and this many of either class of a ranking, influence stands for resampling.
 MANY_ROWS, _MANY_OF_A_CLASS = 10_000, 50
@@ -57,14 +58,15 @@ def find_intervals(
     `is_shared` says that clusters span groups. Every job is then resampled too, to show how the
     groups vary together.
     """
-    with np.errstate(all="ignore"):
-        unresampled = {
-            job: None
-            if design.forces_bootstrap
-            else _without_resampling(job, own, bundle, design, stream)
-            for job, own in observed.items()
-        }
-    found = {job: own for job, own in unresampled.items() if own is not None}
+    found, refused = dict[Job, Found](), dict[Job, Array]()
+    for job, seen in () if design.forces_bootstrap else observed.items():
+        with np.errstate(all="ignore"):
+            if (marks := are_too_rare(job, seen.summary, bundle, design)).any():
+                refused[job] = marks
+            if marks.all():
+                found[job] = Found(_unknown(bundle), "refused")
+            elif (own := _without_resampling(job, seen, bundle, design, stream)) is not None:
+                found[job] = own
     resampled = [job for job in observed if is_shared or job not in found]
     for drawn in replicate(resampled, bundle, design, stream, is_shared=is_shared):
         with np.errstate(all="ignore"):
@@ -72,7 +74,20 @@ def find_intervals(
                 drawn, observed[drawn.job], bundle, design, stream
             )
         found[drawn.job] = own._replace(replicates=drawn.values)
-    return found
+    return found | {job: _refusing(found[job], marks) for job, marks in refused.items()}
+
+
+def _unknown(bundle: Bundle) -> Intervals:
+    return Intervals(math.nan, math.nan, math.nan, math.nan, bundle.sizes(), 0)
+
+
+def _refusing(found: Found, marks: Array) -> Found:
+    """Without the intervals of the marked groups."""
+    low, high, stderr, variance = (np.where(marks, math.nan, own) for own in found.intervals[:4])
+    n_undefined = np.where(marks, 0, found.intervals.n_undefined)
+    intervals = Intervals(low, high, stderr, variance, found.intervals.n_units, n_undefined)
+    methods = np.where(marks, "refused", found.method).tolist()
+    return found._replace(intervals=intervals, method=methods)
 
 
 def is_proportion(job: Job, design: Design) -> bool:
@@ -129,9 +144,7 @@ def _without_resampling(
         return found._replace(intervals=found.intervals.negated()) if plan.is_negated else found
     if isinstance(rows, LabelRows):
         if len(rows.classes) == 1:  # no cell is known but the one that holds every row
-            return Found(
-                Intervals(math.nan, math.nan, math.nan, math.nan, bundle.sizes(), 0), "dirichlet"
-            )
+            return Found(_unknown(bundle), "dirichlet")
         if is_plain and len(rows.classes) == 2 and rows.no_class is None:
             return Found(dirichlet(job, value, bundle, design, stream), "dirichlet")
     if not (plan.is_mean or is_large(job, bundle, design)):
@@ -151,6 +164,8 @@ def _closed_form(job: Job, observed: Observed, bundle: Bundle, design: Design) -
     plan, (value, summary), level = job.plan, observed, design.level
     assert plan is not None
     value = -value if plan.is_negated else value
+    if plan.is_largest:  # the rows prove that much, and nothing about how much more there is
+        return Found(_unknown(bundle)._replace(low=value, high=value + math.inf), "largest")
     if is_proportion(job, design):
         assert plan.trials is not None
         return Found(wilson(value, np.ravel(plan.trials(summary)), level), "wilson")
@@ -206,6 +221,7 @@ def _wider_intervals(
     if job.bias_factor:  # a mean over classes that few rows have
         bias = job.bias_factor * (mean_of_defined(drawn.values) - value)
         yield student(value - bias, drawn.values, drawn.n_units, level), True
+    yield from allowing_for_bias(drawn, value, summary, bundle, design)
 
     def as_share(trials: Numbers) -> Intervals:
         share = wilson(abs(value), trials, level)
@@ -222,11 +238,21 @@ def _wider_intervals(
     elif isinstance(rows, LabelRows):
         if is_tabled(rows) and (is_thin := has_thin_cell(table_of(rows, bundle))).any():
             yield dirichlet(job, value, bundle, design, stream), is_thin
+    elif job.metric.needs == "value" and sorted(map(abs, plan.bounds)) == [1, math.inf]:
+        yield _of_skill(value, found, level, is_negated=plan.is_negated), True
     elif isinstance(job.summary, Sums) and is_share:
         # As many trials as would give a proportion this variance (Korn and Graubard 1998).
         share = abs(value)
         trials = np.where(found.variance > 0, share * (1 - share) / found.variance, drawn.n_units)
         yield as_share(trials), trials * np.minimum(share, 1 - share) < FEW
+
+
+def _of_skill(value: Array, found: Intervals, level: float, *, is_negated: bool) -> Intervals:
+    """Student's limits on the logarithm of 1 - skill, a ratio of losses that few rows can sway."""
+    unexplained = 1 + value if is_negated else 1 - value
+    times = np.exp(critical_value(level, found.n_units - 1) * found.stderr / unexplained)
+    skill = found._replace(low=1 - unexplained * times, high=1 - unexplained / times)
+    return skill.negated() if is_negated else skill
 
 
 def _most_noise(spreads: Array, n_units: Array, level: float) -> Array:

@@ -17,7 +17,7 @@ from .._results.confusion_cells import ConfusionCells
 from .._results.entries import Entry
 from .._results.estimate import Estimate, Estimates
 from .._results.formatting import case_of, count_of, units_of
-from .._results.group_table import GroupTable
+from .._results.group_table import GroupTable, Joint
 from .._results.report import Report
 from .._typing import Array, Label
 from .bootstrap import whole_bundle
@@ -25,6 +25,7 @@ from .cautions import (
     count_units,
     failures,
     heavy_tails,
+    refusals,
     thin_data,
     undefined_groups,
     warn_once,
@@ -83,6 +84,7 @@ class Measured(NamedTuple):
     mean: Estimate | None = None
     remark: str = ""
     remark_on_groups: str = ""
+    joint: Joint | None = None
 
 
 def census_of(task: Task) -> Census:
@@ -129,8 +131,10 @@ def _measure(
         pooled = estimate_pooled(jobs, whole, design)
         cautions += [*thin_data(jobs, design), *heavy_tails(jobs, whole, design)]
         cautions += weak_intervals({job.key: found for job, found in pooled.items()}, design)
+        cautions += (refused := [*refusals(pooled, design)])
         for job, found in pooled.items():
             caveat = job.plan.caveat if job.plan else ""
+            caveat = "its classes are too rare for an interval" if found.uses("refused") else caveat
             measured[job.key] = Measured(entry_of(job, found.at(0), caveat), remark=job.remark)
     undefined: list[str] = []
     if groups is not None:
@@ -139,12 +143,17 @@ def _measure(
         estimates = {job.key: result.estimates() for job, result in results.items()}
         for job, result in results.items():
             measured[job.key] = measured[job.key]._replace(
-                in_groups=estimates[job.key], mean=result.mean(), remark_on_groups=result.remark
+                in_groups=estimates[job.key],
+                mean=result.mean(),
+                remark_on_groups=result.remark,
+                joint=result.joint(),
             )
         undefined += undefined_groups(list(results.values()), groups.classes)
         if design is not None:
             cautions += thin_data(jobs, design, groups)
             cautions += weak_intervals(estimates, design, grouped=True)
+            if not refused:
+                cautions += refusals({j: estimates[j.key] for j in jobs}, design, " in some groups")
     warn_once(undefined, [*cautions, *failures(jobs)])
     return measured
 
@@ -216,8 +225,9 @@ def build_report(
     if groups is not None:
         estimates = {key: m.in_groups for key, m in measured.items() if m.in_groups is not None}
         means = {key: m.mean for key, m in measured.items() if m.mean is not None}
+        joints = {key: m.joint for key, m in measured.items() if m.joint is not None}
         table = GroupTable(
-            groups.names, groups.keys, groups.n_rows, estimates, means, groups.n_units
+            groups.names, groups.keys, groups.n_rows, estimates, means, groups.n_units, joints
         )
     threshold = next((p.threshold for p in problems if p.threshold is not None), None)
     level = None if design is None else design.level

@@ -1,4 +1,4 @@
-"""How far independent estimates lie from a reference, from their own limits."""
+"""How far estimates lie from a reference, from their own limits."""
 
 import math
 from typing import NamedTuple
@@ -33,6 +33,10 @@ class Side(NamedTuple):
                 value, value - found.low[at], found.high[at] - value, n_units[at], is_wilson[at]
             )
 
+    def scaled(self, factor: Array) -> "Side":
+        """With limits that reach so many times as far."""
+        return self._replace(below=self.below * factor, above=self.above * factor)
+
     def negated(self, about: float = 0.0) -> "Side":
         """Their mirror images."""
         return Side(2 * about - self.value, self.above, self.below, self.n_units, self.is_wilson)
@@ -48,13 +52,24 @@ def limits_of_difference(own: Side, reference: Side) -> tuple[Array, Array]:
     return low, difference + np.hypot(own.above, reference.below)
 
 
-def limits_of_ratio(own: Side, reference: Side) -> tuple[Array, Array]:
+def pairing_factor(moves: Array, theirs: Array, floor: Array, reach: Array) -> Array:
+    """How far a gap's limits lie, over the `reach` that they have for independent sides.
+
+    It is the spread of the sides' difference under the same resamples, over that under separate
+    ones, but takes the limits no closer than `floor`.
+    """
+    together, apart = ((moves - theirs) ** 2).sum(-1), (moves**2 + theirs**2).sum(-1)
+    factor = np.fmax(np.sqrt(together / apart), np.minimum(floor / reach, 1))
+    return np.where((apart > 0) & np.isfinite(factor) & np.isfinite(reach), factor, 1.0)
+
+
+def limits_of_ratio(own: Side, reference: Side, factor: Array | float = 1.0) -> tuple[Array, Array]:
     """By MOVER on the logarithms. Zero has no logarithm, so there the outer limits serve."""
     top, bottom = (
         np.log([s.value - s.below, s.value, s.value + s.above]) for s in (own, reference)
     )
-    low = top[1] - bottom[1] - np.hypot(top[1] - top[0], bottom[2] - bottom[1])
-    high = top[1] - bottom[1] + np.hypot(top[2] - top[1], bottom[1] - bottom[0])
+    low = top[1] - bottom[1] - factor * np.hypot(top[1] - top[0], bottom[2] - bottom[1])
+    high = top[1] - bottom[1] + factor * np.hypot(top[2] - top[1], bottom[1] - bottom[0])
     low = np.where(np.isnan(low), top[0] - bottom[2], low)
     return np.exp(low), np.exp(np.where(np.isnan(high), top[2] - bottom[0], high))
 

@@ -13,7 +13,17 @@ _PICKLE_FORMAT = 1
 
 
 IntervalMethod: TypeAlias = Literal[
-    "wilson", "delong", "score", "dirichlet", "gamma", "order", "influence", "bootstrap", "normal"
+    "wilson",
+    "delong",
+    "score",
+    "dirichlet",
+    "gamma",
+    "order",
+    "influence",
+    "bootstrap",
+    "normal",
+    "largest",
+    "refused",
 ]
 
 
@@ -42,8 +52,9 @@ class Estimate(float):
     method : str or None
         How the interval was found: "wilson" for a share of rows, "delong" or "score" for binary
         AUC, "dirichlet" from drawn confusion matrices, "gamma" for a mean loss, "order" for a
-        median, "influence" from each row's effect on the value, "bootstrap" from resamples, or
-        "normal" for a mean over groups.
+        median, "influence" from each row's effect on the value, "bootstrap" from resamples,
+        "largest" for a greatest error, or "normal" for a mean over groups. It is "refused" where
+        classes are too rare for any method, and the limits are then the metric's bounds.
     n_undefined : int or None
         The number of resamples in which the metric was undefined. For a mean over groups it is the
         number of such groups, even without an interval.

@@ -10,13 +10,13 @@ import numpy as np
 from .._core.intervals import holm
 from .._inputs.errors import listing
 from .._storage.addresses import Pickled, check_format
-from .._typing import Label
-from .contrast import Side, limits_of_difference, limits_of_ratio, p_values
+from .._typing import Array, Label
+from .contrast import Side, limits_of_difference, limits_of_ratio, p_values, pairing_factor
 from .difference import format_p
 from .display import Printed, Section
 from .export import TableColumns, Tabular, key_names
 from .formatting import Grid, first_few, format_interval, format_level, format_number
-from .group_table import GroupTable, format_key, title_of
+from .group_table import GroupTable, Joint, format_key, title_of
 
 _PICKLE_FORMAT = 1
 _MOST_LINES, _MOST_NAMED = 12, 5
@@ -209,16 +209,33 @@ def gaps_of(
     for key, found in table.estimates.items():
         own, theirs = (Side.of(found, n_units, at) for at in (others, np.array([reference])))
         with np.errstate(all="ignore"):
-            p_value, ratios = p_values(own, theirs, level), [np.full(len(keys), None)] * 3
+            paired, factor = (own, theirs), np.ones(len(keys))
+            if table.joints and key in table.joints:
+                of_gap, factor = _pairing_factors(table.joints[key], others, reference, own, theirs)
+                paired = own.scaled(of_gap), theirs.scaled(of_gap)
+            p_value, ratios = p_values(*paired, level), [np.full(len(keys), None)] * 3
             if has_ratio[key]:
-                ratios = [own.value / theirs.value, *limits_of_ratio(own, theirs)]
+                ratios = [own.value / theirs.value, *limits_of_ratio(own, theirs, factor)]
                 ratios = [np.where(np.isnan(p_value), math.nan, column) for column in ratios]
-            differences = own.value - theirs.value, *limits_of_difference(own, theirs)
+            differences = own.value - theirs.value, *limits_of_difference(*paired)
         columns = own.value, *differences, *ratios, p_value, holm(p_value), table.n_rows[others]
         gaps[key] = dict(zip(keys, map(Gap, *(column.tolist() for column in columns))))
     values = {key: found.value.item(reference) for key, found in table.estimates.items()}
     n_rows = int(table.n_rows[reference])
     return Gaps(gaps, table.keys[reference], values, level, table.names, units, n_rows)
+
+
+def _pairing_factors(
+    joint: Joint, others: Array, reference: int, own: Side, theirs: Side
+) -> tuple[Array, Array]:
+    """What sharing clusters does to the intervals of the differences, and of the ratios."""
+    moves, floor = joint.moves, np.maximum(joint.floor[others], joint.floor[reference])
+    reach = np.hypot(own.below + own.above, theirs.below + theirs.above) / 2
+    relative = moves[others] / own.value[:, None], moves[reference] / theirs.value
+    return (
+        pairing_factor(moves[others], moves[reference], floor, reach),
+        pairing_factor(*relative, floor, reach),
+    )
 
 
 def _restore_gap(version: int, state: dict[str, Any]) -> Gap:

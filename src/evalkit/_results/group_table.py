@@ -28,6 +28,17 @@ class _EstimatesState(TypedDict, total=False):
     bracket: list[list[float]] | None
 
 
+class Joint(NamedTuple):
+    """How the values of groups that share clusters vary together.
+
+    The products of the lines of `moves` are in proportion to the groups' covariances. `floor` is
+    the least that a gap's interval reaches: rows that agree do not show that they always will.
+    """
+
+    moves: Array
+    floor: Array
+
+
 class GroupTableState(TypedDict):
     """A `GroupTable` as built-in containers."""
 
@@ -37,6 +48,7 @@ class GroupTableState(TypedDict):
     estimates: dict[str, _EstimatesState]
     means: dict[str, EstimateFields]
     n_units: NotRequired[list[int] | None]
+    joints: NotRequired[dict[str, tuple[list[list[float]], list[float]]]]
 
 
 def _to_lists(found: Estimates) -> _EstimatesState:
@@ -68,7 +80,8 @@ class GroupTable(NamedTuple):
     """Each metric's estimates in every group, or in every class.
 
     `names` has one entry for each column of `by`, empty where it had no name. `n_units` counts each
-    group's clusters, if it has any. A table of classes has no `means`.
+    group's clusters, if it has any, and `joints` is for groups that share them. A table of classes
+    has no `means`.
     """
 
     names: list[str]
@@ -77,6 +90,7 @@ class GroupTable(NamedTuple):
     estimates: dict[str, Estimates]
     means: dict[str, Estimate]
     n_units: Array | None = None
+    joints: dict[str, Joint] | None = None
 
     def to_plain(self) -> GroupTableState:
         """Everything as built-in containers."""
@@ -87,6 +101,10 @@ class GroupTable(NamedTuple):
             "estimates": {key: _to_lists(found) for key, found in self.estimates.items()},
             "means": {key: fields_of(mean) for key, mean in self.means.items()},
             "n_units": None if self.n_units is None else self.n_units.tolist(),
+            "joints": {
+                key: (own.moves.tolist(), own.floor.tolist())
+                for key, own in (self.joints or {}).items()
+            },
         }
 
     @classmethod
@@ -96,7 +114,8 @@ class GroupTable(NamedTuple):
         means = {key: Estimate(**mean) for key, mean in state["means"].items()}
         n_units = None if (listed := state.get("n_units")) is None else np.array(listed)
         n_rows = np.array(state["n_rows"])
-        return cls(state["names"], state["keys"], n_rows, estimates, means, n_units)
+        joints = {key: Joint(*map(np.array, own)) for key, own in state.get("joints", {}).items()}
+        return cls(state["names"], state["keys"], n_rows, estimates, means, n_units, joints)
 
     def title(self) -> str:
         """What the groups are of."""

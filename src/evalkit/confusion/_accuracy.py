@@ -11,6 +11,7 @@ from .._core.finish import (
     NON_NEGATIVE,
     SIGNED_UNIT,
     UNIT,
+    ClassMean,
     TypedPlan,
     fill_undefined,
     mean_of_defined,
@@ -202,6 +203,7 @@ def _balanced_accuracy_plan(
         SIGNED_UNIT if adjusted else UNIT,
         remark=remark,
         is_partial=lambda counts: np.asarray(_lacks_rows(counts).any(-1)),
+        class_mean=lambda counts: ClassMean(counts.outcomes.support()),
     )
 
 

@@ -9,7 +9,15 @@ import numpy as np
 
 from .._core.arithmetic import ratio
 from .._core.counts import ClassCounts, Outcomes
-from .._core.finish import UNIT, Bounds, TypedPlan, fill_undefined, mean_of_defined, mean_over_rows
+from .._core.finish import (
+    UNIT,
+    Bounds,
+    ClassMean,
+    TypedPlan,
+    fill_undefined,
+    mean_of_defined,
+    mean_over_rows,
+)
 from .._core.label_rows import AnyLabelRows, MultilabelRows, refuse_single_label
 from .._core.sums import Sums, split_undefined, sum_values
 from .._core.undefined import (
@@ -103,6 +111,7 @@ class Averaging:
             remark=partial(self._remark, rate) if is_counted else None,
             is_partial=partial(self._is_partial, rate) if is_counted else None,
             skips_rows=self.average == "samples" and math.isnan(self._fill(rate)),
+            class_mean=partial(self._class_mean, rate),
         )
 
     def reduce(self, rate: Rate, rows: AnyLabelRows) -> ClassCounts | Sums:
@@ -183,6 +192,19 @@ class Averaging:
         if isinstance(summary, Sums):
             return np.asarray((np.asarray(summary.total)[2] > 0) & math.isnan(self._fill(rate)))
         return np.asarray(self._lacks_value(rate, summary).any(-1))
+
+    def _class_mean(self, rate: Rate, counts: ClassCounts | Sums) -> ClassMean | None:
+        if isinstance(counts, Sums) or self.average not in _MEANS:
+            return None
+        tp, fp, fn, _ = outcomes = counts.outcomes
+        weights = outcomes.support() if self.average == "weighted" else None
+        if not (rate.is_overlap or rate.dodged):
+            return None if rate.trials is None else ClassMean(rate.trials(outcomes), weights)
+        # Few rows lower a class's F-score, but hardly its precision and recall where those are
+        # defined. The score is concave in them, so its mean is at most the score of their means.
+        p, r = (mean_of_defined(ratio(tp, tp + errors), weights) for errors in (fp, fn))
+        of_means = Outcomes(p * r, r * (1 - p), p * (1 - r), p * math.nan)
+        return ClassMean(tp + fp + fn, weights, rate.formula(of_means))
 
     def _remark(self, rate: Rate, summary: ClassCounts | Sums) -> str:
         why = f"no {rate.lacking}"

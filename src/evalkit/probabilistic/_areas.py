@@ -15,7 +15,7 @@ from .._inputs.options import as_real, check_choice
 from .._registry import register
 from .._typing import Array, Data, Label, LabelList, Numbers, Score
 from ._one_vs_one import PairWins, count_wins
-from ._rankings import BOTH_CLASSES, AreaAverage, RankFormula, Rankings, ranking_plan
+from ._rankings import BOTH_CLASSES, AreaAverage, RankFormula, Rankings, is_of_columns, ranking_plan
 
 MultiClass: TypeAlias = Literal["raise", "ovr", "ovo"]
 
@@ -278,7 +278,8 @@ def roc_auc_score(
 def _average_precision_plan(
     average: AreaAverage, zero_division: ZeroDivision
 ) -> TypedPlan[AnyScoreRows, Rankings]:
-    return ranking_plan(_PRECISION, average, zero_division)
+    # The bias of one ranking is small beside its spread, but a mean shrinks only the spread.
+    return ranking_plan(_PRECISION, average, zero_division)._replace(is_inflated=is_of_columns)
 
 
 @register("average_precision", _average_precision_plan, needs="score", greater_is_better=True)

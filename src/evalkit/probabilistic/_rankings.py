@@ -9,6 +9,7 @@ import numpy as np
 from .._core.arithmetic import ratio
 from .._core.finish import (
     UNIT,
+    ClassMean,
     StepInfluence,
     TypedPlan,
     fill_undefined,
@@ -56,6 +57,11 @@ class _Columns(NamedTuple):
 
 # One ranking, the sum of the formula over each record's ranking, or a ranking for each column.
 Rankings = SortedCounts | Sums | _Columns
+
+
+def is_of_columns(summary: Rankings) -> bool:
+    """Whether each class or label has a ranking of its own."""
+    return isinstance(summary, _Columns)
 
 
 def ranking_plan(
@@ -164,6 +170,12 @@ def ranking_plan(
             return None
         return lambda block: slopes[..., block]
 
+    def class_mean(summary: Rankings) -> ClassMean | None:
+        if not isinstance(summary, _Columns):
+            return None
+        support = np.moveaxis(summary.support(), 0, -1)
+        return ClassMean(support, support if average == "weighted" else None)
+
     leaves_out = math.isnan(fill) and not undefined.is_stand_in
     return TypedPlan(
         reduce,
@@ -175,4 +187,5 @@ def ranking_plan(
         step_influence=ranking.influence,
         remark=remark if leaves_out else None,
         is_partial=is_partial if leaves_out else None,
+        class_mean=class_mean,
     )
