@@ -270,7 +270,16 @@ def best_f1(n):
         f1 = 2 * precision * recall / np.maximum(precision + recall, 1e-300)
         return f1[f1.argmax()]
 
-    return lambda: ek.tune_threshold(y, p, "f1").score, {SKLEARN: theirs}
+    return lambda: ek.tune_threshold(y, p, "f1", folds=None).score, {SKLEARN: theirs}
+
+
+def best_f1_in_folds(n):
+    y, _, p, _ = samples.binary(n)
+
+    def score(**options):
+        return ek.tune_threshold(y, p, "f1", **options).score
+
+    return score, {"`folds=None`": partial(score, folds=None)}
 
 
 def best_cuts(n):
@@ -282,7 +291,9 @@ def best_cuts(n):
     def theirs():
         return -minimize(loss, [0.5, 1.5, 2.5, 3.5], method="Nelder-Mead").fun
 
-    return lambda: ek.tune_cuts(y, value).score, {"Nelder-Mead over scikit-learn": theirs}
+    return lambda: ek.tune_cuts(y, value, folds=None).score, {
+        "Nelder-Mead over scikit-learn": theirs
+    }
 
 
 # Two bootstraps draw different resamples, so their limits agree only to within that noise.
@@ -321,6 +332,7 @@ HEADLINE = [
         for task in ("binary", "multiclass", "regression")
     ),
     Job("Best F1 threshold", 2 * MILLION, best_f1),
+    Job("Best F1 threshold, with its 5 folds", 2 * MILLION, best_f1_in_folds),
     Job("Best cuts, 5 ratings", MILLION // 10, best_cuts, harness.check_no_lower),
     Job("Pearson", 10 * MILLION, partial(competition.correlation, "pearson")),
     Job("Spearman", 10 * MILLION, partial(competition.correlation, "spearman")),

@@ -123,6 +123,41 @@ def test_the_band_of_calibration_joins_wilsons_intervals():
     assert len(ek.plot.calibration(Y, Q, ci=None, ax=new_axes()).collections) == 1
 
 
+@pytest.mark.parametrize("is_mirrored", [False, True])
+@pytest.mark.parametrize("weights", [None, np.arange(4000) % 3])
+def test_the_bins_of_rare_events_follow_the_data_and_the_ece_does_not(is_mirrored, weights):
+    rng = np.random.default_rng(1)
+    risk = rng.uniform(0.005, 0.05, 4000)
+    true = rng.random(4000) < 0.027
+    true, risk = (~true, 1 - risk) if is_mirrored else (true, risk)
+    options = {"n_bins": 10, "sample_weight": weights}
+    ax = ek.plot.calibration(true, risk, **options, ax=new_axes())
+    expected = x, y = ax.lines[0].get_data()
+    shares = (ax.collections[-1].get_sizes() - 10) / 200
+    means = np.average([risk, true], axis=1, weights=weights)
+    np.testing.assert_allclose([shares @ x, shares @ y], means)
+    rarer, mean = (np.minimum(p, 1 - p) for p in (x, means[0]))
+    np.testing.assert_allclose(shares * (1 + rarer / mean) / 2, [0.1] * 10, atol=0.002)
+    assert ax.get_xlim() == ax.get_ylim()
+    assert np.ptp(expected) < np.ptp(ax.get_xlim()) < 0.1
+    ece = ek.expected_calibration_error(true, risk, **options)
+    assert ax.lines[0].get_label() == f"ECE {ece:.3f}"
+    plain = ek.plot.calibration(true, risk, strategy="uniform", **options, ax=new_axes())
+    assert len(plain.lines[0].get_xdata()) == 1
+
+
+def test_risks_of_many_magnitudes_are_drawn_apart_and_later_curves_stay_in_view():
+    rng = np.random.default_rng(1)
+    risk = 10 ** rng.uniform(-4, -1, 5000)
+    ax = ek.plot.calibration(rng.random(5000) < risk, risk, ax=new_axes())
+    pixels(ax)
+    drawn = ax.transAxes.inverted().transform(ax.transData.transform(ax.lines[0].get_xydata()))
+    assert np.diff(drawn[:, 0]).min() > 0.04
+    assert 0 < drawn.min() < drawn.max() < 1
+    ek.plot.calibration(Y, Q, ax=ax)
+    assert ax.get_xlim()[0] < 0 < 1 < ax.get_xlim()[1]
+
+
 def test_the_labels_of_fifty_classes_do_not_overlap():
     names = np.array([f"class number {at}" for at in range(50)]).repeat(4)
     ax = ek.plot.confusion(names, np.roll(names, 1), ax=new_axes())

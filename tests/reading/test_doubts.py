@@ -658,8 +658,7 @@ def test_a_threshold_for_two_one_hot_columns():
 
 
 def test_a_threshold_for_logits_whose_probabilities_tie():
-    with pytest.raises(ValueError, match="input='score'"):
-        ek.tune_threshold([0, 0, 1, 1], [40.0, 41, 50, 51], input="logit")
+    assert ek.tune_threshold([0, 0, 1, 1], [40.0, 41, 50, 51], input="logit").score == 1
     assert ek.tune_threshold([0, 0, 1, 1], [1.0, 2, 50, 51], input="logit").score == 1
 
 

@@ -9,13 +9,14 @@ from sklearn import calibration as sk_calibration
 from sklearn import metrics as sk
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.frozen import FrozenEstimator
+from sklearn.linear_model import LogisticRegression
 
 import evalkit as ek
 
 import strategies as draws
 from oracles import assert_same, quietly
 
-METHODS = ["none", "temperature", "power", "clip", "sigmoid", "isotonic"]
+METHODS = ["none", "temperature", "power", "clip", "logistic", "sigmoid", "isotonic"]
 
 
 def calibrated(n, n_classes=2, seed=0):
@@ -105,6 +106,39 @@ def test_calibrated_input_is_left_alone(n, n_classes):
     fitted = ek.calibrate(true, proba)
     assert (fitted.method, list(fitted.tried)) == ("none", METHODS)
     np.testing.assert_allclose(fitted.predict(proba), proba)
+
+
+def test_the_logistic_curve_is_a_regression_on_the_log_odds():
+    true, proba = calibrated(3000)
+    logits = 2 * logit(proba) + 3
+    oracle = LogisticRegression(C=1e9, tol=1e-9).fit(logits[:, None], true)
+    expected = {"slope": oracle.coef_.item(), "intercept": oracle.intercept_.item()}
+    for values, kind in ((expit(logits), "proba"), (logits, "logit")):
+        fitted = ek.calibrate(true, values, "logistic", input=kind, folds=None)
+        assert fitted.parameters == pytest.approx(expected, rel=0.01)  # Platt's targets differ
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+@pytest.mark.parametrize("kind", ["proba", "logit"])
+def test_auto_undoes_the_resampling_of_a_class(n_classes, kind):
+    true, proba = calibrated(6000, n_classes)
+    proba = proba if n_classes > 2 else np.c_[1 - proba, proba]
+    logits = np.log(proba) + np.log([1, 30, 4, 1][:n_classes])
+    values = logits if kind == "logit" else softmax(logits, 1)
+    fitted = ek.from_dict(ek.calibrate(true, values, input=kind).to_dict())
+    assert fitted.method == "logistic"
+    np.testing.assert_allclose(fitted.predict(values), proba, rtol=0.3)
+
+
+def test_a_curve_that_flattens_low_risks_does_not_win_by_luck():
+    rng = np.random.RandomState(3)
+    logits = rng.normal(-5.5, 1.6, 100_000)
+    true = rng.rand(len(logits)) < expit(logits)
+    kept = true | (rng.rand(len(logits)) < 0.02)
+    weights = np.where(true[kept], 1, 50)
+    fitted = ek.calibrate(true[kept], expit(logits[kept] + np.log(50)), sample_weight=weights)
+    assert fitted.tried["sigmoid"] < fitted.tried["logistic"]
+    assert fitted.method == "logistic"
 
 
 def test_what_is_reported_is_out_of_fold():

@@ -163,13 +163,6 @@ def test_two_columns_of_logits_are_tuned_by_their_difference():
     assert_allclose(ek.cross_validate(lambda _, y, X: X, PAIR, Y, "auc", folds=2).oof, LEAD)
 
 
-def test_logits_that_saturate_are_refused_where_that_costs_the_best_threshold():
-    with pytest.raises(ValueError, match="input='score'"):
-        ek.tune_threshold([0, 0, 1], [60.0, 70, 80], input="logit")
-    assert ek.tune_threshold([0, 0, 1], [60.0, 70, 80], input="score").score == 1
-    assert ek.tune_threshold([0, 1, 1, 0, 1], [-3.0, 2, 60, 70, 80], input="logit").score == 6 / 7
-
-
 def test_one_hot_truth():
     hot, both = np.eye(2)[Y], np.c_[1 - P, P]
     assert str(ek.tune_threshold(hot, both)) == str(ek.tune_threshold(Y, P))

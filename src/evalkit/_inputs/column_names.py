@@ -18,6 +18,11 @@ Name = TypeVar("Name")
 
 # In standard errors. A useless model named "seed_0" seldom favours class 0 by as much.
 _CLEARLY_HIGHER = 2.0
+# Beside these words alone, a number or a letter is a class, and not a model's or a fold's.
+_WORDS_OF_SCORES = re.compile(
+    r"p|pr|prob(a|s|as|ability|abilities)?|pred(ict|icted|iction)?|scores?|logits?|margin|oof|"
+    r"class|label|target|y|of|is"
+)
 
 
 def fold(name: str) -> str:
@@ -217,13 +222,42 @@ def refuse_other_class(
         )
 
 
+def refuse_renamed_class(
+    title: str, fitted: str | None, negative: Label, positive: Label, name: str
+) -> None:
+    """Refuse new scores that are named after the negative class, unless the `fitted` ones were.
+
+    They have no truth to show whose they are, so the name has to be plain.
+    """
+    if title == fitted or not _is_named_after(title, negative):
+        return
+    own, other = fold(spelling(negative)), fold(spelling(positive))
+    rest = re.sub(_pattern_of(negative), " ", fold(title))
+    if (own in other and _is_named_after(title, positive)) or _is_named_after(rest, positive):
+        return
+    words = re.findall(r"[^\W_]+", rest)
+    is_word = len(own) > 1 and not re.fullmatch(r"[-+.\d]+", own)
+    is_of_scores = bool(words) and all(map(_WORDS_OF_SCORES.fullmatch, words))
+    is_twin = fitted is not None and rest == re.sub(_pattern_of(positive), " ", fold(fitted))
+    if is_word or is_of_scores or is_twin:
+        raise AmbiguousInputError(
+            f"{name} is named {title!r}, after the class {negative!r}, but the fit reads the score "
+            f"of {positive!r}; pass the column of {positive!r} (or this one without its name, by "
+            ".to_numpy(), if it is that)."
+        )
+
+
 def _is_named_after(title: str, label: Label) -> bool:
     """Whether the class stands in the name as a word or number of its own: p_no, P(no) or p0."""
-    text = fold(spelling(label))
-    if text not in fold(title):
+    if fold(spelling(label)) not in fold(title):
         return False
+    return bool(re.search(_pattern_of(label), fold(title)))
+
+
+def _pattern_of(label: Label) -> str:
+    text = fold(spelling(label))
     edge = r"\d" if text[-1:].isdecimal() else r"[^\W_]"
-    return bool(re.search(rf"(?<!{edge}){re.escape(text)}(?!{edge})", fold(title)))
+    return rf"(?<!{edge}){re.escape(text)}(?!{edge})"
 
 
 def _is_clearly_higher(scores: Array, is_marked: Array) -> bool:

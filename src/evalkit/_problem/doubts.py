@@ -18,7 +18,7 @@ from .padding import padding_doubt, padding_hint
 from .problem import Problem
 
 # So many logits do not all fall within [0, 1] by chance.
-_ROWS_TO_TELL = 20
+ROWS_TO_TELL = 20
 
 
 def doubts_about(problem: Problem, facts: Facts) -> Iterator[str]:
@@ -53,12 +53,17 @@ def contradictions(problem: Problem, facts: Facts) -> Iterator[str]:
         return
     if options.input == "logit" and prediction.is_within_unit and prediction.has_fractions:
         has_one_sum = problem.has_one_label and prediction.width and prediction.row_sums == "one"
-        if has_one_sum or facts.n_rows >= _ROWS_TO_TELL:
-            yield say(
-                "{} is read as logits, as {input:logit} says, but it lies within [0, 1] as "
-                "probabilities do; if it holds those, pass {input:proba}.",
-                prediction.name,
-            )
+        if has_one_sum or facts.n_rows >= ROWS_TO_TELL:
+            yield unlike_logits(prediction.name)
+
+
+def unlike_logits(name: str) -> str:
+    """The warning for declared logits that look like probabilities."""
+    return say(
+        "{} is read as logits, as {input:logit} says, but it lies within [0, 1] as probabilities "
+        "do; if it holds those, pass {input:proba}.",
+        name,
+    )
 
 
 def hint_for_error(options: Options, facts: Facts) -> str | None:
@@ -134,7 +139,7 @@ def _rows_of_unknown_scale(problem: Problem, facts: Facts, prediction: Shown) ->
     if prediction.row_sums != "free" or problem.options.input is not None:
         return
     if prediction.width == 2:
-        is_sure = facts.is_complete or facts.n_rows >= _ROWS_TO_TELL
+        is_sure = facts.is_complete or facts.n_rows >= ROWS_TO_TELL
         if prediction.is_within_unit and is_sure:
             yield say(
                 "The two columns of {} lie in [0, 1] but do not sum to 1; pass the positive "

@@ -45,6 +45,10 @@ class Reader:
         """Whether an entry that may be None holds something."""
         return self.get(key) is not None
 
+    def holds(self, key: str) -> bool:
+        """As `has`, for an entry that earlier releases did not write."""
+        return self._entries.get(key) is not None
+
     def nested(self, key: str) -> "Reader":
         """A nested dict."""
         return Reader(self.get(key), f"{self._where}[{key!r}]")

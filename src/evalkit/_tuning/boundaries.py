@@ -1,7 +1,7 @@
 """Where to put a boundary between two scores, and how to print one."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from .._typing import Array, Numbers
 
 FEWEST_DIGITS, _ALL_DIGITS = 6, 17
 _MOST_LINES = 20
+
+# `boundary` or `logit_boundary`.
+Placing = Callable[[Array, int], float]
 
 
 def boundary(descending: Array, n_above: int) -> float:
@@ -39,6 +42,18 @@ def boundary(descending: Array, n_above: int) -> float:
     return middle if low < float(descending.dtype.type(middle)) <= high else high
 
 
+def logit_boundary(descending: Array, n_above: int) -> float:
+    """As `boundary`, for logits: midway between their probabilities, if those tell them apart."""
+    from scipy.special import expit, logit
+
+    if 0 < n_above < len(descending):
+        high, low = descending[n_above - 1 : n_above + 1].tolist()
+        middle = float(logit(expit(high) / 2 + expit(low) / 2))
+        if low < middle <= high and expit(low) < expit(middle) <= expit(high):
+            return middle
+    return boundary(descending, n_above)
+
+
 def reach(scores: Array, threshold: Numbers) -> Array:
     """Mark the scores that are at least one shared threshold, or their own column's."""
     if not isinstance(threshold, np.ndarray):
@@ -58,6 +73,14 @@ def digits_needed(scores: Array, boundaries: Sequence[float], fewest: int = FEWE
     rounded = [value for value in boundaries if not isinstance(value, int)]
     enough = (d for d in range(fewest, _ALL_DIGITS) if all(splits_alike(v, d) for v in rounded))
     return next(enough, _ALL_DIGITS)
+
+
+def digits_for(scores: Array, threshold: Numbers, fewest: int = FEWEST_DIGITS) -> int:
+    """`digits_needed` for one shared threshold, or for each column's own."""
+    if not isinstance(threshold, np.ndarray):
+        return digits_needed(scores, [threshold], fewest)
+    pairs = zip(scores.T, threshold.tolist())
+    return max(digits_needed(column, [own], fewest) for column, own in pairs)
 
 
 def format_boundary(value: float, digits: int) -> str:

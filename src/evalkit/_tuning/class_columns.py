@@ -16,17 +16,23 @@ from .._inputs.column_names import (
     fold,
     in_order_of,
     order_by_name,
+    refuse_renamed_class,
+    title_of,
 )
 from .._inputs.containers import column_names
 from .._inputs.errors import listing
 from .._inputs.labels import positions
 from .._inputs.numbers import as_numbers
-from .._messages import AmbiguousInputError
+from .._inputs.options import check_choice
+from .._messages import AmbiguousInputError, say
 from .._problem.demands import demands_of_verb
+from .._problem.doubts import unlike_logits
 from .._problem.options import Options, Source
 from .._problem.problem import Problem
 from .._storage.plain import Reader
 from .._typing import Array, Data, InputKind, Label
+from .._warnings import warn_ambiguous
+from .kinds import Scale, are_like_probabilities, read_scale
 
 ScoreKind = Literal["proba", "score", "logit"]
 
@@ -38,6 +44,7 @@ class Columns(NamedTuple):
 
     `names` are those of the table that the fit was made on, if it had any. With `is_lead`, it was
     made on the difference of two columns. `has_first_rules` marks a fit that release 0.1 stored.
+    `title` names the positive class's column, and `scale` is what undeclared scores were like.
     """
 
     classes: list[Label]
@@ -45,6 +52,8 @@ class Columns(NamedTuple):
     names: list[str] | None = None
     is_lead: bool = False
     has_first_rules: bool = False
+    title: str | None = None
+    scale: Scale | None = None
 
     @property
     def is_binary(self) -> bool:
@@ -56,12 +65,18 @@ class Columns(NamedTuple):
         return self.classes if self.positive else self.classes[::-1]
 
     def check(
-        self, data: Data, name: str, kind: ScoreKind | None, *, are_labels: bool = False
+        self,
+        data: Data,
+        name: str,
+        kind: ScoreKind | None,
+        declared: ScoreKind | None = None,
+        *,
+        are_labels: bool = False,
     ) -> Scores:
         """New scores, checked against the columns of the fit and in their order.
 
         Two classes may share one column. With `are_labels` the data is multilabel, and even two
-        labels need a column each.
+        labels need a column each. Scores `declared` to be of another kind become the fit's `kind`.
         """
         values, width = as_numbers(data, name), len(self.classes)
         takes_vector = self.is_binary and not (are_labels or self.is_lead)
@@ -74,8 +89,14 @@ class Columns(NamedTuple):
             )
         if values.ndim == 2 and (order := self._order_among(chosen_names(data), name)):
             values = values[:, order]
-        scores = as_scores(values, name, kind, is_softmax=values.ndim == 2 and not are_labels)
+        is_softmax = values.ndim == 2 and not are_labels
+        scores = as_scores(values, name, kind, declared, is_softmax=is_softmax)
         return scores.as_kind("unchecked") if self.has_first_rules and kind in _PLAIN else scores
+
+    def check_title(self, data: Data, name: str) -> None:
+        """Refuse a single column that is named after the negative class."""
+        if self.is_binary and not self.has_first_rules and (title := title_of(data)) is not None:
+            refuse_renamed_class(title, self.title, *self.negative_first(), name)
 
     def _order_among(self, names: list[str] | None, name: str) -> list[int] | None:
         """Where each of the fit's columns stands, if their names tell."""
@@ -112,15 +133,53 @@ class Columns(NamedTuple):
         return values[:, self.positive]
 
 
-def as_scores(values: Array, name: str, kind: ScoreKind | None, *, is_softmax: bool) -> Scores:
-    """Scores of the kind that a fit was told of, with logits as probabilities."""
+def as_scores(
+    values: Array,
+    name: str,
+    kind: ScoreKind | None,
+    declared: ScoreKind | None = None,
+    *,
+    is_softmax: bool,
+) -> Scores:
+    """Scores of the `kind` that a fit was told of, with logits as probabilities.
+
+    `declared` is what these ones hold, if not that; "score" takes them as they are.
+    """
+    check_choice("input", declared, (*get_args(ScoreKind), None))
+    if declared not in (None, "score", kind):
+        return _converted(
+            as_scores(values, name, declared, is_softmax=is_softmax), kind, is_softmax
+        )
     if kind == "logit":
-        Scores(values, name)  # refuses NaN
+        given = Scores(values, name)  # refuses NaN
+        if declared != "score" and are_like_probabilities(given, has_one_label=is_softmax):
+            warn_ambiguous(unlike_logits(name))
         return LinkedScores(values, name, is_softmax=is_softmax)
     scores = Scores(values, name, kind)
     if kind == "proba":
         scores.require_unit_range()
     return scores
+
+
+def _converted(given: Scores, kind: ScoreKind | None, is_softmax: bool) -> Scores:
+    """Logits as probabilities, or probabilities as logits."""
+    from scipy.special import logit
+
+    if kind == "proba":
+        return Scores(given.values, given.name, kind)
+    if kind != "logit":
+        raise ValueError(
+            say(
+                "The fit was made on scores of no known scale, so {} cannot be converted to it; "
+                "pass scores of that kind, and leave out {input!s}.",
+                given.name,
+            )
+        )
+    if is_softmax:
+        given.require_probabilities()
+    with np.errstate(divide="ignore"):
+        logits = (np.log if is_softmax else logit)(given.floats(slice(None)))
+    return LinkedScores(logits, given.name, is_softmax=is_softmax)
 
 
 def as_score_kind(kind: InputKind | None, verb: str) -> ScoreKind | None:
@@ -184,7 +243,9 @@ def columns_of(task: Classification) -> tuple[Columns, Array]:
         )
     positive = 0 if problem.pos_label is None else classes.index(problem.pos_label)
     is_lead = problem.width == 2 and task.scores().row_sums == "free"
-    columns = Columns(classes, positive, names_of_scores(task), is_lead)
+    names = names_of_scores(task)
+    title = names[positive] if names else title_of(task.observations.given[1][1])
+    columns = Columns(classes, positive, names, is_lead, title=title)
     order = columns.negative_first() if columns.is_binary else columns.classes
     with task.observations.numbering_rows():
         return columns, codes_among(true.coded, order, true.name)
@@ -207,7 +268,9 @@ def read_columns(stored: Reader) -> Columns:
     if "is_lead" in stored.get("columns"):  # release 0.1 wrote neither
         is_lead, has_first_rules = columns.flag("is_lead"), columns.flag("has_first_rules")
     positive = columns.count("positive", 2)
-    return Columns(columns.labels("classes"), positive, names, is_lead, has_first_rules)
+    title = columns.text("title") if columns.holds("title") else None
+    classes = columns.labels("classes")
+    return Columns(classes, positive, names, is_lead, has_first_rules, title, read_scale(columns))
 
 
 def read_kind(stored: Reader) -> ScoreKind | None:

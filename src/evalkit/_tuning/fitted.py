@@ -1,6 +1,6 @@
 """What every fitted result shares: its out-of-fold predictions, and its stored form."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from .._core.finish import UNIT, Bounds
 from .._folds import Folds, FoldsLike, as_folds
-from .._inputs.options import check_flag
+from .._inputs.options import as_count, check_flag
 from .._inputs.weights import Weights
 from .._inputs.wrapping import prefixed
 from .._problem.observations import Observations
@@ -19,6 +19,17 @@ from .._typing import Array
 from .boundaries import FEWEST_DIGITS
 
 Fit = TypeVar("Fit")
+
+
+class _Unasked(int):
+    """A count of folds that the caller left at its default."""
+
+
+# The default of the verbs that do without folds where the rows are too few.
+FIVE_IF_POSSIBLE: int = _Unasked(5)
+_FEWEST_IN_A_FOLD = 2
+# Entries that are stored only if they hold something.
+_WHERE_NEEDED = ("logits",)
 
 
 class HeldOut(NamedTuple):
@@ -46,15 +57,20 @@ def cross_fit(
     """Fit on each fold's training rows, and predict its test rows."""
     models, predictions = [], []
     for number, (train, test) in enumerate(folds):
-        try:
-            require_weight(weights, train, "its training rows")
-            models.append(fit(train))
-        except ValueError as error:
-            raise prefixed(f"In fold {number}: ", error) from error
+        models.append(fit_in_fold(number, weights, fit, train))
         predictions.append(predict(models[-1], test))
     held_out = HeldOut(len(folds), *folds.pool(predictions))
     require_weight(weights, held_out.rows, "the rows that folds tests")
     return models, held_out
+
+
+def fit_in_fold(number: int, weights: Weights, fit: Callable[[Array], Fit], train: Array) -> Fit:
+    """Fit on one fold's training rows, and name the fold in any error."""
+    try:
+        require_weight(weights, train, "its training rows")
+        return fit(train)
+    except ValueError as error:
+        raise prefixed(f"In fold {number}: ", error) from error
 
 
 def require_weight(weights: Weights, rows: Array, which: str) -> None:
@@ -97,6 +113,10 @@ class Fitted(Printed, Stored):
             return self._plain(strict=True, held_out=FoldCount(self._held_out.n_folds))
         return self._plain(strict=True)
 
+    def _plain(self, *, strict: bool, **replaced: object) -> dict[str, Plain]:
+        entries = super()._plain(strict=strict, **replaced)
+        return {k: v for k, v in entries.items() if v is not None or k not in _WHERE_NEEDED}
+
     def _kept(self) -> HeldOut | None:
         if isinstance(self._held_out, FoldCount):
             raise ValueError(
@@ -134,6 +154,50 @@ def fitted_fields(seen: Observations, held_out: HeldOut | None) -> tuple[int, in
 def folds_of(folds: FoldsLike, seen: Observations, strata: Array, seed: int) -> Folds:
     """The caller's `folds`, over the rows that are not ignored."""
     return as_folds(folds, seen.given, strata, seed, seen.is_kept)
+
+
+def are_unasked(folds: FoldsLike | None) -> bool:
+    """Whether `folds` is the default, which must not fail a fit that works without it."""
+    return isinstance(folds, _Unasked)
+
+
+def optional_folds(
+    folds: FoldsLike | None, seen: Observations, classes: Array | None, seed: int
+) -> Folds | None:
+    """As `folds_of`. By default there are none unless each has rows to test and to learn from.
+
+    `classes` has each row's code, or is None for multilabel data.
+    """
+    if folds is None:
+        return None
+    strata = np.zeros(seen.n_rows, np.uint8) if classes is None else classes
+    if not are_unasked(folds):
+        return folds_of(folds, seen, strata, seed)
+    as_count("seed", seed, 0)
+    weight = seen.weights.values if seen.weights.has_zero else None
+    counted = strata if weight is None else strata[weight > 0]
+    if len(counted) < _FEWEST_IN_A_FOLD * FIVE_IF_POSSIBLE:
+        return None
+    splits = folds_of(folds, seen, strata, seed)
+    n_needed = 1 if classes is None else 2
+    if weight is None:  # the deal never puts all of a class in one fold, unless it has one row
+        return splits if classes is None or _has_two_pairs(classes) else None
+    trained = (np.bincount(strata[train], weight[train]) for train, _ in splits)
+    return splits if min(map(np.count_nonzero, trained)) >= n_needed else None
+
+
+def _has_two_pairs(codes: Array) -> bool:
+    """Whether two classes have two rows each. The first rows usually tell."""
+    return any(np.count_nonzero(np.bincount(part) > 1) > 1 for part in (codes[:1000], codes))
+
+
+def is_partition(splits: Folds) -> bool:
+    """Whether each row is tested once, by a fold that trains on each of the others once."""
+
+    def has_each_once(parts: Sequence[Array]) -> bool:
+        return bool((np.bincount(np.concatenate(parts), minlength=splits.n_rows) == 1).all())
+
+    return has_each_once(splits.tests()) and all(map(has_each_once, splits))
 
 
 def from_format_1(stored: Mapping[str, Plain]) -> dict[str, Plain]:

@@ -6,9 +6,9 @@ import numpy as np
 
 from .._core.arithmetic import ratio
 from .._core.intervals import wilson
-from .._core.score_rows import BinaryRows, ClassRows
-from .._engine.jobs import Job
+from .._core.score_rows import BinaryRows, ClassRows, Forecasts
 from .._inference.design import optional_design
+from .._inputs.options import check_choice
 from .._problem.options import Source, as_options
 from .._registry import metric
 from .._typing import Array, Data, InputKind, Label
@@ -19,13 +19,20 @@ from ._reading import scored
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+# A bin of equal width hides what the model does once it has this share of the weight.
+_CROWDED = 0.75
+# From this ratio of the highest bin's risk to the lowest's, linear axes pile the low ones up.
+_WIDE_RATIO = 30
+# Lower risks than this share of the highest are drawn on a linear stretch, which reaches 0.
+_LEAST_ON_LOG = 1e-4
+
 
 def calibration(
     y_true: Data,
     y_proba: Data,
     *,
     n_bins: int = 10,
-    strategy: Literal["uniform", "quantile"] = "uniform",
+    strategy: Literal["auto", "uniform", "quantile"] = "auto",
     ci: float | None = 0.95,
     input: InputKind | None = None,
     pos_label: Label | None = None,
@@ -48,9 +55,12 @@ def calibration(
         models together.
     n_bins : int, default 10
         The number of bins of probability, up to 10,000. An empty bin is not drawn.
-    strategy : {"uniform", "quantile"}, default "uniform"
+    strategy : {"auto", "uniform", "quantile"}, default "auto"
         "uniform" gives bins of equal width, and "quantile" bins of about equal weight. Equal
-        probabilities always share a bin.
+        probabilities always share a bin. "auto" is "uniform", unless over three quarters of some
+        model's weight would then share one bin, as with rare events. Its bins then follow the rows
+        and the events expected of them, and the axes fit the bins, on a log scale if they span
+        orders of magnitude. Its ECE is always that of the uniform bins.
     ci : float or None, default 0.95
         The level of the band, which joins each bin's Wilson interval. None draws no band.
     input : {"proba", "logit"}, optional
@@ -102,34 +112,83 @@ def calibration(
         source=Source(has_one_label=True),
     )
     design = optional_design(ci, "auto", 2, 0)
-    ece = metric("ece", n_bins=n_bins, strategy=strategy)
+    check_choice("strategy", strategy, ("auto", "uniform", "quantile"))
+    binning: Strategy = "uniform" if strategy == "auto" else strategy
+    ece = metric("ece", n_bins=n_bins, strategy=binning)
     jobs = scored(ece, y_true, models_in(y_proba, "y_proba"), sample_weight, options)
+    weights = (job.summary.weight for job in jobs.values())
+    follows_data = strategy == "auto" and n_bins > 1 and any(map(_is_crowded, weights))
     ax = axes_for(ax)
     for model, job in jobs.items():
-        bins = np.array(job.summary)
-        weight, predicted, observed = bins[:, bins[0] > 0]
-        x, y, style = predicted / weight, observed / weight, next_style(ax, marker=True)
+        assert isinstance(job.rows, (BinaryRows, ClassRows))
+        given = job.rows.forecasts()
+        binned = (
+            _following(n_bins, given) if follows_data else binned_forecasts(n_bins, binning, given)
+        )
+        weight, x, y, n_rows = _points(*binned)
+        style = next_style(ax, marker=True)
         style["markersize"] = 3
         style["label"] = entry(model, value=f"ECE {job.value:.3f}")
         ax.plot(x, y, **style)
         if design is not None:
-            n_rows = _effective_rows(job, n_bins, strategy)[bins[0] > 0]
             low, high = wilson(np.clip(y, 0, 1), n_rows, design.level)[:2]
             ax.fill_between(x, low, high, color=style["color"], alpha=0.15, linewidth=0)
             ax.vlines(x, low, high, color=style["color"], alpha=0.35, linewidth=0.8)
         sizes = 10 + 200 * weight / weight.sum()
         ax.scatter(x, y, sizes, color=style["color"], marker=style["marker"], zorder=3)
     reference_line(ax, [0, 1], [0, 1], "perfectly calibrated")
-    unit_square(ax)
+    _frame(ax, follows_data)
     if isinstance(job.rows, ClassRows) and len(job.rows.classes) > 2:
         return finish(ax, "Probability of the likeliest class", "Share that is right", "upper left")
     return finish(ax, "Predicted probability", "Observed share of positives", "upper left")
 
 
-def _effective_rows(job: Job, n_bins: int, strategy: Strategy) -> Array:
-    """How many equally heavy rows each bin is worth, after Kish."""
-    assert isinstance(job.rows, (BinaryRows, ClassRows))
-    if job.rows.weights.values is None:
-        return np.asarray(job.summary.weight)
-    bins, (_, _, weight) = binned_forecasts(n_bins, strategy, job.rows.forecasts())
-    return ratio(np.bincount(bins, weight, n_bins) ** 2, np.bincount(bins, weight**2, n_bins))
+def _is_crowded(in_bins: Array) -> bool:
+    return bool(in_bins.max() > _CROWDED * in_bins.sum())
+
+
+def _following(n_bins: int, given: Forecasts) -> tuple[Array, Forecasts]:
+    """Bins alike in their share of the rows plus their share of the rarer outcome, as predicted.
+
+    Plain quantiles would put the few rows of high risk, and so most of the events, in one bin.
+    """
+    mean = float(np.average(given.probability, weights=given.weight))
+
+    def stress(probability: Array) -> Array:
+        risk = probability if mean <= 0.5 else 1 - probability
+        stressed: Array = 1 + risk / max(min(mean, 1 - mean), np.finfo(float).eps)
+        return stressed
+
+    stressed = given._replace(weight=given.weight * stress(given.probability))
+    bins, ordered = binned_forecasts(n_bins, "quantile", stressed)
+    return bins, ordered._replace(weight=ordered.weight / stress(ordered.probability))
+
+
+def _points(bins: Array, forecasts: Forecasts) -> tuple[Array, Array, Array, Array]:
+    """Each filled bin's weight, mean probability, share of events and, after Kish, worth in rows."""
+    probability, happened, weight = forecasts
+    sums = np.array([np.bincount(bins, weight * t) for t in (1, probability, happened, weight)])
+    in_bin, predicted, observed, squares = sums[:, sums[0] > 0]
+    return in_bin, predicted / in_bin, observed / in_bin, ratio(in_bin**2, squares)
+
+
+def _frame(ax: "Axes", follows_data: bool) -> None:
+    """Give both axes one scale, which holds the curves of any earlier call too."""
+    curves = [line.get_xydata() for line in ax.get_lines() if line.get_gid() == "series"]
+    points = np.concatenate(curves)
+    low, high, risks = points.min(), points.max(), points[:, 0]
+    least = max(risks.min(where=risks > 0, initial=1.0), _LEAST_ON_LOG * high)
+    is_log = follows_data and np.median(risks) < 0.1 and high > _WIDE_RATIO * least
+    if is_log:
+        # A bin without events lies at 0, which a plain log scale would lose.
+        linear_below = 10 ** np.floor(np.log10(least))
+        for set_scale in (ax.set_xscale, ax.set_yscale):
+            set_scale("symlog", linthresh=linear_below, linscale=0.4)
+        limits = (-0.2 * linear_below if low < linear_below else low / 1.5), min(1.5 * high, 1.2)
+    elif follows_data and high > low:
+        margin = 0.15 * (high - low)
+        limits = max(low - margin, -margin / 6), min(high + margin, 1 + margin / 6)
+    else:
+        unit_square(ax)
+        return
+    ax.set(xlim=limits, ylim=limits)

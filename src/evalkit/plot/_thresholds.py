@@ -1,21 +1,30 @@
 """Metrics against the decision threshold."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from .._direction import has_best
 from .._problem.options import as_options
 from .._registry import Metrics, metric, resolve
-from .._tuning.boundaries import boundary, digits_needed, format_boundary
+from .._tuning.boundaries import digits_needed, format_boundary, reach
 from .._tuning.class_columns import read_scores
+from .._tuning.logits import are_lost_in_rounding, as_probabilities
 from .._tuning.thresholds.binary_search import BinarySearch
 from .._tuning.thresholds.goal import Goal
-from .._typing import Data, InputKind, Label
+from .._typing import Array, Data, InputKind, Label
 from ._drawing import axes_for, entry, finish, models_in, next_style, shorten, thin
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+
+class _Best(NamedTuple):
+    """A metric's best value, its threshold, and the scores next to that."""
+
+    value: float
+    at: float
+    near: Array
 
 
 def thresholds(
@@ -46,7 +55,8 @@ def thresholds(
     input : {"proba", "score", "logit"}, optional
         What the predictions are: probabilities, scores on any scale, or logits, which go through
         the sigmoid or, with a column for each class, the softmax. By default their values tell, and
-        they are never taken for logits. For logits, the thresholds are drawn as probabilities.
+        they are never taken for logits. For logits, the thresholds are drawn as probabilities,
+        unless a best one is so far out that no probability marks it.
     pos_label : label, optional
         The positive one of two classes, whose score a single column holds. Not needed for 0/1,
         -1/+1 or booleans.
@@ -90,31 +100,42 @@ def thresholds(
     for goal in goals[1:]:
         everything.add(goal.metrics[goal.key])
     options = as_options(input=input, pos_label=pos_label, labels=labels, ignore_label=ignore_label)
-    sweeps = {}
+    sweeps, bests = {}, {}
     for model, given in models.items():
         task = read_scores("thresholds", y_true, ("y_score", given), sample_weight, options)
         if task.problem.task != "binary":
             raise ValueError("A threshold separates two classes; pass y_true == c and c's scores.")
-        sweeps[model] = BinarySearch(everything, task).sweep(slice(None))
+        search = BinarySearch(everything, task)
+        sweeps[model] = descending, values = search.sweep(slice(None))
+        for goal in goals:
+            own, found = goal.metrics[goal.key], values[goal.key]
+            if has_best(own) and not own._record.is_best_at_an_end and not np.isnan(found).all():
+                k = goal.choose(values, descending[0])
+                near = descending[max(k - 1, 0) : k + 1]
+                bests[model, goal.key] = _Best(found[k], search.place(descending, k), near)
+    quantity = "score"
+    if input == "logit":
+        are_lost = any(are_lost_in_rounding(b.near, b.at, reach) for b in bests.values())
+        quantity = "logit" if are_lost else "probability"
 
     ax = axes_for(ax, (6.4, 4.4))
     for model, (descending, values) in sweeps.items():
-        is_finite = np.isfinite(descending)
+        drawn = as_probabilities(descending) if quantity == "probability" else descending
+        drawn = drawn.astype(np.float64)
+        is_finite = abs(drawn) < np.finfo(np.float64).max  # where infinite logits were put
         for goal in goals:
             found, label, style = values[goal.key], entry(model, goal.key), next_style(ax)
-            own = goal.metrics[goal.key]
             if np.isnan(found).all():
                 label = entry(model, goal.key, value="undefined")
-            elif has_best(own) and not own._record.is_best_at_an_end:
-                best = goal.choose(values, descending[0])
-                at = boundary(descending, best)
-                digits = digits_needed(descending[max(best - 1, 0) : best + 1], [at], 3)
-                printed = format_boundary(at, digits)
-                label = entry(model, goal.key, value=f"best {found[best]:.3f} at {printed}")
-                ax.scatter(at, found[best], color=style["color"], zorder=3)
+            elif (model, goal.key) in bests:
+                value, at, near = bests[model, goal.key]
+                if quantity == "probability":
+                    at, near = as_probabilities(at).item(), as_probabilities(near)
+                printed = format_boundary(at, digits_needed(near, [at], 3))
+                label = entry(model, goal.key, value=f"best {value:.3f} at {printed}")
+                ax.scatter(at, value, color=style["color"], zorder=3)
             # A value holds from its score down to the next lower one.
-            x, y = thin(descending[is_finite].astype(np.float64), found[1:][is_finite])
+            x, y = thin(drawn[is_finite], found[1:][is_finite])
             ax.plot(x, y, label=label, drawstyle="steps-post", **style)
     y_label = shorten(goals[0].key) if len(goals) == 1 else "Value"
-    quantity = "probability" if input == "logit" else "score"
     return finish(ax, f"Threshold (positive where {quantity} ≥ threshold)", y_label, "best")

@@ -18,6 +18,9 @@ from .methods import METHODS, Method, MethodName, Parameters, methods_for
 
 # A gain in total log likelihood that the best of several methods seldom reaches by luck.
 _CONVINCING_GAIN = 2.0
+# The gain that a method needs over the others. Two flatten the lowest risks, which the loss hardly
+# sees, and must not win by luck. The logistic curve yields a near tie to its special case.
+_HANDICAPS = {"logistic": 0.25, "sigmoid": _CONVINCING_GAIN, "isotonic": _CONVINCING_GAIN}
 
 
 class _Fit(NamedTuple):
@@ -51,16 +54,19 @@ def calibrate(
     y_proba : array-like of shape (n_rows,) or (n_rows, n_classes)
         The positive class's probability or every class's, for rows that the model was not trained
         on.
-    method : {"auto", "none", "temperature", "power", "clip", "sigmoid", "isotonic"}, default "auto"
+    method : str, default "auto"
         The form of the correction. With more than two classes, "sigmoid" and "isotonic" fit each
         class against the rest, and every method rescales the rows to sum to 1.
 
         - "auto" takes the method with the lowest out-of-fold log loss. It keeps "none" unless the
-          gain, summed over the rows, is above 2.
+          gain, summed over the rows, is above 2. "sigmoid" and "isotonic" need that gain over the
+          other methods, and "logistic" one of 0.25.
         - "none" corrects nothing.
         - "temperature" divides the logits by a constant, for too much or too little confidence.
         - "power" gives ``p ** a``, for probabilities that are all too high or all too low.
         - "clip" keeps p within ``[c, 1 - c]``, for a few confident mistakes.
+        - "logistic" is a logistic curve of the log odds, for a model trained on resampled or
+          reweighted classes. With more than two, they share the slope and each has an intercept.
         - "sigmoid" is Platt's logistic curve of the input as given, for decision values.
         - "isotonic" fits any rising curve, and needs thousands of rows.
     folds : int, array-like, "loo", splitter, (train, test) pairs or None, default 5
@@ -86,8 +92,8 @@ def calibrate(
         Rows with this truth, such as the padding -100, leave with their weights and folds. It is
         never a class.
     sample_weight : array-like, optional
-        A non-negative weight for each row. "sigmoid" reads the weights as counts of rows, unless
-        their mean is below 0.1.
+        A non-negative weight for each row. "logistic" and "sigmoid" read the weights as counts of
+        rows, unless their mean is below 0.1.
     seed : int, default 0
         The same seed gives the same folds: those of a count, and those within each training part,
         on which the method of "auto" is chosen.
@@ -193,6 +199,7 @@ def _choose(
         return (method.predict(unseen, method.fit(seen, true)) for method in methods.values())
 
     losses = held_out_losses(truth, folds, list(methods), predict)
-    best = min(methods, key=losses.__getitem__)
-    gain = (losses.get("none", np.inf) - losses[best]) * truth.effective_size()
+    n_rows = truth.effective_size()
+    best = min(methods, key=lambda name: losses[name] + _HANDICAPS.get(name, 0) / n_rows)
+    gain = (losses.get("none", np.inf) - losses[best]) * n_rows
     return (best if gain > _CONVINCING_GAIN else "none"), dict(losses.items())

@@ -40,12 +40,13 @@ class Calibrator(Fitted):
 
     Attributes
     ----------
-    method : {"none", "temperature", "power", "clip", "sigmoid", "isotonic"}
+    method : {"none", "temperature", "power", "clip", "logistic", "sigmoid", "isotonic"}
         The method that was named, or that "auto" chose.
     parameters : dict
         As fitted on all the rows: "temperature"; "exponent" for the power; "margin" for the clip;
-        "slope" and "intercept" for the sigmoid; or "x" and "y", the corners of the isotonic curve.
-        With more than two classes, those last two methods have "per_class", a list of such dicts.
+        "slope" and "intercept" for the logistic curve and the sigmoid; or "x" and "y", the corners
+        of the isotonic curve. With more than two classes, the logistic curve has "slope" and
+        "intercepts", one for each column, and the last two have "per_class", a list of such dicts.
     before : dict of str to float, or None
         The "log_loss", "brier" and "ece" of the input, on the same rows as `after`. None with
         ``input="score"``, since scores are not probabilities.
@@ -102,22 +103,26 @@ class Calibrator(Fitted):
         return None if found is None else as_given(found, self._columns, self._has_columns)
 
     @ignoring_underflow
-    def predict(self, y_proba: Data) -> Array:
+    def predict(self, y_proba: Data, *, input: ScoreKind | None = None) -> Array:
         """Correct a model's output for new rows.
 
         Parameters
         ----------
         y_proba : array-like of shape (n_rows,) or (n_rows, n_classes)
-            The positive class's values, or every class's: named, or in the order of `labels`
-            or else sorted. They are
-            probabilities, scores or logits, as the fit's `input` says.
+            The positive class's values, or every class's: named, or in the order of `labels` or
+            else sorted. They are probabilities, scores or logits, as the fit's `input` says. One
+            column that is named after the negative class is refused.
+        input : {"proba", "score", "logit"}, optional
+            What `y_proba` holds, if not what the fit was made on. Logits become probabilities, or
+            probabilities logits, as the fit needs; "score" takes the numbers as they are.
 
         Returns
         -------
         ndarray
             Probabilities in the shape of `y_proba`, at least 1e-12 away from 0 and 1.
         """
-        scores = self._columns.check(y_proba, "y_proba", self.input)
+        self._columns.check_title(y_proba, "y_proba")
+        scores = self._columns.check(y_proba, "y_proba", self.input, input)
         method = methods_for(self.input)[self.method]
         calibrated = method.predict(as_input(scores, self._columns), self.parameters)
         return as_given(calibrated, self._columns, scores.values.ndim == 2)

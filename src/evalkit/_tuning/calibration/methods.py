@@ -17,7 +17,7 @@ from ..class_columns import ScoreKind
 from ..isotonic import fit_isotonic
 from ..probabilities import FLOOR, Truth, kept_inside
 
-MethodName = Literal["none", "temperature", "power", "clip", "sigmoid", "isotonic"]
+MethodName = Literal["none", "temperature", "power", "clip", "logistic", "sigmoid", "isotonic"]
 
 # Each method has its own keys, which hold a number, a list of numbers or each class's parameters.
 Parameters = dict[str, Any]
@@ -206,6 +206,55 @@ def _sigmoid(values: Array, parameters: Parameters) -> Array:
         return _expit(parameters["slope"] * values + parameters["intercept"])
 
 
+def _fit_logistic(logits: Array, truth: Truth) -> Parameters:
+    """A slope for the log odds, and a shift for each class, such as resampling it calls for."""
+    from scipy.optimize import minimize
+
+    if logits.ndim == 1:
+        return _fit_sigmoid(logits, truth)
+    counts, width = _as_counts(truth), logits.shape[1]
+    in_class = np.bincount(truth.codes, counts, width)
+    share = counts / total(counts)
+    # Platt's targets: each class lends under one row to the others, which keeps the fit finite.
+    lent = (1 / (in_class + 2))[truth.codes]
+    target = np.repeat(lent[:, None] / (width - 1), width, 1)
+    target[np.arange(len(target)), truth.codes] = 1 - lent
+    # These units give the loss about the same curvature in every direction.
+    spread = math.sqrt(dot(share, logits.var(1))) or 1.0
+    units = np.append(1 / spread, np.sqrt(total(counts) / (in_class + 1) / width))
+    wanted = np.append(dot(share, total(target * logits)), dot(target.T, share))
+
+    def loss(scaled: Array) -> tuple[float, Array]:
+        line = scaled * units
+        moved = line[0] * logits + line[1:]
+        highest = moved.max(1)
+        odds = np.exp(moved - per_entry(highest))
+        sums = total(odds)
+        found = np.append(dot(share / sums, total(odds * logits)), dot(odds.T, share / sums))
+        value = dot(share, highest + np.log(sums)) - dot(line, wanted)
+        return float(value), (found - wanted) * units
+
+    start = np.append(0.0, np.log(in_class + 1)) / units
+    tolerances = {"gtol": 1e-8, "ftol": 1e-13}
+    line = minimize(loss, start, jac=True, method="L-BFGS-B", options=tolerances).x * units
+    return {"slope": float(line[0]), "intercepts": (line[1:] - line[1:].mean()).tolist()}
+
+
+def _logistic(logits: Array, parameters: Parameters) -> Array:
+    if logits.ndim == 1:
+        return _sigmoid(logits, parameters)
+    moved = parameters["slope"] * logits + parameters["intercepts"]
+    return _from_logits(moved - moved.max(1, keepdims=True))
+
+
+def _read_logistic(stored: Reader, n_classes: int) -> Parameters:
+    if n_classes == 2:
+        return _read_line(stored, 2)
+    slope, span = _numbers((-_LARGEST, _LARGEST), "slope"), (-_LARGEST, _LARGEST)
+    shifts = stored.array("intercepts", (n_classes,), span).astype(np.float64)
+    return slope(stored, n_classes) | {"intercepts": shifts.tolist()}
+
+
 def _fit_isotonic(values: Array, truth: Truth) -> Parameters:
     distinct, starts, means, _ = fit_isotonic(values, truth.codes, truth.weight)
     corners, at = np.unique(np.stack([starts[:-1], starts[1:] - 1], 1), return_index=True)
@@ -262,7 +311,9 @@ def _one_vs_rest(binary: Method) -> Method:
     return Method(fit, transform, read, takes_scores=True)
 
 
+_read_line = _numbers((-_LARGEST, _LARGEST), "slope", "intercept")
 _TEMPERATURE = Method(_fit_temperature, _temperature, _numbers(_POSITIVE, "temperature"))
+_LOGISTIC = Method(_fit_logistic, _logistic, _read_logistic)
 
 # From the simplest to the most flexible, which is how ties are settled.
 METHODS: dict[MethodName, Method] = {
@@ -270,9 +321,8 @@ METHODS: dict[MethodName, Method] = {
     "temperature": _TEMPERATURE.after(_logits),
     "power": Method(_fit_power, _power, _numbers(_POSITIVE, "exponent")),
     "clip": Method(_fit_clip, _clip, _numbers((0, 0.5), "margin")),
-    "sigmoid": _one_vs_rest(
-        Method(_fit_sigmoid, _sigmoid, _numbers((-_LARGEST, _LARGEST), "slope", "intercept"))
-    ),
+    "logistic": _LOGISTIC.after(_logits),
+    "sigmoid": _one_vs_rest(Method(_fit_sigmoid, _sigmoid, _read_line)),
     "isotonic": _one_vs_rest(Method(_fit_isotonic, _isotonic, _read_isotonic)),
 }
 
@@ -290,5 +340,5 @@ def methods_for(kind: ScoreKind) -> dict[MethodName, Method]:
         name: method.after(_comparable_across_rows if method.takes_scores else _from_logits)
         for name, method in METHODS.items()
     }
-    of_logits["temperature"] = _TEMPERATURE
+    of_logits["temperature"], of_logits["logistic"] = _TEMPERATURE, _LOGISTIC
     return of_logits

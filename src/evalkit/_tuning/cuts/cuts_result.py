@@ -6,6 +6,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from ..._core.scores import LinkedScores
 from ..._inputs.containers import as_column
 from ..._inputs.labels import as_labels
 from ..._inputs.numbers import checked_range, to_numeric
@@ -15,13 +16,15 @@ from ..._typing import Array, Data, Label
 from ..boundaries import format_boundaries, read_digits
 from ..class_columns import ScoreKind, as_scores, read_kind
 from ..fitted import Fitted, format_scores, read_fitted
+from ..logits import Logits, as_probabilities, finite, read_logits
 
 
-def as_values(y_pred: Data, kind: ScoreKind | None) -> Array:
-    """A regressor's finite output, or logits as probabilities."""
+def as_values(y_pred: Data, kind: ScoreKind | None, declared: ScoreKind | None = None) -> Array:
+    """A regressor's finite output, or logits."""
     values = to_numeric(as_column(y_pred, "y_pred"), "y_pred")
-    if kind is not None:
-        values = as_scores(values, "y_pred", kind, is_softmax=False).values
+    if kind or declared:
+        scores = as_scores(values, "y_pred", kind, declared, is_softmax=False)
+        values = finite(scores.logits) if isinstance(scores, LinkedScores) else scores.values
     checked_range(values, "y_pred")
     return values if values.dtype.kind == "f" else values.astype(np.float64)
 
@@ -42,7 +45,10 @@ class TunedCuts(Fitted):
     cuts : ndarray of shape (n_ratings - 1,)
         In ascending order. A value at or above ``cuts[i]`` gets ``labels[i + 1]`` or a higher
         rating. A rating that is best never predicted has equal cuts on both sides, or an infinite
-        one at an end of the scale.
+        one at an end of the scale. For logits they are probabilities, which round to 0 or 1 if the
+        logits are very large.
+    logit_cuts : ndarray of shape (n_ratings - 1,), or None
+        With ``input="logit"``, the cuts as logits, which are what `predict` applies.
     score : float
         The quadratic weighted kappa on the rows that the cuts were chosen on, which is optimistic.
     oof_score : float or None
@@ -89,6 +95,12 @@ class TunedCuts(Fitted):
     oof_score: float | None
     input: ScoreKind | None
     _digits: int
+    _logits: Logits | None
+
+    @property
+    def logit_cuts(self) -> Array | None:
+        """The cuts on the logits themselves; None unless they were tuned on."""
+        return None if self._logits is None else self._logits.chosen
 
     @property
     def oof_pred(self) -> Array | None:
@@ -96,13 +108,16 @@ class TunedCuts(Fitted):
         codes = self._out_of_fold()
         return None if codes is None else as_labels(self.labels, codes)
 
-    def predict(self, y_pred: Data) -> Array:
+    def predict(self, y_pred: Data, *, input: ScoreKind | None = None) -> Array:
         """Turn a regressor's output into ratings.
 
         Parameters
         ----------
         y_pred : array-like
             One finite number for each row, of the kind that the cuts were tuned on.
+        input : {"proba", "score", "logit"}, optional
+            What `y_pred` holds, if not what the fit was made on. Logits become probabilities, or
+            probabilities logits, as the fit needs; "score" takes the numbers as they are.
 
         Returns
         -------
@@ -110,15 +125,19 @@ class TunedCuts(Fitted):
             Each row's rating. It is ``labels[i + 1]`` or higher where the number is at least
             ``cuts[i]``.
         """
-        return as_labels(self.labels, rate(self.cuts, as_values(y_pred, self.input)))
+        values, cuts = as_values(y_pred, self.input, input), self.logit_cuts
+        if cuts is None and self.input == "logit":  # release 0.1 kept only the probabilities
+            values = as_probabilities(values)
+        return as_labels(self.labels, rate(self.cuts if cuts is None else cuts, values))
 
     def _sections(self) -> list[Section]:
         out_of_fold = None if self.oof_score is None else {"qwk": self.oof_score}
         sides = {"in sample": {"qwk": self.score}, "out of fold": out_of_fold}
         gaps = (f"{low} and {high}" for low, high in pairwise(self.labels))
-        cuts = format_boundaries(
-            ("between", "cut"), gaps, self.cuts, self.fold_cuts, "cuts", self._digits
-        )
+        title, attribute, chosen, by_fold = "cut", "cuts", self.cuts, self.fold_cuts
+        if self._logits is not None and self._logits.are_shown:
+            title, attribute, (chosen, by_fold, _) = "logit", "logit_cuts", self._logits
+        cuts = format_boundaries(("between", title), gaps, chosen, by_fold, attribute, self._digits)
         return [[self._title("Best cuts for qwk")], format_scores("metric", sides), *cuts]
 
     @classmethod
@@ -143,4 +162,5 @@ class TunedCuts(Fitted):
             oof_score,
             read_kind(stored),
             read_digits(stored),
+            read_logits(stored, cuts, by_fold),
         )

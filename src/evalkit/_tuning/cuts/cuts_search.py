@@ -14,11 +14,11 @@ import numpy as np
 
 from ..._core.arithmetic import dot, total
 from ..._typing import Array
-from ..boundaries import boundary
+from ..boundaries import Placing
 from ..isotonic import fit_isotonic
 
 
-def best_cuts(true: Array, values: Array, weight: Array, places: Array) -> Array:
+def best_cuts(true: Array, values: Array, weight: Array, places: Array, boundary: Placing) -> Array:
     """Ascending cuts between `places`, for rows whose ratings lie at `places[true]`."""
     places = places - places[true[weight.argmax()]]  # a lone rating then has a mean of exactly 0
     places = places - dot(weight, places[true]) / total(weight)

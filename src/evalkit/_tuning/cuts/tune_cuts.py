@@ -15,9 +15,10 @@ from ..._problem.interpret import interpret
 from ..._problem.options import Source, as_options
 from ..._typing import Array, Data, InputKind, Label
 from ...multiclass._kappa import rating_places
-from ..boundaries import digits_needed
+from ..boundaries import boundary, digits_needed, logit_boundary
 from ..class_columns import as_score_kind
-from ..fitted import cross_fit, fitted_fields, folds_of
+from ..fitted import FIVE_IF_POSSIBLE, cross_fit, fitted_fields, optional_folds
+from ..logits import Logits, are_lost_in_rounding, as_probabilities
 from .cuts_result import TunedCuts, as_values, rate
 from .cuts_search import best_cuts
 
@@ -29,7 +30,7 @@ def tune_cuts(
     y_true: Data,
     y_pred: Data,
     *,
-    folds: FoldsLike | None = None,
+    folds: FoldsLike | None = FIVE_IF_POSSIBLE,
     input: InputKind | None = None,
     labels: Data = None,
     ignore_label: Label | None = None,
@@ -48,9 +49,10 @@ def tune_cuts(
         or the levels of an ordered categorical, lie one step apart.
     y_pred : array-like
         One finite number for each row, which rises with the rating. Only its order matters.
-    folds : int, array-like, "loo", splitter or (train, test) pairs, optional
-        Also tune on each fold's training rows and predict its test rows, for an honest score. By
-        default there is only the score in sample.
+    folds : int, array-like, "loo", splitter, (train, test) pairs or None, default 5
+        Also tune on each fold's training rows and predict its test rows, for an honest score. None
+        gives only the score in sample. So does the default on fewer than 10 rows, or where some
+        fold would train on one rating only.
 
         - A count deals shuffled rows into that many folds, with each rating spread evenly.
         - One id for each row holds out the rows of each id together, such as a patient's.
@@ -60,8 +62,8 @@ def tune_cuts(
         - (train, test) pairs give each fold's rows, as positions or masks.
     input : {"proba", "score", "logit"}, optional
         What `y_pred` holds, here and for the result's `predict`: probabilities, scores on any
-        scale, or logits. Logits go through the sigmoid, and the cuts are then probabilities. By
-        default the numbers are used as given.
+        scale, or logits. Logits are searched as they are, however large. The result's `cuts` are
+        then probabilities, and `logit_cuts` their logits. By default the numbers are used as given.
     labels : array-like, optional
         The whole scale, from lowest to highest; required for strings. By default the levels of an
         ordered categorical, or else the ratings in `y_true`. Only these are predicted.
@@ -76,8 +78,8 @@ def tune_cuts(
     Returns
     -------
     TunedCuts
-        The `cuts`, their `score` and, with folds, their `oof_score`. Its `predict` turns new
-        numbers into ratings.
+        The `cuts`, their `score` in sample and their `oof_score`. Its `predict` turns new numbers
+        into ratings.
 
     See Also
     --------
@@ -121,11 +123,12 @@ def tune_cuts(
             "y_true has weight in one rating only, so no cuts are better than others; pass rows "
             "of at least two ratings."
         )
-    splits = None if folds is None else folds_of(folds, seen, true, seed)
+    splits = optional_folds(folds, seen, true, seed)
+    place = logit_boundary if kind == "logit" else boundary
     plan, _ = problem.plan(*demands.metrics.values())
 
     def fit(rows: Array | slice) -> Array:
-        return best_cuts(true[rows], values[rows], weight[rows], places)
+        return best_cuts(true[rows], values[rows], weight[rows], places, place)
 
     def kappa(rows: Array | slice, predicted: Array) -> float:
         return plan.run(
@@ -133,14 +136,21 @@ def tune_cuts(
         )
 
     cuts = fit(_ALL)
-    held_out = by_fold = oof_score = None
+    held_out = by_fold = oof_score = logits = None
     if splits is not None:
         found, held_out = cross_fit(
             splits, weights, fit, lambda cuts, rows: rate(cuts, values[rows])
         )
         by_fold, oof_score = np.array(found), kappa(held_out.rows, held_out.predictions)
     score = kappa(_ALL, rate(cuts, values))
-    digits = digits_needed(values, cuts.tolist())
+    shown = cuts
+    if kind == "logit":
+        are_lost = are_lost_in_rounding(values, cuts, lambda own, at: rate(np.asarray(at), own))
+        logits, cuts = Logits(cuts, by_fold, are_lost), as_probabilities(cuts)
+        by_fold = None if by_fold is None else as_probabilities(by_fold)
+        if not are_lost:
+            shown, values = cuts, as_probabilities(values)
+    digits = digits_needed(values, shown.tolist())
     return TunedCuts(
-        *fitted_fields(seen, held_out), scale, cuts, by_fold, score, oof_score, kind, digits
+        *fitted_fields(seen, held_out), scale, cuts, by_fold, score, oof_score, kind, digits, logits
     )

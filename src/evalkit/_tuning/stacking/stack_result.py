@@ -106,7 +106,7 @@ class Stack(Fitted):
         return as_given(found, self._columns, self._has_columns)
 
     @ignoring_underflow
-    def predict(self, predictions: Data) -> Array:
+    def predict(self, predictions: Data, *, input: ScoreKind | None = None) -> Array:
         """Combine the same models' predictions for new rows.
 
         Parameters
@@ -114,6 +114,9 @@ class Stack(Fitted):
         predictions : dict or data frame
             Each model's predictions under the name that it had in the fit, in any order. They are
             probabilities, or logits if the fit's `input` says so.
+        input : {"proba", "score", "logit"}, optional
+            What they hold, if not what the fit was made on. Logits become probabilities, or
+            probabilities logits, as the fit needs; "score" takes the numbers as they are.
 
         Returns
         -------
@@ -123,7 +126,8 @@ class Stack(Fitted):
         (predictions,) = computed(predictions)
         models = same_models(predictions, self.models)
         checked = [
-            self._columns.check(models[name], argument(name), self.input) for name in self.models
+            self._columns.check(models[name], argument(name), self.input, input)
+            for name in self.models
         ]
         values = as_probabilities(checked, self._columns)
         combined = model.predict(self._coefficients, model.as_features(values))

@@ -3,7 +3,9 @@
 import numpy as np
 
 from ..._core.arithmetic import at_least
-from ..._core.label_rows import LabelRows
+from ..._core.counts import Outcomes
+from ..._core.label_rows import LabelRows, ThresholdRows
+from ..._core.scores import LinkedScores
 from ..._core.sorting import sort_counts
 from ..._core.sweep import sweep
 from ..._engine.classification import Classification
@@ -11,9 +13,12 @@ from ..._engine.row_options import options_at, per_row_options
 from ..._inputs.labels import Coded, as_labels
 from ..._typing import Array, Numbers
 from ..._warnings import held_back
-from ..boundaries import boundary, digits_needed, reach
+from ..boundaries import Placing, boundary, logit_boundary, reach
 from ..class_columns import columns_of
+from ..logits import finite
+from ..probabilities import logits_of
 from .goal import Goal
+from .sorted_folds import SortedFolds
 
 # Rows times distinct scores, for a function that has to be called at each threshold.
 _MOST_WORK = 20_000_000_000
@@ -23,6 +28,7 @@ class BinarySearch:
     """Fits and scores a threshold on any rows.
 
     `classes` are the negative and the positive label, and `truth` is 1 for a positive row.
+    Logits are searched as they are, since their probabilities can round to a tie.
     """
 
     def __init__(self, goal: Goal, task: Classification) -> None:
@@ -30,6 +36,9 @@ class BinarySearch:
         self.goal, self.classes, seen = goal, self.columns.negative_first(), task.observations
         with seen.numbering_rows():
             self.scores, self.weights = task.score_rows(None).ranked().scores.values, seen.weights
+        self.place: Placing = boundary
+        if isinstance(given := task.scores(), LinkedScores):
+            self.scores, self.place = finite(logits_of(given, self.columns)), logit_boundary
         self._plans = {
             key: task.problem.plan(metric)[0]
             for key, metric in goal.metrics.items()
@@ -41,16 +50,32 @@ class BinarySearch:
             for key, metric in goal.metrics.items()
         }
 
-    def fit(self, rows: Array | slice) -> float:
-        """The best threshold on some rows."""
-        return self.fit_with_digits(rows)[0]
+    @property
+    def is_built_in(self) -> bool:
+        """Whether every metric is a formula of the outcomes."""
+        return len(self._plans) == len(self.goal.metrics)
 
-    def fit_with_digits(self, rows: Array | slice) -> tuple[float, int]:
-        """The best threshold, and the digits that it takes to print it."""
+    def fit(self, rows: Array | slice, goal: Goal) -> tuple[float, Array]:
+        """The best threshold on some rows, and the scores next to it."""
         descending, values = self.sweep(rows)
-        best = self.goal.choose(values, descending[0])
-        threshold = boundary(descending, best)
-        return threshold, digits_needed(descending[max(best - 1, 0) : best + 1], [threshold])
+        best = goal.choose(values, descending[0])
+        return self.place(descending, best), descending[max(best - 1, 0) : best + 1]
+
+    def sort_folds(self, tests: list[Array], scores: list[Array]) -> SortedFolds:
+        """Sort the rows that each fold tests, which have these scores."""
+        classes = sorted(self.classes)
+
+        def measure(outcomes: Outcomes) -> dict[str, Array]:
+            second = outcomes if classes == self.classes else outcomes.mirrored()
+            rows = ThresholdRows(classes, second, self.weights.unit)
+            with held_back():
+                return {key: np.asarray(plan.run(rows)) for key, plan in self._plans.items()}
+
+        folds = [
+            (own, self.truth.take(test), self.weights.take(test).values)
+            for test, own in zip(tests, scores)
+        ]
+        return SortedFolds(folds, self.goal, measure)
 
     def sweep(self, rows: Array | slice) -> tuple[Array, dict[str, Array]]:
         """The distinct scores, highest first, and each metric above them all and then at each."""

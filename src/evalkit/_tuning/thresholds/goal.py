@@ -1,8 +1,9 @@
 """What a threshold is chosen for: a metric to optimise, and limits on others."""
 
+import copy
 import math
 from collections.abc import Mapping
-from typing import NamedTuple, NoReturn, TypeAlias
+from typing import NamedTuple, NoReturn, Self, TypeAlias
 
 import numpy as np
 
@@ -10,13 +11,15 @@ from ..._direction import merit
 from ..._inputs.errors import ArgumentError
 from ..._inputs.options import as_real
 from ..._registry import Metric, MetricLike, keyed
-from ..._typing import Array
+from ..._typing import Array, Numbers
 
 # A bound for each of some metrics.
 Limits: TypeAlias = Mapping[MetricLike, float]
 
 # Values this close, relative to their size, differ by rounding alone.
 _ROUNDING = 1e-13
+# What a bound allows for rounding, relative to its size and to 1. Too much only costs time.
+_AMPLE_ROUNDING = 1e-9
 
 
 class NoOptimumError(ValueError):
@@ -34,16 +37,28 @@ class Limit(NamedTuple):
         return f"{self.key} {'>=' if self.sign > 0 else '<='} {self.value:.10g}"
 
 
+def _lowered(bound: Numbers) -> Numbers:
+    with np.errstate(invalid="ignore", over="ignore"):
+        return bound - _AMPLE_ROUNDING * (1 + abs(bound))
+
+
 class Goal:
     """`metrics` has the one to optimise first, under `key`, and then those with limits."""
 
     def __init__(self, target: MetricLike, at_least: Limits | None, at_most: Limits | None) -> None:
         self.metrics: dict[str, Metric] = {}
         self.key = self.add(target)
+        self._is_strict = True
         self.limits = [
             *self._limits("at_least", at_least, 1),
             *self._limits("at_most", at_most, -1),
         ]
+
+    def relaxed(self) -> Self:
+        """The same goal, which comes as near as it can to a limit that is out of reach."""
+        goal = copy.copy(self)
+        goal._is_strict = False
+        return goal
 
     def add(self, which: MetricLike) -> str:
         """Have another metric computed, and return its key."""
@@ -95,12 +110,36 @@ class Goal:
                 reached >= limit.sign * limit.value - self.slack(limit.key, limit.value)
             )
             if not meets.any():
-                self._refuse(number, limit.sign * np.fmax.reduce(reached[allowed]))
+                closest = np.fmax.reduce(reached[allowed])
+                if self._is_strict:
+                    self._refuse(number, limit.sign * closest)
+                if math.isnan(closest):
+                    raise NoOptimumError(f"{limit.key} is undefined at every threshold.")
+                meets = allowed & (reached >= closest - self.slack(limit.key, closest))
             allowed = meets
         tied = self._best(self.key, merit(self.metrics[self.key], values[self.key]), allowed)
         for limit in self.limits:
             tied = tied[self._best(limit.key, limit.sign * values[limit.key][tied], True)]
         return int(tied[0])
+
+    def may_hold_best(self, corners: dict[str, Array], reached: dict[str, Array]) -> Array:
+        """Mark the stretches of candidates, along the last axis, that cannot be ruled out.
+
+        In each, a metric lies within its `corners`, which are along the first axis. `reached` has
+        its values at some candidates, which the best must match.
+        """
+        target, own = self.metrics[self.key], corners[self.key]
+        if target.target is None:
+            highest = merit(target, own).max(0)
+        else:
+            highest = merit(target, np.clip(target.target, own.min(0), own.max(0)))
+        gains = merit(target, reached[self.key])
+        is_out = np.zeros(highest.shape, bool)
+        for key, sign, value in self.limits:
+            is_out |= (sign * corners[key]).max(0) < _lowered(sign * value)
+            gains = np.where(sign * reached[key] >= sign * value, gains, np.nan)
+        is_out |= highest < _lowered(np.fmax.reduce(gains, -1, keepdims=True))
+        return ~is_out
 
     def slack(self, key: str, value: float) -> float:
         """How far from `value` rounding could put an equal one."""

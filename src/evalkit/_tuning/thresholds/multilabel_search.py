@@ -2,16 +2,18 @@
 
 import numpy as np
 
-from ..._core.arithmetic import at_least
+from ..._caching import cached_property
 from ..._core.finish import Plan
 from ..._core.label_rows import MultilabelRows
 from ..._core.score_rows import IndicatorRows
+from ..._core.scores import LinkedScores
 from ..._engine.classification import Classification
 from ..._inputs.indicators import Indicators
 from ..._inputs.wrapping import prefixed
 from ..._storage.plain import exact_array
 from ..._typing import Array, Numbers
-from ..boundaries import boundary, digits_needed, reach
+from ..boundaries import Placing, boundary, logit_boundary, reach
+from ..logits import finite
 from .goal import Goal
 from .multilabel_sweeps import SHARED_SWEEPS, Formula, MicroAverage, Ranking, RecordAverage, rank
 
@@ -25,6 +27,9 @@ class MultilabelSearch:
         assert isinstance(rows, IndicatorRows)
         self.truth = rows.marks(slice(None))
         self.scores, self.weights = rows.scores.values, rows.weights
+        self._place: Placing = boundary
+        if isinstance(rows.scores, LinkedScores):
+            self.scores, self._place = finite(rows.scores.logits), logit_boundary
         self._plans: dict[str, Plan] = {}
         self._rates: dict[str, tuple[Formula, str]] = {}  # each with how it is averaged
         for key, metric in goal.metrics.items():
@@ -43,31 +48,34 @@ class MultilabelSearch:
                 "needs macro averages throughout; use those, or one shared threshold."
             )
 
-    def fit(self, rows: Array | slice) -> Numbers:
-        """The best threshold, or thresholds, on some rows."""
-        marks, scores = self.truth[rows], self.scores[rows]
+    @cached_property
+    def _pooled(self) -> Ranking:
+        return rank(self.scores)
+
+    @cached_property
+    def _rankings(self) -> list[Ranking]:
+        return [rank(column) for column in self.scores.T]
+
+    def fit(self, rows: Array | slice, goal: Goal) -> tuple[Numbers, Array]:
+        """The best threshold, or thresholds, on some rows, and the scores that it splits."""
+        if self.weights.values is not None and self.weights.has_zero:
+            rows = np.arange(len(self.truth))[rows][self.weights.values[rows] > 0]
+        marks = self.truth[rows]
         weight = self.weights.take(rows).of_rows(len(marks))
-        marks, scores, weight = (column[weight > 0] for column in (marks, scores, weight))
         if not self.per_label:
-            return self._shared(marks, scores, weight)
-        rankings = [rank(column) for column in scores.T]
-        formula, average = self._rates[self.goal.key]
+            return self._shared(goal, rows, marks, weight), self.scores
+        rankings = [ranking.of_rows(rows) for ranking in self._rankings]
+        formula, average = self._rates[goal.key]
         if average == "macro":
-            chosen = [self._alone(j, r, marks[:, j], weight) for j, r in enumerate(rankings)]
+            chosen = [self._alone(goal, j, r, marks[:, j], weight) for j, r in enumerate(rankings)]
         else:  # the labels interact, so climb from the best shared threshold
-            start = at_least(scores, self._shared(marks, scores, weight))
+            start = self.predict(self._shared(goal, rows, marks, weight), rows)
             chosen = [int(r.first[on].max(initial=0)) for r, on in zip(rankings, start.T)]
             ascent = MicroAverage if average == "micro" else RecordAverage
             self._ascend(ascent(formula, rankings, chosen, marks, weight), rankings, chosen)
-        return exact_array([boundary(r.scores, k) for r, k in zip(rankings, chosen)])
-
-    def fit_with_digits(self, rows: Array | slice) -> tuple[Numbers, int]:
-        """What `fit` gives, and the digits that it takes to print it."""
-        threshold, scores = self.fit(rows), self.scores[rows]
-        if not isinstance(threshold, np.ndarray):
-            return threshold, digits_needed(scores, [threshold])
-        each = (digits_needed(column, [own]) for column, own in zip(scores.T, threshold.tolist()))
-        return threshold, max(each)
+        return exact_array(
+            [self._place(r.scores, k) for r, k in zip(rankings, chosen)]
+        ), self.scores
 
     def predict(self, threshold: Numbers, rows: Array | slice) -> Array:
         """Mark the predicted labels."""
@@ -81,20 +89,20 @@ class MultilabelSearch:
         paired = MultilabelRows(range(true.n_columns), true, chosen, self.weights.take(rows))
         return {key: plan.run(paired) for key, plan in self._plans.items()}
 
-    def _shared(self, marks: Array, scores: Array, weight: Array) -> float:
-        pooled = rank(scores)
+    def _shared(self, goal: Goal, rows: Array | slice, marks: Array, weight: Array) -> float:
+        pooled = self._pooled.of_rows(rows)
         values = {
             key: SHARED_SWEEPS[average](formula, pooled, marks, weight)
             for key, (formula, average) in self._rates.items()
         }
-        return boundary(pooled.scores, self.goal.choose(values, pooled.scores[0]))
+        return self._place(pooled.scores, goal.choose(values, pooled.scores[0]))
 
-    def _alone(self, column: int, ranking: Ranking, marks: Array, weight: Array) -> int:
+    def _alone(self, goal: Goal, column: int, ranking: Ranking, marks: Array, weight: Array) -> int:
         outcomes = ranking.outcomes(marks, weight)
         # A label without positives ties at 0, so that it is never predicted and is left out.
         values = {key: np.nan_to_num(rate(outcomes)) for key, (rate, _) in self._rates.items()}
         try:
-            return self.goal.choose(values, ranking.scores[0])
+            return goal.choose(values, ranking.scores[0])
         except ValueError as error:
             raise prefixed(f"In column {column} of y_score: ", error) from None
 

@@ -24,6 +24,15 @@ class Ranking(NamedTuple):
     scores: Array
     first: Array
 
+    def of_rows(self, rows: Array | slice) -> "Ranking":
+        """The ranking of some of the rows, without another sort. A slice stands for all."""
+        if isinstance(rows, slice):
+            return self
+        first = self.first.take(rows, 0)
+        is_left = np.zeros(len(self.scores) + 1, bool)
+        is_left[first] = True
+        return Ranking(self.scores[is_left[1:]], is_left.cumsum().take(first))
+
     def running(self, changes: Array, first: Array | None = None) -> Array:
         """At each candidate, the sum of the changes that have come about by then."""
         at = self.first if first is None else first

@@ -6,13 +6,18 @@ from typing import ClassVar, Literal, Self
 
 import numpy as np
 
+from ..._core.scores import LinkedScores, Scores
 from ..._inputs.labels import as_labels
 from ..._results.display import Section
 from ..._storage.plain import Reader
 from ..._typing import Array, Data, Score
+from ..._warnings import held_back
 from ..boundaries import format_boundaries, format_boundary, format_spread, reach, read_digits
 from ..class_columns import Columns, ScoreKind, read_columns, read_kind
 from ..fitted import Fitted, format_scores, read_fitted
+from ..kinds import contradicts, other_kind_error
+from ..logits import Logits, finite, read_logits
+from ..probabilities import logits_of
 
 # The form of y_true: one label per row, a 0/1 column per label, or a list of labels per row.
 Layout = Literal["single", "columns", "lists"]
@@ -30,7 +35,9 @@ class TunedThreshold(Fitted):
     threshold : float or ndarray of shape (n_labels,)
         A score at or above it predicts the positive class. With ``per_label=True`` there is one for
         each label. It is inf where predicting no positives is best, and -inf where predicting all
-        is. For logits it is a probability.
+        is. For logits it is a probability, which rounds to 0 or 1 if they are very large.
+    logit_threshold : float, ndarray of shape (n_labels,), or None
+        With ``input="logit"``, the threshold as a logit, which is what `predict` applies.
     score : float
         The metric on the rows that the threshold was chosen on, which is optimistic.
     scores : dict of str to float
@@ -86,6 +93,15 @@ class TunedThreshold(Fitted):
     _limits: str
     _layout: Layout
     _columns: Columns
+    _logits: Logits | None
+
+    @property
+    def logit_threshold(self) -> Score | None:
+        """The threshold on the logits themselves; None unless they were tuned on."""
+        if self._logits is None:
+            return None
+        chosen = self._logits.chosen
+        return chosen if chosen.ndim else float(chosen)
 
     @property
     def score(self) -> float:
@@ -103,7 +119,7 @@ class TunedThreshold(Fitted):
         marks = self._out_of_fold()
         return None if marks is None else self._as_given(marks)
 
-    def predict(self, y_score: Data) -> Data:
+    def predict(self, y_score: Data, *, input: ScoreKind | None = None) -> Data:
         """Turn scores into labels at the threshold.
 
         Parameters
@@ -111,20 +127,53 @@ class TunedThreshold(Fitted):
         y_score : array-like of shape (n_rows,) or (n_rows, n_columns)
             Scores of the kind that the threshold was tuned on: the positive class's, both classes',
             or a column for each label.
+        input : {"proba", "score", "logit"}, optional
+            What `y_score` holds, if not what the fit was made on. Logits become probabilities, or
+            probabilities logits, as the fit needs; "score" takes the numbers as they are.
 
         Returns
         -------
         ndarray or list of lists
             One label for each row. For multilabel data, a 0/1 matrix, or each row's list of labels
             if `y_true` held lists or sets.
+
+        Notes
+        -----
+        Without `input`, margins after a fit on probabilities, or the reverse, raise an
+        AmbiguousInputError if that changes a label. So does the negative class's named column.
         """
-        is_multilabel = self._layout != "single"
-        scores = self._columns.check(y_score, "y_score", self.input, are_labels=is_multilabel)
-        values = scores.values if is_multilabel else self._columns.select(scores)
-        marks = reach(values, self.threshold)
+        is_single, scale = self._layout == "single", self._columns.scale
+        if is_single:
+            self._columns.check_title(y_score, "y_score")
+        scores = self._checked(y_score, input)
+        marks = self._marks(scores)
+        if input is None and contradicts(scale, scores, has_one_label=is_single):
+            with held_back():
+                converted = self._checked(y_score, "logit" if scale == "proba" else "proba")
+            if (marks != self._marks(converted)).any():
+                raise other_kind_error(scale, scores)
+        return self._as_given(marks)
+
+    def _checked(self, y_score: Data, declared: ScoreKind | None) -> Scores:
+        kind, scale = self.input, self._columns.scale
+        if scale == "margin" and declared == "logit":
+            declared = None
+        elif scale is not None and declared in ("proba", "logit"):
+            kind = "proba" if scale == "proba" else "logit"
+        are_labels = self._layout != "single"
+        return self._columns.check(y_score, "y_score", kind, declared, are_labels=are_labels)
+
+    def _marks(self, scores: Scores) -> Array:
+        is_single, threshold = self._layout == "single", self.logit_threshold
+        # A fit on logits that release 0.1 stored has only the probability.
+        if isinstance(scores, LinkedScores) and (threshold is not None or self.input is None):
+            values = finite(logits_of(scores, self._columns) if is_single else scores.logits)
+        else:
+            values = self._columns.select(scores) if is_single else scores.values
+        marks = reach(values, self.threshold if threshold is None else threshold)
         if not self._reaches_infinity:
             marks &= np.not_equal(self.threshold, math.inf)
-        return self._as_given(marks)
+        return marks
 
     def _as_given(self, marks: Array) -> Data:
         if self._layout == "single":
@@ -136,29 +185,31 @@ class TunedThreshold(Fitted):
     def _sections(self) -> list[Section]:
         goal = f"{self.metric} with {self._limits}" if self._limits else self.metric
         scores = format_scores("metric", {"in sample": self.scores, "out of fold": self.oof_scores})
-        if isinstance(self.threshold, np.ndarray):
-            title = self._title(f"Best thresholds for {goal}")
-            return [[title], scores, *self._each_label(self.threshold)]
-        return [[self._title(f"Best threshold for {goal}"), *self._rule(self.threshold)], scores]
-
-    def _rule(self, threshold: float) -> list[str]:
-        what = "a label" if self._layout != "single" else repr(self._columns.negative_first()[1])
-        at_infinity = "" if self._reaches_infinity else " (never)"
-        extreme = {math.inf: at_infinity, -math.inf: " (always)"}.get(threshold, "")
+        threshold, by_fold = self.threshold, self.fold_thresholds
         quantity = "probability" if self.input == "logit" else "score"
         if self._columns.is_lead:
             quantity = "its score less the other's"
+        if self._logits is not None and self._logits.are_shown:
+            threshold, by_fold, quantity = self._logits.chosen[()], self._logits.by_fold, "logit"
+        if isinstance(threshold, np.ndarray):
+            titles = "label", "logit" if quantity == "logit" else "threshold"
+            names, attribute = map(str, self._columns.classes), "threshold"
+            if quantity == "logit":
+                attribute = "logit_threshold"
+            each = format_boundaries(titles, names, threshold, by_fold, attribute, self._digits)
+            return [[self._title(f"Best thresholds for {goal}")], scores, *each]
+        rule = self._rule(quantity, threshold, by_fold)
+        return [[self._title(f"Best threshold for {goal}"), *rule], scores]
+
+    def _rule(self, quantity: str, threshold: float, by_fold: Array | None) -> list[str]:
+        what = "a label" if self._layout != "single" else repr(self._columns.negative_first()[1])
+        at_infinity = "" if self._reaches_infinity else " (never)"
+        extreme = {math.inf: at_infinity, -math.inf: " (always)"}.get(threshold, "")
         printed = format_boundary(threshold, self._digits)
         lines = [f"Predict {what} where {quantity} >= {printed}{extreme}"]
-        if self.fold_thresholds is not None:
-            lines.append(f"The folds chose {format_spread(self.fold_thresholds, self._digits)}")
+        if by_fold is not None:
+            lines.append(f"The folds chose {format_spread(by_fold, self._digits)}")
         return lines
-
-    def _each_label(self, thresholds: Array) -> list[Section]:
-        titles, names = ("label", "threshold"), map(str, self._columns.classes)
-        return format_boundaries(
-            titles, names, thresholds, self.fold_thresholds, "threshold", self._digits
-        )
 
     @classmethod
     def _read(cls, stored: Reader) -> Self:
@@ -188,4 +239,5 @@ class TunedThreshold(Fitted):
             stored.text("limits"),
             layout,
             columns,
+            read_logits(stored, threshold, by_fold),
         )

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from ..._inputs.labels import positions
 from ..._inputs.lazy import computed
 from ..._inputs.options import check_choice, check_flag
 from ..._inputs.pairing import check_row_keys
-from ..._messages import AmbiguousInputError, say
+from ..._messages import AmbiguousInputError
 from ..._problem.arguments import Argument
 from ..._problem.demands import demands_of
 from ..._problem.doubts import one_hot_doubt
@@ -25,14 +25,16 @@ from ..._registry import MetricLike, require_direction
 from ..._storage.plain import exact_array
 from ..._typing import Array, Data, InputKind, Label, TaskName
 from ..._warnings import held_back, warn
+from ..boundaries import digits_for, reach
 from ..class_columns import Columns, as_score_kind, names_of_scores, read_scores
-from ..fitted import cross_fit, fitted_fields, folds_of
+from ..fitted import FIVE_IF_POSSIBLE, fitted_fields, optional_folds
+from ..kinds import scale_of
+from ..logits import Logits, are_lost_in_rounding, as_probabilities
 from .binary_search import BinarySearch
+from .fold_fits import Search, fit_thresholds
 from .goal import Goal
 from .multilabel_search import MultilabelSearch
 from .threshold_result import Layout, TunedThreshold
-
-Search: TypeAlias = BinarySearch | MultilabelSearch
 
 _ALL = slice(None)
 
@@ -43,7 +45,7 @@ def tune_threshold(
     y_score: Data,
     metric: MetricLike = "f1",
     *,
-    folds: FoldsLike | None = None,
+    folds: FoldsLike | None = FIVE_IF_POSSIBLE,
     # Metrics as keys. Any, since a mapping's key type would otherwise have to match exactly.
     at_least: Mapping[Any, float] | None = None,
     at_most: Mapping[Any, float] | None = None,
@@ -59,7 +61,7 @@ def tune_threshold(
     """Find the threshold at which a metric of labels is best, among all that there are.
 
     Tune on scores for rows that the model was not trained on. The best value on those rows is
-    optimistic, so pass `folds` to see what to expect on new ones.
+    optimistic; the result's `oof_score` is what to expect on new ones.
 
     Parameters
     ----------
@@ -73,9 +75,10 @@ def tune_threshold(
         own function wrapped by `evalkit.metric`. Your own is called once for each distinct score,
         and the others take one sort in all. Multilabel data takes a built-in rate or a cost that is
         averaged over all the labels, such as "macro_f1", "micro_f1" or "mean_f1".
-    folds : int, array-like, "loo", splitter or (train, test) pairs, optional
-        Also tune on each fold's training rows and predict its test rows, for an honest score. By
-        default there is only the score in sample.
+    folds : int, array-like, "loo", splitter, (train, test) pairs or None, default 5
+        Also tune on each fold's training rows and predict its test rows, for an honest score. None
+        gives only the score in sample. So does the default on fewer than 10 rows, or where some
+        fold would train on one class only.
 
         - A count deals shuffled rows into that many folds, with each class of binary data spread
           evenly.
@@ -87,7 +90,7 @@ def tune_threshold(
     at_least : dict of metric to float, optional
         The lowest value that each of some other metrics of labels may have, such as
         ``{"precision": 0.9}``. It holds on the rows tuned on. A limit that no threshold meets
-        raises a ValueError.
+        raises a ValueError. A default fold that cannot meet it comes as near as it can.
     at_most : dict of metric to float, optional
         The highest value that each of some other metrics of labels may have, such as
         ``{"fpr": 0.05}``. It too holds on the rows tuned on, or raises a ValueError.
@@ -100,9 +103,10 @@ def tune_threshold(
         columns are binary beside probabilities that sum to 1, and otherwise need this option.
     input : {"proba", "score", "logit"}, optional
         What `y_score` holds, here and for the result's `predict`: probabilities, scores on any
-        scale, or logits. Logits go through the sigmoid, or with a column for each of two classes
-        the softmax, and the threshold is then a probability. By default the scores are used as
-        given, and two columns that are not probabilities by their difference.
+        scale, or logits. Logits are searched as they are, however large, and two classes' by their
+        difference. The result's `threshold` is then a probability, and `logit_threshold` its logit.
+        By default the scores are used as given, and two columns that are not probabilities by their
+        difference.
     pos_label : label, optional
         The positive class of binary data. Not needed for 0/1, -1/+1 or booleans.
     labels : array-like, optional
@@ -119,8 +123,8 @@ def tune_threshold(
     Returns
     -------
     TunedThreshold
-        The `threshold`, its `score` and, with folds, its `oof_score`. Its `predict` turns new
-        scores into labels.
+        The `threshold`, its `score` in sample and its `oof_score`. Its `predict` turns new scores
+        into labels.
 
     See Also
     --------
@@ -153,25 +157,28 @@ def tune_threshold(
         task=task, input=input, pos_label=pos_label, labels=labels, ignore_label=ignore_label
     )
     search, data, layout, columns = _read(y_true, y_score, sample_weight, options, goal, per_label)
-    strata = search.truth if layout == "single" else np.zeros(len(search.truth), np.uint8)
     seen = data.observations
-    splits = None if folds is None else folds_of(folds, seen, strata, seed)
+    splits = optional_folds(folds, seen, search.truth if layout == "single" else None, seed)
 
-    threshold, digits = search.fit_with_digits(_ALL)
-    held_out = by_fold = oof_scores = None
-    if splits is not None:
-        thresholds, held_out = cross_fit(splits, seen.weights, search.fit, search.predict)
+    threshold, near, thresholds, held_out = fit_thresholds(search, splits, folds)
+    by_fold = oof_scores = logits = None
+    if held_out is not None:
         by_fold = exact_array(np.array(thresholds, object).ravel().tolist())
-        by_fold = by_fold.reshape(len(splits), *np.shape(threshold))
+        by_fold = by_fold.reshape(held_out.n_folds, *np.shape(threshold))
+        tested = _ALL if isinstance(folds, int) else held_out.rows
         with held_back():
-            oof_scores = search.score(held_out.rows, held_out.predictions)
+            oof_scores = search.score(tested, held_out.predictions)
         held_out = held_out._replace(predictions=held_out.predictions.view(np.uint8))
     in_sample = search.score(_ALL, search.predict(threshold, _ALL))
-    if input == "logit" and _is_saturated(search):
-        as_scores = replace(options, input="score")
-        with held_back():
-            exact = _read(y_true, y_score, sample_weight, as_scores, goal, per_label)[0]
-            _refuse_saturation(goal, in_sample, exact)
+    shown = threshold
+    if input == "logit":
+        logits = Logits(np.array(threshold), by_fold, are_lost_in_rounding(near, threshold, reach))
+        by_fold = None if by_fold is None else as_probabilities(by_fold)
+        threshold = as_probabilities(threshold) if per_label else as_probabilities(threshold).item()
+        if not logits.are_shown:
+            shown, near = threshold, as_probabilities(near)
+    if input is None:
+        columns = columns._replace(scale=scale_of(data.scores(), search.scores))
     limits = " and ".join(map(str, goal.limits))
     reaches_infinity = bool(np.any(np.equal(threshold, np.inf)) and search.scores.max() == np.inf)
     return TunedThreshold(
@@ -182,11 +189,12 @@ def tune_threshold(
         in_sample,
         oof_scores,
         as_score_kind(input, "tune_threshold"),
-        digits,
+        digits_for(near, shown),
         reaches_infinity,
         limits,
         layout,
         columns,
+        logits,
     )
 
 
@@ -204,25 +212,6 @@ def _read(
     data = read_scores("tune_threshold", y_true, ("y_score", y_score), sample_weight, options)
     search = _binary_search(goal, data, per_label)
     return search, data, "single", search.columns
-
-
-def _is_saturated(search: Search) -> bool:
-    """Whether rows of both classes have a probability that has rounded to 0, or to 1."""
-    ends = (search.truth[search.scores == end] for end in (0, 1))
-    return any(marks.any() and not marks.all() for marks in ends)
-
-
-def _refuse_saturation(goal: Goal, reached: dict[str, float], of_logits: Search) -> None:
-    """Refuse where a threshold on the logits themselves does better."""
-    best = of_logits.score(_ALL, of_logits.predict(of_logits.fit(_ALL), _ALL))[goal.key]
-    if abs(best - reached[goal.key]) > goal.slack(goal.key, best):
-        raise ValueError(
-            say(
-                "Logits of both classes are so large that their probabilities round to 0 or 1, "
-                "where no threshold separates them; to tune on the logits themselves, pass "
-                "{input:score}."
-            )
-        )
 
 
 def _binary_search(goal: Goal, task: Classification, per_label: bool) -> BinarySearch:
