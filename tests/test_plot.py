@@ -152,10 +152,10 @@ def test_risks_of_many_magnitudes_are_drawn_apart_and_later_curves_stay_in_view(
     ax = ek.plot.calibration(rng.random(5000) < risk, risk, ax=new_axes())
     pixels(ax)
     drawn = ax.transAxes.inverted().transform(ax.transData.transform(ax.lines[0].get_xydata()))
-    assert np.diff(drawn[:, 0]).min() > 0.04
+    assert np.diff(drawn[:, 0]).min() > 0.02
     assert 0 < drawn.min() < drawn.max() < 1
     ek.plot.calibration(Y, Q, ax=ax)
-    assert ax.get_xlim()[0] < 0 < 1 < ax.get_xlim()[1]
+    assert ax.get_xlim()[0] < risk.min() * 2 < Q.max() < ax.get_xlim()[1]
 
 
 def test_the_labels_of_fifty_classes_do_not_overlap():

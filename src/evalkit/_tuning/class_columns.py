@@ -96,7 +96,8 @@ class Columns(NamedTuple):
     def check_title(self, data: Data, name: str) -> None:
         """Refuse a single column that is named after the negative class."""
         if self.is_binary and not self.has_first_rules and (title := title_of(data)) is not None:
-            refuse_renamed_class(title, self.title, *self.negative_first(), name)
+            negative, positive = self.negative_first()
+            refuse_renamed_class(title, self.title, negative, positive, name)
 
     def _order_among(self, names: list[str] | None, name: str) -> list[int] | None:
         """Where each of the fit's columns stands, if their names tell."""

@@ -165,7 +165,7 @@ def _following(n_bins: int, given: Forecasts) -> tuple[Array, Forecasts]:
 
 
 def _points(bins: Array, forecasts: Forecasts) -> tuple[Array, Array, Array, Array]:
-    """Each filled bin's weight, mean probability, share of events and, after Kish, worth in rows."""
+    """Each filled bin's weight, mean probability, share of events and rows' worth, after Kish."""
     probability, happened, weight = forecasts
     sums = np.array([np.bincount(bins, weight * t) for t in (1, probability, happened, weight)])
     in_bin, predicted, observed, squares = sums[:, sums[0] > 0]
@@ -178,8 +178,8 @@ def _frame(ax: "Axes", follows_data: bool) -> None:
     points = np.concatenate(curves)
     low, high, risks = points.min(), points.max(), points[:, 0]
     least = max(risks.min(where=risks > 0, initial=1.0), _LEAST_ON_LOG * high)
-    is_log = follows_data and np.median(risks) < 0.1 and high > _WIDE_RATIO * least
-    if is_log:
+    is_wide = np.median(risks) < 0.1 and high > _WIDE_RATIO * least
+    if (follows_data and is_wide) or ax.get_xscale() == "symlog":
         # A bin without events lies at 0, which a plain log scale would lose.
         linear_below = 10 ** np.floor(np.log10(least))
         for set_scale in (ax.set_xscale, ax.set_yscale):

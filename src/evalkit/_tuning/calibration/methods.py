@@ -222,7 +222,7 @@ def _fit_logistic(logits: Array, truth: Truth) -> Parameters:
     # These units give the loss about the same curvature in every direction.
     spread = math.sqrt(dot(share, logits.var(1))) or 1.0
     units = np.append(1 / spread, np.sqrt(total(counts) / (in_class + 1) / width))
-    wanted = np.append(dot(share, total(target * logits)), dot(target.T, share))
+    wanted = np.append(dot(share, (target * logits).sum(1)), dot(target.T, share))
 
     def loss(scaled: Array) -> tuple[float, Array]:
         line = scaled * units
@@ -230,7 +230,7 @@ def _fit_logistic(logits: Array, truth: Truth) -> Parameters:
         highest = moved.max(1)
         odds = np.exp(moved - per_entry(highest))
         sums = total(odds)
-        found = np.append(dot(share / sums, total(odds * logits)), dot(odds.T, share / sums))
+        found = np.append(dot(share / sums, (odds * logits).sum(1)), dot(odds.T, share / sums))
         value = dot(share, highest + np.log(sums)) - dot(line, wanted)
         return float(value), (found - wanted) * units
 

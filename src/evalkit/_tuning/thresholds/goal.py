@@ -39,7 +39,8 @@ class Limit(NamedTuple):
 
 def _lowered(bound: Numbers) -> Numbers:
     with np.errstate(invalid="ignore", over="ignore"):
-        return bound - _AMPLE_ROUNDING * (1 + abs(bound))
+        lowered: Numbers = bound - _AMPLE_ROUNDING * (1 + np.abs(bound))
+    return lowered
 
 
 class Goal:

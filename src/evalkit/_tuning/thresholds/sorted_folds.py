@@ -122,7 +122,7 @@ class SortedFolds:
     def _outcomes(self, places: Array) -> Array:
         """The four outcomes, by fold and by threshold, on the rows of the other folds."""
         n_folds, size = len(self._runs) // 2, places.shape[1]
-        own = np.zeros((2, 2, n_folds + 1, size))  # the last fold is empty
+        own: Array = np.zeros((2, 2, n_folds + 1, size))  # the last fold is empty
         for at, (run, its_places) in enumerate(zip(self._runs, places)):
             own[:, at % 2, at // 2] = run.split(its_places)
         own = own.reshape(4, n_folds + 1, size)
