@@ -17,6 +17,7 @@ from ..ranking._empty import with_unknown_counts
 from .format_1 import state_of_format_1
 from .kept_rows import join
 from .piles import pile_of
+from .same_metric import is_same_metric
 from .settings import Settings
 from .state import Piles, State, keeping_of, merge_cells
 from .tagged import checksum, read, write
@@ -123,13 +124,17 @@ def _require_same(first: Settings, second: Settings) -> None:
                 f"The accumulators differ in {name} ({shown[0]!r:.80} and {shown[1]!r:.80}, or in "
                 "their options); make both with the same arguments."
             )
+    for (key, own), theirs in zip(first.metrics.items(), second.metrics.values()):
+        if own._record.plan is None and not is_same_metric(own, theirs):
+            raise ValueError(
+                f"The accumulators differ in metrics: each has another function as {key!r:.80}, "
+                "or one that reads other values; make both with the same metric."
+            )
 
 
 def _comparable(value: object) -> object:
-    """A function of the caller's own goes by its name, since a pickle may have remade it."""
-    if isinstance(value, Metric):
-        function = value._record.function
-        return repr(value), getattr(function, "__qualname__", None), repr(value._options)
+    if isinstance(value, Metric):  # the caller's own, which is compared by itself
+        return None
     if isinstance(value, list):
         return [_comparable(item) for item in value]
     return write(value, strict=False)
