@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._inputs.coded_tables import Codes, is_identifier
+from .._inputs.copied_rows import Column, copies_among
 from .._inputs.labels import starts_run
 from .._typing import Array
 
@@ -95,11 +96,12 @@ class Duplicates(NamedTuple):
 
 
 class DuplicateSearch:
-    """Takes the columns one at a time, so that only identifiers are kept."""
+    """Takes the columns one at a time, and keeps only their codes."""
 
     def __init__(self, n_train: int, n_test: int) -> None:
         self._features = Rows.of_no_columns(n_train, n_test)
         self._identifiers: list[Codes] = []
+        self._columns: list[Column] = []
         self._rng = np.random.default_rng(0)
         self.n_columns = 0
 
@@ -110,6 +112,7 @@ class DuplicateSearch:
             self._identifiers.append(column)
         else:
             self._features = self._features.add(column, self._rng)
+            self._columns.append(_stacked(column))
 
     def find(self, target: Codes | None) -> Duplicates:
         """Compare without identifiers, which a copy may have got anew, and then with them."""
@@ -122,9 +125,22 @@ class DuplicateSearch:
         found = _too_many(whole, repeats) | _too_detailed(whole, repeats)
         if target is not None:  # under another target, only a wholesale copy counts
             found |= _too_many(features, features.repeats())
+            found |= self._oversampled(target) & repeats[n_train:]
         for identifier in self._identifiers:
             found |= self._under_one_name(identifier)
         return Duplicates(found.nonzero()[0], repeats[n_train:].mean(), repeats[:n_train].mean())
+
+    def _oversampled(self, target: Codes) -> Array:
+        """Copies that were made before the split, and so are as common within train."""
+        truth, n_train = _stacked(target), len(target.train)
+        are_classes = len(target.values) <= _MANY_VALUES
+        classes = truth.keys if are_classes else np.zeros_like(truth.keys)
+        copies = copies_among(self._columns, [truth], classes)
+        if copies is None:
+            return np.zeros(len(target.test), bool)
+        in_train = np.bincount(copies.codes[:n_train], minlength=len(copies.classes))
+        are_copies: Array = in_train[copies.codes[n_train:]] > 0
+        return are_copies
 
     def _under_one_name(self, identifier: Codes) -> Array:
         """Rows that agree in an identifier and in the rest, unless both tables just count rows."""
@@ -147,6 +163,10 @@ class DuplicateSearch:
         if len(self._identifiers) > 1:  # rows do not agree in a second identifier by chance
             by_chance = 0.0
         return is_same & bool(bdtrc(n_same - 1, n_shared, by_chance) < _ALARM_IF_COMMON)
+
+
+def _stacked(column: Codes) -> Column:
+    return Column(np.concatenate([column.train, column.test]), column.values)
 
 
 def _too_many(rows: Rows, repeats: Array) -> Array:
