@@ -31,9 +31,11 @@ def results():
 
 def test_pickles_open_whole():
     stored, fresh = pickle.loads((STORED / "results.pickle").read_bytes()), results()
-    assert {name: str(found) for name, found in stored.items()} == {
-        name: str(found) for name, found in fresh.items()
-    }
+    expected = {name: str(found) for name, found in fresh.items()}
+    # A stored run keeps the pooled value that it had, and the line that says what that is.
+    title, _, *table = expected["folds"].splitlines()
+    expected["folds"] = "\n".join([title, "Pooled: each row's mean over the repeats", *table])
+    assert {name: str(found) for name, found in stored.items()} == expected
     for name in ("row metric", "mase"):
         assert stored[name](TRUE, MODELS["a"]) == fresh[name](TRUE, MODELS["a"])
     for name in ("oof", "fold_ids", "test_pred"):

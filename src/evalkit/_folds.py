@@ -68,6 +68,22 @@ class Folds:
         """Each fold's test rows."""
         return [test for _, test in self._pairs]
 
+    def training_sizes(self, units: Array | None = None) -> list[int]:
+        """How many rows each fold trains on, or how many of the `units` that code the rows."""
+        if units is not None:
+            return [int(np.count_nonzero(np.bincount(units[train]))) for train, _ in self]
+        return [
+            self.n_rows - len(test)
+            if train is None
+            else len(train(test) if callable(train) else train)
+            for train, test in self._pairs
+        ]
+
+    @cached_property
+    def walk_forward(self) -> bool:
+        """Whether they are several, and each trains only on rows above those that it tests."""
+        return len(self) > 1 and all(train.max() < test.min() for train, test in self)
+
     def _tested(self) -> Array:
         return np.concatenate(self.tests())
 
@@ -153,7 +169,8 @@ def _deal(n_folds: int, strata: Array, seed: int) -> Folds:
     """Shuffle each stratum and deal its rows round the folds, going on where the last stopped."""
     shuffled = np.random.default_rng(seed).permutation(len(strata))
     codes = np.empty(len(strata), np.min_scalar_type(n_folds))
-    codes[shuffled[strata[shuffled].argsort(kind="stable")]] = np.arange(len(strata)) % n_folds
+    turns = np.tile(np.arange(n_folds, dtype=codes.dtype), len(strata) // n_folds + 1)
+    codes[shuffled[strata[shuffled].argsort(kind="stable")]] = turns[: len(strata)]
     return from_codes(codes)
 
 

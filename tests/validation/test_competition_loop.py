@@ -46,7 +46,8 @@ def test_repeats_average_the_rows_and_keep_the_first_folds():
     np.testing.assert_array_equal(thrice.oof_pred, once.oof_pred)
     assert [dict(fold) for fold in thrice.folds[:3]] == [dict(fold) for fold in once.folds]
     assert len({fold["log_loss"] for fold in thrice.folds}) == len(thrice.models) == 9
-    assert dict(thrice.pooled) == pytest.approx(dict(ek.evaluate(Y, thrice.oof, names)))
+    # Log loss is a mean over rows, and the folds are equally large.
+    assert thrice.pooled["log_loss"] == pytest.approx(thrice.mean["log_loss"])
     each = np.array([model.predict_proba(X)[:, 1] for model in thrice.models])
     np.testing.assert_allclose(thrice.test_pred, each.mean(axis=0))
     assert once.test_pred is once.models is once.best_rounds is None
@@ -167,7 +168,7 @@ def test_queries_are_never_split(model):
     )
     twice = ek.cross_validate(model, X, grades, "ndcg@3", query=query, folds=3, repeats=2)
     assert twice.folds[0]["ndcg@3"] == result.folds[0]["ndcg@3"]
-    assert dict(twice.pooled) == dict(ek.evaluate(grades, twice.oof, "ndcg@3", query=query))
+    assert twice.pooled["ndcg@3"] == pytest.approx(twice.mean["ndcg@3"])  # four queries a fold
 
 
 def test_a_classifiers_classes_as_a_ranked_list():

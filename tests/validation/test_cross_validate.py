@@ -306,7 +306,7 @@ def never_fitted(X_train, y_train, X_test):
         ((never_fitted, iter(X), Y), {}, "X is of type"),
         ((never_fitted, X, np.where(Y, np.nan, AMOUNT)), {}, "y has a missing value"),
         ((never_fitted, X, Y + 1, "f1"), {}, "pos_label"),
-        ((never_fitted, X, Y + 1, "auc"), {}, "pos_label"),
+        ((never_fitted, X, Y + 1, "average_precision"), {}, "pos_label"),
         ((never_fitted, X, Y), {"pos_label": 3}, "pos_label is 3"),
         ((never_fitted, X, Y3), {"threshold": 0.3}, "threshold has no meaning"),
         ((never_fitted, X, Y), {"sample_weight": WEIGHT}, "takes no sample_weight"),

@@ -44,6 +44,7 @@ def cross_validate(
     query: Data = None,
     repeats: int = 1,
     stratify: bool = True,
+    shuffle: Literal["auto", True] = "auto",
     task: TaskName | None = None,
     input: InputKind | None = None,
     threshold: float | None = None,
@@ -79,7 +80,7 @@ def cross_validate(
         history of "mase" and "rmsse" is by default each fold's training rows.
     folds : int, array-like, "loo", splitter or (train, test) pairs, default 5
         How to split the rows. Folds of your own are refused if they break `groups`, `time` or
-        `query`.
+        `query`. Without those three, copies of a row, such as oversampling makes, count as a group.
 
         - A count deals shuffled rows into that many folds. With `groups` or `query` it deals those
           whole, and with `time` it cuts consecutive blocks.
@@ -106,10 +107,13 @@ def cross_validate(
         item's grade. No query is split, and a ranker's ``fit`` gets them as ``group``, ``qid`` or
         ``group_id``. Weights, groups and times must be constant within a query.
     repeats : int, default 1
-        How often to deal the rows into folds, each time anew. More than 1 needs a count as `folds`,
-        and no `time`.
+        How often to deal the rows into folds, each time anew. The result's `pooled` is then the
+        mean of the repeats' own. More than 1 needs a count as `folds`, and no `time`.
     stratify : bool, default True
         Whether a count of folds spreads each class evenly. It has no effect with `time` or `query`.
+    shuffle : "auto" or True, default "auto"
+        A count of folds shuffles the rows. By default that is refused where `X` or `y` has a sorted
+        index of dates, and none of `time`, `groups` and `query` is given. True shuffles those too.
     task : {"binary", "multiclass", "multilabel", "regression", "ranking"}, optional
         Needed only where the model, the metrics and the data leave it open; the error then says so.
         With the first two, a matrix as `y` is one-hot.
@@ -123,7 +127,8 @@ def cross_validate(
         default metrics of labels read the output of ``predict``, and cut it at 0.5 if it is
         probabilities or logits.
     pos_label : label, optional
-        The positive class of binary data. Not needed for 0/1, -1/+1 or booleans.
+        The positive class of binary data. Not needed for 0/1, -1/+1 or booleans, nor where the
+        model scores both classes and no metric depends on which is positive.
     labels : array-like, optional
         Every class, in the order of the columns of the result's `oof` or of the rating scale. By
         default, the classes of `y`, sorted. A -100 among class codes is refused unless listed here.
@@ -136,9 +141,12 @@ def cross_validate(
     X_test : array, sparse matrix, data frame or list, optional
         More rows for every fold's model to predict, with the columns of `X`. The result's
         `test_pred` is the mean of those predictions. A function is called a second time for them.
+        With `time`, or folds that each train on earlier rows alone, one more fit to all the rows
+        predicts them instead.
     early_stopping : int, optional
         For LightGBM and XGBoost, bare or last in a pipeline: stop once the first metric has not
-        improved for this many rounds, and predict with the best round.
+        improved for this many rounds, and predict with the best round. The loss decides between
+        rounds that the metric ties.
     stop_on : {"inner", "fold"}, default "inner"
         The rows that `early_stopping` watches. "inner" is a tenth of each fold's training rows,
         which nothing is fitted to: whole groups, and with `time` the latest. "fold" is the tested
@@ -193,7 +201,7 @@ def cross_validate(
     folds, (X_test,) = folds if fold_ids is None else fold_ids, computed(X_test)
     check_model(model, sample_weight is not None)
     check_flag("stratify", stratify)
-    repeats = as_count("repeats", repeats)
+    shuffles, repeats = _as_shuffle(shuffle), as_count("repeats", repeats)
     if not (n_jobs is None or (isinstance(n_jobs, (int, np.integer)) and n_jobs)):
         raise ArgumentError(f"n_jobs must be a number of workers, or -1 for all, not {n_jobs!r}.")
     if input is not None and (hasattr(model, PROBABILITIES) or hasattr(model, DECISIONS)):
@@ -219,9 +227,8 @@ def cross_validate(
     if X_test is not None:
         require_averages(target, "X_test")
         check_new_rows(model, X, X_test)
-    strata = target.strata if stratify and query is None else np.zeros(n_rows, np.uint8)
-    structure = structure_of(X, y, strata, groups, time, gap, query)
-    parts, kind_of_folds = structure.folds(folds, horizon, repeats, seed)
+    structure = structure_of(X, y, target.strata, stratify, groups, time, gap, query)
+    parts, kind_of_folds = structure.folds(folds, horizon, repeats, seed, shuffles)
 
     training = Training(
         model,
@@ -236,6 +243,17 @@ def cross_validate(
     run = Run(training, weights, target, structure, parts, demands.metrics)
     predictions = run.predict(patience, stop_on, seed, n_jobs)
     return summarise(run, predictions, repeats, kind_of_folds)
+
+
+def _as_shuffle(shuffle: object) -> bool:
+    if isinstance(shuffle, str) and shuffle == "auto":
+        return False
+    if not (isinstance(shuffle, (bool, np.bool_)) and shuffle):
+        raise ArgumentError(
+            f"shuffle must be True or 'auto', not {shuffle!r:.60}; for folds that keep the rows' "
+            "order, pass time=, or each row's fold as folds."
+        )
+    return True
 
 
 def _as_patience(early_stopping: int | None, stop_on: str, model: Model) -> int | None:

@@ -63,7 +63,7 @@ def compare_learners(
     for key, metric in demands.metrics.items():
         values = _stored_values(results, key, metric) if is_as_scored else None
         jobs, in_groups = {}, None
-        run_tests = partial(_run_fold_tests, first, metric.target, level)
+        run_tests = partial(_run_fold_tests, results, metric.target, level)
         if values is None or by is not None:
             _refuse_repeats(results, key)
             require_options(metric._record, metric._options)
@@ -121,7 +121,7 @@ def _check_same_folds(y_true: Data, learners: Learners) -> None:
                 f"predictions[{first_name!r}] and predictions[{name!r}] are of different folds, so "
                 "their scores cannot be paired; cross-validate both with the same folds and seed."
             )
-        positives = first._pooled.pos_label, other._pooled.pos_label
+        positives = first._positive, other._positive
         if None not in positives and positives[0] != positives[1]:
             raise ValueError(
                 f"predictions[{first_name!r}] and predictions[{name!r}] have different positive "
@@ -195,17 +195,17 @@ def _job_of(
         output = learner.oof_pred
     options = replace(options, input=kind)
     if learner.classes is not None and metric.needs != "value":
-        is_settled = pooled.pos_label is not None
+        is_settled = learner._positive is not None
         if (
             is_settled
-            and options.pos_label not in (None, pooled.pos_label)
+            and options.pos_label not in (None, learner._positive)
             and output is learner.oof
         ):
             raise ValueError(
-                f"its scores are those of {pooled.pos_label!r}; cross-validate with "
+                f"its scores are those of {learner._positive!r}; cross-validate with "
                 f"pos_label={options.pos_label!r}."
             )
-        positive = pooled.pos_label if options.pos_label is None else options.pos_label
+        positive = learner._positive if options.pos_label is None else options.pos_label
         source = options.source._replace(
             classes=learner.classes, scores_greater_class=not is_settled
         )
@@ -241,24 +241,31 @@ def _fold_values(job: Job, learner: CrossValidation, groups: Coded | None = None
 
 
 def _run_fold_tests(
-    learner: CrossValidation,
+    learners: Learners,
     target: float | None,
     level: float,
     values: Mapping[Hashable, Array],
     n_rows: int,
 ) -> Tested:
     """Test each learner's values in the folds against the first one's."""
-    baseline, *others = values.values()
-    # The training rows are not stored. In k folds they are the other tested rows, and with one
-    # fold there is no test anyway.
-    size, n_tested = float(np.mean(learner._sizes)), learner._pooled.n_rows
-    tested_per_trained = size / max(n_tested - size, 1)
+    (first, baseline), *others = values.items()
 
-    def test(own: Array) -> Test:
+    def test(name: Hashable, own: Array) -> Test:
+        tested_per_trained = _tested_per_trained(learners[first], learners[name])
         gap = corrected_t(own, baseline, tested_per_trained, level)
         if target is None:
             return gap
         return of_distance(gap, corrected_t(own, 2 * target - baseline, tested_per_trained, level))
 
-    tests = list(map(test, others))
+    tests = [test(name, own) for name, own in others]
     return Tested({name: mean_and_spread(own)[0] for name, own in values.items()}, tests, n_rows)
+
+
+def _tested_per_trained(*learners: CrossValidation) -> float:
+    """The mean of each fold's own ratio. Where the learners' differ, the more cautious counts."""
+    known = [np.divide(own._sizes, own._n_trained).mean() for own in learners if own._n_trained]
+    if known:
+        return float(max(known))
+    # Release 0.1 stored no training sizes. In k folds, the other tested rows are trained on.
+    size = float(np.mean(learners[0]._sizes))
+    return size / max(learners[0]._pooled.n_rows - size, 1)

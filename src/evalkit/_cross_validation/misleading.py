@@ -14,14 +14,14 @@ from .validation_result import mean_and_spread
 _TELLING_GAP = 0.05
 
 
-def misleading_means(scored: dict[str, FoldValues]) -> Iterator[str]:
+def misleading_means(scored: dict[str, FoldValues], pooled: dict[str, float]) -> Iterator[str]:
     """Which metrics some folds lack, and which have a mean far from their pooled value."""
     misleading, of_ranks = list[str](), list[str]()
     for key, (job, values, n_undefined, _) in scored.items():
         mean, spread = mean_and_spread(values)
-        text = f"{key} averages {format_number(mean)} but is {format_number(job.value)} pooled"
+        text = f"{key} averages {format_number(mean)} but is {format_number(pooled[key])} pooled"
         noise = spread / math.sqrt(len(values))
-        is_the_same = format_number(mean) == format_number(job.value)
+        is_the_same = format_number(mean) == format_number(pooled[key])
         if n_undefined:
             fate = "left out" if np.isnan(values).any() else "given a stand-in"
             where = f"undefined, and {fate}, in {n_undefined:,} of {len(values):,} folds"
@@ -29,8 +29,8 @@ def misleading_means(scored: dict[str, FoldValues]) -> Iterator[str]:
                 misleading.append(f"{text} ({where})")
             elif UndefinedMetricWarning not in job.warnings.values():  # or it has been said
                 yield f"{key} is {where}."
-        elif not is_the_same and abs(mean - job.value) > max(
-            noise, _TELLING_GAP * max(abs(mean), abs(job.value))
+        elif not is_the_same and abs(mean - pooled[key]) > max(
+            noise, _TELLING_GAP * max(abs(mean), abs(pooled[key]))
         ):
             (of_ranks if job.metric.needs == "score" else misleading).append(text)
     if misleading:

@@ -1,12 +1,17 @@
 """What is wrong with a model, or with the rows that it is to predict, before any fit."""
 
+from collections.abc import Iterator
+
 from .._inputs.containers import column_names
 from .._inputs.errors import ArgumentError, listing
 from .._inputs.pairing import is_reordering
 from .._inputs.tables import length_of
-from .._models import Model, is_of_library, layers_of, routes_metadata, steps_of
+from .._models import Model, is_of_library, kind_of, layers_of, routes_metadata, steps_of
 from .._registry import accepts
 from .._typing import Data
+
+# A frozen transformer, such as an embedding, has usually learnt from other data, and is let pass.
+_KINDS_THAT_PREDICT = ("classifier", "regressor", "outlier_detector")
 
 
 def check_model(model: Model, is_weighted: bool) -> None:
@@ -44,16 +49,35 @@ def _trained_part(model: Model) -> str | None:
         return None
     if not hasattr(model, "__sklearn_clone__"):
         return type(model).__name__ if _shows_a_fit(model) else None
-    # A clone forgets an earlier fit, unless it is the same object, as a frozen model's is.
-    for layer in layers_of(model, ["estimator"]):
-        is_cloned = hasattr(layer, "__sklearn_clone__")
-        if (layer.__sklearn_clone__() is layer) if is_cloned else _shows_a_fit(layer):
-            return type(layer).__name__
+    members = (part for part in _parts_of(model) if kind_of(part) in _KINDS_THAT_PREDICT)
+    for part in (*layers_of(model, ["estimator"]), *members):
+        if _outlasts_a_clone(part):
+            return type(part).__name__
     return None
+
+
+def _parts_of(setting: object) -> Iterator[Model]:
+    """Every model among the settings of another: an ensemble's members, a search's candidates."""
+    if isinstance(setting, (list, tuple, dict)):
+        for item in setting.values() if isinstance(setting, dict) else setting:
+            yield from _parts_of(item)
+    elif hasattr(setting, "fit") and not isinstance(setting, type):
+        yield setting
+        if hasattr(setting, "get_params"):
+            yield from _parts_of(setting.get_params(deep=False))
+
+
+def _outlasts_a_clone(part: Model) -> bool:
+    """A clone forgets an earlier fit, unless it is the same object, as a frozen model's is."""
+    if hasattr(part, "__sklearn_clone__"):
+        return part.__sklearn_clone__() is part
+    return not hasattr(part, "get_params") and _shows_a_fit(part)
 
 
 def _shows_a_fit(model: Model) -> bool:
     """By scikit-learn's convention, what a fit has learnt ends in an underscore."""
+    if hasattr(model, "__sklearn_is_fitted__"):
+        return bool(model.__sklearn_is_fitted__())
     learnt = (
         value
         for name, value in getattr(model, "__dict__", {}).items()

@@ -9,21 +9,24 @@ import numpy as np
 
 from .._engine.row_options import on_rows
 from .._folds import Folds
+from .._inputs.classes import positive_class
 from .._inputs.errors import listing
 from .._inputs.tables import length_of, take_rows
 from .._inputs.weights import Weights
 from .._inputs.wrapping import prefixed
+from .._messages import AmbiguousInputError, say
 from .._model_outputs import method_for
 from .._models import Model
+from .._problem.arguments import Argument
 from .._progress import with_progress
 from .._registry import Metric
 from .._results.formatting import count_of
 from .._tuning.fitted import require_weight
 from .._typing import Array, Data, Label
 from .averaging import Average
-from .fitting import Fold, Training, fit_folds
+from .fitting import Fold, Training, fit_folds, refit
 from .histories import Past, lacks_history
-from .outputs import best_method, read_outputs
+from .outputs import Outputs, best_method, read_outputs
 from .scoring import Tested
 from .splits import Structure
 from .stopping import Stopping, watched_metric
@@ -55,6 +58,7 @@ class Run:
     ) -> None:
         self.training, self._weights, self.target = training, weights, target
         self._structure, self.folds, self._metrics = structure, folds, metrics
+        self._is_backtest = structure.clock is not None or folds.walk_forward
         self._pasts = {key: Past(m, structure) for key, m in metrics.items() if lacks_history(m)}
 
     def tested(
@@ -86,7 +90,7 @@ class Run:
         for number, (train, test) in enumerate(self.folds):
             stopping, watched = None, test
             if patience is not None and stop_on == "inner":
-                with _naming_fold(number):
+                with _naming(f"fold {number}"):
                     train, watched = self._structure.for_stopping(train, seed)
                 require_weight(self._weights, watched, f"the rows that fold {number} stops on")
             require_weight(self._weights, train, f"the training rows of fold {number}")
@@ -109,19 +113,22 @@ class Run:
             # Planning may refuse a fold, so go through them all before the first fit.
             for _ in self._plan(patience, stop_on, seed):
                 pass
-        fits = fit_folds(training, self._plan(patience, stop_on, seed), n_jobs)
+        # The folds of a backtest lack the latest rows, which matter most to the new ones.
+        refits = self._is_backtest and training.X_test is not None
+        of_folds = training._replace(X_test=None) if refits else training
+        fits = fit_folds(of_folds, self._plan(patience, stop_on, seed), n_jobs)
         by_method, average = defaultdict(list), None
         unseen: dict[Label, None] = {}  # in order, the classes tested in a fold that lacked them
-        models, best_rounds, n_capped, n_flat = list[Model](), [], 0, 0
+        models, best_rounds, n_capped = list[Model](), [], 0
         shown = with_progress(fits, len(self.folds), "fold")
         for number, (fit, test) in enumerate(zip(shown, self.folds.tests())):
-            with _naming_fold(number):
+            with _naming(f"fold {number}"):
                 outputs = read_outputs(fit.outputs, target, fit.classes, len(test))
                 if fit.new_outputs is not None:
-                    n_new = length_of(training.X_test, "X_test")
-                    new = read_outputs(fit.new_outputs, target, fit.classes, n_new)
-                    average = average or Average(best_method(new), target)
-                    average.add(new[best_method(new)])
+                    average = self._with_new_rows(average, fit.new_outputs, fit.classes)
+            if not number:
+                self._settle_reading(outputs)
+                target = self.target
             unseen |= dict.fromkeys(c for c in target.classes_in(test) if c not in fit.classes)
             for method, output in outputs.items():
                 by_method[method].append(output)
@@ -136,18 +143,29 @@ class Run:
             models.append(fit.model)
             if fit.best_round is not None:
                 best_rounds.append(fit.best_round)
-            n_capped, n_flat = n_capped + fit.is_capped, n_flat + fit.is_flat
+            n_capped += fit.is_capped
         pooled = {
             method: self.folds.pool(found)[1]
             for method, found in by_method.items()
             if len(found) == len(self.folds)
         }
         remarks = []
+        if (copies := self._structure.copies) is not None:
+            n_copies = self.folds.n_rows - len(copies.classes)
+            remarks.append(f"Copies of other rows, each kept in its original's fold: {n_copies:,}")
         if unseen:
             remarks.append(f"Tested in a fold that never trained on it: {listing([*unseen])}")
         if best_rounds:
             key, _ = watched_metric(self._metrics, target)
-            remarks += _stopping_remarks(key, best_rounds, n_flat, stop_on)
+            remarks += _stopping_remarks(key, best_rounds, stop_on)
+        if refits:
+            classes = list(target.classes_in(np.arange(self.folds.n_rows)))
+            n_rounds = best_rounds[np.argmax(self.folds.training_sizes())] if best_rounds else None
+            new_outputs = refit(training, classes, n_rounds)
+            with _naming("the fit to all the rows"):
+                average = self._with_new_rows(None, new_outputs, classes)
+            length = "" if n_rounds is None else f", of {count_of(n_rounds, 'round')}"
+            remarks.append(f"test_pred: from one more fit{length}, to all the rows")
         return Predictions(
             pooled,
             None if average is None else average.result(),
@@ -157,24 +175,46 @@ class Run:
             remarks,
         )
 
+    def _with_new_rows(
+        self, average: Average | None, fit: Outputs, classes: list[Label]
+    ) -> Average:
+        new = read_outputs(fit, self.target, classes, length_of(self.training.X_test, "X_test"))
+        average = average or Average(best_method(new), self.target)
+        average.add(new[best_method(new)])
+        return average
 
-def _stopping_remarks(key: str, best_rounds: list[int], n_flat: int, stop_on: str) -> list[str]:
+    def _settle_reading(self, outputs: dict[str, Data]) -> None:
+        """Settle or refuse what one column of predictions leaves open, after the first fold."""
+        target, output = self.target, outputs[best_method(outputs)]
+        if output.ndim > 1:
+            return
+        if target.needs_both_columns and target.classes is not None:
+            positive_class(target.classes, None, "never")
+        if not (target.may_be_counts and self._is_backtest):
+            return
+        if target.classes is not None and not Argument(output, "the prediction").has_fractions:
+            raise AmbiguousInputError(
+                say(
+                    "y holds the whole numbers {}, which in a backtest could be counts as well as "
+                    "classes; pass {task:regression} or {task:multiclass}, or name the metrics.",
+                    listing(target.classes),
+                )
+            )
+        self.target = target.as_regression()
+
+
+def _stopping_remarks(key: str, best_rounds: list[int], stop_on: str) -> list[str]:
     watched = "a tenth of the training rows" if stop_on == "inner" else "the tested rows"
     span = " to ".join(f"{count:,}" for count in sorted({min(best_rounds), max(best_rounds)}))
     lines = [f"Early stopping: by {key} on {watched}, best at round {span}"]
-    if n_flat:
-        lines.append(
-            f"It may have come too soon: {key} stood still in {count_of(n_flat, 'fold')}, where a "
-            "loss would not"
-        )
     if stop_on == "fold":
         lines.append("These scores are optimistic, since the tested rows chose the round")
     return lines
 
 
 @contextmanager
-def _naming_fold(number: int) -> Iterator[None]:
+def _naming(place: str) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        raise prefixed(f"In fold {number}, ", error) from error
+        raise prefixed(f"In {place}, ", error) from error

@@ -36,17 +36,13 @@ class FoldValues(NamedTuple):
 
 
 class Tested(NamedTuple):
-    """The tested rows, as often as they were tested, with each method's output on them.
-
-    With `are_averaged`, the outputs are means over several models, so labels follow the scores.
-    """
+    """The tested rows, as often as they were tested, with each method's output on them."""
 
     y: Data
     weights: Array | None
     queries: Array | None
     outputs: dict[str, Data]
     target: Target
-    are_averaged: bool = False
 
     def default_metrics(self) -> dict[str, Metric]:
         """What the model's outputs allow: metrics of scores first, then of labels or values."""
@@ -63,7 +59,7 @@ class Tested(NamedTuple):
     @ignoring_underflow
     def jobs(self, metrics: dict[str, Metric]) -> dict[str, Job]:
         """Each metric on all these rows."""
-        has_threshold = self.target.options.threshold is not None or self.are_averaged
+        has_threshold = self.target.options.threshold is not None
         # Metrics of values, and those with a scale of ratings, each read an output in their way.
         alike: dict[tuple[str, bool, str | None], dict[str, Metric]] = defaultdict(dict)
         for key, metric in metrics.items():
@@ -101,6 +97,9 @@ class Tested(NamedTuple):
             if width and target.classes is not None:
                 options = replace(options, source=options.source._replace(classes=target.classes))
             options = declared_for(method, target.model_kind, options, output, demands)
+            if width == 2 and target.task == "binary" and target.positive is None:
+                # Without a positive class no threshold has a side, and the greater column wins.
+                options = replace(options, threshold=target.options.threshold)
         names = "y", f"the output of {method}"
         return read(self.y, output, self.weights, options, demands, names, query=self.queries)
 

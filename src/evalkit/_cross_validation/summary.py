@@ -8,6 +8,7 @@ from .._inference.cautions import failures
 from .._inference.reporting import Census, Measured, build_report, entry_of
 from .._inputs.labels import Coded, distinct
 from .._models import PREDICTIONS
+from .._registry import Metric
 from .._results.estimate import Estimate
 from .._results.report import Report
 from .._typing import Array, Data
@@ -18,7 +19,7 @@ from .outputs import best_method
 from .predictions import Predictions, Run
 from .provenance import provenance_of
 from .target import Target
-from .validation_result import CrossValidation
+from .validation_result import CrossValidation, mean_and_spread
 
 
 def summarise(
@@ -34,13 +35,16 @@ def summarise(
         metrics = run.metrics_on(rows, fold_ids) or every_test.default_metrics()
         jobs, by_fold = every_test.jobs(metrics), Coded(list(range(len(folds))), fold_ids)
         scored = {key: every_test.by_fold(job, by_fold) for key, job in jobs.items()}
+        pooled = [jobs]
         if n_repeats > 1:
-            outputs = {m: mean_of_repeats(own, n_repeats, m, target) for m, own in outputs.items()}
-            rows = rows[::n_repeats]
-            averaged = run.tested(rows, outputs)._replace(are_averaged=True)
-            jobs = averaged.jobs(run.metrics_on(rows, fold_ids[::n_repeats]) or metrics)
+            pooled = [
+                _jobs_of_repeat(run, rows, outputs, fold_ids, metrics, slice(at, None, n_repeats))
+                for at in range(n_repeats)
+            ]
+    measured = {key: _mean_over_repeats([own[key] for own in pooled]) for key in jobs}
+    values = {key: float(found.entry.estimate) for key, found in measured.items()}
 
-    if said := [*misleading_means(scored), *failures(found.job for found in scored.values())]:
+    if said := [*misleading_means(scored, values), *failures(own.job for own in scored.values())]:
         is_undefined = any(found.n_undefined for found in scored.values())
         warn(" ".join(said), UndefinedMetricWarning if is_undefined else UserWarning)
     if predictions.n_capped:
@@ -57,8 +61,15 @@ def summarise(
             *remarks,
             f"Folds whose average leaves out undefined parts: {', '.join(partial)}",
         ]
+    method = best_method(outputs)
+    oof = outputs[method]
     if n_repeats > 1:
-        remarks = [*remarks, "Pooled: each row's mean over the repeats"]
+        oof = mean_of_repeats(oof, n_repeats, method, target)
+        remarks = [
+            *remarks,
+            f"Pooled: the mean of the {n_repeats:,} repeats' own. oof averages their predictions, "
+            "and so may score better",
+        ]
     queries = run.training.queries
     labels, of_new_rows = predictions.outputs.get(PREDICTIONS), predictions.of_new_rows
     if labels is not None and n_repeats > 1:
@@ -66,10 +77,10 @@ def summarise(
     return CrossValidation(
         tested,
         target.classes,
-        _pooled_report(list(jobs.values()), run, tested, remarks),
+        _pooled_report(list(pooled[0].values()), measured, run, tested, remarks),
         {key: found.values for key, found in scored.items()},
         fold_ids,
-        _as_scores(outputs[best_method(outputs)], target),
+        _as_scores(oof, target),
         labels,
         kind_of_folds,
         said,
@@ -81,7 +92,29 @@ def summarise(
         queries,
         None if queries is None else [len(distinct(queries[test])) for test in folds.tests()],
         run.training.weights is not None,
+        folds.training_sizes(queries),
     )
+
+
+def _jobs_of_repeat(
+    run: Run,
+    rows: Array,
+    outputs: dict[str, Data],
+    fold_ids: Array,
+    metrics: dict[str, Metric],
+    repeat: slice,
+) -> dict[str, Job]:
+    """The metrics on one repeat's predictions, which are each of a single model."""
+    tested = run.tested(rows[repeat], {method: own[repeat] for method, own in outputs.items()})
+    return tested.jobs(run.metrics_on(rows[repeat], fold_ids[repeat]) or metrics)
+
+
+def _mean_over_repeats(jobs: list[Job]) -> Measured:
+    first, estimate = jobs[0], Estimate(jobs[0].value)
+    if len(jobs) > 1:
+        values = np.array([job.value for job in jobs])
+        estimate = Estimate(mean_and_spread(values)[0], n_undefined=int(np.isnan(values).sum()))
+    return Measured(entry_of(first, estimate), remark=first.remark)
 
 
 def _as_scores(scores: Data, target: Target) -> Data:
@@ -94,17 +127,17 @@ def _as_scores(scores: Data, target: Target) -> Data:
     return Scores(scores, "the scores", "score").of_one_class(positive).values.copy()
 
 
-def _pooled_report(jobs: list[Job], run: Run, tested: Array, remarks: list[str]) -> Report:
+def _pooled_report(
+    jobs: list[Job], measured: dict[str, Measured], run: Run, tested: Array, remarks: list[str]
+) -> Report:
     """Its heading counts a row once, however often it was tested."""
     target, queries = run.target, run.training.queries
-    measured = {
-        job.key: Measured(entry_of(job, Estimate(job.value)), remark=job.remark) for job in jobs
-    }
     # Metrics of values read any task as regression, so another reading says more.
     problems = sorted((job.task.problem for job in jobs), key=lambda p: p.task == "regression")
     n_positive = 0
-    if target.positive in target.seen:
-        n_positive = int(np.sum(target.strata[tested] == target.seen.index(target.positive)))
+    positive = next((p.pos_label for p in problems if p.pos_label is not None), None)
+    if positive in target.seen:
+        n_positive = int(np.sum(target.strata[tested] == target.seen.index(positive)))
     n_rows = int(np.count_nonzero(tested)) if queries is None else len(distinct(queries[tested]))
     census = Census(n_rows, 0, n_positive, run.training.weights is not None)
     return build_report(problems, census, measured, remarks=remarks)

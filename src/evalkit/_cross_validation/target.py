@@ -13,12 +13,13 @@ from .._inputs.containers import ordered_categories
 from .._inputs.numbers import checked_range
 from .._inputs.tables import length_of
 from .._model_outputs import check_detector, refuse_padding
-from .._models import Model, kind_of
+from .._models import DECISIONS, PROBABILITIES, Model, kind_of
 from .._problem.demands import Demands
 from .._problem.gathering import facts_of_truth
 from .._problem.interpret import interpret
 from .._problem.observations import observe
 from .._problem.options import Options
+from .._problem.problem import Problem
 from .._problem.tasks import implies_classes, may_rank_classes, task_without_data
 from .._typing import Array, Data, Label, TaskName
 from .._warnings import held_back
@@ -41,6 +42,13 @@ class Target(NamedTuple):
     is_long: bool = False  # each row is an item of some query
     columns: list[str] | None = None  # the names of those of y
     levels: list[Label] | None = None  # of an ordered categorical
+    may_be_counts: bool = False  # only the look of its numbers says whether they are classes
+    needs_both_columns: bool = False  # of scores, since one would be of an unnamed class
+
+    def as_regression(self) -> "Target":
+        """The same truth, read as amounts."""
+        options = replace(self.options, task="regression")
+        return Target(options, "regression", self.model_kind, np.zeros_like(self.strata))
 
     def classes_in(self, rows: Array) -> dict[Label, None]:
         """The classes that occur in some rows, in sorted order."""
@@ -75,27 +83,36 @@ def read_target(y: Data, model: Model, options: Options, demands: Demands) -> Ta
             "ranked lists name a metric such as 'map@10'."
         )
     facts = facts_of_truth(observations, options, demands)
+    either = None
     try:
         problem = interpret(options, facts, demands)
-    except ValueError:  # whose advice, ignore_label, would leave the padding in the training rows
-        if facts.truth.classes is not None:
-            refuse_padding(facts.truth.classes.sorted(), options, "y")
-        raise
+    except ValueError:
+        if facts.truth.classes is None:
+            raise
+        # The error's advice, ignore_label, would leave padding in the training rows.
+        refuse_padding(facts.truth.classes.sorted(), options, "y")
+        if (either := _without_positive(y, observations.n_rows, model, options, demands)) is None:
+            raise
+        problem = either
     if problem.task == "regression":
         checked_range(true.numbers, "y")
     if problem.task == "multilabel":
         _ = true.targets  # refuses what is no indicator
         if kind == "classifier":  # it was fitted to each column by itself
             options = replace(options, source=options.source._replace(has_one_label=False))
+    is_declared = options.task is not None or implies_classes(options, demands)
+    is_open = not (is_declared or demands.metrics or facts.truth.width or _is_categorical(y))
+    may_be_counts = is_open and facts.truth.is_numeric and problem.task != "binary"
     if not problem.has_one_label:
-        return Target(options, problem.task, kind, one_stratum, columns=chosen_names(y))
+        target = Target(options, problem.task, kind, one_stratum, columns=chosen_names(y))
+        return target._replace(may_be_counts=may_be_counts and problem.task == "regression")
 
     seen, one_hot_classes = true.coded.classes, observations.one_hot_classes
     classes = options.labels or one_hot_classes or standard_pair(seen) or seen
     if len(classes) < 2:
         raise ValueError(f"y holds only {classes[0]!r}; a classifier needs two classes or more.")
     check_detector(model, seen, options)
-    if options.task is not None or implies_classes(options, demands):
+    if is_declared:
         options = replace(options, source=options.source._replace(classes=classes))
     return Target(
         options,
@@ -103,12 +120,33 @@ def read_target(y: Data, model: Model, options: Options, demands: Demands) -> Ta
         kind,
         true.coded.codes,
         classes,
-        problem.pos_label,
+        problem.pos_label if either is None else None,
         seen,
         is_one_hot=one_hot_classes is not None,
         columns=chosen_names(y),
         levels=ordered_categories(y),
+        may_be_counts=may_be_counts,
+        needs_both_columns=either is not None,
     )
+
+
+def _is_categorical(y: Data) -> bool:
+    return str(getattr(y, "dtype", getattr(y, "type", ""))).startswith(("category", "dictionary"))
+
+
+def _without_positive(
+    y: Data, n_rows: int, model: Model, options: Options, demands: Demands
+) -> Problem | None:
+    """The reading of two classes with a column of scores each, if it needs no positive one."""
+    has_scores = hasattr(model, PROBABILITIES) or hasattr(model, DECISIONS)
+    if options.pos_label is not None or not (has_scores or kind_of(model) is None):
+        return None
+    try:
+        with held_back():
+            problem = read(y, np.full((n_rows, 2), 0.5), None, options, demands).problem
+    except ValueError:
+        return None
+    return problem if problem.task == "binary" else None
 
 
 def _with_model(options: Options, demands: Demands, kind: str | None) -> Options:

@@ -18,11 +18,12 @@ from .._storage.addresses import Pickled, at_stored_address, check_format
 from .._typing import Array, Data, Label
 from .provenance import Provenance
 
-_PICKLE_FORMAT = 4
+_PICKLE_FORMAT = 5
 # What the earlier formats lack.
 _LATER_FIELDS = {
     **dict.fromkeys(["provenance", "test_pred", "models", "best_rounds", "queries", "n_queries"]),
     "n_repeats": 1,
+    "n_trained": None,
 }
 
 
@@ -44,8 +45,8 @@ class CrossValidation(Printed, Tabular):
     Attributes
     ----------
     pooled : Report
-        Each metric on all the out-of-fold predictions together. With `repeats`, it scores each
-        row's mean prediction.
+        Each metric on all the out-of-fold predictions together. With `repeats`, it is the mean of
+        the repeats' own values.
     folds : list of Report
         Each fold's report, over all the repeats.
     mean : Report
@@ -58,8 +59,9 @@ class CrossValidation(Printed, Tabular):
         for each such row, in order, so pair them with ``y[result.tested]``.
     oof : ndarray or sparse matrix
         Each tested row's probabilities, or else decision values, or else prediction. Scores are one
-        column where there is a positive class, and otherwise have a column for each of `classes`.
-        With `repeats`, it is each row's mean, or of labels the most common.
+        column where a positive class was named or implied, and otherwise have a column for each of
+        `classes`. With `repeats`, it is each row's mean, or of labels the most common: an
+        ensemble's predictions, which may score better than `pooled`.
     oof_pred : ndarray, sparse matrix or None
         Each tested row's output from ``predict`` or from the function, in the first of any repeats.
         None for a model without ``predict``.
@@ -69,7 +71,8 @@ class CrossValidation(Printed, Tabular):
         The classes, in the order of the columns of scores. None unless each row has one class.
     test_pred : ndarray or None
         The mean of the folds' predictions for `X_test`, or of labels the most common, with the
-        columns of `oof`. None without `X_test`.
+        columns of `oof`. After folds in time order, the predictions of one more fit, to all the
+        rows. None without `X_test`.
     models : list or None
         Each fold's fitted model. None without `keep_models`.
     best_rounds : list of int, or None
@@ -111,11 +114,17 @@ class CrossValidation(Printed, Tabular):
     _queries: Array | None  # each row's, coded
     _n_queries: list[int] | None  # in each fold
     _is_weighted: bool
+    _n_trained: list[int] | None  # each fold's rows or queries, unless an earlier release stored it
 
     @property
     def _has_repeats(self) -> bool:
         """Whether the caller's own folds test some row twice, which `repeats` may do too."""
         return len(self._fold_ids) > self._n_repeats * int(np.count_nonzero(self.tested))
+
+    @property
+    def _positive(self) -> Label | None:
+        """The class that `oof` scores, where that is one column."""
+        return self._pooled.pos_label if self._oof.ndim == 1 else None
 
     def _require_no_repeats(self, name: str) -> None:
         if self._has_repeats:
