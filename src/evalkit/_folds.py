@@ -19,6 +19,7 @@ from ._typing import Array, Data, Label
 
 MOST_FOLDS = 20_000
 _INNER_FOLDS = 4
+_FEW_CODES = 8
 _FORMS = 'a count, one fold id per row, "loo", a splitter, or (train, test) index pairs'
 
 
@@ -168,16 +169,24 @@ def check_number(n_folds: int) -> None:
 def _deal(n_folds: int, strata: Array, seed: int) -> Folds:
     """Shuffle each stratum and deal its rows round the folds, going on where the last stopped."""
     shuffled = np.random.default_rng(seed).permutation(len(strata))
-    codes = np.empty(len(strata), np.min_scalar_type(n_folds))
+    codes, n_dealt = np.empty(len(strata), np.min_scalar_type(n_folds)), 0
     turns = np.tile(np.arange(n_folds, dtype=codes.dtype), len(strata) // n_folds + 1)
-    codes[shuffled[strata[shuffled].argsort(kind="stable")]] = turns[: len(strata)]
+    for places in _places_by_code(strata.take(shuffled)):
+        codes[shuffled.take(places)] = turns[n_dealt : n_dealt + len(places)]
+        n_dealt += len(places)
     return from_codes(codes)
+
+
+def _places_by_code(codes: Array) -> list[Array]:
+    """Where each code from 0 stands. A pass for each of a few codes is quicker than a sort."""
+    if (n_codes := int(codes.max()) + 1) <= _FEW_CODES:
+        return [(codes == code).nonzero()[0] for code in range(n_codes)]
+    return np.split(codes.argsort(kind="stable"), np.bincount(codes).cumsum()[:-1])
 
 
 def from_codes(codes: Array) -> Folds:
     """Folds from the number of the one that tests each row."""
-    tests = np.split(codes.argsort(kind="stable"), np.bincount(codes).cumsum()[:-1])
-    return Folds(len(codes), [(None, test) for test in tests])
+    return Folds(len(codes), [(None, test) for test in _places_by_code(codes)])
 
 
 def _run_splitter(splitter: Splitter, strata: Array) -> Iterator[Sequence[ArrayLike]]:
