@@ -1,13 +1,12 @@
 """How closely the predictions follow the truth, in value or in rank."""
 
-import math
 from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 from .._core.arithmetic import per_entry, ratio
-from .._core.finish import SIGNED_UNIT, InBatches, TypedPlan, fill_undefined
+from .._core.finish import SIGNED_UNIT, InBatches, TypedPlan
 from .._core.parts.value_parts import AnyValueRows
 from .._core.ranks import as_ranks
 from .._core.sums import CoMoments, Largest, Term, about_mean, co_moments, co_moments_of, moments_of
@@ -16,7 +15,7 @@ from .._inputs.weights import Weights
 from .._registry import register
 from .._typing import Array, Data, Numbers, Score
 from ._baselines import require_squarable, truth_of
-from ._outputs import Multioutput, Outputs
+from ._outputs import Lack, Multioutput, Outputs, plan_of_defined, run_alone
 
 # Sums of squares within this factor of one have lost nothing, and their ratio fits in float64.
 _SAFE_SQUARES = 1e150
@@ -31,11 +30,9 @@ def _correlation(found: CoMoments) -> Numbers:
 
 
 def _plan(title: str, reduce: Callable[[AnyValueRows], CoMoments], outputs: Outputs) -> _Plan:
-    def finish(found: CoMoments) -> Numbers:
-        message = f"{title} correlation is undefined for a constant y_true or y_pred; it is NaN."
-        return outputs.combine(fill_undefined(_correlation(found), math.nan, lambda: message))
-
-    return TypedPlan(reduce, finish, SIGNED_UNIT)
+    title, why = f"{title} correlation", "a constant y_true or y_pred"
+    lack = Lack(title, why, f" is undefined for {why}; it is NaN.")
+    return plan_of_defined(reduce, _correlation, SIGNED_UNIT, outputs, lack)
 
 
 def _slopes(x: Array, y: Array, found: CoMoments) -> tuple[Array, Array, Array]:
@@ -122,8 +119,9 @@ def pearson_correlation(
     Returns
     -------
     float or ndarray
-        From -1 to 1, higher is better; NaN with a warning if either side is constant. With
-        ``multioutput="raw_values"``, an array with a value for each output.
+        From -1 to 1, higher is better; NaN with a warning if either side is constant. The mean over
+        several outputs leaves such a one out. With ``multioutput="raw_values"``, an array with a
+        value for each output.
 
     See Also
     --------
@@ -141,7 +139,7 @@ def pearson_correlation(
     >>> round(ek.pearson_correlation([1, 2, 3], [10, 30, 20]), 4)
     0.5
     """
-    return _pearson_plan(multioutput).run(value_rows(y_true, y_pred, sample_weight))
+    return run_alone(_pearson_plan(multioutput), value_rows(y_true, y_pred, sample_weight))
 
 
 def _moments_of_ranks(x: Array, y: Array, weights: Array | None) -> CoMoments:
@@ -207,8 +205,9 @@ def spearman_correlation(
     Returns
     -------
     float or ndarray
-        From -1 to 1, higher is better; NaN with a warning if either side is constant. With
-        ``multioutput="raw_values"``, an array with a value for each output.
+        From -1 to 1, higher is better; NaN with a warning if either side is constant. The mean over
+        several outputs leaves such a one out. With ``multioutput="raw_values"``, an array with a
+        value for each output.
 
     See Also
     --------
@@ -225,4 +224,4 @@ def spearman_correlation(
     >>> ek.spearman_correlation([1, 2, 3], [10, 20, 900])
     1.0
     """
-    return _spearman_plan(multioutput).run(value_rows(y_true, y_pred, sample_weight))
+    return run_alone(_spearman_plan(multioutput), value_rows(y_true, y_pred, sample_weight))

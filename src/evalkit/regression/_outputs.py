@@ -1,19 +1,24 @@
 """Combine the values of several outputs."""
 
+import math
 from collections.abc import Callable, Sequence
-from typing import Literal, TypeAlias, get_args
+from typing import Literal, NamedTuple, TypeAlias, TypeVar, get_args
 
 import numpy as np
 
 from .._core.arithmetic import ratio, total
-from .._core.finish import NON_NEGATIVE, BlendLoss, TypedPlan
+from .._core.finish import NON_NEGATIVE, BlendLoss, Bounds, TypedPlan, fill_undefined
 from .._core.parts.value_parts import AnyValueRows
 from .._core.sums import Sums
-from .._core.value_rows import Loss, ValueRows
+from .._core.undefined import left_out, some_of
+from .._core.value_rows import Loss, ValueRows, is_finite
 from .._inputs.errors import ArgumentError
 from .._inputs.options import check_choice
 from .._inputs.weights import as_weights
-from .._typing import Array, Numbers, SupportsArray
+from .._typing import Array, Numbers, Score, SupportsArray
+from .._warnings import warn_undefined
+
+Summary = TypeVar("Summary")
 
 Way: TypeAlias = Literal["uniform_average", "raw_values"]
 
@@ -24,6 +29,14 @@ Multioutput: TypeAlias = Way | Sequence[float] | SupportsArray
 VarianceMultioutput: TypeAlias = Multioutput | Literal["variance_weighted"]
 
 WAYS: tuple[str | None, ...] = get_args(Way)
+
+
+class Lack(NamedTuple):
+    """A metric's title, what leaves an output without a value, and what follows it in a warning."""
+
+    title: str
+    why: str
+    warning: str
 
 
 class Outputs:
@@ -71,6 +84,60 @@ class Outputs:
     def combine_slopes(self, slopes: Array) -> Array:
         """One slope for each row, from those of one output or of several."""
         return slopes if slopes.ndim == 1 else np.asarray(self.combine(slopes))
+
+
+def plan_of_defined(
+    reduce: Callable[[AnyValueRows], Summary],
+    of_outputs: Callable[[Summary], Numbers],
+    bounds: Bounds,
+    outputs: Outputs,
+    lack: Lack,
+    *,
+    is_mean_loss: bool = False,
+) -> TypedPlan[AnyValueRows, Summary]:
+    """A metric that is NaN for some outputs, which the mean over them leaves out and counts."""
+
+    def finish(summary: Summary) -> Numbers:
+        values = of_outputs(summary)
+        if is_finite(values) or (is_defined := np.equal(values, values)).all():
+            return outputs.combine(values)
+        combined = outputs.combine(values, is_counted=is_defined)
+        return fill_undefined(combined, math.nan, lambda: lack.title + lack.warning)
+
+    def remark(summary: Summary) -> str:
+        with np.errstate(all="ignore"):
+            is_lacking = np.ravel(np.isnan(of_outputs(summary)))
+        if len(is_lacking) == 1 or outputs.way == "raw_values":
+            return ""
+        return left_out(
+            lack.title, some_of(range(len(is_lacking)), is_lacking, "outputs"), lack.why
+        )
+
+    def is_partial(summary: Summary) -> Numbers:
+        with np.errstate(all="ignore"):
+            return np.asarray(np.isnan(np.atleast_1d(of_outputs(summary))).any(0))
+
+    return TypedPlan(
+        reduce, finish, bounds, remark=remark, is_partial=is_partial, is_mean_loss=is_mean_loss
+    )
+
+
+def finish_alone(plan: TypedPlan[AnyValueRows, Summary], summary: Summary, n_outputs: int) -> Score:
+    """Finish a direct call, which has no report in which to tell what its mean left out."""
+    with np.errstate(under="ignore"):
+        value = plan.bounded(plan.finish(summary))
+    remark = plan.remark(summary) if n_outputs > 1 and plan.remark else ""
+    if remark and not np.isnan(value):
+        warn_undefined(f"{remark}.")
+    return value
+
+
+def run_alone(plan: TypedPlan[AnyValueRows, Summary], rows: ValueRows) -> Score:
+    """Make such a call on checked rows."""
+    if rows.n_outputs == 1:
+        return plan.run(rows)
+    with np.errstate(under="ignore"):
+        return finish_alone(plan, plan.reduce(rows), rows.n_outputs)
 
 
 def mean_loss_plan(

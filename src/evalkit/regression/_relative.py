@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from .._core.arithmetic import ratio
-from .._core.finish import NON_NEGATIVE, TypedPlan, fill_undefined
+from .._core.finish import NON_NEGATIVE, TypedPlan
 from .._core.parts.value_parts import AnyValueRows
 from .._core.sums import Sums
 from .._core.value_rows import Loss, ValueRows, is_finite, value_rows
@@ -14,37 +14,45 @@ from .._messages import Advice, say
 from .._registry import register
 from .._typing import Array, Data, Numbers, Score
 from ._absolute import absolute_error
-from ._outputs import Multioutput, Outputs, mean_loss_plan
+from ._outputs import (
+    Lack,
+    Multioutput,
+    Outputs,
+    finish_alone,
+    mean_loss_plan,
+    plan_of_defined,
+    run_alone,
+)
+
+_ZERO_TRUTH = say(
+    " is undefined where y_true is zero, so it is NaN; use wape, or leave those rows out{}.",
+    Advice("", say(" with {ignore_label}", ignore_label=0)),
+)
 
 
 def _plan_of_shares(
     title: str, loss: Loss, multioutput: Multioutput, power: float
 ) -> TypedPlan[AnyValueRows, Sums]:
     """A power of the mean of a loss that is not finite for a zero truth, as its sum shows."""
-    outputs = Outputs(multioutput)
 
     def reduce(rows: AnyValueRows) -> Sums:
         sums = rows.unbounded_sums(loss)
-        if isinstance(rows, ValueRows) and (rows.weights.has_zero or not is_finite(sums.total)):
-            rows.check_finite()
+        if isinstance(rows, ValueRows):
+            if rows.weights.has_zero or not is_finite(sums.total):
+                rows.check_finite()
+        elif len(rows.true) > 1:
+            # An output that the value leaves out stays out of a resample that misses its zeros.
+            return sums._replace(total=np.where(rows.true.all(-1), sums.total, math.inf))
         return sums
 
-    def message() -> str:
-        return say(
-            "{} is undefined where y_true is zero, so it is NaN; use wape, or leave those rows "
-            "out{}.",
-            title,
-            Advice("", say(" with {ignore_label}", ignore_label=0)),
-        )
-
-    def finish(sums: Sums) -> Numbers:
+    def of_outputs(sums: Sums) -> Numbers:
         values = sums.mean() ** power
-        if not is_finite(sums.total):
-            values = np.where(np.isinf(sums.total), math.nan, values)
-            values = fill_undefined(values, math.nan, message)
-        return outputs.combine(values)
+        return values if is_finite(sums.total) else np.where(np.isinf(sums.total), math.nan, values)
 
-    return TypedPlan(reduce, finish, NON_NEGATIVE, is_mean_loss=True)
+    lack = Lack(title, "a true value of zero", _ZERO_TRUTH)
+    return plan_of_defined(
+        reduce, of_outputs, NON_NEGATIVE, Outputs(multioutput), lack, is_mean_loss=True
+    )
 
 
 def _relative_error(true: Array, predicted: Array) -> Array:
@@ -96,8 +104,9 @@ def mean_absolute_percentage_error(
     -------
     float or ndarray
         0 or more, lower is better. It is NaN with a warning if a true value is zero, unless there
-        is no error at all; to leave such rows out, pass ``sample_weight=y_true != 0``. With
-        ``multioutput="raw_values"``, an array with a value for each output.
+        is no error at all; to leave such rows out, pass ``sample_weight=y_true != 0``. The mean
+        over several outputs leaves such a one out. With ``multioutput="raw_values"``, an array with
+        a value for each output.
 
     See Also
     --------
@@ -115,8 +124,7 @@ def mean_absolute_percentage_error(
     sums = plan.reduce(rows)
     if not is_finite(sums.total) and not np.any((errors := rows.sums(absolute_error)).total):
         sums = errors  # as in scikit-learn, no error at all is 0
-    with np.errstate(under="ignore"):
-        return plan.bounded(plan.finish(sums))
+    return finish_alone(plan, sums, rows.n_outputs)
 
 
 def _symmetric_error(true: Array, predicted: Array) -> Array:
@@ -186,14 +194,19 @@ def _error_and_size(true: Array, predicted: Array) -> Array:
 
 
 def _wape_plan(multioutput: Multioutput) -> TypedPlan[AnyValueRows, Sums]:
-    outputs = Outputs(multioutput)
-
-    def finish(sums: Sums) -> Numbers:
+    def of_outputs(sums: Sums) -> Numbers:
         errors, sizes = np.asarray(sums.total)
-        message = "WAPE is undefined where y_true is zero throughout; it is NaN."
-        return outputs.combine(fill_undefined(ratio(errors, sizes), math.nan, lambda: message))
+        return ratio(errors, sizes)
 
-    return TypedPlan(lambda rows: rows.sums(_error_and_size), finish, NON_NEGATIVE)
+    message = " is undefined where y_true is zero throughout; it is NaN."
+    lack = Lack("WAPE", "a truth that is zero throughout", message)
+    return plan_of_defined(
+        lambda rows: rows.sums(_error_and_size),
+        of_outputs,
+        NON_NEGATIVE,
+        Outputs(multioutput),
+        lack,
+    )
 
 
 @register("wape", _wape_plan, needs="value", greater_is_better=False)
@@ -225,8 +238,9 @@ def weighted_absolute_percentage_error(
     Returns
     -------
     float or ndarray
-        0 or more, lower is better; NaN with a warning if every true value of an output is zero.
-        With ``multioutput="raw_values"``, an array with a value for each output.
+        0 or more, lower is better; NaN with a warning if every true value is zero. The mean over
+        several outputs leaves such a one out. With ``multioutput="raw_values"``, an array with a
+        value for each output.
 
     See Also
     --------
@@ -239,7 +253,7 @@ def weighted_absolute_percentage_error(
     >>> ek.weighted_absolute_percentage_error([0, 40], [4, 34])
     0.25
     """
-    return _wape_plan(multioutput).run(value_rows(y_true, y_pred, sample_weight))
+    return run_alone(_wape_plan(multioutput), value_rows(y_true, y_pred, sample_weight))
 
 
 def _squared_relative_error(true: Array, predicted: Array) -> Array:
@@ -278,8 +292,8 @@ def root_mean_squared_percentage_error(
     -------
     float or ndarray
         0 or more, lower is better. It is NaN with a warning if a true value is zero; to leave such
-        rows out, pass ``sample_weight=y_true != 0``. With ``multioutput="raw_values"``, an array
-        with a value for each output.
+        rows out, pass ``sample_weight=y_true != 0``. The mean over several outputs leaves such a
+        one out. With ``multioutput="raw_values"``, an array with a value for each output.
 
     See Also
     --------
@@ -292,4 +306,4 @@ def root_mean_squared_percentage_error(
     >>> ek.root_mean_squared_percentage_error([100, 200], [150, 100])
     0.5
     """
-    return _rmspe_plan(multioutput).run(value_rows(y_true, y_pred, sample_weight))
+    return run_alone(_rmspe_plan(multioutput), value_rows(y_true, y_pred, sample_weight))
