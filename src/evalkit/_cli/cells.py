@@ -5,6 +5,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from .._core.scores import Scores
+from .._engine.quantile_order import order_of_quantiles
 from .._inference.classes import of_one_class
 from .._inputs.column_names import in_column_order, order_by_name
 from .._inputs.errors import listing
@@ -178,6 +179,8 @@ def _read_values(
     if is_one_column and has_classes and columns[0].dtype.kind == "f":
         refuse_third_class(inputs.truth[0], true, examples, classes)
     order = order_by_name(_names(inputs.truth), _names(inputs.predicted))
+    if true.ndim == 1 and not is_one_column:
+        order = order_of_quantiles(demands.metrics.values(), _names(inputs.predicted))
     if has_class_columns and classes.labels:
         if not options.labels and true.ndim == 1 and true.dtype == object:
             _refuse_other_columns(classes.labels, examples, _side_by_side(columns))

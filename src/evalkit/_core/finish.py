@@ -41,6 +41,13 @@ NON_NEGATIVE: Bounds = (0.0, math.inf)
 AT_MOST_ONE: Bounds = (-math.inf, 1.0)
 
 
+class ColumnNames(NamedTuple):
+    """The names of the columns of the truth and of the prediction, where they have any."""
+
+    true: list[str] | None = None
+    predicted: list[str] | None = None
+
+
 class InBatches(NamedTuple, Generic[Batch, Rebuilt, Pieces]):
     """A summary taken apart into pieces that merge: those of the module `sums`.
 
@@ -109,6 +116,9 @@ class TypedPlan(NamedTuple, Generic[Rows, Summary]):
       that only the others are evidence.
     - `averaged` splits a metric into a formula of one table of outcomes, and how it is averaged.
       The formula is NaN for what the mean leaves out.
+    - `column_order` is for a metric that gives each column a meaning of its own. From their names
+      it gives the positions of the columns in the order that `reduce` reads, if the names tell.
+    - `levels` has the level of each of those columns, if they are quantiles.
     - `criterion` tells what a metric of boxes counts, so that one matching can serve many.
     - `in_batches` is for a summary other than counts or sums. It is "scores" where only the
       distinct scores will do, "one column" where that holds just for one score a row, and "rows"
@@ -147,6 +157,8 @@ class TypedPlan(NamedTuple, Generic[Rows, Summary]):
     is_ks: bool = False
     is_inflated: Callable[[Summary], bool] | None = None
     class_mean: Callable[[Summary], ClassMean | None] | None = None
+    column_order: Callable[[ColumnNames], list[int] | None] | None = None
+    levels: tuple[float, ...] | None = None
 
     def negated(self) -> "TypedPlan[Rows, Summary]":
         """The same metric with the opposite sign."""

@@ -3,6 +3,7 @@
 import numpy as np
 
 from .._caching import cached_property
+from .._core.column_order import arranged, names_of
 from .._core.parts.summaries import CheckedRows
 from .._core.score_rows import soft_rows
 from .._core.scores import LinkedScores, Scores
@@ -66,8 +67,15 @@ class Regression(Task):
         if metric.needs == "proba":
             return soft_rows(seen.true.numbers, self._probabilities(), seen.weights)
         if metric._record.reads_quantiles:
-            return quantile_rows(seen.true.numbers, seen.predicted.numbers, seen.weights)
-        return self.value_rows
+            rows = quantile_rows(seen.true.numbers, seen.predicted.numbers, seen.weights)
+        else:
+            rows = self.value_rows
+        plan, problem = metric._plan, self.problem
+        if plan is None or plan.column_order is None or problem.options.has_first_rules:
+            return rows
+        # Rows that batches have kept are bare, and only the reading remembers their names.
+        names = names_of(seen.given[0][1], seen.given[1][1]) if seen.given else problem.columns
+        return arranged(plan, rows, names, is_batch=problem.is_of_batch)
 
     def _probabilities(self) -> Scores:
         predicted, kind = self.observations.predicted, self.problem.options.input

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from .._core.finish import ColumnNames
 from .._inputs.indicators import reads_as_lists
 from .._messages import AmbiguousInputError, Option, joined, message_of, say
 from .._registry import resolve, with_first_defaults
@@ -93,7 +94,17 @@ def _read(task: TaskName, options: Options, facts: Facts, demands: Demands) -> P
         return read_ranking(options, facts, demands)
     if task == "regression":
         notes = (f"Outputs: {facts.truth.width}",) if facts.truth.width > 1 else ()
-        return Problem(options, demands, task, "value", width, notes=notes)
+        columns = ColumnNames(facts.truth.columns, (facts.prediction or facts.truth).columns)
+        return Problem(
+            options,
+            demands,
+            task,
+            "value",
+            width,
+            notes=notes,
+            columns=columns,
+            is_of_batch=not facts.is_complete,
+        )
     if task == "multilabel":
         problem = _read_multilabel(options, facts, demands)
     else:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from .._caching import cached_property
-from .._core.finish import Plan
+from .._core.finish import ColumnNames, Plan
 from .._inputs.numbers import is_real
 from .._messages import say
 from .._registry import Metric, options_of
@@ -60,6 +60,8 @@ class Problem:
     is_settled: bool = True  # False while later rows could turn the rows into lists or amounts
     of_elements: "Problem | None" = None  # of masks or sequences, as rows with one label each
     may_be_one_image: bool = False  # whose lines would then not be independent rows
+    columns: ColumnNames = field(default_factory=ColumnNames)  # of a regression
+    is_of_batch: bool = False  # a regression to which more rows may come
 
     @cached_property
     def metrics(self) -> dict[str, Metric]:

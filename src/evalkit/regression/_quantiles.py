@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from .._core.column_order import arranged, names_of
 from .._core.finish import NON_NEGATIVE, UNIT, Bounds, TypedPlan
 from .._core.parts.value_parts import AnyValueRows
 from .._core.sums import Sums
@@ -15,6 +16,12 @@ from .._messages import Advice, say
 from .._registry import register
 from .._typing import Array, Data, Numbers
 from ._absolute import pinball
+from ._levels import order_of_bounds, order_of_levels
+
+
+def _run(plan: TypedPlan[AnyValueRows, Sums], y_true: Data, y_pred: Data, weights: Data) -> float:
+    rows = quantile_rows(*check_values(y_true, y_pred, weights))
+    return plan.run(arranged(plan, rows, names_of(None, y_pred)))
 
 
 def _mean_of_first(sums: Sums) -> Numbers:
@@ -59,7 +66,9 @@ def _interval_plan(loss: Loss, bounds: Bounds) -> TypedPlan[AnyValueRows, Sums]:
             _check_intervals(rows)
         return rows.unbounded_sums(loss)
 
-    return TypedPlan(reduce, _mean_of_first, bounds)
+    return TypedPlan(
+        reduce, _mean_of_first, bounds, column_order=lambda names: order_of_bounds(names.predicted)
+    )
 
 
 def _as_level(level: float) -> float:
@@ -92,8 +101,9 @@ def interval_coverage(
     y_true : array-like of shape (n_rows,)
         The true values, which must be finite.
     y_pred : array-like of shape (n_rows, 2)
-        Each row's lower and upper bound, in that order. The bounds belong to the interval and may
-        be infinite. Crossed bounds are an error.
+        Each row's lower and upper bound, in that order unless the columns have names such as
+        "upper" and "lower", or "q90" and "q10". The bounds belong to the interval and may be
+        infinite. Crossed bounds are an error.
     level : float, default 0.95
         The share of the true values that the intervals are meant to hold, above 0 and below 1. It
         does not change the value, but is the target by which models are compared.
@@ -116,7 +126,7 @@ def interval_coverage(
     >>> ek.interval_coverage([1, 5], [[0, 1], [2, 4]], level=0.8)
     0.5
     """
-    return _coverage_plan(level).run(quantile_rows(*check_values(y_true, y_pred, sample_weight)))
+    return _run(_coverage_plan(level), y_true, y_pred, sample_weight)
 
 
 def _winkler_plan(level: float) -> TypedPlan[AnyValueRows, Sums]:
@@ -144,8 +154,9 @@ def interval_score(
     y_true : array-like of shape (n_rows,)
         The true values, which must be finite.
     y_pred : array-like of shape (n_rows, 2)
-        Each row's lower and upper bound, in that order. The bounds belong to the interval and may
-        be infinite. Crossed bounds are an error.
+        Each row's lower and upper bound, in that order unless the columns have names such as
+        "upper" and "lower", or "q90" and "q10". The bounds belong to the interval and may be
+        infinite. Crossed bounds are an error.
     level : float, default 0.95
         The share of the true values that the intervals are meant to hold, above 0 and below 1. The
         higher it is, the more a miss costs.
@@ -177,13 +188,14 @@ def interval_score(
     >>> ek.interval_score([1, 5], [[0, 1], [2, 4]], level=0.5)
     3.5
     """
-    return _winkler_plan(level).run(quantile_rows(*check_values(y_true, y_pred, sample_weight)))
+    return _run(_winkler_plan(level), y_true, y_pred, sample_weight)
 
 
 def _crps_plan(quantiles: Data = (0.5,)) -> TypedPlan[AnyValueRows, Sums]:
     if np.ndim(quantiles) != 1 or not len(quantiles):
         raise ArgumentError(f"quantiles must list the level of each column, not {quantiles!r:.60}.")
-    losses = [pinball(as_real("Each of quantiles", level, 0, 1)) for level in np.asarray(quantiles)]
+    levels = tuple(as_real("Each of quantiles", level, 0, 1) for level in np.asarray(quantiles))
+    losses = list(map(pinball, levels))
 
     def loss(true: Array, predicted: Array) -> Array:
         columns = zip(losses, np.atleast_2d(true), np.atleast_2d(predicted))
@@ -198,7 +210,14 @@ def _crps_plan(quantiles: Data = (0.5,)) -> TypedPlan[AnyValueRows, Sums]:
             )
         return rows.sums(loss, _check_truth)
 
-    return TypedPlan(reduce, _mean_of_first, NON_NEGATIVE, is_mean_loss=True)
+    return TypedPlan(
+        reduce,
+        _mean_of_first,
+        NON_NEGATIVE,
+        is_mean_loss=True,
+        column_order=lambda names: order_of_levels(levels, names.predicted),
+        levels=levels,
+    )
 
 
 @register("crps", _crps_plan, needs="value", greater_is_better=False, reads_quantiles=True)
@@ -212,10 +231,11 @@ def crps(y_true: Data, y_pred: Data, *, quantiles: Data, sample_weight: Data = N
     y_true : array-like of shape (n_rows,)
         The true values, which must be finite.
     y_pred : array-like of shape (n_rows, n_quantiles)
-        The predicted quantiles, which must be finite. They are scored as given, even where they
-        cross.
+        The predicted quantiles, which must be finite. Columns that are named after their levels,
+        such as 0.1, "q10" or "10%", may be in any order. Rows that cross are scored as given, but
+        two columns that cross in most rows are refused.
     quantiles : array-like of shape (n_quantiles,)
-        The level of each column of `y_pred`, from 0 to 1.
+        The level of each column of `y_pred`, from 0 to 1, in their order unless they are named.
     sample_weight : array-like of shape (n_rows,), optional
         A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
         row twice. By default all rows count alike.
@@ -244,4 +264,4 @@ def crps(y_true: Data, y_pred: Data, *, quantiles: Data, sample_weight: Data = N
     >>> ek.crps([10], [[6, 12]], quantiles=[0.25, 0.75])
     1.5
     """
-    return _crps_plan(quantiles).run(quantile_rows(*check_values(y_true, y_pred, sample_weight)))
+    return _run(_crps_plan(quantiles), y_true, y_pred, sample_weight)
