@@ -1,5 +1,6 @@
 """Scaled errors, intervals and quantiles, against a plain loop."""
 
+import json
 import math
 import pickle
 
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 from sklearn import metrics as sk
 
 import evalkit as ek
+from evalkit._cli import main
 
 from oracles import assert_same, quietly
 
@@ -27,13 +29,14 @@ def panel(seed, n=40):
 
 
 def by_loop(power, true, predicted, series, weights, history, season):
-    values = []
+    values, shares = [], []
     for key in set(series[weights > 0]):
         past, own = history[key], series == key
         naive = [abs(past[t] - past[t - season]) ** power for t in range(season, len(past))]
         loss = np.average(abs(true - predicted)[own] ** power, weights=weights[own])
         values += [(loss / np.mean(naive)) ** (1 / power)] if any(naive) else []
-    return np.mean(values) if values else math.nan
+        shares += [np.mean(weights[own & (weights > 0)])] if any(naive) else []
+    return np.average(values, weights=shares) if values else math.nan
 
 
 @pytest.mark.parametrize("name", POWERS)
@@ -176,3 +179,101 @@ def test_published_values(public_data):
     found = ek.evaluate(test.y, test.pred, [*scaled, "smape", "wape"])
     assert list(found.values()) == pytest.approx([1.2192806, 1.2272368, 0.07966365, 0.07703663])
     assert ek.interval_score(test.y, test[["lo80", "hi80"]], level=0.8) == pytest.approx(122.26044)
+
+
+TRUTH = np.random.default_rng(3).normal(size=60)
+QUANTILES = TRUTH[::-1, None] / 2 + [-1.3, 0, 1.3]
+CRPS = ek.metric("crps", quantiles=[0.1, 0.5, 0.9], name="crps")
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        [0.1, 0.5, 0.9],
+        ["q10", "q50", "q90"],
+        ["10%", "50%", "90%"],
+        ["m2_q0.1", "m2_q0.5", "m2_q0.9"],
+        ["q100", "q500", "q900"],
+        ["P10", "median", "P90"],
+        ["yhat_lower", "yhat_median", "yhat_upper"],
+    ],
+)
+def test_quantiles_and_bounds_are_read_by_name(names):
+    table = pd.DataFrame(QUANTILES, columns=names).iloc[:, [2, 0, 1]]
+    assert CRPS(TRUTH, table) == CRPS(TRUTH, QUANTILES)
+    assert_same(ek.crps(TRUTH, table, quantiles=[0.5, 0.9, 0.1]), CRPS(TRUTH, QUANTILES))
+    for metric, named, bare in (
+        (CRPS, table, QUANTILES),
+        (ek.metric("interval_score"), table.iloc[:, :2], QUANTILES[:, ::2]),
+    ):
+        expected = pytest.approx(metric(TRUTH, bare))
+        assert metric(TRUTH, named) == ek.evaluate(TRUTH, named, metric)[metric.name] == expected
+        for options in ({}, {"ci": 0.9, "ci_method": "bootstrap", "n_resamples": 50}):
+            batches = ek.Accumulator(metric, **options)
+            batches.update(TRUTH[:30], named[:30])
+            batches.update(TRUTH[30:], named[30:].iloc[:, ::-1])
+            assert batches.result()[metric.name] == expected
+        assert ek.compare(TRUTH, {"a": bare, "b": named}, metric)["b"].difference == 0
+
+
+def test_the_command_line_reads_quantiles_by_name(tmp_path, capsys):
+    pytest.importorskip("duckdb")
+    pd.DataFrame(QUANTILES, columns=["q10", "q50", "q90"]).assign(y=TRUTH).to_csv(
+        path := tmp_path / "forecast.csv", index=False
+    )
+    flags = ["--truth", "y", "--pred", "q90", "q10", "q50", "--json"]
+    main(["score", str(path), *flags, "--metrics", "crps(quantiles=[0.1,0.5,0.9])"])
+    (found,) = json.loads(capsys.readouterr().out)["metrics"].values()
+    assert_same(found["value"], CRPS(TRUTH, QUANTILES))
+
+
+def test_names_of_other_levels_are_refused_and_other_names_are_not():
+    table = pd.DataFrame(QUANTILES, columns=["q05", "q50", "q95"])
+    with pytest.raises(ek.AmbiguousInputError, match=r"quantiles=\[0.05, 0.5, 0.95\]"):
+        CRPS(TRUTH, table)
+    for names in (["q1", "q2", "q3"], ["p0", "p1", "p2"], ["run 7", "run 3", "run 40"], [*"cab"]):
+        assert CRPS(TRUTH, table.set_axis(names, axis=1)) == CRPS(TRUTH, QUANTILES)
+
+
+def test_quantiles_that_mostly_cross_are_refused():
+    swapped = QUANTILES[:, [1, 0, 2]]
+    batches = ek.Accumulator(CRPS)
+    for call in (CRPS, batches.update, lambda y, p: ek.evaluate(y, p, CRPS)):
+        with pytest.raises(ek.AmbiguousInputError, match="in 60 of 60 rows"):
+            call(TRUTH, swapped)
+    assert_same(ek.crps(TRUTH, swapped, quantiles=[0.5, 0.1, 0.9]), CRPS(TRUTH, QUANTILES))
+    some = np.where(np.c_[np.arange(60) < 20], swapped, QUANTILES)
+    batches.update(TRUTH[:3], some[:3])
+    batches.update(TRUTH[3:], some[3:])
+    assert_same(float(batches.result()["crps"]), CRPS(TRUTH, some))
+    assert CRPS(TRUTH, some) != CRPS(TRUTH, QUANTILES)
+
+
+def test_close_levels_may_cross_by_chance():
+    levels = np.arange(1, 100) / 100
+    noisy = 4 * levels + np.random.default_rng(0).normal(0, 0.1, (60, 99))
+    assert (np.diff(noisy) < 0).any(1).all()
+    pinballs = [sk.mean_pinball_loss(TRUTH, p, alpha=a) for p, a in zip(noisy.T, levels)]
+    assert_same(ek.crps(TRUTH, noisy, quantiles=levels), 2 * np.mean(pinballs))
+
+
+@pytest.mark.parametrize("name", ["mape", "rmspe", "wape", "pearson", "spearman"])
+def test_an_undefined_output_is_left_out_of_the_mean_and_counted(name):
+    true, predicted = np.random.default_rng(0).uniform(1, 2, (2, 40, 3))
+    true[: 1 if name in ("mape", "rmspe") else None, 1] = 0
+    options = {"ci": 0.9, "ci_method": "bootstrap", "n_resamples": 100}
+    rest = ek.evaluate(true[:, ::2], predicted[:, ::2], name, **options)[name]
+    report = ek.evaluate(true, predicted, name, **options)
+    found = report[name]
+    assert (found, found.low, found.high) == pytest.approx((rest, rest.low, rest.high))
+    assert "leaves 1 of 3 outputs (1) out of its mean" in str(report)
+    with pytest.warns(ek.UndefinedMetricWarning, match="1 of 3 outputs"):
+        assert ek.metric(name)(true, predicted) == pytest.approx(rest)
+    batches = ek.Accumulator(ek.metric(name, multioutput=[1, 5, 1], name=name))
+    batches.update(true, predicted)
+    assert batches.result()[name] == pytest.approx(rest)
+    grouped = quietly(ek.evaluate, true, predicted, name, by=np.arange(40) // 20, ci=0.9)
+    assert grouped[name].low < rest < grouped[name].high
+    assert grouped.groups[0][name] == pytest.approx(
+        ek.metric(name)(true[:20, ::2], predicted[:20, ::2])
+    )

@@ -112,7 +112,7 @@ class KeyedSums(NamedTuple):
     """`Sums` for each key, along the last axis. `key` is its code; padding has no weight.
 
     `times` is how often a resample has taken the key's rows, on average. `n_rows` is how many
-    it has in the data, with those of zero weight.
+    it has in the data. A row of zero weight is as good as absent.
     """
 
     key: Array

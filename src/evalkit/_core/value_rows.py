@@ -83,7 +83,7 @@ class ValueRows:
             sums = Sums(sum_by(keys.codes, weight, size), sum_by(keys.codes, terms * weight, size))
         n_rows = sums.weight
         if self.weights.values is not None:
-            n_rows = np.bincount(keys.codes, minlength=size)
+            n_rows = np.bincount(keys.codes[weight > 0], minlength=size)
         return KeyedSums(np.arange(size), sums, np.ones(size), n_rows)
 
     def ranked(self) -> RankedValues:

@@ -5,10 +5,9 @@ from collections.abc import Iterable
 import numpy as np
 
 from .._inputs.groups import as_groups
-from .._inputs.histories import NaiveErrors, naive_errors
+from .._inputs.histories import NaiveErrors, naive_errors, places_in_time
 from .._inputs.labels import Coded, encode, starts_run
 from .._inputs.numbers import as_numbers
-from .._inputs.ragged import Ragged
 from .._registry import HISTORY, SERIES, Metric, options_of
 from .._typing import Array, Label
 from .splits import Structure
@@ -46,16 +45,26 @@ class Past:
                 f"history of {name} has no order; give each row's series in "
                 f"metric({name!r}, series=...)."
             )
+        options = options_of(metric._record) | metric._options
+        self._season: int = options["season"]
+        self._places = None
+        if not options["by_position"]:
+            lengths = np.bincount(self._series.codes)
+            places = places_in_time(times[self._order], lengths, self._season, "time")
+            self._places = np.arange(len(times)) if places is None else places
 
     def metric_for(self, trains: Iterable[Array], rows: Array, fold_ids: Array) -> Metric:
         """The metric of some rows, in which each series of each fold has a history of its own."""
         codes, n_series = self._series.codes.astype(np.intp), len(self._series.classes)
-        season = (options_of(self._metric._record) | self._metric._options)["season"]
 
-        def of_fold(train: Array) -> NaiveErrors:
-            past = self._order[np.bincount(train, minlength=len(codes))[self._order] > 0]
+        def of_fold(train: Array) -> tuple[Array, Array]:
+            is_past = np.bincount(train, minlength=len(codes))[self._order] > 0
+            past = self._order[is_past]
             lengths = np.bincount(codes[past], minlength=n_series)
-            return naive_errors(Ragged(lengths, self._values[past]), season)
+            places = None if self._places is None else self._places[is_past]
+            if places is not None and ((np.diff(places) == 1) | (np.diff(codes[past]) > 0)).all():
+                places = None  # no step is missing, which is quicker
+            return naive_errors(self._values[past], lengths, self._season, places)[:2]
 
         errors = np.concatenate(list(map(of_fold, trains)), axis=1)
         occurring, pairs = encode(fold_ids.astype(np.intp) * n_series + codes[rows], SERIES)

@@ -3,12 +3,15 @@
 import functools
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 from .._inputs.containers import is_from
+from .._inputs.histories import of_outputs
 from .._inputs.labels import Coded
 from .._inputs.pairing import Named, check_in_step
 from .._inputs.tables import take_rows
 from .._problem.options import Options
-from .._registry import SERIES, Metric
+from .._registry import HISTORY, SERIES, Metric, options_of
 from .._typing import Array, Data, MetricOptions
 from .._warnings import warn_ambiguous
 
@@ -75,6 +78,17 @@ def may_follow_rows(metric: Metric) -> bool:
 def has_series(metric: Metric) -> bool:
     """Whether it is a built-in metric that holds a key for each row."""
     return metric._record.is_scaled_by_history and metric._options.get(SERIES) is not None
+
+
+def with_plain_history(metric: Metric) -> Metric:
+    """The metric with a history that a checkpoint can hold, which has no index or names."""
+    history = metric._options.get(HISTORY) if metric._record.is_scaled_by_history else None
+    if history is None or isinstance(history, (np.ndarray, list, tuple, Mapping)):
+        return metric
+    options = options_of(metric._record) | metric._options
+    errors = of_outputs(history, options["season"], by_position=options["by_position"])
+    choice = metric._choice._replace(options=metric._options | {HISTORY: errors.stored()})
+    return Metric(choice, metric._given_name)
 
 
 def refuse_series(metric: Metric, what: str, remedy: str) -> None:

@@ -1,80 +1,340 @@
 """The past of one series or of many, as the errors of repeating the last season."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
+from .._messages import AmbiguousInputError, say
 from .._typing import Array, Data, Label
-from .containers import as_column, is_from
-from .errors import ArgumentError, listing
+from .containers import as_column, column_names, is_from, to_numpy
+from .errors import ArgumentError, is_missing, listing
+from .groups import Grouping, as_groups
+from .history_tables import Field, holds_dates, holds_numbers, labels_of, tells_time, times_of
 from .indicators import holds_collections
+from .labels import Coded, positions
 from .numbers import as_numbers, checked_range, to_numeric
-from .ragged import Ragged, owners
+from .ragged import owners
+from .steps import steps_between
 from .tables import named_columns
+
+_STORED = frozenset({"naive errors", "columns"})
 
 
 class NaiveErrors(NamedTuple):
-    """For each series, the mean of those errors' sizes and squares. NaN where there are none."""
+    """For each series, the mean of those errors' sizes and squares. NaN where there are none.
+
+    `columns` has the names of the series, if they were the columns of a table.
+    """
 
     absolute: Array
     squared: Array
+    columns: list[str] | None = None
+
+    def stored(self) -> dict[str, object]:
+        """As plain data, which `of_outputs` reads in place of the history."""
+        errors = np.where(np.isnan(self[:2]), 0.0, self[:2])  # either leaves a series undefined
+        return {"naive errors": errors.tolist(), "columns": self.columns}
 
 
-def naive_errors(histories: Ragged, season: int) -> NaiveErrors:
-    """The errors of repeating the last season, in histories laid end to end, each oldest first."""
-    values, owner = histories.items.astype(np.float64, copy=False), owners(histories.lengths)
-    n_changes = np.where(histories.lengths > season, histories.lengths - season, np.nan)
-    with np.errstate(over="ignore", under="ignore"):
-        changes = abs(values[season:] - values[:-season])
-        changes[owner[season:] != owner[:-season]] = 0
-        sums = (
-            np.bincount(owner[season:], terms, len(n_changes)) for terms in (changes, changes**2)
+def places_in_time(times: Array, lengths: Array, season: int, name: str) -> Array | None:
+    """Rising numbers that count the steps within each series, or None if none is missing."""
+    steps = steps_between(times, lengths, season)
+    if steps is None and season > 1:
+        raise AmbiguousInputError(
+            say(
+                "The times in {} have no regular step, so a season of {} has no length; round "
+                "them to the step, or to count the season in rows, give the metric {by_position}.",
+                name,
+                season,
+                by_position=True,
+            )
         )
-        return NaiveErrors(*(summed / n_changes for summed in sums))
+    if steps is None or not (steps > 1).any():
+        return None
+    return np.concatenate([[0], steps.cumsum()])
 
 
-def of_outputs(y_train: Data) -> Ragged:
-    """One history, or one in each column."""
+def naive_errors(
+    values: Array, lengths: Array, season: int, places: Array | None = None
+) -> NaiveErrors:
+    """The errors of repeating the last season, in histories laid end to end, each oldest first.
+
+    A value makes an error only if there is one a season before it. NaN stands for none.
+    """
+    values, owner = values.astype(np.float64, copy=False), owners(lengths)
+    later: Array | slice = slice(season, None)
+    earlier: Array | slice = slice(None, -season)
+    if places is not None:
+        before = places.searchsorted(places - season)
+        later = np.flatnonzero(places[before] == places - season)
+        earlier = before[later]
+    with np.errstate(all="ignore"):
+        changes = abs(values[later] - values[earlier])
+        is_no_pair = owner[later] != owner[earlier]
+        n_changes = np.maximum(lengths - season, 0)
+        if places is not None or math.isnan(changes.sum()):
+            is_no_pair |= np.isnan(changes)
+            n_changes = np.bincount(owner[later][~is_no_pair], minlength=len(lengths))
+        changes[is_no_pair] = 0
+        sums = (np.bincount(owner[later], terms, len(lengths)) for terms in (changes, changes**2))
+        absolute, squared = (summed / n_changes for summed in sums)
+    return NaiveErrors(absolute, squared)
+
+
+def of_outputs(y_train: Data, season: int, *, by_position: bool) -> NaiveErrors:
+    """Of one history, or of one in each column."""
     if isinstance(y_train, Mapping):
-        raise ArgumentError("y_train is a dict of histories; pass each row's key as series too.")
-    values = as_numbers(y_train, "y_train")
-    checked_range(values, "y_train")
-    return Ragged(np.full(values.size // len(values), len(values)), values.ravel("F"))
+        if y_train.keys() != _STORED:
+            raise ArgumentError(
+                "y_train is a dict of histories; pass each row's key as series too."
+            )
+        absolute, squared = np.array(y_train["naive errors"], np.float64)
+        return NaiveErrors(absolute, squared, y_train["columns"])
+    if by_position or type(y_train) in (np.ndarray, list):
+        return _of_columns(_as_values(y_train, "y_train"), None, season)
+    dated, keys = labels_of(y_train)
+    names = column_names(y_train)
+    if names is not None and (columns := _columns_of(y_train)):
+        dated = [field for field in columns if holds_dates(field[1])] or dated
+        values = _other_than(dated, columns)
+        keys += [field for field in values if not holds_numbers(field[1])]
+        _refuse_panel(keys)
+        if keys and len(_keys_of(keys).classes) == 1:
+            values = _other_than(keys, values)
+        if 0 < len(values) < len(columns):
+            names = [name for name, _ in values]
+            y_train = np.column_stack([_as_values(c, "y_train", is_dated=True) for _, c in values])
+    else:
+        _refuse_panel(keys)
+    numbers = _as_values(y_train, "y_train", is_dated=bool(dated))
+    errors = _of_columns(numbers, times_of(dated, "y_train"), season)
+    return errors._replace(columns=None if names is None else list(map(str, names)))
 
 
-def of_series(y_train: Data, keys: Sequence[Label]) -> Ragged:
-    """The history of each key, in their order. Those of other keys are not read."""
-    by_key = _by_key(y_train)
-    if absent := [key for key in keys if key not in by_key]:
+def _refuse_panel(keys: Sequence[Field]) -> None:
+    if keys and 1 < len(found := _keys_of(keys).classes) < len(keys[0][1]):
+        raise AmbiguousInputError(
+            say(
+                "y_train holds {:,} series ({}), which one scale would run together; pass the key "
+                "of each row of y_true as {series}, or if it is one series, only its values, as "
+                "an array.",
+                len(found),
+                listing(found, 3),
+            )
+        )
+
+
+def _of_columns(values: Array, times: Array | None, season: int) -> NaiveErrors:
+    """The columns share their times."""
+    n_rows, n_columns = len(values), values.size // len(values)
+    places = None
+    if times is not None:
+        length = np.array([n_rows])
+        order = _order_in_time(times, np.zeros(n_rows, np.intp), None)
+        values, places = values[order], places_in_time(times[order], length, season, "y_train")
+    if places is not None:
+        places = np.add.outer(np.arange(n_columns) * (places[-1] + 1), places).ravel()
+    return naive_errors(values.ravel("F"), np.full(n_columns, n_rows), season, places)
+
+
+def of_series(y_train: Data, series: Grouping, season: int, *, by_position: bool) -> NaiveErrors:
+    """Of the history of each key, in their order. Those of other keys are not read."""
+    keys = series.keys.classes
+    is_pandas = is_from(y_train, "pandas", "Series")
+    if is_pandas and holds_collections(y_train):
+        y_train = dict(y_train.items())
+    elif is_pandas and not by_position and (labels := labels_of(y_train)).keys:
+        fields = _named_as(series, [*labels.keys, *labels.times]) or labels.keys
+        return _of_long_table(y_train, _other_than(fields, labels.times), fields, series, season)
+    if (by_key := named_columns(y_train)) is None:
+        raise ArgumentError(
+            "With series, y_train maps each key to its history; pass a dict, a data frame with a "
+            "column for each series, or a long table or panel with a key, a time and a value."
+        )
+    is_table = not isinstance(y_train, Mapping)
+    may_be_long = is_table and not by_position and not any(key in by_key for key in keys)
+    if may_be_long and (long := _fields_of_long_table(y_train, series)) is not None:
+        return _of_long_table(*long, series, season)
+    _require_keys([key for key in keys if key not in by_key], list(by_key))
+    if not is_table or by_position:
+        return _of_dict(by_key, keys, season, by_position)
+    wanted = set(keys)
+    others = [field for field in by_key.items() if field[0] not in wanted]
+    dated, panel = labels_of(y_train)
+    _refuse_panel(panel)
+    dated = [field for field in others if holds_dates(field[1])] or dated
+    dated = dated or list(filter(tells_time, others))
+    columns = [_as_values(by_key[key], f"y_train[{key!r}]", is_dated=True) for key in keys]
+    return _of_columns(np.array(columns).T, times_of(dated, "y_train"), season)
+
+
+def _require_keys(absent: Sequence[Label], known: Sequence[Hashable]) -> None:
+    if absent:
         raise ValueError(
             f"y_train has no history for {listing(absent, 3)} in series; its keys are "
-            f"{listing(list(by_key), 3)}. Add one, which may be empty."
+            f"{listing(known, 3)}. Add one, which in a dict may be empty."
         )
-    histories = [_as_history(by_key[key], key) for key in keys]
+
+
+def _of_dict(
+    by_key: Mapping[Data, Data], keys: Sequence[Label], season: int, by_position: bool
+) -> NaiveErrors:
+    histories, times = [], {}
+    for at, key in enumerate(keys):
+        given = by_key[key]
+        if type(given) is not np.ndarray or given.ndim != 1 or given.dtype.kind not in "biuf":
+            given, own = _as_history(given, f"y_train[{key!r}]", by_position)
+            if own is not None:
+                times[at] = own
+        histories.append(given)
     values = np.concatenate(histories, dtype=np.float64)
     if not np.isfinite(values).all():
-        for key, history in zip(keys, histories):
+        for at, (key, history) in enumerate(zip(keys, histories)):
             if len(history):
-                checked_range(history, f"y_train[{key!r}]")
-    return Ragged(np.fromiter(map(len, histories), np.intp, len(keys)), values)
+                _as_values(history, f"y_train[{key!r}]", is_dated=at in times)
+    lengths = np.fromiter(map(len, histories), np.intp, len(keys))
+    errors = naive_errors(values, lengths, season)
+    alike = defaultdict(list)  # dates and numbers have no common scale
+    for at, own in times.items():
+        alike[own.dtype.kind].append(at)
+    for some in alike.values():
+        found = _of_rows(
+            np.concatenate([histories[at] for at in some], dtype=np.float64),
+            np.concatenate([times[at] for at in some]),
+            Coded([keys[at] for at in some], owners(lengths[some])),
+            season,
+        )
+        errors.absolute[some], errors.squared[some] = found.absolute, found.squared
+    return errors
 
 
-def _by_key(y_train: Data) -> Mapping[Data, Data]:
-    if (columns := named_columns(y_train)) is not None:
-        return columns
-    if is_from(y_train, "pandas", "Series") and holds_collections(y_train):
-        return dict(y_train.items())
-    raise ArgumentError(
-        "With series, y_train maps each key to its history, oldest first; pass a dict, as from "
-        "dict(list(train.groupby('id')['y'])), or a data frame with a column for each series."
+def _as_history(given: Data, name: str, by_position: bool) -> tuple[Array, Array | None]:
+    """The values of one series, not yet checked, and any times."""
+    if hasattr(given, "__len__") and not len(given):
+        return np.empty(0), None
+    dated: list[Field] = []
+    if not by_position:
+        dated = labels_of(given).times
+        if len(columns := _columns_of(given)) == 2 and (own := list(filter(tells_time, columns))):
+            dated = own[:1]
+            ((_, given),) = _other_than(dated, columns)
+    if dated:
+        given = _with_nan(given, name)
+    return to_numeric(as_column(given, name), name), times_of(dated, name)
+
+
+def _fields_of_long_table(
+    table: Data, series: Grouping
+) -> tuple[Data, list[Field], list[Field]] | None:
+    """The values, the times and the keys of a table that has a row for each series and time."""
+    columns, (dated, keys) = _columns_of(table), labels_of(table)
+    keys = _named_as(series, [*keys, *dated, *columns]) or keys
+    others = _other_than(keys, columns)
+    dated = [field for field in others if holds_dates(field[1])] or _other_than(keys, dated)
+    dated = dated or list(filter(tells_time, others))
+    others = _other_than(dated, others)
+    values = [field for field in others if holds_numbers(field[1])]
+    if not (keys := keys or _other_than(values, others)):
+        wanted = set(series.keys.classes)
+        keys = [field for field in values if wanted <= set(as_column(field[1], "y_train").tolist())]
+        if len(keys) != 1 or not dated:
+            return None
+        values = _other_than(keys, values)
+    if len(values) != 1:
+        raise AmbiguousInputError(
+            f"y_train is a long table with the columns {listing([name for name, _ in columns])}; "
+            "select only the key, the time and the value."
+        )
+    return values[0][1], dated, keys
+
+
+def _named_as(series: Grouping, fields: Sequence[Field]) -> list[Field]:
+    """The fields that have the names of the columns of `series`, in their order, if all do."""
+    by_name = {str(field[0]): field for field in fields}
+    return [by_name[name] for name in series.names] if by_name.keys() >= {*series.names} else []
+
+
+def _of_long_table(
+    column: Data, dated: list[Field], fields: list[Field], series: Grouping, season: int
+) -> NaiveErrors:
+    own, keys = _keys_of(fields), series.keys.classes
+    codes = np.array(positions(own.classes, keys))
+    known = set(own.classes)
+    _require_keys([key for key in keys if key not in known], own.classes)
+    rows = np.flatnonzero((codes := codes[own.codes]) >= 0)
+    values = _as_values(column, "y_train", is_dated=bool(dated))[rows]
+    times = times_of(dated, "y_train")
+    return _of_rows(
+        values,
+        rows if times is None else times[rows],
+        Coded(keys, codes[rows]),
+        season,
+        is_dated=bool(dated),
     )
 
 
-def _as_history(given: Data, key: Label) -> Array:
-    if type(given) is np.ndarray and given.ndim == 1 and given.dtype.kind in "biuf":
-        return given
-    if hasattr(given, "__len__") and not len(given):
-        return np.empty(0)
-    name = f"y_train[{key!r}]"
-    return to_numeric(as_column(given, name), name)
+def _of_rows(
+    values: Array, times: Array, series: Coded, season: int, *, is_dated: bool = True
+) -> NaiveErrors:
+    """Rows in any order. Unless `is_dated`, the times only put them in order."""
+    order = _order_in_time(times, series.codes, series.classes)
+    lengths = np.bincount(series.codes, minlength=len(series.classes))
+    places = places_in_time(times[order], lengths, season, "y_train") if is_dated else None
+    return naive_errors(values[order], lengths, season, places)
+
+
+def _order_in_time(times: Array, codes: Array, keys: Sequence[Label] | None) -> Array | slice:
+    """The rows by series and then by time, which must not repeat within one."""
+    if np.where(codes[1:] == codes[:-1], times[1:] > times[:-1], codes[1:] > codes[:-1]).all():
+        return slice(None)
+    order = np.lexsort((times, codes))
+    times, codes = times[order], codes[order]
+    if (is_repeat := (codes[1:] == codes[:-1]) & (times[1:] == times[:-1])).any():
+        at = is_repeat.argmax()
+        raise AmbiguousInputError(
+            say(
+                "y_train has the time {} more than once{}, so it has no one order. If it holds "
+                "several series, give it their keys and pass {series}; if its rows are one "
+                "series, oldest first, pass {by_position}.",
+                times[at],
+                "" if keys is None else f" for {keys[codes[at]]!r}",
+                by_position=True,
+            )
+        )
+    return order
+
+
+def _columns_of(table: Data) -> list[Field]:
+    if is_from(table, "pandas", "DataFrame"):
+        return list(table.items())
+    return list((named_columns(table) or {}).items())
+
+
+def _other_than(taken: Sequence[Field], fields: Sequence[Field]) -> list[Field]:
+    return [field for field in fields if not any(field is other for other in taken)]
+
+
+def _keys_of(fields: Sequence[Field]) -> Coded:
+    columns = {at: column for at, (_, column) in enumerate(fields)}
+    return as_groups(columns, "y_train", [("y_train", None)], len(columns[0])).keys
+
+
+def _as_values(given: Data, name: str, *, is_dated: bool = False) -> Array:
+    """Checked numbers. NaN marks a step without a value, where dates or other columns show it."""
+    is_wide = math.prod(getattr(given, "shape", ())[1:]) > 1
+    values = as_numbers(_with_nan(given, name) if is_dated or is_wide else given, name)
+    if not np.isfinite(values).all():
+        has_gaps = is_dated or values.ndim > 1
+        checked_range(np.where(np.isnan(values), 0, values) if has_gaps else values, name)
+    return values
+
+
+def _with_nan(given: Data, name: str) -> Array:
+    """With NaN for None and pandas.NA."""
+    values = to_numpy(given, name)
+    if values.dtype != object:
+        return values
+    return np.where(np.asarray(np.frompyfunc(is_missing, 1, 1)(values), bool), math.nan, values)

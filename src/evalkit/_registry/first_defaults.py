@@ -7,11 +7,14 @@ from .records import Record, options_of
 
 # For every metric that has the option, unless the second table says otherwise.
 _OF_OPTIONS: MetricOptions = {"zero_division": "warn", "force_finite": True, "spacing": "rank"}
+_OF_SCALED_ERRORS: MetricOptions = {"by_position": True, "weigh_series": False}
 _OF_METRICS: dict[str, MetricOptions] = {
     "ndcg": {"empty": "zero"},
     "label_ranking_average_precision": {"empty": "one"},
     "label_ranking_loss": {"empty": "zero"},
     "mape": {"eps": math.ulp(1.0)},
+    "mase": _OF_SCALED_ERRORS,
+    "rmsse": _OF_SCALED_ERRORS,
     "mcc": {"zero_division": 0},
     "top_k_accuracy": {"ties": "last"},
 }

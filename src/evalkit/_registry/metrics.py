@@ -17,6 +17,7 @@ from .first_defaults import first_defaults
 from .lookup import find_function, find_name, find_scikit_learns
 from .naming import default_name, is_same_option
 from .records import (
+    HISTORY,
     Choice,
     MetricFunction,
     Record,
@@ -313,5 +314,9 @@ def _restore_metric(version: int, which: MetricLike, options: MetricOptions) -> 
     check_format(version, _PICKLE_FORMAT, "metric")
     if (bounds := options.get("bounds")) and not bounds[0] < bounds[1]:
         options = options | {"bounds": None}  # they were stored unchecked, and are no range
-    found = metric(which, **options)
-    return with_first_defaults(found) if version == 1 else found
+    if version > 1:
+        return metric(which, **options)
+    # A history is read as soon as it is given, so it must wait for the defaults.
+    later = {key: options[key] for key in options.keys() & {HISTORY}}
+    found = with_first_defaults(metric(which, **{k: options[k] for k in options if k not in later}))
+    return metric(found, **later) if later else found

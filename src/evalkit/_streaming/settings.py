@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple
 
 from .._core.finish import Plan
-from .._engine.row_options import may_follow_rows, refuse_series
+from .._engine.row_options import may_follow_rows, refuse_series, with_plain_history
 from .._inference.classes import require_class_metric
 from .._inference.design import Design
 from .._inputs.options import check_flag
@@ -38,6 +38,10 @@ class Settings:
                 f"bins has no meaning with task={options.task!r}; to save memory, pass the scores "
                 "as whole numbers with input='score', as equal ones are merged."
             )
+        for metric in demands.metrics.values():
+            refuse_series(metric, "batches", "score the whole forecast with one call of evaluate")
+        plain = {key: with_plain_history(metric) for key, metric in demands.metrics.items()}
+        demands = demands._replace(metrics=plain)
         self.options, self.demands, self.design = options, demands, design
         check_flag("per_class", per_class)
         self.metrics, self.per_class = demands.metrics, bool(per_class)
@@ -54,8 +58,6 @@ class Settings:
             task = None if implies_classes(options, demands) else task
         if task is not None:
             check_task(task, options, demands)
-        for metric in self.metrics.values():
-            refuse_series(metric, "batches", "score the whole forecast with one call of evaluate")
         if self.bins is not None:
             check_binnable(self.metrics, has_intervals=design is not None)
 

@@ -1,0 +1,149 @@
+"""What the index and the columns of a history say: the time of each row, and its series."""
+
+import re
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from .._messages import AmbiguousInputError, say
+from .._typing import Array, Data
+from .containers import is_from, ordered_categories
+from .errors import listing
+from .numbers import is_real_type
+from .times import as_local_days, as_moment, as_times
+
+# Other numbers in an index only label the rows, which a sort by date leaves in any order.
+_NAME_OF_TIME = re.compile(
+    r"(.*[ _])?(t|d|ds|time|timestamp|date|datetime|period|step|year|quarter|month|week|day|hour)"
+    r"([ _]?(id|idx|index|no|num|number))?",
+    re.IGNORECASE,
+)
+
+# These are joined as in 20240131, since months and years differ in length.
+_PARTS_OF_DATES = (
+    ("year", "quarter"),
+    ("year", "month"),
+    ("year", "week"),
+    ("year", "month", "day"),
+)
+
+# The name of a column or of a level of an index, and its values.
+Field = tuple[Hashable, Data]
+
+
+class RowLabels(NamedTuple):
+    """The fields that give the time of a history's rows, and those that may give their series."""
+
+    times: list[Field]
+    keys: list[Field]
+
+
+def holds_dates(column: Data) -> bool:
+    """Whether a column holds dates, periods, durations or ISO text, to judge by its first entry."""
+    kind = getattr(getattr(column, "dtype", None), "kind", "O")
+    if kind in "mMbiuf" or not len(column):
+        return kind in "mM"
+    first = _first(column)
+    is_code = isinstance(first, str) and "-" not in first
+    return not is_code and not np.isnat(as_moment(first))
+
+
+def holds_numbers(column: Data) -> bool:
+    """Whether a column could be the values of a series, some of which may be missing."""
+    first = _first(column)
+    return (
+        first is None or is_real_type(type(first)) or is_from(first, "pandas.api.typing", "NAType")
+    )
+
+
+def _first(column: Data) -> object:
+    first: Data = next(iter(column.iloc[:1] if hasattr(column, "iloc") else column[:1]), None)
+    return first.as_py() if hasattr(first, "as_py") else first
+
+
+def tells_time(field: Field) -> bool:
+    """Whether it holds dates, or has the name of a time and values that have an order."""
+    name, column = field
+    if holds_dates(column):
+        return True
+    if not (isinstance(name, str) and _NAME_OF_TIME.fullmatch(name)):
+        return False
+    return holds_numbers(column) or ordered_categories(column) is not None
+
+
+def labels_of(history: Data) -> RowLabels:
+    """What the index of a pandas or xarray object says. Other containers have none."""
+    index = None
+    if is_from(history, "pandas", "Series", "DataFrame"):
+        index = history.index
+    elif is_from(history, "xarray", "DataArray") and history.dims:
+        index = history.indexes.get(history.dims[0])
+    if index is None or (is_from(index, "pandas", "RangeIndex") and index.name is None):
+        return RowLabels([], [])
+    if index.nlevels == 1:
+        field = index.name, index
+        if tells_time(field):
+            return RowLabels([field], [])
+        is_row_label = index.name is None and holds_numbers(index)
+        return RowLabels([], [] if is_row_label or index.is_unique else [field])
+    levels = [(name, index.get_level_values(at)) for at, name in enumerate(index.names)]
+    is_time = [holds_dates(level) for _, level in levels]
+    if not any(is_time):
+        is_time = list(map(tells_time, levels))
+    if any(is_time):
+        times = [level for level, marked in zip(levels, is_time) if marked]
+        return RowLabels(times, [level for level, marked in zip(levels, is_time) if not marked])
+    name, last = levels[-1]
+    if not holds_numbers(last):
+        return RowLabels([], levels)
+    if name is not None:
+        return RowLabels(levels[-1:], levels[:-1])
+    _refuse_falling_numbers(index)
+    return RowLabels([], levels[:-1])
+
+
+def _refuse_falling_numbers(index: Data) -> None:
+    """An unnamed last level may be the time, or the row labels that a groupby has kept."""
+    order = np.lexsort(index.codes[:-1])
+    is_same_series = ~np.diff(np.array(index.codes[:-1])[:, order]).any(0)
+    last = np.asarray(index.get_level_values(-1))[order]
+    if (is_same_series & (last[1:] < last[:-1])).any():
+        raise AmbiguousInputError(
+            "The last level of the index of y_train is out of order, and may be times or the "
+            "labels of rows. For times, use .sort_index(); if the rows are oldest first already, "
+            "use .droplevel(-1)."
+        )
+
+
+def times_of(fields: Sequence[Field], name: str) -> Array | None:
+    """One time for each row. Several fields, such as year and month, count as digits do."""
+    columns = [as_times(as_local_days(_as_dates(c)), f"the time of {name}") for _, c in fields]
+    if len(columns) < 2:
+        return columns[0] if columns else None
+    if any(column.dtype.kind not in "iu" for column in columns):
+        raise AmbiguousInputError(
+            say(
+                "{} has several times for each row, {}; keep the one that orders its values.",
+                name,
+                listing([title for title, _ in fields]),
+            )
+        )
+    by_title = {str(title).lower(): column for (title, _), column in zip(fields, columns)}
+    times = np.zeros(len(columns[0]), np.int64)
+    for parts in _PARTS_OF_DATES:
+        if by_title.keys() == set(parts):
+            for part in parts:
+                times = times * (10 if part == "quarter" else 100) + by_title[part].astype(np.int64)
+            return times
+    for column in columns:
+        digits = column.astype(np.int64) - column.min()
+        times = times * (digits.max() + 1) + digits
+    return times
+
+
+def _as_dates(column: Data) -> Data:
+    """Periods as their starts, without an object for each."""
+    if is_from(getattr(column, "dtype", None), "pandas", "PeriodDtype"):
+        return (column.dt if hasattr(column, "dt") else column).to_timestamp()
+    return column
