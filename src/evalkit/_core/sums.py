@@ -118,7 +118,7 @@ class KeyedSums(NamedTuple):
     key: Array
     sums: Sums
     times: Array
-    n_rows: Numbers = 1.0
+    n_rows: Numbers
 
 
 class Largest(NamedTuple):
