@@ -73,7 +73,6 @@ class Fit(NamedTuple):
     model: Model = None
     best_round: int | None = None
     is_capped: bool = False  # the rounds ran out before the patience did
-    is_flat: bool = False
 
 
 def fit_folds(training: Training, folds: Iterable[Fold], n_jobs: int | None) -> Iterator[Fit]:

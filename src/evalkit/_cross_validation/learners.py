@@ -119,7 +119,8 @@ def _check_same_folds(y_true: Data, learners: Learners) -> None:
         if not (are_same and np.array_equal(first._fold_ids, other._fold_ids)):
             raise ValueError(
                 f"predictions[{first_name!r}] and predictions[{name!r}] are of different folds, so "
-                "their scores cannot be paired; cross-validate both with the same folds and seed."
+                "their scores cannot be paired; cross-validate both with the same folds and seed, "
+                "or give one the other's fold_ids as folds."
             )
         positives = first._positive, other._positive
         if None not in positives and positives[0] != positives[1]:
