@@ -196,3 +196,12 @@ def test_a_frozen_transformer_and_members_that_are_cloned_pass():
 def test_a_detector_is_refused_beside_0_and_1_in_any_wrapper(model, metric):
     with pytest.raises(ek.AmbiguousInputError, match="outlier detector"):
         ek.cross_validate(model, X, Y, metric)
+
+
+def test_named_quantiles_of_a_fold_are_read_by_name():
+    table = pd.DataFrame(X[:, :1] + [1, -1, 0], columns=["q90", "q10", "q50"])
+    ordered = table[["q10", "q50", "q90"]].to_numpy()
+    crps = ek.metric("crps", quantiles=[0.1, 0.5, 0.9], name="crps")
+    run = ek.cross_validate(lambda _, y, new: new, table, AMOUNTS, crps, X_test=table[:2])
+    assert run.pooled["crps"] == pytest.approx(crps(AMOUNTS, ordered))
+    assert run.test_pred == pytest.approx(ordered[:2])

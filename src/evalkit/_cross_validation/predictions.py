@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._engine.quantile_order import in_order_of_quantiles
 from .._engine.row_options import on_rows
 from .._folds import Folds
 from .._inputs.classes import positive_class
@@ -123,7 +124,7 @@ class Run:
         shown = with_progress(fits, len(self.folds), "fold")
         for number, (fit, test) in enumerate(zip(shown, self.folds.tests())):
             with _naming(f"fold {number}"):
-                outputs = read_outputs(fit.outputs, target, fit.classes, len(test))
+                outputs = self._read(fit.outputs, fit.classes, len(test))
                 if fit.new_outputs is not None:
                     average = self._with_new_rows(average, fit.new_outputs, fit.classes)
             if not number:
@@ -175,10 +176,16 @@ class Run:
             remarks,
         )
 
+    def _read(self, fit: Outputs, classes: list[Label], n_rows: int) -> dict[str, Data]:
+        """Named quantiles are put in order first, as an array keeps no names."""
+        metrics = self._metrics.values()
+        by_method = {m: in_order_of_quantiles(metrics, own) for m, own in fit.by_method.items()}
+        return read_outputs(fit._replace(by_method=by_method), self.target, classes, n_rows)
+
     def _with_new_rows(
         self, average: Average | None, fit: Outputs, classes: list[Label]
     ) -> Average:
-        new = read_outputs(fit, self.target, classes, length_of(self.training.X_test, "X_test"))
+        new = self._read(fit, classes, length_of(self.training.X_test, "X_test"))
         average = average or Average(best_method(new), self.target)
         average.add(new[best_method(new)])
         return average
