@@ -25,7 +25,7 @@ from .._results.comparison import Comparison
 from .._results.difference import GroupKeys
 from .._results.formatting import count_of, format_title, units_of
 from .._typing import Array, Data
-from .provenance import fingerprint, identity
+from .provenance import fingerprint, first_identity, identity
 from .scoring import of_queries
 from .validation_result import CrossValidation, mean_and_spread
 
@@ -145,18 +145,22 @@ def _key_in(learner: CrossValidation, key: str, metric: Metric) -> str | None:
     """The key under which the learner was scored on this metric, if it was."""
     if learner._provenance is None:
         return key if key in learner._values else None
-    return learner._provenance["keys"].get(identity(metric))
+    keys = learner._provenance["keys"]
+    return keys.get(identity(metric), keys.get(first_identity(metric)))
 
 
 def _stored_values(learners: Learners, key: str, metric: Metric) -> dict[Hashable, Array] | None:
-    """Each learner's value in each fold, if all were scored on this metric and weighted alike."""
+    """Each learner's value in each fold, if all were scored on this metric, and alike."""
     found = {
         name: learner._values[own]
         for name, learner in learners.items()
         if (own := _key_in(learner, key, metric)) is not None
     }
-    are_alike = len({learner._is_weighted for learner in learners.values()}) == 1
-    return found if are_alike and len(found) == len(learners) else None
+    ways = {
+        (own._is_weighted, not own._provenance or identity(metric) in own._provenance["keys"])
+        for own in learners.values()
+    }
+    return found if len(ways) == 1 and len(found) == len(learners) else None
 
 
 def _refuse_repeats(learners: Learners, key: str) -> None:

@@ -1,6 +1,7 @@
 """What a cross-validation was of, so that `compare` pairs only like with like."""
 
 import zlib
+from collections.abc import Collection
 from typing import TypedDict
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from .._inputs.containers import as_array, is_sparse
 from .._inputs.indicators import holds_collections
 from .._registry import Metric, options_of, without_data
+from .._registry.first_defaults import first_defaults
 from .._typing import Data, InputKind
 
 
@@ -25,14 +27,21 @@ def provenance_of(y: Data, kind: InputKind | None, metrics: dict[str, Metric]) -
     return {"truth": fingerprint(y), "input": kind, "keys": keys}
 
 
-def identity(metric: Metric) -> str:
+def identity(metric: Metric, without: Collection[str] = ()) -> str:
     """A text that is equal for a metric under any of its names. A user's own goes by its name."""
     if metric._plan is None:
         return f"{metric.name}, one's own"
     options = sorted(
         without_data(metric._record, options_of(metric._record) | metric._options).items()
     )
+    options = [option for option in options if option[0] not in without]
     return f"{metric._choice.prefix}{metric._record.name}{options}"
+
+
+def first_identity(metric: Metric) -> str:
+    """That under release 0.1, of a metric that only the folds had the history to score."""
+    later = first_defaults(metric._record) if metric._record.is_scaled_by_history else {}
+    return identity(metric, later.keys() - metric._options.keys())
 
 
 def fingerprint(y: Data) -> int | None:
