@@ -87,7 +87,7 @@ def thin_data(jobs: Sequence[Job], design: Design, groups: Coded | None = None) 
     truth = task.true_classes()
     if isinstance(task, CompositeTask):
         if groups is None and any(map(_weighs_classes, jobs)):
-            said += _rare_classes(task, design)
+            said += _rare_classes(task, [*filter(_weighs_classes, jobs)], design)
     elif (
         truth is not None
         and task.problem.task == "binary"
@@ -141,13 +141,16 @@ def _counts_right_rows(job: Job) -> bool:
     return job.plan is not None and job.plan.trials is not None and isinstance(job.summary, Sums)
 
 
-def _rare_classes(task: CompositeTask, design: Design) -> Iterator[str]:
+def _rare_classes(task: CompositeTask, jobs: Sequence[Job], design: Design) -> Iterator[str]:
     """A class in few rows has a value that is biased by more than resamples show."""
     rows, classes = task.rows_by_class()
     has_weight = task.observations.weights.of_rows(task.observations.n_rows)[rows] > 0
     units = rows if design.clusters is None else design.clusters.codes[rows].astype(np.intp)
     _, found = pairs_of(units[has_weight], Coded(classes.classes, classes.codes[has_weight]))
-    counts = np.bincount(found.codes)
+    counts = np.bincount(found.codes, minlength=len(classes.classes))
+    picked = [job.metric._options.get("labels") for job in jobs]
+    if all(labels is not None for labels in picked):  # the other classes enter no mean
+        counts *= [any(label in labels for labels in picked) for label in classes.classes]
     rare = [classes.classes[at] for at in np.flatnonzero((counts > 0) & (counts < FEW))]
     if len(rare) > _HARMLESS_SHARE * np.count_nonzero(counts):
         unit = design.unit(units_of(task.problem.task))
@@ -198,7 +201,7 @@ def refusals(estimates: Mapping[Job, Estimates], design: Design, where: str = ""
     task = jobs[0].task.problem.task
     if task == "detection":
         units = design.unit(units_of(task))
-        way_out = say("score more {}, or only the common classes with {labels}", units)
+        way_out = say("score more {}, or give the metric the common classes as {labels}", units)
     else:
         units, way_out = "rows", say("score more rows, or give the metric {average:weighted}")
     yield say(

@@ -41,6 +41,7 @@ class GroupResults:
         self._columns = np.full((len(Intervals._fields), n_intervals), math.nan)
         self._intervals = Intervals(*self._columns)  # views, so they show what `put` writes
         self._methods = np.full(n_intervals, None, object)
+        self._bias = np.zeros((2, n_intervals))
         self._joint: Array | None = None  # how each resample moves the sum of the groups' values
         self._each: Joint | None = None  # and how it moves each of them
 
@@ -65,6 +66,8 @@ class GroupResults:
         for column, own in zip(self._columns, found.intervals):
             column[groups] = np.ravel(own)
         self._methods[groups] = found.method
+        if found.bias is not None:
+            self._bias[:, groups] = found.bias
 
     def add_joint(self, bundle: Bundle, replicates: Array) -> None:
         """Keep how groups that share clusters move together from resample to resample."""
@@ -119,6 +122,9 @@ class GroupResults:
                 steps = critical_value(self._design.level, math.inf if is_few else degrees)
                 normal = float(steps * stderr) if stderr else 0.0
                 reaches = normal + np.fmax(reaches - normal, 0) * min(_FEW_GROUPS / n_groups, 1)
+                # Chance averages out over the groups, but their bias does not.
+                bias = self._bias[:, is_defined].mean(-1)
+                reaches = np.where(bias > 0, np.maximum(reaches, normal + bias), reaches)
             below, above = reaches
             intervals = Intervals(
                 mean - below, mean + above, stderr, math.nan, math.nan, n_undefined

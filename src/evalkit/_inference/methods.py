@@ -42,6 +42,7 @@ class Found(NamedTuple):
     intervals: Intervals
     method: IntervalMethod | list[IntervalMethod]
     replicates: Array | None = None
+    bias: Array | None = None  # how much of the reach below and above allows for bias
 
 
 def find_intervals(
@@ -200,6 +201,9 @@ def _resampled(
     if not design.forces_bootstrap:
         for other, where in _wider_intervals(drawn, observed, intervals, bundle, design, stream):
             intervals = intervals.widened(other, where)
+        if allowance := allowing_for_bias(drawn, value, observed.summary, bundle, design):
+            wider, where, bias = allowance
+            return Found(intervals.widened(wider, where), "bootstrap", bias=bias)
     return Found(intervals, "bootstrap")
 
 
@@ -221,7 +225,6 @@ def _wider_intervals(
     if job.bias_factor:  # a mean over classes that few rows have
         bias = job.bias_factor * (mean_of_defined(drawn.values) - value)
         yield student(value - bias, drawn.values, drawn.n_units, level), True
-    yield from allowing_for_bias(drawn, value, summary, bundle, design)
 
     def as_share(trials: Numbers) -> Intervals:
         share = wilson(abs(value), trials, level)

@@ -1,7 +1,6 @@
 """What rare classes do to a mean over classes, and no resample can show."""
 
-from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,6 +24,14 @@ FEWEST_OF_A_CLASS, _BEARABLE_SHARE = 5, 0.1
 _HARMLESS_BIAS = 0.25  # in standard errors; it takes under a point from a coverage of 95%
 
 
+class Allowance(NamedTuple):
+    """Wider intervals, the groups that they serve, and the bias allowed for below and above."""
+
+    intervals: Intervals
+    where: Array | bool
+    bias: Array
+
+
 def are_too_rare(job: Job, summary: Any, bundle: Bundle, design: Design) -> Array:
     """Mark the groups in which rare classes raise the value by more than any method allows for."""
     if isinstance(job, BoxJob):
@@ -39,13 +46,12 @@ def are_too_rare(job: Job, summary: Any, bundle: Bundle, design: Design) -> Arra
 
 def allowing_for_bias(
     drawn: Replicates, value: Array, summary: Any, bundle: Bundle, design: Design
-) -> Iterator[tuple[Intervals, Array | bool]]:
-    """Intervals that reach past the bias of few rows in a class, and the groups that they serve."""
+) -> Allowance | None:
+    """What few rows in a class call for, if the metric is one that they bias."""
     job, plan = drawn.job, drawn.job.plan
-    assert plan is not None
     mean = _class_mean(job, summary)
-    if mean is None and not plan.is_ks:
-        return
+    if plan is None or (mean is None and not plan.is_ks):
+        return None
     sign = -1 if plan.is_negated else 1
     value, replicates = sign * value, sign * drawn.values
     plain = student(value, replicates, drawn.n_units, design.level)
@@ -66,7 +72,10 @@ def allowing_for_bias(
         stderr = None if design.has_plain_rows(job) else plain.stderr
         least = least_ks(value, sizes, bundle.sizes(), weights, stderr, design.level)
         found, matters = found._replace(low=np.fmin(found.low, least)), True
-    yield found.negated() if plan.is_negated else found, matters
+    bias = np.where(matters, [value - reach - found.low, found.high - reach - value], 0.0)
+    if plan.is_negated:
+        found, bias = found.negated(), bias[::-1]
+    return Allowance(found, matters, np.nan_to_num(bias))
 
 
 def _unbiased_range(
