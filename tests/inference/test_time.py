@@ -102,3 +102,14 @@ def test_a_group_that_is_a_stretch_of_time_gets_blocks_of_its_own():
     found = quietly(ek.compare, TRUE, models, "mae", time=DAY, by=is_late).groups[True]["new"]
     expected = ek.compare(TRUE[is_late], models[is_late], "mae", time=DAY[is_late])["new"]
     assert found.stderr == pytest.approx(expected.stderr, rel=0.1)
+
+
+@pytest.mark.parametrize("cuts", [[150], [210], [100, 200]])
+def test_groups_that_follow_one_another_each_get_ten_blocks(cuts):
+    day, rng = np.arange(1200) // 4, np.random.default_rng(0)
+    true, guess, period = rng.normal(size=1200), rng.normal(size=1200), np.digitize(day, cuts)
+    report = ek.evaluate(true, guess, "mae", ci=0.95, time=day, by=period)
+    for key, own in report.groups.items():
+        rows = period == key
+        alone = ek.evaluate(true[rows], guess[rows], "mae", ci=0.95, time=day[rows])["mae"]
+        assert (own["mae"].low, own["mae"].high) == pytest.approx((alone.low, alone.high))

@@ -1,9 +1,11 @@
 """`Report.gaps`, and long tables of groups."""
 
 import math
+import pickle
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import evalkit as ek
 
@@ -107,3 +109,54 @@ def test_a_long_table_shows_its_worst_group(metric):
         assert "shop 117" in str(result)
         assert "shop 117" in result._repr_html_()
         assert len(str(result).splitlines()) < 50
+
+
+def paired_errors(sign=1):
+    """The errors of 50 patients on three devices. With sign -1, "b" errs where "a" does not."""
+    rng = np.random.default_rng(1)
+    own = rng.uniform(1, 5, 50)
+    return np.array([own, 3 + sign * (own - 3), own * 1.1]) + rng.normal(0, 0.1, (3, 50))
+
+
+def of_devices(errors, metric="mae", **options):
+    by, options = np.repeat([*"abc"], 50), options or {"clusters": np.tile(np.arange(50), 3)}
+    return ek.evaluate(np.full(150, 0.5), 0.5 + errors.ravel(), metric, by=by, ci=0.95, **options)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("reference", ["a", "c"])
+def test_groups_that_share_clusters_get_about_the_paired_t_interval(sign, reference):
+    errors = paired_errors(sign)
+    gap = of_devices(errors).gaps(reference)["mae"]["b"]
+    low, high = stats.ttest_rel(errors[1], errors["abc".index(reference)]).confidence_interval()
+    assert (gap.low, gap.high) == pytest.approx((low, high), abs=0.15 * (high - low))
+    assert (gap.p_value < 0.05) == (gap.low > 0 or gap.high < 0)
+
+
+def test_a_steady_ratio_is_found_and_survives_a_pickle():
+    report = of_devices(paired_errors())
+    gap = report.gaps("a")["mae"]["c"]
+    assert 1.07 < gap.ratio_low < gap.ratio < gap.ratio_high < 1.13
+    assert pickle.loads(pickle.dumps(report)).gaps("a")["mae"]["c"] == gap
+
+
+def test_groups_that_share_times_are_paired_by_block():
+    errors = np.sort(paired_errors())
+    gap = of_devices(errors, time=np.tile(np.arange(50), 3)).gaps("a")["mae"]["c"]
+    blocks = errors.reshape(3, 10, 5).mean(-1)
+    low, high = stats.ttest_rel(blocks[2], blocks[0]).confidence_interval()
+    assert (gap.low, gap.high) == pytest.approx((low, high), abs=0.2 * (high - low))
+
+
+def test_paired_labels_that_always_agree_keep_a_width():
+    predicted, patient = np.tile(np.arange(60) % 3 > 0, 2), np.tile(np.arange(60), 2)
+    report = ek.evaluate(
+        np.ones(120, bool),
+        predicted,
+        "accuracy",
+        by=np.arange(120) // 60,
+        clusters=patient,
+        ci=0.95,
+    )
+    gap = report.gaps(0)["accuracy"][1]
+    assert (gap.low, gap.high) == pytest.approx((-0.06, 0.06), abs=0.005)  # z² / (60 + z²)
