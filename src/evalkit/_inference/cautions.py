@@ -148,8 +148,8 @@ def _rare_classes(task: CompositeTask, jobs: Sequence[Job], design: Design) -> I
     units = rows if design.clusters is None else design.clusters.codes[rows].astype(np.intp)
     _, found = pairs_of(units[has_weight], Coded(classes.classes, classes.codes[has_weight]))
     counts = np.bincount(found.codes, minlength=len(classes.classes))
-    picked = [job.metric._options.get("labels") for job in jobs]
-    if all(labels is not None for labels in picked):  # the other classes enter no mean
+    picked = [labels for job in jobs if (labels := job.metric._options.get("labels")) is not None]
+    if len(picked) == len(jobs):  # the other classes enter no mean
         counts *= [any(label in labels for labels in picked) for label in classes.classes]
     rare = [classes.classes[at] for at in np.flatnonzero((counts > 0) & (counts < FEW))]
     if len(rare) > _HARMLESS_SHARE * np.count_nonzero(counts):
