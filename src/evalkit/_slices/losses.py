@@ -5,10 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._core.label_rows import LabelRows, MultilabelRows
 from .._core.parts.bundles import Bundle
+from .._core.parts.summaries import terms_of
+from .._core.sums import Sums
 from .._engine.jobs import Job
 from .._engine.run import compute, demands_for, task_of
 from .._inference.influence import row_slopes
+from .._inputs.numbers import is_real
 from .._messages import Advice, say
 from .._problem.gathering import facts_of
 from .._problem.interpret import interpret
@@ -17,12 +21,18 @@ from .._problem.problem import Problem
 from .._typing import Array
 from .._warnings import held_back
 
+_STEP = 1e-6  # relative, for a slope by central differences
+
 
 class Losses(NamedTuple):
-    """Each row's weighted loss. Signed ones lie around zero, and are bad on either side of it."""
+    """Each row's weighted loss. Signed ones lie around zero, and are bad on either side of it.
+
+    `variances` has each row's own, where that is known and differs from row to row.
+    """
 
     values: Array
     are_signed: bool
+    variances: Array | None = None
 
 
 def default_loss(problem: Problem) -> str:
@@ -58,9 +68,10 @@ def row_losses(job: Job, bundle: Bundle) -> Losses:
 
 
 def _influence(job: Job, bundle: Bundle) -> Losses | None:
-    if (slopes := row_slopes(job, bundle)) is None:
+    exact = row_slopes(job, bundle)
+    if (slopes := _rough_slopes(job, bundle) if exact is None else exact(slice(None))) is None:
         return None
-    losses, weights = slopes(slice(None)).ravel(), bundle.row_weights.ravel()
+    losses, weights = slopes.ravel(), bundle.row_weights.ravel()
     target = job.metric.target
     if target is not None:
         losses = losses + (job.on_parts(bundle.observed())[0].item() - target) / weights.sum()
@@ -69,6 +80,48 @@ def _influence(job: Job, bundle: Bundle) -> Losses | None:
         return None
     losses /= abs(losses).max() or 1.0
     return Losses(-losses if job.metric.greater_is_better else losses, target is not None)
+
+
+def _rough_slopes(job: Job, bundle: Bundle) -> Array | None:
+    """Where classes, labels or outputs are too many for a slope each, all count alike.
+
+    That serves to propose a rule, which the metric itself must then confirm.
+    """
+    if isinstance(job.rows, (LabelRows, MultilabelRows)):
+        if job.metric.target is not None:
+            return None
+        errors = bundle.gather(_errors(job.rows, is_ordinal=job.metric._is_ordinal))
+        return -errors if job.metric.greater_is_better else errors
+    return _slopes_of_outputs(job, bundle) if isinstance(job.summary, Sums) else None
+
+
+def _errors(rows: LabelRows | MultilabelRows, *, is_ordinal: bool) -> Array:
+    """How many of each row's labels are wrong, or for a rating by how many places."""
+    if isinstance(rows, MultilabelRows):
+        outcomes = rows.record_outcomes(None)
+        return np.add(outcomes.fp, outcomes.fn, dtype=np.float64)
+    if is_ordinal and all(map(is_real, rows.classes)):
+        return abs(rows.true.astype(np.float64) - rows.predicted)
+    return 1.0 - rows.are_right()
+
+
+def _slopes_of_outputs(job: Job, bundle: Bundle) -> Array:
+    """Each kind of sum moves in all the outputs at once, so the formula runs twice for each."""
+    plan, observed = job.plan, bundle.observed()
+    assert plan is not None
+    assert job.rows is not None
+    (terms,) = terms_of(plan, job.rows, bundle)
+    sums, slopes = observed.total(terms), np.zeros(observed.weights.shape)
+    for kind in np.ndindex(sums.shape[:-3]):
+        step = np.zeros(sums.shape)
+        step[kind] = size = _STEP * abs(sums[kind]).mean()
+        up, down = (
+            plan.finish(Sums(observed.weight, sums + move, bundle.unit)) for move in (step, -step)
+        )
+        if size:
+            pooled = terms[kind].mean(0) - sums[kind].mean() / observed.weight.item()
+            slopes += np.ravel(up - down)[0] / (2 * size) * pooled
+    return slopes
 
 
 def _stand_in(job: Job) -> Job | None:
