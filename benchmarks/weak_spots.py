@@ -59,6 +59,32 @@ def heavy_tailed(rng, is_weak):
     return regression(rng, is_weak, lambda rng, n: rng.standard_t(3, n))
 
 
+def uneven_risk(rng, table):
+    """A risk that two of the features raise: 15% on average, and 4% to 32% in eight rows of ten."""
+    margin = -2 + 0.7 * table["number 1"] + 0.4 * (table["count 0"] - 2)
+    return special.expit(margin.to_numpy() + rng.normal(0, 0.3, len(table)))
+
+
+def events(rng, table, times):
+    """The model is exact, but that a row has `times` the events that it predicts."""
+    risk = uneven_risk(rng, table)
+    predicted = risk / np.maximum(times, 1)
+    return rng.random(len(risk)) < predicted * times, predicted
+
+
+def rare_events(rng, table, times):
+    true, predicted = events(rng, table, times)
+    return true & (rng.random(len(true)) < 0.25), predicted / 4
+
+
+def twenty_classes(rng, table, times):
+    """The same for the first class. The others share the rest unevenly."""
+    is_first, first = events(rng, table, times)
+    others = special.softmax(rng.normal(size=(len(first), 19)), 1)
+    drawn = (others.cumsum(1) < rng.random((len(first), 1))).sum(1).clip(max=18)
+    return np.where(is_first, 0, 1 + drawn), np.column_stack([first, others * (1 - first[:, None])])
+
+
 def overlap(first, second):
     return (first & second).sum() / (first | second).sum()
 
@@ -153,6 +179,31 @@ def slices_trial(make, metric, number):
     return bool(in_noise), overlap(found[0].mask(table), is_weak) if found else 0.0
 
 
+def wrong_trial(make, is_in_group, number):
+    """Whether an exact model had a slice called wrong, or hard, and a wrong group came first."""
+    warnings.simplefilter("ignore", UserWarning)
+    table = features(rng := np.random.default_rng(number), 10_000)
+    group = is_in_group(table)
+    exact, *others = (
+        ek.find_slices(*make(rng, table, np.where(group, times, 1)), table, seed=number).slices
+        for times in (1, 2, 0.5)
+    )
+    kinds = {own.kind for own in exact}
+    are_first = (
+        any(own.kind == "wrong" and overlap(own.mask(table), group) >= 0.6 for own in found[:1])
+        for found in others
+    )
+    return "wrong" in kinds, "hard" in kinds, *are_first
+
+
+def quarter(table):
+    return (table["one of 4"] == "level 2").to_numpy()
+
+
+def twelfth(table):
+    return (table["one of 12"] == "level 2").to_numpy()
+
+
 def gap_trial(metric, own, reference, number):
     """With 20 positives and 60 negatives against 500 and 1,500: whether each interval covers."""
     warnings.simplefilter("ignore", UserWarning)
@@ -186,6 +237,19 @@ def print_slices(pool, n_trials):
         harness.print_row(title, metric, percent(found[:, 0]), percent(found[:, 1] >= 0.6))
 
 
+def print_wrong(pool, n_trials):
+    exact = "Exact: one is called wrong", "Exact: one is called hard"
+    harness.print_header("Data", "Group", *exact, "Twice: comes first", "Half: comes first")
+    for title, make, group in [
+        ("Risk of 15%", events, quarter),
+        ("20 classes", twenty_classes, quarter),
+        ("Risk of 15%", events, twelfth),
+        ("Risk of 4%", rare_events, quarter),
+    ]:
+        found = np.array([*pool.map(partial(wrong_trial, make, group), range(n_trials))])
+        harness.print_row(title, f"A {group.__name__}", *map(percent, found.T))
+
+
 def print_gaps(pool, n_trials):
     harness.print_header("Metric", "Small group", "Reference", "Gap covers", "Ratio covers")
     for case in [
@@ -206,6 +270,7 @@ def main():
     os.environ["EVALKIT_NUM_THREADS"] = "1"
     with ProcessPoolExecutor() as pool:
         print_slices(pool, n_trials)
+        print_wrong(pool, n_trials)
         print_gaps(pool, 5 * n_trials)
 
 

@@ -74,3 +74,17 @@ def test_a_predicted_interval_is_two_columns(cli):
 def test_the_report_never_replaces_a_table(cli):
     assert "end the name with .html" in cli.error(f"{SCORE} --html rows.csv")
     assert len(pd.read_csv("rows.csv")) == N
+
+
+def test_wrong_probabilities_are_named(cli):
+    first = cli.json(f"{SCORE} --slices")["slices"]["found"][0]
+    assert (first["kind"], first["fault"], first["observed"]) == ("wrong", "too sure", None)
+    assert "too sure" in cli(f"{SCORE} --slices")
+
+
+def test_slices_of_many_classes(cli):
+    true = np.arange(N) % 30
+    predicted = np.where(TABLE["shop"] == "b", (true + 1) % 30, true)
+    TABLE.assign(y=[f"c{at}" for at in true], p=[f"c{at}" for at in predicted]).to_csv("many.csv")
+    (found,) = cli.json("score many.csv --truth y --pred p --slices shop")["slices"]["found"]
+    assert (found["rule"], found["kind"], found["value"]) == ("shop = b", "weak", 1)

@@ -78,7 +78,7 @@ def test_its_numbers_are_evaluates(write, task):
     assert numbers_in(cells_of(page, "slices")[worst.rule, slices.metric]) == printed(worst.value)
     verdict = text_of(page.find(".//div[@class='verdict']"))
     assert "That is better than giving every row the same prediction" in verdict
-    assert f"worst where {worst.rule}" in verdict
+    assert f"{'worst' if task == 'regression' else 'wrong'} where {worst.rule}" in verdict
     assert len(page.findall(".//figure/svg")) == (3 if task == "regression" else 6)
 
 

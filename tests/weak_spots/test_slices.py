@@ -5,9 +5,14 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from scipy import sparse
 from sklearn import metrics as sk
 
 import evalkit as ek
+from evalkit._engine.run import compute, demands_for, read
+from evalkit._inference.design import as_design
+from evalkit._problem.options import as_options
+from evalkit._slices.confirming import confirm
 
 N = 4000
 RNG = np.random.default_rng(0)
@@ -269,3 +274,60 @@ def test_a_mask_needs_the_rules_columns_as_they_were():
         found.mask(TABLE[["shop"]])
     with pytest.raises(ValueError, match="convert it"):
         found.mask(TABLE.astype({"age": str}))
+
+
+def spoiled(true, wrong):
+    """Right in nine of ten entries, but only in four where it is hard."""
+    chance = np.random.default_rng(1).random(true.shape)
+    return np.where((np.where(HARD, 0.4, 0.9) > chance.T).T, true, wrong)
+
+
+@pytest.mark.parametrize("n_classes", [12, 400])
+@pytest.mark.parametrize(
+    ("metric", "oracle"),
+    [
+        (None, sk.zero_one_loss),
+        ("accuracy", sk.accuracy_score),
+        ("mcc", sk.matthews_corrcoef),
+        ("macro_f1", lambda *both: sk.f1_score(*both, average="macro")),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:The number of unique classes")
+def test_any_number_of_classes(n_classes, metric, oracle):
+    true = np.arange(N) % n_classes
+    predicted = spoiled(true, (true + 1) % n_classes)
+    (found,) = ek.find_slices(true, predicted, TABLE, metric, task="multiclass").slices
+    assert (found.rule, found.value) == (RULE, pytest.approx(oracle(true[HARD], predicted[HARD])))
+
+
+def test_a_few_rows_are_not_weak_for_lacking_most_classes():
+    true, is_small = np.arange(N) % 150, CHANCE < 0.06
+    rng = np.random.default_rng(4)
+    predicted = np.where(rng.random(N) < 0.7, true, rng.integers(150, size=N))
+    job, *_ = compute(read(true, predicted, None, as_options(), demands_for("macro_f1")))
+    assert ek.macro_f1(true[is_small], predicted[is_small]) < job.value - 0.1
+    assert confirm(job, [is_small], np.ones(N, bool), as_design(0.95, "auto", 200, 0), []) > 0.05
+
+
+def test_many_ratings_are_worse_where_they_miss_by_more():
+    true = np.arange(N) % 15
+    predicted = true + np.where(true < 8, 1, -1) * np.where(HARD, 5, 1)
+    assert rules(true, predicted, TABLE, "qwk") == [RULE]
+
+
+@pytest.mark.parametrize("metric", [None, "micro_f1", "macro_f1"])
+@pytest.mark.parametrize(
+    "convert",
+    [np.asarray, sparse.csr_array, lambda marks: [set(np.flatnonzero(row)) for row in marks]],
+)
+def test_predicted_labels_of_multilabel_data(convert, metric):
+    true = np.random.default_rng(2).random((N, 6)) < 0.3
+    assert rules(convert(true), convert(spoiled(true, ~true)), TABLE, metric) == [RULE]
+
+
+@pytest.mark.parametrize(
+    "metric", [None, "rmse", "wape", "bias", ek.metric("neg_mean_squared_error")]
+)
+def test_any_number_of_outputs(metric):
+    true, noise = np.random.default_rng(3).normal(size=(2, N, 90))
+    assert rules(true + 9, true + 9 + noise - HARD[:, None], TABLE, metric) == [RULE]

@@ -30,3 +30,5 @@ def test_pickles_open_whole():
     )
     (found,) = stored["slices"].slices
     np.testing.assert_array_equal(found.mask(TABLE), (ROWS % 10 > 3) & (TRUE == 2))
+    assert (found.kind, found.fault) == ("weak", None)
+    assert stored["slices"].to_dict() == fresh["slices"].to_dict()

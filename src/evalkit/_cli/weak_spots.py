@@ -6,7 +6,7 @@ from .._direction import has_best
 from .._html_report.write_report import write_report
 from .._registry import Metric
 from .._slices.find_slices import find_slices
-from .._slices.slices_result import Slices
+from .._slices.slices_result import EXPORTED, Slices
 from .._typing import Array
 from .._warnings import held_back
 from .call import Call
@@ -50,7 +50,7 @@ def slices_of_model(
 
 def describe_slices(found: Slices) -> dict[str, Document]:
     """The weak slices as --json prints them."""
-    names = ("rule", "columns", "n_rows", "value", "rest", "p_adjusted")
+    names = ("rule", "columns", *EXPORTED[1:])
     listed: list[Document] = [{name: getattr(own, name) for name in names} for own in found.slices]
     return {"metric": found.metric, "found": listed, "skipped": [*map(str, found.skipped)]}
 

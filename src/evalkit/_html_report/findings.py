@@ -8,11 +8,12 @@ import numpy as np
 
 from .._compare import compare
 from .._direction import has_best, standing
-from .._engine.run import demands_for, read
+from .._engine.run import compute, demands_for, read
 from .._engine.tasks import Task
 from .._evaluate import evaluate
 from .._inference.classes import of_one_class
 from .._inference.comparing import naming_model
+from .._inference.design import as_design, with_dependence
 from .._messages import say
 from .._problem.options import as_options
 from .._problem.problem import Problem
@@ -25,6 +26,7 @@ from .._slices.slices_result import Slices
 from .._typing import Data
 from .._warnings import held_back
 from .guesses import guesses
+from .probabilities import Flaws, flaws_of
 
 Found = TypeVar("Found")
 
@@ -51,7 +53,8 @@ class Findings(NamedTuple):
     """The results that the page shows.
 
     `comparison` is between the models, or of the only one against the constant prediction that
-    `guess` names. `leader` is the best model by the first metric that has a best.
+    `guess` names. `leader` is the best model by the first metric that has a best. `flaws` has
+    the models that give probabilities.
     """
 
     problems: dict[Hashable, Problem]
@@ -59,6 +62,7 @@ class Findings(NamedTuple):
     reports: dict[Hashable, Report]
     comparison: Comparison | None
     slices: dict[Hashable, Slices]
+    flaws: dict[Hashable, Flaws]
     leader: Hashable
     guess: str = ""
     has_curves: bool = True
@@ -114,6 +118,7 @@ def find(request: Request) -> Findings:
         reports,
         comparison,
         slices,
+        {name: own for name in models if (own := _flaws(request, name, problems[name]))},
         leader,
         guess,
         all(map(ranks_rows, tasks.values())),
@@ -134,6 +139,22 @@ def _each_model(request: Request, work: Callable[[Hashable], Found]) -> dict[Has
         with naming_model(name) if len(request.models) > 1 else nullcontext():
             found[name] = work(name)
     return found
+
+
+def _flaws(request: Request, name: Hashable, problem: Problem) -> Flaws | None:
+    """None unless the model gives probabilities, whether or not a metric reads them as such."""
+    if problem.task in ("regression", "ranking") or problem.prediction not in ("proba", "logit"):
+        return None
+    loss = "binary_cross_entropy" if problem.task == "multilabel" else "log_loss"
+    reading, sampling = request.reading | {"task": problem.task}, request.sampling
+    try:
+        with held_back():
+            asked = request._replace(metrics=loss, thresholds={name: None}, reading=reading)
+            (job,) = compute(_read(asked, name))
+    except ValueError:  # such as scores that suit the metrics, but do not sum to 1
+        return None
+    design = as_design(sampling["ci"], "auto", 2, 0)
+    return flaws_of(job, with_dependence(design, job.task, sampling["clusters"], sampling["time"]))
 
 
 def _read(request: Request, name: Hashable) -> Task:

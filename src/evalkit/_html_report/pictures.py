@@ -94,7 +94,8 @@ def _draw_groups(reports: dict[Hashable, Report], *, ax: "Axes") -> "Axes":
 def picture_of_slices(found: Findings) -> Picture:
     """The weak slices of the leading model."""
     slices = found.slices[found.leader]
-    size = _WIDE, 1.1 + 0.6 * len(slices.slices)
+    has_faults = any(own.kind == "wrong" for own in slices.slices)  # which take two more lines
+    size = _WIDE, 1.1 + (0.9 if has_faults else 0.6) * len(slices.slices)
     return Picture(
         _of_leader("Weak slices", found), _CAPTIONS["slices"], partial(plot.slices, slices), size
     )
@@ -168,5 +169,5 @@ _CAPTIONS = {
     ),
     "confusion": "What each true class was predicted as. Only the diagonal is right.",
     "groups": "Each mark is a group's value, and the true one likely lies on its line.",
-    "slices": "The longer a line, the worse the model does on that slice than on the other rows.",
+    "slices": "The longer a line, the more the slice's value differs from that of the other rows.",
 }

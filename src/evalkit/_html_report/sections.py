@@ -15,7 +15,7 @@ from .._results.formatting import (
 )
 from .._results.group_table import GroupTable, format_key
 from .._results.report import Report
-from .._slices.slices_result import NOTHING_FOUND
+from .._slices.slices_result import MEANINGS, NOTHING_FOUND, Slices
 from .findings import GUESS, MODEL, Findings
 from .glossary import meaning_of
 from .markup import UNDEFINED, Html, joined, table, tag, value_with_limits
@@ -72,18 +72,55 @@ def _verdicts(found: Findings) -> Iterator[str]:
                 f"{format_number(comparison.scores[GUESS])}."
             )
         yield sentence
+    yield from _flaws(found)
     for model, slices in found.slices.items():
         if model != found.leader and len(found.slices) > _MOST_MODELS_IN_WORDS:
             continue
-        name = "It" if len(found.reports) == 1 else format_key(model)
-        if not slices.slices:
-            yield f"{name} has no weak slice by {slices.metric} that these features could show."
-        for worst in slices.slices[:1]:
-            yield (
-                f"{name} does worst where {worst.rule}: the {slices.metric} is "
-                f"{format_number(worst.value)} on those {worst.n_rows:,} {slices._units}, and "
-                f"{format_number(worst.rest)} on the rest."
+        yield _first_slice(found, model, slices)
+
+
+def _probabilities_of(found: Findings, model: Hashable) -> str:
+    if len(found.reports) == 1:
+        return "Its probabilities"
+    return f"The probabilities of {format_key(model)}"
+
+
+def _flaws(found: Findings) -> Iterator[str]:
+    for model, flaws in found.flaws.items():
+        subject, sentences = _probabilities_of(found, model), []
+        if flaws.bias:
+            sentences.append(f"{subject} are {flaws.bias}.")
+        is_said = bool(found.guess) and next(iter(found.metrics)) == flaws.key
+        if flaws.constant_loss is not None and not is_said:
+            sentences.append(
+                f"{'They' if sentences else subject} are worse than a constant's, the shares of "
+                f"the classes: the {flaws.key} is {format_number(flaws.loss)} against "
+                f"{format_number(flaws.constant_loss)}."
             )
+        if sentences:
+            yield " ".join([*sentences, "Calibrate them before they are used as probabilities."])
+
+
+def _first_slice(found: Findings, model: Hashable, slices: Slices) -> str:
+    name = "It" if len(found.reports) == 1 else format_key(model)
+    if not slices.slices:
+        return f"{name} has no weak slice by {slices.metric} that these features could show."
+    first = slices.slices[0]
+    those = f"on those {first.n_rows:,} {slices._units}"
+    detail = (
+        f"the {slices.metric} is {format_number(first.value)} {those}, and "
+        f"{format_number(first.rest)} on the rest"
+    )
+    if first.kind == "wrong":
+        if first.predicted is not None:
+            predicted, observed = first._shares()
+            detail = f"they average {predicted} {those}, and {observed} is observed"
+        subject = _probabilities_of(found, model)
+        return f"{subject} are wrong where {first.rule}. They are {first._finding()}: {detail}."
+    sentence = f"{name} does worst where {first.rule}: {detail}."
+    if first.kind == "hard":
+        sentence += " Those rows are merely hard: nothing shows its probabilities to be off there."
+    return sentence
 
 
 def _explained(found: Findings, report: Report, key: str) -> str:
@@ -219,17 +256,18 @@ def slices(found: Findings) -> Iterator[Part]:
     yield tag("h2", "Weak slices")
     yield tag(
         "p",
-        "Kinds of rows on which the model does worse than on the rest. Each was found on some of "
+        "Kinds of rows on which the model errs more than on the rest. Each was found on some of "
         "the rows and confirmed on others, so it is unlikely to be chance: the smaller p, the less "
-        "so. Such rows may simply be harder to predict.",
+        "so.",
     )
     for name, heading in _of_each_model(found):
         own = found.slices[name]
         yield from heading
-        if own.slices:
-            header, *lines = own._table().lines
+        for kind in own._by_kind():
+            yield tag("p", MEANINGS.get(kind, "Such rows may simply be harder to predict."))
+            header, *lines = own._table(kind).lines
             yield table(header, lines, "slices")
-        else:
+        if not own.slices:
             yield tag("p", NOTHING_FOUND)
         notes = [f"By {own.metric}", *own._notes]
         yield tag("p", " ".join(f"{note}." for note in notes), class_="faint")

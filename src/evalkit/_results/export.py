@@ -17,8 +17,9 @@ _PolarsKey: TypeAlias = "Hashable | dict[str, _PolarsKey]"
 
 _NUMBERS = {"value", "difference", "low", "high", "stderr", "p_value", "p_adjusted"}
 _NUMBERS |= {"bracket_low", "bracket_high", "margin", "ratio", "ratio_low", "ratio_high", "rest"}
+_NUMBERS |= {"predicted", "observed"}
 _COUNTS = {"n_undefined", "n_rows", "fold"}
-_KEYS = {"group", "class", "model", "baseline", "reference"}
+_KEYS = {"group", "class", "label", "model", "baseline", "reference"}
 _TIMES = (datetime.date, datetime.time)
 
 
@@ -55,7 +56,7 @@ class Tabular:
         pandas = require("pandas", "pandas", "to_pandas()")
         dtypes = dict.fromkeys(_NUMBERS, "float64") | dict.fromkeys(_COUNTS, "Int64")
         # Or whole numbers would turn into floats beside None.
-        dtypes |= dict.fromkeys(("group", "class"), "object")
+        dtypes |= dict.fromkeys(("group", "class", "label"), "object")
         columns = self._columns().items()
         return pandas.DataFrame({n: pandas.Series(c, dtype=dtypes.get(n)) for n, c in columns})
 

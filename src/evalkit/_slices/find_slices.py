@@ -4,12 +4,13 @@ import numpy as np
 
 from .._core.arithmetic import ignoring_underflow
 from .._core.parts.bundles import Partition
-from .._direction import better_side, merit
+from .._core.sums import Sums
+from .._direction import better_side
+from .._engine.classification import Classification
 from .._engine.jobs import Job
 from .._engine.run import compute, demands_for, read
 from .._inference.cautions import count_units
 from .._inference.design import Design, as_design, check_sampling, with_dependence
-from .._inference.grouped import estimate_groups
 from .._inputs.coded_tables import Table
 from .._inputs.errors import ArgumentError, listing
 from .._inputs.labels import Coded
@@ -26,10 +27,12 @@ from .._results.formatting import count_of, units_of
 from .._typing import Array, Data, InputKind, Label, TaskName
 from .._warnings import held_back, warn
 from .bins import bin_column
-from .confirming import confirm
-from .losses import default_loss, row_losses
-from .search import MOST_COLUMNS, Search
-from .slices_result import Slice, Slices, as_features, mask_of
+from .halves import Halves
+from .losses import default_loss
+from .probabilities import Probabilities
+from .search import MOST_COLUMNS
+from .slices_result import Slices, as_features
+from .wrong import MOST_CLASSES
 
 MOST_DEPTH = 4
 # The search reads at most this many rows, and on a wide table as many as make this many cells.
@@ -63,6 +66,10 @@ def find_slices(
 
     It searches a random half of the rows, and reports only what the other half confirms. So on a
     table with no weak slice, it reports one at most about as often as ``1 - ci``.
+
+    Even perfect probabilities have a high loss where the outcome is in doubt. So under a loss of
+    probabilities, it lists first the slices where they are wrong: too high, too low, too sure or
+    too unsure. Then come those that are merely hard.
 
     Parameters
     ----------
@@ -109,10 +116,10 @@ def find_slices(
     Returns
     -------
     Slices
-        `slices` lists them, worst first, each with `rule`, `columns`, `n_rows`, `value`, `rest`,
-        `p_adjusted` and `mask(features)`. `metric` is the metric's key, `value` its value on all
-        the `n_rows`, and `skipped` the columns that were passed over. `to_dict`, `to_pandas` and
-        `to_polars` export it.
+        `slices` lists them, each with `rule`, `kind`, `columns`, `n_rows`, `value`, `rest`,
+        `p_adjusted` and `mask(features)`, and a wrong one with its `fault`. `metric` is the
+        metric's key, `value` its value on all the `n_rows`, and `skipped` the columns that were
+        passed over. `to_dict`, `to_pandas` and `to_polars` export it.
 
     See Also
     --------
@@ -177,8 +184,8 @@ def _search_and_confirm(
             f"{job.key} is undefined on these rows, so no slice is worse; choose another."
         )
     is_searched = _rows_to_search(job, design, len(table.columns))
-    halves = Coded([0, 1], (~is_searched).view(np.uint8))
-    bundle = Partition(seen.n_rows, seen.weights, halves).bundle(np.array([0]))
+    sides = Coded([0, 1], (~is_searched).view(np.uint8))
+    bundle = Partition(seen.n_rows, seen.weights, sides).bundle(np.array([0]))
     rows = bundle.index[0] if seen.kept is None else seen.kept[bundle.index[0]]
     binned = {
         name: bin_column(take_rows(own, rows), name, table.n_rows)
@@ -186,22 +193,9 @@ def _search_and_confirm(
     }
     columns = [column for column in binned.values() if column is not None]
     fewest = max(round(min_rows * len(rows) / seen.n_rows), 2)
-    search = Search(columns, row_losses(job, bundle), fewest)
-    rules = list(search.rules(depth))
-    masks = [
-        mask_of(rule, table)[slice(None) if seen.kept is None else seen.kept] for rule in rules
-    ]
-
-    slices = []
-    p_values = confirm(job, masks, ~is_searched, design).tolist()
-    for rule, mask, p_adjusted in zip(rules, masks, p_values):
-        if p_adjusted < 1 - design.level and (n_rows := seen.count(mask)) >= min_rows:
-            sides = Coded([0, 1], mask.view(np.uint8))
-            rest, value = estimate_groups([job], sides, None)[job].values.tolist()
-            text, names = " and ".join(map(str, rule)), [own.column for own in rule]
-            if merit(metric, value) < merit(metric, rest):
-                slices.append(Slice(text, names, n_rows, value, rest, p_adjusted, rule))
-    slices.sort(key=lambda own: merit(metric, own.value))
+    halves = Halves(job, table, design, is_searched, bundle, columns, fewest, depth, min_rows)
+    given = Probabilities(job) if _scores_probabilities(job) else None
+    slices = halves.weak() if given is None else halves.wrong_then_hard(given)
     n_unseen = np.count_nonzero(~is_searched)
     n_units = count_units(job.task, design, None, ~is_searched).item()
     if not columns:
@@ -219,12 +213,21 @@ def _search_and_confirm(
     notes = [f"Searched {searched}, and tested on {n_unseen:,} others"]
     if design.clusters is not None:
         notes[0] += f", in {n_units:,} {design.unit(units)}"
-    if search.is_screened:
+    if len(columns) > MOST_COLUMNS:
         notes.append(f"Rules are of the {MOST_COLUMNS} columns that tell most by themselves")
     if skipped := [name for name, column in binned.items() if column is None]:
         notes.append(f"Passed over, as they look like ids: {listing(skipped)}")
+    if given is not None and len(given.classes) > MOST_CLASSES:
+        notes.append(f"Only the {MOST_CLASSES} likeliest classes were searched one by one")
+    bias = "" if given is None else given.overall_bias(design)
     better = better_side(metric.greater_is_better, metric.target)
-    return Slices(slices, job.key, job.value, seen.n_rows, skipped, better, units, notes)
+    return Slices(slices, job.key, job.value, seen.n_rows, skipped, better, units, notes, bias)
+
+
+def _scores_probabilities(job: Job) -> bool:
+    """Whether the metric is a loss of probabilities, and so is high wherever the risk is even."""
+    is_loss = job.metric.needs == "proba" and isinstance(job.summary, Sums)
+    return is_loss and job.metric.target is None and isinstance(job.task, Classification)
 
 
 def _rows_to_search(job: Job, design: Design, n_columns: int) -> Array:

@@ -12,10 +12,13 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _LINE_OF_A_RULE = 30  # characters
+_KINDS = {"wrong": "wrong", "hard": "merely hard", "weak": "the slice"}
 
 
 def slices(result: Slices, *, ax: "Axes | None" = None) -> "Axes":
-    """Draw each weak slice's value beside that of all the other rows, worst first.
+    """Draw each weak slice's value beside that of all the other rows.
+
+    The slices with wrong probabilities come first, in a colour of their own and with their fault.
 
     Parameters
     ----------
@@ -45,7 +48,8 @@ def slices(result: Slices, *, ax: "Axes | None" = None) -> "Axes":
     if not isinstance(result, Slices):
         raise ArgumentError(f"result is of type {type(result).__name__}; pass that of find_slices.")
     names = [
-        "\n".join([*_lines_of(own), f"({own.n_rows:,} {result._units})"]) for own in result.slices
+        "\n".join([*_lines_of(own), f"({own.n_rows:,} {result._units})", *_fault_of(own)])
+        for own in result.slices
     ]
     tallest = max((name.count("\n") + 1 for name in names), default=3)
     ax = axes_for(ax, (6.4, 1.3 + (0.17 * tallest + 0.12) * max(len(names), 1)))
@@ -54,10 +58,16 @@ def slices(result: Slices, *, ax: "Axes | None" = None) -> "Axes":
         values = [own.value for own in result.slices]
         rests = [own.rest for own in result.slices]
         ax.hlines(places, rests, values, color=GREY, linewidth=1)
-        for x, label in ((values, "the slice"), (rests, "the other rows")):
+        series = {
+            _KINDS[kind]: [
+                (own.value, at) for at, own in zip(places, result.slices) if own.kind == kind
+            ]
+            for kind in result._by_kind()
+        }
+        for label, points in (series | {"the other rows": list(zip(rests, places))}).items():
             style = next_style(ax, marker=True)
             style["linestyle"] = ""
-            ax.plot(x, places, label=label, **style)
+            ax.plot(*zip(*points), label=label, **style)
     else:
         ax.text(0.75, 0.5, "No weak slice found", ha="center", va="center", transform=ax.transAxes)
     label = f"all rows ({format_number(result.value)})"
@@ -65,6 +75,14 @@ def slices(result: Slices, *, ax: "Axes | None" = None) -> "Axes":
     ax.set_yticks(places, names, fontsize="small", **AS_TYPED)
     ax.set_ylim(max(len(names), 1) - 0.5, -0.5)
     return finish(ax, f"{result.metric} ({result._better} is better)", "Slice", "above")
+
+
+def _fault_of(found: Slice) -> list[str]:
+    """Too high a probability can have a low loss, so the marks alone would not show the fault."""
+    if found.predicted is None:
+        return [] if found.fault is None else [found.fault]
+    predicted, observed = found._shares()
+    return [found._finding(), f"{predicted}, with {observed} observed"]
 
 
 def _lines_of(found: Slice) -> list[str]:
