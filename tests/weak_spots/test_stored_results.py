@@ -22,9 +22,11 @@ def results():
 
 def test_pickles_open_whole():
     stored, fresh = pickle.loads(STORED.read_bytes()), results()
-    for name, found in fresh.items():
-        assert str(stored[name]) == str(found)
-    assert str(stored["report"].gaps(1)) == str(fresh["report"].gaps(1))
+    # As release 0.1 printed them: a stored interval keeps its limits, whatever the method is now.
+    printed = "\n\n".join(map(str, [*stored.values(), stored["report"].gaps(1)]))
+    assert f"{printed}\n" == STORED.with_suffix(".txt").read_text("utf-8")
+    assert stored["report"]["macro_f1"] == fresh["report"]["macro_f1"]
+    assert str(stored["slices"]) == str(fresh["slices"])
     np.testing.assert_array_equal(
         stored["report"].confusion_matrix, ek.confusion_matrix(TRUE, PREDICTED)
     )
