@@ -265,13 +265,13 @@ def print_gaps(pool, n_trials):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--trials", type=int, default=400, help="for slices; gaps get five times")
+    parser.add_argument("--trials", type=int, default=200, help="for slices; gaps get ten times")
     n_trials = parser.parse_args().trials
     os.environ["EVALKIT_NUM_THREADS"] = "1"
     with ProcessPoolExecutor() as pool:
         print_slices(pool, n_trials)
         print_wrong(pool, n_trials)
-        print_gaps(pool, 5 * n_trials)
+        print_gaps(pool, 10 * n_trials)
 
 
 if __name__ == "__main__":

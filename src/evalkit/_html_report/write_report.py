@@ -51,8 +51,9 @@ def write_report(
     """Write one HTML file that tells how good a model is, and where it fails.
 
     It opens with the verdict and the metrics with their intervals, and then has the task's plots,
-    the classes, the groups and the weak slices. It has no script, fetches nothing, and stays under
-    600 kB. Needs the extra `plot`.
+    the classes, the groups and the weak slices. The verdict also says if probabilities give far
+    too many or too few events, or do worse than a constant. It has no script, fetches nothing, and
+    stays under 600 kB. Needs the extra `plot`.
 
     Parameters
     ----------

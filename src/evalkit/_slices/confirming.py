@@ -2,16 +2,13 @@
 
 import numpy as np
 
-from .._core.counts import ClassCounts
 from .._core.intervals import holm, student
-from .._core.label_rows import LabelRows, MultilabelRows
 from .._core.parts.bundles import Partition
 from .._direction import merit
 from .._engine.jobs import Job
 from .._inference.bootstrap import replicate
 from .._inference.cautions import count_units
 from .._inference.design import Design
-from .._inference.dirichlet import is_tabled
 from .._inference.methods import Observed, find_intervals
 from .._inference.paired import wald
 from .._inference.pooled import as_estimates
@@ -19,8 +16,6 @@ from .._inputs.labels import Coded, distinct
 from .._results.contrast import Side, p_values
 from .._typing import Array
 from .._warnings import held_back
-from .losses import label_errors
-from .residuals import Residuals
 
 # A slice is only another wording of those before it where they hold more than this share of its
 # rows, or where it and one of them have this share of their rows in common.
@@ -45,27 +40,8 @@ def confirm(
             found[number] = _p_of_worse(job, mask, is_unseen & ~is_taken, design)
         if earlier and found[number] < 1 - design.level:
             found[number] = max(found[number], _p_of_worse(job, mask, is_unseen, design))
-        if found[number] < 1 - design.level and _depends_on_size(job):
-            found[number] = max(found[number], _p_of_more_errors(job, mask, is_unseen, design))
         is_taken |= mask
     return holm(found)
-
-
-def _depends_on_size(job: Job) -> bool:
-    """Whether it may be a mean over many classes or labels, which is lower on any few rows."""
-    rows = job.rows
-    are_many = isinstance(rows, MultilabelRows) or (
-        isinstance(rows, LabelRows) and not is_tabled(rows)
-    )
-    return are_many and isinstance(job.summary, ClassCounts)
-
-
-def _p_of_more_errors(job: Job, mask: Array, is_counted: Array, design: Design) -> float:
-    errors, weights = label_errors(job), job.task.observations.weights.values
-    errors -= np.average(errors, weights=weights)
-    variances = np.full(len(errors), np.average(errors**2, weights=weights))
-    residuals = Residuals.weighted(errors, variances, weights)
-    return residuals.p_value(1, design, mask & is_counted, ~mask & is_counted)
 
 
 def is_new(mask: Array, earlier: list[Array], is_taken: Array) -> bool:

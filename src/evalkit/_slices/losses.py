@@ -90,18 +90,17 @@ def _rough_slopes(job: Job, bundle: Bundle) -> Array | None:
     if isinstance(job.rows, (LabelRows, MultilabelRows)):
         if job.metric.target is not None:
             return None
-        errors = bundle.gather(label_errors(job))
+        errors = bundle.gather(_errors(job.rows, is_ordinal=job.metric._is_ordinal))
         return -errors if job.metric.greater_is_better else errors
     return _slopes_of_outputs(job, bundle) if isinstance(job.summary, Sums) else None
 
 
-def label_errors(job: Job) -> Array:
+def _errors(rows: LabelRows | MultilabelRows, *, is_ordinal: bool) -> Array:
     """How many of each row's labels are wrong, or for a rating by how many places."""
-    if isinstance(rows := job.rows, MultilabelRows):
+    if isinstance(rows, MultilabelRows):
         outcomes = rows.record_outcomes(None)
         return np.add(outcomes.fp, outcomes.fn, dtype=np.float64)
-    assert isinstance(rows, LabelRows)
-    if job.metric._is_ordinal and all(map(is_real, rows.classes)):
+    if is_ordinal and all(map(is_real, rows.classes)):
         return abs(rows.true.astype(np.float64) - rows.predicted)
     return 1.0 - rows.are_right()
 
