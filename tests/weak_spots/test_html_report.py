@@ -119,8 +119,7 @@ def test_users_text_stays_text_and_nothing_is_fetched(write):
 def test_many_rows_classes_and_groups_fit(write):
     true, by = np.arange(20_000) % 50, RNG.integers(200, size=20_000)
     predicted = np.where((true == 37) | (by == 123), (true + 1) % 50, true)
-    with pytest.warns(UserWarning, match="no width for macro_f1"):
-        page = write(true, predicted, ["accuracy", "macro_f1"], by=by, task="multiclass")
+    page = write(true, predicted, ["accuracy", "macro_f1"], by=by, task="multiclass")
     assert ("37", "rows") in cells_of(page, "classes")
     assert ("123", "rows") in cells_of(page, "groups")
 

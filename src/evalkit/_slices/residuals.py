@@ -68,10 +68,8 @@ class Residuals(NamedTuple):
         terms, claimed = factors * self.values, (factors**2 * self.variances).sum()
         seen, degrees = (terms**2).sum(), np.inf
         if self.is_exact and design.clusters is None:
-            seen, claimed = (
-                blended(terms, factors**2 * self.variances).sum(),
-                _LEAST_SHARE * claimed,
-            )
+            seen = blended(terms, factors**2 * self.variances).sum()
+            claimed *= _LEAST_SHARE
         elif design.clusters is not None:
             codes = design.clusters.codes
             shares = np.bincount(codes[inside], blended(self.values, self.variances)[inside])

@@ -15,7 +15,7 @@ from .probabilities import Claim, Probabilities
 from .residuals import blended
 from .search import MOST_RULES, Search, best_gains
 
-# The commonest classes are screened, and the most promising of those searched.
+# The likeliest classes are screened, and the most promising of those searched.
 MOST_CLASSES, _MOST_SEARCHED = 250, 3
 # Where the risk is high throughout a slice, "too sure" only restates "too high", which is plainer.
 _WORTH_OF_SURENESS = 0.7
