@@ -277,3 +277,10 @@ def test_an_undefined_output_is_left_out_of_the_mean_and_counted(name):
     assert grouped.groups[0][name] == pytest.approx(
         ek.metric(name)(true[:20, ::2], predicted[:20, ::2])
     )
+
+
+@pytest.mark.parametrize("name", ["pearson", "spearman"])
+def test_a_model_does_not_gain_by_a_constant_for_a_hard_output(name):
+    true = np.random.default_rng(0).normal(size=(30, 2))
+    with pytest.warns(ek.UndefinedMetricWarning, match="constant"):
+        assert np.isnan(ek.evaluate(true, true * [1, 0], name)[name])

@@ -30,9 +30,11 @@ def _correlation(found: CoMoments) -> Numbers:
 
 
 def _plan(title: str, reduce: Callable[[AnyValueRows], CoMoments], outputs: Outputs) -> _Plan:
-    title, why = f"{title} correlation", "a constant y_true or y_pred"
-    lack = Lack(title, why, f" is undefined for {why}; it is NaN.")
-    return plan_of_defined(reduce, _correlation, SIGNED_UNIT, outputs, lack)
+    warning = " is undefined for a constant y_true or y_pred; it is NaN."
+    lack = Lack(f"{title} correlation", "a constant y_true", warning)
+    return plan_of_defined(
+        reduce, _correlation, SIGNED_UNIT, outputs, lack, has_truth=lambda own: own.x_squares > 0
+    )
 
 
 def _slopes(x: Array, y: Array, found: CoMoments) -> tuple[Array, Array, Array]:

@@ -94,19 +94,26 @@ def plan_of_defined(
     lack: Lack,
     *,
     is_mean_loss: bool = False,
+    has_truth: Callable[[Summary], Numbers] = lambda _: False,
 ) -> TypedPlan[AnyValueRows, Summary]:
-    """A metric that is NaN for some outputs, which the mean over them leaves out and counts."""
+    """A metric that is NaN for some outputs, which the mean over them leaves out and counts.
+
+    An output that `has_truth` marks stays in, or a model would gain by giving up on it.
+    """
+
+    def lacking(summary: Summary) -> Array:
+        with np.errstate(all="ignore"):
+            return np.atleast_1d(np.isnan(of_outputs(summary)) & np.logical_not(has_truth(summary)))
 
     def finish(summary: Summary) -> Numbers:
         values = of_outputs(summary)
-        if is_finite(values) or (is_defined := np.equal(values, values)).all():
+        if is_finite(values) or np.equal(values, values).all():
             return outputs.combine(values)
-        combined = outputs.combine(values, is_counted=is_defined)
+        combined = outputs.combine(values, is_counted=~lacking(summary))
         return fill_undefined(combined, math.nan, lambda: lack.title + lack.warning)
 
     def remark(summary: Summary) -> str:
-        with np.errstate(all="ignore"):
-            is_lacking = np.ravel(np.isnan(of_outputs(summary)))
+        is_lacking = lacking(summary).ravel()
         if len(is_lacking) == 1 or outputs.way == "raw_values":
             return ""
         return left_out(
@@ -114,8 +121,7 @@ def plan_of_defined(
         )
 
     def is_partial(summary: Summary) -> Numbers:
-        with np.errstate(all="ignore"):
-            return np.asarray(np.isnan(np.atleast_1d(of_outputs(summary))).any(0))
+        return np.asarray(lacking(summary).any(0))
 
     return TypedPlan(
         reduce, finish, bounds, remark=remark, is_partial=is_partial, is_mean_loss=is_mean_loss
