@@ -215,3 +215,12 @@ def test_the_metrics_may_come_in_an_array(container):
 def test_no_default_set_is_offered_where_there_is_none(metric):
     with pytest.raises(ValueError, match=r"name at least one\.$"):
         ek.compare(*models(), metric)
+
+
+def test_equal_models_seldom_differ_in_their_greatest_error():
+    rng, n_alarms = np.random.default_rng(0), 0
+    for _ in range(40):
+        models = dict(zip("ab", rng.normal(size=(2, 1200))))
+        found = ek.compare(np.zeros(1200), models, "max_error", n_resamples=100)
+        n_alarms += "is better than" in str(found)
+    assert n_alarms <= 4

@@ -259,3 +259,14 @@ def test_isotonic_corners_that_are_denormals_apart():
     fitted = ek.calibrate(true, scores, "isotonic", folds=2)
     low, between, high = fitted.predict(5e-324 * np.array([2, 3, 4]))
     assert low < between == pytest.approx((low + high) / 2)
+
+
+@pytest.mark.parametrize("method", ["logistic", "sigmoid"])
+def test_normalised_weights_undo_down_sampling_as_the_raw_ones_do(method):
+    true, proba = calibrated(400)
+    weights = np.where(true == 1, 1, 500.0)
+    raw, normalised = (
+        ek.calibrate(true, proba, method, sample_weight=own).predict(proba)
+        for own in (weights, weights / weights.mean())
+    )
+    np.testing.assert_allclose(normalised, raw, rtol=1e-5)

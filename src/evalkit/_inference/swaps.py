@@ -37,7 +37,10 @@ def swapped_differences(
 ) -> tuple[float, Array] | None:
     """The difference as it is and under each swap, or None where swaps are not needed or known."""
     index = bundle.index[0]
-    if not isinstance(baseline, BuiltInJob) or len(index) >= MANY_ROWS:
+    if not isinstance(baseline, BuiltInJob):
+        return None
+    rests_on_one_row = baseline.plan.is_largest  # however many there are
+    if len(index) >= MANY_ROWS and not rests_on_one_row:
         return None
     if has_series(baseline.metric):  # its keys are those of one model's rows
         return None
@@ -45,7 +48,8 @@ def swapped_differences(
     if design.clusters is not None and np.count_nonzero(sampler.unit_weights) < _FEWEST_CLUSTERS:
         return None
     n_counted = sampler.n_counted(baseline.is_counted).item()
-    if n_counted > _FEW_UNITS and _rarest_class(baseline, index) > _FEW_OF_A_CLASS:
+    is_large = n_counted > _FEW_UNITS and _rarest_class(baseline, index) > _FEW_OF_A_CLASS
+    if is_large and not rests_on_one_row:
         return None
     weights = bundle.whole.weights.take(np.tile(index, 2))._replace(has_zero=False)
     if (rows := _stacked(baseline, other, index, weights)) is None:

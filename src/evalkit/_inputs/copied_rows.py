@@ -19,8 +19,8 @@ from .tables import named_columns
 
 # Of wider tables, so many evenly spaced columns tell the rows apart, unless few cells are filled.
 _MOST_COLUMNS, _SPARSE_SHARE = 256, 0.1
-# Copies matter once so many different rows have them, and they are this share of some class.
-_FEWEST_COPIED, _LEAST_SHARE = 3, 0.05
+# Copies matter once so many different rows have so many, and they are this share of some class.
+_FEWEST_COPIED, _FEWEST_COPIES, _LEAST_SHARE = 3, 8, 0.05
 # A row may be a copy if chance gives it fewer twins than this.
 _UNLIKELY = 0.5
 # Copies are this many times as common as chance has it, and differ in truth this much less often.
@@ -153,6 +153,7 @@ def _keys_of_copies(
 
     is_swayed = (
         (by_class(n_copies > 0) >= _FEWEST_COPIED)
+        & (by_class(n_copies) >= _FEWEST_COPIES)
         & (by_class(n_copies + (n_copies > 0)) >= _LEAST_SHARE * by_class(n_equal))
         & (by_class(n_copies) >= _FACTOR * by_class((by_chance * is_unlikely)[kind]) / 2)
     )

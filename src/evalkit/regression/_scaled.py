@@ -95,7 +95,8 @@ def _plan_of_outputs(scaling: _Scaling, columns: list[str] | None) -> TypedPlan[
         if isinstance(rows, ValueRows) and rows.n_outputs != len(scales):
             raise ValueError(
                 f"y_true has {rows.n_outputs} columns but y_train has {len(scales)}; give both one "
-                "column for each output, or for a long table, pass each row's key as series."
+                "column for each output, with any times in the index, or for a long table of "
+                "several series, pass each row's key as series."
             )
         return rows.sums(scaling.loss)
 

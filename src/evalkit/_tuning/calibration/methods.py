@@ -28,8 +28,6 @@ _LOG_EXPONENTS = math.log(1e-3), math.log(1e3)
 # What a stored parameter may be: any number up to this size, and an exponent or a temperature.
 _LARGEST = 1e300
 _POSITIVE = 1e-4, 1e4
-# Weights with a lower mean than this are taken for shares, and not for numbers of rows.
-_LIGHTEST_COUNT = 0.1
 
 
 class Method(NamedTuple):
@@ -168,10 +166,14 @@ def _clip(probabilities: Array, parameters: Parameters) -> Array:
 
 
 def _as_counts(truth: Truth) -> Array:
-    """The weights as numbers of rows. Very light ones are shares, not counts, and are scaled up."""
+    """The weights as numbers of rows, scaled up until no class counts fewer rows than it has.
+
+    Otherwise Platt's targets would swamp a rare class whose weights were normalised.
+    """
     weight = truth.weight
-    mean = total(weight) / np.count_nonzero(weight)
-    return weight if truth.weights.unit == 1 and mean >= _LIGHTEST_COUNT else weight / mean
+    n_rows, counts = np.bincount(truth.codes, weight > 0), np.bincount(truth.codes, weight)
+    lightest = float((counts[n_rows > 0] / n_rows[n_rows > 0]).min())
+    return weight if truth.weights.unit == 1 and lightest >= 1 else weight / lightest
 
 
 def _fit_sigmoid(values: Array, truth: Truth) -> Parameters:
