@@ -304,7 +304,9 @@ def test_a_few_rows_are_not_weak_for_lacking_most_classes():
     true, is_small = np.arange(N) % 600, CHANCE < 0.15
     rng = np.random.default_rng(4)
     predicted = np.where(rng.random(N) < 0.7, true, rng.integers(600, size=N))
-    job, *_ = compute(read(true, predicted, None, as_options(task="multiclass"), demands_for("macro_f1")))
+    job, *_ = compute(
+        read(true, predicted, None, as_options(task="multiclass"), demands_for("macro_f1"))
+    )
     assert ek.macro_f1(true[is_small], predicted[is_small]) < job.value - 0.08
     assert confirm(job, [is_small], np.ones(N, bool), as_design(0.95, "auto", 200, 0), []) > 0.05
 
