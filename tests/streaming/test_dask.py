@@ -286,7 +286,10 @@ def test_a_step_that_is_not_known_is_refused():
         lambda t: dd.concat([t.partitions[:1], t.partitions[1:]]).categorize().loc[0:].p,
         lambda t: t.set_index("row", sorted=True).query("w >= 0").dropna().reset_index().p,
         lambda t: t.assign(q=frame(4).p).q,
-        lambda t: dd.from_delayed(t.to_delayed(), meta=t._meta).p.to_dask_array(),
+        pytest.param(  # which Dask 2025.1 cannot compute
+            lambda t: dd.from_delayed(t.to_delayed(), meta=t._meta).p.to_dask_array(),
+            marks=pytest.mark.newest_oracle,
+        ),
     ],
 )
 def test_steps_that_keep_the_order_pair_with_an_array(scores, tmp_path):

@@ -273,6 +273,7 @@ def test_it_replaces_a_callback():
     ids=["f1", "macro_f1", "qwk"],
 )
 @pytest.mark.filterwarnings("ignore:.*the rounds ran out")
+@pytest.mark.newest_oracle  # older XGBoost starts from equal classes, and so not slowly
 def test_the_loss_carries_a_slow_start_past_a_metric_that_stands_still(booster, kind, y, name):
     def run(n_rounds, **options):
         model = booster(kind, learning_rate=0.02, n_estimators=n_rounds)

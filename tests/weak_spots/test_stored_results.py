@@ -33,4 +33,7 @@ def test_pickles_open_whole():
     (found,) = stored["slices"].slices
     np.testing.assert_array_equal(found.mask(TABLE), (ROWS % 10 > 3) & (TRUE == 2))
     assert (found.kind, found.fault) == ("weak", None)
-    assert stored["slices"].to_dict() == fresh["slices"].to_dict()
+    kept, found_now = stored["slices"].to_dict(), fresh["slices"].to_dict()
+    # Releases of scipy round so far a tail differently.
+    np.testing.assert_allclose(kept.pop("p_adjusted"), found_now.pop("p_adjusted"), rtol=1e-9)
+    assert kept == found_now

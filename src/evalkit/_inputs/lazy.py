@@ -41,7 +41,7 @@ def computed(*arguments: Data) -> tuple[Data, ...]:
     if require_one_order([(_described(column), column) for column in columns]):
         frames = [column for column in columns if is_frame(column)]
         if len(frames) > 1:
-            queries = dask.base.collections_to_expr(frames).optimize(fuse=False).operands
+            queries = [frame.expr.optimize(fuse=False) for frame in frames]
             lazy = lazy if share_steps(queries) else list(map(_unoptimised, lazy))
     results = iter(dask.compute(*lazy))
     return tuple(next(results) if is_one else given for given, is_one in zip(arguments, are_lazy))

@@ -134,4 +134,4 @@ def _in_graph(graph: Any) -> Iterator[tuple[str, str]]:
 
 
 def _is_task(entry: Any) -> bool:
-    return type(entry) is tuple or hasattr(type(entry), "func")
+    return callable(entry[0]) if type(entry) is tuple else hasattr(type(entry), "func")
