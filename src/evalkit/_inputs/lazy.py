@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 
 from .._typing import Data
 from .containers import is_from
-from .lazy_order import is_frame, require_one_order, share_steps
+from .lazy_order import is_frame, require_one_order
 
 _MOST_COLUMNS = 100  # a longer list holds rows
 
@@ -38,11 +38,10 @@ def computed(*arguments: Data) -> tuple[Data, ...]:
         return arguments
     dask, columns = sys.modules["dask"], list(_columns(arguments))
     lazy = [argument for argument, is_one in zip(arguments, are_lazy) if is_one]
-    if require_one_order([(_described(column), column) for column in columns]):
-        frames = [column for column in columns if is_frame(column)]
-        if len(frames) > 1:
-            queries = [frame.expr.optimize(fuse=False) for frame in frames]
-            lazy = lazy if share_steps(queries) else list(map(_unoptimised, lazy))
+    is_reordered = require_one_order([(_described(column), column) for column in columns])
+    # To read fewer columns, Dask may give each frame a shuffle, and so an order, of its own.
+    if is_reordered and sum(map(is_frame, columns)) > 1:
+        lazy = list(map(_unoptimised, lazy))
     results = iter(dask.compute(*lazy))
     return tuple(next(results) if is_one else given for given, is_one in zip(arguments, are_lazy))
 
