@@ -51,10 +51,11 @@ def report_of(state: State) -> Report:
     if state.facts is None:
         cause = "Every row so far is ignored" if state.n_ignored else "No rows have been added"
         raise ValueError(f"{cause}; call update with a batch first.")
-    problem = final_reading(state)
+    table = None if settings.metrics else join(state.piles.rows.items())
+    problem = final_reading(state, table)
     warn_of_doubts(problem)
-    if not settings.metrics:
-        return _report_of_rows(join(state.piles.rows.items()), problem, state)
+    if table is not None:
+        return _report_of_rows(table, problem, state)
     state = state.under(keeping_for(problem, settings, state.side))
     if state.keeping.keeps_all:
         return _report_of_rows(join(state.piles.rows.items()), problem, state)

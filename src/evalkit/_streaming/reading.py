@@ -8,17 +8,17 @@ from .._problem.interpret import interpret
 from .._problem.observations import Observations
 from .._problem.problem import Problem
 from .copies import batch_of
-from .kept_rows import join
+from .kept_rows import Table
 from .state import State
 
 
-def final_reading(state: State) -> Problem:
-    """What one call on all the rows would take them to mean."""
+def final_reading(state: State, table: Table | None) -> Problem:
+    """What one call on all the rows would take them to mean. The default set needs their table."""
     settings, facts = state.settings, state.facts
     assert facts is not None
     rows = None
-    if not settings.metrics:
-        rows = batch_of(join(state.piles.rows.items())).observations
+    if table is not None:
+        rows = batch_of(table).observations
         facts = _facts_of_rows(rows, facts, state)
     if state.n_ignored and settings.options.ignore_label is None:  # perhaps a whole batch
         facts = facts._replace(truth=facts.truth._replace(has_ignored=True))
