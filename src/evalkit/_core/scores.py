@@ -97,9 +97,13 @@ class Scores:
             return Scores(self.values[:, column], self.name)
         if self.are_probabilities():
             self.check_row_sums()
+        return Scores(self.lead(column), self.name, "score")
+
+    def lead(self, column: int) -> Array:
+        """How far one of two columns lies above the other. Equal infinities tie."""
         own, other = (self.values[:, at].astype(np.float64) for at in (column, 1 - column))
         with np.errstate(invalid="ignore", over="ignore"):
-            return Scores(np.where(own == other, 0.0, own - other), self.name, "score")
+            return np.where(own == other, 0.0, own - other)
 
     def sums_finding(self) -> str:
         """The start of a message, with the first row that does not sum to 1."""

@@ -86,13 +86,11 @@ class Classification(Task):
         return "score" if problem.prediction == "score" and problem.width == 2 else None
 
     def _view_for(self, metric: Metric) -> View:
-        record = metric._record
         if metric.needs == "proba":
             return "probabilities"
         # Among many classes, two rows rank by their probabilities and not by one column's logits.
-        compares_rows = not (record.needs_margins or record.ranks_within_rows)
         is_one_of_many = self.problem.has_one_label and self.problem.width > 2
-        return "probabilities" if compares_rows and is_one_of_many else "margins"
+        return "probabilities" if metric._record.compares_rows and is_one_of_many else "margins"
 
     def _arranged(self, scores: Scores, classes: ScoreClasses) -> AnyScoreRows:
         raise NotImplementedError

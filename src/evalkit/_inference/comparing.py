@@ -14,7 +14,8 @@ from .._core.parts.bundles import Partition
 from .._engine.jobs import Job
 from .._inputs.errors import ArgumentError
 from .._inputs.labels import Coded
-from .._messages import Advice, AmbiguousInputError, message_of, say
+from .._inputs.wrapping import prefixed
+from .._messages import Advice, AmbiguousInputError, say
 from .._progress import progress_bar
 from .._registry import Metric
 from .._results.comparison import Comparison
@@ -205,5 +206,4 @@ def naming_model(model: Hashable) -> Iterator[None]:
     except ValueError as error:
         if type(error) not in (ValueError, ArgumentError, AmbiguousInputError):
             raise
-        message = say("With {} as y_pred: {}", model_named(model), message_of(error))
-        raise type(error)(message) from error
+        raise prefixed(say("With {} as y_pred: ", model_named(model)), error) from error

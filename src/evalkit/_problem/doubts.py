@@ -129,9 +129,7 @@ def _order_of_categories(problem: Problem, facts: Facts, prediction: Shown) -> I
 
 def compares_rows(metric: Metric) -> bool:
     """Whether a built-in metric ranks the rows by each column of scores."""
-    record = metric._record
-    is_within_row = record.needs_margins or record.ranks_within_rows
-    return metric._plan is not None and metric.needs == "score" and not is_within_row
+    return metric._plan is not None and metric.needs == "score" and metric._record.compares_rows
 
 
 def _rows_of_unknown_scale(problem: Problem, facts: Facts, prediction: Shown) -> Iterator[str]:

@@ -80,6 +80,11 @@ class Record(NamedTuple):
         return self.reads_masks or self.needs == "boxes"
 
     @property
+    def compares_rows(self) -> bool:
+        """Whether it would rank the rows by a column of scores, and not read each row by itself."""
+        return not (self.needs_margins or self.ranks_within_rows)
+
+    @property
     def is_ranking(self) -> bool:
         """Whether it scores ranked lists or graded relevance."""
         return self.needs == "ranking" or self.graded

@@ -123,9 +123,7 @@ class Columns(NamedTuple):
         if not (self.is_binary and values.ndim == 2):
             return values
         if self.is_lead:
-            own, other = values.astype(np.float64).T[[self.positive, 1 - self.positive]]
-            lead: Array = np.subtract(own, other, out=np.zeros(len(own)), where=own != other)
-            return lead
+            return scores.lead(self.positive)
         if scores.row_sums == "free" and not self.has_first_rules:
             raise AmbiguousInputError(
                 scores.sums_finding() + ", so one column does not stand for both as it did in the "
