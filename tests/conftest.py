@@ -31,7 +31,7 @@ def both_paths(request):
     """Run a test twice: as small input runs, and through the blocks, key sort and threads."""
     with pytest.MonkeyPatch.context() as patch:
         if request.param == "blocked":
-            patch.setattr("evalkit._blocks.SIZE", 8)
+            patch.setattr("evalkit._base.blocks.SIZE", 8)
             patch.setenv("EVALKIT_NUM_THREADS", "3")
         yield
 

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 import evalkit as ek
-from evalkit._direction import has_best
 from evalkit._registry import RECORDS, register
+from evalkit._registry.direction import has_best
 
 _MULTILABEL_ONLY = {
     "mean_f1",

@@ -61,7 +61,7 @@ def lines_of_command(parser):
 
 def lines():
     found = [*lines_of_command(make_parser()), *(f"metric {name}" for name in ek.list_metrics())]
-    found += (f"alias {name}" for name in ek._metric_names.ALIASES)
+    found += (f"alias {name}" for name in ek._registry.aliases.ALIASES)
     for module in public_modules():
         if module.__name__.rpartition(".")[2] in FAMILIES:
             found += (f"{module.__name__}.{name}" for name in module.__all__)

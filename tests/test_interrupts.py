@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from evalkit import _blocks
+from evalkit._base import blocks
 
 
 def test_the_other_threads_stop_after_the_item_in_hand(monkeypatch):
@@ -21,5 +21,5 @@ def test_the_other_threads_stop_after_the_item_in_hand(monkeypatch):
         done.append(item)
 
     with pytest.raises(KeyboardInterrupt):
-        _blocks.map_items(work, range(2000), 10**9)
+        blocks.map_items(work, range(2000), 10**9)
     assert 0 < len(done) < 500  # of the other thread's 1,000

@@ -5,7 +5,7 @@ import pickle
 import pytest
 
 import evalkit as ek
-from evalkit._messages import Option, Place, joined, message_of, say, spelled, terms_of
+from evalkit._base.messages import Option, Place, joined, message_of, say, spelled, terms_of
 
 
 def test_a_message_reads_as_python_and_keeps_its_options():

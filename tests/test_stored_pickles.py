@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 import evalkit as ek
-from evalkit._storage.addresses import ADDRESSES
+from evalkit._base.addresses import ADDRESSES
 
 STORED = Path(__file__).parent / "stored" / "training"
 

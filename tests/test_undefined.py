@@ -8,8 +8,8 @@ import pytest
 from sklearn import metrics as sk
 
 import evalkit as ek
-from evalkit._direction import standing
-from evalkit._messages import Option
+from evalkit._base.messages import Option
+from evalkit._registry.direction import standing
 from evalkit._results.display import to_text
 
 from oracles import quietly

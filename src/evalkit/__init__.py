@@ -5,12 +5,12 @@ Call a metric, such as ``evalkit.f1_score``, or get many at once from ``evalkit.
 
 from typing import TYPE_CHECKING
 
-from . import _public, confusion, detection, multiclass, probabilistic, ranking, regression
-from ._messages import AmbiguousInputError
-from ._overlap import dice_score, iou_score
+from . import confusion, detection, multiclass, probabilistic, ranking, regression
+from ._base import public as _public
+from ._base.addresses import forward_former_addresses
+from ._base.messages import AmbiguousInputError
+from ._base.warnings import AmbiguousInputWarning, UndefinedMetricWarning
 from ._registry import Metric, list_metrics, metric
-from ._storage.addresses import forward_former_addresses
-from ._warnings import AmbiguousInputWarning, UndefinedMetricWarning
 from .confusion import (
     accuracy_score,
     balanced_accuracy_score,
@@ -31,6 +31,7 @@ from .confusion import (
     specificity_score,
     zero_one_loss,
 )
+from .detection._overlap import dice_score, iou_score
 from .multiclass import (
     classification_report,
     cohen_kappa_score,
@@ -114,72 +115,72 @@ from .regression import (
 
 if TYPE_CHECKING:
     from . import integrations, objectives, plot
-    from ._compare import compare
-    from ._cross_validation.cross_validate import cross_validate
-    from ._cross_validation.validation_result import CrossValidation
-    from ._evaluate import evaluate
-    from ._from_dict import from_dict
-    from ._html_report.write_report import write_report
-    from ._leakage.check_leakage import check_leakage
-    from ._leakage.findings import Finding, Leakage
+    from ._registry.row_metric import row_metric
     from ._results.comparison import Comparison
     from ._results.difference import Difference
     from ._results.estimate import Estimate
     from ._results.gaps import Gap, Gaps
     from ._results.report import Report
-    from ._row_metric import row_metric
-    from ._slices.find_slices import find_slices
-    from ._slices.slices_result import Slice, Slices
-    from ._streaming.accumulator import Accumulator
-    from ._tuning.blending.blend import blend
-    from ._tuning.blending.blend_result import Blend
-    from ._tuning.calibration.calibrate import calibrate
-    from ._tuning.calibration.calibrator import Calibrator
-    from ._tuning.cuts.cuts_result import TunedCuts
-    from ._tuning.cuts.tune_cuts import tune_cuts
-    from ._tuning.stacking.stack import stack
-    from ._tuning.stacking.stack_result import Stack
-    from ._tuning.thresholds.threshold_result import TunedThreshold
-    from ._tuning.thresholds.tune_threshold import tune_threshold
+    from ._stored.from_dict import from_dict
+    from ._verbs.compare import compare
+    from ._verbs.cross_validation.cross_validate import cross_validate
+    from ._verbs.cross_validation.validation_result import CrossValidation
+    from ._verbs.evaluate import evaluate
+    from ._verbs.leakage.check_leakage import check_leakage
+    from ._verbs.leakage.findings import Finding, Leakage
+    from ._verbs.slices.find_slices import find_slices
+    from ._verbs.slices.slices_result import Slice, Slices
+    from ._verbs.streaming.accumulator import Accumulator
+    from ._verbs.tuning.blend import blend
+    from ._verbs.tuning.blend_result import Blend
+    from ._verbs.tuning.calibrate import calibrate
+    from ._verbs.tuning.calibrator import Calibrator
+    from ._verbs.tuning.cuts_result import TunedCuts
+    from ._verbs.tuning.stack import stack
+    from ._verbs.tuning.stack_result import Stack
+    from ._verbs.tuning.thresholds.threshold_result import TunedThreshold
+    from ._verbs.tuning.thresholds.tune_threshold import tune_threshold
+    from ._verbs.tuning.tune_cuts import tune_cuts
     from .confusion._cost import cost
+    from .plot._report.write_report import write_report
 else:
     # Loaded on first use, which keeps the import short for those who only call a metric.
     __getattr__, __dir__ = _public.defer(
         globals(),
-        Accumulator="._streaming.accumulator",
-        Blend="._tuning.blending.blend_result",
-        Calibrator="._tuning.calibration.calibrator",
+        Accumulator="._verbs.streaming.accumulator",
+        Blend="._verbs.tuning.blend_result",
+        Calibrator="._verbs.tuning.calibrator",
         Comparison="._results.comparison",
-        CrossValidation="._cross_validation.validation_result",
+        CrossValidation="._verbs.cross_validation.validation_result",
         Difference="._results.difference",
         Estimate="._results.estimate",
-        Finding="._leakage.findings",
+        Finding="._verbs.leakage.findings",
         Gap="._results.gaps",
         Gaps="._results.gaps",
-        Leakage="._leakage.findings",
+        Leakage="._verbs.leakage.findings",
         Report="._results.report",
-        Slice="._slices.slices_result",
-        Slices="._slices.slices_result",
-        Stack="._tuning.stacking.stack_result",
-        TunedCuts="._tuning.cuts.cuts_result",
-        TunedThreshold="._tuning.thresholds.threshold_result",
-        blend="._tuning.blending.blend",
-        calibrate="._tuning.calibration.calibrate",
-        check_leakage="._leakage.check_leakage",
-        compare="._compare",
+        Slice="._verbs.slices.slices_result",
+        Slices="._verbs.slices.slices_result",
+        Stack="._verbs.tuning.stack_result",
+        TunedCuts="._verbs.tuning.cuts_result",
+        TunedThreshold="._verbs.tuning.thresholds.threshold_result",
+        blend="._verbs.tuning.blend",
+        calibrate="._verbs.tuning.calibrate",
+        check_leakage="._verbs.leakage.check_leakage",
+        compare="._verbs.compare",
         cost=".confusion._cost",
-        cross_validate="._cross_validation.cross_validate",
-        evaluate="._evaluate",
-        find_slices="._slices.find_slices",
-        from_dict="._from_dict",
+        cross_validate="._verbs.cross_validation.cross_validate",
+        evaluate="._verbs.evaluate",
+        find_slices="._verbs.slices.find_slices",
+        from_dict="._stored.from_dict",
         integrations=".integrations",
         objectives=".objectives",
         plot=".plot",
-        row_metric="._row_metric",
-        stack="._tuning.stacking.stack",
-        tune_cuts="._tuning.cuts.tune_cuts",
-        tune_threshold="._tuning.thresholds.tune_threshold",
-        write_report="._html_report.write_report",
+        row_metric="._registry.row_metric",
+        stack="._verbs.tuning.stack",
+        tune_cuts="._verbs.tuning.tune_cuts",
+        tune_threshold="._verbs.tuning.thresholds.tune_threshold",
+        write_report=".plot._report.write_report",
     )
 forward_former_addresses()
 del TYPE_CHECKING, forward_former_addresses

@@ -9,10 +9,10 @@ import pytest
 from scipy.special import expit, softmax
 
 import evalkit as ek
+from evalkit._base.messages import Advice, say
 from evalkit._cli.arguments import make_parser
 from evalkit._cli.options import options_of
 from evalkit._cli.wording import Wording
-from evalkit._messages import Advice, say
 
 ROWS = np.arange(30)
 CODES, NOISE = ROWS % 3, np.random.default_rng(0).normal(size=(30, 3))

@@ -10,9 +10,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from evalkit import _writing
+from evalkit._base import writing
+from evalkit._base.writing import check_writable, write_whole
 from evalkit._cli import figure, score, sources
-from evalkit._writing import check_writable, write_whole
 
 TABLE = pd.DataFrame({"y": [1.5, 2.5, 4.0], "p": [1.0, 3.0, 4.0]})
 COLUMNS = "--truth y --pred p --metrics mae"
@@ -47,7 +47,7 @@ def test_a_write_that_fails_leaves_all_as_it_was(monkeypatch, failure):
         raise failure
 
     Path("old").write_text("kept")
-    monkeypatch.setattr(_writing.os, "fsync", fail)
+    monkeypatch.setattr(writing.os, "fsync", fail)
     for name in ("old", "new"):
         with pytest.raises(type(failure)) as caught:
             write_whole(Path(name), b"lost")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import evalkit as ek
-from evalkit import _blocks
+from evalkit._base import blocks
 
 
 @pytest.mark.parametrize(
@@ -15,19 +15,19 @@ from evalkit import _blocks
 def test_thread_limit(monkeypatch, ours, openmp, expected):
     monkeypatch.setenv("EVALKIT_NUM_THREADS", ours)
     monkeypatch.setenv("OMP_NUM_THREADS", openmp)
-    assert _blocks.thread_limit() == expected
+    assert blocks.thread_limit() == expected
 
 
 @pytest.mark.parametrize("setting", ["0", "-2", "many"])
 def test_bad_thread_limit(monkeypatch, setting):
     monkeypatch.setenv("EVALKIT_NUM_THREADS", setting)
     with pytest.raises(ValueError, match="EVALKIT_NUM_THREADS"):
-        _blocks.thread_limit()
+        blocks.thread_limit()
 
 
 def test_threads_serve_large_input_only_and_do_not_outlive_the_call(monkeypatch):
     def threads_used(n_rows):
-        return len(set(_blocks.map_blocks(lambda _: threading.get_ident(), n_rows)))
+        return len(set(blocks.map_blocks(lambda _: threading.get_ident(), n_rows)))
 
     before = threading.active_count()
     monkeypatch.setenv("EVALKIT_NUM_THREADS", "2")
@@ -40,7 +40,7 @@ def test_threads_serve_large_input_only_and_do_not_outlive_the_call(monkeypatch)
 def test_an_error_on_a_helper_thread_reaches_the_caller(monkeypatch):
     monkeypatch.setenv("EVALKIT_NUM_THREADS", "2")
     with pytest.raises(ZeroDivisionError):
-        _blocks.map_items(lambda item: 1 / item, [1, 0], 10**9)
+        blocks.map_items(lambda item: 1 / item, [1, 0], 10**9)
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")

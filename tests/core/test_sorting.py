@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
 import evalkit as ek
-from evalkit import _blocks
+from evalkit._base import blocks
 from evalkit._core import score_rows
 from evalkit._core.sorting import sort_counts
 from evalkit._inputs.weights import UNWEIGHTED, as_weights
@@ -34,7 +34,7 @@ def test_key_sort_and_argsort_equal_a_plain_count(block_size, n, data):
     levels = sorted({score for score, _ in +tally}, reverse=True)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(_blocks, "SIZE", block_size)
+        patch.setattr(blocks, "SIZE", block_size)
         counts = sort_counts(scores, labels, UNWEIGHTED if weights is None else as_weights(weights))
     ranking = counts.joined()
     assert ranking.scores.tolist() == levels

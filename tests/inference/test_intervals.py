@@ -12,7 +12,7 @@ from scipy import sparse, stats
 from sklearn import metrics as sk
 
 import evalkit as ek
-from evalkit import _blocks
+from evalkit._base import blocks
 from evalkit._core.intervals import bca
 
 import strategies
@@ -178,7 +178,7 @@ def resamples_seen(rows, n_resamples, **options):
 
 
 def test_each_block_of_resamples_has_its_own_draws(monkeypatch):
-    monkeypatch.setattr(_blocks, "SIZE", 256)  # five resamples in a block
+    monkeypatch.setattr(blocks, "SIZE", 256)  # five resamples in a block
     rows = np.arange(50.0)
     drawn = resamples_seen(rows, 400)
     assert len(set(drawn)) == len(drawn) == 400
@@ -186,7 +186,7 @@ def test_each_block_of_resamples_has_its_own_draws(monkeypatch):
 
 
 def test_each_bundle_of_groups_has_its_own_draws(monkeypatch):
-    monkeypatch.setattr(_blocks, "SIZE", 256)  # one group in a bundle
+    monkeypatch.setattr(blocks, "SIZE", 256)  # one group in a bundle
     # The groups are copies, so the same random numbers would give them the same resamples.
     rows, by = np.tile(np.arange(150.0), 3), np.arange(450) // 150
     of_groups = [drawn for drawn in resamples_seen(rows, 40, by=by) if len(drawn) == 150]
@@ -263,7 +263,7 @@ def test_groups_of_one_row_still_give_their_mean_an_interval():
 
 
 def test_the_seed_alone_decides(monkeypatch):
-    monkeypatch.setattr(_blocks, "SIZE", 256)
+    monkeypatch.setattr(blocks, "SIZE", 256)
     data = binary(200)
 
     def table(threads, seed, metrics=("average_precision", "f1")):

@@ -9,13 +9,13 @@ import pytest
 from scipy import optimize, special, stats
 
 import evalkit as ek
-from evalkit import _progress
+from evalkit._base import progress
 from evalkit._core.parts import resampling
-from evalkit._engine.run import compute, demands_for, read
+from evalkit._engine.computing import compute, demands_for, read
 from evalkit._inference import methods
 from evalkit._inference.bootstrap import whole_bundle
 from evalkit._inference.influence import row_slopes
-from evalkit._problem.options import Options
+from evalkit._reading.options import Options
 
 from oracles import quietly
 from samples import CASES
@@ -282,7 +282,7 @@ class Terminal(io.StringIO):
 @pytest.mark.parametrize("stream", [Terminal, io.StringIO])
 def test_a_long_bootstrap_shows_progress_where_someone_looks(stream, monkeypatch):
     monkeypatch.setattr(sys, "stderr", stream())
-    monkeypatch.setattr(_progress, "_SECONDS_BEFORE_PROGRESS", 0)
+    monkeypatch.setattr(progress, "_SECONDS_BEFORE_PROGRESS", 0)
     monkeypatch.delitem(sys.modules, "ipykernel.zmqshell", raising=False)
     moves = []
     monkeypatch.setattr("tqdm.tqdm.update", lambda bar, amount: moves.append(amount / bar.total))

@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import ks_2samp
 
 import evalkit as ek
-from evalkit import _blocks
+from evalkit._base import blocks
 from evalkit._core.arithmetic import per_entry
 from evalkit._core.finish import UNIT, TypedPlan
 from evalkit._core.score_arguments import score_rows
@@ -20,7 +20,7 @@ def require_same_value_in_many_pieces(case):
         for weights in (None, np.random.default_rng(seed).integers(4, size=200) / 4):
             whole = case.metric(*data, sample_weight=weights)
             with pytest.MonkeyPatch.context() as patch:
-                patch.setattr(_blocks, "SIZE", 8)
+                patch.setattr(blocks, "SIZE", 8)
                 assert_same(case.metric(*data, sample_weight=weights), whole)
 
 

@@ -115,7 +115,7 @@ def test_the_catalogue_is_the_registry():
         metric = ek.metric(name)
         assert not function or ek.metric(getattr(ek, function)).name == metric.name
         assert tuple(map(float, bounds.split(" to "))) == metric.bounds
-        assert better == ek._direction.better_side(metric.greater_is_better, metric.target)
+        assert better == ek._registry.direction.better_side(metric.greater_is_better, metric.target)
 
 
 def test_the_catalogue_has_every_function():

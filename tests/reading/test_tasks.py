@@ -6,7 +6,7 @@ import pytest
 from sklearn import metrics as sk
 
 import evalkit as ek
-from evalkit._problem.class_set import ClassSet
+from evalkit._reading.class_set import ClassSet
 
 
 def test_few_whole_numbers_are_classes_however_they_are_numbered():

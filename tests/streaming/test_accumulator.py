@@ -9,8 +9,8 @@ import pytest
 from scipy import sparse
 
 import evalkit as ek
-from evalkit._streaming import kept_rows as tables
-from evalkit._streaming import piles
+from evalkit._verbs.streaming import kept_rows as tables
+from evalkit._verbs.streaming import piles
 
 RNG = np.random.default_rng(0)
 Y = RNG.integers(2, size=600)

@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import evalkit as ek
-from evalkit._streaming import piles
+from evalkit._verbs.streaming import piles
 
 from samples import CASES, Case
 

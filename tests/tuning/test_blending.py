@@ -7,7 +7,7 @@ import pytest
 from scipy.special import expit, softmax
 
 import evalkit as ek
-from evalkit._tuning.blending import convex, fit
+from evalkit._verbs.tuning import blend_convex, blend_weights
 
 from oracles import quietly
 
@@ -62,13 +62,13 @@ def test_the_quick_ways_equal_the_search(task, name, monkeypatch):
         three_models(task, 40),
         {"sample_weight": np.arange(40) % 4, "folds": 2},
     )
-    monkeypatch.setattr(convex, "_ROWS_IN_A_SAMPLE", 20)
+    monkeypatch.setattr(blend_convex, "_ROWS_IN_A_SAMPLE", 20)
     quick = ek.blend(true, models, name, **options)
-    monkeypatch.setattr(fit, "convex_solver", lambda *_: None)
+    monkeypatch.setattr(blend_weights, "convex_solver", lambda *_: None)
     monkeypatch.setattr(
-        fit.Search,
+        blend_weights.Search,
         "run",
-        lambda self, n, is_smooth, run=fit.Search.run: run(self, n, is_smooth=True),
+        lambda self, n, is_smooth, run=blend_weights.Search.run: run(self, n, is_smooth=True),
     )
     plain = ek.blend(true, models, name, **options)
     assert quick.score == pytest.approx(plain.score, rel=1e-6)
@@ -100,10 +100,10 @@ def test_any_metric_is_no_worse_than_its_best_model(task, metric):
 
     def merit(predicted):
         (value,) = ek.evaluate(true, predicted, metric).values()
-        return ek._direction.merit(metric, float(value))
+        return ek._registry.direction.merit(metric, float(value))
 
     assert merit(blended.predict(models)) >= max(map(merit, models.values()))
-    assert ek._direction.merit(metric, blended.oof_score) == merit(blended.oof)
+    assert ek._registry.direction.merit(metric, blended.oof_score) == merit(blended.oof)
 
 
 def test_ratings_are_rounded_and_logits_stay_logits():

@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 from sklearn.model_selection import KFold
 
 import evalkit as ek
-from evalkit._tuning.thresholds import binary_search, fold_fits, sorted_folds
+from evalkit._verbs.tuning.thresholds import binary_search, fold_fits, sorted_folds
 
 import strategies as draws
 from oracles import quietly

@@ -9,7 +9,7 @@ from scipy.special import expit
 from sklearn import model_selection as splitters
 
 import evalkit as ek
-from evalkit._folds import as_folds
+from evalkit._verbs.folds import as_folds
 
 import strategies as draws
 

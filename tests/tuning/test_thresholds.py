@@ -278,7 +278,9 @@ def test_one_class_warns():
 
 
 def test_a_function_of_ones_own_is_refused_where_it_would_take_hours(monkeypatch):
-    monkeypatch.setattr("evalkit._blocks.SIZE", 1024)  # this many rows in blocks of 8 take long
+    monkeypatch.setattr(
+        "evalkit._base.blocks.SIZE", 1024
+    )  # this many rows in blocks of 8 take long
     own = ek.metric(lambda true, predicted: 0.0, greater_is_better=True, needs="label", name="own")
     with pytest.raises(ValueError, match=r"over the limit .* Round y_score"):
         ek.tune_threshold(np.arange(150_000) % 2, np.arange(150_000), own)

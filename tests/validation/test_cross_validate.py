@@ -20,7 +20,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import evalkit as ek
-from evalkit import _progress
+from evalkit._base import progress
 
 X, Y = datasets.make_classification(150, 6, flip_y=0.15, random_state=0)
 X3, Y3 = datasets.load_iris(return_X_y=True)
@@ -281,7 +281,7 @@ def test_progress_shows_only_on_a_terminal(is_terminal, monkeypatch):
     screen = io.StringIO()
     screen.isatty = lambda: is_terminal
     monkeypatch.setattr(sys, "stderr", screen)
-    monkeypatch.setattr(_progress, "_SECONDS_BEFORE_PROGRESS", 0)
+    monkeypatch.setattr(progress, "_SECONDS_BEFORE_PROGRESS", 0)
     monkeypatch.delitem(sys.modules, "ipykernel.zmqshell", raising=False)
     ek.cross_validate(Ridge(), X, AMOUNT, "mae")
     assert ("0/5" in screen.getvalue()) == is_terminal

@@ -125,7 +125,9 @@ def test_the_best_round_is_that_of_the_first_metric(booster, kind, y, name):
     )
     (best,) = result.best_rounds
     plain = [value_after(n_rounds) for n_rounds in range(1, best + 5)]
-    merits = [ek._direction.merit(ek.metric(name), float(own.pooled[name])) for own in plain]
+    merits = [
+        ek._registry.direction.merit(ek.metric(name), float(own.pooled[name])) for own in plain
+    ]
     loss = sk.log_loss if kind == "classifier" else sk.mean_squared_error
     gains = [-loss(y[~train], own.oof, sample_weight=weights[~train]) for own in plain]
     assert np.lexsort([gains, merits])[-1] + 1 == best

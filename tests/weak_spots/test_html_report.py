@@ -194,7 +194,7 @@ def test_the_slices_of_all_models_go_by_one_metric(second, options, monkeypatch,
         asked.append(found := ek.find_slices(*data, **options))
         return found
 
-    monkeypatch.setattr("evalkit._html_report.findings.find_slices", find_slices)
+    monkeypatch.setattr("evalkit.plot._report.findings.find_slices", find_slices)
     write(Y, {"a": RISK, "b": second}, features=TABLE, **options)
     first, other = asked
     assert first.metric == other.metric
@@ -222,7 +222,7 @@ LOGITS = 2 * np.eye(3)[CODES] + np.random.default_rng(5).normal(size=(60, 3))
 @pytest.fixture
 def words_of(tmp_path, monkeypatch):
     """The text of a report, whose pictures are drawn by other tests."""
-    module = importlib.import_module("evalkit._html_report.write_report")
+    module = importlib.import_module("evalkit.plot._report.write_report")
     monkeypatch.setattr(module, "as_svg", lambda *_: "")
 
     def words(*arguments, **options):

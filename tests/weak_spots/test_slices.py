@@ -9,10 +9,10 @@ from scipy import sparse
 from sklearn import metrics as sk
 
 import evalkit as ek
-from evalkit._engine.run import compute, demands_for, read
+from evalkit._engine.computing import compute, demands_for, read
 from evalkit._inference.design import as_design
-from evalkit._problem.options import as_options
-from evalkit._slices.confirming import confirm
+from evalkit._reading.options import as_options
+from evalkit._verbs.slices.confirming import confirm
 
 N = 4000
 RNG = np.random.default_rng(0)

@@ -5,7 +5,7 @@ import re
 from typing import NoReturn, TypedDict, get_args
 
 from .. import __version__
-from .._typing import InputKind, PlainTask, Ties
+from .._base.typing import InputKind, PlainTask, Ties
 from .options import Match, Quotes
 
 

@@ -6,15 +6,15 @@ from typing import NamedTuple, TypeAlias, TypedDict
 
 import numpy as np
 
-from .._engine.run import read
+from .._base.typing import Array, InputKind, Label, TaskName, Ties
+from .._base.warnings import held_back
+from .._engine.computing import read
 from .._engine.tasks import Task
 from .._inputs.categories import Categorical
 from .._inputs.tables import take_rows
-from .._problem.demands import demands_of
-from .._problem.options import as_options
+from .._reading.demands import demands_of
+from .._reading.options import as_options
 from .._registry import Metric, metric, resolve
-from .._typing import Array, InputKind, Label, TaskName, Ties
-from .._warnings import held_back
 from .cells import Values, read_cells
 from .columns import Column
 from .inputs import Inputs

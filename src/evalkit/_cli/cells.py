@@ -4,17 +4,17 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from .._base.messages import AmbiguousInputError
+from .._base.typing import Array, Label, TaskName
 from .._core.scores import Scores
 from .._engine.quantile_order import order_of_quantiles
 from .._inference.classes import of_one_class
 from .._inputs.column_names import in_column_order, order_by_name
 from .._inputs.errors import listing
-from .._messages import AmbiguousInputError
-from .._problem.demands import Demands, demands_of
-from .._problem.options import as_options
-from .._problem.tasks import task_without_data
+from .._reading.demands import Demands, demands_of
+from .._reading.options import as_options
+from .._reading.tasks import task_without_data
 from .._registry import Metric
-from .._typing import Array, Label, TaskName
 from .class_cells import ClassRules
 from .class_options import (
     ClassOptions,

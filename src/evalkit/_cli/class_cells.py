@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._messages import AmbiguousInputError
-from .._typing import Array
+from .._base.messages import AmbiguousInputError
+from .._base.typing import Array
 from .columns import Words
 from .options import Match
 from .spellings import doubtful_classes, loosely, refuse_alike, respelling

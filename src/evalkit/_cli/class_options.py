@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._base.messages import AmbiguousInputError
+from .._base.typing import Array, Label
 from .._inputs.classes import PADDING, holds_padding
 from .._inputs.column_names import classes_of_columns
 from .._inputs.errors import listing
 from .._inputs.labels import distinct
-from .._messages import AmbiguousInputError
-from .._typing import Array, Label
 from .columns import Column
 from .inputs import Inputs
 from .label_cells import as_label, split_list

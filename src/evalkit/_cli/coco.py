@@ -1,9 +1,9 @@
 """`evalkit coco`."""
 
-from .._evaluate import evaluate
+from .._base.typing import Data, Label
 from .._results.formatting import units_of
 from .._results.report import Report
-from .._typing import Data, Label
+from .._verbs.evaluate import evaluate
 from ..detection._coco import from_coco, parse_json
 from .call import parse_metrics
 from .files import open_bytes

@@ -7,8 +7,8 @@ from typing import NamedTuple, NoReturn
 
 import numpy as np
 
+from .._base.typing import Array
 from .._inputs.labels import Coded, decode
-from .._typing import Array
 from .sheets import Sheet
 from .sql import trimmed
 

@@ -5,10 +5,10 @@ from dataclasses import asdict
 from functools import partial
 
 from .. import plot
-from .._compare import compare
 from .._inputs.errors import listing
 from .._registry import Metric
 from .._results.comparison import Comparison
+from .._verbs.compare import compare
 from . import figure
 from .call import Call, parse_metrics, read_call
 from .cells import Values

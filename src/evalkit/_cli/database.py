@@ -7,10 +7,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .._blocks import thread_limit
-from .._optional import require
-from .._progress import is_watched
-from .._typing import Array
+from .._base.blocks import thread_limit
+from .._base.optional import require
+from .._base.progress import is_watched
+from .._base.typing import Array
 from .stopping import scratch_folder
 
 if TYPE_CHECKING:

@@ -3,11 +3,11 @@
 import csv
 from importlib.resources import files
 
-from .._compare import compare
-from .._evaluate import evaluate
 from .._results.comparison import Comparison
 from .._results.formatting import Grid
 from .._results.report import Report
+from .._verbs.compare import compare
+from .._verbs.evaluate import evaluate
 from ..confusion import confusion_matrix
 from .options import DemoOptions
 

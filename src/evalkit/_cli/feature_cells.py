@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from .._base.typing import Array
 from .._inputs.times import as_moment
-from .._typing import Array
 from .columns import Column
 from .number_cells import kind_of, read_numbers
 from .sql import matches

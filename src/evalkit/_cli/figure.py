@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Protocol, TypedDict
 import numpy as np
 
 from .. import plot
+from .._base.optional import require
+from .._base.typing import Array, InputKind, Label
+from .._base.warnings import held_back
+from .._base.writing import check_writable
 from .._engine.tasks import Task
-from .._html_report.findings import ranks_rows
-from .._optional import require
 from .._registry import Metric
 from .._results.report import Report
-from .._typing import Array, InputKind, Label
-from .._warnings import held_back
-from .._writing import check_writable
 from ..plot._intervals import draw_reports
+from ..plot._report.findings import ranks_rows
 from .call import Call, Keywords
 from .cells import Values
 

@@ -3,14 +3,14 @@
 import math
 from collections.abc import Iterator
 
+from .._base.warnings import held_back
 from .._core.intervals import FEW
-from .._direction import merit
-from .._engine.run import compute
+from .._engine.computing import compute
 from .._inference.cautions import count_units, thin_data
 from .._inference.design import as_design, with_dependence
 from .._registry import Metric
+from .._registry.direction import merit
 from .._results.comparison import Comparison
-from .._warnings import held_back
 from .call import Call
 
 

@@ -4,10 +4,10 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from .._base.messages import AmbiguousInputError
+from .._base.typing import Array
 from .._inputs.errors import listing
-from .._messages import AmbiguousInputError
 from .._results.formatting import count_of
-from .._typing import Array
 from .columns import Column
 from .database import Database
 from .files import fold

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .._base.messages import AmbiguousInputError
+from .._base.typing import Array
 from .._inputs.errors import listing
-from .._messages import AmbiguousInputError
 from .._results.formatting import count_of
-from .._typing import Array
 from .columns import Column
 from .label_cells import is_number
 from .sheets import Sheet

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .._base.typing import Array, Label
 from .._inputs.categories import Categorical
-from .._typing import Array, Label
 from .class_cells import ClassRules
 from .columns import Column, Words
 from .number_cells import kind_of, read_numbers

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._evaluate import evaluate
+from .._base.typing import Array, TaskName
 from .._inputs.errors import listing
 from .._inputs.labels import distinct
 from .._results.display import Section
 from .._results.formatting import Grid, format_number
 from .._results.report import Report
-from .._typing import Array, TaskName
+from .._verbs.evaluate import evaluate
 from ..confusion import precision_recall_fscore_support
 from .libsvm_files import as_printed, read_examples, with_whole_labels
 from .options import LibsvmOptions

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._base.typing import Array
 from .._inputs.errors import listing
 from .._inputs.labels import distinct
-from .._typing import Array
 from .files import open_lines
 from .sources import fetch
 from .stopping import scratch_folder

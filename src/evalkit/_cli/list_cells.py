@@ -9,9 +9,9 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
+from .._base.messages import AmbiguousInputError
+from .._base.typing import Array
 from .._inputs.indicators import likeness_of, reads_as_lists
-from .._messages import AmbiguousInputError
-from .._typing import Array
 from .columns import Column
 from .label_cells import PLAIN_INTEGER, is_number, split_list
 from .options import TableOptions

@@ -1,7 +1,7 @@
 """`evalkit metrics`."""
 
-from .._direction import better_side
 from .._registry import list_metrics, metric
+from .._registry.direction import better_side
 from .._results.formatting import Grid
 from .options import MetricsOptions
 from .output import print_json

@@ -4,8 +4,8 @@ from typing import Literal
 
 import numpy as np
 
+from .._base.typing import Array
 from .._inputs.containers import EXACT_INTEGERS
-from .._typing import Array
 from .columns import Column
 from .sql import matches, quoted
 

@@ -4,7 +4,7 @@ import argparse
 from dataclasses import dataclass
 from typing import Literal
 
-from .._typing import InputKind, TaskName, Ties
+from .._base.typing import InputKind, TaskName, Ties
 
 # Quotes enclose cells and are doubled within them, or follow a backslash there, or are just text.
 Quotes = Literal["on", "backslash", "off"]

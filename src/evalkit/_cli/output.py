@@ -4,9 +4,9 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
+from .._base.typing import Label
 from .._results.export import JsonCell, to_json
 from .._results.report import Report
-from .._typing import Label
 
 # What a command prints, and the same once every cell is one that JSON can hold.
 Document: TypeAlias = "Label | list[Document] | dict[str, Document] | None"

@@ -1,6 +1,6 @@
 """`evalkit score`."""
 
-from .._evaluate import evaluate
+from .._verbs.evaluate import evaluate
 from . import figure
 from .call import parse_metrics, read_call
 from .database import open_database

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Set
 from typing import NoReturn
 
+from .._base.messages import AmbiguousInputError
 from .._inputs.errors import listing
-from .._messages import AmbiguousInputError
 from .files import fold
 
 _PADDED_NUMBER = re.compile(r"0*([0-9]+)(\.0*)?")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._typing import Array
+from .._base.typing import Array
 from .columns import Column
 from .sheets import Sheet, TextSheet
 

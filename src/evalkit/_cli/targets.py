@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from .._html_report.write_report import check_path
-from .._writing import write_whole
+from .._base.writing import write_whole
+from ..plot._report.write_report import check_path
 from . import figure
 from .options import TableOptions
 from .sheets.parts import files_in, is_parquet

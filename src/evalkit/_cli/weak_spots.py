@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from .._direction import has_best
-from .._html_report.write_report import write_report
+from .._base.typing import Array
+from .._base.warnings import held_back
 from .._registry import Metric
-from .._slices.find_slices import find_slices
-from .._slices.slices_result import EXPORTED, Slices
-from .._typing import Array
-from .._warnings import held_back
+from .._registry.direction import has_best
+from .._verbs.slices.find_slices import find_slices
+from .._verbs.slices.slices_result import EXPORTED, Slices
+from ..plot._report.write_report import write_report
 from .call import Call
 from .cells import Values
 from .feature_cells import read_feature

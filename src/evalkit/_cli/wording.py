@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from .._messages import Advice, Option, Place, Term, message_of, spelled
+from .._base.messages import Advice, Option, Place, Term, message_of, spelled
+from .._base.warnings import held_back, warn
 from .._registry import Metric, options_of
 from .._results.display import Printed, Section, to_text
-from .._warnings import held_back, warn
 from .columns import Column
 from .inputs import Inputs
 from .options import CommandOptions

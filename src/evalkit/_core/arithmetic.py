@@ -7,7 +7,7 @@ from typing import ParamSpec, TypeVar, overload
 
 import numpy as np
 
-from .._typing import Array, Numbers
+from .._base.typing import Array, Numbers
 
 Signature = ParamSpec("Signature")
 Result = TypeVar("Result")

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple, TypeAlias
 
-from .._typing import Array, Label
+from .._base.typing import Array, Label
 
 MOST_CONDITIONS = 64
 

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import _blocks
+from .._base import blocks
+from .._base.typing import Array, Label
 from .._inputs.boxes import Boxes, areas_of, as_xyxy
 from .._inputs.labels import starts_run
 from .._inputs.ragged import owners, places
-from .._typing import Array, Label
 from .box_criteria import MOST_CONDITIONS, AreaRange, Condition, Criterion, conditions_of, is_within
 from .query_order import order_of_codes, ranked_order_of_few
 
@@ -133,7 +133,7 @@ def _overlapping_pairs(
     n_pairs = int(sizes.sum())
     cuts = [
         0,
-        *ends.searchsorted(np.arange(_blocks.SIZE, n_pairs, _blocks.SIZE)).tolist(),
+        *ends.searchsorted(np.arange(blocks.SIZE, n_pairs, blocks.SIZE)).tolist(),
         len(ends),
     ]
     sides = [np.array([*as_xyxy(boxes).T, areas_of(boxes)]) for boxes in (found, true)]
@@ -146,8 +146,8 @@ def _overlapping_pairs(
         kept = np.flatnonzero(iou >= lowest)
         return _Pairs(detection[kept], truth[kept], iou[kept])
 
-    blocks = _blocks.map_items(of_block, list(pairwise(cuts)), n_pairs)
-    return _Pairs(*map(np.concatenate, zip(*blocks)))
+    pairs = blocks.map_items(of_block, list(pairwise(cuts)), n_pairs)
+    return _Pairs(*map(np.concatenate, zip(*pairs)))
 
 
 def iou_of(found: Array, true: Array, is_crowd: Array) -> Array:

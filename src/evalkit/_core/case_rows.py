@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._caching import cached_property
+from .._base.caching import cached_property
+from .._base.typing import Array, Label
 from .._inputs.labels import encode
 from .._inputs.ragged import owners
 from .._inputs.weights import Weights
-from .._typing import Array, Label
 from .counts import Outcomes
 from .label_rows import LabelRows
 

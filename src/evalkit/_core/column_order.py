@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .._base.messages import Advice, AmbiguousInputError, say
+from .._base.typing import Array, Data
 from .._inputs.containers import column_names
 from .._inputs.errors import listing
-from .._messages import Advice, AmbiguousInputError, say
-from .._typing import Array, Data
 from .finish import ColumnNames, Plan
 from .value_rows import ValueRows
 

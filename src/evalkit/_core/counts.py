@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Generic, Literal, NamedTuple, TypeAlias, TypeV
 
 import numpy as np
 
-from .._blocks import map_blocks
+from .._base.blocks import map_blocks
+from .._base.messages import say
+from .._base.typing import Array, Label, Numbers
 from .._inputs.containers import EXACT_INTEGERS
 from .._inputs.labels import check_comparable, positions
 from .._inputs.weights import Weights
-from .._messages import say
-from .._typing import Array, Label, Numbers
 from .arithmetic import per_entry, sum_by, total, weight_outside
 
 if TYPE_CHECKING:

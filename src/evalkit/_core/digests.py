@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._base.typing import Array
 from .._inputs.cases import Block, Cases, join_blocks
-from .._typing import Array
 from .sums import Sums
 
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
+from .._base.typing import Array
 from .._inputs.cases import Cases
 from .._inputs.containers import as_column
 from .._inputs.labels import encode, starts_run
 from .._inputs.ragged import owners
-from .._typing import Array
 
 # Merging runs first pays where they are this long on average, as in any real mask.
 _SHORTEST_RUN = 8

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeAlias, 
 
 import numpy as np
 
-from .._typing import Array, Numbers, Score
-from .._warnings import warn_undefined
+from .._base.typing import Array, Numbers, Score
+from .._base.warnings import warn_undefined
 from .arithmetic import per_entry, ratio, total
 from .box_criteria import Criterion
 from .counts import Outcomes

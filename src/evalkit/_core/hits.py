@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._base.typing import Array, Numbers
 from .._inputs.labels import starts_run
 from .._inputs.ragged import as_matrices, places
-from .._typing import Array, Numbers
 
 
 class Hits(NamedTuple):

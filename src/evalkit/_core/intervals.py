@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._typing import Array, Numbers
+from .._base.typing import Array, Numbers
 from .arithmetic import dot, per_entry, pick, ratio, total
 from .finish import Bounds
 

@@ -1,5 +1,7 @@
 """From a metric's arguments to rows of labels."""
 
+from .._base.messages import Advice, AmbiguousInputError, say
+from .._base.typing import Data, LabelList
 from .._inputs.categories import as_categorical, encode_column
 from .._inputs.classes import holds_padding
 from .._inputs.containers import as_array, flatten_column, is_plain_vector, is_sparse
@@ -17,8 +19,6 @@ from .._inputs.labels import Coded, encode
 from .._inputs.pairing import NAMES, paired
 from .._inputs.ratings import as_ratings
 from .._inputs.weights import Weights, pair_rows
-from .._messages import Advice, AmbiguousInputError, say
-from .._typing import Data, LabelList
 from .label_rows import LabelRows, MultilabelRows, refuse_multilabel
 
 

@@ -6,12 +6,12 @@ from typing import NoReturn
 
 import numpy as np
 
+from .._base.messages import Advice, say
+from .._base.typing import Array, Label, Numbers
 from .._inputs.indicators import Indicators
 from .._inputs.labels import Coded, unify
 from .._inputs.pairing import NAMES
 from .._inputs.weights import Weights
-from .._messages import Advice, say
-from .._typing import Array, Label, Numbers
 from .arithmetic import total, weight_outside
 from .counts import (
     ClassCounts,

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from .. import _blocks
-from .._caching import cached_property
+from .._base import blocks
+from .._base.caching import cached_property
+from .._base.typing import Array
 from .._inputs.labels import Coded, starts_run
 from .._inputs.ragged import owners, places
 from .._inputs.weights import Weights
-from .._typing import Array
 from .hits import Hits
 from .query_order import contenders, ranked_order, run_starts, tie_starts
 from .query_rows import QueryRows, best_order
@@ -69,11 +69,11 @@ class LongTable:
     def _counts(self) -> Array | None:
         """Queries by grades from 0 up, if those are whole and so few that the table is small."""
         grades, codes, n_queries = self._grades, self._queries.codes, len(self._queries.classes)
-        low, high = _blocks.extremes(grades)
+        low, high = blocks.extremes(grades)
         if low < 0 or (width := int(high) + 1) * n_queries > len(grades):
             return None
         counts = np.zeros(n_queries * width, np.intp)
-        for block in _blocks.slices(len(grades), _blocks.SIZE):
+        for block in blocks.slices(len(grades), blocks.SIZE):
             whole = grades[block].astype(np.intp, copy=False)
             if grades.dtype.kind == "f" and (whole != grades[block]).any():
                 return None

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._blocks import map_blocks
+from .._base.blocks import map_blocks
+from .._base.typing import Array
 from .._inputs.labels import starts_run
 from .._inputs.queries import Queries
 from .._inputs.ragged import Ragged, owners, places
-from .._typing import Array
 
 # Comparing every relevant item with a whole list beats sorting while the lists are this short.
 LONGEST_COMPARED_LIST = 32

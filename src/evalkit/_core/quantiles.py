@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import _blocks
+from .._base import blocks
+from .._base.typing import Array, Numbers
 from .._inputs.weights import Weights
-from .._typing import Array, Numbers
 from .arithmetic import pick, sum_after
 from .sorting import sort_counts
 
@@ -56,7 +56,7 @@ def _select(values: Array, level: float) -> tuple[float, float]:
     rank = level * len(values)
     is_split = 0 < round(rank) < len(values) and abs(rank - round(rank)) <= 4 * _EPSILON * rank
     at = round(rank) if is_split else min(max(math.ceil(rank) - 1, 0), len(values) - 1)
-    if len(values) > _blocks.SIZE:
+    if len(values) > blocks.SIZE:
         values, at = _narrow(values, at)
     partitioned = np.partition(values, at)
     return float(partitioned[:at].max() if is_split else partitioned[at]), float(partitioned[at])
@@ -64,7 +64,7 @@ def _select(values: Array, level: float) -> tuple[float, float]:
 
 def _narrow(values: Array, at: int) -> tuple[Array, int]:
     """Fewer values that still hold ranks `at - 1` and `at`, if a sample brackets them."""
-    sample = np.sort(values[:: len(values) // (_blocks.SIZE >> 3)])
+    sample = np.sort(values[:: len(values) // (blocks.SIZE >> 3)])
     middle, margin = at * len(sample) // len(values), 2 * math.isqrt(len(sample))
     low, high = sample.take([middle - margin, middle + margin], mode="clip")
     is_from_low = values >= low

@@ -5,10 +5,10 @@ import math
 
 import numpy as np
 
-from .. import _blocks
+from .._base import blocks
+from .._base.typing import Array
 from .._inputs.labels import Coded, distinct, starts_run
 from .._inputs.ragged import as_matrices, owners, places
-from .._typing import Array
 from .sorting import to_keys
 
 # With more, the bound on a query's k-th score is tighter, and takes longer to find.
@@ -29,7 +29,7 @@ def ranked_order(codes: Array, scores: Array) -> Array:
 
     for starts, sizes in as_matrices(np.bincount(codes)):
         work = functools.partial(sort_queries, starts, sizes)
-        _blocks.map_blocks(work, len(starts), int(sizes.max()))
+        blocks.map_blocks(work, len(starts), int(sizes.max()))
     return order
 
 
@@ -77,10 +77,10 @@ def contenders(queries: Coded, scores: Array, depth: int | None) -> Array:
         return np.flatnonzero(scores > -math.inf)
 
     with np.errstate(over="ignore", under="ignore"):  # rounding only lets a few more rows through
-        keys = _blocks.transform(lambda some: to_keys(some.astype(np.float32)), scores, np.int32)
+        keys = blocks.transform(lambda some: to_keys(some.astype(np.float32)), scores, np.int32)
     highest = np.full((n_queries, n_buckets), np.iinfo(np.int32).min, np.int32)
-    buckets = _scattered(_blocks.SIZE)[: len(scores)] % n_buckets
-    for block in _blocks.slices(len(scores), _blocks.SIZE):
+    buckets = _scattered(blocks.SIZE)[: len(scores)] % n_buckets
+    for block in blocks.slices(len(scores), blocks.SIZE):
         cells = np.multiply(codes[block], n_buckets, dtype=np.intp)
         cells += buckets[: len(cells)]
         np.maximum.at(highest.reshape(-1), cells, keys[block])
@@ -92,7 +92,7 @@ def contenders(queries: Coded, scores: Array, depth: int | None) -> Array:
         is_kept &= scores[block] > -math.inf
         return np.flatnonzero(is_kept) + block.indices(len(scores))[0]
 
-    return np.concatenate(_blocks.map_blocks(of_block, len(scores)))
+    return np.concatenate(blocks.map_blocks(of_block, len(scores)))
 
 
 @functools.cache

@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._blocks import map_blocks
+from .._base.blocks import map_blocks
+from .._base.messages import Advice, AmbiguousInputError, say
+from .._base.typing import Array, Data, Label
 from .._inputs.containers import as_array
 from .._inputs.indicators import holds_collections
 from .._inputs.list_doubts import LONG_TABLE_ADVICE, padding_doubt
@@ -22,8 +24,6 @@ from .._inputs.queries import (
 )
 from .._inputs.ragged import owners, places
 from .._inputs.weights import UNWEIGHTED, Weights, check_length, pair_rows
-from .._messages import Advice, AmbiguousInputError, say
-from .._typing import Array, Data, Label
 from .arithmetic import line_totals
 from .hits import Hits
 from .matching import match

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import _blocks
+from .._base import blocks
+from .._base.typing import Array
 from .._inputs.labels import starts_run
-from .._typing import Array
 from .arithmetic import sum_after, sum_before, sum_by
 from .sorting import order_of
 
@@ -49,9 +49,7 @@ class RankedValues(NamedTuple):
 
     def midranks(self) -> list[Array]:
         """The midranks of the truth and of the prediction."""
-        return _blocks.map_items(
-            lambda ties: ties.midranks(self.weights), self[1:3], self.true.size
-        )
+        return blocks.map_items(lambda ties: ties.midranks(self.weights), self[1:3], self.true.size)
 
 
 def as_ranks(columns: Array) -> Array:
@@ -61,7 +59,7 @@ def as_ranks(columns: Array) -> Array:
 
 def ties_of(true: Array, predicted: Array) -> list[Ties]:
     """Sort both columns, at once if they are long."""
-    return _blocks.map_items(Ties, [true, predicted], true.size)
+    return blocks.map_items(Ties, [true, predicted], true.size)
 
 
 def _numbered(ascending: Array) -> Array:

@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._base.addresses import Pickled, check_format
+from .._base.typing import Array, Data, MetricOptions, Needs, Numbers
 from .._inputs.containers import as_array, flatten_column, is_sparse
 from .._inputs.errors import reject
 from .._inputs.indicators import holds_collections
@@ -15,8 +17,6 @@ from .._inputs.pairing import NAMES, paired
 from .._inputs.queries import align_by_key, is_keyed
 from .._inputs.tables import length_of
 from .._inputs.weights import Weights, pair_rows
-from .._storage.addresses import Pickled, check_format
-from .._typing import Array, Data, MetricOptions, Needs, Numbers
 from .finish import Bounds, TypedPlan
 from .sums import Sums, sum_values
 

@@ -4,6 +4,9 @@ from enum import Enum
 
 import numpy as np
 
+from .._base.messages import say
+from .._base.typing import Array, Data, Label, LabelList
+from .._base.warnings import warn
 from .._inputs.classes import (
     NAME_THE_COLUMNS,
     Guess,
@@ -29,9 +32,6 @@ from .._inputs.labels import Coded
 from .._inputs.numbers import as_numbers, checked_range, is_real_type, to_numeric
 from .._inputs.pairing import paired
 from .._inputs.weights import Weights, pair_rows
-from .._messages import say
-from .._typing import Array, Data, Label, LabelList
-from .._warnings import warn
 from .label_arguments import as_targets, count_rows
 from .score_rows import AnyScoreRows, BinaryRows, ClassRows, IndicatorRows
 from .scores import Scores

@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._base.typing import Array, Label, Numbers
 from .._inputs.errors import reject
 from .._inputs.indicators import Indicators, OneHot
 from .._inputs.numbers import checked_range
 from .._inputs.weights import Weights
-from .._typing import Array, Label, Numbers
 from .arithmetic import pick, sum_after, sum_before
-from .rare_classes import CELLS_PER_POSITIVE, count_around_positives
 from .scores import LinkedScores, Scores
 from .sorted_counts import Piece, SortedCounts
 from .sorting import sort_counts, sort_rows
+from .sparse_columns import CELLS_PER_POSITIVE, count_around_positives
 from .sums import Sums, Term, sum_terms
 
 

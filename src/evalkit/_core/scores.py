@@ -5,11 +5,11 @@ from typing import Literal, NoReturn, TypeAlias
 
 import numpy as np
 
-from .._blocks import extremes, map_blocks
+from .._base.blocks import extremes, map_blocks
+from .._base.messages import Advice, AmbiguousInputError, say
+from .._base.typing import Array
 from .._inputs.errors import EVALUATE_WITH, place_of, reject
 from .._inputs.numbers import checked_range
-from .._messages import Advice, AmbiguousInputError, say
-from .._typing import Array
 from .arithmetic import dot
 
 # What the rows of a matrix sum to. "fixed" is for the logarithms of probabilities, for percentages

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._blocks import map_items
-from .._typing import Array, Numbers
+from .._base.blocks import map_items
+from .._base.typing import Array, Numbers
 from .arithmetic import sum_after, total
 from .counts import Outcomes
 

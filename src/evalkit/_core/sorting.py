@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import _blocks
+from .._base import blocks
+from .._base.typing import Array
 from .._inputs.labels import distinct, starts_run
 from .._inputs.weights import Weights
-from .._typing import Array
 from .sorted_counts import Piece, SortedCounts
 
 _SIGN = np.int64(-(2**63))
@@ -28,7 +28,7 @@ def sort_counts(scores: Array, is_positive: Array, weights: Weights) -> SortedCo
     if weight is not None and weights.has_zero:
         kept = weight.nonzero()[0]
         scores, is_positive, weight = scores[kept], is_positive[kept], weight[kept]
-    if len(scores) > _blocks.SIZE >> 6:
+    if len(scores) > blocks.SIZE >> 6:
         return SortedCounts(_sort_by_keys(scores, is_positive, weight), weights.unit)
     order = scores.argsort()[::-1]
     weight = None if weight is None else weight[order]
@@ -55,10 +55,10 @@ def sort_rows(scores: Array, marks: Array) -> tuple[Array, Array]:
 
 def order_of(values: Array) -> tuple[Array, Array]:
     """The order that sorts values without NaN, and ascending keys that tie where they do."""
-    if len(values) <= _blocks.SIZE >> 6:
+    if len(values) <= blocks.SIZE >> 6:
         order = values.argsort()
         return order, values.take(order)
-    keys = _blocks.transform(lambda block: to_keys(block) ^ _SIGN, values, np.int64).view(np.uint64)
+    keys = blocks.transform(lambda block: to_keys(block) ^ _SIGN, values, np.int64).view(np.uint64)
     return _sort_with_order(keys), keys
 
 
@@ -136,7 +136,7 @@ def _choose_ranges(scores: Array, ends: Array) -> _Ranges:
     shift = max(0, (high - low).bit_length() - min(_BIN_BITS, len(scores).bit_length()))
     first, last = low >> shift, high >> shift
     edges = [first, 0] if first < 0 <= last else [first]
-    n_ranges = min(_MOST_RANGES, len(scores) // (_blocks.SIZE >> 3))
+    n_ranges = min(_MOST_RANGES, len(scores) // (blocks.SIZE >> 3))
     if to_keys(ends).itemsize == 4:  # a range of twice as many fits the same cache
         n_ranges //= 2
     if n_ranges > 1:
@@ -149,7 +149,7 @@ def _choose_ranges(scores: Array, ends: Array) -> _Ranges:
 
 
 def _sort_by_keys(scores: Array, is_positive: Array, weight: Array | None) -> list[Piece]:
-    ends = np.array(_blocks.extremes(scores), scores.dtype)
+    ends = np.array(blocks.extremes(scores), scores.dtype)
     any_signed = bool(ends[0] <= 0)
     ranges = _choose_ranges(scores, ends)
     numbers = np.arange(len(ranges.is_negative), dtype=np.uint8)
@@ -171,7 +171,7 @@ def _sort_by_keys(scores: Array, is_positive: Array, weight: Array | None) -> li
             weight[block].take(order, out=dealt_weight[block], mode="wrap")
         return [*(number.searchsorted(numbers, sorter=order) + block.start).tolist(), block.stop]
 
-    bounds = _blocks.map_items(deal, _blocks.slices(len(scores), 2 * _blocks.SIZE), len(scores))
+    bounds = blocks.map_items(deal, blocks.slices(len(scores), 2 * blocks.SIZE), len(scores))
     offsets = np.sum(bounds, 0) - sum(at[0] for at in bounds)
 
     def sort_range(number: int) -> Piece:
@@ -195,7 +195,7 @@ def _sort_by_keys(scores: Array, is_positive: Array, weight: Array | None) -> li
         return Piece(*(column[::-1] for column in ascending))
 
     occupied = np.diff(offsets).nonzero()[0].tolist()
-    return _blocks.map_items(sort_range, occupied[::-1], len(scores))
+    return blocks.map_items(sort_range, occupied[::-1], len(scores))
 
 
 def _sort_with_order(keys: Array) -> Array:

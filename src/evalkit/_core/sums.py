@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._blocks import map_blocks
+from .._base.blocks import map_blocks
+from .._base.typing import Array, Numbers
 from .._inputs.weights import Weights
-from .._typing import Array, Numbers
 from .arithmetic import dot, per_entry, pick, ratio, total
 
 # Gives the terms of a block of rows, with the rows on the last axis.

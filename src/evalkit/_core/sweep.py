@@ -5,8 +5,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from .._blocks import map_items
-from .._typing import Array, Label
+from .._base.blocks import map_items
+from .._base.typing import Array, Label
 from .counts import Outcomes
 from .finish import Plan
 from .label_rows import ThresholdRows

@@ -6,9 +6,9 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from .._base.messages import Advice
+from .._base.typing import Array, Label, Numbers
 from .._inputs.errors import ArgumentError, listing
-from .._messages import Advice
-from .._typing import Array, Label, Numbers
 from .sums import Sums
 
 # What 0 / 0 gives. "auto" is NaN, and "warn" is scikit-learn's stand-in with a warning.

@@ -7,13 +7,13 @@ from typing import TypeVar
 
 import numpy as np
 
-from .._blocks import map_blocks
+from .._base.blocks import map_blocks
+from .._base.typing import Array, Data, Numbers
+from .._base.warnings import warn
 from .._inputs.labels import Coded
 from .._inputs.numbers import as_numbers, checked_range
 from .._inputs.pairing import NAMES, paired
 from .._inputs.weights import Weights, pair_rows
-from .._typing import Array, Data, Numbers
-from .._warnings import warn
 from .arithmetic import sum_by
 from .quantiles import Sample
 from .ranks import RankedValues, ties_of

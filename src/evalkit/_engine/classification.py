@@ -4,7 +4,8 @@ from typing import Literal
 
 import numpy as np
 
-from .._caching import cached_property
+from .._base.caching import cached_property
+from .._base.typing import Array, Data, Label
 from .._core.arithmetic import at_least
 from .._core.label_arguments import combine
 from .._core.label_rows import LabelRows, MultilabelRows
@@ -18,12 +19,11 @@ from .._inputs.column_names import refuse_other_class, title_of
 from .._inputs.indicators import Indicators, as_indicators, from_label_lists, refuse_padded_lists
 from .._inputs.labels import Coded, encode, from_choices, positions
 from .._inputs.ratings import nearest_ratings
-from .._problem.observations import Observations
-from .._problem.options import Options
-from .._problem.problem import Problem, ScoreClasses
-from .._problem.score_classes import has_own_option
+from .._reading.observations import Observations
+from .._reading.options import Options
+from .._reading.problem import Problem, ScoreClasses
+from .._reading.score_classes import has_own_option
 from .._registry import Metric
-from .._typing import Array, Data, Label
 from .tasks import Rows, Task, as_floats
 
 # Logits are read as probabilities, or as margins, which keep apart what those round to 0 or 1.

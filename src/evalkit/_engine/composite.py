@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from .._base.typing import Array, Label, Numbers
 from .._core.finish import Plan, TypedPlan
 from .._core.parts.bundles import Draw, Width, as_one_group
 from .._core.parts.case_parts import Nesting
 from .._core.sums import Sums
 from .._inputs.labels import Coded, distinct
 from .._registry import Metric
-from .._typing import Array, Label, Numbers
 from .jobs import Job, finish_parts
 from .tasks import Task
 

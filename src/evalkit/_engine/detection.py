@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from .._blocks import map_items
-from .._caching import cached_property
+from .._base.blocks import map_items
+from .._base.caching import cached_property
+from .._base.typing import Array, Label
+from .._base.warnings import warn, warn_ambiguous, warn_undefined
 from .._core.box_criteria import Criterion, sharing_a_pass
 from .._core.box_matching import Matches, match
 from .._core.intervals import ROOT_BIAS
@@ -13,12 +15,10 @@ from .._core.parts.box_parts import BoxParts
 from .._core.parts.bundles import Draw, Width
 from .._inputs.boxes import Boxes, Scenes
 from .._inputs.labels import Coded, check_comparable, encode, positions
-from .._problem.box_doubts import doubts_about_boxes
-from .._problem.box_notes import beyond_reach, notes_on_boxes
-from .._problem.composite import DEFAULT_METRICS
+from .._reading.box_doubts import doubts_about_boxes
+from .._reading.box_notes import beyond_reach, notes_on_boxes
+from .._reading.composite import DEFAULT_METRICS
 from .._registry import Metric
-from .._typing import Array, Label
-from .._warnings import warn, warn_ambiguous, warn_undefined
 from .composite import CompositeTask, SummarisingJob, pairs_of
 from .jobs import Job
 from .tasks import Task

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from .._base.typing import Array
+from .._base.warnings import held_back, warn
 from .._core.arithmetic import per_entry
 from .._core.digests import Digest, join_digests
 from .._core.equal_cases import count_equal
@@ -14,11 +16,9 @@ from .._inputs.cases import Block, Cases
 from .._inputs.labels import Coded
 from .._inputs.masks import Masks
 from .._inputs.ragged import owners
-from .._problem.observing_composite import as_observations, map_elements
-from .._problem.problem import Problem
+from .._reading.observing_composite import as_observations, map_elements
+from .._reading.problem import Problem
 from .._registry import Metric
-from .._typing import Array
-from .._warnings import held_back, warn
 from .classification import OneLabel
 from .tasks import Rows
 

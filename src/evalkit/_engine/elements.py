@@ -5,7 +5,9 @@ from itertools import accumulate
 
 import numpy as np
 
-from .._caching import cached_property
+from .._base.caching import cached_property
+from .._base.typing import Array, Label
+from .._base.warnings import warn_ambiguous
 from .._core.case_rows import RowLabels, one_apart
 from .._core.digests import Digest, join_digests
 from .._core.parts.case_parts import Nesting
@@ -14,13 +16,11 @@ from .._inputs.cases import Cases
 from .._inputs.labels import Coded, from_choices, positions
 from .._inputs.masks import Masks
 from .._inputs.ragged import owners
-from .._problem.arguments import CodedArgument
-from .._problem.mask_doubts import ONE_IMAGE
-from .._problem.observing_composite import as_observations
-from .._problem.options import COMPOSITE_ROWS
-from .._problem.problem import Problem
-from .._typing import Array, Label
-from .._warnings import warn_ambiguous
+from .._reading.arguments import CodedArgument
+from .._reading.mask_doubts import ONE_IMAGE
+from .._reading.observing_composite import as_observations
+from .._reading.options import COMPOSITE_ROWS
+from .._reading.problem import Problem
 from .classification import OneLabel
 from .composite import CaseJob, CompositeTask, SumJob, pairs_of
 from .digesting import digest_masks, digest_scores, is_counted, is_summed

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from .._caching import cached_property
+from .._base.caching import cached_property
+from .._base.typing import Array, Numbers
+from .._base.warnings import held_back, warn
 from .._core.finish import Plan
 from .._core.parts.bundles import Draw, Width
 from .._core.parts.summaries import summarise_parts, width_of
 from .._inputs.weights import PER_ROW
 from .._registry import Metric
-from .._typing import Array, Numbers
-from .._warnings import held_back, warn
 from .row_options import has_series, on_rows
 from .tasks import Rows, Task
 

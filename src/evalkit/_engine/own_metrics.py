@@ -4,7 +4,9 @@ import math
 
 import numpy as np
 
-from .._caching import cached_property
+from .._base.caching import cached_property
+from .._base.typing import Array, Data, MetricOptions
+from .._base.warnings import held_back, muted
 from .._core.parts.bundles import Draw
 from .._core.row_means import TermRows
 from .._inputs.containers import is_from, is_sparse
@@ -12,8 +14,6 @@ from .._inputs.queries import align_by_key, is_keyed
 from .._inputs.ragged import as_rows
 from .._inputs.tables import take_rows
 from .._registry import Metric
-from .._typing import Array, Data, MetricOptions
-from .._warnings import held_back, muted
 from .jobs import BuiltInJob, JobOnRows
 from .row_options import options_at, per_row_options
 from .tasks import Task

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
+from .._base.typing import Data
 from .._core.column_order import names_of
 from .._core.finish import ColumnNames
 from .._inputs.containers import as_array
 from .._registry import Metric
-from .._typing import Data
 
 
 def order_of_quantiles(metrics: Iterable[Metric], names: list[str] | None) -> list[int] | None:

@@ -4,7 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from .._caching import cached_property
+from .._base.caching import cached_property
+from .._base.messages import say
+from .._base.typing import Data, Label
 from .._core.long_rows import LongTable
 from .._core.query_order import tie_starts
 from .._core.query_rows import (
@@ -21,9 +23,7 @@ from .._inputs.pairing import NAMES
 from .._inputs.queries import align_by_key, is_keyed, without_item
 from .._inputs.ragged import split_into
 from .._inputs.tied_lists import TiedList
-from .._messages import say
 from .._registry import Metric, options_of
-from .._typing import Data, Label
 from .tasks import Rows, Task
 
 

@@ -5,15 +5,15 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from .._base.typing import Array, Data, MetricOptions
+from .._base.warnings import warn_ambiguous
 from .._inputs.containers import is_from
 from .._inputs.histories import of_outputs
 from .._inputs.labels import Coded
 from .._inputs.pairing import Named, check_in_step
 from .._inputs.tables import take_rows
-from .._problem.options import Options
+from .._reading.options import Options
 from .._registry import HISTORY, SERIES, Metric, options_of
-from .._typing import Array, Data, MetricOptions
-from .._warnings import warn_ambiguous
 
 
 def per_row_options(metric: Metric, n_rows: int, beside: Sequence[Named] = ()) -> MetricOptions:

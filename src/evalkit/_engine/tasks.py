@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from .._caching import cached_property
+from .._base.caching import cached_property
+from .._base.typing import Array, Data
 from .._core.column_order import arranged, names_of
 from .._core.parts.summaries import CheckedRows
 from .._core.score_rows import soft_rows
@@ -11,9 +12,8 @@ from .._core.value_rows import ValueRows, quantile_rows
 from .._inputs.groups import Grouping
 from .._inputs.labels import Coded
 from .._inputs.numbers import checked_range
-from .._problem.observations import Observations
-from .._problem.problem import Problem
-from .._typing import Array, Data
+from .._reading.observations import Observations
+from .._reading.problem import Problem
 
 Rows = CheckedRows
 

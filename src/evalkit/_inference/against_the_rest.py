@@ -4,23 +4,23 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from .._base.typing import Array, Label
 from .._core.counts import ClassCounts
 from .._core.label_rows import LabelRows, MultilabelRows
 from .._core.ranks import as_ranks
 from .._core.score_rows import AnyScoreRows, BinaryRows, ClassRows
 from .._engine.classification import OneLabel
+from .._engine.computing import compute
 from .._engine.jobs import Job
-from .._engine.run import compute
 from .._inputs.labels import Coded, positions
 from .._inputs.weights import Weights
-from .._problem.arguments import Argument, CodedArgument
-from .._problem.demands import demands_of
-from .._problem.observations import Observations
-from .._problem.options import Options
-from .._problem.problem import Problem, ScoreClasses
+from .._reading.arguments import Argument, CodedArgument
+from .._reading.demands import demands_of
+from .._reading.observations import Observations
+from .._reading.options import Options
+from .._reading.problem import Problem, ScoreClasses
 from .._registry import Metric
 from .._results.estimate import Estimates
-from .._typing import Array, Label
 from .design import Design
 from .grouped import estimate_groups
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from .._base.typing import Array, Numbers
 from .._core.arithmetic import dot, per_entry, ratio
 from .._core.intervals import Intervals, critical_value
 from .._core.sorted_counts import SortedCounts, Steps
-from .._typing import Array, Numbers
 
 # The normal interval holds once about this many rows of the rarer class are on the wrong side,
 # for one model and for the difference of two.

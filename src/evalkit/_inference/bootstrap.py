@@ -5,16 +5,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import _blocks
+from .._base import blocks
+from .._base.progress import advance
+from .._base.typing import Array
+from .._base.warnings import held_back
 from .._core.intervals import jackknife_acceleration
 from .._core.label_rows import LabelRows
 from .._core.parts.bundles import Bundle, Draw, as_one_group
 from .._core.parts.resampling import Sampler, label_sampler
 from .._core.parts.summaries import widest
 from .._engine.jobs import Job
-from .._progress import advance
-from .._typing import Array
-from .._warnings import held_back
 from .design import Design
 
 # Each thread holds a whole resample, so long data gets only as many as fit in this many blocks.
@@ -95,11 +95,11 @@ def values_on(
         advance(work * (some.stop - some.start) / n_draws)
 
     cost = n_groups * widest(job.width for job in jobs).cost(length)
-    first, *others = _blocks.slices(n_draws, max(1, _blocks.SIZE // cost))
-    most_threads = max(2, _BLOCKS_IN_FLIGHT * _blocks.SIZE // cost)
+    first, *others = blocks.slices(n_draws, max(1, blocks.SIZE // cost))
+    most_threads = max(2, _BLOCKS_IN_FLIGHT * blocks.SIZE // cost)
     if any(job.plan is None for job in jobs):  # a user's function need not be safe on threads
         most_threads = 1
     with held_back():
         fill(first)  # alone, since it sorts and gathers for the rest
-        _blocks.map_items(fill, others, cost * n_draws, most_threads)
+        blocks.map_items(fill, others, cost * n_draws, most_threads)
     return values

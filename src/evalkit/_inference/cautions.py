@@ -5,6 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
+from .._base.messages import joined, say
+from .._base.typing import Array, Label
+from .._base.warnings import UndefinedMetricWarning, warn
 from .._core.counts import PairCounts
 from .._core.intervals import FEW, ROUNDING
 from .._core.parts.bundles import Bundle
@@ -16,12 +19,9 @@ from .._engine.tasks import Task
 from .._inputs.classes import mark_class
 from .._inputs.errors import listing
 from .._inputs.labels import Coded, distinct
-from .._messages import joined, say
-from .._problem.composite import DEFAULT_METRICS
+from .._reading.composite import DEFAULT_METRICS
 from .._results.estimate import Estimates
 from .._results.formatting import first_few, units_of
-from .._typing import Array, Label
-from .._warnings import UndefinedMetricWarning, warn
 from .design import Design
 from .grouped import GroupResults
 from .influence import slope_spread

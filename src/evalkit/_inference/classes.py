@@ -4,6 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .._base.messages import say
+from .._base.typing import Array, Label
+from .._base.warnings import UndefinedMetricWarning, held_back, warn_undefined
 from .._core.arithmetic import ignoring_underflow
 from .._core.counts import MOST_TABULATED_CLASSES
 from .._core.label_rows import LabelRows, MultilabelRows
@@ -15,12 +18,9 @@ from .._engine.tasks import Task
 from .._inputs.errors import listing
 from .._inputs.labels import encode, positions
 from .._inputs.weights import UNWEIGHTED
-from .._messages import say
 from .._registry import Metric, metric, options_of
 from .._results.confusion_cells import ConfusionCells
 from .._results.group_table import GroupTable
-from .._typing import Array, Label
-from .._warnings import UndefinedMetricWarning, held_back, warn_undefined
 from .against_the_rest import PREDICTED_IN_CELLS, TRUE_IN_CELLS, estimate_classes
 from .composite_classes import estimate_composite_classes
 from .design import Design

@@ -9,20 +9,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._base.messages import Advice, AmbiguousInputError, say
+from .._base.progress import progress_bar
+from .._base.typing import Data
 from .._core.intervals import Intervals, holm
 from .._core.parts.bundles import Partition
 from .._engine.jobs import Job
 from .._inputs.errors import ArgumentError
 from .._inputs.labels import Coded
 from .._inputs.wrapping import prefixed
-from .._messages import Advice, AmbiguousInputError, say
-from .._progress import progress_bar
 from .._registry import Metric
 from .._results.comparison import Comparison
 from .._results.difference import Compared, Difference, GroupKeys, Outcome, decided
 from .._results.estimate import Estimates
 from .._results.formatting import format_title, units_of
-from .._typing import Data
 from .bootstrap import whole_bundle
 from .cautions import failures, thin_data, warn_once, weak_intervals
 from .design import Design

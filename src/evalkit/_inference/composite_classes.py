@@ -5,6 +5,7 @@ from itertools import islice
 
 import numpy as np
 
+from .._base.typing import Array, Label
 from .._core.counts import PairCounts
 from .._core.label_rows import LabelRows, TabledRows
 from .._core.sums import Sums
@@ -14,7 +15,6 @@ from .._engine.elements import Elements
 from .._engine.jobs import BuiltInJob, Job
 from .._registry import Metric, options_of
 from .._results.estimate import Estimates
-from .._typing import Array, Label
 from .against_the_rest import (
     PREDICTED_IN_CELLS,
     TRUE_IN_CELLS,

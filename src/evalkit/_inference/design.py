@@ -3,6 +3,8 @@
 from numbers import Real
 from typing import NamedTuple, get_args
 
+from .._base.messages import Option, say
+from .._base.typing import Array, CiMethod, Data
 from .._core.parts.bundles import Bundle
 from .._core.parts.resampling import ClusterSampler, Sampler, SharedClusterSampler
 from .._core.score_rows import AnyScoreRows, BinaryRows
@@ -12,8 +14,6 @@ from .._inputs.errors import ArgumentError
 from .._inputs.groups import coarsest_column
 from .._inputs.labels import Coded
 from .._inputs.options import as_count, check_choice
-from .._messages import Option, say
-from .._typing import Array, CiMethod, Data
 from .time_blocks import blocks_of, blocks_within, order_in_time
 
 MOST_RESAMPLES = 1_000_000

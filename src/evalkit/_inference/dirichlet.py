@@ -7,7 +7,9 @@ from functools import partial
 
 import numpy as np
 
-from .. import _blocks
+from .._base import blocks
+from .._base.typing import Array, Numbers
+from .._base.warnings import held_back
 from .._core.arithmetic import line_totals, per_entry, sum_by
 from .._core.counts import PairCounts
 from .._core.intervals import FEW, Intervals, percentile
@@ -16,8 +18,6 @@ from .._core.parts.bundles import Bundle
 from .._core.parts.label_parts import LabelParts
 from .._core.parts.resampling import Sampler
 from .._engine.jobs import Job, finish_parts
-from .._typing import Array, Numbers
-from .._warnings import held_back
 from .design import Design
 
 # Spread over all the cells. With two classes that is Jeffreys' half a row in each.
@@ -97,7 +97,7 @@ def dirichlet(job: Job, value: Array, bundle: Bundle, design: Design, stream: in
         rng = np.random.default_rng([some.start, stream, design.seed])
         return as_tables(rows, _drawn_cells(rng, shapes, n_rows, some))
 
-    runs = _blocks.slices(design.n_resamples, max(1, _blocks.SIZE // shapes.size))
+    runs = blocks.slices(design.n_resamples, max(1, blocks.SIZE // shapes.size))
     values = np.empty((len(n_rows), design.n_resamples))
     with held_back():
         for some in runs:
@@ -130,7 +130,7 @@ def paired_limits(
     if np.bincount(true, counts * (predicted[0] != predicted[1])).min() >= 2 * FEW:
         return None
     rng, moves = np.random.default_rng([stream, design.seed, 2]), []
-    for some in _blocks.slices(design.n_resamples, max(1, _blocks.SIZE // len(counts))):
+    for some in blocks.slices(design.n_resamples, max(1, blocks.SIZE // len(counts))):
         cells = _drawn_cells(rng, counts[None] + 2 * _PRIOR_ROWS / len(counts), n_rows, some)
         tables = (TabledRows(PairCounts(first.classes, true, own, cells)) for own in predicted)
         with held_back():

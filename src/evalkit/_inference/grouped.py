@@ -5,7 +5,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .._blocks import map_items
+from .._base.blocks import map_items
+from .._base.typing import Array, Numbers
+from .._base.warnings import UndefinedMetricWarning, held_back
 from .._core.arithmetic import dot, per_entry, ratio, total
 from .._core.finish import mean_of_defined
 from .._core.intervals import Intervals, critical_value, deviations, wilson
@@ -17,8 +19,6 @@ from .._inputs.groups import spans
 from .._inputs.labels import Coded
 from .._results.estimate import Estimate, Estimates
 from .._results.group_table import Joint
-from .._typing import Array, Numbers
-from .._warnings import UndefinedMetricWarning, held_back
 from .design import Design
 from .methods import Found, Observed, find_intervals, is_plain_auc, is_proportion
 from .pooled import as_estimates

@@ -6,6 +6,8 @@ follow from one pass.
 
 import numpy as np
 
+from .._base.typing import Array
+from .._base.warnings import held_back
 from .._core.arithmetic import dot, per_entry, ratio, sum_by, total
 from .._core.finish import Plan
 from .._core.intervals import Intervals, acceleration_of, critical_value, symmetric
@@ -18,8 +20,6 @@ from .._core.sorted_counts import SortedCounts
 from .._core.sums import Sums, Term
 from .._core.value_rows import ValueRows
 from .._engine.jobs import Job
-from .._typing import Array
-from .._warnings import held_back
 from .dirichlet import as_tables, is_tabled
 
 _STEP = 1e-6  # relative, for a slope by central differences

@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
+from .._base.typing import Array, Numbers
 from .._core.arithmetic import dot, per_entry, ratio, total
 from .._core.intervals import gamma_limit
-from .._typing import Array, Numbers
 
 # The moments of Kolmogorov's distribution: of the widest gap between two samples of one source,
 # over sqrt(1 / positives + 1 / negatives).

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from .._base.typing import Array, Numbers
 from .._core.arithmetic import dot, per_entry, ratio, total
 from .._core.intervals import Intervals, critical_value, gamma_limit, symmetric
 from .._core.parts.resampling import Sampler
@@ -12,7 +13,6 @@ from .._core.parts.summaries import term_of
 from .._core.quantiles import Sample, SortedSample
 from .._core.sums import Sums
 from .._engine.jobs import Job
-from .._typing import Array, Numbers
 
 _STEP = 1e-6  # relative, for a slope by central differences
 

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
+from .._base.typing import Array
 from .._core.intervals import Intervals, critical_value
 from .._core.label_rows import LabelRows, MultilabelRows
 from .._core.parts.bundles import Bundle
 from .._engine.jobs import Job
-from .._typing import Array
 
 
 def _are_right(job: Job, bundle: Bundle) -> Array:

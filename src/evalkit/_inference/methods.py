@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._base.typing import Array, Numbers
 from .._core.arithmetic import dot, total
 from .._core.finish import mean_of_defined
 from .._core.intervals import FEW, Intervals, bca, critical_value, gamma_limit, student, wilson
@@ -16,7 +17,6 @@ from .._core.sorted_counts import SortedCounts
 from .._core.sums import Sums
 from .._engine.jobs import Job
 from .._results.estimate import IntervalMethod
-from .._typing import Array, Numbers
 from . import influence, losses
 from .auc import as_auc, auc_intervals
 from .bootstrap import Replicates, replicate

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._base.typing import Array, Numbers
 from .._core.arithmetic import dot, ignoring_underflow, ratio
 from .._core.intervals import (
     ROUNDING,
@@ -22,7 +23,6 @@ from .._core.parts.score_parts import Ranks
 from .._core.sums import Sums
 from .._engine.jobs import Job
 from .._results.difference import PairedMethod
-from .._typing import Array, Numbers
 from .auc import as_auc, placement_variances, thin_paired_limits, trust_in_pair
 from .bootstrap import replicate
 from .design import Design, binary_rows

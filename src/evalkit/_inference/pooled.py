@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .._base.typing import Array
 from .._core.intervals import Intervals
 from .._core.label_rows import LabelRows
 from .._core.parts.bundles import Bundle, as_one_group
 from .._engine.jobs import BuiltInJob, Job
 from .._inputs.weights import Weights
 from .._results.estimate import Estimates, IntervalMethod
-from .._typing import Array
 from .design import Design
 from .methods import Found, Observed, find_intervals
 

@@ -4,6 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._base.typing import Array, Numbers
+from .._base.warnings import held_back
 from .._core.arithmetic import dot, per_entry, ratio, total
 from .._core.box_criteria import is_within
 from .._core.finish import ClassMean, mean_of_defined
@@ -12,8 +14,6 @@ from .._core.parts.bundles import Bundle, Draw
 from .._engine.detection import BoxJob
 from .._engine.jobs import Job
 from .._inputs.labels import distinct, positions
-from .._typing import Array, Numbers
-from .._warnings import held_back
 from .bootstrap import Replicates
 from .design import Design, binary_rows
 from .ks import least_ks

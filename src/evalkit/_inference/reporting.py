@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from .._base.messages import say
+from .._base.progress import progress_bar
+from .._base.typing import Array, Label
 from .._core.arithmetic import ignoring_underflow
 from .._engine.composite import CompositeTask
 from .._engine.elements import Elements
@@ -10,16 +13,13 @@ from .._engine.jobs import Job
 from .._engine.tasks import Task
 from .._inputs.classes import mark_class
 from .._inputs.labels import Coded
-from .._messages import say
-from .._problem.problem import Problem
-from .._progress import progress_bar
+from .._reading.problem import Problem
 from .._results.confusion_cells import ConfusionCells
 from .._results.entries import Entry
 from .._results.estimate import Estimate, Estimates
 from .._results.formatting import case_of, count_of, units_of
 from .._results.group_table import GroupTable, Joint
 from .._results.report import Report
-from .._typing import Array, Label
 from .bootstrap import whole_bundle
 from .cautions import (
     count_units,

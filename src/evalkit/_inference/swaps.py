@@ -8,6 +8,7 @@ import math
 
 import numpy as np
 
+from .._base.typing import Array
 from .._core.label_rows import LabelRows
 from .._core.parts.bundles import Bundle, Draw, as_one_group
 from .._core.ranks import as_ranks
@@ -21,7 +22,6 @@ from .._engine.row_options import has_series
 from .._engine.tasks import Rows
 from .._inputs.labels import Coded, unify
 from .._inputs.weights import Weights
-from .._typing import Array
 from .bootstrap import values_on
 from .design import Design, binary_rows
 from .methods import MANY_ROWS

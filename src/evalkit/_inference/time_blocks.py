@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from .._base.messages import say
+from .._base.typing import Array, Data
 from .._engine.tasks import Task
 from .._inputs.labels import Coded, distinct, encode, in_sorted_order
 from .._inputs.pairing import check_in_step
 from .._inputs.times import as_times
-from .._messages import say
-from .._typing import Array, Data
 
 # More blocks would give narrower intervals, but only while the dependence is far shorter than one.
 N_BLOCKS = 10

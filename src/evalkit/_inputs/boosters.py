@@ -4,7 +4,7 @@ from typing import Protocol, TypeGuard
 
 import numpy as np
 
-from .._typing import Array, Data
+from .._base.typing import Array, Data
 
 
 class Dataset(Protocol):

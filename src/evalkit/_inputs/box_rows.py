@@ -6,8 +6,8 @@ from typing import Any, get_args, overload
 
 import numpy as np
 
-from .._storage.addresses import Pickled, check_format
-from .._typing import Array, BoxFormat, Data, Label
+from .._base.addresses import Pickled, check_format
+from .._base.typing import Array, BoxFormat, Data, Label
 from .boxes import Boxes, Scenes, areas_of, as_xywh, as_xyxy, check_boxes
 from .cases import concatenated
 from .containers import as_array, to_numpy

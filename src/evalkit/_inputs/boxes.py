@@ -5,8 +5,8 @@ from typing import NamedTuple, NoReturn
 
 import numpy as np
 
-from .._messages import say
-from .._typing import Array, BoxFormat, Label
+from .._base.messages import say
+from .._base.typing import Array, BoxFormat, Label
 from .cases import concatenated
 from .ragged import owners, places
 

@@ -11,8 +11,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from .. import _blocks
-from .._typing import Array, Data
+from .._base import blocks
+from .._base.typing import Array, Data
 from .containers import as_column, is_from
 from .labels import Coded, encode, renumbered
 
@@ -87,8 +87,8 @@ def _of_used(codes: Array, levels_at: Callable[[Array], Data]) -> Categorical:
 
 def _in_shares(work: Callable[[slice], Result], n_rows: int) -> list[Result]:
     """One run of rows for each thread, since every run pays for finding the levels anew."""
-    n_shares = 1 if n_rows <= _blocks.SIZE else _blocks.thread_limit()
-    return _blocks.map_items(work, _blocks.slices(n_rows, -(-n_rows // n_shares)), n_rows)
+    n_shares = 1 if n_rows <= blocks.SIZE else blocks.thread_limit()
+    return blocks.map_items(work, blocks.slices(n_rows, -(-n_rows // n_shares)), n_rows)
 
 
 def _from_pandas(values: Data) -> Categorical | None:
@@ -149,7 +149,7 @@ def _from_polars(column: Data) -> Categorical | None:
 
 def _a_row_of_each(codes: Array, n_levels: int) -> Array:
     rows = np.full(n_levels, -1)
-    for block in _blocks.slices(len(codes), _blocks.SIZE):
+    for block in blocks.slices(len(codes), blocks.SIZE):
         rows[codes[block]] = np.arange(block.start, block.stop)
         if n_levels <= block.stop and rows.min() >= 0:
             break

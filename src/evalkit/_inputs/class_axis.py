@@ -6,7 +6,7 @@ Axes are numbered as in one array of all the rows, so a row's own first axis is 
 from collections.abc import Mapping
 from typing import NamedTuple, TypeAlias
 
-from .._messages import AmbiguousInputError, joined, say
+from .._base.messages import AmbiguousInputError, joined, say
 
 Shape: TypeAlias = tuple[int, ...]
 

@@ -6,8 +6,8 @@ from typing import Literal
 
 import numpy as np
 
-from .._messages import say
-from .._typing import Array, Label, LabelList
+from .._base.messages import say
+from .._base.typing import Array, Label, LabelList
 from .containers import as_column
 from .errors import ArgumentError, listing, reject
 from .labels import Coded, check_comparable, decode, encode, positions, recode

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._typing import Array, Data
+from .._base.typing import Array, Data
 from .containers import EXACT_INTEGERS, is_from, is_sparse, to_numpy
 from .errors import ArgumentError, is_missing, listing
 from .labels import starts_run

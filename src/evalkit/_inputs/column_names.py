@@ -9,8 +9,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from .._messages import Advice, AmbiguousInputError, say
-from .._typing import Array, Data, Label
+from .._base.messages import Advice, AmbiguousInputError, say
+from .._base.typing import Array, Data, Label
 from .containers import column_names, is_from
 from .errors import listing
 

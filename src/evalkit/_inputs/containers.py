@@ -9,8 +9,8 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence, Set
 
 import numpy as np
 
-from .._messages import Advice, Place, say
-from .._typing import Array, Data, Label
+from .._base.messages import Advice, Place, say
+from .._base.typing import Array, Data, Label
 from .errors import ArgumentError
 
 # float64 holds every integer up to this one.

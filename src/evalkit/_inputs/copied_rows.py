@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._typing import Array, Data, Label
+from .._base.typing import Array, Data, Label
 from .coded_tables import code_column, is_identifier
 from .containers import is_from, is_sparse, to_numpy
 from .labels import Coded, starts_run

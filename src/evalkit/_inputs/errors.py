@@ -8,8 +8,8 @@ from typing import NoReturn
 
 import numpy as np
 
-from .._messages import Advice, Message, Option, Place, say
-from .._typing import Array
+from .._base.messages import Advice, Message, Option, Place, say
+from .._base.typing import Array
 
 # Follows the mention of composite rows in a message.
 ONLY_FOR_SOME_VERBS = Message(

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._messages import Advice, AmbiguousInputError, say
-from .._typing import Array, Data, Label
+from .._base.messages import Advice, AmbiguousInputError, say
+from .._base.typing import Array, Data, Label
 from .categories import Categorical, as_label_column, encode_with
 from .containers import is_from, ordered_categories
 from .errors import refuse_column_name, reject

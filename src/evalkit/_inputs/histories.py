@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._messages import AmbiguousInputError, say
-from .._typing import Array, Data, Label
+from .._base.messages import AmbiguousInputError, say
+from .._base.typing import Array, Data, Label
 from .containers import as_column, column_names, is_from, to_numpy
 from .errors import ArgumentError, is_missing, listing
 from .groups import Grouping, as_groups

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._messages import AmbiguousInputError, say
-from .._typing import Array, Data
+from .._base.messages import AmbiguousInputError, say
+from .._base.typing import Array, Data
 from .containers import is_from, ordered_categories
 from .errors import listing
 from .numbers import is_real_type

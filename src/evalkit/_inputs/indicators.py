@@ -5,9 +5,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from .._blocks import extremes
-from .._messages import Advice, AmbiguousInputError, say
-from .._typing import Array, Data, Label
+from .._base.blocks import extremes
+from .._base.messages import Advice, AmbiguousInputError, say
+from .._base.typing import Array, Data, Label
 from .classes import PADDING
 from .containers import is_from, is_sparse
 from .errors import reject

@@ -8,9 +8,9 @@ from typing import NamedTuple, NoReturn
 
 import numpy as np
 
-from .. import _blocks
-from .._messages import Advice, say
-from .._typing import Array, Label
+from .._base import blocks
+from .._base.messages import Advice, say
+from .._base.typing import Array, Label
 from .containers import as_column
 from .errors import is_missing, listing, reject
 from .numbers import is_real
@@ -96,7 +96,7 @@ def renumbered(codes: Array, table: Array, n_classes: int) -> Array:
     if (table == np.arange(len(table))).all():
         return codes
     table = table.astype(_code_type(n_classes))
-    return _blocks.transform(table.take, codes, table.dtype)
+    return blocks.transform(table.take, codes, table.dtype)
 
 
 def from_choices(choices: Array, classes: Sequence[Label]) -> Coded:
@@ -134,11 +134,11 @@ def _encode_numbers(values: Array, fractions: bool) -> Coded | None:
     kind = values.dtype.kind
     if kind == "b":
         codes = values.view(np.uint8)
-        low, high = _blocks.extremes(codes)
+        low, high = blocks.extremes(codes)
         if low:
             return Coded([True], np.zeros_like(codes))
         return Coded([False, True] if high else [False], codes)
-    low, high = _blocks.extremes(values)
+    low, high = blocks.extremes(values)
     if kind == "f":
         return _encode_floats(values, low, high, fractions)
     if low == 0 and high <= 1:
@@ -163,7 +163,7 @@ def _encode_two(values: Array, low: float, high: float) -> Coded | None:
         return bool(n_high + np.count_nonzero(stretch == low) == len(stretch))
 
     first_rows_pass = len(values) <= 1024 or is_covered(slice(1024))
-    if first_rows_pass and all(_blocks.map_blocks(is_covered, len(values))):
+    if first_rows_pass and all(blocks.map_blocks(is_covered, len(values))):
         return Coded([low, high], codes.view(np.uint8))
     return None
 
@@ -197,23 +197,23 @@ def _encode_integers(values: Array, low: int, high: int) -> Coded:
     start, stop = 0, 4096
     while start < len(values) and not (start and seen.all()):  # most classes show early
         seen[offsets(values[start:stop])] = True
-        start, stop = stop, stop + max(_blocks.SIZE, span // 8)
+        start, stop = stop, stop + max(blocks.SIZE, span // 8)
     classes: list[Label] = [low + offset for offset in seen.nonzero()[0].tolist()]
     dtype = _code_type(len(classes))
     if len(classes) == span:
-        return Coded(classes, _blocks.transform(offsets, values, dtype) if low else offsets(values))
+        return Coded(classes, blocks.transform(offsets, values, dtype) if low else offsets(values))
     table = (seen.cumsum() - 1).astype(dtype)
     return Coded(
-        classes, _blocks.transform(lambda stretch: table.take(offsets(stretch)), values, dtype)
+        classes, blocks.transform(lambda stretch: table.take(offsets(stretch)), values, dtype)
     )
 
 
 def _encode_by_sorting(values: Array) -> Coded:
     classes = distinct(values)
-    has_many_repeats = len(values) > max(_blocks.SIZE, 4 * len(classes))
+    has_many_repeats = len(values) > max(blocks.SIZE, 4 * len(classes))
     is_worth_hashing = values.dtype.kind in "iu" and has_many_repeats
     find = _hashed_search(classes) if is_worth_hashing else classes.searchsorted
-    return Coded(classes.tolist(), _blocks.transform(find, values, _code_type(len(classes))))
+    return Coded(classes.tolist(), blocks.transform(find, values, _code_type(len(classes))))
 
 
 def _hashed_search(classes: Array) -> Callable[[Array], Array]:
@@ -240,7 +240,7 @@ def _encode_objects(values: Array, fractions: bool) -> Coded | None:
     first_seen: dict[Label, int] = defaultdict(itertools.count().__next__)
     codes = np.empty(len(values), np.intp)
     try:
-        for block in _blocks.slices(len(values), _blocks.SIZE):
+        for block in blocks.slices(len(values), blocks.SIZE):
             items = values[block].tolist()
             codes[block] = np.fromiter(map(first_seen.__getitem__, items), np.intp, len(items))
         found = list(first_seen)

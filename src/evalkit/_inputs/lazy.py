@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Iterator, Mapping
 
-from .._typing import Data
+from .._base.typing import Data
 from .containers import is_from
 from .lazy_order import is_frame, require_one_order
 

@@ -8,8 +8,8 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from .._messages import AmbiguousInputError
-from .._typing import Data
+from .._base.messages import AmbiguousInputError
+from .._base.typing import Data
 
 REMEDY = (
     "Make them all columns of one dataframe, and pass those; or call .persist() on the dataframe "

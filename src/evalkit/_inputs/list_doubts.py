@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._messages import Advice, joined, say
-from .._typing import Array, Data, Label
+from .._base.messages import Advice, joined, say
+from .._base.typing import Array, Data, Label
 from .column_names import spelling
 from .containers import is_sparse
 from .labels import distinct

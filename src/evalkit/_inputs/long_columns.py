@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._messages import Option, say
-from .._typing import Array
+from .._base.messages import Option, say
+from .._base.typing import Array
 from .labels import Coded
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._typing import Array, Label
+from .._base.typing import Array, Label
 from .class_axis import Shape
 from .masks import Masks, Rows, are_one_hot, parts_of
 

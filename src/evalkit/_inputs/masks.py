@@ -6,8 +6,8 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from .. import _blocks
-from .._typing import Array, Data
+from .._base import blocks
+from .._base.typing import Array, Data
 from .cases import Block, Cases, concatenated
 from .class_axis import Layout, Shape, find_layout, width_of
 from .containers import is_from, to_numpy
@@ -157,7 +157,7 @@ def parts_of(shape: Shape, most: int) -> Iterator[tuple[int | slice, ...]]:
     """Indices that cut an array into runs of at most so many elements."""
     inner = math.prod(shape[1:])
     if inner <= most:
-        yield from ((part,) for part in _blocks.slices(shape[0], most // inner))
+        yield from ((part,) for part in blocks.slices(shape[0], most // inner))
     else:
         yield from ((at, *part) for at in range(shape[0]) for part in parts_of(shape[1:], most))
 

@@ -6,8 +6,8 @@ from typing import SupportsFloat, TypeGuard
 
 import numpy as np
 
-from .._blocks import extremes
-from .._typing import Array, Data, Label
+from .._base.blocks import extremes
+from .._base.typing import Array, Data, Label
 from .containers import as_array, flatten_column, is_plain_vector
 from .errors import is_missing, reject
 

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from .._messages import Option, say
+from .._base.messages import Option, say
 from .errors import ArgumentError, listing
 
 Name = TypeVar("Name", bound=Hashable)

@@ -5,8 +5,8 @@ from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
 
-from .._messages import Advice, AmbiguousInputError, say
-from .._typing import Data
+from .._base.messages import Advice, AmbiguousInputError, say
+from .._base.typing import Data
 from .column_names import in_order_of
 from .containers import column_names, is_from, is_sparse
 from .lazy import computed

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._blocks import extremes
-from .._messages import Place, say
-from .._typing import Array, Data, Label
+from .._base.blocks import extremes
+from .._base.messages import Place, say
+from .._base.typing import Array, Data, Label
 from . import list_doubts
 from .column_names import spelling
 from .containers import is_sparse

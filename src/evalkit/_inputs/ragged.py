@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._typing import Array, Data, Label
+from .._base.typing import Array, Data, Label
 from .containers import to_numpy
 from .errors import reject
 from .labels import Coded, encode

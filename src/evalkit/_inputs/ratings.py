@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._messages import AmbiguousInputError, say
-from .._typing import Array, Data, Label
+from .._base.messages import AmbiguousInputError, say
+from .._base.typing import Array, Data, Label
 from .categories import as_label_column, encode_column
 from .containers import ordered_categories
 from .errors import listing, reject

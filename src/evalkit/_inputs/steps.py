@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._typing import Array
+from .._base.typing import Array
 from .labels import distinct, starts_run
 from .ragged import owners
 

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Mapping
 
 import numpy as np
 
-from .._typing import Array, Data
+from .._base.typing import Array, Data
 from .containers import column_names, is_from, is_sparse
 from .errors import ArgumentError
 from .weights import check_length

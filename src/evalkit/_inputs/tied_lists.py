@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import SupportsIndex, overload
 
-from .._typing import Label
+from .._base.typing import Label
 
 
 class TiedList(list[Label]):

@@ -5,8 +5,8 @@ import re
 
 import numpy as np
 
-from .._messages import Advice, say
-from .._typing import Array, Data
+from .._base.messages import Advice, say
+from .._base.typing import Array, Data
 from .containers import as_column, ordered_categories
 from .errors import refuse_column_name, reject
 from .labels import decode, encode, recode

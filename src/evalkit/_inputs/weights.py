@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._typing import Array, Data
+from .._base.typing import Array, Data
 from .containers import as_column
 from .errors import reject
 from .numbers import checked_range, to_numeric

@@ -1,6 +1,6 @@
 """Say where an error arose, and keep its type and the options that it names."""
 
-from .._messages import AmbiguousInputError, Message, message_of
+from .._base.messages import AmbiguousInputError, Message, message_of
 from .errors import ArgumentError
 
 

@@ -2,7 +2,7 @@
 
 import math
 
-from .._typing import MetricOptions
+from .._base.typing import MetricOptions
 from .records import Record, options_of
 
 # For every metric that has the option, unless the second table says otherwise.

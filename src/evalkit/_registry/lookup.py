@@ -2,10 +2,10 @@
 
 import functools
 
+from .._base.messages import Advice, say
+from .._base.typing import MetricOptions
 from .._inputs.errors import listing
-from .._messages import Advice, say
-from .._metric_names import ALIASES, parse_name
-from .._typing import MetricOptions
+from .aliases import ALIASES, parse_name
 from .records import (
     AT_K,
     AT_SHARE,

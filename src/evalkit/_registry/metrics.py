@@ -6,13 +6,13 @@ from typing import Any, TypeAlias, get_args
 
 import numpy as np
 
+from .._base.addresses import check_format
+from .._base.typing import Data, MetricOptions, Needs
 from .._core.finish import Bounds
 from .._core.row_means import RowMean
-from .._direction import better_side
 from .._inputs.errors import ArgumentError, listing
 from .._inputs.options import as_real, check_choice, check_flag, check_name
-from .._storage.addresses import check_format
-from .._typing import Data, MetricOptions, Needs
+from .direction import better_side
 from .first_defaults import first_defaults
 from .lookup import find_function, find_name, find_scikit_learns
 from .naming import default_name, is_same_option

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .._typing import Data, MetricOptions
+from .._base.typing import Data, MetricOptions
 from .records import AT_K, AT_SHARE, Record, options_of, without_data
 
 _MOST_ENTRIES_IN_A_NAME = 20

@@ -7,12 +7,12 @@ from typing import NamedTuple, TypeAlias, TypedDict, TypeVar, Unpack, get_args
 
 import numpy as np
 
+from .._base.messages import Advice, say
+from .._base.typing import MetricOptions, Needs, Score
 from .._core.finish import Plan
 from .._inputs.errors import ArgumentError, listing
 from .._inputs.options import check_choice
-from .._messages import Advice, say
-from .._metric_names import ALIASES
-from .._typing import MetricOptions, Needs, Score
+from .aliases import ALIASES
 
 MetricFunction: TypeAlias = Callable[..., Score]
 Function = TypeVar("Function", bound=MetricFunction)

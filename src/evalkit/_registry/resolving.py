@@ -4,9 +4,9 @@ import functools
 from collections.abc import Iterable, Mapping
 from typing import TypeAlias
 
-from .._direction import has_best
+from .._base.messages import Advice, say
 from .._inputs.errors import ONLY_FOR_SOME_VERBS
-from .._messages import Advice, say
+from .direction import has_best
 from .metrics import Metric, MetricLike, metric
 from .records import HISTORY, require_options
 

@@ -4,10 +4,10 @@ from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import asdict
 from typing import Any, NotRequired, TypedDict
 
-from .._caching import cached_property
+from .._base.addresses import Pickled, check_format
+from .._base.caching import cached_property
+from .._base.typing import Label
 from .._inputs.errors import listing
-from .._storage.addresses import Pickled, check_format
-from .._typing import Label
 from .comparison_text import sections_of
 from .difference import Compared, Difference, DifferenceState, GroupKeys, Outcome, decided
 from .difference import restore_difference as _restore_difference  # noqa: F401 (pickles name it)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Hashable, Iterator, Mapping
 
-from .._direction import better_side
+from .._registry.direction import better_side
 from .difference import (
     Compared,
     Difference,

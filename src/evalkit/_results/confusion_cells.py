@@ -4,7 +4,7 @@ from typing import NamedTuple, TypedDict
 
 import numpy as np
 
-from .._typing import Array
+from .._base.typing import Array
 from ..confusion._matrices import MOST_CLASSES
 
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._base.typing import Array
 from .._core.intervals import critical_value, unanimous_p_value, wilson_limits
-from .._typing import Array
 from .estimate import Estimates
 
 _HIGHEST_Z, _HALVINGS = 40.0, 50

@@ -5,8 +5,8 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, NotRequired, TypeAlias, TypedDict
 
-from .._storage.addresses import Pickled, check_format
-from .._typing import Label
+from .._base.addresses import Pickled, check_format
+from .._base.typing import Label
 from .display import to_html
 from .formatting import Grid, format_interval, format_number
 

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from .._messages import Term, spelled
+from .._base.messages import Term, spelled
 from .formatting import LINE_WIDTH, Grid
 
 # No colours of our own, so the theme's show through; a translucent grey suits light and dark.

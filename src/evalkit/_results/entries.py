@@ -6,7 +6,7 @@ from typing import NamedTuple, NotRequired
 import numpy as np
 
 from .._core.finish import Bounds
-from .._direction import better_side
+from .._registry.direction import better_side
 from .estimate import Estimate, EstimateFields, fields_of, format_limits
 from .formatting import Grid, format_level, format_number
 

@@ -4,8 +4,8 @@ from typing import Literal, NamedTuple, TypeAlias, TypedDict
 
 import numpy as np
 
-from .._storage.addresses import Pickled, check_format
-from .._typing import Array
+from .._base.addresses import Pickled, check_format
+from .._base.typing import Array
 from .display import Prose, to_html
 from .formatting import format_interval
 

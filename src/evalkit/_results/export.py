@@ -5,7 +5,7 @@ import math
 from collections.abc import Hashable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from .._optional import require
+from .._base.optional import require
 
 if TYPE_CHECKING:
     import polars

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from .._problem.options import COMPOSITE_ROWS
-from .._typing import TaskName
+from .._base.typing import TaskName
+from .._reading.options import COMPOSITE_ROWS
 
 LINE_WIDTH = 100
 _TITLES = {

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from .._base.addresses import Pickled, check_format
+from .._base.typing import Array, Label
 from .._core.intervals import holm
 from .._inputs.errors import listing
-from .._storage.addresses import Pickled, check_format
-from .._typing import Array, Label
 from .contrast import Side, limits_of_difference, limits_of_ratio, p_values, pairing_factor
 from .difference import format_p
 from .display import Printed, Section

@@ -5,9 +5,9 @@ from typing import NamedTuple, NotRequired, TypedDict
 
 import numpy as np
 
-from .._direction import Directed, has_best, merit
-from .._messages import Advice, say
-from .._typing import Array, Label
+from .._base.messages import Advice, say
+from .._base.typing import Array, Label
+from .._registry.direction import Directed, has_best, merit
 from .display import Section
 from .estimate import Estimate, EstimateFields, Estimates, IntervalMethod, fields_of, format_limits
 from .formatting import LINE_WIDTH, Grid, format_number

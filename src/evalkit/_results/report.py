@@ -5,11 +5,11 @@ from typing import Literal, NotRequired, TypedDict
 
 import numpy as np
 
-from .._caching import cached_property
+from .._base.addresses import Pickled, check_format
+from .._base.caching import cached_property
+from .._base.messages import say
+from .._base.typing import Array, Label, TaskName
 from .._inputs.errors import ArgumentError, listing
-from .._messages import say
-from .._storage.addresses import Pickled, check_format
-from .._typing import Array, Label, TaskName
 from .confusion_cells import CellsState, ConfusionCells
 from .display import Printed, Section
 from .entries import Entry, EntryState, table_of_entries

@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from .._typing import Array, Label
+from .._base.typing import Array, Label
 from .estimate import Estimate, fields_of
 from .export import TableColumns
 from .group_table import GroupTable

@@ -1,6 +1,6 @@
 """Metrics of predicted labels that come from the confusion matrix."""
 
-from .._public import publish as _publish
+from .._base.public import publish as _publish
 from . import _cost  # noqa: F401  (registers the metric behind `evalkit.cost`)
 from ._accuracy import (
     accuracy_score,

@@ -5,6 +5,9 @@ from functools import partial
 
 import numpy as np
 
+from .._base.messages import say
+from .._base.typing import Array, Data, Numbers
+from .._base.warnings import warn
 from .._core.arithmetic import dot, ratio, total
 from .._core.counts import ClassCounts
 from .._core.finish import (
@@ -27,10 +30,7 @@ from .._core.undefined import (
     some_of,
 )
 from .._inputs.options import check_flag
-from .._messages import say
 from .._registry import register
-from .._typing import Array, Data, Numbers
-from .._warnings import warn
 from ._rates import RECALL
 
 

@@ -1,11 +1,11 @@
 """The price of a classifier's errors."""
 
+from .._base.typing import Data, Label, Numbers, Score
 from .._core.arithmetic import ratio
 from .._core.counts import Outcomes
 from .._core.label_arguments import label_rows
 from .._inputs.options import as_real
 from .._registry import Metric, metric, register
-from .._typing import Data, Label, Numbers, Score
 from ._per_class import Average, Rate, RatePlan, rate_plan
 
 _HIGHEST_PRICE = 1e100

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from functools import partial
 from typing import Any, Literal, TypeAlias
 
+from .._base.typing import Array, Data, Label, LabelList, Numbers, Score
 from .._core.arithmetic import ratio
 from .._core.counts import Outcomes
 from .._core.label_arguments import label_rows
@@ -11,7 +12,6 @@ from .._core.label_rows import AnyLabelRows
 from .._core.undefined import ZeroDivision
 from .._inputs.options import as_real
 from .._registry import register
-from .._typing import Array, Data, Label, LabelList, Numbers, Score
 from ._per_class import (
     Average,
     Averaging,

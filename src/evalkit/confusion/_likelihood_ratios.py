@@ -3,6 +3,8 @@
 import math
 from functools import partial
 
+from .._base.typing import Data, Label, LabelList, Score
+from .._base.warnings import warn_undefined
 from .._core.arithmetic import ratio
 from .._core.finish import NON_NEGATIVE, fill_undefined
 from .._core.label_arguments import label_rows, single_label_rows
@@ -10,8 +12,6 @@ from .._inputs.classes import as_label_list, standard_pair
 from .._inputs.errors import ArgumentError, listing
 from .._inputs.options import as_real
 from .._registry import register
-from .._typing import Data, Label, LabelList, Score
-from .._warnings import warn_undefined
 from ._per_class import Average, Rate, RatePlan, rate_plan
 
 # Multiplying by 1.0 makes floats of whole counts, whose products could overflow.

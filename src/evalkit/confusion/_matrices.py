@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from .._base.typing import Array, Data, LabelList
+from .._base.warnings import warn
 from .._core.counts import NORMALIZED_AXIS, Normalize
 from .._core.label_arguments import label_rows, single_label_rows
 from .._inputs.classes import as_label_list
 from .._inputs.options import check_choice, check_flag
-from .._typing import Array, Data, LabelList
-from .._warnings import warn
 
 # The matrix takes 8 bytes a cell: 5 GB at this size.
 MOST_CLASSES = 25_000

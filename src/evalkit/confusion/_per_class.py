@@ -7,6 +7,9 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
+from .._base.messages import say
+from .._base.typing import Array, Label, LabelList, Numbers
+from .._base.warnings import warn
 from .._core.arithmetic import ratio
 from .._core.counts import ClassCounts, Outcomes
 from .._core.finish import (
@@ -31,9 +34,6 @@ from .._core.undefined import (
 from .._inputs.classes import as_label_list, check_pos_label
 from .._inputs.errors import listing
 from .._inputs.options import check_choice
-from .._messages import say
-from .._typing import Array, Label, LabelList, Numbers
-from .._warnings import warn
 
 Average: TypeAlias = Literal["binary", "micro", "macro", "weighted", "samples", None]
 

@@ -2,11 +2,11 @@
 
 from functools import partial
 
+from .._base.typing import Data, Label, LabelList, Score
 from .._core.arithmetic import ratio
 from .._core.label_arguments import label_rows
 from .._core.undefined import ZeroDivision
 from .._registry import register
-from .._typing import Data, Label, LabelList, Score
 from ._per_class import Average, Rate, proportion, rate_plan
 
 PRECISION = proportion("Precision", lambda c: (c.tp, c.fp), "predicted positives")._replace(

@@ -1,6 +1,6 @@
 """Average precision and recall of boxes by COCO's rules, and COCO's files."""
 
-from .._public import publish as _publish
+from .._base.public import publish as _publish
 from ._coco import from_coco
 from ._metrics import box_average_precision, box_average_recall
 

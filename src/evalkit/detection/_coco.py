@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from .._base.typing import Array, Data, Label
+from .._base.warnings import warn
 from .._inputs.boxes import Boxes, areas_of, check_boxes
 from .._inputs.containers import as_column
 from .._inputs.errors import ArgumentError, listing, numbering_rows_as
 from .._inputs.labels import check_comparable, encode, positions
-from .._typing import Array, Data, Label
-from .._warnings import warn
 from ._own_ids import Names, true_category_ids, true_image_ids
 
 if TYPE_CHECKING:

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
 
+from .._base.typing import BoxFormat, Data, LabelList
 from .._core.box_criteria import AREAS, MOST_CONDITIONS, AreaRange, Criterion
 from .._core.finish import UNIT, TypedPlan
 from .._core.sums import Sums
-from .._direct import score_composite
+from .._engine.direct import score_composite
 from .._inputs.classes import as_label_list
 from .._inputs.errors import ArgumentError
 from .._inputs.options import as_count, as_real, check_choice
 from .._registry import RECORDS, register
-from .._typing import BoxFormat, Data, LabelList
 
 if TYPE_CHECKING:
     from .._core.parts.box_parts import BoxParts

@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from .._base.messages import Advice, AmbiguousInputError, say
+from .._base.typing import Label
 from .._inputs.errors import listing
-from .._messages import Advice, AmbiguousInputError, say
-from .._typing import Label
 
 Names = Mapping[Label, str]  # by id
 

@@ -3,7 +3,7 @@
 import sys
 from types import FrameType
 
-from .._typing import Data
+from .._base.typing import Data
 
 
 def variables_of(function: str, frame: FrameType | None = None) -> dict[str, Data] | None:

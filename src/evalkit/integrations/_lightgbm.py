@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from .._engine.run import compute, read
+from .._base.typing import Array, Data, Label, MetricOptions
+from .._engine.computing import compute, read
 from .._inputs.classes import check_pos_label
 from .._inputs.errors import listing
 from .._registry import MetricLike
 from .._registry import metric as with_options
-from .._typing import Array, Data, Label, MetricOptions
 from ._callers import variables_of
 from ._rounds import PICKLE_FORMAT, Answer, Api, Link, Remade, RoundMetric, Threshold, restore
 

@@ -7,25 +7,25 @@ from typing import Literal, TypeAlias, TypeVar
 
 import numpy as np
 
+from .._base.addresses import check_format
+from .._base.messages import Option, message_of, say, terms_of
+from .._base.typing import Array, Data, InputKind, MetricOptions, TaskName
+from .._base.warnings import UndefinedMetricWarning, held_back, warn, warn_ambiguous
 from .._core.scores import LinkedScores
-from .._direction import merit
+from .._engine.computing import compute, read
 from .._engine.row_options import check_not_of_other_rows
-from .._engine.run import compute, read
 from .._inputs.boosters import is_dataset, query_sizes, read_dataset, unflattened
 from .._inputs.numbers import as_numbers
 from .._inputs.options import check_choice, check_name
 from .._inputs.ragged import owners
-from .._messages import Option, message_of, say, terms_of
-from .._problem.arguments import Argument
-from .._problem.demands import demands_of
-from .._problem.options import Options, Source, as_options
+from .._reading.arguments import Argument
+from .._reading.demands import demands_of
+from .._reading.options import Options, Source, as_options
 from .._registry import Metric, MetricLike, require_direction, resolve
-from .._storage.addresses import check_format
-from .._tuning.cuts.tune_cuts import tune_cuts
-from .._tuning.thresholds.goal import NoOptimumError
-from .._tuning.thresholds.tune_threshold import tune_threshold
-from .._typing import Array, Data, InputKind, MetricOptions, TaskName
-from .._warnings import UndefinedMetricWarning, held_back, warn, warn_ambiguous
+from .._registry.direction import merit
+from .._verbs.tuning.thresholds.goal import NoOptimumError
+from .._verbs.tuning.thresholds.tune_threshold import tune_threshold
+from .._verbs.tuning.tune_cuts import tune_cuts
 
 Api = Literal["native", "sklearn"]
 Link = Literal["sigmoid", "softmax"]

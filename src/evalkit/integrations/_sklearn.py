@@ -5,12 +5,24 @@ from dataclasses import replace
 
 import numpy as np
 
-from .._direction import merit
+from .._base.optional import require
+from .._base.typing import Data, Label, MetricOptions, TaskName
+from .._engine.computing import compute, read
 from .._engine.row_options import check_not_of_other_rows, refuse_series
-from .._engine.run import compute, read
 from .._inputs.containers import flatten_column
 from .._inputs.pairing import check_row_keys
-from .._model_outputs import (
+from .._reading.arguments import Argument
+from .._reading.demands import demands_of
+from .._reading.estimators import (
+    DECISIONS,
+    PREDICTIONS,
+    PROBABILITIES,
+    Model,
+    classes_of,
+    decides_by_pairs,
+    kind_of,
+)
+from .._reading.model_outputs import (
     both_columns,
     check_detector,
     declared_for,
@@ -22,21 +34,9 @@ from .._model_outputs import (
     refuse_padding,
     refuse_pairwise_decisions,
 )
-from .._models import (
-    DECISIONS,
-    PREDICTIONS,
-    PROBABILITIES,
-    Model,
-    classes_of,
-    decides_by_pairs,
-    kind_of,
-)
-from .._optional import require
-from .._problem.arguments import Argument
-from .._problem.demands import demands_of
-from .._problem.options import Options, Source, as_options
+from .._reading.options import Options, Source, as_options
 from .._registry import Metric, MetricLike
-from .._typing import Data, Label, MetricOptions, TaskName
+from .._registry.direction import merit
 from ._rounds import PICKLE_FORMAT, Remade, Ruled, one_metric, one_sided, or_worst, restore
 
 _METHODS = (PREDICTIONS, PROBABILITIES, DECISIONS)

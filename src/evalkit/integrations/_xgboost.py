@@ -8,10 +8,10 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from .._base.typing import Array, Data
+from .._base.warnings import held_back, warn
 from .._inputs.boosters import query_sizes, read_dataset
 from .._registry import MetricLike
-from .._typing import Array, Data
-from .._warnings import held_back, warn
 from ._callers import variables_of
 from ._rounds import (
     PICKLE_FORMAT,

@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._messages import say
-from .._typing import Array, Data
+from .._base.messages import say
+from .._base.typing import Array, Data
 from ._callers import variables_of
 
 _OF_A_ROUND = "ltr_metric_decorator.<locals>.inner"

@@ -1,6 +1,6 @@
 """evalkit's metrics for LightGBM."""
 
-from .._public import publish as _publish
+from .._base.public import publish as _publish
 from ._lightgbm import metric
 
 __all__ = ["metric"]

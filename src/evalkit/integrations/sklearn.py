@@ -1,6 +1,6 @@
 """evalkit's metrics for scikit-learn."""
 
-from .._public import publish as _publish
+from .._base.public import publish as _publish
 from ._sklearn import scorer
 
 __all__ = ["scorer"]

@@ -6,6 +6,8 @@ from typing import Literal, TypeAlias, TypeGuard, get_args
 
 import numpy as np
 
+from .._base.messages import Advice, AmbiguousInputError, say
+from .._base.typing import Array, Data, Label, LabelList, Numbers
 from .._core.arithmetic import dot, per_entry, ratio, sum_after, sum_before, total
 from .._core.counts import PairCounts
 from .._core.finish import SIGNED_UNIT, TypedPlan, fill_undefined
@@ -17,9 +19,7 @@ from .._inputs.labels import Coded
 from .._inputs.numbers import is_real_type
 from .._inputs.options import as_real, check_choice
 from .._inputs.ratings import rating_scale
-from .._messages import Advice, AmbiguousInputError, say
 from .._registry import register
-from .._typing import Array, Data, Label, LabelList, Numbers
 
 Weighting: TypeAlias = Literal["linear", "quadratic", None]
 Spacing: TypeAlias = Literal["value", "rank"]

@@ -4,6 +4,8 @@ from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
+from .._base.typing import Array, Data, LabelList
+from .._base.warnings import warn_undefined
 from .._core.arithmetic import line_totals
 from .._core.finish import NON_NEGATIVE, UNIT, TypedPlan
 from .._core.label_rows import refuse_multilabel
@@ -12,8 +14,6 @@ from .._core.score_rows import AnyScoreRows, BinaryRows, IndicatorRows
 from .._core.sums import Sums
 from .._inputs.options import as_count, check_choice, check_flag
 from .._registry import register
-from .._typing import Array, Data, LabelList
-from .._warnings import warn_undefined
 
 ClassTies: TypeAlias = Literal["last", "average"]
 

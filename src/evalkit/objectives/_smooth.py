@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._base.typing import Array, Data
 from .._core.quantiles import Sample
 from .._inputs.boosters import is_dataset, read_dataset, unflattened
 from .._inputs.errors import reject
@@ -9,7 +10,6 @@ from .._inputs.numbers import as_numbers, checked_range
 from .._inputs.options import as_real
 from .._inputs.pairing import NAMES
 from .._inputs.weights import Weights, pair_rows
-from .._typing import Array, Data
 
 # A fitted width is at least this share of the mean absolute residual.
 _LEAST_WIDTH = 0.1

@@ -1,6 +1,6 @@
 """Plots of predictions and results. They need the extra `plot`, which brings matplotlib."""
 
-from .._public import publish as _publish
+from .._base.public import publish as _publish
 from ._calibration import calibration
 from ._confusion import confusion
 from ._curves import gains, precision_recall, roc

@@ -4,14 +4,14 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
+from .._base.typing import Array, Data, InputKind, Label
 from .._core.arithmetic import ratio
 from .._core.intervals import wilson
 from .._core.score_rows import BinaryRows, ClassRows, Forecasts
 from .._inference.design import optional_design
 from .._inputs.options import check_choice
-from .._problem.options import Source, as_options
+from .._reading.options import Source, as_options
 from .._registry import metric
-from .._typing import Array, Data, InputKind, Label
 from ..probabilistic._calibration import Strategy, binned_forecasts
 from ._drawing import axes_for, entry, finish, models_in, next_style, reference_line, unit_square
 from ._reading import scored

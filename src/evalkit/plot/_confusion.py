@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
+from .._base.typing import Array, Data, InputKind, Label, TaskName
 from .._core.label_rows import LabelRows, MultilabelRows
 from .._inputs.containers import ordered_categories
 from .._inputs.options import check_choice
-from .._problem.options import Source, as_options
-from .._typing import Array, Data, InputKind, Label, TaskName
+from .._reading.options import Source, as_options
 from ._drawing import AS_TYPED, axes_for, finish, room_in, shorten
 from ._reading import scored
 

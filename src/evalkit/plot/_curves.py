@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from .._base.typing import Array, Data, InputKind, Label, Numbers, TaskName
 from .._core.score_rows import AnyScoreRows, BinaryRows
 from .._core.sorted_counts import SortedCounts
-from .._problem.options import Options, as_options
-from .._typing import Array, Data, InputKind, Label, Numbers, TaskName
+from .._reading.options import Options, as_options
 from ..probabilistic._areas import precision_area, roc_area
 from ..probabilistic._operating_points import top_lift
 from ._drawing import (

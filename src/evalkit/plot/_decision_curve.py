@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from .._base.typing import Data, InputKind, Label
 from .._core.score_rows import AnyScoreRows, BinaryRows
-from .._problem.options import Source, as_options
-from .._typing import Data, InputKind, Label
+from .._reading.options import Source, as_options
 from ..probabilistic._benefit import harm_of_false_alarm
 from ._drawing import axes_for, entry, finish, models_in, next_style, reference_line
 from ._reading import scored

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Literal, Required, TypedDict
 
 import numpy as np
 
+from .._base.optional import require
+from .._base.typing import Array, Data
 from .._inputs.column_names import in_one_order
 from .._inputs.labels import starts_run
 from .._inputs.pairing import check_models_in_step
-from .._optional import require
-from .._typing import Array, Data
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from .._cross_validation.validation_result import CrossValidation
+from .._base.messages import say
 from .._inputs.errors import EVALUATE_WITH, ArgumentError, listing
-from .._messages import say
 from .._results.comparison import Comparison
 from .._results.difference import Difference
 from .._results.estimate import Estimate
 from .._results.formatting import format_level, format_number
 from .._results.group_table import format_key, title_of
 from .._results.report import Report
+from .._verbs.cross_validation.validation_result import CrossValidation
 from ._drawing import AS_TYPED, GREY, axes_for, finish, next_style, reference_line, shorten
 
 if TYPE_CHECKING:

@@ -2,13 +2,13 @@
 
 from collections.abc import Hashable
 
+from .._base.typing import Data
+from .._base.warnings import warning_once
+from .._engine.computing import compute, demands_for, read
 from .._engine.jobs import Job
-from .._engine.run import compute, demands_for, read
 from .._inputs.wrapping import prefixed
-from .._problem.options import Options
+from .._reading.options import Options
 from .._registry import MetricLike
-from .._typing import Data
-from .._warnings import warning_once
 
 
 def scored(

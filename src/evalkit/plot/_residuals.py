@@ -4,11 +4,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from .._base.typing import Array, Data, InputKind, Label
 from .._core.value_rows import ValueRows
 from .._engine.jobs import Job
-from .._problem.options import as_options
+from .._reading.options import as_options
 from .._results.formatting import format_number
-from .._typing import Array, Data, InputKind, Label
 from ._drawing import axes_for, entry, finish, models_in, next_style, reference_line
 from ._reading import scored
 

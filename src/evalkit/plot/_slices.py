@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from .._inputs.errors import ArgumentError
 from .._results.formatting import format_number
-from .._slices.slices_result import Slice, Slices
+from .._verbs.slices.slices_result import Slice, Slices
 from ._drawing import AS_TYPED, GREY, axes_for, finish, next_style, reference_line
 
 if TYPE_CHECKING:

@@ -4,15 +4,15 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from .._direction import has_best
-from .._problem.options import as_options
+from .._base.typing import Array, Data, InputKind, Label
+from .._reading.options import as_options
 from .._registry import Metrics, metric, resolve
-from .._tuning.boundaries import digits_needed, format_boundary, reach
-from .._tuning.class_columns import read_scores
-from .._tuning.logits import are_lost_in_rounding, as_probabilities
-from .._tuning.thresholds.binary_search import BinarySearch
-from .._tuning.thresholds.goal import Goal
-from .._typing import Array, Data, InputKind, Label
+from .._registry.direction import has_best
+from .._verbs.tuning.boundaries import digits_needed, format_boundary, reach
+from .._verbs.tuning.class_columns import read_scores
+from .._verbs.tuning.logits import are_lost_in_rounding, as_probabilities
+from .._verbs.tuning.thresholds.binary_search import BinarySearch
+from .._verbs.tuning.thresholds.goal import Goal
 from ._drawing import axes_for, entry, finish, models_in, next_style, shorten, thin
 
 if TYPE_CHECKING:

@@ -1,6 +1,6 @@
 """Metrics and curves of predicted scores and probabilities."""
 
-from .._public import publish as _publish
+from .._base.public import publish as _publish
 from ._areas import average_precision_score, roc_auc_score
 from ._at_thresholds import metric_at_thresholds
 from ._benefit import net_benefit

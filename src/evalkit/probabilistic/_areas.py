@@ -5,6 +5,7 @@ from typing import Final, Literal, TypeAlias, get_args
 
 import numpy as np
 
+from .._base.typing import Array, Data, Label, LabelList, Numbers, Score
 from .._core.arithmetic import dot, per_entry, ratio, total
 from .._core.finish import UNIT, TypedPlan
 from .._core.score_arguments import score_rows
@@ -13,7 +14,6 @@ from .._core.sorted_counts import SortedCounts, Steps
 from .._core.undefined import ZeroDivision, as_undefined, left_out, some_of
 from .._inputs.options import as_real, check_choice
 from .._registry import register
-from .._typing import Array, Data, Label, LabelList, Numbers, Score
 from ._one_vs_one import PairWins, count_wins
 from ._rankings import BOTH_CLASSES, AreaAverage, RankFormula, Rankings, is_of_columns, ranking_plan
 

@@ -5,6 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from .._base.typing import Array, Data, MetricOptions
+from .._base.warnings import warning_once
 from .._core.score_arguments import binary_rows, check_scores, require_one_label
 from .._core.sweep import sweep
 from .._inputs.classes import positive_class, standard_pair
@@ -19,8 +21,6 @@ from .._registry import (
     require_options,
     unlike_function,
 )
-from .._typing import Array, Data, MetricOptions
-from .._warnings import warning_once
 
 
 def metric_at_thresholds(

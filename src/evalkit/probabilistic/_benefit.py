@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from .._base.messages import say
+from .._base.typing import Array, Data, Label, Numbers
 from .._core.arithmetic import at_least
 from .._core.finish import AT_MOST_ONE, TypedPlan
 from .._core.score_arguments import score_rows
@@ -9,9 +11,7 @@ from .._core.score_rows import AnyScoreRows, BinaryRows, require_two_classes
 from .._core.sums import Sums
 from .._inputs.errors import ArgumentError
 from .._inputs.options import as_real
-from .._messages import say
 from .._registry import register
-from .._typing import Array, Data, Label, Numbers
 
 
 def harm_of_false_alarm(threshold: Numbers) -> Numbers:

@@ -5,6 +5,8 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
+from .._base.messages import Advice, say
+from .._base.typing import Array, Data, Label, LabelList, Numbers
 from .._core.arithmetic import ignoring_underflow, per_entry, ratio, sum_before, sum_by, total
 from .._core.finish import UNIT, InBatches, TypedPlan
 from .._core.score_arguments import score_rows
@@ -12,9 +14,7 @@ from .._core.score_rows import AnyScoreRows, Forecasts, IndicatorRows
 from .._core.sums import Sums
 from .._inputs.labels import starts_run
 from .._inputs.options import as_count, check_choice
-from .._messages import Advice, say
 from .._registry import register
-from .._typing import Array, Data, Label, LabelList, Numbers
 
 Strategy: TypeAlias = Literal["uniform", "quantile"]
 

@@ -6,6 +6,8 @@ from typing import Any, cast
 
 import numpy as np
 
+from .._base.typing import Array, Data, Label
+from .._base.warnings import warn, warn_undefined
 from .._core.arithmetic import dot, sum_after
 from .._core.finish import fill_undefined
 from .._core.score_arguments import curve_rows
@@ -16,8 +18,6 @@ from .._inputs.numbers import checked_range, to_numeric
 from .._inputs.options import check_flag
 from .._inputs.weights import pair_rows
 from .._registry import Function
-from .._typing import Array, Data, Label
-from .._warnings import warn, warn_undefined
 
 
 def _corners(is_corner: Array, size: int) -> Array:

@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+from .._base.typing import Array, Data, Label, Numbers
 from .._core.arithmetic import per_entry, ratio
 from .._core.finish import SIGNED_UNIT, TypedPlan, fill_undefined
 from .._core.parts.score_parts import BinaryParts
@@ -15,7 +16,6 @@ from .._core.sums import Term, about_mean, moments_of, weighted_total
 from .._core.value_rows import ValueRows, scaled_near_one
 from .._inputs.numbers import check_above, checked_range
 from .._registry import register
-from .._typing import Array, Data, Label, Numbers
 from ._areas import roc_area, roc_influence
 
 

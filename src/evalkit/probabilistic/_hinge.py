@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from .._base.typing import Array, Data, LabelList
 from .._core.finish import NON_NEGATIVE, TypedPlan
 from .._core.label_rows import refuse_multilabel
 from .._core.score_arguments import score_rows, warn_if_unsorted
@@ -9,7 +10,6 @@ from .._core.score_rows import AnyScoreRows, BinaryRows, IndicatorRows
 from .._core.sums import Sums
 from .._inputs.numbers import checked_range
 from .._registry import register
-from .._typing import Array, Data, LabelList
 
 
 def _hinge_sums(rows: AnyScoreRows) -> Sums:

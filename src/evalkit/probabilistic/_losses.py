@@ -6,6 +6,8 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from .._base.typing import Array, Data, Label, LabelList
+from .._base.warnings import warn
 from .._core.arithmetic import line_dots, line_totals
 from .._core.finish import NON_NEGATIVE, TypedPlan
 from .._core.score_arguments import amount_rows, score_rows, warn_if_unsorted
@@ -23,8 +25,6 @@ from .._inputs.classes import Guess
 from .._inputs.errors import ArgumentError
 from .._inputs.options import as_real, check_flag
 from .._registry import register
-from .._typing import Array, Data, Label, LabelList
-from .._warnings import warn
 
 ScaleByHalf: TypeAlias = bool | Literal["auto"]
 

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from .._base.typing import Array, Data, Label, Numbers, Score
 from .._core.arithmetic import dot, per_entry, ratio
 from .._core.finish import TypedPlan
 from .._core.score_arguments import score_rows
@@ -14,7 +15,6 @@ from .._core.sorted_counts import SortedCounts, Steps
 from .._core.undefined import ZeroDivision
 from .._inputs.options import as_real
 from .._registry import register
-from .._typing import Array, Data, Label, Numbers, Score
 from ._rankings import BOTH_CLASSES, AreaAverage, RankFormula, Rankings, ranking_plan
 
 # 1 - 0.9 is just under 0.1, and must still allow one false alarm in ten.

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
+from .._base.typing import Array, Label, Numbers
 from .._core.arithmetic import ratio
 from .._core.finish import (
     UNIT,
@@ -23,7 +24,6 @@ from .._core.sums import Sums, Term, split_undefined
 from .._core.undefined import ZeroDivision, as_undefined, left_out, some_of, some_rows
 from .._inputs.errors import listing
 from .._inputs.options import check_choice
-from .._typing import Array, Label, Numbers
 
 AreaAverage: TypeAlias = Literal["micro", "macro", "samples", "weighted", None]
 _AVERAGES = get_args(AreaAverage)

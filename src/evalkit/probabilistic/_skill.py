@@ -5,12 +5,12 @@ from collections.abc import Callable
 
 import numpy as np
 
+from .._base.typing import Array, Data, Label, LabelList, Numbers
 from .._core.arithmetic import ratio, total
 from .._core.finish import AT_MOST_ONE, TypedPlan, fill_undefined
 from .._core.score_rows import AnyScoreRows
 from .._core.sums import Sums
 from .._registry import register
-from .._typing import Array, Data, Label, LabelList, Numbers
 from ._losses import EPSILON, brier_sums, clipped_log, either_name, log_loss_sums, probability_rows
 
 

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._base.typing import Array, Data, Label, Numbers
 from .._core.arithmetic import dot, per_entry, total
 from .._core.finish import TypedPlan, fill_undefined
 from .._core.score_arguments import score_rows
 from .._core.score_rows import AnyScoreRows, IndicatorRows, require_two_classes
 from .._core.sums import Term
 from .._registry import register
-from .._typing import Array, Data, Label, Numbers
 
 _MOST_STEPS = 200
 # Newton's method doubles its correct digits with each step, so one this small can be the last.

@@ -1,6 +1,6 @@
 """Metrics of ranked lists: recommendations, search results and ranked labels."""
 
-from .._public import publish as _publish
+from .._base.public import publish as _publish
 from ._at_k import hit_rate_at_k, map_at_k, mrr_at_k, ndcg_at_k, precision_at_k, recall_at_k
 from ._discounted import dcg_score, ndcg_score
 from ._label_ranking import (

@@ -7,6 +7,8 @@ from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
+from .._base.messages import Advice, AmbiguousInputError, say
+from .._base.typing import Array, Data, Label, Score
 from .._core.arithmetic import ratio
 from .._core.finish import UNIT, TypedPlan, fill_undefined
 from .._core.hits import Hits
@@ -14,9 +16,7 @@ from .._core.query_rows import DEEPEST, QueryRows, query_rows
 from .._core.sums import Sums
 from .._inputs.errors import ArgumentError, is_missing
 from .._inputs.options import as_count, check_choice, check_flag
-from .._messages import Advice, AmbiguousInputError, say
 from .._registry import register
-from .._typing import Array, Data, Label, Score
 from ._discounted import discounted_gain
 from ._empty import Empty, Valued, mean_plan, refuse_empty, stand_in
 

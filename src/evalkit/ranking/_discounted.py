@@ -6,7 +6,8 @@ from typing import TypeAlias
 
 import numpy as np
 
-from .._blocks import map_blocks
+from .._base.blocks import map_blocks
+from .._base.typing import Array, Data
 from .._core.arithmetic import line_dots, ratio
 from .._core.finish import TypedPlan
 from .._core.hits import Hits
@@ -16,7 +17,6 @@ from .._core.sums import Sums, sum_values
 from .._inputs.numbers import check_above
 from .._inputs.options import as_count, as_real, check_flag
 from .._registry import register
-from .._typing import Array, Data
 from ._empty import Empty, Valued, plan_beside_scikit_learn
 
 _GainPlan: TypeAlias = TypedPlan[GradeRows | QueryRows, Sums]

@@ -6,14 +6,14 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from .._base.messages import say
+from .._base.typing import Array, Label, Numbers
 from .._core.finish import UNIT, Rows, TypedPlan, fill_undefined, mean_over_rows
 from .._core.sums import Sums, split_undefined, sum_values
 from .._inputs.errors import place_of
 from .._inputs.options import check_choice
 from .._inputs.pairing import NAMES
 from .._inputs.weights import Weights
-from .._messages import say
-from .._typing import Array, Label, Numbers
 
 Empty: TypeAlias = Literal["skip", "zero", "one", "raise"]
 

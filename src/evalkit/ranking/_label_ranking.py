@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from .._base.messages import Advice, say
+from .._base.typing import Array, Data, Numbers
 from .._core.arithmetic import dot, ratio
 from .._core.finish import NON_NEGATIVE, TypedPlan
 from .._core.score_arguments import label_score_rows
@@ -11,9 +13,7 @@ from .._core.score_rows import AnyScoreRows, BinaryRows, IndicatorRows
 from .._core.sorted_counts import SortedCounts
 from .._core.sums import Sums
 from .._inputs.weights import PER_ROW
-from .._messages import Advice, say
 from .._registry import register
-from .._typing import Array, Data, Numbers
 from ..probabilistic._areas import precision_area
 from ._empty import Empty, Lack, Valued, plan_beside_scikit_learn
 

@@ -6,6 +6,7 @@ from typing import Any, get_args
 
 import numpy as np
 
+from .._base.typing import Array, Data, Label, Ties
 from .._core.query_order import ranked_order, tie_starts
 from .._inputs.categories import as_label_column, encode_column
 from .._inputs.containers import as_column
@@ -16,7 +17,6 @@ from .._inputs.options import check_choice
 from .._inputs.ragged import split_into
 from .._inputs.tied_lists import TiedList
 from .._inputs.weights import check_length
-from .._typing import Array, Data, Label, Ties
 
 
 def from_table(

@@ -1,6 +1,6 @@
 """Metrics of predicted numbers."""
 
-from .._public import publish as _publish
+from .._base.public import publish as _publish
 from ._absolute import (
     huber_loss,
     max_error,

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from .._base.typing import Array, Data, Numbers, Score
 from .._core.finish import NON_NEGATIVE, InBatches, TypedPlan
 from .._core.parts.value_parts import AnyValueRows
 from .._core.quantiles import Sample, SortedSample
@@ -12,7 +13,6 @@ from .._core.sums import Largest, Sums
 from .._core.value_rows import Loss, value_rows
 from .._inputs.options import as_real
 from .._registry import register
-from .._typing import Array, Data, Numbers, Score
 from ._outputs import Multioutput, Outputs, mean_loss_plan
 
 

@@ -5,10 +5,10 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from .._base.typing import Array, Numbers
 from .._core.finish import InBatches
 from .._core.parts.value_parts import AnyValueRows
 from .._core.sums import Largest, Moments, Sums
-from .._typing import Array, Numbers
 from ._deviance import check_tweedie_domain, tweedie
 from ._squared import squared_error
 

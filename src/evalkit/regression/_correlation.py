@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from .._base.typing import Array, Data, Numbers, Score
 from .._core.arithmetic import per_entry, ratio
 from .._core.finish import SIGNED_UNIT, InBatches, TypedPlan
 from .._core.parts.value_parts import AnyValueRows
@@ -13,7 +14,6 @@ from .._core.sums import CoMoments, Largest, Term, about_mean, co_moments, co_mo
 from .._core.value_rows import ValueRows, scaled_near_one, value_rows
 from .._inputs.weights import Weights
 from .._registry import register
-from .._typing import Array, Data, Numbers, Score
 from ._baselines import require_squarable, truth_of
 from ._outputs import Lack, Multioutput, Outputs, plan_of_defined, run_alone
 

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from .._base.typing import Array, Data
 from .._core.finish import NON_NEGATIVE, TypedPlan
 from .._core.parts.value_parts import AnyValueRows
 from .._core.sums import Sums
@@ -13,7 +14,6 @@ from .._inputs.errors import ArgumentError
 from .._inputs.numbers import check_above
 from .._inputs.options import as_real
 from .._registry import register
-from .._typing import Array, Data
 from ._squared import squared_error
 
 # The unit deviances work in place, since fresh temporaries would cost more than the arithmetic.

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from .._base.messages import AmbiguousInputError, say
+from .._base.typing import Array
 from .._inputs.errors import listing
-from .._messages import AmbiguousInputError, say
-from .._typing import Array
 
 _SIDES = (
     re.compile(r"lo|low|lower|lb|lwr|lcl|min|left"),

@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple, TypeAlias, TypeVar, get_args
 
 import numpy as np
 
+from .._base.typing import Array, Numbers, Score, SupportsArray
+from .._base.warnings import warn_undefined
 from .._core.arithmetic import ratio, total
 from .._core.finish import NON_NEGATIVE, BlendLoss, Bounds, TypedPlan, fill_undefined
 from .._core.parts.value_parts import AnyValueRows
@@ -15,8 +17,6 @@ from .._core.value_rows import Loss, ValueRows, is_finite
 from .._inputs.errors import ArgumentError
 from .._inputs.options import check_choice
 from .._inputs.weights import as_weights
-from .._typing import Array, Numbers, Score, SupportsArray
-from .._warnings import warn_undefined
 
 Summary = TypeVar("Summary")
 

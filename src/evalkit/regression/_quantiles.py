@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 
+from .._base.messages import Advice, say
+from .._base.typing import Array, Data, Numbers
 from .._core.column_order import arranged, names_of
 from .._core.finish import NON_NEGATIVE, UNIT, Bounds, TypedPlan
 from .._core.parts.value_parts import AnyValueRows
@@ -12,9 +14,7 @@ from .._core.value_rows import Loss, ValueRows, check_values, quantile_rows
 from .._inputs.errors import ArgumentError, place_of
 from .._inputs.numbers import checked_range
 from .._inputs.options import as_real
-from .._messages import Advice, say
 from .._registry import register
-from .._typing import Array, Data, Numbers
 from ._absolute import pinball
 from ._levels import order_of_bounds, order_of_levels
 

@@ -4,15 +4,15 @@ import math
 
 import numpy as np
 
+from .._base.messages import Advice, say
+from .._base.typing import Array, Data, Numbers, Score
 from .._core.arithmetic import ratio
 from .._core.finish import NON_NEGATIVE, TypedPlan
 from .._core.parts.value_parts import AnyValueRows
 from .._core.sums import Sums
 from .._core.value_rows import Loss, ValueRows, is_finite, value_rows
 from .._inputs.options import as_real
-from .._messages import Advice, say
 from .._registry import register
-from .._typing import Array, Data, Numbers, Score
 from ._absolute import absolute_error
 from ._outputs import (
     Lack,

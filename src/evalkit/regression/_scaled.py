@@ -6,6 +6,9 @@ from functools import partial
 
 import numpy as np
 
+from .._base.messages import AmbiguousInputError, say
+from .._base.typing import Array, Data, Label, Numbers
+from .._base.warnings import warn_undefined
 from .._core.arithmetic import ratio
 from .._core.column_order import arranged, names_of
 from .._core.finish import NON_NEGATIVE, ColumnNames, TypedPlan, mean_of_defined
@@ -22,10 +25,7 @@ from .._inputs.options import as_count, check_flag
 from .._inputs.pairing import check_in_step
 from .._inputs.tables import length_of
 from .._inputs.weights import check_length
-from .._messages import AmbiguousInputError, say
 from .._registry import register
-from .._typing import Array, Data, Label, Numbers
-from .._warnings import warn_undefined
 from ._absolute import absolute_error
 from ._squared import squared_error
 

@@ -4,10 +4,10 @@ from functools import partial
 
 import numpy as np
 
+from .._base.typing import Array, Data, Score
 from .._core.value_rows import ValueRows, value_rows
 from .._inputs.numbers import check_above
 from .._registry import register
-from .._typing import Array, Data, Score
 from ._outputs import Multioutput, mean_loss_plan
 
 

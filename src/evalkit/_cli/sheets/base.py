@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from ..._base.typing import Array
 from ..._inputs.errors import listing
-from ..._typing import Array
 from ..database import Database
 from ..files import File, fold, open_text
 from ..options import TableOptions

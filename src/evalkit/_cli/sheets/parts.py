@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from ..._base.messages import AmbiguousInputError
 from ..._inputs.errors import listing
-from ..._messages import AmbiguousInputError
 
 PARQUET_SUFFIXES = (".parquet", ".pq", ".parq")
 # The name of a file that may hold more rows: in another format, or a part that was never filled.

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NoReturn
 
-from ..._messages import AmbiguousInputError
+from ..._base.messages import AmbiguousInputError
 from ..database import Database
 from ..files import File, count_lines, is_utf8, open_lines
 from ..options import Quotes, TableOptions

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._base.typing import Array
 from ..._inputs.labels import Coded, positions
 from ..._inputs.weights import UNWEIGHTED
-from ..._typing import Array
 from ..arithmetic import line_dots, line_totals, ratio, sum_by
 from ..box_criteria import Criterion, is_within
 from ..box_matching import Detections, Matches, Truths

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from ... import _blocks
-from ..._caching import cached_property
+from ..._base import blocks
+from ..._base.caching import cached_property
+from ..._base.typing import Array, Numbers
 from ..._inputs.labels import Coded, starts_run
 from ..._inputs.weights import Weights
-from ..._typing import Array, Numbers
 from ..arithmetic import line_dots, line_totals
 
 Made = TypeVar("Made")
@@ -76,7 +76,7 @@ class Partition(Memo):
         bundles, start = [], sizes.searchsorted(1)
         while start < len(sizes):
             longest = int(sizes[start]) * 5 // 4
-            room = min(_blocks.SIZE // width.cost(longest), 8 * _blocks.SIZE // n_resamples)
+            room = min(blocks.SIZE // width.cost(longest), 8 * blocks.SIZE // n_resamples)
             stop = min(sizes.searchsorted(longest, side="right"), start + max(1, room))
             bundles.append(by_size[start:stop])
             start = stop

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._base.typing import Array
 from ..._inputs.labels import Coded
 from ..._inputs.ragged import owners, places
 from ..._inputs.weights import UNWEIGHTED
-from ..._typing import Array
 from .bundles import Bundle, Draw, Partition, Width
 
 

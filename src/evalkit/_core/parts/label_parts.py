@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._base.typing import Array
 from ..._inputs.labels import encode
 from ..._inputs.ragged import owners, places
-from ..._typing import Array
 from ..arithmetic import sum_by, weight_outside
 from ..counts import ClassCounts, Outcomes, PairCounts
 from ..label_rows import CountedRows, LabelRows, MultilabelRows

@@ -4,7 +4,7 @@ from typing import Any, TypeAlias, get_args
 
 import numpy as np
 
-from ..._typing import Numbers
+from ..._base.typing import Numbers
 from ..counts import ClassCounts
 from ..finish import InBatches, Plan
 from ..sums import CoMoments, Largest, Moments, Sums

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._blocks import map_blocks
-from ..._caching import cached_property
+from ..._base.blocks import map_blocks
+from ..._base.caching import cached_property
+from ..._base.typing import Array
 from ..._inputs.labels import Coded
-from ..._typing import Array
 from ..arithmetic import line_dots, line_totals, ratio, sum_by
 from ..label_rows import LabelRows
 from ..sums import Term

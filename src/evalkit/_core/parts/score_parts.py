@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ... import _blocks
+from ..._base import blocks
+from ..._base.typing import Array, Numbers
 from ..._inputs.labels import starts_run
-from ..._typing import Array, Numbers
 from ..arithmetic import sum_by
 from ..finish import StepInfluence
 from ..score_rows import BinaryRows, ClassRows, Forecasts, IndicatorRows
@@ -118,9 +118,9 @@ class IndicatorParts(IndicatorRows):
             return Ranks(scores, bundle.gather(is_positive)).by_row(of_steps, weights)
 
         summed = np.zeros(weights.shape)
-        for some in _blocks.slices(len(members), _LABELS_AT_ONCE):
+        for some in blocks.slices(len(members), _LABELS_AT_ONCE):
             labels = range(some.start, some.stop)
-            for found in _blocks.map_items(of_label, labels, weights.size * len(labels)):
+            for found in blocks.map_items(of_label, labels, weights.size * len(labels)):
                 summed += found
         return summed
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._typing import Array
+from ..._base.typing import Array
 from ..arithmetic import line_dots, line_totals
 
 

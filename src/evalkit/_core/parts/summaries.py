@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from ..._base.typing import Array
+from ..._base.warnings import held_back
 from ..._inputs.weights import PER_ROW
-from ..._typing import Array
-from ..._warnings import held_back
 from ..case_rows import RowLabels
 from ..finish import Plan
 from ..label_rows import LabelRows, MultilabelRows

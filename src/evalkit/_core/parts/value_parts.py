@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ..._base.typing import Array, Numbers
 from ..._inputs.labels import Coded
-from ..._typing import Array, Numbers
 from ..arithmetic import ratio, sum_by
 from ..quantiles import SortedSample
 from ..ranks import RankedValues, ties_of

@@ -1,0 +1,102 @@
+"""Read the data of one evaluation, and compute each metric on it."""
+
+from collections.abc import Iterable
+
+from .._base.typing import Data, TaskName
+from .._base.warnings import warn_ambiguous
+from .._core.arithmetic import ignoring_underflow
+from .._inputs.lazy import computed
+from .._inputs.pairing import NAMES
+from .._reading.composite import refuse_query
+from .._reading.conventions import observe_by_convention
+from .._reading.demands import Demands, demands_of
+from .._reading.gathering import facts_of
+from .._reading.interpret import interpret
+from .._reading.observations import Observations, observe
+from .._reading.observing_composite import observe_composite
+from .._reading.options import Options
+from .._reading.problem import Problem
+from .._registry import Metrics, resolve
+from .classification import Multilabel, OneLabel
+from .composite import CompositeTask
+from .detection import Detection
+from .elements import Elements
+from .jobs import Job
+from .own_metrics import job_on_rows
+from .ranking import LongRanking, Ranking
+from .tasks import Regression, Task
+
+_TASKS: dict[TaskName, type[Task]] = {
+    "binary": OneLabel,
+    "multiclass": OneLabel,
+    "multilabel": Multilabel,
+    "regression": Regression,
+    "ranking": Ranking,
+    "segmentation": Elements,
+    "tokens": Elements,
+    "detection": Detection,
+}
+
+
+def demands_for(
+    metrics: Metrics | None, *, has_history: bool = False, takes_composite: bool = False
+) -> Demands:
+    """What the metrics ask of the data, as a caller names them. None is the default set."""
+    return demands_of(
+        {}
+        if metrics is None
+        else resolve(metrics, has_history=has_history, takes_composite=takes_composite)
+    )
+
+
+def task_of(problem: Problem, observations: Observations) -> Task:
+    """What builds the rows of some observations under a reading."""
+    if observations.queries is not None:
+        return LongRanking(problem, observations)
+    return _TASKS[problem.task](problem, observations)
+
+
+def warn_of_doubts(problem: Problem) -> None:
+    """Issue a reading's warnings."""
+    for doubt in problem.doubts:
+        warn_ambiguous(doubt)
+
+
+def read(
+    y_true: Data,
+    y_pred: Data,
+    sample_weight: Data,
+    options: Options,
+    demands: Demands,
+    names: tuple[str, str] = NAMES,
+    *,
+    query: Data = None,
+) -> Task:
+    """Check and interpret data that is all at hand."""
+    y_true, y_pred, sample_weight, query = computed(y_true, y_pred, sample_weight, query)
+    if options.is_composite:
+        refuse_query(options, query)
+        observations, facts = observe_composite(y_true, y_pred, sample_weight, options, demands)
+    else:
+        if query is None:
+            given = y_true, y_pred, sample_weight
+            observations = observe_by_convention(given, options, demands, names)
+        else:
+            observations = observe(y_true, y_pred, sample_weight, options, names)
+            observations = observations.by_query(observations.read_queries(query).keys)
+        with observations.numbering_rows():
+            facts = facts_of(observations, options, demands)
+    problem = interpret(options, facts, demands)
+    observations.check_pairing(are_queries=problem.task == "ranking")
+    warn_of_doubts(problem)
+    return task_of(problem, observations)
+
+
+@ignoring_underflow
+def compute(task: Task, keys: Iterable[str] | None = None) -> list[Job]:
+    """The metrics with these keys, or all, computed on the data."""
+    keys = task.problem.metrics if keys is None else keys
+    if isinstance(task, CompositeTask):
+        return task.jobs(list(keys))
+    with task.observations.numbering_rows():
+        return [job_on_rows(key, task) for key in keys]

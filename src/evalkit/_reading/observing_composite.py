@@ -1,0 +1,203 @@
+"""Pair composite rows, and look at their cases for the facts."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from functools import reduce
+from typing import TypeVar
+
+import numpy as np
+
+from .._base import blocks
+from .._base.typing import Array, Data, Label
+from .._base.warnings import warn_ambiguous
+from .._core.digests import Digest, join_digests
+from .._core.equal_cases import count_equal
+from .._inputs.box_rows import as_scenes
+from .._inputs.boxes import Boxes, Scenes
+from .._inputs.cases import Block, Cases
+from .._inputs.classes import PADDING, check_covered
+from .._inputs.errors import numbering_rows_as
+from .._inputs.labels import encode
+from .._inputs.mask_signs import WHITE, has_colours, is_black_and_white, may_be_one_image
+from .._inputs.masks import Masks, Span
+from .._inputs.pairing import NAMES
+from .._inputs.ragged import owners
+from .._inputs.weights import UNWEIGHTED, Weights, as_weights, check_length
+from .arguments import Argument
+from .box_doubts import check_batch_of_boxes
+from .class_set import ClassSet
+from .demands import Demands
+from .elements import label_to_leave_out, options_for_facts
+from .facts import Facts, Shown
+from .gathering import facts_of
+from .mask_doubts import doubts_about_channels
+from .observations import Contents, Observations, kept_rows
+from .options import COMPOSITE_ROWS, Options
+
+Result = TypeVar("Result")
+
+# The size of a span, in blocks. Scores get less, since they take several float64 temporaries.
+_SPAN_OF_LABELS, _SPAN_OF_SCORES = 8, 4
+_TO_PICK_CLASSES = "pick the classes of a mean within the metric, as in metric(name, labels=...)"
+
+
+def observe_composite(
+    y_true: Data,
+    y_pred: Data,
+    sample_weight: Data,
+    options: Options,
+    demands: Demands,
+    *,
+    is_batch: bool = False,
+) -> tuple[Observations, Facts]:
+    """The rows and what they show. Predictions that may be labels are counted on the way."""
+    contents: Contents
+    if options.task == "detection":
+        contents = as_scenes(y_true, y_pred, options.box_format)
+        facts = _facts_of_boxes(contents, options)
+        if is_batch:
+            check_batch_of_boxes(contents, options)
+    else:
+        masks = Masks(y_true, y_pred, options.class_axis, COMPOSITE_ROWS[options.task])
+        contents, facts = _look_at(masks, options, demands)
+        facts = _with_signs(facts, masks, options, is_weighted=sample_weight is not None)
+        for doubt in options.refuse(doubts_about_channels(masks, facts, options, demands)):
+            warn_ambiguous(doubt)
+    weights = UNWEIGHTED
+    if sample_weight is not None:
+        if np.ndim(sample_weight) > 2:
+            raise ValueError(
+                f"sample_weight has shape {np.shape(sample_weight)}; pass one weight for each "
+                f"{COMPOSITE_ROWS[options.task]}."
+            )
+        weights = as_weights(sample_weight, may_be_zero=is_batch)
+        check_length("y_true", facts.n_rows, "sample_weight", len(weights.of_rows(0)))
+    given = (NAMES[0], y_true), (NAMES[1], y_pred), ("sample_weight", sample_weight)
+    true, predicted = (Argument(np.zeros(facts.n_rows, bool), name) for name in NAMES)
+    seen = Observations(true, predicted, weights, facts.n_rows, given, contents=contents)
+    return seen, facts._replace(is_complete=not is_batch)
+
+
+def _facts_of_boxes(scenes: Scenes, options: Options) -> Facts:
+    def shown(boxes: Boxes, name: str) -> Shown:
+        if not len(boxes.labels):
+            return Shown(name, "empty")
+        coded = encode(boxes.labels, name)
+        if boxes is scenes.true and options.labels is not None:
+            with numbering_rows_as(owners(boxes.lengths), "image"):
+                check_covered(coded, options.labels, name, _TO_PICK_CLASSES)
+        return Shown(name, "dicts", classes=ClassSet(coded.classes))
+
+    return Facts(shown(scenes.true, NAMES[0]), shown(scenes.found, NAMES[1]), n_rows=scenes.n_rows)
+
+
+def _with_signs(facts: Facts, masks: Masks, options: Options, *, is_weighted: bool) -> Facts:
+    """With what the masks show as a whole. A weight for each row settles what the rows are."""
+    classes = facts.truth.classes
+    has_greys = classes is not None and classes.highest == WHITE and len(classes) > 2
+    truth = facts.truth._replace(
+        may_be_one_image=not is_weighted and may_be_one_image(masks),
+        has_colours=has_colours(masks, options.ignore_label, has_scores=options.has_scores),
+        is_black_and_white=has_greys and is_black_and_white(masks),
+    )
+    return facts._replace(truth=truth)
+
+
+def _look_at(masks: Masks, options: Options, demands: Demands) -> tuple[Contents, Facts]:
+    """The masks themselves if they hold scores, or else their digest, and the facts."""
+    of_elements, ignored = options_for_facts(options), label_to_leave_out(options, demands)
+
+    def look(block: Block, n_ignored: int) -> Facts:
+        facts = Facts(Shown(NAMES[0], "empty"), Shown(NAMES[1], "empty"))
+        if len(block.cases.true):
+            seen, known = as_observations(block.cases), options.known_classes
+            if options.labels and known and known.lacking(ClassSet(seen.true.coded.classes)):
+                check_covered(seen.true.coded, options.labels, NAMES[0], _TO_PICK_CLASSES)
+            facts = facts_of(seen, of_elements, demands, is_complete=False)
+        return facts._replace(
+            truth=facts.truth._replace(n_axes=masks.n_axes, has_ignored=n_ignored > 0)
+        )
+
+    if masks.width or masks.predicts_floats:
+        facts = reduce(Facts.merge, map_elements(look, masks, options, ignored))
+        assert facts.prediction is not None
+        if facts.prediction.width or facts.prediction.has_fractions:
+            return masks, facts._replace(n_rows=masks.n_rows)
+    digest = _count_values(masks, options, demands, ignored)
+    assert digest.values is not None
+    with naming_rows(whole := Block(0, digest.values), masks.noun):
+        return [digest], look(whole, digest.n_ignored)._replace(n_rows=masks.n_rows)
+
+
+def _count_values(
+    masks: Masks, options: Options, demands: Demands, ignored: Label | None
+) -> Digest:
+    # A function of the user's own gets the elements in their order.
+    may_merge = all(metric._plan is not None for metric in demands.metrics.values())
+    # What is predicted for an ignored element need not be a label, unless it is an integer.
+    merges_first = may_merge and masks.has_integers
+
+    def count(span: Span) -> tuple[int, Digest]:
+        first, cases = masks.block(span)
+        cases = count_equal(cases) if merges_first else cases
+        block, n_ignored = _without_ignored(Block(first, cases), options, ignored, masks.noun)
+        cases = block.cases
+        if may_merge and not merges_first:
+            with naming_rows(block, masks.noun):
+                cases = count_equal(cases)
+        return first, Digest(len(cases.lengths), n_ignored, cases)
+
+    spans = list(masks.spans(_SPAN_OF_LABELS * blocks.SIZE))
+    return join_digests(blocks.map_items(count, spans, masks.size))
+
+
+def map_elements(
+    work: Callable[[Block, int], Result], masks: Masks, options: Options, ignored: Label | None
+) -> list[Result]:
+    """Apply `work` to each block less its ignored elements, and to the number of those."""
+
+    def of_span(span: Span) -> Result:
+        block, n_ignored = _without_ignored(masks.block(span), options, ignored, masks.noun)
+        with naming_rows(block, masks.noun):
+            return work(block, n_ignored)
+
+    return blocks.map_items(of_span, list(masks.spans(_SPAN_OF_SCORES * blocks.SIZE)), masks.size)
+
+
+def _without_ignored(
+    block: Block, options: Options, ignored: Label | None, noun: str
+) -> tuple[Block, int]:
+    true = block.cases.true
+    if (
+        ignored is None
+        or not len(true)
+        or not (options.ignore_label is not None or _may_hold_padding(true))
+    ):
+        return block, 0
+    with naming_rows(block, noun):
+        kept = kept_rows(Argument(true, NAMES[0]), ignored)
+    cases = block.cases if kept is None else block.cases.take(kept)
+    return Block(block.first, cases), block.cases.n_elements - cases.n_elements
+
+
+def _may_hold_padding(true: Array) -> bool:
+    if true.dtype == object:
+        return isinstance(true[0], (int, float))
+    return true.dtype.kind in "if" and bool(true.min() <= PADDING)
+
+
+def naming_rows(block: Block, noun: str) -> AbstractContextManager[None]:
+    """Within, a message about one of a block's cases names its row."""
+    return numbering_rows_as(block.row_numbers(), noun)
+
+
+def as_observations(cases: Cases, of_rows: Weights = UNWEIGHTED) -> Observations:
+    """The cases as rows of their own, each with the weight of its row for every element."""
+    weights = UNWEIGHTED
+    if of_rows.values is not None:
+        values = of_rows.values.repeat(cases.lengths)
+        weights = of_rows._replace(values=values if cases.counts is None else values * cases.counts)
+    elif cases.counts is not None:
+        weights = Weights(cases.counts.astype(np.float64), are_counts=True)
+    true, predicted = Argument(cases.true, NAMES[0]), Argument(cases.predicted, NAMES[1])
+    return Observations(true, predicted, weights, len(cases.true), counts=cases.counts)

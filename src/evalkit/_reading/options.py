@@ -1,0 +1,223 @@
+"""What was declared about the data: by the caller, or by a front end that knows what it holds."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple, get_args
+
+import numpy as np
+
+from .._base.caching import cached_property
+from .._base.messages import AmbiguousInputError, say
+from .._base.typing import BoxFormat, Data, InputKind, Label, MetricOptions, TaskName, Ties
+from .._inputs.classes import as_label_list
+from .._inputs.errors import ONLY_FOR_SOME_VERBS, ArgumentError, is_missing
+from .._inputs.options import as_real, check_choice
+from .class_set import ClassSet
+
+# The fields of `Options` that callers set, in the order of the signatures.
+DECLARED = (
+    "task",
+    "input",
+    "threshold",
+    "pos_label",
+    "labels",
+    "ignore_label",
+    "ties",
+    "class_axis",
+    "box_format",
+)
+# What a row is called in each task whose rows hold many cases.
+COMPOSITE_ROWS: dict[TaskName | None, str] = {
+    "segmentation": "image",
+    "tokens": "sequence",
+    "detection": "image",
+}
+_TASKS, _INPUTS = (*get_args(TaskName), None), (*get_args(InputKind), None)
+_TIES, _BOX_FORMATS = get_args(Ties), get_args(BoxFormat)
+
+
+class Source(NamedTuple):
+    """What a front end knows of its predictions, for which callers have no option."""
+
+    classes: list[Label] | None = None  # the model's, in the order of its columns
+    is_classifier: bool = False
+    has_one_label: bool | None = None  # in each row, so a matrix of truth is one-hot; or several
+    has_scores: bool = False  # even where they are whole numbers
+    scores_greater_class: bool = False  # one column rises with it, whichever class is positive
+    may_round: bool = False  # fractions that no threshold settles are a regressor's ratings
+    assumes_positive: bool = False  # the greater class serves where either gives the same value
+
+
+NO_SOURCE = Source()
+
+
+@dataclass(frozen=True)
+class Options:
+    """Checked options. None leaves a question to the data."""
+
+    task: TaskName | None = None
+    input: InputKind | None = None
+    threshold: float | None = None
+    pos_label: Label | None = None
+    labels: list[Label] | None = None
+    ignore_label: Label | None = None
+    source: Source = NO_SOURCE
+    ties: Ties = "average"
+    class_axis: int | None = None
+    box_format: BoxFormat = "xyxy"
+    # Of an accumulator or a scorer that release 0.1 stored, which goes on reading as it began.
+    has_first_rules: bool = False
+
+    def refuse(self, doubts: Iterable[str]) -> tuple[str, ...]:
+        """Raise for the first doubt. Under the first rules, return them all as warnings."""
+        if not self.has_first_rules:
+            for doubt in doubts:
+                raise AmbiguousInputError(doubt)
+        return tuple(doubts)
+
+    def declared(self) -> MetricOptions:
+        """The caller's options by name, from which `as_options` makes these again."""
+        return {name: getattr(self, name) for name in DECLARED}
+
+    @cached_property
+    def listed_classes(self) -> list[Label] | None:
+        """`labels` without the ignored label, which may name a column but is never a class."""
+        if self.labels is None or self.ignore_label is None:
+            return self.labels
+        return [label for label in self.labels if label != self.ignore_label]
+
+    @cached_property
+    def known_classes(self) -> ClassSet | None:
+        """Every class, where `labels` or the model tells them."""
+        known = self.listed_classes or self.source.classes
+        return None if known is None else ClassSet(sorted(known))
+
+    @cached_property
+    def has_scores(self) -> bool:
+        """Whether the predictions were declared to be scores of some kind."""
+        is_declared = self.input is not None and self.input != "label"
+        return is_declared or self.threshold is not None or self.source.has_scores
+
+    @cached_property
+    def is_composite(self) -> bool:
+        """Whether each row was declared to hold many cases."""
+        return self.task in COMPOSITE_ROWS
+
+    @cached_property
+    def has_one_label(self) -> bool:
+        """Whether each row was declared to have one label."""
+        return self.task in ("binary", "multiclass") or bool(self.source.has_one_label)
+
+
+_NO_OPTIONS = Options()
+
+
+def as_options(
+    *,
+    task: TaskName | None = None,
+    input: InputKind | None = None,
+    threshold: float | None = None,
+    pos_label: Label | None = None,
+    labels: Data = None,
+    ignore_label: Label | None = None,
+    ties: Ties = "average",
+    class_axis: int | None = None,
+    box_format: BoxFormat = "xyxy",
+    source: Source = NO_SOURCE,
+    takes_composite: bool = False,
+) -> Options:
+    """Check the options, each by itself and against each other."""
+    given = (task, input, threshold, pos_label, labels, ignore_label, class_axis)
+    is_usual = source is NO_SOURCE and ties == "average" and box_format == "xyxy"
+    if is_usual and set(map(type, given)) == {type(None)}:
+        return _NO_OPTIONS
+    check_choice("task", task, _TASKS)
+    check_choice("input", input, _INPUTS)
+    check_choice("ties", ties, _TIES)
+    check_choice("box_format", box_format, _BOX_FORMATS)
+    if task in COMPOSITE_ROWS and not takes_composite:
+        remedy = ""
+        if task != "detection":
+            remedy = "; flatten the elements to one a row, and leave it out"
+        raise ValueError(
+            say(
+                "With {task} a row is a whole {}, {}{}.",
+                COMPOSITE_ROWS[task],
+                ONLY_FOR_SOME_VERBS,
+                remedy,
+                task=task,
+            )
+        )
+    if class_axis is not None:
+        if isinstance(class_axis, bool) or not isinstance(class_axis, (int, np.integer)):
+            raise ArgumentError(f"class_axis must be the number of an axis, not {class_axis!r}.")
+        class_axis = int(class_axis)
+    if threshold is not None:
+        threshold = _as_threshold(threshold, input)
+    if isinstance(pos_label, np.generic):
+        pos_label = pos_label.item()
+    listed = None if labels is None else as_label_list(labels, fractions=True)
+    if ignore_label is not None:
+        ignore_label = _as_ignored(ignore_label, pos_label, listed)
+    return Options(
+        task,
+        input,
+        threshold,
+        pos_label,
+        listed,
+        ignore_label,
+        source,
+        ties,
+        class_axis,
+        box_format,
+    )
+
+
+def _as_threshold(threshold: float, kind: InputKind | None) -> float:
+    if hasattr(threshold, "threshold"):
+        raise ArgumentError(f"threshold is a {type(threshold).__name__}; pass its .threshold.")
+    is_whole = type(threshold) is int or isinstance(threshold, np.integer)  # a float could round it
+    threshold = int(threshold) if is_whole else as_real("threshold", threshold)
+    if kind == "logit" and threshold == 0:
+        raise AmbiguousInputError(
+            say(
+                "With {input:logit}, {threshold!s} is a probability, so 0 makes every row "
+                "positive; for a logit of 0 pass {threshold}, or use {input:score}.",
+                threshold=0.5,
+            )
+        )
+    if kind == "label":
+        raise ValueError(
+            say("{threshold!s} has no meaning with {input:label}; leave out one of them.")
+        )
+    if kind in ("proba", "logit") and np.isfinite(float(threshold)) and not 0 <= threshold <= 1:
+        raise ValueError(
+            say(
+                "{threshold!s} is {}, but with {input} it is a probability; pass one from 0 to 1, "
+                "or use {input:score}.",
+                threshold,
+                input=kind,
+            )
+        )
+    return threshold
+
+
+def _as_ignored(given: Data, pos_label: Label | None, labels: list[Label] | None) -> Label:
+    if isinstance(given, (list, tuple, set, frozenset, dict)) or np.ndim(given):
+        raise ArgumentError(f"ignore_label must be one label, not {given!r:.60}.")
+    ignored: Label = given.item() if hasattr(given, "item") else given
+    if is_missing(ignored):
+        raise ValueError(
+            say(
+                "{ignore_label!s} is {!r}, which equals nothing; fill the missing truths with a "
+                "value such as -100, and ignore that.",
+                ignored,
+            )
+        )
+    if pos_label is not None and ignored == pos_label:
+        raise ValueError(
+            say("{ignore_label!s} and {pos_label!s} are both {!r}; change one of them.", ignored)
+        )
+    if labels == [ignored]:
+        raise ValueError(say("{labels!s} holds only the ignored label; list the classes."))
+    return ignored

@@ -1,1 +1,0 @@
-"""What users store: plain JSON, and the addresses that pickles name."""

@@ -1,0 +1,1 @@
+"""What users stored with any release, and how it opens."""

@@ -1,1 +1,0 @@
-"""The best cut points between ordinal ratings."""

@@ -1,1 +1,0 @@
-"""Combining several models' probabilities."""

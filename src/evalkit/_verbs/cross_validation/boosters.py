@@ -1,0 +1,225 @@
+"""Fit LightGBM or XGBoost until a metric of some watched rows stops improving."""
+
+import importlib
+import inspect
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..._base.typing import Array, Data
+from ..._inputs.containers import is_from
+from ..._inputs.tables import length_of, take_rows
+from ..._reading.estimators import Model, is_of_library, kind_of, steps_of
+from ..._reading.model_outputs import gives_margins, linked
+
+# Other names of LightGBM's parameters, which would override ours.
+_METRIC_NAMES = ("metric", "metrics", "metric_types")
+_PATIENCE_NAMES = (
+    "early_stopping_round",
+    "early_stopping_rounds",
+    "early_stopping",
+    "n_iter_no_change",
+)
+_ROUNDS_NAMES = (
+    "num_iterations",
+    "num_iteration",
+    "n_iter",
+    "num_tree",
+    "num_trees",
+    "num_round",
+    "num_rounds",
+    "nrounds",
+    "num_boost_round",
+    "max_iter",
+)
+_BOOSTER_NAMES = ("boosting_type", "boosting", "boost", "booster")
+# Values of a metric this close differ only by the order in which they were summed.
+_TIED = 1e-12
+
+
+class Watched(NamedTuple):
+    """The rows to stop on. `score` gives the metric of a round's predictions, and its merit.
+
+    `loss` decides between rounds of equal merit, and `perfect` is a merit that none can pass.
+    """
+
+    X: Data
+    name: str
+    score: Callable[[Array], tuple[float, float]]
+    loss: Callable[[Array], float]
+    perfect: float
+    patience: int
+
+
+class Rounds:
+    """The best round so far, counted from 1, with the metric's value there."""
+
+    def __init__(self, watched: Watched) -> None:
+        self._watched, self._merit = watched, -math.inf
+        self.n_run, self.best, self.value = 0, 0, math.nan
+        self._predicted: Array = np.empty(0)  # in the best round
+
+    def add(self, predicted: Array) -> float:
+        """Score one more round."""
+        value, merit = self._watched.score(predicted)
+        self.n_run += 1
+        if self.best and math.isclose(merit, self._merit, rel_tol=_TIED):
+            is_better = self._watched.loss(predicted) < self._watched.loss(self._predicted)
+        else:
+            is_better = merit > self._merit
+        if is_better:
+            self.best, self.value, self._merit = self.n_run, value, merit
+            self._predicted = predicted.copy()  # LightGBM fills the same buffer again
+        return value
+
+    @property
+    def is_over(self) -> bool:
+        """Whether the patience has run out. It starts with the first round that has a value."""
+        return self.best > 0 and self.n_run - self.best >= self._watched.patience
+
+    @property
+    def is_capped(self) -> bool:
+        """Whether the rounds ran out while more of them might have improved the metric."""
+        return not (self.is_over or math.isclose(self._merit, self._watched.perfect, rel_tol=_TIED))
+
+    def require_best(self) -> None:
+        """Refuse to stop where the metric gave nothing to go by."""
+        if not self.best:
+            raise ValueError(
+                f"{self._watched.name} is undefined in every round on the rows that early stopping "
+                "watches, as when they hold one class; put another metric first."
+            )
+
+
+def check_booster(model: Model) -> None:
+    """Refuse a model that cannot go back to its best round."""
+    *transformers, (_, last) = steps_of(model)
+    is_booster = is_lightgbm(last) or is_of_library(last, "xgboost", "XGBModel")
+    if not is_booster or type(last).__name__.startswith("XGBRF"):
+        name = getattr(last, "__name__", type(last).__name__)
+        raise ValueError(
+            "early_stopping is for the boosting estimators of LightGBM and XGBoost, bare or last "
+            f"in a pipeline, and not for {name}; leave it out."
+        )
+    parameters = last.get_params()
+    kinds = {str(parameters.get(name)).lower() for name in _BOOSTER_NAMES}
+    if "dart" in kinds or parameters.get("rate_drop") or "gblinear" in kinds:
+        raise ValueError(
+            f"{'gblinear' if 'gblinear' in kinds else 'DART'} changes its earlier rounds as it "
+            "goes, so it cannot return to the best one; leave out early_stopping, or use gbdt."
+        )
+    for _, step in transformers:
+        if not hasattr(step, "transform"):
+            raise ValueError(
+                f"early_stopping fits a pipeline step by step, and {type(step).__name__} has no "
+                "transform; take it out of the pipeline, or leave out early_stopping."
+            )
+
+
+def is_lightgbm(model: Model) -> bool:
+    """Whether it is one of LightGBM's estimators."""
+    return is_of_library(model, "lightgbm", "LGBMModel")
+
+
+def without_qid(model: Model, X: Data) -> Data:
+    """The features alone. XGBoost's ranker takes a pandas column named qid for the queries."""
+    has_qid = is_from(X, "pandas", "DataFrame") and "qid" in X.columns
+    is_ranker = is_of_library(model, "xgboost", "XGBRanker")
+    return X.drop(columns="qid") if has_qid and is_ranker else X
+
+
+def fix_rounds(booster: Model, n_rounds: int) -> None:
+    """Have it run for just this many rounds, with no early stopping of its own."""
+    given = booster.get_params()
+    ours: dict[str, Data] = {name: n_rounds for name in _ROUNDS_NAMES if name in given}
+    ours |= {name: None for name in _PATIENCE_NAMES if name in given}
+    if not is_lightgbm(booster):
+        ours["callbacks"] = _other_callbacks(booster)
+    booster.set_params(n_estimators=n_rounds, **ours)
+
+
+def _other_callbacks(booster: Model) -> list[Data]:
+    """The callbacks of an XGBoost estimator, but for its own early stopping."""
+    return [c for c in booster.callbacks or () if not is_of_library(c, "xgboost", "EarlyStopping")]
+
+
+def fit_until_best(
+    booster: Model, X: Data, y: Data, keywords: dict[str, Data], watched: Watched
+) -> Rounds:
+    """Fit it, and have it predict with its best round. Its parameters end as they were."""
+    rounds = Rounds(watched)
+    fit = _fit_lightgbm if is_lightgbm(booster) else _fit_xgboost
+    fit(booster, X, y, keywords, watched, rounds)
+    return rounds
+
+
+def _fit_lightgbm(
+    booster: Model, X: Data, y: Data, keywords: dict[str, Data], watched: Watched, rounds: Rounds
+) -> None:
+    stop = importlib.import_module("lightgbm.callback").EarlyStopException
+    has_margins = kind_of(booster) == "classifier" and gives_margins(booster)
+
+    def metric(_: Array, predicted: Array) -> tuple[str, float, bool]:
+        return watched.name, rounds.add(linked(predicted) if has_margins else predicted), True
+
+    def after_round(state: Any) -> None:
+        if rounds.is_over or state.iteration == state.end_iteration - 1:
+            rounds.require_best()
+            raise stop(rounds.best - 1, [("valid_0", watched.name, rounds.value, True)])
+
+    after_round.order = 30  # type: ignore[attr-defined]  # after the round has been logged
+    # The metric has the watched truth. LightGBM gets a stand-in, as it refuses an unseen class.
+    n_watched = length_of(watched.X, "X")
+    if "eval_X" in inspect.signature(booster.fit).parameters:  # which takes positions as labels
+        keywords = keywords | {"eval_X": (watched.X,), "eval_y": (np.zeros(n_watched),)}
+    else:
+        keywords = keywords | {
+            "eval_set": [(watched.X, take_rows(y, np.zeros(n_watched, np.intp)))]
+        }
+    if "group" in keywords:
+        keywords["eval_group"] = [[n_watched]]
+    given = booster.get_params()
+    ours = {name: None for name in (*_METRIC_NAMES, *_PATIENCE_NAMES) if name in given}
+    booster.set_params(**ours | {"metric": "None"})
+    booster.fit(X, y, eval_metric=metric, callbacks=[after_round], **keywords)
+    booster.set_params(**{name: given.get(name) for name in [*ours, "metric"]})
+
+
+def _fit_xgboost(
+    booster: Model, X: Data, y: Data, keywords: dict[str, Data], watched: Watched, rounds: Rounds
+) -> None:
+    """A callback scores, as XGBoost rounds a metric to six decimals and averages a ranker's."""
+    xgboost, given = importlib.import_module("xgboost"), booster.get_params()
+    reading = ("missing", "enable_categorical", "feature_types")
+    matrix = xgboost.DMatrix(
+        without_qid(booster, watched.X), **{name: given[name] for name in reading}
+    )
+    is_classifier = kind_of(booster) == "classifier"
+    has_margins = is_classifier and (
+        callable(given["objective"]) or given["objective"] in ("multi:softmax", "binary:logitraw")
+    )
+
+    def after_iteration(_: object, model: Any, epoch: int, log: Any) -> bool:
+        predicted = model.predict(matrix, output_margin=has_margins)
+        if has_margins:
+            predicted = linked(predicted, is_softmax=np.ndim(y) == 1)
+        log.setdefault("validation_0", {}).setdefault(watched.name, []).append(
+            rounds.add(predicted)
+        )
+        return rounds.is_over
+
+    callback = type(
+        "Stop", (xgboost.callback.TrainingCallback,), {"after_iteration": after_iteration}
+    )
+    booster.set_params(
+        callbacks=[*_other_callbacks(booster), callback()], early_stopping_rounds=None
+    )
+    booster.fit(X, y, verbose=False, **keywords)
+    booster.callbacks = given["callbacks"]
+    booster.early_stopping_rounds = given["early_stopping_rounds"]
+    rounds.require_best()
+    booster.get_booster().set_attr(
+        best_iteration=str(rounds.best - 1), best_score=str(rounds.value)
+    )

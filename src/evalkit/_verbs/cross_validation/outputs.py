@@ -1,0 +1,131 @@
+"""One fold's predictions as arrays that line up with every other fold's."""
+
+import math
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._base.messages import AmbiguousInputError, say
+from ..._base.typing import Array, Data, Label, TaskName
+from ..._inputs.column_names import chosen_names, classes_of_columns, in_order_of, named_classes
+from ..._inputs.containers import as_array, flatten_column, is_sparse
+from ..._inputs.errors import listing
+from ..._inputs.labels import positions
+from ..._inputs.numbers import as_numbers, to_numeric
+from ..._inputs.ragged import as_rows
+from ..._inputs.weights import check_length
+from ..._reading.estimators import DECISIONS, PREDICTIONS, PROBABILITIES
+from ..._reading.model_outputs import both_columns, one_matrix
+from .target import Target
+
+
+class Outputs(NamedTuple):
+    """Each method's output on some rows, and the classes that the model says it has."""
+
+    by_method: dict[str, Data]
+    classes: Data
+    has_pairwise_decisions: bool = False  # which are then left out
+
+
+def best_method(methods: Collection[str]) -> str:
+    """The method that tells most: probabilities, then decision values, then predictions."""
+    return next(method for method in (PROBABILITIES, DECISIONS, PREDICTIONS) if method in methods)
+
+
+def read_outputs(
+    fit: Outputs, target: Target, present: list[Label], n_rows: int
+) -> dict[str, Data]:
+    """Scores of classes get a column for each of `target.classes`, also those not `present`."""
+    if not fit.by_method:
+        raise ValueError("model has no predict, predict_proba or decision_function; give it one.")
+    if target.is_long:
+        return {PREDICTIONS: _one_score(fit, n_rows)}
+    has_matrix_truth = target.task == "multilabel" or target.is_one_hot
+    arrays = {}
+    for method, output in fit.by_method.items():
+        name = f"the output of {method}"
+        if has_matrix_truth and method == PROBABILITIES:
+            output = one_matrix(output, fit.classes)
+        array = _as_array(in_order_of(target.columns, output), name, target.task)
+        check_length("the test part", n_rows, name, array.shape[0])
+        is_of_classes = method != PREDICTIONS or array.ndim == 2
+        if target.classes is not None and is_of_classes and not has_matrix_truth:
+            own = _classes_scored(output, array, fit, target, present, name)
+            are_probabilities = method != DECISIONS and target.options.input not in (
+                "score",
+                "logit",
+            )
+            array = _by_class(to_numeric(array, name), own, target.classes, are_probabilities, name)
+        arrays[method] = array
+    return arrays
+
+
+def _classes_scored(
+    output: Data, array: Array, fit: Outputs, target: Target, present: list[Label], name: str
+) -> list[Label]:
+    """The class of each column: as the columns are named, as the model says, or else sorted."""
+    assert target.classes is not None
+    if fit.classes is not None:
+        own: list[Label] = np.asarray(fit.classes).tolist()
+        names = chosen_names(output)
+        return (names and classes_of_columns(names, own)) or own
+    own = sorted(target.classes) if array.shape[1:] == (len(target.classes),) else present
+    if (names := chosen_names(output)) and (named := named_classes(names, own, name)):
+        return named
+    ordered = [level for level in target.options.labels or target.levels or () if level in own]
+    if target.levels and array.ndim == 2 and ordered != own:
+        raise AmbiguousInputError(
+            say(
+                "y is ordered as {}, so the columns of {} could be in that order, or sorted as "
+                "scikit-learn has them. Return a data frame whose columns are named after the "
+                "classes; or if they are sorted, pass {labels}.",
+                listing(ordered),
+                name,
+                labels=sorted(target.classes),
+            )
+        )
+    return own
+
+
+def _one_score(fit: Outputs, n_rows: int) -> Array:
+    """What ranks the rows of a query. A classifier of grades gives its expected grade."""
+    method = best_method(fit.by_method)
+    scores = as_numbers(fit.by_method[method], name := f"the output of {method}")
+    check_length("the test part", n_rows, name, len(scores))
+    if scores.ndim == 1:
+        return scores.copy()
+    if method != PROBABILITIES or fit.classes is None:
+        raise ValueError(f"{name} has shape {scores.shape}; with query, give one score a row.")
+    expected: Array = scores @ np.asarray(fit.classes, np.float64)
+    return expected
+
+
+def _as_array(output: Data, name: str, task: TaskName) -> Data:
+    """A copy, since a model may hand out a buffer that it fills again."""
+    if is_sparse(output):
+        is_indicator = task == "multilabel" and (output.tocsr().data == 1).all()
+        if is_indicator:
+            return output.tocsr(copy=True)
+        output = output.toarray()
+    if task == "ranking" and not isinstance(output, np.ndarray):
+        rows = as_rows(output, name)
+        return np.fromiter(rows, object, len(rows))
+    array = as_array(output, name)
+    return (array if task == "ranking" else flatten_column(array)).copy()
+
+
+def _by_class(
+    scores: Array, own: list[Label], classes: list[Label], are_probabilities: bool, name: str
+) -> Array:
+    if scores.ndim == 1 and len(own) <= 2:
+        scores = both_columns(scores, are_probabilities=are_probabilities)[:, -len(own) :]
+    at = positions(own, classes)
+    if scores.shape[1:] != (len(own),) or -1 in at:
+        raise ValueError(
+            f"{name} has shape {scores.shape} for the classes {listing(own)}, and y has "
+            f"{listing(classes)}; give one column for each class of y_train, in sorted order."
+        )
+    aligned = np.full((len(scores), len(classes)), 0.0 if are_probabilities else -math.inf)
+    aligned[:, at] = scores
+    return aligned

@@ -1,0 +1,227 @@
+"""Fit every fold, and gather what the models predict."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._base.messages import AmbiguousInputError, say
+from ..._base.progress import with_progress
+from ..._base.typing import Array, Data, Label
+from ..._engine.quantile_order import in_order_of_quantiles
+from ..._engine.row_options import on_rows
+from ..._inputs.classes import positive_class
+from ..._inputs.errors import listing
+from ..._inputs.tables import length_of, take_rows
+from ..._inputs.weights import Weights
+from ..._inputs.wrapping import prefixed
+from ..._reading.arguments import Argument
+from ..._reading.estimators import Model
+from ..._reading.model_outputs import method_for
+from ..._registry import Metric
+from ..._results.formatting import count_of
+from ..folds import Folds
+from ..tuning.fitted import require_weight
+from .averaging import Average
+from .fitting import Fold, Training, fit_folds, refit
+from .histories import Past, lacks_history
+from .outputs import Outputs, best_method, read_outputs
+from .scoring import Tested
+from .splits import Structure
+from .stopping import Stopping, watched_metric
+from .target import Target
+
+
+class Predictions(NamedTuple):
+    """Each method's output on the tested rows, and what else the fits left."""
+
+    outputs: dict[str, Data]
+    of_new_rows: Array | None
+    models: list[Model]
+    best_rounds: list[int]
+    n_capped: int
+    remarks: list[str]
+
+
+class Run:
+    """One cross-validation's checked arguments."""
+
+    def __init__(
+        self,
+        training: Training,
+        weights: Weights,
+        target: Target,
+        structure: Structure,
+        folds: Folds,
+        metrics: dict[str, Metric],
+    ) -> None:
+        self.training, self._weights, self.target = training, weights, target
+        self._structure, self.folds, self._metrics = structure, folds, metrics
+        self._is_backtest = structure.clock is not None or folds.walk_forward
+        self._pasts = {key: Past(m, structure) for key, m in metrics.items() if lacks_history(m)}
+
+    def tested(
+        self, rows: Array, outputs: dict[str, Data], fold_ids: Array | None = None
+    ) -> Tested:
+        """Some rows with their outputs. A query counts anew in each of the folds that test it."""
+        if (queries := self.training.queries) is not None:
+            queries = queries[rows].astype(np.int64)
+            queries = queries if fold_ids is None else queries * len(self.folds) + fold_ids
+        y = take_rows(self.training.y, rows)
+        return Tested(y, self._weights.as_given(rows), queries, outputs, self.target)
+
+    def metrics_on(self, rows: Array, fold_ids: Array) -> dict[str, Metric]:
+        """The metrics for the tested rows."""
+        return {
+            key: self._on_rows(key, metric, (train for train, _ in self.folds), rows, fold_ids)
+            for key, metric in self._metrics.items()
+        }
+
+    def _on_rows(
+        self, key: str, metric: Metric, trains: Iterator[Array], rows: Array, fold_ids: Array
+    ) -> Metric:
+        if key in self._pasts:
+            return self._pasts[key].metric_for(trains, rows, fold_ids)
+        return on_rows(metric, self.folds.n_rows, rows, self._structure.beside)
+
+    def _plan(self, patience: int | None, stop_on: str, seed: int) -> Iterator[Fold]:
+        target = self.target
+        for number, (train, test) in enumerate(self.folds):
+            stopping, watched = None, test
+            if patience is not None and stop_on == "inner":
+                with _naming(f"fold {number}"):
+                    train, watched = self._structure.for_stopping(train, seed)
+                require_weight(self._weights, watched, f"the rows that fold {number} stops on")
+            require_weight(self._weights, train, f"the training rows of fold {number}")
+            require_weight(self._weights, test, f"the test rows of fold {number}")
+            classes = list(target.classes_in(train))
+            if patience is not None:
+                key, metric = watched_metric(self._metrics, target)
+                metric = self._on_rows(key, metric, iter([train]), watched, np.zeros_like(watched))
+                stopping = Stopping(
+                    key, metric, patience, watched, self.tested(watched, {}), classes
+                )
+            yield Fold(number, train, test, classes, stopping)
+
+    def predict(
+        self, patience: int | None, stop_on: str, seed: int, n_jobs: int | None
+    ) -> Predictions:
+        """Fit the folds, and read their outputs as they come."""
+        training, target = self.training, self.target
+        if patience is not None or self._weights.has_zero:
+            # Planning may refuse a fold, so go through them all before the first fit.
+            for _ in self._plan(patience, stop_on, seed):
+                pass
+        # The folds of a backtest lack the latest rows, which matter most to the new ones.
+        refits = self._is_backtest and training.X_test is not None
+        of_folds = training._replace(X_test=None) if refits else training
+        fits = fit_folds(of_folds, self._plan(patience, stop_on, seed), n_jobs)
+        by_method, average = defaultdict(list), None
+        unseen: dict[Label, None] = {}  # in order, the classes tested in a fold that lacked them
+        models, best_rounds, n_capped = list[Model](), [], 0
+        shown = with_progress(fits, len(self.folds), "fold")
+        for number, (fit, test) in enumerate(zip(shown, self.folds.tests())):
+            with _naming(f"fold {number}"):
+                outputs = self._read(fit.outputs, fit.classes, len(test))
+                if fit.new_outputs is not None:
+                    average = self._with_new_rows(average, fit.new_outputs, fit.classes)
+            if not number:
+                self._settle_reading(outputs)
+                target = self.target
+            unseen |= dict.fromkeys(c for c in target.classes_in(test) if c not in fit.classes)
+            for method, output in outputs.items():
+                by_method[method].append(output)
+            # Refuse a metric whose method the model lacks now, and not after the last fold.
+            for metric in self._metrics.values():
+                method_for(
+                    metric,
+                    outputs,
+                    has_threshold=target.options.threshold is not None,
+                    has_pairwise_decisions=fit.outputs.has_pairwise_decisions,
+                )
+            models.append(fit.model)
+            if fit.best_round is not None:
+                best_rounds.append(fit.best_round)
+            n_capped += fit.is_capped
+        pooled = {
+            method: self.folds.pool(found)[1]
+            for method, found in by_method.items()
+            if len(found) == len(self.folds)
+        }
+        remarks = []
+        if (copies := self._structure.copies) is not None:
+            n_copies = self.folds.n_rows - len(copies.classes)
+            remarks.append(f"Copies of other rows, each kept in its original's fold: {n_copies:,}")
+        if unseen:
+            remarks.append(f"Tested in a fold that never trained on it: {listing([*unseen])}")
+        if best_rounds:
+            key, _ = watched_metric(self._metrics, target)
+            remarks += _stopping_remarks(key, best_rounds, stop_on)
+        if refits:
+            classes = list(target.classes_in(np.arange(self.folds.n_rows)))
+            n_rounds = best_rounds[np.argmax(self.folds.training_sizes())] if best_rounds else None
+            new_outputs = refit(training, classes, n_rounds)
+            with _naming("the fit to all the rows"):
+                average = self._with_new_rows(None, new_outputs, classes)
+            length = "" if n_rounds is None else f", of {count_of(n_rounds, 'round')}"
+            remarks.append(f"test_pred: from one more fit{length}, to all the rows")
+        return Predictions(
+            pooled,
+            None if average is None else average.result(),
+            models,
+            best_rounds,
+            n_capped,
+            remarks,
+        )
+
+    def _read(self, fit: Outputs, classes: list[Label], n_rows: int) -> dict[str, Data]:
+        """Named quantiles are put in order first, as an array keeps no names."""
+        metrics = self._metrics.values()
+        by_method = {m: in_order_of_quantiles(metrics, own) for m, own in fit.by_method.items()}
+        return read_outputs(fit._replace(by_method=by_method), self.target, classes, n_rows)
+
+    def _with_new_rows(
+        self, average: Average | None, fit: Outputs, classes: list[Label]
+    ) -> Average:
+        new = self._read(fit, classes, length_of(self.training.X_test, "X_test"))
+        average = average or Average(best_method(new), self.target)
+        average.add(new[best_method(new)])
+        return average
+
+    def _settle_reading(self, outputs: dict[str, Data]) -> None:
+        """Settle or refuse what one column of predictions leaves open, after the first fold."""
+        target, output = self.target, outputs[best_method(outputs)]
+        if output.ndim > 1:
+            return
+        if target.needs_both_columns and target.classes is not None:
+            positive_class(target.classes, None, "never")
+        if not (target.may_be_counts and self._is_backtest):
+            return
+        if target.classes is not None and not Argument(output, "the prediction").has_fractions:
+            raise AmbiguousInputError(
+                say(
+                    "y holds the whole numbers {}, which in a backtest could be counts as well as "
+                    "classes; pass {task:regression} or {task:multiclass}, or name the metrics.",
+                    listing(target.classes),
+                )
+            )
+        self.target = target.as_regression()
+
+
+def _stopping_remarks(key: str, best_rounds: list[int], stop_on: str) -> list[str]:
+    watched = "a tenth of the training rows" if stop_on == "inner" else "the tested rows"
+    span = " to ".join(f"{count:,}" for count in sorted({min(best_rounds), max(best_rounds)}))
+    lines = [f"Early stopping: by {key} on {watched}, best at round {span}"]
+    if stop_on == "fold":
+        lines.append("These scores are optimistic, since the tested rows chose the round")
+    return lines
+
+
+@contextmanager
+def _naming(place: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise prefixed(f"In {place}, ", error) from error

@@ -1,0 +1,221 @@
+"""The verb that computes many metrics at once."""
+
+from .._base.typing import BoxFormat, CiMethod, Data, InputKind, Label, TaskName, Ties
+from .._engine.computing import compute, demands_for, read
+from .._inference.classes import by_class
+from .._inference.design import check_sampling, optional_design, with_dependence
+from .._inference.reporting import build_report, census_of, groups_of, measure
+from .._inputs.lazy import computed, has_lazy
+from .._inputs.options import check_flag
+from .._reading.composite import settle_composite
+from .._reading.options import as_options
+from .._registry import Metrics
+from .._results.report import Report
+
+
+def evaluate(
+    y_true: Data,
+    y_pred: Data,
+    metrics: Metrics | None = None,
+    *,
+    task: TaskName | None = None,
+    input: InputKind | None = None,
+    threshold: float | None = None,
+    pos_label: Label | None = None,
+    labels: Data = None,
+    ignore_label: Label | None = None,
+    query: Data = None,
+    ties: Ties = "average",
+    class_axis: int | None = None,
+    box_format: BoxFormat = "xyxy",
+    sample_weight: Data = None,
+    by: Data = None,
+    per_class: bool = False,
+    ci: float | None = None,
+    ci_method: CiMethod = "auto",
+    clusters: Data = None,
+    time: Data = None,
+    n_resamples: int = 1000,
+    seed: int = 0,
+    bins: Data = None,
+) -> Report:
+    """Compute many metrics from one check, one encoding and one sort of the data.
+
+    Dask arrays and dataframe columns are read once, block by block, on the current scheduler.
+
+    Parameters
+    ----------
+    y_true : array-like
+        Labels, numbers, an indicator matrix, or each row's collection of labels or relevant items.
+        Or a mask, a sequence of labels or a dict of boxes for each row.
+    y_pred : array-like
+        Labels, scores, probabilities (one column, or one per class), numbers or ranked lists.
+        Or for each row such labels or scores of all its elements, or a dict of detected boxes.
+    metrics : metric, list of metrics or dict of key to metric, optional
+        Each is a name from `list_metrics`, a function of evalkit's or scikit-learn's, or the result
+        of `metric` or `row_metric`. By default, a set that suits the task. On multiclass data "auc"
+        is one-vs-rest, and rates such as "f1" are macro averages.
+    task : str, optional
+        "binary", "multiclass", "multilabel", "regression", "ranking", "segmentation", "tokens" or
+        "detection". Needed only where the metrics and the data leave it open; the error then says
+        so. With the first two, a matrix as `y_true` is one-hot. With the last three, a row is an
+        image or a sequence, and weights, groups and resamples go by whole rows.
+    input : {"label", "proba", "score", "logit"}, optional
+        What `y_pred` holds: labels, probabilities, scores on any scale, or logits, which go through
+        the sigmoid or, with a column for each class, the softmax. By default its values tell, and
+        it is never taken for logits.
+    threshold : float, optional
+        A score at or above it predicts the positive class. For logits it is a probability. By
+        default 0.5, if the scores are probabilities or logits.
+    pos_label : label, optional
+        The positive class of binary data. Not needed for 0/1, -1/+1 or booleans.
+    labels : array-like, optional
+        Every class, in the order of the columns of `y_pred` or of the rating scale. By default,
+        columns that are named after the classes are read by name, and others in sorted order.
+    ignore_label : label, optional
+        Rows with this truth are left out, with their weights and groups. It is never a class, and
+        predicting it is a miss. Among class codes it is -100 by default, unless `labels` lists
+        that. In ranked lists it is the padding, such as -1, and is taken out of both sides.
+    query : array-like, or data frame, dict or list of columns, optional
+        Each row's query, for a table with a row per query and item, in any order. `y_true` is then
+        the item's grade, and `y_pred` its score, or -inf if it was not retrieved. Weights, groups
+        and clusters must be constant within a query.
+    ties : {"average", "first"}, default "average"
+        With `query`, whether a value is the mean over all orders of tied scores, or tied rows keep
+        their order.
+    class_axis : int, optional
+        The axis of `y_pred` that has the classes of masks or tokens, where 0 is that of the rows.
+        By default it is the one that `y_true` lacks.
+    box_format : {"xyxy", "xywh", "cxcywh"}, default "xyxy"
+        Whether a box in a dict is two corners, a corner and a size, or its centre and a size.
+    sample_weight : array-like of shape (n_rows,), optional
+        A finite, non-negative weight for each row, not all of them 0. By default, each row counts
+        once.
+    by : array-like, or data frame, dict or list of columns, optional
+        Each row's group, to score each group by itself too. The labels, the positive class and the
+        rating scale still come from all the rows.
+    per_class : bool, default False
+        Also score each class against the rest, by the metrics that are averages over the classes,
+        such as "precision", "recall", "f1" and "auc".
+    ci : float, optional
+        The level of the intervals, such as 0.95; by default there are none. They cover the sampling
+        of the test rows, not retraining.
+    ci_method : {"auto", "bootstrap", "delong"}, default "auto"
+        "auto" chooses for each metric, and each value names its `method`. "bootstrap" always
+        resamples. "delong" gives binary AUC the normal interval of R's pROC, however few the rows,
+        and takes no weights, clusters or time.
+    clusters : array-like, optional
+        Each row's user, patient or site, where rows are not independent. Each cluster is resampled
+        whole. It needs `ci`. Of several columns the coarsest counts, and the rest must nest in it.
+    time : array-like, optional
+        Each row's date or step, where rows depend on their neighbours. The rows are cut into ten
+        blocks of time, which then count as clusters. It needs `ci`, and excludes `clusters`.
+    n_resamples : int, default 1000
+        The number of bootstrap resamples, up to a million.
+    seed : int, default 0
+        Seeds the resamples. The same seed gives the same intervals.
+    bins : int or array-like, optional
+        Computes AUC in fixed memory, as very long Dask input may need: from this many bins of
+        [0, 1] and as many on either side, or from bins with these edges. The value's `bracket` is
+        the range that holds the exact AUC. It excludes `ci`, `per_class` and your own metrics.
+
+    Returns
+    -------
+    Report
+        A mapping from each metric's key to its value, which prints as a table. Its `task`,
+        `n_rows`, `n_ignored`, `pos_label` and `threshold` tell how the data was read. With `ci`,
+        each value has `low`, `high`, `stderr`, `method` and `n_undefined`. With `by`, `groups` has
+        each group's report, `mean` the mean over groups and `gaps()` their differences. With
+        `per_class`, `classes` has each class's report. `confusion_matrix` counts any predicted
+        labels. `to_dict`, `to_pandas`, `to_polars` and `to_floats` export it.
+
+    Raises
+    ------
+    AmbiguousInputError
+        If the data can be read in several ways that give different numbers. It names the option
+        that settles it.
+
+    See Also
+    --------
+    compare : Tests whether one model is better than another on the same rows.
+    Accumulator : Gives the same report from data that comes in batches.
+    find_slices : Looks for the rows on which the model does worse.
+    write_report : Puts the numbers and their plots in one HTML file.
+
+    References
+    ----------
+    Wilson, E. B. (1927). Probable inference, the law of succession, and statistical inference.
+    Journal of the American Statistical Association, 22(158), 209-212.
+
+    DeLong, E. R., DeLong, D. M. and Clarke-Pearson, D. L. (1988). Comparing the areas under two or
+    more correlated receiver operating characteristic curves: a nonparametric approach. Biometrics,
+    44(3), 837-845.
+
+    Efron, B. (1987). Better bootstrap confidence intervals. Journal of the American Statistical
+    Association, 82(397), 171-185.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> report = ek.evaluate([0, 0, 1, 1], [0.1, 0.6, 0.6, 0.9], ["auc", "f1"])
+    >>> report["auc"]
+    0.875
+    >>> report
+    Binary classification, 4 rows
+    Positive class: 1 (2 rows, 50.0%)
+    Threshold: positive where score >= 0.5
+    <BLANKLINE>
+    metric   value  better
+    auc     0.8750  higher
+    f1      0.8000  higher
+
+    With `ci`, each value carries its interval:
+
+    >>> accuracy = ek.evaluate([0, 1] * 50, [0, 1] * 40 + [1, 0] * 10, ci=0.95)["accuracy"]
+    >>> accuracy, round(accuracy.low, 3), round(accuracy.high, 3), accuracy.method
+    (0.8, 0.711, 0.867, 'wilson')
+
+    With `query`, the rows are the scored items of each user:
+
+    >>> user = ["ann", "bo", "ann", "bo"]
+    >>> ek.evaluate([1, 1, 0, 0], [0.9, 0.2, 0.5, 0.7], "mrr@10", query=user)["mrr@10"]
+    0.75
+    """
+    check_flag("per_class", per_class)
+    design = optional_design(ci, ci_method, n_resamples, seed)
+    check_sampling(design, sample_weight, clusters, time)
+    if time is not None:  # its blocks need all the rows at once
+        arguments = computed(y_true, y_pred, sample_weight, by, time, query)
+        y_true, y_pred, sample_weight, by, time, query = arguments
+    demands = demands_for(metrics, takes_composite=True)
+    options = as_options(
+        task=task,
+        input=input,
+        threshold=threshold,
+        pos_label=pos_label,
+        labels=labels,
+        ignore_label=ignore_label,
+        ties=ties,
+        class_axis=class_axis,
+        box_format=box_format,
+        takes_composite=True,
+    )
+    options, demands = settle_composite(options, demands, y_true)
+    if bins is not None or has_lazy(y_true, y_pred, sample_weight, by, clusters, query):
+        from .streaming.batch import Arguments
+        from .streaming.graph import evaluate_in_blocks
+        from .streaming.settings import Settings
+
+        settings = Settings(options, demands, design, bins, per_class)
+        given = Arguments(y_true, y_pred, sample_weight, by, clusters, query)
+        return evaluate_in_blocks(settings, given)
+
+    data = read(y_true, y_pred, sample_weight, options, demands, query=query)
+    jobs, groups = compute(data), None
+    names, keys = ([], None) if by is None else data.groups(by, "by")
+    design = design and with_dependence(design, data, clusters, time)
+    if keys is not None:
+        groups = groups_of(names, keys, data, design)
+    measured = measure(jobs, keys, design)
+    classes = by_class(jobs, measured, design, per_class=per_class)
+    return build_report([data.problem], census_of(data), measured, groups, design, by_class=classes)

@@ -1,0 +1,219 @@
+"""`check_leakage`."""
+
+from collections.abc import Hashable, Iterator, Sized
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._base.typing import Array, Data
+from ..._inputs.coded_tables import MISSING, Codes, Table, code_column
+from ..._inputs.errors import ArgumentError, listing
+from ..._inputs.labels import distinct
+from ..._inputs.lazy import computed
+from ..._inputs.tables import length_of
+from ..._inputs.times import as_times
+from ..._inputs.weights import check_length
+from ..._results.formatting import count_of, first_few
+from .duplicates import Duplicates, DuplicateSearch
+from .findings import Finding, Leakage
+from .giveaways import TargetSearch
+
+
+class _Role(NamedTuple):
+    """A column that an option points at; `key` is None if it was given apart from the tables."""
+
+    key: Hashable
+    title: str
+    train: Data
+    test: Data
+
+
+def check_leakage(
+    train: Data, test: Data, *, target: Data = None, group: Data = None, time: Data = None
+) -> Leakage:
+    """Look for ways in which a model could know the test rows without having learnt anything.
+
+    It always looks for test rows that are copies of training rows, and each option adds a check. It
+    cannot see near duplicates, a noisy leak, or one that takes several features together.
+
+    Parameters
+    ----------
+    train : data frame, dict of columns or array
+        The rows that the model is trained on.
+    test : data frame, dict of columns or array
+        The rows that it is scored on. Columns are matched with those of `train` by name, or in
+        arrays by position.
+    target : column name, array-like or pair of array-likes, optional
+        The column to predict, which `test` may lack; or its values for `train`; or a pair of its
+        values for `train` and for `test`. With it, each feature is checked for giving it away.
+    group : column name or pair of array-likes, optional
+        Each row's user, patient or site: a column of both tables, or a pair of its values for
+        `train` and for `test`. With it, test rows whose group is also in `train` are reported.
+    time : column name or pair of array-likes, optional
+        Each row's time, as a number, a date or ISO 8601 text: a column of both tables, or a pair of
+        its values for `train` and for `test`. With it, training rows that are not earlier than
+        every test row are reported.
+
+    Returns
+    -------
+    Leakage
+        Its `findings` list each leak, and its ``raise_if_found()`` stops a script on any.
+
+    See Also
+    --------
+    cross_validate : Makes folds that keep groups together and the future out of training.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> train = {"patient": ["a", "a", "b", "c"], "dose": [1.5, 2.0, 2.5, 1.0]}
+    >>> test = {"patient": ["d", "b"], "dose": [3.0, 0.5]}
+    >>> found = ek.check_leakage(train, test, group="patient").findings
+    >>> [(f.kind, f.column, f.table, f.rows.tolist()) for f in found]
+    [('shared_groups', 'patient', 'test', [1])]
+    """
+    (train,), (test,) = computed(train), computed(test)
+    tables = Table(train, "train"), Table(test, "test")
+    truth, groups, times = (
+        _read_role(given, option, *tables)
+        for option, given in (("target", target), ("group", group), ("time", time))
+    )
+    shared = _shared_columns(*tables)
+    coded_target = None if truth is None else code_column(truth.train, truth.test, truth.title)
+    giveaways = None if coded_target is None else TargetSearch(coded_target)
+    duplicates = DuplicateSearch(tables[0].n_rows, tables[1].n_rows)
+    not_features = [role.key for role in (groups, times) if role]
+
+    findings: list[Finding] = []
+    for key, column in tables[0].columns.items():
+        if truth and key == truth.key:
+            continue
+        codes = code_column(column, tables[1].columns.get(key), key)
+        if key in shared:
+            duplicates.add(codes)
+        if truth and giveaways and key not in not_features and (found := giveaways.find(codes)):
+            message = (
+                f"The feature {key!r} {found.verdict} {truth.title}, as "
+                f"{_share(found.rows, codes.train, 'training')} show. Drop it, unless it is "
+                "really known before the target is."
+            )
+            findings.append(Finding("target_in_feature", key, "train", found.rows, message))
+
+    test_has_target = coded_target is not None and len(coded_target.test) > 0
+    repeated = duplicates.find(coded_target if test_has_target else None)
+    findings = [*_duplicate_rows(repeated, tables[1].n_rows), *findings]
+    if groups:
+        findings += _shared_groups(groups)
+    if times:
+        findings += _time_order(times)
+    notes = _notes(tables, duplicates.n_columns, repeated, (truth, groups, times))
+    return Leakage(findings, notes)
+
+
+def _shared_columns(train: Table, test: Table) -> set[Hashable]:
+    shared = train.columns.keys() & test.columns.keys()
+    if not (train.is_named or test.is_named) and len(train.columns) != len(test.columns):
+        raise ValueError(
+            f"train has {len(train.columns):,} columns but test has {len(test.columns):,}, and "
+            "arrays are matched by position; give both the same columns."
+        )
+    if not shared:
+        raise ValueError(
+            f"train has the columns {listing([*train.columns])} and test "
+            f"{listing([*test.columns])}, so no row can be compared; give them the same names."
+        )
+    return shared
+
+
+def _read_role(given: Data, option: str, train: Table, test: Table) -> _Role | None:
+    if given is None:
+        return None
+    is_optional = option == "target"
+    if np.isscalar(given) or (isinstance(given, tuple) and all(map(np.isscalar, given))):
+        if not train.is_named and isinstance(given, (int, np.integer)) and given < 0:
+            given += len(train.columns)
+        own = train.column(given, option)
+        other = test.columns.get(given) if is_optional else test.column(given, option)
+        return _Role(given, f"the {option} {given!r}", own, other)
+    is_pair = isinstance(given, (tuple, list)) and len(given) == 2 and not np.isscalar(given[0])
+    if not (is_pair or is_optional):
+        raise ArgumentError(
+            f"{option} must be a column's name, or a pair of its values in train and in test."
+        )
+    sides = given if is_pair else (given, None)
+    for table, side in zip((train, test), sides):
+        if side is not None:
+            check_length(table.name, table.n_rows, option, length_of(side, option))
+    return _Role(None, f"the {option}", *sides)
+
+
+def _share(rows: Array, among: Sized, side: str) -> str:
+    return f"{len(rows):,} of {len(among):,} {side} rows ({len(rows) / len(among):.1%})"
+
+
+def _first(rows: Array) -> str:
+    noun = "rows" if len(rows) > 1 else "row"
+    return f"{noun} {first_few(map(str, rows[:3]), len(rows))}"
+
+
+def _duplicate_rows(found: Duplicates, n_test: int) -> Iterator[Finding]:
+    if len(found.rows):
+        message = (
+            f"{_share(found.rows, range(n_test), 'test')} are also in train ({_first(found.rows)} "
+            f"of test); within train, {found.in_train:.1%} of rows repeat. Remove the copies "
+            "before splitting, and oversample only after it."
+        )
+        yield Finding("duplicate_rows", None, "test", found.rows, message)
+
+
+def _shared_groups(role: _Role) -> Iterator[Finding]:
+    codes: Codes = code_column(role.train, role.test, role.title)
+    rows = np.flatnonzero((codes.counts()[codes.test] > 0) & (codes.test != MISSING))
+    if len(rows):
+        shared = distinct(codes.test[rows])
+        some = first_few(
+            (f"{codes.value(code)!r:.40}" for code in shared[:3].tolist()), len(shared)
+        )
+        message = (
+            f"Both tables have {len(shared):,} of the values of {role.title} ({some}), "
+            f"in {_share(rows, codes.test, 'test')}. Split by "
+            "group, as cross_validate does with groups=."
+        )
+        yield Finding("shared_groups", role.key, "test", rows, message)
+
+
+def _time_order(role: _Role) -> Iterator[Finding]:
+    train = as_times(role.train, f"In train, {role.title}")
+    test = as_times(role.test, f"In test, {role.title}")
+    if (train.dtype.kind in "mM") != (test.dtype.kind in "mM"):
+        raise ValueError(f"Only one table has dates as {role.title}; give both the same type.")
+    if len(rows := np.flatnonzero(train >= (start := test.min()))):
+        shown = np.datetime_as_string(start, "auto") if test.dtype.kind == "M" else start
+        message = (
+            f"By {role.title}, {_share(rows, train, 'training')} are not earlier than the first "
+            f"test row, at {shown} ({_first(rows)} of train). Drop them, or split at one point in "
+            "time, as cross_validate does with time=."
+        )
+        yield Finding("time_order", role.key, "train", rows, message)
+
+
+def _notes(
+    tables: tuple[Table, Table],
+    n_compared: int,
+    repeated: Duplicates,
+    roles: tuple[_Role | None, ...],
+) -> list[str]:
+    train, test = tables
+    notes = [
+        f"{train.n_rows:,} training and {test.n_rows:,} test rows, compared on "
+        f"{count_of(n_compared, 'column')}"
+    ]
+    if repeated.in_test and not len(repeated.rows):
+        notes.append(
+            f"Repeats that chance explains: {repeated.in_test:.1%} of test rows are in train, "
+            f"where {repeated.in_train:.1%} repeat"
+        )
+    checks = "the features (needs target=)", "groups (needs group=)", "time order (needs time=)"
+    if skipped := [check for check, role in zip(checks, roles) if role is None]:
+        notes.append(f"Not checked: {', '.join(skipped)}")
+    return notes

@@ -1,0 +1,164 @@
+"""Each feature as a few bins, and every condition that a run of its bins stands for."""
+
+import functools
+import re
+from collections.abc import Hashable, Iterator
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ..._base.typing import Array, Data
+from ..._inputs.coded_tables import MISSING, Codes, code_column, is_identifier
+from ..._inputs.labels import distinct
+from .conditions import Condition, Edge
+
+MOST_LEVELS = 250
+_WIDEST_STEP_OF_IDS, _LARGE_ID = 20, 10**7
+# The edges of a numeric column's bins, as shares of its rows: every hundredth, and finer tails.
+_SHARES = np.array([0.001, 0.003, *np.arange(1, 100) / 100, 0.997, 0.999])
+_TIME_UNITS = ("D", "h", "m", "s", "ms", "us")
+_NAME_OF_AN_ID = re.compile(r"(^|[\W_])(id|ID|Id|uuid|key)$|[a-z](Id|ID)$")
+
+
+class Runs(NamedTuple):
+    """The conditions on one column, each as the bins from `start` up to `stop`, or all but those.
+
+    `cost` is how many conditions each counts as in the search: 1, or 1.5 for a range with two ends.
+    """
+
+    start: Array
+    stop: Array
+    is_negated: Array
+    cost: Array
+
+
+class Binned(NamedTuple):
+    """A column with each row's bin in `codes`.
+
+    Bin 0 has the missing values. Bin k has `levels[k - 1]`, or else ends at `edges[k - 1]`.
+    A column of numbers has `levels` too, if each of its bins has a single value.
+    """
+
+    name: Hashable
+    codes: Array
+    n_bins: int
+    levels: Array | None
+    edges: list[Edge] | None
+
+    def runs(self) -> Runs:
+        """The runs of bins that make a readable condition."""
+        if self.edges is not None:
+            return _ranges(self.n_bins)
+        assert self.levels is not None
+        return _single_bins(len(self.levels) + 1, has_negations=len(distinct(self.codes)) > 2)
+
+    def marks(self, start: int, stop: int, is_negated: bool) -> Array:
+        """Mark the rows of a run."""
+        marks: Array = ((self.codes >= start) & (self.codes < stop)) != is_negated
+        return marks
+
+    def condition(self, start: int, stop: int, is_negated: bool) -> Condition:
+        """What a run stands for."""
+        relation: Literal["is", "is not"] = "is not" if is_negated else "is"
+        if start == MISSING:
+            return Condition(self.name, relation, None)
+        if self.edges is None or (self.levels is not None and stop - start == 1):
+            assert self.levels is not None
+            return Condition(self.name, relation, _plain(self.levels[start - 1]))
+        above = self.edges[start - 2] if start > 1 else None
+        up_to = self.edges[stop - 2] if stop < self.n_bins else None
+        return Condition(self.name, "within", None, above, up_to)
+
+
+def _plain(value: Data) -> Hashable:
+    """As a Python value, though dates stay numpy's, which hold every unit."""
+    is_number = isinstance(value, np.generic) and value.dtype.kind in "biuf"
+    plain: Hashable = value.item() if is_number else value
+    return plain
+
+
+@functools.cache
+def _ranges(n_bins: int) -> Runs:
+    """First "is missing" and "is not missing", then every range of values but the whole."""
+    start, stop = np.triu_indices(n_bins + 1, 1)
+    kept = (start > MISSING) & ((start > 1) | (stop < n_bins))
+    start, stop = np.append([MISSING] * 2, start[kept]), np.append([1, 1], stop[kept])
+    has_two_ends = (start > 1) & (stop < n_bins)
+    return Runs(start, stop, np.arange(len(start)) == 1, 1 + 0.5 * has_two_ends)
+
+
+def _single_bins(n_bins: int, *, has_negations: bool) -> Runs:
+    start = np.tile(np.arange(n_bins), 2 if has_negations else 1)
+    return Runs(start, start + 1, np.arange(len(start)) >= n_bins, np.ones(len(start)))
+
+
+def bin_column(column: Data, name: Hashable, n_rows: int) -> Binned | None:
+    """Bin some of a table's `n_rows`. None for a column that only names them."""
+    coded = code_column(column, None, name)
+    counts = coded.counts()
+    n_values, n_present = len(coded.values), len(coded.train) - counts[MISSING]
+    is_category = "categor" in str(getattr(column, "dtype", "")).lower()
+    is_named_id = bool(_NAME_OF_AN_ID.search(str(name)))
+    are_levels = coded.values.dtype.kind in "Ob" or is_category or is_named_id
+    is_mostly_unique = are_levels and n_values > max(n_present / 2, 10)
+    if is_mostly_unique or (is_identifier(coded) and not _are_amounts(coded, n_rows)):
+        return None
+    if are_levels or n_values < 2:
+        common = np.sort(np.argsort(-counts[1:], kind="stable")[:MOST_LEVELS])
+        bins = np.full(n_values + 1, len(common) + 1, np.uint8)  # the rare levels share the last
+        bins[MISSING], bins[common + 1] = MISSING, np.arange(1, len(common) + 1)
+        return Binned(name, bins[coded.train], len(common) + 2, coded.values[common], None)
+    return _bin_numbers(coded, counts[1:], name)
+
+
+def _are_amounts(coded: Codes, n_rows: int) -> bool:
+    """Whether numbers that all differ are amounts. Ids lie close together, or are very large."""
+    if not coded.is_number:
+        return False
+    low, high = float(coded.values[0]), float(coded.values[-1])
+    return high - low > _WIDEST_STEP_OF_IDS * n_rows and high < _LARGE_ID
+
+
+def _bin_numbers(coded: Codes, counts: Array, name: Hashable) -> Binned:
+    values = coded.values.astype(np.float64) if coded.values.dtype.kind == "f" else coded.values
+    has_few = len(values) <= len(_SHARES)
+    if has_few:
+        last = np.arange(len(values) - 1)
+        following = last + 1
+    else:
+        last = counts.cumsum().searchsorted(_SHARES * counts.sum())
+        last = distinct(np.minimum(last, len(values) - 2))
+        following = np.append(last[1:], len(values) - 1)
+    edges = _round_values(values[last], values[following])
+    bins = np.append(MISSING, edges.searchsorted(values) + 1).astype(np.uint8)
+    listed = list(edges) if edges.dtype.kind in "mM" else edges.tolist()
+    is_exact = has_few and values.dtype.kind not in "mM" and not (values % 1 != 0).any()
+    return Binned(name, bins[coded.train], len(edges) + 2, values if is_exact else None, listed)
+
+
+def _round_values(low: Array, high: Array) -> Array:
+    """For each pair, a value from `low` up to `high` with as few digits as can be."""
+    chosen, is_open = low.copy(), np.ones(len(low), bool)
+    with np.errstate(all="ignore"):
+        for rounded in _rounded_up(low):
+            fits = is_open & (low <= rounded) & (rounded < high)
+            chosen[fits], is_open = rounded[fits], is_open & ~fits
+            if not is_open.any():
+                break
+    return chosen
+
+
+def _rounded_up(values: Array) -> Iterator[Array]:
+    """From the roundest form to the finest."""
+    if values.dtype.kind in "mM":
+        for unit in _TIME_UNITS:
+            coarse = values.astype(f"{values.dtype.kind}8[{unit}]")
+            yield np.where(coarse < values, coarse + 1, coarse).astype(values.dtype)
+        return
+    size = abs(values[np.isfinite(values)].astype(np.float64)).max(initial=1e-300)
+    highest = int(np.log10(size)) + 1
+    for power in range(highest, max(highest - 24, -22 if values.dtype.kind == "f" else -1), -1):
+        # Dividing by an exact power of ten gives the very float that the printed digits mean.
+        scale = 10.0 ** abs(power)
+        rounded = np.ceil(values / scale) * scale if power >= 0 else np.ceil(values * scale) / scale
+        yield (rounded + 0.0).astype(values.dtype)

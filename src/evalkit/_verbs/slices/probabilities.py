@@ -1,0 +1,204 @@
+"""The ways in which probabilities can be wrong, each as a residual for every row."""
+
+from collections.abc import Callable
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from ..._base.blocks import map_blocks
+from ..._base.caching import cached_property
+from ..._base.typing import Array, Label
+from ..._core.score_rows import BinaryRows, ClassRows, IndicatorRows
+from ..._engine.classification import Classification
+from ..._engine.jobs import Job
+from ..._inference.design import Design
+from ..._results.group_table import format_key
+from .residuals import Residuals
+
+Fault: TypeAlias = Literal["too high", "too low", "too sure", "too unsure"]
+
+_MOST_LOG_RATIO = 5.0  # so that a probability of 0 does not outweigh all the other rows
+_TINY = 1e-300
+_FAR_OFF = 1.5  # times too many or too few events
+
+
+class Claim(NamedTuple):
+    """Something that the probabilities imply: how often a class occurs, or how telling they are.
+
+    The first has each row's `predicted` and `observed` value. Without a `label`, it is of all the
+    labels of multilabel data together.
+    """
+
+    residuals: Residuals
+    label: Label | None = None
+    predicted: Array | None = None
+    observed: Array | None = None
+
+    def fault(self, sign: float) -> Fault:
+        """What the probabilities are where the residuals have this sign."""
+        if self.predicted is None:
+            return "too unsure" if sign > 0 else "too sure"
+        return "too low" if sign > 0 else "too high"
+
+
+class Probabilities:
+    """A job's probabilities, with a column for each of the `classes`. Two classes need only one."""
+
+    def __init__(self, job: Job) -> None:
+        assert isinstance(job.task, Classification)
+        rows, problem = job.task.score_rows(job.key), job.task.problem
+        self._no_class = rows.no_class if isinstance(rows, ClassRows) else None
+        self.are_labels = isinstance(rows, IndicatorRows)
+        self.classes: list[Label | None]
+        if isinstance(rows, BinaryRows):
+            self.classes = [problem.own_scores.get(job.key, problem.scores).positive]
+        elif isinstance(rows, ClassRows) and len(rows.classes) == 2:
+            self.classes, rows = [rows.classes[rows.positive]], rows.ranked()
+        else:
+            self.classes = list(rows.classes)
+        self._rows, self._n_rows = rows, len(rows.scores.values)
+        self.weights = rows.weights.values
+
+    @property
+    def is_binary(self) -> bool:
+        """Whether the one column speaks for two classes."""
+        return isinstance(self._rows, BinaryRows)
+
+    def _in_blocks(self, work: Callable[[Array, Array, slice], Array]) -> list[Array]:
+        """`work` takes a block's truth and probabilities, both as matrices, and its place."""
+
+        def of_block(block: slice) -> Array:
+            given = self._rows.scores.floats(block).reshape(-1, len(self.classes))
+            if isinstance(self._rows, ClassRows):  # their sums may be rounded
+                if self._no_class is not None:
+                    given = given * (np.arange(len(self.classes)) != self._no_class)
+                given = given / np.maximum(given.sum(1, keepdims=True), _TINY)
+            return work(self._rows.marks(block).reshape(given.shape) != 0, given, block)
+
+        return map_blocks(of_block, self._n_rows, len(self.classes))
+
+    def columns(self, chosen: Array, is_wanted: Array | None = None) -> Array:
+        """The truth and the probabilities of some classes, in all the rows or the marked ones."""
+
+        def pick(true: Array, given: Array, block: slice) -> Array:
+            rows = slice(None) if is_wanted is None else is_wanted[block]
+            return np.stack([true[rows][:, chosen], given[rows][:, chosen]])
+
+        return np.concatenate(self._in_blocks(pick), 1)
+
+    @cached_property
+    def shares(self) -> Array:
+        """Each class's observed share of the rows, and its mean probability."""
+        weights = self._rows.weights.of_rows(self._n_rows)
+        sums = self._in_blocks(lambda *both: np.stack([weights[both[2]] @ own for own in both[:2]]))
+        shares: Array = np.sum(sums, 0) / weights.sum()
+        return shares.clip(0, 1)
+
+    def of_class(self, at: int) -> Claim:
+        """That the class of this column occurs as often as its probabilities say."""
+        true, given = self.columns(np.array([at]))[..., 0]
+        residuals = Residuals.weighted(true - given, given * (1 - given), self.weights)
+        return Claim(residuals, self.classes[at], given, true)
+
+    def of_all_labels(self) -> Claim:
+        """That a row has as many labels as its probabilities say."""
+        true, given, variances = np.concatenate(
+            self._in_blocks(lambda y, p, _: np.stack([y.mean(1), p.mean(1), (p - p * p).mean(1)])),
+            1,
+        )
+        residuals = self._of_whole_rows(true - given, variances / len(self.classes))
+        return Claim(residuals, None, given, true)
+
+    def _of_whole_rows(self, values: Array, variances: Array) -> Residuals:
+        """The labels of one row may go together, of which their probabilities say nothing."""
+        residuals = Residuals.weighted(values, variances, self.weights)
+        if not self.are_labels:
+            return residuals
+        excess = (residuals.values**2).sum() / max(residuals.variances.sum(), _TINY)
+        return Residuals(
+            residuals.values, residuals.variances * np.clip(excess, 1, len(self.classes))
+        )
+
+    def of_sureness(self) -> Claim:
+        """That they are as telling as they say, where they depart from their mean.
+
+        The residual is the log likelihood's slope in a factor on that departure.
+        """
+        do_compete = isinstance(self._rows, ClassRows)
+
+        def logs(given: Array) -> Array:
+            others = 1 if do_compete else np.maximum(1 - given, _TINY)
+            return np.asarray(np.log(np.maximum(given, _TINY) / others))
+
+        usual = logs(self.shares[1])
+
+        def terms(true: Array, given: Array, _: slice) -> Array:
+            lead = (logs(given) - usual).clip(-_MOST_LOG_RATIO, _MOST_LOG_RATIO)
+            if do_compete:
+                lead -= (given * lead).sum(1, keepdims=True)
+            spread = given if do_compete else given * (1 - given)
+            return np.stack([((true - given) * lead).sum(1), (spread * lead**2).sum(1)])
+
+        values, variances = np.concatenate(self._in_blocks(terms), 1)
+        return Claim(self._of_whole_rows(values, variances))
+
+    def losses_of_a_constant(self) -> Array:
+        """Each row's log loss, had it been given the classes' observed shares."""
+        shares = self.shares[0]
+        if_true, if_false = (-np.log(np.maximum(own, _TINY)) for own in (shares, 1 - shares))
+        if isinstance(self._rows, ClassRows):
+            return np.asarray(if_true[self._rows.codes])
+        return np.concatenate(self._in_blocks(lambda y, *_: np.where(y, if_true, if_false).mean(1)))
+
+    def overall_bias(self, design: Design) -> str:
+        """Words for far too many or too few events in all the rows. Empty if there are not."""
+        observed, predicted = self.shares
+        pooled = observed.mean(), predicted.mean()
+        are_all_off = self.are_labels and _times_off(*pooled) >= _FAR_OFF
+        if are_all_off and (words := _bias(self.of_all_labels(), *pooled, "all labels", design, 1)):
+            return words
+        is_off = _times_off(observed, predicted) >= _FAR_OFF
+        if not is_off.any():
+            return ""
+        gaps = (observed - predicted) ** 2 / np.maximum(_doubt(observed) + _doubt(predicted), _TINY)
+        at = int(np.where(is_off, gaps, -1).argmax())
+        name = f"class {format_key(self.classes[at])}"
+        return _bias(self.of_class(at), observed[at], predicted[at], name, design, len(observed))
+
+
+def _doubt(shares: Array) -> Array:
+    doubt: Array = shares * (1 - shares)
+    return doubt
+
+
+def _times_off(observed: Array, predicted: Array) -> Array:
+    """The greater share over the less, of the outcome that is the rarer."""
+    both = np.array([observed, predicted])
+    both = np.where(observed > 0.5, 1 - both, both)
+    times: Array = both.max(0) / np.maximum(both.min(0), _TINY)
+    return times
+
+
+def _bias(
+    claim: Claim, observed: Array, predicted: Array, name: str, design: Design, n_tests: int
+) -> str:
+    sign, every_row = float(observed - predicted), np.ones(len(claim.residuals.values), bool)
+    if n_tests * claim.residuals.p_value(sign, design, every_row) >= 1 - design.level:
+        return ""
+    words = (
+        f"{claim.fault(sign)} for {name}: they average {format_share(float(predicted))}, and "
+        f"{format_share(float(observed))} is observed"
+    )
+    if not (0 < observed < 1 and 0 < predicted < 1):
+        return words
+    amount = "many" if (sign < 0) != (observed > 0.5) else "few"
+    what = "rows without it" if observed > 0.5 else "events"
+    times = float(_times_off(observed, predicted))
+    return f"{words}, so they predict {times:,.1f} times too {amount} {what}"
+
+
+def format_share(share: float) -> str:
+    """A percentage with two significant digits at least, also of what it leaves of 100."""
+    nearest = min(share, 1 - share)
+    decimals = 1 if nearest <= 0 else int(np.clip(-1 - np.floor(np.log10(nearest)), 1, 6))
+    return f"{share:.{decimals}%}"

@@ -1,0 +1,284 @@
+"""`Accumulator`, which evaluates data batch by batch."""
+
+import threading
+from typing import Any, ClassVar
+
+from ..._base.plain import Reader
+from ..._base.typing import BoxFormat, CiMethod, Data, InputKind, Label, TaskName, Ties
+from ..._engine.computing import demands_for
+from ..._inference.design import check_sampling, optional_design
+from ..._inputs.errors import listing
+from ..._inputs.lazy import computed
+from ..._reading.options import as_options
+from ..._registry import Metrics
+from ..._results.display import Prose, to_html
+from ..._results.formatting import count_of
+from ..._results.report import Report
+from . import checkpoints
+from .batch import Arguments
+from .finishing import report_of
+from .settings import Settings
+from .state import State
+
+
+class Accumulator:
+    """Evaluate data batch by batch, with the values that `evaluate` gives on all of it.
+
+    Metrics of labels and losses take constant memory, and AUC and average precision keep the
+    distinct scores. Medians, your own metrics, the default set and most bootstrap intervals keep
+    every row. Of each mask or sequence it keeps counts and sums, and the elements only for a metric
+    that ranks them or one of your own. Of detection it keeps the boxes.
+
+    ``+`` and `sum` merge accumulators that have the same settings. Threads may share one, and an
+    interrupted `update` leaves it as it was.
+
+    Parameters
+    ----------
+    metrics : metric, list of metrics or dict of key to metric, optional
+        Each is a name from `list_metrics`, a function of evalkit's or scikit-learn's, or the result
+        of `metric` or `row_metric`. By default, a set that suits the task. On multiclass data "auc"
+        is one-vs-rest, and rates such as "f1" are macro averages.
+    task : str, optional
+        "binary", "multiclass", "multilabel", "regression", "ranking", "segmentation", "tokens" or
+        "detection". Needed only where the metrics and the data leave it open; the error then says
+        so. With the first two, a matrix as `y_true` is one-hot. With the last three, a row is an
+        image or a sequence, and weights, groups and resamples go by whole rows.
+    input : {"label", "proba", "score", "logit"}, optional
+        What each batch's `y_pred` holds: labels, probabilities, scores on any scale, or logits,
+        which go through the sigmoid or, with a column for each class, the softmax. By default its
+        values tell, and it is never taken for logits.
+    threshold : float, optional
+        A score at or above it predicts the positive class. For logits it is a probability. By
+        default 0.5, if the scores are probabilities or logits.
+    pos_label : label, optional
+        The positive class of binary data. Not needed for 0/1, -1/+1 or booleans.
+    labels : array-like, optional
+        Every class, in the order of the columns of `y_pred` or of the rating scale. Without it, a
+        loss on a matrix of scores keeps its batches until every column's class has been seen.
+    ignore_label : label, optional
+        Rows with this truth are left out, with their weights and groups. It is never a class, and
+        predicting it is a miss. Among class codes it is -100 by default, unless `labels` lists
+        that. In ranked lists it is the padding, such as -1, and is taken out of both sides.
+    ties : {"average", "first"}, default "average"
+        Where `update` gets `query`, whether a value is the mean over all orders of tied scores, or
+        tied rows keep the order in which they came.
+    class_axis : int, optional
+        The axis of `y_pred` that has the classes of masks or tokens, where 0 is that of the rows.
+        By default it is the one that `y_true` lacks.
+    box_format : {"xyxy", "xywh", "cxcywh"}, default "xyxy"
+        Whether a box in a dict is two corners, a corner and a size, or its centre and a size.
+    per_class : bool, default False
+        Also score each class against the rest, by the metrics that are averages over the classes.
+        Multilabel data then keeps every row.
+    ci : float, optional
+        The level of the intervals, such as 0.95; by default there are none. Every row is then kept,
+        except for metrics of one label per row and binary AUC, without weights or clusters.
+    ci_method : {"auto", "bootstrap", "delong"}, default "auto"
+        "auto" chooses for each metric, and each value names its `method`. "bootstrap" always
+        resamples. "delong" gives binary AUC the normal interval of R's pROC, however few the rows,
+        and takes no weights or clusters.
+    n_resamples : int, default 1000
+        The number of bootstrap resamples, up to a million.
+    seed : int, default 0
+        Seeds the resamples. The same seed gives the same intervals.
+    bins : int or array-like, optional
+        Computes AUC in fixed memory: from this many bins of [0, 1] and as many on either side, or
+        from bins with these edges. The value's `bracket` is the range that holds the exact AUC. It
+        excludes `ci`, `per_class` and your own metrics.
+
+    Attributes
+    ----------
+    n_rows : int
+        The number of rows so far, less those that were ignored.
+
+    See Also
+    --------
+    evaluate : Gives the same report from all the rows at once, or from Dask collections.
+    from_dict : Opens the checkpoint that `to_dict` makes.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> first, second = ek.Accumulator(["auc", "f1"]), ek.Accumulator(["auc", "f1"])
+    >>> first.update([0, 0], [0.1, 0.6])
+    >>> second.update([1, 1], [0.6, 0.9])
+    >>> dict((first + second).result())
+    {'auc': 0.875, 'f1': 0.8}
+    """
+
+    _kind: ClassVar[str] = checkpoints.KIND
+
+    def __init__(
+        self,
+        metrics: Metrics | None = None,
+        *,
+        task: TaskName | None = None,
+        input: InputKind | None = None,
+        threshold: float | None = None,
+        pos_label: Label | None = None,
+        labels: Data = None,
+        ignore_label: Label | None = None,
+        ties: Ties = "average",
+        class_axis: int | None = None,
+        box_format: BoxFormat = "xyxy",
+        per_class: bool = False,
+        ci: float | None = None,
+        ci_method: CiMethod = "auto",
+        n_resamples: int = 1000,
+        seed: int = 0,
+        bins: Data = None,
+    ) -> None:
+        design = optional_design(ci, ci_method, n_resamples, seed)
+        options = as_options(
+            task=task,
+            input=input,
+            threshold=threshold,
+            pos_label=pos_label,
+            labels=labels,
+            ignore_label=ignore_label,
+            ties=ties,
+            class_axis=class_axis,
+            box_format=box_format,
+            takes_composite=True,
+        )
+        demands = demands_for(metrics, takes_composite=True)
+        self._start(State(Settings(options, demands, design, bins, per_class)))
+
+    def _start(self, state: State) -> None:
+        # The state is replaced whole, so reading it needs no lock.
+        self._state, self._lock = state, threading.Lock()
+
+    @classmethod
+    def _of(cls, state: State) -> "Accumulator":
+        made = cls.__new__(cls)
+        made._start(state)
+        return made
+
+    @classmethod
+    def _read(cls, stored: Reader) -> "Accumulator":
+        return cls._of(checkpoints.from_plain(stored))
+
+    @property
+    def n_rows(self) -> int:
+        """The number of rows so far, less those that were ignored."""
+        return self._state.n_rows
+
+    def update(
+        self,
+        y_true: Data,
+        y_pred: Data,
+        sample_weight: Data = None,
+        by: Data = None,
+        *,
+        clusters: Data = None,
+        query: Data = None,
+    ) -> None:
+        """Add a batch of rows.
+
+        The batch may be empty, lack classes or be one squeezed row, and its buffers may be reused
+        afterwards. If it fails a check, nothing changes. Each of `by`, `clusters` and `query` must
+        come with every batch or with none.
+
+        Parameters
+        ----------
+        y_true : array-like
+            Labels, numbers, an indicator matrix, or each row's collection of labels or relevant
+            items. Or a mask, a sequence of labels or a dict of boxes for each row.
+        y_pred : array-like
+            Labels, scores, probabilities (one column, or one per class), numbers or ranked lists.
+            Or for each row such labels or scores of all its elements, or a dict of detected boxes.
+        sample_weight : array-like of shape (n_rows,), optional
+            A finite, non-negative weight for each row. By default, each row counts once. With `ci`,
+            it must come with every batch or with none.
+        by : array-like, or data frame, dict or list of columns, optional
+            Each row's group, to score each group by itself too.
+        clusters : array-like, optional
+            Each row's user, patient or site, where rows are not independent. It needs `ci`.
+        query : array-like, or data frame, dict or list of columns, optional
+            Each row's query, for a table with a row per query and item. `y_true` is then the item's
+            grade, and `y_pred` its score. The rows of one query may come in different batches.
+
+        Examples
+        --------
+        >>> import evalkit as ek
+        >>> accumulator = ek.Accumulator("mae")
+        >>> accumulator.update([1.5, 2.5], [2.0, 2.0], by=["a", "b"])
+        >>> accumulator.update([3.5], [5.0], by=["b"])
+        >>> accumulator.result().groups["b"]["mae"]
+        1.0
+        """
+        check_sampling(self._state.settings.design, sample_weight, clusters)
+        given = Arguments(*computed(y_true, y_pred, sample_weight, by, clusters, query))
+        with self._lock:
+            self._state = self._state.updated(given)
+
+    def result(self) -> Report:
+        """Compute the metrics on all the rows so far. More may be added afterwards.
+
+        Returns
+        -------
+        Report
+            A mapping from each metric's key to its value, which prints as a table. Any groups come
+            in sorted order.
+
+        Raises
+        ------
+        ValueError
+            If no row has been added, or every row was ignored or has no weight.
+        """
+        return report_of(self._state)
+
+    def reset(self) -> None:
+        """Forget the rows and keep the settings, as between two epochs."""
+        with self._lock:
+            self._state = State(self._state.settings)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Make a checkpoint of the settings and of all that is kept of the rows.
+
+        Returns
+        -------
+        dict
+            Plain data that ``json.dumps`` takes, and that `from_dict` opens in any later release.
+
+        Raises
+        ------
+        ValueError
+            If JSON cannot hold some part, such as a metric of your own. Use pickle then.
+
+        Examples
+        --------
+        >>> import evalkit as ek
+        >>> accumulator = ek.Accumulator("accuracy")
+        >>> accumulator.update([0, 1], [0, 0])
+        >>> ek.from_dict(accumulator.to_dict()).result()["accuracy"]
+        0.5
+        """
+        return checkpoints.to_plain(self._state, strict=True)
+
+    def __add__(self, other: "Accumulator") -> "Accumulator":
+        """A new accumulator with the rows of both, which must have the same settings."""
+        if not isinstance(other, Accumulator):
+            return NotImplemented
+        return self._of(checkpoints.merged(self._state, other._state))
+
+    def __copy__(self) -> "Accumulator":
+        return self._of(self._state)
+
+    def __radd__(self, zero: int) -> "Accumulator":
+        """Lets `sum` start from 0."""
+        if not (isinstance(zero, int) and zero == 0):
+            return NotImplemented
+        return self.__copy__()
+
+    def __repr__(self) -> str:
+        metrics = listing(list(self._state.settings.metrics)) or "the default metrics"
+        return f"<Accumulator of {metrics}: {count_of(self.n_rows, 'row')}>"
+
+    def _repr_html_(self) -> str:
+        return to_html([Prose(repr(self)[1:-1])])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        import evalkit
+
+        return evalkit.from_dict, (checkpoints.to_plain(self._state, strict=False),)

@@ -1,0 +1,200 @@
+"""One batch of the caller's data: paired, checked, and with the facts that it shows."""
+
+import numbers
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._base.typing import Data, Label
+from ..._inputs.column_names import in_order_of
+from ..._inputs.containers import column_names, to_numpy
+from ..._inputs.groups import coarsest_column
+from ..._inputs.labels import Coded, in_sorted_order
+from ..._inputs.queries import align_by_key
+from ..._inputs.ragged import as_rows, flatten
+from ..._inputs.weights import check_length
+from ..._reading.arguments import Argument
+from ..._reading.composite import refuse_query
+from ..._reading.conventions import observe_by_convention
+from ..._reading.facts import Facts
+from ..._reading.gathering import facts_of, shapes_of
+from ..._reading.observations import Observations, observe
+from ..._reading.observing_composite import observe_composite
+from .settings import Settings
+from .side_columns import SideColumns
+
+
+class Arguments(NamedTuple):
+    """What `update` was called with."""
+
+    y_true: Data
+    y_pred: Data
+    sample_weight: Data
+    by: Data
+    clusters: Data
+    query: Data = None
+
+
+class Batch(NamedTuple):
+    """A batch that has been read. Its groups are in sorted order, which every store shares."""
+
+    observations: Observations
+    groups: Coded | None = None
+    clusters: Coded | None = None
+    by_names: list[str] | None = None
+    query_names: list[str] | None = None
+    facts: Facts | None = None  # of composite rows, which show them as they are read
+    cluster_names: list[str] | None = None
+
+
+def is_empty(given: Arguments) -> bool:
+    """Whether there are no rows. The other arguments must then have none either."""
+    if _length(given.y_true) != 0:
+        return False
+    for name, other in (("y_pred", given.y_pred), ("sample_weight", given.sample_weight)):
+        if other is not None:
+            check_length("y_true", 0, name, _length(other) or 0)
+    return given.y_pred is not None
+
+
+def _length(data: Data) -> int | None:
+    if shape := getattr(data, "shape", None):
+        return int(shape[0])
+    return len(data) if hasattr(data, "__len__") and shape is None else None
+
+
+def unsqueezed(given: Arguments, before: Facts | None) -> Arguments:
+    """A batch of one row that has lost its first axis, as `squeeze()` leaves it, with that axis."""
+    is_one_row = _is_single(given.y_true, before)
+    if before is not None and (width := before.truth.width or len(before.one_hot_classes or ())):
+        is_one_row = (
+            getattr(given.y_true, "shape", None) == (width,) and given.y_true.dtype != object
+        )
+    if not is_one_row:
+        return _with_prediction_as_row(given, before)
+    y_true, y_pred = (
+        _as_row(side) if _is_single(side, before) or _length(side) != 1 else side
+        for side in given[:2]
+    )
+    others = (_as_row(side) if _is_single(side, before) else side for side in given[2:])
+    return Arguments(y_true, y_pred, *others)
+
+
+def _with_prediction_as_row(given: Arguments, before: Facts | None) -> Arguments:
+    """A loop may squeeze the model's output alone."""
+    shape = getattr(given.y_pred, "shape", None)
+    if shape is None or len(shape) > 1 or _length(given.y_true) != 1:
+        return given
+    width = before.prediction.width if before and before.prediction else 0
+    is_squeezed = not shape or (width > 1 and shape[0] == width)
+    return given._replace(y_pred=_as_row(given.y_pred)) if is_squeezed else given
+
+
+def _is_single(value: Data, before: Facts | None) -> bool:
+    """Whether it is one label or number, and no container of them."""
+    if type(value) is str:  # to begin with, more likely the name of a column than a label
+        return before is not None
+    shape = getattr(value, "shape", None)
+    return isinstance(value, numbers.Number) if shape is None else bool(shape == ())
+
+
+def _as_row(value: Data) -> Data:
+    if hasattr(value, "reshape"):
+        return value.reshape(1, *value.shape)
+    return [value if np.ndim(value) == 0 else to_numpy(value, "y_pred")]
+
+
+def in_first_order(given: Arguments, before: Facts | None, settings: Settings) -> Arguments:
+    """A batch with its named columns in the order of the earlier batches'."""
+    if before is None or before.prediction is None or before.prediction.columns is None:
+        return given
+    if settings.options.has_first_rules or column_names(given.y_pred) is None:
+        return given
+    y_true = in_order_of(before.truth.columns, given.y_true)
+    return given._replace(
+        y_true=y_true, y_pred=in_order_of(before.prediction.columns, given.y_pred)
+    )
+
+
+def read_batch(
+    given: Arguments, settings: Settings, before: SideColumns, shown: Facts | None = None
+) -> Batch:
+    """Pair the arguments. Columns of keys that are named as before go in that order."""
+    options = settings.options
+    query_names = facts = None
+    if options.is_composite:
+        refuse_query(options, given.query)
+        observations, facts = observe_composite(
+            *given[:3], options, settings.demands, is_batch=True
+        )
+    elif given.query is None:
+        observations = observe_by_convention(
+            given[:3], options, settings.demands, is_batch=True, before=shown
+        )
+    else:
+        observations = observe(*given[:3], options, is_batch=True)
+    if given.query is not None and observations.n_rows:
+        query_names, queries = observations.read_queries(given.query, before.query)
+        observations = observations.by_query(queries)
+    true, predicted = observations.true, observations.predicted
+    are_queries = true.container == "keyed" or settings.is_ranking
+    observations.check_pairing(are_queries=are_queries)
+    if not observations.n_rows:
+        return Batch(observations)
+    names = groups = clusters = cluster_names = None
+    if given.by is not None:
+        names, groups = observations.groups(
+            given.by, "by", are_queries=are_queries, order=before.by
+        )
+        groups = in_sorted_order(groups)
+    if given.clusters is not None:
+        cluster_names, clusters = observations.groups(
+            given.clusters, "clusters", are_queries=are_queries, order=before.cluster_columns
+        )
+        if not options.has_first_rules:
+            coarsest_column(clusters, is_batch=True)  # to refuse columns that cross already
+    if "keyed" in (true.container, predicted.container) and (
+        settings.is_ranking or not settings.metrics
+    ):
+        actual, ranked, _ = align_by_key(true.given, predicted.given, None)
+        observations.true, observations.predicted = (
+            Argument(actual, true.name),
+            Argument(ranked, predicted.name),
+        )
+    return Batch(observations, groups, clusters, names, query_names, facts, cluster_names)
+
+
+def facts_of_batch(batch: Batch, settings: Settings) -> Facts:
+    """What the batch shows. The default set is chosen at the end, from all the rows."""
+    if batch.facts is not None:
+        return batch.facts
+    if not settings.metrics and batch.observations.queries is None:
+        return shapes_of(batch.observations)
+    return facts_of(batch.observations, settings.options, settings.demands, is_complete=False)
+
+
+def side_columns_of(batch: Batch, settings: Settings) -> SideColumns:
+    """What the batch has beside its data."""
+    observations = batch.observations
+    return SideColumns(
+        batch.by_names,
+        batch.clusters is not None,
+        settings.design is not None and observations.is_weighted,
+        None if batch.groups is None else batch.groups.classes[0],
+        None if batch.clusters is None else batch.clusters.classes[0],
+        _listed_label(observations) if settings.demands.labels else None,
+        batch.query_names,
+        None if observations.queries is None else observations.queries.classes[0],
+        batch.cluster_names,
+    )
+
+
+def _listed_label(observations: Observations) -> Label | None:
+    """One label from the lists of the truth or the prediction, if they are lists."""
+    for side in (observations.true, observations.predicted):
+        if side.container in ("nested", "ragged", "sets"):
+            rows = (row for row in as_rows(side.given, side.name) if _length(row))
+            if (first := next(rows, None)) is not None:
+                label: Label = flatten([first], side.name).items.item(0)
+                return label
+    return None

@@ -1,0 +1,195 @@
+"""All that is kept of the batches. A state never changes: adding to one gives another."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._base.messages import AmbiguousInputError, say
+from ..._base.warnings import held_back
+from ..._inputs.errors import listing
+from ..._reading.facts import Facts
+from ..._reading.interpret import interpret
+from .batch import (
+    Arguments,
+    Batch,
+    facts_of_batch,
+    in_first_order,
+    is_empty,
+    read_batch,
+    side_columns_of,
+    unsqueezed,
+)
+from .copies import batch_of
+from .kept_rows import Table, distinct_scores, join, merge_equal
+from .long_batches import merge_long
+from .piles import Pile
+from .settings import KEEPING_EVERYTHING, Keeping, Settings, keeping_for
+from .side_columns import SideColumns
+from .summarise import Summary, summarise
+from .totals import Totals, add_up
+
+# Rows are seldom equal, so merging them early would only copy them.
+_PATIENCE_WITH_ROWS = 32
+
+
+class Piles(NamedTuple):
+    """One pile for each field of a `Summary`."""
+
+    cells: Pile[Table] = Pile()
+    choices: Pile[Table] = Pile()
+    rows: Pile[Table] = Pile()
+    pooled: Pile[Totals] = Pile()
+    grouped: Pile[Totals] = Pile()
+    waiting: Pile[Table] = Pile()
+
+    def summary(self) -> Summary:
+        """All their items."""
+        return Summary(
+            self.cells.items(),
+            self.choices.items(),
+            self.rows.items(),
+            self.pooled.items(),
+            self.grouped.items(),
+            self.waiting.items(),
+        )
+
+
+class State(NamedTuple):
+    """The batches so far. `facts` is None until a row has come that is not ignored."""
+
+    settings: Settings
+    facts: Facts | None = None
+    side: SideColumns = SideColumns()
+    keeping: Keeping = KEEPING_EVERYTHING
+    piles: Piles = Piles()
+    n_ignored: int = 0
+    is_weighted: bool = False
+
+    @property
+    def n_rows(self) -> int:
+        """The number of rows so far, less the ignored ones."""
+        return 0 if self.facts is None else self.facts.n_rows
+
+    def updated(self, given: Arguments) -> "State":
+        """With one more batch."""
+        if is_empty(given):
+            return self
+        given = unsqueezed(given, self.facts)
+        if type(given.y_pred) is not np.ndarray:
+            given = in_first_order(given, self.facts, self.settings)
+        batch = read_batch(given, self.settings, self.side, self.facts)
+        if not batch.observations.n_rows:
+            return self._replace(n_ignored=self.n_ignored + batch.observations.n_ignored)
+        with batch.observations.numbering_rows():
+            return self.with_batch(batch, facts_of_batch(batch, self.settings))
+
+    def with_batch(self, batch: Batch, facts: Facts) -> "State":
+        """With a batch that has been read, and that shows these facts."""
+        observations = batch.observations
+        facts, side, keeping = self._agreed(facts, side_columns_of(batch, self.settings))
+        piles = self._piles_under(keeping) if self.piles.waiting.top else self.piles
+        piles = self._plus(piles, summarise(batch, keeping, self.settings), keeping)
+        n_ignored = self.n_ignored + observations.n_ignored
+        is_weighted = self.is_weighted or observations.is_weighted
+        return State(self.settings, facts, side, keeping, piles, n_ignored, is_weighted)
+
+    def merge(self, other: "State") -> "State":
+        """With the batches of another state, which has the same settings, after its own."""
+        n_ignored = self.n_ignored + other.n_ignored
+        if other.facts is None:
+            return self._replace(n_ignored=n_ignored)
+        facts, side, keeping = self._agreed(other.facts, other.side)
+        other._check_same_form(keeping)
+        piles = self._plus(
+            self._piles_under(keeping), other._piles_under(keeping).summary(), keeping
+        )
+        is_weighted = self.is_weighted or other.is_weighted
+        return State(self.settings, facts, side, keeping, piles, n_ignored, is_weighted)
+
+    def under(self, keeping: Keeping) -> "State":
+        """With the waiting batches summarised, if `keeping` has settled what they waited for."""
+        return self._replace(keeping=keeping, piles=self._piles_under(keeping))
+
+    def _agreed(self, facts: Facts, side: SideColumns) -> tuple[Facts, SideColumns, Keeping]:
+        """What all the batches show with one more, and the reading that follows from it."""
+        settings = self.settings
+        if self.facts is not None:
+            facts, side = self.facts.merge(facts), self.side.merge(side)
+            if facts.shows_the_same(self.facts):
+                return facts, side, self.keeping
+        keeping = keeping_of(settings, facts, side)
+        self._check_same_form(keeping)
+        return facts, side, keeping
+
+    def _check_same_form(self, keeping: Keeping) -> None:
+        before, now = self.keeping.problem, keeping.problem
+        if before and now and before.scores.columns not in (None, now.scores.columns):
+            raise AmbiguousInputError(
+                say(
+                    "The earlier batches were scored with columns of the classes {}, which this "
+                    "one contradicts; list the class of each column in {labels}.",
+                    listing(before.scores.columns or []),
+                )
+            )
+        if before and now and before.is_settled and before.has_lists != now.has_lists:
+            raise ValueError(
+                "y_true holds lists of labels in some batches and not in others; give all batches "
+                "one form, for lists of labels as sets."
+            )
+
+    def _piles_under(self, keeping: Keeping) -> Piles:
+        if keeping.must_wait or self.piles.waiting.top is None:
+            return self.piles
+        piles = self.piles._replace(waiting=Pile())
+        with held_back():  # they were checked when they came
+            for table in self.piles.waiting.items():
+                batch = batch_of(table, may_weigh_nothing=True)
+                piles = self._plus(piles, summarise(batch, keeping, self.settings), keeping)
+        return piles
+
+    def _plus(self, piles: Piles, added: Summary, keeping: Keeping) -> Piles:
+        cells, choices, rows, pooled, grouped, waiting = piles
+        if added.cells:
+            cells = cells.plus(added.cells, merge_cells)
+        if added.choices:
+            choices = choices.plus(added.choices, merge_cells)
+        if added.rows:
+            rows = rows.plus(added.rows, partial(self.merge_rows, keeping), _PATIENCE_WITH_ROWS)
+        if added.pooled:
+            pooled = pooled.plus(added.pooled, self.merge_totals)
+        if added.grouped:
+            self._check_room(grouped, added.grouped, keeping)
+            grouped = grouped.plus(added.grouped, self.merge_totals)
+        if added.waiting:
+            waiting = waiting.plus(added.waiting, join)
+        return Piles(cells, choices, rows, pooled, grouped, waiting)
+
+    def _check_room(self, pile: Pile[Totals], added: Sequence[Totals], keeping: Keeping) -> None:
+        if self.settings.bins is not None and keeping.problem is not None:
+            n_groups = len({key for totals in [*pile.items(), *added] for key in totals.keys or ()})
+            width = keeping.problem.width
+            self.settings.bins.check_room(width if width > 2 else 1, n_groups)
+
+    def merge_rows(self, keeping: Keeping, tables: Sequence[Table]) -> Table:
+        """The merge of a pile of rows."""
+        if tables[0].queries is not None:
+            return merge_long(tables, self.settings)
+        return join(tables) if keeping.needs_order else distinct_scores(tables)
+
+    def merge_totals(self, totals: Sequence[Totals]) -> Totals:
+        """The merge of a pile of sums."""
+        return add_up(totals, self.settings.metrics)
+
+
+def keeping_of(settings: Settings, facts: Facts, side: SideColumns) -> Keeping:
+    """Interpret the facts so far, and choose the stores for that reading."""
+    if not settings.metrics:
+        return KEEPING_EVERYTHING
+    return keeping_for(interpret(settings.options, facts, settings.demands), settings, side)
+
+
+def merge_cells(tables: Sequence[Table]) -> Table:
+    """The merge of a pile of cells."""
+    return merge_equal(join(tables))

@@ -1,0 +1,205 @@
+"""`calibrate`."""
+
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ..._base.typing import Array, Data, Label
+from ..._core.arithmetic import ignoring_underflow
+from ..._inputs.options import check_choice
+from ..._reading.options import as_options
+from ..folds import Folds, FoldsLike
+from .calibration_methods import METHODS, Method, MethodName, Parameters, methods_for
+from .calibrator import INPUTS, REPORTED, Calibrator, as_input
+from .class_columns import ScoreKind, as_score_kind, read_scores
+from .fitted import cross_fit, fitted_fields, folds_of
+from .probabilities import Truth, held_out_losses, read_truth
+
+# A gain in total log likelihood that the best of several methods seldom reaches by luck.
+_CONVINCING_GAIN = 2.0
+# The gain that a method needs over the others. Two flatten the lowest risks, which the loss hardly
+# sees, and must not win by luck. The logistic curve yields a near tie to its special case.
+_HANDICAPS = {"logistic": 0.25, "sigmoid": _CONVINCING_GAIN, "isotonic": _CONVINCING_GAIN}
+
+
+class _Fit(NamedTuple):
+    """`tried` has each method's out-of-fold log loss, if the method was chosen by it."""
+
+    method: MethodName
+    parameters: Parameters
+    tried: dict[str, float]
+
+
+@ignoring_underflow
+def calibrate(
+    y_true: Data,
+    y_proba: Data,
+    method: MethodName | Literal["auto"] = "auto",
+    *,
+    folds: FoldsLike | None = 5,
+    input: ScoreKind = "proba",
+    pos_label: Label | None = None,
+    labels: Data = None,
+    ignore_label: Label | None = None,
+    sample_weight: Data = None,
+    seed: int = 0,
+) -> Calibrator:
+    """Fit a correction that makes probabilities match the frequency of what they predict.
+
+    Parameters
+    ----------
+    y_true : array-like
+        One label for each row, or one-hot rows.
+    y_proba : array-like of shape (n_rows,) or (n_rows, n_classes)
+        The positive class's probability or every class's, for rows that the model was not trained
+        on.
+    method : str, default "auto"
+        The form of the correction. With more than two classes, "sigmoid" and "isotonic" fit each
+        class against the rest, and every method rescales the rows to sum to 1.
+
+        - "auto" takes the method with the lowest out-of-fold log loss. It keeps "none" unless the
+          gain, summed over the rows, is above 2. "sigmoid" and "isotonic" need that gain over the
+          other methods, and "logistic" one of 0.25.
+        - "none" corrects nothing.
+        - "temperature" divides the logits by a constant, for too much or too little confidence.
+        - "power" gives ``p ** a``, for probabilities that are all too high or all too low.
+        - "clip" keeps p within ``[c, 1 - c]``, for a few confident mistakes.
+        - "logistic" is a logistic curve of the log odds, for a model trained on resampled or
+          reweighted classes. With more than two, they share the slope and each has an intercept.
+        - "sigmoid" is Platt's logistic curve of the input as given, for decision values.
+        - "isotonic" fits any rising curve, and needs thousands of rows.
+    folds : int, array-like, "loo", splitter, (train, test) pairs or None, default 5
+        The folds for the out-of-fold scores and for "auto". None needs a named method, and scores
+        it in sample.
+
+        - A count deals shuffled rows into that many folds, with each class spread evenly.
+        - One id for each row holds out the rows of each id together, such as a patient's.
+        - "loo" holds out each row by itself.
+        - A splitter, such as scikit-learn's ``KFold(5)``, gives its own splits. If it needs groups,
+          pass ``splitter.split(X, y, groups)``.
+        - (train, test) pairs give each fold's rows, as positions or masks.
+    input : {"proba", "score", "logit"}, default "proba"
+        What `y_proba` holds, here and for the result's `predict`. "proba" is probabilities. "score"
+        is decision values of any range, which only "sigmoid" and "isotonic" take, so "auto" chooses
+        between those. "logit" is a network's raw output, which every method takes.
+    pos_label : label, optional
+        The positive class of binary data. Not needed for 0/1, -1/+1 or booleans.
+    labels : array-like, optional
+        Every class, in the order of the columns of `y_proba`. By default, the classes of `y_true`,
+        sorted.
+    ignore_label : label, optional
+        Rows with this truth, such as the padding -100, leave with their weights and folds. It is
+        never a class.
+    sample_weight : array-like, optional
+        A non-negative weight for each row. "logistic" and "sigmoid" read the weights as counts of
+        rows, unless their mean is below 0.1.
+    seed : int, default 0
+        The same seed gives the same folds: those of a count, and those within each training part,
+        on which the method of "auto" is chosen.
+
+    Returns
+    -------
+    Calibrator
+        The `method` and its `parameters` as fitted on all the rows, with the scores `before` and
+        `after`. Its `predict` corrects new probabilities.
+
+    See Also
+    --------
+    calibration_curve : Shows how far probabilities are from frequencies, and changes nothing.
+    expected_calibration_error : That distance as one number.
+    stack : Combines several models' probabilities, and calibrates them as it does so.
+
+    References
+    ----------
+    Platt, J. (1999). Probabilistic outputs for support vector machines and comparisons to
+    regularized likelihood methods. Advances in Large Margin Classifiers.
+
+    Zadrozny, B. and Elkan, C. (2002). Transforming classifier scores into accurate multiclass
+    probability estimates. KDD.
+
+    Guo, C., Pleiss, G., Sun, Y. and Weinberger, K. Q. (2017). On calibration of modern neural
+    networks. ICML.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> overconfident = [0.01] * 50 + [0.99] * 50
+    >>> fitted = ek.calibrate([0] * 40 + [1] * 50 + [0] * 10, overconfident, method="temperature")
+    >>> fitted.predict([0.01, 0.99]).round(3)
+    array([0.2, 0.8])
+    """
+    check_choice("method", method, ("auto", *METHODS))
+    as_score_kind(input, "calibrate")
+    check_choice("input", input, INPUTS)
+    methods = methods_for(input)
+    if method not in ("auto", *methods):
+        raise ValueError(
+            f"method={method!r} needs probabilities; with input='score' use 'sigmoid', "
+            "'isotonic' or 'auto'."
+        )
+    if method == "auto" and folds is None:
+        raise ValueError("method='auto' chooses out of fold; give folds, or name a method.")
+    options = as_options(input=input, pos_label=pos_label, labels=labels, ignore_label=ignore_label)
+    task = read_scores("calibrate", y_true, ("y_proba", y_proba), sample_weight, options)
+    truth, seen = read_truth(task), task.observations
+    with seen.numbering_rows():
+        values = as_input(task.scores(), truth.columns)
+    strata = truth.strata
+    splits = None if folds is None else folds_of(folds, seen, strata, seed)
+
+    def fit(rows: Array, among: Folds | None) -> _Fit:
+        """Fit on some rows. "auto" first chooses the method by the folds `among` them."""
+        own_truth, own = truth.take(rows), values[rows]
+        if method != "auto":
+            return _Fit(method, methods[method].fit(own, own_truth), {})
+        assert among is not None
+        chosen, tried = _choose(methods, own, own_truth, among)
+        return _Fit(chosen, methods[chosen].fit(own, own_truth), tried)
+
+    def predict(fitted: _Fit, rows: Array) -> Array:
+        return methods[fitted.method].predict(values[rows], fitted.parameters)
+
+    def fit_in_fold(train: Array) -> _Fit:
+        assert splits is not None
+        return fit(train, splits.within(train, strata, seed) if method == "auto" else None)
+
+    held_out = None
+    if splits is not None:
+        _, held_out = cross_fit(splits, truth.weights, fit_in_fold, predict)
+    all_rows = np.arange(len(values))
+    fitted = fit(all_rows, splits)
+    if held_out is None:
+        rows, calibrated = all_rows, predict(fitted, all_rows)
+    else:
+        rows, calibrated = held_out.rows, held_out.predictions
+    tested, before = truth.take(rows), None
+    if input != "score":
+        before = tested.scores(REPORTED, values[rows], are_logits=input == "logit")
+    return Calibrator(
+        *fitted_fields(seen, held_out),
+        fitted.method,
+        fitted.parameters,
+        input,
+        before,
+        tested.scores(REPORTED, calibrated),
+        fitted.tried,
+        truth.columns,
+        task.problem.width > 0,
+    )
+
+
+def _choose(
+    methods: dict[MethodName, Method], values: Array, truth: Truth, folds: Folds
+) -> tuple[MethodName, dict[str, float]]:
+    """The method to use, and each one's out-of-fold log loss."""
+
+    def predict(train: Array, test: Array) -> Iterator[Array]:
+        seen, true, unseen = values[train], truth.take(train), values[test]
+        return (method.predict(unseen, method.fit(seen, true)) for method in methods.values())
+
+    losses = held_out_losses(truth, folds, list(methods), predict)
+    n_rows = truth.effective_size()
+    best = min(methods, key=lambda name: losses[name] + _HANDICAPS.get(name, 0) / n_rows)
+    gain = (losses.get("none", np.inf) - losses[best]) * n_rows
+    return (best if gain > _CONVINCING_GAIN else "none"), dict(losses.items())

@@ -1,0 +1,346 @@
+"""The calibration methods.
+
+Each works on a vector of the positive class's values or on a matrix with one column per class. Its
+parameters are plain numbers and lists, so that they can be shown and stored as they are.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from ..._base.plain import Reader
+from ..._base.typing import Array
+from ..._core.arithmetic import dot, per_entry, pick, sum_after, total
+from .class_columns import ScoreKind
+from .isotonic import fit_isotonic
+from .probabilities import FLOOR, Truth, kept_inside
+
+MethodName = Literal["none", "temperature", "power", "clip", "logistic", "sigmoid", "isotonic"]
+
+# Each method has its own keys, which hold a number, a list of numbers or each class's parameters.
+Parameters = dict[str, Any]
+
+_EPSILON = math.ulp(1.0)
+# The logs of the least and the greatest exponent, or inverse temperature, that a fit tries.
+_LOG_EXPONENTS = math.log(1e-3), math.log(1e3)
+# What a stored parameter may be: any number up to this size, and an exponent or a temperature.
+_LARGEST = 1e300
+_POSITIVE = 1e-4, 1e4
+
+
+class Method(NamedTuple):
+    """How to fit, apply and read back one method's parameters."""
+
+    fit: Callable[[Array, Truth], Parameters]
+    transform: Callable[[Array, Parameters], Array]
+    read: Callable[[Reader, int], Parameters]
+    takes_scores: bool = False
+
+    def after(self, convert: Callable[[Array], Array]) -> "Method":
+        """The same method, for values that have to be converted first."""
+        return self._replace(
+            fit=lambda values, truth: self.fit(convert(values), truth),
+            transform=lambda values, parameters: self.transform(convert(values), parameters),
+        )
+
+    def predict(self, values: Array, parameters: Parameters) -> Array:
+        """Probabilities that are safe to take the logarithm of."""
+        return kept_inside(self.transform(values, parameters))
+
+
+def _expit(logits: Array) -> Array:
+    from scipy.special import expit
+
+    probabilities: Array = expit(logits)
+    return probabilities
+
+
+def _logs(probabilities: Array) -> Array:
+    logs: Array = np.log(np.clip(probabilities, _EPSILON, 1 - _EPSILON))
+    return logs
+
+
+def _logits(probabilities: Array) -> Array:
+    """Log odds, or for a matrix the logs measured from each row's highest."""
+    logs = _logs(probabilities)
+    return logs - (_logs(1 - probabilities) if logs.ndim == 1 else logs.max(1, keepdims=True))
+
+
+def _from_logits(logits: Array) -> Array:
+    if logits.ndim == 1:
+        return _expit(logits)
+    odds: Array = np.exp(logits)
+    return odds / per_entry(total(odds))
+
+
+def _best_exponent(slope: Callable[[float], float]) -> float:
+    """Where a convex loss is lowest, given its derivative."""
+    from scipy.optimize import brentq
+
+    at_one = slope(1.0)
+    end = _LOG_EXPONENTS[bool(at_one < 0)]
+    if at_one == 0 or np.sign(slope(math.exp(end))) == np.sign(at_one):
+        return math.exp(end) if at_one else 1.0
+    return math.exp(brentq(lambda log: slope(math.exp(log)), 0, end, xtol=1e-10))
+
+
+def _best_logit_scale(logits: Array, truth: Truth) -> float:
+    weight = truth.weight
+    observed = logits * truth.codes if logits.ndim == 1 else pick(logits, truth.codes)
+
+    def slope(scale: float) -> float:
+        expected = _from_logits(scale * logits) * logits
+        return float(dot(weight, (expected if logits.ndim == 1 else total(expected)) - observed))
+
+    return _best_exponent(slope)
+
+
+def _fit_temperature(logits: Array, truth: Truth) -> Parameters:
+    return {"temperature": 1 / _best_logit_scale(logits, truth)}
+
+
+def _temperature(logits: Array, parameters: Parameters) -> Array:
+    return _from_logits(logits / parameters["temperature"])
+
+
+def _fit_power(probabilities: Array, truth: Truth) -> Parameters:
+    if probabilities.ndim == 2:
+        return {"exponent": _best_logit_scale(_logits(probabilities), truth)}
+    logs, weight, is_negative = _logs(probabilities), truth.weight, truth.codes == 0
+    of_positives = dot(weight[~is_negative], logs[~is_negative])
+    logs, weight = logs[is_negative], weight[is_negative]
+
+    def slope(exponent: float) -> float:
+        odds = np.exp(exponent * logs) / -np.expm1(exponent * logs)
+        return float(dot(weight, logs * odds) - of_positives)
+
+    return {"exponent": _best_exponent(slope)}
+
+
+def _power(probabilities: Array, parameters: Parameters) -> Array:
+    if probabilities.ndim == 2:
+        return _from_logits(_logits(probabilities) * parameters["exponent"])
+    powers: Array = np.exp(_logs(probabilities) * parameters["exponent"])
+    return powers
+
+
+def _fit_clip(probabilities: Array, truth: Truth) -> Parameters:
+    if probabilities.ndim == 2:
+        return {"margin": _search_margin(probabilities, truth)}
+    # With the k most confident rows clipped, the best margin is their share of errors, if that
+    # lies where exactly they are clipped. So every k can be tried.
+    doubt = np.maximum(np.minimum(probabilities, 1 - probabilities), FLOOR)
+    order = doubt.argsort()
+    is_wrong = ((probabilities > 0.5) != truth.codes)[order]
+    doubt, weight = doubt[order], truth.weight[order]
+    wrong, right = (weight * is_wrong).cumsum(), (weight * ~is_wrong).cumsum()
+    share = np.divide(wrong, wrong + right, out=np.zeros(len(wrong)), where=wrong > 0)
+    margins = np.clip(share, doubt, np.append(doubt[1:], 0.5))
+    unclipped = sum_after(weight * np.log(np.where(is_wrong, doubt, 1 - doubt)))
+    best = (wrong * np.log(margins) + right * np.log1p(-margins) + unclipped).argmax()
+    return {"margin": float(margins[best]) if margins[best] > doubt[0] else FLOOR}
+
+
+def _search_margin(probabilities: Array, truth: Truth) -> float:
+    """The loss is flat below the smallest probability, so a grid finds the valley first."""
+    from scipy.optimize import minimize_scalar
+
+    true, weight = pick(probabilities, truth.codes), truth.weight
+
+    def loss(log_margin: float) -> float:
+        margin = {"margin": math.exp(log_margin)}
+        return -float(
+            dot(weight, np.log(_clip(true, margin) / total(_clip(probabilities, margin))))
+        )
+
+    grid = np.linspace(math.log(FLOOR), math.log(0.5), 28)
+    at = int(np.argmin([loss(point) for point in grid]))
+    near = minimize_scalar(loss, bounds=grid[[max(at - 1, 0), min(at + 1, len(grid) - 1)]])
+    return min(math.exp(min(grid[at], near.x, key=loss)), 0.5)
+
+
+def _clip(probabilities: Array, parameters: Parameters) -> Array:
+    return np.clip(probabilities, parameters["margin"], 1 - parameters["margin"])
+
+
+def _as_counts(truth: Truth) -> Array:
+    """The weights as numbers of rows, scaled up until no class counts fewer rows than it has.
+
+    Otherwise Platt's targets would swamp a rare class whose weights were normalised.
+    """
+    weight = truth.weight
+    n_rows, counts = np.bincount(truth.codes, weight > 0), np.bincount(truth.codes, weight)
+    lightest = float((counts[n_rows > 0] / n_rows[n_rows > 0]).min())
+    return weight if truth.weights.unit == 1 and lightest >= 1 else weight / lightest
+
+
+def _fit_sigmoid(values: Array, truth: Truth) -> Parameters:
+    """Platt's method, whose targets stop short of 0 and 1 by the rule of succession."""
+    from scipy.optimize import minimize
+
+    counts = _as_counts(truth)
+    negatives, positives = np.bincount(truth.codes, counts, 2)
+    target = np.array([1 / (negatives + 2), (positives + 1) / (positives + 2)])[truth.codes]
+    share = counts / total(counts)
+    values = np.where(share > 0, values, values[share.argmax()])
+    # Standardising makes the optimiser's tolerance mean the same at any scale and offset.
+    centre, reach = values[share.argmax()], float(np.ptp(values)) or 1.0
+    centre += dot(share, values - centre)
+    scale = reach * math.sqrt(dot(share, ((values - centre) / reach) ** 2)) or 1.0
+    standard = (values - centre) / scale
+
+    def loss(line: Array) -> tuple[float, Array]:
+        logits = line[0] * standard + line[1]
+        errors = share * (_expit(logits) - target)
+        value = dot(share, np.logaddexp(0, logits) - target * logits)
+        return float(value), np.array([dot(errors, standard), total(errors)])
+
+    start = [0.0, math.log((positives + 1) / (negatives + 1))]
+    tolerances = {"gtol": 1e-10, "ftol": 1e-15}
+    slope, intercept = minimize(loss, start, jac=True, method="L-BFGS-B", options=tolerances).x
+    return {"slope": float(slope / scale), "intercept": float(intercept - slope * (centre / scale))}
+
+
+def _sigmoid(values: Array, parameters: Parameters) -> Array:
+    with np.errstate(over="ignore"):
+        return _expit(parameters["slope"] * values + parameters["intercept"])
+
+
+def _fit_logistic(logits: Array, truth: Truth) -> Parameters:
+    """A slope for the log odds, and a shift for each class, such as resampling it calls for."""
+    from scipy.optimize import minimize
+
+    if logits.ndim == 1:
+        return _fit_sigmoid(logits, truth)
+    counts, width = _as_counts(truth), logits.shape[1]
+    in_class = np.bincount(truth.codes, counts, width)
+    share = counts / total(counts)
+    # Platt's targets: each class lends under one row to the others, which keeps the fit finite.
+    lent = (1 / (in_class + 2))[truth.codes]
+    target = np.repeat(lent[:, None] / (width - 1), width, 1)
+    target[np.arange(len(target)), truth.codes] = 1 - lent
+    # These units give the loss about the same curvature in every direction.
+    spread = math.sqrt(dot(share, logits.var(1))) or 1.0
+    units = np.append(1 / spread, np.sqrt(total(counts) / (in_class + 1) / width))
+    wanted = np.append(dot(share, (target * logits).sum(1)), dot(target.T, share))
+
+    def loss(scaled: Array) -> tuple[float, Array]:
+        line = scaled * units
+        moved = line[0] * logits + line[1:]
+        highest = moved.max(1)
+        odds = np.exp(moved - per_entry(highest))
+        sums = total(odds)
+        found = np.append(dot(share / sums, (odds * logits).sum(1)), dot(odds.T, share / sums))
+        value = dot(share, highest + np.log(sums)) - dot(line, wanted)
+        return float(value), (found - wanted) * units
+
+    start = np.append(0.0, np.log(in_class + 1)) / units
+    tolerances = {"gtol": 1e-8, "ftol": 1e-13}
+    line = minimize(loss, start, jac=True, method="L-BFGS-B", options=tolerances).x * units
+    return {"slope": float(line[0]), "intercepts": (line[1:] - line[1:].mean()).tolist()}
+
+
+def _logistic(logits: Array, parameters: Parameters) -> Array:
+    if logits.ndim == 1:
+        return _sigmoid(logits, parameters)
+    moved = parameters["slope"] * logits + parameters["intercepts"]
+    return _from_logits(moved - moved.max(1, keepdims=True))
+
+
+def _read_logistic(stored: Reader, n_classes: int) -> Parameters:
+    if n_classes == 2:
+        return _read_line(stored, 2)
+    slope, span = _numbers((-_LARGEST, _LARGEST), "slope"), (-_LARGEST, _LARGEST)
+    shifts = stored.array("intercepts", (n_classes,), span).astype(np.float64)
+    return slope(stored, n_classes) | {"intercepts": shifts.tolist()}
+
+
+def _fit_isotonic(values: Array, truth: Truth) -> Parameters:
+    distinct, starts, means, _ = fit_isotonic(values, truth.codes, truth.weight)
+    corners, at = np.unique(np.stack([starts[:-1], starts[1:] - 1], 1), return_index=True)
+    return {"x": distinct[corners].tolist(), "y": np.clip(means[at // 2], 0, 1).tolist()}
+
+
+def _isotonic(values: Array, parameters: Parameters) -> Array:
+    """Straight between the corners. np.interp's slope overflows where they are denormals apart."""
+    x, y = np.array(parameters["x"]), np.array(parameters["y"])
+    values = np.clip(values, x[0], x[-1])
+    left = x.searchsorted(values, side="right") - 1
+    right = np.minimum(left + 1, len(x) - 1)
+    share = (values - x[left]) / np.where(right > left, x[right] - x[left], 1)
+    between: Array = y[left] + share * (y[right] - y[left])
+    return between
+
+
+def _read_isotonic(stored: Reader, _: int) -> Parameters:
+    x = stored.array("x", (None,), (-_LARGEST, _LARGEST)).astype(np.float64)
+    y = stored.array("y", x.shape, (0, 1))
+    if (np.diff(x) <= 0).any():
+        stored.refuse("x", "in ascending order")
+    return {"x": x.tolist(), "y": y.tolist()}
+
+
+def _numbers(span: tuple[float, float], *names: str) -> Callable[[Reader, int], Parameters]:
+    """A reader of stored parameters that are single numbers within `span`."""
+    return lambda stored, _: {name: float(stored.array(name, (), span)) for name in names}
+
+
+def _one_vs_rest(binary: Method) -> Method:
+    """The same method for each class against the rest; `Method.predict` then normalises."""
+
+    def fit(values: Array, truth: Truth) -> Parameters:
+        if values.ndim == 1:
+            return binary.fit(values, truth)
+        truths = (
+            truth._replace(codes=(truth.codes == k).view(np.uint8)) for k in range(values.shape[1])
+        )
+        return {"per_class": list(map(binary.fit, np.ascontiguousarray(values.T), truths))}
+
+    def transform(values: Array, parameters: Parameters) -> Array:
+        if values.ndim == 1:
+            return binary.transform(values, parameters)
+        return np.stack(list(map(binary.transform, values.T, parameters["per_class"])), 1)
+
+    def read(stored: Reader, n_classes: int) -> Parameters:
+        if n_classes == 2:
+            return binary.read(stored, 2)
+        return {
+            "per_class": [binary.read(own, 2) for own in stored.nested_list("per_class", n_classes)]
+        }
+
+    return Method(fit, transform, read, takes_scores=True)
+
+
+_read_line = _numbers((-_LARGEST, _LARGEST), "slope", "intercept")
+_TEMPERATURE = Method(_fit_temperature, _temperature, _numbers(_POSITIVE, "temperature"))
+_LOGISTIC = Method(_fit_logistic, _logistic, _read_logistic)
+
+# From the simplest to the most flexible, which is how ties are settled.
+METHODS: dict[MethodName, Method] = {
+    "none": Method(lambda *_: {}, lambda values, _: values, _numbers(_POSITIVE)),
+    "temperature": _TEMPERATURE.after(_logits),
+    "power": Method(_fit_power, _power, _numbers(_POSITIVE, "exponent")),
+    "clip": Method(_fit_clip, _clip, _numbers((0, 0.5), "margin")),
+    "logistic": _LOGISTIC.after(_logits),
+    "sigmoid": _one_vs_rest(Method(_fit_sigmoid, _sigmoid, _read_line)),
+    "isotonic": _one_vs_rest(Method(_fit_isotonic, _isotonic, _read_isotonic)),
+}
+
+
+def _comparable_across_rows(logits: Array) -> Array:
+    """Two classes' log odds as they are. With more, only probabilities compare across rows."""
+    return logits if logits.ndim == 1 else _from_logits(logits)
+
+
+def methods_for(kind: ScoreKind) -> dict[MethodName, Method]:
+    """The methods that take this kind of input. Those that can read logits get them unrounded."""
+    if kind != "logit":
+        return {name: m for name, m in METHODS.items() if kind == "proba" or m.takes_scores}
+    of_logits = {
+        name: method.after(_comparable_across_rows if method.takes_scores else _from_logits)
+        for name, method in METHODS.items()
+    }
+    of_logits["temperature"], of_logits["logistic"] = _TEMPERATURE, _LOGISTIC
+    return of_logits

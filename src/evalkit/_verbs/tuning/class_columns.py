@@ -1,0 +1,278 @@
+"""Which class each column of scores speaks of, when fitting and again when predicting."""
+
+import dataclasses
+from typing import Literal, NamedTuple, get_args
+
+import numpy as np
+
+from ..._base.messages import AmbiguousInputError, say
+from ..._base.plain import Reader
+from ..._base.typing import Array, Data, InputKind, Label
+from ..._base.warnings import warn_ambiguous
+from ..._core.scores import LinkedScores, Scores
+from ..._engine.classification import Classification, OneLabel
+from ..._engine.computing import read
+from ..._engine.tasks import Task
+from ..._inputs.classes import codes_among
+from ..._inputs.column_names import (
+    chosen_names,
+    classes_of_columns,
+    fold,
+    in_order_of,
+    order_by_name,
+    refuse_renamed_class,
+    title_of,
+)
+from ..._inputs.containers import column_names
+from ..._inputs.errors import listing
+from ..._inputs.labels import positions
+from ..._inputs.numbers import as_numbers
+from ..._inputs.options import check_choice
+from ..._reading.demands import demands_of_verb
+from ..._reading.doubts import unlike_logits
+from ..._reading.options import Options, Source
+from ..._reading.problem import Problem
+from .kinds import Scale, are_like_probabilities, read_scale
+
+ScoreKind = Literal["proba", "score", "logit"]
+
+_PLAIN = (None, "proba")  # the kinds whose rows are checked to sum to 1
+
+
+class Columns(NamedTuple):
+    """The classes in the order of a matrix's columns; of two, the position of the positive one.
+
+    `names` are those of the table that the fit was made on, if it had any. With `is_lead`, it was
+    made on the difference of two columns. `has_first_rules` marks a fit that release 0.1 stored.
+    `title` names the positive class's column, and `scale` is what undeclared scores were like.
+    """
+
+    classes: list[Label]
+    positive: int
+    names: list[str] | None = None
+    is_lead: bool = False
+    has_first_rules: bool = False
+    title: str | None = None
+    scale: Scale | None = None
+
+    @property
+    def is_binary(self) -> bool:
+        """Whether there are two classes."""
+        return len(self.classes) == 2
+
+    def negative_first(self) -> list[Label]:
+        """Two classes, with the positive one second."""
+        return self.classes if self.positive else self.classes[::-1]
+
+    def check(
+        self,
+        data: Data,
+        name: str,
+        kind: ScoreKind | None,
+        declared: ScoreKind | None = None,
+        *,
+        are_labels: bool = False,
+    ) -> Scores:
+        """New scores, checked against the columns of the fit and in their order.
+
+        Two classes may share one column. With `are_labels` the data is multilabel, and even two
+        labels need a column each. Scores `declared` to be of another kind become the fit's `kind`.
+        """
+        values, width = as_numbers(data, name), len(self.classes)
+        takes_vector = self.is_binary and not (are_labels or self.is_lead)
+        if values.shape[1:] != (width,) and not (takes_vector and values.ndim == 1):
+            one, many = ("label", "labels") if are_labels else ("class", "classes")
+            either = "one score per row, or " if takes_vector else ""
+            raise ValueError(
+                f"{name} has shape {values.shape}, but the fit is for {width} {many}; pass "
+                f"{either}one column per {one}."
+            )
+        if values.ndim == 2 and (order := self._order_among(chosen_names(data), name)):
+            values = values[:, order]
+        is_softmax = values.ndim == 2 and not are_labels
+        scores = as_scores(values, name, kind, declared, is_softmax=is_softmax)
+        return scores.as_kind("unchecked") if self.has_first_rules and kind in _PLAIN else scores
+
+    def check_title(self, data: Data, name: str) -> None:
+        """Refuse a single column that is named after the negative class."""
+        if self.is_binary and not self.has_first_rules and (title := title_of(data)) is not None:
+            negative, positive = self.negative_first()
+            refuse_renamed_class(title, self.title, negative, positive, name)
+
+    def _order_among(self, names: list[str] | None, name: str) -> list[int] | None:
+        """Where each of the fit's columns stands, if their names tell."""
+        if names is None or names == self.names:
+            return None
+        if self.names and (order := order_by_name(self.names, names)):
+            return order
+        if named := classes_of_columns(names, self.classes):
+            return positions(self.classes, named)
+        expected = list(map(fold, self.names or map(str, self.classes)))
+        is_moved = (fold(own) in expected and fold(own) != at for own, at in zip(names, expected))
+        if any(is_moved) and not self.has_first_rules:
+            raise AmbiguousInputError(
+                f"The columns of {name} are named {listing(names)}, which fits those of the fit "
+                f"({listing(self.names or self.classes)}) only in part; rename them, or to read "
+                "them by position, use .to_numpy()."
+            )
+        return None
+
+    def select(self, scores: Scores) -> Array:
+        """The positive class's scores, or every column where there are more than two classes."""
+        values = scores.values
+        if not (self.is_binary and values.ndim == 2):
+            return values
+        if self.is_lead:
+            return scores.lead(self.positive)
+        if scores.row_sums == "free" and not self.has_first_rules:
+            raise AmbiguousInputError(
+                scores.sums_finding() + ", so one column does not stand for both as it did in the "
+                "fit; pass scores of the kind that it was made on."
+            )
+        return values[:, self.positive]
+
+
+def as_scores(
+    values: Array,
+    name: str,
+    kind: ScoreKind | None,
+    declared: ScoreKind | None = None,
+    *,
+    is_softmax: bool,
+) -> Scores:
+    """Scores of the `kind` that a fit was told of, with logits as probabilities.
+
+    `declared` is what these ones hold, if not that; "score" takes them as they are.
+    """
+    check_choice("input", declared, (*get_args(ScoreKind), None))
+    if declared not in (None, "score", kind):
+        return _converted(
+            as_scores(values, name, declared, is_softmax=is_softmax), kind, is_softmax
+        )
+    if kind == "logit":
+        given = Scores(values, name)  # refuses NaN
+        if declared != "score" and are_like_probabilities(given, has_one_label=is_softmax):
+            warn_ambiguous(unlike_logits(name))
+        return LinkedScores(values, name, is_softmax=is_softmax)
+    scores = Scores(values, name, kind)
+    if kind == "proba":
+        scores.require_unit_range()
+    return scores
+
+
+def _converted(given: Scores, kind: ScoreKind | None, is_softmax: bool) -> Scores:
+    """Logits as probabilities, or probabilities as logits."""
+    from scipy.special import logit
+
+    if kind == "proba":
+        return Scores(given.values, given.name, kind)
+    if kind != "logit":
+        raise ValueError(
+            say(
+                "The fit was made on scores of no known scale, so {} cannot be converted to it; "
+                "pass scores of that kind, and leave out {input!s}.",
+                given.name,
+            )
+        )
+    if is_softmax:
+        given.require_probabilities()
+    with np.errstate(divide="ignore"):
+        logits = (np.log if is_softmax else logit)(given.floats(slice(None)))
+    return LinkedScores(logits, given.name, is_softmax=is_softmax)
+
+
+def as_score_kind(kind: InputKind | None, verb: str) -> ScoreKind | None:
+    """Refuse labels for a verb that needs scores."""
+    if kind == "label":
+        raise ValueError(
+            f"{verb} needs scores, and input='label' says that there are none; pass the output of "
+            "predict_proba or decision_function."
+        )
+    return kind
+
+
+def read_scores(
+    verb: str,
+    y_true: Data,
+    scores: tuple[str, Data],
+    sample_weight: Data,
+    options: Options,
+    *,
+    has_one_label: bool = True,
+) -> Classification:
+    """Interpret the truth and one model's scores, which come with their argument's name."""
+    as_score_kind(options.input, verb)
+    source = Source(has_one_label=has_one_label, has_scores=True)
+    options, names = dataclasses.replace(options, source=source), ("y_true", scores[0])
+    demands = demands_of_verb(verb)
+    task = read(y_true, scores[1], sample_weight, options, demands, names)
+    if (table := in_class_order(task)) is not None:
+        task = read(y_true, table, sample_weight, options, demands, names)
+    assert isinstance(task, Classification)
+    return task
+
+
+def in_class_order(task: Task) -> Data:
+    """The named scores in the order that a bare matrix would have, unless they are in it.
+
+    A fit returns bare matrices, which the verbs must be able to read.
+    """
+    if not isinstance(task, OneLabel) or task.observations.one_hot_classes:
+        return None
+    table, own = task.observations.given[1][1], task.problem.scores.columns
+    expected, names = task.expected_columns(), column_names(table)
+    if not (own and expected and names) or own == expected:
+        return None
+    return in_order_of([names[at] for at in positions(expected, own)], table)
+
+
+def scored_classes(problem: Problem) -> list[Label]:
+    """The classes, in the order in which a matrix of scores has them, or would."""
+    return problem.scores.columns or problem.options.listed_classes or problem.classes or []
+
+
+def columns_of(task: Classification) -> tuple[Columns, Array]:
+    """The columns, and each row's true one; for two classes, 1 if it is positive and else 0."""
+    problem, true = task.problem, task.observations.true
+    classes = scored_classes(problem)
+    if problem.task == "binary" and (len(classes) < 2 or problem.pos_label not in classes):
+        raise ValueError(
+            f"y_true holds only {true.coded.classes[0]!r}, so nothing names the other class; list "
+            "both in labels=."
+        )
+    positive = 0 if problem.pos_label is None else classes.index(problem.pos_label)
+    is_lead = problem.width == 2 and task.scores().row_sums == "free"
+    names = names_of_scores(task)
+    title = names[positive] if names else title_of(task.observations.given[1][1])
+    columns = Columns(classes, positive, names, is_lead, title=title)
+    order = columns.negative_first() if columns.is_binary else columns.classes
+    with task.observations.numbering_rows():
+        return columns, codes_among(true.coded, order, true.name)
+
+
+def names_of_scores(task: Task) -> list[str] | None:
+    """The names of the columns of scores, or else of the truth's, if there are several."""
+    if not task.problem.width:
+        return None
+    (_, y_true), (_, scores), _ = task.observations.given
+    of_truth = chosen_names(y_true) or []
+    return chosen_names(scores) or (of_truth if len(of_truth) == task.problem.width else None)
+
+
+def read_columns(stored: Reader) -> Columns:
+    """Stored columns."""
+    columns = stored.nested("columns")
+    names = columns.texts("names") if columns.has("names") else None
+    is_lead, has_first_rules = False, True
+    if "is_lead" in stored.get("columns"):  # release 0.1 wrote neither
+        is_lead, has_first_rules = columns.flag("is_lead"), columns.flag("has_first_rules")
+    positive = columns.count("positive", 2)
+    title = columns.text("title") if columns.holds("title") else None
+    classes = columns.labels("classes")
+    return Columns(classes, positive, names, is_lead, has_first_rules, title, read_scale(columns))
+
+
+def read_kind(stored: Reader) -> ScoreKind | None:
+    """The stored `input`."""
+    kinds: tuple[ScoreKind | None, ...] = (*get_args(ScoreKind), None)
+    return stored.choice("input", kinds)

@@ -1,0 +1,239 @@
+"""What every fitted result shares: its out-of-fold predictions, and its stored form."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from ..._base.plain import Plain, Reader, Stored
+from ..._base.typing import Array
+from ..._core.finish import UNIT, Bounds
+from ..._inputs.options import as_count, check_flag
+from ..._inputs.weights import Weights
+from ..._inputs.wrapping import prefixed
+from ..._reading.observations import Observations
+from ..._results.display import Printed
+from ..._results.formatting import Grid, count_of, format_number
+from ..folds import Folds, FoldsLike, as_folds
+from .boundaries import FEWEST_DIGITS
+
+Fit = TypeVar("Fit")
+
+
+class _Unasked(int):
+    """A count of folds that the caller left at its default."""
+
+
+# The default of the verbs that do without folds where the rows are too few.
+FIVE_IF_POSSIBLE: int = _Unasked(5)
+_FEWEST_IN_A_FOLD = 2
+# Entries that are stored only if they hold something.
+_WHERE_NEEDED = ("logits",)
+
+
+class HeldOut(NamedTuple):
+    """A prediction for each of `rows`, which are in order and may repeat."""
+
+    n_folds: int
+    rows: Array
+    predictions: Array
+
+
+class FoldCount(NamedTuple):
+    """What remains of `HeldOut` in a result that was stored with out_of_fold=False."""
+
+    n_folds: int
+    rows: None = None
+    predictions: None = None
+
+
+def cross_fit(
+    folds: Folds,
+    weights: Weights,
+    fit: Callable[[Array], Fit],
+    predict: Callable[[Fit, Array], Array],
+) -> tuple[list[Fit], HeldOut]:
+    """Fit on each fold's training rows, and predict its test rows."""
+    models, predictions = [], []
+    for number, (train, test) in enumerate(folds):
+        models.append(fit_in_fold(number, weights, fit, train))
+        predictions.append(predict(models[-1], test))
+    held_out = HeldOut(len(folds), *folds.pool(predictions))
+    require_weight(weights, held_out.rows, "the rows that folds tests")
+    return models, held_out
+
+
+def fit_in_fold(number: int, weights: Weights, fit: Callable[[Array], Fit], train: Array) -> Fit:
+    """Fit on one fold's training rows, and name the fold in any error."""
+    try:
+        require_weight(weights, train, "its training rows")
+        return fit(train)
+    except ValueError as error:
+        raise prefixed(f"In fold {number}: ", error) from error
+
+
+def require_weight(weights: Weights, rows: Array, which: str) -> None:
+    """Refuse rows that all weigh nothing."""
+    if weights.values is not None and weights.has_zero and not weights.values[rows].any():
+        raise ValueError(f"sample_weight is zero on all of {which}; choose other folds.")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fitted(Printed, Stored):
+    """A result fitted to `n_rows` rows, beside which `n_ignored` were left out."""
+
+    n_rows: int
+    n_ignored: int
+    _held_out: HeldOut | FoldCount | None
+
+    @property
+    def tested(self) -> Array | None:
+        """A mask of the rows that the out-of-fold predictions cover; None without folds."""
+        if (held_out := self._kept()) is None:
+            return None
+        return np.bincount(held_out.rows, minlength=self.n_rows + self.n_ignored) > 0
+
+    def to_dict(self, *, out_of_fold: bool = True) -> dict[str, Any]:
+        """Store the result as plain data that JSON can hold.
+
+        Parameters
+        ----------
+        out_of_fold : bool, default True
+            If False, leave out each row's out-of-fold prediction. The rest is small, and is all
+            that `predict` and printing need.
+
+        Returns
+        -------
+        dict
+            What `evalkit.from_dict` opens, in this release or a later one.
+        """
+        check_flag("out_of_fold", out_of_fold)
+        if self._held_out is not None and not out_of_fold:
+            return self._plain(strict=True, held_out=FoldCount(self._held_out.n_folds))
+        return self._plain(strict=True)
+
+    def _plain(self, *, strict: bool, **replaced: object) -> dict[str, Plain]:
+        entries = super()._plain(strict=strict, **replaced)
+        return {k: v for k, v in entries.items() if v is not None or k not in _WHERE_NEEDED}
+
+    def _kept(self) -> HeldOut | None:
+        if isinstance(self._held_out, FoldCount):
+            raise ValueError(
+                "This result was stored with out_of_fold=False, so it has no out-of-fold "
+                "predictions; store it with to_dict() to keep them."
+            )
+        return self._held_out
+
+    def _out_of_fold(self) -> Array | None:
+        if (held_out := self._kept()) is None:
+            return None
+        if not np.diff(held_out.rows).all():
+            raise ValueError(
+                "folds tests some rows more than once, so a row has no one out-of-fold "
+                "prediction; use folds that test each row once."
+            )
+        return np.array(held_out.predictions)
+
+    def _title(self, what: str) -> str:
+        title = f"{what}, {count_of(self.n_rows, 'row')}"
+        if self.n_ignored:
+            title += f" ({self.n_ignored:,} more ignored)"
+        if self._held_out is not None:
+            title += f", {count_of(self._held_out.n_folds, 'fold')}"
+        return title
+
+
+def fitted_fields(seen: Observations, held_out: HeldOut | None) -> tuple[int, int, HeldOut | None]:
+    """The fields of `Fitted`, with the held-out rows at their positions in the caller's data."""
+    if held_out is not None and seen.kept is not None:
+        held_out = held_out._replace(rows=seen.kept[held_out.rows])
+    return seen.n_rows, seen.n_ignored, held_out
+
+
+def folds_of(folds: FoldsLike, seen: Observations, strata: Array, seed: int) -> Folds:
+    """The caller's `folds`, over the rows that are not ignored."""
+    return as_folds(folds, seen.given, strata, seed, seen.is_kept)
+
+
+def are_unasked(folds: FoldsLike | None) -> bool:
+    """Whether `folds` is the default, which must not fail a fit that works without it."""
+    return isinstance(folds, _Unasked)
+
+
+def optional_folds(
+    folds: FoldsLike | None, seen: Observations, classes: Array | None, seed: int
+) -> Folds | None:
+    """As `folds_of`. By default there are none unless each has rows to test and to learn from.
+
+    `classes` has each row's code, or is None for multilabel data.
+    """
+    if folds is None:
+        return None
+    strata = np.zeros(seen.n_rows, np.uint8) if classes is None else classes
+    if not are_unasked(folds):
+        return folds_of(folds, seen, strata, seed)
+    as_count("seed", seed, 0)
+    weight = seen.weights.values if seen.weights.has_zero else None
+    counted = strata if weight is None else strata[weight > 0]
+    if len(counted) < _FEWEST_IN_A_FOLD * FIVE_IF_POSSIBLE:
+        return None
+    splits = folds_of(folds, seen, strata, seed)
+    n_needed = 1 if classes is None else 2
+    if weight is None:  # the deal never puts all of a class in one fold, unless it has one row
+        return splits if classes is None or _has_two_pairs(classes) else None
+    trained = (np.bincount(strata[train], weight[train]) for train, _ in splits)
+    return splits if min(map(np.count_nonzero, trained)) >= n_needed else None
+
+
+def _has_two_pairs(codes: Array) -> bool:
+    """Whether two classes have two rows each. The first rows usually tell."""
+    return any(np.count_nonzero(np.bincount(part) > 1) > 1 for part in (codes[:1000], codes))
+
+
+def is_partition(splits: Folds) -> bool:
+    """Whether each row is tested once, by a fold that trains on each of the others once."""
+
+    def has_each_once(parts: Sequence[Array]) -> bool:
+        return bool((np.bincount(np.concatenate(parts), minlength=splits.n_rows) == 1).all())
+
+    return has_each_once(splits.tests()) and all(map(has_each_once, splits))
+
+
+def from_format_1(stored: Mapping[str, Plain]) -> dict[str, Plain]:
+    """A fitted result with the entries that format 2 added, at what its printed form said."""
+    added: dict[str, Plain] = {
+        "input": None,
+        "n_ignored": 0,
+        "digits": FEWEST_DIGITS,
+        "reaches_infinity": False,
+    }
+    entries = added | dict(stored)
+    if isinstance(columns := entries.get("columns"), Mapping):
+        entries["columns"] = {"names": None, **columns}
+    return entries
+
+
+def read_fitted(
+    stored: Reader, row_shape: tuple[int, ...], n_codes: int | None = None, span: Bounds = UNIT
+) -> tuple[int, int, HeldOut | FoldCount | None]:
+    """The fields of `Fitted`. Predictions are codes below `n_codes`, or else within `span`."""
+    n_rows, n_ignored = stored.count("n_rows"), stored.count("n_ignored")
+    if not stored.has("held_out"):
+        return n_rows, n_ignored, None
+    held_out = stored.nested("held_out")
+    if not held_out.has("rows"):
+        return n_rows, n_ignored, FoldCount(held_out.count("n_folds"))
+    rows = held_out.array("rows", (None,), (0, n_rows + n_ignored - 1)).astype(np.intp)
+    span = (0, n_codes - 1) if n_codes else span
+    predictions = held_out.array("predictions", (len(rows), *row_shape), span)
+    predictions = predictions.astype(np.intp) if n_codes else predictions
+    return n_rows, n_ignored, HeldOut(held_out.count("n_folds"), rows, predictions)
+
+
+def format_scores(corner: str, sides: dict[str, dict[str, float] | None]) -> Grid:
+    """A line per metric, and a column for each side that has scores."""
+    known = {title: side for title, side in sides.items() if side}
+    metrics = next(iter(known.values()))
+    rows = [[name, *(format_number(side[name]) for side in known.values())] for name in metrics]
+    return Grid([[corner, *known], *rows], "<>>")

@@ -1,0 +1,279 @@
+"""`tune_threshold`."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...._base.messages import AmbiguousInputError
+from ...._base.plain import exact_array
+from ...._base.typing import Array, Data, InputKind, Label, TaskName
+from ...._base.warnings import held_back, warn
+from ...._core.arithmetic import ignoring_underflow
+from ...._engine.classification import Classification
+from ...._inputs.column_names import chosen_names, in_column_order, named_classes
+from ...._inputs.errors import listing
+from ...._inputs.indicators import Indicators, are_label_lists, from_label_lists
+from ...._inputs.labels import positions
+from ...._inputs.lazy import computed
+from ...._inputs.options import check_choice, check_flag
+from ...._inputs.pairing import check_row_keys
+from ...._reading.arguments import Argument
+from ...._reading.demands import demands_of
+from ...._reading.doubts import one_hot_doubt
+from ...._reading.options import Options, as_options
+from ...._registry import MetricLike, require_direction
+from ...folds import FoldsLike
+from ..boundaries import digits_for, reach
+from ..class_columns import Columns, as_score_kind, names_of_scores, read_scores
+from ..fitted import FIVE_IF_POSSIBLE, fitted_fields, optional_folds
+from ..kinds import scale_of
+from ..logits import Logits, are_lost_in_rounding, as_probabilities
+from .binary_search import BinarySearch
+from .fold_fits import Search, fit_thresholds
+from .goal import Goal
+from .multilabel_search import MultilabelSearch
+from .threshold_result import Layout, TunedThreshold
+
+_ALL = slice(None)
+
+
+@ignoring_underflow
+def tune_threshold(
+    y_true: Data,
+    y_score: Data,
+    metric: MetricLike = "f1",
+    *,
+    folds: FoldsLike | None = FIVE_IF_POSSIBLE,
+    # Metrics as keys. Any, since a mapping's key type would otherwise have to match exactly.
+    at_least: Mapping[Any, float] | None = None,
+    at_most: Mapping[Any, float] | None = None,
+    per_label: bool = False,
+    task: TaskName | None = None,
+    input: InputKind | None = None,
+    pos_label: Label | None = None,
+    labels: Data = None,
+    ignore_label: Label | None = None,
+    sample_weight: Data = None,
+    seed: int = 0,
+) -> TunedThreshold:
+    """Find the threshold at which a metric of labels is best, among all that there are.
+
+    Tune on scores for rows that the model was not trained on. The best value on those rows is
+    optimistic; the result's `oof_score` is what to expect on new ones.
+
+    Parameters
+    ----------
+    y_true : array-like
+        One of two labels for each row. For multilabel data, a 0/1 matrix, or each row's list or set
+        of labels.
+    y_score : array-like of shape (n_rows,) or (n_rows, n_columns)
+        The positive class's scores, both classes', or a column for each label. Any scale will do.
+    metric : str, callable or Metric, default "f1"
+        What to optimise: a metric of labels by name or as a function, the result of `cost`, or your
+        own function wrapped by `evalkit.metric`. Your own is called once for each distinct score,
+        and the others take one sort in all. Multilabel data takes a built-in rate or a cost that is
+        averaged over all the labels, such as "macro_f1", "micro_f1" or "mean_f1".
+    folds : int, array-like, "loo", splitter, (train, test) pairs or None, default 5
+        Also tune on each fold's training rows and predict its test rows, for an honest score. None
+        gives only the score in sample. So does the default on fewer than 10 rows, or where some
+        fold would train on one class only.
+
+        - A count deals shuffled rows into that many folds, with each class of binary data spread
+          evenly.
+        - One id for each row holds out the rows of each id together, such as a patient's.
+        - "loo" holds out each row by itself.
+        - A splitter, such as scikit-learn's ``KFold(5)``, gives its own splits. If it needs groups,
+          pass ``splitter.split(X, y, groups)``.
+        - (train, test) pairs give each fold's rows, as positions or masks.
+    at_least : dict of metric to float, optional
+        The lowest value that each of some other metrics of labels may have, such as
+        ``{"precision": 0.9}``. It holds on the rows tuned on. A limit that no threshold meets
+        raises a ValueError. A default fold that cannot meet it comes as near as it can.
+    at_most : dict of metric to float, optional
+        The highest value that each of some other metrics of labels may have, such as
+        ``{"fpr": 0.05}``. It too holds on the rows tuned on, or raises a ValueError.
+    per_label : bool, default False
+        For multilabel data, whether each label gets its own threshold, or all share one. With
+        limits it needs macro averages, and each label must then meet the limits by itself.
+    task : {"binary", "multilabel"}, optional
+        Needed only for a truth of two 0/1 columns. With "binary" they are one-hot, and with
+        "multilabel" they are two labels. By default a matrix is multilabel, but two one-hot
+        columns are binary beside probabilities that sum to 1, and otherwise need this option.
+    input : {"proba", "score", "logit"}, optional
+        What `y_score` holds, here and for the result's `predict`: probabilities, scores on any
+        scale, or logits. Logits are searched as they are, however large, and two classes' by their
+        difference. The result's `threshold` is then a probability, and `logit_threshold` its logit.
+        By default the scores are used as given, and two columns that are not probabilities by their
+        difference.
+    pos_label : label, optional
+        The positive class of binary data. Not needed for 0/1, -1/+1 or booleans.
+    labels : array-like, optional
+        Every class or label, in the order of the columns of `y_score`. By default those of
+        `y_true`, sorted.
+    ignore_label : label, optional
+        Rows with this truth, such as the padding -100, leave with their weights and folds. It is
+        never a class. It needs one label in each row.
+    sample_weight : array-like, optional
+        A non-negative weight for each row.
+    seed : int, default 0
+        The same seed deals the rows into the same folds, where `folds` is a count.
+
+    Returns
+    -------
+    TunedThreshold
+        The `threshold`, its `score` in sample and its `oof_score`. Its `predict` turns new scores
+        into labels.
+
+    See Also
+    --------
+    tune_cuts : Several cut points, between ordered ratings.
+    metric_at_thresholds : A metric's value at every threshold, without choosing one.
+    cost : A metric that puts a price on each kind of mistake.
+
+    Notes
+    -----
+    The threshold lies midway between two scores. It is inf where predicting no positives is best,
+    and -inf where predicting all is. Among equal optima, the one furthest within the limits wins,
+    and then the highest. The result is exact, except that thresholds per label for a mean over
+    records, such as mean-F1, are only a local optimum, no worse than the best shared one.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> tuned = ek.tune_threshold([0, 0, 1, 0, 1], [0.0, 0.125, 0.25, 0.375, 0.5], "f1")
+    >>> tuned.threshold, tuned.score
+    (0.1875, 0.8)
+    >>> tuned.predict([0.1, 0.2])
+    array([0, 1])
+    """
+    y_true, y_score, sample_weight = computed(y_true, y_score, sample_weight)
+    check_flag("per_label", per_label)
+    goal = Goal(metric, at_least, at_most)
+    require_direction(goal.metrics[goal.key], "tune")
+    check_choice("task", task, ("binary", "multilabel", None))
+    options = as_options(
+        task=task, input=input, pos_label=pos_label, labels=labels, ignore_label=ignore_label
+    )
+    search, data, layout, columns = _read(y_true, y_score, sample_weight, options, goal, per_label)
+    seen = data.observations
+    splits = optional_folds(folds, seen, search.truth if layout == "single" else None, seed)
+
+    threshold, near, thresholds, held_out = fit_thresholds(search, splits, folds)
+    by_fold = oof_scores = logits = None
+    if held_out is not None:
+        by_fold = exact_array(np.array(thresholds, object).ravel().tolist())
+        by_fold = by_fold.reshape(held_out.n_folds, *np.shape(threshold))
+        tested = _ALL if isinstance(folds, int) else held_out.rows
+        with held_back():
+            oof_scores = search.score(tested, held_out.predictions)
+        held_out = held_out._replace(predictions=held_out.predictions.view(np.uint8))
+    in_sample = search.score(_ALL, search.predict(threshold, _ALL))
+    shown = threshold
+    if input == "logit":
+        logits = Logits(np.array(threshold), by_fold, are_lost_in_rounding(near, threshold, reach))
+        by_fold = None if by_fold is None else as_probabilities(by_fold)
+        threshold = as_probabilities(threshold) if per_label else as_probabilities(threshold).item()
+        if not logits.are_shown:
+            shown, near = threshold, as_probabilities(near)
+    if input is None:
+        columns = columns._replace(scale=scale_of(data.scores(), search.scores))
+    limits = " and ".join(map(str, goal.limits))
+    reaches_infinity = bool(np.any(np.equal(threshold, np.inf)) and search.scores.max() == np.inf)
+    return TunedThreshold(
+        *fitted_fields(seen, held_out),
+        goal.key,
+        threshold,
+        by_fold,
+        in_sample,
+        oof_scores,
+        as_score_kind(input, "tune_threshold"),
+        digits_for(near, shown),
+        reaches_infinity,
+        limits,
+        layout,
+        columns,
+        logits,
+    )
+
+
+def _read(
+    y_true: Data, y_score: Data, sample_weight: Data, options: Options, goal: Goal, per_label: bool
+) -> tuple[Search, Classification, Layout, Columns]:
+    has_lists = are_label_lists(y_true, y_true, labels_given=options.labels is not None)
+    is_multilabel = has_lists or Argument(y_true, "y_true").width
+    if options.task == "multilabel" or (options.task is None and is_multilabel):
+        data, columns = _read_multilabel(y_true, y_score, sample_weight, options, has_lists)
+        is_told = has_lists or options.task or per_label or demands_of(goal.metrics).records
+        if is_told or not _is_one_of_two(data):
+            layout: Layout = "lists" if has_lists else "columns"
+            return MultilabelSearch(goal, bool(per_label), data), data, layout, columns
+    data = read_scores("tune_threshold", y_true, ("y_score", y_score), sample_weight, options)
+    search = _binary_search(goal, data, per_label)
+    return search, data, "single", search.columns
+
+
+def _binary_search(goal: Goal, task: Classification, per_label: bool) -> BinarySearch:
+    if per_label or task.problem.task != "binary":
+        raise ValueError(
+            f"y_true has one of {max(task.problem.width, 2)} classes per row, but a threshold "
+            "separates two, and per_label is for multilabel data. For two classes leave out "
+            "per_label; for more, pass y_true as a 0/1 matrix, or for ratings use tune_cuts."
+        )
+    search = BinarySearch(goal, task)
+    weight = search.weights.values
+    counted = search.truth if weight is None else search.truth[weight > 0]
+    if np.count_nonzero(counted) in (0, len(counted)):
+        warn("y_true has weight in one class only, so the threshold has nothing to separate.")
+    return search
+
+
+def _read_multilabel(
+    y_true: Data, y_score: Data, sample_weight: Data, options: Options, has_lists: bool
+) -> tuple[Classification, Columns]:
+    """Here `labels` names the columns, which lists of labels are spread over."""
+    classes, scores = options.labels, Argument(y_score, "y_score")
+    if has_lists:
+        check_row_keys([("y_true", y_true), ("y_score", y_score), ("sample_weight", sample_weight)])
+        seen, lists, _ = from_label_lists(y_true, y_true)
+        names = chosen_names(y_score)
+        classes = classes or (names and seen and named_classes(names, seen, "y_score")) or seen
+    classes = classes or list(range(Argument(y_true, "y_true").width))
+    if scores.width != len(classes):
+        raise ValueError(
+            f"There are {len(classes):,} labels ({listing(classes)}) but y_score has shape "
+            f"{scores.array.shape}; give one column per label, and name the columns in labels=."
+        )
+    if options.labels:
+        classes = in_column_order(classes, chosen_names(y_true) or chosen_names(y_score))
+    truth = _in_columns(lists, seen, classes) if has_lists else y_true
+    task = read_scores(
+        "tune_threshold",
+        truth,
+        ("y_score", y_score),
+        sample_weight,
+        replace(options, labels=None),
+        has_one_label=False,
+    )
+    return task, Columns(classes, 0, names_of_scores(task))
+
+
+def _is_one_of_two(task: Classification) -> bool:
+    """Whether two columns of truth are one-hot. Only probabilities that sum to 1 can tell."""
+    if task.problem.width != 2 or not task.observations.true.is_one_hot:
+        return False
+    if task.problem.prediction != "proba" or task.scores().row_sums != "one":
+        raise AmbiguousInputError(one_hot_doubt("y_true", "binary"))
+    return True
+
+
+def _in_columns(lists: Indicators, seen: list[Label], classes: list[Label]) -> Array:
+    """Indicators over the labels `seen`, as a matrix over `classes`."""
+    place = positions(seen, classes)
+    if -1 in place:
+        raise ValueError(f"y_true holds {seen[place.index(-1)]!r}, which labels lacks; add it.")
+    rows, codes = np.divmod(lists.cells, lists.n_columns)
+    marks = np.zeros((lists.n_rows, len(classes)), bool)
+    marks[rows, np.array(place, np.intp)[codes]] = True
+    return marks
