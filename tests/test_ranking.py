@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 import evalkit as ek
-from evalkit._core import matching
+from evalkit._core import query_rows
 
 import strategies as draws
 from oracles import agree, assert_same, quietly
@@ -68,7 +68,7 @@ def test_at_k_against_plain_loops(longest_compared, queries, k, data):
     weights = data.draw(draws.weights(len(queries)))
     expected = np.array([looped(*query, k) for query in queries], float).T
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(matching, "LONGEST_COMPARED_LIST", longest_compared)
+        patch.setattr(query_rows, "LONGEST_COMPARED_LIST", longest_compared)
         for (function, options), values in zip(AT_K, expected):
             assert_same(quietly(function, actual, predicted, k, average=False, **options), values)
             mean = quietly(function, actual, predicted, k, sample_weight=weights, **options)

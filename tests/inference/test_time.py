@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import evalkit as ek
-from evalkit._inference.time_blocks import _cut
+from evalkit._inference.design import _cut
 
 from oracles import quietly
 

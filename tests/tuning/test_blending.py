@@ -7,7 +7,7 @@ import pytest
 from scipy.special import expit, softmax
 
 import evalkit as ek
-from evalkit._verbs.tuning import blend_convex, blend_weights
+from evalkit._verbs.tuning import blend_weights
 
 from oracles import quietly
 
@@ -62,7 +62,7 @@ def test_the_quick_ways_equal_the_search(task, name, monkeypatch):
         three_models(task, 40),
         {"sample_weight": np.arange(40) % 4, "folds": 2},
     )
-    monkeypatch.setattr(blend_convex, "_ROWS_IN_A_SAMPLE", 20)
+    monkeypatch.setattr(blend_weights, "_ROWS_IN_A_SAMPLE", 20)
     quick = ek.blend(true, models, name, **options)
     monkeypatch.setattr(blend_weights, "convex_solver", lambda *_: None)
     monkeypatch.setattr(

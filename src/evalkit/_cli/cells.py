@@ -7,7 +7,7 @@ import numpy as np
 from .._base.messages import AmbiguousInputError
 from .._base.typing import Array, Label, TaskName
 from .._core.scores import Scores
-from .._engine.quantile_order import order_of_quantiles
+from .._engine.tasks import order_of_quantiles
 from .._inference.classes import of_one_class
 from .._inputs.column_names import in_column_order, order_by_name
 from .._inputs.errors import listing

@@ -1,21 +1,40 @@
 """What every task does, and the task of regression."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from .._base.caching import cached_property
 from .._base.typing import Array, Data
 from .._core.column_order import arranged, names_of
+from .._core.finish import ColumnNames
 from .._core.parts.summaries import CheckedRows
 from .._core.score_rows import soft_rows
 from .._core.scores import LinkedScores, Scores
 from .._core.value_rows import ValueRows, quantile_rows
+from .._inputs.containers import as_array
 from .._inputs.groups import Grouping
 from .._inputs.labels import Coded
 from .._inputs.numbers import checked_range
 from .._reading.observations import Observations
 from .._reading.problem import Problem
+from .._registry import Metric
 
 Rows = CheckedRows
+
+
+def order_of_quantiles(metrics: Iterable[Metric], names: list[str] | None) -> list[int] | None:
+    """The order in which the first metric of quantiles or intervals reads these columns."""
+    for metric in metrics:
+        if metric._record.reads_quantiles and metric._plan and metric._plan.column_order:
+            return metric._plan.column_order(ColumnNames(None, names))
+    return None
+
+
+def in_order_of_quantiles(metrics: Iterable[Metric], predicted: Data) -> Data:
+    """A table of named quantiles as an array in that order, and anything else as it is."""
+    order = order_of_quantiles(metrics, names_of(None, predicted).predicted)
+    return predicted if order is None else as_array(predicted, "y_pred")[:, order]
 
 
 class Task:

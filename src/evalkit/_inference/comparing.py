@@ -15,9 +15,8 @@ from .._base.typing import Data
 from .._core.intervals import Intervals, holm
 from .._core.parts.bundles import Partition
 from .._engine.jobs import Job
-from .._inputs.errors import ArgumentError
+from .._inputs.errors import ArgumentError, prefixed
 from .._inputs.labels import Coded
-from .._inputs.wrapping import prefixed
 from .._registry import Metric
 from .._results.comparison import Comparison
 from .._results.difference import Compared, Difference, GroupKeys, Outcome, decided

@@ -1,4 +1,4 @@
-"""Each metric within each group, and its mean over the groups."""
+"""Each metric on all the rows and within each group, and its mean over the groups."""
 
 import math
 from collections.abc import Sequence
@@ -12,21 +12,66 @@ from .._core.arithmetic import dot, per_entry, ratio, total
 from .._core.finish import mean_of_defined
 from .._core.intervals import Intervals, critical_value, deviations, wilson
 from .._core.label_rows import LabelRows
-from .._core.parts.bundles import Bundle, Partition
+from .._core.parts.bundles import Bundle, Partition, as_one_group
 from .._core.parts.summaries import widest
-from .._engine.jobs import Job
+from .._engine.jobs import BuiltInJob, Job
 from .._inputs.groups import spans
 from .._inputs.labels import Coded
-from .._results.estimate import Estimate, Estimates
+from .._inputs.weights import Weights
+from .._results.estimate import Estimate, Estimates, IntervalMethod
 from .._results.group_table import Joint
 from .design import Design
 from .methods import Found, Observed, find_intervals, is_plain_auc, is_proportion
-from .pooled import as_estimates
 
 _FEW_GROUPS = 10  # up to here, the groups' own limits count in full towards the mean's
 _FEWEST_UNITS = 5  # with fewer, a group's limits of an unbounded metric are not used
 # A report keeps each group's resampled values for its gaps, but of very many groups only some.
 _MOST_MOVES, _FEWEST_RESAMPLES = 1_000_000, 100
+
+
+def as_estimates(
+    job: Job, value: Array, intervals: Intervals, method: IntervalMethod | list[IntervalMethod]
+) -> Estimates:
+    """What is kept of the values and their intervals."""
+    settled = intervals.settled(value, job.metric.bounds)
+    low, high, stderr = map(np.asarray, (settled.low, settled.high, settled.stderr))
+    n_undefined = np.broadcast_to(np.nan_to_num(settled.n_undefined), value.shape).astype(np.int64)
+    return Estimates(value, low, high, stderr, n_undefined, method)
+
+
+def estimate_pooled(jobs: Sequence[Job], whole: Bundle, design: Design) -> dict[Job, Estimates]:
+    """The estimates, as of a single group."""
+    observed = {job: Observed(np.array([job.value]), job.summary) for job in jobs}
+    of_labels: dict[LabelRows, list[BuiltInJob]] = {}
+    for job in jobs:
+        if (
+            isinstance(job, BuiltInJob)
+            and isinstance(job.rows, LabelRows)
+            and design.has_plain_rows(job)
+        ):
+            of_labels.setdefault(job.rows, []).append(job)
+    found: dict[Job, Found] = {}
+    for rows, some in of_labels.items():
+        cells, bundle = _as_cells(rows)
+        on_cells: dict[Job, Job] = {job.on_rows(cells): job for job in some}
+        own = find_intervals({new: observed[job] for new, job in on_cells.items()}, bundle, design)
+        found |= {job: own[new] for new, job in on_cells.items()}
+    found |= find_intervals(
+        {j: own for j, own in observed.items() if j not in found}, whole, design
+    )
+    return {
+        job: as_estimates(job, value, found[job].intervals, found[job].method)
+        for job, (value, _) in observed.items()
+    }
+
+
+def _as_cells(rows: LabelRows) -> tuple[LabelRows, Bundle]:
+    """A row for each cell of the confusion matrix, which is all that intervals of labels need."""
+    pairs = rows.pair_counts()
+    counts = np.asarray(pairs.weight * pairs.unit, np.float64)
+    weights = Weights(counts, has_zero=not counts.all(), are_counts=True)
+    bundle = as_one_group(len(counts), weights)
+    return rows.with_codes(pairs.true, pairs.predicted, weights), bundle
 
 
 class GroupResults:

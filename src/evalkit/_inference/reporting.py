@@ -15,8 +15,7 @@ from .._inputs.classes import mark_class
 from .._inputs.labels import Coded
 from .._reading.problem import Problem
 from .._results.confusion_cells import ConfusionCells
-from .._results.entries import Entry
-from .._results.estimate import Estimate, Estimates
+from .._results.estimate import Entry, Estimate, Estimates
 from .._results.formatting import case_of, count_of, units_of
 from .._results.group_table import GroupTable, Joint
 from .._results.report import Report
@@ -32,8 +31,7 @@ from .cautions import (
     weak_intervals,
 )
 from .design import Design
-from .grouped import estimate_groups
-from .pooled import estimate_pooled
+from .grouped import estimate_groups, estimate_pooled
 
 WEIGHTED = say("Weighted by {sample_weight!s}")
 

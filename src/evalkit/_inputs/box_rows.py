@@ -9,10 +9,10 @@ import numpy as np
 from .._base.addresses import Pickled, check_format
 from .._base.typing import Array, BoxFormat, Data, Label
 from .boxes import Boxes, Scenes, areas_of, as_xywh, as_xyxy, check_boxes
-from .cases import concatenated
 from .containers import as_array, to_numpy
 from .errors import ArgumentError, listing, numbering_rows_as
 from .labels import encode
+from .masks import concatenated
 from .numbers import checked_range, to_numeric
 from .ragged import owners
 from .weights import check_length

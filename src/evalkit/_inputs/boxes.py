@@ -7,7 +7,7 @@ import numpy as np
 
 from .._base.messages import say
 from .._base.typing import Array, BoxFormat, Label
-from .cases import concatenated
+from .masks import concatenated
 from .ragged import owners, places
 
 

@@ -8,7 +8,7 @@ from typing import NoReturn
 
 import numpy as np
 
-from .._base.messages import Advice, Message, Option, Place, say
+from .._base.messages import Advice, AmbiguousInputError, Message, Option, Place, message_of, say
 from .._base.typing import Array
 
 # Follows the mention of composite rows in a message.
@@ -96,3 +96,9 @@ def listing(values: Sequence[object], most: int = 8) -> str:
     """The first few values, for a message."""
     shown = ", ".join(f"{value!r:.40}" for value in values[:most])
     return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
+
+
+def prefixed(place: str, error: ValueError) -> ValueError:
+    """The error after some words. Another library's subclass may take other arguments."""
+    kind = type(error) if type(error) in (AmbiguousInputError, ArgumentError) else ValueError
+    return kind(Message(place, message_of(error)))

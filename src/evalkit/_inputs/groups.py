@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.messages import Advice, AmbiguousInputError, say
+from .._base.messages import Advice, AmbiguousInputError, Option, say
 from .._base.typing import Array, Data, Label
 from .categories import Categorical, as_label_column, encode_with
 from .containers import is_from, ordered_categories
@@ -188,3 +188,23 @@ def _combine(columns: list[Coded]) -> Coded:
     example[codes] = np.arange(len(codes))
     keys = ([c.classes[code] for code in c.codes[example].tolist()] for c in columns)
     return Coded(list(zip(*keys)), codes)
+
+
+def one_per_query(queries: Coded, values: Array, name: str) -> Array:
+    """The value that all the rows of each query have."""
+    of_query, differs = deviations(queries, values)
+    if differs.any():
+        key = queries.classes[queries.codes[differs.argmax()]]
+        template = (
+            "{} differs between the rows of the query {!r}. A query is scored as a whole, so give "
+            "all its rows the same value, or add what differs to {query!s} as another column."
+        )
+        raise ValueError(say(template, Option(name, is_bare=True), key))
+    return of_query
+
+
+def deviations(queries: Coded, values: Array) -> tuple[Array, Array]:
+    """The value in one row of each query, and a mask of the rows that have another."""
+    of_query = np.empty(len(queries.classes), values.dtype)
+    of_query[queries.codes] = values
+    return of_query, of_query.take(queries.codes) != values

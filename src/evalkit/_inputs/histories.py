@@ -17,8 +17,8 @@ from .indicators import holds_collections
 from .labels import Coded, positions
 from .numbers import as_numbers, checked_range, to_numeric
 from .ragged import owners
-from .steps import steps_between
 from .tables import named_columns
+from .times import steps_between
 
 _STORED = frozenset({"naive errors", "columns"})
 

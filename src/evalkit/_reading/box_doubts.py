@@ -1,4 +1,4 @@
-"""Boxes that may not be what they seem. Each doubt names what settles it."""
+"""Boxes that may not be what they seem, as in another format. Each doubt names what settles it."""
 
 from collections.abc import Iterable, Iterator
 
@@ -7,16 +7,139 @@ import numpy as np
 from .._base.messages import Advice, say
 from .._base.typing import Array
 from .._core.box_criteria import AREAS, Criterion
-from .._inputs.boxes import Scenes, has_negative_size, is_padding, other_format_advice
+from .._core.box_matching import iou_of
+from .._inputs.boxes import Boxes, Scenes, has_negative_size, is_padding, other_format_advice
+from .._inputs.labels import distinct, starts_run
 from .._inputs.pairing import NAMES
-from .._inputs.ragged import owners
-from .box_formats import apparent_format, are_pixels, are_shares, better_format, lie_near_origin
+from .._inputs.ragged import owners, places
 from .options import Options
 
+# Four numbers in each format, times its matrix, are the two corners. TensorFlow has "yxyx".
+_TO_CORNERS: dict[str, Array] = {
+    "xyxy": np.eye(4),
+    "xywh": np.kron([[1.0, 1], [0, 1]], np.eye(2)),
+    "cxcywh": np.kron([[1, 1], [-0.5, 0.5]], np.eye(2)),
+    "yxyx": np.eye(4)[[1, 0, 3, 2]],
+}
+_FROM_XYWH: dict[str, Array] = {
+    "xyxy": _TO_CORNERS["xywh"],
+    "xywh": np.eye(4),
+    "cxcywh": np.kron([[1, 0], [0.5, 1]], np.eye(2)),
+}
+_FORMATS, _READINGS = [*_TO_CORNERS], np.array([*_TO_CORNERS.values()])
+# Fewer boxes than this may fit another format by chance.
+_FEWEST_TO_TELL, _FEWEST_AT_THE_EDGE = 12, 3
+_MOST_LOOKED_AT, _MOST_DETECTIONS_TRIED = 20_000, 100
+# Another format must reach the second IoU where the declared one misses even the first.
+_LEVELS = (0.5, 0.7), (0.9, 0.95)
+_MOST_OF_A_SHARE = 1.5  # a box that is not clipped may reach beyond the image
+
+# By the declared format and the one that the boxes look like, what gives them away.
+_EVIDENCE = {
+    ("xywh", "xyxy"): "in every one the last two numbers exceed the first two",
+    ("cxcywh", "xyxy"): "in every one the last two numbers exceed the first two",
+    ("xywh", "cxcywh"): "none begins before half its size, and some begin just there",
+    ("cxcywh", "xywh"): "many reach far beyond the top or the left of the image",
+}
 _MORE_THAN_STRAY = 3  # boxes that are wrong in one way
 _TRIED_IN_ALL, _TRIED_IN_A_BATCH = 64, 16
 _MOST_OF_A_BATCH = 12  # so many boxes that end before they begin tell for the whole data
 _IN_PIXELS = {AREAS[size] for size in ("small", "medium", "large")}
+
+
+def _as_given(boxes: Boxes, which: Array | slice) -> Array:
+    given: Array = boxes.xywh[which] @ _FROM_XYWH[boxes.box_format]
+    return given
+
+
+def _sample(boxes: Boxes) -> Array:
+    return _as_given(boxes, slice(None, None, len(boxes.xywh) // _MOST_LOOKED_AT + 1))
+
+
+def are_shares(boxes: Boxes) -> bool:
+    """Whether the coordinates are fractions that lie in [0, 1], or hardly beyond."""
+    if not len(boxes.xywh) or max(boxes.xywh[0].tolist()) > _MOST_OF_A_SHARE:
+        return False
+    given = _sample(boxes)
+    reach = abs(given).max(1)
+    return bool(reach.max() <= _MOST_OF_A_SHARE and np.median(reach) <= 1 and (given % 1).any())
+
+
+def are_pixels(boxes: Boxes) -> bool:
+    """Whether most boxes reach further than a share of the image can."""
+    return bool(len(boxes.xywh) and np.median(_sample(boxes).max(1)) > _MOST_OF_A_SHARE)
+
+
+def apparent_format(boxes: Boxes) -> tuple[str, str] | None:
+    """The format that one side looks like by itself, if not the declared one, and why."""
+    other = None if boxes.box_format == "xyxy" else _apparent_format(boxes)
+    return None if other is None else (other, _EVIDENCE[boxes.box_format, other])
+
+
+def _apparent_format(boxes: Boxes) -> str | None:
+    if len(boxes.xywh) < _FEWEST_TO_TELL:
+        return None
+    start, size = np.split(_sample(boxes), 2, axis=1)
+    if (size > start).all() and len(distinct(start[(start > 0).all(1)].sum(1))) >= _FEWEST_TO_TELL:
+        return "xyxy"
+    if boxes.box_format == "cxcywh":
+        return "xywh" if (start < size / 4).any(1).mean() > 0.05 else None
+    gaps = start - size / 2
+    is_at_the_edge = (abs(gaps) < size / 1000).any(1)
+    is_inside = (gaps > -size / 1000).all()
+    if is_inside and len(distinct(size[is_at_the_edge, 0])) >= _FEWEST_AT_THE_EDGE:
+        return "cxcywh"
+    return None
+
+
+def lie_near_origin(boxes: Boxes) -> bool:
+    """Whether most are larger than their offset, so that a size passes for the second corner."""
+    x, y, width, height = boxes.xywh[:_MOST_LOOKED_AT].T
+    return bool(2 * np.count_nonzero((width > x) & (height > y)) > len(x))
+
+
+def better_format(scenes: Scenes, n_tried: int, fewest: int) -> tuple[int, str] | None:
+    """A side, and a format in which it would match the other far better than it does.
+
+    About `n_tried` true boxes are tried, and `fewest` different ones must tell.
+    """
+    true, found = scenes
+    tried = np.flatnonzero(found.lengths.repeat(true.lengths))
+    if len(tried := tried[:: len(tried) // n_tried + 1]) < fewest:
+        return None
+    image = owners(true.lengths)[tried]
+    sizes = np.minimum(found.lengths[image], _MOST_DETECTIONS_TRIED)
+    truth = tried.repeat(sizes)
+    detection = (found.lengths.cumsum() - found.lengths)[image].repeat(sizes) + places(sizes)
+    is_alike = true.labels[truth] == found.labels[detection]
+    if not len(truth := truth[is_alike]):
+        return None
+    with np.errstate(all="ignore"):
+        ious = _ious_by_reading(scenes, truth, detection[is_alike])
+    firsts = np.flatnonzero(starts_run(truth))
+    best = np.maximum.reduceat(ious, firsts, axis=1)
+    as_declared = best[_FORMATS.index(found.box_format)]
+    for loose, tight in _LEVELS:
+        counts = (best >= tight).sum(1)
+        at = int(counts.argmax())
+        if counts[at] <= 3 * np.count_nonzero(as_declared >= loose) or 4 * counts[at] < len(tried):
+            continue
+        if len(np.unique(true.xywh[truth[firsts[best[at] >= tight]]], axis=0)) >= fewest:
+            return int(at < len(_FORMATS)), _FORMATS[at % len(_FORMATS)]
+    return None
+
+
+def _ious_by_reading(scenes: Scenes, truth: Array, detection: Array) -> Array:
+    """The pairs' IoUs with the detections read in each format, and then with the truth so read."""
+    n_formats, sides = len(_FORMATS), []
+    for boxes, which, first in ((scenes.found, detection, 0), (scenes.true, truth, n_formats)):
+        side = np.empty((5, 2 * n_formats, len(which)))
+        corners = (_as_given(boxes, which) @ _READINGS).transpose(2, 0, 1)
+        side[:4] = corners[:, _FORMATS.index(boxes.box_format), None]
+        side[:4, first : first + n_formats] = corners
+        side[4] = (side[2] - side[0]) * (side[3] - side[1])
+        sides.append(side)
+    return iou_of(sides[0], sides[1], np.zeros(1, bool))
 
 
 def check_batch_of_boxes(scenes: Scenes, options: Options) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from .._base.typing import Array, Label
 from .._core.box_criteria import Criterion
-from .._core.undefined import some_of
+from .._core.finish import some_of
 from .._inputs.boxes import Scenes, has_negative_size, is_padding
 from .._inputs.errors import listing
 from .._inputs.labels import encode

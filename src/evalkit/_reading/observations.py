@@ -21,10 +21,9 @@ from .._inputs.column_names import (
 )
 from .._inputs.containers import as_column, column_names
 from .._inputs.errors import EVALUATE_WITH, ONLY_FOR_SOME_VERBS, listing, numbering_rows_as
-from .._inputs.groups import Grouping, as_groups
+from .._inputs.groups import Grouping, as_groups, one_per_query
 from .._inputs.indicators import Indicators
 from .._inputs.labels import Coded, encode, from_choices, in_sorted_order
-from .._inputs.long_columns import one_per_query
 from .._inputs.masks import Masks
 from .._inputs.pairing import NAMES, Named, check_row_keys
 from .._inputs.queries import align_by_key, in_query_order, is_keyed

@@ -10,16 +10,14 @@ import numpy as np
 from .._base import blocks
 from .._base.typing import Array, Data, Label
 from .._base.warnings import warn_ambiguous
-from .._core.digests import Digest, join_digests
-from .._core.equal_cases import count_equal
+from .._core.digests import Digest, count_equal, join_digests
 from .._inputs.box_rows import as_scenes
 from .._inputs.boxes import Boxes, Scenes
-from .._inputs.cases import Block, Cases
 from .._inputs.classes import PADDING, check_covered
 from .._inputs.errors import numbering_rows_as
 from .._inputs.labels import encode
 from .._inputs.mask_signs import WHITE, has_colours, is_black_and_white, may_be_one_image
-from .._inputs.masks import Masks, Span
+from .._inputs.masks import Block, Cases, Masks, Span
 from .._inputs.pairing import NAMES
 from .._inputs.ragged import owners
 from .._inputs.weights import UNWEIGHTED, Weights, as_weights, check_length

@@ -12,8 +12,8 @@ from .._inputs.labels import check_comparable
 from .._inputs.numbers import is_real_type
 from .._registry import Metric
 from .demands import Demands
+from .doubts import notes_on_labels
 from .facts import Facts, Shown
-from .mix_ups import notes_on_labels
 from .options import Options
 from .problem import Prediction, Problem, Rule, scores_one_class
 from .score_classes import has_own_option, has_own_reading, own_score_classes, shared_score_classes

@@ -14,8 +14,7 @@ from .._inputs.errors import ArgumentError, listing
 from .._inputs.options import as_real, check_choice, check_flag, check_name
 from .direction import better_side
 from .first_defaults import first_defaults
-from .lookup import find_function, find_name, find_scikit_learns
-from .naming import default_name, is_same_option
+from .lookup import default_name, find_function, find_name, find_scikit_learns, is_same_option
 from .records import (
     HISTORY,
     Choice,

@@ -1,4 +1,4 @@
-"""A result as one long table: plain JSON, pandas or polars."""
+"""A result for other tools: one long table as plain JSON, pandas or polars, or flat floats."""
 
 import datetime
 import math
@@ -10,12 +10,47 @@ from .._base.optional import require
 if TYPE_CHECKING:
     import polars
 
+import re
+from collections.abc import Iterable
+
+from .estimate import Estimate
+
+# MLflow refuses these marks, whose meaning a key should keep.
+_WORDS = {"@": "_at_", "%": "pct", "<=": "le", ">=": "ge", "<": "lt", ">": "gt", "+": "plus"}
+_LONGEST_NAME = 100  # MLflow takes keys of up to 250 characters
 # A table by columns. A cell is a number, a text, None, or the key of a group or a model.
 TableColumns: TypeAlias = Mapping[str, Sequence[Hashable]]
 JsonCell: TypeAlias = "str | float | list[JsonCell] | None"
 _PolarsKey: TypeAlias = "Hashable | dict[str, _PolarsKey]"
 
 _NUMBERS = {"value", "difference", "low", "high", "stderr", "p_value", "p_adjusted"}
+
+
+def as_floats(
+    prefix: str, lines: Iterable[tuple[str, list[Hashable], Estimate]]
+) -> dict[str, float]:
+    """Name each number. A line has a metric's key, any class or group, and the estimate."""
+    floats: dict[str, float] = {}
+    for key, parts, estimate in lines:
+        numbers = {"": float(estimate), "_low": estimate.low, "_high": estimate.high}
+        known = {suffix: number for suffix, number in numbers.items() if number is not None}
+        name = stem = prefix + "/".join(map(_plain, [key, *parts]))
+        n_alike = 1
+        while any(name + suffix in floats for suffix in known):
+            n_alike += 1
+            name = f"{stem}_{n_alike}"
+        floats |= {name + suffix: number for suffix, number in known.items()}
+    return floats
+
+
+def _plain(name: Hashable) -> str:
+    """Letters, digits, spaces and _-. only, and not dots alone, which would name a folder."""
+    text = "_".join(map(str, name)) if isinstance(name, tuple) else str(name)
+    text = re.sub("[<>]=?|[@%+]", lambda mark: _WORDS[mark[0]], text)
+    text = "_".join(filter(None, (part.strip() for part in re.split(r"[^\w\-. ]+", text))))
+    return text[:_LONGEST_NAME] if text.strip(".") else "_"
+
+
 _NUMBERS |= {"bracket_low", "bracket_high", "margin", "ratio", "ratio_low", "ratio_high", "rest"}
 _NUMBERS |= {"predicted", "observed"}
 _COUNTS = {"n_undefined", "n_rows", "fold"}

@@ -12,10 +12,8 @@ from .._base.typing import Array, Label, TaskName
 from .._inputs.errors import ArgumentError, listing
 from .confusion_cells import CellsState, ConfusionCells
 from .display import Printed, Section
-from .entries import Entry, EntryState, table_of_entries
-from .estimate import Estimate
-from .export import TableColumns, Tabular, key_names
-from .floats import as_floats
+from .estimate import Entry, EntryState, Estimate, table_of_entries
+from .export import TableColumns, Tabular, as_floats, key_names
 from .formatting import format_title, units_of
 from .gaps import Gaps, gaps_of
 from .group_table import GroupTable, GroupTableState

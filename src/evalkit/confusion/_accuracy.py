@@ -11,24 +11,22 @@ from .._base.warnings import warn
 from .._core.arithmetic import dot, ratio, total
 from .._core.counts import ClassCounts
 from .._core.finish import (
+    ANOTHER_VALUE,
     NON_NEGATIVE,
     SIGNED_UNIT,
     UNIT,
     ClassMean,
     TypedPlan,
+    ZeroDivision,
+    as_undefined,
     fill_undefined,
+    left_out,
     mean_of_defined,
+    some_of,
 )
 from .._core.label_arguments import label_rows
 from .._core.label_rows import AnyLabelRows, single_label_counts
 from .._core.sums import Sums
-from .._core.undefined import (
-    ANOTHER_VALUE,
-    ZeroDivision,
-    as_undefined,
-    left_out,
-    some_of,
-)
 from .._inputs.options import check_flag
 from .._registry import register
 from ._rates import RECALL

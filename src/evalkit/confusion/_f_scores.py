@@ -7,9 +7,9 @@ from typing import Any, Literal, TypeAlias
 from .._base.typing import Array, Data, Label, LabelList, Numbers, Score
 from .._core.arithmetic import ratio
 from .._core.counts import Outcomes
+from .._core.finish import ZeroDivision
 from .._core.label_arguments import label_rows
 from .._core.label_rows import AnyLabelRows
-from .._core.undefined import ZeroDivision
 from .._inputs.options import as_real
 from .._registry import register
 from ._per_class import (

@@ -13,24 +13,22 @@ from .._base.warnings import warn
 from .._core.arithmetic import ratio
 from .._core.counts import ClassCounts, Outcomes
 from .._core.finish import (
+    ANOTHER_VALUE,
     UNIT,
     Bounds,
     ClassMean,
     TypedPlan,
-    fill_undefined,
-    mean_of_defined,
-    mean_over_rows,
-)
-from .._core.label_rows import AnyLabelRows, MultilabelRows, refuse_single_label
-from .._core.sums import Sums, split_undefined, sum_values
-from .._core.undefined import (
-    ANOTHER_VALUE,
     ZeroDivision,
     as_undefined,
+    fill_undefined,
     left_out,
+    mean_of_defined,
+    mean_over_rows,
     some_of,
     some_rows,
 )
+from .._core.label_rows import AnyLabelRows, MultilabelRows, refuse_single_label
+from .._core.sums import Sums, split_undefined, sum_values
 from .._inputs.classes import as_label_list, check_pos_label
 from .._inputs.errors import listing
 from .._inputs.options import check_choice

@@ -4,8 +4,8 @@ from functools import partial
 
 from .._base.typing import Data, Label, LabelList, Score
 from .._core.arithmetic import ratio
+from .._core.finish import ZeroDivision
 from .._core.label_arguments import label_rows
-from .._core.undefined import ZeroDivision
 from .._registry import register
 from ._per_class import Average, Rate, proportion, rate_plan
 

@@ -5,11 +5,10 @@ from functools import partial
 from .._base.messages import Advice, say
 from .._base.typing import Data, Label, LabelList, Score
 from .._core.counts import ClassCounts
-from .._core.finish import SIGNED_UNIT
+from .._core.finish import SIGNED_UNIT, ZeroDivision
 from .._core.label_arguments import label_rows
 from .._core.label_rows import AnyLabelRows, LabelRows
 from .._core.sums import Sums
-from .._core.undefined import ZeroDivision
 from .._registry import register
 from ._per_class import Average, Rate, RatePlan, proportion, rate_plan
 from ._rates import RECALL

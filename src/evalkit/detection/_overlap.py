@@ -10,10 +10,18 @@ from .._base.typing import Data, Label, LabelList, Numbers, Score
 from .._core.arithmetic import ratio
 from .._core.case_rows import RowLabels
 from .._core.counts import ClassCounts, locate
-from .._core.finish import UNIT, TypedPlan, fill_undefined, mean_of_defined, mean_over_rows
+from .._core.finish import (
+    UNIT,
+    TypedPlan,
+    fill_undefined,
+    left_out,
+    mean_of_defined,
+    mean_over_rows,
+    some_of,
+    some_rows,
+)
 from .._core.label_rows import CountedRows
 from .._core.sums import Sums, split_undefined, sum_values
-from .._core.undefined import left_out, some_of, some_rows
 from .._engine.direct import score_composite
 from .._inputs.classes import as_label_list
 from .._inputs.options import as_real, check_choice

@@ -3,8 +3,8 @@
 from functools import partial
 
 from .._base.typing import Data, LabelList
+from .._core.finish import ZeroDivision
 from .._core.label_arguments import any_label_rows
-from .._core.undefined import ZeroDivision
 from .._registry import register
 from ..confusion._f_scores import F1
 from ..confusion._per_class import Average, RatePlan, rate_plan

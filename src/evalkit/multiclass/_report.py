@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from .._base.typing import Data, LabelList
+from .._core.finish import ZeroDivision
 from .._core.label_arguments import label_rows
 from .._core.label_rows import LabelRows
-from .._core.undefined import ZeroDivision
 from .._inputs.options import as_count, check_flag
 from ..confusion._f_scores import F1, RateName, precision_recall_f
 from ..confusion._per_class import Average, Averaging, weighted_support

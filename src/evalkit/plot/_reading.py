@@ -6,7 +6,7 @@ from .._base.typing import Data
 from .._base.warnings import warning_once
 from .._engine.computing import compute, demands_for, read
 from .._engine.jobs import Job
-from .._inputs.wrapping import prefixed
+from .._inputs.errors import prefixed
 from .._reading.options import Options
 from .._registry import MetricLike
 

@@ -8,9 +8,14 @@ from .._base.typing import Array, Data, InputKind, Label
 from .._reading.options import as_options
 from .._registry import Metrics, metric, resolve
 from .._registry.direction import has_best
-from .._verbs.tuning.boundaries import digits_needed, format_boundary, reach
+from .._verbs.tuning.boundaries import (
+    are_lost_in_rounding,
+    as_probabilities,
+    digits_needed,
+    format_boundary,
+    reach,
+)
 from .._verbs.tuning.class_columns import read_scores
-from .._verbs.tuning.logits import are_lost_in_rounding, as_probabilities
 from .._verbs.tuning.thresholds.binary_search import BinarySearch
 from .._verbs.tuning.thresholds.goal import Goal
 from ._drawing import axes_for, entry, finish, models_in, next_style, shorten, thin

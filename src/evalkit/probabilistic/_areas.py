@@ -7,11 +7,10 @@ import numpy as np
 
 from .._base.typing import Array, Data, Label, LabelList, Numbers, Score
 from .._core.arithmetic import dot, per_entry, ratio, total
-from .._core.finish import UNIT, TypedPlan
+from .._core.finish import UNIT, TypedPlan, ZeroDivision, as_undefined, left_out, some_of
 from .._core.score_arguments import score_rows
 from .._core.score_rows import AnyScoreRows, ClassRows
 from .._core.sorted_counts import SortedCounts, Steps
-from .._core.undefined import ZeroDivision, as_undefined, left_out, some_of
 from .._inputs.options import as_real, check_choice
 from .._registry import register
 from ._one_vs_one import PairWins, count_wins

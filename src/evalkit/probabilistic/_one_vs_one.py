@@ -8,11 +8,10 @@ import numpy as np
 from .._base.blocks import map_items
 from .._base.typing import Array, Label, Numbers
 from .._core.arithmetic import ratio, total
-from .._core.finish import fill_undefined
+from .._core.finish import Undefined, fill_undefined
 from .._core.parts.score_parts import ClassParts
 from .._core.score_rows import ClassRows
 from .._core.sorting import sort_counts
-from .._core.undefined import Undefined
 
 MOST_CLASSES = 2_000
 

@@ -8,11 +8,10 @@ import numpy as np
 
 from .._base.typing import Array, Data, Label, Numbers, Score
 from .._core.arithmetic import dot, per_entry, ratio
-from .._core.finish import TypedPlan
+from .._core.finish import TypedPlan, ZeroDivision
 from .._core.score_arguments import score_rows
 from .._core.score_rows import AnyScoreRows
 from .._core.sorted_counts import SortedCounts, Steps
-from .._core.undefined import ZeroDivision
 from .._inputs.options import as_real
 from .._registry import register
 from ._rankings import BOTH_CLASSES, AreaAverage, RankFormula, Rankings, ranking_plan

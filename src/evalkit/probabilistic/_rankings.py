@@ -13,15 +13,19 @@ from .._core.finish import (
     ClassMean,
     StepInfluence,
     TypedPlan,
+    ZeroDivision,
+    as_undefined,
     fill_undefined,
+    left_out,
     mean_of_defined,
     mean_over_rows,
+    some_of,
+    some_rows,
 )
 from .._core.parts.score_parts import BinaryParts, IndicatorParts
 from .._core.score_rows import AnyScoreRows, BinaryRows
 from .._core.sorted_counts import SortedCounts
 from .._core.sums import Sums, Term, split_undefined
-from .._core.undefined import ZeroDivision, as_undefined, left_out, some_of, some_rows
 from .._inputs.errors import listing
 from .._inputs.options import check_choice
 

@@ -11,10 +11,9 @@ from .._base.messages import Advice, say
 from .._base.typing import Array, Data, Numbers, Score
 from .._base.warnings import warn_undefined
 from .._core.arithmetic import per_entry, ratio
-from .._core.finish import AT_MOST_ONE, TypedPlan, fill_undefined
+from .._core.finish import AT_MOST_ONE, TypedPlan, fill_undefined, left_out, some_of
 from .._core.parts.value_parts import AnyValueRows
 from .._core.sums import Term, about_mean
-from .._core.undefined import left_out, some_of
 from .._core.value_rows import value_rows
 from .._inputs.errors import ArgumentError
 from .._registry import register

@@ -9,10 +9,17 @@ import numpy as np
 from .._base.typing import Array, Numbers, Score, SupportsArray
 from .._base.warnings import warn_undefined
 from .._core.arithmetic import ratio, total
-from .._core.finish import NON_NEGATIVE, BlendLoss, Bounds, TypedPlan, fill_undefined
+from .._core.finish import (
+    NON_NEGATIVE,
+    BlendLoss,
+    Bounds,
+    TypedPlan,
+    fill_undefined,
+    left_out,
+    some_of,
+)
 from .._core.parts.value_parts import AnyValueRows
 from .._core.sums import Sums
-from .._core.undefined import left_out, some_of
 from .._core.value_rows import Loss, ValueRows, is_finite
 from .._inputs.errors import ArgumentError
 from .._inputs.options import check_choice

@@ -11,10 +11,9 @@ from .._base.typing import Array, Data, Label, Numbers
 from .._base.warnings import warn_undefined
 from .._core.arithmetic import ratio
 from .._core.column_order import arranged, names_of
-from .._core.finish import NON_NEGATIVE, ColumnNames, TypedPlan, mean_of_defined
+from .._core.finish import NON_NEGATIVE, ColumnNames, TypedPlan, left_out, mean_of_defined, some_of
 from .._core.parts.value_parts import AnyValueRows
 from .._core.sums import KeyedSums, Sums
-from .._core.undefined import left_out, some_of
 from .._core.value_rows import ValueRows, value_rows
 from .._inputs.column_names import are_positions, order_by_name
 from .._inputs.errors import listing

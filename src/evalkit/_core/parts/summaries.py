@@ -1,26 +1,32 @@
 """Any plan's summary of the parts of any rows."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeAlias, get_args
 
 import numpy as np
 
-from ..._base.typing import Array
+from ..._base.typing import Array, Numbers
 from ..._base.warnings import held_back
 from ..._inputs.weights import PER_ROW
 from ..case_rows import RowLabels
-from ..finish import Plan
+from ..counts import ClassCounts
+from ..finish import InBatches, Plan
 from ..label_rows import LabelRows, MultilabelRows
 from ..query_rows import GradeRows, QueryRows
 from ..row_means import TermRows
 from ..score_rows import AnyScoreRows, BinaryRows, ClassRows, IndicatorRows, SoftRows
-from ..sums import Sums, Term
+from ..sums import CoMoments, Largest, Moments, Sums, Term
 from ..value_rows import ValueRows
 from .bundles import Bundle, Draw, Width
 from .label_parts import LabelParts, MultilabelParts
 from .score_parts import BinaryParts, ClassParts, IndicatorParts
 from .value_parts import ValueParts, value_parts
 
+Piece: TypeAlias = Sums | Moments | CoMoments | Largest | ClassCounts
+# A metric's pieces, of the kinds that its plan gives.
+Pieces: TypeAlias = tuple[Any, ...]
+
+_MERGEABLE = get_args(Piece)
 CheckedRows = (
     LabelRows
     | MultilabelRows
@@ -33,6 +39,42 @@ CheckedRows = (
     | RowLabels
 )
 Parts = LabelParts | MultilabelParts | BinaryParts | IndicatorParts | ClassParts | ValueParts
+
+
+def pieces_of(plan: Plan, rows: CheckedRows, key: str) -> Pieces:
+    """A plan's summary of some rows, in pieces that merge."""
+    pieces: Pieces
+    if isinstance(plan.in_batches, InBatches):
+        pieces = plan.in_batches.reduce(rows)
+    else:
+        pieces = _as_pieces(plan.reduce(rows))
+    for piece in pieces:
+        if type(piece) not in _MERGEABLE:
+            raise TypeError(
+                f"The summary of {key} holds a {type(piece).__name__}, which batches cannot merge. "
+                "Give its Plan in_batches=: an InBatches that takes the summary apart into "
+                f"{', '.join(kind.__name__ for kind in _MERGEABLE)}, or else 'rows'."
+            )
+    return pieces
+
+
+def pieces_of_groups(plan: Plan, rows: CheckedRows, whole: Pieces, draw: Draw) -> Pieces:
+    """The pieces of each group of a batch, given `whole`, those of all its rows."""
+    with np.errstate(all="ignore"):
+        if isinstance(plan.in_batches, InBatches):
+            return tuple(plan.in_batches.reduce(parts_of(rows, draw)))
+        return _as_pieces(summarise_parts(plan, rows, summary_of(plan, whole, 0), draw))
+
+
+def _as_pieces(summary: Any) -> Pieces:
+    return summary if type(summary) is tuple else (summary,)
+
+
+def summary_of(plan: Plan, pieces: Pieces, n_rows: Numbers) -> Any:
+    """The pieces put back together, as the summary that the plan finishes."""
+    if isinstance(plan.in_batches, InBatches):
+        return plan.in_batches.rebuild(pieces, n_rows)
+    return pieces[0] if len(pieces) == 1 else pieces
 
 
 def parts_of(rows: CheckedRows, draw: Draw) -> Parts:

@@ -18,11 +18,11 @@ from ..._reading.estimators import DECISIONS, PROBABILITIES, Model
 from ..._reading.options import as_options
 from ..._registry import Metric, Metrics
 from ..folds import FoldsLike
-from .averaging import require_averages
 from .boosters import check_booster
 from .clock import Duration
 from .fitting import Training
 from .model_checks import check_model, check_new_rows, check_no_ranker
+from .outputs import require_averages
 from .splits import structure_of
 from .summary import summarise
 from .target import Target, read_grades, read_target

@@ -14,10 +14,10 @@ from ..._base.optional import require
 from ..._base.typing import Array, Data, Label
 from ..._inputs.categories import as_label_column, encode_column
 from ..._inputs.containers import is_from
+from ..._inputs.errors import prefixed
 from ..._inputs.labels import as_labels, recode, starts_run
 from ..._inputs.pairing import check_row_keys
 from ..._inputs.tables import length_of, take_rows
-from ..._inputs.wrapping import prefixed
 from ..._reading.estimators import (
     DECISIONS,
     PREDICTIONS,
@@ -33,10 +33,9 @@ from ..._reading.estimators import (
     takes_groups,
 )
 from ..._reading.model_outputs import gives_margins, outputs_of_margins
-from .boosters import Rounds, Watched, fit_until_best, fix_rounds, without_qid
+from .boosters import Rounds, Stopping, Watched, fit_until_best, fix_rounds, without_qid
 from .outputs import Outputs, best_method
 from .relabelled import relabel
-from .stopping import Stopping
 
 _METHODS = (PREDICTIONS, PROBABILITIES, DECISIONS)
 

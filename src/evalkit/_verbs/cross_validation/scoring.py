@@ -13,8 +13,8 @@ from ..._engine.computing import compute, read
 from ..._engine.jobs import Job
 from ..._engine.tasks import Task
 from ..._inference.grouped import estimate_groups
+from ..._inputs.groups import deviations
 from ..._inputs.labels import Coded
-from ..._inputs.long_columns import deviations
 from ..._reading.demands import demands_of
 from ..._reading.estimators import DECISIONS, PREDICTIONS, PROBABILITIES
 from ..._reading.model_outputs import declared_for, method_for, ranks_by_decisions

@@ -1,5 +1,8 @@
 """From the folds' predictions to their scores, and to what a reader should know of those."""
 
+import math
+from collections.abc import Iterator
+
 import numpy as np
 
 from ..._base.typing import Array, Data
@@ -12,14 +15,48 @@ from ..._inputs.labels import Coded, distinct
 from ..._reading.estimators import PREDICTIONS
 from ..._registry import Metric
 from ..._results.estimate import Estimate
+from ..._results.formatting import format_number
 from ..._results.report import Report
-from .averaging import mean_of_repeats
-from .misleading import misleading_means
-from .outputs import best_method
+from .outputs import best_method, mean_of_repeats
 from .provenance import provenance_of
+from .scoring import FoldValues
 from .target import Target
 from .training import Predictions, Run
 from .validation_result import CrossValidation, mean_and_spread
+
+# A mean this far from the pooled value, as a share of either, tells another story.
+_TELLING_GAP = 0.05
+
+
+def misleading_means(scored: dict[str, FoldValues], pooled: dict[str, float]) -> Iterator[str]:
+    """Which metrics some folds lack, and which have a mean far from their pooled value."""
+    misleading, of_ranks = list[str](), list[str]()
+    for key, (job, values, n_undefined, _) in scored.items():
+        mean, spread = mean_and_spread(values)
+        text = f"{key} averages {format_number(mean)} but is {format_number(pooled[key])} pooled"
+        noise = spread / math.sqrt(len(values))
+        is_the_same = format_number(mean) == format_number(pooled[key])
+        if n_undefined:
+            fate = "left out" if np.isnan(values).any() else "given a stand-in"
+            where = f"undefined, and {fate}, in {n_undefined:,} of {len(values):,} folds"
+            if not is_the_same:
+                misleading.append(f"{text} ({where})")
+            elif UndefinedMetricWarning not in job.warnings.values():  # or it has been said
+                yield f"{key} is {where}."
+        elif not is_the_same and abs(mean - pooled[key]) > max(
+            noise, _TELLING_GAP * max(abs(mean), abs(pooled[key]))
+        ):
+            (of_ranks if job.metric.needs == "score" else misleading).append(text)
+    if misleading:
+        yield (
+            "The mean over folds misleads, as they are small or unlike each other: "
+            f"{'; '.join(misleading)}. Use the pooled value."
+        )
+    if of_ranks:
+        yield (
+            f"The folds disagree with the pooled ranking: {'; '.join(of_ranks)}. Pooling ranks "
+            "the scores of different fits together, so prefer the mean unless the folds are small."
+        )
 
 
 def summarise(

@@ -10,13 +10,12 @@ import numpy as np
 from ..._base.messages import AmbiguousInputError, say
 from ..._base.progress import with_progress
 from ..._base.typing import Array, Data, Label
-from ..._engine.quantile_order import in_order_of_quantiles
 from ..._engine.row_options import on_rows
+from ..._engine.tasks import in_order_of_quantiles
 from ..._inputs.classes import positive_class
-from ..._inputs.errors import listing
+from ..._inputs.errors import listing, prefixed
 from ..._inputs.tables import length_of, take_rows
 from ..._inputs.weights import Weights
-from ..._inputs.wrapping import prefixed
 from ..._reading.arguments import Argument
 from ..._reading.estimators import Model
 from ..._reading.model_outputs import method_for
@@ -24,13 +23,12 @@ from ..._registry import Metric
 from ..._results.formatting import count_of
 from ..folds import Folds
 from ..tuning.fitted import require_weight
-from .averaging import Average
+from .boosters import Stopping, watched_metric
 from .fitting import Fold, Training, fit_folds, refit
 from .histories import Past, lacks_history
-from .outputs import Outputs, best_method, read_outputs
+from .outputs import Average, Outputs, best_method, read_outputs
 from .scoring import Tested
 from .splits import Structure
-from .stopping import Stopping, watched_metric
 from .target import Target
 
 

@@ -10,9 +10,9 @@ from ..._engine.jobs import Job
 from ..._inference.bootstrap import replicate
 from ..._inference.cautions import count_units
 from ..._inference.design import Design
+from ..._inference.grouped import as_estimates
 from ..._inference.methods import Observed, find_intervals
 from ..._inference.paired import wald
-from ..._inference.pooled import as_estimates
 from ..._inputs.labels import Coded, distinct
 from ..._registry.direction import merit
 from ..._results.contrast import Side, p_values

@@ -13,8 +13,7 @@ from ..._inputs.coded_tables import Table
 from ..._inputs.labels import Coded
 from ..._registry import Metric
 from ..._registry.direction import merit
-from .bins import Binned
-from .conditions import Condition
+from .bins import Binned, Condition
 from .confirming import confirm, is_new
 from .losses import row_losses
 from .probabilities import Probabilities

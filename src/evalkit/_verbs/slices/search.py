@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._base.typing import Array, Numbers
-from .bins import Binned, Runs
-from .conditions import Condition
+from .bins import Binned, Condition, Runs
 from .losses import Losses
 
 MOST_COLUMNS, MOST_RULES, BEAM_WIDTH = 40, 10, 12

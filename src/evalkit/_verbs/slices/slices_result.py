@@ -16,7 +16,7 @@ from ..._results.display import Printed, Prose, Section
 from ..._results.export import TableColumns, Tabular
 from ..._results.formatting import Grid, count_of, format_number
 from ..._results.group_table import format_key
-from .conditions import Condition
+from .bins import Condition
 from .probabilities import Fault, format_share
 
 _PICKLE_FORMAT = 1

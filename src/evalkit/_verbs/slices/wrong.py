@@ -8,11 +8,9 @@ import numpy as np
 
 from ..._base.typing import Array
 from ..._inference.design import Design
-from .bins import Binned
-from .conditions import Condition
+from .bins import Binned, Condition
 from .confirming import is_new
-from .probabilities import Claim, Probabilities
-from .residuals import blended
+from .probabilities import Claim, Probabilities, blended
 from .search import MOST_RULES, Search, best_gains
 
 # The likeliest classes are screened, and the most promising of those searched.

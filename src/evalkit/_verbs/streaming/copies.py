@@ -8,9 +8,9 @@ import numpy as np
 from ..._base.typing import Array, Data
 from ..._engine.elements import Elements
 from ..._inputs.boxes import Scenes
+from ..._inputs.groups import one_per_query
 from ..._inputs.indicators import Indicators, canonical_csr
 from ..._inputs.labels import Coded, encode
-from ..._inputs.long_columns import one_per_query
 from ..._inputs.numbers import checked_range
 from ..._inputs.pairing import NAMES
 from ..._inputs.ragged import as_rows, flatten

@@ -11,12 +11,11 @@ from ..._base.optional import require
 from ..._base.typing import Data
 from ..._base.warnings import held_back, warn
 from ..._inputs.containers import is_from
-from ..._inputs.lazy import is_lazy
-from ..._inputs.lazy_order import REMEDY, is_frame, require_one_order, share_steps
+from ..._inputs.errors import prefixed
+from ..._inputs.lazy import REMEDY, is_frame, is_lazy, require_one_order, share_steps
 from ..._inputs.pairing import NAMES, Named, check_columns_in_step, check_row_keys
 from ..._inputs.tables import length_of, take_rows
 from ..._inputs.weights import check_length
-from ..._inputs.wrapping import prefixed
 from ..._results.report import Report
 from .accumulator import Accumulator
 from .batch import Arguments

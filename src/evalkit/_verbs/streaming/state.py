@@ -17,13 +17,13 @@ from .batch import (
     facts_of_batch,
     in_first_order,
     is_empty,
+    merge_long,
     read_batch,
     side_columns_of,
     unsqueezed,
 )
 from .copies import batch_of
 from .kept_rows import Table, distinct_scores, join, merge_equal
-from .long_batches import merge_long
 from .piles import Pile
 from .settings import KEEPING_EVERYTHING, Keeping, Settings, keeping_for
 from .side_columns import SideColumns

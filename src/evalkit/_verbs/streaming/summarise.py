@@ -12,8 +12,7 @@ from ..._core.arithmetic import ignoring_underflow
 from ..._core.counts import ClassCounts
 from ..._core.finish import Plan
 from ..._core.parts.bundles import Partition
-from ..._core.parts.pieces import Pieces, pieces_of, pieces_of_groups
-from ..._core.parts.summaries import widest, width_of
+from ..._core.parts.summaries import Pieces, pieces_of, pieces_of_groups, widest, width_of
 from ..._core.score_rows import BinaryRows, ClassRows, IndicatorRows
 from ..._core.sums import Sums
 from ..._core.value_rows import ValueRows
@@ -25,11 +24,10 @@ from ..._inputs.labels import Coded, encode
 from ..._inputs.numbers import as_number
 from ..._inputs.weights import UNWEIGHTED, Weights
 from ..._reading.problem import Problem
-from .batch import Batch
+from .batch import Batch, check_long_batch, long_table_of
 from .binned import Bins, count_bins
 from .copies import composite_table_of, table_of
 from .kept_rows import Table, count_cells
-from .long_batches import check_long_batch, long_table_of
 from .settings import Keeping, Settings, knows_columns
 from .totals import Totals, in_callers_weights
 

@@ -18,8 +18,8 @@ from ..._core.counts import ClassCounts, Outcomes
 from ..._core.digests import Digest
 from ..._core.sums import CoMoments, Largest, Moments, Sums
 from ..._inputs.boxes import Boxes, Scenes
-from ..._inputs.cases import Cases
 from ..._inputs.labels import Coded
+from ..._inputs.masks import Cases
 from ..._inputs.tied_lists import TiedList
 from ..._reading.class_set import ClassSet
 from ..._reading.facts import Facts, Shown

@@ -10,7 +10,7 @@ from ..._base.typing import Array, Label, Numbers
 from ..._core.arithmetic import ignoring_underflow
 from ..._core.counts import ClassCounts, Outcomes
 from ..._core.finish import InBatches
-from ..._core.parts.pieces import Piece, Pieces
+from ..._core.parts.summaries import Piece, Pieces
 from ..._core.sums import CoMoments, Largest, Moments, Sums
 from ..._registry import Metric
 from .kept_rows import unite

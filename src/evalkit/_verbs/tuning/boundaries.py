@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,11 +13,52 @@ from ..._inputs.containers import EXACT_INTEGERS
 from ..._results.display import Section
 from ..._results.formatting import Grid
 
+_LARGEST = np.finfo(np.float64).max
 FEWEST_DIGITS, _ALL_DIGITS = 6, 17
 _MOST_LINES = 20
 
 # `boundary` or `logit_boundary`.
 Placing = Callable[[Array, int], float]
+
+
+class Logits(NamedTuple):
+    """A fit's boundaries, and its folds'. They `are_shown` if no probabilities split rows alike."""
+
+    chosen: Array
+    by_fold: Array | None
+    are_shown: bool
+
+
+def finite(logits: Array) -> Array:
+    """Infinite logits are probabilities of 0 and 1, which an infinite boundary lies beyond."""
+    return np.clip(logits, -_LARGEST, _LARGEST)
+
+
+def as_probabilities(boundaries: Numbers) -> Array:
+    """The sigmoid. An infinite boundary means never or always on either scale, and so stays."""
+    from scipy.special import expit
+
+    return np.where(np.isinf(boundaries), boundaries, expit(boundaries))
+
+
+def are_lost_in_rounding(
+    logits: Array, boundaries: Numbers, split: Callable[[Array, Numbers], Array]
+) -> bool:
+    """Whether some row falls on another side of the boundaries once both are probabilities."""
+    rounded = as_probabilities(boundaries)[()]
+    return bool((split(logits, boundaries) != split(as_probabilities(logits), rounded)).any())
+
+
+def read_logits(stored: Reader, chosen: Array, by_fold: Array | None) -> Logits | None:
+    """The logits of these stored boundaries. Release 0.1 had none, and split the probabilities."""
+    if not stored.holds("logits"):
+        return None
+    own = stored.nested("logits")
+    return Logits(
+        own.array("chosen", chosen.shape),
+        None if by_fold is None else own.array("by_fold", by_fold.shape),
+        own.flag("are_shown"),
+    )
 
 
 def boundary(descending: Array, n_above: int) -> float:

@@ -13,10 +13,16 @@ from ..._inputs.containers import as_column
 from ..._inputs.labels import as_labels
 from ..._inputs.numbers import checked_range, to_numeric
 from ..._results.display import Section
-from .boundaries import format_boundaries, read_digits
+from .boundaries import (
+    Logits,
+    as_probabilities,
+    finite,
+    format_boundaries,
+    read_digits,
+    read_logits,
+)
 from .class_columns import ScoreKind, as_scores, read_kind
 from .fitted import Fitted, format_scores, read_fitted
-from .logits import Logits, as_probabilities, finite, read_logits
 
 
 def as_values(y_pred: Data, kind: ScoreKind | None, declared: ScoreKind | None = None) -> Array:

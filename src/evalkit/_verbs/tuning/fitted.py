@@ -9,9 +9,9 @@ import numpy as np
 from ..._base.plain import Plain, Reader, Stored
 from ..._base.typing import Array
 from ..._core.finish import UNIT, Bounds
+from ..._inputs.errors import prefixed
 from ..._inputs.options import as_count, check_flag
 from ..._inputs.weights import Weights
-from ..._inputs.wrapping import prefixed
 from ..._reading.observations import Observations
 from ..._results.display import Printed
 from ..._results.formatting import Grid, count_of, format_number

@@ -1,9 +1,19 @@
-"""`tune_cuts`."""
+"""`tune_cuts`: the cut points with the highest quadratic weighted kappa.
+
+Measure the ratings from their mean, with variance v, and let p be the predicted rating. Then
+
+    kappa = 2 sum(w y p) / sum(w (v + p^2)).
+
+Dinkelbach's iteration maximises such a ratio exactly, in a few steps: given the best kappa k so
+far, it maximises the numerator minus k times the denominator. That is a least-squares fit of p to
+y / k, with p rising with the prediction and confined to the scale. Its solution is the isotonic
+regression of y, divided by k and rounded to the scale, so one regression serves every step.
+"""
 
 import numpy as np
 
 from ..._base.typing import Array, Data, InputKind, Label
-from ..._core.arithmetic import ignoring_underflow
+from ..._core.arithmetic import dot, ignoring_underflow, total
 from ..._core.label_rows import LabelRows
 from ..._engine.computing import demands_for, warn_of_doubts
 from ..._inputs.classes import codes_among
@@ -15,14 +25,42 @@ from ..._reading.interpret import interpret
 from ..._reading.options import Source, as_options
 from ...multiclass._kappa import rating_places
 from ..folds import FoldsLike
-from .boundaries import boundary, digits_needed, logit_boundary
+from .boundaries import (
+    Logits,
+    Placing,
+    are_lost_in_rounding,
+    as_probabilities,
+    boundary,
+    digits_needed,
+    logit_boundary,
+)
 from .class_columns import as_score_kind
 from .cuts_result import TunedCuts, as_values, rate
-from .cuts_search import best_cuts
 from .fitted import FIVE_IF_POSSIBLE, cross_fit, fitted_fields, optional_folds
-from .logits import Logits, are_lost_in_rounding, as_probabilities
+from .isotonic import fit_isotonic
 
 _ALL = slice(None)
+
+
+def best_cuts(true: Array, values: Array, weight: Array, places: Array, boundary: Placing) -> Array:
+    """Ascending cuts between `places`, for rows whose ratings lie at `places[true]`."""
+    places = places - places[true[weight.argmax()]]  # a lone rating then has a mean of exactly 0
+    places = places - dot(weight, places[true]) / total(weight)
+    rating = places[true]
+    spread = dot(weight, rating**2)
+    distinct, starts, means, weights = fit_isotonic(values, rating, weight)
+    midpoints = (places[1:] + places[:-1]) / 2
+
+    best, chosen = 0.0, np.full(len(means), abs(places).argmin())  # a constant scores 0
+    while len(means) > 1:
+        levels = (best * midpoints).searchsorted(means)
+        predicted = places[levels]
+        kappa = float(2 * dot(weights * means, predicted) / (spread + dot(weights, predicted**2)))
+        if not kappa > best:
+            break
+        best, chosen = kappa, levels
+    n_below = starts[chosen.searchsorted(np.arange(1, len(places)))]
+    return np.array([boundary(distinct[::-1], len(distinct) - n) for n in n_below.tolist()], float)
 
 
 @ignoring_underflow

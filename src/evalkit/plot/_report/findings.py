@@ -7,32 +7,72 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from ..._base.messages import say
-from ..._base.typing import Data
+from ..._base.typing import Array, Data, Label
 from ..._base.warnings import held_back
+from ..._engine.classification import OneLabel
 from ..._engine.computing import compute, demands_for, read
 from ..._engine.tasks import Task
 from ..._inference.classes import of_one_class
 from ..._inference.comparing import naming_model
 from ..._inference.design import as_design, with_dependence
+from ..._inputs.labels import as_labels
 from ..._reading.options import as_options
 from ..._reading.problem import Problem
 from ..._registry import Metric, Metrics
 from ..._registry.direction import has_best, standing
 from ..._results.comparison import Comparison
+from ..._results.group_table import format_key
 from ..._results.report import Report
 from ..._verbs.compare import compare
 from ..._verbs.evaluate import evaluate
 from ..._verbs.slices.find_slices import find_slices
 from ..._verbs.slices.losses import default_loss
 from ..._verbs.slices.slices_result import Slices
-from .guesses import guesses
 from .probabilities import Flaws, flaws_of
 
+_NEARLY_NEVER = 1e-9
 Found = TypeVar("Found")
 
 MODEL, GUESS = "the model", "always guessing"
 # Keyword arguments, as the verbs take them.
 Keywords = dict[str, Any]
+
+
+def guesses(task: Task, metric: Metric) -> dict[str, Array]:
+    """The guesses worth trying by their names, each as one row of the model's predictions."""
+    problem, seen = task.problem, task.observations
+    if problem.task == "regression":
+        true, weights = seen.true.numbers.astype(np.float64), seen.weights.of_rows(seen.n_rows)
+        median = np.quantile(true, 0.5, 0, method="inverted_cdf", weights=weights)
+        return {"the mean": np.asarray(np.average(true, 0, weights)), "the median": median}
+    if not isinstance(task, OneLabel) or problem.scores.is_reversed:
+        return {}
+    classes, codes = task.true_classes()
+    shares = np.bincount(codes, seen.weights.values, len(classes))
+    commonest = {f"the class {format_key(classes[at])}": at for at in np.argsort(-shares)[:2]}
+    if problem.prediction in ("label", "value"):
+        return {n: np.asarray(as_labels(classes, np.array([at]))[0]) for n, at in commonest.items()}
+    if problem.prediction == "score" and metric.needs != "score":
+        return {}
+    if not problem.width and problem.pos_label is None:
+        return {}
+    weighings = {"each class's share": shares}
+    if metric.needs == "label":
+        places = np.arange(len(classes))
+        weighings = {n: np.where(places == at, 1, _NEARLY_NEVER) for n, at in commonest.items()}
+    return {
+        name: _as_scores(dict(zip(classes, own / own.sum())), problem)
+        for name, own in weighings.items()
+    }
+
+
+def _as_scores(probabilities: dict[Label, float], problem: Problem) -> Array:
+    wanted = problem.scores.columns if problem.width else [problem.pos_label]
+    guess = np.array([probabilities.get(label, 0.0) for label in wanted or () if label is not None])
+    if problem.prediction == "logit":
+        with np.errstate(divide="ignore"):
+            guess = np.log(guess if problem.width else guess / (1 - guess))
+    return guess if problem.width else guess.reshape(())
 
 
 class Request(NamedTuple):

@@ -8,8 +8,7 @@ from ..._core.parts.bundles import as_one_group
 from ..._core.parts.summaries import terms_of
 from ..._engine.jobs import Job
 from ..._inference.design import Design
-from ..._verbs.slices.probabilities import Probabilities
-from ..._verbs.slices.residuals import Residuals
+from ..._verbs.slices.probabilities import Probabilities, Residuals
 
 _MOST_LOSS = 1e3  # an infinite logit can have an infinite one
 

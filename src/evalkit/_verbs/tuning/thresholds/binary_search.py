@@ -13,9 +13,8 @@ from ...._core.sweep import sweep
 from ...._engine.classification import Classification
 from ...._engine.row_options import options_at, per_row_options
 from ...._inputs.labels import Coded, as_labels
-from ..boundaries import Placing, boundary, logit_boundary, reach
+from ..boundaries import Placing, boundary, finite, logit_boundary, reach
 from ..class_columns import columns_of
-from ..logits import finite
 from ..probabilities import logits_of
 from .goal import Goal
 from .sorted_folds import SortedFolds

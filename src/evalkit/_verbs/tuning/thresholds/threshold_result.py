@@ -12,11 +12,19 @@ from ...._base.warnings import held_back
 from ...._core.scores import LinkedScores, Scores
 from ...._inputs.labels import as_labels
 from ...._results.display import Section
-from ..boundaries import format_boundaries, format_boundary, format_spread, reach, read_digits
+from ..boundaries import (
+    Logits,
+    finite,
+    format_boundaries,
+    format_boundary,
+    format_spread,
+    reach,
+    read_digits,
+    read_logits,
+)
 from ..class_columns import Columns, ScoreKind, read_columns, read_kind
 from ..fitted import Fitted, format_scores, read_fitted
 from ..kinds import contradicts, other_kind_error
-from ..logits import Logits, finite, read_logits
 from ..probabilities import logits_of
 
 # The form of y_true: one label per row, a 0/1 column per label, or a list of labels per row.

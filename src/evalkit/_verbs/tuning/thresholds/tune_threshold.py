@@ -25,11 +25,10 @@ from ...._reading.doubts import one_hot_doubt
 from ...._reading.options import Options, as_options
 from ...._registry import MetricLike, require_direction
 from ...folds import FoldsLike
-from ..boundaries import digits_for, reach
+from ..boundaries import Logits, are_lost_in_rounding, as_probabilities, digits_for, reach
 from ..class_columns import Columns, as_score_kind, names_of_scores, read_scores
 from ..fitted import FIVE_IF_POSSIBLE, fitted_fields, optional_folds
 from ..kinds import scale_of
-from ..logits import Logits, are_lost_in_rounding, as_probabilities
 from .binary_search import BinarySearch
 from .fold_fits import Search, fit_thresholds
 from .goal import Goal
