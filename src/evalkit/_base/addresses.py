@@ -8,10 +8,10 @@ from typing import TypeAlias, TypeVar
 
 Restorer = TypeVar("Restorer", bound=Callable[..., object])
 Result = TypeVar("Result")
-State = TypeVar("State")
+_State = TypeVar("_State")
 
 # What `__reduce__` returns: the function that restores a result, then its format number and state.
-Pickled: TypeAlias = tuple[Callable[[int, State], Result], tuple[int, State]]
+Pickled: TypeAlias = tuple[Callable[[int, _State], Result], tuple[int, _State]]
 
 # The module that a pickle names, and the one that holds its functions now.
 ADDRESSES = {

@@ -9,7 +9,7 @@ import numpy as np
 
 from .typing import Array, Label
 
-Choice = TypeVar("Choice", bound=str | None)
+_Text = TypeVar("_Text", bound=str | None)
 
 # What JSON can hold. For a pickle, a label of another type, such as a date, may stay as it is.
 Plain: TypeAlias = "Label | list[Plain] | dict[str, Plain] | None"
@@ -66,7 +66,7 @@ class Reader:
             self.refuse(key, f"one of {choices}" if choices else "a string")
         return value
 
-    def choice(self, key: str, choices: tuple[Choice, ...]) -> Choice:
+    def choice(self, key: str, choices: tuple[_Text, ...]) -> _Text:
         """One of a few strings, or None if that is among them."""
         value = self.get(key)
         if not ((value is None or isinstance(value, str)) and value in choices):

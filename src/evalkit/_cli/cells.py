@@ -48,7 +48,7 @@ _REMEDIES_FOR_SCORES: dict[TaskName | None, str] = {
 }
 
 
-class Cells(NamedTuple):
+class ReadCells(NamedTuple):
     """`predicted` has one entry for each model, in the order of its own file."""
 
     true: Values
@@ -58,7 +58,7 @@ class Cells(NamedTuple):
 
 def read_cells(
     inputs: Inputs, options: TableOptions, metrics: dict[str, Metric] | None, *, are_models: bool
-) -> Cells:
+) -> ReadCells:
     """With `are_models` each --pred column is a model; otherwise all are one's."""
     demands = demands_of(metrics or {})
     task = task_without_data(as_options(task=options.task, input=options.input), demands)
@@ -78,18 +78,18 @@ def read_cells(
     return _read_values(inputs, options, task, demands, is_one_column)
 
 
-def _read_long_table(inputs: Inputs, options: TableOptions) -> Cells:
+def _read_long_table(inputs: Inputs, options: TableOptions) -> ReadCells:
     """A grade and a score from each row."""
     rules = ClassRules([], set(), "exact", True, False, None)  # the library refuses any words
     true, predicted = read_pair(inputs.truth[0], inputs.predicted, rules, are_scores=True)
     examples = label_examples(true)
     classes = read_classes(inputs, options, true, examples, has_class_columns=False)
-    return Cells(true, [*predicted], classes)
+    return ReadCells(true, [*predicted], classes)
 
 
 def _read_items(
     inputs: Inputs, options: TableOptions, task: TaskName | None, demands: Demands
-) -> Cells:
+) -> ReadCells:
     """A list of items or labels from each cell, unless the lists are the rows of matrices."""
     true, *predicted = (read_lists(c, options.item_sep) for c in inputs.truth + inputs.predicted)
     classes, matrices = classes_as_typed(options), None
@@ -98,7 +98,7 @@ def _read_items(
     elif demands.metrics and all(metric.needs != "ranking" for metric in demands.metrics.values()):
         matrices = _all([lists.matrix() for lists in (true, *predicted)])  # grades and scores
     if matrices is not None:
-        return Cells(matrices[0], [*matrices[1:]], classes._replace(labels=None))
+        return ReadCells(matrices[0], [*matrices[1:]], classes._replace(labels=None))
     for lists in predicted:
         check_items(true, lists, _REMEDIES_FOR_SCORES[task])
         if task == "ranking" and options.task is None:
@@ -107,18 +107,18 @@ def _read_items(
     if task == "multilabel":
         if any(len(set(items)) < len(items) for items in true.distinct):  # as tags would
             true_rows, *rows = (own.listed(None, keeps_nulls=False) for own in (true, *predicted))
-            return Cells(true_rows, [*rows], classes)
-        return Cells(true.sets(), [own.sets() for own in predicted], classes)
+            return ReadCells(true_rows, [*rows], classes)
+        return ReadCells(true.sets(), [own.sets() for own in predicted], classes)
     numbers = numbers_of([true, *predicted])
     if numbers and PLAIN_INTEGER.fullmatch(ignored := options.ignore_label or ""):
         classes = classes._replace(ignore_label=int(ignored))
     ranked: list[Values] = [own.listed(numbers, keeps_nulls=True) for own in predicted]
-    return Cells(true.listed(numbers, keeps_nulls=False), ranked, classes)
+    return ReadCells(true.listed(numbers, keeps_nulls=False), ranked, classes)
 
 
 def _read_rows_of_numbers(
     inputs: Inputs, options: TableOptions, task: TaskName | None
-) -> Cells | None:
+) -> ReadCells | None:
     """Where each prediction is a list: of class scores, of marks for labels, or of outputs."""
     (truth,) = inputs.truth
     if not all(map(starts_with_list, inputs.predicted)):
@@ -136,7 +136,7 @@ def _read_rows_of_numbers(
         return None
     examples = label_examples(true)
     classes = read_classes(inputs, options, true, examples, has_class_columns=False)
-    return Cells(true, [*matrices], classes)
+    return ReadCells(true, [*matrices], classes)
 
 
 def _all(matrices: list[Array | None]) -> list[Array] | None:
@@ -168,7 +168,7 @@ def _read_values(
     task: TaskName | None,
     demands: Demands,
     is_one_column: bool,
-) -> Cells:
+) -> ReadCells:
     """A label or a number from each cell."""
     true, columns = _read_columns(inputs, options, task, demands, is_one_column)
     examples = label_examples(true)
@@ -193,7 +193,7 @@ def _read_values(
     if order:
         columns = [columns[at] for at in order]
         inputs.predicted = [inputs.predicted[at] for at in order]
-    return Cells(true, [*columns] if is_one_column else [_side_by_side(columns)], classes)
+    return ReadCells(true, [*columns] if is_one_column else [_side_by_side(columns)], classes)
 
 
 def _refuse_other_columns(named: list[Label], seen: Array, scores: Array) -> None:

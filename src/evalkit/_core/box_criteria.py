@@ -8,7 +8,7 @@ from .._base.typing import Array, Label
 MOST_CONDITIONS = 64
 
 AreaRange: TypeAlias = tuple[float, float]
-Condition: TypeAlias = tuple[float, AreaRange]
+MatchCondition: TypeAlias = tuple[float, AreaRange]
 
 AREAS: dict[str, AreaRange] = {
     "all": (0, 1e10),
@@ -30,7 +30,7 @@ class Criterion(NamedTuple):
     labels: tuple[Label, ...] | None = None
     is_cap_meant: bool = False
 
-    def conditions(self) -> list[Condition]:
+    def conditions(self) -> list[MatchCondition]:
         """A condition for each threshold."""
         return [(threshold, self.area) for threshold in self.thresholds]
 
@@ -45,7 +45,7 @@ def sharing_a_pass(criteria: Iterable[Criterion]) -> list[list[Criterion]]:
     return sets
 
 
-def conditions_of(criteria: Sequence[Criterion]) -> list[Condition]:
+def conditions_of(criteria: Sequence[Criterion]) -> list[MatchCondition]:
     """The distinct conditions of some criteria."""
     return list(dict.fromkeys(own for criterion in criteria for own in criterion.conditions()))
 

@@ -15,7 +15,14 @@ from .._base.typing import Array, Label
 from .._inputs.boxes import Boxes, areas_of, as_xyxy
 from .._inputs.labels import starts_run
 from .._inputs.ragged import owners, places
-from .box_criteria import MOST_CONDITIONS, AreaRange, Condition, Criterion, conditions_of, is_within
+from .box_criteria import (
+    MOST_CONDITIONS,
+    AreaRange,
+    Criterion,
+    MatchCondition,
+    conditions_of,
+    is_within,
+)
 from .query_order import order_of_codes, ranked_order_of_few
 
 
@@ -42,16 +49,16 @@ class Truths(NamedTuple):
     area: Array
 
 
-class Matches(NamedTuple):
+class BoxMatches(NamedTuple):
     """All that a metric of boxes reads. It holds under any weighting of the images."""
 
     detections: Detections
     truths: Truths
     classes: list[Label]
-    conditions: list[Condition]
+    conditions: list[MatchCondition]
     n_images: int
 
-    def of_class(self, label: Label) -> "Matches":
+    def of_class(self, label: Label) -> "BoxMatches":
         """The matches of one class, as if there were no other."""
         code = self.classes.index(label)
         own = slice(*self.detections.code.searchsorted([code, code + 1]))
@@ -70,7 +77,7 @@ def match(
     codes: tuple[Array, Array],
     classes: list[Label],
     criteria: Sequence[Criterion],
-) -> Matches:
+) -> BoxMatches:
     """Match under all the criteria's conditions, of which there are at most 64.
 
     `codes` has the class of each true box and each detection. Any past the last is left out.
@@ -114,10 +121,10 @@ def match(
     is_counted = ~true.is_crowd & (codes[0] < len(classes))
     truths = Truths(true_image[is_counted], codes[0][is_counted], true.areas[is_counted])
     detections = Detections(image, code, rank, found.areas.take(order), hits, excuses)
-    return Matches(detections, truths, classes, conditions, n_images)
+    return BoxMatches(detections, truths, classes, conditions, n_images)
 
 
-class _Pairs(NamedTuple):
+class _BoxPairs(NamedTuple):
     """A detection's pairs lie together, in the order of their truths."""
 
     detection: Array
@@ -127,7 +134,7 @@ class _Pairs(NamedTuple):
 
 def _overlapping_pairs(
     found: Array, true: Array, is_crowd: Array, starts: Array, sizes: Array, lowest: float
-) -> _Pairs:
+) -> _BoxPairs:
     """Each detection against so many truths from its start, a block of pairs at a time."""
     ends = sizes.cumsum()
     n_pairs = int(sizes.sum())
@@ -138,16 +145,16 @@ def _overlapping_pairs(
     ]
     sides = [np.array([*as_xyxy(boxes).T, areas_of(boxes)]) for boxes in (found, true)]
 
-    def of_block(block: tuple[int, int]) -> _Pairs:
+    def of_block(block: tuple[int, int]) -> _BoxPairs:
         own = slice(*block)
         detection = owners(sizes[own]) + own.start
         truth = starts[detection] + places(sizes[own])
         iou = iou_of(sides[0].take(detection, 1), sides[1].take(truth, 1), is_crowd[truth])
         kept = np.flatnonzero(iou >= lowest)
-        return _Pairs(detection[kept], truth[kept], iou[kept])
+        return _BoxPairs(detection[kept], truth[kept], iou[kept])
 
     pairs = blocks.map_items(of_block, list(pairwise(cuts)), n_pairs)
-    return _Pairs(*map(np.concatenate, zip(*pairs)))
+    return _BoxPairs(*map(np.concatenate, zip(*pairs)))
 
 
 def iou_of(found: Array, true: Array, is_crowd: Array) -> Array:
@@ -168,7 +175,7 @@ def _bits(marks: Iterable[tuple[Array, int]], size: int) -> Array:
 
 
 def _assign(
-    pairs: _Pairs, cells: Array, areas: Array, is_crowd: Array, conditions: list[Condition]
+    pairs: _BoxPairs, cells: Array, areas: Array, is_crowd: Array, conditions: list[MatchCondition]
 ) -> tuple[Array, Array]:
     """The hits and the excuses. Each detection in turn takes the truth that it prefers.
 

@@ -25,7 +25,7 @@ class ClassesInRows(NamedTuple):
     sizes: Array
 
 
-class RowLabels:
+class CaseLabels:
     """The labels of the cases, of which each row has so many, with the weights of the rows."""
 
     def __init__(
@@ -33,9 +33,9 @@ class RowLabels:
     ) -> None:
         self.cases, self._lengths, self._counts, self.weights = cases, lengths, counts, weights
 
-    def reweighted(self, weights: Weights) -> "RowLabels":
+    def reweighted(self, weights: Weights) -> "CaseLabels":
         """The same rows under other weights."""
-        rows = RowLabels(self.cases, self._lengths, self._counts, weights)
+        rows = CaseLabels(self.cases, self._lengths, self._counts, weights)
         rows.by_class = self.by_class
         return rows
 

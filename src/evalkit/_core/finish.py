@@ -14,7 +14,7 @@ from .arithmetic import per_entry, ratio, total
 from .box_criteria import Criterion
 from .counts import Outcomes
 from .sorted_counts import Steps
-from .sums import Sums, Term
+from .sums import RowTerm, Sums
 
 # What 0 / 0 gives. "auto" is NaN, and "warn" is scikit-learn's stand-in with a warning.
 ZeroDivision: TypeAlias = Literal["auto", "warn"] | float
@@ -200,7 +200,7 @@ class TypedPlan(NamedTuple, Generic[Rows, Summary]):
     is_negated: bool = False
     is_mean_loss: bool = False
     is_median: bool = False
-    influence: Callable[[Rows], Term | None] | None = None
+    influence: Callable[[Rows], RowTerm | None] | None = None
     step_influence: StepInfluence | None = None
     noise: Callable[[Summary], Array] | None = None
     target: float | None = None

@@ -17,7 +17,7 @@ from .._inputs.numbers import checked_range, to_numeric
 from .._inputs.pairing import NAMES, paired
 from .._inputs.queries import (
     NAMES_AT_K,
-    Names,
+    ArgumentNames,
     Queries,
     align_by_key,
     are_class_scores,
@@ -39,7 +39,7 @@ DEEPEST = 2**62
 _GRADE_NAMES = ("y_true", "y_score")
 
 
-class Matches(NamedTuple):
+class FoundItems(NamedTuple):
     """Relevant items found, by query and then rank. `item` indexes the relevant items."""
 
     query: Array
@@ -47,29 +47,29 @@ class Matches(NamedTuple):
     item: Array
 
 
-def match(queries: Queries) -> Matches:
+def match(queries: Queries) -> FoundItems:
     """Match all queries. An item predicted twice counts at its first rank only."""
     relevant, ranked = queries.relevant, queries.ranked
     n_queries = len(ranked.lengths)
     relevant_at, ranked_at = (np.append(0, side.lengths.cumsum()) for side in (relevant, ranked))
 
-    def of_block(block: slice) -> Matches:
+    def of_block(block: slice) -> FoundItems:
         start, stop, _ = block.indices(n_queries)
         wanted = Ragged(
             relevant.lengths[block], relevant.items[relevant_at[start] : relevant_at[stop]]
         )
         offered = Ragged(ranked.lengths[block], ranked.items[ranked_at[start] : ranked_at[stop]])
         if not (len(wanted.items) and len(offered.items)):
-            return Matches(*np.zeros((3, 0), np.intp))
+            return FoundItems(*np.zeros((3, 0), np.intp))
         is_short = offered.lengths.max() <= LONGEST_COMPARED_LIST
         query, rank, item = (_compare if is_short else _search)(wanted, offered, queries.items)
-        return Matches(query + start, rank, item + relevant_at[start])
+        return FoundItems(query + start, rank, item + relevant_at[start])
 
     items_per_query = 1 + (len(relevant.items) + len(ranked.items)) // n_queries
-    return Matches(*map(np.concatenate, zip(*map_blocks(of_block, n_queries, items_per_query))))
+    return FoundItems(*map(np.concatenate, zip(*map_blocks(of_block, n_queries, items_per_query))))
 
 
-def _compare(wanted: Ragged, offered: Ragged, items: range) -> Matches:
+def _compare(wanted: Ragged, offered: Ragged, items: range) -> FoundItems:
     width = int(offered.lengths.max())
     if len(offered.items) == width * len(offered.lengths):
         table = offered.items.reshape(-1, width)
@@ -83,10 +83,10 @@ def _compare(wanted: Ragged, offered: Ragged, items: range) -> Matches:
     item, rank = item[is_first], (equal - item * width)[is_first]
     query = query.take(item)
     order = (query * width + rank).argsort(kind="stable")
-    return Matches(query, rank.take(order), item.take(order))
+    return FoundItems(query, rank.take(order), item.take(order))
 
 
-def _search(wanted: Ragged, offered: Ragged, items: range) -> Matches:
+def _search(wanted: Ragged, offered: Ragged, items: range) -> FoundItems:
     query = owners(offered.lengths)
     wanted_keys = owners(wanted.lengths) * len(items) + wanted.items
     offered_keys = query * len(items) + offered.items
@@ -94,7 +94,7 @@ def _search(wanted: Ragged, offered: Ragged, items: range) -> Matches:
     item = order.take(wanted_keys.take(order).searchsorted(offered_keys), mode="clip")
     found = np.flatnonzero(wanted_keys.take(item) == offered_keys)
     first = found[np.sort(np.unique(item[found], return_index=True)[1])]
-    return Matches(query[first], places(offered.lengths)[first], item[first])
+    return FoundItems(query[first], places(offered.lengths)[first], item[first])
 
 
 class Padded(NamedTuple):
@@ -170,7 +170,7 @@ def list_rows(
     actual: Data,
     predicted: Data,
     depth: int,
-    names: Names,
+    names: ArgumentNames,
     ignored: Label | None,
     *,
     has_doubts: bool = True,
@@ -202,12 +202,14 @@ def list_rows(
     )
 
 
-def ranks_classes(actual: Data, predicted: Data, names: Names) -> bool:
+def ranks_classes(actual: Data, predicted: Data, names: ArgumentNames) -> bool:
     """Whether each row has one true class, and scores for all of them."""
     return _has_one_label_a_row(actual) and are_class_scores(as_array(predicted, names[1]))
 
 
-def scored_classes(actual: Data, predicted: Data, sample_weight: Data, names: Names) -> QueryRows:
+def scored_classes(
+    actual: Data, predicted: Data, sample_weight: Data, names: ArgumentNames
+) -> QueryRows:
     """The rows of such arguments."""
     scored = score_rows(actual, predicted, sample_weight, names[1])
     assert isinstance(scored, ClassRows)
@@ -243,7 +245,7 @@ def grade_rows(y_true: Data, y_score: Data, sample_weight: Data) -> GradeRows:
     return rows.reweighted(weights)
 
 
-def matrix_rows(y_true: Data, y_score: Data, names: Names) -> GradeRows:
+def matrix_rows(y_true: Data, y_score: Data, names: ArgumentNames) -> GradeRows:
     """The unweighted rows of a matrix of relevance grades and a matrix of scores."""
     grades = to_numeric(as_array(y_true, names[0]), names[0])
     scores = to_numeric(as_array(y_score, names[1]), names[1])

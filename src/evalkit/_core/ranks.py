@@ -11,7 +11,7 @@ from .arithmetic import sum_after, sum_before, sum_by
 from .sorting import order_of
 
 
-class Ties:
+class TieCodes:
     """Which of its line's distinct values each entry has, counted from the lowest."""
 
     def __init__(self, values: Array) -> None:
@@ -43,8 +43,8 @@ class RankedValues(NamedTuple):
     """The truth, and the ties in it and in the prediction. Rows lie along the last axis."""
 
     true: Array
-    true_ties: Ties
-    predicted_ties: Ties
+    true_ties: TieCodes
+    predicted_ties: TieCodes
     weights: Array | None
 
     def midranks(self) -> list[Array]:
@@ -54,12 +54,12 @@ class RankedValues(NamedTuple):
 
 def as_ranks(columns: Array) -> Array:
     """The unweighted midranks of a vector, or within each column of a matrix."""
-    return Ties(columns.T).midranks(None).T
+    return TieCodes(columns.T).midranks(None).T
 
 
-def ties_of(true: Array, predicted: Array) -> list[Ties]:
+def ties_of(true: Array, predicted: Array) -> list[TieCodes]:
     """Sort both columns, at once if they are long."""
-    return blocks.map_items(Ties, [true, predicted], true.size)
+    return blocks.map_items(TieCodes, [true, predicted], true.size)
 
 
 def _numbered(ascending: Array) -> Array:

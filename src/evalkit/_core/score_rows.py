@@ -12,10 +12,10 @@ from .._inputs.numbers import checked_range
 from .._inputs.weights import Weights
 from .arithmetic import pick, sum_after, sum_before
 from .scores import LinkedScores, Scores
-from .sorted_counts import Piece, SortedCounts
+from .sorted_counts import SortedCounts, Stretch
 from .sorting import sort_counts, sort_rows
 from .sparse_columns import CELLS_PER_POSITIVE, count_around_positives
-from .sums import Sums, Term, sum_terms
+from .sums import RowTerm, Sums, sum_terms
 
 
 class Forecasts(NamedTuple):
@@ -33,7 +33,7 @@ class ScoredRows:
     scores: Scores
     weights: Weights
 
-    def sum(self, term: Term) -> Sums:
+    def sum(self, term: RowTerm) -> Sums:
         """Sum a term over the rows."""
         values = self.scores.values
         return sum_terms(term, len(values), self.weights, values.size // len(values))
@@ -145,7 +145,7 @@ class IndicatorRows(ScoredRows):
         def term(block: slice) -> Array:
             scores = self.scores.values[block]
             positive, sizes = sort_rows(scores, self.marks(block))
-            counts = SortedCounts([Piece(np.empty(0), positive, sizes - positive)])
+            counts = SortedCounts([Stretch(np.empty(0), positive, sizes - positive)])
             return np.asarray(formula(counts))
 
         return self.sum(term)

@@ -11,7 +11,7 @@ from .arithmetic import sum_after, total
 from .counts import Outcomes
 
 
-class Piece(NamedTuple):
+class Stretch(NamedTuple):
     """A stretch of distinct scores, highest first. Unweighted counts have a narrow dtype."""
 
     scores: Array
@@ -45,7 +45,7 @@ class SortedCounts:
 
     __slots__ = ("_above", "_weights", "negative", "pieces", "positive", "unit")
 
-    def __init__(self, pieces: list[Piece], unit: float = 1.0) -> None:
+    def __init__(self, pieces: list[Stretch], unit: float = 1.0) -> None:
         self.pieces, self.unit = pieces, unit
         self.positive: Numbers = 0.0
         self.negative: Numbers = 0.0
@@ -106,17 +106,17 @@ class SortedCounts:
         sides = (np.concatenate(side, -1, dtype=np.float64) for side in (positive, negative))
         return Steps(next(sides), next(sides), 0, 0)
 
-    def joined(self) -> Piece:
+    def joined(self) -> Stretch:
         """All the pieces as one, with float64 counts."""
         scores, positive, negative = zip(*self.pieces)
-        return Piece(
+        return Stretch(
             np.concatenate(scores),
             np.concatenate(positive, dtype=np.float64),
             np.concatenate(negative, dtype=np.float64),
         )
 
 
-def outcomes_at_scores(piece: Piece) -> Outcomes[Array]:
+def outcomes_at_scores(piece: Stretch) -> Outcomes[Array]:
     """The outcomes of predicting positive at or above each score of a whole ranking."""
     _, positive, negative = piece
     return Outcomes(positive.cumsum(), negative.cumsum(), sum_after(positive), sum_after(negative))

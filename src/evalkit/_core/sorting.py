@@ -14,7 +14,7 @@ from .._base import blocks
 from .._base.typing import Array
 from .._inputs.labels import distinct, starts_run
 from .._inputs.weights import Weights
-from .sorted_counts import Piece, SortedCounts
+from .sorted_counts import SortedCounts, Stretch
 
 _SIGN = np.int64(-(2**63))
 _MOST_RANGES = 255  # with the split at zero, a range's number fits the byte that numpy radix-sorts
@@ -62,7 +62,7 @@ def order_of(values: Array) -> tuple[Array, Array]:
     return _sort_with_order(keys), keys
 
 
-def _count_ties(scores: Array, is_positive: Array, weight: Array | None) -> Piece:
+def _count_ties(scores: Array, is_positive: Array, weight: Array | None) -> Stretch:
     """Merge equal neighbours among sorted rows."""
     if weight is None:
         positive = is_positive.astype(bool)
@@ -71,10 +71,10 @@ def _count_ties(scores: Array, is_positive: Array, weight: Array | None) -> Piec
         positive = weight * is_positive
         negative = weight - positive
     if not np.count_nonzero(scores[1:] == scores[:-1]):
-        return Piece(scores, positive, negative)
+        return Stretch(scores, positive, negative)
     starts = starts_run(scores).nonzero()[0]
     if weight is not None:
-        return Piece(
+        return Stretch(
             scores.take(starts), *(np.add.reduceat(c, starts) for c in (positive, negative))
         )
     # Whole counts can come from a running sum, which is far quicker than a sum for each tie.
@@ -83,7 +83,7 @@ def _count_ties(scores: Array, is_positive: Array, weight: Array | None) -> Piec
     running[1:] = positive
     bounds = np.append(starts, len(scores))
     positive = np.diff(np.add.accumulate(running, dtype=dtype, out=running).take(bounds))
-    return Piece(scores.take(starts), positive, np.diff(bounds.astype(dtype)) - positive)
+    return Stretch(scores.take(starts), positive, np.diff(bounds.astype(dtype)) - positive)
 
 
 def to_keys(scores: Array, any_signed: bool = True) -> Array:
@@ -148,7 +148,7 @@ def _choose_ranges(scores: Array, ends: Array) -> _Ranges:
     return _Ranges(shift, first, np.repeat(numbers, sizes), (starts < 0).tolist())
 
 
-def _sort_by_keys(scores: Array, is_positive: Array, weight: Array | None) -> list[Piece]:
+def _sort_by_keys(scores: Array, is_positive: Array, weight: Array | None) -> list[Stretch]:
     ends = np.array(blocks.extremes(scores), scores.dtype)
     any_signed = bool(ends[0] <= 0)
     ranges = _choose_ranges(scores, ends)
@@ -174,7 +174,7 @@ def _sort_by_keys(scores: Array, is_positive: Array, weight: Array | None) -> li
     bounds = blocks.map_items(deal, blocks.slices(len(scores), 2 * blocks.SIZE), len(scores))
     offsets = np.sum(bounds, 0) - sum(at[0] for at in bounds)
 
-    def sort_range(number: int) -> Piece:
+    def sort_range(number: int) -> Stretch:
         stretches = [slice(at[number], at[number + 1]) for at in bounds]
         packed, sorted_weight = merged[offsets[number] : offsets[number + 1]], None
         np.concatenate([dealt[stretch] for stretch in stretches], out=packed.view(key_type))
@@ -192,7 +192,7 @@ def _sort_by_keys(scores: Array, is_positive: Array, weight: Array | None) -> li
             packed[: len(keys)] = keys
             keys = packed[: len(keys)].view(key_type)
         ascending = _from_keys(keys, scores.dtype, ranges.is_negative[number]), *counts
-        return Piece(*(column[::-1] for column in ascending))
+        return Stretch(*(column[::-1] for column in ascending))
 
     occupied = np.diff(offsets).nonzero()[0].tolist()
     return blocks.map_items(sort_range, occupied[::-1], len(scores))

@@ -10,7 +10,7 @@ from .._base import blocks
 from .._base.typing import Array
 from .._inputs.labels import starts_run
 from .._inputs.weights import Weights
-from .sorted_counts import Piece, SortedCounts
+from .sorted_counts import SortedCounts, Stretch
 
 # With at least this many cells for each positive, that is quicker than a full ranking.
 CELLS_PER_POSITIVE = 32
@@ -36,7 +36,7 @@ def count_around_positives(
     return [counts for part in parts for counts in part]
 
 
-def _steps(column: Array, members: Array, weight: Array | None) -> Piece:
+def _steps(column: Array, members: Array, weight: Array | None) -> Stretch:
     """The weight below, at and between the positives' scores."""
     marked = np.sort(column[members])
     marked = marked[starts_run(marked)]
@@ -54,7 +54,7 @@ def _steps(column: Array, members: Array, weight: Array | None) -> Piece:
         negative = np.diff(edges.ravel(), prepend=len(above) - len(column), append=len(above))
         negative -= positive
     occupied = np.flatnonzero(positive + negative)[::-1]
-    return Piece(np.empty(0), positive[occupied], negative[occupied])
+    return Stretch(np.empty(0), positive[occupied], negative[occupied])
 
 
 def _steps_of(column: Array, marked: Array) -> Array:

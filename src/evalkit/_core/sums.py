@@ -12,7 +12,7 @@ from .._inputs.weights import Weights
 from .arithmetic import dot, per_entry, pick, ratio, total
 
 # Gives the terms of a block of rows, with the rows on the last axis.
-Term = Callable[[slice], Array]
+RowTerm = Callable[[slice], Array]
 
 
 class Sums(NamedTuple):
@@ -131,7 +131,7 @@ class Largest(NamedTuple):
         return Largest(np.maximum(self.value, other.value))
 
 
-def sum_terms(term: Term, n_rows: int, weights: Weights, width: int = 1) -> Sums:
+def sum_terms(term: RowTerm, n_rows: int, weights: Weights, width: int = 1) -> Sums:
     """Sum a term over rows that are `width` elements wide."""
     if weights.per_row:
         return Sums(1, np.concatenate(map_blocks(term, n_rows, width), -1))
@@ -157,7 +157,7 @@ def split_undefined(values: Numbers) -> Array:
     return np.stack([np.where(is_undefined, 0.0, values), ~is_undefined, is_undefined])
 
 
-def moments(term: Term, n_rows: int, weights: Weights, width: int = 1) -> Moments:
+def moments(term: RowTerm, n_rows: int, weights: Weights, width: int = 1) -> Moments:
     """The centred moments of a term."""
 
     def of_block(block: slice) -> Moments:
@@ -190,7 +190,7 @@ def _centre(values: Array, weight: Array | None) -> tuple[Numbers, Numbers, Numb
     return size, origin, offset, centred
 
 
-def co_moments(x: Term, y: Term, n_rows: int, weights: Weights, width: int = 1) -> CoMoments:
+def co_moments(x: RowTerm, y: RowTerm, n_rows: int, weights: Weights, width: int = 1) -> CoMoments:
     """The centred moments of two terms, and of their product."""
 
     def of_block(block: slice) -> CoMoments:

@@ -17,7 +17,7 @@ from .._inputs.weights import Weights, pair_rows
 from .arithmetic import sum_by
 from .quantiles import Sample
 from .ranks import RankedValues, ties_of
-from .sums import CoMoments, KeyedSums, Moments, Sums, Term, co_moments, moments, sum_terms
+from .sums import CoMoments, KeyedSums, Moments, RowTerm, Sums, co_moments, moments, sum_terms
 
 # A function of truth and prediction, both float64 with the rows on the last axis.
 Loss = Callable[[Array, Array], Array]
@@ -93,7 +93,7 @@ class ValueRows:
             self._ranked = RankedValues(_widen(self.true), ties[0], ties[1], self.weights.values)
         return self._ranked
 
-    def term(self, loss: Loss) -> Term:
+    def term(self, loss: Loss) -> RowTerm:
         """A loss for each output and row, block by block."""
         return partial(self._apply, loss)
 
@@ -181,7 +181,7 @@ class ValueRows:
     def _apply(self, loss: Loss, block: slice) -> Array:
         return loss(_widen(self.true[block]), _widen(self.predicted[block]))
 
-    def _reduce(self, how: Callable[[Term, int, Weights, int], Summary], loss: Loss) -> Summary:
+    def _reduce(self, how: Callable[[RowTerm, int, Weights, int], Summary], loss: Loss) -> Summary:
         with np.errstate(all="ignore"):
             return how(partial(self._apply, loss), len(self.true), self.weights, self.n_outputs)
 

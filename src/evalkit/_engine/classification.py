@@ -9,6 +9,7 @@ from .._base.typing import Array, Data, Label
 from .._core.arithmetic import at_least
 from .._core.label_arguments import combine
 from .._core.label_rows import LabelRows, MultilabelRows
+from .._core.parts.summaries import CheckedRows
 from .._core.query_rows import QueryRows, class_queries
 from .._core.score_arguments import refuse_pos_label
 from .._core.score_rows import AnyScoreRows, BinaryRows, ClassRows, IndicatorRows
@@ -24,7 +25,7 @@ from .._reading.options import Options
 from .._reading.problem import Problem, ScoreClasses
 from .._reading.score_classes import has_own_option
 from .._registry import Metric
-from .tasks import Rows, Task, as_floats
+from .tasks import Task, as_floats
 
 # Logits are read as probabilities, or as margins, which keep apart what those round to 0 or 1.
 View = Literal["as given", "probabilities", "margins"]
@@ -38,7 +39,7 @@ class Classification(Task):
         self._scores: dict[View, Scores] = {}
         self._score_rows: dict[tuple[View, str | None], AnyScoreRows] = {}
 
-    def rows(self, key: str) -> Rows:
+    def rows(self, key: str) -> CheckedRows:
         """The shared rows that the metric with this key reads."""
         metric = self.problem.metrics[key]
         if metric.needs == "label":
@@ -116,7 +117,7 @@ class Classification(Task):
 class OneLabel(Classification):
     """Binary and multiclass data."""
 
-    def rows(self, key: str) -> Rows:
+    def rows(self, key: str) -> CheckedRows:
         """The shared rows that the metric with this key reads."""
         problem = self.problem
         if problem.task == "binary" and problem.metrics[key]._record.counts_true_negatives:
@@ -277,7 +278,7 @@ def _reversed(scores: Scores) -> Scores:
 class Multilabel(Classification):
     """Any number of labels per row."""
 
-    def rows(self, key: str) -> Rows:
+    def rows(self, key: str) -> CheckedRows:
         """The shared rows that the metric with this key reads."""
         metric = self.problem.metrics[key]
         if metric._record.reads_class_scores:

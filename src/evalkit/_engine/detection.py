@@ -9,11 +9,11 @@ from .._base.caching import cached_property
 from .._base.typing import Array, Label
 from .._base.warnings import warn, warn_ambiguous, warn_undefined
 from .._core.box_criteria import Criterion, sharing_a_pass
-from .._core.box_matching import Matches, match
+from .._core.box_matching import BoxMatches, match
 from .._core.intervals import ROOT_BIAS
 from .._core.parts.box_parts import BoxParts
 from .._core.parts.bundles import Draw, Width
-from .._inputs.boxes import Boxes, Scenes
+from .._inputs.boxes import Boxes, ImageBoxes
 from .._inputs.labels import Coded, check_comparable, encode, positions
 from .._reading.box_doubts import doubts_about_boxes
 from .._reading.box_notes import beyond_reach, notes_on_boxes
@@ -31,7 +31,7 @@ class BoxJob(SummarisingJob):
 
     bias_factor = ROOT_BIAS  # interpolation raises AP by about 1 / sqrt(n)
 
-    def __init__(self, key: str, metric: Metric, task: Task, matches: Matches) -> None:
+    def __init__(self, key: str, metric: Metric, task: Task, matches: BoxMatches) -> None:
         assert metric._plan is not None
         self.matches = matches
         super().__init__(key, metric, task, metric._plan)
@@ -83,8 +83,8 @@ class Detection(CompositeTask):
         return pairs_of(truths.image, Coded(self._classes, truths.code))
 
     @property
-    def _scenes(self) -> Scenes:
-        assert isinstance(self.observations.contents, Scenes)
+    def _scenes(self) -> ImageBoxes:
+        assert isinstance(self.observations.contents, ImageBoxes)
         return self.observations.contents
 
     @cached_property
@@ -100,14 +100,14 @@ class Detection(CompositeTask):
         return _codes_among(true, self._classes), _codes_among(found, self._classes)
 
     @cached_property
-    def _matches(self) -> dict[Criterion, Matches]:
+    def _matches(self) -> dict[Criterion, BoxMatches]:
         scenes, classes = self._scenes, self._classes
         criteria = [*map(_criterion_of, self.problem.metrics.values())]
         for criterion in criteria:
             check_comparable(classes, criterion.labels or (), ("y_true", "labels"))
         if too_many := beyond_reach(scenes, self._codes[0], len(classes), criteria):
             warn(too_many)
-        found: dict[Criterion, Matches] = {}
+        found: dict[Criterion, BoxMatches] = {}
         for some in sharing_a_pass(criteria):
             found |= dict.fromkeys(some, match(*scenes, self._codes, classes, some))
         options, do_match = self.problem.options, _are_many_found(found[criteria[0]])
@@ -116,7 +116,7 @@ class Detection(CompositeTask):
         return found
 
 
-def _are_many_found(matches: Matches) -> bool:
+def _are_many_found(matches: BoxMatches) -> bool:
     """Whether over a third of the true boxes are, at an IoU that no other format would reach."""
     is_strict = min(threshold for threshold, _ in matches.conditions) >= 0.5
     return is_strict and bool(

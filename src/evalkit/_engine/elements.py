@@ -9,12 +9,12 @@ from .._base.caching import cached_property
 from .._base.typing import Array, Label
 from .._base.warnings import held_back, warn, warn_ambiguous
 from .._core.arithmetic import per_entry
-from .._core.case_rows import RowLabels, one_apart
+from .._core.case_rows import CaseLabels, one_apart
 from .._core.digests import Digest, count_equal, join_digests
 from .._core.finish import InBatches, Plan
 from .._core.parts.bundles import Partition
 from .._core.parts.case_parts import Nesting
-from .._core.parts.summaries import pieces_of, pieces_of_groups, summary_of, width_of
+from .._core.parts.summaries import CheckedRows, pieces_of, pieces_of_groups, summary_of, width_of
 from .._core.sums import Sums
 from .._inputs.labels import Coded, from_choices, positions
 from .._inputs.masks import Block, Cases, Masks
@@ -29,7 +29,6 @@ from .classification import OneLabel
 from .composite import CaseJob, CompositeTask, SumJob, pairs_of
 from .jobs import BuiltInJob, Job
 from .own_metrics import job_on_rows
-from .tasks import Rows
 
 
 def is_summed(metric: Metric, problem: Problem) -> bool:
@@ -88,7 +87,7 @@ def _narrowed(labels: Array) -> Array:
     return labels.astype(np.min_scalar_type(high if low >= 0 else min(low, -high - 1)))
 
 
-def _sum_by_row(plan: Plan, rows: Rows, cases: Cases, key: str) -> list[Sums]:
+def _sum_by_row(plan: Plan, rows: CheckedRows, cases: Cases, key: str) -> list[Sums]:
     whole, n_rows = pieces_of(plan, rows, key), len(cases.lengths)
     if n_rows == 1:
         return [Sums(per_entry(piece.weight), per_entry(piece.total)) for piece in whole]
@@ -121,7 +120,7 @@ class Elements(CompositeTask):
         task, cases = (self.labelled, self._counted) if is_counted(metric) else self._kept
         return CaseJob(job_on_rows(key, task), self, Nesting(cases.lengths, cases.counts))
 
-    def rows(self, key: str) -> Rows:
+    def rows(self, key: str) -> CheckedRows:
         """What a metric reads that gives each row a value of its own."""
         return self.row_labels
 
@@ -169,10 +168,10 @@ class Elements(CompositeTask):
         return OneLabel(problem, seen)
 
     @cached_property
-    def row_labels(self) -> RowLabels:
+    def row_labels(self) -> CaseLabels:
         """The counted elements' labels, with the rows that they lie in."""
         cases, weights = self._counted, self.observations.weights
-        return RowLabels(self.labelled.label_rows, cases.lengths, cases.counts, weights)
+        return CaseLabels(self.labelled.label_rows, cases.lengths, cases.counts, weights)
 
     @cached_property
     def notes(self) -> tuple[str, ...]:

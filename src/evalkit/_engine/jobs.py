@@ -11,11 +11,11 @@ from .._base.typing import Array, Numbers
 from .._base.warnings import held_back, warn
 from .._core.finish import Plan
 from .._core.parts.bundles import Draw, Width
-from .._core.parts.summaries import summarise_parts, width_of
+from .._core.parts.summaries import CheckedRows, summarise_parts, width_of
 from .._inputs.weights import PER_ROW
 from .._registry import Metric
 from .row_options import has_series, on_rows
-from .tasks import Rows, Task
+from .tasks import Task
 
 
 class Job:
@@ -25,7 +25,7 @@ class Job:
     """
 
     plan: Plan | None = None
-    rows: Rows | None = None
+    rows: CheckedRows | None = None
     summary: Any = None
     task: Task  # of a job on rows, as opposed to one on the sums of batches
     note = ""
@@ -89,7 +89,7 @@ class BuiltInJob(JobOnRows):
     """Works on rows that it shares with the other metrics."""
 
     plan: Plan
-    rows: Rows
+    rows: CheckedRows
 
     def _compute(self) -> float:
         self._prepare()
@@ -103,7 +103,7 @@ class BuiltInJob(JobOnRows):
         self.plan, self.note = self.task.problem.plan(metric)
         self.rows = self.task.rows(self.key)
 
-    def on_rows(self, rows: Rows) -> "BuiltInJob":
+    def on_rows(self, rows: CheckedRows) -> "BuiltInJob":
         """The same job, with its parts taken from other rows."""
         job = copy.copy(self)
         job.rows = rows

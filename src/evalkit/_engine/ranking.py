@@ -8,6 +8,7 @@ from .._base.caching import cached_property
 from .._base.messages import say
 from .._base.typing import Data, Label
 from .._core.long_rows import LongTable
+from .._core.parts.summaries import CheckedRows
 from .._core.query_order import tie_starts
 from .._core.query_rows import (
     DEEPEST,
@@ -24,7 +25,7 @@ from .._inputs.queries import align_by_key, is_keyed, without_item
 from .._inputs.ragged import split_into
 from .._inputs.tied_lists import TiedList
 from .._registry import Metric, options_of
-from .tasks import Rows, Task
+from .tasks import Task
 
 
 def depth_of(metrics: Iterable[Metric]) -> int | None:
@@ -52,7 +53,7 @@ class Ranking(Task):
     The observations have compared the arguments' keys, so here they pair by position.
     """
 
-    def rows(self, key: str) -> Rows:
+    def rows(self, key: str) -> CheckedRows:
         """The shared rows that the metric with this key reads."""
         metric = self.problem.metrics[key]
         if metric.needs != "ranking":
@@ -121,7 +122,7 @@ class Ranking(Task):
 class LongRanking(Task):
     """A grade and a score for each query and item."""
 
-    def rows(self, key: str) -> Rows:
+    def rows(self, key: str) -> CheckedRows:
         """The shared rows that the metric with this key reads."""
         is_graded = self.problem.metrics[key]._record.graded
         return self._table.rows(self.observations.weights, counts_negative=is_graded)

@@ -20,8 +20,6 @@ from .._reading.observations import Observations
 from .._reading.problem import Problem
 from .._registry import Metric
 
-Rows = CheckedRows
-
 
 def order_of_quantiles(metrics: Iterable[Metric], names: list[str] | None) -> list[int] | None:
     """The order in which the first metric of quantiles or intervals reads these columns."""
@@ -43,7 +41,7 @@ class Task:
     def __init__(self, problem: Problem, observations: Observations) -> None:
         self.problem, self.observations = problem, observations
 
-    def rows(self, key: str) -> Rows:
+    def rows(self, key: str) -> CheckedRows:
         """The shared rows that the metric with this key reads."""
         raise NotImplementedError
 
@@ -80,7 +78,7 @@ class Task:
 class Regression(Task):
     """Numbers against numbers."""
 
-    def rows(self, key: str) -> Rows:
+    def rows(self, key: str) -> CheckedRows:
         """The shared rows that the metric with this key reads."""
         metric, seen = self.problem.metrics[key], self.observations
         if metric.needs == "proba":

@@ -27,12 +27,12 @@ from .cautions import failures, thin_data, warn_once, weak_intervals
 from .design import Design
 from .grouped import estimate_groups
 from .paired import Test, paired_tests
-from .reporting import census_of, check_resampling, heading, lines_of
+from .reporting import check_resampling, heading, lines_of, row_counts_of
 
 _UNKNOWN = Intervals(math.nan, math.nan, math.nan, math.nan, 0, 0)
 
 
-class Tested(NamedTuple):
+class TestedModels(NamedTuple):
     """Every model's value on some rows, and the test of each but the first."""
 
     scores: dict[Hashable, float]
@@ -72,22 +72,22 @@ def _heading(jobs: dict[Hashable, list[Job]]) -> list[str]:
     """How the data was read. A line that holds for only some of the models names them."""
     tasks = {name: own[0].task for name, own in jobs.items()}
     first = next(iter(tasks.values()))
-    census = census_of(first)
+    row_counts = row_counts_of(first)
     # What a task counts, or a mean leaves out, can differ from model to model.
     counted = {
         name: (
-            *census_of(task).notes,
+            *row_counts_of(task).notes,
             *(line for job in jobs[name] for line in lines_of(job.remark)),
         )
         for name, task in tasks.items()
     }
     lines = {
-        name: heading([task.problem], census._replace(notes=counted[name]))
+        name: heading([task.problem], row_counts._replace(notes=counted[name]))
         for name, task in tasks.items()
     }
-    census = census._replace(notes=tuple(dict.fromkeys(chain(*counted.values()))))
-    notes = [format_title(first.problem.task, census.n_rows)]
-    for line in heading([task.problem for task in tasks.values()], census):
+    row_counts = row_counts._replace(notes=tuple(dict.fromkeys(chain(*counted.values()))))
+    notes = [format_title(first.problem.task, row_counts.n_rows)]
+    for line in heading([task.problem for task in tasks.values()], row_counts):
         having = [str(name) for name, own in lines.items() if line in own]
         notes.append(line if len(having) == len(lines) else line + f" (for {', '.join(having)})")
     return notes
@@ -95,7 +95,7 @@ def _heading(jobs: dict[Hashable, list[Job]]) -> list[str]:
 
 def _run_tests(
     jobs: Mapping[Hashable, Job], groups: Coded | None, design: Design, of_groups: Design
-) -> tuple[Tested, list[Tested] | None]:
+) -> tuple[TestedModels, list[TestedModels] | None]:
     """Test one metric on all the rows, and in each group."""
     baseline = next(iter(jobs.values()))
     seen = baseline.task.observations
@@ -103,7 +103,7 @@ def _run_tests(
         tests = paired_tests(
             {job: job.value for job in jobs.values()}, whole_bundle(baseline), design
         )
-        pooled = Tested({name: job.value for name, job in jobs.items()}, tests, seen.count())
+        pooled = TestedModels({name: job.value for name, job in jobs.items()}, tests, seen.count())
         if groups is None:
             return pooled, None
         results = estimate_groups(list(jobs.values()), groups, None)
@@ -116,14 +116,14 @@ def _run_tests(
                 own = paired_tests(
                     values, partition.bundle(np.array([group])), of_groups, group + 1
                 )
-            in_groups.append(Tested(dict(zip(jobs, values.values())), own, n_rows))
+            in_groups.append(TestedModels(dict(zip(jobs, values.values())), own, n_rows))
     return pooled, in_groups
 
 
 def decide(
     metric: Metric,
-    pooled: Tested,
-    in_groups: Sequence[Tested] | None,
+    pooled: TestedModels,
+    in_groups: Sequence[TestedModels] | None,
     level: float,
     margin: float,
     note: str,
@@ -146,7 +146,7 @@ def decide(
             *decided(test.difference, (low, high), p_adjusted, direction, level, margin),
         )
 
-    def family(members: Sequence[Tested]) -> list[Outcome]:
+    def family(members: Sequence[TestedModels]) -> list[Outcome]:
         p_values = np.array([test.p_value for tested in members for test in tested.tests])
         # A test that could not be made is no chance of a false alarm.
         is_made = ~np.isnan([test.difference for tested in members for test in tested.tests])

@@ -21,7 +21,7 @@ from .._inputs.weights import Weights
 from .._results.estimate import Estimate, Estimates, IntervalMethod
 from .._results.group_table import Joint
 from .design import Design
-from .methods import Found, Observed, find_intervals, is_plain_auc, is_proportion
+from .methods import BundleIntervals, Observed, find_intervals, is_plain_auc, is_proportion
 
 _FEW_GROUPS = 10  # up to here, the groups' own limits count in full towards the mean's
 _FEWEST_UNITS = 5  # with fewer, a group's limits of an unbounded metric are not used
@@ -50,7 +50,7 @@ def estimate_pooled(jobs: Sequence[Job], whole: Bundle, design: Design) -> dict[
             and design.has_plain_rows(job)
         ):
             of_labels.setdefault(job.rows, []).append(job)
-    found: dict[Job, Found] = {}
+    found: dict[Job, BundleIntervals] = {}
     for rows, some in of_labels.items():
         cells, bundle = _as_cells(rows)
         on_cells: dict[Job, Job] = {job.on_rows(cells): job for job in some}
@@ -106,7 +106,7 @@ class GroupResults:
         parts = "outputs" if metric.needs == "value" else "rows" if is_of_rows else "classes"
         return f"In {self.n_partial:,} of {len(self.values):,} groups, some {parts} have no value"
 
-    def put(self, groups: Array, found: Found) -> None:
+    def put(self, groups: Array, found: BundleIntervals) -> None:
         """Keep the intervals of some groups."""
         for column, own in zip(self._columns, found.intervals):
             column[groups] = np.ravel(own)

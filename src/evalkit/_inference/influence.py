@@ -17,7 +17,7 @@ from .._core.parts.resampling import Sampler
 from .._core.parts.spread import Spread, spread_of
 from .._core.parts.summaries import parts_of, terms_of
 from .._core.sorted_counts import SortedCounts
-from .._core.sums import Sums, Term
+from .._core.sums import RowTerm, Sums
 from .._core.value_rows import ValueRows
 from .._engine.jobs import Job
 from .dirichlet import as_tables, is_tabled
@@ -27,12 +27,12 @@ _MOST_SUMS = 64  # each takes two more runs of the formula
 _MOST_GROWTH = 0.5  # the correction for skew has a pole at 1
 
 
-def row_slopes(job: Job, bundle: Bundle) -> Term | None:
+def row_slopes(job: Job, bundle: Bundle) -> RowTerm | None:
     """The influence of each row of a bundle, or None if the metric has no formula for it."""
     return bundle.once((job, "slopes"), lambda: _row_slopes(job, bundle))
 
 
-def _row_slopes(job: Job, bundle: Bundle) -> Term | None:
+def _row_slopes(job: Job, bundle: Bundle) -> RowTerm | None:
     plan, rows = job.plan, job.rows
     if plan is None or rows is None:
         return None
@@ -48,7 +48,7 @@ def _row_slopes(job: Job, bundle: Bundle) -> Term | None:
     return (lambda block: -slopes(block)) if slopes and plan.is_negated else slopes
 
 
-def _slopes_of_sums(job: Job, bundle: Bundle) -> Term | None:
+def _slopes_of_sums(job: Job, bundle: Bundle) -> RowTerm | None:
     """The slope in each sum is found numerically, with the total weight held fixed."""
     plan, observed = job.plan, bundle.observed()
     assert plan is not None
@@ -70,7 +70,7 @@ def _slopes_of_sums(job: Job, bundle: Bundle) -> Term | None:
     return lambda block: slopes[..., block]
 
 
-def _slopes_of_cells(plan: Plan, rows: LabelRows, bundle: Bundle) -> Term:
+def _slopes_of_cells(plan: Plan, rows: LabelRows, bundle: Bundle) -> RowTerm:
     """The slope in each cell of the confusion matrix is found numerically."""
     size = len(rows.classes)
     cells = bundle.gather(rows.true).astype(np.intp) * size + bundle.gather(rows.predicted)

@@ -36,7 +36,7 @@ class Observed(NamedTuple):
     summary: object
 
 
-class Found(NamedTuple):
+class BundleIntervals(NamedTuple):
     """The intervals of a bundle's groups, their method, and any resampled values."""
 
     intervals: Intervals
@@ -52,20 +52,20 @@ def find_intervals(
     stream: int = 0,
     *,
     is_shared: bool = False,
-) -> dict[Job, Found]:
+) -> dict[Job, BundleIntervals]:
     """Each job's intervals.
 
     Each `stream` has random draws of its own: 0 is for all the rows, and the others for groups.
     `is_shared` says that clusters span groups. Every job is then resampled too, to show how the
     groups vary together.
     """
-    found, refused = dict[Job, Found](), dict[Job, Array]()
+    found, refused = dict[Job, BundleIntervals](), dict[Job, Array]()
     for job, seen in () if design.forces_bootstrap else observed.items():
         with np.errstate(all="ignore"):
             if (marks := are_too_rare(job, seen.summary, bundle, design)).any():
                 refused[job] = marks
             if marks.all():
-                found[job] = Found(_unknown(bundle), "refused")
+                found[job] = BundleIntervals(_unknown(bundle), "refused")
             elif (own := _without_resampling(job, seen, bundle, design, stream)) is not None:
                 found[job] = own
     resampled = [job for job in observed if is_shared or job not in found]
@@ -82,7 +82,7 @@ def _unknown(bundle: Bundle) -> Intervals:
     return Intervals(math.nan, math.nan, math.nan, math.nan, bundle.sizes(), 0)
 
 
-def _refusing(found: Found, marks: Array) -> Found:
+def _refusing(found: BundleIntervals, marks: Array) -> BundleIntervals:
     """Without the intervals of the marked groups."""
     low, high, stderr, variance = (np.where(marks, math.nan, own) for own in found.intervals[:4])
     n_undefined = np.where(marks, 0, found.intervals.n_undefined)
@@ -134,7 +134,7 @@ def _rarer_class(job: Job, bundle: Bundle) -> Array:
 
 def _without_resampling(
     job: Job, observed: Observed, bundle: Bundle, design: Design, stream: int
-) -> Found | None:
+) -> BundleIntervals | None:
     """The intervals of a method that resamples no rows, if one holds."""
     plan, rows, level = job.plan, job.rows, design.level
     if plan is None:
@@ -145,31 +145,35 @@ def _without_resampling(
         return found._replace(intervals=found.intervals.negated()) if plan.is_negated else found
     if isinstance(rows, LabelRows):
         if len(rows.classes) == 1:  # no cell is known but the one that holds every row
-            return Found(_unknown(bundle), "dirichlet")
+            return BundleIntervals(_unknown(bundle), "dirichlet")
         if is_plain and len(rows.classes) == 2 and rows.no_class is None:
-            return Found(dirichlet(job, value, bundle, design, stream), "dirichlet")
+            return BundleIntervals(dirichlet(job, value, bundle, design, stream), "dirichlet")
     if not (plan.is_mean or is_large(job, bundle, design)):
         return None
     if is_plain and plan.step_influence and binary_rows(job):
         assert isinstance(summary, SortedCounts)
-        return Found(influence.of_ranking(job, value, summary, level), "influence")
+        return BundleIntervals(influence.of_ranking(job, value, summary, level), "influence")
     sampler = design.sampler(bundle)
     if (spread := influence.slope_spread(job, sampler)) is None:
         return None
     intervals = influence.skewed(value, spread, sampler.n_counted(job.is_counted), level)
-    return Found(intervals, "influence")
+    return BundleIntervals(intervals, "influence")
 
 
-def _closed_form(job: Job, observed: Observed, bundle: Bundle, design: Design) -> Found | None:
+def _closed_form(
+    job: Job, observed: Observed, bundle: Bundle, design: Design
+) -> BundleIntervals | None:
     """The interval of a closed form, if one holds. It is for the value before any negation."""
     plan, (value, summary), level = job.plan, observed, design.level
     assert plan is not None
     value = -value if plan.is_negated else value
     if plan.is_largest:  # the rows prove that much, and nothing about how much more there is
-        return Found(_unknown(bundle)._replace(low=value, high=value + math.inf), "largest")
+        return BundleIntervals(
+            _unknown(bundle)._replace(low=value, high=value + math.inf), "largest"
+        )
     if is_proportion(job, design):
         assert plan.trials is not None
-        return Found(wilson(value, np.ravel(plan.trials(summary)), level), "wilson")
+        return BundleIntervals(wilson(value, np.ravel(plan.trials(summary)), level), "wilson")
     if is_plain_auc(job, design):
         assert isinstance(summary, SortedCounts)
         is_forced = design.ci_method == "delong"
@@ -177,16 +181,18 @@ def _closed_form(job: Job, observed: Observed, bundle: Bundle, design: Design) -
         auc = as_auc(value, span)
         intervals, is_thin = auc_intervals(auc, summary, level, is_always_normal=is_forced)
         intervals = intervals.stretched(span, 1 - span)
-        return Found(intervals, ["score" if thin else "delong" for thin in is_thin.tolist()])
+        return BundleIntervals(
+            intervals, ["score" if thin else "delong" for thin in is_thin.tolist()]
+        )
     if is_mean_loss(job):
         assert isinstance(summary, Sums)
-        return Found(losses.gamma(job, summary, design.sampler(bundle), level), "gamma")
+        return BundleIntervals(losses.gamma(job, summary, design.sampler(bundle), level), "gamma")
     if plan.is_median and len(job.summary.values) == 1:
         assert isinstance(summary, (Sample, SortedSample))
         if design.has_plain_rows(job):
-            return Found(losses.order(summary, bundle.sizes(), level), "order")
+            return BundleIntervals(losses.order(summary, bundle.sizes(), level), "order")
         if is_large(job, bundle, design):
-            return Found(
+            return BundleIntervals(
                 losses.woodruff(job, value, summary, design.sampler(bundle), level), "order"
             )
     return None
@@ -194,7 +200,7 @@ def _closed_form(job: Job, observed: Observed, bundle: Bundle, design: Design) -
 
 def _resampled(
     drawn: Replicates, observed: Observed, bundle: Bundle, design: Design, stream: int
-) -> Found:
+) -> BundleIntervals:
     """The BCa intervals, widened unless the caller asked for the bare bootstrap."""
     value, level = observed.value, design.level
     intervals = bca(value, drawn.values, drawn.acceleration, drawn.n_units, level)
@@ -203,8 +209,8 @@ def _resampled(
             intervals = intervals.widened(other, where)
         if allowance := allowing_for_bias(drawn, value, observed.summary, bundle, design):
             wider, where, bias = allowance
-            return Found(intervals.widened(wider, where), "bootstrap", bias=bias)
-    return Found(intervals, "bootstrap")
+            return BundleIntervals(intervals.widened(wider, where), "bootstrap", bias=bias)
+    return BundleIntervals(intervals, "bootstrap")
 
 
 def _wider_intervals(

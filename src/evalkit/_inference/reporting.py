@@ -36,7 +36,7 @@ from .grouped import estimate_groups, estimate_pooled
 WEIGHTED = say("Weighted by {sample_weight!s}")
 
 
-class Census(NamedTuple):
+class RowCounts(NamedTuple):
     """How many of the caller's rows were scored, were ignored, and are of the positive class.
 
     Of masks and sequences, the last two count elements, of which `n_elements` were scored.
@@ -85,18 +85,18 @@ class Measured(NamedTuple):
     joint: Joint | None = None
 
 
-def census_of(task: Task) -> Census:
+def row_counts_of(task: Task) -> RowCounts:
     """Count a task's rows."""
     if isinstance(task, Elements):
-        n_elements, _, n_positive, is_weighted, *_ = census_of(task.labelled)
+        n_elements, _, n_positive, is_weighted, *_ = row_counts_of(task.labelled)
         n_rows, n_ignored = task.whole.n_rows, task.whole.n_ignored
-        return Census(n_rows, n_ignored, n_positive, is_weighted, n_elements, task.notes)
+        return RowCounts(n_rows, n_ignored, n_positive, is_weighted, n_elements, task.notes)
     seen, positive, truth = task.observations, task.problem.pos_label, task.true_classes()
     n_positive = 0
     if positive is not None and truth is not None:
         n_positive = seen.count(mark_class(truth, positive))
     notes = task.notes if isinstance(task, CompositeTask) else ()
-    return Census(seen.count(), seen.n_ignored, n_positive, seen.is_weighted, None, notes)
+    return RowCounts(seen.count(), seen.n_ignored, n_positive, seen.is_weighted, None, notes)
 
 
 def check_resampling(task: Task) -> None:
@@ -164,19 +164,19 @@ def entry_of(job: Job, estimate: Estimate, caveat: str = "") -> Entry:
     )
 
 
-def heading(problems: Sequence[Problem], census: Census) -> list[str]:
+def heading(problems: Sequence[Problem], row_counts: RowCounts) -> list[str]:
     """The lines that say how the data was read. Several readings are of one model's outputs."""
     notes, options, case = [], problems[0].options, case_of(problems[0].task)
-    if census.n_ignored:
-        notes.append(f"Ignored: {count_of(census.n_ignored, case)} of {options.ignore_label!r}")
+    if row_counts.n_ignored:
+        notes.append(f"Ignored: {count_of(row_counts.n_ignored, case)} of {options.ignore_label!r}")
     if (positive := _positive_class(problems)) is not None:
-        share = census.n_positive / (census.n_elements or census.n_rows)
+        share = row_counts.n_positive / (row_counts.n_elements or row_counts.n_rows)
         notes.append(
-            f"Positive class: {positive!r} ({count_of(census.n_positive, case)}, {share:.1%})"
+            f"Positive class: {positive!r} ({count_of(row_counts.n_positive, case)}, {share:.1%})"
         )
     notes += dict.fromkeys(note for problem in problems for note in problem.notes)
-    notes += census.notes
-    if census.is_weighted:
+    notes += row_counts.notes
+    if row_counts.is_weighted:
         notes.append(WEIGHTED)
     return notes
 
@@ -195,7 +195,7 @@ def _positive_class(problems: Sequence[Problem]) -> Label | None:
 
 def build_report(
     problems: Sequence[Problem],
-    census: Census,
+    row_counts: RowCounts,
     measured: dict[str, Measured],
     groups: Groups | None = None,
     design: Design | None = None,
@@ -203,7 +203,7 @@ def build_report(
     by_class: ByClass | None = None,
 ) -> Report:
     """The report, whose task is the first reading's. `remarks` are more lines for its heading."""
-    task, notes = problems[0].task, [*heading(problems, census), *remarks]
+    task, notes = problems[0].task, [*heading(problems, row_counts), *remarks]
     for found in measured.values():
         if found.remark:
             notes += (line for line in lines_of(found.remark) if line not in notes)
@@ -232,13 +232,13 @@ def build_report(
     return Report(
         entries,
         task,
-        census.n_rows,
+        row_counts.n_rows,
         _positive_class(problems),
         threshold,
         notes,
         level,
         table,
-        n_ignored=census.n_ignored,
+        n_ignored=row_counts.n_ignored,
         classes=by_class and by_class.table,
         confusion=by_class and by_class.confusion,
     )

@@ -11,6 +11,7 @@ import numpy as np
 from .._base.typing import Array
 from .._core.label_rows import LabelRows
 from .._core.parts.bundles import Bundle, Draw, as_one_group
+from .._core.parts.summaries import CheckedRows
 from .._core.ranks import as_ranks
 from .._core.row_means import TermRows
 from .._core.score_rows import BinaryRows
@@ -19,7 +20,6 @@ from .._core.sorted_counts import SortedCounts
 from .._core.value_rows import ValueRows
 from .._engine.jobs import BuiltInJob, Job
 from .._engine.row_options import has_series
-from .._engine.tasks import Rows
 from .._inputs.labels import Coded, unify
 from .._inputs.weights import Weights
 from .bootstrap import values_on
@@ -79,7 +79,7 @@ def _rarest_class(job: Job, index: Array) -> float:
     return int(np.bincount(truth.codes.take(index), minlength=len(truth.classes)).min())
 
 
-def _stacked(baseline: Job, other: Job, index: Array, weights: Weights) -> Rows | None:
+def _stacked(baseline: Job, other: Job, index: Array, weights: Weights) -> CheckedRows | None:
     """The baseline's rows and then the other's. The mean of a score's loss needs no swaps."""
     first, second, twice = baseline.rows, other.rows, np.tile(index, 2)
     if isinstance(first, LabelRows) and isinstance(second, LabelRows):

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._base.addresses import Pickled, check_format
 from .._base.typing import Array, BoxFormat, Data, Label
-from .boxes import Boxes, Scenes, areas_of, as_xywh, as_xyxy, check_boxes
+from .boxes import Boxes, ImageBoxes, areas_of, as_xywh, as_xyxy, check_boxes
 from .containers import as_array, to_numpy
 from .errors import ArgumentError, listing, numbering_rows_as
 from .labels import encode
@@ -92,7 +92,7 @@ def holds_boxes(data: Data) -> bool:
     return "labels" in first and hasattr(first.get("boxes"), "__len__")
 
 
-def as_scenes(y_true: Data, y_pred: Data, box_format: BoxFormat) -> Scenes:
+def as_scenes(y_true: Data, y_pred: Data, box_format: BoxFormat) -> ImageBoxes:
     """Check and copy the boxes of both sides."""
     true, found = _as_images(y_true, "y_true"), _as_images(y_pred, "y_pred")
     check_length("y_true", len(true), "y_pred", len(found))
@@ -102,7 +102,7 @@ def as_scenes(y_true: Data, y_pred: Data, box_format: BoxFormat) -> Scenes:
                 f"Image {image} has the image_id {own!r} in y_true but {theirs!r} in y_pred; pass "
                 "the same images in the same order."
             )
-    return Scenes(
+    return ImageBoxes(
         _boxes_of(true, "y_true", box_format, is_truth=True),
         _boxes_of(found, "y_pred", box_format, is_truth=False),
     )

@@ -41,7 +41,7 @@ class Boxes(NamedTuple):
         return Boxes._make([lengths, *columns, self.box_format, self.categories, self.is_from_file])
 
 
-class Scenes(NamedTuple):
+class ImageBoxes(NamedTuple):
     """The true and the detected boxes of the same images."""
 
     true: Boxes

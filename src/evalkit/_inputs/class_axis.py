@@ -11,7 +11,7 @@ from .._base.messages import AmbiguousInputError, joined, say
 Shape: TypeAlias = tuple[int, ...]
 
 
-class Layout(NamedTuple):
+class ExtraAxes(NamedTuple):
     """The axis that each side has beyond those of the elements: of classes, or a single channel."""
 
     true_axis: int | None = None
@@ -20,9 +20,9 @@ class Layout(NamedTuple):
 
 def find_layout(
     shapes: Mapping[tuple[Shape, Shape], int], declared: int | None, noun: str
-) -> Layout:
+) -> ExtraAxes:
     """The one layout that fits every pair of shapes, each of which maps to its first row."""
-    fitting: list[Layout] | None = None
+    fitting: list[ExtraAxes] | None = None
     first = next(iter(shapes))
     for (true, predicted), row in shapes.items():
         own = _layouts(true, predicted, declared)
@@ -56,26 +56,26 @@ def find_layout(
     return fitting[0]
 
 
-def width_of(predicted: Shape, layout: Layout) -> int:
+def width_of(predicted: Shape, layout: ExtraAxes) -> int:
     """The number of values that are predicted for each element."""
     return 1 if layout.predicted_axis is None else predicted[layout.predicted_axis - 1]
 
 
-def _layouts(true: Shape, predicted: Shape, declared: int | None) -> list[Layout]:
+def _layouts(true: Shape, predicted: Shape, declared: int | None) -> list[ExtraAxes]:
     axes = range(1, len(predicted) + 1)
     if declared is not None:
         axes = axes[declared - 1 :][:1] if declared > 0 else axes[::-1][-declared - 1 :][:1]
     elif true == predicted:
-        return [Layout()]
+        return [ExtraAxes()]
     channels = [axis for axis, size in enumerate(true, 1) if size == 1]
-    found = [Layout(None, axis) for axis in axes if _without(predicted, axis) == true]
+    found = [ExtraAxes(None, axis) for axis in axes if _without(predicted, axis) == true]
     if declared is None:
-        found += [Layout(axis, None) for axis in channels if _without(true, axis) == predicted]
+        found += [ExtraAxes(axis, None) for axis in channels if _without(true, axis) == predicted]
     for axis in axes:
         # Beside a declared axis, the truth may be one-hot along it.
         own = [axis] if true == predicted or axis in channels else channels
         found += [
-            Layout(channel, axis)
+            ExtraAxes(channel, axis)
             for channel in own
             if _without(true, channel) == _without(predicted, axis)
         ][:1]

@@ -21,7 +21,7 @@ _FEWEST_NAMES = 20  # in fewer rows, any column may happen to have no repeats
 _KINDS = {"M": "dates", "m": "durations", "O": "text"}
 
 
-class Table:
+class FeatureTable:
     """Columns by name, or by number for an array."""
 
     def __init__(self, data: Data, name: str) -> None:

@@ -32,7 +32,7 @@ _MANY_VALUES, _SHORT_DECIMALS, _LONG_TEXT = 50, 3, 30
 _NEGLIGIBLE = -50  # the log of a chance that no further column need lower
 
 
-class Column(NamedTuple):
+class CodedColumn(NamedTuple):
     """Numbers that are equal where the cells are, and the values that they stand for."""
 
     keys: Array
@@ -54,7 +54,7 @@ def copies_in(X: Data, y: Data, classes: Array) -> Coded | None:
 
 
 def copies_among(
-    features: Iterable[Column], truth: Iterable[Column], classes: Array
+    features: Iterable[CodedColumn], truth: Iterable[CodedColumn], classes: Array
 ) -> Coded | None:
     """The same from columns, which are read only for as long as some rows agree in them all."""
     rows = _DenseRows(len(classes))
@@ -72,9 +72,9 @@ class _DenseRows:
     """Each row's hash, and the columns that went into it."""
 
     def __init__(self, n_rows: int) -> None:
-        self.hashes, self.columns = np.zeros(n_rows, np.uint64), list[Column]()
+        self.hashes, self.columns = np.zeros(n_rows, np.uint64), list[CodedColumn]()
 
-    def add(self, column: Column) -> None:
+    def add(self, column: CodedColumn) -> None:
         self.hashes += _hashed(column.keys, len(self.columns))
         self.columns.append(column)
 
@@ -129,7 +129,7 @@ class _SparseRows:
 
 
 def _keys_of_copies(
-    rows: _DenseRows | _SparseRows, truth: Iterable[Column], classes: Array
+    rows: _DenseRows | _SparseRows, truth: Iterable[CodedColumn], classes: Array
 ) -> Coded | None:
     if not _has_repeats(rows.hashes):
         return None
@@ -185,7 +185,7 @@ def _is_wide_and_empty(X: Data) -> bool:
     return bool(np.mean(np.asarray(X[:: len(X) // 100 + 1]) != 0) < _SPARSE_SHARE)
 
 
-def _columns_of(table: Data) -> Iterator[Column]:
+def _columns_of(table: Data) -> Iterator[CodedColumn]:
     """Without identifiers, which a copy may have got anew. Numbers are cheapest, and come first."""
     # X may be anything that the model can read, such as a tensor on a GPU or a list of graphs.
     with suppress(Exception):
@@ -194,11 +194,11 @@ def _columns_of(table: Data) -> Iterator[Column]:
             values = to_numpy(column, "X") if _kind_of_cells(column) in "biuf" else None
             if values is not None and values.ndim == 1 and values.dtype.kind in "biuf":
                 if len(columns) == 1 or not _counts_rows(values):
-                    yield Column(values, values)
+                    yield CodedColumn(values, values)
             else:
                 codes = code_column(column, None, "X")
                 if len(columns) == 1 or not is_identifier(codes):
-                    yield Column(codes.train, codes.values)
+                    yield CodedColumn(codes.train, codes.values)
 
 
 def _split(table: Data) -> list[Data]:

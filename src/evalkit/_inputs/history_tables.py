@@ -32,7 +32,7 @@ _PARTS_OF_DATES = (
 Field = tuple[Hashable, Data]
 
 
-class RowLabels(NamedTuple):
+class IndexFields(NamedTuple):
     """The fields that give the time of a history's rows, and those that may give their series."""
 
     times: list[Field]
@@ -72,7 +72,7 @@ def tells_time(field: Field) -> bool:
     return holds_numbers(column) or ordered_categories(column) is not None
 
 
-def labels_of(history: Data) -> RowLabels:
+def labels_of(history: Data) -> IndexFields:
     """What the index of a pandas or xarray object says. Other containers have none."""
     index = None
     if is_from(history, "pandas", "Series", "DataFrame"):
@@ -80,27 +80,27 @@ def labels_of(history: Data) -> RowLabels:
     elif is_from(history, "xarray", "DataArray") and history.dims:
         index = history.indexes.get(history.dims[0])
     if index is None or (is_from(index, "pandas", "RangeIndex") and index.name is None):
-        return RowLabels([], [])
+        return IndexFields([], [])
     if index.nlevels == 1:
         field = index.name, index
         if tells_time(field):
-            return RowLabels([field], [])
+            return IndexFields([field], [])
         is_row_label = index.name is None and holds_numbers(index)
-        return RowLabels([], [] if is_row_label or index.is_unique else [field])
+        return IndexFields([], [] if is_row_label or index.is_unique else [field])
     levels = [(name, index.get_level_values(at)) for at, name in enumerate(index.names)]
     is_time = [holds_dates(level) for _, level in levels]
     if not any(is_time):
         is_time = list(map(tells_time, levels))
     if any(is_time):
         times = [level for level, marked in zip(levels, is_time) if marked]
-        return RowLabels(times, [level for level, marked in zip(levels, is_time) if not marked])
+        return IndexFields(times, [level for level, marked in zip(levels, is_time) if not marked])
     name, last = levels[-1]
     if not holds_numbers(last):
-        return RowLabels([], levels)
+        return IndexFields([], levels)
     if name is not None:
-        return RowLabels(levels[-1:], levels[:-1])
+        return IndexFields(levels[-1:], levels[:-1])
     _refuse_falling_numbers(index)
-    return RowLabels([], levels[:-1])
+    return IndexFields([], levels[:-1])
 
 
 def _refuse_falling_numbers(index: Data) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from .._base.typing import Array, Label
 from .class_axis import Shape
-from .masks import Masks, Rows, are_one_hot, parts_of
+from .masks import MaskRows, Masks, are_one_hot, parts_of
 
 _BRIGHT, WHITE = 128, 255
 _ROWS_TO_TELL, _FEWEST_TO_TELL, _MOST_LOOKED_AT = 4, 16, 10_000
@@ -53,7 +53,7 @@ def has_colours(masks: Masks, ignored: Label | None, *, has_scores: bool) -> boo
     return any(_has_colours(side, (-1, 0), ignored, kinds="iuf") for side in sides)
 
 
-def _has_colours(rows: Rows, axes: tuple[int, ...], ignored: Label | None, kinds: str) -> bool:
+def _has_colours(rows: MaskRows, axes: tuple[int, ...], ignored: Label | None, kinds: str) -> bool:
     if isinstance(rows, np.ndarray) and rows.ndim == 3:  # one picture, which is in no list
         rows, axes = rows[None], (-1,)
     shape = rows[0].shape
@@ -116,7 +116,7 @@ def free_channels(masks: Masks, mark: Label) -> Channels | None:
     return None
 
 
-def _are_unrelated(rows: Rows, axis: int, mark: Label) -> bool:
+def _are_unrelated(rows: MaskRows, axis: int, mark: Label) -> bool:
     """Whether marks go on within a slice but seldom into the next, as an object's would."""
     for row in islice((row for row in rows if row.size), _ROWS_TO_TELL):
         step = row.size // (10 * _MOST_LOOKED_AT) + 1 if row.ndim > 2 else 1

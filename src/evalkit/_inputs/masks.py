@@ -8,12 +8,12 @@ import numpy as np
 
 from .._base import blocks
 from .._base.typing import Array, Data
-from .class_axis import Layout, Shape, find_layout, width_of
+from .class_axis import ExtraAxes, Shape, find_layout, width_of
 from .containers import is_from, to_numpy
 from .weights import check_length
 
 # One array of rows, or a list of arrays that may differ in shape.
-Rows: TypeAlias = Array | list[Array]
+MaskRows: TypeAlias = Array | list[Array]
 
 # A block of scores must repay the work that each of very many classes costs.
 _FEWEST_ELEMENTS = 64
@@ -104,7 +104,7 @@ class Masks:
         check_length("y_true", len(true), "y_pred", len(predicted))
         self.true, self.predicted, self.n_rows = true, predicted, len(true)
         shapes = _distinct_shapes(true, predicted)
-        self._layout, self.width, self.n_axes = Layout(), 0, 0
+        self._layout, self.width, self.n_axes = ExtraAxes(), 0, 0
         if shapes:
             self._layout = find_layout(shapes, class_axis, noun)
             true_shape, predicted_shape = next(iter(shapes))
@@ -115,7 +115,7 @@ class Masks:
     @property
     def are_alike(self) -> bool:
         """Whether both sides have one shape, in which every axis is that of the elements."""
-        return self._layout == Layout()
+        return self._layout == ExtraAxes()
 
     @property
     def has_integers(self) -> bool:
@@ -203,7 +203,7 @@ def are_one_hot(marks: Array, axis: int) -> Array:
     return are_so
 
 
-def _kinds(rows: Rows) -> set[str]:
+def _kinds(rows: MaskRows) -> set[str]:
     arrays = [rows] if isinstance(rows, np.ndarray) else rows
     return {array.dtype.kind for array in arrays if array.size}
 
@@ -223,13 +223,13 @@ def parts_of(shape: Shape, most: int) -> Iterator[tuple[int | slice, ...]]:
         yield from ((at, *part) for at in range(shape[0]) for part in parts_of(shape[1:], most))
 
 
-def _has_classes_first(true: Rows, predicted: Array, class_axis: int | None) -> bool:
+def _has_classes_first(true: MaskRows, predicted: Array, class_axis: int | None) -> bool:
     if class_axis is not None:
         return class_axis in (0, -predicted.ndim)
     return len(predicted) != len(true) and predicted.shape[1:] == (len(true), *true[0].shape)
 
 
-def _distinct_shapes(true: Rows, predicted: Rows) -> dict[tuple[Shape, Shape], int]:
+def _distinct_shapes(true: MaskRows, predicted: MaskRows) -> dict[tuple[Shape, Shape], int]:
     """Each pair with its first row. A row that is empty on both sides fits any layout."""
     are_alike = isinstance(true, np.ndarray) and isinstance(predicted, np.ndarray)
     shapes: dict[tuple[Shape, Shape], int] = {}
@@ -239,7 +239,7 @@ def _distinct_shapes(true: Rows, predicted: Rows) -> dict[tuple[Shape, Shape], i
     return shapes
 
 
-def _as_rows(data: Data, name: str, noun: str) -> Rows:
+def _as_rows(data: Data, name: str, noun: str) -> MaskRows:
     whole = data if isinstance(data, (list, tuple)) else to_numpy(data, name)
     if not len(whole):
         raise ValueError(f"{name} is empty; a metric needs at least one {noun}.")

@@ -22,7 +22,7 @@ from .ragged import Ragged, as_rows, flatten, owners, places
 from .tied_lists import TiedList
 from .weights import check_length
 
-Names = tuple[str, str]
+ArgumentNames = tuple[str, str]
 # What a metric at K calls the truth and the predictions.
 NAMES_AT_K = ("actual", "predicted")
 
@@ -44,7 +44,7 @@ class Queries(NamedTuple):
 
 
 def as_queries(
-    actual: Data, predicted: Data, depth: int, names: Names, ignored: Label | None = None
+    actual: Data, predicted: Data, depth: int, names: ArgumentNames, ignored: Label | None = None
 ) -> Queries:
     """Check two arguments that pair by position, keeping what may be among the first `depth`."""
     if is_sparse(predicted):
@@ -176,7 +176,7 @@ def is_keyed(data: Data) -> bool:
 
 
 def align_by_key(
-    actual: Data, predicted: Data, sample_weight: Data, names: Names = NAMES
+    actual: Data, predicted: Data, sample_weight: Data, names: ArgumentNames = NAMES
 ) -> tuple[Data, Data, Data]:
     """Dicts keyed by query, as lists in the order of `actual`."""
     if not (is_keyed(actual) and is_keyed(predicted)):
@@ -240,7 +240,7 @@ def _keep_positive(relevant: Ragged, grades: Array, name: str) -> tuple[Ragged, 
 
 
 def _number_items(
-    relevant: Ragged, ranked: Ragged, names: Names
+    relevant: Ragged, ranked: Ragged, names: ArgumentNames
 ) -> tuple[Ragged, Ragged, range, Sequence[Label]]:
     """Both sides as integers, their range, and the item that each in it stands for.
 

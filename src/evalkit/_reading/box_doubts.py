@@ -8,7 +8,7 @@ from .._base.messages import Advice, say
 from .._base.typing import Array
 from .._core.box_criteria import AREAS, Criterion
 from .._core.box_matching import iou_of
-from .._inputs.boxes import Boxes, Scenes, has_negative_size, is_padding, other_format_advice
+from .._inputs.boxes import Boxes, ImageBoxes, has_negative_size, is_padding, other_format_advice
 from .._inputs.labels import distinct, starts_run
 from .._inputs.pairing import NAMES
 from .._inputs.ragged import owners, places
@@ -98,7 +98,7 @@ def lie_near_origin(boxes: Boxes) -> bool:
     return bool(2 * np.count_nonzero((width > x) & (height > y)) > len(x))
 
 
-def better_format(scenes: Scenes, n_tried: int, fewest: int) -> tuple[int, str] | None:
+def better_format(scenes: ImageBoxes, n_tried: int, fewest: int) -> tuple[int, str] | None:
     """A side, and a format in which it would match the other far better than it does.
 
     About `n_tried` true boxes are tried, and `fewest` different ones must tell.
@@ -129,7 +129,7 @@ def better_format(scenes: Scenes, n_tried: int, fewest: int) -> tuple[int, str] 
     return None
 
 
-def _ious_by_reading(scenes: Scenes, truth: Array, detection: Array) -> Array:
+def _ious_by_reading(scenes: ImageBoxes, truth: Array, detection: Array) -> Array:
     """The pairs' IoUs with the detections read in each format, and then with the truth so read."""
     n_formats, sides = len(_FORMATS), []
     for boxes, which, first in ((scenes.found, detection, 0), (scenes.true, truth, n_formats)):
@@ -142,7 +142,7 @@ def _ious_by_reading(scenes: Scenes, truth: Array, detection: Array) -> Array:
     return iou_of(sides[0], sides[1], np.zeros(1, bool))
 
 
-def check_batch_of_boxes(scenes: Scenes, options: Options) -> None:
+def check_batch_of_boxes(scenes: ImageBoxes, options: Options) -> None:
     """Refuse what a batch shows for certain. The rest waits for all the images."""
     if not scenes.are_files:
         # Sizes that are read as corners soon turn negative, which is sign enough.
@@ -151,7 +151,7 @@ def check_batch_of_boxes(scenes: Scenes, options: Options) -> None:
 
 
 def doubts_about_boxes(
-    scenes: Scenes, criteria: Iterable[Criterion], options: Options, *, do_match: bool
+    scenes: ImageBoxes, criteria: Iterable[Criterion], options: Options, *, do_match: bool
 ) -> Iterator[str]:
     """Refuse what is in doubt. The warnings are of boxes that contradict what was declared.
 
@@ -174,7 +174,7 @@ def doubts_about_boxes(
             )
 
 
-def _mistakes(scenes: Scenes, is_complete: bool, may_differ: bool) -> Iterator[str]:
+def _mistakes(scenes: ImageBoxes, is_complete: bool, may_differ: bool) -> Iterator[str]:
     yield from _padding(scenes)
     fewest = 1 if is_complete else _MORE_THAN_STRAY
     for name, own, other in zip(NAMES, scenes, scenes[::-1]):
@@ -193,7 +193,7 @@ def _mistakes(scenes: Scenes, is_complete: bool, may_differ: bool) -> Iterator[s
         )
 
 
-def _padding(scenes: Scenes) -> Iterator[str]:
+def _padding(scenes: ImageBoxes) -> Iterator[str]:
     true, found = scenes
     if scenes.are_files:  # which are never padded, and do hold the odd box of no size
         return
@@ -215,7 +215,7 @@ def _of_padding(name: str, marks: Array, lengths: Array, effect: str) -> str:
     )
 
 
-def _other_format(scenes: Scenes, is_complete: bool, may_differ: bool) -> Iterator[str]:
+def _other_format(scenes: ImageBoxes, is_complete: bool, may_differ: bool) -> Iterator[str]:
     found = scenes.found
     n_negative = np.count_nonzero(has_negative_size(found.xywh) & ~is_padding(found.xywh))
     if may_differ or n_negative:
@@ -245,7 +245,7 @@ def _other_format(scenes: Scenes, is_complete: bool, may_differ: bool) -> Iterat
         )
 
 
-def _sizes_of_shares(scenes: Scenes, criteria: Iterable[Criterion]) -> Iterator[str]:
+def _sizes_of_shares(scenes: ImageBoxes, criteria: Iterable[Criterion]) -> Iterator[str]:
     """Overlaps are the same in any unit, and areas are not."""
     if are_shares(scenes.true) and any(own.area in _IN_PIXELS for own in criteria):
         yield (

@@ -7,14 +7,14 @@ import numpy as np
 from .._base.typing import Array, Label
 from .._core.box_criteria import Criterion
 from .._core.finish import some_of
-from .._inputs.boxes import Scenes, has_negative_size, is_padding
+from .._inputs.boxes import ImageBoxes, has_negative_size, is_padding
 from .._inputs.errors import listing
 from .._inputs.labels import encode
 from .._inputs.ragged import owners
 
 
 def notes_on_boxes(
-    scenes: Scenes, codes: tuple[Array, Array], classes: list[Label]
+    scenes: ImageBoxes, codes: tuple[Array, Array], classes: list[Label]
 ) -> Iterator[str]:
     """The lines for a report. `codes` place each side's boxes among `classes`, or past them."""
     true, found = scenes
@@ -41,7 +41,7 @@ def notes_on_boxes(
 
 
 def beyond_reach(
-    scenes: Scenes, true_codes: Array, n_classes: int, criteria: Iterable[Criterion]
+    scenes: ImageBoxes, true_codes: Array, n_classes: int, criteria: Iterable[Criterion]
 ) -> str | None:
     """The warning for an image with more true boxes of a class than detections may count."""
     true = scenes.true

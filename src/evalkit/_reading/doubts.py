@@ -13,7 +13,7 @@ from .._inputs.errors import listing
 from .._inputs.indicators import LIKE_TAGS
 from .._inputs.numbers import as_number
 from .._registry import Metric
-from .facts import Facts, Shown
+from .facts import ArgumentFacts, Facts
 from .options import Options
 from .padding import padding_doubt, padding_hint
 from .problem import Problem
@@ -105,7 +105,9 @@ def _padding(problem: Problem, facts: Facts) -> Iterator[str]:
             yield hint + say(" If it holds amounts, pass {task:regression}.")
 
 
-def _order_of_categories(problem: Problem, facts: Facts, prediction: Shown) -> Iterator[str]:
+def _order_of_categories(
+    problem: Problem, facts: Facts, prediction: ArgumentFacts
+) -> Iterator[str]:
     """A model of the codes has its columns in the categories' order; one of the labels, sorted."""
     options, levels = problem.options, facts.truth.levels
     if levels is None or options.labels or options.source.classes or options.has_first_rules:
@@ -133,7 +135,9 @@ def compares_rows(metric: Metric) -> bool:
     return metric._plan is not None and metric.needs == "score" and metric._record.compares_rows
 
 
-def _rows_of_unknown_scale(problem: Problem, facts: Facts, prediction: Shown) -> Iterator[str]:
+def _rows_of_unknown_scale(
+    problem: Problem, facts: Facts, prediction: ArgumentFacts
+) -> Iterator[str]:
     """A row of logits can be shifted at will, so one column of them ranks nothing."""
     if prediction.row_sums != "free" or problem.options.input is not None:
         return
@@ -155,7 +159,7 @@ def _rows_of_unknown_scale(problem: Problem, facts: Facts, prediction: Shown) ->
             )
 
 
-def _hard_probabilities(problem: Problem, facts: Facts, prediction: Shown) -> Iterator[str]:
+def _hard_probabilities(problem: Problem, facts: Facts, prediction: ArgumentFacts) -> Iterator[str]:
     """A tree's probabilities are 0 and 1, and mean the same as labels only if 1 is positive."""
     options, positive = problem.options, problem.pos_label
     if options.has_scores or options.input is not None or options.source.scores_greater_class:
@@ -184,7 +188,7 @@ def _hard_probabilities(problem: Problem, facts: Facts, prediction: Shown) -> It
         )
 
 
-def _one_column_read_both_ways(problem: Problem, prediction: Shown) -> Iterator[str]:
+def _one_column_read_both_ways(problem: Problem, prediction: ArgumentFacts) -> Iterator[str]:
     if not problem.own_scores or problem.options.source.scores_greater_class:
         return
     reader_of: dict[Label | None, str] = {}
@@ -209,7 +213,7 @@ def leaves_one_hot_open(options: Options) -> bool:
     return not options.task and options.threshold is None and options.source.has_one_label is None
 
 
-def _one_hot_truth(problem: Problem, facts: Facts, prediction: Shown) -> Iterator[str]:
+def _one_hot_truth(problem: Problem, facts: Facts, prediction: ArgumentFacts) -> Iterator[str]:
     """The two readings of one-hot rows differ by the threshold, and by the sigmoid."""
     if not (facts.truth.is_one_hot and facts.is_complete and leaves_one_hot_open(problem.options)):
         return
@@ -227,7 +231,7 @@ def _one_hot_truth(problem: Problem, facts: Facts, prediction: Shown) -> Iterato
         yield one_hot_doubt(facts.truth.name, _task_of_one_hot(facts.truth))
 
 
-def _task_of_one_hot(truth: Shown) -> TaskName:
+def _task_of_one_hot(truth: ArgumentFacts) -> TaskName:
     return "binary" if truth.width == 2 else "multiclass"
 
 

@@ -22,7 +22,7 @@ _ROW_SUMS: tuple[RowSums, ...] = ("one", "fixed", "free")  # a later one outweig
 _LIKENESSES: tuple[Likeness, ...] = ("either", "indicators", "lists")  # a later one outweighs
 
 
-class Shown(NamedTuple):
+class ArgumentFacts(NamedTuple):
     """What one argument shows. What no rule will ask is not looked at, and keeps its default."""
 
     name: str
@@ -65,7 +65,7 @@ class Shown(NamedTuple):
         """Whether it holds numbers that could be probabilities."""
         return self.is_numeric and self.low >= 0 and self.high <= 1
 
-    def merge(self, other: "Shown") -> "Shown":
+    def merge(self, other: "ArgumentFacts") -> "ArgumentFacts":
         """What both show. `other` is the later batch."""
         if self == other:
             return self
@@ -91,7 +91,7 @@ class Shown(NamedTuple):
         is_reordered = self.are_columns_reordered or other.are_columns_reordered
         if self.columns and other.columns:
             is_reordered |= is_reordering(self.columns, other.columns)
-        return Shown(
+        return ArgumentFacts(
             self.name,
             container,
             width,
@@ -118,7 +118,7 @@ class Shown(NamedTuple):
             levels=self.levels or other.levels,
         )
 
-    def _common_shape(self, other: "Shown") -> tuple[Container, int]:
+    def _common_shape(self, other: "ArgumentFacts") -> tuple[Container, int]:
         if "long" in (self.container, other.container):
             raise ValueError(
                 "Some batches have query and some have none; pass it with every batch."
@@ -146,8 +146,8 @@ class Facts(NamedTuple):
     `prediction` is None before a model is fitted. Unless `is_complete`, more rows may come.
     """
 
-    truth: Shown
-    prediction: Shown | None
+    truth: ArgumentFacts
+    prediction: ArgumentFacts | None
     likeness: Likeness | None = None  # where both hold collections of whole numbers or text
     scale: list[Label] | None = None  # the levels of ordered categorical ratings
     one_hot_classes: list[Label] | None = None  # where the truth came as one column for each

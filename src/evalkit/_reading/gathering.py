@@ -21,7 +21,7 @@ from .arguments import Argument
 from .class_set import ClassSet
 from .demands import Demands
 from .doubts import leaves_one_hot_open
-from .facts import Facts, Shown
+from .facts import ArgumentFacts, Facts
 from .observations import Observations
 from .options import Options
 from .padding import under_conventions
@@ -48,7 +48,7 @@ def facts_of(
     if task == "ranking" and ranks_classes(observations, options, demands):
         task = "multiclass"
     if task == "ranking":
-        truth, prediction = Shown(true.name), Shown(predicted.name)
+        truth, prediction = ArgumentFacts(true.name), ArgumentFacts(predicted.name)
     elif task == "regression":
         truth, prediction = _shape_of(true), _shape_of(predicted)
         if truth.width and _are_like_batches(true):
@@ -85,8 +85,8 @@ def facts_of(
 
 
 def _of_listed_truth(
-    truth: Shown, true: Argument, predicted: Argument, likeness: Likeness | None
-) -> Shown:
+    truth: ArgumentFacts, true: Argument, predicted: Argument, likeness: Likeness | None
+) -> ArgumentFacts:
     """Whether the lists look like sequences or batches, and not like each row's labels."""
     if likeness == "lists":
         return truth._replace(are_like_tags=are_like_tags(true.given, predicted.given))
@@ -106,8 +106,12 @@ def _are_like_batches(true: Argument) -> bool:
 
 
 def _of_score_matrix(
-    shown: Shown, predicted: Argument, truth: Shown, options: Options, demands: Demands
-) -> Shown:
+    shown: ArgumentFacts,
+    predicted: Argument,
+    truth: ArgumentFacts,
+    options: Options,
+    demands: Demands,
+) -> ArgumentFacts:
     """What the rows of scores are, as far as some metric depends on it."""
     if shown.container == "sparse" or shown.low > shown.high:  # it was not looked at
         return shown
@@ -149,7 +153,7 @@ def facts_of_truth(observations: Observations, options: Options, demands: Demand
     """What the truth shows by itself, before there are predictions."""
     true, task = observations.true, task_without_data(options, demands)
     if task in ("ranking", "regression"):
-        truth = Shown(true.name) if task == "ranking" else _shape_of(true)
+        truth = ArgumentFacts(true.name) if task == "ranking" else _shape_of(true)
     else:
         truth = _of_truth(true, options, demands, bool(task) or implies_classes(options, demands))
     scale = rating_scale(observations.given[0][1], None) if demands.ratings else None
@@ -160,8 +164,8 @@ def shapes_of(observations: Observations) -> Facts:
     """Only the facts in which batches of any task must agree, or that a copy would lose."""
     true, predicted = observations.true, observations.predicted
     y_true, y_pred = [given for _, given in observations.given[:2]] or (None, None)
-    truth = Shown(true.name, "keyed" if is_keyed(y_true) else "array")
-    prediction = Shown(predicted.name)
+    truth = ArgumentFacts(true.name, "keyed" if is_keyed(y_true) else "array")
+    prediction = ArgumentFacts(predicted.name)
     if true.container == "array" and predicted.container in ("array", "nested"):
         truth = truth._replace(columns=chosen_names(y_true), levels=ordered_categories(y_true))
         names = chosen_names(y_pred) if (title := title_of(y_pred)) is None else [title]
@@ -190,26 +194,30 @@ def _of_long_table(
         if retrieved.min() < 0 or high > 1:
             reject_improbable(retrieved, predicted.name)
     longest = 0 if demands.metrics else int(np.bincount(queries.codes).max())
-    prediction = Shown(predicted.name, "long", longest_list=longest)
-    return Facts(Shown(true.name, "long"), prediction, n_rows=true.n_rows, is_complete=is_complete)
+    prediction = ArgumentFacts(predicted.name, "long", longest_list=longest)
+    return Facts(
+        ArgumentFacts(true.name, "long"), prediction, n_rows=true.n_rows, is_complete=is_complete
+    )
 
 
-def _shape_of(argument: Argument) -> Shown:
-    return Shown(argument.name, width=argument.width)
+def _shape_of(argument: Argument) -> ArgumentFacts:
+    return ArgumentFacts(argument.name, width=argument.width)
 
 
-def _of_truth(true: Argument, options: Options, demands: Demands, has_classes: bool) -> Shown:
+def _of_truth(
+    true: Argument, options: Options, demands: Demands, has_classes: bool
+) -> ArgumentFacts:
     name, container = true.name, true.container
     if container not in ("array", "sparse", "nested"):
-        return Shown(name, container)
+        return ArgumentFacts(name, container)
     if container == "sparse" and not has_classes:  # its entries may be grades
-        return Shown(name, container, true.width, is_indicator=True)
+        return ArgumentFacts(name, container, true.width, is_indicator=True)
     if true.width:
         is_for_values = demands.values and not demands.classes
         return _of_true_matrix(true, has_classes and container != "nested" and not is_for_values)
     has_fractions = true.has_fractions
     if has_fractions and not has_classes:
-        return Shown(name, container, has_fractions=True)
+        return ArgumentFacts(name, container, has_fractions=True)
     if has_fractions and demands.ratings:
         has_scale = bool(options.labels or demands.scale or ordered_categories(true.given))
         true.targets = as_true_ratings(true.column, has_scale, name)
@@ -219,7 +227,7 @@ def _of_truth(true: Argument, options: Options, demands: Demands, has_classes: b
         if options.known_classes.lacking(classes):
             check_covered(true.coded, options.labels, name)
     is_float = true.is_numeric and true.categorical is None and true.array.dtype.kind == "f"
-    return Shown(
+    return ArgumentFacts(
         name,
         container,
         is_numeric=true.is_numeric,
@@ -229,8 +237,8 @@ def _of_truth(true: Argument, options: Options, demands: Demands, has_classes: b
     )
 
 
-def _of_true_matrix(true: Argument, must_be_indicator: bool) -> Shown:
-    shown = Shown(true.name, true.container, true.width)
+def _of_true_matrix(true: Argument, must_be_indicator: bool) -> ArgumentFacts:
+    shown = ArgumentFacts(true.name, true.container, true.width)
     if not must_be_indicator:
         if not true.is_numeric or true.has_fractions:
             return shown._replace(is_numeric=true.is_numeric, has_fractions=true.has_fractions)
@@ -239,19 +247,21 @@ def _of_true_matrix(true: Argument, must_be_indicator: bool) -> Shown:
     return shown._replace(is_indicator=True, is_one_hot=true.is_one_hot)
 
 
-def _of_prediction(predicted: Argument, truth: Shown, options: Options, demands: Demands) -> Shown:
+def _of_prediction(
+    predicted: Argument, truth: ArgumentFacts, options: Options, demands: Demands
+) -> ArgumentFacts:
     name, container = predicted.name, predicted.container
     if container == "sparse" and (truth.width or not truth.is_table):
-        return Shown(name, container, predicted.width, low=0, high=1, is_indicator=True)
+        return ArgumentFacts(name, container, predicted.width, low=0, high=1, is_indicator=True)
     may_be_lists = truth.container != "array" and container != "sparse"
     if may_be_lists and (container not in ("array", "nested") or not truth.is_table):
-        return Shown(name, container)
+        return ArgumentFacts(name, container)
     is_numeric, width = predicted.is_numeric, predicted.width
     if truth.has_fractions and truth.classes is None and not may_be_lists:  # a regression
-        return Shown(name, container, width)
+        return ArgumentFacts(name, container, width)
     if not (is_numeric or options.has_scores):
         classes = None if width else _predicted_classes(predicted.coded.classes, truth, options)
-        return Shown(name, container, width, is_numeric=False, classes=classes)
+        return ArgumentFacts(name, container, width, is_numeric=False, classes=classes)
 
     is_float = predicted.numbers.dtype.kind == "f"
     has_fractions = predicted.has_fractions
@@ -275,7 +285,7 @@ def _of_prediction(predicted: Argument, truth: Shown, options: Options, demands:
     must_be_within_unit = options.input == "proba" or (demands.probabilities and are_scores)
     if must_be_within_unit and not (low >= 0 and high <= 1):
         reject_improbable(predicted.numbers, name)
-    return Shown(
+    return ArgumentFacts(
         name,
         container,
         width,
@@ -289,7 +299,9 @@ def _of_prediction(predicted: Argument, truth: Shown, options: Options, demands:
     )
 
 
-def _predicted_classes(found: list[Label], truth: Shown, options: Options) -> ClassSet | None:
+def _predicted_classes(
+    found: list[Label], truth: ArgumentFacts, options: Options
+) -> ClassSet | None:
     if options.ignore_label is not None:
         found = [label for label in found if label != options.ignore_label]
     return ClassSet(found) if found else truth.classes

@@ -10,7 +10,7 @@ from .._registry import resolve, with_first_defaults
 from .composite import read_composite
 from .demands import Demands, demands_of
 from .doubts import contradictions, doubts_about, hint_for_error
-from .facts import Facts, Shown
+from .facts import ArgumentFacts, Facts
 from .one_label import read_one_label, rounded_ratings
 from .options import Options
 from .padding import under_conventions
@@ -168,7 +168,7 @@ def _may_become_lists(problem: Problem, facts: Facts) -> bool:
     return not facts.truth.width or facts.likeness == "either"
 
 
-def _with_default_metrics(problem: Problem, facts: Facts, prediction: Shown) -> Problem:
+def _with_default_metrics(problem: Problem, facts: Facts, prediction: ArgumentFacts) -> Problem:
     options, kind = problem.options, problem.prediction
     has_scores = kind in ("proba", "score", "logit")
     has_labels = not has_scores or problem.task == "multiclass" or has_threshold(kind, options)

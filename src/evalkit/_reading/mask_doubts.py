@@ -8,7 +8,7 @@ from .._inputs.masks import Masks
 from .._registry import Metric, options_of
 from .demands import Demands
 from .elements import OF_PICTURES, are_listed, positive_of
-from .facts import Facts, Shown
+from .facts import ArgumentFacts, Facts
 from .options import Options
 from .padding import padding_hint
 from .problem import Problem
@@ -123,7 +123,7 @@ def _has_greys(options: Options, facts: Facts) -> bool:
     return facts.is_complete and not are_codes
 
 
-def _are_scores(facts: Facts, prediction: Shown) -> bool:
+def _are_scores(facts: Facts, prediction: ArgumentFacts) -> bool:
     """Whether the whole numbers beside a binary truth look like bytes or percentages."""
     true, predicted = facts.truth.classes, prediction.classes
     assert true is not None

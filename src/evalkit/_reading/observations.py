@@ -10,7 +10,7 @@ from .._base.messages import Advice, Place, say
 from .._base.typing import Array, Data, Label
 from .._core.digests import Digest
 from .._inputs.box_rows import holds_boxes
-from .._inputs.boxes import Scenes
+from .._inputs.boxes import ImageBoxes
 from .._inputs.classes import as_label_list
 from .._inputs.column_names import (
     are_positions,
@@ -32,7 +32,7 @@ from .arguments import Argument, CodedArgument
 from .options import Options
 
 # Masks that are yet to be read, what is kept of those of some batches, or boxes.
-Contents: TypeAlias = Masks | list[Digest] | Scenes
+Contents: TypeAlias = Masks | list[Digest] | ImageBoxes
 
 
 @dataclass

@@ -12,7 +12,7 @@ from .._base.typing import Array, Data, Label
 from .._base.warnings import warn_ambiguous
 from .._core.digests import Digest, count_equal, join_digests
 from .._inputs.box_rows import as_scenes
-from .._inputs.boxes import Boxes, Scenes
+from .._inputs.boxes import Boxes, ImageBoxes
 from .._inputs.classes import PADDING, check_covered
 from .._inputs.errors import numbering_rows_as
 from .._inputs.labels import encode
@@ -26,7 +26,7 @@ from .box_doubts import check_batch_of_boxes
 from .class_set import ClassSet
 from .demands import Demands
 from .elements import label_to_leave_out, options_for_facts
-from .facts import Facts, Shown
+from .facts import ArgumentFacts, Facts
 from .gathering import facts_of
 from .mask_doubts import doubts_about_channels
 from .observations import Contents, Observations, kept_rows
@@ -76,15 +76,15 @@ def observe_composite(
     return seen, facts._replace(is_complete=not is_batch)
 
 
-def _facts_of_boxes(scenes: Scenes, options: Options) -> Facts:
-    def shown(boxes: Boxes, name: str) -> Shown:
+def _facts_of_boxes(scenes: ImageBoxes, options: Options) -> Facts:
+    def shown(boxes: Boxes, name: str) -> ArgumentFacts:
         if not len(boxes.labels):
-            return Shown(name, "empty")
+            return ArgumentFacts(name, "empty")
         coded = encode(boxes.labels, name)
         if boxes is scenes.true and options.labels is not None:
             with numbering_rows_as(owners(boxes.lengths), "image"):
                 check_covered(coded, options.labels, name, _TO_PICK_CLASSES)
-        return Shown(name, "dicts", classes=ClassSet(coded.classes))
+        return ArgumentFacts(name, "dicts", classes=ClassSet(coded.classes))
 
     return Facts(shown(scenes.true, NAMES[0]), shown(scenes.found, NAMES[1]), n_rows=scenes.n_rows)
 
@@ -106,7 +106,7 @@ def _look_at(masks: Masks, options: Options, demands: Demands) -> tuple[Contents
     of_elements, ignored = options_for_facts(options), label_to_leave_out(options, demands)
 
     def look(block: Block, n_ignored: int) -> Facts:
-        facts = Facts(Shown(NAMES[0], "empty"), Shown(NAMES[1], "empty"))
+        facts = Facts(ArgumentFacts(NAMES[0], "empty"), ArgumentFacts(NAMES[1], "empty"))
         if len(block.cases.true):
             seen, known = as_observations(block.cases), options.known_classes
             if options.labels and known and known.lacking(ClassSet(seen.true.coded.classes)):

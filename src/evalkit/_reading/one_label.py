@@ -13,7 +13,7 @@ from .._inputs.numbers import is_real_type
 from .._registry import Metric
 from .demands import Demands
 from .doubts import notes_on_labels
-from .facts import Facts, Shown
+from .facts import ArgumentFacts, Facts
 from .options import Options
 from .problem import Prediction, Problem, Rule, scores_one_class
 from .score_classes import has_own_option, has_own_reading, own_score_classes, shared_score_classes
@@ -144,7 +144,7 @@ def _has_two_sides(task: TaskName, options: Options, facts: Facts, demands: Dema
 
 
 def _kind_of(
-    prediction: Shown, has_two_sides: bool, options: Options, facts: Facts, demands: Demands
+    prediction: ArgumentFacts, has_two_sides: bool, options: Options, facts: Facts, demands: Demands
 ) -> Prediction:
     """Labels or scores, for predictions that are not rounded."""
     if options.input == "label":
@@ -173,7 +173,9 @@ def _kind_of(
     return "label"
 
 
-def _are_whole_scores(prediction: Shown, options: Options, facts: Facts, demands: Demands) -> bool:
+def _are_whole_scores(
+    prediction: ArgumentFacts, options: Options, facts: Facts, demands: Demands
+) -> bool:
     """Whether whole numbers beside two classes are scores, as a tree's probabilities may be."""
     if not prediction.is_numeric:
         return False
@@ -208,7 +210,7 @@ def _are_labels_scores(
 
 
 def _one_column_for_many(
-    prediction: Shown, options: Options, facts: Facts, demands: Demands
+    prediction: ArgumentFacts, options: Options, facts: Facts, demands: Demands
 ) -> ValueError:
     seen = _labels_seen(classes_of(options, facts).sorted(), facts)
     if demands.scores:
@@ -264,7 +266,7 @@ def _two_classes(
     return classes
 
 
-def _are_surely_labels(prediction: Shown, options: Options, facts: Facts) -> bool:
+def _are_surely_labels(prediction: ArgumentFacts, options: Options, facts: Facts) -> bool:
     """Whole numbers may yet turn out to be scores, if a later batch has a fraction."""
     return facts.is_complete or not prediction.is_numeric or options.input == "label"
 

@@ -8,7 +8,7 @@ from .._inputs.column_names import in_column_order, named_classes
 from .._inputs.errors import listing
 from .._registry import Metric
 from .demands import Demands
-from .facts import Facts, Shown
+from .facts import ArgumentFacts, Facts
 from .options import Options
 from .padding import is_scale
 from .problem import ScoreClasses
@@ -44,7 +44,11 @@ def _is_reversed(options: Options, classes: list[Label] | None, positive: Label 
 
 
 def _columns(
-    task: TaskName, options: Options, facts: Facts, prediction: Shown, positive: Label | None
+    task: TaskName,
+    options: Options,
+    facts: Facts,
+    prediction: ArgumentFacts,
+    positive: Label | None,
 ) -> list[Label] | None:
     """The class of each column of scores, or None while later rows could change that."""
     assert facts.truth.classes is not None
@@ -86,7 +90,7 @@ def _columns(
     return columns
 
 
-def _codes_of_logits(truth: Shown, prediction: Shown) -> list[Label] | None:
+def _codes_of_logits(truth: ArgumentFacts, prediction: ArgumentFacts) -> list[Label] | None:
     """A network's column k is its class k, whichever classes occur."""
     seen, width = truth.classes, prediction.width
     assert seen is not None

@@ -4,27 +4,34 @@ from .._base.messages import say
 from .._base.typing import TaskName
 from .._inputs.errors import PASS_PROBABILITIES
 from .demands import Demands
-from .facts import Shown
+from .facts import ArgumentFacts
 from .options import Options
 from .problem import Prediction
 
 _DEFAULT_THRESHOLD = 0.5
 
 
-def kind_of_scores(options: Options, prediction: Shown) -> Prediction:
+def kind_of_scores(options: Options, prediction: ArgumentFacts) -> Prediction:
     """As declared, or else probabilities if they could be. Logits are never guessed."""
     are_probabilities = prediction.is_within_unit and prediction.row_sums == "one"
     return options.input or ("proba" if are_probabilities else "score")
 
 
-def predicts_greater(task: TaskName, kind: Prediction, options: Options, prediction: Shown) -> bool:
+def predicts_greater(
+    task: TaskName, kind: Prediction, options: Options, prediction: ArgumentFacts
+) -> bool:
     """Whether the greater of two scores gives the label, which a threshold of 0 also says."""
     is_pair = task == "binary" and kind == "score" and prediction.width == 2
     return is_pair and not options.threshold and not options.has_first_rules
 
 
 def check_predictions(
-    task: TaskName, options: Options, demands: Demands, prediction: Shown, *, has_scores: bool
+    task: TaskName,
+    options: Options,
+    demands: Demands,
+    prediction: ArgumentFacts,
+    *,
+    has_scores: bool,
 ) -> None:
     """Refuse a metric that needs more than the predictions hold."""
     if not demands.scores or (has_scores and options.input != "score"):
@@ -59,7 +66,7 @@ def has_threshold(kind: Prediction, options: Options) -> bool:
     return options.threshold is not None or kind in ("proba", "logit")
 
 
-def threshold_of(kind: Prediction, options: Options, prediction: Shown) -> float:
+def threshold_of(kind: Prediction, options: Options, prediction: ArgumentFacts) -> float:
     """The threshold, for a metric of labels that needs one."""
     if options.threshold is not None:
         return options.threshold

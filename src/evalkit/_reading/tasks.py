@@ -10,7 +10,7 @@ from .._inputs.labels import check_comparable
 from .._registry import Metric
 from .class_set import ClassSet
 from .demands import Demands
-from .facts import Facts, Shown
+from .facts import ArgumentFacts, Facts
 from .options import COMPOSITE_ROWS, Options
 
 # How many predictions the default metrics of ranked lists look at, at most.
@@ -131,7 +131,7 @@ def _suits(task: TaskName, metric: Metric) -> bool:
 
 
 def default_metrics(
-    task: TaskName, prediction: Shown, *, scores: bool, probabilities: bool, labels: bool
+    task: TaskName, prediction: ArgumentFacts, *, scores: bool, probabilities: bool, labels: bool
 ) -> list[str]:
     """A sensible set for the task, as far as the prediction yields what each metric needs."""
     if task == "regression":
@@ -205,7 +205,7 @@ def guess_task(options: Options, facts: Facts, demands: Demands) -> TaskName:
     return _task_of_whole_numbers(facts, classes)
 
 
-def _are_rows_of_tables(truth: Shown, prediction: Shown) -> bool:
+def _are_rows_of_tables(truth: ArgumentFacts, prediction: ArgumentFacts) -> bool:
     """Whether lists are the rows of a column or a matrix, and not each row's labels or items."""
     if not (truth.is_table and prediction.is_table):
         return False

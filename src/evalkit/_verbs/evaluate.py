@@ -4,7 +4,7 @@ from .._base.typing import BoxFormat, CiMethod, Data, InputKind, Label, TaskName
 from .._engine.computing import compute, demands_for, read
 from .._inference.classes import by_class
 from .._inference.design import check_sampling, optional_design, with_dependence
-from .._inference.reporting import build_report, census_of, groups_of, measure
+from .._inference.reporting import build_report, groups_of, measure, row_counts_of
 from .._inputs.lazy import computed, has_lazy
 from .._inputs.options import check_flag
 from .._reading.composite import settle_composite
@@ -218,4 +218,6 @@ def evaluate(
         groups = groups_of(names, keys, data, design)
     measured = measure(jobs, keys, design)
     classes = by_class(jobs, measured, design, per_class=per_class)
-    return build_report([data.problem], census_of(data), measured, groups, design, by_class=classes)
+    return build_report(
+        [data.problem], row_counts_of(data), measured, groups, design, by_class=classes
+    )

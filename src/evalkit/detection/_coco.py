@@ -25,7 +25,7 @@ from typing import Any
 
 from .._base.messages import Advice, AmbiguousInputError, say
 
-Names = Mapping[Label, str]  # by id
+NamesById = Mapping[Label, str]  # by id
 
 _BY_ID = Advice("pass only results['annotations']", "keep only the list of their annotations")
 
@@ -42,7 +42,9 @@ def _plain(name: str) -> str:
     return " ".join(name.casefold().replace("_", " ").split())
 
 
-def _matched(own: Names, true: Names, *spellings: Callable[[str], str]) -> dict[Label, Label]:
+def _matched(
+    own: NamesById, true: NamesById, *spellings: Callable[[str], str]
+) -> dict[Label, Label]:
     """The truth's id for each name that tells one, in the first spelling in which it has any."""
     matched: dict[Label, Label] = {}
     for spell in (str, *spellings):
@@ -62,7 +64,7 @@ def _matched(own: Names, true: Names, *spellings: Callable[[str], str]) -> dict[
     return matched
 
 
-def true_image_ids(used: list[Label], own: Names, true: Names) -> list[Label]:
+def true_image_ids(used: list[Label], own: NamesById, true: NamesById) -> list[Label]:
     """The truth's id of each image that the results use."""
     matched = _matched(own, true, _file_name, _stem)
     _keep_unlisted(used, own, matched)
@@ -72,7 +74,7 @@ def true_image_ids(used: list[Label], own: Names, true: Names) -> list[Label]:
 
 
 def true_category_ids(
-    used: list[Label], own: Names, true: Names, listed: set[Label]
+    used: list[Label], own: NamesById, true: NamesById, listed: set[Label]
 ) -> list[Label]:
     """The truth's id of each category that the results use, or for a further one, none `listed`."""
     matched = _matched(own, true, _plain)
@@ -89,7 +91,7 @@ def true_category_ids(
     return [matched[at] for at in used]
 
 
-def _keep_unlisted(used: list[Label], own: Names, matched: dict[Label, Label]) -> None:
+def _keep_unlisted(used: list[Label], own: NamesById, matched: dict[Label, Label]) -> None:
     """An id without a name is the truth's, if all those with one are."""
     if all(at == true_id for at, true_id in matched.items()):
         matched.update((at, at) for at in used if at not in own)
@@ -100,7 +102,7 @@ def _spare(name: str, taken: set[Label]) -> Label:
     return f"{last} ({name})" if isinstance(last, str) else last + 1
 
 
-def _unmatched(what: str, key: str, lacking: list[Label], true: Names) -> AmbiguousInputError:
+def _unmatched(what: str, key: str, lacking: list[Label], true: NamesById) -> AmbiguousInputError:
     return AmbiguousInputError(
         say(
             "The results list their own {}, which are matched by {!r}, but the truth has no one "
@@ -249,7 +251,7 @@ class _Records:
             encode(column, name)
         return column
 
-    def names(self, key: str) -> Names:
+    def names(self, key: str) -> NamesById:
         """By id, the name of each record that has one."""
         named = zip(self.labels("id").tolist(), self.records)
         return {at: str(own[key]) for at, own in named if own.get(key) not in (None, "")}
@@ -260,7 +262,7 @@ class _Records:
         own: "_Records",
         true: "_Records",
         name_key: str,
-        match: Callable[[list[Label], Names, Names], list[Label]],
+        match: Callable[[list[Label], NamesById, NamesById], list[Label]],
     ) -> None:
         """From here on, give the ids in `true` for those in `own`, if both lists have names."""
         own_names, true_names = own.names(name_key), true.names(name_key)

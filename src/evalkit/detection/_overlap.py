@@ -8,7 +8,7 @@ import numpy as np
 
 from .._base.typing import Data, Label, LabelList, Numbers, Score
 from .._core.arithmetic import ratio
-from .._core.case_rows import RowLabels
+from .._core.case_rows import CaseLabels
 from .._core.counts import ClassCounts, locate
 from .._core.finish import (
     UNIT,
@@ -41,7 +41,7 @@ def _plan(
     pos_label: Label | None,
     average: MaskAverage,
     empty: float,
-) -> TypedPlan[CountedRows, ClassCounts] | TypedPlan[RowLabels, Sums]:
+) -> TypedPlan[CountedRows, ClassCounts] | TypedPlan[CaseLabels, Sums]:
     check_choice("average", average, get_args(MaskAverage))
     empty = as_real("empty", empty, 0, 1, nan=True)
     picked = None if labels is None else as_label_list(labels)
@@ -87,7 +87,7 @@ def _plan(
     return TypedPlan[CountedRows, ClassCounts](reduce, finish, UNIT, strict, remark=remark)
 
 
-def _sum_over_rows(rate: Rate, picked: list[Label] | None, empty: float, rows: RowLabels) -> Sums:
+def _sum_over_rows(rate: Rate, picked: list[Label] | None, empty: float, rows: CaseLabels) -> Sums:
     """A row's value is the mean over the classes that it has on either side."""
     row, code, outcomes, sizes = rows.by_class
     is_picked = np.ones(len(row))

@@ -12,7 +12,7 @@ from .._core.ranks import RankedValues, as_ranks
 from .._core.score_arguments import amount_rows, score_rows
 from .._core.score_rows import AnyScoreRows, BinaryRows, require_two_classes
 from .._core.sorted_counts import SortedCounts, Steps
-from .._core.sums import Term, about_mean, moments_of, weighted_total
+from .._core.sums import RowTerm, about_mean, moments_of, weighted_total
 from .._core.value_rows import ValueRows, scaled_near_one
 from .._inputs.numbers import check_above, checked_range
 from .._registry import register
@@ -61,7 +61,7 @@ def _step_influence(steps: Steps) -> tuple[Array, Array]:
     return 2 * of_negatives, 2 * of_positives
 
 
-def _influence(rows: AnyScoreRows | AnyValueRows) -> Term:
+def _influence(rows: AnyScoreRows | AnyValueRows) -> RowTerm:
     """A row adds its own product to either covariance, and moves the ranks of all the others."""
     if isinstance(ranked := rows.ranked(), RankedValues):
         true, found = _centred_truth(ranked), _covariances(ranked)

@@ -25,7 +25,7 @@ from .._core.finish import (
 from .._core.parts.score_parts import BinaryParts, IndicatorParts
 from .._core.score_rows import AnyScoreRows, BinaryRows
 from .._core.sorted_counts import SortedCounts
-from .._core.sums import Sums, Term, split_undefined
+from .._core.sums import RowTerm, Sums, split_undefined
 from .._inputs.errors import listing
 from .._inputs.options import check_choice
 
@@ -163,7 +163,7 @@ def ranking_plan(
         )
         return left_out(ranking.title, which, lacking)
 
-    def influence(given: AnyScoreRows) -> Term | None:
+    def influence(given: AnyScoreRows) -> RowTerm | None:
         if ranking.influence is None:
             return None
         if isinstance(parts := given.ranked(), BinaryParts):

@@ -10,7 +10,7 @@ from .._core.arithmetic import dot, per_entry, total
 from .._core.finish import TypedPlan, fill_undefined
 from .._core.score_arguments import score_rows
 from .._core.score_rows import AnyScoreRows, IndicatorRows, require_two_classes
-from .._core.sums import Term
+from .._core.sums import RowTerm
 from .._registry import register
 
 _MOST_STEPS = 200
@@ -18,14 +18,14 @@ _MOST_STEPS = 200
 _LAST_STEP = 1e-9
 
 
-class _Fit(NamedTuple):
+class _SlopeFit(NamedTuple):
     """Each part's fitted slope, and how fast that changes with each row's weight."""
 
     slope: Numbers
     influence: Array
 
 
-def _fit(rows: AnyScoreRows) -> _Fit:
+def _fit(rows: AnyScoreRows) -> _SlopeFit:
     require_two_classes(rows, "The calibration slope")
     assert not isinstance(rows, IndicatorRows)
     odds, happened, weight = np.broadcast_arrays(*rows.log_odds())
@@ -38,7 +38,7 @@ def _fit(rows: AnyScoreRows) -> _Fit:
     has_fit = ~is_refuted & _classes_overlap(odds, happened, weight)
     with np.errstate(all="ignore"):
         slope, influence = _newton(odds, happened, weight, has_fit)
-    return _Fit(np.where(has_certain & (slope <= 0), math.nan, slope), influence * ~is_certain)
+    return _SlopeFit(np.where(has_certain & (slope <= 0), math.nan, slope), influence * ~is_certain)
 
 
 def _classes_overlap(odds: Array, happened: Array, weight: Array) -> Array:
@@ -87,7 +87,7 @@ def _newton(odds: Array, happened: Array, weight: Array, has_fit: Array) -> tupl
     return slope, influence / per_entry(scale)
 
 
-def _finish(fit: _Fit) -> Numbers:
+def _finish(fit: _SlopeFit) -> Numbers:
     message = (
         "The calibration slope has no finite value, so it is NaN. It needs classes whose "
         "probabilities overlap, and no probability of 0 or 1 that proved wrong."
@@ -95,12 +95,12 @@ def _finish(fit: _Fit) -> Numbers:
     return fill_undefined(fit.slope, math.nan, lambda: message)
 
 
-def _influence(rows: AnyScoreRows) -> Term:
+def _influence(rows: AnyScoreRows) -> RowTerm:
     slopes = _fit(rows).influence
     return lambda block: slopes[..., block]
 
 
-def _slope_plan() -> TypedPlan[AnyScoreRows, _Fit]:
+def _slope_plan() -> TypedPlan[AnyScoreRows, _SlopeFit]:
     return TypedPlan(
         _fit,
         _finish,

@@ -21,7 +21,7 @@ _STAND_INS: dict[Empty, float] = {"skip": math.nan, "zero": 0.0, "one": 1.0, "ra
 _N_TERMS = 3  # those of `split_undefined`, which two plain counts may follow
 
 
-class Lack(NamedTuple):
+class EmptyRows(NamedTuple):
     """How messages speak of the rows that have no value."""
 
     row: str
@@ -29,7 +29,7 @@ class Lack(NamedTuple):
     what: str
 
 
-NOTHING_RELEVANT = Lack("query", "queries", "no relevant item")
+NOTHING_RELEVANT = EmptyRows("query", "queries", "no relevant item")
 
 
 def stand_in(empty: Empty) -> float:
@@ -48,7 +48,7 @@ class Valued(NamedTuple):
     name: str = NAMES[0]
 
 
-def refuse_empty(found: Valued, lack: Lack = NOTHING_RELEVANT) -> None:
+def refuse_empty(found: Valued, lack: EmptyRows = NOTHING_RELEVANT) -> None:
     """Raise for the first query that has no value."""
     if (is_empty := np.isnan(found.values)).any():
         first, keys, name = int(is_empty.argmax()), found.keys, found.name
@@ -90,7 +90,7 @@ def with_unknown_counts(sums: Sums) -> Sums:
 def mean_plan(
     of_queries: Callable[[Rows], Valued],
     empty: Empty,
-    lack: Lack = NOTHING_RELEVANT,
+    lack: EmptyRows = NOTHING_RELEVANT,
     *,
     is_chosen: bool = True,
 ) -> TypedPlan[Rows, Sums]:
@@ -131,7 +131,7 @@ def plan_beside_scikit_learn(
     of_queries: Callable[[Rows], Valued],
     empty: Empty | None,
     theirs: Empty,
-    lack: Lack = NOTHING_RELEVANT,
+    lack: EmptyRows = NOTHING_RELEVANT,
 ) -> TypedPlan[Rows, Sums]:
     """The same for a metric of scikit-learn's, whose stand-in serves where none is chosen.
 

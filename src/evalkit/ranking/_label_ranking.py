@@ -15,10 +15,10 @@ from .._core.sums import Sums
 from .._inputs.weights import PER_ROW
 from .._registry import register
 from ..probabilistic._areas import precision_area
-from ._empty import Empty, Lack, Valued, plan_beside_scikit_learn
+from ._empty import Empty, EmptyRows, Valued, plan_beside_scikit_learn
 
-_NO_LABEL = Lack("row", "rows", "no true label")
-_NO_PAIR = Lack("row", "rows", "all of the labels or none")
+_NO_LABEL = EmptyRows("row", "rows", "no true label")
+_NO_PAIR = EmptyRows("row", "rows", "all of the labels or none")
 
 
 def _by_label(given: AnyScoreRows) -> IndicatorRows:
@@ -33,7 +33,7 @@ def _by_label(given: AnyScoreRows) -> IndicatorRows:
 
 
 def _per_record_plan(
-    formula: Callable[[SortedCounts], Numbers], empty: Empty | None, theirs: Empty, lack: Lack
+    formula: Callable[[SortedCounts], Numbers], empty: Empty | None, theirs: Empty, lack: EmptyRows
 ) -> TypedPlan[AnyScoreRows, Sums]:
     def of_records(given: AnyScoreRows) -> Valued:
         terms = _by_label(given.reweighted(PER_ROW)).sum_over_rankings(formula).total

@@ -13,7 +13,7 @@ from .._core.sums import Largest, Sums
 from .._core.value_rows import Loss, value_rows
 from .._inputs.options import as_real
 from .._registry import register
-from ._outputs import Multioutput, Outputs, mean_loss_plan
+from ._outputs import Multioutput, OutputWeights, mean_loss_plan
 
 
 def absolute_error(true: Array, predicted: Array) -> Array:
@@ -144,7 +144,7 @@ def mean_pinball_loss(
 
 
 def _median_plan(multioutput: Multioutput) -> TypedPlan[AnyValueRows, Sample | SortedSample]:
-    outputs = Outputs(multioutput)
+    outputs = OutputWeights(multioutput)
     return TypedPlan(
         lambda rows: rows.sample(absolute_error),
         lambda sample: outputs.combine(sample.quantile(0.5)),

@@ -16,7 +16,7 @@ from ._squared import squared_error
 _SQUARABLE = 1e140
 
 
-class Losses(NamedTuple):
+class LossAndBaseline(NamedTuple):
     """Per output, the model's loss and the best constant's."""
 
     model: Numbers
@@ -31,7 +31,8 @@ _Variances: TypeAlias = tuple[Sums | Moments, Moments, Largest]
 _Deviances: TypeAlias = tuple[Sums, Moments, Sums]
 
 LossesInBatches: TypeAlias = (
-    InBatches[AnyValueRows, Losses, _Variances] | InBatches[AnyValueRows, Losses, _Deviances]
+    InBatches[AnyValueRows, LossAndBaseline, _Variances]
+    | InBatches[AnyValueRows, LossAndBaseline, _Deviances]
 )
 
 
@@ -66,7 +67,9 @@ def require_squarable(largest: Numbers) -> None:
         )
 
 
-def variance_in_batches(*, is_centred: bool) -> InBatches[AnyValueRows, Losses, _Variances]:
+def variance_in_batches(
+    *, is_centred: bool
+) -> InBatches[AnyValueRows, LossAndBaseline, _Variances]:
     """Squared errors, about their own mean if `is_centred`, against the truth's variance."""
 
     def reduce(rows: AnyValueRows) -> _Variances:
@@ -74,16 +77,16 @@ def variance_in_batches(*, is_centred: bool) -> InBatches[AnyValueRows, Losses, 
         errors = rows.moments(np.subtract) if is_centred else rows.unchecked_sums(squared_error)
         return errors, rows.moments(truth_of), largest
 
-    def rebuild(pieces: _Variances, n_rows: Numbers) -> Losses:
+    def rebuild(pieces: _Variances, n_rows: Numbers) -> LossAndBaseline:
         errors, truth, (largest,) = pieces
         require_squarable(largest)
         model = errors.squares if isinstance(errors, Moments) else errors.total
-        return Losses(model, truth.squares, n_rows)
+        return LossAndBaseline(model, truth.squares, n_rows)
 
     return InBatches(reduce, rebuild)
 
 
-def _squared_deviance_in_batches() -> InBatches[AnyValueRows, Losses, _Variances]:
+def _squared_deviance_in_batches() -> InBatches[AnyValueRows, LossAndBaseline, _Variances]:
     squared = variance_in_batches(is_centred=False)
 
     def reduce(rows: AnyValueRows) -> _Variances:
@@ -124,12 +127,12 @@ def deviance_in_batches(power: float) -> LossesInBatches:
         spread = moved(truth_1, spread_1, truth.mean()) + moved(truth_2, spread_2, truth.mean())
         return model_1.merge(model_2), truth, Sums(truth.weight, spread)
 
-    def rebuild(pieces: _Deviances, n_rows: Numbers) -> Losses:
+    def rebuild(pieces: _Deviances, n_rows: Numbers) -> LossAndBaseline:
         model, truth, spread = pieces
         if not np.any(truth.squares):
-            return Losses(model.total, truth.squares, n_rows)
+            return LossAndBaseline(model.total, truth.squares, n_rows)
         has_no_baseline = np.isnan(best_constant(truth, power))
         constant = np.where(has_no_baseline, math.nan, spread.total)
-        return Losses(model.total, np.where(truth.squares == 0, 0.0, constant), n_rows)
+        return LossAndBaseline(model.total, np.where(truth.squares == 0, 0.0, constant), n_rows)
 
     return InBatches(reduce, rebuild, merge)

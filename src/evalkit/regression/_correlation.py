@@ -10,12 +10,20 @@ from .._core.arithmetic import per_entry, ratio
 from .._core.finish import SIGNED_UNIT, InBatches, TypedPlan
 from .._core.parts.value_parts import AnyValueRows
 from .._core.ranks import as_ranks
-from .._core.sums import CoMoments, Largest, Term, about_mean, co_moments, co_moments_of, moments_of
+from .._core.sums import (
+    CoMoments,
+    Largest,
+    RowTerm,
+    about_mean,
+    co_moments,
+    co_moments_of,
+    moments_of,
+)
 from .._core.value_rows import ValueRows, scaled_near_one, value_rows
 from .._inputs.weights import Weights
 from .._registry import register
 from ._baselines import require_squarable, truth_of
-from ._outputs import Lack, Multioutput, Outputs, plan_of_defined, run_alone
+from ._outputs import EmptyOutputs, Multioutput, OutputWeights, plan_of_defined, run_alone
 
 # Sums of squares within this factor of one have lost nothing, and their ratio fits in float64.
 _SAFE_SQUARES = 1e150
@@ -29,9 +37,9 @@ def _correlation(found: CoMoments) -> Numbers:
     return ratio(found.products, found.x_squares) * spreads
 
 
-def _plan(title: str, reduce: Callable[[AnyValueRows], CoMoments], outputs: Outputs) -> _Plan:
+def _plan(title: str, reduce: Callable[[AnyValueRows], CoMoments], outputs: OutputWeights) -> _Plan:
     warning = " is undefined for a constant y_true or y_pred; it is NaN."
-    lack = Lack(f"{title} correlation", "a constant y_true", warning)
+    lack = EmptyOutputs(f"{title} correlation", "a constant y_true", warning)
     return plan_of_defined(
         reduce, _correlation, SIGNED_UNIT, outputs, lack, has_truth=lambda own: own.x_squares > 0
     )
@@ -70,9 +78,9 @@ def _of_all_batches(pieces: tuple[CoMoments, Largest, Largest], n_rows: Numbers)
 
 
 def _pearson_plan(multioutput: Multioutput) -> _Plan:
-    outputs = Outputs(multioutput)
+    outputs = OutputWeights(multioutput)
 
-    def influence(given: AnyValueRows) -> Term:
+    def influence(given: AnyValueRows) -> RowTerm:
         rows, found = _in_range(given)
         x, y = rows.term(truth_of), rows.term(_prediction_of)
         return lambda block: outputs.combine_slopes(_slopes(x(block), y(block), found)[0])
@@ -158,7 +166,7 @@ def _of_ranks(rows: AnyValueRows) -> CoMoments:
     return _moments_of_ranks(x, y, ranked.weights)
 
 
-def _rank_influence(outputs: Outputs, rows: AnyValueRows) -> Term:
+def _rank_influence(outputs: OutputWeights, rows: AnyValueRows) -> RowTerm:
     """A row's weight also moves every other row's ranks: up for those above it, and down below."""
     ranked = rows.ranked()
     x, y = ranked.midranks()
@@ -171,7 +179,7 @@ def _rank_influence(outputs: Outputs, rows: AnyValueRows) -> Term:
 
 
 def _spearman_plan(multioutput: Multioutput) -> _Plan:
-    outputs = Outputs(multioutput)
+    outputs = OutputWeights(multioutput)
     plan = _plan("Spearman's", _of_ranks, outputs)
     return plan._replace(
         in_batches="rows", influence=partial(_rank_influence, outputs), rescale=as_ranks

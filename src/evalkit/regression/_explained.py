@@ -13,13 +13,13 @@ from .._base.warnings import warn_undefined
 from .._core.arithmetic import per_entry, ratio
 from .._core.finish import AT_MOST_ONE, TypedPlan, fill_undefined, left_out, some_of
 from .._core.parts.value_parts import AnyValueRows
-from .._core.sums import Term, about_mean
+from .._core.sums import RowTerm, about_mean
 from .._core.value_rows import value_rows
 from .._inputs.errors import ArgumentError
 from .._registry import register
 from ._absolute import pinball
 from ._baselines import (
-    Losses,
+    LossAndBaseline,
     LossesInBatches,
     best_constant,
     deviance_in_batches,
@@ -27,7 +27,7 @@ from ._baselines import (
     variance_in_batches,
 )
 from ._deviance import check_tweedie_domain, tweedie
-from ._outputs import WAYS, Multioutput, Outputs, VarianceMultioutput
+from ._outputs import WAYS, Multioutput, OutputWeights, VarianceMultioutput
 from ._squared import squared_error
 
 ForceFinite: TypeAlias = bool | Literal["auto"]
@@ -43,17 +43,17 @@ _CONSTANT_TRUTH = say(
 
 
 def _explained_plan(
-    reduce: Callable[[AnyValueRows], Losses],
+    reduce: Callable[[AnyValueRows], LossAndBaseline],
     in_batches: LossesInBatches | Literal["rows"],
-    outputs: Outputs,
+    outputs: OutputWeights,
     force_finite: ForceFinite,
     fewest_rows: int = 2,
-) -> TypedPlan[AnyValueRows, Losses]:
+) -> TypedPlan[AnyValueRows, LossAndBaseline]:
     is_auto = isinstance(force_finite, str) and force_finite == "auto"
     if not (is_auto or isinstance(force_finite, (bool, np.bool_))):
         raise ArgumentError(f"force_finite must be True, False or 'auto', not {force_finite!r}.")
 
-    def finish(losses: Losses) -> Numbers:
+    def finish(losses: LossAndBaseline) -> Numbers:
         model, constant, n_rows = losses
         is_too_short = n_rows < fewest_rows
         if is_too_short is True:  # of all the rows; for groups it is an array
@@ -81,11 +81,11 @@ def _explained_plan(
     )
 
 
-def _has_constant_output(losses: Losses) -> Numbers:
+def _has_constant_output(losses: LossAndBaseline) -> Numbers:
     return np.asarray((np.atleast_1d(losses.constant) == 0).any(0))
 
 
-def _remark(losses: Losses) -> str:
+def _remark(losses: LossAndBaseline) -> str:
     if np.size(losses.constant) == 1:
         return ""
     is_constant = np.ravel(losses.constant) == 0
@@ -95,15 +95,15 @@ def _remark(losses: Losses) -> str:
 
 def _against_variance(
     model_loss: Callable[[AnyValueRows], Numbers],
-) -> Callable[[AnyValueRows], Losses]:
-    def reduce(rows: AnyValueRows) -> Losses:
+) -> Callable[[AnyValueRows], LossAndBaseline]:
+    def reduce(rows: AnyValueRows) -> LossAndBaseline:
         model, constant = model_loss(rows), rows.moments(truth_of).squares
         greatest = np.max(np.array([model, constant]))
         if not (greatest < _GREATEST_SQUARES and np.min(constant) > _LEAST_SQUARES):
             # A constant target, bad input, or squares that left the range of float64.
             scaled = rows.near_one()
             model, constant = model_loss(scaled), scaled.moments(truth_of).squares
-        return Losses(model, constant, rows.n_rows)
+        return LossAndBaseline(model, constant, rows.n_rows)
 
     return reduce
 
@@ -111,7 +111,9 @@ def _against_variance(
 _squared_losses = _against_variance(lambda rows: rows.unchecked_sums(squared_error).total)
 
 
-def _variance_influence(outputs: Outputs, rows: AnyValueRows, *, is_centred: bool) -> Term | None:
+def _variance_influence(
+    outputs: OutputWeights, rows: AnyValueRows, *, is_centred: bool
+) -> RowTerm | None:
     """The score's slope in each row's weight.
 
     A row adds to the model's squares and to the truth's. It also moves the means, but a sum of
@@ -137,8 +139,8 @@ def _variance_influence(outputs: Outputs, rows: AnyValueRows, *, is_centred: boo
 
 def _r2_plan(
     multioutput: VarianceMultioutput | None, force_finite: ForceFinite
-) -> TypedPlan[AnyValueRows, Losses]:
-    outputs = Outputs(multioutput, (*_VARIANCE_WAYS, None))
+) -> TypedPlan[AnyValueRows, LossAndBaseline]:
+    outputs = OutputWeights(multioutput, (*_VARIANCE_WAYS, None))
     in_batches = variance_in_batches(is_centred=False)
     plan = _explained_plan(_squared_losses, in_batches, outputs, force_finite)
     return plan._replace(
@@ -200,9 +202,9 @@ def r2_score(
 
 def _explained_variance_plan(
     multioutput: VarianceMultioutput, force_finite: ForceFinite
-) -> TypedPlan[AnyValueRows, Losses]:
+) -> TypedPlan[AnyValueRows, LossAndBaseline]:
     reduce = _against_variance(lambda rows: rows.moments(np.subtract).squares)
-    outputs = Outputs(multioutput, _VARIANCE_WAYS)
+    outputs = OutputWeights(multioutput, _VARIANCE_WAYS)
     in_batches = variance_in_batches(is_centred=True)
     plan = _explained_plan(reduce, in_batches, outputs, force_finite, fewest_rows=1)
     return plan._replace(influence=partial(_variance_influence, outputs, is_centred=True))
@@ -259,21 +261,23 @@ def explained_variance_score(
     return plan.run(value_rows(y_true, y_pred, sample_weight))
 
 
-def _d2_tweedie_plan(power: float, force_finite: ForceFinite) -> TypedPlan[AnyValueRows, Losses]:
+def _d2_tweedie_plan(
+    power: float, force_finite: ForceFinite
+) -> TypedPlan[AnyValueRows, LossAndBaseline]:
     loss = tweedie(power)
 
-    def reduce(rows: AnyValueRows) -> Losses:
+    def reduce(rows: AnyValueRows) -> LossAndBaseline:
         check_tweedie_domain(rows, power)
         if power == 0:
             return _squared_losses(rows)
         model, truth = rows.sums(loss).total, rows.moments(truth_of)
         if not np.any(truth.squares):
-            return Losses(model, truth.squares, rows.n_rows)
+            return LossAndBaseline(model, truth.squares, rows.n_rows)
         best = best_constant(truth, power)
         constant = rows.predicting(best).sums(loss).total
-        return Losses(model, np.where(truth.squares == 0, 0.0, constant), rows.n_rows)
+        return LossAndBaseline(model, np.where(truth.squares == 0, 0.0, constant), rows.n_rows)
 
-    outputs = Outputs("uniform_average")
+    outputs = OutputWeights("uniform_average")
     return _explained_plan(reduce, deviance_in_batches(power), outputs, force_finite)
 
 
@@ -334,14 +338,16 @@ def d2_tweedie_score(
 
 def _d2_pinball_plan(
     multioutput: Multioutput, force_finite: ForceFinite, alpha: float = 0.5
-) -> TypedPlan[AnyValueRows, Losses]:
+) -> TypedPlan[AnyValueRows, LossAndBaseline]:
     loss = pinball(alpha)
 
-    def reduce(rows: AnyValueRows) -> Losses:
+    def reduce(rows: AnyValueRows) -> LossAndBaseline:
         best = rows.sample(truth_of).quantile(alpha)
-        return Losses(rows.sums(loss).total, rows.predicting(best).sums(loss).total, rows.n_rows)
+        return LossAndBaseline(
+            rows.sums(loss).total, rows.predicting(best).sums(loss).total, rows.n_rows
+        )
 
-    return _explained_plan(reduce, "rows", Outputs(multioutput), force_finite)
+    return _explained_plan(reduce, "rows", OutputWeights(multioutput), force_finite)
 
 
 @register("d2_pinball", _d2_pinball_plan, needs="value", greater_is_better=True)

@@ -38,7 +38,7 @@ VarianceMultioutput: TypeAlias = Multioutput | Literal["variance_weighted"]
 WAYS: tuple[str | None, ...] = get_args(Way)
 
 
-class Lack(NamedTuple):
+class EmptyOutputs(NamedTuple):
     """A metric's title, what leaves an output without a value, and what follows it in a warning."""
 
     title: str
@@ -46,7 +46,7 @@ class Lack(NamedTuple):
     warning: str
 
 
-class Outputs:
+class OutputWeights:
     """The checked `multioutput` option."""
 
     __slots__ = ("way", "weights")
@@ -97,8 +97,8 @@ def plan_of_defined(
     reduce: Callable[[AnyValueRows], Summary],
     of_outputs: Callable[[Summary], Numbers],
     bounds: Bounds,
-    outputs: Outputs,
-    lack: Lack,
+    outputs: OutputWeights,
+    lack: EmptyOutputs,
     *,
     is_mean_loss: bool = False,
     has_truth: Callable[[Summary], Numbers] = lambda _: False,
@@ -162,7 +162,7 @@ def mean_loss_plan(
     blend_loss: BlendLoss | None = None,
 ) -> TypedPlan[AnyValueRows, Sums]:
     """The mean of a loss, or its square root, for each output and then combined."""
-    outputs = Outputs(multioutput)
+    outputs = OutputWeights(multioutput)
     return TypedPlan(
         lambda rows: rows.sums(loss, check_domain),
         lambda sums: outputs.combine(sums.mean() ** 0.5 if root else sums.mean()),

@@ -15,9 +15,9 @@ from .._inputs.options import as_real
 from .._registry import register
 from ._absolute import absolute_error
 from ._outputs import (
-    Lack,
+    EmptyOutputs,
     Multioutput,
-    Outputs,
+    OutputWeights,
     finish_alone,
     mean_loss_plan,
     plan_of_defined,
@@ -49,9 +49,9 @@ def _plan_of_shares(
         values = sums.mean() ** power
         return values if is_finite(sums.total) else np.where(np.isinf(sums.total), math.nan, values)
 
-    lack = Lack(title, "a true value of zero", _ZERO_TRUTH)
+    lack = EmptyOutputs(title, "a true value of zero", _ZERO_TRUTH)
     return plan_of_defined(
-        reduce, of_outputs, NON_NEGATIVE, Outputs(multioutput), lack, is_mean_loss=True
+        reduce, of_outputs, NON_NEGATIVE, OutputWeights(multioutput), lack, is_mean_loss=True
     )
 
 
@@ -199,12 +199,12 @@ def _wape_plan(multioutput: Multioutput) -> TypedPlan[AnyValueRows, Sums]:
         return ratio(errors, sizes)
 
     message = " is undefined where y_true is zero throughout; it is NaN."
-    lack = Lack("WAPE", "a truth that is zero throughout", message)
+    lack = EmptyOutputs("WAPE", "a truth that is zero throughout", message)
     return plan_of_defined(
         lambda rows: rows.sums(_error_and_size),
         of_outputs,
         NON_NEGATIVE,
-        Outputs(multioutput),
+        OutputWeights(multioutput),
         lack,
     )
 

@@ -9,7 +9,7 @@ from ..._inputs.labels import Coded, positions
 from ..._inputs.weights import UNWEIGHTED
 from ..arithmetic import line_dots, line_totals, ratio, sum_by
 from ..box_criteria import Criterion, is_within
-from ..box_matching import Detections, Matches, Truths
+from ..box_matching import BoxMatches, Detections, Truths
 from ..sums import Sums
 from .bundles import Bundle, Draw, Partition, Width
 
@@ -62,7 +62,7 @@ class _Rankings(NamedTuple):
 class BoxParts:
     """A ranking is one class in one group. Both metrics give the sums over a group's classes."""
 
-    def __init__(self, matches: Matches, draw: Draw) -> None:
+    def __init__(self, matches: BoxMatches, draw: Draw) -> None:
         self._matches, self._draw, self._key = matches, draw, id(matches.detections)
         self._n_rankings = len(draw.bundle.index) * len(matches.classes)
         self._detections, self._truths = draw.bundle.once(
@@ -149,7 +149,7 @@ class BoxParts:
         )
 
 
-def _in_bundle(matches: Matches, bundle: Bundle) -> tuple[Detections, Truths]:
+def _in_bundle(matches: BoxMatches, bundle: Bundle) -> tuple[Detections, Truths]:
     """The detections and the truths in a bundle's images.
 
     Each `image` becomes a position in the flattened bundle, and each `code` a ranking's number.

@@ -14,14 +14,14 @@ from ..label_rows import CountedRows, LabelRows, MultilabelRows
 from .bundles import Bundle, Draw
 
 
-class Cells(NamedTuple):
+class RowCells(NamedTuple):
     """The cell that each row of a bundle falls in, and one row from each cell."""
 
     number: Array
     example: Array
 
 
-def find_cells(models: Sequence[LabelRows], index: Array) -> Cells:
+def find_cells(models: Sequence[LabelRows], index: Array) -> RowCells:
     """Rows share a cell when they agree in the truth and in every model's prediction."""
     rows = index.ravel()
     number = models[0].true.take(rows)
@@ -30,7 +30,7 @@ def find_cells(models: Sequence[LabelRows], index: Array) -> Cells:
         cells, number = encode(pairs, "cells")
     example = np.empty(len(cells), np.intp)
     example[number] = rows
-    return Cells(number.astype(np.intp).reshape(index.shape), example)
+    return RowCells(number.astype(np.intp).reshape(index.shape), example)
 
 
 class LabelParts(CountedRows):

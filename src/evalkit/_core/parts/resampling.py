@@ -12,7 +12,7 @@ from ..._base.typing import Array
 from ..._inputs.labels import Coded
 from ..arithmetic import line_dots, line_totals, ratio, sum_by
 from ..label_rows import LabelRows
-from ..sums import Term
+from ..sums import RowTerm
 from .bundles import Bundle, Draw
 from .label_parts import find_cells
 from .spread import Spread, spread_of
@@ -70,7 +70,7 @@ class Sampler:
         """The sum within each unit of values for the bundle's rows."""
         return values
 
-    def spread(self, term: Term) -> Spread:
+    def spread(self, term: RowTerm) -> Spread:
         """How the units differ in the weighted sum of a term that sums to zero in each group."""
         weights = self.bundle.row_weights
 
@@ -147,7 +147,7 @@ class ClusterSampler(Sampler):
         """The sum within each cluster."""
         return sum_by(self._number, values, self._is_cluster.shape[-1])
 
-    def spread(self, term: Term) -> Spread:
+    def spread(self, term: RowTerm) -> Spread:
         """How the clusters differ in the weighted sum of a term."""
         weights = self.bundle.row_weights
         terms = term(slice(None)).reshape(weights.shape)

@@ -10,7 +10,7 @@ from ..._inputs.labels import starts_run
 from ..arithmetic import sum_by
 from ..finish import StepInfluence
 from ..score_rows import BinaryRows, ClassRows, Forecasts, IndicatorRows
-from ..sorted_counts import Piece, SortedCounts, Steps
+from ..sorted_counts import SortedCounts, Steps, Stretch
 from .bundles import Draw, order_within_lines
 
 _LABELS_AT_ONCE = 8  # each holds a few numbers for every row
@@ -40,7 +40,7 @@ class Ranks:
     def counts(self, weights: Array) -> SortedCounts:
         """The weight of either class at each step."""
         negative, positive = np.split(sum_by(self._slot, weights, 2 * self._n_steps), 2, -1)
-        return SortedCounts([Piece(np.empty(0), positive, negative)])
+        return SortedCounts([Stretch(np.empty(0), positive, negative)])
 
     def outranked(self, weights: Array) -> Array:
         """For each row, the weight of the other class that ranks above it, with half of a tie."""

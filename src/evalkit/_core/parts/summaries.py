@@ -8,14 +8,14 @@ import numpy as np
 from ..._base.typing import Array, Numbers
 from ..._base.warnings import held_back
 from ..._inputs.weights import PER_ROW
-from ..case_rows import RowLabels
+from ..case_rows import CaseLabels
 from ..counts import ClassCounts
 from ..finish import InBatches, Plan
 from ..label_rows import LabelRows, MultilabelRows
 from ..query_rows import GradeRows, QueryRows
 from ..row_means import TermRows
 from ..score_rows import AnyScoreRows, BinaryRows, ClassRows, IndicatorRows, SoftRows
-from ..sums import CoMoments, Largest, Moments, Sums, Term
+from ..sums import CoMoments, Largest, Moments, RowTerm, Sums
 from ..value_rows import ValueRows
 from .bundles import Bundle, Draw, Width
 from .label_parts import LabelParts, MultilabelParts
@@ -36,7 +36,7 @@ CheckedRows = (
     | QueryRows
     | GradeRows
     | TermRows
-    | RowLabels
+    | CaseLabels
 )
 Parts = LabelParts | MultilabelParts | BinaryParts | IndicatorParts | ClassParts | ValueParts
 
@@ -124,7 +124,7 @@ def terms_of(plan: Plan, rows: CheckedRows, bundle: Bundle) -> list[Array]:
     return bundle.once(key, gather)
 
 
-def term_of(plan: Plan, rows: CheckedRows, bundle: Bundle) -> Term:
+def term_of(plan: Plan, rows: CheckedRows, bundle: Bundle) -> RowTerm:
     """The terms of a plan's one `Sums`, by block. Errors are quicker to recompute than to keep."""
     if isinstance(rows, ValueRows) and bundle.is_every_row:
 

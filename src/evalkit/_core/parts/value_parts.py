@@ -10,7 +10,7 @@ from ..._inputs.labels import Coded
 from ..arithmetic import ratio, sum_by
 from ..quantiles import SortedSample
 from ..ranks import RankedValues, ties_of
-from ..sums import CoMoments, KeyedSums, Moments, Sums, Term, co_moments_of, moments_of
+from ..sums import CoMoments, KeyedSums, Moments, RowTerm, Sums, co_moments_of, moments_of
 from ..value_rows import Loss, ValueRows, scaled_near_one
 from .bundles import Draw, Memo, order_within_lines
 
@@ -68,7 +68,7 @@ class ValueParts:
         ties = self._numbers.once("ties", lambda: ties_of(self.true, self.predicted))
         return RankedValues(self.true, ties[0], ties[1], self._draw.weights)
 
-    def term(self, loss: Loss) -> Term:
+    def term(self, loss: Loss) -> RowTerm:
         """A loss for each output and row, block by block."""
         return lambda block: self._numbers.terms(loss)[..., block]
 

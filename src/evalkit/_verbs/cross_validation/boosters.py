@@ -22,13 +22,13 @@ from ..._reading.estimators import (
     kind_of,
     steps_of,
 )
-from ..._reading.facts import Shown
+from ..._reading.facts import ArgumentFacts
 from ..._reading.model_outputs import both_columns, gives_margins, linked
 from ..._reading.tasks import DEFAULT_DEPTH, default_metrics
 from ..._registry import Metric, keyed, require_direction
 from ..._registry.direction import merit
-from .outputs import Outputs, read_outputs
-from .scoring import Tested
+from .outputs import FoldOutputs, read_outputs
+from .scoring import TestedRows
 from .target import Target
 
 _LEAST_PROBABILITY = 1e-300
@@ -64,14 +64,14 @@ class Stopping(NamedTuple):
     metric: Metric
     patience: int
     rows: Array
-    watched: Tested
+    watched: TestedRows
     classes: list[Label]
 
     def score(self, predicted: Array) -> tuple[float, float]:
         """The metric of one round's predictions, and its merit."""
         target = self.watched.target
         method = PROBABILITIES if target.model_kind == "classifier" else PREDICTIONS
-        outputs = Outputs({method: predicted}, self.classes or None)
+        outputs = FoldOutputs({method: predicted}, self.classes or None)
         with held_back():  # the first rounds often leave a metric undefined
             by_method = read_outputs(outputs, target, self.classes, len(self.rows))
             if method == PROBABILITIES and self.metric.needs == "value":
@@ -135,7 +135,7 @@ def watched_metric(metrics: dict[str, Metric], target: Target) -> tuple[str, Met
     if metrics:
         key, metric = next(iter(metrics.items()))
     else:
-        shown = Shown("y", longest_list=DEFAULT_DEPTH)
+        shown = ArgumentFacts("y", longest_list=DEFAULT_DEPTH)
         has_scores = target.model_kind == "classifier"
         names = default_metrics(
             target.task, shown, scores=has_scores, probabilities=False, labels=True

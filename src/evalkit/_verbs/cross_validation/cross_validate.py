@@ -26,7 +26,7 @@ from .outputs import require_averages
 from .splits import structure_of
 from .summary import summarise
 from .target import Target, read_grades, read_target
-from .training import Run
+from .training import Fitter
 from .validation_result import CrossValidation
 
 
@@ -240,7 +240,7 @@ def cross_validate(
         X_test=X_test,
         keeps_models=bool(keep_models),
     )
-    run = Run(training, weights, target, structure, parts, demands.metrics)
+    run = Fitter(training, weights, target, structure, parts, demands.metrics)
     predictions = run.predict(patience, stop_on, seed, n_jobs)
     return summarise(run, predictions, repeats, kind_of_folds)
 

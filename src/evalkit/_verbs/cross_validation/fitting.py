@@ -34,7 +34,7 @@ from ..._reading.estimators import (
 )
 from ..._reading.model_outputs import gives_margins, outputs_of_margins
 from .boosters import Rounds, Stopping, Watched, fit_until_best, fix_rounds, without_qid
-from .outputs import Outputs, best_method
+from .outputs import FoldOutputs, best_method
 from .relabelled import relabel
 
 _METHODS = (PREDICTIONS, PROBABILITIES, DECISIONS)
@@ -63,31 +63,31 @@ class Fold(NamedTuple):
     stopping: Stopping | None
 
 
-class Fit(NamedTuple):
+class FoldFit(NamedTuple):
     """The outputs on the fold's test rows and on `X_test`, and the classes trained on."""
 
-    outputs: Outputs
-    new_outputs: Outputs | None
+    outputs: FoldOutputs
+    new_outputs: FoldOutputs | None
     classes: list[Label]
     model: Model = None
     best_round: int | None = None
     is_capped: bool = False  # the rounds ran out before the patience did
 
 
-def fit_folds(training: Training, folds: Iterable[Fold], n_jobs: int | None) -> Iterator[Fit]:
+def fit_folds(training: Training, folds: Iterable[Fold], n_jobs: int | None) -> Iterator[FoldFit]:
     """Each fold's fit, in order."""
     if n_jobs in (None, 1):
         return (_Fitting(training, fold).run() for fold in folds)
     joblib = require("joblib", "parallel", f"n_jobs={n_jobs}")
     if "sklearn" in sys.modules:  # its wrappers carry its settings over to the workers
         joblib = require("sklearn.utils.parallel", "sklearn", f"n_jobs={n_jobs}")
-    fits: Iterator[Fit] = joblib.Parallel(n_jobs, return_as="generator")(
+    fits: Iterator[FoldFit] = joblib.Parallel(n_jobs, return_as="generator")(
         joblib.delayed(_Fitting.run)(_Fitting(training, fold)) for fold in folds
     )
     return fits
 
 
-def refit(training: Training, classes: list[Label], n_rounds: int | None) -> Outputs:
+def refit(training: Training, classes: list[Label], n_rounds: int | None) -> FoldOutputs:
     """The outputs on `X_test` of a fit to all the rows. A booster runs for `n_rounds`, if given."""
     rows = np.arange(length_of(training.y, "y"))
     return _Fitting(training, Fold(-1, rows, rows[:0], classes, None)).refit(n_rounds)
@@ -105,7 +105,7 @@ class _Fitting:
         is_xgboost = is_of_library(self._last, "xgboost", "XGBClassifier")
         self._recodes = is_xgboost and fold.classes != list(range(len(fold.classes)))
 
-    def run(self) -> Fit:
+    def run(self) -> FoldFit:
         training = self._training
         parts = [self._features(training.X, self._fold.test)]
         if training.X_test is not None:
@@ -114,9 +114,9 @@ class _Fitting:
             if hasattr(training.model, "fit"):
                 return self._of_estimator(parts)
             outputs, *new_outputs = map(self._of_function, parts)
-            return Fit(outputs, next(iter(new_outputs), None), self._fold.classes)
+            return FoldFit(outputs, next(iter(new_outputs), None), self._fold.classes)
 
-    def refit(self, n_rounds: int | None) -> Outputs:
+    def refit(self, n_rounds: int | None) -> FoldOutputs:
         X_test = self._features(self._training.X_test, None)
         with self._naming_step("the fit to all the rows"):
             if not hasattr(self._training.model, "fit"):
@@ -150,14 +150,14 @@ class _Fitting:
         training = self._training
         return self._features(training.X, self._train), take_rows(training.y, self._train)
 
-    def _of_function(self, X_test: Data) -> Outputs:
+    def _of_function(self, X_test: Data) -> FoldOutputs:
         function, self._step = copy.deepcopy(self._training.model), "the function"
         keywords = self._keywords(function, is_last=True)
         # Only the index, since the function is free to sort its copy in place.
         rows = X_test.index.to_frame() if is_from(X_test, "pandas", "DataFrame", "Series") else None
         output = function(*self._training_rows(), X_test, **keywords)
         check_row_keys([("X_test", rows), ("its output", output)])
-        return Outputs({PREDICTIONS: output}, None)
+        return FoldOutputs({PREDICTIONS: output}, None)
 
     def _fresh(self) -> Model:
         model = self._training.model
@@ -174,7 +174,7 @@ class _Fitting:
         fresh.fit(self._for_queries(fresh, X), y, **self._all_keywords(fresh))
         return None
 
-    def _of_estimator(self, parts: list[Data]) -> Fit:
+    def _of_estimator(self, parts: list[Data]) -> FoldFit:
         rounds = self._fit(fresh := self._fresh())
         outputs = self._predict(fresh, parts[0], _METHODS)
         best = [best_method(outputs.by_method)] if outputs.by_method else []
@@ -182,7 +182,7 @@ class _Fitting:
         kept = fresh if self._training.keeps_models else None
         if self._recodes and kept is not None:
             relabel(steps_of(kept)[-1][1], self._fold.classes)
-        fit = Fit(outputs, new_outputs, self._fold.classes, kept)
+        fit = FoldFit(outputs, new_outputs, self._fold.classes, kept)
         if rounds is None:
             return fit
         return fit._replace(best_round=rounds.best, is_capped=rounds.is_capped)
@@ -213,21 +213,23 @@ class _Fitting:
         keywords = self._keywords(booster, is_last=True)
         return fit_until_best(booster, self._for_queries(booster, X), y, keywords, watched)
 
-    def _predict(self, fresh: Model, X: Data, methods: Iterable[str]) -> Outputs:
+    def _predict(self, fresh: Model, X: Data, methods: Iterable[str]) -> FoldOutputs:
         if self._fold.classes and kind_of(fresh) == "classifier" and gives_margins(fresh):
             self._step = PREDICTIONS
             found = outputs_of_margins(fresh, X, self._fold.classes)
-            return Outputs({m: found[m] for m in (PREDICTIONS, PROBABILITIES)}, self._fold.classes)
+            return FoldOutputs(
+                {m: found[m] for m in (PREDICTIONS, PROBABILITIES)}, self._fold.classes
+            )
         by_method, is_by_pairs = {}, decides_by_pairs(fresh)
         for method in methods:
             self._step = method
             if hasattr(fresh, method) and not (is_by_pairs and method == DECISIONS):
                 by_method[method] = getattr(fresh, method)(X)
         if not self._recodes:
-            return Outputs(by_method, classes_of(fresh), is_by_pairs)
+            return FoldOutputs(by_method, classes_of(fresh), is_by_pairs)
         if PREDICTIONS in by_method:
             by_method[PREDICTIONS] = as_labels(self._fold.classes, by_method[PREDICTIONS])
-        return Outputs(by_method, self._fold.classes)
+        return FoldOutputs(by_method, self._fold.classes)
 
     def _all_keywords(self, fresh: Model) -> dict[str, Data]:
         """Every step's keywords for `fit`, under its prefix unless scikit-learn routes them."""

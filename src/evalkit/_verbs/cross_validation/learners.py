@@ -11,7 +11,7 @@ from ..._base.typing import Array, Data
 from ..._engine.computing import compute, read
 from ..._engine.jobs import Job
 from ..._engine.row_options import on_rows
-from ..._inference.comparing import Tested, decide, naming_model
+from ..._inference.comparing import TestedModels, decide, naming_model
 from ..._inference.design import Design
 from ..._inference.grouped import estimate_groups
 from ..._inference.paired import Test, corrected_t, of_distance
@@ -251,7 +251,7 @@ def _run_fold_tests(
     level: float,
     values: Mapping[Hashable, Array],
     n_rows: int,
-) -> Tested:
+) -> TestedModels:
     """Test each learner's values in the folds against the first one's."""
     (first, baseline), *others = values.items()
 
@@ -263,7 +263,9 @@ def _run_fold_tests(
         return of_distance(gap, corrected_t(own, 2 * target - baseline, tested_per_trained, level))
 
     tests = [test(name, own) for name, own in others]
-    return Tested({name: mean_and_spread(own)[0] for name, own in values.items()}, tests, n_rows)
+    return TestedModels(
+        {name: mean_and_spread(own)[0] for name, own in values.items()}, tests, n_rows
+    )
 
 
 def _tested_per_trained(*learners: CrossValidation) -> float:

@@ -21,7 +21,7 @@ from ..._reading.model_outputs import both_columns, one_matrix
 from .target import Target
 
 
-class Average:
+class OutputMean:
     """Several models' outputs as a running sum, and as votes for as long as they may be labels."""
 
     def __init__(self, method: str, target: Target) -> None:
@@ -66,13 +66,13 @@ def require_averages(target: Target, option: str) -> None:
 
 def mean_of_repeats(output: Data, n_repeats: int, method: str, target: Target) -> Array:
     """Each row's average, from an output that has each row's repeats one after another."""
-    average = Average(method, target)
+    average = OutputMean(method, target)
     for repeat in range(n_repeats):
         average.add(output[repeat::n_repeats])
     return average.result()
 
 
-class Outputs(NamedTuple):
+class FoldOutputs(NamedTuple):
     """Each method's output on some rows, and the classes that the model says it has."""
 
     by_method: dict[str, Data]
@@ -86,7 +86,7 @@ def best_method(methods: Collection[str]) -> str:
 
 
 def read_outputs(
-    fit: Outputs, target: Target, present: list[Label], n_rows: int
+    fit: FoldOutputs, target: Target, present: list[Label], n_rows: int
 ) -> dict[str, Data]:
     """Scores of classes get a column for each of `target.classes`, also those not `present`."""
     if not fit.by_method:
@@ -114,7 +114,7 @@ def read_outputs(
 
 
 def _classes_scored(
-    output: Data, array: Array, fit: Outputs, target: Target, present: list[Label], name: str
+    output: Data, array: Array, fit: FoldOutputs, target: Target, present: list[Label], name: str
 ) -> list[Label]:
     """The class of each column: as the columns are named, as the model says, or else sorted."""
     assert target.classes is not None
@@ -140,7 +140,7 @@ def _classes_scored(
     return own
 
 
-def _one_score(fit: Outputs, n_rows: int) -> Array:
+def _one_score(fit: FoldOutputs, n_rows: int) -> Array:
     """What ranks the rows of a query. A classifier of grades gives its expected grade."""
     method = best_method(fit.by_method)
     scores = as_numbers(fit.by_method[method], name := f"the output of {method}")

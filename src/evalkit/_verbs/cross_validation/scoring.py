@@ -35,7 +35,7 @@ class FoldValues(NamedTuple):
     n_partial: int
 
 
-class Tested(NamedTuple):
+class TestedRows(NamedTuple):
     """The tested rows, as often as they were tested, with each method's output on them."""
 
     y: Data

@@ -10,7 +10,7 @@ from ..._base.warnings import UndefinedMetricWarning, warn, warning_once
 from ..._core.scores import Scores
 from ..._engine.jobs import Job
 from ..._inference.cautions import failures
-from ..._inference.reporting import Census, Measured, build_report, entry_of
+from ..._inference.reporting import Measured, RowCounts, build_report, entry_of
 from ..._inputs.labels import Coded, distinct
 from ..._reading.estimators import PREDICTIONS
 from ..._registry import Metric
@@ -21,7 +21,7 @@ from .outputs import best_method, mean_of_repeats
 from .provenance import provenance_of
 from .scoring import FoldValues
 from .target import Target
-from .training import Predictions, Run
+from .training import Fitter, FoldPredictions
 from .validation_result import CrossValidation, mean_and_spread
 
 # A mean this far from the pooled value, as a share of either, tells another story.
@@ -60,7 +60,7 @@ def misleading_means(scored: dict[str, FoldValues], pooled: dict[str, float]) ->
 
 
 def summarise(
-    run: Run, predictions: Predictions, n_repeats: int, kind_of_folds: str
+    run: Fitter, predictions: FoldPredictions, n_repeats: int, kind_of_folds: str
 ) -> CrossValidation:
     """Score the folds, and all their rows together."""
     target, folds, outputs = run.target, run.folds, predictions.outputs
@@ -134,7 +134,7 @@ def summarise(
 
 
 def _jobs_of_repeat(
-    run: Run,
+    run: Fitter,
     rows: Array,
     outputs: dict[str, Data],
     fold_ids: Array,
@@ -165,7 +165,7 @@ def _as_scores(scores: Data, target: Target) -> Data:
 
 
 def _pooled_report(
-    jobs: list[Job], measured: dict[str, Measured], run: Run, tested: Array, remarks: list[str]
+    jobs: list[Job], measured: dict[str, Measured], run: Fitter, tested: Array, remarks: list[str]
 ) -> Report:
     """Its heading counts a row once, however often it was tested."""
     target, queries = run.target, run.training.queries
@@ -176,5 +176,5 @@ def _pooled_report(
     if positive in target.seen:
         n_positive = int(np.sum(target.strata[tested] == target.seen.index(positive)))
     n_rows = int(np.count_nonzero(tested)) if queries is None else len(distinct(queries[tested]))
-    census = Census(n_rows, 0, n_positive, run.training.weights is not None)
-    return build_report(problems, census, measured, remarks=remarks)
+    row_counts = RowCounts(n_rows, 0, n_positive, run.training.weights is not None)
+    return build_report(problems, row_counts, measured, remarks=remarks)

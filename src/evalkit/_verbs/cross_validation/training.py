@@ -26,13 +26,13 @@ from ..tuning.fitted import require_weight
 from .boosters import Stopping, watched_metric
 from .fitting import Fold, Training, fit_folds, refit
 from .histories import Past, lacks_history
-from .outputs import Average, Outputs, best_method, read_outputs
-from .scoring import Tested
+from .outputs import FoldOutputs, OutputMean, best_method, read_outputs
+from .scoring import TestedRows
 from .splits import Structure
 from .target import Target
 
 
-class Predictions(NamedTuple):
+class FoldPredictions(NamedTuple):
     """Each method's output on the tested rows, and what else the fits left."""
 
     outputs: dict[str, Data]
@@ -43,7 +43,7 @@ class Predictions(NamedTuple):
     remarks: list[str]
 
 
-class Run:
+class Fitter:
     """One cross-validation's checked arguments."""
 
     def __init__(
@@ -62,13 +62,13 @@ class Run:
 
     def tested(
         self, rows: Array, outputs: dict[str, Data], fold_ids: Array | None = None
-    ) -> Tested:
+    ) -> TestedRows:
         """Some rows with their outputs. A query counts anew in each of the folds that test it."""
         if (queries := self.training.queries) is not None:
             queries = queries[rows].astype(np.int64)
             queries = queries if fold_ids is None else queries * len(self.folds) + fold_ids
         y = take_rows(self.training.y, rows)
-        return Tested(y, self._weights.as_given(rows), queries, outputs, self.target)
+        return TestedRows(y, self._weights.as_given(rows), queries, outputs, self.target)
 
     def metrics_on(self, rows: Array, fold_ids: Array) -> dict[str, Metric]:
         """The metrics for the tested rows."""
@@ -105,7 +105,7 @@ class Run:
 
     def predict(
         self, patience: int | None, stop_on: str, seed: int, n_jobs: int | None
-    ) -> Predictions:
+    ) -> FoldPredictions:
         """Fit the folds, and read their outputs as they come."""
         training, target = self.training, self.target
         if patience is not None or self._weights.has_zero:
@@ -165,7 +165,7 @@ class Run:
                 average = self._with_new_rows(None, new_outputs, classes)
             length = "" if n_rounds is None else f", of {count_of(n_rounds, 'round')}"
             remarks.append(f"test_pred: from one more fit{length}, to all the rows")
-        return Predictions(
+        return FoldPredictions(
             pooled,
             None if average is None else average.result(),
             models,
@@ -174,17 +174,17 @@ class Run:
             remarks,
         )
 
-    def _read(self, fit: Outputs, classes: list[Label], n_rows: int) -> dict[str, Data]:
+    def _read(self, fit: FoldOutputs, classes: list[Label], n_rows: int) -> dict[str, Data]:
         """Named quantiles are put in order first, as an array keeps no names."""
         metrics = self._metrics.values()
         by_method = {m: in_order_of_quantiles(metrics, own) for m, own in fit.by_method.items()}
         return read_outputs(fit._replace(by_method=by_method), self.target, classes, n_rows)
 
     def _with_new_rows(
-        self, average: Average | None, fit: Outputs, classes: list[Label]
-    ) -> Average:
+        self, average: OutputMean | None, fit: FoldOutputs, classes: list[Label]
+    ) -> OutputMean:
         new = self._read(fit, classes, length_of(self.training.X_test, "X_test"))
-        average = average or Average(best_method(new), self.target)
+        average = average or OutputMean(best_method(new), self.target)
         average.add(new[best_method(new)])
         return average
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._base.typing import Array, Data
-from ..._inputs.coded_tables import MISSING, Codes, Table, code_column
+from ..._inputs.coded_tables import MISSING, Codes, FeatureTable, code_column
 from ..._inputs.errors import ArgumentError, listing
 from ..._inputs.labels import distinct
 from ..._inputs.lazy import computed
@@ -73,7 +73,7 @@ def check_leakage(
     [('shared_groups', 'patient', 'test', [1])]
     """
     (train,), (test,) = computed(train), computed(test)
-    tables = Table(train, "train"), Table(test, "test")
+    tables = FeatureTable(train, "train"), FeatureTable(test, "test")
     truth, groups, times = (
         _read_role(given, option, *tables)
         for option, given in (("target", target), ("group", group), ("time", time))
@@ -110,7 +110,7 @@ def check_leakage(
     return Leakage(findings, notes)
 
 
-def _shared_columns(train: Table, test: Table) -> set[Hashable]:
+def _shared_columns(train: FeatureTable, test: FeatureTable) -> set[Hashable]:
     shared = train.columns.keys() & test.columns.keys()
     if not (train.is_named or test.is_named) and len(train.columns) != len(test.columns):
         raise ValueError(
@@ -125,7 +125,7 @@ def _shared_columns(train: Table, test: Table) -> set[Hashable]:
     return shared
 
 
-def _read_role(given: Data, option: str, train: Table, test: Table) -> _Role | None:
+def _read_role(given: Data, option: str, train: FeatureTable, test: FeatureTable) -> _Role | None:
     if given is None:
         return None
     is_optional = option == "target"
@@ -198,7 +198,7 @@ def _time_order(role: _Role) -> Iterator[Finding]:
 
 
 def _notes(
-    tables: tuple[Table, Table],
+    tables: tuple[FeatureTable, FeatureTable],
     n_compared: int,
     repeated: Duplicates,
     roles: tuple[_Role | None, ...],

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..._base.typing import Array
 from ..._inputs.coded_tables import Codes, is_identifier
-from ..._inputs.copied_rows import Column, copies_among
+from ..._inputs.copied_rows import CodedColumn, copies_among
 from ..._inputs.labels import starts_run
 
 # A row is rare if, with its columns independent, fewer matches than this are expected in all.
@@ -29,7 +29,7 @@ _LEAST_EXCESS = 0.1
 _GLARING_SHARE, _GLARING_FACTOR = 0.1, 8
 
 
-class Rows(NamedTuple):
+class HashedRows(NamedTuple):
     """For each row of train and then of test: its hash, and the log of its chance.
 
     That is the chance of another row being equal to it, were the columns independent.
@@ -42,12 +42,12 @@ class Rows(NamedTuple):
     chance_of_detail: Array
 
     @classmethod
-    def of_no_columns(cls, n_train: int, n_test: int) -> "Rows":
+    def of_no_columns(cls, n_train: int, n_test: int) -> "HashedRows":
         """Rows that are all alike so far."""
         size = n_train + n_test
         return cls(n_train, np.zeros(size, np.uint64), np.zeros(size), np.zeros(size))
 
-    def add(self, column: Codes, rng: "np.random.Generator") -> "Rows":
+    def add(self, column: Codes, rng: "np.random.Generator") -> "HashedRows":
         """With one more column."""
         codes = np.concatenate([column.train, column.test], dtype=np.intp)
         counts = np.bincount(codes)
@@ -56,7 +56,7 @@ class Rows(NamedTuple):
         detail = self.chance_of_detail
         if len(counts) > _MANY_VALUES:
             detail = detail + chance
-        return Rows(self.n_train, self.hashes + hashes, self.chance + chance, detail)
+        return HashedRows(self.n_train, self.hashes + hashes, self.chance + chance, detail)
 
     @property
     def rare_below(self) -> float:
@@ -99,9 +99,9 @@ class DuplicateSearch:
     """Takes the columns one at a time, and keeps only their codes."""
 
     def __init__(self, n_train: int, n_test: int) -> None:
-        self._features = Rows.of_no_columns(n_train, n_test)
+        self._features = HashedRows.of_no_columns(n_train, n_test)
         self._identifiers: list[Codes] = []
-        self._columns: list[Column] = []
+        self._columns: list[CodedColumn] = []
         self._rng = np.random.default_rng(0)
         self.n_columns = 0
 
@@ -165,11 +165,11 @@ class DuplicateSearch:
         return is_same & bool(bdtrc(n_same - 1, n_shared, by_chance) < _ALARM_IF_COMMON)
 
 
-def _stacked(column: Codes) -> Column:
-    return Column(np.concatenate([column.train, column.test]), column.values)
+def _stacked(column: Codes) -> CodedColumn:
+    return CodedColumn(np.concatenate([column.train, column.test]), column.values)
 
 
-def _too_many(rows: Rows, repeats: Array) -> Array:
+def _too_many(rows: HashedRows, repeats: Array) -> Array:
     """Mark the repeated test rows, of the rare or of the others, if train has far fewer."""
     is_rare, found = rows.chance < rows.rare_below, np.zeros(len(repeats), bool)
     for members, alarm in ((is_rare, _ALARM_IF_RARE), (~is_rare, _ALARM_IF_COMMON)):
@@ -182,7 +182,7 @@ def _too_many(rows: Rows, repeats: Array) -> Array:
     return found[rows.n_train :]
 
 
-def _too_detailed(rows: Rows, repeats: Array) -> Array:
+def _too_detailed(rows: HashedRows, repeats: Array) -> Array:
     """Mark the repeated test rows that nature would not repeat, however few they are."""
     n_train, limit = rows.n_train, rows.rare_below
     in_train, in_test = np.split(repeats, [n_train])

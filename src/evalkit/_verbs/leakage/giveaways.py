@@ -66,7 +66,7 @@ class _Side:
         return ways >= math.log(least) - 1e-9
 
 
-class _Pairs(NamedTuple):
+class _Combinations(NamedTuple):
     """The combinations that occur, in order of the first side and then the second."""
 
     first: Array
@@ -74,10 +74,12 @@ class _Pairs(NamedTuple):
     counts: Array
 
 
-def _pairs(first: _Side, second: _Side) -> _Pairs:
+def _pairs(first: _Side, second: _Side) -> _Combinations:
     keys = np.sort(first.codes.astype(np.int64) * len(second.counts) + second.codes)
     starts = np.flatnonzero(starts_run(keys))
-    return _Pairs(*np.divmod(keys[starts], len(second.counts)), np.diff(starts, append=len(keys)))
+    return _Combinations(
+        *np.divmod(keys[starts], len(second.counts)), np.diff(starts, append=len(keys))
+    )
 
 
 class TargetSearch:

@@ -13,7 +13,7 @@ from ..._engine.computing import compute, demands_for, read
 from ..._engine.jobs import Job
 from ..._inference.cautions import count_units
 from ..._inference.design import Design, as_design, check_sampling, with_dependence
-from ..._inputs.coded_tables import Table
+from ..._inputs.coded_tables import FeatureTable
 from ..._inputs.errors import ArgumentError, listing
 from ..._inputs.labels import Coded
 from ..._inputs.lazy import computed
@@ -176,7 +176,7 @@ def find_slices(
 
 
 def _search_and_confirm(
-    job: Job, table: Table, design: Design, depth: int, min_rows: int
+    job: Job, table: FeatureTable, design: Design, depth: int, min_rows: int
 ) -> Slices:
     seen, metric, units = job.task.observations, job.metric, units_of(job.task.problem.task)
     if job.value != job.value:

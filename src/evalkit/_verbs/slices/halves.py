@@ -9,7 +9,7 @@ from ..._core.parts.bundles import Bundle
 from ..._engine.jobs import Job
 from ..._inference.design import Design
 from ..._inference.grouped import estimate_groups
-from ..._inputs.coded_tables import Table
+from ..._inputs.coded_tables import FeatureTable
 from ..._inputs.labels import Coded
 from ..._registry import Metric
 from ..._registry.direction import merit
@@ -17,7 +17,7 @@ from .bins import Binned, Condition
 from .confirming import confirm, is_new
 from .losses import row_losses
 from .probabilities import Probabilities
-from .search import Search
+from .search import BeamSearch
 from .slices_result import Slice, mask_of
 from .wrong import Lean, claims_to_search, confirm_wrong, lean_of_hard, propose
 
@@ -27,7 +27,7 @@ class Halves:
     """`bundle` and `columns` hold the searched rows, of which a rule needs `fewest`."""
 
     job: Job
-    table: Table
+    table: FeatureTable
     design: Design
     is_searched: Array
     bundle: Bundle
@@ -70,7 +70,7 @@ class Halves:
 
     def _worse(self, listed: list[Array]) -> list[tuple[Slice, Array]]:
         metric, worse = self.job.metric, []
-        search = Search(self.columns, row_losses(self.job, self.bundle), self.fewest)
+        search = BeamSearch(self.columns, row_losses(self.job, self.bundle), self.fewest)
         rules = [rule for _, rule in search.rules(self.depth)]
         masks = list(map(self._mask, rules))
         p_values = confirm(self.job, masks, ~self.is_searched, self.design, listed).tolist()

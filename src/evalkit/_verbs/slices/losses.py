@@ -24,7 +24,7 @@ from ..._reading.problem import Problem
 _STEP = 1e-6  # relative, for a slope by central differences
 
 
-class Losses(NamedTuple):
+class RowLosses(NamedTuple):
     """Each row's weighted loss. Signed ones lie around zero, and are bad on either side of it.
 
     `variances` has each row's own, where that is known and differs from row to row.
@@ -49,7 +49,7 @@ def default_loss(problem: Problem) -> str:
     return "auc"
 
 
-def row_losses(job: Job, bundle: Bundle) -> Losses:
+def row_losses(job: Job, bundle: Bundle) -> RowLosses:
     """How much each row of a bundle worsens the metric, or if that is unknown the default loss."""
     with np.errstate(all="ignore"), held_back():
         losses = _influence(job, bundle)
@@ -67,7 +67,7 @@ def row_losses(job: Job, bundle: Bundle) -> Losses:
     return losses
 
 
-def _influence(job: Job, bundle: Bundle) -> Losses | None:
+def _influence(job: Job, bundle: Bundle) -> RowLosses | None:
     exact = row_slopes(job, bundle)
     if (slopes := _rough_slopes(job, bundle) if exact is None else exact(slice(None))) is None:
         return None
@@ -79,7 +79,7 @@ def _influence(job: Job, bundle: Bundle) -> Losses | None:
     if not np.isfinite(losses).all():
         return None
     losses /= abs(losses).max() or 1.0
-    return Losses(-losses if job.metric.greater_is_better else losses, target is not None)
+    return RowLosses(-losses if job.metric.greater_is_better else losses, target is not None)
 
 
 def _rough_slopes(job: Job, bundle: Bundle) -> Array | None:

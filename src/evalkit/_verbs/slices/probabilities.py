@@ -13,7 +13,7 @@ from ..._engine.classification import Classification
 from ..._engine.jobs import Job
 from ..._inference.design import Design
 from ..._results.group_table import format_key
-from .losses import Losses
+from .losses import RowLosses
 
 _FEWEST_CLUSTERS = 1.5  # effective ones
 _LEAST_VARIANCE = 1e-100
@@ -47,10 +47,10 @@ class Residuals(NamedTuple):
         carried = np.average(weights, weights=squares) if squares.any() else 1.0
         return cls(weights * values, carried * weights * variances)
 
-    def as_losses(self, rows: Array, sign: int) -> Losses:
+    def as_losses(self, rows: Array, sign: int) -> RowLosses:
         """Some rows, for a search of residuals with this sign, or of either for 0."""
         values = self.values[rows]
-        return Losses((sign or 1) * values, not sign, blended(values, self.variances[rows]))
+        return RowLosses((sign or 1) * values, not sign, blended(values, self.variances[rows]))
 
     def z(self, is_inside: Array) -> float:
         """By how many standard deviations some independent rows miss what was expected."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._base.typing import Array, Numbers
 from .bins import Binned, Condition, Runs
-from .losses import Losses
+from .losses import RowLosses
 
 MOST_COLUMNS, MOST_RULES, BEAM_WIDTH = 40, 10, 12
 # A rule's gain is its squared z. Among thousands of conditions chance alone gives about this much,
@@ -20,7 +20,7 @@ _TELLING_Z, _TELLING_SHARE = 2.0, 0.3
 _ROUNDING = 1e-9  # of a sum of variances
 
 
-class _Run(NamedTuple):
+class _BinRange(NamedTuple):
     column: int
     start: int
     stop: int
@@ -30,13 +30,13 @@ class _Run(NamedTuple):
 
 class _Rule(NamedTuple):
     score: float
-    runs: tuple[_Run, ...]
+    runs: tuple[_BinRange, ...]
 
 
-class Search:
+class BeamSearch:
     """A search of some binned columns. `fewest` rows must lie on either side of a rule."""
 
-    def __init__(self, columns: list[Binned], losses: Losses, fewest: int) -> None:
+    def __init__(self, columns: list[Binned], losses: RowLosses, fewest: int) -> None:
         self._fewest, self._are_signed = fewest, losses.are_signed
         self._losses, self._variances = losses.values, losses.variances
         if losses.variances is None:
@@ -73,7 +73,7 @@ class Search:
             taken = self._rows_of(tuple(map(self._widened, runs)))
             self._look_at(np.setdiff1d(self._rows, taken, assume_unique=True))
 
-    def _simplified(self, runs: tuple[_Run, ...]) -> tuple[_Run, ...]:
+    def _simplified(self, runs: tuple[_BinRange, ...]) -> tuple[_BinRange, ...]:
         """Without a condition that only picks out where a fault of the whole group shows best."""
         for at in range(len(runs) if len(runs) > 1 else 0):
             others = runs[:at] + runs[at + 1 :]
@@ -86,7 +86,7 @@ class Search:
                     return self._simplified(others)
         return runs
 
-    def _widened(self, run: _Run) -> _Run:
+    def _widened(self, run: _BinRange) -> _BinRange:
         column = self._columns[run.column]
         if column.levels is not None or not run.start:
             return run
@@ -108,13 +108,13 @@ class Search:
             rule = anew if anew.score > rule.score else _Rule(rule.score, (*others, rule.runs[0]))
         return rule
 
-    def _rows_of(self, runs: tuple[_Run, ...]) -> Array:
+    def _rows_of(self, runs: tuple[_BinRange, ...]) -> Array:
         rows = self._rows
         for run in runs:
             rows = rows[self._columns[run.column].marks(*run[1:4])[rows]]
         return rows
 
-    def _extensions(self, runs: tuple[_Run, ...]) -> list[_Rule]:
+    def _extensions(self, runs: tuple[_BinRange, ...]) -> list[_Rule]:
         """With the best further condition on each column that the rule lacks."""
         rows, used = self._rows_of(runs), {run.column for run in runs}
         terms = self._terms(rows)
@@ -129,7 +129,7 @@ class Search:
         return [own[rows] for own in (self._z, self._variances) if own is not None]
 
     def _best_in(
-        self, at: int, runs: tuple[_Run, ...], rows: Array, terms: list[Array] | None = None
+        self, at: int, runs: tuple[_BinRange, ...], rows: Array, terms: list[Array] | None = None
     ) -> _Rule:
         """The rule of `runs`, which pick `rows`, and of the best condition on the column `at`."""
         column, choices = self._columns[at], self._runs[at]
@@ -147,7 +147,9 @@ class Search:
         cost = choices.cost + sum(run.cost for run in runs)
         scores = np.where(is_allowed, gains - cost * (_PRICE + _SHARE_PRICE * abs(gains)), -np.inf)
         best = int(scores.argmax())
-        return _Rule(float(scores[best]), (*runs, _Run(at, *(own[best].item() for own in choices))))
+        return _Rule(
+            float(scores[best]), (*runs, _BinRange(at, *(own[best].item() for own in choices)))
+        )
 
 
 def best_gains(columns: list[Binned], values: Array, variances: Array) -> Array:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._base.addresses import Pickled, at_stored_address, check_format
 from ..._base.typing import Array, Data, Label
-from ..._inputs.coded_tables import Table
+from ..._inputs.coded_tables import FeatureTable
 from ..._inputs.containers import is_from
 from ..._inputs.lazy import computed
 from ..._results.difference import format_p
@@ -101,13 +101,15 @@ class Slice:
         return _restore_slice, (_PICKLE_FORMAT, state)
 
 
-def as_features(features: Data) -> Table:
+def as_features(features: Data) -> FeatureTable:
     """A single column keeps its name."""
     is_series = is_from(features, "pandas", "Series") or is_from(features, "polars", "Series")
-    return Table({features.name: features} if is_series and features.name else features, "features")
+    return FeatureTable(
+        {features.name: features} if is_series and features.name else features, "features"
+    )
 
 
-def mask_of(conditions: list[Condition], table: Table) -> Array:
+def mask_of(conditions: list[Condition], table: FeatureTable) -> Array:
     """Mark the rows that meet all the conditions."""
     marks = [own.mask(table.column(own.column, "A column of the rule")) for own in conditions]
     meets_all: Array = np.logical_and.reduce(marks)

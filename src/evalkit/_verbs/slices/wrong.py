@@ -11,7 +11,7 @@ from ..._inference.design import Design
 from .bins import Binned, Condition
 from .confirming import is_new
 from .probabilities import Claim, Probabilities, blended
-from .search import MOST_RULES, Search, best_gains
+from .search import MOST_RULES, BeamSearch, best_gains
 
 # The likeliest classes are screened, and the most promising of those searched.
 MOST_CLASSES, _MOST_SEARCHED = 250, 3
@@ -69,7 +69,7 @@ def propose(
         for sign in ((-1, 1) if claim.predicted is None else (0,))
         for score, rule in takewhile(
             lambda found: found[0] >= _LEAST_SCORE,
-            Search(columns, claim.residuals.as_losses(rows, sign), fewest).rules(depth),
+            BeamSearch(columns, claim.residuals.as_losses(rows, sign), fewest).rules(depth),
         )
     ]
     return sorted(proposals, key=lambda own: (own.sign > 0, -own.score))

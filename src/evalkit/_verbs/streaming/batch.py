@@ -30,7 +30,7 @@ from ..._reading.interpret import interpret
 from ..._reading.observations import Observations, observe
 from ..._reading.observing_composite import observe_composite
 from ..._reading.tasks import DEFAULT_DEPTH
-from .kept_rows import Table, join, owned
+from .kept_rows import KeptRows, join, owned
 from .settings import Settings
 from .side_columns import SideColumns
 
@@ -221,7 +221,7 @@ def check_long_batch(batch: Batch, settings: Settings) -> None:
             metric._plan.reduce(task.rows(key))
 
 
-def long_table_of(batch: Batch, queries: Coded, settings: Settings) -> Table:
+def long_table_of(batch: Batch, queries: Coded, settings: Settings) -> KeptRows:
     """What is kept of a batch, with each query's weight and keys in all its rows again."""
     seen, weights = batch.observations, batch.observations.weights.as_given()
     groups, clusters = (
@@ -230,10 +230,12 @@ def long_table_of(batch: Batch, queries: Coded, settings: Settings) -> Table:
     )
     weight = None if weights is None else weights.take(queries.codes)
     columns = seen.true.numbers, seen.predicted.numbers
-    return merge_long([Table(*columns, groups, clusters, weight, None, owned(queries))], settings)
+    return merge_long(
+        [KeptRows(*columns, groups, clusters, weight, None, owned(queries))], settings
+    )
 
 
-def merge_long(tables: Sequence[Table], settings: Settings) -> Table:
+def merge_long(tables: Sequence[KeptRows], settings: Settings) -> KeptRows:
     """A copy of the rows that can still matter, in their order."""
     table = join(tables)
     queries, grades, scores = table.queries, table.true, table.predicted

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..._base.typing import Array, Data, Label
 from ..._core.score_rows import AnyScoreRows, BinaryRows, IndicatorRows
-from ..._core.sorted_counts import Piece, SortedCounts
+from ..._core.sorted_counts import SortedCounts, Stretch
 from ..._inputs.containers import as_column
 from ..._inputs.labels import Coded
 from ..._inputs.numbers import checked_range, to_numeric
@@ -122,7 +122,7 @@ class _Binned:
             steps = np.zeros((*table.shape, 2))
             steps[0, ..., self._first], steps[1, ..., 1 - self._first] = table
             table = steps.reshape(*table.shape[:-1], -1)
-        return SortedCounts([Piece(np.empty(0), table[1], table[0])])
+        return SortedCounts([Stretch(np.empty(0), table[1], table[0])])
 
     def pooled_counts(self) -> SortedCounts:
         return self._counts(self._table.sum(axis=1))

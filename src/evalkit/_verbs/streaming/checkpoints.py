@@ -19,7 +19,7 @@ from .kept_rows import join
 from .piles import pile_of
 from .same_metric import is_same_metric
 from .settings import Settings
-from .state import Piles, State, keeping_of, merge_cells
+from .state import Piles, State, merge_cells, store_plan_of
 from .tagged import checksum, read, write
 
 KIND = "accumulator"
@@ -82,8 +82,8 @@ def _under_first_rules(state: State) -> State:
     settings = _with_first_rules(own)
     if facts is None:
         return state._replace(settings=settings)
-    keeping = keeping_of(settings, facts, state.side)
-    before, now = state.keeping.problem, keeping.problem
+    store_plan = store_plan_of(settings, facts, state.side)
+    before, now = state.store_plan.problem, store_plan.problem
     assert facts.prediction is not None
     if (
         any(map(_is_summed_otherwise, own.metrics.values(), settings.metrics.values()))
@@ -97,7 +97,7 @@ def _under_first_rules(state: State) -> State:
             "by which the other's batches would count differently; add them to the stored one with "
             "update, or start anew."
         )
-    return state._replace(settings=settings, keeping=keeping)
+    return state._replace(settings=settings, store_plan=store_plan)
 
 
 def _is_summed_otherwise(found: Metric, stored: Metric) -> bool:
@@ -164,7 +164,7 @@ def to_plain(state: State, *, strict: bool) -> dict[str, Any]:
         "is_weighted": state.is_weighted,
         "cells": piles.cells.merged(merge_cells),
         "choices": piles.choices.merged(merge_cells),
-        "rows": piles.rows.merged(partial(state.merge_rows, state.keeping)),
+        "rows": piles.rows.merged(partial(state.merge_rows, state.store_plan)),
         "pooled": piles.pooled.merged(state.merge_totals),
         "grouped": piles.grouped.merged(state.merge_totals),
         "waiting": piles.waiting.merged(join),
@@ -226,5 +226,5 @@ def _read_state(settings: Settings, entries: dict[str, Any]) -> State:
         return state
     piles = Piles(*(pile_of(entries[name]) for name in Piles._fields))
     return state._replace(
-        facts=facts, side=side, keeping=keeping_of(settings, facts, side), piles=piles
+        facts=facts, side=side, store_plan=store_plan_of(settings, facts, side), piles=piles
     )

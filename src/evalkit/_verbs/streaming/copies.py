@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._base.typing import Array, Data
 from ..._engine.elements import Elements
-from ..._inputs.boxes import Scenes
+from ..._inputs.boxes import ImageBoxes
 from ..._inputs.groups import one_per_query
 from ..._inputs.indicators import Indicators, canonical_csr
 from ..._inputs.labels import Coded, encode
@@ -20,10 +20,10 @@ from ..._reading.arguments import Argument, CodedArgument
 from ..._reading.observations import Observations
 from ..._reading.problem import Problem
 from .batch import Batch
-from .kept_rows import KeptColumn, SparseRows, Table, owned
+from .kept_rows import KeptColumn, KeptRows, SparseRows, owned
 
 
-def table_of(batch: Batch, problem: Problem | None) -> Table:
+def table_of(batch: Batch, problem: Problem | None) -> KeptRows:
     """Copy a batch's rows. Without a settled reading, they keep the form that they came in."""
     true, predicted = batch.observations.true, batch.observations.predicted
     columns: tuple[KeptColumn, KeptColumn]
@@ -38,13 +38,13 @@ def table_of(batch: Batch, problem: Problem | None) -> Table:
     else:
         columns = _as_values(true), _as_values(predicted)
     groups, clusters = (coded and owned(coded) for coded in (batch.groups, batch.clusters))
-    return Table(*columns, groups, clusters, batch.observations.weights.as_given())
+    return KeptRows(*columns, groups, clusters, batch.observations.weights.as_given())
 
 
-def composite_table_of(batch: Batch, problem: Problem) -> Table:
+def composite_table_of(batch: Batch, problem: Problem) -> KeptRows:
     """The same with the boxes, which are copies already, or with the digests of the elements."""
     contents = batch.observations.contents
-    if not isinstance(contents, Scenes):
+    if not isinstance(contents, ImageBoxes):
         contents = Elements(problem, batch.observations).digests
     return table_of(batch, problem)._replace(contents=contents)
 
@@ -86,7 +86,7 @@ def _copied_row(row: Data) -> Data:
     return row.tolist() if hasattr(row, "tolist") else list(row)
 
 
-def batch_of(table: Table, *, may_weigh_nothing: bool = False) -> Batch:
+def batch_of(table: KeptRows, *, may_weigh_nothing: bool = False) -> Batch:
     """Kept rows, to be read like any others."""
     true, predicted = map(_as_argument, table[:2], NAMES)
     weights = UNWEIGHTED

@@ -20,14 +20,14 @@ from ..._inference.cautions import undefined_groups, warn_once
 from ..._inference.classes import by_class
 from ..._inference.grouped import GroupResults
 from ..._inference.reporting import (
-    Census,
     Groups,
     Measured,
+    RowCounts,
     build_report,
-    census_of,
     entry_of,
     groups_of,
     measure,
+    row_counts_of,
 )
 from ..._inputs.classes import mark_class
 from ..._inputs.column_names import refuse_other_class
@@ -41,15 +41,15 @@ from ..._results.estimate import Estimate
 from ..._results.report import Report
 from .binned import binned_rows
 from .copies import batch_of
-from .kept_rows import Table, join, merge_equal
-from .settings import keeping_for
+from .kept_rows import KeptRows, join, merge_equal
+from .settings import plan_stores
 from .state import State, merge_cells
 from .totals import Totals
 
 _ROUNDING = 1e-12  # widens a bracket, whose ends are summed in another order than the exact value
 
 
-def final_reading(state: State, table: Table | None) -> Problem:
+def final_reading(state: State, table: KeptRows | None) -> Problem:
     """What one call on all the rows would take them to mean. The default set needs their table."""
     settings, facts = state.settings, state.facts
     assert facts is not None
@@ -103,13 +103,13 @@ def report_of(state: State) -> Report:
     warn_of_doubts(problem)
     if table is not None:
         return _report_of_rows(table, problem, state)
-    state = state.under(keeping_for(problem, settings, state.side))
-    if state.keeping.keeps_all:
+    state = state.under(plan_stores(problem, settings, state.side))
+    if state.store_plan.keeps_all:
         return _report_of_rows(join(state.piles.rows.items()), problem, state)
     return _report_of_summaries(problem, state)
 
 
-def _report_of_rows(table: Table, problem: Problem, state: State) -> Report:
+def _report_of_rows(table: KeptRows, problem: Problem, state: State) -> Report:
     for key, metric in problem.metrics.items() if state.n_ignored else ():
         if options := per_row_options(metric, state.n_rows + state.n_ignored):
             raise ValueError(
@@ -124,14 +124,14 @@ def _report_of_rows(table: Table, problem: Problem, state: State) -> Report:
     measured = measure(jobs, batch.groups, design)
     classes = by_class(jobs, measured, design, per_class=state.settings.per_class)
     groups = batch.groups and groups_of(state.side.by or [], batch.groups, task, design)
-    census = census_of(task)
+    row_counts = row_counts_of(task)
     if not problem.options.is_composite:
-        census = _census(state, task)._replace(n_rows=batch.observations.n_rows)
-    return build_report([problem], census, measured, groups, design, by_class=classes)
+        row_counts = _row_counts(state, task)._replace(n_rows=batch.observations.n_rows)
+    return build_report([problem], row_counts, measured, groups, design, by_class=classes)
 
 
 def _report_of_summaries(problem: Problem, state: State) -> Report:
-    piles, design, stores = state.piles, state.settings.design, state.keeping.stores
+    piles, design, stores = state.piles, state.settings.design, state.store_plan.stores
     pooled, grouped = (pile.merged(state.merge_totals) for pile in (piles.pooled, piles.grouped))
     if pooled is None or not pooled.weight:
         raise ValueError("sample_weight is zero everywhere; give some row a positive weight.")
@@ -156,16 +156,16 @@ def _report_of_summaries(problem: Problem, state: State) -> Report:
     in_order = {key: measured[key] for key in problem.metrics}
     on_rows = [jobs[key] for key in problem.metrics if key in jobs]
     classes = by_class(on_rows, measured, design, per_class=state.settings.per_class)
-    census = _census(state, of_cells)
-    return build_report([problem], census, in_order, groups, design, by_class=classes)
+    row_counts = _row_counts(state, of_cells)
+    return build_report([problem], row_counts, in_order, groups, design, by_class=classes)
 
 
-def _census(state: State, task: Task | None) -> Census:
-    n_positive = 0 if task is None else census_of(task).n_positive
-    return Census(state.n_rows, state.n_ignored, n_positive, state.is_weighted)
+def _row_counts(state: State, task: Task | None) -> RowCounts:
+    n_positive = 0 if task is None else row_counts_of(task).n_positive
+    return RowCounts(state.n_rows, state.n_ignored, n_positive, state.is_weighted)
 
 
-def _cells_as_labels(problem: Problem, state: State) -> Table:
+def _cells_as_labels(problem: Problem, state: State) -> KeptRows:
     """Both piles of cells as one table of true and predicted labels, now that the rule is known."""
     tables = []
     if (cells := state.piles.cells.merged(merge_cells)) is not None:
@@ -184,8 +184,8 @@ class _SummedJob(Job):
     """A metric of merged sums or bins."""
 
     def __init__(self, key: str, problem: Problem, state: State, pooled: Totals) -> None:
-        self._plan, self.note = state.keeping.plans[key]
-        self._is_binned, self._pooled = state.keeping.stores[key] == "bins", pooled
+        self._plan, self.note = state.store_plan.plans[key]
+        self._is_binned, self._pooled = state.store_plan.stores[key] == "bins", pooled
         self._classes = _ranked_classes(problem, key) if self._is_binned else None
         super().__init__(key, problem.metrics[key])
 
@@ -248,7 +248,7 @@ def _measure_totals(
     problem: Problem, state: State, pooled: Totals, grouped: Totals | None
 ) -> dict[str, Measured]:
     measured, results = {}, []
-    for job in (_SummedJob(key, problem, state, pooled) for key in state.keeping.plans):
+    for job in (_SummedJob(key, problem, state, pooled) for key in state.store_plan.plans):
         entry = entry_of(job, Estimate(job.value, bracket=_as_pair(job.bracket(pooled))))
         if grouped is None:
             measured[job.key] = Measured(entry, remark=job.remark)

@@ -17,15 +17,15 @@ from ..._core.counts import ClassCounts
 from ..._inputs.indicators import Likeness
 from ..._inputs.labels import Coded, from_choices
 from ..._reading.class_set import ClassSet
-from ..._reading.facts import Facts, Shown
+from ..._reading.facts import ArgumentFacts, Facts
 from .batch import facts_of_batch
 from .copies import batch_of
 from .finishing import report_of
-from .kept_rows import Table, length_of_column
+from .kept_rows import KeptRows, length_of_column
 from .piles import pile_of
 from .settings import Settings
 from .side_columns import SideColumns
-from .state import Piles, State, keeping_of
+from .state import Piles, State, store_plan_of
 from .totals import Totals, arrays
 
 _SIDES = (0.25, 0.75)
@@ -70,7 +70,7 @@ def state_of_format_1(settings: Settings, entries: dict[str, Any]) -> State:
     if pooled is None:  # nothing was summarised, so the rows can simply be added again
         _require(cells is None and grouped is None and (rows is None) != (waiting is None))
         state = _replayed(rows or waiting, form, settings, is_waiting=rows is None)
-        _require(state.keeping.keeps_all or rows is None)
+        _require(state.store_plan.keeps_all or rows is None)
     else:
         _require(waiting is None and (grouped is None) == (form.by is None))
         pieces = (piece for own in pooled.pieces.values() for piece in own)
@@ -86,14 +86,14 @@ def state_of_format_1(settings: Settings, entries: dict[str, Any]) -> State:
         side = SideColumns(form.by, example_group=group, example_cluster=cluster)
         if form.truth == "lists" and seen.true:
             side = side._replace(example_listed_label=seen.true[0])
-        keeping = keeping_of(settings, facts, side)
-        _require(not keeping.keeps_all and (rows is not None) == keeping.keeps_rows)
+        store_plan = store_plan_of(settings, facts, side)
+        _require(not store_plan.keeps_all and (rows is not None) == store_plan.keeps_rows)
         _require((cells is not None) == (form.truth == "labels"))
         values, choices = (None, None) if cells is None else _split(cells, seen, settings)
         piles = Piles(
             pile_of(values), pile_of(choices), pile_of(rows), pile_of(pooled), pile_of(grouped)
         )
-        state = State(settings, facts, side, keeping, piles)
+        state = State(settings, facts, side, store_plan, piles)
         _check_summaries(state, cells, rows, pooled, grouped)
     _require(state.n_rows == n_rows)
     return state._replace(is_weighted=is_weighted)
@@ -111,8 +111,8 @@ def _require(is_so: object) -> None:
         raise ValueError("The parts of the checkpoint do not fit together.")
 
 
-def _check_table(table: Table, form: _Form) -> None:
-    _require(isinstance(table, Table) and table.size > 0)
+def _check_table(table: KeptRows, form: _Form) -> None:
+    _require(isinstance(table, KeptRows) and table.size > 0)
     _require((table.groups is None) == (form.by is None))
     _require((table.clusters is not None) == form.has_clusters)
     for column in (table.true, table.predicted, *(c for c in table[2:] if c is not None)):
@@ -127,7 +127,7 @@ def _check_table(table: Table, form: _Form) -> None:
         _require(amounts is None or (amounts.ndim == 1 and (amounts >= 0).all()))
 
 
-def _replayed(table: Table, form: _Form, settings: Settings, *, is_waiting: bool) -> State:
+def _replayed(table: KeptRows, form: _Form, settings: Settings, *, is_waiting: bool) -> State:
     has_class_columns = form.truth == "labels" and form.width > 0
     if is_waiting and not has_class_columns:  # they came as lists, and may yet be lists of labels
         kept = batch_of(table, may_weigh_nothing=True).observations
@@ -147,7 +147,7 @@ def _facts_of(seen: _Seen, is_thresholded: bool, is_all_labels: bool, n_rows: in
     """Scores count as probabilities, since whatever needed them to be has checked that."""
     form = seen.form
     likeness: Likeness | None = None
-    truth, prediction = Shown("y_true"), Shown("y_pred")
+    truth, prediction = ArgumentFacts("y_true"), ArgumentFacts("y_pred")
     scores = prediction._replace(width=form.width, is_float=True, has_fractions=True, low=0, high=1)
     if form.truth == "labels":
         truth = _of_labels(seen.true, "y_true")
@@ -159,7 +159,7 @@ def _facts_of(seen: _Seen, is_thresholded: bool, is_all_labels: bool, n_rows: in
         marks = scores._replace(is_float=False, has_fractions=False, is_indicator=True)
         prediction = scores if is_thresholded else marks
     elif form.truth == "lists":
-        truth, prediction = Shown("y_true", "ragged"), Shown("y_pred", "ragged")
+        truth, prediction = ArgumentFacts("y_true", "ragged"), ArgumentFacts("y_pred", "ragged")
         likeness = "lists"
     elif form.truth == "values":
         truth, prediction = truth._replace(width=form.width), prediction._replace(width=form.width)
@@ -168,9 +168,9 @@ def _facts_of(seen: _Seen, is_thresholded: bool, is_all_labels: bool, n_rows: in
     return Facts(truth, prediction, likeness, form.scale, None, n_rows, is_complete=False)
 
 
-def _of_labels(classes: list[Label], name: str) -> Shown:
+def _of_labels(classes: list[Label], name: str) -> ArgumentFacts:
     _require(classes == sorted(set(classes)) and None not in classes)
-    shown = Shown(name, classes=ClassSet(classes))
+    shown = ArgumentFacts(name, classes=ClassSet(classes))
     numbers = [label for label in classes if isinstance(label, (int, float))]
     if not numbers:
         return shown._replace(is_numeric=False)
@@ -178,7 +178,9 @@ def _of_labels(classes: list[Label], name: str) -> Shown:
     return shown._replace(has_fractions=has_fractions, low=numbers[0], high=numbers[-1])
 
 
-def _split(cells: Table, seen: _Seen, settings: Settings) -> tuple[Table | None, Table | None]:
+def _split(
+    cells: KeptRows, seen: _Seen, settings: Settings
+) -> tuple[KeptRows | None, KeptRows | None]:
     """The cells of predicted values, and those of choices."""
     true, predicted = cells.true, cells.predicted
     assert isinstance(true, Coded)
@@ -195,14 +197,14 @@ def _split(cells: Table, seen: _Seen, settings: Settings) -> tuple[Table | None,
     return _some(cells, ~rows, predicted.classes), _some(cells, rows, positions)
 
 
-def _some(cells: Table, marks: Array, values: list[Label]) -> Table | None:
+def _some(cells: KeptRows, marks: Array, values: list[Label]) -> KeptRows | None:
     """The marked cells, whose predictions are these values, coded over what occurs among them."""
     if not marks.any():
         return None
     true, predicted, groups, _, weight, counts, *_ = cells.take(np.flatnonzero(marks))
     assert isinstance(true, Coded)
     assert isinstance(predicted, Coded)
-    return Table(
+    return KeptRows(
         from_choices(true.codes, true.classes),
         from_choices(predicted.codes, values),
         groups and from_choices(groups.codes, groups.classes),
@@ -212,7 +214,11 @@ def _some(cells: Table, marks: Array, values: list[Label]) -> Table | None:
 
 
 def _check_summaries(
-    state: State, cells: Table | None, rows: Table | None, pooled: Totals, grouped: Totals | None
+    state: State,
+    cells: KeptRows | None,
+    rows: KeptRows | None,
+    pooled: Totals,
+    grouped: Totals | None,
 ) -> None:
     """Every store accounts for all the rows, and holds what its metrics can finish."""
     for table in filter(None, (cells, rows)):
@@ -230,7 +236,9 @@ def _check_summaries(
         shape = () if totals is pooled else (len(set(totals.keys or ())),)
         _require(np.shape(totals.n_rows) == np.shape(totals.weight) == shape)
         _require(np.sum(totals.n_rows) == state.n_rows and np.all(np.asarray(totals.weight) >= 0))
-        _require(totals.pieces.keys() == (state.keeping.plans.keys() if pooled.weight else set()))
+        _require(
+            totals.pieces.keys() == (state.store_plan.plans.keys() if pooled.weight else set())
+        )
         for piece in (piece for pieces in totals.pieces.values() for piece in pieces):
             _require(
                 all(isinstance(numbers, (np.ndarray, int, float)) for numbers in arrays(piece))

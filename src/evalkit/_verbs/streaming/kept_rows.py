@@ -11,7 +11,7 @@ from ..._base.typing import Array, Data, Label
 from ..._core.counts import count_two_classes
 from ..._core.digests import Digest
 from ..._core.sorting import sort_counts
-from ..._inputs.boxes import Scenes, join_boxes
+from ..._inputs.boxes import ImageBoxes, join_boxes
 from ..._inputs.containers import as_column
 from ..._inputs.labels import Coded, distinct, starts_run
 from ..._inputs.numbers import to_numeric
@@ -54,7 +54,7 @@ class SparseRows(NamedTuple):
 KeptColumn = Coded | SparseRows | Array
 
 
-class Table(NamedTuple):
+class KeptRows(NamedTuple):
     """Rows that the accumulator owns, column by column.
 
     `weight` is the caller's, and `counts` is how many rows each one stands for. None means ones.
@@ -67,20 +67,20 @@ class Table(NamedTuple):
     weight: Array | None = None
     counts: Array | None = None
     queries: Coded | None = None  # of a long table
-    contents: list[Digest] | Scenes | None = None  # of composite rows
+    contents: list[Digest] | ImageBoxes | None = None  # of composite rows
 
     @property
     def size(self) -> int:
         """The number of rows."""
         return length_of_column(self.true)
 
-    def take(self, rows: Array) -> "Table":
+    def take(self, rows: Array) -> "KeptRows":
         """Some of the rows of a table that is not sparse."""
         keys = self.groups, self.clusters, self.queries
         groups, clusters, queries = (c and Coded(c.classes, c.codes[rows]) for c in keys)
         weight, counts = (None if c is None else c[rows] for c in (self.weight, self.counts))
         true, predicted = _take(self.true, rows), _take(self.predicted, rows)
-        return Table(true, predicted, groups, clusters, weight, counts, queries)
+        return KeptRows(true, predicted, groups, clusters, weight, counts, queries)
 
 
 def length_of_column(column: KeptColumn) -> int:
@@ -102,7 +102,7 @@ def owned(column: Coded) -> Coded:
     return Coded(column.classes, column.codes.astype(np.min_scalar_type(len(column.classes))))
 
 
-def join(tables: Sequence[Table]) -> Table:
+def join(tables: Sequence[KeptRows]) -> KeptRows:
     """All the rows, in order."""
     if len(tables) == 1:
         return tables[0]
@@ -116,22 +116,24 @@ def join(tables: Sequence[Table]) -> Table:
     if any(table.weight is not None for table in tables):
         weight = np.concatenate([amounts(table) for table in tables], dtype=np.float64)
     queries = _join_keys([table.queries for table in tables])
-    return Table(true, predicted, groups, clusters, weight, count, queries, _join_contents(tables))
+    return KeptRows(
+        true, predicted, groups, clusters, weight, count, queries, _join_contents(tables)
+    )
 
 
-def _join_contents(tables: Sequence[Table]) -> list[Digest] | Scenes | None:
+def _join_contents(tables: Sequence[KeptRows]) -> list[Digest] | ImageBoxes | None:
     contents = [table.contents for table in tables]
-    if scenes := [own for own in contents if isinstance(own, Scenes)]:
-        return Scenes(*map(join_boxes, zip(*scenes)))
+    if scenes := [own for own in contents if isinstance(own, ImageBoxes)]:
+        return ImageBoxes(*map(join_boxes, zip(*scenes)))
     return [digest for own in contents if isinstance(own, list) for digest in own] or None
 
 
-def amounts(table: Table) -> Array:
+def amounts(table: KeptRows) -> Array:
     """Each row's weight, or without weights its count."""
     return _or_ones(table.counts, table) if table.weight is None else table.weight
 
 
-def _or_ones(values: Array | None, table: Table) -> Array:
+def _or_ones(values: Array | None, table: KeptRows) -> Array:
     return np.ones(table.size, np.int64) if values is None else values
 
 
@@ -198,7 +200,7 @@ def unite(lists: Sequence[Sequence[Label]]) -> tuple[list[Label], list[Array | N
     ]
 
 
-def count_cells(true: Coded, predicted: Coded, groups: Coded | None, weights: Weights) -> Table:
+def count_cells(true: Coded, predicted: Coded, groups: Coded | None, weights: Weights) -> KeptRows:
     """One row for each combination of group, true label and prediction."""
     sizes = len(true.classes), len(predicted.classes)
     if groups is None and weights.values is None and max(sizes) <= 2:
@@ -212,17 +214,17 @@ def count_cells(true: Coded, predicted: Coded, groups: Coded | None, weights: We
             tp, fp, fn, tn = count_two_classes(true.codes, predicted.codes, weights)
             count = np.array([tn, fp, fn, tp])
         cells = Coded(true.classes, rows), Coded(predicted.classes, columns)
-        return Table(*cells, None, None, None, count if len(kept) == 4 else count[kept])
+        return KeptRows(*cells, None, None, None, count if len(kept) == 4 else count[kept])
     shape = (*sizes, 1 if groups is None else len(groups.classes))
     if math.prod(shape) > max(len(true.codes), 1024):
-        return merge_equal(Table(true, predicted, groups, None, weights.as_given()))
+        return merge_equal(KeptRows(true, predicted, groups, None, weights.as_given()))
     cell = true.codes.astype(np.intp) * sizes[1] + predicted.codes
     cell = cell if groups is None else cell * shape[2] + groups.codes
     count = np.bincount(cell)
     occupied = count.nonzero()[0]
     weight = None if weights.values is None else np.bincount(cell, weights.as_given())[occupied]
     true_codes, predicted_codes, group_codes = np.unravel_index(occupied, shape)
-    return Table(
+    return KeptRows(
         Coded(true.classes, true_codes),
         Coded(predicted.classes, predicted_codes),
         groups and Coded(groups.classes, group_codes),
@@ -231,7 +233,7 @@ def count_cells(true: Coded, predicted: Coded, groups: Coded | None, weights: We
     )
 
 
-def merge_equal(table: Table) -> Table:
+def merge_equal(table: KeptRows) -> KeptRows:
     """One row for each that is distinct, with the weight and the count of its like."""
     keys: list[Array] = []
     for column in table[:4]:
@@ -246,7 +248,7 @@ def merge_equal(table: Table) -> Table:
     return table.take(order[starts])._replace(weight=weight, counts=count)
 
 
-def distinct_scores(tables: Sequence[Table]) -> Table:
+def distinct_scores(tables: Sequence[KeptRows]) -> KeptRows:
     """The rows of scores with equal ones merged, unless too few are equal for that to pay."""
     fresh = [table for table in tables if table.counts is None]
     merged = [table for table in tables if table.counts is not None]
@@ -257,7 +259,7 @@ def distinct_scores(tables: Sequence[Table]) -> Table:
     return merged[0] if len(merged) == 1 else _merge_scores(join(merged))
 
 
-def _has_many_ties(table: Table) -> bool:
+def _has_many_ties(table: KeptRows) -> bool:
     """Whether a sample suggests that merging would leave about a third of the rows, or fewer.
 
     If each of n rows has two equals, a sample of 16 sqrt(n) is expected to hold 256 equal pairs.
@@ -269,7 +271,7 @@ def _has_many_ties(table: Table) -> bool:
     return sample.size - merge_equal(sample).size >= 256
 
 
-def _merge_scores(table: Table) -> Table:
+def _merge_scores(table: KeptRows) -> KeptRows:
     true, scores = table.true, table.predicted
     assert isinstance(scores, np.ndarray)
     if not isinstance(true, Coded) or scores.ndim > 1 or len(true.classes) > 2:
@@ -282,4 +284,4 @@ def _merge_scores(table: Table) -> Table:
     kept = count.nonzero()[0]
     codes = (kept >= len(scores)).view(np.uint8)
     predicted = scores.take(kept, mode="wrap")
-    return Table(Coded(true.classes, codes), predicted, counts=count[kept].astype(np.int64))
+    return KeptRows(Coded(true.classes, codes), predicted, counts=count[kept].astype(np.int64))

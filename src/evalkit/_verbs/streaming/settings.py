@@ -62,7 +62,7 @@ class Settings:
             check_binnable(self.metrics, has_intervals=design is not None)
 
 
-class Keeping(NamedTuple):
+class StorePlan(NamedTuple):
     """What is kept of a batch under one reading. The default set has no reading until the end.
 
     With `keeps_all`, the result is simply an evaluation of the rows as they came. With `must_wait`,
@@ -78,13 +78,13 @@ class Keeping(NamedTuple):
     needs_order: bool = True  # equal rows must stay apart
 
 
-KEEPING_EVERYTHING = Keeping(None, {}, {}, keeps_all=True, must_wait=False)
+ALL_ROWS = StorePlan(None, {}, {}, keeps_all=True, must_wait=False)
 
 
-def keeping_for(problem: Problem, settings: Settings, side: SideColumns) -> Keeping:
+def plan_stores(problem: Problem, settings: Settings, side: SideColumns) -> StorePlan:
     """Choose the store of each metric that has a plan."""
     if side.query is not None or problem.options.is_composite:
-        return KEEPING_EVERYTHING._replace(problem=problem)
+        return ALL_ROWS._replace(problem=problem)
     stores = {
         key: _store_of(metric, plan, problem, settings)
         for key, metric in problem.metrics.items()
@@ -105,7 +105,7 @@ def keeping_for(problem: Problem, settings: Settings, side: SideColumns) -> Keep
     must_wait = not problem.is_settled or (lacks_columns and not keeps_all)
     needs_order = keeps_all or "rows" in stores.values()
     keeps_rows = needs_order or "scores" in stores.values()
-    return Keeping(problem, stores, plans, keeps_all, must_wait, keeps_rows, needs_order)
+    return StorePlan(problem, stores, plans, keeps_all, must_wait, keeps_rows, needs_order)
 
 
 def _plan_of(metric: Metric) -> Plan | None:

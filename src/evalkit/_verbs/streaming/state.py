@@ -23,11 +23,11 @@ from .batch import (
     unsqueezed,
 )
 from .copies import batch_of
-from .kept_rows import Table, distinct_scores, join, merge_equal
+from .kept_rows import KeptRows, distinct_scores, join, merge_equal
 from .piles import Pile
-from .settings import KEEPING_EVERYTHING, Keeping, Settings, keeping_for
+from .settings import ALL_ROWS, Settings, StorePlan, plan_stores
 from .side_columns import SideColumns
-from .summarise import Summary, summarise
+from .summarise import BatchSummary, summarise
 from .totals import Totals, add_up
 
 # Rows are seldom equal, so merging them early would only copy them.
@@ -35,18 +35,18 @@ _PATIENCE_WITH_ROWS = 32
 
 
 class Piles(NamedTuple):
-    """One pile for each field of a `Summary`."""
+    """One pile for each field of a `BatchSummary`."""
 
-    cells: Pile[Table] = Pile()
-    choices: Pile[Table] = Pile()
-    rows: Pile[Table] = Pile()
+    cells: Pile[KeptRows] = Pile()
+    choices: Pile[KeptRows] = Pile()
+    rows: Pile[KeptRows] = Pile()
     pooled: Pile[Totals] = Pile()
     grouped: Pile[Totals] = Pile()
-    waiting: Pile[Table] = Pile()
+    waiting: Pile[KeptRows] = Pile()
 
-    def summary(self) -> Summary:
+    def summary(self) -> BatchSummary:
         """All their items."""
-        return Summary(
+        return BatchSummary(
             self.cells.items(),
             self.choices.items(),
             self.rows.items(),
@@ -62,7 +62,7 @@ class State(NamedTuple):
     settings: Settings
     facts: Facts | None = None
     side: SideColumns = SideColumns()
-    keeping: Keeping = KEEPING_EVERYTHING
+    store_plan: StorePlan = ALL_ROWS
     piles: Piles = Piles()
     n_ignored: int = 0
     is_weighted: bool = False
@@ -88,43 +88,43 @@ class State(NamedTuple):
     def with_batch(self, batch: Batch, facts: Facts) -> "State":
         """With a batch that has been read, and that shows these facts."""
         observations = batch.observations
-        facts, side, keeping = self._agreed(facts, side_columns_of(batch, self.settings))
-        piles = self._piles_under(keeping) if self.piles.waiting.top else self.piles
-        piles = self._plus(piles, summarise(batch, keeping, self.settings), keeping)
+        facts, side, store_plan = self._agreed(facts, side_columns_of(batch, self.settings))
+        piles = self._piles_under(store_plan) if self.piles.waiting.top else self.piles
+        piles = self._plus(piles, summarise(batch, store_plan, self.settings), store_plan)
         n_ignored = self.n_ignored + observations.n_ignored
         is_weighted = self.is_weighted or observations.is_weighted
-        return State(self.settings, facts, side, keeping, piles, n_ignored, is_weighted)
+        return State(self.settings, facts, side, store_plan, piles, n_ignored, is_weighted)
 
     def merge(self, other: "State") -> "State":
         """With the batches of another state, which has the same settings, after its own."""
         n_ignored = self.n_ignored + other.n_ignored
         if other.facts is None:
             return self._replace(n_ignored=n_ignored)
-        facts, side, keeping = self._agreed(other.facts, other.side)
-        other._check_same_form(keeping)
+        facts, side, store_plan = self._agreed(other.facts, other.side)
+        other._check_same_form(store_plan)
         piles = self._plus(
-            self._piles_under(keeping), other._piles_under(keeping).summary(), keeping
+            self._piles_under(store_plan), other._piles_under(store_plan).summary(), store_plan
         )
         is_weighted = self.is_weighted or other.is_weighted
-        return State(self.settings, facts, side, keeping, piles, n_ignored, is_weighted)
+        return State(self.settings, facts, side, store_plan, piles, n_ignored, is_weighted)
 
-    def under(self, keeping: Keeping) -> "State":
-        """With the waiting batches summarised, if `keeping` has settled what they waited for."""
-        return self._replace(keeping=keeping, piles=self._piles_under(keeping))
+    def under(self, store_plan: StorePlan) -> "State":
+        """With the waiting batches summarised, if `store_plan` has settled what they waited for."""
+        return self._replace(store_plan=store_plan, piles=self._piles_under(store_plan))
 
-    def _agreed(self, facts: Facts, side: SideColumns) -> tuple[Facts, SideColumns, Keeping]:
+    def _agreed(self, facts: Facts, side: SideColumns) -> tuple[Facts, SideColumns, StorePlan]:
         """What all the batches show with one more, and the reading that follows from it."""
         settings = self.settings
         if self.facts is not None:
             facts, side = self.facts.merge(facts), self.side.merge(side)
             if facts.shows_the_same(self.facts):
-                return facts, side, self.keeping
-        keeping = keeping_of(settings, facts, side)
-        self._check_same_form(keeping)
-        return facts, side, keeping
+                return facts, side, self.store_plan
+        store_plan = store_plan_of(settings, facts, side)
+        self._check_same_form(store_plan)
+        return facts, side, store_plan
 
-    def _check_same_form(self, keeping: Keeping) -> None:
-        before, now = self.keeping.problem, keeping.problem
+    def _check_same_form(self, store_plan: StorePlan) -> None:
+        before, now = self.store_plan.problem, store_plan.problem
         if before and now and before.scores.columns not in (None, now.scores.columns):
             raise AmbiguousInputError(
                 say(
@@ -139,57 +139,59 @@ class State(NamedTuple):
                 "one form, for lists of labels as sets."
             )
 
-    def _piles_under(self, keeping: Keeping) -> Piles:
-        if keeping.must_wait or self.piles.waiting.top is None:
+    def _piles_under(self, store_plan: StorePlan) -> Piles:
+        if store_plan.must_wait or self.piles.waiting.top is None:
             return self.piles
         piles = self.piles._replace(waiting=Pile())
         with held_back():  # they were checked when they came
             for table in self.piles.waiting.items():
                 batch = batch_of(table, may_weigh_nothing=True)
-                piles = self._plus(piles, summarise(batch, keeping, self.settings), keeping)
+                piles = self._plus(piles, summarise(batch, store_plan, self.settings), store_plan)
         return piles
 
-    def _plus(self, piles: Piles, added: Summary, keeping: Keeping) -> Piles:
+    def _plus(self, piles: Piles, added: BatchSummary, store_plan: StorePlan) -> Piles:
         cells, choices, rows, pooled, grouped, waiting = piles
         if added.cells:
             cells = cells.plus(added.cells, merge_cells)
         if added.choices:
             choices = choices.plus(added.choices, merge_cells)
         if added.rows:
-            rows = rows.plus(added.rows, partial(self.merge_rows, keeping), _PATIENCE_WITH_ROWS)
+            rows = rows.plus(added.rows, partial(self.merge_rows, store_plan), _PATIENCE_WITH_ROWS)
         if added.pooled:
             pooled = pooled.plus(added.pooled, self.merge_totals)
         if added.grouped:
-            self._check_room(grouped, added.grouped, keeping)
+            self._check_room(grouped, added.grouped, store_plan)
             grouped = grouped.plus(added.grouped, self.merge_totals)
         if added.waiting:
             waiting = waiting.plus(added.waiting, join)
         return Piles(cells, choices, rows, pooled, grouped, waiting)
 
-    def _check_room(self, pile: Pile[Totals], added: Sequence[Totals], keeping: Keeping) -> None:
-        if self.settings.bins is not None and keeping.problem is not None:
+    def _check_room(
+        self, pile: Pile[Totals], added: Sequence[Totals], store_plan: StorePlan
+    ) -> None:
+        if self.settings.bins is not None and store_plan.problem is not None:
             n_groups = len({key for totals in [*pile.items(), *added] for key in totals.keys or ()})
-            width = keeping.problem.width
+            width = store_plan.problem.width
             self.settings.bins.check_room(width if width > 2 else 1, n_groups)
 
-    def merge_rows(self, keeping: Keeping, tables: Sequence[Table]) -> Table:
+    def merge_rows(self, store_plan: StorePlan, tables: Sequence[KeptRows]) -> KeptRows:
         """The merge of a pile of rows."""
         if tables[0].queries is not None:
             return merge_long(tables, self.settings)
-        return join(tables) if keeping.needs_order else distinct_scores(tables)
+        return join(tables) if store_plan.needs_order else distinct_scores(tables)
 
     def merge_totals(self, totals: Sequence[Totals]) -> Totals:
         """The merge of a pile of sums."""
         return add_up(totals, self.settings.metrics)
 
 
-def keeping_of(settings: Settings, facts: Facts, side: SideColumns) -> Keeping:
+def store_plan_of(settings: Settings, facts: Facts, side: SideColumns) -> StorePlan:
     """Interpret the facts so far, and choose the stores for that reading."""
     if not settings.metrics:
-        return KEEPING_EVERYTHING
-    return keeping_for(interpret(settings.options, facts, settings.demands), settings, side)
+        return ALL_ROWS
+    return plan_stores(interpret(settings.options, facts, settings.demands), settings, side)
 
 
-def merge_cells(tables: Sequence[Table]) -> Table:
+def merge_cells(tables: Sequence[KeptRows]) -> KeptRows:
     """The merge of a pile of cells."""
     return merge_equal(join(tables))

@@ -12,14 +12,21 @@ from ..._core.arithmetic import ignoring_underflow
 from ..._core.counts import ClassCounts
 from ..._core.finish import Plan
 from ..._core.parts.bundles import Partition
-from ..._core.parts.summaries import Pieces, pieces_of, pieces_of_groups, widest, width_of
+from ..._core.parts.summaries import (
+    CheckedRows,
+    Pieces,
+    pieces_of,
+    pieces_of_groups,
+    widest,
+    width_of,
+)
 from ..._core.score_rows import BinaryRows, ClassRows, IndicatorRows
 from ..._core.sums import Sums
 from ..._core.value_rows import ValueRows
 from ..._engine.classification import Classification, OneLabel, check_predicted
 from ..._engine.computing import task_of
 from ..._engine.own_metrics import term_rows
-from ..._engine.tasks import Rows, Task
+from ..._engine.tasks import Task
 from ..._inputs.labels import Coded, encode
 from ..._inputs.numbers import as_number
 from ..._inputs.weights import UNWEIGHTED, Weights
@@ -27,61 +34,61 @@ from ..._reading.problem import Problem
 from .batch import Batch, check_long_batch, long_table_of
 from .binned import Bins, count_bins
 from .copies import composite_table_of, table_of
-from .kept_rows import Table, count_cells
-from .settings import Keeping, Settings, knows_columns
+from .kept_rows import KeptRows, count_cells
+from .settings import Settings, StorePlan, knows_columns
 from .totals import Totals, in_callers_weights
 
 _BEYOND_ANY_RATING = 2.0**60
 
 
-class Summary(NamedTuple):
+class BatchSummary(NamedTuple):
     """What a batch adds to each store.
 
     `cells` count each truth against the predicted value itself, which may yet be a label or a
     score. `choices` count it against the position among `Problem.choices` that the rule gave.
     """
 
-    cells: Sequence[Table] = ()
-    choices: Sequence[Table] = ()
-    rows: Sequence[Table] = ()
+    cells: Sequence[KeptRows] = ()
+    choices: Sequence[KeptRows] = ()
+    rows: Sequence[KeptRows] = ()
     pooled: Sequence[Totals] = ()
     grouped: Sequence[Totals] = ()
-    waiting: Sequence[Table] = ()
+    waiting: Sequence[KeptRows] = ()
 
 
 class _Reduced(NamedTuple):
     plan: Plan
-    rows: Rows
+    rows: CheckedRows
     pieces: Pieces
 
 
 @ignoring_underflow
-def summarise(batch: Batch, keeping: Keeping, settings: Settings) -> Summary:
+def summarise(batch: Batch, store_plan: StorePlan, settings: Settings) -> BatchSummary:
     """Check the batch for each metric, and reduce it."""
     if (queries := batch.observations.queries) is not None:
         check_long_batch(batch, settings)
-        return Summary(rows=[long_table_of(batch, queries, settings)])
-    if (problem := keeping.problem) is None:
-        return Summary(rows=[table_of(batch, None)])
+        return BatchSummary(rows=[long_table_of(batch, queries, settings)])
+    if (problem := store_plan.problem) is None:
+        return BatchSummary(rows=[table_of(batch, None)])
     if problem.options.is_composite:
-        return Summary(rows=[composite_table_of(batch, problem)])
+        return BatchSummary(rows=[composite_table_of(batch, problem)])
     observations, weights = batch.observations, batch.observations.weights
     is_weightless = weights.has_zero and not weights.of_rows(observations.n_rows).any()
     if is_weightless:  # checked like any other, and then left out of the sums
         observations = dataclasses.replace(observations, weights=UNWEIGHTED)
     task = task_of(problem, observations)
     for key in problem.metrics:
-        if keeping.must_wait or key not in keeping.plans:
+        if store_plan.must_wait or key not in store_plan.plans:
             _check_rows(task, key)
-    if keeping.must_wait:
-        return Summary(waiting=[table_of(batch, problem)])
+    if store_plan.must_wait:
+        return BatchSummary(waiting=[table_of(batch, problem)])
     reduced = {
-        key: _reduce(task, key, plan, settings.bins if keeping.stores[key] == "bins" else None)
-        for key, (plan, _) in keeping.plans.items()
+        key: _reduce(task, key, plan, settings.bins if store_plan.stores[key] == "bins" else None)
+        for key, (plan, _) in store_plan.plans.items()
         if knows_columns(problem, key) and not (is_weightless and problem.metrics[key]._row_mean)
     }
-    if keeping.keeps_all:
-        return Summary(rows=[table_of(batch, problem)])
+    if store_plan.keeps_all:
+        return BatchSummary(rows=[table_of(batch, problem)])
 
     weight: float = observations.n_rows
     if weights.values is not None:
@@ -92,20 +99,20 @@ def summarise(batch: Batch, keeping: Keeping, settings: Settings) -> Summary:
     if is_weightless:  # its labels still count among the classes
         counts = {key: own for key, own in pieces.items() if isinstance(own[0], ClassCounts)}
         pieces, reduced = {key: _rescaled(own, 0.0) for key, own in counts.items()}, {}
-    cells: Sequence[Table] = ()
-    choices: Sequence[Table] = ()
+    cells: Sequence[KeptRows] = ()
+    choices: Sequence[KeptRows] = ()
     if isinstance(task, OneLabel):
         truth = task.true_classes()
         if (values := _undecided_values(task)) is not None:
             cells = [count_cells(truth, values, batch.groups, weights)]
         else:
             choices = [count_cells(truth, _choices(task), batch.groups, weights)]
-    rows = [table_of(batch, problem)] if keeping.keeps_rows else ()
+    rows = [table_of(batch, problem)] if store_plan.keeps_rows else ()
     pooled = [Totals(None, observations.n_rows, weight, pieces)]
     grouped: Sequence[Totals] = ()
     if batch.groups is not None:
-        grouped = _by_group(batch.groups, weights, reduced, keeping, settings)
-    return Summary(cells, choices, rows, pooled, grouped)
+        grouped = _by_group(batch.groups, weights, reduced, store_plan, settings)
+    return BatchSummary(cells, choices, rows, pooled, grouped)
 
 
 def _check_rows(task: Task, key: str) -> None:
@@ -194,13 +201,13 @@ def _by_group(
     groups: Coded,
     weights: Weights,
     reduced: dict[str, _Reduced],
-    keeping: Keeping,
+    store_plan: StorePlan,
     settings: Settings,
 ) -> list[Totals]:
     size = len(groups.classes)
     binned: dict[str, Pieces] = {}
     for key, (_, rows, _) in reduced.items():
-        if settings.bins is not None and keeping.stores[key] == "bins":
+        if settings.bins is not None and store_plan.stores[key] == "bins":
             assert isinstance(rows, (BinaryRows, ClassRows, IndicatorRows))
             counted = Sums(np.zeros((1, size)), count_bins(settings.bins, rows, groups))
             binned[key] = _rescaled((counted,), weights.unit)

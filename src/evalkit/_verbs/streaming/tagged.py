@@ -17,14 +17,14 @@ from ..._base.typing import Array
 from ..._core.counts import ClassCounts, Outcomes
 from ..._core.digests import Digest
 from ..._core.sums import CoMoments, Largest, Moments, Sums
-from ..._inputs.boxes import Boxes, Scenes
+from ..._inputs.boxes import Boxes, ImageBoxes
 from ..._inputs.labels import Coded
 from ..._inputs.masks import Cases
 from ..._inputs.tied_lists import TiedList
 from ..._reading.class_set import ClassSet
-from ..._reading.facts import Facts, Shown
+from ..._reading.facts import ArgumentFacts, Facts
 from ..._registry import Metric
-from .kept_rows import SparseRows, Table
+from .kept_rows import KeptRows, SparseRows
 from .side_columns import SideColumns
 from .totals import Totals
 
@@ -32,7 +32,7 @@ from .totals import Totals
 _BY_POSITION: dict[str, Any] = {
     "coded": Coded,
     "sparse": SparseRows,
-    "table": Table,
+    "table": KeptRows,
     "totals": Totals,
     "sums": Sums,
     "moments": Moments,
@@ -44,12 +44,12 @@ _BY_POSITION: dict[str, Any] = {
 # These are stored by the names of their fields, so a new field with a default needs no migration.
 _BY_NAME: dict[str, Any] = {
     "facts": Facts,
-    "shown": Shown,
+    "shown": ArgumentFacts,
     "side_columns": SideColumns,
     "cases": Cases,
     "digest": Digest,
     "boxes": Boxes,
-    "scenes": Scenes,
+    "scenes": ImageBoxes,
 }
 _TAGS = {kind: tag for tag, kind in (_BY_POSITION | _BY_NAME).items()}
 

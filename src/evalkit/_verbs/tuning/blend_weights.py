@@ -168,7 +168,7 @@ def minimise(
     return on_simplex(found.x) if np.isfinite(found.x).all() and found.x.max() > 0 else start
 
 
-class Search:
+class SimplexSearch:
     """A search that remembers every point that it has tried, and so ends at the best of them."""
 
     def __init__(self, merit: Merit, n_models: int) -> None:
@@ -280,5 +280,5 @@ class WeightFinder:
         return self._solver(self._weight * np.bincount(rows, minlength=len(self._weight)))
 
     def _search(self, mixture: Mixture) -> Array:
-        search = Search(mixture.merit, mixture.n_models)
+        search = SimplexSearch(mixture.merit, mixture.n_models)
         return search.run(mixture.stacked[0].size, is_smooth=self._is_smooth)

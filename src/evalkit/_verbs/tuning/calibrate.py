@@ -23,7 +23,7 @@ _CONVINCING_GAIN = 2.0
 _HANDICAPS = {"logistic": 0.25, "sigmoid": _CONVINCING_GAIN, "isotonic": _CONVINCING_GAIN}
 
 
-class _Fit(NamedTuple):
+class _Calibration(NamedTuple):
     """`tried` has each method's out-of-fold log loss, if the method was chosen by it."""
 
     method: MethodName
@@ -148,19 +148,19 @@ def calibrate(
     strata = truth.strata
     splits = None if folds is None else folds_of(folds, seen, strata, seed)
 
-    def fit(rows: Array, among: Folds | None) -> _Fit:
+    def fit(rows: Array, among: Folds | None) -> _Calibration:
         """Fit on some rows. "auto" first chooses the method by the folds `among` them."""
         own_truth, own = truth.take(rows), values[rows]
         if method != "auto":
-            return _Fit(method, methods[method].fit(own, own_truth), {})
+            return _Calibration(method, methods[method].fit(own, own_truth), {})
         assert among is not None
         chosen, tried = _choose(methods, own, own_truth, among)
-        return _Fit(chosen, methods[chosen].fit(own, own_truth), tried)
+        return _Calibration(chosen, methods[chosen].fit(own, own_truth), tried)
 
-    def predict(fitted: _Fit, rows: Array) -> Array:
+    def predict(fitted: _Calibration, rows: Array) -> Array:
         return methods[fitted.method].predict(values[rows], fitted.parameters)
 
-    def fit_in_fold(train: Array) -> _Fit:
+    def fit_in_fold(train: Array) -> _Calibration:
         assert splits is not None
         return fit(train, splits.within(train, strata, seed) if method == "auto" else None)
 

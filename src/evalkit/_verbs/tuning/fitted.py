@@ -18,7 +18,7 @@ from ..._results.formatting import Grid, count_of, format_number
 from ..folds import Folds, FoldsLike, as_folds
 from .boundaries import FEWEST_DIGITS
 
-Fit = TypeVar("Fit")
+_Model = TypeVar("_Model")
 
 
 class _Unasked(int):
@@ -51,9 +51,9 @@ class FoldCount(NamedTuple):
 def cross_fit(
     folds: Folds,
     weights: Weights,
-    fit: Callable[[Array], Fit],
-    predict: Callable[[Fit, Array], Array],
-) -> tuple[list[Fit], HeldOut]:
+    fit: Callable[[Array], _Model],
+    predict: Callable[[_Model, Array], Array],
+) -> tuple[list[_Model], HeldOut]:
     """Fit on each fold's training rows, and predict its test rows."""
     models, predictions = [], []
     for number, (train, test) in enumerate(folds):
@@ -64,7 +64,9 @@ def cross_fit(
     return models, held_out
 
 
-def fit_in_fold(number: int, weights: Weights, fit: Callable[[Array], Fit], train: Array) -> Fit:
+def fit_in_fold(
+    number: int, weights: Weights, fit: Callable[[Array], _Model], train: Array
+) -> _Model:
     """Fit on one fold's training rows, and name the fold in any error."""
     try:
         require_weight(weights, train, "its training rows")

@@ -8,7 +8,7 @@ from ..._base.typing import Array
 from ..._inputs.labels import starts_run
 
 
-class Steps(NamedTuple):
+class IsotonicSteps(NamedTuple):
     """Step i covers `distinct[starts[i] : starts[i + 1]]`, and has a mean target and a weight."""
 
     distinct: Array
@@ -17,7 +17,7 @@ class Steps(NamedTuple):
     weights: Array
 
 
-def fit_isotonic(values: Array, targets: Array, weight: Array) -> Steps:
+def fit_isotonic(values: Array, targets: Array, weight: Array) -> IsotonicSteps:
     """The rising function of `values` that is nearest `targets`. Weightless rows are left out."""
     from scipy.optimize import isotonic_regression
 
@@ -27,4 +27,4 @@ def fit_isotonic(values: Array, targets: Array, weight: Array) -> Steps:
     ties = starts_run(values).nonzero()[0]
     weights, sums = (np.add.reduceat(terms, ties) for terms in (weight, weight * targets[order]))
     found = isotonic_regression(sums / weights, weights=weights)
-    return Steps(values[ties], found.blocks, found.x[found.blocks[:-1]], found.weights)
+    return IsotonicSteps(values[ties], found.blocks, found.x[found.blocks[:-1]], found.weights)

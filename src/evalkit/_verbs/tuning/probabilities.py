@@ -19,7 +19,7 @@ from ..._registry import resolve
 from ..folds import Folds
 from .class_columns import Columns, columns_of
 
-Option = TypeVar("Option")
+_Candidate = TypeVar("_Candidate")
 
 FLOOR = 1e-12
 CEILING = math.nextafter(1 - FLOOR, 0)  # 1 - FLOOR rounds to slightly less than FLOOR away from 1
@@ -117,9 +117,9 @@ def as_given(probabilities: Array, columns: Columns, has_columns: bool) -> Array
 def held_out_losses(
     truth: Truth,
     folds: Folds,
-    options: Sequence[Option],
+    options: Sequence[_Candidate],
     predict: Callable[[Array, Array], Iterable[Array]],
-) -> dict[Option, float]:
+) -> dict[_Candidate, float]:
     """Each option's out-of-fold log loss. `predict(train, test)` yields each one's predictions."""
     sums, whole, weight = np.zeros(len(options)), 0.0, truth.weight
     for train, test in folds:

@@ -31,7 +31,7 @@ from ..._verbs.slices.slices_result import Slices
 from .probabilities import Flaws, flaws_of
 
 _NEARLY_NEVER = 1e-9
-Found = TypeVar("Found")
+_Each = TypeVar("_Each")
 
 MODEL, GUESS = "the model", "always guessing"
 # Keyword arguments, as the verbs take them.
@@ -173,7 +173,7 @@ def ranks_rows(task: Task) -> bool:
     return task.observations.predicted.scores.row_sums != "free"
 
 
-def _each_model(request: Request, work: Callable[[Hashable], Found]) -> dict[Hashable, Found]:
+def _each_model(request: Request, work: Callable[[Hashable], _Each]) -> dict[Hashable, _Each]:
     found = {}
     for name in request.models:
         with naming_model(name) if len(request.models) > 1 else nullcontext():

@@ -66,7 +66,7 @@ _MOST_CAUTIONS = 12
 _MOST_MODELS_IN_WORDS = 3
 
 # The pictures in a list are drawn side by side, once it is known how much room the text leaves.
-Part = Html | list[Picture]
+PagePart = Html | list[Picture]
 
 
 def meaning_of(metric: Metric) -> str:
@@ -78,7 +78,7 @@ def meaning_of(metric: Metric) -> str:
     return f"{meaning} Negated." if metric._choice.is_negated else meaning
 
 
-def headline(title: str, found: Findings) -> Iterator[Part]:
+def headline(title: str, found: Findings) -> Iterator[PagePart]:
     """The verdict, and each metric with its interval."""
     first = next(iter(found.reports.values()))
     assert first.ci is not None
@@ -206,7 +206,7 @@ def _models_side_by_side(found: Findings) -> Html:
     return table(["metric", *map(format_key, found.reports)], lines, "metrics")
 
 
-def _differences(found: Findings) -> Iterator[Part]:
+def _differences(found: Findings) -> Iterator[PagePart]:
     comparison = found.comparison
     assert comparison is not None
     yield tag("h2", f"Against {format_key(comparison.baseline)}")
@@ -233,13 +233,13 @@ def _difference(gap: Difference) -> Html:
     return joined([format_number(gap.difference, "+"), " ", verdict, " ", limits])
 
 
-def _of_each_model(found: Findings) -> Iterator[tuple[Hashable, list[Part]]]:
+def _of_each_model(found: Findings) -> Iterator[tuple[Hashable, list[PagePart]]]:
     """Each model, with a heading if there are several."""
     for name in found.reports:
         yield name, [tag("h3", format_key(name))] if len(found.reports) > 1 else []
 
 
-def _parts_table(report: Report, parts: GroupTable, n_models: int, kind: str) -> Iterator[Part]:
+def _parts_table(report: Report, parts: GroupTable, n_models: int, kind: str) -> Iterator[PagePart]:
     most = min(max(_MOST_CELLS // (n_models * len(parts.estimates)), _FEWEST_LINES), _MOST_LINES)
     shown, notes = parts.choose(report._entries, most)
     keys = list(parts.estimates)
@@ -260,7 +260,7 @@ def _parts_table(report: Report, parts: GroupTable, n_models: int, kind: str) ->
     yield from (tag("p", f"{note}.", class_="faint") for note in notes)
 
 
-def classes(found: Findings) -> Iterator[Part]:
+def classes(found: Findings) -> Iterator[PagePart]:
     """Each class against the rest."""
     if found.reports[found.leader]._classes is None:
         return
@@ -272,7 +272,7 @@ def classes(found: Findings) -> Iterator[Part]:
             yield from _parts_table(found.reports[name], parts, len(found.reports), "classes")
 
 
-def groups(found: Findings) -> Iterator[Part]:
+def groups(found: Findings) -> Iterator[PagePart]:
     """Each group, and which differ from the largest by more than chance."""
     if found.reports[found.leader]._groups is None:
         return
@@ -295,7 +295,7 @@ def groups(found: Findings) -> Iterator[Part]:
             yield tag("ul", *(tag("li", sentence) for sentence in clear or [nothing]))
 
 
-def slices(found: Findings) -> Iterator[Part]:
+def slices(found: Findings) -> Iterator[PagePart]:
     """The rules for the rows on which each model does worse."""
     if not found.slices:
         return
@@ -321,7 +321,7 @@ def slices(found: Findings) -> Iterator[Part]:
         yield [picture_of_slices(found)]
 
 
-def method(found: Findings, cautions: Sequence[str]) -> Iterator[Part]:
+def method(found: Findings, cautions: Sequence[str]) -> Iterator[PagePart]:
     """How the data was read, and any warnings."""
     if cautions:
         yield tag("h2", "Cautions")

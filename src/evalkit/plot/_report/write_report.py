@@ -190,7 +190,7 @@ def _as_models(y_true: Data, y_pred: Data) -> dict[Hashable, Data]:
     return dict(y_pred)
 
 
-def _with_pictures(title: str, parts: Sequence[sections.Part]) -> list[Html]:
+def _with_pictures(title: str, parts: Sequence[sections.PagePart]) -> list[Html]:
     """The pictures share the bytes that the text leaves, and each passes on what it has spared."""
     text = [part for part in parts if isinstance(part, Html)]
     pictures = [picture for part in parts if isinstance(part, list) for picture in part]

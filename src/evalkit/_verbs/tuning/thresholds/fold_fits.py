@@ -13,7 +13,7 @@ from .goal import Goal, NoOptimumError
 from .multilabel_search import MultilabelSearch
 from .sorted_folds import MOST_SORTED_FOLDS
 
-Search: TypeAlias = BinarySearch | MultilabelSearch
+ThresholdSearch: TypeAlias = BinarySearch | MultilabelSearch
 
 _ALL = slice(None)
 
@@ -27,7 +27,7 @@ class Fits(NamedTuple):
     held_out: HeldOut | None = None
 
 
-def fit_thresholds(search: Search, splits: Folds | None, folds: FoldsLike | None) -> Fits:
+def fit_thresholds(search: ThresholdSearch, splits: Folds | None, folds: FoldsLike | None) -> Fits:
     """Fit on all the rows, and on the `splits` that the caller's `folds` gave."""
     if splits is None:
         return Fits(*search.fit(_ALL, search.goal))
@@ -47,7 +47,7 @@ def fit_thresholds(search: Search, splits: Folds | None, folds: FoldsLike | None
     return fit_thresholds(search, None, None)  # too few rows differ for every fold to have a best
 
 
-def _fold_by_fold(search: Search, splits: Folds, goal: Goal) -> Fits:
+def _fold_by_fold(search: ThresholdSearch, splits: Folds, goal: Goal) -> Fits:
     whole = search.fit(_ALL, search.goal)
     by_fold, held_out = cross_fit(
         splits, search.weights, lambda rows: search.fit(rows, goal)[0], search.predict

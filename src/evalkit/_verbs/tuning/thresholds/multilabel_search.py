@@ -18,7 +18,7 @@ from ...._core.finish import Plan
 from ...._core.label_rows import MultilabelRows
 from ...._core.score_rows import IndicatorRows
 from ...._core.scores import LinkedScores
-from ...._core.sorted_counts import Piece, SortedCounts
+from ...._core.sorted_counts import SortedCounts, Stretch
 from ...._core.sums import split_undefined
 from ...._engine.classification import Classification
 from ...._inputs.errors import prefixed
@@ -29,20 +29,20 @@ from .goal import Goal
 Formula = Callable[[Outcomes], Numbers]
 
 
-class Ranking(NamedTuple):
+class RankedScores(NamedTuple):
     """Distinct scores, highest first, and the first candidate that predicts each entry positive."""
 
     scores: Array
     first: Array
 
-    def of_rows(self, rows: Array | slice) -> "Ranking":
+    def of_rows(self, rows: Array | slice) -> "RankedScores":
         """The ranking of some of the rows, without another sort. A slice stands for all."""
         if isinstance(rows, slice):
             return self
         first = self.first.take(rows, 0)
         is_left = np.zeros(len(self.scores) + 1, bool)
         is_left[first] = True
-        return Ranking(self.scores[is_left[1:]], is_left.cumsum().take(first))
+        return RankedScores(self.scores[is_left[1:]], is_left.cumsum().take(first))
 
     def running(self, changes: Array, first: Array | None = None) -> Array:
         """At each candidate, the sum of the changes that have come about by then."""
@@ -54,13 +54,13 @@ class Ranking(NamedTuple):
         positive, negative = (
             np.bincount(self.first.ravel() - 1, (weight * side).ravel()) for side in (marks, ~marks)
         )
-        return SortedCounts([Piece(self.scores, positive, negative)]).outcomes_around(0)
+        return SortedCounts([Stretch(self.scores, positive, negative)]).outcomes_around(0)
 
 
-def rank(scores: Array) -> Ranking:
+def rank(scores: Array) -> RankedScores:
     """The ranking of one label's scores, or of a whole matrix's together."""
     ascending, position = np.unique(scores, return_inverse=True)
-    return Ranking(ascending[::-1], len(ascending) - position.reshape(scores.shape))
+    return RankedScores(ascending[::-1], len(ascending) - position.reshape(scores.shape))
 
 
 def _record_outcomes(tp: Array, n_predicted: Array, n_true: Numbers, width: int) -> Outcomes:
@@ -78,11 +78,11 @@ def _mean_of(summed: Array, weight: Array, count: Array) -> Array:
     return ratio(summed, weight * (count > 0))
 
 
-def _shared_micro(formula: Formula, pooled: Ranking, marks: Array, weight: Array) -> Array:
+def _shared_micro(formula: Formula, pooled: RankedScores, marks: Array, weight: Array) -> Array:
     return np.asarray(formula(pooled.outcomes(marks, weight[:, None])))
 
 
-def _shared_macro(formula: Formula, pooled: Ranking, marks: Array, weight: Array) -> Array:
+def _shared_macro(formula: Formula, pooled: RankedScores, marks: Array, weight: Array) -> Array:
     """Each label's value changes only at its own scores, so the changes are summed."""
     changes, places = [], []
     for first, column in zip(pooled.first.T, marks.T):
@@ -93,7 +93,7 @@ def _shared_macro(formula: Formula, pooled: Ranking, marks: Array, weight: Array
     return _mean_of(*(pooled.running(own, at) for own in np.concatenate(changes, 1)))
 
 
-def _shared_samples(formula: Formula, pooled: Ranking, marks: Array, weight: Array) -> Array:
+def _shared_samples(formula: Formula, pooled: RankedScores, marks: Array, weight: Array) -> Array:
     """Each record's value changes only at its own scores, so the changes are summed."""
     order, width = pooled.first.argsort(1), marks.shape[1]
     tp, places = (
@@ -107,7 +107,7 @@ def _shared_samples(formula: Formula, pooled: Ranking, marks: Array, weight: Arr
 
 
 # For each way of averaging, the metric at every candidate for a shared threshold.
-SHARED_SWEEPS: dict[str, Callable[[Formula, Ranking, Array, Array], Array]] = {
+SHARED_SWEEPS: dict[str, Callable[[Formula, RankedScores, Array, Array], Array]] = {
     "micro": _shared_micro,
     "macro": _shared_macro,
     "samples": _shared_samples,
@@ -124,7 +124,7 @@ class MicroAverage:
     def __init__(
         self,
         formula: Formula,
-        rankings: list[Ranking],
+        rankings: list[RankedScores],
         chosen: list[int],
         marks: Array,
         weight: Array,
@@ -149,7 +149,7 @@ class RecordAverage:
     def __init__(
         self,
         formula: Formula,
-        rankings: list[Ranking],
+        rankings: list[RankedScores],
         chosen: list[int],
         marks: Array,
         weight: Array,
@@ -211,11 +211,11 @@ class MultilabelSearch:
             )
 
     @cached_property
-    def _pooled(self) -> Ranking:
+    def _pooled(self) -> RankedScores:
         return rank(self.scores)
 
     @cached_property
-    def _rankings(self) -> list[Ranking]:
+    def _rankings(self) -> list[RankedScores]:
         return [rank(column) for column in self.scores.T]
 
     def fit(self, rows: Array | slice, goal: Goal) -> tuple[Numbers, Array]:
@@ -259,7 +259,9 @@ class MultilabelSearch:
         }
         return self._place(pooled.scores, goal.choose(values, pooled.scores[0]))
 
-    def _alone(self, goal: Goal, column: int, ranking: Ranking, marks: Array, weight: Array) -> int:
+    def _alone(
+        self, goal: Goal, column: int, ranking: RankedScores, marks: Array, weight: Array
+    ) -> int:
         outcomes = ranking.outcomes(marks, weight)
         # A label without positives ties at 0, so that it is never predicted and is left out.
         values = {key: np.nan_to_num(rate(outcomes)) for key, (rate, _) in self._rates.items()}
@@ -269,7 +271,7 @@ class MultilabelSearch:
             raise prefixed(f"In column {column} of y_score: ", error) from None
 
     def _ascend(
-        self, state: MicroAverage | RecordAverage, rankings: list[Ranking], chosen: list[int]
+        self, state: MicroAverage | RecordAverage, rankings: list[RankedScores], chosen: list[int]
     ) -> None:
         """Move one label's threshold at a time to its best place, until no move helps."""
         key, has_moved = self.goal.key, True

@@ -28,7 +28,7 @@ _ROOM = 1 << 16
 MOST_SORTED_FOLDS = 100
 
 
-class _Run(NamedTuple):
+class _SortedScores(NamedTuple):
     """Ascending scores and, if they have weights, the weight below each place and from it on."""
 
     scores: Array
@@ -42,16 +42,16 @@ class _Run(NamedTuple):
         return self.above[places], self.below[places]
 
 
-def _run_of(scores: Array, weight: Array | None, is_member: Array) -> _Run:
+def _run_of(scores: Array, weight: Array | None, is_member: Array) -> _SortedScores:
     rows = (is_member if weight is None else is_member & (weight > 0)).nonzero()[0]
     scores = scores.take(rows)
     if weight is None:
         scores.sort()
-        return _Run(scores)
+        return _SortedScores(scores)
     order = order_of(scores)[0]
     padded = np.pad(weight.take(rows).take(order), 1)
     # Summed from each end, so that nothing cancels.
-    return _Run(scores.take(order), padded[:-1].cumsum(), padded[:0:-1].cumsum()[::-1])
+    return _SortedScores(scores.take(order), padded[:-1].cumsum(), padded[:0:-1].cumsum()[::-1])
 
 
 def _descending(pieces: list[Array]) -> Array:

@@ -2,13 +2,14 @@
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar, Literal, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from ...._base.plain import Reader
 from ...._base.typing import Array, Data, Score
 from ...._base.warnings import held_back
+from ...._core.counts import Layout
 from ...._core.scores import LinkedScores, Scores
 from ...._inputs.labels import as_labels
 from ...._results.display import Section
@@ -28,7 +29,6 @@ from ..kinds import contradicts, other_kind_error
 from ..probabilities import logits_of
 
 # The form of y_true: one label per row, a 0/1 column per label, or a list of labels per row.
-Layout = Literal["single", "columns", "lists"]
 _LAYOUTS: tuple[Layout, ...] = ("single", "columns", "lists")
 
 

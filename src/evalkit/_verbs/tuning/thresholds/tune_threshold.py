@@ -11,6 +11,7 @@ from ...._base.plain import exact_array
 from ...._base.typing import Array, Data, InputKind, Label, TaskName
 from ...._base.warnings import held_back, warn
 from ...._core.arithmetic import ignoring_underflow
+from ...._core.counts import Layout
 from ...._engine.classification import Classification
 from ...._inputs.column_names import chosen_names, in_column_order, named_classes
 from ...._inputs.errors import listing
@@ -30,10 +31,10 @@ from ..class_columns import Columns, as_score_kind, names_of_scores, read_scores
 from ..fitted import FIVE_IF_POSSIBLE, fitted_fields, optional_folds
 from ..kinds import scale_of
 from .binary_search import BinarySearch
-from .fold_fits import Search, fit_thresholds
+from .fold_fits import ThresholdSearch, fit_thresholds
 from .goal import Goal
 from .multilabel_search import MultilabelSearch
-from .threshold_result import Layout, TunedThreshold
+from .threshold_result import TunedThreshold
 
 _ALL = slice(None)
 
@@ -199,7 +200,7 @@ def tune_threshold(
 
 def _read(
     y_true: Data, y_score: Data, sample_weight: Data, options: Options, goal: Goal, per_label: bool
-) -> tuple[Search, Classification, Layout, Columns]:
+) -> tuple[ThresholdSearch, Classification, Layout, Columns]:
     has_lists = are_label_lists(y_true, y_true, labels_given=options.labels is not None)
     is_multilabel = has_lists or Argument(y_true, "y_true").width
     if options.task == "multilabel" or (options.task is None and is_multilabel):
