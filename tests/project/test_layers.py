@@ -70,7 +70,7 @@ print(loaded - sys.stdlib_module_names - {{"numpy"}})
 def test_the_verbs_load_on_first_use():
     code = """
 import sys, pickle, evalkit
-assert "evalkit._engine" not in sys.modules
+assert not {"evalkit._engine.computing", "evalkit._verbs"} & set(sys.modules)
 assert not hasattr(evalkit, "evalute")
 from evalkit import *
 assert pickle.loads(pickle.dumps(evaluate)) is evalkit.evaluate

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 
-_NOT_THE_CALLERS = (os.path.dirname(__file__) + os.sep, contextlib.__file__)
+_NOT_THE_CALLERS = (os.path.dirname(os.path.dirname(__file__)) + os.sep, contextlib.__file__)
 _held: ContextVar[dict[str, type[Warning]] | None] = ContextVar("held", default=None)
 _is_muted = ContextVar("is_muted", default=False)
 

@@ -66,9 +66,11 @@ def test_the_quick_ways_equal_the_search(task, name, monkeypatch):
     quick = ek.blend(true, models, name, **options)
     monkeypatch.setattr(blend_weights, "convex_solver", lambda *_: None)
     monkeypatch.setattr(
-        blend_weights.Search,
+        blend_weights.SimplexSearch,
         "run",
-        lambda self, n, is_smooth, run=blend_weights.Search.run: run(self, n, is_smooth=True),
+        lambda self, n, is_smooth, run=blend_weights.SimplexSearch.run: run(
+            self, n, is_smooth=True
+        ),
     )
     plain = ek.blend(true, models, name, **options)
     assert quick.score == pytest.approx(plain.score, rel=1e-6)

@@ -12,7 +12,7 @@ import pytest
 
 import evalkit as ek
 
-STORED = Path(__file__).parent / "stored" / "metrics" / "format-1.pickle"
+STORED = Path(__file__).parent / "metrics" / "format-1.pickle"
 
 GROUPS = [0, 0, 0, 1, 1, 1]
 EMPTY = [[1, 0, 0], [0, 0, 0], [1, 1, 0], [0, 0, 0], [0, 1, 0], [1, 0, 0]]

@@ -7,7 +7,7 @@ import numpy as np
 
 import evalkit as ek
 
-STORED = Path(__file__).parents[1] / "stored" / "weak_spots" / "results.pickle"
+STORED = Path(__file__).parent / "weak_spots" / "results.pickle"
 ROWS = np.arange(400)
 TRUE, PREDICTED = ROWS % 3, np.where(ROWS % 7 > 1, ROWS % 3, ROWS % 2)
 TABLE = {"day": np.datetime64("2024-01-01") + ROWS % 10, "shop": np.array([*"abc"])[TRUE]}

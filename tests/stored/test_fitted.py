@@ -12,7 +12,7 @@ import pytest
 
 import evalkit as ek
 
-STORED = Path(__file__).parents[1] / "stored" / "fitted"
+STORED = Path(__file__).parent / "fitted"
 
 ROWS = np.arange(12)
 TRUE, RATINGS = ROWS % 2, ROWS % 3

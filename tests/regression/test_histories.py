@@ -232,7 +232,7 @@ def test_a_backtest_counts_the_season_in_time(kind):
 
 def test_a_metric_stored_by_release_0_1_keeps_its_value():
     """Its history has a date twice, and its series have unequal weights."""
-    stored = Path(__file__).parent / "stored/forecasts/scaled-error-1.pickle"
+    stored = Path(__file__).parents[1] / "stored" / "forecasts/scaled-error-1.pickle"
     metric = pickle.loads(stored.read_bytes())
     assert metric.name == "mase"
     assert metric([2, 2], [0, 0], sample_weight=[9, 1]) == (2 / 4 + 2 / 1) / 2
@@ -240,7 +240,7 @@ def test_a_metric_stored_by_release_0_1_keeps_its_value():
 
 def test_backtests_stored_by_release_0_1_compare_only_with_each_other():
     runs = pickle.loads(
-        (Path(__file__).parent / "stored/forecasts/backtests-1.pickle").read_bytes()
+        (Path(__file__).parents[1] / "stored" / "forecasts/backtests-1.pickle").read_bytes()
     )
     y = np.arange(12.0)
     assert ek.compare(y, runs, "mase").scores == pytest.approx({"a": 1, "b": 2})

@@ -138,7 +138,7 @@ def test_the_other_classs_column(verb, classes, fitted, new, is_refused):
 
 
 def test_fits_on_logits_from_release_0_1_split_the_probabilities():
-    path = Path(__file__).parents[1] / "stored" / "training" / "first-logit-fits.json"
+    path = Path(__file__).parents[2] / "stored" / "training" / "first-logit-fits.json"
     threshold, cuts = map(ek.from_dict, json.loads(path.read_text()))
     assert threshold.logit_threshold is cuts.logit_cuts is None
     assert threshold.predict([0.5, 0.9]).tolist() == [0, 1]  # at a probability of 0.69

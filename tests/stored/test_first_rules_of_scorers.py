@@ -10,7 +10,7 @@ import pytest
 
 import evalkit as ek
 
-STORED = Path(__file__).parents[1] / "stored" / "training" / "first-rules.pickle"
+STORED = Path(__file__).parent / "training" / "first-rules.pickle"
 
 pytestmark = pytest.mark.filterwarnings("ignore::evalkit.UndefinedMetricWarning")
 

@@ -13,7 +13,7 @@ import pytest
 
 import evalkit as ek
 
-SAMPLE = Path(__file__).parents[1] / "stored" / "accumulator" / "first-rules-2.json"
+SAMPLE = Path(__file__).parent / "accumulator" / "first-rules-2.json"
 
 ROWS = np.arange(12)
 BINARY, CODES, PROBA = ROWS % 2, ROWS % 3, (ROWS * 5 % 12 + 1) / 16

@@ -192,7 +192,7 @@ def test_a_functions_output_is_paired_by_its_names():
 
 
 def test_fits_of_release_0_1_predict_as_they_did():
-    path = Path(__file__).parents[1] / "stored" / "training" / "first-rules-fits.json"
+    path = Path(__file__).parents[2] / "stored" / "training" / "first-rules-fits.json"
     stored = json.loads(path.read_text())
     for _ in ("as stored", "stored again"):
         fits = {name: ek.from_dict(own) for name, own in stored.items()}

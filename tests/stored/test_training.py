@@ -12,7 +12,7 @@ from sklearn.metrics import log_loss
 import evalkit as ek
 from evalkit._base.addresses import ADDRESSES
 
-STORED = Path(__file__).parent / "stored" / "training"
+STORED = Path(__file__).parent / "training"
 
 
 def storable():
@@ -67,7 +67,9 @@ def test_a_whole_scorer_opens(path):
 @pytest.mark.parametrize("address", ADDRESSES)
 def test_an_address_that_pickles_name_resolves(address):
     home = importlib.import_module(ADDRESSES[address])
-    names = [name for name in vars(home) if name.startswith(("_restore", "_make", "restore"))]
+    names = [
+        name for name in vars(home) if name.startswith(("_restore", "_make", "restore", "relabel"))
+    ]
     assert names
     for name in names:
         assert pickle.loads(f"c{address}\n{name}\n.".encode()) is getattr(home, name)

@@ -9,7 +9,7 @@ import pytest
 
 import evalkit as ek
 
-STORED = Path(__file__).parent / "stored" / "competition"
+STORED = Path(__file__).parent / "competition"
 TRUE = np.arange(12.0)
 MODELS = {"a": TRUE + np.resize([1, 2, -1], 12), "b": TRUE - np.resize([2, 1], 12)}
 

@@ -10,7 +10,7 @@ import pytest
 
 import evalkit as ek
 
-STORED = Path(__file__).parents[1] / "stored" / "accumulator"
+STORED = Path(__file__).parent / "accumulator"
 
 
 def through_json(accumulator):

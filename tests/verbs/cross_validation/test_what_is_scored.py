@@ -112,7 +112,7 @@ def test_learners_are_tested_with_each_folds_training_size(options, ratio):
 
 @pytest.mark.parametrize("version", [4, 5])  # the first is of release 0.1
 def test_stored_runs_compare_with_each_other_and_with_new_ones(version):
-    stored = Path(__file__).parents[1] / "stored" / "competition" / f"runs-{version}.pickle"
+    stored = Path(__file__).parents[2] / "stored" / "competition" / f"runs-{version}.pickle"
     truth, runs = pickle.loads(stored.read_bytes())
     expected = pytest.approx(stderr_by_hand(runs, 1 / 3))
     assert ek.compare(truth, runs, "mae")["half"].stderr == expected

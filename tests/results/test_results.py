@@ -16,7 +16,7 @@ from evalkit._results.report import _restore_report
 
 from oracles import quietly
 
-STORED = Path(__file__).parent / "stored"
+STORED = Path(__file__).parents[1] / "stored"
 
 
 def make_report():
