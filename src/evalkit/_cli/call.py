@@ -18,8 +18,8 @@ from .._registry import Metric, metric, resolve
 from .cells import Values, read_cells
 from .columns import Column
 from .inputs import Inputs
-from .label_cells import read_keys
-from .number_cells import kind_of, read_numbers
+from .key_cells import read_keys, read_times
+from .number_cells import read_numbers
 from .options import TableOptions
 
 # The columns, by name, that say which group or query each row belongs to.
@@ -109,9 +109,9 @@ def read_call(
         query=_keys(inputs.query),
         ties=options.ties,
         sample_weight=None if inputs.weight is None else read_numbers(inputs.weight),
-        by=_keys(inputs.by),
+        by=_keys(inputs.by, are_shown=True),
         clusters=_keys(inputs.clusters),
-        time=None if inputs.time is None else _times(inputs.time),
+        time=None if inputs.time is None else read_times(inputs.time),
         seed=options.seed,
     )
     return Call(true, predicted, _thresholds(inputs, options.threshold, len(predicted)), keywords)
@@ -137,10 +137,5 @@ def _thresholds(
     return list(map(dict(zip(named, given.values())).get, numbers))
 
 
-def _times(column: Column) -> Array:
-    """Numbers, or text for the library to read as dates."""
-    return column.words().decoded() if kind_of(column) == "words" else read_numbers(column)
-
-
-def _keys(columns: list[Column]) -> Keys | None:
-    return {column.name: read_keys(column) for column in columns} or None
+def _keys(columns: list[Column], *, are_shown: bool = False) -> Keys | None:
+    return {column.name: read_keys(column, are_shown=are_shown) for column in columns} or None

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._base.typing import Array, Label
-from .._inputs.categories import Categorical
 from .class_cells import ClassRules
 from .columns import Column, Words
 from .number_cells import kind_of, read_numbers
@@ -98,11 +97,3 @@ def as_label(text: str, truth: Array, flag: str) -> Label:
     except ValueError:
         number = float(text.replace(",", "."))
         return int(number) if number.is_integer() else number
-
-
-def read_keys(column: Column) -> Categorical:
-    """Groups or queries: as typed, but in numeric order if they are plain whole numbers."""
-    words = column.words()
-    if all(map(PLAIN_INTEGER.fullmatch, words.classes)):
-        return Categorical(np.array([int(word) for word in words.classes]), words.codes)
-    return Categorical(np.array(words.classes, object), words.codes)

@@ -2,11 +2,8 @@
 
 from typing import Any
 
-import numpy as np
-
 from .._base.typing import Array
 from .._base.warnings import held_back
-from .._inputs.times import as_moment
 from .._registry import Metric
 from .._registry.direction import has_best
 from .._verbs.slices.find_slices import find_slices
@@ -14,36 +11,12 @@ from .._verbs.slices.slices_result import EXPORTED, Slices
 from ..plot._report.write_report import write_report
 from .call import Call
 from .cells import Values
-from .columns import Column
 from .inputs import Inputs
-from .number_cells import kind_of, read_numbers
+from .key_cells import read_feature
 from .options import TableOptions
 from .output import Document
-from .sql import matches
 
-# How R, pandas, databases and spreadsheets write a missing value.
-_MISSING = r"(?i)|na|n/a|#n/a|nan|nat|null|<na>|\\N"
 _LEVEL = 0.95  # without --ci
-
-
-def read_feature(column: Column) -> Array:
-    """Floats with NaN, dates with NaT, or text with None."""
-    is_missing = column.fetch(matches(f"coalesce(trim({column.raw}), '')", _MISSING)).astype(bool)
-    if is_missing.all():
-        return np.full(len(is_missing), np.nan)
-    if kind_of(column, _MISSING) == "numbers":
-        return read_numbers(column, "correct it, or leave it out of --slices", is_missing)
-    words = column.words(may_be_empty=True)
-    is_used = np.bincount(words.codes[~is_missing], minlength=len(words.classes)) > 0
-    moments = []
-    for word, is_read in zip(words.classes, is_used.tolist()):
-        moments.append(as_moment(word if is_read else None))
-        if is_read and np.isnat(moments[-1]):
-            texts = words.decoded()
-            texts[is_missing] = None
-            return texts
-    dates: Array = np.array(moments)[words.codes]
-    return dates
 
 
 def read_features(inputs: Inputs) -> dict[str, Array] | None:
