@@ -6,7 +6,7 @@ from typing import NoReturn, TypedDict, get_args
 
 from .. import __version__
 from .._base.typing import InputKind, PlainTask, Ties
-from .options import Match, Quotes
+from .options import DateOrder, Match, Quotes
 
 
 class _Repetition(TypedDict):
@@ -179,6 +179,7 @@ def _add_options(parser: argparse.ArgumentParser, ci: float | None) -> None:
     )
     add = parser.add_argument_group("where a file can be read in two ways").add_argument
     add("--match", choices=get_args(Match), help="loose: Cat is cat, and 007 is 7; exact: not so")
+    add("--date-order", choices=get_args(DateOrder), help="of day, month and year in 01/02/24")
     add("--item-sep", metavar="CHAR", type=_mark, help="what separates a cell's items, or: space")
     add("--only-parquet", action="store_true", help="skip the other tables in a folder")
     add = parser.add_argument_group("reading text files").add_argument

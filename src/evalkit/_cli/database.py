@@ -81,6 +81,7 @@ def open_database() -> Iterator[Database]:
             connection.execute(
                 "SET enable_progress_bar = true; SET enable_progress_bar_print = false"
             )
+            connection.execute("SET TimeZone = 'UTC'")  # or a zoned time's text would follow TZ
             try:
                 yield Database(connection, duckdb.Error, folder)
             except duckdb.Error as error:  # such as a full disk, or too little memory

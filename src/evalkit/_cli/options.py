@@ -10,6 +10,8 @@ from .._base.typing import InputKind, TaskName, Ties
 Quotes = Literal["on", "backslash", "off"]
 # Labels and items match as typed, or whatever their case, spacing and padding zeros.
 Match = Literal["exact", "loose"]
+# Of the day, the month and the year, in dates that no row settles.
+DateOrder = Literal["dmy", "mdy", "ymd"]
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,7 @@ class TableOptions:
     per_class: bool
     slices: list[str] | None  # empty for all the other columns
     match: Match | None
+    date_order: DateOrder | None
     item_sep: str | None
     only_parquet: bool
     sep: str | None

@@ -35,6 +35,7 @@ class Sheet:
         self.database, self.table, self.file = database, table, file
         self.encoding, self.n_rows = options.encoding, 0
         self.decimal, self.is_decimal_given = options.decimal or ".", options.decimal is not None
+        self.match, self.date_order = options.match, options.date_order
         self._copy_numbers = itertools.count()
         self._file_rows: Array | None = None  # where each row stood before others were left out
 
