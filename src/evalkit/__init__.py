@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from . import confusion, detection, multiclass, probabilistic, ranking, regression
 from ._base import public as _public
-from ._base.addresses import forward_former_addresses
 from ._base.messages import AmbiguousInputError
 from ._base.warnings import AmbiguousInputWarning, UndefinedMetricWarning
 from ._registry import Metric, list_metrics, metric
+from ._stored.addresses import forward_former_addresses
 from .confusion import (
     accuracy_score,
     balanced_accuracy_score,

@@ -136,6 +136,6 @@ def test_given_bounds_are_kept_or_refused():
 
 
 def test_a_metric_that_was_stored_with_reversed_bounds_opens_without_them():
-    restore, (version, function, options) = bounded().__reduce__()
-    opened = restore(version, function, options | {"bounds": (1.0, 0.0)})
+    restore, (kind, _, state) = bounded().__reduce__()
+    opened = restore(kind, 2, state | {"options": state["options"] | {"bounds": (1.0, 0.0)}})
     assert ek.evaluate(Y, P, opened, by=BY).mean["m"] == 0.5

@@ -12,7 +12,7 @@ from sklearn import metrics as sk
 
 import evalkit as ek
 from evalkit._results.formatting import format_number
-from evalkit._results.report import _restore_report
+from evalkit._stored import restore
 
 from oracles import quietly
 
@@ -222,4 +222,4 @@ def test_a_stored_comparison_in_groups_opens_whole():
 
 def test_a_later_format_is_refused():
     with pytest.raises(ValueError, match="upgrade evalkit"):
-        _restore_report(99, {})
+        restore("report", 99, {})

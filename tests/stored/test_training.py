@@ -1,6 +1,5 @@
 """What a training script pickles opens in every later release."""
 
-import importlib
 import pickle
 from pathlib import Path
 
@@ -10,7 +9,6 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 import evalkit as ek
-from evalkit._base.addresses import ADDRESSES
 
 STORED = Path(__file__).parent / "training"
 
@@ -62,14 +60,3 @@ def test_a_whole_scorer_opens(path):
     assert scorers["auc"](model, X, y) == 13 / 16
     assert scorers["recall of 0"](model, X, y, sample_weight=np.arange(8)) == 4 / 9
     assert scorers["log_loss"](model, X, y) == pytest.approx(-log_loss(y, model.predict_proba(X)))
-
-
-@pytest.mark.parametrize("address", ADDRESSES)
-def test_an_address_that_pickles_name_resolves(address):
-    home = importlib.import_module(ADDRESSES[address])
-    names = [
-        name for name in vars(home) if name.startswith(("_restore", "_make", "restore", "relabel"))
-    ]
-    assert names
-    for name in names:
-        assert pickle.loads(f"c{address}\n{name}\n.".encode()) is getattr(home, name)

@@ -2,11 +2,12 @@
 
 import dataclasses
 import math
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar, NoReturn, Self, TypeAlias, TypeVar
+from collections.abc import Mapping, Sequence
+from typing import Any, NoReturn, Self, TypeAlias, TypeVar
 
 import numpy as np
 
+from .pickling import Pickled, format_of
 from .typing import Array, Label
 
 _Text = TypeVar("_Text", bound=str | None)
@@ -14,7 +15,6 @@ _Text = TypeVar("_Text", bound=str | None)
 # What JSON can hold. For a pickle, a label of another type, such as a date, may stay as it is.
 Plain: TypeAlias = "Label | list[Plain] | dict[str, Plain] | None"
 
-FORMAT = 3
 _NOT_FINITE = ("inf", "-inf", "nan")  # strict JSON has no such numbers, so they are spelled out
 
 
@@ -142,10 +142,8 @@ def exact_array(numbers: Sequence[float]) -> Array:
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
-class Stored:
+class Stored(Pickled):
     """A result whose fields, without their leading underscores, are the entries of its dict."""
-
-    _kind: ClassVar[str]
 
     @classmethod
     def _read(cls, stored: Reader) -> Self:
@@ -153,14 +151,16 @@ class Stored:
 
     def _plain(self, *, strict: bool, **replaced: object) -> dict[str, Plain]:
         """The stored dict. An entry in `replaced` is written in place of the field of its name."""
-        fields = {f.name.lstrip("_"): getattr(self, f.name) for f in dataclasses.fields(self)}
-        entries = {"format": FORMAT, "kind": self._kind, **fields, **replaced}
+        header = {"format": format_of(self._kind), "kind": self._kind}
+        entries = header | super()._to_stored() | replaced
         return {key: to_plain(value, strict=strict) for key, value in entries.items()}
 
-    def __reduce__(self) -> tuple[Callable[[dict[str, Plain]], Self], tuple[dict[str, Plain]]]:
-        import evalkit
+    def _to_stored(self) -> dict[str, Plain]:
+        return self._plain(strict=False)
 
-        return evalkit.from_dict, (self._plain(strict=False),)
+    @classmethod
+    def _from_stored(cls, state: object) -> Self:
+        return cls._read(Reader(state))
 
 
 def to_plain(value: Any, *, strict: bool = True) -> Plain:

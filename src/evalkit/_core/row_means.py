@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.addresses import Pickled, check_format
+from .._base.pickling import Pickled, keep_former_names
 from .._base.typing import Array, Data, MetricOptions, Needs, Numbers
 from .._inputs.containers import as_array, flatten_column, is_sparse
 from .._inputs.errors import reject
@@ -19,8 +19,6 @@ from .._inputs.tables import length_of
 from .._inputs.weights import Weights, pair_rows
 from .finish import Bounds, TypedPlan
 from .sums import Sums, sum_values
-
-_PICKLE_FORMAT = 1
 
 
 class TermRows(NamedTuple):
@@ -35,8 +33,10 @@ class TermRows(NamedTuple):
 
 
 @dataclass(frozen=True)
-class RowMean:
+class RowMean(Pickled):
     """`row_metric`'s arguments. It is called like any other function of the user's own."""
+
+    _kind = "row mean"
 
     function: Callable[..., Data]
     then: Callable[[float], float] | None
@@ -114,15 +114,10 @@ class RowMean:
         except (ValueError, ArithmeticError):  # as `math` raises where numpy gives NaN
             return math.nan
 
-    def __reduce__(self) -> Pickled[MetricOptions, "RowMean"]:
-        return _restore_row_mean, (_PICKLE_FORMAT, dict(vars(self)))
-
 
 def _add_up(rows: TermRows) -> Sums:
     with np.errstate(invalid="ignore"):
         return sum_values(rows.terms, rows.weights)
 
 
-def _restore_row_mean(version: int, state: MetricOptions) -> RowMean:
-    check_format(version, _PICKLE_FORMAT, "metric")
-    return RowMean(**state)
+keep_former_names(globals())

@@ -6,7 +6,7 @@ from typing import Any, get_args, overload
 
 import numpy as np
 
-from .._base.addresses import Pickled, check_format
+from .._base.pickling import Pickled, keep_former_names
 from .._base.typing import Array, BoxFormat, Data, Label
 from .boxes import Boxes, ImageBoxes, areas_of, as_xywh, as_xyxy, check_boxes
 from .containers import as_array, to_numpy
@@ -17,18 +17,27 @@ from .numbers import checked_range, to_numeric
 from .ragged import owners
 from .weights import check_length
 
-_PICKLE_FORMAT = 1
 
-
-class CocoImage(dict[str, Any]):
+class CocoImage(Pickled, dict[str, Any]):
     """One image of a file. Its boxes are corners, whatever `box_format` says of other rows."""
 
+    _kind = "image"
 
-class CocoImages(Sequence[CocoImage]):
+    def _to_stored(self) -> dict[str, Any]:
+        return dict(self)
+
+    @classmethod
+    def _from_stored(cls, state: dict[str, Any]) -> "CocoImage":
+        return cls(state)
+
+
+class CocoImages(Pickled, Sequence[CocoImage]):
     """The truth or the detections of a file, by image in the order of `image_ids`.
 
     `categories` maps each id to its name.
     """
+
+    _kind = "list of images"
 
     def __init__(
         self, boxes: Boxes, image_ids: list[Label], categories: dict[Label, str], is_truth: bool
@@ -70,17 +79,14 @@ class CocoImages(Sequence[CocoImage]):
         kind = "true boxes" if self._is_truth else "detections"
         return f"<{len(self._boxes.xywh):,} {kind} in {len(self):,} images>"
 
-    def __reduce__(self) -> Pickled[dict[str, Any], "CocoImages"]:
+    def _to_stored(self) -> dict[str, Any]:
         state: dict[str, Any] = {"image_ids": self.image_ids, "categories": self.categories}
-        state |= {"boxes": self._boxes._asdict(), "is_truth": self._is_truth}
-        return _restore_images, (_PICKLE_FORMAT, state)
+        return state | {"boxes": self._boxes._asdict(), "is_truth": self._is_truth}
 
-
-def _restore_images(version: int, state: dict[str, Any]) -> CocoImages:
-    check_format(version, _PICKLE_FORMAT, "list of images")
-    return CocoImages(
-        Boxes(**state["boxes"]), state["image_ids"], state["categories"], state["is_truth"]
-    )
+    @classmethod
+    def _from_stored(cls, state: dict[str, Any]) -> "CocoImages":
+        boxes = Boxes(**state["boxes"])
+        return cls(boxes, state["image_ids"], state["categories"], state["is_truth"])
 
 
 def holds_boxes(data: Data) -> bool:
@@ -234,3 +240,6 @@ def _format_of(image: Mapping[str, Data], declared: BoxFormat) -> str:
         return "xyxy"
     own = getattr(getattr(image["boxes"], "format", None), "name", "").lower()
     return own if own in get_args(BoxFormat) else declared
+
+
+keep_former_names(globals())

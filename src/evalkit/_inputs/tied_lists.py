@@ -3,16 +3,18 @@
 from collections.abc import Iterable
 from typing import SupportsIndex, overload
 
+from .._base.pickling import Pickled
 from .._base.typing import Label
 
 
-class TiedList(list[Label]):
+class TiedList(list[Label], Pickled):
     """Items with the best first. Neighbours with one entry in `ties` share their places.
 
-    The ties go by item, not by position, so they hold when the list is cut or edited. Pickles name
-    this class.
+    The ties go by item, not by position, so they hold when the list is cut or edited. Old pickles
+    name this class.
     """
 
+    _kind = "tied list"
     __slots__ = ("ties",)
 
     def __init__(self, items: Iterable[Label], ties: dict[Label, int]) -> None:
@@ -32,8 +34,12 @@ class TiedList(list[Label]):
         """A copy with the same ties."""
         return self[:]
 
-    def __reduce__(self) -> tuple[type["TiedList"], tuple[list[Label], dict[Label, int]]]:
-        return TiedList, (list(self), self.ties)
+    def _to_stored(self) -> tuple[list[Label], dict[Label, int]]:
+        return list(self), self.ties
+
+    @classmethod
+    def _from_stored(cls, state: tuple[list[Label], dict[Label, int]]) -> "TiedList":
+        return cls(*state)
 
     def tie_sizes(self, depth: int) -> list[int]:
         """The size of each tie that starts within `depth`. A repeated item stands alone."""

@@ -1,9 +1,9 @@
 """The record of every metric, and how a name, a function or a `Metric` resolves to one."""
 
+from .._base.pickling import keep_former_names
 from .metrics import (
     Metric,
     MetricLike,
-    _restore_metric,
     as_bounds,
     find,
     list_metrics,
@@ -60,5 +60,6 @@ __all__ = [
     "without_data",
 ]
 
-# Pickles name these by the package, so the files within it are free to change.
-_restore_metric.__module__ = metric.__module__ = list_metrics.__module__ = __name__
+# Old pickles may name these by the package.
+metric.__module__ = list_metrics.__module__ = __name__
+keep_former_names(globals())

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias, get_args
 
 import numpy as np
 
-from .._base.addresses import check_format
+from .._base.pickling import Pickled
 from .._base.typing import Data, MetricOptions, Needs
 from .._core.finish import Bounds
 from .._core.row_means import RowMean
@@ -16,7 +16,6 @@ from .direction import better_side
 from .first_defaults import first_defaults
 from .lookup import default_name, find_function, find_name, find_scikit_learns, is_same_option
 from .records import (
-    HISTORY,
     Choice,
     MetricFunction,
     Record,
@@ -32,10 +31,9 @@ from .records import (
 MetricLike: TypeAlias = str | MetricFunction
 
 _OWN_NEEDS = tuple(needs for needs in get_args(Needs) if needs != "boxes")
-_PICKLE_FORMAT = 2  # format 1 is of release 0.1, which had other defaults
 
 
-class Metric:
+class Metric(Pickled):
     """A metric with its options, as `metric` returns it. Calling it computes the value.
 
     Attributes
@@ -64,6 +62,7 @@ class Metric:
     ('neg_mae', True, -2.0)
     """
 
+    _kind = "metric"
     __module__ = "evalkit"
 
     def __init__(self, choice: Choice, name: str | None, bounds: Bounds | None = None) -> None:
@@ -119,14 +118,17 @@ class Metric:
         side = better_side(self.greater_is_better, self.target)
         return f"<metric {self.name}: needs {self.needs}, {side} is better>"
 
-    def __reduce__(self) -> tuple[Callable[..., "Metric"], tuple[int, MetricLike, MetricOptions]]:
-        # Stored as the call that makes it, so that the classes here are free to change.
+    def _to_stored(self) -> dict[str, Any]:
+        """The call that makes it."""
         record, options = self._record, {**self._options, "name": self._given_name}
         if record.plan is not None:
-            return _restore_metric, (_PICKLE_FORMAT, stored_name(self), options)
+            return {"which": stored_name(self), "options": options}
         traits = {"greater_is_better": record.greater_is_better, "needs": record.needs}
-        options |= {**traits, "bounds": self.bounds}
-        return _restore_metric, (_PICKLE_FORMAT, record.function, options)
+        return {"which": record.function, "options": options | traits | {"bounds": self.bounds}}
+
+    @classmethod
+    def _from_stored(cls, state: dict[str, Any]) -> "Metric":
+        return metric(state["which"], **state["options"])
 
 
 def metric(
@@ -307,15 +309,3 @@ def with_first_defaults(found: Metric) -> Metric:
     options = first_defaults(found._record) | found._options
     migrated = Metric(found._choice._replace(options=options), found._given_name)
     return migrated if migrated.name == found.name else Metric(migrated._choice, found.name)
-
-
-def _restore_metric(version: int, which: MetricLike, options: MetricOptions) -> Metric:
-    check_format(version, _PICKLE_FORMAT, "metric")
-    if (bounds := options.get("bounds")) and not bounds[0] < bounds[1]:
-        options = options | {"bounds": None}  # they were stored unchecked, and are no range
-    if version > 1:
-        return metric(which, **options)
-    # A history is read as soon as it is given, so it must wait for the defaults.
-    later = {key: options[key] for key in options.keys() & {HISTORY}}
-    found = with_first_defaults(metric(which, **{k: options[k] for k in options if k not in later}))
-    return metric(found, **later) if later else found

@@ -4,22 +4,19 @@ from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import asdict
 from typing import Any, NotRequired, TypedDict
 
-from .._base.addresses import Pickled, check_format
 from .._base.caching import cached_property
+from .._base.pickling import Pickled, keep_former_names
 from .._base.typing import Label
 from .._inputs.errors import listing
 from .comparison_text import sections_of
-from .difference import Compared, Difference, DifferenceState, GroupKeys, Outcome, decided
-from .difference import restore_difference as _restore_difference  # noqa: F401 (pickles name it)
+from .difference import Compared, Difference, GroupKeys, Outcome
 from .display import Printed, Section
 from .export import TableColumns, Tabular, key_names
-
-_PICKLE_FORMAT = 2
 
 
 class _OutcomeState(TypedDict):
     scores: dict[Hashable, float]
-    differences: dict[Hashable, DifferenceState]
+    differences: dict[Hashable, dict[str, Any]]
     n_rows: NotRequired[int | None]
 
 
@@ -40,14 +37,7 @@ class _ComparisonState(TypedDict):
     scope: tuple[str, Label | None]
 
 
-class _StateOfFormat1(_OutcomeState):
-    metric: str
-    greater_is_better: bool
-    ci: float
-    notes: list[str]
-
-
-class Comparison(Printed, Tabular, Mapping[Any, Difference]):
+class Comparison(Printed, Tabular, Pickled, Mapping[Any, Difference]):
     """Each model but the baseline, with its difference from the baseline in the first metric.
 
     `compare` returns one. It is a read-only mapping from a model's name to its `Difference`, and it
@@ -80,6 +70,8 @@ class Comparison(Printed, Tabular, Mapping[Any, Difference]):
     >>> comparison.metrics["error_rate"]["new"].verdict
     'better'
     """
+
+    _kind = "comparison"
 
     def __init__(
         self,
@@ -153,21 +145,36 @@ class Comparison(Printed, Tabular, Mapping[Any, Difference]):
     def _key_names(self) -> list[str]:
         return key_names([] if self._groups is None else self._groups.names)
 
-    def __reduce__(self) -> Pickled[_ComparisonState, "Comparison"]:
+    def _to_stored(self) -> _ComparisonState:
         groups = self._groups
-        state: _ComparisonState = {
+        return {
             "metrics": {key: _plain(compared) for key, compared in self._compared.items()},
             "ci": self.ci,
             "notes": self._notes,
             "groups": None if groups is None else (groups.names, groups.keys, groups.units),
             "scope": self._scope,
         }
-        return _restore_comparison, (_PICKLE_FORMAT, state)
+
+    @classmethod
+    def _from_stored(cls, state: _ComparisonState) -> "Comparison":
+        compared = {
+            key: Compared(
+                own["greater_is_better"],
+                own["margin"],
+                own["note"],
+                _outcome(own["pooled"]),
+                None if own["groups"] is None else list(map(_outcome, own["groups"])),
+                own.get("target"),
+            )
+            for key, own in state["metrics"].items()
+        }
+        groups = state["groups"] and GroupKeys(*state["groups"])
+        return cls(compared, state["ci"], state["notes"], groups, state["scope"])
 
 
 def _plain(compared: Compared) -> _ComparedState:
     def of_outcome(outcome: Outcome) -> _OutcomeState:
-        differences = {model: found._state() for model, found in outcome.differences.items()}
+        differences = {model: found._to_stored() for model, found in outcome.differences.items()}
         return {"scores": outcome.scores, "differences": differences, "n_rows": outcome.n_rows}
 
     return {
@@ -185,33 +192,4 @@ def _outcome(state: _OutcomeState) -> Outcome:
     return Outcome(state["scores"], differences, state.get("n_rows"))
 
 
-def _of_format_1(state: _StateOfFormat1) -> Comparison:
-    """It has one metric and no verdicts, which follow from what it does have."""
-    direction, level = state["greater_is_better"], state["ci"]
-    for found in state["differences"].values():
-        limits = found["low"], found["high"]
-        found["verdict"], found["no_worse"] = decided(
-            found["difference"], limits, found["p_adjusted"], direction, level, 0.0
-        )
-    compared = Compared(direction, 0.0, "", _outcome(state), None)
-    return Comparison({state["metric"]: compared}, level, state["notes"])
-
-
-def _restore_comparison(version: int, stored: Any) -> Comparison:
-    check_format(version, _PICKLE_FORMAT, "comparison")
-    if version == 1:
-        return _of_format_1(stored)
-    state: _ComparisonState = stored
-    compared = {
-        key: Compared(
-            own["greater_is_better"],
-            own["margin"],
-            own["note"],
-            _outcome(own["pooled"]),
-            None if own["groups"] is None else list(map(_outcome, own["groups"])),
-            own.get("target"),
-        )
-        for key, own in state["metrics"].items()
-    }
-    groups = state["groups"] and GroupKeys(*state["groups"])
-    return Comparison(compared, state["ci"], state["notes"], groups, state["scope"])
+keep_former_names(globals())

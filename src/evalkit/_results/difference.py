@@ -3,9 +3,9 @@
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, NotRequired, TypeAlias, TypedDict
+from typing import Literal, NamedTuple, TypeAlias
 
-from .._base.addresses import Pickled, check_format
+from .._base.pickling import Pickled, keep_former_names
 from .._base.typing import Label
 from .display import to_html
 from .formatting import Grid, format_interval, format_number
@@ -13,26 +13,9 @@ from .formatting import Grid, format_interval, format_number
 PairedMethod: TypeAlias = Literal["delong", "mcnemar", "bootstrap", "influence", "corrected_t"]
 Verdict: TypeAlias = Literal["better", "worse", "unclear"]
 
-_PICKLE_FORMAT = 2  # format 1 lacks the verdict and no_worse
-
-
-class DifferenceState(TypedDict):
-    """A `Difference` as plain data."""
-
-    difference: float
-    low: float
-    high: float
-    stderr: float
-    p_value: float
-    p_adjusted: float
-    method: PairedMethod
-    n_undefined: int
-    verdict: NotRequired[Verdict | None]
-    no_worse: NotRequired[bool | None]
-
 
 @dataclass(frozen=True)
-class Difference:
+class Difference(Pickled):
     """A model's value minus the baseline's, on the same rows.
 
     For a metric with a target, it is the model's distance from that minus the baseline's.
@@ -67,6 +50,8 @@ class Difference:
     (0.5, 'mcnemar', 'better')
     """
 
+    _kind = "difference"
+
     difference: float
     low: float
     high: float
@@ -90,23 +75,6 @@ class Difference:
         ]
         header = ["difference", "interval", "p", "adjusted p", "method", "verdict"]
         return to_html([Grid([header, cells], ">>>><<")])
-
-    def _state(self) -> DifferenceState:
-        return {
-            "difference": self.difference,
-            "low": self.low,
-            "high": self.high,
-            "stderr": self.stderr,
-            "p_value": self.p_value,
-            "p_adjusted": self.p_adjusted,
-            "method": self.method,
-            "n_undefined": self.n_undefined,
-            "verdict": self.verdict,
-            "no_worse": self.no_worse,
-        }
-
-    def __reduce__(self) -> Pickled[DifferenceState, "Difference"]:
-        return restore_difference, (_PICKLE_FORMAT, self._state())
 
 
 class Outcome(NamedTuple):
@@ -166,7 +134,4 @@ def format_p(p_value: float) -> str:
     return "< 0.0001" if p_value < 1e-4 else f"{p_value:.4f}"
 
 
-def restore_difference(version: int, state: DifferenceState) -> Difference:
-    """Open a pickle."""
-    check_format(version, _PICKLE_FORMAT, "difference")
-    return Difference(**state)
+keep_former_names(globals())

@@ -5,15 +5,12 @@ from typing import Literal, NamedTuple, NotRequired, TypeAlias, TypedDict
 
 import numpy as np
 
-from .._base.addresses import Pickled, check_format
+from .._base.pickling import Pickled, keep_former_names
 from .._base.typing import Array
 from .._core.finish import Bounds
 from .._registry.direction import better_side
 from .display import Prose, to_html
 from .formatting import Grid, format_interval, format_level, format_number
-
-_PICKLE_FORMAT = 1
-
 
 IntervalMethod: TypeAlias = Literal[
     "wilson",
@@ -42,7 +39,7 @@ class EstimateFields(TypedDict):
     bracket: tuple[float, float] | None
 
 
-class Estimate(float):
+class Estimate(float, Pickled):
     """A metric's value. It is a float; the attributes of an interval are None without one.
 
     Attributes
@@ -72,6 +69,7 @@ class Estimate(float):
     (0.5, 'wilson')
     """
 
+    _kind = "estimate"
     __slots__ = ("bracket", "high", "low", "method", "n_undefined", "stderr")
     low: float | None
     high: float | None
@@ -101,8 +99,12 @@ class Estimate(float):
             text += f" ({format_limits(self)}, {self.method})"
         return to_html([Prose(text)])
 
-    def __reduce__(self) -> Pickled[EstimateFields, "Estimate"]:
-        return _restore_estimate, (_PICKLE_FORMAT, fields_of(self))
+    def _to_stored(self) -> EstimateFields:
+        return fields_of(self)
+
+    @classmethod
+    def _from_stored(cls, state: EstimateFields) -> "Estimate":
+        return cls(**state)
 
 
 class Estimates(NamedTuple):
@@ -162,11 +164,6 @@ def format_limits(estimate: Estimate) -> str:
     assert estimate.low is not None
     assert estimate.high is not None
     return format_interval(estimate.low, estimate.high)
-
-
-def _restore_estimate(version: int, state: EstimateFields) -> Estimate:
-    check_format(version, _PICKLE_FORMAT, "estimate")
-    return Estimate(**state)
 
 
 class EntryState(EstimateFields):
@@ -237,3 +234,6 @@ def table_of_entries(entries: Mapping[str, Entry], level: float | None, *, is_me
 def _format_bracket(low: float, high: float) -> str:
     """Rounded outward, so that the printed range still holds the exact value."""
     return f"{np.floor(low * 1e6) / 1e6:.6f} to {np.ceil(high * 1e6) / 1e6:.6f}"
+
+
+keep_former_names(globals())

@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 
-from .._base.addresses import Pickled, check_format
+from .._base.pickling import Pickled, keep_former_names
 from .._base.typing import Array, Label
 from .._core.intervals import holm
 from .._inputs.errors import listing
@@ -18,12 +18,11 @@ from .export import TableColumns, Tabular, key_names
 from .formatting import Grid, first_few, format_interval, format_level, format_number
 from .group_table import GroupTable, Joint, format_key, title_of
 
-_PICKLE_FORMAT = 1
 _MOST_LINES, _MOST_NAMED = 12, 5
 
 
 @dataclass(frozen=True)
-class Gap:
+class Gap(Pickled):
     """One group's value against the reference group's.
 
     Where either value is undefined, the difference, the ratio and the p-values are NaN.
@@ -53,6 +52,8 @@ class Gap:
     (-0.5, 0.5)
     """
 
+    _kind = "gap"
+
     value: float
     difference: float
     low: float
@@ -64,11 +65,9 @@ class Gap:
     p_adjusted: float
     n_rows: int
 
-    def __reduce__(self) -> Pickled[dict[str, Any], "Gap"]:
-        return _restore_gap, (_PICKLE_FORMAT, asdict(self))
 
-
-class Gaps(Printed, Tabular, Mapping[str, dict[Any, Gap]]):
+@dataclass(eq=False, repr=False)
+class Gaps(Printed, Tabular, Pickled, Mapping[str, dict[Any, Gap]]):
     """For each metric, every other group's `Gap` from the reference, as `Report.gaps` gives it.
 
     Attributes
@@ -90,19 +89,15 @@ class Gaps(Printed, Tabular, Mapping[str, dict[Any, Gap]]):
     ({'recall': 0.5}, ['a'])
     """
 
-    def __init__(
-        self,
-        gaps: dict[str, dict[Any, Gap]],
-        reference: Label,
-        reference_values: dict[str, float],
-        ci: float,
-        names: list[str],
-        units: str,
-        n_reference_rows: int,
-    ) -> None:
-        self._gaps, self._names, self._units = gaps, names, units
-        self._n_reference_rows = n_reference_rows
-        self.reference, self.reference_values, self.ci = reference, reference_values, ci
+    _kind = "table of gaps"
+
+    _gaps: dict[str, dict[Any, Gap]]
+    reference: Label
+    reference_values: dict[str, float]
+    ci: float
+    _names: list[str]
+    _units: str
+    _n_reference_rows: int
 
     def __getitem__(self, key: str) -> dict[Any, Gap]:
         if key not in self._gaps:
@@ -190,10 +185,6 @@ class Gaps(Printed, Tabular, Mapping[str, dict[Any, Gap]]):
     def _key_names(self) -> list[str]:
         return key_names(self._names)
 
-    def __reduce__(self) -> Pickled[dict[str, Any], "Gaps"]:
-        state = {name.lstrip("_"): value for name, value in vars(self).items()}
-        return _restore_gaps, (_PICKLE_FORMAT, state)
-
 
 def _in_a_list(group: Hashable) -> str:
     return f"({format_key(group)})" if isinstance(group, tuple) else format_key(group)
@@ -238,11 +229,4 @@ def _pairing_factors(
     )
 
 
-def _restore_gap(version: int, state: dict[str, Any]) -> Gap:
-    check_format(version, _PICKLE_FORMAT, "gap")
-    return Gap(**state)
-
-
-def _restore_gaps(version: int, state: dict[str, Any]) -> Gaps:
-    check_format(version, _PICKLE_FORMAT, "table of gaps")
-    return Gaps(**state)
+keep_former_names(globals())

@@ -5,9 +5,9 @@ from typing import Literal, NotRequired, TypedDict
 
 import numpy as np
 
-from .._base.addresses import Pickled, check_format
 from .._base.caching import cached_property
 from .._base.messages import say
+from .._base.pickling import Pickled, keep_former_names
 from .._base.typing import Array, Label, TaskName
 from .._inputs.errors import ArgumentError, listing
 from .confusion_cells import CellsState, ConfusionCells
@@ -18,8 +18,6 @@ from .formatting import format_title, units_of
 from .gaps import Gaps, gaps_of
 from .group_table import GroupTable, GroupTableState
 from .report_columns import Scope, columns_of
-
-_PICKLE_FORMAT = 3  # the earlier ones lack the keys that are not required
 
 
 class _ReportState(TypedDict):
@@ -37,7 +35,7 @@ class _ReportState(TypedDict):
     confusion: NotRequired[CellsState | None]
 
 
-class Report(Printed, Tabular, Mapping[str, Estimate]):
+class Report(Printed, Tabular, Pickled, Mapping[str, Estimate]):
     """Each metric's estimate on all the rows, keyed as it was asked for.
 
     `evaluate` and `Accumulator.result` return one. It is a read-only mapping to `Estimate` values,
@@ -76,6 +74,8 @@ class Report(Printed, Tabular, Mapping[str, Estimate]):
     >>> report["f1"], report.n_rows, report.n_ignored
     (1.0, 3, 1)
     """
+
+    _kind = "report"
 
     def __init__(
         self,
@@ -235,9 +235,8 @@ class Report(Printed, Tabular, Mapping[str, Estimate]):
     def _key_names(self) -> list[str]:
         return key_names([] if self._groups is None else self._groups.names)
 
-    def __reduce__(self) -> Pickled[_ReportState, "Report"]:
-        # Stored as plain data, so that the classes here are free to change.
-        state: _ReportState = {
+    def _to_stored(self) -> _ReportState:
+        return {
             "entries": {key: entry.to_plain() for key, entry in self._entries.items()},
             "task": self.task,
             "n_rows": self.n_rows,
@@ -251,7 +250,23 @@ class Report(Printed, Tabular, Mapping[str, Estimate]):
             "classes": None if self._classes is None else self._classes.to_plain(),
             "confusion": None if self._confusion is None else self._confusion.to_plain(),
         }
-        return _restore_report, (_PICKLE_FORMAT, state)
+
+    @classmethod
+    def _from_stored(cls, state: _ReportState) -> "Report":
+        return cls(
+            {key: Entry.from_plain(entry) for key, entry in state["entries"].items()},
+            state["task"],
+            state["n_rows"],
+            state["pos_label"],
+            state["threshold"],
+            state["notes"],
+            state["ci"],
+            None if state["groups"] is None else GroupTable.from_plain(state["groups"]),
+            state["scope"],
+            state.get("n_ignored", 0),
+            GroupTable.from_plain(classes) if (classes := state.get("classes")) else None,
+            ConfusionCells.from_plain(cells) if (cells := state.get("confusion")) else None,
+        )
 
 
 class _Parts(Printed, Mapping[Label, Report]):
@@ -309,19 +324,4 @@ def _as_python(key: Hashable) -> Hashable:
     return key
 
 
-def _restore_report(version: int, state: _ReportState) -> Report:
-    check_format(version, _PICKLE_FORMAT, "report")
-    return Report(
-        {key: Entry.from_plain(entry) for key, entry in state["entries"].items()},
-        state["task"],
-        state["n_rows"],
-        state["pos_label"],
-        state["threshold"],
-        state["notes"],
-        state["ci"],
-        None if state["groups"] is None else GroupTable.from_plain(state["groups"]),
-        state["scope"],
-        state.get("n_ignored", 0),
-        GroupTable.from_plain(classes) if (classes := state.get("classes")) else None,
-        ConfusionCells.from_plain(cells) if (cells := state.get("confusion")) else None,
-    )
+keep_former_names(globals())

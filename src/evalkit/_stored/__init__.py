@@ -1,1 +1,76 @@
-"""What users stored with any release, and how it opens."""
+"""All that users can store, the format of each, and how what any release stored is opened.
+
+A class writes and reads only today's format. To change one, raise its number here and extend its
+migration, which takes an older number and state and gives today's state. A new field with a default
+needs neither. Nothing is imported until a pickle asks for it.
+"""
+
+import functools
+from typing import Any
+
+
+class Format:
+    """Today's number, what has the `_from_stored` that reads it, and any migration in this folder.
+
+    The last two are named as "module:attribute", and `home` from within evalkit.
+    """
+
+    def __init__(self, number: int, home: str, migration: str | None = None) -> None:
+        self.number, self.home, self.migration = number, home, migration
+
+
+# These have a `to_dict` for `from_dict`, and pickle as that dict. They share one number.
+DICT_FORMAT = 3
+DICTS = {
+    "threshold": Format(DICT_FORMAT, ":TunedThreshold", "fitted:migrate"),
+    "cuts": Format(DICT_FORMAT, ":TunedCuts", "fitted:migrate"),
+    "calibration": Format(DICT_FORMAT, ":Calibrator", "fitted:migrate"),
+    "stack": Format(DICT_FORMAT, ":Stack", "fitted:migrate"),
+    "blend": Format(DICT_FORMAT, ":Blend", "fitted:migrate"),
+    "accumulator": Format(DICT_FORMAT, ":Accumulator"),
+}
+FORMATS = DICTS | {
+    "estimate": Format(1, ":Estimate"),
+    "report": Format(3, ":Report"),
+    "gap": Format(1, ":Gap"),
+    "table of gaps": Format(1, ":Gaps"),
+    "difference": Format(2, ":Difference"),
+    "comparison": Format(2, ":Comparison", "results:migrate_comparison"),
+    "slice": Format(1, ":Slice"),
+    "list of slices": Format(1, ":Slices"),
+    "finding": Format(1, ":Finding"),
+    "leakage check": Format(1, ":Leakage"),
+    "metric": Format(3, ":Metric", "metrics:migrate_metric"),
+    "row mean": Format(1, "._core.row_means:RowMean"),
+    "scorer": Format(2, ".integrations._sklearn:_Scorer"),
+    "score function": Format(2, ".integrations._sklearn:_Score", "metrics:migrate_rules"),
+    "LightGBM metric": Format(
+        2, ".integrations._lightgbm:_LightGBMMetric", "metrics:migrate_rules"
+    ),
+    "XGBoost metric": Format(2, ".integrations._xgboost:_XGBoostMetric", "metrics:migrate_rules"),
+    "relabelled model": Format(1, "._verbs.cross_validation.relabelled:"),
+    "tied list": Format(1, "._inputs.tied_lists:TiedList"),
+    "image": Format(1, "._inputs.box_rows:CocoImage"),
+    "list of images": Format(1, "._inputs.box_rows:CocoImages"),
+}
+
+
+def restore(kind: str, number: int, state: Any) -> Any:
+    """Open what was stored in the format of this number. Pickles name this function."""
+    if (today := FORMATS.get(kind)) is None or number > today.number:
+        raise too_new(kind, number)
+    if number < today.number and today.migration:
+        state = _load(f"._stored.{today.migration}")(number, state)
+    return _load(today.home)._from_stored(state)
+
+
+def too_new(what: str, number: int) -> ValueError:
+    """The refusal of something stored by a later release."""
+    return ValueError(f"This {what} is stored in format {number}; upgrade evalkit to open it.")
+
+
+@functools.cache
+def _load(name: str) -> Any:
+    import pkgutil
+
+    return pkgutil.resolve_name(f"evalkit{name}")

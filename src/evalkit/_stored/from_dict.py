@@ -3,26 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
-from .._base.addresses import check_format
-from .._base.plain import FORMAT, Reader
+from .._base.plain import Reader
 from .._inputs.errors import ArgumentError
-from .._verbs.streaming.accumulator import Accumulator
-from .._verbs.tuning.blend_result import Blend
-from .._verbs.tuning.calibrator import Calibrator
-from .._verbs.tuning.cuts_result import TunedCuts
-from .._verbs.tuning.fitted import Fitted, from_format_1
-from .._verbs.tuning.stack_result import Stack
-from .._verbs.tuning.thresholds.threshold_result import TunedThreshold
-
-_CLASSES: list[type[Fitted] | type[Accumulator]] = [
-    TunedThreshold,
-    TunedCuts,
-    Calibrator,
-    Stack,
-    Blend,
-    Accumulator,
-]
-_KINDS = {kind._kind: kind for kind in _CLASSES}
+from . import DICT_FORMAT, DICTS, restore, too_new
 
 
 # The class depends on the dict's contents, so a union would make every caller narrow the result.
@@ -69,10 +52,8 @@ def from_dict(stored: Mapping[str, Any]) -> Any:
             "or blend returned."
         )
     reader = Reader(stored)
-    check_format(reader.count("format"), FORMAT, "result")
-    if stored["format"] < 1:
-        reader.refuse("format", f"from 1 to {FORMAT}")
-    kind = _KINDS[reader.text("kind", tuple(_KINDS))]
-    if stored["format"] == 1 and issubclass(kind, Fitted):
-        reader = Reader(from_format_1(stored))
-    return kind._read(reader)
+    if (number := reader.count("format")) > DICT_FORMAT:
+        raise too_new("result", number)
+    if number < 1:
+        reader.refuse("format", f"from 1 to {DICT_FORMAT}")
+    return restore(reader.text("kind", tuple(DICTS)), number, stored)

@@ -12,10 +12,12 @@ from .._inputs.errors import listing
 from .._registry import MetricLike
 from .._registry import metric as with_options
 from ._callers import variables_of
-from ._rounds import PICKLE_FORMAT, Answer, Api, Link, Remade, RoundMetric, Threshold, restore
+from ._rounds import Api, Link, RoundMetric, Threshold
 
 
 class _LightGBMMetric(RoundMetric):
+    _kind = "LightGBM metric"
+
     def _value(self, y_true: Data, y_pred: Data, weights: Data) -> float:
         # LGBMClassifier hands a metric no labels, so only its running fit has them.
         fit = variables_of("LGBMModel.fit") if self._api == "sklearn" else None
@@ -37,9 +39,6 @@ class _LightGBMMetric(RoundMetric):
 
     def _answer(self, value: float) -> tuple[str, float, bool]:
         return self._name, value, bool(self._metric.greater_is_better)
-
-    def __reduce__(self) -> Remade[Callable[..., Answer]]:
-        return restore, (PICKLE_FORMAT, metric, self._state())
 
 
 def _as_positions(eval_y: Array, classes: Array) -> Array:

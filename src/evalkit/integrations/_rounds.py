@@ -1,14 +1,13 @@
 """A metric of a booster's predictions after each round, whichever library and interface asks."""
 
 import math
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Literal, TypeAlias, TypeVar
+from typing import Literal, Self, TypeAlias
 
 import numpy as np
 
-from .._base.addresses import check_format
 from .._base.messages import Option, message_of, say, terms_of
+from .._base.pickling import Pickled, keep_former_names
 from .._base.typing import Array, Data, InputKind, MetricOptions, TaskName
 from .._base.warnings import UndefinedMetricWarning, held_back, warn, warn_ambiguous
 from .._core.scores import LinkedScores
@@ -30,14 +29,11 @@ from .._verbs.tuning.tune_cuts import tune_cuts
 Api = Literal["native", "sklearn"]
 Link = Literal["sigmoid", "softmax"]
 Threshold = float | Literal["best"]
-Made = TypeVar("Made")
 
 # What a library wants of a metric: its value, perhaps after its name and before its direction.
 Answer: TypeAlias = float | tuple[str, float] | tuple[str, float, bool]
-# What `__reduce__` returns: `restore` and its arguments.
-Remade: TypeAlias = tuple[Callable[..., Made], tuple[int, Callable[..., Made], MetricOptions]]
 
-PICKLE_FORMAT = 2
+
 _ADVICE_FOR_MARGINS = Option("input", "logit")
 
 
@@ -67,13 +63,23 @@ def one_sided(metric: Metric, value: float) -> float:
     return value if metric.target is None else abs(value - metric.target)
 
 
-class Ruled:
+class Ruled(Pickled):
     """What reads its data by today's rules, or by those of the release that stored it."""
 
     rules = Options()
 
-    def _rules_state(self) -> MetricOptions:
-        return {"has_first_rules": self.rules.has_first_rules}
+    def _arguments(self) -> MetricOptions:
+        """Those that make it, by name."""
+        raise NotImplementedError
+
+    def _to_stored(self) -> MetricOptions:
+        return self._arguments() | {"has_first_rules": self.rules.has_first_rules}
+
+    @classmethod
+    def _from_stored(cls, state: MetricOptions) -> Self:
+        made = cls(**{name: state[name] for name in state.keys() - {"has_first_rules"}})
+        made.rules = Options(has_first_rules=state["has_first_rules"])
+        return made
 
 
 class RoundMetric(Ruled):
@@ -81,7 +87,7 @@ class RoundMetric(Ruled):
 
     def __init__(
         self,
-        which: MetricLike,
+        metric: MetricLike,
         api: Api,
         link: Link | None,
         threshold: Threshold | None,
@@ -89,7 +95,7 @@ class RoundMetric(Ruled):
     ) -> None:
         check_choice("api", api, ("native", "sklearn"))
         check_choice("link", link, ("sigmoid", "softmax", None))
-        self._key, self._metric = one_metric(which)
+        self._key, self._metric = one_metric(metric)
         check_name(name)
         if isinstance(threshold, str):
             check_choice("threshold", threshold, ("best",))
@@ -245,9 +251,9 @@ class RoundMetric(Ruled):
     def __repr__(self) -> str:
         return f"<metric {self.__name__} for api={self._api!r}>"
 
-    def _state(self) -> MetricOptions:
+    def _arguments(self) -> MetricOptions:
         options = {"api": self._api, "link": self._link, "threshold": self._threshold}
-        return {"metric": self._metric, **options, "name": self._name, **self._rules_state()}
+        return {"metric": self._metric, **options, "name": self._name}
 
 
 def _is_within_unit(predicted: Array) -> bool:
@@ -275,11 +281,4 @@ def _refuse_flat_classes(true: Array, predicted: Array) -> None:
         )
 
 
-def restore(version: int, make: Callable[..., Made], state: MetricOptions) -> Made:
-    """Open a pickle, which holds the function that makes the object and its arguments."""
-    check_format(version, PICKLE_FORMAT, "metric")
-    arguments = dict(state)
-    has_first_rules = arguments.pop("has_first_rules", version < 2)
-    if isinstance(made := make(**arguments), Ruled):
-        made.rules = Options(has_first_rules=has_first_rules)
-    return made
+keep_former_names(globals())

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from .._base.optional import require
+from .._base.pickling import Pickled, keep_former_names
 from .._base.typing import Data, Label, MetricOptions, TaskName
 from .._engine.computing import compute, read
 from .._engine.row_options import check_not_of_other_rows, refuse_series
@@ -37,7 +38,7 @@ from .._reading.model_outputs import (
 from .._reading.options import Options, Source, as_options
 from .._registry import Metric, MetricLike
 from .._registry.direction import merit
-from ._rounds import PICKLE_FORMAT, Remade, Ruled, one_metric, one_sided, or_worst, restore
+from ._rounds import Ruled, one_metric, one_sided, or_worst
 
 _METHODS = (PREDICTIONS, PROBABILITIES, DECISIONS)
 
@@ -47,6 +48,8 @@ class _Score(Ruled):
 
     scikit-learn reads this signature: `pos_label` picks the column, and weights are routed.
     """
+
+    _kind = "score function"
 
     def __init__(self, metric: Metric, task: TaskName | None, labels: list[Label] | None) -> None:
         self.metric, self.task, self.labels = metric, task, labels
@@ -92,21 +95,18 @@ class _Score(Ruled):
             )
         return one_sided(self.metric, or_worst(self.metric, compute(task)[0].value, self.rules))
 
-    def __reduce__(self) -> Remade["_Score"]:
-        state: MetricOptions = {"metric": self.metric, "task": self.task, "labels": self.labels}
-        return restore, (PICKLE_FORMAT, _make_score, state | self._rules_state())
+    def _arguments(self) -> MetricOptions:
+        return {"metric": self.metric, "task": self.task, "labels": self.labels}
 
 
-def _make_score(metric: Metric, task: TaskName | None, labels: list[Label] | None) -> _Score:
-    return _Score(metric, task, labels)
-
-
-class _Scorer:
+class _Scorer(Pickled):
     """Calls the estimator itself, since scikit-learn's cache of responses ignores `pos_label`.
 
     All else, such as the routing of weights and what `TunedThresholdClassifierCV` looks for, is
     left to `plain`, a scorer of scikit-learn's own making.
     """
+
+    _kind = "scorer"
 
     def __init__(self, plain: Data, methods: tuple[str, ...] | None) -> None:
         self._plain, self._methods = plain, methods
@@ -194,13 +194,12 @@ class _Scorer:
     def __repr__(self) -> str:
         return f"scorer({self._plain._score_func.__name__!r})"
 
-    def __reduce__(self) -> Remade["_Scorer"]:
-        state = {"plain": self._plain, "methods": self._methods}
-        return restore, (PICKLE_FORMAT, _make_scorer, state)
+    def _to_stored(self) -> MetricOptions:
+        return {"plain": self._plain, "methods": self._methods}
 
-
-def _make_scorer(plain: Data, methods: tuple[str, ...] | None) -> _Scorer:
-    return _Scorer(plain, methods)
+    @classmethod
+    def _from_stored(cls, state: MetricOptions) -> "_Scorer":
+        return cls(**state)
 
 
 def scorer(
@@ -287,3 +286,6 @@ def scorer(
     return _Scorer(
         plain, (response_method,) if isinstance(response_method, str) else tuple(response_method)
     )
+
+
+keep_former_names(globals())

@@ -20,17 +20,7 @@ from .._base.warnings import held_back, warn
 from .._inputs.boosters import query_sizes, read_dataset
 from .._registry import MetricLike
 from ._callers import variables_of
-from ._rounds import (
-    PICKLE_FORMAT,
-    Answer,
-    Api,
-    Link,
-    Remade,
-    RoundMetric,
-    Threshold,
-    one_sided,
-    restore,
-)
+from ._rounds import Answer, Api, Link, RoundMetric, Threshold, one_sided
 
 _OF_A_ROUND = "ltr_metric_decorator.<locals>.inner"
 _OF_A_QUERY = f"{_OF_A_ROUND}.<locals>.task"
@@ -87,15 +77,17 @@ def _data_set_of(scores: Array | None, y_pred: Data) -> Data:
 
 
 class _XGBoostMetric(RoundMetric):
+    _kind = "XGBoost metric"
+
     def __init__(
         self,
-        which: MetricLike,
+        metric: MetricLike,
         api: Api,
         link: Link | None,
         threshold: Threshold | None,
         name: str | None,
     ) -> None:
-        super().__init__(which, api, link, threshold, name)
+        super().__init__(metric, api, link, threshold, name)
         self._plain_name = re.sub(r"[\s:]+", "_", self._name.replace(", ", ","))
         self._is_negated = self._metric.greater_is_better and not _is_maximised(self._plain_name)
         self._ranker = RankerRounds()
@@ -212,9 +204,6 @@ class _XGBoostMetric(RoundMetric):
         if not self.rules.has_first_rules:
             raise ValueError(message + "pass the metric itself as eval_metric, which scales it.")
         warn(message + "make the metric anew, which scales it.")
-
-    def __reduce__(self) -> Remade[Callable[..., Answer]]:
-        return restore, (PICKLE_FORMAT, metric, self._state())
 
 
 def _is_maximised(name: str) -> bool:

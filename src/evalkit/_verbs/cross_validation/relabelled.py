@@ -2,15 +2,14 @@
 
 import functools
 
-from ..._base.addresses import at_stored_address
+from ..._base.pickling import Reduced, reduced
 from ..._base.typing import Data, Label
 from ..._inputs.labels import as_labels
 from ..._reading.estimators import Model
 
 
-@at_stored_address
 def relabel(model: Model, classes: list[Label] | None) -> Model:
-    """Have it predict these classes, until it is fitted anew. Pickles name this function.
+    """Have it predict these classes, until it is fitted anew.
 
     It becomes a subclass of its own class, so that whatever takes XGBoost's models still takes it.
     """
@@ -18,6 +17,10 @@ def relabel(model: Model, classes: list[Label] | None) -> Model:
     model.__class__ = _with_labels(plain)
     model._labels = classes
     return model
+
+
+def _from_stored(state: dict[str, Data]) -> Model:
+    return relabel(**state)
 
 
 @functools.cache
@@ -42,10 +45,11 @@ def _with_labels(plain: Model) -> type:
         def _named(self, positions: Data) -> Data:
             return positions if self._labels is None else as_labels(self._labels, positions)
 
-        def __reduce__(self) -> tuple[Data, ...]:
+        def __reduce__(self) -> Reduced:
             bare = object.__new__(plain)
             vars(bare).update(vars(self))
-            return relabel, (bare, vars(bare).pop("_labels", None))
+            classes = vars(bare).pop("_labels", None)
+            return reduced("relabelled model", {"model": bare, "classes": classes})
 
     Relabelled.__name__ = Relabelled.__qualname__ = plain.__name__
     return Relabelled

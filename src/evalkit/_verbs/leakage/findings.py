@@ -2,34 +2,19 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Literal, TypeAlias, TypedDict
+from typing import Literal, TypeAlias
 
-from ..._base.addresses import Pickled, at_stored_address, check_format
+from ..._base.pickling import Pickled
 from ..._base.typing import Array
 from ..._results.display import Printed, Prose, Section, to_html
 from ..._results.export import TableColumns, Tabular
 from ..._results.formatting import count_of
 
-_PICKLE_FORMAT = 1
-
 LeakKind: TypeAlias = Literal["duplicate_rows", "target_in_feature", "shared_groups", "time_order"]
 
 
-class _FindingState(TypedDict):
-    kind: LeakKind
-    column: Hashable
-    table: Literal["train", "test"]
-    rows: Array
-    message: str
-
-
-class _LeakageState(TypedDict):
-    findings: list["Finding"]
-    notes: list[str]
-
-
 @dataclass(frozen=True, eq=False)
-class Finding:
+class Finding(Pickled):
     """One leak that `check_leakage` found.
 
     Attributes
@@ -60,6 +45,8 @@ class Finding:
     ('shared_groups', 'user')
     """
 
+    _kind = "finding"
+
     kind: LeakKind
     column: Hashable
     table: Literal["train", "test"]
@@ -72,19 +59,9 @@ class Finding:
     def _repr_html_(self) -> str:
         return to_html([self._prose()])
 
-    def __reduce__(self) -> Pickled[_FindingState, "Finding"]:
-        state: _FindingState = {
-            "kind": self.kind,
-            "column": self.column,
-            "table": self.table,
-            "rows": self.rows,
-            "message": self.message,
-        }
-        return _restore_finding, (_PICKLE_FORMAT, state)
-
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Leakage(Printed, Tabular):
+class Leakage(Printed, Tabular, Pickled):
     """What `check_leakage` found. It prints with notes on what was and was not checked.
 
     `to_dict`, `to_pandas` and `to_polars` export a line for each finding, with the columns "kind",
@@ -110,6 +87,8 @@ class Leakage(Printed, Tabular):
     1
     """
 
+    _kind = "leakage check"
+
     findings: list[Finding]
     _notes: list[str]
 
@@ -134,18 +113,3 @@ class Leakage(Printed, Tabular):
             "n_rows": [len(f.rows) for f in found],
             "message": [f.message for f in found],
         }
-
-    def __reduce__(self) -> Pickled[_LeakageState, "Leakage"]:
-        return _restore_leakage, (_PICKLE_FORMAT, {"findings": self.findings, "notes": self._notes})
-
-
-@at_stored_address
-def _restore_finding(version: int, state: _FindingState) -> Finding:
-    check_format(version, _PICKLE_FORMAT, "finding")
-    return Finding(**state)
-
-
-@at_stored_address
-def _restore_leakage(version: int, state: _LeakageState) -> Leakage:
-    check_format(version, _PICKLE_FORMAT, "leakage check")
-    return Leakage(state["findings"], state["notes"])

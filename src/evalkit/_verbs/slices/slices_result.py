@@ -1,12 +1,12 @@
 """What `find_slices` returns."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
 
-from ..._base.addresses import Pickled, at_stored_address, check_format
+from ..._base.pickling import Pickled
 from ..._base.typing import Array, Data, Label
 from ..._inputs.coded_tables import FeatureTable
 from ..._inputs.containers import is_from
@@ -19,11 +19,9 @@ from ..._results.group_table import format_key
 from .bins import Condition
 from .probabilities import Fault, format_share
 
-_PICKLE_FORMAT = 1
-
 
 @dataclass(frozen=True)
-class Slice:
+class Slice(Pickled):
     """Some rows on which the model does worse than on the rest, or its probabilities are wrong.
 
     Attributes
@@ -57,6 +55,8 @@ class Slice:
     >>> worst.rule, worst.mask({"shop": ["c", "a"]})
     ('shop = c', array([ True, False]))
     """
+
+    _kind = "slice"
 
     rule: str
     columns: list[Hashable]
@@ -96,9 +96,13 @@ class Slice:
     def _shares(self) -> list[str]:
         return ["" if own is None else format_share(own) for own in (self.predicted, self.observed)]
 
-    def __reduce__(self) -> Pickled[dict[str, Any], "Slice"]:
-        state = _state_of(self) | {"conditions": [own._asdict() for own in self._conditions]}
-        return _restore_slice, (_PICKLE_FORMAT, state)
+    def _to_stored(self) -> dict[str, Any]:
+        return {**super()._to_stored(), "conditions": [own._asdict() for own in self._conditions]}
+
+    @classmethod
+    def _from_stored(cls, state: dict[str, Any]) -> "Slice":
+        conditions = [Condition(**own) for own in state["conditions"]]
+        return super()._from_stored(state | {"conditions": conditions})
 
 
 def as_features(features: Data) -> FeatureTable:
@@ -117,7 +121,7 @@ def mask_of(conditions: list[Condition], table: FeatureTable) -> Array:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Slices(Printed, Tabular):
+class Slices(Printed, Tabular, Pickled):
     """The weak slices that `find_slices` confirmed. It prints as a table.
 
     Attributes
@@ -141,6 +145,8 @@ class Slices(Printed, Tabular):
     >>> found.metric, found.value, found.slices
     ('mae', 1.0, [])
     """
+
+    _kind = "list of slices"
 
     slices: list[Slice]
     metric: str
@@ -191,9 +197,6 @@ class Slices(Printed, Tabular):
         columns = {name: [getattr(own, name) for own in self.slices] for name in EXPORTED}
         return {"metric": [self.metric] * len(self.slices), **columns}
 
-    def __reduce__(self) -> Pickled[dict[str, Any], "Slices"]:
-        return _restore_slices, (_PICKLE_FORMAT, _state_of(self))
-
 
 EXPORTED = (
     *("rule", "n_rows", "value", "rest", "p_adjusted"),
@@ -207,26 +210,3 @@ NOTHING_FOUND = (
     "No rule on these features picks rows that do worse than the rest beyond chance. One may still "
     "exist that is small, only a little worse, or bad through a few of its rows."
 )
-
-
-def _state_of(result: Slice | Slices) -> dict[str, Any]:
-    return {own.name.lstrip("_"): getattr(result, own.name) for own in fields(result)}
-
-
-def _fields_in(state: dict[str, Any], kind: type[Slice | Slices]) -> dict[str, Any]:
-    """What an earlier release did not store keeps its default."""
-    keys = {own.name: own.name.lstrip("_") for own in fields(kind)}
-    return {name: state[key] for name, key in keys.items() if key in state}
-
-
-@at_stored_address
-def _restore_slice(version: int, state: dict[str, Any]) -> Slice:
-    check_format(version, _PICKLE_FORMAT, "slice")
-    state = state | {"conditions": [Condition(**own) for own in state["conditions"]]}
-    return Slice(**_fields_in(state, Slice))
-
-
-@at_stored_address
-def _restore_slices(version: int, state: dict[str, Any]) -> Slices:
-    check_format(version, _PICKLE_FORMAT, "list of slices")
-    return Slices(**_fields_in(state, Slices))

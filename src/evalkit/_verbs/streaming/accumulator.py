@@ -3,7 +3,7 @@
 import threading
 from typing import Any, ClassVar
 
-from ..._base.plain import Reader
+from ..._base.pickling import Pickled
 from ..._base.typing import BoxFormat, CiMethod, Data, InputKind, Label, TaskName, Ties
 from ..._engine.computing import demands_for
 from ..._inference.design import check_sampling, optional_design
@@ -21,7 +21,7 @@ from .settings import Settings
 from .state import State
 
 
-class Accumulator:
+class Accumulator(Pickled):
     """Evaluate data batch by batch, with the values that `evaluate` gives on all of it.
 
     Metrics of labels and losses take constant memory, and AUC and average precision keep the
@@ -154,10 +154,6 @@ class Accumulator:
         made._start(state)
         return made
 
-    @classmethod
-    def _read(cls, stored: Reader) -> "Accumulator":
-        return cls._of(checkpoints.from_plain(stored))
-
     @property
     def n_rows(self) -> int:
         """The number of rows so far, less those that were ignored."""
@@ -278,7 +274,9 @@ class Accumulator:
     def _repr_html_(self) -> str:
         return to_html([Prose(repr(self)[1:-1])])
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        import evalkit
+    def _to_stored(self) -> dict[str, Any]:
+        return checkpoints.to_plain(self._state, strict=False)
 
-        return evalkit.from_dict, (checkpoints.to_plain(self._state, strict=False),)
+    @classmethod
+    def _from_stored(cls, state: dict[str, Any]) -> "Accumulator":
+        return cls._of(checkpoints.from_plain(state))

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..._base.plain import FORMAT, Reader
+from ..._base.pickling import format_of
+from ..._base.plain import Reader
 from ..._base.typing import Data, MetricOptions
 from ..._inference.design import as_design
 from ..._inputs.containers import to_numpy
@@ -173,11 +174,12 @@ def to_plain(state: State, *, strict: bool) -> dict[str, Any]:
         title: {name: write(value, strict=strict) for name, value in section.items()}
         for title, section in (("settings", settings_of(state.settings)), ("state", entries))
     }
-    return {"format": FORMAT, "kind": KIND, **written, "checksum": checksum(written)}
+    return {"format": format_of(KIND), "kind": KIND, **written, "checksum": checksum(written)}
 
 
-def from_plain(stored: Reader) -> State:
+def from_plain(plain: object) -> State:
     """The reverse of `to_plain`, for any format."""
+    stored = Reader(plain)
     written = {title: stored.get(title) for title in ("settings", "state")}
     is_format_1 = stored.count("format") == 1
     try:

@@ -1,6 +1,6 @@
 """What every fitted result shares: its out-of-fold predictions, and its stored form."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
@@ -16,7 +16,6 @@ from ..._reading.observations import Observations
 from ..._results.display import Printed
 from ..._results.formatting import Grid, count_of, format_number
 from ..folds import Folds, FoldsLike, as_folds
-from .boundaries import FEWEST_DIGITS
 
 _Model = TypeVar("_Model")
 
@@ -200,20 +199,6 @@ def is_partition(splits: Folds) -> bool:
         return bool((np.bincount(np.concatenate(parts), minlength=splits.n_rows) == 1).all())
 
     return has_each_once(splits.tests()) and all(map(has_each_once, splits))
-
-
-def from_format_1(stored: Mapping[str, Plain]) -> dict[str, Plain]:
-    """A fitted result with the entries that format 2 added, at what its printed form said."""
-    added: dict[str, Plain] = {
-        "input": None,
-        "n_ignored": 0,
-        "digits": FEWEST_DIGITS,
-        "reaches_infinity": False,
-    }
-    entries = added | dict(stored)
-    if isinstance(columns := entries.get("columns"), Mapping):
-        entries["columns"] = {"names": None, **columns}
-    return entries
 
 
 def read_fitted(
