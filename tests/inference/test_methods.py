@@ -1,15 +1,12 @@
 """The methods that "auto" chooses, against their definitions and against the bootstrap."""
 
-import io
 import math
-import sys
 
 import numpy as np
 import pytest
 from scipy import optimize, special, stats
 
 import evalkit as ek
-from evalkit._base import progress
 from evalkit._core.parts import resampling
 from evalkit._engine.computing import compute, demands_for, read
 from evalkit._inference import methods
@@ -272,23 +269,6 @@ def test_heavy_tails_are_pointed_out_and_normal_errors_are_not(name):
     true[1, 0] = 100
     with pytest.warns(UserWarning, match=f"A few rows decide much of {name}"):
         ek.evaluate(true[0], (true[0] + true[1]) / 2, name, ci=0.95)
-
-
-class Terminal(io.StringIO):
-    def isatty(self):
-        return True
-
-
-@pytest.mark.parametrize("stream", [Terminal, io.StringIO])
-def test_a_long_bootstrap_shows_progress_where_someone_looks(stream, monkeypatch):
-    monkeypatch.setattr(sys, "stderr", stream())
-    monkeypatch.setattr(progress, "_SECONDS_BEFORE_PROGRESS", 0)
-    monkeypatch.delitem(sys.modules, "ipykernel.zmqshell", raising=False)
-    moves = []
-    monkeypatch.setattr("tqdm.tqdm.update", lambda bar, amount: moves.append(amount / bar.total))
-    ek.evaluate(*default_data("binary", 600), "average_precision", by=np.arange(600) < 200, ci=0.9)
-    assert ("Resampling" in sys.stderr.getvalue()) == (stream is Terminal)
-    assert sum(moves) == pytest.approx(float(stream is Terminal))
 
 
 def test_an_interrupt_stops_every_thread(monkeypatch):

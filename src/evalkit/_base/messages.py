@@ -3,10 +3,25 @@
 A `Message` reads as Python. Another front end, such as the shell, spells its `terms` its own way.
 """
 
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from string import Formatter
 from typing import Self, TypeAlias
+
+# Controls, breaks of lines, what turns the direction of text or has no width, and what UTF-8 or XML
+# cannot hold. `str.isprintable` also rejects the joiners and spaces that ordinary writing needs.
+_UNPRINTABLE = (
+    r"[\x00-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u206f\ud800-\udfff"
+    r"\ufeff\ufff9-\ufffb\ufffe\uffff]"
+)
+
+
+def printable(text: str) -> str:
+    """Text that a terminal, a page or a picture only shows: the rest is spelled as in Python."""
+    if text.isprintable():
+        return text
+    return re.sub(_UNPRINTABLE, lambda found: ascii(found[0])[1:-1], text)
 
 
 @dataclass(frozen=True)
@@ -91,7 +106,10 @@ def say(template: str, /, *values: object, **options: object) -> Message:
             pieces.append(Option(field, spec or options.get(field, ...), conversion == "s"))
         elif field is not None:
             value = formatter.convert_field(next(remaining), conversion)
-            pieces.append(format(value, spec) if spec else value)
+            is_ours = isinstance(value, Message | Term) and not spec
+            pieces.append(
+                value if is_ours else printable(format(value, spec) if spec else str(value))
+            )
     return Message(*pieces)
 
 

@@ -1,18 +1,35 @@
 """Progress bars, where tqdm is installed and a person may be watching."""
 
-import importlib
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from types import ModuleType
+from dataclasses import dataclass
 from typing import TypeVar
+
+from .messages import printable
 
 Item = TypeVar("Item")
 
-_SECONDS_BEFORE_PROGRESS = 2
-_move: ContextVar[Callable[[float], None] | None] = ContextVar("move", default=None)
+_SECONDS_BEFORE_PROGRESS, _SECONDS_BETWEEN_DRAWINGS = 2.0, 0.25
+_BAR, _CLOCK = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}", "{desc}: {elapsed}"
+
+
+@dataclass
+class _Work:
+    title: str
+    total: float | None
+    done: float = 0
+    part: "_Work | None" = None  # that is being done within it
+
+    def shown(self) -> "_Work":
+        """The outermost work whose end is known, or else the innermost."""
+        part = self.part
+        return self if self.total or part is None else part.shown()
+
+
+_current: ContextVar[_Work | None] = ContextVar("current", default=None)
 
 
 def is_watched() -> bool:
@@ -20,46 +37,70 @@ def is_watched() -> bool:
     return "ipykernel.zmqshell" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
 
 
-def _tqdm() -> ModuleType | None:
-    """The module tqdm, if it is installed and a person may be watching."""
-    try:
-        return importlib.import_module("tqdm") if is_watched() else None
-    except ImportError:
-        return None
-
-
 def with_progress(items: Iterable[Item], n_items: int, unit: str) -> Iterable[Item]:
     """The items, with a bar once they have taken a while."""
-    if (tqdm := _tqdm()) is None:
-        return items
-    bar: Iterable[Item] = tqdm.tqdm(
-        items, total=n_items, unit=unit, delay=_SECONDS_BEFORE_PROGRESS, leave=False
-    )
-    return bar
+    with suppress(ImportError):
+        if is_watched():
+            from tqdm import tqdm
+
+            return tqdm(
+                items, total=n_items, unit=unit, delay=_SECONDS_BEFORE_PROGRESS, leave=False
+            )
+    return items
 
 
 @contextmanager
-def progress_bar(title: str, total: float) -> Iterator[None]:
-    """A bar for work that takes a while, which `advance` moves from any of the call's threads."""
-    if (tqdm := _tqdm()) is None:
+def progress_bar(title: str, total: float | None = None) -> Iterator[None]:
+    """Show work that has taken a while. It also serves as a decorator.
+
+    `advance` moves the bar towards `total`. Without one, a clock runs, or any bar within shows.
+    """
+    outer, watcher = _current.get(), None
+    if outer is None and not is_watched():
         yield
         return
-    layout, lock = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}", threading.Lock()
-    options = {"bar_format": layout, "delay": _SECONDS_BEFORE_PROGRESS, "leave": False}
-    with tqdm.tqdm(desc=title, total=total, **options) as bar:
+    work, is_over = _Work(title, total), threading.Event()
+    token = _current.set(work)
+    try:
+        if outer is not None:
+            outer.part = work
+        else:  # a thread draws, so that one long step shows too, and quick work imports nothing
+            watcher = threading.Thread(target=_draw, args=(work, is_over), daemon=True)
+            watcher.start()
+        yield
+    finally:
+        _current.reset(token)
+        is_over.set()
+        if outer is not None:
+            outer.part = None
+        elif watcher is not None and watcher.is_alive():
+            watcher.join()
 
-        def move(amount: float) -> None:
-            with lock:
-                bar.update(min(amount, total - bar.n))
 
-        token = _move.set(move)
-        try:
-            yield
-        finally:
-            _move.reset(token)
+def _draw(work: _Work, is_over: threading.Event) -> None:
+    if is_over.wait(_SECONDS_BEFORE_PROGRESS):
+        return
+    try:
+        from tqdm import tqdm
+    except ImportError:
+        return
+    while not is_over.is_set():
+        shown = work.shown()
+        title = work.title if shown is work else f"{work.title}, {shown.title}"
+        with tqdm(
+            desc=printable(title),
+            total=shown.total,
+            initial=min(shown.done, shown.total or 0),
+            bar_format=_BAR if shown.total else _CLOCK,
+            leave=False,
+            miniters=0,
+            smoothing=0,
+        ) as bar:
+            while not is_over.wait(_SECONDS_BETWEEN_DRAWINGS) and work.shown() is shown:
+                bar.update(min(shown.done, shown.total or 0) - bar.n)
 
 
-def advance(amount: float) -> None:
-    """Move the current `progress_bar`, if there is one, by this much of its total."""
-    if (move := _move.get()) is not None:
-        move(amount)
+def advance(amount: float = 1) -> None:
+    """Move the current `progress_bar`, if there is one, from any of the call's threads."""
+    if (work := _current.get()) is not None:
+        work.done += amount

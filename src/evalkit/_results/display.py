@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from .._base.messages import Term, spelled
+from .._base.messages import Term, printable, spelled
 from .formatting import LINE_WIDTH, Grid
 
 # No colours of our own, so the theme's show through; a translucent grey suits light and dark.
@@ -19,9 +19,6 @@ class Prose(NamedTuple):
     """Sentences that may be wrapped."""
 
     text: str
-
-    def __str__(self) -> str:
-        return textwrap.fill(self.text, LINE_WIDTH)
 
 
 # Lines that belong together, a paragraph, or a table.
@@ -43,12 +40,15 @@ class Printed:
 
 def to_text(section: Section, spell: Callable[[Term], str] = str) -> str:
     """One section as a terminal shows it. Terms are spelled before lines are wrapped or aligned."""
+
+    def shown(text: str) -> str:
+        return printable(spelled(text, spell))
+
     if isinstance(section, list):
-        return "\n".join(spelled(line, spell) for line in section)
+        return "\n".join(map(shown, section))
     if isinstance(section, Prose):
-        return str(Prose(spelled(section.text, spell)))
-    lines = [[spelled(cell, spell) for cell in line] for line in section.lines]
-    return str(section._replace(lines=lines))
+        return textwrap.fill(shown(section.text), LINE_WIDTH)
+    return str(section._replace(lines=[list(map(shown, line)) for line in section.lines]))
 
 
 def to_html(sections: Sequence[Section]) -> str:
@@ -69,7 +69,7 @@ def to_html(sections: Sequence[Section]) -> str:
 
 
 def _escape(text: str) -> str:
-    return html.escape(text).replace("$", "<span>$</span>")
+    return html.escape(printable(text)).replace("$", "<span>$</span>")
 
 
 def _table(grid: Grid) -> str:

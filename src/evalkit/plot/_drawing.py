@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Literal, Required, TypedDict
 
 import numpy as np
 
+from .._base.messages import printable
 from .._base.optional import require
 from .._base.typing import Array, Data
 from .._inputs.column_names import in_one_order
@@ -80,7 +81,7 @@ def models_in(predictions: Data, name: str) -> dict[Hashable, Data]:
 
 def shorten(value: Hashable) -> str:
     """A name on one line, with its middle cut if it would crowd out the plot."""
-    text, half = " ".join(str(value).splitlines()), _LONGEST_TEXT // 2
+    text, half = printable(" ".join(str(value).splitlines())), _LONGEST_TEXT // 2
     return text if len(text) <= _LONGEST_TEXT else f"{text[:half]}…{text[1 - half :]}"
 
 
@@ -130,8 +131,8 @@ def room_in(ax: "Axes") -> tuple[float, float]:
 
 def finish(ax: "Axes", x_label: str, y_label: str, legend_at: LegendPlace | None) -> "Axes":
     """Label the axes, and list the series and then the reference lines."""
-    ax.set_xlabel(x_label, **AS_TYPED)
-    ax.set_ylabel(y_label, **AS_TYPED)
+    ax.set_xlabel(printable(x_label), **AS_TYPED)
+    ax.set_ylabel(printable(y_label), **AS_TYPED)
     ours = [ln for ln in ax.get_lines() if ln.get_gid() in ("series", "summary", "reference")]
     others = [found for found in ax.get_legend_handles_labels()[0] if found not in ours]
     handles = others + sorted(ours, key=lambda line: line.get_gid() == "reference")
@@ -144,7 +145,9 @@ def finish(ax: "Axes", x_label: str, y_label: str, legend_at: LegendPlace | None
         else:
             legend = draw(loc=legend_at)
         for text, handle in zip(legend.get_texts(), handles):
-            text.update({"text": handle.get_label(), **(AS_TYPED if handle in ours else {})})
+            text.set_text(label := str(handle.get_label()))
+            if handle in ours:
+                text.update({"text": printable(label), **AS_TYPED})
     return ax
 
 

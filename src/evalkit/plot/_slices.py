@@ -3,6 +3,7 @@
 import textwrap
 from typing import TYPE_CHECKING
 
+from .._base.messages import printable
 from .._inputs.errors import ArgumentError
 from .._results.formatting import format_number
 from .._verbs.slices.slices_result import Slice, Slices
@@ -48,7 +49,9 @@ def slices(result: Slices, *, ax: "Axes | None" = None) -> "Axes":
     if not isinstance(result, Slices):
         raise ArgumentError(f"result is of type {type(result).__name__}; pass that of find_slices.")
     names = [
-        "\n".join([*_lines_of(own), f"({own.n_rows:,} {result._units})", *_fault_of(own)])
+        "\n".join(
+            map(printable, [*_lines_of(own), f"({own.n_rows:,} {result._units})", *_fault_of(own)])
+        )
         for own in result.slices
     ]
     tallest = max((name.count("\n") + 1 for name in names), default=3)

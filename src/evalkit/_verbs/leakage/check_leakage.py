@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ..._base.progress import progress_bar
 from ..._base.typing import Array, Data
 from ..._inputs.coded_tables import MISSING, Codes, FeatureTable, code_column
 from ..._inputs.errors import ArgumentError, listing
@@ -28,6 +29,7 @@ class _Role(NamedTuple):
     test: Data
 
 
+@progress_bar("Checking for leakage")
 def check_leakage(
     train: Data, test: Data, *, target: Data = None, group: Data = None, time: Data = None
 ) -> Leakage:

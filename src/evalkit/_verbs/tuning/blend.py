@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..._base.progress import progress_bar
 from ..._base.typing import Data, InputKind, Label, TaskName
 from ..._base.warnings import held_back, warning_once
 from ..._core.arithmetic import ignoring_underflow
@@ -27,6 +28,7 @@ MOST_MODELS = 500
 
 
 @ignoring_underflow
+@progress_bar("Blending")
 def blend(
     y_true: Data,
     predictions: Data,

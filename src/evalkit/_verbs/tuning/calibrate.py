@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from ..._base.progress import progress_bar
 from ..._base.typing import Array, Data, Label
 from ..._core.arithmetic import ignoring_underflow
 from ..._inputs.options import check_choice
@@ -32,6 +33,7 @@ class _Calibration(NamedTuple):
 
 
 @ignoring_underflow
+@progress_bar("Calibrating")
 def calibrate(
     y_true: Data,
     y_proba: Data,

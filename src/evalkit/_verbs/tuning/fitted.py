@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from ..._base.plain import Plain, Reader, Stored
+from ..._base.progress import advance, progress_bar
 from ..._base.typing import Array
 from ..._core.finish import UNIT, Bounds
 from ..._inputs.errors import prefixed
@@ -55,9 +56,11 @@ def cross_fit(
 ) -> tuple[list[_Model], HeldOut]:
     """Fit on each fold's training rows, and predict its test rows."""
     models, predictions = [], []
-    for number, (train, test) in enumerate(folds):
-        models.append(fit_in_fold(number, weights, fit, train))
-        predictions.append(predict(models[-1], test))
+    with progress_bar("out of fold", len(folds)):
+        for number, (train, test) in enumerate(folds):
+            models.append(fit_in_fold(number, weights, fit, train))
+            predictions.append(predict(models[-1], test))
+            advance()
     held_out = HeldOut(len(folds), *folds.pool(predictions))
     require_weight(weights, held_out.rows, "the rows that folds tests")
     return models, held_out

@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from ..._base.progress import progress_bar
 from ..._base.typing import Array, Data, Label
 from ..._base.warnings import warning_once
 from ..._core.arithmetic import ignoring_underflow
@@ -22,6 +23,7 @@ from .stack_result import REPORTED, Stack, as_probabilities
 
 
 @ignoring_underflow
+@progress_bar("Stacking")
 def stack(
     y_true: Data,
     predictions: Data,

@@ -12,6 +12,7 @@ regression of y, divided by k and rounded to the scale, so one regression serves
 
 import numpy as np
 
+from ..._base.progress import progress_bar
 from ..._base.typing import Array, Data, InputKind, Label
 from ..._core.arithmetic import dot, ignoring_underflow, total
 from ..._core.label_rows import LabelRows
@@ -64,6 +65,7 @@ def best_cuts(true: Array, values: Array, weight: Array, places: Array, boundary
 
 
 @ignoring_underflow
+@progress_bar("Tuning cuts")
 def tune_cuts(
     y_true: Data,
     y_pred: Data,

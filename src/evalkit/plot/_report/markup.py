@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from html import escape
 
+from ..._base.messages import printable
 from ..._results.estimate import Estimate, format_limits
 from ..._results.formatting import format_interval, format_number
 
@@ -60,7 +61,7 @@ class Html(str):
 def tag(name: str, *content: str, **attributes: str) -> Html:
     """An element. An attribute's underscores become hyphens, and a trailing one is dropped."""
     listed = "".join(
-        f' {key.rstrip("_").replace("_", "-")}="{escape(value)}"'
+        f' {key.rstrip("_").replace("_", "-")}="{escape(printable(value))}"'
         for key, value in attributes.items()
     )
     return Html(f"<{name}{listed}>{joined(content)}</{name}>")
@@ -72,6 +73,7 @@ def joined(parts: Iterable[str]) -> Html:
 
 
 def _escaped(text: str) -> str:
+    text = printable(text)
     return escape(text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}…")
 
 

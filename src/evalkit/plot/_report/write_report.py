@@ -7,6 +7,7 @@ from typing import Any
 
 from ..._base.messages import Advice, say
 from ..._base.optional import require
+from ..._base.progress import progress_bar
 from ..._base.typing import Data, InputKind, Label, TaskName, Ties
 from ..._base.warnings import held_back, warn
 from ..._base.writing import check_writable, write_whole
@@ -25,6 +26,7 @@ _BYTES_OF_A_CAPTION = 1_000
 _PIXELS_PER_INCH = 100
 
 
+@progress_bar("Writing the report")
 def write_report(
     path: str | os.PathLike[str],
     y_true: Data,

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...._base.messages import AmbiguousInputError
 from ...._base.plain import exact_array
+from ...._base.progress import progress_bar
 from ...._base.typing import Array, Data, InputKind, Label, TaskName
 from ...._base.warnings import held_back, warn
 from ...._core.arithmetic import ignoring_underflow
@@ -40,6 +41,7 @@ _ALL = slice(None)
 
 
 @ignoring_underflow
+@progress_bar("Tuning thresholds")
 def tune_threshold(
     y_true: Data,
     y_score: Data,
