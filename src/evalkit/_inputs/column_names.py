@@ -101,20 +101,27 @@ def named_classes(
         )
     if classes is not None:
         return classes
-    words = [fold(label) for label in seen if isinstance(label, str)]
-    known = set(words)
-    for own in ([fold(text) for text in names], _stems(names)):
-        if any(text != word and text in known for text, word in zip(own, words)):
-            raise AmbiguousInputError(
-                say(
-                    "The columns of {} are named {}, which fits the classes {} only in part; list "
-                    "the class of each column, in their order, in {labels}.",
-                    name,
-                    listing(names),
-                    listing(seen),
-                )
+    if fit_in_part(names, [label for label in seen if isinstance(label, str)]):
+        raise AmbiguousInputError(
+            say(
+                "The columns of {} are named {}, which fits the classes {} only in part; list "
+                "the class of each column, in their order, in {labels}.",
+                name,
+                listing(names),
+                listing(seen),
             )
+        )
     return None
+
+
+def fit_in_part(names: Sequence[str], expected: Sequence[Label]) -> bool:
+    """Whether some column has a name, as "owl" or "p_owl", that is expected in another place."""
+    words = [fold(str(label)) for label in expected]
+    spellings = [list(map(fold, names))]
+    if all(isinstance(label, str) for label in expected):  # p1, p2 and p3 may only count places
+        spellings.append(_stems(names))
+    known = set(words)
+    return any(text != at and text in known for own in spellings for text, at in zip(own, words))
 
 
 def in_column_order(listed: list[Label], names: Sequence[str] | None) -> list[Label]:

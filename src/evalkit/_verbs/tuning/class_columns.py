@@ -17,7 +17,7 @@ from ..._inputs.classes import codes_among
 from ..._inputs.column_names import (
     chosen_names,
     classes_of_columns,
-    fold,
+    fit_in_part,
     in_order_of,
     order_by_name,
     refuse_renamed_class,
@@ -107,12 +107,11 @@ class Columns(NamedTuple):
             return order
         if named := classes_of_columns(names, self.classes):
             return positions(self.classes, named)
-        expected = list(map(fold, self.names or map(str, self.classes)))
-        is_moved = (fold(own) in expected and fold(own) != at for own, at in zip(names, expected))
-        if any(is_moved) and not self.has_first_rules:
+        expected = self.names or self.classes
+        if fit_in_part(names, expected) and not self.has_first_rules:
             raise AmbiguousInputError(
                 f"The columns of {name} are named {listing(names)}, which fits those of the fit "
-                f"({listing(self.names or self.classes)}) only in part; rename them, or to read "
+                f"({listing(expected)}) only in part; rename them, or to read "
                 "them by position, use .to_numpy()."
             )
         return None
