@@ -4,7 +4,6 @@ import dataclasses
 import importlib
 import sys
 from collections.abc import Callable
-from functools import partial
 from typing import Any, ClassVar, Self, TypeAlias
 
 Reduced: TypeAlias = tuple[Callable[[str, int, Any], Any], tuple[str, int, Any]]
@@ -36,6 +35,19 @@ class Pickled:
         return reduced(self._kind, self._to_stored())
 
 
+class PickledError(Pickled, Exception):
+    """An error of a private class, which is pickled on its way out of a worker process."""
+
+    def _to_stored(self) -> dict[str, Any]:
+        return {"args": self.args, "attributes": vars(self)}
+
+    @classmethod
+    def _from_stored(cls, state: dict[str, Any]) -> Self:
+        error = cls(*state["args"])
+        vars(error).update(state["attributes"])
+        return error
+
+
 def _keys_of(dataclass: Any) -> dict[str, str]:
     return {field.name: field.name.lstrip("_") for field in dataclasses.fields(dataclass)}
 
@@ -53,5 +65,8 @@ def reduced(kind: str, state: object) -> Reduced:
 
 def keep_former_names(namespace: dict[str, Any]) -> None:
     """Have a module answer for the names that old pickles seek in it; see `_stored.addresses`."""
-    find = importlib.import_module(f"{ADDRESS}.addresses").find
-    namespace["__getattr__"] = partial(find, namespace["__name__"])
+
+    def find(name: str) -> object:
+        return importlib.import_module(f"{ADDRESS}.addresses").find(namespace["__name__"], name)
+
+    namespace["__getattr__"] = find

@@ -9,6 +9,7 @@ from typing import NoReturn
 import numpy as np
 
 from .._base.messages import Advice, AmbiguousInputError, Message, Option, Place, message_of, say
+from .._base.pickling import PickledError
 from .._base.typing import Array
 
 # Follows the mention of composite rows in a message.
@@ -26,8 +27,10 @@ _numbering: ContextVar[tuple[Array, str] | None] = ContextVar("numbering", defau
 _UNCHANGED = nullcontext()
 
 
-class ArgumentError(ValueError, TypeError):
+class ArgumentError(PickledError, ValueError, TypeError):
     """An argument of the wrong kind. Code written for scikit-learn catches either base."""
+
+    _kind = "argument error"
 
 
 @contextmanager

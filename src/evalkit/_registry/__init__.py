@@ -60,6 +60,6 @@ __all__ = [
     "without_data",
 ]
 
-# Old pickles may name these by the package.
-metric.__module__ = list_metrics.__module__ = __name__
+# Pickles name a function by its module.
+metric.__module__ = list_metrics.__module__ = "evalkit"
 keep_former_names(globals())

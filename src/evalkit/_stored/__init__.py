@@ -52,6 +52,8 @@ FORMATS = DICTS | {
     "tied list": Format(1, "._inputs.tied_lists:TiedList"),
     "image": Format(1, "._inputs.box_rows:CocoImage"),
     "list of images": Format(1, "._inputs.box_rows:CocoImages"),
+    "argument error": Format(1, "._inputs.errors:ArgumentError"),
+    "no optimum": Format(1, "._verbs.tuning.thresholds.goal:NoOptimumError"),
 }
 
 
@@ -61,7 +63,12 @@ def restore(kind: str, number: int, state: Any) -> Any:
         raise too_new(kind, number)
     if number < today.number and today.migration:
         state = _load(f"._stored.{today.migration}")(number, state)
-    return _load(today.home)._from_stored(state)
+    return home_of(kind)._from_stored(state)
+
+
+def home_of(kind: str) -> Any:
+    """The class of a kind, which is imported now."""
+    return _load(FORMATS[kind].home)
 
 
 def too_new(what: str, number: int) -> ValueError:

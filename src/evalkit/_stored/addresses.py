@@ -6,18 +6,20 @@ from functools import partial
 from types import ModuleType
 from typing import Any
 
-from . import restore
+from .._base.pickling import keep_former_names
+from . import home_of, restore
 
 
 def _metric(number: int, which: object, options: object) -> Any:
     return restore("metric", number, {"which": which, "options": options})
 
 
-def _made(number: int, make: str | Callable[..., object], state: object) -> Any:
-    """A scorer or a booster's metric, which was stored with the function that makes it."""
-    if not isinstance(make, str):
-        make = "LightGBM metric" if make.__module__.endswith("lightgbm") else "XGBoost metric"
-    return restore(make, number, state)
+def _made(number: int, make: Any, state: object) -> Any:
+    """A scorer was stored with its class, and a booster's metric with the public function."""
+    if isinstance(make, type):
+        return restore(vars(make)["_kind"], number, state)
+    is_lightgbm = make.__module__.endswith("lightgbm")
+    return restore("LightGBM metric" if is_lightgbm else "XGBoost metric", number, state)
 
 
 def _relabel(model: object, classes: object) -> Any:
@@ -34,10 +36,13 @@ def _run(number: int, state: Any) -> Any:
     return _restore_cross_validation(number, state)
 
 
-# The modules that still have a file, each of which calls `keep_former_names`.
+# A name means a function, or the class of a kind. These modules still have a file, which calls
+# `keep_former_names` unless the class itself is there.
 IN_PLACE: dict[str, dict[str, object]] = {
     "_core.row_means": {"_restore_row_mean": _of("row mean")},
-    "_inputs.box_rows": {"_restore_images": _of("list of images")},
+    "_inputs.box_rows": {"_restore_images": _of("list of images"), "CocoImage": "image"},
+    "_inputs.errors": {"ArgumentError": "argument error"},
+    "_inputs.tied_lists": {"TiedList": "tied list"},
     "_registry": {"_restore_metric": _metric},
     "_results.comparison": {
         "_restore_comparison": _of("comparison"),
@@ -50,36 +55,41 @@ IN_PLACE: dict[str, dict[str, object]] = {
     "integrations._rounds": {"restore": _made},
     "integrations._sklearn": {"_make_score": "score function", "_make_scorer": "scorer"},
 }
-# Those that have none, with the packages that held them.
+# These have none.
 GONE: dict[str, dict[str, object]] = {
-    "_cross_validation": {},
     "_cross_validation.relabelled": {"relabel": _relabel},
-    "_slices": {},
     "_slices.slices_result": {
         "_restore_slice": _of("slice"),
         "_restore_slices": _of("list of slices"),
     },
-    "_validation": {},
-    "_validation.cross": {},
+    "_tuning.thresholds.goal": {"NoOptimumError": "no optimum"},
     "_validation.cross.result": {"_restore_cross_validation": _run},
-    "_validation.leakage": {},
     "_validation.leakage.result": {
         "_restore_finding": _of("finding"),
         "_restore_leakage": _of("leakage check"),
     },
+    # cloudpickle names a bound method, such as `calibrator.predict`, by the file of its class.
+    "_tuning.blending.blend_result": {"Blend": "blend"},
+    "_tuning.calibration.calibrator": {"Calibrator": "calibration"},
+    "_tuning.cuts.cuts_result": {"TunedCuts": "cuts"},
+    "_tuning.stacking.stack_result": {"Stack": "stack"},
+    "_tuning.thresholds.threshold_result": {"TunedThreshold": "threshold"},
 }
 
 
 def find(module: str, name: str) -> object:
-    """What an old pickle means by a name in a module that still has a file."""
-    try:
-        return IN_PLACE[module.removeprefix("evalkit.")][name]
-    except KeyError:
-        raise AttributeError(f"module {module!r} has no attribute {name!r}") from None
+    """What an old pickle means by a name in a module."""
+    address = module.removeprefix("evalkit.")
+    if (meant := (IN_PLACE.get(address) or GONE.get(address, {})).get(name)) is None:
+        raise AttributeError(f"module {module!r} has no attribute {name!r}")
+    return home_of(meant) if isinstance(meant, str) else meant
 
 
 def forward_former_addresses() -> None:
-    """Make the modules that no longer have a file importable."""
-    for address, names in GONE.items():
-        sys.modules[f"evalkit.{address}"] = module = ModuleType(f"evalkit.{address}")
-        vars(module).update(names)
+    """Make the modules that have no file importable, and the packages that held them."""
+    for address in GONE:
+        name = f"evalkit.{address}"
+        while name not in sys.modules:
+            sys.modules[name] = ModuleType(name)
+            keep_former_names(vars(sys.modules[name]))
+            name = name.rpartition(".")[0]

@@ -7,6 +7,7 @@ from typing import NamedTuple, NoReturn, Self, TypeAlias
 
 import numpy as np
 
+from ...._base.pickling import PickledError
 from ...._base.typing import Array, Numbers
 from ...._inputs.errors import ArgumentError
 from ...._inputs.options import as_real
@@ -22,8 +23,10 @@ _ROUNDING = 1e-13
 _AMPLE_ROUNDING = 1e-9
 
 
-class NoOptimumError(ValueError):
+class NoOptimumError(PickledError, ValueError):
     """The metric is undefined at every threshold."""
+
+    _kind = "no optimum"
 
 
 class Limit(NamedTuple):
