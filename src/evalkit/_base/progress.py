@@ -1,5 +1,6 @@
 """Progress bars, where tqdm is installed and a person may be watching."""
 
+import importlib
 import sys
 import threading
 from collections.abc import Iterable, Iterator
@@ -41,11 +42,8 @@ def with_progress(items: Iterable[Item], n_items: int, unit: str) -> Iterable[It
     """The items, with a bar once they have taken a while."""
     with suppress(ImportError):
         if is_watched():
-            from tqdm import tqdm
-
-            return tqdm(
-                items, total=n_items, unit=unit, delay=_SECONDS_BEFORE_PROGRESS, leave=False
-            )
+            tqdm, delay = importlib.import_module("tqdm").tqdm, _SECONDS_BEFORE_PROGRESS
+            items = tqdm(items, total=n_items, unit=unit, delay=delay, leave=False)
     return items
 
 
@@ -81,7 +79,7 @@ def _draw(work: _Work, is_over: threading.Event) -> None:
     if is_over.wait(_SECONDS_BEFORE_PROGRESS):
         return
     try:
-        from tqdm import tqdm
+        tqdm = importlib.import_module("tqdm").tqdm
     except ImportError:
         return
     while not is_over.is_set():
