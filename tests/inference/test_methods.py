@@ -179,7 +179,7 @@ def test_influence_is_the_slope_in_a_rows_weight(case, weights):
     with np.errstate(all="ignore"):
         slopes = row_slopes(job, bundle)
     if slopes is None:
-        assert not job.plan.is_mean_loss
+        assert job.statistic != "mean loss"
         assert case.name != "r2"
         return
     given, expected = np.ones(60) if weights is None else weights, []

@@ -508,6 +508,22 @@ def test_users_that_are_numbered_from_0_are_keys_all_the_same():
         ek.evaluate(bought, shown, "recall@1")
 
 
+@pytest.mark.parametrize("name", ["mse", "msle", "mae", "mape", "bias", "huber"])
+def test_a_plain_mean_takes_equal_batches_as_they_come(name):
+    y, p = np.random.default_rng(0).uniform(1, 2, (2, 6, 32))
+    whole = ek.evaluate(y.ravel(), p.ravel(), name)[name]
+    assert ek.evaluate(list(y), list(p), name)[name] == pytest.approx(whole, rel=1e-12)
+
+
+@pytest.mark.parametrize("name", ["rmse", "rmsle", "rmspe", "wape"])
+def test_a_root_or_a_ratio_depends_on_whether_arrays_are_batches(name):
+    y, p = np.random.default_rng(0).uniform(1, 2, (2, 6, 32))
+    by_outputs, by_rows = ek.evaluate(y, p, name), ek.evaluate(y.ravel(), p.ravel(), name)
+    assert by_outputs[name] != pytest.approx(by_rows[name], rel=1e-9)
+    with doubt("batches, concatenate"):
+        ek.evaluate(list(y), list(p), name)
+
+
 def test_batches_of_numbers_are_not_outputs():
     true, predicted = np.split(P, 3), np.split(P3[:, 0], 3)
     for metrics in ("r2", "rmse", None):

@@ -244,8 +244,8 @@ def test_mistakes_in_a_new_metric_fail_loudly(monkeypatch):
     for name in ("mae", "logloss", "New", "neg_new"):
         with pytest.raises(TypeError, match="free name"):
             new_metric(name)
-    with pytest.raises(TypeError, match="is_best_at_an_end is for metrics that need 'label'"):
-        new_metric(is_best_at_an_end=True)
+    with pytest.raises(TypeError, match="needs 'value' cannot read 'masks'"):
+        new_metric(reads="masks")
     with pytest.raises(TypeError, match="does not take 'scale'"):
         new_metric("forgetful", lambda: None)
     summaries = {

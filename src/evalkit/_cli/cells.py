@@ -6,9 +6,9 @@ import numpy as np
 
 from .._base.messages import AmbiguousInputError
 from .._base.typing import Array, Label, TaskName
+from .._core.finish import OF_ALL_ROWS
 from .._core.scores import Scores
 from .._engine.tasks import order_of_quantiles
-from .._inference.classes import of_one_class
 from .._inputs.column_names import in_column_order, order_by_name
 from .._inputs.errors import listing
 from .._reading.demands import Demands, demands_of
@@ -159,7 +159,7 @@ def _class_rules(inputs: Inputs, options: TableOptions, metrics: dict[str, Metri
 
 def _is_share(metric: Metric) -> bool:
     """Whether it is a proportion of all the rows, whatever their classes."""
-    return metric._plan is not None and bool(metric._plan.trials) and not of_one_class(metric)
+    return metric._plan is not None and metric._plan.statistic is OF_ALL_ROWS
 
 
 def _read_values(

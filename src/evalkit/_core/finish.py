@@ -133,6 +133,65 @@ class ClassMean(NamedTuple):
     ceiling: Numbers | None = None
 
 
+class Rate(NamedTuple):
+    """A formula of one class's outcomes, with what messages and intervals need to know of it.
+
+    `lacking` completes "undefined with no ...". `trials` is the denominator of a proportion.
+    `dodged` is for a rate that a model can leave undefined, as it does precision by never
+    predicting a class: it gives the errors made so. `is_overlap` marks a likeness of two sets.
+    """
+
+    title: str
+    formula: Callable[[Outcomes], Numbers]
+    lacking: str
+    bounds: Bounds = UNIT
+    trials: Callable[[Outcomes], Numbers] | None = None
+    dodged: Callable[[Outcomes], Numbers] | None = None
+    is_overlap: bool = False
+
+    @property
+    def counts_true_negatives(self) -> bool:
+        """Whether the formula reads tn."""
+        return math.isnan(self.formula(Outcomes(1.0, 1.0, 1.0, math.nan)))
+
+    @property
+    def is_best_at_an_end(self) -> bool:
+        """A proportion counts one kind of error, which the highest or lowest threshold avoids."""
+        return self.trials is not None
+
+
+class Proportion(NamedTuple):
+    """A share of some rows, which `trials` weighs in a summary. It has Wilson's interval."""
+
+    trials: Callable[[Any], Numbers]
+
+
+class AbsoluteGaps(NamedTuple):
+    """A sum of absolute gaps, which chance alone raises.
+
+    `noise` gives each gap's standard deviation, times the root of the number of rows.
+    """
+
+    noise: Callable[[Any], Array]
+
+
+OF_ALL_ROWS = Proportion(lambda sums: sums.weight)
+# The kind of statistic that a metric is, which chooses its interval. Any other is resampled.
+Statistic: TypeAlias = (
+    Literal[
+        "auc",  # the whole area under the ROC curve, stretched over the bounds: DeLong's
+        "mean loss",  # a monotone function of the mean of terms that are never negative: gamma
+        "mean",  # a smooth function of one mean, whose influence serves on few rows too
+        "median",  # of a `Sample`, which has limits among its own values
+        "largest",  # the greatest of the rows' terms, which new rows can exceed by any amount
+        "ks",  # the widest gap between two classes' distributions, or a mean of such gaps
+        "inflated",  # few rows raise it by about 1 / their root, so very rare classes refuse one
+    ]
+    | Proportion
+    | AbsoluteGaps
+)
+
+
 class TypedPlan(NamedTuple, Generic[Rows, Summary]):
     """A metric with its options fixed: rows to a summary, then that summary to a value.
 
@@ -143,32 +202,25 @@ class TypedPlan(NamedTuple, Generic[Rows, Summary]):
     optional:
 
     - `strict` finishes groups and resamples, if `finish` puts a stand-in for an undefined value.
-    - `trials` gives the denominator of a metric that is a proportion of rows.
+    - `statistic` chooses the interval.
     - `target` is the best value of a metric that has no direction.
-    - `is_auc` marks the whole area under the ROC curve, stretched over the `bounds`.
     - `takes_bins` marks an area that bins of each column's scores can bracket. It is False for
       such an area under options that rule the bins out.
     - `may_exceed` marks a metric that unusual input can truly take above its `bounds`.
     - `is_symmetric` marks a metric of scores that is the same whichever class is positive.
     - `is_per_record` marks a mean over the records of multilabel data.
+    - `is_plain_mean` marks the mean of a term of each entry, which is the same however the entries
+      are laid out in rows, outputs or channels.
+    - `rate` is the formula of a metric that scores each class against the rest.
     - `is_negated` marks a plan from `negated`, in which the other traits describe the plain value.
-    - `is_mean_loss` marks a monotone function of the mean of terms that are never negative.
-    - `is_mean` marks a smooth function of one mean, whose influence serves on few rows too.
     - `blend_loss` names the row loss that the best blend minimises, if that has a quick solution.
     - `rescale` is for a metric of values that ignores the scale of the predictions. It puts a
       model's on a standard one, so that they can stand among another's.
     - `is_ordinal` marks a metric whose classes are ratings, to which numbers are rounded.
-    - `is_median` marks the median of a `Sample`.
     - `influence` gives the value's slope in each row's weight, block by block, or None for
       rows that it does not serve. A summary of `Sums` needs none.
     - `step_influence` gives the same for a negative and for a positive at each step of one ranking.
-    - `noise` is for a sum of absolute gaps, which chance alone raises. It gives each gap's standard
-      deviation, times the root of the number of rows.
-    - `is_largest` marks the greatest of the rows' terms, which new rows can exceed by any amount.
-    - `is_ks` marks the widest gap between two classes' distributions, or a mean of such gaps.
-    - `is_inflated` tells whether few rows raise the value, by about 1 / their root.
     - `class_mean` describes a mean over classes, or gives None for a summary that has no classes.
-    - `caveat` is printed beside an interval that does not mean what others do.
     - `remark` gives a line for a report's heading, such as what a mean left out, or else "".
     - `is_partial` marks the groups in which a mean over classes, rows or outputs has met an
       undefined one, as `remark` would tell of each.
@@ -189,22 +241,18 @@ class TypedPlan(NamedTuple, Generic[Rows, Summary]):
     finish: Callable[[Summary], Numbers]
     bounds: Bounds
     strict: Callable[[Summary], Numbers] | None = None
-    trials: Callable[[Summary], Numbers] | None = None
-    is_auc: bool = False
-    caveat: str = ""
+    statistic: Statistic | None = None
+    rate: Rate | None = None
+    is_plain_mean: bool = False
     averaged: tuple[Callable[[Outcomes], Numbers], str | None] | None = None
     in_batches: InBatches[Rows, Summary, Any] | Kept | None = None
     takes_bins: bool | None = None
     is_symmetric: bool = False
     is_per_record: bool = False
     is_negated: bool = False
-    is_mean_loss: bool = False
-    is_median: bool = False
     influence: Callable[[Rows], RowTerm | None] | None = None
     step_influence: StepInfluence | None = None
-    noise: Callable[[Summary], Array] | None = None
     target: float | None = None
-    is_mean: bool = False
     blend_loss: BlendLoss | None = None
     rescale: Callable[[Array], Array] | None = None
     criterion: Criterion | None = None
@@ -213,12 +261,16 @@ class TypedPlan(NamedTuple, Generic[Rows, Summary]):
     is_ordinal: bool = False
     skips_rows: bool = False
     is_partial: Callable[[Summary], Numbers] | None = None
-    is_largest: bool = False
-    is_ks: bool = False
-    is_inflated: Callable[[Summary], bool] | None = None
     class_mean: Callable[[Summary], ClassMean | None] | None = None
     column_order: Callable[[ColumnNames], list[int] | None] | None = None
     levels: tuple[float, ...] | None = None
+
+    @property
+    def caveat(self) -> str:
+        """What is printed beside an interval that does not mean what others do."""
+        if self.statistic == "ks" or isinstance(self.statistic, AbsoluteGaps):
+            return "noise alone raises it"
+        return "new rows may exceed it by any amount" if self.statistic == "largest" else ""
 
     def negated(self) -> "TypedPlan[Rows, Summary]":
         """The same metric with the opposite sign."""

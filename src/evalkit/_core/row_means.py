@@ -17,7 +17,7 @@ from .._inputs.pairing import NAMES, paired
 from .._inputs.queries import align_by_key, is_keyed
 from .._inputs.tables import length_of
 from .._inputs.weights import Weights, pair_rows
-from .finish import Bounds, TypedPlan
+from .finish import OF_ALL_ROWS, Bounds, Statistic, TypedPlan
 from .sums import Sums, sum_values
 
 
@@ -89,14 +89,13 @@ class RowMean(Pickled):
         return TermRows(terms, weights)
 
     def plan(self, rows: TermRows | None = None) -> TypedPlan[TermRows, Sums]:
-        """With `rows`, it has the traits that their terms allow, which choose its intervals."""
-        plan = TypedPlan(_add_up, self._finish, self.bounds, target=self.target, is_mean=True)
-        if rows is None or rows.terms.min() < 0:
-            return plan
-        terms = rows.terms
-        if self.then is None and self.bounds == (0, 1) and ((terms == 0) | (terms == 1)).all():
-            return plan._replace(trials=lambda sums: sums.weight)
-        return plan._replace(is_mean_loss=True)
+        """With `rows`, it is the kind of statistic that their terms show it to be."""
+        statistic: Statistic = "mean"
+        if rows is not None and (terms := rows.terms).min() >= 0:
+            is_share = self.then is None and self.bounds == (0, 1)
+            are_marks = is_share and ((terms == 0) | (terms == 1)).all()
+            statistic = OF_ALL_ROWS if are_marks else "mean loss"
+        return TypedPlan(_add_up, self._finish, self.bounds, None, statistic, target=self.target)
 
     def _finish(self, sums: Sums) -> Numbers:
         mean = sums.mean()

@@ -119,8 +119,9 @@ class OneLabel(Classification):
 
     def rows(self, key: str) -> CheckedRows:
         """The shared rows that the metric with this key reads."""
-        problem = self.problem
-        if problem.task == "binary" and problem.metrics[key]._record.counts_true_negatives:
+        problem, plan = self.problem, self.problem.metrics[key]._plan
+        ignores = problem.task == "binary" and problem.options.ignore_label is not None
+        if ignores and plan and plan.rate and plan.rate.counts_true_negatives:
             return self._rows_without_no_class
         if problem.metrics[key].needs == "ranking":
             return self._query_rows

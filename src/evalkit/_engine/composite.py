@@ -53,9 +53,7 @@ def pairs_of(rows: Array, classes: Coded) -> tuple[Array, Coded]:
 
 def _without_traits(plan: Plan) -> Plan:
     """The plan without its traits, which would take the cases for independent rows."""
-    return TypedPlan(
-        plan.reduce, plan.finish, plan.bounds, plan.strict, caveat=plan.caveat, target=plan.target
-    )
+    return TypedPlan(plan.reduce, plan.finish, plan.bounds, plan.strict, target=plan.target)
 
 
 class CaseJob(Job):

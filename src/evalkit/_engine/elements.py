@@ -110,7 +110,7 @@ class Elements(CompositeTask):
 
     def _job(self, key: str) -> Job:
         metric, problem, sums = self.problem.metrics[key], self._of_elements, self.whole.sums
-        if metric._record.reads_masks and metric._plan and metric._plan.is_per_record:
+        if metric._record.reads == "masks" and metric._plan and metric._plan.is_per_record:
             return BuiltInJob(key, self)
         if sums and is_summed(metric, problem):
             plan = problem.plan(metric)

@@ -9,7 +9,7 @@ import numpy as np
 from .._base.caching import cached_property
 from .._base.typing import Array, Numbers
 from .._base.warnings import held_back, warn
-from .._core.finish import Plan
+from .._core.finish import Plan, Statistic
 from .._core.parts.bundles import Draw, Width
 from .._core.parts.summaries import CheckedRows, summarise_parts, width_of
 from .._inputs.weights import PER_ROW
@@ -42,6 +42,11 @@ class Job:
 
     def _compute(self) -> float:
         raise NotImplementedError
+
+    @property
+    def statistic(self) -> Statistic | None:
+        """The kind of statistic that it is, which chooses its interval."""
+        return None if self.plan is None else self.plan.statistic
 
     @property
     def remark(self) -> str:

@@ -124,7 +124,7 @@ class LongRanking(Task):
 
     def rows(self, key: str) -> CheckedRows:
         """The shared rows that the metric with this key reads."""
-        is_graded = self.problem.metrics[key]._record.graded
+        is_graded = self.problem.metrics[key]._record.reads == "grades"
         return self._table.rows(self.observations.weights, counts_negative=is_graded)
 
     def arguments(self, key: str) -> tuple[Data, Data]:

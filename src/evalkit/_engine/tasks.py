@@ -24,7 +24,7 @@ from .._registry import Metric
 def order_of_quantiles(metrics: Iterable[Metric], names: list[str] | None) -> list[int] | None:
     """The order in which the first metric of quantiles or intervals reads these columns."""
     for metric in metrics:
-        if metric._record.reads_quantiles and metric._plan and metric._plan.column_order:
+        if metric._record.reads == "quantiles" and metric._plan and metric._plan.column_order:
             return metric._plan.column_order(ColumnNames(None, names))
     return None
 
@@ -83,7 +83,7 @@ class Regression(Task):
         metric, seen = self.problem.metrics[key], self.observations
         if metric.needs == "proba":
             return soft_rows(seen.true.numbers, self._probabilities(), seen.weights)
-        if metric._record.reads_quantiles:
+        if metric._record.reads == "quantiles":
             rows = quantile_rows(seen.true.numbers, seen.predicted.numbers, seen.weights)
         else:
             rows = self.value_rows

@@ -9,6 +9,7 @@ from .._base.messages import joined, say
 from .._base.typing import Array, Label
 from .._base.warnings import UndefinedMetricWarning, warn
 from .._core.counts import PairCounts
+from .._core.finish import OF_ALL_ROWS
 from .._core.intervals import FEW, ROUNDING
 from .._core.parts.bundles import Bundle
 from .._core.parts.resampling import Sampler
@@ -91,7 +92,9 @@ def thin_data(jobs: Sequence[Job], design: Design, groups: Coded | None = None) 
     elif (
         truth is not None
         and task.problem.task == "binary"
-        and not all(map(_counts_right_rows, jobs))
+        and any(
+            job.statistic is not OF_ALL_ROWS for job in jobs
+        )  # for which no class need be common
     ):
         named = task.problem.pos_label
         positive = truth.classes[-1] if named is None else named
@@ -134,11 +137,6 @@ def _is_swayed(job: Job, rows: Sampler) -> bool:
     largest, summed = spread.largest_size.item(), spread.sizes.item()
     usual = (summed - largest) / (n_rows - 1) * (2 * math.log(n_rows) + _MARGIN_OF_NORMAL)
     return bool(largest > max(usual, _TELLING_SHARE * summed))
-
-
-def _counts_right_rows(job: Job) -> bool:
-    """Whether it is a share of all the rows, as accuracy is, so that no class need be common."""
-    return job.plan is not None and job.plan.trials is not None and isinstance(job.summary, Sums)
 
 
 def _rare_classes(task: CompositeTask, jobs: Sequence[Job], design: Design) -> Iterator[str]:

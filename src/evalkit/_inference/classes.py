@@ -46,7 +46,7 @@ def of_one_class(found: Metric) -> Metric | None:
     """The metric that is averaged over the classes, if it is such an average."""
     record, options = found._record, found._options
     is_per_row = options.get("average") == "samples"
-    if record.plan is None or record.is_ranking or (is_per_row and not record.reads_masks):
+    if record.plan is None or record.is_ranking or (is_per_row and record.reads != "masks"):
         return None
     if record.of_one_class is None and "average" not in options_of(record):
         return None

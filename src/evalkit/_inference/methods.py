@@ -8,11 +8,12 @@ import numpy as np
 
 from .._base.typing import Array, Numbers
 from .._core.arithmetic import dot, total
-from .._core.finish import mean_of_defined
+from .._core.finish import AbsoluteGaps, Proportion, mean_of_defined
 from .._core.intervals import FEW, Intervals, bca, critical_value, gamma_limit, student, wilson
 from .._core.label_rows import LabelRows
 from .._core.parts.bundles import Bundle
 from .._core.quantiles import Sample, SortedSample
+from .._core.row_means import TermRows
 from .._core.sorted_counts import SortedCounts
 from .._core.sums import Sums
 from .._engine.jobs import Job
@@ -93,22 +94,28 @@ def _refusing(found: BundleIntervals, marks: Array) -> BundleIntervals:
 
 def is_proportion(job: Job, design: Design) -> bool:
     """Whether the value is a share of independent rows."""
-    return job.plan is not None and job.plan.trials is not None and design.has_plain_rows(job)
+    return isinstance(job.statistic, Proportion) and design.has_plain_rows(job)
 
 
 def is_plain_auc(job: Job, design: Design) -> bool:
     """Whether the value is a binary AUC of independent rows."""
-    is_auc = job.plan is not None and job.plan.is_auc
-    return is_auc and design.has_plain_rows(job) and binary_rows(job) is not None
+    return job.statistic == "auc" and design.has_plain_rows(job) and binary_rows(job) is not None
 
 
 def is_mean_loss(job: Job) -> bool:
     """Whether the value follows from one finite mean of losses."""
-    is_of_losses = job.plan is not None and job.plan.is_mean_loss
+    is_of_losses = job.statistic == "mean loss"
     return is_of_losses and np.size(job.summary.total) == 1 and math.isfinite(job.value)
 
 
-def is_large(job: Job, bundle: Bundle, design: Design) -> bool:
+def has_sure_influence(job: Job, bundle: Bundle, design: Design) -> bool:
+    """Whether influence stands for resampling. A row metric is a mean, whatever its terms show."""
+    return (
+        job.statistic == "mean" or isinstance(job.rows, TermRows) or _is_large(job, bundle, design)
+    )
+
+
+def _is_large(job: Job, bundle: Bundle, design: Design) -> bool:
     """Whether the rows are enough for their influence to stand for resampling."""
     if bundle.sizes().min() < MANY_ROWS:
         return False
@@ -148,7 +155,7 @@ def _without_resampling(
             return BundleIntervals(_unknown(bundle), "dirichlet")
         if is_plain and len(rows.classes) == 2 and rows.no_class is None:
             return BundleIntervals(dirichlet(job, value, bundle, design, stream), "dirichlet")
-    if not (plan.is_mean or is_large(job, bundle, design)):
+    if not has_sure_influence(job, bundle, design):
         return None
     if is_plain and plan.step_influence and binary_rows(job):
         assert isinstance(summary, SortedCounts)
@@ -167,13 +174,14 @@ def _closed_form(
     plan, (value, summary), level = job.plan, observed, design.level
     assert plan is not None
     value = -value if plan.is_negated else value
-    if plan.is_largest:  # the rows prove that much, and nothing about how much more there is
+    if (
+        job.statistic == "largest"
+    ):  # the rows prove that much, and nothing of how much more there is
         return BundleIntervals(
             _unknown(bundle)._replace(low=value, high=value + math.inf), "largest"
         )
-    if is_proportion(job, design):
-        assert plan.trials is not None
-        return BundleIntervals(wilson(value, np.ravel(plan.trials(summary)), level), "wilson")
+    if isinstance(share := job.statistic, Proportion) and design.has_plain_rows(job):
+        return BundleIntervals(wilson(value, np.ravel(share.trials(summary)), level), "wilson")
     if is_plain_auc(job, design):
         assert isinstance(summary, SortedCounts)
         is_forced = design.ci_method == "delong"
@@ -187,11 +195,11 @@ def _closed_form(
     if is_mean_loss(job):
         assert isinstance(summary, Sums)
         return BundleIntervals(losses.gamma(job, summary, design.sampler(bundle), level), "gamma")
-    if plan.is_median and len(job.summary.values) == 1:
+    if job.statistic == "median" and len(job.summary.values) == 1:
         assert isinstance(summary, (Sample, SortedSample))
         if design.has_plain_rows(job):
             return BundleIntervals(losses.order(summary, bundle.sizes(), level), "order")
-        if is_large(job, bundle, design):
+        if _is_large(job, bundle, design):
             return BundleIntervals(
                 losses.woodruff(job, value, summary, design.sampler(bundle), level), "order"
             )
@@ -237,8 +245,8 @@ def _wider_intervals(
         return share.negated() if plan.is_negated else share
 
     is_share = sorted(map(abs, plan.bounds)) == [0, 1]
-    if plan.noise is not None:
-        noise = _most_noise(plan.noise(summary), drawn.n_units, level)
+    if isinstance(plan.statistic, AbsoluteGaps):
+        noise = _most_noise(plan.statistic.noise(summary), drawn.n_units, level)
         calibrated = value + noise if plan.is_negated else value - noise
         yield found._replace(low=calibrated, high=calibrated), True
     elif isinstance(job.summary, SortedCounts) and binary_rows(job) is not None:

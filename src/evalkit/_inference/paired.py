@@ -9,6 +9,7 @@ import numpy as np
 
 from .._base.typing import Array, Numbers
 from .._core.arithmetic import dot, ignoring_underflow, ratio
+from .._core.finish import OF_ALL_ROWS
 from .._core.intervals import (
     ROUNDING,
     Intervals,
@@ -20,7 +21,6 @@ from .._core.intervals import (
 from .._core.label_rows import LabelRows, MultilabelRows
 from .._core.parts.bundles import Bundle
 from .._core.parts.score_parts import Ranks
-from .._core.sums import Sums
 from .._engine.jobs import Job
 from .._results.difference import PairedMethod
 from .auc import as_auc, placement_variances, thin_paired_limits, trust_in_pair
@@ -28,7 +28,7 @@ from .bootstrap import replicate
 from .design import Design, binary_rows
 from .dirichlet import paired_limits
 from .influence import row_slopes
-from .methods import is_large, is_plain_auc, is_proportion
+from .methods import has_sure_influence, is_plain_auc
 from .swaps import swapped_differences
 
 _NEARLY = 1e-9  # a swapped difference within this share of the observed one ties with it
@@ -110,7 +110,7 @@ def paired_tests(
         return [test(job, differences[job], -1) for job in others]
     # McNemar's test needs a proportion of all the rows, which precision and recall are not.
     is_of_labels = isinstance(baseline.rows, (LabelRows, MultilabelRows))
-    if is_of_labels and is_proportion(baseline, design) and isinstance(baseline.summary, Sums):
+    if is_of_labels and baseline.statistic is OF_ALL_ROWS and design.has_plain_rows(baseline):
         return [Test(*mcnemar(baseline, job, bundle, design.level), "mcnemar") for job in others]
     if is_plain_auc(baseline, design):
         return [
@@ -225,7 +225,7 @@ def _checked_by_swaps(test: Test, observed: float, swapped: Array, level: float)
 
 def _of_influence(jobs: Sequence[Job], bundle: Bundle, design: Design) -> _Tester | None:
     """None unless every model's influence is known and finite, and stands for resampling."""
-    if not all(_is_mean(job) or is_large(job, bundle, design) for job in jobs):
+    if not all(has_sure_influence(job, bundle, design) for job in jobs):
         return None
     sampler = design.sampler(bundle)
 
@@ -245,10 +245,6 @@ def _of_influence(jobs: Sequence[Job], bundle: Bundle, design: Design) -> _Teste
             return wald(estimate, intervals, "influence")
 
     return test if all(math.isfinite(spread(job, -1)) for job in jobs[1:]) else None
-
-
-def _is_mean(job: Job) -> bool:
-    return job.plan is not None and job.plan.is_mean
 
 
 def _placements(job: Job, bundle: Bundle) -> Array:

@@ -36,7 +36,9 @@ def are_too_rare(job: Job, summary: Any, bundle: Bundle, design: Design) -> Arra
     """Mark the groups in which rare classes raise the value by more than any method allows for."""
     if isinstance(job, BoxJob):
         sizes = _units_with_boxes(job, bundle, design)
-    elif _is_inflated(job) and (mean := _class_mean(job, summary)) and mean.weights is None:
+    elif (
+        mean := job.statistic == "inflated" and _class_mean(job, summary)
+    ) and mean.weights is None:
         sizes = _rows_of_classes(job, mean, bundle)
     else:
         return np.zeros(len(bundle.groups), bool)
@@ -50,7 +52,7 @@ def allowing_for_bias(
     """What few rows in a class call for, if the metric is one that they bias."""
     job, plan = drawn.job, drawn.job.plan
     mean = _class_mean(job, summary)
-    if plan is None or (mean is None and not plan.is_ks):
+    if plan is None or (mean is None and job.statistic != "ks"):
         return None
     sign = -1 if plan.is_negated else 1
     value, replicates = sign * value, sign * drawn.values
@@ -67,7 +69,7 @@ def allowing_for_bias(
     matters: Array | bool = upper - lower > _HARMLESS_BIAS * plain.stderr
     if (rows := binary_rows(job)) is not None:
         sizes = per_entry(dot(bundle.gather(rows.is_positive) != 0, bundle.counts))
-    if plan.is_ks and sizes is not None:
+    if job.statistic == "ks" and sizes is not None:
         weights = 1.0 if mean is None or mean.weights is None else _by_group(mean.weights, bundle)
         stderr = None if design.has_plain_rows(job) else plain.stderr
         least = least_ks(value, sizes, bundle.sizes(), weights, stderr, design.level)
@@ -99,11 +101,6 @@ def _unseen_share(sizes: Array) -> Array:
     once, twice = total(sizes == 1), total(sizes == 2)
     n_unseen = once * (once - 1) / (2 * (twice + 1))
     return np.asarray(ratio(n_unseen, n_unseen + total(sizes > 0)))
-
-
-def _is_inflated(job: Job) -> bool:
-    tells = job.plan and job.plan.is_inflated
-    return tells is not None and tells(job.summary)
 
 
 def _by_group(values: Numbers, bundle: Bundle) -> Array:

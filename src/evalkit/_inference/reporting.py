@@ -131,7 +131,7 @@ def _measure(
         cautions += weak_intervals({job.key: found for job, found in pooled.items()}, design)
         cautions += (refused := [*refusals(pooled, design)])
         for job, found in pooled.items():
-            caveat = job.plan.caveat if job.plan else ""
+            caveat = job.metric._plan.caveat if job.metric._plan else ""
             caveat = "its classes are too rare for an interval" if found.uses("refused") else caveat
             measured[job.key] = Measured(entry_of(job, found.at(0), caveat), remark=job.remark)
     undefined: list[str] = []

@@ -39,7 +39,7 @@ def swapped_differences(
     index = bundle.index[0]
     if not isinstance(baseline, BuiltInJob):
         return None
-    rests_on_one_row = baseline.plan.is_largest  # however many there are
+    rests_on_one_row = baseline.statistic == "largest"  # however many there are
     if len(index) >= MANY_ROWS and not rests_on_one_row:
         return None
     if has_series(baseline.metric):  # its keys are those of one model's rows

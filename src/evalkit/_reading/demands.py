@@ -38,20 +38,14 @@ class Demands(NamedTuple):
 
 def demands_of(metrics: dict[str, Metric]) -> Demands:
     """What these metrics together ask of the data."""
-    labels = scores = probabilities = values = rankings = ratings = records = False
-    amounts = threshold = masks = boxes = False
-    scale = None
+    needs, reads, scale = set(), set(), None
+    scores = ratings = records = threshold = False
     for metric in metrics.values():
         record = metric._record
-        labels |= record.needs == "label"
+        needs.add(record.needs)
+        reads.add(record.reads)
         scores |= record.reads_class_scores and not record.takes_amounts
-        amounts |= record.takes_amounts
         threshold |= record.takes_threshold and "threshold" not in metric._options
-        probabilities |= record.needs == "proba"
-        values |= record.needs == "value"
-        rankings |= record.is_ranking
-        masks |= record.reads_masks
-        boxes |= record.needs == "boxes"
         records |= metric._plan is not None and metric._plan.is_per_record
         if metric._is_ordinal:
             ratings = True
@@ -59,18 +53,18 @@ def demands_of(metrics: dict[str, Metric]) -> Demands:
                 scale = as_label_list(metric._options["labels"], fractions=True)
     return Demands(
         metrics,
-        labels,
-        scores,
-        probabilities,
-        values,
-        rankings,
-        ratings,
-        records,
-        scale,
-        amounts,
-        threshold,
-        masks,
-        boxes,
+        labels="label" in needs,
+        scores=scores,
+        probabilities="proba" in needs,
+        values="value" in needs,
+        rankings="ranking" in needs or "grades" in reads,
+        ratings=ratings,
+        records=records,
+        scale=scale,
+        amounts="amounts" in reads or "soft labels" in reads,
+        threshold=threshold,
+        masks="masks" in reads,
+        boxes="boxes" in needs,
     )
 
 

@@ -218,7 +218,7 @@ def _one_hot_truth(problem: Problem, facts: Facts, prediction: ArgumentFacts) ->
     if not (facts.truth.is_one_hot and facts.is_complete and leaves_one_hot_open(problem.options)):
         return
     metrics = problem.metrics.values()
-    scores_each_label = any(m.needs == "proba" and m._record.takes_amounts for m in metrics)
+    scores_each_label = any(metric._record.reads == "soft labels" for metric in metrics)
     if problem.demands.records or scores_each_label:
         return
     is_logit = problem.prediction == "logit"
@@ -261,9 +261,11 @@ def _lists_that_are_no_sets(problem: Problem, facts: Facts) -> Iterator[str]:
 
 def _batches_of_numbers(problem: Problem, facts: Facts) -> Iterator[str]:
     """A plain mean of errors is the same by outputs as by rows. Its root, or a ratio, is not."""
-    plans = (metric._plan for metric in problem.metrics.values())
-    is_same = all(plan and plan.is_mean_loss and plan.blend_loss != "squared" for plan in plans)
-    if facts.n_rows > 1 and not is_same:
+    is_settled = all(  # a history has a column for each output, and so tells what they are
+        (metric._plan and metric._plan.is_plain_mean) or metric._record.is_scaled_by_history
+        for metric in problem.metrics.values()
+    )
+    if facts.n_rows > 1 and not is_settled:
         yield (
             f"{facts.truth.name} is a list of {facts.n_rows:,} arrays of {facts.truth.width:,} "
             "numbers. If they are batches, concatenate them; if each is one row's outputs, stack "

@@ -134,8 +134,8 @@ def _of_score_matrix(
 
 
 def _needs_distributions(metric: Metric) -> bool:
-    """Brier's score is defined on any rows, and a function of the user's own is its own judge."""
-    takes_any = metric._plan is None or metric._plan.may_exceed or metric._record.takes_amounts
+    """Whether each row must sum to 1. A function of the user's own is its own judge."""
+    takes_any = metric._plan is None or metric._record.reads in ("any rows", "soft labels")
     return metric.needs == "proba" and not takes_any
 
 

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from .._base.messages import say
 from .._inputs.mask_signs import WHITE, free_channels, one_hot_channels
 from .._inputs.masks import Masks
-from .._registry import Metric, options_of
 from .demands import Demands
 from .elements import OF_PICTURES, are_listed, positive_of
 from .facts import ArgumentFacts, Facts
@@ -40,7 +39,9 @@ def doubts_about_channels(
         return
     if facts.truth.has_colours or set(options.labels or ()) == {0, mark}:
         return
-    if _is_binary_declared(options, demands) or all(map(_is_mean, demands.metrics.values())):
+    # A plain mean over pooled channels is the mean of theirs, so either reading gives it.
+    are_means = all(m._plan and m._plan.is_plain_mean for m in demands.metrics.values())
+    if are_means or _is_binary_declared(options, demands):
         return
     if found := free_channels(masks, mark):
         yield say(
@@ -59,14 +60,6 @@ def _is_binary_declared(options: Options, demands: Demands) -> bool:
         metric._options.get("pos_label") is not None or metric._options.get("average") == "binary"
         for metric in demands.metrics.values()
     )
-
-
-def _is_mean(metric: Metric) -> bool:
-    """Whether it is a mean over the elements, and so on pooled channels the mean of theirs."""
-    plan = metric._plan
-    if plan is None or "average" in options_of(metric._record):
-        return False
-    return plan.is_mean_loss or plan.trials is not None
 
 
 def doubts_about_masks(options: Options, facts: Facts, of_elements: Problem) -> Iterator[str]:

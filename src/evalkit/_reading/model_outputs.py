@@ -41,7 +41,7 @@ def method_for(
     has_pairwise_decisions: bool = False,
 ) -> str:
     """The method that a metric reads, out of those whose output is of classes."""
-    if metric._record.needs_margins:
+    if metric._record.reads == "margins":
         order = [DECISIONS, PREDICTIONS]
     elif metric.needs == "proba":
         order = [PROBABILITIES] if DECISIONS in methods else [PROBABILITIES, PREDICTIONS]

@@ -118,7 +118,7 @@ class Problem:
         """The options that the data supplies, where a metric's own leave them open."""
         if self.task in ("regression", "ranking", "detection"):
             return {}
-        if metric._record.reads_masks:
+        if metric._record.reads == "masks":
             if self.task == "binary":
                 return {"pos_label": self.pos_label}
             return {"average": "macro"} if metric._options.get("pos_label") is None else {}

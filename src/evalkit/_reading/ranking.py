@@ -54,7 +54,7 @@ def check_long_table(options: Options, demands: Demands) -> None:
             continue
         if metric._plan is None and metric.needs == "score":
             remedy = "make it with needs='ranking' to get each query's grades and ranked rows"
-        elif metric._record.ranks_within_rows:
+        elif metric._record.reads == "row order":
             remedy = "it reads a matrix with a column for each label, so pivot the table"
         else:
             naming = Advice("pass the queries as ", "name the column of queries with ")

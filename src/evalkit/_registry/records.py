@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias, TypedDict, TypeVar, Unpack, get_args
+from typing import Literal, NamedTuple, TypeAlias, TypeVar, get_args
 
 import numpy as np
 
@@ -33,21 +33,23 @@ _DEFAULTS = {"zero_division": "auto", "force_finite": "auto", "ties": "average"}
 _REQUIRED = inspect.Parameter.empty
 
 
-class Traits(TypedDict, total=False):
-    """The fields of `Record` that `register` takes by keyword."""
-
-    graded: bool
-    listed: bool
-    needs_margins: bool
-    ranks_within_rows: bool
-    counts_true_negatives: bool
-    is_best_at_an_end: bool
-    takes_amounts: bool
-    takes_threshold: bool
-    reads_quantiles: bool
-    is_scaled_by_history: bool
-    of_one_class: str
-    reads_masks: bool
+# What a metric reads, where `needs` does not say it all.
+Reads: TypeAlias = Literal[
+    "grades",  # scores against a matrix of relevance grades, not classes
+    "margins",  # decision values by their size, and so no probabilities
+    "row order",  # it compares the scores of one row, and never two rows
+    "amounts",  # scores against classes or against amounts, as the truth decides
+    "soft labels",  # each probability by itself, against a label or a true probability
+    "any rows",  # probabilities whose rows need not sum to 1
+    "quantiles",  # several predicted columns for each true number
+    "masks",  # whole masks, and so it can tell one from another
+]
+_READS_OF_NEEDS = {
+    "score": ("grades", "margins", "row order", "amounts"),
+    "proba": ("soft labels", "any rows"),
+    "value": ("quantiles",),
+    "label": ("masks",),
+}
 
 
 class Record(NamedTuple):
@@ -61,38 +63,44 @@ class Record(NamedTuple):
     plan: Callable[..., Plan] | None
     needs: Needs
     greater_is_better: bool | None  # None for one that has a target, or no best value at all
-    graded: bool = False  # the truth is a matrix of relevance grades, not classes
-    listed: bool = True  # `list_metrics` names it
-    needs_margins: bool = False  # it reads decision values by their size, so no probabilities
-    ranks_within_rows: bool = False  # it compares the scores of one row, and never two rows
-    counts_true_negatives: bool = False  # a rate whose formula reads tn
-    is_best_at_an_end: bool = False  # at the highest or lowest threshold, where it says nothing
-    takes_amounts: bool = False  # it reads scores against classes, or against amounts
-    takes_threshold: bool = False  # the data's threshold serves where it has none of its own
-    reads_quantiles: bool = False  # several columns are predicted for each true number
-    is_scaled_by_history: bool = False  # it has the options y_train, season and series
+    reads: Reads | None = None
     of_one_class: str | None = None  # the metric of which it is a fixed average over the classes
-    reads_masks: bool = False  # it takes whole masks, and so can tell one from another
+    listed: bool = True  # `list_metrics` names it
+
+    @property
+    def takes_amounts(self) -> bool:
+        """Whether its truth may be numbers as well as classes."""
+        return self.reads in ("amounts", "soft labels")
+
+    @property
+    def takes_threshold(self) -> bool:
+        """Whether it cuts probabilities itself, at its own threshold or else the data's."""
+        return self.needs == "proba" and self.plan is not None and "threshold" in options_of(self)
+
+    @property
+    def is_scaled_by_history(self) -> bool:
+        """Whether it has the options y_train, season and series."""
+        return self.needs == "value" and self.plan is not None and HISTORY in options_of(self)
 
     @property
     def is_composite(self) -> bool:
         """Whether it is only for rows that each hold many cases."""
-        return self.reads_masks or self.needs == "boxes"
+        return self.reads == "masks" or self.needs == "boxes"
 
     @property
     def compares_rows(self) -> bool:
         """Whether it would rank the rows by a column of scores, and not read each row by itself."""
-        return not (self.needs_margins or self.ranks_within_rows)
+        return self.reads not in ("margins", "row order")
 
     @property
     def is_ranking(self) -> bool:
         """Whether it scores ranked lists or graded relevance."""
-        return self.needs == "ranking" or self.graded
+        return self.needs == "ranking" or self.reads == "grades"
 
     @property
     def reads_class_scores(self) -> bool:
         """Whether it reads a classifier's scores or probabilities."""
-        return self.needs in ("score", "proba") and not self.graded
+        return self.needs in ("score", "proba") and self.reads != "grades"
 
     @property
     def ranks_classes(self) -> bool:
@@ -107,20 +115,6 @@ class Record(NamedTuple):
 
 RECORDS: dict[str, Record] = {}
 
-# What a metric must read for each trait to mean something.
-_NEEDS_OF_TRAIT = {
-    "graded": ["score"],
-    "needs_margins": ["score"],
-    "ranks_within_rows": ["score"],
-    "counts_true_negatives": ["label"],
-    "is_best_at_an_end": ["label"],
-    "takes_amounts": ["score", "proba"],
-    "takes_threshold": ["proba"],
-    "reads_quantiles": ["value"],
-    "is_scaled_by_history": ["value"],
-    "reads_masks": ["label"],
-}
-
 
 def register(
     name: str,
@@ -128,7 +122,9 @@ def register(
     *,
     needs: Needs,
     greater_is_better: bool | None,
-    **traits: Unpack[Traits],
+    reads: Reads | None = None,
+    of_one_class: str | None = None,
+    listed: bool = True,
 ) -> Callable[[Function], Function]:
     """Record a metric function, and return it unchanged.
 
@@ -138,12 +134,12 @@ def register(
     stem = name.removesuffix(AT_K).removesuffix(AT_SHARE)
     if name in RECORDS or name in ALIASES or stem != stem.lower() or name.startswith(NEGATED):
         raise TypeError(f"{name!r} cannot name a new metric; choose a free name in lower case.")
-    for trait in traits:
-        if needs not in _NEEDS_OF_TRAIT.get(trait, [needs]):
-            raise TypeError(f"{trait} is for metrics that need {listing(_NEEDS_OF_TRAIT[trait])}.")
+    if reads is not None and reads not in _READS_OF_NEEDS.get(needs, ()):
+        raise TypeError(f"A metric that needs {needs!r} cannot read {reads!r}.")
 
     def add(function: Function) -> Function:
-        RECORDS[name] = Record(name, function, plan, needs, greater_is_better, **traits)
+        traits = needs, greater_is_better, reads, of_one_class, listed
+        RECORDS[name] = Record(name, function, plan, *traits)
         return function
 
     return add

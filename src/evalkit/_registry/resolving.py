@@ -50,7 +50,7 @@ def keyed(
         key = found.name
     if not takes_composite and found._record.is_composite:
         remedy = ""
-        if found._record.reads_masks:
+        if found._record.reads == "masks":
             remedy = " With one label a row, IoU is 'jaccard' and Dice is 'f1'."
         raise ValueError(f"{key} scores whole images, {ONLY_FOR_SOME_VERBS}.{remedy}")
     return key, found

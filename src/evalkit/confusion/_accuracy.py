@@ -13,6 +13,7 @@ from .._core.counts import ClassCounts
 from .._core.finish import (
     ANOTHER_VALUE,
     NON_NEGATIVE,
+    OF_ALL_ROWS,
     SIGNED_UNIT,
     UNIT,
     ClassMean,
@@ -38,7 +39,8 @@ def _matches_plan(right: bool, normalize: bool) -> TypedPlan[AnyLabelRows, Sums]
         lambda rows: rows.matches(right=right),
         lambda sums: sums.mean_or_total(normalize),
         UNIT if normalize else NON_NEGATIVE,
-        trials=(lambda sums: sums.weight) if normalize else None,
+        statistic=OF_ALL_ROWS if normalize else None,
+        is_plain_mean=normalize,
     )
 
 

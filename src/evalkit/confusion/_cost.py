@@ -3,10 +3,11 @@
 from .._base.typing import Data, Label, Numbers, Score
 from .._core.arithmetic import ratio
 from .._core.counts import Outcomes
+from .._core.finish import Rate
 from .._core.label_arguments import label_rows
 from .._inputs.options import as_real
 from .._registry import Metric, metric, register
-from ._per_class import Average, Rate, RatePlan, rate_plan
+from ._per_class import Average, RatePlan, rate_plan
 
 _HIGHEST_PRICE = 1e100
 
@@ -23,14 +24,7 @@ def _cost_plan(pos_label: Label | None, average: Average, fp: float = 1, fn: flo
     return rate_plan(rate, None, pos_label, average, zero_division=0)
 
 
-@register(
-    "cost",
-    _cost_plan,
-    needs="label",
-    greater_is_better=False,
-    listed=False,
-    counts_true_negatives=True,
-)
+@register("cost", _cost_plan, needs="label", greater_is_better=False, listed=False)
 def _mean_cost(
     y_true: Data,
     y_pred: Data,

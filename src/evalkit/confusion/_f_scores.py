@@ -7,19 +7,12 @@ from typing import Any, Literal, TypeAlias
 from .._base.typing import Array, Data, Label, LabelList, Numbers, Score
 from .._core.arithmetic import ratio
 from .._core.counts import Outcomes
-from .._core.finish import ZeroDivision
+from .._core.finish import Rate, ZeroDivision
 from .._core.label_arguments import label_rows
 from .._core.label_rows import AnyLabelRows
 from .._inputs.options import as_real
 from .._registry import register
-from ._per_class import (
-    Average,
-    Averaging,
-    Rate,
-    RatePlan,
-    rate_plan,
-    weighted_support,
-)
+from ._per_class import Average, Averaging, RatePlan, rate_plan, weighted_support
 from ._rates import JACCARD, PRECISION, RECALL
 
 RateName: TypeAlias = Literal["precision", "recall", "f-score"]

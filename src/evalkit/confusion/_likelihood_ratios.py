@@ -6,13 +6,13 @@ from functools import partial
 from .._base.typing import Data, Label, LabelList, Score
 from .._base.warnings import warn_undefined
 from .._core.arithmetic import ratio
-from .._core.finish import NON_NEGATIVE, fill_undefined
+from .._core.finish import NON_NEGATIVE, Rate, fill_undefined
 from .._core.label_arguments import label_rows, single_label_rows
 from .._inputs.classes import as_label_list, standard_pair
 from .._inputs.errors import ArgumentError, listing
 from .._inputs.options import as_real
 from .._registry import register
-from ._per_class import Average, Rate, RatePlan, rate_plan
+from ._per_class import Average, RatePlan, rate_plan
 
 # Multiplying by 1.0 makes floats of whole counts, whose products could overflow.
 _POSITIVE = Rate(
@@ -56,7 +56,6 @@ def _register_ratio(name: str, rate: Rate, *, greater_is_better: bool) -> None:
         needs="label",
         greater_is_better=greater_is_better,
         listed=False,
-        counts_true_negatives=True,
     )(_likelihood_ratio)
 
 

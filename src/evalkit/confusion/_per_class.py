@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Literal, NamedTuple, TypeAlias, get_args
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
@@ -14,9 +14,9 @@ from .._core.arithmetic import ratio
 from .._core.counts import ClassCounts, Outcomes
 from .._core.finish import (
     ANOTHER_VALUE,
-    UNIT,
-    Bounds,
     ClassMean,
+    Proportion,
+    Rate,
     TypedPlan,
     ZeroDivision,
     as_undefined,
@@ -39,23 +39,6 @@ RatePlan: TypeAlias = TypedPlan[AnyLabelRows, ClassCounts | Sums]
 
 _AVERAGES = get_args(Average)
 _MEANS = ("macro", "weighted", "samples")
-
-
-class Rate(NamedTuple):
-    """A formula of one class's outcomes, with what messages and intervals need to know of it.
-
-    `lacking` completes "undefined with no ...". `trials` is the denominator of a proportion.
-    `dodged` is for a rate that a model can leave undefined, as it does precision by never
-    predicting a class: it gives the errors made so. `is_overlap` marks a likeness of two sets.
-    """
-
-    title: str
-    formula: Callable[[Outcomes], Numbers]
-    lacking: str
-    bounds: Bounds = UNIT
-    trials: Callable[[Outcomes], Numbers] | None = None
-    dodged: Callable[[Outcomes], Numbers] | None = None
-    is_overlap: bool = False
 
 
 def proportion(
@@ -103,7 +86,8 @@ class Averaging:
             partial(self.finish, rate),
             rate.bounds,
             partial(self._strict, rate),
-            partial(self._trials, rate) if is_proportion else None,
+            Proportion(partial(self._trials, rate)) if is_proportion else None,
+            rate,
             averaged=(partial(self._filled, rate), self.average) if is_separable else None,
             is_per_record=self.average == "samples",
             remark=partial(self._remark, rate) if is_counted else None,

@@ -4,10 +4,10 @@ from functools import partial
 
 from .._base.typing import Data, Label, LabelList, Score
 from .._core.arithmetic import ratio
-from .._core.finish import ZeroDivision
+from .._core.finish import Rate, ZeroDivision
 from .._core.label_arguments import label_rows
 from .._registry import register
-from ._per_class import Average, Rate, proportion, rate_plan
+from ._per_class import Average, proportion, rate_plan
 
 PRECISION = proportion("Precision", lambda c: (c.tp, c.fp), "predicted positives")._replace(
     dodged=lambda c: c.fn
@@ -21,13 +21,7 @@ JACCARD = Rate(
 )
 
 
-@register(
-    "precision",
-    partial(rate_plan, PRECISION),
-    needs="label",
-    greater_is_better=True,
-    is_best_at_an_end=True,
-)
+@register("precision", partial(rate_plan, PRECISION), needs="label", greater_is_better=True)
 def precision_score(
     y_true: Data,
     y_pred: Data,
@@ -93,13 +87,7 @@ def precision_score(
     return plan.run(label_rows(y_true, y_pred, sample_weight))
 
 
-@register(
-    "recall",
-    partial(rate_plan, RECALL),
-    needs="label",
-    greater_is_better=True,
-    is_best_at_an_end=True,
-)
+@register("recall", partial(rate_plan, RECALL), needs="label", greater_is_better=True)
 def recall_score(
     y_true: Data,
     y_pred: Data,

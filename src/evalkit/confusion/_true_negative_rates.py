@@ -5,12 +5,12 @@ from functools import partial
 from .._base.messages import Advice, say
 from .._base.typing import Data, Label, LabelList, Score
 from .._core.counts import ClassCounts
-from .._core.finish import SIGNED_UNIT, ZeroDivision
+from .._core.finish import SIGNED_UNIT, Rate, ZeroDivision
 from .._core.label_arguments import label_rows
 from .._core.label_rows import AnyLabelRows, LabelRows
 from .._core.sums import Sums
 from .._registry import register
-from ._per_class import Average, Rate, RatePlan, proportion, rate_plan
+from ._per_class import Average, RatePlan, proportion, rate_plan
 from ._rates import RECALL
 
 SPECIFICITY = proportion("Specificity", lambda c: (c.tn, c.fp), "true negatives to find")
@@ -27,14 +27,7 @@ YOUDEN_J = Rate(
 )
 
 
-@register(
-    "specificity",
-    partial(rate_plan, SPECIFICITY),
-    needs="label",
-    greater_is_better=True,
-    is_best_at_an_end=True,
-    counts_true_negatives=True,
-)
+@register("specificity", partial(rate_plan, SPECIFICITY), needs="label", greater_is_better=True)
 def specificity_score(
     y_true: Data,
     y_pred: Data,
@@ -99,14 +92,7 @@ def specificity_score(
     return plan.run(label_rows(y_true, y_pred, sample_weight))
 
 
-@register(
-    "npv",
-    partial(rate_plan, NPV),
-    needs="label",
-    greater_is_better=True,
-    is_best_at_an_end=True,
-    counts_true_negatives=True,
-)
+@register("npv", partial(rate_plan, NPV), needs="label", greater_is_better=True)
 def npv_score(
     y_true: Data,
     y_pred: Data,
@@ -171,13 +157,7 @@ def npv_score(
     return plan.run(label_rows(y_true, y_pred, sample_weight))
 
 
-@register(
-    "youden_j",
-    partial(rate_plan, YOUDEN_J),
-    needs="label",
-    greater_is_better=True,
-    counts_true_negatives=True,
-)
+@register("youden_j", partial(rate_plan, YOUDEN_J), needs="label", greater_is_better=True)
 def youden_j(
     y_true: Data,
     y_pred: Data,
@@ -193,14 +173,7 @@ def youden_j(
     return plan.run(label_rows(y_true, y_pred, sample_weight))
 
 
-@register(
-    "fpr",
-    partial(rate_plan, FPR),
-    needs="label",
-    greater_is_better=False,
-    is_best_at_an_end=True,
-    counts_true_negatives=True,
-)
+@register("fpr", partial(rate_plan, FPR), needs="label", greater_is_better=False)
 def false_positive_rate(
     y_true: Data,
     y_pred: Data,
@@ -286,14 +259,7 @@ def _selection_plan(
     return plan._replace(reduce=reduce)
 
 
-@register(
-    "selection_rate",
-    _selection_plan,
-    needs="label",
-    greater_is_better=None,
-    is_best_at_an_end=True,
-    counts_true_negatives=True,
-)
+@register("selection_rate", _selection_plan, needs="label", greater_is_better=None)
 def selection_rate(
     y_true: Data,
     y_pred: Data,

@@ -12,6 +12,7 @@ from .._core.case_rows import CaseLabels
 from .._core.counts import ClassCounts, locate
 from .._core.finish import (
     UNIT,
+    Rate,
     TypedPlan,
     fill_undefined,
     left_out,
@@ -27,7 +28,6 @@ from .._inputs.classes import as_label_list
 from .._inputs.options import as_real, check_choice
 from .._registry import register
 from ..confusion._f_scores import F1
-from ..confusion._per_class import Rate
 from ..confusion._rates import JACCARD
 
 MaskAverage: TypeAlias = Literal["auto", "binary", "macro", "micro", "weighted", "samples", None]
@@ -98,7 +98,7 @@ def _sum_over_rows(rate: Rate, picked: list[Label] | None, empty: float, rows: C
     return sum_values(split_undefined(np.where(n_classes > 0, values, empty)), rows.weights)
 
 
-@register("iou", partial(_plan, JACCARD), needs="label", greater_is_better=True, reads_masks=True)
+@register("iou", partial(_plan, JACCARD), needs="label", greater_is_better=True, reads="masks")
 def iou_score(
     y_true: Data,
     y_pred: Data,
@@ -180,7 +180,7 @@ def iou_score(
     )
 
 
-@register("dice", partial(_plan, F1), needs="label", greater_is_better=True, reads_masks=True)
+@register("dice", partial(_plan, F1), needs="label", greater_is_better=True, reads="masks")
 def dice_score(
     y_true: Data,
     y_pred: Data,

@@ -219,7 +219,7 @@ class RoundMetric(Ruled):
     def _refuse_margins(self, predicted: Array) -> None:
         """Each column of margins ranks the rows otherwise than their softmax does."""
         record = self._metric._record
-        if not (_is_within_unit(predicted) or record.needs_margins or record.ranks_within_rows):
+        if record.compares_rows and not _is_within_unit(predicted):
             as_they_are = say(" To rank each column as it is, use {link:sigmoid}.")
             for said in self.rules.refuse([self._of_margins("softmax") + as_they_are]):
                 warn_ambiguous(said)

@@ -88,7 +88,12 @@ class _Score(Ruled):
         check_not_of_other_rows(self.metric, task.observations.n_rows, self.rules)
         truth, plan = task.true_classes(), self.metric._plan
         is_unnamed = has_scores and not (task.problem.width or self.labels or pos_label is not None)
-        if is_unnamed and truth and len(truth.classes) == 1 and not (plan and plan.is_auc):
+        if (
+            is_unnamed
+            and truth
+            and len(truth.classes) == 1
+            and not (plan and plan.statistic == "auc")
+        ):
             raise ValueError(
                 f"A fold holds only {truth.classes[0]!r}, so nothing tells whose scores these are; "
                 "make the scorer with both classes in labels=."

@@ -58,9 +58,7 @@ def _top_k_plan(k: int, normalize: bool, ties: ClassTies) -> TypedPlan[AnyScoreR
     )
 
 
-@register(
-    "top_k_accuracy", _top_k_plan, needs="score", greater_is_better=True, ranks_within_rows=True
-)
+@register("top_k_accuracy", _top_k_plan, needs="score", greater_is_better=True, reads="row order")
 def top_k_accuracy_score(
     y_true: Data,
     y_score: Data,

@@ -114,7 +114,8 @@ def thresholds(
         sweeps[model] = descending, values = search.sweep(slice(None))
         for goal in goals:
             own, found = goal.metrics[goal.key], values[goal.key]
-            if has_best(own) and not own._record.is_best_at_an_end and not np.isnan(found).all():
+            is_at_an_end = own._plan and own._plan.rate and own._plan.rate.is_best_at_an_end
+            if has_best(own) and not is_at_an_end and not np.isnan(found).all():
                 k = goal.choose(values, descending[0])
                 near = descending[max(k - 1, 0) : k + 1]
                 bests[model, goal.key] = _Best(found[k], search.place(descending, k), near)

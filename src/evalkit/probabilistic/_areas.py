@@ -14,7 +14,7 @@ from .._core.sorted_counts import SortedCounts, Steps
 from .._inputs.options import as_real, check_choice
 from .._registry import register
 from ._one_vs_one import PairWins, count_wins
-from ._rankings import BOTH_CLASSES, AreaAverage, RankFormula, Rankings, is_of_columns, ranking_plan
+from ._rankings import BOTH_CLASSES, AreaAverage, RankFormula, Rankings, ranking_plan
 
 MultiClass: TypeAlias = Literal["raise", "ovr", "ovo"]
 
@@ -142,7 +142,7 @@ def _roc_auc_plan(
         reduce,
         finish,
         UNIT,
-        is_auc=limit == 1,
+        statistic="auc" if limit == 1 else None,
         in_batches="scores",
         takes_bins=multi_class != "ovo" and average != "samples",
         is_symmetric=limit == 1,
@@ -278,7 +278,7 @@ def _average_precision_plan(
     average: AreaAverage, zero_division: ZeroDivision
 ) -> TypedPlan[AnyScoreRows, Rankings]:
     # The bias of one ranking is small beside its spread, but a mean shrinks only the spread.
-    return ranking_plan(_PRECISION, average, zero_division)._replace(is_inflated=is_of_columns)
+    return ranking_plan(_PRECISION, average, zero_division)._replace(statistic="inflated")
 
 
 @register("average_precision", _average_precision_plan, needs="score", greater_is_better=True)

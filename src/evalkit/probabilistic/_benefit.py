@@ -41,7 +41,7 @@ def _benefit_plan(threshold: float) -> TypedPlan[AnyScoreRows, Sums]:
     return TypedPlan(reduce, Sums.mean, AT_MOST_ONE)
 
 
-@register("net_benefit", _benefit_plan, needs="proba", greater_is_better=True, takes_threshold=True)
+@register("net_benefit", _benefit_plan, needs="proba", greater_is_better=True)
 def net_benefit(
     y_true: Data,
     y_proba: Data,

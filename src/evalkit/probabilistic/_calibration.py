@@ -8,7 +8,7 @@ import numpy as np
 from .._base.messages import Advice, say
 from .._base.typing import Array, Data, Label, LabelList, Numbers
 from .._core.arithmetic import ignoring_underflow, per_entry, ratio, sum_before, sum_by, total
-from .._core.finish import UNIT, InBatches, TypedPlan
+from .._core.finish import UNIT, AbsoluteGaps, InBatches, TypedPlan
 from .._core.score_arguments import score_rows
 from .._core.score_rows import AnyScoreRows, Forecasts, IndicatorRows
 from .._core.sums import Sums
@@ -97,10 +97,9 @@ def _ece_plan(n_bins: int, strategy: Strategy) -> TypedPlan[AnyScoreRows, _Bins]
         reduce,
         _mean_gap,
         UNIT,
-        caveat="noise alone raises it",
+        statistic=AbsoluteGaps(_noise_of_gaps),
         in_batches=in_batches if strategy == "uniform" else "rows",
         is_symmetric=True,
-        noise=_noise_of_gaps,
     )
 
 

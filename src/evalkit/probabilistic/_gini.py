@@ -82,7 +82,7 @@ def _gini_plan() -> TypedPlan[AnyScoreRows | AnyValueRows, SortedCounts | _Covar
         _reduce,
         _finish,
         SIGNED_UNIT,
-        is_auc=True,
+        statistic="auc",
         in_batches="scores",
         is_symmetric=True,
         influence=_influence,
@@ -91,7 +91,7 @@ def _gini_plan() -> TypedPlan[AnyScoreRows | AnyValueRows, SortedCounts | _Covar
     )
 
 
-@register("gini", _gini_plan, needs="score", greater_is_better=True, takes_amounts=True)
+@register("gini", _gini_plan, needs="score", greater_is_better=True, reads="amounts")
 def normalized_gini(
     y_true: Data, y_score: Data, *, pos_label: Label | None = None, sample_weight: Data = None
 ) -> float:

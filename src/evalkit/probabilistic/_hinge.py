@@ -32,10 +32,17 @@ def _hinge_sums(rows: AnyScoreRows) -> Sums:
 
 
 def _hinge_plan() -> TypedPlan[AnyScoreRows, Sums]:
-    return TypedPlan(_hinge_sums, Sums.mean, NON_NEGATIVE, is_symmetric=True, is_mean_loss=True)
+    return TypedPlan(
+        _hinge_sums,
+        Sums.mean,
+        NON_NEGATIVE,
+        statistic="mean loss",
+        is_plain_mean=True,
+        is_symmetric=True,
+    )
 
 
-@register("hinge_loss", _hinge_plan, needs="score", greater_is_better=False, needs_margins=True)
+@register("hinge_loss", _hinge_plan, needs="score", greater_is_better=False, reads="margins")
 def hinge_loss(
     y_true: Data,
     pred_decision: Data,

@@ -117,7 +117,8 @@ def _log_loss_plan(normalize: bool, eps: float) -> TypedPlan[AnyScoreRows, Sums]
         lambda sums: sums.mean_or_total(normalize),
         NON_NEGATIVE,
         is_symmetric=True,
-        is_mean_loss=True,
+        statistic="mean loss",
+        is_plain_mean=True,
         blend_loss="log" if eps == EPSILON else None,
     )
 
@@ -246,7 +247,12 @@ def _binary_cross_entropy_sums(rows: AnyScoreRows | SoftRows) -> Sums:
 
 def _binary_cross_entropy_plan() -> TypedPlan[AnyScoreRows | SoftRows, Sums]:
     return TypedPlan(
-        _binary_cross_entropy_sums, Sums.mean, NON_NEGATIVE, is_symmetric=True, is_mean_loss=True
+        _binary_cross_entropy_sums,
+        Sums.mean,
+        NON_NEGATIVE,
+        is_symmetric=True,
+        statistic="mean loss",
+        is_plain_mean=True,
     )
 
 
@@ -255,7 +261,7 @@ def _binary_cross_entropy_plan() -> TypedPlan[AnyScoreRows | SoftRows, Sums]:
     _binary_cross_entropy_plan,
     needs="proba",
     greater_is_better=False,
-    takes_amounts=True,
+    reads="soft labels",
 )
 def binary_cross_entropy(
     y_true: Data, y_proba: Data, *, pos_label: Label | None = None, sample_weight: Data = None
@@ -322,13 +328,14 @@ def _brier_plan(scale_by_half: ScaleByHalf) -> TypedPlan[AnyScoreRows, Sums]:
         Sums.mean,
         (0.0, 2.0 if is_auto or not scale_by_half else 1.0),
         is_symmetric=True,
-        is_mean_loss=True,
+        statistic="mean loss",
+        is_plain_mean=True,
         blend_loss="squared",
         may_exceed=True,
     )
 
 
-@register("brier", _brier_plan, needs="proba", greater_is_better=False)
+@register("brier", _brier_plan, needs="proba", greater_is_better=False, reads="any rows")
 def brier_score_loss(
     y_true: Data,
     y_proba: Data,

@@ -370,7 +370,7 @@ def _ks_plan(average: AreaAverage, zero_division: ZeroDivision) -> _Plan:
     plan = ranking_plan(
         RankFormula("KS", _widest_gap, math.nan, BOTH_CLASSES), average, zero_division
     )
-    return plan._replace(is_symmetric=True, is_ks=True, caveat="noise alone raises it")
+    return plan._replace(is_symmetric=True, statistic="ks")
 
 
 @register("ks", _ks_plan, needs="score", greater_is_better=True)

@@ -63,11 +63,6 @@ class _Columns(NamedTuple):
 Rankings = SortedCounts | Sums | _Columns
 
 
-def is_of_columns(summary: Rankings) -> bool:
-    """Whether each class or label has a ranking of its own."""
-    return isinstance(summary, _Columns)
-
-
 def ranking_plan(
     ranking: RankFormula, average: AreaAverage, zero_division: ZeroDivision
 ) -> TypedPlan[AnyScoreRows, Rankings]:

@@ -96,7 +96,7 @@ def _dcg_plan(k: int | None, log_base: float, ignore_ties: bool) -> _GainPlan:
     return TypedPlan(lambda rows: sum_values(gains(rows), rows.weights), Sums.mean, bounds)
 
 
-@register("dcg", _dcg_plan, needs="score", greater_is_better=True, graded=True)
+@register("dcg", _dcg_plan, needs="score", greater_is_better=True, reads="grades")
 def dcg_score(
     y_true: Data,
     y_score: Data,
@@ -166,7 +166,7 @@ def _ndcg_plan(k: int | None, ignore_ties: bool, empty: Empty | None) -> _GainPl
     return plan_beside_scikit_learn(of_queries, empty, "zero")
 
 
-@register("ndcg", _ndcg_plan, needs="score", greater_is_better=True, graded=True)
+@register("ndcg", _ndcg_plan, needs="score", greater_is_better=True, reads="grades")
 def ndcg_score(
     y_true: Data,
     y_score: Data,

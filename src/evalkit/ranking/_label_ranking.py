@@ -58,7 +58,7 @@ def _coverage_plan() -> TypedPlan[AnyScoreRows, Sums]:
 
 
 @register(
-    "coverage_error", _coverage_plan, needs="score", greater_is_better=False, ranks_within_rows=True
+    "coverage_error", _coverage_plan, needs="score", greater_is_better=False, reads="row order"
 )
 def coverage_error(y_true: Data, y_score: Data, *, sample_weight: Data = None) -> float:
     """How far down its ranking a record must go, on average, to cover all of its true labels.
@@ -108,7 +108,7 @@ def _lrap_plan(empty: Empty | None) -> TypedPlan[AnyScoreRows, Sums]:
     _lrap_plan,
     needs="score",
     greater_is_better=True,
-    ranks_within_rows=True,
+    reads="row order",
 )
 def label_ranking_average_precision_score(
     y_true: Data, y_score: Data, *, sample_weight: Data = None, empty: Empty | None = None
@@ -169,7 +169,7 @@ def _ranking_loss_plan(empty: Empty | None) -> TypedPlan[AnyScoreRows, Sums]:
     _ranking_loss_plan,
     needs="score",
     greater_is_better=False,
-    ranks_within_rows=True,
+    reads="row order",
 )
 def label_ranking_loss(
     y_true: Data, y_score: Data, *, sample_weight: Data = None, empty: Empty | None = None

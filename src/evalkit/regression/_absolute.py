@@ -150,7 +150,7 @@ def _median_plan(multioutput: Multioutput) -> TypedPlan[AnyValueRows, Sample | S
         lambda sample: outputs.combine(sample.quantile(0.5)),
         NON_NEGATIVE,
         in_batches="rows",
-        is_median=True,
+        statistic="median",
     )
 
 
@@ -203,17 +203,11 @@ def _max_error_plan() -> TypedPlan[AnyValueRows, Numbers]:
         rows.require_one_output("max_error")
         return rows.largest(absolute_error)
 
-    caveat = "new rows may exceed it by any amount"
     in_batches: InBatches[AnyValueRows, Numbers, tuple[Largest]] = InBatches(
         lambda rows: (Largest(reduce(rows)),), lambda found, _: found[0].value
     )
     return TypedPlan(
-        reduce,
-        lambda largest: largest,
-        NON_NEGATIVE,
-        caveat=caveat,
-        in_batches=in_batches,
-        is_largest=True,
+        reduce, lambda largest: largest, NON_NEGATIVE, in_batches=in_batches, statistic="largest"
     )
 
 
@@ -316,7 +310,7 @@ def huber_loss(
 
 def _bias_plan(multioutput: Multioutput) -> TypedPlan[AnyValueRows, Sums]:
     plan = mean_loss_plan(_excess, multioutput)
-    return plan._replace(bounds=(-math.inf, math.inf), target=0.0, is_mean_loss=False, is_mean=True)
+    return plan._replace(bounds=(-math.inf, math.inf), target=0.0, statistic="mean")
 
 
 @register("bias", _bias_plan, needs="value", greater_is_better=None)

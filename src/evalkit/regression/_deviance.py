@@ -75,7 +75,7 @@ def _deviance_plan(power: float) -> TypedPlan[AnyValueRows, Sums]:
         check_tweedie_domain(rows, power)
         return rows.sums(loss)
 
-    return TypedPlan(reduce, Sums.mean, NON_NEGATIVE, is_mean_loss=True)
+    return TypedPlan(reduce, Sums.mean, NON_NEGATIVE, statistic="mean loss")
 
 
 @register("tweedie_deviance", _deviance_plan, needs="value", greater_is_better=False)

@@ -13,6 +13,7 @@ from .._core.finish import (
     NON_NEGATIVE,
     BlendLoss,
     Bounds,
+    Statistic,
     TypedPlan,
     fill_undefined,
     left_out,
@@ -100,7 +101,7 @@ def plan_of_defined(
     outputs: OutputWeights,
     lack: EmptyOutputs,
     *,
-    is_mean_loss: bool = False,
+    statistic: Statistic | None = None,
     has_truth: Callable[[Summary], Numbers] = lambda _: False,
 ) -> TypedPlan[AnyValueRows, Summary]:
     """A metric that is NaN for some outputs, which the mean over them leaves out and counts.
@@ -131,7 +132,7 @@ def plan_of_defined(
         return np.asarray(lacking(summary).any(0))
 
     return TypedPlan(
-        reduce, finish, bounds, remark=remark, is_partial=is_partial, is_mean_loss=is_mean_loss
+        reduce, finish, bounds, remark=remark, is_partial=is_partial, statistic=statistic
     )
 
 
@@ -167,6 +168,7 @@ def mean_loss_plan(
         lambda rows: rows.sums(loss, check_domain),
         lambda sums: outputs.combine(sums.mean() ** 0.5 if root else sums.mean()),
         NON_NEGATIVE,
-        is_mean_loss=True,
+        statistic="mean loss",
+        is_plain_mean=not root,
         blend_loss=blend_loss,
     )

@@ -9,7 +9,7 @@ import numpy as np
 from .._base.messages import Advice, AmbiguousInputError, say
 from .._base.typing import Array, Data, Numbers
 from .._core.column_order import arranged, names_of
-from .._core.finish import NON_NEGATIVE, UNIT, Bounds, TypedPlan
+from .._core.finish import NON_NEGATIVE, OF_ALL_ROWS, UNIT, Bounds, TypedPlan
 from .._core.parts.value_parts import AnyValueRows
 from .._core.sums import Sums
 from .._core.value_rows import Loss, ValueRows, check_values, quantile_rows
@@ -167,11 +167,11 @@ def _is_covered(true: Array, bounds: Array) -> Array:
 
 def _coverage_plan(level: float) -> TypedPlan[AnyValueRows, Sums]:
     plan = _interval_plan(_is_covered, UNIT)
-    return plan._replace(target=_as_level(level), trials=lambda sums: sums.weight)
+    return plan._replace(target=_as_level(level), statistic=OF_ALL_ROWS)
 
 
 @register(
-    "interval_coverage", _coverage_plan, needs="value", greater_is_better=None, reads_quantiles=True
+    "interval_coverage", _coverage_plan, needs="value", greater_is_better=None, reads="quantiles"
 )
 def interval_coverage(
     y_true: Data, y_pred: Data, *, level: float = 0.95, sample_weight: Data = None
@@ -220,11 +220,11 @@ def _winkler_plan(level: float) -> TypedPlan[AnyValueRows, Sums]:
         # Two equal infinite bounds would otherwise give a width of NaN.
         return np.where(np.isinf(lower), math.inf, score)
 
-    return _interval_plan(loss, NON_NEGATIVE)._replace(is_mean_loss=True)
+    return _interval_plan(loss, NON_NEGATIVE)._replace(statistic="mean loss")
 
 
 @register(
-    "interval_score", _winkler_plan, needs="value", greater_is_better=False, reads_quantiles=True
+    "interval_score", _winkler_plan, needs="value", greater_is_better=False, reads="quantiles"
 )
 def interval_score(
     y_true: Data, y_pred: Data, *, level: float = 0.95, sample_weight: Data = None
@@ -296,13 +296,13 @@ def _crps_plan(quantiles: Data = (0.5,)) -> TypedPlan[AnyValueRows, Sums]:
         reduce,
         _mean_of_first,
         NON_NEGATIVE,
-        is_mean_loss=True,
+        statistic="mean loss",
         column_order=lambda names: order_of_levels(levels, names.predicted),
         levels=levels,
     )
 
 
-@register("crps", _crps_plan, needs="value", greater_is_better=False, reads_quantiles=True)
+@register("crps", _crps_plan, needs="value", greater_is_better=False, reads="quantiles")
 def crps(y_true: Data, y_pred: Data, *, quantiles: Data, sample_weight: Data = None) -> float:
     """The continuous ranked probability score, as twice the mean pinball loss of some quantiles.
 

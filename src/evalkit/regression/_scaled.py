@@ -114,7 +114,7 @@ def _plan_of_outputs(scaling: _Scaling, columns: list[str] | None) -> TypedPlan[
         reduce,
         finish,
         NON_NEGATIVE,
-        is_mean_loss=True,
+        statistic="mean loss",
         remark=remark,
         column_order=partial(_order_of_outputs, columns),
     )
@@ -184,7 +184,7 @@ def _run(plan: _ScaledPlan, y_true: Data, y_pred: Data, series: Data, sample_wei
 _mase_plan, _rmsse_plan = partial(_scaled_plan, False), partial(_scaled_plan, True)
 
 
-@register("mase", _mase_plan, needs="value", greater_is_better=False, is_scaled_by_history=True)
+@register("mase", _mase_plan, needs="value", greater_is_better=False)
 def mean_absolute_scaled_error(
     y_true: Data,
     y_pred: Data,
@@ -252,7 +252,7 @@ def mean_absolute_scaled_error(
     return _run(plan, y_true, y_pred, series, sample_weight)
 
 
-@register("rmsse", _rmsse_plan, needs="value", greater_is_better=False, is_scaled_by_history=True)
+@register("rmsse", _rmsse_plan, needs="value", greater_is_better=False)
 def root_mean_squared_scaled_error(
     y_true: Data,
     y_pred: Data,

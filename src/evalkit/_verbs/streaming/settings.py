@@ -142,5 +142,8 @@ def _resamples_rows(
     if side.has_clusters or side.has_weighted_intervals or not problem.has_one_label:
         return True
     has_delong = problem.width <= 2 and not design.forces_bootstrap
-    plans = ((store, problem.metrics[key]._plan) for key, store in stores.items())
-    return not all(p and (store == "cells" or (has_delong and p.is_auc)) for store, p in plans)
+    return not all(
+        (plan := problem.metrics[key]._plan)
+        and (store == "cells" or (has_delong and plan.statistic == "auc"))
+        for key, store in stores.items()
+    )

@@ -152,9 +152,10 @@ def _reduce(task: Task, key: str, plan: Plan, bins: Bins | None) -> _Reduced:
 
 def _refuse_shifting_negatives(problem: Problem, key: str, plan: Plan) -> None:
     metric = problem.metrics[key]
-    if not (problem.has_lists and plan.is_per_record and metric._record.counts_true_negatives):
+    if not (problem.has_lists and plan.is_per_record and plan.rate):
         return
-    if metric._options.get("labels", problem.options.labels) is None:
+    labels = metric._options.get("labels", problem.options.labels)
+    if labels is None and plan.rate.counts_true_negatives:
         raise ValueError(
             f"{metric.name} counts the labels that a row lacks, and a later batch may bring more; "
             "list them all in labels=."

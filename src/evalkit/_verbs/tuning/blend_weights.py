@@ -255,9 +255,9 @@ class WeightFinder:
 
     def __init__(self, mixture: Mixture, job: Job) -> None:
         self._mixture, self._solver = mixture, convex_solver(job, mixture.stacked)
-        plan, seen = job.plan, mixture.task.observations
+        seen = mixture.task.observations
         # The kinks of a built-in loss are too small to stop a climb, unless the rows are few.
-        is_loss = plan is not None and plan.is_mean_loss and job.metric._row_mean is None
+        is_loss = job.statistic == "mean loss" and job.metric._row_mean is None
         self._is_smooth = is_loss and seen.n_rows >= _MANY_ROWS
         self._weight = seen.weights.of_rows(seen.n_rows)
 
