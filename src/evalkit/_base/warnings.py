@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 
+from .messages import printable
+
 _NOT_THE_CALLERS = (os.path.dirname(os.path.dirname(__file__)) + os.sep, contextlib.__file__)
 _held: ContextVar[dict[str, type[Warning]] | None] = ContextVar("held", default=None)
 _is_muted = ContextVar("is_muted", default=False)
@@ -53,7 +55,7 @@ def warn(message: str, category: type[Warning] = UserWarning) -> None:
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_code.co_filename.startswith(_NOT_THE_CALLERS):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, category, stacklevel=level)
+    warnings.warn(printable(message), category, stacklevel=level)
 
 
 def warn_undefined(message: str) -> None:

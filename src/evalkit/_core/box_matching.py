@@ -11,6 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base import blocks
+from .._base.messages import say
+from .._base.progress import advance, progress_bar
 from .._base.typing import Array, Label
 from .._inputs.boxes import Boxes, areas_of, as_xyxy
 from .._inputs.labels import starts_run
@@ -24,6 +26,11 @@ from .box_criteria import (
     is_within,
 )
 from .query_order import order_of_codes, ranked_order_of_few
+
+# Where a box has more pairs than this on average, those that lie apart are not looked at.
+_PAIRS_WORTH_A_SORT = 64
+# The overlaps that are held in memory: this many, or so many for each box if that is more.
+_MOST_OVERLAPS, _OVERLAPS_OF_A_BOX = 20_000_000, 100
 
 
 class Detections(NamedTuple):
@@ -71,6 +78,7 @@ class BoxMatches(NamedTuple):
         )
 
 
+@progress_bar("Matching boxes")
 def match(
     true: Boxes,
     found: Boxes,
@@ -132,29 +140,83 @@ class _BoxPairs(NamedTuple):
     iou: Array
 
 
+class _Runs(NamedTuple):
+    """For each box of one side, so many of the other's from a start, in the `order` given."""
+
+    starts: Array
+    sizes: Array
+    order: Array | None = None
+    is_of_truths: bool = False
+
+
 def _overlapping_pairs(
     found: Array, true: Array, is_crowd: Array, starts: Array, sizes: Array, lowest: float
 ) -> _BoxPairs:
     """Each detection against so many truths from its start, a block of pairs at a time."""
-    ends = sizes.cumsum()
-    n_pairs = int(sizes.sum())
-    cuts = [
-        0,
-        *ends.searchsorted(np.arange(blocks.SIZE, n_pairs, blocks.SIZE)).tolist(),
-        len(ends),
-    ]
     sides = [np.array([*as_xyxy(boxes).T, areas_of(boxes)]) for boxes in (found, true)]
+    sets, n_boxes, n_kept = [_Runs(starts, sizes)], len(found) + len(true), 0
+    if is_swept := lowest > 0 and sizes.sum() > _PAIRS_WORTH_A_SORT * n_boxes:
+        # A cell goes by its first truth. One that no detection has keeps its truths apart.
+        true_cells = np.full(len(true), -1)
+        firsts = np.flatnonzero(starts_run(starts))
+        own = starts[firsts].repeat(sizes[firsts])
+        true_cells[own + places(sizes[firsts])] = own
+        sweeps = (_sweep(sides, (starts, true_cells), axis) for axis in (0, 1))
+        sets = min(sweeps, key=lambda both: sum(runs.sizes.sum() for runs in both))
 
-    def of_block(block: tuple[int, int]) -> _BoxPairs:
-        own = slice(*block)
-        detection = owners(sizes[own]) + own.start
-        truth = starts[detection] + places(sizes[own])
+    most = max(_MOST_OVERLAPS, _OVERLAPS_OF_A_BOX * n_boxes)
+
+    def of_block(block: tuple[_Runs, slice]) -> _BoxPairs:
+        nonlocal n_kept
+        runs, some = block
+        own = owners(runs.sizes[some]) + some.start
+        other = runs.starts[own] + places(runs.sizes[some])
+        other = other if runs.order is None else runs.order[other]
+        detection, truth = (other, own) if runs.is_of_truths else (own, other)
         iou = iou_of(sides[0].take(detection, 1), sides[1].take(truth, 1), is_crowd[truth])
         kept = np.flatnonzero(iou >= lowest)
+        if (n_kept := len(kept) + n_kept) > most:
+            raise ValueError(
+                say(
+                    "Over the limit of {:,} pairs of a detection and a true box overlap; remove "
+                    "repeated boxes, as by non-maximum suppression, or lower {max_detections}.",
+                    most,
+                )
+            )
+        advance(len(own))
         return _BoxPairs(detection[kept], truth[kept], iou[kept])
 
-    pairs = blocks.map_items(of_block, list(pairwise(cuts)), n_pairs)
-    return _BoxPairs(*map(np.concatenate, zip(*pairs)))
+    n_pairs = sum(int(runs.sizes.sum()) for runs in sets)
+    work = [(runs, some) for runs in sets for some in _blocks_of(runs.sizes)]
+    with progress_bar("overlaps", n_pairs):
+        pairs = _BoxPairs(*map(np.concatenate, zip(*blocks.map_items(of_block, work, n_pairs))))
+    if not is_swept:
+        return pairs
+    order = np.lexsort((pairs.truth, pairs.detection))
+    return _BoxPairs(*(column[order] for column in pairs))
+
+
+def _blocks_of(sizes: Array) -> list[slice]:
+    """Consecutive boxes that together have about a block of pairs."""
+    cuts = sizes.cumsum().searchsorted(np.arange(blocks.SIZE, sizes.sum(), blocks.SIZE))
+    return [slice(*ends) for ends in pairwise([0, *cuts.tolist(), len(sizes)])]
+
+
+def _sweep(sides: list[Array], cells: tuple[Array, Array], axis: int) -> list[_Runs]:
+    """The pairs of a cell that overlap along one axis, where one box begins within the other."""
+
+    def edges(side: int, corner: int) -> Array:
+        # Complex numbers sort by their real part first.
+        return np.column_stack([cells[side], sides[side][corner + axis]]).view(complex).ravel()
+
+    sets = []
+    for side in (0, 1):
+        order = (begins := edges(1 - side, 0)).argsort()
+        # Two that begin together are paired once, from the detection's side.
+        starts = begins[order].searchsorted(edges(side, 0), "right" if side else "left")
+        stops = begins[order].searchsorted(edges(side, 2))
+        sets.append(_Runs(starts, np.maximum(stops - starts, 0), order, bool(side)))
+    return sets
 
 
 def iou_of(found: Array, true: Array, is_crowd: Array) -> Array:
@@ -208,10 +270,12 @@ def _assign(
 
     matched, hits = np.zeros((2, len(cells)), np.uint64)
     taken = np.zeros(len(areas), np.uint64)
-    for start, stop in pairwise([0, *np.bincount(turn).cumsum().tolist()]):
-        d, t = detection[start:stop], truth[start:stop]
-        won = offers[start:stop] & ~(matched[d] | taken[t])
-        matched[d] |= won
-        hits[d] |= won & is_counted[t]
-        taken[t] |= won & is_used_up[t]
+    with progress_bar("choices", len(offers)):
+        for start, stop in pairwise([0, *np.bincount(turn).cumsum().tolist()]):
+            d, t = detection[start:stop], truth[start:stop]
+            won = offers[start:stop] & ~(matched[d] | taken[t])
+            matched[d] |= won
+            hits[d] |= won & is_counted[t]
+            taken[t] |= won & is_used_up[t]
+            advance(stop - start)
     return hits, matched & ~hits

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias, get_args
 
 import numpy as np
 
+from .._base.messages import printable
 from .._base.pickling import Pickled
 from .._base.typing import Data, MetricOptions, Needs
 from .._core.finish import Bounds
@@ -116,7 +117,7 @@ class Metric(Pickled):
 
     def __repr__(self) -> str:
         side = better_side(self.greater_is_better, self.target)
-        return f"<metric {self.name}: needs {self.needs}, {side} is better>"
+        return f"<metric {printable(self.name)}: needs {self.needs}, {side} is better>"
 
     def _to_stored(self) -> dict[str, Any]:
         """The call that makes it."""

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .._base.messages import printable
 from .._base.typing import Data, LabelList
 from .._core.finish import ZeroDivision
 from .._core.label_arguments import label_rows
@@ -132,10 +133,10 @@ def _as_entry(cells: tuple[float | None, ...]) -> float | dict[str, float]:
 
 
 def _as_text(class_lines: list[Line], average_lines: list[Line], digits: int) -> str:
-    width = max(digits, *(len(name) for name, _ in class_lines + average_lines))
+    width = max(digits, *(len(printable(name)) for name, _ in class_lines + average_lines))
 
     def layout(name: str, cells: Iterable[str]) -> str:
-        return f"{name.rjust(width)}  {' '.join(cell.rjust(9) for cell in cells)}\n"
+        return f"{printable(name).rjust(width)}  {' '.join(cell.rjust(9) for cell in cells)}\n"
 
     def section(lines: list[Line]) -> str:
         return "".join(
