@@ -48,5 +48,5 @@ def test_lightgbms_pos_label_stays_a_position(stored):
 
 def test_a_run_knows_that_it_was_weighted(stored):
     run = stored["weighted run"]
-    with pytest.raises(ValueError, match="it was weighted"):
+    with pytest.raises(ValueError, match="run was weighted"):
         ek.compare(np.arange(6.0), {"a": run, "b": run}, "rmse")

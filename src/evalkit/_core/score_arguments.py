@@ -2,8 +2,6 @@
 
 from enum import Enum
 
-import numpy as np
-
 from .._base.messages import say
 from .._base.typing import Array, Data, Label, LabelList
 from .._base.warnings import warn
@@ -30,6 +28,7 @@ from .._inputs.errors import listing
 from .._inputs.indicators import Indicators, as_indicators
 from .._inputs.labels import Coded
 from .._inputs.numbers import as_numbers, checked_range, is_real_type, to_numeric
+from .._inputs.own_arrays import is_bare
 from .._inputs.pairing import paired
 from .._inputs.weights import Weights, pair_rows
 from .label_arguments import as_targets, count_rows
@@ -113,7 +112,7 @@ def score_rows(
     """Check truth and scores, and arrange them. A function that has `labels` always passes it."""
     truth, scores, weights = check_scores(y_true, y_score, sample_weight, name)
     listed = labels if labels is None or isinstance(labels, _NoLabels) else as_label_list(labels)
-    if type(y_score) is not np.ndarray and isinstance(truth, Coded):
+    if not is_bare(y_score) and isinstance(truth, Coded):
         listed = _classes_by_name(y_score, truth, scores, listed)
     return arrange(truth, scores, weights, pos_label, listed, guess, title_of(y_score))
 

@@ -1,6 +1,7 @@
 """Read the data of one evaluation, and compute each metric on it."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from .._base.typing import Data, TaskName
 from .._base.warnings import warn_ambiguous
@@ -10,6 +11,7 @@ from .._inputs.pairing import NAMES
 from .._reading.composite import refuse_query
 from .._reading.conventions import observe_by_convention
 from .._reading.demands import Demands, demands_of
+from .._reading.facts import Facts
 from .._reading.gathering import facts_of
 from .._reading.interpret import interpret
 from .._reading.observations import Observations, observe
@@ -74,22 +76,48 @@ def read(
 ) -> Task:
     """Check and interpret data that is all at hand."""
     y_true, y_pred, sample_weight, query = computed(y_true, y_pred, sample_weight, query)
-    if options.is_composite:
-        refuse_query(options, query)
-        observations, facts = observe_composite(y_true, y_pred, sample_weight, options, demands)
-    else:
-        if query is None:
-            given = y_true, y_pred, sample_weight
-            observations = observe_by_convention(given, options, demands, names)
-        else:
-            observations = observe(y_true, y_pred, sample_weight, options, names)
-            observations = observations.by_query(observations.read_queries(query).keys)
+    given = y_true, y_pred, sample_weight
+    observations, facts = _observe(given, options, demands, names, query)
+    if facts is None:
         with observations.numbering_rows():
             facts = facts_of(observations, options, demands)
     problem = interpret(options, facts, demands)
     observations.check_pairing(are_queries=problem.task == "ranking")
     warn_of_doubts(problem)
     return task_of(problem, observations)
+
+
+def _observe(
+    given: tuple[Data, Data, Data],
+    options: Options,
+    demands: Demands,
+    names: tuple[str, str],
+    query: Data,
+) -> tuple[Observations, Facts | None]:
+    """Composite rows are read block by block, and so show their facts on the way."""
+    if options.is_composite:
+        refuse_query(options, query)
+        return observe_composite(*given, options, demands)
+    if query is None:
+        return observe_by_convention(given, options, demands, names), None
+    observations = observe(*given, options, names)
+    return observations.by_query(observations.read_queries(query).keys), None
+
+
+def read_as(
+    problem: Problem, given: tuple[Data, Data, Data], names: tuple[str, str], query: Data
+) -> Task:
+    """Other rows under a reading that is settled."""
+    return task_of(problem, _observe(given, problem.options, problem.demands, names, query)[0])
+
+
+def for_metrics(task: Task, demands: Demands) -> Task:
+    """The same rows for other metrics. They are not checked or coded again, and keep their task."""
+    seen, options = task.observations, replace(task.problem.options, task=task.problem.task)
+    if demands.values and not demands.classes and seen.queries is None:
+        options = options.of_values()
+    with seen.numbering_rows():
+        return task_of(interpret(options, facts_of(seen, options, demands), demands), seen)
 
 
 @ignoring_underflow

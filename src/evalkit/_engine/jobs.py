@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from .._base.caching import cached_property
 from .._base.typing import Array, Numbers
 from .._base.warnings import held_back, warn
-from .._core.finish import Plan, Statistic
+from .._core.finish import Plan, Statistic, mean_of_defined
 from .._core.parts.bundles import Draw, Width
 from .._core.parts.summaries import CheckedRows, summarise_parts, width_of
 from .._inputs.weights import PER_ROW
@@ -119,6 +120,36 @@ class BuiltInJob(JobOnRows):
         with np.errstate(all="ignore"):
             summary = summarise_parts(self.plan, self.rows, self.summary, draw)
         return finish_parts(self.plan, summary, draw.weight, strict), summary
+
+
+class MeanOfJobs(Job):
+    """One metric on several predictions for the same rows, as repeated folds give them."""
+
+    def __init__(self, jobs: Sequence[Job]) -> None:
+        self._jobs, self.task, self.note = jobs, jobs[0].task, jobs[0].note
+        self.bias_factor = jobs[0].bias_factor
+        super().__init__(jobs[0].key, jobs[0].metric)
+
+    def _compute(self) -> float:
+        self.values = np.array([job.value for job in self._jobs])
+        with np.errstate(all="ignore"):
+            return float(mean_of_defined(self.values))
+
+    @property
+    def remark(self) -> str:
+        """That of the first."""
+        return self._jobs[0].remark
+
+    @property
+    def width(self) -> Width:
+        """The room that the parts of one take."""
+        return self._jobs[0].width
+
+    def on_parts(self, draw: Draw, strict: bool = True) -> tuple[Array, None]:
+        """They all see the same parts."""
+        values = np.stack([job.on_parts(draw, strict)[0] for job in self._jobs], -1)
+        with np.errstate(all="ignore"):
+            return np.asarray(mean_of_defined(values)), None
 
 
 def finish_parts(plan: Plan, summary: Any, weight: Array, strict: bool = True) -> Array:

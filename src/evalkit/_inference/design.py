@@ -169,7 +169,7 @@ def order_in_time(task: Task, time: Data) -> Array:
     times = as_times(time, "time")
     ticks = times.astype(np.int64) if times.dtype.kind in "mM" else times
     moments = in_sorted_order(task.groups(ticks, "time").keys)
-    check_in_step(task.observations.given, ("time", time))
+    check_in_step(task.observations.beside, ("time", time))
     if len(moments.classes) < 2:
         raise ValueError(
             say("{time!s} holds only one time, which shows no variation; leave it out.")

@@ -13,6 +13,7 @@ from .._base.messages import Advice, AmbiguousInputError, say
 from .._base.typing import Array, Data, Label
 from .containers import column_names, is_from
 from .errors import listing
+from .own_arrays import own_names
 
 Name = TypeVar("Name")
 
@@ -44,8 +45,9 @@ def are_positions(names: Sequence[Hashable]) -> bool:
 
 def chosen_names(table: Data) -> list[str] | None:
     """The names of a table's columns as text, if it has any that somebody chose."""
-    names = column_names(table)
-    return None if names is None or are_positions(names) else list(map(str, names))
+    if (names := column_names(table)) is None:
+        return own_names(table, 2)
+    return None if are_positions(names) else list(map(str, names))
 
 
 def classes_of_columns(names: Sequence[str], seen: Sequence[Label]) -> list[Label] | None:
@@ -198,7 +200,7 @@ def _n_shared(names: Sequence[str]) -> int:
 def title_of(column: Data) -> str | None:
     """The name of a single column, if it has one."""
     if type(column) is np.ndarray:
-        return None
+        return own[0] if (own := own_names(column, 1)) else None
     is_vector = len(getattr(column, "shape", ())) == 1
     names = [getattr(column, "name", None)] if is_vector else column_names(column) or ()
     return str(names[0]) if len(names) == 1 and names[0] is not None else None

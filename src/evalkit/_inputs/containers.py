@@ -128,10 +128,7 @@ def column_names(data: Data) -> list[Hashable] | None:
 def _not_array_like(data: Data, name: str) -> ArgumentError:
     remedy = "pass a list, array or column with one entry per row"
     if is_from(data, "evalkit", "CrossValidation"):
-        remedy = (
-            "pass its predictions, .oof. To test one learner against another, pass their results "
-            "to compare, since a test of .oof finds differences that are not there"
-        )
+        remedy = "pass it to a verb, such as evaluate, or here pass its predictions, .oof"
     return ArgumentError(
         f"{name} is {'None' if data is None else f'of type {type(data).__name__}'}; {remedy}."
     )

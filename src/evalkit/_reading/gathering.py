@@ -13,6 +13,7 @@ from .._inputs.containers import ordered_categories
 from .._inputs.indicators import Likeness, are_like_tags, likeness_of, non_indicators
 from .._inputs.labels import Coded
 from .._inputs.numbers import as_number, checked_range
+from .._inputs.own_arrays import is_bare
 from .._inputs.queries import are_class_scores, is_keyed
 from .._inputs.ragged import as_rows
 from .._inputs.ratings import as_true_ratings, rating_scale
@@ -68,7 +69,7 @@ def facts_of(
         truth = truth._replace(has_ignored=True)
     if observations.given:
         (_, y_true), (_, y_pred), _ = observations.given
-        if type(y_pred) is not np.ndarray and task != "ranking" and prediction.width:
+        if not is_bare(y_pred) and task != "ranking" and prediction.width:
             prediction = prediction._replace(columns=chosen_names(y_pred))
         if type(y_true) is not np.ndarray and task != "ranking" and prediction.width:
             levels = levels or ordered_categories(y_true)

@@ -2,7 +2,7 @@
 
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -35,11 +35,20 @@ from .options import Options
 Contents: TypeAlias = Masks | list[Digest] | ImageBoxes
 
 
+class Picked(NamedTuple):
+    """The rows that were read, as a run's tested ones are, among the `n_rows` of a whole truth."""
+
+    rows: Array
+    n_rows: int
+    truth: Named
+
+
 @dataclass
 class Observations:
     """The paired rows of one call or batch.
 
-    `given` has the truth, the prediction and the weights as the caller passed them.
+    `given` has the truth, the prediction and the weights as the caller passed them, or only the
+    rows that were `picked` of them. Side columns always have all the caller's rows.
 
     `kept` has the positions of the rows that are left, if some were ignored. Where equal rows have
     been merged, `counts` tells how many each row stands for.
@@ -61,6 +70,7 @@ class Observations:
     counts: Array | None = None
     queries: Coded | None = None
     contents: Contents | None = None
+    picked: Picked | None = None
 
     @property
     def is_weighted(self) -> bool:
@@ -68,11 +78,27 @@ class Observations:
         return self.weights.values is not None and not self.weights.are_counts
 
     @property
+    def n_given(self) -> int:
+        """How many rows the caller has, and so how long a side column is."""
+        return self.true.n_rows + self.n_ignored if self.picked is None else self.picked.n_rows
+
+    @property
+    def positions(self) -> Array | None:
+        """Where the rows stand among the caller's, or None if they are all of those."""
+        if self.picked is None:
+            return self.kept
+        return self.picked.rows if self.kept is None else self.picked.rows[self.kept]
+
+    @property
+    def beside(self) -> tuple[Named, ...]:
+        """The arguments with which a side column must be in step."""
+        return self.given if self.picked is None else (self.picked.truth,)
+
+    @property
     def is_kept(self) -> Array | None:
-        """A mask over the caller's rows, if some were ignored."""
-        if self.kept is None:
-            return None
-        return np.bincount(self.kept, minlength=self.n_rows + self.n_ignored) > 0
+        """A mask over the caller's rows, if some are left out."""
+        positions = self.positions
+        return None if positions is None else np.bincount(positions, minlength=self.n_given) > 0
 
     def count(self, marks: Array | None = None) -> int:
         """How many of the caller's rows there are, in all or among those marked."""
@@ -87,7 +113,7 @@ class Observations:
 
     def numbering_rows(self) -> AbstractContextManager[None]:
         """Within, messages name a row by its position in the caller's data."""
-        return numbering_rows_as(self.kept)
+        return numbering_rows_as(self.positions)
 
     def check_pairing(self, *, are_queries: bool) -> None:
         """Refuse arguments whose own keys show their rows to be out of step."""
@@ -106,9 +132,9 @@ class Observations:
             names, coded = as_groups(
                 keys,
                 name,
-                self.given,
-                self.true.n_rows + self.n_ignored,
-                kept=self.kept,
+                self.beside,
+                self.n_given,
+                kept=self.positions,
                 are_queries=are_queries and self.queries is None,
                 order=order,
             )

@@ -1,8 +1,12 @@
-"""What was declared about the data: by the caller, or by a front end that knows what it holds."""
+"""What was declared about the data: by the caller, or by a front end that knows what it holds.
 
-from collections.abc import Iterable
-from dataclasses import dataclass
-from typing import NamedTuple, get_args
+This is the one owner of the options. Each verb takes them as `**options`, and gets its signature
+and its docstring from here.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, TypedDict, Unpack, get_args
 
 import numpy as np
 
@@ -14,18 +18,6 @@ from .._inputs.errors import ONLY_FOR_SOME_VERBS, ArgumentError, is_missing
 from .._inputs.options import as_real, check_choice
 from .class_set import ClassSet
 
-# The fields of `Options` that callers set, in the order of the signatures.
-DECLARED = (
-    "task",
-    "input",
-    "threshold",
-    "pos_label",
-    "labels",
-    "ignore_label",
-    "ties",
-    "class_axis",
-    "box_format",
-)
 # What a row is called in each task whose rows hold many cases.
 COMPOSITE_ROWS: dict[TaskName | None, str] = {
     "segmentation": "image",
@@ -34,6 +26,68 @@ COMPOSITE_ROWS: dict[TaskName | None, str] = {
 }
 _TASKS, _INPUTS = (*get_args(TaskName), None), (*get_args(InputKind), None)
 _TIES, _BOX_FORMATS = get_args(Ties), get_args(BoxFormat)
+
+
+class DeclaredForAll(TypedDict, total=False):
+    """The options that hold for all the models of a call."""
+
+    task: TaskName | None
+    input: InputKind | None
+    pos_label: Label | None
+    labels: Data
+    ignore_label: Label | None
+    ties: Ties
+    class_axis: int | None
+    box_format: BoxFormat
+
+
+class DeclaredByModel(DeclaredForAll, total=False):
+    """The options of a verb that lets each model have a threshold of its own."""
+
+    threshold: float | Mapping[Any, float] | None
+
+
+class Declared(DeclaredForAll, total=False):
+    """The options that say what the data means, and the words in which every verb explains them.
+
+    task : str, optional
+        "binary", "multiclass", "multilabel", "regression" or "ranking", and where masks and boxes
+        are taken, "segmentation", "tokens" or "detection". Needed only where the metrics and the
+        data leave it open; the error then says so. With the first two, a matrix as the truth is
+        one-hot. With the last three, a row is a whole image or sequence.
+    input : {"label", "proba", "score", "logit"}, optional
+        What the predictions hold: labels, probabilities, scores on any scale, or logits, which go
+        through the sigmoid or, with a column for each class, the softmax. By default their values
+        tell, and they are never taken for logits.
+    threshold : float, optional
+        A score at or above it predicts the positive class. For logits it is a probability. By
+        default 0.5, if the scores are probabilities or logits.
+    pos_label : label, optional
+        The positive class of binary data. Not needed for 0/1, -1/+1 or booleans.
+    labels : array-like, optional
+        Every class, in the order of the predictions' columns or of the rating scale. By default,
+        columns that are named after the classes are read by name, and others in sorted order.
+    ignore_label : label, optional
+        Rows with this truth are left out, with their weights and groups. It is never a class, and
+        predicting it is a miss. Among class codes it is -100 by default, unless `labels` lists
+        that. In ranked lists it is the padding, such as -1, and is taken out of both sides.
+    ties : {"average", "first"}, default "average"
+        For the rows of queries, whether a value is the mean over all orders of tied scores, or tied
+        rows keep their order.
+    class_axis : int, optional
+        The axis of the predictions that has the classes of masks or tokens, where 0 is that of the
+        rows. By default it is the one that the truth lacks.
+    box_format : {"xyxy", "xywh", "cxcywh"}, default "xyxy"
+        Whether a box in a dict is two corners, a corner and a size, or its centre and a size.
+    """
+
+    threshold: float | None
+
+
+# What a verb refuses, and why, if it takes no such data.
+WITHOUT_QUERIES = {"ties": "it orders the rows of a query, and this takes no queries"}
+WITHOUT_MASKS = {"class_axis": f"it is for masks and sequences, {ONLY_FOR_SOME_VERBS}"}
+WITHOUT_BOXES = {"box_format": f"it is for boxes, {ONLY_FOR_SOME_VERBS}"}
 
 
 class Source(NamedTuple):
@@ -79,6 +133,15 @@ class Options:
         """The caller's options by name, from which `as_options` makes these again."""
         return {name: getattr(self, name) for name in DECLARED}
 
+    def chosen(self) -> MetricOptions:
+        """Those of the caller's options that are not at their defaults."""
+        return {name: own for name, own in self.declared().items() if own != DECLARED[name]}
+
+    def of_values(self) -> "Options":
+        """These options for a metric of numbers, to which what is said of classes is nothing."""
+        of_classes: MetricOptions = dict.fromkeys(["input", "threshold", "pos_label", "labels"])
+        return replace(self, task="regression", source=NO_SOURCE, **of_classes)
+
     @cached_property
     def listed_classes(self) -> list[Label] | None:
         """`labels` without the ignored label, which may name a column but is never a class."""
@@ -109,32 +172,26 @@ class Options:
         return self.task in ("binary", "multiclass") or bool(self.source.has_one_label)
 
 
-_NO_OPTIONS = Options()
+NO_OPTIONS = Options()
+# The fields that callers set, with their defaults.
+DECLARED: MetricOptions = {
+    name: default for name, default in vars(NO_OPTIONS).items() if name in Declared.__annotations__
+}
 
 
 def as_options(
-    *,
-    task: TaskName | None = None,
-    input: InputKind | None = None,
-    threshold: float | None = None,
-    pos_label: Label | None = None,
-    labels: Data = None,
-    ignore_label: Label | None = None,
-    ties: Ties = "average",
-    class_axis: int | None = None,
-    box_format: BoxFormat = "xyxy",
-    source: Source = NO_SOURCE,
-    takes_composite: bool = False,
+    *, source: Source = NO_SOURCE, takes_composite: bool = False, **declared: Unpack[Declared]
 ) -> Options:
     """Check the options, each by itself and against each other."""
-    given = (task, input, threshold, pos_label, labels, ignore_label, class_axis)
-    is_usual = source is NO_SOURCE and ties == "average" and box_format == "xyxy"
-    if is_usual and set(map(type, given)) == {type(None)}:
-        return _NO_OPTIONS
+    if not declared and source is NO_SOURCE:
+        return NO_OPTIONS
+    given = Options(source=source, **declared)
+    task, class_axis, threshold = given.task, given.class_axis, given.threshold
+    pos_label, ignore_label = given.pos_label, given.ignore_label
     check_choice("task", task, _TASKS)
-    check_choice("input", input, _INPUTS)
-    check_choice("ties", ties, _TIES)
-    check_choice("box_format", box_format, _BOX_FORMATS)
+    check_choice("input", given.input, _INPUTS)
+    check_choice("ties", given.ties, _TIES)
+    check_choice("box_format", given.box_format, _BOX_FORMATS)
     if task in COMPOSITE_ROWS and not takes_composite:
         remedy = ""
         if task != "detection":
@@ -153,24 +210,15 @@ def as_options(
             raise ArgumentError(f"class_axis must be the number of an axis, not {class_axis!r}.")
         class_axis = int(class_axis)
     if threshold is not None:
-        threshold = _as_threshold(threshold, input)
+        threshold = _as_threshold(threshold, given.input)
     if isinstance(pos_label, np.generic):
         pos_label = pos_label.item()
-    listed = None if labels is None else as_label_list(labels, fractions=True)
+    listed = None if given.labels is None else as_label_list(given.labels, fractions=True)
     if ignore_label is not None:
         ignore_label = _as_ignored(ignore_label, pos_label, listed)
-    return Options(
-        task,
-        input,
-        threshold,
-        pos_label,
-        listed,
-        ignore_label,
-        source,
-        ties,
-        class_axis,
-        box_format,
-    )
+    checked: MetricOptions = {"threshold": threshold, "pos_label": pos_label, "labels": listed}
+    checked |= {"ignore_label": ignore_label, "class_axis": class_axis}
+    return Options(**vars(given) | checked)
 
 
 def _as_threshold(threshold: float, kind: InputKind | None) -> float:

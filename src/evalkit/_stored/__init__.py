@@ -36,6 +36,7 @@ FORMATS = DICTS | {
     "table of gaps": Format(1, ":Gaps"),
     "difference": Format(2, ":Difference"),
     "comparison": Format(2, ":Comparison", "results:migrate_comparison"),
+    "cross-validation": Format(6, ":CrossValidation", "runs:migrate"),
     "slice": Format(1, ":Slice"),
     "list of slices": Format(1, ":Slices"),
     "finding": Format(1, ":Finding"),

@@ -30,12 +30,6 @@ def _of(kind: str) -> Callable[[int, Any], Any]:
     return partial(restore, kind)
 
 
-def _run(number: int, state: Any) -> Any:
-    from .._verbs.cross_validation.validation_result import _restore_cross_validation
-
-    return _restore_cross_validation(number, state)
-
-
 # A name means a function, or the class of a kind. These modules still have a file, which calls
 # `keep_former_names` unless the class itself is there.
 IN_PLACE: dict[str, dict[str, object]] = {
@@ -63,7 +57,7 @@ GONE: dict[str, dict[str, object]] = {
         "_restore_slices": _of("list of slices"),
     },
     "_tuning.thresholds.goal": {"NoOptimumError": "no optimum"},
-    "_validation.cross.result": {"_restore_cross_validation": _run},
+    "_validation.cross.result": {"_restore_cross_validation": _of("cross-validation")},
     "_validation.leakage.result": {
         "_restore_finding": _of("finding"),
         "_restore_leakage": _of("leakage check"),

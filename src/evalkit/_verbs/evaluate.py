@@ -1,33 +1,38 @@
 """The verb that computes many metrics at once."""
 
-from .._base.typing import BoxFormat, CiMethod, Data, InputKind, Label, TaskName, Ties
-from .._engine.computing import compute, demands_for, read
+from collections.abc import Hashable
+from typing import Unpack
+
+import numpy as np
+
+from .._base.messages import say
+from .._base.typing import CiMethod, Data
+from .._base.warnings import warning_once
+from .._engine.computing import demands_for
+from .._engine.jobs import MeanOfJobs
+from .._engine.tasks import Task
 from .._inference.classes import by_class
-from .._inference.design import check_sampling, optional_design, with_dependence
+from .._inference.design import Design, check_sampling, optional_design
 from .._inference.reporting import build_report, groups_of, measure, row_counts_of
 from .._inputs.lazy import computed, has_lazy
 from .._inputs.options import check_flag
 from .._reading.composite import settle_composite
-from .._reading.options import as_options
+from .._reading.demands import Demands
+from .._reading.options import Declared, as_options
 from .._registry import Metrics
 from .._results.report import Report
+from .cross_validation.validation_result import CrossValidation
+from .keywords import taking_options
+from .predictions import ALONE, Predictions, as_predictions
 
 
+@taking_options()
 def evaluate(
     y_true: Data,
     y_pred: Data,
     metrics: Metrics | None = None,
     *,
-    task: TaskName | None = None,
-    input: InputKind | None = None,
-    threshold: float | None = None,
-    pos_label: Label | None = None,
-    labels: Data = None,
-    ignore_label: Label | None = None,
     query: Data = None,
-    ties: Ties = "average",
-    class_axis: int | None = None,
-    box_format: BoxFormat = "xyxy",
     sample_weight: Data = None,
     by: Data = None,
     per_class: bool = False,
@@ -38,6 +43,7 @@ def evaluate(
     n_resamples: int = 1000,
     seed: int = 0,
     bins: Data = None,
+    **options: Unpack[Declared],
 ) -> Report:
     """Compute many metrics from one check, one encoding and one sort of the data.
 
@@ -48,46 +54,19 @@ def evaluate(
     y_true : array-like
         Labels, numbers, an indicator matrix, or each row's collection of labels or relevant items.
         Or a mask, a sequence of labels or a dict of boxes for each row.
-    y_pred : array-like
+    y_pred : array-like or CrossValidation
         Labels, scores, probabilities (one column, or one per class), numbers or ranked lists.
         Or for each row such labels or scores of all its elements, or a dict of detected boxes.
+        Or a result of `cross_validate`, beside the whole truth and whole side columns. It brings
+        its options, metrics, weights and queries, and for intervals its groups or times.
     metrics : metric, list of metrics or dict of key to metric, optional
         Each is a name from `list_metrics`, a function of evalkit's or scikit-learn's, or the result
         of `metric` or `row_metric`. By default, a set that suits the task. On multiclass data "auc"
         is one-vs-rest, and rates such as "f1" are macro averages.
-    task : str, optional
-        "binary", "multiclass", "multilabel", "regression", "ranking", "segmentation", "tokens" or
-        "detection". Needed only where the metrics and the data leave it open; the error then says
-        so. With the first two, a matrix as `y_true` is one-hot. With the last three, a row is an
-        image or a sequence, and weights, groups and resamples go by whole rows.
-    input : {"label", "proba", "score", "logit"}, optional
-        What `y_pred` holds: labels, probabilities, scores on any scale, or logits, which go through
-        the sigmoid or, with a column for each class, the softmax. By default its values tell, and
-        it is never taken for logits.
-    threshold : float, optional
-        A score at or above it predicts the positive class. For logits it is a probability. By
-        default 0.5, if the scores are probabilities or logits.
-    pos_label : label, optional
-        The positive class of binary data. Not needed for 0/1, -1/+1 or booleans.
-    labels : array-like, optional
-        Every class, in the order of the columns of `y_pred` or of the rating scale. By default,
-        columns that are named after the classes are read by name, and others in sorted order.
-    ignore_label : label, optional
-        Rows with this truth are left out, with their weights and groups. It is never a class, and
-        predicting it is a miss. Among class codes it is -100 by default, unless `labels` lists
-        that. In ranked lists it is the padding, such as -1, and is taken out of both sides.
     query : array-like, or data frame, dict or list of columns, optional
         Each row's query, for a table with a row per query and item, in any order. `y_true` is then
         the item's grade, and `y_pred` its score, or -inf if it was not retrieved. Weights, groups
         and clusters must be constant within a query.
-    ties : {"average", "first"}, default "average"
-        With `query`, whether a value is the mean over all orders of tied scores, or tied rows keep
-        their order.
-    class_axis : int, optional
-        The axis of `y_pred` that has the classes of masks or tokens, where 0 is that of the rows.
-        By default it is the one that `y_true` lacks.
-    box_format : {"xyxy", "xywh", "cxcywh"}, default "xyxy"
-        Whether a box in a dict is two corners, a corner and a size, or its centre and a size.
     sample_weight : array-like of shape (n_rows,), optional
         A finite, non-negative weight for each row, not all of them 0. By default, each row counts
         once.
@@ -118,6 +97,9 @@ def evaluate(
         Computes AUC in fixed memory, as very long Dask input may need: from this many bins of
         [0, 1] and as many on either side, or from bins with these edges. The value's `bracket` is
         the range that holds the exact AUC. It excludes `ci`, `per_class` and your own metrics.
+    **options
+        What the data means, such as `task`, `input`, `threshold`, `pos_label` and `labels`.
+        ``help()`` lists each.
 
     Returns
     -------
@@ -187,37 +169,69 @@ def evaluate(
     if time is not None:  # its blocks need all the rows at once
         arguments = computed(y_true, y_pred, sample_weight, by, time, query)
         y_true, y_pred, sample_weight, by, time, query = arguments
-    demands = demands_for(metrics, takes_composite=True)
-    options = as_options(
-        task=task,
-        input=input,
-        threshold=threshold,
-        pos_label=pos_label,
-        labels=labels,
-        ignore_label=ignore_label,
-        ties=ties,
-        class_axis=class_axis,
-        box_format=box_format,
-        takes_composite=True,
-    )
-    options, demands = settle_composite(options, demands, y_true)
+    is_run = isinstance(y_pred, CrossValidation)
+    demands = demands_for(metrics, has_history=is_run, takes_composite=True)
+    if is_run and bins is not None:
+        raise ValueError("A run is all in memory, so bins would save nothing; leave it out.")
     if bins is not None or has_lazy(y_true, y_pred, sample_weight, by, clusters, query):
-        from .streaming.batch import Arguments
-        from .streaming.graph import evaluate_in_blocks
-        from .streaming.settings import Settings
+        if not is_run:
+            from .streaming.batch import Arguments
+            from .streaming.graph import evaluate_in_blocks
+            from .streaming.settings import Settings
 
-        settings = Settings(options, demands, design, bins, per_class)
-        given = Arguments(y_true, y_pred, sample_weight, by, clusters, query)
-        return evaluate_in_blocks(settings, given)
-
-    data = read(y_true, y_pred, sample_weight, options, demands, query=query)
-    jobs, groups = compute(data), None
-    names, keys = ([], None) if by is None else data.groups(by, "by")
-    design = design and with_dependence(design, data, clusters, time)
-    if keys is not None:
-        groups = groups_of(names, keys, data, design)
-    measured = measure(jobs, keys, design)
-    classes = by_class(jobs, measured, design, per_class=per_class)
-    return build_report(
-        [data.problem], row_counts_of(data), measured, groups, design, by_class=classes
+            declared = as_options(**options, takes_composite=True)
+            settings = Settings(
+                *settle_composite(declared, demands, y_true), design, bins, per_class
+            )
+            given = Arguments(y_true, y_pred, sample_weight, by, clusters, query)
+            return evaluate_in_blocks(settings, given)
+        y_true, sample_weight, by, clusters, query = computed(
+            y_true, sample_weight, by, clusters, query
+        )
+    predictions = as_predictions(
+        y_true, y_pred, options, sample_weight=sample_weight, query=query, takes_composite=True
     )
+    return report_of(predictions, ALONE, demands, design, by, clusters, time, per_class=per_class)
+
+
+def report_of(
+    predictions: Predictions,
+    name: Hashable,
+    demands: Demands,
+    design: Design | None,
+    by: Data = None,
+    clusters: Data = None,
+    time: Data = None,
+    *,
+    per_class: bool = False,
+) -> Report:
+    """One model's report."""
+    run, remarks = predictions.run if predictions.are_runs else None, []
+    if run is None:
+        jobs = predictions.jobs(name, demands)
+        tasks = [jobs[0].task]
+    else:
+        with warning_once():
+            jobs = predictions.jobs(name, demands)
+        # Each output has a reading. Metrics of values take any task for regression, and say least.
+        tasks = sorted(dict.fromkeys(job.task for job in jobs), key=_tells_least)
+        remarks = [f"Out of fold: {len(run.sizes):,} {run.kind_of_folds}"]
+        if n_untested := run.folds.n_rows - np.count_nonzero(run.tested):
+            remarks.append(f"Never tested, so in no score: {n_untested:,} of the rows")
+    task, groups = tasks[0], None
+    names, keys = ([], None) if by is None else task.groups(by, "by")
+    design = design and predictions.design(design, task, clusters, time)
+    if keys is not None:
+        groups = groups_of(names, keys, task, design)
+    measured = measure(jobs, keys, design)
+    if per_class and isinstance(jobs[0], MeanOfJobs):
+        raise ValueError(
+            say("With repeats, a run has no one value {per_class!s}; pass its oof, their mean.")
+        )
+    classes = by_class(jobs, measured, design, per_class=per_class)
+    problems = [own.problem for own in tasks]
+    return build_report(problems, row_counts_of(task), measured, groups, design, remarks, classes)
+
+
+def _tells_least(task: Task) -> tuple[bool, bool]:
+    return task.problem.task == "regression", task.problem.pos_label is None

@@ -1,7 +1,9 @@
 """`folds` in any of its forms, as pairs of training and test rows."""
 
 import itertools
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from functools import partial
 from typing import Literal, Protocol, TypeAlias, TypeGuard
 
 import numpy as np
@@ -78,6 +80,13 @@ class Folds:
             if train is None
             else len(train(test) if callable(train) else train)
             for train, test in self._pairs
+        ]
+
+    def packed_trains(self) -> list[bytes | None]:
+        """Each fold's training rows in a bit a row or less, or None if they are all the others."""
+        return [
+            None if given is None else pack(np.bincount(train, minlength=self.n_rows) > 0)
+            for (given, _), (train, _) in zip(self._pairs, self)
         ]
 
     @cached_property
@@ -187,6 +196,21 @@ def _places_by_code(codes: Array) -> list[Array]:
 def from_codes(codes: Array) -> Folds:
     """Folds from the number of the one that tests each row."""
     return Folds(len(codes), [(None, test) for test in _places_by_code(codes)])
+
+
+def pack(marks: Array) -> bytes:
+    """A mask of the rows, compressed."""
+    return zlib.compress(np.packbits(marks).tobytes(), 1)
+
+
+def from_packed(n_rows: int, trains: list[bytes | None], rows: Array, fold_ids: Array) -> Folds:
+    """Folds from their `packed_trains`, and from the row and the fold of each test."""
+
+    def unpack(packed: bytes, _: Array) -> Array:
+        return np.unpackbits(np.frombuffer(zlib.decompress(packed), np.uint8)).nonzero()[0]
+
+    pairs = zip(trains, _places_by_code(fold_ids))
+    return Folds(n_rows, [(None if t is None else partial(unpack, t), rows[at]) for t, at in pairs])
 
 
 def _run_splitter(splitter: Splitter, strata: Array) -> Iterator[Sequence[ArrayLike]]:

@@ -114,8 +114,8 @@ def test_repeated_learners_are_compared_on_all_their_folds():
     moves = np.array([b["mae"] - a["mae"] for a, b in zip(*(r.folds for r in results.values()))])
     found = ek.compare(AMOUNT, results, "mae")["b"]
     assert found.stderr == pytest.approx(np.sqrt(moves.var(ddof=1) * (1 / 6 + 1 / 2)))
-    with pytest.raises(ValueError, match="cannot be scored anew"):
-        ek.compare(AMOUNT, results, "rmse")
+    anew = ek.compare(AMOUNT, results, "rmse").scores["b"]
+    assert anew == ek.cross_validate(Ridge(300), X, AMOUNT, "rmse", folds=3, repeats=2).mean["rmse"]
 
 
 @pytest.mark.parametrize(

@@ -1,28 +1,31 @@
 """`cross_validate`."""
 
 from dataclasses import replace
-from typing import Literal
+from typing import Literal, Unpack
 
 import numpy as np
 
-from ..._base.typing import Data, InputKind, Label, TaskName, Ties
+from ..._base.typing import Data
 from ..._base.warnings import held_back
 from ..._engine.computing import compute, demands_for, read
 from ..._inputs.errors import ArgumentError
+from ..._inputs.labels import distinct
 from ..._inputs.lazy import computed
 from ..._inputs.options import as_count, check_choice, check_flag
 from ..._inputs.tables import length_of
 from ..._inputs.weights import pair_rows
 from ..._reading.demands import demands_of
 from ..._reading.estimators import DECISIONS, PROBABILITIES, Model
-from ..._reading.options import as_options
+from ..._reading.options import WITHOUT_BOXES, WITHOUT_MASKS, Declared, as_options
 from ..._registry import Metric, Metrics
 from ..folds import FoldsLike
+from ..keywords import taking_options
 from .boosters import check_booster
 from .clock import Duration
 from .fitting import Training
 from .model_checks import check_model, check_new_rows, check_no_ranker
 from .outputs import require_averages
+from .run import Run, fingerprint
 from .splits import structure_of
 from .summary import summarise
 from .target import Target, read_grades, read_target
@@ -30,6 +33,11 @@ from .training import Fitter
 from .validation_result import CrossValidation
 
 
+@taking_options(
+    WITHOUT_MASKS,
+    WITHOUT_BOXES,
+    ignore_label="the model would be fitted to those rows, so drop them",
+)
 def cross_validate(
     model: Model,
     X: Data,
@@ -45,12 +53,6 @@ def cross_validate(
     repeats: int = 1,
     stratify: bool = True,
     shuffle: Literal["auto", True] = "auto",
-    task: TaskName | None = None,
-    input: InputKind | None = None,
-    threshold: float | None = None,
-    pos_label: Label | None = None,
-    labels: Data = None,
-    ties: Ties = "average",
     sample_weight: Data = None,
     X_test: Data = None,
     early_stopping: int | None = None,
@@ -58,6 +60,7 @@ def cross_validate(
     keep_models: bool = False,
     n_jobs: int | None = None,
     seed: int = 0,
+    **options: Unpack[Declared],
 ) -> CrossValidation:
     """Fit a fresh copy of a model on each fold, and score it on the rows left out.
 
@@ -114,9 +117,6 @@ def cross_validate(
     shuffle : "auto" or True, default "auto"
         A count of folds shuffles the rows. By default that is refused where `X` or `y` has a sorted
         index of dates, and none of `time`, `groups` and `query` is given. True shuffles those too.
-    task : {"binary", "multiclass", "multilabel", "regression", "ranking"}, optional
-        Needed only where the model, the metrics and the data leave it open; the error then says so.
-        With the first two, a matrix as `y` is one-hot.
     input : {"label", "proba", "score", "logit"}, optional
         What a function returns, or the ``predict`` of a model that has no other method: labels,
         probabilities, scores on any scale, or logits, which go through the sigmoid or, with a
@@ -132,9 +132,6 @@ def cross_validate(
     labels : array-like, optional
         Every class, in the order of the columns of the result's `oof` or of the rating scale. By
         default, the classes of `y`, sorted. A -100 among class codes is refused unless listed here.
-    ties : {"average", "first"}, default "average"
-        With `query`, whether a value is the mean over all orders of tied scores, or tied rows keep
-        their order.
     sample_weight : array-like, optional
         A non-negative weight for each row. The metrics use it, and so does the fit: it goes as
         ``sample_weight=`` to the function, to ``fit``, or to the last step of a pipeline.
@@ -160,6 +157,8 @@ def cross_validate(
     seed : int, default 0
         The same seed gives the same folds, and the same rows to stop on. It does not seed the
         model.
+    **options
+        What the data means, such as `task` and `ties`. ``help()`` lists each.
 
     Returns
     -------
@@ -204,24 +203,24 @@ def cross_validate(
     shuffles, repeats = _as_shuffle(shuffle), as_count("repeats", repeats)
     if not (n_jobs is None or (isinstance(n_jobs, (int, np.integer)) and n_jobs)):
         raise ArgumentError(f"n_jobs must be a number of workers, or -1 for all, not {n_jobs!r}.")
-    if input is not None and (hasattr(model, PROBABILITIES) or hasattr(model, DECISIONS)):
+    if options.get("input") is not None and (
+        hasattr(model, PROBABILITIES) or hasattr(model, DECISIONS)
+    ):
         raise ValueError("The model's methods say what they predict; leave out input.")
     check_flag("keep_models", keep_models)
     if keep_models and not hasattr(model, "fit"):
         raise ValueError("A function leaves no fitted model to keep; leave out keep_models.")
     patience = _as_patience(early_stopping, stop_on, model)
     demands = demands_for(metrics, has_history=True)
-    options = as_options(
-        task=task, input=input, threshold=threshold, pos_label=pos_label, labels=labels, ties=ties
-    )
+    declared = as_options(**options)
     n_rows = length_of(y, "y")
     weights = pair_rows(("y", "X"), (y, X), (n_rows, length_of(X, "X")), sample_weight)
     if query is None:
         check_no_ranker(model)
-        target = read_target(y, model, options, demands)
+        target = read_target(y, model, declared, demands)
         _rehearse(y, demands.metrics, target)
     else:
-        target = read_grades(y, query, sample_weight, model, options, demands)
+        target = read_grades(y, query, sample_weight, model, declared, demands)
     if repeats > 1:
         require_averages(target, "repeats")
     if X_test is not None:
@@ -240,9 +239,27 @@ def cross_validate(
         X_test=X_test,
         keeps_models=bool(keep_models),
     )
-    run = Fitter(training, weights, target, structure, parts, demands.metrics)
-    predictions = run.predict(patience, stop_on, seed, n_jobs)
-    return summarise(run, predictions, repeats, kind_of_folds)
+    queries, together = training.queries, structure.groups or structure.copies
+    tests = parts.tests()
+    run = Run(
+        target,
+        parts,
+        kind_of_folds,
+        repeats,
+        *parts.pool([np.full(len(test), number) for number, test in enumerate(tests)]),
+        sizes=[len(test if queries is None else distinct(queries[test])) for test in tests],
+        n_trained=parts.training_sizes(queries),
+        metrics=demands.metrics,
+        is_weighted=training.weights is not None,
+        weights=training.weights,
+        queries=queries,
+        groups=None if together is None or together is structure.queries else together.codes,
+        times=None if structure.clock is None else structure.clock.times.copy(),
+        truth=fingerprint(y),
+        beside=structure.beside,
+    )
+    fitted = Fitter(training, weights, structure, run).predict(patience, stop_on, seed, n_jobs)
+    return summarise(run, fitted, keeps_models=bool(keep_models))
 
 
 def _as_shuffle(shuffle: object) -> bool:

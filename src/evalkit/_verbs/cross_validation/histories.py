@@ -1,6 +1,6 @@
 """Each fold's own training rows as the history by which MASE and RMSSE are scaled."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -9,8 +9,8 @@ from ..._inputs.groups import as_groups
 from ..._inputs.histories import NaiveErrors, naive_errors, places_in_time
 from ..._inputs.labels import Coded, encode, starts_run
 from ..._inputs.numbers import as_numbers
+from ..._inputs.pairing import Named
 from ..._registry import HISTORY, SERIES, Metric, options_of
-from .splits import Structure
 
 
 def lacks_history(metric: Metric) -> bool:
@@ -21,14 +21,14 @@ def lacks_history(metric: Metric) -> bool:
 class Past:
     """The truth of each series in the order of time."""
 
-    def __init__(self, metric: Metric, structure: Structure) -> None:
+    def __init__(self, metric: Metric, beside: Sequence[Named], times: Array | None) -> None:
         self._metric, name = metric, metric._record.name
-        if structure.clock is None:
+        if times is None:
             raise ValueError(
-                f"{name} needs y_train; pass time=, so that each fold's training rows serve, or "
-                f"use metric({name!r}, y_train=...)."
+                f"{name} needs y_train; pass time= to cross_validate, so that each fold's training "
+                f"rows serve, or use metric({name!r}, y_train=...)."
             )
-        self._values, times = as_numbers(structure.beside[0][1], "y"), structure.clock.times
+        self._values = as_numbers(beside[0][1], "y")
         if self._values.ndim > 1:
             raise ValueError(
                 f"y has several outputs, so {name} needs y_train; or stack them into one column, "
@@ -36,7 +36,7 @@ class Past:
             )
         self._series = Coded([""], np.zeros(len(times), np.intp))
         if (series := metric._options.get(SERIES)) is not None:
-            self._series = as_groups(series, SERIES, structure.beside, len(times)).keys
+            self._series = as_groups(series, SERIES, beside, len(times)).keys
         self._order = np.lexsort((times, self._series.codes))
         is_new = starts_run(times[self._order]) | starts_run(self._series.codes[self._order])
         if not is_new.all():

@@ -10,31 +10,28 @@ import numpy as np
 from ..._base.messages import AmbiguousInputError, say
 from ..._base.progress import with_progress
 from ..._base.typing import Array, Data, Label
-from ..._engine.row_options import on_rows
 from ..._engine.tasks import in_order_of_quantiles
 from ..._inputs.classes import positive_class
 from ..._inputs.errors import listing, prefixed
-from ..._inputs.tables import length_of, take_rows
+from ..._inputs.tables import length_of
 from ..._inputs.weights import Weights
 from ..._reading.arguments import Argument
 from ..._reading.estimators import Model
 from ..._reading.model_outputs import method_for
-from ..._registry import Metric
 from ..._results.formatting import count_of
-from ..folds import Folds
 from ..tuning.fitted import require_weight
 from .boosters import Stopping, watched_metric
 from .fitting import Fold, Training, fit_folds, refit
-from .histories import Past, lacks_history
 from .outputs import FoldOutputs, OutputMean, best_method, read_outputs
-from .scoring import TestedRows
+from .run import Run
 from .splits import Structure
 from .target import Target
 
 
 class FoldPredictions(NamedTuple):
-    """Each method's output on the tested rows, and what else the fits left."""
+    """The reading that the fits settled, each method's output on the tested rows, and the rest."""
 
+    target: Target
     outputs: dict[str, Data]
     of_new_rows: Array | None
     models: list[Model]
@@ -47,42 +44,14 @@ class Fitter:
     """One cross-validation's checked arguments."""
 
     def __init__(
-        self,
-        training: Training,
-        weights: Weights,
-        target: Target,
-        structure: Structure,
-        folds: Folds,
-        metrics: dict[str, Metric],
+        self, training: Training, weights: Weights, structure: Structure, run: Run
     ) -> None:
-        self.training, self._weights, self.target = training, weights, target
-        self._structure, self.folds, self._metrics = structure, folds, metrics
-        self._is_backtest = structure.clock is not None or folds.walk_forward
-        self._pasts = {key: Past(m, structure) for key, m in metrics.items() if lacks_history(m)}
-
-    def tested(
-        self, rows: Array, outputs: dict[str, Data], fold_ids: Array | None = None
-    ) -> TestedRows:
-        """Some rows with their outputs. A query counts anew in each of the folds that test it."""
-        if (queries := self.training.queries) is not None:
-            queries = queries[rows].astype(np.int64)
-            queries = queries if fold_ids is None else queries * len(self.folds) + fold_ids
-        y = take_rows(self.training.y, rows)
-        return TestedRows(y, self._weights.as_given(rows), queries, outputs, self.target)
-
-    def metrics_on(self, rows: Array, fold_ids: Array) -> dict[str, Metric]:
-        """The metrics for the tested rows."""
-        return {
-            key: self._on_rows(key, metric, (train for train, _ in self.folds), rows, fold_ids)
-            for key, metric in self._metrics.items()
-        }
-
-    def _on_rows(
-        self, key: str, metric: Metric, trains: Iterator[Array], rows: Array, fold_ids: Array
-    ) -> Metric:
-        if key in self._pasts:
-            return self._pasts[key].metric_for(trains, rows, fold_ids)
-        return on_rows(metric, self.folds.n_rows, rows, self._structure.beside)
+        self.training, self._weights, self.target = training, weights, run.target
+        self._structure, self._run = structure, run
+        self.folds, self._metrics = run.folds, run.metrics
+        self._is_backtest = structure.clock is not None or run.folds.walk_forward
+        for metric in run.metrics.values():  # a history that cannot be had costs no fit
+            run.past_of(metric)
 
     def _plan(self, patience: int | None, stop_on: str, seed: int) -> Iterator[Fold]:
         target = self.target
@@ -97,10 +66,9 @@ class Fitter:
             classes = list(target.classes_in(train))
             if patience is not None:
                 key, metric = watched_metric(self._metrics, target)
-                metric = self._on_rows(key, metric, iter([train]), watched, np.zeros_like(watched))
-                stopping = Stopping(
-                    key, metric, patience, watched, self.tested(watched, {}), classes
-                )
+                metric = self._run.metric_on(metric, [train], watched, np.zeros_like(watched))
+                rows = self._run.on_rows(watched, {})._replace(target=target)
+                stopping = Stopping(key, metric, patience, watched, rows, classes)
             yield Fold(number, train, test, classes, stopping)
 
     def predict(
@@ -166,6 +134,7 @@ class Fitter:
             length = "" if n_rounds is None else f", of {count_of(n_rounds, 'round')}"
             remarks.append(f"test_pred: from one more fit{length}, to all the rows")
         return FoldPredictions(
+            target,
             pooled,
             None if average is None else average.result(),
             models,

@@ -2,29 +2,22 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
-from ..._base.addresses import Pickled, at_stored_address, check_format
 from ..._base.caching import cached_property
+from ..._base.pickling import Pickled
 from ..._base.typing import Array, Data, Label
+from ..._inputs.own_arrays import Origin, hand_out
 from ..._reading.estimators import Model
 from ..._results.display import Printed, Prose, Section
 from ..._results.estimate import Estimate
 from ..._results.export import TableColumns, Tabular
 from ..._results.formatting import Grid, format_number, format_title
 from ..._results.report import Report
-from .provenance import Provenance
-
-_PICKLE_FORMAT = 5
-# What the earlier formats lack.
-_LATER_FIELDS = {
-    **dict.fromkeys(["provenance", "test_pred", "models", "best_rounds", "queries", "n_queries"]),
-    "n_repeats": 1,
-    "n_trained": None,
-}
+from .run import Run
 
 
 def mean_and_spread(values: Array) -> tuple[float, float]:
@@ -36,8 +29,11 @@ def mean_and_spread(values: Array) -> tuple[float, float]:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CrossValidation(Printed, Tabular):
+class CrossValidation(Printed, Tabular, Pickled):
     """A model's scores on rows that it was not fitted on, as `cross_validate` returns them.
+
+    Every verb and plot takes it in place of predictions, beside the whole truth. Its `oof` and
+    `test_pred` are numpy arrays, and while unchanged are read with its classes and kind.
 
     It prints as a table. `to_dict`, `to_pandas` and `to_polars` export the scores, with the columns
     "metric", "fold", "value", "n_rows" and "scope".
@@ -97,69 +93,63 @@ class CrossValidation(Printed, Tabular):
     0.0
     """
 
-    tested: Array
-    classes: list[Label] | None
+    _kind = "cross-validation"
+
+    _run: Run
     _pooled: Report
     _values: dict[str, Array]
-    _fold_ids: Array
-    _oof: Array
-    _oof_pred: Array | None
-    _kind_of_folds: str
+    _keys: dict[str, str] | None  # of the values, by each metric's identity
     _cautions: list[str]
-    _provenance: Provenance | None
-    test_pred: Array | None
+    _oof_pred: Data
+    _test_pred: Array | None
     models: list[Model] | None
     best_rounds: list[int] | None
-    _n_repeats: int
-    _queries: Array | None  # each row's, coded
-    _n_queries: list[int] | None  # in each fold
-    _is_weighted: bool
-    _n_trained: list[int] | None  # each fold's rows or queries, unless an earlier release stored it
 
     @property
-    def _has_repeats(self) -> bool:
-        """Whether the caller's own folds test some row twice, which `repeats` may do too."""
-        return len(self._fold_ids) > self._n_repeats * int(np.count_nonzero(self.tested))
+    def tested(self) -> Array:
+        """For each row, whether some fold tested it."""
+        return self._run.tested.copy()
 
     @property
-    def _positive(self) -> Label | None:
-        """The class that `oof` scores, where that is one column."""
-        return self._pooled.pos_label if self._oof.ndim == 1 else None
-
-    def _require_no_repeats(self, name: str) -> None:
-        if self._has_repeats:
-            raise ValueError(
-                f"folds tests some rows more than once, so there is no {name}; read folds, mean "
-                "and std, or use folds that test each row once."
-            )
+    def classes(self) -> list[Label] | None:
+        """The classes, in the order of the columns of scores."""
+        return self._run.target.classes
 
     @property
     def pooled(self) -> Report:
         """Each metric on all the out-of-fold predictions together."""
-        self._require_no_repeats("pooled")
+        self._run.refuse_overlaps("pooled")
         return self._pooled
 
-    @property
+    @cached_property
     def oof(self) -> Array:
         """Each tested row's probabilities, or else decision values, or else prediction."""
-        self._require_no_repeats("oof")
-        return self._oof
+        self._run.refuse_overlaps("oof")
+        return self._handed_out(self._run.oof, is_out_of_fold=True)
 
-    @property
+    @cached_property
+    def test_pred(self) -> Array | None:
+        """The predictions for `X_test`, with the columns of `oof`."""
+        if self._test_pred is None:
+            return None
+        return self._handed_out(self._test_pred, is_out_of_fold=False)
+
+    def _handed_out(self, values: Array, *, is_out_of_fold: bool) -> Array:
+        run, scored = self._run, self._run.scored_class
+        classes = run.target.classes if values.ndim == 2 else None if scored is None else [scored]
+        return hand_out(Origin(values, classes, run, is_out_of_fold))
+
+    @cached_property
     def oof_pred(self) -> Data:
         """Each tested row's output from `predict`; None for a model without one."""
-        self._require_no_repeats("oof_pred")
-        return self._oof_pred
+        self._run.refuse_overlaps("oof_pred")
+        return None if self._oof_pred is None else self._oof_pred.copy()
 
     @property
     def fold_ids(self) -> Array:
         """The number of the fold that tested each tested row, in the first of any repeats."""
-        self._require_no_repeats("fold_ids")
-        return self._fold_ids[:: self._n_repeats]
-
-    @cached_property
-    def _sizes(self) -> list[int]:
-        return self._n_queries or list(np.bincount(self._fold_ids).tolist())
+        self._run.refuse_overlaps("fold_ids")
+        return self._run.fold_ids[:: self._run.n_repeats].copy()
 
     @cached_property
     def folds(self) -> list[Report]:
@@ -171,7 +161,7 @@ class CrossValidation(Printed, Tabular):
                 f"Fold {number}",
                 ("group", number),
             )
-            for number, size in enumerate(self._sizes)
+            for number, size in enumerate(self._run.sizes)
         ]
 
     @cached_property
@@ -181,7 +171,7 @@ class CrossValidation(Printed, Tabular):
             key: Estimate(mean_and_spread(values)[0], n_undefined=int(np.isnan(values).sum()))
             for key, values in self._values.items()
         }
-        note = f"Mean over {len(self._sizes):,} folds"
+        note = f"Mean over {len(self._run.sizes):,} folds"
         return self._pooled._part(means, self._pooled.n_rows, note, ("mean", None))
 
     @cached_property
@@ -190,7 +180,7 @@ class CrossValidation(Printed, Tabular):
         return {key: mean_and_spread(values)[1] for key, values in self._values.items()}
 
     def _summaries(self) -> dict[str, Mapping[str, float]]:
-        pooled = {} if self._has_repeats else {"pooled": self._pooled}
+        pooled = {} if self._run.has_overlaps else {"pooled": self._pooled}
         return {**pooled, "mean": self.mean, "std": self.std}
 
     def _sections(self) -> list[Section]:
@@ -199,32 +189,29 @@ class CrossValidation(Printed, Tabular):
         for key, entry in self._pooled._entries.items():
             numbers = (format_number(summary[key]) for summary in summaries.values())
             lines.append([key, *numbers, entry.better, entry.note])
-        n_rows = len(self.tested) if self._queries is None else int(self._queries.max()) + 1
+        queries = self._run.queries
+        n_rows = self._run.folds.n_rows if queries is None else int(queries.max()) + 1
         title = format_title(self._pooled.task, n_rows)
-        heading = [f"{title}, {len(self._sizes):,} {self._kind_of_folds}", *self._pooled._notes]
+        heading = [
+            f"{title}, {len(self._run.sizes):,} {self._run.kind_of_folds}",
+            *self._pooled._notes,
+        ]
         table = Grid(lines, "<" + ">" * len(summaries) + "<<")
         return [heading, table, *map(Prose, self._cautions)]
 
     def _columns(self) -> TableColumns:
         lines: list[tuple[str, int | None, float, int, str]] = []
+        n_rows = sum(self._run.sizes) // self._run.n_repeats
         for key, values in self._values.items():
             for scope, summary in self._summaries().items():
-                lines.append(
-                    (key, None, float(summary[key]), sum(self._sizes) // self._n_repeats, scope)
-                )
-            for number, (value, size) in enumerate(zip(values.tolist(), self._sizes)):
+                lines.append((key, None, float(summary[key]), n_rows, scope))
+            for number, (value, size) in enumerate(zip(values.tolist(), self._run.sizes)):
                 lines.append((key, number, value, size, "fold"))
         return dict(zip(("metric", "fold", "value", "n_rows", "scope"), map(list, zip(*lines))))
 
-    def __reduce__(self) -> Pickled[dict[str, Any], "CrossValidation"]:
-        state = {field.name.lstrip("_"): getattr(self, field.name) for field in fields(self)}
-        return _restore_cross_validation, (_PICKLE_FORMAT, state)
+    def _to_stored(self) -> dict[str, Any]:
+        return {**super()._to_stored(), "run": self._run.to_stored()}
 
-
-@at_stored_address
-def _restore_cross_validation(version: int, state: dict[str, Any]) -> CrossValidation:
-    check_format(version, _PICKLE_FORMAT, "cross-validation")
-    state = _LATER_FIELDS | state
-    if version < 4:  # which stored it only as a line of the heading
-        state["is_weighted"] = "Weighted by sample_weight" in state["pooled"]._notes
-    return CrossValidation(*(state[field.name.lstrip("_")] for field in fields(CrossValidation)))
+    @classmethod
+    def _from_stored(cls, state: dict[str, Any]) -> Self:
+        return super()._from_stored(state | {"run": Run.from_stored(state["run"])})

@@ -1,0 +1,402 @@
+"""What a verb is given, in the one form on which every verb works."""
+
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import replace
+from typing import Literal, NamedTuple, cast
+
+import numpy as np
+
+from .._base.messages import Advice, AmbiguousInputError, say
+from .._base.typing import Array, Data
+from .._engine.computing import compute, for_metrics, read, read_as, task_of
+from .._engine.jobs import Job
+from .._engine.row_options import on_rows
+from .._engine.tasks import Task
+from .._inference.design import Design, check_sampling, with_dependence
+from .._inputs.column_names import in_one_order
+from .._inputs.containers import as_array
+from .._inputs.errors import ArgumentError, listing, prefixed
+from .._inputs.labels import distinct
+from .._inputs.lazy import computed
+from .._inputs.options import for_each
+from .._inputs.own_arrays import origin_of
+from .._inputs.pairing import check_in_step, check_models_in_step
+from .._inputs.queries import is_keyed
+from .._inputs.tables import length_of, named_columns, take_rows
+from .._inputs.weights import as_weights, check_length
+from .._reading.arguments import Argument
+from .._reading.composite import settle_composite
+from .._reading.demands import Demands
+from .._reading.observations import Picked
+from .._reading.options import Declared, DeclaredByModel, Options, as_options
+from .._registry import Metric, require_options
+from .cross_validation.run import Run, fingerprint
+from .cross_validation.validation_result import CrossValidation
+
+# The name of a model that was given none.
+ALONE = ""
+_LABELS_TO_TELL = 20
+_UNNAMED = nullcontext()
+
+
+class Predicted(NamedTuple):
+    """One model's predictions. Those of a run are its `oof`.
+
+    `run` made them, and tells how to read them; `result` is there if the caller passed it whole.
+    `tasks` gathers their readings, of which the first has checked and coded the rows for the rest.
+    """
+
+    values: Data
+    options: Options
+    tasks: list[Task]
+    run: Run | None = None
+    result: CrossValidation | None = None
+
+
+class Predictions(NamedTuple):
+    """The truth, the models by name, and the side columns that say what a row is and weighs.
+
+    All have only the rows that were `picked`, as a run's tested ones are. The caller's other side
+    columns stay whole, since each task's observations know where their rows stand.
+
+    `run` has the folds, if all the models' predictions were made out of fold.
+    """
+
+    truth: Data
+    models: dict[Hashable, Predicted]
+    weights: Data
+    query: Data
+    argument: str
+    takes_composite: bool
+    run: Run | None = None
+    picked: Picked | None = None
+
+    @property
+    def are_runs(self) -> bool:
+        """Whether the caller passed results of `cross_validate`, which bring all that they know."""
+        return next(iter(self.models.values())).result is not None
+
+    def options(self, name: Hashable, demands: Demands) -> Options:
+        """What is declared of a model's `values`, by the caller or by the run that made them."""
+        _, declared, _, run, result = self.models[name]
+        if run is None or not _bears_on(run, declared, self.query):
+            return declared
+        if result is None and declared.input is not None:  # an array is what its owner says
+            options = run.under(replace(declared, input=None)).options_of_oof(demands)
+            return replace(options, input=declared.input, threshold=declared.threshold)
+        return run.under(declared).options_of_oof(demands)
+
+    def task(self, name: Hashable, demands: Demands) -> Task:
+        """A model's `values` as some metrics read them. The rows are checked and coded once."""
+        tasks = self.models[name].tasks
+        for task in tasks:
+            if _serves(task, demands):
+                return task
+        with self.naming(name):
+            if tasks and not tasks[0].problem.options.is_composite:
+                tasks.append(for_metrics(tasks[0], self._for_rows(name, demands)))
+            else:
+                tasks.append(self._read(name, demands))
+        return tasks[-1]
+
+    def _read(self, name: Hashable, demands: Demands) -> Task:
+        options, demands = self.options(name, demands), self._for_rows(name, demands)
+        if self.takes_composite:
+            options, demands = settle_composite(options, demands, self.truth)
+        given = self.truth, self.models[name].values, self.weights
+        task = read(*given, options, demands, self._names(name), query=self.query)
+        task.observations.picked = self.picked
+        return task
+
+    def _for_rows(self, name: Hashable, demands: Demands) -> Demands:
+        """Only a run can cut a metric's options to its rows, or supply its history."""
+        _, _, _, run, result = self.models[name]
+        if run is not None and result is not None:
+            run.refuse_overlaps("one prediction for each row")
+            run.require_weights()
+            first = slice(None, None, run.n_repeats)
+            return demands._replace(metrics=run.metrics_on(demands.metrics, first))
+        for metric in demands.metrics.values():
+            if metric._record.is_scaled_by_history:
+                require_options(metric._record, metric._options)
+        return demands if self.picked is None else _on_rows(demands, self.picked)
+
+    def _names(self, name: Hashable) -> tuple[str, str]:
+        return "y_true", self.argument if name == ALONE else "y_pred"
+
+    def jobs(self, name: Hashable, demands: Demands) -> list[Job]:
+        """A model's metrics. Of a run each reads the output that it needs, as in `pooled`."""
+        if (run := self.scored_run(name)) is None:
+            task = self.task(name, demands)
+            with self.naming(name):
+                return compute(task, demands.metrics or None)
+        with self.naming(name):
+            run.refuse_overlaps("pooled value")
+            metrics = demands.metrics or run.metrics or run.on_tests().default_metrics()
+            return run.pooled_jobs(metrics)
+
+    def scored_run(self, name: Hashable) -> Run | None:
+        """A model's run under the caller's options, if its metrics read that and not `values`."""
+        _, declared, _, run, result = self.models[name]
+        if run is None or result is None or not _bears_on(run, declared, self.query):
+            return None
+        return run.under(declared)
+
+    def design(self, design: Design, task: Task, clusters: Data, time: Data) -> Design:
+        """How the rows were sampled. By default, a run's depend on each other as its folds say."""
+        if self.run is not None and self.are_runs and clusters is None and time is None:
+            run = self.run
+            if run.times is not None and (run.times[run.rows] != run.times[run.rows[0]]).any():
+                time = run.times
+            elif run.groups is not None and len(distinct(run.groups[run.rows])) > 1:
+                clusters = run.groups
+            check_sampling(design, self.weights, clusters, time)
+        return with_dependence(design, task, clusters, time)
+
+    def take(self, rows: Array) -> "Predictions":
+        """The rows at some positions, in whole queries. What has been read keeps its reading."""
+        some = self._with_rows(rows)
+        n_rows = length_of(self.truth, "y_true")
+        for name, model in self.models.items():
+            if model.tasks:
+                problem, own = model.tasks[0].problem, some.models[name]
+                demands = _on_rows(problem.demands, Picked(rows, n_rows, ("y_true", self.truth)))
+                given = some.truth, own.values, some.weights
+                task = read_as(
+                    replace(problem, demands=demands), given, self._names(name), some.query
+                )
+                task.observations.picked = some.picked
+                own.tasks.append(task)
+        return some
+
+    def _with_rows(self, rows: Array, *, of_models: bool = True) -> "Predictions":
+        if (picked := self.picked) is None:
+            picked = Picked(rows, length_of(self.truth, "y_true"), ("y_true", self.truth))
+        else:
+            picked = picked._replace(rows=picked.rows[rows])
+        truth, weights, query = (
+            None if column is None else take_rows(column, rows)
+            for column in (self.truth, self.weights, self.query)
+        )
+        some = self._replace(truth=truth, weights=weights, query=query, picked=picked)
+        if not of_models:
+            return some
+        models = {
+            n: Predicted(take_rows(m.values, rows), m.options, []) for n, m in self.models.items()
+        }
+        return some._replace(models=models, run=None)
+
+    def with_models(self, models: Mapping[Hashable, Data], like: Task) -> "Predictions":
+        """Other predictions for these rows, of the kind that a task has read: a blend, a guess."""
+        problem, seen, others = like.problem, like.observations, {}
+        for name, values in models.items():
+            if problem.options.is_composite or seen.kept is not None:
+                given = self.truth, values, self.weights
+                task = read_as(problem, given, self._names(name), self.query)
+                task.observations.picked = self.picked
+            else:  # the truth stays coded, as a search asks thousands of times
+                task = task_of(problem, replace(seen, predicted=Argument(values, "y_pred")))
+            others[name] = Predicted(values, problem.options, [task])
+        return self._replace(models=others)
+
+    def label(self, name: Hashable) -> Advice:
+        """How a message names a model."""
+        return Advice(f"{self.argument}[{name!r}]", repr(name))
+
+    def naming(self, name: Hashable) -> AbstractContextManager[None]:
+        """Within, an error says which model it is about."""
+        return _UNNAMED if name == ALONE else _naming(self.label(name))
+
+
+@contextmanager
+def _naming(label: Advice) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        if type(error) not in (ValueError, ArgumentError, AmbiguousInputError):
+            raise
+        raise prefixed(say("With {} as y_pred: ", label), error) from error
+
+
+def as_predictions(
+    y_true: Data,
+    given: Data,
+    options: Declared | DeclaredByModel,
+    *,
+    argument: str = "y_pred",
+    n_models: Literal["one", "several", "any"] = "one",
+    sample_weight: Data = None,
+    query: Data = None,
+    takes_composite: bool = False,
+) -> Predictions:
+    """Tell the models apart, check their options, and take from runs what they bring.
+
+    `given` is the verb's `argument`. No row is read yet.
+    """
+    y_true, given, sample_weight, query = computed(y_true, given, sample_weight, query)
+    named = _by_name(y_true, given, argument, n_models)
+    threshold, models = options.get("threshold"), {}
+    thresholds: Mapping[Hashable, object] = {ALONE: threshold}
+    if n_models != "one":
+        thresholds = for_each(threshold, "threshold", "model", list(named))
+    for name, own in thresholds.items():
+        declared = cast(Declared, options if own is threshold else {**options, "threshold": own})
+        models[name] = _with_origin(
+            y_true, named[name], as_options(**declared, takes_composite=takes_composite)
+        )
+    predictions = Predictions(y_true, models, sample_weight, query, argument, takes_composite)
+    return predictions if all(m.run is None for m in models.values()) else _of_runs(predictions)
+
+
+def _by_name(y_true: Data, given: Data, argument: str, n_models: str) -> dict[Hashable, Data]:
+    """A table is one model's columns, unless several models are needed.
+
+    Beside a truth that is keyed by query, a dict with the same keys is one model's too.
+    """
+    if n_models == "several":
+        named = named_columns(given)
+        if named is None or len(named) < 2:
+            raise ArgumentError(
+                f"{argument} must name two or more models, as in "
+                '{"old": old_scores, "new": new_scores}, or be a table with a column for each.'
+            )
+    elif (
+        type(given) is np.ndarray
+        or not is_keyed(given)
+        or (is_keyed(y_true) and (n_models == "one" or y_true.keys() == given.keys()))
+    ):
+        return {ALONE: given}
+    elif n_models == "one":
+        if not given or len(given) == length_of(y_true, "y_true"):
+            return {ALONE: given}
+        raise ArgumentError(
+            f"{argument} is a dict of {listing(list(given))}, but this takes one model's "
+            "predictions; pass one of them, or to set models against each other use compare."
+        )
+    elif not (named := dict(given)):
+        raise ValueError(f"{argument} is an empty dict; map each model's name to its predictions.")
+    named = in_one_order(named)
+    check_models_in_step([(f"{argument}[{name!r}]", own) for name, own in named.items()])
+    return named
+
+
+def _with_origin(y_true: Data, given: Data, options: Options) -> Predicted:
+    if isinstance(given, CrossValidation):
+        return Predicted(given._run.oof, options, [], given._run, given)
+    if (origin := origin_of(given)) is None:
+        return Predicted(given, options, [])
+    run = cast(Run, origin.run)
+    # Beside a truth in other codes, the run's classes say nothing.
+    if (classes := run.target.classes) is not None and hasattr(y_true, "__len__") and len(y_true):
+        first = as_array(take_rows(y_true, np.arange(min(len(y_true), _LABELS_TO_TELL))), "y_true")
+        if first.ndim == 1 and set(classes).isdisjoint(first.tolist()):
+            return Predicted(origin.values, options, [])
+    return Predicted(origin.values, options, [], run)
+
+
+def _of_runs(predictions: Predictions) -> Predictions:
+    """Check the runs against the truth and each other, and keep the rows that they tested."""
+    models = predictions.models
+    if len({model.result is None for model in models.values()}) > 1:
+        raise ArgumentError(
+            f"{predictions.argument} mixes results of cross_validate with plain predictions; "
+            "cross-validate every model on the same folds, or pass each result's oof."
+        )
+    runs = {
+        name: m.run for name, m in models.items() if m.run is not None and m.values is m.run.oof
+    }
+    if len(runs) < len(models):
+        return predictions
+    first, y_true = next(iter(runs.values())), predictions.truth
+    n_rows = length_of(y_true, "y_true")
+    if not predictions.are_runs and n_rows == first.oof.shape[0]:
+        return predictions._replace(run=first)
+    _check_runs(predictions, runs, n_rows)
+    beside = [("y_true", y_true)]
+    weights, query = predictions.weights, predictions.query
+    for name, column in (("sample_weight", weights), ("query", query)):
+        if column is not None:
+            check_length("y_true", n_rows, name, length_of(column, name))
+            check_in_step(beside, (name, column))
+    if predictions.are_runs:
+        weights = first.weights if weights is None else as_weights(weights).as_given()
+        query = first.queries if query is None else query
+        models = {
+            name: model._replace(run=replace(runs[name], beside=beside, weights=weights))
+            for name, model in models.items()
+        }
+    predictions = predictions._replace(models=models, weights=weights, query=query, run=first)
+    if first.tested.all():
+        return predictions
+    return predictions._with_rows(np.flatnonzero(first.tested), of_models=False)
+
+
+def _check_runs(predictions: Predictions, runs: dict[Hashable, Run], n_rows: int) -> None:
+    truth, (first_name, first) = fingerprint(predictions.truth), next(iter(runs.items()))
+    for name, run in runs.items():
+        label = predictions.argument if name == ALONE else f"{predictions.argument}[{name!r}]"
+        if n_rows != run.folds.n_rows:
+            raise ValueError(
+                f"y_true has {n_rows:,} rows, but {label} was cross-validated on "
+                f"{run.folds.n_rows:,}; pass the whole y, from which it picks its tested rows."
+            )
+        if None not in (truth, run.truth) and truth != run.truth:
+            raise ValueError(
+                f"{label} was cross-validated on another y than y_true, or on its rows in another "
+                "order; use one y for all. To transform a target, wrap the model."
+            )
+        pair = f"{predictions.argument}[{first_name!r}] and {label}"
+        if not np.array_equal(first.tested, run.tested):
+            raise ValueError(
+                f"{pair} are of different folds, which test other rows; cross-validate both with "
+                "the same folds."
+            )
+        positives = first.scored_class, run.scored_class
+        if None not in positives and positives[0] != positives[1]:
+            raise ValueError(
+                f"{pair} have different positive classes, {positives[0]!r} and {positives[1]!r}; "
+                "cross-validate both with one."
+            )
+        for option, column in (("sample_weight", "weights"), ("query", "queries")):
+            is_given = predictions.weights if column == "weights" else predictions.query
+            are_alike = np.array_equal(getattr(first, column), getattr(run, column))
+            if predictions.are_runs and is_given is None and not are_alike:
+                raise AmbiguousInputError(
+                    say(
+                        "{} were cross-validated with another {!s}; pass the one to score both by.",
+                        pair,
+                        option,
+                    )
+                )
+
+
+def _bears_on(run: Run, declared: Options, query: Data) -> bool:
+    """Whether the run's reading holds, which it does not where the caller declares another task."""
+    target = run.target
+    if target.task == "regression":
+        of_classes = (declared.input, declared.threshold, declared.pos_label, declared.labels)
+        if any(option is not None for option in of_classes):
+            return False
+    return declared.task in (None, target.task) and target.is_long == (query is not None)
+
+
+def _serves(task: Task, demands: Demands) -> bool:
+    """Whether a task has been read for these metrics."""
+    if not demands.metrics:
+        return not task.problem.demands.metrics
+    known = task.problem.metrics
+    return all(key in known and _is_same(known[key], own) for key, own in demands.metrics.items())
+
+
+def _is_same(first: Metric, other: Metric) -> bool:
+    is_plain = not (first._options or other._options)
+    return first is other or (is_plain and first._choice == other._choice)
+
+
+def _on_rows(demands: Demands, picked: Picked) -> Demands:
+    metrics = {
+        key: on_rows(metric, picked.n_rows, picked.rows, [picked.truth])
+        for key, metric in demands.metrics.items()
+    }
+    return demands._replace(metrics=metrics)
