@@ -14,11 +14,11 @@ from ..._inputs.containers import to_numpy
 from ..._reading.demands import demands_of
 from ..._reading.options import DECLARED, as_options
 from ..._registry import Metric, metric, resolve, stored_name, with_first_defaults
+from ..._stored.checkpoints import state_of_format_1
 from ...ranking._empty import with_unknown_counts
-from .format_1 import state_of_format_1
 from .kept_rows import join
+from .merging import is_same_metric
 from .piles import pile_of
-from .same_metric import is_same_metric
 from .settings import Settings
 from .state import Piles, State, merge_cells, store_plan_of
 from .tagged import checksum, read, write

@@ -11,22 +11,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._base.typing import Array, Label
-from ..._base.warnings import held_back
-from ..._core.counts import ClassCounts
-from ..._inputs.indicators import Likeness
-from ..._inputs.labels import Coded, from_choices
-from ..._reading.class_set import ClassSet
-from ..._reading.facts import ArgumentFacts, Facts
-from .batch import facts_of_batch
-from .copies import batch_of
-from .finishing import report_of
-from .kept_rows import KeptRows, length_of_column
-from .piles import pile_of
-from .settings import Settings
-from .side_columns import SideColumns
-from .state import Piles, State, store_plan_of
-from .totals import Totals, arrays
+from .._base.typing import Array, Label
+from .._base.warnings import held_back
+from .._core.counts import ClassCounts
+from .._inputs.indicators import Likeness
+from .._inputs.labels import Coded, from_choices
+from .._reading.class_set import ClassSet
+from .._reading.facts import ArgumentFacts, Facts
+from .._verbs.streaming.batch import facts_of_batch
+from .._verbs.streaming.copies import batch_of
+from .._verbs.streaming.finishing import report_of
+from .._verbs.streaming.kept_rows import KeptRows, length_of_column
+from .._verbs.streaming.piles import pile_of
+from .._verbs.streaming.settings import Settings
+from .._verbs.streaming.side_columns import SideColumns
+from .._verbs.streaming.state import Piles, State, store_plan_of
+from .._verbs.streaming.totals import Totals, arrays
 
 _SIDES = (0.25, 0.75)
 _STORES = ("cells", "rows", "waiting", "pooled", "grouped")
