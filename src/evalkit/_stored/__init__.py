@@ -27,7 +27,7 @@ DICTS = {
     "calibration": Format(DICT_FORMAT, ":Calibrator", "fitted:migrate"),
     "stack": Format(DICT_FORMAT, ":Stack", "fitted:migrate"),
     "blend": Format(DICT_FORMAT, ":Blend", "fitted:migrate"),
-    "accumulator": Format(DICT_FORMAT, ":Accumulator"),
+    "accumulator": Format(DICT_FORMAT, ":Accumulator", "checkpoints:migrate"),
 }
 FORMATS = DICTS | {
     "estimate": Format(1, ":Estimate"),

@@ -68,6 +68,10 @@ GONE: dict[str, dict[str, object]] = {
     "_tuning.cuts.cuts_result": {"TunedCuts": "cuts"},
     "_tuning.stacking.stack_result": {"Stack": "stack"},
     "_tuning.thresholds.threshold_result": {"TunedThreshold": "threshold"},
+    "_tuning.calibration.result": {"Calibrator": "calibration"},
+    "_tuning.cuts.result": {"TunedCuts": "cuts"},
+    "_tuning.stacking.result": {"Stack": "stack"},
+    "_tuning.thresholds.result": {"TunedThreshold": "threshold"},
 }
 
 

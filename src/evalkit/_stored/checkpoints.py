@@ -1,12 +1,13 @@
-"""Open an accumulator that was stored in format 1.
+"""The earlier formats of an accumulator, which go on under the rules of release 0.1.
 
-That format has no checksum, so its parts are checked against each other. It also has no facts, but
-the labels that were seen; and its one table of cells holds predicted values and choices alike, with
+Format 1 has no checksum, so its parts are checked against each other. It also has no facts, but the
+labels that were seen; and its one table of cells holds predicted values and choices alike, with
 0.25 and 0.75 for the two sides of the default threshold.
 """
 
 import contextlib
-import dataclasses
+import copy
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,15 +20,18 @@ from .._inputs.labels import Coded, from_choices
 from .._reading.class_set import ClassSet
 from .._reading.facts import ArgumentFacts, Facts
 from .._verbs.streaming.batch import facts_of_batch
+from .._verbs.streaming.checkpoints import read_settings, read_state, reading, to_plain
 from .._verbs.streaming.copies import batch_of
 from .._verbs.streaming.finishing import report_of
 from .._verbs.streaming.kept_rows import KeptRows, length_of_column
+from .._verbs.streaming.merging import with_first_rules
 from .._verbs.streaming.piles import pile_of
 from .._verbs.streaming.settings import Settings
 from .._verbs.streaming.side_columns import SideColumns
 from .._verbs.streaming.state import Piles, State, store_plan_of
 from .._verbs.streaming.totals import Totals, arrays
 
+_LATER_OPTIONS = {"per_class": False, "has_first_rules": True}
 _SIDES = (0.25, 0.75)
 _STORES = ("cells", "rows", "waiting", "pooled", "grouped")
 
@@ -49,8 +53,32 @@ class _Seen(NamedTuple):
     is_scored: bool
 
 
-def state_of_format_1(settings: Settings, entries: dict[str, Any]) -> State:
+def migrate(number: int, stored: dict[str, Any]) -> dict[str, Any]:
+    """The same settings and batches, as they would be written today."""
+    with reading(stored, has_checksum=number > 1) as (options, entries):
+        options = _LATER_OPTIONS | options
+        if number == 1:
+            state = _state_of_format_1(options, entries)
+        else:
+            state = read_state(with_first_rules(read_settings(options)), entries)
+        return to_plain(_with_counts_of_queries(state), strict=False)
+
+
+def _with_counts_of_queries(state: State) -> State:
+    """The three sums of a metric at K are now followed by two counts, which are unknown here."""
+    if (pooled := state.piles.pooled.merged(state.merge_totals)) is None:
+        return state
+    pieces = dict(pooled.pieces)
+    for key, own in pooled.pieces.items():
+        if state.settings.metrics[key]._record.ranks_classes and len(own[0].total) == 3:
+            pieces[key] = (own[0]._replace(total=np.append(own[0].total, [math.nan] * 2)),)
+    piles = state.piles._replace(pooled=pile_of(pooled._replace(pieces=pieces)))
+    return state._replace(piles=piles)
+
+
+def _state_of_format_1(options: dict[str, Any], entries: dict[str, Any]) -> State:
     """The same batches as a present state. Anything that does not fit raises."""
+    settings = with_first_rules(read_settings(options))
     cells, rows, waiting, pooled, grouped = stores = [entries[name] for name in _STORES]
     n_rows, is_weighted = entries["n_rows"], entries["is_weighted"]
     _require(type(n_rows) is int and type(is_weighted) is type(entries["is_thresholded"]) is bool)
@@ -62,7 +90,8 @@ def state_of_format_1(settings: Settings, entries: dict[str, Any]) -> State:
     _require(type(form.width) is int and type(seen.is_scored) is bool and n_rows > 0)
     _require(form.by is None or all(isinstance(name, str) for name in [*form.by, form.by[0]]))
     if form.truth in ("indicators", "lists") and settings.options.has_one_label:
-        settings = _as_multilabel(settings)
+        # It read any matrix of truth as multilabel, whatever the task was said to be.
+        settings = with_first_rules(read_settings(options | {"task": "multilabel"}))
     for table in (cells, rows, waiting):
         if table is not None:
             _check_table(table, form)
@@ -97,13 +126,6 @@ def state_of_format_1(settings: Settings, entries: dict[str, Any]) -> State:
         _check_summaries(state, cells, rows, pooled, grouped)
     _require(state.n_rows == n_rows)
     return state._replace(is_weighted=is_weighted)
-
-
-def _as_multilabel(settings: Settings) -> Settings:
-    """Format 1 read any matrix of truth as multilabel, whatever the task was said to be."""
-    options = dataclasses.replace(settings.options, task="multilabel")
-    bins = settings.bins and settings.bins.as_given()
-    return Settings(options, settings.demands, settings.design, bins)
 
 
 def _require(is_so: object) -> None:
@@ -170,12 +192,12 @@ def _facts_of(seen: _Seen, is_thresholded: bool, is_all_labels: bool, n_rows: in
 
 def _of_labels(classes: list[Label], name: str) -> ArgumentFacts:
     _require(classes == sorted(set(classes)) and None not in classes)
-    shown = ArgumentFacts(name, classes=ClassSet(classes))
+    facts = ArgumentFacts(name, classes=ClassSet(classes))
     numbers = [label for label in classes if isinstance(label, (int, float))]
     if not numbers:
-        return shown._replace(is_numeric=False)
+        return facts._replace(is_numeric=False)
     has_fractions = any(number % 1 for number in numbers)
-    return shown._replace(has_fractions=has_fractions, low=numbers[0], high=numbers[-1])
+    return facts._replace(has_fractions=has_fractions, low=numbers[0], high=numbers[-1])
 
 
 def _split(
@@ -249,14 +271,8 @@ def _check_summaries(
     state.merge_totals([pooled, pooled])
     if grouped is not None:
         state.merge_totals([grouped, grouped])
+    without_intervals = copy.copy(state.settings)
+    without_intervals.design = None
     # Damage raises other errors too. A ValueError may only mean that more rows are needed.
     with held_back(), contextlib.suppress(ValueError):
-        report_of(state._replace(settings=_without_intervals(state.settings)))
-
-
-def _without_intervals(settings: Settings) -> Settings:
-    return (
-        settings
-        if settings.design is None
-        else Settings(settings.options, settings.demands, None, None)
-    )
+        report_of(state._replace(settings=without_intervals))

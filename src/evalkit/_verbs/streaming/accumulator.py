@@ -14,7 +14,7 @@ from ..._registry import Metrics
 from ..._results.display import Prose, to_html
 from ..._results.formatting import count_of
 from ..._results.report import Report
-from . import checkpoints
+from . import checkpoints, merging
 from .batch import Arguments
 from .finishing import report_of
 from .settings import Settings
@@ -256,7 +256,7 @@ class Accumulator(Pickled):
         """A new accumulator with the rows of both, which must have the same settings."""
         if not isinstance(other, Accumulator):
             return NotImplemented
-        return self._of(checkpoints.merged(self._state, other._state))
+        return self._of(merging.merged(self._state, other._state))
 
     def __copy__(self) -> "Accumulator":
         return self._of(self._state)

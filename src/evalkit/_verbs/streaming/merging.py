@@ -1,25 +1,109 @@
-"""Whether two metrics of the caller's own compute the same, though a pickle remade one of them."""
+"""Merge two accumulators, which must have the same settings and compute the same metrics."""
 
 import dis
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from types import CodeType, FunctionType, MethodType, ModuleType
 
 import numpy as np
 
 from ..._base.typing import Data
-from ..._registry import Metric
+from ..._reading.demands import demands_of
+from ..._registry import Metric, with_first_defaults
+from .checkpoints import settings_of
+from .settings import Settings
+from .state import State, store_plan_of
+from .tagged import write
 
+# These say only how a summary is finished, so summaries merge whichever they were made under.
+_OF_FINISHING = {"zero_division", "force_finite", "spacing"}
 _CONSTANTS = (str, bytes, int, float, complex, np.generic, type(None))
 
 
-def is_same_metric(first: Metric, second: Metric) -> bool:
-    """Whether they have the same code, and it reads the same values."""
-    return repr(first) == repr(second) and _Comparison().is_same(first, second)
+def merged(first: State, second: State) -> State:
+    """The batches of both states. Beside one that release 0.1 stored, both go by its rules."""
+    if first.settings is not second.settings:
+        if first.settings.options.has_first_rules:
+            second = _under_first_rules(second)
+        elif second.settings.options.has_first_rules:
+            first = _under_first_rules(first)
+        _require_same(first.settings, second.settings)
+    return first.merge(second)
 
 
-class _Comparison:
+def _under_first_rules(state: State) -> State:
+    """The same batches as release 0.1 would have kept them, where they are certain to be."""
+    own, facts = state.settings, state.facts
+    if own.options.has_first_rules:
+        return state
+    settings = with_first_rules(own)
+    if facts is None:
+        return state._replace(settings=settings)
+    store_plan = store_plan_of(settings, facts, state.side)
+    before, now = state.store_plan.problem, store_plan.problem
+    assert facts.prediction is not None
+    if (
+        any(map(_is_summed_otherwise, own.metrics.values(), settings.metrics.values()))
+        or (state.n_ignored and own.options.ignore_label is None)
+        or (facts.one_hot_classes and not own.options.has_one_label)
+        or facts.prediction.row_sums == "free"
+        or (before and now and now.scores.columns not in (None, before.scores.columns))
+    ):
+        raise ValueError(
+            "One accumulator was stored by evalkit 0.1, and goes on under that release's defaults, "
+            "by which the other's batches would count differently; add them to the stored one with "
+            "update, or start anew."
+        )
+    return state._replace(settings=settings, store_plan=store_plan)
+
+
+def _is_summed_otherwise(found: Metric, stored: Metric) -> bool:
+    added = stored._options.keys() - found._options.keys()
+    is_per_record = found._plan is not None and found._plan.is_per_record
+    return bool(added if is_per_record else added - _OF_FINISHING)
+
+
+def with_first_rules(settings: Settings) -> Settings:
+    """The same settings with the defaults and the rules of release 0.1."""
+    metrics = {key: with_first_defaults(found) for key, found in settings.metrics.items()}
+    options = replace(settings.options, has_first_rules=True)
+    bins = settings.bins and settings.bins.as_given()
+    return Settings(options, demands_of(metrics), settings.design, bins, settings.per_class)
+
+
+def _require_same(first: Settings, second: Settings) -> None:
+    """Refuse to merge accumulators whose options differ."""
+    for (name, own), theirs in zip(settings_of(first).items(), settings_of(second).values()):
+        if _comparable(own) != _comparable(theirs):
+            if name == "metrics":
+                own, theirs = list(first.metrics), list(second.metrics)
+            raise ValueError(
+                f"The accumulators differ in {name} ({own!r:.80} and {theirs!r:.80}, or in "
+                "their options); make both with the same arguments."
+            )
+    for (key, own), theirs in zip(first.metrics.items(), second.metrics.values()):
+        if own._record.plan is not None:
+            continue
+        if repr(own) != repr(theirs) or not _CodeComparison().is_same(own, theirs):
+            raise ValueError(
+                f"The accumulators differ in metrics: each has another function as {key!r:.80}, "
+                "or one that reads other values; make both with the same metric."
+            )
+
+
+def _comparable(value: object) -> object:
+    if isinstance(value, Metric):  # the caller's own, which is compared by itself
+        return None
+    if isinstance(value, list):
+        return [_comparable(item) for item in value]
+    return write(value, strict=False)
+
+
+class _CodeComparison:
+    """Whether two metrics have the same code and read the same values, even after a pickle."""
+
     def __init__(self) -> None:
         # A function may refer to itself. The objects are kept, so that no id is used again.
         self._met: dict[tuple[int, int], tuple[object, object]] = {}
