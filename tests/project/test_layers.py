@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -45,6 +46,22 @@ def test_a_module_imports_only_from_those_before_it(path):
         if isinstance(node, ast.ImportFrom) and node.level == len(path.parts):
             targets = [node.module] if node.module else [alias.name for alias in node.names]
             assert {target.partition(".")[0] for target in targets} <= {*allowed, "__version__"}
+
+
+def test_a_newcomer_meets_few_private_entries():
+    names = {path.relative_to(PACKAGE).parts[0] for path in PACKAGE.rglob("*.py")}
+    private = [name for name in names if name.startswith("_") and not name.startswith("__")]
+    assert 0 < len(private) <= 13
+
+
+def test_no_two_classes_share_a_name():
+    homes = defaultdict(set)
+    for path in PACKAGE.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ClassDef):
+                homes[node.name].add(str(path.relative_to(PACKAGE)))
+    assert "Report" in homes
+    assert {name: paths for name, paths in homes.items() if len(paths) > 1} == {}
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from typing import TypeVar
 import numpy as np
 
 from .typing import Array
+from .warnings import held_back, warn_all
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -55,13 +56,15 @@ def map_items(
     from threading import Event
 
     results: dict[int, Result] = {}
+    held: dict[int, dict[str, type[Warning]]] = {}
     is_abandoned = Event()
 
     def take_share(first: int) -> None:
         for index in range(first, len(items), n_threads):
             if is_abandoned.is_set():
                 return
-            results[index] = work(items[index])
+            with held_back() as held[index]:  # the caller's line is on no helper's stack
+                results[index] = work(items[index])
 
     # No pool outlives the call, so a fork inherits none. The context carries numpy's errstate.
     with ThreadPoolExecutor(n_threads - 1) as pool:
@@ -75,6 +78,8 @@ def map_items(
                 helper.result()
         finally:  # after an error or an interrupt, the pool waits only for the items in hand
             is_abandoned.set()
+    for index in range(len(items)):
+        warn_all(held[index])
     return [results[index] for index in range(len(items))]
 
 

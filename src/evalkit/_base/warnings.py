@@ -1,16 +1,18 @@
 """The package's warning classes, and warnings that point at the caller's line."""
 
-import contextlib
-import os
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 
 from .messages import printable
 
-_NOT_THE_CALLERS = (os.path.dirname(os.path.dirname(__file__)) + os.sep, contextlib.__file__)
+# These stand between the caller's line and ours: they wrap our functions, or call our metrics.
+_GO_BETWEENS = (
+    *("evalkit", "collections", "contextlib", "functools", "numpy", "scipy"),
+    *("dask", "joblib", "lightgbm", "sklearn", "xgboost"),
+)
 _held: ContextVar[dict[str, type[Warning]] | None] = ContextVar("held", default=None)
 _is_muted = ContextVar("is_muted", default=False)
 
@@ -48,14 +50,20 @@ class AmbiguousInputWarning(UserWarning):
 
 
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
-    """Issue a warning attributed to the nearest frame outside the package."""
+    """Issue a warning attributed to the nearest line of the caller's own."""
     if (held := _held.get()) is not None:
         held[message] = category
         return
     frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_code.co_filename.startswith(_NOT_THE_CALLERS):
+    while frame.f_back and frame.f_globals.get("__name__", "").split(".")[0] in _GO_BETWEENS:
         frame, level = frame.f_back, level + 1
     warnings.warn(printable(message), category, stacklevel=level)
+
+
+def warn_all(held: Mapping[str, type[Warning]]) -> None:
+    """Issue the warnings that were held back."""
+    for message, category in held.items():
+        warn(message, category)
 
 
 def warn_undefined(message: str) -> None:
@@ -84,8 +92,7 @@ def warning_once() -> Iterator[None]:
     """Issue each of the package's warnings once, at the end, however often it came up."""
     with held_back() as held:
         yield
-    for message, category in held.items():
-        warn(message, category)
+    warn_all(held)
 
 
 class _MatchesWhileMuted(type):

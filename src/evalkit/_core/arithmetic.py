@@ -1,31 +1,17 @@
 """Small array operations that formulas share. All work along the last axis."""
 
-import functools
 import math
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar, overload
+from typing import overload
 
 import numpy as np
 
 from .._base.typing import Array, Numbers
 
-Signature = ParamSpec("Signature")
-Result = TypeVar("Result")
-
 # BLAS threads a longer dot product, and its rounding then depends on the thread count.
 _LONGEST_BLAS_DOT = 4096
-
-
-def ignoring_underflow(function: Callable[Signature, Result]) -> Callable[Signature, Result]:
-    """Tiny numbers may round to zero within, even for a caller who has numpy raise on that."""
-
-    # As a decorator, numpy's own would stand between a warning and the caller's line.
-    @functools.wraps(function)
-    def call(*args: Signature.args, **options: Signature.kwargs) -> Result:
-        with np.errstate(under="ignore"):
-            return function(*args, **options)
-
-    return call
+# A decorator: tiny numbers may round to zero within, even for a caller who has numpy raise on that.
+ignoring_underflow = np.errstate(under="ignore")
 
 
 @overload

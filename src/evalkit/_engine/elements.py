@@ -7,7 +7,7 @@ import numpy as np
 
 from .._base.caching import cached_property
 from .._base.typing import Array, Label
-from .._base.warnings import held_back, warn, warn_ambiguous
+from .._base.warnings import held_back, warn_all, warn_ambiguous
 from .._core.arithmetic import per_entry
 from .._core.case_rows import CaseLabels, one_apart
 from .._core.digests import Digest, count_equal, join_digests
@@ -56,8 +56,7 @@ def digest_masks(masks: Masks, problem: Problem) -> Digest:
             return block.first, digest_scores(block.cases, n_ignored, of_elements), held
 
     parts = map_elements(digest, masks, problem.options, problem.options.ignore_label)
-    for message, category in next((held for *_, held in parts if held), {}).items():
-        warn(message, category)
+    warn_all(next((held for *_, held in parts if held), {}))
     return join_digests([(first, part) for first, part, _ in parts])
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._base.optional import require
 from ..._base.typing import Data
-from ..._base.warnings import held_back, warn
+from ..._base.warnings import held_back, warn_all
 from ..._inputs.containers import is_from
 from ..._inputs.errors import prefixed
 from ..._inputs.lazy import REMEDY, is_frame, is_lazy, require_one_order, share_steps
@@ -66,8 +66,7 @@ def evaluate_in_blocks(settings: Settings, arguments: Arguments) -> Report:
         runs = (partials[at : at + _FAN_IN] for at in range(0, len(partials), _FAN_IN))
         partials = [delayed(_merge)(*run) for run in runs]
     whole: _Partial = partials[0].compute()
-    for message, category in whole.warnings.items():
-        warn(message, category)
+    warn_all(whole.warnings)
     return whole.accumulator.result()
 
 
