@@ -13,8 +13,7 @@ from .._inputs.weights import Weights
 from .arithmetic import pick, sum_after, sum_before
 from .scores import LinkedScores, Scores
 from .sorted_counts import SortedCounts, Stretch
-from .sorting import sort_counts, sort_rows
-from .sparse_columns import CELLS_PER_POSITIVE, count_around_positives
+from .sorting import CELLS_PER_POSITIVE, count_around_positives, sort_counts, sort_rows
 from .sums import RowTerm, Sums, sum_terms
 
 

@@ -15,8 +15,7 @@ from .._core.parts.box_parts import BoxParts
 from .._core.parts.bundles import Draw, Width
 from .._inputs.boxes import Boxes, ImageBoxes
 from .._inputs.labels import Coded, check_comparable, encode, positions
-from .._reading.box_doubts import doubts_about_boxes
-from .._reading.box_notes import beyond_reach, notes_on_boxes
+from .._reading.box_doubts import beyond_reach, doubts_about_boxes, notes_on_boxes
 from .._reading.composite import DEFAULT_METRICS
 from .._registry import Metric
 from .composite import CompositeTask, SummarisingJob, pairs_of

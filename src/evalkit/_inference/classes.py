@@ -9,37 +9,41 @@ from .._base.messages import say
 from .._base.typing import Array, Label
 from .._base.warnings import UndefinedMetricWarning, held_back, warn_undefined
 from .._core.arithmetic import ignoring_underflow
-from .._core.counts import MOST_TABULATED_CLASSES, PairCounts
+from .._core.counts import MOST_TABULATED_CLASSES, ClassCounts, PairCounts
 from .._core.label_rows import LabelRows, MultilabelRows, TabledRows
-from .._core.score_rows import IndicatorRows
+from .._core.ranks import as_ranks
+from .._core.score_rows import AnyScoreRows, BinaryRows, ClassRows, IndicatorRows
 from .._core.sums import Sums
+from .._engine.classification import OneLabel
 from .._engine.composite import CaseJob, CompositeTask, SumJob
+from .._engine.computing import compute
 from .._engine.detection import BoxJob
 from .._engine.elements import Elements
 from .._engine.jobs import BuiltInJob, Job
 from .._engine.tasks import Task
 from .._inputs.errors import listing
-from .._inputs.labels import encode, positions
-from .._inputs.weights import UNWEIGHTED
+from .._inputs.labels import Coded, encode, positions
+from .._inputs.weights import UNWEIGHTED, Weights
+from .._reading.arguments import Argument, CodedArgument
+from .._reading.demands import demands_of
+from .._reading.observations import Observations
+from .._reading.options import Options
+from .._reading.problem import Problem, ScoreClasses
 from .._registry import Metric, metric, options_of
 from .._results.confusion_cells import ConfusionCells
 from .._results.estimate import Estimates
 from .._results.group_table import GroupTable
-from .against_the_rest import (
-    PREDICTED_IN_CELLS,
-    TRUE_IN_CELLS,
-    binary_jobs,
-    estimate_classes,
-    joined,
-)
 from .bootstrap import whole_bundle
 from .design import Design
-from .grouped import estimate_pooled
+from .grouped import estimate_groups, estimate_pooled
 from .reporting import ByClass, Measured
 
 _OF_SEVERAL_CLASSES = ("average", "labels", "pos_label", "multi_class")
 
 _CLASSES_AT_ONCE = 32  # they share each resample as it is drawn
+
+# The true and the predicted mark of each outcome, in the order tp, fp, fn, tn.
+TRUE_IN_CELLS, PREDICTED_IN_CELLS = np.array([[1, 0, 1, 0], [1, 1, 0, 0]], np.uint8)
 
 
 def of_one_class(found: Metric) -> Metric | None:
@@ -236,3 +240,109 @@ def _of_outcomes(key: str, own: Metric, task: Elements, label: Label) -> Job:
     outcomes = np.array(task.row_labels.outcomes_of(label))
     strict = plan._replace(finish=plan.strict or plan.finish)
     return SumJob(key, own, task, (strict, ""), [Sums(outcomes.sum(0), outcomes)], rebuild)
+
+
+def estimate_classes(
+    job: Job, own: Metric, classes: list[Label], design: Design | None
+) -> Estimates:
+    """Each class's estimate of `own`, the metric of one class of which the job's is an average."""
+    seen = job.task.observations
+    if isinstance(job.rows, (LabelRows, MultilabelRows)) and (
+        design is None or design.has_plain_rows(job)
+    ):
+        return _of_counts(job.rows.class_counts().select(classes), own, seen.is_weighted, design)
+    everyone = Coded([0], np.zeros(seen.n_rows, np.uint8))
+    jobs = binary_jobs(job, own, classes)
+    return joined([estimate_groups([one], everyone, design)[one].estimates() for one in jobs])
+
+
+def binary_jobs(job: Job, own: Metric, classes: list[Label]) -> Iterator[Job]:
+    """A job of `own` for each class against the rest, on the given job's rows."""
+    seen = job.task.observations
+    for is_true, predicted in _against_the_rest(job, classes):
+        yield _binary_job(
+            own,
+            Observations(_marks(is_true), predicted, seen.weights, seen.n_rows, counts=seen.counts),
+        )
+
+
+def joined(found: Sequence[Estimates]) -> Estimates:
+    """Single estimates, side by side."""
+    low, high, stderr, n_undefined = (
+        None if parts[0] is None else np.concatenate(parts)
+        for parts in zip(*((one.low, one.high, one.stderr, one.n_undefined) for one in found))
+    )
+    value = np.concatenate([one.value for one in found])
+    methods = [estimate.method for estimate in (one.at(0) for one in found) if estimate.method]
+    return Estimates(value, low, high, stderr, n_undefined, methods or None)
+
+
+def _of_counts(
+    counts: ClassCounts, own: Metric, is_weighted: bool, design: Design | None
+) -> Estimates:
+    """Each class is a group of four rows, one for each outcome, so no loop runs over them."""
+    size = len(counts.classes)
+    amounts = np.stack(counts.outcomes, -1).ravel().astype(np.float64)
+    weights = Weights(amounts, has_zero=not amounts.all(), are_counts=not is_weighted)
+    true, predicted = (
+        _marks(np.tile(cells, size)) for cells in (TRUE_IN_CELLS, PREDICTED_IN_CELLS)
+    )
+    groups = Coded(list(range(size)), np.arange(size).repeat(4))
+    job = _binary_job(own, Observations(true, predicted, weights, 4 * size))
+    return estimate_groups([job], groups, design)[job].estimates()
+
+
+def _marks(is_marked: Array) -> Argument:
+    return CodedArgument(Coded([0, 1], is_marked.astype(np.uint8, copy=False)), "the class")
+
+
+def _binary_job(own: Metric, seen: Observations) -> Job:
+    is_of_labels = own.needs == "label"
+    problem = Problem(
+        Options(),
+        demands_of({own.name: own}),
+        "binary",
+        "label" if is_of_labels else "score",
+        classes=[0, 1],
+        scores=ScoreClasses(None, 1),
+        rule="given" if is_of_labels else None,
+    )
+    return compute(OneLabel(problem, seen))[0]
+
+
+def _against_the_rest(job: Job, classes: list[Label]) -> Iterator[tuple[Array, Argument]]:
+    """For each class, which rows have it, and which are predicted to or else its scores."""
+    rows, n_rows = job.rows, job.task.observations.n_rows
+    if isinstance(rows, LabelRows):
+        for code in positions(classes, rows.classes):
+            yield rows.true == np.int64(code), _marks(rows.predicted == np.int64(code))
+    elif isinstance(rows, MultilabelRows):
+        for code in positions(classes, rows.classes):
+            tp, fp, fn = (
+                np.bincount(row[column == code], minlength=n_rows) for row, column in rows.cells
+            )
+            yield tp + fn, _marks(tp + fp)
+    else:
+        assert isinstance(rows, AnyScoreRows)
+        if isinstance(ranked := rows.ranked(), BinaryRows):
+            positive = _positive_of(job, rows)
+            for label in classes:
+                if label == positive:
+                    yield ranked.is_positive, Argument(ranked.scores.values, "y_pred")
+                else:  # the other class ranks the rows in reverse
+                    yield (
+                        ranked.is_positive == 0,
+                        Argument(-as_ranks(ranked.scores.values), "y_pred"),
+                    )
+            return
+        members = ranked.truth.members()
+        for column in positions(classes, ranked.classes):
+            is_true = np.bincount(members[column], minlength=n_rows) * (column >= 0)
+            yield is_true, Argument(np.ascontiguousarray(ranked.scores.values[:, column]), "y_pred")
+
+
+def _positive_of(job: Job, rows: AnyScoreRows) -> Label | None:
+    problem = job.task.problem
+    if isinstance(rows, ClassRows):
+        return rows.classes[rows.positive]
+    return problem.own_scores.get(job.key, problem.scores).positive

@@ -13,8 +13,7 @@ from .._core.finish import Plan
 from .._core.intervals import Intervals, acceleration_of, critical_value, symmetric
 from .._core.label_rows import LabelRows
 from .._core.parts.bundles import Bundle
-from .._core.parts.resampling import Sampler
-from .._core.parts.spread import Spread, spread_of
+from .._core.parts.resampling import Sampler, Spread, spread_of
 from .._core.parts.summaries import parts_of, terms_of
 from .._core.sorted_counts import SortedCounts
 from .._core.sums import RowTerm, Sums

@@ -7,8 +7,7 @@ import numpy as np
 from .._base.typing import Array, Numbers
 from .._core.arithmetic import dot, per_entry, ratio, total
 from .._core.intervals import Intervals, critical_value, gamma_limit, symmetric
-from .._core.parts.resampling import Sampler
-from .._core.parts.spread import Spread
+from .._core.parts.resampling import Sampler, Spread
 from .._core.parts.summaries import term_of
 from .._core.quantiles import Sample, SortedSample
 from .._core.sums import Sums

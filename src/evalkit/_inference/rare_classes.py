@@ -1,5 +1,6 @@
 """What rare classes do to a mean over classes, and no resample can show."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,19 +10,50 @@ from .._base.warnings import held_back
 from .._core.arithmetic import dot, per_entry, ratio, total
 from .._core.box_criteria import is_within
 from .._core.finish import ClassMean, mean_of_defined
-from .._core.intervals import ROOT_BIAS, Intervals, student
+from .._core.intervals import ROOT_BIAS, Intervals, gamma_limit, student
 from .._core.parts.bundles import Bundle, Draw
 from .._engine.detection import BoxJob
 from .._engine.jobs import Job
 from .._inputs.labels import distinct, positions
 from .bootstrap import Replicates
 from .design import Design, binary_rows
-from .ks import least_ks
 
+# The moments of Kolmogorov's distribution: of the widest gap between two samples of one source,
+# over sqrt(1 / positives + 1 / negatives).
+_KS_MEAN = math.sqrt(math.pi / 2) * math.log(2)
+_KS_VARIANCE = math.pi**2 / 12 - _KS_MEAN**2
 # Resamples show too little of the bias of a class with fewer units than this. In simulations,
 # intervals of average precision began to miss once over a tenth of the classes were so rare.
 FEWEST_OF_A_CLASS, _BEARABLE_SHARE = 5, 0.1
 _HARMLESS_BIAS = 0.25  # in standard errors; it takes under a point from a coverage of 95%
+
+
+def least_ks(
+    value: Array,
+    n_positive: Array,
+    n_rows: Array,
+    weights: Numbers,
+    stderr: Numbers | None,
+    level: float,
+) -> Array:
+    """The least true value that chance could raise to `value`, a weighted mean over classes.
+
+    `n_positive` is groups by classes. `stderr` is for rows with weights or clusters, and scales
+    the chance by how much more they vary than plain rows would.
+    """
+    scales = np.sqrt(ratio(1, n_positive) + ratio(1, per_entry(n_rows) - n_positive))
+    shares = np.isfinite(scales) * weights
+    scales = np.nan_to_num(scales * ratio(shares, per_entry(total(shares))))
+    squares = dot(scales, scales)
+    margin = gamma_limit(
+        _KS_MEAN * total(scales), _KS_VARIANCE * squares, (1 - level) / 2, is_upper=True
+    )
+    if stderr is not None:
+        margin *= np.fmax(ratio(2 * stderr, np.sqrt(squares * (1 - value**2))), 1)
+    # Where the classes truly lie L apart, chance shrinks by sqrt(1 - L²). So L solves
+    # value - L = margin * sqrt(1 - L²).
+    least: Array = (value - margin * np.sqrt(1 + margin**2 - value**2)) / (1 + margin**2)
+    return least
 
 
 class Allowance(NamedTuple):

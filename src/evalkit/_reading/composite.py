@@ -13,8 +13,7 @@ from .facts import Facts
 from .mask_doubts import doubts_about_masks, lone_class_warning
 from .options import COMPOSITE_ROWS, Options
 from .problem import Problem
-from .ranking import query_for_other_task, refuse_ties
-from .tasks import check_task
+from .tasks import check_task, query_for_other_task, refuse_ties
 
 _OF_COCO = (
     "box_ap box_ap50 box_ap75 box_ap_small box_ap_medium box_ap_large "

@@ -15,8 +15,7 @@ from .one_label import read_one_label, rounded_ratings
 from .options import Options
 from .padding import under_conventions
 from .problem import Prediction, Problem
-from .ranking import check_long_table, read_ranking, refuse_ties
-from .score_kinds import (
+from .score_classes import (
     check_predictions,
     has_threshold,
     kind_of_scores,
@@ -25,11 +24,14 @@ from .score_kinds import (
     threshold_of,
 )
 from .tasks import (
+    check_long_table,
     check_task,
     default_metrics,
     guess_task,
     has_amounts,
     implies_classes,
+    read_ranking,
+    refuse_ties,
     task_without_data,
 )
 

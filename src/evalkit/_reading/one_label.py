@@ -16,11 +16,14 @@ from .doubts import notes_on_labels
 from .facts import ArgumentFacts, Facts
 from .options import Options
 from .problem import Prediction, Problem, Rule, scores_one_class
-from .score_classes import has_own_option, has_own_reading, own_score_classes, shared_score_classes
-from .score_kinds import (
+from .score_classes import (
     check_predictions,
+    has_own_option,
+    has_own_reading,
     kind_of_scores,
+    own_score_classes,
     predicts_greater,
+    shared_score_classes,
     threshold_note,
     threshold_of,
 )
