@@ -234,8 +234,7 @@ def test_learners_in_groups_and_with_weights():
         for rows in ((by == 1) & (results[1].fold_ids == fold) for fold in range(5))
     ]
     assert found.groups[1].scores[1] == pytest.approx(np.mean(in_folds))
-    with pytest.raises(ValueError, match="pass sample_weight too"):
-        ek.compare(target, results, "mse")
+    assert ek.compare(target, results, "rmse").scores[1] == pytest.approx(results[1].mean["rmse"])
 
 
 def test_learners_that_cannot_be_compared():
@@ -250,8 +249,7 @@ def test_learners_that_cannot_be_compared():
         (results, {"clusters": np.arange(200)}, "give cross_validate groups="),
         (results, {"time": np.arange(200)}, "time has no meaning"),
         (results, {"ci_method": "bootstrap"}, "ci_method has no meaning"),
-        (results, {"pos_label": "yes"}, "its scores are those of 'no'"),
-        (repeated, {"by": np.arange(200) % 2}, "more than once"),
+        ({n: own.oof for n, own in results.items()}, {"pos_label": "yes"}, "those of 'no'"),
     ]:
         with pytest.raises(ValueError, match=message):
             ek.compare(WORDS, models, "auc", **options)
@@ -289,9 +287,9 @@ def test_learners_are_scored_anew_as_what_they_predicted():
     results = {name: ek.cross_validate(m, X, WORDS, "accuracy") for name, m in models.items()}
     for options in ({"pos_label": "no"}, {"pos_label": "yes"}):
         assert min(ek.compare(WORDS, results, "auc", **options).scores.values()) > 0.8
-    with pytest.raises(ValueError, match=r"predictions\['svm'\].*no probabilities"):
+    with pytest.raises(ValueError, match=r"predictions\['svm'\].*needs the model's predict_proba"):
         ek.compare(WORDS, results, "log_loss", pos_label="no")
-    with pytest.raises(ValueError, match="not cross-validated with input='logit'"):
+    with pytest.raises(ValueError, match="are of input='proba'"):
         ek.compare(WORDS, results, "log_loss", input="logit")
 
 

@@ -181,3 +181,24 @@ def test_own_arrays_get_the_learners_test(kind):
 def test_one_models_verb_points_to_compare():
     with pytest.raises(ValueError, match="compare"):
         ek.evaluate(BINARY, {"a": BINARY, "b": BINARY})
+
+
+def test_beside_an_own_column_of_the_lesser_class_a_plain_one_is_in_doubt():
+    run = ek.cross_validate(LogisticRegression(), X, BINARY, "auc", pos_label=0)
+    models = {"own": run.oof, "squared": run.oof**2}
+    with pytest.raises(ek.AmbiguousInputError, match="pos_label=0"):
+        ek.compare(BINARY, models, "auc")
+    assert ek.compare(BINARY, models, "auc", pos_label=0)["squared"].difference == 0
+    with pytest.raises(ValueError, match="different positive"):
+        ek.compare(BINARY, {"own": run.oof, "other": run_of("binary")[1].oof}, "f1")
+
+
+def test_queries_given_beside_a_run_are_followed():
+    y, ranker = run_of("queries")
+    halves = np.arange(N) // 4
+    plain = ek.evaluate(y, np.array(ranker.oof), "ndcg@3", query=halves, ties="first")
+    assert ek.evaluate(y, ranker, query=halves) == plain != ranker.pooled
+    y, classifier = run_of("backtest")
+    rows, scores = classifier.tested, np.array(classifier.oof)
+    plain = ek.evaluate(y[rows], scores, "mrr@3", query=QUERY[rows])
+    assert ek.evaluate(y, classifier, "mrr@3", query=[QUERY, QUERY]) == plain

@@ -3,11 +3,11 @@
 from collections.abc import Hashable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
-from typing import Literal, NamedTuple, cast
+from typing import Any, Literal, NamedTuple, cast
 
 import numpy as np
 
-from .._base.messages import Advice, AmbiguousInputError, say
+from .._base.messages import Advice, AmbiguousInputError, Option, say
 from .._base.typing import Array, Data
 from .._engine.computing import compute, for_metrics, read, read_as, task_of
 from .._engine.jobs import Job
@@ -17,7 +17,8 @@ from .._inference.design import Design, check_sampling, with_dependence
 from .._inputs.column_names import in_one_order
 from .._inputs.containers import as_array
 from .._inputs.errors import ArgumentError, listing, prefixed
-from .._inputs.labels import distinct
+from .._inputs.groups import as_groups
+from .._inputs.labels import distinct, in_sorted_order
 from .._inputs.lazy import computed
 from .._inputs.options import for_each
 from .._inputs.own_arrays import origin_of
@@ -288,8 +289,9 @@ def _with_origin(y_true: Data, given: Data, options: Options) -> Predicted:
         return Predicted(given, options, [])
     run = cast(Run, origin.run)
     # Beside a truth in other codes, the run's classes say nothing.
-    if (classes := run.target.classes) is not None and hasattr(y_true, "__len__") and len(y_true):
-        first = as_array(take_rows(y_true, np.arange(min(len(y_true), _LABELS_TO_TELL))), "y_true")
+    true = Argument(y_true, "y_true")
+    if (classes := run.target.classes) is not None and true.container == "array":
+        first = as_array(take_rows(y_true, np.arange(min(true.n_rows, _LABELS_TO_TELL))), "y_true")
         if first.ndim == 1 and set(classes).isdisjoint(first.tolist()):
             return Predicted(origin.values, options, [])
     return Predicted(origin.values, options, [], run)
@@ -303,6 +305,7 @@ def _of_runs(predictions: Predictions) -> Predictions:
             f"{predictions.argument} mixes results of cross_validate with plain predictions; "
             "cross-validate every model on the same folds, or pass each result's oof."
         )
+    _check_one_positive(predictions)
     runs = {
         name: m.run for name, m in models.items() if m.run is not None and m.values is m.run.oof
     }
@@ -315,21 +318,46 @@ def _of_runs(predictions: Predictions) -> Predictions:
     _check_runs(predictions, runs, n_rows)
     beside = [("y_true", y_true)]
     weights, query = predictions.weights, predictions.query
-    for name, column in (("sample_weight", weights), ("query", query)):
-        if column is not None:
-            check_length("y_true", n_rows, name, length_of(column, name))
-            check_in_step(beside, (name, column))
+    if weights is not None:
+        check_length("y_true", n_rows, "sample_weight", length_of(weights, "sample_weight"))
+        check_in_step(beside, ("sample_weight", weights))
+    if query is not None:  # as one column, whose rows can be taken
+        query = in_sorted_order(as_groups(query, "query", beside, n_rows).keys).codes
     if predictions.are_runs:
-        weights = first.weights if weights is None else as_weights(weights).as_given()
-        query = first.queries if query is None else query
-        models = {
-            name: model._replace(run=replace(runs[name], beside=beside, weights=weights))
-            for name, model in models.items()
-        }
+        changed: dict[str, Any] = {"beside": beside}
+        if weights is not None:
+            changed["weights"] = as_weights(weights).as_given()
+        if query is not None and first.queries is not None:
+            changed["queries"] = query
+        models = {n: m._replace(run=replace(runs[n], **changed)) for n, m in models.items()}
+        weights, query = (
+            changed.get("weights", first.weights),
+            first.queries if query is None else query,
+        )
     predictions = predictions._replace(models=models, weights=weights, query=query, run=first)
     if first.tested.all():
         return predictions
     return predictions._with_rows(np.flatnonzero(first.tested), of_models=False)
+
+
+def _check_one_positive(predictions: Predictions) -> None:
+    """Refuse single columns that score different classes, or that may, beside a plain array."""
+    runs = {name: model.run for name, model in predictions.models.items() if model.run}
+    scored = {name: run.scored_class for name, run in runs.items() if run.scored_class is not None}
+    if not scored:
+        return
+    first, positive = next(iter(scored.items()))
+    is_usual = positive == max(runs[first].target.classes or [positive])
+    for name, model in predictions.models.items():
+        labels = predictions.label(first), predictions.label(name)
+        if scored.get(name, positive) != positive:
+            text = "{} and {} have different positive classes, {!r} and {!r}; give both runs one."
+            raise ValueError(say(text, *labels, positive, scored[name]))
+        if model.run is None and model.options.pos_label is None and not is_usual:
+            text = (
+                "{} scores the class {!r}, and nothing says that {} does; if so, pass {pos_label}."
+            )
+            raise AmbiguousInputError(say(text, labels[0], positive, labels[1], pos_label=positive))
 
 
 def _check_runs(predictions: Predictions, runs: dict[Hashable, Run], n_rows: int) -> None:
@@ -352,23 +380,14 @@ def _check_runs(predictions: Predictions, runs: dict[Hashable, Run], n_rows: int
                 f"{pair} are of different folds, which test other rows; cross-validate both with "
                 "the same folds."
             )
-        positives = first.scored_class, run.scored_class
-        if None not in positives and positives[0] != positives[1]:
-            raise ValueError(
-                f"{pair} have different positive classes, {positives[0]!r} and {positives[1]!r}; "
-                "cross-validate both with one."
-            )
-        for option, column in (("sample_weight", "weights"), ("query", "queries")):
-            is_given = predictions.weights if column == "weights" else predictions.query
-            are_alike = np.array_equal(getattr(first, column), getattr(run, column))
-            if predictions.are_runs and is_given is None and not are_alike:
-                raise AmbiguousInputError(
-                    say(
-                        "{} were cross-validated with another {!s}; pass the one to score both by.",
-                        pair,
-                        option,
-                    )
-                )
+        brought: dict[str, tuple[Data, Data, Data]] = {
+            "sample_weight": (predictions.weights, first.weights, run.weights),
+            "query": (predictions.query, first.queries, run.queries),
+        }
+        for option, (given, *own) in brought.items() if predictions.are_runs else ():
+            if given is None and not np.array_equal(*own):
+                text = "{} were cross-validated with another {}; pass the one to score both by."
+                raise AmbiguousInputError(say(text, pair, Option(option)))
 
 
 def _bears_on(run: Run, declared: Options, query: Data) -> bool:

@@ -145,7 +145,9 @@ def _stored_values(
     for name, (_, options, _, run, result) in predictions.models.items():
         if run is None or result is None or (own := _key_in(result, key, metric)) is None:
             return {}, ""
-        if options.chosen() or run.weights is not result._run.weights:
+        if options.chosen() or predictions.scored_run(name) is None:
+            return {}, ""
+        if run.weights is not result._run.weights or run.queries is not result._run.queries:
             return {}, ""
         found[name], note = result._values[own], result._pooled._entries[own].note
         ways.add((run.is_weighted, not result._keys or identity(metric) in result._keys))
