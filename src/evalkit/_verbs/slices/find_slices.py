@@ -1,37 +1,43 @@
 """`find_slices`: search half of the rows for weak slices, and confirm them on the other half."""
 
+from collections.abc import Hashable
+from typing import Unpack
+
 import numpy as np
 
 from ..._base.messages import Advice, say
-from ..._base.typing import Array, Data, InputKind, Label, TaskName
-from ..._base.warnings import held_back, warn
+from ..._base.progress import progress_bar
+from ..._base.typing import Array, Data
+from ..._base.warnings import warn, warning_once
 from ..._core.arithmetic import ignoring_underflow
 from ..._core.parts.bundles import Partition
 from ..._core.sums import Sums
 from ..._engine.classification import Classification
-from ..._engine.computing import compute, demands_for, read
+from ..._engine.computing import compute, demands_for
 from ..._engine.jobs import Job
 from ..._inference.cautions import count_units
-from ..._inference.design import Design, as_design, check_sampling, with_dependence
-from ..._inputs.coded_tables import FeatureTable
+from ..._inference.design import Design, as_design, check_sampling
+from ..._inference.reporting import check_resampling
 from ..._inputs.errors import ArgumentError, listing
 from ..._inputs.labels import Coded
 from ..._inputs.lazy import computed
 from ..._inputs.options import as_count
-from ..._inputs.pairing import check_in_step
-from ..._inputs.queries import is_keyed
 from ..._inputs.tables import take_rows
-from ..._inputs.weights import check_length
-from ..._reading.options import as_options
+from ..._reading.demands import Demands, demands_of
+from ..._reading.options import Declared
 from ..._registry import MetricLike, keyed, require_direction
 from ..._registry.direction import better_side
 from ..._results.formatting import count_of, units_of
+from ..cross_validation.validation_result import CrossValidation
+from ..keywords import taking_options
+from ..predictions import ALONE, Predictions, as_predictions
 from .bins import bin_column
+from .features import FEATURES, Features, features_of
 from .halves import Halves
 from .losses import default_loss
 from .probabilities import Probabilities
 from .search import MOST_COLUMNS
-from .slices_result import Slices, as_features
+from .slices_result import Slices
 from .wrong import MOST_CLASSES
 
 MOST_DEPTH = 4
@@ -41,7 +47,8 @@ _N_RESAMPLES = 200
 _FEWEST_TO_CONFIRM = 5  # clusters
 
 
-@ignoring_underflow
+@taking_options()
+@progress_bar("Finding slices")
 def find_slices(
     y_true: Data,
     y_pred: Data,
@@ -50,17 +57,13 @@ def find_slices(
     *,
     depth: int = 2,
     min_rows: int = 30,
-    task: TaskName | None = None,
-    input: InputKind | None = None,
-    threshold: float | None = None,
-    pos_label: Label | None = None,
-    labels: Data = None,
-    ignore_label: Label | None = None,
+    query: Data = None,
     sample_weight: Data = None,
     clusters: Data = None,
     time: Data = None,
     ci: float = 0.95,
     seed: int = 0,
+    **options: Unpack[Declared],
 ) -> Slices:
     """Find readable rules for the rows on which a model does worse than on the rest.
 
@@ -73,33 +76,29 @@ def find_slices(
 
     Parameters
     ----------
-    y_true, y_pred : array-like
-        The truth, and the predictions for rows that the model was not fitted on.
+    y_true : array-like
+        The truth, in any form that `evaluate` takes.
+    y_pred : array-like or CrossValidation
+        The predictions for rows that the model was not fitted on. Or a result of `cross_validate`,
+        beside the whole truth, features and side columns. It brings its options, weights, queries,
+        histories, and groups or times. With repeats its `oof`, their mean, is scored.
     features : data frame, dict of columns or array
-        Numbers, text, categories or dates for each row, which may be missing. The model need not
-        have used them. Columns that look like ids are passed over.
+        Numbers, text, categories or dates for each row, image or sequence, which may be missing.
+        The model need not have used them. Columns that look like ids are passed over.
     metric : metric, optional
         A name, a function or the result of `metric`, which must have a direction or a target. By
         default the mean of each row's loss: log loss for probabilities, the error rate for labels
-        or with `threshold`, MAE for numbers and NDCG for ranked lists. Other scores take AUC.
+        or with `threshold`, MAE for numbers and NDCG for rankings. Other scores take AUC, and
+        masks, sequences and boxes the first metric that `evaluate` gives them.
     depth : int, default 2
         The most conditions in a rule, up to 4. A range such as ``30 < age <= 40`` is one.
     min_rows : int, default 30
         The fewest rows in a slice.
-    task : {"binary", "multiclass", "multilabel", "regression", "ranking"}, optional
-        Needed only where the metric and the data leave it open.
-    input : {"label", "proba", "score", "logit"}, optional
-        What `y_pred` holds: labels, probabilities, scores on any scale, or logits. By default its
-        values tell, and it is never taken for logits.
-    threshold : float, optional
-        A score at or above it predicts the positive class. For logits it is a probability. By
-        default 0.5, if the scores are probabilities or logits.
-    pos_label : label, optional
-        The positive class of binary data. Not needed for 0/1, -1/+1 or booleans.
-    labels : array-like, optional
-        Every class, in the order of the columns of `y_pred`.
-    ignore_label : label, optional
-        Rows with this truth are left out.
+    query : array-like, or data frame, dict or list of columns, optional
+        Each row's query, for a table with a row per query and item. A slice then holds whole
+        queries, which `min_rows` counts, and features that differ within one are passed over.
+        `features` may instead have a row for each query, with their keys as its pandas index, or in
+        their order if they first appear in sorted order.
     sample_weight : array-like of shape (n_rows,), optional
         A finite, non-negative weight for each row, not all of them 0. By default, each row counts
         once.
@@ -112,6 +111,9 @@ def find_slices(
         A slice is reported where its adjusted p-value is below ``1 - ci``.
     seed : int, default 0
         Seeds the choice of the rows to search, and any resamples.
+    **options
+        What the data means, such as `task`, `input`, `threshold`, `pos_label` and `labels`.
+        ``help()`` lists each.
 
     Returns
     -------
@@ -148,75 +150,111 @@ def find_slices(
     if as_count("depth", depth) > MOST_DEPTH:
         raise ArgumentError(f"depth is {depth}, over the limit of {MOST_DEPTH}; 2 is usual.")
     min_rows = as_count("min_rows", min_rows, 2)
-    options = as_options(
-        task=task,
-        input=input,
-        threshold=threshold,
-        pos_label=pos_label,
-        labels=labels,
-        ignore_label=ignore_label,
+    demands = None
+    if metric is not None:
+        is_run = isinstance(y_pred, CrossValidation)
+        demands = demands_of(dict([keyed(metric, has_history=is_run, takes_composite=True)]))
+    predictions = as_predictions(
+        y_true, y_pred, options, sample_weight=sample_weight, query=query, takes_composite=True
     )
-    y_true, y_pred, features, sample_weight, clusters, time = computed(
-        y_true, y_pred, features, sample_weight, clusters, time
+    return slices_of(
+        predictions,
+        ALONE,
+        features,
+        demands,
+        design,
+        clusters,
+        time,
+        depth=depth,
+        min_rows=min_rows,
     )
-    if is_keyed(y_pred) and not is_keyed(y_true):
-        raise ArgumentError("y_pred is a dict, and find_slices takes one model; call it for each.")
-    if metric is None:
-        with held_back():
-            metric = default_loss(read(y_true, y_pred, None, options, demands_for(None)).problem)
-    key, found = keyed(metric)
-    require_direction(found, "call worse")
-    (job,) = compute(read(y_true, y_pred, sample_weight, options, demands_for({key: found})))
-    seen, table = job.task.observations, as_features(features)
-    check_length("y_true", seen.n_rows + seen.n_ignored, "features", table.n_rows)
-    check_in_step(seen.given, ("features", features))
-    return _search_and_confirm(
-        job, table, with_dependence(design, job.task, clusters, time), depth, min_rows
-    )
+
+
+@ignoring_underflow
+def slices_of(
+    predictions: Predictions,
+    name: Hashable,
+    features: Data,
+    demands: Demands | None,
+    design: Design,
+    clusters: Data = None,
+    time: Data = None,
+    *,
+    depth: int = 2,
+    min_rows: int = 30,
+) -> Slices:
+    """One model's weak slices, by the one metric that is demanded or else by each row's loss."""
+    with warning_once():
+        if demands is None:
+            loss = default_loss(predictions.task(name, demands_for(None)).problem)
+            demands = demands_for(loss, takes_composite=True)
+        (metric,) = demands.metrics.values()
+        require_direction(metric, "call worse")
+        run, notes = predictions.scored_run(name), []
+        if run is None or run.n_repeats == 1:
+            (job,) = predictions.jobs(name, demands)
+        else:  # a mean of the repeats' values has no loss for each row
+            (job,) = compute(predictions.task(name, demands), demands.metrics)
+            notes.append(f"Scored on oof, the mean of {run.n_repeats:,} repeats' predictions")
+    check_resampling(job.task)
+    design = design._replace(ci_method="auto", n_resamples=_N_RESAMPLES)
+    design = predictions.design(design, job.task, *computed(clusters, time))
+    paired = features_of(job.task.observations, features)
+    with predictions.naming(name):
+        return _search_and_confirm(job, paired, design, depth, min_rows, notes)
 
 
 def _search_and_confirm(
-    job: Job, table: FeatureTable, design: Design, depth: int, min_rows: int
+    job: Job, features: Features, design: Design, depth: int, min_rows: int, notes: list[str]
 ) -> Slices:
     seen, metric, units = job.task.observations, job.metric, units_of(job.task.problem.task)
     if job.value != job.value:
         raise ValueError(
             f"{job.key} is undefined on these rows, so no slice is worse; choose another."
         )
-    is_searched = _rows_to_search(job, design, len(table.columns))
+    table, places, varying = features
+    is_searched = _rows_to_search(job, design, len(table.columns) - len(varying))
     sides = Coded([0, 1], (~is_searched).view(np.uint8))
     bundle = Partition(seen.n_rows, seen.weights, sides).bundle(np.array([0]))
-    rows = bundle.index[0] if seen.kept is None else seen.kept[bundle.index[0]]
+    rows, n_all = places[bundle.index[0]], table.n_rows if seen.queries is None else seen.n_rows
     binned = {
-        name: bin_column(take_rows(own, rows), name, table.n_rows)
+        name: bin_column(take_rows(own, rows), name, n_all)
         for name, own in table.columns.items()
+        if name not in varying
     }
     columns = [column for column in binned.values() if column is not None]
     fewest = max(round(min_rows * len(rows) / seen.n_rows), 2)
-    halves = Halves(job, table, design, is_searched, bundle, columns, fewest, depth, min_rows)
+    halves = Halves(job, features, design, is_searched, bundle, columns, fewest, depth, min_rows)
     given = Probabilities(job) if _scores_probabilities(job) else None
     slices = halves.weak() if given is None else halves.wrong_then_hard(given)
     n_unseen = np.count_nonzero(~is_searched)
     n_units = count_units(job.task, design, None, ~is_searched).item()
     if not columns:
-        columns_of = Advice("features", "--slices")
-        warn(say("Every column of {} looks like an id, so no slice could be found.", columns_of))
+        others = " or differs within a query" if varying else ""
+        template = "Every column of {} looks like an id{}, so no slice could be found."
+        warn(say(template, FEATURES, others))
     elif seen.n_rows < 2 * min_rows:
-        advice = Advice("; lower min_rows")
-        warn(say("{:,} rows hold no slice and rest of {:,} each{}.", seen.n_rows, min_rows, advice))
+        template, advice = (
+            "{:,} {} hold no slice and rest of {:,} each{}.",
+            Advice("; lower min_rows"),
+        )
+        warn(say(template, seen.n_rows, units, min_rows, advice))
     elif design.clusters is not None and n_units < _FEWEST_TO_CONFIRM:
         warn(
             f"Only {n_units} of the {design.unit(units)} are left to test on, so even a plain "
             "difference may be missed."
         )
     searched = f"{count_of(len(columns), 'column')} on {len(rows):,} {units}"
-    notes = [f"Searched {searched}, and tested on {n_unseen:,} others"]
+    notes = [f"Searched {searched}, and tested on {n_unseen:,} others", *notes]
     if design.clusters is not None:
         notes[0] += f", in {n_units:,} {design.unit(units)}"
     if len(columns) > MOST_COLUMNS:
         notes.append(f"Rules are of the {MOST_COLUMNS} columns that tell most by themselves")
     if skipped := [name for name, column in binned.items() if column is None]:
         notes.append(f"Passed over, as they look like ids: {listing(skipped)}")
+    if varying:
+        notes.append(f"Passed over, as they differ within a query: {listing(varying)}")
+        skipped += varying
     if given is not None and len(given.classes) > MOST_CLASSES:
         notes.append(f"Only the {MOST_CLASSES} likeliest classes were searched one by one")
     bias = "" if given is None else given.overall_bias(design)

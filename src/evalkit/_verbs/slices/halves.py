@@ -9,12 +9,12 @@ from ..._core.parts.bundles import Bundle
 from ..._engine.jobs import Job
 from ..._inference.design import Design
 from ..._inference.grouped import estimate_groups
-from ..._inputs.coded_tables import FeatureTable
 from ..._inputs.labels import Coded
 from ..._registry import Metric
 from ..._registry.direction import merit
 from .bins import Binned, Condition
 from .confirming import confirm, is_new
+from .features import Features
 from .losses import row_losses
 from .probabilities import Probabilities
 from .search import BeamSearch
@@ -27,7 +27,7 @@ class Halves:
     """`bundle` and `columns` hold the searched rows, of which a rule needs `fewest`."""
 
     job: Job
-    table: FeatureTable
+    features: Features
     design: Design
     is_searched: Array
     bundle: Bundle
@@ -81,8 +81,8 @@ class Halves:
         return sorted(worse, key=lambda own: merit(metric, own[0].value))
 
     def _mask(self, rule: list[Condition]) -> Array:
-        kept = self.job.task.observations.kept
-        return mask_of(rule, self.table)[slice(None) if kept is None else kept]
+        marks: Array = mask_of(rule, self.features.table)[self.features.places]
+        return marks
 
     def _slice(self, rule: list[Condition], mask: Array, p_adjusted: float) -> Slice | None:
         """None unless it is confirmed, and large enough."""

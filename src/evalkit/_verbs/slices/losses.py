@@ -1,6 +1,5 @@
 """A loss for each row, which the search adds up in place of computing the metric."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,17 +7,17 @@ import numpy as np
 from ..._base.messages import Advice, say
 from ..._base.typing import Array
 from ..._base.warnings import held_back
+from ..._core.finish import mean_of_defined
 from ..._core.label_rows import LabelRows, MultilabelRows
 from ..._core.parts.bundles import Bundle
 from ..._core.parts.summaries import terms_of
 from ..._core.sums import Sums
-from ..._engine.computing import compute, demands_for, task_of
+from ..._engine.computing import compute, demands_for, for_metrics
 from ..._engine.jobs import Job
+from ..._inference.grouped import estimate_groups
 from ..._inference.influence import row_slopes
+from ..._inputs.labels import Coded
 from ..._inputs.numbers import is_real
-from ..._reading.gathering import facts_of
-from ..._reading.interpret import interpret
-from ..._reading.options import Options
 from ..._reading.problem import Problem
 
 _STEP = 1e-6  # relative, for a slope by central differences
@@ -37,6 +36,8 @@ class RowLosses(NamedTuple):
 
 def default_loss(problem: Problem) -> str:
     """The metric that is the mean of each row's own loss, as far as the predictions allow one."""
+    if problem.options.is_composite:
+        return next(iter(problem.metrics))
     if problem.task == "ranking":
         return next(key for key in problem.metrics if key.startswith("ndcg"))
     if problem.task == "regression":
@@ -87,12 +88,24 @@ def _rough_slopes(job: Job, bundle: Bundle) -> Array | None:
 
     That serves to propose a rule, which the metric itself must then confirm.
     """
+    if job.task.problem.options.is_composite:
+        return _own_values(job, bundle)
     if isinstance(job.rows, (LabelRows, MultilabelRows)):
         if job.metric.target is not None:
             return None
         errors = bundle.gather(_errors(job.rows, is_ordinal=job.metric._is_ordinal))
         return -errors if job.metric.greater_is_better else errors
     return _slopes_of_outputs(job, bundle) if isinstance(job.summary, Sums) else None
+
+
+def _own_values(job: Job, bundle: Bundle) -> Array:
+    """The metric on each image or sequence by itself, less their mean. 0 where it is undefined."""
+    searched = bundle.index[0]
+    alone = np.full(job.task.observations.n_rows, len(searched))  # the last group is the rest
+    alone[searched] = np.arange(len(searched))
+    groups = Coded(list(range(len(searched) + 1)), alone)
+    values = estimate_groups([job], groups, None)[job].values[:-1]
+    return np.nan_to_num(values - mean_of_defined(values))
 
 
 def _errors(rows: LabelRows | MultilabelRows, *, is_ordinal: bool) -> Array:
@@ -126,15 +139,11 @@ def _slopes_of_outputs(job: Job, bundle: Bundle) -> Array:
 
 def _stand_in(job: Job) -> Job | None:
     """A job of the default loss on the same rows, if they have one."""
-    problem, seen = job.task.problem, job.task.observations
-    options = replace(problem.options, task=problem.task)
-    if problem.prediction == "value":
-        options = Options(task="regression")
+    task = job.task
     try:
-        reading = interpret(options, facts_of(seen, options, demands_for(None)), demands_for(None))
-        demands = demands_for(default_loss(reading))
-        return compute(
-            task_of(interpret(options, facts_of(seen, options, demands), demands), seen)
-        )[0]
+        loss = "mae"
+        if task.problem.prediction != "value":
+            loss = default_loss(for_metrics(task, demands_for(None)).problem)
+        return compute(for_metrics(task, demands_for(loss)))[0]
     except ValueError:  # a metric of one's own may read what no built-in one can
         return None

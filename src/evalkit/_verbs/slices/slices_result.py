@@ -9,14 +9,13 @@ import numpy as np
 from ..._base.pickling import Pickled
 from ..._base.typing import Array, Data, Label
 from ..._inputs.coded_tables import FeatureTable
-from ..._inputs.containers import is_from
-from ..._inputs.lazy import computed
 from ..._results.difference import format_p
 from ..._results.display import Printed, Prose, Section
 from ..._results.export import TableColumns, Tabular
 from ..._results.formatting import Grid, count_of, format_number
 from ..._results.group_table import format_key
 from .bins import Condition
+from .features import as_table
 from .probabilities import Fault, format_share
 
 
@@ -31,7 +30,7 @@ class Slice(Pickled):
     columns : list
         The features that the rule reads.
     n_rows : int
-        The number of scored rows that meet the rule.
+        The number of scored rows, or queries, that meet the rule.
     value, rest : float
         The metric on all of those, and on all the others.
     p_adjusted : float
@@ -82,9 +81,10 @@ class Slice(Pickled):
         Returns
         -------
         ndarray of bool, of shape (n_rows,)
-            True where a row meets every condition. A missing value lies in no range.
+            True where a row meets every condition, whether or not it was scored. A missing value
+            lies in no range.
         """
-        return mask_of(self._conditions, as_features(computed(features)[0]))
+        return mask_of(self._conditions, as_table(features))
 
     def _finding(self) -> str:
         """What the probabilities of a wrong slice are, and of which class."""
@@ -103,14 +103,6 @@ class Slice(Pickled):
     def _from_stored(cls, state: dict[str, Any]) -> "Slice":
         conditions = [Condition(**own) for own in state["conditions"]]
         return super()._from_stored(state | {"conditions": conditions})
-
-
-def as_features(features: Data) -> FeatureTable:
-    """A single column keeps its name."""
-    is_series = is_from(features, "pandas", "Series") or is_from(features, "polars", "Series")
-    return FeatureTable(
-        {features.name: features} if is_series and features.name else features, "features"
-    )
 
 
 def mask_of(conditions: list[Condition], table: FeatureTable) -> Array:
@@ -134,9 +126,9 @@ class Slices(Printed, Tabular, Pickled):
     value : float
         That metric on all the rows.
     n_rows : int
-        The number of rows that were scored.
+        The number of rows, or queries, that were scored.
     skipped : list
-        The columns that were passed over, since they look like ids.
+        The columns that were passed over, since they look like ids or differ within a query.
 
     Examples
     --------

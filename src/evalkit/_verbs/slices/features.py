@@ -1,0 +1,88 @@
+"""Pair the caller's table of features with the rows, or the queries, that are scored."""
+
+from collections.abc import Hashable
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._base.messages import Advice, AmbiguousInputError, say
+from ..._base.typing import Array, Data
+from ..._inputs.coded_tables import FeatureTable, code_column
+from ..._inputs.containers import is_from
+from ..._inputs.errors import listing
+from ..._inputs.groups import deviations
+from ..._inputs.labels import Coded
+from ..._inputs.lazy import computed
+from ..._inputs.pairing import check_in_step
+from ..._inputs.tables import take_rows
+from ..._inputs.weights import check_length
+from ..._reading.observations import Observations
+
+FEATURES = Advice("features", "--slices")
+
+
+class Features(NamedTuple):
+    """The caller's whole `table`, and the `places` in it of what is scored.
+
+    The `varying` columns differ within a query, so they describe its items and not the query.
+    """
+
+    table: FeatureTable
+    places: Array
+    varying: list[Hashable]
+
+
+def as_table(features: Data) -> FeatureTable:
+    """A single column keeps its name."""
+    (features,) = computed(features)
+    is_series = is_from(features, "pandas", "Series") or is_from(features, "polars", "Series")
+    return FeatureTable(
+        {features.name: features} if is_series and features.name else features, "features"
+    )
+
+
+def features_of(seen: Observations, features: Data) -> Features:
+    """The table has a row for each of the caller's rows, or for each query of a long table."""
+    (features,) = computed(features)
+    table, queries, positions = as_table(features), seen.queries, seen.positions
+    if queries is not None and table.n_rows != seen.n_given:
+        return Features(table, _places_of_queries(seen, queries, features, table.n_rows), [])
+    check_length("y_true", seen.n_given, "features", table.n_rows)
+    check_in_step(seen.beside, ("features", features))
+    rows = np.arange(seen.n_given) if positions is None else positions
+    if queries is None:
+        return Features(table, rows, [])
+    varying = [
+        name
+        for name, column in table.columns.items()
+        if deviations(queries, code_column(take_rows(column, rows), None, name).train)[1].any()
+    ]
+    if len(varying) == len(table.columns):
+        raise ValueError(
+            say(
+                "A query is scored as a whole, but every column of {} differs within one: {}. Add "
+                "a column that describes the query, such as its user's country or its length.",
+                FEATURES,
+                listing(varying),
+            )
+        )
+    return Features(table, deviations(queries, rows)[0], varying)
+
+
+def _places_of_queries(seen: Observations, queries: Coded, features: Data, n_rows: int) -> Array:
+    """By an index of their keys, or by position if the queries have only one order."""
+    keys = queries.classes
+    if n_rows == len(keys):
+        index = features.index if is_from(features, "pandas", "Series", "DataFrame") else None
+        if index is not None and (index.names != [None] or list(index) != list(range(n_rows))):
+            if set(index) == set(keys):
+                places: Array = index.get_indexer(keys)
+                return places
+        elif seen.positions is None and (np.diff(np.unique(queries.codes, True)[1]) > 0).all():
+            return np.arange(n_rows)
+    raise (AmbiguousInputError if n_rows == len(keys) else ValueError)(
+        f"features has {n_rows:,} rows for the {seen.n_given:,} rows of y_true and its "
+        f"{len(keys):,} scored queries, and does not tell which query each describes. Repeat a "
+        "query's features in each of its rows, or pass query beside a pandas table whose index "
+        "holds the key of each scored query once."
+    )
