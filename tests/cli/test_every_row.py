@@ -102,8 +102,8 @@ def test_past_the_longest_row(cli, monkeypatch):
 
 
 def test_rows_that_duckdb_loses_are_noticed(cli, monkeypatch):
-    query = text.TextSheet._query
-    monkeypatch.setattr(text.TextSheet, "_query", lambda *given: f"{query(*given)} LIMIT 2")
+    query = text.CsvSheet._query
+    monkeypatch.setattr(text.CsvSheet, "_query", lambda *given: f"{query(*given)} LIMIT 2")
     unquoted("abc")
     assert "Only 2 of the 3 rows" in cli.error(SCORE)
 
@@ -120,7 +120,7 @@ def test_a_cell_too_many_that_may_be_no_row_name(cli, content):
     assert "row.names = FALSE" in cli.error(SCORE)
 
 
-@pytest.mark.parametrize("layout", ["columns", "index", "split", "table", "records", "lists"])
+@pytest.mark.parametrize("layout", ["columns", "index", "split", "table", "lists"])
 def test_json_that_is_not_by_lines(cli, layout):
     if layout == "lists":
         Path("a.json").write_text('{"y": [0, 1, 1], "p": [0, 1, 0]}')
@@ -140,3 +140,26 @@ def test_quotes_as_spark_escapes_them(cli, cell):
 def test_one_column_may_be_several_with_another_separator(cli):
     unquoted("ab", " ")
     assert "--sep" in cli.error(SCORE)
+
+
+@pytest.mark.parametrize("spaces", [" ", "  ", "     "])
+def test_quoted_cells_after_spaces(cli, spaces):
+    rows = ["t,_y,_p", '_"a, b",_"cat",_"cat"', 'c,dog,_"dog"', '"d,  ""e""",_"eel",cat']
+    write("\n".join(rows).replace("_", spaces))
+    assert cli.values("score a.txt --truth y --pred p --metrics accuracy") == {"accuracy": 2 / 3}
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ('[{"y": 1, "p": 2},\n', "breaks off"),
+        ('[{"y": 1, "p": 2}', "a.json cannot be read"),
+        ('[{"y": 1, "p": 2}] [{"y": 1, "p": 2}]', "a.json cannot be read"),
+        ('[{"y": 1, "p": 2}, [1, 2]]', "record 2 of a.json is not a JSON object"),
+        ('[{"y": 1, "p": 2}, {"y": 1}]', "'p' is empty on record 2 of a.json"),
+        ("[]", "is empty"),
+    ],
+)
+def test_a_json_array_that_is_not_whole(cli, content, cause):
+    Path("a.json").write_text(content)
+    assert cause in cli.error("score a.json --truth y --pred p --metrics mae")

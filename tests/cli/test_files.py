@@ -50,12 +50,14 @@ def test_text_as_it_is_saved(cli, name):
     assert not cli.stderr
 
 
-@pytest.mark.parametrize("suffix", ["csv", "TSV", "parquet", "jsonl"])
+@pytest.mark.parametrize("suffix", ["csv", "TSV", "txt", "parquet", "jsonl", "json"])
 @pytest.mark.parametrize("packed", ["", ".gz"])
 def test_formats(cli, suffix, packed):
     content = {
         "csv": CLEAN.encode(),
         "TSV": SAVED["tabs"].encode(),
+        "txt": SAVED["tabs"].replace("\n", "\r\n").encode("utf-16"),
+        "json": TABLE.to_json(orient="records", indent=2).encode(),
         "parquet": TABLE.to_parquet(),
         "jsonl": b"\xef\xbb\xbf\n" + TABLE.to_json(orient="records", lines=True).encode(),
     }[suffix]
@@ -67,7 +69,7 @@ def test_formats(cli, suffix, packed):
     ("content", "cause", "flags"),
     [
         (EUROPEAN.encode("cp1252"), "--encoding cp1252", "--encoding cp1252"),
-        (SAVED["tabs"].encode("utf-16"), "--encoding utf-16", "--encoding utf-16"),
+        (SAVED["tabs"].encode("utf-16-le"), "--encoding", "--encoding utf-16-le"),
         (EUROPEAN.replace(";", "\t").encode(), "--decimal ','", "--decimal ,"),
         (TABLE.to_csv(index=False, decimal=",").encode(), "--decimal ','", "--decimal ,"),
         (CLEAN.replace(",", ":").encode(), "no column named 'actual'", "--sep :"),

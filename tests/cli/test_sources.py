@@ -1,7 +1,9 @@
-"""Standard input, pipes, gzip, zip and folders of Parquet parts."""
+"""Standard input, pipes, packed files and folders of parts."""
 
+import bz2
 import gzip
 import io
+import lzma
 import os
 import sys
 import threading
@@ -22,6 +24,10 @@ SAVED = {
     "a.parquet": TABLE.to_parquet(),
     "a.jsonl": TABLE.to_json(orient="records", lines=True).encode(),
     "a.csv.gz": gzip.compress(TABLE.to_csv(index=False, sep=";", decimal=",").encode()),
+    "a.json": b"\xef\xbb\xbf\n" + TABLE.to_json(orient="records", indent=1).encode(),
+    "a.jsonl.xz": lzma.compress(TABLE.to_json(orient="records", lines=True).encode("utf-16")),
+    "a.txt.bz2": bz2.compress(b"\xfe\xff" + TABLE.to_csv(sep="\t").encode("utf-16-be")),
+    "titled.csv": b"[Results]\n" + TABLE.to_csv().encode(),
 }
 COLUMNS = "--truth y --pred p --metrics accuracy"
 EXPECTED = {"accuracy": 0.75}
@@ -106,7 +112,7 @@ def test_a_zip_past_the_limit_is_refused_before_it_is_unpacked(cli, monkeypatch)
         archive.writestr("a.csv", SAVED["a.csv"])
         archive.infolist()[0].file_size = 3 * 10**9
     monkeypatch.setattr(sources.shutil, "copyfileobj", pytest.fail)
-    assert "3.0 GB, past the limit of 1.0 GB" in cli.error(f"score a.zip {COLUMNS}")
+    assert "past the limit of 1 GB" in cli.error(f"score a.zip {COLUMNS}")
 
 
 @pytest.mark.parametrize("suffix", ["csv", "jsonl"])
@@ -167,7 +173,7 @@ def test_folders_that_are_not_one_table(cli):
     Path("out/more.csv").rename("out/README.md")
     assert (cli.json(f"score out {COLUMNS}")["n_rows"], cli.stderr) == (2, "")
     Path("out/k=1/b.parquet").touch()
-    assert "out cannot be read" in cli.error(f"score out {COLUMNS}")
+    assert f"{Path('out/k=1/b.parquet')} cannot be read" in cli.error(f"score out {COLUMNS}")
     Path("out/test").mkdir()
     assert "not named key=value" in cli.error(f"score out {COLUMNS}")
     Path("out/_delta_log").mkdir()
@@ -202,3 +208,78 @@ def test_sparks_vectors_of_probabilities(cli):
     rows = [{"type": 1, "values": [1 - p, p]} for p in TABLE.p]
     write_part("out/part-0.parquet", y=TABLE.y * 1.0, p=pa.array(rows, vector))
     assert cli.values(f"score out {COLUMNS}") == EXPECTED
+
+
+def test_a_partition_named_null(cli):
+    TABLE.assign(g=["NULL", "NULL", "null", "a"]).to_parquet("out", partition_cols=["g"])
+    groups = cli.json(f"score out {COLUMNS} --by g --match exact")["groups"]
+    assert {own["group"]: own["n_rows"] for own in groups} == {"NULL": 2, "a": 1, "null": 1}
+
+
+def test_bytes_in_parquet_are_text_where_they_can_be(cli):
+    words, ids = ["né", "a\\b"], [b"\xff", b"\xfe"]
+    raw = [word.encode() for word in words]
+    write_part("a.parquet", id=ids, y=raw, items=[[word] for word in raw])
+    write_part("b.parquet", id=ids[::-1], y=words[::-1], items=[[word] for word in words[::-1]])
+    line = "score a.parquet b.parquet --id id"
+    assert cli.values(f"{line} --truth y --metrics accuracy") == {"accuracy": 1}
+    assert cli.values(f"{line} --truth items --metrics map@1") == {"map@1": 1}
+
+
+def test_a_parquet_part_that_is_damaged_within(cli):
+    for number in range(3):
+        write_part(f"out/{number}.parquet", y=TABLE.y, p=TABLE.p)
+    whole = Path("out/1.parquet").read_bytes()
+    Path("out/1.parquet").write_bytes(whole[:4] + b"\xff" * 40 + whole[44:])
+    assert f"{Path('out/1.parquet')} cannot be read" in cli.error(f"score out {COLUMNS}")
+
+
+def write_text_parts(parts):
+    for name, content in parts.items():
+        Path("out", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("out", name).write_bytes(content)
+
+
+def test_a_folder_of_text_tables(cli):
+    write_text_parts(
+        {
+            "_SUCCESS": b"",
+            "README.md": b"y,p\n1,0\n",
+            "k=a/part-00000-c000.csv": b"y,p\n0,0.1\n1,0.8\n",
+            "k=a/part-00001-c000.csv": b"",
+            "k=b%2Fc/part-00000-c000.csv": b"y,p\n",
+            "k=b%2Fc/part-00001-c000.csv.gz": gzip.compress(b"P,y\n0.4,1\n\n0.3,0\n"),
+        }
+    )
+    found = cli.json(f"score out {COLUMNS} --by k")
+    groups = {own["group"]: own["metrics"]["accuracy"]["value"] for own in found["groups"]}
+    assert (groups, cli.stderr) == ({"a": 1, "b/c": 0.5}, "")
+    assert "lost their order" in cli.error(f"score out out --same-order {COLUMNS}")
+
+
+def test_dasks_parts_come_in_counting_order(cli):
+    write_text_parts({f"{at}.part": f",p\n0,{at + 0.5}\n".encode() for at in range(12)})
+    pd.DataFrame({"y": np.arange(12) + 0.25}).to_csv("a.csv", index=False)
+    assert cli.values("score a.csv out --same-order --metrics mae") == {"mae": 0.25}
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("b.csv", b"y,score\n1,0.5\n", "has the columns 'y', 'score'"),
+        ("b.csv", b"1,0.5\n0,0.5\n", "the same header"),
+        ("b.csv", b"y,p\n1,0.5\n0,high\n", "'high' on line 3"),
+        ("b.csv", b"y,p\n1,0.5\n0", "is empty on line 3"),
+        ("b.csv", b'y,p\n1,"0.5\n', "unterminated quote"),
+        ("b.csv", b"y;p\n1;0,5\n", "another separator"),
+        ("b.csv", b"y,p\n\xff,1\n", "not utf-8"),
+        ("b.csv.gz", SAVED["a.csv.gz"][:-5], "not a whole gzip"),
+        ("a.csv.gz", SAVED["a.csv.gz"], "beside its unpacked copy"),
+        ("b.jsonl", SAVED["a.jsonl"], "neither Parquet nor CSV"),
+    ],
+)
+def test_a_text_part_that_differs_or_is_damaged_is_named(cli, name, content, cause):
+    write_text_parts({"a.csv": SAVED["a.csv"], name: content, "c.csv": SAVED["a.csv"]})
+    message = cli.error(f"score out {COLUMNS}")
+    assert cause in message
+    assert str(Path("out", name)) in message

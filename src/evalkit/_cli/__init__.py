@@ -26,6 +26,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
         except OSError as error:
             tell("error", f"{error.filename}: {error.strerror}" if error.filename else error)
             parser.exit(2)
+        except MemoryError:
+            tell("error", "There is too little memory for this input; score a part of it.")
+            parser.exit(2)
         except (ValueError, ImportError) as error:
             tell("error", error)
             parser.exit(2)

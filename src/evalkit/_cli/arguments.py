@@ -16,7 +16,7 @@ class _Repetition(TypedDict):
 
 # For a flag that takes several values, and may be repeated.
 _LIST: _Repetition = {"nargs": "+", "action": "extend"}
-_FILES = "CSV, TSV, Parquet or JSON Lines, also gzipped or zipped; a Parquet folder; or - for stdin"
+_FILES = "CSV, TSV, Parquet, JSON or .xlsx, also compressed; a folder of parts; or - for stdin"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -46,6 +46,7 @@ def make_parser() -> argparse.ArgumentParser:
     score.add_argument("submission", metavar="SUBMISSION", nargs="?", help="predictions, if apart")
     score.add_argument("--id", metavar="COL", help="the columns that join the two files", **_LIST)
     score.add_argument("--pred-id", metavar="COL", help="their names in SUBMISSION", **_LIST)
+    score.add_argument("--pred-sheet", metavar="NAME", help="the sheet of SUBMISSION, if another")
     score.add_argument("--same-order", action="store_true", help="pair the files' rows by position")
     score.add_argument(
         "--ignore-ids", action="store_true", help="with --same-order, even where their ids differ"
@@ -79,7 +80,7 @@ def make_parser() -> argparse.ArgumentParser:
         action="store_true",
         help="exit with 1 if a model is worse or untestable; with --margin, unless shown no worse",
     )
-    compare.set_defaults(submission=None, id=None, pred_id=None, per_class=False)
+    compare.set_defaults(submission=None, id=None, pred_id=None, pred_sheet=None, per_class=False)
     compare.set_defaults(same_order=False, ignore_ids=False)
 
     libsvm = command("libsvm", "score the output of svm-predict or svm_classify")
@@ -181,9 +182,10 @@ def _add_options(parser: argparse.ArgumentParser, ci: float | None) -> None:
     add("--match", choices=get_args(Match), help="loose: Cat is cat, and 007 is 7; exact: not so")
     add("--date-order", choices=get_args(DateOrder), help="of day, month and year in 01/02/24")
     add("--item-sep", metavar="CHAR", type=_mark, help="what separates a cell's items, or: space")
+    add("--sheet", metavar="NAME", help="of a workbook; by default the one with the columns")
     add("--only-parquet", action="store_true", help="skip the other tables in a folder")
     add = parser.add_argument_group("reading text files").add_argument
     add("--sep", metavar="CHAR", help="the separator; by default the one that shows the columns")
     add("--decimal", choices=(".", ","), metavar="MARK", help="by default , if the separator is ;")
     add("--quotes", choices=get_args(Quotes), help='on: "a""b"; backslash: "a\\"b"; off: text')
-    add("--encoding", default="utf-8", help="such as cp1252 or utf-16; by default utf-8")
+    add("--encoding", default="utf-8", help="such as cp1252; by default utf-8 or as marked")

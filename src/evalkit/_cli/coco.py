@@ -1,12 +1,12 @@
 """`evalkit coco`."""
 
 from .._base.typing import Data, Label
+from .._inputs.packing import DOCUMENTS
 from .._results.formatting import units_of
 from .._results.report import Report
 from .._verbs.evaluate import evaluate
 from ..detection._coco import from_coco, parse_json
 from .call import parse_metrics
-from .files import open_bytes
 from .options import CocoOptions
 from .output import describe, print_json
 from .sources import fetch, refuse_two_streams
@@ -42,9 +42,8 @@ def run(options: CocoOptions) -> None:
 
 def _read(name: str) -> Data:
     with scratch_folder() as folder:
-        file = fetch(name, folder / "coco")
-        with open_bytes(file) as stream:
-            return parse_json(stream.read(), str(file))
+        file = fetch(name, folder / "coco", DOCUMENTS)
+        return parse_json(file.path.read_bytes(), file.title)
 
 
 def _print(report: Report, names: dict[Label, str], wording: Wording) -> None:

@@ -11,14 +11,13 @@ from .._base.blocks import thread_limit
 from .._base.optional import require
 from .._base.progress import is_watched
 from .._base.typing import Array
+from .files import BIG_FILE
 from .stopping import scratch_folder
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-BIG_FILE = 30_000_000
-
-Value = str | int | Sequence[str | None]
+Value = str | int | Sequence[str | None] | None
 
 
 class Database(NamedTuple):

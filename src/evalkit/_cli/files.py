@@ -2,19 +2,25 @@
 
 import codecs
 import functools
-import gzip
-import io
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, TextIO
+from typing import TextIO
 
 from .._inputs import column_names
+from .._inputs.packing import ending_of
 
 LONGEST_ROW = 100_000_000  # characters
+BIG_FILE = 30_000_000  # bytes, from which on progress is shown
 _BLOCK = 1 << 20
+_START = 4096  # characters
+# The mark of UTF-32 starts as that of UTF-16 does, so it comes first.
+_ENCODINGS_BY_MARK = {
+    (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE): "utf-32",
+    (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE): "utf-16",
+    (codecs.BOM_UTF8,): "utf-8-sig",
+}
 
 
 @dataclass(frozen=True)
@@ -29,37 +35,51 @@ class File:
         return self.title
 
     @property
-    def is_gzipped(self) -> bool:
-        """Whether the name says so."""
-        return self.name.lower().endswith(".gz")
-
-    @property
     def suffix(self) -> str:
         """The ending that tells the format, in lower case."""
-        return Path(self.name.lower().removesuffix(".gz")).suffix
+        return ending_of(self.name)
 
 
-@contextmanager
-def open_bytes(file: File) -> Iterator[gzip.GzipFile | BinaryIO]:
-    """The content, unpacked if it is gzipped."""
+def _start_of(path: Path) -> bytes:
+    with open(path, "rb") as raw:
+        return raw.read(4)
+
+
+def starts_as_parquet(path: Path) -> bool:
+    """Whether the file's first bytes are Parquet's."""
+    return _start_of(path) == b"PAR1"
+
+
+def encoding_of(file: File, given: str) -> str:
+    """Python's name for the encoding that a byte order mark states, or else for the given one."""
     try:
-        with gzip.open(file.path) if file.is_gzipped else open(file.path, "rb") as stream:
-            yield stream
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise ValueError(f"{file} is not a whole gzip file ({error}); copy it again.") from error
+        given, start = codecs.lookup(given).name, _start_of(file.path)
+    except LookupError:
+        raise ValueError(f"--encoding {given} is unknown; try cp1252 or utf-16-le.") from None
+    return next(
+        (own for marks, own in _ENCODINGS_BY_MARK.items() if start.startswith(marks)), given
+    )
+
+
+def first_text(file: File) -> str:
+    """The start of the text, less any spaces, as far as it is ASCII."""
+    with open(file.path, encoding=encoding_of(file, "ascii"), errors="replace") as text:
+        while (start := text.read(_START)).isspace():
+            pass
+        return (start + text.read(_START)).lstrip()
 
 
 @contextmanager
 def open_text(file: File, encoding: str = "utf-8") -> Iterator[TextIO]:
     """The text, without any byte order mark and with every line ending as a newline."""
+    codec = encoding_of(file, encoding)
     try:
-        codec = "utf-8-sig" if is_utf8(encoding) else encoding
-        with open_bytes(file) as stream, io.TextIOWrapper(stream, codec) as text:
+        with open(file.path, encoding=codec) as text:
             yield text
     except UnicodeError as error:
         raise ValueError(
-            f"{file} is not {encoding} text; name its encoding, as in --encoding cp1252 for "
-            "Windows or --encoding utf-16 for Excel's Unicode text."
+            f"{file} is not {codec.removesuffix('-sig')} text; name its encoding, as in --encoding "
+            "cp1252 for Windows, or if it was cut short, copy it again."
         ) from error
 
 
@@ -80,23 +100,11 @@ def open_lines(file: File, encoding: str = "utf-8") -> Iterator[Iterator[str]]:
         yield lines(text)
 
 
-def count_lines(file: File, encoding: str) -> int:
-    """The lines before any blank ones at the end. Reading to the end checks a gzip's checksum."""
-    n_lines = n_breaks = 0
+def blocks_of(file: File, encoding: str) -> Iterator[str]:
+    """The text, in pieces that end with a line."""
     with open_text(file, encoding) as text:
         while block := text.read(_BLOCK):
-            n_breaks += block.count("\n")
-            if filled := block.rstrip():
-                n_lines = n_breaks + 1 - block.count("\n", len(filled))
-    return n_lines
-
-
-def is_utf8(encoding: str) -> bool:
-    """Whether a name means UTF-8."""
-    try:
-        return codecs.lookup(encoding).name.startswith("utf-8")
-    except LookupError:
-        raise ValueError(f"--encoding {encoding} is unknown; try cp1252 or utf-16.") from None
+            yield block + text.readline(LONGEST_ROW)
 
 
 # Each search for a column folds every name of what may be a very wide table.

@@ -20,7 +20,7 @@ from .joining import (
 )
 from .label_cells import split_list
 from .options import TableOptions
-from .sheets import Sheet, open_sheet
+from .sheets import Sheet, WorkbookSheet, open_sheet
 from .sources import refuse_two_streams
 from .streams import tell
 from .summary_rows import refuse_second_header, refuse_titled_totals
@@ -53,6 +53,7 @@ def open_inputs(database: Database, options: TableOptions) -> Inputs:
     """Find the columns and load them."""
     _check_pairing(options)
     solution, submission = _open_sheets(database, options)
+    _check_workbooks(options, solution, submission)
     ids = _find(solution, options.id, "--id")
     their_ids = _find(submission, options.pred_id, "--pred-id") or _find(
         submission, options.id, "--id"
@@ -113,6 +114,8 @@ def open_inputs(database: Database, options: TableOptions) -> Inputs:
     n_ignored = leave_out_ignored(usage[0], submission, ids, their_ids) if usage else 0
     if n_ignored:
         tell("note", f"Left out {count_of(n_ignored, 'row')} with the Usage Ignored.")
+    for column in (*beside, *truth, *their_ids, *predicted):
+        column.sheet.check_cells(column.number)
     order = pair_by_id(ids, their_ids) if ids else None
     if order is not None and options.truth is None and len(truth) > 1:
         refuse_copied_target(truth, predicted, order)
@@ -150,12 +153,21 @@ def _open_sheets(database: Database, options: TableOptions) -> tuple[Sheet, Shee
     wanted = [name for names in of_solution for name in names or ()]
     of_submission = [*(options.pred_id or options.id or ()), *(options.pred or ())]
     if options.submission is None:
-        both = open_sheet(database, "solution", options.file, options, wanted + of_submission)
+        both = open_sheet(database, options.file, options, wanted + of_submission)
         return both, both
     return (
-        open_sheet(database, "solution", options.file, options, wanted),
-        open_sheet(database, "submission", options.submission, options, of_submission),
+        open_sheet(database, options.file, options, wanted),
+        open_sheet(database, options.submission, options, of_submission, is_submission=True),
     )
+
+
+def _check_workbooks(options: TableOptions, solution: Sheet, submission: Sheet) -> None:
+    """Refuse a sheet's name that no file has used."""
+    is_book = [isinstance(sheet, WorkbookSheet) for sheet in (solution, submission)]
+    if options.pred_sheet is not None and (submission is solution or not is_book[1]):
+        raise ValueError("--pred-sheet is for a second file that is a workbook; leave it out.")
+    if options.sheet is not None and not (is_book[0] or (is_book[1] and not options.pred_sheet)):
+        raise ValueError(f"--sheet is for a workbook, which {solution.file} is not; leave it out.")
 
 
 def _listed(name: str | None) -> list[str] | None:
@@ -211,7 +223,8 @@ def _others(
 
 def _unused(sheet: Sheet, used: list[Column]) -> list[Column]:
     """The other columns, but for a row index."""
-    return [column for column in _every_column(sheet) if not (column.is_index or column in used)]
+    taken = set(used)
+    return [column for column in _every_column(sheet) if not (column.is_index or column in taken)]
 
 
 def _shared(

@@ -52,6 +52,8 @@ class TableOptions:
     date_order: DateOrder | None
     item_sep: str | None
     only_parquet: bool
+    sheet: str | None
+    pred_sheet: str | None
     sep: str | None
     decimal: Literal[".", ","] | None
     quotes: Quotes | None

@@ -1,40 +1,43 @@
-"""From a name on the command line to a file on disk, for standard input, a pipe or a zip too."""
+"""From a name on the command line to a plain file on disk, whether it was piped or packed."""
 
+import re
 import shutil
 import sys
-import zipfile
-import zlib
-from pathlib import Path, PurePosixPath
-from typing import BinaryIO
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import IO
 
-from .._inputs.errors import listing
-from .files import File
+from .._inputs.packing import STREAMS, TABLES, Allowance, Limit, open_packed, open_zip
+from .files import BIG_FILE, File, first_text, starts_as_parquet
 
 STANDARD_INPUT = "-"
 
 # A stream has no name to tell its format.
-_NAMES_BY_START = {b"PAR1": "a.parquet", b"{": "a.jsonl", b"\x1f\x8b": "a.gz", b"PK\3\4": "a.zip"}
-_MOST_UNPACKED = 20 * 10**9
-# Above this size a member may be only so many times its packed size. Tables reach 5 to 50 times.
-_SIZE_AT_ANY_RATIO, _HIGHEST_RATIO = 10**9, 200
-_IS_ENCRYPTED = 0x1
+_ENDINGS_BY_START = {
+    rb"PAR1": ".parquet",
+    rb"PK\x03\x04": ".zip",
+    rb"\x1f\x8b": ".gz",
+    rb"BZh\d1AY": ".bz2",
+    rb"\xfd7zXZ": ".xz",
+    rb"\x28\xb5\x2f\xfd": ".zst",
+}
+_PIPED = "piped"  # its name, until its start gives it an ending
 
 
-def fetch(name: str, scratch: Path) -> File:
-    """The named file or folder. What cannot be read twice, or is zipped, is copied to `scratch`."""
-    path = Path(name)
+def fetch(name: str, scratch: Path, limit: Limit = TABLES) -> File:
+    """The named file or folder. What cannot be read twice, or is packed, is copied to `scratch`."""
+    path, copy = Path(name), scratch.with_suffix(".piped")
     if name == STANDARD_INPUT:
         if sys.stdin is None or sys.stdin.isatty():
             raise ValueError("Nothing is piped to standard input; pipe a table in, or name a file.")
-        file = _saved(sys.stdin.buffer, "standard input", scratch.with_suffix(".piped"))
+        file = _saved(sys.stdin.buffer, File("standard input", _PIPED, copy))
     elif path.exists() and not (path.is_file() or path.is_dir()):
         with open(path, "rb") as stream:
-            file = _saved(stream, name, scratch.with_suffix(".piped"))
+            file = _saved(stream, File(name, _PIPED, copy))
     else:
         file = File(str(path), path.name, path)
-    if file.name.lower().endswith(".zip") and not file.path.is_dir():
-        return _unzipped(file, scratch.with_suffix(".unzipped"))
-    return file
+    return file if file.path.is_dir() else unpacked([file], file.title, scratch, limit)[0]
 
 
 def refuse_two_streams(*names: str | None) -> None:
@@ -43,54 +46,41 @@ def refuse_two_streams(*names: str | None) -> None:
         raise ValueError("Only one of the files can be standard input; name the other.")
 
 
-def _saved(stream: BinaryIO, title: str, path: Path) -> File:
-    start = stream.read(4)
-    with open(path, "wb") as out:
-        out.write(start)
+def unpacked(files: Sequence[File], title: str, scratch: Path, limit: Limit = TABLES) -> list[File]:
+    """The files of one input, out of a zip and then out of a packed stream."""
+    files, n_bytes = list(files), sum(file.path.stat().st_size for file in files)
+    allowance = Allowance(title, n_bytes, limit)
+    for layer, endings in enumerate([[".zip"], list(STREAMS)]):
+        # After Parquet, an ending may tell only how its columns are compressed.
+        packed = {
+            at: file
+            for at, file in enumerate(files)
+            if file.suffix in endings and not starts_as_parquet(file.path)
+        }
+        if packed and n_bytes >= BIG_FILE:
+            print(f"Unpacking {title} ({n_bytes / 1e6:,.0f} MB)", file=sys.stderr)
+        for file in packed.values():
+            allowance.admit(file.path, file.name, file.title)
+        for at, file in packed.items():
+            with open_packed(file.path, file.name, file.title) as (name, stream):
+                copy = scratch.with_suffix(f".{layer}-{at}")
+                files[at] = _saved(stream, File(file.title, name, copy))
+    return files
+
+
+def _saved(stream: IO[bytes], file: File) -> File:
+    with open(file.path, "wb") as out:
         shutil.copyfileobj(stream, out)
-    names = (name for known, name in _NAMES_BY_START.items() if start.startswith(known))
-    return File(title, next(names, "a.csv"), path)
+    # zip calls what was piped into it "-".
+    is_nameless = file.name in (_PIPED, STANDARD_INPUT)
+    return replace(file, name=_PIPED + _ending_by_start(file)) if is_nameless else file
 
 
-def _unzipped(file: File, path: Path) -> File:
-    try:
-        with zipfile.ZipFile(file.path) as archive:
-            member = _only_member(file, archive)
-            _check_member(file, member)
-            # zipfile stops at the size that the member declares, and verifies its checksum.
-            with archive.open(member) as packed, open(path, "wb") as out:
-                shutil.copyfileobj(packed, out)
-    except (zipfile.BadZipFile, NotImplementedError, EOFError, zlib.error) as error:
-        raise ValueError(f"{file} is not a whole zip file ({error}); copy it again.") from error
-    return File(file.title, member.filename, path)
-
-
-def _only_member(file: File, archive: zipfile.ZipFile) -> zipfile.ZipInfo:
-    """Folders do not count, nor the hidden files that macOS adds."""
-    members = [
-        member
-        for member in archive.infolist()
-        if not (member.is_dir() or PurePosixPath(member.filename).name.startswith("."))
-    ]
-    if not members:
-        raise ValueError(f"{file} holds no file; zip the table again.")
-    if len(members) > 1:
-        raise ValueError(
-            f"{file} holds {len(members):,} files ({listing([m.filename for m in members])}); "
-            "unpack it, and name the one to read."
-        )
-    return members[0]
-
-
-def _check_member(file: File, member: zipfile.ZipInfo) -> None:
-    if member.flag_bits & _IS_ENCRYPTED:
-        raise ValueError(f"{file} needs a password; unpack it first.")
-    # With the other methods, zipfile unpacks a block of any size into memory.
-    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-        raise ValueError(f"{file} is packed by another method than deflate; unpack it first.")
-    limit = min(max(_HIGHEST_RATIO * file.path.stat().st_size, _SIZE_AT_ANY_RATIO), _MOST_UNPACKED)
-    if member.file_size > limit:
-        raise ValueError(
-            f"{file} unpacks to {member.file_size / 1e9:,.1f} GB, past the limit of "
-            f"{limit / 1e9:,.1f} GB for a zip of its size; if you trust it, unpack it first."
-        )
+def _ending_by_start(file: File) -> str:
+    with open(file.path, "rb") as raw:
+        start = raw.read(8)
+    ending = next((own for mark, own in _ENDINGS_BY_START.items() if re.match(mark, start)), None)
+    if ending == ".zip":
+        with open_zip(file.path, file.title) as archive:
+            return ".xlsx" if "xl/workbook.xml" in archive.namelist() else ending
+    return ending or (".json" if re.match(r"\{|\[\s*[{\]]", first_text(file)) else ".csv")

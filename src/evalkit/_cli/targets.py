@@ -11,7 +11,7 @@ from .._base.writing import write_whole
 from ..plot._report.write_report import check_path
 from . import figure
 from .options import TableOptions
-from .sheets.parts import files_in, is_parquet
+from .sheets.parts import files_in, is_part
 from .sources import STANDARD_INPUT
 
 
@@ -39,7 +39,7 @@ def _files_read(name: str) -> Iterator[os.stat_result]:
         with suppress(AttributeError, OSError):  # it may be closed, or no file
             yield os.fstat(sys.stdin.fileno())
     elif os.path.isdir(name):
-        yield from (own.path.stat() for own in files_in(Path(name), {}) if is_parquet(own.path))
+        yield from (own.path.stat() for own in files_in(Path(name), {}) if is_part(own.path))
     else:
         yield os.stat(name)
 

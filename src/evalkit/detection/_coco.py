@@ -122,7 +122,9 @@ def from_coco(truth: Data, results: Data) -> tuple["CocoImages", "CocoImages"]:
     Parameters
     ----------
     truth : path or dict
-        The JSON with "images", "annotations" and "categories", or its parsed content.
+        The JSON with "images", "annotations" and "categories", or its parsed content. Either file
+        may end in .gz, .bz2, .xz or .zip, and unpack to 250 MB, or to 100 times its size if that is
+        more, but never beyond 20 GB.
     results : path or list of dict
         The JSON with an "image_id", "category_id", "bbox" and "score" for each detection, or its
         parsed content. Where it is a whole data set that lists its own "images" or "categories",
@@ -190,8 +192,16 @@ def from_coco(truth: Data, results: Data) -> tuple["CocoImages", "CocoImages"]:
 def _parsed(source: Data, name: str) -> Data:
     if not isinstance(source, (str, os.PathLike)):
         return getattr(source, "dataset", source)  # where pycocotools' objects keep it
-    with open(source, "rb") as file:
-        return parse_json(file.read(), f"{name} ({os.fspath(source)})")
+    from pathlib import Path
+
+    from .._inputs.packing import DOCUMENTS, Allowance, is_packed, open_packed
+
+    path, title = Path(source), f"{name} ({os.fspath(source)})"
+    if not is_packed(path.name):
+        return parse_json(path.read_bytes(), title)
+    Allowance(title, path.stat().st_size, DOCUMENTS).admit(path, path.name, title)
+    with open_packed(path, path.name, title) as (_, stream):
+        return parse_json(stream.read(), title)
 
 
 def parse_json(text: str | bytes, title: str) -> Data:

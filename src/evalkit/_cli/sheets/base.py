@@ -1,10 +1,11 @@
 """What the formats share: finding columns by name, and handing DuckDB one file."""
 
+import functools
 import glob
-import itertools
 import os
 import re
 import shutil
+import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -36,7 +37,6 @@ class Sheet:
         self.encoding, self.n_rows = options.encoding, 0
         self.decimal, self.is_decimal_given = options.decimal or ".", options.decimal is not None
         self.match, self.date_order = options.match, options.date_order
-        self._copy_numbers = itertools.count()
         self._file_rows: Array | None = None  # where each row stood before others were left out
 
     def find(self, names: Sequence[str] | None, flag: str) -> list[int]:
@@ -65,8 +65,15 @@ class Sheet:
 
     def matches(self, name: str) -> list[int]:
         """The columns with exactly this name, or else with it in another case or spacing."""
-        exact = [at for at, own in enumerate(self.names) if own == name]
-        return exact or [at for at, own in enumerate(self.names) if fold(own) == fold(name)]
+        alike = self._columns_by_name.get(fold(name), [])
+        return [at for at in alike if self.names[at] == name] or alike
+
+    @functools.cached_property
+    def _columns_by_name(self) -> dict[str, list[int]]:
+        found: dict[str, list[int]] = {}
+        for at, name in enumerate(self.names):
+            found.setdefault(fold(name), []).append(at)
+        return found
 
     def is_typed_number(self, column: int) -> bool:
         """Whether the file itself holds the column as numbers."""
@@ -85,6 +92,9 @@ class Sheet:
 
     def check_single_values(self, columns: Sequence[int]) -> None:
         """Refuse a layout in which what looks like a list in a cell is a whole column."""
+
+    def check_cells(self, column: int) -> None:
+        """Refuse a cell that the file itself marks as having no value."""
 
     def place(self, row: int) -> str:
         """Words for where a loaded row, counted from 0, stands in the file."""
@@ -125,7 +135,7 @@ class Sheet:
         raise NotImplementedError
 
     @contextmanager
-    def _reading(self) -> Iterator[None]:
+    def _reading(self, part: Path | None = None) -> Iterator[None]:
         """Turn DuckDB's error into one line, without its advice on SQL."""
         try:
             yield
@@ -134,7 +144,8 @@ class Sheet:
             text = re.sub(r"""(?i)(in )?file ("[^"]*"|'[^']*'),? ?""", "", text)
             cause = "; ".join(line[:120] for line in text.partition("\n\n")[0].splitlines()[:3])
             advice = f" {QUOTES_ADVICE}" if "quote" in cause else ""
-            raise ValueError(f"{self.file} cannot be read: {cause.rstrip('.')}.{advice}") from error
+            message = f"{part or self.file} cannot be read: {cause.rstrip('.')}.{advice}"
+            raise ValueError(message) from error
 
     def _scratch(self, suffix: str) -> Path:
         return self.database.folder / f"{self.table}{suffix}"
@@ -142,8 +153,7 @@ class Sheet:
     def _literal(self, path: Path) -> str:
         """The name by which DuckDB opens just this file, and no pattern or address."""
         if os.sep == "/" and "\\" in os.path.abspath(path):  # a pattern would split folders there
-            copy = self._scratch(f".{next(self._copy_numbers)}")
-            path = shutil.copyfile(path, copy)
+            path = shutil.copyfile(path, Path(tempfile.mkdtemp(dir=self.database.folder), "copy"))
         return glob.escape(os.path.abspath(path))
 
     def _plain_copy(self, from_line: int = 0) -> Path:

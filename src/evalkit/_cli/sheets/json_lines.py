@@ -1,21 +1,24 @@
-"""JSON Lines."""
+"""JSON records: one on each line, or all in one array."""
 
 import itertools
 import json
-from collections.abc import Sequence
+import os
+from collections.abc import Iterator, Sequence
 from typing import NoReturn
 
 from ..database import Database
-from ..files import File, open_lines
+from ..files import File, first_text, open_lines
 from ..options import TableOptions
 from .base import Sheet
 
-_RECORDS_SEARCHED = 1000
+_RECORDS_SEARCHED, _KEYS_SEARCHED = 1000, 300_000
 _PANDAS_LAYOUTS = ({"columns", "index", "data"}, {"columns", "data"}, {"schema", "data"})
 _REMEDY = (
-    "save the file as JSON Lines, with one object on each line, as pandas does with "
-    "to_json(orient='records', lines=True)"
+    "save the file as an array of objects, or as JSON Lines with one on each line, as pandas does "
+    "with to_json(orient='records')"
 )
+_OBJECTS = "read_json_objects(?, format = ?, hive_partitioning = false)"
+_TAIL = 4096  # bytes
 
 
 class JsonSheet(Sheet):
@@ -23,25 +26,42 @@ class JsonSheet(Sheet):
 
     def __init__(self, database: Database, table: str, file: File, options: TableOptions) -> None:
         super().__init__(database, table, file, options)
+        self._is_array = first_text(file).startswith("[")
+        self._copy = self._plain_copy()
+        self._source = self._literal(self._copy), "array" if self._is_array else "newline_delimited"
         keys: dict[str, None] = {}
-        n_records, is_nested = 0, False
-        with open_lines(file, self.encoding) as lines:
-            for number, line in enumerate(itertools.islice(lines, _RECORDS_SEARCHED), 1):
-                try:
-                    record = json.loads(line if line.strip() else "{}")
-                    keys |= dict.fromkeys(record.keys())
-                except (json.JSONDecodeError, AttributeError, RecursionError):
-                    raise ValueError(
-                        f"Line {number} of {file} is not a JSON object; {_REMEDY}."
-                    ) from None
-                if record:
-                    n_records += 1
-                    is_nested = all(isinstance(value, dict) for value in record.values())
+        n_records, n_keys, is_nested = 0, 0, False
+        for text in self._first_records():
+            try:
+                record = json.loads(text)
+                keys |= dict.fromkeys(record.keys())
+            except (json.JSONDecodeError, AttributeError, RecursionError):
+                place = self._place(n_records)
+                raise ValueError(f"What is on {place} is not a JSON object; {_REMEDY}.") from None
+            n_records += 1
+            is_nested = all(isinstance(value, dict) for value in record.values())
+            if (n_keys := n_keys + len(record)) > _KEYS_SEARCHED and n_records > 1:
+                break
         if not keys:
-            raise ValueError(f"{file} is empty; it needs a line for each prediction.")
-        if n_records == 1 and (is_nested or keys.keys() in _PANDAS_LAYOUTS):
+            raise ValueError(f"{file} is empty; it needs a record for each prediction.")
+        is_alone = n_records == 1 and not self._is_array
+        if is_alone and (is_nested or keys.keys() in _PANDAS_LAYOUTS):
             self._refuse_whole_table()
         self.names = list(keys)
+
+    def _first_records(self) -> Iterator[str]:
+        if not self._is_array:
+            with open_lines(self.file, self.encoding) as lines:
+                yield from itertools.islice(filter(str.strip, lines), _RECORDS_SEARCHED)
+            return
+        with open(self._copy, "rb") as raw:  # DuckDB takes an array that breaks off after a comma
+            raw.seek(max(raw.seek(0, os.SEEK_END) - _TAIL, 0))
+            if raw.read().rstrip().endswith(b","):
+                raise ValueError(f"{self.file} breaks off within its array; write it again.")
+        with self._reading():
+            query = f"SELECT json FROM {_OBJECTS} LIMIT {_RECORDS_SEARCHED}"
+            found = self.database.run(query, *self._source)
+            yield from (text for (text,) in iter(found.fetchone, None))
 
     def check_single_values(self, columns: Sequence[int]) -> None:
         """Refuse one object that holds each column as a list."""
@@ -53,13 +73,15 @@ class JsonSheet(Sheet):
         raise ValueError(f"{self.file} holds the whole table nested in one object; {_REMEDY}.")
 
     def _place(self, row: int) -> str:
+        if self._is_array:
+            return f"record {row + 1} of {self.file}"
         with open_lines(self.file, self.encoding) as lines:
             filled = (number for number, line in enumerate(lines, 1) if line.strip())
             return f"line {next(itertools.islice(filled, row, None))} of {self.file}"
 
     def _load(self, columns: list[int]) -> None:
         pointers = ["/" + self.names[at].replace("~", "~0").replace("/", "~1") for at in columns]
-        kept = ", ".join(f"json_extract_string(json, ?) AS c{at}" for at in columns)
-        source = "read_ndjson_objects(?, hive_partitioning = false)"
-        query = f"CREATE TABLE {self.table} AS SELECT {kept} FROM {source}"
-        self.database.run(query, *pointers, self._literal(self._plain_copy()))
+        kept = ", ".join(f"cells[{number}] AS c{at}" for number, at in enumerate(columns, 1))
+        rows = f"SELECT json_extract_string(json, ?) AS cells FROM {_OBJECTS}"
+        query = f"CREATE TABLE {self.table} AS SELECT {kept} FROM ({rows})"
+        self.database.run(query, pointers, *self._source)

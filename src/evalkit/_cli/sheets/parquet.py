@@ -2,20 +2,23 @@
 
 import json
 import re
-import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TypedDict
 
+from ..._inputs.packing import TABLES, Allowance
 from ..database import Database
-from ..files import File, open_text
+from ..files import File
 from ..options import TableOptions
 from .base import Sheet
-from .parts import Part, find_parts, starts_as_parquet
+from .parts import Part, check_unsorted
 
 _NUMERIC = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|FLOAT|DOUBLE|DECIMAL\([\d, ]+\)")
 _NESTED = re.compile(r"(STRUCT|MAP)\(.*|.*\]", re.DOTALL)
 _SPARK_VECTOR = "STRUCT(type TINYINT, size INTEGER, indices INTEGER[], values DOUBLE[])"
 # DuckDB would take keys from the folders above the table too, so `find_parts` reads them.
 _PARQUET = "read_parquet(?, hive_partitioning = false, union_by_name = true)"
+_BYTES_PER_VALUE = 4  # counted for each, as a run of equal values is stored as one
 
 
 class _RangeIndex(TypedDict):
@@ -29,22 +32,14 @@ class _RangeIndex(TypedDict):
 class ParquetSheet(Sheet):
     """Columns keep their types, except that nested ones become JSON. The folders' keys follow."""
 
-    def __init__(self, database: Database, table: str, file: File, options: TableOptions) -> None:
+    def __init__(
+        self, database: Database, table: str, file: File, options: TableOptions, parts: list[Part]
+    ) -> None:
         super().__init__(database, table, file, options)
-        if file.path.is_dir():
-            self._parts = find_parts(file.path, skips_tables=options.only_parquet)
-        else:
-            self._parts = [self._only_part()]
-        self._sources = [self._literal(part.path) for part in self._parts]
-        with self._reading():
-            described = database.run(f"SELECT * FROM {_PARQUET} LIMIT 0", self._sources).description
-            written, index = self._written_names(), self._pandas_index()
-        if len(self._parts) > 1 and len({name.lower() for name in written}) < len(written):
-            raise ValueError(
-                f"The parts of {file} have columns whose names differ only in case; rename one."
-            )
-        self._types = [str(column[1]) for column in described]
-        self.names = written + [column[0] for column in described[len(written) :]]
+        self._parts, self._sources = parts, [self._literal(part.path) for part in parts]
+        with self._naming_parts("SELECT count(*) FROM parquet_schema(?)"):
+            self.names, index = self._written_names(), self._pandas_index()
+        self._n_written, self._types = len(self.names), dict[int, str]()
         keys = dict.fromkeys(key for part in self._parts for key in part.keys)
         self.names += [key for key in keys if key not in self.names]
         self._index_names = [level for level in index if isinstance(level, str)]
@@ -58,26 +53,41 @@ class ParquetSheet(Sheet):
                     self.names.append(name)
                     self._index_names.append(name)
 
-    def _only_part(self) -> Part:
-        path = self.file.path
-        if not starts_as_parquet(path) and self.file.is_gzipped:  # .gz may mean just its columns
-            path = self._scratch(".parquet")
-            with open_text(self.file) as packed, open(path, "wb") as out:
-                shutil.copyfileobj(packed.buffer, out)
-        return Part(path, {})
+    @contextmanager
+    def _naming_parts(self, trial: str) -> Iterator[None]:
+        """After an error, try a query on each part, to name the one at fault."""
+        with self._reading():
+            try:
+                yield
+            except self.database.error:
+                for part, source in zip(self._parts, self._sources):
+                    with self._reading(part.path if self.file.path.is_dir() else None):
+                        self.database.first(trial, source)
+                raise
 
     def _written_names(self) -> list[str]:
-        """Those of the first part. In a query DuckDB renames any that differ only in case."""
-        query = "SELECT name, coalesce(num_children, 0) FROM parquet_schema(?)"
-        _root, *fields = self.database.run(query, self._sources[0]).fetchall()
-        names, n_within = [], 0
-        for name, n_children in fields:
+        """In the order of DuckDB's union, which takes names that differ in case for one."""
+        query = "SELECT file_name, name, coalesce(num_children, 0) FROM parquet_schema(?)"
+        by_part: dict[str, list[str]] = {}
+        n_within = 0
+        for part, name, n_children in self.database.run(query, self._sources).fetchall():
+            if part not in by_part:  # the root of its schema
+                by_part[part] = []
+                continue
             if n_within:
                 n_within -= 1
             else:
-                names.append(name)
+                by_part[part].append(name)
             n_within += n_children
-        return names
+        if len(by_part) == 1:
+            return by_part[part]
+        union: dict[bytes, str] = {}
+        for part, names in by_part.items():
+            if len({name.lower() for name in names}) < len(names):
+                raise ValueError(f"{part} has columns whose names differ only in case; rename one.")
+            for name in names:
+                union.setdefault(name.encode().lower(), name)  # only ASCII, as in DuckDB
+        return list(union.values())
 
     def _pandas_index(self) -> list[str | _RangeIndex]:
         query = "SELECT value FROM parquet_kv_metadata(?) WHERE key = 'pandas'"
@@ -86,7 +96,7 @@ class ParquetSheet(Sheet):
 
     def is_typed_number(self, column: int) -> bool:
         """Whether the column's type is a number's."""
-        return column < len(self._types) and bool(_NUMERIC.fullmatch(self._types[column]))
+        return bool(_NUMERIC.fullmatch(self._types.get(column, "")))
 
     def is_index(self, column: int) -> bool:
         """Whether the name or pandas' own note says so."""
@@ -94,11 +104,7 @@ class ParquetSheet(Sheet):
 
     def check_order(self) -> None:
         """Refuse a table that its writer has sorted into folders."""
-        if len({part.path.parent for part in self._parts}) > 1:
-            raise ValueError(
-                f"{self.file} is sorted into key=value folders, so its rows have lost their order; "
-                "pair them with --id."
-            )
+        check_unsorted(self.file, self._parts)
 
     def _n_bytes(self) -> int:
         return sum(part.path.stat().st_size for part in self._parts)
@@ -115,21 +121,47 @@ class ParquetSheet(Sheet):
         return super()._place(row)
 
     def _load(self, columns: list[int]) -> None:
-        cells, keys = [], []
-        for at in columns:
-            if at in self._ranges:
-                start, step = int(self._ranges[at]["start"]), int(self._ranges[at]["step"])
-                cells.append(f"{start} + {step} * file_row_number AS c{at}")
-            elif at >= len(self._types):
-                cells.append(f"list_extract(?, CAST(file_index AS BIGINT) + 1) AS c{at}")
-                keys.append([part.keys.get(self.names[at]) for part in self._parts])
-            elif self._types[at].replace('"', "") == _SPARK_VECTOR:
-                dense = f"CASE WHEN stored{at}.type = 1 THEN to_json(stored{at}['values']) END"
-                cells.append(f"CAST(coalesce({dense}, to_json(stored{at})) AS VARCHAR) AS c{at}")
-            elif _NESTED.fullmatch(self._types[at]):
-                cells.append(f"CAST(to_json(stored{at}) AS VARCHAR) AS c{at}")
-            else:
-                cells.append(f"stored{at} AS c{at}")
-        stored = ", ".join(f"stored{at}" for at in range(len(self._types)))
-        query = f"SELECT {', '.join(cells)} FROM {_PARQUET} AS parts({stored})"
-        self.database.run(f"CREATE TABLE {self.table} AS {query}", *keys, self._sources)
+        source = f"{_PARQUET} AS parts({', '.join(f'stored{at}' for at in range(self._n_written))})"
+        stored = [at for at in columns if at < self._n_written]
+        with self._naming_parts("SELECT max(hash(COLUMNS(*))) FROM read_parquet(?)"):
+            self._check_size(stored)
+            if stored:
+                query = f"SELECT {', '.join(f'stored{at}' for at in stored)} FROM {source} LIMIT 0"
+                described = self.database.run(query, self._sources).description
+                self._types = {at: str(own[1]) for at, own in zip(stored, described)}
+            cells = ", ".join(f"{self._cell(at)} AS c{at}" for at in columns)
+            keyed = [at for at in columns if at not in self._types and at not in self._ranges]
+            keys = [[part.keys.get(self.names[at]) for part in self._parts] for at in keyed]
+            query = f"CREATE TABLE {self.table} AS SELECT {cells} FROM {source}"
+            self.database.run(query, *keys, self._sources)
+
+    def _check_size(self, columns: list[int]) -> None:
+        query = f"""
+            SELECT sum(greatest(total_uncompressed_size, {_BYTES_PER_VALUE} * num_values))
+            FROM parquet_metadata(?) WHERE split_part(path_in_schema, ', ', 1) IN (SELECT unnest(?))
+        """
+        names = [self.names[at].partition(", ")[0] for at in columns]
+        n_bytes = self.database.first(query, self._sources, names) if names else 0
+        Allowance(self.file.title, self._n_bytes(), TABLES).spend(n_bytes or 0, "save it as CSV")
+
+    def _cell(self, at: int) -> str:
+        """SQL for a column. That of a folder's key takes the parts' values as a parameter."""
+        if at in self._ranges:
+            start, step = int(self._ranges[at]["start"]), int(self._ranges[at]["step"])
+            return f"{start} + {step} * file_row_number"
+        if at not in self._types:
+            return "list_extract(?, CAST(file_index AS BIGINT) + 1)"
+        cell, kind = f"stored{at}", self._types[at]
+        if kind == "BLOB":
+            return _decoded(cell)
+        if kind.replace('"', "") == _SPARK_VECTOR:
+            dense = f"CASE WHEN {cell}.type = 1 THEN to_json({cell}['values']) END"
+            return f"CAST(coalesce({dense}, to_json({cell})) AS VARCHAR)"
+        if kind == "BLOB[]":
+            cell = f"list_transform({cell}, lambda item: {_decoded('item')})"
+        return f"CAST(to_json({cell}) AS VARCHAR)" if _NESTED.fullmatch(kind) else cell
+
+
+def _decoded(blob: str) -> str:
+    """SQL for bytes as the text that they are. Others, such as hashes, get escapes."""
+    return f"coalesce(try(decode({blob})), CAST({blob} AS VARCHAR))"

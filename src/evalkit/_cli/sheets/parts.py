@@ -1,20 +1,23 @@
-"""The files of a Parquet table that Spark, Dask, pandas or DuckDB wrote as a folder."""
+"""The files of a table that Spark, Dask, pandas or DuckDB wrote as a folder."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from ..._base.messages import AmbiguousInputError
 from ..._inputs.errors import listing
+from ..files import File, starts_as_parquet
 
 PARQUET_SUFFIXES = (".parquet", ".pq", ".parq")
-# The name of a file that may hold more rows: in another format, or a part that was never filled.
+# The name of a file that may hold rows, as Spark, Dask and Hive number them too.
 _TABLE = re.compile(
-    r"(?i).*\.(csv|tsv|jsonl|ndjson|orc|avro|arrow|feather)(\.\w+)?|part\W?\d.*|[\d_]+"
+    r"(?i)(.*\.(csv|tsv|jsonl|ndjson|orc|avro|arrow|feather|xlsx)|\d+\.part)(\.\w+)?"
+    r"|part\W?\d.*|[\d_]+"
 )
-_MISSING_KEYS = ("__HIVE_DEFAULT_PARTITION__", "NULL")
+_TEXT = re.compile(r"(?i)(.*\.(csv|tsv|txt|part)|[^.]*)(?P<packing>\.gz|\.bz2|\.xz|\.zip)?")
+_MISSING_KEY = "__HIVE_DEFAULT_PARTITION__"
 
 
 class Part(NamedTuple):
@@ -24,37 +27,53 @@ class Part(NamedTuple):
     keys: dict[str, str | None]
 
 
-def starts_as_parquet(path: Path) -> bool:
-    """Whether the file's first bytes are Parquet's."""
-    with open(path, "rb") as raw:
-        return raw.read(4) == b"PAR1"
-
-
 def is_parquet(path: Path) -> bool:
     """Whether the name or the content says so."""
     return path.suffix.lower() in PARQUET_SUFFIXES or starts_as_parquet(path)
 
 
+def is_part(path: Path) -> bool:
+    """Whether a file in a table's folder may hold rows."""
+    return bool(_TABLE.fullmatch(path.name)) or is_parquet(path)
+
+
 def find_parts(folder: Path, *, skips_tables: bool) -> list[Part]:
-    """In the order of their names, with part 10 after part 9."""
+    """All Parquet or all text, in the order of their names, with part 10 after part 9."""
     if (folder / "_delta_log").is_dir():
         raise ValueError(
             f"{folder} is a Delta table, whose files also hold deleted rows; export it first."
         )
-    parts, others = [], []
+    parts, others = list[Part](), list[Part]()
     for found in files_in(folder, {}):
         if is_parquet(found.path):
             parts.append(found)
-        elif _TABLE.fullmatch(found.path.name) and not skips_tables:
-            others.append(str(found.path.relative_to(folder)))
-    if not parts:
-        raise ValueError(f"{folder} is a folder with no Parquet files; name one file.")
-    if others:
+        elif is_part(found.path) and not skips_tables:
+            others.append(found)
+    if parts and others:
+        names = [str(other.path.relative_to(folder)) for other in others]
         raise AmbiguousInputError(
-            f"Only the Parquet files in {folder} can be read, and not {listing(others)}; save any "
+            f"Only the Parquet files in {folder} can be read, and not {listing(names)}; save any "
             "rows of theirs as Parquet, or pass --only-parquet."
         )
-    return parts
+    if not (parts or others):
+        kinds = "Parquet" if skips_tables else "Parquet or CSV"
+        raise ValueError(f"{folder} is a folder with no {kinds} files; name one file.")
+    paths = {other.path for other in others}
+    for path, _ in others:
+        if not (named := _TEXT.fullmatch(path.name)):
+            raise ValueError(f"{path} is neither Parquet nor CSV; remove it, or name one file.")
+        if named["packing"] and path.with_suffix("") in paths:
+            raise ValueError(f"{path} stands beside its unpacked copy; remove one of them.")
+    return parts or others
+
+
+def check_unsorted(folder: File, parts: Iterable[Part]) -> None:
+    """Refuse a table that its writer has sorted into folders."""
+    if len({part.path.parent for part in parts}) > 1:
+        raise ValueError(
+            f"{folder} is sorted into key=value folders, so its rows have lost their order; pair "
+            "them with --id."
+        )
 
 
 def files_in(folder: Path, keys: dict[str, str | None]) -> Iterator[Part]:
@@ -66,7 +85,7 @@ def files_in(folder: Path, keys: dict[str, str | None]) -> Iterator[Part]:
         if not path.is_dir():
             yield Part(path, keys)
         elif is_keyed:
-            cell = None if value in _MISSING_KEYS else unquote(value)
+            cell = None if value == _MISSING_KEY else unquote(value)
             yield from files_in(path, keys | {unquote(key): cell})
         else:
             raise ValueError(

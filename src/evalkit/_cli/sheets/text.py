@@ -1,5 +1,6 @@
 """CSV and its relatives, with every cell read as text."""
 
+import csv
 import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,7 +11,7 @@ from typing import NoReturn
 
 from ..._base.messages import AmbiguousInputError
 from ..database import Database
-from ..files import File, count_lines, is_utf8, open_lines
+from ..files import File, blocks_of, encoding_of, open_lines
 from ..options import Quotes, TableOptions
 from ..sql import trimmed
 from .base import QUOTES_ADVICE, Sheet
@@ -27,6 +28,7 @@ _TOTALS = (
     "average|mean|moyenne|mittelwert):? *$'"
 )
 _COLUMNS_FOR_TITLES = 3
+_WIDE = 1000  # columns. DuckDB sets memory aside for each that a query names.
 # DuckDB's own defaults, in bytes. It drops a last line that is longer than its buffer.
 _USUAL_LINE, _USUAL_BUFFER = 2_000_000, 32_000_000
 _MOST_BYTES_PER_CHARACTER = 4
@@ -106,7 +108,11 @@ def survey(lines: Iterable[str], separator: str, width: int, quotes: Quotes) -> 
 
 
 class TextSheet(Sheet):
-    """Empty rows are no rows. The table's column `title` has any word for a row of totals."""
+    """A table that people may have edited. Its column `title` has any word for a row of totals."""
+
+
+class CsvSheet(TextSheet):
+    """One text file. Empty rows are no rows."""
 
     def __init__(
         self,
@@ -151,67 +157,103 @@ class TextSheet(Sheet):
         rows = itertools.accumulate(map(int, are_filled))
         return {row for row, filled in zip(rows, are_filled) if not filled} - {self.n_rows}
 
-    def _query(self, columns: list[int]) -> str:
+    def _query(self, columns: list[int], telling: Iterable[int] | None) -> str:
+        """Keep the `columns` of the rows with text in those or the `telling`, or else of all."""
         # One column more shows a row that is too long, which would otherwise be cut silently.
         *cells, excess = (f"c{at}" for at in range(len(self.names) + 1))
         kept, first = ", ".join(cells[at] for at in columns), cells[columns[0]]
-        has_text = " OR ".join(f"{trimmed(cell)} IS NOT NULL" for cell in [*cells, excess])
+        texts = ", ".join([excess, *(cells[at] for at in sorted({*columns, *(telling or ())}))])
         titles = ", ".join(
             f"CASE WHEN {cell} >= 'A' THEN nullif(regexp_extract({cell}, {_TOTALS}, 1), '') END"
             for cell in cells[:_COLUMNS_FOR_TITLES]
         )
+        has_text = "true" if telling is None else f"{trimmed(f'concat({texts})')} IS NOT NULL"
         return f"""
             CREATE OR REPLACE TABLE {self.table} AS
             SELECT {kept}, {excess} AS excess, coalesce({titles}) AS title
             FROM read_csv(
-                $1, header = $2, compression = $3, delim = $4, quote = $5, escape = $6,
-                parallel = $7, max_line_size = $8, buffer_size = $9, auto_detect = false,
+                $1, header = $2, delim = $3, quote = $4, escape = $5, parallel = $6,
+                max_line_size = $7, buffer_size = $8, compression = 'none', auto_detect = false,
                 null_padding = true, hive_partitioning = false,
                 columns = {dict.fromkeys([*cells, excess], "VARCHAR")}
             ) WHERE CASE WHEN {first} >= '!' AND {first} < '~' THEN true ELSE {has_text} END"""
 
     def _load(self, columns: list[int]) -> None:
         """DuckDB can lose rows without a word, so they are always counted apart."""
-        self._n_lines = count_lines(self.file, self.encoding) - self._first_line
+        has_indented_quotes = self._scan()
         # DuckDB's own skipping of lines can take rows with it, so a title is cut off in a copy.
-        is_plain = self._first_line == 1 and is_utf8(self.encoding)
-        copy = None if is_plain else self._plain_copy(self._first_line)
+        is_utf8 = encoding_of(self.file, self.encoding).startswith("utf-8")
+        copy = None if self._first_line == 1 and is_utf8 else self._plain_copy(self._first_line)
         n_read = None
-        with suppress(self.database.error):
-            n_read = self._read(columns, copy, _USUAL_LINE, is_parallel=True)
+        if not has_indented_quotes:
+            with suppress(self.database.error):
+                n_read = self._read(self._query(columns, ()), copy, self._quotes)
         if n_read != self._n_lines:
             quotes, found = self._quotes, self._checked_survey()
             if n_read != found.n_rows or quotes != self._quotes:
-                self._read_with_care(columns, copy or self._plain_copy(self._first_line), found)
+                is_rewritten = has_indented_quotes or len(self.names) > _WIDE
+                self._read_with_care(columns, copy, found, is_rewritten=is_rewritten)
         if (row := self.first_row(f"{trimmed('excess')} IS NOT NULL")) is not None:
             self._refuse_wide_row(self.place(row))
 
-    def _read(
-        self, columns: list[int], copy: Path | None, longest: int, *, is_parallel: bool
-    ) -> int:
-        """Load the file, or else the copy of its body, and count the rows."""
+    def _scan(self) -> bool:
+        """Count the lines, and tell whether a quote follows more spaces than DuckDB skips."""
+        indented = re.compile(f'(?m)(?:^|{re.escape(self._separator)})  +"')
+        n_lines = n_breaks = 0
+        is_found = False
+        for block in blocks_of(self.file, self.encoding):
+            n_breaks += block.count("\n")
+            if filled := block.rstrip():  # blank lines at the end do not count
+                n_lines = n_breaks + 1 - block.count("\n", len(filled))
+            is_found = is_found or (
+                '"' in block and '  "' in block and bool(indented.search(block))
+            )
+        self._n_lines = n_lines - self._first_line
+        return is_found and self._quotes != "off"
+
+    def _read(self, query: str, copy: Path | None, quotes: Quotes, longest: int = 0) -> int:
+        """Load the file, or else the copy of its body, and count the rows.
+
+        With the characters of its `longest` record it is read serially, as cells may break lines.
+        """
         source = self._literal(copy or self.file.path), copy is None
-        packing = "gzip" if copy is None and self.file.is_gzipped else "none"
-        marks = self._separator, *_QUOTE_AND_ESCAPE[self._quotes]
-        sizes = longest, max(_USUAL_BUFFER, longest + _USUAL_LINE)
-        self.database.run(self._query(columns), *source, packing, *marks, is_parallel, *sizes)
+        marks = self._separator, *_QUOTE_AND_ESCAPE[quotes]
+        line = max(_USUAL_LINE, _MOST_BYTES_PER_CHARACTER * longest)
+        sizes = line, max(_USUAL_BUFFER, line + _USUAL_LINE)
+        self.database.run(query, *source, *marks, not longest, *sizes)
         return self._count()
 
-    def _read_with_care(self, columns: list[int], copy: Path, found: Survey) -> None:
-        """Mixed line endings need the copy, and line breaks within cells the serial reader."""
-        longest = max(_USUAL_LINE, _MOST_BYTES_PER_CHARACTER * found.longest)
-        try:
-            n_read = self._read(columns, copy, longest, is_parallel=False)
-        except self.database.error:
-            if not self._may_quotes_be_text(found):
-                raise
-            self._quotes = "off"  # as for a cell that goes on after a quotation
-            n_read = self._read(columns, copy, longest, is_parallel=False)
+    def _read_with_care(
+        self, columns: list[int], copy: Path | None, found: Survey, *, is_rewritten: bool
+    ) -> None:
+        """Mixed line endings need a copy, and a row's only text may be in any column."""
+        longest = found.longest + 1
+        if is_rewritten:
+            n_read = self._read(self._query(columns, None), self._rewritten(), "on", longest)
+        else:
+            query = self._query(columns, range(len(self.names)))
+            copy = copy or self._plain_copy(self._first_line)
+            try:
+                n_read = self._read(query, copy, self._quotes, longest)
+            except self.database.error:
+                if not self._may_quotes_be_text(found):
+                    raise
+                self._quotes = "off"  # as for a cell that goes on after a quotation
+                n_read = self._read(query, copy, self._quotes, longest)
         if n_read < found.n_rows:
             raise ValueError(
                 f"Only {n_read:,} of the {found.n_rows:,} rows of {self.file} could be read; save "
                 "it again, as CSV or Parquet."
             )
+
+    def _rewritten(self) -> Path:
+        """The rows as they were surveyed, plainly quoted."""
+        copy = self._scratch(".rows")
+        with self._body() as lines, open(copy, "w", encoding="utf-8", newline="") as out:
+            records = records_of(lines, self._separator, self._quotes)
+            rows = (cells[: len(self.names)] for _, cells in records if is_filled(cells))
+            csv.writer(out, delimiter=self._separator, lineterminator="\n").writerows(rows)
+        return copy
 
     def _survey(self) -> Survey:
         with self._body() as lines:
