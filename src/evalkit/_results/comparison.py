@@ -1,8 +1,8 @@
 """The result of `compare`: a mapping from model to its difference from the baseline."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import asdict
-from typing import Any, NotRequired, TypedDict
+from typing import Any
 
 from .._base.caching import cached_property
 from .._base.pickling import Pickled, keep_former_names
@@ -12,29 +12,6 @@ from .comparison_text import sections_of
 from .difference import Compared, Difference, GroupKeys, Outcome
 from .display import Printed, Section
 from .export import TableColumns, Tabular, key_names
-
-
-class _OutcomeState(TypedDict):
-    scores: dict[Hashable, float]
-    differences: dict[Hashable, dict[str, Any]]
-    n_rows: NotRequired[int | None]
-
-
-class _ComparedState(TypedDict):
-    greater_is_better: bool
-    margin: float
-    note: str
-    pooled: _OutcomeState
-    groups: list[_OutcomeState] | None
-    target: NotRequired[float | None]
-
-
-class _ComparisonState(TypedDict):
-    metrics: dict[str, _ComparedState]
-    ci: float
-    notes: list[str]
-    groups: tuple[list[str], list[Label], str] | None
-    scope: tuple[str, Label | None]
 
 
 class Comparison(Printed, Tabular, Pickled, Mapping[Any, Difference]):
@@ -145,51 +122,33 @@ class Comparison(Printed, Tabular, Pickled, Mapping[Any, Difference]):
     def _key_names(self) -> list[str]:
         return key_names([] if self._groups is None else self._groups.names)
 
-    def _to_stored(self) -> _ComparisonState:
-        groups = self._groups
-        return {
-            "metrics": {key: _plain(compared) for key, compared in self._compared.items()},
-            "ci": self.ci,
-            "notes": self._notes,
-            "groups": None if groups is None else (groups.names, groups.keys, groups.units),
-            "scope": self._scope,
-        }
+    def _to_stored(self) -> dict[str, Any]:
+        metrics = {key: _converted(own._asdict(), _plain) for key, own in self._compared.items()}
+        groups = self._groups and tuple(self._groups)
+        context = {"ci": self.ci, "notes": self._notes, "scope": self._scope}
+        return {"metrics": metrics, "groups": groups, **context}
 
     @classmethod
-    def _from_stored(cls, state: _ComparisonState) -> "Comparison":
-        compared = {
-            key: Compared(
-                own["greater_is_better"],
-                own["margin"],
-                own["note"],
-                _outcome(own["pooled"]),
-                None if own["groups"] is None else list(map(_outcome, own["groups"])),
-                own.get("target"),
-            )
-            for key, own in state["metrics"].items()
-        }
+    def _from_stored(cls, state: dict[str, Any]) -> "Comparison":
+        compared = {k: Compared(**_converted(own, _outcome)) for k, own in state["metrics"].items()}
         groups = state["groups"] and GroupKeys(*state["groups"])
         return cls(compared, state["ci"], state["notes"], groups, state["scope"])
 
 
-def _plain(compared: Compared) -> _ComparedState:
-    def of_outcome(outcome: Outcome) -> _OutcomeState:
-        differences = {model: found._to_stored() for model, found in outcome.differences.items()}
-        return {"scores": outcome.scores, "differences": differences, "n_rows": outcome.n_rows}
-
-    return {
-        "greater_is_better": compared.greater_is_better,
-        "margin": compared.margin,
-        "note": compared.note,
-        "pooled": of_outcome(compared.pooled),
-        "groups": None if compared.groups is None else list(map(of_outcome, compared.groups)),
-        "target": compared.target,
-    }
+def _converted(compared: dict[str, Any], convert: Callable[[Any], object]) -> dict[str, Any]:
+    """The fields of a `Compared`, with each outcome converted."""
+    groups = compared["groups"] and list(map(convert, compared["groups"]))
+    return compared | {"pooled": convert(compared["pooled"]), "groups": groups}
 
 
-def _outcome(state: _OutcomeState) -> Outcome:
+def _plain(outcome: Outcome) -> dict[str, Any]:
+    differences = {model: found._to_stored() for model, found in outcome.differences.items()}
+    return outcome._asdict() | {"differences": differences}
+
+
+def _outcome(state: dict[str, Any]) -> Outcome:
     differences = {model: Difference(**found) for model, found in state["differences"].items()}
-    return Outcome(state["scores"], differences, state.get("n_rows"))
+    return Outcome(state["scores"], differences, state["n_rows"])
 
 
 keep_former_names(globals())

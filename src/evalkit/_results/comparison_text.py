@@ -10,12 +10,13 @@ from .difference import (
     GroupKeys,
     Outcome,
     PairedMethod,
+    format_difference,
     format_p,
     greatest_loss,
 )
 from .display import Section
-from .formatting import Grid, first_few, format_interval, format_level, format_number
-from .group_table import format_key, title_of
+from .formatting import Grid, format_level, format_number
+from .group_table import clearest, format_key, format_keys, title_of
 
 _TESTS: dict[PairedMethod, str] = {
     "delong": "DeLong's paired test",
@@ -24,8 +25,6 @@ _TESTS: dict[PairedMethod, str] = {
     "influence": "paired test of the rows' influence",
     "corrected_t": "corrected t test on the folds",
 }
-_MOST_LINES = 12
-_MOST_NAMED = 5
 
 
 def sections_of(
@@ -62,7 +61,7 @@ def _better_side(compared: Compared) -> str:
 
 
 def _numbers(found: Difference) -> list[str]:
-    return [format_number(found.difference, "+"), format_interval(found.low, found.high, "+")]
+    return format_difference(found.difference, found.low, found.high)
 
 
 def _table(key: str, outcome: Outcome, level: float, is_adjusted: bool) -> Grid:
@@ -114,7 +113,7 @@ def _table_of_groups(groups: GroupKeys, outcomes: list[Outcome], level: float) -
         for key, outcome in zip(groups.keys, outcomes)
         for model, found in outcome.differences.items()
     ]
-    shown = sorted(sorted(range(len(every)), key=lambda at: every[at][3].p_value)[:_MOST_LINES])
+    shown = clearest([found.p_value for *_, found in every])
     header = [title_of(groups.names), groups.units, "model", "difference"]
     lines = [[*header, f"{format_level(level)} interval", "adjusted p", "verdict"]]
     for key, n_rows, model, found in (every[at] for at in shown):
@@ -132,7 +131,7 @@ def _in_groups(groups: GroupKeys, outcomes: list[Outcome], model: Hashable) -> s
             k for k, own in zip(groups.keys, outcomes) if own.differences[model].verdict == verdict
         ]
         if keys:
-            named = first_few(map(format_key, keys[:_MOST_NAMED]), len(keys))
+            named = format_keys(keys)
             clauses.append(f"{verdict} in {len(keys):,} of {len(outcomes):,} groups ({named})")
     if not clauses:
         return f"In no single group can the data tell whether {model} is better or worse."

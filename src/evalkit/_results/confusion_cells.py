@@ -1,19 +1,11 @@
 """A report's confusion matrix, kept as the cells that are not empty."""
 
-from typing import NamedTuple, TypedDict
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._base.typing import Array
 from ..confusion._matrices import MOST_CLASSES
-
-
-class CellsState(TypedDict):
-    """`ConfusionCells` as built-in containers."""
-
-    shape: tuple[int, ...]
-    cells: list[int]
-    weights: list[float]
 
 
 class ConfusionCells(NamedTuple):
@@ -37,11 +29,11 @@ class ConfusionCells(NamedTuple):
         np.add.at(matrix.reshape(-1), self.cells, self.weights)
         return matrix
 
-    def to_plain(self) -> CellsState:
+    def to_plain(self) -> dict[str, Any]:
         """For a pickle."""
         return {"shape": self.shape, "cells": self.cells.tolist(), "weights": self.weights.tolist()}
 
     @classmethod
-    def from_plain(cls, state: CellsState) -> "ConfusionCells":
+    def from_plain(cls, state: dict[str, Any]) -> "ConfusionCells":
         """The reverse of `to_plain`."""
         return cls(state["shape"], np.array(state["cells"], np.intp), np.array(state["weights"]))

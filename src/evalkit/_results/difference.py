@@ -65,14 +65,8 @@ class Difference(Pickled):
     no_worse: bool | None = field(default=None, compare=False)
 
     def _repr_html_(self) -> str:
-        cells = [
-            format_number(self.difference, "+"),
-            format_interval(self.low, self.high, "+"),
-            format_p(self.p_value),
-            format_p(self.p_adjusted),
-            self.method,
-            self.verdict or "",
-        ]
+        cells = format_difference(self.difference, self.low, self.high)
+        cells += [*map(format_p, (self.p_value, self.p_adjusted)), self.method, self.verdict or ""]
         header = ["difference", "interval", "p", "adjusted p", "method", "verdict"]
         return to_html([Grid([header, cells], ">>>><<")])
 
@@ -127,6 +121,11 @@ def decided(
 def greatest_loss(low: float, high: float, greater_is_better: bool) -> float:
     """How much worse than the baseline an interval allows the model to be."""
     return -low if greater_is_better else high
+
+
+def format_difference(difference: float, low: float, high: float) -> list[str]:
+    """The cells of a difference and of its interval, with their signs."""
+    return [format_number(difference, "+"), format_interval(low, high, "+")]
 
 
 def format_p(p_value: float) -> str:

@@ -1,7 +1,7 @@
 """A metric's value together with its interval, and its line in a report."""
 
 from collections.abc import Mapping
-from typing import Literal, NamedTuple, NotRequired, TypeAlias, TypedDict
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -25,18 +25,6 @@ IntervalMethod: TypeAlias = Literal[
     "largest",
     "refused",
 ]
-
-
-class EstimateFields(TypedDict):
-    """An estimate as plain data."""
-
-    value: float
-    low: float | None
-    high: float | None
-    stderr: float | None
-    n_undefined: int | None
-    method: IntervalMethod | None
-    bracket: tuple[float, float] | None
 
 
 class Estimate(float, Pickled):
@@ -99,11 +87,11 @@ class Estimate(float, Pickled):
             text += f" ({format_limits(self)}, {self.method})"
         return to_html([Prose(text)])
 
-    def _to_stored(self) -> EstimateFields:
-        return fields_of(self)
+    def _to_stored(self) -> dict[str, Any]:
+        return {"value": float(self)} | {name: getattr(self, name) for name in Estimate.__slots__}
 
     @classmethod
-    def _from_stored(cls, state: EstimateFields) -> "Estimate":
+    def _from_stored(cls, state: dict[str, Any]) -> "Estimate":
         return cls(**state)
 
 
@@ -117,6 +105,18 @@ class Estimates(NamedTuple):
     n_undefined: Array | None = None
     method: IntervalMethod | list[IntervalMethod] | None = None
     bracket: Array | None = None
+
+    def to_plain(self) -> dict[str, Any]:
+        """The columns as lists."""
+        columns = self._asdict().items()
+        return {name: c.tolist() if isinstance(c, np.ndarray) else c for name, c in columns}
+
+    @classmethod
+    def from_plain(cls, state: dict[str, Any]) -> "Estimates":
+        """The reverse of `to_plain`."""
+        listed = [name for name, column in state.items() if name != "method" and column is not None]
+        columns: dict[str, Any] = {name: np.array(state[name]) for name in listed}
+        return cls(**state | columns)
 
     def at(self, group: int) -> Estimate:
         """One group's estimate."""
@@ -146,33 +146,11 @@ class Estimates(NamedTuple):
         return method in self.method if isinstance(self.method, list) else method == self.method
 
 
-def fields_of(estimate: Estimate) -> EstimateFields:
-    """The estimate as plain data."""
-    return {
-        "value": float(estimate),
-        "low": estimate.low,
-        "high": estimate.high,
-        "stderr": estimate.stderr,
-        "n_undefined": estimate.n_undefined,
-        "method": estimate.method,
-        "bracket": estimate.bracket,
-    }
-
-
 def format_limits(estimate: Estimate) -> str:
     """The interval of an estimate that has one."""
     assert estimate.low is not None
     assert estimate.high is not None
     return format_interval(estimate.low, estimate.high)
-
-
-class EntryState(EstimateFields):
-    """An `Entry` as plain data. An older pickle lacks the keys that are not required."""
-
-    greater_is_better: bool | None
-    note: str
-    target: NotRequired[float | None]
-    bounds: NotRequired[Bounds | None]
 
 
 class Entry(NamedTuple):
@@ -194,23 +172,15 @@ class Entry(NamedTuple):
         """Whether the bounds rule out a value below 0, so that a ratio of two means something."""
         return self.bounds is not None and self.bounds[0] >= 0
 
-    def to_plain(self) -> EntryState:
-        """Everything as built-in containers."""
-        return {
-            **fields_of(self.estimate),
-            "greater_is_better": self.greater_is_better,
-            "note": self.note,
-            "target": self.target,
-            "bounds": self.bounds,
-        }
+    def to_plain(self) -> dict[str, Any]:
+        """The fields of the estimate and the others, in one dict."""
+        return self.estimate._to_stored() | dict(zip(self._fields[1:], self[1:]))
 
     @classmethod
-    def from_plain(cls, state: EntryState) -> "Entry":
+    def from_plain(cls, state: dict[str, Any]) -> "Entry":
         """The reverse of `to_plain`."""
-        interval = state["low"], state["high"], state["stderr"], state["n_undefined"]
-        estimate = Estimate(state["value"], *interval, state["method"], state.get("bracket"))
-        direction, note = state["greater_is_better"], state["note"]
-        return cls(estimate, direction, note, state.get("target"), state.get("bounds"))
+        own = {name: value for name, value in state.items() if name in cls._fields}
+        return cls(Estimate(**{name: state[name] for name in state.keys() - own.keys()}), **own)
 
 
 def table_of_entries(entries: Mapping[str, Entry], level: float | None, *, is_mean: bool) -> Grid:

@@ -12,13 +12,11 @@ from .._base.typing import Array, Label
 from .._core.intervals import holm
 from .._inputs.errors import listing
 from .contrast import Side, limits_of_difference, limits_of_ratio, p_values, pairing_factor
-from .difference import format_p
+from .difference import format_difference, format_p
 from .display import Printed, Section
 from .export import TableColumns, Tabular, key_names
-from .formatting import Grid, first_few, format_interval, format_level, format_number
-from .group_table import GroupTable, Joint, format_key, title_of
-
-_MOST_LINES, _MOST_NAMED = 12, 5
+from .formatting import Grid, format_level, format_number
+from .group_table import GroupTable, Joint, clearest, format_key, format_keys, title_of
 
 
 @dataclass(frozen=True)
@@ -120,40 +118,20 @@ class Gaps(Printed, Tabular, Pickled, Mapping[str, dict[Any, Gap]]):
 
     def _table(self, key: str) -> Grid:
         """Of many groups, those with the clearest gaps are shown."""
-        gaps, groups = self[key], list(self[key])
-        p_of_groups = np.array([gap.p_value for gap in gaps.values()])
-        header = [
-            title_of(self._names),
-            self._units,
-            key,
-            "gap",
-            f"{format_level(self.ci)} interval",
-        ]
-        lines = [
-            [*header, "ratio", "adjusted p"],
-            [
-                format_key(self.reference),
-                f"{self._n_reference_rows:,}",
-                format_number(self.reference_values[key]),
-                "reference",
-                "",
-                "",
-                "",
-            ],
-        ]
-        for at in np.sort(p_of_groups.argsort(kind="stable")[:_MOST_LINES]).tolist():
-            gap = gaps[groups[at]]
-            line = [format_key(groups[at]), f"{gap.n_rows:,}", format_number(gap.value)]
+        gaps, interval = list(self[key].items()), f"{format_level(self.ci)} interval"
+        header = [title_of(self._names), self._units, key, "gap", interval, "ratio", "adjusted p"]
+        size, value = f"{self._n_reference_rows:,}", format_number(self.reference_values[key])
+        lines = [header, [format_key(self.reference), size, value, "reference"]]
+        shown = [gaps[at] for at in clearest([gap.p_value for _, gap in gaps])]
+        for group, gap in shown:
+            lines.append([format_key(group), f"{gap.n_rows:,}", format_number(gap.value)])
             if not math.isnan(gap.difference):
-                line += [
-                    format_number(gap.difference, "+"),
-                    format_interval(gap.low, gap.high, "+"),
-                ]
-                line += ["" if gap.ratio is None else f"{gap.ratio:.2f}", format_p(gap.p_adjusted)]
-            lines.append(line + [""] * (len(lines[0]) - len(line)))
-        if (n_hidden := len(gaps) - _MOST_LINES) > 0:
-            lines.append([f"and {n_hidden:,} more", *[""] * 6])
-        return Grid(lines, "<>>>>>>")
+                ratio = "" if gap.ratio is None else f"{gap.ratio:.2f}"
+                lines[-1] += format_difference(gap.difference, gap.low, gap.high)
+                lines[-1] += [ratio, format_p(gap.p_adjusted)]
+        if n_hidden := len(gaps) - len(shown):
+            lines.append([f"and {n_hidden:,} more"])
+        return Grid([line + [""] * (len(header) - len(line)) for line in lines], "<>>>>>>")
 
     def _clear(self, key: str) -> dict[Hashable, Gap]:
         """The groups whose gap is beyond chance."""
@@ -167,8 +145,7 @@ class Gaps(Printed, Tabular, Pickled, Mapping[str, dict[Any, Gap]]):
             groups = [group for group, gap in clear.items() if sign * gap.difference > 0]
             groups.sort(key=lambda group: -abs(clear[group].difference))
             if groups:
-                named = first_few(map(_in_a_list, groups[:_MOST_NAMED]), len(groups))
-                clauses.append(f"{word} in {named}")
+                clauses.append(f"{word} in {format_keys(groups, _in_a_list)}")
         if not clauses:
             return f"The data cannot tell any group's {key} from that of {reference}."
         return f"Against {reference}, {key} is {' and '.join(clauses)}."

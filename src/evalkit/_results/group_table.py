@@ -1,7 +1,7 @@
 """The results of every group, kept as columns, and the brief table that shows them."""
 
-from collections.abc import Hashable, Mapping
-from typing import NamedTuple, NotRequired, TypedDict
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,23 +9,11 @@ from .._base.messages import Advice, say
 from .._base.typing import Array, Label
 from .._registry.direction import Directed, has_best, merit
 from .display import Section
-from .estimate import Estimate, EstimateFields, Estimates, IntervalMethod, fields_of, format_limits
-from .formatting import LINE_WIDTH, Grid, format_number
+from .estimate import Estimate, Estimates, format_limits
+from .formatting import LINE_WIDTH, Grid, first_few, format_number
 
-_MOST_SHOWN = 12
+_MOST_SHOWN, _MOST_NAMED = 12, 5
 _LONGEST_KEY = 40
-
-
-class _EstimatesState(TypedDict, total=False):
-    """`Estimates` with lists for arrays. An older pickle may lack a column."""
-
-    value: list[float]
-    low: list[float] | None
-    high: list[float] | None
-    stderr: list[float] | None
-    n_undefined: list[int] | None
-    method: IntervalMethod | list[IntervalMethod] | None
-    bracket: list[list[float]] | None
 
 
 class Joint(NamedTuple):
@@ -37,43 +25,6 @@ class Joint(NamedTuple):
 
     moves: Array
     floor: Array
-
-
-class GroupTableState(TypedDict):
-    """A `GroupTable` as built-in containers."""
-
-    names: list[str]
-    keys: list[Label]
-    n_rows: list[int]
-    estimates: dict[str, _EstimatesState]
-    means: dict[str, EstimateFields]
-    n_units: NotRequired[list[int] | None]
-    joints: NotRequired[dict[str, tuple[list[list[float]], list[float]]]]
-
-
-def _to_lists(found: Estimates) -> _EstimatesState:
-    low, high, stderr, n_undefined, bracket = (
-        None if column is None else column.tolist()
-        for column in (found.low, found.high, found.stderr, found.n_undefined, found.bracket)
-    )
-    return {
-        "value": found.value.tolist(),
-        "low": low,
-        "high": high,
-        "stderr": stderr,
-        "n_undefined": n_undefined,
-        "method": found.method,
-        "bracket": bracket,
-    }
-
-
-def _from_lists(state: _EstimatesState) -> Estimates:
-    low, high, stderr, n_undefined, bracket = (
-        None if (column := state.get(name)) is None else np.array(column)
-        for name in ("low", "high", "stderr", "n_undefined", "bracket")
-    )
-    value = np.array(state["value"])
-    return Estimates(value, low, high, stderr, n_undefined, state.get("method"), bracket)
 
 
 class GroupTable(NamedTuple):
@@ -92,14 +43,14 @@ class GroupTable(NamedTuple):
     n_units: Array | None = None
     joints: dict[str, Joint] | None = None
 
-    def to_plain(self) -> GroupTableState:
+    def to_plain(self) -> dict[str, Any]:
         """Everything as built-in containers."""
         return {
             "names": self.names,
             "keys": self.keys,
             "n_rows": self.n_rows.tolist(),
-            "estimates": {key: _to_lists(found) for key, found in self.estimates.items()},
-            "means": {key: fields_of(mean) for key, mean in self.means.items()},
+            "estimates": {key: found.to_plain() for key, found in self.estimates.items()},
+            "means": {key: mean._to_stored() for key, mean in self.means.items()},
             "n_units": None if self.n_units is None else self.n_units.tolist(),
             "joints": {
                 key: (own.moves.tolist(), own.floor.tolist())
@@ -108,9 +59,9 @@ class GroupTable(NamedTuple):
         }
 
     @classmethod
-    def from_plain(cls, state: GroupTableState) -> "GroupTable":
+    def from_plain(cls, state: dict[str, Any]) -> "GroupTable":
         """The reverse of `to_plain`."""
-        estimates = {key: _from_lists(lists) for key, lists in state["estimates"].items()}
+        estimates = {key: Estimates.from_plain(own) for key, own in state["estimates"].items()}
         means = {key: Estimate(**mean) for key, mean in state["means"].items()}
         n_units = None if (listed := state.get("n_units")) is None else np.array(listed)
         n_rows = np.array(state["n_rows"])
@@ -208,3 +159,13 @@ def format_key(key: Hashable) -> str:
     text = ", ".join(map(str, key)) if isinstance(key, tuple) else str(key)
     text = text if text.isprintable() else repr(text)
     return text if len(text) <= _LONGEST_KEY else text[: _LONGEST_KEY - 3] + "..."
+
+
+def format_keys(keys: Sequence[Hashable], each: Callable[[Hashable], str] = format_key) -> str:
+    """The first few of some groups, for a sentence."""
+    return first_few(map(each, keys[:_MOST_NAMED]), len(keys))
+
+
+def clearest(p_values: Sequence[float]) -> list[int]:
+    """The positions of as many of the least p-values as a table shows, in their own order."""
+    return sorted(np.argsort(p_values, kind="stable")[:_MOST_SHOWN].tolist())

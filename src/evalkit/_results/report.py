@@ -1,7 +1,7 @@
 """The result of `evaluate`: a mapping from metric to estimate."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from typing import Literal, NotRequired, TypedDict
+from typing import Any, Literal
 
 import numpy as np
 
@@ -10,29 +10,16 @@ from .._base.messages import say
 from .._base.pickling import Pickled, keep_former_names
 from .._base.typing import Array, Label, TaskName
 from .._inputs.errors import ArgumentError, listing
-from .confusion_cells import CellsState, ConfusionCells
+from .confusion_cells import ConfusionCells
 from .display import Printed, Section
-from .estimate import Entry, EntryState, Estimate, table_of_entries
+from .estimate import Entry, Estimate, table_of_entries
 from .export import TableColumns, Tabular, as_floats, key_names
 from .formatting import format_title, units_of
 from .gaps import Gaps, gaps_of
-from .group_table import GroupTable, GroupTableState
+from .group_table import GroupTable
 from .report_columns import Scope, columns_of
 
-
-class _ReportState(TypedDict):
-    entries: dict[str, EntryState]
-    task: TaskName
-    n_rows: int
-    n_ignored: NotRequired[int]
-    pos_label: Label | None
-    threshold: float | None
-    notes: list[str]
-    ci: float | None
-    groups: GroupTableState | None
-    scope: Scope
-    classes: NotRequired[GroupTableState | None]
-    confusion: NotRequired[CellsState | None]
+_ATTRIBUTES = ("task", "n_rows", "n_ignored", "pos_label", "threshold", "ci")
 
 
 class Report(Printed, Tabular, Pickled, Mapping[str, Estimate]):
@@ -235,38 +222,23 @@ class Report(Printed, Tabular, Pickled, Mapping[str, Estimate]):
     def _key_names(self) -> list[str]:
         return key_names([] if self._groups is None else self._groups.names)
 
-    def _to_stored(self) -> _ReportState:
-        return {
-            "entries": {key: entry.to_plain() for key, entry in self._entries.items()},
-            "task": self.task,
-            "n_rows": self.n_rows,
-            "n_ignored": self.n_ignored,
-            "pos_label": self.pos_label,
-            "threshold": self.threshold,
-            "notes": self._notes,
-            "ci": self.ci,
-            "groups": None if self._groups is None else self._groups.to_plain(),
-            "scope": self._scope,
-            "classes": None if self._classes is None else self._classes.to_plain(),
-            "confusion": None if self._confusion is None else self._confusion.to_plain(),
-        }
+    def _to_stored(self) -> dict[str, Any]:
+        """The arguments that make it."""
+        state = {name: getattr(self, name) for name in _ATTRIBUTES}
+        state["entries"] = {key: entry.to_plain() for key, entry in self._entries.items()}
+        tables = {"groups": self._groups, "classes": self._classes, "confusion": self._confusion}
+        state |= {name: table and table.to_plain() for name, table in tables.items()}
+        return state | {"notes": self._notes, "scope": self._scope}
 
     @classmethod
-    def _from_stored(cls, state: _ReportState) -> "Report":
-        return cls(
-            {key: Entry.from_plain(entry) for key, entry in state["entries"].items()},
-            state["task"],
-            state["n_rows"],
-            state["pos_label"],
-            state["threshold"],
-            state["notes"],
-            state["ci"],
-            None if state["groups"] is None else GroupTable.from_plain(state["groups"]),
-            state["scope"],
-            state.get("n_ignored", 0),
-            GroupTable.from_plain(classes) if (classes := state.get("classes")) else None,
-            ConfusionCells.from_plain(cells) if (cells := state.get("confusion")) else None,
-        )
+    def _from_stored(cls, state: dict[str, Any]) -> "Report":
+        opened: dict[str, Any] = {
+            "entries": {key: Entry.from_plain(entry) for key, entry in state["entries"].items()},
+            "groups": state["groups"] and GroupTable.from_plain(state["groups"]),
+            "classes": state.get("classes") and GroupTable.from_plain(state["classes"]),
+            "confusion": state.get("confusion") and ConfusionCells.from_plain(state["confusion"]),
+        }
+        return cls(**state | opened)
 
 
 class _Parts(Printed, Mapping[Label, Report]):

@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from .._base.typing import Array, Label
-from .estimate import Estimate, fields_of
+from .estimate import Estimate
 from .export import TableColumns
 from .group_table import GroupTable
 
@@ -54,9 +54,9 @@ def columns_of(
         add(len(table.keys), metric=key, group=table.keys, scope=kind, n_rows=table.n_rows, **cells)
 
     for key, estimate in estimates.items():
-        add(1, metric=key, group=own_key, scope=kind, n_rows=n_rows, **fields_of(estimate))
+        add(1, metric=key, group=own_key, scope=kind, n_rows=n_rows, **estimate._to_stored())
         if groups is not None:
-            mean = fields_of(groups.means[key])
+            mean = groups.means[key]._to_stored()
             add(1, metric=key, group=None, scope="mean", n_rows=n_rows, **mean)
             add_each(key, groups, "group")
         if classes is not None and key in classes.estimates:

@@ -1,4 +1,4 @@
-"""The earlier formats of reports and comparisons."""
+"""The earlier formats of a comparison. Those of other results only lack fields with defaults."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ def migrate_comparison(number: int, state: dict[str, Any]) -> dict[str, Any]:
         found["verdict"], found["no_worse"] = decided(
             found["difference"], limits, found["p_adjusted"], direction, level, 0.0
         )
-    pooled = {"scores": state["scores"], "differences": state["differences"]}
+    pooled = {"scores": state["scores"], "differences": state["differences"], "n_rows": None}
     compared = {"greater_is_better": direction, "margin": 0.0, "note": "", "groups": None}
     metrics = {state["metric"]: compared | {"pooled": pooled}}
     return state | {"metrics": metrics, "groups": None, "scope": ("pooled", None)}
