@@ -19,15 +19,14 @@ class Format:
         self.number, self.home, self.migration = number, home, migration
 
 
-# These have a `to_dict` for `from_dict`, and pickle as that dict. They share one number.
-DICT_FORMAT = 3
+# These have a `to_dict` for `from_dict`, and pickle as that dict.
 DICTS = {
-    "threshold": Format(DICT_FORMAT, ":TunedThreshold", "fitted:migrate"),
-    "cuts": Format(DICT_FORMAT, ":TunedCuts", "fitted:migrate"),
-    "calibration": Format(DICT_FORMAT, ":Calibrator", "fitted:migrate"),
-    "stack": Format(DICT_FORMAT, ":Stack", "fitted:migrate"),
-    "blend": Format(DICT_FORMAT, ":Blend", "fitted:migrate"),
-    "accumulator": Format(DICT_FORMAT, ":Accumulator", "checkpoints:migrate"),
+    "threshold": Format(3, ":TunedThreshold", "fitted:migrate"),
+    "cuts": Format(3, ":TunedCuts", "fitted:migrate"),
+    "calibration": Format(3, ":Calibrator", "fitted:migrate"),
+    "stack": Format(3, ":Stack", "fitted:migrate"),
+    "blend": Format(3, ":Blend", "fitted:migrate"),
+    "accumulator": Format(3, ":Accumulator", "checkpoints:migrate"),
 }
 FORMATS = DICTS | {
     "estimate": Format(1, ":Estimate"),

@@ -5,7 +5,7 @@ from typing import Any
 
 from .._base.plain import Reader
 from .._inputs.errors import ArgumentError
-from . import DICT_FORMAT, DICTS, restore, too_new
+from . import DICTS, restore, too_new
 
 
 # The class depends on the dict's contents, so a union would make every caller narrow the result.
@@ -52,8 +52,9 @@ def from_dict(stored: Mapping[str, Any]) -> Any:
             "or blend returned."
         )
     reader = Reader(stored)
-    if (number := reader.count("format")) > DICT_FORMAT:
+    number, newest = reader.count("format"), max(own.number for own in DICTS.values())
+    if number > newest:  # whose kind may be new too
         raise too_new("result", number)
     if number < 1:
-        reader.refuse("format", f"from 1 to {DICT_FORMAT}")
+        reader.refuse("format", f"from 1 to {newest}")
     return restore(reader.text("kind", tuple(DICTS)), number, stored)
