@@ -30,9 +30,9 @@ from .._reading.observations import Observations
 from .._reading.options import Options
 from .._reading.problem import Problem, ScoreClasses
 from .._registry import Metric, metric, options_of
-from .._results.confusion_cells import ConfusionCells
 from .._results.estimate import Estimates
 from .._results.group_table import GroupTable
+from .._results.report import ConfusionCells
 from .bootstrap import whole_bundle
 from .design import Design
 from .grouped import estimate_groups, estimate_pooled

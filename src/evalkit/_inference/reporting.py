@@ -14,11 +14,10 @@ from .._engine.tasks import Task
 from .._inputs.classes import mark_class
 from .._inputs.labels import Coded
 from .._reading.problem import Problem
-from .._results.confusion_cells import ConfusionCells
 from .._results.estimate import Entry, Estimate, Estimates
 from .._results.formatting import case_of, count_of, units_of
 from .._results.group_table import GroupTable, Joint
-from .._results.report import Report
+from .._results.report import ConfusionCells, Report
 from .bootstrap import whole_bundle
 from .cautions import (
     count_units,

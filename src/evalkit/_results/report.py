@@ -1,7 +1,7 @@
 """The result of `evaluate`: a mapping from metric to estimate."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -10,16 +10,98 @@ from .._base.messages import say
 from .._base.pickling import Pickled, keep_former_names
 from .._base.typing import Array, Label, TaskName
 from .._inputs.errors import ArgumentError, listing
-from .confusion_cells import ConfusionCells
+from ..confusion._matrices import MOST_CLASSES
 from .display import Printed, Section
 from .estimate import Entry, Estimate, table_of_entries
 from .export import TableColumns, Tabular, as_floats, key_names
 from .formatting import format_title, units_of
 from .gaps import Gaps, gaps_of
 from .group_table import GroupTable
-from .report_columns import Scope, columns_of
 
+# Which rows a report is of: all of them, the mean over the groups, or this group or class.
+Scope: TypeAlias = tuple[Literal["pooled", "mean", "group", "class"], Label | None]
+
+_OF_THE_ESTIMATE = ("value", "low", "high", "method", "stderr", "n_undefined")
 _ATTRIBUTES = ("task", "n_rows", "n_ignored", "pos_label", "threshold", "ci")
+
+
+class ConfusionCells(NamedTuple):
+    """A matrix by its occupied cells.
+
+    `cells` are flat positions in a matrix of this shape. Unweighted counts are whole.
+    """
+
+    shape: tuple[int, ...]
+    cells: Array
+    weights: Array
+
+    def dense(self) -> Array:
+        """The matrix."""
+        if self.shape[-1] > MOST_CLASSES:
+            raise ValueError(
+                f"There are {self.shape[-1]:,} classes, and a confusion matrix takes at most "
+                f"{MOST_CLASSES:,}; read the report's classes instead."
+            )
+        matrix = np.zeros(self.shape, self.weights.dtype)
+        np.add.at(matrix.reshape(-1), self.cells, self.weights)
+        return matrix
+
+    def to_plain(self) -> dict[str, Any]:
+        """For a pickle."""
+        return {"shape": self.shape, "cells": self.cells.tolist(), "weights": self.weights.tolist()}
+
+    @classmethod
+    def from_plain(cls, state: dict[str, Any]) -> "ConfusionCells":
+        """The reverse of `to_plain`."""
+        return cls(state["shape"], np.array(state["cells"], np.intp), np.array(state["weights"]))
+
+
+def columns_of(
+    estimates: Mapping[str, Estimate],
+    scope: Scope,
+    n_rows: int,
+    groups: GroupTable | None,
+    classes: GroupTable | None,
+) -> TableColumns:
+    """For each metric the report's own line, then its mean's, its groups' and its classes'."""
+    kind, own_key = scope
+    names = ["metric", "group", *_OF_THE_ESTIMATE, "n_rows", "scope"]
+    if any(estimate.bracket is not None for estimate in estimates.values()):
+        names += ["bracket_low", "bracket_high"]
+    if classes is not None or kind == "class":
+        names.append("class")
+    columns: dict[str, list[Hashable]] = {name: [] for name in names}
+
+    def add(
+        n_lines: int,
+        bracket: Array | tuple[float, float] | None,
+        **cells: Array | list[Label] | Hashable,
+    ) -> None:
+        """Add lines. Each cell is a value for all of them, or a list or array with one each."""
+        if "bracket_low" in columns:
+            ends = (None, None) if bracket is None else np.transpose(bracket)
+            cells |= {"bracket_low": ends[0], "bracket_high": ends[1]}
+        if cells["scope"] == "class":  # a class has a column of its own
+            cells |= {"class": cells["group"], "group": None}
+        elif "class" in columns:
+            cells["class"] = None
+        for name, cell in cells.items():
+            plain = cell.tolist() if isinstance(cell, (np.ndarray, np.generic)) else cell
+            columns[name] += plain if isinstance(plain, list) else [plain] * n_lines
+
+    def add_each(key: str, table: GroupTable, kind: str) -> None:
+        cells = table.estimates[key]._asdict()
+        add(len(table.keys), metric=key, group=table.keys, scope=kind, n_rows=table.n_rows, **cells)
+
+    for key, estimate in estimates.items():
+        add(1, metric=key, group=own_key, scope=kind, n_rows=n_rows, **estimate._to_stored())
+        if groups is not None:
+            mean = groups.means[key]._to_stored()
+            add(1, metric=key, group=None, scope="mean", n_rows=n_rows, **mean)
+            add_each(key, groups, "group")
+        if classes is not None and key in classes.estimates:
+            add_each(key, classes, "class")
+    return columns
 
 
 class Report(Printed, Tabular, Pickled, Mapping[str, Estimate]):

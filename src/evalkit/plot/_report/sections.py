@@ -4,7 +4,7 @@ import math
 from collections.abc import Hashable, Iterator, Sequence
 
 from ..._registry import Metric
-from ..._results.comparison_text import verdict_of
+from ..._results.comparison import verdict_of
 from ..._results.difference import Difference
 from ..._results.estimate import format_limits
 from ..._results.formatting import (
