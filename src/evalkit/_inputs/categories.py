@@ -1,4 +1,4 @@
-"""Categorical and text columns, read through their own library's codes.
+"""Categorical, text and zoned columns, read through their own library's codes.
 
 Converting such a column to numpy makes a Python object for each row, which costs a hundred times
 the metric. Whatever is unusual, such as a null, is left to that conversion and to its errors.
@@ -13,8 +13,9 @@ import numpy as np
 
 from .._base import blocks
 from .._base.typing import Array, Data
-from .containers import as_column, is_from
+from .containers import as_column, in_plain_layout, is_from, to_numpy
 from .labels import Coded, encode, renumbered
+from .zones import has_zone, zoned_keys
 
 Result = TypeVar("Result")
 
@@ -82,7 +83,13 @@ def encode_column(column: Array | Categorical, name: str, *, fractions: bool = F
 def _of_used(codes: Array, levels_at: Callable[[Array], Data]) -> Categorical:
     """Only the levels that occur are converted, as a batch may use few of a million."""
     used, codes = encode(codes.view(f"u{codes.itemsize}"), "codes")
-    return Categorical(np.asarray(levels_at(np.array(used, np.intp))), codes)
+    return Categorical(_as_levels(levels_at(np.array(used, np.intp))), codes)
+
+
+def _as_levels(column: Data) -> Array:
+    """Numpy would drop the zone of any times but those of pandas."""
+    dtype = column.dtype if is_from(column, "polars", "Series") else getattr(column, "type", None)
+    return zoned_keys(column) if has_zone(dtype) else to_numpy(column, "categories")
 
 
 def _in_shares(work: Callable[[slice], Result], n_rows: int) -> list[Result]:
@@ -99,7 +106,7 @@ def _from_pandas(values: Data) -> Categorical | None:
     if is_from(values, "pandas.arrays", "ArrowExtensionArray"):
         column = values.__arrow_array__()
         # pandas has its own way of converting any other type of value.
-        if _is_text(getattr(column.type, "value_type", column.type)):
+        if _is_text(own := getattr(column.type, "value_type", column.type)) or has_zone(own):
             return _from_arrow(column)
     return None
 
@@ -111,7 +118,11 @@ def _is_text(arrow_type: Data) -> bool:
 def _from_arrow(column: Data) -> Categorical | None:
     pyarrow = sys.modules["pyarrow"]
     is_coded = pyarrow.types.is_dictionary(column.type)
-    if not (is_coded or _is_text(column.type)) or column.null_count or not len(column):
+    if (
+        not (is_coded or _is_text(column.type) or has_zone(column.type))
+        or column.null_count
+        or not len(column)
+    ):
         return None
     parts = [column]
     if not is_coded:
@@ -125,15 +136,12 @@ def _from_arrow(column: Data) -> Categorical | None:
         joint = pyarrow.large_string() if _is_text(value_type) else value_type
         wide = pyarrow.dictionary(pyarrow.int32(), joint)
         whole = pyarrow.chunked_array(chunks).cast(wide).combine_chunks()
-    levels = whole.dictionary
-    if str(levels.type) == "string_view":  # which Arrow cannot take from
-        levels = levels.cast(pyarrow.large_string())
-    return _of_used(whole.indices.to_numpy(), levels.take)
+    return _of_used(whole.indices.to_numpy(), in_plain_layout(whole.dictionary).take)
 
 
 def _from_polars(column: Data) -> Categorical | None:
     polars, dtype = sys.modules["polars"], column.dtype
-    if dtype not in (polars.Enum, polars.Categorical, polars.String):
+    if dtype not in (polars.Enum, polars.Categorical, polars.String) and not has_zone(dtype):
         return None
     if column.null_count() or not len(column):
         return None
@@ -142,9 +150,9 @@ def _from_polars(column: Data) -> Categorical | None:
     codes = column.to_physical().to_numpy()
     if dtype == polars.Enum:
         return _of_used(codes, dtype.categories.gather)
-    # Its codes belong to a list shared with other columns, so each level is read from a row.
+    # A Categorical's codes belong to a list shared with other columns, so levels come from rows.
     used, codes = encode(codes, "codes")
-    return Categorical(np.asarray(column.gather(_a_row_of_each(codes, len(used)))), codes)
+    return Categorical(_as_levels(column.gather(_a_row_of_each(codes, len(used)))), codes)
 
 
 def _a_row_of_each(codes: Array, n_levels: int) -> Array:

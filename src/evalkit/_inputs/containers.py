@@ -4,8 +4,10 @@ The libraries are looked up in `sys.modules`, never imported: an object of their
 if the caller has imported them.
 """
 
+import importlib
 import sys
 from collections.abc import Hashable, Iterator, Mapping, Sequence, Set
+from contextlib import suppress
 
 import numpy as np
 
@@ -15,6 +17,8 @@ from .errors import ArgumentError
 
 # float64 holds every integer up to this one.
 EXACT_INTEGERS = 2**53
+# `dtype.isbuiltin` of what a library adds to numpy, as ml_dtypes does JAX's bfloat16.
+_ADDED_TYPE = 2
 
 
 def is_from(data: Data, module: str, *classes: str) -> bool:
@@ -35,7 +39,65 @@ def is_plain_vector(data: Data) -> bool:
     """Whether it is a vector of numbers that needs no conversion."""
     if type(data) is not np.ndarray or data.ndim != 1 or not data.size:
         return False
-    return data.dtype.kind in "biuf" and data.itemsize <= 8
+    dtype = data.dtype
+    return dtype.kind in "biuf" and dtype.itemsize <= 8 and dtype.isbuiltin != _ADDED_TYPE
+
+
+def is_plain_array(data: Data) -> bool:
+    """Whether it is an array of one of numpy's own types."""
+    return type(data) is np.ndarray and data.dtype.isbuiltin != _ADDED_TYPE
+
+
+def is_tensor(data: Data) -> bool:
+    """Whether it is torch's or JAX's, a list of which numpy cannot always convert."""
+    return is_from(data, "torch", "Tensor") or is_from(data, "jax", "Array")
+
+
+def arrow_column(data: Data) -> Data:
+    """The Arrow array that a column is, or that pandas keeps it in. None for anything else."""
+    if is_from(data, "pyarrow", "Array", "ChunkedArray"):
+        return data
+    if is_from(getattr(data, "dtype", None), "pandas", "ArrowDtype"):
+        return (data.array if hasattr(data, "array") else data).__arrow_array__()
+    return None
+
+
+def in_plain_layout(data: Data) -> Data:
+    """A column or table without Arrow's views and runs, which most of its own functions refuse."""
+    if is_from(data, "pyarrow", "Table", "RecordBatch"):
+        if all(own == _plain_type(own) for own in data.schema.types):
+            return data
+        return data.from_arrays(list(map(in_plain_layout, data.columns)), data.column_names)
+    if is_from(data, "pandas", "DataFrame"):
+        for at, dtype in enumerate(data.dtypes):
+            if (own := getattr(dtype, "pyarrow_dtype", None)) and own != _plain_type(own):
+                data = data.copy(deep=False)
+                data.isetitem(at, in_plain_layout(data.iloc[:, at]).array)
+        return data
+    if (column := arrow_column(data)) is None or (plain := _plain_type(column.type)) == column.type:
+        return data
+    if sys.modules["pyarrow"].types.is_run_end_encoded(column.type):
+        column = importlib.import_module("pyarrow.compute").run_end_decode(column)
+    if is_from(data, "pyarrow", "Array", "ChunkedArray"):
+        return column.cast(plain)
+    pandas = sys.modules["pandas"]
+    values = pandas.arrays.ArrowExtensionArray(column.cast(plain))
+    return pandas.Series(values, data.index, name=data.name) if hasattr(data, "iloc") else values
+
+
+def _plain_type(own: Data) -> Data:
+    pyarrow = sys.modules["pyarrow"]
+    if isinstance(own, pyarrow.RunEndEncodedType):
+        return _plain_type(own.value_type)
+    if isinstance(own, pyarrow.DictionaryType):
+        return pyarrow.dictionary(own.index_type, _plain_type(own.value_type), own.ordered)
+    if isinstance(own, pyarrow.StructType):
+        return pyarrow.struct([field.with_type(_plain_type(field.type)) for field in own])
+    if type(own) in (pyarrow.ListType, pyarrow.LargeListType, pyarrow.FixedSizeListType):
+        items = _plain_type(own.value_type)
+        return own if items == own.value_type else pyarrow.large_list(items)
+    views = {"string_view": pyarrow.large_string(), "binary_view": pyarrow.large_binary()}
+    return views.get(str(own), own)
 
 
 def to_numpy(data: Data, name: str) -> Array:
@@ -52,21 +114,56 @@ def to_numpy(data: Data, name: str) -> Array:
         column.null_count for column in data.columns
     ):
         data = np.column_stack([_objects(column.to_pylist()) for column in data.columns])
-    elif is_from(data, "polars", "Series") and str(data.dtype).endswith("Int128"):
-        data = _objects(data.to_list())  # numpy has no such integers
+    elif (column := arrow_column(data)) is not None and _is_whole_decimal(column.type):
+        with suppress(ValueError):  # beyond 64 bits
+            data = data if column.null_count else column.cast("int64")
+    elif is_from(data, "polars", "Series") and _has_wide_integers(data.dtype):
+        data = _of_wide_integers(data)
+    elif is_from(data, "polars", "DataFrame") and any(map(_has_wide_integers, set(data.dtypes))):
+        data = np.column_stack([_objects(column.to_list()) for column in data.get_columns()])
     elif is_sparse(data):
         raise ArgumentError(f"{name} is sparse, which this metric cannot take; use .toarray().")
     elif isinstance(data, (str, bytes, Mapping, Set, Iterator)):
         raise _not_array_like(data, name)
-    array = np.asarray(data)
+    try:
+        array = np.asarray(data)
+    except NotImplementedError:  # to look for Arrow's views first would slow every other table
+        array = np.asarray(in_plain_layout(data))
     if array.ndim == 0:
         raise _not_array_like(data, name)
-    return array
+    return in_numpys_types(array)
+
+
+def in_numpys_types(array: Array) -> Array:
+    """Numbers of a type that numpy lacks, such as bfloat16, in one that holds them all."""
+    if array.dtype.isbuiltin != _ADDED_TYPE:
+        return array
+    wider = (own for own in (np.int8, np.float32, np.float64) if np.can_cast(array.dtype, own))
+    widened: Array = array.astype(next(wider, object))
+    return widened
+
+
+def _has_wide_integers(dtype: Data) -> bool:
+    """Whether a type of polars holds integers of 128 bits, which numpy lacks."""
+    return "Int128" in str(dtype) or _is_whole_decimal(dtype)
+
+
+def _is_whole_decimal(dtype: Data) -> bool:
+    """Databases write their integers so."""
+    return getattr(dtype, "scale", None) == 0
+
+
+def _of_wide_integers(column: Data) -> Data:
+    if column.dtype.is_numeric():
+        narrow = column.cast(sys.modules["polars"].Int64, strict=False)
+        if not narrow.null_count():
+            return narrow
+    return _objects(column.to_list())
 
 
 def as_array(data: Data, name: str) -> Array:
     """A non-empty array of one or two dimensions."""
-    if type(data) is np.ndarray and data.ndim:
+    if is_plain_array(data) and data.ndim:
         array = data
     elif isinstance(data, (list, tuple)):
         refuse_nested_arrays(data, name)
@@ -106,8 +203,8 @@ def ordered_categories(data: Data) -> list[Label] | None:
         return list(dtype.categories.tolist())
     if is_from(dtype, "polars", "Enum"):
         return list(dtype.categories.to_list())
-    if is_from(data, "pyarrow", "Array", "ChunkedArray") and getattr(data.type, "ordered", False):
-        whole = data.combine_chunks() if hasattr(data, "chunks") else data
+    if (column := arrow_column(data)) is not None and getattr(column.type, "ordered", False):
+        whole = column.combine_chunks() if hasattr(column, "chunks") else column
         return list(whole.dictionary.to_pylist())
     return None
 
@@ -156,10 +253,10 @@ def refuse_nested_arrays(items: Data, name: str) -> None:
 def _from_list(items: Sequence[Data], name: str) -> Array:
     if items and isinstance(items[0], str):
         return _objects(items)
-    if items and is_from(items[0], "torch", "Tensor"):
+    if items and is_tensor(items[0]):
         items = [item.tolist() if hasattr(item, "tolist") else item for item in items]
     try:
-        array = np.asarray(items)
+        array = in_numpys_types(np.asarray(items))
     except ValueError:
         shapes = [len(item) if hasattr(item, "__len__") else None for item in items]
         row = next((row for row, shape in enumerate(shapes) if shape != shapes[0]), 0)

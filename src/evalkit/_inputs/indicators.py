@@ -9,7 +9,7 @@ from .._base.blocks import extremes
 from .._base.messages import Advice, AmbiguousInputError, say
 from .._base.typing import Array, Data, Label
 from .classes import PADDING
-from .containers import is_from, is_sparse
+from .containers import arrow_column, is_sparse
 from .errors import reject
 from .labels import distinct, unify
 from .numbers import to_numeric
@@ -157,8 +157,8 @@ def holds_collections(data: Data) -> bool:
         return False
     if isinstance(data, (list, tuple)):
         first = data[0] if data else None
-    elif is_from(data, "pyarrow", "Array", "ChunkedArray"):
-        first = data[0].as_py() if len(data) else None
+    elif (column := arrow_column(data)) is not None:
+        first = column[0].as_py() if len(column) else None
     elif len(getattr(data, "shape", ())) == 1 and data.shape[0] and not is_sparse(data):
         # To start iterating, a categorical converts all its rows.
         first = next(iter(data.iloc[:1] if hasattr(data, "iloc") else data[:1]))

@@ -1,5 +1,6 @@
 """Code a column of labels as integers 0..K-1 in sorted label order."""
 
+import datetime
 import itertools
 import math
 from collections import defaultdict
@@ -239,6 +240,8 @@ def _hashed_search(classes: Array) -> Callable[[Array], Array]:
 def _encode_objects(values: Array, fractions: bool) -> Coded | None:
     first_seen: dict[Label, int] = defaultdict(itertools.count().__next__)
     codes = np.empty(len(values), np.intp)
+    if len(values) and type(values[0]) is datetime.datetime and values[0].tzinfo:
+        values = np.fromiter(map(_unmistakable, values), object, len(values))
     try:
         for block in blocks.slices(len(values), blocks.SIZE):
             items = values[block].tolist()
@@ -252,6 +255,15 @@ def _encode_objects(values: Array, fractions: bool) -> Coded | None:
     except TypeError:  # unhashable, or of types that do not compare
         return None
     return Coded(classes, recode(Coded(found, codes), classes))
+
+
+def _unmistakable(value: Label) -> Label:
+    """Where the clocks go back an hour comes twice, and within a zone Python takes both for one."""
+    if not isinstance(value, datetime.datetime) or (offset := value.utcoffset()) is None:
+        return value
+    if offset == value.replace(fold=1 - value.fold).utcoffset():
+        return value
+    return value.replace(tzinfo=datetime.timezone(offset), fold=0)
 
 
 def _is_label(value: Label, fractions: bool) -> bool:

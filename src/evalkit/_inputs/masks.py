@@ -9,7 +9,7 @@ import numpy as np
 from .._base import blocks
 from .._base.typing import Array, Data
 from .class_axis import ExtraAxes, Shape, find_layout, width_of
-from .containers import is_from, to_numpy
+from .containers import in_numpys_types, is_from, is_plain_array, is_tensor, to_numpy
 from .weights import check_length
 
 # One array of rows, or a list of arrays that may differ in shape.
@@ -265,17 +265,17 @@ def _as_row(row: Data, name: str, noun: str) -> Array:
             "to its class, or convert a grey one with .convert('L')."
         )
     if not isinstance(row, (list, tuple)):
-        array = row if type(row) is np.ndarray else to_numpy(row, f"The {name}")
+        array = row if is_plain_array(row) else to_numpy(row, f"The {name}")
         is_nested = (
             array.dtype == object and array.size and isinstance(array.flat[0], (list, np.ndarray))
         )
         return _as_row(array.tolist(), name, noun) if is_nested else array
-    if row and is_from(row[0], "torch", "Tensor"):
+    if row and is_tensor(row[0]):
         row = [item.tolist() for item in row]
     if row and isinstance(row[0], str):
         return np.fromiter(row, object, len(row))
     try:
-        array = np.asarray(row)
+        array = in_numpys_types(np.asarray(row))
     except ValueError:
         raise ValueError(f"The {name} has parts of different lengths; make it one array.") from None
     return np.array(row, object) if array.dtype.kind in "US" else array

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Mapping
 import numpy as np
 
 from .._base.typing import Array, Data
-from .containers import column_names, is_from, is_sparse
+from .containers import column_names, in_plain_layout, is_from, is_sparse
 from .errors import ArgumentError
 from .weights import check_length
 
@@ -48,7 +48,7 @@ def take_rows(data: Data, rows: Array) -> Data:
     if isinstance(data, np.ndarray):
         return data[rows]
     if hasattr(data, "iloc") or type(data).__module__.startswith("pyarrow"):
-        return data.take(rows)
+        return in_plain_layout(data).take(rows)
     if hasattr(data, "shape"):
         return data[rows]
     return [data[row] for row in rows.tolist()]
