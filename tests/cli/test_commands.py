@@ -97,7 +97,7 @@ def test_probability_columns_are_matched_to_their_classes(cli, names, classes, f
     [
         ("score a.csv --truth y --pred nope", "its columns are 'y', 'w', 'g', 'p', 'q', 'word'"),
         ("score b.csv --truth y --pred p", "b.csv: No such file"),
-        ("score . --truth y --pred p", "folder"),
+        ("score .. --truth y --pred p", "folder"),
         ("score a.csv --pred p", "Name a column with --truth"),
         ("score a.csv --truth word --pred p", "as in --pos-label no"),
         ("score a.csv --truth y --pred p --pos-label yes", "the true labels are numbers"),

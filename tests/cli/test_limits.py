@@ -19,7 +19,7 @@ from evalkit._cli import coco, sources
 from evalkit._cli.sheets import parquet
 from evalkit._inputs import packing
 
-SMALL = packing.Limit(10**6, 100)
+SMALL = packing.UnpackingLimit(10**6, 100)
 MAE = "--truth y --pred p --metrics mae"
 BOX = {"image_id": 1, "category_id": 1, "bbox": [0, 0, 4, 4]}
 TRUTH = json.dumps({"images": [{"id": 1}], "annotations": [BOX]}).encode()

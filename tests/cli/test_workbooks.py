@@ -11,7 +11,7 @@ import pytest
 import xlsxwriter
 
 from evalkit._cli.sheets import workbook
-from evalkit._inputs.packing import Limit
+from evalkit._inputs.packing import UnpackingLimit
 
 ROWS = [["id", "y", "p"], [1, 10, 11], [2, 20.5, 20.5], [3, 30, 28]]
 OTHER = [["id", "y", "p"], [1, 10, 10], [2, 20, 20], [3, 30, 21]]
@@ -128,7 +128,7 @@ def test_a_workbook_past_the_limit(cli, monkeypatch, is_declared):
         if not is_declared:
             member = archive.getinfo("xl/more.xml")
             member.file_size, member.CRC = 1, zlib.crc32(b" ")
-    monkeypatch.setattr(workbook, "DOCUMENTS", Limit(10**6, 100))
+    monkeypatch.setattr(workbook, "DOCUMENTS", UnpackingLimit(10**6, 100))
     assert "past the limit" in cli.error(f"score a.xlsx {MAE}")
 
 

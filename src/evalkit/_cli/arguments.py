@@ -5,6 +5,7 @@ import re
 from typing import NoReturn, TypedDict, get_args
 
 from .. import __version__
+from .._base.messages import printable
 from .._base.typing import InputKind, PlainTask, Ties
 from .options import DateOrder, Match, Quotes
 
@@ -21,7 +22,7 @@ _FILES = "CSV, TSV, Parquet, JSON or .xlsx, also compressed; a folder of parts; 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"evalkit: error: {message}; see {self.prog} --help.\n")
+        self.exit(2, f"evalkit: error: {printable(message)}; see {self.prog} --help.\n")
 
 
 def make_parser() -> argparse.ArgumentParser:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .._base.blocks import thread_limit
+from .._base.messages import printable
 from .._base.optional import require
 from .._base.progress import is_watched
 from .._base.typing import Array
@@ -48,7 +49,7 @@ class Database(NamedTuple):
         if size < BIG_FILE:
             yield
             return
-        title, done = f"Reading {name} ({size / 1e6:,.0f} MB)", threading.Event()
+        title, done = f"Reading {printable(name)} ({size / 1e6:,.0f} MB)", threading.Event()
         print(title, end="", file=sys.stderr, flush=True)
 
         def show() -> None:

@@ -8,7 +8,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
-from .._inputs.packing import STREAMS, TABLES, Allowance, Limit, open_packed, open_zip
+from .._base.messages import printable
+from .._inputs.packing import (
+    STREAMS,
+    TABLES,
+    UnpackingBudget,
+    UnpackingLimit,
+    open_packed,
+    open_zip,
+)
 from .files import BIG_FILE, File, first_text, starts_as_parquet
 
 STANDARD_INPUT = "-"
@@ -25,7 +33,7 @@ _ENDINGS_BY_START = {
 _PIPED = "piped"  # its name, until its start gives it an ending
 
 
-def fetch(name: str, scratch: Path, limit: Limit = TABLES) -> File:
+def fetch(name: str, scratch: Path, limit: UnpackingLimit = TABLES) -> File:
     """The named file or folder. What cannot be read twice, or is packed, is copied to `scratch`."""
     path, copy = Path(name), scratch.with_suffix(".piped")
     if name == STANDARD_INPUT:
@@ -46,10 +54,12 @@ def refuse_two_streams(*names: str | None) -> None:
         raise ValueError("Only one of the files can be standard input; name the other.")
 
 
-def unpacked(files: Sequence[File], title: str, scratch: Path, limit: Limit = TABLES) -> list[File]:
+def unpacked(
+    files: Sequence[File], title: str, scratch: Path, limit: UnpackingLimit = TABLES
+) -> list[File]:
     """The files of one input, out of a zip and then out of a packed stream."""
     files, n_bytes = list(files), sum(file.path.stat().st_size for file in files)
-    allowance = Allowance(title, n_bytes, limit)
+    budget = UnpackingBudget(title, n_bytes, limit)
     for layer, endings in enumerate([[".zip"], list(STREAMS)]):
         # After Parquet, an ending may tell only how its columns are compressed.
         packed = {
@@ -58,9 +68,9 @@ def unpacked(files: Sequence[File], title: str, scratch: Path, limit: Limit = TA
             if file.suffix in endings and not starts_as_parquet(file.path)
         }
         if packed and n_bytes >= BIG_FILE:
-            print(f"Unpacking {title} ({n_bytes / 1e6:,.0f} MB)", file=sys.stderr)
+            print(f"Unpacking {printable(title)} ({n_bytes / 1e6:,.0f} MB)", file=sys.stderr)
         for file in packed.values():
-            allowance.admit(file.path, file.name, file.title)
+            budget.admit(file.path, file.name, file.title)
         for at, file in packed.items():
             with open_packed(file.path, file.name, file.title) as (name, stream):
                 copy = scratch.with_suffix(f".{layer}-{at}")

@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from typing import Any, TextIO, cast
 
+from .._base.messages import printable
+
 
 class _Stream:
     """What nobody reads is dropped, so that the command goes on to its own exit status."""
@@ -39,4 +41,4 @@ def outliving_readers() -> Iterator[None]:
 
 def tell(kind: str, text: object) -> None:
     """Print a line to standard error."""
-    print(f"evalkit: {kind}: {text}", file=sys.stderr)
+    print(f"evalkit: {kind}: {printable(str(text))}", file=sys.stderr)

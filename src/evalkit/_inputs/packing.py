@@ -20,15 +20,17 @@ _BLOCK = 1 << 20
 _IS_ENCRYPTED = 0x1
 
 
-class Limit(NamedTuple):
+class UnpackingLimit(NamedTuple):
     """An input may unpack to `size` bytes, or to `ratio` times its own size if that is more."""
 
     size: int
     ratio: int
 
 
-TABLES = Limit(10**9, 200)  # which reach 5 to 50 times their packed size
-DOCUMENTS = Limit(250 * 10**6, 100)  # which are parsed whole, and so take several times their size
+TABLES = UnpackingLimit(10**9, 200)  # which reach 5 to 50 times their packed size
+DOCUMENTS = UnpackingLimit(
+    250 * 10**6, 100
+)  # which are parsed whole, and so take several times their size
 
 
 def ending_of(name: str) -> str:
@@ -41,10 +43,10 @@ def is_packed(name: str) -> bool:
     return ending_of(name) in (".zip", *STREAMS)
 
 
-class Allowance:
+class UnpackingBudget:
     """What one input of `n_packed` bytes may unpack to, in all its parts and layers together."""
 
-    def __init__(self, title: str, n_packed: int, limit: Limit) -> None:
+    def __init__(self, title: str, n_packed: int, limit: UnpackingLimit) -> None:
         self._title, self._n_packed, self._limit = title, n_packed, limit
         self._n_spent = 0
 

@@ -194,12 +194,12 @@ def _parsed(source: Data, name: str) -> Data:
         return getattr(source, "dataset", source)  # where pycocotools' objects keep it
     from pathlib import Path
 
-    from .._inputs.packing import DOCUMENTS, Allowance, is_packed, open_packed
+    from .._inputs.packing import DOCUMENTS, UnpackingBudget, is_packed, open_packed
 
     path, title = Path(source), f"{name} ({os.fspath(source)})"
     if not is_packed(path.name):
         return parse_json(path.read_bytes(), title)
-    Allowance(title, path.stat().st_size, DOCUMENTS).admit(path, path.name, title)
+    UnpackingBudget(title, path.stat().st_size, DOCUMENTS).admit(path, path.name, title)
     with open_packed(path, path.name, title) as (_, stream):
         return parse_json(stream.read(), title)
 

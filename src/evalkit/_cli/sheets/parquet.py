@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TypedDict
 
-from ..._inputs.packing import TABLES, Allowance
+from ..._inputs.packing import TABLES, UnpackingBudget
 from ..database import Database
 from ..files import File
 from ..options import TableOptions
@@ -142,7 +142,9 @@ class ParquetSheet(Sheet):
         """
         names = [self.names[at].partition(", ")[0] for at in columns]
         n_bytes = self.database.first(query, self._sources, names) if names else 0
-        Allowance(self.file.title, self._n_bytes(), TABLES).spend(n_bytes or 0, "save it as CSV")
+        UnpackingBudget(self.file.title, self._n_bytes(), TABLES).spend(
+            n_bytes or 0, "save it as CSV"
+        )
 
     def _cell(self, at: int) -> str:
         """SQL for a column. That of a folder's key takes the parts' values as a parameter."""

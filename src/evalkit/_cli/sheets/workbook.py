@@ -10,7 +10,7 @@ from ..._base.messages import AmbiguousInputError
 from ..._base.optional import require
 from ..._inputs.containers import EXACT_INTEGERS
 from ..._inputs.errors import listing
-from ..._inputs.packing import DOCUMENTS, ZIP_FAULTS, Allowance
+from ..._inputs.packing import DOCUMENTS, ZIP_FAULTS, UnpackingBudget
 from ..database import Database
 from ..files import File, fold, open_lines
 from ..options import TableOptions
@@ -40,8 +40,8 @@ class WorkbookSheet(CsvSheet):
         copy = database.folder / f"{table}.sheet"
         self._errors: set[str] = set()
         try:
-            allowance = Allowance(file.title, file.path.stat().st_size, DOCUMENTS)
-            allowance.admit_members(file.path, _REMEDY)
+            budget = UnpackingBudget(file.title, file.path.stat().st_size, DOCUMENTS)
+            budget.admit_members(file.path, _REMEDY)
             with open(file.path, "rb") as raw, calamine.load_workbook(raw) as book:
                 sheet = _chosen(book, file, options.sheet, wanted, flag)
         except (calamine.CalamineError, *ZIP_FAULTS) as error:
