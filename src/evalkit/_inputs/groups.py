@@ -1,6 +1,8 @@
 """`by` and `clusters`: one column of keys or several, coded as one."""
 
+import datetime
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +11,7 @@ from .._base.messages import Advice, AmbiguousInputError, Option, say
 from .._base.typing import Array, Data, Label
 from .categories import Categorical, as_label_column, encode_with
 from .containers import is_from, ordered_categories
+from .dates import as_key, from_iso, have_one_order, read_dates
 from .errors import refuse_column_name, reject
 from .indicators import holds_collections
 from .labels import Coded, encode, recode
@@ -152,10 +155,29 @@ def _encode_keys(column: Array | Categorical, levels: list[Label] | None, name: 
     def of_values(values: Array) -> Coded:
         if values.dtype.kind in "mM":
             return _encode_times(values, name)
-        coded = encode(values, name, fractions=True)
-        return coded if levels is None else _in_order_of(levels, coded)
+        if isinstance(values[0], (datetime.date, np.datetime64)) and _are_of_mixed_types(values):
+            values = np.fromiter(map(as_key, values), object, len(values))
+        return encode(values, name, fractions=True)
 
-    return encode_with(of_values, column)
+    coded = encode_with(of_values, column)
+    levels = levels or _in_order_of_time(coded.classes)
+    return coded if levels is None else _in_order_of(levels, coded)
+
+
+def _are_of_mixed_types(values: Array) -> bool:
+    types = set(map(type, values))
+    return len(types) > 1 or types == {np.datetime64}
+
+
+def _in_order_of_time(keys: list[Label]) -> list[Label] | None:
+    """Text that spells dates, where its order is certain. ISO text is sorted so already."""
+    if not isinstance(keys[0], str) or keys[0].isalpha() or from_iso(keys[0]):
+        return None
+    with suppress(ValueError):  # they are keys whatever they spell
+        readings = list(read_dates(list(map(str, keys)), "").values())
+        if readings and have_one_order(readings):
+            return [keys[at] for at in readings[0].moments().argsort(kind="stable")]
+    return None
 
 
 def _in_order_of(levels: list[Label], coded: Coded) -> Coded:

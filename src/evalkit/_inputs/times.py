@@ -1,13 +1,13 @@
 """A column of times, as numbers or numpy dates, whose order can be trusted."""
 
 import datetime
-import re
 
 import numpy as np
 
 from .._base.messages import Advice, say
 from .._base.typing import Array, Data
 from .containers import as_column, ordered_categories
+from .dates import from_iso
 from .errors import refuse_column_name, reject
 from .labels import decode, distinct, encode, recode, starts_run
 from .numbers import checked_range, is_real_type, to_numeric
@@ -76,12 +76,7 @@ def as_moment(value: object) -> np.datetime64 | np.timedelta64:
     if isinstance(value, datetime.timedelta):
         return np.timedelta64(value, "us")
     if isinstance(value, str):
-        text = value.strip()
-        try:
-            is_month = re.fullmatch(r"\d{4}-\d\d", text)
-            value = datetime.datetime.fromisoformat(f"{text}-01" if is_month else text)
-        except ValueError:
-            value = None
+        value = from_iso(value.strip())
     value = getattr(value, "start_time", value)
     if isinstance(value, datetime.datetime) and value.tzinfo is not None:
         value = value.astimezone(datetime.UTC).replace(tzinfo=None)

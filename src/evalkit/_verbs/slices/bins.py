@@ -1,5 +1,6 @@
 """Each feature as a few bins, and every condition that a run of its bins stands for."""
 
+import datetime
 import functools
 import re
 from collections.abc import Hashable, Iterator
@@ -7,10 +8,14 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from ..._base.messages import AmbiguousInputError
 from ..._base.typing import Array, Data
 from ..._inputs.categories import as_categorical
 from ..._inputs.coded_tables import MISSING, Codes, code_column, is_identifier, present_values
+from ..._inputs.dates import open_order, read_dates
 from ..._inputs.labels import distinct
+from ..._inputs.numbers import is_real
+from ..._inputs.times import as_moment
 from ..._results.group_table import format_key
 
 # A number, or a date or a duration as numpy's.
@@ -20,6 +25,9 @@ _WIDEST_STEP_OF_IDS, _LARGE_ID = 20, 10**7
 # The edges of a numeric column's bins, as shares of its rows: every hundredth, and finer tails.
 _SHARES = np.array([0.001, 0.003, *np.arange(1, 100) / 100, 0.997, 0.999])
 _TIME_UNITS = ("D", "h", "m", "s", "ms", "us")
+_N_SAMPLED = 40  # of a column's texts, which spares a look at each of many ids
+_MOST_WORDS = 20  # such as "unknown" and "90+", in a column of numbers or dates
+_NUMERAL = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?(e[-+][0-9]+)?")
 _NAME_OF_AN_ID = re.compile(r"(^|[\W_])(id|ID|Id|uuid|key)$|[a-z](Id|ID)$")
 
 
@@ -47,7 +55,7 @@ class Condition(NamedTuple):
         return f"{lower}{name} <= {_spelled(self.up_to)}"
 
     def mask(self, column: Data) -> Array:
-        """Mark the rows that meet it. A missing value lies in no range, and equals no other."""
+        """Mark the rows that meet it. A word or a missing value lies in no range."""
         if (coded := as_categorical(column)) is not None:
             of_rows: Array = self.mask(coded.levels)[coded.codes]
             return of_rows
@@ -69,6 +77,10 @@ class Condition(NamedTuple):
             return is_equal
         edge = self.up_to if self.above is None else self.above
         is_of_times = isinstance(edge, (np.datetime64, np.timedelta64))
+        if values.dtype == object:
+            coded = code_column(values, None, self.column)
+            scale = _on_a_scale(coded.values, self.column, are_dates=is_of_times)
+            values = values if scale is None else scale[coded.train - 1]
         if (values.dtype.kind in "mM") != is_of_times or values.dtype == object:
             raise ValueError(
                 f"The rule has '{self}', but that column holds {values.item(0)!r:.40}; convert it "
@@ -107,7 +119,8 @@ class Binned(NamedTuple):
     """A column with each row's bin in `codes`.
 
     Bin 0 has the missing values. Bin k has `levels[k - 1]`, or else ends at `edges[k - 1]`.
-    A column of numbers has `levels` too, if each of its bins has a single value.
+    A column of numbers has `levels` too, if each of its bins has a single value. Any `words`
+    among numbers or dates have the last bins.
     """
 
     name: Hashable
@@ -115,11 +128,17 @@ class Binned(NamedTuple):
     n_bins: int
     levels: Array | None
     edges: list[Edge] | None
+    words: tuple[Hashable, ...] = ()
+
+    @property
+    def first_word(self) -> int:
+        """The bin that follows the ranges."""
+        return self.n_bins - len(self.words)
 
     def runs(self) -> Runs:
         """The runs of bins that make a readable condition."""
         if self.edges is not None:
-            return _ranges(self.n_bins)
+            return _ranges(self.first_word, len(self.words))
         assert self.levels is not None
         return _single_bins(len(self.levels) + 1, has_negations=len(distinct(self.codes)) > 2)
 
@@ -133,11 +152,13 @@ class Binned(NamedTuple):
         relation: Literal["is", "is not"] = "is not" if is_negated else "is"
         if start == MISSING:
             return Condition(self.name, relation, None)
+        if start >= self.first_word:
+            return Condition(self.name, relation, self.words[start - self.first_word])
         if self.edges is None or (self.levels is not None and stop - start == 1):
             assert self.levels is not None
             return Condition(self.name, relation, _plain(self.levels[start - 1]))
         above = self.edges[start - 2] if start > 1 else None
-        up_to = self.edges[stop - 2] if stop < self.n_bins else None
+        up_to = self.edges[stop - 2] if stop < self.first_word else None
         return Condition(self.name, "within", None, above, up_to)
 
 
@@ -149,11 +170,12 @@ def _plain(value: Data) -> Hashable:
 
 
 @functools.cache
-def _ranges(n_bins: int) -> Runs:
-    """First "is missing" and "is not missing", then every range of values but the whole."""
+def _ranges(n_bins: int, n_words: int) -> Runs:
+    """First "is missing" and "is not missing", then each word and every range but the whole."""
     start, stop = np.triu_indices(n_bins + 1, 1)
     kept = (start > MISSING) & ((start > 1) | (stop < n_bins))
-    start, stop = np.append([MISSING] * 2, start[kept]), np.append([1, 1], stop[kept])
+    singles = np.append([MISSING] * 2, np.arange(n_bins, n_bins + n_words))
+    start, stop = np.append(singles, start[kept]), np.append(singles + 1, stop[kept])
     has_two_ends = (start > 1) & (stop < n_bins)
     return Runs(start, stop, np.arange(len(start)) == 1, 1 + 0.5 * has_two_ends)
 
@@ -170,6 +192,15 @@ def bin_column(column: Data, name: Hashable, n_rows: int) -> Binned | None:
     n_values, n_present = len(coded.values), len(coded.train) - counts[MISSING]
     is_category = "categor" in str(getattr(column, "dtype", "")).lower()
     is_named_id = bool(_NAME_OF_AN_ID.search(str(name)))
+    if coded.values.dtype == object and n_values > 1:
+        binned = _bin_text(coded, name)
+        # Numbers are levels in such a column, as they are when no word stands among them.
+        if (
+            binned
+            and binned.edges
+            and not ((is_category or is_named_id) and isinstance(binned.edges[0], float))
+        ):
+            return binned
     are_levels = coded.values.dtype.kind in "Ob" or is_category or is_named_id
     is_mostly_unique = are_levels and n_values > max(n_present / 2, 10)
     if is_mostly_unique or (is_identifier(coded) and not _are_amounts(coded, n_rows)):
@@ -180,6 +211,63 @@ def bin_column(column: Data, name: Hashable, n_rows: int) -> Binned | None:
         bins[MISSING], bins[common + 1] = MISSING, np.arange(1, len(common) + 1)
         return Binned(name, bins[coded.train], len(common) + 2, coded.values[common], None)
     return _bin_numbers(coded, counts[1:], name)
+
+
+def is_mostly_on_a_scale(n_values: int, n_words: int) -> bool:
+    """Whether so many numbers or dates have ranges, beside so many words. 0, 1, 2, 3+ have none."""
+    return not n_words or (n_words <= _MOST_WORDS and n_values > max(10, 2 * n_words))
+
+
+def _bin_text(coded: Codes, name: Hashable) -> Binned | None:
+    """Ranges of the dates or numbers that a column spells, and a bin for each word among them."""
+    sample = [str(value) for value in coded.values[:: len(coded.values) // _N_SAMPLED + 1]]
+    if not (
+        any(map(_NUMERAL.fullmatch, sample))
+        or read_dates(sample, f"The column {name!r}", is_declared=True)
+    ):
+        return None
+    if (scale := _on_a_scale(coded.values, name)) is None:
+        return None
+    is_word = scale != scale
+    if not is_mostly_on_a_scale(int((~is_word).sum()), int(is_word.sum())):
+        return None
+    of_rows = np.append(scale, np.full(1, None, scale.dtype))[coded.train - 1]
+    ordered = code_column(of_rows, None, name)
+    if len(ordered.values) < 2:
+        return None
+    binned = _bin_numbers(ordered, ordered.counts()[1:], name)
+    of_words = np.append(MISSING, is_word * (binned.n_bins - 1 + is_word.cumsum()))
+    codes = binned.codes + of_words.astype(np.uint8)[coded.train]
+    words = tuple(coded.values[is_word])
+    return Binned(name, codes, binned.n_bins + len(words), None, binned.edges, words)
+
+
+def _on_a_scale(values: Array, name: Hashable, *, are_dates: bool = False) -> Array | None:
+    """Distinct objects as dates or else as floats, in which a word is NaT or NaN.
+
+    None if they are neither. `are_dates` says that a rule has found them to be.
+    """
+    cells = values.tolist()
+    is_date = [isinstance(cell, datetime.date) for cell in cells]
+    if any(is_date):
+        return np.array([as_moment(cell if own else None) for cell, own in zip(cells, is_date)])
+    texts, title = [cell if isinstance(cell, str) else "" for cell in cells], f"The column {name!r}"
+    readings = read_dates(texts, title, is_declared=are_dates)
+    if len(readings) > 1:
+        remedy = "convert it to dates, as pandas.to_datetime does with format="
+        raise AmbiguousInputError(f"{open_order(texts, readings, title)}; {remedy}.")
+    if readings:
+        return next(iter(readings.values())).in_utc()
+    is_spelled = np.array([bool(_NUMERAL.fullmatch(text)) for text in texts])
+    is_number = np.array([type(cell) is not str and is_real(cell) for cell in cells])
+    # Digits are text on purpose, unless a word has made them so.
+    has_word = any(text not in ("", "nan") for text, own in zip(texts, is_spelled) if not own)
+    if not (is_number.any() or (has_word and is_spelled.any())):
+        return None
+    numbers = np.full(len(cells), np.nan)
+    numbers[is_spelled | is_number] = values[is_spelled | is_number].astype(np.float64)
+    fractions = numbers[is_spelled & (numbers % 1 != 0)]
+    return numbers if len(distinct(fractions)) == len(fractions) else None  # 1.1 and 1.10
 
 
 def _are_amounts(coded: Codes, n_rows: int) -> bool:
