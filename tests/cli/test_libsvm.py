@@ -85,3 +85,15 @@ def test_svmlights_unlabelled_examples_are_left_out(cli):
     assert (found["n_rows"], found["n_ignored"], list(found["classes"])) == (3, 1, ["-1", "1"])
     assert found["metrics"]["auc"]["value"] == 0.5
     assert "(2/3)" in cli("libsvm test out --task binary")
+
+
+def test_a_one_class_models_probabilities(cli):
+    predictions = "label normal outlier\n-1 0.3 0.7\n1 0.9 0.1\n1 0.6 0.4\n"
+    found = score(cli, "-1 1:1\n1 1:2\n-1 1:3\n", predictions).values("libsvm test out")
+    assert found["log_loss"] == pytest.approx(-np.log([0.7, 0.9, 0.4]).mean())
+
+
+def test_ratings_against_fractions_are_as_open_as_in_the_library(cli):
+    score(cli, "1\n2\n3\n" * 2, "1.5\n2\n3\n" * 2)
+    assert "--task regression" in cli.error("libsvm test out")
+    assert cli.values("libsvm test out --task regression")["mae"] == pytest.approx(1 / 6)

@@ -6,9 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._base.messages import AmbiguousInputError
 from .._base.typing import Array, TaskName
 from .._inputs.errors import listing
 from .._inputs.labels import distinct
+from .._reading.demands import demands_of
+from .._reading.gathering import facts_of
+from .._reading.observations import observe
+from .._reading.options import as_options
+from .._reading.tasks import guess_task
 from .._results.display import Section
 from .._results.formatting import Grid, format_number
 from .._results.report import Report
@@ -22,7 +28,8 @@ from .stopping import scratch_folder
 from .wording import Wording
 
 _RATES = ("precision", "recall", "f1")
-_SIX_DIGITS = 100_000  # from here up, svm-predict may print no fraction
+# What svm-predict -b 1 writes for a one-class model, whose normal examples are 1 and outliers -1.
+_ONE_CLASS = ["label", "normal", "outlier"]
 _WITH_UNLABELLED = [-1, 0, 1]  # the labels of a test file for SVMlight's transduction
 
 
@@ -48,6 +55,7 @@ def read_examples(name: str, *, is_test: bool) -> Examples:
             for number, line in enumerate(lines, 1):
                 text = line.partition("#")[0]
                 cells = text.split(maxsplit=1)[:1] if is_test else text.split()
+                cells = ["labels", "1", "-1"] if cells == _ONE_CLASS else cells
                 is_header = not (is_test or rows or order) and cells[:1] == ["labels"]
                 values = _finite_numbers(cells[1:] if is_header else cells)
                 width = 1 + len(order or ())
@@ -129,10 +137,10 @@ def run(options: LibsvmOptions) -> None:
             f"{options.test} has {len(true):,} examples but {options.predictions} has "
             f"{len(output.rows):,} predictions; pass the file that they were made from."
         )
-    task = options.task or _task_of(as_printed(true, output), output.labels, output.order)
     classes: dict[str, _ClassRates]
-    wording = Wording(options, arguments={"y_true": "TEST", "y_pred": "PREDICTIONS"})
-    with wording.applied():
+    arguments = {"y_true": "TEST", "y_pred": "PREDICTIONS", "input": "--task"}
+    with (wording := Wording(options, arguments=arguments)).applied():
+        task = options.task or _task_of(as_printed(true, output), output)
         if task == "regression":
             report, classes = evaluate(true, output.labels, ["mse", "rmse", "mae", "r2"]), {}
             line = f"Mean squared error = {report['mse']:g}"
@@ -155,29 +163,28 @@ def run(options: LibsvmOptions) -> None:
     print(wording.text_of(report), *tables, line, sep="\n\n")
 
 
-def _task_of(true: Array, predicted: Array, order: list[float] | None) -> TaskName:
-    if order is not None:
-        return "binary" if len(order) == 2 else "multiclass"
-    classes, both = distinct(true), distinct(np.append(true, predicted))
-    if len(classes) <= 2 < len(both) or (len(both) == 2 and (both % 1).any()):
-        others = "" if (both % 1).any() else " or --task multiclass"
-        raise ValueError(
-            f"The labels are {listing(_whole(classes).tolist())} but the predictions are other "
-            "numbers, which could be decision values or a regression; pass --task binary or "
-            f"--task regression{others}."
-        )
-    if classes.tolist() == _WITH_UNLABELLED and (both % 1).any():
-        raise ValueError(
+def _task_of(true: Array, output: Examples) -> TaskName:
+    """As the library reads it, given what the format says and what it leaves open."""
+    if output.order is not None:
+        return "binary" if len(output.order) == 2 else "multiclass"
+    classes, has_fractions = distinct(true), (output.labels % 1).any()
+    if has_fractions and classes.tolist() == _WITH_UNLABELLED:
+        raise AmbiguousInputError(
             "The labels are -1, 0 and 1, and in SVMlight 0 marks an example with no label; pass "
             "--task binary to leave those out, or --task regression."
         )
-    are_unknown = len(both) - len(classes) > len(distinct(predicted)) / 2
-    if are_unknown and not (both % 1).any() and abs(predicted).min() >= _SIX_DIGITS:
-        raise ValueError(
-            "Most of the predicted numbers are none of the labels, as in a regression whose "
-            "predictions are printed to six digits; pass --task regression or --task multiclass."
+    # A classifier prints the labels themselves.
+    are_labels = not has_fractions and np.isin(output.labels, classes).all()
+    options, demands = as_options(input="label" if are_labels else None), demands_of({})
+    observations = observe(_whole(true), _whole(output.labels), None, options)
+    task = guess_task(options, facts_of(observations, options, demands), demands)
+    if task == "binary" and has_fractions:
+        raise AmbiguousInputError(
+            f"The labels are {listing(_whole(classes).tolist())} but the predictions are other "
+            "numbers, which could be decision values or a regression; pass --task binary or "
+            "--task regression."
         )
-    return "regression" if (both % 1).any() else "binary" if len(both) <= 2 else "multiclass"
+    return task
 
 
 def _whole(values: Array) -> Array:
