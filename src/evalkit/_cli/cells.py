@@ -15,7 +15,7 @@ from .._reading.demands import Demands, demands_of
 from .._reading.options import as_options
 from .._reading.tasks import task_without_data
 from .._registry import Metric
-from .class_cells import ClassRules
+from .class_cells import ClassRules, Declared
 from .class_options import (
     ClassOptions,
     classes_as_typed,
@@ -25,18 +25,21 @@ from .class_options import (
 )
 from .columns import Column
 from .inputs import Inputs
-from .label_cells import PLAIN_INTEGER, read_pair, split_list
+from .label_cells import read_pair, split_list
 from .list_cells import (
     as_indicators,
     check_items,
     matched,
     numbers_of,
     read_lists,
+    refuse_lists_of_answers,
     refuse_long_table,
     starts_with_list,
+    unwrap_answers,
 )
 from .number_cells import read_numbers
 from .options import TableOptions
+from .spellings import PLAIN_INTEGER
 from .summary_rows import refuse_bare_totals
 
 # The truth or one model's predictions: an array, or the items of each row.
@@ -73,14 +76,18 @@ def read_cells(
         return _read_items(inputs, options, task, demands)
     for columns in (inputs.truth, inputs.predicted):
         columns[0].sheet.check_single_values([column.number for column in columns])
+    if is_one_column:
+        unwrap_answers(inputs.truth[0], inputs.predicted)
     if is_one_column and (cells := _read_rows_of_numbers(inputs, options, task)):
         return cells
+    if is_one_column and options.task in ("binary", "multiclass"):
+        refuse_lists_of_answers(inputs.truth[0], inputs.predicted)
     return _read_values(inputs, options, task, demands, is_one_column)
 
 
 def _read_long_table(inputs: Inputs, options: TableOptions) -> ReadCells:
     """A grade and a score from each row."""
-    rules = ClassRules([], set(), "exact", True, False, None)  # the library refuses any words
+    rules = ClassRules([], set(), "exact", True, None, False, None)  # the library refuses any words
     true, predicted = read_pair(inputs.truth[0], inputs.predicted, rules, are_scores=True)
     examples = label_examples(true)
     classes = read_classes(inputs, options, true, examples, has_class_columns=False)
@@ -148,12 +155,20 @@ def _class_rules(inputs: Inputs, options: TableOptions, metrics: dict[str, Metri
     listed = split_list(options.labels)
     named = listed + [label for label in (options.pos_label, options.ignore_label) if label]
     is_one_class_each = bool(listed) or options.task in ("binary", "multiclass")
+    declares: Declared = "classes" if options.task == "multiclass" else None
+    declares = "labels" if options.input == "label" else declares
     shows_classes = options.per_class or options.plot or options.html
     counts_right_rows = (
         bool(metrics) and not shows_classes and all(map(_is_share, metrics.values()))
     )
     return ClassRules(
-        named, set(listed), options.match, is_one_class_each, counts_right_rows, inputs.order
+        named,
+        set(listed),
+        options.match,
+        is_one_class_each,
+        declares,
+        counts_right_rows,
+        inputs.order,
     )
 
 

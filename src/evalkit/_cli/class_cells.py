@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence, Set
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -23,6 +23,9 @@ _FRACTION = re.compile(r"\d[.,]\d")
 _PRINTED_LIST = re.compile(r"""\[(['"].*|\d+|[^,]*,[^,]*,.*)\]|[({]['"].*['"],?[)}]""")
 _BETWEEN_LABELS = re.compile(r"\s*[,;|]\s*")
 
+# By --input label, by --task multiclass, or by neither.
+Declared = Literal["labels", "classes"] | None
+
 
 class ClassRules(NamedTuple):
     """What the options say of cells that hold words."""
@@ -31,6 +34,7 @@ class ClassRules(NamedTuple):
     listed: set[str]  # those of --labels
     match: Match | None
     is_one_class_each: bool  # as --task or --labels declares
+    declares: Declared
     counts_right_rows: bool  # all that is asked for is the share of right rows, or of wrong ones
     order: Array | None  # the predictions' row for each of the truth's
 

@@ -1,17 +1,23 @@
 """Pair the rows of a submission with those of its solution."""
 
+import itertools
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 
 from .._base.messages import AmbiguousInputError
 from .._base.typing import Array
+from .._inputs.dates import Dates, read_dates
 from .._inputs.errors import listing
+from .._inputs.labels import encode
 from .._results.formatting import count_of
 from .columns import Column
+from .key_cells import TOO_FINE, in_iso
 from .label_cells import is_number
 from .sheets import Sheet
+from .spellings import PLAIN_INTEGER, by_value, loosely, refuse_alike, whole_numbers
 
 _MOST_SHOWN = 3
 
@@ -54,7 +60,7 @@ def check_in_step(shared: Sequence[tuple[Column, Column]], predicted: Sequence[C
     if not astray:
         return
     first, other = astray[0]
-    row = int((_hashes(first) != _hashes(other)).argmax())
+    row = int(np.not_equal(*_comparable(first, other)).argmax())
     remedy = "Sort both files alike, or join them with --id"
     for ids in [*([pair] for pair in astray), astray, shared]:
         if _are_distinct(_hashes(*(column for column, _ in ids))):
@@ -70,7 +76,7 @@ def check_in_step(shared: Sequence[tuple[Column, Column]], predicted: Sequence[C
 
 
 def _are_out_of_step(own: Column, theirs: Column, predicted: Sequence[Column]) -> bool:
-    first, second = _hashes(own), _hashes(theirs)
+    first, second = _comparable(own, theirs)
     if not (differs := first != second).any():
         return False
     is_same_name = own.is_index or theirs.number in theirs.sheet.matches(own.name)
@@ -83,6 +89,24 @@ def _are_out_of_step(own: Column, theirs: Column, predicted: Sequence[Column]) -
     if own.is_index or not (is_same_name and _are_distinct(first) and _are_distinct(second)):
         return False
     return bool(np.isin(first[differs], second[differs]).mean() > 0.5)
+
+
+def _comparable(own: Column, theirs: Column) -> tuple[Array, Array]:
+    """Hashes of two columns' cells, by their values if the files may spell those differently."""
+    first, second = _hashes(own), _hashes(theirs)
+    if first.sum() == second.sum():
+        return first, second
+    query = "SELECT {0.text} FROM {0.sheet.table} LIMIT 1"
+    tops = [own.sheet.database.first(query.format(column)) or "" for column in (own, theirs)]
+    values = by_value(tops, own.sheet.decimal, loose=True) | by_value(tops, ".", loose=True)
+    are_whole = all("." not in values.get(top, ".") for top in tops)
+    are_dates = all(read_dates([top], "", is_declared=True) for top in tops)
+    if all(map(PLAIN_INTEGER.fullmatch, tops)) or not (are_whole or are_dates):
+        return first, second
+    codings = best_codings([own], [theirs], loose=True)
+    coding = max(codings, key=lambda found: np.count_nonzero(found.own == found.theirs))
+    scattered = np.random.default_rng(0).integers(2**64, size=coding.n_ids, dtype=np.uint64)
+    return scattered[coding.own], scattered[coding.theirs]
 
 
 def _are_distinct(hashes: Array) -> bool:
@@ -108,46 +132,156 @@ def refuse_copied_target(
 
 
 def pair_by_id(solution: Sequence[Column], submission: Sequence[Column]) -> Array:
-    """For each row of the solution, the submission's row with the same id, as typed."""
-    sheets: list[Sheet] = [solution[0].sheet, submission[0].sheet]
-    database, problems = sheets[0].database, []
-    for columns, sheet in zip((solution, submission), sheets):
-        for column in columns:
-            if (row := sheet.first_row(f"{column.text} IS NULL")) is not None:
-                column.refuse(row)
-        query = f"SELECT rowid AS at_row, {id_of(columns)} AS id FROM {sheet.table}"
-        database.run(f"CREATE TABLE {sheet.table}_ids AS {query}")
-    wanted, given = (f"{sheet.table}_ids" for sheet in sheets)
-
-    def note(query: str, whose: str, verb: str, noun: str) -> None:
-        found = database.run(
-            f"SELECT id, count(*) OVER () FROM ({query}) ORDER BY at_row LIMIT {_MOST_SHOWN}"
-        ).fetchall()
-        if found:
-            count, some = found[0][1], listing([text.replace("\x1f", ", ") for text, _ in found])
-            if count > _MOST_SHOWN:
-                some += ", ..."
-            problems.append(f"{whose} {verb} {count_of(count, noun)} ({some})")
-
-    firsts = "SELECT id, min(at_row) AS at_row FROM"
-    note(
-        f"{firsts} {wanted} ANTI JOIN {given} USING (id) GROUP BY id",
-        "the submission",
-        "is missing",
-        "id",
-    )
-    note(
-        f"{firsts} {given} ANTI JOIN {wanted} USING (id) GROUP BY id",
-        "the submission",
-        "has",
-        "extra id",
-    )
-    for table, whose in ((given, "the submission"), (wanted, "the solution")):
-        note(f"{firsts} {table} GROUP BY id HAVING count(*) > 1", whose, "has", "repeated id")
-    if problems:
-        raise ValueError(
-            f"The ids of {sheets[1].file} do not match those of {sheets[0].file}: "
-            f"{'; '.join(problems)}. Each id must stand once in each file, spelled alike."
+    """For each row of the solution, the submission's row whose id has the same value."""
+    if (order := _pair_as_typed(solution, submission)) is not None:
+        return order
+    for column in (*solution, *submission):
+        if (row := column.sheet.first_row(f"{column.text} IS NULL")) is not None:
+            column.refuse(row)
+    match = solution[0].sheet.match
+    codings = best_codings(solution, submission, loose=match == "loose")
+    if not (complete := [coding for coding in codings if coding.is_one_to_one()]):
+        if (
+            match is None
+            and (loose := best_codings(solution, submission, loose=True)[0]).is_one_to_one()
+        ):
+            _refuse_respelled(solution, submission, codings[0], loose.order())
+        _refuse_unpaired(solution, submission, codings[0])
+    first, *others = (coding.order() for coding in complete)
+    if any((other != first).any() for other in others):
+        raise AmbiguousInputError(
+            "No row settles the order of day, month and year in the ids, and the rows pair "
+            "differently by each; pass --date-order dmy, mdy or ymd."
         )
-    query = f"SELECT b.at_row FROM {wanted} a JOIN {given} b USING (id) ORDER BY a.at_row"
-    return database.column(query)
+    return first
+
+
+def _pair_as_typed(solution: Sequence[Column], submission: Sequence[Column]) -> Array | None:
+    """One join, which is all that clean ids need."""
+    sheet, n_rows = solution[0].sheet, solution[0].sheet.n_rows
+    if submission[0].sheet.n_rows != n_rows:
+        return None
+    wanted, given = (
+        f"SELECT rowid AS at_row, {id_of(ids)} AS id FROM {ids[0].sheet.table} "
+        f"WHERE {' AND '.join(f'{column.text} IS NOT NULL' for column in ids)}"
+        for ids in (solution, submission)
+    )
+    # Repeated ids multiply, so the join is cut off once it has too many rows.
+    query = (
+        f"SELECT a.at_row AS own, b.at_row AS theirs FROM ({wanted}) a JOIN ({given}) b USING (id)"
+    )
+    own, theirs = sheet.database.run(f"{query} LIMIT {n_rows + 1}").fetchnumpy().values()
+    if len(own) != n_rows or not (np.bincount(own).max() == np.bincount(theirs).max() == 1):
+        return None
+    order = np.empty(n_rows, np.intp)
+    order[own] = theirs
+    return order
+
+
+class IdCodes(NamedTuple):
+    """The ids of two files as numbers below `n_ids`, under one reading of their dates."""
+
+    own: Array
+    theirs: Array
+    n_ids: int
+    follows_flag: bool
+
+    def counts(self) -> list[Array]:
+        """How many rows of each file have each id."""
+        return [np.bincount(codes, minlength=self.n_ids) for codes in (self.own, self.theirs)]
+
+    def is_one_to_one(self) -> bool:
+        """Whether each id stands once in each file."""
+        return all((counts == 1).all() for counts in self.counts())
+
+    def order(self) -> Array:
+        """Their row for each of our own."""
+        return self.theirs.argsort()[self.own]
+
+
+def best_codings(own: Sequence[Column], theirs: Sequence[Column], *, loose: bool) -> list[IdCodes]:
+    """The readings under which the files share most ids, as one's dates may settle the other's."""
+    found, n_rows = [], own[0].sheet.n_rows
+    for columns in itertools.product(*(_codings(*pair, loose=loose) for pair in zip(own, theirs))):
+        codes, n_ids = np.zeros(n_rows + theirs[0].sheet.n_rows, np.intp), 1
+        for column in columns:
+            pairs = codes.astype(np.intp) * column.n_ids + np.append(column.own, column.theirs)
+            ids, codes = encode(pairs, "ids")
+            n_ids = len(ids)
+        follows_flag = all(column.follows_flag for column in columns)
+        found.append(IdCodes(codes[:n_rows], codes[n_rows:], n_ids, follows_flag))
+    best = min((coding.n_ids, not coding.follows_flag) for coding in found)
+    return [coding for coding in found if (coding.n_ids, not coding.follows_flag) == best]
+
+
+def _codings(own: Column, theirs: Column, *, loose: bool) -> Iterator[IdCodes]:
+    first, second = own.words(may_be_empty=True), theirs.words(may_be_empty=True)
+    texts, flag = first.classes + second.classes, own.sheet.date_order
+
+    def coding(keys: list[str], follows_flag: bool = True) -> IdCodes:
+        numbers: dict[str, int] = {}
+        codes = np.array([numbers.setdefault(key, len(numbers)) for key in keys])
+        of_theirs = codes[len(first.classes) :][second.codes]
+        return IdCodes(codes[first.codes], of_theirs, len(numbers), follows_flag)
+
+    ours, others = (
+        read_dates(words.classes, f"The column {column.name!r}", is_declared=True)
+        for column, words in ((own, first), (theirs, second))
+    )
+    if not (ours and others) or any(map(TOO_FINE.search, texts)):
+        yield coding(_values(own, first.classes, theirs, second.classes, loose=loose))
+        return
+    for (a, dates), (b, other) in itertools.product(ours.items(), others.items()):
+        both = Dates(np.append(dates.clock, other.clock), np.append(dates.offset, other.offset))
+        follows_flag = all(o == flag or flag not in side for o, side in ((a, ours), (b, others)))
+        yield coding(in_iso(texts, both), follows_flag)
+
+
+def _values(
+    own: Column, first: list[str], theirs: Column, second: list[str], *, loose: bool
+) -> list[str]:
+    """Each text of both columns in the spelling by which it is matched."""
+    if own.sheet.match == "exact":
+        return first + second
+    sides = ((first, own.sheet.decimal), (second, theirs.sheet.decimal))
+    values = [by_value(texts, mark, loose=loose) for texts, mark in sides]
+    if not loose and any(len(set(side.values())) < len(side) for side in values):
+        values = [whole_numbers(*side) for side in sides]  # a file may tell 1.1 from 1.10
+    other = loosely if loose else str
+    return [side.get(t) or other(t) for side, (texts, _) in zip(values, sides) for t in texts]
+
+
+def _ids_at(ids: Sequence[Column], rows: Array) -> list[str]:
+    sheet = ids[0].sheet
+    query = f"SELECT replace({id_of(ids)}, chr(31), ', ') FROM {sheet.table} WHERE rowid = ?"
+    return [sheet.database.first(query, row) for row in rows.tolist()]
+
+
+def _refuse_respelled(
+    solution: Sequence[Column], submission: Sequence[Column], coding: IdCodes, order: Array
+) -> NoReturn:
+    """The ids would pair but for their zeros or their case."""
+    row = np.flatnonzero(coding.own != coding.theirs[order])[:1]
+    refuse_alike({*_ids_at(solution, row), *_ids_at(submission, order[row])}, "ids")
+
+
+def _refuse_unpaired(
+    solution: Sequence[Column], submission: Sequence[Column], coding: IdCodes
+) -> NoReturn:
+    wanted, given = coding.counts()
+    problems = []
+    for ids, codes, is_bad, verb, noun in (
+        (solution, coding.own, given == 0, "the submission is missing", "id"),
+        (submission, coding.theirs, wanted == 0, "the submission has", "extra id"),
+        (submission, coding.theirs, given > 1, "the submission has", "repeated id"),
+        (solution, coding.own, wanted > 1, "the solution has", "repeated id"),
+    ):
+        rows = np.flatnonzero(is_bad[codes])
+        rows = rows[np.sort(np.unique(codes[rows], return_index=True)[1])]
+        if len(rows):
+            some = listing(_ids_at(ids, rows[:_MOST_SHOWN])) + ", ..." * (len(rows) > _MOST_SHOWN)
+            problems.append(f"{verb} {count_of(len(rows), noun)} ({some})")
+    raise ValueError(
+        f"The ids of {submission[0].sheet.file} do not match those of {solution[0].sheet.file}: "
+        f"{'; '.join(problems)}. Each id must stand once in each file."
+    )

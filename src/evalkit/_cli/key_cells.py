@@ -1,47 +1,188 @@
 """The columns beside the truth and the predictions: keys, times and features."""
 
+import re
+from collections.abc import Sequence
+
 import numpy as np
 
+from .._base.messages import AmbiguousInputError
 from .._base.typing import Array
 from .._inputs.categories import Categorical
-from .._inputs.times import as_moment
-from .columns import Column
-from .label_cells import PLAIN_INTEGER
-from .number_cells import kind_of, read_numbers
+from .._inputs.dates import Dates, have_one_order, open_order, read_dates
+from .._inputs.errors import listing
+from .._inputs.labels import distinct
+from .._verbs.slices.bins import is_mostly_on_a_scale
+from .columns import Column, Words
+from .number_cells import MISSING, exactly, first_word, kind_of, numbers_or_nan, read_numbers
+from .spellings import PLAIN_INTEGER, alike_numbers, alike_words, refuse_alike, whole_numbers
 from .sql import matches
+from .streams import tell
 
-# How R, pandas, databases and spreadsheets write a missing value.
-_MISSING = r"(?i)|na|n/a|#n/a|nan|nat|null|<na>|\\N"
+# Dates are held in microseconds, so keys that are finer stay text.
+TOO_FINE = re.compile(r":\d\d[.,]\d{6}0*[1-9]")
+_ROWS_SAMPLED, _FEW_VALUES = 5000, 50
 
 
 def read_keys(column: Column, *, are_shown: bool) -> Categorical:
-    """Groups or queries: as typed, but in numeric order if they are plain whole numbers."""
+    """Groups, clusters or queries, of which those that are equal in value are one."""
     words = column.words()
-    if all(map(PLAIN_INTEGER.fullmatch, words.classes)):
-        return Categorical(np.array([int(word) for word in words.classes]), words.codes)
-    return Categorical(np.array(words.classes, object), words.codes)
+    if not all(map(PLAIN_INTEGER.fullmatch, words.classes)):
+        readings = _readings(column, words.classes)
+        if readings and not any(map(TOO_FINE.search, words.classes)):
+            words = _with_dates_alike(column, words, readings, are_shown=are_shown)
+        else:
+            words = _with_keys_alike(column, words, are_shown=are_shown)
+        if not all(map(PLAIN_INTEGER.fullmatch, words.classes)):
+            return Categorical(np.array(words.classes, object), words.codes)
+    return Categorical(np.array([int(word) for word in words.classes]), words.codes)
+
+
+def _with_keys_alike(column: Column, words: Words, *, are_shown: bool) -> Words:
+    sheet = column.sheet
+    if sheet.match == "exact":
+        return words
+    words = words.respelled(whole_numbers(words.classes, sheet.decimal))
+    groups = alike_numbers(words.classes, sheet.decimal) + alike_words(words.classes)
+    if sheet.match == "loose":
+        return _joined(words, groups)
+    if groups and not are_shown:
+        refuse_alike(groups[0], f"cells of {column.name!r}")
+    if groups:  # each group's value is right for the name that it has
+        tell(
+            "note", f"The groups {listing(sorted(groups[0]))} are apart; --match loose joins them."
+        )
+    return words
+
+
+def _with_dates_alike(
+    column: Column, words: Words, readings: dict[str, Dates], *, are_shown: bool
+) -> Words:
+    """As ISO text. Where the order of day and month is open, they keep their own spelling."""
+    first, *others = (in_iso(words.classes, own) for own in readings.values())
+    if not others:
+        return words.respelled(dict(zip(words.classes, first)))
+    doubt = _doubt(column, words.classes, readings)
+    if any(not len(set(first)) == len(set(own)) == len(set(zip(first, own))) for own in others):
+        raise AmbiguousInputError(doubt)
+    if are_shown and not have_one_order(list(readings.values())):
+        tell("note", f"The groups are not in order of time. {doubt}")
+    spelling = dict(zip(first, words.classes))
+    return words.respelled({text: spelling[own] for text, own in zip(words.classes, first)})
+
+
+def in_iso(texts: Sequence[str], dates: Dates) -> list[str]:
+    """Each date in ISO's spelling, and any other text as it is."""
+    return [text if iso is None else iso for text, iso in zip(texts, dates.iso_texts())]
+
+
+def _joined(words: Words, groups: list[set[str]]) -> Words:
+    """Each group of spellings under its commonest."""
+    counts = dict(zip(words.classes, np.bincount(words.codes).tolist())) if groups else {}
+    chosen = (max(sorted(group), key=counts.__getitem__) for group in groups)
+    return words.respelled({text: own for group, own in zip(groups, chosen) for text in group})
+
+
+def _readings(column: Column, texts: list[str], *, is_declared: bool = False) -> dict[str, Dates]:
+    title, order = f"The column {column.name!r}", column.sheet.date_order
+    return read_dates(texts, title, order, is_declared=is_declared)
+
+
+def _doubt(column: Column, texts: list[str], readings: dict[str, Dates]) -> str:
+    flags = " or ".join(f"--date-order {order}" for order in readings)
+    return f"{open_order(texts, readings, f'The column {column.name!r}')}; pass {flags}."
 
 
 def read_times(column: Column) -> Array:
-    """Numbers, or text for the library to read as dates."""
-    return column.words().decoded() if kind_of(column) == "words" else read_numbers(column)
+    """Numbers or dates. Only their order matters."""
+    # 22.08.2024 is made of digits and marks as a number is.
+    if kind_of(column) != "words" and not np.isnan(numbers := numbers_or_nan(column)).all():
+        return read_numbers(column) if np.isnan(numbers).any() else exactly(column, numbers)
+    words = column.words()
+    if not (readings := _readings(column, words.classes, is_declared=True)):
+        return words.decoded()  # for the library to refuse
+    times = next(iter(readings.values())).moments()[words.codes]
+    if (is_unread := np.isnat(times)).any():
+        column.refuse(int(is_unread.argmax()), "which is no date", "correct it or remove the row")
+    if not have_one_order(list(readings.values())):
+        raise AmbiguousInputError(_doubt(column, words.classes, readings))
+    return times
 
 
 def read_feature(column: Column) -> Array:
-    """Floats with NaN, dates with NaT, or text with None."""
-    is_missing = column.fetch(matches(f"coalesce(trim({column.raw}), '')", _MISSING)).astype(bool)
+    """Floats with NaN, dates with NaT, or text with None, among which may be numbers or dates."""
+    is_missing = column.fetch(matches(f"coalesce(trim({column.raw}), '')", MISSING)).astype(bool)
     if is_missing.all():
         return np.full(len(is_missing), np.nan)
-    if kind_of(column, _MISSING) == "numbers":
-        return read_numbers(column, "correct it, or leave it out of --slices", is_missing)
+    numbers = np.full(len(is_missing), np.nan)
+    if kind_of(column, MISSING) == "numbers":
+        numbers = _numbers_among_words(column, is_missing)
+        if not np.isnan(numbers[~is_missing]).any() and not _are_versions(column, numbers):
+            return exactly(column, numbers)
     words = column.words(may_be_empty=True)
-    is_used = np.bincount(words.codes[~is_missing], minlength=len(words.classes)) > 0
-    moments = []
-    for word, is_read in zip(words.classes, is_used.tolist()):
-        moments.append(as_moment(word if is_read else None))
-        if is_read and np.isnat(moments[-1]):
-            texts = words.decoded()
-            texts[is_missing] = None
-            return texts
-    dates: Array = np.array(moments)[words.codes]
-    return dates
+    used, codes = np.unique(words.codes[~is_missing], return_inverse=True)
+    words, numbers = Words([words.classes[at] for at in used], codes), numbers[~is_missing]
+    values = _as_dates(column, words)
+    if values is None:
+        values = _as_levels(column, words, numbers)
+    cells = np.full(len(is_missing), None, values.dtype)
+    cells[~is_missing] = values
+    return cells
+
+
+def _numbers_among_words(column: Column, is_missing: Array) -> Array:
+    try:
+        return numbers_or_nan(column, is_missing)
+    except ValueError:  # the decimal mark is in doubt, but beside words 1,2 may be a list
+        if first_word(column, MISSING) is None:
+            raise
+        return np.full(len(is_missing), np.nan)
+
+
+def _are_versions(column: Column, numbers: Array) -> bool:
+    """Whether a column of few values tells 1.1 from 1.10."""
+    first = numbers[:_ROWS_SAMPLED]
+    seen = distinct(first[np.isfinite(first)])
+    if column.is_typed_number or column.sheet.match == "loose" or len(seen) > _FEW_VALUES:
+        return False
+    groups = _alike_fractions(column, column.words(may_be_empty=True)) if (seen % 1).any() else []
+    if groups and column.sheet.match is None:
+        refuse_alike(groups[0], f"cells of {column.name!r}")
+    return bool(groups)
+
+
+def _alike_fractions(column: Column, words: Words) -> list[set[str]]:
+    wholes = whole_numbers(words.classes, column.sheet.decimal)
+    return alike_numbers([t for t in words.classes if t not in wholes], column.sheet.decimal)
+
+
+def _as_dates(column: Column, words: Words) -> Array | None:
+    if len(words.classes) < 2 or not (readings := _readings(column, words.classes)):
+        return None
+    moments = next(iter(readings.values())).moments()
+    is_word = np.isnat(moments)
+    if not is_mostly_on_a_scale(int((~is_word).sum()), int(is_word.sum())):
+        return None
+    if len(readings) > 1:
+        raise AmbiguousInputError(_doubt(column, words.classes, readings))
+    cells = (
+        np.where(is_word, np.array(words.classes, object), moments) if is_word.any() else moments
+    )
+    return cells.take(words.codes)
+
+
+def _as_levels(column: Column, words: Words, numbers: Array) -> Array:
+    """Text, in which many numbers beside a few words stay numbers."""
+    is_number = ~np.isnan(numbers)
+    n_numbers, n_words = len(distinct(numbers[is_number])), len(distinct(words.codes[~is_number]))
+    is_scale = n_numbers and n_words and is_mostly_on_a_scale(n_numbers, n_words)
+    is_scale = is_scale and (n_numbers > _FEW_VALUES or not _alike_fractions(column, words))
+    if column.sheet.match != "exact":
+        words = words.respelled(whole_numbers(words.classes, column.sheet.decimal))
+        if groups := alike_words(words.classes):
+            words = _joined(words, groups)
+            tell(
+                "note",
+                f"In {column.name!r}, words such as {listing(sorted(groups[0]))} count as one; "
+                "--match exact keeps them apart.",
+            )
+    return np.where(is_number, numbers, words.decoded()) if is_scale else words.decoded()

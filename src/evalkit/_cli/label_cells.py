@@ -8,10 +8,9 @@ import numpy as np
 from .._base.typing import Array, Label
 from .class_cells import ClassRules
 from .columns import Column, Words
-from .number_cells import kind_of, read_numbers
-from .spellings import loosely
+from .number_cells import MISSING, first_word, kind_of, read_numbers
+from .spellings import loosely, whole_numbers
 
-PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _BOOLEANS = {"true": True, "false": False}
 _IF_A_CLASS = "correct it or remove the row, or if it is a class, list the classes in --labels"
 
@@ -37,6 +36,7 @@ def read_pair(
         kind_of(truth) == "numbers"
         and "codes" not in kinds
         and not _has_word(of_labels, rules.named)
+        and (are_scores or not _mix_numbers_and_words(truth, predictions, rules))
     ):
         true = read_numbers(truth, _IF_A_CLASS)
         return true, [_beside_numbers(column, own) for column, own in zip(predictions, kinds)]
@@ -48,11 +48,27 @@ def read_pair(
             words = column.words()
             if own != "numbers" or _share_a_class(coded, words):
                 of_words[column] = words
+    if rules.declares and rules.match != "exact":  # 12.0 is 12, as in a column of numbers
+        coded = coded.respelled(whole_numbers(coded.classes, truth.sheet.decimal))
+        for column, words in of_words.items():
+            of_words[column] = words.respelled(whole_numbers(words.classes, column.sheet.decimal))
     if not _are_booleans(coded):
         coded, *settled = rules.settled(coded, list(of_words.values()))
         of_words = dict(zip(of_words, settled))
     found = [_as_words(of_words[c]) if c in of_words else read_numbers(c) for c in predictions]
     return _as_words(coded), found
+
+
+def _mix_numbers_and_words(truth: Column, predictions: Sequence[Column], rules: ClassRules) -> bool:
+    """Whether declared labels have a word among them, as "seven" and "3/4" are among answers.
+
+    A mark such as NA is a gap and no word, but for an answer under --input label.
+    """
+    has_word = False
+    for column in (truth, *predictions) if rules.declares else ():
+        is_gap = MISSING if column is truth or rules.declares != "labels" else ""
+        has_word = has_word or first_word(column, is_gap) is not None
+    return has_word and all(_share_a_class(truth.words(), own.words()) for own in predictions)
 
 
 def _share_a_class(true: Words, predicted: Words) -> bool:
@@ -68,7 +84,7 @@ def _has_word(columns: Sequence[Column], named: Sequence[str]) -> bool:
 def _beside_numbers(column: Column, kind: str) -> Array:
     if kind == "words" and _are_booleans(words := column.words()):
         return _as_words(words)
-    return read_numbers(column)
+    return read_numbers(column, "correct it or remove the row, or for labels pass --input label")
 
 
 def _are_booleans(words: Words) -> bool:

@@ -13,13 +13,15 @@ from .._base.messages import AmbiguousInputError
 from .._base.typing import Array
 from .._inputs.indicators import likeness_of, reads_as_lists
 from .columns import Column
-from .label_cells import PLAIN_INTEGER, is_number, split_list
+from .label_cells import is_number, split_list
 from .options import TableOptions
-from .spellings import doubtful_classes, doubtful_items, refuse_alike, respelling
+from .spellings import PLAIN_INTEGER, doubtful_classes, doubtful_items, refuse_alike, respelling
+from .sql import matches, quoted
 
 _MISSING = ""  # a null in a list, which keeps its rank and is never relevant
 _NO_ITEM = 10**18  # its number, which no plain integer reaches
 _NULLS = {"null", "None", "nan", "NaN", "<NA>"}
+_INFINITIES = {"Infinity": "inf", "-Infinity": "-inf"}  # as JSON has them; its NaN is a null
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _WRAPPED = rf"(?:np\.\w+|tensor)\(({_QUOTED}|[^()]*)\)"
 # As Python, numpy and Spark print lists. Only where commas separate can a bare item hold a space.
@@ -32,6 +34,8 @@ _MOST_GRADES = 11
 _OTHER_MARK = re.compile("[,;|]")  # that may separate items
 # A whole list as torch, numpy or R prints it.
 _CALL = re.compile(r"(?:tensor|array)\(\[(.*)\](?:,[^\[\]]*)?\)|c\((.*)\)", re.DOTALL)
+_LIST_OF_ONE = rf"\[+\s*({_QUOTED}|-?[\d.]+(?:[eE][-+]?\d+)?|[tT]rue|[fF]alse)\s*\]+"
+_ANY_LIST = r"""(?s)\[+\s*(["'\d-].*|null)?\]"""  # which a label such as [invalid] is not
 
 
 class Lists(NamedTuple):
@@ -90,6 +94,42 @@ def starts_with_list(column: Column) -> bool:
     return column.sheet.first_row(f"rowid = 0 AND {column.text} LIKE '[%]'") is not None
 
 
+def unwrap_answers(truth: Column, predicted: Sequence[Column]) -> None:
+    """Replace each list by its item, in the columns whose lists all have just one.
+
+    Harnesses for language models log answers so. Where both sides are lists, they stay lists.
+    """
+    wrapped = [
+        column
+        for column in (truth, *predicted)
+        if starts_with_list(column)
+        and not any(map(starts_with_list, predicted if column is truth else [truth]))
+    ]
+    for column in wrapped:
+        item, table = (
+            f"regexp_extract({column.text}, {quoted(_LIST_OF_ONE)}, 1)",
+            column.sheet.table,
+        )
+        is_other = f"NOT {matches(column.text, _LIST_OF_ONE)}"
+        if all(column.sheet.first_row(own + is_other) is None for own in ("rowid = 0 AND ", "")):
+            # Python's single quotes become JSON's, so that one reader undoes the escapes of both.
+            inner = rf"""replace(replace({item}[2:-2], '\' || chr(39), chr(39)), '"', '\"')"""
+            text = f"""CASE {item}[1] WHEN chr(39) THEN '"' || {inner} || '"' ELSE {item} END"""
+            is_text = f"{item}[1] IN (chr(34), chr(39)) AND json_valid({text})"
+            value = f"CASE WHEN {is_text} THEN json_extract_string({text}, '$') ELSE {item} END"
+            column.sheet.database.run(f"UPDATE {table} SET {column.cell} = {value}")
+
+
+def refuse_lists_of_answers(truth: Column, predicted: Sequence[Column]) -> None:
+    """Lists that stand against single classes would all count as wrong."""
+    for column in filter(starts_with_list, predicted):
+        is_list = matches(column.text, _ANY_LIST)
+        row = column.sheet.first_row(f"{is_list} AND NOT {matches(column.text, _LIST_OF_ONE)}")
+        row = column.sheet.first_row(is_list) if row is None else row
+        if row is not None and truth.sheet.first_row(f"{truth.text} LIKE '[%'") is None:
+            column.refuse(row, "a list where one class belongs", "keep one answer in each row")
+
+
 def read_lists(column: Column, mark: str | None = None) -> Lists:
     """Each cell's items: in brackets, or separated by the mark, which by default is a space."""
     cells, codes = column.words(may_be_empty=True)
@@ -129,7 +169,7 @@ def _split(cell: str, mark: str | None, *, has_commas: bool) -> list[str]:
     if not (cell[0] + cell[-1] == "[]" or _SET_OR_TUPLE.fullmatch(cell)):
         return [] if cell == "set()" else _split_bare(cell, mark)
     with suppress(ValueError, RecursionError):
-        listed = json.loads(cell, parse_float=str, parse_int=str, parse_constant=lambda _: None)
+        listed = json.loads(cell, parse_float=str, parse_int=str, parse_constant=_INFINITIES.get)
         if isinstance(listed, list) and not any(isinstance(item, (dict, list)) for item in listed):
             return [_MISSING if item is None else str(item) for item in listed]
     bare = re.sub(_WRAPPED + "|" + _QUOTED, "", cell[1:-1])

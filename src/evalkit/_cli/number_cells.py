@@ -9,6 +9,8 @@ from .._inputs.containers import EXACT_INTEGERS
 from .columns import Column
 from .sql import matches, quoted
 
+# How R, pandas, databases and spreadsheets write a missing value.
+MISSING = r"(?i)|na|n/a|#n/a|nan|nat|null|<na>|\\N|#(div/0|value|ref|num|null|spill|calc)!|#name\?"
 _ROWS_SAMPLED = 5000
 _THOUSANDS = r" '\x{2019}\x{a0}\x{202f}"  # beside whichever of . and , is not the decimal mark
 _CURRENCY = r"[ \x{a0}]?[$€£¥][ \x{a0}]?"
@@ -37,10 +39,29 @@ def kind_of(column: Column, missing: str = "") -> Literal["numbers", "codes", "w
     )
 
 
-def read_numbers(
-    column: Column, remedy: str = "correct it or remove the row", is_missing: Array | bool = False
-) -> Array:
-    """Floats, or integers where all are whole. The rows that are marked as missing are NaN."""
+def first_word(column: Column, missing: str) -> int | None:
+    """The first row that holds neither what looks like a number nor a match of `missing`."""
+    if column.is_typed_number:
+        return None
+    is_word = " AND ".join(f"NOT {matches(column.text, own)}" for own in (_LIKE_A_NUMBER, missing))
+    is_plain = f"TRY_CAST({column.raw} AS INT) IS NOT NULL"  # far quicker than the patterns
+    return column.sheet.first_row(f"CASE WHEN {is_plain} THEN false ELSE {is_word} END")
+
+
+def read_numbers(column: Column, remedy: str = "correct it or remove the row") -> Array:
+    """Floats, or integers where all are whole."""
+    values = numbers_or_nan(column)
+    if (is_unread := np.isnan(values)).any():
+        row = int(is_unread.argmax())
+        is_list = matches(column.text, r"[0-9]+( [0-9]+)+")
+        if column.sheet.first_row(f"rowid = {row} AND {is_list}") is not None:
+            remedy = "for lists of items, pass --metrics map@12 or mean_f1"
+        column.refuse(row, "which is not a number", remedy)
+    return exactly(column, values)
+
+
+def numbers_or_nan(column: Column, is_missing: Array | bool = False) -> Array:
+    """Floats. A cell that is no number is NaN, as are the rows that are marked as missing."""
     if column.is_typed_number:
         value = f"CAST({column.cell} AS DOUBLE)"
     else:
@@ -53,12 +74,11 @@ def read_numbers(
     values = column.fetch(f"coalesce({value}, 'nan')")
     if (np.isnan(values) & ~np.asarray(is_missing)).any() and not column.is_typed_number:
         values = column.fetch(f"coalesce(TRY_CAST({_unformatted(column)} AS DOUBLE), 'nan')")
-    if (is_unread := np.isnan(values) & ~np.asarray(is_missing)).any():
-        row = int(is_unread.argmax())
-        is_list = matches(column.text, r"[0-9]+( [0-9]+)+")
-        if column.sheet.first_row(f"rowid = {row} AND {is_list}") is not None:
-            remedy = "for lists of items, pass --metrics map@12 or mean_f1"
-        column.refuse(row, "which is not a number", remedy)
+    return values
+
+
+def exactly(column: Column, values: Array) -> Array:
+    """A column's floats as integers with every digit, if all are whole."""
     # Fractions nearly always show in the first rows, which spares a pass over all of them.
     if any((some != np.floor(some)).any() for some in (values[:1024], values)):
         return values
@@ -91,6 +111,16 @@ def _is_grouped(text: str, mark: str) -> str:
     return matches(text, rf"[-+]?[1-9]\d{{0,2}}{groups}([{mark}]\d*)?( ?%)?")
 
 
+def _may_be_pairs(column: Column, text: str) -> bool:
+    """Whether cells such as 1,2 may list labels, since what follows a comma also leads cells."""
+    cells = f"SELECT string_split({text}, ',') AS parts FROM {column.sheet.table}"
+    query = (
+        f"WITH cells AS ({cells}) SELECT avg(CAST(part IN (SELECT parts[1] FROM cells) AS INT)) "
+        "FROM (SELECT DISTINCT parts[2] AS part FROM cells WHERE len(parts) > 1)"
+    )
+    return bool((column.sheet.database.first(query) or 0) >= 0.5)
+
+
 def _decimal_mark(column: Column, text: str) -> str:
     """The file's mark, unless the column shows the other one or leaves it open."""
     mark = column.sheet.decimal
@@ -100,8 +130,8 @@ def _decimal_mark(column: Column, text: str) -> str:
     shows_mark = f"contains({text}, '{mark}') OR ({is_grouped} AND {text} LIKE '%{other}%{other}%')"
     is_certain = column.sheet.is_decimal_given or column.sheet.first_row(shows_mark) is not None
     if (row := column.sheet.first_row(f"{may_be_decimal} AND NOT {is_grouped}")) is not None:
-        if other == "." and not is_certain:
-            return other  # semicolons with decimal points, which can mean nothing else
+        if not is_certain and (other == "." or not _may_be_pairs(column, text)):
+            return other  # it can mean nothing else
         remedy = f"pass --decimal '{other}' if all the numbers are written so"
         column.refuse(row, f"but the decimal mark is taken to be '{mark}'", remedy)
     if not is_certain and (row := column.sheet.first_row(may_be_decimal)) is not None:

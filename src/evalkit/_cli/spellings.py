@@ -3,14 +3,21 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterator, Set
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from decimal import Decimal
 from typing import NoReturn
 
 from .._base.messages import AmbiguousInputError
+from .._inputs.containers import EXACT_INTEGERS
 from .._inputs.errors import listing
 from .files import fold
 
-_PADDED_NUMBER = re.compile(r"0*([0-9]+)(\.0*)?")
+PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+_PADDED_NUMBER = re.compile(r"(-?)0*([0-9]+(?:\.[0-9]*[1-9])?)\.?0*")
+# An exponent has its sign, as in R's 1e+05, which a code such as 12E3 has not.
+_NUMERAL = re.compile(r"[-+]?([0-9]+)([.,][0-9]*)?([eE][-+][0-9]{1,3})?")
+_RANDOM_CASE = re.compile(r"\S*([a-z]\S*[A-Z]|\S[A-Z]\S*[a-z])\S*")
+_MANY_IDS = 100
 _LONGEST_CODE = 2  # in which case tells classes apart, as it does letters, genotypes and elements
 
 
@@ -18,7 +25,50 @@ def loosely(text: str) -> str:
     """A label without its case, width, stray spaces, full stop, or the zeros that pad a number."""
     text = fold(unicodedata.normalize("NFKC", text))
     number = _PADDED_NUMBER.fullmatch(text)
-    return (text.removesuffix(".") or text) if number is None else number[1]
+    return (text.removesuffix(".") or text) if number is None else number[1] + number[2]
+
+
+def by_value(texts: Iterable[str], mark: str, *, loose: bool = False) -> dict[str, str]:
+    """One spelling of its value for each text that is a number, with `mark` for decimals.
+
+    Only with `loose` do those count that may be codes, as 007 may, or floats that lost digits.
+    """
+    values = {}
+    for found in filter(None, map(_NUMERAL.fullmatch, texts)):
+        text, (digits, fraction, exponent) = found[0], found.groups("")
+        if fraction and fraction[0] != mark and (mark == "." or len(fraction) == 4):
+            continue  # the other mark may set off thousands
+        number = Decimal(text.replace(",", "."))
+        is_rounded = bool(fraction or exponent) and abs(number) >= EXACT_INTEGERS
+        if loose or not (is_rounded or (len(digits) > 1 and digits[0] == "0")):
+            whole, _, rest = f"{number:f}".partition(".")
+            values[text] = f"{whole}.{rest}".rstrip("0").rstrip(".") if number else "0"
+    return values
+
+
+def whole_numbers(texts: Iterable[str], mark: str) -> dict[str, str]:
+    """1 for 1.0, and so on. A fraction is left out, since 1.10 may be another version than 1.1."""
+    return {text: own for text, own in by_value(texts, mark).items() if "." not in own}
+
+
+def alike_numbers(texts: Sequence[str], mark: str) -> list[set[str]]:
+    """The groups of spellings that have one value."""
+    values = by_value(texts, mark, loose=True)
+    return _alike(values, values.__getitem__) if len(set(values.values())) < len(values) else []
+
+
+def alike_words(texts: Sequence[str]) -> list[set[str]]:
+    """The groups that differ only in case or spacing, unless case is what tells such keys apart."""
+    # Nearly always there is none, which one pass over all the text can show.
+    bare = "".join("\0".join(texts).casefold().split()).split("\0")
+    if len(set(bare)) == len(bare):
+        return []
+    if len(texts) > _MANY_IDS and 4 * sum(map(bool, map(_RANDOM_CASE.fullmatch, texts))) > len(
+        texts
+    ):
+        return []
+    groups = _alike(texts, fold)
+    return [g for g in groups if len(min(g)) > _LONGEST_CODE or not min(g).isalpha()]
 
 
 def respelling(true: Set[str], others: Set[str]) -> dict[str, str]:
@@ -26,15 +76,15 @@ def respelling(true: Set[str], others: Set[str]) -> dict[str, str]:
     return {text: min(true & group or group) for group in _alike(true | others) for text in group}
 
 
-def _alike(spellings: Set[str]) -> list[set[str]]:
+def _alike(spellings: Iterable[str], key: Callable[[str], str] = loosely) -> list[set[str]]:
     groups = defaultdict[str, set[str]](set)
     for text in spellings:
-        groups[loosely(text)].add(text)
+        groups[key(text)].add(text)
     return sorted((group for group in groups.values() if len(group) > 1), key=min)
 
 
 def _are_numbers(group: Set[str]) -> bool:
-    return bool(_PADDED_NUMBER.fullmatch(min(group)))
+    return bool(_NUMERAL.fullmatch(min(group)))
 
 
 def doubtful_classes(true: Set[str], predicted: Set[str], listed: Set[str]) -> Iterator[set[str]]:
@@ -68,9 +118,7 @@ def doubtful_items(true: Set[str], predicted: Set[str]) -> Iterator[set[str]]:
 def refuse_alike(group: Set[str], noun: str) -> NoReturn:
     """Raise for one group of spellings."""
     how = (
-        "zeros, which one side may have lost"
-        if _are_numbers(group)
-        else "case, spacing or a full stop"
+        "zeros, which some may have lost" if _are_numbers(group) else "case, spacing or a full stop"
     )
     raise AmbiguousInputError(
         f"The {noun} {listing(sorted(group))} differ only in {how}; pass --match loose if they are "

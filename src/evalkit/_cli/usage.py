@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from .columns import Column
-from .joining import id_of
+from .joining import best_codings, id_of
 from .sheets import Sheet
 
 USAGE = "usage"
@@ -20,14 +22,27 @@ def leave_out_ignored(
         return 0
     scored = f"SELECT rowid FROM {solution.table} WHERE NOT {is_ignored}"
     if ids:
-        # An id that also has a scored row stays, to be reported if it is repeated.
-        unscored = f"SELECT {id_of(ids)} FROM {solution.table} GROUP BY 1 HAVING min({is_ignored})"
-        submission.keep(
-            f"SELECT rowid FROM {submission.table} WHERE {id_of(their_ids)} NOT IN ({unscored})"
-        )
+        submission.keep(_scored_rows(ids, their_ids, is_ignored))
     elif submission is not solution:
         submission.keep(scored)
     solution.keep(scored)
     if not solution.n_rows:
         raise ValueError(f"Every row of {solution.file} has the Usage Ignored; none is scored.")
     return n_rows - solution.n_rows
+
+
+def _scored_rows(ids: Sequence[Column], their_ids: Sequence[Column], is_ignored: str) -> str:
+    """SQL for the submission's rows to keep.
+
+    An id that also has a scored row stays, to be reported if it is repeated.
+    """
+    solution, submission = ids[0].sheet, their_ids[0].sheet
+    known = f"SELECT {id_of(ids)} FROM {solution.table}"
+    if submission.first_row(f"{id_of(their_ids)} NOT IN ({known})") is None:  # spelled alike
+        unscored = f"{known} GROUP BY 1 HAVING min({is_ignored})"
+        return f"SELECT rowid FROM {submission.table} WHERE {id_of(their_ids)} NOT IN ({unscored})"
+    coding = best_codings(ids, their_ids, loose=solution.match == "loose")[0]
+    n_scored = np.bincount(coding.own, ids[0].fetch(f"NOT {is_ignored}"), coding.n_ids)
+    is_kept = (n_scored > 0) | (coding.counts()[0] == 0)
+    rows = ",".join(map(str, np.flatnonzero(is_kept[coding.theirs]).tolist()))
+    return f"SELECT TRY_CAST(unnest(string_split('{rows}', ',')) AS BIGINT)"
