@@ -25,6 +25,8 @@ SAVED = {
     "european excel": "\ufeff" + EUROPEAN,
     "semicolons and points": CLEAN.replace(",", ";"),
     "tabs": CLEAN.replace(",", "\t"),
+    "tabs and decimal commas": EUROPEAN.replace(";", "\t"),
+    "decimal commas in quotes": TABLE.to_csv(index=False, decimal=","),
     "pipes": CLEAN.replace(",", "|"),
     "title": '\ufeffResults, "final";;\r\n"over\ntwo lines"\n;;\n\n' + EUROPEAN,
     "title that names a column": "actual\nreport,guess\n" + CLEAN,
@@ -70,8 +72,6 @@ def test_formats(cli, suffix, packed):
     [
         (EUROPEAN.encode("cp1252"), "--encoding cp1252", "--encoding cp1252"),
         (SAVED["tabs"].encode("utf-16-le"), "--encoding", "--encoding utf-16-le"),
-        (EUROPEAN.replace(";", "\t").encode(), "--decimal ','", "--decimal ,"),
-        (TABLE.to_csv(index=False, decimal=",").encode(), "--decimal ','", "--decimal ,"),
         (CLEAN.replace(",", ":").encode(), "no column named 'actual'", "--sep :"),
     ],
 )
