@@ -45,12 +45,8 @@ def _with_keys_alike(column: Column, words: Words, *, are_shown: bool) -> Words:
     groups = alike_numbers(words.classes, sheet.decimal) + alike_words(words.classes)
     if sheet.match == "loose":
         return _joined(words, groups)
-    if groups and not are_shown:
+    if groups and not are_shown:  # a group that is shown has the right value for its name
         refuse_alike(groups[0], f"cells of {column.name!r}")
-    if groups:  # each group's value is right for the name that it has
-        tell(
-            "note", f"The groups {listing(sorted(groups[0]))} are apart; --match loose joins them."
-        )
     return words
 
 
