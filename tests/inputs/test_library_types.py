@@ -125,6 +125,23 @@ class TestZones:
         ]
         assert groups[times[0]]["mae"] == 1.5
 
+    def test_a_day_stays_a_day_when_the_clocks_change(self, holder):
+        days = [datetime.datetime(2023, 3, day) for day in range(1, 21)]
+
+        def tested(time):
+            run = ek.cross_validate(
+                lambda X, y, new: np.zeros(len(new)),
+                np.zeros((20, 1)),
+                np.linspace(0, 1, 20),
+                "mae",
+                time=time,
+                folds=3,
+                horizon=datetime.timedelta(days=5),
+            )
+            return np.flatnonzero(run.tested).tolist()
+
+        assert tested(holder([day.replace(tzinfo=CHICAGO) for day in days])) == [*range(5, 20)]
+
 
 @pytest.fixture(params=["bfloat16", "float8_e4m3fn", "float8_e5m2", "jax", "rows of jax", "torch"])
 def narrowed(request):

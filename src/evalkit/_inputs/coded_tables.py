@@ -14,7 +14,8 @@ from .errors import ArgumentError, is_missing, listing
 from .labels import starts_run
 from .numbers import is_real_type, to_numeric
 from .tables import length_of, named_columns
-from .times import as_moment, without_zone
+from .times import as_moment
+from .zones import without_zone
 
 MISSING = 0
 _FEWEST_NAMES = 20  # in fewer rows, any column may happen to have no repeats

@@ -12,6 +12,7 @@ from .errors import refuse_column_name, reject
 from .labels import decode, distinct, encode, recode, starts_run
 from .numbers import checked_range, is_real_type, to_numeric
 from .ragged import owners
+from .zones import without_zone
 
 # Months last 28 to 31 days and days 23 to 25 hours, and yet are evenly spaced.
 _ALIKE = 1.15
@@ -53,22 +54,11 @@ def as_local_days(data: Data) -> Data:
 
     A day then stays a day across a change of daylight saving. Any other times stay as they are.
     """
-    if getattr(getattr(data, "dtype", None), "tz", None) is not None:
-        local = (data.dt if hasattr(data, "dt") else data).tz_localize(None)
-    elif getattr(getattr(data, "dtype", None), "time_zone", None) is not None:
-        local = data.dt.replace_time_zone(None)
-    else:
+    if (local := without_zone(data, is_local=True)) is data:
         return data
     times = np.asarray(local)
     hours = times - times.astype("datetime64[D]")
     return local if (hours == hours[:1]).all() else data
-
-
-def without_zone(data: Data) -> Data:
-    """A pandas column that has a time zone, as UTC, which numpy holds without an object a row."""
-    if getattr(getattr(data, "dtype", None), "tz", None) is None:
-        return data
-    return (data.dt if hasattr(data, "dt") else data).tz_convert(None)
 
 
 def as_moment(value: object) -> np.datetime64 | np.timedelta64:
