@@ -96,22 +96,26 @@ class Predictions(NamedTuple):
                 return task
         with self.naming(name):
             if tasks and not tasks[0].problem.options.is_composite:
-                tasks.append(for_metrics(tasks[0], self._for_rows(name, demands)))
+                tasks.append(for_metrics(tasks[0], self.demands(name, demands)))
             else:
-                tasks.append(self._read(name, demands))
+                options = self.options(name, demands)
+                tasks.append(self.read(name, demands, options, self._names(name)))
         return tasks[-1]
 
-    def _read(self, name: Hashable, demands: Demands) -> Task:
-        options, demands = self.options(name, demands), self._for_rows(name, demands)
+    def read(
+        self, name: Hashable, demands: Demands, options: Options, names: tuple[str, str]
+    ) -> Task:
+        """A reading that is not kept, for a verb that adds what it knows to a model's `options`."""
+        demands = self.demands(name, demands)
         if self.takes_composite:
             options, demands = settle_composite(options, demands, self.truth)
         given = self.truth, self.models[name].values, self.weights
-        task = read(*given, options, demands, self._names(name), query=self.query)
+        task = read(*given, options, demands, names, query=self.query)
         task.observations.picked = self.picked
         return task
 
-    def _for_rows(self, name: Hashable, demands: Demands) -> Demands:
-        """Only a run can cut a metric's options to its rows, or supply its history."""
+    def demands(self, name: Hashable, demands: Demands) -> Demands:
+        """The demands on these rows. A run cuts a metric's options, and supplies its history."""
         _, _, _, run, result = self.models[name]
         if run is not None and result is not None:
             run.refuse_overlaps("one prediction for each row")
@@ -236,7 +240,7 @@ def as_predictions(
     `given` is the verb's `argument`. No row is read yet.
     """
     y_true, given, sample_weight, query = computed(y_true, given, sample_weight, query)
-    named = _by_name(y_true, given, argument, n_models)
+    named = by_name(y_true, given, argument, n_models)
     threshold, models = options.get("threshold"), {}
     thresholds: Mapping[Hashable, object] = {ALONE: threshold}
     if n_models != "one":
@@ -250,7 +254,7 @@ def as_predictions(
     return predictions if all(m.run is None for m in models.values()) else _of_runs(predictions)
 
 
-def _by_name(y_true: Data, given: Data, argument: str, n_models: str) -> dict[Hashable, Data]:
+def by_name(y_true: Data, given: Data, argument: str, n_models: str) -> dict[Hashable, Data]:
     """A table is one model's columns, unless several models are needed.
 
     Beside a truth that is keyed by query, a dict with the same keys is one model's too.
@@ -285,7 +289,7 @@ def _by_name(y_true: Data, given: Data, argument: str, n_models: str) -> dict[Ha
 def _with_origin(y_true: Data, given: Data, options: Options) -> Predicted:
     if isinstance(given, CrossValidation):
         return Predicted(given._run.oof, options, [], given._run, given)
-    if (origin := origin_of(given)) is None:
+    if (origin := origin_of(given)) is None or origin.run is None:  # a fit's names only its classes
         return Predicted(given, options, [])
     run = cast(Run, origin.run)
     # Beside a truth in other codes, the run's classes say nothing.

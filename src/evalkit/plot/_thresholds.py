@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from .._base.typing import Array, Data, InputKind, Label
-from .._reading.options import as_options
+from .._reading.options import Declared
 from .._registry import Metrics, metric, resolve
 from .._registry.direction import has_best
+from .._verbs.predictions import as_predictions
 from .._verbs.tuning.boundaries import (
     are_lost_in_rounding,
     as_probabilities,
@@ -104,10 +105,18 @@ def thresholds(
     everything = Goal(goals[0].metrics[goals[0].key], None, None)
     for goal in goals[1:]:
         everything.add(goal.metrics[goal.key])
-    options = as_options(input=input, pos_label=pos_label, labels=labels, ignore_label=ignore_label)
+    options: Declared = {
+        "input": input,
+        "pos_label": pos_label,
+        "labels": labels,
+        "ignore_label": ignore_label,
+    }
     sweeps, bests = {}, {}
     for model, given in models.items():
-        task = read_scores("thresholds", y_true, ("y_score", given), sample_weight, options)
+        one = as_predictions(
+            y_true, given, options, argument="y_score", sample_weight=sample_weight
+        )
+        task = read_scores("thresholds", one)
         if task.problem.task != "binary":
             raise ValueError("A threshold separates two classes; pass y_true == c and c's scores.")
         search = BinarySearch(everything, task)

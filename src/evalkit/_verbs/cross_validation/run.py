@@ -10,7 +10,7 @@ import numpy as np
 
 from ..._base.caching import cached_property
 from ..._base.messages import say
-from ..._base.typing import Array, Data, Label
+from ..._base.typing import Array, Data, InputKind, Label
 from ..._engine.jobs import Job, MeanOfJobs
 from ..._engine.row_options import on_rows
 from ..._inputs.containers import as_array, is_sparse
@@ -92,6 +92,12 @@ class Run:
         is_scores = self.oof.ndim == 1 and self.oof.dtype.kind == "f"
         return self.target.positive if is_scores else None
 
+    @property
+    def kind(self) -> InputKind | None:
+        """What `oof` holds, where the method or the caller has said so."""
+        known: dict[str, InputKind] = {PROBABILITIES: "proba", DECISIONS: "score"}
+        return known.get(self.method, self.target.options.input)
+
     def refuse_overlaps(self, wanted: str) -> None:
         """Refuse what needs one prediction for each row, if there are several."""
         if self.has_overlaps:
@@ -109,8 +115,7 @@ class Run:
         """The run with the caller's options in place of its own."""
         if not (chosen := declared.chosen()):
             return self
-        own = self.target.options
-        known = {PROBABILITIES: "proba", DECISIONS: "score"}.get(self.method, own.input)
+        own, known = self.target.options, self.kind
         if known is not None and chosen.pop("input", known) != known:
             raise ValueError(
                 say("The run's predictions are of {input}; leave out {input!s}.", input=known)

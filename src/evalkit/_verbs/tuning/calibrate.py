@@ -9,8 +9,9 @@ from ..._base.progress import progress_bar
 from ..._base.typing import Array, Data, Label
 from ..._core.arithmetic import ignoring_underflow
 from ..._inputs.options import check_choice
-from ..._reading.options import as_options
+from ..._reading.options import Declared
 from ..folds import Folds, FoldsLike
+from ..predictions import as_predictions
 from .calibration_methods import METHODS, Method, MethodName, Parameters, methods_for
 from .calibrator import INPUTS, REPORTED, Calibrator, as_input
 from .class_columns import ScoreKind, as_score_kind, read_scores
@@ -142,8 +143,16 @@ def calibrate(
         )
     if method == "auto" and folds is None:
         raise ValueError("method='auto' chooses out of fold; give folds, or name a method.")
-    options = as_options(input=input, pos_label=pos_label, labels=labels, ignore_label=ignore_label)
-    task = read_scores("calibrate", y_true, ("y_proba", y_proba), sample_weight, options)
+    options: Declared = {
+        "input": input,
+        "pos_label": pos_label,
+        "labels": labels,
+        "ignore_label": ignore_label,
+    }
+    task = read_scores(
+        "calibrate",
+        as_predictions(y_true, y_proba, options, argument="y_proba", sample_weight=sample_weight),
+    )
     truth, seen = read_truth(task), task.observations
     with seen.numbering_rows():
         values = as_input(task.scores(), truth.columns)

@@ -1,6 +1,7 @@
 """Which class each column of scores speaks of, when fitting and again when predicting."""
 
 import dataclasses
+from collections.abc import Hashable
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
@@ -11,7 +12,6 @@ from ..._base.typing import Array, Data, InputKind, Label
 from ..._base.warnings import warn_ambiguous
 from ..._core.scores import LinkedScores, Scores
 from ..._engine.classification import Classification, OneLabel
-from ..._engine.computing import read
 from ..._engine.tasks import Task
 from ..._inputs.classes import codes_among
 from ..._inputs.column_names import (
@@ -28,10 +28,11 @@ from ..._inputs.errors import listing
 from ..._inputs.labels import positions
 from ..._inputs.numbers import as_numbers
 from ..._inputs.options import check_choice
-from ..._reading.demands import demands_of_verb
+from ..._reading.demands import Demands, demands_of_verb
 from ..._reading.doubts import unlike_logits
-from ..._reading.options import Options, Source
+from ..._reading.options import Options
 from ..._reading.problem import Problem
+from ..predictions import ALONE, Predictions
 from .kinds import Scale, are_like_probabilities, read_scale
 
 ScoreKind = Literal["proba", "score", "logit"]
@@ -191,24 +192,65 @@ def as_score_kind(kind: InputKind | None, verb: str) -> ScoreKind | None:
 
 
 def read_scores(
-    verb: str,
-    y_true: Data,
-    scores: tuple[str, Data],
-    sample_weight: Data,
-    options: Options,
-    *,
-    has_one_label: bool = True,
+    verb: str, predictions: Predictions, name: Hashable = ALONE, *, has_one_label: bool = True
 ) -> Classification:
-    """Interpret the truth and one model's scores, which come with their argument's name."""
+    """Interpret the truth and one model's scores. Those of a ranker are read row by row."""
+    predictions, demands = predictions._replace(query=None), demands_of_verb(verb)
+    with predictions.naming(name):
+        options = predictions.options(name, demands)
     as_score_kind(options.input, verb)
-    source = Source(has_one_label=has_one_label, has_scores=True)
-    options, names = dataclasses.replace(options, source=source), ("y_true", scores[0])
-    demands = demands_of_verb(verb)
-    task = read(y_true, scores[1], sample_weight, options, demands, names)
-    if (table := in_class_order(task)) is not None:
-        task = read(y_true, table, sample_weight, options, demands, names)
+    source = options.source._replace(has_one_label=has_one_label, has_scores=True)
+    options = dataclasses.replace(options, threshold=None, source=source)
+    task = read_in_order(predictions, name, demands, options)
     assert isinstance(task, Classification)
+    if task.problem.scores.is_reversed:
+        raise ValueError(
+            say(
+                "The run's numbers fall with {!r}, its positive class; pass their negatives, as in "
+                "-run.oof, with {pos_label}.",
+                task.problem.pos_label,
+                pos_label=task.problem.pos_label,
+            )
+        )
     return task
+
+
+def read_in_order(
+    predictions: Predictions,
+    name: Hashable,
+    demands: Demands,
+    options: Options,
+    classes: list[Label] | None = None,
+) -> Task:
+    """Read a model with its columns in the order of `classes`, or else as a bare matrix has them.
+
+    A fit returns bare matrices, which the verbs must be able to read.
+    """
+    called = predictions.argument if name == ALONE else str(predictions.label(name))
+    task = predictions.read(name, demands, options, ("y_true", called))
+    if not isinstance(task, OneLabel) or (own := task.problem.scores.columns) is None:
+        return task
+    model = predictions.models[name]
+    if classes is None and not task.observations.one_hot_classes:
+        has_labels = model.run is not None and set(options.labels or ()) == set(own)
+        classes = options.labels if has_labels else task.expected_columns()
+    if classes is None or own == classes or len(own) != len(classes):
+        return task
+    if set(own) != set(classes):
+        raise ValueError(
+            f"{called} scores the classes {listing(own)}, but the first model "
+            f"{listing(classes)}; give every model the same columns."
+        )
+    order = positions(classes, own)
+    if names := column_names(model.values):
+        values = in_order_of([names[at] for at in order], model.values)
+    else:
+        values = as_numbers(model.values, called)[:, order]
+    source = options.source._replace(classes=classes)
+    ordered = predictions._replace(models={name: model._replace(values=values)})
+    return ordered.read(
+        name, demands, dataclasses.replace(options, source=source), ("y_true", called)
+    )
 
 
 def in_class_order(task: Task) -> Data:
@@ -262,9 +304,7 @@ def read_columns(stored: Reader) -> Columns:
     """Stored columns."""
     columns = stored.nested("columns")
     names = columns.texts("names") if columns.has("names") else None
-    is_lead, has_first_rules = False, True
-    if "is_lead" in stored.get("columns"):  # release 0.1 wrote neither
-        is_lead, has_first_rules = columns.flag("is_lead"), columns.flag("has_first_rules")
+    is_lead, has_first_rules = columns.flag("is_lead"), columns.flag("has_first_rules")
     positive = columns.count("positive", 2)
     title = columns.text("title") if columns.holds("title") else None
     classes = columns.labels("classes")

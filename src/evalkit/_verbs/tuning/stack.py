@@ -14,6 +14,7 @@ from ..._inputs.lazy import computed
 from ..._inputs.options import check_choice
 from ..._reading.options import as_options
 from ..folds import Folds, FoldsLike
+from ..predictions import as_predictions
 from . import stack_model
 from .class_columns import as_score_kind, read_scores
 from .fitted import cross_fit, fitted_fields, folds_of
@@ -111,7 +112,10 @@ def stack(
             models,
             options,
             lambda name, given, own: read_scores(
-                "stack", y_true, (name, given), sample_weight, own
+                "stack",
+                as_predictions(
+                    y_true, given, own.declared(), argument=name, sample_weight=sample_weight
+                ),
             ),
         )
     truth, seen = read_truth(tasks[0]), tasks[0].observations

@@ -43,9 +43,8 @@ class BinarySearch:
             for key, metric in goal.metrics.items()
             if metric._plan
         }
-        n_given = seen.n_rows + seen.n_ignored
         self._per_row = {
-            key: options_at(per_row_options(metric, n_given, seen.given), seen.kept)
+            key: options_at(per_row_options(metric, seen.n_given, seen.beside), seen.positions)
             for key, metric in goal.metrics.items()
         }
 

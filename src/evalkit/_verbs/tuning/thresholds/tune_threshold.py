@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from ...._base.messages import AmbiguousInputError
 from ...._base.plain import exact_array
 from ...._base.progress import progress_bar
-from ...._base.typing import Array, Data, InputKind, Label, TaskName
+from ...._base.typing import Array, Data, Label
 from ...._base.warnings import held_back, warn
 from ...._core.arithmetic import ignoring_underflow
 from ...._core.counts import Layout
@@ -18,15 +18,21 @@ from ...._inputs.column_names import chosen_names, in_column_order, named_classe
 from ...._inputs.errors import listing
 from ...._inputs.indicators import Indicators, are_label_lists, from_label_lists
 from ...._inputs.labels import positions
-from ...._inputs.lazy import computed
 from ...._inputs.options import check_choice, check_flag
 from ...._inputs.pairing import check_row_keys
 from ...._reading.arguments import Argument
-from ...._reading.demands import demands_of
+from ...._reading.demands import demands_of, demands_of_verb
 from ...._reading.doubts import one_hot_doubt
-from ...._reading.options import Options, as_options
+from ...._reading.options import (
+    WITHOUT_BOXES,
+    WITHOUT_MASKS,
+    WITHOUT_QUERIES,
+    Declared,
+)
 from ...._registry import MetricLike, require_direction
 from ...folds import FoldsLike
+from ...keywords import taking_options
+from ...predictions import ALONE, Predictions, as_predictions
 from ..boundaries import Logits, are_lost_in_rounding, as_probabilities, digits_for, reach
 from ..class_columns import Columns, as_score_kind, names_of_scores, read_scores
 from ..fitted import FIVE_IF_POSSIBLE, fitted_fields, optional_folds
@@ -40,6 +46,7 @@ from .threshold_result import TunedThreshold
 _ALL = slice(None)
 
 
+@taking_options(WITHOUT_QUERIES, WITHOUT_MASKS, WITHOUT_BOXES, threshold="that is what it finds")
 @ignoring_underflow
 @progress_bar("Tuning thresholds")
 def tune_threshold(
@@ -52,13 +59,9 @@ def tune_threshold(
     at_least: Mapping[Any, float] | None = None,
     at_most: Mapping[Any, float] | None = None,
     per_label: bool = False,
-    task: TaskName | None = None,
-    input: InputKind | None = None,
-    pos_label: Label | None = None,
-    labels: Data = None,
-    ignore_label: Label | None = None,
     sample_weight: Data = None,
     seed: int = 0,
+    **options: Unpack[Declared],
 ) -> TunedThreshold:
     """Find the threshold at which a metric of labels is best, among all that there are.
 
@@ -109,8 +112,6 @@ def tune_threshold(
         difference. The result's `threshold` is then a probability, and `logit_threshold` its logit.
         By default the scores are used as given, and two columns that are not probabilities by their
         difference.
-    pos_label : label, optional
-        The positive class of binary data. Not needed for 0/1, -1/+1 or booleans.
     labels : array-like, optional
         Every class or label, in the order of the columns of `y_score`. By default those of
         `y_true`, sorted.
@@ -121,6 +122,8 @@ def tune_threshold(
         A non-negative weight for each row.
     seed : int, default 0
         The same seed deals the rows into the same folds, where `folds` is a count.
+    **options
+        What the data means, as for `evaluate`.
 
     Returns
     -------
@@ -150,16 +153,15 @@ def tune_threshold(
     >>> tuned.predict([0.1, 0.2])
     array([0, 1])
     """
-    y_true, y_score, sample_weight = computed(y_true, y_score, sample_weight)
     check_flag("per_label", per_label)
     goal = Goal(metric, at_least, at_most)
     require_direction(goal.metrics[goal.key], "tune")
-    check_choice("task", task, ("binary", "multilabel", None))
-    options = as_options(
-        task=task, input=input, pos_label=pos_label, labels=labels, ignore_label=ignore_label
+    check_choice("task", options.get("task"), ("binary", "multilabel", None))
+    given = as_predictions(
+        y_true, y_score, options, argument="y_score", sample_weight=sample_weight
     )
-    search, data, layout, columns = _read(y_true, y_score, sample_weight, options, goal, per_label)
-    seen = data.observations
+    search, data, layout, columns = _read(given, goal, per_label)
+    seen, kind = data.observations, as_score_kind(data.problem.options.input, "tune_threshold")
     splits = optional_folds(folds, seen, search.truth if layout == "single" else None, seed)
 
     threshold, near, thresholds, held_out = fit_thresholds(search, splits, folds)
@@ -173,13 +175,13 @@ def tune_threshold(
         held_out = held_out._replace(predictions=held_out.predictions.view(np.uint8))
     in_sample = search.score(_ALL, search.predict(threshold, _ALL))
     shown = threshold
-    if input == "logit":
+    if kind == "logit":
         logits = Logits(np.array(threshold), by_fold, are_lost_in_rounding(near, threshold, reach))
         by_fold = None if by_fold is None else as_probabilities(by_fold)
         threshold = as_probabilities(threshold) if per_label else as_probabilities(threshold).item()
         if not logits.are_shown:
             shown, near = threshold, as_probabilities(near)
-    if input is None:
+    if kind is None:
         columns = columns._replace(scale=scale_of(data.scores(), search.scores))
     limits = " and ".join(map(str, goal.limits))
     reaches_infinity = bool(np.any(np.equal(threshold, np.inf)) and search.scores.max() == np.inf)
@@ -190,7 +192,7 @@ def tune_threshold(
         by_fold,
         in_sample,
         oof_scores,
-        as_score_kind(input, "tune_threshold"),
+        kind,
         digits_for(near, shown),
         reaches_infinity,
         limits,
@@ -201,17 +203,18 @@ def tune_threshold(
 
 
 def _read(
-    y_true: Data, y_score: Data, sample_weight: Data, options: Options, goal: Goal, per_label: bool
+    given: Predictions, goal: Goal, per_label: bool
 ) -> tuple[ThresholdSearch, Classification, Layout, Columns]:
+    y_true, options = given.truth, given.options(ALONE, demands_of_verb("tune_threshold"))
     has_lists = are_label_lists(y_true, y_true, labels_given=options.labels is not None)
-    is_multilabel = has_lists or Argument(y_true, "y_true").width
+    is_multilabel = not options.has_one_label and (has_lists or Argument(y_true, "y_true").width)
     if options.task == "multilabel" or (options.task is None and is_multilabel):
-        data, columns = _read_multilabel(y_true, y_score, sample_weight, options, has_lists)
-        is_told = has_lists or options.task or per_label or demands_of(goal.metrics).records
-        if is_told or not _is_one_of_two(data):
+        data, columns = _read_multilabel(given, has_lists)
+        is_told = has_lists or options.task or options.source.has_one_label is False
+        if is_told or per_label or demands_of(goal.metrics).records or not _is_one_of_two(data):
             layout: Layout = "lists" if has_lists else "columns"
             return MultilabelSearch(goal, bool(per_label), data), data, layout, columns
-    data = read_scores("tune_threshold", y_true, ("y_score", y_score), sample_weight, options)
+    data = read_scores("tune_threshold", given)
     search = _binary_search(goal, data, per_label)
     return search, data, "single", search.columns
 
@@ -231,13 +234,13 @@ def _binary_search(goal: Goal, task: Classification, per_label: bool) -> BinaryS
     return search
 
 
-def _read_multilabel(
-    y_true: Data, y_score: Data, sample_weight: Data, options: Options, has_lists: bool
-) -> tuple[Classification, Columns]:
+def _read_multilabel(given: Predictions, has_lists: bool) -> tuple[Classification, Columns]:
     """Here `labels` names the columns, which lists of labels are spread over."""
+    y_true, model = given.truth, given.models[ALONE]
+    y_score, options = model.values, model.options
     classes, scores = options.labels, Argument(y_score, "y_score")
     if has_lists:
-        check_row_keys([("y_true", y_true), ("y_score", y_score), ("sample_weight", sample_weight)])
+        check_row_keys([("y_true", y_true), ("y_score", y_score), ("sample_weight", given.weights)])
         seen, lists, _ = from_label_lists(y_true, y_true)
         names = chosen_names(y_score)
         classes = classes or (names and seen and named_classes(names, seen, "y_score")) or seen
@@ -250,14 +253,9 @@ def _read_multilabel(
     if options.labels:
         classes = in_column_order(classes, chosen_names(y_true) or chosen_names(y_score))
     truth = _in_columns(lists, seen, classes) if has_lists else y_true
-    task = read_scores(
-        "tune_threshold",
-        truth,
-        ("y_score", y_score),
-        sample_weight,
-        replace(options, labels=None),
-        has_one_label=False,
-    )
+    unnamed = {ALONE: model._replace(options=replace(options, labels=None))}
+    given = given._replace(truth=truth, models=unnamed)
+    task = read_scores("tune_threshold", given, has_one_label=False)
     return task, Columns(classes, 0, names_of_scores(task))
 
 
