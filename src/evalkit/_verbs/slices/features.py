@@ -41,12 +41,16 @@ def as_table(features: Data) -> FeatureTable:
     )
 
 
-def features_of(seen: Observations, features: Data) -> Features:
-    """The table has a row for each of the caller's rows, or for each query of a long table."""
+def features_of(seen: Observations, features: Data, *, has_keys: bool) -> Features:
+    """The table has a row for each of the caller's rows, or for each query of a long table.
+
+    Without `has_keys`, the queries are known only by the numbers that a run gave them.
+    """
     (features,) = computed(features)
     table, queries, positions = as_table(features), seen.queries, seen.positions
     if queries is not None and table.n_rows != seen.n_given:
-        return Features(table, _places_of_queries(seen, queries, features, table.n_rows), [])
+        places = _places_of_queries(seen, queries, features, table.n_rows, has_keys=has_keys)
+        return Features(table, places, [])
     check_length("y_true", seen.n_given, "features", table.n_rows)
     check_in_step(seen.beside, ("features", features))
     rows = np.arange(seen.n_given) if positions is None else positions
@@ -69,20 +73,26 @@ def features_of(seen: Observations, features: Data) -> Features:
     return Features(table, deviations(queries, rows)[0], varying)
 
 
-def _places_of_queries(seen: Observations, queries: Coded, features: Data, n_rows: int) -> Array:
+def _places_of_queries(
+    seen: Observations, queries: Coded, features: Data, n_rows: int, *, has_keys: bool
+) -> Array:
     """By an index of their keys, or by position if the queries have only one order."""
     keys = queries.classes
     if n_rows == len(keys):
         index = features.index if is_from(features, "pandas", "Series", "DataFrame") else None
-        if index is not None and (index.names != [None] or list(index) != list(range(n_rows))):
-            if set(index) == set(keys):
+        first_rows = np.unique(queries.codes, return_index=True)[1]
+        is_sorted = seen.positions is None and (np.diff(first_rows) > 0).all()
+        # Whole numbers without a name may be only the places that the rows once had.
+        if index is not None and (index.names != [None] or index.dtype.kind not in "iu"):
+            if has_keys and set(index) == set(keys):
                 places: Array = index.get_indexer(keys)
                 return places
-        elif seen.positions is None and (np.diff(np.unique(queries.codes, True)[1]) > 0).all():
+        elif is_sorted and (index is None or list(index) == list(range(n_rows))):
             return np.arange(n_rows)
     raise (AmbiguousInputError if n_rows == len(keys) else ValueError)(
         f"features has {n_rows:,} rows for the {seen.n_given:,} rows of y_true and its "
         f"{len(keys):,} scored queries, and does not tell which query each describes. Repeat a "
-        "query's features in each of its rows, or pass query beside a pandas table whose index "
-        "holds the key of each scored query once."
+        "query's features in each of its rows"
+        + "; or in pandas, use set_index with the key of each scored query once" * has_keys
+        + "."
     )

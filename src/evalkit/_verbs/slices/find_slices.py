@@ -26,7 +26,7 @@ from ..._inputs.tables import take_rows
 from ..._reading.demands import Demands, demands_of
 from ..._reading.options import Declared
 from ..._registry import MetricLike, keyed, require_direction
-from ..._registry.direction import better_side
+from ..._registry.direction import better_side, has_best
 from ..._results.formatting import count_of, units_of
 from ..cross_validation.validation_result import CrossValidation
 from ..keywords import taking_options
@@ -97,8 +97,8 @@ def find_slices(
     query : array-like, or data frame, dict or list of columns, optional
         Each row's query, for a table with a row per query and item. A slice then holds whole
         queries, which `min_rows` counts, and features that differ within one are passed over.
-        `features` may instead have a row for each query, with their keys as its pandas index, or in
-        their order if they first appear in sorted order.
+        `features` may instead have a row for each query: under a named pandas index of their keys,
+        or in their order if they first appear in sorted order.
     sample_weight : array-like of shape (n_rows,), optional
         A finite, non-negative weight for each row, not all of them 0. By default, each row counts
         once.
@@ -185,9 +185,7 @@ def slices_of(
 ) -> Slices:
     """One model's weak slices, by the one metric that is demanded or else by each row's loss."""
     with warning_once():
-        if demands is None:
-            loss = default_loss(predictions.task(name, demands_for(None)).problem)
-            demands = demands_for(loss, takes_composite=True)
+        demands = demands or _default_demands(predictions, name)
         (metric,) = demands.metrics.values()
         require_direction(metric, "call worse")
         run, notes = predictions.scored_run(name), []
@@ -199,9 +197,22 @@ def slices_of(
     check_resampling(job.task)
     design = design._replace(ci_method="auto", n_resamples=_N_RESAMPLES)
     design = predictions.design(design, job.task, *computed(clusters, time))
-    paired = features_of(job.task.observations, features)
+    paired = features_of(job.task.observations, features, has_keys=predictions.run is None)
     with predictions.naming(name):
         return _search_and_confirm(job, paired, design, depth, min_rows, notes)
+
+
+def _default_demands(predictions: Predictions, name: Hashable) -> Demands:
+    try:
+        problem = predictions.task(name, demands_for(None)).problem
+    except ValueError:
+        # Only its own metrics may tell how to read a run, as QWK does of a regressor's ratings.
+        run = predictions.scored_run(name)
+        for key, metric in () if run is None else run.metrics.items():
+            if has_best(metric):
+                return demands_of({key: metric})
+        raise
+    return demands_for(default_loss(problem), takes_composite=True)
 
 
 def _search_and_confirm(

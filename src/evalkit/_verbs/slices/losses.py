@@ -105,7 +105,7 @@ def _own_values(job: Job, bundle: Bundle) -> Array:
     alone[searched] = np.arange(len(searched))
     groups = Coded(list(range(len(searched) + 1)), alone)
     values = estimate_groups([job], groups, None)[job].values[:-1]
-    return np.nan_to_num(values - mean_of_defined(values))
+    return np.where(np.isnan(values), 0, values - mean_of_defined(values))
 
 
 def _errors(rows: LabelRows | MultilabelRows, *, is_ordinal: bool) -> Array:
