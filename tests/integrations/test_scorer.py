@@ -18,6 +18,8 @@ from sklearn.svm import SVC
 
 import evalkit as ek
 
+import runs
+
 scorer = ek.integrations.sklearn.scorer
 X, Y = datasets.make_classification(150, 6, flip_y=0.15, weights=[0.7], random_state=0)
 NAMES = np.array(["no", "yes"])[Y]
@@ -190,3 +192,9 @@ def test_a_missing_scikit_learn_names_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "sklearn", None)
     with pytest.raises(ImportError, match="extra `sklearn`"):
         scorer("auc")
+
+
+def test_a_run_in_place_of_a_model_is_pointed_to_evaluate():
+    y, run = runs.run_of("binary")
+    with pytest.raises(ValueError, match=r"evaluate\(y, result\)"):
+        ek.integrations.sklearn.scorer("auc")(run, runs.X, y)

@@ -1,7 +1,12 @@
 """A direct call of a metric of masks or boxes, which reads its rows as `evaluate` does."""
 
-from .._base.typing import BoxFormat, Data, Label, MetricOptions, Score
+from typing import TYPE_CHECKING, Unpack
+
+from .._base.typing import Data, MetricOptions, Score
 from .._registry import RECORDS, Choice, Metric
+
+if TYPE_CHECKING:
+    from .._reading.options import Declared
 
 
 def score_composite(
@@ -10,11 +15,7 @@ def score_composite(
     y_true: Data,
     y_pred: Data,
     sample_weight: Data,
-    *,
-    ignore_label: Label | None = None,
-    threshold: float | None = None,
-    class_axis: int | None = None,
-    box_format: BoxFormat = "xyxy",
+    **declared: Unpack["Declared"],
 ) -> Score:
     """The value of the registered metric with this name, under its `own` options."""
     # The metrics register on import, which stays quick without the engine.
@@ -26,9 +27,7 @@ def score_composite(
     record = RECORDS[name]
     # None leaves an option to the data, but as the average it asks for each class's value.
     own = {key: value for key, value in own.items() if key == "average" or value is not None}
-    options = as_options(
-        threshold=threshold, ignore_label=ignore_label, class_axis=class_axis, box_format=box_format
-    )
+    options = as_options(**declared)
     demands = demands_of({name: Metric(Choice(record, own), name)})
     (job,) = compute(read(y_true, y_pred, sample_weight, *settle_composite(options, demands)))
     return job.value

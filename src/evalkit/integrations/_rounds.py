@@ -19,7 +19,7 @@ from .._inputs.options import check_choice, check_name
 from .._inputs.ragged import owners
 from .._reading.arguments import Argument
 from .._reading.demands import demands_of
-from .._reading.options import Options, Source, as_options
+from .._reading.options import NO_OPTIONS, Options, Source, as_options
 from .._registry import Metric, MetricLike, require_direction, resolve
 from .._registry.direction import merit
 from .._verbs.tuning.thresholds.goal import NoOptimumError
@@ -66,7 +66,7 @@ def one_sided(metric: Metric, value: float) -> float:
 class Ruled(Pickled):
     """What reads its data by today's rules, or by those of the release that stored it."""
 
-    rules = Options()
+    rules = NO_OPTIONS
 
     def _arguments(self) -> MetricOptions:
         """Those that make it, by name."""
@@ -78,7 +78,7 @@ class Ruled(Pickled):
     @classmethod
     def _from_stored(cls, state: MetricOptions) -> Self:
         made = cls(**{name: state[name] for name in state.keys() - {"has_first_rules"}})
-        made.rules = Options(has_first_rules=state["has_first_rules"])
+        made.rules = replace(made.rules, has_first_rules=state["has_first_rules"])
         return made
 
 

@@ -10,7 +10,8 @@ from .._base.pickling import Pickled, keep_former_names
 from .._base.typing import Data, Label, MetricOptions, TaskName
 from .._engine.computing import compute, read
 from .._engine.row_options import check_not_of_other_rows, refuse_series
-from .._inputs.containers import flatten_column
+from .._inputs.containers import flatten_column, is_from
+from .._inputs.errors import ArgumentError
 from .._inputs.pairing import check_row_keys
 from .._reading.arguments import Argument
 from .._reading.demands import demands_of
@@ -58,7 +59,7 @@ class _Score(Ruled):
     def options(self, pos_label: Label | None, source: Source) -> Options:
         """What the scorer was told. A metric of values reads any model's output as numbers."""
         if self.demands.values:
-            return replace(self.rules, task="regression")
+            return self.rules.of_values()
         return replace(
             self.rules, task=self.task, pos_label=pos_label, labels=self.labels, source=source
         )
@@ -129,6 +130,11 @@ class _Scorer(Pickled):
     def __call__(
         self, estimator: Model, X: Data, y_true: Data, sample_weight: Data = None
     ) -> float:
+        if is_from(estimator, "evalkit", "CrossValidation"):
+            raise ArgumentError(
+                "A scorer calls a fitted model, and this is a result of cross_validate; score that "
+                "with evaluate(y, result)."
+            )
         score: _Score = self._plain._score_func
         true, kind = Argument(y_true, "y_true"), kind_of(estimator)
         if not score.rules.has_first_rules:

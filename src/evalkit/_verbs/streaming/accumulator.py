@@ -1,19 +1,20 @@
 """`Accumulator`, which evaluates data batch by batch."""
 
 import threading
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Unpack
 
 from ..._base.pickling import Pickled
-from ..._base.typing import BoxFormat, CiMethod, Data, InputKind, Label, TaskName, Ties
+from ..._base.typing import CiMethod, Data
 from ..._engine.computing import demands_for
 from ..._inference.design import check_sampling, optional_design
 from ..._inputs.errors import listing
 from ..._inputs.lazy import computed
-from ..._reading.options import as_options
+from ..._reading.options import Declared, as_options
 from ..._registry import Metrics
 from ..._results.display import Prose, to_html
 from ..._results.formatting import count_of
 from ..._results.report import Report
+from ..keywords import taking_options
 from . import checkpoints, merging
 from .batch import Arguments
 from .finishing import report_of
@@ -21,6 +22,7 @@ from .settings import Settings
 from .state import State
 
 
+@taking_options()
 class Accumulator(Pickled):
     """Evaluate data batch by batch, with the values that `evaluate` gives on all of it.
 
@@ -38,35 +40,6 @@ class Accumulator(Pickled):
         Each is a name from `list_metrics`, a function of evalkit's or scikit-learn's, or the result
         of `metric` or `row_metric`. By default, a set that suits the task. On multiclass data "auc"
         is one-vs-rest, and rates such as "f1" are macro averages.
-    task : str, optional
-        "binary", "multiclass", "multilabel", "regression", "ranking", "segmentation", "tokens" or
-        "detection". Needed only where the metrics and the data leave it open; the error then says
-        so. With the first two, a matrix as `y_true` is one-hot. With the last three, a row is an
-        image or a sequence, and weights, groups and resamples go by whole rows.
-    input : {"label", "proba", "score", "logit"}, optional
-        What each batch's `y_pred` holds: labels, probabilities, scores on any scale, or logits,
-        which go through the sigmoid or, with a column for each class, the softmax. By default its
-        values tell, and it is never taken for logits.
-    threshold : float, optional
-        A score at or above it predicts the positive class. For logits it is a probability. By
-        default 0.5, if the scores are probabilities or logits.
-    pos_label : label, optional
-        The positive class of binary data. Not needed for 0/1, -1/+1 or booleans.
-    labels : array-like, optional
-        Every class, in the order of the columns of `y_pred` or of the rating scale. Without it, a
-        loss on a matrix of scores keeps its batches until every column's class has been seen.
-    ignore_label : label, optional
-        Rows with this truth are left out, with their weights and groups. It is never a class, and
-        predicting it is a miss. Among class codes it is -100 by default, unless `labels` lists
-        that. In ranked lists it is the padding, such as -1, and is taken out of both sides.
-    ties : {"average", "first"}, default "average"
-        Where `update` gets `query`, whether a value is the mean over all orders of tied scores, or
-        tied rows keep the order in which they came.
-    class_axis : int, optional
-        The axis of `y_pred` that has the classes of masks or tokens, where 0 is that of the rows.
-        By default it is the one that `y_true` lacks.
-    box_format : {"xyxy", "xywh", "cxcywh"}, default "xyxy"
-        Whether a box in a dict is two corners, a corner and a size, or its centre and a size.
     per_class : bool, default False
         Also score each class against the rest, by the metrics that are averages over the classes.
         Multilabel data then keeps every row.
@@ -85,6 +58,12 @@ class Accumulator(Pickled):
         Computes AUC in fixed memory: from this many bins of [0, 1] and as many on either side, or
         from bins with these edges. The value's `bracket` is the range that holds the exact AUC. It
         excludes `ci`, `per_class` and your own metrics.
+    labels : array-like, optional
+        Every class, in the order of the columns of `y_pred` or of the rating scale. Without it, a
+        loss on a matrix of scores keeps its batches until every column's class has been seen.
+    **options
+        What the data means, such as `task`, `input`, `threshold` and `pos_label`. ``help()`` lists
+        each.
 
     Attributes
     ----------
@@ -112,37 +91,18 @@ class Accumulator(Pickled):
         self,
         metrics: Metrics | None = None,
         *,
-        task: TaskName | None = None,
-        input: InputKind | None = None,
-        threshold: float | None = None,
-        pos_label: Label | None = None,
-        labels: Data = None,
-        ignore_label: Label | None = None,
-        ties: Ties = "average",
-        class_axis: int | None = None,
-        box_format: BoxFormat = "xyxy",
         per_class: bool = False,
         ci: float | None = None,
         ci_method: CiMethod = "auto",
         n_resamples: int = 1000,
         seed: int = 0,
         bins: Data = None,
+        **options: Unpack[Declared],
     ) -> None:
         design = optional_design(ci, ci_method, n_resamples, seed)
-        options = as_options(
-            task=task,
-            input=input,
-            threshold=threshold,
-            pos_label=pos_label,
-            labels=labels,
-            ignore_label=ignore_label,
-            ties=ties,
-            class_axis=class_axis,
-            box_format=box_format,
-            takes_composite=True,
-        )
+        declared = as_options(**options, takes_composite=True)
         demands = demands_for(metrics, takes_composite=True)
-        self._start(State(Settings(options, demands, design, bins, per_class)))
+        self._start(State(Settings(declared, demands, design, bins, per_class)))
 
     def _start(self, state: State) -> None:
         # The state is replaced whole, so reading it needs no lock.
