@@ -1,6 +1,6 @@
 """Summaries of predicted labels: counts per (truth, prediction) pair and per class."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Generic, Literal, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
@@ -97,6 +97,11 @@ class ClassCounts(NamedTuple):
         outcomes = Outcomes(*map(np.add, self.outcomes, other.outcomes))
         return self._replace(outcomes=outcomes, weight=self.weight + other.weight)
 
+    def scaled(self, unit: Numbers) -> "ClassCounts":
+        """In the caller's weights, if these are multiples of `unit`."""
+        outcomes = Outcomes(*(counts * per_entry(unit) for counts in self.outcomes))
+        return ClassCounts(self.classes, outcomes, self.weight * unit, 1.0, self.layout)
+
 
 class PairCounts(NamedTuple):
     """The weight in each occupied cell of the confusion matrix. A cell may be listed twice.
@@ -153,13 +158,19 @@ class PairCounts(NamedTuple):
             tp = sum_by(self.true, weight - wrong, size)
             return tp, sum_by(self.predicted, wrong, size), sum_by(self.true, wrong, size)
 
-        tp, fp, fn = tally(self.weight)
-        tn = weight_outside(self.weight, tp + fp + fn, lambda layer: np.sum(tally(layer), 0))
-        counts = ClassCounts(self.classes, Outcomes(tp, fp, fn, tn), total(self.weight), self.unit)
+        outcomes = tallied(self.weight, tally)
+        counts = ClassCounts(self.classes, outcomes, total(self.weight), self.unit)
         if self.no_class is None:
             return counts
         classes = [label for code, label in enumerate(self.classes) if code != self.no_class]
-        return counts.select(classes)._replace(unassigned=fp[..., self.no_class])
+        return counts.select(classes)._replace(unassigned=outcomes.fp[..., self.no_class])
+
+
+def tallied(weights: Array, tally: Callable[[Array], Sequence[Array]]) -> Outcomes[Array]:
+    """Each class's outcomes, where `tally` sums any weights of the rows into tp, fp and fn."""
+    tp, fp, fn = tally(weights)
+    tn = weight_outside(weights, tp + fp + fn, lambda layer: np.sum(tally(layer), 0))
+    return Outcomes(tp, fp, fn, tn)
 
 
 def locate(labels: list[Label], classes: Sequence[Label], layout: Layout) -> list[int]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar, overload
+from typing import Any, Generic, Literal, NamedTuple, TypeAlias, TypeVar, overload
 
 import numpy as np
 
@@ -23,6 +23,7 @@ ANOTHER_VALUE = Advice(" Choose another value, or silence this, with zero_divisi
 # These have no default: with one of Any, mypy accepts any plan whose `reduce` is a lambda.
 Rows = TypeVar("Rows")
 Summary = TypeVar("Summary")
+Pieces = TypeVar("Pieces")
 
 
 class Undefined(NamedTuple):
@@ -66,9 +67,14 @@ def some_of(names: Sequence[Label], is_marked: Array, plural: str = "classes") -
     return f"{len(marked):,} of {len(names):,} {plural} ({listing(marked, 3)})"
 
 
-def some_rows(sums: Sums, part: Numbers) -> str:
-    """Such as "2 of 90 rows", in the caller's weights, or "" if the part of them is nothing."""
-    if not part:
+def undefined_weight(sums: Sums) -> Array:
+    """In sums of `split_undefined` terms, the weight of the rows that have no value."""
+    return np.asarray(np.asarray(sums.total)[2])
+
+
+def undefined_rows(sums: Sums) -> str:
+    """Such as "2 of 90 rows", in the caller's weights, or "" if every row has a value."""
+    if not (part := undefined_weight(sums)):
         return ""
     return f"{float(part * sums.unit):,.10g} of {float(sums.weight * sums.unit):,.10g} rows"
 
@@ -78,17 +84,8 @@ def left_out(title: str, which: str, why: str) -> str:
     return which and f"{title} leaves {which} out of its mean: {why}"
 
 
-if TYPE_CHECKING:
-    import typing_extensions
-
-    # The defaults allow a bare `InBatches`. Python 3.11 has no defaults at run time.
-    Batch = typing_extensions.TypeVar("Batch", default=Any)
-    Rebuilt = typing_extensions.TypeVar("Rebuilt", default=Any)
-    Pieces = typing_extensions.TypeVar("Pieces", default=tuple[Any, ...])
-else:
-    Batch, Rebuilt, Pieces = TypeVar("Batch"), TypeVar("Rebuilt"), TypeVar("Pieces")
-
-# What batches keep for a metric whose summaries do not merge.
+# What batches keep for a metric whose summaries do not merge: the distinct scores, those only where
+# there is one score a row, or every row.
 Kept: TypeAlias = Literal["scores", "one column", "rows"]
 
 BlendLoss: TypeAlias = Literal["log", "squared"]
@@ -108,15 +105,15 @@ class ColumnNames(NamedTuple):
     predicted: list[str] | None = None
 
 
-class InBatches(NamedTuple, Generic[Batch, Rebuilt, Pieces]):
+class InBatches(NamedTuple, Generic[Rows, Summary, Pieces]):
     """A summary taken apart into pieces that merge: those of the module `sums`.
 
     `rebuild` takes the merged pieces and the number of rows. `merge` is for pieces that cannot
     merge one by one.
     """
 
-    reduce: Callable[[Batch], Pieces]
-    rebuild: Callable[[Pieces, Numbers], Rebuilt]
+    reduce: Callable[[Rows], Pieces]
+    rebuild: Callable[[Pieces, Numbers], Summary]
     merge: Callable[[Pieces, Pieces], Pieces] | None = None
 
 
@@ -198,72 +195,45 @@ class TypedPlan(NamedTuple, Generic[Rows, Summary]):
     A function that makes a plan names both types, as in `TypedPlan[AnyValueRows, Sums]`, so that
     mypy checks that `finish` takes what `reduce` returns.
 
-    Only `reduce` sees rows, so `finish` serves a summary however it was obtained. The rest is
-    optional:
-
-    - `strict` finishes groups and resamples, if `finish` puts a stand-in for an undefined value.
-    - `statistic` chooses the interval.
-    - `target` is the best value of a metric that has no direction.
-    - `takes_bins` marks an area that bins of each column's scores can bracket. It is False for
-      such an area under options that rule the bins out.
-    - `may_exceed` marks a metric that unusual input can truly take above its `bounds`.
-    - `is_symmetric` marks a metric of scores that is the same whichever class is positive.
-    - `is_per_record` marks a mean over the records of multilabel data.
-    - `is_plain_mean` marks the mean of a term of each entry, which is the same however the entries
-      are laid out in rows, outputs or channels.
-    - `rate` is the formula of a metric that scores each class against the rest.
-    - `is_negated` marks a plan from `negated`, in which the other traits describe the plain value.
-    - `blend_loss` names the row loss that the best blend minimises, if that has a quick solution.
-    - `rescale` is for a metric of values that ignores the scale of the predictions. It puts a
-      model's on a standard one, so that they can stand among another's.
-    - `is_ordinal` marks a metric whose classes are ratings, to which numbers are rounded.
-    - `influence` gives the value's slope in each row's weight, block by block, or None for
-      rows that it does not serve. A summary of `Sums` needs none.
-    - `step_influence` gives the same for a negative and for a positive at each step of one ranking.
-    - `class_mean` describes a mean over classes, or gives None for a summary that has no classes.
-    - `remark` gives a line for a report's heading, such as what a mean left out, or else "".
-    - `is_partial` marks the groups in which a mean over classes, rows or outputs has met an
-      undefined one, as `remark` would tell of each.
-    - `skips_rows` marks a mean of `split_undefined` terms that leaves the undefined rows out, so
-      that only the others are evidence.
-    - `averaged` splits a metric into a formula of one table of outcomes, and how it is averaged.
-      The formula is NaN for what the mean leaves out.
-    - `column_order` is for a metric that gives each column a meaning of its own. From their names
-      it gives the positions of the columns in the order that `reduce` reads, if the names tell.
-    - `levels` has the level of each of those columns, if they are quantiles.
-    - `criterion` tells what a metric of boxes counts, so that one matching can serve many.
-    - `in_batches` is for a summary other than counts or sums. It is "scores" where only the
-      distinct scores will do, "one column" where that holds just for one score a row, and "rows"
-      where only the rows will.
+    Only `reduce` sees rows, so `finish` serves a summary however it was obtained.
     """
 
     reduce: Callable[[Rows], Summary]
     finish: Callable[[Summary], Numbers]
     bounds: Bounds
+    # Finishes groups and resamples, if `finish` puts a stand-in for an undefined value.
     strict: Callable[[Summary], Numbers] | None = None
     statistic: Statistic | None = None
-    rate: Rate | None = None
-    is_plain_mean: bool = False
+    rate: Rate | None = None  # of a metric that scores each class against the rest
+    # The formula of one table of outcomes, NaN for what the mean leaves out, and the average.
     averaged: tuple[Callable[[Outcomes], Numbers], str | None] | None = None
-    in_batches: InBatches[Rows, Summary, Any] | Kept | None = None
-    takes_bins: bool | None = None
-    is_symmetric: bool = False
-    is_per_record: bool = False
-    is_negated: bool = False
+    target: float | None = None  # the best value of a metric that has no direction
+    may_exceed: bool = False  # unusual input can truly take it above its bounds
+    is_negated: bool = False  # made by `negated`; the other traits describe the plain value
+    is_symmetric: bool = False  # of scores, and the same whichever class is positive
+    is_ordinal: bool = False  # its classes are ratings, to which numbers are rounded
+    is_per_record: bool = False  # a mean over the records of multilabel data
+    is_plain_mean: bool = False  # of entries, however they lie in rows, outputs or channels
+    skips_rows: bool = False  # a mean of `split_undefined` terms that leaves the undefined out
+    remark: Callable[[Summary], str] | None = None  # for a report's heading, as on what is left out
+    is_partial: Callable[[Summary], Numbers] | None = None  # the groups that would have a remark
+    class_mean: Callable[[Summary], ClassMean | None] | None = None  # None without classes
+    # The value's slope in each row's weight, or None for rows that it does not serve. A summary of
+    # `Sums` needs none.
     influence: Callable[[Rows], RowTerm | None] | None = None
-    step_influence: StepInfluence | None = None
-    target: float | None = None
-    blend_loss: BlendLoss | None = None
+    step_influence: StepInfluence | None = None  # of either class, at each step of one ranking
+    # For a metric that ignores the predictions' scale. It puts a model's on a standard one, so that
+    # they can stand among another's.
     rescale: Callable[[Array], Array] | None = None
-    criterion: Criterion | None = None
-    may_exceed: bool = False
-    remark: Callable[[Summary], str] | None = None
-    is_ordinal: bool = False
-    skips_rows: bool = False
-    is_partial: Callable[[Summary], Numbers] | None = None
-    class_mean: Callable[[Summary], ClassMean | None] | None = None
+    blend_loss: BlendLoss | None = None  # what the best blend minimises, if that is quick to solve
+    in_batches: InBatches[Rows, Summary, Any] | Kept | None = None  # unless counts or sums
+    # Bins of each column's scores can bracket this area; False where its options rule them out.
+    takes_bins: bool | None = None
+    # Where each column has a meaning: their positions in the order that `reduce` reads, if their
+    # names tell.
     column_order: Callable[[ColumnNames], list[int] | None] | None = None
-    levels: tuple[float, ...] | None = None
+    levels: tuple[float, ...] | None = None  # of those columns, if they are quantiles
+    criterion: Criterion | None = None  # what it counts of boxes, so that one matching serves many
 
     @property
     def caveat(self) -> str:

@@ -16,6 +16,7 @@ FEW = 10
 # A bias that goes as 1 / sqrt(n), over how far the resamples lie from the value: a resample is
 # worth about half the rows.
 ROOT_BIAS = 1 / (2**0.5 - 1)
+STEP = 1e-6  # relative, for a slope by central differences
 # An effective number of units up to this is a single unit, but for rounding.
 _ONE_UNIT = 1 + 1e-9
 
@@ -55,6 +56,11 @@ class Intervals(NamedTuple):
         )
 
 
+def unknown(n_units: Numbers, n_undefined: Numbers = 0) -> Intervals:
+    """Intervals of which the data tells nothing."""
+    return Intervals(math.nan, math.nan, math.nan, math.nan, n_units, n_undefined)
+
+
 def unanimous_p_value(n_units: Numbers) -> Numbers:
     """For a difference without any spread: how often signs at random would all point one way."""
     chance: Numbers = np.minimum(1.0, 2.0 ** (1 - n_units))
@@ -86,7 +92,7 @@ def wilson_limits(share: Numbers, trials: Numbers, z: Numbers) -> tuple[Numbers,
     return centre - reach, centre + reach
 
 
-def deviations(replicates: Array) -> tuple[Array, Numbers]:
+def about_their_mean(replicates: Array) -> tuple[Array, Numbers]:
     """The replicates about their mean, with 0 for the undefined, and the number defined."""
     is_defined = ~np.isnan(replicates)
     n_defined = total(is_defined)
@@ -98,7 +104,7 @@ def deviations(replicates: Array) -> tuple[Array, Numbers]:
 
 def student(value: Numbers, replicates: Array, n_units: Numbers, level: float) -> Intervals:
     """The symmetric interval from the bootstrap's standard error."""
-    centred, n_defined = deviations(replicates)
+    centred, n_defined = about_their_mean(replicates)
     spread = ratio(dot(centred, centred), np.maximum(n_defined - 1, 0))
     found = symmetric(value, spread, n_units, level)
     return found._replace(n_undefined=replicates.shape[-1] - n_defined)

@@ -12,7 +12,7 @@ from .._inputs.indicators import Indicators
 from .._inputs.labels import Coded, unify
 from .._inputs.pairing import NAMES
 from .._inputs.weights import Weights
-from .arithmetic import total, weight_outside
+from .arithmetic import total
 from .counts import (
     ClassCounts,
     Layout,
@@ -21,6 +21,7 @@ from .counts import (
     count_pairs,
     count_two_classes,
     locate,
+    tallied,
     two_class_counts,
 )
 from .sums import Sums, sum_values
@@ -185,18 +186,14 @@ class MultilabelRows:
     def class_counts(self) -> ClassCounts:
         """Each label against its absence."""
         if self._by_class is None:
-            weight = self.weights.values
-            tp, fp, fn = self._tally(weight)
-            if weight is None:
-                whole: Numbers = self.n_rows
-                tn = self.n_rows - tp - fp - fn
+            whole: Numbers = self.n_rows
+            if (weight := self.weights.values) is None:
+                tp, fp, fn = self._tally(None)
+                outcomes = Outcomes(tp, fp, fn, whole - tp - fp - fn)
             else:
-                whole = total(weight)
-                tn = weight_outside(weight, tp + fp + fn, lambda w: np.sum(self._tally(w), 0))
-            outcomes = Outcomes(tp, fp, fn, tn)
-            self._by_class = ClassCounts(
-                self.classes, outcomes, whole, self.weights.unit, self.layout
-            )
+                whole, outcomes = total(weight), tallied(weight, self._tally)
+            unit = self.weights.unit
+            self._by_class = ClassCounts(self.classes, outcomes, whole, unit, self.layout)
         return self._by_class
 
     def _tally(self, weight: Array | None) -> list[Array]:

@@ -54,6 +54,15 @@ def check_scores(
     return truth, Scores(values, name), weights
 
 
+def one_class_rows(
+    truth: Coded, scores: Scores, weights: Weights, positive: Label, title: str | None
+) -> BinaryRows:
+    """One column of scores as those of `positive`, unless its `title` names the other class."""
+    is_positive = mark_class(truth, positive)
+    refuse_other_class(title, scores.values, is_positive, truth.classes, positive)
+    return BinaryRows(is_positive, scores, weights)
+
+
 def arrange(
     truth: Coded | Indicators,
     scores: Scores,
@@ -83,10 +92,9 @@ def arrange(
             )
         if guess == "greater" and len(classes) == 1 and not takes_labels:
             guess = "never"  # so that the error asks for pos_label, and not for labels
-        pos_label = positive_class(classes, pos_label, guess)
-        is_positive = mark_class(truth, pos_label)
-        refuse_other_class(title, scores.values, is_positive, truth.classes, pos_label)
-        return BinaryRows(is_positive, scores, weights)
+        return one_class_rows(
+            truth, scores, weights, positive_class(classes, pos_label, guess), title
+        )
     n_columns = scores.values.shape[1]
     classes = column_classes(truth.classes, labels, n_columns, scores.name, pos_label, remedy)
     positive = 0
@@ -166,9 +174,7 @@ def binary_rows(
     title = title_of(y_score)
     if scores.values.ndim == 1 and pos_label is not None:
         check_pos_label(pos_label, truth.classes)
-        is_positive = mark_class(truth, pos_label)
-        refuse_other_class(title, scores.values, is_positive, truth.classes, pos_label)
-        return BinaryRows(is_positive, scores, weights)
+        return one_class_rows(truth, scores, weights, pos_label, title)
     if scores.values.shape[1:] > (2,) or len(truth.classes) > 2:
         raise ValueError(
             f"y_true has {len(truth.classes):,} classes and {scores.name} has shape "

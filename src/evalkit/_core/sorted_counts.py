@@ -7,7 +7,7 @@ import numpy as np
 
 from .._base.blocks import map_items
 from .._base.typing import Array, Numbers
-from .arithmetic import sum_after, total
+from .arithmetic import total
 from .counts import Outcomes
 
 
@@ -109,17 +109,8 @@ class SortedCounts:
     def joined(self) -> Stretch:
         """All the pieces as one, with float64 counts."""
         scores, positive, negative = zip(*self.pieces)
-        return Stretch(
-            np.concatenate(scores),
-            np.concatenate(positive, dtype=np.float64),
-            np.concatenate(negative, dtype=np.float64),
-        )
-
-
-def outcomes_at_scores(piece: Stretch) -> Outcomes[Array]:
-    """The outcomes of predicting positive at or above each score of a whole ranking."""
-    _, positive, negative = piece
-    return Outcomes(positive.cumsum(), negative.cumsum(), sum_after(positive), sum_after(negative))
+        sides = (np.concatenate(side, dtype=np.float64) for side in (positive, negative))
+        return Stretch(np.concatenate(scores), *sides)
 
 
 def _weight(counts: Array) -> Numbers:

@@ -26,6 +26,10 @@ class Sums(NamedTuple):
         """The summary of both sets of rows."""
         return Sums(self.weight + other.weight, self.total + other.total, self.unit)
 
+    def scaled(self, unit: Numbers) -> "Sums":
+        """In the caller's weights, if these are multiples of `unit`."""
+        return Sums(self.weight * unit, self.total * unit)
+
     def mean(self) -> Numbers:
         """The weighted mean of the terms."""
         return ratio(self.total, self.weight)
@@ -59,6 +63,10 @@ class Moments(NamedTuple):
         cases = [other.weight == 0, self.weight == 0]
         return Moments(*(np.select(cases, sides, b) for *sides, b in zip(self, other, both)))
 
+    def scaled(self, unit: Numbers) -> "Moments":
+        """In the caller's weights, if these are multiples of `unit`."""
+        return self._replace(weight=self.weight * unit, squares=self.squares * unit)
+
     def mean(self) -> Numbers:
         """The weighted mean."""
         return self.origin + self.offset
@@ -67,8 +75,7 @@ class Moments(NamedTuple):
 class CoMoments(NamedTuple):
     """The `Moments` of two terms, x and y, and the sum of their products about the means.
 
-    `products` is exactly zero when either term is constant. It grows in proportion to the
-    weights, as `weight`, `x_squares` and `y_squares` do; the origins and offsets do not.
+    `products` is exactly zero when either term is constant.
     """
 
     weight: Numbers
@@ -107,6 +114,10 @@ class CoMoments(NamedTuple):
         x, y = self.x().merge(other.x()), self.y().merge(other.y())
         return CoMoments.of(x, y, products if products.ndim else float(products))
 
+    def scaled(self, unit: Numbers) -> "CoMoments":
+        """In the caller's weights, if these are multiples of `unit`."""
+        return CoMoments.of(self.x().scaled(unit), self.y().scaled(unit), self.products * unit)
+
 
 class KeyedSums(NamedTuple):
     """`Sums` for each key, along the last axis. `key` is its code; padding has no weight.
@@ -129,6 +140,10 @@ class Largest(NamedTuple):
     def merge(self, other: "Largest") -> "Largest":
         """The summary of both sets of rows."""
         return Largest(np.maximum(self.value, other.value))
+
+    def scaled(self, unit: Numbers) -> "Largest":
+        """The same, as no weight enters it."""
+        return self
 
 
 def sum_terms(term: RowTerm, n_rows: int, weights: Weights, width: int = 1) -> Sums:

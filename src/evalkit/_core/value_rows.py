@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 
@@ -15,14 +14,13 @@ from .._inputs.numbers import as_numbers, checked_range
 from .._inputs.pairing import NAMES, paired
 from .._inputs.weights import Weights, pair_rows
 from .arithmetic import sum_by
+from .finish import Summary
 from .quantiles import Sample
 from .ranks import RankedValues, ties_of
 from .sums import CoMoments, KeyedSums, Moments, RowTerm, Sums, co_moments, moments, sum_terms
 
 # A function of truth and prediction, both float64 with the rows on the last axis.
 Loss = Callable[[Array, Array], Array]
-
-Summary = TypeVar("Summary")
 
 
 class ValueRows:
@@ -109,15 +107,10 @@ class ValueRows:
         self.check_finite()
         return self.weighing_rows()._co_moments()
 
+    @np.errstate(all="ignore")
     def _co_moments(self) -> CoMoments:
-        with np.errstate(all="ignore"):
-            return co_moments(
-                lambda block: _widen(self.true[block]),
-                lambda block: _widen(self.predicted[block]),
-                self.n_rows,
-                self.weights,
-                self.n_outputs,
-            )
+        x, y = (lambda rows: _widen(self.true[rows])), (lambda rows: _widen(self.predicted[rows]))
+        return co_moments(x, y, self.n_rows, self.weights, self.n_outputs)
 
     def sample(self, loss: Loss) -> Sample:
         """A loss for every row at once, to take quantiles of."""

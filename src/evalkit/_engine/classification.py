@@ -11,12 +11,12 @@ from .._core.label_arguments import combine
 from .._core.label_rows import LabelRows, MultilabelRows
 from .._core.parts.summaries import CheckedRows
 from .._core.query_rows import QueryRows, class_queries
-from .._core.score_arguments import refuse_pos_label
+from .._core.score_arguments import one_class_rows, refuse_pos_label
 from .._core.score_rows import AnyScoreRows, BinaryRows, ClassRows, IndicatorRows
 from .._core.scores import Kind, LinkedScores, Scores, below_highest
 from .._inputs.categories import encode_column
 from .._inputs.classes import check_covered, codes_among, mark_class
-from .._inputs.column_names import refuse_other_class, title_of
+from .._inputs.column_names import title_of
 from .._inputs.indicators import Indicators, as_indicators, from_label_lists, refuse_padded_lists
 from .._inputs.labels import Coded, encode, from_choices, positions
 from .._inputs.ratings import nearest_ratings
@@ -176,9 +176,7 @@ class OneLabel(Classification):
         if not self.problem.width:
             assert positive is not None
             scores = _reversed(scores) if classes.is_reversed else scores
-            is_positive = mark_class(true.coded, positive)
-            refuse_other_class(self.title, scores.values, is_positive, true.coded.classes, positive)
-            return BinaryRows(is_positive, scores, weights)
+            return one_class_rows(true.coded, scores, weights, positive, self.title)
         assert columns is not None
         ignored = self.problem.options.ignore_label
         return ClassRows(
@@ -235,10 +233,8 @@ class OneLabel(Classification):
         predicted, ignored = self.predicted_labels(), options.ignore_label
         if options.labels is not None:
             check_predicted(predicted, options, seen.predicted.name)
-        if (
-            self.problem.rule == "threshold" or self.problem.threshold is not None
-        ):  # both sides of it are classes
-            ignored = None
+        if self.problem.rule == "threshold" or self.problem.threshold is not None:
+            ignored = None  # both sides of a threshold are classes
         names = seen.true.name, seen.predicted.name
         return LabelRows(seen.true.coded, predicted, seen.weights, names, ignored)
 
@@ -246,11 +242,7 @@ class OneLabel(Classification):
     def _rows_without_no_class(self) -> LabelRows:
         """Predicting the ignored label is a miss, so it must not count as a true negative."""
         rows = self.label_rows
-        if rows.no_class is None:
-            return rows
-        assert self.problem.classes is not None
-        pair = self.problem.classes
-        if len(pair) < 2:
+        if rows.no_class is None or len(pair := self.problem.classes or []) < 2:
             return rows
         is_second = mark_class(rows.truth, pair[1]) != 0
         predicted = mark_class(Coded(rows.classes, rows.predicted), pair[1]) != 0

@@ -15,7 +15,7 @@ from .._core.parts.bundles import Bundle
 from .._core.parts.resampling import Sampler
 from .._core.sums import Sums
 from .._engine.composite import CaseJob, CompositeTask, SumJob, pairs_of
-from .._engine.jobs import Job
+from .._engine.jobs import BuiltInJob, Job
 from .._engine.tasks import Task
 from .._inputs.classes import mark_class
 from .._inputs.errors import listing
@@ -118,14 +118,15 @@ def thin_data(jobs: Sequence[Job], design: Design, groups: Coded | None = None) 
 def heavy_tails(jobs: Sequence[Job], whole: Bundle, design: Design) -> Iterator[str]:
     """Where one row decides so much of an error that the test set likely lacks others like it."""
     rows = design._replace(clusters=None).sampler(whole)
-    if keys := [job.key for job in jobs if job.metric.needs == "value" and _is_swayed(job, rows)]:
+    of_values = (job for job in jobs if isinstance(job, BuiltInJob) and job.metric.needs == "value")
+    if keys := [job.key for job in of_values if _is_swayed(job, rows)]:
         yield (
             f"A few rows decide much of {', '.join(keys)}. With such heavy tails the interval may "
             "be too narrow; use more rows, or a metric such as median_ae that they sway less."
         )
 
 
-def _is_swayed(job: Job, rows: Sampler) -> bool:
+def _is_swayed(job: BuiltInJob, rows: Sampler) -> bool:
     """Whether the largest row's part in the error is far more than normal errors would give."""
     with np.errstate(all="ignore"):
         spread = (

@@ -91,7 +91,7 @@ def by_class(
             classes = task.classes()
             n_rows = np.bincount(task.rows_by_class()[1].codes, minlength=len(classes))
             estimates = {
-                job.key: estimate_composite_classes(job, own, classes, n_rows, design)
+                job.key: _estimate_composite_classes(job, own, classes, n_rows, design)
                 for job, own in metrics.items()
             }
         else:
@@ -100,7 +100,8 @@ def by_class(
             classes = next(iter(metrics)).task.problem.all_classes(seen)
             n_rows = _support(next(iter(metrics)), classes)
             estimates = {
-                job.key: estimate_classes(job, own, classes, design) for job, own in metrics.items()
+                job.key: _estimate_classes(job, own, classes, design)
+                for job, own in metrics.items()
             }
     for job, own in metrics.items():
         if design is not None and (at := _place_of_headline(job, own, classes)) is not None:
@@ -181,12 +182,12 @@ def _as_given(weights: Array, task: Task) -> Array:
     return weights * float(seen.weights.unit) if seen.is_weighted else weights.astype(np.int64)
 
 
-def estimate_composite_classes(
+def _estimate_composite_classes(
     job: Job, own: Metric, classes: list[Label], n_rows: Array, design: Design | None
 ) -> Estimates:
     """Each class's estimate of `own`. `n_rows` counts the rows that truly have each class."""
     if isinstance(job, CaseJob) and design is None:
-        return estimate_classes(job.of_cases, own, classes, None)
+        return _estimate_classes(job.of_cases, own, classes, None)
     jobs = _class_jobs(job, own, classes)
     if design is None or not classes:
         return Estimates(np.array([one.value for one in jobs]))
@@ -194,7 +195,7 @@ def estimate_composite_classes(
     found: list[Estimates] = []
     while some := list(islice(jobs, 1 if ranks_elements else _CLASSES_AT_ONCE)):
         found += estimate_pooled(some, whole_bundle(job), design).values()
-    value, low, high, stderr, n_undefined, method, _ = joined(found)
+    value, low, high, stderr, n_undefined, method, _ = _side_by_side(found)
     assert low is not None
     assert high is not None
     assert stderr is not None
@@ -213,7 +214,7 @@ def _class_jobs(job: Job, own: Metric, classes: list[Label]) -> Iterator[Job]:
         return (_MeanOverRows(job.key, own, task, label) for label in classes)
     if isinstance(job.of_cases.rows, LabelRows):
         return (_of_outcomes(job.key, own, task, label) for label in classes)
-    return (CaseJob(one, task, job.nesting) for one in binary_jobs(job.of_cases, own, classes))
+    return (CaseJob(one, task, job.nesting) for one in _binary_jobs(job.of_cases, own, classes))
 
 
 class _MeanOverRows(BuiltInJob):
@@ -242,7 +243,7 @@ def _of_outcomes(key: str, own: Metric, task: Elements, label: Label) -> Job:
     return SumJob(key, own, task, (strict, ""), [Sums(outcomes.sum(0), outcomes)], rebuild)
 
 
-def estimate_classes(
+def _estimate_classes(
     job: Job, own: Metric, classes: list[Label], design: Design | None
 ) -> Estimates:
     """Each class's estimate of `own`, the metric of one class of which the job's is an average."""
@@ -252,21 +253,23 @@ def estimate_classes(
     ):
         return _of_counts(job.rows.class_counts().select(classes), own, seen.is_weighted, design)
     everyone = Coded([0], np.zeros(seen.n_rows, np.uint8))
-    jobs = binary_jobs(job, own, classes)
-    return joined([estimate_groups([one], everyone, design)[one].estimates() for one in jobs])
+    jobs = _binary_jobs(job, own, classes)
+    return _side_by_side(
+        [estimate_groups([one], everyone, design)[one].estimates() for one in jobs]
+    )
 
 
-def binary_jobs(job: Job, own: Metric, classes: list[Label]) -> Iterator[Job]:
+def _binary_jobs(job: Job, own: Metric, classes: list[Label]) -> Iterator[Job]:
     """A job of `own` for each class against the rest, on the given job's rows."""
     seen = job.task.observations
     for is_true, predicted in _against_the_rest(job, classes):
-        yield _binary_job(
-            own,
-            Observations(_marks(is_true), predicted, seen.weights, seen.n_rows, counts=seen.counts),
+        rows = Observations(
+            _marks(is_true), predicted, seen.weights, seen.n_rows, counts=seen.counts
         )
+        yield _binary_job(own, rows)
 
 
-def joined(found: Sequence[Estimates]) -> Estimates:
+def _side_by_side(found: Sequence[Estimates]) -> Estimates:
     """Single estimates, side by side."""
     low, high, stderr, n_undefined = (
         None if parts[0] is None else np.concatenate(parts)
@@ -330,10 +333,8 @@ def _against_the_rest(job: Job, classes: list[Label]) -> Iterator[tuple[Array, A
                 if label == positive:
                     yield ranked.is_positive, Argument(ranked.scores.values, "y_pred")
                 else:  # the other class ranks the rows in reverse
-                    yield (
-                        ranked.is_positive == 0,
-                        Argument(-as_ranks(ranked.scores.values), "y_pred"),
-                    )
+                    reverse = -as_ranks(ranked.scores.values)
+                    yield ranked.is_positive == 0, Argument(reverse, "y_pred")
             return
         members = ranked.truth.members()
         for column in positions(classes, ranked.classes):

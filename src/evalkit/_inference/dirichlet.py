@@ -17,7 +17,7 @@ from .._core.label_rows import LabelRows, TabledRows
 from .._core.parts.bundles import Bundle
 from .._core.parts.label_parts import LabelParts
 from .._core.parts.resampling import Sampler
-from .._engine.jobs import Job, finish_parts
+from .._engine.jobs import BuiltInJob, Job, finish_parts
 from .design import Design
 
 # Spread over all the cells. With two classes that is Jeffreys' half a row in each.
@@ -44,7 +44,7 @@ def has_thin_cell(table: Array) -> Array:
     return is_thin
 
 
-def table_of(rows: LabelRows, bundle: Bundle) -> Array:
+def confusion_tables(rows: LabelRows, bundle: Bundle) -> Array:
     """Each group's confusion matrix, with the truth in its lines, in rows that count equally."""
 
     def count() -> Array:
@@ -83,13 +83,14 @@ def _prior_of_present(table: Array) -> Array:
     return prior
 
 
-def dirichlet(job: Job, value: Array, bundle: Bundle, design: Design, stream: int) -> Intervals:
+def dirichlet(
+    job: BuiltInJob, value: Array, bundle: Bundle, design: Design, stream: int
+) -> Intervals:
     """The quantiles of the metric over confusion matrices that are drawn around the counts."""
     rows, plan = job.rows, job.plan
     assert isinstance(rows, LabelRows)
-    assert plan is not None
     size, n_rows = len(rows.classes), bundle.sizes()
-    table = table_of(rows, bundle)
+    table = confusion_tables(rows, bundle)
     prior = _prior_of_present(table) if plan.is_partial else _PRIOR_ROWS / size**2
     shapes = (table + prior).reshape(len(n_rows), -1)
 
@@ -113,7 +114,7 @@ def dirichlet(job: Job, value: Array, bundle: Bundle, design: Design, stream: in
 
 
 def paired_limits(
-    baseline: Job, other: Job, bundle: Bundle, design: Design, stream: int
+    baseline: BuiltInJob, other: Job, bundle: Bundle, design: Design, stream: int
 ) -> tuple[float, float] | None:
     """Such limits for a difference. None unless the models disagree on few rows of some class."""
     first, second, plan = baseline.rows, other.rows, baseline.plan
@@ -121,7 +122,6 @@ def paired_limits(
         return None
     if not is_tabled(first) or first.classes != second.classes or second.no_class is not None:
         return None
-    assert plan is not None
     size, n_rows = len(first.classes), Sampler(bundle, ()).n_units().item()
     codes = [bundle.gather(codes)[0] for codes in (first.true, first.predicted, second.predicted)]
     counts = np.bincount(np.ravel_multi_index(codes, [size] * 3), bundle.row_weights[0], size**3)

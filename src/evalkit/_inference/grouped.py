@@ -10,7 +10,7 @@ from .._base.typing import Array, Numbers
 from .._base.warnings import UndefinedMetricWarning, held_back
 from .._core.arithmetic import dot, per_entry, ratio, total
 from .._core.finish import mean_of_defined
-from .._core.intervals import Intervals, critical_value, deviations, wilson
+from .._core.intervals import Intervals, about_their_mean, critical_value, unknown, wilson
 from .._core.label_rows import LabelRows
 from .._core.parts.bundles import Bundle, Partition, as_one_group
 from .._core.parts.summaries import widest
@@ -117,7 +117,7 @@ class GroupResults:
     def add_joint(self, bundle: Bundle, replicates: Array) -> None:
         """Keep how groups that share clusters move together from resample to resample."""
         assert self._design is not None
-        groups, (centred, _) = bundle.groups, deviations(replicates)
+        groups, (centred, _) = bundle.groups, about_their_mean(replicates)
         if self._each is None:
             n_groups = len(self.values)
             n_kept = min(centred.shape[-1], max(_MOST_MOVES // n_groups, _FEWEST_RESAMPLES))
@@ -155,8 +155,7 @@ class GroupResults:
             if self._design is None:
                 return Estimate(mean[0], n_undefined=n_undefined)
             if "refused" in self._methods[is_defined]:  # their biases add up in the mean
-                unknown = Intervals(math.nan, math.nan, math.nan, math.nan, math.nan, n_undefined)
-                return as_estimates(self.job, mean, unknown, "refused").at(0)
+                return as_estimates(self.job, mean, unknown(0, n_undefined), "refused").at(0)
             variance, degrees = self._variance_of_sum(is_defined, mean[0])
             stderr = ratio(np.sqrt(variance), total(is_defined))
             reaches = self._reach_of_limits(is_defined, mean[0], variance)

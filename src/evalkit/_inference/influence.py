@@ -10,7 +10,7 @@ from .._base.typing import Array
 from .._base.warnings import held_back
 from .._core.arithmetic import dot, per_entry, ratio, sum_by, total
 from .._core.finish import Plan
-from .._core.intervals import Intervals, acceleration_of, critical_value, symmetric
+from .._core.intervals import STEP, Intervals, acceleration_of, critical_value, symmetric
 from .._core.label_rows import LabelRows
 from .._core.parts.bundles import Bundle
 from .._core.parts.resampling import Sampler, Spread, spread_of
@@ -18,10 +18,9 @@ from .._core.parts.summaries import parts_of, terms_of
 from .._core.sorted_counts import SortedCounts
 from .._core.sums import RowTerm, Sums
 from .._core.value_rows import ValueRows
-from .._engine.jobs import Job
+from .._engine.jobs import BuiltInJob, Job
 from .dirichlet import as_tables, is_tabled
 
-_STEP = 1e-6  # relative, for a slope by central differences
 _MOST_SUMS = 64  # each takes two more runs of the formula
 _MOST_GROWTH = 0.5  # the correction for skew has a pole at 1
 
@@ -32,9 +31,9 @@ def row_slopes(job: Job, bundle: Bundle) -> RowTerm | None:
 
 
 def _row_slopes(job: Job, bundle: Bundle) -> RowTerm | None:
-    plan, rows = job.plan, job.rows
-    if plan is None or rows is None:
+    if not isinstance(job, BuiltInJob):
         return None
+    plan, rows = job.plan, job.rows
     if isinstance(rows, LabelRows):
         return _slopes_of_cells(plan, rows, bundle) if is_tabled(rows) else None
     if isinstance(job.summary, Sums):
@@ -47,18 +46,16 @@ def _row_slopes(job: Job, bundle: Bundle) -> RowTerm | None:
     return (lambda block: -slopes(block)) if slopes and plan.is_negated else slopes
 
 
-def _slopes_of_sums(job: Job, bundle: Bundle) -> RowTerm | None:
+def _slopes_of_sums(job: BuiltInJob, bundle: Bundle) -> RowTerm | None:
     """The slope in each sum is found numerically, with the total weight held fixed."""
     plan, observed = job.plan, bundle.observed()
-    assert plan is not None
-    assert job.rows is not None
     if np.size(job.summary.total) > _MOST_SUMS:
         return None
     (terms,) = terms_of(plan, job.rows, bundle)
     sums, slopes = observed.total(terms), np.zeros(observed.weights.shape)
     for at in np.ndindex(sums.shape[:-2]):
         step = np.zeros(sums.shape)
-        step[at] = _STEP * observed.total(abs(terms[at]))
+        step[at] = STEP * observed.total(abs(terms[at]))
         with held_back():
             up, down = (
                 plan.finish(Sums(observed.weight, sums + move, bundle.unit))
@@ -74,13 +71,13 @@ def _slopes_of_cells(plan: Plan, rows: LabelRows, bundle: Bundle) -> RowTerm:
     size = len(rows.classes)
     cells = bundle.gather(rows.true).astype(np.intp) * size + bundle.gather(rows.predicted)
     table = sum_by(cells, bundle.row_weights, size * size)
-    steps = _STEP * np.eye(size * size)[:, None] * table
+    steps = STEP * np.eye(size * size)[:, None] * table
     with held_back():
         up, down = (
             plan.finish(plan.reduce(as_tables(rows, moved, bundle.unit)))
             for moved in (table + steps, table - steps)
         )
-    slopes = np.where(table > 0, ratio(np.transpose(up - down), 2 * _STEP * table), 0)
+    slopes = np.where(table > 0, ratio(np.transpose(up - down), 2 * STEP * table), 0)
     slopes -= per_entry(dot(slopes, table) / total(table))
     return lambda block: np.take_along_axis(slopes, cells[:, block], -1)
 
@@ -96,9 +93,8 @@ def slope_spread(job: Job, sampler: Sampler) -> Spread | None:
     return sampler.bundle.once((job, sampler, "influence"), measure)
 
 
-def of_ranking(job: Job, value: Array, counts: SortedCounts, level: float) -> Intervals:
+def of_ranking(job: BuiltInJob, value: Array, counts: SortedCounts, level: float) -> Intervals:
     """The interval for plain rows, from the steps of their ranking alone."""
-    assert job.plan is not None
     assert job.plan.step_influence is not None
     steps, sign = counts.all_steps(), -1 if job.plan.is_negated else 1
     spreads = (

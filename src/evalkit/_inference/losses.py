@@ -6,22 +6,18 @@ import numpy as np
 
 from .._base.typing import Array, Numbers
 from .._core.arithmetic import dot, per_entry, ratio, total
-from .._core.intervals import Intervals, critical_value, gamma_limit, symmetric
+from .._core.intervals import STEP, Intervals, critical_value, gamma_limit, symmetric
 from .._core.parts.resampling import Sampler, Spread
 from .._core.parts.summaries import term_of
 from .._core.quantiles import Sample, SortedSample
 from .._core.sums import Sums
-from .._engine.jobs import Job
-
-_STEP = 1e-6  # relative, for a slope by central differences
+from .._engine.jobs import BuiltInJob
 
 
-def loss_spread(job: Job, sums: Sums, sampler: Sampler) -> Spread:
+def loss_spread(job: BuiltInJob, sums: Sums, sampler: Sampler) -> Spread:
     """How the units' losses differ, in multiples of the mean loss, so that no square overflows."""
 
     def measure() -> Spread:
-        assert job.plan is not None
-        assert job.rows is not None
         term, mean = term_of(job.plan, job.rows, sampler.bundle), np.reshape(sums.mean(), (-1, 1))
 
         def excess(block: slice) -> Array:
@@ -33,7 +29,7 @@ def loss_spread(job: Job, sums: Sums, sampler: Sampler) -> Spread:
     return sampler.bundle.once((job, sampler, "losses"), measure)
 
 
-def gamma(job: Job, sums: Sums, sampler: Sampler, level: float) -> Intervals:
+def gamma(job: BuiltInJob, sums: Sums, sampler: Sampler, level: float) -> Intervals:
     """The limits of a gamma distribution with the mean's own moments, after Fay and Feuer (1997).
 
     Rare large losses are missing from a sample more often than not. So for the upper limit the
@@ -52,12 +48,11 @@ def gamma(job: Job, sums: Sums, sampler: Sampler, level: float) -> Intervals:
     high = gamma_limit(1 + added, variance, tail, is_upper=True)
 
     def value_at(times: Numbers) -> Array:
-        assert plan is not None
         moved = Sums(weight, np.expand_dims(mean * weight * times, 0), bundle.unit)
         value = np.reshape(plan.finish(moved), -1)
         return -value if plan.is_negated else value
 
-    slope = (value_at(1 + _STEP) - value_at(1 - _STEP)) / (2 * _STEP)
+    slope = (value_at(1 + STEP) - value_at(1 - STEP)) / (2 * STEP)
     stderr, variance = plain.stderr * abs(slope), plain.variance * slope**2
     ends = value_at(low), value_at(high)  # a row metric's value may fall as its mean rises
     return Intervals(np.minimum(*ends), np.maximum(*ends), stderr, variance, n_units, 0)
@@ -74,7 +69,7 @@ def order(sample: Sample | SortedSample, n_rows: Array, level: float) -> Interva
 
 
 def woodruff(
-    job: Job, median: Array, sample: Sample | SortedSample, sampler: Sampler, level: float
+    job: BuiltInJob, median: Array, sample: Sample | SortedSample, sampler: Sampler, level: float
 ) -> Intervals:
     """The median's limits under weights or clusters, from the share below it (Woodruff 1952)."""
     weights, n_units = sampler.bundle.row_weights, sampler.n_units()

@@ -9,20 +9,29 @@ import numpy as np
 from .._base.typing import Array, Numbers
 from .._core.arithmetic import dot, total
 from .._core.finish import AbsoluteGaps, Proportion, mean_of_defined
-from .._core.intervals import FEW, Intervals, bca, critical_value, gamma_limit, student, wilson
+from .._core.intervals import (
+    FEW,
+    Intervals,
+    bca,
+    critical_value,
+    gamma_limit,
+    student,
+    unknown,
+    wilson,
+)
 from .._core.label_rows import LabelRows
 from .._core.parts.bundles import Bundle
 from .._core.quantiles import Sample, SortedSample
 from .._core.row_means import TermRows
 from .._core.sorted_counts import SortedCounts
 from .._core.sums import Sums
-from .._engine.jobs import Job
+from .._engine.jobs import BuiltInJob, Job
 from .._results.estimate import IntervalMethod
 from . import influence, losses
 from .auc import as_auc, auc_intervals
 from .bootstrap import Replicates, replicate
 from .design import Design, binary_rows
-from .dirichlet import dirichlet, has_thin_cell, is_tabled, table_of
+from .dirichlet import confusion_tables, dirichlet, has_thin_cell, is_tabled
 from .rare_classes import allowing_for_bias, are_too_rare
 
 # From this many rows, and this many of either class of a ranking, influence stands for resampling.
@@ -66,7 +75,7 @@ def find_intervals(
             if (marks := are_too_rare(job, seen.summary, bundle, design)).any():
                 refused[job] = marks
             if marks.all():
-                found[job] = BundleIntervals(_unknown(bundle), "refused")
+                found[job] = BundleIntervals(unknown(bundle.sizes()), "refused")
             elif (own := _without_resampling(job, seen, bundle, design, stream)) is not None:
                 found[job] = own
     resampled = [job for job in observed if is_shared or job not in found]
@@ -77,10 +86,6 @@ def find_intervals(
             )
         found[drawn.job] = own._replace(replicates=drawn.values)
     return found | {job: _refusing(found[job], marks) for job, marks in refused.items()}
-
-
-def _unknown(bundle: Bundle) -> Intervals:
-    return Intervals(math.nan, math.nan, math.nan, math.nan, bundle.sizes(), 0)
 
 
 def _refusing(found: BundleIntervals, marks: Array) -> BundleIntervals:
@@ -124,7 +129,7 @@ def _is_large(job: Job, bundle: Bundle, design: Design) -> bool:
     if isinstance(rows := job.rows, LabelRows):
         if design.has_plain_rows(job):  # their cells are resampled at no cost
             return False
-        return is_tabled(rows) and not has_thin_cell(table_of(rows, bundle)).any()
+        return is_tabled(rows) and not has_thin_cell(confusion_tables(rows, bundle)).any()
     if isinstance(job.summary, SortedCounts) and binary_rows(job) is not None:
         return bool(_rarer_class(job, bundle).min() >= _MANY_OF_A_CLASS)
     return True
@@ -143,16 +148,16 @@ def _without_resampling(
     job: Job, observed: Observed, bundle: Bundle, design: Design, stream: int
 ) -> BundleIntervals | None:
     """The intervals of a method that resamples no rows, if one holds."""
-    plan, rows, level = job.plan, job.rows, design.level
-    if plan is None:
+    if not isinstance(job, BuiltInJob):  # a user's function, or one on cases that share rows
         return None
+    plan, rows, level = job.plan, job.rows, design.level
     value, summary = observed
     is_plain = design.has_plain_rows(job)
     if (found := _closed_form(job, observed, bundle, design)) is not None:
         return found._replace(intervals=found.intervals.negated()) if plan.is_negated else found
     if isinstance(rows, LabelRows):
         if len(rows.classes) == 1:  # no cell is known but the one that holds every row
-            return BundleIntervals(_unknown(bundle), "dirichlet")
+            return BundleIntervals(unknown(bundle.sizes()), "dirichlet")
         if is_plain and len(rows.classes) == 2 and rows.no_class is None:
             return BundleIntervals(dirichlet(job, value, bundle, design, stream), "dirichlet")
     if not has_sure_influence(job, bundle, design):
@@ -168,18 +173,16 @@ def _without_resampling(
 
 
 def _closed_form(
-    job: Job, observed: Observed, bundle: Bundle, design: Design
+    job: BuiltInJob, observed: Observed, bundle: Bundle, design: Design
 ) -> BundleIntervals | None:
     """The interval of a closed form, if one holds. It is for the value before any negation."""
     plan, (value, summary), level = job.plan, observed, design.level
-    assert plan is not None
     value = -value if plan.is_negated else value
     if (
         job.statistic == "largest"
     ):  # the rows prove that much, and nothing of how much more there is
-        return BundleIntervals(
-            _unknown(bundle)._replace(low=value, high=value + math.inf), "largest"
-        )
+        at_least = unknown(bundle.sizes())._replace(low=value, high=value + math.inf)
+        return BundleIntervals(at_least, "largest")
     if isinstance(share := job.statistic, Proportion) and design.has_plain_rows(job):
         return BundleIntervals(wilson(value, np.ravel(share.trials(summary)), level), "wilson")
     if is_plain_auc(job, design):
@@ -188,10 +191,8 @@ def _closed_form(
         span = plan.bounds[1] - plan.bounds[0]
         auc = as_auc(value, span)
         intervals, is_thin = auc_intervals(auc, summary, level, is_always_normal=is_forced)
-        intervals = intervals.stretched(span, 1 - span)
-        return BundleIntervals(
-            intervals, ["score" if thin else "delong" for thin in is_thin.tolist()]
-        )
+        methods = np.where(is_thin, "score", "delong").tolist()
+        return BundleIntervals(intervals.stretched(span, 1 - span), methods)
     if is_mean_loss(job):
         assert isinstance(summary, Sums)
         return BundleIntervals(losses.gamma(job, summary, design.sampler(bundle), level), "gamma")
@@ -200,9 +201,8 @@ def _closed_form(
         if design.has_plain_rows(job):
             return BundleIntervals(losses.order(summary, bundle.sizes(), level), "order")
         if _is_large(job, bundle, design):
-            return BundleIntervals(
-                losses.woodruff(job, value, summary, design.sampler(bundle), level), "order"
-            )
+            intervals = losses.woodruff(job, value, summary, design.sampler(bundle), level)
+            return BundleIntervals(intervals, "order")
     return None
 
 
@@ -252,8 +252,8 @@ def _wider_intervals(
     elif isinstance(job.summary, SortedCounts) and binary_rows(job) is not None:
         n_rarer = _rarer_class(job, bundle)
         yield as_share(n_rarer), is_share & (n_rarer < FEW)
-    elif isinstance(rows, LabelRows):
-        if is_tabled(rows) and (is_thin := has_thin_cell(table_of(rows, bundle))).any():
+    elif isinstance(job, BuiltInJob) and isinstance(rows, LabelRows):
+        if is_tabled(rows) and (is_thin := has_thin_cell(confusion_tables(rows, bundle))).any():
             yield dirichlet(job, value, bundle, design, stream), is_thin
     elif job.metric.needs == "value" and sorted(map(abs, plan.bounds)) == [1, math.inf]:
         yield _of_skill(value, found, level, is_negated=plan.is_negated), True

@@ -20,8 +20,9 @@ from .._core.intervals import (
 )
 from .._core.label_rows import LabelRows, MultilabelRows
 from .._core.parts.bundles import Bundle
-from .._core.parts.score_parts import Ranks
-from .._engine.jobs import Job
+from .._core.parts.score_parts import BinaryParts
+from .._core.sorted_counts import Steps
+from .._engine.jobs import BuiltInJob, Job
 from .._results.difference import PairedMethod
 from .auc import as_auc, placement_variances, thin_paired_limits, trust_in_pair
 from .bootstrap import replicate
@@ -165,6 +166,7 @@ def _guarded(
         test = _checked_by_swaps(test, *swapped, design.level)
     if not isinstance(job.rows, LabelRows) or _have_same_scores(baseline, job):
         return test
+    assert isinstance(baseline, BuiltInJob)
     with np.errstate(all="ignore"):
         return _widened(test, paired_limits(baseline, job, bundle, design, stream), design.level)
 
@@ -247,20 +249,10 @@ def _of_influence(jobs: Sequence[Job], bundle: Bundle, design: Design) -> _Teste
     return test if all(math.isfinite(spread(job, -1)) for job in jobs[1:]) else None
 
 
-def _placements(job: Job, bundle: Bundle) -> Array:
-    """For each row, how many of the other class outrank it."""
-    rows = binary_rows(job)
-    assert rows is not None
-    ranks = Ranks(bundle.gather(rows.scores.values), bundle.gather(rows.is_positive) != 0)
-    placements: Array = ranks.outranked(np.ones(bundle.index.shape))[0]
-    return placements
-
-
 def _delong(values: Mapping[Job, float], bundle: Bundle, design: Design) -> Test:
     baseline, job = values
-    rows, level = binary_rows(job), design.level
-    assert rows is not None
-    is_positive = bundle.gather(rows.is_positive)[0] != 0
+    ranked, level = [*filter(None, map(binary_rows, values))], design.level
+    is_positive = bundle.gather(ranked[1].is_positive)[0] != 0
     n_positive = int(np.count_nonzero(is_positive))
     sizes = n_positive, len(is_positive) - n_positive
 
@@ -274,8 +266,9 @@ def _delong(values: Mapping[Job, float], bundle: Bundle, design: Design) -> Test
     assert job.plan is not None
     span, sign = job.metric.bounds[1] - job.metric.bounds[0], -1 if job.plan.is_negated else 1
     aucs = as_auc(sign * np.array([*values.values()]), span)
-    old = bundle.once((baseline, "placements"), lambda: _placements(baseline, bundle))
-    new, difference = _placements(job, bundle), float(minus(aucs[1], aucs[0]))
+    # For each row, how many of the other class outrank it.
+    old, new = (BinaryParts(own, bundle.observed()).by_row(Steps.outranked)[0, 0] for own in ranked)
+    difference = float(minus(aucs[1], aucs[0]))
     variance = variance_of(new - old)
     stderr = math.sqrt(variance)
     reach = critical_value(level) * stderr

@@ -1,16 +1,8 @@
 """The record of every metric, and how a name, a function or a `Metric` resolves to one."""
 
 from .._base.pickling import keep_former_names
-from .metrics import (
-    Metric,
-    MetricLike,
-    as_bounds,
-    find,
-    list_metrics,
-    metric,
-    stored_name,
-    with_first_defaults,
-)
+from .first_defaults import with_first_defaults
+from .metrics import Metric, MetricLike, as_bounds, find, list_metrics, metric, stored_name
 from .records import (
     HISTORY,
     OF_COMPOSITE_DATA,

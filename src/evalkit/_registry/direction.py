@@ -1,11 +1,13 @@
 """Which values of a metric are better."""
 
 import math
-from typing import Protocol, overload
+from typing import Protocol, TypeVar
 
 import numpy as np
 
-from .._base.typing import Array, Numbers
+from .._base.typing import Array
+
+Values = TypeVar("Values", Array, float)
 
 
 class Directed(Protocol):
@@ -32,11 +34,7 @@ def has_best(found: Directed) -> bool:
     return found.greater_is_better is not None or found.target is not None
 
 
-@overload
-def merit(found: Directed, values: Array) -> Array: ...
-@overload
-def merit(found: Directed, values: float) -> float: ...
-def merit(found: Directed, values: Numbers) -> Numbers:
+def merit(found: Directed, values: Values) -> Values:
     """Higher is better: the values, their negatives, or their negated distance from the target."""
     if found.target is not None:
         gap = values - found.target
@@ -44,11 +42,7 @@ def merit(found: Directed, values: Numbers) -> Numbers:
     return values if found.greater_is_better else -values
 
 
-@overload
-def standing(found: Directed, values: Array) -> Array: ...
-@overload
-def standing(found: Directed, values: float) -> float: ...
-def standing(found: Directed, values: Numbers) -> Numbers:
+def standing(found: Directed, values: Values) -> Values:
     """The `merit` by which models are put in order, in which an undefined value is the worst."""
     merits = merit(found, values)
     if isinstance(merits, np.ndarray):

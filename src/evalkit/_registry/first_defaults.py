@@ -3,6 +3,7 @@
 import math
 
 from .._base.typing import MetricOptions
+from .metrics import Metric
 from .records import Record, options_of
 
 # For every metric that has the option, unless the second table says otherwise.
@@ -26,3 +27,12 @@ def first_defaults(record: Record) -> MetricOptions:
     shared = _OF_OPTIONS | (_OF_RANKED_LISTS if record.needs == "ranking" else {})
     first = shared | _OF_METRICS.get(record.name, {})
     return {key: value for key, value in first.items() if key in options_of(record)}
+
+
+def with_first_defaults(found: Metric) -> Metric:
+    """A metric that release 0.1 stored, under its name and with that release's defaults."""
+    if found._record.plan is None:
+        return found
+    options = first_defaults(found._record) | found._options
+    migrated = Metric(found._choice._replace(options=options), found._given_name)
+    return migrated if migrated.name == found.name else Metric(migrated._choice, found.name)

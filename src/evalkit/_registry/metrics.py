@@ -16,19 +16,17 @@ from .._inputs.errors import ArgumentError, listing
 from .._inputs.options import as_real, check_choice, check_flag, check_name
 from .aliases import ALIASES, parse_name
 from .direction import better_side
-from .first_defaults import first_defaults
 from .records import (
     AT_K,
     AT_SHARE,
     NEGATED,
+    RECORDS,
     Choice,
     MetricFunction,
     Record,
     accepts,
     check_options,
-    every_record,
     options_of,
-    record_of,
     require_one_number,
     require_options,
     unlike_function,
@@ -83,7 +81,7 @@ def find_name(text: str) -> Choice:
     stem, written = parse_name(text)
     is_negated, stem = stem.startswith(NEGATED), stem.removeprefix(NEGATED)
     stem, implied = ALIASES.get(stem, (stem, {}))
-    by_name = _by_function_name() | {record.name.lower(): record for record in every_record()}
+    by_name = _by_function_name() | {record.name.lower(): record for record in RECORDS.values()}
     if stem in by_name:
         return Choice(by_name[stem], implied | written, is_negated)
     import difflib
@@ -100,8 +98,9 @@ def find_name(text: str) -> Choice:
 def find_function(given: MetricFunction) -> Choice | None:
     """The metric of one of the package's functions, or of a partial of one."""
     function, options = _without_partial(given)
-    record = record_of(function)
-    return record and Choice(record, options)
+    return next(
+        (Choice(own, options) for own in RECORDS.values() if own.function is function), None
+    )
 
 
 def find_scikit_learns(given: MetricFunction) -> Choice | None:
@@ -114,7 +113,7 @@ def find_scikit_learns(given: MetricFunction) -> Choice | None:
 
 
 def _by_function_name() -> dict[str, Record]:
-    return {record.function.__name__: record for record in every_record() if record.listed}
+    return {record.function.__name__: record for record in RECORDS.values() if record.listed}
 
 
 def _without_partial(function: MetricFunction) -> tuple[MetricFunction, MetricOptions]:
@@ -336,7 +335,7 @@ def list_metrics() -> list[str]:
     >>> [name for name in ek.list_metrics() if ek.metric(name).needs == "ranking"]
     ['hit_rate@K', 'map@K', 'mrr@K', 'ndcg@K', 'precision@K', 'recall@K']
     """
-    return sorted(record.name for record in every_record() if record.listed)
+    return sorted(record.name for record in RECORDS.values() if record.listed)
 
 
 def find(which: MetricLike) -> Choice | None:
@@ -390,12 +389,3 @@ def _name_of(function: Callable[..., object]) -> str:
 def stored_name(found: Metric) -> str:
     """The name under which `metric` makes a built-in one again, given its options."""
     return found._choice.prefix + found._record.name
-
-
-def with_first_defaults(found: Metric) -> Metric:
-    """A metric that release 0.1 stored, under its name and with that release's defaults."""
-    if found._record.plan is None:
-        return found
-    options = first_defaults(found._record) | found._options
-    migrated = Metric(found._choice._replace(options=options), found._given_name)
-    return migrated if migrated.name == found.name else Metric(migrated._choice, found.name)

@@ -145,16 +145,6 @@ def register(
     return add
 
 
-def record_of(function: object) -> Record | None:
-    """The record of one of the package's functions."""
-    return next((record for record in RECORDS.values() if record.function is function), None)
-
-
-def every_record() -> list[Record]:
-    """Those of all the built-in metrics, listed or not."""
-    return list(RECORDS.values())
-
-
 @functools.cache
 def options_of(record: Record) -> MetricOptions:
     """A built-in metric's options and their defaults."""

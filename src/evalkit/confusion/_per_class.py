@@ -25,7 +25,8 @@ from .._core.finish import (
     mean_of_defined,
     mean_over_rows,
     some_of,
-    some_rows,
+    undefined_rows,
+    undefined_weight,
 )
 from .._core.label_rows import AnyLabelRows, MultilabelRows, refuse_single_label
 from .._core.sums import Sums, split_undefined, sum_values
@@ -172,7 +173,7 @@ class Averaging:
 
     def _is_partial(self, rate: Rate, summary: ClassCounts | Sums) -> Numbers:
         if isinstance(summary, Sums):
-            return np.asarray((np.asarray(summary.total)[2] > 0) & math.isnan(self._fill(rate)))
+            return np.asarray((undefined_weight(summary) > 0) & math.isnan(self._fill(rate)))
         return np.asarray(self._lacks_value(rate, summary).any(-1))
 
     def _class_mean(self, rate: Rate, counts: ClassCounts | Sums) -> ClassMean | None:
@@ -191,7 +192,7 @@ class Averaging:
     def _remark(self, rate: Rate, summary: ClassCounts | Sums) -> str:
         why = f"no {rate.lacking}"
         if isinstance(summary, Sums):
-            rows = some_rows(summary, np.asarray(summary.total)[2])
+            rows = undefined_rows(summary)
             if math.isnan(self._fill(rate)):
                 return left_out(rate.title, rows, why)
             return rows and f"{rate.title} counts {rows} as 1: they are rightly left empty"

@@ -19,7 +19,7 @@ from .._core.finish import (
     mean_of_defined,
     mean_over_rows,
     some_of,
-    some_rows,
+    undefined_rows,
 )
 from .._core.label_rows import CountedRows
 from .._core.sums import Sums, split_undefined, sum_values
@@ -53,9 +53,7 @@ def _plan(
             lambda sums: mean_over_rows(sums, math.nan, None),
             UNIT,
             is_per_record=True,
-            remark=lambda sums: left_out(
-                rate.title, some_rows(sums, np.asarray(sums.total)[2]), _ABSENT
-            ),
+            remark=lambda sums: left_out(rate.title, undefined_rows(sums), _ABSENT),
         )
 
     def strict(counts: ClassCounts) -> Numbers:

@@ -28,7 +28,7 @@ from .._inputs.options import as_real, check_choice
 from .._registry import register
 from ._rankings import BOTH_CLASSES, AreaAverage, RankFormula, Rankings, ranking_plan
 
-MOST_CLASSES = 2_000
+_MOST_PAIRED_CLASSES = 2_000
 MultiClass: TypeAlias = Literal["raise", "ovr", "ovo"]
 
 _MULTI_CLASS = get_args(MultiClass)
@@ -85,16 +85,16 @@ def _wins_of_parts(parts: ClassParts) -> PairWins:
     return PairWins(parts.classes, np.stack(wins, -2), parts.sum_by_class(1.0))
 
 
-def count_wins(rows: ClassRows, average: str | None) -> PairWins:
+def _count_wins(rows: ClassRows, average: str | None) -> PairWins:
     """The summary of these rows, or a refusal before any work is done."""
     if average is None:
         raise NotImplementedError("multi_class='ovo' has no value per class; use 'ovr' for that.")
     if average == "micro":
         raise ValueError("With multi_class='ovo', average must be 'macro' or 'weighted'.")
-    if len(rows.classes) > MOST_CLASSES:
+    if len(rows.classes) > _MOST_PAIRED_CLASSES:
         raise ValueError(
             f"y_score has {len(rows.classes):,} classes, and multi_class='ovo' takes at most "
-            f"{MOST_CLASSES:,}; use multi_class='ovr', which has no limit."
+            f"{_MOST_PAIRED_CLASSES:,}; use multi_class='ovr', which has no limit."
         )
     rows.scores.check_row_sums()
     return _wins_of_parts(rows) if isinstance(rows, ClassParts) else _wins_of_rows(rows)
@@ -195,7 +195,7 @@ def _roc_auc_plan(
         if isinstance(rows, ClassRows) and len(rows.classes) > 2:
             _check_multiclass_options(average, limit, multi_class)
             if multi_class == "ovo":
-                return count_wins(rows, average)
+                return _count_wins(rows, average)
             rows.scores.check_row_sums()
         return one_vs_rest.reduce(rows)
 

@@ -25,7 +25,7 @@ _ROUNDING = 1e-9
 _probability_rows = partial(score_rows, name="y_prob", guess="never")
 
 
-class _Bins(NamedTuple):
+class _BinSums(NamedTuple):
     """Each bin's weight, and its weighted sums of probabilities and of outcomes."""
 
     weight: Array
@@ -33,7 +33,7 @@ class _Bins(NamedTuple):
     observed: Array
 
 
-def _bin(n_bins: int, strategy: Strategy, rows: AnyScoreRows) -> _Bins:
+def _bin(n_bins: int, strategy: Strategy, rows: AnyScoreRows) -> _BinSums:
     if isinstance(rows, IndicatorRows):
         raise ValueError(
             say(
@@ -43,7 +43,7 @@ def _bin(n_bins: int, strategy: Strategy, rows: AnyScoreRows) -> _Bins:
             )
         )
     bins, (probability, happened, weight) = binned_forecasts(n_bins, strategy, rows.forecasts())
-    return _Bins(*(sum_by(bins, weight * term, n_bins) for term in (1, probability, happened)))
+    return _BinSums(*(sum_by(bins, weight * term, n_bins) for term in (1, probability, happened)))
 
 
 def binned_forecasts(n_bins: int, strategy: Strategy, given: Forecasts) -> tuple[Array, Forecasts]:
@@ -67,22 +67,22 @@ def _quantile_bins(ascending: Array, weight: Array, n_bins: int) -> Array:
     return bins
 
 
-def _mean_gap(bins: _Bins) -> Numbers:
+def _mean_gap(bins: _BinSums) -> Numbers:
     return ratio(total(abs(bins.observed - bins.predicted)), total(bins.weight))
 
 
-def _noise_of_gaps(bins: _Bins) -> Array:
+def _noise_of_gaps(bins: _BinSums) -> Array:
     """The standard deviation that chance gives each bin's term, times the root of the row count."""
     variance = np.nan_to_num(ratio(bins.predicted * (bins.weight - bins.predicted), bins.weight))
     spread: Array = np.sqrt(ratio(np.maximum(variance, 0), per_entry(total(bins.weight))))
     return spread
 
 
-def _rebuild_bins(pieces: tuple[Sums], n_rows: Numbers) -> _Bins:
-    return _Bins(*np.moveaxis(np.asarray(pieces[0].total), 1, -1))
+def _rebuild_bins(pieces: tuple[Sums], n_rows: Numbers) -> _BinSums:
+    return _BinSums(*np.moveaxis(np.asarray(pieces[0].total), 1, -1))
 
 
-def _ece_plan(n_bins: int, strategy: Strategy) -> TypedPlan[AnyScoreRows, _Bins]:
+def _ece_plan(n_bins: int, strategy: Strategy) -> TypedPlan[AnyScoreRows, _BinSums]:
     check_choice("strategy", strategy, _STRATEGIES)
     if as_count("n_bins", n_bins) > _MOST_BINS:
         raise ValueError(f"n_bins is {n_bins:,}, over the limit of {_MOST_BINS:,}; 10 is usual.")

@@ -11,7 +11,6 @@ from .._base.warnings import warn, warn_undefined
 from .._core.arithmetic import dot, sum_after
 from .._core.finish import fill_undefined
 from .._core.score_arguments import curve_rows
-from .._core.sorted_counts import outcomes_at_scores
 from .._inputs.containers import as_column
 from .._inputs.errors import reject
 from .._inputs.numbers import checked_range, to_numeric
@@ -96,9 +95,10 @@ def confusion_matrix_at_thresholds(
     (array([1., 2.]), array([0.8, 0.2]))
     """
     counts = curve_rows(y_true, y_score, sample_weight, pos_label).sorted_counts()
-    ranking = counts.joined()
-    tp, fp, fn, tn = (cell * counts.unit for cell in outcomes_at_scores(ranking))
-    return tn, fp, fn, tp, ranking.scores
+    scores, positive, negative = counts.joined()
+    cells = sum_after(negative), negative.cumsum(), sum_after(positive), positive.cumsum()
+    tn, fp, fn, tp = (cell * counts.unit for cell in cells)
+    return tn, fp, fn, tp, scores
 
 
 def roc_curve(

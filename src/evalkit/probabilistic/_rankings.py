@@ -20,7 +20,8 @@ from .._core.finish import (
     mean_of_defined,
     mean_over_rows,
     some_of,
-    some_rows,
+    undefined_rows,
+    undefined_weight,
 )
 from .._core.parts.score_parts import BinaryParts, IndicatorParts
 from .._core.score_rows import AnyScoreRows, BinaryRows
@@ -50,7 +51,7 @@ class RankFormula(NamedTuple):
     without_positives: float = math.nan
 
 
-class _Columns(NamedTuple):
+class _ColumnRankings(NamedTuple):
     classes: Sequence[Label]
     counts: list[SortedCounts]
 
@@ -60,7 +61,7 @@ class _Columns(NamedTuple):
 
 
 # One ranking, the sum of the formula over each record's ranking, or a ranking for each column.
-Rankings = SortedCounts | Sums | _Columns
+Rankings = SortedCounts | Sums | _ColumnRankings
 
 
 def ranking_plan(
@@ -79,13 +80,13 @@ def ranking_plan(
             return rows.pooled_counts()
         if average == "samples":
             return rows.sum_over_rankings(lambda counts: split_undefined(ranking.formula(counts)))
-        return _Columns(rows.classes, rows.column_counts())
+        return _ColumnRankings(rows.classes, rows.column_counts())
 
     def message(where: str) -> str:
         value = "NaN" if math.isnan(fill) else f"{fill:g}"
         return f"{ranking.title} needs {ranking.needs} in y_true; it is {value}{where}."
 
-    def of_columns(summary: _Columns) -> Array:
+    def of_columns(summary: _ColumnRankings) -> Array:
         return np.array([ranking.formula(counts) for counts in summary.counts])
 
     def finish(summary: Rankings) -> Numbers:
@@ -98,7 +99,7 @@ def ranking_plan(
             if average is not None:
                 support = summary.support().T if average == "weighted" else None
                 value = np.transpose(mean_of_defined(value.T, support))
-        where = " for some classes" if isinstance(summary, _Columns) and not average else ""
+        where = " for some classes" if isinstance(summary, _ColumnRankings) and not average else ""
         return fill_undefined(value, fill, (lambda: message(where)) if undefined.warns else None)
 
     def finish_with_stand_ins(summary: Rankings) -> Numbers:
@@ -107,7 +108,7 @@ def ranking_plan(
             return finish(summary)
         if isinstance(summary, Sums):
             mean = mean_over_rows(summary, fill, lambda: message(" for some records"))
-            return np.where(math.isnan(fill) & (np.asarray(summary.total)[2] > 0), math.nan, mean)
+            return np.where(math.isnan(fill) & (undefined_weight(summary) > 0), math.nan, mean)
         raw = of_columns(summary)
 
         def undefined_classes() -> str:
@@ -132,13 +133,13 @@ def ranking_plan(
             return ranking.formula(summary)
         return finish_with_stand_ins(summary)
 
-    def lacks_value(summary: _Columns) -> Array:
+    def lacks_value(summary: _ColumnRankings) -> Array:
         """Mark the undefined columns that would have had a say in the mean."""
         return np.isnan(of_columns(summary)) & ((summary.support() > 0) | (average != "weighted"))
 
     def is_partial(summary: Rankings) -> Numbers:
         if isinstance(summary, Sums):
-            return np.asarray(np.asarray(summary.total)[2] > 0)
+            return undefined_weight(summary) > 0
         if isinstance(summary, SortedCounts):
             return False
         has_both = all(np.all(counts.positive * counts.negative) for counts in summary.counts)
@@ -147,16 +148,12 @@ def ranking_plan(
     def remark(summary: Rankings) -> str:
         if isinstance(summary, SortedCounts):
             return ""
+        why = "no positives or no negatives" if ranking.needs == BOTH_CLASSES else "no positives"
         if isinstance(summary, Sums):
-            which = some_rows(summary, np.asarray(summary.total)[2])
-        elif all(counts.positive and counts.negative for counts in summary.counts):
+            return left_out(ranking.title, undefined_rows(summary), why)
+        if all(counts.positive and counts.negative for counts in summary.counts):
             return ""  # only a column without one side can be undefined
-        else:
-            which = some_of(summary.classes, lacks_value(summary))
-        lacking = (
-            "no positives" if ranking.needs != BOTH_CLASSES else "no positives or no negatives"
-        )
-        return left_out(ranking.title, which, lacking)
+        return left_out(ranking.title, some_of(summary.classes, lacks_value(summary)), why)
 
     def influence(given: AnyScoreRows) -> RowTerm | None:
         if ranking.influence is None:
@@ -170,7 +167,7 @@ def ranking_plan(
         return lambda block: slopes[..., block]
 
     def class_mean(summary: Rankings) -> ClassMean | None:
-        if not isinstance(summary, _Columns):
+        if not isinstance(summary, _ColumnRankings):
             return None
         support = np.moveaxis(summary.support(), 0, -1)
         return ClassMean(support, support if average == "weighted" else None)

@@ -81,12 +81,6 @@ def _sum_queries(found: Valued) -> Sums:
     return Sums(weight, np.array([value, weight, 0.0, 0.0, n_unanswered]), unit)
 
 
-def with_unknown_counts(sums: Sums) -> Sums:
-    """The pooled sums of a metric at K from release 0.1, in the form that merges with new ones."""
-    total = np.asarray(sums.total)
-    return sums._replace(total=np.append(total, [math.nan] * 2)) if len(total) == _N_TERMS else sums
-
-
 def mean_plan(
     of_queries: Callable[[Rows], Valued],
     empty: Empty,

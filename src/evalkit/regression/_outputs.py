@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Literal, NamedTuple, TypeAlias, TypeVar, get_args
+from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from .._core.finish import (
     NON_NEGATIVE,
     BlendLoss,
     Bounds,
-    Statistic,
+    Summary,
     TypedPlan,
     fill_undefined,
     left_out,
@@ -25,8 +25,6 @@ from .._core.value_rows import Loss, ValueRows, is_finite
 from .._inputs.errors import ArgumentError
 from .._inputs.options import check_choice
 from .._inputs.weights import as_weights
-
-Summary = TypeVar("Summary")
 
 Way: TypeAlias = Literal["uniform_average", "raw_values"]
 
@@ -101,7 +99,6 @@ def plan_of_defined(
     outputs: OutputWeights,
     lack: EmptyOutputs,
     *,
-    statistic: Statistic | None = None,
     has_truth: Callable[[Summary], Numbers] = lambda _: False,
 ) -> TypedPlan[AnyValueRows, Summary]:
     """A metric that is NaN for some outputs, which the mean over them leaves out and counts.
@@ -131,9 +128,7 @@ def plan_of_defined(
     def is_partial(summary: Summary) -> Numbers:
         return np.asarray(lacking(summary).any(0))
 
-    return TypedPlan(
-        reduce, finish, bounds, remark=remark, is_partial=is_partial, statistic=statistic
-    )
+    return TypedPlan(reduce, finish, bounds, remark=remark, is_partial=is_partial)
 
 
 def finish_alone(plan: TypedPlan[AnyValueRows, Summary], summary: Summary, n_outputs: int) -> Score:

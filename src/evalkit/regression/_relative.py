@@ -1,6 +1,7 @@
 """Errors as a fraction of the truth."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -31,7 +32,7 @@ _ZERO_TRUTH = say(
 
 
 def _plan_of_shares(
-    title: str, loss: Loss, multioutput: Multioutput, power: float
+    title: str, loss: Loss, power: float, multioutput: Multioutput
 ) -> TypedPlan[AnyValueRows, Sums]:
     """A power of the mean of a loss that is not finite for a zero truth, as its sum shows."""
 
@@ -50,9 +51,8 @@ def _plan_of_shares(
         return values if is_finite(sums.total) else np.where(np.isinf(sums.total), math.nan, values)
 
     lack = EmptyOutputs(title, "a true value of zero", _ZERO_TRUTH)
-    outputs = OutputWeights(multioutput)
-    plan = plan_of_defined(reduce, of_outputs, NON_NEGATIVE, outputs, lack, statistic="mean loss")
-    return plan._replace(is_plain_mean=power == 1)
+    plan = plan_of_defined(reduce, of_outputs, NON_NEGATIVE, OutputWeights(multioutput), lack)
+    return plan._replace(statistic="mean loss", is_plain_mean=power == 1)
 
 
 def _relative_error(true: Array, predicted: Array) -> Array:
@@ -63,7 +63,7 @@ def _relative_error(true: Array, predicted: Array) -> Array:
 
 def _mape_plan(multioutput: Multioutput, eps: float) -> TypedPlan[AnyValueRows, Sums]:
     if not (eps := as_real("eps", eps, 0)):
-        return _plan_of_shares("MAPE", _relative_error, multioutput, 1)
+        return _plan_of_shares("MAPE", _relative_error, 1, multioutput)
 
     def loss(true: Array, predicted: Array) -> Array:
         relative: Array = absolute_error(true, predicted) / np.maximum(abs(true), eps)
@@ -260,8 +260,7 @@ def _squared_relative_error(true: Array, predicted: Array) -> Array:
     return np.where(true == 0, math.inf, np.square((true - predicted) / true))
 
 
-def _rmspe_plan(multioutput: Multioutput) -> TypedPlan[AnyValueRows, Sums]:
-    return _plan_of_shares("RMSPE", _squared_relative_error, multioutput, 0.5)
+_rmspe_plan = partial(_plan_of_shares, "RMSPE", _squared_relative_error, 0.5)
 
 
 @register("rmspe", _rmspe_plan, needs="value", greater_is_better=False)

@@ -8,8 +8,8 @@ import numpy as np
 from ..._base.typing import Array
 from ..._inputs.labels import encode
 from ..._inputs.ragged import owners, places
-from ..arithmetic import sum_by, weight_outside
-from ..counts import ClassCounts, Outcomes, PairCounts
+from ..arithmetic import sum_by
+from ..counts import ClassCounts, PairCounts, tallied
 from ..label_rows import CountedRows, LabelRows, MultilabelRows
 from .bundles import Bundle, Draw
 
@@ -69,9 +69,7 @@ class MultilabelParts:
 
     def _count_classes(self) -> ClassCounts:
         rows, draw = self._rows, self._draw
-        tp, fp, fn = self._tally(draw.weights)
-        tn = weight_outside(draw.weights, tp + fp + fn, lambda w: np.sum(self._tally(w), 0))
-        outcomes = Outcomes(tp, fp, fn, tn)
+        outcomes = tallied(draw.weights, self._tally)
         return ClassCounts(rows.classes, outcomes, draw.weight, draw.bundle.unit, rows.layout)
 
     def _tally(self, weights: Array) -> list[Array]:

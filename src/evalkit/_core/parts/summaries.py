@@ -1,6 +1,6 @@
 """Any plan's summary of the parts of any rows."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias, get_args
 
 import numpy as np
@@ -39,6 +39,14 @@ CheckedRows = (
     | CaseLabels
 )
 Parts = LabelParts | MultilabelParts | BinaryParts | IndicatorParts | ClassParts | ValueParts
+_PARTS: dict[type, Callable[[Any, Draw], Parts]] = {
+    LabelRows: LabelParts,
+    MultilabelRows: MultilabelParts,
+    BinaryRows: BinaryParts,
+    IndicatorRows: IndicatorParts,
+    ClassRows: ClassParts,
+    ValueRows: value_parts,
+}
 
 
 def pieces_of(plan: Plan, rows: CheckedRows, key: str) -> Pieces:
@@ -79,19 +87,9 @@ def summary_of(plan: Plan, pieces: Pieces, n_rows: Numbers) -> Any:
 
 def parts_of(rows: CheckedRows, draw: Draw) -> Parts:
     """What a plan can reduce in place of the rows."""
-    if isinstance(rows, LabelRows):
-        return LabelParts(rows, draw)
-    if isinstance(rows, MultilabelRows):
-        return MultilabelParts(rows, draw)
-    if isinstance(rows, BinaryRows):
-        return BinaryParts(rows, draw)
-    if isinstance(rows, IndicatorRows):
-        return IndicatorParts(rows, draw)
-    if isinstance(rows, ClassRows):
-        return ClassParts(rows, draw)
-    if isinstance(rows, ValueRows):
-        return value_parts(rows, draw)
-    raise TypeError(f"A metric of {type(rows).__name__} must reduce them to Sums.")
+    if type(rows) not in _PARTS:
+        raise TypeError(f"A metric of {type(rows).__name__} must reduce them to Sums.")
+    return _PARTS[type(rows)](rows, draw)
 
 
 def summarise_parts(plan: Plan, rows: CheckedRows, whole: Any, draw: Draw) -> Any:

@@ -108,7 +108,7 @@ def count_bins(bins: Bins, given: AnyScoreRows, groups: Coded | None) -> Array:
     return table.reshape(shape).astype(np.float64, copy=False)
 
 
-class _Binned:
+class _BinnedScores:
     """Reads as ranked rows do. With `first`, that class wins each bin: 0 negatives, 1 positives."""
 
     def __init__(self, table: Array, classes: Sequence[Label], first: int | None) -> None:
@@ -131,15 +131,15 @@ class _Binned:
         return [self._counts(column) for column in self._table.swapaxes(0, 1)]
 
 
-class _BinnedColumn(_Binned, BinaryRows):
-    sorted_counts = _Binned.pooled_counts
+class _BinnedColumn(_BinnedScores, BinaryRows):
+    sorted_counts = _BinnedScores.pooled_counts
 
 
-class _BinnedColumns(_Binned, IndicatorRows):
+class _BinnedColumns(_BinnedScores, IndicatorRows):
     pass
 
 
-def binned_rows(table: Array, classes: Sequence[Label] | None, first: int | None) -> _Binned:
+def binned_rows(table: Array, classes: Sequence[Label] | None, first: int | None) -> _BinnedScores:
     """What a plan of AUC can reduce; `classes` is None for one column of scores."""
     return (
         _BinnedColumn(table, (), first)

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..._base.typing import Array, Label, Numbers
+from ..._base.typing import Array, Label
 from ..._base.warnings import UndefinedMetricWarning, held_back
 from ..._core.arithmetic import ignoring_underflow
 from ..._core.counts import ClassCounts
-from ..._core.finish import mean_of_defined
+from ..._core.finish import Plan, mean_of_defined
 from ..._core.parts.summaries import summary_of
 from ..._engine.classification import OneLabel
 from ..._engine.computing import compute, task_of, warn_of_doubts
@@ -183,54 +183,40 @@ def _cells_as_labels(problem: Problem, state: State) -> KeptRows:
 class _SummedJob(Job):
     """A metric of merged sums or bins."""
 
+    plan: Plan
+
     def __init__(self, key: str, problem: Problem, state: State, pooled: Totals) -> None:
-        self._plan, self.note = state.store_plan.plans[key]
+        self.plan, self.note = state.store_plan.plans[key]
         self._is_binned, self._pooled = state.store_plan.stores[key] == "bins", pooled
         self._classes = _ranked_classes(problem, key) if self._is_binned else None
         super().__init__(key, problem.metrics[key])
 
     def _compute(self) -> float:
-        return float(self.of(self._pooled))
+        self.summary = self.summary_of(self._pooled)
+        return self.plan.bounded(self.plan.finish(self.summary))
 
-    @property
-    def remark(self) -> str:
-        """What the plan says of the merged sums."""
-        with np.errstate(all="ignore"):
-            return self._plan.remark(self._summary(self._pooled)) if self._plan.remark else ""
-
-    def are_partial(self, grouped: Totals) -> Numbers:
-        """Mark the groups whose mean over classes, rows or outputs lacks a value."""
-        with np.errstate(all="ignore"):
-            return self._plan.is_partial(self._summary(grouped)) if self._plan.is_partial else False
-
-    def _summary(self, totals: Totals, first: int | None = None) -> object:
+    def summary_of(self, totals: Totals, first: int | None = None) -> object:
+        """`first` is the class that outranks the other within a bin. By default they tie."""
         pieces = totals.pieces[self.key]
         if isinstance(counts := pieces[0], ClassCounts) and counts.layout == "lists":
             # The groups lack the labels that only weightless batches have.
             pieces = (counts.select(self._pooled.pieces[self.key][0].classes),)
         if self._is_binned:
-            return self._plan.reduce(binned_rows(pieces[0].total, self._classes, first))
-        return summary_of(self._plan, pieces, totals.n_rows)
+            return self.plan.reduce(binned_rows(pieces[0].total, self._classes, first))
+        return summary_of(self.plan, pieces, totals.n_rows)
 
-    def of(self, totals: Totals, first: int | None = None) -> Numbers:
-        """The pooled value, or each group's with NaN where it is undefined.
-
-        `first` is the class that outranks the other within a bin. By default they tie.
-        """
-        plan = self._plan
-        with np.errstate(all="ignore"):
-            summary = self._summary(totals, first)
-            if totals.keys is None:
-                return float(plan.bounded(plan.finish(summary)))
-        return finish_parts(plan, summary, np.asarray(totals.weight))
+    def values_of(self, totals: Totals, first: int | None = None) -> Array:
+        """The pooled value, or each group's with NaN where it is undefined."""
+        summary, strict = self.summary_of(totals, first), totals.keys is not None
+        return finish_parts(self.plan, summary, np.asarray(totals.weight), strict)
 
     def bracket(self, totals: Totals) -> Array | None:
         """The least and the greatest exact value that the bins allow, on the last axis."""
         if not self._is_binned:
             return None
         with held_back():
-            ends = np.sort(np.stack([self.of(totals, 0), self.of(totals, 1)], -1))
-        bracket: Array = np.clip(ends + np.array([-_ROUNDING, _ROUNDING]), *self._plan.bounds)
+            ends = np.sort(np.stack([self.values_of(totals, first) for first in (0, 1)], -1))
+        bracket: Array = np.clip(ends + np.array([-_ROUNDING, _ROUNDING]), *self.plan.bounds)
         return bracket
 
 
@@ -244,6 +230,7 @@ def _ranked_classes(problem: Problem, key: str) -> Sequence[Label] | None:
     return [label for label in columns if label != problem.options.ignore_label]
 
 
+@np.errstate(all="ignore")
 def _measure_totals(
     problem: Problem, state: State, pooled: Totals, grouped: Totals | None
 ) -> dict[str, Measured]:
@@ -255,8 +242,8 @@ def _measure_totals(
             continue
         results.append(result := GroupResults(job, len(grouped.keys or ()), None))
         with held_back() as held:
-            result.values = np.asarray(job.of(grouped))
-        result.is_partial[:] = np.ravel(job.are_partial(grouped))
+            result.values = job.values_of(grouped)
+        result.is_partial[:] = np.ravel(job.is_partial(job.summary_of(grouped)))
         undefined = (text for text, kind in held.items() if kind is UndefinedMetricWarning)
         result.remarks = dict(enumerate(undefined))
         bracket, mean = job.bracket(grouped), result.mean()

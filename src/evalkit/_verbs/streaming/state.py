@@ -46,14 +46,7 @@ class Piles(NamedTuple):
 
     def summary(self) -> BatchSummary:
         """All their items."""
-        return BatchSummary(
-            self.cells.items(),
-            self.choices.items(),
-            self.rows.items(),
-            self.pooled.items(),
-            self.grouped.items(),
-            self.waiting.items(),
-        )
+        return BatchSummary._make(pile.items() for pile in self)
 
 
 class State(NamedTuple):

@@ -36,7 +36,7 @@ from .binned import Bins, count_bins
 from .copies import composite_table_of, table_of
 from .kept_rows import KeptRows, count_cells
 from .settings import Settings, StorePlan, knows_columns
-from .totals import Totals, in_callers_weights
+from .totals import Totals
 
 _BEYOND_ANY_RATING = 2.0**60
 
@@ -195,7 +195,7 @@ def _choices(task: OneLabel) -> Coded:
 
 def _rescaled(pieces: Pieces, unit: Numbers) -> Pieces:
     is_same = type(unit) is float and unit == 1
-    return pieces if is_same else tuple(in_callers_weights(piece, unit) for piece in pieces)
+    return pieces if is_same else tuple(piece.scaled(unit) for piece in pieces)
 
 
 def _by_group(
@@ -217,9 +217,8 @@ def _by_group(
     totals = [Totals(groups.classes, n_rows, weight, binned)]
     if summed := {key: found for key, found in reduced.items() if key not in binned}:
         partition = Partition(len(groups.codes), weights, groups)
-        for members in partition.split(
-            widest(width_of(found.rows) for found in summed.values()), 1
-        ):
+        width = widest(width_of(found.rows) for found in summed.values())
+        for members in partition.split(width, 1):
             draw = partition.bundle(members).observed()
             pieces = {
                 key: _rescaled(pieces_of_groups(*found, draw), draw.bundle.unit)

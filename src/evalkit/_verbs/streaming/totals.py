@@ -11,7 +11,7 @@ from ..._core.arithmetic import ignoring_underflow
 from ..._core.counts import ClassCounts, Outcomes
 from ..._core.finish import InBatches
 from ..._core.parts.summaries import Piece, Pieces
-from ..._core.sums import CoMoments, Largest, Moments, Sums
+from ..._core.sums import Sums
 from ..._registry import Metric
 from .kept_rows import unite
 
@@ -34,20 +34,6 @@ class Totals(NamedTuple):
         for first, *_ in self.pieces.values():
             size = max(size, getattr(arrays(first)[-1], "size", 1))
         return size
-
-
-def in_callers_weights(piece: Piece, unit: Numbers) -> Piece:
-    """A piece whose weights were in multiples of `unit`."""
-    if isinstance(piece, Moments):
-        return _rescaled_moments(piece, unit)
-    if isinstance(piece, CoMoments):
-        x, y = (_rescaled_moments(moments, unit) for moments in (piece.x(), piece.y()))
-        return CoMoments.of(x, y, piece.products * unit)
-    return piece if isinstance(piece, Largest) else remake(piece, [a * unit for a in arrays(piece)])
-
-
-def _rescaled_moments(moments: Moments, unit: Numbers) -> Moments:
-    return moments._replace(weight=moments.weight * unit, squares=moments.squares * unit)
 
 
 def arrays(piece: Piece) -> Sequence[Numbers]:
