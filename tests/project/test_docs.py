@@ -9,6 +9,7 @@ import sys
 import tomllib
 import warnings
 from pathlib import Path
+from unittest import mock
 
 import nbformat
 import numpy as np
@@ -73,8 +74,8 @@ def with_examples(page):
 
 @pytest.mark.parametrize("page", [with_examples(p) for p in PAGES if "```pycon" in read(p)])
 @pytest.mark.usefixtures("beside_the_demo_file")
+@mock.patch.dict(records.RECORDS)  # one page adds a metric
 def test_examples_print_what_the_page_shows(page, monkeypatch):
-    monkeypatch.setattr(records, "RECORDS", dict(records.RECORDS))  # one page adds a metric
     blocks = re.findall(r"```pycon\n(.*?)```", read(page), re.DOTALL)
     text = "\n".join(block.replace("\n\n", "\n<BLANKLINE>\n") for block in blocks)
     examples = doctest.DocTestParser().get_doctest(text, {}, page.name, str(page), 0)

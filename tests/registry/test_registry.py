@@ -4,6 +4,7 @@ import pickle
 import re
 from pathlib import Path
 from typing import NamedTuple
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -239,8 +240,8 @@ def new_metric(name="new", plan=None, needs="value", **traits):
     return ek.metric(function)
 
 
-def test_mistakes_in_a_new_metric_fail_loudly(monkeypatch):
-    monkeypatch.setattr(records, "RECORDS", dict(records.RECORDS))
+@mock.patch.dict(records.RECORDS)
+def test_mistakes_in_a_new_metric_fail_loudly():
     for name in ("mae", "logloss", "New", "neg_new"):
         with pytest.raises(TypeError, match="free name"):
             new_metric(name)
