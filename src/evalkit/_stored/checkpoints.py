@@ -19,9 +19,8 @@ from .._inputs.indicators import Likeness
 from .._inputs.labels import Coded, from_choices
 from .._reading.class_set import ClassSet
 from .._reading.facts import ArgumentFacts, Facts
-from .._verbs.streaming.batch import facts_of_batch
+from .._verbs.streaming.batch import batch_of, facts_of_batch
 from .._verbs.streaming.checkpoints import read_settings, read_state, reading, to_plain
-from .._verbs.streaming.copies import batch_of
 from .._verbs.streaming.finishing import report_of
 from .._verbs.streaming.kept_rows import KeptRows, length_of_column
 from .._verbs.streaming.merging import with_first_rules

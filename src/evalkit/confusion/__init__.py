@@ -12,8 +12,15 @@ from ._accuracy import (
 from ._f_scores import f1_score, fbeta_score, precision_recall_fscore_support
 from ._likelihood_ratios import class_likelihood_ratios
 from ._matrices import confusion_matrix, multilabel_confusion_matrix
-from ._rates import jaccard_score, precision_score, recall_score
-from ._true_negative_rates import false_positive_rate, npv_score, selection_rate, specificity_score
+from ._rates import (
+    false_positive_rate,
+    jaccard_score,
+    npv_score,
+    precision_score,
+    recall_score,
+    selection_rate,
+    specificity_score,
+)
 
 __all__ = [
     "accuracy_score",

@@ -1,11 +1,12 @@
-"""One batch of the caller's data: paired, checked, and with the facts that it shows.
+"""One batch of the caller's data: paired and checked, copied into a table, and read back from one.
 
 A long table's query may go on in any later batch, so its rows are kept. Only those can matter that
 have a grade or may yet be among the query's first K.
 """
 
+import copy
 import numbers
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence, Set
 from typing import NamedTuple
 
 import numpy as np
@@ -13,15 +14,21 @@ import numpy as np
 from ..._base.typing import Array, Data, Label
 from ..._core.query_order import contenders, ranked_order, run_starts, tie_starts
 from ..._engine.computing import task_of
+from ..._engine.elements import Elements
 from ..._engine.ranking import depth_of
+from ..._inputs.boxes import ImageBoxes
 from ..._inputs.column_names import in_order_of
 from ..._inputs.containers import column_names, to_numpy
-from ..._inputs.groups import coarsest_column, deviations
-from ..._inputs.labels import Coded, in_sorted_order, starts_run
+from ..._inputs.groups import coarsest_column, deviations, one_per_query
+from ..._inputs.indicators import Indicators, canonical_csr
+from ..._inputs.labels import Coded, encode, in_sorted_order, starts_run
+from ..._inputs.numbers import checked_range
+from ..._inputs.pairing import NAMES
 from ..._inputs.queries import align_by_key
 from ..._inputs.ragged import as_rows, flatten
-from ..._inputs.weights import check_length
-from ..._reading.arguments import Argument
+from ..._inputs.tied_lists import TiedList
+from ..._inputs.weights import UNWEIGHTED, Weights, as_weights, check_length
+from ..._reading.arguments import Argument, CodedArgument
 from ..._reading.composite import refuse_query
 from ..._reading.conventions import observe_by_convention
 from ..._reading.facts import Facts
@@ -29,8 +36,9 @@ from ..._reading.gathering import facts_of, shapes_of
 from ..._reading.interpret import interpret
 from ..._reading.observations import Observations, observe
 from ..._reading.observing_composite import observe_composite
+from ..._reading.problem import Problem
 from ..._reading.tasks import DEFAULT_DEPTH
-from .kept_rows import KeptRows, join, owned
+from .kept_rows import KeptColumn, KeptRows, SparseRows, join, owned
 from .settings import Settings
 from .side_columns import SideColumns
 
@@ -265,3 +273,95 @@ def _leading(queries: Coded, scores: Array, depth: int) -> Array:
     codes = queries.codes.take(rows)
     n_above = run_starts(tie_starts(codes, scores.take(rows))) - run_starts(starts_run(codes))
     return rows[n_above < depth]
+
+
+def table_of(batch: Batch, problem: Problem | None) -> KeptRows:
+    """Copy a batch's rows. Without a settled reading, they keep the form that they came in."""
+    true, predicted = batch.observations.true, batch.observations.predicted
+    columns: tuple[KeptColumn, KeptColumn]
+    if problem is None or not problem.is_settled or problem.has_lists or problem.task == "ranking":
+        columns = _as_given(true), _as_given(predicted)
+    elif problem.has_one_label:
+        columns = owned(true.coded), _as_values(predicted)
+    elif problem.task == "multilabel":
+        # Beside a dense prediction, a dense truth takes no more room than the batch did.
+        is_sparse_batch = true.container == predicted.container == "sparse"
+        columns = _as_marks(true, is_sparse_batch), _as_values(predicted)
+    else:
+        columns = _as_values(true), _as_values(predicted)
+    groups, clusters = (coded and owned(coded) for coded in (batch.groups, batch.clusters))
+    return KeptRows(*columns, groups, clusters, batch.observations.weights.as_given())
+
+
+def composite_table_of(batch: Batch, problem: Problem) -> KeptRows:
+    """The same with the boxes, which are copies already, or with the digests of the elements."""
+    contents = batch.observations.contents
+    if not isinstance(contents, ImageBoxes):
+        contents = Elements(problem, batch.observations).digests
+    return table_of(batch, problem)._replace(contents=contents)
+
+
+def _as_marks(true: Argument, stays_sparse: bool) -> KeptColumn:
+    if stays_sparse:
+        return _as_values(true)
+    assert isinstance(true.targets, Indicators)
+    return true.targets.dense(slice(None)).view(np.int8)
+
+
+def _as_values(side: Argument) -> KeptColumn:
+    if side.container == "sparse":
+        csr = canonical_csr(side.given, side.name)
+        return SparseRows(csr.indptr.copy(), csr.indices.copy(), csr.data.copy(), csr.shape[1])
+    if isinstance(side, CodedArgument) or not (side.is_numeric or side.width):
+        return owned(side.coded)
+    if side.name == NAMES[0]:
+        checked_range(side.numbers, side.name)
+    else:
+        _ = side.span  # refuses NaN
+    return side.numbers.copy()
+
+
+def _as_given(side: Argument) -> KeptColumn:
+    is_text_matrix = side.container == "array" and side.width and not side.is_numeric
+    if side.container in ("array", "sparse") and not is_text_matrix:
+        return _as_values(side)
+    rows = as_rows(side.given, side.name)
+    flat = flatten(rows, side.name)
+    if len(flat.items):
+        encode(flat.items, side.name, fractions=True, lengths=flat.lengths)  # refuses bad items
+    return np.fromiter(map(_copied_row, rows), object, len(rows))
+
+
+def _copied_row(row: Data) -> Data:
+    if isinstance(row, (Set, Mapping, TiedList)):
+        return copy.copy(row)
+    return row.tolist() if hasattr(row, "tolist") else list(row)
+
+
+def batch_of(table: KeptRows, *, may_weigh_nothing: bool = False) -> Batch:
+    """Kept rows, to be read like any others."""
+    true, predicted = map(_as_argument, table[:2], NAMES)
+    weights = UNWEIGHTED
+    if table.weight is not None:
+        weights = as_weights(table.weight, may_be_zero=may_weigh_nothing)
+    elif table.counts is not None:
+        counts: Array = table.counts.astype(np.float64)
+        weights = Weights(counts, has_zero=not counts.all(), are_counts=True)
+    observations = Observations(
+        true, predicted, weights, table.size, counts=table.counts, contents=table.contents
+    )
+    if (queries := table.queries) is None:
+        return Batch(observations, table.groups, table.clusters)
+    groups, clusters = (
+        keys and Coded(keys.classes, one_per_query(queries, keys.codes, name))
+        for keys, name in ((table.groups, "by"), (table.clusters, "clusters"))
+    )
+    return Batch(observations.by_query(queries), groups, clusters)
+
+
+def _as_argument(column: KeptColumn, name: str) -> Argument:
+    if isinstance(column, Coded):
+        return CodedArgument(column, name)
+    if isinstance(column, SparseRows):
+        return Argument(column.matrix(), name)
+    return Argument(column.tolist() if column.dtype == object else column, name)

@@ -39,8 +39,8 @@ from ..._reading.observations import Observations
 from ..._reading.problem import Problem
 from ..._results.estimate import Estimate
 from ..._results.report import Report
+from .batch import batch_of
 from .binned import binned_rows
-from .copies import batch_of
 from .kept_rows import KeptRows, join, merge_equal
 from .settings import plan_stores
 from .state import State, merge_cells

@@ -14,6 +14,7 @@ from ..._reading.interpret import interpret
 from .batch import (
     Arguments,
     Batch,
+    batch_of,
     facts_of_batch,
     in_first_order,
     is_empty,
@@ -22,7 +23,6 @@ from .batch import (
     side_columns_of,
     unsqueezed,
 )
-from .copies import batch_of
 from .kept_rows import KeptRows, distinct_scores, join, merge_equal
 from .piles import Pile
 from .settings import ALL_ROWS, Settings, StorePlan, plan_stores

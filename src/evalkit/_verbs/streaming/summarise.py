@@ -31,9 +31,8 @@ from ..._inputs.labels import Coded, encode
 from ..._inputs.numbers import as_number
 from ..._inputs.weights import UNWEIGHTED, Weights
 from ..._reading.problem import Problem
-from .batch import Batch, check_long_batch, long_table_of
+from .batch import Batch, check_long_batch, composite_table_of, long_table_of, table_of
 from .binned import Bins, count_bins
-from .copies import composite_table_of, table_of
 from .kept_rows import KeptRows, count_cells
 from .settings import Settings, StorePlan, knows_columns
 from .totals import Totals
