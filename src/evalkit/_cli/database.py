@@ -12,11 +12,12 @@ from .._base.messages import printable
 from .._base.optional import require
 from .._base.progress import is_watched
 from .._base.typing import Array
-from .files import BIG_FILE
 from .stopping import scratch_folder
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
+
+BIG_FILE = 30_000_000
 
 Value = str | int | Sequence[str | None] | None
 

@@ -12,7 +12,6 @@ from .._inputs import column_names
 from .._inputs.packing import ending_of
 
 LONGEST_ROW = 100_000_000  # characters
-BIG_FILE = 30_000_000  # bytes, from which on progress is shown
 _BLOCK = 1 << 20
 _START = 4096  # characters
 # The mark of UTF-32 starts as that of UTF-16 does, so it comes first.

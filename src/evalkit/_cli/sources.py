@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import IO
 
-from .._base.messages import printable
+from .._base.progress import progress_bar
 from .._inputs.packing import (
     STREAMS,
     TABLES,
@@ -17,7 +17,7 @@ from .._inputs.packing import (
     open_packed,
     open_zip,
 )
-from .files import BIG_FILE, File, first_text, starts_as_parquet
+from .files import File, first_text, starts_as_parquet
 
 STANDARD_INPUT = "-"
 
@@ -67,14 +67,13 @@ def unpacked(
             for at, file in enumerate(files)
             if file.suffix in endings and not starts_as_parquet(file.path)
         }
-        if packed and n_bytes >= BIG_FILE:
-            print(f"Unpacking {printable(title)} ({n_bytes / 1e6:,.0f} MB)", file=sys.stderr)
-        for file in packed.values():
-            budget.admit(file.path, file.name, file.title)
-        for at, file in packed.items():
-            with open_packed(file.path, file.name, file.title) as (name, stream):
-                copy = scratch.with_suffix(f".{layer}-{at}")
-                files[at] = _saved(stream, File(file.title, name, copy))
+        with progress_bar(f"Unpacking {title}"):
+            for file in packed.values():
+                budget.admit(file.path, file.name, file.title)
+            for at, file in packed.items():
+                with open_packed(file.path, file.name, file.title) as (name, stream):
+                    copy = scratch.with_suffix(f".{layer}-{at}")
+                    files[at] = _saved(stream, File(file.title, name, copy))
     return files
 
 

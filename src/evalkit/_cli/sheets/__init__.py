@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ..._base.progress import progress_bar
 from ..._inputs.packing import is_packed
 from ..database import Database
 from ..files import File, starts_as_parquet
@@ -40,7 +41,8 @@ def open_sheet(
     if _is_parquet(file):
         return ParquetSheet(database, table, file, options, [Part(file.path, {})])
     if file.suffix in WORKBOOK_SUFFIXES:
-        return WorkbookSheet(database, table, file, options, wanted, flag)
+        with progress_bar(f"Opening {file}"):
+            return WorkbookSheet(database, table, file, options, wanted, flag)
     if file.suffix in (".xls", ".xlsb", ".ods", ".numbers"):
         raise ValueError(f"{file} is a spreadsheet that is not read; save it as .xlsx or CSV.")
     if file.suffix in (".feather", ".arrow", ".orc", ".pkl", ".pickle", ".npy", ".npz", ".rds"):
