@@ -84,7 +84,8 @@ def find_slices(
         histories, and groups or times. With repeats its `oof`, their mean, is scored.
     features : data frame, dict of columns or array
         Numbers, text, categories or dates for each row, image or sequence, which may be missing.
-        The model need not have used them. Columns that look like ids are passed over.
+        The model need not have used them. Text that spells dates is read as dates, and columns that
+        look like ids are passed over.
     metric : metric, optional
         A name, a function or the result of `metric`, which must have a direction or a target. By
         default the mean of each row's loss: log loss for probabilities, the error rate for labels

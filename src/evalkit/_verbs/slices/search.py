@@ -88,9 +88,9 @@ class BeamSearch:
 
     def _widened(self, run: _BinRange) -> _BinRange:
         column = self._columns[run.column]
-        if column.levels is not None or not run.start:
+        if column.levels is not None or not 0 < run.start < column.first_word:
             return run
-        return run._replace(start=max(run.start - 1, 1), stop=run.stop + 1)
+        return run._replace(start=max(run.start - 1, 1), stop=min(run.stop + 1, column.first_word))
 
     def _best_rule(self, depth: int) -> _Rule:
         beam, best = [_Rule(0.0, ())], _Rule(0.0, ())
