@@ -86,6 +86,14 @@ def test_a_column_called_as_an_argument_keeps_its_name(cli):
     assert "whether sample_weight or y_pred" in printed
 
 
+@pytest.mark.parametrize("name", ["y_pred.csv", "all y_true rows.csv"])
+def test_a_file_called_as_an_argument_keeps_its_name(cli, name):
+    Path(name).write_text("y,p\n1.5,2\n2.5,inf\n")
+    message = cli.error("score --truth y --pred p --metrics mae --", name)
+    assert "--pred has an infinite value" in message
+    assert name in message
+
+
 def test_each_kind_of_option():
     wording = Wording(options_of(make_parser().parse_args(["score", "a"])), {"f1": ek.metric("f1")})
     message = say(

@@ -2,9 +2,9 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 
 from .._base.messages import Advice, Option, Place, Term, message_of, spelled
 from .._base.warnings import held_back, warn
@@ -16,10 +16,7 @@ from .options import CommandOptions
 
 # The arguments that messages name in plain text, and whose flags have other names.
 _ARGUMENTS = {"y_true": "--truth", "y_pred": "--pred", "sample_weight": "--weight"}
-# Users' text stands in quotes, and is passed over.
-_ARGUMENT_OR_QUOTED = re.compile(
-    rf"""(?<!\w)('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|(?:{"|".join(_ARGUMENTS)})\b)"""
-)
+_QUOTED = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 
 
 @dataclass(frozen=True)
@@ -70,11 +67,16 @@ class Wording:
         return f"{line} in {columns[place.column].name!r}"
 
     def reworded(self, message: str) -> str:
-        """An error, warning or note. A column that is called y_pred, say, keeps its name."""
-        own = self.inputs.predicted + self.inputs.truth if self.inputs else []
-        names = {k: v for k, v in self.arguments.items() if all(k != c.name for c in own)}
-        text = spelled(message, self.spell)
-        return _ARGUMENT_OR_QUOTED.sub(lambda found: names.get(found[0], found[0]), text)
+        """An error, warning or note. What is quoted or was typed, such as y_pred.csv, is kept."""
+        columns = self.inputs.predicted + self.inputs.truth if self.inputs else []
+        typed = [*_texts_in(astuple(self.options)), *(column.name for column in columns)]
+        own = (text for text in typed if any(name in text for name in _ARGUMENTS))
+        kept = "|".join([_QUOTED, *map(re.escape, sorted(own, key=len, reverse=True))])
+        return re.sub(
+            rf"(?<!\w)(?:{kept}|({'|'.join(_ARGUMENTS)})\b)",
+            lambda found: self.arguments.get(found[1], found[0]),
+            spelled(message, self.spell),
+        )
 
     def text_of(self, result: Printed) -> str:
         """A result as it prints."""
@@ -95,3 +97,11 @@ class Wording:
             raise ValueError(self.reworded(message_of(error))) from error
         for message, category in held.items():
             warn(self.reworded(message), category)
+
+
+def _texts_in(values: Iterable[object]) -> Iterator[str]:
+    for value in values:
+        if isinstance(value, str):
+            yield value
+        elif isinstance(value, (list, tuple)):
+            yield from _texts_in(value)
