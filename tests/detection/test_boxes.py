@@ -53,6 +53,21 @@ class TestAgainstPycocotools:
         assert_close(box_average_recall(*data, **options), mean_of_defined(theirs["recall"]))
 
 
+@pytest.mark.parametrize("ids", [(0, 1), (5, 5)])
+def test_the_ids_of_annotations_mislead_only_pycocotools(ids):
+    boxes = [{"image_id": 1, "category_id": 1, "bbox": [x, 0, 40, 40]} for x in (0, 100)]
+    results = [box | {"score": score} for box, score in zip(boxes, (0.9, 0.8))]
+
+    def truth(ids):
+        annotations = [box | {"id": i, "area": 1600, "iscrowd": 0} for box, i in zip(boxes, ids)]
+        return {"images": [{"id": 1}], "categories": [{"id": 1}], "annotations": annotations}
+
+    assert_close(box_average_precision(*from_coco(truth(ids), results)), 1)
+    assert_close(twelve_of_pycocotools(truth((1, 2)), results)[0], 1)
+    # One of the two is found, at second rank: precision 1/2 at 51 of the 101 points of recall.
+    assert_close(twelve_of_pycocotools(truth(ids), results)[0], 51 / 202)
+
+
 def test_the_published_sample(public_data):
     paths = public_data / "coco/instances.json", public_data / "coco/results.json"
     theirs = twelve_of_pycocotools(*(json.loads(path.read_text()) for path in paths))
