@@ -2,18 +2,16 @@
 
 import datetime
 import math
-from collections.abc import Hashable, Mapping, Sequence
+import re
+from collections import Counter
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from .._base.optional import require
+from .estimate import Estimate
 
 if TYPE_CHECKING:
     import polars
-
-import re
-from collections.abc import Iterable
-
-from .estimate import Estimate
 
 # MLflow refuses these marks, whose meaning a key should keep.
 _WORDS = {"@": "_at_", "%": "pct", "<=": "le", ">=": "ge", "<": "lt", ">": "gt", "+": "plus"}
@@ -24,21 +22,26 @@ JsonCell: TypeAlias = "str | float | list[JsonCell] | None"
 _PolarsKey: TypeAlias = "Hashable | dict[str, _PolarsKey]"
 
 _NUMBERS = {"value", "difference", "low", "high", "stderr", "p_value", "p_adjusted"}
+_NUMBERS |= {"bracket_low", "bracket_high", "margin", "ratio", "ratio_low", "ratio_high", "rest"}
+_NUMBERS |= {"predicted", "observed"}
+_COUNTS = {"n_undefined", "n_rows", "fold"}
+_KEYS = {"group", "class", "label", "model", "baseline", "reference"}
+_TIMES = (datetime.date, datetime.time)
 
 
 def as_floats(
-    prefix: str, lines: Iterable[tuple[str, list[Hashable], Estimate]]
+    prefix: str, lines: Iterable[tuple[str, list[Hashable], Estimate]], separator: str = "/"
 ) -> dict[str, float]:
     """Name each number. A line has a metric's key, any class or group, and the estimate."""
     floats: dict[str, float] = {}
+    n_alike = Counter[str]()
     for key, parts, estimate in lines:
         numbers = {"": float(estimate), "_low": estimate.low, "_high": estimate.high}
         known = {suffix: number for suffix, number in numbers.items() if number is not None}
-        name = stem = prefix + "/".join(map(_plain, [key, *parts]))
-        n_alike = 1
+        name = stem = prefix + separator.join(map(_plain, [key, *parts]))
         while any(name + suffix in floats for suffix in known):
-            n_alike += 1
-            name = f"{stem}_{n_alike}"
+            n_alike[stem] += 1
+            name = f"{stem}_{n_alike[stem] + 1}"
         floats |= {name + suffix: number for suffix, number in known.items()}
     return floats
 
@@ -49,13 +52,6 @@ def _plain(name: Hashable) -> str:
     text = re.sub("[<>]=?|[@%+]", lambda mark: _WORDS[mark[0]], text)
     text = "_".join(filter(None, (part.strip() for part in re.split(r"[^\w\-. ]+", text))))
     return text[:_LONGEST_NAME] if text.strip(".") else "_"
-
-
-_NUMBERS |= {"bracket_low", "bracket_high", "margin", "ratio", "ratio_low", "ratio_high", "rest"}
-_NUMBERS |= {"predicted", "observed"}
-_COUNTS = {"n_undefined", "n_rows", "fold"}
-_KEYS = {"group", "class", "label", "model", "baseline", "reference"}
-_TIMES = (datetime.date, datetime.time)
 
 
 class Tabular:
