@@ -5,7 +5,7 @@ import itertools
 import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple, NoReturn, cast
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from .._base import blocks
 from .._base.messages import Advice, say
 from .._base.typing import Array, Label
 from .containers import as_column
+from .dates import as_key
 from .errors import is_missing, listing, reject
 from .numbers import is_real
 
@@ -63,9 +64,31 @@ def unify(first: Coded, second: Coded, names: tuple[str, str]) -> tuple[list[Lab
     """The labels of both columns together, and each column's codes among them."""
     if first.classes == second.classes:
         return first.classes, first.codes, second.codes
+    leading = [*first.classes[:1], *second.classes[:1]]
+    if all(isinstance(own, datetime.date) for own in leading) and len({*map(type, leading)}) > 1:
+        first, second = (
+            Coded(cast(list[Label], [*map(as_key, own.classes)]), own.codes)
+            for own in (first, second)
+        )
     check_comparable(first.classes, second.classes, names)
     classes = sorted(dict.fromkeys(first.classes + second.classes))
+    if len(classes) == len(first.classes) + len(second.classes):
+        _refuse_printed_lists((first.classes, second.classes), names)
     return classes, recode(first, classes), recode(second, classes)
+
+
+def _refuse_printed_lists(sides: tuple[list[Label], list[Label]], names: tuple[str, str]) -> None:
+    """Of two sides that share no label, one may hold lists as a CSV file keeps them."""
+    are_lists = [all(str(label).startswith(("['", '["')) for label in side) for side in sides]
+    if all(sides) and sum(are_lists) == 1:
+        at = are_lists.index(True)
+        raise ValueError(
+            say(
+                "{} holds lists as text, such as {}, which can never equal a label of {}; {}.",
+                *(names[at], listing(sides[at][:1]), names[1 - at]),
+                Advice("read each with ast.literal_eval", "write the labels alone"),
+            )
+        )
 
 
 def check_comparable(

@@ -39,7 +39,10 @@ def to_numeric(array: Array, name: str, lengths: Array | None = None) -> Array:
     if not all(map(is_real_type, types)):
         bad = [kind != "O" or not is_real_type(type(v)) or is_missing(v) for v in array.flat]
         problem = "a value that is not a real number"
-        reject(name, array, np.array(bad), problem, "convert it to floats", lengths)
+        remedy = "convert it to floats"
+        if len(types) > 1 and str in types:
+            remedy += ", or if these are labels, convert all of both sides to strings"
+        reject(name, array, np.array(bad), problem, remedy, lengths)
     return array.astype(np.float64)
 
 

@@ -12,6 +12,7 @@ from .._base.typing import Array, Data, Label
 from . import list_doubts
 from .column_names import spelling
 from .containers import is_sparse
+from .dates import as_key
 from .errors import is_missing, listing, reject
 from .indicators import canonical_csr
 from .labels import distinct, unify
@@ -197,6 +198,9 @@ def in_query_order(
     """The values of a dict that has the same queries as `actual`, in the order of those."""
     for has, lacks, names in ((actual, data, (true_name, name)), (data, actual, (name, true_name))):
         if absent := [query for query in has if query not in lacks]:
+            wanted, by_value = [*map(as_key, actual)], {as_key(key): data[key] for key in data}
+            if len(by_value) == len(data) == len(wanted) and by_value.keys() == set(wanted):
+                return [by_value[query] for query in wanted]  # a date is its midnight
             raise ValueError(
                 f"{names[0]} has queries that {names[1]} lacks ({listing(absent, 3)}); "
                 f"{remedy}, or remove them."
