@@ -57,6 +57,14 @@ def test_an_open_order_is_refused_only_where_it_matters(cli):
     assert "--date-order" in cli.stderr
 
 
+def test_months_that_pass_for_numbers(cli):
+    found = []
+    for spelling in ("%Y-%m", "%m.%Y"):
+        save(DAYS.dt.strftime(spelling))
+        found.append((rules(cli), cli.json(f"{SCORE} --time k --ci 0.9")))
+    assert found[0] == found[1]
+
+
 def test_a_stray_time_is_placed(cli):
     save(DAYS.dt.strftime("%d.%m.%Y").mask(DAYS.index == 5, "31.02.2024"))
     assert "'31.02.2024' on line 7" in cli.error(f"{SCORE} --time k --ci 0.9")

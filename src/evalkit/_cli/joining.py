@@ -14,10 +14,11 @@ from .._inputs.errors import listing
 from .._inputs.labels import encode
 from .._results.formatting import count_of
 from .columns import Column
-from .key_cells import TOO_FINE, in_iso
+from .key_cells import STAYS_TEXT, in_iso
 from .label_cells import is_number
 from .sheets import Sheet
 from .spellings import PLAIN_INTEGER, by_value, loosely, refuse_alike, whole_numbers
+from .sql import matches
 
 _MOST_SHOWN = 3
 
@@ -141,11 +142,8 @@ def pair_by_id(solution: Sequence[Column], submission: Sequence[Column]) -> Arra
     match = solution[0].sheet.match
     codings = best_codings(solution, submission, loose=match == "loose")
     if not (complete := [coding for coding in codings if coding.is_one_to_one()]):
-        if (
-            match is None
-            and (loose := best_codings(solution, submission, loose=True)[0]).is_one_to_one()
-        ):
-            _refuse_respelled(solution, submission, codings[0], loose.order())
+        if match is None and solution[0].sheet.n_rows == submission[0].sheet.n_rows:
+            _refuse_respelled(solution, submission, codings[0])
         _refuse_unpaired(solution, submission, codings[0])
     first, *others = (coding.order() for coding in complete)
     if any((other != first).any() for other in others):
@@ -215,6 +213,16 @@ def best_codings(own: Sequence[Column], theirs: Sequence[Column], *, loose: bool
 
 
 def _codings(own: Column, theirs: Column, *, loose: bool) -> Iterator[IdCodes]:
+    # The usual ids, which need no Python object each. A float holds 15 digits for certain.
+    whole = r"(0|-?[1-9]\d{0,14})(\.0)?"
+    is_other = [f"({matches(column.raw, whole)}) IS NOT TRUE" for column in (own, theirs)]
+    if own.sheet.match != "exact" and all(
+        column.sheet.first_row(test) is None for column, test in zip((own, theirs), is_other)
+    ):
+        values = [c.fetch(f"CAST(CAST({c.raw} AS DOUBLE) AS BIGINT)") for c in (own, theirs)]
+        ids, codes = encode(np.concatenate(values), "ids")
+        yield IdCodes(codes[: len(values[0])], codes[len(values[0]) :], len(ids), True)
+        return
     first, second = own.words(may_be_empty=True), theirs.words(may_be_empty=True)
     texts, flag = first.classes + second.classes, own.sheet.date_order
 
@@ -228,7 +236,7 @@ def _codings(own: Column, theirs: Column, *, loose: bool) -> Iterator[IdCodes]:
         read_dates(words.classes, f"The column {column.name!r}", is_declared=True)
         for column, words in ((own, first), (theirs, second))
     )
-    if not (ours and others) or any(map(TOO_FINE.search, texts)):
+    if not (ours and others) or any(map(STAYS_TEXT.search, texts)):
         yield coding(_values(own, first.classes, theirs, second.classes, loose=loose))
         return
     for (a, dates), (b, other) in itertools.product(ours.items(), others.items()):
@@ -258,11 +266,19 @@ def _ids_at(ids: Sequence[Column], rows: Array) -> list[str]:
 
 
 def _refuse_respelled(
-    solution: Sequence[Column], submission: Sequence[Column], coding: IdCodes, order: Array
-) -> NoReturn:
-    """The ids would pair but for their zeros or their case."""
-    row = np.flatnonzero(coding.own != coding.theirs[order])[:1]
-    refuse_alike({*_ids_at(solution, row), *_ids_at(submission, order[row])}, "ids")
+    solution: Sequence[Column], submission: Sequence[Column], coding: IdCodes
+) -> None:
+    """Ids that would pair but for their zeros or their case."""
+    wanted, given = coding.counts()
+    row, extra = (
+        np.flatnonzero(given[coding.own] == 0)[:1],
+        np.flatnonzero(wanted[coding.theirs] == 0),
+    )
+    ids = _ids_at(solution, row) + _ids_at(submission, extra[:1])
+    if all(map(PLAIN_INTEGER.fullmatch, ids)):  # which spares a second reading of most files
+        return
+    if (loose := best_codings(solution, submission, loose=True)[0]).is_one_to_one():
+        refuse_alike({*ids[:1], *_ids_at(submission, loose.order()[row])}, "ids")
 
 
 def _refuse_unpaired(

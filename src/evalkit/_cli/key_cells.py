@@ -10,7 +10,7 @@ from .._base.typing import Array
 from .._inputs.categories import Categorical
 from .._inputs.dates import Dates, have_one_order, open_order, read_dates
 from .._inputs.errors import listing
-from .._inputs.labels import distinct
+from .._inputs.labels import distinct, encode
 from .._verbs.slices.bins import is_mostly_on_a_scale
 from .columns import Column, Words
 from .number_cells import MISSING, exactly, first_word, kind_of, numbers_or_nan, read_numbers
@@ -18,8 +18,8 @@ from .spellings import PLAIN_INTEGER, alike_numbers, alike_words, refuse_alike, 
 from .sql import matches
 from .streams import tell
 
-# Dates are held in microseconds, so keys that are finer stay text.
-TOO_FINE = re.compile(r":\d\d[.,]\d{6}0*[1-9]")
+# Keys that a date could not stand for: those finer than microseconds, and the names of weeks.
+STAYS_TEXT = re.compile(r":\d\d[.,]\d{6}0*[1-9]|-W")
 _ROWS_SAMPLED, _FEW_VALUES = 5000, 50
 
 
@@ -28,7 +28,7 @@ def read_keys(column: Column, *, are_shown: bool) -> Categorical:
     words = column.words()
     if not all(map(PLAIN_INTEGER.fullmatch, words.classes)):
         readings = _readings(column, words.classes)
-        if readings and not any(map(TOO_FINE.search, words.classes)):
+        if readings and not any(map(STAYS_TEXT.search, words.classes)):
             words = _with_dates_alike(column, words, readings, are_shown=are_shown)
         else:
             words = _with_keys_alike(column, words, are_shown=are_shown)
@@ -39,15 +39,24 @@ def read_keys(column: Column, *, are_shown: bool) -> Categorical:
 
 def _with_keys_alike(column: Column, words: Words, *, are_shown: bool) -> Words:
     sheet = column.sheet
-    if sheet.match == "exact":
+    are_of_one_width = len(set(map(len, words.classes))) == 1 and "".join(words.classes).isdigit()
+    if sheet.match == "exact" or are_of_one_width:
         return words
-    words = words.respelled(whole_numbers(words.classes, sheet.decimal))
-    groups = alike_numbers(words.classes, sheet.decimal) + alike_words(words.classes)
+    words = _with_whole_numbers(column, words)
+    alike = alike_words(words.classes)
+    groups = alike_numbers(words.classes, sheet.decimal) + alike
     if sheet.match == "loose":
         return _joined(words, groups)
     if groups and not are_shown:  # a group that is shown has the right value for its name
         refuse_alike(groups[0], f"cells of {column.name!r}")
+    if alike:
+        tell("note", f"The groups {listing(sorted(alike[0]))} are apart; --match loose joins them.")
     return words
+
+
+def _with_whole_numbers(column: Column, words: Words) -> Words:
+    wholes = whole_numbers(words.classes, column.sheet.decimal)
+    return words.respelled(wholes) if any(text != own for text, own in wholes.items()) else words
 
 
 def _with_dates_alike(
@@ -88,10 +97,17 @@ def _doubt(column: Column, texts: list[str], readings: dict[str, Dates]) -> str:
     return f"{open_order(texts, readings, f'The column {column.name!r}')}; pass {flags}."
 
 
+def _starts_with_dates(column: Column) -> bool:
+    """Some pass for numbers, as 08.2024 does."""
+    query = f"SELECT coalesce({column.text}, '') FROM {column.sheet.table} LIMIT {_FEW_VALUES}"
+    texts = [text for (text,) in column.sheet.database.run(query).fetchall() if text]
+    return not column.is_typed_number and bool(_readings(column, texts))
+
+
 def read_times(column: Column) -> Array:
     """Numbers or dates. Only their order matters."""
-    # 22.08.2024 is made of digits and marks as a number is.
-    if kind_of(column) != "words" and not np.isnan(numbers := numbers_or_nan(column)).all():
+    is_numeric = kind_of(column) != "words" and not _starts_with_dates(column)
+    if is_numeric and not np.isnan(numbers := numbers_or_nan(column)).all():
         return read_numbers(column) if np.isnan(numbers).any() else exactly(column, numbers)
     words = column.words()
     if not (readings := _readings(column, words.classes, is_declared=True)):
@@ -110,16 +126,16 @@ def read_feature(column: Column) -> Array:
     if is_missing.all():
         return np.full(len(is_missing), np.nan)
     numbers = np.full(len(is_missing), np.nan)
-    if kind_of(column, MISSING) == "numbers":
+    if kind_of(column, MISSING) == "numbers" and not _starts_with_dates(column):
         numbers = _numbers_among_words(column, is_missing)
         if not np.isnan(numbers[~is_missing]).any() and not _are_versions(column, numbers):
             return exactly(column, numbers)
     words = column.words(may_be_empty=True)
-    used, codes = np.unique(words.codes[~is_missing], return_inverse=True)
-    words, numbers = Words([words.classes[at] for at in used], codes), numbers[~is_missing]
+    used, codes = encode(words.codes[~is_missing], "codes")
+    words = Words([words.classes[at] for at in np.array(used).tolist()], codes)
     values = _as_dates(column, words)
     if values is None:
-        values = _as_levels(column, words, numbers)
+        values = _as_levels(column, words, numbers[~is_missing])
     cells = np.full(len(is_missing), None, values.dtype)
     cells[~is_missing] = values
     return cells
@@ -173,7 +189,7 @@ def _as_levels(column: Column, words: Words, numbers: Array) -> Array:
     is_scale = n_numbers and n_words and is_mostly_on_a_scale(n_numbers, n_words)
     is_scale = is_scale and (n_numbers > _FEW_VALUES or not _alike_fractions(column, words))
     if column.sheet.match != "exact":
-        words = words.respelled(whole_numbers(words.classes, column.sheet.decimal))
+        words = _with_whole_numbers(column, words)
         if groups := alike_words(words.classes):
             words = _joined(words, groups)
             tell(

@@ -15,7 +15,7 @@ from .files import fold
 PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _PADDED_NUMBER = re.compile(r"(-?)0*([0-9]+(?:\.[0-9]*[1-9])?)\.?0*")
 # An exponent has its sign, as in R's 1e+05, which a code such as 12E3 has not.
-_NUMERAL = re.compile(r"[-+]?([0-9]+)([.,][0-9]*)?([eE][-+][0-9]{1,3})?")
+_NUMERAL = re.compile(r"([-+]?)([0-9]+)([.,][0-9]*)?([eE][-+][0-9]{1,3})?")
 _RANDOM_CASE = re.compile(r"\S*([a-z]\S*[A-Z]|\S[A-Z]\S*[a-z])\S*")
 _MANY_IDS = 100
 _LONGEST_CODE = 2  # in which case tells classes apart, as it does letters, genotypes and elements
@@ -35,14 +35,16 @@ def by_value(texts: Iterable[str], mark: str, *, loose: bool = False) -> dict[st
     """
     values = {}
     for found in filter(None, map(_NUMERAL.fullmatch, texts)):
-        text, (digits, fraction, exponent) = found[0], found.groups("")
+        sign, digits, fraction, exponent = found.groups("")
         if fraction and fraction[0] != mark and (mark == "." or len(fraction) == 4):
             continue  # the other mark may set off thousands
-        number = Decimal(text.replace(",", "."))
-        is_rounded = bool(fraction or exponent) and abs(number) >= EXACT_INTEGERS
-        if loose or not (is_rounded or (len(digits) > 1 and digits[0] == "0")):
-            whole, _, rest = f"{number:f}".partition(".")
-            values[text] = f"{whole}.{rest}".rstrip("0").rstrip(".") if number else "0"
+        is_padded, is_float = len(digits) > 1 and digits[0] == "0", fraction or exponent
+        rest = fraction[1:]
+        if exponent:
+            digits, _, rest = f"{Decimal(f'{digits}.{rest}{exponent}'):f}".partition(".")
+        if loose or not (is_padded or (is_float and float(digits) >= EXACT_INTEGERS)):
+            size = f"{digits.lstrip('0') or 0}.{rest.rstrip('0')}".rstrip(".")
+            values[found[0]] = f"-{size}" if sign == "-" and size != "0" else size
     return values
 
 

@@ -38,6 +38,7 @@ _SPELLINGS = [
         ("", rf"{_NAME}-(?P<y>\d\d)"),  # as spreadsheets show a month
         ("", rf"{_NEAR_YEAR}[-/](?P<m>\d\d)"),
         ("", f"{_M}[-/]{_NEAR_YEAR}"),
+        ("", rf"(?P<m>\d\d)\.{_NEAR_YEAR}"),
         ("dmy", f"{_D}{_MARK}{_M}{_SAME_MARK}{_Y}"),
         ("mdy", f"{_M}{_MARK}{_D}{_SAME_MARK}{_Y}"),
         ("ymd", rf"(?P<y>\d\d){_MARK}(?P<m>\d\d){_SAME_MARK}(?P<d>\d\d)"),
@@ -47,8 +48,8 @@ _SPELLINGS = [
 _LIKE_A_CODE = re.compile(r"\d\d?([-.])\d\d?\1\d\d|\d{4}\.\d\d?\.\d\d?|[a-z]+-\d\d")
 _ONE_DIGIT = re.compile(r"\b\d\b")
 _CLOCK = re.compile(
-    r"(?:,?\s+(?:at\s)?|(?<=[\d.日])[t:])(\d\d?)(?=:\d\d|\s?[ap]\.?m|(?<=t\d\d)$)"
-    r"(?::([0-5]\d)(?::([0-5]\d)(?:[.,](\d+))?)?)?(?:\s?([ap])\.?m\.?)?"
+    r"(?:,?\s+(?:at\s)?|(?<=[\d.日])[t:])(\d\d?)(?=[:.]\d\d|\s?[ap]\.?m|(?<=t\d\d)$)"
+    r"(?:[:.]([0-5]\d)(?:[:.]([0-5]\d)(?:[.,](\d+))?)?)?(?:\s?([ap])\.?m\.?)?"
     r"(\s?(?:z|utc|gmt))?(?:\s?([-+])([01]?\d)(?::?([0-5]\d))?)?(?: \(.*\))?(?!\S)"
 )
 # Python takes any mark between the day and the clock, even a digit of a long id.
@@ -87,7 +88,7 @@ class Dates(NamedTuple):
         known = moments[~np.isnat(moments)]
         units = ("M", "D") if self.are_months else ("D", "s", "ms")
         unit = next((own for own in units if (known.astype(f"M8[{own}]") == known).all()), "us")
-        zone = "+00:00" if (known != self.clock[~np.isnat(moments)]).any() else ""
+        zone = "+00:00" if unit not in ("M", "D") and not np.isnat(self.offset).all() else ""
         texts = np.datetime_as_string(moments.astype(f"M8[{unit}]")).tolist()
         return [None if text == "NaT" else text.replace("T", " ") + zone for text in texts]
 
@@ -156,7 +157,8 @@ def open_order(texts: Sequence[str], readings: dict[str, Dates], title: str) -> 
 
 def _split(text: str, is_declared: bool) -> tuple[str, int, int]:
     """The text of the day, and in microseconds the time of day and the offset from UTC."""
-    if is_declared and _LIKE_ISO.fullmatch(text) and (moment := from_iso(text)):
+    is_iso = is_declared or text[4:6] == "-W" or text[8:9] == "T"  # bare digits may be an id
+    if is_iso and _LIKE_ISO.fullmatch(text) and (moment := from_iso(text)):
         seconds = (moment.hour * 60 + moment.minute) * 60 + moment.second
         zone = moment.utcoffset()
         offset = _NO_ZONE if zone is None else zone // datetime.timedelta(microseconds=1)

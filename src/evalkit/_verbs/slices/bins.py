@@ -266,7 +266,7 @@ def _on_a_scale(values: Array, name: Hashable, *, are_dates: bool = False) -> Ar
         return None
     numbers = np.full(len(cells), np.nan)
     numbers[is_spelled | is_number] = values[is_spelled | is_number].astype(np.float64)
-    fractions = numbers[is_spelled & (numbers % 1 != 0)]
+    fractions = numbers[is_spelled & (numbers != np.floor(numbers))]
     return numbers if len(distinct(fractions)) == len(fractions) else None  # 1.1 and 1.10
 
 
