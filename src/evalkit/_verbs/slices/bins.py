@@ -291,7 +291,7 @@ def _bin_numbers(coded: Codes, counts: Array, name: Hashable) -> Binned:
     edges = _round_values(values[last], values[following])
     bins = np.append(MISSING, edges.searchsorted(values) + 1).astype(np.uint8)
     listed = list(edges) if edges.dtype.kind in "mM" else edges.tolist()
-    is_exact = has_few and values.dtype.kind not in "mM" and not (values % 1 != 0).any()
+    is_exact = has_few and values.dtype.kind not in "mM" and (values == np.floor(values)).all()
     return Binned(name, bins[coded.train], len(edges) + 2, values if is_exact else None, listed)
 
 
