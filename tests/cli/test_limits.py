@@ -105,7 +105,7 @@ def test_two_wide_files(cli, name):
     assert cli.values(f"score {name} {name} --same-order {MAE}") == {"mae": 0.5}
 
 
-@pytest.mark.parametrize("width", [5, 1500])
+@pytest.mark.parametrize("width", [5, 15_000])
 def test_a_row_whose_only_text_is_in_a_column_that_is_not_read(cli, width):
     rest = "," * width
     Path("a.csv").write_text(f"y,p{rest}z\n1,2{rest}\n,{rest}\n,{rest}note\n3,4{rest}\n")

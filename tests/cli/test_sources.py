@@ -3,6 +3,7 @@
 import bz2
 import gzip
 import io
+import json
 import lzma
 import os
 import sys
@@ -283,3 +284,17 @@ def test_a_text_part_that_differs_or_is_damaged_is_named(cli, name, content, cau
     message = cli.error(f"score out {COLUMNS}")
     assert cause in message
     assert str(Path("out", name)) in message
+
+
+@pytest.mark.parametrize(("true", "found"), [(7, "7"), ("7", 7)])
+def test_coco_ids_as_text_in_one_file(cli, true, found):
+    def box(key):
+        return {"image_id": key, "category_id": key, "bbox": [0, 0, 4, 4], "score": 1}
+
+    listed = [{"id": true, "name": None}]
+    truth = {"images": listed, "categories": listed, "annotations": [box(true)]}
+    Path("a.json").write_text(json.dumps(truth))
+    Path("b.json").write_text(json.dumps([box(found)]))
+    report = cli.json("coco a.json b.json --per-class --metrics box_ap50")
+    assert report["metrics"]["box_ap50"]["value"] == pytest.approx(1)
+    assert report["classes"][0]["name"] == "7"

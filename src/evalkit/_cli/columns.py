@@ -91,7 +91,8 @@ class Column:
     def words(self, may_be_empty: bool = False) -> Words:
         """The cells as typed, but for the spaces around them."""
         database, table = self.sheet.database, self.sheet.table
-        raw, kind = f"coalesce({self.raw}, '')", f"{table}_{self.cell}"
+        # The count is in the name because `keep` may drop rows, whose words must not linger.
+        raw, kind = f"coalesce({self.raw}, '')", f"{table}_{self.cell}_{self.sheet.n_rows}"
         database.run(
             f"CREATE TYPE IF NOT EXISTS {kind} AS ENUM (SELECT DISTINCT {raw} FROM {table})"
         )

@@ -13,6 +13,7 @@ import numpy as np
 from .._base.typing import Array, Data, Label
 from .._base.warnings import warn
 from .._inputs.boxes import Boxes, areas_of, check_boxes
+from .._inputs.column_names import spelling
 from .._inputs.containers import as_column
 from .._inputs.errors import ArgumentError, listing, numbering_rows_as
 from .._inputs.labels import check_comparable, encode, positions
@@ -170,7 +171,7 @@ def from_coco(truth: Data, results: Data) -> tuple["CocoImages", "CocoImages"]:
     image_ids = encode(images.labels("id"), "The image ids").classes
     categories = _Records(annotated.get("categories", []), "truth", "category")
     ids = categories.labels("id").tolist()
-    names = {own: str(record.get("name", own)) for own, record in zip(ids, categories.records)}
+    names = {own: str(own) for own in ids} | dict(categories.names("name"))
 
     annotations = _Records(annotated["annotations"], "truth", "annotation")
     true = _boxes_of(_of_listed_categories(annotations, ids), image_ids, is_truth=True)
@@ -182,6 +183,8 @@ def from_coco(truth: Data, results: Data) -> tuple["CocoImages", "CocoImages"]:
         own = _Records(listed["categories"], "results", "category")
         match = partial(true_category_ids, listed=set(ids))
         detections.translate("category_id", own, categories, "name", match)
+    detections.respell("image_id", image_ids)
+    detections.respell("category_id", ids)
     found = _boxes_of(detections, image_ids, is_truth=False)
     return (
         CocoImages(true._replace(categories=sorted(names) or None), image_ids, names, True),
@@ -279,6 +282,18 @@ class _Records:
         if self.records and own_names and true_names and own_names != true_names:
             used, codes = encode(self.labels(key), key)
             self._translated[key] = as_column(match(used, own_names, true_names), key)[codes]
+
+    def respell(self, key: str, true_ids: list[Label]) -> None:
+        """From here on, give 7 for "7" where the truth's ids are numbers, and the reverse."""
+        if not (self.records and true_ids):
+            return
+        if isinstance(self.labels(key)[0], str) != isinstance(true_ids[0], str):
+            used, codes = encode(self.labels(key), key)
+            known = {spelling(own): own for own in true_ids}
+            if all(spelling(own) in known for own in used):
+                self._translated[key] = as_column([known[spelling(own)] for own in used], key)[
+                    codes
+                ]
 
     def numbers(self, key: str, values: list[Data], width: int = 0) -> Array:
         """The values of a key as floats: one in each record, or a list of `width`."""

@@ -28,7 +28,7 @@ _TOTALS = (
     "average|mean|moyenne|mittelwert):? *$'"
 )
 _COLUMNS_FOR_TITLES = 3
-_WIDE = 1000  # columns. DuckDB sets memory aside for each that a query names.
+_WIDE = 10_000  # columns. DuckDB sets 32 kB aside for each, even if it is not read.
 # DuckDB's own defaults, in bytes. It drops a last line that is longer than its buffer.
 _USUAL_LINE, _USUAL_BUFFER = 2_000_000, 32_000_000
 _MOST_BYTES_PER_CHARACTER = 4
@@ -157,41 +157,40 @@ class CsvSheet(TextSheet):
         rows = itertools.accumulate(map(int, are_filled))
         return {row for row, filled in zip(rows, are_filled) if not filled} - {self.n_rows}
 
-    def _query(self, columns: list[int], telling: Iterable[int] | None) -> str:
-        """Keep the `columns` of the rows with text in those or the `telling`, or else of all."""
+    def _query(self, columns: list[int], written: Iterable[int], telling: Iterable[int]) -> str:
+        """Of a file with the `written` columns, keep some, in the rows with `telling` text."""
         # One column more shows a row that is too long, which would otherwise be cut silently.
-        *cells, excess = (f"c{at}" for at in range(len(self.names) + 1))
-        kept, first = ", ".join(cells[at] for at in columns), cells[columns[0]]
-        texts = ", ".join([excess, *(cells[at] for at in sorted({*columns, *(telling or ())}))])
+        cells, first = [f"c{at}" for at in written], f"c{columns[0]}"
+        kept, texts = (", ".join(f"c{at}" for at in own) for own in (columns, telling))
         titles = ", ".join(
             f"CASE WHEN {cell} >= 'A' THEN nullif(regexp_extract({cell}, {_TOTALS}, 1), '') END"
             for cell in cells[:_COLUMNS_FOR_TITLES]
         )
-        has_text = "true" if telling is None else f"{trimmed(f'concat({texts})')} IS NOT NULL"
+        has_text = f"{trimmed(f'concat(excess, {texts})')} IS NOT NULL" if texts else "true"
         return f"""
             CREATE OR REPLACE TABLE {self.table} AS
-            SELECT {kept}, {excess} AS excess, coalesce({titles}) AS title
+            SELECT {kept}, excess, coalesce({titles}) AS title
             FROM read_csv(
                 $1, header = $2, delim = $3, quote = $4, escape = $5, parallel = $6,
                 max_line_size = $7, buffer_size = $8, compression = 'none', auto_detect = false,
                 null_padding = true, hive_partitioning = false,
-                columns = {dict.fromkeys([*cells, excess], "VARCHAR")}
+                columns = {dict.fromkeys([*cells, "excess"], "VARCHAR")}
             ) WHERE CASE WHEN {first} >= '!' AND {first} < '~' THEN true ELSE {has_text} END"""
 
     def _load(self, columns: list[int]) -> None:
         """DuckDB can lose rows without a word, so they are always counted apart."""
-        has_indented_quotes = self._scan()
-        # DuckDB's own skipping of lines can take rows with it, so a title is cut off in a copy.
-        is_utf8 = encoding_of(self.file, self.encoding).startswith("utf-8")
-        copy = None if self._first_line == 1 and is_utf8 else self._plain_copy(self._first_line)
-        n_read = None
-        if not has_indented_quotes:
+        is_rewritten = self._scan() or len(self.names) > _WIDE
+        copy = n_read = None
+        if not is_rewritten:
+            # DuckDB's own skipping of lines can take rows with it, so a title is cut off in a copy.
+            if self._first_line > 1 or "utf-8" not in encoding_of(self.file, self.encoding):
+                copy = self._plain_copy(self._first_line)
             with suppress(self.database.error):
-                n_read = self._read(self._query(columns, ()), copy, self._quotes)
+                query = self._query(columns, range(len(self.names)), columns)
+                n_read = self._read(query, copy, self._quotes)
         if n_read != self._n_lines:
             quotes, found = self._quotes, self._checked_survey()
             if n_read != found.n_rows or quotes != self._quotes:
-                is_rewritten = has_indented_quotes or len(self.names) > _WIDE
                 self._read_with_care(columns, copy, found, is_rewritten=is_rewritten)
         if (row := self.first_row(f"{trimmed('excess')} IS NOT NULL")) is not None:
             self._refuse_wide_row(self.place(row))
@@ -227,11 +226,13 @@ class CsvSheet(TextSheet):
         self, columns: list[int], copy: Path | None, found: Survey, *, is_rewritten: bool
     ) -> None:
         """Mixed line endings need a copy, and a row's only text may be in any column."""
-        longest = found.longest + 1
+        longest, every = found.longest + 1, range(len(self.names))
         if is_rewritten:
-            n_read = self._read(self._query(columns, None), self._rewritten(), "on", longest)
+            written = sorted({*columns, *every[:_COLUMNS_FOR_TITLES]})
+            query = self._query(columns, written, ())
+            n_read = self._read(query, self._rewritten(written), "on", longest)
         else:
-            query = self._query(columns, range(len(self.names)))
+            query = self._query(columns, every, every)
             copy = copy or self._plain_copy(self._first_line)
             try:
                 n_read = self._read(query, copy, self._quotes, longest)
@@ -246,13 +247,14 @@ class CsvSheet(TextSheet):
                 "it again, as CSV or Parquet."
             )
 
-    def _rewritten(self) -> Path:
-        """The rows as they were surveyed, plainly quoted."""
+    def _rewritten(self, columns: list[int]) -> Path:
+        """Some columns of the rows as they were surveyed, in quotes."""
         copy = self._scratch(".rows")
         with self._body() as lines, open(copy, "w", encoding="utf-8", newline="") as out:
             records = records_of(lines, self._separator, self._quotes)
-            rows = (cells[: len(self.names)] for _, cells in records if is_filled(cells))
-            csv.writer(out, delimiter=self._separator, lineterminator="\n").writerows(rows)
+            rows = (cells for _, cells in records if is_filled(cells))
+            writer = csv.writer(out, csv.unix_dialect, delimiter=self._separator)
+            writer.writerows([row[at] if at < len(row) else "" for at in columns] for row in rows)
         return copy
 
     def _survey(self) -> Survey:
