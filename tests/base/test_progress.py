@@ -92,6 +92,7 @@ def test_an_interrupt_leaves_nothing_drawing(watch, monkeypatch):
         lambda: ek.blend(Y, MODELS, "log_loss"),
         lambda: ek.calibrate(Y, PROBA, "temperature"),
         lambda: ek.stack(Y, MODELS, folds=2),
+        lambda: ek.cross_validate(lambda X, y, new: new[:, 0], PROBA[:, None], Y, "auc"),
     ],
 )
 @pytest.mark.filterwarnings("ignore::UserWarning")

@@ -3,15 +3,12 @@
 import importlib
 import sys
 import threading
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import TypeVar
 
 from .messages import printable
-
-Item = TypeVar("Item")
 
 _SECONDS_BEFORE_PROGRESS, _SECONDS_BETWEEN_DRAWINGS = 2.0, 0.25
 _BAR, _CLOCK = "{desc}: {percentage:3.0f}%|{bar}| {elapsed}<{remaining}", "{desc}: {elapsed}"
@@ -36,15 +33,6 @@ _current: ContextVar[_Work | None] = ContextVar("current", default=None)
 def is_watched() -> bool:
     """Whether a person may be reading stderr, on a terminal or in a notebook."""
     return "ipykernel.zmqshell" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
-
-
-def with_progress(items: Iterable[Item], n_items: int, unit: str) -> Iterable[Item]:
-    """The items, with a bar once they have taken a while."""
-    with suppress(ImportError):
-        if is_watched():
-            tqdm, delay = importlib.import_module("tqdm").tqdm, _SECONDS_BEFORE_PROGRESS
-            items = tqdm(items, total=n_items, unit=unit, delay=delay, leave=False)
-    return items
 
 
 @contextmanager

@@ -164,7 +164,7 @@ def _of_wide_integers(column: Data) -> Data:
 def as_array(data: Data, name: str) -> Array:
     """A non-empty array of one or two dimensions."""
     if is_plain_array(data) and data.ndim:
-        array = data
+        array: Array = data
     elif isinstance(data, (list, tuple)):
         refuse_nested_arrays(data, name)
         array = _from_list(data, name)

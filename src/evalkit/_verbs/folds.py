@@ -143,7 +143,7 @@ def as_folds(
         return _deal(int(folds), strata, seed)
     if isinstance(folds, (str, bytes, type)):
         raise ArgumentError(f"folds must be {_FORMS}, not {folds!r}.")
-    if _is_splitter(folds):
+    if is_splitter(folds):
         return _from_pairs(_run_splitter(folds, strata), n_rows)
     if not isinstance(folds, Iterable):
         raise ArgumentError(f"folds must be {_FORMS}, not {folds!r:.60}.")
@@ -157,8 +157,10 @@ def as_folds(
     return from_codes(ids.codes)
 
 
-def _is_splitter(folds: FoldsLike) -> TypeGuard[Splitter]:
-    return hasattr(folds, "split")
+def is_splitter(folds: FoldsLike) -> TypeGuard[Splitter]:
+    """Whether it makes folds. Text and tensors have a method `split` too."""
+    is_data = isinstance(folds, (str, bytes, type)) or hasattr(folds, "shape")
+    return hasattr(folds, "split") and not is_data
 
 
 def _is_empty(folds: FoldsLike) -> bool:

@@ -1,4 +1,3 @@
-import io
 import pickle
 import sys
 import traceback
@@ -20,7 +19,6 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import evalkit as ek
-from evalkit._base import progress
 
 X, Y = datasets.make_classification(150, 6, flip_y=0.15, random_state=0)
 X3, Y3 = datasets.load_iris(return_X_y=True)
@@ -274,17 +272,6 @@ def test_parallel_folds_give_the_same_result():
     serial, parallel = (ek.cross_validate(SVC(), X, Y, n_jobs=n) for n in (None, 2))
     assert parallel.to_dict() == serial.to_dict()
     np.testing.assert_array_equal(parallel.oof, serial.oof)
-
-
-@pytest.mark.parametrize("is_terminal", [False, True])
-def test_progress_shows_only_on_a_terminal(is_terminal, monkeypatch):
-    screen = io.StringIO()
-    screen.isatty = lambda: is_terminal
-    monkeypatch.setattr(sys, "stderr", screen)
-    monkeypatch.setattr(progress, "_SECONDS_BEFORE_PROGRESS", 0)
-    monkeypatch.delitem(sys.modules, "ipykernel.zmqshell", raising=False)
-    ek.cross_validate(Ridge(), X, AMOUNT, "mae")
-    assert ("0/5" in screen.getvalue()) == is_terminal
 
 
 def test_a_missing_joblib_names_the_extra(monkeypatch):

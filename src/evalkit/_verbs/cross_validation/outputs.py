@@ -11,7 +11,7 @@ from ..._base.typing import Array, Data, Label, TaskName
 from ..._inputs.column_names import chosen_names, classes_of_columns, in_order_of, named_classes
 from ..._inputs.containers import as_array, flatten_column, is_sparse
 from ..._inputs.errors import listing
-from ..._inputs.labels import as_labels, positions
+from ..._inputs.labels import Coded, as_labels, positions
 from ..._inputs.numbers import as_numbers, to_numeric
 from ..._inputs.ragged import as_rows
 from ..._inputs.weights import check_length
@@ -29,30 +29,40 @@ class OutputMean:
         has_classes = target.task in ("binary", "multiclass", "multilabel")
         self._are_labels = method == PREDICTIONS and has_classes
         self._are_labels &= target.options.input in (None, "label")
-        self._votes: dict[Label, Array] = {}
+        self._codes: dict[Label, int] = {}
+        # Each row's first label, its second and so on as they came up (or -1), and their votes.
+        self._choices, self._votes = list[Array](), list[Array]()
 
     def add(self, output: Data) -> None:
         """Take in one more model's output."""
         given = Argument(output.toarray() if is_sparse(output) else output, "the prediction")
         self._are_labels &= not given.has_fractions
         if self._are_labels and not given.width:
-            # Each bonus outweighs all the later ones, so the earliest model's choice wins a tie.
-            vote = 1 + 0.5 ** (self._n_added + 1)
-            for code, label in enumerate(given.coded.classes):
-                is_chosen = given.coded.codes == code
-                self._votes[label] = self._votes.get(label, 0) + is_chosen * vote
+            self._vote(given.coded)
         if given.is_numeric:
             self._sum = self._sum + given.numbers.astype(np.float64)
         self._n_added += 1
 
+    def _vote(self, chosen: Coded) -> None:
+        codes = [self._codes.setdefault(label, len(self._codes)) for label in chosen.classes]
+        own, is_left = np.take(codes, chosen.codes), np.ones(len(chosen.codes), bool)
+        for choice, votes in zip(self._choices, self._votes):
+            np.copyto(choice, own, where=is_left & (choice < 0))
+            votes += (is_same := choice == own)
+            is_left &= ~is_same
+        if is_left.any():
+            self._choices.append(np.where(is_left, own, -1))
+            self._votes.append(is_left.astype(np.int32))
+
     def result(self) -> Array:
-        """The mean, or the labels that most models chose."""
+        """The mean, or the labels that most models chose; of equals, the earliest model's."""
         mean = self._sum / self._n_added
         if not self._are_labels:
             return mean
         if not self._votes:  # a 0/1 matrix, where half the models suffice for a label
             return (mean >= 0.5).astype(np.int64)
-        return as_labels(list(self._votes), np.argmax(list(self._votes.values()), axis=0))
+        best = np.argmax(self._votes, axis=0)[None]
+        return as_labels(list(self._codes), np.take_along_axis(np.array(self._choices), best, 0)[0])
 
 
 def require_averages(target: Target, option: str) -> None:

@@ -17,7 +17,7 @@ from ..._inputs.pairing import Named
 from ..._inputs.ragged import places
 from ..._inputs.times import as_moment, as_times
 from ..._reading.estimators import takes_groups
-from ..folds import Folds, FoldsLike, as_folds, check_number
+from ..folds import Folds, FoldsLike, as_folds, check_number, is_splitter
 from .clock import Clock, Duration
 from .whole_groups import check_groups, check_queries, group_folds, in_tested_group
 
@@ -203,7 +203,7 @@ class Structure(NamedTuple):
         return joined, kind if repeats == 1 else f"{kind} ({repeats} repeats of {count})"
 
     def _given(self, folds: FoldsLike, seed: int) -> tuple[Folds, str]:
-        if hasattr(folds, "split") and not isinstance(folds, (str, bytes, type)):
+        if is_splitter(folds):
             (_, y), (_, X) = self.beside
             has_groups = self.groups is not None and takes_groups(folds)
             splitter: Data = folds

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._base.messages import AmbiguousInputError, say
-from ..._base.progress import with_progress
+from ..._base.progress import advance, progress_bar
 from ..._base.typing import Array, Data, Label
 from ..._engine.tasks import in_order_of_quantiles
 from ..._inputs.classes import positive_class
@@ -16,7 +16,7 @@ from ..._inputs.errors import listing, prefixed
 from ..._inputs.tables import length_of
 from ..._inputs.weights import Weights
 from ..._reading.arguments import Argument
-from ..._reading.estimators import Model
+from ..._reading.estimators import DECISIONS, PROBABILITIES, Model
 from ..._reading.model_outputs import method_for
 from ..._results.formatting import count_of
 from ..tuning.fitted import require_weight
@@ -26,6 +26,8 @@ from .outputs import FoldOutputs, OutputMean, best_method, read_outputs
 from .run import Run
 from .splits import Structure
 from .target import Target
+
+_MOST_SCORES_OF_IDS = 250_000_000
 
 
 class FoldPredictions(NamedTuple):
@@ -71,11 +73,13 @@ class Fitter:
                 stopping = Stopping(key, metric, patience, watched, rows, classes)
             yield Fold(number, train, test, classes, stopping)
 
+    @progress_bar("Cross-validating", 1)
     def predict(
         self, patience: int | None, stop_on: str, seed: int, n_jobs: int | None
     ) -> FoldPredictions:
         """Fit the folds, and read their outputs as they come."""
         training, target = self.training, self.target
+        _refuse_scores_of_ids(training.model, len(target.seen), self.folds.n_rows)
         if patience is not None or self._weights.has_zero:
             # Planning may refuse a fold, so go through them all before the first fit.
             for _ in self._plan(patience, stop_on, seed):
@@ -87,8 +91,7 @@ class Fitter:
         by_method, average = defaultdict(list), None
         unseen: dict[Label, None] = {}  # in order, the classes tested in a fold that lacked them
         models, best_rounds, n_capped = list[Model](), [], 0
-        shown = with_progress(fits, len(self.folds), "fold")
-        for number, (fit, test) in enumerate(zip(shown, self.folds.tests())):
+        for number, (fit, test) in enumerate(zip(fits, self.folds.tests())):
             with _naming(f"fold {number}"):
                 outputs = self._read(fit.outputs, fit.classes, len(test))
                 if fit.new_outputs is not None:
@@ -96,7 +99,8 @@ class Fitter:
             if not number:
                 self._settle_reading(outputs)
                 target = self.target
-            unseen |= dict.fromkeys(c for c in target.classes_in(test) if c not in fit.classes)
+            trained = set(fit.classes)
+            unseen |= dict.fromkeys(c for c in target.classes_in(test) if c not in trained)
             for method, output in outputs.items():
                 by_method[method].append(output)
             # Refuse a metric whose method the model lacks now, and not after the last fold.
@@ -111,6 +115,7 @@ class Fitter:
             if fit.best_round is not None:
                 best_rounds.append(fit.best_round)
             n_capped += fit.is_capped
+            advance(1 / len(self.folds))
         pooled = {
             method: self.folds.pool(found)[1]
             for method, found in by_method.items()
@@ -175,6 +180,17 @@ class Fitter:
                 )
             )
         self.target = target.as_regression()
+
+
+def _refuse_scores_of_ids(model: Model, n_classes: int, n_rows: int) -> None:
+    """With about a class for each row, the scores would grow as the square of the rows."""
+    is_too_large = 2 * n_classes >= n_rows and n_classes * n_rows > _MOST_SCORES_OF_IDS
+    if is_too_large and (hasattr(model, PROBABILITIES) or hasattr(model, DECISIONS)):
+        raise ValueError(
+            f"y has {n_classes:,} classes in {n_rows:,} rows, as ids or amounts would, and their "
+            f"scores need {8e-9 * n_classes * n_rows:,.0f} GB; pass a regressor, or as model a "
+            "function (X_train, y_train, X_test) that returns labels."
+        )
 
 
 def _stopping_remarks(key: str, best_rounds: list[int], stop_on: str) -> list[str]:
