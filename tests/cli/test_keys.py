@@ -123,6 +123,7 @@ def test_ids_match_by_value(cli, own, theirs):
     assert cli.values(JOIN) == {"mae": 1}
     rows("a.csv", own.split("|"), [1.5, 20, 300], Usage=["Ignored", "Public", "Private"])
     assert cli.values(JOIN) == {"mae": 1.5}
+    assert len(cli.json(f"{JOIN} --by k --date-order dmy")["groups"]) == 2
 
 
 @pytest.mark.parametrize("theirs", ["3.0|2.0|1.0", "1/13/2024|1/12/2024|1/11/2024"])

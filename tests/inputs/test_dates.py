@@ -85,6 +85,7 @@ def test_a_date_of_any_type_is_its_midnight():
     day, midnight = dt.date(2024, 8, 22), dt.datetime(2024, 8, 22)
     assert groups([day, midnight, pd.Timestamp(day), np.datetime64(day, "ns")]) == {midnight: 4}
     assert groups([day] * 4) == {day: 4}
+    assert list(ek.evaluate({day: [1]}, {day: [1]}, "map@1", by={midnight: "a"}).groups) == ["a"]
 
 
 def test_groups_that_spell_dates_are_in_order_of_time():

@@ -109,7 +109,7 @@ def _numbered(keys: Sequence[Label]) -> Coded:
 
 def _split(data: Data, name: str, y_true: Data, n_rows: int) -> list[tuple[str, Data]]:
     """The title and the values of each column of keys, whether given by column or by row."""
-    if is_keyed(y_true) and is_keyed(data) and not data.keys().isdisjoint(y_true):
+    if is_keyed(y_true) and is_keyed(data) and _share_a_key(data, y_true):
         data = in_query_order(y_true, data, name, "add them")
     if (columns := named_columns(_unnested(data))) is not None:
         return [(str(title), column) for title, column in columns.items()]
@@ -134,6 +134,13 @@ def _split(data: Data, name: str, y_true: Data, n_rows: int) -> list[tuple[str, 
             reject(name, rows, is_odd, "a key with other fields", "give every row the same columns")
         return [(str(field), [row[field] for row in rows]) for field in first]
     return [("", list(column)) for column in zip(*rows)]
+
+
+def _share_a_key(data: Data, y_true: Data) -> bool:
+    if not data.keys().isdisjoint(y_true):
+        return True
+    are_dates = not all(isinstance(key, str) for key in data)  # or the names of columns
+    return are_dates and not set(map(as_key, data)).isdisjoint(map(as_key, y_true))
 
 
 def _unnested(data: Data) -> Data:
