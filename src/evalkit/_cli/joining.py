@@ -9,7 +9,7 @@ import numpy as np
 
 from .._base.messages import AmbiguousInputError
 from .._base.typing import Array
-from .._inputs.dates import Dates, read_dates
+from .._inputs.dates import Dates, is_date, read_dates
 from .._inputs.errors import listing
 from .._inputs.labels import encode
 from .._results.formatting import count_of
@@ -101,7 +101,7 @@ def _comparable(own: Column, theirs: Column) -> tuple[Array, Array]:
     tops = [own.sheet.database.first(query.format(column)) or "" for column in (own, theirs)]
     values = by_value(tops, own.sheet.decimal, loose=True) | by_value(tops, ".", loose=True)
     are_whole = all("." not in values.get(top, ".") for top in tops)
-    are_dates = all(read_dates([top], "", is_declared=True) for top in tops)
+    are_dates = all(is_date(top, is_declared=True) for top in tops)
     if all(map(PLAIN_INTEGER.fullmatch, tops)) or not (are_whole or are_dates):
         return first, second
     codings = best_codings([own], [theirs], loose=True)

@@ -4,6 +4,7 @@ A column is read as a whole, since one 22/08/2024 settles every 01/02/2024 besid
 """
 
 import datetime
+import functools
 import re
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
@@ -27,27 +28,25 @@ _FULL_YEAR, _NEAR_YEAR = r"(?P<y>\d{4})", r"(?P<y>(?:1[89]|2[01])\d\d)"
 _MARK, _SAME_MARK = r"(?P<mark>[-/]|\. ?)", "(?P=mark)"
 # Each spelling of a day, with the order that it stands for where several fit.
 _SPELLINGS = [
-    (order, re.compile(rf"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?{pattern}\.?", re.ASCII))
-    for order, pattern in [
-        ("", f"{_FULL_YEAR}{_MARK}{_M}{_SAME_MARK}{_D}"),
-        ("", f"{_FULL_YEAR}年{_M}月(?:{_D}日)?"),
-        ("", f"{_NTH}[-/. ]*{_NAME}[-/, ]*{_Y}"),
-        ("", f"{_NAME}[-/ ]{_NTH}[-/, ]+{_Y}"),
-        ("", f"{_FULL_YEAR}[-/ ]{_NAME}(?:[-/ ]{_D})?"),
-        ("", f"{_NAME}[-/, ]*{_FULL_YEAR}"),
-        ("", rf"{_NAME}-(?P<y>\d\d)"),  # as spreadsheets show a month
-        ("", rf"{_NEAR_YEAR}[-/](?P<m>\d\d)"),
-        ("", f"{_M}[-/]{_NEAR_YEAR}"),
-        ("", rf"(?P<m>\d\d)\.{_NEAR_YEAR}"),
-        ("dmy", f"{_D}{_MARK}{_M}{_SAME_MARK}{_Y}"),
-        ("mdy", f"{_M}{_MARK}{_D}{_SAME_MARK}{_Y}"),
-        ("ymd", rf"(?P<y>\d\d){_MARK}(?P<m>\d\d){_SAME_MARK}(?P<d>\d\d)"),
-    ]
+    ("", f"{_FULL_YEAR}{_MARK}{_M}{_SAME_MARK}{_D}"),
+    ("", f"{_FULL_YEAR}年{_M}月(?:{_D}日)?"),
+    ("", f"{_NTH}[-/. ]*{_NAME}[-/, ]*{_Y}"),
+    ("", f"{_NAME}[-/ ]{_NTH}[-/, ]+{_Y}"),
+    ("", f"{_FULL_YEAR}[-/ ]{_NAME}(?:[-/ ]{_D})?"),
+    ("", f"{_NAME}[-/, ]*{_FULL_YEAR}"),
+    ("", rf"{_NAME}-(?P<y>\d\d)"),  # as spreadsheets show a month
+    ("", rf"{_NEAR_YEAR}[-/](?P<m>\d\d)"),
+    ("", f"{_M}[-/]{_NEAR_YEAR}"),
+    ("", rf"(?P<m>\d\d)\.{_NEAR_YEAR}"),
+    ("dmy", f"{_D}{_MARK}{_M}{_SAME_MARK}{_Y}"),
+    ("mdy", f"{_M}{_MARK}{_D}{_SAME_MARK}{_Y}"),
+    ("ymd", rf"(?P<y>\d\d){_MARK}(?P<m>\d\d){_SAME_MARK}(?P<d>\d\d)"),
 ]
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
 # Versions and codes are also written so: 1.2.10, 2024.1.2, 10-11-12 and SEP-15.
 _LIKE_A_CODE = re.compile(r"\d\d?([-.])\d\d?\1\d\d|\d{4}\.\d\d?\.\d\d?|[a-z]+-\d\d")
 _ONE_DIGIT = re.compile(r"\b\d\b")
-_CLOCK = re.compile(
+_CLOCK = (
     r"(?:,?\s+(?:at\s)?|(?<=[\d.日])[t:])(\d\d?)(?=[:.]\d\d|\s?[ap]\.?m|(?<=t\d\d)$)"
     r"(?:[:.]([0-5]\d)(?:[:.]([0-5]\d)(?:[.,](\d+))?)?)?(?:\s?([ap])\.?m\.?)?"
     r"(\s?(?:z|utc|gmt))?(?:\s?([-+])([01]?\d)(?::?([0-5]\d))?)?(?: \(.*\))?(?!\S)"
@@ -113,6 +112,11 @@ def from_iso(text: str) -> datetime.datetime | None:
         return None
 
 
+def is_date(text: str, *, is_declared: bool = False) -> bool:
+    """Whether one text could be a date, which only its column can confirm."""
+    return bool(_days_of(_split(text, is_declared)[0]))
+
+
 def read_dates(
     texts: Sequence[str], title: str, order: str | None = None, *, is_declared: bool = False
 ) -> dict[str, Dates]:
@@ -122,7 +126,7 @@ def read_dates(
     and `order` settles what the texts leave open.
     """
     sample = texts[:: len(texts) // _N_SAMPLED + 1]
-    if 2 * sum(bool(_days_of(_split(text, is_declared)[0])) for text in sample) <= len(sample):
+    if 2 * sum(is_date(text, is_declared=is_declared) for text in sample) <= len(sample):
         return {}
     parts = [_split(text, is_declared) for text in texts]
     place = {day: at for at, day in enumerate(dict.fromkeys(day for day, _, _ in parts))}
@@ -155,6 +159,12 @@ def open_order(texts: Sequence[str], readings: dict[str, Dates], title: str) -> 
     )
 
 
+@functools.cache
+def _spellings() -> list[tuple[str, re.Pattern[str]]]:
+    """They take milliseconds to compile, which importing the package must not cost."""
+    return [(order, re.compile(rf"{_WEEKDAY}{own}\.?", re.ASCII)) for order, own in _SPELLINGS]
+
+
 def _split(text: str, is_declared: bool) -> tuple[str, int, int]:
     """The text of the day, and in microseconds the time of day and the offset from UTC."""
     is_iso = is_declared or text[4:6] == "-W" or text[8:9] == "T"  # bare digits may be an id
@@ -165,7 +175,7 @@ def _split(text: str, is_declared: bool) -> tuple[str, int, int]:
         day = text if len(text) == 7 and text[5] != "W" else moment.date().isoformat()
         return day, seconds * 10**6 + moment.microsecond, offset
     text = text.strip().lower()
-    if (clock := _CLOCK.search(text)) is None:
+    if (clock := re.search(_CLOCK, text)) is None:
         return text, 0, _NO_ZONE
     hours, minutes, whole, fraction, half, utc, sign, *ahead = clock.groups("")
     if int(hours) > (12 if half else 23):
@@ -182,7 +192,7 @@ def _split(text: str, is_declared: bool) -> tuple[str, int, int]:
 def _days_of(text: str) -> dict[str, _Day]:
     """What a text would be in each order. A short year is left short."""
     text, found = " ".join(text.split()), dict[str, _Day]()
-    for order, pattern in _SPELLINGS:
+    for order, pattern in _spellings():
         if fit := pattern.fullmatch(text):
             year, day = int(fit["y"]), fit.groupdict().get("d")
             month = _NUMBER_OF_MONTH.get(fit["m"]) or int(fit["m"])

@@ -11,7 +11,7 @@ from .._base.messages import Advice, AmbiguousInputError, Option, say
 from .._base.typing import Array, Data, Label
 from .categories import Categorical, as_label_column, encode_with
 from .containers import is_from, ordered_categories
-from .dates import as_key, from_iso, have_one_order, read_dates
+from .dates import as_key, from_iso, have_one_order, is_date, read_dates
 from .errors import refuse_column_name, reject
 from .indicators import holds_collections
 from .labels import Coded, encode, recode
@@ -178,7 +178,8 @@ def _are_of_mixed_types(values: Array) -> bool:
 
 def _in_order_of_time(keys: list[Label]) -> list[Label] | None:
     """Text that spells dates, where its order is certain. ISO text is sorted so already."""
-    if not isinstance(keys[0], str) or keys[0].isalpha() or from_iso(keys[0]):
+    first = keys[0]
+    if not isinstance(first, str) or first.isalpha() or from_iso(first) or not is_date(first):
         return None
     with suppress(ValueError):  # they are keys whatever they spell
         readings = list(read_dates(list(map(str, keys)), "").values())

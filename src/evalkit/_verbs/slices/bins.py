@@ -12,7 +12,7 @@ from ..._base.messages import AmbiguousInputError
 from ..._base.typing import Array, Data
 from ..._inputs.categories import as_categorical
 from ..._inputs.coded_tables import MISSING, Codes, code_column, is_identifier, present_values
-from ..._inputs.dates import open_order, read_dates
+from ..._inputs.dates import is_date, open_order, read_dates
 from ..._inputs.labels import distinct
 from ..._inputs.numbers import is_real
 from ..._inputs.times import as_moment
@@ -221,10 +221,7 @@ def is_mostly_on_a_scale(n_values: int, n_words: int) -> bool:
 def _bin_text(coded: Codes, name: Hashable) -> Binned | None:
     """Ranges of the dates or numbers that a column spells, and a bin for each word among them."""
     sample = [str(value) for value in coded.values[:: len(coded.values) // _N_SAMPLED + 1]]
-    if not (
-        any(map(_NUMERAL.fullmatch, sample))
-        or read_dates(sample, f"The column {name!r}", is_declared=True)
-    ):
+    if not any(_NUMERAL.fullmatch(text) or is_date(text) for text in sample):
         return None
     if (scale := _on_a_scale(coded.values, name)) is None:
         return None
@@ -248,9 +245,9 @@ def _on_a_scale(values: Array, name: Hashable, *, are_dates: bool = False) -> Ar
     None if they are neither. `are_dates` says that a rule has found them to be.
     """
     cells = values.tolist()
-    is_date = [isinstance(cell, datetime.date) for cell in cells]
-    if any(is_date):
-        return np.array([as_moment(cell if own else None) for cell, own in zip(cells, is_date)])
+    is_typed = [isinstance(cell, datetime.date) for cell in cells]
+    if any(is_typed):
+        return np.array([as_moment(cell if own else None) for cell, own in zip(cells, is_typed)])
     texts, title = [cell if isinstance(cell, str) else "" for cell in cells], f"The column {name!r}"
     readings = read_dates(texts, title, is_declared=are_dates)
     if len(readings) > 1:
