@@ -122,11 +122,11 @@ def read_dates(
 ) -> dict[str, Dates]:
     """Each different reading of a column's distinct texts, by its order, such as "dmy".
 
-    There is none unless most are dates. `is_declared` says that they can be no versions or codes,
+    There is none unless half are dates. `is_declared` says that they can be no versions or codes,
     and `order` settles what the texts leave open.
     """
     sample = texts[:: len(texts) // _N_SAMPLED + 1]
-    if 2 * sum(is_date(text, is_declared=is_declared) for text in sample) <= len(sample):
+    if 2 * sum(is_date(text, is_declared=is_declared) for text in sample) < (len(sample) or 1):
         return {}
     parts = [_split(text, is_declared) for text in texts]
     place = {day: at for at, day in enumerate(dict.fromkeys(day for day, _, _ in parts))}
