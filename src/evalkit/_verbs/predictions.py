@@ -18,8 +18,9 @@ from .._inputs.column_names import in_one_order
 from .._inputs.containers import as_array
 from .._inputs.errors import ArgumentError, listing, prefixed
 from .._inputs.groups import as_groups
-from .._inputs.labels import distinct, in_sorted_order
+from .._inputs.labels import Coded, distinct, in_sorted_order
 from .._inputs.lazy import computed
+from .._inputs.masks import Masks
 from .._inputs.options import for_each
 from .._inputs.own_arrays import origin_of
 from .._inputs.pairing import check_in_step, check_models_in_step
@@ -31,7 +32,7 @@ from .._reading.composite import settle_composite
 from .._reading.demands import Demands
 from .._reading.observations import Picked
 from .._reading.options import Declared, DeclaredByModel, Options, as_options
-from .._registry import Metric, require_options
+from .._registry import SERIES, Metric, require_options
 from .cross_validation.run import Run, fingerprint
 from .cross_validation.validation_result import CrossValidation
 
@@ -196,7 +197,10 @@ class Predictions(NamedTuple):
         """Other predictions for these rows, of the kind that a task has read: a blend, a guess."""
         problem, seen, others = like.problem, like.observations, {}
         for name, values in models.items():
-            if problem.options.is_composite or seen.kept is not None:
+            if isinstance(old := seen.contents, Masks):  # their facts need no second pass
+                masks = Masks(old.true, values, problem.options.class_axis, old.noun)
+                task = task_of(problem, replace(seen, contents=masks))
+            elif problem.options.is_composite or seen.kept is not None:
                 given = self.truth, values, self.weights
                 task = read_as(problem, given, self._names(name), self.query)
                 task.observations.picked = self.picked
@@ -263,8 +267,8 @@ def by_name(y_true: Data, given: Data, argument: str, n_models: str) -> dict[Has
         named = named_columns(given)
         if named is None or len(named) < 2:
             raise ArgumentError(
-                f"{argument} must name two or more models, as in "
-                '{"old": old_scores, "new": new_scores}, or be a table with a column for each.'
+                f"{argument} must name two or more models; pass a dict, as in "
+                '{"old": old_scores, "new": new_scores}, or a table with a column for each.'
             )
     elif (
         type(given) is np.ndarray
@@ -418,8 +422,11 @@ def _is_same(first: Metric, other: Metric) -> bool:
 
 
 def _on_rows(demands: Demands, picked: Picked) -> Demands:
-    metrics = {
-        key: on_rows(metric, picked.n_rows, picked.rows, [picked.truth])
-        for key, metric in demands.metrics.items()
-    }
-    return demands._replace(metrics=metrics)
+    def cut(metric: Metric) -> Metric:
+        if not isinstance(series := metric._options.get(SERIES), Coded):
+            return on_rows(metric, picked.n_rows, picked.rows, [picked.truth])
+        # A run has supplied the history, and each row keeps that of its own series and fold.
+        options = metric._options | {SERIES: Coded(series.classes, series.codes[picked.rows])}
+        return Metric(metric._choice._replace(options=options), metric.name)
+
+    return demands._replace(metrics={key: cut(own) for key, own in demands.metrics.items()})

@@ -1,32 +1,56 @@
 """`blend`."""
 
+from collections.abc import Hashable, Mapping
+from contextlib import nullcontext
 from dataclasses import replace
+from itertools import chain
+from typing import Unpack
 
 import numpy as np
 
+from ..._base.messages import AmbiguousInputError, say
 from ..._base.progress import progress_bar
-from ..._base.typing import Data, InputKind, Label, TaskName
+from ..._base.typing import Data
 from ..._base.warnings import held_back, warning_once
 from ..._core.arithmetic import ignoring_underflow
 from ..._engine.classification import OneLabel
-from ..._engine.computing import read
+from ..._engine.ranking import Ranking
 from ..._engine.tasks import Task
-from ..._inputs.lazy import computed
+from ..._inputs.errors import ArgumentError
+from ..._inputs.masks import MaskRows, _as_rows
+from ..._inputs.weights import Weights
+from ..._reading.composite import settle_composite
 from ..._reading.demands import Demands, demands_of
-from ..._reading.options import Options, Source, as_options
+from ..._reading.observations import Observations
+from ..._reading.options import (
+    COMPOSITE_ROWS,
+    Declared,
+    Options,
+)
 from ..._registry import MetricLike, keyed, require_direction
 from ..._registry.direction import better_side
-from ..folds import FoldsLike
-from .blend_result import Blend, stack_predictions
+from ..folds import Folds, FoldsLike
+from ..keywords import taking_options
+from ..predictions import ALONE, Predicted, Predictions, as_predictions
+from .blend_result import Blend
 from .blend_weights import WeightFinder
-from .class_columns import Columns, as_score_kind, names_of_scores
-from .fitted import cross_fit, fitted_fields, folds_of
-from .mixture import Mixture, job_of, on_some_rows
-from .named_models import argument, as_models, read_alike
+from .class_columns import (
+    Columns,
+    as_score_kind,
+    names_of_scores,
+    read_in_order,
+    scale_of_runs,
+    scored_classes,
+)
+from .fitted import UNASKED, cross_fit, fitted_fields, folds_of
+from .mixture import Mixture, Stacked, stack_masks, stack_rows
+from .named_models import argument, as_texts
 
 MOST_MODELS = 500
+_NO_BOXES = "boxes have no weighted mean, since each model finds its own"
 
 
+@taking_options(box_format=_NO_BOXES)
 @ignoring_underflow
 @progress_bar("Blending")
 def blend(
@@ -34,15 +58,11 @@ def blend(
     predictions: Data,
     metric: MetricLike,
     *,
-    folds: FoldsLike | None = 5,
-    task: TaskName | None = None,
-    input: InputKind | None = None,
-    threshold: float | None = None,
-    pos_label: Label | None = None,
-    labels: Data = None,
-    ignore_label: Label | None = None,
+    folds: FoldsLike | None = UNASKED,
     sample_weight: Data = None,
+    query: Data = None,
     seed: int = 0,
+    **options: Unpack[Declared],
 ) -> Blend:
     """Find the weighted mean of several models' predictions that is best for a metric.
 
@@ -54,10 +74,11 @@ def blend(
     Parameters
     ----------
     y_true : array-like
-        Labels, numbers or an indicator matrix.
+        Labels, numbers, an indicator matrix, grades, masks or sequences of tokens.
     predictions : dict or data frame
         Each model's out-of-fold predictions by name, all of one shape: probabilities, scores or
-        numbers, but not labels. There may be from 2 to 500 models.
+        numbers, but not labels. There may be from 2 to 500 models. Results of `cross_validate`
+        bring their classes, kind, weights, queries, histories and folds.
     metric : str, callable or Metric
         What to optimise: a name, a function of evalkit's or scikit-learn's, or the result of
         `evalkit.metric` or `row_metric`. It must have a direction or a target.
@@ -65,15 +86,14 @@ def blend(
         The folds for the out-of-fold score, for which the weights are found anew on each fold's
         training rows. Best are those that the models used. None leaves that score out.
 
-        - A count deals shuffled rows into that many folds, with any classes spread evenly.
+        - The default is 5, or beside a result of `cross_validate` the folds of that run.
+        - A count deals shuffled rows into that many folds, with any classes spread evenly. Queries,
+          images and sequences stay whole, here and in the other forms.
         - One id for each row holds out the rows of each id together, such as a patient's.
         - "loo" holds out each row by itself.
         - A splitter, such as scikit-learn's ``KFold(5)``, gives its own splits. If it needs groups,
           pass ``splitter.split(X, y, groups)``.
         - (train, test) pairs give each fold's rows, as positions or masks.
-    task : {"binary", "multiclass", "multilabel", "regression"}, optional
-        Needed only where the metric and the data leave it open; the error then says so. With the
-        first two, a matrix as `y_true` is one-hot.
     input : {"proba", "score", "logit"}, optional
         What the predictions are: probabilities, scores on any scale, or logits. Logits are averaged
         as they are, so the blend is logits too, and only the metric sees them as probabilities. By
@@ -81,18 +101,15 @@ def blend(
     threshold : float, optional
         For a metric of labels, a blend at or above it predicts the positive class. For logits it is
         a probability. By default 0.5, if the predictions are probabilities or logits.
-    pos_label : label, optional
-        The positive class of binary data. Not needed for 0/1, -1/+1 or booleans.
-    labels : array-like, optional
-        Every class, in the order of the columns of each model's predictions or of the rating scale.
-        By default, the classes of `y_true`, sorted.
-    ignore_label : label, optional
-        Rows with this truth, such as the padding -100, leave with their weights and folds. It is
-        never a class.
     sample_weight : array-like, optional
-        A non-negative weight for each row.
+        A non-negative weight for each row, which is the same within a query.
+    query : array-like, optional
+        The query of each row, for a metric of rankings. Each row is then an item with its grade and
+        its scores.
     seed : int, default 0
         The same seed deals the rows into the same folds, where `folds` is a count.
+    **options
+        What the data means, as for `evaluate`.
 
     Returns
     -------
@@ -104,6 +121,13 @@ def blend(
     --------
     stack : A logistic model of several models' probabilities, which also calibrates them.
     cross_validate : Makes a model's out-of-fold predictions, and those for the test rows.
+
+    Notes
+    -----
+    What is averaged is always the predictions as they are, and never their ranks. Rankers' scores
+    may have any scales: the search divides each by its spread within the queries, and then puts
+    that factor into its weight. So a model with large scores gets a small weight, which need not
+    mean a small part in the order, and `predict` needs no queries.
 
     References
     ----------
@@ -119,101 +143,180 @@ def blend(
     >>> blended.predict({"low": [59], "high": [63]}).round(4)
     array([60.])
     """
-    key, found = keyed(metric)
+    key, found = keyed(metric, has_history=True, takes_composite=True)
     require_direction(found, "blend for")
-    kind = as_score_kind(input, "blend")
-    options = as_options(
-        task=task,
-        input=input,
-        threshold=threshold,
-        pos_label=pos_label,
-        labels=labels,
-        ignore_label=ignore_label,
-    )
-    y_true, predictions, sample_weight = computed(y_true, predictions, sample_weight)
+    as_score_kind(options.get("input"), "blend")
+    if isinstance(options.get("threshold"), Mapping):
+        raise ArgumentError("threshold applies to the blend, and not to each model; pass one.")
     with warning_once():
-        models = as_models(predictions)
-        mixture = _read(y_true, models, sample_weight, options, demands_of({key: found}))
-        seen = mixture.task.observations
+        given = as_predictions(
+            y_true,
+            predictions,
+            options,
+            argument="predictions",
+            n_models="several",
+            sample_weight=sample_weight,
+            query=query,
+            takes_composite=True,
+        )
+        models = as_texts(given.models)
+        tasks = _read(given, demands_of({key: found}))
+        # Beside scores on another scale, probabilities are just scores.
+        task = max(tasks.values(), key=lambda own: own.problem.prediction == "score")
+        mixture, seen = _mixture(given, tasks, task), task.observations
         corners = np.eye(len(models))  # each gives all the weight to one model
         with seen.numbering_rows():
             alone = [mixture.job(corner).value for corner in corners]
-    truth = mixture.task.true_classes()
-    strata = np.zeros(seen.n_rows, np.uint8) if truth is None else truth.codes
-    splits = None if folds is None else folds_of(folds, seen, strata, seed)
+    splits = None if folds is None else _folds(folds, given, task, seed)
 
     with held_back():
         average = mixture.job(corners.mean(axis=0))
-    finder = WeightFinder(mixture, average)
+    finder, average_score = WeightFinder(mixture, average), average.value
+    del average  # which holds a blend as large as a model's masks
     weights = finder.on_all_rows(alone)
     held_out = oof_score = None
     with held_back():
         score = mixture.job(weights).value
         if splits is not None:
-            _, held_out = cross_fit(splits, seen.weights, finder.on_some_rows, mixture.mix)
-            tested = on_some_rows(mixture.task, held_out.rows)
-            oof_score = job_of(tested, held_out.predictions).value
-    width = mixture.stacked.shape[2] if mixture.stacked.ndim > 2 else 0
+            _, held_out = cross_fit(splits, _row_weights(seen), finder.on_some_rows, mixture.mix)
+            oof_score = mixture.job_for(held_out.predictions, held_out.rows).value
+    noun = COMPOSITE_ROWS.get(task.problem.task)
+    kinds = {own.problem.options.input for own in tasks.values()}
     return Blend(
         *fitted_fields(seen, held_out),
         key,
         dict(zip(models, weights.tolist())),
         score,
         oof_score,
-        average.value,
+        average_score,
         dict(zip(models, alone)),
-        kind,
+        as_score_kind(kinds.pop(), "blend") if len(kinds) == 1 else None,
         better_side(found.greater_is_better, found.target),
-        width,
-        _columns_of(mixture.task),
-        mixture.task.problem.prediction == "proba",
-        names_of_scores(mixture.task),
+        0 if noun else seen.predicted.width,
+        _columns_of(task, given),
+        task.problem.prediction == "proba",
+        names_of_scores(task),
+        noun,
     )
 
 
-def _read(
-    y_true: Data, models: dict[str, Data], weights: Data, options: Options, demands: Demands
-) -> Mixture:
+def _read(given: Predictions, demands: Demands) -> dict[str, Task]:
     """Read each model as `evaluate` would, though never as labels, which have no mean."""
-    if len(models) > MOST_MODELS:
+    if len(given.models) > MOST_MODELS:
         raise ValueError(
-            f"predictions has {len(models):,} models, over the limit of {MOST_MODELS}; pass one "
-            "entry for each model, and not one for each row."
+            f"predictions has {len(given.models):,} models, over the limit of {MOST_MODELS}; pass "
+            "one entry for each model, and not one for each row."
         )
-    # One column against ratings is a regressor's output, whatever its values.
-    has_scores = demands.classes and not demands.ratings
-    options = replace(options, source=Source(has_scores=has_scores, may_round=True))
-    read_models = read_alike(
-        models,
-        options,
-        lambda name, given, own: read(y_true, given, weights, own, demands, ("y_true", name)),
-    )
-    tasks = dict(zip(map(argument, models), read_models))
-    for name, task in tasks.items():
-        if task.problem.task == "ranking":
+    tasks: dict[str, Task] = {}
+    classes = None
+    for name, options in _options(given, demands).items():
+        # Masks are read under the name y_pred.
+        with given.naming(name) if options.is_composite else nullcontext():
+            task = tasks[argument(name)] = read_in_order(given, name, demands, options, classes)
+        classes = classes or scored_classes(task.problem)
+        reads_lists = any(own.needs == "ranking" for own in demands.metrics.values())
+        if isinstance(task, Ranking) and reads_lists:
             raise ValueError(
-                "blend takes no queries or ranked lists; a metric at K serves only for a matrix of "
-                "class scores. Blend for a metric of rows, such as 'auc'."
+                f"{argument(name)} holds ranked lists, which have no mean; pass the items' scores, "
+                "one to a row, with query=."
             )
         if task.problem.prediction == "label":
             raise ValueError(
-                f"{name} holds labels, which have no mean; pass probabilities, scores or a "
-                "regressor's numbers."
+                f"{argument(name)} holds labels, which have no mean; pass probabilities, scores or "
+                "a regressor's numbers."
             )
-    # Beside scores on another scale, probabilities are just scores.
-    task = max(tasks.values(), key=lambda own: own.problem.prediction == "score")
-    with task.observations.numbering_rows():
-        stacked = stack_predictions(
-            {n: own.observations.predicted.numbers for n, own in tasks.items()}
+    thresholds = {task.problem.threshold for task in tasks.values()}
+    if len(thresholds) > 1 and any(model.run for model in given.models.values()):
+        raise AmbiguousInputError(
+            say("The runs predict labels at different thresholds; pass the blend's {threshold!s}.")
         )
-    return Mixture(task, stacked)
+    return tasks
 
 
-def _columns_of(task: Task) -> Columns | None:
+def _options(given: Predictions, demands: Demands) -> dict[Hashable, Options]:
+    """What is known of each model, once it is to be added to the others."""
+    found = {}
+    for name in given.models:
+        with given.naming(name):
+            options, _ = settle_composite(given.options(name, demands), demands, given.truth)
+        if options.task == "detection":
+            raise ValueError(f"blend takes scores, and {_NO_BOXES}; fuse the boxes yourself.")
+        # One column against ratings is a regressor's output, whatever its values.
+        has_scores = demands.classes and not demands.ratings
+        source = options.source._replace(has_scores=has_scores, may_round=True)
+        found[name] = replace(options, source=source)
+    of_logits = [name for name, own in found.items() if own.input == "logit"]
+    if len(of_logits) in (0, len(found)):
+        return found
+    if demands.probabilities or demands.values:
+        raise AmbiguousInputError(
+            f"{argument(of_logits[0])} holds a run's logits, and not all the others do, so their "
+            "mean is neither logits nor probabilities; pass each model's probabilities."
+        )
+    threshold = given.models[of_logits[0]].options.threshold  # the caller's, and not a run's
+    return {name: replace(own, input="score", threshold=threshold) for name, own in found.items()}
+
+
+def _mixture(given: Predictions, tasks: dict[str, Task], task: Task) -> Mixture:
+    """The models' rows that are not ignored, under the reading of `task`."""
+    seen, values = task.observations, task.observations.given[1][1]
+    stacked: Stacked
+    if noun := COMPOSITE_ROWS.get(task.problem.task):
+        masks = {name: _masks_of(own, name, noun) for name, own in tasks.items()}
+        stacked = stack_masks(masks, noun)
+    else:
+        with seen.numbering_rows():
+            stacked = stack_rows({n: t.observations.predicted.numbers for n, t in tasks.items()})
+    one = given._replace(models={ALONE: Predicted(values, task.problem.options, [task])})
+    if seen.queries is not None:  # as one column, whose rows can be taken
+        codes = np.zeros(seen.true.n_rows + seen.n_ignored, np.intp)
+        codes[slice(None) if seen.kept is None else seen.kept] = seen.queries.codes
+        one = one._replace(query=codes)
+    return Mixture(one if seen.kept is None else one.take(seen.kept), stacked)
+
+
+def _masks_of(task: Task, name: str, noun: str) -> MaskRows:
+    """A model's own arrays, which are not copied."""
+    rows = _as_rows(task.observations.given[1][1], name, noun)
+    is_first = isinstance(rows, np.ndarray) and task.problem.options.class_axis in (0, -rows.ndim)
+    if is_first or len(rows) != task.observations.n_rows:
+        raise ValueError(
+            f"{name} has its classes on the first axis, where blend needs the {noun}s; pass "
+            "np.moveaxis(scores, 0, 1), with class_axis=1."
+        )
+    return rows
+
+
+def _folds(folds: FoldsLike, given: Predictions, task: Task, seed: int) -> Folds:
+    """The folds, which part no query."""
+    seen, truth = task.observations, task.true_classes()
+    strata = np.zeros(seen.true.n_rows, np.uint8) if truth is None else truth.codes
+    splits = folds_of(folds, given, seen, strata, seed)
+    if seen.queries is not None:
+        codes = seen.queries.codes
+        sizes = np.bincount(codes)
+        parts = [np.concatenate(splits.tests()), *chain(*splits)]
+        for counts in (np.bincount(codes[rows], minlength=len(sizes)) for rows in parts):
+            if ((counts > 0) & (counts != sizes)).any():
+                raise ValueError(
+                    "folds parts the rows of a query, or tests them twice; give all its rows one "
+                    "fold id, or pass a count, which deals whole queries."
+                )
+    return splits
+
+
+def _row_weights(seen: Observations) -> Weights:
+    """A long table's own weights are those of its queries."""
+    return seen.weights if seen.queries is None else seen.weights.take(seen.queries.codes)
+
+
+def _columns_of(task: Task, given: Predictions) -> Columns | None:
     """The classes, where the predictions are their scores."""
     problem = task.problem
     classes = problem.scores.columns or problem.classes or []
     if not isinstance(task, OneLabel) or problem.prediction == "value" or len(classes) < 2:
         return None
+    if problem.scores.is_reversed:  # a regressor's numbers, which rise with the other class
+        return None
     positive = classes.index(problem.pos_label) if problem.pos_label in classes else 0
-    return Columns(classes, positive, names_of_scores(task))
+    return Columns(classes, positive, names_of_scores(task), scale=scale_of_runs(given))

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -10,29 +10,16 @@ from ..._base.plain import Reader
 from ..._base.typing import Array, Data
 from ..._core.arithmetic import ignoring_underflow
 from ..._inputs.column_names import in_one_order
-from ..._inputs.lazy import computed
-from ..._inputs.numbers import as_numbers, checked_range
-from ..._inputs.weights import check_length
+from ..._inputs.masks import MaskRows, _as_rows
+from ..._inputs.numbers import as_numbers, to_numeric
 from ..._results.display import Section
 from ..._results.formatting import Grid, format_number
-from .class_columns import Columns, ScoreKind, as_scores, read_columns, read_kind
-from .fitted import Fitted, read_fitted
-from .mixture import weighted_mean
-from .named_models import argument, same_models
+from .class_columns import Columns, ScoreKind, as_scores, conversion_of, read_columns, read_kind
+from .fitted import Fitted, HeldOut, read_fitted
+from .mixture import Stacked, stack_masks, stack_rows, weighted_mean
+from .named_models import same_models
 
-
-def stack_predictions(named: dict[str, Array]) -> Array:
-    """Finite numbers of one shape, with the models on the first axis."""
-    first_name, first = next(iter(named.items()))
-    for name, values in named.items():
-        check_length(first_name, len(first), name, len(values))
-        if values.shape != first.shape:
-            raise ValueError(
-                f"{first_name} has shape {first.shape} but {name} has shape {values.shape}; give "
-                "every model the same columns."
-            )
-        checked_range(values, name)
-    return np.array(list(named.values()), np.float64)
+_LEAST_SHOWN = 5e-5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,8 +40,9 @@ class Blend(Fitted):
         The metric of the models' plain average, on all the rows.
     model_scores : dict of str to float
         The metric of each model by itself, on all the rows.
-    oof : ndarray or None
-        Each tested row's blend under weights that did not see it. None without folds.
+    oof : ndarray, list of ndarray, or None
+        Each tested row's blend under weights that did not see it. None without folds. Masks or
+        sequences lie along the first axis, or are a list if their shapes differ.
     input : {"proba", "score", "logit"} or None
         What the predictions were declared to be, and so what `predict` takes and gives. None if
         nothing was declared.
@@ -98,14 +86,16 @@ class Blend(Fitted):
     _columns: Columns | None  # None unless the predictions score classes, one to a row
     _are_probabilities: bool
     _names: list[str] | None  # of the columns, if they had any
+    _noun: str | None  # for a row that is a whole image or sequence
 
     @property
-    def oof(self) -> Array | None:
+    def oof(self) -> Data:
         """Each tested row's blend under weights that did not see it; None without folds."""
-        return self._out_of_fold()
+        found = self._out_of_fold()
+        return None if found is None else self._as_given(found)
 
     @ignoring_underflow
-    def predict(self, predictions: Data) -> Array:
+    def predict(self, predictions: Data) -> Data:
         """Apply the weights to the same models' predictions for new rows.
 
         Parameters
@@ -116,18 +106,47 @@ class Blend(Fitted):
 
         Returns
         -------
-        ndarray
-            Their weighted mean, in that shape. No threshold is applied, and logits stay logits.
+        ndarray or list of ndarray
+            Their weighted mean, in that shape, which is a list for masks or sequences that differ
+            in theirs. No threshold is applied, and logits stay logits.
         """
-        (predictions,) = computed(predictions)
         models = in_one_order(same_models(predictions, list(self.weights)), self._names)
-        named = [(argument(name), given) for name, given in models.items()]
-        stacked = stack_predictions({name: self._checked(given, name) for name, given in named})
+        stacked: Stacked
+        if self._noun is None:
+            stacked = stack_rows({name: self._checked(own, name) for name, own in models.items()})
+        else:
+            masks = {name: self._masks(own, name, self._noun) for name, own in models.items()}
+            stacked = stack_masks(masks, self._noun)
         weights = np.array(list(self.weights.values()))
-        return weighted_mean(stacked, weights, are_probabilities=self._are_probabilities)
+        mixed = weighted_mean(stacked, weights, are_probabilities=self._are_probabilities)
+        return self._as_given(mixed)
+
+    def _as_given(self, mixed: Array) -> Data:
+        if mixed.dtype == object:
+            are_alike = len({row.shape for row in mixed}) == 1
+            return np.stack(list(mixed)) if are_alike else [row.copy() for row in mixed]
+        return mixed if self._columns is None else self._columns.handed_out(mixed)
+
+    def _masks(self, given: Data, name: str, noun: str) -> MaskRows:
+        def checked(values: Array) -> Array:
+            values = to_numeric(values, name)
+            if values.size:
+                kind: ScoreKind = "proba" if self._are_probabilities else "score"
+                as_scores(values.ravel("K"), name, kind, is_softmax=False)
+            return values
+
+        rows = _as_rows(given, name, noun)
+        return checked(rows) if isinstance(rows, np.ndarray) else list(map(checked, rows))
 
     def _checked(self, given: Data, name: str) -> Array:
         kind: ScoreKind = "proba" if self._are_probabilities else "score"
+        if own := conversion_of(
+            given, name, "proba" if kind == "proba" else self.input, None, None
+        ):
+            raise ValueError(
+                f"{name} is of a run with input={own!r}, unlike what the weights were found for; "
+                "pass the test_pred of the run that was blended."
+            )
         if self._columns is not None:
             return self._columns.check(given, name, kind).values
         values = as_numbers(given, name)
@@ -141,13 +160,21 @@ class Blend(Fitted):
     def _sections(self) -> list[Section]:
         lines = [["model", "weight", self.metric]]
         for name, weight in self.weights.items():
-            lines.append([name, f"{weight:.4f}", format_number(self.model_scores[name])])
+            # The scale of a ranker's scores can make a weight that counts look like none.
+            shown = f"{weight:.1e}" if 0 < weight < _LEAST_SHOWN else f"{weight:.4f}"
+            lines.append([name, shown, format_number(self.model_scores[name])])
         lines.append(["plain average", "", format_number(self.average_score)])
         lines.append(["blend, in sample", "", format_number(self.score)])
         if self.oof_score is not None:
             lines.append(["blend, out of fold", "", format_number(self.oof_score)])
-        title = self._title(f"Blend of {len(self.weights)} models")
+        title = self._title(f"Blend of {len(self.weights)} models", self._noun or "row")
         return [[title, f"Metric: {self.metric}, {self._better} is better"], Grid(lines, "<>>")]
+
+    def _to_stored(self) -> dict[str, Any]:
+        if self._noun is None or not isinstance(self._held_out, HeldOut):
+            return super()._to_stored()
+        # As lists of Python's floats, masks would take eight times the room.
+        return self._plain(strict=False, held_out=None) | {"held_out": self._held_out._asdict()}
 
     @classmethod
     def _read(cls, stored: Reader) -> Self:
@@ -155,8 +182,10 @@ class Blend(Fitted):
         shares = list(weights.values())
         if len(shares) < 2 or min(shares) < 0 or not math.isclose(sum(shares), 1):
             stored.refuse("weights", "two or more shares that sum to 1")
+        noun = stored.text("noun") if stored.holds("noun") else None
+        row_shape = None if noun else (width,) if width else ()
         return cls(
-            *read_fitted(stored, (width,) if width else (), span=(-math.inf, math.inf)),
+            *read_fitted(stored, row_shape, span=(-math.inf, math.inf)),
             stored.text("metric"),
             weights,
             float(stored.array("score", (), None)),
@@ -168,13 +197,6 @@ class Blend(Fitted):
             width,
             read_columns(stored) if stored.has("columns") else None,
             stored.flag("are_probabilities"),
-            _read_names(stored),
+            stored.texts("names") if stored.holds("names") else None,  # release 0.1 wrote none
+            noun,
         )
-
-
-def _read_names(stored: Reader) -> list[str] | None:
-    try:
-        has_names = stored.has("names")
-    except ValueError:  # release 0.1 did not write them
-        return None
-    return stored.texts("names") if has_names else None

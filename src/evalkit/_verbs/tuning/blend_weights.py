@@ -13,7 +13,7 @@ from ..._core.score_rows import BinaryRows, ClassRows
 from ..._core.value_rows import ValueRows
 from ..._engine.jobs import Job
 from ..._registry.direction import standing
-from .mixture import Mixture
+from .mixture import Mixture, Stacked
 
 # Newton's steps need only a rough curvature, and at first only a rough slope.
 _ROWS_IN_A_SAMPLE = 30_000
@@ -39,13 +39,14 @@ _MOST_STEPS = 200
 _NO_WEIGHT = 1e-9  # a weight up to this is rounding, and becomes 0
 _WORST_LOSS = 1e6  # stands in for an infinite loss, which the optimiser cannot take
 _MANY_ROWS = 10_000
+_ROUNDING = 1e-13  # relative to a mean
 
 
-def convex_solver(job: Job, stacked: Array) -> Solver | None:
+def convex_solver(job: Job, stacked: Stacked) -> Solver | None:
     """A solver for the metric of this job, or None if its weights must be searched for."""
-    rows, plan = job.rows, job.plan
-    if plan is None or job.task.problem.prediction == "logit":
+    if isinstance(stacked, list) or job.plan is None or job.task.problem.prediction == "logit":
         return None
+    rows, plan = job.rows, job.plan
     if plan.blend_loss == "log" and isinstance(rows, BinaryRows):
         likelihoods = abs(stacked - (1.0 - rows.is_positive))
     elif plan.blend_loss == "log" and isinstance(rows, ClassRows):
@@ -260,6 +261,9 @@ class WeightFinder:
         is_loss = job.statistic == "mean loss" and job.metric._row_mean is None
         self._is_smooth = is_loss and seen.n_rows >= _MANY_ROWS
         self._weight = seen.weights.of_rows(seen.n_rows)
+        self._spreads = None
+        if seen.queries is not None:
+            self._spreads = np.array([_spread(own, seen.queries.codes) for own in mixture.stacked])
 
     def on_all_rows(self, alone: list[float]) -> Array:
         """The best weights. `alone` has each model's own value."""
@@ -280,5 +284,22 @@ class WeightFinder:
         return self._solver(self._weight * np.bincount(rows, minlength=len(self._weight)))
 
     def _search(self, mixture: Mixture) -> Array:
-        search = SimplexSearch(mixture.merit, mixture.n_models)
-        return search.run(mixture.stacked[0].size, is_smooth=self._is_smooth)
+        search = SimplexSearch(lambda at: mixture.merit(self._unscaled(at)), mixture.n_models)
+        return self._unscaled(search.run(mixture.size, is_smooth=self._is_smooth))
+
+    def _unscaled(self, shares: Array) -> Array:
+        """The weights at a point of the search, which sees all rankers' scores on one scale.
+
+        Only the order of a blend counts, so every mean of rescaled scores is one of the raw scores.
+        """
+        if self._spreads is None:
+            return shares
+        weights: Array = shares / self._spreads / np.sum(shares / self._spreads)
+        return weights
+
+
+def _spread(scores: Array, queries: Array) -> float:
+    """How far scores lie from their query's mean, which has no part in the order; 1 for none."""
+    means = np.bincount(queries, scores) / np.bincount(queries)
+    spread = float(np.abs(scores - means[queries]).mean())
+    return spread if spread > _ROUNDING * np.abs(means).max() else 1.0

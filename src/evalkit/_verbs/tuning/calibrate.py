@@ -1,21 +1,27 @@
 """`calibrate`."""
 
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Unpack
 
 import numpy as np
 
 from ..._base.progress import progress_bar
-from ..._base.typing import Array, Data, Label
+from ..._base.typing import Array, Data
 from ..._core.arithmetic import ignoring_underflow
 from ..._inputs.options import check_choice
-from ..._reading.options import Declared
+from ..._reading.options import (
+    WITHOUT_BOXES,
+    WITHOUT_MASKS,
+    WITHOUT_QUERIES,
+    Declared,
+)
 from ..folds import Folds, FoldsLike
+from ..keywords import taking_options
 from ..predictions import as_predictions
 from .calibration_methods import METHODS, Method, MethodName, Parameters, methods_for
-from .calibrator import INPUTS, REPORTED, Calibrator, as_input
-from .class_columns import ScoreKind, as_score_kind, read_scores
-from .fitted import cross_fit, fitted_fields, folds_of
+from .calibrator import REPORTED, Calibrator, as_input
+from .class_columns import as_score_kind, read_scores, scale_of_runs
+from .fitted import UNASKED, cross_fit, fitted_fields, folds_of
 from .probabilities import Truth, held_out_losses, read_truth
 
 # A gain in total log likelihood that the best of several methods seldom reaches by luck.
@@ -33,6 +39,13 @@ class _Calibration(NamedTuple):
     tried: dict[str, float]
 
 
+@taking_options(
+    WITHOUT_QUERIES,
+    WITHOUT_MASKS,
+    WITHOUT_BOXES,
+    task="each row has one class",
+    threshold="it gives probabilities, and no labels",
+)
 @ignoring_underflow
 @progress_bar("Calibrating")
 def calibrate(
@@ -40,13 +53,10 @@ def calibrate(
     y_proba: Data,
     method: MethodName | Literal["auto"] = "auto",
     *,
-    folds: FoldsLike | None = 5,
-    input: ScoreKind = "proba",
-    pos_label: Label | None = None,
-    labels: Data = None,
-    ignore_label: Label | None = None,
+    folds: FoldsLike | None = UNASKED,
     sample_weight: Data = None,
     seed: int = 0,
+    **options: Unpack[Declared],
 ) -> Calibrator:
     """Fit a correction that makes probabilities match the frequency of what they predict.
 
@@ -54,9 +64,9 @@ def calibrate(
     ----------
     y_true : array-like
         One label for each row, or one-hot rows.
-    y_proba : array-like of shape (n_rows,) or (n_rows, n_classes)
+    y_proba : array-like of shape (n_rows,) or (n_rows, n_classes), or CrossValidation
         The positive class's probability or every class's, for rows that the model was not trained
-        on.
+        on. A result of `cross_validate` brings its classes, kind, weights and folds.
     method : str, default "auto"
         The form of the correction. With more than two classes, "sigmoid" and "isotonic" fit each
         class against the rest, and every method rescales the rows to sum to 1.
@@ -76,21 +86,18 @@ def calibrate(
         The folds for the out-of-fold scores and for "auto". None needs a named method, and scores
         it in sample.
 
+        - The default is 5, or beside a result of `cross_validate` the folds of that run.
         - A count deals shuffled rows into that many folds, with each class spread evenly.
         - One id for each row holds out the rows of each id together, such as a patient's.
         - "loo" holds out each row by itself.
         - A splitter, such as scikit-learn's ``KFold(5)``, gives its own splits. If it needs groups,
           pass ``splitter.split(X, y, groups)``.
         - (train, test) pairs give each fold's rows, as positions or masks.
-    input : {"proba", "score", "logit"}, default "proba"
+    input : {"proba", "score", "logit"}, optional
         What `y_proba` holds, here and for the result's `predict`. "proba" is probabilities. "score"
         is decision values of any range, which only "sigmoid" and "isotonic" take, so "auto" chooses
-        between those. "logit" is a network's raw output, which every method takes.
-    pos_label : label, optional
-        The positive class of binary data. Not needed for 0/1, -1/+1 or booleans.
-    labels : array-like, optional
-        Every class, in the order of the columns of `y_proba`. By default, the classes of `y_true`,
-        sorted.
+        between those. "logit" is a network's raw output, which every method takes. By default
+        what a run says that it holds, or else "proba".
     ignore_label : label, optional
         Rows with this truth, such as the padding -100, leave with their weights and folds. It is
         never a class.
@@ -100,6 +107,8 @@ def calibrate(
     seed : int, default 0
         The same seed gives the same folds: those of a count, and those within each training part,
         on which the method of "auto" is chosen.
+    **options
+        What the data means, as for `evaluate`.
 
     Returns
     -------
@@ -133,31 +142,24 @@ def calibrate(
     array([0.2, 0.8])
     """
     check_choice("method", method, ("auto", *METHODS))
-    as_score_kind(input, "calibrate")
-    check_choice("input", input, INPUTS)
-    methods = methods_for(input)
+    if method == "auto" and folds is None:
+        raise ValueError("method='auto' chooses out of fold; give folds, or name a method.")
+    given = as_predictions(
+        y_true, y_proba, options, argument="y_proba", sample_weight=sample_weight
+    )
+    task = read_scores("calibrate", given, assumed="proba")
+    kind = as_score_kind(task.problem.options.input, "calibrate") or "proba"
+    methods = methods_for(kind)
     if method not in ("auto", *methods):
         raise ValueError(
             f"method={method!r} needs probabilities; with input='score' use 'sigmoid', "
             "'isotonic' or 'auto'."
         )
-    if method == "auto" and folds is None:
-        raise ValueError("method='auto' chooses out of fold; give folds, or name a method.")
-    options: Declared = {
-        "input": input,
-        "pos_label": pos_label,
-        "labels": labels,
-        "ignore_label": ignore_label,
-    }
-    task = read_scores(
-        "calibrate",
-        as_predictions(y_true, y_proba, options, argument="y_proba", sample_weight=sample_weight),
-    )
     truth, seen = read_truth(task), task.observations
     with seen.numbering_rows():
         values = as_input(task.scores(), truth.columns)
     strata = truth.strata
-    splits = None if folds is None else folds_of(folds, seen, strata, seed)
+    splits = None if folds is None else folds_of(folds, given, seen, strata, seed)
 
     def fit(rows: Array, among: Folds | None) -> _Calibration:
         """Fit on some rows. "auto" first chooses the method by the folds `among` them."""
@@ -185,17 +187,17 @@ def calibrate(
     else:
         rows, calibrated = held_out.rows, held_out.predictions
     tested, before = truth.take(rows), None
-    if input != "score":
-        before = tested.scores(REPORTED, values[rows], are_logits=input == "logit")
+    if kind != "score":
+        before = tested.scores(REPORTED, values[rows], are_logits=kind == "logit")
     return Calibrator(
         *fitted_fields(seen, held_out),
         fitted.method,
         fitted.parameters,
-        input,
+        kind,
         before,
         tested.scores(REPORTED, calibrated),
         fitted.tried,
-        truth.columns,
+        truth.columns._replace(scale=scale_of_runs(given)),
         task.problem.width > 0,
     )
 

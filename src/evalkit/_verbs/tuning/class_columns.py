@@ -24,14 +24,18 @@ from ..._inputs.column_names import (
     title_of,
 )
 from ..._inputs.containers import column_names
-from ..._inputs.errors import listing
+from ..._inputs.errors import ArgumentError, listing
 from ..._inputs.labels import positions
 from ..._inputs.numbers import as_numbers
 from ..._inputs.options import check_choice
+from ..._inputs.own_arrays import Origin, hand_out, origin_of
 from ..._reading.demands import Demands, demands_of_verb
 from ..._reading.doubts import unlike_logits
+from ..._reading.estimators import DECISIONS
 from ..._reading.options import Options
 from ..._reading.problem import Problem
+from ..cross_validation.run import Run
+from ..cross_validation.validation_result import CrossValidation
 from ..predictions import ALONE, Predictions
 from .kinds import Scale, are_like_probabilities, read_scale
 
@@ -79,6 +83,8 @@ class Columns(NamedTuple):
         Two classes may share one column. With `are_labels` the data is multilabel, and even two
         labels need a column each. Scores `declared` to be of another kind become the fit's `kind`.
         """
+        declared = conversion_of(data, name, kind, self.scale, declared)
+        self._check_own_class(data, name)
         values, width = as_numbers(data, name), len(self.classes)
         takes_vector = self.is_binary and not (are_labels or self.is_lead)
         if values.shape[1:] != (width,) and not (takes_vector and values.ndim == 1):
@@ -94,8 +100,25 @@ class Columns(NamedTuple):
         scores = as_scores(values, name, kind, declared, is_softmax=is_softmax)
         return scores.as_kind("unchecked") if self.has_first_rules and kind in _PLAIN else scores
 
+    def _check_own_class(self, data: Data, name: str) -> None:
+        """Refuse a run's single column, if it scores the fit's negative class."""
+        if self.is_binary and (origin := origin_of(data)) is not None:
+            negative, positive = self.negative_first()
+            if origin.classes == [negative]:
+                raise ValueError(
+                    f"{name} scores the class {negative!r}, but the fit reads the score of "
+                    f"{positive!r}; pass 1 less those probabilities, or those margins negated."
+                )
+
+    def handed_out(self, scores: Array) -> Array:
+        """A fit's output, known again by its classes where a bare array would be misread."""
+        classes = self.classes if scores.ndim == 2 else [self.classes[self.positive]]
+        is_usual = classes == sorted(self.classes)[-len(classes) :]
+        return scores if is_usual else hand_out(Origin(scores, classes, None, False))
+
     def check_title(self, data: Data, name: str) -> None:
         """Refuse a single column that is named after the negative class."""
+        self._check_own_class(data, name)
         if self.is_binary and not self.has_first_rules and (title := title_of(data)) is not None:
             negative, positive = self.negative_first()
             refuse_renamed_class(title, self.title, negative, positive, name)
@@ -130,6 +153,35 @@ class Columns(NamedTuple):
                 "fit; pass scores of the kind that it was made on."
             )
         return values[:, self.positive]
+
+
+def conversion_of(
+    data: Data, name: str, kind: ScoreKind | None, scale: Scale | None, declared: ScoreKind | None
+) -> ScoreKind | None:
+    """What new scores are `declared` to be, or else the kind of a run's own, if not the fit's."""
+    if isinstance(data, CrossValidation):
+        raise ArgumentError(
+            f"{name} is a result of cross_validate, whose rows were fitted on; pass its test_pred."
+        )
+    if declared or (origin := origin_of(data)) is None or not isinstance(origin.run, Run):
+        return declared
+    own, fitted = origin.run.kind, scale or kind
+    if (own, fitted) in (("score", "proba"), ("proba", "margin")):
+        held, needed = ("margins", "probabilities")[:: 1 if own == "score" else -1]
+        raise AmbiguousInputError(
+            f"{name} holds a run's {held}, but the fit was made on {needed}; pass the test_pred "
+            "of the run that it was made on."
+        )
+    if (own, fitted) in (("logit", "proba"), ("proba", "logit")):
+        return "logit" if own == "logit" else "proba"
+    return None
+
+
+def scale_of_runs(predictions: Predictions) -> Scale | None:
+    """That of margins, if they are what the models' runs gave and the caller said nothing else."""
+    models = predictions.models.values()
+    are_margins = all(m.run and m.run.method == DECISIONS and not m.options.input for m in models)
+    return "margin" if are_margins else None
 
 
 def as_scores(
@@ -192,16 +244,25 @@ def as_score_kind(kind: InputKind | None, verb: str) -> ScoreKind | None:
 
 
 def read_scores(
-    verb: str, predictions: Predictions, name: Hashable = ALONE, *, has_one_label: bool = True
+    verb: str,
+    predictions: Predictions,
+    name: Hashable = ALONE,
+    *,
+    has_one_label: bool = True,
+    classes: list[Label] | None = None,
+    assumed: ScoreKind | None = None,
 ) -> Classification:
-    """Interpret the truth and one model's scores. Those of a ranker are read row by row."""
+    """Interpret the truth and one model's scores, with any columns in the order of `classes`.
+
+    Scores of no known kind are taken for the `assumed` one. A ranker's are read row by row.
+    """
     predictions, demands = predictions._replace(query=None), demands_of_verb(verb)
     with predictions.naming(name):
         options = predictions.options(name, demands)
-    as_score_kind(options.input, verb)
+    kind = as_score_kind(options.input or assumed, verb)
     source = options.source._replace(has_one_label=has_one_label, has_scores=True)
-    options = dataclasses.replace(options, threshold=None, source=source)
-    task = read_in_order(predictions, name, demands, options)
+    options = dataclasses.replace(options, input=kind, threshold=None, source=source)
+    task = read_in_order(predictions, name, demands, options, classes)
     assert isinstance(task, Classification)
     if task.problem.scores.is_reversed:
         raise ValueError(
@@ -253,20 +314,6 @@ def read_in_order(
     )
 
 
-def in_class_order(task: Task) -> Data:
-    """The named scores in the order that a bare matrix would have, unless they are in it.
-
-    A fit returns bare matrices, which the verbs must be able to read.
-    """
-    if not isinstance(task, OneLabel) or task.observations.one_hot_classes:
-        return None
-    table, own = task.observations.given[1][1], task.problem.scores.columns
-    expected, names = task.expected_columns(), column_names(table)
-    if not (own and expected and names) or own == expected:
-        return None
-    return in_order_of([names[at] for at in positions(expected, own)], table)
-
-
 def scored_classes(problem: Problem) -> list[Label]:
     """The classes, in the order in which a matrix of scores has them, or would."""
     return problem.scores.columns or problem.options.listed_classes or problem.classes or []
@@ -308,6 +355,8 @@ def read_columns(stored: Reader) -> Columns:
     positive = columns.count("positive", 2)
     title = columns.text("title") if columns.holds("title") else None
     classes = columns.labels("classes")
+    if len({isinstance(label, str) for label in classes}) > 1:
+        columns.refuse("classes", "all text or all numbers")
     return Columns(classes, positive, names, is_lead, has_first_rules, title, read_scale(columns))
 
 

@@ -21,7 +21,7 @@ from .boundaries import (
     read_digits,
     read_logits,
 )
-from .class_columns import ScoreKind, as_scores, read_kind
+from .class_columns import ScoreKind, as_scores, conversion_of, read_kind
 from .fitted import Fitted, format_scores, read_fitted
 
 
@@ -131,7 +131,8 @@ class TunedCuts(Fitted):
             Each row's rating. It is ``labels[i + 1]`` or higher where the number is at least
             ``cuts[i]``.
         """
-        values, cuts = as_values(y_pred, self.input, input), self.logit_cuts
+        declared = conversion_of(y_pred, "y_pred", self.input, None, input)
+        values, cuts = as_values(y_pred, self.input, declared), self.logit_cuts
         if cuts is None and self.input == "logit":  # release 0.1 kept only the probabilities
             values = as_probabilities(values)
         return as_labels(self.labels, rate(self.cuts if cuts is None else cuts, values))
@@ -149,7 +150,7 @@ class TunedCuts(Fitted):
     @classmethod
     def _read(cls, stored: Reader) -> Self:
         labels = stored.labels("labels")
-        n_rows, n_ignored, held_out = read_fitted(stored, (), n_codes=len(labels))
+        n_rows, n_ignored, n_untested, held_out = read_fitted(stored, (), n_codes=len(labels))
         cuts = stored.array("cuts", (len(labels) - 1,)).astype(np.float64)
         if (cuts[1:] < cuts[:-1]).any():
             stored.refuse("cuts", "in ascending order")
@@ -160,6 +161,7 @@ class TunedCuts(Fitted):
         return cls(
             n_rows,
             n_ignored,
+            n_untested,
             held_out,
             labels,
             cuts,

@@ -1,22 +1,28 @@
 """What every fitted result shares: its out-of-fold predictions, and its stored form."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Callable, Sequence, Sized
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 
+from ..._base.messages import AmbiguousInputError
 from ..._base.plain import Plain, Reader, Stored
 from ..._base.progress import advance, progress_bar
 from ..._base.typing import Array
 from ..._core.finish import UNIT, Bounds
 from ..._inputs.errors import prefixed
+from ..._inputs.indicators import holds_collections
 from ..._inputs.options import as_count, check_flag
 from ..._inputs.weights import Weights
 from ..._reading.observations import Observations
 from ..._results.display import Printed
 from ..._results.formatting import Grid, count_of, format_number
 from ..folds import Folds, FoldsLike, as_folds
+from ..predictions import Predictions
+from .mixture import as_objects
 
 _Model = TypeVar("_Model")
 
@@ -25,11 +31,11 @@ class _Unasked(int):
     """A count of folds that the caller left at its default."""
 
 
-# The default of the verbs that do without folds where the rows are too few.
-FIVE_IF_POSSIBLE: int = _Unasked(5)
+# Every verb's default, for which a run's own folds stand in.
+UNASKED: int = _Unasked(5)
 _FEWEST_IN_A_FOLD = 2
 # Entries that are stored only if they hold something.
-_WHERE_NEEDED = ("logits",)
+_WHERE_NEEDED = ("logits", "n_untested", "noun")
 
 
 class HeldOut(NamedTuple):
@@ -85,10 +91,11 @@ def require_weight(weights: Weights, rows: Array, which: str) -> None:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fitted(Printed, Stored):
-    """A result fitted to `n_rows` rows, beside which `n_ignored` were left out."""
+    """A result fitted to `n_rows` rows, beside those that were ignored or that no run tested."""
 
     n_rows: int
     n_ignored: int
+    _n_untested: int
     _held_out: HeldOut | FoldCount | None
 
     @property
@@ -96,7 +103,8 @@ class Fitted(Printed, Stored):
         """A mask of the rows that the out-of-fold predictions cover; None without folds."""
         if (held_out := self._kept()) is None:
             return None
-        return np.bincount(held_out.rows, minlength=self.n_rows + self.n_ignored) > 0
+        n_given = self.n_rows + self.n_ignored + self._n_untested
+        return np.bincount(held_out.rows, minlength=n_given) > 0
 
     def to_dict(self, *, out_of_fold: bool = True) -> dict[str, Any]:
         """Store the result as plain data that JSON can hold.
@@ -119,7 +127,7 @@ class Fitted(Printed, Stored):
 
     def _plain(self, *, strict: bool, **replaced: object) -> dict[str, Plain]:
         entries = super()._plain(strict=strict, **replaced)
-        return {k: v for k, v in entries.items() if v is not None or k not in _WHERE_NEEDED}
+        return {k: v for k, v in entries.items() if v or k not in _WHERE_NEEDED}
 
     def _kept(self) -> HeldOut | None:
         if isinstance(self._held_out, FoldCount):
@@ -139,25 +147,84 @@ class Fitted(Printed, Stored):
             )
         return np.array(held_out.predictions)
 
-    def _title(self, what: str) -> str:
-        title = f"{what}, {count_of(self.n_rows, 'row')}"
-        if self.n_ignored:
-            title += f" ({self.n_ignored:,} more ignored)"
+    def _title(self, what: str, noun: str = "row") -> str:
+        title = f"{what}, {count_of(self.n_rows, noun)}"
+        left_out = {"ignored": self.n_ignored, "never tested": self._n_untested}
+        if others := [f"{count:,} more {why}" for why, count in left_out.items() if count]:
+            title += f" ({', '.join(others)})"
         if self._held_out is not None:
             title += f", {count_of(self._held_out.n_folds, 'fold')}"
         return title
 
 
-def fitted_fields(seen: Observations, held_out: HeldOut | None) -> tuple[int, int, HeldOut | None]:
+def fitted_fields(
+    seen: Observations, held_out: HeldOut | None
+) -> tuple[int, int, int, HeldOut | None]:
     """The fields of `Fitted`, with the held-out rows at their positions in the caller's data."""
-    if held_out is not None and seen.kept is not None:
-        held_out = held_out._replace(rows=seen.kept[held_out.rows])
-    return seen.n_rows, seen.n_ignored, held_out
+    if held_out is not None and (positions := seen.positions) is not None:
+        held_out = held_out._replace(rows=positions[held_out.rows])
+    n_rows = seen.true.n_rows  # of a long table too, whose own n_rows counts queries
+    return n_rows, seen.n_ignored, seen.n_given - n_rows - seen.n_ignored, held_out
 
 
-def folds_of(folds: FoldsLike, seen: Observations, strata: Array, seed: int) -> Folds:
-    """The caller's `folds`, over the rows that are not ignored."""
-    return as_folds(folds, seen.given, strata, seed, seen.is_kept)
+def folds_of(
+    folds: FoldsLike, given: Predictions, seen: Observations, strata: Array, seed: int
+) -> Folds:
+    """The caller's `folds`, or by default a run's, over the rows that were read."""
+    if are_unasked(folds) and (pairs := _folds_of_runs(given)) is not None:
+        if not pairs:
+            raise ValueError(
+                "No fold of the run was trained on rows that another tested, and a shuffle would "
+                "ignore its times or groups; cross-validate with more folds, or pass folds."
+            )
+        return _among_tested(pairs, seen, strata, seed)
+    is_drawn = isinstance(folds, (int, np.integer, str)) or hasattr(folds, "split")
+    if is_drawn and (queries := seen.queries) is not None:
+        of_queries = as_folds(folds, (), np.zeros(seen.n_rows, np.uint8), seed)
+        return _of_items(of_queries, queries.codes)
+    is_column = isinstance(folds, Sized) and not (is_drawn or holds_collections(folds))
+    if is_column and seen.picked is not None and len(cast(Sized, folds)) == len(seen.picked.rows):
+        return _among_tested(folds, seen, strata, seed)  # as a run's fold_ids are
+    return as_folds(folds, seen.beside, strata, seed, seen.is_kept)
+
+
+def _of_items(of_queries: Folds, queries: Array) -> Folds:
+    """Folds of queries as folds of their rows."""
+
+    def items(chosen: Array) -> Array:
+        return np.flatnonzero(np.bincount(chosen, minlength=of_queries.n_rows)[queries])
+
+    pairs = [
+        (None if len(train) + len(test) == of_queries.n_rows else items(train), items(test))
+        for train, test in of_queries
+    ]
+    return Folds(len(queries), pairs)
+
+
+def _among_tested(folds: FoldsLike, seen: Observations, strata: Array, seed: int) -> Folds:
+    """Folds that speak only of the rows that a run tested."""
+    tested = replace(seen, picked=None)
+    return as_folds(folds, tested.beside, strata, seed, tested.is_kept)
+
+
+def _folds_of_runs(given: Predictions) -> list[tuple[Array, Array]] | None:
+    """The runs' folds among their tested rows, or None where rows may be dealt anew.
+
+    An `oof` beside its own rows of the truth is an array like any other in this.
+    """
+    if given.run is None or not (given.are_runs or given.picked):
+        return None
+    runs = {name: model.run for name, model in given.models.items() if model.run}
+    (first, pairs), *others = ((name, list(run.folds_of_tested())) for name, run in runs.items())
+    for name, own in others:
+        if len(own) != len(pairs) or not all(map(np.array_equal, chain(*own), chain(*pairs))):
+            raise AmbiguousInputError(
+                f"{given.label(first)} and {given.label(name)} were cross-validated on different "
+                "folds; pass folds, such as the fold_ids of one of them."
+            )
+    # A hold-out has no folds among its tested rows, and a new deal must not part what is tied.
+    are_tied = any(run.times is not None or run.groups is not None for run in runs.values())
+    return pairs if pairs or are_tied else None
 
 
 def are_unasked(folds: FoldsLike | None) -> bool:
@@ -166,7 +233,11 @@ def are_unasked(folds: FoldsLike | None) -> bool:
 
 
 def optional_folds(
-    folds: FoldsLike | None, seen: Observations, classes: Array | None, seed: int
+    folds: FoldsLike | None,
+    given: Predictions,
+    seen: Observations,
+    classes: Array | None,
+    seed: int,
 ) -> Folds | None:
     """As `folds_of`. By default there are none unless each has rows to test and to learn from.
 
@@ -176,17 +247,24 @@ def optional_folds(
         return None
     strata = np.zeros(seen.n_rows, np.uint8) if classes is None else classes
     if not are_unasked(folds):
-        return folds_of(folds, seen, strata, seed)
+        return folds_of(folds, given, seen, strata, seed)
     as_count("seed", seed, 0)
     weight = seen.weights.values if seen.weights.has_zero else None
     counted = strata if weight is None else strata[weight > 0]
-    if len(counted) < _FEWEST_IN_A_FOLD * FIVE_IF_POSSIBLE:
+    if len(counted) < _FEWEST_IN_A_FOLD * UNASKED:
         return None
-    splits = folds_of(folds, seen, strata, seed)
+    if (pairs := _folds_of_runs(given)) is not None and not pairs:
+        return None
+    splits = (
+        _among_tested(pairs, seen, strata, seed)
+        if pairs
+        else folds_of(folds, given, seen, strata, seed)
+    )
     n_needed = 1 if classes is None else 2
-    if weight is None:  # the deal never puts all of a class in one fold, unless it has one row
+    # The deal never puts all of a class in one fold, unless it has one row.
+    if weight is None and pairs is None:
         return splits if classes is None or _has_two_pairs(classes) else None
-    trained = (np.bincount(strata[train], weight[train]) for train, _ in splits)
+    trained = (np.bincount(strata[t], None if weight is None else weight[t]) for t, _ in splits)
     return splits if min(map(np.count_nonzero, trained)) >= n_needed else None
 
 
@@ -205,20 +283,43 @@ def is_partition(splits: Folds) -> bool:
 
 
 def read_fitted(
-    stored: Reader, row_shape: tuple[int, ...], n_codes: int | None = None, span: Bounds = UNIT
-) -> tuple[int, int, HeldOut | FoldCount | None]:
-    """The fields of `Fitted`. Predictions are codes below `n_codes`, or else within `span`."""
-    n_rows, n_ignored = stored.count("n_rows"), stored.count("n_ignored")
+    stored: Reader,
+    row_shape: tuple[int, ...] | None,
+    n_codes: int | None = None,
+    span: Bounds = UNIT,
+) -> tuple[int, int, int, HeldOut | FoldCount | None]:
+    """The fields of `Fitted`. Predictions are codes below `n_codes`, or else within `span`.
+
+    Without a `row_shape` they are masks or sequences.
+    """
+    n_untested = stored.count("n_untested") if stored.holds("n_untested") else 0
+    counts = stored.count("n_rows"), stored.count("n_ignored"), n_untested
     if not stored.has("held_out"):
-        return n_rows, n_ignored, None
+        return *counts, None
     held_out = stored.nested("held_out")
     if not held_out.has("rows"):
-        return n_rows, n_ignored, FoldCount(held_out.count("n_folds"))
-    rows = held_out.array("rows", (None,), (0, n_rows + n_ignored - 1)).astype(np.intp)
-    span = (0, n_codes - 1) if n_codes else span
-    predictions = held_out.array("predictions", (len(rows), *row_shape), span)
-    predictions = predictions.astype(np.intp) if n_codes else predictions
-    return n_rows, n_ignored, HeldOut(held_out.count("n_folds"), rows, predictions)
+        return *counts, FoldCount(held_out.count("n_folds"))
+    rows = held_out.array("rows", (None,), (0, sum(counts) - 1)).astype(np.intp)
+    if row_shape is None:
+        predictions = _read_masks(held_out, len(rows))
+    else:
+        span = (0, n_codes - 1) if n_codes else span
+        predictions = held_out.array("predictions", (len(rows), *row_shape), span)
+        predictions = predictions.astype(np.intp) if n_codes else predictions
+    return *counts, HeldOut(held_out.count("n_folds"), rows, predictions)
+
+
+def _read_masks(held_out: Reader, n_rows: int) -> Array:
+    """A pickle has them as they were, and JSON as nested lists."""
+    masks, given = None, held_out.get("predictions")
+    if isinstance(given, np.ndarray):
+        masks = given
+    else:
+        with suppress(TypeError, ValueError):
+            masks = as_objects(np.array(row, np.float64) for row in given)
+    if masks is None or len(masks) != n_rows:
+        held_out.refuse("predictions", f"{n_rows:,} arrays of numbers")
+    return masks
 
 
 def format_scores(corner: str, sides: dict[str, dict[str, float] | None]) -> Grid:

@@ -1,88 +1,137 @@
 """Several models' predictions for the same rows, and a metric of any weighted mean of them."""
 
-from dataclasses import replace
+from collections.abc import Iterable
+from typing import TypeAlias
 
 import numpy as np
 
 from ..._base import blocks
 from ..._base.typing import Array
 from ..._base.warnings import held_back
-from ..._engine.computing import compute, task_of
 from ..._engine.jobs import Job
-from ..._engine.row_options import on_rows
-from ..._engine.tasks import Task
-from ..._inputs.labels import Coded
-from ..._reading.arguments import Argument, CodedArgument
-from ..._reading.observations import Observations
+from ..._inputs.masks import MaskRows
+from ..._inputs.numbers import checked_range
+from ..._inputs.weights import check_length
 from ..._registry.direction import standing
+from ..predictions import ALONE, Predictions
+
+# One array with the models on its first axis, or for masks, which are too large to copy, a list of
+# each model's own. Masks that came one by one are the objects of a vector.
+Stacked: TypeAlias = Array | list[Array]
 
 
-def weighted_mean(stacked: Array, weights: Array, *, are_probabilities: bool) -> Array:
-    """The mean over the first axis, which has the models. No probability rounds to above 1."""
-    used, mixed = np.flatnonzero(weights).tolist(), np.empty(stacked.shape[1:])
+def stack_rows(named: dict[str, Array]) -> Array:
+    """Finite numbers of one shape."""
+    _check_shapes(named, "the same columns")
+    for name, values in named.items():
+        checked_range(values, name)
+    return np.array(list(named.values()), np.float64)
 
-    def fill(block: slice) -> None:
-        part = np.multiply(stacked[used[0], block], weights[used[0]], out=mixed[block])
-        for model in used[1:]:
-            part += weights[model] * stacked[model, block]
-        if are_probabilities:
-            np.minimum(part, 1, out=part)
 
-    blocks.map_blocks(fill, len(mixed), 4 * mixed.size // len(mixed))
+def stack_masks(named: dict[str, MaskRows], noun: str) -> list[Array]:
+    """Masks or sequences, of which each has one shape in all the models."""
+    arrays = {name: own for name, own in named.items() if isinstance(own, np.ndarray)}
+    if len(arrays) == len(named):
+        _check_shapes(arrays, "the same shape")
+        return list(arrays.values())
+    arrays = {name: as_objects(own) for name, own in named.items()}
+    _check_shapes(arrays, "the same shape")
+    for at in range(len(next(iter(arrays.values())))):
+        rows = {f"{noun} {at} of {name}": own[at] for name, own in arrays.items()}
+        _check_shapes(rows, "the same shape")
+    return list(arrays.values())
+
+
+def _check_shapes(named: dict[str, Array], wanted: str) -> None:
+    first_name, first = next(iter(named.items()))
+    for name, values in named.items():
+        check_length(first_name, len(first), name, len(values))
+        if values.shape != first.shape:
+            raise ValueError(
+                f"{first_name} has shape {first.shape} but {name} has shape {values.shape}; give "
+                f"every model {wanted}."
+            )
+
+
+def as_objects(rows: Iterable[Array]) -> Array:
+    """A vector of arrays, whose rows can be taken like those of any other."""
+    return np.fromiter(rows, object)
+
+
+def weighted_mean(
+    stacked: Stacked, weights: Array, rows: Array | None = None, *, are_probabilities: bool
+) -> Array:
+    """The mean over the models, of all the rows or of some. No probability rounds to above 1."""
+    (first, share), *others = ((stacked[at], w) for at, w in enumerate(weights.tolist()) if w)
+
+    def fill(part: Array, at: int | slice | Array) -> Array:
+        np.multiply(first[at], share, out=part, dtype=part.dtype)
+        for model, weight in others:
+            part += np.multiply(model[at], weight, dtype=part.dtype)
+        return np.minimum(part, 1, out=part) if are_probabilities else part
+
+    def room(shape: tuple[int, ...], like: Array) -> Array:
+        return np.empty(shape, np.promote_types(like.dtype, np.float32))
+
+    if first.dtype == object:
+        places = range(len(first)) if rows is None else rows.tolist()
+        return as_objects(fill(room(first[at].shape, first[at]), at) for at in places)
+    mixed = room((len(first if rows is None else rows), *first.shape[1:]), first)
+    blocks.map_blocks(
+        lambda block: fill(mixed[block], block if rows is None else rows[block]),
+        len(mixed),
+        4 * mixed.size // len(mixed),
+    )
     return mixed
 
 
 class Mixture:
-    """`task` has the truth, and the reading that holds for every weighted mean of `stacked`."""
+    """`given` has the truth and one model, whose reading holds for every mean of `stacked`.
 
-    def __init__(self, task: Task, stacked: Array) -> None:
-        self.task, self.stacked = task, stacked
-        ((self.key, self.metric),) = task.problem.metrics.items()
+    Masks stay whole, and `rows` then has the positions of those that `given` is about.
+    """
+
+    def __init__(self, given: Predictions, stacked: Stacked, rows: Array | None = None) -> None:
+        self._given, self.stacked, self._rows = given, stacked, rows
+        self.task = given.models[ALONE].tasks[0]
+        ((self.key, self.metric),) = self.task.problem.metrics.items()
 
     @property
     def n_models(self) -> int:
         """The number of models."""
         return len(self.stacked)
 
+    @property
+    def size(self) -> int:
+        """How many numbers one model predicts."""
+        first = self.stacked[0]
+        return sum(row.size for row in first) if first.dtype == object else first.size
+
     def take(self, rows: Array) -> "Mixture":
-        """Some of the rows."""
-        return Mixture(on_some_rows(self.task, rows), self.stacked.take(rows, 1))
+        """Some of the rows of a whole mixture."""
+        if isinstance(self.stacked, list):
+            return Mixture(self._given.take(rows), self.stacked, rows)
+        return Mixture(self._given.take(rows), self.stacked.take(rows, 1))
 
     def mix(self, weights: Array, rows: Array | None = None) -> Array:
-        """The weighted mean, of all the rows or of some."""
-        stacked = self.stacked if rows is None else self.stacked.take(rows, 1)
+        """The weighted mean, of all the rows or of some rows of a whole mixture."""
         are_probabilities = self.task.problem.prediction == "proba"
-        return weighted_mean(stacked, weights, are_probabilities=are_probabilities)
+        rows = self._rows if rows is None else rows
+        return weighted_mean(self.stacked, weights, rows, are_probabilities=are_probabilities)
 
     def job(self, weights: Array) -> Job:
         """The metric of a weighted mean."""
-        return job_of(self.task, self.mix(weights))
+        return self.job_for(self.mix(weights))
+
+    def job_for(self, predicted: Array, rows: Array | None = None) -> Job:
+        """The metric of other predictions, for all the rows or for some, in order."""
+        given = self._given
+        if rows is not None and not np.array_equal(rows, np.arange(len(self.stacked[0]))):
+            given = given.take(rows)
+        like = given.models[ALONE].tasks[0]
+        return given.with_models({ALONE: predicted}, like).jobs(ALONE, like.problem.demands)[0]
 
     def merit(self, weights: Array) -> float:
         """The metric of a weighted mean, turned so that higher is better; -inf if undefined."""
         with held_back():
             return standing(self.metric, self.job(weights).value)
-
-
-def job_of(task: Task, predicted: Array) -> Job:
-    """A task's one metric, of other predictions."""
-    seen = replace(task.observations, predicted=Argument(predicted, "the blend"))
-    return compute(task_of(task.problem, seen))[0]
-
-
-def on_some_rows(task: Task, rows: Array) -> Task:
-    """A task whose truth, weights and per-row options are cut to some of its rows."""
-    problem, seen = task.problem, task.observations
-    callers = rows if seen.kept is None else seen.kept[rows]
-    metrics = {
-        key: on_rows(metric, seen.n_rows + seen.n_ignored, callers, seen.given)
-        for key, metric in problem.metrics.items()
-    }
-    true: Argument
-    if problem.has_one_label:
-        classes, codes = seen.true.coded
-        true = CodedArgument(Coded(classes, codes[rows]), seen.true.name)
-    else:
-        true = seen.true.take(rows)
-    some = Observations(true, true, seen.weights.take(rows), len(rows))
-    return task_of(replace(problem, demands=problem.demands._replace(metrics=metrics)), some)

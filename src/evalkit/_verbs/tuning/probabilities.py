@@ -108,10 +108,10 @@ def kept_inside(probabilities: Array) -> Array:
 
 def as_given(probabilities: Array, columns: Columns, has_columns: bool) -> Array:
     """The positive class's probabilities as two columns, if that is how they came."""
-    if not (has_columns and columns.is_binary):
-        return probabilities
-    both = [np.clip(1 - probabilities, FLOOR, CEILING), probabilities]
-    return np.stack(both if columns.positive else both[::-1], 1)
+    if has_columns and columns.is_binary:
+        both = [np.clip(1 - probabilities, FLOOR, CEILING), probabilities]
+        probabilities = np.stack(both if columns.positive else both[::-1], 1)
+    return columns.handed_out(probabilities)
 
 
 def held_out_losses(

@@ -1,41 +1,51 @@
 """`stack`."""
 
 from collections.abc import Iterator
-from typing import Literal
+from typing import Unpack
 
 import numpy as np
 
 from ..._base.progress import progress_bar
-from ..._base.typing import Array, Data, Label
+from ..._base.typing import Array, Data
 from ..._base.warnings import warning_once
 from ..._core.arithmetic import ignoring_underflow
 from ..._core.scores import LinkedScores, Scores
-from ..._inputs.lazy import computed
+from ..._engine.classification import Classification
 from ..._inputs.options import check_choice
-from ..._reading.options import as_options
+from ..._reading.options import (
+    WITHOUT_BOXES,
+    WITHOUT_MASKS,
+    WITHOUT_QUERIES,
+    Declared,
+)
 from ..folds import Folds, FoldsLike
-from ..predictions import as_predictions
+from ..keywords import taking_options
+from ..predictions import Predictions, as_predictions
 from . import stack_model
-from .class_columns import as_score_kind, read_scores
-from .fitted import cross_fit, fitted_fields, folds_of
-from .named_models import as_models, read_alike
+from .class_columns import ScoreKind, as_score_kind, read_scores, scored_classes
+from .fitted import UNASKED, cross_fit, fitted_fields, folds_of
+from .named_models import argument, as_texts
 from .probabilities import held_out_losses, logits_of, read_truth
 from .stack_result import REPORTED, Stack, as_probabilities
 
 
+@taking_options(
+    WITHOUT_QUERIES,
+    WITHOUT_MASKS,
+    WITHOUT_BOXES,
+    task="each row has one class",
+    threshold="it gives probabilities, and no labels",
+)
 @ignoring_underflow
 @progress_bar("Stacking")
 def stack(
     y_true: Data,
     predictions: Data,
     *,
-    folds: FoldsLike = 5,
-    input: Literal["proba", "logit"] | None = None,
-    pos_label: Label | None = None,
-    labels: Data = None,
-    ignore_label: Label | None = None,
+    folds: FoldsLike = UNASKED,
     sample_weight: Data = None,
     seed: int = 0,
+    **options: Unpack[Declared],
 ) -> Stack:
     """Combine several models' probabilities with a regularised logistic model.
 
@@ -48,10 +58,12 @@ def stack(
         One label for each row, or one-hot rows.
     predictions : dict or data frame
         Each model's out-of-fold probabilities by name: the positive class's, or every class's.
-        There must be two models or more.
+        There must be two models or more. Results of `cross_validate` bring their classes, kind,
+        weights and folds.
     folds : int, array-like, "loo", splitter or (train, test) pairs, default 5
         The folds for the out-of-fold scores and the penalty. Best are those that the models used.
 
+        - The default is 5, or beside a result of `cross_validate` the folds of that run.
         - A count deals shuffled rows into that many folds, with each class spread evenly.
         - One id for each row holds out the rows of each id together, such as a patient's.
         - "loo" holds out each row by itself.
@@ -62,11 +74,6 @@ def stack(
         What every model's predictions are, here and for the result's `predict`: probabilities,
         which is the default, or logits, which go through the sigmoid or, with a column for each
         class, the softmax.
-    pos_label : label, optional
-        The positive class of binary data. Not needed for 0/1, -1/+1 or booleans.
-    labels : array-like, optional
-        Every class, in the order of the columns of each model's predictions. By default, the
-        classes of `y_true`, sorted.
     ignore_label : label, optional
         Rows with this truth, such as the padding -100, leave with their weights and folds. It is
         never a class.
@@ -75,6 +82,8 @@ def stack(
     seed : int, default 0
         The same seed gives the same folds: those of a count, and those within each training part,
         on which the penalty is chosen.
+    **options
+        What the data means, as for `evaluate`.
 
     Returns
     -------
@@ -102,29 +111,25 @@ def stack(
     >>> stacked.predict({"good": [0.3, 0.7], "useless": [0.8, 0.2]}).round(1)
     array([0., 1.])
     """
-    as_score_kind(input, "stack")
-    check_choice("input", input, ("proba", "logit", None))
-    options = as_options(input=input, pos_label=pos_label, labels=labels, ignore_label=ignore_label)
-    y_true, predictions, sample_weight = computed(y_true, predictions, sample_weight)
+    check_choice("input", as_score_kind(options.get("input"), "stack"), ("proba", "logit", None))
+    given = as_predictions(
+        y_true,
+        predictions,
+        options,
+        argument="predictions",
+        n_models="several",
+        sample_weight=sample_weight,
+    )
+    models = as_texts(given.models)
     with warning_once():
-        models = as_models(predictions)
-        tasks = read_alike(
-            models,
-            options,
-            lambda name, given, own: read_scores(
-                "stack",
-                as_predictions(
-                    y_true, given, own.declared(), argument=name, sample_weight=sample_weight
-                ),
-            ),
-        )
+        tasks, kind = _read(given)
     truth, seen = read_truth(tasks[0]), tasks[0].observations
     with seen.numbering_rows():
         checked = [task.scores() for task in tasks]
         values = as_probabilities(checked, truth.columns)
     features = stack_model.as_features(values)
     strata = truth.strata
-    splits = folds_of(folds, seen, strata, seed)
+    splits = folds_of(folds, given, seen, strata, seed)
 
     def fit(rows: Array, among: Folds) -> tuple[float, Array]:
         own_truth, own = truth.take(rows), features.take(rows, -1)
@@ -157,13 +162,28 @@ def stack(
 
     return Stack(
         *fitted_fields(seen, held_out),
-        list(models),
+        models,
         penalty,
         tested.scores(REPORTED, held_out.predictions),
         tested.scores(REPORTED, np.mean(singles, 0)),
         dict(zip(models, map(alone, checked, singles))),
-        input,
+        kind,
         coefficients,
         truth.columns,
         checked[0].values.ndim == 2,
     )
+
+
+def _read(given: Predictions) -> tuple[list[Classification], ScoreKind | None]:
+    """Each model's scores in the first one's order, and the kind that `predict` is to expect."""
+    tasks: list[Classification] = []
+    for name in given.models:
+        classes = scored_classes(tasks[0].problem) if tasks else None
+        tasks.append(read_scores("stack", given, name, classes=classes))
+        if tasks[-1].problem.options.input == "score":
+            raise ValueError(
+                f"{argument(name)} holds a run's margins, and stack needs probabilities; pass the "
+                "oof_proba that calibrate makes of it beside the others' oof, or use blend."
+            )
+    kinds = {task.problem.options.input for task in tasks}
+    return tasks, as_score_kind(kinds.pop(), "stack") if len(kinds) == 1 else "proba"

@@ -9,14 +9,13 @@ from ..._base.plain import Reader
 from ..._base.typing import Array, Data
 from ..._core.arithmetic import ignoring_underflow
 from ..._core.scores import Scores
-from ..._inputs.lazy import computed
 from ..._inputs.weights import check_length
 from ..._results.display import Section
 from ..._results.formatting import Grid, format_number
 from . import stack_model
 from .class_columns import Columns, ScoreKind, read_columns, read_kind
 from .fitted import Fitted, read_fitted
-from .named_models import argument, same_models
+from .named_models import same_models
 from .probabilities import as_given
 
 REPORTED = ["log_loss", "brier", "auc"]
@@ -123,11 +122,9 @@ class Stack(Fitted):
         ndarray
             Probabilities in the shape of the first model's, at least 1e-12 away from 0 and 1.
         """
-        (predictions,) = computed(predictions)
-        models = same_models(predictions, self.models)
         checked = [
-            self._columns.check(models[name], argument(name), self.input, input)
-            for name in self.models
+            self._columns.check(given, name, self.input, input)
+            for name, given in same_models(predictions, self.models).items()
         ]
         values = as_probabilities(checked, self._columns)
         combined = stack_model.predict(self._coefficients, stack_model.as_features(values))

@@ -10,22 +10,32 @@ y / k, with p rising with the prediction and confined to the scale. Its solution
 regression of y, divided by k and rounded to the scale, so one regression serves every step.
 """
 
+from dataclasses import replace
+from typing import Unpack
+
 import numpy as np
 
 from ..._base.progress import progress_bar
-from ..._base.typing import Array, Data, InputKind, Label
+from ..._base.typing import Array, Data
 from ..._core.arithmetic import dot, ignoring_underflow, total
 from ..._core.label_rows import LabelRows
 from ..._engine.computing import demands_for, warn_of_doubts
 from ..._inputs.classes import codes_among
 from ..._inputs.labels import Coded
-from ..._inputs.lazy import computed
 from ..._reading.conventions import observe_by_convention
 from ..._reading.gathering import facts_of_truth
 from ..._reading.interpret import interpret
-from ..._reading.options import Source, as_options
+from ..._reading.options import (
+    WITHOUT_BOXES,
+    WITHOUT_MASKS,
+    WITHOUT_QUERIES,
+    Declared,
+    Source,
+)
 from ...multiclass._kappa import rating_places
 from ..folds import FoldsLike
+from ..keywords import taking_options
+from ..predictions import ALONE, as_predictions
 from .boundaries import (
     Logits,
     Placing,
@@ -37,7 +47,7 @@ from .boundaries import (
 )
 from .class_columns import as_score_kind
 from .cuts_result import TunedCuts, as_values, rate
-from .fitted import FIVE_IF_POSSIBLE, cross_fit, fitted_fields, optional_folds
+from .fitted import UNASKED, cross_fit, fitted_fields, optional_folds
 from .isotonic import fit_isotonic
 
 _ALL = slice(None)
@@ -64,18 +74,24 @@ def best_cuts(true: Array, values: Array, weight: Array, places: Array, boundary
     return np.array([boundary(distinct[::-1], len(distinct) - n) for n in n_below.tolist()], float)
 
 
+@taking_options(
+    WITHOUT_QUERIES,
+    WITHOUT_MASKS,
+    WITHOUT_BOXES,
+    task="each row has one rating",
+    threshold="the cuts are what it finds",
+    pos_label="ratings have an order, and no positive class",
+)
 @ignoring_underflow
 @progress_bar("Tuning cuts")
 def tune_cuts(
     y_true: Data,
     y_pred: Data,
     *,
-    folds: FoldsLike | None = FIVE_IF_POSSIBLE,
-    input: InputKind | None = None,
-    labels: Data = None,
-    ignore_label: Label | None = None,
+    folds: FoldsLike | None = UNASKED,
     sample_weight: Data = None,
     seed: int = 0,
+    **options: Unpack[Declared],
 ) -> TunedCuts:
     """Find the cut points that turn a regressor's output into ratings with the highest QWK.
 
@@ -87,13 +103,15 @@ def tune_cuts(
     y_true : array-like
         One rating for each row. Numbers lie as far apart as their values. The ratings in `labels`,
         or the levels of an ordered categorical, lie one step apart.
-    y_pred : array-like
-        One finite number for each row, which rises with the rating. Only its order matters.
+    y_pred : array-like or CrossValidation
+        One finite number for each row, which rises with the rating. Only its order matters. A
+        result of `cross_validate` brings its scale of ratings, kind, weights and folds.
     folds : int, array-like, "loo", splitter, (train, test) pairs or None, default 5
         Also tune on each fold's training rows and predict its test rows, for an honest score. None
         gives only the score in sample. So does the default on fewer than 10 rows, or where some
         fold would train on one rating only.
 
+        - The default is 5, or beside a result of `cross_validate` the folds of that run.
         - A count deals shuffled rows into that many folds, with each rating spread evenly.
         - One id for each row holds out the rows of each id together, such as a patient's.
         - "loo" holds out each row by itself.
@@ -114,6 +132,8 @@ def tune_cuts(
         A non-negative weight for each row.
     seed : int, default 0
         The same seed deals the rows into the same folds, where `folds` is a count.
+    **options
+        What the data means, as for `evaluate`.
 
     Returns
     -------
@@ -142,18 +162,26 @@ def tune_cuts(
     >>> tuned.predict([1.8, 2.2])
     array([1, 3])
     """
-    kind = as_score_kind(as_options(input=input).input, "tune_cuts")
-    demands = demands_for("qwk")
-    options = as_options(
-        labels=labels, ignore_label=ignore_label, source=Source(has_one_label=True)
-    )
-    y_true, y_pred, sample_weight = computed(y_true, y_pred, sample_weight)
-    seen = observe_by_convention((y_true, y_pred, sample_weight), options, demands)
+    given = as_predictions(y_true, y_pred, options, sample_weight=sample_weight)
+    given, model = given._replace(query=None), given.models[ALONE]
+    demands = given.demands(ALONE, demands_for("qwk"))
+    known = given.options(ALONE, demands)
+    kind = as_score_kind(known.input, "tune_cuts")
+    # The numbers are never read as scores of classes, so only the truth is interpreted.
+    source = Source(has_one_label=True)
+    of_truth = replace(known, task=None, input=None, threshold=None, pos_label=None, source=source)
+    seen = observe_by_convention((given.truth, model.values, given.weights), of_truth, demands)
+    seen.picked = given.picked
     with seen.numbering_rows():
-        problem = interpret(options, facts_of_truth(seen, options, demands), demands)
+        problem = interpret(of_truth, facts_of_truth(seen, of_truth, demands), demands)
         values, weights = as_values(seen.predicted.array, kind), seen.weights
         scale = problem.scale or seen.true.coded.classes
         true = codes_among(seen.true.coded, scale, "y_true")
+    if known.pos_label == scale[0] and not known.source.scores_greater_class:
+        raise ValueError(
+            f"y_pred scores {scale[0]!r}, the lowest rating, so it falls as the rating rises; for "
+            "two classes use tune_threshold."
+        )
     seen.check_pairing(are_queries=False)
     warn_of_doubts(problem)
     places = rating_places(scale, problem.scale is not None)
@@ -163,7 +191,7 @@ def tune_cuts(
             "y_true has weight in one rating only, so no cuts are better than others; pass rows "
             "of at least two ratings."
         )
-    splits = optional_folds(folds, seen, true, seed)
+    splits = optional_folds(folds, given, seen, true, seed)
     place = logit_boundary if kind == "logit" else boundary
     plan, _ = problem.plan(*demands.metrics.values())
 

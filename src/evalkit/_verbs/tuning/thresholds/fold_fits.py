@@ -27,7 +27,13 @@ class Fits(NamedTuple):
     held_out: HeldOut | None = None
 
 
-def fit_thresholds(search: ThresholdSearch, splits: Folds | None, folds: FoldsLike | None) -> Fits:
+def fit_thresholds(
+    search: ThresholdSearch,
+    splits: Folds | None,
+    folds: FoldsLike | None,
+    *,
+    are_dealt: bool = False,
+) -> Fits:
     """Fit on all the rows, and on the `splits` that the caller's `folds` gave."""
     if splits is None:
         return Fits(*search.fit(_ALL, search.goal))
@@ -37,7 +43,7 @@ def fit_thresholds(search: ThresholdSearch, splits: Folds | None, folds: FoldsLi
             isinstance(search, BinarySearch)
             and search.is_built_in
             and len(splits) <= MOST_SORTED_FOLDS
-            and (isinstance(folds, int) or is_partition(splits))
+            and (are_dealt or is_partition(splits))
         ):
             return _from_one_sort(search, splits, goal)
         return _fold_by_fold(search, splits, goal)

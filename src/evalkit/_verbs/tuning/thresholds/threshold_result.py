@@ -23,7 +23,7 @@ from ..boundaries import (
     read_digits,
     read_logits,
 )
-from ..class_columns import Columns, ScoreKind, read_columns, read_kind
+from ..class_columns import Columns, ScoreKind, conversion_of, read_columns, read_kind
 from ..fitted import Fitted, format_scores, read_fitted
 from ..kinds import contradicts, other_kind_error
 from ..probabilities import logits_of
@@ -153,9 +153,10 @@ class TunedThreshold(Fitted):
         is_single, scale = self._layout == "single", self._columns.scale
         if is_single:
             self._columns.check_title(y_score, "y_score")
-        scores = self._checked(y_score, input)
+        declared = conversion_of(y_score, "y_score", self.input, scale, input)
+        scores = self._checked(y_score, declared)
         marks = self._marks(scores)
-        if input is None and contradicts(scale, scores, has_one_label=is_single):
+        if declared is None and contradicts(scale, scores, has_one_label=is_single):
             with held_back():
                 converted = self._checked(y_score, "logit" if scale == "proba" else "proba")
             if (marks != self._marks(converted)).any():
@@ -226,7 +227,7 @@ class TunedThreshold(Fitted):
             stored.refuse("columns", "of two classes")
         width = () if layout == "single" else (len(columns.classes),)
         shape = width if isinstance(stored.get("threshold"), list) else ()
-        n_rows, n_ignored, held_out = read_fitted(stored, width, n_codes=2)
+        n_rows, n_ignored, n_untested, held_out = read_fitted(stored, width, n_codes=2)
         threshold, scores = stored.array("threshold", shape), stored.scores("scores")
         by_fold = oof_scores = None
         if held_out:
@@ -235,6 +236,7 @@ class TunedThreshold(Fitted):
         return cls(
             n_rows,
             n_ignored,
+            n_untested,
             held_out,
             stored.text("metric", tuple(scores)),
             threshold if shape else threshold.item(),

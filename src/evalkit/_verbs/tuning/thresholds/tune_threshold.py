@@ -34,8 +34,8 @@ from ...folds import FoldsLike
 from ...keywords import taking_options
 from ...predictions import ALONE, Predictions, as_predictions
 from ..boundaries import Logits, are_lost_in_rounding, as_probabilities, digits_for, reach
-from ..class_columns import Columns, as_score_kind, names_of_scores, read_scores
-from ..fitted import FIVE_IF_POSSIBLE, fitted_fields, optional_folds
+from ..class_columns import Columns, as_score_kind, names_of_scores, read_scores, scale_of_runs
+from ..fitted import UNASKED, fitted_fields, optional_folds
 from ..kinds import scale_of
 from .binary_search import BinarySearch
 from .fold_fits import ThresholdSearch, fit_thresholds
@@ -54,7 +54,7 @@ def tune_threshold(
     y_score: Data,
     metric: MetricLike = "f1",
     *,
-    folds: FoldsLike | None = FIVE_IF_POSSIBLE,
+    folds: FoldsLike | None = UNASKED,
     # Metrics as keys. Any, since a mapping's key type would otherwise have to match exactly.
     at_least: Mapping[Any, float] | None = None,
     at_most: Mapping[Any, float] | None = None,
@@ -73,8 +73,9 @@ def tune_threshold(
     y_true : array-like
         One of two labels for each row. For multilabel data, a 0/1 matrix, or each row's list or set
         of labels.
-    y_score : array-like of shape (n_rows,) or (n_rows, n_columns)
+    y_score : array-like of shape (n_rows,) or (n_rows, n_columns), or CrossValidation
         The positive class's scores, both classes', or a column for each label. Any scale will do.
+        A result of `cross_validate` brings its classes, kind, weights and folds.
     metric : str, callable or Metric, default "f1"
         What to optimise: a metric of labels by name or as a function, the result of `cost`, or your
         own function wrapped by `evalkit.metric`. Your own is called once for each distinct score,
@@ -85,6 +86,7 @@ def tune_threshold(
         gives only the score in sample. So does the default on fewer than 10 rows, or where some
         fold would train on one class only.
 
+        - The default is 5, or beside a result of `cross_validate` the folds of that run.
         - A count deals shuffled rows into that many folds, with each class of binary data spread
           evenly.
         - One id for each row holds out the rows of each id together, such as a patient's.
@@ -162,14 +164,17 @@ def tune_threshold(
     )
     search, data, layout, columns = _read(given, goal, per_label)
     seen, kind = data.observations, as_score_kind(data.problem.options.input, "tune_threshold")
-    splits = optional_folds(folds, seen, search.truth if layout == "single" else None, seed)
+    splits = optional_folds(folds, given, seen, search.truth if layout == "single" else None, seed)
+    are_dealt = isinstance(folds, int) and given.run is None  # so each row is tested once
 
-    threshold, near, thresholds, held_out = fit_thresholds(search, splits, folds)
+    threshold, near, thresholds, held_out = fit_thresholds(
+        search, splits, folds, are_dealt=are_dealt
+    )
     by_fold = oof_scores = logits = None
     if held_out is not None:
         by_fold = exact_array(np.array(thresholds, object).ravel().tolist())
         by_fold = by_fold.reshape(held_out.n_folds, *np.shape(threshold))
-        tested = _ALL if isinstance(folds, int) else held_out.rows
+        tested = _ALL if are_dealt else held_out.rows
         with held_back():
             oof_scores = search.score(tested, held_out.predictions)
         held_out = held_out._replace(predictions=held_out.predictions.view(np.uint8))
@@ -181,8 +186,7 @@ def tune_threshold(
         threshold = as_probabilities(threshold) if per_label else as_probabilities(threshold).item()
         if not logits.are_shown:
             shown, near = threshold, as_probabilities(near)
-    if kind is None:
-        columns = columns._replace(scale=scale_of(data.scores(), search.scores))
+    scale = scale_of(data.scores(), search.scores) if kind is None else scale_of_runs(given)
     limits = " and ".join(map(str, goal.limits))
     reaches_infinity = bool(np.any(np.equal(threshold, np.inf)) and search.scores.max() == np.inf)
     return TunedThreshold(
@@ -197,7 +201,7 @@ def tune_threshold(
         reaches_infinity,
         limits,
         layout,
-        columns,
+        columns._replace(scale=scale),
         logits,
     )
 
@@ -253,8 +257,8 @@ def _read_multilabel(given: Predictions, has_lists: bool) -> tuple[Classificatio
     if options.labels:
         classes = in_column_order(classes, chosen_names(y_true) or chosen_names(y_score))
     truth = _in_columns(lists, seen, classes) if has_lists else y_true
-    unnamed = {ALONE: model._replace(options=replace(options, labels=None))}
-    given = given._replace(truth=truth, models=unnamed)
+    unnamed = model._replace(options=replace(options, labels=None))
+    given = given._replace(truth=truth, models={ALONE: unnamed})
     task = read_scores("tune_threshold", given, has_one_label=False)
     return task, Columns(classes, 0, names_of_scores(task))
 
