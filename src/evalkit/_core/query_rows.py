@@ -47,7 +47,7 @@ class FoundItems(NamedTuple):
     item: Array
 
 
-def match(queries: Queries) -> FoundItems:
+def _find_items(queries: Queries) -> FoundItems:
     """Match all queries. An item predicted twice counts at its first rank only."""
     relevant, ranked = queries.relevant, queries.ranked
     n_queries = len(ranked.lengths)
@@ -156,8 +156,8 @@ def query_rows(
     """Check and pair the arguments of a direct call, and match each query's first predictions."""
     actual, predicted, sample_weight = paired(actual, predicted, sample_weight)
     names = NAMES_AT_K
-    if ranks_classes(actual, predicted, names):
-        return scored_classes(actual, predicted, sample_weight, names)
+    if has_class_scores(actual, predicted, names):
+        return class_score_rows(actual, predicted, sample_weight, names)
     if is_keyed(actual) or is_keyed(predicted):
         actual, predicted, sample_weight = align_by_key(actual, predicted, sample_weight, names)
     rows = list_rows(actual, predicted, depth, names, ignored)
@@ -180,7 +180,7 @@ def list_rows(
     if has_doubts and queries.doubt:
         raise AmbiguousInputError(queries.doubt)
     n_relevant, grades, n_ranked = queries.relevant.lengths, queries.grades, queries.ranked.lengths
-    query, rank, item = match(queries)
+    query, rank, item = _find_items(queries)
 
     @functools.cache
     def best() -> Hits:
@@ -202,12 +202,12 @@ def list_rows(
     )
 
 
-def ranks_classes(actual: Data, predicted: Data, names: ArgumentNames) -> bool:
+def has_class_scores(actual: Data, predicted: Data, names: ArgumentNames) -> bool:
     """Whether each row has one true class, and scores for all of them."""
     return _has_one_label_a_row(actual) and are_class_scores(as_array(predicted, names[1]))
 
 
-def scored_classes(
+def class_score_rows(
     actual: Data, predicted: Data, sample_weight: Data, names: ArgumentNames
 ) -> QueryRows:
     """The rows of such arguments."""

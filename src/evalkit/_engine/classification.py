@@ -25,7 +25,7 @@ from .._reading.options import Options
 from .._reading.problem import Problem, ScoreClasses
 from .._reading.score_classes import has_own_option
 from .._registry import Metric
-from .tasks import Task, as_floats
+from .tasks import Task
 
 # Logits are read as probabilities, or as margins, which keep apart what those round to 0 or 1.
 View = Literal["as given", "probabilities", "margins"]
@@ -53,8 +53,9 @@ class Classification(Task):
         view = view if self.problem.prediction == "logit" else "as given"
         own = key if key in self.problem.own_scores else None
         if (view, own) not in self._score_rows:
-            classes = self.problem.scores if own is None else self.problem.own_scores[own]
-            self._score_rows[view, own] = self._arranged(self.scores(view), classes)
+            self._score_rows[view, own] = self._arranged(
+                self.scores(view), self.problem.scores_of(own)
+            )
         return self._score_rows[view, own]
 
     def scores(self, view: View = "probabilities") -> Scores:
@@ -137,7 +138,7 @@ class OneLabel(Classification):
         """The caller's own labels; with binary scores, 1 for positive and 0 for negative."""
         needs, true = self.problem.metrics[key].needs, self.observations.true
         if needs == "value":
-            return as_floats(self.value_rows)
+            return super().arguments(key)
         if needs == "label":
             rows = self.label_rows
             own, dtype = np.array(rows.classes), true.array.dtype
@@ -282,7 +283,7 @@ class Multilabel(Classification):
         """Labels as they were given, or the truth's matrix beside marks or scores."""
         needs, seen = self.problem.metrics[key].needs, self.observations
         if needs == "value":
-            return as_floats(self.value_rows)
+            return super().arguments(key)
         if needs == "label" and self.problem.rule == "given":
             _ = self.label_rows  # for its checks
             return seen.true.given, seen.predicted.given

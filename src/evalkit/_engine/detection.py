@@ -54,9 +54,9 @@ class Detection(CompositeTask):
         metrics, matches = self.problem.metrics, self._matches
 
         def job_of(key: str) -> Job:
-            return BoxJob(key, metrics[key], self, matches[_criterion_of(metrics[key])])
+            return BoxJob(key, metrics[key], self, matches[criterion_of(metrics[key])])
 
-        jobs = map_items(job_of, keys, len(keys) * len(self._scenes.found.scores))
+        jobs = map_items(job_of, keys, len(keys) * len(self._images.found.scores))
         # Much data has no small or no large objects, which is nothing to warn of unasked.
         is_default = keys == DEFAULT_METRICS["detection"]
         for job in (job for job in jobs if job.value != job.value):
@@ -70,7 +70,7 @@ class Detection(CompositeTask):
     @cached_property
     def notes(self) -> tuple[str, ...]:
         """The images with no detection, and the boxes that are left out or can never match."""
-        return tuple(notes_on_boxes(self._scenes, self._codes, self._classes))
+        return tuple(notes_on_boxes(self._images, self._codes, self._classes))
 
     def classes(self) -> list[Label]:
         """The classes in `labels` or in a file's categories, or else those of the truth."""
@@ -82,35 +82,35 @@ class Detection(CompositeTask):
         return pairs_of(truths.image, Coded(self._classes, truths.code))
 
     @property
-    def _scenes(self) -> ImageBoxes:
+    def _images(self) -> ImageBoxes:
         assert isinstance(self.observations.contents, ImageBoxes)
         return self.observations.contents
 
     @cached_property
     def _classes(self) -> list[Label]:
-        true = self._scenes.true
+        true = self._images.true
         return self.problem.options.labels or sorted(
             {*(true.categories or ()), *_coded(true).classes}
         )
 
     @cached_property
     def _codes(self) -> tuple[Array, Array]:
-        true, found = self._scenes
+        true, found = self._images
         return _codes_among(true, self._classes), _codes_among(found, self._classes)
 
     @cached_property
     def _matches(self) -> dict[Criterion, BoxMatches]:
-        scenes, classes = self._scenes, self._classes
-        criteria = [*map(_criterion_of, self.problem.metrics.values())]
+        images, classes = self._images, self._classes
+        criteria = [*map(criterion_of, self.problem.metrics.values())]
         for criterion in criteria:
             check_comparable(classes, criterion.labels or (), ("y_true", "labels"))
-        if too_many := beyond_reach(scenes, self._codes[0], len(classes), criteria):
+        if too_many := beyond_reach(images, self._codes[0], len(classes), criteria):
             warn(too_many)
         found: dict[Criterion, BoxMatches] = {}
         for some in sharing_a_pass(criteria):
-            found |= dict.fromkeys(some, match(*scenes, self._codes, classes, some))
+            found |= dict.fromkeys(some, match(*images, self._codes, classes, some))
         options, do_match = self.problem.options, _are_many_found(found[criteria[0]])
-        for doubt in doubts_about_boxes(scenes, criteria, options, do_match=do_match):
+        for doubt in doubts_about_boxes(images, criteria, options, do_match=do_match):
             warn_ambiguous(doubt)
         return found
 
@@ -123,7 +123,8 @@ def _are_many_found(matches: BoxMatches) -> bool:
     )
 
 
-def _criterion_of(metric: Metric) -> Criterion:
+def criterion_of(metric: Metric) -> Criterion:
+    """What a metric of boxes counts."""
     assert metric._plan is not None
     assert metric._plan.criterion is not None
     return metric._plan.criterion

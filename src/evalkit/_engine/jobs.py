@@ -9,10 +9,11 @@ import numpy as np
 
 from .._base.caching import cached_property
 from .._base.typing import Array, Numbers
-from .._base.warnings import held_back, warn
+from .._base.warnings import held_back, warn_all
 from .._core.finish import Plan, Statistic, mean_of_defined
 from .._core.parts.bundles import Draw, Width
 from .._core.parts.summaries import CheckedRows, summarise_parts, width_of
+from .._core.score_rows import AnyScoreRows, BinaryRows
 from .._inputs.weights import PER_ROW
 from .._registry import Metric
 from .row_options import has_series, on_rows
@@ -38,8 +39,7 @@ class Job:
         self.key, self.metric = key, metric
         with held_back() as self.warnings:
             self.value = self._compute()
-        for message, category in self.warnings.items():
-            warn(message, category)
+        warn_all(self.warnings)
 
     def _compute(self) -> float:
         raise NotImplementedError
@@ -62,13 +62,17 @@ class Job:
     @cached_property
     def is_counted(self) -> Array | None:
         """Marks the rows that the value is a mean of, or None if it leaves out none."""
-        if self.plan is None or self.rows is None or not self.plan.skips_rows:
-            return None
-        if not self.summary.total[2]:
-            return None
         rows: Any = self.rows
+        if rows is None or not (self.plan and self.plan.skips_rows and self.summary.total[2]):
+            return None
         marks: Array = self.plan.reduce(rows.reweighted(PER_ROW)).total[1] > 0
         return marks
+
+    @property
+    def binary_rows(self) -> BinaryRows | None:
+        """Its rows as one score each for two classes, if that is what it ranks."""
+        rows = self.rows.ranked() if isinstance(self.rows, AnyScoreRows) else None
+        return rows if isinstance(rows, BinaryRows) else None
 
     @property
     def width(self) -> Width:

@@ -14,10 +14,10 @@ from .._core.query_rows import (
     DEEPEST,
     GradeRows,
     QueryRows,
+    class_score_rows,
+    has_class_scores,
     list_rows,
     matrix_rows,
-    ranks_classes,
-    scored_classes,
 )
 from .._inputs.labels import Coded, starts_run
 from .._inputs.pairing import NAMES
@@ -106,8 +106,8 @@ class Ranking(Task):
         metrics = self.problem.metrics.values()
         depth = depth_of(m for m in metrics if m._plan and m.needs == "ranking")
         assert depth is not None
-        if ranks_classes(*self._lists, NAMES):
-            rows = scored_classes(np.asarray(self._lists[0]), self._lists[1], None, NAMES)
+        if has_class_scores(*self._lists, NAMES):
+            rows = class_score_rows(np.asarray(self._lists[0]), self._lists[1], None, NAMES)
         else:
             has_doubts = not self.problem.options.has_first_rules
             rows = list_rows(*self._lists, depth, NAMES, ignored, has_doubts=has_doubts)

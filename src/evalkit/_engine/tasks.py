@@ -47,7 +47,8 @@ class Task:
 
     def arguments(self, key: str) -> tuple[Data, Data]:
         """Truth and prediction for a function of the user's own, which may change them."""
-        raise NotImplementedError
+        _ = self.value_rows  # for its check of the shapes
+        return self.numbers()
 
     def numbers(self) -> tuple[Array, Array]:
         """Checked copies of the truth and the prediction as floats. Their columns may differ."""
@@ -99,13 +100,3 @@ class Regression(Task):
         scores = Scores(predicted.numbers, predicted.name, "score" if kind == "score" else None)
         is_logit = kind == "logit"
         return LinkedScores(scores.values, scores.name, is_softmax=False) if is_logit else scores
-
-    def arguments(self, key: str) -> tuple[Data, Data]:
-        """The truth and the prediction as finite floats."""
-        return as_floats(self.value_rows)
-
-
-def as_floats(rows: ValueRows) -> tuple[Data, Data]:
-    """Checked copies of the truth and the prediction."""
-    rows.check_finite()
-    return rows.true.astype(np.float64), rows.predicted.astype(np.float64)

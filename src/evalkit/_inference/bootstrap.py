@@ -40,7 +40,6 @@ def replicate(
     jobs: Sequence[Job],
     bundle: Bundle,
     design: Design,
-    stream: int = 0,
     *,
     is_shared: bool = False,
     is_accelerated: bool = True,
@@ -57,9 +56,9 @@ def replicate(
     runs: list[tuple[list[Job], Sampler]] = []
     if of_cells:
         models = list(dict.fromkeys(of_cells.values()))
-        runs.append((list(of_cells), label_sampler(bundle, (stream, design.seed), models)))
+        runs.append((list(of_cells), label_sampler(bundle, (design.stream, design.seed), models)))
     if of_rows := [job for job in jobs if job not in of_cells]:
-        runs.append((of_rows, design.sampler(bundle, stream, is_shared=is_shared)))
+        runs.append((of_rows, design.sampler(bundle, is_shared=is_shared)))
     share = float(bundle.whole.n_rows[bundle.groups].sum() / bundle.whole.n_rows.sum())
     for some, sampler in runs:
         # Cells are so much quicker than rows that only the last run counts.
@@ -69,10 +68,8 @@ def replicate(
         if is_accelerated:
             draw, times = sampler.jackknife(design.n_resamples)
             with np.errstate(all="ignore"):
-                for at, left_out in enumerate(
-                    values_on(some, sampler.bundle, draw, times.shape[-1])
-                ):
-                    accelerations[at] = jackknife_acceleration(left_out, times)
+                left_out = values_on(some, sampler.bundle, draw, times.shape[-1])
+                accelerations[:] = [jackknife_acceleration(own, times) for own in left_out]
         for job, own, acceleration in zip(some, values, accelerations):
             yield Replicates(job, own, sampler.n_counted(job.is_counted), acceleration)
 

@@ -38,7 +38,7 @@ _HARMLESS_SHARE = 0.05  # of the classes in a mean
 _WITHOUT_STDERR = ("score", "largest", "refused")  # methods that have none, or need none
 
 
-def warn_once(undefined: Sequence[str], cautions: Sequence[str]) -> None:
+def warn_together(undefined: Sequence[str], cautions: Sequence[str]) -> None:
     """Issue all the sentences as one warning."""
     if undefined or cautions:
         category = UndefinedMetricWarning if undefined else UserWarning

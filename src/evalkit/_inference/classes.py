@@ -328,7 +328,8 @@ def _against_the_rest(job: Job, classes: list[Label]) -> Iterator[tuple[Array, A
     else:
         assert isinstance(rows, AnyScoreRows)
         if isinstance(ranked := rows.ranked(), BinaryRows):
-            positive = _positive_of(job, rows)
+            positive = job.task.problem.scores_of(job.key).positive
+            positive = rows.classes[rows.positive] if isinstance(rows, ClassRows) else positive
             for label in classes:
                 if label == positive:
                     yield ranked.is_positive, Argument(ranked.scores.values, "y_pred")
@@ -340,10 +341,3 @@ def _against_the_rest(job: Job, classes: list[Label]) -> Iterator[tuple[Array, A
         for column in positions(classes, ranked.classes):
             is_true = np.bincount(members[column], minlength=n_rows) * (column >= 0)
             yield is_true, Argument(np.ascontiguousarray(ranked.scores.values[:, column]), "y_pred")
-
-
-def _positive_of(job: Job, rows: AnyScoreRows) -> Label | None:
-    problem = job.task.problem
-    if isinstance(rows, ClassRows):
-        return rows.classes[rows.positive]
-    return problem.own_scores.get(job.key, problem.scores).positive

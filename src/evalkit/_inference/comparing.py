@@ -12,7 +12,7 @@ import numpy as np
 from .._base.messages import Advice, AmbiguousInputError, say
 from .._base.progress import progress_bar
 from .._base.typing import Data
-from .._core.intervals import Intervals, holm
+from .._core.intervals import holm, unknown
 from .._core.parts.bundles import Partition
 from .._engine.jobs import Job
 from .._inputs.errors import ArgumentError, prefixed
@@ -23,13 +23,11 @@ from .._results.difference import Compared, Difference, GroupKeys, Outcome, deci
 from .._results.estimate import Estimates
 from .._results.formatting import format_title, units_of
 from .bootstrap import whole_bundle
-from .cautions import failures, thin_data, warn_once, weak_intervals
+from .cautions import failures, thin_data, warn_together, weak_intervals
 from .design import Design
 from .grouped import estimate_groups
 from .paired import Test, paired_tests
 from .reporting import check_resampling, heading, lines_of, row_counts_of
-
-_UNKNOWN = Intervals(math.nan, math.nan, math.nan, math.nan, 0, 0)
 
 
 class TestedModels(NamedTuple):
@@ -54,7 +52,9 @@ def compare_jobs(
         compared[job.key] = decide(job.metric, *tested, design.level, margins[job.key], job.note)
     cautions = [*thin_data(of_baseline, design), *_weak_differences(compared, design)]
     cautions += () if keys is None else thin_data(of_baseline, of_groups, keys)
-    warn_once([], [*cautions, *dict.fromkeys(failures(j for own in jobs.values() for j in own))])
+    warn_together(
+        [], [*cautions, *dict.fromkeys(failures(j for own in jobs.values() for j in own))]
+    )
 
     units = units_of(task.problem.task)
     is_resampled = any(
@@ -111,11 +111,10 @@ def _run_tests(
         has_weight = np.bincount(groups.codes, seen.weights.values, len(groups.classes)) > 0
         for group, n_rows in enumerate(partition.n_rows.tolist()):
             values = {job: result.values.item(group) for job, result in results.items()}
-            own = [Test(math.nan, _UNKNOWN, 1.0, test.method) for test in tests]
+            own = [Test(math.nan, unknown(0), 1.0, test.method) for test in tests]
             if has_weight[group]:
-                own = paired_tests(
-                    values, partition.bundle(np.array([group])), of_groups, group + 1
-                )
+                bundle = partition.bundle(np.array([group]))
+                own = paired_tests(values, bundle, of_groups._replace(stream=group + 1))
             in_groups.append(TestedModels(dict(zip(jobs, values.values())), own, n_rows))
     return pooled, in_groups
 

@@ -9,7 +9,6 @@ from .._base.messages import Option, say
 from .._base.typing import Array, CiMethod, Data
 from .._core.parts.bundles import Bundle
 from .._core.parts.resampling import ClusterSampler, Sampler, SharedClusterSampler
-from .._core.score_rows import AnyScoreRows, BinaryRows
 from .._engine.jobs import Job
 from .._engine.tasks import Task
 from .._inputs.errors import ArgumentError
@@ -35,6 +34,7 @@ class Design(NamedTuple):
     clusters: Coded | None = None
     is_coarsest: bool = False  # whether the clusters are one of several nested columns
     times: Array | None = None  # each row's place in time, if the clusters are blocks of it
+    stream: int = 0  # of random draws: 0 is for all the rows, and each bundle of groups has its own
 
     @property
     def forces_bootstrap(self) -> bool:
@@ -69,9 +69,9 @@ class Design(NamedTuple):
         """Whether the rows are independent and count equally."""
         return self.clusters is None and not job.task.observations.is_weighted
 
-    def sampler(self, bundle: Bundle, stream: int = 0, *, is_shared: bool = False) -> Sampler:
-        """Each `stream` has draws of its own, but with `is_shared` all draw the same clusters."""
-        key = 0 if is_shared else stream, self.seed
+    def sampler(self, bundle: Bundle, *, is_shared: bool = False) -> Sampler:
+        """With `is_shared`, all the streams draw the same clusters."""
+        key = 0 if is_shared else self.stream, self.seed
         if self.clusters is None:
             return bundle.once(key, lambda: Sampler(bundle, key))
         kind, clusters = SharedClusterSampler if is_shared else ClusterSampler, self.clusters
@@ -92,12 +92,6 @@ class Design(NamedTuple):
         if is_resampled:
             return [f"Bootstrap: {self.n_resamples:,} resamples of the {units}, seed {self.seed}"]
         return [] if self.clusters is None else [f"Taken as independent: {units}"]
-
-
-def binary_rows(job: Job) -> BinaryRows | None:
-    """The job's rows as one score each for two classes, if that is what it ranks."""
-    rows = job.rows.ranked() if isinstance(job.rows, AnyScoreRows) else None
-    return rows if isinstance(rows, BinaryRows) else None
 
 
 def as_design(ci: float, ci_method: CiMethod, n_resamples: int, seed: int) -> Design:

@@ -83,9 +83,7 @@ def _prior_of_present(table: Array) -> Array:
     return prior
 
 
-def dirichlet(
-    job: BuiltInJob, value: Array, bundle: Bundle, design: Design, stream: int
-) -> Intervals:
+def dirichlet(job: BuiltInJob, value: Array, bundle: Bundle, design: Design) -> Intervals:
     """The quantiles of the metric over confusion matrices that are drawn around the counts."""
     rows, plan = job.rows, job.plan
     assert isinstance(rows, LabelRows)
@@ -95,7 +93,7 @@ def dirichlet(
     shapes = (table + prior).reshape(len(n_rows), -1)
 
     def draw(some: slice) -> TabledRows:
-        rng = np.random.default_rng([some.start, stream, design.seed])
+        rng = np.random.default_rng([some.start, design.stream, design.seed])
         return as_tables(rows, _drawn_cells(rng, shapes, n_rows, some))
 
     runs = blocks.slices(design.n_resamples, max(1, blocks.SIZE // shapes.size))
@@ -114,7 +112,7 @@ def dirichlet(
 
 
 def paired_limits(
-    baseline: BuiltInJob, other: Job, bundle: Bundle, design: Design, stream: int
+    baseline: BuiltInJob, other: Job, bundle: Bundle, design: Design
 ) -> tuple[float, float] | None:
     """Such limits for a difference. None unless the models disagree on few rows of some class."""
     first, second, plan = baseline.rows, other.rows, baseline.plan
@@ -129,7 +127,7 @@ def paired_limits(
     true, *predicted = np.unravel_index(np.arange(size**3), [size] * 3)
     if np.bincount(true, counts * (predicted[0] != predicted[1])).min() >= 2 * FEW:
         return None
-    rng, moves = np.random.default_rng([stream, design.seed, 2]), []
+    rng, moves = np.random.default_rng([design.stream, design.seed, 2]), []
     for some in blocks.slices(design.n_resamples, max(1, blocks.SIZE // len(counts))):
         cells = _drawn_cells(rng, counts[None] + 2 * _PRIOR_ROWS / len(counts), n_rows, some)
         tables = (TabledRows(PairCounts(first.classes, true, own, cells)) for own in predicted)

@@ -23,6 +23,7 @@ from .._core.label_rows import LabelRows
 from .._core.parts.bundles import Bundle
 from .._core.quantiles import Sample, SortedSample
 from .._core.row_means import TermRows
+from .._core.score_rows import BinaryRows
 from .._core.sorted_counts import SortedCounts
 from .._core.sums import Sums
 from .._engine.jobs import BuiltInJob, Job
@@ -30,7 +31,7 @@ from .._results.estimate import IntervalMethod
 from . import influence, losses
 from .auc import as_auc, auc_intervals
 from .bootstrap import Replicates, replicate
-from .design import Design, binary_rows
+from .design import Design
 from .dirichlet import confusion_tables, dirichlet, has_thin_cell, is_tabled
 from .rare_classes import allowing_for_bias, are_too_rare
 
@@ -65,10 +66,10 @@ def find_intervals(
 ) -> dict[Job, BundleIntervals]:
     """Each job's intervals.
 
-    Each `stream` has random draws of its own: 0 is for all the rows, and the others for groups.
-    `is_shared` says that clusters span groups. Every job is then resampled too, to show how the
-    groups vary together.
+    `stream` is the design's for this bundle. `is_shared` says that clusters span groups. Every job
+    is then resampled too, to show how the groups vary together.
     """
+    design = design._replace(stream=stream)
     found, refused = dict[Job, BundleIntervals](), dict[Job, Array]()
     for job, seen in () if design.forces_bootstrap else observed.items():
         with np.errstate(all="ignore"):
@@ -76,14 +77,12 @@ def find_intervals(
                 refused[job] = marks
             if marks.all():
                 found[job] = BundleIntervals(unknown(bundle.sizes()), "refused")
-            elif (own := _without_resampling(job, seen, bundle, design, stream)) is not None:
+            elif (own := _without_resampling(job, seen, bundle, design)) is not None:
                 found[job] = own
     resampled = [job for job in observed if is_shared or job not in found]
-    for drawn in replicate(resampled, bundle, design, stream, is_shared=is_shared):
+    for drawn in replicate(resampled, bundle, design, is_shared=is_shared):
         with np.errstate(all="ignore"):
-            own = found.get(drawn.job) or _resampled(
-                drawn, observed[drawn.job], bundle, design, stream
-            )
+            own = found.get(drawn.job) or _resampled(drawn, observed[drawn.job], bundle, design)
         found[drawn.job] = own._replace(replicates=drawn.values)
     return found | {job: _refusing(found[job], marks) for job, marks in refused.items()}
 
@@ -104,7 +103,7 @@ def is_proportion(job: Job, design: Design) -> bool:
 
 def is_plain_auc(job: Job, design: Design) -> bool:
     """Whether the value is a binary AUC of independent rows."""
-    return job.statistic == "auc" and design.has_plain_rows(job) and binary_rows(job) is not None
+    return job.statistic == "auc" and design.has_plain_rows(job) and job.binary_rows is not None
 
 
 def is_mean_loss(job: Job) -> bool:
@@ -130,22 +129,20 @@ def _is_large(job: Job, bundle: Bundle, design: Design) -> bool:
         if design.has_plain_rows(job):  # their cells are resampled at no cost
             return False
         return is_tabled(rows) and not has_thin_cell(confusion_tables(rows, bundle)).any()
-    if isinstance(job.summary, SortedCounts) and binary_rows(job) is not None:
-        return bool(_rarer_class(job, bundle).min() >= _MANY_OF_A_CLASS)
+    if isinstance(job.summary, SortedCounts) and (ranked := job.binary_rows):
+        return bool(_rarer_class(ranked, bundle).min() >= _MANY_OF_A_CLASS)
     return True
 
 
-def _rarer_class(job: Job, bundle: Bundle) -> Array:
+def _rarer_class(rows: BinaryRows, bundle: Bundle) -> Array:
     """In each group, the number of positives or of negatives, whichever is less."""
-    rows = binary_rows(job)
-    assert rows is not None
     n_positive = dot(bundle.gather(rows.is_positive) != 0, bundle.counts)
     rarer: Array = np.minimum(n_positive, bundle.sizes() - n_positive)
     return rarer
 
 
 def _without_resampling(
-    job: Job, observed: Observed, bundle: Bundle, design: Design, stream: int
+    job: Job, observed: Observed, bundle: Bundle, design: Design
 ) -> BundleIntervals | None:
     """The intervals of a method that resamples no rows, if one holds."""
     if not isinstance(job, BuiltInJob):  # a user's function, or one on cases that share rows
@@ -159,10 +156,10 @@ def _without_resampling(
         if len(rows.classes) == 1:  # no cell is known but the one that holds every row
             return BundleIntervals(unknown(bundle.sizes()), "dirichlet")
         if is_plain and len(rows.classes) == 2 and rows.no_class is None:
-            return BundleIntervals(dirichlet(job, value, bundle, design, stream), "dirichlet")
+            return BundleIntervals(dirichlet(job, value, bundle, design), "dirichlet")
     if not has_sure_influence(job, bundle, design):
         return None
-    if is_plain and plan.step_influence and binary_rows(job):
+    if is_plain and plan.step_influence and job.binary_rows:
         assert isinstance(summary, SortedCounts)
         return BundleIntervals(influence.of_ranking(job, value, summary, level), "influence")
     sampler = design.sampler(bundle)
@@ -207,13 +204,13 @@ def _closed_form(
 
 
 def _resampled(
-    drawn: Replicates, observed: Observed, bundle: Bundle, design: Design, stream: int
+    drawn: Replicates, observed: Observed, bundle: Bundle, design: Design
 ) -> BundleIntervals:
     """The BCa intervals, widened unless the caller asked for the bare bootstrap."""
     value, level = observed.value, design.level
     intervals = bca(value, drawn.values, drawn.acceleration, drawn.n_units, level)
     if not design.forces_bootstrap:
-        for other, where in _wider_intervals(drawn, observed, intervals, bundle, design, stream):
+        for other, where in _wider_intervals(drawn, observed, intervals, bundle, design):
             intervals = intervals.widened(other, where)
         if allowance := allowing_for_bias(drawn, value, observed.summary, bundle, design):
             wider, where, bias = allowance
@@ -222,12 +219,7 @@ def _resampled(
 
 
 def _wider_intervals(
-    drawn: Replicates,
-    observed: Observed,
-    found: Intervals,
-    bundle: Bundle,
-    design: Design,
-    stream: int,
+    drawn: Replicates, observed: Observed, found: Intervals, bundle: Bundle, design: Design
 ) -> Iterator[tuple[Intervals, Array | bool]]:
     """Intervals that allow for what no resample can show, and the groups that they serve."""
     job, (value, summary), level = drawn.job, observed, design.level
@@ -249,12 +241,12 @@ def _wider_intervals(
         noise = _most_noise(plan.statistic.noise(summary), drawn.n_units, level)
         calibrated = value + noise if plan.is_negated else value - noise
         yield found._replace(low=calibrated, high=calibrated), True
-    elif isinstance(job.summary, SortedCounts) and binary_rows(job) is not None:
-        n_rarer = _rarer_class(job, bundle)
+    elif isinstance(job.summary, SortedCounts) and (ranked := job.binary_rows):
+        n_rarer = _rarer_class(ranked, bundle)
         yield as_share(n_rarer), is_share & (n_rarer < FEW)
     elif isinstance(job, BuiltInJob) and isinstance(rows, LabelRows):
         if is_tabled(rows) and (is_thin := has_thin_cell(confusion_tables(rows, bundle))).any():
-            yield dirichlet(job, value, bundle, design, stream), is_thin
+            yield dirichlet(job, value, bundle, design), is_thin
     elif job.metric.needs == "value" and sorted(map(abs, plan.bounds)) == [1, math.inf]:
         yield _of_skill(value, found, level, is_negated=plan.is_negated), True
     elif isinstance(job.summary, Sums) and is_share:

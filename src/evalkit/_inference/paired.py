@@ -26,7 +26,7 @@ from .._engine.jobs import BuiltInJob, Job
 from .._results.difference import PairedMethod
 from .auc import as_auc, placement_variances, thin_paired_limits, trust_in_pair
 from .bootstrap import replicate
-from .design import Design, binary_rows
+from .design import Design
 from .dirichlet import paired_limits
 from .influence import row_slopes
 from .methods import has_sure_influence, is_plain_auc
@@ -95,19 +95,17 @@ _Tester = Callable[[Job, float, int], Test]
 
 
 @ignoring_underflow
-def paired_tests(
-    values: Mapping[Job, float], bundle: Bundle, design: Design, stream: int = 0
-) -> list[Test]:
+def paired_tests(values: Mapping[Job, float], bundle: Bundle, design: Design) -> list[Test]:
     """Each job against the first, on the one group of a bundle, in which they have these values."""
     baseline, *others = values
     differences = {job: float(minus(values[job], values[baseline])) for job in others}
     if (target := baseline.metric.target) is not None:
         sums = {job: values[job] + values[baseline] - 2 * target for job in others}
         spreads = None if design.forces_bootstrap else _of_influence([*values], bundle, design)
-        test = spreads or _resampled([*values], bundle, design, stream)
+        test = spreads or _resampled([*values], bundle, design)
         return [of_distance(test(j, differences[j], -1), test(j, sums[j], 1)) for j in others]
     if design.forces_bootstrap:
-        test = _resampled([*values], bundle, design, stream)
+        test = _resampled([*values], bundle, design)
         return [test(job, differences[job], -1) for job in others]
     # McNemar's test needs a proportion of all the rows, which precision and recall are not.
     is_of_labels = isinstance(baseline.rows, (LabelRows, MultilabelRows))
@@ -117,10 +115,9 @@ def paired_tests(
         return [
             _delong({own: values[own] for own in (baseline, job)}, bundle, design) for job in others
         ]
-    test = _of_influence([*values], bundle, design) or _resampled([*values], bundle, design, stream)
+    test = _of_influence([*values], bundle, design) or _resampled([*values], bundle, design)
     return [
-        _guarded(test(job, differences[job], -1), baseline, job, bundle, design, stream)
-        for job in others
+        _guarded(test(job, differences[job], -1), baseline, job, bundle, design) for job in others
     ]
 
 
@@ -146,8 +143,8 @@ def of_distance(gap: Test, both: Test) -> Test:
     )
 
 
-def _resampled(jobs: Sequence[Job], bundle: Bundle, design: Design, stream: int) -> _Tester:
-    drawn = {own.job: own for own in replicate(jobs, bundle, design, stream, is_accelerated=False)}
+def _resampled(jobs: Sequence[Job], bundle: Bundle, design: Design) -> _Tester:
+    drawn = {own.job: own for own in replicate(jobs, bundle, design, is_accelerated=False)}
 
     def test(job: Job, estimate: float, sign: int) -> Test:
         with np.errstate(all="ignore"):
@@ -158,17 +155,15 @@ def _resampled(jobs: Sequence[Job], bundle: Bundle, design: Design, stream: int)
     return test
 
 
-def _guarded(
-    test: Test, baseline: Job, job: Job, bundle: Bundle, design: Design, stream: int
-) -> Test:
+def _guarded(test: Test, baseline: Job, job: Job, bundle: Bundle, design: Design) -> Test:
     """The test, made to allow for a difference that rests on a few rows."""
-    if test.difference and (swapped := swapped_differences(baseline, job, bundle, design, stream)):
+    if test.difference and (swapped := swapped_differences(baseline, job, bundle, design)):
         test = _checked_by_swaps(test, *swapped, design.level)
     if not isinstance(job.rows, LabelRows) or _have_same_scores(baseline, job):
         return test
     assert isinstance(baseline, BuiltInJob)
     with np.errstate(all="ignore"):
-        return _widened(test, paired_limits(baseline, job, bundle, design, stream), design.level)
+        return _widened(test, paired_limits(baseline, job, bundle, design), design.level)
 
 
 def corrected_t(values: Array, baseline: Array, tested_per_trained: float, level: float) -> Test:
@@ -251,7 +246,7 @@ def _of_influence(jobs: Sequence[Job], bundle: Bundle, design: Design) -> _Teste
 
 def _delong(values: Mapping[Job, float], bundle: Bundle, design: Design) -> Test:
     baseline, job = values
-    ranked, level = [*filter(None, map(binary_rows, values))], design.level
+    ranked, level = [own.binary_rows for own in values if own.binary_rows], design.level
     is_positive = bundle.gather(ranked[1].is_positive)[0] != 0
     n_positive = int(np.count_nonzero(is_positive))
     sizes = n_positive, len(is_positive) - n_positive

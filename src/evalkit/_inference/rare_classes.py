@@ -12,11 +12,11 @@ from .._core.box_criteria import is_within
 from .._core.finish import ClassMean, mean_of_defined
 from .._core.intervals import ROOT_BIAS, Intervals, gamma_limit, student
 from .._core.parts.bundles import Bundle, Draw
-from .._engine.detection import BoxJob
+from .._engine.detection import BoxJob, criterion_of
 from .._engine.jobs import Job
 from .._inputs.labels import distinct, positions
 from .bootstrap import Replicates
-from .design import Design, binary_rows
+from .design import Design
 
 # The moments of Kolmogorov's distribution: of the widest gap between two samples of one source,
 # over sqrt(1 / positives + 1 / negatives).
@@ -28,7 +28,7 @@ FEWEST_OF_A_CLASS, _BEARABLE_SHARE = 5, 0.1
 _HARMLESS_BIAS = 0.25  # in standard errors; it takes under a point from a coverage of 95%
 
 
-def least_ks(
+def _least_ks(
     value: Array,
     n_positive: Array,
     n_rows: Array,
@@ -99,12 +99,12 @@ def allowing_for_bias(
     reach = (plain.high - plain.low) / 2
     found = plain._replace(low=lower - reach, high=upper + reach)
     matters: Array | bool = upper - lower > _HARMLESS_BIAS * plain.stderr
-    if (rows := binary_rows(job)) is not None:
+    if (rows := job.binary_rows) is not None:
         sizes = per_entry(dot(bundle.gather(rows.is_positive) != 0, bundle.counts))
     if job.statistic == "ks" and sizes is not None:
         weights = 1.0 if mean is None or mean.weights is None else _by_group(mean.weights, bundle)
         stderr = None if design.has_plain_rows(job) else plain.stderr
-        least = least_ks(value, sizes, bundle.sizes(), weights, stderr, design.level)
+        least = _least_ks(value, sizes, bundle.sizes(), weights, stderr, design.level)
         found, matters = found._replace(low=np.fmin(found.low, least)), True
     bias = np.where(matters, [value - reach - found.low, found.high - reach - value], 0.0)
     if plan.is_negated:
@@ -155,9 +155,7 @@ def _rows_of_classes(job: Job, mean: ClassMean, bundle: Bundle) -> Array:
 
 def _units_with_boxes(job: BoxJob, bundle: Bundle, design: Design) -> Array:
     """How many images or clusters have a true box that counts, as groups by classes."""
-    assert job.metric._plan is not None
-    criterion, matches = job.metric._plan.criterion, job.matches
-    assert criterion is not None
+    criterion, matches = criterion_of(job.metric), job.matches
     image, code, area = matches.truths
     n_groups, n_classes = len(bundle.groups), max(len(matches.classes), 1)
     group_of, is_row = np.full(matches.n_images, -1), bundle.counts > 0

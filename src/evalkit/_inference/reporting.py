@@ -26,7 +26,7 @@ from .cautions import (
     refusals,
     thin_data,
     undefined_groups,
-    warn_once,
+    warn_together,
     weak_intervals,
 )
 from .design import Design
@@ -151,7 +151,7 @@ def _measure(
             cautions += weak_intervals(estimates, design, grouped=True)
             if not refused:
                 cautions += refusals({j: estimates[j.key] for j in jobs}, design, " in some groups")
-    warn_once(undefined, [*cautions, *failures(jobs)])
+    warn_together(undefined, [*cautions, *failures(jobs)])
     return measured
 
 
@@ -186,10 +186,7 @@ def lines_of(remark: str) -> list[str]:
 
 
 def _positive_class(problems: Sequence[Problem]) -> Label | None:
-    for problem in problems:
-        if (positive := problem.pos_label) is not None:
-            return positive
-    return None
+    return next((own.pos_label for own in problems if own.pos_label is not None), None)
 
 
 def build_report(

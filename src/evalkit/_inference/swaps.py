@@ -23,7 +23,7 @@ from .._engine.row_options import has_series
 from .._inputs.labels import Coded, unify
 from .._inputs.weights import Weights
 from .bootstrap import values_on
-from .design import Design, binary_rows
+from .design import Design
 from .methods import MANY_ROWS
 
 # With more units than this, and more than this of each class, the bootstrap alone holds.
@@ -33,7 +33,7 @@ _FEWEST_CLUSTERS = 20
 
 
 def swapped_differences(
-    baseline: Job, other: Job, bundle: Bundle, design: Design, stream: int
+    baseline: Job, other: Job, bundle: Bundle, design: Design
 ) -> tuple[float, Array] | None:
     """The difference as it is and under each swap, or None where swaps are not needed or known."""
     index = bundle.index[0]
@@ -44,7 +44,7 @@ def swapped_differences(
         return None
     if has_series(baseline.metric):  # its keys are those of one model's rows
         return None
-    sampler = design.sampler(bundle, stream)
+    sampler = design.sampler(bundle)
     if design.clusters is not None and np.count_nonzero(sampler.unit_weights) < _FEWEST_CLUSTERS:
         return None
     n_counted = sampler.n_counted(baseline.is_counted).item()
@@ -59,7 +59,7 @@ def swapped_differences(
 
     def values(*, is_other: bool) -> Array:
         def draw(some: slice) -> Draw:
-            rng = np.random.default_rng([some.start, stream, design.seed, 1])
+            rng = np.random.default_rng([some.start, design.stream, design.seed, 1])
             is_swapped = rng.random((some.stop - some.start, 1, n_units)) < 0.5
             is_swapped[0] &= some.start > 0  # the very first is the data as it is
             second = sampler.of_rows(is_swapped != is_other)
@@ -100,8 +100,7 @@ def _stacked(baseline: Job, other: Job, index: Array, weights: Weights) -> Check
         return ValueRows(first.true[twice], predicted, weights)
     if not isinstance(baseline.summary, SortedCounts):
         return None
-    ranked = [rows for rows in map(binary_rows, (baseline, other)) if rows is not None]
-    if len(ranked) < 2:
+    if len(ranked := [job.binary_rows for job in (baseline, other) if job.binary_rows]) < 2:
         return None
     # Each model may have its own scale, so only its ranks can stand among the other's.
     ranks = np.concatenate([as_ranks(rows.scores.values.take(index)) for rows in ranked])

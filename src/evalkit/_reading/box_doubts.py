@@ -50,12 +50,12 @@ _IN_PIXELS = {AREAS[size] for size in ("small", "medium", "large")}
 
 
 def notes_on_boxes(
-    scenes: ImageBoxes, codes: tuple[Array, Array], classes: list[Label]
+    images: ImageBoxes, codes: tuple[Array, Array], classes: list[Label]
 ) -> Iterator[str]:
     """The lines for a report. `codes` place each side's boxes among `classes`, or past them."""
-    true, found = scenes
+    true, found = images
     is_real, counts = ~is_padding(found.xywh), ~true.is_crowd
-    lacks_detection = np.zeros(scenes.n_rows, bool)
+    lacks_detection = np.zeros(images.n_rows, bool)
     lacks_detection[owners(true.lengths)[counts]] = True
     n_with_truth = np.count_nonzero(lacks_detection)
     lacks_detection[owners(found.lengths)[is_real]] = False
@@ -77,10 +77,10 @@ def notes_on_boxes(
 
 
 def beyond_reach(
-    scenes: ImageBoxes, true_codes: Array, n_classes: int, criteria: Iterable[Criterion]
+    images: ImageBoxes, true_codes: Array, n_classes: int, criteria: Iterable[Criterion]
 ) -> str | None:
     """The warning for an image with more true boxes of a class than detections may count."""
-    true = scenes.true
+    true = images.true
     caps = [criterion.cap for criterion in criteria if not criterion.is_cap_meant]
     if not caps or true.lengths.max() <= (cap := min(caps)):
         return None
@@ -118,14 +118,9 @@ def are_pixels(boxes: Boxes) -> bool:
     return bool(len(boxes.xywh) and np.median(_sample(boxes).max(1)) > _MOST_OF_A_SHARE)
 
 
-def apparent_format(boxes: Boxes) -> tuple[str, str] | None:
-    """The format that one side looks like by itself, if not the declared one, and why."""
-    other = None if boxes.box_format == "xyxy" else _apparent_format(boxes)
-    return None if other is None else (other, _EVIDENCE[boxes.box_format, other])
-
-
 def _apparent_format(boxes: Boxes) -> str | None:
-    if len(boxes.xywh) < _FEWEST_TO_TELL:
+    """The format that one side looks like by itself, if not the declared one."""
+    if boxes.box_format == "xyxy" or len(boxes.xywh) < _FEWEST_TO_TELL:
         return None
     start, size = np.split(_sample(boxes), 2, axis=1)
     if (size > start).all() and len(distinct(start[(start > 0).all(1)].sum(1))) >= _FEWEST_TO_TELL:
@@ -146,12 +141,12 @@ def lie_near_origin(boxes: Boxes) -> bool:
     return bool(2 * np.count_nonzero((width > x) & (height > y)) > len(x))
 
 
-def better_format(scenes: ImageBoxes, n_tried: int, fewest: int) -> tuple[int, str] | None:
+def better_format(images: ImageBoxes, n_tried: int, fewest: int) -> tuple[int, str] | None:
     """A side, and a format in which it would match the other far better than it does.
 
     About `n_tried` true boxes are tried, and `fewest` different ones must tell.
     """
-    true, found = scenes
+    true, found = images
     tried = np.flatnonzero(found.lengths.repeat(true.lengths))
     if len(tried := tried[:: len(tried) // n_tried + 1]) < fewest:
         return None
@@ -163,7 +158,7 @@ def better_format(scenes: ImageBoxes, n_tried: int, fewest: int) -> tuple[int, s
     if not len(truth := truth[is_alike]):
         return None
     with np.errstate(all="ignore"):
-        ious = _ious_by_reading(scenes, truth, detection[is_alike])
+        ious = _ious_by_reading(images, truth, detection[is_alike])
     firsts = np.flatnonzero(starts_run(truth))
     best = np.maximum.reduceat(ious, firsts, axis=1)
     as_declared = best[_FORMATS.index(found.box_format)]
@@ -177,10 +172,10 @@ def better_format(scenes: ImageBoxes, n_tried: int, fewest: int) -> tuple[int, s
     return None
 
 
-def _ious_by_reading(scenes: ImageBoxes, truth: Array, detection: Array) -> Array:
+def _ious_by_reading(images: ImageBoxes, truth: Array, detection: Array) -> Array:
     """The pairs' IoUs with the detections read in each format, and then with the truth so read."""
     n_formats, sides = len(_FORMATS), []
-    for boxes, which, first in ((scenes.found, detection, 0), (scenes.true, truth, n_formats)):
+    for boxes, which, first in ((images.found, detection, 0), (images.true, truth, n_formats)):
         side = np.empty((5, 2 * n_formats, len(which)))
         corners = (_as_given(boxes, which) @ _READINGS).transpose(2, 0, 1)
         side[:4] = corners[:, _FORMATS.index(boxes.box_format), None]
@@ -190,50 +185,51 @@ def _ious_by_reading(scenes: ImageBoxes, truth: Array, detection: Array) -> Arra
     return iou_of(sides[0], sides[1], np.zeros(1, bool))
 
 
-def check_batch_of_boxes(scenes: ImageBoxes, options: Options) -> None:
+def check_batch_of_boxes(images: ImageBoxes, options: Options) -> None:
     """Refuse what a batch shows for certain. The rest waits for all the images."""
-    if not scenes.are_files:
+    if not images.are_files:
         # Sizes that are read as corners soon turn negative, which is sign enough.
-        may_differ = scenes.found.box_format != "xyxy"
-        options.refuse(_mistakes(scenes, False, may_differ))
+        may_differ = images.found.box_format != "xyxy"
+        options.refuse(_mistakes(images, False, may_differ))
 
 
 def doubts_about_boxes(
-    scenes: ImageBoxes, criteria: Iterable[Criterion], options: Options, *, do_match: bool
+    images: ImageBoxes, criteria: Iterable[Criterion], options: Options, *, do_match: bool
 ) -> Iterator[str]:
     """Refuse what is in doubt. The warnings are of boxes that contradict what was declared.
 
     `do_match` tells that many true boxes are found as they are read, which spares a search.
     COCO's files declare everything by their format, and so keep the values of pycocotools.
     """
-    may_differ = not do_match or lie_near_origin(scenes.true)
-    doubts = [*_mistakes(scenes, True, may_differ), *_sizes_of_shares(scenes, criteria)]
-    yield from doubts if scenes.are_files else options.refuse(doubts)
-    for name, boxes in zip(NAMES, scenes):
-        if not doubts and (apparent := apparent_format(boxes)):
-            advice = say("pass {box_format}, or ", box_format=apparent[0])
+    may_differ = not do_match or lie_near_origin(images.true)
+    doubts = [*_mistakes(images, True, may_differ), *_sizes_of_shares(images, criteria)]
+    yield from doubts if images.are_files else options.refuse(doubts)
+    for name, boxes in zip(NAMES, images):
+        if not doubts and (apparent := _apparent_format(boxes)):
+            advice = say("pass {box_format}, or ", box_format=apparent)
             yield say(
                 "The boxes of {} are read as {!r}, but look like {!r}: {}. If they are, {}convert "
                 "them.",
                 name,
                 boxes.box_format,
-                *apparent,
+                apparent,
+                _EVIDENCE[boxes.box_format, apparent],
                 "" if boxes.is_from_file else advice,
             )
 
 
-def _mistakes(scenes: ImageBoxes, is_complete: bool, may_differ: bool) -> Iterator[str]:
-    yield from _padding(scenes)
+def _mistakes(images: ImageBoxes, is_complete: bool, may_differ: bool) -> Iterator[str]:
+    yield from _padding(images)
     fewest = 1 if is_complete else _MORE_THAN_STRAY
-    for name, own, other in zip(NAMES, scenes, scenes[::-1]):
+    for name, own, other in zip(NAMES, images, images[::-1]):
         if len(own.xywh) >= fewest and are_shares(own) and are_pixels(other):
             yield (
                 f"The coordinates of the {len(own.xywh):,} boxes of {name} lie in [0, 1], and "
                 "those of the other side are pixels; multiply them by each image's width and "
                 "height."
             )
-    yield from _other_format(scenes, is_complete, may_differ)
-    if n_flagged := np.count_nonzero(scenes.true.is_flagged & ~scenes.true.is_crowd):
+    yield from _other_format(images, is_complete, may_differ)
+    if n_flagged := np.count_nonzero(images.true.is_flagged & ~images.true.is_crowd):
         yield (
             f"y_true marks {n_flagged:,} of its boxes with 'ignore', which COCO's rules do not "
             "read, so they would count; to excuse them, set 'iscrowd', and otherwise remove the "
@@ -241,9 +237,9 @@ def _mistakes(scenes: ImageBoxes, is_complete: bool, may_differ: bool) -> Iterat
         )
 
 
-def _padding(scenes: ImageBoxes) -> Iterator[str]:
-    true, found = scenes
-    if scenes.are_files:  # which are never padded, and do hold the odd box of no size
+def _padding(images: ImageBoxes) -> Iterator[str]:
+    true, found = images
+    if images.are_files:  # which are never padded, and do hold the odd box of no size
         return
     if (marks := is_padding(true.xywh) & ~true.is_crowd).any():
         yield _of_padding(NAMES[0], marks, true.lengths, "could never be found")
@@ -263,23 +259,23 @@ def _of_padding(name: str, marks: Array, lengths: Array, effect: str) -> str:
     )
 
 
-def _other_format(scenes: ImageBoxes, is_complete: bool, may_differ: bool) -> Iterator[str]:
-    found = scenes.found
+def _other_format(images: ImageBoxes, is_complete: bool, may_differ: bool) -> Iterator[str]:
+    found = images.found
     n_negative = np.count_nonzero(has_negative_size(found.xywh) & ~is_padding(found.xywh))
     if may_differ or n_negative:
         fewest = 1 if is_complete and n_negative else _MORE_THAN_STRAY
         n_tried = _TRIED_IN_ALL if is_complete else _TRIED_IN_A_BATCH
-        if better := better_format(scenes, n_tried, fewest):
+        if better := better_format(images, n_tried, fewest):
             side, other = better
             yield say(
                 "The boxes of {} are read as {!r}, but match those of {} far better as {!r}; "
                 "convert them to {!r}{}.",
                 NAMES[side],
-                scenes[side].box_format,
+                images[side].box_format,
                 NAMES[1 - side],
                 other,
-                scenes[side].box_format,
-                "" if scenes.are_files else Advice(", since box_format is that of both sides"),
+                images[side].box_format,
+                "" if images.are_files else Advice(", since box_format is that of both sides"),
             )
             return
     fewest = _MORE_THAN_STRAY if is_complete else _MOST_OF_A_BATCH
@@ -293,9 +289,9 @@ def _other_format(scenes: ImageBoxes, is_complete: bool, may_differ: bool) -> It
         )
 
 
-def _sizes_of_shares(scenes: ImageBoxes, criteria: Iterable[Criterion]) -> Iterator[str]:
+def _sizes_of_shares(images: ImageBoxes, criteria: Iterable[Criterion]) -> Iterator[str]:
     """Overlaps are the same in any unit, and areas are not."""
-    if are_shares(scenes.true) and any(own.area in _IN_PIXELS for own in criteria):
+    if are_shares(images.true) and any(own.area in _IN_PIXELS for own in criteria):
         yield (
             "The boxes' coordinates lie in [0, 1], but small, medium and large are areas in "
             "pixels; ask for metrics of all sizes, such as 'box_ap', or multiply the boxes by each "

@@ -6,7 +6,8 @@ from dataclasses import replace
 from .._base.typing import Data, TaskName
 from .._inputs.box_rows import holds_boxes
 from .._inputs.labels import check_comparable
-from .._registry import OF_COMPOSITE_DATA, resolve
+from .._registry import resolve
+from .._registry.records import OF_COMPOSITE_DATA
 from .demands import Demands, demands_of
 from .elements import has_elements, options_of_elements, with_padding
 from .facts import Facts

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from .._base.typing import Label
 from .._inputs.classes import as_label_list
-from .._registry import Choice, Metric, Record
+from .._registry import Metric
+from .._registry.records import Choice, Record
 
 
 class Demands(NamedTuple):

@@ -15,7 +15,7 @@ from .._inputs.numbers import as_number
 from .._registry import Metric
 from .facts import ArgumentFacts, Facts
 from .options import Options
-from .padding import padding_doubt, padding_hint
+from .padding import doubt_of_padded_rows, padding_hint
 from .problem import Problem
 
 # So many logits do not all fall within [0, 1] by chance.
@@ -97,7 +97,7 @@ def _padding(problem: Problem, facts: Facts) -> Iterator[str]:
                 ignore_label=PADDING,
             )
     if problem.has_one_label:
-        if doubt := padding_doubt(options, facts):
+        if doubt := doubt_of_padded_rows(options, facts):
             yield doubt
     elif problem.task == "regression" and prediction and prediction.is_within_unit:
         hint = padding_hint(options, facts)
@@ -194,7 +194,7 @@ def _one_column_read_both_ways(problem: Problem, prediction: ArgumentFacts) -> I
     reader_of: dict[Label | None, str] = {}
     for key, metric in problem.metrics.items():
         if metric._record.reads_class_scores or metric.needs == "label":
-            reader_of.setdefault(problem.own_scores.get(key, problem.scores).positive, key)
+            reader_of.setdefault(problem.scores_of(key).positive, key)
     if problem.options.pos_label is not None:
         reader_of.setdefault(problem.options.pos_label, say("{pos_label!s}"))
     reader_of.pop(None, None)

@@ -107,31 +107,31 @@ def _are_like_batches(true: Argument) -> bool:
 
 
 def _of_score_matrix(
-    shown: ArgumentFacts,
+    facts: ArgumentFacts,
     predicted: Argument,
     truth: ArgumentFacts,
     options: Options,
     demands: Demands,
 ) -> ArgumentFacts:
     """What the rows of scores are, as far as some metric depends on it."""
-    if shown.container == "sparse" or shown.low > shown.high:  # it was not looked at
-        return shown
+    if facts.container == "sparse" or facts.low > facts.high:  # it was not looked at
+        return facts
     if truth.is_one_hot and leaves_one_hot_open(options):
         marks = predicted.numbers >= (0 if options.input == "logit" else 0.5)
-        return shown._replace(is_one_hot=bool((marks.sum(axis=1) == 1).all()))
+        return facts._replace(is_one_hot=bool((marks.sum(axis=1) == 1).all()))
     if truth.classes is None or options.input == "label":
-        return shown
+        return facts
     # The sums tell a column of an absent class from one that holds no scores.
-    may_have_more = not truth.is_numeric and shown.width > len(truth.classes)
+    may_have_more = not truth.is_numeric and facts.width > len(truth.classes)
     if options.input in ("logit", "score"):
-        is_asked = options.input == "logit" and shown.is_within_unit
+        is_asked = options.input == "logit" and facts.is_within_unit
     elif any(map(_needs_distributions, demands.metrics.values())):
         predicted.scores.require_probabilities()
-        return shown
+        return facts
     else:
-        is_asked = shown.width == 2 or demands.scores or demands.amounts or not demands.metrics
+        is_asked = facts.width == 2 or demands.scores or demands.amounts or not demands.metrics
     is_asked = is_asked or may_have_more
-    return shown._replace(row_sums=predicted.scores.row_sums) if is_asked else shown
+    return facts._replace(row_sums=predicted.scores.row_sums) if is_asked else facts
 
 
 def _needs_distributions(metric: Metric) -> bool:
@@ -239,13 +239,13 @@ def _of_truth(
 
 
 def _of_true_matrix(true: Argument, must_be_indicator: bool) -> ArgumentFacts:
-    shown = ArgumentFacts(true.name, true.container, true.width)
+    facts = ArgumentFacts(true.name, true.container, true.width)
     if not must_be_indicator:
         if not true.is_numeric or true.has_fractions:
-            return shown._replace(is_numeric=true.is_numeric, has_fractions=true.has_fractions)
+            return facts._replace(is_numeric=true.is_numeric, has_fractions=true.has_fractions)
         if non_indicators(true.numbers) is not None:
-            return shown
-    return shown._replace(is_indicator=True, is_one_hot=true.is_one_hot)
+            return facts
+    return facts._replace(is_indicator=True, is_one_hot=true.is_one_hot)
 
 
 def _of_prediction(

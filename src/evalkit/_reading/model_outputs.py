@@ -27,7 +27,7 @@ from .estimators import (
 )
 from .facts import ArgumentFacts, Facts
 from .options import Options
-from .padding import padding_doubt
+from .padding import doubt_of_padded_rows
 
 _BEST = "best_estimator_"  # where a search keeps the model whose output it hands on
 
@@ -129,7 +129,7 @@ def refuse_padding(classes: Sequence[Label], options: Options, name: str) -> Non
     if options.has_first_rules or not is_real_type(type(classes[0])):
         return
     seen = ClassSet(sorted(classes))
-    if padding_doubt(options, Facts(ArgumentFacts(name, classes=seen), None)):
+    if doubt_of_padded_rows(options, Facts(ArgumentFacts(name, classes=seen), None)):
         raise AmbiguousInputError(
             say(
                 "{} holds {}, which looks like padding, and a model takes it for a class. Drop "

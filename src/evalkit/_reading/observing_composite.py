@@ -76,17 +76,19 @@ def observe_composite(
     return seen, facts._replace(is_complete=not is_batch)
 
 
-def _facts_of_boxes(scenes: ImageBoxes, options: Options) -> Facts:
-    def shown(boxes: Boxes, name: str) -> ArgumentFacts:
+def _facts_of_boxes(images: ImageBoxes, options: Options) -> Facts:
+    def of_side(boxes: Boxes, name: str) -> ArgumentFacts:
         if not len(boxes.labels):
             return ArgumentFacts(name, "empty")
         coded = encode(boxes.labels, name)
-        if boxes is scenes.true and options.labels is not None:
+        if boxes is images.true and options.labels is not None:
             with numbering_rows_as(owners(boxes.lengths), "image"):
                 check_covered(coded, options.labels, name, _TO_PICK_CLASSES)
         return ArgumentFacts(name, "dicts", classes=ClassSet(coded.classes))
 
-    return Facts(shown(scenes.true, NAMES[0]), shown(scenes.found, NAMES[1]), n_rows=scenes.n_rows)
+    return Facts(
+        of_side(images.true, NAMES[0]), of_side(images.found, NAMES[1]), n_rows=images.n_rows
+    )
 
 
 def _with_signs(facts: Facts, masks: Masks, options: Options, *, is_weighted: bool) -> Facts:

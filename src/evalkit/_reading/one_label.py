@@ -27,7 +27,7 @@ from .score_classes import (
     threshold_note,
     threshold_of,
 )
-from .tasks import classes_of
+from .tasks import classes_of_rows
 
 _NOTES: dict[Rule | None, tuple[str, ...]] = {
     "highest": ("Predicted class: the one with the highest score",),
@@ -60,7 +60,9 @@ def read_one_label(task: TaskName, options: Options, facts: Facts, demands: Dema
 
     classes, positive, has_scores = ratings, None, kind != "label"
     if has_two_sides:
-        classes = _two_classes(ratings or classes_of(options, facts).sorted(), kind, options, facts)
+        classes = _two_classes(
+            ratings or classes_of_rows(options, facts).sorted(), kind, options, facts
+        )
         positive = _positive_class(classes, kind, options, facts, demands)
         if options.known_classes is None and not ratings:
             classes = standard_pair(classes) or classes
@@ -143,7 +145,7 @@ def _has_two_sides(task: TaskName, options: Options, facts: Facts, demands: Dema
         return True
     is_one_column = facts.prediction is not None and not facts.prediction.width
     is_for_scores = is_one_column and demands.scores and not demands.labels
-    return is_for_scores and len(classes_of(options, facts)) <= 2
+    return is_for_scores and len(classes_of_rows(options, facts)) <= 2
 
 
 def _kind_of(
@@ -186,7 +188,7 @@ def _are_whole_scores(
         return True
     if not facts.is_complete:  # take the reading that later rows cannot turn into a refusal
         return demands.scores and prediction.is_within_unit
-    classes = classes_of(options, facts)
+    classes = classes_of_rows(options, facts)
     is_greater_positive = len(classes) == 2 and options.pos_label == classes.highest
     if not facts.truth.is_numeric:
         # 0.0 and 1.0 are probabilities, or the codes of the sorted classes. Both mean the same if
@@ -215,7 +217,7 @@ def _are_labels_scores(
 def _one_column_for_many(
     prediction: ArgumentFacts, options: Options, facts: Facts, demands: Demands
 ) -> ValueError:
-    seen = _labels_seen(classes_of(options, facts).sorted(), facts)
+    seen = _labels_seen(classes_of_rows(options, facts).sorted(), facts)
     if demands.scores:
         name = next(m._record.name for m in demands.metrics.values() if m._record.reads_columns)
         return ValueError(
@@ -335,7 +337,7 @@ def _require_order(options: Options, facts: Facts, demands: Demands) -> None:
 
     The metric's own error advises `labels`, which here would also move the columns.
     """
-    classes = classes_of(options, facts)
+    classes = classes_of_rows(options, facts)
     is_ordered = is_real_type(type(classes.lowest)) or len(classes) <= 2
     if is_ordered or options.labels or facts.scale or demands.scale:
         return

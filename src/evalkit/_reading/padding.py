@@ -52,7 +52,7 @@ def padding_hint(options: Options, facts: Facts) -> str | None:
     )
 
 
-def padding_doubt(options: Options, facts: Facts) -> str | None:
+def doubt_of_padded_rows(options: Options, facts: Facts) -> str | None:
     """The hint, where the label would be scored as a class and nothing shows that it is one."""
     suspect, prediction = _suspect(options, facts), facts.prediction
     if suspect is None:

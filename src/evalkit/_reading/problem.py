@@ -80,6 +80,10 @@ class Problem:
         """Whether each row has one class."""
         return self.task in ("binary", "multiclass")
 
+    def scores_of(self, key: str | None) -> ScoreClasses:
+        """Which class the scores speak of for the metric with this key, or else for the rule."""
+        return self.scores if key is None else self.own_scores.get(key, self.scores)
+
     def all_classes(self, seen: Iterable[Label]) -> list[Label]:
         """The classes seen and those only declared, in the order of `labels` or else sorted."""
         listed, classes = self.options.listed_classes or [], {*(self.classes or ()), *seen}

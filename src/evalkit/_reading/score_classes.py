@@ -12,7 +12,7 @@ from .facts import ArgumentFacts, Facts
 from .options import Options
 from .padding import is_scale
 from .problem import Prediction, ScoreClasses
-from .tasks import classes_of
+from .tasks import classes_of_rows
 
 _DEFAULT_THRESHOLD = 0.5
 
@@ -219,7 +219,7 @@ def own_score_classes(
     """The metric's own `pos_label` and `labels` go before the task's, as in a direct call."""
     assert facts.prediction is not None
     width, own = facts.prediction.width, metric._options
-    columns, classes = shared.columns, classes_of(options, facts).sorted()
+    columns, classes = shared.columns, classes_of_rows(options, facts).sorted()
     if has_own_option(metric, "labels"):
         listed = as_label_list(own["labels"])
         classes = sorted(listed)

@@ -205,7 +205,7 @@ def default_metrics(
     return names
 
 
-def classes_of(options: Options, facts: Facts) -> ClassSet:
+def classes_of_rows(options: Options, facts: Facts) -> ClassSet:
     """The classes of data with one label per row: as declared, or else as seen."""
     known, seen = options.known_classes, facts.truth.classes
     assert seen is not None
@@ -253,7 +253,7 @@ def guess_task(options: Options, facts: Facts, demands: Demands) -> TaskName:
         return "binary" if prediction.width == 2 else "multiclass"
     if truth.has_fractions:  # ratings in half steps
         return "multiclass"
-    classes = classes_of(options, facts)
+    classes = classes_of_rows(options, facts)
     if len(classes) <= 2 and _is_binary(options, facts, demands, classes, has_classes):
         return "binary"
     if has_classes or not truth.is_numeric:

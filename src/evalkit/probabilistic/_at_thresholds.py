@@ -13,14 +13,8 @@ from .._inputs.classes import positive_class, standard_pair
 from .._inputs.containers import as_column
 from .._inputs.errors import ArgumentError
 from .._inputs.labels import distinct
-from .._registry import (
-    Metric,
-    check_options,
-    find,
-    options_of_function,
-    require_options,
-    unlike_function,
-)
+from .._registry.metrics import Metric, find
+from .._registry.records import check_options, options_of_function, require_options, unlike_function
 
 
 def metric_at_thresholds(

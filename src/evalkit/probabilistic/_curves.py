@@ -16,7 +16,7 @@ from .._inputs.errors import reject
 from .._inputs.numbers import checked_range, to_numeric
 from .._inputs.options import check_flag
 from .._inputs.weights import pair_rows
-from .._registry import Function
+from .._registry.records import Function
 
 
 def _corners(is_corner: Array, size: int) -> Array:

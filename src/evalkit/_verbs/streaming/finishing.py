@@ -16,7 +16,7 @@ from ..._engine.computing import compute, task_of, warn_of_doubts
 from ..._engine.jobs import Job, finish_parts
 from ..._engine.row_options import per_row_options
 from ..._engine.tasks import Task
-from ..._inference.cautions import undefined_groups, warn_once
+from ..._inference.cautions import undefined_groups, warn_together
 from ..._inference.classes import by_class
 from ..._inference.grouped import GroupResults
 from ..._inference.reporting import (
@@ -226,7 +226,7 @@ def _ranked_classes(problem: Problem, key: str) -> Sequence[Label] | None:
         return range(problem.width)
     if problem.width <= 2:
         return None
-    columns = problem.own_scores.get(key, problem.scores).columns or []
+    columns = problem.scores_of(key).columns or []
     return [label for label in columns if label != problem.options.ignore_label]
 
 
@@ -252,7 +252,7 @@ def _measure_totals(
             entry, result.estimates()._replace(bracket=bracket), mean, job.remark, result.remark
         )
     if grouped is not None:
-        warn_once(list(undefined_groups(results, grouped.keys or [])), [])
+        warn_together(list(undefined_groups(results, grouped.keys or [])), [])
     return measured
 
 

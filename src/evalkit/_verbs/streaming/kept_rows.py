@@ -123,8 +123,8 @@ def join(tables: Sequence[KeptRows]) -> KeptRows:
 
 def _join_contents(tables: Sequence[KeptRows]) -> list[Digest] | ImageBoxes | None:
     contents = [table.contents for table in tables]
-    if scenes := [own for own in contents if isinstance(own, ImageBoxes)]:
-        return ImageBoxes(*map(join_boxes, zip(*scenes)))
+    if images := [own for own in contents if isinstance(own, ImageBoxes)]:
+        return ImageBoxes(*map(join_boxes, zip(*images)))
     return [digest for own in contents if isinstance(own, list) for digest in own] or None
 
 

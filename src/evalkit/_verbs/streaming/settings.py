@@ -119,10 +119,8 @@ def knows_columns(problem: Problem, key: str | None) -> bool:
     """Whether the class of each column is known, as far as a metric, or the rule, reads them."""
     if not (problem.has_one_label and problem.width):
         return True
-    if key is None:
-        return problem.scores.columns is not None
-    reads_columns = problem.metrics[key]._record.reads_columns
-    return not reads_columns or problem.own_scores.get(key, problem.scores).columns is not None
+    reads_columns = key is None or problem.metrics[key]._record.reads_columns
+    return not reads_columns or problem.scores_of(key).columns is not None
 
 
 def _store_of(metric: Metric, plan: Plan, problem: Problem, settings: Settings) -> Store:
