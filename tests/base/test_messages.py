@@ -1,6 +1,9 @@
 """Messages carry the options and rows that they name."""
 
+import ast
 import pickle
+import re
+from pathlib import Path
 
 import pytest
 
@@ -37,3 +40,18 @@ def test_the_error_keeps_its_options_across_processes():
     error = ek.AmbiguousInputError(say("Pass {task:binary}, {task:tokens} or {labels}."))
     copy = pickle.loads(pickle.dumps(error))
     assert (str(copy), copy.options) == (str(error), ("task", "labels"))
+
+
+def test_no_code_looks_for_a_phrase_in_a_text():
+    """Only a migration may, since what an earlier release wrote can no longer change."""
+    package, found = Path(ek.__file__).parent, []
+    for path in set(package.rglob("*.py")) - set(package.glob("_stored/*.py")):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            sought = []
+            if isinstance(node, ast.Compare) and isinstance(node.ops[0], (ast.In, ast.NotIn)):
+                sought = [node.left]
+            elif getattr(getattr(node, "func", None), "attr", "") in ("startswith", "endswith"):
+                sought = node.args
+            texts = (str(own.value) for own in sought if isinstance(own, ast.Constant))
+            found += ((path.name, text) for text in texts if re.search(r"[a-z] [a-z]", text))
+    assert found == []

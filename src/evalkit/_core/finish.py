@@ -286,7 +286,7 @@ def fill_undefined(values: Numbers, fill: float, message: Callable[[], str] | No
         if not is_undefined.any():
             return values
         values = np.where(is_undefined, fill, values)
-    elif values == values:
+    elif values == values:  # not NaN, by the quickest test for one number
         return values
     else:
         values = fill

@@ -18,7 +18,7 @@ _BUCKETS_PER_PLACE = 2
 def ranked_order(codes: Array, scores: Array) -> Array:
     """The rows by query and then falling score. Tied rows keep their order."""
     order = order_of_codes(codes)
-    keys = ~to_keys(scores.take(order))
+    keys = ~to_keys(scores.take(order))  # inverted, so that a rising sort puts the best first
 
     def sort_queries(starts: Array, sizes: Array, block: slice) -> None:
         steps = np.arange(sizes.max())

@@ -39,7 +39,8 @@ class Job:
         self.key, self.metric = key, metric
         with held_back() as self.warnings:
             self.value = self._compute()
-        warn_all(self.warnings)
+        if self.warnings:
+            warn_all(self.warnings)
 
     def _compute(self) -> float:
         raise NotImplementedError

@@ -77,7 +77,7 @@ def may_follow_rows(metric: Metric) -> bool:
 
 def has_series(metric: Metric) -> bool:
     """Whether it is a built-in metric that holds a key for each row."""
-    return metric._record.is_scaled_by_history and metric._options.get(SERIES) is not None
+    return metric._options.get(SERIES) is not None and metric._record.is_scaled_by_history
 
 
 def with_plain_history(metric: Metric) -> Metric:

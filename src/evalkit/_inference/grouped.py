@@ -225,6 +225,7 @@ def estimate_groups(
     n_rows = len(groups.codes)
     partition = Partition(n_rows, jobs[0].task.observations.weights, groups)
     results = {job: GroupResults(job, len(groups.classes), design) for job in jobs}
+    # Resamples take room, so a bundle that may be resampled holds fewer groups.
     may_draw = design is not None and (
         design.forces_bootstrap
         or not all(is_proportion(job, design) or is_plain_auc(job, design) for job in jobs)

@@ -236,7 +236,7 @@ def _wider_intervals(
         share = wilson(abs(value), trials, level)
         return share.negated() if plan.is_negated else share
 
-    is_share = sorted(map(abs, plan.bounds)) == [0, 1]
+    is_share = sorted(map(abs, plan.bounds)) == [0, 1]  # whether negated or not
     if isinstance(plan.statistic, AbsoluteGaps):
         noise = _most_noise(plan.statistic.noise(summary), drawn.n_units, level)
         calibrated = value + noise if plan.is_negated else value - noise
@@ -247,7 +247,7 @@ def _wider_intervals(
     elif isinstance(job, BuiltInJob) and isinstance(rows, LabelRows):
         if is_tabled(rows) and (is_thin := has_thin_cell(confusion_tables(rows, bundle))).any():
             yield dirichlet(job, value, bundle, design), is_thin
-    elif job.metric.needs == "value" and sorted(map(abs, plan.bounds)) == [1, math.inf]:
+    elif job.metric.needs == "value" and sorted(map(abs, plan.bounds)) == [1, math.inf]:  # as R²
         yield _of_skill(value, found, level, is_negated=plan.is_negated), True
     elif isinstance(job.summary, Sums) and is_share:
         # As many trials as would give a proportion this variance (Korn and Graubard 1998).

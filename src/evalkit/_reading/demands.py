@@ -45,8 +45,9 @@ def demands_of(metrics: dict[str, Metric]) -> Demands:
         record = metric._record
         needs.add(record.needs)
         reads.add(record.reads)
-        scores |= record.reads_class_scores and not record.takes_amounts
-        threshold |= record.takes_threshold and "threshold" not in metric._options
+        if record.reads_class_scores:
+            scores |= not record.takes_amounts
+            threshold |= record.takes_threshold and "threshold" not in metric._options
         records |= metric._plan is not None and metric._plan.is_per_record
         if metric._is_ordinal:
             ratings = True

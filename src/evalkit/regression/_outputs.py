@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Literal, NamedTuple, TypeAlias, get_args
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
@@ -100,6 +100,7 @@ def plan_of_defined(
     lack: EmptyOutputs,
     *,
     has_truth: Callable[[Summary], Numbers] = lambda _: False,
+    **traits: Any,
 ) -> TypedPlan[AnyValueRows, Summary]:
     """A metric that is NaN for some outputs, which the mean over them leaves out and counts.
 
@@ -128,7 +129,7 @@ def plan_of_defined(
     def is_partial(summary: Summary) -> Numbers:
         return np.asarray(lacking(summary).any(0))
 
-    return TypedPlan(reduce, finish, bounds, remark=remark, is_partial=is_partial)
+    return TypedPlan(reduce, finish, bounds, remark=remark, is_partial=is_partial, **traits)
 
 
 def finish_alone(plan: TypedPlan[AnyValueRows, Summary], summary: Summary, n_outputs: int) -> Score:

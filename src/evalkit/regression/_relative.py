@@ -51,8 +51,16 @@ def _plan_of_shares(
         return values if is_finite(sums.total) else np.where(np.isinf(sums.total), math.nan, values)
 
     lack = EmptyOutputs(title, "a true value of zero", _ZERO_TRUTH)
-    plan = plan_of_defined(reduce, of_outputs, NON_NEGATIVE, OutputWeights(multioutput), lack)
-    return plan._replace(statistic="mean loss", is_plain_mean=power == 1)
+    outputs = OutputWeights(multioutput)
+    return plan_of_defined(
+        reduce,
+        of_outputs,
+        NON_NEGATIVE,
+        outputs,
+        lack,
+        statistic="mean loss",
+        is_plain_mean=power == 1,
+    )
 
 
 def _relative_error(true: Array, predicted: Array) -> Array:

@@ -97,6 +97,7 @@ def summarise_parts(plan: Plan, rows: CheckedRows, whole: Any, draw: Draw) -> An
 
     Where that is made of sums alone, each row's terms are computed once and then only reweighted.
     """
+    # The parts of labels and of numbers share their cells and their terms among all the metrics.
     if isinstance(rows, (LabelRows, ValueRows)) or not _are_sums(whole):
         return plan.reduce(parts_of(rows, draw))
     bundle = draw.bundle

@@ -193,7 +193,7 @@ def _choices(task: OneLabel) -> Coded:
 
 
 def _rescaled(pieces: Pieces, unit: Numbers) -> Pieces:
-    is_same = type(unit) is float and unit == 1
+    is_same = type(unit) is float and unit == 1  # of groups, it is an array
     return pieces if is_same else tuple(piece.scaled(unit) for piece in pieces)
 
 
