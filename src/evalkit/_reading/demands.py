@@ -40,13 +40,14 @@ class Demands(NamedTuple):
 def demands_of(metrics: dict[str, Metric]) -> Demands:
     """What these metrics together ask of the data."""
     needs, reads, scale = set(), set(), None
-    scores = ratings = records = threshold = False
+    scores = amounts = ratings = records = threshold = False
     for metric in metrics.values():
         record = metric._record
         needs.add(record.needs)
         reads.add(record.reads)
         if record.reads_class_scores:
             scores |= not record.takes_amounts
+            amounts |= record.takes_amounts
             threshold |= record.takes_threshold and "threshold" not in metric._options
         records |= metric._plan is not None and metric._plan.is_per_record
         if metric._is_ordinal:
@@ -63,7 +64,7 @@ def demands_of(metrics: dict[str, Metric]) -> Demands:
         ratings=ratings,
         records=records,
         scale=scale,
-        amounts="amounts" in reads or "soft labels" in reads,
+        amounts=amounts,
         threshold=threshold,
         masks="masks" in reads,
         boxes="boxes" in needs,
