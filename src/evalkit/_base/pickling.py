@@ -60,7 +60,8 @@ def format_of(kind: str) -> int:
 
 def reduced(kind: str, state: object) -> Reduced:
     """What `__reduce__` returns."""
-    return sys.modules[ADDRESS].restore, (kind, format_of(kind), state)
+    stored = sys.modules[ADDRESS]
+    return stored.restore, (kind, stored.FORMATS[kind].number, state)
 
 
 def keep_former_names(namespace: dict[str, Any]) -> None:

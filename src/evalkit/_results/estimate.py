@@ -88,7 +88,9 @@ class Estimate(float, Pickled):
         return to_html([Prose(text)])
 
     def _to_stored(self) -> dict[str, Any]:
-        return {"value": float(self)} | {name: getattr(self, name) for name in Estimate.__slots__}
+        interval = {"low": self.low, "high": self.high, "stderr": self.stderr}
+        how = {"n_undefined": self.n_undefined, "method": self.method, "bracket": self.bracket}
+        return {"value": float(self), **interval, **how}
 
     @classmethod
     def _from_stored(cls, state: dict[str, Any]) -> "Estimate":
@@ -174,13 +176,17 @@ class Entry(NamedTuple):
 
     def to_plain(self) -> dict[str, Any]:
         """The fields of the estimate and the others, in one dict."""
-        return self.estimate._to_stored() | dict(zip(self._fields[1:], self[1:]))
+        state = self.estimate._to_stored()
+        state["greater_is_better"], state["note"], state["target"], state["bounds"] = self[1:]
+        return state
 
     @classmethod
     def from_plain(cls, state: dict[str, Any]) -> "Entry":
         """The reverse of `to_plain`."""
-        own = {name: value for name, value in state.items() if name in cls._fields}
-        return cls(Estimate(**{name: state[name] for name in state.keys() - own.keys()}), **own)
+        interval = state["low"], state["high"], state["stderr"], state["n_undefined"]
+        estimate = Estimate(state["value"], *interval, state["method"], state.get("bracket"))
+        direction, note = state["greater_is_better"], state["note"]
+        return cls(estimate, direction, note, state.get("target"), state.get("bounds"))
 
 
 def table_of_entries(entries: Mapping[str, Entry], level: float | None, *, is_mean: bool) -> Grid:

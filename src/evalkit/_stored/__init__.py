@@ -10,9 +10,10 @@ from typing import Any
 
 
 class Format:
-    """Today's number, what has the `_from_stored` that reads it, and any migration in this folder.
+    """Today's number, the class or module whose `_from_stored` reads it, and any migration.
 
-    The last two are named as "module:attribute", and `home` from within evalkit.
+    The last two are spelled "module:attribute". A `home` is within evalkit, so ":Report" is the
+    public class, and a `migration` is within this folder.
     """
 
     def __init__(self, number: int, home: str, migration: str | None = None) -> None:
@@ -66,6 +67,7 @@ def restore(kind: str, number: int, state: Any) -> Any:
     return home_of(kind)._from_stored(state)
 
 
+@functools.cache
 def home_of(kind: str) -> Any:
     """The class of a kind, which is imported now."""
     return _load(FORMATS[kind].home)
@@ -76,7 +78,6 @@ def too_new(what: str, number: int) -> ValueError:
     return ValueError(f"This {what} is stored in format {number}; upgrade evalkit to open it.")
 
 
-@functools.cache
 def _load(name: str) -> Any:
     import pkgutil
 

@@ -7,10 +7,10 @@ from .._registry import HISTORY, metric, with_first_defaults
 
 
 def migrate_metric(number: int, state: dict[str, Any]) -> dict[str, Any]:
-    """A metric of release 0.1 gets that release's defaults as its options, and keeps its name."""
+    """Format 1 gets its release's defaults as options, under the name that it had."""
     which, options = state["which"], dict(state["options"])
     if (bounds := options.get("bounds")) and not bounds[0] < bounds[1]:
-        options["bounds"] = None  # they were stored unchecked, and are no range
+        options["bounds"] = None  # formats 1 and 2 may hold unchecked ones, which are no range
     if number == 1:
         # A history is read as soon as it is given, so it must wait for the defaults.
         history = {key: options.pop(key) for key in options.keys() & {HISTORY}}
