@@ -153,5 +153,5 @@ def test_what_has_no_mean_is_refused():
     boxes = [{"boxes": [[0, 0, 1, 1]], "labels": [1], "scores": [0.5]}]
     with pytest.raises(ValueError, match="boxes have no weighted mean"):
         ek.blend(boxes, {"a": boxes, "b": boxes}, "box_ap")
-    with pytest.raises(ValueError, match="labels"):
+    with pytest.raises(ValueError, match="labels, which have no mean"):
         ek.blend(MASKS, {"a": MASKS, "b": MASKS}, "dice")

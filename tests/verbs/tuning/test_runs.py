@@ -4,6 +4,7 @@ import json
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
@@ -286,3 +287,15 @@ def test_a_regressors_numbers_do_not_score_the_lesser_class():
 def test_another_truth_is_refused():
     with pytest.raises(ValueError, match="another y"):
         ek.tune_cuts(GRADE[::-1], run_of("rounded")[1])
+
+
+def test_each_class_of_an_oof_can_have_its_own_threshold():
+    run, marks = run_of("ratings")[1], pd.get_dummies(RATING)
+    order = [ORDER.index(name) for name in marks]
+    told = ek.tune_threshold(
+        marks, run.oof[:, order], "macro_f1", per_label=True, task="multilabel"
+    )
+    for options in ({}, {"task": "multilabel"}):
+        tuned = ek.tune_threshold(marks, run.oof, "macro_f1", per_label=True, **options)
+        assert_array_equal(tuned.threshold, told.threshold)
+        assert_array_equal(tuned.predict(run.test_pred), told.predict(run.test_pred[:, order]))

@@ -217,8 +217,8 @@ def _read(given: Predictions, demands: Demands) -> dict[str, Task]:
         reads_lists = any(own.needs == "ranking" for own in demands.metrics.values())
         if isinstance(task, Ranking) and reads_lists:
             raise ValueError(
-                f"{argument(name)} holds ranked lists, which have no mean; pass the items' scores, "
-                "one to a row, with query=."
+                f"Without query=, {argument(name)} is read as ranked lists, which have no mean; "
+                "pass the items' scores, one to a row, and each row's query."
             )
         if task.problem.prediction == "label":
             raise ValueError(
@@ -241,8 +241,9 @@ def _options(given: Predictions, demands: Demands) -> dict[Hashable, Options]:
             options, _ = settle_composite(given.options(name, demands), demands, given.truth)
         if options.task == "detection":
             raise ValueError(f"blend takes scores, and {_NO_BOXES}; fuse the boxes yourself.")
-        # One column against ratings is a regressor's output, whatever its values.
-        has_scores = demands.classes and not demands.ratings
+        # One column against ratings is a regressor's output, whatever its values, and masks
+        # of whole numbers are labels.
+        has_scores = demands.classes and not (demands.ratings or options.is_composite)
         source = options.source._replace(has_scores=has_scores, may_round=True)
         found[name] = replace(options, source=source)
     of_logits = [name for name, own in found.items() if own.input == "logit"]

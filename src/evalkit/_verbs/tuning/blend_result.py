@@ -128,18 +128,23 @@ class Blend(Fitted):
         return mixed if self._columns is None else self._columns.handed_out(mixed)
 
     def _masks(self, given: Data, name: str, noun: str) -> MaskRows:
-        def checked(values: Array) -> Array:
-            values = to_numeric(values, name)
+        def checked(values: Array, where: str) -> Array:
+            values = to_numeric(values, where)
             if values.size:
-                kind: ScoreKind = "proba" if self._are_probabilities else "score"
-                as_scores(values.ravel("K"), name, kind, is_softmax=False)
+                as_scores(values.reshape(len(values), -1), where, self._read_as, is_softmax=False)
             return values
 
         rows = _as_rows(given, name, noun)
-        return checked(rows) if isinstance(rows, np.ndarray) else list(map(checked, rows))
+        if isinstance(rows, np.ndarray):
+            return checked(rows, name)
+        return [checked(row, f"{noun} {at} of {name}") for at, row in enumerate(rows)]
+
+    @property
+    def _read_as(self) -> ScoreKind:
+        return "proba" if self._are_probabilities else "score"
 
     def _checked(self, given: Data, name: str) -> Array:
-        kind: ScoreKind = "proba" if self._are_probabilities else "score"
+        kind = self._read_as
         if own := conversion_of(
             given, name, "proba" if kind == "proba" else self.input, None, None
         ):

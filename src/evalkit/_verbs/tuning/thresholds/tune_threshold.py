@@ -14,7 +14,12 @@ from ...._base.warnings import held_back, warn
 from ...._core.arithmetic import ignoring_underflow
 from ...._core.counts import Layout
 from ...._engine.classification import Classification
-from ...._inputs.column_names import chosen_names, in_column_order, named_classes
+from ...._inputs.column_names import (
+    chosen_names,
+    classes_of_columns,
+    in_column_order,
+    named_classes,
+)
 from ...._inputs.errors import listing
 from ...._inputs.indicators import Indicators, are_label_lists, from_label_lists
 from ...._inputs.labels import positions
@@ -24,15 +29,17 @@ from ...._reading.arguments import Argument
 from ...._reading.demands import demands_of, demands_of_verb
 from ...._reading.doubts import one_hot_doubt
 from ...._reading.options import (
+    NO_SOURCE,
     WITHOUT_BOXES,
     WITHOUT_MASKS,
     WITHOUT_QUERIES,
     Declared,
+    Options,
 )
 from ...._registry import MetricLike, require_direction
 from ...folds import FoldsLike
 from ...keywords import taking_options
-from ...predictions import ALONE, Predictions, as_predictions
+from ...predictions import ALONE, Predicted, Predictions, as_predictions
 from ..boundaries import Logits, are_lost_in_rounding, as_probabilities, digits_for, reach
 from ..class_columns import Columns, as_score_kind, names_of_scores, read_scores, scale_of_runs
 from ..fitted import UNASKED, fitted_fields, optional_folds
@@ -165,7 +172,7 @@ def tune_threshold(
     search, data, layout, columns = _read(given, goal, per_label)
     seen, kind = data.observations, as_score_kind(data.problem.options.input, "tune_threshold")
     splits = optional_folds(folds, given, seen, search.truth if layout == "single" else None, seed)
-    are_dealt = isinstance(folds, int) and given.run is None  # so each row is tested once
+    are_dealt = isinstance(folds, int) and not (given.are_runs or given.picked)
 
     threshold, near, thresholds, held_out = fit_thresholds(
         search, splits, folds, are_dealt=are_dealt
@@ -213,7 +220,7 @@ def _read(
     has_lists = are_label_lists(y_true, y_true, labels_given=options.labels is not None)
     is_multilabel = not options.has_one_label and (has_lists or Argument(y_true, "y_true").width)
     if options.task == "multilabel" or (options.task is None and is_multilabel):
-        data, columns = _read_multilabel(given, has_lists)
+        data, columns = _read_multilabel(given, options, has_lists)
         is_told = has_lists or options.task or options.source.has_one_label is False
         if is_told or per_label or demands_of(goal.metrics).records or not _is_one_of_two(data):
             layout: Layout = "lists" if has_lists else "columns"
@@ -238,10 +245,17 @@ def _binary_search(goal: Goal, task: Classification, per_label: bool) -> BinaryS
     return search
 
 
-def _read_multilabel(given: Predictions, has_lists: bool) -> tuple[Classification, Columns]:
+def _read_multilabel(
+    given: Predictions, options: Options, has_lists: bool
+) -> tuple[Classification, Columns]:
     """Here `labels` names the columns, which lists of labels are spread over."""
     y_true, model = given.truth, given.models[ALONE]
-    y_score, options = model.values, model.options
+    y_score, own = model.values, model.run and model.run.target.classes
+    if own and y_score.ndim == 2:  # a run's classes, each of which is to be a label
+        named = classes_of_columns(chosen_names(y_true) or [], own) or options.labels or own
+        if set(named) == set(own):
+            y_score, options = y_score[:, positions(named, own)], replace(options, labels=named)
+        options = replace(options, task=None, pos_label=None, source=NO_SOURCE)
     classes, scores = options.labels, Argument(y_score, "y_score")
     if has_lists:
         check_row_keys([("y_true", y_true), ("y_score", y_score), ("sample_weight", given.weights)])
@@ -257,7 +271,8 @@ def _read_multilabel(given: Predictions, has_lists: bool) -> tuple[Classificatio
     if options.labels:
         classes = in_column_order(classes, chosen_names(y_true) or chosen_names(y_score))
     truth = _in_columns(lists, seen, classes) if has_lists else y_true
-    unnamed = model._replace(options=replace(options, labels=None))
+    given.demands(ALONE, demands_of_verb("tune_threshold"))  # for a run's checks
+    unnamed = Predicted(y_score, replace(options, labels=None), [])
     given = given._replace(truth=truth, models={ALONE: unnamed})
     task = read_scores("tune_threshold", given, has_one_label=False)
     return task, Columns(classes, 0, names_of_scores(task))
