@@ -23,7 +23,7 @@ from .._inputs.lazy import computed
 from .._inputs.masks import Masks
 from .._inputs.options import for_each
 from .._inputs.own_arrays import origin_of
-from .._inputs.pairing import check_in_step, check_models_in_step
+from .._inputs.pairing import NAMES, check_in_step, check_models_in_step
 from .._inputs.queries import is_keyed
 from .._inputs.tables import length_of, named_columns, take_rows
 from .._inputs.weights import as_weights, check_length
@@ -195,19 +195,23 @@ class Predictions(NamedTuple):
 
     def with_models(self, models: Mapping[Hashable, Data], like: Task) -> "Predictions":
         """Other predictions for these rows, of the kind that a task has read: a blend, a guess."""
-        problem, seen, others = like.problem, like.observations, {}
-        for name, values in models.items():
-            if isinstance(old := seen.contents, Masks):  # their facts need no second pass
-                masks = Masks(old.true, values, problem.options.class_axis, old.noun)
-                task = task_of(problem, replace(seen, contents=masks))
-            elif problem.options.is_composite or seen.kept is not None:
-                given = self.truth, values, self.weights
-                task = read_as(problem, given, self._names(name), self.query)
-                task.observations.picked = self.picked
-            else:  # the truth stays coded, as a search asks thousands of times
-                task = task_of(problem, replace(seen, predicted=Argument(values, "y_pred")))
-            others[name] = Predicted(values, problem.options, [task])
+        options = like.problem.options
+        others = {
+            n: Predicted(own, options, [self.read_like(own, like)]) for n, own in models.items()
+        }
         return self._replace(models=others)
+
+    def read_like(self, values: Data, like: Task) -> Task:
+        """One of those. The truth stays coded where it can, as a search asks thousands of times."""
+        problem, seen = like.problem, like.observations
+        if isinstance(old := seen.contents, Masks):
+            masks = Masks(old.true, values, problem.options.class_axis, old.noun)
+            return task_of(problem, replace(seen, contents=masks))
+        if seen.contents is None and seen.kept is None:
+            return task_of(problem, replace(seen, predicted=Argument(values, "y_pred")))
+        task = read_as(problem, (self.truth, values, self.weights), NAMES, self.query)
+        task.observations.picked = self.picked
+        return task
 
     def label(self, name: Hashable) -> Advice:
         """How a message names a model."""

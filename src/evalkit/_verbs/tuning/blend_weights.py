@@ -246,8 +246,10 @@ def _grid(n_models: int, n_points: int) -> tuple[list[Array], float]:
     n_steps = 1
     while math.comb(n_steps + n_models, n_models - 1) <= n_points:
         n_steps += 1
-    choices = itertools.combinations_with_replacement(range(n_models), n_steps)
-    even = [np.bincount(chosen, minlength=n_models) / n_steps for chosen in choices]
+    # Each way to put bars among the steps shares them out. The first model gets most at first.
+    n_places = n_steps + n_models - 1
+    bars = np.array(list(itertools.combinations(range(n_places), n_models - 1)))[::-1]
+    even = (np.diff(bars, prepend=-1, append=n_places) - 1) / n_steps
     return [*np.eye(n_models), np.full(n_models, 1 / n_models), *even], 1 / n_steps
 
 

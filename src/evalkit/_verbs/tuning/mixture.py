@@ -8,6 +8,7 @@ import numpy as np
 from ..._base import blocks
 from ..._base.typing import Array
 from ..._base.warnings import held_back
+from ..._engine.computing import compute
 from ..._engine.jobs import Job
 from ..._inputs.masks import MaskRows
 from ..._inputs.numbers import checked_range
@@ -62,7 +63,7 @@ def weighted_mean(
     stacked: Stacked, weights: Array, rows: Array | None = None, *, are_probabilities: bool
 ) -> Array:
     """The mean over the models, of all the rows or of some. No probability rounds to above 1."""
-    (first, share), *others = ((stacked[at], w) for at, w in enumerate(weights.tolist()) if w)
+    (first, share), *others = [(stacked[at], w) for at, w in enumerate(weights.tolist()) if w]
 
     def fill(part: Array, at: int | slice | Array) -> Array:
         np.multiply(first[at], share, out=part, dtype=part.dtype)
@@ -70,19 +71,20 @@ def weighted_mean(
             part += np.multiply(model[at], weight, dtype=part.dtype)
         return np.minimum(part, 1, out=part) if are_probabilities else part
 
-    def room(shape: tuple[int, ...], like: Array) -> Array:
-        return np.empty(shape, np.promote_types(like.dtype, np.float32))
-
     if first.dtype == object:
         places = range(len(first)) if rows is None else rows.tolist()
-        return as_objects(fill(room(first[at].shape, first[at]), at) for at in places)
-    mixed = room((len(first if rows is None else rows), *first.shape[1:]), first)
+        return as_objects(fill(_room(first[at].shape, first[at]), at) for at in places)
+    mixed = _room(first.shape if rows is None else (len(rows), *first.shape[1:]), first)
     blocks.map_blocks(
         lambda block: fill(mixed[block], block if rows is None else rows[block]),
         len(mixed),
         4 * mixed.size // len(mixed),
     )
     return mixed
+
+
+def _room(shape: tuple[int, ...], like: Array) -> Array:
+    return np.empty(shape, np.promote_types(like.dtype, np.float32))
 
 
 class Mixture:
@@ -128,8 +130,7 @@ class Mixture:
         given = self._given
         if rows is not None and not np.array_equal(rows, np.arange(len(self.stacked[0]))):
             given = given.take(rows)
-        like = given.models[ALONE].tasks[0]
-        return given.with_models({ALONE: predicted}, like).jobs(ALONE, like.problem.demands)[0]
+        return compute(given.read_like(predicted, given.models[ALONE].tasks[0]))[0]
 
     def merit(self, weights: Array) -> float:
         """The metric of a weighted mean, turned so that higher is better; -inf if undefined."""
