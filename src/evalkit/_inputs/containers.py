@@ -102,7 +102,9 @@ def _plain_type(own: Data) -> Data:
 
 def to_numpy(data: Data, name: str) -> Array:
     """The container's own conversion. Missing entries come out as NaN, None or pandas.NA."""
-    if is_from(data, "torch", "Tensor"):
+    if is_from(data, "pandas", "Series") and isinstance(data.dtype, np.dtype):
+        data = data.to_numpy()  # the commonest, and quicker than numpy's search for a way in
+    elif is_from(data, "torch", "Tensor"):
         data = data.detach().cpu()
         if data.dtype.is_floating_point and data.dtype.itemsize < 4:
             data = data.float()  # numpy has no bfloat16
