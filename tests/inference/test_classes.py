@@ -155,6 +155,16 @@ def test_to_floats_is_flat_and_plain():
     assert floats["val_recall/dog_high"] == report.classes["dog"]["recall"].high
 
 
+def test_to_floats_with_another_separator_can_be_a_folder_of_files(tmp_path):
+    report = ek.evaluate([0, 1, 1, 1], [0, 1, 0, 1], "accuracy", by=["a/b", "a/b", "c", "c"])
+    floats = report.to_floats(separator=".")
+    assert floats == {"accuracy": 0.75, "accuracy.a_b": 1, "accuracy.c": 0.5}
+    for key, value in floats.items():
+        (tmp_path / key).write_text(str(value))
+    with pytest.raises(ValueError, match="separator must be a string"):
+        report.to_floats(separator=None)
+
+
 def test_to_floats_has_keys_that_trackers_take_and_loses_no_value():
     groups = np.array(["<=50K", ">50K", "a/b", "a:b", "..", "", "a_b", "x" * 400])
     report = ek.evaluate(CODES, P, "map@2", task="multiclass", by=np.resize(groups, 300))

@@ -30,7 +30,7 @@ _TIMES = (datetime.date, datetime.time)
 
 
 def as_floats(
-    prefix: str, lines: Iterable[tuple[str, list[Hashable], Estimate]], separator: str = "/"
+    prefix: str, lines: Iterable[tuple[str, list[Hashable], Estimate]], separator: str
 ) -> dict[str, float]:
     """Name each number. A line has a metric's key, any class or group, and the estimate."""
     floats: dict[str, float] = {}

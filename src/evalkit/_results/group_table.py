@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._base.messages import Advice, say
+from .._base.messages import Advice, printable, say
 from .._base.typing import Array, Label
 from .._registry.direction import Directed, has_best, merit
 from .display import Section
@@ -157,7 +157,7 @@ def title_of(names: list[str]) -> str:
 def format_key(key: Hashable) -> str:
     """A group's key on one short line."""
     text = ", ".join(map(str, key)) if isinstance(key, tuple) else str(key)
-    text = text if text.isprintable() else repr(text)
+    text = printable(text)
     return text if len(text) <= _LONGEST_KEY else text[: _LONGEST_KEY - 3] + "..."
 
 

@@ -191,13 +191,16 @@ class Report(Printed, Tabular, Pickled, Mapping[str, Estimate]):
         has_ratio = {key: entry.is_never_negative for key, entry in self._entries.items()}
         return gaps_of(table, at, self.ci, has_ratio, units_of(self.task))
 
-    def to_floats(self, prefix: str = "") -> dict[str, float]:
+    def to_floats(self, prefix: str = "", *, separator: str = "/") -> dict[str, float]:
         """The values as a flat dict of plain floats, for MLflow, TensorBoard and the like.
 
         Parameters
         ----------
         prefix : str, default ""
             What stands before every key, such as ``"val_"``.
+        separator : str, default "/"
+            What stands between a metric and its class or group. TensorBoard groups keys by "/".
+            MLflow's file store makes a path of each key, so "auc" and "auc/a" collide: pass ".".
 
         Returns
         -------
@@ -212,13 +215,14 @@ class Report(Printed, Tabular, Pickled, Mapping[str, Estimate]):
         >>> ek.evaluate([0, 1, 1, 1], [0, 1, 0, 1], "accuracy", by=[*"aabb"]).to_floats("val_")
         {'val_accuracy': 0.75, 'val_accuracy/a': 1.0, 'val_accuracy/b': 0.5}
         """
-        if not isinstance(prefix, str):
-            raise ArgumentError(f"prefix must be a string, not {prefix!r}.")
+        for name, text in (("prefix", prefix), ("separator", separator)):
+            if not isinstance(text, str):
+                raise ArgumentError(f"{name} must be a string, not {text!r}.")
         lines: list[tuple[str, list[Hashable], Estimate]] = [(k, [], e) for k, e in self.items()]
         for table in filter(None, (self._classes, self._groups)):
             for key, found in table.estimates.items():
                 lines += [(key, [part], found.at(at)) for at, part in enumerate(table.keys)]
-        return as_floats(prefix, lines)
+        return as_floats(prefix, lines, separator)
 
     def _part(
         self, estimates: dict[str, Estimate], n_rows: int, note: str, scope: Scope
