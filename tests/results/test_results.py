@@ -223,3 +223,19 @@ def test_a_stored_comparison_in_groups_opens_whole():
 def test_a_later_format_is_refused():
     with pytest.raises(ValueError, match="upgrade evalkit"):
         restore("report", 99, {})
+
+
+@pytest.mark.parametrize("dtype", ["M8[D]", "M8[s]", "M8[ns]"])
+def test_a_group_is_found_by_its_date_in_any_type(dtype):
+    days = np.array(["2024-08-21", "2024-08-22", "2024-08-22"], dtype)
+    groups = ek.evaluate([0, 1, 1], [0, 1, 0], "accuracy", by=days).groups
+    keys = dt.date(2024, 8, 22), dt.datetime(2024, 8, 22), np.datetime64("2024-08-22", "ns")
+    assert [groups[key].n_rows for key in keys] == [2, 2, 2]
+    assert dt.datetime(2024, 8, 22, 1) not in groups
+
+
+@pytest.mark.parametrize("dtype", ["m8[D]", "m8[M]", "m8[ns]"])
+def test_a_group_is_found_by_its_duration(dtype):
+    spans = np.array([1, 2000, 2000], dtype)
+    groups = ek.evaluate([0, 1, 1], [0, 1, 0], "accuracy", by=spans).groups
+    assert [groups[key].n_rows for key in (*spans, *groups)] == [1, 2, 2, 1, 2]

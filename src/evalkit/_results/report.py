@@ -9,6 +9,7 @@ from .._base.caching import cached_property
 from .._base.messages import say
 from .._base.pickling import Pickled, keep_former_names
 from .._base.typing import Array, Label, TaskName
+from .._inputs.dates import as_key
 from .._inputs.errors import ArgumentError, listing
 from ..confusion._matrices import MOST_CLASSES
 from .display import Printed, Section
@@ -327,11 +328,11 @@ class _Parts(Printed, Mapping[Label, Report]):
 
     @cached_property
     def _positions(self) -> dict[Hashable, int]:
-        return {key: position for position, key in enumerate(self._table.keys)}
+        return {_comparable(key): at for at, key in enumerate(self._table.keys)}
 
     def find(self, key: Hashable) -> int | None:
         """The position of a key, if it is there."""
-        return self._positions.get(key, self._positions.get(_as_python(key)))
+        return self._positions.get(_comparable(key))
 
     def __contains__(self, key: object) -> bool:
         return self.find(key) is not None
@@ -362,15 +363,13 @@ class _Parts(Printed, Mapping[Label, Report]):
         return getattr, (self._whole, self._plural)
 
 
-def _as_python(key: Hashable) -> Hashable:
-    """A key with numpy's dates as Python's, which do not hash alike."""
+def _comparable(key: Hashable) -> Hashable:
+    """A key with its times in one type, since numpy's and Python's do not hash alike."""
     if isinstance(key, tuple):
-        return tuple(map(_as_python, key))
-    if isinstance(key, (np.datetime64, np.timedelta64)):
-        is_too_fine = isinstance(key.item(), int)  # as nanoseconds are for Python's types
-        moment: Hashable = (key.astype(f"{key.dtype.kind}8[us]") if is_too_fine else key).item()
-        return moment
-    return key
+        return tuple(map(_comparable, key))
+    if isinstance(key, np.timedelta64) and np.datetime_data(key.dtype)[0] not in ("Y", "M"):
+        return key.astype("m8[us]").item() if key.astype("m8[us]") == key else key
+    return as_key(key)
 
 
 keep_former_names(globals())
