@@ -44,8 +44,8 @@ class Blend(Fitted):
         Each tested row's blend under weights that did not see it. None without folds. Masks or
         sequences lie along the first axis, or are a list if their shapes differ.
     input : {"proba", "score", "logit"} or None
-        What the predictions were declared to be, and so what `predict` takes and gives. None if
-        nothing was declared.
+        What the predictions were declared to be, by the caller or their run, and so what `predict`
+        takes and gives. None if nothing was declared.
     tested : ndarray of bool or None
         For each row that was passed, whether some fold tested it. An ignored row is never tested.
         None without folds.

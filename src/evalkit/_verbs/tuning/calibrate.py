@@ -98,9 +98,6 @@ def calibrate(
         is decision values of any range, which only "sigmoid" and "isotonic" take, so "auto" chooses
         between those. "logit" is a network's raw output, which every method takes. By default
         what a run says that it holds, or else "proba".
-    ignore_label : label, optional
-        Rows with this truth, such as the padding -100, leave with their weights and folds. It is
-        never a class.
     sample_weight : array-like, optional
         A non-negative weight for each row. "logistic" and "sigmoid" read the weights as counts of
         rows, unless their mean is below 0.1.

@@ -64,8 +64,8 @@ class TunedCuts(Fitted):
     fold_cuts : ndarray of shape (n_folds, n_ratings - 1), or None
         What each fold chose on its training rows. None without folds.
     input : {"proba", "score", "logit"} or None
-        What the predictions were declared to be, and so what `predict` takes. None if nothing was
-        declared.
+        What the predictions were declared to be, by the caller or their run, and so what `predict`
+        takes. None if nothing was declared.
     tested : ndarray of bool or None
         For each row that was passed, whether some fold tested it. An ignored row is never tested.
         None without folds.

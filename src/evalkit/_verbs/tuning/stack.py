@@ -74,9 +74,6 @@ def stack(
         What every model's predictions are, here and for the result's `predict`: probabilities,
         which is the default, or logits, which go through the sigmoid or, with a column for each
         class, the softmax.
-    ignore_label : label, optional
-        Rows with this truth, such as the padding -100, leave with their weights and folds. It is
-        never a class.
     sample_weight : array-like, optional
         A non-negative weight for each row.
     seed : int, default 0

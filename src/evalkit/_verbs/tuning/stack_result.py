@@ -53,8 +53,8 @@ class Stack(Fitted):
         Each tested row's probabilities from a fit that did not see it, with the columns of the
         first model's. For these, the penalty is chosen anew on each fold's training rows.
     input : {"proba", "logit"} or None
-        What the predictions were declared to be, and so what `predict` takes. None means
-        probabilities.
+        What the predictions were declared to be, by the caller or their run, and so what `predict`
+        takes. None means probabilities.
     tested : ndarray of bool
         For each row that was passed, whether some fold tested it. An ignored row is never tested.
     n_rows : int

@@ -125,9 +125,6 @@ def tune_cuts(
     labels : array-like, optional
         The whole scale, from lowest to highest; required for strings. By default the levels of an
         ordered categorical, or else the ratings in `y_true`. Only these are predicted.
-    ignore_label : label, optional
-        Rows with this truth, such as the padding -100, leave with their weights and folds. It is
-        never a rating.
     sample_weight : array-like, optional
         A non-negative weight for each row.
     seed : int, default 0
@@ -169,7 +166,7 @@ def tune_cuts(
     kind = as_score_kind(known.input, "tune_cuts")
     # The numbers are never read as scores of classes, so only the truth is interpreted.
     source = Source(has_one_label=True)
-    of_truth = replace(known, task=None, input=None, threshold=None, pos_label=None, source=source)
+    of_truth = replace(known, task=None, threshold=None, pos_label=None, source=source)
     seen = observe_by_convention((given.truth, model.values, given.weights), of_truth, demands)
     seen.picked = given.picked
     with seen.numbering_rows():

@@ -60,8 +60,8 @@ class TunedThreshold(Fitted):
     fold_thresholds : ndarray of shape (n_folds,) or (n_folds, n_labels), or None
         What each fold chose on its training rows. None without folds.
     input : {"proba", "score", "logit"} or None
-        What the scores were declared to be, and so what `predict` takes. None if nothing was
-        declared.
+        What the scores were declared to be, by the caller or their run, and so what `predict`
+        takes. None if nothing was declared.
     tested : ndarray of bool or None
         For each row that was passed, whether some fold tested it. An ignored row is never tested.
         None without folds.
