@@ -1,6 +1,5 @@
 """`write_report`: the file is parsed, and its numbers are checked against the verbs'."""
 
-import importlib
 import re
 import sys
 from xml.etree import ElementTree
@@ -11,6 +10,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 import evalkit as ek
+from evalkit._verbs.slices.find_slices import slices_of
 
 N = 1500
 RNG = np.random.default_rng(0)
@@ -190,26 +190,20 @@ def test_the_first_metrics_gaps_are_in_a_table(write):
 def test_the_slices_of_all_models_go_by_one_metric(second, options, monkeypatch, write):
     asked = []
 
-    def find_slices(*data, **options):
-        asked.append(found := ek.find_slices(*data, **options))
+    def search(*arguments):
+        asked.append(found := slices_of(*arguments))
         return found
 
-    monkeypatch.setattr("evalkit.plot._report.findings.find_slices", find_slices)
+    monkeypatch.setattr("evalkit.plot._report.findings.slices_of", search)
     write(Y, {"a": RISK, "b": second}, features=TABLE, **options)
     first, other = asked
     assert first.metric == other.metric
 
 
-def test_a_result_in_place_of_its_part_is_named(write):
+def test_a_result_in_place_of_its_part_is_named():
     result = ek.cross_validate(LogisticRegression(), RISK[:, None], Y)
-    for call in (
-        lambda: write(Y, {"a": result, "b": result}),
-        lambda: ek.tune_threshold(Y, result),
-        lambda: ek.find_slices(Y, result, TABLE),
-        lambda: ek.roc_auc_score(Y, result),
-    ):
-        with pytest.raises(ValueError, match=r"\.oof\. To test .* compare"):
-            call()
+    with pytest.raises(ValueError, match=r"pass its predictions, \.oof"):
+        ek.roc_auc_score(Y, result)
     with pytest.raises(ValueError, match=r"TunedThreshold; pass its \.threshold"):
         ek.evaluate(Y, RISK, threshold=ek.tune_threshold(Y, RISK))
 
@@ -217,19 +211,6 @@ def test_a_result_in_place_of_its_part_is_named(write):
 CODES = np.r_[np.zeros(40, int), np.ones(12, int), np.full(8, 2)]
 BIRDS = np.array(["auk", "emu", "owl"])[CODES]
 LOGITS = 2 * np.eye(3)[CODES] + np.random.default_rng(5).normal(size=(60, 3))
-
-
-@pytest.fixture
-def words_of(tmp_path, monkeypatch):
-    """The text of a report, whose pictures are drawn by other tests."""
-    module = importlib.import_module("evalkit.plot._report.write_report")
-    monkeypatch.setattr(module, "as_svg", lambda *_: "")
-
-    def words(*arguments, **options):
-        path = ek.write_report(tmp_path / "report.html", *arguments, **options)
-        return re.sub("<[^>]*>", " ", path.read_text(encoding="utf-8"))
-
-    return words
 
 
 @pytest.mark.filterwarnings("ignore:Too few")

@@ -195,7 +195,7 @@ def test_thinning_makes_no_visible_change(plot, monkeypatch):
     y = np.random.default_rng(0).random(100_000) < 0.1
     scores = np.random.default_rng(1).normal(y)
     thinned = plot(y, scores, ax=new_axes())
-    monkeypatch.setattr(_curves, "thin", lambda *curve: curve)
+    monkeypatch.setattr(_curves, "thin", lambda x, y, span=None: (x, y))
     whole = plot(y, scores, ax=new_axes())
     assert len(thinned.lines[0].get_xdata()) < 8005 < len(whole.lines[0].get_xdata())
     # The ink of either lies within one pixel of the other's, which allows only for antialiasing.
@@ -232,7 +232,7 @@ def test_fifty_classes_stay_legible():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: ek.plot.roc(Y, {"a": P, "b": P[1:]}), "With 'b'"),
+        (lambda: ek.plot.roc(Y, {"a": P, "b": P[1:]}), r"With y_score\['b'\]"),
         (lambda: ek.plot.roc(Y + 1, P), "pos_label"),
         (lambda: ek.plot.calibration(Y, P + 1), "outside"),
         (lambda: ek.plot.thresholds(Y, P, "auc"), "no threshold changes it"),

@@ -1,20 +1,19 @@
-"""From loaded columns to the arguments of `evaluate` or `compare`."""
+"""From loaded columns to the `Predictions` on which a command works."""
 
 import re
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple, TypeAlias, TypedDict
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple, TypeAlias, cast
 
 import numpy as np
 
-from .._base.typing import Array, InputKind, Label, TaskName, Ties
-from .._base.warnings import held_back
-from .._engine.computing import read
-from .._engine.tasks import Task
+from .._base.typing import Array
+from .._inference.design import Design, as_design, check_sampling
 from .._inputs.categories import Categorical
 from .._inputs.tables import take_rows
-from .._reading.demands import demands_of
-from .._reading.options import as_options
+from .._reading.options import DECLARED, DeclaredByModel
 from .._registry import Metric, metric, resolve
+from .._verbs.predictions import Predictions, as_predictions
+from ..plot._report.write_report import N_RESAMPLES
 from .cells import Values, read_cells
 from .columns import Column
 from .inputs import Inputs
@@ -25,6 +24,8 @@ from .options import TableOptions
 # The columns, by name, that say which group or query each row belongs to.
 Keys: TypeAlias = dict[str, Categorical]
 
+_LEVEL = 0.95  # without --ci, of the slices, the report and the plots
+
 
 class _NamedColumn(np.ndarray):
     """The library reads in a column's name which class it may score."""
@@ -32,50 +33,26 @@ class _NamedColumn(np.ndarray):
     name: str | None = None
 
 
-class Keywords(TypedDict):
-    """The keyword arguments that `evaluate` and `compare` share."""
+class Call(NamedTuple):
+    """The predictions, and the side columns that say how their rows go together."""
 
-    task: TaskName | None
-    input: InputKind | None
-    labels: list[Label] | None
-    pos_label: Label | None
-    ignore_label: Label | None
-    query: Keys | None
-    ties: Ties
-    sample_weight: Array | None
+    predictions: Predictions
     by: Keys | None
     clusters: Keys | None
     time: Array | None
+    level: float
     seed: int
 
+    def design(self) -> Design:
+        """The options of the intervals, checked."""
+        design = as_design(self.level, "auto", N_RESAMPLES, self.seed)
+        check_sampling(design, self.predictions.weights, self.clusters, self.time)
+        return design
 
-class Call(NamedTuple):
-    """The arguments. `predicted` and `thresholds` have one entry for each model."""
-
-    true: Values
-    predicted: list[Values]
-    thresholds: list[float | None]
-    keywords: Keywords
-
-    def thresholds_by_name(self, models: Iterable[str]) -> dict[str, float]:
-        """The thresholds that were given, under the names of their models."""
-        return {name: own for name, own in zip(models, self.thresholds) if own is not None}
-
-    def task(self, metrics: dict[str, Metric] | None = None) -> Task:
-        """The first model as `evaluate` reads it for these metrics, or for its default ones."""
-        options = as_options(
-            task=self.keywords["task"],
-            input=self.keywords["input"],
-            threshold=self.thresholds[0],
-            labels=self.keywords["labels"],
-            pos_label=self.keywords["pos_label"],
-            ignore_label=self.keywords["ignore_label"],
-            ties=self.keywords["ties"],
-        )
-        demands = demands_of(metrics or {})
-        with held_back():  # the evaluation itself gives the warnings
-            weights, query = self.keywords["sample_weight"], self.keywords["query"]
-            return read(self.true, self.predicted[0], weights, options, demands, query=query)
+    def unread(self) -> "Call":
+        """The same for other metrics, which may take the data for another task."""
+        models = {name: own._replace(tasks=[]) for name, own in self.predictions.models.items()}
+        return self._replace(predictions=self.predictions._replace(models=models))
 
 
 def parse_metrics(
@@ -100,21 +77,26 @@ def read_call(
         predicted = [take_rows(values, inputs.order) for values in predicted]
     if len(predicted) == len(inputs.predicted):
         predicted = list(map(_named, predicted, inputs.predicted))
-    keywords = Keywords(
-        task=options.task,
-        input=options.input,
-        labels=classes.labels,
-        pos_label=classes.pos_label,
-        ignore_label=classes.ignore_label,
-        query=_keys(inputs.query),
-        ties=options.ties,
+    # Each flag is named after its option. Labels were typed as text, and now have the truth's type.
+    declared = {name: own for name, own in vars(options).items() if name in DECLARED}
+    declared |= classes._asdict()
+    if isinstance(options.threshold, dict):
+        declared["threshold"] = _by_model(inputs, options.threshold)
+    predictions = as_predictions(
+        true,
+        {c.name: own for c, own in zip(inputs.predicted, predicted)}
+        if are_models
+        else predicted[0],
+        cast(DeclaredByModel, declared),
+        argument="predictions" if are_models else "y_pred",
+        n_models="several" if are_models else "one",
         sample_weight=None if inputs.weight is None else read_numbers(inputs.weight),
-        by=_keys(inputs.by, are_shown=True),
-        clusters=_keys(inputs.clusters),
-        time=None if inputs.time is None else read_times(inputs.time),
-        seed=options.seed,
+        query=_keys(inputs.query),
     )
-    return Call(true, predicted, _thresholds(inputs, options.threshold, len(predicted)), keywords)
+    by, clusters = _keys(inputs.by, are_shown=True), _keys(inputs.clusters)
+    time = None if inputs.time is None else read_times(inputs.time)
+    level = _LEVEL if options.ci is None else options.ci
+    return Call(predictions, by, clusters, time, level, options.seed)
 
 
 def _named(values: Values, column: Column) -> Values:
@@ -125,16 +107,12 @@ def _named(values: Values, column: Column) -> Values:
     return named
 
 
-def _thresholds(
-    inputs: Inputs, given: float | dict[str, float] | None, n_models: int
-) -> list[float | None]:
-    if not isinstance(given, dict):
-        return [given] * n_models
-    numbers = [column.number for column in inputs.predicted]
+def _by_model(inputs: Inputs, given: dict[str, float]) -> dict[Hashable, float]:
+    models = {column.number: column.name for column in inputs.predicted}
     named = inputs.predicted[0].sheet.find(list(given), "--threshold")
-    if strays := [name for name, number in zip(given, named) if number not in numbers]:
+    if strays := [name for name, number in zip(given, named) if number not in models]:
         raise ValueError(f"--threshold has {strays[0]!r}, which is not among the --pred columns.")
-    return list(map(dict(zip(named, given.values())).get, numbers))
+    return {models[number]: own for number, own in zip(named, given.values())}
 
 
 def _keys(columns: list[Column], *, are_shown: bool = False) -> Keys | None:

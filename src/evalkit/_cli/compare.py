@@ -2,16 +2,16 @@
 
 import sys
 from dataclasses import asdict
-from functools import partial
 
-from .. import plot
+from .._base.warnings import held_back
 from .._inputs.errors import listing
-from .._registry import Metric
+from .._inputs.options import as_real
+from .._reading.demands import demands_of
+from .._registry import Metric, require_direction
 from .._results.comparison import Comparison
-from .._verbs.compare import compare
+from .._verbs.compare import comparison_of
 from . import figure
 from .call import Call, parse_metrics, read_call
-from .cells import Values
 from .database import open_database
 from .files import fold
 from .gate import failures
@@ -38,24 +38,24 @@ def run(options: TableOptions) -> None:
         wording = Wording(options, metrics, inputs)
         with wording.applied():
             call = read_call(inputs, options, metrics, are_models=True)
-        models = {column.name: values for column, values in zip(inputs.predicted, call.predicted)}
-        assert options.ci is not None  # this command has a default
-        features = read_features(inputs)
+        features, demands = read_features(inputs), demands_of(metrics or {})
         with wording.applied():
+            tested = metrics or _first_default(call.unread())
+            margins = _margins(options.margin, list(tested))
+            # Each metric is compared as it would be alone, and the first one's reading serves on.
+            calls = [call, *(call.unread() for _ in range(len(tested) - 1))]
+            found = list(map(_comparison, calls, tested, tested.values(), margins.values()))
             slices = {
-                name: slices_of_model(call, number, features, metrics, options.ci)
-                for number, name in enumerate(models)
+                str(name): slices_of_model(call, name, features, demands)
+                for name in call.predictions.models
                 if features is not None
             }
-            tested = metrics or _first_default(call)
-            margins = _margins(options.margin, list(tested))
-            thresholds = call.thresholds_by_name(models)
-            test = partial(compare, call.true, models, threshold=thresholds, ci=options.ci)
-            found = [test(m, margin=margins[key], **call.keywords) for key, m in tested.items()]
+            for_all = call.unread() if len(tested) > 1 else call
+            first = demands_of({found[0].metric: tested[found[0].metric]})
             write_outputs(
                 options,
-                lambda: _panels(call, models, tested, found),
-                lambda path: write_html(path, options, call, models, features, metrics),
+                lambda: figure.panels_of_comparisons(call, first, found),
+                lambda path: write_html(path, for_all, features, demands),
             )
     if options.json:
         described: dict[str, Document] = {
@@ -71,21 +71,19 @@ def run(options: TableOptions) -> None:
     if options.fail_if_worse:
         failed = [
             reason
-            for comparison, metric in zip(found, tested.values())
-            for reason in failures(comparison, metric, call, has_margin=options.margin is not None)
+            for comparison, metric, own in zip(found, tested.values(), calls)
+            for reason in failures(comparison, metric, own, has_margin=options.margin is not None)
         ]
         if failed:
             tell("failed", f"{'; '.join(failed)}.")
             sys.exit(1)
 
 
-def _panels(
-    call: Call, models: dict[str, Values], metrics: dict[str, Metric], found: list[Comparison]
-) -> list[figure.Panel]:
-    panels: list[figure.Panel] = [partial(plot.intervals, one) for one in found]
-    if call.keywords["query"] or not any(m._record.reads_class_scores for m in metrics.values()):
-        return panels
-    return figure.panels_of_scores(call.true, models, call.keywords) + panels
+def _comparison(call: Call, key: str, metric: Metric, margin: float) -> Comparison:
+    require_direction(metric, "compare")
+    predictions, by, clusters, time, *_ = call
+    demands, margins = demands_of({key: metric}), {key: as_real("margin", margin, 0)}
+    return comparison_of(predictions, demands, call.design(), by, clusters, time, margins)
 
 
 def _margins(given: float | dict[str, float] | None, keys: list[str]) -> dict[str, float]:
@@ -98,7 +96,9 @@ def _margins(given: float | dict[str, float] | None, keys: list[str]) -> dict[st
 
 
 def _first_default(call: Call) -> dict[str, Metric]:
-    key, first = next(iter(call.task().problem.metrics.items()))
+    with held_back():  # the comparison gives the warnings
+        task = call.predictions.task(next(iter(call.predictions.models)), demands_of({}))
+    key, first = next(iter(task.problem.metrics.items()))
     return {key: first}
 
 

@@ -8,7 +8,6 @@ from .._results.formatting import Grid
 from .._results.report import Report
 from .._verbs.compare import compare
 from .._verbs.evaluate import evaluate
-from ..confusion import confusion_matrix
 from .options import DemoOptions
 
 _CLASSES = ["benign", "malignant"]
@@ -31,9 +30,8 @@ def run(options: DemoOptions) -> None:
     print(_INTRODUCTION)
     for title, risk in risks.items():
         report = evaluate(truth, risk, pos_label=_CLASSES[1], ci=0.95)
-        assert report.threshold is not None
-        predicted = [_CLASSES[p >= report.threshold] for p in risk]
-        matrix = confusion_matrix(truth, predicted, labels=_CLASSES)
+        matrix = report.confusion_matrix
+        assert matrix is not None
         lines = [["", *(f"predicted {name}" for name in _CLASSES)]]
         lines += [[f"true {name}", *map(str, row)] for name, row in zip(_CLASSES, matrix)]
         _print_section(title, report, Grid(lines, "<>>"))

@@ -1,13 +1,12 @@
 """Why --fail-if-worse fails. A model passes only if it could be tested. Groups do not count."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 
 from .._base.warnings import held_back
 from .._core.intervals import FEW
-from .._engine.computing import compute
 from .._inference.cautions import count_units, thin_data
-from .._inference.design import as_design, with_dependence
+from .._reading.demands import demands_of
 from .._registry import Metric
 from .._registry.direction import merit
 from .._results.comparison import Comparison
@@ -33,17 +32,16 @@ def failures(
         elif has_margin:
             if not found.no_worse:
                 yield f"{model} may be worse by more than {comparison.margin:g} in {key}"
-        elif scores_worse and _are_too_few(call, {key: metric}, comparison.ci):
+        elif scores_worse and _are_too_few(call, baseline, {key: metric}):
             yield (
                 f"{model} scores worse in {key}, on rows too few to test (add rows, or name the "
                 "loss that you accept in --margin)"
             )
 
 
-def _are_too_few(call: Call, metrics: dict[str, Metric], level: float) -> bool:
+def _are_too_few(call: Call, baseline: Hashable, metrics: dict[str, Metric]) -> bool:
     """In all, or by the rule that cautions against their intervals, which knows of classes."""
     with held_back():  # the comparison has said it already
-        task, keywords = call.task(metrics), call.keywords
-        design = as_design(level, "auto", 2, keywords["seed"])  # nothing is resampled
-        design = with_dependence(design, task, keywords["clusters"], keywords["time"])
-        return count_units(task, design, None).item() < FEW or any(thin_data(compute(task), design))
+        jobs = call.predictions.jobs(baseline, demands_of(metrics))
+        design = call.predictions.design(call.design(), jobs[0].task, call.clusters, call.time)
+        return count_units(jobs[0].task, design, None).item() < FEW or any(thin_data(jobs, design))

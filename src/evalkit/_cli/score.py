@@ -1,6 +1,9 @@
 """`evalkit score`."""
 
-from .._verbs.evaluate import evaluate
+from .._inference.design import check_sampling
+from .._reading.demands import demands_of
+from .._verbs.evaluate import report_of
+from .._verbs.predictions import ALONE
 from . import figure
 from .call import parse_metrics, read_call
 from .database import open_database
@@ -24,25 +27,21 @@ def run(options: TableOptions) -> None:
             call = read_call(inputs, options, metrics, are_models=False)
         features, slices = read_features(inputs), None
         with wording.applied():
-            (predicted,), keywords = call.predicted, call.keywords
-            # Without --ci, only the slices and the report allow for rows that are not independent.
-            if options.ci is None and (features or options.html):
-                keywords = {**keywords, "clusters": None, "time": None}
-            report = evaluate(
-                call.true,
-                predicted,
-                metrics,
-                threshold=call.thresholds[0],
-                per_class=options.per_class,
-                ci=options.ci,
-                **keywords,
+            predictions, by, clusters, time, *_ = call
+            demands, design = demands_of(metrics or {}), None
+            if options.ci is not None:
+                design = call.design()
+            elif not (features or options.html):  # which have intervals of their own
+                check_sampling(None, None, clusters, time)
+            report = report_of(
+                predictions, ALONE, demands, design, by, clusters, time, per_class=options.per_class
             )
             if features is not None:
-                slices = slices_of_model(call, 0, features, metrics, options.ci)
+                slices = slices_of_model(call, ALONE, features, demands)
             write_outputs(
                 options,
-                lambda: figure.panels_of(report, metrics, call),
-                lambda path: write_html(path, options, call, {"": predicted}, features, metrics),
+                lambda: figure.panels_of_report(call, demands, report),
+                lambda path: write_html(path, call, features, demands),
             )
     if options.json:
         described = describe(report) | {"n_ignored": report.n_ignored + inputs.n_ignored}

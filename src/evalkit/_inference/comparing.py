@@ -2,20 +2,17 @@
 
 import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from .._base.messages import Advice, AmbiguousInputError, say
 from .._base.progress import progress_bar
 from .._base.typing import Data
 from .._core.intervals import holm, unknown
 from .._core.parts.bundles import Partition
 from .._engine.jobs import Job
-from .._inputs.errors import ArgumentError, prefixed
 from .._inputs.labels import Coded
 from .._registry import Metric
 from .._results.comparison import Comparison
@@ -189,19 +186,3 @@ def _weak_differences(compared: Mapping[str, Compared], design: Design) -> Itera
                 title = f"the difference of {name}" + f" in {key}" * (len(compared) > 1)
                 estimates[title] = Estimates._make([*(np.array([n]) for n in numbers), None, None])
     return weak_intervals(estimates, design)
-
-
-def model_named(model: Hashable) -> Advice:
-    """How a message names a model."""
-    return Advice(f"predictions[{model!r}]", repr(model))
-
-
-@contextmanager
-def naming_model(model: Hashable) -> Iterator[None]:
-    """Say in an error which model it is about."""
-    try:
-        yield
-    except ValueError as error:
-        if type(error) not in (ValueError, ArgumentError, AmbiguousInputError):
-            raise
-        raise prefixed(say("With {} as y_pred: ", model_named(model)), error) from error

@@ -1,20 +1,25 @@
 """The reliability diagram."""
 
-from typing import TYPE_CHECKING, Literal
+from collections.abc import Hashable
+from functools import partial
+from typing import TYPE_CHECKING, Literal, NamedTuple, Unpack
 
 import numpy as np
 
-from .._base.typing import Array, Data, InputKind, Label
+from .._base.typing import Array, Data
 from .._core.arithmetic import ratio
 from .._core.intervals import wilson
 from .._core.score_rows import BinaryRows, ClassRows, Forecasts
-from .._inference.design import optional_design
+from .._engine.jobs import Job
+from .._inference.design import Design, optional_design
 from .._inputs.options import check_choice
-from .._reading.options import Source, as_options
-from .._registry import metric
+from .._reading.options import Declared
+from .._registry import Metric, metric
+from .._verbs.keywords import taking_options
+from .._verbs.predictions import Predictions
 from ..probabilistic._calibration import Strategy, binned_forecasts
-from ._drawing import axes_for, entry, finish, models_in, next_style, reference_line, unit_square
-from ._reading import scored
+from ._cases import ALL_THRESHOLDS, NOT_DRAWN, ScoresByClass, by_class, case_in, scored, to_draw
+from ._drawing import axes_for, entry, finish, next_style, reference_line, unit_square
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,6 +32,16 @@ _WIDE_RATIO = 30
 _LEAST_ON_LOG = 1e-4
 
 
+class _Points(NamedTuple):
+    """Each filled bin's weight, mean probability, share of events and rows' worth, after Kish."""
+
+    weight: Array
+    x: Array
+    y: Array
+    n_rows: Array
+
+
+@taking_options(NOT_DRAWN, ALL_THRESHOLDS)
 def calibration(
     y_true: Data,
     y_proba: Data,
@@ -34,12 +49,9 @@ def calibration(
     n_bins: int = 10,
     strategy: Literal["auto", "uniform", "quantile"] = "auto",
     ci: float | None = 0.95,
-    input: InputKind | None = None,
-    pos_label: Label | None = None,
-    labels: Data = None,
-    ignore_label: Label | None = None,
     sample_weight: Data = None,
     ax: "Axes | None" = None,
+    **options: Unpack[Declared],
 ) -> "Axes":
     """Draw how often things happen against their probability, with the ECE in the legend.
 
@@ -48,11 +60,12 @@ def calibration(
     Parameters
     ----------
     y_true : array-like of shape (n_rows,) or (n_rows, n_classes)
-        Each row's true label, or a one-hot matrix.
-    y_proba : array-like of shape (n_rows,) or (n_rows, n_classes), or dict of them
+        Each row's true label, or a one-hot matrix. Or with `task` a mask or a sequence of labels,
+        whose elements are pooled.
+    y_proba : array-like of shape (n_rows,) or (n_rows, n_classes), CrossValidation, or dict of them
         The positive class's probability, or a column for each class. With more than two classes,
         each row's highest is judged. A dict of each model's name to its probabilities draws the
-        models together.
+        models together. A result of `cross_validate` stands for its `oof`.
     n_bins : int, default 10
         The number of bins of probability, up to 10,000. An empty bin is not drawn.
     strategy : {"auto", "uniform", "quantile"}, default "auto"
@@ -60,26 +73,23 @@ def calibration(
         probabilities always share a bin. "auto" is "uniform", unless over three quarters of some
         model's weight would then share one bin, as with rare events. Its bins then follow the rows
         and the events expected of them, and the axes fit the bins, on a log scale if they span
-        orders of magnitude. Its ECE is always that of the uniform bins.
+        orders of magnitude. Its ECE is always that of the uniform bins. Masks and sequences, whose
+        elements fill every bin, get uniform ones.
     ci : float or None, default 0.95
-        The level of the band, which joins each bin's Wilson interval. None draws no band.
+        The level of the band, which joins each bin's Wilson interval. None draws no band. Nor is
+        there one for masks, sequences or a run with groups or times, whose cases are not
+        independent.
     input : {"proba", "logit"}, optional
         What the predictions are: probabilities, or logits, which go through the sigmoid or, with a
         column for each class, the softmax. By default they must be probabilities.
-    pos_label : label, optional
-        The positive one of two classes, whose score a single column holds. Not needed for 0/1,
-        -1/+1 or booleans.
-    labels : array-like, optional
-        Every class, in the order of the predictions' columns. By default, the classes of `y_true`,
-        sorted.
-    ignore_label : label, optional
-        Rows with this truth, such as the padding -100, are left out with their weights. By default
-        none are.
     sample_weight : array-like of shape (n_rows,), optional
         A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
         row twice. By default all rows count alike.
     ax : matplotlib Axes, optional
         Where to draw. By default, on a new figure.
+    **options
+        What the data means, such as `task`, `pos_label` and `labels`.
+        ``help()`` lists each.
 
     Returns
     -------
@@ -104,33 +114,45 @@ def calibration(
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
     ['ECE 0.000', 'perfectly calibrated']
     """
-    options = as_options(
-        input=input,
-        pos_label=pos_label,
-        labels=labels,
-        ignore_label=ignore_label,
-        source=Source(has_one_label=True),
-    )
     design = optional_design(ci, "auto", 2, 0)
     check_choice("strategy", strategy, ("auto", "uniform", "quantile"))
+    predictions = to_draw(y_true, y_proba, "y_proba", sample_weight, options, has_one_label=True)
+    return draw_calibration(predictions, design, ax, n_bins, strategy)
+
+
+def draw_calibration(
+    predictions: Predictions,
+    design: Design | None,
+    ax: "Axes | None",
+    n_bins: int = 10,
+    strategy: Strategy | Literal["auto"] = "auto",
+) -> "Axes":
+    """Draw each model's reliability, with a band if the rows are independent."""
     binning: Strategy = "uniform" if strategy == "auto" else strategy
-    ece = metric("ece", n_bins=n_bins, strategy=binning)
-    jobs = scored(ece, y_true, models_in(y_proba, "y_proba"), sample_weight, options)
-    weights = (job.summary.weight for job in jobs.values())
-    follows_data = strategy == "auto" and n_bins > 1 and any(map(_is_crowded, weights))
+    ece, follows_data = metric("ece", n_bins=n_bins, strategy=binning), False
+    curves: dict[Hashable, tuple[float, _Points]]
+    if binning == "uniform" and (masks := by_class(predictions, ece)):
+        curves, is_of_many = {model: _of_blocks(own, ece) for model, own in masks.items()}, True
+    else:
+        jobs = scored(predictions, ece)
+        first = next(iter(jobs.values()))
+        design = design and predictions.design(design, first.task, None, None)
+        is_of_many = isinstance(first.rows, ClassRows) and len(first.rows.classes) > 2
+        if strategy == "auto" and n_bins > 1 and case_in(predictions) == "row":
+            follows_data = any(_is_crowded(job.summary.weight) for job in jobs.values())
+        binned = partial(binned_forecasts, n_bins, binning)
+        binned = partial(_following, n_bins) if follows_data else binned
+        curves = {
+            model: (job.value, _points(_sums(*binned(_forecasts(job)))))
+            for model, job in jobs.items()
+        }
     ax = axes_for(ax)
-    for model, job in jobs.items():
-        assert isinstance(job.rows, (BinaryRows, ClassRows))
-        given = job.rows.forecasts()
-        binned = (
-            _following(n_bins, given) if follows_data else binned_forecasts(n_bins, binning, given)
-        )
-        weight, x, y, n_rows = _points(*binned)
+    for model, (value, (weight, x, y, n_rows)) in curves.items():
         style = next_style(ax, marker=True)
         style["markersize"] = 3
-        style["label"] = entry(model, value=f"ECE {job.value:.3f}")
+        style["label"] = entry(model, value=f"ECE {value:.3f}")
         ax.plot(x, y, **style)
-        if design is not None:
+        if design is not None and has_band(predictions, design):
             low, high = wilson(np.clip(y, 0, 1), n_rows, design.level)[:2]
             ax.fill_between(x, low, high, color=style["color"], alpha=0.15, linewidth=0)
             ax.vlines(x, low, high, color=style["color"], alpha=0.35, linewidth=0.8)
@@ -138,9 +160,14 @@ def calibration(
         ax.scatter(x, y, sizes, color=style["color"], marker=style["marker"], zorder=3)
     reference_line(ax, [0, 1], [0, 1], "perfectly calibrated")
     _frame(ax, follows_data)
-    if isinstance(job.rows, ClassRows) and len(job.rows.classes) > 2:
+    if is_of_many:
         return finish(ax, "Probability of the likeliest class", "Share that is right", "upper left")
     return finish(ax, "Predicted probability", "Observed share of positives", "upper left")
+
+
+def has_band(predictions: Predictions, design: Design) -> bool:
+    """Whether the cases are independent, as Wilson's interval takes them to be."""
+    return design.clusters is None and case_in(predictions) == "row"
 
 
 def _is_crowded(in_bins: Array) -> bool:
@@ -164,12 +191,28 @@ def _following(n_bins: int, given: Forecasts) -> tuple[Array, Forecasts]:
     return bins, ordered._replace(weight=ordered.weight / stress(ordered.probability))
 
 
-def _points(bins: Array, forecasts: Forecasts) -> tuple[Array, Array, Array, Array]:
-    """Each filled bin's weight, mean probability, share of events and rows' worth, after Kish."""
+def _forecasts(job: Job) -> Forecasts:
+    assert isinstance(job.rows, (BinaryRows, ClassRows))
+    return job.rows.forecasts()
+
+
+def _of_blocks(masks: ScoresByClass, ece: Metric) -> tuple[float, _Points]:
+    """The ECE and the points, from bins of equal width, whose sums add up over the blocks."""
+    plan = masks.problem.plan(ece)[0]
+    parts = masks.in_blocks(plan.reduce)
+    weight, predicted, observed = bins = parts[0]._make(np.sum(parts, 0))
+    return float(plan.finish(bins)), _points(np.array([weight, predicted, observed, weight]))
+
+
+def _sums(bins: Array, forecasts: Forecasts) -> Array:
     probability, happened, weight = forecasts
-    sums = np.array([np.bincount(bins, weight * t) for t in (1, probability, happened, weight)])
+    return np.array([np.bincount(bins, weight * t) for t in (1, probability, happened, weight)])
+
+
+def _points(sums: Array) -> _Points:
+    """From each bin's weight, and its weighted sums of the probabilities, events and weights."""
     in_bin, predicted, observed, squares = sums[:, sums[0] > 0]
-    return in_bin, predicted / in_bin, observed / in_bin, ratio(in_bin**2, squares)
+    return _Points(in_bin, predicted / in_bin, observed / in_bin, ratio(in_bin**2, squares))
 
 
 def _frame(ax: "Axes", follows_data: bool) -> None:

@@ -1,17 +1,19 @@
 """The confusion matrix as a picture."""
 
 import math
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, Unpack
 
 import numpy as np
 
-from .._base.typing import Array, Data, InputKind, Label, TaskName
+from .._base.typing import Array, Data
 from .._core.label_rows import LabelRows, MultilabelRows
 from .._inputs.containers import ordered_categories
 from .._inputs.options import check_choice
-from .._reading.options import Source, as_options
+from .._reading.options import Declared
+from .._verbs.keywords import taking_options
+from .._verbs.predictions import Predictions
+from ._cases import NOT_DRAWN, case_in, scored, to_draw
 from ._drawing import AS_TYPED, axes_for, finish, room_in, shorten
-from ._reading import scored
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -20,26 +22,22 @@ MOST_CLASSES = 2_000
 _MOST_WITH_NUMBERS, _MOST_TICKS = 20, 60
 _FITTINGS = 2
 _SCALES = {
-    None: "Rows",
+    None: "{}s",
     "true": "Share of the true class",
     "pred": "Share of the predicted class",
-    "all": "Share of all rows",
+    "all": "Share of all {}s",
 }
 
 
+@taking_options(NOT_DRAWN)
 def confusion(
     y_true: Data,
     y_pred: Data,
     *,
     normalize: Literal["true", "pred", "all"] | None = None,
-    task: TaskName | None = None,
-    threshold: float | None = None,
-    input: InputKind | None = None,
-    pos_label: Label | None = None,
-    labels: Data = None,
-    ignore_label: Label | None = None,
     sample_weight: Data = None,
     ax: "Axes | None" = None,
+    **options: Unpack[Declared],
 ) -> "Axes":
     """Draw the confusion matrix, with the truth in rows and the accuracy in the title.
 
@@ -48,36 +46,26 @@ def confusion(
     Parameters
     ----------
     y_true : array-like of shape (n_rows,) or (n_rows, n_classes)
-        Each row's true label, or a one-hot matrix.
-    y_pred : array-like of shape (n_rows,) or (n_rows, n_classes)
+        Each row's true label, or a one-hot matrix. Or with `task` a mask or a sequence of labels,
+        whose elements are counted.
+    y_pred : array-like of shape (n_rows,) or (n_rows, n_classes), or CrossValidation
         One model's predicted labels, its scores for the positive class, or a column of scores for
-        each class. Of more than two classes, the one with the highest score is predicted.
+        each class. Of more than two classes, the one with the highest score is predicted. A result
+        of `cross_validate` brings the labels that its models predicted.
     normalize : {"true", "pred", "all"}, optional
         Show shares in place of counts: "true" of each true class, which is a row, "pred" of each
         predicted class, which is a column, and "all" of the whole.
-    task : {"binary", "multiclass"}, optional
-        Whether a row has one of two classes or one of many. By default the data tells.
-    threshold : float, optional
-        For two classes, a score at or above it predicts the positive one. For logits it is a
-        probability. By default 0.5 for probabilities and logits; other scores need one.
-    input : {"label", "proba", "score", "logit"}, optional
-        What the predictions are: labels, probabilities, scores on any scale, or logits, which go
-        through the sigmoid or, with a column for each class, the softmax. By default their values
-        tell, and they are never taken for logits.
-    pos_label : label, optional
-        The positive one of two classes, whose score a single column holds. Not needed for 0/1,
-        -1/+1 or booleans.
     labels : array-like, optional
         Every class, in the order to show, which is also that of any columns of scores. By default
         the classes are sorted, or shown in the order of an ordered categorical `y_true`.
-    ignore_label : label, optional
-        Rows with this truth, such as the padding -100, are left out with their weights. By default
-        none are.
     sample_weight : array-like of shape (n_rows,), optional
         A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
         row twice. By default all rows count alike.
     ax : matplotlib Axes, optional
         Where to draw. By default, on a new figure whose size suits the number of classes.
+    **options
+        What the data means, such as `task`, `input`, `threshold` and `pos_label`.
+        ``help()`` lists each.
 
     Returns
     -------
@@ -98,20 +86,24 @@ def confusion(
     'Accuracy 0.667'
     """
     check_choice("normalize", normalize, tuple(_SCALES))
-    options = as_options(
-        input=input,
-        pos_label=pos_label,
-        labels=labels,
-        ignore_label=ignore_label,
-        task=task,
-        threshold=threshold,
-        source=Source(has_one_label=True),
+    predictions = to_draw(
+        y_true, y_pred, "y_pred", sample_weight, options, n_models="one", has_one_label=True
     )
-    (job,) = scored("accuracy", y_true, {"": y_pred}, sample_weight, options).values()
-    order = ordered_categories(y_true) if labels is None else options.listed_classes
+    return draw_confusion(predictions, ax, normalize)
+
+
+def draw_confusion(
+    predictions: Predictions,
+    ax: "Axes | None",
+    normalize: Literal["true", "pred", "all"] | None = None,
+) -> "Axes":
+    """Draw the only model's matrix."""
+    (job,) = scored(predictions, "accuracy").values()
+    options = job.task.problem.options
+    order = options.listed_classes or ordered_categories(predictions.truth)
     assert isinstance(job.rows, (LabelRows, MultilabelRows))
     pairs = job.rows.pair_counts()
-    is_complete = order and {*order, job.task.problem.options.ignore_label} >= set(pairs.classes)
+    is_complete = order and {*order, options.ignore_label} >= set(pairs.classes)
     pairs = pairs.select(order if is_complete else None)
     if (size := len(pairs.classes)) > MOST_CLASSES:
         raise ValueError(
@@ -119,7 +111,8 @@ def confusion(
             "or use classification_report."
         )
     matrix = pairs.matrix(normalize)
-    scale = "Weight" if normalize is None and sample_weight is not None else _SCALES[normalize]
+    scale = _SCALES[normalize].format(case_in(predictions)).capitalize()
+    scale = "Weight" if normalize is None and predictions.weights is not None else scale
 
     side = min(4 + 0.14 * size, 11)
     ax = axes_for(ax, (side + 1, side))

@@ -1,15 +1,16 @@
 """Net benefit against the threshold."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
-from .._base.typing import Data, InputKind, Label
+from .._base.typing import Data
 from .._core.score_rows import AnyScoreRows, BinaryRows
-from .._reading.options import Source, as_options
+from .._reading.options import Declared
+from .._verbs.keywords import taking_options
 from ..probabilistic._benefit import harm_of_false_alarm
-from ._drawing import axes_for, entry, finish, models_in, next_style, reference_line
-from ._reading import scored
+from ._cases import ALL_THRESHOLDS, NOT_DRAWN, scored, to_draw
+from ._drawing import axes_for, entry, finish, next_style, reference_line
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -17,16 +18,14 @@ if TYPE_CHECKING:
 _THRESHOLDS = np.arange(500) / 500
 
 
+@taking_options(NOT_DRAWN, ALL_THRESHOLDS)
 def decision_curve(
     y_true: Data,
     y_proba: Data,
     *,
-    input: InputKind | None = None,
-    pos_label: Label | None = None,
-    labels: Data = None,
-    ignore_label: Label | None = None,
     sample_weight: Data = None,
     ax: "Axes | None" = None,
+    **options: Unpack[Declared],
 ) -> "Axes":
     """Draw Vickers' decision curve: the net benefit of acting at each threshold of risk.
 
@@ -35,27 +34,23 @@ def decision_curve(
     Parameters
     ----------
     y_true : array-like of shape (n_rows,)
-        Each row's true label, which is one of two classes.
-    y_proba : array-like of shape (n_rows,) or (n_rows, 2), or dict of them
+        Each row's true label, which is one of two classes. Or with `task` a mask or a sequence of
+        such labels, whose elements are pooled.
+    y_proba : array-like of shape (n_rows,) or (n_rows, 2), CrossValidation, or dict of them
         The positive class's probability, or a column for each class. A dict of each model's name to
-        its probabilities draws the models together.
+        its probabilities draws the models together. A result of `cross_validate` stands for its
+        `oof`.
     input : {"proba", "logit"}, optional
         What the predictions are: probabilities, or logits, which go through the sigmoid or, with a
         column for each class, the softmax. By default they must be probabilities.
-    pos_label : label, optional
-        The positive one of two classes, whose score a single column holds. Not needed for 0/1,
-        -1/+1 or booleans.
-    labels : array-like, optional
-        Every class, in the order of the predictions' columns. By default, the classes of `y_true`,
-        sorted.
-    ignore_label : label, optional
-        Rows with this truth, such as the padding -100, are left out with their weights. By default
-        none are.
     sample_weight : array-like of shape (n_rows,), optional
         A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
         row twice. By default all rows count alike.
     ax : matplotlib Axes, optional
         Where to draw. By default, on a new figure.
+    **options
+        What the data means, such as `task`, `pos_label` and `labels`.
+        ``help()`` lists each.
 
     Returns
     -------
@@ -80,14 +75,8 @@ def decision_curve(
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
     ['model', 'act on all', 'act on none']
     """
-    options = as_options(
-        input=input,
-        pos_label=pos_label,
-        labels=labels,
-        ignore_label=ignore_label,
-        source=Source(has_one_label=True),
-    )
-    jobs = scored("net_benefit", y_true, models_in(y_proba, "y_proba"), sample_weight, options)
+    predictions = to_draw(y_true, y_proba, "y_proba", sample_weight, options, has_one_label=True)
+    jobs = scored(predictions, "net_benefit")
     ax, harm, highest = axes_for(ax), harm_of_false_alarm(_THRESHOLDS), 0.0
     for model, job in jobs.items():
         assert isinstance(job.rows, AnyScoreRows)

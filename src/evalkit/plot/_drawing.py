@@ -1,6 +1,6 @@
 """What the plots share: axes, line styles, a legend of literal text, and thinning."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Literal, Required, TypedDict
 
@@ -8,10 +8,8 @@ import numpy as np
 
 from .._base.messages import printable
 from .._base.optional import require
-from .._base.typing import Array, Data
-from .._inputs.column_names import in_one_order
+from .._base.typing import Array
 from .._inputs.labels import starts_run
-from .._inputs.pairing import check_models_in_step
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -66,17 +64,6 @@ def axes_for(ax: "Axes | None", size: tuple[float, float] = (5.4, 4.6)) -> "Axes
     pyplot = require("matplotlib.pyplot", "plot", "Plotting")
     new: Axes = pyplot.subplots(figsize=size, layout="constrained")[1]
     return new
-
-
-def models_in(predictions: Data, name: str) -> dict[Hashable, Data]:
-    """Each model's predictions by its name, which is empty if there is just one."""
-    if not isinstance(predictions, Mapping):
-        return {"": predictions}
-    if not predictions:
-        raise ValueError(f"{name} is an empty dict; map each model's name to its predictions.")
-    models = in_one_order(predictions)
-    check_models_in_step([(f"{name}[{model!r}]", p) for model, p in models.items()])
-    return models
 
 
 def shorten(value: Hashable) -> str:
@@ -156,15 +143,17 @@ def unit_square(ax: "Axes") -> None:
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
 
 
-def thin(x: Array, y: Array) -> tuple[Array, Array]:
+def thin(x: Array, y: Array, span: tuple[float, float] | None = None) -> tuple[Array, Array]:
     """Of a curve whose x only rises or only falls, the points that decide how it looks.
 
-    Those are the first, last, lowest and highest in each narrow column of the plot.
+    Those are the first, last, lowest and highest in each narrow column of the plot, which
+    reaches over `span`, or else as far as the curve.
     """
     if len(x) <= 4 * _COLUMNS_DRAWN:
         return x, y
     # Halved first, since the range of x could overflow.
-    share = (x / 2 - x[0] / 2) / ((x[-1] / 2 - x[0] / 2) or 1)
+    first, last = span or (x[0], x[-1])
+    share = (x / 2 - first / 2) / ((last / 2 - first / 2) or 1)
     starts = np.flatnonzero(starts_run((share * _COLUMNS_DRAWN).astype(np.int16))).tolist()
     kept = set()
     for start, stop in zip(starts, [*starts[1:], len(x)]):

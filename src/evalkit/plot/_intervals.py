@@ -79,7 +79,7 @@ def intervals(
     'Value, with 90% interval'
     """
     if isinstance(result, Comparison):
-        return _draw_comparison(result, metric, ax)
+        return draw_comparison(result, metric, ax)
     named: Mapping[Any, object] = {}
     if isinstance(result, (Report, CrossValidation)):
         named = {"": result}
@@ -208,7 +208,8 @@ def _offset(number: int, n_series: int) -> float:
     return 0.6 * ((number + 0.5) / n_series - 0.5)
 
 
-def _draw_comparison(whole: Comparison, metric: str | None, ax: "Axes | None") -> "Axes":
+def draw_comparison(whole: Comparison, metric: str | None, ax: "Axes | None") -> "Axes":
+    """Draw each model's difference from the baseline, in all the rows and in any groups."""
     if metric not in (None, *whole.metrics):
         raise ValueError(
             f"metric is {metric!r}, but the comparison has {listing([*whole.metrics])}."

@@ -1,16 +1,18 @@
 """A regressor's errors against its predictions."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
 
-from .._base.typing import Array, Data, InputKind, Label
+from .._base.typing import Array, Data
 from .._core.value_rows import ValueRows
 from .._engine.jobs import Job
-from .._reading.options import as_options
+from .._reading.options import WITHOUT_MASKS, Declared
 from .._results.formatting import format_number
-from ._drawing import axes_for, entry, finish, models_in, next_style, reference_line
-from ._reading import scored
+from .._verbs.keywords import taking_options
+from .._verbs.predictions import Predictions
+from ._cases import NOT_DRAWN, scored, to_draw
+from ._drawing import axes_for, entry, finish, next_style, reference_line
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -18,16 +20,17 @@ if TYPE_CHECKING:
 _MOST_SAMPLED = 5000
 _GRID = 150  # cells along each axis, in which outlying points are looked for
 _MOST_BINS, _ROWS_PER_BIN = 20, 15  # of the running mean
+_OF_CLASSES = dict.fromkeys(["threshold", "pos_label", "labels"], "it draws numbers, not classes")
 
 
+@taking_options(NOT_DRAWN, WITHOUT_MASKS, _OF_CLASSES)
 def residuals(
     y_true: Data,
     y_pred: Data,
     *,
-    input: InputKind | None = None,
-    ignore_label: Label | None = None,
     sample_weight: Data = None,
     ax: "Axes | None" = None,
+    **options: Unpack[Declared],
 ) -> "Axes":
     """Draw each row's error against its prediction, with their running mean and the RMSE.
 
@@ -37,20 +40,20 @@ def residuals(
     ----------
     y_true : array-like of shape (n_rows,)
         The true values, which must be finite.
-    y_pred : array-like of shape (n_rows,), or dict of them
+    y_pred : array-like of shape (n_rows,), CrossValidation, or dict of them
         The predicted values, which must be finite. A dict of each model's name to its predictions
-        draws the models together.
+        draws the models together. A result of `cross_validate` stands for its `oof`.
     input : {"proba", "logit"}, optional
         Says that the predictions are a classifier's probabilities or logits, for a truth of 0
         and 1. Logits are drawn as probabilities. By default the numbers are drawn as they are.
-    ignore_label : number, optional
-        Rows with this truth, such as the padding -100, are left out with their weights. By default
-        none are.
     sample_weight : array-like of shape (n_rows,), optional
         A weight for each row: finite, not negative and not all zero. The RMSE and the running mean
         are weighted, and rows of zero weight are not drawn. By default all rows count alike.
     ax : matplotlib Axes, optional
         Where to draw. By default, on a new figure.
+    **options
+        What the data means, such as `task` and `ignore_label`.
+        ``help()`` lists each.
 
     Returns
     -------
@@ -71,8 +74,13 @@ def residuals(
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
     ['RMSE 0.5000', 'no error']
     """
-    options = as_options(input=input, ignore_label=ignore_label)
-    jobs = scored("rmse", y_true, models_in(y_pred, "y_pred"), sample_weight, options)
+    predictions = to_draw(y_true, y_pred, "y_pred", sample_weight, options, takes_composite=False)
+    return draw_residuals(predictions, ax)
+
+
+def draw_residuals(predictions: Predictions, ax: "Axes | None") -> "Axes":
+    """Draw each model's errors."""
+    jobs = scored(predictions, "rmse")
     rows_of = {model: _one_output(job) for model, job in jobs.items()}
     ax = axes_for(ax, (6.4, 4.4))
     for model, job in jobs.items():

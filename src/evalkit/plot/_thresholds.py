@@ -1,14 +1,14 @@
 """Metrics against the decision threshold."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Unpack
 
 import numpy as np
 
-from .._base.typing import Array, Data, InputKind, Label
-from .._reading.options import Declared
+from .._base.typing import Array, Data
+from .._reading.options import WITHOUT_MASKS, Declared
 from .._registry import Metrics, metric, resolve
 from .._registry.direction import has_best
-from .._verbs.predictions import as_predictions
+from .._verbs.keywords import taking_options
 from .._verbs.tuning.boundaries import (
     are_lost_in_rounding,
     as_probabilities,
@@ -19,7 +19,8 @@ from .._verbs.tuning.boundaries import (
 from .._verbs.tuning.class_columns import read_scores
 from .._verbs.tuning.thresholds.binary_search import BinarySearch
 from .._verbs.tuning.thresholds.goal import Goal
-from ._drawing import axes_for, entry, finish, models_in, next_style, shorten, thin
+from ._cases import ALL_THRESHOLDS, NOT_DRAWN, to_draw
+from ._drawing import axes_for, entry, finish, next_style, shorten, thin
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -33,17 +34,15 @@ class _Best(NamedTuple):
     near: Array
 
 
+@taking_options(NOT_DRAWN, WITHOUT_MASKS, ALL_THRESHOLDS)
 def thresholds(
     y_true: Data,
     y_score: Data,
     metrics: Metrics | None = None,
     *,
-    input: InputKind | None = None,
-    pos_label: Label | None = None,
-    labels: Data = None,
-    ignore_label: Label | None = None,
     sample_weight: Data = None,
     ax: "Axes | None" = None,
+    **options: Unpack[Declared],
 ) -> "Axes":
     """Draw metrics against the threshold, and mark where each is best on these rows.
 
@@ -51,10 +50,10 @@ def thresholds(
     ----------
     y_true : array-like of shape (n_rows,)
         Each row's true label, which is one of two classes.
-    y_score : array-like of shape (n_rows,) or (n_rows, 2), or dict of them
+    y_score : array-like of shape (n_rows,) or (n_rows, 2), CrossValidation, or dict of them
         The positive class's score, or a column for each class. A row is predicted positive where
         its score is at or above the threshold. A dict of each model's name to its scores draws the
-        models together.
+        models together. A result of `cross_validate` stands for its `oof`.
     metrics : metric, list of metrics or dict of key to metric, optional
         Metrics of predicted labels. Each is a name, one of evalkit's functions, or the result of
         `evalkit.metric`. By default precision, recall and F1, or for several models F1 alone.
@@ -63,20 +62,14 @@ def thresholds(
         the sigmoid or, with a column for each class, the softmax. By default their values tell, and
         they are never taken for logits. For logits, the thresholds are drawn as probabilities,
         unless a best one is so far out that no probability marks it.
-    pos_label : label, optional
-        The positive one of two classes, whose score a single column holds. Not needed for 0/1,
-        -1/+1 or booleans.
-    labels : array-like, optional
-        Every class, in the order of the predictions' columns. By default, the classes of `y_true`,
-        sorted.
-    ignore_label : label, optional
-        Rows with this truth, such as the padding -100, are left out with their weights. By default
-        none are.
     sample_weight : array-like of shape (n_rows,), optional
         A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
         row twice. By default all rows count alike.
     ax : matplotlib Axes, optional
         Where to draw. By default, on a new figure.
+    **options
+        What the data means, such as `pos_label`, `labels` and `ignore_label`.
+        ``help()`` lists each.
 
     Returns
     -------
@@ -97,26 +90,18 @@ def thresholds(
     >>> [text.get_text() for text in ax.get_legend().get_texts()]
     ['precision', 'recall', 'f1 (best 1.000 at 0.3)']
     """
-    models = models_in(y_score, "y_score")
-    default = "f1" if len(models) > 1 else ["precision", "recall", "f1"]
+    predictions = to_draw(y_true, y_score, "y_score", sample_weight, options, takes_composite=False)
+    default = "f1" if len(predictions.models) > 1 else ["precision", "recall", "f1"]
     chosen = resolve(default if metrics is None else metrics)
     goals = [Goal(metric(found, name=key), None, None) for key, found in chosen.items()]
     # One goal that holds every metric, so that a single sweep serves them all.
     everything = Goal(goals[0].metrics[goals[0].key], None, None)
     for goal in goals[1:]:
         everything.add(goal.metrics[goal.key])
-    options: Declared = {
-        "input": input,
-        "pos_label": pos_label,
-        "labels": labels,
-        "ignore_label": ignore_label,
-    }
-    sweeps, bests = {}, {}
-    for model, given in models.items():
-        one = as_predictions(
-            y_true, given, options, argument="y_score", sample_weight=sample_weight
-        )
-        task = read_scores("thresholds", one)
+    sweeps, bests, kinds = {}, {}, set()
+    for model in predictions.models:
+        task = read_scores("thresholds", predictions, model)
+        kinds.add(task.problem.prediction)
         if task.problem.task != "binary":
             raise ValueError("A threshold separates two classes; pass y_true == c and c's scores.")
         search = BinarySearch(everything, task)
@@ -129,7 +114,12 @@ def thresholds(
                 near = descending[max(k - 1, 0) : k + 1]
                 bests[model, goal.key] = _Best(found[k], search.place(descending, k), near)
     quantity = "score"
-    if input == "logit":
+    if "logit" in kinds:
+        if len(kinds) > 1:
+            raise ValueError(
+                "Only some of the runs give logits, so their thresholds share no axis; draw each "
+                "by itself."
+            )
         are_lost = any(are_lost_in_rounding(b.near, b.at, reach) for b in bests.values())
         quantity = "logit" if are_lost else "probability"
 

@@ -1,8 +1,9 @@
-"""All that a report says, computed by the verbs that say it elsewhere."""
+"""All that a report says, computed as the verbs that say it elsewhere compute it."""
 
-from collections.abc import Callable, Hashable
-from contextlib import nullcontext, suppress
-from typing import Any, NamedTuple, TypeVar
+from collections.abc import Hashable
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,32 +11,33 @@ from ..._base.messages import say
 from ..._base.typing import Array, Data, Label
 from ..._base.warnings import held_back
 from ..._engine.classification import OneLabel
-from ..._engine.computing import compute, demands_for, read
+from ..._engine.computing import compute, demands_for, warn_of_doubts
 from ..._engine.tasks import Task
 from ..._inference.classes import of_one_class
-from ..._inference.comparing import naming_model
-from ..._inference.design import as_design, with_dependence
+from ..._inference.design import Design
 from ..._inputs.labels import as_labels
-from ..._reading.options import as_options
+from ..._inputs.tables import length_of
+from ..._reading.demands import Demands, demands_of
+from ..._reading.model_outputs import method_for
 from ..._reading.problem import Problem
-from ..._registry import Metric, Metrics
+from ..._registry import Metric
 from ..._registry.direction import has_best, standing
 from ..._results.comparison import Comparison
 from ..._results.group_table import format_key
 from ..._results.report import Report
-from ..._verbs.compare import compare
-from ..._verbs.evaluate import evaluate
-from ..._verbs.slices.find_slices import find_slices
+from ..._verbs.compare import comparison_of
+from ..._verbs.cross_validation.learners import are_learners
+from ..._verbs.evaluate import report_of
+from ..._verbs.predictions import Predicted, Predictions
+from ..._verbs.slices.find_slices import slices_of
 from ..._verbs.slices.losses import default_loss
 from ..._verbs.slices.slices_result import Slices
+from .._choice import Picture, pictures_of
 from .probabilities import Flaws, flaws_of
 
 _NEARLY_NEVER = 1e-9
-_Each = TypeVar("_Each")
 
 MODEL, GUESS = "the model", "always guessing"
-# Keyword arguments, as the verbs take them.
-Keywords = dict[str, Any]
 
 
 def guesses(task: Task, metric: Metric) -> dict[str, Array]:
@@ -75,167 +77,171 @@ def _as_scores(probabilities: dict[Label, float], problem: Problem) -> Array:
     return guess if problem.width else guess.reshape(())
 
 
-class Request(NamedTuple):
-    """What was asked for. `reading` has the options of the data, and `sampling` of intervals."""
-
-    y_true: Data
-    models: dict[Hashable, Data]
-    metrics: Metrics | None
-    features: Data
-    by: Data
-    query: Data
-    thresholds: dict[Hashable, float | None]
-    reading: Keywords
-    sampling: Keywords
-
-
 class Findings(NamedTuple):
     """The results that the page shows.
 
     `comparison` is between the models, or of the only one against the constant prediction that
-    `guess` names. `leader` is the best model by the first metric that has a best. `flaws` has
-    the models that give probabilities.
+    `guess` names; with `n_folds` it goes fold by fold. `leader` is the best model by the first
+    metric that has a best. `flaws` has the models that give probabilities. `n_repeats` is 0 unless
+    they were made out of fold.
     """
 
-    problems: dict[Hashable, Problem]
     metrics: dict[str, Metric]
     reports: dict[Hashable, Report]
     comparison: Comparison | None
     slices: dict[Hashable, Slices]
     flaws: dict[Hashable, Flaws]
+    pictures: list[Picture]
     leader: Hashable
-    guess: str = ""
-    has_curves: bool = True
+    guess: str
+    n_folds: int
+    n_repeats: int
 
 
-def find(request: Request) -> Findings:
+def find(
+    predictions: Predictions,
+    asked: Demands,
+    design: Design,
+    features: Data,
+    by: Data,
+    clusters: Data,
+    time: Data,
+) -> Findings:
     """Evaluate each model, compare them, and look for their weak slices."""
-    y_true, models, _, features, by, query, thresholds, reading, sampling = request
-    tasks = _each_model(request, lambda name: _read(request, name))
-    problems = {name: task.problem for name, task in tasks.items()}
-    metrics = _shared_metrics(list(problems.values()))
+    demands = asked if asked.metrics else demands_of(_metrics_of_runs(predictions))
+    tasks = {
+        name: predictions.task(name, _for_values(predictions, name, demands))
+        for name in predictions.models
+    }
+    for task in tasks.values():  # the shell has read them before, and the page must say it too
+        warn_of_doubts(task.problem)
+    if not demands.metrics:
+        demands = demands_of(_shared([task.problem.metrics for task in tasks.values()]))
+    metrics, run = demands.metrics, predictions.run
+    n_repeats = 0 if run is None else run.n_repeats
     per_class = any(map(of_one_class, metrics.values()))
-    shared = {**reading, **sampling}
-    reports = _each_model(
-        request,
-        lambda name: evaluate(
-            y_true,
-            models[name],
-            metrics,
-            threshold=thresholds[name],
-            by=by,
-            query=query,
-            per_class=per_class,
-            **shared,
-        ),
-    )
+    per_class &= n_repeats < 2 or not predictions.are_runs  # a mean over repeats has no classes
+    reports = {
+        name: report_of(predictions, name, demands, design, by, clusters, time, per_class=per_class)
+        for name in tasks
+    }
     deciding = {key: metric for key, metric in metrics.items() if has_best(metric)}
-    comparison, leader, guess = None, next(iter(models)), ""
+    comparison, leader, guess, n_folds = None, next(iter(tasks)), "", 0
     if deciding:
         key, first = next(iter(deciding.items()))
-        leader = max(models, key=lambda name: standing(first, float(reports[name][key])))
-        if len(models) > 1:
-            given = {name: own for name, own in thresholds.items() if own is not None}
-            comparison = compare(y_true, models, deciding, threshold=given, query=query, **shared)
+        leader = max(tasks, key=lambda name: standing(first, float(reports[name][key])))
+        if len(tasks) > 1:
+            tested = demands_of(deciding)
+            comparison = comparison_of(predictions, tested, design, None, clusters, time)
         else:
-            guess, comparison = _against_guessing(request, tasks[leader], key, first) or ("", None)
+            guess, comparison = _against_guessing(predictions, key, first, design, clusters, time)
+    if run and comparison is not None and are_learners(predictions, design, clusters, time):
+        n_folds = len(run.sizes) // (1 if predictions.are_runs else n_repeats)
     slices = {}
     if features is not None:
-        del shared["ties"]
+        defined = (k for k in deciding if all(own[k] == own[k] for own in reports.values()))
+        by_metric = next((demands_of({k: metrics[k]}) for k in defined), None)
         # Models are judged alike: by their row loss only if it is the same for all.
-        is_by_loss = request.metrics is None and len({*map(default_loss, problems.values())}) == 1
-        defined = (m for k, m in deciding.items() if all(r[k] == r[k] for r in reports.values()))
-        metric = None if is_by_loss else next(defined, None)
-        slices = _each_model(
-            request,
-            lambda name: find_slices(
-                y_true, models[name], features, metric, threshold=thresholds[name], **shared
-            ),
-        )
+        is_ranker = predictions.are_runs and predictions.query is not None  # which has its own
+        if not (asked.metrics or is_ranker):
+            loss, *others = {default_loss(own.problem) for own in tasks.values()}
+            by_metric = by_metric if others else demands_for(loss, takes_composite=True)
+        slices = {
+            name: slices_of(predictions, name, features, by_metric, design, clusters, time)
+            for name in tasks
+        }
+    design = predictions.design(design, tasks[leader], clusters, time)
+    flaws = {name: own for name in tasks if (own := _flaws(predictions, name, tasks[name], design))}
+    with held_back():  # the reports have said it
+        pictures = list(pictures_of(predictions, tasks, design, leader))
     return Findings(
-        problems,
-        metrics,
-        reports,
-        comparison,
-        slices,
-        {name: own for name in models if (own := _flaws(request, name, problems[name]))},
-        leader,
-        guess,
-        all(map(ranks_rows, tasks.values())),
+        metrics, reports, comparison, slices, flaws, pictures, leader, guess, n_folds, n_repeats
     )
 
 
-def ranks_rows(task: Task) -> bool:
-    """Whether curves can be drawn. How one column of many ranks the rows depends on their kind."""
+def _flaws(predictions: Predictions, name: Hashable, task: Task, design: Design) -> Flaws | None:
+    """None unless the rows have probabilities, whether or not a metric reads them as such."""
     problem = task.problem
-    if problem.task != "multiclass" or problem.prediction != "score" or problem.options.input:
-        return True
-    return task.observations.predicted.scores.row_sums != "free"
-
-
-def _each_model(request: Request, work: Callable[[Hashable], _Each]) -> dict[Hashable, _Each]:
-    found = {}
-    for name in request.models:
-        with naming_model(name) if len(request.models) > 1 else nullcontext():
-            found[name] = work(name)
-    return found
-
-
-def _flaws(request: Request, name: Hashable, problem: Problem) -> Flaws | None:
-    """None unless the model gives probabilities, whether or not a metric reads them as such."""
-    if problem.task in ("regression", "ranking") or problem.prediction not in ("proba", "logit"):
+    is_of_classes = problem.has_one_label or problem.task == "multilabel"
+    if not is_of_classes or problem.prediction not in ("proba", "logit"):
         return None
-    loss = "binary_cross_entropy" if problem.task == "multilabel" else "log_loss"
-    reading, sampling = request.reading | {"task": problem.task}, request.sampling
+    loss = demands_for("log_loss" if problem.has_one_label else "binary_cross_entropy")
     try:
         with held_back():
-            asked = request._replace(metrics=loss, thresholds={name: None}, reading=reading)
-            (job,) = compute(_read(asked, name))
+            (job,) = compute(predictions.task(name, loss), loss.metrics)
     except ValueError:  # such as scores that suit the metrics, but do not sum to 1
         return None
-    design = as_design(sampling["ci"], "auto", 2, 0)
-    return flaws_of(job, with_dependence(design, job.task, sampling["clusters"], sampling["time"]))
+    return flaws_of(job, design)
 
 
-def _read(request: Request, name: Hashable) -> Task:
-    options = as_options(threshold=request.thresholds[name], **request.reading)
-    weights, demands = request.sampling["sample_weight"], demands_for(request.metrics)
-    return read(
-        request.y_true, request.models[name], weights, options, demands, query=request.query
+def _metrics_of_runs(predictions: Predictions) -> dict[str, Metric]:
+    """Those that every run was scored on, or else the default ones. Plain arrays bring none."""
+    if not (runs := [run for name in predictions.models if (run := predictions.scored_run(name))]):
+        return {}
+    with suppress(ValueError):
+        return _shared([run.metrics for run in runs])
+    return _shared([run.on_tests().default_metrics() for run in runs])
+
+
+def _shared(each: list[dict[str, Metric]]) -> dict[str, Metric]:
+    if shared := {key: m for key, m in each[0].items() if all(key in own for own in each)}:
+        return shared
+    raise ValueError(
+        say(
+            "The models' predictions are of kinds that share no default metric; name the "
+            "metrics, and for scores that are no probabilities pass {threshold}."
+        )
     )
 
 
-def _shared_metrics(problems: list[Problem]) -> dict[str, Metric]:
-    """Of the default metrics, those that every model's kind of prediction allows."""
-    first, *others = (problem.metrics for problem in problems)
-    shared = {key: metric for key, metric in first.items() if all(key in own for own in others)}
-    if not shared:
-        raise ValueError(
-            say(
-                "The models' predictions are of kinds that share no default metric; name the "
-                "metrics, and for scores that are no probabilities pass {threshold}."
-            )
-        )
-    return shared
+def _for_values(predictions: Predictions, name: Hashable, demands: Demands) -> Demands:
+    """The demands that a run's `oof` can meet, since the other metrics read other outputs."""
+    if (run := predictions.scored_run(name)) is None or len(run.outputs) < 2:
+        return demands
+    return demands_of(
+        {
+            key: metric
+            for key, metric in demands.metrics.items()
+            if metric.needs == "label" or method_for(metric, run.outputs) == run.method
+        }
+    )
 
 
 def _against_guessing(
-    request: Request, task: Task, key: str, metric: Metric
-) -> tuple[str, Comparison] | None:
+    predictions: Predictions, key: str, metric: Metric, design: Design, clusters: Data, time: Data
+) -> tuple[str, Comparison | None]:
     """The best of some guesses, by its name. None where no one prediction for all has a value."""
     if metric._plan is None or metric.target is not None:
-        return None
-    (predicted,), (threshold,) = request.models.values(), request.thresholds.values()
-    n_given = task.observations.n_rows + task.observations.n_ignored
-    options = {**request.reading, **request.sampling, "task": task.problem.task}
-    if task.problem.width and task.problem.has_one_label and not task.observations.one_hot_classes:
-        options["labels"] = task.problem.scores.columns  # the model's may have them by name
-    tried = []
-    for name, guess in guesses(task, metric).items():
-        models = {GUESS: np.broadcast_to(guess, (n_given, *guess.shape)), MODEL: predicted}
-        # The model has been evaluated, so what is refused here is only our own constant.
-        with suppress(ValueError), held_back():
-            found = compare(request.y_true, models, {key: metric}, threshold=threshold, **options)
-            if np.isfinite(found[MODEL].difference):
-                tried.append((name, found))
-    return max(tried, key=lambda own: standing(metric, own[1].scores[GUESS]), default=None)
+        return "", None
+    ((name, model),), demands = predictions.models.items(), demands_of({key: metric})
+    values, pairs = {}, {}
+    # The model has been evaluated, so what is refused here is only our own constant.
+    with held_back():
+        task = predictions.jobs(name, demands)[0].task
+        for words, guess in guesses(task, metric).items():
+            with suppress(ValueError):
+                constant = _as_model(predictions, name, guess, task, metric)
+                pairs[words] = predictions._replace(models={GUESS: constant, MODEL: model})
+                values[words] = standing(metric, pairs[words].jobs(GUESS, demands)[0].value)
+        for words in sorted(values, key=values.__getitem__, reverse=True):
+            with suppress(ValueError):
+                found = comparison_of(pairs[words], demands, design, None, clusters, time)
+                if np.isfinite(found[MODEL].difference):
+                    return words, found
+    return "", None
+
+
+def _as_model(
+    predictions: Predictions, name: Hashable, guess: Array, task: Task, metric: Metric
+) -> Predicted:
+    """One prediction for every row. Beside a learner it is one too, and has the same folds."""
+    model, run = predictions.models[name], predictions.scored_run(name)
+    n_rows = length_of(predictions.truth, "y_true") if run is None else len(run.rows)
+    values = np.broadcast_to(guess, (n_rows, *guess.shape))
+    if run is None:
+        return predictions.with_models({GUESS: values}, task).models[GUESS]._replace(run=model.run)
+    has_threshold = run.target.options.threshold is not None
+    outputs = {method_for(metric, run.outputs, has_threshold=has_threshold): values}
+    # Under a declared option it is scored anew, and does not get the values that the result has.
+    options = replace(model.options, task=run.target.task)
+    return model._replace(options=options, tasks=[], run=replace(run, outputs=outputs))

@@ -1,6 +1,7 @@
 """The sections of a report, in words for a reader who did not train the model."""
 
 import math
+import re
 from collections.abc import Hashable, Iterator, Sequence
 
 from ..._registry import Metric
@@ -8,6 +9,7 @@ from ..._results.comparison import verdict_of
 from ..._results.difference import Difference
 from ..._results.estimate import format_limits
 from ..._results.formatting import (
+    case_of,
     format_interval,
     format_level,
     format_number,
@@ -17,9 +19,10 @@ from ..._results.formatting import (
 from ..._results.group_table import GroupTable, format_key
 from ..._results.report import Report
 from ..._verbs.slices.slices_result import MEANINGS, NOTHING_FOUND, Slices
+from .._choice import Picture
 from .findings import GUESS, MODEL, Findings
 from .markup import UNDEFINED, Html, joined, table, tag, value_with_limits
-from .pictures import Picture, picture_of_groups, picture_of_slices
+from .pictures import picture_of_groups, picture_of_slices
 
 _MEANINGS = {
     "accuracy": "The share of the rows that are predicted right.",
@@ -28,7 +31,9 @@ _MEANINGS = {
     "balanced_accuracy": "Accuracy as if all the classes were equally common.",
     "bias": "By how much the predictions are too high on average.",
     "binary_cross_entropy": "How far each label's probability is from what happened.",
+    "box_ap": "How often a detected box is right, averaged over thresholds, overlaps and classes.",
     "brier": "The mean squared distance of the probabilities from what happened.",
+    "dice": "How well the predicted and the true region overlap: 0 not at all, 1 exactly.",
     "ece": "How far a stated probability typically is from how often it comes true.",
     "error_rate": "The share of the rows that are predicted wrong.",
     "f1": "One number for precision and recall, which is high only if both are.",
@@ -36,6 +41,7 @@ _MEANINGS = {
     "gini": "How well the scores order the rows. Guessing gives 0, and a perfect order 1.",
     "hamming_loss": "The share of all the labels that are wrong.",
     "hit_rate@K": "The share of the queries with a relevant item near the top.",
+    "iou": "The overlap of the predicted and the true region, as a share of both together.",
     "log_loss": "How far the probabilities are from what happened. Confident mistakes cost most.",
     "macro_f1": "F1, which joins precision and recall, with every class counting equally.",
     "mae": "The mean size of an error, in the units of what is predicted.",
@@ -89,7 +95,9 @@ def headline(title: str, found: Findings) -> Iterator[PagePart]:
     yield tag(
         "p",
         f"Each range is a {format_level(first.ci)} interval: on more data of the same kind, the "
-        "value would very likely lie within it.",
+        "value would very likely lie within it."
+        + " The predictions were made out of fold, and training anew would add more doubt."
+        * bool(found.n_repeats),
         class_="faint",
     )
     if len(found.reports) > 1 and found.comparison is not None:
@@ -102,6 +110,11 @@ def _verdicts(found: Findings) -> Iterator[str]:
     if comparison is not None and len(found.reports) > 1:
         compared = comparison._compared[key]
         yield from (verdict_of(key, compared, model, len(comparison) > 1) for model in comparison)
+        if found.n_folds:
+            yield (
+                f"The test goes by the {found.n_folds:,} folds of a cross-validation. It judges "
+                "the ways of training, and allows for the luck of the training rows."
+            )
     else:
         name = MODEL if len(found.reports) == 1 else format_key(found.leader)
         value = f"{format_number(report[key])} ({format_limits(report[key])})"
@@ -115,8 +128,12 @@ def _verdicts(found: Findings) -> Iterator[str]:
             )
             sentence += (
                 f" {opening} giving every row the same prediction ({found.guess}), which scores "
-                f"{format_number(comparison.scores[GUESS])}."
+                f"{format_number(comparison.scores[GUESS])}"
             )
+            if found.n_folds:
+                own = format_number(comparison.scores[MODEL])
+                sentence += f" on average over the {found.n_folds:,} folds, to the model's {own}"
+            sentence += "."
         yield sentence
     yield from _flaws(found)
     for model, slices in found.slices.items():
@@ -173,7 +190,8 @@ def _explained(found: Findings, report: Report, key: str) -> str:
     entry = report._entries[key]
     side = "" if entry.better == "neither" else f"{entry.better.capitalize()} is better."
     note = f"({entry.note})" if entry.note else ""
-    return " ".join(filter(None, [meaning_of(found.metrics[key]), side, note]))
+    meaning = re.sub(r"\brow(?=s?\b)", case_of(report.task), meaning_of(found.metrics[key]))
+    return " ".join(filter(None, [meaning, side, note]))
 
 
 def _cards(found: Findings, report: Report) -> Html:
@@ -210,10 +228,16 @@ def _differences(found: Findings) -> Iterator[PagePart]:
     comparison = found.comparison
     assert comparison is not None
     yield tag("h2", f"Against {format_key(comparison.baseline)}")
+    where = f"on the same {units_of(found.reports[found.leader].task)}"
+    if found.n_folds:
+        where = (
+            f"as the mean over the {found.n_folds:,} folds, which can differ from what the pooled "
+            "values above give. The test allows for the training rows that the folds share"
+        )
     yield tag(
         "p",
-        "Each model's value minus that one's, on the same rows. Unclear means that chance could "
-        "explain the difference, and not that there is none.",
+        f"Each model's value minus that one's, {where}. Unclear means that chance could explain "
+        "the difference, and not that there is none.",
     )
     lines = (
         [
@@ -258,6 +282,18 @@ def _parts_table(report: Report, parts: GroupTable, n_models: int, kind: str) ->
         )
         yield table([parts.title(), units_of(report.task), *some], lines, kind)
     yield from (tag("p", f"{note}.", class_="faint") for note in notes)
+
+
+def pictures(found: Findings) -> Iterator[PagePart]:
+    """The plots that suit the task."""
+    if not found.pictures:
+        return
+    yield tag("h2", "In pictures")
+    if (case := case_of(task := found.reports[found.leader].task)) != "row":
+        yield tag("p", f"These pool the {case}s of all the {units_of(task)}.")
+    if found.n_repeats > 1:
+        yield tag("p", f"These show the mean of {found.n_repeats:,} repeats' predictions.")
+    yield found.pictures
 
 
 def classes(found: Findings) -> Iterator[PagePart]:

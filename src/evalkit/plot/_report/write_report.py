@@ -1,32 +1,38 @@
 """`write_report`: check its arguments, and put the sections and pictures on one page."""
 
 import os
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 from ..._base.messages import Advice, say
 from ..._base.optional import require
 from ..._base.progress import progress_bar
-from ..._base.typing import Data, InputKind, Label, TaskName, Ties
-from ..._base.warnings import held_back, warn
+from ..._base.typing import Data
+from ..._base.warnings import held_back, warn_all
 from ..._base.writing import check_writable, write_whole
+from ..._engine.computing import demands_for
+from ..._inference.design import Design, as_design, check_sampling
 from ..._inputs.errors import ArgumentError
 from ..._inputs.lazy import computed
-from ..._inputs.options import for_each
-from ..._inputs.queries import is_keyed
+from ..._reading.demands import Demands
+from ..._reading.options import DeclaredByModel
 from ..._registry import Metrics
+from ..._verbs.keywords import taking_options
+from ..._verbs.predictions import Predictions, as_predictions
+from .._choice import Picture
 from . import sections
-from .findings import MODEL, Request, find
+from .findings import find
 from .markup import Html, page, tag
-from .pictures import Picture, as_svg, pictures_of_task
+from .pictures import as_svg
 
 MOST_MODELS, MOST_BYTES = 10, 600_000
+N_RESAMPLES = 1000  # as in evaluate and compare
 _BYTES_OF_A_CAPTION = 1_000
 _PIXELS_PER_INCH = 100
 
 
-@progress_bar("Writing the report")
+@taking_options()
 def write_report(
     path: str | os.PathLike[str],
     y_true: Data,
@@ -36,19 +42,13 @@ def write_report(
     features: Data = None,
     by: Data = None,
     title: str | None = None,
-    task: TaskName | None = None,
-    input: InputKind | None = None,
-    threshold: float | Mapping[Any, float] | None = None,
-    pos_label: Label | None = None,
-    labels: Data = None,
-    ignore_label: Label | None = None,
     query: Data = None,
-    ties: Ties = "average",
     sample_weight: Data = None,
     ci: float = 0.95,
     clusters: Data = None,
     time: Data = None,
     seed: int = 0,
+    **options: Unpack[DeclaredByModel],
 ) -> Path:
     """Write one HTML file that tells how good a model is, and where it fails.
 
@@ -64,40 +64,29 @@ def write_report(
         after any error. Its folder must exist, and any suffix must be .html or .htm.
     y_true : array-like
         Labels, numbers, an indicator matrix, or each row's collection of labels or relevant items.
-    y_pred : array-like, or dict of model to array-like
-        Labels, scores, probabilities, numbers or ranked lists. Of up to 10 models, the first is the
-        baseline. The verdict takes the models as fixed, and so is too sure of a difference between
-        out-of-fold predictions: for learners, pass the results of `cross_validate` to `compare`.
+        Or a mask, a sequence of labels or a dict of boxes for each row.
+    y_pred : array-like or CrossValidation, or dict of model to them
+        Labels, scores, probabilities, numbers, ranked lists, masks or boxes. Of up to 10 models,
+        the first is the baseline. A result of `cross_validate` goes beside the whole truth and
+        whole side columns, and brings its options, metrics, weights and queries. Such results, and
+        their unchanged `oof`, are tested fold by fold, as in `compare`.
     metrics : metric, list of metrics or dict of key to metric, optional
         Each is a name, a function or the result of `metric`. The first that has a direction or a
-        target gives the verdict, and the first such that is defined the weak slices. By default a
-        set that suits the task, and the slices then go by each row's loss, if the models share one.
+        target gives the verdict, and the first such that is defined the weak slices. By default
+        the runs' own, or a set that suits the task, and the slices then go by each row's loss, if
+        the models share one.
     features : data frame, dict of columns or array, optional
-        Each row's features, in which to look for weak slices as `find_slices` does. It excludes
-        `query`.
+        Each row's features, in which to look for weak slices as `find_slices` does.
     by : array-like, or data frame, dict or list of columns, optional
         Each row's group, to score each group and set it against the largest.
     title : str, optional
         The heading of the page.
-    task : {"binary", "multiclass", "multilabel", "regression", "ranking"}, optional
-        Needed only where the metrics and the data leave it open.
-    input : {"label", "proba", "score", "logit"}, optional
-        What `y_pred` holds: labels, probabilities, scores on any scale, or logits. By default its
-        values tell, and it is never taken for logits.
     threshold : float, or dict of model to float, optional
         A score at or above it predicts the positive class. For logits it is a probability. By
         default 0.5, if the scores are probabilities or logits.
-    pos_label : label, optional
-        The positive class of binary data. Not needed for 0/1, -1/+1 or booleans.
-    labels : array-like, optional
-        Every class, in the order of the columns of `y_pred`.
-    ignore_label : label, optional
-        Rows with this truth are left out.
     query : array-like, optional
         Each row's query, for a table with a row per query and item. `y_true` is then the item's
         grade, and `y_pred` its score.
-    ties : {"average", "first"}, default "average"
-        With `query`, whether tied scores share their places or keep their order.
     sample_weight : array-like of shape (n_rows,), optional
         A finite, non-negative weight for each row, not all of them 0. By default, each row counts
         once.
@@ -111,6 +100,9 @@ def write_report(
         blocks of time, which then count as clusters. It excludes `clusters`.
     seed : int, default 0
         The same seed gives the same file.
+    **options
+        What the data means, such as `task`, `input`, `pos_label` and `labels`.
+        ``help()`` lists each.
 
     Returns
     -------
@@ -134,32 +126,50 @@ def write_report(
     target = check_path(path)
     if ci is None:
         raise ArgumentError("A report always has intervals; give ci a level, or leave it out.")
-    if features is not None and query is not None:
-        raise ValueError("Slices are of rows and not of queries; pass a query's features as by=.")
+    design = as_design(ci, "auto", N_RESAMPLES, seed)
+    check_sampling(design, sample_weight, clusters, time)
+    demands = demands_for(metrics, has_history=True, takes_composite=True)
     y_true, y_pred, features, by, query, sample_weight, clusters, time = computed(
         y_true, y_pred, features, by, query, sample_weight, clusters, time
     )
-    models = _as_models(y_true, y_pred)
-    reading = {"task": task, "input": input, "pos_label": pos_label, "labels": labels}
-    reading |= {"ignore_label": ignore_label, "ties": ties}
-    sampling = {"sample_weight": sample_weight, "ci": ci, "clusters": clusters, "time": time}
-    thresholds = for_each(threshold, "threshold", "model", list(models))
-    request = Request(
-        y_true, models, metrics, features, by, query, thresholds, reading, sampling | {"seed": seed}
+    predictions = as_predictions(
+        y_true,
+        y_pred,
+        options,
+        n_models="any",
+        sample_weight=sample_weight,
+        query=query,
+        takes_composite=True,
     )
-    with held_back() as held:
-        found = find(request)
-    for message, category in held.items():
-        warn(message, category)
-
-    title = str(title or ("How good is the model?" if len(models) == 1 else "Which model is best?"))
-    parts = list(sections.headline(title, found))
-    if pictures := list(pictures_of_task(request, found)):
-        parts += [tag("h2", "In pictures"), pictures]
-    parts += [*sections.classes(found), *sections.groups(found), *sections.slices(found)]
-    parts += sections.method(found, list(held))
-    write_whole(target, page(title, _with_pictures(title, parts)).encode(errors="replace"))
+    write_page(target, predictions, demands, design, features, by, clusters, time, title)
     return target
+
+
+@progress_bar("Writing the report")
+def write_page(
+    target: Path,
+    predictions: Predictions,
+    demands: Demands,
+    design: Design,
+    features: Data,
+    by: Data,
+    clusters: Data,
+    time: Data,
+    title: str | None = None,
+) -> None:
+    """Write the report on some predictions. Its warnings are in it too."""
+    if (n_models := len(predictions.models)) > MOST_MODELS:
+        text = "y_pred names {:,} models, and a report takes 1 to {}; for more, {}."
+        remedy = Advice("use compare", "leave out --html")
+        raise ValueError(say(text, n_models, MOST_MODELS, remedy))
+    with held_back() as held:
+        found = find(predictions, demands, design, features, by, clusters, time)
+    warn_all(held)
+
+    title = str(title or ("How good is the model?" if n_models == 1 else "Which model is best?"))
+    parts = [*sections.headline(title, found), *sections.pictures(found), *sections.classes(found)]
+    parts += [*sections.groups(found), *sections.slices(found), *sections.method(found, list(held))]
+    write_whole(target, page(title, _with_pictures(title, parts)).encode(errors="replace"))
 
 
 def check_path(path: str | os.PathLike[str]) -> Path:
@@ -173,23 +183,6 @@ def check_path(path: str | os.PathLike[str]) -> Path:
             f"A report is HTML, and would be written to {str(target)!r}; end the name with .html."
         )
     return target
-
-
-def _as_models(y_true: Data, y_pred: Data) -> dict[Hashable, Data]:
-    """Beside a truth that is keyed by query, a dict with the same keys is one model's."""
-    if not is_keyed(y_pred) or (is_keyed(y_true) and y_true.keys() == y_pred.keys()):
-        return {MODEL: y_pred}
-    if not 0 < len(y_pred) <= MOST_MODELS:
-        remedy = Advice("use compare", "leave out --html")
-        raise ValueError(
-            say(
-                "y_pred names {:,} models, and a report takes 1 to {}; for more, {}.",
-                len(y_pred),
-                MOST_MODELS,
-                remedy,
-            )
-        )
-    return dict(y_pred)
 
 
 def _with_pictures(title: str, parts: Sequence[sections.PagePart]) -> list[Html]:
