@@ -129,7 +129,8 @@ class Run:
         if self.method == PREDICTIONS and self.outputs and self.outputs[PREDICTIONS].ndim == 2:
             target = target._replace(model_kind=None)  # one column of those is the positive class's
         options = options_for(target, self.method, self.oof, demands)
-        if demands.metrics and not demands.labels:  # which leave a margin's 0 without a use
+        # Metrics of scores leave a margin's 0 without a use.
+        if demands.metrics and not demands.labels and options.task != "regression":
             return replace(options, threshold=self.target.options.threshold)
         return options
 
