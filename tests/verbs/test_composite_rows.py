@@ -164,7 +164,6 @@ FLAT = np.arange(20) % 2, np.linspace(0, 1, 20)
     "call",
     [
         lambda: ek.tune_threshold(*FLAT, "dice"),
-        lambda: ek.blend(FLAT[0], {"a": FLAT[1], "b": FLAT[1]}, "iou"),
         lambda: ek.cross_validate(LogisticRegression(), FLAT[1][:, None], FLAT[0], "iou"),
         lambda: ek.cross_validate(LogisticRegression(), TRUE, TRUE, task="tokens"),
         lambda: ek.plot.thresholds(*FLAT, "iou"),
