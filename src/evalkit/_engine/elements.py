@@ -13,7 +13,6 @@ from .._core.case_rows import CaseLabels, one_apart
 from .._core.digests import Digest, count_equal, join_digests
 from .._core.finish import InBatches, Plan
 from .._core.parts.bundles import Partition
-from .._core.parts.case_parts import Nesting
 from .._core.parts.summaries import CheckedRows, pieces_of, pieces_of_groups, summary_of, width_of
 from .._core.sums import Sums
 from .._inputs.labels import Coded, from_choices, positions
@@ -26,7 +25,7 @@ from .._reading.options import COMPOSITE_ROWS
 from .._reading.problem import Problem
 from .._registry import Metric
 from .classification import OneLabel
-from .composite import CaseJob, CompositeTask, SumJob, pairs_of
+from .composite import CaseJob, CompositeTask, Nesting, SumJob, pairs_of
 from .jobs import BuiltInJob, Job
 from .own_metrics import job_on_rows
 
