@@ -18,6 +18,7 @@ P = 1 / (1 + np.exp(-X[:, 0]))
 NONE = np.zeros(120, int)
 MODELS = {"a": P, "b": P**2}
 MASKS = np.zeros((3, 4, 4), int)
+PLOTS = ("calibration", "confusion", "decision_curve", "gains", "precision_recall", "thresholds")
 
 
 def plot():
@@ -84,9 +85,10 @@ CALLS = {
     "cross_validate": lambda: (ek.cross_validate, (classifier(), X, Y, "precision"), {}),
     "find_slices": lambda: (ek.find_slices, (Y, P, {"x": X[:, 1]}), AS_LOGITS),
     "plot.roc": lambda: (plot().roc, (Y, MODELS), AS_LOGITS),
-    "plot.calibration": lambda: (plot().calibration, (Y, P), AS_LOGITS),
-    "plot.confusion": lambda: (plot().confusion, (Y, P), AS_LOGITS),
-    "plot.thresholds": lambda: (plot().thresholds, (Y, P), AS_LOGITS),
+    **{
+        f"plot.{name}": lambda name=name: (getattr(plot(), name), (Y, P), AS_LOGITS)
+        for name in PLOTS
+    },
     "write_report": lambda: (plot() and ek.write_report, ("report.html", Y, P), AS_LOGITS),
     "a scorer": scored_by_scikit_learn,
     "LightGBM": trained_by_lightgbm,

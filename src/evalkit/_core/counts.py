@@ -26,6 +26,8 @@ Normalize: TypeAlias = Literal["true", "pred", "all", None]
 
 NORMALIZED_AXIS = {"true": 1, "pred": 0, "all": None}
 
+# The true and the predicted mark of each outcome, in the order tp, fp, fn, tn.
+TRUE_IN_CELLS, PREDICTED_IN_CELLS = np.array([[1, 0, 1, 0], [1, 1, 0, 0]], np.intp)
 # Up to here a full table of pairs is small enough to fill block by block.
 MOST_TABULATED_CLASSES = 128
 

@@ -14,6 +14,8 @@ from .._inputs.pairing import NAMES
 from .._inputs.weights import Weights
 from .arithmetic import total
 from .counts import (
+    PREDICTED_IN_CELLS,
+    TRUE_IN_CELLS,
     ClassCounts,
     Layout,
     Outcomes,
@@ -147,8 +149,8 @@ class ThresholdRows(CountedRows):
 
     def pair_counts(self) -> PairCounts:
         """The four cells of the confusion matrix."""
-        true, predicted = np.array([[1, 0, 1, 0], [1, 1, 0, 0]])
-        return PairCounts(self._classes, true, predicted, np.array(self._second).T, self._unit)
+        cells = np.array(self._second).T
+        return PairCounts(self._classes, TRUE_IN_CELLS, PREDICTED_IN_CELLS, cells, self._unit)
 
 
 class MultilabelRows:

@@ -10,7 +10,6 @@ from .._base.progress import advance
 from .._base.typing import Array
 from .._base.warnings import held_back
 from .._core.intervals import jackknife_acceleration
-from .._core.label_rows import LabelRows
 from .._core.parts.bundles import Bundle, Draw, as_one_group
 from .._core.parts.resampling import Sampler, label_sampler
 from .._core.parts.summaries import widest
@@ -48,11 +47,7 @@ def replicate(
 
     The bundle's share of all the rows counts as that much progress.
     """
-    of_cells = {
-        job: job.rows
-        for job in jobs
-        if isinstance(job.rows, LabelRows) and design.has_plain_rows(job)
-    }
+    of_cells = {job: rows for job in jobs if (rows := design.plain_labels(job))}
     runs: list[tuple[list[Job], Sampler]] = []
     if of_cells:
         models = list(dict.fromkeys(of_cells.values()))

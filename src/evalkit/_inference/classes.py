@@ -9,7 +9,13 @@ from .._base.messages import say
 from .._base.typing import Array, Label
 from .._base.warnings import UndefinedMetricWarning, held_back, warn_undefined
 from .._core.arithmetic import ignoring_underflow
-from .._core.counts import MOST_TABULATED_CLASSES, ClassCounts, PairCounts
+from .._core.counts import (
+    MOST_TABULATED_CLASSES,
+    PREDICTED_IN_CELLS,
+    TRUE_IN_CELLS,
+    ClassCounts,
+    PairCounts,
+)
 from .._core.label_rows import LabelRows, MultilabelRows, TabledRows
 from .._core.ranks import as_ranks
 from .._core.score_rows import AnyScoreRows, BinaryRows, ClassRows, IndicatorRows
@@ -41,9 +47,6 @@ from .reporting import ByClass, Measured
 _OF_SEVERAL_CLASSES = ("average", "labels", "pos_label", "multi_class")
 
 _CLASSES_AT_ONCE = 32  # they share each resample as it is drawn
-
-# The true and the predicted mark of each outcome, in the order tp, fp, fn, tn.
-TRUE_IN_CELLS, PREDICTED_IN_CELLS = np.array([[1, 0, 1, 0], [1, 1, 0, 0]], np.uint8)
 
 
 def of_one_class(found: Metric) -> Metric | None:
@@ -195,14 +198,11 @@ def _estimate_composite_classes(
     found: list[Estimates] = []
     while some := list(islice(jobs, 1 if ranks_elements else _CLASSES_AT_ONCE)):
         found += estimate_pooled(some, whole_bundle(job), design).values()
-    value, low, high, stderr, n_undefined, method, _ = _side_by_side(found)
-    assert low is not None
-    assert high is not None
-    assert stderr is not None
     # Every resample that has the only row of a class gives it the same value.
-    is_alone = n_rows < 2
-    low[is_alone], high[is_alone], stderr[is_alone] = *own.bounds, np.nan
-    return Estimates(value, low, high, stderr, n_undefined, method)
+    estimates, unknown = _side_by_side(found), (*own.bounds, np.nan)
+    for column, fill in zip((estimates.low, estimates.high, estimates.stderr), unknown):
+        np.putmask(np.asarray(column), n_rows < 2, fill)
+    return estimates
 
 
 def _class_jobs(job: Job, own: Metric, classes: list[Label]) -> Iterator[Job]:
@@ -232,11 +232,11 @@ class _MeanOverRows(BuiltInJob):
 def _of_outcomes(key: str, own: Metric, task: Elements, label: Label) -> Job:
     """A job on each row's tp, fp, fn and tn of one class, which a resample only adds up."""
     plan = own._choice.plan({"pos_label": 1} if "pos_label" in options_of(own._record) else None)
-    true, predicted = TRUE_IN_CELLS.astype(np.intp), PREDICTED_IN_CELLS.astype(np.intp)
 
     def rebuild(pieces: tuple[Sums, ...]) -> object:
         cells = np.moveaxis(np.asarray(pieces[0].total), 0, -1)
-        return plan.reduce(TabledRows(PairCounts([0, 1], true, predicted, cells, pieces[0].unit)))
+        pairs = PairCounts([0, 1], TRUE_IN_CELLS, PREDICTED_IN_CELLS, cells, pieces[0].unit)
+        return plan.reduce(TabledRows(pairs))
 
     outcomes = np.array(task.row_labels.outcomes_of(label))
     strict = plan._replace(finish=plan.strict or plan.finish)

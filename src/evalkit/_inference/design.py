@@ -7,6 +7,7 @@ import numpy as np
 
 from .._base.messages import Option, say
 from .._base.typing import Array, CiMethod, Data
+from .._core.label_rows import LabelRows
 from .._core.parts.bundles import Bundle
 from .._core.parts.resampling import ClusterSampler, Sampler, SharedClusterSampler
 from .._engine.jobs import Job
@@ -68,6 +69,10 @@ class Design(NamedTuple):
     def has_plain_rows(self, job: Job) -> bool:
         """Whether the rows are independent and count equally."""
         return self.clusters is None and not job.task.observations.is_weighted
+
+    def plain_labels(self, job: Job) -> LabelRows | None:
+        """The job's rows, if they are plain labels, for which their confusion matrix can stand."""
+        return job.rows if isinstance(job.rows, LabelRows) and self.has_plain_rows(job) else None
 
     def sampler(self, bundle: Bundle, *, is_shared: bool = False) -> Sampler:
         """With `is_shared`, all the streams draw the same clusters."""

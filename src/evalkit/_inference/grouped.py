@@ -44,12 +44,8 @@ def estimate_pooled(jobs: Sequence[Job], whole: Bundle, design: Design) -> dict[
     observed = {job: Observed(np.array([job.value]), job.summary) for job in jobs}
     of_labels: dict[LabelRows, list[BuiltInJob]] = {}
     for job in jobs:
-        if (
-            isinstance(job, BuiltInJob)
-            and isinstance(job.rows, LabelRows)
-            and design.has_plain_rows(job)
-        ):
-            of_labels.setdefault(job.rows, []).append(job)
+        if isinstance(job, BuiltInJob) and (rows := design.plain_labels(job)):
+            of_labels.setdefault(rows, []).append(job)
     found: dict[Job, BundleIntervals] = {}
     for rows, some in of_labels.items():
         cells, bundle = _as_cells(rows)
