@@ -110,7 +110,10 @@ def measure(
 ) -> dict[str, Measured]:
     """The values, intervals and groups of jobs on one task, with one warning for what is weak."""
     if design is None:
-        return _measure(jobs, groups, None)
+        if groups is None or all(job.plan is not None for job in jobs):
+            return _measure(jobs, groups, None)
+        with progress_bar("Scoring groups"):  # the caller's function is called for each
+            return _measure(jobs, groups, None)
     check_resampling(jobs[0].task)
     with progress_bar("Resampling", 1 if groups is None else 2):
         return _measure(jobs, groups, design)
