@@ -202,3 +202,15 @@ def test_queries_given_beside_a_run_are_followed():
     rows, scores = classifier.tested, np.array(classifier.oof)
     plain = ek.evaluate(y[rows], scores, "mrr@3", query=QUERY[rows])
     assert ek.evaluate(y, classifier, "mrr@3", query=[QUERY, QUERY]) == plain
+
+
+def test_beside_a_lazy_truth_runs_and_own_arrays_are_still_known():
+    y, run = run_of("ratings")
+    lazy = pytest.importorskip("dask.array").from_array(y, 50)
+    for own in (run, run.oof):
+        assert ek.evaluate(lazy, own, "log_loss")["log_loss"] == run.pooled["log_loss"]
+
+
+def test_a_regressors_ratings_are_numbers_by_default():
+    y, run = run_of("rounded")
+    assert ek.evaluate(y, run.oof)["rmse"] == run.pooled["rmse"]

@@ -16,6 +16,7 @@ from .._inference.design import Design, check_sampling, optional_design
 from .._inference.reporting import build_report, groups_of, measure, row_counts_of
 from .._inputs.lazy import computed, has_lazy
 from .._inputs.options import check_flag
+from .._inputs.own_arrays import origin_of
 from .._reading.composite import settle_composite
 from .._reading.demands import Demands
 from .._reading.options import Declared, as_options
@@ -173,21 +174,19 @@ def evaluate(
     demands = demands_for(metrics, has_history=is_run, takes_composite=True)
     if is_run and bins is not None:
         raise ValueError("A run is all in memory, so bins would save nothing; leave it out.")
-    if bins is not None or has_lazy(y_true, y_pred, sample_weight, by, clusters, query):
-        if not is_run:
-            from .streaming.batch import Arguments
-            from .streaming.graph import evaluate_in_blocks
-            from .streaming.settings import Settings
+    is_lazy = has_lazy(y_true, y_pred, sample_weight, by, clusters, query)
+    if is_lazy and bins is None and (is_run or origin_of(y_pred)):  # blocks would be plain arrays
+        arguments = computed(y_true, sample_weight, by, clusters, query)
+        y_true, sample_weight, by, clusters, query = arguments
+    elif is_lazy or bins is not None:
+        from .streaming.batch import Arguments
+        from .streaming.graph import evaluate_in_blocks
+        from .streaming.settings import Settings
 
-            declared = as_options(**options, takes_composite=True)
-            settings = Settings(
-                *settle_composite(declared, demands, y_true), design, bins, per_class
-            )
-            given = Arguments(y_true, y_pred, sample_weight, by, clusters, query)
-            return evaluate_in_blocks(settings, given)
-        y_true, sample_weight, by, clusters, query = computed(
-            y_true, sample_weight, by, clusters, query
-        )
+        declared = as_options(**options, takes_composite=True)
+        settings = Settings(*settle_composite(declared, demands, y_true), design, bins, per_class)
+        given = Arguments(y_true, y_pred, sample_weight, by, clusters, query)
+        return evaluate_in_blocks(settings, given)
     predictions = as_predictions(
         y_true, y_pred, options, sample_weight=sample_weight, query=query, takes_composite=True
     )

@@ -126,6 +126,8 @@ class Run:
     def options_of_oof(self, demands: Demands) -> Options:
         """How some metrics read `oof`, or `test_pred`."""
         target = self.target
+        if target.model_kind == "regressor" and not (demands.metrics or target.is_long):
+            return target.options.of_values()  # though its own metrics may have rounded them
         if self.method == PREDICTIONS and self.outputs and self.outputs[PREDICTIONS].ndim == 2:
             target = target._replace(model_kind=None)  # one column of those is the positive class's
         options = options_for(target, self.method, self.oof, demands)

@@ -45,7 +45,7 @@ class TestedRows(NamedTuple):
     queries: Array | None
     outputs: dict[str, Data]
     target: Target
-    picked: Picked | None = None
+    picked: Picked
 
     def default_metrics(self) -> dict[str, Metric]:
         """What the model's outputs allow: metrics of scores first, then of labels or values."""
@@ -89,7 +89,7 @@ class TestedRows(NamedTuple):
         options = options_for(self.target, method, output, demands)
         if method == PREDICTIONS and len(self.outputs) > 1:  # the threshold is for the scores
             options = replace(options, threshold=None)
-        names = "y", f"the output of {method}"
+        names = self.picked.truth[0], f"the output of {method}"
         task = read(self.y, output, self.weights, options, demands, names, query=self.queries)
         task.observations.picked = self.picked
         return task
