@@ -41,6 +41,8 @@ SAVED = {
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "thousands": CLEAN.replace("1200.5", '"1,200.5"').replace("1000.25", '"$1,000.25"'),
     "european thousands": EUROPEAN.replace("1200", "1.200").replace("1000,25", "1\xa0000,25 €"),
+    "padded with NUL": CLEAN.replace("48.0", "48.0\0\0"),
+    "full width": CLEAN.replace("48.0", "\uff14\uff18\uff0e\uff10"),
     "other signs": CLEAN.replace("-3.25", "(3.25)").replace("-2.0", "−2").replace("0.07", "7%"),
 }
 
@@ -110,6 +112,7 @@ def test_a_point_before_three_digits_is_ambiguous_among_semicolons(cli, mark, er
         (CLEAN.replace("48.0", "inf"), "--truth has an infinite value on line 5"),
         (CLEAN.replace("name", "Actual").replace("actual", "ACTUAL"), "several columns"),
         ("Title\n" + CLEAN.replace("guess", "model"), "its columns are 'name', 'actual', 'model'"),
+        (f"```csv\n{CLEAN}```\n", "code fence"),
         ("actual,guess\n", "no rows"),
         ("", "is empty"),
     ],
@@ -162,3 +165,10 @@ def test_progress_on_a_big_file_goes_to_stderr(cli, monkeypatch):
     monkeypatch.setattr(database, "BIG_FILE", 10)
     assert cli.values(SCORE) == EXPECTED
     assert cli.stderr.startswith("Reading a.csv")
+
+
+def test_a_submission_with_remarks(cli):
+    TABLE[["name", "actual"]].to_csv("a.csv", index=False)
+    TABLE[["name", "guess"]].assign(remarks="checked").to_csv("b.csv", index=False)
+    assert "name the predictions with --pred" in cli.error("score a.csv b.csv --id name")
+    assert cli.values("score a.csv b.csv --id name --pred guess") == EXPECTED

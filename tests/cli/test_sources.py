@@ -218,7 +218,7 @@ def test_a_partition_named_null(cli):
 
 
 def test_bytes_in_parquet_are_text_where_they_can_be(cli):
-    words, ids = ["né", "a\\b"], [b"\xff", b"\xfe"]
+    words, ids = ["né", "a\\b"], [b"\xff", b"\0\0"]
     raw = [word.encode() for word in words]
     write_part("a.parquet", id=ids, y=raw, items=[[word] for word in raw])
     write_part("b.parquet", id=ids[::-1], y=words[::-1], items=[[word] for word in words[::-1]])

@@ -97,7 +97,7 @@ class Column:
             f"CREATE TYPE IF NOT EXISTS {kind} AS ENUM (SELECT DISTINCT {raw} FROM {table})"
         )
         found = database.first(f"SELECT enum_range(NULL::{kind})")
-        spellings = [unicodedata.normalize("NFC", text.strip()) for text in found]
+        spellings = [unicodedata.normalize("NFC", text.strip("\0").strip()) for text in found]
         words = _sorted_words(spellings, self.fetch(f"enum_code(CAST({raw} AS {kind}))"))
         if words.classes[0] == "" and not may_be_empty:
             self.refuse(int(words.codes.argmin()))

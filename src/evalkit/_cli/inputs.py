@@ -19,6 +19,7 @@ from .joining import (
     refuse_data_as_header,
 )
 from .label_cells import split_list
+from .number_cells import kind_of
 from .options import TableOptions
 from .sheets import Sheet, WorkbookSheet, open_sheet
 from .sources import refuse_two_streams
@@ -86,7 +87,8 @@ def open_inputs(database: Database, options: TableOptions) -> Inputs:
     ]
     if options.truth is None:
         _refuse_reset_index(truth, "--truth")
-    if options.pred is None and not _namesakes(submission, truth):
+    are_the_rest = options.pred is None and not _namesakes(submission, truth)
+    if are_the_rest:
         _refuse_reset_index(predicted, "--pred")
     are_checked = options.same_order and not options.ignore_ids
     shared = _shared(solution, submission, truth, predicted) if are_checked else []
@@ -104,6 +106,8 @@ def open_inputs(database: Database, options: TableOptions) -> Inputs:
     for sheet in dict.fromkeys([solution, submission]):
         sheet.load([column.number for column in needed if column.sheet is sheet])
         refuse_titled_totals(sheet, split_list(options.labels))
+    if are_the_rest:
+        _refuse_remarks(predicted)
     if submission is solution:
         refuse_second_header(truth + predicted)
     elif options.same_order:
@@ -204,6 +208,16 @@ def _refuse_reset_index(implied: list[Column], flag: str) -> None:
                 f"The column {column.name!r} would be scored, but may be a row index; name the "
                 f"columns to score with {flag}."
             )
+
+
+def _refuse_remarks(implied: list[Column]) -> None:
+    """Several columns of predictions are numbers, so one of words is something else."""
+    kinds = [kind_of(column) for column in implied] if len(implied) > 1 else []
+    if "words" in kinds and "numbers" in kinds:
+        raise AmbiguousInputError(
+            f"{implied[0].sheet.file} has both words and numbers in the columns "
+            f"{listing([column.name for column in implied])}; name the predictions with --pred."
+        )
 
 
 def _namesakes(sheet: Sheet, columns: list[Column]) -> list[Column]:

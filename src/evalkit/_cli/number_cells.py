@@ -13,6 +13,8 @@ from .sql import matches, quoted
 MISSING = r"(?i)|na|n/a|#n/a|nan|nat|null|<na>|\\N|#(div/0|value|ref|num|null|spill|calc)!|#name\?"
 _ROWS_SAMPLED = 5000
 _THOUSANDS = r" '\x{2019}\x{a0}\x{202f}"  # beside whichever of . and , is not the decimal mark
+_NARROW = "0123456789.,+-%"
+_FULL_WIDTH = "".join(chr(ord(own) + 0xFEE0) for own in _NARROW)  # as typed in East Asia
 _CURRENCY = r"[ \x{a0}]?[$€£¥][ \x{a0}]?"
 _DIGITS = rf"[.,]?\d[\d.,{_THOUSANDS}]*(e[-+]?\d+)?"
 _LIKE_A_NUMBER = rf"(?i)[-+−(]?(inf(inity)?|({_CURRENCY}-?)?{_DIGITS}({_CURRENCY})?) ?%?[-)]?"
@@ -91,7 +93,8 @@ def exactly(column: Column, values: Array) -> Array:
 
 def _unformatted(column: Column) -> str:
     """SQL for the text as a plain number: with a point, a leading minus and no other marks."""
-    text = f"regexp_replace(replace({column.text}, '−', '-'), {quoted(_CURRENCY)}, '')"
+    text = f"translate({column.text}, '−{_FULL_WIDTH}', '-{_NARROW}')"
+    text = f"regexp_replace({text}, {quoted(_CURRENCY)}, '')"
     text = rf"regexp_replace({text}, '^\((.+)\)$|^(.+)-$', '-\1\2')"  # an accountant's negatives
     mark = _decimal_mark(column, text)
     thousands = f"[{_THOUSANDS}{_other(mark)}]"

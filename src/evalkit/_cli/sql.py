@@ -2,8 +2,9 @@
 
 
 def trimmed(cell: str) -> str:
-    """The text without the spaces around it, or NULL if nothing is left."""
-    return f"nullif(trim(CAST({cell} AS VARCHAR), ' ' || chr(9) || chr(13) || chr(160)), '')"
+    """The text without the spaces or NULs that pad it, or NULL if nothing is left."""
+    padding = "' ' || chr(0) || chr(9) || chr(13) || chr(160)"
+    return f"nullif(trim(CAST({cell} AS VARCHAR), {padding}), '')"
 
 
 def quoted(pattern: str) -> str:

@@ -165,5 +165,6 @@ class ParquetSheet(Sheet):
 
 
 def _decoded(blob: str) -> str:
-    """SQL for bytes as the text that they are. Others, such as hashes, get escapes."""
-    return f"coalesce(try(decode({blob})), CAST({blob} AS VARCHAR))"
+    """SQL for bytes as the text that they are. Hashes and packed numbers get escapes."""
+    text, controls = f"try(decode({blob}))", r"'[\x00-\x08\x0b\x0c\x0e-\x1f]'"
+    return f"if(NOT regexp_matches({text}, {controls}), {text}, CAST({blob} AS VARCHAR))"
