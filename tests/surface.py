@@ -32,6 +32,7 @@ def spelled(function):
     """Its parameters with their kinds and defaults. Annotations are free to get more exact."""
     signature = inspect.signature(function)
     parameters = [p.replace(annotation=p.empty) for p in signature.parameters.values()]
+    parameters.sort(key=lambda p: (p.kind, p.name if p.kind is p.KEYWORD_ONLY else ""))
     return str(inspect.Signature(parameters))
 
 

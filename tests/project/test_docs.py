@@ -105,7 +105,7 @@ def test_links_lead_to_files(page):
 def test_the_extras_are_those_declared():
     declared = tomllib.loads(read("pyproject.toml"))["project"]["optional-dependencies"]
     for_users = declared.keys() - {"test", "docs", "bench"}
-    lowest = {extra: re.sub(r"(\[.*\])?>=", " ", *declared[extra]) for extra in for_users}
+    lowest = {name: re.sub(r"(\[.*\])?>=", " ", ", ".join(declared[name])) for name in for_users}
     assert {row[0]: row[1] for row in table_rows("docs/index.md", "Installing")} == lowest
 
 

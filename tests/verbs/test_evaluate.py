@@ -268,7 +268,7 @@ def test_one_encoding_and_one_sort(monkeypatch):
 
 
 def test_one_matching_pass_serves_every_cut_off(monkeypatch):
-    passes = count_calls(monkeypatch, query_rows, "match")
+    passes = count_calls(monkeypatch, query_rows, "_find_items")
     report = ek.evaluate([[1, 2]], [[9, 1, 8, 2]], ["recall@1", "recall@4", "mrr@2"])
     assert (list(report.values()), len(passes)) == ([0, 1, 0.5], 1)
 

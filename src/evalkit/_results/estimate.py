@@ -132,16 +132,17 @@ class Estimates(NamedTuple):
         return Estimate(value, low, high, stderr, n_undefined, method, bracket)
 
     def replaced(self, group: int, estimate: Estimate) -> "Estimates":
-        """A copy in which one group has this estimate's interval."""
+        """A copy in which one group has this estimate."""
         assert estimate.method is not None
         is_replaced = np.arange(len(self.value)) == group
+        value = np.where(is_replaced, estimate, self.value)
         low, high, stderr, n_undefined = (
             np.where(is_replaced, getattr(estimate, name), getattr(self, name))
             for name in ("low", "high", "stderr", "n_undefined")
         )
         methods = [self.at(at).method or estimate.method for at in range(len(self.value))]
         methods[group] = estimate.method
-        return Estimates(self.value, low, high, stderr, n_undefined, methods, self.bracket)
+        return Estimates(value, low, high, stderr, n_undefined, methods, self.bracket)
 
     def uses(self, method: IntervalMethod) -> bool:
         """Whether some group has this method."""
