@@ -185,7 +185,7 @@ else:
 forward_former_addresses()
 del TYPE_CHECKING, forward_former_addresses
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "Accumulator",

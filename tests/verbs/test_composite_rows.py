@@ -174,7 +174,7 @@ FLAT = np.arange(20) % 2, np.linspace(0, 1, 20)
     ],
 )
 def test_the_other_verbs_say_that_they_do_not_apply(call):
-    with pytest.raises(ValueError, match="only evaluate, compare and Accumulator"):
+    with pytest.raises(ValueError, match="which evaluate and compare take"):
         call()
 
 

@@ -15,7 +15,7 @@ from .._base.typing import Array
 # Follows the mention of composite rows in a message.
 ONLY_FOR_SOME_VERBS = Message(
     Advice(
-        "which only evaluate, compare and Accumulator take",
+        "which evaluate and compare take, and this does not",
         "which only Python takes, and for boxes `evalkit coco`",
     )
 )
