@@ -1,4 +1,4 @@
-"""One of each kind of thing that users store. Release 0.2 made the stored sample from this file."""
+"""One of each kind of thing that users store. Each release makes its sample from this file."""
 
 import numpy as np
 

@@ -15,7 +15,7 @@ import evalkit as ek
 from evalkit._stored import FORMATS, restore
 from evalkit._stored.addresses import GONE, IN_PLACE
 
-STORED = Path(__file__).parent / "release-0.2"
+HERE = Path(__file__).parent
 PUBLIC = [
     "evalkit",
     *(f"evalkit.{name}" for name in ("confusion", "multiclass", "probabilistic", "regression")),
@@ -67,10 +67,11 @@ def test_new_pickles_name_one_private_address(everything, protocol):
 
 
 @pytest.mark.parametrize("is_stored_again", [False, True])
-def test_all_that_release_0_2_pickled_opens_whole(is_stored_again):
-    stored = pickle.loads((STORED / "everything.pickle").read_bytes())
+@pytest.mark.parametrize("release", ["release-0.2", "release-0.3"])
+def test_all_that_a_release_pickled_opens_whole(release, is_stored_again):
+    stored = pickle.loads((HERE / release / "everything.pickle").read_bytes())
     stored = pickle.loads(pickle.dumps(stored)) if is_stored_again else stored
-    assert printed(stored) == (STORED / "everything.txt").read_text("utf-8")
+    assert printed(stored) == (HERE / release / "everything.txt").read_text("utf-8")
     assert str(stored["report"].gaps()) == str(stored["gaps"])  # from how its groups vary together
     assert stored["slices"].slices[0].mask({"shop": ["b", "a"]}).tolist() == [False, True]
     assert ek.precision_at_k(*stored["table"], k=1) == 0.5  # the tie shares the first place
@@ -81,6 +82,14 @@ def test_all_that_release_0_2_pickled_opens_whole(is_stored_again):
         assert np.isnan(stored["metric"]([0, 1], [0, 0]))  # and not release 0.1's 0
     assert not any(stored[name].rules.has_first_rules for name in ("lightgbm", "xgboost"))
     assert isinstance(stored["argument error"], TypeError)
+
+
+@pytest.mark.parametrize("kind", ["lesser positive", "ratings", "weights", "repeats", "series"])
+def test_a_run_of_format_6_still_brings_all_that_it_knew(kind):
+    y, run = pickle.loads((HERE / "release-0.3" / "runs.pickle").read_bytes())[kind]
+    again = ek.evaluate(y, run, by=np.zeros(len(y)))
+    assert dict(again) == pytest.approx(dict(run.pooled))
+    assert dict(again.groups[0]) == pytest.approx(dict(run.pooled))
 
 
 def named(module, name):
