@@ -50,17 +50,14 @@ class Reader:
         return self._entries.get(key) is not None
 
     def nested(self, key: str) -> "Reader":
-        """A nested dict."""
         return Reader(self.get(key), f"{self._where}[{key!r}]")
 
     def nested_list(self, key: str, length: int) -> list["Reader"]:
-        """A list of nested dicts."""
         if not (isinstance(items := self.get(key), list) and len(items) == length):
             self.refuse(key, f"a list of {length} dicts")
         return [Reader(item, f"{self._where}[{key!r}][{at}]") for at, item in enumerate(items)]
 
     def text(self, key: str, choices: tuple[str, ...] | None = None) -> str:
-        """A string."""
         value = self.get(key)
         if not isinstance(value, str) or (choices is not None and value not in choices):
             self.refuse(key, f"one of {choices}" if choices else "a string")
@@ -74,14 +71,12 @@ class Reader:
         return next(choice for choice in choices if choice == value)
 
     def texts(self, key: str) -> list[str]:
-        """A list of strings."""
         value = self.get(key)
         if not (isinstance(value, list) and all(isinstance(item, str) for item in value)):
             self.refuse(key, "a list of strings")
         return list(value)
 
     def flag(self, key: str) -> bool:
-        """True or False."""
         if not isinstance(value := self.get(key), bool):
             self.refuse(key, "True or False")
         return value

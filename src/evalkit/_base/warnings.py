@@ -67,12 +67,10 @@ def warn_all(held: Mapping[str, type[Warning]]) -> None:
 
 
 def warn_undefined(message: str) -> None:
-    """Issue an UndefinedMetricWarning."""
     warn(message, UndefinedMetricWarning)
 
 
 def warn_ambiguous(message: str) -> None:
-    """Issue an AmbiguousInputWarning."""
     warn(message, AmbiguousInputWarning)
 
 

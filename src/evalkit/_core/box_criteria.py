@@ -46,7 +46,6 @@ def sharing_a_pass(criteria: Iterable[Criterion]) -> list[list[Criterion]]:
 
 
 def conditions_of(criteria: Sequence[Criterion]) -> list[MatchCondition]:
-    """The distinct conditions of some criteria."""
     return list(dict.fromkeys(own for criterion in criteria for own in criterion.conditions()))
 
 

@@ -34,7 +34,6 @@ class CaseLabels:
         self.cases, self._lengths, self._counts, self.weights = cases, lengths, counts, weights
 
     def reweighted(self, weights: Weights) -> "CaseLabels":
-        """The same rows under other weights."""
         rows = CaseLabels(self.cases, self._lengths, self._counts, weights)
         rows.by_class = self.by_class
         return rows

@@ -243,7 +243,6 @@ class TypedPlan(NamedTuple, Generic[Rows, Summary]):
         return "new rows may exceed it by any amount" if self.statistic == "largest" else ""
 
     def negated(self) -> "TypedPlan[Rows, Summary]":
-        """The same metric with the opposite sign."""
         strict, averaged = self.strict, self.averaged
         return self._replace(
             finish=lambda summary: -self.finish(summary),

@@ -39,7 +39,6 @@ class Intervals(NamedTuple):
         return self._replace(low=low, high=high, stderr=np.where(is_unknown, math.nan, self.stderr))
 
     def negated(self) -> "Intervals":
-        """The intervals of the value with the opposite sign."""
         return self._replace(low=-self.high, high=-self.low)
 
     def stretched(self, factor: float, shift: float = 0.0) -> "Intervals":

@@ -40,7 +40,6 @@ def as_targets(data: Data, name: str) -> Coded | Indicators:
 
 
 def count_rows(targets: Coded | Indicators) -> int:
-    """The number of rows in either form."""
     return len(targets.codes) if isinstance(targets, Coded) else targets.n_rows
 
 

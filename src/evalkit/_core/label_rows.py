@@ -84,7 +84,6 @@ class LabelRows(CountedRows):
         self._pairs: PairCounts | None = None
 
     def class_counts(self) -> ClassCounts:
-        """Each class against the rest."""
         if self._by_class is None:
             if len(self.classes) == 2 and self.no_class is None:
                 second = count_two_classes(self.true, self.predicted, self.weights)
@@ -94,7 +93,6 @@ class LabelRows(CountedRows):
         return self._by_class
 
     def pair_counts(self) -> PairCounts:
-        """The cells of the confusion matrix."""
         if self._pairs is None:
             pairs = count_pairs(self.classes, self.true, self.predicted, self.weights)
             self._pairs = pairs if self.no_class is None else pairs._replace(no_class=self.no_class)
@@ -108,7 +106,6 @@ class LabelRows(CountedRows):
         return rows
 
     def are_right(self) -> Array:
-        """Mark the rows that are predicted right."""
         is_right: Array = self.true == self.predicted
         return is_right
 
@@ -127,11 +124,9 @@ class TabledRows(CountedRows):
         self._pairs, self._by_class = pairs, pairs.by_class()
 
     def class_counts(self) -> ClassCounts:
-        """Each class against the rest."""
         return self._by_class
 
     def pair_counts(self) -> PairCounts:
-        """The cells of the confusion matrix."""
         return self._pairs
 
 
@@ -144,11 +139,9 @@ class ThresholdRows(CountedRows):
         self._classes, self._second, self._unit = classes, second, unit
 
     def class_counts(self) -> ClassCounts:
-        """Each class against the other."""
         return two_class_counts(self._classes, self._second, self._unit)
 
     def pair_counts(self) -> PairCounts:
-        """The four cells of the confusion matrix."""
         cells = np.array(self._second).T
         return PairCounts(self._classes, TRUE_IN_CELLS, PREDICTED_IN_CELLS, cells, self._unit)
 
@@ -180,7 +173,6 @@ class MultilabelRows:
         self._by_class: ClassCounts | None = None
 
     def reweighted(self, weights: Weights) -> "MultilabelRows":
-        """The same rows under other weights."""
         rows = copy.copy(self)
         rows.weights, rows._by_class = weights, None
         return rows

@@ -124,7 +124,6 @@ class QueryRows(NamedTuple):
     padded: Padded | None = None
 
     def reweighted(self, weights: Weights) -> "QueryRows":
-        """The same rows under other weights."""
         return self._replace(weights=weights)
 
     def total(self, query: Array, values: Array | None = None) -> Array:
@@ -146,7 +145,6 @@ class GradeRows(NamedTuple):
     weights: Weights
 
     def reweighted(self, weights: Weights) -> "GradeRows":
-        """The same rows under other weights."""
         return self._replace(weights=weights)
 
 
@@ -210,7 +208,6 @@ def has_class_scores(actual: Data, predicted: Data, names: ArgumentNames) -> boo
 def class_score_rows(
     actual: Data, predicted: Data, sample_weight: Data, names: ArgumentNames
 ) -> QueryRows:
-    """The rows of such arguments."""
     scored = score_rows(actual, predicted, sample_weight, names[1])
     assert isinstance(scored, ClassRows)
     return class_queries(scored)

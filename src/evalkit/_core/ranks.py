@@ -48,7 +48,6 @@ class RankedValues(NamedTuple):
     weights: Array | None
 
     def midranks(self) -> list[Array]:
-        """The midranks of the truth and of the prediction."""
         return blocks.map_items(lambda ties: ties.midranks(self.weights), self[1:3], self.true.size)
 
 

@@ -28,7 +28,6 @@ class TermRows(NamedTuple):
     weights: Weights
 
     def reweighted(self, weights: Weights) -> "TermRows":
-        """The same rows under other weights."""
         return self._replace(weights=weights)
 
 

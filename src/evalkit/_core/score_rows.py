@@ -33,7 +33,6 @@ class ScoredRows:
     weights: Weights
 
     def sum(self, term: RowTerm) -> Sums:
-        """Sum a term over the rows."""
         values = self.scores.values
         return sum_terms(term, len(values), self.weights, values.size // len(values))
 
@@ -48,7 +47,6 @@ class BinaryRows(ScoredRows):
         self._sorted: SortedCounts | None = None
 
     def reweighted(self, weights: Weights) -> "BinaryRows":
-        """The same rows under other weights."""
         return BinaryRows(self.is_positive, self.scores, weights)
 
     def ranked(self) -> "BinaryRows":
@@ -100,11 +98,9 @@ class IndicatorRows(ScoredRows):
         self._sorted: list[SortedCounts] | None = None
 
     def reweighted(self, weights: Weights) -> "IndicatorRows":
-        """The same rows under other weights."""
         return IndicatorRows(self.truth, self.scores, weights, self.classes)
 
     def ranked(self) -> "IndicatorRows":
-        """The form that rank metrics read."""
         return self
 
     def marks(self, block: slice) -> Array:
@@ -175,7 +171,6 @@ class ClassRows(ScoredRows):
         self._ranked: BinaryRows | IndicatorRows | None = None
 
     def reweighted(self, weights: Weights) -> "ClassRows":
-        """The same rows under other weights."""
         return ClassRows(
             self.classes, self.codes, self.scores, weights, self.positive, self.no_class
         )
@@ -200,11 +195,9 @@ class ClassRows(ScoredRows):
         return IndicatorRows(truth, scores, self.weights, classes)
 
     def marks(self, block: slice) -> Array:
-        """The truth of a block of rows, as a boolean matrix."""
         return self.truth.dense(block)
 
     def class_weights(self) -> Sums:
-        """For each class, the weight of the rows in it and of the rows outside it."""
         return _class_weights(self.codes, len(self.classes), self.weights)
 
     def forecasts(self) -> Forecasts:
@@ -245,11 +238,9 @@ class SoftRows(ScoredRows):
         self.truth, self.scores, self.weights = truth, scores, weights
 
     def reweighted(self, weights: Weights) -> "SoftRows":
-        """The same rows under other weights."""
         return SoftRows(self.truth, self.scores, weights)
 
     def marks(self, block: slice) -> Array:
-        """The truth of a block of rows."""
         return self.truth[block]
 
 

@@ -75,7 +75,6 @@ class Scores:
             )
 
     def require_unit_range(self) -> None:
-        """Refuse scores outside [0, 1]."""
         if not self.are_probabilities():
             reject_improbable(self.values, self.name)
 

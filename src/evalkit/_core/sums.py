@@ -23,7 +23,6 @@ class Sums(NamedTuple):
     unit: Numbers = 1.0
 
     def merge(self, other: "Sums") -> "Sums":
-        """The summary of both sets of rows."""
         return Sums(self.weight + other.weight, self.total + other.total, self.unit)
 
     def scaled(self, unit: Numbers) -> "Sums":
@@ -64,11 +63,9 @@ class Moments(NamedTuple):
         return Moments(*(np.select(cases, sides, b) for *sides, b in zip(self, other, both)))
 
     def scaled(self, unit: Numbers) -> "Moments":
-        """In the caller's weights, if these are multiples of `unit`."""
         return self._replace(weight=self.weight * unit, squares=self.squares * unit)
 
     def mean(self) -> Numbers:
-        """The weighted mean."""
         return self.origin + self.offset
 
 
@@ -93,11 +90,9 @@ class CoMoments(NamedTuple):
         return cls(x.weight, x.origin, x.offset, x.squares, y.origin, y.offset, y.squares, products)
 
     def x(self) -> Moments:
-        """The moments of the first term."""
         return Moments(self.weight, self.x_origin, self.x_offset, self.x_squares)
 
     def y(self) -> Moments:
-        """The moments of the second term."""
         return Moments(self.weight, self.y_origin, self.y_offset, self.y_squares)
 
     def merge(self, other: "CoMoments") -> "CoMoments":
@@ -115,7 +110,6 @@ class CoMoments(NamedTuple):
         return CoMoments.of(x, y, products if products.ndim else float(products))
 
     def scaled(self, unit: Numbers) -> "CoMoments":
-        """In the caller's weights, if these are multiples of `unit`."""
         return CoMoments.of(self.x().scaled(unit), self.y().scaled(unit), self.products * unit)
 
 
@@ -138,7 +132,6 @@ class Largest(NamedTuple):
     value: Numbers
 
     def merge(self, other: "Largest") -> "Largest":
-        """The summary of both sets of rows."""
         return Largest(np.maximum(self.value, other.value))
 
     def scaled(self, unit: Numbers) -> "Largest":
@@ -188,7 +181,6 @@ def moments_of(values: Array, weight: Array | None) -> Moments:
 
 
 def weighted_total(terms: Array, weight: Array | None) -> Numbers:
-    """The weighted sum along the last axis."""
     return total(terms) if weight is None else dot(weight, terms)
 
 

@@ -45,7 +45,6 @@ class ValueRows:
         self._ranked: RankedValues | None = None
 
     def reweighted(self, weights: Weights) -> "ValueRows":
-        """The same rows under other weights."""
         return ValueRows(self.true, self.predicted, weights)
 
     def sums(self, loss: Loss, check_domain: Callable[["ValueRows"], None] | None = None) -> Sums:
@@ -156,7 +155,6 @@ class ValueRows:
         return float(max(map(abs, ends)))
 
     def require_one_output(self, metric: str) -> None:
-        """Refuse several outputs."""
         if self.n_outputs > 1:
             raise ValueError(
                 f"y_true has {self.n_outputs} outputs, and {metric} takes one; "
@@ -180,7 +178,6 @@ class ValueRows:
 
 
 def is_finite(values: Numbers) -> bool:
-    """Whether one number or all of several are finite."""
     return math.isfinite(values) if isinstance(values, float) else bool(np.isfinite(values).all())
 
 

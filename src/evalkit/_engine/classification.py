@@ -40,7 +40,6 @@ class Classification(Task):
         self._score_rows: dict[tuple[View, str | None], AnyScoreRows] = {}
 
     def rows(self, key: str) -> CheckedRows:
-        """The shared rows that the metric with this key reads."""
         metric = self.problem.metrics[key]
         if metric.needs == "label":
             return self.label_rows
@@ -119,7 +118,6 @@ class OneLabel(Classification):
     """Binary and multiclass data."""
 
     def rows(self, key: str) -> CheckedRows:
-        """The shared rows that the metric with this key reads."""
         problem, plan = self.problem, self.problem.metrics[key]._plan
         ignores = problem.task == "binary" and problem.options.ignore_label is not None
         if ignores and plan and plan.rate and plan.rate.counts_true_negatives:
@@ -168,7 +166,6 @@ class OneLabel(Classification):
         return [label for label in listed if label in scored] if listed else sorted(columns)
 
     def true_classes(self) -> Coded:
-        """Each row's true class."""
         return self.observations.true.coded
 
     def _arranged(self, scores: Scores, classes: ScoreClasses) -> AnyScoreRows:
@@ -229,7 +226,6 @@ class OneLabel(Classification):
 
     @cached_property
     def label_rows(self) -> LabelRows:
-        """True and predicted labels."""
         seen, options = self.observations, self.problem.options
         predicted, ignored = self.predicted_labels(), options.ignore_label
         if options.labels is not None:
@@ -273,7 +269,6 @@ class Multilabel(Classification):
     """Any number of labels per row."""
 
     def rows(self, key: str) -> CheckedRows:
-        """The shared rows that the metric with this key reads."""
         metric = self.problem.metrics[key]
         if metric._record.reads_class_scores:
             refuse_pos_label(metric._options.get("pos_label"), "multilabel")
@@ -303,7 +298,6 @@ class Multilabel(Classification):
 
     @cached_property
     def label_rows(self) -> LabelRows | MultilabelRows:
-        """True and predicted labels."""
         true, predicted = self.observations.true, self.observations.predicted
         weights = self.observations.weights
         if self.problem.has_lists:

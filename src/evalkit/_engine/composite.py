@@ -127,12 +127,10 @@ class CaseJob(Job):
 
     @property
     def width(self) -> Width:
-        """The room that its parts take."""
         return self.of_cases.width.of_many(float(self.nesting.lengths.mean()))
 
     @property
     def remark(self) -> str:
-        """What the job on the cases says."""
         return self.of_cases.remark
 
     def is_partial(self, summary: Any) -> Numbers:
@@ -197,7 +195,6 @@ class SumJob(SummarisingJob):
 
     @property
     def width(self) -> Width:
-        """The room that its parts take."""
         size = max(np.size(piece.total) // np.size(piece.weight) for piece in self._pieces)
         return Width(size, size)
 

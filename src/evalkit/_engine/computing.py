@@ -59,7 +59,6 @@ def task_of(problem: Problem, observations: Observations) -> Task:
 
 
 def warn_of_doubts(problem: Problem) -> None:
-    """Issue a reading's warnings."""
     for doubt in problem.doubts:
         warn_ambiguous(doubt)
 

@@ -37,7 +37,6 @@ class BoxJob(SummarisingJob):
 
     @property
     def width(self) -> Width:
-        """The room that its parts take."""
         matches = self.matches
         n_boxes = len(matches.detections.image) + _ROOM_OF_A_TRUTH * len(matches.truths.image)
         return Width(summary=max(len(matches.classes), 1)).of_many(n_boxes / matches.n_images)
@@ -50,7 +49,6 @@ class Detection(CompositeTask):
     """True and detected boxes in each image."""
 
     def jobs(self, keys: list[str]) -> list[Job]:
-        """The metrics with these keys, computed."""
         metrics, matches = self.problem.metrics, self._matches
 
         def job_of(key: str) -> Job:
@@ -77,7 +75,6 @@ class Detection(CompositeTask):
         return self._classes
 
     def rows_by_class(self) -> tuple[Array, Coded]:
-        """Each distinct pair of an image and one of the `classes` that it truly has."""
         truths = next(iter(self._matches.values())).truths
         return pairs_of(truths.image, Coded(self._classes, truths.code))
 
@@ -124,7 +121,6 @@ def _are_many_found(matches: BoxMatches) -> bool:
 
 
 def criterion_of(metric: Metric) -> Criterion:
-    """What a metric of boxes counts."""
     assert metric._plan is not None
     assert metric._plan.criterion is not None
     return metric._plan.criterion

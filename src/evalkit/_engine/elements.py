@@ -103,7 +103,6 @@ class Elements(CompositeTask):
     """The metrics are those of rows with one label, on the counted or the kept elements."""
 
     def jobs(self, keys: list[str]) -> list[Job]:
-        """The metrics with these keys, computed."""
         return list(map(self._job, keys))
 
     def _job(self, key: str) -> Job:
@@ -193,7 +192,6 @@ class Elements(CompositeTask):
                 warn_ambiguous(doubt)
 
     def classes(self) -> list[Label]:
-        """The classes, in the order of `labels` or else sorted."""
         problem, labelled = self._of_elements, self.labelled
         seen = (
             labelled.label_rows.classes
@@ -203,7 +201,6 @@ class Elements(CompositeTask):
         return problem.all_classes(seen)
 
     def rows_by_class(self) -> tuple[Array, Coded]:
-        """Each distinct pair of a row and one of the `classes` that it truly has."""
         truth, classes = self.labelled.true_classes(), self.classes()
         codes = np.array(positions(truth.classes, classes))[truth.codes]
         return pairs_of(owners(self._counted.lengths), Coded(classes, codes))

@@ -142,12 +142,10 @@ class MeanOfJobs(Job):
 
     @property
     def remark(self) -> str:
-        """That of the first."""
         return self._jobs[0].remark
 
     @property
     def width(self) -> Width:
-        """The room that the parts of one take."""
         return self._jobs[0].width
 
     def on_parts(self, draw: Draw, strict: bool = True) -> tuple[Array, None]:

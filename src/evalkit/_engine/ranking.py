@@ -54,7 +54,6 @@ class Ranking(Task):
     """
 
     def rows(self, key: str) -> CheckedRows:
-        """The shared rows that the metric with this key reads."""
         metric = self.problem.metrics[key]
         if metric.needs != "ranking":
             return self._grade_rows
@@ -123,7 +122,6 @@ class LongRanking(Task):
     """A grade and a score for each query and item."""
 
     def rows(self, key: str) -> CheckedRows:
-        """The shared rows that the metric with this key reads."""
         is_graded = self.problem.metrics[key]._record.reads == "grades"
         return self._table.rows(self.observations.weights, counts_negative=is_graded)
 

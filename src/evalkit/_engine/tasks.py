@@ -80,7 +80,6 @@ class Regression(Task):
     """Numbers against numbers."""
 
     def rows(self, key: str) -> CheckedRows:
-        """The shared rows that the metric with this key reads."""
         metric, seen = self.problem.metrics[key], self.observations
         if metric.needs == "proba":
             return soft_rows(seen.true.numbers, self._probabilities(), seen.weights)

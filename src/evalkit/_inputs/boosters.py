@@ -18,7 +18,6 @@ class Dataset(Protocol):
 
 
 def is_dataset(data: Data) -> TypeGuard[Dataset]:
-    """Whether `data` is a Dataset or a DMatrix."""
     return hasattr(data, "get_label") and hasattr(data, "get_weight")
 
 

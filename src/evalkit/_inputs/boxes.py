@@ -79,12 +79,10 @@ def as_xywh(coordinates: Array, box_format: BoxFormat) -> Array:
 
 
 def as_xyxy(xywh: Array) -> Array:
-    """The two corners."""
     return np.hstack([xywh[:, :2], xywh[:, :2] + xywh[:, 2:]])
 
 
 def areas_of(xywh: Array) -> Array:
-    """Width times height."""
     with np.errstate(all="ignore"):
         areas: Array = xywh[:, 2] * xywh[:, 3]
     return areas

@@ -64,7 +64,6 @@ class Codes(NamedTuple):
 
     @property
     def is_number(self) -> bool:
-        """Whether the values are numbers."""
         return self.values.dtype.kind in "biuf"
 
     def counts(self) -> Array:

@@ -31,7 +31,6 @@ def is_from(data: Data, module: str, *classes: str) -> bool:
 
 
 def is_sparse(data: Data) -> bool:
-    """Whether `data` is a scipy sparse matrix or array."""
     return type(data) is not np.ndarray and is_from(data, "scipy.sparse", "sparray", "spmatrix")
 
 

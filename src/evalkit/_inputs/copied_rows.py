@@ -117,7 +117,6 @@ class _SparseRows:
         self.hashes = np.diff(sums[self._starts])
 
     def twins_by_chance(self, firsts: Array, sizes: Array) -> Array:
-        """How many rows chance would make equal to each distinct one."""
         owners = np.full(len(self.hashes), -1)
         owners[firsts] = np.arange(len(firsts))
         owners = owners.repeat(np.diff(self._starts))

@@ -90,7 +90,6 @@ class OneHot(NamedTuple):
     n_columns: int
 
     def is_one_hot(self) -> bool:
-        """Whether every row has exactly one label."""
         return True
 
     def cells(self, block: slice) -> Array:
@@ -99,17 +98,14 @@ class OneHot(NamedTuple):
         return np.arange(0, len(codes) * self.n_columns, self.n_columns) + codes
 
     def dense(self, block: slice) -> Array:
-        """A block of rows as booleans."""
         marks = np.zeros((len(self.codes[block]), self.n_columns), bool)
         marks.put(self.cells(block), True)
         return marks
 
     def members(self) -> list[Array]:
-        """The rows that are set in each column."""
         return _by_column(np.arange(self.n_rows), self.codes, self.n_columns)
 
     def columns(self) -> Iterator[Array]:
-        """Each column in turn, as zeros and ones."""
         return ((self.codes == code).view(np.uint8) for code in range(self.n_columns))
 
 

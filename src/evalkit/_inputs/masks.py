@@ -50,7 +50,6 @@ class Block(NamedTuple):
     cases: Cases
 
     def row_numbers(self) -> Array:
-        """The row of each case."""
         lengths = self.cases.lengths
         if len(lengths) == 1:
             return np.broadcast_to(self.first, lengths.item())
@@ -124,7 +123,6 @@ class Masks:
 
     @property
     def predicts_floats(self) -> bool:
-        """Whether some prediction is of a float type."""
         return "f" in _kinds(self.predicted)
 
     @property

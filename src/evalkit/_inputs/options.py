@@ -21,7 +21,6 @@ def _must_be(name: str, wanted: str, value: object) -> str:
 
 
 def check_choice(name: str, value: object, choices: tuple[str | None, ...]) -> None:
-    """Require one of a few words."""
     if not ((value is None or isinstance(value, str)) and value in choices):
         raise ArgumentError(_must_be(name, f"one of {listing(choices)}", value))
 
@@ -33,13 +32,11 @@ def check_name(name: object) -> None:
 
 
 def check_flag(name: str, value: object) -> None:
-    """Require True or False."""
     if not isinstance(value, (bool, np.bool_)):
         raise ArgumentError(_must_be(name, "True or False", value))
 
 
 def as_count(name: str, value: object, least: int = 1) -> int:
-    """Require a whole number."""
     if not isinstance(value, (int, np.integer)) or value < least:
         raise ArgumentError(_must_be(name, f"a whole number of {least} or more", value))
     return int(value)

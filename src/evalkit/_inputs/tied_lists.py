@@ -31,7 +31,6 @@ class TiedList(list[Label], Pickled):
         return super().__getitem__(at)
 
     def copy(self) -> "TiedList":
-        """A copy with the same ties."""
         return self[:]
 
     def _to_stored(self) -> tuple[list[Label], dict[Label, int]]:

@@ -34,7 +34,6 @@ class Weights(NamedTuple):
         return np.ones(n_rows) if self.values is None else self.values
 
     def take(self, rows: Array | slice) -> "Weights":
-        """The weights of some rows."""
         return self if self.values is None else self._replace(values=self.values[rows])
 
     def as_given(self, rows: Array | slice = slice(None)) -> Array | None:

@@ -38,7 +38,6 @@ class ClassSet:
         return iter(self.sorted())
 
     def sorted(self) -> list[Label]:
-        """The classes, lowest first."""
         if self._sorted is None:
             self._sorted = sorted(label for layer in self._layers for label in layer)
         return self._sorted

@@ -74,7 +74,6 @@ class Observations:
 
     @property
     def is_weighted(self) -> bool:
-        """Whether the caller gave weights."""
         return self.weights.values is not None and not self.weights.are_counts
 
     @property

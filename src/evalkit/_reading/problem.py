@@ -77,7 +77,6 @@ class Problem:
 
     @cached_property
     def has_one_label(self) -> bool:
-        """Whether each row has one class."""
         return self.task in ("binary", "multiclass")
 
     def scores_of(self, key: str | None) -> ScoreClasses:

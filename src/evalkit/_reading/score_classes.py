@@ -209,7 +209,6 @@ def has_own_reading(metric: Metric) -> bool:
 
 
 def has_own_option(metric: Metric, option: str) -> bool:
-    """Whether a built-in metric was given this option."""
     return metric._plan is not None and metric._options.get(option) is not None
 
 

@@ -77,7 +77,6 @@ class Averaging:
         self.undefined = as_undefined(zero_division)
 
     def plan(self, rate: Rate) -> RatePlan:
-        """The plan of one rate under these options."""
         is_proportion = rate.trials is not None and self.average == "binary"
         leaves_out = math.isnan(self.undefined.fill)
         is_separable = self.labels is None and (self.undefined.is_auto or not leaves_out)

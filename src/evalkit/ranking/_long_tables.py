@@ -146,7 +146,6 @@ def _are_first(keys: Array) -> Array:
 
 
 def _check_table(table: Data, name: str, keys: list[str]) -> None:
-    """Require a table with these columns."""
     if not (isinstance(table, dict) or hasattr(table, "shape")) or isinstance(table, np.ndarray):
         raise ArgumentError(f"{name} is a {type(table).__name__}; pass a data frame.")
     known: Data = getattr(table, "column_names", None) or getattr(table, "columns", table)

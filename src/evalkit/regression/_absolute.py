@@ -17,7 +17,6 @@ from ._outputs import Multioutput, OutputWeights, mean_loss_plan
 
 
 def absolute_error(true: Array, predicted: Array) -> Array:
-    """Each row's absolute error."""
     error: Array = true - predicted
     return np.abs(error, out=error)
 

@@ -51,7 +51,6 @@ class _Scaling:
         return left_out(self.title, which, "a flat or too short history")
 
     def warn(self, which: str) -> None:
-        """Say that some series have no value."""
         warn_undefined(
             f"{self.title} is undefined for {which}, since the history is flat or no longer than "
             f"the season of {self._season}, or has no two values that far apart. Such a series is "

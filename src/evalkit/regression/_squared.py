@@ -12,7 +12,6 @@ from ._outputs import Multioutput, mean_loss_plan
 
 
 def squared_error(true: Array, predicted: Array) -> Array:
-    """Each row's squared error."""
     error: Array = true - predicted
     return np.square(error, out=error)
 

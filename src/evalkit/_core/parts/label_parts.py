@@ -40,11 +40,9 @@ class LabelParts(CountedRows):
         self._rows, self._draw = rows, draw
 
     def class_counts(self) -> ClassCounts:
-        """Each class against the rest."""
         return self._draw.once((self._rows, "classes"), lambda: self.pair_counts().by_class())
 
     def pair_counts(self) -> PairCounts:
-        """The cells of the confusion matrix."""
         return self._draw.once((self._rows, "pairs"), self._count_pairs)
 
     def _count_pairs(self) -> PairCounts:
@@ -64,7 +62,6 @@ class MultilabelParts:
         self._rows, self._draw = rows, draw
 
     def class_counts(self) -> ClassCounts:
-        """Each label against its absence."""
         return self._draw.once((self._rows, "classes"), self._count_classes)
 
     def _count_classes(self) -> ClassCounts:

@@ -31,7 +31,6 @@ class Spread(NamedTuple):
     greatest: Array
 
     def merge(self, other: "Spread") -> "Spread":
-        """The spread of both sets of units."""
         sums, extremes = map(np.add, self[:4], other[:4]), map(np.maximum, self[4:], other[4:])
         return Spread(*sums, *extremes)
 

@@ -60,15 +60,12 @@ class BinaryParts(BinaryRows):
         self._rows, self._draw = rows, draw
 
     def forecasts(self) -> Forecasts:
-        """Each part's probabilities."""
         return _forecasts(self._rows.forecasts, self._draw)
 
     def log_odds(self) -> Forecasts:
-        """The logits of each part's probabilities."""
         return _forecasts(self._rows.log_odds, self._draw)
 
     def sorted_counts(self) -> SortedCounts:
-        """Each part's ranking."""
         draw = self._draw
         return draw.once((self._rows, "counts"), lambda: self._ranks().counts(draw.weights))
 
@@ -91,7 +88,6 @@ class IndicatorParts(IndicatorRows):
         self._rows, self._draw, self.classes = rows, draw, rows.classes
 
     def column_counts(self) -> list[SortedCounts]:
-        """Each label's ranking of each part."""
         weights = self._draw.weights
         return self._draw.once(
             (self._rows, "counts"), lambda: [ranks.counts(weights) for ranks in self.column_ranks()]
@@ -125,7 +121,6 @@ class IndicatorParts(IndicatorRows):
         return summed
 
     def pooled_counts(self) -> SortedCounts:
-        """One ranking of all the cells of each part."""
         ranks = self._draw.bundle.once(
             (self._rows, "pooled ranks"),
             lambda: Ranks(*(cells.reshape(len(cells), -1) for cells in self._cells())),
@@ -146,18 +141,15 @@ class ClassParts(ClassRows):
         self.classes, self.scores = rows.classes, rows.scores
 
     def ranked(self) -> BinaryParts | IndicatorParts:
-        """The form that rank metrics read."""
         rows = self._rows.ranked()
         if isinstance(rows, BinaryRows):
             return BinaryParts(rows, self._draw)
         return IndicatorParts(rows, self._draw)
 
     def forecasts(self) -> Forecasts:
-        """Each part's probabilities."""
         return _forecasts(self._rows.forecasts, self._draw)
 
     def log_odds(self) -> Forecasts:
-        """The logits of each part's probabilities."""
         return _forecasts(self._rows.log_odds, self._draw)
 
     def outranked_by(self, code: int) -> Array:

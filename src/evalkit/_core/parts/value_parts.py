@@ -40,7 +40,6 @@ class ValueParts:
         self.n_rows = draw.bundle.whole.n_rows[draw.bundle.groups]
 
     def sums(self, loss: Loss, check_domain: Callable[[ValueRows], None] | None = None) -> Sums:
-        """Sum a loss per output."""
         draw = self._draw
         return Sums(draw.weight, draw.total(self._numbers.terms(loss)), draw.bundle.unit)
 
@@ -69,19 +68,15 @@ class ValueParts:
         return RankedValues(self.true, ties[0], ties[1], self._draw.weights)
 
     def term(self, loss: Loss) -> RowTerm:
-        """A loss for each output and row, block by block."""
         return lambda block: self._numbers.terms(loss)[..., block]
 
     def moments(self, quantity: Loss) -> Moments:
-        """The centred moments of a quantity per output."""
         return moments_of(self._numbers.terms(quantity), self._draw.weights)
 
     def co_moments(self) -> CoMoments:
-        """The centred moments of the truth (x) and the prediction (y) together, per output."""
         return co_moments_of(self.true, self.predicted, self._draw.weights)
 
     def sample(self, loss: Loss) -> SortedSample:
-        """A loss for every row, to take quantiles of."""
 
         def sort() -> tuple[Array, Array]:
             terms = self._numbers.terms(loss)
@@ -91,7 +86,6 @@ class ValueParts:
         return SortedSample(ordered, self._draw.weights_at(order).swapaxes(0, 1), order.shape[-1])
 
     def largest(self, loss: Loss) -> Numbers:
-        """The greatest loss of any row that has weight."""
         terms = np.where(self._draw.weights > 0, self._numbers.terms(loss), -math.inf)
         largest: Array = terms.max(-1)
         return largest
@@ -120,7 +114,6 @@ AnyValueRows = ValueRows | ValueParts
 
 
 def value_parts(rows: ValueRows, draw: Draw) -> ValueParts:
-    """The parts of checked rows."""
 
     def gather(values: Array) -> Array:
         by_output = np.moveaxis(draw.bundle.gather(values.reshape(len(values), -1)), -1, 0)
