@@ -32,16 +32,12 @@ class CaseLabels:
         self, cases: LabelRows, lengths: Array, counts: Array | None, weights: Weights
     ) -> None:
         self.cases, self._lengths, self._counts, self.weights = cases, lengths, counts, weights
+        self.classes = cases.classes
 
     def reweighted(self, weights: Weights) -> "CaseLabels":
         rows = CaseLabels(self.cases, self._lengths, self._counts, weights)
         rows.by_class = self.by_class
         return rows
-
-    @property
-    def classes(self) -> list[Label]:
-        """What the codes stand for."""
-        return self.cases.classes
 
     @cached_property
     def by_class(self) -> ClassesInRows:

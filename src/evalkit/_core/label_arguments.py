@@ -97,13 +97,6 @@ def rating_rows(y_true: Data, y_pred: Data, sample_weight: Data, has_scale: bool
     return LabelRows(truth, prediction, pair_rows(NAMES, (y_true, y_pred), lengths, sample_weight))
 
 
-def label_list_rows(y_true: Data, y_pred: Data, sample_weight: Data) -> MultilabelRows:
-    """Check and code per-record lists of labels."""
-    classes, true, predicted = from_label_lists(y_true, y_pred)
-    weights = pair_rows(NAMES, (y_true, y_pred), (true.n_rows, predicted.n_rows), sample_weight)
-    return MultilabelRows(classes, true, predicted, weights, "lists")
-
-
 def any_label_rows(
     y_true: Data, y_pred: Data, sample_weight: Data, labels: LabelList | None
 ) -> LabelRows | MultilabelRows:
@@ -112,9 +105,11 @@ def any_label_rows(
     if are_label_lists(y_true, y_pred, labels_given=labels is not None):
         if are_like_tags(y_true, y_pred):
             raise AmbiguousInputError(LIKE_TAGS)
-        rows = label_list_rows(y_true, y_pred, sample_weight)
+        classes, true, predicted = from_label_lists(y_true, y_pred)
+        weights = pair_rows(NAMES, (y_true, y_pred), (true.n_rows, predicted.n_rows), sample_weight)
+        rows = MultilabelRows(classes, true, predicted, weights, "lists")
         if labels is None:
-            refuse_padded_lists(list(rows.classes))
+            refuse_padded_lists(classes)
         return rows
     plain = label_rows(y_true, y_pred, sample_weight)
     if labels is None and isinstance(plain, LabelRows):

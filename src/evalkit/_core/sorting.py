@@ -55,7 +55,9 @@ def _steps(column: Array, members: Array, weight: Array | None) -> Stretch:
     own_weight = None if weight is None else weight[members]
     positive = np.bincount(2 * marked.searchsorted(column[members]) + 1, own_weight, n_steps)
     if weight is not None:
-        step = _steps_of(column, marked)
+        step = marked.searchsorted(column)
+        if len(marked):  # odd steps are at a marked score, and even ones between two
+            step = 2 * step + (marked.take(step, mode="clip") == column)
         step[members] = n_steps
         negative = np.bincount(step, weight, n_steps + 1)[:-1]
     else:
@@ -66,13 +68,6 @@ def _steps(column: Array, members: Array, weight: Array | None) -> Stretch:
         negative -= positive
     occupied = np.flatnonzero(positive + negative)[::-1]
     return Stretch(np.empty(0), positive[occupied], negative[occupied])
-
-
-def _steps_of(column: Array, marked: Array) -> Array:
-    """Odd steps are at a marked score, and even ones between two."""
-    below = marked.searchsorted(column)
-    step: Array = 2 * below + (marked.take(below, mode="clip") == column) if len(marked) else below
-    return step
 
 
 def sort_counts(scores: Array, is_positive: Array, weights: Weights) -> SortedCounts:

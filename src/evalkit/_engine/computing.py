@@ -44,11 +44,9 @@ def demands_for(
     metrics: Metrics | None, *, has_history: bool = False, takes_composite: bool = False
 ) -> Demands:
     """What the metrics ask of the data, as a caller names them. None is the default set."""
-    return demands_of(
-        {}
-        if metrics is None
-        else resolve(metrics, has_history=has_history, takes_composite=takes_composite)
-    )
+    if metrics is None:
+        return demands_of({})
+    return demands_of(resolve(metrics, has_history=has_history, takes_composite=takes_composite))
 
 
 def task_of(problem: Problem, observations: Observations) -> Task:

@@ -115,9 +115,8 @@ class Detection(CompositeTask):
 def _are_many_found(matches: BoxMatches) -> bool:
     """Whether over a third of the true boxes are, at an IoU that no other format would reach."""
     is_strict = min(threshold for threshold, _ in matches.conditions) >= 0.5
-    return is_strict and bool(
-        3 * np.count_nonzero(matches.detections.hits) > len(matches.truths.image)
-    )
+    n_found = int(np.count_nonzero(matches.detections.hits))
+    return is_strict and 3 * n_found > len(matches.truths.image)
 
 
 def criterion_of(metric: Metric) -> Criterion:

@@ -193,12 +193,8 @@ class Elements(CompositeTask):
 
     def classes(self) -> list[Label]:
         problem, labelled = self._of_elements, self.labelled
-        seen = (
-            labelled.label_rows.classes
-            if problem.demands.labels
-            else labelled.true_classes().classes
-        )
-        return problem.all_classes(seen)
+        seen = labelled.label_rows if problem.demands.labels else labelled.true_classes()
+        return problem.all_classes(seen.classes)
 
     def rows_by_class(self) -> tuple[Array, Coded]:
         truth, classes = self.labelled.true_classes(), self.classes()

@@ -27,8 +27,9 @@ def read_dataset(data: Dataset) -> tuple[Array, Array | None]:
     if weights is None or not len(weights):
         return labels, None
     sizes = query_sizes(data)
-    is_by_query = sizes is not None and len(sizes) == len(weights) != len(labels)
-    return labels, weights.repeat(sizes) if sizes is not None and is_by_query else weights
+    if sizes is not None and len(sizes) == len(weights) != len(labels):
+        weights = weights.repeat(sizes)
+    return labels, weights
 
 
 def query_sizes(data: Dataset) -> Array | None:

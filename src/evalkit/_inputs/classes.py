@@ -128,13 +128,17 @@ def check_covered(
     is_unknown = np.array(positions(column.classes, labels)) < 0
     if is_unknown.any():
         remedy = say("{labels!s} holds {}, so add it there or {}", listing(labels), other_remedy)
-        reject(
-            name,
-            decode(column),
-            is_unknown[column.codes],
-            say("a label outside {labels!s}"),
-            remedy,
+        problem = say("a label outside {labels!s}")
+        reject(name, decode(column), is_unknown[column.codes], problem, remedy)
+
+
+def check_one_per_column(labels: list[Label], name: str, width: int, noun: str = "columns") -> None:
+    if len(labels) != width:
+        template = (
+            "{labels!s} lists {:,} classes but {} has {:,} {}; list the class of each column, in "
+            "order."
         )
+        raise ValueError(say(template, len(labels), name, width, noun))
 
 
 def column_classes(
@@ -150,16 +154,7 @@ def column_classes(
     `remedy` tells the caller what to do if the truth lacks one of the classes.
     """
     if labels is not None:
-        if len(labels) != n_columns:
-            raise ValueError(
-                say(
-                    "{labels!s} lists {} classes but {} has {} columns; list the class of each "
-                    "column, in order.",
-                    len(labels),
-                    name,
-                    n_columns,
-                )
-            )
+        check_one_per_column(labels, name, n_columns)
         return labels
     if len(classes) == 1 and n_columns == 2:
         if pos_label is not None and pos_label not in classes:

@@ -103,17 +103,13 @@ def present_values(column: Data, name: Hashable) -> tuple[Array, Array]:
         is_present = values == values
         return (values if is_present.all() else values[is_present]), is_present
     distinct, codes = _code_objects(values)
-    is_known = np.array([type(value) is str or not _is_absent(value) for value in distinct])
+    is_known = np.array([isinstance(v, (str, tuple)) or not is_missing(v) for v in distinct])
     distinct, is_present = _typed(distinct[is_known]), is_known[codes - 1]
     return distinct[(is_known.cumsum() - 1)[codes[is_present] - 1]], is_present
 
 
 def _own_type(column: Data) -> str:
     return str(getattr(column, "dtype", getattr(column, "type", ""))).lower()
-
-
-def _is_absent(value: Hashable) -> bool:
-    return not isinstance(value, tuple) and is_missing(value)
 
 
 def _typed(objects: Array) -> Array:

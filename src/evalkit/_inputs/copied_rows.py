@@ -60,9 +60,8 @@ def copies_among(
     rows = _DenseRows(len(classes))
     for column in features:
         rows.add(column)
-        is_due = (
-            len(rows.columns).bit_count() == 1
-        )  # a sort after each would cost more than it saves
+        # A sort after each column would cost more than it saves.
+        is_due = len(rows.columns).bit_count() == 1
         if is_due and not _has_repeats(rows.hashes):
             return None
     return _keys_of_copies(rows, truth, classes) if rows.columns else None

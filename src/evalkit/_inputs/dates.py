@@ -18,9 +18,8 @@ _MONTHS = (
     *("january", "february", "march", "april", "may", "june", "july", "august"),
     *("september", "october", "november", "december"),
 )
-_NUMBER_OF_MONTH = {name[:n]: at for at, name in enumerate(_MONTHS, 1) for n in (3, 9)} | {
-    "sept": 9
-}
+_NUMBER_OF_MONTH = {name[:n]: at for at, name in enumerate(_MONTHS, 1) for n in (3, 9)}
+_NUMBER_OF_MONTH["sept"] = 9
 
 _D, _M, _Y = r"(?P<d>\d\d?)", r"(?P<m>\d\d?)", r"(?P<y>\d{4}|\d\d)"
 _NAME, _NTH = rf"(?P<m>{'|'.join(_NUMBER_OF_MONTH)})\.?", rf"{_D}(?:st|nd|rd|th)?"
@@ -76,10 +75,8 @@ class Dates(NamedTuple):
         is_zoned = ~np.isnat(self.offset)
         if ((self.clock - self.clock.astype("M8[D]")) > np.timedelta64(0)).any():
             return self.in_utc()
-        is_one_zone = len(np.unique(self.clock[is_zoned])) == len(
-            np.unique(self.in_utc()[is_zoned])
-        )
-        return self.clock if is_one_zone else self.in_utc()
+        n_days, n_moments = (len(np.unique(own[is_zoned])) for own in (self.clock, self.in_utc()))
+        return self.clock if n_days == n_moments else self.in_utc()
 
     def iso_texts(self) -> list[str | None]:
         """In one spelling that sorts by time, and as short as tells them all apart."""

@@ -95,6 +95,15 @@ def refuse_column_name(data: object, name: str) -> None:
         raise ArgumentError(f"{name} is a string; pass the column itself, as in df[{data!r}].")
 
 
+def refuse_ignored_type(ignored: object, name: str, examples: Sequence[object]) -> NoReturn:
+    """Raise for an `ignore_label` that is text beside numbers, or the reverse."""
+    template = (
+        "{ignore_label!s} is {!r} but {} holds {}; these can never be equal, so convert both to "
+        "the same type."
+    )
+    raise ValueError(say(template, ignored, name, listing(examples)))
+
+
 def listing(values: Sequence[object], most: int = 8) -> str:
     """The first few values, for a message."""
     shown = ", ".join(f"{value!r:.40}" for value in values[:most])

@@ -14,7 +14,7 @@ from .containers import is_from, ordered_categories
 from .dates import as_key, from_iso, have_one_order, is_date, read_dates
 from .errors import refuse_column_name, reject
 from .indicators import holds_collections
-from .labels import Coded, encode, recode
+from .labels import Coded, encode, positions, recode
 from .pairing import Named, check_in_step, is_reordering
 from .queries import in_query_order, is_keyed
 from .tables import named_columns
@@ -103,8 +103,7 @@ def _numbered(keys: Sequence[Label]) -> Coded:
         classes = sorted(set(keys))
     except TypeError:
         classes = list(dict.fromkeys(keys))
-    code = {key: at for at, key in enumerate(classes)}
-    return Coded(classes, np.array([code[key] for key in keys], np.intp))
+    return Coded(classes, np.array(positions(keys, classes), np.intp))
 
 
 def _split(data: Data, name: str, y_true: Data, n_rows: int) -> list[tuple[str, Data]]:
@@ -168,7 +167,11 @@ def _encode_keys(column: Array | Categorical, levels: list[Label] | None, name: 
 
     coded = encode_with(of_values, column)
     levels = levels or _in_order_of_time(coded.classes)
-    return coded if levels is None else _in_order_of(levels, coded)
+    if levels is None:
+        return coded
+    seen = set(coded.classes)
+    order = [level for level in levels if level in seen]
+    return Coded(order, recode(coded, order)) if len(order) == len(seen) else coded
 
 
 def _are_of_mixed_types(values: Array) -> bool:
@@ -186,12 +189,6 @@ def _in_order_of_time(keys: list[Label]) -> list[Label] | None:
         if readings and have_one_order(readings):
             return [keys[at] for at in readings[0].moments().argsort(kind="stable")]
     return None
-
-
-def _in_order_of(levels: list[Label], coded: Coded) -> Coded:
-    seen = set(coded.classes)
-    order = [level for level in levels if level in seen]
-    return Coded(order, recode(coded, order)) if len(order) == len(seen) else coded
 
 
 def _encode_times(values: Array, name: str) -> Coded:

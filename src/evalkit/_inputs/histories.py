@@ -267,13 +267,8 @@ def _of_long_table(
     rows = np.flatnonzero((codes := codes[own.codes]) >= 0)
     values = _as_values(column, "y_train", is_dated=bool(dated))[rows]
     times = times_of(dated, "y_train")
-    return _of_rows(
-        values,
-        rows if times is None else times[rows],
-        Coded(keys, codes[rows]),
-        season,
-        is_dated=bool(dated),
-    )
+    times = rows if times is None else times[rows]
+    return _of_rows(values, times, Coded(keys, codes[rows]), season, is_dated=bool(dated))
 
 
 def _of_rows(

@@ -28,9 +28,8 @@ class UnpackingLimit(NamedTuple):
 
 
 TABLES = UnpackingLimit(10**9, 200)  # which reach 5 to 50 times their packed size
-DOCUMENTS = UnpackingLimit(
-    250 * 10**6, 100
-)  # which are parsed whole, and so take several times their size
+# These are parsed whole, and so take several times their size.
+DOCUMENTS = UnpackingLimit(250 * 10**6, 100)
 
 
 def ending_of(name: str) -> str:

@@ -13,7 +13,7 @@ from . import list_doubts
 from .column_names import spelling
 from .containers import is_sparse
 from .dates import as_key
-from .errors import is_missing, listing, reject
+from .errors import is_missing, listing, refuse_ignored_type, reject
 from .indicators import canonical_csr
 from .labels import distinct, unify
 from .list_doubts import LONG_TABLE_ADVICE
@@ -120,11 +120,7 @@ def _are_not(ignored: Label, items: Array, name: str) -> Array:
     given = items.tolist()
     is_kept = np.array([is_missing(item) or item != ignored for item in given], bool)
     if is_kept.all() and spelling(ignored) in map(spelling, given):
-        template = (
-            "{ignore_label!s} is {!r} but {} holds {}; these can never be equal, so convert both "
-            "to the same type."
-        )
-        raise ValueError(say(template, ignored, name, listing(given[:3])))
+        refuse_ignored_type(ignored, name, given[:3])
     return is_kept
 
 

@@ -29,13 +29,10 @@ def without_zone(data: Data, *, is_local: bool = False) -> Data:
             return data.dt.replace_time_zone(None) if is_local else data
         times = data.dt if hasattr(data, "dt") else data
         return times.tz_localize(None) if is_local else times.tz_convert(None)
-    if is_local and _is_column(data) and all(map(_is_zoned, data)):
+    is_column = isinstance(data, (list, tuple)) or getattr(data, "ndim", 0) == 1
+    if is_local and is_column and len(data) and all(map(_is_zoned, data)):
         return np.array([moment.replace(tzinfo=None) for moment in data], "M8[us]")
     return data
-
-
-def _is_column(data: Data) -> bool:
-    return (isinstance(data, (list, tuple)) or getattr(data, "ndim", 0) == 1) and len(data) > 0
 
 
 def _is_zoned(value: object) -> bool:

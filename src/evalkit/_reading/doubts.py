@@ -49,10 +49,9 @@ def doubts_about(problem: Problem, facts: Facts) -> Iterator[str]:
 
 def contradictions(problem: Problem, facts: Facts) -> Iterator[str]:
     """The warnings for data that seems to contradict an option, which is followed all the same."""
-    options, prediction = problem.options, facts.prediction
-    if prediction is None or not facts.is_complete:
+    if (prediction := facts.prediction) is None or not facts.is_complete:
         return
-    if options.input == "logit" and prediction.is_within_unit and prediction.has_fractions:
+    if problem.options.input == "logit" and prediction.is_within_unit and prediction.has_fractions:
         has_one_sum = problem.has_one_label and prediction.width and prediction.row_sums == "one"
         if has_one_sum or facts.n_rows >= ROWS_TO_TELL:
             yield unlike_logits(prediction.name)

@@ -10,7 +10,7 @@ from .._core.scores import reject_improbable
 from .._inputs.classes import check_covered
 from .._inputs.column_names import chosen_names, title_of
 from .._inputs.containers import ordered_categories
-from .._inputs.indicators import Likeness, are_like_tags, likeness_of, non_indicators
+from .._inputs.indicators import are_like_tags, likeness_of, non_indicators
 from .._inputs.labels import Coded
 from .._inputs.numbers import as_number, checked_range
 from .._inputs.own_arrays import is_bare
@@ -62,7 +62,11 @@ def facts_of(
         if are_collections and not (truth.has_fractions or prediction.has_fractions):
             likeness = likeness_of(true.given, predicted.given)
         if truth.holds_collections and not options.task and options.source.has_one_label is None:
-            truth = _of_listed_truth(truth, true, predicted, likeness)
+            # The lists may be sequences or batches, and not each row's labels.
+            if likeness == "lists":
+                truth = truth._replace(are_like_tags=are_like_tags(true.given, predicted.given))
+            else:
+                truth = truth._replace(are_like_batches=_are_like_batches(true))
         if prediction.width and prediction.is_numeric and not options.has_first_rules:
             prediction = _of_score_matrix(prediction, predicted, truth, options, demands)
     if is_padded:
@@ -83,15 +87,6 @@ def facts_of(
     return Facts(
         truth, prediction, likeness, scale, one_hot_classes, observations.n_rows, is_complete
     )
-
-
-def _of_listed_truth(
-    truth: ArgumentFacts, true: Argument, predicted: Argument, likeness: Likeness | None
-) -> ArgumentFacts:
-    """Whether the lists look like sequences or batches, and not like each row's labels."""
-    if likeness == "lists":
-        return truth._replace(are_like_tags=are_like_tags(true.given, predicted.given))
-    return truth._replace(are_like_batches=_are_like_batches(true))
 
 
 def _are_like_batches(true: Argument) -> bool:

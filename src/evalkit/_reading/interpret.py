@@ -80,10 +80,7 @@ def _task_of(options: Options, facts: Facts, demands: Demands) -> TaskName:
         return task
     if has_amounts(options, facts, demands):
         return "regression"
-    return _guess(options, facts, demands.of_classifier())
-
-
-def _guess(options: Options, facts: Facts, demands: Demands) -> TaskName:
+    demands = demands.of_classifier()
     task = guess_task(options, facts, demands)
     if task == "binary" and len(rounded_ratings(options, facts, demands) or ()) > 2:
         return "multiclass"  # the declared scale has ratings that the truth happens to lack

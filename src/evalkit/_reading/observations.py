@@ -11,7 +11,7 @@ from .._base.typing import Array, Data, Label
 from .._core.digests import Digest
 from .._inputs.box_rows import holds_boxes
 from .._inputs.boxes import ImageBoxes
-from .._inputs.classes import as_label_list
+from .._inputs.classes import as_label_list, check_one_per_column
 from .._inputs.column_names import (
     are_positions,
     chosen_names,
@@ -20,7 +20,12 @@ from .._inputs.column_names import (
     spelling,
 )
 from .._inputs.containers import as_column, column_names
-from .._inputs.errors import EVALUATE_WITH, ONLY_FOR_SOME_VERBS, listing, numbering_rows_as
+from .._inputs.errors import (
+    EVALUATE_WITH,
+    ONLY_FOR_SOME_VERBS,
+    numbering_rows_as,
+    refuse_ignored_type,
+)
 from .._inputs.groups import Grouping, as_groups, one_per_query
 from .._inputs.indicators import Indicators
 from .._inputs.labels import Coded, encode, from_choices, in_sorted_order
@@ -145,9 +150,8 @@ class Observations:
         """These rows as a long table."""
         weights = self.weights
         if weights.values is not None:
-            weights = weights._replace(
-                values=one_per_query(queries, weights.values, "sample_weight")
-            )
+            values = one_per_query(queries, weights.values, "sample_weight")
+            weights = weights._replace(values=values)
         return replace(self, weights=weights, n_rows=len(queries.classes), queries=queries)
 
     def read_queries(self, query: Data, order: list[str] | None = None) -> Grouping:
@@ -220,19 +224,9 @@ def _classes_of_columns(true: Argument, options: Options) -> list[Label]:
         if names is None or are_positions(names):
             return list(range(true.width))
         return as_label_list(np.fromiter(names, object, len(names)))
-    if len(options.labels) != true.width:
-        raise ValueError(
-            say(
-                "{labels!s} lists {:,} classes but {} has {:,} one-hot columns; list the class of "
-                "each column, in order.",
-                len(options.labels),
-                true.name,
-                true.width,
-            )
-        )
-    return in_column_order(
-        options.labels, None if options.has_first_rules else chosen_names(true.given)
-    )
+    check_one_per_column(options.labels, true.name, true.width, "one-hot columns")
+    chosen = None if options.has_first_rules else chosen_names(true.given)
+    return in_column_order(options.labels, chosen)
 
 
 def _from_one_hot(matrix: Argument, classes: list[Label]) -> Argument:
@@ -284,16 +278,7 @@ def kept_rows(true: Argument, ignored: Label) -> Array | None:
     if is_kept is not None and not is_kept.all():
         return np.flatnonzero(is_kept if column is None else is_kept.take(column.codes))
     if is_kept is None or _is_spelled_in(values, ignored):
-        examples = listing(true.array[:3].tolist())
-        raise ValueError(
-            say(
-                "{ignore_label!s} is {!r} but {} holds {}; these can never be equal, so convert "
-                "both to the same type.",
-                ignored,
-                true.name,
-                examples,
-            )
-        )
+        refuse_ignored_type(ignored, true.name, true.array[:3].tolist())
     return None
 
 

@@ -168,11 +168,9 @@ def _without_ignored(
     block: Block, options: Options, ignored: Label | None, noun: str
 ) -> tuple[Block, int]:
     true = block.cases.true
-    if (
-        ignored is None
-        or not len(true)
-        or not (options.ignore_label is not None or _may_hold_padding(true))
-    ):
+    if ignored is None or not len(true):
+        return block, 0
+    if options.ignore_label is None and not _may_hold_padding(true):
         return block, 0
     with naming_rows(block, noun):
         kept = kept_rows(Argument(true, NAMES[0]), ignored)

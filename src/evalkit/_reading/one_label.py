@@ -2,11 +2,7 @@
 
 from .._base.messages import Advice, AmbiguousInputError, message_of, say
 from .._base.typing import Label, TaskName
-from .._inputs.classes import (
-    check_pos_label,
-    positive_class,
-    standard_pair,
-)
+from .._inputs.classes import check_pos_label, positive_class, standard_pair
 from .._inputs.errors import PASS_PROBABILITIES, listing
 from .._inputs.labels import check_comparable
 from .._inputs.numbers import is_real_type
@@ -79,18 +75,13 @@ def read_one_label(task: TaskName, options: Options, facts: Facts, demands: Dema
         for key, metric in demands.metrics.items()
         if has_own_reading(metric) and prediction is not None
     }
-    rule, threshold = (
-        _rule(kind, task == "binary" and not (width and positive is None), demands),
-        None,
-    )
-    notes = _NOTES.get(rule, ())
+    rule = _rule(kind, task == "binary" and not (width and positive is None), demands)
+    threshold, notes = None, _NOTES.get(rule, ())
     if rule == "given":
         notes = notes_on_labels(options, facts)
     if rule == "threshold" and prediction and predicts_greater(task, kind, options, prediction):
         notes = _NOTES["highest"]
-    elif (
-        rule == "threshold" or (demands.threshold and task == "binary")
-    ) and prediction is not None:
+    elif prediction and (rule == "threshold" or (demands.threshold and task == "binary")):
         threshold = threshold_of(kind, options, prediction)
         side = repr(classes[-1]) if scores.is_reversed and classes else "positive"
         is_lead = width == 2 and kind == "score" and prediction.row_sums == "free"
@@ -242,11 +233,7 @@ def _two_classes(
 ) -> list[Label]:
     """The sorted classes of binary data: those of the truth, and any more that are predicted."""
     truth, prediction = facts.truth, facts.prediction
-    if (
-        kind == "label"
-        and prediction is not None
-        and _are_surely_labels(prediction, options, facts)
-    ):
+    if kind == "label" and prediction and _are_surely_labels(prediction, options, facts):
         predicted = list(prediction.classes or ())
         try:
             check_comparable(classes, predicted, (truth.name, prediction.name))

@@ -223,9 +223,8 @@ def own_score_classes(
         listed = as_label_list(own["labels"])
         classes = sorted(listed)
         if width:
-            listed = in_column_order(
-                listed, None if options.has_first_rules else facts.prediction.columns
-            )
+            if not options.has_first_rules:
+                listed = in_column_order(listed, facts.prediction.columns)
             columns = column_classes(classes, listed, width, facts.prediction.name)
         elif len(listed) > 2 or not set(facts.truth.classes or ()) <= set(listed):
             raise ValueError(

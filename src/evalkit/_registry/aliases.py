@@ -3,7 +3,6 @@
 import ast
 import math
 import re
-from typing import NamedTuple
 
 from .._base.typing import MetricOptions
 
@@ -50,15 +49,8 @@ ALIASES: dict[str, tuple[str, MetricOptions]] = {
 }
 
 
-class Spelling(NamedTuple):
-    """A metric as text names it: "NDCG@5(gain='linear')" has the stem "ndcg@k" and two options."""
-
-    stem: str
-    options: MetricOptions
-
-
-def parse_name(text: str) -> Spelling:
-    """Split off a cut-off and options in brackets. No code in the text runs."""
+def parse_name(text: str) -> tuple[str, MetricOptions]:
+    """Split "NDCG@5(gain='linear')" into "ndcg@k" and two options. No code in the text runs."""
     name, bracket, inside = text.partition("(")
     stem, at, cut_off = name.strip().lower().partition("@")
     options = _parse_options(text, inside) if bracket else {}
@@ -68,10 +60,10 @@ def parse_name(text: str) -> Spelling:
     elif percent := re.fullmatch(r"([0-9]*\.?[0-9]+) ?%", cut_off):
         suffix, option, value = "@p%", "share", float(f"{percent[1]}e-2")
     else:
-        return Spelling(stem + at + cut_off, options)
+        return stem + at + cut_off, options
     if options.setdefault(option, value) != value:
         raise ValueError(f"{text!r} gives {option} twice; leave out one.")
-    return Spelling(stem + suffix, options)
+    return stem + suffix, options
 
 
 def _parse_options(text: str, inside: str) -> MetricOptions:

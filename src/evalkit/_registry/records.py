@@ -181,15 +181,6 @@ def _plan_options_of(record: Record) -> frozenset[str]:
     return taken
 
 
-def _build_plan(record: Record, options: MetricOptions) -> Plan:
-    """A built-in metric's plan, with defaults for the options not given."""
-    assert record.plan is not None
-    chosen = {**options_of(record), **options}
-    return record.plan(
-        **{key: chosen[key] for key in _plan_options_of(record) if chosen[key] is not _REQUIRED}
-    )
-
-
 class Choice(NamedTuple):
     """A record with the options, and the sign, that a name or a Metric carries."""
 
@@ -210,7 +201,10 @@ class Choice(NamedTuple):
 
     def plan(self, supplied: MetricOptions | None = None) -> Plan:
         """A built-in metric's plan. The `supplied` options fill in where its own leave a gap."""
-        plan = _build_plan(self.record, supplied | self.options if supplied else self.options)
+        assert self.record.plan is not None
+        chosen = {**options_of(self.record), **(supplied or {}), **self.options}
+        taken = _plan_options_of(self.record)
+        plan = self.record.plan(**{k: chosen[k] for k in taken if chosen[k] is not _REQUIRED})
         return plan.negated() if self.is_negated else plan
 
 

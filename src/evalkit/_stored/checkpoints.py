@@ -261,10 +261,9 @@ def _check_summaries(
             totals.pieces.keys() == (state.store_plan.plans.keys() if pooled.weight else set())
         )
         for piece in (piece for pieces in totals.pieces.values() for piece in pieces):
-            _require(
-                all(isinstance(numbers, (np.ndarray, int, float)) for numbers in arrays(piece))
-            )
-            _require(all(np.asarray(numbers).dtype.kind in "iuf" for numbers in arrays(piece)))
+            for numbers in arrays(piece):
+                _require(isinstance(numbers, (np.ndarray, int, float)))
+                _require(np.asarray(numbers).dtype.kind in "iuf")
             if isinstance(piece, ClassCounts):
                 _require(list(piece.classes) == sorted(piece.classes))
     state.merge_totals([pooled, pooled])

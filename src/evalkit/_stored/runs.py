@@ -23,12 +23,8 @@ _LATER_FIELDS: dict[str, Any] = {
 def migrate(number: int, stored: dict[str, Any]) -> dict[str, Any]:
     """Today's state. The weights, groups and times were not stored, and stay unknown."""
     old = _LATER_FIELDS | stored
-    pooled, tested, fold_ids, classes = (
-        old["pooled"],
-        old["tested"],
-        old["fold_ids"],
-        old["classes"],
-    )
+    pooled, classes = old["pooled"], old["classes"]
+    tested, fold_ids = old["tested"], old["fold_ids"]
     provenance = old["provenance"] or dict.fromkeys(["truth", "input", "keys"])
     if number < 4:  # which stored it only as a line of the heading
         old["is_weighted"] = "Weighted by sample_weight" in pooled._notes

@@ -1,15 +1,17 @@
 """COCO's files of annotations and of results."""
 
 import os
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import chain
 from operator import itemgetter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._base.messages import Advice, AmbiguousInputError, say
 from .._base.typing import Array, Data, Label
 from .._base.warnings import warn
 from .._inputs.boxes import Boxes, areas_of, check_boxes
@@ -21,12 +23,7 @@ from .._inputs.labels import check_comparable, encode, positions
 if TYPE_CHECKING:
     from .._inputs.box_rows import CocoImages
 
-from collections import Counter, defaultdict
-from typing import Any
-
-from .._base.messages import Advice, AmbiguousInputError, say
-
-NamesById = Mapping[Label, str]  # by id
+NamesById = Mapping[Label, str]
 
 _BY_ID = Advice("pass only results['annotations']", "keep only the list of their annotations")
 
@@ -291,9 +288,8 @@ class _Records:
             used, codes = encode(self.labels(key), key)
             known = {spelling(own): own for own in true_ids}
             if all(spelling(own) in known for own in used):
-                self._translated[key] = as_column([known[spelling(own)] for own in used], key)[
-                    codes
-                ]
+                respelled = [known[spelling(own)] for own in used]
+                self._translated[key] = as_column(respelled, key)[codes]
 
     def numbers(self, key: str, values: list[Data], width: int = 0) -> Array:
         """The values of a key as floats: one in each record, or a list of `width`."""

@@ -135,9 +135,7 @@ def box_average_precision(
     1.0
     """
     own = {"iou": iou, "area": area, "max_detections": max_detections, "labels": labels}
-    return float(
-        score_composite("box_ap", own, y_true, y_pred, sample_weight, box_format=box_format)
-    )
+    return score_composite("box_ap", own, y_true, y_pred, sample_weight, box_format=box_format)
 
 
 @register(
@@ -213,9 +211,7 @@ def box_average_recall(
     1.0
     """
     own = {"iou": iou, "area": area, "max_detections": max_detections, "labels": labels}
-    return float(
-        score_composite("box_ar", own, y_true, y_pred, sample_weight, box_format=box_format)
-    )
+    return score_composite("box_ar", own, y_true, y_pred, sample_weight, box_format=box_format)
 
 
 def _register_variant(name: str, base: str, **defaults: Data) -> None:

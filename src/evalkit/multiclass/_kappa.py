@@ -1,7 +1,6 @@
 """Agreement beyond chance between two raters, or between truth and prediction."""
 
 import math
-from collections.abc import Callable
 from typing import Literal, TypeAlias, TypeGuard, get_args
 
 import numpy as np
@@ -27,7 +26,7 @@ Spacing: TypeAlias = Literal["value", "rank"]
 _WEIGHTINGS, _SPACINGS = get_args(Weighting), get_args(Spacing)
 
 
-def _kappa(pairs: PairCounts, weighting: Weighting, place: Array) -> Numbers:
+def _kappa(pairs: PairCounts, weighting: Weighting, place: Array, fill: float) -> Numbers:
     """1 - observed / expected disagreement, with each class at its `place` on the scale.
 
     The expectation comes from the margins, so that no table of all pairs is built.
@@ -54,11 +53,10 @@ def _kappa(pairs: PairCounts, weighting: Weighting, place: Array) -> Numbers:
         offset = place - per_entry(place[(true + predicted).argmax(-1)])
         expected = weight * dot(true + predicted, offset**2)
         expected -= 2 * dot(true, offset) * dot(predicted, offset)
-    return ratio(expected - weight * total(pairs.weight * penalty), expected)
-
-
-def _undefined_message(fill: float) -> Callable[[], str]:
-    return lambda: f"Kappa is undefined unless at least two classes occur; it is {fill}."
+    kappa = ratio(expected - weight * total(pairs.weight * penalty), expected)
+    return fill_undefined(
+        kappa, fill, lambda: f"Kappa is undefined unless at least two classes occur; it is {fill}."
+    )
 
 
 def _are_numbers(classes: list[Label]) -> TypeGuard[list[float]]:
@@ -104,8 +102,7 @@ def _rating_plan(
     def finish(pairs: PairCounts) -> Numbers:
         # Two classes give the same kappa in either order, and at any distance.
         is_by_position = scale is not None or (takes_pair and len(pairs.classes) <= 2)
-        place = rating_places(pairs.classes, is_by_position)
-        return fill_undefined(_kappa(pairs, weighting, place), fill, _undefined_message(fill))
+        return _kappa(pairs, weighting, rating_places(pairs.classes, is_by_position), fill)
 
     return TypedPlan(reduce, finish, SIGNED_UNIT, is_ordinal=True)
 
@@ -126,8 +123,7 @@ def _cohen_plan(
     listed = None if labels is None else as_label_list(labels)
 
     def finish(pairs: PairCounts) -> Numbers:
-        value = _kappa(pairs, weights, np.arange(len(pairs.classes), dtype=np.float64))
-        return fill_undefined(value, fill, _undefined_message(fill))
+        return _kappa(pairs, weights, np.arange(len(pairs.classes), dtype=np.float64), fill)
 
     return TypedPlan(lambda rows: rows.pair_counts().select(listed), finish, SIGNED_UNIT)
 

@@ -183,11 +183,9 @@ def _roc_auc_plan(
 ) -> TypedPlan[AnyScoreRows, _RankingsOrWins]:
     check_choice("multi_class", multi_class, _MULTI_CLASS)
     limit = 1.0 if max_fpr is None else as_real("max_fpr", max_fpr, 0, 1, above=True)
-    area = (
-        _ROC
-        if limit == 1
-        else _ROC._replace(formula=lambda c: partial_roc_area(c, limit), influence=None)
-    )
+    area = _ROC
+    if limit < 1:
+        area = _ROC._replace(formula=lambda c: partial_roc_area(c, limit), influence=None)
     one_vs_rest = ranking_plan(area, average, zero_division)
     undefined = as_undefined(zero_division, math.nan)
 
@@ -344,11 +342,10 @@ def roc_auc_score(
     """
     options = average, max_fpr, multi_class, zero_division
     plan = _USUAL_PLAN if options == _USUAL_OPTIONS else _roc_auc_plan(*options)
-    return plan.run(
-        score_rows(
-            y_true, y_score, sample_weight, pos_label=pos_label, labels=labels, guess="always"
-        )
+    rows = score_rows(
+        y_true, y_score, sample_weight, pos_label=pos_label, labels=labels, guess="always"
     )
+    return plan.run(rows)
 
 
 def _average_precision_plan(

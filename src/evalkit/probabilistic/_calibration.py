@@ -168,9 +168,8 @@ def expected_calibration_error(
     0.125
     """
     plan = _ece_plan(n_bins, strategy)
-    return plan.run(
-        _probability_rows(y_true, y_prob, sample_weight, pos_label=pos_label, labels=labels)
-    )
+    rows = _probability_rows(y_true, y_prob, sample_weight, pos_label=pos_label, labels=labels)
+    return plan.run(rows)
 
 
 @ignoring_underflow

@@ -213,11 +213,8 @@ def log_loss(
     0.2798
     """
     plan = _log_loss_plan(normalize, eps)
-    return plan.run(
-        probability_rows(
-            y_true, either_name(y_proba, y_pred), sample_weight, pos_label, labels, "greater"
-        )
-    )
+    y_proba = either_name(y_proba, y_pred)
+    return plan.run(probability_rows(y_true, y_proba, sample_weight, pos_label, labels, "greater"))
 
 
 def _binary_cross_entropy_sums(rows: AnyScoreRows | SoftRows) -> Sums:
@@ -305,10 +302,8 @@ def binary_cross_entropy(
     """
     plan = _binary_cross_entropy_plan()
     if pos_label is None and (amounts := amount_rows(y_true, y_proba, sample_weight, "y_proba")):
-        return float(plan.run(soft_rows(*amounts)))
-    return float(
-        plan.run(score_rows(y_true, y_proba, sample_weight, "y_proba", pos_label=pos_label))
-    )
+        return plan.run(soft_rows(*amounts))
+    return plan.run(score_rows(y_true, y_proba, sample_weight, "y_proba", pos_label=pos_label))
 
 
 def _brier_plan(scale_by_half: ScaleByHalf) -> TypedPlan[AnyScoreRows, Sums]:

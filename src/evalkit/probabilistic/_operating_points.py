@@ -130,9 +130,8 @@ def precision_at_top(
     >>> ek.precision_at_top([1, 0, 1, 0], [0.9, 0.5, 0.5, 0.1], share=0.5)
     0.75
     """
-    return _precision_plan(share, average).run(
-        _ranked_rows(y_true, y_score, sample_weight, pos_label=pos_label)
-    )
+    plan = _precision_plan(share, average)
+    return plan.run(_ranked_rows(y_true, y_score, sample_weight, pos_label=pos_label))
 
 
 @register("recall@P%", _recall_plan, needs="score", greater_is_better=True)
@@ -199,9 +198,8 @@ def recall_at_top(
     >>> ek.recall_at_top([1, 0, 1, 0], [0.9, 0.5, 0.5, 0.1], share=0.5)
     0.75
     """
-    return _recall_plan(share, average, zero_division).run(
-        _ranked_rows(y_true, y_score, sample_weight, pos_label=pos_label)
-    )
+    plan = _recall_plan(share, average, zero_division)
+    return plan.run(_ranked_rows(y_true, y_score, sample_weight, pos_label=pos_label))
 
 
 @register("lift@P%", _lift_plan, needs="score", greater_is_better=True)
@@ -267,9 +265,8 @@ def lift_at_top(
     >>> ek.lift_at_top([1, 0, 1, 0], [0.9, 0.5, 0.5, 0.1], share=0.5)
     1.5
     """
-    return _lift_plan(share, average, zero_division).run(
-        _ranked_rows(y_true, y_score, sample_weight, pos_label=pos_label)
-    )
+    plan = _lift_plan(share, average, zero_division)
+    return plan.run(_ranked_rows(y_true, y_score, sample_weight, pos_label=pos_label))
 
 
 def _at_specificity_plan(
@@ -354,9 +351,8 @@ def recall_at_specificity(
     >>> ek.recall_at_specificity([0, 1, 0, 1], [0.1, 0.2, 0.3, 0.4], specificity=1)
     0.5
     """
-    return _at_specificity_plan(specificity, average, zero_division).run(
-        _ranked_rows(y_true, y_score, sample_weight, pos_label=pos_label)
-    )
+    plan = _at_specificity_plan(specificity, average, zero_division)
+    return plan.run(_ranked_rows(y_true, y_score, sample_weight, pos_label=pos_label))
 
 
 def _widest_gap(counts: SortedCounts) -> Numbers:

@@ -100,9 +100,8 @@ def d2_log_loss_score(
     0.5686
     """
     y_proba = either_name(y_proba, y_pred)
-    return _d2_log_loss_plan().run(
-        probability_rows(y_true, y_proba, sample_weight, None, labels, "greater")
-    )
+    plan = _d2_log_loss_plan()
+    return plan.run(probability_rows(y_true, y_proba, sample_weight, None, labels, "greater"))
 
 
 def _d2_brier_plan() -> TypedPlan[AnyScoreRows, tuple[Sums, Sums]]:
@@ -165,6 +164,5 @@ def d2_brier_score(
     >>> ek.d2_brier_score([1, 0], [0.75, 0.5])
     0.375
     """
-    return _d2_brier_plan().run(
-        probability_rows(y_true, y_proba, sample_weight, pos_label, labels, "numbers")
-    )
+    plan = _d2_brier_plan()
+    return plan.run(probability_rows(y_true, y_proba, sample_weight, pos_label, labels, "numbers"))

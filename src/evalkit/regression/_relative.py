@@ -208,12 +208,9 @@ def _wape_plan(multioutput: Multioutput) -> TypedPlan[AnyValueRows, Sums]:
 
     message = " is undefined where y_true is zero throughout; it is NaN."
     lack = EmptyOutputs("WAPE", "a truth that is zero throughout", message)
+    outputs = OutputWeights(multioutput)
     return plan_of_defined(
-        lambda rows: rows.sums(_error_and_size),
-        of_outputs,
-        NON_NEGATIVE,
-        OutputWeights(multioutput),
-        lack,
+        lambda rows: rows.sums(_error_and_size), of_outputs, NON_NEGATIVE, outputs, lack
     )
 
 

@@ -15,17 +15,9 @@ from .bundles import Bundle, Draw, Partition, Width
 
 _N_POINTS = 101
 _SLACK = 1e-9  # for the rounding in sums of weights
-
-
-def _recall_points() -> Array:
-    """COCO's are np.linspace's, of which some lie just above their hundredth and so exclude it."""
-    hundredths = np.arange(_N_POINTS) / (_N_POINTS - 1)
-    return np.where(
-        np.linspace(0, 1, _N_POINTS) > hundredths, hundredths + _SLACK, hundredths - _SLACK
-    )
-
-
-_RECALL_POINTS = _recall_points()
+_HUNDREDTHS = np.arange(_N_POINTS) / (_N_POINTS - 1)
+# COCO's are np.linspace's, of which some lie just above their hundredth and so exclude it.
+_RECALL_POINTS = _HUNDREDTHS + np.where(np.linspace(0, 1, _N_POINTS) > _HUNDREDTHS, _SLACK, -_SLACK)
 
 
 def _points_reached(recall: Array) -> Array:
