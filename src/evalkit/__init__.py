@@ -115,7 +115,7 @@ from .regression import (
 
 if TYPE_CHECKING:
     from . import integrations, objectives, plot
-    from ._registry.row_metric import row_metric
+    from ._registry.metrics import row_metric
     from ._results.comparison import Comparison
     from ._results.difference import Difference
     from ._results.estimate import Estimate
@@ -176,7 +176,7 @@ else:
         integrations=".integrations",
         objectives=".objectives",
         plot=".plot",
-        row_metric="._registry.row_metric",
+        row_metric="._registry.metrics",
         stack="._verbs.tuning.stack",
         tune_cuts="._verbs.tuning.tune_cuts",
         tune_threshold="._verbs.tuning.thresholds.tune_threshold",

@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.blocks import map_blocks
+from .._base import blocks
+from .._base.caching import cached_property
 from .._base.messages import Advice, AmbiguousInputError, say
 from .._base.typing import Array, Data, Label
 from .._inputs.containers import as_array
 from .._inputs.indicators import holds_collections
-from .._inputs.labels import starts_run
+from .._inputs.labels import Coded, starts_run
 from .._inputs.list_doubts import LONG_TABLE_ADVICE, padding_doubt
 from .._inputs.numbers import checked_range, to_numeric
 from .._inputs.pairing import NAMES, paired
@@ -28,7 +29,7 @@ from .._inputs.ragged import Ragged, owners, places
 from .._inputs.weights import UNWEIGHTED, Weights, check_length, pair_rows
 from .arithmetic import line_totals
 from .hits import Hits
-from .query_order import ranked_order
+from .query_order import contenders, ranked_order, run_starts, tie_starts
 from .score_arguments import score_rows
 from .score_rows import ClassRows
 
@@ -66,7 +67,8 @@ def _find_items(queries: Queries) -> FoundItems:
         return FoundItems(query + start, rank, item + relevant_at[start])
 
     items_per_query = 1 + (len(relevant.items) + len(ranked.items)) // n_queries
-    return FoundItems(*map(np.concatenate, zip(*map_blocks(of_block, n_queries, items_per_query))))
+    found = blocks.map_blocks(of_block, n_queries, items_per_query)
+    return FoundItems(*map(np.concatenate, zip(*found)))
 
 
 def _compare(wanted: Ragged, offered: Ragged, items: range) -> FoundItems:
@@ -226,7 +228,7 @@ def class_queries(rows: ClassRows) -> QueryRows:
         own = rows.true_scores(block)[:, None]
         return np.stack([line_totals(scores[block] > own), line_totals(scores[block] == own)])
 
-    rank, n_tied = np.concatenate(map_blocks(place, *scores.shape), -1)
+    rank, n_tied = np.concatenate(blocks.map_blocks(place, *scores.shape), -1)
     query = np.arange(len(scores))
     hits = Hits(query, rank, None, n_tied if n_tied.max() > 1 else None)
     best = Hits(query, np.zeros(len(query), np.intp))
@@ -256,3 +258,96 @@ def matrix_rows(y_true: Data, y_score: Data, names: ArgumentNames) -> GradeRows:
     checked_range(grades, names[0])
     checked_range(scores, names[1], infinite=True)
     return GradeRows(grades, scores, UNWEIGHTED)
+
+
+class LongTable:
+    """A checked row for each query and item, ranked as far as `depth`, or throughout if None."""
+
+    def __init__(
+        self, queries: Coded, grades: Array, scores: Array, depth: int | None, *, shares_ties: bool
+    ) -> None:
+        self._queries, self._grades, self._scores = queries, grades, scores
+        self._depth, self._shares_ties = depth, shares_ties
+
+    def rows(self, weights: Weights, *, counts_negative: bool) -> QueryRows:
+        """The queries. An item of negative grade is not relevant, unless that counts as a loss."""
+        hits = self._hits
+        assert hits.grade is not None
+        if not counts_negative and (hits.grade < 0).any():
+            hits = hits.take(hits.grade > 0)
+        return QueryRows(
+            hits,
+            self._n_relevant,
+            lambda: self._best,
+            weights,
+            self._n_ranked,
+            keys=self._queries.classes,
+            table_grades=self._grades,
+        )
+
+    @cached_property
+    def ranked(self) -> Array:
+        """The positions of the rows that may count, by query and falling score."""
+        rows = contenders(self._queries, self._scores, self._depth)
+        return rows.take(ranked_order(self._queries.codes.take(rows), self._scores.take(rows)))
+
+    @cached_property
+    def _n_ranked(self) -> Array | None:
+        if self._scores.dtype.kind != "f" or len(self.ranked) == len(self._scores):
+            return None
+        codes = self._queries.codes.take(self.ranked)
+        return np.bincount(codes, minlength=len(self._queries.classes))
+
+    @cached_property
+    def _hits(self) -> Hits:
+        rows = self.ranked
+        query, grades = self._queries.codes.take(rows), self._grades.take(rows)
+        found = place = np.flatnonzero(grades != 0)
+        n_tied = None
+        if self._shares_ties and not (is_start := tie_starts(query, self._scores.take(rows))).all():
+            bounds, tie = np.append(np.flatnonzero(is_start), len(rows)), is_start.cumsum()[found]
+            place = bounds[tie - 1]
+            n_tied = bounds[tie] - place
+        rank = place - run_starts(starts_run(query))[found]
+        hits = Hits(query[found].astype(np.intp), rank, grades[found].astype(np.float64), n_tied)
+        return hits if self._depth is None else hits.within(self._depth)
+
+    @cached_property
+    def _counts(self) -> Array | None:
+        """Queries by grades from 0 up, if those are whole and so few that the table is small."""
+        grades, codes, n_queries = self._grades, self._queries.codes, len(self._queries.classes)
+        low, high = blocks.extremes(grades)
+        if low < 0 or (width := int(high) + 1) * n_queries > len(grades):
+            return None
+        counts = np.zeros(n_queries * width, np.intp)
+        for block in blocks.slices(len(grades), blocks.SIZE):
+            whole = grades[block].astype(np.intp, copy=False)
+            if grades.dtype.kind == "f" and (whole != grades[block]).any():
+                return None
+            cells = np.multiply(codes[block], width, dtype=np.intp)
+            np.add.at(counts, np.add(cells, whole, out=cells), 1)
+        return counts.reshape(n_queries, width)
+
+    @cached_property
+    def _n_relevant(self) -> Array:
+        if self._counts is not None:
+            n_relevant: Array = self._counts[:, 1:].sum(axis=1)
+            return n_relevant
+        owner = self._queries.codes[self._grades > 0]
+        return np.bincount(owner, minlength=len(self._queries.classes))
+
+    @cached_property
+    def _best(self) -> Hits:
+        if self._counts is None:
+            relevant = np.flatnonzero(self._grades > 0)
+            queries = Coded(self._queries.classes, self._queries.codes.take(relevant))
+            grades = self._grades.take(relevant)
+            kept = contenders(queries, grades, self._depth)
+            return best_order(queries.codes.take(kept), grades.take(kept))
+        # From the highest grade down, the places that are filled so far.
+        filled = self._counts[:, :0:-1].cumsum(axis=1)
+        filled = filled if self._depth is None else np.minimum(filled, self._depth)
+        n_each = np.diff(filled, axis=1, prepend=0)
+        grades = np.tile(np.arange(filled.shape[1], 0.0, -1), len(filled)).repeat(n_each.ravel())
+        lengths = n_each.sum(axis=1)
+        return Hits(owners(lengths), places(lengths), grades)

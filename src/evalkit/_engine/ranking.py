@@ -7,12 +7,12 @@ import numpy as np
 from .._base.caching import cached_property
 from .._base.messages import say
 from .._base.typing import Data, Label
-from .._core.long_rows import LongTable
 from .._core.parts.summaries import CheckedRows
 from .._core.query_order import tie_starts
 from .._core.query_rows import (
     DEEPEST,
     GradeRows,
+    LongTable,
     QueryRows,
     class_score_rows,
     has_class_scores,

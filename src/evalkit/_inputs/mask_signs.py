@@ -10,8 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.typing import Array, Label
-from .class_axis import Shape
-from .masks import MaskRows, Masks, are_one_hot, parts_of
+from .masks import MaskRows, Masks, Shape, are_one_hot, parts_of
 
 _BRIGHT, WHITE = 128, 255
 _ROWS_TO_TELL, _FEWEST_TO_TELL, _MOST_LOOKED_AT = 4, 16, 10_000

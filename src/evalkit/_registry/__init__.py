@@ -2,7 +2,7 @@
 
 from .._base.pickling import keep_former_names
 from .first_defaults import with_first_defaults
-from .metrics import Metric, MetricLike, as_bounds, list_metrics, metric, stored_name
+from .metrics import Metric, MetricLike, list_metrics, metric, stored_name
 from .records import (
     HISTORY,
     RECORDS,
@@ -25,7 +25,6 @@ __all__ = [
     "MetricLike",
     "Metrics",
     "accepts",
-    "as_bounds",
     "keyed",
     "list_metrics",
     "metric",
