@@ -126,21 +126,17 @@ if TYPE_CHECKING:
     from ._verbs.cross_validation.cross_validate import cross_validate
     from ._verbs.cross_validation.validation_result import CrossValidation
     from ._verbs.evaluate import evaluate
-    from ._verbs.leakage.check_leakage import check_leakage
-    from ._verbs.leakage.findings import Finding, Leakage
+    from ._verbs.leakage.check_leakage import Finding, Leakage, check_leakage
     from ._verbs.slices.find_slices import find_slices
     from ._verbs.slices.slices_result import Slice, Slices
     from ._verbs.streaming.accumulator import Accumulator
     from ._verbs.tuning.blend import blend
     from ._verbs.tuning.blend_result import Blend
-    from ._verbs.tuning.calibrate import calibrate
-    from ._verbs.tuning.calibrator import Calibrator
-    from ._verbs.tuning.cuts_result import TunedCuts
-    from ._verbs.tuning.stack import stack
-    from ._verbs.tuning.stack_result import Stack
+    from ._verbs.tuning.calibrate import Calibrator, calibrate
+    from ._verbs.tuning.stack import Stack, stack
     from ._verbs.tuning.thresholds.threshold_result import TunedThreshold
     from ._verbs.tuning.thresholds.tune_threshold import tune_threshold
-    from ._verbs.tuning.tune_cuts import tune_cuts
+    from ._verbs.tuning.tune_cuts import TunedCuts, tune_cuts
     from .confusion._cost import cost
     from .plot._report.write_report import write_report
 else:
@@ -149,20 +145,20 @@ else:
         globals(),
         Accumulator="._verbs.streaming.accumulator",
         Blend="._verbs.tuning.blend_result",
-        Calibrator="._verbs.tuning.calibrator",
+        Calibrator="._verbs.tuning.calibrate",
         Comparison="._results.comparison",
         CrossValidation="._verbs.cross_validation.validation_result",
         Difference="._results.difference",
         Estimate="._results.estimate",
-        Finding="._verbs.leakage.findings",
+        Finding="._verbs.leakage.check_leakage",
         Gap="._results.gaps",
         Gaps="._results.gaps",
-        Leakage="._verbs.leakage.findings",
+        Leakage="._verbs.leakage.check_leakage",
         Report="._results.report",
         Slice="._verbs.slices.slices_result",
         Slices="._verbs.slices.slices_result",
-        Stack="._verbs.tuning.stack_result",
-        TunedCuts="._verbs.tuning.cuts_result",
+        Stack="._verbs.tuning.stack",
+        TunedCuts="._verbs.tuning.tune_cuts",
         TunedThreshold="._verbs.tuning.thresholds.threshold_result",
         blend="._verbs.tuning.blend",
         calibrate="._verbs.tuning.calibrate",

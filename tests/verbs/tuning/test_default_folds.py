@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 from sklearn.model_selection import KFold
 
 import evalkit as ek
-from evalkit._verbs.tuning.thresholds import binary_search, fold_fits, sorted_folds
+from evalkit._verbs.tuning.thresholds import binary_search, sorted_folds, tune_threshold
 
 import strategies as draws
 from oracles import quietly
@@ -36,7 +36,7 @@ def assert_paths_agree(*arguments, **options):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(sorted_folds, "_FEWEST_TO_NARROW", 0)
         shared = outcome(*arguments, **options)
-        patch.setattr(fold_fits, "MOST_SORTED_FOLDS", 0)
+        patch.setattr(tune_threshold, "MOST_SORTED_FOLDS", 0)
         assert shared == outcome(*arguments, **options)
 
 

@@ -1,10 +1,12 @@
-"""`check_leakage`."""
+"""`check_leakage`, and the findings that it returns."""
 
 from collections.abc import Hashable, Iterator, Sized
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
+from ..._base.pickling import Pickled
 from ..._base.progress import progress_bar
 from ..._base.typing import Array, Data
 from ..._inputs.coded_tables import MISSING, Codes, FeatureTable, code_column
@@ -14,10 +16,115 @@ from ..._inputs.lazy import computed
 from ..._inputs.tables import length_of
 from ..._inputs.times import as_times
 from ..._inputs.weights import check_length
+from ..._results.display import Printed, Prose, Section, to_html
+from ..._results.export import TableColumns, Tabular
 from ..._results.formatting import count_of, first_few
 from .duplicates import Duplicates, DuplicateSearch
-from .findings import Finding, Leakage
 from .giveaways import TargetSearch
+
+LeakKind: TypeAlias = Literal["duplicate_rows", "target_in_feature", "shared_groups", "time_order"]
+
+
+@dataclass(frozen=True, eq=False)
+class Finding(Pickled):
+    """One leak that `check_leakage` found.
+
+    Attributes
+    ----------
+    kind : {"duplicate_rows", "target_in_feature", "shared_groups", "time_order"}
+        In that order: test rows are copies of training rows; a feature gives the target away; some
+        groups are in both tables; or some training rows are not earlier than the test rows.
+    column : column name or None
+        The column at fault, which in an array is its position. None for duplicate rows, and for
+        groups or times that were passed as values.
+    table : {"train", "test"}
+        The table that `rows` refers to.
+    rows : ndarray of int
+        The positions of the rows that show it.
+    message : str
+        What, where, how much, and what to do.
+
+    See Also
+    --------
+    Leakage : All the findings of one check.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> train, test = {"user": [1, 2], "x": [0, 1]}, {"user": [2], "x": [5]}
+    >>> finding: ek.Finding = ek.check_leakage(train, test, group="user").findings[0]
+    >>> finding.kind, finding.column
+    ('shared_groups', 'user')
+    """
+
+    _kind = "finding"
+
+    kind: LeakKind
+    column: Hashable
+    table: Literal["train", "test"]
+    rows: Array
+    message: str
+
+    def _prose(self) -> Prose:
+        return Prose(f"{self.kind}: {self.message}")
+
+    def _repr_html_(self) -> str:
+        return to_html([self._prose()])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Leakage(Printed, Tabular, Pickled):
+    """What `check_leakage` found. It prints with notes on what was and was not checked.
+
+    `to_dict`, `to_pandas` and `to_polars` export a line for each finding, with the columns "kind",
+    "column", "table", "n_rows" and "message".
+
+    Attributes
+    ----------
+    findings : list of Finding
+        Each leak, with its `kind`, `column`, `table`, `rows` and `message`. It is empty if none was
+        found.
+
+    See Also
+    --------
+    check_leakage : Makes one.
+    Finding : One of its leaks.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> train, test = {"user": [1, 2], "x": [0, 1]}, {"user": [2], "x": [5]}
+    >>> leakage: ek.Leakage = ek.check_leakage(train, test, group="user")
+    >>> len(leakage.check_leakage)
+    1
+    """
+
+    _kind = "leakage check"
+
+    findings: list[Finding]
+    _notes: list[str]
+
+    def raise_if_found(self) -> None:
+        """Raise a ValueError that lists the findings, if there are any."""
+        if self.findings:
+            raise ValueError("\n".join([self._title(), *(f.message for f in self.findings)]))
+
+    def _title(self) -> str:
+        count = len(self.findings)
+        return f"Leakage: {count_of(count, 'finding')}" if count else "No leakage found"
+
+    def _sections(self) -> list[Section]:
+        return [[self._title(), *self._notes], *(found._prose() for found in self.findings)]
+
+    def _columns(self) -> TableColumns:
+        found = self.findings
+        return {
+            "kind": [f.kind for f in found],
+            "column": [None if f.column is None else str(f.column) for f in found],
+            "table": [f.table for f in found],
+            "n_rows": [len(f.rows) for f in found],
+            "message": [f.message for f in found],
+        }
 
 
 class _Role(NamedTuple):
@@ -173,13 +280,11 @@ def _shared_groups(role: _Role) -> Iterator[Finding]:
     rows = np.flatnonzero((codes.counts()[codes.test] > 0) & (codes.test != MISSING))
     if len(rows):
         shared = distinct(codes.test[rows])
-        some = first_few(
-            (f"{codes.value(code)!r:.40}" for code in shared[:3].tolist()), len(shared)
-        )
+        some = first_few((f"{codes.value(c)!r:.40}" for c in shared[:3].tolist()), len(shared))
         message = (
-            f"Both tables have {len(shared):,} of the values of {role.title} ({some}), "
-            f"in {_share(rows, codes.test, 'test')}. Split by "
-            "group, as cross_validate does with groups=."
+            f"Both tables have {len(shared):,} of the values of {role.title} ({some}), in "
+            f"{_share(rows, codes.test, 'test')}. Split by group, as cross_validate does with "
+            "groups=."
         )
         yield Finding("shared_groups", role.key, "test", rows, message)
 

@@ -41,12 +41,6 @@ class HashedRows(NamedTuple):
     chance: Array
     chance_of_detail: Array
 
-    @classmethod
-    def of_no_columns(cls, n_train: int, n_test: int) -> "HashedRows":
-        """Rows that are all alike so far."""
-        size = n_train + n_test
-        return cls(n_train, np.zeros(size, np.uint64), np.zeros(size), np.zeros(size))
-
     def add(self, column: Codes, rng: "np.random.Generator") -> "HashedRows":
         """With one more column."""
         codes = np.concatenate([column.train, column.test], dtype=np.intp)
@@ -99,7 +93,8 @@ class DuplicateSearch:
     """Takes the columns one at a time, and keeps only their codes."""
 
     def __init__(self, n_train: int, n_test: int) -> None:
-        self._features = HashedRows.of_no_columns(n_train, n_test)
+        size = n_train + n_test
+        self._features = HashedRows(n_train, np.zeros(size, np.uint64), *np.zeros((2, size)))
         self._identifiers: list[Codes] = []
         self._columns: list[CodedColumn] = []
         self._rng = np.random.default_rng(0)
@@ -173,10 +168,8 @@ def _too_many(rows: HashedRows, repeats: Array) -> Array:
     """Mark the repeated test rows, of the rare or of the others, if train has far fewer."""
     is_rare, found = rows.chance < rows.rare_below, np.zeros(len(repeats), bool)
     for members, alarm in ((is_rare, _ALARM_IF_RARE), (~is_rare, _ALARM_IF_COMMON)):
-        in_train, in_test = (
-            int(side.sum()) for side in np.split(repeats & members, [rows.n_train])
-        )
-        n_train, n_test = (int(side.sum()) for side in np.split(members, [rows.n_train]))
+        in_train, in_test = (int(own.sum()) for own in np.split(repeats & members, [rows.n_train]))
+        n_train, n_test = (int(own.sum()) for own in np.split(members, [rows.n_train]))
         if _is_excess(in_train, in_test, n_train, n_test, alarm):
             found |= repeats & members
     return found[rows.n_train :]

@@ -51,9 +51,8 @@ class _Side:
     @cached_property
     def ranks(self) -> Array:
         """Mean ranks, centred and of unit length."""
-        ranks: Array = (self.counts.cumsum() - self.counts / 2 - len(self.codes) / 2).take(
-            self.codes
-        )
+        of_values = self.counts.cumsum() - self.counts / 2 - len(self.codes) / 2
+        ranks: Array = of_values.take(self.codes)
         return ranks / math.sqrt(np.einsum("i,i", ranks, ranks))
 
     def has_ways(self, least: float) -> bool:
@@ -77,9 +76,8 @@ class _Combinations(NamedTuple):
 def _pairs(first: _Side, second: _Side) -> _Combinations:
     keys = np.sort(first.codes.astype(np.int64) * len(second.counts) + second.codes)
     starts = np.flatnonzero(starts_run(keys))
-    return _Combinations(
-        *np.divmod(keys[starts], len(second.counts)), np.diff(starts, append=len(keys))
-    )
+    counts = np.diff(starts, append=len(keys))
+    return _Combinations(*np.divmod(keys[starts], len(second.counts)), counts)
 
 
 class TargetSearch:
@@ -186,10 +184,9 @@ def _is_monotone(x: _Side, y: _Side) -> bool:
     pairs = _pairs(x, y)
     if len(pairs.counts) > max(x.n_values, y.n_values):
         return False
-    is_rising = (np.diff(pairs.second) >= 0).all()
-    return bool(
-        is_rising or (np.diff(pairs.second[np.lexsort((-pairs.second, pairs.first))]) <= 0).all()
-    )
+    if (np.diff(pairs.second) >= 0).all():
+        return True
+    return bool((np.diff(pairs.second[np.lexsort((-pairs.second, pairs.first))]) <= 0).all())
 
 
 def _recodes(x: _Side, y: _Side, is_class: bool) -> bool:

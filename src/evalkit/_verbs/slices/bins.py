@@ -69,9 +69,8 @@ class Condition(NamedTuple):
 
     def _of_values(self, values: Array) -> Array:
         if self.relation != "within":
-            wanted = np.empty(
-                (), object if values.dtype == object else np.asarray(self.value).dtype
-            )
+            dtype = object if values.dtype == object else np.asarray(self.value).dtype
+            wanted = np.empty((), dtype)
             wanted[()] = self.value
             is_equal: Array = np.broadcast_to(values == wanted, values.shape)
             return is_equal
@@ -191,17 +190,13 @@ def bin_column(column: Data, name: Hashable, n_rows: int) -> Binned | None:
     counts = coded.counts()
     n_values, n_present = len(coded.values), len(coded.train) - counts[MISSING]
     is_category = "categor" in str(getattr(column, "dtype", "")).lower()
-    is_named_id = bool(_NAME_OF_AN_ID.search(str(name)))
+    is_nominal = is_category or bool(_NAME_OF_AN_ID.search(str(name)))
     if coded.values.dtype == object and n_values > 1:
         binned = _bin_text(coded, name)
         # Numbers are levels in such a column, as they are when no word stands among them.
-        if (
-            binned
-            and binned.edges
-            and not ((is_category or is_named_id) and isinstance(binned.edges[0], float))
-        ):
+        if binned and binned.edges and not (is_nominal and isinstance(binned.edges[0], float)):
             return binned
-    are_levels = coded.values.dtype.kind in "Ob" or is_category or is_named_id
+    are_levels = coded.values.dtype.kind in "Ob" or is_nominal
     is_mostly_unique = are_levels and n_values > max(n_present / 2, 10)
     if is_mostly_unique or (is_identifier(coded) and not _are_amounts(coded, n_rows)):
         return None

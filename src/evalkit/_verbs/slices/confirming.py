@@ -65,12 +65,9 @@ def _p_of_worse(job: Job, mask: Array, is_counted: Array, design: Design) -> flo
     if not merit(job.metric, inside.value) < merit(job.metric, rest.value):
         return 1.0
     # A slice is as near to a target as the rest where it equals their value, or mirrors it.
-    target = job.metric.target
-    references = (
-        [rest]
-        if target is None
-        else [rest, rest.negated(target)._replace(is_wilson=np.array([False]))]
-    )
+    references = [rest]
+    if (target := job.metric.target) is not None:
+        references.append(rest.negated(target)._replace(is_wilson=np.array([False])))
     with np.errstate(all="ignore"):
         if target is None and design.clusters is not None:
             present = distinct(design.clusters.codes[is_counted])

@@ -36,9 +36,8 @@ def as_table(features: Data) -> FeatureTable:
     """A single column keeps its name."""
     (features,) = computed(features)
     is_series = is_from(features, "pandas", "Series") or is_from(features, "polars", "Series")
-    return FeatureTable(
-        {features.name: features} if is_series and features.name else features, "features"
-    )
+    table = {features.name: features} if is_series and features.name else features
+    return FeatureTable(table, "features")
 
 
 def features_of(seen: Observations, features: Data, *, has_keys: bool) -> Features:
@@ -62,14 +61,11 @@ def features_of(seen: Observations, features: Data, *, has_keys: bool) -> Featur
         if deviations(queries, code_column(take_rows(column, rows), None, name).train)[1].any()
     ]
     if len(varying) == len(table.columns):
-        raise ValueError(
-            say(
-                "A query is scored as a whole, but every column of {} differs within one: {}. Add "
-                "a column that describes the query, such as its user's country or its length.",
-                FEATURES,
-                listing(varying),
-            )
+        text = (
+            "A query is scored as a whole, but every column of {} differs within one: {}. Add "
+            "a column that describes the query, such as its user's country or its length."
         )
+        raise ValueError(say(text, FEATURES, listing(varying)))
     return Features(table, deviations(queries, rows)[0], varying)
 
 

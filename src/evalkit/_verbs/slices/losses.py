@@ -8,6 +8,7 @@ from ..._base.messages import Advice, say
 from ..._base.typing import Array
 from ..._base.warnings import held_back
 from ..._core.finish import mean_of_defined
+from ..._core.intervals import STEP
 from ..._core.label_rows import LabelRows, MultilabelRows
 from ..._core.parts.bundles import Bundle
 from ..._core.parts.summaries import terms_of
@@ -19,8 +20,6 @@ from ..._inference.influence import row_slopes
 from ..._inputs.labels import Coded
 from ..._inputs.numbers import is_real
 from ..._reading.problem import Problem
-
-_STEP = 1e-6  # relative, for a slope by central differences
 
 
 class RowLosses(NamedTuple):
@@ -57,14 +56,11 @@ def row_losses(job: Job, bundle: Bundle) -> RowLosses:
         if losses is None and (stand_in := _stand_in(job)) is not None:
             losses = _influence(stand_in, bundle)
     if losses is None:
-        raise ValueError(
-            say(
-                "{} does not tell how much each row adds to it, and these predictions have no "
-                "other loss that does; choose another metric{}.",
-                job.key,
-                Advice(", or make one with row_metric"),
-            )
+        text = (
+            "{} does not tell how much each row adds to it, and these predictions have no "
+            "other loss that does; choose another metric{}."
         )
+        raise ValueError(say(text, job.key, Advice(", or make one with row_metric")))
     return losses
 
 
@@ -127,7 +123,7 @@ def _slopes_of_outputs(job: Job, bundle: Bundle) -> Array:
     sums, slopes = observed.total(terms), np.zeros(observed.weights.shape)
     for kind in np.ndindex(sums.shape[:-3]):
         step = np.zeros(sums.shape)
-        step[kind] = size = _STEP * abs(sums[kind]).mean()
+        step[kind] = size = STEP * abs(sums[kind]).mean()
         up, down = (
             plan.finish(Sums(observed.weight, sums + move, bundle.unit)) for move in (step, -step)
         )

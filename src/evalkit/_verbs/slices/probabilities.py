@@ -196,10 +196,8 @@ class Probabilities:
 
     def of_all_labels(self) -> Claim:
         """That a row has as many labels as its probabilities say."""
-        true, given, variances = np.concatenate(
-            self._in_blocks(lambda y, p, _: np.stack([y.mean(1), p.mean(1), (p - p * p).mean(1)])),
-            1,
-        )
+        means = self._in_blocks(lambda y, p, _: np.stack([m.mean(1) for m in (y, p, p - p * p)]))
+        true, given, variances = np.concatenate(means, 1)
         residuals = self._of_whole_rows(true - given, variances / len(self.classes))
         return Claim(residuals, None, given, true)
 
@@ -209,9 +207,8 @@ class Probabilities:
         if not self.are_labels:
             return residuals
         excess = (residuals.values**2).sum() / max(residuals.variances.sum(), _TINY)
-        return Residuals(
-            residuals.values, residuals.variances * np.clip(excess, 1, len(self.classes))
-        )
+        factor = np.clip(excess, 1, len(self.classes))
+        return Residuals(residuals.values, residuals.variances * factor)
 
     def of_sureness(self) -> Claim:
         """That they are as telling as they say, where they depart from their mean.
@@ -254,15 +251,11 @@ class Probabilities:
         is_off = _times_off(observed, predicted) >= _FAR_OFF
         if not is_off.any():
             return ""
-        gaps = (observed - predicted) ** 2 / np.maximum(_doubt(observed) + _doubt(predicted), _TINY)
+        doubt = observed * (1 - observed) + predicted * (1 - predicted)
+        gaps = (observed - predicted) ** 2 / np.maximum(doubt, _TINY)
         at = int(np.where(is_off, gaps, -1).argmax())
         name = f"class {format_key(self.classes[at])}"
         return _bias(self.of_class(at), observed[at], predicted[at], name, design, len(observed))
-
-
-def _doubt(shares: Array) -> Array:
-    doubt: Array = shares * (1 - shares)
-    return doubt
 
 
 def _times_off(observed: Array, predicted: Array) -> Array:

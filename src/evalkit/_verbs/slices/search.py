@@ -147,9 +147,8 @@ class BeamSearch:
         cost = choices.cost + sum(run.cost for run in runs)
         scores = np.where(is_allowed, gains - cost * (_PRICE + _SHARE_PRICE * abs(gains)), -np.inf)
         best = int(scores.argmax())
-        return _Rule(
-            float(scores[best]), (*runs, _BinRange(at, *(own[best].item() for own in choices)))
-        )
+        chosen = _BinRange(at, *(own[best].item() for own in choices))
+        return _Rule(float(scores[best]), (*runs, chosen))
 
 
 def best_gains(columns: list[Binned], values: Array, variances: Array) -> Array:

@@ -18,15 +18,9 @@ from ..._engine.ranking import Ranking
 from ..._engine.tasks import Task
 from ..._inputs.errors import ArgumentError
 from ..._inputs.masks import MaskRows, _as_rows
-from ..._inputs.weights import Weights
 from ..._reading.composite import settle_composite
 from ..._reading.demands import Demands, demands_of
-from ..._reading.observations import Observations
-from ..._reading.options import (
-    COMPOSITE_ROWS,
-    Declared,
-    Options,
-)
+from ..._reading.options import COMPOSITE_ROWS, Declared, Options
 from ..._registry import MetricLike, keyed, require_direction
 from ..._registry.direction import better_side
 from ..folds import Folds, FoldsLike
@@ -178,7 +172,9 @@ def blend(
     with held_back():
         score = mixture.job(weights).value
         if splits is not None:
-            _, held_out = cross_fit(splits, _row_weights(seen), finder.on_some_rows, mixture.mix)
+            # A long table's own weights are those of its queries.
+            of_rows = seen.weights.take(seen.queries.codes) if seen.queries else seen.weights
+            _, held_out = cross_fit(splits, of_rows, finder.on_some_rows, mixture.mix)
             oof_score = mixture.job_for(held_out.predictions, held_out.rows).value
     noun = COMPOSITE_ROWS.get(task.problem.task)
     kinds = {own.problem.options.input for own in tasks.values()}
@@ -304,11 +300,6 @@ def _folds(folds: FoldsLike, given: Predictions, task: Task, seed: int) -> Folds
                     "fold id, or pass a count, which deals whole queries."
                 )
     return splits
-
-
-def _row_weights(seen: Observations) -> Weights:
-    """A long table's own weights are those of its queries."""
-    return seen.weights if seen.queries is None else seen.weights.take(seen.queries.codes)
 
 
 def _columns_of(task: Task, given: Predictions) -> Columns | None:

@@ -145,9 +145,7 @@ class Blend(Fitted):
 
     def _checked(self, given: Data, name: str) -> Array:
         kind = self._read_as
-        if own := conversion_of(
-            given, name, "proba" if kind == "proba" else self.input, None, None
-        ):
+        if own := conversion_of(given, name, kind if kind == "proba" else self.input, None, None):
             raise ValueError(
                 f"{name} is of a run with input={own!r}, unlike what the weights were found for; "
                 "pass the test_pred of the run that was blended."

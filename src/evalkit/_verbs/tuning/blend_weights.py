@@ -74,9 +74,7 @@ def _lowest_point(slopes: Array, curvature: Array, start: Array) -> Array:
     def loss(weights: Array) -> float:
         return float((slopes + curvature @ (weights - start) / 2) @ (weights - start) / scale)
 
-    return minimise(
-        loss, lambda weights: (slopes + curvature @ (weights - start)) / scale, start, 1e-14
-    )
+    return minimise(loss, lambda w: (slopes + curvature @ (w - start)) / scale, start, 1e-14)
 
 
 def _products(lines: Array) -> Array:
@@ -90,8 +88,7 @@ def _least_squares(stacked: Array, truth: Array, weight: Array) -> Array:
 
     def products(block: slice) -> Array:
         root = np.sqrt(weight[block]).reshape(-1, *[1] * (truth.ndim - 1))
-        errors = ((stacked[:, block] - truth[block]) * root).reshape(n_models, -1)
-        return _products(errors)
+        return _products(((stacked[:, block] - truth[block]) * root).reshape(n_models, -1))
 
     with np.errstate(all="ignore"):
         gram = np.sum(blocks.map_blocks(products, len(truth), stacked.size // len(truth)), 0)
@@ -177,7 +174,6 @@ class SimplexSearch:
         self._tried: dict[tuple[float, ...], float] = {}
 
     def at(self, weights: Array) -> float:
-        """The merit of some weights."""
         if (point := tuple(weights.tolist())) not in self._tried:
             self._tried[point] = self._merit(weights)
         return self._tried[point]
@@ -280,13 +276,12 @@ class WeightFinder:
         return weights if reached > merits.max() else np.eye(len(alone))[merits.argmax()]
 
     def on_some_rows(self, rows: Array) -> Array:
-        """The best weights on the rows at these positions."""
         if self._solver is None:
             return self._search(self._mixture.take(rows))
         return self._solver(self._weight * np.bincount(rows, minlength=len(self._weight)))
 
     def _search(self, mixture: Mixture) -> Array:
-        search = SimplexSearch(lambda at: mixture.merit(self._unscaled(at)), mixture.n_models)
+        search = SimplexSearch(lambda at: mixture.merit(self._unscaled(at)), len(mixture.stacked))
         return self._unscaled(search.run(mixture.size, is_smooth=self._is_smooth))
 
     def _unscaled(self, shares: Array) -> Array:

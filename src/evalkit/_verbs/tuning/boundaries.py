@@ -14,7 +14,7 @@ from ..._results.display import Section
 from ..._results.formatting import Grid
 
 _LARGEST = np.finfo(np.float64).max
-FEWEST_DIGITS, _ALL_DIGITS = 6, 17
+_FEWEST_DIGITS, _ALL_DIGITS = 6, 17
 _MOST_LINES = 20
 
 # `boundary` or `logit_boundary`.
@@ -103,7 +103,7 @@ def reach(scores: Array, threshold: Numbers) -> Array:
     return np.stack(list(map(at_least, scores.T, threshold.tolist())), 1)
 
 
-def digits_needed(scores: Array, boundaries: Sequence[float], fewest: int = FEWEST_DIGITS) -> int:
+def digits_needed(scores: Array, boundaries: Sequence[float], fewest: int = _FEWEST_DIGITS) -> int:
     """How many significant digits let each boundary, as printed, split the scores as it does."""
 
     def splits_alike(value: float, digits: int) -> bool:
@@ -117,12 +117,11 @@ def digits_needed(scores: Array, boundaries: Sequence[float], fewest: int = FEWE
     return next(enough, _ALL_DIGITS)
 
 
-def digits_for(scores: Array, threshold: Numbers, fewest: int = FEWEST_DIGITS) -> int:
+def digits_for(scores: Array, threshold: Numbers) -> int:
     """`digits_needed` for one shared threshold, or for each column's own."""
     if not isinstance(threshold, np.ndarray):
-        return digits_needed(scores, [threshold], fewest)
-    pairs = zip(scores.T, threshold.tolist())
-    return max(digits_needed(column, [own], fewest) for column, own in pairs)
+        return digits_needed(scores, [threshold])
+    return max(digits_needed(column, [own]) for column, own in zip(scores.T, threshold.tolist()))
 
 
 def format_boundary(value: float, digits: int) -> str:
@@ -137,7 +136,6 @@ def format_spread(values: Array, digits: int) -> str:
 
 
 def read_digits(stored: Reader) -> int:
-    """The stored number of digits."""
     return stored.count("digits", _ALL_DIGITS + 1)
 
 

@@ -151,9 +151,8 @@ def _search_margin(probabilities: Array, truth: Truth) -> float:
 
     def loss(log_margin: float) -> float:
         margin = {"margin": math.exp(log_margin)}
-        return -float(
-            dot(weight, np.log(_clip(true, margin) / total(_clip(probabilities, margin))))
-        )
+        shares = _clip(true, margin) / total(_clip(probabilities, margin))
+        return -float(dot(weight, np.log(shares)))
 
     grid = np.linspace(math.log(FLOOR), math.log(0.5), 28)
     at = int(np.argmin([loss(point) for point in grid]))
@@ -293,9 +292,8 @@ def _one_vs_rest(binary: Method) -> Method:
     def fit(values: Array, truth: Truth) -> Parameters:
         if values.ndim == 1:
             return binary.fit(values, truth)
-        truths = (
-            truth._replace(codes=(truth.codes == k).view(np.uint8)) for k in range(values.shape[1])
-        )
+        marks = (truth.codes == k for k in range(values.shape[1]))
+        truths = (truth._replace(codes=own.view(np.uint8)) for own in marks)
         return {"per_class": list(map(binary.fit, np.ascontiguousarray(values.T), truths))}
 
     def transform(values: Array, parameters: Parameters) -> Array:
@@ -306,9 +304,8 @@ def _one_vs_rest(binary: Method) -> Method:
     def read(stored: Reader, n_classes: int) -> Parameters:
         if n_classes == 2:
             return binary.read(stored, 2)
-        return {
-            "per_class": [binary.read(own, 2) for own in stored.nested_list("per_class", n_classes)]
-        }
+        per_class = stored.nested_list("per_class", n_classes)
+        return {"per_class": [binary.read(own, 2) for own in per_class]}
 
     return Method(fit, transform, read, takes_scores=True)
 
@@ -342,5 +339,4 @@ def methods_for(kind: ScoreKind) -> dict[MethodName, Method]:
         name: method.after(_comparable_across_rows if method.takes_scores else _from_logits)
         for name, method in METHODS.items()
     }
-    of_logits["temperature"], of_logits["logistic"] = _TEMPERATURE, _LOGISTIC
-    return of_logits
+    return of_logits | {"temperature": _TEMPERATURE, "logistic": _LOGISTIC}

@@ -1,7 +1,7 @@
 """Which class each column of scores speaks of, when fitting and again when predicting."""
 
-import dataclasses
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
@@ -62,7 +62,6 @@ class Columns(NamedTuple):
 
     @property
     def is_binary(self) -> bool:
-        """Whether there are two classes."""
         return len(self.classes) == 2
 
     def negative_first(self) -> list[Label]:
@@ -198,9 +197,8 @@ def as_scores(
     """
     check_choice("input", declared, (*get_args(ScoreKind), None))
     if declared not in (None, "score", kind):
-        return _converted(
-            as_scores(values, name, declared, is_softmax=is_softmax), kind, is_softmax
-        )
+        as_declared = as_scores(values, name, declared, is_softmax=is_softmax)
+        return _converted(as_declared, kind, is_softmax)
     if kind == "logit":
         given = Scores(values, name)  # refuses NaN
         if declared != "score" and are_like_probabilities(given, has_one_label=is_softmax):
@@ -219,13 +217,11 @@ def _converted(given: Scores, kind: ScoreKind | None, is_softmax: bool) -> Score
     if kind == "proba":
         return Scores(given.values, given.name, kind)
     if kind != "logit":
-        raise ValueError(
-            say(
-                "The fit was made on scores of no known scale, so {} cannot be converted to it; "
-                "pass scores of that kind, and leave out {input!s}.",
-                given.name,
-            )
+        text = (
+            "The fit was made on scores of no known scale, so {} cannot be converted to it; "
+            "pass scores of that kind, and leave out {input!s}."
         )
+        raise ValueError(say(text, given.name))
     if is_softmax:
         given.require_probabilities()
     with np.errstate(divide="ignore"):
@@ -261,18 +257,15 @@ def read_scores(
         options = predictions.options(name, demands)
     kind = as_score_kind(options.input or assumed, verb)
     source = options.source._replace(has_one_label=has_one_label, has_scores=True)
-    options = dataclasses.replace(options, input=kind, threshold=None, source=source)
+    options = replace(options, input=kind, threshold=None, source=source)
     task = read_in_order(predictions, name, demands, options, classes)
     assert isinstance(task, Classification)
     if task.problem.scores.is_reversed:
-        raise ValueError(
-            say(
-                "The run's numbers fall with {!r}, its positive class; pass their negatives, as in "
-                "-run.oof, with {pos_label}.",
-                task.problem.pos_label,
-                pos_label=task.problem.pos_label,
-            )
+        text = (
+            "The run's numbers fall with {!r}, its positive class; pass their negatives, as in "
+            "-run.oof, with {pos_label}."
         )
+        raise ValueError(say(text, task.problem.pos_label, pos_label=task.problem.pos_label))
     return task
 
 
@@ -307,11 +300,9 @@ def read_in_order(
         values = in_order_of([names[at] for at in order], model.values)
     else:
         values = as_numbers(model.values, called)[:, order]
-    source = options.source._replace(classes=classes)
+    options = replace(options, source=options.source._replace(classes=classes))
     ordered = predictions._replace(models={name: model._replace(values=values)})
-    return ordered.read(
-        name, demands, dataclasses.replace(options, source=source), ("y_true", called)
-    )
+    return ordered.read(name, demands, options, ("y_true", called))
 
 
 def scored_classes(problem: Problem) -> list[Label]:
@@ -348,7 +339,6 @@ def names_of_scores(task: Task) -> list[str] | None:
 
 
 def read_columns(stored: Reader) -> Columns:
-    """Stored columns."""
     columns = stored.nested("columns")
     names = columns.texts("names") if columns.has("names") else None
     is_lead, has_first_rules = columns.flag("is_lead"), columns.flag("has_first_rules")

@@ -18,6 +18,7 @@ from ..._inputs.indicators import holds_collections
 from ..._inputs.options import as_count, check_flag
 from ..._inputs.weights import Weights
 from ..._reading.observations import Observations
+from ..._reading.options import WITHOUT_BOXES, WITHOUT_MASKS, WITHOUT_QUERIES
 from ..._results.display import Printed
 from ..._results.formatting import Grid, count_of, format_number
 from ..folds import Folds, FoldsLike, as_folds
@@ -33,6 +34,8 @@ class _Unasked(int):
 
 # Every verb's default, for which a run's own folds stand in.
 UNASKED: int = _Unasked(5)
+# The options that a verb refuses if it fits to nothing but plain rows.
+PLAIN_ROWS = WITHOUT_QUERIES | WITHOUT_MASKS | WITHOUT_BOXES
 _FEWEST_IN_A_FOLD = 2
 # Entries that are stored only if they hold something.
 _WHERE_NEEDED = ("logits", "n_untested", "noun")
@@ -84,7 +87,6 @@ def fit_in_fold(
 
 
 def require_weight(weights: Weights, rows: Array, which: str) -> None:
-    """Refuse rows that all weigh nothing."""
     if weights.values is not None and weights.has_zero and not weights.values[rows].any():
         raise ValueError(f"sample_weight is zero on all of {which}; choose other folds.")
 
@@ -255,11 +257,10 @@ def optional_folds(
         return None
     if (pairs := _folds_of_runs(given)) is not None and not pairs:
         return None
-    splits = (
-        _among_tested(pairs, seen, strata, seed)
-        if pairs
-        else folds_of(folds, given, seen, strata, seed)
-    )
+    if pairs:
+        splits = _among_tested(pairs, seen, strata, seed)
+    else:
+        splits = folds_of(folds, given, seen, strata, seed)
     n_needed = 1 if classes is None else 2
     # The deal never puts all of a class in one fold, unless it has one row.
     if weight is None and pairs is None:

@@ -31,7 +31,6 @@ def _has_fractions(values: Array) -> bool:
 
 
 def read_scale(stored: Reader) -> Scale | None:
-    """The stored scale."""
     scales: tuple[Scale, ...] = get_args(Scale)
     return stored.choice("scale", scales) if stored.holds("scale") else None
 

@@ -75,11 +75,8 @@ def weighted_mean(
         places = range(len(first)) if rows is None else rows.tolist()
         return as_objects(fill(_room(first[at].shape, first[at]), at) for at in places)
     mixed = _room(first.shape if rows is None else (len(rows), *first.shape[1:]), first)
-    blocks.map_blocks(
-        lambda block: fill(mixed[block], block if rows is None else rows[block]),
-        len(mixed),
-        4 * mixed.size // len(mixed),
-    )
+    cost = 4 * mixed.size // len(mixed)
+    blocks.map_blocks(lambda b: fill(mixed[b], b if rows is None else rows[b]), len(mixed), cost)
     return mixed
 
 
@@ -97,11 +94,6 @@ class Mixture:
         self._given, self.stacked, self._rows = given, stacked, rows
         self.task = given.models[ALONE].tasks[0]
         ((self.key, self.metric),) = self.task.problem.metrics.items()
-
-    @property
-    def n_models(self) -> int:
-        """The number of models."""
-        return len(self.stacked)
 
     @property
     def size(self) -> int:

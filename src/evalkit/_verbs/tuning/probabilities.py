@@ -21,6 +21,8 @@ from .class_columns import Columns, columns_of
 
 _Candidate = TypeVar("_Candidate")
 
+# The options that both verbs refuse, and why.
+OF_LABELS = {"task": "each row has one class", "threshold": "it gives probabilities, and no labels"}
 FLOOR = 1e-12
 CEILING = math.nextafter(1 - FLOOR, 0)  # 1 - FLOOR rounds to slightly less than FLOOR away from 1
 
@@ -35,7 +37,6 @@ class Truth(NamedTuple):
 
     @property
     def weight(self) -> Array:
-        """Each row's weight."""
         return self.weights.of_rows(len(self.codes))
 
     @property
@@ -46,7 +47,6 @@ class Truth(NamedTuple):
         return np.take(positions(self.columns.classes, sorted(self.columns.classes)), self.codes)
 
     def take(self, rows: Array) -> "Truth":
-        """Some of the rows."""
         return self._replace(codes=self.codes[rows], weights=self.weights.take(rows))
 
     def effective_size(self) -> float:

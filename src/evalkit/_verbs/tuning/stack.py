@@ -1,10 +1,12 @@
-"""`stack`."""
+"""`stack`, and the model that it returns."""
 
 from collections.abc import Iterator
-from typing import Unpack
+from dataclasses import dataclass
+from typing import ClassVar, Self, Unpack
 
 import numpy as np
 
+from ..._base.plain import Reader
 from ..._base.progress import progress_bar
 from ..._base.typing import Array, Data
 from ..._base.warnings import warning_once
@@ -12,30 +14,171 @@ from ..._core.arithmetic import ignoring_underflow
 from ..._core.scores import LinkedScores, Scores
 from ..._engine.classification import Classification
 from ..._inputs.options import check_choice
-from ..._reading.options import (
-    WITHOUT_BOXES,
-    WITHOUT_MASKS,
-    WITHOUT_QUERIES,
-    Declared,
-)
+from ..._inputs.weights import check_length
+from ..._reading.options import Declared
+from ..._results.display import Section
+from ..._results.formatting import Grid, format_number
 from ..folds import Folds, FoldsLike
 from ..keywords import taking_options
 from ..predictions import Predictions, as_predictions
 from . import stack_model
-from .class_columns import ScoreKind, as_score_kind, read_scores, scored_classes
-from .fitted import UNASKED, cross_fit, fitted_fields, folds_of
-from .named_models import argument, as_texts
-from .probabilities import held_out_losses, logits_of, read_truth
-from .stack_result import REPORTED, Stack, as_probabilities
-
-
-@taking_options(
-    WITHOUT_QUERIES,
-    WITHOUT_MASKS,
-    WITHOUT_BOXES,
-    task="each row has one class",
-    threshold="it gives probabilities, and no labels",
+from .class_columns import (
+    Columns,
+    ScoreKind,
+    as_score_kind,
+    read_columns,
+    read_kind,
+    read_scores,
+    scored_classes,
 )
+from .fitted import PLAIN_ROWS, UNASKED, Fitted, cross_fit, fitted_fields, folds_of, read_fitted
+from .named_models import argument, as_texts, same_models
+from .probabilities import OF_LABELS, as_given, held_out_losses, logits_of, read_truth
+
+_REPORTED = ["log_loss", "brier", "auc"]
+_LARGEST_COEFFICIENT = 1e100
+
+
+def _as_probabilities(checked: list[Scores], columns: Columns) -> list[Array]:
+    """Each model's probabilities of the positive class, or of every class."""
+    first = checked[0]
+    for scores in checked:
+        scores.require_probabilities()
+        check_length(first.name, len(first.values), scores.name, len(scores.values))
+    return [columns.select(scores).astype(np.float64) for scores in checked]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Stack(Fitted):
+    """A model of several models' probabilities and what it gains, as `stack` returns it.
+
+    Attributes
+    ----------
+    models : list of str
+        The models' names, in the order given.
+    penalty : float
+        How hard the fit on all the rows is pulled towards the plain average: 1, 10, 100 or 1000.
+    oof_score : float
+        The log loss of the out-of-fold probabilities.
+    oof_scores : dict of str to float
+        Their "log_loss", "brier" and "auc".
+    average_scores : dict of str to float
+        Those three metrics of the models' plain average, on the tested rows.
+    model_scores : dict of str to dict
+        Those three metrics of each model by itself, on the tested rows.
+    oof_proba : ndarray
+        Each tested row's probabilities from a fit that did not see it, with the columns of the
+        first model's. For these, the penalty is chosen anew on each fold's training rows.
+    input : {"proba", "logit"} or None
+        What the predictions were declared to be, by the caller or their run, and so what `predict`
+        takes. None means probabilities.
+    tested : ndarray of bool
+        For each row that was passed, whether some fold tested it. An ignored row is never tested.
+    n_rows : int
+        The number of rows that the fit was made on.
+    n_ignored : int
+        The number of further rows that `ignore_label` left out.
+
+    See Also
+    --------
+    stack : Makes one.
+    from_dict : Opens what `to_dict` stored.
+
+    Notes
+    -----
+    Reading `oof_proba` raises a ValueError if the folds test some row twice. Both it and `tested`
+    raise one if the result was stored with ``out_of_fold=False``.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> stacked: ek.Stack = ek.stack([0, 1] * 9, {"a": [0.3, 0.7] * 9, "b": [0.4, 0.6] * 9})
+    >>> stacked.models
+    ['a', 'b']
+    """
+
+    _kind: ClassVar[str] = "stack"
+
+    models: list[str]
+    penalty: float
+    oof_scores: dict[str, float]
+    average_scores: dict[str, float]
+    model_scores: dict[str, dict[str, float]]
+    input: ScoreKind | None
+    _coefficients: Array
+    _columns: Columns
+    _has_columns: bool
+
+    @property
+    def oof_score(self) -> float:
+        """The log loss of the out-of-fold probabilities."""
+        return self.oof_scores["log_loss"]
+
+    @property
+    def oof_proba(self) -> Array:
+        """Each tested row's probabilities from a fit that did not see it."""
+        found = self._out_of_fold()
+        assert found is not None  # a stack always has folds
+        return as_given(found, self._columns, self._has_columns)
+
+    @ignoring_underflow
+    def predict(self, predictions: Data, *, input: ScoreKind | None = None) -> Array:
+        """Combine the same models' predictions for new rows.
+
+        Parameters
+        ----------
+        predictions : dict or data frame
+            Each model's predictions under the name that it had in the fit, in any order. They are
+            probabilities, or logits if the fit's `input` says so.
+        input : {"proba", "score", "logit"}, optional
+            What they hold, if not what the fit was made on. Logits become probabilities, or
+            probabilities logits, as the fit needs; "score" takes the numbers as they are.
+
+        Returns
+        -------
+        ndarray
+            Probabilities in the shape of the first model's, at least 1e-12 away from 0 and 1.
+        """
+        checked = [
+            self._columns.check(given, name, self.input, input)
+            for name, given in same_models(predictions, self.models).items()
+        ]
+        values = _as_probabilities(checked, self._columns)
+        combined = stack_model.predict(self._coefficients, stack_model.as_features(values))
+        return as_given(combined, self._columns, checked[0].values.ndim == 2)
+
+    def _sections(self) -> list[Section]:
+        combined = [("plain average", self.average_scores), ("stack", self.oof_scores)]
+        rows = [
+            [name, *(format_number(scores[key]) for key in _REPORTED)]
+            for name, scores in [*self.model_scores.items(), *combined]
+        ]
+        table = Grid([["out of fold", *_REPORTED], *rows], "<>>>")
+        return [[self._title(f"Stack of {len(self.models)} models")], table]
+
+    @classmethod
+    def _read(cls, stored: Reader) -> Self:
+        columns = read_columns(stored)
+        stored.labels("models")  # refuses fewer than two, or a repeat
+        models = stored.texts("models")
+        width, span = len(columns.classes), (-_LARGEST_COEFFICIENT, _LARGEST_COEFFICIENT)
+        if not stored.has("held_out"):
+            stored.refuse("held_out", "a dict")
+        return cls(
+            *read_fitted(stored, () if columns.is_binary else (width,)),
+            models,
+            float(stored.array("penalty", ())),
+            stored.scores("oof_scores", _REPORTED),
+            stored.scores("average_scores", _REPORTED),
+            {name: stored.nested("model_scores").scores(name, _REPORTED) for name in models},
+            read_kind(stored),
+            stored.array("coefficients", (width, len(models) + 2), span).astype(np.float64),
+            columns,
+            stored.flag("has_columns"),
+        )
+
+
+@taking_options(PLAIN_ROWS, OF_LABELS)
 @ignoring_underflow
 @progress_bar("Stacking")
 def stack(
@@ -123,7 +266,7 @@ def stack(
     truth, seen = read_truth(tasks[0]), tasks[0].observations
     with seen.numbering_rows():
         checked = [task.scores() for task in tasks]
-        values = as_probabilities(checked, truth.columns)
+        values = _as_probabilities(checked, truth.columns)
     features = stack_model.as_features(values)
     strata = truth.strata
     splits = folds_of(folds, given, seen, strata, seed)
@@ -132,10 +275,8 @@ def stack(
         own_truth, own = truth.take(rows), features.take(rows, -1)
 
         def under_each_penalty(train: Array, test: Array) -> Iterator[Array]:
-            path = stack_model.fit(
-                own.take(train, -1), own_truth.take(train), stack_model.PENALTIES
-            )
-            unseen = own.take(test, -1)
+            trained, unseen = own.take(train, -1), own.take(test, -1)
+            path = stack_model.fit(trained, own_truth.take(train), stack_model.PENALTIES)
             return (stack_model.predict(coefficients, unseen) for coefficients in path)
 
         losses = held_out_losses(own_truth, among, stack_model.PENALTIES, under_each_penalty)
@@ -153,16 +294,16 @@ def stack(
 
     def alone(scores: Scores, probabilities: Array) -> dict[str, float]:
         if not isinstance(scores, LinkedScores):
-            return tested.scores(REPORTED, probabilities)
+            return tested.scores(_REPORTED, probabilities)
         logits = logits_of(scores, truth.columns)[held_out.rows]
-        return tested.scores(REPORTED, logits, are_logits=True)
+        return tested.scores(_REPORTED, logits, are_logits=True)
 
     return Stack(
         *fitted_fields(seen, held_out),
         models,
         penalty,
-        tested.scores(REPORTED, held_out.predictions),
-        tested.scores(REPORTED, np.mean(singles, 0)),
+        tested.scores(_REPORTED, held_out.predictions),
+        tested.scores(_REPORTED, np.mean(singles, 0)),
         dict(zip(models, map(alone, checked, singles))),
         kind,
         coefficients,

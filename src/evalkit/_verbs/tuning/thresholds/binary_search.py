@@ -38,11 +38,7 @@ class BinarySearch:
         self.place: Placing = boundary
         if isinstance(given := task.scores(), LinkedScores):
             self.scores, self.place = finite(logits_of(given, self.columns)), logit_boundary
-        self._plans = {
-            key: task.problem.plan(metric)[0]
-            for key, metric in goal.metrics.items()
-            if metric._plan
-        }
+        self._plans = {key: task.problem.plan(m)[0] for key, m in goal.metrics.items() if m._plan}
         self._per_row = {
             key: options_at(per_row_options(metric, seen.n_given, seen.beside), seen.positions)
             for key, metric in goal.metrics.items()
@@ -96,10 +92,9 @@ class BinarySearch:
         if ordered != self.classes:
             true, codes = 1 - true, 1 - codes
         paired = LabelRows(Coded(ordered, true), Coded(ordered, codes), self.weights.take(rows))
+        plans = self._plans
         return {
-            key: self._plans[key].run(paired)
-            if key in self._plans
-            else self._call(key, rows, predicted)
+            key: plans[key].run(paired) if key in plans else self._call(key, rows, predicted)
             for key in self.goal.metrics
         }
 

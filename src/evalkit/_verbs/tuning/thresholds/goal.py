@@ -53,10 +53,7 @@ class Goal:
         self.metrics: dict[str, Metric] = {}
         self.key = self.add(target)
         self._is_strict = True
-        self.limits = [
-            *self._limits("at_least", at_least, 1),
-            *self._limits("at_most", at_most, -1),
-        ]
+        self.limits = self._limits("at_least", at_least, 1) + self._limits("at_most", at_most, -1)
 
     def relaxed(self) -> Self:
         """The same goal, which comes as near as it can to a limit that is out of reach."""
@@ -91,9 +88,8 @@ class Goal:
         limits = []
         for which, value in given.items():
             key = self.add(which)
-            limits.append(
-                Limit(key, sign, as_real(f"{name}[{key!r}]", value, *self.metrics[key].bounds))
-            )
+            bound = as_real(f"{name}[{key!r}]", value, *self.metrics[key].bounds)
+            limits.append(Limit(key, sign, bound))
         return limits
 
     def choose(self, values: dict[str, Array], highest_score: float) -> int:
@@ -108,18 +104,16 @@ class Goal:
                 f"{self.key} is undefined at every threshold; y_true needs rows of both classes, "
                 "and the scores must vary."
             )
-        for number, limit in enumerate(self.limits):
-            reached = limit.sign * values[limit.key]
-            meets = allowed & (
-                reached >= limit.sign * limit.value - self.slack(limit.key, limit.value)
-            )
+        for number, (key, sign, bound) in enumerate(self.limits):
+            reached = sign * values[key]
+            meets = allowed & (reached >= sign * bound - self.slack(key, bound))
             if not meets.any():
                 closest = np.fmax.reduce(reached[allowed])
                 if self._is_strict:
-                    self._refuse(number, limit.sign * closest)
+                    self._refuse(number, sign * closest)
                 if math.isnan(closest):
-                    raise NoOptimumError(f"{limit.key} is undefined at every threshold.")
-                meets = allowed & (reached >= closest - self.slack(limit.key, closest))
+                    raise NoOptimumError(f"{key} is undefined at every threshold.")
+                meets = allowed & (reached >= closest - self.slack(key, closest))
             allowed = meets
         tied = self._best(self.key, merit(self.metrics[self.key], values[self.key]), allowed)
         for limit in self.limits:

@@ -235,9 +235,8 @@ class MultilabelSearch:
             chosen = [int(r.first[on].max(initial=0)) for r, on in zip(rankings, start.T)]
             ascent = MicroAverage if average == "micro" else RecordAverage
             self._ascend(ascent(formula, rankings, chosen, marks, weight), rankings, chosen)
-        return exact_array(
-            [self._place(r.scores, k) for r, k in zip(rankings, chosen)]
-        ), self.scores
+        thresholds = [self._place(r.scores, k) for r, k in zip(rankings, chosen)]
+        return exact_array(thresholds), self.scores
 
     def predict(self, threshold: Numbers, rows: Array | slice) -> Array:
         """Mark the predicted labels."""
@@ -245,9 +244,8 @@ class MultilabelSearch:
 
     def score(self, rows: Array | slice, predicted: Array) -> dict[str, float]:
         """Each metric of some rows' predictions."""
-        true, chosen = (
-            Indicators(np.flatnonzero(m), *m.shape) for m in (self.truth[rows], predicted)
-        )
+        sides = self.truth[rows], predicted
+        true, chosen = (Indicators(np.flatnonzero(marks), *marks.shape) for marks in sides)
         paired = MultilabelRows(range(true.n_columns), true, chosen, self.weights.take(rows))
         return {key: plan.run(paired) for key, plan in self._plans.items()}
 

@@ -142,17 +142,8 @@ class SortedFolds:
         outcomes = self._outcomes(places)
         start, end = outcomes[..., :-1], outcomes[..., 1:]
         is_of_positives = np.array([True, False, True, False])[:, None, None]
-        corners = self._measured(
-            np.stack(
-                [
-                    start,
-                    end,
-                    np.where(is_of_positives, end, start),
-                    np.where(is_of_positives, start, end),
-                ],
-                1,
-            )
-        )
+        mixed = np.where(is_of_positives, end, start), np.where(is_of_positives, start, end)
+        corners = self._measured(np.stack([start, end, *mixed], 1))
         # A rate can be undefined or leap where an outcome is 0, and the corners then bound nothing.
         is_unbounded = ((start == 0) != (end == 0)).any(0)
         predicts_some = end[0] + end[1] > 0  # "never" is no candidate beside infinite scores

@@ -202,9 +202,8 @@ class TunedThreshold(Fitted):
             threshold, by_fold, quantity = self._logits.chosen[()], self._logits.by_fold, "logit"
         if isinstance(threshold, np.ndarray):
             titles = "label", "logit" if quantity == "logit" else "threshold"
-            names, attribute = map(str, self._columns.classes), "threshold"
-            if quantity == "logit":
-                attribute = "logit_threshold"
+            attribute = "logit_threshold" if quantity == "logit" else "threshold"
+            names = map(str, self._columns.classes)
             each = format_boundaries(titles, names, threshold, by_fold, attribute, self._digits)
             return [[self._title(f"Best thresholds for {goal}")], scores, *each]
         rule = self._rule(quantity, threshold, by_fold)
@@ -227,17 +226,14 @@ class TunedThreshold(Fitted):
             stored.refuse("columns", "of two classes")
         width = () if layout == "single" else (len(columns.classes),)
         shape = width if isinstance(stored.get("threshold"), list) else ()
-        n_rows, n_ignored, n_untested, held_out = read_fitted(stored, width, n_codes=2)
+        shared = read_fitted(stored, width, n_codes=2)
         threshold, scores = stored.array("threshold", shape), stored.scores("scores")
         by_fold = oof_scores = None
-        if held_out:
+        if held_out := shared[-1]:
             by_fold = stored.array("fold_thresholds", (held_out.n_folds, *shape))
             oof_scores = stored.scores("oof_scores", list(scores))
         return cls(
-            n_rows,
-            n_ignored,
-            n_untested,
-            held_out,
+            *shared,
             stored.text("metric", tuple(scores)),
             threshold if shape else threshold.item(),
             by_fold,

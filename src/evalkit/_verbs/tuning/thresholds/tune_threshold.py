@@ -1,15 +1,15 @@
-"""`tune_threshold`."""
+"""`tune_threshold`: a threshold for all the rows, and one for each fold."""
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import Any, NamedTuple, TypeAlias, Unpack
 
 import numpy as np
 
 from ...._base.messages import AmbiguousInputError
 from ...._base.plain import exact_array
 from ...._base.progress import progress_bar
-from ...._base.typing import Array, Data, Label
+from ...._base.typing import Array, Data, Label, Numbers
 from ...._base.warnings import held_back, warn
 from ...._core.arithmetic import ignoring_underflow
 from ...._core.counts import Layout
@@ -28,32 +28,36 @@ from ...._inputs.pairing import check_row_keys
 from ...._reading.arguments import Argument
 from ...._reading.demands import demands_of, demands_of_verb
 from ...._reading.doubts import one_hot_doubt
-from ...._reading.options import (
-    NO_SOURCE,
-    WITHOUT_BOXES,
-    WITHOUT_MASKS,
-    WITHOUT_QUERIES,
-    Declared,
-    Options,
-)
+from ...._reading.options import NO_SOURCE, Declared, Options
 from ...._registry import MetricLike, require_direction
-from ...folds import FoldsLike
+from ...folds import Folds, FoldsLike
 from ...keywords import taking_options
 from ...predictions import ALONE, Predicted, Predictions, as_predictions
 from ..boundaries import Logits, are_lost_in_rounding, as_probabilities, digits_for, reach
 from ..class_columns import Columns, as_score_kind, names_of_scores, read_scores, scale_of_runs
-from ..fitted import UNASKED, fitted_fields, optional_folds
+from ..fitted import (
+    PLAIN_ROWS,
+    UNASKED,
+    HeldOut,
+    are_unasked,
+    cross_fit,
+    fit_in_fold,
+    fitted_fields,
+    is_partition,
+    optional_folds,
+)
 from ..kinds import scale_of
 from .binary_search import BinarySearch
-from .fold_fits import ThresholdSearch, fit_thresholds
-from .goal import Goal
+from .goal import Goal, NoOptimumError
 from .multilabel_search import MultilabelSearch
+from .sorted_folds import MOST_SORTED_FOLDS
 from .threshold_result import TunedThreshold
 
 _ALL = slice(None)
+ThresholdSearch: TypeAlias = BinarySearch | MultilabelSearch
 
 
-@taking_options(WITHOUT_QUERIES, WITHOUT_MASKS, WITHOUT_BOXES, threshold="that is what it finds")
+@taking_options(PLAIN_ROWS, threshold="that is what it finds")
 @ignoring_underflow
 @progress_bar("Tuning thresholds")
 def tune_threshold(
@@ -174,8 +178,8 @@ def tune_threshold(
     splits = optional_folds(folds, given, seen, search.truth if layout == "single" else None, seed)
     are_dealt = isinstance(folds, int) and not (given.are_runs or given.picked)
 
-    threshold, near, thresholds, held_out = fit_thresholds(
-        search, splits, folds, are_dealt=are_dealt
+    threshold, near, thresholds, held_out = _fit_thresholds(
+        search, splits, is_default=are_unasked(folds), are_dealt=are_dealt
     )
     by_fold = oof_scores = logits = None
     if held_out is not None:
@@ -296,3 +300,63 @@ def _in_columns(lists: Indicators, seen: list[Label], classes: list[Label]) -> A
     marks = np.zeros((lists.n_rows, len(classes)), bool)
     marks[rows, np.array(place, np.intp)[codes]] = True
     return marks
+
+
+class Fits(NamedTuple):
+    """`near` has the scores next to the threshold, if not all. The rest is None without folds."""
+
+    threshold: Numbers
+    near: Array
+    by_fold: list[Numbers] | None = None
+    held_out: HeldOut | None = None
+
+
+def _fit_thresholds(
+    search: ThresholdSearch, splits: Folds | None, *, is_default: bool, are_dealt: bool
+) -> Fits:
+    """Fit on all the rows and on the `splits`. Those of the default folds must not fail it."""
+    if splits is None:
+        return Fits(*search.fit(_ALL, search.goal))
+    goal = search.goal.relaxed() if is_default else search.goal
+    try:
+        if (
+            isinstance(search, BinarySearch)
+            and search.is_built_in
+            and len(splits) <= MOST_SORTED_FOLDS
+            and (are_dealt or is_partition(splits))
+        ):
+            return _from_one_sort(search, splits, goal)
+        return _fold_by_fold(search, splits, goal)
+    except ValueError as error:
+        if not (is_default and isinstance(error.__cause__, NoOptimumError)):
+            raise
+    return Fits(*search.fit(_ALL, search.goal))  # too few rows differ for every fold to have a best
+
+
+def _fold_by_fold(search: ThresholdSearch, splits: Folds, goal: Goal) -> Fits:
+    whole = search.fit(_ALL, search.goal)
+    by_fold, held_out = cross_fit(
+        splits, search.weights, lambda rows: search.fit(rows, goal)[0], search.predict
+    )
+    return Fits(*whole, by_fold, held_out)
+
+
+def _from_one_sort(search: BinarySearch, splits: Folds, goal: Goal) -> Fits:
+    tests, weights, rows = splits.tests(), search.weights, np.arange(splits.n_rows)
+    scores = [search.scores.take(test) for test in tests]
+    ranked = search.sort_folds(tests, scores)
+    # Sums of fractions round by their order, which must not settle a tie otherwise than no folds.
+    if weights.is_whole and (best := ranked.best(len(tests))):
+        threshold, near = search.place(*best), best[0]
+    else:
+        threshold, near = search.fit(_ALL, search.goal)
+    by_fold: list[Numbers] = []
+    predictions = np.empty(len(rows), bool)
+    for number, (test, own) in enumerate(zip(tests, scores)):
+        if best := ranked.best(number):
+            by_fold.append(search.place(*best))
+        else:
+            train = np.delete(rows, test)
+            by_fold.append(fit_in_fold(number, weights, lambda r: search.fit(r, goal)[0], train))
+        predictions[test] = reach(own, by_fold[-1])
+    return Fits(threshold, near, by_fold, HeldOut(len(tests), rows, predictions))
