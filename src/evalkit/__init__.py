@@ -130,8 +130,7 @@ if TYPE_CHECKING:
     from ._verbs.slices.find_slices import find_slices
     from ._verbs.slices.slices_result import Slice, Slices
     from ._verbs.streaming.accumulator import Accumulator
-    from ._verbs.tuning.blend import blend
-    from ._verbs.tuning.blend_result import Blend
+    from ._verbs.tuning.blend import Blend, blend
     from ._verbs.tuning.calibrate import Calibrator, calibrate
     from ._verbs.tuning.stack import Stack, stack
     from ._verbs.tuning.thresholds.threshold_result import TunedThreshold
@@ -144,7 +143,7 @@ else:
     __getattr__, __dir__ = _public.defer(
         globals(),
         Accumulator="._verbs.streaming.accumulator",
-        Blend="._verbs.tuning.blend_result",
+        Blend="._verbs.tuning.blend",
         Calibrator="._verbs.tuning.calibrate",
         Comparison="._results.comparison",
         CrossValidation="._verbs.cross_validation.validation_result",

@@ -39,7 +39,6 @@ _WITHOUT_STDERR = ("score", "largest", "refused")  # methods that have none, or 
 
 
 def warn_together(undefined: Sequence[str], cautions: Sequence[str]) -> None:
-    """Issue all the sentences as one warning."""
     if undefined or cautions:
         category = UndefinedMetricWarning if undefined else UserWarning
         warn(joined([*undefined, *cautions]), category)
@@ -53,9 +52,8 @@ def undefined_groups(results: Sequence[GroupResults], keys: list[Label]) -> Iter
             some = first_few((f"{keys[i]!r:.40}" for i in at[:3]), len(at))
             lacking.append(f"{result.job.key} in {len(at):,} of {len(keys):,} groups ({some})")
         elif result.remarks and UndefinedMetricWarning not in result.job.warnings.values():
-            yield say(
-                "In some groups of {}: {}", result.job.key, result.remarks[min(result.remarks)]
-            )
+            remark = result.remarks[min(result.remarks)]
+            yield say("In some groups of {}: {}", result.job.key, remark)
     if lacking:
         yield f"Undefined, so NaN and left out of the mean: {'; '.join(lacking)}."
 
@@ -86,16 +84,12 @@ def thin_data(jobs: Sequence[Job], design: Design, groups: Coded | None = None) 
         yield from said
         return
     truth = task.true_classes()
+    # A share of all the rows needs no class to be common.
+    needs_both = task.problem.task == "binary" and any(j.statistic is not OF_ALL_ROWS for j in jobs)
     if isinstance(task, CompositeTask):
         if groups is None and any(map(_weighs_classes, jobs)):
             said += _rare_classes(task, [*filter(_weighs_classes, jobs)], design)
-    elif (
-        truth is not None
-        and task.problem.task == "binary"
-        and any(
-            job.statistic is not OF_ALL_ROWS for job in jobs
-        )  # for which no class need be common
-    ):
+    elif truth is not None and needs_both:
         named = task.problem.pos_label
         positive = truth.classes[-1] if named is None else named
         is_positive = mark_class(truth, positive) != 0
@@ -129,9 +123,8 @@ def heavy_tails(jobs: Sequence[Job], whole: Bundle, design: Design) -> Iterator[
 def _is_swayed(job: BuiltInJob, rows: Sampler) -> bool:
     """Whether the largest row's part in the error is far more than normal errors would give."""
     with np.errstate(all="ignore"):
-        spread = (
-            loss_spread(job, job.summary, rows) if is_mean_loss(job) else slope_spread(job, rows)
-        )
+        is_loss = is_mean_loss(job)
+        spread = loss_spread(job, job.summary, rows) if is_loss else slope_spread(job, rows)
     n_rows = rows.bundle.sizes().item()
     if spread is None or n_rows < FEW:
         return False

@@ -49,9 +49,8 @@ def compare_jobs(
         compared[job.key] = decide(job.metric, *tested, design.level, margins[job.key], job.note)
     cautions = [*thin_data(of_baseline, design), *_weak_differences(compared, design)]
     cautions += () if keys is None else thin_data(of_baseline, of_groups, keys)
-    warn_together(
-        [], [*cautions, *dict.fromkeys(failures(j for own in jobs.values() for j in own))]
-    )
+    cautions += dict.fromkeys(failures(chain(*jobs.values())))
+    warn_together([], cautions)
 
     units = units_of(task.problem.task)
     is_resampled = any(
@@ -72,10 +71,7 @@ def _heading(jobs: dict[Hashable, list[Job]]) -> list[str]:
     row_counts = row_counts_of(first)
     # What a task counts, or a mean leaves out, can differ from model to model.
     counted = {
-        name: (
-            *row_counts_of(task).notes,
-            *(line for job in jobs[name] for line in lines_of(job.remark)),
-        )
+        name: (*row_counts_of(task).notes, *chain(*(lines_of(job.remark) for job in jobs[name])))
         for name, task in tasks.items()
     }
     lines = {
@@ -97,9 +93,8 @@ def _run_tests(
     baseline = next(iter(jobs.values()))
     seen = baseline.task.observations
     with progress_bar(f"Resampling {baseline.key}", 1 if groups is None else 2):
-        tests = paired_tests(
-            {job: job.value for job in jobs.values()}, whole_bundle(baseline), design
-        )
+        values = {job: job.value for job in jobs.values()}
+        tests = paired_tests(values, whole_bundle(baseline), design)
         pooled = TestedModels({name: job.value for name, job in jobs.items()}, tests, seen.count())
         if groups is None:
             return pooled, None
@@ -147,18 +142,11 @@ def decide(
         # A test that could not be made is no chance of a false alarm.
         is_made = ~np.isnan([test.difference for tested in members for test in tested.tests])
         p_values[is_made] = holm(p_values[is_made])
-        adjusted = iter(p_values.tolist())
-        return [
-            Outcome(
-                scores,
-                {
-                    name: difference(test, next(adjusted))
-                    for name, test in zip([*scores][1:], tests)
-                },
-                n_rows,
-            )
-            for scores, tests, n_rows in members
-        ]
+        adjusted, outcomes = iter(p_values.tolist()), []
+        for scores, tests, n_rows in members:
+            found = [difference(test, next(adjusted)) for test in tests]
+            outcomes.append(Outcome(scores, dict(zip([*scores][1:], found)), n_rows))
+        return outcomes
 
     groups = None if in_groups is None else family(in_groups)
     overall = _with_undefined_last(family([pooled])[0])

@@ -51,13 +51,11 @@ class Design(NamedTuple):
             return self
         given, coded = coded, coded if combines else coarsest_column(coded)
         if len(coded.classes) < 2:
-            raise ValueError(
-                say(
-                    "{clusters!s} holds only {!r}, and one cluster shows no variation; give each "
-                    "row the user, patient or site that it belongs to.",
-                    coded.classes[0],
-                )
+            text = (
+                "{clusters!s} holds only {!r}, and one cluster shows no variation; give each "
+                "row the user, patient or site that it belongs to."
             )
+            raise ValueError(say(text, coded.classes[0]))
         return self._replace(clusters=coded, is_coarsest=coded is not given)
 
     def within(self, groups: Coded) -> "Design":

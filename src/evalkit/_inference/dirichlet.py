@@ -101,11 +101,8 @@ def dirichlet(job: BuiltInJob, value: Array, bundle: Bundle, design: Design) -> 
     with held_back():
         for some in runs:
             # The other metrics share the draws, if those fit in one block.
-            tables = (
-                bundle.once((rows, "drawn", plan.is_partial is None), partial(draw, some))
-                if len(runs) == 1
-                else draw(some)
-            )
+            key = rows, "drawn", plan.is_partial is None
+            tables = bundle.once(key, partial(draw, some)) if len(runs) == 1 else draw(some)
             weight = np.ones((some.stop - some.start, len(n_rows)))
             values[:, some] = finish_parts(plan, plan.reduce(tables), weight).T
     return percentile(value, values, n_rows, design.level)
@@ -132,9 +129,8 @@ def paired_limits(
         cells = _drawn_cells(rng, counts[None] + 2 * _PRIOR_ROWS / len(counts), n_rows, some)
         tables = (TabledRows(PairCounts(first.classes, true, own, cells)) for own in predicted)
         with held_back():
-            old, new = (
-                finish_parts(plan, plan.reduce(t), np.ones((len(cells), 1))) for t in tables
-            )
+            weight = np.ones((len(cells), 1))
+            old, new = (finish_parts(plan, plan.reduce(own), weight) for own in tables)
         moves.append((new - old).ravel())
     draws = np.concatenate(moves)[None]
     found = percentile(draws.mean(-1), draws, np.array([n_rows]), design.level)

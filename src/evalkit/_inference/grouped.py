@@ -52,9 +52,8 @@ def estimate_pooled(jobs: Sequence[Job], whole: Bundle, design: Design) -> dict[
         on_cells: dict[Job, Job] = {job.on_rows(cells): job for job in some}
         own = find_intervals({new: observed[job] for new, job in on_cells.items()}, bundle, design)
         found |= {job: own[new] for new, job in on_cells.items()}
-    found |= find_intervals(
-        {j: own for j, own in observed.items() if j not in found}, whole, design
-    )
+    of_rows = {job: own for job, own in observed.items() if job not in found}
+    found |= find_intervals(of_rows, whole, design)
     return {
         job: as_estimates(job, value, found[job].intervals, found[job].method)
         for job, (value, _) in observed.items()
@@ -127,7 +126,6 @@ class GroupResults:
         self._joint = moves.sum(0) + (0 if self._joint is None else self._joint)
 
     def estimates(self) -> Estimates:
-        """Every group's estimate."""
         if self._design is None:
             return Estimates(self.values)
         methods = self._methods.tolist()
@@ -165,10 +163,8 @@ class GroupResults:
                 # Chance averages out over the groups, but their bias does not.
                 bias = self._bias[:, is_defined].mean(-1)
                 reaches = np.where(bias > 0, np.maximum(reaches, normal + bias), reaches)
-            below, above = reaches
-            intervals = Intervals(
-                mean - below, mean + above, stderr, math.nan, math.nan, n_undefined
-            )
+            low, high = mean - reaches[0], mean + reaches[1]
+            intervals = Intervals(low, high, stderr, math.nan, math.nan, n_undefined)
         return as_estimates(self.job, mean, intervals, "normal").at(0)
 
     def _reach_of_limits(self, is_defined: Array, mean: float, variance: Numbers) -> Array:

@@ -114,9 +114,8 @@ def is_mean_loss(job: Job) -> bool:
 
 def has_sure_influence(job: Job, bundle: Bundle, design: Design) -> bool:
     """Whether influence stands for resampling. A row metric is a mean, whatever its terms show."""
-    return (
-        job.statistic == "mean" or isinstance(job.rows, TermRows) or _is_large(job, bundle, design)
-    )
+    is_mean = job.statistic == "mean" or isinstance(job.rows, TermRows)
+    return is_mean or _is_large(job, bundle, design)
 
 
 def _is_large(job: Job, bundle: Bundle, design: Design) -> bool:
@@ -175,9 +174,7 @@ def _closed_form(
     """The interval of a closed form, if one holds. It is for the value before any negation."""
     plan, (value, summary), level = job.plan, observed, design.level
     value = -value if plan.is_negated else value
-    if (
-        job.statistic == "largest"
-    ):  # the rows prove that much, and nothing of how much more there is
+    if job.statistic == "largest":  # the rows prove that much, and nothing of how much more
         at_least = unknown(bundle.sizes())._replace(low=value, high=value + math.inf)
         return BundleIntervals(at_least, "largest")
     if isinstance(share := job.statistic, Proportion) and design.has_plain_rows(job):

@@ -19,20 +19,32 @@ from .._core.intervals import (
     unanimous_p_value,
 )
 from .._core.label_rows import LabelRows, MultilabelRows
-from .._core.parts.bundles import Bundle
+from .._core.parts.bundles import Bundle, Draw, as_one_group
 from .._core.parts.score_parts import BinaryParts
-from .._core.sorted_counts import Steps
+from .._core.parts.summaries import CheckedRows
+from .._core.ranks import as_ranks
+from .._core.row_means import TermRows
+from .._core.score_rows import BinaryRows
+from .._core.scores import Scores
+from .._core.sorted_counts import SortedCounts, Steps
+from .._core.value_rows import ValueRows
 from .._engine.jobs import BuiltInJob, Job
+from .._engine.row_options import has_series
+from .._inputs.labels import Coded, unify
+from .._inputs.weights import Weights
 from .._results.difference import PairedMethod
 from .auc import as_auc, placement_variances, thin_paired_limits, trust_in_pair
-from .bootstrap import replicate
+from .bootstrap import replicate, values_on
 from .design import Design
 from .dirichlet import paired_limits
 from .influence import row_slopes
-from .methods import has_sure_influence, is_plain_auc
-from .swaps import swapped_differences
+from .methods import MANY_ROWS, has_sure_influence, is_plain_auc
 
 _NEARLY = 1e-9  # a swapped difference within this share of the observed one ties with it
+# With more units than this, and more than this of each class, the bootstrap alone holds.
+_FEW_UNITS, _FEW_OF_A_CLASS = 1000, 100
+# Fewer can be swapped in too few ways for a small p-value, however large the difference.
+_FEWEST_CLUSTERS = 20
 
 
 def _are_right(job: Job, bundle: Bundle) -> Array:
@@ -112,13 +124,9 @@ def paired_tests(values: Mapping[Job, float], bundle: Bundle, design: Design) ->
     if is_of_labels and baseline.statistic is OF_ALL_ROWS and design.has_plain_rows(baseline):
         return [Test(*mcnemar(baseline, job, bundle, design.level), "mcnemar") for job in others]
     if is_plain_auc(baseline, design):
-        return [
-            _delong({own: values[own] for own in (baseline, job)}, bundle, design) for job in others
-        ]
+        return [_delong({j: values[j] for j in (baseline, job)}, bundle, design) for job in others]
     test = _of_influence([*values], bundle, design) or _resampled([*values], bundle, design)
-    return [
-        _guarded(test(job, differences[job], -1), baseline, job, bundle, design) for job in others
-    ]
+    return [_guarded(test(j, differences[j], -1), baseline, j, bundle, design) for j in others]
 
 
 def of_distance(gap: Test, both: Test) -> Test:
@@ -129,9 +137,8 @@ def of_distance(gap: Test, both: Test) -> Test:
     """
 
     def further(gaps: Numbers, sums: Numbers) -> Array:
-        return np.asarray(
-            np.sign(gaps) * np.sign(sums) * np.minimum(np.abs(gaps), np.abs(sums)) + 0.0
-        )
+        size = np.minimum(np.abs(gaps), np.abs(sums))
+        return np.asarray(np.sign(gaps) * np.sign(sums) * size + 0.0)
 
     corners = further(np.array(gap.intervals[:2])[:, None], np.array(both.intervals[:2]))
     smaller = both if abs(both.difference) < abs(gap.difference) else gap
@@ -157,7 +164,7 @@ def _resampled(jobs: Sequence[Job], bundle: Bundle, design: Design) -> _Tester:
 
 def _guarded(test: Test, baseline: Job, job: Job, bundle: Bundle, design: Design) -> Test:
     """The test, made to allow for a difference that rests on a few rows."""
-    if test.difference and (swapped := swapped_differences(baseline, job, bundle, design)):
+    if test.difference and (swapped := _swapped_differences(baseline, job, bundle, design)):
         test = _checked_by_swaps(test, *swapped, design.level)
     if not isinstance(job.rows, LabelRows) or _have_same_scores(baseline, job):
         return test
@@ -177,11 +184,9 @@ def corrected_t(values: Array, baseline: Array, tested_per_trained: float, level
         variance = spread * (ratio(1, n_folds) + tested_per_trained)
         stderr = np.sqrt(variance)
         reach = critical_value(level, n_folds - 1) * stderr
-    n_undefined = len(values) - n_folds
     limits = difference - reach, difference + reach
-    return wald(
-        difference, Intervals(*limits, stderr, variance, n_folds, n_undefined), "corrected_t"
-    )
+    intervals = Intervals(*limits, stderr, variance, n_folds, len(values) - n_folds)
+    return wald(difference, intervals, "corrected_t")
 
 
 def minus(values: Numbers, baseline: Numbers) -> Array:
@@ -287,9 +292,8 @@ def _have_same_scores(baseline: Job, job: Job) -> bool:
     problems = baseline.task.problem, job.task.problem
     if problems[0].threshold != problems[1].threshold or problems[0].prediction == "label":
         return False
-    return first.container == second.container != "sparse" and np.array_equal(
-        first.array, second.array
-    )
+    are_comparable = first.container == second.container != "sparse"
+    return are_comparable and np.array_equal(first.array, second.array)
 
 
 def _widened(test: Test, limits: tuple[float, float] | None, level: float) -> Test:
@@ -303,3 +307,83 @@ def _widened(test: Test, limits: tuple[float, float] | None, level: float) -> Te
         high = own.high if test.difference < 0 <= wide.high else wide.high
         wide = wide._replace(low=low, high=high)
     return test._replace(intervals=wide)
+
+
+def _swapped_differences(
+    baseline: Job, other: Job, bundle: Bundle, design: Design
+) -> tuple[float, Array] | None:
+    """The difference as it is and under each swap, or None where swaps are not needed or known.
+
+    The models' predictions are swapped at random, row by row or cluster by cluster. If the models
+    are equally good, the difference that was seen is one of these. On a few rows that holds
+    exactly, where a bootstrap's standard error can be far too small.
+    """
+    index = bundle.index[0]
+    if not isinstance(baseline, BuiltInJob):
+        return None
+    rests_on_one_row = baseline.statistic == "largest"  # however many there are
+    if len(index) >= MANY_ROWS and not rests_on_one_row:
+        return None
+    if has_series(baseline.metric):  # its keys are those of one model's rows
+        return None
+    sampler = design.sampler(bundle)
+    if design.clusters is not None and np.count_nonzero(sampler.unit_weights) < _FEWEST_CLUSTERS:
+        return None
+    n_counted = sampler.n_counted(baseline.is_counted).item()
+    is_large = n_counted > _FEW_UNITS and _rarest_class(baseline, index) > _FEW_OF_A_CLASS
+    if is_large and not rests_on_one_row:
+        return None
+    weights = bundle.whole.weights.take(np.tile(index, 2))._replace(has_zero=False)
+    if (rows := _stacked(baseline, other, index, weights)) is None:
+        return None
+    both = as_one_group(2 * len(index), weights)
+    n_units = sampler.unit_weights.shape[-1]
+
+    def values(*, is_other: bool) -> Array:
+        def draw(some: slice) -> Draw:
+            rng = np.random.default_rng([some.start, design.stream, design.seed, 1])
+            is_swapped = rng.random((some.stop - some.start, 1, n_units)) < 0.5
+            is_swapped[0] &= some.start > 0  # the very first is the data as it is
+            second = sampler.of_rows(is_swapped != is_other)
+            return Draw(both, np.concatenate([1 - second, second], -1))
+
+        return values_on([baseline.on_rows(rows)], both, draw, design.n_resamples + 1).ravel()
+
+    with np.errstate(invalid="ignore"):
+        differences = values(is_other=True) - values(is_other=False)
+    return differences.item(0), differences[1:]
+
+
+def _rarest_class(job: Job, index: Array) -> float:
+    truth = job.task.true_classes()
+    if truth is None:
+        return math.inf
+    return int(np.bincount(truth.codes.take(index), minlength=len(truth.classes)).min())
+
+
+def _stacked(baseline: Job, other: Job, index: Array, weights: Weights) -> CheckedRows | None:
+    """The baseline's rows and then the other's. The mean of a score's loss needs no swaps."""
+    first, second, twice = baseline.rows, other.rows, np.tile(index, 2)
+    if isinstance(first, LabelRows) and isinstance(second, LabelRows):
+        sides = [Coded(rows.classes, rows.predicted.take(index)) for rows in (first, second)]
+        classes, *codes = unify(sides[0], sides[1], ("y_pred", "y_pred"))
+        if len(classes) > max(len(first.classes), len(second.classes)) <= 2:
+            return None  # together they are no longer binary
+        truth = Coded(first.classes, first.true.take(twice))
+        ignored = baseline.task.problem.options.ignore_label
+        return LabelRows(truth, Coded(classes, np.concatenate(codes)), weights, ignored=ignored)
+    if isinstance(first, TermRows) and isinstance(second, TermRows):
+        return TermRows(np.concatenate([first.terms[index], second.terms[index]]), weights)
+    if isinstance(first, ValueRows) and isinstance(second, ValueRows):
+        columns = [rows.predicted[index] for rows in (first, second)]
+        if baseline.plan is not None and baseline.plan.rescale is not None:
+            columns = list(map(baseline.plan.rescale, columns))
+        predicted = np.concatenate(columns)
+        return ValueRows(first.true[twice], predicted, weights)
+    if not isinstance(baseline.summary, SortedCounts):
+        return None
+    if len(ranked := [job.binary_rows for job in (baseline, other) if job.binary_rows]) < 2:
+        return None
+    # Each model may have its own scale, so only its ranks can stand among the other's.
+    ranks = np.concatenate([as_ranks(rows.scores.values.take(index)) for rows in ranked])
+    return BinaryRows(ranked[0].is_positive.take(twice), Scores(ranks, "y_pred", "score"), weights)

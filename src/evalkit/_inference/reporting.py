@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from .._base.messages import say
 from .._base.progress import progress_bar
-from .._base.typing import Array, Label
+from .._base.typing import Label
 from .._core.arithmetic import ignoring_underflow
 from .._engine.composite import CompositeTask
 from .._engine.elements import Elements
@@ -49,15 +49,6 @@ class RowCounts(NamedTuple):
     notes: tuple[str, ...] = ()  # what a composite task has counted
 
 
-class Groups(NamedTuple):
-    """The names of the key's columns, and each group's key and number of rows."""
-
-    names: list[str]
-    keys: list[Label]
-    n_rows: Array
-    n_units: Array | None = None  # clusters, or blocks of time
-
-
 class ByClass(NamedTuple):
     """What a report holds of the single classes."""
 
@@ -65,12 +56,12 @@ class ByClass(NamedTuple):
     confusion: ConfusionCells | None
 
 
-def groups_of(names: list[str], keys: Coded, task: Task, design: Design | None) -> Groups:
-    """Count the rows of each group, and any clusters."""
+def groups_of(names: list[str], keys: Coded, task: Task, design: Design | None) -> GroupTable:
+    """A table of each group's rows and any clusters, which `build_report` fills."""
     n_rows, n_units = task.observations.count_by(keys.codes, len(keys.classes)), None
     if design is not None and design.clusters is not None:
         n_units = count_units(task, design.within(keys), keys)
-    return Groups(names, keys.classes, n_rows, n_units)
+    return GroupTable(names, keys.classes, n_rows, {}, {}, n_units)
 
 
 class Measured(NamedTuple):
@@ -85,7 +76,6 @@ class Measured(NamedTuple):
 
 
 def row_counts_of(task: Task) -> RowCounts:
-    """Count a task's rows."""
     if isinstance(task, Elements):
         n_elements, _, n_positive, is_weighted, *_ = row_counts_of(task.labelled)
         n_rows, n_ignored = task.whole.n_rows, task.whole.n_ignored
@@ -160,10 +150,8 @@ def _measure(
 
 def entry_of(job: Job, estimate: Estimate, caveat: str = "") -> Entry:
     """A job's line of a report."""
-    metric = job.metric
-    return Entry(
-        estimate, metric.greater_is_better, job.note or caveat, metric.target, metric.bounds
-    )
+    metric, note = job.metric, job.note or caveat
+    return Entry(estimate, metric.greater_is_better, note, metric.target, metric.bounds)
 
 
 def heading(problems: Sequence[Problem], row_counts: RowCounts) -> list[str]:
@@ -173,9 +161,8 @@ def heading(problems: Sequence[Problem], row_counts: RowCounts) -> list[str]:
         notes.append(f"Ignored: {count_of(row_counts.n_ignored, case)} of {options.ignore_label!r}")
     if (positive := _positive_class(problems)) is not None:
         share = row_counts.n_positive / (row_counts.n_elements or row_counts.n_rows)
-        notes.append(
-            f"Positive class: {positive!r} ({count_of(row_counts.n_positive, case)}, {share:.1%})"
-        )
+        count = count_of(row_counts.n_positive, case)
+        notes.append(f"Positive class: {positive!r} ({count}, {share:.1%})")
     notes += dict.fromkeys(note for problem in problems for note in problem.notes)
     notes += row_counts.notes
     if row_counts.is_weighted:
@@ -196,7 +183,7 @@ def build_report(
     problems: Sequence[Problem],
     row_counts: RowCounts,
     measured: dict[str, Measured],
-    groups: Groups | None = None,
+    groups: GroupTable | None = None,
     design: Design | None = None,
     remarks: Sequence[str] = (),
     by_class: ByClass | None = None,
@@ -210,6 +197,11 @@ def build_report(
         for remark in dict.fromkeys(filter(None, (m.remark_on_groups for m in measured.values()))):
             keys = (key for key, found in measured.items() if found.remark_on_groups == remark)
             notes.append(f"{remark} of {', '.join(keys)}")
+        groups = groups._replace(
+            estimates={k: m.in_groups for k, m in measured.items() if m.in_groups is not None},
+            means={k: m.mean for k, m in measured.items() if m.mean is not None},
+            joints={k: m.joint for k, m in measured.items() if m.joint is not None},
+        )
     entries = {key: found.entry for key, found in measured.items()}
     if design is not None:
         is_resampled = any(
@@ -218,14 +210,6 @@ def build_report(
             for m in measured.values()
         )
         notes += design.describe(units_of(task), is_resampled=is_resampled)
-    table = None
-    if groups is not None:
-        estimates = {key: m.in_groups for key, m in measured.items() if m.in_groups is not None}
-        means = {key: m.mean for key, m in measured.items() if m.mean is not None}
-        joints = {key: m.joint for key, m in measured.items() if m.joint is not None}
-        table = GroupTable(
-            groups.names, groups.keys, groups.n_rows, estimates, means, groups.n_units, joints
-        )
     threshold = next((p.threshold for p in problems if p.threshold is not None), None)
     level = None if design is None else design.level
     return Report(
@@ -236,7 +220,7 @@ def build_report(
         threshold,
         notes,
         level,
-        table,
+        groups,
         n_ignored=row_counts.n_ignored,
         classes=by_class and by_class.table,
         confusion=by_class and by_class.confusion,

@@ -188,9 +188,8 @@ def _table(key: str, outcome: Outcome, level: float, is_adjusted: bool) -> Grid:
     ]
     for model, found in outcome.differences.items():
         p_values = map(format_p, (found.p_value, found.p_adjusted))
-        lines.append(
-            [str(model), format_number(outcome.scores[model]), *_numbers(found), *p_values]
-        )
+        value = format_number(outcome.scores[model])
+        lines.append([str(model), value, *_numbers(found), *p_values])
     return Grid([line if is_adjusted else line[:-1] for line in lines], "<>>>>>")
 
 
@@ -241,12 +240,9 @@ def _table_of_groups(groups: GroupKeys, outcomes: list[Outcome], level: float) -
 
 
 def _in_groups(groups: GroupKeys, outcomes: list[Outcome], model: Hashable) -> str:
-    clauses = []
+    clauses, verdicts = [], [own.differences[model].verdict for own in outcomes]
     for verdict in ("better", "worse"):
-        keys = [
-            k for k, own in zip(groups.keys, outcomes) if own.differences[model].verdict == verdict
-        ]
-        if keys:
+        if keys := [key for key, own in zip(groups.keys, verdicts) if own == verdict]:
             named = format_keys(keys)
             clauses.append(f"{verdict} in {len(keys):,} of {len(outcomes):,} groups ({named})")
     if not clauses:

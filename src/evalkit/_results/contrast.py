@@ -29,9 +29,8 @@ class Side(NamedTuple):
         value = found.value[at]
         is_wilson = np.broadcast_to(np.equal(np.array(found.method), "wilson"), found.value.shape)
         with np.errstate(invalid="ignore"):
-            return cls(
-                value, value - found.low[at], found.high[at] - value, n_units[at], is_wilson[at]
-            )
+            below, above = value - found.low[at], found.high[at] - value
+        return cls(value, below, above, n_units[at], is_wilson[at])
 
     def scaled(self, factor: Array) -> "Side":
         """With limits that reach so many times as far."""

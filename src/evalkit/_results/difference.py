@@ -129,7 +129,6 @@ def format_difference(difference: float, low: float, high: float) -> list[str]:
 
 
 def format_p(p_value: float) -> str:
-    """A p-value to four decimals."""
     return "< 0.0001" if p_value < 1e-4 else f"{p_value:.4f}"
 
 

@@ -58,9 +58,7 @@ def to_html(sections: Sequence[Section]) -> str:
         if isinstance(section, Grid):
             blocks.append(_table(section))
             continue
-        lines = [
-            _escape(line) for line in (section if isinstance(section, list) else [section.text])
-        ]
+        lines = list(map(_escape, section if isinstance(section, list) else [section.text]))
         if number == 0 and isinstance(section, list):
             lines[0] = f"<strong>{lines[0]}</strong>"
         blocks.append(f'<div style="{_BLOCK}">{"<br>".join(lines)}</div>')

@@ -115,7 +115,6 @@ class Estimates(NamedTuple):
 
     @classmethod
     def from_plain(cls, state: dict[str, Any]) -> "Estimates":
-        """The reverse of `to_plain`."""
         listed = [name for name, column in state.items() if name != "method" and column is not None]
         columns: dict[str, Any] = {name: np.array(state[name]) for name in listed}
         return cls(**state | columns)
@@ -183,7 +182,6 @@ class Entry(NamedTuple):
 
     @classmethod
     def from_plain(cls, state: dict[str, Any]) -> "Entry":
-        """The reverse of `to_plain`."""
         interval = state["low"], state["high"], state["stderr"], state["n_undefined"]
         estimate = Estimate(state["value"], *interval, state["method"], state.get("bracket"))
         direction, note = state["greater_is_better"], state["note"]

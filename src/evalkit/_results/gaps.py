@@ -109,9 +109,8 @@ class Gaps(Printed, Tabular, Pickled, Mapping[str, dict[Any, Gap]]):
         return len(self._gaps)
 
     def _sections(self) -> list[Section]:
-        sections: list[Section] = [
-            [f"Gaps from {title_of(self._names)} = {format_key(self.reference)}"]
-        ]
+        reference = f"{title_of(self._names)} = {format_key(self.reference)}"
+        sections: list[Section] = [[f"Gaps from {reference}"]]
         for key in self:
             sections += [self._table(key), [self._conclusion(key)]]
         return sections
@@ -200,10 +199,8 @@ def _pairing_factors(
     moves, floor = joint.moves, np.maximum(joint.floor[others], joint.floor[reference])
     reach = np.hypot(own.below + own.above, theirs.below + theirs.above) / 2
     relative = moves[others] / own.value[:, None], moves[reference] / theirs.value
-    return (
-        pairing_factor(moves[others], moves[reference], floor, reach),
-        pairing_factor(*relative, floor, reach),
-    )
+    of_differences = pairing_factor(moves[others], moves[reference], floor, reach)
+    return of_differences, pairing_factor(*relative, floor, reach)
 
 
 keep_former_names(globals())

@@ -44,7 +44,6 @@ class GroupTable(NamedTuple):
     joints: dict[str, Joint] | None = None
 
     def to_plain(self) -> dict[str, Any]:
-        """Everything as built-in containers."""
         return {
             "names": self.names,
             "keys": self.keys,
@@ -60,7 +59,6 @@ class GroupTable(NamedTuple):
 
     @classmethod
     def from_plain(cls, state: dict[str, Any]) -> "GroupTable":
-        """The reverse of `to_plain`."""
         estimates = {key: Estimates.from_plain(own) for key, own in state["estimates"].items()}
         means = {key: Estimate(**mean) for key, mean in state["means"].items()}
         n_units = None if (listed := state.get("n_units")) is None else np.array(listed)
@@ -97,18 +95,14 @@ class GroupTable(NamedTuple):
             return [*range(len(self.keys))], []
         with_best = [key for key in self.estimates if has_best(directions[key])]
         first, *others = with_best or self.estimates
-        orders = {
-            key: _worst_first(directions[key], self.estimates[key]) for key in (first, *others)
-        }
+        orders = {k: _worst_first(directions[k], self.estimates[k]) for k in (first, *others)}
         order, n_worst, n_best = orders[first], most // 2 - 1, most // 4
         n_defined = int(np.count_nonzero(~np.isnan(self.estimates[first].value)))
         best = order[n_worst : max(n_defined, n_worst + n_best)][-n_best:]
         worst = dict.fromkeys([*order[:n_worst], *(orders[key][0] for key in others)])
         ends = "worst and the best" if has_best(directions[first]) else "highest and the lowest"
-        note = (
-            f"Of {len(self.keys):,}, the {ends} by {first}"
-            + ", and the worst by each other metric" * bool(others)
-        )
+        note = f"Of {len(self.keys):,}, the {ends} by {first}"
+        note += ", and the worst by each other metric" if others else ""
         return [*(at for at in worst if at not in best), None, *best], [note]
 
     def _tables(self, shown: list[int | None], units: str, with_intervals: bool) -> list[Section]:
@@ -156,8 +150,7 @@ def title_of(names: list[str]) -> str:
 
 def format_key(key: Hashable) -> str:
     """A group's key on one short line."""
-    text = ", ".join(map(str, key)) if isinstance(key, tuple) else str(key)
-    text = printable(text)
+    text = printable(", ".join(map(str, key)) if isinstance(key, tuple) else str(key))
     return text if len(text) <= _LONGEST_KEY else text[: _LONGEST_KEY - 3] + "..."
 
 

@@ -37,7 +37,6 @@ class ConfusionCells(NamedTuple):
     weights: Array
 
     def dense(self) -> Array:
-        """The matrix."""
         if self.shape[-1] > MOST_CLASSES:
             raise ValueError(
                 f"There are {self.shape[-1]:,} classes, and a confusion matrix takes at most "
@@ -48,12 +47,10 @@ class ConfusionCells(NamedTuple):
         return matrix
 
     def to_plain(self) -> dict[str, Any]:
-        """For a pickle."""
         return {"shape": self.shape, "cells": self.cells.tolist(), "weights": self.weights.tolist()}
 
     @classmethod
     def from_plain(cls, state: dict[str, Any]) -> "ConfusionCells":
-        """The reverse of `to_plain`."""
         return cls(state["shape"], np.array(state["cells"], np.intp), np.array(state["weights"]))
 
 
@@ -173,11 +170,8 @@ class Report(Printed, Tabular, Pickled, Mapping[str, Estimate]):
         -0.5
         """
         if (table := self._groups) is None or self.ci is None:
-            raise ValueError(
-                say(
-                    "Gaps are between groups, with intervals; evaluate with {by} and {ci}.", ci=0.95
-                )
-            )
+            text = "Gaps are between groups, with intervals; evaluate with {by} and {ci}."
+            raise ValueError(say(text, ci=0.95))
         if len(table.keys) < 2:
             raise ValueError(
                 say("{by!s} holds only {!r}, so there is no gap; give two groups.", table.keys[0])
@@ -233,9 +227,8 @@ class Report(Printed, Tabular, Pickled, Mapping[str, Estimate]):
         if scope[0] == "class":  # its values are no averages
             entries = {key: entry._replace(note="") for key, entry in entries.items()}
         context = self.task, n_rows, self.pos_label, self.threshold, [note], self.ci
-        return Report(
-            entries, *context, scope=scope, n_ignored=self.n_ignored if scope[0] == "mean" else 0
-        )
+        n_ignored = self.n_ignored if scope[0] == "mean" else 0
+        return Report(entries, *context, scope=scope, n_ignored=n_ignored)
 
     def __getitem__(self, key: str) -> Estimate:
         if key not in self._entries:
@@ -345,9 +338,8 @@ class _Parts(Printed, Mapping[Label, Report]):
             )
         estimates = {name: columns.at(at) for name, columns in table.estimates.items()}
         key, n_rows = table.keys[at], int(table.n_rows[at])
-        return self._whole._part(
-            estimates, n_rows, f"{self._kind.title()}: {key!r}", (self._kind, key)
-        )
+        note = f"{self._kind.title()}: {key!r}"
+        return self._whole._part(estimates, n_rows, note, (self._kind, key))
 
     def __iter__(self) -> Iterator[Label]:
         return iter(self._table.keys)

@@ -235,10 +235,8 @@ class RoundMetric(Ruled):
     def _best(self, true: Array, predicted: Array, weights: Data) -> float:
         if self._demands.ratings and predicted.ndim == 1:
             scale = self._demands.scale
-            kappa = tune_cuts(
-                true, predicted, folds=None, labels=scale, sample_weight=weights
-            ).score
-            return kappa if self._metric.greater_is_better else -kappa
+            cuts = tune_cuts(true, predicted, folds=None, labels=scale, sample_weight=weights)
+            return cuts.score if self._metric.greater_is_better else -cuts.score
         task: TaskName = "multilabel" if true.ndim == 2 else "binary"
         try:
             tuned = tune_threshold(

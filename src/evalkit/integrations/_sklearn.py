@@ -89,12 +89,8 @@ class _Score(Ruled):
         check_not_of_other_rows(self.metric, task.observations.n_rows, self.rules)
         truth, plan = task.true_classes(), self.metric._plan
         is_unnamed = has_scores and not (task.problem.width or self.labels or pos_label is not None)
-        if (
-            is_unnamed
-            and truth
-            and len(truth.classes) == 1
-            and not (plan and plan.statistic == "auc")
-        ):
+        is_auc = plan is not None and plan.statistic == "auc"
+        if is_unnamed and truth and len(truth.classes) == 1 and not is_auc:
             raise ValueError(
                 f"A fold holds only {truth.classes[0]!r}, so nothing tells whose scores these are; "
                 "make the scorer with both classes in labels=."
@@ -151,17 +147,13 @@ class _Scorer(Pickled):
             check_detector(estimator, true.coded.classes, score.rules)
         of_margins = {}
         is_linked = kind == "classifier" or (has_classes and not demands.ratings)
-        if (
-            is_linked
-            and not (true.width or score.rules.has_first_rules)
-            and gives_margins(estimator)
-        ):
+        may_link = is_linked and not (true.width or score.rules.has_first_rules)
+        if may_link and gives_margins(estimator):
             known = [0, 1] if fitted_classes is None else np.asarray(fitted_classes).tolist()
             of_margins = outputs_of_margins(estimator, X, known)
             kind, classes = "classifier", known if has_classes else None
-        method = self._method(
-            estimator, score.metric, of_margins, is_multiclass=len(classes or ()) > 2
-        )
+        is_multiclass = len(classes or ()) > 2
+        method = self._method(estimator, score.metric, of_margins, is_multiclass=is_multiclass)
         output = of_margins[method] if of_margins else getattr(estimator, method)(X)
         if method != PREDICTIONS:
             output = flatten_column(np.asarray(one_matrix(output, fitted_classes)))
@@ -169,9 +161,8 @@ class _Scorer(Pickled):
                 output = both_columns(output, are_probabilities=method == PROBABILITIES)
 
         is_multilabel = kind == "classifier" and true.width and score.task is None
-        source = Source(
-            classes, has_one_label=False if is_multilabel else None, assumes_positive=True
-        )
+        has_one_label = False if is_multilabel else None
+        source = Source(classes, has_one_label=has_one_label, assumes_positive=True)
         options = score.options(self._plain._kwargs.get("pos_label"), source)
         if demands.classes:
             options = declared_for(method, kind, options, output, demands)
@@ -292,11 +283,8 @@ def scorer(
     )
     with sklearn.config_context(enable_metadata_routing=True):
         plain.set_score_request(sample_weight=True)
-    if response_method is None:
-        return _Scorer(plain, None)
-    return _Scorer(
-        plain, (response_method,) if isinstance(response_method, str) else tuple(response_method)
-    )
+    methods = (response_method,) if isinstance(response_method, str) else response_method
+    return _Scorer(plain, None if methods is None else tuple(methods))
 
 
 keep_former_names(globals())

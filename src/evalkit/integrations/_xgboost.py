@@ -142,9 +142,8 @@ class _XGBoostMetric(RoundMetric):
         with held_back():
             values = np.array([self._value(*query, None) for query in queries])
         shares = (1.0 if weights is None else weights[ends - 1]) * ~np.isnan(values)
-        mean = (
-            np.average(values[shares > 0], weights=shares[shares > 0]) if shares.any() else np.nan
-        )
+        has_share = shares > 0
+        mean = np.average(values[has_share], weights=shares[has_share]) if shares.any() else np.nan
         return self._answer(self._reported(float(mean)))
 
     def _power_for_train(self, y_pred: Array, data: Data) -> int | None:

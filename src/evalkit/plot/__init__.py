@@ -4,11 +4,10 @@ from .._base.public import publish as _publish
 from ._calibration import calibration
 from ._confusion import confusion
 from ._curves import gains, precision_recall, roc
-from ._decision_curve import decision_curve
 from ._intervals import intervals
 from ._residuals import residuals
 from ._slices import slices
-from ._thresholds import thresholds
+from ._thresholds import decision_curve, thresholds
 
 __all__ = [
     "calibration",

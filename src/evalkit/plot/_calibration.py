@@ -88,8 +88,7 @@ def calibration(
     ax : matplotlib Axes, optional
         Where to draw. By default, on a new figure.
     **options
-        What the data means, such as `task`, `pos_label` and `labels`.
-        ``help()`` lists each.
+        What the data means, such as `task`, `pos_label` and `labels`. ``help()`` lists each.
 
     Returns
     -------

@@ -59,9 +59,8 @@ def pictures_of(
     has_scores = kinds <= {"proba", "logit", "score"}
     if has_scores and all(_ranks_cases(predictions, *named) for named in tasks.items()):
         yield Picture("ROC curve", _ROC, partial(draw_roc, predictions))
-        yield Picture(
-            "Precision and recall", _PRECISION, partial(draw_precision_recall, predictions)
-        )
+        draw = partial(draw_precision_recall, predictions)
+        yield Picture("Precision and recall", _PRECISION, draw)
         if "score" not in kinds and first.has_one_label:
             caption = _CALIBRATION + _BAND * has_band(predictions, design)
             yield Picture("Calibration", caption, partial(draw_calibration, predictions, design))

@@ -97,7 +97,6 @@ def draw_confusion(
     ax: "Axes | None",
     normalize: Literal["true", "pred", "all"] | None = None,
 ) -> "Axes":
-    """Draw the only model's matrix."""
     (job,) = scored(predictions, "accuracy").values()
     options = job.task.problem.options
     order = options.listed_classes or ordered_categories(predictions.truth)
@@ -139,9 +138,8 @@ def _name_classes(ax: "Axes", names: list[str], room: float) -> None:
     places, size = range(0, len(names), step), min(10, 0.72 * room * step)
     is_crowded = 0.65 * size * max(map(len, names)) > room * step
     ax.set_yticks(places, names[::step], fontsize=size, **AS_TYPED)
-    ax.set_xticks(
-        places, names[::step], fontsize=size, rotation=90 if is_crowded else 0, **AS_TYPED
-    )
+    angle = 90 if is_crowded else 0
+    ax.set_xticks(places, names[::step], fontsize=size, rotation=angle, **AS_TYPED)
 
 
 def _write_numbers(ax: "Axes", matrix: Array, are_shares: bool, room: float) -> None:

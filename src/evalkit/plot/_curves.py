@@ -130,7 +130,6 @@ def roc(
 
 
 def draw_roc(predictions: Predictions, ax: "Axes | None") -> "Axes":
-    """Draw each model's ROC curves."""
     ax, _ = _draw(_ROC, predictions, ax)
     reference_line(ax, [0, 1], [0, 1], "chance")
     return finish(ax, "False positive rate", "True positive rate", "lower right")
@@ -188,7 +187,6 @@ def precision_recall(
 
 
 def draw_precision_recall(predictions: Predictions, ax: "Axes | None") -> "Axes":
-    """Draw each model's precision-recall curves."""
     ax, shares = _draw(_PRECISION, predictions, ax)
     chance = float(np.mean(shares))
     of_what = ", mean of the classes" if len(shares) > 1 else ""
@@ -304,12 +302,7 @@ def _line(curve: _Curve, counts: SortedCounts) -> _Line:
 
 
 def _plot_rest(
-    ax: "Axes",
-    curve: _Curve,
-    lines: list[_Line],
-    model: Hashable,
-    mean: str,
-    is_overlaid: bool,
+    ax: "Axes", curve: _Curve, lines: list[_Line], model: Hashable, mean: str, is_overlaid: bool
 ) -> None:
     """The classes that are not named, as faint lines under one entry, and the mean of all."""
     if not lines:

@@ -99,14 +99,8 @@ def reference_line(
 ) -> None:
     """Draw the line of chance or of perfection, unless an earlier call has."""
     if label not in (line.get_label() for line in ax.get_lines()):
-        style: LineStyle = {
-            "color": GREY,
-            "linestyle": dashes,
-            "linewidth": 1,
-            "zorder": 1,
-            "gid": "reference",
-        }
-        ax.plot(x, y, label=label, transform=transform or ax.transData, **style)
+        style: LineStyle = {"color": GREY, "linewidth": 1, "zorder": 1, "gid": "reference"}
+        ax.plot(x, y, label=label, linestyle=dashes, transform=transform or ax.transData, **style)
 
 
 def room_in(ax: "Axes") -> tuple[float, float]:

@@ -149,16 +149,10 @@ def _draw_metrics(
     ax = axes_for(ax, (6.4, min(1.2 + sum(heights) + 0.3 * len(panels), 12)))
     drawn = list(zip(_split(ax, heights), panels.values()))
     for own, keys in drawn:
-        _draw(
-            {name: {k: found[k] for k in keys if k in found} for name, found in series.items()}, own
-        )
-        is_last = own is drawn[-1][0]
-        finish(
-            own,
-            x_label if is_last else "",
-            "Metric" if len(drawn) == 1 else "",
-            "above" if own is ax else None,
-        )
+        some = {name: {k: found[k] for k in keys if k in found} for name, found in series.items()}
+        _draw(some, own)
+        is_last, y_label = own is drawn[-1][0], "Metric" if len(drawn) == 1 else ""
+        finish(own, x_label if is_last else "", y_label, "above" if own is ax else None)
     return drawn
 
 
@@ -170,10 +164,8 @@ def _split(ax: "Axes", heights: list[float]) -> list["Axes"]:
         left, bottom, right, top = ax.get_position().extents
         grid = ax.figure.add_gridspec(left=left, bottom=bottom, right=right, top=top)
         space = grid[0]
-    has_layout = ax.figure.figure.get_layout_engine() is not None
-    rows = space.subgridspec(
-        len(heights), 1, height_ratios=heights, hspace=None if has_layout else 0.8
-    )
+    gap = 0.8 if ax.figure.figure.get_layout_engine() is None else None
+    rows = space.subgridspec(len(heights), 1, height_ratios=heights, hspace=gap)
     ax.set_subplotspec(rows[0])
     return [ax, *(ax.figure.add_subplot(rows[at]) for at in range(1, len(heights)))]
 
@@ -247,9 +239,8 @@ def _draw(series: Series, ax: "Axes | None") -> "Axes":
     ax, place = axes_for(ax, (6.4, height)), {key: at for at, key in enumerate(keys)}
     for number, (model, found) in enumerate(series.items()):
         y = np.array([place[key] for key in found]) + _offset(number, len(series))
-        x, low, high = (
-            np.array([(e, e.low, e.high) for e in found.values()], float).reshape(-1, 3).T
-        )
+        points = np.array([(own, own.low, own.high) for own in found.values()], float)
+        x, low, high = points.reshape(-1, 3).T
         style = next_style(ax, marker=True)
         style["linestyle"], style["markersize"] = "", 2 if is_crowded else 6
         if model == "":  # a lone series needs no line in the legend

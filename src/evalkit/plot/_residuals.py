@@ -52,8 +52,7 @@ def residuals(
     ax : matplotlib Axes, optional
         Where to draw. By default, on a new figure.
     **options
-        What the data means, such as `task` and `ignore_label`.
-        ``help()`` lists each.
+        What the data means, such as `task` and `ignore_label`. ``help()`` lists each.
 
     Returns
     -------
@@ -79,7 +78,6 @@ def residuals(
 
 
 def draw_residuals(predictions: Predictions, ax: "Axes | None") -> "Axes":
-    """Draw each model's errors."""
     jobs = scored(predictions, "rmse")
     rows_of = {model: _one_output(job) for model, job in jobs.items()}
     ax = axes_for(ax, (6.4, 4.4))
@@ -93,9 +91,8 @@ def draw_residuals(predictions: Predictions, ax: "Axes | None") -> "Axes":
         ax.scatter(x[shown], y[shown], 12, alpha=opacity, color=colour, marker=marker, linewidths=0)
         label = entry(model, value=f"RMSE {format_number(job.value)}")
         trend = _running_mean(x, y, rows.weights.values)
-        ax.plot(
-            *trend, label=label, markersize=5, markeredgecolor="black", markeredgewidth=0.6, **style
-        )
+        style["label"], style["markersize"] = label, 5
+        ax.plot(*trend, markeredgecolor="black", markeredgewidth=0.6, **style)
     reference_line(ax, [0, 1], [0, 0], "no error", ax.get_yaxis_transform())
     return finish(ax, "Predicted value", "Residual (true − predicted)", "upper left")
 

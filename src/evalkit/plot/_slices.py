@@ -48,12 +48,7 @@ def slices(result: Slices, *, ax: "Axes | None" = None) -> "Axes":
     """
     if not isinstance(result, Slices):
         raise ArgumentError(f"result is of type {type(result).__name__}; pass that of find_slices.")
-    names = [
-        "\n".join(
-            map(printable, [*_lines_of(own), f"({own.n_rows:,} {result._units})", *_fault_of(own)])
-        )
-        for own in result.slices
-    ]
+    names = ["\n".join(map(printable, _lines_of(own, result._units))) for own in result.slices]
     tallest = max((name.count("\n") + 1 for name in names), default=3)
     ax = axes_for(ax, (6.4, 1.3 + (0.17 * tallest + 0.12) * max(len(names), 1)))
     places = range(len(names))
@@ -62,9 +57,7 @@ def slices(result: Slices, *, ax: "Axes | None" = None) -> "Axes":
         rests = [own.rest for own in result.slices]
         ax.hlines(places, rests, values, color=GREY, linewidth=1)
         series = {
-            _KINDS[kind]: [
-                (own.value, at) for at, own in zip(places, result.slices) if own.kind == kind
-            ]
+            _KINDS[kind]: [(values[at], at) for at in places if result.slices[at].kind == kind]
             for kind in result._by_kind()
         }
         for label, points in (series | {"the other rows": list(zip(rests, places))}).items():
@@ -88,9 +81,10 @@ def _fault_of(found: Slice) -> list[str]:
     return [found._finding(), f"{predicted}, with {observed} observed"]
 
 
-def _lines_of(found: Slice) -> list[str]:
-    """A long rule breaks between its conditions."""
+def _lines_of(found: Slice, units: str) -> list[str]:
+    """The rule, its size and any fault. A long rule breaks between its conditions."""
     first, *others = map(str, found._conditions)
     is_short = len(found.rule) <= _LINE_OF_A_RULE
     parts = [found.rule] if is_short else [first, *(f"and {other}" for other in others)]
-    return [line for part in parts for line in textwrap.wrap(part, _LINE_OF_A_RULE, max_lines=2)]
+    lines = [line for part in parts for line in textwrap.wrap(part, _LINE_OF_A_RULE, max_lines=2)]
+    return [*lines, f"({found.n_rows:,} {units})", *_fault_of(found)]

@@ -3,7 +3,6 @@
 import importlib
 import inspect
 import math
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,7 +57,7 @@ _TIED = 1e-12
 
 
 class Stopping(NamedTuple):
-    """`watched` has the truth of the `rows`, and `classes` are those that the fit will know."""
+    """What to stop on. `watched` has the truth of the `rows`, and the fit will know `classes`."""
 
     key: str
     metric: Metric
@@ -89,11 +88,8 @@ class Stopping(NamedTuple):
     def loss(self, predicted: Array) -> float:
         """What decides between rounds that the metric ties, as it moves with every prediction."""
         y, weights, queries = self.watched.y, self.watched.weights, self.watched.queries
-        true, kind = (
-            Argument(y.toarray() if is_sparse(y) else y, "y"),
-            self.watched.target.model_kind,
-        )
-        predicted = predicted.astype(np.float64)
+        true = Argument(y.toarray() if is_sparse(y) else y, "y")
+        kind, predicted = self.watched.target.model_kind, predicted.astype(np.float64)
         if kind == "classifier" and not true.width:
             codes = np.array(positions(true.coded.classes, self.classes))[true.coded.codes]
             losses = _log_losses(codes, predicted)
@@ -145,34 +141,20 @@ def watched_metric(metrics: dict[str, Metric], target: Target) -> tuple[str, Met
     return key, metric
 
 
-class Watched(NamedTuple):
-    """The rows to stop on. `score` gives the metric of a round's predictions, and its merit.
-
-    `loss` decides between rounds of equal merit, and `perfect` is a merit that none can pass.
-    """
-
-    X: Data
-    name: str
-    score: Callable[[Array], tuple[float, float]]
-    loss: Callable[[Array], float]
-    perfect: float
-    patience: int
-
-
 class Rounds:
     """The best round so far, counted from 1, with the metric's value there."""
 
-    def __init__(self, watched: Watched) -> None:
-        self._watched, self._merit = watched, -math.inf
+    def __init__(self, stopping: Stopping) -> None:
+        self._stopping, self.name, self._merit = stopping, stopping.key, -math.inf
         self.n_run, self.best, self.value = 0, 0, math.nan
         self._predicted: Array = np.empty(0)  # in the best round
 
     def add(self, predicted: Array) -> float:
         """Score one more round."""
-        value, merit = self._watched.score(predicted)
+        value, merit = self._stopping.score(predicted)
         self.n_run += 1
         if self.best and math.isclose(merit, self._merit, rel_tol=_TIED):
-            is_better = self._watched.loss(predicted) < self._watched.loss(self._predicted)
+            is_better = self._stopping.loss(predicted) < self._stopping.loss(self._predicted)
         else:
             is_better = merit > self._merit
         if is_better:
@@ -183,18 +165,19 @@ class Rounds:
     @property
     def is_over(self) -> bool:
         """Whether the patience has run out. It starts with the first round that has a value."""
-        return self.best > 0 and self.n_run - self.best >= self._watched.patience
+        return self.best > 0 and self.n_run - self.best >= self._stopping.patience
 
     @property
     def is_capped(self) -> bool:
         """Whether the rounds ran out while more of them might have improved the metric."""
-        return not (self.is_over or math.isclose(self._merit, self._watched.perfect, rel_tol=_TIED))
+        is_perfect = math.isclose(self._merit, self._stopping.perfect, rel_tol=_TIED)
+        return not (self.is_over or is_perfect)
 
     def require_best(self) -> None:
         """Refuse to stop where the metric gave nothing to go by."""
         if not self.best:
             raise ValueError(
-                f"{self._watched.name} is undefined in every round on the rows that early stopping "
+                f"{self.name} is undefined in every round on the rows that early stopping "
                 "watches, as when they hold one class; put another metric first."
             )
 
@@ -225,7 +208,6 @@ def check_booster(model: Model) -> None:
 
 
 def is_lightgbm(model: Model) -> bool:
-    """Whether it is one of LightGBM's estimators."""
     return is_of_library(model, "lightgbm", "LGBMModel")
 
 
@@ -252,38 +234,37 @@ def _other_callbacks(booster: Model) -> list[Data]:
 
 
 def fit_until_best(
-    booster: Model, X: Data, y: Data, keywords: dict[str, Data], watched: Watched
+    booster: Model, X: Data, y: Data, keywords: dict[str, Data], X_watched: Data, stopping: Stopping
 ) -> Rounds:
     """Fit it, and have it predict with its best round. Its parameters end as they were."""
-    rounds = Rounds(watched)
+    rounds = Rounds(stopping)
     fit = _fit_lightgbm if is_lightgbm(booster) else _fit_xgboost
-    fit(booster, X, y, keywords, watched, rounds)
+    fit(booster, X, y, keywords, X_watched, rounds)
     return rounds
 
 
 def _fit_lightgbm(
-    booster: Model, X: Data, y: Data, keywords: dict[str, Data], watched: Watched, rounds: Rounds
+    booster: Model, X: Data, y: Data, keywords: dict[str, Data], X_watched: Data, rounds: Rounds
 ) -> None:
     stop = importlib.import_module("lightgbm.callback").EarlyStopException
     has_margins = kind_of(booster) == "classifier" and gives_margins(booster)
 
     def metric(_: Array, predicted: Array) -> tuple[str, float, bool]:
-        return watched.name, rounds.add(linked(predicted) if has_margins else predicted), True
+        return rounds.name, rounds.add(linked(predicted) if has_margins else predicted), True
 
     def after_round(state: Any) -> None:
         if rounds.is_over or state.iteration == state.end_iteration - 1:
             rounds.require_best()
-            raise stop(rounds.best - 1, [("valid_0", watched.name, rounds.value, True)])
+            raise stop(rounds.best - 1, [("valid_0", rounds.name, rounds.value, True)])
 
     after_round.order = 30  # type: ignore[attr-defined]  # after the round has been logged
     # The metric has the watched truth. LightGBM gets a stand-in, as it refuses an unseen class.
-    n_watched = length_of(watched.X, "X")
+    n_watched = length_of(X_watched, "X")
     if "eval_X" in inspect.signature(booster.fit).parameters:  # which takes positions as labels
-        keywords = keywords | {"eval_X": (watched.X,), "eval_y": (np.zeros(n_watched),)}
+        keywords = keywords | {"eval_X": (X_watched,), "eval_y": (np.zeros(n_watched),)}
     else:
-        keywords = keywords | {
-            "eval_set": [(watched.X, take_rows(y, np.zeros(n_watched, np.intp)))]
-        }
+        stand_in = take_rows(y, np.zeros(n_watched, np.intp))
+        keywords = keywords | {"eval_set": [(X_watched, stand_in)]}
     if "group" in keywords:
         keywords["eval_group"] = [[n_watched]]
     given = booster.get_params()
@@ -294,14 +275,12 @@ def _fit_lightgbm(
 
 
 def _fit_xgboost(
-    booster: Model, X: Data, y: Data, keywords: dict[str, Data], watched: Watched, rounds: Rounds
+    booster: Model, X: Data, y: Data, keywords: dict[str, Data], X_watched: Data, rounds: Rounds
 ) -> None:
     """A callback scores, as XGBoost rounds a metric to six decimals and averages a ranker's."""
     xgboost, given = importlib.import_module("xgboost"), booster.get_params()
-    reading = ("missing", "enable_categorical", "feature_types")
-    matrix = xgboost.DMatrix(
-        without_qid(booster, watched.X), **{name: given[name] for name in reading}
-    )
+    reading = {name: given[name] for name in ("missing", "enable_categorical", "feature_types")}
+    matrix = xgboost.DMatrix(without_qid(booster, X_watched), **reading)
     is_classifier = kind_of(booster) == "classifier"
     has_margins = is_classifier and (
         callable(given["objective"]) or given["objective"] in ("multi:softmax", "binary:logitraw")
@@ -311,21 +290,15 @@ def _fit_xgboost(
         predicted = model.predict(matrix, output_margin=has_margins)
         if has_margins:
             predicted = linked(predicted, is_softmax=np.ndim(y) == 1)
-        log.setdefault("validation_0", {}).setdefault(watched.name, []).append(
-            rounds.add(predicted)
-        )
+        values = log.setdefault("validation_0", {}).setdefault(rounds.name, [])
+        values.append(rounds.add(predicted))
         return rounds.is_over
 
-    callback = type(
-        "Stop", (xgboost.callback.TrainingCallback,), {"after_iteration": after_iteration}
-    )
-    booster.set_params(
-        callbacks=[*_other_callbacks(booster), callback()], early_stopping_rounds=None
-    )
+    stop = type("Stop", (xgboost.callback.TrainingCallback,), {"after_iteration": after_iteration})
+    booster.set_params(callbacks=[*_other_callbacks(booster), stop()], early_stopping_rounds=None)
     booster.fit(X, y, verbose=False, **keywords)
     booster.callbacks = given["callbacks"]
     booster.early_stopping_rounds = given["early_stopping_rounds"]
     rounds.require_best()
-    booster.get_booster().set_attr(
-        best_iteration=str(rounds.best - 1), best_score=str(rounds.value)
-    )
+    trees = booster.get_booster()
+    trees.set_attr(best_iteration=str(rounds.best - 1), best_score=str(rounds.value))

@@ -58,8 +58,7 @@ class Clock:
             before = "more than gap before" if self._gap else "before"
             raise ValueError(
                 f"Fold {number} in folds trains on row {train[is_late.argmax()]}, whose time is "
-                f"not {before} its test rows'; pass a count as "
-                "folds, or leave out time."
+                f"not {before} its test rows'; pass a count as folds, or leave out time."
             )
 
     def split(self, count: int | None, groups: Coded | None) -> Folds:

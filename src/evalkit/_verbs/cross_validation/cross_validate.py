@@ -15,7 +15,7 @@ from ..._inputs.options import as_count, check_choice, check_flag
 from ..._inputs.tables import length_of
 from ..._inputs.weights import pair_rows
 from ..._reading.demands import demands_of
-from ..._reading.estimators import DECISIONS, PROBABILITIES, Model
+from ..._reading.estimators import Model
 from ..._reading.options import WITHOUT_BOXES, WITHOUT_MASKS, Declared, as_options
 from ..._registry import Metric, Metrics
 from ..folds import FoldsLike
@@ -28,7 +28,7 @@ from .outputs import require_averages
 from .run import Run, fingerprint
 from .splits import structure_of
 from .summary import summarise
-from .target import Target, read_grades, read_target
+from .target import Target, gives_scores, read_grades, read_target
 from .training import Fitter
 from .validation_result import CrossValidation
 
@@ -203,9 +203,7 @@ def cross_validate(
     shuffles, repeats = _as_shuffle(shuffle), as_count("repeats", repeats)
     if not (n_jobs is None or (isinstance(n_jobs, (int, np.integer)) and n_jobs)):
         raise ArgumentError(f"n_jobs must be a number of workers, or -1 for all, not {n_jobs!r}.")
-    if options.get("input") is not None and (
-        hasattr(model, PROBABILITIES) or hasattr(model, DECISIONS)
-    ):
+    if options.get("input") is not None and gives_scores(model):
         raise ValueError("The model's methods say what they predict; leave out input.")
     check_flag("keep_models", keep_models)
     if keep_models and not hasattr(model, "fit"):

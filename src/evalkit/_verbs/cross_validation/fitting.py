@@ -33,7 +33,7 @@ from ..._reading.estimators import (
     takes_groups,
 )
 from ..._reading.model_outputs import gives_margins, outputs_of_margins
-from .boosters import Rounds, Stopping, Watched, fit_until_best, fix_rounds, without_qid
+from .boosters import Rounds, Stopping, fit_until_best, fix_rounds, without_qid
 from .outputs import FoldOutputs, best_method
 from .relabelled import relabel
 
@@ -202,24 +202,15 @@ class _Fitting:
             else:
                 X = step.fit(X, y, **keywords).transform(X)
             X_watched = step.transform(X_watched)
-        watched = Watched(
-            X_watched,
-            stopping.key,
-            stopping.score,
-            stopping.loss,
-            stopping.perfect,
-            stopping.patience,
-        )
-        keywords = self._keywords(booster, is_last=True)
-        return fit_until_best(booster, self._for_queries(booster, X), y, keywords, watched)
+        keywords, X = self._keywords(booster, is_last=True), self._for_queries(booster, X)
+        return fit_until_best(booster, X, y, keywords, X_watched, stopping)
 
     def _predict(self, fresh: Model, X: Data, methods: Iterable[str]) -> FoldOutputs:
         if self._fold.classes and kind_of(fresh) == "classifier" and gives_margins(fresh):
             self._step = PREDICTIONS
             found = outputs_of_margins(fresh, X, self._fold.classes)
-            return FoldOutputs(
-                {m: found[m] for m in (PREDICTIONS, PROBABILITIES)}, self._fold.classes
-            )
+            by_method = {method: found[method] for method in (PREDICTIONS, PROBABILITIES)}
+            return FoldOutputs(by_method, self._fold.classes)
         by_method, is_by_pairs = {}, decides_by_pairs(fresh)
         for method in methods:
             self._step = method

@@ -100,9 +100,8 @@ def _scorer(
     run = predictions.models[name].run
     assert run is not None
     (job,) = predictions.jobs(name, demands_of({key: metric}))
-    folds = Coded(
-        run.coded_folds.classes[: len(run.sizes) // run.n_repeats], run.fold_ids[:: run.n_repeats]
-    )
+    numbers = run.coded_folds.classes[: len(run.sizes) // run.n_repeats]
+    folds = Coded(numbers, run.fold_ids[:: run.n_repeats])
     return job, partial(fold_values, job, folds)
 
 
@@ -116,18 +115,14 @@ def _lacking_folds(values: Mapping[Hashable, Array]) -> dict[Hashable, int]:
 def _check_same_folds(predictions: Predictions, runs: dict[Hashable, Run]) -> None:
     (first_name, first), *others = runs.items()
     for name, run in others:
-        if not (
-            np.array_equal(first.tested, run.tested)
-            and np.array_equal(first.fold_ids, run.fold_ids)
-        ):
-            raise ValueError(
-                say(
-                    "{} and {} are of different folds, so their scores cannot be paired; "
-                    "cross-validate both with the same folds and seed, or give one the other's "
-                    "fold_ids as folds.",
-                    *map(predictions.label, (first_name, name)),
-                )
+        has_same_rows = np.array_equal(first.tested, run.tested)
+        if not (has_same_rows and np.array_equal(first.fold_ids, run.fold_ids)):
+            text = (
+                "{} and {} are of different folds, so their scores cannot be paired; "
+                "cross-validate both with the same folds and seed, or give one the other's "
+                "fold_ids as folds."
             )
+            raise ValueError(say(text, *map(predictions.label, (first_name, name))))
 
 
 def _key_in(learner: CrossValidation, key: str, metric: Metric) -> str | None:
@@ -171,10 +166,8 @@ def _run_fold_tests(
             return gap
         return of_distance(gap, corrected_t(own, 2 * target - baseline, tested_per_trained, level))
 
-    tests = [test(name, own) for name, own in others]
-    return TestedModels(
-        {name: mean_and_spread(own)[0] for name, own in values.items()}, tests, n_rows
-    )
+    means = {name: mean_and_spread(own)[0] for name, own in values.items()}
+    return TestedModels(means, [test(name, own) for name, own in others], n_rows)
 
 
 def _tested_per_trained(*learners: Run) -> float:

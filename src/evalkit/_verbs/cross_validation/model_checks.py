@@ -85,15 +85,9 @@ def _shows_a_fit(model: Model) -> bool:
     """By scikit-learn's convention, what a fit has learnt ends in an underscore."""
     if hasattr(model, "__sklearn_is_fitted__"):
         return bool(model.__sklearn_is_fitted__())
-    learnt = (
-        value
-        for name, value in getattr(model, "__dict__", {}).items()
-        if name.endswith("_") and not name.startswith("_")
-    )
-    return any(
-        value is not None and not (isinstance(value, (list, dict)) and not value)
-        for value in learnt
-    )
+    attributes = getattr(model, "__dict__", {}).items()
+    learnt = (own for name, own in attributes if name.endswith("_") and not name.startswith("_"))
+    return any(own is not None and (not isinstance(own, (list, dict)) or own) for own in learnt)
 
 
 def check_new_rows(model: Model, X: Data, X_test: Data) -> None:

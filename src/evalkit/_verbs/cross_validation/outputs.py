@@ -34,7 +34,6 @@ class OutputMean:
         self._choices, self._votes = list[Array](), list[Array]()
 
     def add(self, output: Data) -> None:
-        """Take in one more model's output."""
         given = Argument(output.toarray() if is_sparse(output) else output, "the prediction")
         self._are_labels &= not given.has_fractions
         if self._are_labels and not given.width:
@@ -114,11 +113,8 @@ def read_outputs(
         is_of_classes = method != PREDICTIONS or array.ndim == 2
         if target.classes is not None and is_of_classes and not has_matrix_truth:
             own = _classes_scored(output, array, fit, target, present, name)
-            are_probabilities = method != DECISIONS and target.options.input not in (
-                "score",
-                "logit",
-            )
-            array = _by_class(to_numeric(array, name), own, target.classes, are_probabilities, name)
+            are_margins = method == DECISIONS or target.options.input in ("score", "logit")
+            array = _by_class(to_numeric(array, name), own, target.classes, not are_margins, name)
         arrays[method] = array
     return arrays
 
@@ -137,16 +133,12 @@ def _classes_scored(
         return named
     ordered = [level for level in target.options.labels or target.levels or () if level in own]
     if target.levels and array.ndim == 2 and ordered != own:
-        raise AmbiguousInputError(
-            say(
-                "y is ordered as {}, so the columns of {} could be in that order, or sorted as "
-                "scikit-learn has them. Return a data frame whose columns are named after the "
-                "classes; or if they are sorted, pass {labels}.",
-                listing(ordered),
-                name,
-                labels=sorted(target.classes),
-            )
+        text = (
+            "y is ordered as {}, so the columns of {} could be in that order, or sorted as "
+            "scikit-learn has them. Return a data frame whose columns are named after the "
+            "classes; or if they are sorted, pass {labels}."
         )
+        raise AmbiguousInputError(say(text, listing(ordered), name, labels=sorted(target.classes)))
     return own
 
 
@@ -166,8 +158,7 @@ def _one_score(fit: FoldOutputs, n_rows: int) -> Array:
 def _as_array(output: Data, name: str, task: TaskName) -> Data:
     """A copy, since a model may hand out a buffer that it fills again."""
     if is_sparse(output):
-        is_indicator = task == "multilabel" and (output.tocsr().data == 1).all()
-        if is_indicator:
+        if task == "multilabel" and (output.tocsr().data == 1).all():  # an indicator matrix
             return output.tocsr(copy=True)
         output = output.toarray()
     if task == "ranking" and not isinstance(output, np.ndarray):

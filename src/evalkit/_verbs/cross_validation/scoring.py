@@ -113,14 +113,11 @@ def options_for(target: Target, method: str, output: Data, demands: Demands) -> 
     if width or target.positive is None or (method == PREDICTIONS and output.dtype.kind != "f"):
         return options
     if options.pos_label not in (None, target.positive):
-        raise ValueError(
-            say(
-                "The run's scores are those of {!r}; leave out {pos_label!s}, or cross-validate "
-                "with {pos_label}.",
-                target.positive,
-                pos_label=options.pos_label,
-            )
+        text = (
+            "The run's scores are those of {!r}; leave out {pos_label!s}, or cross-validate "
+            "with {pos_label}."
         )
+        raise ValueError(say(text, target.positive, pos_label=options.pos_label))
     if method == PREDICTIONS:
         return options
     source = options.source._replace(scores_greater_class=False)

@@ -31,16 +31,12 @@ def refuse_dated_rows(beside: Sequence[Named]) -> None:
     for name, data in beside:
         for source, dates, series in _dates_in_index(data, name):
             if _is_sorted(dates, series):
-                raise AmbiguousInputError(
-                    say(
-                        "{} has a sorted index of dates, and shuffled folds would train on the "
-                        "future of the rows that they test. Pass {time}{} for folds in time order, "
-                        "or {shuffle} if the rows do not depend on each other.",
-                        name,
-                        source,
-                        shuffle=True,
-                    )
+                text = (
+                    "{} has a sorted index of dates, and shuffled folds would train on the "
+                    "future of the rows that they test. Pass {time}{} for folds in time order, "
+                    "or {shuffle} if the rows do not depend on each other."
                 )
+                raise AmbiguousInputError(say(text, name, source, shuffle=True))
 
 
 def _dates_in_index(data: Data, name: str) -> Iterator[tuple[str, Array, list[Array]]]:
@@ -94,17 +90,14 @@ def refuse_parted_copies(copies: Coded, folds: Folds) -> None:
     for number, (train, test) in enumerate(folds):
         if (is_copy := in_tested_group(copies, train, test)).any():
             row = train[is_copy.argmax()]
-            raise AmbiguousInputError(
-                say(
-                    "X holds copies of its rows, as after oversampling, and fold {} in {folds!s} "
-                    "tests row {} but trains on its duplicate, row {}. Pass a count as {folds!s}, "
-                    "which keeps copies in one fold, or oversample within the model. If equal "
-                    "rows are separate cases, pass {groups}range(len(y)).",
-                    number,
-                    test[(copies.codes[test] == copies.codes[row]).argmax()],
-                    row,
-                )
+            copy = test[(copies.codes[test] == copies.codes[row]).argmax()]
+            text = (
+                "X holds copies of its rows, as after oversampling, and fold {} in {folds!s} "
+                "tests row {} but trains on its duplicate, row {}. Pass a count as {folds!s}, "
+                "which keeps copies in one fold, or oversample within the model. If equal "
+                "rows are separate cases, pass {groups}range(len(y))."
             )
+            raise AmbiguousInputError(say(text, number, copy, row))
 
 
 def share_of_rows(strata: Array, seed: int) -> Array:
@@ -155,14 +148,10 @@ class Structure(NamedTuple):
     ) -> tuple[Folds, str]:
         """The folds, and words for how they were made. The caller's own are only checked."""
         is_count, seed = isinstance(folds, (int, np.integer)), as_count("seed", seed, 0)
-        if repeats > 1 and (self.clock is not None or not is_count):
+        if (repeats > 1 or shuffles) and (self.clock is not None or not is_count):
+            option, how = ("repeats", "anew") if repeats > 1 else ("shuffle", "at random")
             raise ValueError(
-                "repeats deals the rows into folds anew, so it needs a count as folds, and no "
-                "time; for other folds, leave it out."
-            )
-        if shuffles and (self.clock is not None or not is_count):
-            raise ValueError(
-                "shuffle deals the rows into folds at random, so it needs a count as folds, and no "
+                f"{option} deals the rows into folds {how}, so it needs a count as folds, and no "
                 "time; for other folds, leave it out."
             )
         if horizon is not None:

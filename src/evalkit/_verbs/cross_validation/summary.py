@@ -60,12 +60,8 @@ def misleading_means(scored: dict[str, FoldValues], pooled: dict[str, float]) ->
 
 def summarise(run: Run, predictions: FoldPredictions, *, keeps_models: bool) -> CrossValidation:
     """Score the folds, and all their rows together."""
-    target, folds, outputs, n_repeats = (
-        predictions.target,
-        run.folds,
-        predictions.outputs,
-        run.n_repeats,
-    )
+    target, outputs = predictions.target, predictions.outputs
+    folds, n_repeats = run.folds, run.n_repeats
     method = best_method(outputs)
     oof = outputs[method]
     if n_repeats > 1:
@@ -88,20 +84,16 @@ def summarise(run: Run, predictions: FoldPredictions, *, keeps_models: bool) -> 
             "stopping ended them; raise n_estimators, or the learning rate."
         )
         warn(said[-1])
-    remarks = predictions.remarks
+    remarks = list(predictions.remarks)
     if n_untested := folds.n_rows - np.count_nonzero(run.tested):
-        remarks = [*remarks, f"Never tested, so in no score: {n_untested:,} of the rows"]
+        remarks.append(f"Never tested, so in no score: {n_untested:,} of the rows")
     if partial := [f"{key} in {own.n_partial:,}" for key, own in scored.items() if own.n_partial]:
-        remarks = [
-            *remarks,
-            f"Folds whose average leaves out undefined parts: {', '.join(partial)}",
-        ]
+        remarks.append(f"Folds whose average leaves out undefined parts: {', '.join(partial)}")
     if n_repeats > 1:
-        remarks = [
-            *remarks,
+        remarks.append(
             f"Pooled: the mean of the {n_repeats:,} repeats' own. oof averages their predictions, "
-            "and so may score better",
-        ]
+            "and so may score better"
+        )
     labels, of_new_rows = outputs.get(PREDICTIONS), predictions.of_new_rows
     if labels is not None and n_repeats > 1:
         labels = labels[::n_repeats].copy()  # the first repeat's

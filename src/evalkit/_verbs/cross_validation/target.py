@@ -46,7 +46,6 @@ class Target(NamedTuple):
     needs_both_columns: bool = False  # of scores, since one would be of an unnamed class
 
     def as_regression(self) -> "Target":
-        """The same truth, read as amounts."""
         options = replace(self.options, task="regression")
         return Target(options, "regression", self.model_kind, np.zeros_like(self.strata))
 
@@ -130,6 +129,11 @@ def read_target(y: Data, model: Model, options: Options, demands: Demands) -> Ta
     )
 
 
+def gives_scores(model: Model) -> bool:
+    """Whether it has a method for probabilities or for decision values."""
+    return hasattr(model, PROBABILITIES) or hasattr(model, DECISIONS)
+
+
 def _is_categorical(y: Data) -> bool:
     return str(getattr(y, "dtype", getattr(y, "type", ""))).startswith(("category", "dictionary"))
 
@@ -138,8 +142,7 @@ def _without_positive(
     y: Data, n_rows: int, model: Model, options: Options, demands: Demands
 ) -> Problem | None:
     """The reading of two classes with a column of scores each, if it needs no positive one."""
-    has_scores = hasattr(model, PROBABILITIES) or hasattr(model, DECISIONS)
-    if options.pos_label is not None or not (has_scores or kind_of(model) is None):
+    if options.pos_label is not None or not (gives_scores(model) or kind_of(model) is None):
         return None
     try:
         with held_back():

@@ -16,7 +16,7 @@ from ..._inputs.errors import listing, prefixed
 from ..._inputs.tables import length_of
 from ..._inputs.weights import Weights
 from ..._reading.arguments import Argument
-from ..._reading.estimators import DECISIONS, PROBABILITIES, Model
+from ..._reading.estimators import Model
 from ..._reading.model_outputs import method_for
 from ..._results.formatting import count_of
 from ..tuning.fitted import require_weight
@@ -25,7 +25,7 @@ from .fitting import Fold, Training, fit_folds, refit
 from .outputs import FoldOutputs, OutputMean, best_method, read_outputs
 from .run import Run
 from .splits import Structure
-from .target import Target
+from .target import Target, gives_scores
 
 _MOST_SCORES_OF_IDS = 250_000_000
 
@@ -104,13 +104,10 @@ class Fitter:
             for method, output in outputs.items():
                 by_method[method].append(output)
             # Refuse a metric whose method the model lacks now, and not after the last fold.
-            for metric in self._metrics.values():
-                method_for(
-                    metric,
-                    outputs,
-                    has_threshold=target.options.threshold is not None,
-                    has_pairwise_decisions=fit.outputs.has_pairwise_decisions,
-                )
+            has_threshold = target.options.threshold is not None
+            pairs = fit.outputs.has_pairwise_decisions
+            for own in self._metrics.values():
+                method_for(own, outputs, has_threshold=has_threshold, has_pairwise_decisions=pairs)
             models.append(fit.model)
             if fit.best_round is not None:
                 best_rounds.append(fit.best_round)
@@ -138,15 +135,8 @@ class Fitter:
                 average = self._with_new_rows(None, new_outputs, classes)
             length = "" if n_rounds is None else f", of {count_of(n_rounds, 'round')}"
             remarks.append(f"test_pred: from one more fit{length}, to all the rows")
-        return FoldPredictions(
-            target,
-            pooled,
-            None if average is None else average.result(),
-            models,
-            best_rounds,
-            n_capped,
-            remarks,
-        )
+        of_new_rows = None if average is None else average.result()
+        return FoldPredictions(target, pooled, of_new_rows, models, best_rounds, n_capped, remarks)
 
     def _read(self, fit: FoldOutputs, classes: list[Label], n_rows: int) -> dict[str, Data]:
         """Named quantiles are put in order first, as an array keeps no names."""
@@ -172,20 +162,18 @@ class Fitter:
         if not (target.may_be_counts and self._is_backtest):
             return
         if target.classes is not None and not Argument(output, "the prediction").has_fractions:
-            raise AmbiguousInputError(
-                say(
-                    "y holds the whole numbers {}, which in a backtest could be counts as well as "
-                    "classes; pass {task:regression} or {task:multiclass}, or name the metrics.",
-                    listing(target.classes),
-                )
+            text = (
+                "y holds the whole numbers {}, which in a backtest could be counts as well as "
+                "classes; pass {task:regression} or {task:multiclass}, or name the metrics."
             )
+            raise AmbiguousInputError(say(text, listing(target.classes)))
         self.target = target.as_regression()
 
 
 def _refuse_scores_of_ids(model: Model, n_classes: int, n_rows: int) -> None:
     """With about a class for each row, the scores would grow as the square of the rows."""
     is_too_large = 2 * n_classes >= n_rows and n_classes * n_rows > _MOST_SCORES_OF_IDS
-    if is_too_large and (hasattr(model, PROBABILITIES) or hasattr(model, DECISIONS)):
+    if is_too_large and gives_scores(model):
         raise ValueError(
             f"y has {n_classes:,} classes in {n_rows:,} rows, as ids or amounts would, and their "
             f"scores need {8e-9 * n_classes * n_rows:,.0f} GB; pass a regressor, or as model a "

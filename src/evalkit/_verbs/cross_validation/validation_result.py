@@ -154,15 +154,11 @@ class CrossValidation(Printed, Tabular, Pickled):
     @cached_property
     def folds(self) -> list[Report]:
         """Each fold's report."""
-        return [
-            self._pooled._part(
-                {key: Estimate(values[number]) for key, values in self._values.items()},
-                size,
-                f"Fold {number}",
-                ("group", number),
-            )
-            for number, size in enumerate(self._run.sizes)
-        ]
+        reports = []
+        for at, size in enumerate(self._run.sizes):
+            own = {key: Estimate(values[at]) for key, values in self._values.items()}
+            reports.append(self._pooled._part(own, size, f"Fold {at}", ("group", at)))
+        return reports
 
     @cached_property
     def mean(self) -> Report:
@@ -191,11 +187,8 @@ class CrossValidation(Printed, Tabular, Pickled):
             lines.append([key, *numbers, entry.better, entry.note])
         queries = self._run.queries
         n_rows = self._run.folds.n_rows if queries is None else int(queries.max()) + 1
-        title = format_title(self._pooled.task, n_rows)
-        heading = [
-            f"{title}, {len(self._run.sizes):,} {self._run.kind_of_folds}",
-            *self._pooled._notes,
-        ]
+        folds = f"{len(self._run.sizes):,} {self._run.kind_of_folds}"
+        heading = [f"{format_title(self._pooled.task, n_rows)}, {folds}", *self._pooled._notes]
         table = Grid(lines, "<" + ">" * len(summaries) + "<<")
         return [heading, table, *map(Prose, self._cautions)]
 

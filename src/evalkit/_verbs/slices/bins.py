@@ -142,7 +142,6 @@ class Binned(NamedTuple):
         return _single_bins(len(self.levels) + 1, has_negations=len(distinct(self.codes)) > 2)
 
     def marks(self, start: int, stop: int, is_negated: bool) -> Array:
-        """Mark the rows of a run."""
         marks: Array = ((self.codes >= start) & (self.codes < stop)) != is_negated
         return marks
 

@@ -106,7 +106,6 @@ class Slice(Pickled):
 
 
 def mask_of(conditions: list[Condition], table: FeatureTable) -> Array:
-    """Mark the rows that meet all the conditions."""
     marks = [own.mask(table.column(own.column, "A column of the rule")) for own in conditions]
     meets_all: Array = np.logical_and.reduce(marks)
     return meets_all

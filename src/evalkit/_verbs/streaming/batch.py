@@ -86,9 +86,8 @@ def unsqueezed(given: Arguments, before: Facts | None) -> Arguments:
     """A batch of one row that has lost its first axis, as `squeeze()` leaves it, with that axis."""
     is_one_row = _is_single(given.y_true, before)
     if before is not None and (width := before.truth.width or len(before.one_hot_classes or ())):
-        is_one_row = (
-            getattr(given.y_true, "shape", None) == (width,) and given.y_true.dtype != object
-        )
+        shape = getattr(given.y_true, "shape", None)
+        is_one_row = shape == (width,) and given.y_true.dtype != object
     if not is_one_row:
         return _with_prediction_as_row(given, before)
     y_true, y_pred = (
@@ -130,9 +129,8 @@ def in_first_order(given: Arguments, before: Facts | None, settings: Settings) -
     if settings.options.has_first_rules or column_names(given.y_pred) is None:
         return given
     y_true = in_order_of(before.truth.columns, given.y_true)
-    return given._replace(
-        y_true=y_true, y_pred=in_order_of(before.prediction.columns, given.y_pred)
-    )
+    y_pred = in_order_of(before.prediction.columns, given.y_pred)
+    return given._replace(y_true=y_true, y_pred=y_pred)
 
 
 def read_batch(
@@ -172,14 +170,11 @@ def read_batch(
         )
         if not options.has_first_rules:
             coarsest_column(clusters, is_batch=True)  # to refuse columns that cross already
-    if "keyed" in (true.container, predicted.container) and (
-        settings.is_ranking or not settings.metrics
-    ):
+    is_keyed = "keyed" in (true.container, predicted.container)
+    if is_keyed and (settings.is_ranking or not settings.metrics):
         actual, ranked, _ = align_by_key(true.given, predicted.given, None)
-        observations.true, observations.predicted = (
-            Argument(actual, true.name),
-            Argument(ranked, predicted.name),
-        )
+        observations.true = Argument(actual, true.name)
+        observations.predicted = Argument(ranked, predicted.name)
     return Batch(observations, groups, clusters, names, query_names, facts, cluster_names)
 
 
@@ -193,7 +188,6 @@ def facts_of_batch(batch: Batch, settings: Settings) -> Facts:
 
 
 def side_columns_of(batch: Batch, settings: Settings) -> SideColumns:
-    """What the batch has beside its data."""
     observations = batch.observations
     return SideColumns(
         batch.by_names,
@@ -238,9 +232,8 @@ def long_table_of(batch: Batch, queries: Coded, settings: Settings) -> KeptRows:
     )
     weight = None if weights is None else weights.take(queries.codes)
     columns = seen.true.numbers, seen.predicted.numbers
-    return merge_long(
-        [KeptRows(*columns, groups, clusters, weight, None, owned(queries))], settings
-    )
+    table = KeptRows(*columns, groups, clusters, weight, None, owned(queries))
+    return merge_long([table], settings)
 
 
 def merge_long(tables: Sequence[KeptRows], settings: Settings) -> KeptRows:

@@ -77,7 +77,6 @@ def as_bins(bins: Data) -> Bins:
 
 
 def check_binnable(metrics: dict[str, Metric], *, has_intervals: bool) -> None:
-    """Refuse what bins cannot serve."""
     plans = {key: metric._plan for key, metric in metrics.items()}
     areas = {key: plan for key, plan in plans.items() if plan and plan.takes_bins is not None}
     if not areas:
@@ -141,8 +140,5 @@ class _BinnedColumns(_BinnedScores, IndicatorRows):
 
 def binned_rows(table: Array, classes: Sequence[Label] | None, first: int | None) -> _BinnedScores:
     """What a plan of AUC can reduce; `classes` is None for one column of scores."""
-    return (
-        _BinnedColumn(table, (), first)
-        if classes is None
-        else _BinnedColumns(table, classes, first)
-    )
+    kind = _BinnedColumn if classes is None else _BinnedColumns
+    return kind(table, () if classes is None else classes, first)

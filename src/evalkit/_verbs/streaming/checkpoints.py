@@ -1,6 +1,14 @@
-"""An accumulator's settings and state as plain data, and back."""
+"""An accumulator's settings and state as plain data, and back.
 
-from collections.abc import Iterator
+JSON's own numbers, text and lists stand for themselves. Anything else is a dict whose one key says
+what it is: {"float": "inf"}, {"date": "2024-01-31"}, {"array": ["<f8", shape, base64]}, and so on.
+"""
+
+import base64
+import datetime
+import math
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -10,17 +18,27 @@ import numpy as np
 
 from ..._base.pickling import format_of
 from ..._base.plain import Reader
-from ..._base.typing import Data, MetricOptions
+from ..._base.typing import Array, Data, MetricOptions
+from ..._core.counts import ClassCounts, Outcomes
+from ..._core.digests import Digest
+from ..._core.sums import CoMoments, Largest, Moments, Sums
 from ..._inference.design import as_design
+from ..._inputs.boxes import Boxes, ImageBoxes
 from ..._inputs.containers import to_numpy
+from ..._inputs.labels import Coded
+from ..._inputs.masks import Cases
+from ..._inputs.tied_lists import TiedList
+from ..._reading.class_set import ClassSet
 from ..._reading.demands import demands_of
+from ..._reading.facts import ArgumentFacts, Facts
 from ..._reading.options import DECLARED, as_options
 from ..._registry import Metric, metric, resolve, stored_name
-from .kept_rows import join
+from .kept_rows import KeptRows, SparseRows, join
 from .piles import pile_of
 from .settings import Settings
+from .side_columns import SideColumns
 from .state import Piles, State, merge_cells, store_plan_of
-from .tagged import checksum, read, write
+from .totals import Totals
 
 KIND = "accumulator"
 _OF_DESIGN = ("ci", "ci_method", "n_resamples", "seed")
@@ -33,6 +51,30 @@ _SIGNS_OF_DAMAGE = (
     TypeError,
     ValueError,
 )
+# The fields of these, in their order, are part of the format.
+_BY_POSITION: dict[str, Any] = {
+    "coded": Coded,
+    "sparse": SparseRows,
+    "table": KeptRows,
+    "totals": Totals,
+    "sums": Sums,
+    "moments": Moments,
+    "co_moments": CoMoments,
+    "largest": Largest,
+    "class_counts": ClassCounts,
+    "outcomes": Outcomes,
+}
+# These are stored by the names of their fields, so a new field with a default needs no migration.
+_BY_NAME: dict[str, Any] = {
+    "facts": Facts,
+    "shown": ArgumentFacts,
+    "side_columns": SideColumns,
+    "cases": Cases,
+    "digest": Digest,
+    "boxes": Boxes,
+    "scenes": ImageBoxes,
+}
+_TAGS = {kind: tag for tag, kind in (_BY_POSITION | _BY_NAME).items()}
 
 
 def settings_of(settings: Settings) -> MetricOptions:
@@ -88,7 +130,6 @@ def to_plain(state: State, *, strict: bool) -> dict[str, Any]:
 
 
 def from_plain(plain: object) -> State:
-    """The reverse of `to_plain`."""
     with reading(plain) as (options, entries):
         return read_state(read_settings(options), entries)
 
@@ -119,7 +160,6 @@ def read_settings(stored: MetricOptions) -> Settings:
 
 
 def read_state(settings: Settings, entries: dict[str, Any]) -> State:
-    """The state that has these entries."""
     facts, side = entries["facts"], entries["side"]
     state = State(settings, n_ignored=entries["n_ignored"], is_weighted=entries["is_weighted"])
     if facts is None:
@@ -128,3 +168,106 @@ def read_state(settings: Settings, entries: dict[str, Any]) -> State:
     return state._replace(
         facts=facts, side=side, store_plan=store_plan_of(settings, facts, side), piles=piles
     )
+
+
+def write(value: Any, *, strict: bool) -> Any:
+    """Plain data. Unless `strict`, arrays and what JSON cannot hold are left for pickle."""
+
+    def each(items: Iterable[object]) -> list[Any]:
+        return [write(item, strict=strict) for item in items]
+
+    # A time in a unit that Python's types lack, such as nanoseconds, would turn into a bare number.
+    if isinstance(value, np.datetime64) and isinstance(value.item(), int):
+        return {"datetime64": str(value)}
+    if isinstance(value, np.timedelta64) and isinstance(count := value.item(), int):
+        return {"timedelta64": [count, *np.datetime_data(value.dtype)]}
+    value = value.item() if isinstance(value, np.generic) else value
+    if value is None or type(value) in (bool, int, str):
+        return value
+    if isinstance(value, float):
+        return value if math.isfinite(value) else {"float": str(value)}
+    if tag := _TAGS.get(type(value)):
+        return {tag: write(value._asdict(), strict=strict) if tag in _BY_NAME else each(value)}
+    if isinstance(value, ClassSet):
+        return {"class_set": each(value)}
+    if isinstance(value, np.ndarray):
+        if value.dtype.kind not in "biuf":
+            return {"objects": each(value.tolist())}
+        if strict:
+            data = base64.b64encode(value.tobytes()).decode()
+            return {"array": [value.dtype.str, list(value.shape), data]}
+        return value
+    if isinstance(value, Mapping):
+        return {"dict": [each(item) for item in value.items()]}
+    if isinstance(value, TiedList):
+        return {"tied_list": each([list(value), value.ties])}
+    if isinstance(value, (list, range)):
+        return each(value)
+    if isinstance(value, (tuple, Set)):
+        return {"tuple" if isinstance(value, tuple) else "set": each(value)}
+    if isinstance(value, (datetime.date, datetime.time)):
+        tag = "datetime" if isinstance(value, datetime.datetime) else type(value).__name__
+        return {tag: value.isoformat()}
+    if isinstance(value, datetime.timedelta):
+        return {"timedelta": [value.days, value.seconds, value.microseconds]}
+    if strict:
+        shown = f"the metric {value.name}" if isinstance(value, Metric) else f"{value!r:.60}"
+        raise ValueError(
+            f"JSON cannot hold {shown}; use evalkit's own metrics, with strings, numbers or "
+            "dates as labels and groups, or pickle the accumulator."
+        )
+    return value
+
+
+def _read_array(dtype: str, shape: list[int], data: str) -> Array:
+    if np.dtype(dtype).kind not in "biuf":
+        raise ValueError(dtype)
+    values = np.frombuffer(base64.b64decode(data, validate=True), dtype).reshape(tuple(shape))
+    return values.astype(values.dtype.newbyteorder("="))
+
+
+_READERS: dict[str, Callable[[Any], Any]] = {
+    "float": float,
+    "array": lambda parts: _read_array(*parts),
+    "objects": lambda items: np.fromiter(items, object, len(items)),
+    "dict": dict,
+    "tuple": tuple,
+    "set": set,
+    "date": datetime.date.fromisoformat,
+    "time": datetime.time.fromisoformat,
+    "datetime": datetime.datetime.fromisoformat,
+    "datetime64": np.datetime64,
+    "timedelta": lambda parts: datetime.timedelta(*parts),
+    "timedelta64": lambda parts: np.timedelta64(parts[0], tuple(parts[1:])),
+    "class_set": ClassSet,
+    "tied_list": lambda parts: TiedList(*parts),
+    # Format 1 has these two, which its migration takes apart.
+    "seen": tuple,
+    "form": tuple,
+}
+
+
+def read(value: Any) -> Any:
+    if isinstance(value, dict):
+        ((tag, content),) = value.items()
+        if tag in _BY_POSITION:
+            return _BY_POSITION[tag](*read(content))
+        return _BY_NAME[tag](**read(content)) if tag in _BY_NAME else _READERS[tag](read(content))
+    return [read(item) for item in value] if isinstance(value, list) else value
+
+
+def checksum(value: object, running: int = 0) -> int:
+    """The CRC-32 of written data. As in JSON, 1 equals 1.0 and the keys of a dict have no order."""
+    if isinstance(value, dict):
+        value = [[key, value[key]] for key in sorted(value)]
+    if isinstance(value, list):
+        running = zlib.crc32(b"[%d" % len(value), running)
+        for item in value:
+            running = checksum(item, running)
+        return running
+    if isinstance(value, np.ndarray):  # only in a pickle, which needs no guard for their bytes
+        return zlib.crc32(repr(value.shape).encode(), running)
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    is_plain = value is None or isinstance(value, (str, int, float))
+    return zlib.crc32(f"{value!a},".encode() if is_plain else b"?", running)

@@ -20,7 +20,6 @@ from ..._inference.cautions import undefined_groups, warn_together
 from ..._inference.classes import by_class
 from ..._inference.grouped import GroupResults
 from ..._inference.reporting import (
-    Groups,
     Measured,
     RowCounts,
     build_report,
@@ -38,10 +37,11 @@ from ..._reading.interpret import interpret
 from ..._reading.observations import Observations
 from ..._reading.problem import Problem
 from ..._results.estimate import Estimate
+from ..._results.group_table import GroupTable
 from ..._results.report import Report
 from .batch import batch_of
 from .binned import binned_rows
-from .kept_rows import KeptRows, join, merge_equal
+from .kept_rows import KeptRows, join
 from .settings import plan_stores
 from .state import State, merge_cells
 from .totals import Totals
@@ -152,7 +152,8 @@ def _report_of_summaries(problem: Problem, state: State) -> Report:
 
     groups = None
     if grouped is not None:
-        groups = Groups(state.side.by or [], grouped.keys or [], np.asarray(grouped.n_rows))
+        n_rows = np.asarray(grouped.n_rows)
+        groups = GroupTable(state.side.by or [], grouped.keys or [], n_rows, {}, {})
     in_order = {key: measured[key] for key in problem.metrics}
     on_rows = [jobs[key] for key in problem.metrics if key in jobs]
     classes = by_class(on_rows, measured, design, per_class=state.settings.per_class)
@@ -177,7 +178,7 @@ def _cells_as_labels(problem: Problem, state: State) -> KeptRows:
             positions = np.array(choices.predicted.classes, np.intp)[choices.predicted.codes]
             choices = choices._replace(predicted=from_choices(positions, problem.choices()))
         tables.append(choices)
-    return merge_equal(join(tables))
+    return merge_cells(tables)
 
 
 class _SummedJob(Job):
@@ -248,9 +249,8 @@ def _measure_totals(
         result.remarks = dict(enumerate(undefined))
         bracket, mean = job.bracket(grouped), result.mean()
         mean.bracket = None if bracket is None else _as_pair(np.asarray(mean_of_defined(bracket.T)))
-        measured[job.key] = Measured(
-            entry, result.estimates()._replace(bracket=bracket), mean, job.remark, result.remark
-        )
+        estimates = result.estimates()._replace(bracket=bracket)
+        measured[job.key] = Measured(entry, estimates, mean, job.remark, result.remark)
     if grouped is not None:
         warn_together(list(undefined_groups(results, grouped.keys or [])), [])
     return measured

@@ -59,9 +59,7 @@ def evaluate_in_blocks(settings: Settings, arguments: Arguments) -> Report:
 
     delayed = require("dask", "dask", "Dask input").delayed
     reader = _BlockReader(empty, list(columns))
-    partials = [
-        delayed(reader.read)(n, *block) for n, block in enumerate(_blocks(columns, delayed))
-    ]
+    partials = [delayed(reader.read)(n, *own) for n, own in enumerate(_blocks(columns, delayed))]
     while len(partials) > 1:
         runs = (partials[at : at + _FAN_IN] for at in range(0, len(partials), _FAN_IN))
         partials = [delayed(_merge)(*run) for run in runs]
@@ -127,13 +125,11 @@ def _rechunked(arrays: dict[_Slot, Data], delayed: Any) -> dict[_Slot, list[Any]
     for slot, length in lengths.items():
         check_length(str(first), lengths[first], str(slot), length)
     rows = max((_chunks(c) or () for c in arrays.values() if is_lazy(c)), key=len)
-    ends = np.cumsum([0, *rows]).tolist()
+    spans = list(pairwise(np.cumsum([0, *rows]).tolist()))
     return {
         slot: _array_blocks(column, rows)
         if is_lazy(column)
-        else [
-            delayed(take_rows(column, np.arange(*pair)), traverse=False) for pair in pairwise(ends)
-        ]
+        else [delayed(take_rows(column, np.arange(*span)), traverse=False) for span in spans]
         for slot, column in arrays.items()
     }
 
@@ -188,7 +184,6 @@ class _BlockReader:
         self._empty, self._slots = empty, slots
 
     def read(self, number: int, *columns: Data) -> _Partial:
-        """One block's accumulator."""
         _check_aligned(dict(zip(self._slots, columns)), number)
         given: dict[str, Any] = {}
         for slot, column in zip(self._slots, columns):

@@ -71,7 +71,6 @@ class KeptRows(NamedTuple):
 
     @property
     def size(self) -> int:
-        """The number of rows."""
         return length_of_column(self.true)
 
     def take(self, rows: Array) -> "KeptRows":
@@ -84,7 +83,6 @@ class KeptRows(NamedTuple):
 
 
 def length_of_column(column: KeptColumn) -> int:
-    """The number of rows."""
     if isinstance(column, SparseRows):
         return len(column.starts) - 1
     return len(column.codes if isinstance(column, Coded) else column)
@@ -115,10 +113,8 @@ def join(tables: Sequence[KeptRows]) -> KeptRows:
         count = np.concatenate([_or_ones(t.counts, t) for t in tables], dtype=np.int64)
     if any(table.weight is not None for table in tables):
         weight = np.concatenate([amounts(table) for table in tables], dtype=np.float64)
-    queries = _join_keys([table.queries for table in tables])
-    return KeptRows(
-        true, predicted, groups, clusters, weight, count, queries, _join_contents(tables)
-    )
+    queries, contents = _join_keys([table.queries for table in tables]), _join_contents(tables)
+    return KeptRows(true, predicted, groups, clusters, weight, count, queries, contents)
 
 
 def _join_contents(tables: Sequence[KeptRows]) -> list[Digest] | ImageBoxes | None:

@@ -12,10 +12,9 @@ import numpy as np
 from ..._base.typing import Data
 from ..._reading.demands import demands_of
 from ..._registry import Metric, with_first_defaults
-from .checkpoints import settings_of
+from .checkpoints import settings_of, write
 from .settings import Settings
 from .state import State, store_plan_of
-from .tagged import write
 
 # These say only how a summary is finished, so summaries merge whichever they were made under.
 _OF_FINISHING = {"zero_division", "force_finite", "spacing"}

@@ -13,8 +13,7 @@ class HasSize(Protocol):
     """A summary that tells roughly how many rows or numbers it holds."""
 
     @property
-    def size(self) -> int:
-        """That number."""
+    def size(self) -> int: ...
 
 
 Item = TypeVar("Item", bound=HasSize)

@@ -95,9 +95,8 @@ class State(NamedTuple):
             return self._replace(n_ignored=n_ignored)
         facts, side, store_plan = self._agreed(other.facts, other.side)
         other._check_same_form(store_plan)
-        piles = self._plus(
-            self._piles_under(store_plan), other._piles_under(store_plan).summary(), store_plan
-        )
+        own, theirs = self._piles_under(store_plan), other._piles_under(store_plan)
+        piles = self._plus(own, theirs.summary(), store_plan)
         is_weighted = self.is_weighted or other.is_weighted
         return State(self.settings, facts, side, store_plan, piles, n_ignored, is_weighted)
 
@@ -119,13 +118,11 @@ class State(NamedTuple):
     def _check_same_form(self, store_plan: StorePlan) -> None:
         before, now = self.store_plan.problem, store_plan.problem
         if before and now and before.scores.columns not in (None, now.scores.columns):
-            raise AmbiguousInputError(
-                say(
-                    "The earlier batches were scored with columns of the classes {}, which this "
-                    "one contradicts; list the class of each column in {labels}.",
-                    listing(before.scores.columns or []),
-                )
+            text = (
+                "The earlier batches were scored with columns of the classes {}, which this "
+                "one contradicts; list the class of each column in {labels}."
             )
+            raise AmbiguousInputError(say(text, listing(before.scores.columns or [])))
         if before and now and before.is_settled and before.has_lists != now.has_lists:
             raise ValueError(
                 "y_true holds lists of labels in some batches and not in others; give all batches "
@@ -168,13 +165,11 @@ class State(NamedTuple):
             self.settings.bins.check_room(width if width > 2 else 1, n_groups)
 
     def merge_rows(self, store_plan: StorePlan, tables: Sequence[KeptRows]) -> KeptRows:
-        """The merge of a pile of rows."""
         if tables[0].queries is not None:
             return merge_long(tables, self.settings)
         return join(tables) if store_plan.needs_order else distinct_scores(tables)
 
     def merge_totals(self, totals: Sequence[Totals]) -> Totals:
-        """The merge of a pile of sums."""
         return add_up(totals, self.settings.metrics)
 
 
@@ -186,5 +181,4 @@ def store_plan_of(settings: Settings, facts: Facts, side: SideColumns) -> StoreP
 
 
 def merge_cells(tables: Sequence[KeptRows]) -> KeptRows:
-    """The merge of a pile of cells."""
     return merge_equal(join(tables))

@@ -15,6 +15,8 @@ from ..._core.sums import Sums
 from ..._registry import Metric
 from .kept_rows import unite
 
+_Merge = Callable[[Pieces, Pieces], Pieces]
+
 
 class Totals(NamedTuple):
     """Each metric's pieces, in the caller's weights. With `keys`, groups lie along the last axis.
@@ -54,7 +56,6 @@ def remake(piece: Piece, numbers: Sequence[Numbers]) -> Piece:
 
 @ignoring_underflow
 def add_up(totals: Sequence[Totals], metrics: dict[str, Metric]) -> Totals:
-    """The summary of all their rows."""
     pieces = {}
     if totals[0].keys is None:
         for key in dict.fromkeys(key for batch in totals for key in batch.pieces):
@@ -72,17 +73,14 @@ def add_up(totals: Sequence[Totals], metrics: dict[str, Metric]) -> Totals:
         n_rows[at] += np.asarray(batch.n_rows)
         weight[at] += batch.weight
     for key in dict.fromkeys(key for batch in totals for key in batch.pieces):
-        having = [
-            (batch.pieces[key], at) for batch, at in zip(totals, places) if key in batch.pieces
-        ]
+        having = [(own.pieces[key], at) for own, at in zip(totals, places) if key in own.pieces]
         own_pieces, own_places = zip(*having)
-        pieces[key] = _scatter(
-            _with_same_labels(own_pieces), own_places, len(keys), _merger(metrics[key])
-        )
+        aligned = _with_same_labels(own_pieces)
+        pieces[key] = _scatter(aligned, own_places, len(keys), _merger(metrics[key]))
     return Totals(keys, n_rows, weight, pieces)
 
 
-def _merger(metric: Metric) -> Callable[[Pieces, Pieces], Pieces]:
+def _merger(metric: Metric) -> _Merge:
     way = metric._plan and metric._plan.in_batches
     own = way.merge if isinstance(way, InBatches) else None
     return own or (lambda first, second: tuple(a.merge(b) for a, b in zip(first, second)))
@@ -118,10 +116,7 @@ def _with_same_labels(found: Sequence[Pieces]) -> Sequence[Pieces]:
 
 
 def _scatter(
-    found: Sequence[Pieces],
-    places: Sequence[Array | slice],
-    size: int,
-    merge: Callable[..., Pieces],
+    found: Sequence[Pieces], places: Sequence[Array | slice], size: int, merge: _Merge
 ) -> Pieces:
     """Merge pieces that each cover some of the groups. Zeros summarise no rows."""
     held: list[list[Array]] = [

@@ -351,6 +351,5 @@ def read_columns(stored: Reader) -> Columns:
 
 
 def read_kind(stored: Reader) -> ScoreKind | None:
-    """The stored `input`."""
     kinds: tuple[ScoreKind | None, ...] = (*get_args(ScoreKind), None)
     return stored.choice("input", kinds)

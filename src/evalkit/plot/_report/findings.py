@@ -10,8 +10,11 @@ import numpy as np
 from ..._base.messages import say
 from ..._base.typing import Array, Data, Label
 from ..._base.warnings import held_back
+from ..._core.parts.bundles import as_one_group
+from ..._core.parts.summaries import terms_of
 from ..._engine.classification import OneLabel
 from ..._engine.computing import compute, demands_for, warn_of_doubts
+from ..._engine.jobs import Job
 from ..._engine.tasks import Task
 from ..._inference.classes import of_one_class
 from ..._inference.design import Design
@@ -31,13 +34,45 @@ from ..._verbs.evaluate import report_of
 from ..._verbs.predictions import Predicted, Predictions
 from ..._verbs.slices.find_slices import slices_of
 from ..._verbs.slices.losses import default_loss
+from ..._verbs.slices.probabilities import Probabilities, Residuals
 from ..._verbs.slices.slices_result import Slices
 from .._choice import Picture, pictures_of
-from .probabilities import Flaws, flaws_of
 
+_MOST_LOSS = 1e3  # an infinite logit can have an infinite one
 _NEARLY_NEVER = 1e-9
 
 MODEL, GUESS = "the model", "always guessing"
+
+
+class Flaws(NamedTuple):
+    """What ranks would hide: far too many or too few events, or a constant's clearly lower loss."""
+
+    bias: str
+    key: str
+    loss: float
+    constant_loss: float | None
+
+
+def _flaws_of_loss(job: Job, design: Design) -> Flaws:
+    assert job.plan is not None
+    assert job.rows is not None
+    given, seen = Probabilities(job), job.task.observations
+    bundle, constant = as_one_group(seen.n_rows, seen.weights), given.losses_of_a_constant()
+    rows, weights = bundle.index[0], seen.weights.of_rows(seen.n_rows)
+    constant_loss = float(np.average(constant, weights=weights))
+    is_worse = False
+    # A constant that is never wrong says that the rows have one class, and nothing of the model.
+    if 0 < constant_loss < job.value:
+        (terms,) = terms_of(job.plan, job.rows, bundle)
+        # Fitted to these very rows, the constant gains half a nat for each of its free shares.
+        n_free = 1 if given.are_labels or given.is_binary else len(given.classes) - 1
+        allowance = n_free / 2 * (weights**2).sum() / weights.sum() ** 2
+        excess = np.zeros(seen.n_rows)
+        excess[rows] = np.minimum(terms.ravel(), _MOST_LOSS) - constant[rows] - allowance
+        test = Residuals(weights * excess, np.zeros(seen.n_rows))
+        is_worse = test.p_value(1, design, weights > 0) < 1 - design.level
+    bias = given.overall_bias(design)
+    return Flaws(bias, job.key, job.value, constant_loss if is_worse else None)
 
 
 def guesses(task: Task, metric: Metric) -> dict[str, Array]:
@@ -171,7 +206,7 @@ def _flaws(predictions: Predictions, name: Hashable, task: Task, design: Design)
             (job,) = compute(predictions.task(name, loss), loss.metrics)
     except ValueError:  # such as scores that suit the metrics, but do not sum to 1
         return None
-    return flaws_of(job, design)
+    return _flaws_of_loss(job, design)
 
 
 def _metrics_of_runs(predictions: Predictions) -> dict[str, Metric]:

@@ -95,9 +95,8 @@ def table(header: Sequence[str], lines: Iterable[Sequence[str]], kind: str) -> H
         tag("tr", tag("th", name, scope="row"), *(tag("td", _FOR_NAN.get(c, c)) for c in cells))
         for name, *cells in lines
     )
-    return tag(
-        "div", tag("table", tag("thead", head), tag("tbody", *body), class_=kind), class_="scroll"
-    )
+    whole = tag("table", tag("thead", head), tag("tbody", *body), class_=kind)
+    return tag("div", whole, class_="scroll")
 
 
 def page(title: str, body: Iterable[str]) -> str:

@@ -82,9 +82,8 @@ def _saved(figure: "Figure", resolution: int) -> str:
 
 
 def _shortened(tag: str) -> str:
-    tag = re.sub(r' xmlns(:\w+)?="[^"]*"|(?<=^<g) id="[^"]*"', "", tag).replace(
-        "xlink:href", "href"
-    )
+    tag = re.sub(r' xmlns(:\w+)?="[^"]*"|(?<=^<g) id="[^"]*"', "", tag)
+    tag = tag.replace("xlink:href", "href")
     tag = re.sub(r'font-family: [^;"]*;? ?', "", tag)  # the page's own font serves
     return tag if tag.startswith("<image") else re.sub(r"(?<=\.\d\d)\d+|(?<= )\s+", "", tag)
 

@@ -120,12 +120,9 @@ def _verdicts(found: Findings) -> Iterator[str]:
         value = f"{format_number(report[key])} ({format_limits(report[key])})"
         sentence = f"The {key} of {name} is {value if report[key] == report[key] else 'undefined'}."
         if comparison is not None:
-            verdict = comparison[MODEL].verdict
-            opening = (
-                "The data cannot tell that from"
-                if verdict == "unclear"
-                else f"That is {verdict} than"
-            )
+            opening = "The data cannot tell that from"
+            if (verdict := comparison[MODEL].verdict) != "unclear":
+                opening = f"That is {verdict} than"
             sentence += (
                 f" {opening} giving every row the same prediction ({found.guess}), which scores "
                 f"{format_number(comparison.scores[GUESS])}"
@@ -137,9 +134,8 @@ def _verdicts(found: Findings) -> Iterator[str]:
         yield sentence
     yield from _flaws(found)
     for model, slices in found.slices.items():
-        if model != found.leader and len(found.slices) > _MOST_MODELS_IN_WORDS:
-            continue
-        yield _first_slice(found, model, slices)
+        if model == found.leader or len(found.slices) <= _MOST_MODELS_IN_WORDS:
+            yield _first_slice(found, model, slices)
 
 
 def _probabilities_of(found: Findings, model: Hashable) -> str:
@@ -325,9 +321,8 @@ def groups(found: Findings) -> Iterator[PagePart]:
             header, *lines = gaps._table(next(iter(gaps))).lines
             yield table(header, lines, "gaps")
             clear = [gaps._conclusion(key) for key in gaps if gaps._clear(key)]
-            nothing = (
-                f"The data cannot tell any group from the largest, {format_key(gaps.reference)}."
-            )
+            largest = format_key(gaps.reference)
+            nothing = f"The data cannot tell any group from the largest, {largest}."
             yield tag("ul", *(tag("li", sentence) for sentence in clear or [nothing]))
 
 

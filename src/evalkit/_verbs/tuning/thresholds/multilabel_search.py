@@ -139,7 +139,6 @@ class MicroAverage:
         return np.asarray(self._formula(Outcomes(*(self._candidates[label] + others[:, None]))))
 
     def move(self, label: int, candidate: int) -> None:
-        """Put this label's threshold at a candidate."""
         self._tables[label] = self._candidates[label][:, candidate]
 
 
@@ -170,7 +169,6 @@ class RecordAverage:
         return _mean_of(*(total(a) + ranking.running(b - a) for a, b in zip(off, on)))
 
     def move(self, label: int, candidate: int) -> None:
-        """Put this label's threshold at a candidate."""
         tp, n_predicted = self._without(label)
         self._predicted[label] = now = self._rankings[label].first <= candidate
         self._tp, self._n_predicted = tp + (now & self._marks[label]), n_predicted + now
