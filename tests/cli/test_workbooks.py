@@ -136,3 +136,18 @@ def test_the_missing_reader_is_named(cli, monkeypatch):
     write(data=ROWS)
     monkeypatch.setitem(sys.modules, "python_calamine", None)
     assert "needs python_calamine" in cli.error(f"score a.xlsx {MAE}")
+
+
+def test_a_tables_own_row_of_totals_is_no_data(cli):
+    """It needs no title, and a script leaves 0 in its formulas."""
+
+    def add_table(sheet, left, rows):
+        columns = [{"header": name, "total_function": "average"} for name in rows[0]]
+        options = {"data": rows[1:], "columns": columns, "total_row": True}
+        sheet.add_table(1, left, len(rows) + 1, left + len(columns) - 1, options)
+
+    with xlsxwriter.Workbook("a.xlsx") as book:
+        add_table(book.add_worksheet(), 1, [["a", "b", "c"], [1, 2, 3]])
+        add_table(sheet := book.add_worksheet(), 1, ROWS)
+        add_table(sheet, 5, [["cost"], [4]])
+    assert (cli.values(f"score a.xlsx {MAE}"), cli.stderr) == ({"mae": 1}, "")

@@ -2,9 +2,12 @@
 
 import csv
 import itertools
+import zipfile
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING
+from xml.etree import ElementTree
 
 from ..._base.messages import AmbiguousInputError
 from ..._base.optional import require
@@ -22,6 +25,8 @@ if TYPE_CHECKING:
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm")
 _REMEDY = "save its sheet as CSV"
+
+_Rows = Iterator[list[object]]
 
 
 class WorkbookSheet(CsvSheet):
@@ -42,22 +47,30 @@ class WorkbookSheet(CsvSheet):
         try:
             budget = UnpackingBudget(file.title, file.path.stat().st_size, DOCUMENTS)
             budget.admit_members(file.path, _REMEDY)
-            with open(file.path, "rb") as raw, calamine.load_workbook(raw) as book:
+            summed = _tables_with_totals(file.path)
+            with (
+                open(file.path, "rb") as raw,
+                calamine.load_workbook(raw, load_tables=bool(summed)) as book,
+            ):
                 sheet = _chosen(book, file, options.sheet, wanted, flag)
-        except (calamine.CalamineError, *ZIP_FAULTS) as error:
+                tables = map(book.get_table_by_name, summed)
+                totals = [(t.end, t.width) for t in tables if t.sheet == sheet.name and t.end]
+        except (calamine.CalamineError, ElementTree.ParseError, *ZIP_FAULTS) as error:
             raise ValueError(
                 f"{file} cannot be read as a workbook ({error}); remove any password, or {_REMEDY}."
             ) from error
         with open(copy, "w", encoding="utf-8", newline="") as out:
-            rows = self._as_text(sheet, calamine.CellError, options.decimal or ".")
+            rows = self._as_text(
+                _rows_of(sheet, totals), calamine.CellError, options.decimal or "."
+            )
             csv.writer(out).writerows(rows)
         saved = File(f"the sheet {sheet.name!r} of {file}", copy.name, copy)
         options = replace(options, sep=",", quotes="on", encoding="utf-8")
         super().__init__(database, table, saved, options, wanted)
 
-    def _as_text(self, sheet: "CalamineSheet", error: type, decimal: str) -> Iterator[list[object]]:
+    def _as_text(self, rows: _Rows, error: type, decimal: str) -> _Rows:
         """Whole numbers lose the point that all have in a workbook. Dates print as ISO has them."""
-        for row in _rows_of(sheet):
+        for row in rows:
             for at, cell in enumerate(row):
                 if isinstance(cell, float):
                     is_whole = cell.is_integer() and abs(cell) < EXACT_INTEGERS
@@ -83,14 +96,29 @@ class WorkbookSheet(CsvSheet):
                 )
 
 
-def _rows_of(sheet: "CalamineSheet") -> Iterator[list[object]]:
-    """From the sheet's first row on. A cell that is merged down several rows stands in each."""
+def _tables_with_totals(path: Path) -> list[str]:
+    """The names of the tables whose Total Row is on, which calamine does not tell."""
+    with zipfile.ZipFile(path) as archive:
+        members = [own for own in archive.namelist() if Path(own).match("xl/tables/*.xml")]
+        roots = [ElementTree.fromstring(archive.read(own)) for own in members]
+    return [own.get("displayName", "") for own in roots if own.get("totalsRowCount", "0") != "0"]
+
+
+def _rows_of(sheet: "CalamineSheet", totals: list[tuple[tuple[int, int], int]]) -> _Rows:
+    """From the sheet's first row on. A cell that is merged down several rows stands in each.
+
+    `totals` has the last cell and the width of each table whose next row is no data.
+    """
     first_column = (sheet.start or (0, 0))[1]
     merges = sorted(sheet.merged_cell_ranges, reverse=True)
     held: dict[int, tuple[int, object]] = {}  # by column, the last row and the value
     rows: Iterator[Sequence[object]] = sheet.iter_rows(preserve_errors=True)
     for number, cells in enumerate(rows):
         row = list[object](cells)
+        for (last, right), width in totals:
+            if number == last + 1:
+                columns = range(right - width + 1, right + 1)
+                row = ["" if at in columns else own for at, own in enumerate(row, first_column)]
         while merges and merges[-1][0][0] <= number:
             (_, left), (bottom, _) = merges.pop()
             if 0 <= (at := left - first_column) < len(row):
