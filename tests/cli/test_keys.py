@@ -65,6 +65,17 @@ def test_months_that_pass_for_numbers(cli):
     assert found[0] == found[1]
 
 
+def test_days_written_as_eight_digits(cli):
+    days = pd.Series(pd.date_range("2022-01-01", periods=N)).mask(STEP == 0)
+    found = []
+    for keys in (days, days.dt.strftime("%Y%m%d"), days.dt.strftime("%Y%m%d").astype(float)):
+        save(keys, days > "2023-12-01")
+        found.append(rules(cli))
+    assert found[0] == found[1] == found[2] != []
+    save(20240100 + STEP)  # which run past the month
+    assert rules(cli) == ["k > 20240190"]
+
+
 def test_a_stray_time_is_placed(cli):
     save(DAYS.dt.strftime("%d.%m.%Y").mask(DAYS.index == 5, "31.02.2024"))
     assert "'31.02.2024' on line 7" in cli.error(f"{SCORE} --time k --ci 0.9")
@@ -97,7 +108,11 @@ def test_nanoseconds_stay_apart(cli):
 
 
 @pytest.mark.parametrize(
-    "pair", [("007", "7"), ("1.1", "1.10"), ("Ann", "ann"), ("10000000000000000", "1e+16")]
+    "pair",
+    [
+        *[("007", "7"), ("1.1", "1.10"), ("10000000000000000", "1e+16")],
+        *[("Ann", "ann"), ("Ann", "Ann."), ("Ann", "\uff21nn")],
+    ],
 )
 def test_keys_that_may_differ_are_refused(cli, pair):
     rows("a.csv", pair, 1, p=[0.2, 0.4])
@@ -208,4 +223,18 @@ def test_decimal_commas_in_any_table_unless_they_may_list_labels(cli):
     Path("a.csv").write_text("y\tp\n0,25\t0,75\n1,5\t2\n")
     assert cli.values(SCORE) == {"mae": 0.5}
     Path("a.csv").write_text("y\tp\n1,2\t2\n2,3\t1,2\n3\t3\n")
+    assert "--decimal" in cli.error(SCORE)
+
+
+@pytest.mark.parametrize(
+    ("separator", "cells"),
+    [("\t", "1.200,5|7,25"), ("\t", "1.200,5|1.207,25"), (";", "1,200.5|7.25")],
+)
+def test_a_number_with_both_marks_shows_which_is_which(cli, separator, cells):
+    first, second = cells.split("|")
+    guess = 1207 if len(second) > 4 else 7
+    text = f"y|p\n{first}|1200\n{second}|{guess}\n".replace("|", separator)
+    Path("a.csv").write_text(text)
+    assert cli.values(SCORE) == {"mae": 0.375}
+    Path("a.csv").write_text(f"{text}{first[:5]}{separator}1\n")
     assert "--decimal" in cli.error(SCORE)

@@ -8,7 +8,7 @@ import numpy as np
 from .._base.messages import AmbiguousInputError
 from .._base.typing import Array
 from .._inputs.categories import Categorical
-from .._inputs.dates import Dates, have_one_order, open_order, read_dates
+from .._inputs.dates import Dates, from_iso, have_one_order, open_order, read_dates
 from .._inputs.errors import listing
 from .._inputs.labels import distinct, encode
 from .._verbs.slices.bins import is_mostly_on_a_scale
@@ -129,7 +129,8 @@ def read_feature(column: Column) -> Array:
     if kind_of(column, MISSING) == "numbers" and not _starts_with_dates(column):
         numbers = _numbers_among_words(column, is_missing)
         if not np.isnan(numbers[~is_missing]).any() and not _are_versions(column, numbers):
-            return exactly(column, numbers)
+            days = _compact_days(numbers)
+            return exactly(column, numbers) if days is None else days
     words = column.words(may_be_empty=True)
     used, codes = encode(words.codes[~is_missing], "codes")
     words = Words([words.classes[at] for at in np.array(used).tolist()], codes)
@@ -139,6 +140,15 @@ def read_feature(column: Column) -> Array:
     cells = np.full(len(is_missing), None, values.dtype)
     cells[~is_missing] = values
     return cells
+
+
+def _compact_days(numbers: Array) -> Array | None:
+    """The dates, if every number spells one as 20240822 does. They would pass for ids."""
+    if not 1900e4 < np.nanmin(numbers) < np.nanmax(numbers) < 2100e4 or (numbers % 1 > 0).any():
+        return None
+    seen, codes = np.unique(numbers, return_inverse=True)
+    days = np.array([from_iso(f"{number:.0f}") for number in seen.tolist()], "M8[us]")
+    return days.take(codes) if np.array_equal(np.isnat(days), np.isnan(seen)) else None
 
 
 def _numbers_among_words(column: Column, is_missing: Array) -> Array:

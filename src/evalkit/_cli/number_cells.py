@@ -129,10 +129,13 @@ def _decimal_mark(column: Column, text: str) -> str:
     mark = column.sheet.decimal
     other, is_grouped = _other(mark), _is_grouped(text, mark)
     may_be_decimal = matches(text, rf"[-+]?\d*[{other}]\d+([eE][-+]?\d+)?( ?%)?")
+    is_swapped = f"({_is_grouped(text, other)} AND contains({text}, '{other}'))"  # as in 1.200,50
     # The mark is certain if it was given or occurs, or if the other one occurs twice in a number.
-    shows_mark = f"contains({text}, '{mark}') OR ({is_grouped} AND {text} LIKE '%{other}%{other}%')"
+    shows_mark = f"contains({text}, '{mark}') AND NOT {is_swapped}"
+    shows_mark += f" OR ({is_grouped} AND {text} LIKE '%{other}%{other}%')"
     is_certain = column.sheet.is_decimal_given or column.sheet.first_row(shows_mark) is not None
-    if (row := column.sheet.first_row(f"{may_be_decimal} AND NOT {is_grouped}")) is not None:
+    shows_other = f"({may_be_decimal} OR {is_swapped}) AND NOT {is_grouped}"
+    if (row := column.sheet.first_row(shows_other)) is not None:
         if not is_certain and (other == "." or not _may_be_pairs(column, text)):
             return other  # it can mean nothing else
         remedy = f"pass --decimal '{other}' if all the numbers are written so"

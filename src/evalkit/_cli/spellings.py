@@ -23,9 +23,13 @@ _LONGEST_CODE = 2  # in which case tells classes apart, as it does letters, geno
 
 def loosely(text: str) -> str:
     """A label without its case, width, stray spaces, full stop, or the zeros that pad a number."""
+    number = _PADDED_NUMBER.fullmatch(text := _as_word(text))
+    return text if number is None else number[1] + number[2]
+
+
+def _as_word(text: str) -> str:
     text = fold(unicodedata.normalize("NFKC", text))
-    number = _PADDED_NUMBER.fullmatch(text)
-    return (text.removesuffix(".") or text) if number is None else number[1] + number[2]
+    return text.removesuffix(".") or text
 
 
 def by_value(texts: Iterable[str], mark: str, *, loose: bool = False) -> dict[str, str]:
@@ -60,16 +64,16 @@ def alike_numbers(texts: Sequence[str], mark: str) -> list[set[str]]:
 
 
 def alike_words(texts: Sequence[str]) -> list[set[str]]:
-    """The groups that differ only in case or spacing, unless case is what tells such keys apart."""
+    """The groups that are one word as labels would be, unless case tells such keys apart."""
     # Nearly always there is none, which one pass over all the text can show.
-    bare = "".join("\0".join(texts).casefold().split()).split("\0")
+    joined = unicodedata.normalize("NFKC", "\0".join([*texts, ""])).casefold()
+    bare = "".join(joined.split()).replace(".\0", "\0").split("\0")
     if len(set(bare)) == len(bare):
         return []
-    if len(texts) > _MANY_IDS and 4 * sum(map(bool, map(_RANDOM_CASE.fullmatch, texts))) > len(
-        texts
-    ):
+    n_mixed = sum(map(bool, map(_RANDOM_CASE.fullmatch, texts)))
+    if _MANY_IDS < len(texts) < 4 * n_mixed:
         return []
-    groups = _alike(texts, fold)
+    groups = _alike(texts, _as_word)
     return [g for g in groups if len(min(g)) > _LONGEST_CODE or not min(g).isalpha()]
 
 
