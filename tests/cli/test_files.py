@@ -112,7 +112,7 @@ def test_a_point_before_three_digits_is_ambiguous_among_semicolons(cli, mark, er
         (CLEAN.replace("48.0", "inf"), "--truth has an infinite value on line 5"),
         (CLEAN.replace("name", "Actual").replace("actual", "ACTUAL"), "several columns"),
         ("Title\n" + CLEAN.replace("guess", "model"), "its columns are 'name', 'actual', 'model'"),
-        (f"```csv\n{CLEAN}```\n", "code fence"),
+        (f"```csv\n{CLEAN}```\nHope this helps.\n", "code fence"),
         ("actual,guess\n", "no rows"),
         ("", "is empty"),
     ],

@@ -298,3 +298,58 @@ def test_coco_ids_as_text_in_one_file(cli, true, found):
     report = cli.json("coco a.json b.json --per-class --metrics box_ap50")
     assert report["metrics"]["box_ap50"]["value"] == pytest.approx(1)
     assert report["classes"][0]["name"] == "7"
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.jsonl"])
+def test_a_table_in_a_code_fence(cli, monkeypatch, name):
+    Path(name).write_bytes(fenced := b"```text\n" + SAVED[name] + b"```\n")
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(fenced)))
+    assert cli.values(f"score {name} {COLUMNS}") == cli.values(f"score - {COLUMNS}") == EXPECTED
+    Path(name).write_bytes(fenced.replace(b"0.3", b'"x"'))
+    assert f"line {5 + (name == 'a.csv')} of" in cli.error(f"score {name} {COLUMNS}")
+
+
+def test_polars_integers_of_128_bits(cli):
+    pl = pytest.importorskip("polars")
+    ids, y = [-1, 65, 2**100, 2**100 + 1], [-3, 0, 256, 70_000]
+    pl.DataFrame({"id": ids, "y": y}, dict.fromkeys(["id", "y"], pl.Int128)).write_parquet("a.pq")
+    pd.DataFrame({"id": ids, "y": np.add(y, 0.5)})[::-1].to_csv("b.csv", index=False)
+    assert cli.values("score a.pq b.csv --id id --metrics mae") == {"mae": 0.5}
+
+
+def test_text_of_sixteen_bytes_is_no_integer(cli):
+    write_part("a.parquet", y=[0], p=[0], g=pa.array([b"sixteen letters."], pa.binary(16)))
+    assert cli.json(f"score a.parquet {COLUMNS} --by g")["groups"][0]["group"] == "sixteen letters."
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        *(pd.period_range("1969-12-31", periods=4, freq=own) for own in "DWMQY"),
+        pd.date_range("2024-03-09", periods=4, tz="America/Los_Angeles", unit="ns"),
+        pd.date_range("2024-03-09", periods=4, tz="Asia/Kolkata", unit="us"),
+    ],
+    ids=lambda keys: str(keys.dtype),
+)
+def test_pandas_periods_and_local_midnights_are_days(cli, keys):
+    days = getattr(keys, "start_time", keys).strftime("%Y-%m-%d").tolist()
+    TABLE.assign(k=keys).to_parquet("a.parquet")
+    TABLE.assign(k=days)[::-1].to_csv("b.csv")
+    found = cli.json(f"score a.parquet b.csv --id k --by k {COLUMNS}")
+    assert [own["group"] for own in found["groups"]] == days
+    assert [own["metrics"]["accuracy"]["value"] for own in found["groups"]] == [1, 1, 0, 1]
+
+
+@pytest.mark.parametrize("zone", ["+05:30", "Asia/Kolkata", "UTC"])
+def test_zoned_times_are_the_same_moments(cli, zone):
+    times = pd.date_range("2024-03-09", periods=4, freq="h", tz="UTC")
+    TABLE.assign(k=times.tz_convert(zone)).to_parquet("a.parquet")
+    TABLE.assign(k=times)[::-1].to_csv("b.csv")
+    assert cli.values(f"score a.parquet b.csv --id k {COLUMNS}") == EXPECTED
+
+
+def test_only_a_text_table_may_have_another_separator(cli):
+    Path("a.json").write_text('{"results": [{"y": 1, "p": 1}]}')
+    assert cli.error(f"score a.json {COLUMNS}").endswith("its columns are 'results'.")
+    Path("a.csv").write_text("y p\n1 1\n")
+    assert "--sep" in cli.error(f"score a.csv {COLUMNS}")

@@ -1,5 +1,6 @@
 """From a name on the command line to a plain file on disk, whether it was piped or packed."""
 
+import io
 import re
 import shutil
 import sys
@@ -31,6 +32,7 @@ _ENDINGS_BY_START = {
     rb"\x28\xb5\x2f\xfd": ".zst",
 }
 _PIPED = "piped"  # its name, until its start gives it an ending
+_FENCED, _LONGEST_FENCED = re.compile(rb"```\w*((?:[^`]|`(?!``))*+)```\s*"), 10**6
 
 
 def fetch(name: str, scratch: Path, limit: UnpackingLimit = TABLES) -> File:
@@ -45,7 +47,19 @@ def fetch(name: str, scratch: Path, limit: UnpackingLimit = TABLES) -> File:
             file = _saved(stream, File(name, _PIPED, copy))
     else:
         file = File(str(path), path.name, path)
-    return file if file.path.is_dir() else unpacked([file], file.title, scratch, limit)[0]
+    if file.path.is_dir():
+        return file
+    (file,) = unpacked([file], file.title, scratch, limit)
+    return _unfenced(file, scratch) if first_text(file).startswith("```") else file
+
+
+def _unfenced(file: File, scratch: Path) -> File:
+    """What stands in one block of Markdown, as a chat gives it, on the same lines."""
+    is_short = file.path.stat().st_size <= _LONGEST_FENCED
+    if not (is_short and (block := _FENCED.fullmatch(file.path.read_bytes()))):
+        raise ValueError(f"{file} starts with a Markdown code fence; keep only what is within it.")
+    name = _PIPED if file.name.startswith(f"{_PIPED}.") else file.name
+    return _saved(io.BytesIO(block[1]), File(file.title, name, scratch.with_suffix(".bare")))
 
 
 def refuse_two_streams(*names: str | None) -> None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from ..._base.progress import progress_bar
 from ..._inputs.packing import is_packed
 from ..database import Database
-from ..files import File, first_text, starts_as_parquet
+from ..files import File, starts_as_parquet
 from ..options import TableOptions
 from ..sources import fetch
 from .base import Sheet
@@ -49,8 +49,6 @@ def open_sheet(
         raise ValueError(f"{file} is in a format that is not read; save it as Parquet or CSV.")
     if is_packed(file.name) or file.suffix in (".zst", ".lz4", ".7z", ".tar", ".tgz"):
         raise ValueError(f"{file} is packed in a way that is not read; unpack it first.")
-    if first_text(file).startswith("```"):
-        raise ValueError(f"{file} is within a Markdown code fence; remove the lines with ```.")
     if file.suffix in (".jsonl", ".ndjson", ".json"):
         return JsonSheet(database, table, file, options)
     return CsvSheet(database, table, file, options, wanted)

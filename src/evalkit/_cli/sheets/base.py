@@ -31,6 +31,7 @@ class Sheet:
     """
 
     names: list[str]
+    _ADVICE_FOR_ONE_COLUMN = ""
 
     def __init__(self, database: Database, table: str, file: File, options: TableOptions) -> None:
         self.database, self.table, self.file = database, table, file
@@ -54,9 +55,7 @@ class Sheet:
         if len(places := self.matches(name)) > 1:
             raise ValueError(f"{self.file} has several columns named {name!r}; rename one.")
         if not places:
-            advice = ""
-            if len(self.names) == 1:
-                advice = " If that is several, name their separator with --sep."
+            advice = self._ADVICE_FOR_ONE_COLUMN * (len(self.names) == 1)
             raise ValueError(
                 f"{self.file} has no column named {name!r} for {flag}; its columns are "
                 f"{listing(self.names, 60)}.{advice}"
@@ -141,7 +140,7 @@ class Sheet:
             yield
         except self.database.error as error:
             text = re.sub(r"^[\w ]*Error: ", "", str(error)).partition("\nPossible")[0]
-            text = re.sub(r"""(?i)(in )?file ("[^"]*"|'[^']*'),? ?""", "", text)
+            text = re.sub(r"""(?i)(in | of )?file ("[^"]*"|'[^']*'),? ?""", "", text)
             cause = "; ".join(line[:120] for line in text.partition("\n\n")[0].splitlines()[:3])
             advice = f" {QUOTES_ADVICE}" if "quote" in cause else ""
             message = f"{part or self.file} cannot be read: {cause.rstrip('.')}.{advice}"

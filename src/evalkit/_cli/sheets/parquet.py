@@ -3,8 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import TypedDict
+from contextlib import contextmanager, suppress
 
 from ..._inputs.packing import TABLES, UnpackingBudget
 from ..database import Database
@@ -13,20 +12,25 @@ from ..options import TableOptions
 from .base import Sheet
 from .parts import Part, check_unsorted
 
-_NUMERIC = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?|FLOAT|DOUBLE|DECIMAL\([\d, ]+\)")
+_NUMERIC = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER|128)?|FLOAT|DOUBLE|DECIMAL\([\d, ]+\)")
 _NESTED = re.compile(r"(STRUCT|MAP)\(.*|.*\]", re.DOTALL)
 _SPARK_VECTOR = "STRUCT(type TINYINT, size INTEGER, indices INTEGER[], values DOUBLE[])"
 # DuckDB would take keys from the folders above the table too, so `find_parts` reads them.
 _PARQUET = "read_parquet(?, hive_partitioning = false, union_by_name = true)"
 _BYTES_PER_VALUE = 4  # counted for each, as a run of equal values is stored as one
-
-
-class _RangeIndex(TypedDict):
-    """pandas notes evenly spaced ids like this, and stores no column of them."""
-
-    name: str | None
-    start: int
-    step: int
+# pandas stores a period as a count of steps from a first day, and notes the kind beside it.
+_PERIODS = {
+    "period[D]": ("1970-01-01", "1 day"),
+    "period[W-SUN]": ("1969-12-22", "7 days"),
+    "period[M]": ("1970-01-01", "1 month"),
+    "period[Q-DEC]": ("1970-01-01", "3 months"),
+    "period[Y-DEC]": ("1970-01-01", "1 year"),
+}
+# Parquet has no integers of 128 bits. polars writes bare bytes for them, and for nothing else.
+_WIDE_INTEGERS = """
+    SELECT name FROM parquet_schema($1) JOIN parquet_file_metadata($1) USING (file_name)
+    GROUP BY name HAVING min(type_length IS NOT DISTINCT FROM '16' AND created_by LIKE 'Polars%')
+"""
 
 
 class ParquetSheet(Sheet):
@@ -38,18 +42,21 @@ class ParquetSheet(Sheet):
         super().__init__(database, table, file, options)
         self._parts, self._sources = parts, [self._literal(part.path) for part in parts]
         with self._naming_parts("SELECT count(*) FROM parquet_schema(?)"):
-            self.names, index = self._written_names(), self._pandas_index()
+            query = "SELECT value FROM parquet_kv_metadata(?) WHERE key = 'pandas'"
+            noted = json.loads(self.database.first(query, self._sources[0]) or "{}")
+            self.names, index = self._written_names(), noted.get("index_columns", ())
+        self._notes = {own.get("field_name"): own for own in noted.get("columns", ())}
         self._n_written, self._types = len(self.names), dict[int, str]()
         keys = dict.fromkeys(key for part in self._parts for key in part.keys)
         self.names += [key for key in keys if key not in self.names]
         self._index_names = [level for level in index if isinstance(level, str)]
-        self._ranges: dict[int, _RangeIndex] = {}
+        self._ranges: dict[int, tuple[int, int]] = {}  # evenly spaced ids, which pandas only notes
         for level in index if not file.path.is_dir() else ():
             # Without a name it is of use only in pairing two files.
             if isinstance(level, dict) and (level["name"] or options.submission):
                 name = str(level["name"] or "__index_level_0__")
                 if name not in self.names:
-                    self._ranges[len(self.names)] = level
+                    self._ranges[len(self.names)] = level["start"], level["step"]
                     self.names.append(name)
                     self._index_names.append(name)
 
@@ -89,11 +96,6 @@ class ParquetSheet(Sheet):
                 union.setdefault(name.encode().lower(), name)  # only ASCII, as in DuckDB
         return list(union.values())
 
-    def _pandas_index(self) -> list[str | _RangeIndex]:
-        query = "SELECT value FROM parquet_kv_metadata(?) WHERE key = 'pandas'"
-        noted = json.loads(self.database.first(query, self._sources[0]) or "{}")
-        return list(noted.get("index_columns", ()))
-
     def is_typed_number(self, column: int) -> bool:
         """Whether the column's type is a number's."""
         return bool(_NUMERIC.fullmatch(self._types.get(column, "")))
@@ -129,11 +131,30 @@ class ParquetSheet(Sheet):
                 query = f"SELECT {', '.join(f'stored{at}' for at in stored)} FROM {source} LIMIT 0"
                 described = self.database.run(query, self._sources).description
                 self._types = {at: str(own[1]) for at, own in zip(stored, described)}
+            if blobs := [at for at in stored if self._types[at] == "BLOB"]:
+                wide = self.database.run(_WIDE_INTEGERS, self._sources).fetchall()
+                self._types |= {at: "INT128" for at in blobs if (self.names[at],) in wide}
             cells = ", ".join(f"{self._cell(at)} AS c{at}" for at in columns)
             keyed = [at for at in columns if at not in self._types and at not in self._ranges]
             keys = [[part.keys.get(self.names[at]) for part in self._parts] for at in keyed]
             query = f"CREATE TABLE {self.table} AS SELECT {cells} FROM {source}"
             self.database.run(query, *keys, self._sources)
+        for at in stored:
+            self._restore(at)
+
+    def _restore(self, at: int) -> None:
+        """Give a loaded column the type that its writer had, where Parquet lacks that."""
+        run, kind, note = self.database.run, self._types[at], self._notes.get(self.names[at], {})
+        alter = f"ALTER TABLE {self.table} ALTER c{at} TYPE"
+        if kind == "BIGINT" and note.get("numpy_type") in _PERIODS:
+            first, step = _PERIODS[note["numpy_type"]]
+            run(f"{alter} DATE USING DATE '{first}' + c{at} * INTERVAL '{step}'")
+            self._types[at] = "DATE"
+        elif note.get("pandas_type") == "datetimetz":
+            with suppress(self.database.error):  # in UTC they are still the same moments
+                run("SET TimeZone = ?", (note.get("metadata") or {}).get("timezone"))
+                run(f"{alter} VARCHAR")
+            run("SET TimeZone = 'UTC'")
 
     def _check_size(self, columns: list[int]) -> None:
         query = f"""
@@ -149,13 +170,16 @@ class ParquetSheet(Sheet):
     def _cell(self, at: int) -> str:
         """SQL for a column. That of a folder's key takes the parts' values as a parameter."""
         if at in self._ranges:
-            start, step = int(self._ranges[at]["start"]), int(self._ranges[at]["step"])
+            start, step = map(int, self._ranges[at])
             return f"{start} + {step} * file_row_number"
         if at not in self._types:
             return "list_extract(?, CAST(file_index AS BIGINT) + 1)"
         cell, kind = f"stored{at}", self._types[at]
         if kind == "BLOB":
             return _decoded(cell)
+        if kind == "INT128":  # whose lowest byte comes first
+            turned = " || ".join(f"{cell}[{place}:{place}]" for place in range(16, 0, -1))
+            return f"CAST(CAST({turned} AS BIT) AS HUGEINT)"
         if kind.replace('"', "") == _SPARK_VECTOR:
             dense = f"CASE WHEN {cell}.type = 1 THEN to_json({cell}['values']) END"
             return f"CAST(coalesce({dense}, to_json({cell})) AS VARCHAR)"

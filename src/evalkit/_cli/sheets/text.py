@@ -110,6 +110,8 @@ def survey(lines: Iterable[str], separator: str, width: int, quotes: Quotes) -> 
 class TextSheet(Sheet):
     """A table that people may have edited. Its column `title` has any word for a row of totals."""
 
+    _ADVICE_FOR_ONE_COLUMN = " If that is several, name their separator with --sep."
+
 
 class CsvSheet(TextSheet):
     """One text file. Empty rows are no rows."""
