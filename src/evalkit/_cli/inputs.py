@@ -1,7 +1,6 @@
 """Find the columns that a command's options name, and load them."""
 
 import itertools
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from .._base.messages import AmbiguousInputError
@@ -21,7 +20,7 @@ from .joining import (
 from .label_cells import split_list
 from .number_cells import kind_of
 from .options import TableOptions
-from .sheets import Sheet, WorkbookSheet, open_sheet
+from .sheets import SOLUTION, SUBMISSION, Sheet, WorkbookSheet, open_sheet
 from .sources import refuse_two_streams
 from .streams import tell
 from .summary_rows import refuse_second_header, refuse_titled_totals
@@ -56,38 +55,32 @@ def open_inputs(database: Database, options: TableOptions) -> Inputs:
     solution, submission = _open_sheets(database, options)
     _check_workbooks(options, solution, submission)
     ids = _find(solution, options.id, "--id")
-    their_ids = _find(submission, options.pred_id, "--pred-id") or _find(
-        submission, options.id, "--id"
-    )
+    their_ids = _find(submission, options.pred_id, "--pred-id")
+    their_ids = their_ids or _find(submission, options.id, "--id")
     if len(ids) != len(their_ids):
         raise ValueError("--pred-id must name as many columns as --id, in the same order.")
-    weights = _find(solution, _listed(options.weight), "--weight")
+    weights = _find(solution, options.weight, "--weight")
     by, query = _find(solution, options.by, "--by"), _find(solution, options.query, "--query")
     clusters = _find(solution, options.clusters, "--clusters")
-    times = _find(solution, _listed(options.time), "--time")
+    times = _find(solution, options.time, "--time")
     beside = [*ids, *weights, *by, *query, *clusters, *times]
-    truth, predicted = (
-        _find(solution, options.truth, "--truth"),
-        _find(submission, options.pred, "--pred"),
-    )
+    truth = _find(solution, options.truth, "--truth")
+    predicted = _find(submission, options.pred, "--pred")
+    usage = [Column(solution, number) for number in solution.matches(USAGE)]
+    are_the_rest = False
     if submission is not solution:
-        truth = truth or _implied_truth(solution, submission, beside, are_joined=bool(ids))
-        predicted = (
-            predicted
-            or _namesakes(submission, truth)
-            or _others(submission, their_ids, solution, query)
-        )
+        truth = truth or _implied_truth(solution, submission, beside + usage, are_joined=bool(ids))
+        predicted = predicted or _namesakes(submission, truth)
+        if are_the_rest := not predicted:
+            predicted = _others(submission, their_ids, solution, query)
     for found, flag, sheet in ((truth, "--truth", solution), (predicted, "--pred", submission)):
         if not found:
             raise ValueError(
                 f"Name a column with {flag}; {sheet.file} has {listing(sheet.names, 60)}."
             )
-    usage = [
-        c for c in _columns(solution, solution.matches(USAGE)[:1]) if c not in truth + predicted
-    ]
+    usage = [column for column in usage[:1] if column not in truth + predicted]
     if options.truth is None:
         _refuse_reset_index(truth, "--truth")
-    are_the_rest = options.pred is None and not _namesakes(submission, truth)
     if are_the_rest:
         _refuse_reset_index(predicted, "--pred")
     are_checked = options.same_order and not options.ignore_ids
@@ -145,23 +138,16 @@ def _check_pairing(options: TableOptions) -> None:
 
 def _open_sheets(database: Database, options: TableOptions) -> tuple[Sheet, Sheet]:
     """The solution and the submission, which may be one."""
-    of_solution = [
-        options.id,
-        options.truth,
-        options.by,
-        options.query,
-        options.clusters,
-        options.slices,
-    ]
-    of_solution += map(_listed, (options.weight, options.time))
-    wanted = [name for names in of_solution for name in names or ()]
+    keys = options.id, options.by, options.query, options.clusters
+    of_solution = [*keys, options.truth, options.slices, options.weight, options.time]
+    wanted = [name for names in of_solution for name in _listed(names)]
     of_submission = [*(options.pred_id or options.id or ()), *(options.pred or ())]
     if options.submission is None:
-        both = open_sheet(database, options.file, options, wanted + of_submission)
+        both = open_sheet(database, SOLUTION, options.file, options, wanted + of_submission)
         return both, both
     return (
-        open_sheet(database, options.file, options, wanted),
-        open_sheet(database, options.submission, options, of_submission, is_submission=True),
+        open_sheet(database, SOLUTION, options.file, options, wanted),
+        open_sheet(database, SUBMISSION, options.submission, options, of_submission),
     )
 
 
@@ -174,27 +160,23 @@ def _check_workbooks(options: TableOptions, solution: Sheet, submission: Sheet) 
         raise ValueError(f"--sheet is for a workbook, which {solution.file} is not; leave it out.")
 
 
-def _listed(name: str | None) -> list[str] | None:
-    return None if name is None else [name]
-
-
-def _columns(sheet: Sheet, numbers: Sequence[int]) -> list[Column]:
-    return [Column(sheet, number) for number in numbers]
+def _listed(names: str | list[str] | None) -> list[str]:
+    return [names] if isinstance(names, str) else names or []
 
 
 def _every_column(sheet: Sheet) -> list[Column]:
-    return _columns(sheet, range(len(sheet.names)))
+    return [Column(sheet, number) for number in range(len(sheet.names))]
 
 
-def _find(sheet: Sheet, names: Sequence[str] | None, flag: str) -> list[Column]:
-    return _columns(sheet, sheet.find(names, flag))
+def _find(sheet: Sheet, names: str | list[str] | None, flag: str) -> list[Column]:
+    return [Column(sheet, number) for number in sheet.find(_listed(names), flag)]
 
 
 def _implied_truth(
     solution: Sheet, submission: Sheet, used: list[Column], *, are_joined: bool
 ) -> list[Column]:
     """The solution's one other column, or its several if the submission has them all."""
-    others = _unused(solution, [*used, *_columns(solution, solution.matches(USAGE))])
+    others = _unused(solution, used)
     if len(others) == 1:
         return others
     # Without --id, one of them is likely the id.
@@ -224,7 +206,7 @@ def _namesakes(sheet: Sheet, columns: list[Column]) -> list[Column]:
     """The sheet's columns of the same names, or none unless it has each once."""
     found = [sheet.matches(column.name) for column in columns]
     are_all = all(len(places) == 1 for places in found)
-    return _columns(sheet, [places[0] for places in found]) if are_all else []
+    return [Column(sheet, places[0]) for places in found] if are_all else []
 
 
 def _others(

@@ -139,7 +139,7 @@ def pair_by_id(solution: Sequence[Column], submission: Sequence[Column]) -> Arra
     for column in (*solution, *submission):
         if (row := column.sheet.first_row(f"{column.text} IS NULL")) is not None:
             column.refuse(row)
-    match = solution[0].sheet.match
+    match = solution[0].sheet.options.match
     codings = best_codings(solution, submission, loose=match == "loose")
     if not (complete := [coding for coding in codings if coding.is_one_to_one()]):
         if match is None and solution[0].sheet.n_rows == submission[0].sheet.n_rows:
@@ -216,7 +216,7 @@ def _codings(own: Column, theirs: Column, *, loose: bool) -> Iterator[IdCodes]:
     # The usual ids, which need no Python object each. A float holds 15 digits for certain.
     whole = r"(0|-?[1-9]\d{0,14})(\.0)?"
     is_other = [f"({matches(column.raw, whole)}) IS NOT TRUE" for column in (own, theirs)]
-    if own.sheet.match != "exact" and all(
+    if own.sheet.options.match != "exact" and all(
         column.sheet.first_row(test) is None for column, test in zip((own, theirs), is_other)
     ):
         values = [c.fetch(f"CAST(CAST({c.raw} AS DOUBLE) AS BIGINT)") for c in (own, theirs)]
@@ -224,7 +224,7 @@ def _codings(own: Column, theirs: Column, *, loose: bool) -> Iterator[IdCodes]:
         yield IdCodes(codes[: len(values[0])], codes[len(values[0]) :], len(ids), True)
         return
     first, second = own.words(may_be_empty=True), theirs.words(may_be_empty=True)
-    texts, flag = first.classes + second.classes, own.sheet.date_order
+    texts, flag = first.classes + second.classes, own.sheet.options.date_order
 
     def coding(keys: list[str], follows_flag: bool = True) -> IdCodes:
         numbers: dict[str, int] = {}
@@ -249,7 +249,7 @@ def _values(
     own: Column, first: list[str], theirs: Column, second: list[str], *, loose: bool
 ) -> list[str]:
     """Each text of both columns in the spelling by which it is matched."""
-    if own.sheet.match == "exact":
+    if own.sheet.options.match == "exact":
         return first + second
     sides = ((first, own.sheet.decimal), (second, theirs.sheet.decimal))
     values = [by_value(texts, mark, loose=loose) for texts, mark in sides]

@@ -40,12 +40,12 @@ def read_keys(column: Column, *, are_shown: bool) -> Categorical:
 def _with_keys_alike(column: Column, words: Words, *, are_shown: bool) -> Words:
     sheet = column.sheet
     are_of_one_width = len(set(map(len, words.classes))) == 1 and "".join(words.classes).isdigit()
-    if sheet.match == "exact" or are_of_one_width:
+    if sheet.options.match == "exact" or are_of_one_width:
         return words
     words = _with_whole_numbers(column, words)
     alike = alike_words(words.classes)
     groups = alike_numbers(words.classes, sheet.decimal) + alike
-    if sheet.match == "loose":
+    if sheet.options.match == "loose":
         return _joined(words, groups)
     if groups and not are_shown:  # a group that is shown has the right value for its name
         refuse_alike(groups[0], f"cells of {column.name!r}")
@@ -88,7 +88,7 @@ def _joined(words: Words, groups: list[set[str]]) -> Words:
 
 
 def _readings(column: Column, texts: list[str], *, is_declared: bool = False) -> dict[str, Dates]:
-    title, order = f"The column {column.name!r}", column.sheet.date_order
+    title, order = f"The column {column.name!r}", column.sheet.options.date_order
     return read_dates(texts, title, order, is_declared=is_declared)
 
 
@@ -164,10 +164,10 @@ def _are_versions(column: Column, numbers: Array) -> bool:
     """Whether a column of few values tells 1.1 from 1.10."""
     first = numbers[:_ROWS_SAMPLED]
     seen = distinct(first[np.isfinite(first)])
-    if column.is_typed_number or column.sheet.match == "loose" or len(seen) > _FEW_VALUES:
+    if column.is_typed_number or column.sheet.options.match == "loose" or len(seen) > _FEW_VALUES:
         return False
     groups = _alike_fractions(column, column.words(may_be_empty=True)) if (seen % 1).any() else []
-    if groups and column.sheet.match is None:
+    if groups and column.sheet.options.match is None:
         refuse_alike(groups[0], f"cells of {column.name!r}")
     return bool(groups)
 
@@ -198,7 +198,7 @@ def _as_levels(column: Column, words: Words, numbers: Array) -> Array:
     n_numbers, n_words = len(distinct(numbers[is_number])), len(distinct(words.codes[~is_number]))
     is_scale = n_numbers and n_words and is_mostly_on_a_scale(n_numbers, n_words)
     is_scale = is_scale and (n_numbers > _FEW_VALUES or not _alike_fractions(column, words))
-    if column.sheet.match != "exact":
+    if column.sheet.options.match != "exact":
         words = _with_whole_numbers(column, words)
         if groups := alike_words(words.classes):
             words = _joined(words, groups)

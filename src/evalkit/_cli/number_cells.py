@@ -133,7 +133,7 @@ def _decimal_mark(column: Column, text: str) -> str:
     # The mark is certain if it was given or occurs, or if the other one occurs twice in a number.
     shows_mark = f"contains({text}, '{mark}') AND NOT {is_swapped}"
     shows_mark += f" OR ({is_grouped} AND {text} LIKE '%{other}%{other}%')"
-    is_certain = column.sheet.is_decimal_given or column.sheet.first_row(shows_mark) is not None
+    is_certain = column.sheet.options.decimal or column.sheet.first_row(shows_mark) is not None
     shows_other = f"({may_be_decimal} OR {is_swapped}) AND NOT {is_grouped}"
     if (row := column.sheet.first_row(shows_other)) is not None:
         if not is_certain and (other == "." or not _may_be_pairs(column, text)):

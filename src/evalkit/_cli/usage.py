@@ -41,7 +41,7 @@ def _scored_rows(ids: Sequence[Column], their_ids: Sequence[Column], is_ignored:
     if submission.first_row(f"{id_of(their_ids)} NOT IN ({known})") is None:  # spelled alike
         unscored = f"{known} GROUP BY 1 HAVING min({is_ignored})"
         return f"SELECT rowid FROM {submission.table} WHERE {id_of(their_ids)} NOT IN ({unscored})"
-    coding = best_codings(ids, their_ids, loose=solution.match == "loose")[0]
+    coding = best_codings(ids, their_ids, loose=solution.options.match == "loose")[0]
     n_scored = np.bincount(coding.own, ids[0].fetch(f"NOT {is_ignored}"), coding.n_ids)
     is_kept = (n_scored > 0) | (coding.counts()[0] == 0)
     rows = ",".join(map(str, np.flatnonzero(is_kept[coding.theirs]).tolist()))

@@ -9,7 +9,7 @@ from ..database import Database
 from ..files import File, starts_as_parquet
 from ..options import TableOptions
 from ..sources import fetch
-from .base import Sheet
+from .base import SOLUTION, SUBMISSION, Sheet
 from .folder import FolderSheet
 from .json_lines import JsonSheet
 from .parquet import ParquetSheet
@@ -17,32 +17,25 @@ from .parts import PARQUET_SUFFIXES, Part, find_parts, is_parquet
 from .text import CsvSheet, TextSheet
 from .workbook import WORKBOOK_SUFFIXES, WorkbookSheet
 
-__all__ = ["Sheet", "TextSheet", "WorkbookSheet", "open_sheet"]
+__all__ = ["SOLUTION", "SUBMISSION", "Sheet", "TextSheet", "WorkbookSheet", "open_sheet"]
 
 
 def open_sheet(
-    database: Database,
-    name: str,
-    options: TableOptions,
-    wanted: Sequence[str],
-    *,
-    is_submission: bool = False,
+    database: Database, table: str, name: str, options: TableOptions, wanted: Sequence[str]
 ) -> Sheet:
     """Read the names of a file's columns, in the format that its own name tells."""
-    table, flag = ("submission", "--pred-sheet") if is_submission else ("solution", "--sheet")
-    if is_submission and options.pred_sheet is not None:
+    if table == SUBMISSION and options.pred_sheet is not None:
         options = replace(options, sheet=options.pred_sheet)
     file = fetch(name, database.folder / table)
     if file.path.is_dir():
         parts = find_parts(file.path, skips_tables=options.only_parquet)
-        if is_parquet(parts[0].path):
-            return ParquetSheet(database, table, file, options, parts)
-        return FolderSheet(database, table, file, options, wanted, parts)
+        kind = ParquetSheet if is_parquet(parts[0].path) else FolderSheet
+        return kind(database, table, file, options, wanted, parts)
     if _is_parquet(file):
-        return ParquetSheet(database, table, file, options, [Part(file.path, {})])
+        return ParquetSheet(database, table, file, options, wanted, [Part(file.path, {})])
     if file.suffix in WORKBOOK_SUFFIXES:
         with progress_bar(f"Opening {file}"):
-            return WorkbookSheet(database, table, file, options, wanted, flag)
+            return WorkbookSheet(database, table, file, options, wanted)
     if file.suffix in (".xls", ".xlsb", ".ods", ".numbers"):
         raise ValueError(f"{file} is a spreadsheet that is not read; save it as .xlsx or CSV.")
     if file.suffix in (".feather", ".arrow", ".orc", ".pkl", ".pickle", ".npy", ".npz", ".rds"):
@@ -50,7 +43,7 @@ def open_sheet(
     if is_packed(file.name) or file.suffix in (".zst", ".lz4", ".7z", ".tar", ".tgz"):
         raise ValueError(f"{file} is packed in a way that is not read; unpack it first.")
     if file.suffix in (".jsonl", ".ndjson", ".json"):
-        return JsonSheet(database, table, file, options)
+        return JsonSheet(database, table, file, options, wanted)
     return CsvSheet(database, table, file, options, wanted)
 
 

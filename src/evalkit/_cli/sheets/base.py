@@ -8,6 +8,7 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
 from ..._base.typing import Array
@@ -15,7 +16,9 @@ from ..._inputs.errors import listing
 from ..database import Database
 from ..files import File, fold, open_text
 from ..options import TableOptions
+from .parts import Part
 
+SOLUTION, SUBMISSION = "solution", "submission"  # the tables
 QUOTES_ADVICE = (
     "If quotes are just text, pass --quotes off, and if they are escaped as Spark does, --quotes "
     "backslash."
@@ -24,27 +27,39 @@ QUOTES_ADVICE = (
 _INDEX_NAME = re.compile(r"|unnamed: 0(\.\d+)*|\.\.\.1|_c0|__index_level_\d+__|__null_dask_index__")
 
 
+@dataclass(eq=False)
 class Sheet:
-    """One file as a table in DuckDB.
+    """One file, or a folder of `parts`, as a table in DuckDB. Its header should name the `wanted`.
 
     `names` are the file's columns. After `load`, column i is `c{i}` of `table`, in row order.
     """
 
-    names: list[str]
+    database: Database
+    table: str
+    file: File
+    options: TableOptions
+    wanted: Sequence[str]
+    parts: Sequence[Part] = ()
     _ADVICE_FOR_ONE_COLUMN = ""
 
-    def __init__(self, database: Database, table: str, file: File, options: TableOptions) -> None:
-        self.database, self.table, self.file = database, table, file
-        self.encoding, self.n_rows = options.encoding, 0
-        self.decimal, self.is_decimal_given = options.decimal or ".", options.decimal is not None
-        self.match, self.date_order = options.match, options.date_order
+    def __post_init__(self) -> None:
+        self.decimal, self.n_rows = self.options.decimal or ".", 0
         self._file_rows: Array | None = None  # where each row stood before others were left out
+        self.names = self._open()
 
-    def find(self, names: Sequence[str] | None, flag: str) -> list[int]:
+    def _open(self) -> list[str]:
+        raise NotImplementedError
+
+    def _with_keys(self, names: list[str]) -> list[str]:
+        """The written columns, and after them the keys of the folders."""
+        keys = dict.fromkeys(key for part in self.parts for key in part.keys)
+        return names + [key for key in keys if key not in names]
+
+    def find(self, names: Sequence[str], flag: str) -> list[int]:
         """The columns of these names, which may also be given with commas between them."""
         found = [
             self._find_one(name, flag)
-            for given in names or ()
+            for given in names
             for name in ([given] if self.matches(given) else given.split(","))
         ]
         if len(set(found)) < len(found):
@@ -84,6 +99,11 @@ class Sheet:
 
     def check_order(self) -> None:
         """Refuse if the rows are not in the order in which they were written."""
+        if len({part.path.parent for part in self.parts}) > 1:
+            raise ValueError(
+                f"{self.file} is sorted into key=value folders, so its rows have lost their order; "
+                "pair them with --id."
+            )
 
     def gaps(self) -> set[int]:
         """The rows that follow what is either an empty line or an empty cell."""
@@ -146,7 +166,7 @@ class Sheet:
             message = f"{part or self.file} cannot be read: {cause.rstrip('.')}.{advice}"
             raise ValueError(message) from error
 
-    def _scratch(self, suffix: str) -> Path:
+    def _scratch(self, suffix: str = "") -> Path:
         return self.database.folder / f"{self.table}{suffix}"
 
     def _literal(self, path: Path) -> str:
@@ -158,7 +178,7 @@ class Sheet:
     def _plain_copy(self, from_line: int = 0) -> Path:
         """The text from some line on, as UTF-8 with one kind of line ending."""
         copy = self._scratch(".txt")
-        with open_text(self.file, self.encoding) as text:
+        with open_text(self.file, self.options.encoding) as text:
             for _ in range(from_line):
                 text.readline()
             with open(copy, "w", encoding="utf-8", newline="") as out:

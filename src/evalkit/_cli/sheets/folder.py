@@ -1,48 +1,29 @@
 """A folder of text tables, each with the header, as Spark and Dask write them."""
 
-from collections.abc import Sequence
-
 from ..._inputs.errors import listing
-from ..database import Database
 from ..files import File, first_text, fold
-from ..options import TableOptions
 from ..sources import unpacked
-from .parts import Part, check_unsorted
 from .text import CsvSheet, TextSheet
 
 
 class FolderSheet(TextSheet):
     """Each part is read as a file of its own. Columns go by name, and the folders' keys follow."""
 
-    def __init__(
-        self,
-        database: Database,
-        table: str,
-        file: File,
-        options: TableOptions,
-        wanted: Sequence[str],
-        parts: list[Part],
-    ) -> None:
-        super().__init__(database, table, file, options)
-        files = [File(str(part.path), part.path.name, part.path) for part in parts]
+    def _open(self) -> list[str]:
+        files = [File(str(part.path), part.path.name, part.path) for part in self.parts]
         # Spark writes an empty file for a partition with no rows.
         self._sheets = {
-            CsvSheet(database, f"{table}_part", own, options, wanted): part
-            for part, own in zip(parts, unpacked(files, file.title, database.folder / table))
+            CsvSheet(self.database, f"{self.table}_part", own, self.options, self.wanted): part
+            for part, own in zip(self.parts, unpacked(files, self.file.title, self._scratch()))
             if first_text(own)
         }
         if not self._sheets:
-            raise ValueError(f"The parts of {file} are empty; write them again.")
+            raise ValueError(f"The parts of {self.file} are empty; write them again.")
         first, *others = self._sheets
         for other in others:
             _check_alike(first, other)
-        keys = dict.fromkeys(key for part in parts for key in part.keys)
-        self.names = first.names + [key for key in keys if key not in first.names]
-        self.decimal, self._first = first.decimal, first
-
-    def check_order(self) -> None:
-        """Refuse a table that its writer has sorted into folders."""
-        check_unsorted(self.file, self._sheets.values())
+        self.decimal, self._first, self.parts = first.decimal, first, [*self._sheets.values()]
+        return self._with_keys(first.names)
 
     def _n_bytes(self) -> int:
         return sum(sheet._n_bytes() for sheet in self._sheets)

@@ -6,9 +6,7 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import NoReturn
 
-from ..database import Database
-from ..files import File, first_text, open_lines
-from ..options import TableOptions
+from ..files import first_text, open_lines
 from .base import Sheet
 
 _RECORDS_SEARCHED, _KEYS_SEARCHED = 1000, 300_000
@@ -24,9 +22,8 @@ _TAIL = 4096  # bytes
 class JsonSheet(Sheet):
     """The columns are the keys of the first records, and values are read as text."""
 
-    def __init__(self, database: Database, table: str, file: File, options: TableOptions) -> None:
-        super().__init__(database, table, file, options)
-        self._is_array = first_text(file).startswith("[")
+    def _open(self) -> list[str]:
+        self._is_array = first_text(self.file).startswith("[")
         self._copy = self._plain_copy()
         self._source = self._literal(self._copy), "array" if self._is_array else "newline_delimited"
         keys: dict[str, None] = {}
@@ -43,15 +40,15 @@ class JsonSheet(Sheet):
             if (n_keys := n_keys + len(record)) > _KEYS_SEARCHED and n_records > 1:
                 break
         if not keys:
-            raise ValueError(f"{file} is empty; it needs a record for each prediction.")
+            raise ValueError(f"{self.file} is empty; it needs a record for each prediction.")
         is_alone = n_records == 1 and not self._is_array
         if is_alone and (is_nested or keys.keys() in _PANDAS_LAYOUTS):
             self._refuse_whole_table()
-        self.names = list(keys)
+        return list(keys)
 
     def _first_records(self) -> Iterator[str]:
         if not self._is_array:
-            with open_lines(self.file, self.encoding) as lines:
+            with open_lines(self.file, self.options.encoding) as lines:
                 yield from itertools.islice(filter(str.strip, lines), _RECORDS_SEARCHED)
             return
         with open(self._copy, "rb") as raw:  # DuckDB takes an array that breaks off after a comma
@@ -75,7 +72,7 @@ class JsonSheet(Sheet):
     def _place(self, row: int) -> str:
         if self._is_array:
             return f"record {row + 1} of {self.file}"
-        with open_lines(self.file, self.encoding) as lines:
+        with open_lines(self.file, self.options.encoding) as lines:
             filled = (number for number, line in enumerate(lines, 1) if line.strip())
             return f"line {next(itertools.islice(filled, row, None))} of {self.file}"
 

@@ -6,11 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from ..._inputs.packing import TABLES, UnpackingBudget
-from ..database import Database
-from ..files import File
-from ..options import TableOptions
 from .base import Sheet
-from .parts import Part, check_unsorted
 
 _NUMERIC = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER|128)?|FLOAT|DOUBLE|DECIMAL\([\d, ]+\)")
 _NESTED = re.compile(r"(STRUCT|MAP)\(.*|.*\]", re.DOTALL)
@@ -36,29 +32,25 @@ _WIDE_INTEGERS = """
 class ParquetSheet(Sheet):
     """Columns keep their types, except that nested ones become JSON. The folders' keys follow."""
 
-    def __init__(
-        self, database: Database, table: str, file: File, options: TableOptions, parts: list[Part]
-    ) -> None:
-        super().__init__(database, table, file, options)
-        self._parts, self._sources = parts, [self._literal(part.path) for part in parts]
+    def _open(self) -> list[str]:
+        self._sources = [self._literal(part.path) for part in self.parts]
         with self._naming_parts("SELECT count(*) FROM parquet_schema(?)"):
             query = "SELECT value FROM parquet_kv_metadata(?) WHERE key = 'pandas'"
             noted = json.loads(self.database.first(query, self._sources[0]) or "{}")
-            self.names, index = self._written_names(), noted.get("index_columns", ())
+            names, index = self._written_names(), noted.get("index_columns", ())
         self._notes = {own.get("field_name"): own for own in noted.get("columns", ())}
-        self._n_written, self._types = len(self.names), dict[int, str]()
-        keys = dict.fromkeys(key for part in self._parts for key in part.keys)
-        self.names += [key for key in keys if key not in self.names]
+        self._n_written, self._types, names = len(names), dict[int, str](), self._with_keys(names)
         self._index_names = [level for level in index if isinstance(level, str)]
         self._ranges: dict[int, tuple[int, int]] = {}  # evenly spaced ids, which pandas only notes
-        for level in index if not file.path.is_dir() else ():
+        for level in index if not self.file.path.is_dir() else ():
             # Without a name it is of use only in pairing two files.
-            if isinstance(level, dict) and (level["name"] or options.submission):
+            if isinstance(level, dict) and (level["name"] or self.options.submission):
                 name = str(level["name"] or "__index_level_0__")
-                if name not in self.names:
-                    self._ranges[len(self.names)] = level["start"], level["step"]
-                    self.names.append(name)
+                if name not in names:
+                    self._ranges[len(names)] = level["start"], level["step"]
+                    names.append(name)
                     self._index_names.append(name)
+        return names
 
     @contextmanager
     def _naming_parts(self, trial: str) -> Iterator[None]:
@@ -67,7 +59,7 @@ class ParquetSheet(Sheet):
             try:
                 yield
             except self.database.error:
-                for part, source in zip(self._parts, self._sources):
+                for part, source in zip(self.parts, self._sources):
                     with self._reading(part.path if self.file.path.is_dir() else None):
                         self.database.first(trial, source)
                 raise
@@ -104,22 +96,15 @@ class ParquetSheet(Sheet):
         """Whether the name or pandas' own note says so."""
         return self.names[column] in self._index_names or super().is_index(column)
 
-    def check_order(self) -> None:
-        """Refuse a table that its writer has sorted into folders."""
-        check_unsorted(self.file, self._parts)
-
     def _n_bytes(self) -> int:
-        return sum(part.path.stat().st_size for part in self._parts)
+        return sum(part.path.stat().st_size for part in self.parts)
 
     def _place(self, row: int) -> str:
-        if self.file.path.is_dir():
-            for part, source in zip(self._parts, self._sources):
-                n_rows = self.database.first(
-                    "SELECT num_rows FROM parquet_file_metadata(?)", source
-                )
-                if row < n_rows:
-                    return f"row {row + 1} of {part.path}"
-                row -= n_rows
+        for part, source in zip(self.parts, self._sources) if self.file.path.is_dir() else ():
+            n_rows = self.database.first("SELECT num_rows FROM parquet_file_metadata(?)", source)
+            if row < n_rows:
+                return f"row {row + 1} of {part.path}"
+            row -= n_rows
         return super()._place(row)
 
     def _load(self, columns: list[int]) -> None:
@@ -136,7 +121,7 @@ class ParquetSheet(Sheet):
                 self._types |= {at: "INT128" for at in blobs if (self.names[at],) in wide}
             cells = ", ".join(f"{self._cell(at)} AS c{at}" for at in columns)
             keyed = [at for at in columns if at not in self._types and at not in self._ranges]
-            keys = [[part.keys.get(self.names[at]) for part in self._parts] for at in keyed]
+            keys = [[part.keys.get(self.names[at]) for part in self.parts] for at in keyed]
             query = f"CREATE TABLE {self.table} AS SELECT {cells} FROM {source}"
             self.database.run(query, *keys, self._sources)
         for at in stored:

@@ -1,14 +1,14 @@
 """The files of a table that Spark, Dask, pandas or DuckDB wrote as a folder."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from ..._base.messages import AmbiguousInputError
 from ..._inputs.errors import listing
-from ..files import File, starts_as_parquet
+from ..files import starts_as_parquet
 
 PARQUET_SUFFIXES = (".parquet", ".pq", ".parq")
 # The name of a file that may hold rows, as Spark, Dask and Hive number them too.
@@ -65,15 +65,6 @@ def find_parts(folder: Path, *, skips_tables: bool) -> list[Part]:
         if named["packing"] and path.with_suffix("") in paths:
             raise ValueError(f"{path} stands beside its unpacked copy; remove one of them.")
     return parts or others
-
-
-def check_unsorted(folder: File, parts: Iterable[Part]) -> None:
-    """Refuse a table that its writer has sorted into folders."""
-    if len({part.path.parent for part in parts}) > 1:
-        raise ValueError(
-            f"{folder} is sorted into key=value folders, so its rows have lost their order; pair "
-            "them with --id."
-        )
 
 
 def files_in(folder: Path, keys: dict[str, str | None]) -> Iterator[Part]:

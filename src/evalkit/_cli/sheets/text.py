@@ -3,16 +3,15 @@
 import csv
 import itertools
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 
 from ..._base.messages import AmbiguousInputError
-from ..database import Database
-from ..files import File, blocks_of, encoding_of, open_lines
-from ..options import Quotes, TableOptions
+from ..files import blocks_of, encoding_of, open_lines
+from ..options import Quotes
 from ..sql import trimmed
 from .base import QUOTES_ADVICE, Sheet
 from .header import find_header, is_filled, records_of
@@ -116,46 +115,39 @@ class TextSheet(Sheet):
 class CsvSheet(TextSheet):
     """One text file. Empty rows are no rows."""
 
-    def __init__(
-        self,
-        database: Database,
-        table: str,
-        file: File,
-        options: TableOptions,
-        wanted: Sequence[str],
-    ) -> None:
-        super().__init__(database, table, file, options)
+    def _open(self) -> list[str]:
+        options = self.options
         self._quotes: Quotes = options.quotes or "on"
-        header = find_header(file, self.encoding, options.sep, wanted, self._quotes)
-        self.names, self._separator = header.names, header.separator
-        self._first_line = header.lines.stop
+        header = find_header(self.file, options.encoding, options.sep, self.wanted, self._quotes)
+        self._separator, self._first_line = header.separator, header.lines.stop
         self._are_quotes_settled = options.quotes is not None or header.is_quoted
         self.decimal = options.decimal or ("," if self._separator == ";" else ".")
+        return header.names
 
     @contextmanager
     def _body(self) -> Iterator[Iterator[str]]:
         """The lines below the header, which is where they are counted from."""
-        with open_lines(self.file, self.encoding) as lines:
+        with open_lines(self.file, self.options.encoding) as lines:
             yield itertools.islice(lines, self._first_line, None)
 
     def _line(self, at: int) -> str:
         """Words for a line of the body, as an editor or a spreadsheet counts."""
         return f"line {self._first_line + at + 1} of {self.file}"
 
-    def _place(self, row: int) -> str:
+    def _records(self) -> Iterator[tuple[range, list[str]]]:
         with self._body() as lines:
-            records = records_of(lines, self._separator, self._quotes)
-            starts = (at.start for at, cells in records if is_filled(cells))
-            start = next(itertools.islice(starts, row, None), row)
+            yield from records_of(lines, self._separator, self._quotes)
+
+    def _place(self, row: int) -> str:
+        starts = (at.start for at, cells in self._records() if is_filled(cells))
+        start = next(itertools.islice(starts, row, None), row)
         return f"{self._line(start)} (row {row + 1} of the data)"
 
     def gaps(self) -> set[int]:
         """In a file of one column, an empty cell makes an empty line."""
         if len(self.names) > 1 or self._n_lines == self.n_rows:
             return set()
-        with self._body() as lines:
-            records = records_of(lines, self._separator, self._quotes)
-            are_filled = [is_filled(cells) for _, cells in records]
+        are_filled = [is_filled(cells) for _, cells in self._records()]
         rows = itertools.accumulate(map(int, are_filled))
         return {row for row, filled in zip(rows, are_filled) if not filled} - {self.n_rows}
 
@@ -185,7 +177,7 @@ class CsvSheet(TextSheet):
         copy = n_read = None
         if not is_rewritten:
             # DuckDB's own skipping of lines can take rows with it, so a title is cut off in a copy.
-            if self._first_line > 1 or "utf-8" not in encoding_of(self.file, self.encoding):
+            if self._first_line > 1 or "utf-8" not in encoding_of(self.file, self.options.encoding):
                 copy = self._plain_copy(self._first_line)
             with suppress(self.database.error):
                 query = self._query(columns, range(len(self.names)), columns)
@@ -202,7 +194,7 @@ class CsvSheet(TextSheet):
         indented = re.compile(f'(?m)(?:^|{re.escape(self._separator)})  +"')
         n_lines = n_breaks = 0
         is_found = False
-        for block in blocks_of(self.file, self.encoding):
+        for block in blocks_of(self.file, self.options.encoding):
             n_breaks += block.count("\n")
             if filled := block.rstrip():  # blank lines at the end do not count
                 n_lines = n_breaks + 1 - block.count("\n", len(filled))
@@ -252,9 +244,8 @@ class CsvSheet(TextSheet):
     def _rewritten(self, columns: list[int]) -> Path:
         """Some columns of the rows as they were surveyed, in quotes."""
         copy = self._scratch(".rows")
-        with self._body() as lines, open(copy, "w", encoding="utf-8", newline="") as out:
-            records = records_of(lines, self._separator, self._quotes)
-            rows = (cells for _, cells in records if is_filled(cells))
+        with open(copy, "w", encoding="utf-8", newline="") as out:
+            rows = (cells for _, cells in self._records() if is_filled(cells))
             writer = csv.writer(out, csv.unix_dialect, delimiter=self._separator)
             writer.writerows([row[at] if at < len(row) else "" for at in columns] for row in rows)
         return copy

@@ -14,9 +14,8 @@ from ..._base.optional import require
 from ..._inputs.containers import EXACT_INTEGERS
 from ..._inputs.errors import listing
 from ..._inputs.packing import DOCUMENTS, ZIP_FAULTS, UnpackingBudget
-from ..database import Database
 from ..files import File, fold, open_lines
-from ..options import TableOptions
+from .base import SUBMISSION
 from .header import LINES_SEARCHED, folded_names, records_of
 from .text import CsvSheet
 
@@ -30,19 +29,12 @@ _Rows = Iterator[list[object]]
 
 
 class WorkbookSheet(CsvSheet):
-    """The sheet that `flag` names, or else the one visible sheet with the wanted columns."""
+    """The sheet that an option names, or else the one visible sheet with the wanted columns."""
 
-    def __init__(
-        self,
-        database: Database,
-        table: str,
-        file: File,
-        options: TableOptions,
-        wanted: Sequence[str],
-        flag: str,
-    ) -> None:
+    def _open(self) -> list[str]:
         calamine = require("python_calamine", "cli", "Reading a workbook")
-        copy = database.folder / f"{table}.sheet"
+        file, copy = self.file, self._scratch(".sheet")
+        flag = "--pred-sheet" if self.table == SUBMISSION else "--sheet"
         self._errors: set[str] = set()
         try:
             budget = UnpackingBudget(file.title, file.path.stat().st_size, DOCUMENTS)
@@ -52,7 +44,7 @@ class WorkbookSheet(CsvSheet):
                 open(file.path, "rb") as raw,
                 calamine.load_workbook(raw, load_tables=bool(summed)) as book,
             ):
-                sheet = _chosen(book, file, options.sheet, wanted, flag)
+                sheet = _chosen(book, file, self.options.sheet, self.wanted, flag)
                 tables = map(book.get_table_by_name, summed)
                 totals = [(t.end, t.width) for t in tables if t.sheet == sheet.name and t.end]
         except (calamine.CalamineError, ElementTree.ParseError, *ZIP_FAULTS) as error:
@@ -60,13 +52,11 @@ class WorkbookSheet(CsvSheet):
                 f"{file} cannot be read as a workbook ({error}); remove any password, or {_REMEDY}."
             ) from error
         with open(copy, "w", encoding="utf-8", newline="") as out:
-            rows = self._as_text(
-                _rows_of(sheet, totals), calamine.CellError, options.decimal or "."
-            )
+            rows = self._as_text(_rows_of(sheet, totals), calamine.CellError, self.decimal)
             csv.writer(out).writerows(rows)
-        saved = File(f"the sheet {sheet.name!r} of {file}", copy.name, copy)
-        options = replace(options, sep=",", quotes="on", encoding="utf-8")
-        super().__init__(database, table, saved, options, wanted)
+        self.file = File(f"the sheet {sheet.name!r} of {file}", copy.name, copy)
+        self.options = replace(self.options, sep=",", quotes="on", encoding="utf-8")
+        return super()._open()
 
     def _as_text(self, rows: _Rows, error: type, decimal: str) -> _Rows:
         """Whole numbers lose the point that all have in a workbook. Dates print as ISO has them."""
