@@ -12,7 +12,7 @@ import pytest
 
 from evalkit._base import writing
 from evalkit._base.writing import check_writable, write_whole
-from evalkit._cli import figure, score, sources
+from evalkit._cli import sources, written
 
 TABLE = pd.DataFrame({"y": [1.5, 2.5, 4.0], "p": [1.0, 3.0, 4.0]})
 COLUMNS = "--truth y --pred p --metrics mae"
@@ -92,8 +92,8 @@ def test_a_refused_report_keeps_the_old_plot(cli, monkeypatch):
 
     TABLE.to_csv("a.csv")
     Path("a.png").write_text("old")
-    monkeypatch.setattr(figure, "drawn", lambda *_: b"new")
-    monkeypatch.setattr(score, "write_html", refuse)
+    monkeypatch.setattr(written, "drawn", lambda *_: b"new")
+    monkeypatch.setattr(written, "write_page", refuse)
     assert "Refused" in cli.error(f"score a.csv {COLUMNS} --plot a.png --html a.html")
     assert Path("a.png").read_text() == "old"
 

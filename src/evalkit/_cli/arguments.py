@@ -2,21 +2,15 @@
 
 import argparse
 import re
-from typing import NoReturn, TypedDict, get_args
+from typing import Any, NoReturn, get_args
 
 from .. import __version__
 from .._base.messages import printable
 from .._base.typing import InputKind, PlainTask, Ties
 from .options import DateOrder, Match, Quotes
 
-
-class _Repetition(TypedDict):
-    nargs: str
-    action: str
-
-
 # For a flag that takes several values, and may be repeated.
-_LIST: _Repetition = {"nargs": "+", "action": "extend"}
+_LIST: dict[str, Any] = {"nargs": "+", "action": "extend"}
 _FILES = "CSV, TSV, Parquet, JSON or .xlsx, also compressed; a folder of parts; or - for stdin"
 
 
@@ -52,8 +46,7 @@ def make_parser() -> argparse.ArgumentParser:
     score.add_argument(
         "--ignore-ids", action="store_true", help="with --same-order, even where their ids differ"
     )
-    _add_columns(score, "labels, scores or numbers; several columns are class probabilities")
-    _add_options(score, ci=None)
+    _add_options(score, "labels, scores or numbers; several columns are class probabilities", None)
     score.add_argument(
         "--threshold", metavar="SCORE", type=float, help="positive from here up; by default 0.5"
     )
@@ -62,8 +55,7 @@ def make_parser() -> argparse.ArgumentParser:
 
     compare = command("compare", "test whether models differ on the same rows")
     compare.add_argument("file", metavar="FILE", help=_FILES)
-    _add_columns(compare, "a column for each model, the baseline first")
-    _add_options(compare, ci=0.95)
+    _add_options(compare, "a column for each model, the baseline first", 0.95)
     compare.add_argument(
         "--threshold",
         metavar="SCORE",
@@ -133,23 +125,18 @@ def _mark(text: str) -> str:
     return mark
 
 
-def _add_columns(parser: argparse.ArgumentParser, of_predictions: str) -> None:
-    parser.add_argument("--truth", metavar="COL", help="the true labels or numbers", **_LIST)
-    parser.add_argument("--pred", metavar="COL", help=of_predictions, **_LIST)
-    parser.add_argument("--weight", metavar="COL", help="each row's weight")
-    parser.add_argument(
-        "--query", metavar="COL", help="rank the rows of each query by --pred", **_LIST
-    )
-    parser.add_argument(
+def _add_options(parser: argparse.ArgumentParser, of_predictions: str, ci: float | None) -> None:
+    add = parser.add_argument
+    add("--truth", metavar="COL", help="the true labels or numbers", **_LIST)
+    add("--pred", metavar="COL", help=of_predictions, **_LIST)
+    add("--weight", metavar="COL", help="each row's weight")
+    add("--query", metavar="COL", help="rank the rows of each query by --pred", **_LIST)
+    add(
         "--ties",
         choices=get_args(Ties),
         default="average",
         help="with --query, tied scores share their places, or the first row goes first",
     )
-
-
-def _add_options(parser: argparse.ArgumentParser, ci: float | None) -> None:
-    add = parser.add_argument
     add("--metrics", "--metric", metavar="NAME", help='such as auc "fbeta(beta=2)" map@12', **_LIST)
     add("--task", choices=get_args(PlainTask), help="where the data leaves it open")
     add("--input", choices=get_args(InputKind), help="what --pred holds; logits are never guessed")

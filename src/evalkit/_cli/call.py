@@ -1,7 +1,8 @@
-"""From loaded columns to the `Predictions` on which a command works."""
+"""From the files that the options name to the `Predictions` on which a command works."""
 
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple, TypeAlias, cast
 
 import numpy as np
@@ -10,16 +11,23 @@ from .._base.typing import Array
 from .._inference.design import Design, as_design, check_sampling
 from .._inputs.categories import Categorical
 from .._inputs.tables import take_rows
+from .._reading.demands import Demands, demands_of
 from .._reading.options import DECLARED, DeclaredByModel
 from .._registry import Metric, metric, resolve
+from .._registry.direction import has_best
 from .._verbs.predictions import Predictions, as_predictions
+from .._verbs.slices.find_slices import slices_of
+from .._verbs.slices.slices_result import Slices
 from ..plot._report.write_report import N_RESAMPLES
 from .cells import Values, read_cells
 from .columns import Column
-from .inputs import Inputs
-from .key_cells import read_keys, read_times
+from .database import open_database
+from .inputs import Inputs, open_inputs
+from .key_cells import read_feature, read_keys, read_times
 from .number_cells import read_numbers
 from .options import TableOptions
+from .targets import check_outputs
+from .wording import Wording
 
 # The columns, by name, that say which group or query each row belongs to.
 Keys: TypeAlias = dict[str, Categorical]
@@ -42,6 +50,9 @@ class Call(NamedTuple):
     time: Array | None
     level: float
     seed: int
+    demands: Demands
+    n_ignored: int  # the rows that the solution itself marks as not scored
+    features: dict[str, Array] | None = None
 
     def design(self) -> Design:
         """The options of the intervals, checked."""
@@ -53,6 +64,39 @@ class Call(NamedTuple):
         """The same for other metrics, which may take the data for another task."""
         models = {name: own._replace(tasks=[]) for name, own in self.predictions.models.items()}
         return self._replace(predictions=self.predictions._replace(models=models))
+
+    def slices(self, model: Hashable) -> Slices | None:
+        """Its weak slices, by the first metric that has a best, or else by each row's loss."""
+        if self.features is None:
+            return None
+        metrics = self.demands.metrics
+        first = next((demands_of({k: m}) for k, m in metrics.items() if has_best(m)), None)
+        return slices_of(
+            self.predictions, model, self.features, first, self.design(), self.clusters, self.time
+        )
+
+
+@contextmanager
+def open_call(options: TableOptions, *, are_models: bool) -> Iterator[tuple[Call, Wording]]:
+    """Read the files, and reword the messages of what runs inside.
+
+    With `are_models` each --pred column is a model; otherwise all are one's.
+    """
+    with Wording(options).applied():
+        metrics = parse_metrics(options.metrics)
+    check_outputs(options)
+    with open_database() as database:
+        inputs = open_inputs(database, options)
+        if are_models and (len(inputs.predicted) < 2 or len(inputs.truth) > 1):
+            raise ValueError(
+                "Name one column with --truth, and two or more with --pred, the baseline first."
+            )
+        wording = Wording(options, metrics, inputs)
+        with wording.applied():
+            call = _read_call(inputs, options, demands_of(metrics or {}), are_models=are_models)
+        call = call._replace(features=_read_features(inputs.features))
+        with wording.applied():
+            yield call, wording
 
 
 def parse_metrics(
@@ -68,11 +112,8 @@ def parse_metrics(
     return resolve(found, takes_composite=takes_composite)
 
 
-def read_call(
-    inputs: Inputs, options: TableOptions, metrics: dict[str, Metric] | None, *, are_models: bool
-) -> Call:
-    """Read the cells. With `are_models` each --pred column is a model; otherwise all are one's."""
-    true, predicted, classes = read_cells(inputs, options, metrics, are_models=are_models)
+def _read_call(inputs: Inputs, options: TableOptions, demands: Demands, are_models: bool) -> Call:
+    true, predicted, classes = read_cells(inputs, options, demands, are_models=are_models)
     if inputs.order is not None:
         predicted = [take_rows(values, inputs.order) for values in predicted]
     if len(predicted) == len(inputs.predicted):
@@ -96,7 +137,7 @@ def read_call(
     by, clusters = _keys(inputs.by, are_shown=True), _keys(inputs.clusters)
     time = None if inputs.time is None else read_times(inputs.time)
     level = _LEVEL if options.ci is None else options.ci
-    return Call(predictions, by, clusters, time, level, options.seed)
+    return Call(predictions, by, clusters, time, level, options.seed, demands, inputs.n_ignored)
 
 
 def _named(values: Values, column: Column) -> Values:
@@ -117,3 +158,12 @@ def _by_model(inputs: Inputs, given: dict[str, float]) -> dict[Hashable, float]:
 
 def _keys(columns: list[Column], *, are_shown: bool = False) -> Keys | None:
     return {column.name: read_keys(column, are_shown=are_shown) for column in columns} or None
+
+
+def _read_features(columns: list[Column]) -> dict[str, Array] | None:
+    """The columns of --slices by name, of which a repeated one gets its place in the file."""
+    names, features = [column.name for column in columns], {}
+    for name, column in zip(names, columns):
+        key = name if names.count(name) == 1 else f"{name} (column {column.number + 1})"
+        features[key] = read_feature(column)
+    return features or None

@@ -11,7 +11,7 @@ from .._core.scores import Scores
 from .._engine.tasks import order_of_quantiles
 from .._inputs.column_names import in_column_order, order_by_name
 from .._inputs.errors import listing
-from .._reading.demands import Demands, demands_of
+from .._reading.demands import Demands
 from .._reading.options import as_options
 from .._reading.tasks import task_without_data
 from .._registry import Metric
@@ -60,10 +60,9 @@ class ReadCells(NamedTuple):
 
 
 def read_cells(
-    inputs: Inputs, options: TableOptions, metrics: dict[str, Metric] | None, *, are_models: bool
+    inputs: Inputs, options: TableOptions, demands: Demands, *, are_models: bool
 ) -> ReadCells:
     """With `are_models` each --pred column is a model; otherwise all are one's."""
-    demands = demands_of(metrics or {})
     task = task_without_data(as_options(task=options.task, input=options.input), demands)
     is_one_column = len(inputs.truth) == 1 and (are_models or len(inputs.predicted) == 1)
     if inputs.query:

@@ -10,53 +10,28 @@ from .._reading.demands import demands_of
 from .._registry import Metric, require_direction
 from .._results.comparison import Comparison
 from .._verbs.compare import comparison_of
-from . import figure
-from .call import Call, parse_metrics, read_call
-from .database import open_database
+from .call import Call, open_call
 from .files import fold
 from .gate import failures
-from .inputs import open_inputs
 from .options import TableOptions
-from .output import Document, print_json
+from .output import Document, describe_slices, print_json
 from .streams import tell
-from .targets import check_outputs, write_outputs
-from .weak_spots import describe_slices, read_features, slices_of_model, write_html
-from .wording import Wording
+from .written import panels_of_comparisons, write_outputs
 
 
 def run(options: TableOptions) -> None:
     """Print each model's difference from the first, on each metric."""
-    with Wording(options).applied():
-        metrics = parse_metrics(options.metrics)
-    check_outputs(options)
-    with open_database() as database:
-        inputs = open_inputs(database, options)
-        if len(inputs.predicted) < 2 or len(inputs.truth) > 1:
-            raise ValueError(
-                "Name one column with --truth, and two or more with --pred, the baseline first."
-            )
-        wording = Wording(options, metrics, inputs)
-        with wording.applied():
-            call = read_call(inputs, options, metrics, are_models=True)
-        features, demands = read_features(inputs), demands_of(metrics or {})
-        with wording.applied():
-            tested = metrics or _first_default(call.unread())
-            margins = _margins(options.margin, list(tested))
-            # Each metric is compared as it would be alone, and the first one's reading serves on.
-            calls = [call, *(call.unread() for _ in range(len(tested) - 1))]
-            found = list(map(_comparison, calls, tested, tested.values(), margins.values()))
-            slices = {
-                str(name): slices_of_model(call, name, features, demands)
-                for name in call.predictions.models
-                if features is not None
-            }
-            for_all = call.unread() if len(tested) > 1 else call
-            first = demands_of({found[0].metric: tested[found[0].metric]})
-            write_outputs(
-                options,
-                lambda: figure.panels_of_comparisons(call, first, found),
-                lambda path: write_html(path, for_all, features, demands),
-            )
+    with open_call(options, are_models=True) as (call, wording):
+        tested = call.demands.metrics or _first_default(call.unread())
+        margins = _margins(options.margin, list(tested))
+        # Each metric is compared as it would be alone, and the first one's reading serves on.
+        calls = [call, *(call.unread() for _ in range(len(tested) - 1))]
+        found = list(map(_comparison, calls, tested, tested.values(), margins.values()))
+        models = call.predictions.models
+        slices = {str(name): own for name in models if (own := call.slices(name)) is not None}
+        for_all = call.unread() if len(tested) > 1 else call
+        first = demands_of({found[0].metric: tested[found[0].metric]})
+        write_outputs(options, for_all, lambda: panels_of_comparisons(call, first, found))
     if options.json:
         described: dict[str, Document] = {
             "metrics": {one.metric: _describe(one) for one in found},

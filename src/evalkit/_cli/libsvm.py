@@ -120,13 +120,6 @@ def with_whole_labels(output: Examples, true: Array) -> Examples:
     return output._replace(rows=rows)
 
 
-class _ClassRates(NamedTuple):
-    precision: float
-    recall: float
-    f1: float
-    n_rows: int
-
-
 def run(options: LibsvmOptions) -> None:
     """Print the scores of a predictions file against the labels of its test file."""
     refuse_two_streams(options.test, options.predictions)
@@ -137,7 +130,7 @@ def run(options: LibsvmOptions) -> None:
             f"{options.test} has {len(true):,} examples but {options.predictions} has "
             f"{len(output.rows):,} predictions; pass the file that they were made from."
         )
-    classes: dict[str, _ClassRates]
+    classes: dict[str, list[float]]
     arguments = {"y_true": "TEST", "y_pred": "PREDICTIONS", "input": "--task"}
     with (wording := Wording(options, arguments=arguments)).applied():
         task = options.task or _task_of(as_printed(true, output), output)
@@ -152,11 +145,14 @@ def run(options: LibsvmOptions) -> None:
     if options.json:
         described = describe(report)
         if classes:
-            described["classes"] = {label: found._asdict() for label, found in classes.items()}
+            described["classes"] = {
+                label: {**dict(zip(_RATES, rates)), "n_rows": int(n_rows)}
+                for label, (*rates, n_rows) in classes.items()
+            }
         print_json(described)
         return
     lines = [
-        [label, *map(format_number, rates), f"{n_rows:,}"]
+        [label, *map(format_number, rates), f"{n_rows:,.0f}"]
         for label, (*rates, n_rows) in classes.items()
     ]
     tables: list[Section] = [Grid([["class", *_RATES, "rows"], *lines], "<>>>>")] if lines else []
@@ -193,8 +189,8 @@ def _whole(values: Array) -> Array:
 
 def _classify(
     true: Array, output: Array, order: list[float] | None, task: TaskName, pos_label: float | None
-) -> tuple[Report, dict[str, _ClassRates]]:
-    """The report, and each class's rates. Labels are the file's own, not the likeliest class."""
+) -> tuple[Report, dict[str, list[float]]]:
+    """The report, and each class's rates and rows. Labels are the file's, not the likeliest."""
     true, predicted, scores = _whole(true), _whole(output[:, 0]), None
     labels = None if order is None else _whole(np.array(order)).tolist()
     classes = sorted({*distinct(true).tolist(), *(labels or ())})
@@ -230,14 +226,7 @@ def _classify(
         else:
             of_scores = score(scores, ["auc", "log_loss"], input="proba", labels=labels)
         report._entries |= of_scores._entries
-    is_kept = true != ignored
-    return report, _rates_of_classes(true[is_kept], predicted[is_kept])
-
-
-def _rates_of_classes(true: Array, predicted: Array) -> dict[str, _ClassRates]:
+    true, predicted = true[true != ignored], predicted[true != ignored]
     seen = distinct(np.append(true, predicted)).tolist()
     columns = precision_recall_fscore_support(true, predicted, labels=seen, zero_division=np.nan)
-    return {
-        str(label): _ClassRates(precision, recall, f1, int(n_rows))
-        for label, (precision, recall, f1, n_rows) in zip(seen, np.array(columns).T.tolist())
-    }
+    return report, dict(zip(map(str, seen), np.array(columns).T.tolist()))

@@ -7,6 +7,7 @@ from typing import TypeAlias
 from .._base.typing import Label
 from .._results.export import JsonCell, to_json
 from .._results.report import Report
+from .._verbs.slices.slices_result import EXPORTED, Slices
 
 # What a command prints, and the same once every cell is one that JSON can hold.
 Document: TypeAlias = "Label | list[Document] | dict[str, Document] | None"
@@ -69,3 +70,10 @@ def describe(report: Report, names: Mapping[Label, str] | None = None) -> dict[s
             classes.append(entry | {"metrics": metrics_of(own)})
         described["classes"] = classes
     return described
+
+
+def describe_slices(found: Slices) -> dict[str, Document]:
+    """The weak slices as --json prints them."""
+    names = ("rule", "columns", *EXPORTED[1:])
+    listed: list[Document] = [{name: getattr(own, name) for name in names} for own in found.slices]
+    return {"metric": found.metric, "found": listed, "skipped": [*map(str, found.skipped)]}

@@ -1,24 +1,30 @@
-"""The files that --plot and --html name."""
+"""Whether --plot and --html name files that may be written."""
 
 import os
 import stat
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from .._base.writing import write_whole
+from .._base.optional import require
+from .._base.writing import check_writable
 from ..plot._report.write_report import check_path
-from . import figure
 from .options import TableOptions
 from .sheets.parts import files_in, is_part
 from .sources import STANDARD_INPUT
+
+_FORMATS = (".png", ".svg", ".pdf")
 
 
 def check_outputs(options: TableOptions) -> None:
     """Refuse before any table is read what would fail after, or would replace an input."""
     if options.plot is not None:
-        figure.check_target(options.plot)
+        require("matplotlib.figure", "plot", "--plot")
+        if (plot := Path(options.plot)).suffix.lower() not in _FORMATS:
+            endings = ", ".join(_FORMATS)
+            raise ValueError(f"--plot is {options.plot!r}; end the name with one of {endings}.")
+        check_writable(plot)
     if options.html is not None:
         check_path(options.html)
     for flag, path in (("--plot", options.plot), ("--html", options.html)):
@@ -42,19 +48,3 @@ def _files_read(name: str) -> Iterator[os.stat_result]:
         yield from (own.path.stat() for own in files_in(Path(name), {}) if is_part(own.path))
     else:
         yield os.stat(name)
-
-
-def write_outputs(
-    options: TableOptions,
-    panels: Callable[[], list[figure.Panel]],
-    write_html: Callable[[str], None],
-) -> None:
-    """The plot is drawn first and written last, so that a refusal replaces neither file."""
-    picture = b"" if options.plot is None else figure.drawn(panels(), options.plot)
-    # Either may be a pipe whose reader has left, which must not change the exit status.
-    if options.html is not None:
-        with suppress(BrokenPipeError):
-            write_html(options.html)
-    if options.plot is not None:
-        with suppress(BrokenPipeError):
-            write_whole(Path(options.plot), picture)

@@ -1,43 +1,50 @@
-"""The picture that --plot saves."""
+"""The picture that --plot saves, and the report of --html."""
 
 import io
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .._base.optional import require
 from .._base.warnings import held_back
-from .._base.writing import check_writable
+from .._base.writing import write_whole
 from .._reading.demands import Demands
 from .._results.comparison import Comparison
 from .._results.report import Report
 from .._verbs.predictions import ALONE
 from ..plot._choice import pictures_of
 from ..plot._intervals import draw_comparison, draw_reports
+from ..plot._report.write_report import write_page
 from .call import Call
+from .options import TableOptions
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_FORMATS = (".png", ".svg", ".pdf")
 _PER_ROW = 3
 
 # A plot that has its data, and lacks only a place.
 Panel = Callable[["Axes"], "Axes"]
 
 
-def check_target(path: str) -> None:
-    """Refuse before any file is read what would fail after."""
-    require("matplotlib.figure", "plot", "--plot")
-    if Path(path).suffix.lower() not in _FORMATS:
-        raise ValueError(f"--plot is {path!r}; end the name with one of {', '.join(_FORMATS)}.")
-    check_writable(Path(path))
+def write_outputs(options: TableOptions, call: Call, panels: Callable[[], list[Panel]]) -> None:
+    """The plot is drawn first and written last, so that a refusal replaces neither file."""
+    picture = b"" if options.plot is None else drawn(panels(), options.plot)
+    # Either may be a pipe whose reader has left, which must not change the exit status.
+    if options.html is not None:
+        columns = call.features, call.by, call.clusters, call.time
+        with suppress(BrokenPipeError), held_back():  # its warnings are in it
+            write_page(Path(options.html), call.predictions, call.demands, call.design(), *columns)
+    if options.plot is not None:
+        with suppress(BrokenPipeError):
+            write_whole(Path(options.plot), picture)
 
 
-def panels_of_report(call: Call, demands: Demands, report: Report) -> list[Panel]:
+def panels_of_report(call: Call, report: Report) -> list[Panel]:
     """What suits the task and the predictions, and then the report's own values."""
-    panels = _panels(call, demands, ALONE)
+    panels = _panels(call, call.demands, ALONE)
     if not panels or report.ci is not None or report.groups is not None:
         panels.append(partial(draw_reports, {ALONE: report}, None))
     return panels
