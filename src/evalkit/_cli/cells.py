@@ -15,7 +15,6 @@ from .._reading.demands import Demands
 from .._reading.options import as_options
 from .._reading.tasks import task_without_data
 from .._registry import Metric
-from .class_cells import ClassRules, Declared
 from .class_options import (
     ClassOptions,
     classes_as_typed,
@@ -25,7 +24,7 @@ from .class_options import (
 )
 from .columns import Column
 from .inputs import Inputs
-from .label_cells import read_pair, split_list
+from .label_cells import ClassRules, Declared, read_pair, split_list
 from .list_cells import (
     as_indicators,
     check_items,
