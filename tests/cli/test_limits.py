@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import evalkit as ek
-from evalkit._cli import coco, sources
+from evalkit._cli import coco, database, sources
 from evalkit._cli.sheets import parquet
 from evalkit._inputs import packing
 
@@ -88,6 +88,19 @@ def test_only_the_parquet_columns_that_are_read_count(cli, small_limits):
     pq.write_table(table, "a.parquet")
     assert cli.values(f"score a.parquet {MAE}") == {"mae": 0.5}
     assert "past the limit" in cli.error("score a.parquet --truth y --pred long")
+
+
+@pytest.mark.parametrize("text", ["x" * 2000, b"x" * 2000], ids=["text", "bytes"])
+def test_a_text_that_parquet_stores_once_counts_for_each_row(cli, small_limits, text):
+    pq.write_table(pa.table({"y": [1.5] * 1000, "p": [2.0] * 1000, "g": [text] * 1000}), "a.pq")
+    assert cli.values(f"score a.pq {MAE}") == {"mae": 0.5}
+    assert "past the limit" in cli.error(f"score a.pq {MAE} --by g")
+
+
+def test_a_json_record_past_the_limit(cli, monkeypatch):
+    monkeypatch.setattr(database, "BIG_FILE", 10**9)
+    Path("a.jsonl").write_text(json.dumps({"y": 1.5, "p": 2, "text": "x" * 34_000_000}))
+    assert "past the limit of 16 MB" in cli.error(f"score a.jsonl {MAE}")
 
 
 @pytest.mark.parametrize("name", ["a.csv", "a.json", "a.parquet"])

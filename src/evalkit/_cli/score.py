@@ -13,18 +13,11 @@ def run(options: TableOptions) -> None:
     """Print the report on one file, or on a submission."""
     with open_call(options, are_models=False) as (call, wording):
         predictions, by, clusters, time, *_ = call
-        design = None if options.ci is None else call.design()
+        demands, design = call.demands, None if options.ci is None else call.design()
         if design is None and not (call.features or options.html):  # which have their own intervals
             check_sampling(None, None, clusters, time)
         report = report_of(
-            predictions,
-            ALONE,
-            call.demands,
-            design,
-            by,
-            clusters,
-            time,
-            per_class=options.per_class,
+            predictions, ALONE, demands, design, by, clusters, time, per_class=options.per_class
         )
         slices = call.slices(ALONE)
         write_outputs(options, call, lambda: panels_of_report(call, report))

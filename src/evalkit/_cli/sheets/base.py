@@ -163,6 +163,8 @@ class Sheet:
             text = re.sub(r"""(?i)(in | of )?file ("[^"]*"|'[^']*'),? ?""", "", text)
             cause = "; ".join(line[:120] for line in text.partition("\n\n")[0].splitlines()[:3])
             advice = f" {QUOTES_ADVICE}" if "quote" in cause else ""
+            if "maximum_object_size" in cause:
+                cause = "a record is past the limit of 16 MB; leave out its long fields"
             message = f"{part or self.file} cannot be read: {cause.rstrip('.')}.{advice}"
             raise ValueError(message) from error
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from ..._inputs.packing import TABLES, UnpackingBudget
+from ..database import Value
 from .base import Sheet
 
 _NUMERIC = re.compile(r"U?(TINY|SMALL|BIG|HUGE)?INT(EGER|128)?|FLOAT|DOUBLE|DECIMAL\([\d, ]+\)")
@@ -13,7 +14,12 @@ _NESTED = re.compile(r"(STRUCT|MAP)\(.*|.*\]", re.DOTALL)
 _SPARK_VECTOR = "STRUCT(type TINYINT, size INTEGER, indices INTEGER[], values DOUBLE[])"
 # DuckDB would take keys from the folders above the table too, so `find_parts` reads them.
 _PARQUET = "read_parquet(?, hive_partitioning = false, union_by_name = true)"
-_BYTES_PER_VALUE = 4  # counted for each, as a run of equal values is stored as one
+# Four bytes are counted for each value, as a run of equal ones is stored as one.
+_STORED_SIZE = """
+    SELECT sum(greatest(total_uncompressed_size, 4 * num_values))
+    FROM parquet_metadata(?) WHERE split_part(path_in_schema, ', ', 1) IN (SELECT unnest(?))
+"""
+_SIZE = {"VARCHAR": "strlen", "BLOB": "octet_length"}
 # pandas stores a period as a count of steps from a first day, and notes the kind beside it.
 _PERIODS = {
     "period[D]": ("1970-01-01", "1 day"),
@@ -111,11 +117,15 @@ class ParquetSheet(Sheet):
         source = f"{_PARQUET} AS parts({', '.join(f'stored{at}' for at in range(self._n_written))})"
         stored = [at for at in columns if at < self._n_written]
         with self._naming_parts("SELECT max(hash(COLUMNS(*))) FROM read_parquet(?)"):
-            self._check_size(stored)
             if stored:
+                self._check_size(_STORED_SIZE, [self.names[at].partition(", ")[0] for at in stored])
                 query = f"SELECT {', '.join(f'stored{at}' for at in stored)} FROM {source} LIMIT 0"
                 described = self.database.run(query, self._sources).description
                 self._types = {at: str(own[1]) for at, own in zip(stored, described)}
+            # A repeated text is stored once, and can be measured without being copied.
+            if sizes := [f"{_SIZE[k]}(stored{at})" for at, k in self._types.items() if k in _SIZE]:
+                sums = ", ".join(f"sum({size})" for size in sizes)
+                self._check_size(f"SELECT list_sum([{sums}]) FROM {source}")
             if blobs := [at for at in stored if self._types[at] == "BLOB"]:
                 wide = self.database.run(_WIDE_INTEGERS, self._sources).fetchall()
                 self._types |= {at: "INT128" for at in blobs if (self.names[at],) in wide}
@@ -141,16 +151,9 @@ class ParquetSheet(Sheet):
                 run(f"{alter} VARCHAR")
             run("SET TimeZone = 'UTC'")
 
-    def _check_size(self, columns: list[int]) -> None:
-        query = f"""
-            SELECT sum(greatest(total_uncompressed_size, {_BYTES_PER_VALUE} * num_values))
-            FROM parquet_metadata(?) WHERE split_part(path_in_schema, ', ', 1) IN (SELECT unnest(?))
-        """
-        names = [self.names[at].partition(", ")[0] for at in columns]
-        n_bytes = self.database.first(query, self._sources, names) if names else 0
-        UnpackingBudget(self.file.title, self._n_bytes(), TABLES).spend(
-            n_bytes or 0, "save it as CSV"
-        )
+    def _check_size(self, query: str, *values: Value) -> None:
+        budget = UnpackingBudget(self.file.title, self._n_bytes(), TABLES)
+        budget.spend(self.database.first(query, self._sources, *values) or 0, "save it as CSV")
 
     def _cell(self, at: int) -> str:
         """SQL for a column. That of a folder's key takes the parts' values as a parameter."""
