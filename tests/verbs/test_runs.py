@@ -8,12 +8,28 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import metrics as sk
+from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import ShuffleSplit
 
 import evalkit as ek
 
-from runs import AMOUNT, BINARY, DAY, KINDS, ORDER, QUERY, RATING, SHOP, WEIGHT, WORDS, N, X, run_of
+from runs import (
+    AMOUNT,
+    BINARY,
+    DAY,
+    GRADE,
+    KINDS,
+    ORDER,
+    QUERY,
+    RATING,
+    SHOP,
+    WEIGHT,
+    WORDS,
+    N,
+    X,
+    run_of,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(misleads|interval|averages)")
 
@@ -214,3 +230,72 @@ def test_beside_a_lazy_truth_runs_and_own_arrays_are_still_known():
 def test_a_regressors_ratings_are_numbers_by_default():
     y, run = run_of("rounded")
     assert ek.evaluate(y, run.oof)["rmse"] == run.pooled["rmse"]
+
+
+def of_class_zero(model, metric="log_loss"):
+    return ek.cross_validate(model, X, BINARY, metric, pos_label=0, X_test=X)
+
+
+@pytest.mark.parametrize("name", ["oof", "test_pred"])
+def test_own_scores_of_the_lesser_class_beside_a_recoded_truth(name):
+    own, is_zero = getattr(of_class_zero(LogisticRegression()), name), BINARY == 0
+    expected = pytest.approx(sk.log_loss(is_zero, own))
+    assert ek.evaluate(BINARY, own, "log_loss")["log_loss"] == expected
+    assert ek.evaluate(is_zero, own, "log_loss")["log_loss"] == expected
+    assert ek.evaluate(is_zero * 1, own, "log_loss", pos_label=1)["log_loss"] == expected
+    assert ek.log_loss(is_zero * 1, own) == expected
+    with pytest.raises(ek.AmbiguousInputError, match=r"coded otherwise.*pos_label="):
+        ek.evaluate(is_zero * 1, own, "log_loss")
+
+
+def test_own_columns_in_another_order_beside_a_recoded_truth():
+    run = ek.cross_validate(LogisticRegression(), X, GRADE, "log_loss", labels=[2, 1, 0])
+    with pytest.raises(ek.AmbiguousInputError, match="labels="):
+        ek.evaluate(2 - GRADE, run.oof, "log_loss")
+    found = ek.evaluate(2 - GRADE, run.oof, "log_loss", labels=[0, 1, 2])
+    assert found["log_loss"] == pytest.approx(run.pooled["log_loss"])
+
+
+def accumulated(y, scores, metrics="log_loss", **options):
+    accumulator = ek.Accumulator(metrics, **options)
+    accumulator.update(y, scores)
+    return ek.from_dict(accumulator.to_dict()).result()["log_loss"]
+
+
+@pytest.mark.parametrize("score", [ek.log_loss, accumulated])
+def test_a_weak_models_own_scores_keep_their_class(score):
+    run = of_class_zero(DummyClassifier())
+    for own in (run.oof, ek.calibrate(BINARY, run).oof_proba):
+        with pytest.raises(ek.AmbiguousInputError, match=r"made for the class 0.*pos_label=0"):
+            score(BINARY, own)
+        assert score(BINARY, own, pos_label=0) == pytest.approx(sk.log_loss(BINARY == 0, own))
+
+
+def test_a_checkpoint_of_the_default_set_keeps_the_class_of_own_scores():
+    run = of_class_zero(LogisticRegression())
+    assert accumulated(BINARY, run.oof, None, pos_label=0) == pytest.approx(run.pooled["log_loss"])
+    with pytest.raises(ek.AmbiguousInputError, match="made for the class 0"):
+        accumulated(BINARY, run.oof, None)
+
+
+def test_labels_of_the_lesser_class_are_never_read_as_its_scores():
+    run = of_class_zero(lambda X, y, X_test: LogisticRegression().fit(X, y).predict(X_test), "f1")
+    assert ek.evaluate(BINARY, run.oof, "f1")["f1"] == sk.f1_score(BINARY, run.oof, pos_label=0)
+    for verb in (ek.tune_threshold, ek.calibrate, ek.plot.thresholds):
+        with pytest.raises(ValueError, match="needs scores"):
+            verb(BINARY, run)
+    with pytest.raises(ValueError, match="holds labels"):
+        ek.blend(BINARY, {"a": run, "b": run}, "f1")
+
+
+def test_a_runs_own_key_brings_its_series():
+    y, run = run_of("series")
+    assert ek.evaluate(y, run, "mase")["mase"] == run.pooled["mase"]
+
+
+def test_a_run_of_queries_says_how_to_score_its_rows():
+    y, run = run_of("queries")
+    with pytest.raises(ValueError, match=r"pass its \.oof"):
+        ek.evaluate(y, run, "rmse")
+    expected = sk.root_mean_squared_error(y, run.oof)
+    assert ek.evaluate(y, run.oof, "rmse")["rmse"] == pytest.approx(expected)

@@ -17,6 +17,7 @@ from .own_arrays import own_names
 
 Name = TypeVar("Name")
 
+_OWN_TITLE = "evalkit's scores of "  # which is no guess from a name
 # In standard errors. A useless model named "seed_0" seldom favours class 0 by as much.
 _CLEARLY_HIGHER = 2.0
 # Beside these words alone, a number or a letter is a class, and not a model's or a fold's.
@@ -200,7 +201,7 @@ def _n_shared(names: Sequence[str]) -> int:
 def title_of(column: Data) -> str | None:
     """The name of a single column, if it has one."""
     if type(column) is np.ndarray:
-        return own[0] if (own := own_names(column, 1)) else None
+        return _OWN_TITLE + own[0] if (own := own_names(column, 1)) else None
     is_vector = len(getattr(column, "shape", ())) == 1
     names = [getattr(column, "name", None)] if is_vector else column_names(column) or ()
     return str(names[0]) if len(names) == 1 and names[0] is not None else None
@@ -213,7 +214,14 @@ def refuse_other_class(
     if title is None or len(classes) != 2 or positive not in classes:
         return
     other = classes[classes[0] == positive]
-    if _is_named_after(title, other) and _is_clearly_higher(scores, is_positive == 0):
+    if title == _OWN_TITLE + str(other):
+        if not is_clearly_higher(scores, is_positive != 0):  # as beside a recoded truth
+            text = (
+                "These scores were made for the class {!r}, but are read as those of {!r}; pass "
+                "{pos_label}, or if the truth was recoded, np.array() of them."
+            )
+            raise AmbiguousInputError(say(text, other, positive, pos_label=other))
+    elif _is_named_after(title, other) and is_clearly_higher(scores, is_positive == 0):
         raise AmbiguousInputError(
             say(
                 "The column {!r} is read as the score of {!r}, but is named after {!r} and is "
@@ -269,7 +277,8 @@ def _pattern_of(label: Label) -> str:
     return rf"(?<!{edge}){re.escape(text)}(?!{edge})"
 
 
-def _is_clearly_higher(scores: Array, is_marked: Array) -> bool:
+def is_clearly_higher(scores: Array, is_marked: Array) -> bool:
+    """Whether the marked rows' mean is higher than chance allows."""
     marked, others = (scores[rows].astype(np.float64) for rows in (is_marked, ~is_marked))
     if min(len(marked), len(others)) < 2:
         return False

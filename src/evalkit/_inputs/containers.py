@@ -226,7 +226,7 @@ def column_names(data: Data) -> list[Hashable] | None:
 def _not_array_like(data: Data, name: str) -> ArgumentError:
     remedy = "pass a list, array or column with one entry per row"
     if is_from(data, "evalkit", "CrossValidation"):
-        remedy = "pass it to a verb, such as evaluate, or here pass its predictions, .oof"
+        remedy = "a verb takes it after the truth, as in evaluate(y, run); elsewhere pass its .oof"
     return ArgumentError(
         f"{name} is {'None' if data is None else f'of type {type(data).__name__}'}; {remedy}."
     )

@@ -15,7 +15,6 @@ from .._engine.row_options import on_rows
 from .._engine.tasks import Task
 from .._inference.design import Design, check_sampling, with_dependence
 from .._inputs.column_names import in_one_order
-from .._inputs.containers import as_array
 from .._inputs.errors import ArgumentError, listing, prefixed
 from .._inputs.groups import as_groups
 from .._inputs.labels import Coded, distinct, in_sorted_order
@@ -33,12 +32,12 @@ from .._reading.demands import Demands
 from .._reading.observations import Picked
 from .._reading.options import Declared, DeclaredByModel, Options, as_options
 from .._registry import SERIES, Metric, require_options
+from .cross_validation.handed_back import has_classes_of
 from .cross_validation.run import Run, fingerprint
 from .cross_validation.validation_result import CrossValidation
 
 # The name of a model that was given none.
 ALONE = ""
-_LABELS_TO_TELL = 20
 _UNNAMED = nullcontext()
 
 
@@ -139,6 +138,13 @@ class Predictions(NamedTuple):
                 return compute(task, demands.metrics or None)
         with self.naming(name):
             run.refuse_overlaps("pooled value")
+            if run.target.is_long and not all(
+                m._record.is_ranking for m in demands.metrics.values()
+            ):
+                raise ValueError(
+                    "The run is scored by query, and so only by metrics of rankings; for one of "
+                    "rows pass its .oof, which has no queries."
+                )
             metrics = demands.metrics or run.metrics or run.on_tests().default_metrics()
             return run.pooled_jobs(metrics)
 
@@ -300,13 +306,8 @@ def _with_origin(y_true: Data, given: Data, options: Options) -> Predicted:
     if (origin := origin_of(given)) is None or origin.run is None:  # a fit's names only its classes
         return Predicted(given, options, [])
     run = cast(Run, origin.run)
-    # Beside a truth in other codes, the run's classes say nothing.
-    true = Argument(y_true, "y_true")
-    if (classes := run.target.classes) is not None and true.container == "array":
-        first = as_array(take_rows(y_true, np.arange(min(true.n_rows, _LABELS_TO_TELL))), "y_true")
-        if first.ndim == 1 and set(classes).isdisjoint(first.tolist()):
-            return Predicted(origin.values, options, [])
-    return Predicted(origin.values, options, [], run)
+    holds = has_classes_of(run, origin, y_true, options)
+    return Predicted(origin.values, options, [], run if holds else None)
 
 
 def _of_runs(predictions: Predictions) -> Predictions:

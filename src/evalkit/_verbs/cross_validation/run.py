@@ -22,7 +22,7 @@ from ..._reading.demands import Demands
 from ..._reading.estimators import DECISIONS, PREDICTIONS, PROBABILITIES
 from ..._reading.observations import Picked
 from ..._reading.options import Options, Source, as_options
-from ..._registry import Metric, options_of, without_data
+from ..._registry import SERIES, Metric, options_of, without_data
 from ..._registry.first_defaults import first_defaults
 from ..folds import Folds, from_packed
 from .histories import Past, lacks_history
@@ -98,6 +98,14 @@ class Run:
         known: dict[str, InputKind] = {PROBABILITIES: "proba", DECISIONS: "score"}
         return known.get(self.method, self.target.options.input)
 
+    @cached_property
+    def has_reversed_labels(self) -> bool:
+        """Whether `oof` is labels, which as scores would rise for the negative class."""
+        classes, oof = self.target.classes or [], self.oof
+        if self.kind is not None or self.target.positive not in sorted(classes)[:-1]:
+            return False
+        return oof.ndim == 1 and oof.dtype.kind != "f" and set(oof.tolist()) <= set(classes)
+
     def refuse_overlaps(self, wanted: str) -> None:
         """Refuse what needs one prediction for each row, if there are several."""
         if self.has_overlaps:
@@ -131,6 +139,8 @@ class Run:
         if self.method == PREDICTIONS and self.outputs and self.outputs[PREDICTIONS].ndim == 2:
             target = target._replace(model_kind=None)  # one column of those is the positive class's
         options = options_for(target, self.method, self.oof, demands)
+        if self.has_reversed_labels and options.task != "regression":
+            return replace(options, input="label")
         # Metrics of scores leave a margin's 0 without a use.
         if demands.metrics and not demands.labels and options.task != "regression":
             return replace(options, threshold=self.target.options.threshold)
@@ -172,6 +182,11 @@ class Run:
         self, metric: Metric, trains: Iterable[Array], rows: Array, fold_ids: Array
     ) -> Metric:
         """A metric with its per-row options cut to some rows, and with their folds' histories."""
+        is_new = all(own is not metric for own in self.metrics.values())
+        if is_new and lacks_history(metric) and metric._options.get(SERIES) is None:
+            # The key of the run's own metric has its options, but not its series.
+            alike = (own for own in self.metrics.values() if identity(own) == identity(metric))
+            metric = next(filter(lacks_history, alike), metric)
         if (past := self.past_of(metric)) is not None:
             return past.metric_for(trains, rows, fold_ids)
         return on_rows(metric, self.folds.n_rows, rows, self.beside)
