@@ -95,7 +95,7 @@ class Leakage(Printed, Tabular, Pickled):
     >>> import evalkit as ek
     >>> train, test = {"user": [1, 2], "x": [0, 1]}, {"user": [2], "x": [5]}
     >>> leakage: ek.Leakage = ek.check_leakage(train, test, group="user")
-    >>> len(leakage.check_leakage)
+    >>> len(leakage.findings)
     1
     """
 
