@@ -153,3 +153,22 @@ def test_a_report_observes_each_models_rows_once(n_models, monkeypatch, tmp_path
     monkeypatch.setattr(computing, "_observe", counting)
     ek.write_report(tmp_path / "r.html", WORDS, models, pos_label="fraud", features=X, by=DAY % 2)
     assert [*map(id, observed)] == [*map(id, models.values())]
+
+
+def test_with_repeats_a_model_keeps_its_own_rule_for_labels():
+    model = FixedThresholdClassifier(LogisticRegression(), threshold=0.1)
+    y, run = BINARY, ek.cross_validate(model, X, BINARY, "recall", repeats=2)  # ties go to oof_pred
+    cells = drawn("confusion", y, run).texts
+    assert [int(own.get_text()) for own in cells] == [*sk.confusion_matrix(y, run.oof_pred).flat]
+    assert ek.find_slices(y, run, X, "recall").value == sk.recall_score(y, run.oof_pred)
+
+
+def test_a_report_without_a_positive_class_has_the_curves_that_need_none(tmp_path):
+    page = ek.write_report(tmp_path / "r.html", *run_of("no positive")).read_text("utf-8")
+    assert all(f"<b>{title}.</b>" in page for title in ("ROC curve", "Calibration"))
+    assert "<b>Precision and recall.</b>" not in page
+
+
+def test_a_run_of_margins_is_sent_to_calibrate():
+    with pytest.raises(ValueError, match="that calibrate makes"):
+        ek.plot.calibration(*run_of("margins"))

@@ -299,3 +299,14 @@ def test_a_run_of_queries_says_how_to_score_its_rows():
         ek.evaluate(y, run, "rmse")
     expected = sk.root_mean_squared_error(y, run.oof)
     assert ek.evaluate(y, run.oof, "rmse")["rmse"] == pytest.approx(expected)
+
+
+def test_runs_on_one_hold_out_get_the_test_of_its_rows():
+    folds = [(np.arange(140), np.arange(140, N))]
+    models = {"a": X[:, 1:], "b": X}
+    runs = {
+        n: ek.cross_validate(LogisticRegression(), x, BINARY, folds=folds)
+        for n, x in models.items()
+    }
+    plain = ek.compare(BINARY[140:], {name: np.array(run.oof) for name, run in runs.items()}, "auc")
+    assert ek.compare(BINARY, runs, "auc")["b"].p_adjusted == plain["b"].p_adjusted

@@ -48,7 +48,8 @@ _ONE_DIGIT = re.compile(r"\b\d\b")
 _CLOCK = (
     r"(?:,?\s+(?:at\s)?|(?<=[\d.日])[t:])(\d\d?)(?=[:.]\d\d|\s?[ap]\.?m|(?<=t\d\d)$)"
     r"(?:[:.]([0-5]\d)(?:[:.]([0-5]\d)(?:[.,](\d+))?)?)?(?:\s?([ap])\.?m\.?)?"
-    r"(\s?(?:z|utc|gmt))?(?:\s?([-+])([01]?\d)(?::?([0-5]\d))?)?(?: \(.*\))?(?!\S)"
+    r"(\s?(?:z|utc|gmt))?(?:\s?([-+])([01]?\d)(?::?([0-5]\d))?)?(?: \(.*\))?"
+    r"(?:(?<=z)\[.*\]|(?<=[-+]\d\d:\d\d)\[.*\])?(?!\S)"  # Java names the zone after its offset
 )
 # Python takes any mark between the day and the clock, even a digit of a long id.
 _LIKE_ISO = re.compile(r"[\dW-]{7,10}([T ].*)?")

@@ -148,6 +148,15 @@ class Predictions(NamedTuple):
             metrics = demands.metrics or run.metrics or run.on_tests().default_metrics()
             return run.pooled_jobs(metrics)
 
+    def job_of_rows(self, name: Hashable, demands: Demands) -> Job:
+        """One metric with a prediction for each row, which a mean of repeats' values lacks."""
+        if (run := self.scored_run(name)) is None or run.n_repeats == 1:
+            return self.jobs(name, demands)[0]
+        if not run.outputs:  # release 0.2 stored only their mean
+            return compute(self.task(name, demands), demands.metrics)[0]
+        with self.naming(name):
+            return run.averaged().pooled_jobs(demands.metrics)[0]
+
     def scored_run(self, name: Hashable) -> Run | None:
         """A model's run under the caller's options, if its metrics read that and not `values`."""
         _, declared, _, run, result = self.models[name]

@@ -73,8 +73,8 @@ def scored(predictions: Predictions, metric: MetricLike) -> dict[Hashable, Job]:
 
 def _job(predictions: Predictions, name: Hashable, demands: Demands) -> Job:
     run = predictions.scored_run(name)
-    if demands.labels and run is not None and run.n_repeats == 1:
-        return predictions.jobs(name, demands)[0]  # the model's own labels, as in `pooled`
+    if demands.labels and run is not None:
+        return predictions.job_of_rows(name, demands)  # the model's own labels, as in `pooled`
     task = _task(predictions, name, demands)
     with predictions.naming(name):
         cases = _elements(task, demands) if isinstance(task, Elements) else task
@@ -83,7 +83,12 @@ def _job(predictions: Predictions, name: Hashable, demands: Demands) -> Job:
 
 def _task(predictions: Predictions, name: Hashable, demands: Demands) -> Task:
     """Masks that have been read for any metrics are not read again."""
-    tasks = predictions.models[name].tasks
+    tasks, run = predictions.models[name].tasks, predictions.scored_run(name)
+    if demands.probabilities and run is not None and run.kind == "score":
+        raise ValueError(
+            "This plot needs probabilities, and the run has margins; draw the oof_proba that "
+            "calibrate makes of it."
+        )
     return tasks[0] if tasks and isinstance(tasks[0], Elements) else predictions.task(name, demands)
 
 

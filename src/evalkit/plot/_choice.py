@@ -57,10 +57,11 @@ def pictures_of(
     if kinds == {"value"} and not any(problem.width for problem in problems.values()):
         yield Picture("Errors", _RESIDUALS, partial(draw_residuals, predictions), (WIDE, 3.9))
     has_scores = kinds <= {"proba", "logit", "score"}
-    if has_scores and all(_ranks_cases(predictions, *named) for named in tasks.items()):
+    if has_scores and all(_ranks_cases(predictions, "auc", *named) for named in tasks.items()):
         yield Picture("ROC curve", _ROC, partial(draw_roc, predictions))
-        draw = partial(draw_precision_recall, predictions)
-        yield Picture("Precision and recall", _PRECISION, draw)
+        if all(_ranks_cases(predictions, "average_precision", *named) for named in tasks.items()):
+            draw = partial(draw_precision_recall, predictions)
+            yield Picture("Precision and recall", _PRECISION, draw)
         if "score" not in kinds and first.has_one_label:
             caption = _CALIBRATION + _BAND * has_band(predictions, design)
             yield Picture("Calibration", caption, partial(draw_calibration, predictions, design))
@@ -80,12 +81,12 @@ def of_model(title: str, name: Hashable, n_models: int) -> str:
     return title if n_models == 1 else f"{title} of {shorten(name)}"
 
 
-def _ranks_cases(predictions: Predictions, name: Hashable, task: Task) -> bool:
+def _ranks_cases(predictions: Predictions, metric: str, name: Hashable, task: Task) -> bool:
     """Curves need a positive class. How one column of many ranks depends on the scores' kind."""
     problem, is_of_rows = task.problem.of_elements or task.problem, not task.problem.of_elements
     if problem.task == "binary" and is_of_rows:
-        with suppress(ValueError):  # AUC may have assumed one, which precision cannot
-            return bool(predictions.task(name, demands_for("average_precision")))
+        with suppress(ValueError):  # AUC of two columns needs none, but precision does
+            return bool(predictions.task(name, demands_for(metric)))
         return False
     if problem.task == "binary":
         return problem.pos_label is not None

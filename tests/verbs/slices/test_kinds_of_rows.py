@@ -23,7 +23,10 @@ def test_the_value_on_all_the_rows_of_a_run_is_that_of_evaluate(kind):
     metrics = runs.KINDS[kind][2] or {}
     for metric in [None, *(metrics.values() if isinstance(metrics, dict) else metrics)]:
         found = ek.find_slices(y, run, OF_RUNS, metric, min_rows=5)
-        report = ek.evaluate(y, run.oof if kind == "repeats" else run, metric or found.metric)
+        given = run
+        if kind == "repeats":  # a vote of two goes to the first, which is oof_pred
+            given = run.oof_pred if metric == "f1" else run.oof
+        report = ek.evaluate(y, given, metric or found.metric)
         assert (found.value, found.n_rows) == (report[found.metric], report.n_rows)
         assert ("mean of 2 repeats" in str(found)) == (kind == "repeats")
 

@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn import metrics as sk
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 
 import evalkit as ek
 from evalkit._verbs.tuning import blend_weights
@@ -299,3 +300,34 @@ def test_each_class_of_an_oof_can_have_its_own_threshold():
         tuned = ek.tune_threshold(marks, run.oof, "macro_f1", per_label=True, **options)
         assert_array_equal(tuned.threshold, told.threshold)
         assert_array_equal(tuned.predict(run.test_pred), told.predict(run.test_pred[:, order]))
+
+
+def test_a_blend_of_backtests_shows_each_model_on_the_rows_of_its_own_score():
+    (y, run), (_, other) = run_of("backtest"), run_of("backtest", 1)
+    blended = ek.blend(y, {"a": run, "b": other}, "log_loss")
+    expected = sk.log_loss(y[blended.tested], run.oof[blended.tested[run.tested]])
+    assert blended.tested_scores["a"] == pytest.approx(expected)
+    assert blended.model_scores["a"] == pytest.approx(sk.log_loss(y[run.tested], run.oof))
+    assert f"{expected:.4f}" in str(blended).partition("on the tested rows")[2]
+    assert ek.from_dict(blended.to_dict()).tested_scores == blended.tested_scores
+
+
+@pytest.mark.parametrize("fit", [ek.stack, lambda y, runs: ek.blend(y, runs, "log_loss")])
+def test_runs_with_different_orders_of_classes_take_no_plain_matrices(fit):
+    y, ordered = run_of("ratings")
+    runs = {"a": ordered, "b": ek.cross_validate(LogisticRegression(), X, y, X_test=X[:30])}
+    fitted = ek.from_dict(fit(y, runs).to_dict())
+    own = fitted.predict({name: run.test_pred for name, run in runs.items()})
+    named = {name: pd.DataFrame(run.test_pred, columns=run.classes) for name, run in runs.items()}
+    np.testing.assert_allclose(fitted.predict(named), own)
+    with pytest.raises(ek.AmbiguousInputError, match="different orders"):
+        fitted.predict({name: run.test_pred.copy() for name, run in runs.items()})
+
+
+def test_what_a_run_cannot_give_is_named():
+    with pytest.raises(ValueError, match=r"multilabel.*one label at a time"):
+        ek.calibrate(*run_of("multilabel"))
+    y = np.append(run_of("rounded")[0][1:], 3)
+    run = ek.cross_validate(RidgeClassifier(), X, y, "accuracy")
+    with pytest.raises(ValueError, match="never trained on one of the classes"):
+        ek.calibrate(y, run)

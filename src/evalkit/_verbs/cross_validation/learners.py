@@ -26,21 +26,19 @@ from .validation_result import CrossValidation, mean_and_spread
 
 def are_learners(predictions: Predictions, design: Design, clusters: Data, time: Data) -> bool:
     """Whether the folds take the place of the options that say how the rows were sampled."""
-    if predictions.run is None:
+    if predictions.run is None or len(predictions.run.sizes) < 2:  # a hold-out is a test set
         return False
     given = {"clusters": clusters is not None, "time": time is not None}
     given["ci_method"] = design.ci_method != "auto"
     option = next(filter(given.get, given), None)
     if not predictions.are_runs:
-        return option is None and len(predictions.run.sizes) > 1
+        return option is None
     if option is not None:
         remedy = "give cross_validate groups= or time=, so that its folds keep such rows together"
         raise ValueError(
             f"{option} has no meaning for results of cross_validate, which are compared fold by "
             f"fold; {'leave it out' if option == 'ci_method' else remedy}."
         )
-    if len(predictions.run.sizes) < 2:
-        raise ValueError("One fold shows no variation; compare the results' oof instead.")
     return True
 
 

@@ -26,6 +26,7 @@ from ..._registry import SERIES, Metric, options_of, without_data
 from ..._registry.first_defaults import first_defaults
 from ..folds import Folds, from_packed
 from .histories import Past, lacks_history
+from .outputs import mean_of_repeats
 from .scoring import TestedRows, options_for
 from .target import Target
 
@@ -208,6 +209,13 @@ class Run:
         repeats = [slice(at, None, self.n_repeats) for at in range(self.n_repeats)]
         each = [self.on_tests(at).jobs(self.metrics_on(metrics, at)) for at in repeats]
         return [MeanOfJobs([own[key] for own in each]) for key in metrics]
+
+    def averaged(self) -> "Run":
+        """The run with each row's mean or vote over the repeats as its one prediction."""
+        n, first = self.n_repeats, slice(None, None, self.n_repeats)
+        outputs = {m: mean_of_repeats(own, n, m, self.target) for m, own in self.outputs.items()}
+        rows, fold_ids = self.rows[first], self.fold_ids[first]
+        return replace(self, n_repeats=1, rows=rows, fold_ids=fold_ids, outputs=outputs)
 
     def folds_of_tested(self) -> Folds:
         """The first repeat's folds among the tested rows, for what is fitted to `oof` in turn.

@@ -14,7 +14,7 @@ from ..._core.arithmetic import ignoring_underflow
 from ..._core.parts.bundles import Bundle, Partition
 from ..._core.sums import Sums
 from ..._engine.classification import Classification
-from ..._engine.computing import compute, demands_for
+from ..._engine.computing import demands_for
 from ..._engine.jobs import Job
 from ..._inference.cautions import count_units
 from ..._inference.design import Design, as_design, check_sampling
@@ -180,12 +180,11 @@ def slices_of(
         demands = demands or _default_demands(predictions, name)
         (metric,) = demands.metrics.values()
         require_direction(metric, "call worse")
-        run, notes = predictions.scored_run(name), []
-        if run is None or run.n_repeats == 1:
-            (job,) = predictions.jobs(name, demands)
-        else:  # a mean of the repeats' values has no loss for each row
-            (job,) = compute(predictions.task(name, demands), demands.metrics)
-            notes.append(f"Scored on oof, the mean of {run.n_repeats:,} repeats' predictions")
+        job, notes = predictions.job_of_rows(name, demands), []
+        if (run := predictions.scored_run(name)) is not None and run.n_repeats > 1:
+            notes.append(
+                f"Scored on the mean of {run.n_repeats:,} repeats' predictions, or their vote"
+            )
     check_resampling(job.task)
     design = design._replace(ci_method="auto", n_resamples=_N_RESAMPLES)
     design = predictions.design(design, job.task, *computed(clusters, time))

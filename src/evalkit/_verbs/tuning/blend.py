@@ -40,6 +40,7 @@ from .class_columns import (
     as_scores,
     conversion_of,
     names_of_scores,
+    orders_differ,
     read_columns,
     read_in_order,
     read_kind,
@@ -73,6 +74,8 @@ class Blend(Fitted):
         The metric of the models' plain average, on all the rows.
     model_scores : dict of str to float
         The metric of each model by itself, on all the rows.
+    tested_scores : dict of str to float, or None
+        The same on the rows of `oof_score`, if the folds leave some untested, as a backtest's do.
     oof : ndarray, list of ndarray, or None
         Each tested row's blend under weights that did not see it. None without folds. Masks or
         sequences lie along the first axis, or are a list if their shapes differ.
@@ -120,6 +123,7 @@ class Blend(Fitted):
     _are_probabilities: bool
     _names: list[str] | None  # of the columns, if they had any
     _noun: str | None  # for a row that is a whole image or sequence
+    tested_scores: dict[str, float] | None
 
     @property
     def oof(self) -> Data:
@@ -201,10 +205,15 @@ class Blend(Fitted):
             lines.append([name, shown, format_number(self.model_scores[name])])
         lines.append(["plain average", "", format_number(self.average_score)])
         lines.append(["blend, in sample", "", format_number(self.score)])
+        blocks = [lines]
+        if self.tested_scores is not None:  # which alone compare with the out-of-fold score
+            scores = ([name, "", format_number(own)] for name, own in self.tested_scores.items())
+            blocks.append([["on the tested rows", "", self.metric], *scores])
         if self.oof_score is not None:
-            lines.append(["blend, out of fold", "", format_number(self.oof_score)])
+            blocks[-1].append(["blend, out of fold", "", format_number(self.oof_score)])
         title = self._title(f"Blend of {len(self.weights)} models", self._noun or "row")
-        return [[title, f"Metric: {self.metric}, {self._better} is better"], Grid(lines, "<>>")]
+        heading = [title, f"Metric: {self.metric}, {self._better} is better"]
+        return [heading, *(Grid(block, "<>>") for block in blocks)]
 
     def _to_stored(self) -> dict[str, Any]:
         if self._noun is None or not isinstance(self._held_out, HeldOut):
@@ -235,6 +244,7 @@ class Blend(Fitted):
             stored.flag("are_probabilities"),
             stored.texts("names") if stored.holds("names") else None,  # release 0.1 wrote none
             noun,
+            stored.scores("tested_scores") if stored.holds("tested_scores") else None,
         )
 
 
@@ -362,7 +372,7 @@ def blend(
     finder, average_score = WeightFinder(mixture, average), average.value
     del average  # which holds a blend as large as a model's masks
     weights = finder.on_all_rows(alone)
-    held_out = oof_score = None
+    held_out = oof_score = tested_scores = None
     with held_back():
         score = mixture.job(weights).value
         if splits is not None:
@@ -370,6 +380,9 @@ def blend(
             of_rows = seen.weights.take(seen.queries.codes) if seen.queries else seen.weights
             _, held_out = cross_fit(splits, of_rows, finder.on_some_rows, mixture.mix)
             oof_score = mixture.job_for(held_out.predictions, held_out.rows).value
+            if not np.array_equal(rows := held_out.rows, np.arange(len(mixture.stacked[0]))):
+                jobs = (mixture.job_for(mixture.mix(corner, rows), rows) for corner in corners)
+                tested_scores = {name: job.value for name, job in zip(models, jobs)}
     noun = COMPOSITE_ROWS.get(task.problem.task)
     kinds = {own.problem.options.input for own in tasks.values()}
     return Blend(
@@ -387,6 +400,7 @@ def blend(
         task.problem.prediction == "proba",
         names_of_scores(task),
         noun,
+        tested_scores,
     )
 
 
@@ -505,4 +519,5 @@ def _columns_of(task: Task, given: Predictions) -> Columns | None:
     if problem.scores.is_reversed:  # a regressor's numbers, which rise with the other class
         return None
     positive = classes.index(problem.pos_label) if problem.pos_label in classes else 0
-    return Columns(classes, positive, names_of_scores(task), scale=scale_of_runs(given))
+    columns = Columns(classes, positive, names_of_scores(task))
+    return columns._replace(scale=scale_of_runs(given), needs_names=orders_differ(given))

@@ -41,6 +41,7 @@ from .probabilities import OF_LABELS, Truth, as_given, held_out_losses, logits_o
 
 _INPUTS: tuple[ScoreKind, ...] = ("proba", "score", "logit")
 _REPORTED = ["log_loss", "brier", "ece"]
+_LEAST_SHOWN = 5e-5
 
 # Beyond this a logit is certain at any temperature worth fitting, and an infinite one has no slope.
 _LARGEST_LOGIT = 1e4
@@ -164,7 +165,11 @@ class Calibrator(Fitted):
             method += ", chosen by out-of-fold log loss"
         sides = {"before": self.before, "after": self.after}
         table = format_scores("out of fold" if self._held_out else "in sample", sides)
-        return [[self._title("Calibration"), method], table]
+        heading = [self._title("Calibration"), method]
+        change = self.after["log_loss"] - (self.before or self.after)["log_loss"]
+        if self.method == "none" and self.tried and abs(change) > _LEAST_SHOWN:
+            heading.append("Each fold chose for itself, and some chose another method")
+        return [heading, table]
 
     @classmethod
     def _read(cls, stored: Reader) -> Self:

@@ -59,6 +59,7 @@ class Columns(NamedTuple):
     has_first_rules: bool = False
     title: str | None = None
     scale: Scale | None = None
+    needs_names: bool = False  # the models' runs had their columns in different orders
 
     @property
     def is_binary(self) -> bool:
@@ -124,6 +125,12 @@ class Columns(NamedTuple):
 
     def _order_among(self, names: list[str] | None, name: str) -> list[int] | None:
         """Where each of the fit's columns stands, if their names tell."""
+        if names is None and self.needs_names:
+            raise AmbiguousInputError(
+                f"The runs of this fit have their classes in different orders, and {name} does not "
+                "tell its own; pass the run's test_pred unchanged, or a table whose columns are "
+                "named after the classes."
+            )
         if names is None or names == self.names:
             return None
         if self.names and (order := order_by_name(self.names, names)):
@@ -183,6 +190,12 @@ def scale_of_runs(predictions: Predictions) -> Scale | None:
     return "margin" if are_margins else None
 
 
+def orders_differ(predictions: Predictions) -> bool:
+    """Whether a plain copy of some run's scores would not have the fit's order of classes."""
+    runs = (model.run for model in predictions.models.values() if model.run)
+    return len({tuple(run.target.classes or ()) for run in runs if run.oof.ndim == 2}) > 1
+
+
 def as_scores(
     values: Array,
     name: str,
@@ -233,8 +246,8 @@ def as_score_kind(kind: InputKind | None, verb: str) -> ScoreKind | None:
     """Refuse labels for a verb that needs scores."""
     if kind == "label":
         raise ValueError(
-            f"{verb} needs scores, and input='label' says that there are none; pass the output of "
-            "predict_proba or decision_function."
+            f"{verb} needs scores, but the predictions are labels (input='label'); pass the output "
+            "of predict_proba or decision_function."
         )
     return kind
 
@@ -255,7 +268,12 @@ def read_scores(
     predictions, demands = predictions._replace(query=None), demands_of_verb(verb)
     with predictions.naming(name):
         options = predictions.options(name, demands)
-    kind = as_score_kind(options.input or assumed, verb)
+    kind, run = as_score_kind(options.input or assumed, verb), predictions.models[name].run
+    if has_one_label and run is not None and run.target.task == "multilabel":
+        raise ValueError(
+            f"{verb} is for one class a row, and the run is multilabel; pass one label at a time, "
+            "as in y[:, 0] and run.oof[:, 0]."
+        )
     source = options.source._replace(has_one_label=has_one_label, has_scores=True)
     options = replace(options, input=kind, threshold=None, source=source)
     task = read_in_order(predictions, name, demands, options, classes)
@@ -281,10 +299,15 @@ def read_in_order(
     A fit returns bare matrices, which the verbs must be able to read.
     """
     called = predictions.argument if name == ALONE else str(predictions.label(name))
+    model = predictions.models[name]
+    if model.run and model.run.method == DECISIONS and np.isneginf(model.values).any():
+        raise ValueError(
+            f"Some fold of {called} never trained on one of the classes, and so has no margin for "
+            "it; drop or merge classes that have fewer rows than there are folds."
+        )
     task = predictions.read(name, demands, options, ("y_true", called))
     if not isinstance(task, OneLabel) or (own := task.problem.scores.columns) is None:
         return task
-    model = predictions.models[name]
     if classes is None and not task.observations.one_hot_classes:
         has_labels = model.run is not None and set(options.labels or ()) == set(own)
         classes = options.labels if has_labels else task.expected_columns()
@@ -347,7 +370,8 @@ def read_columns(stored: Reader) -> Columns:
     classes = columns.labels("classes")
     if len({isinstance(label, str) for label in classes}) > 1:
         columns.refuse("classes", "all text or all numbers")
-    return Columns(classes, positive, names, is_lead, has_first_rules, title, read_scale(columns))
+    later = read_scale(columns), columns.holds("needs_names") and columns.flag("needs_names")
+    return Columns(classes, positive, names, is_lead, has_first_rules, title, *later)
 
 
 def read_kind(stored: Reader) -> ScoreKind | None:

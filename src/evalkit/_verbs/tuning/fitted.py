@@ -38,7 +38,7 @@ UNASKED: int = _Unasked(5)
 PLAIN_ROWS = WITHOUT_QUERIES | WITHOUT_MASKS | WITHOUT_BOXES
 _FEWEST_IN_A_FOLD = 2
 # Entries that are stored only if they hold something.
-_WHERE_NEEDED = ("logits", "n_untested", "noun")
+_WHERE_NEEDED = ("logits", "n_untested", "noun", "tested_scores")
 
 
 class HeldOut(NamedTuple):

@@ -26,6 +26,7 @@ from .class_columns import (
     Columns,
     ScoreKind,
     as_score_kind,
+    orders_differ,
     read_columns,
     read_kind,
     read_scores,
@@ -307,7 +308,7 @@ def stack(
         dict(zip(models, map(alone, checked, singles))),
         kind,
         coefficients,
-        truth.columns,
+        truth.columns._replace(needs_names=orders_differ(given)),
         checked[0].values.ndim == 2,
     )
 
