@@ -25,11 +25,16 @@ def tags_of(model: Model) -> Data:
         return None
 
 
+def gives_scores(model: Model) -> bool:
+    """Whether it has a method for probabilities or for decision values."""
+    return hasattr(model, PROBABILITIES) or hasattr(model, DECISIONS)
+
+
 def kind_of(model: Model) -> str | None:
     """Whether it is a "classifier", a "regressor" or an "outlier_detector", where it tells."""
     tags = tags_of(model)
     kind = getattr(model, "_estimator_type", None) if tags is None else tags.estimator_type
-    if kind is None and (hasattr(model, PROBABILITIES) or hasattr(model, DECISIONS)):
+    if kind is None and gives_scores(model):
         return "classifier"
     return None if kind is None else str(kind)
 

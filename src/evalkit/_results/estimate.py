@@ -201,14 +201,11 @@ def table_of_entries(entries: Mapping[str, Entry], level: float | None, *, is_me
             what = "groups" if is_mean else "resamples"
             remarks.append(f"undefined in {estimate.n_undefined:,} of the {what}")
         if estimate.bracket is not None:
-            remarks.append(f"from bins: the exact value is {_format_bracket(*estimate.bracket)}")
+            # Rounded outward, so that the printed range still holds the exact value.
+            low, high = np.floor(estimate.bracket[0] * 1e6), np.ceil(estimate.bracket[1] * 1e6)
+            remarks.append(f"from bins: the exact value is {low / 1e6:.6f} to {high / 1e6:.6f}")
         lines.append([key, format_number(estimate), *interval, entry.better, ", ".join(remarks)])
     return Grid(lines, "<><<" if level is None else "<>><<<")
-
-
-def _format_bracket(low: float, high: float) -> str:
-    """Rounded outward, so that the printed range still holds the exact value."""
-    return f"{np.floor(low * 1e6) / 1e6:.6f} to {np.ceil(high * 1e6) / 1e6:.6f}"
 
 
 keep_former_names(globals())

@@ -95,7 +95,9 @@ class GroupTable(NamedTuple):
             return [*range(len(self.keys))], []
         with_best = [key for key in self.estimates if has_best(directions[key])]
         first, *others = with_best or self.estimates
-        orders = {k: _worst_first(directions[k], self.estimates[k]) for k in (first, *others)}
+        merits = {k: merit(directions[k], self.estimates[k].value) for k in (first, *others)}
+        # The worst come first, and the undefined last.
+        orders = {key: own.argsort(kind="stable").tolist() for key, own in merits.items()}
         order, n_worst, n_best = orders[first], most // 2 - 1, most // 4
         n_defined = int(np.count_nonzero(~np.isnan(self.estimates[first].value)))
         best = order[n_worst : max(n_defined, n_worst + n_best)][-n_best:]
@@ -135,12 +137,6 @@ class GroupTable(NamedTuple):
                 tables.append([*row_heads])
             tables[-1].append(column)
         return [Grid(list(zip(*table)), "<" + ">" * (len(table) - 1)) for table in tables]
-
-
-def _worst_first(direction: Directed, found: Estimates) -> list[int]:
-    """The undefined come last."""
-    order: list[int] = merit(direction, found.value).argsort(kind="stable").tolist()
-    return order
 
 
 def title_of(names: list[str]) -> str:

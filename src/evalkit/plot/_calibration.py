@@ -138,7 +138,8 @@ def draw_calibration(
         design = design and predictions.design(design, first.task, None, None)
         is_of_many = isinstance(first.rows, ClassRows) and len(first.rows.classes) > 2
         if strategy == "auto" and n_bins > 1 and case_in(predictions) == "row":
-            follows_data = any(_is_crowded(job.summary.weight) for job in jobs.values())
+            in_bins = (job.summary.weight for job in jobs.values())
+            follows_data = any(own.max() > _CROWDED * own.sum() for own in in_bins)
         binned = partial(binned_forecasts, n_bins, binning)
         binned = partial(_following, n_bins) if follows_data else binned
         curves = {
@@ -167,10 +168,6 @@ def draw_calibration(
 def has_band(predictions: Predictions, design: Design) -> bool:
     """Whether the cases are independent, as Wilson's interval takes them to be."""
     return design.clusters is None and case_in(predictions) == "row"
-
-
-def _is_crowded(in_bins: Array) -> bool:
-    return bool(in_bins.max() > _CROWDED * in_bins.sum())
 
 
 def _following(n_bins: int, given: Forecasts) -> tuple[Array, Forecasts]:

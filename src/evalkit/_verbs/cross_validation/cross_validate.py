@@ -15,7 +15,7 @@ from ..._inputs.options import as_count, check_choice, check_flag
 from ..._inputs.tables import length_of
 from ..._inputs.weights import pair_rows
 from ..._reading.demands import demands_of
-from ..._reading.estimators import Model
+from ..._reading.estimators import Model, gives_scores
 from ..._reading.options import WITHOUT_BOXES, WITHOUT_MASKS, Declared, as_options
 from ..._registry import Metric, Metrics
 from ..folds import FoldsLike
@@ -28,7 +28,7 @@ from .outputs import require_averages
 from .run import Run, fingerprint
 from .splits import structure_of
 from .summary import summarise
-from .target import Target, gives_scores, read_grades, read_target
+from .target import Target, read_grades, read_target
 from .training import Fitter
 from .validation_result import CrossValidation
 

@@ -15,7 +15,7 @@ from ..._inputs.containers import ordered_categories
 from ..._inputs.numbers import checked_range
 from ..._inputs.tables import length_of
 from ..._reading.demands import Demands
-from ..._reading.estimators import DECISIONS, PROBABILITIES, Model, kind_of
+from ..._reading.estimators import Model, gives_scores, kind_of
 from ..._reading.gathering import facts_of_truth
 from ..._reading.interpret import interpret
 from ..._reading.model_outputs import check_detector, refuse_padding
@@ -127,11 +127,6 @@ def read_target(y: Data, model: Model, options: Options, demands: Demands) -> Ta
         may_be_counts=may_be_counts,
         needs_both_columns=either is not None,
     )
-
-
-def gives_scores(model: Model) -> bool:
-    """Whether it has a method for probabilities or for decision values."""
-    return hasattr(model, PROBABILITIES) or hasattr(model, DECISIONS)
 
 
 def _is_categorical(y: Data) -> bool:

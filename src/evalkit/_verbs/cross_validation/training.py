@@ -16,7 +16,7 @@ from ..._inputs.errors import listing, prefixed
 from ..._inputs.tables import length_of
 from ..._inputs.weights import Weights
 from ..._reading.arguments import Argument
-from ..._reading.estimators import Model
+from ..._reading.estimators import Model, gives_scores
 from ..._reading.model_outputs import method_for
 from ..._results.formatting import count_of
 from ..tuning.fitted import require_weight
@@ -25,7 +25,7 @@ from .fitting import Fold, Training, fit_folds, refit
 from .outputs import FoldOutputs, OutputMean, best_method, read_outputs
 from .run import Run
 from .splits import Structure
-from .target import Target, gives_scores
+from .target import Target
 
 _MOST_SCORES_OF_IDS = 250_000_000
 

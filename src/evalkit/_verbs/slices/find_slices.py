@@ -228,7 +228,7 @@ def _search_and_confirm(
     fewest = max(round(min_rows * len(rows) / seen.n_rows), 2)
     halves = Halves(job, features, design, is_searched, bundle, columns, fewest, depth, min_rows)
     given = Probabilities(job) if _scores_probabilities(job) else None
-    slices = halves.weak() if given is None else halves.wrong_then_hard(given)
+    slices = halves.wrong_then_hard(given) if given else [own for own, _ in halves.worse([])]
     n_unseen = np.count_nonzero(~is_searched)
     n_units = count_units(job.task, design, None, ~is_searched).item()
     if not columns:
@@ -295,10 +295,6 @@ class Halves:
     depth: int
     min_rows: int
 
-    def weak(self) -> list[Slice]:
-        """The slices that the metric calls worse than the rest, worst first."""
-        return [found for found, _ in self._worse([])]
-
     def wrong_then_hard(self, given: Probabilities) -> list[Slice]:
         """The slices where the probabilities are wrong, and then the others of high loss."""
         rows, is_searched, design = self.bundle.index[0], self.is_searched, self.design
@@ -315,7 +311,7 @@ class Halves:
         is_wrong, metric = np.any(masks, 0), self.job.metric
         # Only a wrong slice of high loss can be what makes another seem hard.
         costly = [mask for own, mask in zip(wrong, masks) if _is_worse(own, metric)]
-        for found, mask in self._worse(costly):
+        for found, mask in self.worse(costly):
             if not is_new(mask, masks, is_wrong):
                 continue
             # It may be no more wrong than the rest, and yet it is then not merely hard.
@@ -327,7 +323,8 @@ class Halves:
                 hard.append(replace(found, kind="hard"))
         return wrong + hard
 
-    def _worse(self, listed: list[Array]) -> list[tuple[Slice, Array]]:
+    def worse(self, listed: list[Array]) -> list[tuple[Slice, Array]]:
+        """The slices that the metric calls worse than the rest, worst first, with their masks."""
         metric, worse = self.job.metric, []
         search = BeamSearch(self.columns, row_losses(self.job, self.bundle), self.fewest)
         rules = [rule for _, rule in search.rules(self.depth)]

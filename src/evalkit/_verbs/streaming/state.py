@@ -150,19 +150,14 @@ class State(NamedTuple):
         if added.pooled:
             pooled = pooled.plus(added.pooled, self.merge_totals)
         if added.grouped:
-            self._check_room(grouped, added.grouped, store_plan)
+            if (bins := self.settings.bins) is not None and store_plan.problem is not None:
+                keys = {key for own in [*grouped.items(), *added.grouped] for key in own.keys or ()}
+                width = store_plan.problem.width
+                bins.check_room(width if width > 2 else 1, len(keys))
             grouped = grouped.plus(added.grouped, self.merge_totals)
         if added.waiting:
             waiting = waiting.plus(added.waiting, join)
         return Piles(cells, choices, rows, pooled, grouped, waiting)
-
-    def _check_room(
-        self, pile: Pile[Totals], added: Sequence[Totals], store_plan: StorePlan
-    ) -> None:
-        if self.settings.bins is not None and store_plan.problem is not None:
-            n_groups = len({key for totals in [*pile.items(), *added] for key in totals.keys or ()})
-            width = store_plan.problem.width
-            self.settings.bins.check_room(width if width > 2 else 1, n_groups)
 
     def merge_rows(self, store_plan: StorePlan, tables: Sequence[KeptRows]) -> KeptRows:
         if tables[0].queries is not None:

@@ -56,9 +56,9 @@ def remake(piece: Piece, numbers: Sequence[Numbers]) -> Piece:
 
 @ignoring_underflow
 def add_up(totals: Sequence[Totals], metrics: dict[str, Metric]) -> Totals:
-    pieces = {}
+    pieces, summed = {}, dict.fromkeys(key for batch in totals for key in batch.pieces)
     if totals[0].keys is None:
-        for key in dict.fromkeys(key for batch in totals for key in batch.pieces):
+        for key in summed:
             found = [batch.pieces[key] for batch in totals if key in batch.pieces]
             if _have_other_labels(found):
                 pieces[key] = (_add_by_label([own[0] for own in found]),)
@@ -72,7 +72,7 @@ def add_up(totals: Sequence[Totals], metrics: dict[str, Metric]) -> Totals:
     for batch, at in zip(totals, places):
         n_rows[at] += np.asarray(batch.n_rows)
         weight[at] += batch.weight
-    for key in dict.fromkeys(key for batch in totals for key in batch.pieces):
+    for key in summed:
         having = [(own.pieces[key], at) for own, at in zip(totals, places) if key in own.pieces]
         own_pieces, own_places = zip(*having)
         aligned = _with_same_labels(own_pieces)

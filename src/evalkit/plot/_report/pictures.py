@@ -68,7 +68,8 @@ def as_svg(picture: Picture, most_bytes: int, number: int) -> str:
                 for part in (ax.xaxis, ax.yaxis, *ax.spines.values(), *ax.texts, ax.title):
                     part.set_zorder(5)
             svg = _saved(figure, resolution)
-    return re.sub(r"<[^>]*>", lambda tag: _with_own_ids(tag[0], f"p{number}-"), svg)
+    with_own_ids = partial(re.sub, r'( id="|url\(#|href="#)', rf"\g<1>p{number}-")
+    return re.sub(r"<[^>]*>", lambda tag: with_own_ids(tag[0]), svg)
 
 
 def _saved(figure: "Figure", resolution: int) -> str:
@@ -86,7 +87,3 @@ def _shortened(tag: str) -> str:
     tag = tag.replace("xlink:href", "href")
     tag = re.sub(r'font-family: [^;"]*;? ?', "", tag)  # the page's own font serves
     return tag if tag.startswith("<image") else re.sub(r"(?<=\.\d\d)\d+|(?<= )\s+", "", tag)
-
-
-def _with_own_ids(tag: str, prefix: str) -> str:
-    return re.sub(r'( id="|url\(#|href="#)', rf"\g<1>{prefix}", tag)

@@ -50,7 +50,6 @@ class RankedScores(NamedTuple):
         return np.bincount(at.ravel(), changes.ravel(), len(self.scores) + 1).cumsum()
 
     def outcomes(self, marks: Array, weight: Array) -> Outcomes:
-        """The outcomes at each candidate."""
         positive, negative = (
             np.bincount(self.first.ravel() - 1, (weight * side).ravel()) for side in (marks, ~marks)
         )
