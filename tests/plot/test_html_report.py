@@ -202,7 +202,7 @@ def test_the_slices_of_all_models_go_by_one_metric(second, options, monkeypatch,
 
 def test_a_result_in_place_of_its_part_is_named():
     result = ek.cross_validate(LogisticRegression(), RISK[:, None], Y)
-    with pytest.raises(ValueError, match=r"pass its predictions, \.oof"):
+    with pytest.raises(ValueError, match=r"evaluate\(y, run\); elsewhere pass its \.oof"):
         ek.roc_auc_score(Y, result)
     with pytest.raises(ValueError, match=r"TunedThreshold; pass its \.threshold"):
         ek.evaluate(Y, RISK, threshold=ek.tune_threshold(Y, RISK))
