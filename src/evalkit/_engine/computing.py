@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import lru_cache
 
 from .._base.typing import Data, TaskName
 from .._base.warnings import warn_ambiguous
@@ -44,9 +45,18 @@ def demands_for(
     metrics: Metrics | None, *, has_history: bool = False, takes_composite: bool = False
 ) -> Demands:
     """What the metrics ask of the data, as a caller names them. None is the default set."""
+    if metrics is None or type(metrics) is str:
+        return _of_one_name(metrics, has_history, takes_composite)
+    return _demands_for(metrics, has_history, takes_composite)
+
+
+def _demands_for(metrics: Metrics | None, has_history: bool, takes_composite: bool) -> Demands:
     if metrics is None:
         return demands_of({})
     return demands_of(resolve(metrics, has_history=has_history, takes_composite=takes_composite))
+
+
+_of_one_name = lru_cache(maxsize=256)(_demands_for)  # a loop asks for the same one again and again
 
 
 def task_of(problem: Problem, observations: Observations) -> Task:

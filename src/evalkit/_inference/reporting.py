@@ -163,7 +163,8 @@ def heading(problems: Sequence[Problem], row_counts: RowCounts) -> list[str]:
         share = row_counts.n_positive / (row_counts.n_elements or row_counts.n_rows)
         count = count_of(row_counts.n_positive, case)
         notes.append(f"Positive class: {positive!r} ({count}, {share:.1%})")
-    notes += dict.fromkeys(note for problem in problems for note in problem.notes)
+    for problem in problems:
+        notes += [note for note in problem.notes if note not in notes]
     notes += row_counts.notes
     if row_counts.is_weighted:
         notes.append(WEIGHTED)
@@ -176,7 +177,10 @@ def lines_of(remark: str) -> list[str]:
 
 
 def _positive_class(problems: Sequence[Problem]) -> Label | None:
-    return next((own.pos_label for own in problems if own.pos_label is not None), None)
+    for problem in problems:
+        if problem.pos_label is not None:
+            return problem.pos_label
+    return None
 
 
 def build_report(

@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar, dataclass_transform
 
 from .._base.caching import cached_property
 from .._base.messages import say
@@ -22,6 +22,8 @@ Rule = Literal["given", "threshold", "highest", "nearest"]
 
 _AVERAGE_NOTES = {"multi_class": "one-vs-rest", "average": "macro average"}
 
+_Kind = TypeVar("_Kind")
+
 
 class ScoreClasses(NamedTuple):
     """Which class the scores speak of, for one metric or for the rule that gives labels.
@@ -35,7 +37,13 @@ class ScoreClasses(NamedTuple):
     is_reversed: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass_transform(frozen_default=True, field_specifiers=(field,))
+def _frozen_for_mypy(kind: type[_Kind]) -> type[_Kind]:
+    """Freezing so many fields at run time would cost a small call a twentieth of its time."""
+    return dataclass(kind)
+
+
+@_frozen_for_mypy
 class Problem:
     """What the data means for one set of metrics.
 

@@ -264,7 +264,7 @@ def as_predictions(
     """
     y_true, given, sample_weight, query = computed(y_true, given, sample_weight, query)
     named = by_name(y_true, given, argument, n_models)
-    threshold, models = options.get("threshold"), {}
+    threshold, models, has_runs = options.get("threshold"), {}, False
     thresholds: Mapping[Hashable, object] = {ALONE: threshold}
     if n_models != "one":
         thresholds = for_each(threshold, "threshold", "model", list(named))
@@ -273,8 +273,9 @@ def as_predictions(
         models[name] = _with_origin(
             y_true, named[name], as_options(**declared, takes_composite=takes_composite)
         )
+        has_runs |= models[name].run is not None
     predictions = Predictions(y_true, models, sample_weight, query, argument, takes_composite)
-    return predictions if all(m.run is None for m in models.values()) else _of_runs(predictions)
+    return _of_runs(predictions) if has_runs else predictions
 
 
 def by_name(y_true: Data, given: Data, argument: str, n_models: str) -> dict[Hashable, Data]:
