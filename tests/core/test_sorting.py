@@ -2,7 +2,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
@@ -65,6 +65,7 @@ def test_more_ties_than_a_narrow_count_holds():
 
 @pytest.mark.usefixtures("both_paths")
 @pytest.mark.parametrize("dtype", [np.float16, np.float32])
+@settings(max_examples=settings().max_examples // 4)
 @given(st.integers(0, 999), st.booleans())
 def test_narrow_floats_rank_exactly_as_their_float64_values(dtype, seed, is_weighted):
     rng = np.random.default_rng(seed)

@@ -84,7 +84,8 @@ def test_no_verb_converts_the_rows(make, monkeypatch):
     assert ek.accuracy_score(y, p) == 0.5
     assert ek.cohen_kappa_score(y, p) == pytest.approx(1 / 3)
     with pytest.warns(UserWarning, match="clusters"):
-        assert ek.evaluate(y, p, "accuracy", by=keys, clusters=keys, ci=0.9)["accuracy"] == 0.5
+        report = ek.evaluate(y, p, "accuracy", by=keys, clusters=keys, ci=0.9, n_resamples=20)
+    assert report["accuracy"] == 0.5
     accumulator = ek.Accumulator("accuracy", ignore_label=WORDS[3])
     accumulator.update(y, p, by=keys)
     assert accumulator.result()["accuracy"] == pytest.approx(2 / 3)

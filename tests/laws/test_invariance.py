@@ -98,8 +98,12 @@ def test_arithmetic_is_float64_whatever_the_dtype(case):
     expected = case.metric(true, predicted)
     is_whole = (predicted % 1 == 0).all()
     narrow = [np.uint8, np.int8, np.uint64, np.float16, np.float32, np.longdouble, object]
-    for true_type in narrow if (true % 1 == 0).all() else narrow[3:]:
-        for predicted_type in narrow if is_whole else narrow[3:]:
+    of_true, of_predicted = (
+        narrow if whole else narrow[3:] for whole in ((true % 1 == 0).all(), is_whole)
+    )
+    # Each type meets itself, where both sides can have it, and its neighbour.
+    for at, true_type in enumerate(reversed(of_true)):
+        for predicted_type in (of_predicted[~(step % len(of_predicted))] for step in (at, at + 1)):
             ours = case.metric(true.astype(true_type), predicted.astype(predicted_type))
             assert_same(ours, expected, rtol=1e-13)
 

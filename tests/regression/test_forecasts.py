@@ -272,7 +272,8 @@ def test_an_undefined_output_is_left_out_of_the_mean_and_counted(name):
     batches = ek.Accumulator(ek.metric(name, multioutput=[1, 5, 1], name=name))
     batches.update(true, predicted)
     assert batches.result()[name] == pytest.approx(rest)
-    grouped = quietly(ek.evaluate, true, predicted, name, by=np.arange(40) // 20, ci=0.9)
+    by = np.arange(40) // 20
+    grouped = quietly(ek.evaluate, true, predicted, name, by=by, ci=0.9, n_resamples=100)
     assert grouped[name].low < rest < grouped[name].high
     assert grouped.groups[0][name] == pytest.approx(
         ek.metric(name)(true[:20, ::2], predicted[:20, ::2])

@@ -7,6 +7,7 @@ a new verb, plot or command one in `CALLS` or `COMMANDS`.
 import argparse
 import importlib
 import inspect
+import io
 import json
 import pkgutil
 import sys
@@ -134,7 +135,7 @@ VERBS = {
     ek.tune_threshold: lambda s, **o: ek.tune_threshold(s.y, s.first, "f1", **o),
     ek.tune_cuts: lambda s, **o: ek.tune_cuts(s.y, s.first, **o),
     ek.calibrate: lambda s, **o: ek.calibrate(s.y, s.first, **o),
-    ek.blend: lambda s, **o: ek.blend(s.y, s.both, s.metric, **o),
+    ek.blend: lambda s, **o: ek.blend(s.y, s.both, s.metric, folds=2, **o),
     ek.stack: lambda s, **o: ek.stack(s.y, s.both, **o),
     ek.write_report: report,
 }
@@ -184,6 +185,10 @@ def holders_of_interpret():
     return [module for module in modules if vars(module).get("interpret") is interpret]
 
 
+def write_empty_picture(file):
+    file.write("<svg/>" if isinstance(file, io.StringIO) else b"<svg/>")
+
+
 @pytest.fixture
 def readings(monkeypatch, tmp_path):
     """Each call of `interpret` from now on."""
@@ -196,6 +201,9 @@ def readings(monkeypatch, tmp_path):
     for module in holders_of_interpret():
         if module.__name__ != interpret.__module__:  # there it reads the elements of masks
             monkeypatch.setattr(module, "interpret", spy)
+    # Rendering and resampling take most of the time, and come after every reading.
+    monkeypatch.setattr(Figure, "savefig", lambda _, file, **__: write_empty_picture(file))
+    monkeypatch.setattr("evalkit.plot._report.write_report.N_RESAMPLES", 20)
     monkeypatch.chdir(tmp_path)
     return seen
 
