@@ -49,15 +49,19 @@ def row_metric(n, ci=None):
     return partial(mean_of, own), {"the built-in RMSE": partial(mean_of, "rmse")}
 
 
-def blend(n, folds, n_models=10):
-    """The peer makes one fit on all the rows, whatever the folds."""
+def models_to_blend(n, n_models=10):
     rng = np.random.default_rng(0)
     signal, shared = rng.normal(0, 1.5, n), rng.normal(0, 0.4, n)
     true = (rng.random(n) < special.expit(signal)).astype(np.int64)
-    models = {
+    return true, {
         f"model {at}": special.expit(rng.normal(signal * rng.uniform(0.6, 1.3) + shared, spread))
         for at, spread in enumerate(np.linspace(0.4, 1.5, n_models))
     }
+
+
+def blend(n, folds, n_models=10):
+    """The peer makes one fit on all the rows, whatever the folds."""
+    true, models = models_to_blend(n, n_models)
     matrix = np.column_stack(list(models.values()))
 
     def with_scipy():
