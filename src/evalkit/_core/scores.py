@@ -6,6 +6,7 @@ from typing import Literal, NoReturn, TypeAlias
 import numpy as np
 
 from .._base.blocks import extremes, map_blocks
+from .._base.caching import cached_property
 from .._base.messages import Advice, AmbiguousInputError, say
 from .._base.typing import Array
 from .._inputs.errors import EVALUATE_WITH, place_of, reject
@@ -19,6 +20,10 @@ RowSums: TypeAlias = Literal["one", "fixed", "free"]
 Kind: TypeAlias = Literal["proba", "score", "unchecked"]
 
 _LEAST_ROUNDING, _MOST_ROUNDING = 0.005, 0.05
+# From so many classes on, exponentials are most of the work, and their roundings tend to cancel.
+_MANY_CLASSES = 128
+# float32 holds the exponentials of such a highest logit and of all that matter below it.
+_MODERATE_LOGIT = 32
 
 
 class Scores:
@@ -64,7 +69,9 @@ class Scores:
     def require_probabilities(self) -> None:
         """Refuse scores outside [0, 1], and rows that do not sum to 1."""
         self.require_unit_range()
-        if self.values.ndim == 2 and self.kind != "unchecked" and self.row_sums != "one":
+        if self._row_sums == "one" or self.kind == "unchecked":
+            return
+        if self.values.ndim == 2 and self.row_sums != "one":
             raise AmbiguousInputError(
                 say(
                     "{}, so they are not the probabilities of classes; divide each row by its "
@@ -153,52 +160,120 @@ class Scores:
 class LinkedScores(Scores):
     """Probabilities that keep their logits, from which logarithms come without rounding to 0 or 1.
 
-    With `is_softmax` a row's columns compete. Otherwise each goes through the sigmoid.
+    With `is_softmax` a row's columns compete. Otherwise each goes through the sigmoid. A log loss
+    reads only the logits, so the probabilities of many classes are computed on first use.
     """
 
-    __slots__ = ("_log_totals", "is_softmax", "logits")
-
     def __init__(self, logits: Array, name: str, *, is_softmax: bool) -> None:
+        self.name, self.kind, self.low, self.high = name, "proba", 0.0, 1.0
+        self._given, self.is_softmax = logits, is_softmax
+        self._row_sums = "one" if is_softmax else None
+        if not is_softmax:
+            return
+        n_rows, width = logits.shape
+        kept = np.empty_like(logits, np.float64) if width < _MANY_CLASSES else None
+        is_short = logits.dtype.kind == "f" and logits.itemsize <= 4
+
+        def of_block(block: slice) -> tuple[Array, Array]:
+            if kept is not None:
+                return _softmax(logits[block], kept[block])
+            return _totals_in_float32(logits[block]) if is_short else _softmax(logits[block], None)
+
+        with np.errstate(all="ignore"):
+            parts = map_blocks(of_block, n_rows, width)
+        whole = parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts))
+        self._highest, self._totals = whole
+        _refuse_infinite_ties(logits, self._highest, name)
+        if kept is not None:
+            self.values = kept
+
+    @cached_property
+    def logits(self) -> Array:
+        """As float64, and under the softmax measured from each row's highest."""
+        if not self.is_softmax:
+            return self._given.astype(np.float64, copy=False)
+        with np.errstate(all="ignore"):
+            return _below(self._given, self._highest)
+
+    @cached_property
+    def values(self) -> Array:  # type: ignore[override]
+        """The probabilities, to the precision of float64."""
         from scipy.special import expit
 
-        self._log_totals: Array | None = None
-        self.is_softmax = is_softmax
-        if is_softmax:
-            self.logits = below_highest(logits, name)
-            with np.errstate(under="ignore"):
-                probabilities = np.exp(self.logits)
-                totals = probabilities.sum(axis=1, keepdims=True)
-                probabilities /= totals
-            self._log_totals = np.log(totals)
-        else:
-            self.logits = logits.astype(np.float64, copy=False)
-            probabilities = expit(self.logits)
-        super().__init__(probabilities, name, "proba", (0.0, 1.0))
-        self._row_sums = "one" if is_softmax else None
+        given, probabilities = self._given, np.empty_like(self._given, np.float64)
+        if not self.is_softmax:
+            expit(self.logits, out=probabilities)
+            return probabilities
+        with np.errstate(all="ignore"):
+            map_blocks(lambda block: _softmax(given[block], probabilities[block]), *given.shape)
+        return probabilities
 
     def logs(self, block: slice, signs: Array | float = 1.0) -> Array:
         """A block's log probabilities. Under the sigmoid, a sign of -1 gives that of 1 - p."""
         from scipy.special import log_expit
 
-        if self._log_totals is None:
-            logs: Array = log_expit(signs * self.logits[block])
-        else:
-            logs = self.logits[block] - self._log_totals[block]
+        if self.is_softmax:
+            return self._logs_of(self._given[block], block)
+        logs: Array = log_expit(signs * self._given[block].astype(np.float64, copy=False))
         return logs
+
+    def logs_at(self, block: slice, columns: Array) -> Array:
+        """Under the softmax, the log probability of one column in each row of a block."""
+        logits = self._given[block][np.arange(len(columns)), columns]
+        return self._logs_of(logits[:, None], block)[:, 0]
+
+    def _logs_of(self, logits: Array, block: slice) -> Array:
+        with np.errstate(all="ignore"):
+            logs: Array = _below(logits, self._highest[block]) - np.log(self._totals[block])
+        return logs
+
+
+def _softmax(logits: Array, out: Array | None) -> tuple[Array, Array]:
+    """Fill any `out`. Give each row's highest logit and sum of exp(logit - highest), as columns."""
+    highest = logits.max(axis=1, keepdims=True).astype(np.float64)
+    terms = _below(logits, highest)
+    totals = np.exp(terms, out=terms).sum(axis=1, keepdims=True)
+    if out is not None:
+        np.divide(terms, totals, out=out)
+    return highest, totals
+
+
+def _totals_in_float32(logits: Array) -> tuple[Array, Array]:
+    """Those columns from exponentials in float32, to about 1e-7 of what the lower logits add."""
+    logits = logits.astype(np.float32, copy=False)
+    top = np.arange(len(logits)), logits.argmax(axis=1)
+    highest = logits[top][:, None]
+    # A difference rounds in float32, unless both numbers are far from zero beside their distance.
+    is_far = abs(highest) > _MODERATE_LOGIT
+    terms = np.exp(logits - np.where(is_far, highest, 0) if is_far.any() else logits)
+    terms[top] = 0  # its term is exactly 1, so that a small loss keeps its digits
+    highest = highest.astype(np.float64)
+    others = np.einsum("ij->i", terms, dtype=np.float64)[:, None]
+    return highest, 1 + others * np.exp(np.where(is_far, 0, -highest))
+
+
+def _below(logits: Array, highest: Array) -> Array:
+    shifted: Array = logits - highest
+    if np.count_nonzero(np.isinf(highest)):
+        shifted[logits == highest] = 0
+    return shifted
+
+
+def _refuse_infinite_ties(logits: Array, highest: Array, name: str) -> None:
+    if np.count_nonzero(np.isinf(highest)):
+        is_open = np.isinf(highest) & (logits == highest)
+        if (np.count_nonzero(is_open, axis=1) > 1).any():
+            is_open &= is_open.cumsum(axis=1) > 1
+            problem = "infinite logits that tie for the highest"
+            reject(name, logits, is_open, problem, "they give no probabilities, so clip them")
 
 
 def below_highest(logits: Array, name: str) -> Array:
     """Logits as float64, each row measured from its highest, which leaves the softmax as it is."""
     highest = logits.max(axis=1, keepdims=True).astype(np.float64)
+    _refuse_infinite_ties(logits, highest, name)
     with np.errstate(invalid="ignore", over="ignore"):
-        shifted: Array = logits - highest
-    if np.isinf(highest).any():
-        is_highest = logits == highest
-        if (is_open := np.isinf(highest) & is_highest & (is_highest.cumsum(axis=1) > 1)).any():
-            problem = "infinite logits that tie for the highest"
-            reject(name, logits, is_open, problem, "they give no probabilities, so clip them")
-        shifted[is_highest] = 0
-    return shifted
+        return _below(logits, highest)
 
 
 def reject_improbable(values: Array, name: str) -> NoReturn:

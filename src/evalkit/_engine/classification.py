@@ -18,7 +18,7 @@ from .._inputs.categories import encode_column
 from .._inputs.classes import check_covered, codes_among, mark_class
 from .._inputs.column_names import title_of
 from .._inputs.indicators import Indicators, as_indicators, from_label_lists, refuse_padded_lists
-from .._inputs.labels import Coded, encode, from_choices, positions
+from .._inputs.labels import Coded, encode, from_choices, positions, renumbered
 from .._inputs.ratings import nearest_ratings
 from .._reading.observations import Observations
 from .._reading.options import Options
@@ -179,7 +179,7 @@ class OneLabel(Classification):
         ignored = self.problem.options.ignore_label
         return ClassRows(
             columns,
-            codes_among(true.coded, columns, true.name),
+            _column_codes(true.coded, columns, true.name),
             scores,
             weights,
             columns.index(positive) if positive is not None and len(columns) == 2 else 0,
@@ -255,6 +255,16 @@ def check_predicted(predicted: Coded, options: Options, name: str) -> None:
     if any(label not in options.known_classes and label != ignored for label in predicted.classes):
         allowed = options.labels if ignored is None else [*options.labels, ignored]
         check_covered(predicted, list(dict.fromkeys(allowed)), name)
+
+
+def _column_codes(truth: Coded, columns: list[Label], name: str) -> Array:
+    """Where class k is column k, as in a vocabulary, the columns need no index."""
+    seen, width = truth.classes, len(columns)
+    if len(seen) < width and all(
+        type(k) is int and 0 <= k < width and columns[k] == k for k in seen
+    ):
+        return renumbered(truth.codes, np.array(seen), width)
+    return codes_among(truth, columns, name)
 
 
 def _reversed(scores: Scores) -> Scores:

@@ -118,7 +118,8 @@ class Argument:
         if not (math.isfinite(low) and math.isfinite(high)) or low % 1 or high % 1:
             return True
         # The first rows usually settle it, which spares a pass over them all.
-        return any((part != np.floor(part)).any() for part in (self.numbers[:1024], self.numbers))
+        first = self.numbers[: 1 + 1024 // (self.width or 1)]
+        return any((part != np.floor(part)).any() for part in (first, self.numbers))
 
 
 class CodedArgument(Argument):

@@ -20,7 +20,7 @@ from .._core.score_rows import (
     soft_rows,
 )
 from .._core.scores import LinkedScores
-from .._core.sums import Sums
+from .._core.sums import Sums, sum_terms
 from .._inputs.classes import Guess
 from .._inputs.errors import ArgumentError
 from .._inputs.options import as_real, check_flag
@@ -45,11 +45,13 @@ def _logs_from_logits(rows: AnyScoreRows, scores: LinkedScores, block: slice, ep
     """Each row's log likelihood. Logits need no clip, so only an `eps` that was chosen applies."""
     if isinstance(rows, BinaryRows):
         logs = scores.logs(block, 2.0 * rows.is_positive[block] - 1)
+    elif isinstance(rows, ClassRows) and scores.is_softmax:
+        logs = scores.logs_at(block, rows.codes[block])
     else:
         logs = scores.logs(block)
     if eps not in (0, EPSILON):
         logs = np.clip(logs, math.log(eps), math.log1p(-eps))
-    if isinstance(rows, BinaryRows):
+    if logs.ndim == 1:
         return logs
     of_true_class: Array = np.where(rows.marks(block), logs, 0.0).sum(axis=1)
     return of_true_class
@@ -87,7 +89,10 @@ def log_loss_sums(rows: AnyScoreRows, eps: float = EPSILON) -> Sums:
             logs[rows.weights.values[block] == 0] = 0  # or infinity times zero would be NaN
         return logs
 
-    weight, log_likelihoods, unit = rows.sum(log_likelihood)
+    if isinstance(rows, ClassRows) and isinstance(rows.scores, LinkedScores):
+        weight, log_likelihoods, unit = sum_terms(log_likelihood, len(rows.codes), rows.weights)
+    else:
+        weight, log_likelihoods, unit = rows.sum(log_likelihood)
     return Sums(weight, -log_likelihoods, unit)
 
 
