@@ -21,7 +21,7 @@ NEIGHBOURS = st.sampled_from(
 )
 
 
-@pytest.mark.parametrize("block_size", [8, 64, 1 << 17])
+@pytest.mark.parametrize("block_size", [8, 32, 64, 1 << 17])
 @given(draws.SIZES, st.data())
 def test_key_sort_and_argsort_equal_a_plain_count(block_size, n, data):
     dtype = data.draw(DTYPES | hnp.boolean_dtypes())
@@ -36,7 +36,13 @@ def test_key_sort_and_argsort_equal_a_plain_count(block_size, n, data):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(blocks, "SIZE", block_size)
         counts = sort_counts(scores, labels, UNWEIGHTED if weights is None else as_weights(weights))
-    ranking = counts.joined()
+        before, ranking = counts.misordered(), counts.joined()
+    wrong = sum(
+        tally[low, 1] * tally[high, 0] * (0.5 if low == high else 1)
+        for at, high in enumerate(levels)
+        for low in levels[at:]
+    )
+    assert before == counts.misordered() == pytest.approx(wrong, rel=1e-12)
     assert ranking.scores.tolist() == levels
     assert ranking.positive.tolist() == [tally[score, 1] for score in levels]
     assert ranking.negative.tolist() == [tally[score, 0] for score in levels]
@@ -50,6 +56,21 @@ def test_at_the_real_block_size(decimals):
     scores = (rng.standard_normal(len(true)) + true).round(decimals)
     agree("roc_auc_score", true, scores)
     agree("average_precision_score", true, scores, sample_weight=rng.random(len(true)))
+
+
+@pytest.mark.parametrize("n", [2, 200, 2049, 40_000])
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8", ">f8", "i1", "i8", "u8", "?"])
+def test_the_area_from_ranks_or_keys_equals_that_from_counts(n, dtype):
+    rng = np.random.default_rng(n)
+    true = rng.permutation(n) % 3 == 0
+    for shift in (0, 30):
+        scores = (abs(rng.normal(true * 9, 20)) - shift).round(rng.choice([0, 3]))
+        scores = (scores if "f" in dtype else scores.astype(int)).astype(dtype)
+        if "f" in dtype:
+            scores[rng.integers(n, size=8)] = [0.0, -0.0, np.inf, -np.inf if shift else 1] * 2
+        for function in (ek.roc_auc_score, ek.average_precision_score):
+            counted = function(true, scores, sample_weight=np.full(n, 2))
+            assert function(true, scores) == pytest.approx(counted, rel=1e-13)
 
 
 def test_a_range_of_keys_may_be_empty():

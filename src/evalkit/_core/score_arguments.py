@@ -120,7 +120,9 @@ def score_rows(
     """Check truth and scores, and arrange them. A function that has `labels` always passes it."""
     truth, scores, weights = check_scores(y_true, y_score, sample_weight, name)
     listed = labels if labels is None or isinstance(labels, _NoLabels) else as_label_list(labels)
-    if not is_bare(y_score) and isinstance(truth, Coded):
+    if is_bare(y_score):
+        return arrange(truth, scores, weights, pos_label, listed, guess)
+    if isinstance(truth, Coded):
         listed = _classes_by_name(y_score, truth, scores, listed)
     return arrange(truth, scores, weights, pos_label, listed, guess, title_of(y_score))
 

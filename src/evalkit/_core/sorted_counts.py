@@ -7,7 +7,7 @@ import numpy as np
 
 from .._base.blocks import map_items
 from .._base.typing import Array, Numbers
-from .arithmetic import total
+from .arithmetic import dot, total
 from .counts import Outcomes
 
 
@@ -17,6 +17,13 @@ class Stretch(NamedTuple):
     scores: Array
     positive: Array
     negative: Array
+
+    def weights(self) -> tuple[Numbers, Numbers]:
+        """The weight of its positives, and of its negatives."""
+        if self.positive.dtype.kind != "b":
+            return total(self.positive), total(self.negative)
+        n_positive = int(np.count_nonzero(self.positive[::-1]))
+        return n_positive, len(self.positive) - n_positive
 
 
 class Steps(NamedTuple):
@@ -47,11 +54,15 @@ class SortedCounts:
 
     def __init__(self, pieces: list[Stretch], unit: float = 1.0) -> None:
         self.pieces, self.unit = pieces, unit
+        self._tally([piece.weights() for piece in pieces])
+
+    def _tally(self, weights: list[tuple[Numbers, Numbers]]) -> None:
+        """Take note of either class's weight in each piece."""
         self.positive: Numbers = 0.0
         self.negative: Numbers = 0.0
         self._above: list[tuple[Numbers, Numbers]] = []
-        self._weights = [(_weight(piece.positive), _weight(piece.negative)) for piece in pieces]
-        for positive, negative in self._weights:
+        self._weights = weights
+        for positive, negative in weights:
             self._above.append((self.positive, self.negative))
             self.positive = self.positive + positive
             self.negative = self.negative + negative
@@ -65,6 +76,10 @@ class SortedCounts:
         if len(self.pieces) == 1:
             return term(self._steps(0))
         return sum(self._of_each_piece(term))
+
+    def misordered(self) -> Numbers:
+        """The weight of the pairs whose negative scores above their positive; a tie counts half."""
+        return self.add_up(lambda s: dot(s.positive, s.fp()) - dot(s.positive, s.negative) / 2)
 
     def largest(self, term: Callable[[Steps], Array]) -> Numbers:
         """The greatest value of a term at any score. The term gives one value for each step."""
@@ -111,10 +126,6 @@ class SortedCounts:
         scores, positive, negative = zip(*self.pieces)
         sides = (np.concatenate(side, dtype=np.float64) for side in (positive, negative))
         return Stretch(np.concatenate(scores), *sides)
-
-
-def _weight(counts: Array) -> Numbers:
-    return int(np.count_nonzero(counts[::-1])) if counts.dtype == bool else total(counts)
 
 
 def _widen(counts: Array) -> Array:

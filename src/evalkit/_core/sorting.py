@@ -1,20 +1,22 @@
 """Sort scores once and count each class at each distinct score.
 
-Short input is ordered with argsort. Long input takes a faster route to the same counts: numpy sorts
-bare integers several times faster than it finds an order, so each score becomes an integer key
-with its label in the lowest bit. The keys are first dealt into ranges of value, so that every range
-sorts in cache and on any thread. No range spans zero, which frees the sign bit for the label.
+Short input is ordered with argsort. Longer input takes a faster route to the same counts: numpy
+sorts bare integers several times faster than it finds an order, so each score becomes an integer
+key with its label in the lowest bit. The longest is first dealt into ranges of value, so that every
+range sorts in cache and on any thread. No range spans zero, which frees the sign bit for the label.
 
 The order of the negatives between two positives changes no curve and no area. So where many columns
 each have few positives, a stretch of negatives becomes one step, and only the positives are sorted.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from .._base import blocks
-from .._base.typing import Array
+from .._base.caching import cached_property
+from .._base.typing import Array, Numbers
 from .._inputs.labels import distinct, starts_run
 from .._inputs.weights import Weights
 from .sorted_counts import SortedCounts, Stretch
@@ -27,6 +29,9 @@ _SIGN = np.int64(-(2**63))
 _MOST_RANGES = 255  # with the split at zero, a range's number fits the byte that numpy radix-sorts
 _BIN_BITS = 18
 _SAMPLE_SIZE = 8192
+# By size in bytes. numpy takes longer to look up a type than to view an array as one.
+_FLOAT, _SIGNED, _UNSIGNED = ({n: np.dtype(f"{kind}{n}") for n in (4, 8)} for kind in "fiu")
+_ONE = np.array(1, np.uint8)  # which numpy takes up faster than Python's 1
 
 
 def count_around_positives(
@@ -76,11 +81,78 @@ def sort_counts(scores: Array, is_positive: Array, weights: Weights) -> SortedCo
     if weight is not None and weights.has_zero:
         kept = weight.nonzero()[0]
         scores, is_positive, weight = scores[kept], is_positive[kept], weight[kept]
-    if len(scores) > blocks.SIZE >> 6:
-        return SortedCounts(_sort_by_keys(scores, is_positive, weight), weights.unit)
-    order = scores.argsort()[::-1]
-    weight = None if weight is None else weight[order]
-    return SortedCounts([_count_ties(scores[order], is_positive[order], weight)], weights.unit)
+    if is_short(scores):
+        order = scores.argsort()[::-1]
+        weight = None if weight is None else weight[order]
+        return SortedCounts([_count_ties(scores[order], is_positive[order], weight)], weights.unit)
+    if weight is None and len(scores) <= 2 * blocks.SIZE:
+        return _PackedCounts(scores, is_positive)
+    return SortedCounts(_sort_by_keys(scores, is_positive, weight), weights.unit)
+
+
+def is_short(values: Array) -> bool:
+    """Whether so few sort quicker than they turn into keys."""
+    return len(values) <= blocks.SIZE >> 6
+
+
+class _PackedCounts(SortedCounts):
+    """Unweighted rows that fit in cache, as a sorted range of keys for either sign.
+
+    The AUC is read off the keys, so the pieces are counted only if something else asks for them.
+    """
+
+    def __init__(self, scores: Array, is_positive: Array) -> None:
+        self.unit, self._dtype = 1.0, scores.dtype
+        has_negative = scores.dtype.kind == "u" or scores.item(scores.argmin()) < 0
+        keys = to_keys(scores, has_negative)
+        packed = keys + keys  # drops the sign, that of -0.0 too
+        packed |= is_positive
+        packed = packed.view(_UNSIGNED[packed.itemsize])
+        sides = [(packed, False)]
+        if has_negative:
+            is_below = keys < 0
+            sides = [(packed.compress(~is_below), False), (packed.compress(is_below), True)]
+        self._ranges: list[tuple[Array, Array, bool]] = []
+        weights: list[tuple[Numbers, Numbers]] = []
+        for packed, is_negative in sides:
+            if len(packed):
+                packed.sort()
+                n_positive = int(np.count_nonzero(labels := _labels(packed)))
+                self._ranges.append((packed, labels, is_negative))
+                weights.append((n_positive, len(packed) - n_positive))
+        self._tally(weights)
+
+    @cached_property
+    def pieces(self) -> list[Stretch]:  # type: ignore[override]
+        pieces, step = [], blocks.SIZE >> 3
+        for packed, labels, is_negative in self._ranges:
+            keys = packed >> _ONE
+            starts = sorted({0, *keys.searchsorted(keys[step : -step // 2 : step]).tolist()})
+            for start, stop in reversed([*pairwise([*starts, len(keys)])]):
+                rising = _count_ties(keys[start:stop], labels[start:stop], None)
+                pieces.append(_descending(rising, self._dtype, is_negative))
+        self._tally([piece.weights() for piece in pieces])
+        return pieces
+
+    def misordered(self) -> Numbers:
+        """From the sum of the positives' ranks, where each is above the negatives it ties with."""
+        in_order, tied, n_below = 0, 0, 0
+        for packed, labels, _ in reversed(self._ranges):
+            ranks = labels.nonzero()[0]
+            in_order += int(np.add.reduce(ranks)) + n_below * len(ranks)
+            n_below += len(packed)
+            ends = ((packed[1:] ^ packed[:-1]) == _ONE).nonzero()[0]  # of a tie's negatives
+            if len(ends):
+                key, middle = packed[ends], ends + 1
+                n_positives = packed.searchsorted(key | _ONE, "right") - middle
+                tied += int(n_positives.dot(middle - packed.searchsorted(key)))
+        positive = self.positive
+        return positive * (self.negative + (positive - 1) / 2) - in_order + tied / 2
+
+
+def _labels(packed: Array) -> Array:
+    labels: Array = (packed.astype(_ONE.dtype) & _ONE).view(bool)
+    return labels
 
 
 def sort_rows(scores: Array, marks: Array) -> tuple[Array, Array]:
@@ -103,7 +175,7 @@ def sort_rows(scores: Array, marks: Array) -> tuple[Array, Array]:
 
 def order_of(values: Array) -> tuple[Array, Array]:
     """The order that sorts values without NaN, and ascending keys that tie where they do."""
-    if len(values) <= blocks.SIZE >> 6:
+    if is_short(values):
         order = values.argsort()
         return order, values.take(order)
     keys = blocks.transform(lambda block: to_keys(block) ^ _SIGN, values, np.int64).view(np.uint64)
@@ -113,7 +185,7 @@ def order_of(values: Array) -> tuple[Array, Array]:
 def _count_ties(scores: Array, is_positive: Array, weight: Array | None) -> Stretch:
     """Merge equal neighbours among sorted rows."""
     if weight is None:
-        positive = is_positive.astype(bool)
+        positive = is_positive.astype(bool, copy=False)
         negative = ~positive
     else:
         positive = weight * is_positive
@@ -129,24 +201,25 @@ def _count_ties(scores: Array, is_positive: Array, weight: Array | None) -> Stre
     dtype = np.int32 if len(scores) < 2**31 else np.int64
     running = np.zeros(len(scores) + 1, dtype)
     running[1:] = positive
-    bounds = np.append(starts, len(scores))
-    positive = np.diff(np.add.accumulate(running, dtype=dtype, out=running).take(bounds))
-    return Stretch(scores.take(starts), positive, np.diff(bounds.astype(dtype)) - positive)
+    bounds = np.concatenate((starts, (len(scores),)))
+    reached = np.add.accumulate(running, dtype=dtype, out=running).take(bounds)
+    positive, sizes = reached[1:] - reached[:-1], (bounds[1:] - starts).astype(dtype)
+    return Stretch(scores.take(starts), positive, sizes - positive)
 
 
 def to_keys(scores: Array, any_signed: bool = True) -> Array:
     """Signed integers in the order of the scores, equal exactly where the scores are.
 
     They have 32 bits for floats of up to that many, and otherwise 64. A caller who knows that
-    every score is above zero saves a step with `any_signed=False`.
+    no score is negative, or -0.0, saves a step with `any_signed=False`.
     """
     if scores.dtype.kind != "f":
         keys = scores.astype(np.int64, copy=False)
         return keys ^ _SIGN if scores.dtype.kind == "u" else keys
     size = max(scores.itemsize, 4)
     if not any_signed:
-        return scores.astype(f"f{size}", copy=False).view(f"i{size}")
-    bits = np.add(scores, 0.0, dtype=f"f{size}").view(f"i{size}")  # -0.0 to 0.0
+        return scores.astype(_FLOAT[size], copy=False).view(_SIGNED[size])
+    bits = np.add(scores, 0.0, dtype=_FLOAT[size]).view(_SIGNED[size])  # -0.0 to 0.0
     # A negative float's bits grow as it falls, so invert all but its sign.
     flip = bits >> (8 * size - 1)
     flip &= (1 << (8 * size - 1)) - 1
@@ -154,15 +227,18 @@ def to_keys(scores: Array, any_signed: bool = True) -> Array:
     return bits
 
 
-def _from_keys(keys: Array, dtype: np.dtype[np.generic], is_negative: bool) -> Array:
-    """Turn a range's keys, which have lost their sign bit, back into scores, in place."""
+def _descending(rising: Stretch, dtype: np.dtype[np.generic], is_negative: bool) -> Stretch:
+    """Turn a range around, and in place its keys, which have lost their sign bit, into scores."""
+    keys, positive, negative = rising
     if dtype.kind == "f":
         if is_negative:
             np.invert(keys, out=keys)
-        keys = keys.view(f"f{keys.itemsize}")
-    elif is_negative != (dtype.kind == "u"):
-        keys |= _SIGN
-    return keys.astype(dtype, copy=False)
+        keys = keys.view(_FLOAT[keys.itemsize])
+    else:
+        keys = keys.view(np.int64)
+        if is_negative != (dtype.kind == "u"):
+            keys |= _SIGN
+    return Stretch(keys.astype(dtype, copy=False)[::-1], positive[::-1], negative[::-1])
 
 
 class _Ranges(NamedTuple):
@@ -232,15 +308,14 @@ def _sort_by_keys(scores: Array, is_positive: Array, weight: Array | None) -> li
             order = _sort_with_order(packed)
             sorted_weight = np.concatenate([dealt_weight[stretch] for stretch in stretches])
             sorted_weight = sorted_weight.take(order)
-        labels = packed.astype(np.uint8) & 1
+        labels = _labels(packed)
         packed >>= 1
         keys, *counts = _count_ties(packed.view(key_type), labels, sorted_weight)
         if weight is None and len(keys) < len(packed):
             counts = [count.astype(np.min_scalar_type(count.max())) for count in counts]
             packed[: len(keys)] = keys
             keys = packed[: len(keys)].view(key_type)
-        ascending = _from_keys(keys, scores.dtype, ranges.is_negative[number]), *counts
-        return Stretch(*(column[::-1] for column in ascending))
+        return _descending(Stretch(keys, *counts), scores.dtype, ranges.is_negative[number])
 
     occupied = np.diff(offsets).nonzero()[0].tolist()
     return blocks.map_items(sort_range, occupied[::-1], len(scores))

@@ -21,9 +21,9 @@ from .._core.finish import (
 )
 from .._core.parts.score_parts import ClassParts
 from .._core.score_arguments import score_rows
-from .._core.score_rows import AnyScoreRows, ClassRows
+from .._core.score_rows import AnyScoreRows, BinaryRows, ClassRows
 from .._core.sorted_counts import SortedCounts, Steps
-from .._core.sorting import sort_counts
+from .._core.sorting import is_short, sort_counts
 from .._inputs.options import as_real, check_choice
 from .._registry import register
 from ._rankings import BOTH_CLASSES, AreaAverage, RankFormula, Rankings, ranking_plan
@@ -102,12 +102,25 @@ def _count_wins(rows: ClassRows, average: str | None) -> PairWins:
 
 def roc_area(counts: SortedCounts) -> Numbers:
     """The share of (positive, negative) pairs in the right order, a tie counting one half."""
-
-    def misordered(steps: Steps) -> Numbers:
-        return dot(steps.positive, steps.fp()) - dot(steps.positive, steps.negative) / 2
-
     pairs = counts.positive * counts.negative
-    return ratio(pairs - counts.add_up(misordered), pairs)
+    return ratio(pairs - counts.misordered(), pairs)
+
+
+def _area_of_few(rows: BinaryRows) -> float | None:
+    """`roc_area` by the positives' ranks, where making a summary would take most of the time.
+
+    None for rows that are many, weighted or of one class.
+    """
+    scores = rows.scores.values
+    if rows.weights.values is not None or not is_short(scores):
+        return None
+    ranked, positives = scores.copy(), scores.compress(rows.is_positive)
+    if not (pairs := len(positives) * (len(scores) - len(positives))):
+        return None
+    ranked.sort()
+    positives.sort()
+    twice_ranks = ranked.searchsorted(positives) + ranked.searchsorted(positives, "right")
+    return (int(np.add.reduce(twice_ranks)) - len(positives) ** 2) / (2 * pairs)
 
 
 def partial_roc_area(counts: SortedCounts, max_fpr: float) -> Numbers:
@@ -345,7 +358,8 @@ def roc_auc_score(
     rows = score_rows(
         y_true, y_score, sample_weight, pos_label=pos_label, labels=labels, guess="always"
     )
-    return plan.run(rows)
+    area = _area_of_few(rows) if plan is _USUAL_PLAN and type(rows) is BinaryRows else None
+    return plan.run(rows) if area is None else area
 
 
 def _average_precision_plan(
@@ -353,6 +367,9 @@ def _average_precision_plan(
 ) -> TypedPlan[AnyScoreRows, Rankings]:
     # The bias of one ranking is small beside its spread, but a mean shrinks only the spread.
     return ranking_plan(_PRECISION, average, zero_division)._replace(statistic="inflated")
+
+
+_USUAL_PRECISION_PLAN = _average_precision_plan("macro", "warn")
 
 
 @register("average_precision", _average_precision_plan, needs="score", greater_is_better=True)
@@ -414,5 +431,7 @@ def average_precision_score(
     >>> ek.average_precision_score([1, 0, 0, 1], [0.9, 0.7, 0.5, 0.3])
     0.75
     """
-    plan = _average_precision_plan(average, zero_division)
+    options = average, zero_division
+    is_usual = options == ("macro", "warn")
+    plan = _USUAL_PRECISION_PLAN if is_usual else _average_precision_plan(*options)
     return plan.run(score_rows(y_true, y_score, sample_weight, pos_label=pos_label))
