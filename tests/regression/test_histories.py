@@ -11,6 +11,7 @@ import pyarrow as pa
 import pytest
 
 import evalkit as ek
+from evalkit._inputs.histories import naive_errors
 
 mase, rmsse = ek.mean_absolute_scaled_error, ek.root_mean_squared_scaled_error
 VALUES = np.random.default_rng(0).normal(size=120).cumsum()
@@ -140,6 +141,75 @@ def test_keys_of_several_columns_and_of_numbers():
     for history in (table, table.set_index(["shop", "item", "date"])["sold"]):
         found = mase([2, 3], [0, 0], y_train=history, series=keys, season=7)
         assert found == pytest.approx(np.mean([2, 3] / SCALES))
+
+
+KEYS = ["tea", "é" * 40, "é" * 41, "", "茶", "jam"]
+CONTAINERS = {
+    "text": lambda table: table,
+    "objects": lambda table: table.astype({"shop": object}),
+    "categories": lambda table: table.astype({"shop": "category"}),
+    "panel": lambda table: table.set_index(["shop", "date"])["sold"],
+    "polars": pl.from_pandas,
+    "arrow": lambda table: pa.Table.from_pandas(table, preserve_index=False),
+}
+
+
+@pytest.fixture
+def small_blocks(monkeypatch):
+    monkeypatch.setattr("evalkit._base.blocks.SIZE", 100)
+
+
+def random_table(rng, keys, share):
+    steps = [np.flatnonzero(rng.random(n) < share) for n in rng.permutation([1, 3, 40, 50, 60, 70])]
+    steps = [own if len(own) > 3 else np.arange(len(own) + 1) for own in steps]
+    table = pd.DataFrame({"shop": np.repeat(keys, [*map(len, steps)]), "step": np.hstack(steps)})
+    sold = np.where(rng.random(len(table)) < share, rng.poisson(9, len(table)), np.nan)
+    return table.assign(date=DAYS[table["step"]], sold=sold)
+
+
+@pytest.mark.filterwarnings("ignore::evalkit.UndefinedMetricWarning")
+@pytest.mark.parametrize("container", [*CONTAINERS, "integers"])
+def test_a_long_table_in_any_order_gives_the_scales_of_a_loop(container, small_blocks):
+    rng, keys = (
+        np.random.default_rng(3),
+        [9, -4, 2**40, 0, 7, 1] if container == "integers" else KEYS,
+    )
+    for share, n_wanted in ((1, 6), (0.9, 5)):
+        table, wanted = random_table(rng, keys, share), keys[:n_wanted]
+        changes = []
+        for key in wanted:
+            sold = dict(table.loc[table["shop"] == key, ["step", "sold"]].dropna().to_numpy())
+            changes.append(np.array([sold[t] - sold[t - 4] for t in sold if t - 4 in sold]))
+        table, errors = table.drop(columns="step"), np.arange(1.0, n_wanted + 1)
+        in_pieces = pd.concat([table[30:], table[:30]])
+        for rows in (table, table[::-1], in_pieces, table.sample(frac=1, random_state=0)):
+            history = CONTAINERS.get(container, CONTAINERS["text"])(rows.reset_index(drop=True))
+            for metric, power in ((mase, 1), (rmsse, 2)):
+                scaled = [
+                    error / np.mean(abs(own) ** power) ** (1 / power)
+                    for error, own in zip(errors, changes)
+                    if len(own)
+                ]
+                found = metric(errors, 0 * errors, y_train=history, series=wanted, season=4)
+                assert found == pytest.approx(np.mean(scaled))
+
+
+@pytest.mark.parametrize("container", CONTAINERS)
+def test_a_fault_within_a_run_of_one_key_is_named(container, small_blocks):
+    table = LONG.sort_values(["shop", "date"], ignore_index=True)
+    is_bad = table.index == 150
+    with pytest.raises(ValueError, match=r"missing value.* row 150"):
+        scale_of(CONTAINERS[container](table.assign(shop=table["shop"].mask(is_bad))), series=["x"])
+    repeated = CONTAINERS[container](table.assign(date=table["date"].mask(is_bad).ffill()))
+    with pytest.raises(ek.AmbiguousInputError, match="more than once for 'y'"):
+        scale_of(repeated, series=["y"])
+    assert scale_of(repeated, series=["x"], season=7) == pytest.approx(SCALES[0])
+
+
+def test_a_scale_has_the_bits_that_a_checkpoint_holds():
+    """Accumulators merge only if their scales are equal, whichever release found them."""
+    changes = abs(np.diff(VALUES))
+    assert naive_errors(VALUES, np.array([120]), 1).absolute == changes.cumsum()[-1] / 119
 
 
 def test_each_evenly_spaced_series_has_its_own_step():

@@ -7,18 +7,28 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._base import blocks
 from .._base.messages import AmbiguousInputError, say
 from .._base.typing import Array, Data, Label
+from . import ragged
 from .containers import as_column, column_names, is_from, to_numpy
 from .errors import ArgumentError, is_missing, listing
-from .groups import Grouping, as_groups
-from .history_tables import Field, holds_dates, holds_numbers, labels_of, tells_time, times_of
+from .groups import Grouping
+from .history_tables import (
+    Field,
+    Runs,
+    holds_dates,
+    holds_numbers,
+    labels_of,
+    runs_of,
+    tells_time,
+    times_of,
+)
 from .indicators import holds_collections
-from .labels import Coded, positions
+from .labels import Coded, encode, positions
 from .numbers import as_numbers, checked_range, to_numeric
-from .ragged import owners
 from .tables import named_columns
-from .times import steps_between
+from .times import as_ticks, by_series, steps_between
 
 _STORED = frozenset({"naive errors", "columns"})
 
@@ -64,24 +74,41 @@ def naive_errors(
 
     A value makes an error only if there is one a season before it. NaN stands for none.
     """
-    values, owner = values.astype(np.float64, copy=False), owners(lengths)
-    later: Array | slice = slice(season, None)
-    earlier: Array | slice = slice(None, -season)
-    if places is not None:
-        before = places.searchsorted(places - season)
-        later = np.flatnonzero(places[before] == places - season)
-        earlier = before[later]
-    with np.errstate(all="ignore"):
-        changes = abs(values[later] - values[earlier])
-        is_no_pair = owner[later] != owner[earlier]
-        n_changes = np.maximum(lengths - season, 0)
-        if places is not None or math.isnan(changes.sum()):
-            is_no_pair |= np.isnan(changes)
-            n_changes = np.bincount(owner[later][~is_no_pair], minlength=len(lengths))
-        changes[is_no_pair] = 0
-        sums = (np.bincount(owner[later], terms, len(lengths)) for terms in (changes, changes**2))
-        absolute, squared = (summed / n_changes for summed in sums)
-    return NaiveErrors(absolute, squared)
+
+    def of_block(rows: slice, starts: Array, sizes: Array) -> Array:
+        own = values[rows].astype(np.float64, copy=False)
+        changes, n_first = np.empty(len(own)), np.minimum(sizes, season)
+        if places is None:
+            np.subtract(own[season:], own[:-season], out=changes[season:])
+            changes[:season] = 0
+            if len(starts) > 1:
+                changes[starts.repeat(n_first) + ragged.places(n_first)] = 0
+            n_changes = sizes - n_first
+        else:
+            wanted = places[rows] - season
+            before = places[rows].searchsorted(wanted)
+            np.subtract(own, own.take(before), out=changes)
+            changes[(places[rows].take(before) != wanted) | (before < starts.repeat(sizes))] = (
+                np.nan
+            )
+            n_changes = sizes
+        if math.isnan(np.abs(changes, out=changes).max()):
+            is_no_pair = np.isnan(changes)
+            n_changes = n_changes - np.add.reduceat(is_no_pair, starts, dtype=np.intp)
+            changes[is_no_pair] = 0
+        # Each series begins with a 0. Unlike add, subtract takes the terms in turn, so that every
+        # version of numpy gives the bits that a checkpoint holds.
+        absolute = np.subtract.reduceat(changes, starts)
+        squared = np.subtract.reduceat(np.square(changes, out=changes), starts)
+        means: Array = np.abs([absolute, squared]) / n_changes
+        return means
+
+    errors = np.full((2, len(lengths)), math.nan)
+    if len(values):
+        filled = slice(None) if np.count_nonzero(lengths) == len(lengths) else lengths > 0
+        with np.errstate(all="ignore"):
+            errors[:, filled] = by_series(of_block, lengths[filled])
+    return NaiveErrors(errors[0], errors[1])
 
 
 def of_outputs(y_train: Data, season: int, *, by_position: bool) -> NaiveErrors:
@@ -102,7 +129,7 @@ def of_outputs(y_train: Data, season: int, *, by_position: bool) -> NaiveErrors:
         values = _other_than(dated, columns)
         keys += [field for field in values if not holds_numbers(field[1])]
         _refuse_panel(keys)
-        if keys and len(_keys_of(keys).classes) == 1:
+        if keys and len(runs_of(keys).keys.classes) == 1:
             values = _other_than(keys, values)
         if 0 < len(values) < len(columns):
             names = [name for name, _ in values]
@@ -115,7 +142,7 @@ def of_outputs(y_train: Data, season: int, *, by_position: bool) -> NaiveErrors:
 
 
 def _refuse_panel(keys: Sequence[Field]) -> None:
-    if keys and 1 < len(found := _keys_of(keys).classes) < len(keys[0][1]):
+    if keys and 1 < len(found := runs_of(keys).keys.classes) < len(keys[0][1]):
         raise AmbiguousInputError(
             say(
                 "y_train holds {:,} series ({}), which one scale would run together; pass the key "
@@ -133,8 +160,10 @@ def _of_columns(values: Array, times: Array | None, season: int) -> NaiveErrors:
     places = None
     if times is not None:
         length = np.array([n_rows])
-        order = _order_in_time(times, np.zeros(n_rows, np.intp), None)
-        values, places = values[order], places_in_time(times[order], length, season, "y_train")
+        if not _are_rising(times, length):
+            order, times = _in_order_of_time(times, np.zeros(n_rows, np.intp), None)
+            values = values[order]
+        places = places_in_time(times, length, season, "y_train")
     if places is not None:
         places = np.add.outer(np.arange(n_columns) * (places[-1] + 1), places).ravel()
     return naive_errors(values.ravel("F"), np.full(n_columns, n_rows), season, places)
@@ -155,7 +184,7 @@ def of_series(y_train: Data, series: Grouping, season: int, *, by_position: bool
             "column for each series, or a long table or panel with a key, a time and a value."
         )
     is_table = not isinstance(y_train, Mapping)
-    may_be_long = is_table and not by_position and not any(key in by_key for key in keys)
+    may_be_long = is_table and not by_position and by_key.keys().isdisjoint(keys)
     if may_be_long and (long := _fields_of_long_table(y_train, series)) is not None:
         return _of_long_table(*long, series, season)
     _require_keys([key for key in keys if key not in by_key], list(by_key))
@@ -204,7 +233,7 @@ def _of_dict(
         found = _of_rows(
             np.concatenate([histories[at] for at in some], dtype=np.float64),
             np.concatenate([times[at] for at in some]),
-            Coded([keys[at] for at in some], owners(lengths[some])),
+            Runs(Coded([keys[at] for at in some], np.arange(len(some))), lengths[some]),
             season,
         )
         errors.absolute[some], errors.squared[some] = found.absolute, found.squared
@@ -260,46 +289,83 @@ def _named_as(series: Grouping, fields: Sequence[Field]) -> list[Field]:
 def _of_long_table(
     column: Data, dated: list[Field], fields: list[Field], series: Grouping, season: int
 ) -> NaiveErrors:
-    own, keys = _keys_of(fields), series.keys.classes
-    codes = np.array(positions(own.classes, keys))
-    known = set(own.classes)
-    _require_keys([key for key in keys if key not in known], own.classes)
-    rows = np.flatnonzero((codes := codes[own.codes]) >= 0)
-    values = _as_values(column, "y_train", is_dated=bool(dated))[rows]
-    times = times_of(dated, "y_train")
-    times = rows if times is None else times[rows]
-    return _of_rows(values, times, Coded(keys, codes[rows]), season, is_dated=bool(dated))
+    (own, sizes), keys = runs_of(fields), series.keys.classes
+    codes = own.codes
+    if own.classes != keys:
+        known = set(own.classes)
+        _require_keys([key for key in keys if key not in known], own.classes)
+        codes = np.array(positions(own.classes, keys)).take(codes)
+    values, times = _as_values(column, "y_train", is_dated=bool(dated)), times_of(dated, "y_train")
+    times = np.arange(len(values)) if times is None else times
+    if len(keys) < len(own.classes):
+        is_wanted = codes >= 0
+        rows = is_wanted if sizes is None else is_wanted.repeat(sizes)
+        values, times, codes = values[rows], times[rows], codes[is_wanted]
+        sizes = None if sizes is None else sizes[is_wanted]
+    return _of_rows(values, times, Runs(Coded(keys, codes), sizes), season, is_dated=bool(dated))
 
 
 def _of_rows(
-    values: Array, times: Array, series: Coded, season: int, *, is_dated: bool = True
+    values: Array, times: Array, runs: Runs, season: int, *, is_dated: bool = True
 ) -> NaiveErrors:
     """Rows in any order. Unless `is_dated`, the times only put them in order."""
-    order = _order_in_time(times, series.codes, series.classes)
-    lengths = np.bincount(series.codes, minlength=len(series.classes))
-    places = places_in_time(times[order], lengths, season, "y_train") if is_dated else None
-    return naive_errors(values[order], lengths, season, places)
+    (keys, codes), lengths = runs
+    by_key: Array | slice = slice(None)
+    if lengths is not None and len(codes) == len(keys) and _are_rising(times, lengths):
+        by_key = codes.argsort()
+    else:
+        codes = codes if lengths is None else codes.repeat(lengths)
+        order, times = _in_order_of_time(times, codes, keys)
+        values, lengths = values[order], np.bincount(codes, minlength=len(keys))
+    places = places_in_time(times, lengths, season, "y_train") if is_dated else None
+    errors = naive_errors(values, lengths, season, places)
+    return NaiveErrors(errors.absolute[by_key], errors.squared[by_key])
 
 
-def _order_in_time(times: Array, codes: Array, keys: Sequence[Label] | None) -> Array | slice:
-    """The rows by series and then by time, which must not repeat within one."""
-    if np.where(codes[1:] == codes[:-1], times[1:] > times[:-1], codes[1:] > codes[:-1]).all():
-        return slice(None)
-    order = np.lexsort((times, codes))
-    times, codes = times[order], codes[order]
-    if (is_repeat := (codes[1:] == codes[:-1]) & (times[1:] == times[:-1])).any():
-        at = is_repeat.argmax()
+def _are_rising(times: Array, lengths: Array) -> bool:
+    """Whether they rise within each series."""
+    ticks = as_ticks(times)
+    rises = ticks[1:] > ticks[:-1]
+    rises[lengths[:-1].cumsum() - 1] = True
+    return bool(rises.all())
+
+
+def _sorted_rows(ticks: Array, codes: Array) -> Array:
+    """`np.lexsort((ticks, codes))`. On many rows, a bare sort of all three is far faster."""
+    if len(ticks) > blocks.SIZE >> 4 and (last := int(codes.max())):
+        moments, ranks = encode(ticks, "y_train", fractions=True)
+        bits = len(ticks).bit_length()
+        if (last + 1) * len(moments) < 1 << (63 - bits):
+            keys = np.multiply(codes, len(moments), dtype=np.int64)
+            keys += ranks
+            keys <<= bits
+            keys |= np.arange(len(keys))
+            keys.sort()
+            keys &= (1 << bits) - 1
+            return keys
+    return np.lexsort((ticks, codes))
+
+
+def _in_order_of_time(
+    times: Array, codes: Array, keys: Sequence[Label] | None
+) -> tuple[Array, Array]:
+    """The rows by series and then by time, and those times, which must not repeat within one."""
+    order = _sorted_rows(as_ticks(times), codes)
+    times = times.take(order)
+    tied = np.flatnonzero(times[1:] == times[:-1])
+    if len(repeats := tied[codes[order[tied]] == codes[order[tied + 1]]]):
+        at = repeats[0]
         raise AmbiguousInputError(
             say(
                 "y_train has the time {} more than once{}, so it has no one order. If it holds "
                 "several series, give it their keys and pass {series}; if its rows are one "
                 "series, oldest first, pass {by_position}.",
                 times[at],
-                "" if keys is None else f" for {keys[codes[at]]!r}",
+                "" if keys is None else f" for {keys[codes[order[at]]]!r}",
                 by_position=True,
             )
         )
-    return order
+    return order, times
 
 
 def _columns_of(table: Data) -> list[Field]:
@@ -310,11 +376,6 @@ def _columns_of(table: Data) -> list[Field]:
 
 def _other_than(taken: Sequence[Field], fields: Sequence[Field]) -> list[Field]:
     return [field for field in fields if not any(field is other for other in taken)]
-
-
-def _keys_of(fields: Sequence[Field]) -> Coded:
-    columns = {at: column for at, (_, column) in enumerate(fields)}
-    return as_groups(columns, "y_train", [("y_train", None)], len(columns[0])).keys
 
 
 def _as_values(given: Data, name: str, *, is_dated: bool = False) -> Array:

@@ -1,16 +1,24 @@
 """What the index and the columns of a history say: the time of each row, and its series."""
 
+import importlib
+import operator
 import re
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
+from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
 
+from .._base import blocks
 from .._base.messages import AmbiguousInputError, say
 from .._base.typing import Array, Data
 from .containers import is_from, ordered_categories
 from .errors import listing
+from .groups import as_groups
+from .labels import Coded
 from .numbers import is_real_type
+from .tables import take_rows
 from .times import as_local_days, as_moment, as_times
 
 # Other numbers in an index only label the rows, which a sort by date leaves in any order.
@@ -28,6 +36,8 @@ _PARTS_OF_DATES = (
     ("year", "month", "day"),
 )
 
+_FIRST_ROWS = 1024  # which tell whether a table's keys come in runs
+
 # The name of a column or of a level of an index, and its values.
 Field = tuple[Hashable, Data]
 
@@ -37,6 +47,13 @@ class IndexFields(NamedTuple):
 
     times: list[Field]
     keys: list[Field]
+
+
+class Runs(NamedTuple):
+    """The key and the size of each run of rows. Without sizes, each row is one."""
+
+    keys: Coded
+    sizes: Array | None
 
 
 def holds_dates(column: Data) -> bool:
@@ -114,6 +131,43 @@ def _refuse_falling_numbers(index: Data) -> None:
             "labels of rows. For times, use .sort_index(); if the rows are oldest first already, "
             "use .droplevel(-1)."
         )
+
+
+def runs_of(fields: Sequence[Field]) -> Runs:
+    """The series of the rows. Where those of one lie together, only the first is coded."""
+    columns = [column for _, column in fields]
+    n_rows = len(columns[0])
+    if n_rows > blocks.SIZE >> 4 and all(isinstance(_first(c), str | Integral) for c in columns):
+        # Each library has its own error for what it cannot compare. Bad keys are refused below,
+        # where the message counts the rows of the whole table.
+        with suppress(Exception):
+            has_runs = _run_starts(columns, min(n_rows, _FIRST_ROWS)) is not None
+            if has_runs and (starts := _run_starts(columns, n_rows)) is not None:
+                firsts = [take_rows(column, starts) for column in columns]
+                return Runs(_coded(firsts), np.diff(starts, append=n_rows))
+    keys = _coded(columns)
+    if (starts := _run_starts([keys.codes], n_rows)) is None:
+        return Runs(keys, None)
+    return Runs(keys._replace(codes=keys.codes[starts]), np.diff(starts, append=n_rows))
+
+
+def _coded(columns: list[Data]) -> Coded:
+    return as_groups(dict(enumerate(columns)), "y_train", [("y_train", None)], len(columns[0])).keys
+
+
+def _run_starts(columns: list[Data], n_rows: int) -> Array | None:
+    """Where each run begins within the first rows, or None if most rows begin one."""
+    is_start = np.zeros(n_rows, bool)
+    is_start[0] = True
+    for column in columns:
+        differ = operator.ne
+        if is_from(column, "pandas", "Series", "Index"):
+            column = np.asarray(column) if isinstance(column.dtype, np.dtype) else column.array
+        elif is_from(column, "pyarrow", "Array", "ChunkedArray"):
+            differ = importlib.import_module("pyarrow.compute").not_equal
+        # A null gives objects, and so a TypeError.
+        is_start[1:] |= np.asarray(differ(column[1:n_rows], column[: n_rows - 1]))
+    return None if 2 * np.count_nonzero(is_start) > n_rows else np.flatnonzero(is_start)
 
 
 def times_of(fields: Sequence[Field], name: str) -> Array | None:

@@ -1,9 +1,12 @@
 """A column of times, as numbers or numpy dates, whose order can be trusted."""
 
 import datetime
+from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 
+from .._base import blocks
 from .._base.messages import Advice, say
 from .._base.typing import Array, Data
 from .containers import as_column, ordered_categories
@@ -11,7 +14,6 @@ from .dates import from_iso
 from .errors import refuse_column_name, reject
 from .labels import decode, distinct, encode, recode, starts_run
 from .numbers import checked_range, is_real_type, to_numeric
-from .ragged import owners
 from .zones import without_zone
 
 # Months last 28 to 31 days and days 23 to 25 hours, and yet are evenly spaced.
@@ -54,7 +56,8 @@ def as_local_days(data: Data) -> Data:
 
     A day then stays a day across a change of daylight saving. Any other times stay as they are.
     """
-    if (local := without_zone(data, is_local=True)) is data:
+    is_naive = isinstance(dtype := getattr(data, "dtype", None), np.dtype) and dtype.kind == "M"
+    if is_naive or (local := without_zone(data, is_local=True)) is data:
         return data
     times = np.asarray(local)
     hours = times - times.astype("datetime64[D]")
@@ -73,24 +76,55 @@ def as_moment(value: object) -> np.datetime64 | np.timedelta64:
     return np.datetime64(value if isinstance(value, datetime.date) else "NaT", "us")
 
 
+def as_ticks(times: Array) -> Array:
+    """Dates and durations as counts of their unit, which numpy handles faster."""
+    if times.dtype.kind not in "mM":
+        return times
+    return times.view(np.int64) if times.dtype.isnative else times.astype(np.int64)
+
+
+def by_series(work: Callable[[slice, Array, Array], Array], lengths: Array) -> Array:
+    """Work on series that lie end to end and are not empty, about a block of rows at a time.
+
+    It gets the rows, and each series' start among them and length. Its last axis is the series.
+    """
+    ends = lengths.cumsum()
+    starts, n_rows = ends - lengths, int(ends[-1])
+    if n_rows <= blocks.SIZE:
+        return work(slice(None), starts, lengths)
+
+    def of_block(cut: tuple[int, int]) -> Array:
+        some, first = slice(*cut), starts[cut[0]]
+        return work(slice(first, ends[some][-1]), starts[some] - first, lengths[some])
+
+    cuts = [*np.flatnonzero(starts_run(starts // blocks.SIZE)).tolist(), len(lengths)]
+    return np.concatenate(blocks.map_items(of_block, [*pairwise(cuts)], n_rows), axis=-1)
+
+
 def steps_between(times: Array, lengths: Array, season: int) -> Array | None:
     """The number of steps from each time to the next, or None if the times have no regular step.
 
     The series lie end to end, and the times of each rise. One that is evenly spaced has a step of
-    its own, and the others have the step of all. Between two series the number is 1.
+    its own, and the others have the step of all. Between two series the number is 1. If all are
+    evenly spaced, the array is empty.
     """
-    owner = owners(lengths)
-    is_within = owner[1:] == owner[:-1]
-    steps = np.ones(len(is_within), np.int64)
-    gaps = _gaps(times, is_within)
-    if not len(gaps) or gaps.max() <= _ALIKE * gaps.min():
-        return steps
-    n_gaps = lengths[lengths > 1] - 1
-    starts = n_gaps.cumsum() - n_gaps
-    is_even = np.maximum.reduceat(gaps, starts) <= _ALIKE * np.minimum.reduceat(gaps, starts)
-    is_even &= n_gaps > 1
-    if is_even.all():
-        return steps
+
+    def extreme_gaps(rows: slice, starts: Array, sizes: Array) -> Array:
+        own = _widened(times[rows])
+        gaps = np.empty_like(own)
+        np.subtract(own[1:], own[:-1], out=gaps[1:])
+        gaps[starts] = gaps[starts + sizes - 1]
+        return np.array([np.minimum.reduceat(gaps, starts), np.maximum.reduceat(gaps, starts)])
+
+    lengths = lengths[lengths > 0]
+    if not len(n_gaps := lengths[lengths > 1] - 1):
+        return n_gaps
+    shortest, longest = by_series(extreme_gaps, lengths)[:, lengths > 1]
+    is_even = (longest <= _ALIKE * shortest) & (n_gaps > 1)
+    if longest.max() <= _ALIKE * shortest.min() or is_even.all():
+        return n_gaps[:0]
+    is_within, steps = np.ones(len(times) - 1, bool), np.ones(len(times) - 1, np.int64)
+    is_within[lengths[:-1].cumsum() - 1] = False
     if times.dtype.kind in "iuf":
         times = _as_spelled(times)
     is_dated = times.dtype.kind == "M"
@@ -101,10 +135,14 @@ def steps_between(times: Array, lengths: Array, season: int) -> Array | None:
     return steps
 
 
+def _widened(times: Array) -> Array:
+    return as_ticks(times).astype(np.float64 if times.dtype.kind == "f" else np.int64, copy=False)
+
+
 def _gaps(times: Array, is_within: Array) -> Array:
     """Dates differ in their own unit."""
-    gaps: Array = np.diff(times.astype(np.float64 if times.dtype.kind == "f" else np.int64))
-    return gaps[is_within]
+    gaps: Array = np.diff(_widened(times))[is_within]
+    return gaps
 
 
 def _in_steps(gaps: Array) -> Array | None:
