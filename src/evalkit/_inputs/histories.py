@@ -16,7 +16,7 @@ from .errors import ArgumentError, is_missing, listing
 from .groups import Grouping
 from .history_tables import (
     Field,
-    Runs,
+    KeyRuns,
     holds_dates,
     holds_numbers,
     labels_of,
@@ -233,7 +233,7 @@ def _of_dict(
         found = _of_rows(
             np.concatenate([histories[at] for at in some], dtype=np.float64),
             np.concatenate([times[at] for at in some]),
-            Runs(Coded([keys[at] for at in some], np.arange(len(some))), lengths[some]),
+            KeyRuns(Coded([keys[at] for at in some], np.arange(len(some))), lengths[some]),
             season,
         )
         errors.absolute[some], errors.squared[some] = found.absolute, found.squared
@@ -302,11 +302,11 @@ def _of_long_table(
         rows = is_wanted if sizes is None else is_wanted.repeat(sizes)
         values, times, codes = values[rows], times[rows], codes[is_wanted]
         sizes = None if sizes is None else sizes[is_wanted]
-    return _of_rows(values, times, Runs(Coded(keys, codes), sizes), season, is_dated=bool(dated))
+    return _of_rows(values, times, KeyRuns(Coded(keys, codes), sizes), season, is_dated=bool(dated))
 
 
 def _of_rows(
-    values: Array, times: Array, runs: Runs, season: int, *, is_dated: bool = True
+    values: Array, times: Array, runs: KeyRuns, season: int, *, is_dated: bool = True
 ) -> NaiveErrors:
     """Rows in any order. Unless `is_dated`, the times only put them in order."""
     (keys, codes), lengths = runs

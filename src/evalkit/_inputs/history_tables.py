@@ -49,7 +49,7 @@ class IndexFields(NamedTuple):
     keys: list[Field]
 
 
-class Runs(NamedTuple):
+class KeyRuns(NamedTuple):
     """The key and the size of each run of rows. Without sizes, each row is one."""
 
     keys: Coded
@@ -133,7 +133,7 @@ def _refuse_falling_numbers(index: Data) -> None:
         )
 
 
-def runs_of(fields: Sequence[Field]) -> Runs:
+def runs_of(fields: Sequence[Field]) -> KeyRuns:
     """The series of the rows. Where those of one lie together, only the first is coded."""
     columns = [column for _, column in fields]
     n_rows = len(columns[0])
@@ -144,11 +144,11 @@ def runs_of(fields: Sequence[Field]) -> Runs:
             has_runs = _run_starts(columns, min(n_rows, _FIRST_ROWS)) is not None
             if has_runs and (starts := _run_starts(columns, n_rows)) is not None:
                 firsts = [take_rows(column, starts) for column in columns]
-                return Runs(_coded(firsts), np.diff(starts, append=n_rows))
+                return KeyRuns(_coded(firsts), np.diff(starts, append=n_rows))
     keys = _coded(columns)
     if (starts := _run_starts([keys.codes], n_rows)) is None:
-        return Runs(keys, None)
-    return Runs(keys._replace(codes=keys.codes[starts]), np.diff(starts, append=n_rows))
+        return KeyRuns(keys, None)
+    return KeyRuns(keys._replace(codes=keys.codes[starts]), np.diff(starts, append=n_rows))
 
 
 def _coded(columns: list[Data]) -> Coded:
