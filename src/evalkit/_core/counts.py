@@ -214,6 +214,22 @@ def count_two_classes(true: Array, predicted: Array, weights: Weights) -> Outcom
     return Outcomes(tp, n_predicted - tp, n_true - tp, len(true) - n_true - n_predicted + tp)
 
 
+def count_marks(true: Array, predicted: Array) -> list[Array]:
+    """Each column's tp, fp and fn in two matrices of booleans."""
+    tp, n_true, n_predicted = map(_column_sums, (true & predicted, true, predicted))
+    return [tp, n_predicted - tp, n_true - tp]
+
+
+def _column_sums(marks: Array) -> Array:
+    """Bytes add many times faster than wider integers, and one holds the sum of 255 rows."""
+    n_rows, width = marks.shape
+    whole, ones = n_rows - n_rows % 255, marks.view(np.uint8)
+    sums: Array = np.add.reduce(ones[whole:], 0, np.uint8).astype(np.int64)
+    if whole:
+        sums += ones[:whole].reshape(255, -1, width).sum(0, np.uint8).sum(0, np.int64)
+    return sums
+
+
 def count_pairs(
     classes: list[Label], true: Array, predicted: Array, weights: Weights
 ) -> PairCounts:

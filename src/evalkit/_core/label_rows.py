@@ -6,9 +6,10 @@ from typing import NoReturn
 
 import numpy as np
 
+from .._base.caching import cached_property
 from .._base.messages import Advice, say
 from .._base.typing import Array, Label, Numbers
-from .._inputs.indicators import Indicators
+from .._inputs.indicators import DenseIndicators, Indicators
 from .._inputs.labels import Coded, unify
 from .._inputs.pairing import NAMES
 from .._inputs.weights import Weights
@@ -20,6 +21,7 @@ from .counts import (
     Layout,
     Outcomes,
     PairCounts,
+    count_marks,
     count_pairs,
     count_two_classes,
     locate,
@@ -27,6 +29,9 @@ from .counts import (
     two_class_counts,
 )
 from .sums import Sums, sum_values
+
+# Of a true and a predicted mark: a hit, a false alarm and a miss.
+_KINDS_OF_CELLS = np.logical_and, np.less, np.greater
 
 
 class CountedRows:
@@ -147,7 +152,7 @@ class ThresholdRows(CountedRows):
 
 
 class MultilabelRows:
-    """Several labels per row, kept as the (row, column) of each hit, false alarm and miss."""
+    """Several labels per row."""
 
     def __init__(
         self,
@@ -163,18 +168,26 @@ class MultilabelRows:
                 "give both one column per label."
             )
         self.classes, self.weights, self.layout = classes, weights, layout
-        self.n_rows = true.n_rows
-        is_found = np.isin(true.cells, predicted.cells, assume_unique=True)
-        is_right = np.isin(predicted.cells, true.cells, assume_unique=True)
-        self.cells = []
-        for cells in (true.cells[is_found], predicted.cells[~is_right], true.cells[~is_found]):
-            rows = cells // true.n_columns
-            self.cells.append((rows, cells - rows * true.n_columns))
+        self.n_rows, self._sides = true.n_rows, (true, predicted)
+        self._marks = [side.marks for side in self._sides if isinstance(side, DenseIndicators)]
         self._by_class: ClassCounts | None = None
+
+    @cached_property
+    def cells(self) -> list[tuple[Array, Array]]:
+        """The rows and the columns of the hits, of the false alarms and of the misses."""
+        width = self._sides[0].n_columns
+        if len(self._marks) == 2:
+            found = [np.flatnonzero(kind(*self._marks)) for kind in _KINDS_OF_CELLS]
+        else:
+            true, predicted = (side.cells for side in self._sides)
+            is_found = np.isin(true, predicted, assume_unique=True)
+            is_right = np.isin(predicted, true, assume_unique=True)
+            found = [true[is_found], predicted[~is_right], true[~is_found]]
+        return [(rows := cells // width, cells - rows * width) for cells in found]
 
     def reweighted(self, weights: Weights) -> "MultilabelRows":
         rows = copy.copy(self)
-        rows.weights, rows._by_class = weights, None
+        rows.weights, rows._by_class, rows.cells = weights, None, self.cells
         return rows
 
     def class_counts(self) -> ClassCounts:
@@ -191,6 +204,8 @@ class MultilabelRows:
         return self._by_class
 
     def _tally(self, weight: Array | None) -> list[Array]:
+        if weight is None and len(self._marks) == 2:
+            return count_marks(*self._marks)
         dtype = np.int64 if weight is None else np.float64
         return [
             np.bincount(

@@ -5,7 +5,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from .._base.blocks import extremes
+from .._base.blocks import extremes, map_blocks
+from .._base.caching import cached_property
 from .._base.messages import Advice, AmbiguousInputError, say
 from .._base.typing import Array, Data, Label
 from .classes import PADDING
@@ -43,12 +44,11 @@ LIKE_TAGS = say(
 )
 
 
-class Indicators(NamedTuple):
+class Indicators:
     """The set cells of a 0/1 matrix, as sorted values of row * n_columns + column."""
 
-    cells: Array
-    n_rows: int
-    n_columns: int
+    def __init__(self, cells: Array, n_rows: int, n_columns: int) -> None:
+        self.cells, self.n_rows, self.n_columns = cells, n_rows, n_columns
 
     def dense(self, block: slice) -> Array:
         """A block of rows as booleans."""
@@ -75,6 +75,23 @@ class Indicators(NamedTuple):
             marks = np.zeros(self.n_rows, np.uint8)
             marks[members] = 1
             yield marks
+
+
+class DenseIndicators(Indicators):
+    """A matrix of booleans, which may be the caller's own. Its cells are found on first use."""
+
+    def __init__(self, marks: Array) -> None:
+        self.marks, (self.n_rows, self.n_columns) = marks, marks.shape
+
+    @cached_property
+    def cells(self) -> Array:  # type: ignore[override]
+        return np.flatnonzero(self.marks)
+
+    def dense(self, block: slice) -> Array:
+        return self.marks[block].copy()
+
+    def is_one_hot(self) -> bool:
+        return np.count_nonzero(self.marks) == self.n_rows and super().is_one_hot()
 
 
 def _by_column(rows: Array, columns: Array, n_columns: int) -> list[Array]:
@@ -132,19 +149,35 @@ def as_indicators(matrix: Data, name: str) -> Indicators:
             reject(name, csr.data, bad, _NOT_INDICATOR, _REMEDY, lengths)
         return Indicators(owners(lengths) * csr.shape[1] + csr.indices, *csr.shape)
     matrix = to_numeric(matrix, name)
-    if (bad := non_indicators(matrix)) is not None:
-        reject(name, matrix, bad, _NOT_INDICATOR, _REMEDY)
-    return Indicators(np.flatnonzero(matrix == 1), *matrix.shape)
+    if (found := dense_indicators(matrix)) is None:
+        # Where both occur, -1 is the stray one: it marks a label that is unknown.
+        unset = -1 if extremes(matrix)[0] == -1 and matrix.all() else 0
+        reject(name, matrix, (matrix != 1) & (matrix != unset), _NOT_INDICATOR, _REMEDY)
+    return found
 
 
-def non_indicators(matrix: Array) -> Array | None:
-    """Mark what keeps a numeric matrix from being 0/1 or -1/+1; None if nothing does."""
-    low, high = extremes(matrix)
-    if matrix.dtype.kind != "f" and low >= 0 and high <= 1:
-        return None
-    # Where both occur, -1 is the stray one: it marks a label that is unknown.
-    bad: Array = (matrix != 1) & (matrix != (-1 if low == -1 and matrix.all() else 0))
-    return bad if bad.any() else None
+def dense_indicators(matrix: Array) -> DenseIndicators | None:
+    """A numeric matrix of 0/1 or of -1/+1. None for any other."""
+    if matrix.itemsize == 1 and matrix.view(np.uint8).max() <= 1:
+        return DenseIndicators(matrix.view(bool))
+    marks = np.empty_like(matrix, bool)
+    source, target = (matrix.T, marks.T) if marks.flags.f_contiguous else (matrix, marks)
+
+    def mark(block: slice) -> set[int]:
+        """Which of 0 and -1 could be what all the other cells hold."""
+        values = source[block]
+        # Read without a sign, a negative integer is above 1 too.
+        unsigned = values.dtype.str.replace("i", "u")
+        is_plain = values.dtype.kind != "f" and values.view(unsigned).max() <= 1
+        is_set = np.equal(values, 1, out=target[block])
+        if is_plain:
+            return {0, -1} if is_set.all() else {0}
+        n_others = values.size - np.count_nonzero(is_set)
+        if n_others == np.count_nonzero(values == 0):
+            return {0} if n_others else {0, -1}
+        return {-1} if n_others == np.count_nonzero(values == -1) else set()
+
+    return DenseIndicators(marks) if set.intersection(*map_blocks(mark, *source.shape)) else None
 
 
 def holds_collections(data: Data) -> bool:

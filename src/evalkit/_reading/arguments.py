@@ -17,7 +17,7 @@ from .._inputs.containers import (
     is_sparse,
     refuse_nested_arrays,
 )
-from .._inputs.indicators import Indicators, holds_collections
+from .._inputs.indicators import DenseIndicators, Indicators, dense_indicators, holds_collections
 from .._inputs.labels import Coded, as_labels
 from .._inputs.numbers import checked_range, is_real_type, to_numeric
 from .._inputs.queries import is_keyed
@@ -75,7 +75,14 @@ class Argument:
     @cached_property
     def targets(self) -> Coded | Indicators:
         """Coded labels, or indicators."""
+        if self.container == "array" and self.width and self.is_numeric and self.indicators:
+            return self.indicators
         return as_targets(self.given if self.container == "sparse" else self.column, self.name)
+
+    @cached_property
+    def indicators(self) -> DenseIndicators | None:
+        """A dense matrix of numbers as indicators, if that is what it holds."""
+        return dense_indicators(self.numbers)
 
     @cached_property
     def coded(self) -> Coded:
@@ -119,7 +126,10 @@ class Argument:
             return True
         # The first rows usually settle it, which spares a pass over them all.
         first = self.numbers[: 1 + 1024 // (self.width or 1)]
-        return any((part != np.floor(part)).any() for part in (first, self.numbers))
+        if (first != np.floor(first)).any():
+            return True
+        is_marked = self.width and -1 <= low <= high <= 1 and self.indicators
+        return not is_marked and bool((self.numbers != np.floor(self.numbers)).any())
 
 
 class CodedArgument(Argument):

@@ -10,7 +10,6 @@ import numpy as np
 
 from .._base.typing import Array, Data
 from .._inputs.classes import PADDING, holds_padding
-from .._inputs.indicators import non_indicators
 from .._inputs.pairing import NAMES
 from .arguments import Argument
 from .demands import Demands
@@ -105,9 +104,7 @@ def _is_one_hot(seen: Observations, options: Options, is_batch: bool) -> bool:
     first = predicted.scores.floats(slice(_ROWS_TO_TELL))
     if is_batch and len(first) < _ROWS_TO_TELL and not _cannot_be_chance(first):
         return False
-    if true.container != "sparse" and (
-        not true.is_numeric or non_indicators(true.numbers) is not None
-    ):
+    if true.container != "sparse" and (not true.is_numeric or true.indicators is None):
         return False
     return true.is_one_hot and predicted.scores.row_sums == "one"
 

@@ -10,7 +10,7 @@ from .._core.scores import reject_improbable
 from .._inputs.classes import check_covered
 from .._inputs.column_names import chosen_names, title_of
 from .._inputs.containers import ordered_categories
-from .._inputs.indicators import are_like_tags, likeness_of, non_indicators
+from .._inputs.indicators import are_like_tags, likeness_of
 from .._inputs.labels import Coded
 from .._inputs.numbers import as_number, checked_range
 from .._inputs.own_arrays import is_bare
@@ -238,7 +238,7 @@ def _of_true_matrix(true: Argument, must_be_indicator: bool) -> ArgumentFacts:
     if not must_be_indicator:
         if not true.is_numeric or true.has_fractions:
             return facts._replace(is_numeric=true.is_numeric, has_fractions=true.has_fractions)
-        if non_indicators(true.numbers) is not None:
+        if true.indicators is None:
             return facts
     return facts._replace(is_indicator=True, is_one_hot=true.is_one_hot)
 
@@ -276,7 +276,7 @@ def _of_prediction(
     else:
         low, high = predicted.span
         if width and truth.width and not has_fractions:
-            is_indicator = non_indicators(predicted.numbers) is None
+            is_indicator = predicted.indicators is not None
     are_scores = options.input is None and (has_fractions or width > 0)
     must_be_within_unit = options.input == "proba" or (demands.probabilities and are_scores)
     if must_be_within_unit and not (low >= 0 and high <= 1):
