@@ -35,6 +35,7 @@ from .score_rows import ClassRows
 
 # Comparing every relevant item with a whole list beats sorting while the lists are this short.
 LONGEST_COMPARED_LIST = 32
+_FEWEST_NARROWED = 2000
 # A cut-off that no list reaches, and that still fits an int64 when a rank is added.
 DEEPEST = 2**62
 _GRADE_NAMES = ("y_true", "y_score")
@@ -48,8 +49,8 @@ class FoundItems(NamedTuple):
     item: Array
 
 
-def _find_items(queries: Queries) -> FoundItems:
-    """Match all queries. An item predicted twice counts at its first rank only."""
+def _find_items(queries: Queries) -> FoundItems | None:
+    """Match all queries, unless hashes collide. An item predicted twice counts the first time."""
     relevant, ranked = queries.relevant, queries.ranked
     n_queries = len(ranked.lengths)
     relevant_at, ranked_at = (np.append(0, side.lengths.cumsum()) for side in (relevant, ranked))
@@ -67,8 +68,13 @@ def _find_items(queries: Queries) -> FoundItems:
         return FoundItems(query + start, rank, item + relevant_at[start])
 
     items_per_query = 1 + (len(relevant.items) + len(ranked.items)) // n_queries
-    found = blocks.map_blocks(of_block, n_queries, items_per_query)
-    return FoundItems(*map(np.concatenate, zip(*found)))
+    parts = blocks.map_blocks(of_block, n_queries, items_per_query)
+    found = FoundItems(*map(np.concatenate, zip(*parts)))
+    if queries.hashed is not None:
+        wanted, offered = queries.hashed
+        if (wanted.take(found.item) != offered.take(ranked_at[found.query] + found.rank)).any():
+            return None
+    return found
 
 
 def _compare(wanted: Ragged, offered: Ragged, items: range) -> FoundItems:
@@ -79,7 +85,14 @@ def _compare(wanted: Ragged, offered: Ragged, items: range) -> FoundItems:
         table = np.full((len(offered.lengths), width), items.stop)
         table[np.arange(width) < offered.lengths[:, None]] = offered.items
     query = owners(wanted.lengths)
-    equal = np.flatnonzero(table.take(query, 0) == wanted.items[:, None])
+    if len(query) < _FEWEST_NARROWED:
+        equal = np.flatnonzero(table.take(query, 0) == wanted.items[:, None])
+    else:  # the last 16 bits rule out nearly all pairs, in a quarter of the memory
+        last = table.astype(np.uint16).take(query, 0)
+        equal = np.flatnonzero(last == wanted.items.astype(np.uint16)[:, None])
+        item = equal // width
+        offers = table.take(equal + (query.take(item) - item) * width)
+        equal = equal[offers == wanted.items.take(item)]
     item = equal // width
     is_first = starts_run(item)
     item, rank = item[is_first], (equal - item * width)[is_first]
@@ -179,8 +192,12 @@ def list_rows(
     queries = as_queries(actual, predicted, depth, names, ignored)
     if has_doubts and queries.doubt:
         raise AmbiguousInputError(queries.doubt)
+    if (found := _find_items(queries)) is None:
+        queries = as_queries(actual, predicted, depth, names, ignored, may_hash=False)
+        found = _find_items(queries)
+    assert found is not None
     n_relevant, grades, n_ranked = queries.relevant.lengths, queries.grades, queries.ranked.lengths
-    query, rank, item = _find_items(queries)
+    query, rank, item = found
 
     @functools.cache
     def best() -> Hits:

@@ -17,6 +17,8 @@ from .ragged import Ragged, flatten
 # What fills lists up, where no other id is negative.
 _FILLERS = frozenset(str(-size) for size in (1, 99, 100, 999, 1000, 9999, 99999, 2**31, 2**63))
 _FILLER_NAMES = ("", "<pad>", "<PAD>", "[PAD]")
+_STARTS_FILLER = np.zeros(256, bool)
+_STARTS_FILLER[[ord(name[:1] or "\0") for name in (*_FILLERS, *_FILLER_NAMES)]] = True
 _TOP_GRADE, _TOP_RARE_GRADE = 5, 10
 # Repeats are the rule among grades. Among items drawn at random, they stay below this share.
 _SHARE_OF_REPEATS = 0.25
@@ -56,10 +58,40 @@ class Numbered(NamedTuple):
 
 def filler_of(lists: Numbered) -> Label | None:
     """A value that may be padding, where it could change a result."""
-    found = _repeated_filler(lists) if lists.n_repeats else None
+    found = _repeated_filler(lists.listed, lists.n_repeats)
     if found is None and (usual := _usual_fillers(lists)):
         found = _harmful(lists, usual)
     return None if found is None else lists.label(found)
+
+
+def may_be_doubted(listed: Ragged, n_repeats: int, ranked: Ragged, *, may_be_padded: bool) -> bool:
+    """Whether packed texts or integers could get a filler or a doubt, once they are `Numbered`."""
+    if not len(items := listed.items):
+        return True
+    is_text = items.dtype.kind == "S"
+    if not is_text:
+        are_small = items.max().item() <= max(_TOP_GRADE, listed.lengths.item(0))
+        if are_small or n_repeats >= _SHARE_OF_REPEATS * np.count_nonzero(items >= 0):
+            return True
+    if not may_be_padded:
+        return False
+    suspects = {*items[_may_fill(items)].tolist(), *_doubled_firsts(ranked).tolist()}
+    spelled = {spelling(own.decode(errors="replace") if is_text else own) for own in suspects}
+    is_usual = not spelled.isdisjoint([*_FILLERS, *_FILLER_NAMES])
+    return is_usual or _repeated_filler(listed, n_repeats) is not None
+
+
+def _may_fill(items: Array, at: Array | slice = slice(None)) -> Array:
+    """Mark the usual fillers, and any other text that starts as one of them does."""
+    if items.dtype.kind != "S":
+        return np.isin(items[at], list(map(int, _FILLERS)))
+    return _STARTS_FILLER.take(items.view(np.uint8)[:: items.itemsize][at])
+
+
+def may_print(*sides: Ragged) -> bool:
+    """Whether some side's packed items may be whole lists as text, which coding them refuses."""
+    firsts = (first for side in sides for first in side.items[:1].tolist())
+    return any(isinstance(first, bytes) and first.startswith((b"['", b'["')) for first in firsts)
 
 
 def _usual_fillers(lists: Numbered) -> list[int]:
@@ -83,20 +115,26 @@ def _usual_fillers(lists: Numbered) -> list[int]:
 
 def _harmful(lists: Numbered, fillers: list[int]) -> int | None:
     """One that the truth has, or that a ranked list is filled with at its start."""
-    lengths, ranked = lists.ranked
-    starts = (lengths.cumsum() - lengths)[lengths > 1]
-    first, second = ranked[starts], ranked[starts + 1]
-    for items in (lists.relevant.items, first[first == second]):
+    for items in (lists.relevant.items, _doubled_firsts(lists.ranked)):
         for filler in fillers:
             if (items == filler).any():
                 return filler
     return None
 
 
-def _repeated_filler(lists: Numbered) -> int | None:
+def _doubled_firsts(ranked: Ragged) -> Array:
+    """The items that lists start with twice, or at least those that may be fillers."""
+    starts = (ranked.lengths.cumsum() - ranked.lengths)[ranked.lengths > 1]
+    if ranked.items.dtype.kind == "S":
+        starts = starts[_may_fill(ranked.items, starts)]
+    first: Array = ranked.items.take(starts)
+    return first.compress(first == ranked.items.take(starts + 1))
+
+
+def _repeated_filler(truth: Ragged, n_repeats: int) -> Data:
     """An item that makes all the truth's repeats, and fills its rows up at one end."""
-    (lengths, listed), n_repeats = lists.listed, lists.n_repeats
-    if (lengths != lengths[0]).any():
+    lengths, listed = truth
+    if not n_repeats or (lengths != lengths[0]).any():
         return None
     rows = listed.reshape(len(lengths), -1)
     for matrix in (rows, rows[:, ::-1]):
@@ -107,7 +145,7 @@ def _repeated_filler(lists: Numbered) -> int | None:
         n_filled = np.count_nonzero(is_filler[:, -1])
         is_at_end = (is_filler[:, 1:] >= is_filler[:, :-1]).all()
         if n_filled > 1 and is_at_end and np.count_nonzero(is_filler) - n_filled == n_repeats:
-            return int(ends[0])
+            return ends.item(0)
     return None
 
 
@@ -203,7 +241,7 @@ def _repeats_as_grades(lists: Numbered, has_scores: bool) -> bool:
     high = as_number(lists.label(int(listed.max())))
     if high <= (_TOP_GRADE if has_scores else 1):
         return True
-    if _repeated_filler(lists) is not None:
+    if _repeated_filler(lists.listed, lists.n_repeats) is not None:
         return False
     if not (has_scores and high <= _TOP_RARE_GRADE):
         n_zeros = [np.count_nonzero(side < lists.least_from(1)) for side in (listed, relevant)]
@@ -219,7 +257,7 @@ def _are_ranks(lists: Numbered) -> bool:
         return False
     if as_number(lists.label(int(listed.max()))) > width or (lengths != width).any():
         return False
-    held, rows = lists.relevant.items.reshape(-1, width), listed.reshape(-1, width)
+    held = np.sort(rows := listed.reshape(-1, width))
     return bool((held == held[0]).all() and (rows != rows[0]).any())
 
 

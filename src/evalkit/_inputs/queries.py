@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Mapping, Sequence, Set
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -15,9 +15,10 @@ from .containers import is_sparse
 from .dates import as_key
 from .errors import is_missing, listing, refuse_ignored_type, reject
 from .indicators import canonical_csr
-from .labels import distinct, unify
+from .labels import unify
 from .list_doubts import LONG_TABLE_ADVICE
 from .numbers import is_real, is_real_type, to_numeric
+from .packed_items import hashes
 from .pairing import NAMES, check_row_keys
 from .ragged import Ragged, as_rows, flatten, owners, places
 from .tied_lists import TiedList
@@ -26,6 +27,10 @@ from .weights import check_length
 ArgumentNames = tuple[str, str]
 # What a metric at K calls the truth and the predictions.
 NAMES_AT_K = ("actual", "predicted")
+# Of a query and a hash together.
+KEY_BITS = 62
+# Fewer ranked items than this are coded sooner than they are hashed.
+FEWEST_HASHED, _USUAL_DEPTH = 1000, 20
 
 
 class Queries(NamedTuple):
@@ -33,6 +38,9 @@ class Queries(NamedTuple):
 
     `ties` numbers the runs of ranked items that share their places, if there are any. `filler` is a
     value that may be padding, and a `doubt` says why the rows may hold no items at all.
+
+    If the integers are hashes, `hashed` has the relevant and the ranked items themselves, on which
+    each match must be confirmed.
     """
 
     relevant: Ragged
@@ -40,12 +48,19 @@ class Queries(NamedTuple):
     ranked: Ragged
     items: range
     ties: Array | None
-    filler: Label | None
-    doubt: str
+    filler: Label | None = None
+    doubt: str = ""
+    hashed: tuple[Array, Array] | None = None
 
 
 def as_queries(
-    actual: Data, predicted: Data, depth: int, names: ArgumentNames, ignored: Label | None = None
+    actual: Data,
+    predicted: Data,
+    depth: int,
+    names: ArgumentNames,
+    ignored: Label | None = None,
+    *,
+    may_hash: bool = True,
 ) -> Queries:
     """Check two arguments that pair by position, keeping what may be among the first `depth`."""
     if is_sparse(predicted):
@@ -53,15 +68,22 @@ def as_queries(
     truth = actual if is_sparse(actual) else as_rows(actual, names[0])
     rows = as_rows(predicted, names[1])
     _refuse_scores(rows, names[1])
-    listed, grades, may_repeat = _read_relevant(truth, names[0])
-    ranked, ties = _read_ranked(rows, names[1], depth, ignored)
-    n_queries = len(listed.lengths)
-    check_length(names[0], n_queries, names[1], len(ranked.lengths))
+    may_hash = may_hash and len(rows) * min(depth, _USUAL_DEPTH) >= FEWEST_HASHED
+    packs = may_hash and (ignored is None or _is_plain_text(ignored))
+    listed, grades, may_repeat = _read_relevant(truth, names[0], packs)
+    packs = packs and listed.items.dtype.kind == "S"
+    ranked, ties = _read_ranked(rows, names[1], depth, ignored, packs)
+    check_length(names[0], len(listed.lengths), names[1], len(ranked.lengths))
     if ignored is not None:
-        is_kept = _are_not(ignored, listed.items, names[0])
+        is_kept = _are_not(ignored, listed.items, names[0], packs)
         listed, grades = _only(listed, is_kept), None if grades is None else grades[is_kept]
+    items = _own_range(listed, ranked)
+    may_be_wide = may_hash and items is None and not is_sparse(truth)
+    if packs or (may_be_wide and _are_wide(listed.items, ranked.items)):
+        hashed = _hashed(listed, grades, ranked, ties, names[0], may_repeat, ignored is None)
+        return hashed or as_queries(truth, rows, depth, names, ignored, may_hash=False)
     try:
-        listed, ranked, items, labels = _number_items(listed, ranked, names)
+        listed, ranked, items, labels = _number_items(listed, ranked, items, names)
     except ValueError:
         has_fractions = any(list_doubts.has_fractions(side.items) for side in (listed, ranked))
         if has_fractions and list_doubts.are_alike(truth, rows):
@@ -70,10 +92,8 @@ def as_queries(
     if grades is not None:
         listed, grades = _keep_positive(listed, grades, names[0])
     relevant = listed
-    if may_repeat and len(listed.items):
-        keys = owners(listed.lengths) * len(items) + (listed.items - items.start)
-        query, item = np.divmod(distinct(keys), len(items))
-        relevant = Ragged(np.bincount(query, minlength=n_queries), item + items.start)
+    if may_repeat and len(repeats := _repeats(listed, items)[0]):
+        relevant = _without(listed, repeats)
     numbered = list_doubts.Numbered(listed, relevant, ranked, items, labels)
     filler = list_doubts.filler_of(numbered) if ignored is None else None
     doubt = ""
@@ -82,25 +102,78 @@ def as_queries(
     return Queries(relevant, grades, ranked, items, ties, filler, doubt)
 
 
+def _is_plain_text(label: Label) -> bool:
+    """Whether it has bytes that no other text has, and no other spelling."""
+    return isinstance(label, str) and label.isprintable() and spelling(label) == label
+
+
+def _hashed(
+    listed: Ragged,
+    grades: Array | None,
+    ranked: Ragged,
+    ties: Array | None,
+    name: str,
+    may_repeat: bool,
+    may_be_padded: bool,
+) -> Queries | None:
+    """The queries by their items' hashes. None leaves a collision or a doubt to the exact codes."""
+    if listed.items.dtype.kind != ranked.items.dtype.kind or list_doubts.may_print(listed, ranked):
+        return None
+    if grades is not None:
+        listed, grades = _keep_positive(listed, grades, name)
+    n_bits = KEY_BITS - len(listed.lengths).bit_length()
+    wanted, offered = (Ragged(s.lengths, hashes(s.items, n_bits)) for s in (listed, ranked))
+    items, relevant = range(1 << n_bits), listed
+    if may_repeat and len((pairs := _repeats(wanted, items))[0]):
+        if (listed.items[pairs[0]] != listed.items[pairs[1]]).any():
+            return None
+        wanted, relevant = _without(wanted, pairs[0]), _without(listed, pairs[0])
+    n_repeats = len(listed.items) - len(relevant.items)
+    if list_doubts.may_be_doubted(listed, n_repeats, ranked, may_be_padded=may_be_padded):
+        return None
+    return Queries(wanted, grades, offered, items, ties, hashed=(relevant.items, ranked.items))
+
+
+def _repeats(rows: Ragged, items: range) -> tuple[Array, Array]:
+    """Where a row lists an item once more, and where else it has that item."""
+    keys = owners(rows.lengths) * len(items) + (rows.items - items.start)
+    ordered = np.sort(keys)
+    if not len(again := (ordered[1:] == ordered[:-1]).nonzero()[0]):
+        return again, again
+    # Sorting moves no item out of its row, so only the rows with repeats need their order.
+    has_repeats = np.zeros(len(rows.lengths), bool)
+    has_repeats[ordered[again] // len(items)] = True
+    at = has_repeats.repeat(rows.lengths).nonzero()[0]
+    ordered[at] = at[keys[at].argsort()]
+    return ordered[again + 1], ordered[again]
+
+
+def _without(rows: Ragged, positions: Array) -> Ragged:
+    is_kept = np.ones(len(rows.items), bool)
+    is_kept[positions] = False
+    return _only(rows, is_kept)
+
+
 def _read_ranked(
-    rows: Array | Sequence[Data], name: str, depth: int, ignored: Label | None
+    rows: Array | Sequence[Data], name: str, depth: int, ignored: Label | None, packs: bool
 ) -> tuple[Ragged, Array | None]:
     """The items, and the number of each one's run of ties if there are any."""
     reach = depth if ignored is None else sys.maxsize  # ignored items give up their places
-    ranked, ties = flatten(rows, name, reach), None
-    if not isinstance(rows, np.ndarray) and TiedList in map(type, rows):
+    types = set() if isinstance(rows, np.ndarray) else set(map(type, rows))
+    ranked, ties = flatten(rows, name, reach, packs=packs, types=types), None
+    if TiedList in types:
         runs = [
             row.tie_sizes(reach) if type(row) is TiedList else [1] * length
             for row, length in zip(rows, ranked.lengths.tolist())
         ]
         lengths, sizes = np.array(list(map(sum, runs))), flatten(runs, name).items
         if (lengths > ranked.lengths).any():  # a tie goes on beyond the cut-off
-            ranked = flatten(rows, name, int(lengths.max()))
+            ranked = flatten(rows, name, int(lengths.max()), packs=packs)
             ranked = _only(ranked, places(ranked.lengths) < lengths.repeat(ranked.lengths))
         ties = owners(sizes)
     if ignored is None:
         return ranked, ties
-    is_kept = _are_not(ignored, ranked.items, name)
+    is_kept = _are_not(ignored, ranked.items, name, packs)
     ranked = _only(ranked, is_kept)
     if ties is None:
         return _only(ranked, places(ranked.lengths) < depth), None
@@ -112,10 +185,15 @@ def _only(rows: Ragged, is_kept: Array) -> Ragged:
     return Ragged(lengths, rows.items[is_kept])
 
 
-def _are_not(ignored: Label, items: Array, name: str) -> Array:
+def _are_not(ignored: Label, items: Array, name: str, packs: bool) -> Array:
     """Mark the other items. Padding that is given in another type than it has is refused."""
     if items.dtype.kind in "biuf" and is_real(ignored):
         is_kept: Array = items != ignored
+        return is_kept
+    if packs and items.dtype.kind == "S":
+        is_kept = np.not_equal(items, cast(str, ignored).encode())
+        if is_kept.all() and (items == f"{ignored}.0".encode()).any():
+            refuse_ignored_type(ignored, name, [item.decode() for item in items[:3].tolist()])
         return is_kept
     given = items.tolist()
     is_kept = np.array([is_missing(item) or item != ignored for item in given], bool)
@@ -204,15 +282,15 @@ def in_query_order(
     return [data[query] for query in actual]
 
 
-def _read_relevant(rows: Data, name: str) -> tuple[Ragged, Array | None, bool]:
+def _read_relevant(rows: Data, name: str, packs: bool) -> tuple[Ragged, Array | None, bool]:
     """The items, their grades if any, and whether a query may list an item twice."""
     if is_sparse(rows):
         csr = canonical_csr(rows, name)
         return Ragged(np.diff(csr.indptr).astype(np.intp), csr.indices), csr.data, False
-    relevant = flatten(rows, name)
     if isinstance(rows, np.ndarray):
-        return relevant, None, True
+        return flatten(rows, name, packs=packs), None, True
     types = set(map(type, rows))
+    relevant = flatten(rows, name, packs=packs, types=types)
     if not any(issubclass(kind, Mapping) for kind in types):
         return relevant, None, not types <= {set, frozenset}
     if not all(issubclass(kind, Mapping) for kind in types):
@@ -220,7 +298,7 @@ def _read_relevant(rows: Data, name: str) -> tuple[Ragged, Array | None, bool]:
             row if isinstance(row, Mapping) else dict.fromkeys(flatten([row], name).items, 1)
             for row in rows
         ]
-        relevant = flatten(rows, name)
+        relevant = flatten(rows, name, packs=packs)
     grades = np.fromiter((grade for row in rows for grade in row.values()), object)
     return relevant, grades, False
 
@@ -239,20 +317,28 @@ def _keep_positive(relevant: Ragged, grades: Array, name: str) -> tuple[Ragged, 
     return relevant, None if low == high == 1 else grades.astype(np.float64)
 
 
-def _number_items(
-    relevant: Ragged, ranked: Ragged, names: ArgumentNames
-) -> tuple[Ragged, Ragged, range, Sequence[Label]]:
-    """Both sides as integers, their range, and the item that each in it stands for.
+def _own_range(relevant: Ragged, ranked: Ragged) -> range | None:
+    """The range of integer items, which stay as they are while a query and an item fit one key."""
+    sides = (relevant.items, ranked.items)
+    if not all(side.dtype.kind == "i" and len(side) for side in sides):
+        return None
+    ends = [int(end) for side in sides for end in extremes(side)]
+    low, high = min(*ends, 0), max(ends)
+    return range(low, high + 1) if (high - low + 1) * len(ranked.lengths) < 2**62 else None
 
-    Integer items stay as they are while a query and an item fit one int64 key.
-    """
+
+def _are_wide(relevant: Array, ranked: Array) -> bool:
+    return relevant.dtype == ranked.dtype and relevant.dtype in (np.int64, np.uint64)
+
+
+def _number_items(
+    relevant: Ragged, ranked: Ragged, items: range | None, names: ArgumentNames
+) -> tuple[Ragged, Ragged, range, Sequence[Label]]:
+    """Both sides as integers, their range, and the item that each in it stands for."""
+    if items is not None:
+        wide = Ragged(relevant.lengths, relevant.items.astype(np.int64, copy=False))
+        return wide, ranked, items, items
     sides = (relevant, ranked)
-    if all(side.items.dtype.kind == "i" and len(side.items) for side in sides):
-        ends = [int(end) for side in sides for end in extremes(side.items)]
-        low, high = min(*ends, 0), max(ends)
-        if (high - low + 1) * len(ranked.lengths) < 2**62:
-            wide = Ragged(relevant.lengths, relevant.items.astype(np.int64, copy=False))
-            return wide, ranked, range(low, high + 1), range(low, high + 1)
     classes, *codes = unify(relevant.encode(names[0]), ranked.encode(names[1]), names)
     relevant, ranked = (Ragged(s.lengths, c.astype(np.int64)) for s, c in zip(sides, codes))
     return relevant, ranked, range(len(classes)), classes

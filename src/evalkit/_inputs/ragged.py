@@ -8,10 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._base import blocks
 from .._base.typing import Array, Data, Label
 from .containers import to_numpy
 from .errors import reject
 from .labels import Coded, encode
+from .packed_items import cut_to, pack
 
 
 class Ragged(NamedTuple):
@@ -66,30 +68,51 @@ def as_rows(data: Data, name: str) -> Array | Sequence[Data]:
     return rows
 
 
-def flatten(rows: Array | Sequence[Data], name: str, depth: int | None = None) -> Ragged:
-    """Lay the rows end to end. With `depth`, they are ranked lists and only that many are kept."""
+def flatten(
+    rows: Array | Sequence[Data],
+    name: str,
+    depth: int | None = None,
+    *,
+    packs: bool = False,
+    types: set[type] | None = None,
+) -> Ragged:
+    """Lay the rows end to end. With `depth`, they are ranked lists and only that many are kept.
+
+    With `packs`, items that are all text may come as bytes, and no others do. `types` are those of
+    the rows, if the caller has them.
+    """
     if isinstance(rows, np.ndarray):
         kept = rows[:, :depth]
-        return Ragged(np.full(len(kept), kept.shape[1]), kept.reshape(-1))
-    types = set(map(type, rows))
+        items = kept.reshape(-1)
+        return Ragged(np.full(len(kept), kept.shape[1]), packed(items) if packs else items)
+    types = types or set(map(type, rows))
     _check_row_types(rows, types, name, ranked=depth is not None)
     if not types <= {list, tuple, set, frozenset, dict, np.ndarray}:
         rows = [row if isinstance(row, (Set, Mapping)) else _as_list(row, name) for row in rows]
-    lengths = np.fromiter(map(len, rows), np.intp, len(rows))
-    if depth is not None and lengths.max() > depth:
-        rows, lengths = [row[:depth] for row in rows], np.minimum(lengths, depth)
+    if packs and (texts := pack(rows, depth)):
+        return Ragged(*texts)
+    lengths, listed = cut_to(depth, rows)
     if np.ndarray in types:
-        filled = [row for row in rows if len(row)]
+        filled = [row for row in listed if len(row)]
         if types == {np.ndarray} and len({(row.dtype, row.ndim) for row in filled}) == 1:
-            return _checked(Ragged(lengths, np.concatenate(filled)), name)
-        rows = [row.tolist() if isinstance(row, np.ndarray) else row for row in filled]
-    return Ragged(lengths, _to_array(functools.reduce(operator.iadd, rows, [])))
+            items = _checked(np.concatenate(filled), name)
+            return Ragged(lengths, packed(items) if packs else items)
+        listed = (row.tolist() if isinstance(row, np.ndarray) else row for row in filled)
+    return Ragged(lengths, _to_array(functools.reduce(operator.iadd, listed, [])))
 
 
-def _checked(ragged: Ragged, name: str) -> Ragged:
-    if ragged.items.ndim != 1:
+def packed(items: Array) -> Array:
+    """Items as bytes if they are all text. Those that were bytes become objects."""
+    if items.dtype.kind not in "OUT" or not len(items):
+        return items.astype(object) if items.dtype.kind == "S" else items
+    texts = pack([items[run].tolist() for run in blocks.slices(len(items), 256)], None)
+    return items if texts is None else texts[1]
+
+
+def _checked(items: Array, name: str) -> Array:
+    if items.ndim != 1:
         raise ValueError(f"{name} holds a matrix in each row; pass a flat list of items per row.")
-    return ragged
+    return items
 
 
 def _as_list(row: Data, name: str) -> Sequence[Label]:
@@ -99,7 +122,10 @@ def _as_list(row: Data, name: str) -> Sequence[Label]:
 def _to_array(items: list[Data]) -> Array:
     # array.array refuses floats and digit strings, which np.fromiter would turn into integers.
     try:
-        unsigned = np.frombuffer(array.array("Q", items), np.uint64)
+        try:
+            unsigned = np.frombuffer(array.array("Q", items), np.uint64)  # the quicker to read
+        except OverflowError:
+            return np.frombuffer(array.array("q", items), np.int64)
         return unsigned.view(np.int64) if unsigned.max(initial=0) < 2**63 else unsigned
     except (TypeError, OverflowError):
         return np.fromiter(items, object, len(items))
