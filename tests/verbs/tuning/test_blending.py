@@ -1,5 +1,6 @@
 import json
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -106,6 +107,38 @@ def test_any_metric_is_no_worse_than_its_best_model(task, metric):
 
     assert merit(blended.predict(models)) >= max(map(merit, models.values()))
     assert ek._registry.direction.merit(metric, blended.oof_score) == merit(blended.oof)
+
+
+@pytest.mark.parametrize(
+    ("task", "name", "options"),
+    [
+        ("binary", "auc", {"sample_weight": np.arange(60) % 3}),
+        ("binary", "average_precision", {"pos_label": 0}),
+        ("binary", "log_loss", {"input": "logit"}),
+        ("binary", "f1", {"threshold": 0.4}),
+        ("binary", "ndcg@3", {"query": np.arange(60) % 7}),
+        ("binary", "map@2", {"query": np.arange(60) % 30, "sample_weight": np.arange(60) % 3}),
+        ("binary", "mrr@4", {"query": np.arange(60) // 5, "ignore_label": 0, "ties": "first"}),
+        ("multiclass", "auc", {"ignore_label": 2}),
+        ("regression", "mae", {}),
+    ],
+)
+def test_the_search_scores_a_point_as_evaluate_does(task, name, options, monkeypatch):
+    def run(search, *_, **__):
+        tried.extend(abs(search.try_all(list(GRID[::1000]))))
+        tried.extend(abs(search.at(point)) for point in GRID[5::1000])
+        return GRID[0]
+
+    (true, models), tried = three_models(task, 60), []
+    if task != "multiclass":
+        models = {k: v.round(1) - ("input" in options) for k, v in models.items()}
+    monkeypatch.setattr(blend_weights.SimplexSearch, "run", run)
+    monkeypatch.setattr(blend_weights, "_spread", lambda *_: 1.0)
+    blended = ek.blend(true, models, name, folds=None, **options)
+    for found, point in zip(tried, [*GRID[::1000], *GRID[5::1000]], strict=True):
+        shares = point / point.sum() if "query" in options else point
+        mixed = replace(blended, weights=dict(zip(models, shares))).predict(models)
+        assert found == pytest.approx(ek.evaluate(true, mixed, name, **options)[name], rel=1e-12)
 
 
 def test_ratings_are_rounded_and_logits_stay_logits():

@@ -8,12 +8,13 @@ import numpy as np
 
 from ..._base import blocks
 from ..._base.typing import Array
-from ..._base.warnings import muted
+from ..._base.warnings import held_back, muted
+from ..._core.arithmetic import total
 from ..._core.score_rows import BinaryRows, ClassRows
 from ..._core.value_rows import ValueRows
 from ..._engine.jobs import Job
 from ..._registry.direction import standing
-from .mixture import Mixture, Stacked
+from .mixture import Mixture, Scorer, Stacked
 
 # Newton's steps need only a rough curvature, and at first only a rough slope.
 _ROWS_IN_A_SAMPLE = 30_000
@@ -23,7 +24,6 @@ _LEAST_LIKELIHOOD = np.finfo(np.float64).eps
 
 # Gives the best weights on the rows that have weight.
 Solver = Callable[[Array], Array]
-Merit = Callable[[Array], float]
 
 # The first grid has this many points, or fewer where a point takes a pass over many numbers.
 _MOST_POINTS, _NUMBERS_IN_A_GRID = 1_400, 5_000_000
@@ -143,7 +143,7 @@ def _newton(rows: tuple[Array, Array], sample: tuple[Array, Array], weights: Arr
 def on_simplex(weights: Array) -> Array:
     """Weights that sum to 1, with 0 for those that an optimiser left negative or tiny."""
     kept = np.where(weights > _NO_WEIGHT, weights, 0.0)
-    shares: Array = kept / kept.sum()
+    shares: Array = kept / total(kept)
     return shares
 
 
@@ -169,25 +169,31 @@ def minimise(
 class SimplexSearch:
     """A search that remembers every point that it has tried, and so ends at the best of them."""
 
-    def __init__(self, merit: Merit, n_models: int) -> None:
-        self._merit, self._n_models = merit, n_models
-        self._tried: dict[tuple[float, ...], float] = {}
+    def __init__(self, merits: Scorer, n_models: int) -> None:
+        self._merits, self._n_models = merits, n_models
+        self._tried: dict[bytes, float] = {}
 
     def at(self, weights: Array) -> float:
-        if (point := tuple(weights.tolist())) not in self._tried:
-            self._tried[point] = self._merit(weights)
-        return self._tried[point]
+        if (merit := self._tried.get(point := weights.tobytes())) is None:
+            merit = self._tried[point] = self._merits([weights])[0]
+        return merit
+
+    def try_all(self, points: list[Array]) -> Array:
+        """The merits of many points, which may be quicker together."""
+        distinct = {weights.tobytes(): weights for weights in points}
+        self._tried.update(zip(distinct, self._merits(list(distinct.values()))))
+        return np.array(list(map(self.at, points)))
 
     def best(self, count: int = 1) -> list[Array]:
         """The best points so far. Of equal ones the earliest come first."""
         ranked = sorted(self._tried, key=lambda point: -self._tried[point])
-        return list(map(np.array, ranked[:count]))
+        return [np.frombuffer(point).copy() for point in ranked[:count]]
 
     def run(self, n_numbers: int, *, is_smooth: bool) -> Array:
         """Try a grid, follow the slope from its best point, and then try moves between models."""
         n_points = 0 if is_smooth else min(_MOST_POINTS, _NUMBERS_IN_A_GRID // n_numbers)
         grid, spacing = _grid(self._n_models, n_points)
-        merits = np.array([self.at(point) for point in grid])
+        merits = self.try_all(grid)
         if not len(finite := merits[np.isfinite(merits)]):
             return self.best()[0]
         self._climb(float(np.ptp(finite)) or 1.0, is_smooth=is_smooth)
@@ -225,14 +231,17 @@ class SimplexSearch:
 
     def _polish(self, weights: Array, move: float, most_tried: int) -> None:
         """Shift weight between each model and the heaviest ones, in ever smaller amounts."""
+        top = self.at(weights)
         while move >= _FINEST_MOVE and len(self._tried) < most_tried:
             before, heaviest = weights, np.argsort(-weights, kind="stable")[:2].tolist()
             for giver, taker in itertools.permutations(range(self._n_models), 2):
                 if (giver in heaviest or taker in heaviest) and weights[giver]:
-                    moved = weights.copy()
-                    moved[[giver, taker]] += np.array([-1, 1]) * min(move, weights[giver])
+                    moved, amount = weights.copy(), min(move, weights[giver])
+                    moved[giver] -= amount
+                    moved[taker] += amount
                     moved = on_simplex(moved.round(12))
-                    weights = moved if self.at(moved) > self.at(weights) else weights
+                    if (merit := self.at(moved)) > top:
+                        weights, top = moved, merit
             if weights is before:
                 move /= 2
 
@@ -268,7 +277,9 @@ class WeightFinder:
         mixture = self._mixture
         weights = self._solver(self._weight) if self._solver else self._search(mixture)
         merits = standing(mixture.metric, np.array(alone))
-        if (reached := mixture.merit(weights)) == merits.max() == -np.inf:
+        with held_back():
+            reached = standing(mixture.metric, mixture.job(weights).value)
+        if reached == merits.max() == -np.inf:
             raise ValueError(
                 f"{mixture.key} has no finite value for any blend of these predictions, as when "
                 "y_true has one class; evaluate one model to see why."
@@ -281,8 +292,13 @@ class WeightFinder:
         return self._solver(self._weight * np.bincount(rows, minlength=len(self._weight)))
 
     def _search(self, mixture: Mixture) -> Array:
-        search = SimplexSearch(lambda at: mixture.merit(self._unscaled(at)), len(mixture.stacked))
-        return self._unscaled(search.run(mixture.size, is_smooth=self._is_smooth))
+        def merits(points: list[Array]) -> list[float]:
+            values = scorer(list(map(self._unscaled, points)))
+            return [standing(mixture.metric, value) for value in values]
+
+        with held_back(), mixture.task.observations.numbering_rows():
+            scorer, search = mixture.scorer(), SimplexSearch(merits, len(mixture.stacked))
+            return self._unscaled(search.run(mixture.size, is_smooth=self._is_smooth))
 
     def _unscaled(self, shares: Array) -> Array:
         """The weights at a point of the search, which sees all rankers' scores on one scale.
@@ -291,7 +307,8 @@ class WeightFinder:
         """
         if self._spreads is None:
             return shares
-        weights: Array = shares / self._spreads / np.sum(shares / self._spreads)
+        scaled = shares / self._spreads
+        weights: Array = scaled / total(scaled)
         return weights
 
 

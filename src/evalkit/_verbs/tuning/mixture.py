@@ -1,24 +1,34 @@
 """Several models' predictions for the same rows, and a metric of any weighted mean of them."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
 
 from ..._base import blocks
 from ..._base.typing import Array
-from ..._base.warnings import held_back
-from ..._engine.computing import compute
+from ..._core.finish import UNIT, Plan
+from ..._core.parts.summaries import CheckedRows
+from ..._core.score_rows import BinaryRows
+from ..._core.scores import Scores
+from ..._core.sums import Sums, sum_values
+from ..._engine.composite import CompositeTask
+from ..._engine.computing import compute, task_of
 from ..._engine.jobs import Job
+from ..._inputs.labels import Coded
 from ..._inputs.masks import MaskRows
 from ..._inputs.numbers import checked_range
-from ..._inputs.weights import check_length
-from ..._registry.direction import standing
+from ..._inputs.weights import PER_ROW, check_length
+from ..._reading.arguments import Argument
+from ..._reading.observations import Observations
 from ..predictions import ALONE, Predictions
 
 # One array with the models on its first axis, or for masks, which are too large to copy, a list of
 # each model's own. Masks that came one by one are the objects of a vector.
 Stacked: TypeAlias = Array | list[Array]
+# Gives a number for each of several sets of weights.
+Scorer: TypeAlias = Callable[[list[Array]], list[float]]
 
 
 def stack_rows(named: dict[str, Array]) -> Array:
@@ -63,13 +73,19 @@ def weighted_mean(
     stacked: Stacked, weights: Array, rows: Array | None = None, *, are_probabilities: bool
 ) -> Array:
     """The mean over the models, of all the rows or of some. No probability rounds to above 1."""
-    (first, share), *others = [(stacked[at], w) for at, w in enumerate(weights.tolist()) if w]
+    used = weights.nonzero()[0]
+    first, is_dense = stacked[used[0]], 4 * len(used) > len(weights)
 
     def fill(part: Array, at: int | slice | Array) -> Array:
-        np.multiply(first[at], share, out=part, dtype=part.dtype)
-        for model, weight in others:
-            part += np.multiply(model[at], weight, dtype=part.dtype)
-        return np.minimum(part, 1, out=part) if are_probabilities else part
+        # Both add the models in order, which einsum would not for picked rows or a single number.
+        if is_dense and isinstance(stacked, np.ndarray) and rows is None and part.size > 1:
+            np.einsum("i,i...->...", weights, stacked[:, at], out=part)
+        else:
+            np.multiply(first[at], weights.item(used[0]), out=part, dtype=part.dtype)
+            for model in used[1:]:
+                part += np.multiply(stacked[model][at], weights.item(model), dtype=part.dtype)
+        is_above = are_probabilities and part.size and part.item(part.argmax()) > 1
+        return np.minimum(part, 1, out=part) if is_above else part
 
     if first.dtype == object:
         places = range(len(first)) if rows is None else rows.tolist()
@@ -124,7 +140,39 @@ class Mixture:
             given = given.take(rows)
         return compute(given.read_like(predicted, given.models[ALONE].tasks[0]))[0]
 
-    def merit(self, weights: Array) -> float:
-        """The metric of a weighted mean, turned so that higher is better; -inf if undefined."""
-        with held_back():
-            return standing(self.metric, self.job(weights).value)
+    def scorer(self) -> Scorer:
+        """The values of `job` for a search, with what its jobs would share settled once."""
+        if self.metric._plan is None or isinstance(self.task, CompositeTask):
+            return lambda points: [self.job(weights).value for weights in points]
+        job = self.job_for(first := self.stacked[0])
+        plan, known, is_proba = job.plan, job.rows, self.task.problem.prediction == "proba"
+        assert plan is not None
+        if self.task.observations.queries is not None and isinstance(job.summary, Sums):
+            return partial(self._of_queries, plan)
+
+        def rows_of(mixed: Array) -> CheckedRows:
+            if type(known) is not BinaryRows or (old := known.scores).values is not first:
+                return self._given.read_like(mixed, self.task).rows(self.key)
+            scores = Scores(mixed, old.name, old.kind, UNIT if is_proba else None)
+            return BinaryRows(known.is_positive, scores, known.weights)
+
+        return lambda points: [plan.run(rows_of(self.mix(weights))) for weights in points]
+
+    def _of_queries(self, plan: Plan, points: list[Array]) -> list[float]:
+        """A mean over queries. Many blends are ranked as one table, each with its own queries."""
+        seen, values = self.task.observations, []
+        assert seen.queries is not None
+        for some in blocks.slices(len(points), max(1, blocks.SIZE // (4 * self.size))):
+            n_queries = (count := len(points[some])) * seen.n_rows
+            codes = np.add.outer(np.arange(0, n_queries, seen.n_rows), seen.queries.codes)
+            table = Observations(
+                Argument(np.tile(seen.true.numbers, count), "y_true"),
+                Argument(np.concatenate(list(map(self.mix, points[some]))), "y_pred"),
+                PER_ROW,
+                n_queries,
+                queries=Coded(seen.queries.classes * count, codes.ravel()),
+            )
+            terms = plan.reduce(task_of(self.task.problem, table).rows(self.key)).total
+            sums = sum_values(terms.reshape(*terms.shape[:-1], count, -1), seen.weights)
+            values += np.ravel(plan.bounded(plan.finish(sums))).tolist()
+        return values
