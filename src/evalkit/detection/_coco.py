@@ -14,11 +14,14 @@ import numpy as np
 from .._base.messages import Advice, AmbiguousInputError, say
 from .._base.typing import Array, Data, Label
 from .._base.warnings import warn
+from .._core.query_order import order_of_codes
 from .._inputs.boxes import Boxes, areas_of, check_boxes
 from .._inputs.column_names import spelling
 from .._inputs.containers import as_column
 from .._inputs.errors import ArgumentError, listing, numbering_rows_as
 from .._inputs.labels import check_comparable, encode, positions
+from ._json import RecordArrays, collector_paused
+from ._json import parse_json as parse_json
 
 if TYPE_CHECKING:
     from .._inputs.box_rows import CocoImages
@@ -153,9 +156,13 @@ def from_coco(truth: Data, results: Data) -> tuple["CocoImages", "CocoImages"]:
     >>> ek.evaluate(truth, found)["box_ap"]
     1.0
     """
+    with collector_paused():  # until the parsed records are freed
+        return _images_of(_parsed(truth, "truth"), _parsed(results, "results"))
+
+
+def _images_of(annotated: Data, detected: Data) -> tuple["CocoImages", "CocoImages"]:
     from .._inputs.box_rows import CocoImages
 
-    annotated, detected = _parsed(truth, "truth"), _parsed(results, "results")
     if not isinstance(annotated, Mapping) or not {"images", "annotations"} <= annotated.keys():
         raise ValueError(
             "truth has no 'images' and 'annotations'; pass the file of annotations first, and then "
@@ -204,34 +211,24 @@ def _parsed(source: Data, name: str) -> Data:
         return parse_json(stream.read(), title)
 
 
-def parse_json(text: str | bytes, title: str) -> Data:
-    """Parse a file's content. `title` is what an error calls the file."""
-    import json
-
-    try:
-        return json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise ValueError(
-            f"{title} is not one whole JSON document ({error}); write it again with json.dump."
-        ) from None
-
-
 class _Records:
     """A list of dicts in one argument, read a key at a time."""
 
     def __init__(self, records: Data, name: str, noun: str) -> None:
-        if not isinstance(records, (list, tuple)):
+        self._columns: dict[str, Array] = {}  # of the keys that have been read
+        if isinstance(records, RecordArrays):
+            self._columns |= records.arrays
+        elif not isinstance(records, (list, tuple)):
             raise ArgumentError(
                 f"{name} has no list with a dict for each {noun}; save it in COCO's format."
             )
-        if not all(issubclass(kind, Mapping) for kind in set(map(type, records))):
+        elif not all(issubclass(kind, Mapping) for kind in set(map(type, records))):
             number = next(at for at, own in enumerate(records) if not isinstance(own, Mapping))
             raise ArgumentError(
                 f"{name} has {records[number]!r:.40} as {noun} {number}; make each one a dict."
             )
         self.records: Sequence[Mapping[str, Data]] = records
         self.name, self._noun = name, noun
-        self._translated: dict[str, Array] = {}
 
     def fault(self, number: int, problem: str, remedy: str) -> ValueError:
         """The error for one record, which names its image."""
@@ -251,14 +248,15 @@ class _Records:
 
     def labels(self, key: str) -> Array:
         """Ids, which are whole numbers or text."""
-        if key in self._translated:
-            return self._translated[key]
+        if key in self._columns:
+            return self._columns[key]
         if not (values := self.values(key)):
             return np.zeros(0, np.int64)
         name = f"The {key!r} of the {self._noun}s in {self.name}"
         column = as_column(values, name)
         with numbering_rows_as(np.arange(len(column)), self._noun):
             encode(column, name)
+        self._columns[key] = column
         return column
 
     def names(self, key: str) -> NamesById:
@@ -278,7 +276,7 @@ class _Records:
         own_names, true_names = own.names(name_key), true.names(name_key)
         if self.records and own_names and true_names and own_names != true_names:
             used, codes = encode(self.labels(key), key)
-            self._translated[key] = as_column(match(used, own_names, true_names), key)[codes]
+            self._columns[key] = as_column(match(used, own_names, true_names), key)[codes]
 
     def respell(self, key: str, true_ids: list[Label]) -> None:
         """From here on, give 7 for "7" where the truth's ids are numbers, and the reverse."""
@@ -289,10 +287,13 @@ class _Records:
             known = {spelling(own): own for own in true_ids}
             if all(spelling(own) in known for own in used):
                 respelled = [known[spelling(own)] for own in used]
-                self._translated[key] = as_column(respelled, key)[codes]
+                self._columns[key] = as_column(respelled, key)[codes]
 
-    def numbers(self, key: str, values: list[Data], width: int = 0) -> Array:
+    def numbers(self, key: str, values: list[Data] | None = None, width: int = 0) -> Array:
         """The values of a key as floats: one in each record, or a list of `width`."""
+        if key in self._columns:
+            return self._columns[key]
+        values = self.values(key) if values is None else values
         with suppress(TypeError, ValueError, OverflowError):
             if not width:
                 return np.fromiter(values, np.float64, len(values))
@@ -341,7 +342,7 @@ def _boxes_of(records: _Records, image_ids: list[Label], *, is_truth: bool) -> B
     if (is_unknown := image < 0).any():
         remedy = f"the truth lists {listing(image_ids, 3)}, so pass files of the same images"
         raise records.fault(int(is_unknown.argmax()), "an unknown image", remedy)
-    xywh = records.numbers("bbox", records.values("bbox"), 4)
+    xywh = records.numbers("bbox", width=4)
     areas, scores = areas_of(xywh), np.zeros(len(xywh))
     is_crowd = is_flagged = np.zeros(len(xywh), bool)
     if is_truth:
@@ -349,8 +350,8 @@ def _boxes_of(records: _Records, image_ids: list[Label], *, is_truth: bool) -> B
         areas = records.numbers("area", given)
         is_crowd, is_flagged = records.flags("iscrowd"), records.flags("ignore")
     else:
-        scores = records.numbers("score", records.values("score"))
-    order = image.argsort(kind="stable")
+        scores = records.numbers("score")
+    order = slice(None) if (image[1:] >= image[:-1]).all() else order_of_codes(image)
     columns = xywh, records.labels("category_id"), scores, areas, is_crowd, is_flagged
     lengths = np.bincount(image, minlength=len(image_ids))
     boxes = Boxes._make([lengths, *(column[order] for column in columns), "xywh", None, True])
