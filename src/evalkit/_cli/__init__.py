@@ -1,5 +1,7 @@
 """The `evalkit` command."""
 
+import atexit
+import gc
 import importlib
 import warnings
 from collections.abc import Sequence
@@ -9,9 +11,16 @@ from .options import options_of
 from .stopping import unwinding_on_signals
 from .streams import outliving_readers, tell
 
+_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
+
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command named in `arguments`, or on the command line. A mistake exits with 2."""
+    if arguments is None:
+        # The process is ours. Imports and rows make many objects and next to no cycles, so looking
+        # for those as often as usual, and again at the exit, would take a tenth of the time.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
     parser = make_parser()
     parsed = parser.parse_args(arguments)
     if parsed.command is None:

@@ -16,9 +16,7 @@ from .._reading.options import DECLARED, DeclaredByModel
 from .._registry import Metric, metric, resolve
 from .._registry.direction import has_best
 from .._verbs.predictions import Predictions, as_predictions
-from .._verbs.slices.find_slices import slices_of
 from .._verbs.slices.slices_result import Slices
-from ..plot._report.write_report import N_RESAMPLES
 from .cells import Values, read_cells
 from .columns import Column
 from .database import open_database
@@ -56,6 +54,8 @@ class Call(NamedTuple):
 
     def design(self) -> Design:
         """The options of the intervals, checked."""
+        from ..plot._report.write_report import N_RESAMPLES
+
         design = as_design(self.level, "auto", N_RESAMPLES, self.seed)
         check_sampling(design, self.predictions.weights, self.clusters, self.time)
         return design
@@ -69,6 +69,8 @@ class Call(NamedTuple):
         """Its weak slices, by the first metric that has a best, or else by each row's loss."""
         if self.features is None:
             return None
+        from .._verbs.slices.find_slices import slices_of
+
         metrics = self.demands.metrics
         first = next((demands_of({k: m}) for k, m in metrics.items() if has_best(m)), None)
         return slices_of(
@@ -120,6 +122,7 @@ def _read_call(inputs: Inputs, options: TableOptions, demands: Demands, are_mode
         predicted = list(map(_named, predicted, inputs.predicted))
     # Each flag is named after its option. Labels were typed as text, and now have the truth's type.
     declared = {name: own for name, own in vars(options).items() if name in DECLARED}
+    declared.pop("item_sep", None)  # the cells are split already
     declared |= classes._asdict()
     if isinstance(options.threshold, dict):
         declared["threshold"] = _by_model(inputs, options.threshold)

@@ -6,7 +6,6 @@ from .._verbs.predictions import ALONE
 from .call import open_call
 from .options import TableOptions
 from .output import describe, describe_slices, print_json
-from .written import panels_of_report, write_outputs
 
 
 def run(options: TableOptions) -> None:
@@ -20,7 +19,10 @@ def run(options: TableOptions) -> None:
             predictions, ALONE, demands, design, by, clusters, time, per_class=options.per_class
         )
         slices = call.slices(ALONE)
-        write_outputs(options, call, lambda: panels_of_report(call, report))
+        if options.plot or options.html:
+            from .written import panels_of_report, write_outputs  # the plots take long to import
+
+            write_outputs(options, call, lambda: panels_of_report(call, report))
     if options.json:
         described = describe(report) | {"n_ignored": report.n_ignored + call.n_ignored}
         print_json(described if slices is None else described | {"slices": describe_slices(slices)})

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from .._base.optional import require
 from .._base.writing import check_writable
-from ..plot._report.write_report import check_path
 from .options import TableOptions
 from .sheets.parts import files_in, is_part
 from .sources import STANDARD_INPUT
@@ -26,6 +25,8 @@ def check_outputs(options: TableOptions) -> None:
             raise ValueError(f"--plot is {options.plot!r}; end the name with one of {endings}.")
         check_writable(plot)
     if options.html is not None:
+        from ..plot._report.write_report import check_path
+
         check_path(options.html)
     for flag, path in (("--plot", options.plot), ("--html", options.html)):
         if path is None or not os.path.exists(path):
