@@ -26,10 +26,10 @@ from .columns import Column
 from .inputs import Inputs
 from .label_cells import ClassRules, Declared, read_pair, split_list
 from .list_cells import (
+    are_integers,
     as_indicators,
     check_items,
     matched,
-    numbers_of,
     read_lists,
     refuse_lists_of_answers,
     refuse_long_table,
@@ -111,14 +111,16 @@ def _read_items(
     true, *predicted = matched([true, *predicted], options, are_labels=task == "multilabel")
     if task == "multilabel":
         if any(len(set(items)) < len(items) for items in true.distinct):  # as tags would
-            true_rows, *rows = (own.listed(None, keeps_nulls=False) for own in (true, *predicted))
+            true_rows, *rows = (own.listed(keeps_nulls=False) for own in (true, *predicted))
             return ReadCells(true_rows, [*rows], classes)
         return ReadCells(true.sets(), [own.sets() for own in predicted], classes)
-    numbers = numbers_of([true, *predicted])
-    if numbers and PLAIN_INTEGER.fullmatch(ignored := options.ignore_label or ""):
+    as_numbers = are_integers([true, *predicted])
+    if as_numbers and PLAIN_INTEGER.fullmatch(ignored := options.ignore_label or ""):
         classes = classes._replace(ignore_label=int(ignored))
-    ranked: list[Values] = [own.listed(numbers, keeps_nulls=True) for own in predicted]
-    return ReadCells(true.listed(numbers, keeps_nulls=False), ranked, classes)
+    ranked: list[Values] = [
+        own.listed(as_numbers=as_numbers, keeps_nulls=True) for own in predicted
+    ]
+    return ReadCells(true.listed(as_numbers=as_numbers, keeps_nulls=False), ranked, classes)
 
 
 def _read_rows_of_numbers(

@@ -1,7 +1,7 @@
 """A loaded column, and its cells as words."""
 
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, NoReturn
 
@@ -28,6 +28,10 @@ class Words(NamedTuple):
         return _sorted_words([spelling.get(word, word) for word in self.classes], self.codes)
 
 
+def _cleaned(texts: Iterable[str]) -> list[str]:
+    return [unicodedata.normalize("NFC", text.strip("\0").strip()) for text in texts]
+
+
 def _sorted_words(spellings: list[str], codes: Array) -> Words:
     words = sorted(set(spellings))
     place = {word: at for at, word in enumerate(words)}
@@ -49,7 +53,7 @@ class Column:
 
     @property
     def is_typed_number(self) -> bool:
-        """Whether the file itself holds it as numbers."""
+        """Whether it is loaded as numbers."""
         return self.sheet.is_typed_number(self.number)
 
     @property
@@ -59,22 +63,29 @@ class Column:
 
     @property
     def cell(self) -> str:
-        """SQL for the value as the file has it."""
+        """SQL for the value as it is loaded."""
         return f"c{self.number}"
 
     @property
     def raw(self) -> str:
         """SQL for the value as text."""
+        self.sheet.load_text(self.number)
         return f"CAST({self.cell} AS VARCHAR)"
 
     @property
     def text(self) -> str:
         """SQL for the text without the spaces around it."""
-        return trimmed(self.cell)
+        return trimmed(self.raw)
 
     def fetch(self, value: str) -> Array:
         """An SQL expression on every row."""
         return self.sheet.database.column(f"SELECT {value} AS found FROM {self.sheet.table}")
+
+    def top(self) -> str:
+        """The text of the first cell."""
+        return (
+            self.sheet.database.first(f"SELECT {self.text} FROM {self.sheet.table} LIMIT 1") or ""
+        )
 
     def refuse(self, row: int, problem: str = "", remedy: str = "") -> NoReturn:
         """Raise for one cell, which if it is empty needs no other problem."""
@@ -88,6 +99,10 @@ class Column:
             f"The column {self.name!r} has {text!r:.60} on {place}, {problem}; {remedy}."
         )
 
+    def texts(self) -> list[str]:
+        """Each row's cell, as `words` spells it."""
+        return _cleaned(self.fetch(f"coalesce({self.raw}, '')").tolist())
+
     def words(self, may_be_empty: bool = False) -> Words:
         """The cells as typed, but for the spaces around them."""
         database, table = self.sheet.database, self.sheet.table
@@ -97,8 +112,7 @@ class Column:
             f"CREATE TYPE IF NOT EXISTS {kind} AS ENUM (SELECT DISTINCT {raw} FROM {table})"
         )
         found = database.first(f"SELECT enum_range(NULL::{kind})")
-        spellings = [unicodedata.normalize("NFC", text.strip("\0").strip()) for text in found]
-        words = _sorted_words(spellings, self.fetch(f"enum_code(CAST({raw} AS {kind}))"))
+        words = _sorted_words(_cleaned(found), self.fetch(f"enum_code(CAST({raw} AS {kind}))"))
         if words.classes[0] == "" and not may_be_empty:
             self.refuse(int(words.codes.argmin()))
         return words

@@ -94,10 +94,16 @@ def open_inputs(database: Database, options: TableOptions) -> Inputs:
         if not features:
             raise ValueError(f"--slices needs features, and {solution.file} has no other column.")
 
-    needed = [*features, *beside, *truth, *usage, *their_ids, *predicted]
-    needed += [column for pair in shared for column in pair]
+    as_text = [*features, *ids, *by, *query, *clusters, *times, *usage, *their_ids]
+    as_text += [column for pair in shared for column in pair]
+    if options.truth is None and (options.same_order or len(truth) > 1):  # whose text is checked
+        as_text += truth + predicted
+    amounts = {*truth, *predicted, *weights}.difference(as_text)
     for sheet in dict.fromkeys([solution, submission]):
-        sheet.load([column.number for column in needed if column.sheet is sheet])
+        sheet.load(
+            [column.number for column in (*as_text, *amounts) if column.sheet is sheet],
+            [column.number for column in amounts if column.sheet is sheet and not usage],
+        )
         refuse_titled_totals(sheet, split_list(options.labels))
     if are_the_rest:
         _refuse_remarks(predicted)

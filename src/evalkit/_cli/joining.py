@@ -97,8 +97,7 @@ def _comparable(own: Column, theirs: Column) -> tuple[Array, Array]:
     first, second = _hashes(own), _hashes(theirs)
     if first.sum() == second.sum():
         return first, second
-    query = "SELECT {0.text} FROM {0.sheet.table} LIMIT 1"
-    tops = [own.sheet.database.first(query.format(column)) or "" for column in (own, theirs)]
+    tops = [own.top(), theirs.top()]
     values = by_value(tops, own.sheet.decimal, loose=True) | by_value(tops, ".", loose=True)
     are_whole = all("." not in values.get(top, ".") for top in tops)
     are_dates = all(is_date(top, is_declared=True) for top in tops)
@@ -160,8 +159,9 @@ def _pair_as_typed(solution: Sequence[Column], submission: Sequence[Column]) -> 
     if submission[0].sheet.n_rows != n_rows:
         return None
     wanted, given = (
-        f"SELECT rowid AS at_row, {id_of(ids)} AS id FROM {ids[0].sheet.table} "
-        f"WHERE {' AND '.join(f'{column.text} IS NOT NULL' for column in ids)}"
+        # An empty cell makes the whole id NULL, which pairs with nothing.
+        f"SELECT rowid AS at_row, nfc_normalize({' || chr(31) || '.join(c.text for c in ids)}) "
+        f"AS id FROM {ids[0].sheet.table}"
         for ids in (solution, submission)
     )
     # Repeated ids multiply, so the join is cut off once it has too many rows.
@@ -169,11 +169,9 @@ def _pair_as_typed(solution: Sequence[Column], submission: Sequence[Column]) -> 
         f"SELECT a.at_row AS own, b.at_row AS theirs FROM ({wanted}) a JOIN ({given}) b USING (id)"
     )
     own, theirs = sheet.database.run(f"{query} LIMIT {n_rows + 1}").fetchnumpy().values()
-    if len(own) != n_rows or not (np.bincount(own).max() == np.bincount(theirs).max() == 1):
-        return None
-    order = np.empty(n_rows, np.intp)
-    order[own] = theirs
-    return order
+    order, is_paired = np.full(n_rows, -1), np.zeros(n_rows, bool)
+    order[own], is_paired[theirs] = theirs, True
+    return order if len(own) == n_rows and order.min() >= 0 and is_paired.all() else None
 
 
 class IdCodes(NamedTuple):

@@ -1,10 +1,13 @@
 """Cells that hold lists: of items, or of the numbers in a row of a matrix."""
 
 import ast
+import functools
 import json
 import re
-from collections.abc import Mapping, Sequence
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -31,6 +34,8 @@ _SET_OR_TUPLE = re.compile(r"""[({](['"\d-]|np\.).*[)}]|[({][)}]""", re.DOTALL)
 _WHOLE_FLOAT = re.compile(r"-?\d+\.0?")  # an id that was stored as a float
 _FRACTION = re.compile(r"[-+]?(\d*\.\d*[1-9]\d*([eE][-+]?\d+)?|[\d.]+[eE]-\d+)")
 _MOST_GRADES = 11
+_REPEATS_WORTH_CODING = 4  # rows for each distinct cell
+_MAY_OPEN_A_LIST = r"^[^!-~]*(\w*\(|[\[{])"
 _OTHER_MARK = re.compile("[,;|]")  # that may separate items
 # A whole list as torch, numpy or R prints it.
 _CALL = re.compile(r"(?:tensor|array)\(\[(.*)\](?:,[^\[\]]*)?\)|c\((.*)\)", re.DOTALL)
@@ -38,23 +43,39 @@ _LIST_OF_ONE = rf"\[+\s*({_QUOTED}|-?[\d.]+(?:[eE][-+]?\d+)?|[tT]rue|[fF]alse)\s
 _ANY_LIST = r"""(?s)\[+\s*(["'\d-].*|null)?\]"""  # which a label such as [invalid] is not
 
 
+@dataclass(frozen=True)
+class BareCells:
+    """Cells without brackets, which are split only as they are looked at."""
+
+    cells: list[str]
+    mark: str | None
+
+    def __iter__(self) -> Iterator[list[str]]:
+        if self.mark in (None, " "):
+            return map(str.split, self.cells)
+        return (_split_bare(cell, self.mark) for cell in self.cells)
+
+
 class Lists(NamedTuple):
-    """A column in which row i is `distinct[codes[i]]`. `items` are all that occur."""
+    """A column in which row i has the list `codes[i]` of `distinct`. `items` are all that occur.
+
+    Where few cells repeat, each row has a list of its own.
+    """
 
     column: Column
-    distinct: list[list[str]]
+    distinct: list[list[str]] | BareCells
     codes: Array
     items: set[str]
     unsplit: str | None  # a cell in which another mark than a space may separate items
 
-    def listed(self, numbers: Mapping[str, int] | None, *, keeps_nulls: bool) -> list[list[Any]]:
-        """Each row's items in their order, as any `numbers` give them."""
-        rows: list[list[Any]] = self.distinct
-        if _MISSING in self.items and not keeps_nulls:
-            rows = [[item for item in own if item != _MISSING] for own in rows]
-        if numbers is not None:
-            rows = [list(map(numbers.__getitem__, own)) for own in rows]
-        return [rows[code] for code in self.codes.tolist()]
+    def listed(self, *, as_numbers: bool = False, keeps_nulls: bool) -> list[list[Any]]:
+        """Each row's items in their order."""
+        rows: Iterable[list[Any]] = self.distinct
+        if _MISSING in self.items:
+            null = [_NO_ITEM if as_numbers else _MISSING] * keeps_nulls
+            rows = ([kept for item in own for kept in ([item] if item else null)] for own in rows)
+        rows = [list(map(int, own)) for own in rows] if as_numbers else list(rows)
+        return list(map(rows.__getitem__, self.codes.tolist()))
 
     def sets(self) -> list[set[str]]:
         """Each row's items."""
@@ -65,15 +86,16 @@ class Lists(NamedTuple):
 
     def matrix(self) -> Array | None:
         """The rows as numbers, if that is what they are and all have the same length, above 1."""
-        widths = set(map(len, self.distinct))
+        rows = list(self.distinct)
+        widths = set(map(len, rows))
         if len(widths) > 1 or min(widths) < 2:
             return None
         if self.items <= {"True", "False"}:
-            marks: Array = np.array(self.distinct) == "True"
+            marks: Array = np.array(rows) == "True"
             return marks.take(self.codes, axis=0)
         for dtype in (np.int64, np.float64):
             with suppress(ValueError, OverflowError):
-                return np.array(self.distinct, dtype).take(self.codes, axis=0)
+                return np.array(rows, dtype).take(self.codes, axis=0)
         return None
 
     def respelled(self, spelling: Mapping[str, str]) -> "Lists":
@@ -91,7 +113,7 @@ class Lists(NamedTuple):
 
 def starts_with_list(column: Column) -> bool:
     """Whether the first cell is in square brackets."""
-    return column.sheet.first_row(f"rowid = 0 AND {column.text} LIKE '[%]'") is not None
+    return not column.is_typed_number and (top := column.top())[:1] + top[-1:] == "[]"
 
 
 def unwrap_answers(truth: Column, predicted: Sequence[Column]) -> None:
@@ -106,6 +128,7 @@ def unwrap_answers(truth: Column, predicted: Sequence[Column]) -> None:
         and not any(map(starts_with_list, predicted if column is truth else [truth]))
     ]
     for column in wrapped:
+        column.sheet.load_text()  # later, it would undo the change
         item, table = (
             f"regexp_extract({column.text}, {quoted(_LIST_OF_ONE)}, 1)",
             column.sheet.table,
@@ -132,20 +155,41 @@ def refuse_lists_of_answers(truth: Column, predicted: Sequence[Column]) -> None:
 
 def read_lists(column: Column, mark: str | None = None) -> Lists:
     """Each cell's items: in brackets, or separated by the mark, which by default is a space."""
-    cells, codes = column.words(may_be_empty=True)
-    cells = [_in_brackets(cell) if cell.endswith(")") else cell for cell in cells]
-    has_commas = any("," in cell for cell in cells if cell.startswith("["))
-    distinct = []
-    for code, cell in enumerate(cells):
-        try:
-            distinct.append(_split(cell, mark, has_commas=has_commas))
-        except _NoItems as error:
-            column.refuse(int((codes == code).argmax()), *error.args)
-    items = set[str]().union(*distinct)
-    marked = filter(_OTHER_MARK.search, cells if mark is None else ())
-    unsplit = next((cell for cell in marked if not cell.startswith(("[", "(", "{"))), None)
-    whole = {item: item.partition(".")[0] for item in items if _WHOLE_FLOAT.fullmatch(item)}
+    sheet = column.sheet
+    n_cells = sheet.database.first(f"SELECT approx_count_distinct({column.raw}) FROM {sheet.table}")
+    if are_varied := n_cells * _REPEATS_WORTH_CODING > sheet.n_rows:
+        cells, codes = column.texts(), np.arange(sheet.n_rows)
+    else:
+        cells, codes = column.words(may_be_empty=True)
+    distinct: list[list[str]] | BareCells = BareCells(cells, mark)
+    items = _bare_items(column, mark) if are_varied else None
+    if items is None:
+        cells = [_in_brackets(cell) if cell.endswith(")") else cell for cell in cells]
+        has_commas = any("," in cell for cell in cells if cell.startswith("["))
+        distinct = []
+        for code, cell in enumerate(cells):
+            try:
+                distinct.append(_split(cell, mark, has_commas=has_commas))
+            except _NoItems as error:
+                column.refuse(int((codes == code).argmax()), *error.args)
+        items = set[str]().union(*distinct)
+    may_have_marks = mark is None and _OTHER_MARK.search("".join(items))
+    marked = filter(_OTHER_MARK.search, cells if may_have_marks else ())
+    unsplit = min((cell for cell in marked if not cell.startswith(("[", "(", "{"))), default=None)
+    whole = {i: i.partition(".")[0] for i in items if "." in i and _WHOLE_FLOAT.fullmatch(i)}
     return Lists(column, distinct, codes, items, unsplit).respelled(whole)
+
+
+def _bare_items(column: Column, mark: str | None) -> set[str] | None:
+    """All the items, with no Python object for a repeat. None unless the cells are bare."""
+    sheet, mark = column.sheet, mark or " "
+    if sheet.first_row(f"regexp_matches({column.raw}, {quoted(_MAY_OPEN_A_LIST)})") is not None:
+        return None
+    pieces = f"SELECT DISTINCT unnest(string_split({column.raw}, ?)) AS piece FROM {sheet.table}"
+    query = f"SELECT list(piece) FROM ({pieces})"
+    text = mark.join(["", *(sheet.database.first(query, mark) or ())])
+    is_as_typed = "\0" not in text and unicodedata.is_normalized("NFC", text)
+    return set(_split_bare(text, mark)) if is_as_typed else None
 
 
 def _in_brackets(cell: str) -> str:
@@ -230,7 +274,7 @@ def matched(lists: list[Lists], options: TableOptions, *, are_labels: bool) -> l
     """The truth and the predictions with one spelling for each item. Refuses any doubt."""
     if options.match == "exact":
         return lists
-    true, others = lists[0].items, set[str]().union(*(own.items for own in lists[1:]))
+    true, others = lists[0].items, functools.reduce(set.union, (own.items for own in lists[1:]))
     if options.match == "loose":
         spelling = respelling(true, others)
         return [own.respelled(spelling) for own in lists]
@@ -242,12 +286,10 @@ def matched(lists: list[Lists], options: TableOptions, *, are_labels: bool) -> l
     return lists
 
 
-def numbers_of(lists: Sequence[Lists]) -> dict[str, int] | None:
-    """The items as numbers, if all are plain ones, among which the library knows padding."""
-    items = set[str]().union(*(own.items for own in lists)) - {_MISSING}
-    if not (items and all(map(PLAIN_INTEGER.fullmatch, items))):
-        return None
-    return {item: int(item) for item in items} | {_MISSING: _NO_ITEM}
+def are_integers(lists: Sequence[Lists]) -> bool:
+    """Whether all the items are plain ones, among which the library knows padding."""
+    are_plain = all(PLAIN_INTEGER.fullmatch(item) for own in lists for item in own.items if item)
+    return are_plain and any(any(own.items) for own in lists)
 
 
 def refuse_long_table(true: Lists, predicted: Lists) -> None:

@@ -106,10 +106,11 @@ def doubtful_classes(true: Set[str], predicted: Set[str], listed: Set[str]) -> I
 
 def doubtful_items(true: Set[str], predicted: Set[str]) -> Iterator[set[str]]:
     """Those that each side spells its own way. Among many ids a few are alike by chance."""
-    unmet = {loosely(text): text for text in sorted(true - predicted)}
+    lacking, extra = true - predicted, predicted - true
+    unmet = {loosely(text): text for text in sorted(lacking if extra else ())}
     pairs = [
         {own, text}
-        for text in (predicted - true if unmet else ())
+        for text in (extra if unmet else ())
         if (own := unmet.get(loosely(text))) is not None
     ]
     if pairs:

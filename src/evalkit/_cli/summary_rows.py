@@ -31,6 +31,8 @@ def refuse_second_header(columns: Sequence[Column]) -> None:
     sheet = columns[0].sheet
     if not isinstance(sheet, TextSheet) or len({column.cell for column in columns}) < 2:
         return
+    if any(column.is_typed_number for column in columns):  # which its name is not
+        return
     # The first cell of a later file may still carry its byte order mark.
     same = " AND ".join(f"{column.cell} IN (?, chr(65279) || ?)" for column in columns)
     names = (column.name for column in columns for _ in range(2))

@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -45,6 +45,7 @@ class Sheet:
     def __post_init__(self) -> None:
         self.decimal, self.n_rows = self.options.decimal or ".", 0
         self._file_rows: Array | None = None  # where each row stood before others were left out
+        self._amounts: Collection[int] = ()
         self.names = self._open()
 
     def _open(self) -> list[str]:
@@ -90,8 +91,11 @@ class Sheet:
         return found
 
     def is_typed_number(self, column: int) -> bool:
-        """Whether the file itself holds the column as numbers."""
+        """Whether the column is loaded as numbers."""
         return False
+
+    def load_text(self, column: int | None = None) -> None:
+        """Read a text file again if this column, or by default any, was loaded as numbers."""
 
     def is_index(self, column: int) -> bool:
         """Whether the column is the row index that some tool wrote beside the data."""
@@ -128,8 +132,9 @@ class Sheet:
         row: int | None = self.database.first(query, *values)
         return row
 
-    def load(self, columns: Sequence[int]) -> None:
-        """Read the file, keeping these columns."""
+    def load(self, columns: Sequence[int], amounts: Collection[int] = ()) -> None:
+        """Read the file, keeping these columns. Of the `amounts`, the text is seldom needed."""
+        self._amounts = amounts
         with self._reading(), self.database.progress(self.file.title, self._n_bytes()):
             self._load(sorted(set(columns)))
         self.n_rows = self._count()
@@ -138,6 +143,7 @@ class Sheet:
 
     def keep(self, rows: str) -> None:
         """Leave out all rows but those whose numbers an SQL query gives."""
+        self.load_text()
         run, kept = self.database.run, f"FROM {self.table} WHERE rowid IN ({rows}) ORDER BY rowid"
         self._file_rows = self.database.column(f"SELECT rowid {kept}")
         run(f"CREATE OR REPLACE TABLE {self.table} AS SELECT * {kept}")

@@ -1,4 +1,4 @@
-"""CSV and its relatives, with every cell read as text."""
+"""CSV and its relatives, with every cell read as text, unless a column is plainly numbers."""
 
 import csv
 import itertools
@@ -9,12 +9,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn
 
+import numpy as np
+
 from ..._base.messages import AmbiguousInputError
 from ..files import blocks_of, encoding_of, open_lines
 from ..options import Quotes
 from ..sql import trimmed
 from .base import QUOTES_ADVICE, Sheet
 from .header import find_header, is_filled, records_of
+from .plain_numbers import may_mislead, plain_columns
 
 _NUMBER = re.compile(r"\s*[-+]?[\d.,]*\d([eE][-+]?\d+)?\s*")
 _MOST_COMPARED = 100  # of the lines of one record
@@ -27,6 +30,7 @@ _TOTALS = (
     "average|mean|moyenne|mittelwert):? *$'"
 )
 _COLUMNS_FOR_TITLES = 3
+_ROWS_SAMPLED = 20
 _WIDE = 10_000  # columns. DuckDB sets 32 kB aside for each, even if it is not read.
 # DuckDB's own defaults, in bytes. It drops a last line that is longer than its buffer.
 _USUAL_LINE, _USUAL_BUFFER = 2_000_000, 32_000_000
@@ -122,7 +126,19 @@ class CsvSheet(TextSheet):
         self._separator, self._first_line = header.separator, header.lines.stop
         self._are_quotes_settled = options.quotes is not None or header.is_quoted
         self.decimal = options.decimal or ("," if self._separator == ";" else ".")
+        self._typed: set[int] = set()
         return header.names
+
+    def is_typed_number(self, column: int) -> bool:
+        """Whether the column is loaded as numbers."""
+        return column in self._typed
+
+    def load_text(self, column: int | None = None) -> None:
+        """Read the file again if this column, or by default any, was loaded as numbers."""
+        if self._typed and (column is None or column in self._typed):
+            self._typed = set()
+            with self._reading():
+                self._load_as_text()
 
     @contextmanager
     def _body(self) -> Iterator[Iterator[str]]:
@@ -156,53 +172,81 @@ class CsvSheet(TextSheet):
         # One column more shows a row that is too long, which would otherwise be cut silently.
         cells, first = [f"c{at}" for at in written], f"c{columns[0]}"
         kept, texts = (", ".join(f"c{at}" for at in own) for own in (columns, telling))
-        titles = ", ".join(
-            f"CASE WHEN {cell} >= 'A' THEN nullif(regexp_extract({cell}, {_TOTALS}, 1), '') END"
+        types = dict.fromkeys([*cells, "excess"], "VARCHAR")
+        types |= {f"c{at}": "DOUBLE" for at in self._typed}
+        titles = "".join(
+            f"WHEN {cell} >= 'A' AND regexp_matches({cell}, {_TOTALS}) "
+            f"THEN regexp_extract({cell}, {_TOTALS}, 1) "
             for cell in cells[:_COLUMNS_FOR_TITLES]
+            if types[cell] == "VARCHAR"
         )
+        title = f"CASE {titles} END" if titles else "CAST(NULL AS VARCHAR)"
         has_text = f"{trimmed(f'concat(excess, {texts})')} IS NOT NULL" if texts else "true"
+        is_row = f"CASE WHEN {first} >= '!' AND {first} < '~' THEN true ELSE {has_text} END"
+        if self._typed:  # a gap loses its row, which shows in the count
+            is_row = " AND ".join(f"NOT isnan(c{at})" for at in self._typed)
         return f"""
             CREATE OR REPLACE TABLE {self.table} AS
-            SELECT {kept}, excess, coalesce({titles}) AS title
+            SELECT {kept}, excess, {title} AS title
             FROM read_csv(
                 $1, header = $2, delim = $3, quote = $4, escape = $5, parallel = $6,
                 max_line_size = $7, buffer_size = $8, compression = 'none', auto_detect = false,
-                null_padding = true, hive_partitioning = false,
-                columns = {dict.fromkeys([*cells, "excess"], "VARCHAR")}
-            ) WHERE CASE WHEN {first} >= '!' AND {first} < '~' THEN true ELSE {has_text} END"""
+                null_padding = true, hive_partitioning = false, columns = {types}
+            ) WHERE {is_row}"""
 
     def _load(self, columns: list[int]) -> None:
         """DuckDB can lose rows without a word, so they are always counted apart."""
-        is_rewritten = self._scan() or len(self.names) > _WIDE
-        copy = n_read = None
-        if not is_rewritten:
-            # DuckDB's own skipping of lines can take rows with it, so a title is cut off in a copy.
-            if self._first_line > 1 or "utf-8" not in encoding_of(self.file, self.options.encoding):
-                copy = self._plain_copy(self._first_line)
-            with suppress(self.database.error):
-                query = self._query(columns, range(len(self.names)), columns)
-                n_read = self._read(query, copy, self._quotes)
-        if n_read != self._n_lines:
-            quotes, found = self._quotes, self._checked_survey()
-            if n_read != found.n_rows or quotes != self._quotes:
-                self._read_with_care(columns, copy, found, is_rewritten=is_rewritten)
-        if (row := self.first_row(f"{trimmed('excess')} IS NOT NULL")) is not None:
+        self._columns, self._copy = columns, None
+        if self._amounts and self.decimal == ".":
+            rows = [cells for _, cells in itertools.islice(self._records(), _ROWS_SAMPLED) if cells]
+            self._typed = plain_columns(self._amounts, self.names, rows)
+        self._is_rewritten = self._scan() or len(self.names) > _WIDE
+        # DuckDB's own skipping of lines can take rows with it, so a title is cut off in a copy.
+        is_utf_8 = "utf-8" in encoding_of(self.file, self.options.encoding)
+        if not self._is_rewritten and (self._first_line > 1 or not is_utf_8):
+            self._copy = self._plain_copy(self._first_line)
+        if not self._typed or self._read_at_once() != self._n_lines:
+            self._typed = set()
+            self._load_as_text()
+        if (row := self.first_row(f"excess IS NOT NULL AND {trimmed('excess')} <> ''")) is not None:
             self._refuse_wide_row(self.place(row))
 
+    def _load_as_text(self) -> None:
+        if (n_read := self._read_at_once()) != self._n_lines:
+            quotes, found = self._quotes, self._checked_survey()
+            if n_read != found.n_rows or quotes != self._quotes:
+                self._read_with_care(found)
+
     def _scan(self) -> bool:
-        """Count the lines, and tell whether a quote follows more spaces than DuckDB skips."""
+        """Count the lines, and tell whether a quote follows more spaces than DuckDB skips.
+
+        Where a cell might be misread as a number, all stay text.
+        """
         indented = re.compile(f'(?m)(?:^|{re.escape(self._separator)})  +"')
         n_lines = n_breaks = 0
         is_found = False
         for block in blocks_of(self.file, self.options.encoding):
-            n_breaks += block.count("\n")
+            # Several times as fast as str.count.
+            n_breaks += int(np.count_nonzero(np.frombuffer(block.encode(), np.uint8) == ord("\n")))
             if filled := block.rstrip():  # blank lines at the end do not count
                 n_lines = n_breaks + 1 - block.count("\n", len(filled))
             is_found = is_found or (
                 '"' in block and '  "' in block and bool(indented.search(block))
             )
+            if self._typed and may_mislead(
+                block, self._separator, in_first_column=0 in self._typed
+            ):
+                self._typed = set()
         self._n_lines = n_lines - self._first_line
         return is_found and self._quotes != "off"
+
+    def _read_at_once(self) -> int | None:
+        """The number of rows, if DuckDB can read the file as it is."""
+        if not self._is_rewritten:
+            with suppress(self.database.error):
+                query = self._query(self._columns, range(len(self.names)), self._columns)
+                return self._read(query, self._copy, self._quotes)
+        return None
 
     def _read(self, query: str, copy: Path | None, quotes: Quotes, longest: int = 0) -> int:
         """Load the file, or else the copy of its body, and count the rows.
@@ -216,18 +260,16 @@ class CsvSheet(TextSheet):
         self.database.run(query, *source, *marks, not longest, *sizes)
         return self._count()
 
-    def _read_with_care(
-        self, columns: list[int], copy: Path | None, found: Survey, *, is_rewritten: bool
-    ) -> None:
+    def _read_with_care(self, found: Survey) -> None:
         """Mixed line endings need a copy, and a row's only text may be in any column."""
-        longest, every = found.longest + 1, range(len(self.names))
-        if is_rewritten:
+        columns, longest, every = self._columns, found.longest + 1, range(len(self.names))
+        if self._is_rewritten:
             written = sorted({*columns, *every[:_COLUMNS_FOR_TITLES]})
             query = self._query(columns, written, ())
             n_read = self._read(query, self._rewritten(written), "on", longest)
         else:
             query = self._query(columns, every, every)
-            copy = copy or self._plain_copy(self._first_line)
+            copy = self._copy or self._plain_copy(self._first_line)
             try:
                 n_read = self._read(query, copy, self._quotes, longest)
             except self.database.error:

@@ -79,7 +79,7 @@ class WorkbookSheet(CsvSheet):
     def check_cells(self, column: int) -> None:
         """Refuse a formula's error, which would pass for a label."""
         for error in sorted(self._errors):
-            if (row := self.first_row(f"c{column} = ?", error)) is not None:
+            if (row := self.first_row(f"CAST(c{column} AS VARCHAR) = ?", error)) is not None:
                 raise ValueError(
                     f"The column {self.names[column]!r} has the error {error} on "
                     f"{self.place(row)}; correct its formula or remove the row."
