@@ -16,6 +16,7 @@ from ..._results.formatting import count_of
 from ..._results.report import Report
 from ..keywords import taking_options
 from . import checkpoints, merging
+from .backlog import Backlog
 from .batch import Arguments
 from .finishing import report_of
 from .settings import Settings
@@ -105,8 +106,12 @@ class Accumulator(Pickled):
         self._start(State(Settings(declared, demands, design, bins, per_class)))
 
     def _start(self, state: State) -> None:
-        # The state is replaced whole, so reading it needs no lock.
-        self._state, self._lock = state, threading.Lock()
+        # The backlog is replaced whole, so reading it needs no lock.
+        self._backlog, self._lock = Backlog(state), threading.Lock()
+
+    @property
+    def _state(self) -> State:
+        return self._backlog.state()
 
     @classmethod
     def _of(cls, state: State) -> "Accumulator":
@@ -117,7 +122,7 @@ class Accumulator(Pickled):
     @property
     def n_rows(self) -> int:
         """The number of rows so far, less those that were ignored."""
-        return self._state.n_rows
+        return self._backlog.n_rows
 
     def update(
         self,
@@ -163,10 +168,10 @@ class Accumulator(Pickled):
         >>> accumulator.result().groups["b"]["mae"]
         1.0
         """
-        check_sampling(self._state.settings.design, sample_weight, clusters)
+        check_sampling(self._backlog.settings.design, sample_weight, clusters)
         given = Arguments(*computed(y_true, y_pred, sample_weight, by, clusters, query))
         with self._lock:
-            self._state = self._state.updated(given)
+            self._backlog = self._backlog.updated(given)
 
     def result(self) -> Report:
         """Compute the metrics on all the rows so far. More may be added afterwards.
@@ -187,7 +192,7 @@ class Accumulator(Pickled):
     def reset(self) -> None:
         """Forget the rows and keep the settings, as between two epochs."""
         with self._lock:
-            self._state = State(self._state.settings)
+            self._backlog = Backlog(State(self._backlog.settings))
 
     def to_dict(self) -> dict[str, Any]:
         """Make a checkpoint of the settings and of all that is kept of the rows.
@@ -228,7 +233,7 @@ class Accumulator(Pickled):
         return self.__copy__()
 
     def __repr__(self) -> str:
-        metrics = listing(list(self._state.settings.metrics)) or "the default metrics"
+        metrics = listing(list(self._backlog.settings.metrics)) or "the default metrics"
         return f"<Accumulator of {metrics}: {count_of(self.n_rows, 'row')}>"
 
     def _repr_html_(self) -> str:

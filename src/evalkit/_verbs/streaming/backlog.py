@@ -1,0 +1,203 @@
+"""Small batches, which are copied and later reduced together, since a reduction is slow to start.
+
+Only a batch that no check could refuse may join the backlog: one of the same form as the last that
+went through the checks, with known labels, and with numbers that reach no new side of -1, 0 or 1.
+Any other goes through them at once, so they alone decide what is refused, and in which words.
+"""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import TypeAlias
+
+import numpy as np
+
+from ..._base.blocks import extremes
+from ..._base.typing import Array, Label
+from ..._core.scores import RowSums, Scores
+from ..._inputs.classes import PADDING
+from ..._inputs.containers import is_tensor, to_numpy
+from ..._inputs.own_arrays import is_bare
+from ..._reading.class_set import ClassSet
+from ..._reading.facts import ArgumentFacts
+from .batch import Arguments
+from .state import State
+
+# A backlog is reduced at any of these. A batch is small up to a quarter of the rows and values.
+_MOST_BATCHES, _MOST_ROWS, _MOST_VALUES = 256, 4096, 1 << 18
+# Between these, no loss and no sum of weights overflows.
+_SMALL, _LARGE = 1e-50, 1e18
+
+# The truth, the prediction and any weights.
+_Columns: TypeAlias = list[Array]
+_Test: TypeAlias = Callable[[Array], bool]
+# For each column: its dtype, the shape of a row, and the test that its values must pass.
+_Gate: TypeAlias = list[tuple[object, tuple[int, ...], _Test]]
+
+
+class Backlog:
+    """A state, and the batches that it has yet to take in. The rows of both never change."""
+
+    __slots__ = ("_gate", "_parts", "settings")
+
+    def __init__(
+        self,
+        state: State,
+        gate: _Gate | None = None,
+        batches: tuple[_Columns, ...] = (),
+        n_rows: int = 0,
+    ) -> None:
+        self.settings, self._gate, self._parts = state.settings, gate, (state, batches, n_rows)
+
+    def state(self) -> State:
+        """With all the batches. Threads that ask at once find equal states, so it takes no lock."""
+        state, batches, _ = self._parts
+        if batches:
+            true, predicted, *weights = map(np.concatenate, zip(*batches))
+            weight = weights[0] if weights else None
+            state = state.updated(Arguments(true, predicted, weight, None, None))
+            self._parts = state, (), 0
+        return state
+
+    @property
+    def n_rows(self) -> int:
+        """Less the ignored ones, which only a reduction counts."""
+        state, _, n_rows = self._parts
+        may_ignore = state.n_ignored or self.settings.options.ignore_label is not None
+        return self.state().n_rows if may_ignore else state.n_rows + n_rows
+
+    def updated(self, given: Arguments) -> "Backlog":
+        """With one more batch."""
+        if (columns := _small_columns(given)) is None:
+            return Backlog(self.state().updated(given))
+        if self._gate is not None and _admits(self._gate, columns):
+            state, batches, n_rows = self._parts
+            n_rows += len(columns[0])
+            if len(batches) == _MOST_BATCHES or not _fits(n_rows, columns[1].shape):
+                state, batches, n_rows = self.state(), (), len(columns[0])
+            copies = [column.copy() for column in columns]
+            return Backlog(state, self._gate, (*batches, copies), n_rows)
+        state = self.state().updated(Arguments._make([*columns, *given[len(columns) :]]))
+        return Backlog(state, _gate_after(columns, state))
+
+
+def _fits(n_rows: int, shape: tuple[int, ...]) -> bool:
+    return n_rows <= _MOST_ROWS and (len(shape) == 1 or n_rows * shape[1] <= _MOST_VALUES)
+
+
+def _small_columns(given: Arguments) -> _Columns | None:
+    """As arrays, if the batch is a few rows of arrays or tensors, which have no names or keys."""
+    if not (given.by is None and given.clusters is None and given.query is None):
+        return None
+    columns = []
+    for side, name in zip(given[: 2 if given.sample_weight is None else 3], given._fields):
+        if not (is_bare(side) or is_tensor(side)):
+            return None
+        if not 0 < len(shape := side.shape) < 3 or 0 in shape or not _fits(4 * shape[0], shape):
+            return None
+        columns.append(side if type(side) is np.ndarray else to_numpy(side, name))
+    return columns if len(columns[0]) == len(columns[1]) == len(columns[-1]) else None
+
+
+def _admits(gate: _Gate, columns: _Columns) -> bool:
+    for (dtype, shape, test), column in zip(gate, columns):
+        if column.shape[1:] != shape or _type_of(column) != dtype or not test(column):
+            return False
+    return len(gate) == len(columns)
+
+
+def _type_of(column: Array) -> object:
+    """Text is of one type, however long."""
+    return str if column.dtype.kind == "U" else column.dtype
+
+
+def _gate_after(columns: _Columns, state: State) -> _Gate | None:
+    """The gate for batches like this one, which is the last that the state took in."""
+    facts, problem, options = state.facts, state.store_plan.problem, state.settings.options
+    if facts is None or facts.prediction is None or facts.one_hot_classes:
+        return None
+    if options.is_composite or state.store_plan.must_wait or state.settings.is_ranking:
+        return None
+    # A function of the user's own may refuse anything.
+    if any(metric._plan is None for metric in state.settings.metrics.values()):
+        return None
+    truth, prediction = facts.truth, facts.prediction
+    if prediction.width != _width(columns[1]) or truth.is_one_hot:
+        return None
+    is_regression = problem is not None and problem.task == "regression"
+    if is_regression and truth.width != prediction.width:  # the bounds of intervals may cross
+        return None
+    ignored, classes = options.ignore_label, truth.classes
+    # Beside 100 or a negative label, each batch decides for itself whether -100 is padding.
+    if ignored is None and truth.has_ignored and prediction.width and classes:
+        ignored = None if classes.lowest < 0 or -PADDING in classes else PADDING
+    is_whole = not state.n_ignored and ignored is None
+    of_truth = _test_for(columns[0], truth, is_whole, ignored)
+    of_prediction = _test_for(columns[1], prediction, is_whole)
+    if of_truth is None or of_prediction is None:
+        return None
+    if problem and problem.has_one_label and problem.width and options.input != "logit":
+        sums = _row_sums(columns[1])
+        if sums is None or (prediction.row_sums == "free" and prediction.is_within_unit):
+            return None
+        of_prediction = partial(_sums_alike, of_prediction, sums)
+    if len(columns) == 3 and columns[2].dtype.kind not in "biuf":
+        return None
+    tests = of_truth, of_prediction, partial(_is_within, 0, _LARGE)
+    return [(_type_of(own), own.shape[1:], test) for own, test in zip(columns, tests)]
+
+
+def _width(column: Array) -> int:
+    width = column.size // len(column)
+    return width if width > 1 else 0
+
+
+def _test_for(
+    column: Array, facts: ArgumentFacts, is_whole: bool, ignored: Label | None = None
+) -> _Test | None:
+    """What a later column must pass. `is_whole` says that the checks saw every row of this one."""
+    if column.dtype.kind not in ("biuf" if facts.classes is None else "biufU"):
+        return None
+    if facts.classes is not None:
+        return None if facts.has_fractions else partial(_are_known, facts.classes, ignored)
+    if facts.is_indicator:
+        return _are_marks if _are_marks(column) else None
+    if facts.low <= facts.high:
+        # Whole or half numbers may be read otherwise once a fraction comes.
+        if facts.is_on_half_steps and column.dtype.kind == "f":
+            return None
+        low, high = facts.low, facts.high
+    elif is_whole:
+        low, high = extremes(column)
+    else:
+        return None
+    if low < 0:
+        low = -_LARGE if low <= -1 else math.nextafter(-1, 0)
+    elif low > 0:
+        low = _SMALL
+    return partial(_is_within, low, 1 if high <= 1 else _LARGE)
+
+
+def _are_known(classes: ClassSet, ignored: Label | None, column: Array) -> bool:
+    labels = set(column.ravel().tolist())
+    labels.discard(ignored)
+    return bool(labels) and not classes.lacking(ClassSet(sorted(labels)))
+
+
+def _are_marks(column: Array) -> bool:
+    return bool(np.count_nonzero(column) == np.count_nonzero(column == 1))
+
+
+def _is_within(least: float, most: float, column: Array) -> bool:
+    low, high = extremes(column)
+    return least <= low and high <= most and low != PADDING
+
+
+def _sums_alike(test: _Test, known: RowSums, scores: Array) -> bool:
+    return test(scores) and _row_sums(scores) == known
+
+
+def _row_sums(matrix: Array) -> RowSums | None:
+    """None for rows within [0, 1] that do not sum to 1, which metrics refuse or warn of."""
+    scores = Scores(matrix, "y_pred", span=extremes(matrix))
+    return None if scores.row_sums == "free" and scores.are_probabilities() else scores.row_sums
