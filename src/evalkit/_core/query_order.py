@@ -34,28 +34,42 @@ def ranked_order(codes: Array, scores: Array) -> Array:
 
 
 def ranked_order_of_few(codes: Array, scores: Array, n_codes: int) -> Array:
-    """`ranked_order`, three times as fast where the codes are few and have many rows each.
+    """`ranked_order`, three times as fast while the codes and the rows leave bits for a score."""
+    return ranked_order_and_ties(codes, scores, n_codes)[0]
+
+
+def ranked_order_and_ties(codes: Array, scores: Array, n_codes: int) -> tuple[Array, Array]:
+    """That order, and the places in it that have the code and the score of the one before.
 
     The code, the score's leading bits and the row make one integer, and a bare sort orders those.
     """
     row_bits, code_bits = len(scores).bit_length(), n_codes.bit_length()
-    keys = (~to_keys(scores.astype(np.float64, copy=False))).view(np.uint64)
-    keys ^= np.uint64(1 << 63)
-    keys >>= np.uint64(code_bits + row_bits)
-    keys |= codes.astype(np.uint64) << np.uint64(64 - code_bits - row_bits)
-    keys <<= np.uint64(row_bits)
-    keys |= np.arange(len(keys), dtype=np.uint64)
+    keys = np.empty(len(scores), np.uint64)
+
+    def fill(block: slice) -> None:
+        some = (~to_keys(scores[block].astype(np.float64, copy=False))).view(np.uint64)
+        some ^= np.uint64(1 << 63)
+        some >>= np.uint64(code_bits + row_bits)
+        some |= codes[block].astype(np.uint64) << np.uint64(64 - code_bits - row_bits)
+        some <<= np.uint64(row_bits)
+        np.bitwise_or(some, np.arange(*block.indices(len(keys)), dtype=np.uint64), out=keys[block])
+
+    blocks.map_blocks(fill, len(keys))
     keys.sort()
     order = (keys & np.uint64((1 << row_bits) - 1)).view(np.int64)
+    keys >>= np.uint64(row_bits)
     # Scores that differ only in their last bits are still in the order of their rows.
-    is_start, ranked = starts_run(keys >> np.uint64(row_bits)), scores.take(order)
-    if len(swapped := np.flatnonzero(~is_start[1:] & (ranked[1:] > ranked[:-1]))):
-        starts = np.append(np.flatnonzero(is_start), len(order))
+    is_start = starts_run(keys)
+    near = np.flatnonzero(~(is_start & np.roll(is_start, -1)))
+    ranked, follows = scores.take(order.take(near)), ~is_start.take(near[1:])
+    if len(swapped := np.flatnonzero(follows & (ranked[1:] > ranked[:-1]))):
+        starts = np.append(np.flatnonzero(is_start.take(near)), len(near))
         runs = distinct(starts.searchsorted(swapped, "right") - 1)
         sizes = starts[runs + 1] - starts[runs]
         at = starts[runs].repeat(sizes) + places(sizes)
-        order[at] = order[at[ranked_order(owners(sizes), ranked[at])]]
-    return order
+        best = at[ranked_order(owners(sizes), ranked[at])]
+        order[near[at]], ranked[at] = order[near[best]], ranked[best]
+    return order, near[1:][follows & (ranked[1:] == ranked[:-1])]
 
 
 def order_of_codes(codes: Array) -> Array:

@@ -11,6 +11,7 @@ from .._base.caching import cached_property
 from .._base.messages import Advice, AmbiguousInputError, say
 from .._base.typing import Array, Data, Label
 from .._inputs.containers import as_array
+from .._inputs.grouped import Grouped
 from .._inputs.indicators import holds_collections
 from .._inputs.labels import Coded, starts_run
 from .._inputs.list_doubts import LONG_TABLE_ADVICE, padding_doubt
@@ -172,7 +173,9 @@ def query_rows(
     if has_class_scores(actual, predicted, names):
         return class_score_rows(actual, predicted, sample_weight, names)
     if is_keyed(actual) or is_keyed(predicted):
-        actual, predicted, sample_weight = align_by_key(actual, predicted, sample_weight, names)
+        actual, predicted, sample_weight = align_by_key(
+            actual, predicted, sample_weight, names, as_held=True
+        )
     rows = list_rows(actual, predicted, depth, names, ignored)
     lengths = (len(rows.n_relevant),) * 2
     weights = pair_rows(names, (actual, predicted), lengths, sample_weight, are_queries=True)
@@ -233,6 +236,8 @@ def class_score_rows(
 
 
 def _has_one_label_a_row(actual: Data) -> bool:
+    if type(actual) is Grouped:
+        return False
     is_column = hasattr(actual, "__len__") and len(getattr(actual, "shape", [0])) == 1
     return is_column and not (is_keyed(actual) or holds_collections(actual)) and len(actual) > 0
 

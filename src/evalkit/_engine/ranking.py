@@ -80,7 +80,7 @@ class Ranking(Task):
     def _lists(self) -> tuple[Data, Data]:
         actual, predicted = self.observations.true.given, self.observations.predicted.given
         if is_keyed(actual) or is_keyed(predicted):
-            return align_by_key(actual, predicted, None)[:2]
+            return align_by_key(actual, predicted, None, as_held=True)[:2]
         return actual, predicted
 
     @cached_property

@@ -14,6 +14,7 @@ from .column_names import spelling
 from .containers import is_sparse
 from .dates import as_key
 from .errors import is_missing, listing, refuse_ignored_type, reject
+from .grouped import ByQuery, Grouped
 from .indicators import canonical_csr
 from .labels import unify
 from .list_doubts import LONG_TABLE_ADVICE
@@ -65,8 +66,8 @@ def as_queries(
     """Check two arguments that pair by position, keeping what may be among the first `depth`."""
     if is_sparse(predicted):
         raise ValueError(f"{names[1]} is sparse; pass each query's items as a list, best first.")
-    truth = actual if is_sparse(actual) else as_rows(actual, names[0])
-    rows = as_rows(predicted, names[1])
+    truth = actual if is_sparse(actual) else _as_rows(actual, names[0], is_ranked=False)
+    rows = _as_rows(predicted, names[1], is_ranked=True)
     _refuse_scores(rows, names[1])
     may_hash = may_hash and len(rows) * min(depth, _USUAL_DEPTH) >= FEWEST_HASHED
     packs = may_hash and (ignored is None or _is_plain_text(ignored))
@@ -100,6 +101,12 @@ def as_queries(
     if may_repeat or is_sparse(truth):  # sets and dicts hold items for certain
         doubt = list_doubts.doubt_of_grades(numbered, truth, rows, names)
     return Queries(relevant, grades, ranked, items, ties, filler, doubt)
+
+
+def _as_rows(data: Data, name: str, *, is_ranked: bool) -> Array | Sequence[Data]:
+    if type(data) is not Grouped:
+        return as_rows(data, name)
+    return data if data.is_ranked == is_ranked else data.collections()
 
 
 def _is_plain_text(label: Label) -> bool:
@@ -159,6 +166,22 @@ def _read_ranked(
 ) -> tuple[Ragged, Array | None]:
     """The items, and the number of each one's run of ties if there are any."""
     reach = depth if ignored is None else sys.maxsize  # ignored items give up their places
+    if type(rows) is Grouped:
+        ranked, ties = rows.flat(reach, packs)
+    else:
+        ranked, ties = _flatten_ranked(rows, name, reach, packs)
+    if ignored is None:
+        return ranked, ties
+    is_kept = _are_not(ignored, ranked.items, name, packs)
+    ranked = _only(ranked, is_kept)
+    if ties is None:
+        return _only(ranked, places(ranked.lengths) < depth), None
+    return ranked, ties[is_kept]
+
+
+def _flatten_ranked(
+    rows: Array | Sequence[Data], name: str, reach: int, packs: bool
+) -> tuple[Ragged, Array | None]:
     types = set() if isinstance(rows, np.ndarray) else set(map(type, rows))
     ranked, ties = flatten(rows, name, reach, packs=packs, types=types), None
     if TiedList in types:
@@ -171,13 +194,7 @@ def _read_ranked(
             ranked = flatten(rows, name, int(lengths.max()), packs=packs)
             ranked = _only(ranked, places(ranked.lengths) < lengths.repeat(ranked.lengths))
         ties = owners(sizes)
-    if ignored is None:
-        return ranked, ties
-    is_kept = _are_not(ignored, ranked.items, name, packs)
-    ranked = _only(ranked, is_kept)
-    if ties is None:
-        return _only(ranked, places(ranked.lengths) < depth), None
-    return ranked, ties[is_kept]
+    return ranked, ties
 
 
 def _only(rows: Ragged, is_kept: Array) -> Ragged:
@@ -227,7 +244,8 @@ def _refuse_scores(rows: Array | Sequence[Data], name: str) -> None:
         is_column = rows.shape[1] == 1 and rows.dtype.kind == "f"
         are_scores = is_column and bool((rows > np.floor(rows)).any())
     else:
-        are_scores = is_real_type(type(rows[0])) and not is_missing(rows[0])
+        first = None if type(rows) is Grouped else rows[0]
+        are_scores = is_real_type(type(first)) and not is_missing(first)
     if are_scores:
         template = (
             "{} has a single value where a list belongs {}, and a metric at K reads each query's "
@@ -251,9 +269,14 @@ def is_keyed(data: Data) -> bool:
 
 
 def align_by_key(
-    actual: Data, predicted: Data, sample_weight: Data, names: ArgumentNames = NAMES
+    actual: Data,
+    predicted: Data,
+    sample_weight: Data,
+    names: ArgumentNames = NAMES,
+    *,
+    as_held: bool = False,
 ) -> tuple[Data, Data, Data]:
-    """Dicts keyed by query, as lists in the order of `actual`."""
+    """Dicts keyed by query, as lists in the order of `actual`, or `as_held`, for `as_queries`."""
     if not (is_keyed(actual) and is_keyed(predicted)):
         raise ValueError(
             f"Only one of {names[0]} and {names[1]} is a dict keyed by query, so their queries "
@@ -262,8 +285,14 @@ def align_by_key(
     if is_keyed(sample_weight):
         sample_weight = in_query_order(actual, sample_weight, "sample_weight", "add them", names[0])
     check_row_keys([(names[0], actual), ("sample_weight", sample_weight)], are_queries=True)
+
+    def values(data: Data) -> Sequence[Data]:
+        return (as_held and type(data) is ByQuery and data.grouped) or list(data.values())
+
+    if list(actual) == list(predicted):
+        return values(actual), values(predicted), sample_weight
     ranked = in_query_order(actual, predicted, names[1], "add them with an empty list", names[0])
-    return list(actual.values()), ranked, sample_weight
+    return values(actual), ranked, sample_weight
 
 
 def in_query_order(
@@ -287,6 +316,8 @@ def _read_relevant(rows: Data, name: str, packs: bool) -> tuple[Ragged, Array | 
     if is_sparse(rows):
         csr = canonical_csr(rows, name)
         return Ragged(np.diff(csr.indptr).astype(np.intp), csr.indices), csr.data, False
+    if type(rows) is Grouped:
+        return rows.flat(None, packs)[0], rows.grades, False
     if isinstance(rows, np.ndarray):
         return flatten(rows, name, packs=packs), None, True
     types = set(map(type, rows))

@@ -98,7 +98,7 @@ def flatten(
             items = _checked(np.concatenate(filled), name)
             return Ragged(lengths, packed(items) if packs else items)
         listed = (row.tolist() if isinstance(row, np.ndarray) else row for row in filled)
-    return Ragged(lengths, _to_array(functools.reduce(operator.iadd, listed, [])))
+    return Ragged(lengths, as_items(functools.reduce(operator.iadd, listed, [])))
 
 
 def packed(items: Array) -> Array:
@@ -119,7 +119,8 @@ def _as_list(row: Data, name: str) -> Sequence[Label]:
     return row if isinstance(row, (list, tuple)) else to_numpy(row, name).tolist()
 
 
-def _to_array(items: list[Data]) -> Array:
+def as_items(items: list[Data]) -> Array:
+    """Integers as such, and anything else as objects."""
     # array.array refuses floats and digit strings, which np.fromiter would turn into integers.
     try:
         try:

@@ -180,7 +180,7 @@ def observe(
     true, predicted = Argument(y_true, names[0]), Argument(y_pred, names[1])
     if true.container == "keyed":
         if predicted.container == "keyed":
-            align_by_key(y_true, y_pred, None)  # for its check that the queries are the same
+            align_by_key(y_true, y_pred, None, as_held=True)  # to check that the queries agree
         if is_keyed(sample_weight):
             sample_weight = in_query_order(y_true, sample_weight, "sample_weight", "add them")
     n_rows, one_hot_classes = true.n_rows, None

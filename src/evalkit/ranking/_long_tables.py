@@ -1,22 +1,25 @@
 """From long tables of (query, item) rows to the input of the recommendation metrics."""
 
 import math
-from collections.abc import Collection
-from typing import Any, get_args
+from typing import Any, TypeAlias, get_args
 
 import numpy as np
 
+from .._base.blocks import transform
 from .._base.typing import Array, Data, Label, Ties
-from .._core.query_order import ranked_order, tie_starts
+from .._core.query_order import ranked_order, ranked_order_and_ties
 from .._inputs.categories import as_label_column, encode_column
 from .._inputs.containers import as_column
 from .._inputs.errors import ArgumentError, listing, reject
-from .._inputs.labels import Coded, decode, distinct, starts_run, unify
+from .._inputs.grouped import ByQuery, Grouped
+from .._inputs.labels import Coded, distinct, encode, starts_run, unify
 from .._inputs.numbers import checked_range, to_numeric
 from .._inputs.options import check_choice
-from .._inputs.ragged import split_into
-from .._inputs.tied_lists import TiedList
+from .._inputs.ragged import owners
 from .._inputs.weights import check_length
+
+# Integers need no check, and are coded only where their codes are needed.
+_Labels: TypeAlias = Coded | Array
 
 
 def from_table(
@@ -62,7 +65,7 @@ def from_table(
     predicted : dict
         For each query, the list of its items with the best first. Both dicts are keyed by every
         query of either table, in sorted order. A query that one table lacks has nothing on that
-        side.
+        side. The sets and lists are made when one is first read, which a metric at K does not need.
 
     See Also
     --------
@@ -88,52 +91,79 @@ def from_table(
     scored_query, scored_item = (_labels(scored, "scored", key, query) for key in (query, item))
     scores = _numbers(scored, "scored", score, query)
     names = f"truth[{query!r}]", f"scored[{query!r}]"
-    queries, true_codes, scored_codes = unify(true_query, scored_query, names)
+    queries, true_codes, scored_codes = _coded_together(true_query, scored_query, names)
+    predicted = _ranked(Coded(queries, scored_codes), scored_item, scores, ties)
+    actual = _relevant(Coded(queries, true_codes), true_item, grades, f"truth[{grade!r}]")
+    return ByQuery.pair(queries, actual, predicted)
 
-    def split(codes: Array, values: Array) -> list[list[Label]]:
-        return split_into(np.bincount(codes, minlength=len(queries)), values)
 
-    predicted = _ranked_lists(Coded(queries, scored_codes), scored_item, scores, ties)
+def _coded(column: _Labels) -> Coded:
+    return column if isinstance(column, Coded) else encode(column, "")
 
-    order = np.lexsort((true_item.codes, true_codes))
-    items = split(true_codes, decode(true_item)[order])
-    actual: list[Collection[Label]] = list(map(set, items))
-    if grades is not None:
-        is_repeat = ~(starts_run(true_codes[order]) | starts_run(true_item.codes[order]))
-        is_conflict = np.zeros(len(order), bool)
-        is_conflict[order] = is_repeat & starts_run(grades[order])
+
+def _coded_together(
+    first: _Labels, second: _Labels, names: tuple[str, str]
+) -> tuple[list[Label], Array, Array]:
+    if isinstance(first, Coded) or isinstance(second, Coded):
+        return unify(_coded(first), _coded(second), names)
+    classes, codes = _coded(np.concatenate([first, second]))
+    return classes, codes[: len(first)], codes[len(first) :]
+
+
+def _relevant(queries: Coded, items: _Labels, grades: Array | None, name: str) -> Grouped:
+    """Each query's distinct items, with any grades, which are the column `name`."""
+    if not isinstance(items, Coded) and items.min() >= 0 and items.max() < 2**31:
+        classes, item = None, items
+    else:
+        classes, item = _coded(items)
+    span = int(item.max()) + 1
+    keys = queries.codes.astype(np.int64) * span + item
+    if grades is None:
+        keys = distinct(keys)
+    else:
+        order = keys.argsort(kind="stable")
+        is_first, is_conflict = starts_run(keys[order]), np.zeros(len(order), bool)
+        is_conflict[order] = ~is_first & starts_run(grades[order])
         if is_conflict.any():
             problem = "a second, different grade for one query and item"
-            reject(f"truth[{grade!r}]", grades, is_conflict, problem, "keep one row per pair")
-        actual = list(map(dict, map(zip, items, split(true_codes, grades[order]))))
-    return dict(zip(queries, actual)), dict(zip(queries, predicted))
+            reject(name, grades, is_conflict, problem, "keep one row per pair")
+        keys, grades = keys[order[is_first]], grades[order[is_first]]
+    query, item = np.divmod(keys, span)
+    lengths = np.bincount(query, minlength=len(queries.classes))
+    return Grouped(lengths, item, classes, is_ranked=False, grades=grades)
 
 
-def _ranked_lists(queries: Coded, items: Coded, scores: Array, ties: Ties) -> list[list[Label]]:
+def _ranked(queries: Coded, items: _Labels, scores: Array, ties: Ties) -> Grouped:
     """Each query's retrieved items, with the best first."""
-    rows = ranked_order(queries.codes, scores)
-    rows = rows[scores.take(rows) > -math.inf]
-    query, item = queries.codes.take(rows), items.codes.take(rows)
+    classes, item = items if isinstance(items, Coded) else (None, items)
+    query, n_queries = queries.codes, len(queries.classes)
+    if not (is_retrieved := scores > -math.inf).all():
+        query, item, scores = query[is_retrieved], item[is_retrieved], scores[is_retrieved]
+    rows, shares = ranked_order_and_ties(query, scores, n_queries)
+    lengths, item = np.bincount(query, minlength=n_queries), transform(item.take, rows, item.dtype)
+    runs = _shuffle_ties(lengths, item, shares) if ties == "average" and len(shares) else None
+    return Grouped(lengths, item, classes, is_ranked=True, ties=runs)
 
-    def split(at: Array | slice, values: Array) -> list[list[Any]]:
-        return split_into(np.bincount(query[at], minlength=len(queries.classes)), values)
 
-    is_start = tie_starts(query, scores.take(rows))
-    if ties == "first" or is_start.all():
-        return split(slice(None), decode(Coded(items.classes, item)))
-    # Tied items go in an order that owes nothing to the table's. Repeats go last, and are untied.
-    tied, tie = np.flatnonzero(~(is_start & np.append(is_start[1:], True))), is_start.cumsum()
-    is_first = _are_first(query.astype(np.int64) * len(items.classes) + item)
-    by_item = tied[((tie[tied] * len(items.classes) + item[tied]) * 2 - is_first[tied]).argsort()]
+def _shuffle_ties(lengths: Array, items: Array, shares: Array) -> Array:
+    """Put tied items in an order that owes nothing to the table's, and number the runs of them.
+
+    The items at `shares` are tied with those before them. Repeats go last, and are untied.
+    """
+    is_start, has_ties = np.ones(len(items), bool), np.zeros(len(lengths), bool)
+    is_start[shares] = False
+    has_ties[lengths.cumsum().searchsorted(shares, "right")] = True
+    rows = np.flatnonzero(has_ties.repeat(lengths))
+    classes, item = encode(items.take(rows), "")
+    is_first = _are_first(owners(lengths[has_ties]) * len(classes) + item)
+    starts = is_start.take(rows)
+    tied, tie = np.flatnonzero(~(starts & np.append(starts[1:], True))), starts.cumsum()
+    by_item = tied[((tie[tied] * len(classes) + item[tied]) * 2 - is_first[tied]).argsort()]
     keys = np.random.default_rng(0).random(len(tied)) + is_first[by_item]
     shuffled = by_item[ranked_order(tie[tied], keys)]
-    item[tied], sharing = item[shuffled], tied[is_first[shuffled]]
-    labels = decode(Coded(items.classes, item))
-    pairs = map(zip, split(sharing, labels[sharing]), split(sharing, tie[sharing]))
-    return [
-        TiedList(ranked, own) if own else ranked
-        for ranked, own in zip(split(slice(None), labels), map(dict, pairs))
-    ]
+    items[rows[tied]] = items[rows[shuffled]]
+    is_start[rows[tied[~is_first[shuffled]]]] = True
+    return is_start.cumsum()
 
 
 def _are_first(keys: Array) -> Array:
@@ -156,11 +186,13 @@ def _check_table(table: Data, name: str, keys: list[str]) -> None:
             raise ValueError(f"{name} has no column {key!r}; it has {listing(list(known), 20)}.")
 
 
-def _labels(table: Data, name: str, key: str, query: str) -> Coded:
-    """A column of queries or items, coded. It must be as long as the column `query`."""
+def _labels(table: Data, name: str, key: str, query: str) -> _Labels:
+    """A checked column of queries or items. It must be as long as the column `query`."""
     title = f"{name}[{key!r}]"
     values = as_label_column(table[key], title)
     check_length(f"{name}[{query!r}]", len(table[query]), title, len(values))
+    if isinstance(values, np.ndarray) and values.dtype.kind in "iu" and values.dtype != np.uint64:
+        return values.astype(np.int64, copy=False)
     return encode_column(values, title)
 
 
