@@ -16,6 +16,7 @@ ODD_VALUES = [np.nan, np.inf, -np.inf, -100, -2, -1, -0.5, 0, 0, 0.5, 1, 2, 7, 2
 RNG = np.random.default_rng(0)
 Y, LOGITS, P = RNG.integers(4, size=120), RNG.normal(size=(120, 4)), RNG.random(120)
 PADDED = np.where(P < 0.2, -100, Y)
+NAMES = ["a", "bb", "ccc", "é"]
 SCENARIOS = {
     "logits": (["accuracy", "log_loss", "auc"], Y, np.float32(LOGITS), {"input": "logit"}),
     "padded": (["accuracy", "log_loss"], PADDED, LOGITS, {"input": "logit"}),
@@ -23,9 +24,9 @@ SCENARIOS = {
     "two logits": (["auc", "f1"], Y % 2, LOGITS[:, :2], {}),
     "names": (
         "f1",
-        np.array(["a", "bb", "ccc", "é"])[Y],
+        np.array(NAMES)[Y],
         LOGITS,
-        {"labels": ["a", "bb", "ccc", "é"]},
+        {"labels": NAMES},
     ),
     "columns": (["rmse", "r2"], LOGITS[:, :1], LOGITS[:, 1:2], {}),
     "floats as labels": (["f1", "log_loss"], Y % 2 * 1.0, P, {}),
