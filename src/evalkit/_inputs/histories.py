@@ -92,13 +92,14 @@ def naive_errors(
                 np.nan
             )
             n_changes = sizes
-        if math.isnan(np.abs(changes, out=changes).max()):
+        # Each series begins with a 0. Unlike add, subtract takes the terms in turn, so that every
+        # version of numpy gives the bits that a checkpoint holds.
+        absolute = np.subtract.reduceat(np.abs(changes, out=changes), starts)
+        if math.isnan(absolute.min()):
             is_no_pair = np.isnan(changes)
             n_changes = n_changes - np.add.reduceat(is_no_pair, starts, dtype=np.intp)
             changes[is_no_pair] = 0
-        # Each series begins with a 0. Unlike add, subtract takes the terms in turn, so that every
-        # version of numpy gives the bits that a checkpoint holds.
-        absolute = np.subtract.reduceat(changes, starts)
+            absolute = np.subtract.reduceat(changes, starts)
         squared = np.subtract.reduceat(np.square(changes, out=changes), starts)
         means: Array = np.abs([absolute, squared]) / n_changes
         return means

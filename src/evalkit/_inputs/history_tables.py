@@ -160,14 +160,25 @@ def _run_starts(columns: list[Data], n_rows: int) -> Array | None:
     is_start = np.zeros(n_rows, bool)
     is_start[0] = True
     for column in columns:
-        differ = operator.ne
-        if is_from(column, "pandas", "Series", "Index"):
-            column = np.asarray(column) if isinstance(column.dtype, np.dtype) else column.array
-        elif is_from(column, "pyarrow", "Array", "ChunkedArray"):
-            differ = importlib.import_module("pyarrow.compute").not_equal
-        # A null gives objects, and so a TypeError.
-        is_start[1:] |= np.asarray(differ(column[1:n_rows], column[: n_rows - 1]))
+        _mark_changes(column, is_start)
     return None if 2 * np.count_nonzero(is_start) > n_rows else np.flatnonzero(is_start)
+
+
+def _mark_changes(column: Data, marks: Array) -> None:
+    """Mark the rows that differ from the one before, by the column's own library."""
+    if is_from(column, "pandas", "Series", "Index"):
+        column = np.asarray(column) if isinstance(column.dtype, np.dtype) else column.array
+    if is_from(column, "pandas.arrays", "ArrowExtensionArray"):
+        column = column.__arrow_array__()
+    differ = operator.ne
+    if is_from(column, "pyarrow", "Array", "ChunkedArray"):
+        differ = importlib.import_module("pyarrow.compute").not_equal
+
+    def mark(rows: slice) -> None:
+        later = slice(rows.start + 1, rows.stop + 1)
+        marks[later] |= np.asarray(differ(column[later], column[rows]))  # a null is a TypeError
+
+    blocks.map_items(mark, blocks.slices(len(marks) - 1, 4 * blocks.SIZE), len(marks))
 
 
 def times_of(fields: Sequence[Field], name: str) -> Array | None:

@@ -277,7 +277,10 @@ def _encode_objects(values: Array, fractions: bool) -> Coded | None:
         classes = sorted(found)
     except TypeError:  # unhashable, or of types that do not compare
         return None
-    return Coded(classes, recode(Coded(found, codes), classes))
+    if classes == found:
+        return Coded(classes, codes)
+    ranks = np.array(sorted(range(len(found)), key=found.__getitem__)).argsort()
+    return Coded(classes, renumbered(codes, ranks, len(classes)))
 
 
 def _unmistakable(value: Label) -> Label:

@@ -23,6 +23,7 @@ _SHORTEST_MONTH = 25  # in days, from one last working day to the next
 # A week, two, four and a year, which nobody means as a count of working days.
 _CALENDAR_SEASONS = (7, 14, 28, 364, 365)
 _WEEKEND = [2, 3]  # day 0 was a Thursday
+_NOT_A_TIME = -(2**63)  # NaT, as a count
 _FEWEST_CYCLES = 3  # to tell a day or an hour that is always closed from one that is missing
 
 
@@ -31,8 +32,8 @@ def as_times(data: Data, name: str) -> Array:
     refuse_column_name(data, name)
     values = as_column(without_zone(data), name)
     if values.dtype.kind in "mM":
-        if (is_missing := np.isnat(values)).any():
-            reject(name, values, is_missing, "a missing value", "fill it in")
+        if as_ticks(values).min() == _NOT_A_TIME:
+            reject(name, values, np.isnat(values), "a missing value", "fill it in")
         return values
     if (levels := ordered_categories(data)) is not None:
         return recode(encode(values, name, fractions=True), levels).astype(np.int64)
