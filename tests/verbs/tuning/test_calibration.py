@@ -12,6 +12,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
 
 import evalkit as ek
+from evalkit._verbs.tuning import calibrate
 
 import strategies as draws
 from oracles import assert_same, quietly
@@ -182,6 +183,32 @@ def test_platt_scaling_does_not_mind_the_units(scale, offset):
         for scores in (logit(proba), scale * logit(proba) + offset)
     )
     np.testing.assert_allclose(moved, plain, atol=1e-7)
+
+
+@pytest.mark.parametrize("n", [30, 12_000])
+@pytest.mark.parametrize("outlier", [0, 1e4, -1e15])
+@pytest.mark.parametrize("gap", [1, 30])
+@pytest.mark.parametrize("weight", [1, 1e6])
+def test_platt_scaling_ends_where_its_loss_has_no_slope(n, outlier, gap, weight):
+    true = np.arange(n) % 13 == 0
+    scores, weights = np.random.default_rng(n).normal(gap * true), np.where(true, 1, weight)
+    scores[1] += outlier
+    line = ek.calibrate(true, scores, "sigmoid", input="score", sample_weight=weights, folds=None)
+    negatives, positives = np.bincount(true, weights)
+    target = np.where(true, (positives + 1) / (positives + 2), 1 / (negatives + 2))
+    fitted = expit(line.parameters["slope"] * scores + line.parameters["intercept"])
+    for along in (weights, weights * scores):
+        assert abs(along @ (fitted - target)) < 1e-7 * (abs(along) @ (fitted + target))
+
+
+@pytest.mark.parametrize("n_folds", [3, 5, 7])
+def test_auto_is_the_same_whatever_fits_it_remembers(n_folds, monkeypatch):
+    true, proba = calibrated(150)
+    proba, found = bend(proba, 3).round(2), []
+    for most in (0, 4, 1000):
+        monkeypatch.setattr(calibrate, "_MOST_REMEMBERED", most)
+        found.append(ek.calibrate(true, proba, folds=n_folds).to_dict())
+    assert found[0] == found[1] == found[2]
 
 
 TRUE, PROBA = [0, 1] * 5, expit(np.arange(10) - 4.5)

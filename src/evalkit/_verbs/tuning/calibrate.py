@@ -1,6 +1,7 @@
 """`calibrate`, and the calibrator that it returns."""
 
-from collections.abc import Iterator
+import hashlib
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import ClassVar, Literal, NamedTuple, Self, Unpack
 
@@ -18,7 +19,7 @@ from ..._results.display import Section
 from ..folds import Folds, FoldsLike
 from ..keywords import taking_options
 from ..predictions import as_predictions
-from .calibration_methods import METHODS, Method, MethodName, Parameters, methods_for
+from .calibration_methods import METHODS, MethodName, Parameters, methods_for
 from .class_columns import (
     Columns,
     ScoreKind,
@@ -37,11 +38,12 @@ from .fitted import (
     format_scores,
     read_fitted,
 )
-from .probabilities import OF_LABELS, Truth, as_given, held_out_losses, logits_of, read_truth
+from .probabilities import OF_LABELS, as_given, held_out_losses, logits_of, read_truth
 
 _INPUTS: tuple[ScoreKind, ...] = ("proba", "score", "logit")
 _REPORTED = ["log_loss", "brier", "ece"]
 _LEAST_SHOWN = 5e-5
+_MOST_REMEMBERED = 64
 
 # Beyond this a logit is certain at any temperature worth fitting, and an infinite one has no slope.
 _LARGEST_LOGIT = 1e4
@@ -310,14 +312,31 @@ def calibrate(
     strata = truth.strata
     splits = None if folds is None else folds_of(folds, given, seen, strata, seed)
 
+    known: dict[bytes, dict[MethodName, Parameters]] = {}
+
+    def fit_each(rows: Array, names: Iterable[MethodName]) -> dict[MethodName, Parameters]:
+        """The choices of "auto" ask for most fits twice, as for the rows outside two folds."""
+        key = hashlib.sha256(rows.tobytes()).digest()
+        found = known.setdefault(key, {}) if len(known) < _MOST_REMEMBERED else known.get(key, {})
+        if missing := [name for name in names if name not in found]:
+            own, own_truth = values[rows], truth.take(rows)
+            found |= {name: methods[name].fit(own, own_truth) for name in missing}
+        return found
+
     def fit(rows: Array, among: Folds | None) -> _Calibration:
         """Fit on some rows. "auto" first chooses the method by the folds `among` them."""
-        own_truth, own = truth.take(rows), values[rows]
         if method != "auto":
-            return _Calibration(method, methods[method].fit(own, own_truth), {})
+            return _Calibration(method, methods[method].fit(values[rows], truth.take(rows)), {})
         assert among is not None
-        chosen, tried = _choose(methods, own, own_truth, among)
-        return _Calibration(chosen, methods[chosen].fit(own, own_truth), tried)
+
+        def try_each(train: Array, test: Array) -> Iterator[Array]:
+            fits, unseen = fit_each(rows[train], methods), values[rows[test]]
+            return (own.predict(unseen, fits[name]) for name, own in methods.items())
+
+        own_truth = truth.take(rows)
+        tried = held_out_losses(own_truth, among, list(methods), try_each)
+        chosen = _choose(tried, own_truth.effective_size())
+        return _Calibration(chosen, fit_each(rows, [chosen])[chosen], dict(tried.items()))
 
     def predict(fitted: _Calibration, rows: Array) -> Array:
         return methods[fitted.method].predict(values[rows], fitted.parameters)
@@ -351,17 +370,8 @@ def calibrate(
     )
 
 
-def _choose(
-    methods: dict[MethodName, Method], values: Array, truth: Truth, folds: Folds
-) -> tuple[MethodName, dict[str, float]]:
-    """The method to use, and each one's out-of-fold log loss."""
-
-    def predict(train: Array, test: Array) -> Iterator[Array]:
-        seen, true, unseen = values[train], truth.take(train), values[test]
-        return (method.predict(unseen, method.fit(seen, true)) for method in methods.values())
-
-    losses = held_out_losses(truth, folds, list(methods), predict)
-    n_rows = truth.effective_size()
-    best = min(methods, key=lambda name: losses[name] + _HANDICAPS.get(name, 0) / n_rows)
+def _choose(losses: dict[MethodName, float], n_rows: float) -> MethodName:
+    """The method to use, given each one's out-of-fold log loss."""
+    best = min(losses, key=lambda name: losses[name] + _HANDICAPS.get(name, 0) / n_rows)
     gain = (losses.get("none", np.inf) - losses[best]) * n_rows
-    return (best if gain > _CONVINCING_GAIN else "none"), dict(losses.items())
+    return best if gain > _CONVINCING_GAIN else "none"

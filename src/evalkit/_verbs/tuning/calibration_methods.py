@@ -6,6 +6,7 @@ parameters are plain numbers and lists, so that they can be shown and stored as 
 
 import math
 from collections.abc import Callable
+from functools import cache
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -13,8 +14,9 @@ import numpy as np
 from ..._base.plain import Reader
 from ..._base.typing import Array
 from ..._core.arithmetic import dot, per_entry, pick, sum_after, total
+from ..._core.sorting import sort_counts
 from .class_columns import ScoreKind
-from .isotonic import fit_isotonic
+from .isotonic import isotonic_steps
 from .probabilities import FLOOR, Truth, kept_inside
 
 MethodName = Literal["none", "temperature", "power", "clip", "logistic", "sigmoid", "isotonic"]
@@ -28,6 +30,11 @@ _LOG_EXPONENTS = math.log(1e-3), math.log(1e3)
 # What a stored parameter may be: any number up to this size, and an exponent or a temperature.
 _LARGEST = 1e300
 _POSITIVE = 1e-4, 1e4
+_MOST_NEWTON_STEPS = 200
+_LAST_MOVE = 1e-4  # of any logit. Newton's error is then below its square
+# A fit on more rows than these starts from a fit on one row in so many.
+_MANY_ROWS, _STRIDE = 10_000, 13
+_CERTAIN = 30  # a logit too flat to start from, as that fit may give an outlier that it missed
 
 
 class Method(NamedTuple):
@@ -75,24 +82,43 @@ def _from_logits(logits: Array) -> Array:
     return odds / per_entry(total(odds))
 
 
+def _chances(negated: Array) -> Array:
+    """`_expit` of minus these, in place and several times as fast, for the loops of the fits."""
+    with np.errstate(over="ignore"):
+        np.exp(negated, out=negated)
+    negated += 1
+    return np.divide(1, negated, out=negated)
+
+
+def _rising(values: Array, marks: Array, truth: Truth) -> list[Array]:
+    """The distinct values that have weight, with that of the marked rows and of the others."""
+    return [own[::-1].copy() for own in sort_counts(values, marks, truth.weights).joined()]
+
+
 def _best_exponent(slope: Callable[[float], float]) -> float:
     """Where a convex loss is lowest, given its derivative."""
     from scipy.optimize import brentq
 
-    at_one = slope(1.0)
-    end = _LOG_EXPONENTS[bool(at_one < 0)]
-    if at_one == 0 or np.sign(slope(math.exp(end))) == np.sign(at_one):
-        return math.exp(end) if at_one else 1.0
-    return math.exp(brentq(lambda log: slope(math.exp(log)), 0, end, xtol=1e-10))
+    slope = cache(slope)  # since brentq asks for both ends again
+    if not (at_one := slope(1.0)):
+        return 1.0
+    limit = _LOG_EXPONENTS[bool(at_one < 0)]
+    for start, end in ((0, limit / 5), (limit / 5, limit)):  # the near part has nearly every fit
+        if np.sign(slope(math.exp(end))) != np.sign(at_one):
+            return math.exp(brentq(lambda log: slope(math.exp(log)), start, end, xtol=1e-10))
+    return math.exp(limit)
 
 
 def _best_logit_scale(logits: Array, truth: Truth) -> float:
     weight = truth.weight
-    observed = logits * truth.codes if logits.ndim == 1 else pick(logits, truth.codes)
+    if logits.ndim == 1:
+        of_truth = logits * (2.0 * truth.codes - 1)
+        terms = weight * of_truth
+        return _best_exponent(lambda scale: -float(dot(terms, _chances(scale * of_truth))))
+    observed = pick(logits, truth.codes)
 
     def slope(scale: float) -> float:
-        expected = _from_logits(scale * logits) * logits
-        return float(dot(weight, (expected if logits.ndim == 1 else total(expected)) - observed))
+        return float(dot(weight, total(_from_logits(scale * logits) * logits) - observed))
 
     return _best_exponent(slope)
 
@@ -108,13 +134,14 @@ def _temperature(logits: Array, parameters: Parameters) -> Array:
 def _fit_power(probabilities: Array, truth: Truth) -> Parameters:
     if probabilities.ndim == 2:
         return {"exponent": _best_logit_scale(_logits(probabilities), truth)}
-    logs, weight, is_negative = _logs(probabilities), truth.weight, truth.codes == 0
-    of_positives = dot(weight[~is_negative], logs[~is_negative])
-    logs, weight = logs[is_negative], weight[is_negative]
+    logs, negatives = _logs(probabilities), np.flatnonzero(truth.codes == 0)
+    terms = truth.weight * logs
+    of_positives = dot(terms, truth.codes.astype(np.float64))
+    logs, terms = logs.take(negatives), terms.take(negatives)
 
     def slope(exponent: float) -> float:
-        odds = np.exp(exponent * logs) / -np.expm1(exponent * logs)
-        return float(dot(weight, logs * odds) - of_positives)
+        with np.errstate(over="ignore"):
+            return float(total(terms / np.expm1(-exponent * logs)) - of_positives)
 
     return {"exponent": _best_exponent(slope)}
 
@@ -132,13 +159,11 @@ def _fit_clip(probabilities: Array, truth: Truth) -> Parameters:
     # With the k most confident rows clipped, the best margin is their share of errors, if that
     # lies where exactly they are clipped. So every k can be tried.
     doubt = np.maximum(np.minimum(probabilities, 1 - probabilities), FLOOR)
-    order = doubt.argsort()
-    is_wrong = ((probabilities > 0.5) != truth.codes)[order]
-    doubt, weight = doubt[order], truth.weight[order]
-    wrong, right = (weight * is_wrong).cumsum(), (weight * ~is_wrong).cumsum()
-    share = np.divide(wrong, wrong + right, out=np.zeros(len(wrong)), where=wrong > 0)
+    doubt, *at_doubt = _rising(doubt, (probabilities > 0.5) != truth.codes, truth)
+    wrong, right = (own.cumsum() for own in at_doubt)
+    share = wrong / (wrong + right)
     margins = np.clip(share, doubt, np.append(doubt[1:], 0.5))
-    unclipped = sum_after(weight * np.log(np.where(is_wrong, doubt, 1 - doubt)))
+    unclipped = sum_after(at_doubt[0] * np.log(doubt) + at_doubt[1] * np.log1p(-doubt))
     best = (wrong * np.log(margins) + right * np.log1p(-margins) + unclipped).argmax()
     return {"margin": float(margins[best]) if margins[best] > doubt[0] else FLOOR}
 
@@ -170,6 +195,8 @@ def _as_counts(truth: Truth) -> Array:
     Otherwise Platt's targets would swamp a rare class whose weights were normalised.
     """
     weight = truth.weight
+    if truth.weights.values is None:
+        return weight
     n_rows, counts = np.bincount(truth.codes, weight > 0), np.bincount(truth.codes, weight)
     lightest = float((counts[n_rows > 0] / n_rows[n_rows > 0]).min())
     return weight if truth.weights.unit == 1 and lightest >= 1 else weight / lightest
@@ -177,29 +204,60 @@ def _as_counts(truth: Truth) -> Array:
 
 def _fit_sigmoid(values: Array, truth: Truth) -> Parameters:
     """Platt's method, whose targets stop short of 0 and 1 by the rule of succession."""
-    from scipy.optimize import minimize
-
     counts = _as_counts(truth)
     negatives, positives = np.bincount(truth.codes, counts, 2)
-    target = np.array([1 / (negatives + 2), (positives + 1) / (positives + 2)])[truth.codes]
+    target = np.take([1 / (negatives + 2), (positives + 1) / (positives + 2)], truth.codes)
     share = counts / total(counts)
-    values = np.where(share > 0, values, values[share.argmax()])
-    # Standardising makes the optimiser's tolerance mean the same at any scale and offset.
-    centre, reach = values[share.argmax()], float(np.ptp(values)) or 1.0
+    centre = values[share.argmax()]
+    if truth.weights.has_zero:
+        values = np.where(share > 0, values, centre)
+    # Standardising makes Newton's steps as accurate at any scale and offset.
+    reach = float(np.ptp(values)) or 1.0
     centre += dot(share, values - centre)
     scale = reach * math.sqrt(dot(share, ((values - centre) / reach) ** 2)) or 1.0
-    standard = (values - centre) / scale
-
-    def loss(line: Array) -> tuple[float, Array]:
-        logits = line[0] * standard + line[1]
-        errors = share * (_expit(logits) - target)
-        value = dot(share, np.logaddexp(0, logits) - target * logits)
-        return float(value), np.array([dot(errors, standard), total(errors)])
-
-    start = [0.0, math.log((positives + 1) / (negatives + 1))]
-    tolerances = {"gtol": 1e-10, "ftol": 1e-15}
-    slope, intercept = minimize(loss, start, jac=True, method="L-BFGS-B", options=tolerances).x
+    start = math.log((positives + 1) / (negatives + 1))
+    slope, intercept = _likeliest_line((values - centre) / scale, target, share, start)
     return {"slope": float(slope / scale), "intercept": float(intercept - slope * (centre / scale))}
+
+
+def _likeliest_line(x: Array, target: Array, share: Array, intercept: float) -> Array:
+    """The slope and intercept of a logistic regression, by Newton's method.
+
+    A step is halved unless it must have lowered the convex loss: it ends before the lowest point in
+    its direction, or moves no logit by more than 1.
+    """
+    line, step = np.array([0.0, intercept]), np.zeros(2)
+    reach, shared_x = np.array([max(x.max(), -x.min()), 1]), share * x
+    if len(x) > _MANY_ROWS:
+        few = slice(None, None, _STRIDE)
+        rough = _likeliest_line(x[few].copy(), target[few], share[few], intercept)
+        line = rough if abs(rough) @ reach < _CERTAIN else line
+    fitted, spare = np.empty((2, len(x)))
+    for _ in range(_MOST_NEWTON_STEPS):
+        slope, intercept = line + step
+        _chances(np.subtract(np.multiply(x, -slope, out=fitted), intercept, out=fitted))
+        errors = np.subtract(fitted, target, out=spare)
+        slopes = np.array([dot(errors, shared_x), dot(errors, share)])
+        if slopes @ step > 0 and abs(step) @ reach > 1:
+            step /= 2
+            continue
+        line += step
+        fitted *= np.subtract(1, fitted, out=spare)
+        fitted += _EPSILON**2  # for rows that round to certainty
+        fitted *= share
+        if not (curvature := total(fitted)):  # the few rows of a rough fit may have no weight
+            break
+        # About this centre the slope and the intercept do not interact.
+        centre = dot(fitted, x) / curvature
+        spread = dot(fitted, np.square(np.subtract(x, centre, out=spare), out=spare))
+        tilt = (centre * slopes[1] - slopes[0]) / spread if spread > 0 else 0.0
+        step = np.array([tilt, -slopes[1] / curvature - tilt * centre])
+        if (move := abs(step) @ reach) < _LAST_MOVE:
+            line += step
+            break
+        # Where the loss is nearly straight the step is far too long, so logits at most double.
+        step *= min(1, (1 + abs(line) @ reach) / move)
+    return line
 
 
 def _sigmoid(values: Array, parameters: Parameters) -> Array:
@@ -257,7 +315,8 @@ def _read_logistic(stored: Reader, n_classes: int) -> Parameters:
 
 
 def _fit_isotonic(values: Array, truth: Truth) -> Parameters:
-    distinct, starts, means, _ = fit_isotonic(values, truth.codes, truth.weight)
+    distinct, positive, negative = _rising(values, truth.codes, truth)
+    _, starts, means, _ = isotonic_steps(distinct, positive, positive + negative)
     corners, at = np.unique(np.stack([starts[:-1], starts[1:] - 1], 1), return_index=True)
     return {"x": distinct[corners].tolist(), "y": np.clip(means[at // 2], 0, 1).tolist()}
 
@@ -266,10 +325,9 @@ def _isotonic(values: Array, parameters: Parameters) -> Array:
     """Straight between the corners. np.interp's slope overflows where they are denormals apart."""
     x, y = np.array(parameters["x"]), np.array(parameters["y"])
     values = np.clip(values, x[0], x[-1])
-    left = x.searchsorted(values, side="right") - 1
-    right = np.minimum(left + 1, len(x) - 1)
-    share = (values - x[left]) / np.where(right > left, x[right] - x[left], 1)
-    between: Array = y[left] + share * (y[right] - y[left])
+    left = x[1:].searchsorted(values, side="right")
+    widths, rises = np.append(x[1:] - x[:-1], 1), np.append(y[1:] - y[:-1], 0)
+    between: Array = y[left] + (values - x[left]) / widths[left] * rises[left]
     return between
 
 

@@ -19,12 +19,17 @@ class IsotonicSteps(NamedTuple):
 
 def fit_isotonic(values: Array, targets: Array, weight: Array) -> IsotonicSteps:
     """The rising function of `values` that is nearest `targets`. Weightless rows are left out."""
-    from scipy.optimize import isotonic_regression
-
     kept = weight.nonzero()[0]
     order = kept[values[kept].argsort()]
     values, weight = values[order], weight[order]
     ties = starts_run(values).nonzero()[0]
     weights, sums = (np.add.reduceat(terms, ties) for terms in (weight, weight * targets[order]))
+    return isotonic_steps(values[ties], sums, weights)
+
+
+def isotonic_steps(distinct: Array, sums: Array, weights: Array) -> IsotonicSteps:
+    """The same from rising values, with the sum of the targets and the weight at each."""
+    from scipy.optimize import isotonic_regression
+
     found = isotonic_regression(sums / weights, weights=weights)
-    return IsotonicSteps(values[ties], found.blocks, found.x[found.blocks[:-1]], found.weights)
+    return IsotonicSteps(distinct, found.blocks, found.x[found.blocks[:-1]], found.weights)
