@@ -15,8 +15,8 @@ PACKAGE = Path(ek.__file__).parent
 FAMILIES = ["confusion", "multiclass", "probabilistic", "ranking", "regression"]
 FUNCTIONS = [getattr(ek, name) for family in FAMILIES for name in getattr(ek, family).__all__]
 
-# Options whose text is the caller's own: the names of columns, and of a metric.
-FREE_TEXT = {"query", "item", "score", "grade", "metric_func"}
+# Options whose text is the caller's own: the names of columns and of a metric, and a separator.
+FREE_TEXT = {"query", "item", "score", "grade", "metric_func", "item_sep"}
 
 
 def parsed(folder):

@@ -35,6 +35,7 @@ VALUES = {
     "labels": {"binary": [0, 1], "ratings": [0, 1, 2], "masks": [0, 1], "boxes": [1]},
     "ignore_label": dict.fromkeys(["binary", "ratings", "amounts", "masks"], -7),
     "ties": {"queries": "first"},
+    "item_sep": {"texts": ","},
     "class_axis": {"masks": 3},
     "box_format": {"boxes": "xywh"},
 }
@@ -93,15 +94,17 @@ FEATURES = {"shop": QUERY % 3}
 PIXELS = RNG.dirichlet([1, 1], size=(2, N, 4, 5))
 BOX = {"boxes": np.array([[9.0, 9, side, side] for side in (5, 50, 150)]), "labels": [1] * 3}
 FOUND = [[BOX | {"boxes": BOX["boxes"] + abs(x), "scores": [x] * 3} for x in own] for own in X.T]
+TEXTS = [[",".join(RNG.permutation([*"abcde"])[:3]) for _ in X] for _ in range(3)]
 SAMPLES = {
     "binary": Sample((AMOUNT > 0) * 1, *1 / (1 + np.exp(-X.T)), "brier", probabilities),
     "ratings": Sample(GRADE, *1 + X.T / 2, "qwk", amounts),
     "amounts": Sample(AMOUNT, *X.T, "rmse", amounts),
     "queries": Sample(GRADE, *X.T, "ndcg@2", amounts, {"query": QUERY}),
+    "texts": Sample(*TEXTS, "map@2", None, {"task": "ranking"}),
     "masks": Sample(PIXELS.sum(0).argmax(-1), *PIXELS, "dice"),
     "boxes": Sample([BOX] * N, *FOUND, "box_ap", None, {"box_format": "xywh"}),
 }
-USUAL = ("binary", "queries", "masks", "boxes")
+USUAL = ("binary", "queries", "texts", "masks", "boxes")
 
 
 def accumulate(sample, query=None, **options):
@@ -255,6 +258,10 @@ def cases(functions, *, are_taken):
 @cases(CALLS, are_taken=True)
 def test_an_option_reaches_every_reading(function, option, readings):
     kind, value = case_for(option, KINDS.get(function, USUAL))
+    if (function, kind) == (ek.blend, "texts"):  # lists have no mean, and its scores are no text
+        with pytest.raises(ValueError, match=option):
+            CALLS[function](SAMPLES["binary"], **{option: value})
+        return
     sample = sample_for(kind, option)
     CALLS[function](sample, **sample.beside | {option: value})
     assert_arrived(option, value, readings)
@@ -283,7 +290,7 @@ def with_runs(kind, option, *, are_told):
 @cases(VERBS, are_taken=True)
 def test_an_option_beside_a_run_or_within_it_reaches_every_reading(function, option, readings):
     kind, value = case_for(option, KINDS.get(function, USUAL))
-    if SAMPLES[kind].model is None:  # no run is of masks or boxes
+    if SAMPLES[kind].model is None:  # no run is of texts, masks or boxes
         assert option not in inspect.signature(ek.cross_validate).parameters
         return
     calls = [(with_runs(kind, option, are_told=False), {option: value})]
@@ -305,6 +312,8 @@ def parsers():
 def write_files(sample, folder):
     table = pd.DataFrame({"y": sample.y, **sample.both, **FEATURES, **sample.beside})
     table.to_csv(folder / "t.csv", index=False)
+    if isinstance(sample.y[0], str):
+        return
     np.savetxt(folder / "y.txt", sample.y)
     np.savetxt(folder / "a.txt", np.sign(sample.first - 0.5).clip(0))
     box = {"id": 1, "image_id": 1, "category_id": 1, "bbox": [1, 1, 9, 9]}
@@ -316,7 +325,10 @@ def write_files(sample, folder):
 @pytest.mark.parametrize("option", DECLARED)
 @pytest.mark.parametrize("command", [name for name, line in COMMANDS.items() if line])
 def test_a_flag_reaches_every_reading_or_is_refused(command, option, readings, tmp_path, capsys):
-    flag, of_tables = f"--{option.replace('_', '-')}", case_for(option, ("binary", "queries"))
+    flag, of_tables = (
+        f"--{option.replace('_', '-')}",
+        case_for(option, ("binary", "queries", "texts")),
+    )
     kind, value = of_tables or case_for(option, SAMPLES)
     line = [command, *COMMANDS[command].split(), flag, *map(str, np.ravel(value))]
     if flag not in parsers()[command]._option_string_actions:
@@ -326,5 +338,11 @@ def test_a_flag_reaches_every_reading_or_is_refused(command, option, readings, t
         assert flag in capsys.readouterr().err
         return
     write_files(SAMPLES[kind], tmp_path)
-    main(line + [word for name in SAMPLES[kind].beside for word in (f"--{name}", name)])
-    assert_arrived(option, value, readings)
+    for name, own in SAMPLES[kind].beside.items():
+        line += [f"--{name}", own if isinstance(own, str) else name]
+    status = main(line)
+    if option == "item_sep":  # the shell splits its cells itself, and nothing may split them again
+        assert not status
+        assert {own.options.item_sep for own in readings} == {None}
+    else:
+        assert_arrived(option, value, readings)

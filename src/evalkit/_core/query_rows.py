@@ -13,6 +13,7 @@ from .._base.typing import Array, Data, Label
 from .._inputs.containers import as_array
 from .._inputs.grouped import Grouped
 from .._inputs.indicators import holds_collections
+from .._inputs.item_cells import check_item_sep, split_cells
 from .._inputs.labels import Coded, starts_run
 from .._inputs.list_doubts import LONG_TABLE_ADVICE, padding_doubt
 from .._inputs.numbers import checked_range, to_numeric
@@ -165,20 +166,29 @@ class GradeRows(NamedTuple):
 
 
 def query_rows(
-    actual: Data, predicted: Data, sample_weight: Data, depth: int, ignored: Label | None
+    actual: Data,
+    predicted: Data,
+    sample_weight: Data,
+    depth: int,
+    ignored: Label | None,
+    item_sep: str | None,
 ) -> QueryRows:
     """Check and pair the arguments of a direct call, and match each query's first predictions."""
     actual, predicted, sample_weight = paired(actual, predicted, sample_weight)
-    names = NAMES_AT_K
+    names, given = NAMES_AT_K, (actual, predicted)
+    if item_sep is not None:
+        check_item_sep(item_sep)
+        actual, predicted = (split_cells(side, item_sep, name) for side, name in zip(given, names))
     if has_class_scores(actual, predicted, names):
         return class_score_rows(actual, predicted, sample_weight, names)
     if is_keyed(actual) or is_keyed(predicted):
         actual, predicted, sample_weight = align_by_key(
             actual, predicted, sample_weight, names, as_held=True
         )
+        given = actual, predicted
     rows = list_rows(actual, predicted, depth, names, ignored)
     lengths = (len(rows.n_relevant),) * 2
-    weights = pair_rows(names, (actual, predicted), lengths, sample_weight, are_queries=True)
+    weights = pair_rows(names, given, lengths, sample_weight, are_queries=True)
     return rows.reweighted(weights)
 
 

@@ -9,11 +9,18 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base import blocks
+from .._base.messages import say
 from .._base.typing import Array, Data, Label
 from .containers import to_numpy
 from .errors import reject
 from .labels import Coded, encode
 from .packed_items import cut_to, pack
+
+_SPLIT = say(
+    "give each row a list, as in [item] or text.split(), or have a metric at K or a verb split the "
+    "texts with {item_sep}",
+    item_sep=" ",
+)
 
 
 class Ragged(NamedTuple):
@@ -140,10 +147,11 @@ def _check_row_types(
             values = np.fromiter(rows, object, len(rows))
             reject(name, values, np.array([type(row) in kinds for row in rows]), problem, remedy)
 
+    refuse({t for t in types if issubclass(t, str)}, "a single value where a list belongs", _SPLIT)
     refuse(
-        {t for t in types if issubclass(t, (str, bytes)) or not issubclass(t, Iterable)},
+        {t for t in types if issubclass(t, bytes) or not issubclass(t, Iterable)},
         "a single value where a list belongs",
-        "give each row a list, as in [item] or text.split()",
+        "give each row a list, as in [item]",
     )
     if ranked:
         refuse(

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from .._base.messages import AmbiguousInputError, Option, joined, message_of, say
+from .._base.messages import Advice, AmbiguousInputError, Option, joined, message_of, say
 from .._base.typing import TaskName
 from .._core.finish import ColumnNames
 from .._inputs.indicators import reads_as_lists
@@ -125,10 +125,12 @@ def _read_multilabel(options: Options, facts: Facts, demands: Demands) -> Proble
                 f"{truth.name} holds a list of labels in each row, and {prediction.name} does not; "
                 f"give it lists too, or pass {truth.name} as a 0/1 matrix."
             )
-        raise ValueError(
-            f"{truth.name} has one label per row, but this needs multilabel input: a 0/1 matrix, "
-            "or a list or set of labels per row."
+        template = (
+            "{} has one label per row, but this needs multilabel input: a 0/1 matrix, or a list or "
+            "set of labels per row.{}"
         )
+        splitting = say(" To split texts into labels, pass {item_sep}.", item_sep=" ")
+        raise ValueError(say(template, truth.name, "" if truth.is_numeric else Advice(splitting)))
     if facts.prediction is None:
         return Problem(options, demands, "multilabel", "label")
     kind: Prediction = "label"

@@ -15,6 +15,7 @@ from .._base.messages import AmbiguousInputError, say
 from .._base.typing import BoxFormat, Data, InputKind, Label, MetricOptions, TaskName, Ties
 from .._inputs.classes import as_label_list
 from .._inputs.errors import ONLY_FOR_SOME_VERBS, ArgumentError, is_missing
+from .._inputs.item_cells import check_item_sep
 from .._inputs.options import as_real, check_choice
 from .class_set import ClassSet
 
@@ -37,6 +38,7 @@ class DeclaredForAll(TypedDict, total=False):
     labels: Data
     ignore_label: Label | None
     ties: Ties
+    item_sep: str | None
     class_axis: int | None
     box_format: BoxFormat
 
@@ -74,6 +76,9 @@ class Declared(DeclaredForAll, total=False):
     ties : {"average", "first"}, default "average"
         For the rows of queries, whether a value is the mean over all orders of tied scores, or tied
         rows keep their order.
+    item_sep : str, optional
+        The character between the items or labels, where each row's are one text such as "a b c". A
+        space stands for any run of whitespace. An empty or missing text has none.
     class_axis : int, optional
         The axis of the predictions that has the classes of masks or tokens, where 0 is that of the
         rows. By default it is the one that the truth lacks.
@@ -85,7 +90,9 @@ class Declared(DeclaredForAll, total=False):
 
 
 # What a verb refuses, and why, if it takes no such data.
+WITHOUT_LISTS = {"item_sep": "it is for predictions that are lists, which this does not take"}
 WITHOUT_QUERIES = {"ties": "it orders the rows of a query, and this takes no queries"}
+WITHOUT_QUERIES |= WITHOUT_LISTS
 WITHOUT_MASKS = {"class_axis": f"it is for masks and sequences, {ONLY_FOR_SOME_VERBS}"}
 WITHOUT_BOXES = {"box_format": f"it is for boxes, {ONLY_FOR_SOME_VERBS}"}
 
@@ -119,6 +126,7 @@ class Options:
     ties: Ties = "average"
     class_axis: int | None = None
     box_format: BoxFormat = "xyxy"
+    item_sep: str | None = None
     # Of an accumulator or a scorer that release 0.1 stored, which goes on reading as it began.
     has_first_rules: bool = False
 
@@ -192,6 +200,7 @@ def as_options(
     check_choice("input", given.input, _INPUTS)
     check_choice("ties", given.ties, _TIES)
     check_choice("box_format", given.box_format, _BOX_FORMATS)
+    check_item_sep(given.item_sep)
     if task in COMPOSITE_ROWS and not takes_composite:
         remedy = ""
         if task != "detection":

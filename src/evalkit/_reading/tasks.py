@@ -26,14 +26,17 @@ _FEW_CLASSES = 20
 
 # For each task, how a message names it and the options that it would ignore.
 _UNUSED_OPTIONS: dict[TaskName, tuple[str, tuple[str, ...]]] = {
-    "binary": ("binary data", ()),
-    "multiclass": ("multiclass data", ("threshold", "pos_label")),
+    "binary": ("binary data", ("item_sep",)),
+    "multiclass": ("multiclass data", ("threshold", "pos_label", "item_sep")),
     "multilabel": ("multilabel data", ("pos_label", "ignore_label")),
-    "regression": ("regression", ("threshold", "pos_label", "labels", "input")),
+    "regression": ("regression", ("threshold", "pos_label", "labels", "input", "item_sep")),
     "ranking": ("ranking", ("threshold", "pos_label", "labels")),
-    "segmentation": ("segmentation", ()),
-    "tokens": ("tokens", ()),
-    "detection": ("detection", ("threshold", "pos_label", "ignore_label", "input", "class_axis")),
+    "segmentation": ("segmentation", ("item_sep",)),
+    "tokens": ("tokens", ("item_sep",)),
+    "detection": (
+        "detection",
+        ("threshold", "pos_label", "ignore_label", "input", "class_axis", "item_sep"),
+    ),
 }
 _OF_LABELS = ["accuracy", "balanced_accuracy", "precision", "recall", "f1", "mcc"]
 _OF_LABEL_SETS = ["micro_f1", "macro_f1", "mean_f1", "accuracy", "hamming_loss"]
@@ -78,6 +81,8 @@ def check_long_table(options: Options, demands: Demands) -> None:
     """Refuse what cannot be meant for a row per query and item."""
     if options.task not in (None, "ranking"):
         raise query_for_other_task(options)
+    if options.item_sep is not None:
+        raise ValueError(say("{item_sep!s} has no meaning with {query!s}; leave out one."))
     for key, metric in demands.metrics.items():
         if metric._record.is_ranking:
             continue
@@ -101,7 +106,8 @@ def task_without_data(options: Options, demands: Demands) -> TaskName | None:
     is_of_classifier = options.input is not None or options.source.is_classifier
     if demands.values and not (demands.classes or is_of_classifier):
         return "regression"
-    if options.source.has_one_label is False or (demands.records and not options.has_one_label):
+    has_label_sets = demands.records or (demands.classes and options.item_sep is not None)
+    if options.source.has_one_label is False or (has_label_sets and not options.has_one_label):
         return "multilabel"
     return None
 
@@ -235,6 +241,8 @@ def guess_task(options: Options, facts: Facts, demands: Demands) -> TaskName:
             return "multilabel"
         if not prediction.holds_collections:
             return "ranking"
+        if options.item_sep is not None:
+            raise _ambiguous("The texts could be of labels or items", "multilabel", "ranking")
         reason = (
             "Unless they are batches to concatenate, the lists could be of labels, items or tags"
         )

@@ -30,6 +30,8 @@ _SEVERAL_NUMBERS = {"average": (None, False), "multioutput": ("raw_values",)}
 # The defaults of a metric that has these options. A function under scikit-learn's name has
 # scikit-learn's instead, which put a stand-in for an undefined value and break ties by position.
 _DEFAULTS = {"zero_division": "auto", "force_finite": "auto", "ties": "average"}
+# Arguments of a function that a verb takes itself, and so are no options of a metric.
+_OF_THE_DATA = ("sample_weight", "y_pred", "item_sep")
 _REQUIRED = inspect.Parameter.empty
 
 
@@ -161,7 +163,7 @@ def unlike_function(record: Record) -> MetricOptions:
 def options_of_function(record: Record) -> MetricOptions:
     """A built-in metric's options, with the defaults of a direct call."""
     _truth, _prediction, *parameters = inspect.signature(record.function).parameters.values()
-    return {p.name: p.default for p in parameters if p.name not in ("sample_weight", "y_pred")}
+    return {p.name: p.default for p in parameters if p.name not in _OF_THE_DATA}
 
 
 @functools.cache

@@ -93,6 +93,7 @@ def map_at_k(
     denominator: Denominator = "min",
     empty: Empty = "skip",
     ignore_label: Label | None = None,
+    item_sep: str | None = None,
     sample_weight: Data = None,
     average: bool = True,
 ) -> Score:
@@ -126,6 +127,9 @@ def map_at_k(
     ignore_label : int or str, optional
         The value that pads the lists, such as -1. It is taken out of both arguments. Without it,
         what looks like padding is refused where it would change the result.
+    item_sep : str, optional
+        The character between the items, where each query's are one text such as "a b c". A space
+        stands for any run of whitespace. An empty or missing text has no items.
     sample_weight : array-like of shape (n_queries,) or dict, optional
         A weight for each query: finite, not negative and not all zero. It may be a dict keyed by
         query if `actual` is. By default all queries count alike.
@@ -156,7 +160,7 @@ def map_at_k(
     0.75
     """
     plan = _map_plan(k, denominator, empty, ignore_label, average)
-    return plan.run(query_rows(actual, predicted, sample_weight, k, ignore_label))
+    return plan.run(query_rows(actual, predicted, sample_weight, k, ignore_label, item_sep))
 
 
 def _precision(rows: QueryRows, hits: Hits, k: int) -> Array:
@@ -185,6 +189,7 @@ def precision_at_k(
     *,
     empty: Empty = "skip",
     ignore_label: Label | None = None,
+    item_sep: str | None = None,
     sample_weight: Data = None,
     average: bool = True,
 ) -> Score:
@@ -215,6 +220,9 @@ def precision_at_k(
     ignore_label : int or str, optional
         The value that pads the lists, such as -1. It is taken out of both arguments. Without it,
         what looks like padding is refused where it would change the result.
+    item_sep : str, optional
+        The character between the items, where each query's are one text such as "a b c". A space
+        stands for any run of whitespace. An empty or missing text has no items.
     sample_weight : array-like of shape (n_queries,) or dict, optional
         A weight for each query: finite, not negative and not all zero. It may be a dict keyed by
         query if `actual` is. By default all queries count alike.
@@ -245,7 +253,7 @@ def precision_at_k(
     0.25
     """
     plan = _at_k_plan(_precision, k, empty, ignore_label, average)
-    return plan.run(query_rows(actual, predicted, sample_weight, k, ignore_label))
+    return plan.run(query_rows(actual, predicted, sample_weight, k, ignore_label, item_sep))
 
 
 @register("recall@K", partial(_at_k_plan, _recall), needs="ranking", greater_is_better=True)
@@ -256,6 +264,7 @@ def recall_at_k(
     *,
     empty: Empty = "skip",
     ignore_label: Label | None = None,
+    item_sep: str | None = None,
     sample_weight: Data = None,
     average: bool = True,
 ) -> Score:
@@ -286,6 +295,9 @@ def recall_at_k(
     ignore_label : int or str, optional
         The value that pads the lists, such as -1. It is taken out of both arguments. Without it,
         what looks like padding is refused where it would change the result.
+    item_sep : str, optional
+        The character between the items, where each query's are one text such as "a b c". A space
+        stands for any run of whitespace. An empty or missing text has no items.
     sample_weight : array-like of shape (n_queries,) or dict, optional
         A weight for each query: finite, not negative and not all zero. It may be a dict keyed by
         query if `actual` is. By default all queries count alike.
@@ -316,7 +328,7 @@ def recall_at_k(
     0.25
     """
     plan = _at_k_plan(_recall, k, empty, ignore_label, average)
-    return plan.run(query_rows(actual, predicted, sample_weight, k, ignore_label))
+    return plan.run(query_rows(actual, predicted, sample_weight, k, ignore_label, item_sep))
 
 
 @register("hit_rate@K", partial(_at_k_plan, _hit_rate), needs="ranking", greater_is_better=True)
@@ -327,6 +339,7 @@ def hit_rate_at_k(
     *,
     empty: Empty = "skip",
     ignore_label: Label | None = None,
+    item_sep: str | None = None,
     sample_weight: Data = None,
     average: bool = True,
 ) -> Score:
@@ -357,6 +370,9 @@ def hit_rate_at_k(
     ignore_label : int or str, optional
         The value that pads the lists, such as -1. It is taken out of both arguments. Without it,
         what looks like padding is refused where it would change the result.
+    item_sep : str, optional
+        The character between the items, where each query's are one text such as "a b c". A space
+        stands for any run of whitespace. An empty or missing text has no items.
     sample_weight : array-like of shape (n_queries,) or dict, optional
         A weight for each query: finite, not negative and not all zero. It may be a dict keyed by
         query if `actual` is. By default all queries count alike.
@@ -382,7 +398,7 @@ def hit_rate_at_k(
     0.5
     """
     plan = _at_k_plan(_hit_rate, k, empty, ignore_label, average)
-    return plan.run(query_rows(actual, predicted, sample_weight, k, ignore_label))
+    return plan.run(query_rows(actual, predicted, sample_weight, k, ignore_label, item_sep))
 
 
 @register("mrr@K", partial(_at_k_plan, _reciprocal_rank), needs="ranking", greater_is_better=True)
@@ -393,6 +409,7 @@ def mrr_at_k(
     *,
     empty: Empty = "skip",
     ignore_label: Label | None = None,
+    item_sep: str | None = None,
     sample_weight: Data = None,
     average: bool = True,
 ) -> Score:
@@ -423,6 +440,9 @@ def mrr_at_k(
     ignore_label : int or str, optional
         The value that pads the lists, such as -1. It is taken out of both arguments. Without it,
         what looks like padding is refused where it would change the result.
+    item_sep : str, optional
+        The character between the items, where each query's are one text such as "a b c". A space
+        stands for any run of whitespace. An empty or missing text has no items.
     sample_weight : array-like of shape (n_queries,) or dict, optional
         A weight for each query: finite, not negative and not all zero. It may be a dict keyed by
         query if `actual` is. By default all queries count alike.
@@ -452,7 +472,7 @@ def mrr_at_k(
     0.75
     """
     plan = _at_k_plan(_reciprocal_rank, k, empty, ignore_label, average)
-    return plan.run(query_rows(actual, predicted, sample_weight, k, ignore_label))
+    return plan.run(query_rows(actual, predicted, sample_weight, k, ignore_label, item_sep))
 
 
 def _ndcg_plan(
@@ -485,6 +505,7 @@ def ndcg_at_k(
     gain: Gain = "linear",
     empty: Empty = "skip",
     ignore_label: Label | None = None,
+    item_sep: str | None = None,
     sample_weight: Data = None,
     average: bool = True,
 ) -> Score:
@@ -519,6 +540,9 @@ def ndcg_at_k(
     ignore_label : int or str, optional
         The value that pads the lists, such as -1. It is taken out of both arguments. Without it,
         what looks like padding is refused where it would change the result.
+    item_sep : str, optional
+        The character between the items, where each query's are one text such as "a b c". A space
+        stands for any run of whitespace. An empty or missing text has no items.
     sample_weight : array-like of shape (n_queries,) or dict, optional
         A weight for each query: finite, not negative and not all zero. It may be a dict keyed by
         query if `actual` is. By default all queries count alike.
@@ -548,4 +572,4 @@ def ndcg_at_k(
     0.7967
     """
     plan = _ndcg_plan(k, gain, empty, ignore_label, average)
-    return plan.run(query_rows(actual, predicted, sample_weight, k, ignore_label))
+    return plan.run(query_rows(actual, predicted, sample_weight, k, ignore_label, item_sep))

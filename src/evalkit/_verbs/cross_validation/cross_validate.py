@@ -36,6 +36,7 @@ from .validation_result import CrossValidation
 @taking_options(
     WITHOUT_MASKS,
     WITHOUT_BOXES,
+    item_sep="the model is fitted to y as it is, so split the texts first",
     ignore_label="the model would be fitted to those rows, so drop them",
 )
 def cross_validate(

@@ -1,0 +1,68 @@
+"""Texts that each hold a list of items, such as "a b c", as the files of competitions have them."""
+
+import re
+from collections.abc import Sized
+
+import numpy as np
+
+from .._base.messages import say
+from .._base.typing import Data
+from .containers import flatten_column, is_sparse, to_numpy
+from .errors import ArgumentError, is_missing, reject
+from .grouped import ByQuery
+from .queries import is_keyed
+
+_PRINTED_LIST = re.compile(r"""\s*\[\s*(["'\d-].*)?\]\s*""", re.DOTALL)  # which [PAD] is not
+
+
+def check_item_sep(item_sep: object) -> None:
+    if item_sep is not None and not (isinstance(item_sep, str) and len(item_sep) == 1):
+        template = "{item_sep!s} must be one character, such as ' ' or ',', not {!r:.60}."
+        raise ArgumentError(say(template, item_sep))
+
+
+def split_items(text: str, item_sep: str) -> list[str]:
+    """A space stands for any run of whitespace. No item is empty, or has whitespace around it."""
+    if item_sep == " ":
+        return text.split()
+    return list(filter(None, map(str.strip, text.split(item_sep))))
+
+
+def split_cells(data: Data, item_sep: str, name: str) -> Data:
+    """A column or a dict with a list for each text, and an empty one for each missing cell.
+
+    What is a list or a matrix already stays as it is.
+    """
+    if is_sparse(data) or (type(data) is ByQuery and data.grouped is not None):
+        return data
+    if is_keyed(data):
+        return dict(zip(data, split_cells(list(data.values()), item_sep, name)))
+    cells = data
+    if not isinstance(data, (list, tuple)):
+        column = to_numpy(data, name)
+        if column.dtype.kind in "OUT":
+            column = flatten_column(column)
+        if column.ndim > 1:
+            return data
+        cells = column.tolist()
+    types = set(map(type, cells))
+    if all(issubclass(kind, Sized) and not issubclass(kind, (str, bytes)) for kind in types):
+        return data
+
+    def refuse(cell: object, problem: str, remedy: str) -> None:
+        is_bad = np.array([own is cell for own in cells])
+        reject(name, np.fromiter(cells, object, len(cells)), is_bad, problem, remedy)
+
+    def split(cell: Data) -> Data:
+        if isinstance(cell, str):
+            if "[" in cell and _PRINTED_LIST.fullmatch(cell):
+                refuse(cell, "a list that was printed", "read each with ast.literal_eval")
+            return split_items(cell, item_sep)
+        if isinstance(cell, Sized) and not isinstance(cell, bytes):
+            return cell
+        if not is_missing(cell):  # as a number, an id may have lost its leading zeros
+            remedy = say("read the column as text, or leave out {item_sep!s}")
+            refuse(cell, "a value that is no text to split", remedy)
+        return []
+
+    return list(map(split, cells))
