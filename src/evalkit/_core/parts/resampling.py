@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._base.blocks import map_blocks
+from ..._base.blocks import map_blocks, slices
 from ..._base.caching import cached_property
 from ..._base.typing import Array
 from ..._inputs.labels import Coded
@@ -18,6 +18,8 @@ from .label_parts import find_cells
 
 _MOST_LEFT_OUT = 200
 _FEWEST_BLOCKS = 10
+# Larger temporaries go back to the system when freed, and fetching them again doubles the time.
+_PICKS_AT_ONCE = 1 << 14
 
 
 class Spread(NamedTuple):
@@ -216,7 +218,15 @@ def label_sampler(bundle: Bundle, key: tuple[int, ...], models: Sequence[LabelRo
 
 def _times_drawn(rng: "np.random.Generator", n_resamples: int, is_unit: Array) -> Array:
     """How often each unit is drawn, where each line has ones for its units and then zeros."""
-    shape = (n_resamples, *is_unit.shape)
-    picks = rng.random(shape)
-    picks *= line_totals(is_unit)[:, None]
-    return sum_by(picks.astype(np.intp), np.broadcast_to(is_unit, shape), shape[-1])
+    counts = np.empty((n_resamples, *is_unit.shape))
+    runs = slices(n_resamples, max(1, _PICKS_AT_ONCE // is_unit.size))
+    n_units, length = line_totals(is_unit), is_unit.shape[-1]
+    reach = is_unit * n_units[:, None]  # so padding picks the first unit, which is taken back below
+    starts = np.arange(0, counts[runs[0]].size, length).reshape(-1, len(is_unit), 1)
+    for some in runs:
+        own = counts[some]
+        picks = np.multiply(rng.random(out=own), reach, out=own).astype(np.intp)
+        picks += starts[: len(own)]
+        own[:] = np.bincount(picks.ravel(), minlength=own.size).reshape(own.shape)
+    counts[..., 0] -= length - n_units
+    return counts

@@ -1,7 +1,7 @@
 """Parts of rows of numbers. Their summaries have the outputs first, even if there is only one."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 
 import numpy as np
 
@@ -10,9 +10,20 @@ from ..._inputs.labels import Coded
 from ..arithmetic import ratio, sum_by
 from ..quantiles import SortedSample
 from ..ranks import RankedValues, ties_of
-from ..sums import CoMoments, KeyedSums, Moments, RowTerm, Sums, co_moments_of, moments_of
+from ..sums import (
+    CoMoments,
+    KeyedSums,
+    Moments,
+    RowTerm,
+    Sums,
+    about_mean,
+    co_moments_of,
+    moments_of,
+)
 from ..value_rows import Loss, ValueRows, scaled_near_one
 from .bundles import Draw, Memo, order_within_lines
+
+_MOST_CANCELLED = 0.99  # of a sum of squares, which costs two digits
 
 
 class _Numbers(Memo):
@@ -71,10 +82,41 @@ class ValueParts:
         return lambda block: self._numbers.terms(loss)[..., block]
 
     def moments(self, quantity: Loss) -> Moments:
-        return moments_of(self._numbers.terms(quantity), self._draw.weights)
+        values = self._numbers.terms(quantity)
+        found = self._from_sums(quantity, values)
+        return moments_of(values, self._draw.weights) if found is None else found[0]
 
     def co_moments(self) -> CoMoments:
-        return co_moments_of(self.true, self.predicted, self._draw.weights)
+        draw = self._draw
+        x, y = self._from_sums("true", self.true), self._from_sums("predicted", self.predicted)
+        if x is None or y is None:
+            return co_moments_of(self.true, self.predicted, draw.weights)
+        products = self._numbers.once("products", lambda: x[1] * y[1])
+        return CoMoments.of(x[0], y[0], draw.total(products) - x[2] * y[2] / draw.weight)
+
+    def _from_sums(self, key: Hashable, values: Array) -> tuple[Moments, Array, Array] | None:
+        """Resamples' moments from two sums, the values about their group's mean, and their sums.
+
+        None for a single draw, which gains nothing, and where a resample lies so far from its
+        group's mean that the sums would cancel.
+        """
+        draw = self._draw
+        if len(draw.weights) == 1:
+            return None
+
+        def centre() -> tuple[Moments, Array, Array]:
+            seen = moments_of(values, draw.bundle.row_weights[None])
+            centred = about_mean(values, seen)
+            return seen, centred, centred * centred
+
+        seen, centred, squared = self._numbers.once((key, "centred"), centre)
+        summed, squares = draw.total(centred), draw.total(squared)
+        shift = summed / draw.weight
+        if not (shift * summed < _MOST_CANCELLED * squares).all():
+            return None
+        origin = np.broadcast_to(seen.origin, shift.shape)
+        found = Moments(draw.weight, origin, seen.offset + shift, squares - shift * summed)
+        return found, centred, summed
 
     def sample(self, loss: Loss) -> SortedSample:
 
