@@ -88,6 +88,12 @@ def skewed(rng, n):
     return np.exp(logs), [np.exp(0.7 * logs + 0.6 * rng.standard_normal(n))]
 
 
+def multiplied(rng, n):
+    """A lognormal target, predicted to within about 30%."""
+    true = rng.lognormal(size=n)
+    return true, [true * np.exp(0.3 * error) for error in errors(rng, n, "balanced")]
+
+
 def long_tail(rng, n, right=(0.7, 0.7)):
     """100 classes whose shares fall as 1 / rank. The rows that are not predicted right are guessed.
 

@@ -16,6 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 import evalkit as ek
+from evalkit._inference import methods
 
 import harness
 import populations
@@ -102,6 +103,30 @@ HARD = [
     ),
 ]
 
+AP = "average_precision"
+# Just past the limits from which influence takes the bootstrap's place.
+EDGES = [
+    Case(
+        "Edge: AUC 0.86, 7% positives",
+        500,
+        partial(populations.with_auc, auc=0.86, share=0.07),
+        [AP],
+    ),
+    Case(
+        "Edge: AUC 0.995, balanced", 500, partial(populations.with_auc, auc=0.995, share=0.5), [AP]
+    ),
+    Case(
+        "Edge: 5% positives, weights",
+        900,
+        partial(populations.binary, setting="5% positives"),
+        ["auc", AP, "f1"],
+        "weights",
+    ),
+    Case("Edge: 10 long-tailed classes", 500, populations.long_tail_scores, ["auc"]),
+    Case("Edge: skewed target", 500, populations.skewed, ["r2", "pearson"]),
+    Case("Edge: errors in proportion", 500, populations.multiplied, ["r2"]),
+]
+
 TASKS = [
     (
         "binary",
@@ -170,9 +195,9 @@ def trial(case, truth, compares, number):
     return found
 
 
-def simulate(pool, case, arguments):
+def simulate(pool, case, arguments, truth=None):
     """For each metric: the coverage, the median width, the false alarms and the power, as text."""
-    work = partial(trial, case, true_values(case), arguments.compare)
+    work = partial(trial, case, truth or true_values(case), arguments.compare)
     found = np.array(list(pool.map(work, range(arguments.trials or case.n_trials), chunksize=10)))
     for own in found.transpose(1, 2, 0):
         cells = f"{100 * own[0].mean():.1f}", f"{np.median(own[1]):.2g}"
@@ -185,6 +210,23 @@ def print_hard_cases(pool, arguments):
     for case in (case for case in HARD if arguments.only in case.title):
         for key, cells in zip(case.metrics, simulate(pool, case, arguments)):
             harness.print_row(case.title, f"{case.n_rows:,}", key, *cells)
+
+
+def always_resample():
+    methods._ENOUGH_UNITS = methods.MANY_ROWS
+
+
+def print_edges(pool, arguments):
+    print("\nWhere influence begins: the default, and in brackets the bootstrap on the same trials")
+    harness.print_header("Case", "Rows", "Metric", "Covers", "Width")
+    arguments = argparse.Namespace(**vars(arguments) | {"compare": False})
+    with ProcessPoolExecutor(arguments.workers, initializer=always_resample) as resampling:
+        for case in (case for case in EDGES if arguments.only in case.title):
+            truth = true_values(case)
+            both = (simulate(own, case, arguments, truth) for own in (pool, resampling))
+            for key, *lines in zip(case.metrics, *both):
+                cells = [f"{own} ({drawn})" for own, drawn in zip(*lines)][:2]
+                harness.print_row(case.title, f"{case.n_rows:,}", key, *cells)
 
 
 def print_grid(pool, arguments):
@@ -231,6 +273,7 @@ def main():
     os.environ["EVALKIT_NUM_THREADS"] = "1"
     with ProcessPoolExecutor(arguments.workers) as pool:
         print_hard_cases(pool, arguments)
+        print_edges(pool, arguments)
         print_grid(pool, arguments)
     if arguments.only in "widths":
         print_widths()

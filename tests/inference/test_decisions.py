@@ -15,7 +15,7 @@ from sklearn.svm import LinearSVC
 
 import evalkit as ek
 from evalkit._core.intervals import holm
-from evalkit._inference import methods
+from evalkit._inference import methods, paired
 
 from oracles import quietly
 from samples import DECIDING_CASES
@@ -176,7 +176,8 @@ def test_on_few_rows_p_is_no_less_than_that_of_every_swap(name):
     "options", [{"sample_weight": np.arange(600) % 3}, {"clusters": np.arange(600) % 100}], ids=len
 )
 def test_paired_influence_agrees_with_the_bootstrap(name, options, monkeypatch):
-    monkeypatch.setattr(methods, "MANY_ROWS", 100)
+    monkeypatch.setattr(methods, "_ENOUGH_UNITS", 100)
+    monkeypatch.setattr(paired, "_FEWEST_DEGREES", 0)
     found, drawn = (
         ek.compare(Y, MODELS, name, ci_method=m, **options)["like"] for m in ("auto", "bootstrap")
     )

@@ -7,6 +7,7 @@ import pytest
 from scipy import optimize, special, stats
 
 import evalkit as ek
+from evalkit._core.intervals import limits_within
 from evalkit._core.parts import resampling
 from evalkit._engine.computing import compute, demands_for, read
 from evalkit._inference import methods
@@ -213,10 +214,98 @@ def test_a_default_report_on_many_rows_resamples_none(task, option, monkeypatch)
     assert "influence" in report.to_dict()["method"]
 
 
+def with_classes(*sizes):
+    true = np.arange(len(sizes)).repeat(sizes)
+    margins = np.eye(len(sizes))[true] + np.random.default_rng(3).normal(
+        size=(len(true), len(sizes))
+    )
+    scores = special.softmax(margins, 1)
+    return true, scores[:, 1] if len(sizes) == 2 else scores
+
+
+@pytest.mark.parametrize(
+    ("name", "enough", "too_few"),
+    [
+        ("average_precision", (250, 250), (250, 249)),
+        ("average_precision", (600, 30), (600, 29)),
+        ("average_precision", (30, 600), (29, 600)),
+        ("average_precision", (300, 300, 90), (300, 300, 89)),
+        ("auc", (300, 300, 10), (300, 300, 9)),
+    ],
+)
+def test_influence_needs_enough_rows_of_each_class(name, enough, too_few):
+    for sizes, method in ((enough, "influence"), (too_few, "bootstrap")):
+        true, scores = with_classes(*sizes)
+        assert interval(true, scores, name, n_resamples=20).method == method
+
+
+@pytest.mark.parametrize(
+    ("n", "outlier", "method"),
+    [(600, 0, "influence"), (499, 0, "bootstrap"), (600, 20, "bootstrap")],
+)
+def test_a_difference_that_few_rows_decide_is_resampled(n, outlier, method):
+    true, *errors = np.random.default_rng(4).normal(size=(3, n))
+    errors[0][0] += outlier
+    found = ek.compare(true, {"a": true + errors[0], "b": true + errors[1]}, "r2", n_resamples=20)
+    assert found["b"].method == method
+
+
+@pytest.mark.parametrize(("name", "method"), [("r2", "influence"), ("median_ae", "order")])
+@pytest.mark.parametrize(
+    ("option", "enough", "too_few"),
+    [
+        ("sample_weight", np.arange(600) % 2 + 1, np.arange(600) % 2 * 9 + 1),
+        ("clusters", np.arange(600) % 570, np.arange(600) % 300),
+    ],
+)
+def test_influence_needs_enough_effective_units(name, method, option, enough, too_few):
+    data = default_data("regression", 600)
+    found = [interval(*data, name, n_resamples=20, **{option: own}) for own in (enough, too_few)]
+    assert [own.method for own in found] == [method, "bootstrap"]
+
+
+@pytest.mark.parametrize("name", ["average_precision", "neg_auc"])
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_a_groups_method_does_not_depend_on_its_neighbours(name, is_shared):
+    groups = [with_classes(*sizes) for sizes in ((540, 20), (500, 100), (590, 0), (400, 220))]
+    by = np.arange(4).repeat([len(true) for true, _ in groups])
+    data, weights = map(np.concatenate, zip(*groups)), np.full(len(by), 0.5)
+    clusters = np.concatenate([np.arange(len(true)) for true, _ in groups]) if is_shared else None
+    report = quietly(
+        ek.evaluate, *data, name, by=by, ci=0.95, sample_weight=weights, clusters=clusters
+    )
+    found = [group[name] for group in report.groups.values()]
+    assert [own.method for own in found] == ["bootstrap", "influence"] * 2
+    for at, slack in ((0, 0.5), (1, 1e-9), (3, 1e-9)):
+        alone = interval(*groups[at], name, sample_weight=weights[by == at])
+        assert limits(found[at]) == pytest.approx(limits(alone), abs=slack * alone.stderr)
+
+
+def test_many_rows_that_all_hit_are_not_certain():
+    assert interval([{1}] * 600, [[1]] * 600, "hit_rate@3", n_resamples=20).low < 0.995
+
+
+@pytest.mark.parametrize(
+    ("bounds", "link"),
+    [
+        ((0, 1), special.logit),
+        ((-1, 1), np.arctanh),
+        ((-math.inf, 1), lambda value: -np.log(1 - value)),
+        ((0, math.inf), np.log),
+        ((-math.inf, math.inf), np.positive),
+    ],
+)
+def test_limits_within_bounds_are_symmetric_on_a_scale_without_any(bounds, link):
+    value, reach = np.array([0.02, 0.5, 0.9]), np.array([0.05, 0.001, 0.3])
+    slope = (link(value + 1e-7) - link(value - 1e-7)) / 2e-7
+    expected = link(value) + np.array([-reach, reach]) * slope
+    assert link(limits_within(value, reach, bounds)) == pytest.approx(expected, abs=1e-7)
+
+
 @pytest.mark.parametrize("task", ["binary", "multiclass", "regression"])
 @pytest.mark.parametrize("design", ["", "sample_weight", "clusters", "by"])
 def test_influence_agrees_with_the_bootstrap(task, design, monkeypatch):
-    monkeypatch.setattr(methods, "MANY_ROWS", 100)
+    monkeypatch.setattr(methods, "_ENOUGH_UNITS", 100)
     data, keys = default_data(task, 1200), np.arange(1200)
     options = {"sample_weight": keys % 3, "clusters": keys % 200, "by": keys < 570}
     options = {"ci": 0.9, "n_resamples": 1500} | ({design: options[design]} if design else {})
@@ -235,7 +324,7 @@ def test_influence_agrees_with_the_bootstrap(task, design, monkeypatch):
 def test_medians_and_labels_of_many_dependent_rows_agree_with_the_bootstrap(
     name, design, monkeypatch
 ):
-    monkeypatch.setattr(methods, "MANY_ROWS", 100)
+    monkeypatch.setattr(methods, "_ENOUGH_UNITS", 100)
     data, keys = (
         default_data("regression" if "median" in name else "multiclass", 3000),
         np.arange(3000),
@@ -282,8 +371,9 @@ def test_an_interrupt_stops_every_thread(monkeypatch):
         return draw(sampler, some)
 
     monkeypatch.setattr(resampling.Sampler, "draw", interrupted)
+    options = {"ci": 0.9, "ci_method": "bootstrap", "n_resamples": 100_000}
     with pytest.raises(KeyboardInterrupt):
-        ek.evaluate(*default_data("regression", 5000), "r2", ci=0.9, n_resamples=100_000)
+        ek.evaluate(*default_data("regression", 5000), "r2", **options)
     assert len(calls) < 200  # of 3,847
 
 

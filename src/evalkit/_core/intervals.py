@@ -19,6 +19,7 @@ ROOT_BIAS = 1 / (2**0.5 - 1)
 STEP = 1e-6  # relative, for a slope by central differences
 # An effective number of units up to this is a single unit, but for rounding.
 _ONE_UNIT = 1 + 1e-9
+_GREATEST_EXPONENT = 100
 
 
 class Intervals(NamedTuple):
@@ -115,6 +116,19 @@ def symmetric(value: Numbers, spread: Numbers, n_units: Numbers, level: float) -
     variance = spread * ratio(n_units, np.where(n_units > _ONE_UNIT, n_units - 1, 0))
     reach = critical_value(level, n_units - 1) * np.sqrt(variance)
     return Intervals(value - reach, value + reach, np.sqrt(spread), variance, n_units, 0)
+
+
+def limits_within(value: Array, reach: Numbers, bounds: Bounds) -> Array:
+    """The limits of value ± reach, taken on a scale that has no bounds.
+
+    That is the logit between two bounds, and the logarithm of the distance from a single one.
+    """
+    below, above = 1 / (value - bounds[0]), 1 / (bounds[1] - value)
+    moves = np.array([[-1], [1]]) * reach
+    growth = np.clip(moves * (below + above), -_GREATEST_EXPONENT, _GREATEST_EXPONENT)
+    curved = ratio(np.expm1(growth), below + above * np.exp(growth))
+    limits: Array = value + np.where(below + above == 0, moves, curved)
+    return limits
 
 
 def acceleration_of(squares: Numbers, cubes: Numbers) -> Array:

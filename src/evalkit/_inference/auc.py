@@ -4,7 +4,8 @@ import numpy as np
 
 from .._base.typing import Array, Numbers
 from .._core.arithmetic import dot, per_entry, ratio
-from .._core.intervals import Intervals, critical_value
+from .._core.finish import UNIT
+from .._core.intervals import Intervals, critical_value, limits_within
 from .._core.sorted_counts import SortedCounts, Steps
 
 # The normal interval holds once about this many rows of the rarer class are on the wrong side,
@@ -60,19 +61,11 @@ def auc_intervals(
     if not is_thin.any():
         return normal, is_thin
     degrees = variance**2 / (shares[0] ** 2 / (n_negative - 1) + shares[1] ** 2 / (n_positive - 1))
-    on_logit = _on_logit(auc, critical_value(level, degrees) * stderr)
+    on_logit = limits_within(auc, critical_value(level, degrees) * stderr, UNIT)
     low, high = _score_limits(auc, variance, n_positive, n_negative, level)
     low, high = np.fmin(low, on_logit[0]), np.fmax(high, on_logit[1])
     low, high = np.where(is_thin, [low, high], np.array([normal.low, normal.high]))
     return normal._replace(low=low, high=high), is_thin
-
-
-def _on_logit(auc: Array, reach: Numbers) -> Array:
-    """The limits of auc ± reach, taken on the logit so that they stay between 0 and 1."""
-    from scipy.special import expit, logit
-
-    limits: Array = expit(logit(auc) + np.array([-reach, reach]) / (auc * (1 - auc)))
-    return limits
 
 
 def _score_limits(

@@ -126,7 +126,7 @@ def _is_swayed(job: BuiltInJob, rows: Sampler) -> bool:
         is_loss = is_mean_loss(job)
         spread = loss_spread(job, job.summary, rows) if is_loss else slope_spread(job, rows)
     n_rows = rows.bundle.sizes().item()
-    if spread is None or n_rows < FEW:
+    if spread is None or n_rows < FEW or not (is_loss or np.isfinite(spread.fourths)):
         return False
     largest, summed = spread.largest_size.item(), spread.sizes.item()
     usual = (summed - largest) / (n_rows - 1) * (2 * math.log(n_rows) + _MARGIN_OF_NORMAL)

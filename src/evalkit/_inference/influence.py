@@ -9,8 +9,15 @@ import numpy as np
 from .._base.typing import Array
 from .._base.warnings import held_back
 from .._core.arithmetic import dot, per_entry, ratio, sum_by, total
-from .._core.finish import Plan
-from .._core.intervals import STEP, Intervals, acceleration_of, critical_value, symmetric
+from .._core.finish import Bounds, Plan
+from .._core.intervals import (
+    STEP,
+    Intervals,
+    acceleration_of,
+    critical_value,
+    limits_within,
+    symmetric,
+)
 from .._core.label_rows import LabelRows
 from .._core.parts.bundles import Bundle
 from .._core.parts.resampling import Sampler, Spread, spread_of
@@ -83,35 +90,46 @@ def _slopes_of_cells(plan: Plan, rows: LabelRows, bundle: Bundle) -> RowTerm:
 
 
 def slope_spread(job: Job, sampler: Sampler) -> Spread | None:
-    """How the units differ in their influence, if it is known and finite."""
+    """How the units differ in their influence, if it is known."""
 
     def measure() -> Spread | None:
         slopes = row_slopes(job, sampler.bundle)
-        spread = None if slopes is None else sampler.spread(slopes)
-        return spread if spread is not None and np.isfinite(spread.fourths).all() else None
+        return None if slopes is None else sampler.spread(slopes)
 
     return sampler.bundle.once((job, sampler, "influence"), measure)
 
 
-def of_ranking(job: BuiltInJob, value: Array, counts: SortedCounts, level: float) -> Intervals:
-    """The interval for plain rows, from the steps of their ranking alone."""
+def of_ranking(job: BuiltInJob, counts: SortedCounts) -> Spread:
+    """The same for plain rows, from the steps of their ranking alone."""
     assert job.plan.step_influence is not None
     steps, sign = counts.all_steps(), -1 if job.plan.is_negated else 1
+    shape = np.size(counts.positive), -1
     spreads = (
-        spread_of(slopes.reshape(len(value), -1) * sign, times.reshape(len(value), -1))
+        spread_of(slopes.reshape(shape) * sign, times.reshape(shape))
         for times, slopes in zip((steps.negative, steps.positive), job.plan.step_influence(steps))
     )
-    return skewed(value, Spread.merge(*spreads), np.ravel(counts.positive + counts.negative), level)
+    return Spread.merge(*spreads)
 
 
-def skewed(value: Array, spread: Spread, n_units: Array, level: float) -> Intervals:
+def degrees_of(spread: Spread, n_units: Array) -> Array:
+    """The variance's degrees of freedom (Satterthwaite's): few, if a few units make most of it."""
+    degrees: Array = np.fmin(2 / abs(spread.fourths / spread.squares**2 - 1 / n_units), n_units - 1)
+    return degrees
+
+
+def skewed(
+    value: Array, spread: Spread, n_units: Array, level: float, bounds: Bounds | None
+) -> Intervals:
     """Student's limits, each moved as the acceleration moves it (DiCiccio and Efron 1992).
 
-    Where a few units make most of the variance, it has fewer degrees of freedom (Satterthwaite's).
+    Heavy tails make that skew unsure, so given `bounds`, Student's limits within them count too.
     """
     plain = symmetric(value, spread.squares, n_units, level)
-    degrees = np.fmin(2 / abs(spread.fourths / spread.squares**2 - 1 / n_units), n_units - 1)
+    degrees = degrees_of(spread, n_units)
     reach = np.array([[-1], [1]]) * critical_value(level, degrees) * np.sqrt(plain.variance)
     growth = np.nan_to_num(acceleration_of(spread.squares, spread.cubes) * reach / plain.stderr)
     low, high = value + reach / (1 - np.clip(growth, -_MOST_GROWTH, _MOST_GROWTH)) ** 2
+    if bounds is not None:
+        lower, upper = limits_within(value, reach[1], bounds)
+        low, high = np.fmin(low, lower), np.fmax(high, upper)
     return plain._replace(low=low, high=high)

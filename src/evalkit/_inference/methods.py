@@ -7,23 +7,27 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.typing import Array, Numbers
-from .._core.arithmetic import dot, total
+from .._base.warnings import held_back
+from .._core.arithmetic import dot, line_dots, total
 from .._core.finish import AbsoluteGaps, Proportion, mean_of_defined
 from .._core.intervals import (
     FEW,
+    ROUNDING,
     Intervals,
     bca,
     critical_value,
     gamma_limit,
+    limits_within,
     student,
     unknown,
     wilson,
 )
 from .._core.label_rows import LabelRows
 from .._core.parts.bundles import Bundle
+from .._core.parts.score_parts import IndicatorParts
 from .._core.quantiles import Sample, SortedSample
 from .._core.row_means import TermRows
-from .._core.score_rows import BinaryRows
+from .._core.score_rows import AnyScoreRows, BinaryRows, IndicatorRows
 from .._core.sorted_counts import SortedCounts
 from .._core.sums import Sums
 from .._engine.jobs import BuiltInJob, Job
@@ -35,8 +39,10 @@ from .design import Design
 from .dirichlet import confusion_tables, dirichlet, has_thin_cell, is_tabled
 from .rare_classes import allowing_for_bias, are_too_rare
 
-# From this many rows, and this many of either class of a ranking, influence stands for resampling.
-MANY_ROWS, _MANY_OF_A_CLASS = 10_000, 50
+# Where influence covered as well as resampling, in benchmarks/simulate.py. From `MANY_ROWS`, it
+# serves whatever the weights and clusters, and however rare the classes of a mean are.
+_ENOUGH_UNITS, MANY_ROWS = 500, 10_000
+_ENOUGH_OF_A_CLASS = 30  # of either class of a ranking
 _FEWEST_CLUSTERS = 8
 
 
@@ -52,7 +58,7 @@ class BundleIntervals(NamedTuple):
 
     intervals: Intervals
     method: IntervalMethod | list[IntervalMethod]
-    replicates: Array | None = None
+    replicates: Array | None = None  # if clusters span the groups
     bias: Array | None = None  # how much of the reach below and above allows for bias
 
 
@@ -71,20 +77,52 @@ def find_intervals(
     """
     design = design._replace(stream=stream)
     found, refused = dict[Job, BundleIntervals](), dict[Job, Array]()
+    lacking = {job: np.ones(len(bundle.groups), bool) for job in observed}
     for job, seen in () if design.forces_bootstrap else observed.items():
         with np.errstate(all="ignore"):
             if (marks := are_too_rare(job, seen.summary, bundle, design)).any():
                 refused[job] = marks
             if marks.all():
-                found[job] = BundleIntervals(unknown(bundle.sizes()), "refused")
+                found[job], lacking[job] = (
+                    BundleIntervals(unknown(bundle.sizes()), "refused"),
+                    ~marks,
+                )
             elif (own := _without_resampling(job, seen, bundle, design)) is not None:
-                found[job] = own
-    resampled = [job for job in observed if is_shared or job not in found]
-    for drawn in replicate(resampled, bundle, design, is_shared=is_shared):
-        with np.errstate(all="ignore"):
-            own = found.get(drawn.job) or _resampled(drawn, observed[drawn.job], bundle, design)
-        found[drawn.job] = own._replace(replicates=drawn.values)
+                found[job], lacking[job] = own[0], lacking[job] & ~own[1]
+    if jobs := [job for job in observed if is_shared or lacking[job].any()]:
+        is_drawn = np.any([lacking[job] for job in jobs], 0) | is_shared
+        if not is_drawn.all():
+            bundle = bundle.whole.bundle(bundle.groups[is_drawn])
+            observed = {job: _observe(job, bundle) for job in jobs}
+        for drawn in replicate(jobs, bundle, design, is_shared=is_shared):
+            job, marks = drawn.job, lacking[drawn.job]
+            if marks.any():
+                with np.errstate(all="ignore"):
+                    new = _resampled(drawn, observed[job], bundle, design)
+                found[job] = new if marks.all() else _mended(found[job], marks, new, is_drawn)
+            if is_shared:
+                found[job] = found[job]._replace(replicates=drawn.values)
     return found | {job: _refusing(found[job], marks) for job, marks in refused.items()}
+
+
+def _observe(job: Job, bundle: Bundle) -> Observed:
+    with held_back():
+        values, summary = job.on_parts(bundle.observed())
+    return Observed(values[0], summary)
+
+
+def _mended(
+    found: BundleIntervals, marks: Array, new: BundleIntervals, is_new: Array
+) -> BundleIntervals:
+    """With the new intervals in the marked groups. They are of those that `is_new` marks."""
+    at = is_new.cumsum() - 1
+    columns = (
+        np.where(marks, np.take(theirs, at, mode="clip"), own)
+        for own, theirs in zip(found.intervals, new.intervals)
+    )
+    methods = np.where(marks, new.method, found.method).tolist()
+    bias = None if new.bias is None else new.bias[:, at] * marks
+    return BundleIntervals(Intervals(*columns), methods, bias=bias)
 
 
 def _refusing(found: BundleIntervals, marks: Array) -> BundleIntervals:
@@ -112,25 +150,39 @@ def is_mean_loss(job: Job) -> bool:
     return is_of_losses and np.size(job.summary.total) == 1 and math.isfinite(job.value)
 
 
-def has_sure_influence(job: Job, bundle: Bundle, design: Design) -> bool:
-    """Whether influence stands for resampling. A row metric is a mean, whatever its terms show."""
-    is_mean = job.statistic == "mean" or isinstance(job.rows, TermRows)
-    return is_mean or _is_large(job, bundle, design)
+def _is_mean(job: Job) -> bool:
+    """Whether influence serves on few rows too. A row metric is a mean, whatever its terms show."""
+    return job.statistic == "mean" or isinstance(job.rows, TermRows)
 
 
-def _is_large(job: Job, bundle: Bundle, design: Design) -> bool:
-    """Whether the rows are enough for their influence to stand for resampling."""
-    if bundle.sizes().min() < MANY_ROWS:
-        return False
+def has_sure_influence(job: Job, bundle: Bundle, design: Design) -> Array:
+    """Mark the groups in which influence stands for resampling."""
+    n_rows, rows = bundle.sizes(), job.rows
+    if _is_mean(job) or design.plain_labels(job):  # the cells of labels are resampled at no cost
+        return np.full(len(n_rows), _is_mean(job))
     if job.is_counted is not None:
-        return bool(np.min(dot(bundle.gather(job.is_counted), bundle.counts)) >= MANY_ROWS)
-    if isinstance(rows := job.rows, LabelRows):
-        if design.has_plain_rows(job):  # their cells are resampled at no cost
-            return False
-        return is_tabled(rows) and not has_thin_cell(confusion_tables(rows, bundle)).any()
-    if isinstance(job.summary, SortedCounts) and (ranked := job.binary_rows):
-        return bool(_rarer_class(ranked, bundle).min() >= _MANY_OF_A_CLASS)
-    return True
+        n_rows = line_dots(bundle.gather(job.is_counted), bundle.counts)
+    is_sure, is_many = n_rows >= _ENOUGH_UNITS, n_rows >= MANY_ROWS
+    if not is_sure.any() or (isinstance(rows, LabelRows) and not is_tabled(rows)):
+        return np.zeros(len(n_rows), bool)
+    if not is_many.all():
+        n_units = np.rint(design.sampler(bundle).n_counted(job.is_counted))
+        is_sure = is_many | ((n_units >= _ENOUGH_UNITS) & _has_common_columns(job, bundle))
+    if isinstance(rows, LabelRows):
+        is_sure &= ~has_thin_cell(confusion_tables(rows, bundle))
+    elif isinstance(job.summary, SortedCounts) and (ranked := job.binary_rows):
+        is_sure &= _rarer_class(ranked, bundle) >= _ENOUGH_OF_A_CLASS
+    return is_sure
+
+
+def _has_common_columns(job: Job, bundle: Bundle) -> Array | bool:
+    """Mark the groups with enough rows of every class, if the metric ranks a column for each."""
+    columns = job.rows.ranked() if isinstance(job.rows, AnyScoreRows) else None
+    if not isinstance(columns, IndicatorRows) or isinstance(job.summary, Sums):
+        return True
+    # Chance averages out over the classes, but their bias does not.
+    least = _ENOUGH_OF_A_CLASS * len(columns.classes) if job.statistic == "inflated" else FEW
+    return IndicatorParts(columns, bundle.observed()).rarest() >= least
 
 
 def _rarer_class(rows: BinaryRows, bundle: Bundle) -> Array:
@@ -142,30 +194,37 @@ def _rarer_class(rows: BinaryRows, bundle: Bundle) -> Array:
 
 def _without_resampling(
     job: Job, observed: Observed, bundle: Bundle, design: Design
-) -> BundleIntervals | None:
-    """The intervals of a method that resamples no rows, if one holds."""
+) -> tuple[BundleIntervals, Array | np.bool_] | None:
+    """The intervals of any method that resamples no rows, and the groups that it serves."""
     if not isinstance(job, BuiltInJob):  # a user's function, or one on cases that share rows
         return None
     plan, rows, level = job.plan, job.rows, design.level
     value, summary = observed
     is_plain = design.has_plain_rows(job)
     if (found := _closed_form(job, observed, bundle, design)) is not None:
-        return found._replace(intervals=found.intervals.negated()) if plan.is_negated else found
+        intervals = found.intervals.negated() if plan.is_negated else found.intervals
+        is_woodruffs = found.method == "order" and not is_plain
+        serves = has_sure_influence(job, bundle, design) if is_woodruffs else np.True_
+        return found._replace(intervals=intervals), serves
     if isinstance(rows, LabelRows):
         if len(rows.classes) == 1:  # no cell is known but the one that holds every row
-            return BundleIntervals(unknown(bundle.sizes()), "dirichlet")
+            return BundleIntervals(unknown(bundle.sizes()), "dirichlet"), np.True_
         if is_plain and len(rows.classes) == 2 and rows.no_class is None:
-            return BundleIntervals(dirichlet(job, value, bundle, design), "dirichlet")
-    if not has_sure_influence(job, bundle, design):
+            return BundleIntervals(dirichlet(job, value, bundle, design), "dirichlet"), np.True_
+    if not (is_sure := has_sure_influence(job, bundle, design)).any():
         return None
+    sampler, spread = design.sampler(bundle), None
     if is_plain and plan.step_influence and job.binary_rows:
         assert isinstance(summary, SortedCounts)
-        return BundleIntervals(influence.of_ranking(job, value, summary, level), "influence")
-    sampler = design.sampler(bundle)
-    if (spread := influence.slope_spread(job, sampler)) is None:
+        spread = influence.of_ranking(job, summary)
+    elif (spread := influence.slope_spread(job, sampler)) is None:
         return None
-    intervals = influence.skewed(value, spread, sampler.n_counted(job.is_counted), level)
-    return BundleIntervals(intervals, "influence")
+    is_sure &= np.isfinite(spread.fourths)
+    if not _is_mean(job):  # where no row differs, only the bootstrap is widened
+        is_sure &= (bundle.sizes() >= MANY_ROWS) | (np.sqrt(spread.squares) > ROUNDING * abs(value))
+    bounds = None if _is_mean(job) else plan.bounds
+    intervals = influence.skewed(value, spread, sampler.n_counted(job.is_counted), level, bounds)
+    return BundleIntervals(intervals, "influence"), is_sure
 
 
 def _closed_form(
@@ -194,7 +253,7 @@ def _closed_form(
         assert isinstance(summary, (Sample, SortedSample))
         if design.has_plain_rows(job):
             return BundleIntervals(losses.order(summary, bundle.sizes(), level), "order")
-        if _is_large(job, bundle, design):
+        if has_sure_influence(job, bundle, design).any():
             intervals = losses.woodruff(job, value, summary, design.sampler(bundle), level)
             return BundleIntervals(intervals, "order")
     return None
@@ -245,20 +304,14 @@ def _wider_intervals(
         if is_tabled(rows) and (is_thin := has_thin_cell(confusion_tables(rows, bundle))).any():
             yield dirichlet(job, value, bundle, design), is_thin
     elif job.metric.needs == "value" and sorted(map(abs, plan.bounds)) == [1, math.inf]:  # as R²
-        yield _of_skill(value, found, level, is_negated=plan.is_negated), True
+        reach = critical_value(level, found.n_units - 1) * found.stderr
+        low, high = limits_within(value, reach, plan.bounds)
+        yield found._replace(low=low, high=high), True
     elif isinstance(job.summary, Sums) and is_share:
         # As many trials as would give a proportion this variance (Korn and Graubard 1998).
         share = abs(value)
         trials = np.where(found.variance > 0, share * (1 - share) / found.variance, drawn.n_units)
         yield as_share(trials), trials * np.minimum(share, 1 - share) < FEW
-
-
-def _of_skill(value: Array, found: Intervals, level: float, *, is_negated: bool) -> Intervals:
-    """Student's limits on the logarithm of 1 - skill, a ratio of losses that few rows can sway."""
-    unexplained = 1 + value if is_negated else 1 - value
-    times = np.exp(critical_value(level, found.n_units - 1) * found.stderr / unexplained)
-    skill = found._replace(low=1 - unexplained * times, high=1 - unexplained / times)
-    return skill.negated() if is_negated else skill
 
 
 def _most_noise(spreads: Array, n_units: Array, level: float) -> Array:

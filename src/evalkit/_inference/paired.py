@@ -27,6 +27,7 @@ from .._core.row_means import TermRows
 from .._core.score_rows import BinaryRows
 from .._core.scores import Scores
 from .._core.sorted_counts import SortedCounts, Steps
+from .._core.sums import Sums
 from .._core.value_rows import ValueRows
 from .._engine.jobs import BuiltInJob, Job
 from .._engine.row_options import has_series
@@ -37,7 +38,7 @@ from .auc import as_auc, placement_variances, thin_paired_limits, trust_in_pair
 from .bootstrap import replicate, values_on
 from .design import Design
 from .dirichlet import paired_limits
-from .influence import row_slopes
+from .influence import degrees_of, row_slopes
 from .methods import MANY_ROWS, has_sure_influence, is_plain_auc
 
 _NEARLY = 1e-9  # a swapped difference within this share of the observed one ties with it
@@ -45,6 +46,8 @@ _NEARLY = 1e-9  # a swapped difference within this share of the observed one tie
 _FEW_UNITS, _FEW_OF_A_CLASS = 1000, 100
 # Fewer can be swapped in too few ways for a small p-value, however large the difference.
 _FEWEST_CLUSTERS = 20
+# With fewer degrees of freedom, single rows move a ratio such as R² further than their slopes say.
+_FEWEST_DEGREES = 30
 
 
 def _are_right(job: Job, bundle: Bundle) -> Array:
@@ -227,9 +230,10 @@ def _checked_by_swaps(test: Test, observed: float, swapped: Array, level: float)
 
 def _of_influence(jobs: Sequence[Job], bundle: Bundle, design: Design) -> _Tester | None:
     """None unless every model's influence is known and finite, and stands for resampling."""
-    if not all(has_sure_influence(job, bundle, design) for job in jobs):
+    if not all(has_sure_influence(job, bundle, design).all() for job in jobs):
         return None
     sampler = design.sampler(bundle)
+    is_linear = isinstance(jobs[0].summary, Sums) or bundle.sizes().item() >= MANY_ROWS
 
     @functools.cache
     def spread(job: Job, sign: int) -> float:
@@ -238,7 +242,9 @@ def _of_influence(jobs: Sequence[Job], bundle: Bundle, design: Design) -> _Teste
             if theirs is None or own is None:
                 return math.nan
             join = np.add if sign > 0 else np.subtract
-            return float(sampler.spread(lambda rows: join(own(rows), theirs(rows))).squares.item())
+            found = sampler.spread(lambda rows: join(own(rows), theirs(rows)))
+            holds = is_linear or sign > 0 or degrees_of(found, sampler.n_units()) >= _FEWEST_DEGREES
+            return float(found.squares.item()) if holds else math.nan
 
     def test(job: Job, estimate: float, sign: int) -> Test:
         with np.errstate(all="ignore"):

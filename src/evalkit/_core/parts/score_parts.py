@@ -7,7 +7,7 @@ import numpy as np
 from ..._base import blocks
 from ..._base.typing import Array, Numbers
 from ..._inputs.labels import starts_run
-from ..arithmetic import sum_by
+from ..arithmetic import line_dots, sum_by
 from ..finish import StepInfluence
 from ..score_rows import BinaryRows, ClassRows, Forecasts, IndicatorRows
 from ..sorted_counts import SortedCounts, Steps, Stretch
@@ -105,6 +105,9 @@ class IndicatorParts(IndicatorRows):
     def by_row(self, of_steps: StepInfluence) -> Array:
         """The sum over the labels of what a formula gives each row in that label's ranking."""
         rows, bundle, weights = self._rows, self._draw.bundle, self._draw.weights
+        summed = np.zeros(weights.shape)
+        if len(bundle.whole.n_rows) > 1:  # groups have been ranked already
+            return sum((ranks.by_row(of_steps, weights) for ranks in self.column_ranks()), summed)
         members = bundle.whole.once((rows, "members"), rows.truth.members)
 
         def of_label(label: int) -> Array:
@@ -113,7 +116,6 @@ class IndicatorParts(IndicatorRows):
             scores = np.ascontiguousarray(bundle.gather(rows.scores.values[:, label]))
             return Ranks(scores, bundle.gather(is_positive)).by_row(of_steps, weights)
 
-        summed = np.zeros(weights.shape)
         for some in blocks.slices(len(members), _LABELS_AT_ONCE):
             labels = range(some.start, some.stop)
             for found in blocks.map_items(of_label, labels, weights.size * len(labels)):
@@ -127,10 +129,19 @@ class IndicatorParts(IndicatorRows):
         )
         return ranks.counts(self._draw.weights.repeat(len(self.classes), -1))
 
+    def rarest(self) -> Array:
+        """In each group, the fewest rows that any label has among its positives or negatives."""
+        bundle = self._draw.bundle
+        n_positive = line_dots(self._marks().swapaxes(1, 2), bundle.counts[:, None])
+        fewest: Array = np.minimum(n_positive.min(-1), bundle.sizes() - n_positive.max(-1))
+        return fewest
+
     def _cells(self) -> tuple[Array, Array]:
+        return self._rows.scores.values[self._draw.bundle.index], self._marks()
+
+    def _marks(self) -> Array:
         rows, bundle = self._rows, self._draw.bundle
-        marks = bundle.whole.once((rows, "marks"), lambda: rows.marks(slice(None)))
-        return rows.scores.values[bundle.index], marks[bundle.index]
+        return bundle.gather(bundle.whole.once((rows, "marks"), lambda: rows.marks(slice(None))))
 
 
 class ClassParts(ClassRows):
