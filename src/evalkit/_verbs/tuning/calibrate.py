@@ -316,7 +316,7 @@ def calibrate(
 
     def fit_each(rows: Array, names: Iterable[MethodName]) -> dict[MethodName, Parameters]:
         """The choices of "auto" ask for most fits twice, as for the rows outside two folds."""
-        key = hashlib.sha256(rows.tobytes()).digest()
+        key = hashlib.sha256(rows.astype(np.min_scalar_type(len(values))).data).digest()
         found = known.setdefault(key, {}) if len(known) < _MOST_REMEMBERED else known.get(key, {})
         if missing := [name for name in names if name not in found]:
             own, own_truth = values[rows], truth.take(rows)

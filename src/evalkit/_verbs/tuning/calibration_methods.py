@@ -211,13 +211,15 @@ def _fit_sigmoid(values: Array, truth: Truth) -> Parameters:
     centre = values[share.argmax()]
     if truth.weights.has_zero:
         values = np.where(share > 0, values, centre)
-    # Standardising makes Newton's steps as accurate at any scale and offset.
-    reach = float(np.ptp(values)) or 1.0
-    centre += dot(share, values - centre)
-    scale = reach * math.sqrt(dot(share, ((values - centre) / reach) ** 2)) or 1.0
+    # Standardising keeps Newton's steps accurate at any scale and offset.
+    scale = float(np.ptp(values)) or 1.0
+    standard = values - centre
+    standard -= (mean := dot(share, standard))
+    standard /= scale
     start = math.log((positives + 1) / (negatives + 1))
-    slope, intercept = _likeliest_line((values - centre) / scale, target, share, start)
-    return {"slope": float(slope / scale), "intercept": float(intercept - slope * (centre / scale))}
+    slope, intercept = _likeliest_line(standard, target, share, start)
+    intercept -= slope * ((centre + mean) / scale)
+    return {"slope": float(slope / scale), "intercept": float(intercept)}
 
 
 def _likeliest_line(x: Array, target: Array, share: Array, intercept: float) -> Array:
