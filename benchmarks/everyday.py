@@ -102,6 +102,16 @@ def map_of_strings(n):
     return partial(ek.map_at_k, *lists, 12), {"a Python loop": partial(jobs.looped_map, *lists, 12)}
 
 
+def map_of_uneven_strings(n):
+    """Ids of 5 to 9 characters."""
+    actual, predicted = samples.recommendations(n)
+    lists = [
+        [[f"sku-{i}" for i in row] for row in rows]
+        for rows in (actual.tolil().rows, predicted.tolist())
+    ]
+    return partial(ek.map_at_k, *lists, 12), {"a Python loop": partial(jobs.looped_map, *lists, 12)}
+
+
 def map_in_the_shell(n):
     bought, prediction = shopping(n)
     customer = pl.Series(np.arange(n)).hash().cast(str)
@@ -149,9 +159,9 @@ def map_from_tables(n):
     return ours, {"polars": theirs}
 
 
-def multilabel_f1(n):
+def multilabel_f1(n, dtype):
     rng = np.random.default_rng(0)
-    true = (rng.random((n, 200), np.float32) < 0.05).astype(np.int64)
+    true = (rng.random((n, 200), np.float32) < 0.05).astype(dtype)
     predicted = true ^ (rng.random(true.shape, np.float32) < 0.02)
 
     def theirs():
@@ -269,11 +279,17 @@ def auc(n):
 IN_FLOAT32 = partial(harness.check_equal, tolerance=1e-5)
 EVERYDAY = [
     Job("MAP@12, lists of string ids", 200_000, map_of_strings),
+    Job("MAP@12, string ids of uneven length", 200_000, map_of_uneven_strings),
     Job("MAP@12 in the shell", 200_000, map_in_the_shell),
     Job("Two files by `--id`", 2_000_000, partial(auc_of_files, is_split=True)),
     Job("One CSV", 2_000_000, partial(auc_of_files, is_split=False)),
     Job("`from_table` and MAP@12", 2_000_000, map_from_tables),
-    Job("Multilabel F1, 200 dense labels", 30_000, multilabel_f1),
+    *(
+        Job(
+            f"Multilabel F1, 200 dense labels, {dtype}", 30_000, partial(multilabel_f1, dtype=dtype)
+        )
+        for dtype in ("int8", "int64")
+    ),
     Job("Log loss of float32 logits, 50,000 classes", 400, loss_of_logits, IN_FLOAT32),
     *(
         Job(
@@ -305,11 +321,12 @@ EVERYDAY = [
 ]
 
 
-def time_of_other(checkout, number):
-    """The best time of a job under another checkout's evalkit."""
+def against_other(checkout, number, seconds):
+    """How much longer a job takes under another checkout's evalkit, which may refuse it."""
     environment = os.environ | {"PYTHONPATH": str(Path(checkout, "src"))}
     command = [sys.executable, __file__, "--time", str(number)]
-    return float(subprocess.check_output(command, env=environment))
+    done = subprocess.run(command, env=environment, stdout=subprocess.PIPE)
+    return "fails" if done.returncode else harness.times(float(done.stdout) / seconds)
 
 
 def measure(number, against, *, with_growth):
@@ -323,9 +340,7 @@ def measure(number, against, *, with_growth):
         check(f"{title} against {peer}", value, their_value)
         ratios.append(f"{peer} {harness.times(their_seconds / seconds)}")
     if against:
-        ratios.append(
-            f"the other checkout {harness.times(time_of_other(against, number) / seconds)}"
-        )
+        ratios.append(f"the other checkout {against_other(against, number, seconds)}")
 
     def peak(call):
         return call.run()[2] if isinstance(call, Command) else harness.peak_bytes(call)

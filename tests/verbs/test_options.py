@@ -258,10 +258,6 @@ def cases(functions, *, are_taken):
 @cases(CALLS, are_taken=True)
 def test_an_option_reaches_every_reading(function, option, readings):
     kind, value = case_for(option, KINDS.get(function, USUAL))
-    if (function, kind) == (ek.blend, "texts"):  # lists have no mean, and its scores are no text
-        with pytest.raises(ValueError, match=option):
-            CALLS[function](SAMPLES["binary"], **{option: value})
-        return
     sample = sample_for(kind, option)
     CALLS[function](sample, **sample.beside | {option: value})
     assert_arrived(option, value, readings)

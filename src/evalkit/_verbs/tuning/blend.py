@@ -24,7 +24,7 @@ from ..._inputs.masks import MaskRows, _as_rows
 from ..._inputs.numbers import as_numbers, to_numeric
 from ..._reading.composite import settle_composite
 from ..._reading.demands import Demands, demands_of
-from ..._reading.options import COMPOSITE_ROWS, Declared, Options
+from ..._reading.options import COMPOSITE_ROWS, WITHOUT_LISTS, Declared, Options
 from ..._registry import MetricLike, keyed, require_direction
 from ..._registry.direction import better_side
 from ..._results.display import Section
@@ -248,7 +248,7 @@ class Blend(Fitted):
         )
 
 
-@taking_options(box_format=_NO_BOXES)
+@taking_options(WITHOUT_LISTS, box_format=_NO_BOXES)
 @ignoring_underflow
 @progress_bar("Blending")
 def blend(
