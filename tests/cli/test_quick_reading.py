@@ -68,9 +68,9 @@ def test_numbers_are_read_as_their_text_is(read, monkeypatch, cell):
 def test_padded_ids_and_dates_leave_the_numbers_typed(read):
     assert read([f"00{at},{at % 2},0.0{at}" for at in range(30)])[1]
     misleads = plain_numbers.may_mislead
-    assert not misleads("row_1,2024-01-02 03:04,05/06/2024,0.05\n", ",", in_first_column=True)
-    assert misleads("05,1\n", ",", in_first_column=True)
-    assert misleads("1:05:1\n", ":", in_first_column=False)
+    assert not misleads(b"row_1,2024-01-02 03:04,05/06/2024,0.05\n", ",", in_first_column=True)
+    assert misleads(b"05,1\n", ",", in_first_column=True)
+    assert misleads(b"1:05:1\n", ":", in_first_column=False)
 
 
 @pytest.mark.parametrize("item", ODD_ITEMS)

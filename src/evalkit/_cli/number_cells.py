@@ -82,10 +82,13 @@ def numbers_or_nan(column: Column, is_missing: Array | bool = False) -> Array:
 def exactly(column: Column, values: Array) -> Array:
     """A column's floats as integers with every digit, if all are whole."""
     # Fractions nearly always show in the first rows, which spares a pass over all of them.
-    if any((some != np.floor(some)).any() for some in (values[:1024], values)):
+    if (values[:1024] != np.floor(values[:1024])).any():
         return values
-    if abs(values).max() < EXACT_INTEGERS:
-        return values.astype(np.int64)
+    if max(-values.min(), values.max()) < EXACT_INTEGERS:
+        whole = values.astype(np.int64)
+        return whole if (whole == values).all() else values
+    if (values != np.floor(values)).any():  # as NaN is
+        return values
     digits = column.fetch(column.text).tolist()
     are_whole = all(text.removeprefix("-").isdecimal() for text in digits)
     return np.array([int(text) for text in digits], object) if are_whole else values

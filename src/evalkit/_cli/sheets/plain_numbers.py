@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-_ZERO, _QUOTE, _NEWLINE = b'0"\n'
-_WITHIN_DATES = ":/-."
+_ZERO = ord("0")
+_WITHIN_DATES = b":/-."  # before which 05 is no whole cell
 
 
 def plain_columns(
@@ -27,19 +27,20 @@ def _is_float(text: str) -> bool:
     return True
 
 
-def may_mislead(lines: str, separator: str, *, in_first_column: bool) -> bool:
+def may_mislead(lines: bytes, separator: str, *, in_first_column: bool) -> bool:
     """Whether a cell may be one that DuckDB takes for a number and we do not, as 007 and 1_2 are.
 
     The first column, where the ids usually are, may lead with zeros unless it is asked about.
     """
-    if any(mark in lines for mark in "\v\f\\") or ("+" in lines and "+-" in lines):
+    if any(mark in lines for mark in b"\v\f\\") or (b"+" in lines and b"+-" in lines):
         return True
-    text = np.frombuffer(f"\n{lines}\n".encode(), np.uint8)
+    text, between = np.frombuffer(b"\n%b\n" % lines, np.uint8), separator.encode()[-1:]
     before, own, is_digit = text[:-2], text[1:-1], text - _ZERO < 10
-    if "_" in lines and (is_digit[:-2] & (own == ord("_")) & is_digit[2:]).any():
+    if b"_" in lines and (is_digit[:-2] & (own == ord("_")) & is_digit[2:]).any():
         return True
-    may_start = (before <= _QUOTE) | (before == separator.encode()[-1])
-    if not in_first_column:
-        may_start &= before != _NEWLINE
-    third = text[np.flatnonzero(may_start & (own == _ZERO) & is_digit[2:]) + 3]
-    return bool(third.tobytes().strip(_WITHIN_DATES.replace(separator, "").encode()))
+    starts = [mark for mark in between + b' \t"' if mark in lines] + [ord("\n")] * in_first_column
+    is_padded, others = (own == _ZERO) & is_digit[2:], _WITHIN_DATES.replace(between, b"")
+    for start in starts:
+        if text[np.flatnonzero(is_padded & (before == start)) + 3].tobytes().strip(others):
+            return True
+    return False

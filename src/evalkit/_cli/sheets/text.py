@@ -181,13 +181,14 @@ class CsvSheet(TextSheet):
             if types[cell] == "VARCHAR"
         )
         title = f"CASE {titles} END" if titles else "CAST(NULL AS VARCHAR)"
+        is_wide = f"CASE WHEN excess IS NULL THEN false ELSE {trimmed('excess')} IS NOT NULL END"
         has_text = f"{trimmed(f'concat(excess, {texts})')} IS NOT NULL" if texts else "true"
         is_row = f"CASE WHEN {first} >= '!' AND {first} < '~' THEN true ELSE {has_text} END"
         if self._typed:  # a gap loses its row, which shows in the count
             is_row = " AND ".join(f"NOT isnan(c{at})" for at in self._typed)
         return f"""
             CREATE OR REPLACE TABLE {self.table} AS
-            SELECT {kept}, excess, {title} AS title
+            SELECT {kept}, {is_wide} AS is_wide, {title} AS title
             FROM read_csv(
                 $1, header = $2, delim = $3, quote = $4, escape = $5, parallel = $6,
                 max_line_size = $7, buffer_size = $8, compression = 'none', auto_detect = false,
@@ -208,7 +209,7 @@ class CsvSheet(TextSheet):
         if not self._typed or self._read_at_once() != self._n_lines:
             self._typed = set()
             self._load_as_text()
-        if (row := self.first_row(f"excess IS NOT NULL AND {trimmed('excess')} <> ''")) is not None:
+        if (row := self.first_row("is_wide")) is not None:
             self._refuse_wide_row(self.place(row))
 
     def _load_as_text(self) -> None:
@@ -226,16 +227,14 @@ class CsvSheet(TextSheet):
         n_lines = n_breaks = 0
         is_found = False
         for block in blocks_of(self.file, self.options.encoding):
-            # Several times as fast as str.count.
-            n_breaks += int(np.count_nonzero(np.frombuffer(block.encode(), np.uint8) == ord("\n")))
+            raw = block.encode()  # in which numpy counts several times as fast as str.count
+            n_breaks += int(np.count_nonzero(np.frombuffer(raw, np.uint8) == ord("\n")))
             if filled := block.rstrip():  # blank lines at the end do not count
                 n_lines = n_breaks + 1 - block.count("\n", len(filled))
             is_found = is_found or (
                 '"' in block and '  "' in block and bool(indented.search(block))
             )
-            if self._typed and may_mislead(
-                block, self._separator, in_first_column=0 in self._typed
-            ):
+            if self._typed and may_mislead(raw, self._separator, in_first_column=0 in self._typed):
                 self._typed = set()
         self._n_lines = n_lines - self._first_line
         return is_found and self._quotes != "off"
