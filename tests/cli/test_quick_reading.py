@@ -3,9 +3,10 @@
 import random
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from evalkit._cli import list_cells
+from evalkit._cli import list_cells, pieces
 from evalkit._cli.arguments import make_parser
 from evalkit._cli.cells import read_cells
 from evalkit._cli.database import open_database
@@ -13,6 +14,7 @@ from evalkit._cli.inputs import open_inputs
 from evalkit._cli.options import options_of
 from evalkit._cli.sheets import plain_numbers, text
 from evalkit._cli.sql import trimmed
+from evalkit._inputs.ragged import split_into
 from evalkit._reading.demands import demands_of
 
 ODD_NUMBERS = (
@@ -48,7 +50,10 @@ def read(database, tmp_path, monkeypatch):
             return str(error), False
         finally:
             database.run("USE memory; DETACH own")
-        sides = [own.tolist() if hasattr(own, "tolist") else own for own in (true, predicted)]
+        if isinstance(true, np.ndarray):
+            sides = [true.tolist(), predicted.tolist()]
+        else:
+            sides = [[sorted(set(row)) for row in true], list(predicted)]
         return repr(sides), inputs.predicted[0].is_typed_number
 
     return read
@@ -83,6 +88,38 @@ def test_varied_cells_are_split_as_repeated_ones_are(read, monkeypatch, item):
     found = read(rows, f"--task ranking {flags}")
     monkeypatch.setattr(list_cells, "_REPEATS_WORTH_CODING", 0)
     assert read(rows, f"--task ranking {flags}") == found
+
+
+@pytest.mark.parametrize("mixer", [pieces._MIXER, 0], ids=["spread", "all collide"])
+def test_pieces_are_those_of_split(monkeypatch, mixer):
+    monkeypatch.setattr(pieces, "_MIXER", mixer)
+    monkeypatch.setattr(pieces, "_CELLS_AT_ONCE", 3)
+    rng = random.Random(0)
+    known = [stem + end for stem in ("", "a" * 7, "a" * 8, "東京" * 4) for end in ("", "a", "b")]
+    cells = ["|".join(rng.choices(known, k=rng.randrange(6))) for _ in range(200)] + [""] * 6
+    lengths, codes, distinct = pieces.split_all(cells, "|")
+    assert sorted(distinct) == sorted(set(known) - {""})
+    found = split_into(lengths, np.array(distinct).take(codes))
+    assert found == [list(filter(None, cell.split("|"))) for cell in cells]
+    assert pieces.split_all([*cells, "a" * 10_000], "|") is None
+
+
+@pytest.mark.parametrize(
+    ("truth", "doubt"),
+    [
+        (["a x x", "b c d", "e x x", "f g x"], "looks like padding"),
+        (["0 1 1", "1 0 0 2", "2 0", "0 0 1"], "a grade and a score"),
+    ],
+)
+def test_lists_in_arrays_are_doubted_too(cli, truth, doubt):
+    ranked = ["1 2 3", "3 1 2 0", "2 1", "0 3 1"]
+    Path("a.csv").write_text("\n".join(["y,p", *map(",".join, zip(truth, ranked))]))
+    assert doubt in cli.error("score a.csv --truth y --pred p --metrics recall@3")
+
+
+def test_lists_for_a_metric_of_matrices_are_refused_by_their_line(cli):
+    Path("a.csv").write_text("y,p\n1 2,3 4\n5,6 7\n")
+    assert "on line 3" in cli.error("score a.csv --truth y --pred p --metrics ndcg(k=2)")
 
 
 def test_trimming_skips_only_bare_cells(database):

@@ -10,6 +10,7 @@ import numpy as np
 from .._base.typing import Array
 from .._inference.design import Design, as_design, check_sampling
 from .._inputs.categories import Categorical
+from .._inputs.grouped import Grouped
 from .._inputs.tables import take_rows
 from .._reading.demands import Demands, demands_of
 from .._reading.options import DECLARED, DeclaredByModel
@@ -24,6 +25,7 @@ from .inputs import Inputs, open_inputs
 from .key_cells import read_feature, read_keys, read_times
 from .number_cells import read_numbers
 from .options import TableOptions
+from .rankings import by_query, reordered
 from .targets import check_outputs
 from .wording import Wording
 
@@ -116,8 +118,11 @@ def parse_metrics(
 
 def _read_call(inputs: Inputs, options: TableOptions, demands: Demands, are_models: bool) -> Call:
     true, predicted, classes = read_cells(inputs, options, demands, are_models=are_models)
-    if inputs.order is not None:
-        predicted = [take_rows(values, inputs.order) for values in predicted]
+    if (order := inputs.order) is not None:
+        predicted = [
+            reordered(own, order) if isinstance(own, Grouped) else take_rows(own, order)
+            for own in predicted
+        ]
     if len(predicted) == len(inputs.predicted):
         predicted = list(map(_named, predicted, inputs.predicted))
     # Each flag is named after its option. Labels were typed as text, and now have the truth's type.
@@ -126,6 +131,7 @@ def _read_call(inputs: Inputs, options: TableOptions, demands: Demands, are_mode
     declared |= classes._asdict()
     if isinstance(options.threshold, dict):
         declared["threshold"] = _by_model(inputs, options.threshold)
+    true, *predicted = by_query([true, *predicted])
     predictions = as_predictions(
         true,
         {c.name: own for c, own in zip(inputs.predicted, predicted)}

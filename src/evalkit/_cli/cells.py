@@ -38,11 +38,12 @@ from .list_cells import (
 )
 from .number_cells import read_numbers
 from .options import TableOptions
+from .rankings import Rows, as_rankings
 from .spellings import PLAIN_INTEGER
 from .summary_rows import refuse_bare_totals
 
 # The truth or one model's predictions: an array, or the items of each row.
-Values: TypeAlias = Array | list[set[str]] | list[list[str]] | list[list[int]]
+Values: TypeAlias = Array | list[set[str]] | Rows
 
 _REMEDIES_FOR_SCORES: dict[TaskName | None, str] = {
     "ranking": "for a row per query and item, name the column of queries with --query",
@@ -117,10 +118,10 @@ def _read_items(
     as_numbers = are_integers([true, *predicted])
     if as_numbers and PLAIN_INTEGER.fullmatch(ignored := options.ignore_label or ""):
         classes = classes._replace(ignore_label=int(ignored))
-    ranked: list[Values] = [
-        own.listed(as_numbers=as_numbers, keeps_nulls=True) for own in predicted
-    ]
-    return ReadCells(true.listed(as_numbers=as_numbers, keeps_nulls=False), ranked, classes)
+    relevant, *ranked = as_rankings(
+        [true, *predicted], demands, as_numbers=as_numbers, has_ignored=bool(options.ignore_label)
+    )
+    return ReadCells(relevant, [*ranked], classes)
 
 
 def _read_rows_of_numbers(

@@ -28,7 +28,8 @@ class Words(NamedTuple):
         return _sorted_words([spelling.get(word, word) for word in self.classes], self.codes)
 
 
-def _cleaned(texts: Iterable[str]) -> list[str]:
+def cleaned(texts: Iterable[str]) -> list[str]:
+    """Without what pads them, and with one spelling for each accent."""
     return [unicodedata.normalize("NFC", text.strip("\0").strip()) for text in texts]
 
 
@@ -99,10 +100,6 @@ class Column:
             f"The column {self.name!r} has {text!r:.60} on {place}, {problem}; {remedy}."
         )
 
-    def texts(self) -> list[str]:
-        """Each row's cell, as `words` spells it."""
-        return _cleaned(self.fetch(f"coalesce({self.raw}, '')").tolist())
-
     def words(self, may_be_empty: bool = False) -> Words:
         """The cells as typed, but for the spaces around them."""
         database, table = self.sheet.database, self.sheet.table
@@ -112,7 +109,7 @@ class Column:
             f"CREATE TYPE IF NOT EXISTS {kind} AS ENUM (SELECT DISTINCT {raw} FROM {table})"
         )
         found = database.first(f"SELECT enum_range(NULL::{kind})")
-        words = _sorted_words(_cleaned(found), self.fetch(f"enum_code(CAST({raw} AS {kind}))"))
+        words = _sorted_words(cleaned(found), self.fetch(f"enum_code(CAST({raw} AS {kind}))"))
         if words.classes[0] == "" and not may_be_empty:
             self.refuse(int(words.codes.argmin()))
         return words

@@ -5,19 +5,21 @@ import functools
 import json
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any, NamedTuple, NoReturn
+from dataclasses import replace
+from typing import Any, NamedTuple, NoReturn, cast
 
 import numpy as np
 
 from .._base.messages import AmbiguousInputError
 from .._base.typing import Array
+from .._inputs.grouped import Grouped
 from .._inputs.indicators import likeness_of, reads_as_lists
-from .columns import Column
+from .columns import Column, cleaned
 from .label_cells import is_number, split_list
 from .options import TableOptions
+from .pieces import split_all
 from .spellings import PLAIN_INTEGER, doubtful_classes, doubtful_items, refuse_alike, respelling
 from .sql import matches, quoted
 
@@ -43,27 +45,14 @@ _LIST_OF_ONE = rf"\[+\s*({_QUOTED}|-?[\d.]+(?:[eE][-+]?\d+)?|[tT]rue|[fF]alse)\s
 _ANY_LIST = r"""(?s)\[+\s*(["'\d-].*|null)?\]"""  # which a label such as [invalid] is not
 
 
-@dataclass(frozen=True)
-class BareCells:
-    """Cells without brackets, which are split only as they are looked at."""
-
-    cells: list[str]
-    mark: str | None
-
-    def __iter__(self) -> Iterator[list[str]]:
-        if self.mark in (None, " "):
-            return map(str.split, self.cells)
-        return (_split_bare(cell, self.mark) for cell in self.cells)
-
-
 class Lists(NamedTuple):
     """A column in which row i has the list `codes[i]` of `distinct`. `items` are all that occur.
 
-    Where few cells repeat, each row has a list of its own.
+    Where few cells repeat, each row has a list of its own, and bare ones stay in arrays.
     """
 
     column: Column
-    distinct: list[list[str]] | BareCells
+    distinct: list[list[str]] | Grouped
     codes: Array
     items: set[str]
     unsplit: str | None  # a cell in which another mark than a space may separate items
@@ -102,8 +91,12 @@ class Lists(NamedTuple):
         """With these items replaced."""
         if not spelling:
             return self
-        distinct = [[spelling.get(item, item) for item in own] for own in self.distinct]
-        return self._replace(distinct=distinct, items={spelling.get(i, i) for i in self.items})
+        rows = self.distinct
+        if isinstance(rows, Grouped):
+            rows = replace(rows, classes=[spelling.get(item, item) for item in pieces_of(rows)])
+        else:
+            rows = [[spelling.get(item, item) for item in own] for own in rows]
+        return self._replace(distinct=rows, items={spelling.get(i, i) for i in self.items})
 
     def refuse(self, items: set[str], problem: str, remedy: str) -> NoReturn:
         """Raise for the first row that has one of these items."""
@@ -156,40 +149,59 @@ def refuse_lists_of_answers(truth: Column, predicted: Sequence[Column]) -> None:
 def read_lists(column: Column, mark: str | None = None) -> Lists:
     """Each cell's items: in brackets, or separated by the mark, which by default is a space."""
     sheet = column.sheet
+    rows: list[list[str]] | Grouped | None = None
     n_cells = sheet.database.first(f"SELECT approx_count_distinct({column.raw}) FROM {sheet.table}")
-    if are_varied := n_cells * _REPEATS_WORTH_CODING > sheet.n_rows:
-        cells, codes = column.texts(), np.arange(sheet.n_rows)
+    if n_cells * _REPEATS_WORTH_CODING > sheet.n_rows:
+        cells, codes = column.fetch(f"coalesce({column.raw}, '')").tolist(), np.arange(sheet.n_rows)
+        if sheet.first_row(f"regexp_matches({column.raw}, {quoted(_MAY_OPEN_A_LIST)})") is None:
+            rows = _split_at_once(cells, mark or " ")
     else:
         cells, codes = column.words(may_be_empty=True)
-    distinct: list[list[str]] | BareCells = BareCells(cells, mark)
-    items = _bare_items(column, mark) if are_varied else None
-    if items is None:
-        cells = [_in_brackets(cell) if cell.endswith(")") else cell for cell in cells]
-        has_commas = any("," in cell for cell in cells if cell.startswith("["))
-        distinct = []
-        for code, cell in enumerate(cells):
-            try:
-                distinct.append(_split(cell, mark, has_commas=has_commas))
-            except _NoItems as error:
-                column.refuse(int((codes == code).argmax()), *error.args)
-        items = set[str]().union(*distinct)
-    may_have_marks = mark is None and _OTHER_MARK.search("".join(items))
-    marked = filter(_OTHER_MARK.search, cells if may_have_marks else ())
+    if rows is None:
+        rows = _split_each(column, cells, codes, mark)
+    items = set(pieces_of(rows)) if isinstance(rows, Grouped) else set[str]().union(*rows)
+    text = "".join(items)
+    may_have_marks = mark is None and _OTHER_MARK.search(text)
+    marked = filter(_OTHER_MARK.search, _as_split(cells) if may_have_marks else ())
     unsplit = min((cell for cell in marked if not cell.startswith(("[", "(", "{"))), default=None)
-    whole = {i: i.partition(".")[0] for i in items if "." in i and _WHOLE_FLOAT.fullmatch(i)}
-    return Lists(column, distinct, codes, items, unsplit).respelled(whole)
+    whole = filter(_WHOLE_FLOAT.fullmatch, items if "." in text else ())
+    lists = Lists(column, rows, codes, items, unsplit)
+    return lists.respelled({item: item.partition(".")[0] for item in whole})
 
 
-def _bare_items(column: Column, mark: str | None) -> set[str] | None:
-    """All the items, with no Python object for a repeat. None unless the cells are bare."""
-    sheet, mark = column.sheet, mark or " "
-    if sheet.first_row(f"regexp_matches({column.raw}, {quoted(_MAY_OPEN_A_LIST)})") is not None:
+def _split_at_once(cells: list[str], mark: str) -> Grouped | None:
+    """None unless each piece between the marks is one item, as typed but for spaces around it."""
+    if (found := split_all(cells, mark)) is None:
         return None
-    pieces = f"SELECT DISTINCT unnest(string_split({column.raw}, ?)) AS piece FROM {sheet.table}"
-    query = f"SELECT list(piece) FROM ({pieces})"
-    text = mark.join(["", *(sheet.database.first(query, mark) or ())])
-    is_as_typed = "\0" not in text and unicodedata.is_normalized("NFC", text)
-    return set(_split_bare(text, mark)) if is_as_typed else None
+    lengths, codes, pieces = found
+    items, text = list(map(str.strip, pieces)), mark + mark.join(pieces)
+    if not unicodedata.is_normalized("NFC", text) or _split_bare(text, mark) != items:
+        return None
+    return Grouped(lengths, codes, [*items], is_ranked=True)
+
+
+def _split_each(
+    column: Column, cells: list[str], codes: Array, mark: str | None
+) -> list[list[str]]:
+    cells = _as_split(cells)
+    has_commas = any("," in cell for cell in cells if cell.startswith("["))
+    rows = []
+    for code, cell in enumerate(cells):
+        try:
+            rows.append(_split(cell, mark, has_commas=has_commas))
+        except _NoItems as error:
+            column.refuse(int((codes == code).argmax()), *error.args)
+    return rows
+
+
+def _as_split(cells: list[str]) -> list[str]:
+    """The cells without padding, and with square brackets for a call such as array([1, 2])."""
+    return [_in_brackets(cell) if cell.endswith(")") else cell for cell in cleaned(cells)]
+
+
+def pieces_of(rows: Grouped) -> list[str]:
+    """The item that each code stands for. Several codes may have the same."""
+    return cast(list[str], rows.classes)
 
 
 def _in_brackets(cell: str) -> str:
