@@ -107,7 +107,7 @@ def test_pieces_are_those_of_split(monkeypatch, mixer):
 @pytest.mark.parametrize(
     ("truth", "doubt"),
     [
-        (["a x x", "b c d", "e x x", "f g x"], "looks like padding"),
+        (["1 x x", "b c d", "e x x", "f g x"], "looks like padding"),
         (["0 1 1", "1 0 0 2", "2 0", "0 0 1"], "a grade and a score"),
     ],
 )

@@ -16,6 +16,7 @@ from .._base.messages import AmbiguousInputError
 from .._base.typing import Array
 from .._inputs.grouped import Grouped
 from .._inputs.indicators import likeness_of, reads_as_lists
+from .._inputs.item_cells import split_items
 from .columns import Column, cleaned
 from .label_cells import is_number, split_list
 from .options import TableOptions
@@ -158,7 +159,7 @@ def read_lists(column: Column, mark: str | None = None) -> Lists:
     else:
         cells, codes = column.words(may_be_empty=True)
     if rows is None:
-        rows = _split_each(column, cells, codes, mark)
+        rows = _split_each(column, cells, codes, mark or " ")
     items = set(pieces_of(rows)) if isinstance(rows, Grouped) else set[str]().union(*rows)
     text = "".join(items)
     may_have_marks = mark is None and _OTHER_MARK.search(text)
@@ -175,14 +176,12 @@ def _split_at_once(cells: list[str], mark: str) -> Grouped | None:
         return None
     lengths, codes, pieces = found
     items, text = list(map(str.strip, pieces)), mark + mark.join(pieces)
-    if not unicodedata.is_normalized("NFC", text) or _split_bare(text, mark) != items:
+    if not unicodedata.is_normalized("NFC", text) or split_items(text, mark) != items:
         return None
     return Grouped(lengths, codes, [*items], is_ranked=True)
 
 
-def _split_each(
-    column: Column, cells: list[str], codes: Array, mark: str | None
-) -> list[list[str]]:
+def _split_each(column: Column, cells: list[str], codes: Array, mark: str) -> list[list[str]]:
     cells = _as_split(cells)
     has_commas = any("," in cell for cell in cells if cell.startswith("["))
     rows = []
@@ -213,17 +212,11 @@ class _NoItems(Exception):
     """Its arguments are a cell's problem and the remedy."""
 
 
-def _split_bare(cell: str, mark: str | None) -> list[str]:
-    if mark in (None, " "):
-        return cell.split()
-    return list(filter(None, map(str.strip, cell.split(mark))))
-
-
-def _split(cell: str, mark: str | None, *, has_commas: bool) -> list[str]:
+def _split(cell: str, mark: str, *, has_commas: bool) -> list[str]:
     if not cell.startswith(("[", "(", "{", "set()")):
-        return _split_bare(cell, mark)
+        return split_items(cell, mark)
     if not (cell[0] + cell[-1] == "[]" or _SET_OR_TUPLE.fullmatch(cell)):
-        return [] if cell == "set()" else _split_bare(cell, mark)
+        return [] if cell == "set()" else split_items(cell, mark)
     with suppress(ValueError, RecursionError):
         listed = json.loads(cell, parse_float=str, parse_int=str, parse_constant=_INFINITIES.get)
         if isinstance(listed, list) and not any(isinstance(item, (dict, list)) for item in listed):
