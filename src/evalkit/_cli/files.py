@@ -12,7 +12,7 @@ from .._inputs import column_names
 from .._inputs.packing import ending_of
 
 LONGEST_ROW = 100_000_000  # characters
-_BLOCK = 1 << 16  # characters, which stay in cache
+_BLOCK = 1 << 17  # characters, which stay in cache
 _START = 4096  # characters
 # The mark of UTF-32 starts as that of UTF-16 does, so it comes first.
 _ENCODINGS_BY_MARK = {
