@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import evalkit as ek
 from evalkit._core.parts.bundles import Partition
 from evalkit._core.parts.resampling import Sampler
 from evalkit._core.parts.value_parts import value_parts
@@ -47,3 +48,27 @@ def test_moments_from_sums_are_the_centred_ones(kind, is_weighted):
         np.testing.assert_allclose(own.squares, expected.squares, 1e-12)
         np.testing.assert_allclose(own.mean(), expected.mean(), 1e-12, 1e-14)
     np.testing.assert_allclose(found.products, plain.products, 1e-10)
+
+
+@pytest.mark.parametrize("decimals", [1, 9], ids=["ties", "distinct"])
+def test_drawing_the_steps_of_a_ranking_is_drawing_its_rows(decimals, monkeypatch):
+    rng, by = np.random.default_rng(1), np.arange(2100) < 1000
+    true = np.arange(2100) % 50 == 7
+    scores = (2 * true + rng.normal(size=2100)).round(decimals)
+    options = {"by": by, "ci": 0.9, "ci_method": "bootstrap", "n_resamples": 1500}
+    metrics = ["average_precision", "auc"]
+    of_rows = ek.evaluate(true, scores, metrics, sample_weight=np.ones(2100), **options)
+    monkeypatch.setattr(Sampler, "_counts", pytest.fail)
+    of_steps = ek.evaluate(true, scores, metrics, **options)
+    for found, drawn in zip(*([report, *report.groups.values()] for report in (of_steps, of_rows))):
+        for own, expected in zip(found.values(), drawn.values()):
+            assert own.stderr == pytest.approx(expected.stderr, rel=0.1)
+            limits = expected.low, expected.high
+            assert (own.low, own.high) == pytest.approx(limits, abs=0.5 * own.stderr)
+
+
+def test_two_rankings_with_few_steps_stay_paired():
+    true = np.arange(1200) % 60 == 0
+    scores = true + np.random.default_rng(2).normal(size=1200)
+    found = ek.compare(true, {"a": scores, "b": 2 * scores}, "average_precision", n_resamples=50)
+    assert (found["b"].method, found["b"].stderr) == ("bootstrap", 0)

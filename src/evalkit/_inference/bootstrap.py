@@ -11,8 +11,9 @@ from .._base.typing import Array
 from .._base.warnings import held_back
 from .._core.intervals import jackknife_acceleration
 from .._core.parts.bundles import Bundle, Draw, as_one_group
-from .._core.parts.resampling import Sampler, label_sampler
+from .._core.parts.resampling import Sampler, label_sampler, step_sampler
 from .._core.parts.summaries import widest
+from .._core.sorted_counts import SortedCounts
 from .._engine.jobs import Job
 from .design import Design
 
@@ -52,7 +53,13 @@ def replicate(
     if of_cells:
         models = list(dict.fromkeys(of_cells.values()))
         runs.append((list(of_cells), label_sampler(bundle, (design.stream, design.seed), models)))
-    if of_rows := [job for job in jobs if job not in of_cells]:
+    ranking = [j for j in jobs if isinstance(j.summary, SortedCounts) and design.has_plain_rows(j)]
+    # Two models' steps differ, so they would not be paired.
+    is_one_model = len({id(j.task) for j in jobs}) == len({id(j.rows) for j in ranking}) == 1
+    if is_one_model and (ranked := ranking[0].binary_rows):
+        steps = step_sampler(bundle, (design.stream, design.seed), ranked)
+        runs += [(ranking, steps)] if steps else []
+    if of_rows := [job for job in jobs if not any(job in some for some, _ in runs)]:
         runs.append((of_rows, design.sampler(bundle, is_shared=is_shared)))
     share = float(bundle.whole.n_rows[bundle.groups].sum() / bundle.whole.n_rows.sum())
     for some, sampler in runs:

@@ -12,12 +12,16 @@ from ..._base.typing import Array
 from ..._inputs.labels import Coded
 from ..arithmetic import line_dots, line_totals, ratio, sum_by
 from ..label_rows import LabelRows
+from ..score_rows import BinaryRows
 from ..sums import RowTerm
 from .bundles import Bundle, Draw
 from .label_parts import find_cells
+from .score_parts import BinaryParts
 
 _MOST_LEFT_OUT = 200
 _FEWEST_BLOCKS = 10
+# Steps are quicker to draw than rows from so many rows in all, and so many for each.
+_FEWEST_FOR_STEPS, _ROWS_PER_STEP = 1000, 4
 # Larger temporaries go back to the system when freed, and fetching them again doubles the time.
 _PICKS_AT_ONCE = 1 << 14
 
@@ -213,6 +217,19 @@ def label_sampler(bundle: Bundle, key: tuple[int, ...], models: Sequence[LabelRo
         return (CellSampler if bundle.whole.weights.are_counts else Sampler)(bundle, key)
     counts = sum_by(number, bundle.counts, len(example))
     index = np.broadcast_to(example, counts.shape)
+    return CellSampler(Bundle(bundle.whole, bundle.groups, index, counts), key)
+
+
+def step_sampler(bundle: Bundle, key: tuple[int, ...], rows: BinaryRows) -> Sampler | None:
+    """For an unweighted ranking: draw its steps, if rare positives or ties leave few of them."""
+    if bundle.index.shape[-1] < _FEWEST_FOR_STEPS:
+        return None
+    number, n_cells = BinaryParts(rows, bundle.observed()).ranks().cells()
+    if n_cells * _ROWS_PER_STEP > number.shape[-1]:
+        return None
+    index = bundle.index[:, :1].repeat(n_cells, 1)
+    np.put_along_axis(index, number, bundle.index, -1)
+    counts = sum_by(number, bundle.counts, n_cells)
     return CellSampler(Bundle(bundle.whole, bundle.groups, index, counts), key)
 
 

@@ -42,6 +42,10 @@ class Ranks:
         negative, positive = np.split(sum_by(self._slot, weights, 2 * self._n_steps), 2, -1)
         return SortedCounts([Stretch(np.empty(0), positive, negative)])
 
+    def cells(self) -> tuple[Array, int]:
+        """Number the rows alike that no formula tells apart, and say how many numbers there are."""
+        return self._slot, 2 * self._n_steps
+
     def outranked(self, weights: Array) -> Array:
         """For each row, the weight of the other class that ranks above it, with half of a tie."""
         return self.by_row(Steps.outranked, weights)
@@ -67,13 +71,14 @@ class BinaryParts(BinaryRows):
 
     def sorted_counts(self) -> SortedCounts:
         draw = self._draw
-        return draw.once((self._rows, "counts"), lambda: self._ranks().counts(draw.weights))
+        return draw.once((self._rows, "counts"), lambda: self.ranks().counts(draw.weights))
 
     def by_row(self, of_steps: StepInfluence) -> Array:
         """Give each row what a formula gives its class at its step of the ranking."""
-        return self._ranks().by_row(of_steps, self._draw.weights)
+        return self.ranks().by_row(of_steps, self._draw.weights)
 
-    def _ranks(self) -> Ranks:
+    def ranks(self) -> Ranks:
+        """The ranking of each group."""
         rows, bundle = self._rows, self._draw.bundle
         return bundle.once(
             (rows, "ranks"),
