@@ -94,3 +94,13 @@ def test_a_threshold_can_aim_at_a_target_or_keep_within_a_rate():
 def test_a_metric_without_a_best_is_refused(use):
     with pytest.raises(ValueError, match="neither a direction nor a target"):
         use("selection_rate")
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")  # of resamples in which the classes part
+def test_a_strong_models_slope_is_surely_positive():
+    rng = np.random.default_rng(0)
+    logit = rng.normal(-4, 2.5, 600)
+    true, risk = rng.random(600) < 1 / (1 + np.exp(-4 * logit)), 1 / (1 + np.exp(-logit))
+    found = ek.evaluate(true, risk, "calibration_slope", ci=0.95, n_resamples=200)
+    slope = found["calibration_slope"]
+    assert (slope.method, 1 < slope.low < 4 < slope.high) == ("bootstrap", True)

@@ -7,10 +7,10 @@ import pytest
 
 import evalkit as ek
 
-TEXTS = ["007 c", None, " d ", "b \t 007", "c"], ["7 007  c", "d", "[PAD]\nd", "", None]
+TEXTS = ["007 c", None, " d ", "b \t 007", "c"], ["070 007  c", "d", "[PAD]\nd", "", None]
 LISTS = (
     [["007", "c"], [], ["d"], ["b", "007"], ["c"]],
-    [["7", "007", "c"], ["d"], ["[PAD]", "d"], [], []],
+    [["070", "007", "c"], ["d"], ["[PAD]", "d"], [], []],
 )
 AT_K = [
     getattr(ek, f"{name}_at_k")
@@ -78,3 +78,30 @@ def test_refusals(true, predicted, item_sep, message):
         ek.map_at_k(true, predicted, item_sep=item_sep)
     with pytest.raises(ValueError, match=message):
         ek.evaluate(true, predicted, "map@2", item_sep=item_sep)
+
+
+@pytest.mark.parametrize(
+    ("predicted", "message"),
+    [
+        (["15 44", "1"], "differ only in zeros.*spell them alike"),
+        (["015 044", "01 15"], "differ only in zeros"),
+        (["015.0 044.0", "01.0"], "differ only in zeros"),
+        (["0.9 0.3", "0.25"], "hold scores"),
+    ],
+)
+def test_what_the_shell_refuses_is_refused(predicted, message):
+    for score in (ek.map_at_k, lambda *data, **options: ek.evaluate(*data, "map@3", **options)):
+        with pytest.raises(ek.AmbiguousInputError, match=message):
+            score(["015 044", "01"], predicted, item_sep=" ")
+
+
+@pytest.mark.parametrize(
+    ("predicted", "item_sep"), [("x, y, a", " "), ("x y a", ","), ("x|a", " ")]
+)
+def test_another_mark_than_the_declared_one_is_warned_of(predicted, item_sep):
+    with pytest.warns(ek.AmbiguousInputWarning, match="another mark"):
+        ek.map_at_k(["a"], [predicted], item_sep=item_sep)
+
+
+def test_a_truth_that_has_both_spellings_tells_them_apart():
+    assert ek.map_at_k(["007", "7"], ["7 007", "7"], item_sep=" ") == 0.75

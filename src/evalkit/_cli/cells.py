@@ -11,6 +11,7 @@ from .._core.scores import Scores
 from .._engine.tasks import order_of_quantiles
 from .._inputs.column_names import in_column_order, order_by_name
 from .._inputs.errors import listing
+from .._inputs.spellings import PLAIN_INTEGER
 from .._reading.demands import Demands
 from .._reading.options import as_options
 from .._reading.tasks import task_without_data
@@ -39,7 +40,6 @@ from .list_cells import (
 from .number_cells import read_numbers
 from .options import TableOptions
 from .rankings import Rows, as_rankings
-from .spellings import PLAIN_INTEGER
 from .summary_rows import refuse_bare_totals
 
 # The truth or one model's predictions: an array, or the items of each row.

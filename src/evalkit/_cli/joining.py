@@ -12,12 +12,12 @@ from .._base.typing import Array
 from .._inputs.dates import Dates, is_date, read_dates
 from .._inputs.errors import listing
 from .._inputs.labels import encode
+from .._inputs.spellings import PLAIN_INTEGER, by_value, loosely, refuse_alike, whole_numbers
 from .._results.formatting import count_of
 from .columns import Column
 from .key_cells import STAYS_TEXT, in_iso
 from .label_cells import is_number
 from .sheets import Sheet
-from .spellings import PLAIN_INTEGER, by_value, loosely, refuse_alike, whole_numbers
 from .sql import matches
 
 _MOST_SHOWN = 3

@@ -11,10 +11,16 @@ from .._inputs.categories import Categorical
 from .._inputs.dates import Dates, from_iso, have_one_order, open_order, read_dates
 from .._inputs.errors import listing
 from .._inputs.labels import distinct, encode
+from .._inputs.spellings import (
+    PLAIN_INTEGER,
+    alike_numbers,
+    alike_words,
+    refuse_alike,
+    whole_numbers,
+)
 from .._verbs.slices.bins import is_mostly_on_a_scale
 from .columns import Column, Words
 from .number_cells import MISSING, exactly, first_word, kind_of, numbers_or_nan, read_numbers
-from .spellings import PLAIN_INTEGER, alike_numbers, alike_words, refuse_alike, whole_numbers
 from .sql import matches
 from .streams import tell
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from .._base.messages import AmbiguousInputError
 from .._base.typing import Array, Label
+from .._inputs.spellings import doubtful_classes, loosely, refuse_alike, respelling, whole_numbers
 from .columns import Column, Words
 from .number_cells import MISSING, first_word, kind_of, read_numbers
 from .options import Match
-from .spellings import doubtful_classes, loosely, refuse_alike, respelling, whole_numbers
 
 _BOOLEANS = {"true": True, "false": False}
 _IF_A_CLASS = "correct it or remove the row, or if it is a class, list the classes in --labels"

@@ -17,11 +17,17 @@ from .._base.typing import Array
 from .._inputs.grouped import Grouped
 from .._inputs.indicators import likeness_of, reads_as_lists
 from .._inputs.item_cells import split_items
+from .._inputs.spellings import (
+    PLAIN_INTEGER,
+    doubtful_classes,
+    doubtful_items,
+    refuse_alike,
+    respelling,
+)
 from .columns import Column, cleaned
 from .label_cells import is_number, split_list
 from .options import TableOptions
 from .pieces import split_all
-from .spellings import PLAIN_INTEGER, doubtful_classes, doubtful_items, refuse_alike, respelling
 from .sql import matches, quoted
 
 _MISSING = ""  # a null in a list, which keeps its rank and is never relevant

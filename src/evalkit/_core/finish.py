@@ -182,6 +182,7 @@ Statistic: TypeAlias = (
         "median",  # of a `Sample`, which has limits among its own values
         "largest",  # the greatest of the rows' terms, which new rows can exceed by any amount
         "ks",  # the widest gap between two classes' distributions, or a mean of such gaps
+        "fitted",  # a fit's parameter, which the few rows where classes overlap may decide
         "inflated",  # few rows raise it by about 1 / their root, so very rare classes refuse one
     ]
     | Proportion

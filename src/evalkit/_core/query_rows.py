@@ -13,7 +13,7 @@ from .._base.typing import Array, Data, Label
 from .._inputs.containers import as_array
 from .._inputs.grouped import Grouped
 from .._inputs.indicators import holds_collections
-from .._inputs.item_cells import check_item_sep, split_cells
+from .._inputs.item_cells import check_item_sep, split_both
 from .._inputs.labels import Coded, starts_run
 from .._inputs.list_doubts import LONG_TABLE_ADVICE, padding_doubt
 from .._inputs.numbers import checked_range, to_numeric
@@ -178,7 +178,7 @@ def query_rows(
     names, given = NAMES_AT_K, (actual, predicted)
     if item_sep is not None:
         check_item_sep(item_sep)
-        actual, predicted = (split_cells(side, item_sep, name) for side, name in zip(given, names))
+        actual, predicted = split_both(actual, predicted, item_sep, names)
     if has_class_scores(actual, predicted, names):
         return class_score_rows(actual, predicted, sample_weight, names)
     if is_keyed(actual) or is_keyed(predicted):

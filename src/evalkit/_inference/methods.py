@@ -165,6 +165,8 @@ def has_sure_influence(job: Job, bundle: Bundle, design: Design) -> Array:
     is_sure, is_many = n_rows >= _ENOUGH_UNITS, n_rows >= MANY_ROWS
     if not is_sure.any() or (isinstance(rows, LabelRows) and not is_tabled(rows)):
         return np.zeros(len(n_rows), bool)
+    if job.statistic == "fitted":
+        return is_many
     if not is_many.all():
         n_units = np.rint(design.sampler(bundle).n_counted(job.is_counted))
         is_sure = is_many | ((n_units >= _ENOUGH_UNITS) & _has_common_columns(job, bundle))

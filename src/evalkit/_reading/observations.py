@@ -28,7 +28,7 @@ from .._inputs.errors import (
 )
 from .._inputs.groups import Grouping, as_groups, one_per_query
 from .._inputs.indicators import Indicators
-from .._inputs.item_cells import split_cells
+from .._inputs.item_cells import split_both
 from .._inputs.labels import Coded, encode, from_choices, in_sorted_order
 from .._inputs.masks import Masks
 from .._inputs.pairing import NAMES, Named, check_row_keys
@@ -179,7 +179,7 @@ def observe(
         y_pred = in_order_of(column_names(y_true), y_pred)
     given = (names[0], y_true), (names[1], y_pred), ("sample_weight", sample_weight)
     if (item_sep := options.item_sep) is not None:
-        y_true, y_pred = (split_cells(side, item_sep, name) for name, side in given[:2])
+        y_true, y_pred = split_both(y_true, y_pred, item_sep, names)
     true, predicted = Argument(y_true, names[0]), Argument(y_pred, names[1])
     if true.container == "keyed":
         if predicted.container == "keyed":

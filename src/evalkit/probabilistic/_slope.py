@@ -105,6 +105,7 @@ def _slope_plan() -> TypedPlan[AnyScoreRows, _SlopeFit]:
         _fit,
         _finish,
         (-math.inf, math.inf),
+        statistic="fitted",
         in_batches="scores",
         is_symmetric=True,
         influence=_influence,

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from decimal import Decimal
 from typing import NoReturn
 
-from .._base.messages import AmbiguousInputError
-from .._inputs.containers import EXACT_INTEGERS
-from .._inputs.errors import listing
-from .files import fold
+from .._base.messages import Advice, AmbiguousInputError, say
+from .column_names import fold
+from .containers import EXACT_INTEGERS
+from .errors import listing
 
 PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _PADDED_NUMBER = re.compile(r"(-?)0*([0-9]+(?:\.[0-9]*[1-9])?)\.?0*")
@@ -107,6 +107,10 @@ def doubtful_classes(true: Set[str], predicted: Set[str], listed: Set[str]) -> I
 def doubtful_items(true: Set[str], predicted: Set[str]) -> Iterator[set[str]]:
     """Those that each side spells its own way. Among many ids a few are alike by chance."""
     lacking, extra = true - predicted, predicted - true
+    # Some rows of a submission may have lost their zeros, while others have kept them.
+    padded = {text.lstrip("0"): text for text in true if text[:1] == "0" and text.isdecimal()}
+    if true.isdisjoint(padded):
+        yield from ({padded[text], text} for text in sorted(extra & padded.keys()) if text)
     unmet = {loosely(text): text for text in sorted(lacking if extra else ())}
     pairs = [
         {own, text}
@@ -127,7 +131,9 @@ def refuse_alike(group: Set[str], noun: str) -> NoReturn:
     how = (
         "zeros, which some may have lost" if _are_numbers(group) else "case, spacing or a full stop"
     )
-    raise AmbiguousInputError(
-        f"The {noun} {listing(sorted(group))} differ only in {how}; pass --match loose if they are "
-        "the same, or --match exact if they are not."
+    remedy = Advice(
+        "spell them alike if they are the same, or split the texts yourself if they are not",
+        "pass --match loose if they are the same, or --match exact if they are not",
     )
+    text = "The {} {} differ only in {}; {}."
+    raise AmbiguousInputError(say(text, noun, listing(sorted(group)), how, remedy))
