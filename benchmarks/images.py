@@ -114,17 +114,6 @@ def twelve_numbers(n_images):
     }
 
 
-def reading(n_images):
-    """Each side returns the number of images."""
-    paths, _ = saved_files(n_images)
-
-    def theirs(package):
-        return len(peer_reads(package, paths)[0].getImgIds())
-
-    peers = {name: partial(theirs, package) for name, package in PEERS.items()}
-    return lambda: len(ek.detection.from_coco(*paths)[0]), peers
-
-
 def box_interval(n_images):
     data = ek.detection.from_coco(*saved_files(n_images)[0])
 

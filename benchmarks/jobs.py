@@ -362,7 +362,6 @@ HEADLINE = [
     Job("Gaps with intervals", MILLION // 10, weak_spots.gaps, ROUGHLY),
     Job("HTML report, with slices and groups", MILLION, weak_spots.write_report),
     Job("COCO's twelve numbers, 100 detections an image", 5_000, images.twelve_numbers),
-    Job("COCO's JSON files, reading alone", 5_000, images.reading),
     Job("COCO's AP with 1,000 resamples", 5_000, images.box_interval),
     Job("Mean IoU, masks of 1024 x 2048", 50, images.mean_iou),
     Job("Mean IoU, predictions of pure noise", 50, partial(images.mean_iou, is_noise=True)),

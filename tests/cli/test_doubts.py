@@ -35,7 +35,7 @@ def assert_settled(cli, line, readings):
         ("7/7/8/9", "007/7/8/8", "accuracy", {LOOSE: 0.75, EXACT: 0.5}),
         ("01/02/03/03", "1.0/2.0/3.0/1.0", "accuracy", {LOOSE: 0.75, EXACT: 0}),
         ("0706 11/11", "706 11/11", "recall@2", {LOOSE: 1, EXACT: 0.75}),
-        ("0706/0706", "706/0706", "recall@2", {LOOSE: 1, EXACT: 0.5}),
+        ("0706 11/0706 11", "706 11/0706 11", "recall@2", {LOOSE: 1, EXACT: 0.75}),
         ("Tea jam/jam", "tea jam/jam", "recall@2", {LOOSE: 1, EXACT: 0.75}),
         ("Tea jam/tea", "tea jam/tea", "mean_f1", {LOOSE: 1, EXACT: 0.75}),
         ("x y/z", "y x/z", "accuracy", {LISTS: 1, CLASSES: 0.5}),

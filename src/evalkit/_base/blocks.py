@@ -60,11 +60,14 @@ def map_items(
     is_abandoned = Event()
 
     def take_share(first: int) -> None:
-        for index in range(first, len(items), n_threads):
-            if is_abandoned.is_set():
-                return
-            with held_back() as held[index]:  # the caller's line is on no helper's stack
+        with held_back() as own:  # the caller's line is on no helper's stack
+            for index in range(first, len(items), n_threads):
+                if is_abandoned.is_set():
+                    return
                 results[index] = work(items[index])
+                if own:
+                    held[index] = dict(own)
+                    own.clear()
 
     # No pool outlives the call, so a fork inherits none. The context carries numpy's errstate.
     with ThreadPoolExecutor(n_threads - 1) as pool:
@@ -78,7 +81,7 @@ def map_items(
                 helper.result()
         finally:  # after an error or an interrupt, the pool waits only for the items in hand
             is_abandoned.set()
-    for index in range(len(items)):
+    for index in sorted(held):
         warn_all(held[index])
     return [results[index] for index in range(len(items))]
 

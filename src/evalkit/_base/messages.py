@@ -5,9 +5,8 @@ A `Message` reads as Python. Another front end, such as the shell, spells its `t
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from string import Formatter
-from typing import Self, TypeAlias
+from typing import NamedTuple, Self, TypeAlias
 
 # Controls, breaks of lines, what turns the direction of text or has no width, and what UTF-8 or XML
 # cannot hold. `str.isprintable` also rejects the joiners and spaces that ordinary writing needs.
@@ -24,8 +23,7 @@ def printable(text: str) -> str:
     return re.sub(_UNPRINTABLE, lambda found: ascii(found[0])[1:-1], text)
 
 
-@dataclass(frozen=True)
-class Option:
+class Option(NamedTuple):
     """An option that a message names, with the value to pass unless that is left open."""
 
     name: str
@@ -38,8 +36,7 @@ class Option:
         return f"{self.name}=" if self.value is ... else f"{self.name}={self.value!r}"
 
 
-@dataclass(frozen=True)
-class Place:
+class Place(NamedTuple):
     """Where a value stands in an argument, such as "at row 7, column 2"."""
 
     argument: str
@@ -52,8 +49,7 @@ class Place:
         return f"at {self.noun} {self.row}{column}"
 
 
-@dataclass(frozen=True)
-class Advice:
+class Advice(NamedTuple):
     """Words that hold in Python alone, and any that hold in the shell in their place."""
 
     python: str

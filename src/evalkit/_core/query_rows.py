@@ -13,7 +13,6 @@ from .._base.typing import Array, Data, Label
 from .._inputs.containers import as_array
 from .._inputs.grouped import Grouped
 from .._inputs.indicators import holds_collections
-from .._inputs.item_cells import check_item_sep, split_both
 from .._inputs.labels import Coded, starts_run
 from .._inputs.list_doubts import LONG_TABLE_ADVICE, padding_doubt
 from .._inputs.numbers import checked_range, to_numeric
@@ -177,6 +176,8 @@ def query_rows(
     actual, predicted, sample_weight = paired(actual, predicted, sample_weight)
     names, given = NAMES_AT_K, (actual, predicted)
     if item_sep is not None:
+        from .._inputs.item_cells import check_item_sep, split_both
+
         check_item_sep(item_sep)
         actual, predicted = split_both(actual, predicted, item_sep, names)
     if has_class_scores(actual, predicted, names):

@@ -85,7 +85,7 @@ def sort_counts(scores: Array, is_positive: Array, weights: Weights) -> SortedCo
         order = scores.argsort()[::-1]
         weight = None if weight is None else weight[order]
         return SortedCounts([_count_ties(scores[order], is_positive[order], weight)], weights.unit)
-    if weight is None and len(scores) <= 2 * blocks.SIZE:
+    if weight is None and len(scores) <= 4 * blocks.SIZE:
         return _PackedCounts(scores, is_positive)
     return SortedCounts(_sort_by_keys(scores, is_positive, weight), weights.unit)
 

@@ -3,16 +3,15 @@
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 
 from .._base.typing import Array, Data
 
 
-@dataclass(frozen=True)
 class RecordArrays:
     """A list of records that all have the same keys, as an array for each key."""
 
-    arrays: dict[str, Array]
+    def __init__(self, arrays: dict[str, Array]) -> None:
+        self.arrays = arrays
 
     def __len__(self) -> int:
         return len(next(iter(self.arrays.values())))
