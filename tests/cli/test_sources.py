@@ -311,6 +311,8 @@ def test_a_table_in_a_code_fence(cli, monkeypatch, name):
 
 def test_polars_integers_of_128_bits(cli):
     pl = pytest.importorskip("polars")
+    if not hasattr(pl, "Int128"):
+        pytest.skip("older polars has no such type")
     ids, y = [-1, 65, 2**100, 2**100 + 1], [-3, 0, 256, 70_000]
     pl.DataFrame({"id": ids, "y": y}, dict.fromkeys(["id", "y"], pl.Int128)).write_parquet("a.pq")
     pd.DataFrame({"id": ids, "y": np.add(y, 0.5)})[::-1].to_csv("b.csv", index=False)
