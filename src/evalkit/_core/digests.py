@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._base.typing import Array
+from .._base.typing import Array, Data
 from .._inputs.containers import as_column
 from .._inputs.labels import encode, starts_run
 from .._inputs.masks import Block, Cases, join_blocks
@@ -85,11 +85,28 @@ class Digest(NamedTuple):
     """
 
     n_rows: int
-    n_ignored: int
+    n_ignored: Array | int  # in each row; older checkpoints have only the total
     values: Cases | None = None
     choices: Cases | None = None
     sums: dict[str, list[Sums]] | None = None
     scores: Cases | None = None
+
+    def of_rows(self, rows: Array) -> "Digest":
+        """That of the rows at these positions, in that order."""
+        return Digest(len(rows), *(_of_rows(field, rows) for field in self[1:]))
+
+
+def _of_rows(field: Data, rows: Array) -> Data:
+    """An array has the rows on its last axis, and a container is taken part by part."""
+    if isinstance(field, Cases):
+        return field.of_rows(rows)
+    if isinstance(field, Sums):
+        return Sums(*(_of_rows(part, rows) for part in field))
+    if isinstance(field, dict):
+        return {key: _of_rows(part, rows) for key, part in field.items()}
+    if isinstance(field, list):
+        return [_of_rows(part, rows) for part in field]
+    return field[..., rows] if np.ndim(field) else field
 
 
 def join_digests(parts: Sequence[tuple[int, Digest]]) -> Digest:
@@ -104,8 +121,10 @@ def join_digests(parts: Sequence[tuple[int, Digest]]) -> Digest:
         return join_blocks([every_row, *blocks, every_row]).cases
 
     sums: dict[str, list[tuple[Array, Array]]] = {}
+    n_ignored = np.zeros(n_rows, np.int64)
     for first, part in parts:
         rows = slice(first, first + part.n_rows)
+        n_ignored[rows if np.ndim(part.n_ignored) else first] += part.n_ignored
         for key, pieces in (part.sums or {}).items():
             if key not in sums:
                 shapes = [(*np.shape(piece.total)[:-1], n_rows) for piece in pieces]
@@ -115,7 +134,7 @@ def join_digests(parts: Sequence[tuple[int, Digest]]) -> Digest:
                 total[..., rows] += piece.total
     return Digest(
         n_rows,
-        sum(part.n_ignored for _, part in parts),
+        n_ignored,
         joined([part.values for _, part in parts]),
         joined([part.choices for _, part in parts]),
         {key: [Sums(*piece) for piece in pieces] for key, pieces in sums.items()},

@@ -50,7 +50,7 @@ def digest_masks(masks: Masks, problem: Problem) -> Digest:
     assert problem.of_elements is not None
     of_elements = problem.of_elements
 
-    def digest(block: Block, n_ignored: int) -> tuple[int, Digest, dict[str, type[Warning]]]:
+    def digest(block: Block, n_ignored: Array) -> tuple[int, Digest, dict[str, type[Warning]]]:
         with held_back() as held:
             return block.first, digest_scores(block.cases, n_ignored, of_elements), held
 
@@ -59,7 +59,7 @@ def digest_masks(masks: Masks, problem: Problem) -> Digest:
     return join_digests([(first, part) for first, part, _ in parts])
 
 
-def digest_scores(cases: Cases, n_ignored: int, problem: Problem) -> Digest:
+def digest_scores(cases: Cases, n_ignored: Array | int, problem: Problem) -> Digest:
     """Digest some scored cases, where `problem` is the reading of the elements."""
     n_rows = len(cases.lengths)
     if not len(cases.true):

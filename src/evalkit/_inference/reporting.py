@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from .._base.messages import say
 from .._base.progress import progress_bar
 from .._base.typing import Label
@@ -78,7 +80,7 @@ class Measured(NamedTuple):
 def row_counts_of(task: Task) -> RowCounts:
     if isinstance(task, Elements):
         n_elements, _, n_positive, is_weighted, *_ = row_counts_of(task.labelled)
-        n_rows, n_ignored = task.whole.n_rows, task.whole.n_ignored
+        n_rows, n_ignored = task.whole.n_rows, int(np.sum(task.whole.n_ignored))
         return RowCounts(n_rows, n_ignored, n_positive, is_weighted, n_elements, task.notes)
     seen, positive, truth = task.observations, task.problem.pos_label, task.true_classes()
     n_positive = 0

@@ -8,7 +8,7 @@ import numpy as np
 from .._base.messages import say
 from .._base.typing import Array, BoxFormat, Label
 from .masks import concatenated
-from .ragged import owners, places
+from .ragged import entries_of, owners
 
 
 class Boxes(NamedTuple):
@@ -35,8 +35,7 @@ class Boxes(NamedTuple):
 
     def of_images(self, images: Array) -> "Boxes":
         """The boxes of the images at these positions, in that order."""
-        lengths = self.lengths[images]
-        at = (self.lengths.cumsum() - self.lengths)[images][owners(lengths)] + places(lengths)
+        lengths, at = self.lengths[images], entries_of(self.lengths, images)
         columns = (own[at] for own in self.columns())
         return Boxes._make([lengths, *columns, self.box_format, self.categories, self.is_from_file])
 

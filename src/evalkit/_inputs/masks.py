@@ -10,6 +10,7 @@ from .._base import blocks
 from .._base.messages import AmbiguousInputError, joined, say
 from .._base.typing import Array, Data
 from .containers import in_numpys_types, is_from, is_plain_array, is_tensor, to_numpy
+from .ragged import entries_of
 from .weights import check_length
 
 # One array of rows, or a list of arrays that may differ in shape.
@@ -36,6 +37,19 @@ class Cases(NamedTuple):
     def n_elements(self) -> int:
         """How many elements they stand for."""
         return len(self.true) if self.counts is None else int(self.counts.sum())
+
+    @property
+    def sizes(self) -> Array:
+        """How many elements each row's cases stand for."""
+        if self.counts is None:
+            return self.lengths
+        return np.diff(np.append(0, self.counts.cumsum())[self.lengths.cumsum()], prepend=0)
+
+    def of_rows(self, rows: Array) -> "Cases":
+        """The cases of the rows at these positions, in that order."""
+        at = entries_of(self.lengths, rows)
+        counts = None if self.counts is None else self.counts[at]
+        return Cases(self.lengths[rows], self.true[at], self.predicted[at], counts)
 
     def take(self, kept: Array) -> "Cases":
         """The cases at some ascending positions, in as many rows."""

@@ -47,6 +47,12 @@ def places(lengths: Array) -> Array:
     return within
 
 
+def entries_of(lengths: Array, rows: Array) -> Array:
+    """The positions of the items of some rows, row after row."""
+    at: Array = (lengths.cumsum() - lengths)[rows].repeat(lengths[rows]) + places(lengths[rows])
+    return at
+
+
 def as_matrices(lengths: Array) -> Iterator[tuple[Array, Array]]:
     """The start and the length of each row of two items or more, in sets that fill a matrix.
 

@@ -107,7 +107,7 @@ def _look_at(masks: Masks, options: Options, demands: Demands) -> tuple[Contents
     """The masks themselves if they hold scores, or else their digest, and the facts."""
     of_elements, ignored = options_for_facts(options), label_to_leave_out(options, demands)
 
-    def look(block: Block, n_ignored: int) -> Facts:
+    def look(block: Block, n_ignored: Array | int) -> Facts:
         facts = Facts(ArgumentFacts(NAMES[0], "empty"), ArgumentFacts(NAMES[1], "empty"))
         if len(block.cases.true):
             seen, known = as_observations(block.cases), options.known_classes
@@ -115,7 +115,7 @@ def _look_at(masks: Masks, options: Options, demands: Demands) -> tuple[Contents
                 check_covered(seen.true.coded, options.labels, NAMES[0], _TO_PICK_CLASSES)
             facts = facts_of(seen, of_elements, demands, is_complete=False)
         return facts._replace(
-            truth=facts.truth._replace(n_axes=masks.n_axes, has_ignored=n_ignored > 0)
+            truth=facts.truth._replace(n_axes=masks.n_axes, has_ignored=bool(np.any(n_ignored)))
         )
 
     if masks.width or masks.predicts_floats:
@@ -152,9 +152,9 @@ def _count_values(
 
 
 def map_elements(
-    work: Callable[[Block, int], Result], masks: Masks, options: Options, ignored: Label | None
+    work: Callable[[Block, Array], Result], masks: Masks, options: Options, ignored: Label | None
 ) -> list[Result]:
-    """Apply `work` to each block less its ignored elements, and to the number of those."""
+    """Apply `work` to each block less its ignored elements, and to each row's number of those."""
 
     def of_span(span: Span) -> Result:
         block, n_ignored = _without_ignored(masks.block(span), options, ignored, masks.noun)
@@ -166,16 +166,18 @@ def map_elements(
 
 def _without_ignored(
     block: Block, options: Options, ignored: Label | None, noun: str
-) -> tuple[Block, int]:
-    true = block.cases.true
+) -> tuple[Block, Array]:
+    true, none = block.cases.true, np.zeros_like(block.cases.lengths)
     if ignored is None or not len(true):
-        return block, 0
+        return block, none
     if options.ignore_label is None and not _may_hold_padding(true):
-        return block, 0
+        return block, none
     with naming_rows(block, noun):
         kept = kept_rows(Argument(true, NAMES[0]), ignored)
-    cases = block.cases if kept is None else block.cases.take(kept)
-    return Block(block.first, cases), block.cases.n_elements - cases.n_elements
+    if kept is None:
+        return block, none
+    cases = block.cases.take(kept)
+    return Block(block.first, cases), block.cases.sizes - cases.sizes
 
 
 def _may_hold_padding(true: Array) -> bool:
