@@ -43,7 +43,8 @@ class Cases(NamedTuple):
         """How many elements each row's cases stand for."""
         if self.counts is None:
             return self.lengths
-        return np.diff(np.append(0, self.counts.cumsum())[self.lengths.cumsum()], prepend=0)
+        ends: Array = np.append(0, self.counts.cumsum())[self.lengths.cumsum()]
+        return np.diff(ends, prepend=0)
 
     def of_rows(self, rows: Array) -> "Cases":
         """The cases of the rows at these positions, in that order."""

@@ -116,7 +116,7 @@ class ScoresByClass(NamedTuple):
         """Apply `work` to the rows that the problem's one metric reads of each block."""
         (key,), options = self.problem.metrics, self.task.problem.options
 
-        def of_block(block: Block, _: int) -> list[_Part]:
+        def of_block(block: Block, _: Array) -> list[_Part]:
             if not len(block.cases.true):
                 return []
             weights = self.task.observations.weights.take(slice(block.first, None))
