@@ -1,6 +1,6 @@
 """Types shared by the whole package."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
@@ -54,5 +54,5 @@ class SupportsArray(Protocol):
     def __array__(self) -> Array: ...
 
 
-# Classes in an order that the caller chose, as `labels=` takes them.
-LabelList: TypeAlias = Sequence[Label] | SupportsArray
+# Classes in an order that the caller chose, or their names by code, as `labels=` takes them.
+LabelList: TypeAlias = Sequence[Label] | SupportsArray | Mapping[Any, str]

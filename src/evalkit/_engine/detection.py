@@ -14,6 +14,7 @@ from .._core.intervals import ROOT_BIAS
 from .._core.parts.box_parts import BoxParts
 from .._core.parts.bundles import Draw, Width
 from .._inputs.boxes import Boxes, ImageBoxes
+from .._inputs.class_names import named
 from .._inputs.labels import Coded, check_comparable, encode, positions
 from .._reading.box_doubts import beyond_reach, doubts_about_boxes, notes_on_boxes
 from .._reading.composite import DEFAULT_METRICS
@@ -68,7 +69,8 @@ class Detection(CompositeTask):
     @cached_property
     def notes(self) -> tuple[str, ...]:
         """The images with no detection, and the boxes that are left out or can never match."""
-        return tuple(notes_on_boxes(self._images, self._codes, self._classes))
+        shown = named(self._classes, self.problem.options.class_names)
+        return tuple(notes_on_boxes(self._images, self._codes, shown))
 
     def classes(self) -> list[Label]:
         """The classes in `labels` or in a file's categories, or else those of the truth."""

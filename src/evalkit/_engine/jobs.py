@@ -14,6 +14,7 @@ from .._core.finish import Plan, Statistic, mean_of_defined
 from .._core.parts.bundles import Draw, Width
 from .._core.parts.summaries import CheckedRows, summarise_parts, width_of
 from .._core.score_rows import AnyScoreRows, BinaryRows
+from .._inputs.class_names import ClassNames, named
 from .._inputs.weights import PER_ROW
 from .._registry import Metric
 from .row_options import has_series, on_rows
@@ -31,6 +32,7 @@ class Job:
     summary: Any = None
     task: Task  # of a job on rows, as opposed to one on the sums of batches
     note = ""
+    class_names: ClassNames | None = None  # for its remark
     # The value's own bias, over how far its resamples lie from it, where intervals allow for one.
     bias_factor = 0.0
     failure = ""  # what a user's own function raised on some group or resample
@@ -53,7 +55,12 @@ class Job:
     @property
     def remark(self) -> str:
         """What a report's heading should say of this value, if anything."""
-        return self.plan.remark(self.summary) if self.plan and self.plan.remark else ""
+        if self.plan is None or self.plan.remark is None:
+            return ""
+        summary = self.summary
+        if self.class_names and "classes" in getattr(summary, "_fields", ()):
+            summary = summary._replace(classes=named(summary.classes, self.class_names))
+        return self.plan.remark(summary)
 
     def is_partial(self, summary: Any) -> Numbers:
         """Mark the parts of a summary whose mean over classes, rows or outputs lacks a value."""
@@ -92,7 +99,7 @@ class JobOnRows(Job):
     """A job whose task has the rows."""
 
     def __init__(self, key: str, task: Task) -> None:
-        self.task = task
+        self.task, self.class_names = task, task.problem.options.class_names
         super().__init__(key, task.problem.metrics[key])
 
 

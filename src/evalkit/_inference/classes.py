@@ -27,6 +27,7 @@ from .._engine.detection import BoxJob
 from .._engine.elements import Elements
 from .._engine.jobs import BuiltInJob, Job
 from .._engine.tasks import Task
+from .._inputs.class_names import named
 from .._inputs.errors import listing
 from .._inputs.labels import Coded, encode, positions
 from .._inputs.weights import UNWEIGHTED, Weights
@@ -106,16 +107,17 @@ def by_class(
                 job.key: _estimate_classes(job, own, classes, design)
                 for job, own in metrics.items()
             }
+    shown = named(classes, task.problem.options.class_names)
     for job, own in metrics.items():
         if design is not None and (at := _place_of_headline(job, own, classes)) is not None:
             # Other resamples would give the same number a second, slightly different interval.
             estimates[job.key] = estimates[job.key].replaced(at, measured[job.key].entry.estimate)
-        lacking = [c for c, value in zip(classes, estimates[job.key].value) if value != value]
+        lacking = [c for c, value in zip(shown, estimates[job.key].value) if value != value]
         # A class of boxes has no value where it has no truth, as its number of images shows.
         is_plain_to_see = job.metric.needs == "boxes"
         if lacking and not is_plain_to_see and UndefinedMetricWarning not in job.warnings.values():
             warn_undefined(f"{job.key} is undefined, and NaN, for the classes {listing(lacking)}.")
-    table = GroupTable(["class"], classes, n_rows, estimates, {})
+    table = GroupTable(["class"], shown, n_rows, estimates, {})
     return ByClass(table, None if labelled is None else _confusion(*labelled, classes))
 
 

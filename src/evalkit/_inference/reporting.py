@@ -160,11 +160,12 @@ def heading(problems: Sequence[Problem], row_counts: RowCounts) -> list[str]:
     """The lines that say how the data was read. Several readings are of one model's outputs."""
     notes, options, case = [], problems[0].options, case_of(problems[0].task)
     if row_counts.n_ignored:
-        notes.append(f"Ignored: {count_of(row_counts.n_ignored, case)} of {options.ignore_label!r}")
+        ignored = options.name_of(options.ignore_label)
+        notes.append(f"Ignored: {count_of(row_counts.n_ignored, case)} of {ignored!r}")
     if (positive := _positive_class(problems)) is not None:
         share = row_counts.n_positive / (row_counts.n_elements or row_counts.n_rows)
         count = count_of(row_counts.n_positive, case)
-        notes.append(f"Positive class: {positive!r} ({count}, {share:.1%})")
+        notes.append(f"Positive class: {options.name_of(positive)!r} ({count}, {share:.1%})")
     for problem in problems:
         notes += [note for note in problem.notes if note not in notes]
     notes += row_counts.notes
@@ -230,4 +231,5 @@ def build_report(
         n_ignored=row_counts.n_ignored,
         classes=by_class and by_class.table,
         confusion=by_class and by_class.confusion,
+        class_names=problems[0].options.class_names if by_class and by_class.table else None,
     )

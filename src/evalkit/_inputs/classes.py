@@ -1,13 +1,14 @@
 """What `labels` and `pos_label` mean: the positive class, and the class of each score column."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 import numpy as np
 
 from .._base.messages import say
 from .._base.typing import Array, Label, LabelList
+from .class_names import as_class_names
 from .containers import as_column
 from .errors import ArgumentError, listing, reject
 from .labels import Coded, check_comparable, decode, encode, positions, recode
@@ -23,7 +24,9 @@ NAME_THE_COLUMNS: str = say("name the columns with {labels}")
 def as_label_list(
     labels: LabelList, *, repeats: bool = False, fractions: bool = False
 ) -> list[Label]:
-    """The `labels` argument as Python values in the order given."""
+    """The `labels` argument as Python values in the order given, or a dict's codes."""
+    if isinstance(labels, Mapping):
+        labels = list(as_class_names(labels))
     classes, codes = encode(as_column(labels, "labels"), "labels", fractions=fractions)
     listed = [classes[code] for code in codes.tolist()]
     if len(classes) < len(listed) and not repeats:

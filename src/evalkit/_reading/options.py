@@ -13,6 +13,7 @@ import numpy as np
 from .._base.caching import cached_property
 from .._base.messages import AmbiguousInputError, say
 from .._base.typing import BoxFormat, Data, InputKind, Label, MetricOptions, TaskName, Ties
+from .._inputs.class_names import ClassNames, as_class_names, code_of
 from .._inputs.classes import as_label_list
 from .._inputs.errors import ONLY_FOR_SOME_VERBS, ArgumentError, is_missing
 from .._inputs.item_cells import check_item_sep
@@ -66,9 +67,10 @@ class Declared(DeclaredForAll, total=False):
         default 0.5, if the scores are probabilities or logits.
     pos_label : label, optional
         The positive class of binary data. Not needed for 0/1, -1/+1 or booleans.
-    labels : array-like, optional
+    labels : array-like or dict, optional
         Every class, in the order of the predictions' columns or of the rating scale. By default,
-        columns that are named after the classes are read by name, and others in sorted order.
+        columns that are named after the classes are read by name, and others in sorted order. A
+        dict from code to name, such as a model's ``config.id2label``, also has the names shown.
     ignore_label : label, optional
         Rows with this truth are left out, with their weights and groups. It is never a class, and
         predicting it is a miss. Among class codes it is -100 by default, unless `labels` lists
@@ -129,6 +131,7 @@ class Options:
     item_sep: str | None = None
     # Of an accumulator or a scorer that release 0.1 stored, which goes on reading as it began.
     has_first_rules: bool = False
+    class_names: ClassNames | None = None  # where `labels` came as a dict
 
     def refuse(self, doubts: Iterable[str]) -> tuple[str, ...]:
         """Raise for the first doubt. Under the first rules, return them all as warnings."""
@@ -139,7 +142,12 @@ class Options:
 
     def declared(self) -> MetricOptions:
         """The caller's options by name, from which `as_options` makes these again."""
-        return {name: getattr(self, name) for name in DECLARED}
+        declared = {name: getattr(self, name) for name in DECLARED}
+        return declared | {"labels": self.class_names} if self.class_names else declared
+
+    def name_of(self, label: Label | None) -> Label | None:
+        """A class as it is shown."""
+        return label if label is None else (self.class_names or {}).get(label, label)
 
     def chosen(self) -> MetricOptions:
         """Those of the caller's options that are not at their defaults."""
@@ -148,7 +156,7 @@ class Options:
     def of_values(self) -> "Options":
         """These options for a metric of numbers, to which what is said of classes is nothing."""
         of_classes: MetricOptions = dict.fromkeys(["input", "threshold", "pos_label", "labels"])
-        return replace(self, task="regression", source=NO_SOURCE, **of_classes)
+        return replace(self, task="regression", source=NO_SOURCE, class_names=None, **of_classes)
 
     @cached_property
     def listed_classes(self) -> list[Label] | None:
@@ -195,7 +203,8 @@ def as_options(
         return NO_OPTIONS
     given = Options(source=source, **declared)
     task, class_axis, threshold = given.task, given.class_axis, given.threshold
-    pos_label, ignore_label = given.pos_label, given.ignore_label
+    names = as_class_names(given.labels) if isinstance(given.labels, Mapping) else None
+    pos_label, ignore_label = code_of(given.pos_label, names), code_of(given.ignore_label, names)
     check_choice("task", task, _TASKS)
     check_choice("input", given.input, _INPUTS)
     check_choice("ties", given.ties, _TIES)
@@ -226,7 +235,7 @@ def as_options(
     if ignore_label is not None:
         ignore_label = _as_ignored(ignore_label, pos_label, listed)
     checked: MetricOptions = {"threshold": threshold, "pos_label": pos_label, "labels": listed}
-    checked |= {"ignore_label": ignore_label, "class_axis": class_axis}
+    checked |= {"ignore_label": ignore_label, "class_axis": class_axis, "class_names": names}
     return Options(**vars(given) | checked)
 
 

@@ -9,6 +9,7 @@ from .._base.caching import cached_property
 from .._base.messages import say
 from .._base.pickling import Pickled, keep_former_names
 from .._base.typing import Array, Label, TaskName
+from .._inputs.class_names import ClassNames
 from .._inputs.dates import as_key
 from .._inputs.errors import ArgumentError, listing
 from ..confusion._matrices import MOST_CLASSES
@@ -80,7 +81,8 @@ class Report(Printed, Tabular, Pickled, Mapping[str, Estimate]):
     mean : Report or None
         With `by`, each metric's mean over the groups in which it is defined.
     classes : mapping of label to Report, or None
-        With `per_class`, each class's own report, whose `n_rows` counts its true rows.
+        With `per_class`, each class's own report, whose `n_rows` counts its true rows. Where
+        `labels` is a dict, the keys are the names, and a code finds its class too.
     confusion_matrix : ndarray or None
         With a metric of labels, the truth in rows and the prediction in columns, in the order of
         `labels` or else sorted. Of multilabel data it is a 2 x 2 matrix for each label. That, and a
@@ -95,6 +97,7 @@ class Report(Printed, Tabular, Pickled, Mapping[str, Estimate]):
     """
 
     _kind = "report"
+    _class_names: ClassNames | None = None  # the first pickles set only the attributes of their day
 
     def __init__(
         self,
@@ -110,8 +113,9 @@ class Report(Printed, Tabular, Pickled, Mapping[str, Estimate]):
         n_ignored: int = 0,
         classes: GroupTable | None = None,
         confusion: ConfusionCells | None = None,
+        class_names: ClassNames | None = None,
     ) -> None:
-        self._classes, self._confusion = classes, confusion
+        self._classes, self._confusion, self._class_names = classes, confusion, class_names
         self._entries, self._notes, self._groups, self._scope = entries, notes, groups, scope
         self.task, self.n_rows, self.pos_label, self.threshold = task, n_rows, pos_label, threshold
         self.ci, self.n_ignored = ci, n_ignored
@@ -299,6 +303,8 @@ class Report(Printed, Tabular, Pickled, Mapping[str, Estimate]):
         state["entries"] = {key: entry.to_plain() for key, entry in self._entries.items()}
         tables = {"groups": self._groups, "classes": self._classes, "confusion": self._confusion}
         state |= {name: table and table.to_plain() for name, table in tables.items()}
+        if self._class_names:
+            state["class_names"] = self._class_names
         return state | {"notes": self._notes, "scope": self._scope}
 
     @classmethod
@@ -321,7 +327,9 @@ class _Parts(Printed, Mapping[Label, Report]):
 
     @cached_property
     def _positions(self) -> dict[Hashable, int]:
-        return {_comparable(key): at for at, key in enumerate(self._table.keys)}
+        places = {_comparable(key): at for at, key in enumerate(self._table.keys)}
+        names = self._whole._class_names if self._kind == "class" else None
+        return {c: places[name] for c, name in (names or {}).items() if name in places} | places
 
     def find(self, key: Hashable) -> int | None:
         """The position of a key, if it is there."""

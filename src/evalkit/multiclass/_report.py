@@ -1,6 +1,6 @@
 """The table of precision, recall and F1 by class."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from .._base.typing import Data, LabelList
 from .._core.finish import ZeroDivision
 from .._core.label_arguments import label_rows
 from .._core.label_rows import LabelRows
+from .._inputs.class_names import as_class_names
 from .._inputs.options import as_count, check_flag
 from ..confusion._f_scores import F1, RateName, precision_recall_f
 from ..confusion._per_class import Average, Averaging, weighted_support
@@ -39,9 +40,10 @@ def classification_report(
     y_true, y_pred : array-like or sparse matrix
         The true and the predicted labels, both in the same form: one label per row (integers,
         booleans or strings), or 0/1 indicator matrices with one column per label.
-    labels : array-like, optional
+    labels : array-like or dict, optional
         The classes to score, in order; for indicator matrices, column numbers. By default, all that
-        occur in `y_true` or `y_pred`, sorted. Rows of other classes still count as negatives.
+        occur in `y_true` or `y_pred`, sorted. Rows of other classes still count as negatives. A
+        dict from code to name gives `target_names` too.
     target_names : array-like of str, optional
         The name to show for each class, one each, in the order of `labels` or else of the sorted
         classes. By default, the labels themselves.
@@ -94,6 +96,8 @@ def classification_report(
     per_class = Averaging(labels, None, None, zero_division)
     rows = label_rows(y_true, y_pred, sample_weight)
     counts = rows.class_counts().select(per_class.labels)
+    if target_names is None and isinstance(labels, Mapping):
+        target_names = as_class_names(labels).values()
     names = [str(name) for name in (counts.classes if target_names is None else target_names)]
     if len(names) != len(counts.classes):
         mismatch = f"target_names has {len(names)} names for {len(counts.classes)} classes"

@@ -7,6 +7,7 @@ import numpy as np
 
 from .._base.typing import Array, Data
 from .._core.label_rows import LabelRows, MultilabelRows
+from .._inputs.class_names import named
 from .._inputs.containers import ordered_categories
 from .._inputs.options import check_choice
 from .._reading.options import Declared
@@ -55,9 +56,10 @@ def confusion(
     normalize : {"true", "pred", "all"}, optional
         Show shares in place of counts: "true" of each true class, which is a row, "pred" of each
         predicted class, which is a column, and "all" of the whole.
-    labels : array-like, optional
+    labels : array-like or dict, optional
         Every class, in the order to show, which is also that of any columns of scores. By default
-        the classes are sorted, or shown in the order of an ordered categorical `y_true`.
+        the classes are sorted, or shown in the order of an ordered categorical `y_true`. A dict
+        from code to name has the names shown.
     sample_weight : array-like of shape (n_rows,), optional
         A weight for each row: finite, not negative and not all zero. A weight of 2 counts as the
         row twice. By default all rows count alike.
@@ -124,7 +126,7 @@ def draw_confusion(
     ax.set_title(f"Accuracy {job.value:.3f}")
     finish(ax, "Predicted class", "True class", None)
     # The names take room from the matrix, which leaves less for each, so they are fitted twice.
-    names, room = list(map(shorten, pairs.classes)), math.inf
+    names, room = list(map(shorten, named(pairs.classes, options.class_names))), math.inf
     for _ in range(_FITTINGS):
         room = min(room, min(room_in(ax)) / size)  # points for each class
         _name_classes(ax, names, room)

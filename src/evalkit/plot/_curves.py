@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, NamedTuple, Unpack
 
 import numpy as np
 
-from .._base.typing import Array, Data, Numbers
+from .._base.typing import Array, Data, Label, Numbers
 from .._core.finish import mean_of_defined
 from .._core.score_rows import AnyScoreRows, BinaryRows
 from .._core.sorted_counts import SortedCounts
+from .._engine.computing import demands_for
 from .._engine.jobs import Job
 from .._reading.options import Declared
 from .._verbs.keywords import taking_options
@@ -256,11 +257,12 @@ def gains(
 
 def _draw(curve: _Curve, predictions: Predictions, ax: "Axes | None") -> tuple["Axes", list[float]]:
     """The axes, and each class's share of the rows."""
-    rankings: dict[Hashable, Iterable[tuple[Hashable, SortedCounts]]] = {
+    rankings: dict[Hashable, Iterable[tuple[Label, SortedCounts]]] = {
         model: own.rankings() for model, own in by_class(predictions, curve.metric).items()
     } or {model: _rankings(job) for model, job in scored(predictions, curve.metric).items()}
+    name_of = predictions.options(next(iter(rankings)), demands_for(curve.metric)).name_of
     models = {
-        model: {name: _line(curve, counts) for name, counts in own}
+        model: {name_of(label): _line(curve, counts) for label, counts in own}
         for model, own in rankings.items()
     }
     ax = axes_for(ax)
@@ -283,7 +285,7 @@ def _draw(curve: _Curve, predictions: Predictions, ax: "Axes | None") -> tuple["
     return ax, [line.share for line in lines.values()]
 
 
-def _rankings(job: Job) -> Iterable[tuple[Hashable, SortedCounts]]:
+def _rankings(job: Job) -> Iterable[tuple[Label, SortedCounts]]:
     assert isinstance(job.rows, AnyScoreRows)
     if isinstance(rows := job.rows.ranked(), BinaryRows):
         return [("", rows.sorted_counts())]

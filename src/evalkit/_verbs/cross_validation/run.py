@@ -244,7 +244,10 @@ class Run:
     def from_stored(cls, state: dict[str, Any]) -> "Run":
         """The run that `to_stored` gave this of."""
         state = dict(state)
-        options = Options(**state.pop("options"), source=Source(**state.pop("source")))
+        chosen = dict(state.pop("options"))
+        if isinstance(names := chosen.get("labels"), dict):
+            chosen |= {"labels": list(names), "class_names": names}
+        options = Options(**chosen, source=Source(**state.pop("source")))
         state["target"] = Target(options, strata=np.empty(0), **state["target"])
         n_rows, trains = state["folds"]
         state["folds"] = from_packed(n_rows, trains, state["rows"], state["fold_ids"])

@@ -150,6 +150,7 @@ class Probabilities:
             self.classes, rows = [rows.classes[rows.positive]], rows.ranked()
         else:
             self.classes = list(rows.classes)
+        self.classes = list(map(problem.options.name_of, self.classes))
         self._rows, self._n_rows = rows, len(rows.scores.values)
         self.weights = rows.weights.values
 

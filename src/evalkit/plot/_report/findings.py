@@ -18,6 +18,7 @@ from ..._engine.jobs import Job
 from ..._engine.tasks import Task
 from ..._inference.classes import of_one_class
 from ..._inference.design import Design
+from ..._inputs.class_names import named
 from ..._inputs.labels import as_labels
 from ..._inputs.tables import length_of
 from ..._reading.demands import Demands, demands_of
@@ -86,7 +87,8 @@ def guesses(task: Task, metric: Metric) -> dict[str, Array]:
         return {}
     classes, codes = task.true_classes()
     shares = np.bincount(codes, seen.weights.values, len(classes))
-    commonest = {f"the class {format_key(classes[at])}": at for at in np.argsort(-shares)[:2]}
+    shown = named(classes, problem.options.class_names)
+    commonest = {f"the class {format_key(shown[at])}": at for at in np.argsort(-shares)[:2]}
     if problem.prediction in ("label", "value"):
         return {n: np.asarray(as_labels(classes, np.array([at]))[0]) for n, at in commonest.items()}
     if problem.prediction == "score" and metric.needs != "score":

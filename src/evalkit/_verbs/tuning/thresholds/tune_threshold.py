@@ -276,7 +276,7 @@ def _read_multilabel(
         classes = in_column_order(classes, chosen_names(y_true) or chosen_names(y_score))
     truth = _in_columns(lists, seen, classes) if has_lists else y_true
     given.demands(ALONE, demands_of_verb("tune_threshold"))  # for a run's checks
-    unnamed = Predicted(y_score, replace(options, labels=None), [])
+    unnamed = Predicted(y_score, replace(options, labels=None, class_names=None), [])
     given = given._replace(truth=truth, models={ALONE: unnamed})
     task = read_scores("tune_threshold", given, has_one_label=False)
     return task, Columns(classes, 0, names_of_scores(task))

@@ -1,0 +1,104 @@
+"""`labels` as a dict from code to name."""
+
+import json
+import pickle
+
+import numpy as np
+import pytest
+
+import evalkit as ek
+
+NAMES = {code: f"kind {chr(ord('z') - code)}" for code in range(12)}
+RNG = np.random.default_rng(0)
+TRUE = RNG.integers(0, 12, 240)
+LOGITS = RNG.normal(size=(240, 12)) + 2 * np.eye(12)[TRUE]
+METRICS = ["f1", "auc", "log_loss"]
+PETS = {0: "cat", 1: "dog", 2: "owl"}
+
+
+def scored(labels):
+    return ek.evaluate(TRUE, LOGITS, METRICS, input="logit", labels=labels, per_class=True)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        NAMES,
+        json.loads(json.dumps({str(code): name for code, name in NAMES.items()}, sort_keys=True)),
+        dict(reversed(NAMES.items())),
+        {np.int64(code): np.str_(name) for code, name in NAMES.items()},
+        {name: code for code, name in sorted(NAMES.items(), key=lambda pair: pair[1])},
+    ],
+    ids=["id2label", "json", "reversed", "numpy", "label2id"],
+)
+def test_names_change_no_value(labels):
+    plain, report = scored(list(NAMES)), scored(labels)
+    assert dict(report) == dict(plain)
+    assert (report.confusion_matrix == plain.confusion_matrix).all()
+    assert list(report.classes) == list(NAMES.values())
+    for code, name in NAMES.items():
+        assert dict(report.classes[name]) == dict(report.classes[code]) == dict(plain.classes[code])
+
+
+def test_names_are_printed_exported_and_stored():
+    report = scored(NAMES)
+    assert "kind z" in str(report)
+    assert "f1/kind z" in report.to_floats()
+    for stored in pickle.loads(pickle.dumps(report)), report:
+        assert stored.classes[0]["f1"] == report.classes["kind z"]["f1"]
+    assert "kind z" in json.dumps(report.to_dict())
+
+
+def test_the_heading_names_classes():
+    labels = {0: "ham", 1: "spam"}
+    report = ek.evaluate([0, 0, 1], [0, 1, 1], "recall", labels=labels, pos_label="ham")
+    assert (report["recall"], report.pos_label) == (0.5, 0)
+    assert "Positive class: 'ham'" in str(report)
+    assert "1 of 3 classes ('owl')" in str(ek.evaluate([0, 1, 2], [0, 1, 1], labels=PETS))
+
+
+def test_classes_with_one_name_stay_apart():
+    labels = {0: "crane", 1: "crane", 2: "owl"}
+    report = ek.evaluate([0, 1, 2], [0, 1, 2], "f1", labels=labels, per_class=True)
+    assert list(report.classes) == ["crane (0)", "crane (1)", "owl"]
+
+
+def test_batches_and_their_checkpoints_keep_the_names():
+    first = ek.Accumulator(METRICS, input="logit", labels=NAMES, per_class=True)
+    first.update(TRUE[:7], LOGITS[:7])
+    second = ek.from_dict(json.loads(json.dumps(first.to_dict())))
+    second.reset()
+    second.update(TRUE[7:], LOGITS[7:])
+    assert (first + second).result().to_floats() == pytest.approx(scored(NAMES).to_floats())
+
+
+def test_a_run_keeps_the_names():
+    linear = pytest.importorskip("sklearn.linear_model")
+    true = TRUE % 3
+    run = ek.cross_validate(linear.LogisticRegression(), LOGITS, true, folds=2, labels=PETS)
+    for own in run, pickle.loads(pickle.dumps(run)):
+        assert list(ek.evaluate(true, own, "f1", per_class=True).classes) == ["cat", "dog", "owl"]
+
+
+def test_plots_show_the_names():
+    figure = pytest.importorskip("matplotlib.figure").Figure()
+    true, scores = [0, 1, 2], np.eye(3) * 0.7 + 0.1
+    matrix = ek.plot.confusion(true, scores, labels=PETS, ax=figure.add_subplot(121))
+    assert [text.get_text() for text in matrix.get_yticklabels()] == ["cat", "dog", "owl"]
+    curves = ek.plot.roc(true, scores, labels=PETS, ax=figure.add_subplot(122))
+    assert "owl" in curves.get_legend().get_texts()[2].get_text()
+
+
+def test_direct_calls_take_the_codes():
+    assert ek.f1_score([0, 1, 2], [0, 1, 1], labels={"0": "cat"}, average="macro") == 1
+    found = ek.classification_report([0, 1, 2], [0, 1, 2], labels=PETS, output_dict=True)
+    assert found["owl"]["support"] == 1
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [({0: 5, 1: 6}, "to its name, as text"), ({0: "a", "0": "b"}, "twice"), ({}, "empty")],
+)
+def test_bad_names_are_refused(labels, message):
+    with pytest.raises(ValueError, match=message):
+        ek.evaluate([0, 1], [0, 1], labels=labels)
