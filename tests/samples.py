@@ -123,8 +123,12 @@ def _forms(name):
     return single if name in _NOT_MULTILABEL or needs == "proba" else [*single, "multilabel"]
 
 
-# Those of masks and boxes have their tests in tests/composite/.
-_PLAIN = {name: record for name, record in sorted(RECORDS.items()) if not record.is_composite}
+# Those of masks, boxes and graded rows have tests of their own.
+_PLAIN = {
+    name: record
+    for name, record in sorted(RECORDS.items())
+    if not (record.is_composite or record.needs == "grade")
+}
 CASES = [Case(name, form) for name in ek.list_metrics() if name in _PLAIN for form in _forms(name)]
 # Those by which one model can be better than another.
 DECIDING_CASES = [case for case in CASES if has_best(case.metric)]

@@ -5,6 +5,7 @@ Call a metric, such as ``evalkit.f1_score``, or get many at once from ``evalkit.
 
 from typing import TYPE_CHECKING
 
+from . import _graded as _graded  # which registers its metrics
 from . import confusion, detection, multiclass, probabilistic, ranking, regression
 from ._base import public as _public
 from ._base.messages import AmbiguousInputError

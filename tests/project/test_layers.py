@@ -24,6 +24,7 @@ LAYERS = [
     "_reading",
     "_engine",
     "detection",
+    "_graded",
     "_results",
     "_inference",
     "_verbs",

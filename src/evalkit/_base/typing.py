@@ -20,7 +20,7 @@ Score: TypeAlias = float | Any
 # In a plain task a row is one case. A composite row is an image or a sequence, which holds many.
 PlainTask: TypeAlias = Literal["binary", "multiclass", "multilabel", "regression", "ranking"]
 _CompositeTask: TypeAlias = Literal["segmentation", "tokens", "detection"]
-TaskName: TypeAlias = Literal[PlainTask, _CompositeTask]
+TaskName: TypeAlias = Literal[PlainTask, _CompositeTask, "graded"]
 
 # A box as its two corners, as one corner and its size, or as its centre and its size.
 BoxFormat: TypeAlias = Literal["xyxy", "xywh", "cxcywh"]
@@ -29,7 +29,7 @@ BoxFormat: TypeAlias = Literal["xyxy", "xywh", "cxcywh"]
 InputKind: TypeAlias = Literal["label", "proba", "score", "logit"]
 
 # The kind of prediction that a metric reads.
-Needs: TypeAlias = Literal["label", "score", "proba", "value", "ranking", "boxes"]
+Needs: TypeAlias = Literal["label", "score", "proba", "value", "ranking", "boxes", "grade"]
 
 # A metric's options by name. Each metric checks its own when its plan is made.
 MetricOptions: TypeAlias = dict[str, Any]

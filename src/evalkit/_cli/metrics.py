@@ -13,6 +13,7 @@ _NEEDS = {
     "value": "numbers",
     "ranking": "ranked lists",
     "boxes": "boxes",
+    "grade": "grades",
 }
 
 

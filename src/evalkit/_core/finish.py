@@ -9,6 +9,7 @@ import numpy as np
 from .._base.messages import Advice
 from .._base.typing import Array, Label, Numbers, Score
 from .._base.warnings import warn_undefined
+from .._inputs.answers import Answers
 from .._inputs.errors import ArgumentError, listing
 from .arithmetic import per_entry, ratio, total
 from .box_criteria import Criterion
@@ -235,6 +236,7 @@ class TypedPlan(NamedTuple, Generic[Rows, Summary]):
     column_order: Callable[[ColumnNames], list[int] | None] | None = None
     levels: tuple[float, ...] | None = None  # of those columns, if they are quantiles
     criterion: Criterion | None = None  # what it counts of boxes, so that one matching serves many
+    of_questions: Callable[[Answers], Array] | None = None  # the terms of a mean of graded rows
 
     @property
     def caveat(self) -> str:

@@ -24,6 +24,7 @@ from .classification import Multilabel, OneLabel
 from .composite import CompositeTask
 from .detection import Detection
 from .elements import Elements
+from .graded import Graded, GradedJob
 from .jobs import Job
 from .own_metrics import job_on_rows
 from .ranking import LongRanking, Ranking
@@ -38,6 +39,7 @@ _TASKS: dict[TaskName, type[Task]] = {
     "segmentation": Elements,
     "tokens": Elements,
     "detection": Detection,
+    "graded": Graded,
 }
 
 
@@ -61,7 +63,7 @@ _of_one_name = lru_cache(maxsize=256)(_demands_for)  # a loop asks for the same 
 
 def task_of(problem: Problem, observations: Observations) -> Task:
     """What builds the rows of some observations under a reading."""
-    if observations.queries is not None:
+    if observations.queries is not None and problem.task != "graded":
         return LongRanking(problem, observations)
     return _TASKS[problem.task](problem, observations)
 
@@ -133,5 +135,6 @@ def compute(task: Task, keys: Iterable[str] | None = None) -> list[Job]:
     keys = task.problem.metrics if keys is None else keys
     if isinstance(task, CompositeTask):
         return task.jobs(list(keys))
+    make = GradedJob if isinstance(task, Graded) else job_on_rows
     with task.observations.numbering_rows():
-        return [job_on_rows(key, task) for key in keys]
+        return [make(key, task) for key in keys]

@@ -30,9 +30,10 @@ from .._core.row_means import TermRows
 from .._core.score_rows import AnyScoreRows, BinaryRows, IndicatorRows
 from .._core.sorted_counts import SortedCounts
 from .._core.sums import Sums
+from .._engine.graded import GradedJob
 from .._engine.jobs import BuiltInJob, Job
 from .._results.estimate import IntervalMethod
-from . import influence, losses
+from . import grades, influence, losses
 from .auc import as_auc, auc_intervals
 from .bootstrap import Replicates, replicate
 from .design import Design
@@ -240,6 +241,9 @@ def _closed_form(
         return BundleIntervals(at_least, "largest")
     if isinstance(share := job.statistic, Proportion) and design.has_plain_rows(job):
         return BundleIntervals(wilson(value, np.ravel(share.trials(summary)), level), "wilson")
+    if isinstance(job, GradedJob):
+        samplers = design.sampler(bundle), design._replace(clusters=None).sampler(bundle)
+        return BundleIntervals(grades.beta(job, value, *samplers, level), "beta")
     if is_plain_auc(job, design):
         assert isinstance(summary, SortedCounts)
         is_forced = design.ci_method == "delong"

@@ -29,6 +29,7 @@ from .._core.scores import Scores
 from .._core.sorted_counts import SortedCounts, Steps
 from .._core.sums import Sums
 from .._core.value_rows import ValueRows
+from .._engine.graded import GradedJob
 from .._engine.jobs import BuiltInJob, Job
 from .._engine.row_options import has_series
 from .._inputs.labels import Coded, unify
@@ -52,6 +53,8 @@ _FEWEST_DEGREES = 30
 
 def _are_right(job: Job, bundle: Bundle) -> Array:
     rows = job.rows
+    if isinstance(job, GradedJob):
+        return bundle.gather(job.rows.terms).ravel() > 0
     assert isinstance(rows, (LabelRows, MultilabelRows))
     return bundle.gather(bundle.whole.once((rows, "right"), rows.are_right)).ravel()
 
@@ -65,7 +68,8 @@ def mcnemar(
     was_right, is_right = _are_right(baseline, bundle), _are_right(job, bundle)
     gains = int(np.count_nonzero(is_right & ~was_right))
     losses = int(np.count_nonzero(was_right & ~is_right))
-    if not job.metric.greater_is_better:  # the error rate
+    is_graded = isinstance(job, GradedJob)
+    if job.metric._choice.is_negated if is_graded else not job.metric.greater_is_better:  # errors
         gains, losses = losses, gains
     n_rows, z = len(is_right), float(critical_value(level))
     difference = (gains - losses) / n_rows
@@ -123,8 +127,13 @@ def paired_tests(values: Mapping[Job, float], bundle: Bundle, design: Design) ->
         test = _resampled([*values], bundle, design)
         return [test(job, differences[job], -1) for job in others]
     # McNemar's test needs a proportion of all the rows, which precision and recall are not.
-    is_of_labels = isinstance(baseline.rows, (LabelRows, MultilabelRows))
-    if is_of_labels and baseline.statistic is OF_ALL_ROWS and design.has_plain_rows(baseline):
+    has_marks = isinstance(baseline.rows, (LabelRows, MultilabelRows))
+    has_marks |= isinstance(baseline, GradedJob)
+    if (
+        has_marks
+        and design.has_plain_rows(baseline)
+        and all(j.statistic is OF_ALL_ROWS for j in values)
+    ):
         return [Test(*mcnemar(baseline, job, bundle, design.level), "mcnemar") for job in others]
     if is_plain_auc(baseline, design):
         return [_delong({j: values[j] for j in (baseline, job)}, bundle, design) for job in others]

@@ -19,6 +19,13 @@ ONLY_FOR_SOME_VERBS = Message(
         "which only Python takes, and for boxes `evalkit coco`",
     )
 )
+ONLY_FOR_GRADES = Message(
+    "rows that are already graded, ",
+    Advice(
+        "which evaluate, compare and find_slices take. This needs a truth and predictions",
+        "whose column is named with --grade in place of --truth and --pred",
+    ),
+)
 # Precedes an option that the verbs have, and a direct call lacks.
 EVALUATE_WITH = Advice("evaluate with ", "pass ")
 PASS_PROBABILITIES = Advice("pass the output of predict_proba, with", "give --pred")

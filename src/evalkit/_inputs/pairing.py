@@ -36,7 +36,7 @@ def check_row_keys(arguments: Sequence[Named], *, are_queries: bool = False) -> 
     keyed = [
         (name, data, keys)
         for name, data in arguments
-        if type(data) not in _WITHOUT_NAMES and (keys := _row_keys(data)) is not None
+        if type(data) not in _WITHOUT_NAMES and (keys := row_keys(data)) is not None
     ]
     for other, data, other_keys in keyed[1:]:
         first, _, keys = keyed[0]
@@ -54,7 +54,7 @@ def check_row_keys(arguments: Sequence[Named], *, are_queries: bool = False) -> 
             if _is_same_in_order(data, other_keys, keys):
                 continue
             difference = "the same keys in another order"
-        elif _counts_rows(keys) or _counts_rows(other_keys):
+        elif counts_rows(keys) or counts_rows(other_keys):
             continue
         elif are_queries:
             difference = "different keys"
@@ -72,7 +72,7 @@ def check_row_keys(arguments: Sequence[Named], *, are_queries: bool = False) -> 
 def check_in_step(beside: Sequence[Named], added: Named, *, are_queries: bool = False) -> None:
     """Compare the row keys of one more argument with those of some that are already compared."""
     if type(added[1]) not in _WITHOUT_NAMES:
-        keyed = [argument for argument in beside if _row_keys(argument[1]) is not None]
+        keyed = [argument for argument in beside if row_keys(argument[1]) is not None]
         check_row_keys([*keyed[:1], added], are_queries=are_queries)
 
 
@@ -105,7 +105,7 @@ def is_reordering(first: Sequence[Hashable], second: Sequence[Hashable]) -> bool
     return len(first) == len(second) and first != second and set(first) == set(second)
 
 
-def _row_keys(data: Data) -> Data:
+def row_keys(data: Data) -> Data:
     """A pandas index, a list of a dict's keys, or None."""
     if is_from(data, "pandas", "Series", "DataFrame"):
         return data.index
@@ -158,7 +158,7 @@ def _is_same_in_order(data: Data, keys: Data, wanted: Data) -> bool:
     return all(row is rows[at] or np.array_equal(row, rows[at]) for row, at in zip(rows, order))
 
 
-def _counts_rows(keys: Data) -> bool:
+def counts_rows(keys: Data) -> bool:
     """Whether the keys are 0, 1, 2 and so on, as those of an index that nobody set."""
     if is_from(keys, "pandas", "Index"):
         return keys.name is None and bool(keys.equals(sys.modules["pandas"].RangeIndex(len(keys))))

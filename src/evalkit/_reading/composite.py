@@ -11,6 +11,7 @@ from .._registry.records import OF_COMPOSITE_DATA
 from .demands import Demands, demands_of
 from .elements import has_elements, options_of_elements, with_padding
 from .facts import Facts
+from .graded import settle_graded
 from .mask_doubts import doubts_about_masks, lone_class_warning
 from .options import COMPOSITE_ROWS, Options
 from .problem import Problem
@@ -35,6 +36,8 @@ def settle_composite(
     That comes before the data is read, since such rows are reduced as they are read.
     """
     task = options.task
+    if demands.grades or task == "graded":
+        return settle_graded(options, demands)
     if task is None and (demands.boxes or options.box_format != "xyxy" or holds_boxes(y_true)):
         task = "detection"
     elif task is None and (demands.masks or options.class_axis is not None):

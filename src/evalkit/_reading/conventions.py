@@ -41,7 +41,7 @@ def observe_by_convention(
         if not ranks_classes(seen, options, demands):
             return seen
     seen = observe(*given, options, names, is_batch=is_batch)
-    if task in ("regression", "multilabel") or seen.one_hot_classes or not seen.n_rows:
+    if task in ("regression", "multilabel", "graded") or seen.one_hot_classes or not seen.n_rows:
         return seen
     if task == "ranking" and not ranks_classes(seen, options, demands):
         return seen

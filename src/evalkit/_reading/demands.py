@@ -26,6 +26,7 @@ class Demands(NamedTuple):
     threshold: bool = False  # of a metric that reads no labels
     masks: bool = False
     boxes: bool = False
+    grades: bool = False  # of answers, without a truth
 
     @property
     def classes(self) -> bool:
@@ -68,6 +69,7 @@ def demands_of(metrics: dict[str, Metric]) -> Demands:
         threshold=threshold,
         masks="masks" in reads,
         boxes="boxes" in needs,
+        grades="grade" in needs,
     )
 
 

@@ -23,6 +23,7 @@ from .class_set import ClassSet
 from .demands import Demands
 from .doubts import leaves_one_hot_open
 from .facts import ArgumentFacts, Facts
+from .graded import facts_of_grades
 from .observations import Observations
 from .options import Options
 from .padding import under_conventions
@@ -36,6 +37,8 @@ def facts_of(
     observations: Observations, options: Options, demands: Demands, *, is_complete: bool = True
 ) -> Facts:
     """What the rows show. A value that no reading could take is refused here, with its row."""
+    if options.task == "graded":
+        return facts_of_grades(observations, demands, is_complete=is_complete)
     true, predicted = observations.true, observations.predicted
     if observations.queries is not None:
         return _of_long_table(observations, observations.queries, options, demands, is_complete)

@@ -11,6 +11,7 @@ from .composite import read_composite
 from .demands import Demands, demands_of
 from .doubts import contradictions, doubts_about, hint_for_error
 from .facts import ArgumentFacts, Facts
+from .graded import read_graded
 from .one_label import read_one_label, rounded_ratings
 from .options import Options
 from .padding import under_conventions
@@ -42,6 +43,8 @@ def interpret(options: Options, facts: Facts, demands: Demands) -> Problem:
     It reads no rows and issues no warning. It raises where the facts contradict the options or the
     metrics, and where they leave a question open that no later rows could settle.
     """
+    if options.task == "graded":
+        return read_graded(options, facts, demands)
     if options.is_composite:
         return read_composite(options, facts, demands, interpret)
     is_padded, is_one_hot = facts.truth.has_ignored, facts.one_hot_classes is not None

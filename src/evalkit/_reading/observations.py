@@ -23,6 +23,7 @@ from .._inputs.containers import as_column, column_names
 from .._inputs.errors import (
     EVALUATE_WITH,
     ONLY_FOR_SOME_VERBS,
+    ArgumentError,
     numbering_rows_as,
     refuse_ignored_type,
 )
@@ -173,6 +174,8 @@ def observe(
     is_batch: bool = False,
 ) -> Observations:
     """Pair the arguments. Only a batch may be left without rows, or without weight."""
+    if y_true is None or options.task == "graded":
+        return _observe_grades(y_true, (names[1], y_pred), sample_weight, options, is_batch)
     if type(y_true) is not np.ndarray and holds_boxes(y_true):
         raise ValueError(f"{names[0]} holds boxes, {ONLY_FOR_SOME_VERBS}, with task='detection'.")
     if type(y_true) is not np.ndarray and not options.has_first_rules:
@@ -218,6 +221,32 @@ def observe(
     return Observations(
         true, predicted, weights, n_kept, given, kept, n_rows - n_kept, one_hot_classes
     )
+
+
+def _observe_grades(
+    y_true: Data, named: Named, sample_weight: Data, options: Options, is_batch: bool
+) -> Observations:
+    """Rows without a truth. The grades take its place as what side columns must be in step with."""
+    if options.task != "graded":
+        raise ArgumentError(
+            "y_true is None; pass the truth, or for rows that are already graded ask for 'mean' or "
+            "'pass@K', or pass task='graded'."
+        )
+    if y_true is not None:
+        raise ArgumentError(
+            "Graded rows have no truth; pass None as y_true and the grades after it, as in "
+            "evaluate(None, grades, 'mean')."
+        )
+    name, grades = named
+    given = named, named, ("sample_weight", sample_weight)
+    if is_keyed(grades) and is_keyed(sample_weight):
+        sample_weight = in_query_order(grades, sample_weight, "sample_weight", "add them", name)
+    predicted = Argument(list(grades.values()) if is_keyed(grades) else grades, name)
+    n_rows, weights = predicted.n_rows, UNWEIGHTED
+    if sample_weight is not None:
+        weights = as_weights(sample_weight, may_be_zero=is_batch)
+        check_length(name, n_rows, "sample_weight", len(weights.of_rows(0)))
+    return Observations(Argument(np.zeros(n_rows, bool), name), predicted, weights, n_rows, given)
 
 
 def _classes_of_columns(true: Argument, options: Options) -> list[Label]:

@@ -15,7 +15,7 @@ from .._base.messages import AmbiguousInputError, say
 from .._base.typing import BoxFormat, Data, InputKind, Label, MetricOptions, TaskName, Ties
 from .._inputs.class_names import ClassNames, as_class_names, code_of
 from .._inputs.classes import as_label_list
-from .._inputs.errors import ONLY_FOR_SOME_VERBS, ArgumentError, is_missing
+from .._inputs.errors import ONLY_FOR_GRADES, ONLY_FOR_SOME_VERBS, ArgumentError, is_missing
 from .._inputs.item_cells import check_item_sep
 from .._inputs.options import as_real, check_choice
 from .class_set import ClassSet
@@ -57,7 +57,8 @@ class Declared(DeclaredForAll, total=False):
         "binary", "multiclass", "multilabel", "regression" or "ranking", and where masks and boxes
         are taken, "segmentation", "tokens" or "detection". Needed only where the metrics and the
         data leave it open; the error then says so. With the first two, a matrix as the truth is
-        one-hot. With the last three, a row is a whole image or sequence.
+        one-hot. With the last three, a row is a whole image or sequence. "graded" is for grades
+        without a truth.
     input : {"label", "proba", "score", "logit"}, optional
         What the predictions hold: labels, probabilities, scores on any scale, or logits, which go
         through the sigmoid or, with a column for each class, the softmax. By default their values
@@ -210,6 +211,8 @@ def as_options(
     check_choice("ties", given.ties, _TIES)
     check_choice("box_format", given.box_format, _BOX_FORMATS)
     check_item_sep(given.item_sep)
+    if task == "graded" and not takes_composite:
+        raise ValueError(say("{task:graded} is for {}.", ONLY_FOR_GRADES))
     if task in COMPOSITE_ROWS and not takes_composite:
         remedy = ""
         if task != "detection":

@@ -33,6 +33,7 @@ _UNUSED_OPTIONS: dict[TaskName, tuple[str, tuple[str, ...]]] = {
     "ranking": ("ranking", ("threshold", "pos_label", "labels")),
     "segmentation": ("segmentation", ("item_sep",)),
     "tokens": ("tokens", ("item_sep",)),
+    "graded": ("graded rows", ()),  # it has a use for none, as `settle_graded` says
     "detection": (
         "detection",
         ("threshold", "pos_label", "ignore_label", "input", "class_axis", "item_sep"),
@@ -181,6 +182,8 @@ def _all_take_amounts(demands: Demands) -> bool:
 
 
 def _suits(task: TaskName, metric: Metric) -> bool:
+    if task == "graded" or metric.needs == "grade":
+        return task == "graded" and metric.needs == "grade"
     if task == "detection" or metric.needs == "boxes":
         return task == "detection" and metric.needs == "boxes"
     if task in COMPOSITE_ROWS:

@@ -20,6 +20,7 @@ from .records import (
     AT_K,
     AT_SHARE,
     NEGATED,
+    OF_THE_SCALE,
     RECORDS,
     Choice,
     MetricFunction,
@@ -37,13 +38,15 @@ _MOST_ENTRIES_IN_A_NAME = 20
 # One metric as callers name it.
 MetricLike: TypeAlias = str | MetricFunction
 
-_OWN_NEEDS = tuple(needs for needs in get_args(Needs) if needs != "boxes")
+_OWN_NEEDS = tuple(needs for needs in get_args(Needs) if needs not in ("boxes", "grade"))
 
 
 def default_name(record: Record, options: MetricOptions) -> str:
     """The record's name with its cut-off, and the options that are not at their defaults."""
     name, defaults = record.name, options_of(record) if record.plan else {}
     options = without_data(record, options)
+    if record.plan:  # these change no value
+        options = {key: value for key, value in options.items() if key not in OF_THE_SCALE}
     shown = {key: options[key] for key in [*defaults, *options] if key in options}
     if record.plan and name.endswith(AT_K):
         name = f"{name.removesuffix('K')}{shown.pop('k', defaults['k'])}"
@@ -136,7 +139,7 @@ class Metric(Pickled):
         and searches use the distance from it, and refuse a metric that has neither.
     bounds : tuple of float
         The lowest and highest possible value.
-    needs : {"label", "score", "proba", "value", "ranking", "boxes"}
+    needs : {"label", "score", "proba", "value", "ranking", "boxes", "grade"}
         The kind of prediction that it reads.
 
     See Also
@@ -243,14 +246,16 @@ def metric(
         Its key in a report. By default the metric's or the function's name, with any options that
         are not at their defaults.
     greater_is_better : bool, optional
-        Whether your own metric rises as a model improves; required for one.
+        Whether your own metric rises as a model improves; required for one. For "mean", whether a
+        higher grade is better, as it is by default.
     needs : {"label", "score", "proba", "value", "ranking"}, optional
         What your own metric reads as `y_pred`; required for one. That is predicted labels, scores
         of classes on any scale, their probabilities, numbers, or each row's ranked list. On binary
         data a verb gives a "score" or "proba" metric 1 for the positive class, 0 for the other, and
         the positive class's scores.
     bounds : tuple of float, optional
-        The lowest and highest possible value of your own metric; unbounded by default.
+        The lowest and highest possible value of your own metric, or of a grade for "mean";
+        unbounded by default.
     **params
         Options for the function, such as ``beta=2``. An option of your own metric that has one
         entry for each row follows the rows into groups, resamples and folds.
@@ -294,6 +299,10 @@ def metric(
         name = name or which._given_name
         if bounds is None and which._plan is None:
             bounds = which.bounds
+    if found.record.plan and options_of(found.record).keys() >= OF_THE_SCALE:
+        scale = {"bounds": bounds, "greater_is_better": greater_is_better}
+        params |= {key: value for key, value in scale.items() if value is not None}
+        bounds = greater_is_better = None
     record, direction = found.record, found.greater_is_better
     if greater_is_better not in (None, direction) or needs not in (None, record.needs):
         raise ValueError(f"{record.name} has its own greater_is_better and needs; leave them out.")
@@ -303,7 +312,7 @@ def metric(
                 raise ValueError(f"{which!r} already fixes {key}; leave out {key}={params[key]!r}.")
     choice = found._replace(options=found.options | params)
     if bounds is not None:
-        bounds = _as_bounds(bounds)
+        bounds = as_bounds(bounds)
         function = record.function
         if record.plan is not None or (isinstance(function, RowMean) and bounds != function.bounds):
             raise ValueError(f"{record.name} has its own bounds; leave them out.")
@@ -389,7 +398,7 @@ def row_metric(
         check_flag("greater_is_better", greater_is_better)
         if target is not None:
             raise ValueError("A metric has a direction or a target; leave out one of them.")
-    low, high = (-math.inf, math.inf) if bounds is None else _as_bounds(bounds)
+    low, high = (-math.inf, math.inf) if bounds is None else as_bounds(bounds)
     target = None if target is None else as_real("target", target, low, high)
     direction = None if greater_is_better is None else bool(greater_is_better)
     return metric(RowMean(function, then, needs, direction, target, (low, high)), name=name)
@@ -430,8 +439,8 @@ def find(which: MetricLike) -> Choice | None:
     return find_function(which)
 
 
-def _as_bounds(bounds: Data) -> Bounds:
-    """Check the lowest and the highest value of a metric of the user's own."""
+def as_bounds(bounds: Data) -> Bounds:
+    """Check the lowest and the highest value of a metric."""
     try:
         low, high = bounds
     except (TypeError, ValueError):

@@ -23,6 +23,8 @@ AT_K, AT_SHARE, NEGATED = "@K", "@P%", "neg_"
 OF_COMPOSITE_DATA = frozenset({"ignore_label", "threshold", "class_axis", "box_format"})
 # The options of a metric that `is_scaled_by_history`. They hold data, so no name shows them.
 HISTORY, SERIES = "y_train", "series"
+# The options of a metric of grades, whose scale only the caller knows.
+OF_THE_SCALE = frozenset({"bounds", "greater_is_better"})
 # The plan of a metric of class scores may omit these, which only say how to read the input.
 _READING_OPTIONS = frozenset({"pos_label", "labels"})
 # The values of these options with which a function returns an array.
@@ -198,7 +200,7 @@ class Choice(NamedTuple):
     @property
     def greater_is_better(self) -> bool | None:
         """The direction, after any negation."""
-        direction = self.record.greater_is_better
+        direction = self.options.get("greater_is_better", self.record.greater_is_better)
         return None if direction is None else direction != self.is_negated
 
     def plan(self, supplied: MetricOptions | None = None) -> Plan:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import TypeAlias
 
 from .._base.messages import Advice, say
-from .._inputs.errors import ONLY_FOR_SOME_VERBS
+from .._inputs.errors import ONLY_FOR_GRADES, ONLY_FOR_SOME_VERBS
 from .direction import has_best
 from .metrics import Metric, MetricLike, metric
 from .records import HISTORY, require_options
@@ -53,6 +53,8 @@ def keyed(
         if found._record.reads == "masks":
             remedy = " With one label a row, IoU is 'jaccard' and Dice is 'f1'."
         raise ValueError(f"{key} scores whole images, {ONLY_FOR_SOME_VERBS}.{remedy}")
+    if not takes_composite and found.needs == "grade":
+        raise ValueError(say("{} is for {}.", key, ONLY_FOR_GRADES))
     return key, found
 
 

@@ -18,6 +18,7 @@ IntervalMethod: TypeAlias = Literal[
     "score",
     "dirichlet",
     "gamma",
+    "beta",
     "order",
     "influence",
     "bootstrap",
@@ -39,10 +40,10 @@ class Estimate(float, Pickled):
         The standard error, or NaN where the data cannot tell.
     method : str or None
         How the interval was found: "wilson" for a share of rows, "delong" or "score" for binary
-        AUC, "dirichlet" from drawn confusion matrices, "gamma" for a mean loss, "order" for a
-        median, "influence" from each row's effect on the value, "bootstrap" from resamples,
-        "largest" for a greatest error, or "normal" for a mean over groups. It is "refused" where
-        classes are too rare for any method, and the limits are then the metric's bounds.
+        AUC, "dirichlet" from drawn confusion matrices, "gamma" for a mean loss, "beta" for a mean
+        grade, "order" for a median, "influence" from each row's effect on the value, "bootstrap"
+        from resamples, "largest" for a greatest error, or "normal" for a mean over groups. It is
+        "refused" where classes are too rare for any method, and the limits are then its bounds.
     n_undefined : int or None
         The number of resamples in which the metric was undefined. For a mean over groups it is the
         number of such groups, even without an interval.

@@ -16,6 +16,7 @@ _TITLES = {
     "segmentation": "Segmentation",
     "tokens": "Token classification",
     "detection": "Object detection",
+    "graded": "Graded answers",
 }
 
 
@@ -25,7 +26,7 @@ def units_of(task: TaskName) -> str:
 
 
 def _unit_of(task: TaskName) -> str:
-    return "query" if task == "ranking" else COMPOSITE_ROWS.get(task, "row")
+    return {"ranking": "query", "graded": "question"}.get(task) or COMPOSITE_ROWS.get(task, "row")
 
 
 def case_of(task: TaskName) -> str:

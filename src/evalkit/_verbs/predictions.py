@@ -24,6 +24,7 @@ from .._inputs.options import for_each
 from .._inputs.own_arrays import origin_of
 from .._inputs.pairing import NAMES, check_in_step, check_models_in_step
 from .._inputs.queries import is_keyed
+from .._inputs.questions import on_same_questions
 from .._inputs.tables import length_of, named_columns, take_rows
 from .._inputs.weights import as_weights, check_length
 from .._reading.arguments import Argument
@@ -263,7 +264,7 @@ def as_predictions(
     `given` is the verb's `argument`. No row is read yet.
     """
     y_true, given, sample_weight, query = computed(y_true, given, sample_weight, query)
-    named = by_name(y_true, given, argument, n_models)
+    named = by_name(y_true, given, argument, n_models, has_query=query is not None)
     threshold, models, has_runs = options.get("threshold"), {}, False
     thresholds: Mapping[Hashable, object] = {ALONE: threshold}
     if n_models != "one":
@@ -278,10 +279,13 @@ def as_predictions(
     return _of_runs(predictions) if has_runs else predictions
 
 
-def by_name(y_true: Data, given: Data, argument: str, n_models: str) -> dict[Hashable, Data]:
+def by_name(
+    y_true: Data, given: Data, argument: str, n_models: str, *, has_query: bool = False
+) -> dict[Hashable, Data]:
     """A table is one model's columns, unless several models are needed.
 
-    Beside a truth that is keyed by query, a dict with the same keys is one model's too.
+    Beside a truth that is keyed by query, a dict with the same keys is one model's too. So is a
+    dict of single grades, which has no truth.
     """
     if n_models == "several":
         named = named_columns(given)
@@ -293,6 +297,7 @@ def by_name(y_true: Data, given: Data, argument: str, n_models: str) -> dict[Has
     elif (
         type(given) is np.ndarray
         or not is_keyed(given)
+        or (y_true is None and (n_models == "one" or np.isscalar(next(iter(given.values()), 0))))
         or (is_keyed(y_true) and (n_models == "one" or y_true.keys() == given.keys()))
     ):
         return {ALONE: given}
@@ -306,6 +311,9 @@ def by_name(y_true: Data, given: Data, argument: str, n_models: str) -> dict[Has
     elif not (named := dict(given)):
         raise ValueError(f"{argument} is an empty dict; map each model's name to its predictions.")
     named = in_one_order(named)
+    if y_true is None:
+        labelled = [(f"{argument}[{name!r}]", own) for name, own in named.items()]
+        named = dict(zip(named, on_same_questions(labelled, has_query=has_query)))
     check_models_in_step([(f"{argument}[{name!r}]", own) for name, own in named.items()])
     return named
 

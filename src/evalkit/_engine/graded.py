@@ -1,0 +1,46 @@
+"""The task of rows that are already graded."""
+
+from .._base.caching import cached_property
+from .._core.finish import OF_ALL_ROWS, UNIT, Bounds, Statistic
+from .._core.row_means import TermRows
+from .._inputs.answers import Answers, are_binary, as_answers
+from .._inputs.questions import question_ids
+from .jobs import BuiltInJob
+from .tasks import Task
+
+
+class Graded(Task):
+    """Each metric gives a question one number, of which it is the mean."""
+
+    def rows(self, key: str) -> TermRows:
+        plan = self.problem.metrics[key]._plan
+        assert plan is not None
+        assert plan.of_questions is not None
+        return TermRows(plan.of_questions(self.answers), self.observations.weights)
+
+    @cached_property
+    def answers(self) -> Answers:
+        """The checked grades."""
+        seen = self.observations
+        ids = question_ids(seen.given[1][1]) if seen.given else None
+        return as_answers(seen.predicted.given, seen.predicted.name, ids, seen.queries)
+
+
+class GradedJob(BuiltInJob):
+    """A mean of grades. What scale they are on is looked at only for an interval."""
+
+    task: Graded
+    rows: TermRows
+
+    @cached_property
+    def scale(self) -> Bounds:
+        """The bounds of a grade: as declared, or those of passes and failures, or infinite."""
+        assert self.metric._plan is not None
+        plan = self.metric._plan
+        low, high = (plan.negated() if plan.is_negated else plan).bounds
+        is_open = low == -high == -float("inf")
+        return UNIT if is_open and self.task.answers.are_binary else (low, high)
+
+    @cached_property
+    def statistic(self) -> Statistic:
+        return OF_ALL_ROWS if self.scale == UNIT and are_binary(self.rows.terms) else "mean"

@@ -1,0 +1,66 @@
+"""The task of rows that are already graded: when it applies, and what it refuses."""
+
+import re
+from dataclasses import replace
+
+from .._base.messages import AmbiguousInputError, say
+from .._inputs.column_names import chosen_names
+from .._inputs.errors import listing
+from .._registry import resolve
+from .demands import Demands, demands_of
+from .facts import ArgumentFacts, Facts
+from .observations import Observations
+from .options import Options
+from .problem import Problem
+from .tasks import check_task
+
+_DEFAULT_METRIC = "mean"
+
+
+def settle_graded(options: Options, demands: Demands) -> tuple[Options, Demands]:
+    """The options with the task, and the demands with its default metric."""
+    options = replace(options, task=options.task or "graded")
+    if not demands.metrics:
+        demands = demands_of(resolve(_DEFAULT_METRIC, takes_composite=True))
+    assert options.task is not None
+    check_task(options.task, options, demands)
+    for name in options.chosen().keys() - {"task"}:
+        raise ValueError(say(f"{{{name}!s}} has no meaning for graded rows; leave it out."))
+    return options, demands
+
+
+def facts_of_grades(seen: Observations, demands: Demands, *, is_complete: bool) -> Facts:
+    """In what form the grades come. The task checks their values."""
+    grades, width = seen.predicted, 0
+    if seen.queries is not None:
+        prediction = ArgumentFacts(grades.name, "long")
+    elif grades.container in ("array", "nested") and (width := grades.width):
+        prediction = ArgumentFacts(grades.name, "nested", width)
+    else:
+        prediction = ArgumentFacts(
+            grades.name, "ragged" if grades.container == "ragged" else "array"
+        )
+    if width and seen.given and not any("k" in m._options for m in demands.metrics.values()):
+        _refuse_other_columns(grades.name, chosen_names(seen.given[1][1]) or [])
+    truth = ArgumentFacts(grades.name, "long" if seen.queries is not None else "array")
+    return Facts(truth, prediction, n_rows=grades.n_rows, is_complete=is_complete)
+
+
+def _refuse_other_columns(name: str, columns: list[str]) -> None:
+    """The columns of samples differ only in their numbers."""
+    if len({re.sub(r"\d+", "", column) for column in columns}) > 1:
+        raise AmbiguousInputError(
+            f"{name} is a table of {listing(columns)}, and this takes one model's grades. Pass the "
+            "column that has them, or for a column of each model use compare. If all are samples "
+            "of one model, pass .to_numpy()."
+        )
+
+
+def read_graded(options: Options, facts: Facts, demands: Demands) -> Problem:
+    """The reading, which says where a question has several samples."""
+    assert facts.prediction is not None
+    notes: tuple[str, ...] = ()
+    if facts.prediction.container != "array":
+        count = f"{facts.prediction.width:,} " if facts.prediction.width else ""
+        notes = (f"Each question counts once, with all its {count}samples",)
+    return Problem(options, demands, "graded", "value", notes=notes)
