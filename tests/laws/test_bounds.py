@@ -55,7 +55,7 @@ def test_a_perfect_prediction_wins_and_reaches_the_bound_exactly(case, seed):
     assert best > other if metric.greater_is_better else best < other
     if case.name in SHORT_OF_THE_BOUND or case.form == "soft":
         return
-    if "log_loss" in case.name or "entropy" in case.name:  # clipping leaves a trace
+    if any(part in case.name for part in ("log_loss", "entropy", "perplexity")):  # they clip
         assert best == pytest.approx(metric.bounds[metric.greater_is_better], abs=1e-15)
     else:
         assert best == metric.bounds[metric.greater_is_better]

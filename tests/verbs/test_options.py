@@ -37,6 +37,7 @@ VALUES = {
     "ties": {"queries": "first"},
     "item_sep": {"texts": ","},
     "class_axis": {"masks": 3},
+    "shift": {"sequences": True},
     "box_format": {"boxes": "xywh"},
 }
 
@@ -102,9 +103,10 @@ SAMPLES = {
     "queries": Sample(GRADE, *X.T, "ndcg@2", amounts, {"query": QUERY}),
     "texts": Sample(*TEXTS, "map@2", None, {"task": "ranking"}),
     "masks": Sample(PIXELS.sum(0).argmax(-1), *PIXELS, "dice"),
+    "sequences": Sample(PIXELS.sum(0)[:, 0].argmax(-1), *PIXELS[:, :, 0], "perplexity"),
     "boxes": Sample([BOX] * N, *FOUND, "box_ap", None, {"box_format": "xywh"}),
 }
-USUAL = ("binary", "queries", "texts", "masks", "boxes")
+USUAL = ("binary", "queries", "texts", "masks", "sequences", "boxes")
 
 
 def accumulate(sample, query=None, **options):

@@ -116,10 +116,19 @@ class Span(NamedTuple):
 class Masks:
     """The true and the predicted masks or sequences. `noun` is what messages call a row.
 
-    `width` is the number of classes that are scored, or 0 for one value an element.
+    `width` is the number of classes that are scored, or 0 for one value an element. With `shift`,
+    `true` lacks each sequence's first place and `predicted` its last.
     """
 
-    def __init__(self, y_true: Data, y_pred: Data, class_axis: int | None, noun: str) -> None:
+    def __init__(
+        self,
+        y_true: Data,
+        y_pred: Data,
+        class_axis: int | None,
+        noun: str,
+        *,
+        shift: bool | None = None,
+    ) -> None:
         self.noun = noun
         true, predicted = _as_rows(y_true, "y_true", noun), _as_rows(y_pred, "y_pred", noun)
         if isinstance(predicted, np.ndarray) and _has_classes_first(true, predicted, class_axis):
@@ -136,6 +145,15 @@ class Masks:
             width = _width_of(predicted_shape, self._layout)
             self.width = width if width > 1 else 0
             self.n_axes = len(true_shape) - (self._layout.true_axis is not None)
+        self.unshifted_true = true
+        if shift and shapes:
+            if self.n_axes != 1:
+                raise ValueError(
+                    f"shift needs one axis of places, but each {noun} of y_true has {self.n_axes}; "
+                    f"reshape both sides to one {noun} a row."
+                )
+            self.true = _at_places(true, self._layout.true_axis, slice(1, None))
+            self.predicted = _at_places(predicted, self._layout.predicted_axis, slice(-1))
 
     @property
     def are_alike(self) -> bool:
@@ -219,6 +237,14 @@ class Masks:
                 "a label for each element, or if classes overlap, evaluate each by itself."
             )
         return Block(block.first, block.cases._replace(true=marks.argmax(1)))
+
+
+def _at_places(rows: MaskRows, extra_axis: int | None, places: slice) -> MaskRows:
+    """Views of some places of each sequence."""
+    within = (slice(None), places) if extra_axis == 1 else (places,)
+    if isinstance(rows, np.ndarray):
+        return rows[:, *within]
+    return [row[within] if row.size else row for row in rows]
 
 
 def _find_layout(
@@ -348,8 +374,8 @@ def _as_row(row: Data, name: str, noun: str) -> Array:
     ):
         raise ValueError(
             f"The {name} is {row!r:.40}, where a whole {noun} belongs; put a single {noun} in a "
-            "list. With one label a row, leave out task=, and for IoU and Dice ask for jaccard and "
-            "f1."
+            "list. With one label a row, leave out task= and shift=, and for IoU and Dice ask for "
+            "jaccard and f1."
         )
     if is_from(row, "PIL.Image", "Image") and len(row.getbands()) > 1:
         raise ValueError(

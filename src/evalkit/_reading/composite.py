@@ -15,6 +15,7 @@ from .graded import settle_graded
 from .mask_doubts import doubts_about_masks, lone_class_warning
 from .options import COMPOSITE_ROWS, Options
 from .problem import Problem
+from .shifting import SHIFTED, check_shift, implies_sequences, metrics_of_next_tokens
 from .tasks import check_task, query_for_other_task, refuse_ties
 
 _OF_COCO = (
@@ -40,10 +41,13 @@ def settle_composite(
         return settle_graded(options, demands)
     if task is None and (demands.boxes or options.box_format != "xyxy" or holds_boxes(y_true)):
         task = "detection"
+    elif task is None and implies_sequences(options, demands):
+        task = "tokens"
     elif task is None and (demands.masks or options.class_axis is not None):
         task = "segmentation"
     if options.box_format != "xyxy" and task != "detection":
         raise ValueError(f"box_format has no meaning with task={task!r}; leave it out.")
+    check_shift(task, options, demands)
     if task is None or task not in COMPOSITE_ROWS:
         if options.class_axis is not None:
             raise ValueError(f"class_axis has no meaning with task={task!r}; leave it out.")
@@ -55,7 +59,8 @@ def settle_composite(
         return options, demands
     options = replace(options, task=task)
     if not demands.metrics:
-        demands = demands_of(resolve(DEFAULT_METRICS[task], takes_composite=True))
+        names = metrics_of_next_tokens(options) if options.shift else DEFAULT_METRICS[task]
+        demands = demands_of(resolve(names, takes_composite=True))
     check_task(task, options, demands)
     _check_own_options(options, demands)
     return options, demands
@@ -108,7 +113,7 @@ def read_composite(
         task,
         own.prediction,
         threshold=own.threshold,
-        notes=own.notes,
+        notes=(SHIFTED, *own.notes) if options.shift else own.notes,
         doubts=(*own.doubts, *doubts, *lone_class_warning(declared, facts)),
         of_elements=own,
         may_be_one_image=facts.truth.may_be_one_image,

@@ -19,6 +19,7 @@ from .gathering import ranks_classes
 from .observations import Observations, observe
 from .options import Options
 from .padding import may_be_padded, under_conventions
+from .shifting import refuse_sequences
 from .tasks import implies_classes, task_without_data
 
 _ROWS_TO_TELL = 4
@@ -34,6 +35,8 @@ def observe_by_convention(
     before: Facts | None = None,
 ) -> Observations:
     """Pair the truth, the prediction and the weights. `before` is of the earlier batches."""
+    if demands.shift:
+        refuse_sequences(given[1])
     task = task_without_data(options, demands)
     if options.ignore_label is not None and (task == "ranking" or _has_dicts(given[0], names[0])):
         # In ranked lists it is an item, which the task takes out, and every row stays.

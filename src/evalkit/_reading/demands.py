@@ -26,6 +26,7 @@ class Demands(NamedTuple):
     threshold: bool = False  # of a metric that reads no labels
     masks: bool = False
     boxes: bool = False
+    shift: bool = False  # of sequences, it must be said
     grades: bool = False  # of answers, without a truth
 
     @property
@@ -69,6 +70,7 @@ def demands_of(metrics: dict[str, Metric]) -> Demands:
         threshold=threshold,
         masks="masks" in reads,
         boxes="boxes" in needs,
+        shift="tokens" in reads,
         grades="grade" in needs,
     )
 

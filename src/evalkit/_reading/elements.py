@@ -71,6 +71,10 @@ def has_elements(options: Options, facts: Facts) -> bool:
                 f"Every element of y_true is {options.ignore_label!r}, which is ignored, so none "
                 "is left to score."
             )
+        if options.shift:
+            raise ValueError(
+                "No sequence of y_true has two tokens, so shift leaves nothing to score."
+            )
         raise ValueError("Every row of y_true is empty; a metric needs at least one element.")
     return facts.truth.container != "empty"
 

@@ -56,7 +56,9 @@ def observe_composite(
         if is_batch:
             check_batch_of_boxes(contents, options)
     else:
-        masks = Masks(y_true, y_pred, options.class_axis, COMPOSITE_ROWS[options.task])
+        masks = Masks(
+            y_true, y_pred, options.class_axis, COMPOSITE_ROWS[options.task], shift=options.shift
+        )
         contents, facts = _look_at(masks, options, demands)
         facts = _with_signs(facts, masks, options, is_weighted=sample_weight is not None)
         for doubt in options.refuse(doubts_about_channels(masks, facts, options, demands)):

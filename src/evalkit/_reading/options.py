@@ -17,7 +17,7 @@ from .._inputs.class_names import ClassNames, as_class_names, code_of
 from .._inputs.classes import as_label_list
 from .._inputs.errors import ONLY_FOR_GRADES, ONLY_FOR_SOME_VERBS, ArgumentError, is_missing
 from .._inputs.item_cells import check_item_sep
-from .._inputs.options import as_real, check_choice
+from .._inputs.options import as_real, check_choice, check_flag
 from .class_set import ClassSet
 
 # What a row is called in each task whose rows hold many cases.
@@ -41,6 +41,7 @@ class DeclaredForAll(TypedDict, total=False):
     ties: Ties
     item_sep: str | None
     class_axis: int | None
+    shift: bool | None
     box_format: BoxFormat
 
 
@@ -85,6 +86,10 @@ class Declared(DeclaredForAll, total=False):
     class_axis : int, optional
         The axis of the predictions that has the classes of masks or tokens, where 0 is that of the
         rows. By default it is the one that the truth lacks.
+    shift : bool, optional
+        For sequences, whether the prediction at place t is of the label at t + 1, as a causal
+        language model's is. The first label and the last prediction are then not scored. It
+        implies the task "tokens". Perplexity needs it said, and for other metrics it is False.
     box_format : {"xyxy", "xywh", "cxcywh"}, default "xyxy"
         Whether a box in a dict is two corners, a corner and a size, or its centre and a size.
     """
@@ -97,6 +102,7 @@ WITHOUT_LISTS = {"item_sep": "it is for predictions that are lists, which this d
 WITHOUT_QUERIES = {"ties": "it orders the rows of a query, and this takes no queries"}
 WITHOUT_QUERIES |= WITHOUT_LISTS
 WITHOUT_MASKS = {"class_axis": f"it is for masks and sequences, {ONLY_FOR_SOME_VERBS}"}
+WITHOUT_MASKS |= {"shift": f"it is for sequences, {ONLY_FOR_SOME_VERBS}"}
 WITHOUT_BOXES = {"box_format": f"it is for boxes, {ONLY_FOR_SOME_VERBS}"}
 
 
@@ -130,6 +136,7 @@ class Options:
     class_axis: int | None = None
     box_format: BoxFormat = "xyxy"
     item_sep: str | None = None
+    shift: bool | None = None
     # Of an accumulator or a scorer that release 0.1 stored, which goes on reading as it began.
     has_first_rules: bool = False
     class_names: ClassNames | None = None  # where `labels` came as a dict
@@ -239,6 +246,9 @@ def as_options(
         ignore_label = _as_ignored(ignore_label, pos_label, listed)
     checked: MetricOptions = {"threshold": threshold, "pos_label": pos_label, "labels": listed}
     checked |= {"ignore_label": ignore_label, "class_axis": class_axis, "class_names": names}
+    if given.shift is not None:
+        check_flag("shift", given.shift)
+        checked["shift"] = bool(given.shift)
     return Options(**vars(given) | checked)
 
 

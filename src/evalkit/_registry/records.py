@@ -45,12 +45,13 @@ Reads: TypeAlias = Literal[
     "amounts",  # scores against classes or against amounts, as the truth decides
     "soft labels",  # each probability by itself, against a label or a true probability
     "any rows",  # probabilities whose rows need not sum to 1
+    "tokens",  # a language model's predictions, which in sequences may be of the next place
     "quantiles",  # several predicted columns for each true number
     "masks",  # whole masks, and so it can tell one from another
 ]
 _READS_OF_NEEDS = {
     "score": ("grades", "margins", "row order", "amounts"),
-    "proba": ("soft labels", "any rows"),
+    "proba": ("soft labels", "any rows", "tokens"),
     "value": ("quantiles",),
     "label": ("masks",),
 }

@@ -221,7 +221,8 @@ class Predictions(NamedTuple):
         """One of those. The truth stays coded where it can, as a search asks thousands of times."""
         problem, seen = like.problem, like.observations
         if isinstance(old := seen.contents, Masks):
-            masks = Masks(old.true, values, problem.options.class_axis, old.noun)
+            axis, shift = problem.options.class_axis, problem.options.shift
+            masks = Masks(old.unshifted_true, values, axis, old.noun, shift=shift)
             return task_of(problem, replace(seen, contents=masks))
         if seen.contents is None and seen.kept is None:
             return task_of(problem, replace(seen, predicted=Argument(values, "y_pred")))

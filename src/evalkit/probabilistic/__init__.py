@@ -22,6 +22,7 @@ from ._operating_points import (
     recall_at_specificity,
     recall_at_top,
 )
+from ._perplexity import perplexity
 from ._skill import d2_brier_score, d2_log_loss_score
 from ._slope import calibration_slope
 
@@ -44,6 +45,7 @@ __all__ = [
     "metric_at_thresholds",
     "net_benefit",
     "normalized_gini",
+    "perplexity",
     "precision_at_top",
     "precision_recall_curve",
     "recall_at_specificity",

@@ -54,6 +54,7 @@ _MEANINGS = {
     "mrr@K": "How near the top the first relevant item is: 1 if first, 0.5 if second.",
     "mse": "The mean squared error, to which large errors add most.",
     "ndcg@K": "How near the top of each list is to the best possible one, which gives 1.",
+    "perplexity": "The model is as unsure as it would be among this many equally likely choices.",
     "precision": "Of the rows that are predicted as a class, the share that truly have it.",
     "precision@K": "The share of the top items that are relevant.",
     "qwk": "How well the ratings agree, with far misses costing most. Guessing gives 0.",
