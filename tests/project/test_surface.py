@@ -11,7 +11,16 @@ import evalkit as ek
 import surface
 from surface import FAMILIES, public_modules
 
-EDGES = ["detection", "integrations", "lightgbm", "objectives", "plot", "sklearn", "xgboost"]
+EDGES = [
+    "detection",
+    "integrations",
+    "lightgbm",
+    "objectives",
+    "plot",
+    "sklearn",
+    "torch",
+    "xgboost",
+]
 SHARED = [
     name
     for name in sk.__all__

@@ -87,13 +87,17 @@ def _narrowed(labels: Array) -> Array:
 
 def _sum_by_row(plan: Plan, rows: CheckedRows, cases: Cases, key: str) -> list[Sums]:
     whole, n_rows = pieces_of(plan, rows, key), len(cases.lengths)
-    if n_rows == 1:
+    if n_rows == 1 < len(cases.true):
         return [Sums(per_entry(piece.weight), per_entry(piece.total)) for piece in whole]
-    tables = [(np.zeros(n_rows), np.zeros((*np.shape(piece.total), n_rows))) for piece in whole]
+    tables: list[tuple[Array, Array]] = []
     by_row = Coded([*range(n_rows)], owners(cases.lengths))
     partition = Partition(len(cases.true), as_observations(cases).weights, by_row)
     for members in partition.split(width_of(rows), 1):
         pieces = pieces_of_groups(plan, rows, whole, partition.bundle(members).observed())
+        # The parts may have fewer terms than the whole, which also counts rows for a remark.
+        tables = tables or [
+            (np.zeros(n_rows), np.zeros((*np.shape(piece.total)[:-2], n_rows))) for piece in pieces
+        ]
         for (weight, total), piece in zip(tables, pieces):
             weight[members], total[..., members] = piece.weight[0], piece.total[..., 0, :]
     return [Sums(*table) for table in tables]

@@ -69,7 +69,7 @@ class Accumulator(Pickled):
     Attributes
     ----------
     n_rows : int
-        The number of rows so far, less those that were ignored.
+        The number of rows so far, less those that were ignored or repeat an id.
 
     See Also
     --------
@@ -121,7 +121,7 @@ class Accumulator(Pickled):
 
     @property
     def n_rows(self) -> int:
-        """The number of rows so far, less those that were ignored."""
+        """The number of rows so far, less those that were ignored or repeat an id."""
         return self._backlog.n_rows
 
     def update(
@@ -133,12 +133,13 @@ class Accumulator(Pickled):
         *,
         clusters: Data = None,
         query: Data = None,
+        ids: Data = None,
     ) -> None:
         """Add a batch of rows.
 
         The batch may be empty, lack classes or be one squeezed row, and its buffers may be reused
-        afterwards. If it fails a check, nothing changes. Each of `by`, `clusters` and `query` must
-        come with every batch or with none.
+        afterwards. If it fails a check, nothing changes. Each of `by`, `clusters`, `query` and
+        `ids` must come with every batch or with none.
 
         Parameters
         ----------
@@ -158,6 +159,11 @@ class Accumulator(Pickled):
         query : array-like, or data frame, dict or list of columns, optional
             Each row's query, for a table with a row per query and item. `y_true` is then the item's
             grade, and `y_pred` its score. The rows of one query may come in different batches.
+        ids : array-like, or data frame, dict or list of columns, optional
+            Each row's own id, such as its index in the data set. Of rows with one id, here or in a
+            merged accumulator, only the first counts, so a sampler's padding does no harm. The rows
+            are scored in the order of their ids, and a little of each is kept. `result` and ``+``
+            refuse an id that different rows share.
 
         Examples
         --------
@@ -169,7 +175,7 @@ class Accumulator(Pickled):
         1.0
         """
         check_sampling(self._backlog.settings.design, sample_weight, clusters)
-        given = Arguments(*computed(y_true, y_pred, sample_weight, by, clusters, query))
+        given = Arguments(*computed(y_true, y_pred, sample_weight, by, clusters, query, ids))
         with self._lock:
             self._backlog = self._backlog.updated(given)
 
@@ -187,7 +193,7 @@ class Accumulator(Pickled):
         ValueError
             If no row has been added, or every row was ignored or has no weight.
         """
-        return report_of(self._state)
+        return report_of(self._state.with_each_row_once())
 
     def reset(self) -> None:
         """Forget the rows and keep the settings, as between two epochs."""

@@ -87,7 +87,7 @@ def _fits(n_rows: int, shape: tuple[int, ...]) -> bool:
 
 def _small_columns(given: Arguments) -> _Columns | None:
     """As arrays, if the batch is a few rows of arrays or tensors, which have no names or keys."""
-    if not (given.by is None and given.clusters is None and given.query is None):
+    if not (given.by is given.clusters is given.query is given.ids is None):
         return None
     columns = []
     for side, name in zip(given[: 2 if given.sample_weight is None else 3], given._fields):

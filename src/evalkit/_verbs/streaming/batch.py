@@ -7,6 +7,7 @@ have a grade or may yet be among the query's first K.
 import copy
 import numbers
 from collections.abc import Mapping, Sequence, Set
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from ..._engine.ranking import depth_of
 from ..._inputs.boxes import ImageBoxes
 from ..._inputs.column_names import in_order_of
 from ..._inputs.containers import column_names, to_numpy
-from ..._inputs.groups import coarsest_column, deviations, one_per_query
+from ..._inputs.groups import as_groups, coarsest_column, deviations, one_per_query
 from ..._inputs.indicators import Indicators, canonical_csr
 from ..._inputs.labels import Coded, encode, in_sorted_order, starts_run
 from ..._inputs.numbers import checked_range
@@ -52,6 +53,15 @@ class Arguments(NamedTuple):
     by: Data
     clusters: Data
     query: Data = None
+    ids: Data = None
+
+
+class BatchIds(NamedTuple):
+    """The names of the ids' columns, and the ids of the rows that are kept and that are ignored."""
+
+    names: list[str]
+    kept: Array
+    ignored: Array
 
 
 class Batch(NamedTuple):
@@ -64,6 +74,7 @@ class Batch(NamedTuple):
     query_names: list[str] | None = None
     facts: Facts | None = None  # of composite rows, which show them as they are read
     cluster_names: list[str] | None = None
+    ids: BatchIds | None = None
 
 
 def is_empty(given: Arguments) -> bool:
@@ -156,8 +167,9 @@ def read_batch(
     true, predicted = observations.true, observations.predicted
     are_queries = true.container == "keyed" or settings.is_ranking
     observations.check_pairing(are_queries=are_queries)
+    ids = None if given.ids is None else _read_ids(given.ids, observations, are_queries, before)
     if not observations.n_rows:
-        return Batch(observations)
+        return Batch(observations, ids=ids)
     names = groups = clusters = cluster_names = None
     if given.by is not None:
         names, groups = observations.groups(
@@ -175,7 +187,23 @@ def read_batch(
         actual, ranked, _ = align_by_key(true.given, predicted.given, None)
         observations.true = Argument(actual, true.name)
         observations.predicted = Argument(ranked, predicted.name)
-    return Batch(observations, groups, clusters, names, query_names, facts, cluster_names)
+    return Batch(observations, groups, clusters, names, query_names, facts, cluster_names, ids)
+
+
+def _read_ids(ids: Data, seen: Observations, are_queries: bool, before: SideColumns) -> BatchIds:
+    are_queries &= seen.queries is None
+    n_given = seen.n_given if seen.n_rows else seen.n_ignored
+    names, (classes, codes) = as_groups(
+        ids, "ids", seen.beside, n_given, are_queries=are_queries, order=before.ids
+    )
+    distinct = np.fromiter(classes, object, len(classes))
+    if set(map(type, classes)) == {int}:
+        with suppress(OverflowError):
+            distinct = distinct.astype(np.int64)
+    values = distinct.take(codes)
+    if seen.kept is None:
+        return BatchIds(names, values, values[:0])
+    return BatchIds(names, values[seen.kept], np.delete(values, seen.kept))
 
 
 def facts_of_batch(batch: Batch, settings: Settings) -> Facts:
@@ -199,6 +227,8 @@ def side_columns_of(batch: Batch, settings: Settings) -> SideColumns:
         batch.query_names,
         None if observations.queries is None else observations.queries.classes[0],
         batch.cluster_names,
+        batch.ids and batch.ids.names,
+        batch.ids and batch.ids.kept.item(0),
     )
 
 
@@ -223,8 +253,8 @@ def check_long_batch(batch: Batch, settings: Settings) -> None:
             metric._plan.reduce(task.rows(key))
 
 
-def long_table_of(batch: Batch, queries: Coded, settings: Settings) -> KeptRows:
-    """What is kept of a batch, with each query's weight and keys in all its rows again."""
+def long_table_of(batch: Batch, queries: Coded) -> KeptRows:
+    """A batch, not yet copied, with each query's weight and keys in all its rows again."""
     seen, weights = batch.observations, batch.observations.weights.as_given()
     groups, clusters = (
         keys and Coded(keys.classes, owned(keys).codes.take(queries.codes))
@@ -232,8 +262,7 @@ def long_table_of(batch: Batch, queries: Coded, settings: Settings) -> KeptRows:
     )
     weight = None if weights is None else weights.take(queries.codes)
     columns = seen.true.numbers, seen.predicted.numbers
-    table = KeptRows(*columns, groups, clusters, weight, None, owned(queries))
-    return merge_long([table], settings)
+    return KeptRows(*columns, groups, clusters, weight, None, owned(queries))
 
 
 def merge_long(tables: Sequence[KeptRows], settings: Settings) -> KeptRows:

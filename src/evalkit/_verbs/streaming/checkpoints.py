@@ -33,6 +33,7 @@ from ..._reading.demands import demands_of
 from ..._reading.facts import ArgumentFacts, Facts
 from ..._reading.options import DECLARED, as_options
 from ..._registry import Metric, metric, resolve, stored_name
+from .identified import IdentifiedRows, join_identified
 from .kept_rows import KeptRows, SparseRows, join
 from .piles import pile_of
 from .settings import Settings
@@ -56,6 +57,7 @@ _BY_POSITION: dict[str, Any] = {
     "coded": Coded,
     "sparse": SparseRows,
     "table": KeptRows,
+    "identified": IdentifiedRows,
     "totals": Totals,
     "sums": Sums,
     "moments": Moments,
@@ -110,7 +112,7 @@ def _listed(value: Data) -> Data:
 def to_plain(state: State, *, strict: bool) -> dict[str, Any]:
     """The settings and the state, with each pile merged."""
     piles = state.piles
-    entries = {
+    entries: dict[str, object] = {
         "facts": state.facts,
         "side": state.side,
         "n_ignored": state.n_ignored,
@@ -122,6 +124,9 @@ def to_plain(state: State, *, strict: bool) -> dict[str, Any]:
         "grouped": piles.grouped.merged(state.merge_totals),
         "waiting": piles.waiting.merged(join),
     }
+    if state.has_ids:
+        entries["identified"] = state.identified.merged(join_identified)
+        entries["ignored_ids"] = state.ignored_ids.merged(np.concatenate)
     written = {
         title: {name: write(value, strict=strict) for name, value in section.items()}
         for title, section in (("settings", settings_of(state.settings)), ("state", entries))
@@ -162,6 +167,10 @@ def read_settings(stored: MetricOptions) -> Settings:
 def read_state(settings: Settings, entries: dict[str, Any]) -> State:
     facts, side = entries["facts"], entries["side"]
     state = State(settings, n_ignored=entries["n_ignored"], is_weighted=entries["is_weighted"])
+    state = state._replace(
+        identified=pile_of(entries.get("identified")),
+        ignored_ids=pile_of(entries.get("ignored_ids")),
+    )
     if facts is None:
         return state
     piles = Piles(*(pile_of(entries[name]) for name in Piles._fields))

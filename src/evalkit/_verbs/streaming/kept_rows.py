@@ -74,12 +74,18 @@ class KeptRows(NamedTuple):
         return length_of_column(self.true)
 
     def take(self, rows: Array) -> "KeptRows":
-        """Some of the rows of a table that is not sparse."""
+        """Some of the rows. The digests of composite rows must have been joined."""
         keys = self.groups, self.clusters, self.queries
         groups, clusters, queries = (c and Coded(c.classes, c.codes[rows]) for c in keys)
         weight, counts = (None if c is None else c[rows] for c in (self.weight, self.counts))
         true, predicted = _take(self.true, rows), _take(self.predicted, rows)
-        return KeptRows(true, predicted, groups, clusters, weight, counts, queries)
+        contents = self.contents
+        if isinstance(contents, ImageBoxes):
+            contents = ImageBoxes(*(boxes.of_images(rows) for boxes in contents))
+        elif contents is not None:
+            (digest,) = contents
+            contents = [digest.of_rows(rows)]
+        return KeptRows(true, predicted, groups, clusters, weight, counts, queries, contents)
 
 
 def length_of_column(column: KeptColumn) -> int:
@@ -91,7 +97,9 @@ def length_of_column(column: KeptColumn) -> int:
 def _take(column: KeptColumn, rows: Array) -> KeptColumn:
     if isinstance(column, Coded):
         return Coded(column.classes, column.codes[rows])
-    assert isinstance(column, np.ndarray)
+    if isinstance(column, SparseRows):
+        taken = column.matrix()[rows]
+        return SparseRows(taken.indptr, taken.indices, taken.data, column.width)
     return column[rows]
 
 

@@ -11,7 +11,7 @@ from ..._inputs.pairing import is_reordering
 class SideColumns(NamedTuple):
     """What the batches have beside their data.
 
-    `by` and `query` name their columns. The examples show the type of the keys and labels.
+    `by`, `query` and `ids` name their columns. The examples show the type of the keys and labels.
     """
 
     by: list[str] | None = None
@@ -23,6 +23,8 @@ class SideColumns(NamedTuple):
     query: list[str] | None = None
     example_query: Label | None = None
     cluster_columns: list[str] | None = None  # unknown in an older checkpoint
+    ids: list[str] | None = None
+    example_id: Label | None = None
 
     def merge(self, other: "SideColumns") -> "SideColumns":
         """Those of both, or an error if they cannot be of one data set. `other` is the later."""
@@ -30,6 +32,7 @@ class SideColumns(NamedTuple):
             return self
         _check_same_columns("by", self.by or [], other.by or [])
         _check_same_columns("query", self.query or [], other.query or [])
+        _check_same_columns("ids", self.ids or [], other.ids or [])
         if self.has_clusters != other.has_clusters:
             raise ValueError(
                 "Some batches have clusters and some have none; pass them with every batch."
@@ -40,6 +43,7 @@ class SideColumns(NamedTuple):
             raise ValueError("With ci, pass sample_weight with every batch or with none.")
         _check_alike("by", self.example_group, other.example_group)
         _check_alike("query", self.example_query, other.example_query)
+        _check_alike("ids", self.example_id, other.example_id)
         _check_alike("clusters", self.example_cluster, other.example_cluster)
         _check_alike("y_true", self.example_listed_label, other.example_listed_label)
         if self.example_listed_label is None:

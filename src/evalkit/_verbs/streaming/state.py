@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._base.messages import AmbiguousInputError, say
+from ..._base.typing import Array
 from ..._base.warnings import held_back
 from ..._inputs.errors import listing
 from ..._reading.facts import Facts
@@ -23,8 +24,18 @@ from .batch import (
     side_columns_of,
     unsqueezed,
 )
+from .identified import (
+    IdentifiedRows,
+    awaits_digest,
+    count_distinct,
+    digested,
+    each_once,
+    identified_rows,
+    join_identified,
+    summary_of_digested,
+)
 from .kept_rows import KeptRows, distinct_scores, join, merge_equal
-from .piles import Pile
+from .piles import Pile, pile_of
 from .settings import ALL_ROWS, Settings, StorePlan, plan_stores
 from .side_columns import SideColumns
 from .summarise import BatchSummary, summarise
@@ -50,7 +61,10 @@ class Piles(NamedTuple):
 
 
 class State(NamedTuple):
-    """The batches so far. `facts` is None until a row has come that is not ignored."""
+    """The batches so far. `facts` is None until a row has come that is not ignored.
+
+    Rows with ids are `identified`, and not in the `piles`. The other fields count their repeats.
+    """
 
     settings: Settings
     facts: Facts | None = None
@@ -59,46 +73,111 @@ class State(NamedTuple):
     piles: Piles = Piles()
     n_ignored: int = 0
     is_weighted: bool = False
+    identified: Pile[IdentifiedRows] = Pile()
+    ignored_ids: Pile[Array] = Pile()
+
+    @property
+    def has_ids(self) -> bool:
+        return self.identified.top is not None or self.ignored_ids.top is not None
 
     @property
     def n_rows(self) -> int:
-        """The number of rows so far, less the ignored ones."""
+        """The number of rows so far, less the ignored and the repeated ones."""
+        if self.identified.top is not None:
+            return count_distinct(self.identified.items())
         return 0 if self.facts is None else self.facts.n_rows
 
     def updated(self, given: Arguments) -> "State":
         """With one more batch."""
         if is_empty(given):
             return self
+        self._check_ids(given.ids is not None)
         given = unsqueezed(given, self.facts)
         if type(given.y_pred) is not np.ndarray:
             given = in_first_order(given, self.facts, self.settings)
         batch = read_batch(given, self.settings, self.side, self.facts)
+        state = self
+        if batch.ids is not None and len(batch.ids.ignored):
+            ignored_ids = self.ignored_ids.plus([batch.ids.ignored], np.concatenate)
+            state = self._replace(ignored_ids=ignored_ids)
         if not batch.observations.n_rows:
-            return self._replace(n_ignored=self.n_ignored + batch.observations.n_ignored)
+            return state._replace(n_ignored=self.n_ignored + batch.observations.n_ignored)
         with batch.observations.numbering_rows():
-            return self.with_batch(batch, facts_of_batch(batch, self.settings))
+            return state.with_batch(batch, facts_of_batch(batch, self.settings))
 
     def with_batch(self, batch: Batch, facts: Facts) -> "State":
         """With a batch that has been read, and that shows these facts."""
         observations = batch.observations
         facts, side, store_plan = self._agreed(facts, side_columns_of(batch, self.settings))
         piles = self._piles_under(store_plan) if self.piles.waiting.top else self.piles
-        piles = self._plus(piles, summarise(batch, store_plan, self.settings), store_plan)
+        identified = self.identified
+        if batch.ids is None:
+            piles = self._plus(piles, summarise(batch, store_plan, self.settings), store_plan)
+        else:
+            rows = identified_rows(batch, store_plan, self.settings)
+            identified = self._identified_under(store_plan).plus([rows], join_identified)
         n_ignored = self.n_ignored + observations.n_ignored
-        is_weighted = self.is_weighted or observations.is_weighted
-        return State(self.settings, facts, side, store_plan, piles, n_ignored, is_weighted)
+        counted = n_ignored, self.is_weighted or observations.is_weighted
+        return State(
+            self.settings, facts, side, store_plan, piles, *counted, identified, self.ignored_ids
+        )
 
     def merge(self, other: "State") -> "State":
         """With the batches of another state, which has the same settings, after its own."""
+        if other.facts is not None or other.n_ignored:
+            self._check_ids(other.has_ids)
         n_ignored = self.n_ignored + other.n_ignored
+        ignored_ids = self.ignored_ids.plus(other.ignored_ids.items(), np.concatenate)
         if other.facts is None:
-            return self._replace(n_ignored=n_ignored)
+            return self._replace(n_ignored=n_ignored, ignored_ids=ignored_ids)
         facts, side, store_plan = self._agreed(other.facts, other.side)
         other._check_same_form(store_plan)
         own, theirs = self._piles_under(store_plan), other._piles_under(store_plan)
         piles = self._plus(own, theirs.summary(), store_plan)
-        is_weighted = self.is_weighted or other.is_weighted
-        return State(self.settings, facts, side, store_plan, piles, n_ignored, is_weighted)
+        identified = self.identified
+        if other.has_ids:
+            parts = [
+                rows for own in (self, other) for rows in own._identified_under(store_plan).items()
+            ]
+            identified = pile_of(each_once(parts, store_plan.problem))
+        counted = n_ignored, self.is_weighted or other.is_weighted
+        return State(
+            self.settings, facts, side, store_plan, piles, *counted, identified, ignored_ids
+        )
+
+    def with_each_row_once(self) -> "State":
+        """As if the first row of each id had come without it, in the order of the ids."""
+        if self.identified.top is None or self.facts is None:
+            return self
+        store_plan = self.store_plan
+        ids, table = each_once(self.identified.items(), store_plan.problem)
+        if store_plan.keeps_all and not store_plan.must_wait:
+            added = BatchSummary(rows=[table])
+        elif table.contents is None:
+            added = BatchSummary(waiting=[table])
+        else:
+            added = summary_of_digested(table)
+        ignored = {own for part in self.ignored_ids.items() for own in part.tolist()}
+        facts = self.facts._replace(n_rows=len(ids))
+        counted = len(ignored and ignored.difference(ids.tolist())), self.is_weighted
+        piles = self._plus(Piles(), added, store_plan)
+        return State(self.settings, facts, self.side, store_plan, piles, *counted)
+
+    def _check_ids(self, has_ids: bool) -> None:
+        if (self.facts is not None or self.n_ignored) and has_ids != self.has_ids:
+            raise ValueError(
+                "Some batches have ids and some have none, so a repeated row could not be told; "
+                "pass them with every batch."
+            )
+
+    def _identified_under(self, store_plan: StorePlan) -> Pile[IdentifiedRows]:
+        """Digested, if `store_plan` has settled what they waited for. They all wait or none."""
+        top = self.identified.top
+        if top is None or not awaits_digest(top, store_plan):
+            return self.identified
+        return pile_of(
+            join_identified([digested(own, store_plan) for own in self.identified.items()])
+        )
 
     def under(self, store_plan: StorePlan) -> "State":
         """With the waiting batches summarised, if `store_plan` has settled what they waited for."""

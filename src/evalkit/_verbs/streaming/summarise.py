@@ -31,7 +31,7 @@ from ..._inputs.labels import Coded, encode
 from ..._inputs.numbers import as_number
 from ..._inputs.weights import UNWEIGHTED, Weights
 from ..._reading.problem import Problem
-from .batch import Batch, check_long_batch, composite_table_of, long_table_of, table_of
+from .batch import Batch, check_long_batch, composite_table_of, long_table_of, merge_long, table_of
 from .binned import Bins, count_bins
 from .kept_rows import KeptRows, count_cells
 from .settings import Settings, StorePlan, knows_columns
@@ -66,7 +66,7 @@ def summarise(batch: Batch, store_plan: StorePlan, settings: Settings) -> BatchS
     """Check the batch for each metric, and reduce it."""
     if (queries := batch.observations.queries) is not None:
         check_long_batch(batch, settings)
-        return BatchSummary(rows=[long_table_of(batch, queries, settings)])
+        return BatchSummary(rows=[merge_long([long_table_of(batch, queries)], settings)])
     if (problem := store_plan.problem) is None:
         return BatchSummary(rows=[table_of(batch, None)])
     if problem.options.is_composite:

@@ -1,0 +1,224 @@
+"""Rows that came with ids, each of which counts once.
+
+No sum can give a row back, and any row may yet be met again in a merge. So these rows stay apart
+until the result is asked for, when they are put in the order of their ids. What is kept of a mask,
+a sequence or a row of many scores is its digest.
+"""
+
+import zlib
+from collections.abc import Callable, Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+import numpy as np
+
+from ..._base.typing import Array, Data
+from ..._base.warnings import held_back
+from ..._core.arithmetic import ignoring_underflow
+from ..._core.digests import Digest, join_digests
+from ..._core.parts.summaries import Pieces
+from ..._core.sums import Sums
+from ..._engine.elements import Elements, digest_scores, is_summed
+from ..._inputs.boxes import ImageBoxes
+from ..._inputs.containers import as_column
+from ..._inputs.labels import Coded, encode, from_choices, starts_run
+from ..._inputs.masks import Cases
+from ..._inputs.ragged import owners
+from ..._reading.problem import Problem
+from .batch import Batch, batch_of, check_long_batch, long_table_of, table_of
+from .kept_rows import KeptColumn, KeptRows, SparseRows, count_cells, join, owned
+from .settings import Settings, StorePlan
+from .summarise import BatchSummary, summarise
+from .totals import Totals
+
+# Up to this many scores take about as little room as their digest.
+_MOST_SCORES = 16
+
+
+class IdentifiedRows(NamedTuple):
+    """Kept rows and their ids, which may still repeat.
+
+    Where the scores of classes are digested, the table predicts the position that the rule gives.
+    """
+
+    ids: Array
+    table: KeptRows
+
+    @property
+    def size(self) -> int:
+        return len(self.ids)
+
+
+def identified_rows(batch: Batch, store_plan: StorePlan, settings: Settings) -> IdentifiedRows:
+    """Check a batch as one without ids is checked, and keep its rows."""
+    assert batch.ids is not None
+    if (queries := batch.observations.queries) is not None:
+        check_long_batch(batch, settings)
+        # None is dropped as outscored, since those above it may turn out to be copies.
+        table = long_table_of(batch, queries)
+        return IdentifiedRows(batch.ids.kept, table.take(np.arange(table.size)))
+    summary = summarise(batch, store_plan, settings)
+    (table,) = summary.rows or summary.waiting or [table_of(batch, store_plan.problem)]
+    rows = IdentifiedRows(batch.ids.kept, table)
+    return digested(rows, store_plan) if awaits_digest(rows, store_plan) else rows
+
+
+def awaits_digest(rows: IdentifiedRows, store_plan: StorePlan) -> bool:
+    """Whether they hold many scores each, of which no metric needs more than a choice and sums."""
+    problem = store_plan.problem
+    if problem is None or store_plan.keeps_rows or store_plan.must_wait:
+        return False
+    return (
+        rows.table.contents is None
+        and problem.has_one_label
+        and problem.width > _MOST_SCORES
+        and all(is_summed(problem.metrics[key], problem) for key in store_plan.plans)
+    )
+
+
+@ignoring_underflow
+def digested(rows: IdentifiedRows, store_plan: StorePlan) -> IdentifiedRows:
+    """Each row's choice and sums in place of its scores, as of a sequence of one token."""
+    assert store_plan.problem is not None
+    seen = batch_of(rows.table, may_weigh_nothing=True).observations
+    true = owned(seen.true.coded)
+    labels = as_column(true.classes, "y_true").take(true.codes)
+    cases = Cases(np.ones(rows.size, np.int64), labels, seen.predicted.numbers)
+    with held_back():  # they have been checked
+        digest = digest_scores(cases, 0, store_plan.problem)
+    assert digest.choices is not None
+    choices = owned(encode(digest.choices.predicted, "y_pred"))
+    contents = [Digest(rows.size, 0, sums=digest.sums)]
+    return rows._replace(table=rows.table._replace(true=true, predicted=choices, contents=contents))
+
+
+def join_identified(parts: Sequence[IdentifiedRows]) -> IdentifiedRows:
+    """All the rows, in order."""
+    ids, tables = zip(*parts)
+    return IdentifiedRows(np.concatenate(ids), join(tables))
+
+
+def count_distinct(parts: Sequence[IdentifiedRows]) -> int:
+    """The number of different ids."""
+    ids = np.concatenate([part.ids for part in parts])
+    return int(np.count_nonzero(starts_run(np.sort(ids, kind="stable"))))
+
+
+def each_once(parts: Sequence[IdentifiedRows], problem: Problem | None) -> IdentifiedRows:
+    """The first row of each id, in the order of the ids."""
+    ids, table = join_identified(parts)
+    if isinstance(table.contents, list):
+        table = table._replace(contents=[_one_digest(table, table.contents, problem)])
+    order = ids.argsort(kind="stable")
+    is_first = starts_run(ids[order])
+    firsts = order[is_first]
+    if len(firsts) < len(ids):
+        repeats, originals = order[~is_first], firsts[is_first.cumsum()[~is_first] - 1]
+        is_composite = problem is not None and problem.options.is_composite
+        copies, first = table.take(repeats), table.take(originals)
+        _require_copies(ids[repeats], copies, first, len(firsts) if is_composite else None)
+    table = table.take(firsts)
+    if isinstance(predicted := table.predicted, Coded):  # a class may have left with a repeat
+        table = table._replace(predicted=owned(from_choices(predicted.codes, predicted.classes)))
+    return IdentifiedRows(ids[firsts], table)
+
+
+def _one_digest(table: KeptRows, parts: list[Digest], problem: Problem | None) -> Digest:
+    assert problem is not None
+    if problem.options.is_composite:
+        return Elements(problem, batch_of(table._replace(weight=None)).observations).whole
+    return join_digests([*zip(accumulate((part.n_rows for part in parts), initial=0), parts)])
+
+
+def _require_copies(ids: Array, copies: KeptRows, first: KeptRows, n_composite: int | None) -> None:
+    """Refuse ids that different rows share. The predictions of copies may differ, as by dropout.
+
+    So may the truth of a sampler's few padded images or sequences, if it is cropped or masked at
+    random. Ids that start anew in each batch or process give another to most of the `n_composite`.
+    """
+    columns = {
+        "y_true": (copies.true, first.true),
+        "sample_weight": (copies.weight, first.weight),
+        "by": (copies.groups, first.groups),
+        "clusters": (copies.clusters, first.clusters),
+        "query": (copies.queries, first.queries),
+    }
+    differing = {name: _differ(*pair) for name, pair in columns.items() if pair[0] is not None}
+    if n_composite is not None:
+        differs = _truth_in_brief(copies) != _truth_in_brief(first)
+        if 2 * np.count_nonzero(differs) > n_composite + 1:
+            differing["y_true"] = differs
+    for name, differs in differing.items():
+        if differs.any():
+            remedy = "its index in the whole data set, and not in a batch or a process"
+            if first.queries is not None:
+                remedy = "ids=[query, item]"
+            raise ValueError(
+                f"ids has {ids.item(differs.argmax())!r:.60} for rows that differ in {name}, so "
+                f"they are no copies of one row; give each row an id of its own, such as {remedy}."
+            )
+
+
+def _differ(own: Data, other: KeptColumn | None) -> Array:
+    """For each row of two parts of one column, whether they differ."""
+    if isinstance(own, Coded) and isinstance(other, Coded):
+        own, other = own.codes, other.codes
+    if isinstance(own, SparseRows) and isinstance(other, SparseRows):
+        own, other = own.matrix(), other.matrix()
+    differs: Array = (own != other).reshape(own.shape[0], -1).sum(axis=1) > 0
+    return differs
+
+
+def _truth_in_brief(table: KeptRows) -> Array:
+    """A number for each composite row, which another truth seldom shares."""
+    if isinstance(table.contents, ImageBoxes):
+        boxes = table.contents.true
+        return np.bincount(owners(boxes.lengths), boxes.xywh.sum(axis=1), table.size)
+    assert table.contents is not None
+    cases = table.contents[0].values or table.contents[0].choices
+    if cases is None or not len(cases.true):
+        return np.zeros(table.size)
+    classes, codes = encode(cases.true, "y_true")
+    marks = np.array([zlib.crc32(ascii(label).encode()) % 65_521 + 1 for label in classes])[codes]
+    counts = 1 if cases.counts is None else cases.counts
+    return np.bincount(owners(cases.lengths), marks * counts, table.size)
+
+
+@ignoring_underflow
+def summary_of_digested(table: KeptRows) -> BatchSummary:
+    """What `summarise` would have made of the scores."""
+    true, choices, groups = table.true, table.predicted, table.groups
+    assert isinstance(true, Coded)
+    assert isinstance(choices, Coded)
+    assert isinstance(table.contents, list)
+    sums = table.contents[0].sums or {}
+    weights = batch_of(table, may_weigh_nothing=True).observations.weights
+    weight = np.ones(table.size) if table.weight is None else table.weight
+    weighed = np.flatnonzero(weight)  # an infinite loss of no weight is no NaN
+
+    def pooled(of_rows: Data) -> Array:
+        total: Array = (of_rows[..., weighed] * weight[weighed]).sum(axis=-1)
+        return total
+
+    def by_group(of_rows: Data) -> Array:
+        assert groups is not None
+        totals = np.zeros((len(groups.classes), *of_rows.shape[:-1]))
+        terms = np.moveaxis(of_rows[..., weighed] * weight[weighed], -1, 0)
+        np.add.at(totals, groups.codes[weighed], terms)
+        return np.moveaxis(totals, 0, -1)[..., None, :]
+
+    def pieces(add: Callable[[Data], Array]) -> dict[str, Pieces]:
+        return {
+            key: tuple(Sums(add(piece.weight), add(piece.total)) for piece in own)
+            for key, own in sums.items()
+        }
+
+    grouped = []
+    if groups is not None:
+        n_rows, of_groups = (np.bincount(groups.codes, own) for own in (None, weight))
+        grouped.append(Totals(groups.classes, n_rows, of_groups, pieces(by_group)))
+    return BatchSummary(
+        choices=[count_cells(true, choices, groups, weights)],
+        pooled=[Totals(None, table.size, float(weight.sum()), pieces(pooled))],
+        grouped=grouped,
+    )
