@@ -122,12 +122,14 @@ if TYPE_CHECKING:
     from ._results.difference import Difference
     from ._results.estimate import Estimate
     from ._results.gaps import Gap, Gaps
+    from ._results.leaderboard import Leaderboard, Standing
     from ._results.report import Report
     from ._stored.from_dict import from_dict
     from ._verbs.compare import compare
     from ._verbs.cross_validation.cross_validate import cross_validate
     from ._verbs.cross_validation.validation_result import CrossValidation
     from ._verbs.evaluate import evaluate
+    from ._verbs.leaderboard import leaderboard
     from ._verbs.leakage.check_leakage import Finding, Leakage, check_leakage
     from ._verbs.slices.find_slices import find_slices
     from ._verbs.slices.slices_result import Slice, Slices
@@ -154,11 +156,13 @@ else:
         Finding="._verbs.leakage.check_leakage",
         Gap="._results.gaps",
         Gaps="._results.gaps",
+        Leaderboard="._results.leaderboard",
         Leakage="._verbs.leakage.check_leakage",
         Report="._results.report",
         Slice="._verbs.slices.slices_result",
         Slices="._verbs.slices.slices_result",
         Stack="._verbs.tuning.stack",
+        Standing="._results.leaderboard",
         TunedCuts="._verbs.tuning.tune_cuts",
         TunedThreshold="._verbs.tuning.thresholds.threshold_result",
         blend="._verbs.tuning.blend",
@@ -171,6 +175,7 @@ else:
         find_slices="._verbs.slices.find_slices",
         from_dict="._stored.from_dict",
         integrations=".integrations",
+        leaderboard="._verbs.leaderboard",
         objectives=".objectives",
         plot=".plot",
         row_metric="._registry.metrics",
@@ -197,12 +202,14 @@ __all__ = [
     "Finding",
     "Gap",
     "Gaps",
+    "Leaderboard",
     "Leakage",
     "Metric",
     "Report",
     "Slice",
     "Slices",
     "Stack",
+    "Standing",
     "TunedCuts",
     "TunedThreshold",
     "UndefinedMetricWarning",
@@ -258,6 +265,7 @@ __all__ = [
     "ks_statistic",
     "label_ranking_average_precision_score",
     "label_ranking_loss",
+    "leaderboard",
     "lift_at_top",
     "list_metrics",
     "log_loss",

@@ -11,12 +11,12 @@ import numpy as np
 from .._base.progress import progress_bar
 from .._base.typing import Data
 from .._core.intervals import holm, unknown
-from .._core.parts.bundles import Partition
+from .._core.parts.bundles import Bundle, Partition
 from .._engine.jobs import Job
 from .._inputs.labels import Coded
 from .._registry import Metric
 from .._results.comparison import Comparison
-from .._results.difference import Compared, Difference, GroupKeys, Outcome, decided
+from .._results.difference import Clustering, Compared, Difference, GroupKeys, Outcome, decided
 from .._results.estimate import Estimates
 from .._results.formatting import format_title, units_of
 from .bootstrap import whole_bundle
@@ -24,7 +24,7 @@ from .cautions import failures, thin_data, warn_together, weak_intervals
 from .design import Design
 from .grouped import estimate_groups
 from .paired import Test, paired_tests
-from .reporting import check_resampling, heading, lines_of, row_counts_of
+from .reporting import check_resampling, clusterings, heading, lines_of, row_counts_of
 
 
 class TestedModels(NamedTuple):
@@ -33,6 +33,16 @@ class TestedModels(NamedTuple):
     scores: dict[Hashable, float]
     tests: list[Test]
     n_rows: int
+    clustering: Clustering | None = None
+
+
+class InGroup(NamedTuple):
+    """Some jobs' values in one group, and what to test them on. Without weight it has no bundle."""
+
+    values: dict[Job, float]
+    n_rows: int
+    bundle: Bundle | None
+    design: Design
 
 
 def compare_jobs(
@@ -59,12 +69,12 @@ def compare_jobs(
         for outcome in (own.pooled, *(own.groups or ()))
         for found in outcome.differences.values()
     )
-    notes = [*_heading(jobs), *design.describe(units, is_resampled=is_resampled)]
+    notes = [*heading_of_models(jobs), *design.describe(units, is_resampled=is_resampled)]
     groups = None if keys is None else GroupKeys(names, keys.classes, units)
-    return Comparison(compared, design.level, notes, groups)
+    return Comparison(compared, design.level, notes, groups, units=units)
 
 
-def _heading(jobs: dict[Hashable, list[Job]]) -> list[str]:
+def heading_of_models(jobs: dict[Hashable, list[Job]]) -> list[str]:
     """How the data was read. A line that holds for only some of the models names them."""
     tasks = {name: own[0].task for name, own in jobs.items()}
     first = next(iter(tasks.values()))
@@ -95,20 +105,49 @@ def _run_tests(
     with progress_bar(f"Resampling {baseline.key}", 1 if groups is None else 2):
         values = {job: job.value for job in jobs.values()}
         tests = paired_tests(values, whole_bundle(baseline), design)
-        pooled = TestedModels({name: job.value for name, job in jobs.items()}, tests, seen.count())
+        (clustering,) = clusterings(baseline.task, design)
+        pooled = TestedModels(dict(zip(jobs, values.values())), tests, seen.count(), clustering)
         if groups is None:
             return pooled, None
-        results = estimate_groups(list(jobs.values()), groups, None)
-        partition, in_groups = Partition(seen.n_rows, seen.weights, groups), []
-        has_weight = np.bincount(groups.codes, seen.weights.values, len(groups.classes)) > 0
-        for group, n_rows in enumerate(partition.n_rows.tolist()):
-            values = {job: result.values.item(group) for job, result in results.items()}
+        parts, in_groups = values_in_groups([*values], groups, of_groups), []
+        for part, clustering in zip(parts, clusterings(baseline.task, of_groups, groups)):
             own = [Test(math.nan, unknown(0), 1.0, test.method) for test in tests]
-            if has_weight[group]:
-                bundle = partition.bundle(np.array([group]))
-                own = paired_tests(values, bundle, of_groups._replace(stream=group + 1))
-            in_groups.append(TestedModels(dict(zip(jobs, values.values())), own, n_rows))
+            if part.bundle is not None:
+                own = paired_tests(part.values, part.bundle, part.design)
+            scores = dict(zip(jobs, part.values.values()))
+            in_groups.append(TestedModels(scores, own, part.n_rows, clustering))
     return pooled, in_groups
+
+
+def values_in_groups(jobs: list[Job], groups: Coded, design: Design) -> Iterator[InGroup]:
+    """One group after another, each with its own stream of random draws."""
+    seen, results = jobs[0].task.observations, estimate_groups(jobs, groups, None)
+    partition = Partition(seen.n_rows, seen.weights, groups)
+    has_weight = np.bincount(groups.codes, seen.weights.values, len(groups.classes)) > 0
+    for group, n_rows in enumerate(partition.n_rows.tolist()):
+        values = {job: result.values.item(group) for job, result in results.items()}
+        bundle = partition.bundle(np.array([group])) if has_weight[group] else None
+        yield InGroup(values, n_rows, bundle, design._replace(stream=group + 1))
+
+
+def as_difference(
+    metric: Metric, test: Test, p_adjusted: float, level: float, margin: float
+) -> Difference:
+    """A test within the metric's range, with its verdict."""
+    span, direction = metric.bounds[1] - metric.bounds[0], bool(metric.greater_is_better)
+    settled = test.intervals.settled(test.difference, (-span, span))
+    low, high = float(settled.low), float(settled.high)
+    return Difference(
+        test.difference,
+        low,
+        high,
+        float(settled.stderr),
+        test.p_value,
+        p_adjusted,
+        test.method,
+        int(settled.n_undefined),
+        *decided(test.difference, (low, high), p_adjusted, direction, level, margin),
+    )
 
 
 def decide(
@@ -120,22 +159,6 @@ def decide(
     note: str,
 ) -> Compared:
     """The verdicts. The models are one family for Holm's adjustment, and all the groups another."""
-    span, direction = metric.bounds[1] - metric.bounds[0], bool(metric.greater_is_better)
-
-    def difference(test: Test, p_adjusted: float) -> Difference:
-        settled = test.intervals.settled(test.difference, (-span, span))
-        low, high = float(settled.low), float(settled.high)
-        return Difference(
-            test.difference,
-            low,
-            high,
-            float(settled.stderr),
-            test.p_value,
-            p_adjusted,
-            test.method,
-            int(settled.n_undefined),
-            *decided(test.difference, (low, high), p_adjusted, direction, level, margin),
-        )
 
     def family(members: Sequence[TestedModels]) -> list[Outcome]:
         p_values = np.array([test.p_value for tested in members for test in tested.tests])
@@ -143,14 +166,14 @@ def decide(
         is_made = ~np.isnan([test.difference for tested in members for test in tested.tests])
         p_values[is_made] = holm(p_values[is_made])
         adjusted, outcomes = iter(p_values.tolist()), []
-        for scores, tests, n_rows in members:
-            found = [difference(test, next(adjusted)) for test in tests]
-            outcomes.append(Outcome(scores, dict(zip([*scores][1:], found)), n_rows))
+        for scores, tests, n_rows, clustering in members:
+            found = [as_difference(metric, test, next(adjusted), level, margin) for test in tests]
+            outcomes.append(Outcome(scores, dict(zip([*scores][1:], found)), n_rows, clustering))
         return outcomes
 
     groups = None if in_groups is None else family(in_groups)
     overall = _with_undefined_last(family([pooled])[0])
-    return Compared(direction, margin, note, overall, groups, metric.target)
+    return Compared(bool(metric.greater_is_better), margin, note, overall, groups, metric.target)
 
 
 def _with_undefined_last(outcome: Outcome) -> Outcome:

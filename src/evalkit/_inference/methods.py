@@ -94,7 +94,7 @@ def find_intervals(
         is_drawn = np.any([lacking[job] for job in jobs], 0) | is_shared
         if not is_drawn.all():
             bundle = bundle.whole.bundle(bundle.groups[is_drawn])
-            observed = {job: _observe(job, bundle) for job in jobs}
+            observed = {job: observe(job, bundle) for job in jobs}
         for drawn in replicate(jobs, bundle, design, is_shared=is_shared):
             job, marks = drawn.job, lacking[drawn.job]
             if marks.any():
@@ -106,7 +106,8 @@ def find_intervals(
     return found | {job: _refusing(found[job], marks) for job, marks in refused.items()}
 
 
-def _observe(job: Job, bundle: Bundle) -> Observed:
+def observe(job: Job, bundle: Bundle) -> Observed:
+    """A job on the groups of a bundle, as they are."""
     with held_back():
         values, summary = job.on_parts(bundle.observed())
     return Observed(values[0], summary)
@@ -204,7 +205,7 @@ def _without_resampling(
     plan, rows, level = job.plan, job.rows, design.level
     value, summary = observed
     is_plain = design.has_plain_rows(job)
-    if (found := _closed_form(job, observed, bundle, design)) is not None:
+    if (found := closed_form(job, observed, bundle, design)) is not None:
         intervals = found.intervals.negated() if plan.is_negated else found.intervals
         is_woodruffs = found.method == "order" and not is_plain
         serves = has_sure_influence(job, bundle, design) if is_woodruffs else np.True_
@@ -230,7 +231,7 @@ def _without_resampling(
     return BundleIntervals(intervals, "influence"), is_sure
 
 
-def _closed_form(
+def closed_form(
     job: BuiltInJob, observed: Observed, bundle: Bundle, design: Design
 ) -> BundleIntervals | None:
     """The interval of a closed form, if one holds. It is for the value before any negation."""

@@ -16,6 +16,7 @@ from .._engine.tasks import Task
 from .._inputs.classes import mark_class
 from .._inputs.labels import Coded
 from .._reading.problem import Problem
+from .._results.difference import Clustering
 from .._results.estimate import Entry, Estimate, Estimates
 from .._results.formatting import case_of, count_of, units_of
 from .._results.group_table import GroupTable, Joint
@@ -64,6 +65,16 @@ def groups_of(names: list[str], keys: Coded, task: Task, design: Design | None) 
     if design is not None and design.clusters is not None:
         n_units = count_units(task, design.within(keys), keys)
     return GroupTable(names, keys.classes, n_rows, {}, {}, n_units)
+
+
+def clusterings(
+    task: Task, design: Design, groups: Coded | None = None
+) -> Sequence[Clustering | None]:
+    """That of each group, or of all the rows as one. Independent rows have none."""
+    if design.clusters is None:
+        return [None] * (len(groups.classes) if groups else 1)
+    are_blocks = design.times is not None
+    return [Clustering(count, are_blocks) for count in count_units(task, design, groups).tolist()]
 
 
 class Measured(NamedTuple):
@@ -218,7 +229,9 @@ def build_report(
         )
         notes += design.describe(units_of(task), is_resampled=is_resampled)
     threshold = next((p.threshold for p in problems if p.threshold is not None), None)
-    level = None if design is None else design.level
+    level, clustering = None if design is None else design.level, None
+    if design is not None and design.clusters is not None:
+        clustering = Clustering(len(design.clusters.classes), design.times is not None)
     return Report(
         entries,
         task,
@@ -229,6 +242,7 @@ def build_report(
         level,
         groups,
         n_ignored=row_counts.n_ignored,
+        clustering=clustering,
         classes=by_class and by_class.table,
         confusion=by_class and by_class.confusion,
         class_names=problems[0].options.class_names if by_class and by_class.table else None,

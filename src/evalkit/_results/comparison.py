@@ -9,8 +9,10 @@ from .._base.caching import cached_property
 from .._base.pickling import Pickled, keep_former_names
 from .._base.typing import Label
 from .._inputs.errors import listing
+from .._inputs.options import as_real
 from .._registry.direction import better_side
 from .difference import (
+    Clustering,
     Compared,
     Difference,
     GroupKeys,
@@ -19,11 +21,13 @@ from .difference import (
     format_difference,
     format_p,
     greatest_loss,
+    note_on_classes,
 )
 from .display import Printed, Section
 from .export import TableColumns, Tabular, key_names
 from .formatting import Grid, format_level, format_number
 from .group_table import clearest, format_key, format_keys, title_of
+from .sizing import Pilot, about
 
 _TESTS: dict[PairedMethod, str] = {
     "delong": "DeLong's paired test",
@@ -32,6 +36,7 @@ _TESTS: dict[PairedMethod, str] = {
     "influence": "paired test of the rows' influence",
     "corrected_t": "corrected t test on the folds",
 }
+_USUAL_POWER, _MOST_POWER = 0.8, 0.9999
 
 
 class Comparison(Printed, Tabular, Pickled, Mapping[Any, Difference]):
@@ -69,6 +74,7 @@ class Comparison(Printed, Tabular, Pickled, Mapping[Any, Difference]):
     """
 
     _kind = "comparison"
+    _units: str | None = None  # what its rows are called, which releases before 0.3 did not store
 
     def __init__(
         self,
@@ -77,7 +83,9 @@ class Comparison(Printed, Tabular, Pickled, Mapping[Any, Difference]):
         notes: list[str],
         groups: GroupKeys | None = None,
         scope: tuple[str, Label | None] = ("pooled", None),
+        units: str | None = None,
     ) -> None:
+        self._units = units
         self._compared, self._groups, self._notes, self._scope = compared, groups, notes, scope
         self.metric, first = next(iter(compared.items()))
         self.ci, self.margin, self._differences = ci, first.margin, first.pooled.differences
@@ -89,8 +97,10 @@ class Comparison(Printed, Tabular, Pickled, Mapping[Any, Difference]):
     def metrics(self) -> dict[str, "Comparison"]:
         """The comparison on each metric."""
         return {
-            key: Comparison({key: compared}, self.ci, self._notes, self._groups, self._scope)
-            for key, compared in self._compared.items()
+            key: Comparison(
+                {key: own}, self.ci, self._notes, self._groups, self._scope, self._units
+            )
+            for key, own in self._compared.items()
         }
 
     @cached_property
@@ -108,7 +118,65 @@ class Comparison(Printed, Tabular, Pickled, Mapping[Any, Difference]):
         }
         assert self._groups is not None
         title = f"Group: {group!r}, {compared[self.metric].pooled.n_rows:,} {self._groups.units}"
-        return Comparison(compared, self.ci, [title], None, ("group", group))
+        return Comparison(compared, self.ci, [title], None, ("group", group), self._units)
+
+    def rows_needed(
+        self,
+        *,
+        difference: float | None = None,
+        power: float = _USUAL_POWER,
+        model: Hashable = None,
+    ) -> int:
+        """Estimate how many rows in all a new comparison needs to find a difference.
+
+        It takes the rows to come to be like these, and the models to disagree about as much.
+
+        Parameters
+        ----------
+        difference : float, optional
+            The size of the true difference in the first metric. By default the one that was seen,
+            which a small pilot gives only roughly.
+        power : float, default 0.8
+            The chance that the new comparison finds it, at this one's level `ci`. At least 0.5.
+        model : name, optional
+            The model to plan for. By default, the rows are enough for each.
+
+        Returns
+        -------
+        int
+            The number of rows, queries, questions or images. With clusters, these come in clusters
+            of the same mean size. It allows for the number of models.
+
+        Examples
+        --------
+        >>> import evalkit as ek
+        >>> models = {"old": [1, 0] * 10 + [0, 1] * 90, "new": [0, 1] * 92 + [1, 0] * 8}
+        >>> ek.compare([0, 1] * 100, models, "accuracy").rows_needed(difference=0.05)
+        583
+        """
+        power = as_real("power", power, 0.5, _MOST_POWER)
+        size = None if difference is None else abs(as_real("difference", difference))
+        own = self._compared[self.metric].pooled
+        counts = []
+        for name in self if model is None else [model]:
+            found = self[name]
+            if obstacle := _obstacle(own, found, abs(found.difference) if size is None else size):
+                raise ValueError(f"The rows needed for {name!r} cannot be told: {obstacle}.")
+            counts.append(self._rows_for(own, found, size or abs(found.difference), power))
+        return max(counts)
+
+    def _rows_for(self, own: Outcome, found: Difference, size: float, power: float) -> int:
+        pilot = Pilot(own.n_rows or 0, found.stderr, own.clustering)
+        return pilot.rows_for_test(found, size, (1 - self.ci) / len(self), power)
+
+    def _to_settle(self, own: Outcome, model: Hashable) -> list[str]:
+        """Any sentence on how many rows an unclear difference needs."""
+        size = abs((found := own.differences[model]).difference)
+        if found.verdict != "unclear" or self._units is None or _obstacle(own, found, size):
+            return []
+        if (count := self._rows_for(own, found, size, _USUAL_POWER)) <= (own.n_rows or 0):
+            return []  # the test has allowed for few rows, as the formula does not
+        return [f"A true difference of that size needs about {about(count)} {self._units} to show."]
 
     def __getitem__(self, model: Hashable) -> Difference:
         if model not in self._differences:
@@ -130,13 +198,14 @@ class Comparison(Printed, Tabular, Pickled, Mapping[Any, Difference]):
             test = _TESTS[next(iter(own.pooled.differences.values())).method]
             test += ", with Holm's adjustment" * is_adjusted
             heading = [] if has_many else [*self._notes]
-            heading += [f"Classes: {own.note}"] if own.note else []
+            heading += note_on_classes(own.note)
             heading.append(f"Metric: {key}, {_better_side(own)} is better; {test}")
             if own.target is not None:
                 heading.append(f"The difference is in the distance from {own.target:g}")
             verdicts = []
             for model in own.pooled.differences:
-                verdicts += [verdict_of(key, own, model, is_adjusted), *_against_margin(own, model)]
+                verdicts.append(verdict_of(key, own, model, is_adjusted))
+                verdicts += [*self._to_settle(own.pooled, model), *_against_margin(own, model)]
             sections += [heading, _table(key, own.pooled, self.ci, is_adjusted), verdicts]
             if (groups := self._groups) is not None and own.groups is not None:
                 sections.append(_table_of_groups(groups, own.groups, self.ci))
@@ -162,14 +231,34 @@ class Comparison(Printed, Tabular, Pickled, Mapping[Any, Difference]):
     def _to_stored(self) -> dict[str, Any]:
         metrics = {key: _converted(own._asdict(), _plain) for key, own in self._compared.items()}
         groups = self._groups and tuple(self._groups)
-        context = {"ci": self.ci, "notes": self._notes, "scope": self._scope}
+        context = {"ci": self.ci, "notes": self._notes, "scope": self._scope, "units": self._units}
         return {"metrics": metrics, "groups": groups, **context}
 
     @classmethod
     def _from_stored(cls, state: dict[str, Any]) -> "Comparison":
         compared = {k: Compared(**_converted(own, _outcome)) for k, own in state["metrics"].items()}
         groups = state["groups"] and GroupKeys(*state["groups"])
-        return cls(compared, state["ci"], state["notes"], groups, state["scope"])
+        return cls(
+            compared, state["ci"], state["notes"], groups, state["scope"], state.get("units")
+        )
+
+
+def _obstacle(own: Outcome, found: Difference, size: float) -> str:
+    """Why a pilot does not tell how many rows a difference of this size needs, if it does not."""
+    if found.method == "corrected_t":
+        return (
+            "more rows would train other models; compare the runs' predictions as plain arrays, "
+            "np.array(run.oof), to plan a test set for these"
+        )
+    if own.n_rows is None:
+        return "release 0.1 did not store the number of rows; compare the models again"
+    if not 0 < found.stderr < math.inf:
+        return "these rows show no variation in the difference; run a larger pilot"
+    if not 0 < size < math.inf:
+        return "no number of rows shows a difference of 0; pass the least difference that matters"
+    if found.method == "mcnemar" and size > 1:
+        return f"a share cannot differ by {size:g}; pass one point as difference=0.01"
+    return ""
 
 
 def _better_side(compared: Compared) -> str:
@@ -258,12 +347,14 @@ def _converted(compared: dict[str, Any], convert: Callable[[Any], object]) -> di
 
 def _plain(outcome: Outcome) -> dict[str, Any]:
     differences = {model: found._to_stored() for model, found in outcome.differences.items()}
-    return outcome._asdict() | {"differences": differences}
+    clustering = outcome.clustering and tuple(outcome.clustering)
+    return outcome._asdict() | {"differences": differences, "clustering": clustering}
 
 
 def _outcome(state: dict[str, Any]) -> Outcome:
     differences = {model: Difference(**found) for model, found in state["differences"].items()}
-    return Outcome(state["scores"], differences, state["n_rows"])
+    clustering = Clustering(*own) if (own := state.get("clustering")) else None
+    return Outcome(state["scores"], differences, state["n_rows"], clustering)
 
 
 keep_former_names(globals())

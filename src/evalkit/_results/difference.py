@@ -27,7 +27,8 @@ class Difference(Pickled):
     p_value : float
         Two-sided, against the two being equally good.
     p_adjusted : float
-        With Holm's adjustment for all the models, and within a group for all the groups too.
+        With Holm's adjustment for all the models, and within a group for all the groups too. On a
+        leaderboard, it and the interval allow for every pair of models.
     method : str
         The test: "delong" for binary AUC, "mcnemar" for accuracy and error rate, "bootstrap" from
         paired resamples, "influence" from each row's effect on the values, or "corrected_t" on the
@@ -71,12 +72,20 @@ class Difference(Pickled):
         return to_html([Grid([header, cells], ">>>><<")])
 
 
+class Clustering(NamedTuple):
+    """How many clusters some rows are in. More rows make more of them, but no more blocks."""
+
+    n_clusters: int
+    are_blocks: bool
+
+
 class Outcome(NamedTuple):
     """One metric on one set of rows: every model's value, and the others' differences."""
 
     scores: dict[Hashable, float]
     differences: dict[Hashable, Difference]
     n_rows: int | None
+    clustering: Clustering | None = None
 
 
 class Compared(NamedTuple):
@@ -126,6 +135,11 @@ def greatest_loss(low: float, high: float, greater_is_better: bool) -> float:
 def format_difference(difference: float, low: float, high: float) -> list[str]:
     """The cells of a difference and of its interval, with their signs."""
     return [format_number(difference, "+"), format_interval(low, high, "+")]
+
+
+def note_on_classes(note: str) -> list[str]:
+    """Any line of a heading on how a metric was averaged over classes."""
+    return [f"Classes: {note}"] if note else []
 
 
 def format_p(p_value: float) -> str:

@@ -1,5 +1,6 @@
 """The result of `evaluate`: a mapping from metric to estimate."""
 
+import math
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import Any, Literal, NamedTuple, TypeAlias
 
@@ -12,13 +13,16 @@ from .._base.typing import Array, Label, TaskName
 from .._inputs.class_names import ClassNames
 from .._inputs.dates import as_key
 from .._inputs.errors import ArgumentError, listing
+from .._inputs.options import as_real
 from ..confusion._matrices import MOST_CLASSES
+from .difference import Clustering
 from .display import Printed, Section
 from .estimate import Entry, Estimate, table_of_entries
 from .export import TableColumns, Tabular, as_floats, key_names
 from .formatting import format_title, units_of
 from .gaps import Gaps, gaps_of
 from .group_table import GroupTable
+from .sizing import Pilot
 
 # Which rows a report is of: all of them, the mean over the groups, or this group or class.
 Scope: TypeAlias = tuple[Literal["pooled", "mean", "group", "class"], Label | None]
@@ -98,6 +102,7 @@ class Report(Printed, Tabular, Pickled, Mapping[str, Estimate]):
 
     _kind = "report"
     _class_names: ClassNames | None = None  # the first pickles set only the attributes of their day
+    _clustering: Clustering | None = None
 
     def __init__(
         self,
@@ -114,11 +119,12 @@ class Report(Printed, Tabular, Pickled, Mapping[str, Estimate]):
         classes: GroupTable | None = None,
         confusion: ConfusionCells | None = None,
         class_names: ClassNames | None = None,
+        clustering: Clustering | None = None,
     ) -> None:
         self._classes, self._confusion, self._class_names = classes, confusion, class_names
         self._entries, self._notes, self._groups, self._scope = entries, notes, groups, scope
         self.task, self.n_rows, self.pos_label, self.threshold = task, n_rows, pos_label, threshold
-        self.ci, self.n_ignored = ci, n_ignored
+        self.ci, self.n_ignored, self._clustering = ci, n_ignored, clustering
 
     @cached_property
     def groups(self) -> Mapping[Label, "Report"] | None:
@@ -190,6 +196,44 @@ class Report(Printed, Tabular, Pickled, Mapping[str, Estimate]):
         has_ratio = {key: entry.is_never_negative for key, entry in self._entries.items()}
         return gaps_of(table, at, self.ci, has_ratio, units_of(self.task))
 
+    def rows_needed(self, metric: str | None = None, *, width: float) -> int:
+        """Estimate how many rows in all would make an interval this narrow.
+
+        It takes the rows to come to be like these. The report needs `ci`.
+
+        Parameters
+        ----------
+        metric : str, optional
+            The metric's key. By default the first.
+        width : float
+            The distance from `low` to `high`, in the metric's own units: 0.02 for ±0.01.
+
+        Returns
+        -------
+        int
+            The number of what `n_rows` counts: rows, queries, questions or images. With clusters,
+            these come in clusters of the same mean size.
+
+        Examples
+        --------
+        >>> import evalkit as ek
+        >>> pilot = ek.evaluate([0, 1] * 50, [0, 1] * 40 + [1, 0] * 10, "accuracy", ci=0.95)
+        >>> pilot.rows_needed("accuracy", width=0.02)
+        6149
+        """
+        width = as_real("width", width, 0, above=True)
+        found = self[key := next(iter(self)) if metric is None else metric]
+        if self.ci is None or found.stderr is None:
+            raise ValueError(say("The rows needed follow from an interval; pass {ci}.", ci=0.95))
+        if found.method == "largest":
+            raise ValueError(f"No number of rows bounds {key}; plan by another metric.")
+        if not 0 < found.stderr < math.inf:
+            raise ValueError(
+                f"These {units_of(self.task)} do not show how {key} varies, so they cannot tell "
+                "how many are needed; run a larger pilot."
+            )
+        return Pilot(self.n_rows, found.stderr, self._clustering).rows_for_width(width, self.ci)
+
     def to_floats(self, prefix: str = "", *, separator: str = "/") -> dict[str, float]:
         """The values as a flat dict of plain floats, for MLflow, TensorBoard and the like.
 
@@ -224,7 +268,12 @@ class Report(Printed, Tabular, Pickled, Mapping[str, Estimate]):
         return as_floats(prefix, lines, separator)
 
     def _part(
-        self, estimates: dict[str, Estimate], n_rows: int, note: str, scope: Scope
+        self,
+        estimates: dict[str, Estimate],
+        n_rows: int,
+        note: str,
+        scope: Scope,
+        n_clusters: int | None = None,
     ) -> "Report":
         """The report of one group, of one class, or of the mean over the groups."""
         entries = {key: self._entries[key]._replace(estimate=own) for key, own in estimates.items()}
@@ -232,7 +281,9 @@ class Report(Printed, Tabular, Pickled, Mapping[str, Estimate]):
             entries = {key: entry._replace(note="") for key, entry in entries.items()}
         context = self.task, n_rows, self.pos_label, self.threshold, [note], self.ci
         n_ignored = self.n_ignored if scope[0] == "mean" else 0
-        return Report(entries, *context, scope=scope, n_ignored=n_ignored)
+        if (clustering := self._clustering) and n_clusters:
+            clustering = clustering._replace(n_clusters=n_clusters)
+        return Report(entries, *context, scope=scope, n_ignored=n_ignored, clustering=clustering)
 
     def __getitem__(self, key: str) -> Estimate:
         if key not in self._entries:
@@ -303,6 +354,8 @@ class Report(Printed, Tabular, Pickled, Mapping[str, Estimate]):
         state["entries"] = {key: entry.to_plain() for key, entry in self._entries.items()}
         tables = {"groups": self._groups, "classes": self._classes, "confusion": self._confusion}
         state |= {name: table and table.to_plain() for name, table in tables.items()}
+        if self._clustering:
+            state["clustering"] = tuple(self._clustering)
         if self._class_names:
             state["class_names"] = self._class_names
         return state | {"notes": self._notes, "scope": self._scope}
@@ -314,6 +367,7 @@ class Report(Printed, Tabular, Pickled, Mapping[str, Estimate]):
             "groups": state["groups"] and GroupTable.from_plain(state["groups"]),
             "classes": state.get("classes") and GroupTable.from_plain(state["classes"]),
             "confusion": state.get("confusion") and ConfusionCells.from_plain(state["confusion"]),
+            "clustering": state.get("clustering") and Clustering(*state["clustering"]),
         }
         return cls(**state | opened)
 
@@ -347,7 +401,8 @@ class _Parts(Printed, Mapping[Label, Report]):
         estimates = {name: columns.at(at) for name, columns in table.estimates.items()}
         key, n_rows = table.keys[at], int(table.n_rows[at])
         note = f"{self._kind.title()}: {key!r}"
-        return self._whole._part(estimates, n_rows, note, (self._kind, key))
+        n_clusters = None if table.n_units is None else int(table.n_units[at])
+        return self._whole._part(estimates, n_rows, note, (self._kind, key), n_clusters)
 
     def __iter__(self) -> Iterator[Label]:
         return iter(self._table.keys)

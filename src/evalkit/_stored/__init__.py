@@ -36,6 +36,8 @@ FORMATS = DICTS | {
     "table of gaps": Format(1, ":Gaps"),
     "difference": Format(2, ":Difference"),
     "comparison": Format(2, ":Comparison", "results:migrate_comparison"),
+    "standing": Format(1, ":Standing"),
+    "leaderboard": Format(1, ":Leaderboard"),
     "cross-validation": Format(6, ":CrossValidation", "runs:migrate"),
     "slice": Format(1, ":Slice"),
     "list of slices": Format(1, ":Slices"),

@@ -108,6 +108,7 @@ def compare(
     See Also
     --------
     evaluate : Gives one model's values, with their intervals.
+    leaderboard : Ranks many models, of which none is the baseline.
     cross_validate : Gives the results by which to compare ways of training, not fitted models.
     Report.gaps : Compares groups of rows under one model.
 
@@ -156,11 +157,15 @@ def compare(
         query=query,
         takes_composite=True,
     )
-    margins = {
+    return comparison_of(given, demands, design, by, clusters, time, as_margins(margin, demands))
+
+
+def as_margins(margin: float | Mapping[str, float], demands: Demands) -> dict[str, float]:
+    """The checked margin of each metric."""
+    return {
         key: 0.0 if own is None else as_real("margin", own, 0)
         for key, own in for_each(margin, "margin", "metric", list(demands.metrics)).items()
     }
-    return comparison_of(given, demands, design, by, clusters, time, margins)
 
 
 def comparison_of(
@@ -173,7 +178,18 @@ def comparison_of(
     margins: dict[str, float] | None = None,
 ) -> Comparison:
     """Each model against the first, by the learners' test if they were made out of fold."""
-    models, margins = predictions.models, margins or dict.fromkeys(demands.metrics, 0.0)
+    margins = margins or dict.fromkeys(demands.metrics, 0.0)
+    check_one_threshold(predictions, demands)
+    with warning_once():
+        if are_learners(predictions, design, clusters, time):
+            return compare_learners(predictions, demands, by, margins, design.level)
+        jobs, design = paired_jobs(predictions, demands, design, clusters, time)
+    return compare_jobs(jobs, by, margins, design)
+
+
+def check_one_threshold(predictions: Predictions, demands: Demands) -> None:
+    """Refuse a threshold for each model where it is part of the metric."""
+    models = predictions.models
     if demands.threshold and len({own.options.threshold for own in models.values()}) > 1:
         raise ValueError(
             say(
@@ -182,16 +198,20 @@ def comparison_of(
                 "its own."
             )
         )
-    with warning_once():
-        if are_learners(predictions, design, clusters, time):
-            return compare_learners(predictions, demands, by, margins, design.level)
-        jobs = {name: predictions.jobs(name, demands) for name in models}
+
+
+def paired_jobs(
+    predictions: Predictions, demands: Demands, design: Design, clusters: Data, time: Data
+) -> tuple[dict[Hashable, list[Job]], Design]:
+    """Each model's jobs, which are of one task and the same rows, and how those were sampled."""
+    models = predictions.models
+    jobs = {name: predictions.jobs(name, demands) for name in models}
     _require_one_task(predictions, {name: own[0] for name, own in jobs.items()})
     baseline = next(iter(jobs.values()))[0].task
     if baseline.problem.task == "ranking" and predictions.query is None:
         named = [(f"{predictions.argument}[{n!r}]", own.values) for n, own in models.items()]
         check_models_in_step(named, are_queries=True)
-    return compare_jobs(jobs, by, margins, predictions.design(design, baseline, clusters, time))
+    return jobs, predictions.design(design, baseline, clusters, time)
 
 
 def _require_one_task(predictions: Predictions, jobs: dict[Hashable, Job]) -> None:

@@ -5,6 +5,7 @@ from ._calibration import calibration
 from ._confusion import confusion
 from ._curves import gains, precision_recall, roc
 from ._intervals import intervals
+from ._leaderboard import leaderboard
 from ._residuals import residuals
 from ._slices import slices
 from ._thresholds import decision_curve, thresholds
@@ -15,6 +16,7 @@ __all__ = [
     "decision_curve",
     "gains",
     "intervals",
+    "leaderboard",
     "precision_recall",
     "residuals",
     "roc",

@@ -1,8 +1,9 @@
-"""Learners that were cross-validated on the same folds, as `compare` tests them."""
+"""Learners that were cross-validated on the same folds, as they are set against each other."""
 
 import math
 from collections.abc import Callable, Hashable, Mapping
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,6 +23,31 @@ from ..predictions import Predictions
 from .run import Run, first_identity, identity
 from .scoring import FoldValues, fold_values
 from .validation_result import CrossValidation, mean_and_spread
+
+
+class FoldScores(NamedTuple):
+    """Each learner's values in the folds of some rows, and their mean."""
+
+    values: dict[Hashable, Array]
+    means: dict[Hashable, float]
+    n_rows: int
+
+
+class ScoredFolds(NamedTuple):
+    """Those of one metric, on all the rows and in any groups."""
+
+    pooled: FoldScores
+    groups: list[FoldScores] | None
+    note: str
+
+
+class Learners(NamedTuple):
+    """The runs, their values of each metric, and the lines of a heading."""
+
+    runs: dict[Hashable, Run]
+    scored: dict[str, ScoredFolds]
+    groups: GroupKeys | None
+    notes: list[str]
 
 
 def are_learners(predictions: Predictions, design: Design, clusters: Data, time: Data) -> bool:
@@ -46,13 +72,23 @@ def compare_learners(
     predictions: Predictions, demands: Demands, by: Data, margins: dict[str, float], level: float
 ) -> Comparison:
     """Compare them fold by fold, each under its own options."""
+    learners, compared = score_learners(predictions, demands, by), {}
+    for key, metric in demands.metrics.items():
+        pooled, groups, note = learners.scored[key]
+        test = partial(_run_fold_tests, learners.runs, metric.target, level)
+        in_groups = None if groups is None else list(map(test, groups))
+        compared[key] = decide(metric, test(pooled), in_groups, level, margins[key], note)
+    return Comparison(compared, level, learners.notes, learners.groups)
+
+
+def score_learners(predictions: Predictions, demands: Demands, by: Data) -> Learners:
+    """Each one's values in the folds, which must be the same for all."""
     runs = {name: own.run for name, own in predictions.models.items() if own.run is not None}
     _check_same_folds(predictions, runs)
-    first, compared, groups = next(iter(runs.values())), {}, None
+    first, scored, groups = next(iter(runs.values())), {}, None
     task, n_rows, n_folds = first.target.task, first.n_tested, len(first.sizes)
     notes = ["Values are means over the folds"]
     for key, metric in demands.metrics.items():
-        run_tests = partial(_run_fold_tests, runs, metric.target, level)
         values, note = _stored_values(predictions, key, metric)
         in_groups = None
         if not values or by is not None:
@@ -71,19 +107,23 @@ def compare_learners(
             }
             sizes = np.bincount(keys.codes) * n_rows // seen.n_rows  # a row counts once
             in_groups = [
-                run_tests({name: own[at] for name, own in tables.items()}, size)
+                _with_means({name: own[at] for name, own in tables.items()}, size)
                 for at, size in enumerate(sizes.tolist())
             ]
-        pooled = run_tests(values, n_rows)
+        pooled = _with_means(values, n_rows)
         for name, n_lacking in _lacking_folds(values).items():
-            pooled = pooled._replace(scores={**pooled.scores, name: math.nan})
+            pooled.means[name] = math.nan
             notes.append(
                 f"Undefined in {count_of(n_lacking, 'fold')} where another model has a value, and "
                 f"so the worst: {key} of {name!r}"
             )
-        compared[key] = decide(metric, pooled, in_groups, level, margins[key], note)
+        scored[key] = ScoredFolds(pooled, in_groups, note)
     title = f"{format_title(task, n_rows)}, {n_folds:,} {first.kind_of_folds}"
-    return Comparison(compared, level, [title, *notes], groups)
+    return Learners(runs, scored, groups, [title, *notes])
+
+
+def _with_means(values: dict[Hashable, Array], n_rows: int) -> FoldScores:
+    return FoldScores(values, {n: mean_and_spread(own)[0] for n, own in values.items()}, n_rows)
 
 
 def _scorer(
@@ -151,24 +191,22 @@ def _run_fold_tests(
     learners: Mapping[Hashable, Run],
     target: float | None,
     level: float,
-    values: Mapping[Hashable, Array],
-    n_rows: int,
+    scores: FoldScores,
 ) -> TestedModels:
     """Test each learner's values in the folds against the first one's."""
-    (first, baseline), *others = values.items()
+    (first, baseline), *others = scores.values.items()
 
     def test(name: Hashable, own: Array) -> Test:
-        tested_per_trained = _tested_per_trained(learners[first], learners[name])
-        gap = corrected_t(own, baseline, tested_per_trained, level)
+        overlap = tested_per_trained(learners[first], learners[name])
+        gap = corrected_t(own, baseline, overlap, level)
         if target is None:
             return gap
-        return of_distance(gap, corrected_t(own, 2 * target - baseline, tested_per_trained, level))
+        return of_distance(gap, corrected_t(own, 2 * target - baseline, overlap, level))
 
-    means = {name: mean_and_spread(own)[0] for name, own in values.items()}
-    return TestedModels(means, [test(name, own) for name, own in others], n_rows)
+    return TestedModels(scores.means, [test(name, own) for name, own in others], scores.n_rows)
 
 
-def _tested_per_trained(*learners: Run) -> float:
+def tested_per_trained(*learners: Run) -> float:
     """The mean of each fold's own ratio. Where the learners' differ, the more cautious counts."""
     known = [np.divide(own.sizes, own.n_trained).mean() for own in learners if own.n_trained]
     if known:
