@@ -17,6 +17,7 @@ import evalkit as ek
 import competition
 import harness
 import images
+import retrieval
 import samples
 import weak_spots
 
@@ -320,6 +321,14 @@ HEADLINE = [
     Job("`evaluate`, ten binary metrics", 2 * MILLION, ten_metrics),
     Job("MAP@12, sparse matrix and array", MILLION // 2, map_at_12),
     Job("MAP@12, lists", MILLION // 2, partial(map_at_12, lists=True)),
+    *(
+        Job(
+            f"NDCG@10, dicts of {depth:,} retrieved and {n_judged:,} judged",
+            n_rows,
+            partial(retrieval.ndcg_of_dicts, depth=depth, n_judged=n_judged),
+        )
+        for n_rows, depth, n_judged in retrieval.SHAPES
+    ),
     Job("NDCG@10, long table", 5 * MILLION, ndcg_of_long_table),
     Job("NDCG@10, long table, 64-bit ids", 5 * MILLION, partial(ndcg_of_long_table, ids=HASHED)),
     Job("NDCG@10, long table, string ids", 5 * MILLION, partial(ndcg_of_long_table, ids=SPELLED)),

@@ -36,6 +36,8 @@ MetricOptions: TypeAlias = dict[str, Any]
 
 # In a long table, tied scores share their places, or keep the order of their rows.
 Ties: TypeAlias = Literal["average", "first"]
+# Where the scores come with their items, trec_eval's rule can order them by those.
+ScoredTies: TypeAlias = Literal["average", "first", "trec"]
 
 CiMethod: TypeAlias = Literal["auto", "bootstrap", "delong"]
 

@@ -1,21 +1,23 @@
 """Rows that are queries: relevant items against a ranked list, or grades against scores."""
 
 import functools
-from collections.abc import Callable
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from itertools import repeat
+from typing import NamedTuple, get_args
 
 import numpy as np
 
 from .._base import blocks
 from .._base.caching import cached_property
 from .._base.messages import Advice, AmbiguousInputError, say
-from .._base.typing import Array, Data, Label
+from .._base.typing import Array, Data, Label, ScoredTies
 from .._inputs.containers import as_array
 from .._inputs.grouped import Grouped
 from .._inputs.indicators import holds_collections
 from .._inputs.labels import Coded, starts_run
 from .._inputs.list_doubts import LONG_TABLE_ADVICE, padding_doubt
 from .._inputs.numbers import checked_range, to_numeric
+from .._inputs.options import check_choice
 from .._inputs.pairing import NAMES, paired
 from .._inputs.queries import (
     NAMES_AT_K,
@@ -25,14 +27,17 @@ from .._inputs.queries import (
     are_class_scores,
     as_queries,
     is_keyed,
+    keep_positive,
 )
-from .._inputs.ragged import Ragged, owners, places
+from .._inputs.ragged import Ragged, as_rows, owners, places
+from .._inputs.scored_items import are_judgements, has_scored_items, values_of
 from .._inputs.weights import UNWEIGHTED, Weights, check_length, pair_rows
 from .arithmetic import line_totals
 from .hits import Hits
 from .query_order import contenders, ranked_order, run_starts, tie_starts
 from .score_arguments import score_rows
 from .score_rows import ClassRows
+from .scored_order import rank_scored
 
 # Comparing every relevant item with a whole list beats sorting while the lists are this short.
 LONGEST_COMPARED_LIST = 32
@@ -125,7 +130,8 @@ class QueryRows(NamedTuple):
 
     `n_ranked` is 0 for a query without recommendations, and `name` is the truth's. For its
     messages, a long table adds the key of each query and the grades of all its rows. Lists add the
-    item that was `ignored` in them.
+    item that was `ignored` in them. `graded` gives the query and the grade of every relevant item,
+    unless all the grades are 1.
     """
 
     hits: Hits
@@ -138,6 +144,21 @@ class QueryRows(NamedTuple):
     table_grades: Array | None = None
     ignored: Label | None = None
     padded: Padded | None = None
+    graded: Callable[[], tuple[Array, Array]] | None = None
+
+    def from_grade(self, least: float) -> "QueryRows":
+        """The rows in which only the items of at least some grade are relevant."""
+
+        def kept(hits: Hits) -> Hits:
+            grades = np.ones(len(hits.query)) if hits.grade is None else hits.grade
+            return hits.take(grades >= least)
+
+        n_relevant = self.n_relevant * (least <= 1)
+        if self.graded is not None:
+            query, grades = self.graded()
+            n_relevant = self.total(query[grades.astype(np.float64) >= least])
+        hits, best = kept(self.hits), lambda: kept(self.best())
+        return self._replace(hits=hits, n_relevant=n_relevant, best=best)
 
     def reweighted(self, weights: Weights) -> "QueryRows":
         return self._replace(weights=weights)
@@ -171,6 +192,7 @@ def query_rows(
     depth: int,
     ignored: Label | None,
     item_sep: str | None,
+    ties: ScoredTies,
 ) -> QueryRows:
     """Check and pair the arguments of a direct call, and match each query's first predictions."""
     actual, predicted, sample_weight = paired(actual, predicted, sample_weight)
@@ -180,6 +202,10 @@ def query_rows(
 
         check_item_sep(item_sep)
         actual, predicted = split_both(actual, predicted, item_sep, names)
+    if ties != "average":
+        check_choice("ties", ties, get_args(ScoredTies))
+        if not has_scored_items(predicted):
+            raise ValueError("ties is for dicts of item to score, and predicted has none; omit it.")
     if has_class_scores(actual, predicted, names):
         return class_score_rows(actual, predicted, sample_weight, names)
     if is_keyed(actual) or is_keyed(predicted):
@@ -187,7 +213,7 @@ def query_rows(
             actual, predicted, sample_weight, names, as_held=True
         )
         given = actual, predicted
-    rows = list_rows(actual, predicted, depth, names, ignored)
+    rows = list_rows(actual, predicted, depth, names, ignored, ties)
     lengths = (len(rows.n_relevant),) * 2
     weights = pair_rows(names, given, lengths, sample_weight, are_queries=True)
     return rows.reweighted(weights)
@@ -199,10 +225,15 @@ def list_rows(
     depth: int,
     names: ArgumentNames,
     ignored: Label | None,
+    ties: ScoredTies = "average",
     *,
     has_doubts: bool = True,
 ) -> QueryRows:
     """The unweighted rows of arguments that pair by position."""
+    if has_scored_items(predicted):  # an item that is ignored, or may be padding, frees one place
+        predicted = rank_scored(as_rows(predicted, names[1]), names[1], depth + 1, ties)
+        if ignored is None and are_judgements(actual, predicted):
+            return _looked_up(actual, predicted, names[0])
     queries = as_queries(actual, predicted, depth, names, ignored)
     if has_doubts and queries.doubt:
         raise AmbiguousInputError(queries.doubt)
@@ -210,8 +241,38 @@ def list_rows(
         queries = as_queries(actual, predicted, depth, names, ignored, may_hash=False)
         found = _find_items(queries)
     assert found is not None
-    n_relevant, grades, n_ranked = queries.relevant.lengths, queries.grades, queries.ranked.lengths
-    query, rank, item = found
+    padded, grades = None, queries.grades
+    if has_doubts and queries.filler is not None:
+        other = list_rows(actual, predicted, depth, names, queries.filler)
+        padded = Padded(other, padding_doubt(queries.filler, names))
+    hits = Hits(found.query, found.rank, None if grades is None else grades[found.item])
+    n_relevant, n_ranked = queries.relevant.lengths, queries.ranked.lengths
+    rows = _rows_of_lists(hits, n_relevant, grades, n_ranked, queries.ties, names[0])
+    return rows._replace(ignored=ignored, padded=padded)
+
+
+def _looked_up(judged: Sequence[Data], lists: Grouped, name: str) -> QueryRows:
+    """Dicts of grades are asked for each ranked item, so their own items are never coded."""
+    lengths = np.fromiter(map(len, judged), np.intp, len(judged))
+    every = Ragged(lengths, values_of(judged, lengths, name))
+    relevant, grades = keep_positive(every, every.items, name)
+    n_ranked, items = lists.lengths, lists.classes or []  # these are by query, but not by rank
+    of_items = np.fromiter(judged, object, len(judged)).repeat(n_ranked).tolist()
+    found = np.fromiter(map(dict.get, of_items, items, repeat(0)), float, len(items))
+    at = np.flatnonzero((found := found.take(lists.items)) > 0)
+    hits = Hits(owners(n_ranked)[at], places(n_ranked)[at], None if grades is None else found[at])
+    return _rows_of_lists(hits, relevant.lengths, grades, n_ranked, lists.ties, name)
+
+
+def _rows_of_lists(
+    hits: Hits,
+    n_relevant: Array,
+    grades: Array | None,
+    n_ranked: Array,
+    ties: Array | None,
+    name: str,
+) -> QueryRows:
+    """`grades` are the relevant items', and `ties` numbers the runs of the ranked ones."""
 
     @functools.cache
     def best() -> Hits:
@@ -219,18 +280,12 @@ def list_rows(
             return Hits(owners(n_relevant), places(n_relevant))
         return best_order(owners(n_relevant), grades)
 
-    n_tied = padded = None
-    if queries.ties is not None:
-        starts = (n_ranked.cumsum() - n_ranked)[query]
-        sizes, tie = np.bincount(queries.ties), queries.ties[starts + rank]
-        rank, n_tied = (sizes.cumsum() - sizes)[tie] - starts, sizes[tie]
-    if has_doubts and queries.filler is not None:
-        other = list_rows(actual, predicted, depth, names, queries.filler)
-        padded = Padded(other, padding_doubt(queries.filler, names))
-    hits = Hits(query, rank, None if grades is None else grades[item], n_tied)
-    return QueryRows(
-        hits, n_relevant, best, UNWEIGHTED, n_ranked, names[0], ignored=ignored, padded=padded
-    )
+    if ties is not None:
+        starts = (n_ranked.cumsum() - n_ranked)[hits.query]
+        sizes, tie = np.bincount(ties), ties[starts + hits.rank]
+        hits = hits._replace(rank=(sizes.cumsum() - sizes)[tie] - starts, n_tied=sizes[tie])
+    graded = None if grades is None else lambda: (owners(n_relevant), grades)
+    return QueryRows(hits, n_relevant, best, UNWEIGHTED, n_ranked, name, graded=graded)
 
 
 def has_class_scores(actual: Data, predicted: Data, names: ArgumentNames) -> bool:
@@ -316,6 +371,7 @@ class LongTable:
             self._n_ranked,
             keys=self._queries.classes,
             table_grades=self._grades,
+            graded=lambda: (self._queries.codes, self._grades),
         )
 
     @cached_property

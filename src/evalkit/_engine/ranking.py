@@ -19,10 +19,12 @@ from .._core.query_rows import (
     list_rows,
     matrix_rows,
 )
+from .._core.scored_order import rank_scored
 from .._inputs.labels import Coded, starts_run
 from .._inputs.pairing import NAMES
 from .._inputs.queries import align_by_key, is_keyed, without_item
-from .._inputs.ragged import split_into
+from .._inputs.ragged import as_rows, split_into
+from .._inputs.scored_items import has_scored_items
 from .._inputs.tied_lists import TiedList
 from .._registry import Metric, options_of
 from .tasks import Task
@@ -64,15 +66,16 @@ class Ranking(Task):
         return self._by_ignored[ignored]
 
     def arguments(self, key: str) -> tuple[Data, Data]:
-        """Lists as they were given, less any ignored item, or copies of the two matrices."""
+        """The lists, less any ignored item, or copies of the two matrices."""
         if self.problem.metrics[key].needs != "ranking":
             return self._grade_rows.grades.copy(), self._grade_rows.scores.copy()
         seen, ignored = self.observations, self.problem.options.ignore_label
         if self._has_telling_ties:
-            raise _unshared_ties(key, " to from_table")
+            raise _unshared_ties(key, "" if self._has_scores else " to from_table")
+        given = seen.true.given, self._ranked if self._has_scores else seen.predicted.given
         true, predicted = (
-            side.given if ignored is None else without_item(side.given, ignored, side.name)
-            for side in (seen.true, seen.predicted)
+            own if ignored is None else without_item(own, ignored, side.name)
+            for own, side in zip(given, (seen.true, seen.predicted))
         )
         return true, predicted
 
@@ -83,12 +86,24 @@ class Ranking(Task):
             return align_by_key(actual, predicted, None, as_held=True)[:2]
         return actual, predicted
 
+    @property
+    def _has_scores(self) -> bool:
+        return has_scored_items(self.observations.predicted.given)
+
+    @cached_property
+    def _ranked(self) -> Data:
+        """Dicts of item to score as whole ranked lists, keyed as the truth is."""
+        true, rows = self.observations.true.given, as_rows(self._lists[1], NAMES[1])
+        lists = rank_scored(rows, NAMES[1], DEEPEST, self.problem.options.ties).collections()
+        return dict(zip(true, lists)) if is_keyed(true) else lists
+
     @cached_property
     def _has_telling_ties(self) -> bool:
         """Whether items of different grades share their places."""
         given = self.observations.predicted.given
         if self.observations.predicted.container in ("array", "sparse"):
             return False
+        given = self._ranked if self._has_scores else given
         if TiedList not in map(type, given.values() if is_keyed(given) else given):
             return False
         ignored = self.problem.options.ignore_label
@@ -109,7 +124,8 @@ class Ranking(Task):
             rows = class_score_rows(np.asarray(self._lists[0]), self._lists[1], None, NAMES)
         else:
             has_doubts = not self.problem.options.has_first_rules
-            rows = list_rows(*self._lists, depth, NAMES, ignored, has_doubts=has_doubts)
+            ties = self.problem.options.ties
+            rows = list_rows(*self._lists, depth, NAMES, ignored, ties, has_doubts=has_doubts)
         return rows.reweighted(self.observations.weights)
 
     @cached_property

@@ -22,6 +22,7 @@ from .numbers import is_real, is_real_type, to_numeric
 from .packed_items import hashes
 from .pairing import NAMES, check_row_keys
 from .ragged import Ragged, as_rows, flatten, owners, places
+from .scored_items import has_scored_items, on_judged_queries, values_of
 from .tied_lists import TiedList
 from .weights import check_length
 
@@ -91,7 +92,7 @@ def as_queries(
             raise ValueError(list_doubts.grades_and_scores(names)) from None
         raise
     if grades is not None:
-        listed, grades = _keep_positive(listed, grades, names[0])
+        listed, grades = keep_positive(listed, grades, names[0])
     relevant = listed
     if may_repeat and len(repeats := _repeats(listed, items)[0]):
         relevant = _without(listed, repeats)
@@ -127,7 +128,7 @@ def _hashed(
     if listed.items.dtype.kind != ranked.items.dtype.kind or list_doubts.may_print(listed, ranked):
         return None
     if grades is not None:
-        listed, grades = _keep_positive(listed, grades, name)
+        listed, grades = keep_positive(listed, grades, name)
     n_bits = KEY_BITS - len(listed.lengths).bit_length()
     wanted, offered = (Ragged(s.lengths, hashes(s.items, n_bits)) for s in (listed, ranked))
     items, relevant = range(1 << n_bits), listed
@@ -282,6 +283,8 @@ def align_by_key(
             f"Only one of {names[0]} and {names[1]} is a dict keyed by query, so their queries "
             "cannot be paired; pass two dicts or two lists."
         )
+    if has_scored_items(predicted):
+        predicted = on_judged_queries(actual, predicted, names)
     if is_keyed(sample_weight):
         sample_weight = in_query_order(actual, sample_weight, "sample_weight", "add them", names[0])
     check_row_keys([(names[0], actual), ("sample_weight", sample_weight)], are_queries=True)
@@ -330,11 +333,11 @@ def _read_relevant(rows: Data, name: str, packs: bool) -> tuple[Ragged, Array | 
             for row in rows
         ]
         relevant = flatten(rows, name, packs=packs)
-    grades = np.fromiter((grade for row in rows for grade in row.values()), object)
-    return relevant, grades, False
+    return relevant, values_of(rows, relevant.lengths, name), False
 
 
-def _keep_positive(relevant: Ragged, grades: Array, name: str) -> tuple[Ragged, Array | None]:
+def keep_positive(relevant: Ragged, grades: Array, name: str) -> tuple[Ragged, Array | None]:
+    """The items whose grade is above 0, and their checked grades unless all are 1."""
     if not len(grades):
         return relevant, None
     grades = to_numeric(grades, name, relevant.lengths)

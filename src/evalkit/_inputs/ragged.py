@@ -163,5 +163,5 @@ def _check_row_types(
         refuse(
             {t for t in types if issubclass(t, (Set, Mapping))},
             "a set or dict, which has no ranking,",
-            "give each row a list with the best item first",
+            "give each row a list with the best item first, or each a dict of item to a number",
         )

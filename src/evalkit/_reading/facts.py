@@ -7,7 +7,7 @@ from .._base.typing import Label
 from .._core.scores import RowSums
 from .._inputs.errors import listing
 from .._inputs.indicators import Likeness
-from .._inputs.pairing import is_reordering
+from .._inputs.pairing import NAMES, is_reordering
 from .class_set import ClassSet
 
 # "nested" is lists of one length, which may be a matrix's rows or each row's labels. "dicts" has a
@@ -123,6 +123,11 @@ class ArgumentFacts(NamedTuple):
             raise ValueError(
                 "Some batches have query and some have none; pass it with every batch."
             )
+        if "dicts" in (self.container, other.container) and self.name == NAMES[1]:
+            raise ValueError(
+                f"{self.name} holds dicts of item to score in some batches and not in others; give "
+                "all batches one form."
+            )
         if "keyed" in (self.container, other.container):  # one such batch shows a ranking
             return "keyed", 0
         if self.holds_collections and other.holds_collections:
@@ -152,12 +157,18 @@ class Facts(NamedTuple):
     scale: list[Label] | None = None  # the levels of ordered categorical ratings
     one_hot_classes: list[Label] | None = None  # where the truth came as one column for each
     n_rows: int = 0
+    n_unjudged: int = 0  # the queries that only the prediction has
     is_complete: bool = True
 
     @property
     def is_long(self) -> bool:
         """Whether the rows came with their queries."""
         return self.truth.container == "long"
+
+    @property
+    def has_scored_items(self) -> bool:
+        """Whether each query's prediction is a dict of item to score."""
+        return self.prediction is not None and self.prediction.container == "dicts"
 
     def merge(self, other: "Facts") -> "Facts":
         """The facts of both batches, or an error if they cannot be parts of one data set."""
@@ -180,8 +191,9 @@ class Facts(NamedTuple):
             likeness = max(self.likeness, other.likeness, key=_LIKENESSES.index)
         prediction = self.prediction.merge(other.prediction)
         truth, n_rows = self.truth.merge(other.truth), self.n_rows + other.n_rows
-        return Facts(truth, prediction, likeness, self.scale, ours, n_rows, self.is_complete)
+        counts = n_rows, self.n_unjudged + other.n_unjudged
+        return Facts(truth, prediction, likeness, self.scale, ours, *counts, self.is_complete)
 
     def shows_the_same(self, other: "Facts") -> bool:
-        """Whether they differ at most in the last two fields, `n_rows` and `is_complete`."""
-        return self[:-2] == other[:-2]
+        """Whether they differ at most in the last three fields: the counts, and `is_complete`."""
+        return self[:-3] == other[:-3]

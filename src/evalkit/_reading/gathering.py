@@ -6,6 +6,7 @@ from collections.abc import Sized
 import numpy as np
 
 from .._base.typing import Label
+from .._core.scored_order import rank_scored
 from .._core.scores import reject_improbable
 from .._inputs.classes import check_covered
 from .._inputs.column_names import chosen_names, title_of
@@ -17,6 +18,7 @@ from .._inputs.own_arrays import is_bare
 from .._inputs.queries import are_class_scores, is_keyed
 from .._inputs.ragged import as_rows
 from .._inputs.ratings import as_true_ratings, rating_scale
+from .._inputs.scored_items import has_scored_items
 from .._registry import Metric
 from .arguments import Argument
 from .class_set import ClassSet
@@ -87,9 +89,10 @@ def facts_of(
         truth = truth._replace(levels=levels)
     if not demands.metrics and (task == "ranking" or truth.container != "array"):
         prediction = prediction._replace(longest_list=_longest_list(predicted))
-    return Facts(
-        truth, prediction, likeness, scale, one_hot_classes, observations.n_rows, is_complete
-    )
+    if predicted.container in ("keyed", "dicts", "ragged") and has_scored_items(predicted.given):
+        prediction = prediction._replace(container="dicts")
+    counts = observations.n_rows, observations.n_unjudged
+    return Facts(truth, prediction, likeness, scale, one_hot_classes, *counts, is_complete)
 
 
 def _are_like_batches(true: Argument) -> bool:
@@ -165,11 +168,17 @@ def shapes_of(observations: Observations) -> Facts:
     y_true, y_pred = [given for _, given in observations.given[:2]] or (None, None)
     truth = ArgumentFacts(true.name, "keyed" if is_keyed(y_true) else "array")
     prediction = ArgumentFacts(predicted.name)
+    if predicted.container == "dicts" or (
+        predicted.container == "ragged" and has_scored_items(predicted.given)
+    ):
+        rank_scored(as_rows(predicted.given, predicted.name), predicted.name, 1, "first")  # checks
+        prediction = prediction._replace(container="dicts")
     if true.container == "array" and predicted.container in ("array", "nested"):
         truth = truth._replace(columns=chosen_names(y_true), levels=ordered_categories(y_true))
         names = chosen_names(y_pred) if (title := title_of(y_pred)) is None else [title]
         prediction = prediction._replace(width=predicted.width, columns=names)
-    return Facts(truth, prediction, None, None, observations.one_hot_classes, observations.n_rows)
+    counts = observations.n_rows, observations.n_unjudged
+    return Facts(truth, prediction, None, None, observations.one_hot_classes, *counts)
 
 
 def _of_long_table(

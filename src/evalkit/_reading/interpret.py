@@ -75,7 +75,8 @@ def _task_of(options: Options, facts: Facts, demands: Demands) -> TaskName:
     if facts.is_long:
         check_long_table(options, demands)
         return "ranking"
-    refuse_ties(options)
+    if not facts.has_scored_items:
+        refuse_ties(options)
     if demands.rankings and facts.truth.classes is not None:  # gathered only beside class scores
         is_binary = facts.prediction is not None and facts.prediction.width == 2
         return options.task or ("binary" if is_binary else "multiclass")

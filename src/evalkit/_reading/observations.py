@@ -34,6 +34,7 @@ from .._inputs.labels import Coded, encode, from_choices, in_sorted_order
 from .._inputs.masks import Masks
 from .._inputs.pairing import NAMES, Named, check_row_keys
 from .._inputs.queries import align_by_key, in_query_order, is_keyed
+from .._inputs.scored_items import has_scored_items, on_judged_queries
 from .._inputs.weights import UNWEIGHTED, Weights, as_weights, check_length
 from .arguments import Argument, CodedArgument
 from .options import Options
@@ -78,6 +79,7 @@ class Observations:
     queries: Coded | None = None
     contents: Contents | None = None
     picked: Picked | None = None
+    n_unjudged: int = 0  # the queries that only the prediction had
 
     @property
     def is_weighted(self) -> bool:
@@ -184,8 +186,13 @@ def observe(
     if (item_sep := options.item_sep) is not None:
         y_true, y_pred = split_both(y_true, y_pred, item_sep, names)
     true, predicted = Argument(y_true, names[0]), Argument(y_pred, names[1])
+    n_unjudged = 0
     if true.container == "keyed":
-        if predicted.container == "keyed":
+        if predicted.container == "keyed" and has_scored_items(y_pred):
+            judged = on_judged_queries(y_true, y_pred, names, is_batch=is_batch)
+            n_unjudged = 0 if judged is y_pred else len(y_pred.keys() - y_true.keys())
+            predicted = Argument(judged, names[1])
+        elif predicted.container == "keyed":
             align_by_key(y_true, y_pred, None, as_held=True)  # to check that the queries agree
         if is_keyed(sample_weight):
             sample_weight = in_query_order(y_true, sample_weight, "sample_weight", "add them")
@@ -219,7 +226,15 @@ def observe(
         with numbering_rows_as(kept):
             weights = as_weights(weight, may_be_zero=is_batch)
     return Observations(
-        true, predicted, weights, n_kept, given, kept, n_rows - n_kept, one_hot_classes
+        true,
+        predicted,
+        weights,
+        n_kept,
+        given,
+        kept,
+        n_rows - n_kept,
+        one_hot_classes,
+        n_unjudged=n_unjudged,
     )
 
 

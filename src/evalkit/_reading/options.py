@@ -12,7 +12,7 @@ import numpy as np
 
 from .._base.caching import cached_property
 from .._base.messages import AmbiguousInputError, say
-from .._base.typing import BoxFormat, Data, InputKind, Label, MetricOptions, TaskName, Ties
+from .._base.typing import BoxFormat, Data, InputKind, Label, MetricOptions, ScoredTies, TaskName
 from .._inputs.class_names import ClassNames, as_class_names, code_of
 from .._inputs.classes import as_label_list
 from .._inputs.errors import ONLY_FOR_GRADES, ONLY_FOR_SOME_VERBS, ArgumentError, is_missing
@@ -27,7 +27,7 @@ COMPOSITE_ROWS: dict[TaskName | None, str] = {
     "detection": "image",
 }
 _TASKS, _INPUTS = (*get_args(TaskName), None), (*get_args(InputKind), None)
-_TIES, _BOX_FORMATS = get_args(Ties), get_args(BoxFormat)
+_TIES, _BOX_FORMATS = get_args(ScoredTies), get_args(BoxFormat)
 
 
 class DeclaredForAll(TypedDict, total=False):
@@ -38,7 +38,7 @@ class DeclaredForAll(TypedDict, total=False):
     pos_label: Label | None
     labels: Data
     ignore_label: Label | None
-    ties: Ties
+    ties: ScoredTies
     item_sep: str | None
     class_axis: int | None
     shift: bool | None
@@ -77,9 +77,9 @@ class Declared(DeclaredForAll, total=False):
         Rows with this truth are left out, with their weights and groups. It is never a class, and
         predicting it is a miss. Among class codes it is -100 by default, unless `labels` lists
         that. In ranked lists it is the padding, such as -1, and is taken out of both sides.
-    ties : {"average", "first"}, default "average"
-        For the rows of queries, whether a value is the mean over all orders of tied scores, or tied
-        rows keep their order.
+    ties : {"average", "first", "trec"}, default "average"
+        For the scores of queries, whether a value is the mean over all orders of tied ones, or they
+        keep their order. In dicts of item to score, "trec" orders them as trec_eval does.
     item_sep : str, optional
         The character between the items or labels, where each row's are one text such as "a b c". A
         space stands for any run of whitespace. An empty or missing text has none.
@@ -132,7 +132,7 @@ class Options:
     labels: list[Label] | None = None
     ignore_label: Label | None = None
     source: Source = NO_SOURCE
-    ties: Ties = "average"
+    ties: ScoredTies = "average"
     class_axis: int | None = None
     box_format: BoxFormat = "xyxy"
     item_sep: str | None = None

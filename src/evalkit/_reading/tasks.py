@@ -17,6 +17,7 @@ from .problem import Problem
 _TIE_NOTES = {
     "average": "Tied scores share their places",
     "first": "Tied scores keep the order of their rows",
+    "trec": "Tied scores go by falling id, as in trec_eval",
 }
 # How many predictions the default metrics of ranked lists look at, at most.
 DEFAULT_DEPTH = 10
@@ -59,6 +60,11 @@ def read_ranking(options: Options, facts: Facts, demands: Demands) -> Problem:
             )
             raise ValueError(say(template))
         notes = (f"Ignored in the lists: {options.ignore_label!r}",)
+    if facts.has_scored_items:
+        notes += (_TIE_NOTES[options.ties],)
+    if n_unjudged := facts.n_unjudged:
+        noun = "query" if n_unjudged == 1 else "queries"
+        notes += (f"Left out for having no judgements: {n_unjudged:,} {noun}",)
     if options.input is not None and not (are_graded and all(are_graded)):
         template = "{input} has no meaning for ranking without {query}; leave it out."
         raise ValueError(say(template, input=options.input))
@@ -73,13 +79,21 @@ def query_for_other_task(options: Options) -> ValueError:
 
 def refuse_ties(options: Options) -> None:
     """Refuse a rule for ties, where the data is no long table."""
+    _refuse_ties_by_id(options)
     if options.ties == "first":
         template = "{ties!s} has no meaning without {query}; leave it out{}."
         raise ValueError(say(template, Advice(", or give it to from_table")))
 
 
+def _refuse_ties_by_id(options: Options) -> None:
+    if options.ties == "trec":
+        template = "{ties:trec} orders items by their ids, and so needs dicts of item to score."
+        raise ValueError(say(template))
+
+
 def check_long_table(options: Options, demands: Demands) -> None:
     """Refuse what cannot be meant for a row per query and item."""
+    _refuse_ties_by_id(options)
     if options.task not in (None, "ranking"):
         raise query_for_other_task(options)
     if options.item_sep is not None:

@@ -166,7 +166,8 @@ def unlike_function(record: Record) -> MetricOptions:
 def options_of_function(record: Record) -> MetricOptions:
     """A built-in metric's options, with the defaults of a direct call."""
     _truth, _prediction, *parameters = inspect.signature(record.function).parameters.values()
-    return {p.name: p.default for p in parameters if p.name not in _OF_THE_DATA}
+    of_the_data = (*_OF_THE_DATA, "ties") if record.needs == "ranking" else _OF_THE_DATA
+    return {p.name: p.default for p in parameters if p.name not in of_the_data}
 
 
 @functools.cache

@@ -25,6 +25,7 @@ from .._inputs.own_arrays import origin_of
 from .._inputs.pairing import NAMES, check_in_step, check_models_in_step
 from .._inputs.queries import is_keyed
 from .._inputs.questions import on_same_questions
+from .._inputs.scored_items import has_scored_items
 from .._inputs.tables import length_of, named_columns, take_rows
 from .._inputs.weights import as_weights, check_length
 from .._reading.arguments import Argument
@@ -286,11 +287,12 @@ def by_name(
     """A table is one model's columns, unless several models are needed.
 
     Beside a truth that is keyed by query, a dict with the same keys is one model's too. So is a
-    dict of single grades, which has no truth.
+    dict of single grades, which has no truth, and one of each query's scored items.
     """
+    is_scored = type(given) is not np.ndarray and is_keyed(y_true) and has_scored_items(given)
     if n_models == "several":
         named = named_columns(given)
-        if named is None or len(named) < 2:
+        if named is None or len(named) < 2 or is_scored:
             raise ArgumentError(
                 f"{argument} must name two or more models; pass a dict, as in "
                 '{"old": old_scores, "new": new_scores}, or a table with a column for each.'
@@ -299,6 +301,7 @@ def by_name(
         type(given) is np.ndarray
         or not is_keyed(given)
         or (y_true is None and (n_models == "one" or np.isscalar(next(iter(given.values()), 0))))
+        or is_scored
         or (is_keyed(y_true) and (n_models == "one" or y_true.keys() == given.keys()))
     ):
         return {ALONE: given}

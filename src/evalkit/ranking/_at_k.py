@@ -8,17 +8,17 @@ from typing import Literal, TypeAlias, get_args
 import numpy as np
 
 from .._base.messages import Advice, AmbiguousInputError, say
-from .._base.typing import Array, Data, Label, Score
+from .._base.typing import Array, Data, Label, Score, ScoredTies
 from .._core.arithmetic import ratio
 from .._core.finish import UNIT, TypedPlan, fill_undefined
 from .._core.hits import Hits
 from .._core.query_rows import DEEPEST, QueryRows, query_rows
 from .._core.sums import Sums
 from .._inputs.errors import ArgumentError, is_missing
-from .._inputs.options import as_count, check_choice, check_flag
+from .._inputs.options import as_count, as_real, check_choice, check_flag
 from .._registry import register
 from ._discounted import discounted_gain
-from ._empty import Empty, Valued, mean_plan, refuse_empty, stand_in
+from ._empty import NOTHING_RELEVANT, Empty, Valued, mean_plan, refuse_empty, stand_in
 
 # Each query's value, from the rows, their hits within the cut-off, and the cut-off.
 PerQuery = Callable[[QueryRows, Hits, int], Array]
@@ -36,14 +36,24 @@ _AtKPlan: TypeAlias = TypedPlan[QueryRows, Sums] | TypedPlan[QueryRows, Array]
 
 
 def _at_k_plan(
-    per_query: PerQuery, k: int, empty: Empty, ignore_label: Label | None, average: bool
+    per_query: PerQuery,
+    k: int,
+    min_grade: float | None,
+    empty: Empty,
+    ignore_label: Label | None,
+    average: bool,
 ) -> _AtKPlan:
     k, fill = min(as_count("k", k), DEEPEST), stand_in(empty)
     check_flag("average", average)
+    least = None if min_grade is None else as_real("min_grade", min_grade, 0, above=True)
+    lack = NOTHING_RELEVANT
+    if least is not None:
+        lack = lack._replace(what=f"no item of grade {least:g} or more")
     if ignore_label is not None and not _is_item(ignore_label):
         raise ArgumentError(say("{ignore_label!s} must be one item, not {!r:.60}.", ignore_label))
 
     def of_queries(rows: QueryRows) -> Array:
+        rows = rows if least is None else rows.from_grade(least)
         return np.where(rows.n_relevant == 0, math.nan, per_query(rows, rows.hits.within(k), k))
 
     def filled(values: Array) -> Array:
@@ -62,10 +72,10 @@ def _at_k_plan(
     def each(rows: QueryRows) -> Array:
         found = checked(rows)
         if empty == "raise":
-            refuse_empty(found)
+            refuse_empty(found, lack)
         return found.values
 
-    return mean_plan(checked, empty) if average else TypedPlan(each, filled, UNIT)
+    return mean_plan(checked, empty, lack) if average else TypedPlan(each, filled, UNIT)
 
 
 def _is_item(value: Data) -> bool:
@@ -73,7 +83,12 @@ def _is_item(value: Data) -> bool:
 
 
 def _map_plan(
-    k: int, denominator: Denominator, empty: Empty, ignore_label: Label | None, average: bool
+    k: int,
+    denominator: Denominator,
+    min_grade: float | None,
+    empty: Empty,
+    ignore_label: Label | None,
+    average: bool,
 ) -> _AtKPlan:
     check_choice("denominator", denominator, _DENOMINATORS)
 
@@ -81,7 +96,7 @@ def _map_plan(
         wanted = np.minimum(rows.n_relevant, k) if denominator == "min" else rows.n_relevant
         return ratio(rows.total(hits.query, hits.precisions(k)), wanted)
 
-    return _at_k_plan(average_precision, k, empty, ignore_label, average)
+    return _at_k_plan(average_precision, k, min_grade, empty, ignore_label, average)
 
 
 @register("map@K", _map_plan, needs="ranking", greater_is_better=True)
@@ -91,6 +106,8 @@ def map_at_k(
     k: int = 12,
     *,
     denominator: Denominator = "min",
+    min_grade: float | None = None,
+    ties: ScoredTies = "average",
     empty: Empty = "skip",
     ignore_label: Label | None = None,
     item_sep: str | None = None,
@@ -112,15 +129,21 @@ def map_at_k(
         - One true class for each row, where `predicted` holds class scores.
 
     predicted : sequence, dict or 2-D array
-        For each query, its items with the best first. A repeated item uses up its rank and scores
-        once. If one argument is a dict keyed by query, both must be, with the same keys. Beside
-        true classes, it is a matrix of scores with a column for each class in sorted order, and
-        tied classes share their places.
+        For each query, its items with the best first, or a dict of item to score. A repeated item
+        uses up its rank and scores once. If one argument is a dict keyed by query, both must be.
+        Lists need the same keys; of scores, the queries that `actual` lacks are left out, and a few
+        that it alone has score 0. Beside true classes, it is a matrix of scores with a column for
+        each class in sorted order, and tied classes share their places.
     k : int, default 12
         How many of each query's predictions count, from the top. It must be 1 or more.
     denominator : {"min", "relevant"}, default "min"
         What a query's sum is divided by. "min" is the lesser of `k` and its number of relevant
         items, as on Kaggle. "relevant" is that number even where it exceeds `k`, as in trec_eval.
+    min_grade : float, optional
+        The lowest grade that is relevant, which must be above 0. Lower ones count as 0.
+    ties : {"average", "first", "trec"}, default "average"
+        For dicts of item to score. Tied items share their places, keep the dict's order, or go by
+        falling id, as in trec_eval, which also rounds the scores to single precision.
     empty : {"skip", "zero", "one", "raise"}, default "skip"
         What to do with a query that has no relevant item. "skip" leaves it out of the mean, which
         is NaN if no query is left. "zero" and "one" score it so, and "raise" makes it an error.
@@ -159,8 +182,8 @@ def map_at_k(
     >>> ek.map_at_k([{"a", "b"}, {"c"}], [["a", "b", "x"], ["x", "c", "y"]], k=3)
     0.75
     """
-    plan = _map_plan(k, denominator, empty, ignore_label, average)
-    return plan.run(query_rows(actual, predicted, sample_weight, k, ignore_label, item_sep))
+    plan = _map_plan(k, denominator, min_grade, empty, ignore_label, average)
+    return plan.run(query_rows(actual, predicted, sample_weight, k, ignore_label, item_sep, ties))
 
 
 def _precision(rows: QueryRows, hits: Hits, k: int) -> Array:
@@ -187,6 +210,8 @@ def precision_at_k(
     predicted: Data,
     k: int = 12,
     *,
+    min_grade: float | None = None,
+    ties: ScoredTies = "average",
     empty: Empty = "skip",
     ignore_label: Label | None = None,
     item_sep: str | None = None,
@@ -208,12 +233,18 @@ def precision_at_k(
         - One true class for each row, where `predicted` holds class scores.
 
     predicted : sequence, dict or 2-D array
-        For each query, its items with the best first. A repeated item uses up its rank and scores
-        once. If one argument is a dict keyed by query, both must be, with the same keys. Beside
-        true classes, it is a matrix of scores with a column for each class in sorted order, and
-        tied classes share their places.
+        For each query, its items with the best first, or a dict of item to score. A repeated item
+        uses up its rank and scores once. If one argument is a dict keyed by query, both must be.
+        Lists need the same keys; of scores, the queries that `actual` lacks are left out, and a few
+        that it alone has score 0. Beside true classes, it is a matrix of scores with a column for
+        each class in sorted order, and tied classes share their places.
     k : int, default 12
         How many of each query's predictions count, from the top. It must be 1 or more.
+    min_grade : float, optional
+        The lowest grade that is relevant, which must be above 0. Lower ones count as 0.
+    ties : {"average", "first", "trec"}, default "average"
+        For dicts of item to score. Tied items share their places, keep the dict's order, or go by
+        falling id, as in trec_eval, which also rounds the scores to single precision.
     empty : {"skip", "zero", "one", "raise"}, default "skip"
         What to do with a query that has no relevant item. "skip" leaves it out of the mean, which
         is NaN if no query is left. "zero" and "one" score it so, and "raise" makes it an error.
@@ -252,8 +283,8 @@ def precision_at_k(
     >>> ek.precision_at_k([[1, 2]], [[2, 9]], k=4)
     0.25
     """
-    plan = _at_k_plan(_precision, k, empty, ignore_label, average)
-    return plan.run(query_rows(actual, predicted, sample_weight, k, ignore_label, item_sep))
+    plan = _at_k_plan(_precision, k, min_grade, empty, ignore_label, average)
+    return plan.run(query_rows(actual, predicted, sample_weight, k, ignore_label, item_sep, ties))
 
 
 @register("recall@K", partial(_at_k_plan, _recall), needs="ranking", greater_is_better=True)
@@ -262,6 +293,8 @@ def recall_at_k(
     predicted: Data,
     k: int = 12,
     *,
+    min_grade: float | None = None,
+    ties: ScoredTies = "average",
     empty: Empty = "skip",
     ignore_label: Label | None = None,
     item_sep: str | None = None,
@@ -283,12 +316,18 @@ def recall_at_k(
         - One true class for each row, where `predicted` holds class scores.
 
     predicted : sequence, dict or 2-D array
-        For each query, its items with the best first. A repeated item uses up its rank and scores
-        once. If one argument is a dict keyed by query, both must be, with the same keys. Beside
-        true classes, it is a matrix of scores with a column for each class in sorted order, and
-        tied classes share their places.
+        For each query, its items with the best first, or a dict of item to score. A repeated item
+        uses up its rank and scores once. If one argument is a dict keyed by query, both must be.
+        Lists need the same keys; of scores, the queries that `actual` lacks are left out, and a few
+        that it alone has score 0. Beside true classes, it is a matrix of scores with a column for
+        each class in sorted order, and tied classes share their places.
     k : int, default 12
         How many of each query's predictions count, from the top. It must be 1 or more.
+    min_grade : float, optional
+        The lowest grade that is relevant, which must be above 0. Lower ones count as 0.
+    ties : {"average", "first", "trec"}, default "average"
+        For dicts of item to score. Tied items share their places, keep the dict's order, or go by
+        falling id, as in trec_eval, which also rounds the scores to single precision.
     empty : {"skip", "zero", "one", "raise"}, default "skip"
         What to do with a query that has no relevant item. "skip" leaves it out of the mean, which
         is NaN if no query is left. "zero" and "one" score it so, and "raise" makes it an error.
@@ -327,8 +366,8 @@ def recall_at_k(
     >>> ek.recall_at_k([[1, 2, 3, 4]], [[2, 9, 1]], k=2)
     0.25
     """
-    plan = _at_k_plan(_recall, k, empty, ignore_label, average)
-    return plan.run(query_rows(actual, predicted, sample_weight, k, ignore_label, item_sep))
+    plan = _at_k_plan(_recall, k, min_grade, empty, ignore_label, average)
+    return plan.run(query_rows(actual, predicted, sample_weight, k, ignore_label, item_sep, ties))
 
 
 @register("hit_rate@K", partial(_at_k_plan, _hit_rate), needs="ranking", greater_is_better=True)
@@ -337,6 +376,8 @@ def hit_rate_at_k(
     predicted: Data,
     k: int = 12,
     *,
+    min_grade: float | None = None,
+    ties: ScoredTies = "average",
     empty: Empty = "skip",
     ignore_label: Label | None = None,
     item_sep: str | None = None,
@@ -358,12 +399,18 @@ def hit_rate_at_k(
         - One true class for each row, where `predicted` holds class scores.
 
     predicted : sequence, dict or 2-D array
-        For each query, its items with the best first. A repeated item uses up its rank and scores
-        once. If one argument is a dict keyed by query, both must be, with the same keys. Beside
-        true classes, it is a matrix of scores with a column for each class in sorted order, and
-        tied classes share their places.
+        For each query, its items with the best first, or a dict of item to score. A repeated item
+        uses up its rank and scores once. If one argument is a dict keyed by query, both must be.
+        Lists need the same keys; of scores, the queries that `actual` lacks are left out, and a few
+        that it alone has score 0. Beside true classes, it is a matrix of scores with a column for
+        each class in sorted order, and tied classes share their places.
     k : int, default 12
         How many of each query's predictions count, from the top. It must be 1 or more.
+    min_grade : float, optional
+        The lowest grade that is relevant, which must be above 0. Lower ones count as 0.
+    ties : {"average", "first", "trec"}, default "average"
+        For dicts of item to score. Tied items share their places, keep the dict's order, or go by
+        falling id, as in trec_eval, which also rounds the scores to single precision.
     empty : {"skip", "zero", "one", "raise"}, default "skip"
         What to do with a query that has no relevant item. "skip" leaves it out of the mean, which
         is NaN if no query is left. "zero" and "one" score it so, and "raise" makes it an error.
@@ -397,8 +444,8 @@ def hit_rate_at_k(
     >>> ek.hit_rate_at_k([[1], [2]], [[5, 1], [5, 6]], k=2)
     0.5
     """
-    plan = _at_k_plan(_hit_rate, k, empty, ignore_label, average)
-    return plan.run(query_rows(actual, predicted, sample_weight, k, ignore_label, item_sep))
+    plan = _at_k_plan(_hit_rate, k, min_grade, empty, ignore_label, average)
+    return plan.run(query_rows(actual, predicted, sample_weight, k, ignore_label, item_sep, ties))
 
 
 @register("mrr@K", partial(_at_k_plan, _reciprocal_rank), needs="ranking", greater_is_better=True)
@@ -407,6 +454,8 @@ def mrr_at_k(
     predicted: Data,
     k: int = 12,
     *,
+    min_grade: float | None = None,
+    ties: ScoredTies = "average",
     empty: Empty = "skip",
     ignore_label: Label | None = None,
     item_sep: str | None = None,
@@ -428,12 +477,18 @@ def mrr_at_k(
         - One true class for each row, where `predicted` holds class scores.
 
     predicted : sequence, dict or 2-D array
-        For each query, its items with the best first. A repeated item uses up its rank and scores
-        once. If one argument is a dict keyed by query, both must be, with the same keys. Beside
-        true classes, it is a matrix of scores with a column for each class in sorted order, and
-        tied classes share their places.
+        For each query, its items with the best first, or a dict of item to score. A repeated item
+        uses up its rank and scores once. If one argument is a dict keyed by query, both must be.
+        Lists need the same keys; of scores, the queries that `actual` lacks are left out, and a few
+        that it alone has score 0. Beside true classes, it is a matrix of scores with a column for
+        each class in sorted order, and tied classes share their places.
     k : int, default 12
         How many of each query's predictions count, from the top. It must be 1 or more.
+    min_grade : float, optional
+        The lowest grade that is relevant, which must be above 0. Lower ones count as 0.
+    ties : {"average", "first", "trec"}, default "average"
+        For dicts of item to score. Tied items share their places, keep the dict's order, or go by
+        falling id, as in trec_eval, which also rounds the scores to single precision.
     empty : {"skip", "zero", "one", "raise"}, default "skip"
         What to do with a query that has no relevant item. "skip" leaves it out of the mean, which
         is NaN if no query is left. "zero" and "one" score it so, and "raise" makes it an error.
@@ -471,12 +526,17 @@ def mrr_at_k(
     >>> ek.mrr_at_k([[1], [2]], [[5, 1], [2, 6]], k=2)
     0.75
     """
-    plan = _at_k_plan(_reciprocal_rank, k, empty, ignore_label, average)
-    return plan.run(query_rows(actual, predicted, sample_weight, k, ignore_label, item_sep))
+    plan = _at_k_plan(_reciprocal_rank, k, min_grade, empty, ignore_label, average)
+    return plan.run(query_rows(actual, predicted, sample_weight, k, ignore_label, item_sep, ties))
 
 
 def _ndcg_plan(
-    k: int, gain: Gain, empty: Empty, ignore_label: Label | None, average: bool
+    k: int,
+    gain: Gain,
+    min_grade: float | None,
+    empty: Empty,
+    ignore_label: Label | None,
+    average: bool,
 ) -> _AtKPlan:
     check_choice("gain", gain, _GAINS)
     of_grade = None if gain == "linear" else _exponential
@@ -485,7 +545,7 @@ def _ndcg_plan(
         found = discounted_gain(rows, hits, k, of_grade)
         return ratio(found, discounted_gain(rows, rows.best().within(k), k, of_grade))
 
-    return _at_k_plan(ndcg, k, empty, ignore_label, average)
+    return _at_k_plan(ndcg, k, min_grade, empty, ignore_label, average)
 
 
 def _exponential(grades: Array) -> Array:
@@ -503,6 +563,8 @@ def ndcg_at_k(
     k: int = 12,
     *,
     gain: Gain = "linear",
+    min_grade: float | None = None,
+    ties: ScoredTies = "average",
     empty: Empty = "skip",
     ignore_label: Label | None = None,
     item_sep: str | None = None,
@@ -525,15 +587,21 @@ def ndcg_at_k(
         - One true class for each row, where `predicted` holds class scores.
 
     predicted : sequence, dict or 2-D array
-        For each query, its items with the best first. A repeated item uses up its rank and scores
-        once. If one argument is a dict keyed by query, both must be, with the same keys. Beside
-        true classes, it is a matrix of scores with a column for each class in sorted order, and
-        tied classes share their places.
+        For each query, its items with the best first, or a dict of item to score. A repeated item
+        uses up its rank and scores once. If one argument is a dict keyed by query, both must be.
+        Lists need the same keys; of scores, the queries that `actual` lacks are left out, and a few
+        that it alone has score 0. Beside true classes, it is a matrix of scores with a column for
+        each class in sorted order, and tied classes share their places.
     k : int, default 12
         How many of each query's predictions count, from the top. It must be 1 or more.
     gain : {"linear", "exponential"}, default "linear"
         What a hit is worth. "linear" is its grade, as in trec_eval. "exponential" is
         ``2 ** grade - 1``, which favours the highest grades and refuses any above 1,000.
+    min_grade : float, optional
+        The lowest grade that is relevant, which must be above 0. Lower ones count as 0.
+    ties : {"average", "first", "trec"}, default "average"
+        For dicts of item to score. Tied items share their places, keep the dict's order, or go by
+        falling id, as in trec_eval, which also rounds the scores to single precision.
     empty : {"skip", "zero", "one", "raise"}, default "skip"
         What to do with a query that has no relevant item. "skip" leaves it out of the mean, which
         is NaN if no query is left. "zero" and "one" score it so, and "raise" makes it an error.
@@ -571,5 +639,5 @@ def ndcg_at_k(
     >>> round(ek.ndcg_at_k([{"a": 3, "b": 1}], [["b", "a"]], k=2), 4)
     0.7967
     """
-    plan = _ndcg_plan(k, gain, empty, ignore_label, average)
-    return plan.run(query_rows(actual, predicted, sample_weight, k, ignore_label, item_sep))
+    plan = _ndcg_plan(k, gain, min_grade, empty, ignore_label, average)
+    return plan.run(query_rows(actual, predicted, sample_weight, k, ignore_label, item_sep, ties))

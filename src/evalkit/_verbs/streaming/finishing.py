@@ -88,7 +88,7 @@ def _facts_of_rows(observations: Observations, kept: Facts, state: State) -> Fac
         for own, named in ((facts.truth, kept.truth), (facts.prediction, kept.prediction))
     )
     truth = kept.truth if kept.truth.container == "keyed" else truth
-    return facts._replace(truth=truth, prediction=prediction)
+    return facts._replace(truth=truth, prediction=prediction, n_unjudged=kept.n_unjudged)
 
 
 @ignoring_underflow
