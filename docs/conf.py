@@ -55,6 +55,7 @@ def reference_sections():
     metrics["Masks"] = {
         name: rest.pop(name) for name in ("evalkit.dice_score", "evalkit.iou_score")
     }
+    metrics["Entities"] = {name: rest.pop(name) for name in [*rest] if ".entity_" in name}
     results = {name: own for name, own in rest.items() if not is_called(name, own)}
     others = {
         title: {name: own for path in paths for name, own in public_names(path).items()}

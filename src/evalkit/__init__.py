@@ -32,6 +32,7 @@ from .confusion import (
     specificity_score,
     zero_one_loss,
 )
+from .detection._entities import entity_f1_score, entity_precision_score, entity_recall_score
 from .detection._overlap import dice_score, iou_score
 from .multiclass import (
     classification_report,
@@ -244,6 +245,9 @@ __all__ = [
     "det_curve",
     "detection",
     "dice_score",
+    "entity_f1_score",
+    "entity_precision_score",
+    "entity_recall_score",
     "evaluate",
     "expected_calibration_error",
     "explained_variance_score",

@@ -93,6 +93,10 @@ class CompositeTask(Task):
     def check_resampling(self) -> None:
         """Refuse intervals and tests where it is in doubt what a row is."""
 
+    def has_values_by_class(self, metric: Metric) -> bool:
+        """Whether the `classes` are those of this metric."""
+        return True
+
     def classes(self) -> list[Label]:
         """The classes, in the order of `labels` or else sorted."""
         raise NotImplementedError

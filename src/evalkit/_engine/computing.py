@@ -28,6 +28,7 @@ from .graded import Graded, GradedJob
 from .jobs import Job
 from .own_metrics import job_on_rows
 from .ranking import LongRanking, Ranking
+from .tagging import Tagging
 from .tasks import Regression, Task
 
 _TASKS: dict[TaskName, type[Task]] = {
@@ -65,6 +66,8 @@ def task_of(problem: Problem, observations: Observations) -> Task:
     """What builds the rows of some observations under a reading."""
     if observations.queries is not None and problem.task != "graded":
         return LongRanking(problem, observations)
+    if problem.demands.entities:
+        return Tagging(problem, observations)
     return _TASKS[problem.task](problem, observations)
 
 

@@ -74,7 +74,8 @@ def digest_scores(cases: Cases, n_ignored: Array | int, problem: Problem) -> Dig
         else:
             keeps_scores |= not is_counted(metric)
     choices = np.zeros(len(cases.true), np.uint8) if problem.rule is None else task.choose()
-    counted = count_equal(cases._replace(predicted=choices))
+    counted = cases._replace(predicted=_narrowed(choices))
+    counted = counted if problem.demands.entities else count_equal(counted)
     return Digest(n_rows, n_ignored, None, counted, sums, cases if keeps_scores else None)
 
 
@@ -159,9 +160,13 @@ class Elements(CompositeTask):
     @cached_property
     def labelled(self) -> OneLabel:
         """The counted elements. They have predicted labels only if some metric reads those."""
-        problem, seen = self._of_elements, as_observations(self._counted, self.observations.weights)
+        return self.with_labels(self._counted)
+
+    def with_labels(self, cases: Cases) -> OneLabel:
+        """The digest's values or choices as rows with one label."""
+        problem, seen = self._of_elements, as_observations(cases, self.observations.weights)
         if self.whole.values is None and problem.rule is not None:
-            labels = from_choices(self._counted.predicted, problem.choices())
+            labels = from_choices(cases.predicted, problem.choices())
             seen.predicted = CodedArgument(labels, seen.predicted.name)
             problem = replace(
                 problem, rule="given", demands=problem.demands._replace(ratings=False)

@@ -156,6 +156,8 @@ def _weighs_classes(job: Job) -> bool:
     """Whether each class counts by itself, so that a rare one can sway the value."""
     if isinstance(job, SumJob):
         return False
+    if job.metric._record.reads == "entities":
+        return bool(job.metric._options.get("average", "micro") != "micro")
     job = job.of_cases if isinstance(job, CaseJob) else job
     return job.plan is not None and not isinstance(job.summary, (Sums, PairCounts))
 

@@ -9,6 +9,7 @@ from .._base.messages import say
 from .._base.typing import Array, Label
 from .._base.warnings import UndefinedMetricWarning, held_back, warn_undefined
 from .._core.arithmetic import ignoring_underflow
+from .._core.case_rows import CaseLabels
 from .._core.counts import (
     MOST_TABULATED_CLASSES,
     PREDICTED_IN_CELLS,
@@ -45,7 +46,7 @@ from .design import Design
 from .grouped import estimate_groups, estimate_pooled
 from .reporting import ByClass, Measured
 
-_OF_SEVERAL_CLASSES = ("average", "labels", "pos_label", "multi_class")
+_OF_SEVERAL_CLASSES = ("average", "labels", "pos_label", "multi_class", "scheme", "types")
 
 _CLASSES_AT_ONCE = 32  # they share each resample as it is drawn
 
@@ -92,6 +93,7 @@ def by_class(
     assert task is not None
     with held_back():
         if isinstance(task, CompositeTask):
+            metrics = {j: own for j, own in metrics.items() if task.has_values_by_class(j.metric)}
             classes = task.classes()
             n_rows = np.bincount(task.rows_by_class()[1].codes, minlength=len(classes))
             estimates = {
@@ -118,6 +120,8 @@ def by_class(
         if lacking and not is_plain_to_see and UndefinedMetricWarning not in job.warnings.values():
             warn_undefined(f"{job.key} is undefined, and NaN, for the classes {listing(lacking)}.")
     table = GroupTable(["class"], shown, n_rows, estimates, {})
+    if labelled is not None and task.problem.demands.entities:  # the matrix is of the tags
+        classes = labelled[0].problem.all_classes(labelled[1].classes)
     return ByClass(table, None if labelled is None else _confusion(*labelled, classes))
 
 
@@ -191,7 +195,7 @@ def _estimate_composite_classes(
     job: Job, own: Metric, classes: list[Label], n_rows: Array, design: Design | None
 ) -> Estimates:
     """Each class's estimate of `own`. `n_rows` counts the rows that truly have each class."""
-    if isinstance(job, CaseJob) and design is None:
+    if isinstance(job, CaseJob) and design is None and classes:
         return _estimate_classes(job.of_cases, own, classes, None)
     jobs = _class_jobs(job, own, classes)
     if design is None or not classes:
@@ -240,7 +244,9 @@ def _of_outcomes(key: str, own: Metric, task: Elements, label: Label) -> Job:
         pairs = PairCounts([0, 1], TRUE_IN_CELLS, PREDICTED_IN_CELLS, cells, pieces[0].unit)
         return plan.reduce(TabledRows(pairs))
 
-    outcomes = np.array(task.row_labels.outcomes_of(label))
+    rows = task.rows(key)
+    assert isinstance(rows, CaseLabels)
+    outcomes = np.array(rows.outcomes_of(label))
     strict = plan._replace(finish=plan.strict or plan.finish)
     return SumJob(key, own, task, (strict, ""), [Sums(outcomes.sum(0), outcomes)], rebuild)
 

@@ -166,6 +166,11 @@ class Masks:
         return _kinds(self.true) | _kinds(self.predicted) <= set("biu")
 
     @property
+    def has_text(self) -> bool:
+        """Whether the truth is of a type that may hold text."""
+        return not _kinds(self.true) <= set("biuf")
+
+    @property
     def predicts_floats(self) -> bool:
         return "f" in _kinds(self.predicted)
 

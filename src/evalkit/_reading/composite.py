@@ -3,13 +3,16 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
+
+from .._base.messages import say
 from .._base.typing import Data, TaskName
 from .._inputs.box_rows import holds_boxes
 from .._inputs.labels import check_comparable
 from .._registry import resolve
-from .._registry.records import OF_COMPOSITE_DATA
 from .demands import Demands, demands_of
 from .elements import has_elements, options_of_elements, with_padding
+from .entities import check_tags, default_of_tokens, implies_tags, with_tags_seen
 from .facts import Facts
 from .graded import settle_graded
 from .mask_doubts import doubts_about_masks, lone_class_warning
@@ -41,13 +44,19 @@ def settle_composite(
         return settle_graded(options, demands)
     if task is None and (demands.boxes or options.box_format != "xyxy" or holds_boxes(y_true)):
         task = "detection"
-    elif task is None and implies_sequences(options, demands):
+    elif task is None and (
+        implies_tags(options, demands, y_true) or implies_sequences(options, demands)
+    ):
         task = "tokens"
     elif task is None and (demands.masks or options.class_axis is not None):
         task = "segmentation"
     if options.box_format != "xyxy" and task != "detection":
         raise ValueError(f"box_format has no meaning with task={task!r}; leave it out.")
     check_shift(task, options, demands)
+    if demands.entities and task != "tokens":
+        raise ValueError(
+            say("Entities lie in sequences, but {task!s} is {!r}; leave it out.", task)
+        )
     if task is None or task not in COMPOSITE_ROWS:
         if options.class_axis is not None:
             raise ValueError(f"class_axis has no meaning with task={task!r}; leave it out.")
@@ -61,6 +70,8 @@ def settle_composite(
     if not demands.metrics:
         names = metrics_of_next_tokens(options) if options.shift else DEFAULT_METRICS[task]
         demands = demands_of(resolve(names, takes_composite=True))
+        if task == "tokens" and not options.shift:
+            demands = default_of_tokens(options, demands)
     check_task(task, options, demands)
     _check_own_options(options, demands)
     return options, demands
@@ -76,8 +87,8 @@ def _check_own_options(options: Options, demands: Demands) -> None:
                     f"{COMPOSITE_ROWS[options.task]}s ask for \"dice(average='samples')\"."
                 )
             continue
-        for name in OF_COMPOSITE_DATA & metric._options.keys():
-            if metric._options[name] != getattr(options, name):
+        for name in metric._record.options_of_data & metric._options.keys():
+            if not np.array_equal(metric._options[name], options.declared()[name]):
                 raise ValueError(
                     f"{name} is of the data, which all the metrics share; pass it beside them, and "
                     f"not within {key}."
@@ -105,6 +116,8 @@ def read_composite(
     declared, (options, facts) = options, with_padding(options, facts)
     if not has_elements(options, facts):
         return Problem(options, demands, task, "label")
+    demands = with_tags_seen(demands, facts)
+    check_tags(options, facts, demands)
     own = read_rows(options_of_elements(options, facts, demands), facts, demands)
     doubts = options.refuse(doubts_about_masks(options, facts, own))
     return Problem(

@@ -25,6 +25,8 @@ class Demands(NamedTuple):
     amounts: bool = False  # scores, of classes or against amounts: the truth decides which
     threshold: bool = False  # of a metric that reads no labels
     masks: bool = False
+    entities: bool = False
+    may_be_entities: bool = False  # the default set of tokens, until text shows if it is tags
     boxes: bool = False
     shift: bool = False  # of sequences, it must be said
     grades: bool = False  # of answers, without a truth
@@ -69,6 +71,7 @@ def demands_of(metrics: dict[str, Metric]) -> Demands:
         amounts=amounts,
         threshold=threshold,
         masks="masks" in reads,
+        entities="entities" in reads,
         boxes="boxes" in needs,
         shift="tokens" in reads,
         grades="grade" in needs,

@@ -134,8 +134,9 @@ def _look_at(masks: Masks, options: Options, demands: Demands) -> tuple[Contents
 def _count_values(
     masks: Masks, options: Options, demands: Demands, ignored: Label | None
 ) -> Digest:
-    # A function of the user's own gets the elements in their order.
+    # Entities, and a function of the user's own, need the elements in their order.
     may_merge = all(metric._plan is not None for metric in demands.metrics.values())
+    may_merge &= not (demands.entities or (demands.may_be_entities and masks.has_text))
     # What is predicted for an ignored element need not be a label, unless it is an integer.
     merges_first = may_merge and masks.has_integers
 

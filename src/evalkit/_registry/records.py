@@ -48,12 +48,13 @@ Reads: TypeAlias = Literal[
     "tokens",  # a language model's predictions, which in sequences may be of the next place
     "quantiles",  # several predicted columns for each true number
     "masks",  # whole masks, and so it can tell one from another
+    "entities",  # the spans that a sequence's tags spell
 ]
 _READS_OF_NEEDS = {
     "score": ("grades", "margins", "row order", "amounts"),
     "proba": ("soft labels", "any rows", "tokens"),
     "value": ("quantiles",),
-    "label": ("masks",),
+    "label": ("masks", "entities"),
 }
 
 
@@ -90,7 +91,14 @@ class Record(NamedTuple):
     @property
     def is_composite(self) -> bool:
         """Whether it is only for rows that each hold many cases."""
-        return self.reads == "masks" or self.needs == "boxes"
+        return self.reads in ("masks", "entities") or self.needs == "boxes"
+
+    @property
+    def options_of_data(self) -> frozenset[str]:
+        """Those that only a direct call takes, since a verb has them for all its metrics."""
+        if self.reads == "entities":
+            return OF_COMPOSITE_DATA | {"labels"}
+        return OF_COMPOSITE_DATA if self.is_composite else frozenset()
 
     @property
     def compares_rows(self) -> bool:
@@ -176,7 +184,7 @@ def _plan_options_of(record: Record) -> frozenset[str]:
     assert record.plan is not None
     taken = frozenset(inspect.signature(record.plan).parameters) & frozenset(options_of(record))
     may_omit = _READING_OPTIONS if record.reads_class_scores else frozenset()
-    may_omit |= OF_COMPOSITE_DATA if record.is_composite else frozenset()
+    may_omit |= record.options_of_data
     if omitted := options_of(record).keys() - taken - may_omit:
         raise TypeError(
             f"The plan of {record.name} does not take {listing(sorted(omitted))}, so the verbs "

@@ -52,7 +52,8 @@ def keyed(
         remedy = ""
         if found._record.reads == "masks":
             remedy = " With one label a row, IoU is 'jaccard' and Dice is 'f1'."
-        raise ValueError(f"{key} scores whole images, {ONLY_FOR_SOME_VERBS}.{remedy}")
+        rows = "sequences" if found._record.reads == "entities" else "images"
+        raise ValueError(f"{key} scores whole {rows}, {ONLY_FOR_SOME_VERBS}.{remedy}")
     if not takes_composite and found.needs == "grade":
         raise ValueError(say("{} is for {}.", key, ONLY_FOR_GRADES))
     return key, found

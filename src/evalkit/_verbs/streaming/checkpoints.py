@@ -82,8 +82,9 @@ _TAGS = {kind: tag for tag, kind in (_BY_POSITION | _BY_NAME).items()}
 def settings_of(settings: Settings) -> MetricOptions:
     """The options by name. Two accumulators merge if these are equal."""
     design, bins = settings.design, settings.bins
+    metrics = {} if settings.demands.may_be_entities else settings.metrics
     return {
-        "metrics": [_describe(key, found) for key, found in settings.metrics.items()],
+        "metrics": [_describe(key, found) for key, found in metrics.items()],
         **settings.options.declared(),
         "ci": design and design.level,
         "ci_method": design.ci_method if design else "auto",
