@@ -5,12 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .._base.typing import Array, Data, Label, MetricOptions
-from .._engine.computing import compute, read
-from .._inputs.classes import check_pos_label
+from .._base.typing import Array, Data
 from .._inputs.errors import listing
 from .._registry import MetricLike
-from .._registry import metric as with_options
 from ._callers import variables_of
 from ._rounds import Api, Link, RoundMetric, Threshold
 
@@ -26,16 +23,7 @@ class _LightGBMMetric(RoundMetric):
             return super()._value(y_true, y_pred, weights)
         if fit.get("eval_y") is not None:  # LightGBM 4.7 recodes eval_set, and leaves this alone
             y_true = _as_positions(y_true, known)
-        if self._metric._is_ordinal and np.ndim(y_pred) == 2 and self._threshold is None:
-            # Positions have lost the order of the ratings, and their distances.
-            true, predicted = known[y_true.astype(np.intp)], known[y_pred.argmax(axis=1)]
-            (job,) = compute(read(true, predicted, weights, self.rules, self._demands))
-            return job.value
-        if not (options := _of_positions(self._metric._options, known.tolist())):
-            return super()._value(y_true, y_pred, weights)
-        recoded = with_options(self._metric, **options)
-        plain = RoundMetric(recoded, self._api, self._link, self._threshold, self._name)
-        return plain._value(y_true, y_pred, weights)
+        return self._of_positions(y_true, y_pred, weights, known)
 
     def _answer(self, value: float) -> tuple[str, float, bool]:
         return self._name, value, bool(self._metric.greater_is_better)
@@ -65,17 +53,6 @@ def _as_positions(eval_y: Array, classes: Array) -> Array:
         f"eval_y holds {listing(np.unique(eval_y[~is_label]).tolist())}, and the model is trained "
         f"on {listing(classes.tolist())}; leave out the rows of other classes."
     )
-
-
-def _of_positions(options: MetricOptions, classes: list[Label]) -> MetricOptions:
-    """The options of a metric that name classes, with their positions in place of the labels."""
-    found: MetricOptions = {}
-    if (positive := options.get("pos_label")) is not None:
-        check_pos_label(positive, classes)
-        found["pos_label"] = classes.index(positive)
-    if (labels := options.get("labels")) is not None and set(labels) <= set(classes):
-        found["labels"] = [classes.index(label) for label in labels]
-    return found
 
 
 def metric(

@@ -8,12 +8,13 @@ import numpy as np
 
 from .._base.messages import Option, message_of, say, terms_of
 from .._base.pickling import Pickled, keep_former_names
-from .._base.typing import Array, Data, InputKind, MetricOptions, TaskName
+from .._base.typing import Array, Data, InputKind, Label, MetricOptions, TaskName
 from .._base.warnings import UndefinedMetricWarning, held_back, warn, warn_ambiguous
 from .._core.scores import LinkedScores
 from .._engine.computing import compute, read
 from .._engine.row_options import check_not_of_other_rows
 from .._inputs.boosters import is_dataset, query_sizes, read_dataset, unflattened
+from .._inputs.classes import check_pos_label
 from .._inputs.numbers import as_numbers
 from .._inputs.options import check_choice, check_name
 from .._inputs.ragged import owners
@@ -21,6 +22,7 @@ from .._reading.arguments import Argument
 from .._reading.demands import demands_of
 from .._reading.options import NO_OPTIONS, Options, Source, as_options
 from .._registry import Metric, MetricLike, require_direction, resolve
+from .._registry import metric as with_options
 from .._registry.direction import merit
 from .._verbs.tuning.thresholds.goal import NoOptimumError
 from .._verbs.tuning.thresholds.tune_threshold import tune_threshold
@@ -83,7 +85,7 @@ class Ruled(Pickled):
 
 
 class RoundMetric(Ruled):
-    """The options that both libraries share. A subclass gives the value the shape they want."""
+    """The options that the libraries share. A subclass gives the value the shape they want."""
 
     def __init__(
         self,
@@ -164,6 +166,19 @@ class RoundMetric(Ruled):
         (job,) = compute(read(grades, scores, weights, self.rules, self._demands, query=query))
         return job.value
 
+    def _of_positions(self, y_true: Data, y_pred: Data, weights: Data, classes: Array) -> float:
+        """The value, where the truth has each row's position among the caller's `classes`."""
+        if self._metric._is_ordinal and np.ndim(y_pred) == 2 and self._threshold is None:
+            # Positions have lost the order of the ratings, and their distances.
+            true, predicted = classes[y_true.astype(np.intp)], classes[y_pred.argmax(axis=1)]
+            (job,) = compute(read(true, predicted, weights, self.rules, self._demands))
+            return job.value
+        if not (options := _as_options_of_positions(self._metric._options, classes.tolist())):
+            return RoundMetric._value(self, y_true, y_pred, weights)
+        recoded = with_options(self._metric, **options)
+        plain = RoundMetric(recoded, self._api, self._link, self._threshold, self._name)
+        return plain._value(y_true, y_pred, weights)
+
     def _value(self, y_true: Data, y_pred: Data, weights: Data) -> float:
         predicted = as_numbers(y_pred, "y_pred")
         true = unflattened(Argument(y_true, "y_true").array, predicted)
@@ -174,7 +189,10 @@ class RoundMetric(Ruled):
         # Where the link is the engine's own for logits, the engine gets the margins themselves.
         is_usual_link = (self._link == "softmax") == (predicted.ndim > true.ndim)
         are_logits = bool(self._link) and is_usual_link and self._demands.classes
-        if self._link and (self._threshold == "best" or not are_logits):
+        # An early round's may all lie within [0, 1], where the engine would doubt that they are.
+        if self._link and (
+            self._threshold == "best" or not are_logits or _is_within_unit(predicted)
+        ):
             linked = LinkedScores(predicted, "y_pred", is_softmax=self._link == "softmax")
             predicted, are_logits = linked.values, False
         if self._threshold == "best":
@@ -252,6 +270,17 @@ class RoundMetric(Ruled):
     def _arguments(self) -> MetricOptions:
         options = {"api": self._api, "link": self._link, "threshold": self._threshold}
         return {"metric": self._metric, **options, "name": self._name}
+
+
+def _as_options_of_positions(options: MetricOptions, classes: list[Label]) -> MetricOptions:
+    """The options of a metric that name classes, with their positions in place of the labels."""
+    found: MetricOptions = {}
+    if (positive := options.get("pos_label")) is not None:
+        check_pos_label(positive, classes)
+        found["pos_label"] = classes.index(positive)
+    if (labels := options.get("labels")) is not None and set(labels) <= set(classes):
+        found["labels"] = [classes.index(label) for label in labels]
+    return found
 
 
 def _is_within_unit(predicted: Array) -> bool:

@@ -142,9 +142,9 @@ def cross_validate(
         With `time`, or folds that each train on earlier rows alone, one more fit to all the rows
         predicts them instead.
     early_stopping : int, optional
-        For LightGBM and XGBoost, bare or last in a pipeline: stop once the first metric has not
-        improved for this many rounds, and predict with the best round. The loss decides between
-        rounds that the metric ties.
+        For LightGBM, XGBoost and CatBoost, bare, last in a pipeline or within a
+        ``TransformedTargetRegressor``: stop once the first metric has not improved for this many
+        rounds, and predict with the best round. The loss decides between rounds that it ties.
     stop_on : {"inner", "fold"}, default "inner"
         The rows that `early_stopping` watches. "inner" is a tenth of each fold's training rows,
         which nothing is fitted to: whole groups, and with `time` the latest. "fold" is the tested

@@ -33,9 +33,11 @@ from ..._reading.estimators import (
     takes_groups,
 )
 from ..._reading.model_outputs import gives_margins, outputs_of_margins
-from .boosters import Rounds, Stopping, fit_until_best, fix_rounds, without_qid
+from .boosters import fit_around, fit_for, fit_until_best, transforms_target, without_qid
+from .catboost_rounds import cloneable
 from .outputs import FoldOutputs, best_method
 from .relabelled import relabel
+from .rounds import Rounds, Stopping
 
 _METHODS = (PREDICTIONS, PROBABILITIES, DECISIONS)
 
@@ -121,10 +123,7 @@ class _Fitting:
         with self._naming_step("the fit to all the rows"):
             if not hasattr(self._training.model, "fit"):
                 return self._of_function(X_test)
-            fresh = self._fresh()
-            if n_rounds is not None:
-                fix_rounds(steps_of(fresh)[-1][1], n_rounds)
-            self._fit(fresh)
+            self._fit(fresh := self._fresh(), n_rounds)
             return self._predict(fresh, X_test, _METHODS)
 
     @contextmanager
@@ -160,17 +159,20 @@ class _Fitting:
         return FoldOutputs({PREDICTIONS: output}, None)
 
     def _fresh(self) -> Model:
-        model = self._training.model
+        model = cloneable(self._training.model)
         clone = getattr(model, "__sklearn_clone__", None)  # which also forgets an earlier fit
         return copy.deepcopy(model) if clone is None else clone()
 
-    def _fit(self, fresh: Model) -> Rounds | None:
+    def _fit(self, fresh: Model, n_rounds: int | None = None) -> Rounds | None:
         X, y = self._training_rows()
         if self._recodes:
             y = recode(encode_column(as_label_column(y, "y"), "y"), self._fold.classes)
         self._step = "fit"
-        if self._fold.stopping is not None:
-            return self._fit_and_stop(fresh, X, y, self._fold.stopping)
+        if (stopping := self._fold.stopping) is not None:
+            X_watched = take_rows(self._training.X, stopping.rows)
+            return self._fit_in_steps(fresh, X, y, X_watched, stopping)
+        if n_rounds is not None:
+            return self._fit_in_steps(fresh, X, y, None, n_rounds)
         fresh.fit(self._for_queries(fresh, X), y, **self._all_keywords(fresh))
         return None
 
@@ -191,19 +193,29 @@ class _Fitting:
         """XGBoost refuses a column of queries beside those that `fit` is given."""
         return X if self._training.queries is None else without_qid(step, X)
 
-    def _fit_and_stop(self, fresh: Model, X: Data, y: Data, stopping: Stopping) -> Rounds:
-        """Each transformer is fitted without the watched rows, which it then transforms."""
-        *transformers, booster = (step for _, step in steps_of(fresh))
-        X_watched = take_rows(self._training.X, stopping.rows)
+    def _fit_in_steps(
+        self, fresh: Model, X: Data, y: Data, X_watched: Data, until: Stopping | int
+    ) -> Rounds | None:
+        """Fit what leads to a booster without any watched rows, and it `until` a round."""
+        *transformers, last = (step for _, step in steps_of(fresh))
         for step in transformers:
             keywords = self._keywords(step, is_last=False)
             if hasattr(step, "fit_transform"):
                 X = step.fit_transform(X, y, **keywords)
             else:
                 X = step.fit(X, y, **keywords).transform(X)
-            X_watched = step.transform(X_watched)
-        keywords, X = self._keywords(booster, is_last=True), self._for_queries(booster, X)
-        return fit_until_best(booster, X, y, keywords, X_watched, stopping)
+            X_watched = None if X_watched is None else step.transform(X_watched)
+        if transforms_target(last):
+            y, back = fit_around(last, X, y)
+            if isinstance(until, Stopping):
+                outer = until.untransformed
+                until = until._replace(untransformed=lambda predicted: outer(back(predicted)))
+            return self._fit_in_steps(last.regressor_, X, y, X_watched, until)
+        keywords, X = self._keywords(last, is_last=True), self._for_queries(last, X)
+        if isinstance(until, Stopping):
+            return fit_until_best(last, X, y, keywords, X_watched, until)
+        fit_for(last, X, y, keywords, until)
+        return None
 
     def _predict(self, fresh: Model, X: Data, methods: Iterable[str]) -> FoldOutputs:
         if self._fold.classes and kind_of(fresh) == "classifier" and gives_margins(fresh):

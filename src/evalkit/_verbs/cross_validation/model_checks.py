@@ -16,6 +16,7 @@ from ..._reading.estimators import (
     steps_of,
 )
 from ..._registry import accepts
+from .catboost_rounds import cloneable
 
 # A frozen transformer, such as an embedding, has usually learnt from other data, and is let pass.
 _KINDS_THAT_PREDICT = ("classifier", "regressor", "outlier_detector")
@@ -77,7 +78,7 @@ def _parts_of(setting: object) -> Iterator[Model]:
 def _outlasts_a_clone(part: Model) -> bool:
     """A clone forgets an earlier fit, unless it is the same object, as a frozen model's is."""
     if hasattr(part, "__sklearn_clone__"):
-        return part.__sklearn_clone__() is part
+        return cloneable(part).__sklearn_clone__() is part
     return not hasattr(part, "get_params") and _shows_a_fit(part)
 
 

@@ -20,9 +20,9 @@ from ..._reading.estimators import Model, gives_scores
 from ..._reading.model_outputs import method_for
 from ..._results.formatting import count_of
 from ..tuning.fitted import require_weight
-from .boosters import Stopping, watched_metric
 from .fitting import Fold, Training, fit_folds, refit
 from .outputs import FoldOutputs, OutputMean, best_method, read_outputs
+from .rounds import Stopping, watched_metric
 from .run import Run
 from .splits import Structure
 from .target import Target
