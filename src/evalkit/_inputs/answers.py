@@ -75,6 +75,11 @@ class Answers:
         """Whether every grade is 0 or 1."""
         return are_binary(self.grades)
 
+    @cached_property
+    def are_whole(self) -> bool:
+        """Whether no grade has a fraction."""
+        return self.grades.dtype.kind != "f" or np.array_equal(self.grades, np.rint(self.grades))
+
     def refuse_grades(self, is_bad: Array, fault: str, remedy: str) -> NoReturn:
         """Raise for the marked grades, with their number and their questions."""
         n_bad, first = int(np.count_nonzero(is_bad)), self.grades.item(int(is_bad.argmax()))
