@@ -1,5 +1,7 @@
 """The task of rows that are already graded."""
 
+import math
+
 from .._base.caching import cached_property
 from .._core.finish import OF_ALL_ROWS, UNIT, Bounds, Statistic
 from .._core.row_means import TermRows
@@ -35,11 +37,13 @@ class GradedJob(BuiltInJob):
     @cached_property
     def scale(self) -> Bounds:
         """The bounds of a grade: as declared, or those of passes and failures, or infinite."""
-        assert self.metric._plan is not None
-        plan = self.metric._plan
-        low, high = (plan.negated() if plan.is_negated else plan).bounds
-        is_open = low == -high == -float("inf")
-        return UNIT if is_open and self.task.answers.are_binary else (low, high)
+        low, high = (self.plan.negated() if self.plan.is_negated else self.plan).bounds
+        return UNIT if high == -low == math.inf and self.task.answers.are_binary else (low, high)
+
+    @property
+    def bounds(self) -> Bounds:
+        low, high = self.scale
+        return (0.0 - high, 0.0 - low) if self.plan.is_negated else (low, high)
 
     @cached_property
     def statistic(self) -> Statistic:

@@ -10,7 +10,7 @@ import numpy as np
 from .._base.caching import cached_property
 from .._base.typing import Array, Numbers
 from .._base.warnings import held_back, warn_all
-from .._core.finish import Plan, Statistic, mean_of_defined
+from .._core.finish import Bounds, Plan, Statistic, mean_of_defined
 from .._core.parts.bundles import Draw, Width
 from .._core.parts.summaries import CheckedRows, summarise_parts, width_of
 from .._core.score_rows import AnyScoreRows, BinaryRows
@@ -51,6 +51,11 @@ class Job:
     def statistic(self) -> Statistic | None:
         """The kind of statistic that it is, which chooses its interval."""
         return None if self.plan is None else self.plan.statistic
+
+    @property
+    def bounds(self) -> Bounds:
+        """The values that it could have on other such data."""
+        return self.metric.bounds
 
     @property
     def remark(self) -> str:

@@ -27,7 +27,9 @@ def beta(job: GradedJob, mean: Array, units: Sampler, rows: Sampler, level: floa
     terms, is_open = rows.bundle.gather(job.rows.terms), np.isinf(job.scale)
     low, high = job.scale
     if is_open.any():
-        low, high = np.where(is_open[:, None], _likely_ends(job, terms, mean, rows.bundle), [[low], [high]])
+        low, high = np.where(
+            is_open[:, None], _likely_ends(job, terms, mean, rows.bundle), [[low], [high]]
+        )
     span = np.where(high > low, high - low, 1.0) + np.zeros(len(mean))
     share, weight = np.clip((mean - low) / span, 0, 1), total(rows.unit_weights)
 

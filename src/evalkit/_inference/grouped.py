@@ -33,7 +33,7 @@ def as_estimates(
     job: Job, value: Array, intervals: Intervals, method: IntervalMethod | list[IntervalMethod]
 ) -> Estimates:
     """What is kept of the values and their intervals."""
-    settled = intervals.settled(value, job.metric.bounds)
+    settled = intervals.settled(value, job.bounds)
     low, high, stderr = map(np.asarray, (settled.low, settled.high, settled.stderr))
     n_undefined = np.broadcast_to(np.nan_to_num(settled.n_undefined), value.shape).astype(np.int64)
     return Estimates(value, low, high, stderr, n_undefined, method)
@@ -119,7 +119,7 @@ class GroupResults:
             self._each = Joint(np.zeros((n_groups, n_kept)), np.zeros(n_groups))
         is_known = np.isfinite(np.take(self._intervals.stderr, groups) + total(centred))
         self._each.moves[groups[is_known]] = centred[is_known, : self._each.moves.shape[-1]]
-        if isinstance(self.job.rows, LabelRows) and math.isfinite(np.ptp(self.job.metric.bounds)):
+        if isinstance(self.job.rows, LabelRows) and math.isfinite(np.ptp(self.job.bounds)):
             self._each.floor[groups] = wilson(0.0, bundle.sizes(), self._design.level).high
         scale = np.sqrt(ratio(np.take(self._intervals.variance, groups), dot(centred, centred)))
         moves = np.nan_to_num(centred * per_entry(scale))[~np.isnan(self.values[groups])]
@@ -145,7 +145,7 @@ class GroupResults:
         is_defined = ~np.isnan(self.values)
         n_undefined = len(self.values) - int(total(is_defined))
         with np.errstate(all="ignore"):
-            mean = np.clip([mean_of_defined(self.values)], *self.job.metric.bounds)
+            mean = np.clip([mean_of_defined(self.values)], *self.job.bounds)
             if self._design is None:
                 return Estimate(mean[0], n_undefined=n_undefined)
             if "refused" in self._methods[is_defined]:  # their biases add up in the mean
@@ -173,13 +173,13 @@ class GroupResults:
         It combines the groups' own limits, which keep a width where their variance is zero.
         """
         assert self._design is not None
-        settled = self._intervals.settled(self.values, self.job.metric.bounds)
+        settled = self._intervals.settled(self.values, self.job.bounds)
         values, own = self.values[is_defined], np.extract(is_defined, self._intervals.variance)
         reaches = np.array([settled.low, settled.high])[:, is_defined] - values
         is_unknown = np.isnan(np.extract(is_defined, self._intervals.low))
         distance = abs(values - mean) if len(values) > 1 else math.nan
         charged = critical_value(self._design.level, len(values) - 1) * distance
-        if math.isinf(np.ptp(self.job.metric.bounds)) and len(values) > 1:
+        if math.isinf(np.ptp(self.job.bounds)) and len(values) > 1:
             # Without bounds, the limits of a handful of rows lie too far out to combine.
             is_tiny = np.extract(is_defined, self._intervals.n_units) < _FEWEST_UNITS
             is_tiny &= self._methods[is_defined] != "largest"

@@ -97,9 +97,10 @@ class Answers:
             ids = (self._ids[row] for row in first)
             shown = listing([own.item() if isinstance(own, np.generic) else own for own in ids])
             return f"for the question{'s' * (len(rows) > 1)} {shown}{more}"
+        place = place_of(self.name, first[0], self.n_questions)
         if len(rows) == 1:
-            return say("{}", place_of(self.name, first[0], self.n_questions))
-        return f"in the rows {listing(first)}{more}"
+            return say("{}", place)
+        return say("{}", Advice(f"in the rows {listing(first)}{more}", say("first {}", place)))
 
     def _by_question(self, values: Array) -> Array:
         if self._questions is not None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 
+from .._base.messages import Advice, say
 from .._base.typing import Data
 from .answers import MOST_IDS
 from .errors import listing
@@ -43,8 +44,9 @@ def require_same_questions(first: Named, other: Named) -> None:
         if absent := [key for key in dict.fromkeys(theirs) if key not in known]:
             lacks.append(f"{name} lacks {len(absent):,} ({listing(absent, MOST_IDS)})")
     if lacks:
-        raise ValueError(
-            f"{first[0]} and {other[0]} answered different questions: {' and '.join(lacks)}. "
-            "Grade those too, or keep only the questions that all the models answered. If the "
-            "keys name no questions, pass plain arrays, which pair by position."
+        text = (
+            "{} and {} answered different questions: {}. Grade those too, or keep only the "
+            "questions that all the models answered.{}"
         )
+        by_position = Advice(" If the keys name no questions, pass arrays, which pair by position.")
+        raise ValueError(say(text, first[0], other[0], " and ".join(lacks), by_position))

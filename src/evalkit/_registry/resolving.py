@@ -54,9 +54,15 @@ def keyed(
             remedy = " With one label a row, IoU is 'jaccard' and Dice is 'f1'."
         rows = "sequences" if found._record.reads == "entities" else "images"
         raise ValueError(f"{key} scores whole {rows}, {ONLY_FOR_SOME_VERBS}.{remedy}")
-    if not takes_composite and found.needs == "grade":
-        raise ValueError(say("{} is for {}.", key, ONLY_FOR_GRADES))
+    if not takes_composite:
+        refuse_grades(key, found)
     return key, found
+
+
+def refuse_grades(key: str, found: Metric) -> None:
+    """Refuse a metric of graded rows, for a verb that needs a truth and predictions."""
+    if found.needs == "grade":
+        raise ValueError(say("{} is for {}.", key, ONLY_FOR_GRADES))
 
 
 @functools.lru_cache(maxsize=256)

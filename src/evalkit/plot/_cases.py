@@ -17,6 +17,7 @@ from .._engine.computing import compute, demands_for
 from .._engine.elements import Elements
 from .._engine.jobs import Job
 from .._engine.tasks import Task
+from .._inputs.errors import ArgumentError
 from .._inputs.masks import Block, Masks, join_blocks
 from .._reading.demands import Demands
 from .._reading.observing_composite import as_observations, map_elements
@@ -47,6 +48,11 @@ def to_draw(
     takes_composite: bool = True,
 ) -> Predictions:
     """A plot's arguments. With `has_one_label` a matrix as the truth is one-hot."""
+    if y_true is None:
+        raise ArgumentError(
+            "y_true is None, and this plot needs a truth. For rows that are already graded, draw "
+            "the result of evaluate or compare with plot.intervals."
+        )
     predictions = as_predictions(
         y_true,
         given,

@@ -50,7 +50,7 @@ def features_of(seen: Observations, features: Data, *, has_keys: bool) -> Featur
     if queries is not None and table.n_rows != seen.n_given:
         places = _places_of_queries(seen, queries, features, table.n_rows, has_keys=has_keys)
         return Features(table, places, [])
-    check_length("y_true", seen.n_given, "features", table.n_rows)
+    check_length(seen.true.name, seen.n_given, "features", table.n_rows)
     check_in_step(seen.beside, ("features", features))
     rows = np.arange(seen.n_given) if positions is None else positions
     if queries is None:
@@ -86,7 +86,7 @@ def _places_of_queries(
         elif is_sorted and (index is None or list(index) == list(range(n_rows))):
             return np.arange(n_rows)
     raise (AmbiguousInputError if n_rows == len(keys) else ValueError)(
-        f"features has {n_rows:,} rows for the {seen.n_given:,} rows of y_true and its "
+        f"features has {n_rows:,} rows for the {seen.n_given:,} rows of {seen.true.name} and its "
         f"{len(keys):,} scored queries, and does not tell which query each describes. Repeat a "
         "query's features in each of its rows"
         + "; or in pandas, use set_index with the key of each scored query once" * has_keys

@@ -35,7 +35,7 @@ class RowLosses(NamedTuple):
 
 def default_loss(problem: Problem) -> str:
     """The metric that is the mean of each row's own loss, as far as the predictions allow one."""
-    if problem.options.is_composite:
+    if problem.options.is_composite or problem.task == "graded":
         return next(iter(problem.metrics))
     if problem.task == "ranking":
         return next(key for key in problem.metrics if key.startswith("ndcg"))

@@ -27,6 +27,7 @@ from ..._reading.demands import Demands, demands_of
 from ..._reading.options import COMPOSITE_ROWS, WITHOUT_LISTS, Declared, Options
 from ..._registry import MetricLike, keyed, require_direction
 from ..._registry.direction import better_side
+from ..._registry.resolving import refuse_grades
 from ..._results.display import Section
 from ..._results.formatting import Grid, format_number
 from ..folds import Folds, FoldsLike
@@ -342,6 +343,7 @@ def blend(
     array([60.])
     """
     key, found = keyed(metric, has_history=True, takes_composite=True)
+    refuse_grades(key, found)
     require_direction(found, "blend for")
     as_score_kind(options.get("input"), "blend")
     if isinstance(options.get("threshold"), Mapping):
