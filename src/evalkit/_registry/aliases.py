@@ -10,6 +10,8 @@ _RATES = ("f1", "precision", "recall", "jaccard")
 _AVERAGES = ("micro", "macro", "weighted", "samples")
 _LONGEST_RANGE = 1_000_000
 _NOT_FINITE = {"nan": math.nan, "inf": math.inf}
+# As in top5_accuracy, top_5_acc and top-5 accuracy.
+_TOP_K = re.compile(r"(neg_)?top[-_ ]?([0-9]{1,9})[-_ ]?acc(?:uracy)?(?:_score)?")
 
 _PLAIN_ALIASES = {
     "accuracy": "acc",
@@ -55,7 +57,9 @@ def parse_name(text: str) -> tuple[str, MetricOptions]:
     stem, at, cut_off = name.strip().lower().partition("@")
     options = _parse_options(text, inside) if bracket else {}
     value: float
-    if cut_off.isascii() and cut_off.isdecimal():
+    if not at and (top := _TOP_K.fullmatch(stem)):
+        stem, suffix, option, value = top[1] or "", "top_k_accuracy", "k", int(top[2])
+    elif cut_off.isascii() and cut_off.isdecimal():
         suffix, option, value = "@k", "k", int(cut_off)
     elif percent := re.fullmatch(r"([0-9]*\.?[0-9]+) ?%", cut_off):
         suffix, option, value = "@p%", "share", float(f"{percent[1]}e-2")

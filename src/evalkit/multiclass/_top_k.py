@@ -71,6 +71,8 @@ def top_k_accuracy_score(
 ) -> float:
     """The share of rows whose true class is among the `k` with the highest scores.
 
+    Wherever a metric is named, "top5_accuracy" is this one with ``k=5``, and so for any number.
+
     Parameters
     ----------
     y_true : array-like of shape (n_rows,)
