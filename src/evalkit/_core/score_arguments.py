@@ -2,7 +2,7 @@
 
 from enum import Enum
 
-from .._base.messages import say
+from .._base.messages import AmbiguousInputError, say
 from .._base.typing import Array, Data, Label, LabelList
 from .._base.warnings import warn
 from .._inputs.classes import (
@@ -23,16 +23,16 @@ from .._inputs.column_names import (
     refuse_other_class,
     title_of,
 )
-from .._inputs.containers import as_array, flatten_column, is_sparse
-from .._inputs.errors import listing
-from .._inputs.indicators import Indicators, as_indicators
+from .._inputs.containers import as_array, flatten_column, is_plain_vector, is_sparse
+from .._inputs.errors import EVALUATE_WITH, listing, reject
+from .._inputs.indicators import Indicators, as_indicators, holds_collections
 from .._inputs.labels import Coded
 from .._inputs.numbers import as_numbers, checked_range, is_real_type, to_numeric
 from .._inputs.own_arrays import is_bare
 from .._inputs.pairing import paired
 from .._inputs.weights import Weights, pair_rows
 from .label_arguments import as_targets, count_rows
-from .score_rows import AnyScoreRows, BinaryRows, ClassRows, IndicatorRows
+from .score_rows import AnyScoreRows, BinaryRows, ClassRows, IndicatorRows, SoftRows
 from .scores import Scores
 
 
@@ -225,6 +225,48 @@ def refuse_pos_label(pos_label: Label | None, task: str) -> None:
                 task,
             )
         )
+
+
+def check_shares(truth: Scores) -> None:
+    """Refuse a soft truth whose rows do not sum to 1, apart from rounding."""
+    values = truth.values
+    if not truth.are_probabilities():
+        remedy = "soft truth has a share of each class, so for a teacher's logits take the softmax"
+        reject(truth.name, values, (values < 0) | (values > 1), "a value outside [0, 1]", remedy)
+    if truth.row_sums != "one":
+        raise ValueError(
+            truth.sums_finding() + ", so they are not shares of the classes; divide each row by "
+            "its sum, or for labels that do not compete use binary_cross_entropy."
+        )
+
+
+def swapped_error(true: str, predicted: str) -> AmbiguousInputError:
+    """The refusal of a soft truth beside predictions that look like a truth."""
+    text = (
+        "{} holds probabilities and {} only 0 and 1, so they may be swapped; pass the truth first, "
+        "or if the model is that certain, {}{input:proba}."
+    )
+    return AmbiguousInputError(say(text, true, predicted, EVALUATE_WITH))
+
+
+def share_rows(y_true: Data, y_proba: Data, sample_weight: Data) -> SoftRows | None:
+    """Check the arguments of a metric that takes soft truth, or give None for a truth of labels."""
+    if is_plain_vector(y_true) or is_sparse(y_true):
+        return None
+    if len(getattr(y_true, "shape", ())) < 2 and not holds_collections(y_true):
+        return None
+    found = amount_rows(y_true, y_proba, sample_weight, "y_proba")
+    if found is None or found[0].ndim < 2:
+        return None
+    truth, scores, weights = found
+    if not (shares := Scores(truth, "y_true")).has_fractions():
+        return None
+    check_shares(shares)
+    rows = SoftRows(truth, scores, weights)
+    scores.require_probabilities()
+    if not scores.has_fractions():
+        raise swapped_error("y_true", scores.name)
+    return rows
 
 
 def amount_rows(

@@ -59,6 +59,10 @@ class Scores:
         """Whether all scores lie in [0, 1], and were not declared to be something else."""
         return bool(self.low >= 0 and self.high <= 1) and self.kind != "score"
 
+    def has_fractions(self) -> bool:
+        """Whether some score lies strictly between 0 and 1. The first rows usually tell."""
+        return any(((part > 0) & (part < 1)).any() for part in (self.values[:100], self.values))
+
     @property
     def row_sums(self) -> RowSums:
         """What every row of a matrix sums to, apart from rounding to decimals or to bfloat16."""

@@ -28,6 +28,7 @@ from .graded import Graded, GradedJob
 from .jobs import Job
 from .own_metrics import job_on_rows
 from .ranking import LongRanking, Ranking
+from .soft_truth import SoftTruth
 from .tagging import Tagging
 from .tasks import Regression, Task
 
@@ -68,6 +69,8 @@ def task_of(problem: Problem, observations: Observations) -> Task:
         return LongRanking(problem, observations)
     if problem.demands.entities:
         return Tagging(problem, observations)
+    if problem.has_soft_truth:
+        return SoftTruth(problem, observations)
     return _TASKS[problem.task](problem, observations)
 
 

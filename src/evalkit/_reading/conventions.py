@@ -20,6 +20,7 @@ from .observations import Observations, observe
 from .options import Options
 from .padding import may_be_padded, under_conventions
 from .shifting import refuse_sequences
+from .soft_truth import all_take_soft_truth
 from .tasks import implies_classes, task_without_data
 
 _ROWS_TO_TELL = 4
@@ -54,9 +55,10 @@ def observe_by_convention(
     if not seen.true.width:
         is_padded = _is_padded(seen, options, demands)
     elif task is None:
-        is_one_hot = (
-            bool(before.one_hot_classes) if before else _is_one_hot(seen, options, is_batch)
-        )
+        if before:
+            is_one_hot = bool(before.one_hot_classes) or before.truth.is_soft
+        else:
+            is_one_hot = _is_one_hot(seen, options, demands, is_batch)
     if not (is_padded or is_one_hot):
         return seen
     options = under_conventions(options, is_padded=is_padded, is_one_hot=is_one_hot)
@@ -86,16 +88,20 @@ def _is_padded(seen: Observations, options: Options, demands: Demands) -> bool:
     return len(classes) == 1 and predicted.scores.are_probabilities()
 
 
-def _is_one_hot(seen: Observations, options: Options, is_batch: bool) -> bool:
+def _is_one_hot(seen: Observations, options: Options, demands: Demands, is_batch: bool) -> bool:
     true, predicted = seen.true, seen.predicted
     if options.has_first_rules or not leaves_one_hot_open(options):
         return False
-    if options.input not in (None, "proba"):
+    # Such metrics have no value on multilabel data, so the scores need not tell.
+    is_only_reading = all_take_soft_truth(demands)
+    if options.input not in (None, "proba") and not is_only_reading:
         return False
     if predicted.container not in ("array", "nested") or predicted.width != true.width:
         return False
     if options.labels is not None and len(options.labels) != true.width:
         return False
+    if is_only_reading:
+        return _has_one_mark_a_row(true)
     if not predicted.has_fractions:
         return False
     # The first row spares multilabel data a pass over the others.
@@ -107,9 +113,13 @@ def _is_one_hot(seen: Observations, options: Options, is_batch: bool) -> bool:
     first = predicted.scores.floats(slice(_ROWS_TO_TELL))
     if is_batch and len(first) < _ROWS_TO_TELL and not _cannot_be_chance(first):
         return False
+    return _has_one_mark_a_row(true) and predicted.scores.row_sums == "one"
+
+
+def _has_one_mark_a_row(true: Argument) -> bool:
     if true.container != "sparse" and (not true.is_numeric or true.indicators is None):
         return False
-    return true.is_one_hot and predicted.scores.row_sums == "one"
+    return true.is_one_hot
 
 
 def _cannot_be_chance(rows: Array) -> bool:

@@ -49,6 +49,7 @@ class ArgumentFacts(NamedTuple):
     is_black_and_white: bool = False  # in most of its elements, as a picture of a binary mask is
     row_sums: RowSums = "one"
     levels: list[Label] | None = None  # in order: of an ordered categorical, or of one-hot columns
+    is_soft: bool = False  # a truth whose rows have a share of each class
 
     @property
     def holds_collections(self) -> bool:
@@ -116,6 +117,7 @@ class ArgumentFacts(NamedTuple):
             is_black_and_white=self.is_black_and_white or other.is_black_and_white,
             row_sums=max(self.row_sums, other.row_sums, key=_ROW_SUMS.index),
             levels=self.levels or other.levels,
+            is_soft=self.is_soft or other.is_soft,
         )
 
     def _common_shape(self, other: "ArgumentFacts") -> tuple[Container, int]:
@@ -174,6 +176,8 @@ class Facts(NamedTuple):
         """The facts of both batches, or an error if they cannot be parts of one data set."""
         assert self.prediction is not None
         assert other.prediction is not None
+        if self.truth.is_soft != other.truth.is_soft:
+            return self._as_soft().merge(other._as_soft())
         if self.scale != other.scale:
             raise ValueError(
                 f"The ratings are ordered as {other.scale}, but in the batches before as "
@@ -193,6 +197,20 @@ class Facts(NamedTuple):
         truth, n_rows = self.truth.merge(other.truth), self.n_rows + other.n_rows
         counts = n_rows, self.n_unjudged + other.n_unjudged
         return Facts(truth, prediction, likeness, self.scale, ours, *counts, self.is_complete)
+
+    def _as_soft(self) -> "Facts":
+        """One-hot rows are soft truth too, as in a batch that mixup has skipped."""
+        truth = self.truth
+        if truth.is_soft:
+            return self
+        if self.one_hot_classes is None:
+            raise ValueError(
+                f"{truth.name} holds shares of the classes in some batches and labels in others; "
+                "give all a column for each class, with labels as one-hot rows."
+            )
+        width = len(self.one_hot_classes)
+        soft = ArgumentFacts(truth.name, width=width, columns=truth.columns, is_soft=True)
+        return self._replace(truth=soft, one_hot_classes=None)
 
     def shows_the_same(self, other: "Facts") -> bool:
         """Whether they differ at most in the last three fields: the counts, and `is_complete`."""

@@ -29,6 +29,7 @@ from .graded import facts_of_grades
 from .observations import Observations
 from .options import Options
 from .padding import under_conventions
+from .soft_truth import facts_of_soft_truth, is_soft
 from .tasks import DEFAULT_DEPTH, implies_classes, may_rank_classes, task_without_data
 
 _LEAST_BATCH, _LEAST_LISTED_BATCH = 8, 16  # a small matrix is typed as lists
@@ -44,6 +45,8 @@ def facts_of(
     true, predicted = observations.true, observations.predicted
     if observations.queries is not None:
         return _of_long_table(observations, observations.queries, options, demands, is_complete)
+    if is_soft(true, options, demands):
+        return facts_of_soft_truth(observations, options, demands, is_complete)
     is_padded = observations.n_ignored > 0 and options.ignore_label is None
     one_hot_classes = observations.one_hot_classes
     levels = None if options.has_one_label else one_hot_classes

@@ -24,6 +24,7 @@ from .score_classes import (
     threshold_note,
     threshold_of,
 )
+from .soft_truth import read_soft_truth
 from .tasks import (
     check_long_table,
     check_task,
@@ -51,6 +52,9 @@ def interpret(options: Options, facts: Facts, demands: Demands) -> Problem:
     if is_padded or is_one_hot:
         options = under_conventions(options, is_padded=is_padded, is_one_hot=is_one_hot)
     try:
+        if facts.truth.is_soft:
+            problem = read_soft_truth(options, facts, demands)
+            return replace(problem, doubts=tuple(contradictions(problem, facts)))
         task = _task_of(options, facts, demands)
         may_become_amounts = _may_become_amounts(task, options, facts, demands)
         if task not in ("regression", "ranking"):

@@ -198,7 +198,8 @@ def observe(
             sample_weight = in_query_order(y_true, sample_weight, "sample_weight", "add them")
     n_rows, one_hot_classes = true.n_rows, None
     check_length(true.name, n_rows, predicted.name, predicted.n_rows)
-    if options.has_one_label and true.container in ("array", "sparse", "nested") and true.width:
+    is_matrix = options.has_one_label and true.container in ("array", "sparse", "nested")
+    if is_matrix and true.width and (true.container == "sparse" or not true.has_fractions):
         one_hot_classes = _classes_of_columns(true, options)
         true = _from_one_hot(true, one_hot_classes)
         if options.input == "label" and predicted.width:

@@ -70,6 +70,7 @@ class Problem:
     may_be_one_image: bool = False  # whose lines would then not be independent rows
     columns: ColumnNames = field(default_factory=ColumnNames)  # of a regression
     is_of_batch: bool = False  # a regression to which more rows may come
+    has_soft_truth: bool = False  # a share of each class in a row, and so no one label
 
     @cached_property
     def metrics(self) -> dict[str, Metric]:
@@ -85,7 +86,7 @@ class Problem:
 
     @cached_property
     def has_one_label(self) -> bool:
-        return self.task in ("binary", "multiclass")
+        return self.task in ("binary", "multiclass") and not self.has_soft_truth
 
     def scores_of(self, key: str | None) -> ScoreClasses:
         """Which class the scores speak of for the metric with this key, or else for the rule."""

@@ -44,6 +44,7 @@ Reads: TypeAlias = Literal[
     "row order",  # it compares the scores of one row, and never two rows
     "amounts",  # scores against classes or against amounts, as the truth decides
     "soft labels",  # each probability by itself, against a label or a true probability
+    "soft truth",  # probabilities of classes, against a label or a share of each class
     "any rows",  # probabilities whose rows need not sum to 1
     "tokens",  # a language model's predictions, which in sequences may be of the next place
     "quantiles",  # several predicted columns for each true number
@@ -52,7 +53,7 @@ Reads: TypeAlias = Literal[
 ]
 _READS_OF_NEEDS = {
     "score": ("grades", "margins", "row order", "amounts"),
-    "proba": ("soft labels", "any rows", "tokens"),
+    "proba": ("soft labels", "soft truth", "any rows", "tokens"),
     "value": ("quantiles",),
     "label": ("masks", "entities"),
 }
@@ -77,6 +78,11 @@ class Record(NamedTuple):
     def takes_amounts(self) -> bool:
         """Whether its truth may be numbers as well as classes."""
         return self.reads in ("amounts", "soft labels")
+
+    @property
+    def takes_soft_truth(self) -> bool:
+        """Whether a row of its truth may have a share of each class."""
+        return self.reads == "soft truth"
 
     @property
     def takes_threshold(self) -> bool:

@@ -56,7 +56,7 @@ def pictures_of(
     first, kinds = next(iter(problems.values())), {own.prediction for own in problems.values()}
     if kinds == {"value"} and not any(problem.width for problem in problems.values()):
         yield Picture("Errors", _RESIDUALS, partial(draw_residuals, predictions), (WIDE, 3.9))
-    has_scores = kinds <= {"proba", "logit", "score"}
+    has_scores = kinds <= {"proba", "logit", "score"} and not first.has_soft_truth
     if has_scores and all(_ranks_cases(predictions, "auc", *named) for named in tasks.items()):
         yield Picture("ROC curve", _ROC, partial(draw_roc, predictions))
         if all(_ranks_cases(predictions, "average_precision", *named) for named in tasks.items()):

@@ -10,7 +10,7 @@ from .._base.typing import Array, Data, Label, LabelList
 from .._base.warnings import warn
 from .._core.arithmetic import line_dots, line_totals
 from .._core.finish import NON_NEGATIVE, TypedPlan
-from .._core.score_arguments import amount_rows, score_rows, warn_if_unsorted
+from .._core.score_arguments import amount_rows, score_rows, share_rows, warn_if_unsorted
 from .._core.score_rows import (
     AnyScoreRows,
     BinaryRows,
@@ -41,7 +41,9 @@ def clipped_log(probabilities: Array, eps: float) -> Array:
         return np.log(clipped, out=clipped)
 
 
-def _logs_from_logits(rows: AnyScoreRows, scores: LinkedScores, block: slice, eps: float) -> Array:
+def _logs_from_logits(
+    rows: AnyScoreRows | SoftRows, scores: LinkedScores, block: slice, eps: float
+) -> Array:
     """Each row's log likelihood. Logits need no clip, so only an `eps` that was chosen applies."""
     if isinstance(rows, BinaryRows):
         logs = scores.logs(block, 2.0 * rows.is_positive[block] - 1)
@@ -51,17 +53,20 @@ def _logs_from_logits(rows: AnyScoreRows, scores: LinkedScores, block: slice, ep
         logs = scores.logs(block)
     if eps not in (0, EPSILON):
         logs = np.clip(logs, math.log(eps), math.log1p(-eps))
-    if logs.ndim == 1:
-        return logs
-    of_true_class: Array = np.where(rows.marks(block), logs, 0.0).sum(axis=1)
-    return of_true_class
+    return logs if logs.ndim == 1 else _of_true_classes(rows.marks(block), logs)
 
 
-def _is_multilabel(rows: AnyScoreRows) -> bool:
+def _of_true_classes(marks: Array, logs: Array) -> Array:
+    """Each row's sum by its marks or shares. A class without either adds 0, even to -inf."""
+    logs = np.where(marks, logs, 0.0)
+    return line_totals(logs if marks.dtype == bool else logs * marks)
+
+
+def _is_multilabel(rows: AnyScoreRows | SoftRows) -> bool:
     return isinstance(rows, IndicatorRows) and not rows.truth.is_one_hot()
 
 
-def log_loss_sums(rows: AnyScoreRows, eps: float = EPSILON) -> Sums:
+def log_loss_sums(rows: AnyScoreRows | SoftRows, eps: float = EPSILON) -> Sums:
     """The sum over the rows of -ln(the probability given to the true class)."""
     if _is_multilabel(rows) and rows.scores.kind != "unchecked":
         raise ValueError(
@@ -83,8 +88,7 @@ def log_loss_sums(rows: AnyScoreRows, eps: float = EPSILON) -> Sums:
         elif isinstance(rows, ClassRows):
             logs = clipped_log(rows.true_scores(block), eps)
         else:
-            logs = clipped_log(rows.scores.values[block], eps)
-            logs = line_totals(np.where(rows.marks(block), logs, 0.0))
+            logs = _of_true_classes(rows.marks(block), clipped_log(rows.scores.values[block], eps))
         if (not eps or isinstance(rows.scores, LinkedScores)) and rows.weights.values is not None:
             logs[rows.weights.values[block] == 0] = 0  # or infinity times zero would be NaN
         return logs
@@ -114,7 +118,7 @@ def brier_sums(rows: AnyScoreRows) -> Sums:
     return rows.sum(squared_error)
 
 
-def _log_loss_plan(normalize: bool, eps: float) -> TypedPlan[AnyScoreRows, Sums]:
+def _log_loss_plan(normalize: bool, eps: float) -> TypedPlan[AnyScoreRows | SoftRows, Sums]:
     check_flag("normalize", normalize)
     reduce = partial(log_loss_sums, eps=as_real("eps", eps, 0, 0.5))
     return TypedPlan(
@@ -154,7 +158,7 @@ def probability_rows(
     return rows
 
 
-@register("log_loss", _log_loss_plan, needs="proba", greater_is_better=False)
+@register("log_loss", _log_loss_plan, needs="proba", greater_is_better=False, reads="soft truth")
 def log_loss(
     y_true: Data,
     y_proba: Data = None,
@@ -172,11 +176,12 @@ def log_loss(
     ----------
     y_true : array-like or sparse matrix
         The true label of each row (integers, booleans or strings), or one-hot rows with one column
-        per class.
+        per class. Or soft truth, as from mixup, label smoothing or a teacher: a share of each
+        class, in rows that sum to 1, by which the logarithms are weighted.
     y_proba : array-like of shape (n_rows,) or (n_rows, n_classes)
         Every class's probability in the order of `labels`, or for two classes that of `pos_label`
-        alone. A value outside [0, 1] is refused. Rows are used as given, with a warning if they do
-        not sum to 1. Required, unless passed as `y_pred`.
+        alone. A value outside [0, 1] is refused, and so are rows that do not sum to 1.
+        Required, unless passed as `y_pred`.
     normalize : bool, default True
         If True, give the mean of the rows' losses. If False, give their sum.
     sample_weight : array-like of shape (n_rows,), optional
@@ -186,7 +191,7 @@ def log_loss(
         The class of each column of `y_proba`, in order. By default, the classes of `y_true`,
         sorted, so it is needed when `y_true` lacks a class. For a single column it lists the two
         classes. An order that is not sorted gives a warning, since scikit-learn ignores it. Not
-        used with one-hot rows.
+        used with one-hot rows or soft truth.
     y_pred : array-like, optional
         scikit-learn's former name for `y_proba`, which gives a `FutureWarning`. Passing both is
         refused.
@@ -203,7 +208,7 @@ def log_loss(
 
     See Also
     --------
-    binary_cross_entropy : For rows with several labels, or a truth of probabilities.
+    binary_cross_entropy : For rows with several labels, or one true probability a row.
     brier_score_loss : Is bounded, and so milder on confident errors.
     d2_log_loss_score : Sets this loss against that of the classes' frequencies.
 
@@ -216,9 +221,13 @@ def log_loss(
     >>> import evalkit as ek
     >>> round(ek.log_loss([1, 0, 1], [0.9, 0.2, 0.6]), 4)
     0.2798
+    >>> round(ek.log_loss([[0.9, 0.1], [0.3, 0.7]], [[0.8, 0.2], [0.5, 0.5]]), 4)
+    0.5275
     """
     plan = _log_loss_plan(normalize, eps)
     y_proba = either_name(y_proba, y_pred)
+    if (soft := share_rows(y_true, y_proba, sample_weight)) is not None:
+        return plan.run(soft)
     return plan.run(probability_rows(y_true, y_proba, sample_weight, pos_label, labels, "greater"))
 
 

@@ -122,7 +122,7 @@ def _gate_after(columns: _Columns, state: State) -> _Gate | None:
     if any(metric._plan is None for metric in state.settings.metrics.values()):
         return None
     truth, prediction = facts.truth, facts.prediction
-    if prediction.width != _width(columns[1]) or truth.is_one_hot:
+    if prediction.width != _width(columns[1]) or truth.is_one_hot or truth.is_soft:
         return None
     is_regression = problem is not None and problem.task == "regression"
     if is_regression and truth.width != prediction.width:  # the bounds of intervals may cross

@@ -8,6 +8,7 @@ import copy
 import numbers
 from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -18,10 +19,11 @@ from ..._engine.computing import task_of
 from ..._engine.elements import Elements
 from ..._engine.ranking import depth_of
 from ..._inputs.boxes import ImageBoxes
+from ..._inputs.classes import codes_among
 from ..._inputs.column_names import in_order_of
 from ..._inputs.containers import column_names, to_numpy
 from ..._inputs.groups import as_groups, coarsest_column, deviations, one_per_query
-from ..._inputs.indicators import Indicators, canonical_csr
+from ..._inputs.indicators import Indicators, OneHot, canonical_csr
 from ..._inputs.labels import Coded, encode, in_sorted_order, starts_run
 from ..._inputs.numbers import checked_range
 from ..._inputs.pairing import NAMES
@@ -313,6 +315,22 @@ def table_of(batch: Batch, problem: Problem | None) -> KeptRows:
         columns = _as_values(true), _as_values(predicted)
     groups, clusters = (coded and owned(coded) for coded in (batch.groups, batch.clusters))
     return KeptRows(*columns, groups, clusters, batch.observations.weights.as_given())
+
+
+def with_soft_truth(batch: Batch) -> Batch:
+    """A batch of one-hot rows, for a reading that other batches have made soft."""
+    seen = batch.observations
+    if seen.one_hot_classes is None:
+        return batch
+    true = Argument(one_hot_rows(seen.true.coded, seen.one_hot_classes), seen.true.name)
+    return batch._replace(observations=replace(seen, true=true, one_hot_classes=None))
+
+
+def one_hot_rows(true: KeptColumn, classes: list[Label]) -> Array:
+    """Labels as the matrix that they were read from."""
+    assert isinstance(true, Coded)
+    codes = codes_among(true, classes, NAMES[0])
+    return OneHot(codes, len(codes), len(classes)).dense(slice(None))
 
 
 def composite_table_of(batch: Batch, problem: Problem) -> KeptRows:

@@ -20,9 +20,11 @@ from .batch import (
     in_first_order,
     is_empty,
     merge_long,
+    one_hot_rows,
     read_batch,
     side_columns_of,
     unsqueezed,
+    with_soft_truth,
 )
 from .identified import (
     IdentifiedRows,
@@ -109,7 +111,8 @@ class State(NamedTuple):
         """With a batch that has been read, and that shows these facts."""
         observations = batch.observations
         facts, side, store_plan = self._agreed(facts, side_columns_of(batch, self.settings))
-        piles = self._piles_under(store_plan) if self.piles.waiting.top else self.piles
+        batch = with_soft_truth(batch) if facts.truth.is_soft else batch
+        piles = self._piles_under(store_plan)
         identified = self.identified
         if batch.ids is None:
             piles = self._plus(piles, summarise(batch, store_plan, self.settings), store_plan)
@@ -196,6 +199,8 @@ class State(NamedTuple):
 
     def _check_same_form(self, store_plan: StorePlan) -> None:
         before, now = self.store_plan.problem, store_plan.problem
+        if now and now.has_soft_truth:
+            return
         if before and now and before.scores.columns not in (None, now.scores.columns):
             text = (
                 "The earlier batches were scored with columns of the classes {}, which this "
@@ -209,6 +214,11 @@ class State(NamedTuple):
             )
 
     def _piles_under(self, store_plan: StorePlan) -> Piles:
+        classes = self.facts and self.facts.one_hot_classes
+        if classes and store_plan.problem and store_plan.problem.has_soft_truth:
+            kept = self.piles.rows.items()
+            soft = (table._replace(true=one_hot_rows(table.true, classes)) for table in kept)
+            return self.piles._replace(rows=Pile[KeptRows]().plus(soft, None))
         if store_plan.must_wait or self.piles.waiting.top is None:
             return self.piles
         piles = self.piles._replace(waiting=Pile())

@@ -20,14 +20,9 @@ _OVERSHOOT = 0.05
 def scale_of(given: Scores, searched: Array) -> Scale | None:
     """What scores of no declared kind look like. `searched` has one for each row or label."""
     if given.low >= 0:
-        return "proba" if given.high <= 1 and _has_fractions(given.values) else None
+        return "proba" if given.high <= 1 and given.has_fractions() else None
     n_inside = np.count_nonzero((searched >= 0) & (searched <= 1))
     return "margin" if 2 * n_inside < searched.size else None
-
-
-def _has_fractions(values: Array) -> bool:
-    """Whether some value within [0, 1] is neither. The first rows usually tell."""
-    return any(((part > 0) & (part < 1)).any() for part in (values[:100], values))
 
 
 def read_scale(stored: Reader) -> Scale | None:
@@ -38,7 +33,7 @@ def read_scale(stored: Reader) -> Scale | None:
 def are_like_probabilities(scores: Scores, *, has_one_label: bool) -> bool:
     """Whether they lie in [0, 1], on more rows or with neater sums than logits would by chance."""
     values = scores.values
-    if scores.low < 0 or scores.high > 1 or not _has_fractions(values):
+    if scores.low < 0 or scores.high > 1 or not scores.has_fractions():
         return False
     has_one_sum = has_one_label and values.ndim == 2 and scores.row_sums == "one"
     return has_one_sum or len(values) >= ROWS_TO_TELL
