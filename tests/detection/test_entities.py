@@ -116,8 +116,21 @@ def test_a_known_value():
         (PADDED, LOGITS.transpose(0, 2, 1), {"labels": ID2LABEL, "input": "logit"}),
         (TRUE, [np.eye(7)[row] - 0.5 for row in CODES[1]], {"labels": TAGS}),
         ([np.array(row) for row in TRUE], tuple(map(tuple, PREDICTED)), {}),
+        (PADDED.tolist(), CHOSEN.tolist(), {"labels": ID2LABEL}),
+        (TRUE, [np.eye(7)[row] - 0.5 for row in CODES[1]], {"labels": ID2LABEL}),
+        (TRUE, PREDICTED, {"labels": ID2LABEL}),
     ],
-    ids=["codes", "padded", "logits", "classes first", "tags and scores", "arrays"],
+    ids=[
+        "codes",
+        "padded",
+        "logits",
+        "classes first",
+        "tags and scores",
+        "arrays",
+        "padded lists",
+        "names and scores",
+        "names",
+    ],
 )
 def test_every_form_gives_the_same_report(true, predicted, options):
     report = ek.evaluate(true, predicted, per_class=True, **options)
@@ -125,6 +138,30 @@ def test_every_form_gives_the_same_report(true, predicted, options):
     assert report.to_floats() == pytest.approx(WHOLE.to_floats())
     labels = options.get("labels")
     assert ek.entity_f1_score(true, predicted, labels=labels) == WHOLE["entity_f1"]
+
+
+@given(sentences("BIES"), st.sampled_from([None, "S-A", "X"]))
+def test_lists_are_read_as_arrays_are(sides, ignored):
+    """Plain lists have a reader of their own, which a subclass of list does not reach."""
+    row = type("Row", (list,), {})
+    reports = (
+        ek.evaluate(*own, ["entity_f1(zero_division=0)", "accuracy"], ignore_label=ignored)
+        for own in (sides, [[*map(row, side)] for side in sides])
+    )
+    assert len(set(map(str, reports))) == 1
+
+
+def test_hundreds_of_types():
+    true = [[f"B-{number}", f"I-{number}"] for number in range(300)]
+    assert ek.entity_recall_score(true, true[:200] + [["O", "O"]] * 100) == 2 / 3
+
+
+def test_batches_of_lists_and_of_matrices():
+    accumulator = ek.Accumulator(NAMES)
+    accumulator.update([["B-PER", "O"]], [["B-PER", "B-LOC"]])
+    accumulator.update([[]], [[]])
+    accumulator.update(np.array([["B-ORG", "I-ORG"]]), np.array([["B-ORG", "I-ORG"]]))
+    assert accumulator.result()["entity_precision"] == 2 / 3
 
 
 @pytest.mark.parametrize("library", ["pandas", "polars", "pyarrow"])

@@ -77,6 +77,18 @@ def _numbered(values: Array, name: str) -> tuple[Array, Array]:
     return as_column(classes, name), codes
 
 
+def narrowed(cases: Cases) -> Cases:
+    """With their labels in the least type that holds them."""
+    return cases._replace(true=_narrowed(cases.true), predicted=_narrowed(cases.predicted))
+
+
+def _narrowed(labels: Array) -> Array:
+    if labels.dtype.kind not in "iu" or labels.itemsize == 1 or labels.ndim > 1 or not len(labels):
+        return labels
+    low, high = int(labels.min()), int(labels.max())
+    return labels.astype(np.min_scalar_type(high if low >= 0 else min(low, -high - 1)))
+
+
 class Digest(NamedTuple):
     """Predictions that may be labels are kept as `values`, which serve any reading and any metric.
 
@@ -90,6 +102,7 @@ class Digest(NamedTuple):
     choices: Cases | None = None
     sums: dict[str, list[Sums]] | None = None
     scores: Cases | None = None
+    texts: list[str] | None = None  # the labels, where `values` holds their positions
 
     def of_rows(self, rows: Array) -> "Digest":
         """That of the rows at these positions, in that order."""
@@ -111,7 +124,9 @@ def _of_rows(field: Data, rows: Array) -> Data:
 
 def join_digests(parts: Sequence[tuple[int, Digest]]) -> Digest:
     """Each part has the number of its first row, which may have begun in the part before."""
-    n_rows = parts[-1][0] + parts[-1][1].n_rows
+    n_rows, texts = parts[-1][0] + parts[-1][1].n_rows, None
+    if any(part.texts for _, part in parts):
+        parts, texts = _with_shared_texts(parts)
 
     def joined(columns: list[Cases | None]) -> Cases | None:
         blocks = [Block(at, own) for (at, _), own in zip(parts, columns) if own is not None]
@@ -139,4 +154,25 @@ def join_digests(parts: Sequence[tuple[int, Digest]]) -> Digest:
         joined([part.choices for _, part in parts]),
         {key: [Sums(*piece) for piece in pieces] for key, pieces in sums.items()},
         joined([part.scores for _, part in parts]),
+        texts=texts,
     )
+
+
+def _with_shared_texts(
+    parts: Sequence[tuple[int, Digest]],
+) -> tuple[list[tuple[int, Digest]], list[str] | None]:
+    """With positions among all the parts' texts. Beside a part without any, with the texts."""
+    filled = [part for _, part in parts if part.values is not None and len(part.values.true)]
+    texts = sorted({text for part in filled for text in part.texts or ()})
+    are_coded = all(part.texts for part in filled)
+    places = {text: at if are_coded else text for at, text in enumerate(texts)}
+    dtype = np.min_scalar_type(len(texts)) if are_coded else np.dtype(object)
+
+    def recoded(part: Digest) -> Digest:
+        if not part.texts or part.values is None or not len(part.values.true):
+            return part
+        table = np.array([places[text] for text in part.texts], dtype)
+        lengths, true, predicted, counts = part.values
+        return part._replace(values=Cases(lengths, table[true], table[predicted], counts))
+
+    return [(first, recoded(part)) for first, part in parts], texts if are_coded else None

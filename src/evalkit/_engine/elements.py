@@ -10,7 +10,7 @@ from .._base.typing import Array, Label
 from .._base.warnings import held_back, warn_all, warn_ambiguous
 from .._core.arithmetic import per_entry
 from .._core.case_rows import CaseLabels, one_apart
-from .._core.digests import Digest, count_equal, join_digests
+from .._core.digests import Digest, count_equal, join_digests, narrowed
 from .._core.finish import InBatches, Plan
 from .._core.parts.bundles import Partition
 from .._core.parts.summaries import CheckedRows, pieces_of, pieces_of_groups, summary_of, width_of
@@ -64,9 +64,7 @@ def digest_scores(cases: Cases, n_ignored: Array | int, problem: Problem) -> Dig
     n_rows = len(cases.lengths)
     if not len(cases.true):
         return Digest(n_rows, n_ignored)
-    cases = cases._replace(
-        true=_narrowed(cases.true), predicted=np.ascontiguousarray(cases.predicted)
-    )
+    cases = narrowed(cases)._replace(predicted=np.ascontiguousarray(cases.predicted))
     task, sums, keeps_scores = OneLabel(problem, as_observations(cases)), {}, False
     for key, metric in problem.metrics.items():
         if is_summed(metric, problem):
@@ -74,16 +72,9 @@ def digest_scores(cases: Cases, n_ignored: Array | int, problem: Problem) -> Dig
         else:
             keeps_scores |= not is_counted(metric)
     choices = np.zeros(len(cases.true), np.uint8) if problem.rule is None else task.choose()
-    counted = cases._replace(predicted=_narrowed(choices))
-    counted = counted if problem.demands.entities else count_equal(counted)
+    counted = cases._replace(predicted=choices)
+    counted = narrowed(counted) if problem.demands.entities else count_equal(counted)
     return Digest(n_rows, n_ignored, None, counted, sums, cases if keeps_scores else None)
-
-
-def _narrowed(labels: Array) -> Array:
-    if labels.dtype.kind not in "iu" or labels.itemsize == 1:
-        return labels
-    low, high = int(labels.min()), int(labels.max())
-    return labels.astype(np.min_scalar_type(high if low >= 0 else min(low, -high - 1)))
 
 
 def _sum_by_row(plan: Plan, rows: CheckedRows, cases: Cases, key: str) -> list[Sums]:
@@ -164,7 +155,8 @@ class Elements(CompositeTask):
 
     def with_labels(self, cases: Cases) -> OneLabel:
         """The digest's values or choices as rows with one label."""
-        problem, seen = self._of_elements, as_observations(cases, self.observations.weights)
+        problem = self._of_elements
+        seen = as_observations(cases, self.observations.weights, self.whole.texts)
         if self.whole.values is None and problem.rule is not None:
             labels = from_choices(cases.predicted, problem.choices())
             seen.predicted = CodedArgument(labels, seen.predicted.name)

@@ -8,7 +8,7 @@ import numpy as np
 
 from .._base.messages import say
 from .._base.typing import Array, Label, LabelList
-from .class_names import as_class_names
+from .class_names import ClassNames, as_class_names
 from .containers import as_column
 from .errors import ArgumentError, listing, reject
 from .labels import Coded, check_comparable, decode, encode, positions, recode
@@ -133,6 +133,18 @@ def check_covered(
         remedy = say("{labels!s} holds {}, so add it there or {}", listing(labels), other_remedy)
         problem = say("a label outside {labels!s}")
         reject(name, decode(column), is_unknown[column.codes], problem, remedy)
+
+
+def is_named(values: Array, names: ClassNames) -> bool:
+    """Whether a column holds the names of classes, whose codes are numbers."""
+    is_text = values.ndim == 1 and len(values) > 0 and isinstance(values[0], str)
+    return is_text and not isinstance(next(iter(names)), str)
+
+
+def as_codes(values: Array, name: str, names: ClassNames) -> Array:
+    """The code of each row's name."""
+    codes: Array = np.array(list(names))[codes_among(encode(values, name), [*names.values()], name)]
+    return codes
 
 
 def check_one_per_column(labels: list[Label], name: str, width: int, noun: str = "columns") -> None:

@@ -144,6 +144,11 @@ class CodedArgument(Argument):
         """The labels themselves."""
         return as_labels(self.coded.classes, self.coded.codes)
 
+    @cached_property
+    def is_numeric(self) -> bool:
+        """One row tells, and spares text from being spelled out."""
+        return _holds_numbers(as_labels(self.coded.classes, self.coded.codes[:1]))
+
 
 def _holds_numbers(values: Array) -> bool:
     if values.dtype.kind == "O":

@@ -10,18 +10,19 @@ import numpy as np
 from .._base import blocks
 from .._base.typing import Array, Data, Label
 from .._base.warnings import warn_ambiguous
-from .._core.digests import Digest, count_equal, join_digests
+from .._core.digests import Digest, count_equal, join_digests, narrowed
 from .._inputs.box_rows import as_scenes
 from .._inputs.boxes import Boxes, ImageBoxes
-from .._inputs.classes import PADDING, check_covered
+from .._inputs.classes import PADDING, as_codes, check_covered, is_named
 from .._inputs.errors import numbering_rows_as
-from .._inputs.labels import encode
+from .._inputs.labels import encode, from_choices
 from .._inputs.mask_signs import WHITE, has_colours, is_black_and_white, may_be_one_image
 from .._inputs.masks import Block, Cases, Masks, Span
 from .._inputs.pairing import NAMES
 from .._inputs.ragged import owners
+from .._inputs.sequences import coded_lists
 from .._inputs.weights import UNWEIGHTED, Weights, as_weights, check_length
-from .arguments import Argument
+from .arguments import Argument, CodedArgument
 from .box_doubts import check_batch_of_boxes
 from .class_set import ClassSet
 from .demands import Demands
@@ -55,6 +56,8 @@ def observe_composite(
         facts = _facts_of_boxes(contents, options)
         if is_batch:
             check_batch_of_boxes(contents, options)
+    elif found := _look_at_lists(y_true, y_pred, options, demands):
+        contents, facts = found
     else:
         masks = Masks(
             y_true, y_pred, options.class_axis, COMPOSITE_ROWS[options.task], shift=options.shift
@@ -107,18 +110,11 @@ def _with_signs(facts: Facts, masks: Masks, options: Options, *, is_weighted: bo
 
 def _look_at(masks: Masks, options: Options, demands: Demands) -> tuple[Contents, Facts]:
     """The masks themselves if they hold scores, or else their digest, and the facts."""
-    of_elements, ignored = options_for_facts(options), label_to_leave_out(options, demands)
+    ignored = label_to_leave_out(options, demands)
 
     def look(block: Block, n_ignored: Array | int) -> Facts:
-        facts = Facts(ArgumentFacts(NAMES[0], "empty"), ArgumentFacts(NAMES[1], "empty"))
-        if len(block.cases.true):
-            seen, known = as_observations(block.cases), options.known_classes
-            if options.labels and known and known.lacking(ClassSet(seen.true.coded.classes)):
-                check_covered(seen.true.coded, options.labels, NAMES[0], _TO_PICK_CLASSES)
-            facts = facts_of(seen, of_elements, demands, is_complete=False)
-        return facts._replace(
-            truth=facts.truth._replace(n_axes=masks.n_axes, has_ignored=bool(np.any(n_ignored)))
-        )
+        seen = as_observations(block.cases) if len(block.cases.true) else None
+        return _facts_of_cases(seen, masks.n_axes, n_ignored, options, demands)
 
     if masks.width or masks.predicts_floats:
         facts = reduce(Facts.merge, map_elements(look, masks, options, ignored))
@@ -131,24 +127,67 @@ def _look_at(masks: Masks, options: Options, demands: Demands) -> tuple[Contents
         return [digest], look(whole, digest.n_ignored)._replace(n_rows=masks.n_rows)
 
 
+def _facts_of_cases(
+    seen: Observations | None,
+    n_axes: int,
+    n_ignored: Array | int,
+    options: Options,
+    demands: Demands,
+) -> Facts:
+    facts = Facts(ArgumentFacts(NAMES[0], "empty"), ArgumentFacts(NAMES[1], "empty"))
+    if seen is not None:
+        known = options.known_classes
+        if options.labels and known and known.lacking(ClassSet(seen.true.coded.classes)):
+            check_covered(seen.true.coded, options.labels, NAMES[0], _TO_PICK_CLASSES)
+        facts = facts_of(seen, options_for_facts(options), demands, is_complete=False)
+    truth = facts.truth._replace(n_axes=n_axes, has_ignored=bool(np.any(n_ignored)))
+    return facts._replace(truth=truth)
+
+
+def _look_at_lists(
+    y_true: Data, y_pred: Data, options: Options, demands: Demands
+) -> tuple[Contents, Facts] | None:
+    """The same as `_look_at`, for plain lists of labels whose order is kept. Otherwise None."""
+    if options.shift or options.class_axis is not None:
+        return None
+    if not (demands.entities or demands.may_be_entities) or options.has_scores:
+        return None
+    if (found := coded_lists(y_true, y_pred)) is None:
+        return None
+    (cases, texts), ignored, noun = found, label_to_leave_out(options, demands), "sequence"
+    if texts is None and not demands.entities:
+        return None
+    if texts is not None:
+        if options.class_names or not isinstance(options.ignore_label, str | None):
+            return None
+        ignored = texts.index(ignored) if isinstance(ignored, str) and ignored in texts else None
+    block, n_ignored = _without_ignored(Block(0, cases), options, ignored, noun)
+    with naming_rows(block, noun):
+        seen = as_observations(block.cases, texts=texts) if len(block.cases.true) else None
+        facts = _facts_of_cases(seen, 1, n_ignored, options, demands)
+    digest = Digest(len(cases.lengths), n_ignored, narrowed(block.cases), texts=texts)
+    return [digest], facts._replace(n_rows=digest.n_rows)
+
+
 def _count_values(
     masks: Masks, options: Options, demands: Demands, ignored: Label | None
 ) -> Digest:
     # Entities, and a function of the user's own, need the elements in their order.
     may_merge = all(metric._plan is not None for metric in demands.metrics.values())
-    may_merge &= not (demands.entities or (demands.may_be_entities and masks.has_text))
+    in_order = demands.entities or (demands.may_be_entities and masks.has_text)
+    may_merge &= not in_order
     # What is predicted for an ignored element need not be a label, unless it is an integer.
     merges_first = may_merge and masks.has_integers
 
     def count(span: Span) -> tuple[int, Digest]:
-        first, cases = masks.block(span)
+        first, cases = _coded_block(masks, span, options)
         cases = count_equal(cases) if merges_first else cases
         block, n_ignored = _without_ignored(Block(first, cases), options, ignored, masks.noun)
         cases = block.cases
         if may_merge and not merges_first:
             with naming_rows(block, masks.noun):
                 cases = count_equal(cases)
-        return first, Digest(len(cases.lengths), n_ignored, cases)
+        return first, Digest(len(cases.lengths), n_ignored, narrowed(cases) if in_order else cases)
 
     spans = list(masks.spans(_SPAN_OF_LABELS * blocks.SIZE))
     return join_digests(blocks.map_items(count, spans, masks.size))
@@ -160,11 +199,26 @@ def map_elements(
     """Apply `work` to each block less its ignored elements, and to each row's number of those."""
 
     def of_span(span: Span) -> Result:
-        block, n_ignored = _without_ignored(masks.block(span), options, ignored, masks.noun)
+        block, n_ignored = _without_ignored(
+            _coded_block(masks, span, options), options, ignored, masks.noun
+        )
         with naming_rows(block, masks.noun):
             return work(block, n_ignored)
 
     return blocks.map_items(of_span, list(masks.spans(_SPAN_OF_SCORES * blocks.SIZE)), masks.size)
+
+
+def _coded_block(masks: Masks, span: Span, options: Options) -> Block:
+    """A span's elements, with any that are the names of classes as their codes."""
+    block, names = masks.block(span), options.class_names
+    if not names or not len(block.cases.true):
+        return block
+    with naming_rows(block, masks.noun):
+        true, predicted = (
+            as_codes(side, name, names) if is_named(side, names) else side
+            for side, name in zip(block.cases[1:3], NAMES)
+        )
+    return Block(block.first, block.cases._replace(true=true, predicted=predicted))
 
 
 def _without_ignored(
@@ -194,7 +248,9 @@ def naming_rows(block: Block, noun: str) -> AbstractContextManager[None]:
     return numbering_rows_as(block.row_numbers(), noun)
 
 
-def as_observations(cases: Cases, of_rows: Weights = UNWEIGHTED) -> Observations:
+def as_observations(
+    cases: Cases, of_rows: Weights = UNWEIGHTED, texts: list[str] | None = None
+) -> Observations:
     """The cases as rows of their own, each with the weight of its row for every element."""
     weights = UNWEIGHTED
     if of_rows.values is not None:
@@ -202,5 +258,8 @@ def as_observations(cases: Cases, of_rows: Weights = UNWEIGHTED) -> Observations
         weights = of_rows._replace(values=values if cases.counts is None else values * cases.counts)
     elif cases.counts is not None:
         weights = Weights(cases.counts.astype(np.float64), are_counts=True)
-    true, predicted = Argument(cases.true, NAMES[0]), Argument(cases.predicted, NAMES[1])
+    true, predicted = (
+        Argument(side, name) if texts is None else CodedArgument(from_choices(side, texts), name)
+        for side, name in zip(cases[1:3], NAMES)
+    )
     return Observations(true, predicted, weights, len(cases.true), counts=cases.counts)
