@@ -7,6 +7,7 @@ import numpy as np
 
 from .._base.typing import Array
 from .._inputs.labels import Coded, from_choices
+from .._inputs.ragged import owners
 from .._inputs.tags import NO_TYPE, Scheme, Tag
 
 # The prefixes after which an entity may go on, and those with which it does. M is BMES's I.
@@ -86,8 +87,12 @@ def pair_entities(true: Entities, predicted: Entities, lengths: Array, types: li
     is_shared &= np.append(true.last, -1)[at] == predicted.last
     of_true = np.full(len(true.first), nothing)
     of_true[at[is_shared]] = predicted.types[is_shared]
-    rows = ends.searchsorted(np.append(true.first, predicted.first[~is_shared]), "right")
-    counts = np.bincount(rows, minlength=len(lengths))
+    n_true, n_spurious = (
+        np.diff(first.searchsorted(ends), prepend=0)
+        for first in (true.first, predicted.first[~is_shared])
+    )
+    counts = n_true + n_spurious
+    rows = np.append(owners(n_true), owners(n_spurious))
     order = np.append(rows, np.flatnonzero(counts == 0)).argsort(kind="stable")
     sides = np.full((2, len(order)), nothing)
     sides[0, : len(true.first)] = true.types

@@ -7,10 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._base import blocks
 from .._base.typing import Array, Data
 from .indicators import holds_collections
 from .masks import Cases
+from .pairing import NAMES
 from .ragged import as_rows
+
+_ROWS_IN_CACHE = 256
 
 
 class CodedLists(NamedTuple):
@@ -27,16 +31,14 @@ def coded_lists(y_true: Data, y_pred: Data) -> CodedLists | None:
     """
     if not (holds_collections(y_true) and holds_collections(y_pred)):
         return None
-    sides = as_rows(y_true, "y_true"), as_rows(y_pred, "y_pred")
-    if not all(map(_are_plain_lists, sides)):
-        return None
-    lengths, others = (np.fromiter(map(len, rows), np.intp, len(rows)) for rows in sides)
-    if not np.array_equal(lengths, others):
-        return None
     seen: dict[Any, int] = defaultdict(count().__next__)
     try:
-        true, predicted = (_codes(rows, seen) for rows in sides)
-    except TypeError:  # a list within a list
+        (lengths, true), (others, predicted) = (
+            _coded(as_rows(data, name), seen) for data, name in zip((y_true, y_pred), NAMES)
+        )
+    except TypeError:
+        return None
+    if not (seen and np.array_equal(lengths, others)):
         return None
     if all(isinstance(label, str) for label in seen):
         return CodedLists(Cases(lengths, true, predicted), list(map(str, seen)))
@@ -46,19 +48,18 @@ def coded_lists(y_true: Data, y_pred: Data) -> CodedLists | None:
     return CodedLists(Cases(lengths, numbers.take(true), numbers.take(predicted)), None)
 
 
-def _are_plain_lists(rows: Array | Sequence[Data]) -> bool:
-    """Arrays of numbers are quicker as they are."""
-    types = set(map(type, rows))
-    if not types <= {list, tuple, np.ndarray}:
-        return False
-    if np.ndarray in types and not all(np.ndim(row) for row in rows if type(row) is np.ndarray):
-        return False
-    first = next((row[0] for row in rows if len(row)), None)
-    return isinstance(first, str) or type(first) is int
-
-
-def _codes(rows: Array | Sequence[Data], seen: dict[Any, int]) -> Array:
-    try:
-        return np.frombuffer(bytes(map(seen.__getitem__, chain.from_iterable(rows))), np.uint8)
-    except ValueError:  # there are over 256 labels
-        return np.fromiter(map(seen.__getitem__, chain.from_iterable(rows)), np.int32)
+def _coded(rows: Array | Sequence[Data], seen: dict[Any, int]) -> tuple[Array, Array]:
+    """The rows' lengths and their labels' codes. TypeError unless they are lists of labels."""
+    lengths, codes = list[int](), list[Array]()
+    for block in blocks.slices(len(rows), _ROWS_IN_CACHE):
+        some = rows[block]
+        if not set(map(type, some)) <= {list, tuple, np.ndarray}:
+            raise TypeError
+        lengths += map(len, some)
+        if type(next(chain.from_iterable(some), "")) not in (str, int, np.str_):
+            raise TypeError  # scores, or arrays of numbers, which are quicker as they are
+        try:
+            codes.append(np.frombuffer(bytes(map(seen.__getitem__, chain(*some))), np.uint8))
+        except ValueError:  # there are over 256 labels
+            codes.append(np.fromiter(map(seen.__getitem__, chain(*some)), np.int32))
+    return np.array(lengths), np.concatenate(codes)
