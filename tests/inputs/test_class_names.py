@@ -49,6 +49,35 @@ def test_names_are_printed_exported_and_stored():
     assert "kind z" in json.dumps(report.to_dict())
 
 
+def test_rows_may_hold_the_names():
+    true = [NAMES[code] for code in TRUE]
+    report = ek.evaluate(true, LOGITS, METRICS, input="logit", labels=NAMES, per_class=True)
+    assert report.to_floats() == scored(NAMES).to_floats()
+    assert ek.evaluate(TRUE, true, "accuracy", labels=NAMES)["accuracy"] == 1
+    with pytest.raises(ValueError, match=r"outside labels at row 1 \('fox'\)"):
+        ek.evaluate(["cat", "fox"], [0, 1], labels=PETS)
+
+
+def test_what_is_fitted_predicts_in_the_terms_of_the_truth():
+    labels, scores = {0: "spam", 1: "ham"}, [0.1, 0.2, 0.7, 0.9]
+    for true in [0, 0, 1, 1], ["spam", "spam", "ham", "ham"]:
+        fit = ek.tune_threshold(true, scores, labels=labels, folds=None)
+        assert fit.predict(scores).tolist() == true
+
+
+def test_columns_may_have_the_names():
+    scores = np.eye(3)[[0, 1, 2, 2]] * 0.7 + 0.1
+    table = pytest.importorskip("pandas").DataFrame(scores, columns=[*PETS.values()])
+    table = table[["owl", "cat", "dog"]]
+    assert ek.evaluate([0, 1, 2, 2], table, "accuracy", labels=PETS)["accuracy"] == 1
+    assert ek.log_loss([0, 1, 2, 2], table, labels=PETS) == pytest.approx(-np.log(0.8))
+
+
+def test_a_list_of_names_beside_codes_is_refused_with_the_way_out():
+    with pytest.raises(ValueError, match=r"dict\(enumerate"):
+        ek.evaluate([0, 1], [0, 1], labels=["cat", "dog"])
+
+
 def test_the_heading_names_classes():
     labels = {0: "ham", 1: "spam"}
     report = ek.evaluate([0, 0, 1], [0, 1, 1], "recall", labels=labels, pos_label="ham")

@@ -1,10 +1,12 @@
 """From a metric's arguments to rows of scores, with each column assigned to its class."""
 
+from collections.abc import Mapping
 from enum import Enum
 
 from .._base.messages import AmbiguousInputError, say
 from .._base.typing import Array, Data, Label, LabelList
 from .._base.warnings import warn
+from .._inputs.class_names import ClassNames, as_class_names
 from .._inputs.classes import (
     NAME_THE_COLUMNS,
     Guess,
@@ -123,12 +125,17 @@ def score_rows(
     if is_bare(y_score):
         return arrange(truth, scores, weights, pos_label, listed, guess)
     if isinstance(truth, Coded):
-        listed = _classes_by_name(y_score, truth, scores, listed)
+        class_names = as_class_names(labels) if isinstance(labels, Mapping) else None
+        listed = _classes_by_name(y_score, truth, scores, listed, class_names)
     return arrange(truth, scores, weights, pos_label, listed, guess, title_of(y_score))
 
 
 def _classes_by_name(
-    y_score: Data, truth: Coded, scores: Scores, listed: list[Label] | _NoLabels | None
+    y_score: Data,
+    truth: Coded,
+    scores: Scores,
+    listed: list[Label] | _NoLabels | None,
+    class_names: ClassNames | None = None,
 ) -> list[Label] | _NoLabels | None:
     """The classes that name the columns, or else what the caller listed."""
     if scores.values.ndim == 1 or (names := chosen_names(y_score)) is None:
@@ -138,7 +145,7 @@ def _classes_by_name(
         return (
             named_classes(names, truth.classes, scores.name, are_distributions=is_whole) or listed
         )
-    return in_column_order(listed, names)
+    return in_column_order(listed, names, class_names)
 
 
 def label_score_rows(y_true: Data, y_score: Data, sample_weight: Data) -> IndicatorRows:

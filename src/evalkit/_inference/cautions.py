@@ -17,6 +17,7 @@ from .._core.sums import Sums
 from .._engine.composite import CaseJob, CompositeTask, SumJob, pairs_of
 from .._engine.jobs import BuiltInJob, Job
 from .._engine.tasks import Task
+from .._inputs.class_names import named
 from .._inputs.classes import mark_class
 from .._inputs.errors import listing
 from .._inputs.labels import Coded, distinct
@@ -90,14 +91,15 @@ def thin_data(jobs: Sequence[Job], design: Design, groups: Coded | None = None) 
         if groups is None and any(map(_weighs_classes, jobs)):
             said += _rare_classes(task, [*filter(_weighs_classes, jobs)], design)
     elif truth is not None and needs_both:
-        named = task.problem.pos_label
-        positive = truth.classes[-1] if named is None else named
+        chosen = task.problem.pos_label
+        positive = truth.classes[-1] if chosen is None else chosen
         is_positive = mark_class(truth, positive) != 0
         for what, marks in (("positives", is_positive), ("negatives", ~is_positive)):
             said += too_few(what, count_units(task, design, groups, marks))
     elif truth is not None and groups is None and any(map(_weighs_classes, jobs)):
         counts = count_units(task, design, truth)
-        if rare := [truth.classes[at] for at in np.flatnonzero(counts < FEW)]:
+        shown = named(truth.classes, task.problem.options.class_names)
+        if rare := [shown[at] for at in np.flatnonzero(counts < FEW)]:
             said.append(f"Too few {unit} for reliable intervals: under {FEW} of {listing(rare)}.")
     marks = next((job.is_counted for job in jobs if job.is_counted is not None), None)
     if marks is not None and not said:
@@ -143,7 +145,8 @@ def _rare_classes(task: CompositeTask, jobs: Sequence[Job], design: Design) -> I
     picked = [labels for job in jobs if (labels := job.metric._options.get("labels")) is not None]
     if len(picked) == len(jobs):  # the other classes enter no mean
         counts *= [any(label in labels for labels in picked) for label in classes.classes]
-    rare = [classes.classes[at] for at in np.flatnonzero((counts > 0) & (counts < FEW))]
+    shown = named(classes.classes, task.problem.options.class_names)
+    rare = [shown[at] for at in np.flatnonzero((counts > 0) & (counts < FEW))]
     if len(rare) > _HARMLESS_SHARE * np.count_nonzero(counts):
         unit = design.unit(units_of(task.problem.task))
         yield (

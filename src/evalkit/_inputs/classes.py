@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from .._base.messages import say
+from .._base.messages import Advice, say
 from .._base.typing import Array, Label, LabelList
 from .class_names import ClassNames, as_class_names
 from .containers import as_column
@@ -127,6 +127,15 @@ def check_covered(
     column: Coded, labels: list[Label], name: str, other_remedy: str = "correct the row"
 ) -> None:
     """Refuse a column with a label that `labels` lacks."""
+    if column.classes and type(column.classes[0]) is int and isinstance(labels[0], str):
+        naming = Advice(", or if those are the codes' names, pass dict(enumerate(labels))")
+        template = (
+            "{} holds {} but labels holds {}; these can never be equal, so convert both to the "
+            "same type{}."
+        )
+        raise ValueError(
+            say(template, name, listing(column.classes, 3), listing(labels, 3), naming)
+        )
     check_comparable(column.classes, labels, (name, "labels"))
     is_unknown = np.array(positions(column.classes, labels)) < 0
     if is_unknown.any():

@@ -127,13 +127,19 @@ def fit_in_part(names: Sequence[str], expected: Sequence[Label]) -> bool:
     return any(text != at and text in known for own in spellings for text, at in zip(own, words))
 
 
-def in_column_order(listed: list[Label], names: Sequence[str] | None) -> list[Label]:
+def in_column_order(
+    listed: list[Label], names: Sequence[str] | None, class_names: Mapping[Label, str] | None = None
+) -> list[Label]:
     """The listed classes, in the order of any columns that are named after them.
 
     `labels` also orders ratings and reports, so beside such names it says nothing of the columns.
     """
     if names is None or len(names) != len(listed):
         return listed
+    if class_names:
+        codes: dict[Label, Label] = {class_names.get(label, label): label for label in listed}
+        if found := classes_of_columns(names, list(codes)):
+            return [codes[name] for name in found]
     return classes_of_columns(names, listed) or listed
 
 

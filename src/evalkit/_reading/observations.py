@@ -11,7 +11,8 @@ from .._base.typing import Array, Data, Label
 from .._core.digests import Digest
 from .._inputs.box_rows import holds_boxes
 from .._inputs.boxes import ImageBoxes
-from .._inputs.classes import as_label_list, check_one_per_column
+from .._inputs.class_names import ClassNames
+from .._inputs.classes import as_codes, as_label_list, check_one_per_column, is_named
 from .._inputs.column_names import (
     are_positions,
     chosen_names,
@@ -198,6 +199,8 @@ def observe(
             sample_weight = in_query_order(y_true, sample_weight, "sample_weight", "add them")
     n_rows, one_hot_classes = true.n_rows, None
     check_length(true.name, n_rows, predicted.name, predicted.n_rows)
+    if options.class_names:
+        true, predicted = (_by_code(side, options.class_names) for side in (true, predicted))
     is_matrix = options.has_one_label and true.container in ("array", "sparse", "nested")
     if is_matrix and true.width and (true.container == "sparse" or not true.has_fractions):
         one_hot_classes = _classes_of_columns(true, options)
@@ -265,6 +268,13 @@ def _observe_grades(
     return Observations(Argument(np.zeros(n_rows, bool), name), predicted, weights, n_rows, given)
 
 
+def _by_code(side: Argument, names: ClassNames) -> Argument:
+    """Rows may hold the names of classes as well as their codes."""
+    if side.container != "array" or not is_named(side.array, names):
+        return side
+    return Argument(as_codes(side.array, side.name, names), side.name)
+
+
 def _classes_of_columns(true: Argument, options: Options) -> list[Label]:
     """`labels`, or else the names of the one-hot columns, or else their positions."""
     names = column_names(true.given)
@@ -274,7 +284,7 @@ def _classes_of_columns(true: Argument, options: Options) -> list[Label]:
         return as_label_list(np.fromiter(names, object, len(names)))
     check_one_per_column(options.labels, true.name, true.width, "one-hot columns")
     chosen = None if options.has_first_rules else chosen_names(true.given)
-    return in_column_order(options.labels, chosen)
+    return in_column_order(options.labels, chosen, options.class_names)
 
 
 def _from_one_hot(matrix: Argument, classes: list[Label]) -> Argument:

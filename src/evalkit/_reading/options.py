@@ -14,8 +14,10 @@ from .._base.caching import cached_property
 from .._base.messages import AmbiguousInputError, say
 from .._base.typing import BoxFormat, Data, InputKind, Label, MetricOptions, ScoredTies, TaskName
 from .._inputs.class_names import ClassNames, as_class_names, code_of
-from .._inputs.classes import as_label_list
+from .._inputs.classes import as_label_list, is_named, standard_pair
+from .._inputs.containers import as_array, is_sparse
 from .._inputs.errors import ONLY_FOR_GRADES, ONLY_FOR_SOME_VERBS, ArgumentError, is_missing
+from .._inputs.indicators import holds_collections
 from .._inputs.item_cells import check_item_sep
 from .._inputs.options import as_real, check_choice, check_flag
 from .class_set import ClassSet
@@ -160,6 +162,19 @@ class Options:
     def chosen(self) -> MetricOptions:
         """Those of the caller's options that are not at their defaults."""
         return {name: own for name, own in self.declared().items() if own != DECLARED[name]}
+
+    def in_terms_of(self, y_true: Data) -> "Options":
+        """With the names as the classes, if the truth has those: what is fitted predicts them."""
+        names = self.class_names
+        if not names or is_sparse(y_true) or holds_collections(y_true):
+            return self
+        if not is_named(as_array(y_true, "y_true").squeeze(), names):
+            return self
+        pos_label, ignored = map(self.name_of, (self.pos_label, self.ignore_label))
+        own: MetricOptions = {"pos_label": pos_label, "ignore_label": ignored}
+        if pos_label is None and (pair := standard_pair(list(names))) and len(names) == 2:
+            own["pos_label"] = names[pair[1]]
+        return replace(self, labels=[*names.values()], class_names=None, **own)
 
     def of_values(self) -> "Options":
         """These options for a metric of numbers, to which what is said of classes is nothing."""

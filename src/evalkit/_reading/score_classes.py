@@ -156,7 +156,7 @@ def _columns(
         if listed is None and options.input == "logit":
             listed = _codes_of_logits(facts.truth, prediction)
     elif listed is not None and not options.has_first_rules:
-        listed = in_column_order(listed, prediction.columns)
+        listed = in_column_order(listed, prediction.columns, options.class_names)
     if listed is None and len(seen) < width:
         if not facts.is_complete:
             # With its positive class fixed, binary data has only the other one left to come.

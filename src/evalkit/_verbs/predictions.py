@@ -273,9 +273,9 @@ def as_predictions(
         thresholds = for_each(threshold, "threshold", "model", list(named))
     for name, own in thresholds.items():
         declared = cast(Declared, options if own is threshold else {**options, "threshold": own})
-        models[name] = _with_origin(
-            y_true, named[name], as_options(**declared, takes_composite=takes_composite)
-        )
+        checked = as_options(**declared, takes_composite=takes_composite)
+        checked = checked if takes_composite else checked.in_terms_of(y_true)
+        models[name] = _with_origin(y_true, named[name], checked)
         has_runs |= models[name].run is not None
     predictions = Predictions(y_true, models, sample_weight, query, argument, takes_composite)
     return _of_runs(predictions) if has_runs else predictions

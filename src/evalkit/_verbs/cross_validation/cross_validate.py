@@ -211,7 +211,7 @@ def cross_validate(
         raise ValueError("A function leaves no fitted model to keep; leave out keep_models.")
     patience = _as_patience(early_stopping, stop_on, model)
     demands = demands_for(metrics, has_history=True)
-    declared = as_options(**options)
+    declared = as_options(**options).in_terms_of(y)
     n_rows = length_of(y, "y")
     weights = pair_rows(("y", "X"), (y, X), (n_rows, length_of(X, "X")), sample_weight)
     if query is None:
