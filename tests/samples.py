@@ -22,6 +22,7 @@ _ONE_OUTPUT = {"max_error", "tweedie_deviance", "poisson_deviance", "gamma_devia
 _FORMS = {
     **{name: ["binary"] for name in ("calibration_slope", "net_benefit", "fpr", "precision@P%")},
     **{name: ["binary"] for name in ("lift@P%", "recall_at_specificity")},
+    **{name: ["binary"] for name in ("calibration_intercept", "oe_ratio")},
     **{name: ["values"] for name in ("smape", "huber", "rmsse")},
     **{name: ["quantiles"] for name in ("interval_coverage", "interval_score", "crps")},
     "selection_rate": ["binary", "multilabel"],

@@ -51,6 +51,7 @@ def of_evalkit_alone():
         "calibrator": ek.calibrate(TRUE, PROBA, folds=2),
         "stack": ek.stack(TRUE, MODELS, folds=2),
         "blend": ek.blend(TRUE, MODELS, "log_loss", folds=2),
+        "risk table": ek.risk_table(TRUE, PROBA, 3),
         "accumulator": accumulator,
         "metric": ek.metric("precision"),
         "cost": ek.cost(fn=3),

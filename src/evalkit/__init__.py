@@ -49,6 +49,7 @@ from .probabilistic import (
     binary_cross_entropy,
     brier_score_loss,
     calibration_curve,
+    calibration_intercept,
     calibration_slope,
     confusion_matrix_at_thresholds,
     d2_brier_score,
@@ -62,6 +63,7 @@ from .probabilistic import (
     metric_at_thresholds,
     net_benefit,
     normalized_gini,
+    oe_ratio,
     perplexity,
     precision_at_top,
     precision_recall_curve,
@@ -132,6 +134,8 @@ if TYPE_CHECKING:
     from ._verbs.evaluate import evaluate
     from ._verbs.leaderboard import leaderboard
     from ._verbs.leakage.check_leakage import Finding, Leakage, check_leakage
+    from ._verbs.risk.risk_result import RiskTable
+    from ._verbs.risk.risk_table import risk_table
     from ._verbs.slices.find_slices import find_slices
     from ._verbs.slices.slices_result import Slice, Slices
     from ._verbs.streaming.accumulator import Accumulator
@@ -160,6 +164,7 @@ else:
         Leaderboard="._results.leaderboard",
         Leakage="._verbs.leakage.check_leakage",
         Report="._results.report",
+        RiskTable="._verbs.risk.risk_result",
         Slice="._verbs.slices.slices_result",
         Slices="._verbs.slices.slices_result",
         Stack="._verbs.tuning.stack",
@@ -179,6 +184,7 @@ else:
         leaderboard="._verbs.leaderboard",
         objectives=".objectives",
         plot=".plot",
+        risk_table="._verbs.risk.risk_table",
         row_metric="._registry.metrics",
         stack="._verbs.tuning.stack",
         tune_cuts="._verbs.tuning.tune_cuts",
@@ -207,6 +213,7 @@ __all__ = [
     "Leakage",
     "Metric",
     "Report",
+    "RiskTable",
     "Slice",
     "Slices",
     "Stack",
@@ -223,6 +230,7 @@ __all__ = [
     "brier_score_loss",
     "calibrate",
     "calibration_curve",
+    "calibration_intercept",
     "calibration_slope",
     "check_leakage",
     "class_likelihood_ratios",
@@ -301,6 +309,7 @@ __all__ = [
     "normalized_gini",
     "npv_score",
     "objectives",
+    "oe_ratio",
     "pearson_correlation",
     "perplexity",
     "plot",
@@ -318,6 +327,7 @@ __all__ = [
     "recall_at_top",
     "recall_score",
     "regression",
+    "risk_table",
     "roc_auc_score",
     "roc_curve",
     "root_mean_squared_error",

@@ -17,7 +17,7 @@ MAY_BE_UNDEFINED = ("auc", "recall@P%", "calibration_slope", "mcc", "npv")
 # Their best value depends on the data.
 SHORT_OF_THE_BOUND = ("dcg", "coverage_error", "precision@K", "recall@P%", "lift@P%", "net_benefit")
 # Their best prediction is not a certain one.
-OF_UNCERTAINTY = ("calibration_slope", "interval_coverage")
+OF_UNCERTAINTY = ("calibration_intercept", "calibration_slope", "interval_coverage")
 
 
 def perfect_prediction(case, true):

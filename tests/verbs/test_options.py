@@ -142,6 +142,7 @@ VERBS = {
     ek.calibrate: lambda s, **o: ek.calibrate(s.y, s.first, **o),
     ek.blend: lambda s, **o: ek.blend(s.y, s.both, s.metric, folds=2, **o),
     ek.stack: lambda s, **o: ek.stack(s.y, s.both, **o),
+    ek.risk_table: lambda s, **o: ek.risk_table(s.y, s.first, **o),
     ek.write_report: report,
 }
 NO_PREDICTIONS = {ek.check_leakage, ek.plot.intervals, ek.plot.slices}

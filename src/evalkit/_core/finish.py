@@ -173,6 +173,18 @@ class AbsoluteGaps(NamedTuple):
     noise: Callable[[Any], Array]
 
 
+class TimesExpected(NamedTuple):
+    """The share of rows with an event over the expected share. `shares` stacks those two."""
+
+    shares: Callable[[Any], Numbers]
+
+
+class ShiftOfOdds(NamedTuple):
+    """What log odds lack to give the events. `variance` is the mean of p (1 - p) once they do."""
+
+    variance: Callable[[Any], Numbers]
+
+
 OF_ALL_ROWS = Proportion(lambda sums: sums.weight)
 # The kind of statistic that a metric is, which chooses its interval. Any other is resampled.
 Statistic: TypeAlias = (
@@ -188,6 +200,8 @@ Statistic: TypeAlias = (
     ]
     | Proportion
     | AbsoluteGaps
+    | TimesExpected
+    | ShiftOfOdds
 )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from .._base.typing import Array, Numbers
 from .._base.warnings import held_back
 from .._core.arithmetic import dot, line_dots, total
-from .._core.finish import AbsoluteGaps, Proportion, mean_of_defined
+from .._core.finish import AbsoluteGaps, Proportion, ShiftOfOdds, TimesExpected, mean_of_defined
 from .._core.intervals import (
     FEW,
     ROUNDING,
@@ -38,6 +38,7 @@ from .auc import as_auc, auc_intervals
 from .bootstrap import Replicates, replicate
 from .design import Design
 from .dirichlet import confusion_tables, dirichlet, has_thin_cell, is_tabled
+from .events import of_events
 from .rare_classes import allowing_for_bias, are_too_rare
 
 # Where influence covered as well as resampling, in benchmarks/simulate.py. From `MANY_ROWS`, it
@@ -256,6 +257,11 @@ def closed_form(
     if is_mean_loss(job):
         assert isinstance(summary, Sums)
         return BundleIntervals(losses.gamma(job, summary, design.sampler(bundle), level), "gamma")
+    if isinstance(counted := job.statistic, (TimesExpected, ShiftOfOdds)):
+        spread = influence.slope_spread(job, sampler := design.sampler(bundle))
+        assert spread is not None
+        intervals = of_events(counted, value, summary, spread, sampler, level)
+        return BundleIntervals(intervals, "influence")
     if job.statistic == "median" and len(job.summary.values) == 1:
         assert isinstance(summary, (Sample, SortedSample))
         if design.has_plain_rows(job):

@@ -28,6 +28,7 @@ DICTS = {
     "stack": Format(3, ":Stack", "fitted:migrate"),
     "blend": Format(3, ":Blend", "fitted:migrate"),
     "accumulator": Format(3, ":Accumulator", "checkpoints:migrate"),
+    "risk table": Format(1, ":RiskTable"),
 }
 FORMATS = DICTS | {
     "estimate": Format(1, ":Estimate"),

@@ -18,13 +18,13 @@ def from_dict(stored: Mapping[str, Any]) -> Any:
     ----------
     stored : dict
         The ``to_dict()`` of an `Accumulator`, or of a result of `tune_threshold`, `tune_cuts`,
-        `calibrate`, `stack` or `blend`, made by this release or an earlier one. Read JSON text with
-        ``json.loads`` first. The dict of a report or a cross-validation is only a table, and is
-        refused.
+        `calibrate`, `stack`, `blend` or `risk_table`, made by this release or an earlier one. Read
+        JSON text with ``json.loads`` first. The dict of a report or a cross-validation is only a
+        table, and is refused.
 
     Returns
     -------
-    Accumulator, TunedThreshold, TunedCuts, Calibrator, Stack or Blend
+    Accumulator, TunedThreshold, TunedCuts, Calibrator, Stack, Blend or RiskTable
         An object of the original's class, which works and prints as that did.
 
     See Also
@@ -48,8 +48,8 @@ def from_dict(stored: Mapping[str, Any]) -> Any:
     if "format" not in stored:
         raise ValueError(
             "stored has no 'format', so it is damaged or is not a fitted result; pass the "
-            "to_dict() of an Accumulator, or of what tune_threshold, tune_cuts, calibrate, stack "
-            "or blend returned."
+            "to_dict() of an Accumulator, or of what tune_threshold, tune_cuts, calibrate, stack, "
+            "blend or risk_table returned."
         )
     reader = Reader(stored)
     number, newest = reader.count("format"), max(own.number for own in DICTS.values())

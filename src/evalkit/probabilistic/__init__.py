@@ -12,6 +12,7 @@ from ._curves import (
     precision_recall_curve,
     roc_curve,
 )
+from ._events import calibration_intercept, oe_ratio
 from ._gini import normalized_gini
 from ._hinge import hinge_loss
 from ._losses import binary_cross_entropy, brier_score_loss, log_loss
@@ -32,6 +33,7 @@ __all__ = [
     "binary_cross_entropy",
     "brier_score_loss",
     "calibration_curve",
+    "calibration_intercept",
     "calibration_slope",
     "confusion_matrix_at_thresholds",
     "d2_brier_score",
@@ -45,6 +47,7 @@ __all__ = [
     "metric_at_thresholds",
     "net_benefit",
     "normalized_gini",
+    "oe_ratio",
     "perplexity",
     "precision_at_top",
     "precision_recall_curve",

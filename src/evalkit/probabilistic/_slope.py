@@ -13,9 +13,9 @@ from .._core.score_rows import AnyScoreRows, IndicatorRows, require_two_classes
 from .._core.sums import RowTerm
 from .._registry import register
 
-_MOST_STEPS = 200
+MOST_STEPS = 200
 # Newton's method doubles its correct digits with each step, so one this small can be the last.
-_LAST_STEP = 1e-9
+LAST_STEP = 1e-9
 
 
 class _SlopeFit(NamedTuple):
@@ -60,7 +60,7 @@ def _newton(odds: Array, happened: Array, weight: Array, has_fit: Array) -> tupl
     # Both hold an intercept and a slope. A fit `is_open` until it has converged.
     fitted, step = np.array([start, np.zeros(has_fit.shape)]), np.zeros((2, *has_fit.shape))
     least_loss, is_open = np.full(has_fit.shape, math.inf), has_fit
-    for _ in range(_MOST_STEPS):
+    for _ in range(MOST_STEPS):
         tried = fitted + step
         margin = sign * (per_entry(tried[0]) + per_entry(tried[1]) * x)
         # The odds of the less likely outcome cannot overflow. `greater` is the other's probability.
@@ -82,7 +82,7 @@ def _newton(odds: Array, happened: Array, weight: Array, has_fit: Array) -> tupl
         is_taken = is_open & (loss <= least_loss * (1 + 1e-12)) & np.isfinite(proposed).all(0)
         fitted, least_loss = np.where(is_taken, tried, fitted), np.where(is_taken, loss, least_loss)
         step = np.where(is_taken, proposed, np.where(is_open, step / 2, step))
-        is_open = is_open & ~(is_taken & (abs(step) <= _LAST_STEP * (1 + abs(fitted))).all(0))
+        is_open = is_open & ~(is_taken & (abs(step) <= LAST_STEP * (1 + abs(fitted))).all(0))
     slope = np.where(has_fit & ~is_open, (fitted + step)[1] / scale, math.nan)
     return slope, influence / per_entry(scale)
 
@@ -144,6 +144,7 @@ def calibration_slope(
 
     See Also
     --------
+    calibration_intercept : Tells too high from too low, which the slope ignores.
     expected_calibration_error : The gap between probability and frequency.
     calibrate : Fits a correction to the probabilities.
 

@@ -1,0 +1,1 @@
+"""The table of observed and expected events by band of risk."""
