@@ -38,6 +38,7 @@ from ..._verbs.slices.losses import default_loss
 from ..._verbs.slices.probabilities import Probabilities, Residuals
 from ..._verbs.slices.slices_result import Slices
 from .._choice import Picture, pictures_of
+from .risks import Risks, find_risks
 
 _MOST_LOSS = 1e3  # an infinite logit can have an infinite one
 _NEARLY_NEVER = 1e-9
@@ -128,6 +129,7 @@ class Findings(NamedTuple):
     comparison: Comparison | None
     slices: dict[Hashable, Slices]
     flaws: dict[Hashable, Flaws]
+    risks: dict[Hashable, Risks]
     pictures: list[Picture]
     leader: Hashable
     guess: str
@@ -187,12 +189,23 @@ def find(
             name: slices_of(predictions, name, features, by_metric, design, clusters, time)
             for name in tasks
         }
+    risks = find_risks(predictions, tasks, design, clusters, time)
     design = predictions.design(design, tasks[leader], clusters, time)
     flaws = {name: own for name in tasks if (own := _flaws(predictions, name, tasks[name], design))}
     with held_back():  # the reports have said it
         pictures = list(pictures_of(predictions, tasks, design, leader))
     return Findings(
-        metrics, reports, comparison, slices, flaws, pictures, leader, guess, n_folds, n_repeats
+        metrics,
+        reports,
+        comparison,
+        slices,
+        flaws,
+        risks,
+        pictures,
+        leader,
+        guess,
+        n_folds,
+        n_repeats,
     )
 
 

@@ -25,6 +25,7 @@ from . import sections
 from .findings import find
 from .markup import Html, page, tag
 from .pictures import as_svg
+from .risks import risks_section
 
 MOST_MODELS, MOST_BYTES = 10, 600_000
 N_RESAMPLES = 1000  # as in evaluate and compare
@@ -53,9 +54,9 @@ def write_report(
     """Write one HTML file that tells how good a model is, and where it fails.
 
     It opens with the verdict and the metrics with their intervals, and then has the task's plots,
-    the classes, the groups and the weak slices. The verdict also says if probabilities give far
-    too many or too few events, or do worse than a constant. It has no script, fetches nothing, and
-    stays under 600 kB. Needs the extra `plot`.
+    a binary model's `risk_table`, the classes, the groups and the weak slices. The verdict also
+    says if probabilities give far too many or too few events, or do worse than a constant. It has
+    no script, fetches nothing, and stays under 600 kB. Needs the extra `plot`.
 
     Parameters
     ----------
@@ -167,7 +168,8 @@ def write_page(
     warn_all(held)
 
     title = str(title or ("How good is the model?" if n_models == 1 else "Which model is best?"))
-    parts = [*sections.headline(title, found), *sections.pictures(found), *sections.classes(found)]
+    parts = [*sections.headline(title, found), *sections.pictures(found)]
+    parts += [*risks_section(found.risks, n_models), *sections.classes(found)]
     parts += [*sections.groups(found), *sections.slices(found), *sections.method(found, list(held))]
     write_whole(target, page(title, _with_pictures(title, parts)).encode(errors="replace"))
 
