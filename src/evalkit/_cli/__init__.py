@@ -6,7 +6,7 @@ import importlib
 import warnings
 from collections.abc import Sequence
 
-from .arguments import make_parser
+from .arguments import make_parser, parse
 from .options import options_of
 from .stopping import unwinding_on_signals
 from .streams import outliving_readers, tell
@@ -22,7 +22,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         atexit.register(gc.freeze)
     parser = make_parser()
-    parsed = parser.parse_args(arguments)
+    parsed = parse(parser, arguments)
     if parsed.command is None:
         parser.print_help()
         return

@@ -2,6 +2,7 @@
 
 import argparse
 import re
+from collections.abc import Sequence
 from typing import Any, NoReturn, get_args
 
 from .. import __version__
@@ -17,6 +18,19 @@ _FILES = "CSV, TSV, Parquet, JSON or .xlsx, also compressed; a folder of parts; 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         self.exit(2, f"evalkit: error: {printable(message)}; see {self.prog} --help.\n")
+
+
+def parse(parser: argparse.ArgumentParser, arguments: Sequence[str] | None) -> argparse.Namespace:
+    """The parsed arguments. A command that has no gate says why it refuses one."""
+    parsed, strays = parser.parse_known_args(arguments)
+    if parsed.command and any(stray.partition("=")[0] == "--require" for stray in strays):
+        parser.error(
+            f"{parsed.command} takes no --require, which bounds the scores of one model; run "
+            "evalkit score --require on each model that must pass"
+        )
+    if strays:
+        parser.error(f"unrecognized arguments: {' '.join(strays)}")
+    return parsed
 
 
 def make_parser() -> argparse.ArgumentParser:
@@ -51,6 +65,13 @@ def make_parser() -> argparse.ArgumentParser:
         "--threshold", metavar="SCORE", type=float, help="positive from here up; by default 0.5"
     )
     score.add_argument("--per-class", action="store_true", help="also score each class by itself")
+    score.add_argument(
+        "--risk-table",
+        metavar="BANDS",
+        type=float,
+        nargs="*",
+        help="also count the events in 10 bands of risk, in so many, or cut as in 0.05 0.2",
+    )
     score.set_defaults(margin=None, fail_if_worse=False)
 
     compare = command("compare", "test whether models differ on the same rows")
@@ -74,6 +95,7 @@ def make_parser() -> argparse.ArgumentParser:
         help="exit with 1 if a model is worse or untestable; with --margin, unless shown no worse",
     )
     compare.set_defaults(submission=None, id=None, pred_id=None, pred_sheet=None, per_class=False)
+    compare.set_defaults(require=None, risk_table=None)
     compare.set_defaults(same_order=False, ignore_ids=False)
 
     libsvm = command("libsvm", "score the output of svm-predict or svm_classify")
@@ -102,6 +124,13 @@ def make_parser() -> argparse.ArgumentParser:
     )
     add("--seed", type=int, default=0, help="for the bootstrap")
     add("--per-class", action="store_true", help="also score each class by itself")
+    for gated in (score, libsvm, coco):
+        gated.add_argument(
+            "--require",
+            metavar="RULE",
+            help='exit with 1 unless each holds, such as "auc>=0.7" "log_loss<=0.4", in quotes',
+            **_LIST,
+        )
     command("metrics", "list the metrics")
     command("demo", "evaluate two models on real breast-cancer predictions")
     return parser

@@ -2,6 +2,7 @@
 
 from .._base.typing import Data, Label
 from .._inputs.packing import DOCUMENTS
+from .._reading.composite import DEFAULT_METRICS
 from .._results.formatting import units_of
 from .._results.report import Report
 from .._verbs.evaluate import evaluate
@@ -9,6 +10,7 @@ from ..detection._coco import from_coco, parse_json
 from .call import parse_metrics
 from .options import CocoOptions
 from .output import describe, print_json
+from .require import Gate, parse_requirements, with_required
 from .sources import fetch, refuse_two_streams
 from .stopping import scratch_folder
 from .wording import Wording
@@ -19,8 +21,10 @@ _ARGUMENTS = {"y_true": "the truth", "y_pred": "the results"}
 def run(options: CocoOptions) -> None:
     """Print COCO's twelve numbers, or the metrics that are named."""
     refuse_two_streams(options.truth, options.results)
-    with Wording(options).applied():
-        metrics = parse_metrics(options.metrics, takes_composite=True)
+    rules = parse_requirements(options.require, wording := Wording(options), takes_composite=True)
+    with wording.applied():
+        named = parse_metrics(options.metrics or DEFAULT_METRICS["detection"], takes_composite=True)
+    metrics = with_required(named or {}, rules)
     wording = Wording(options, metrics, arguments=_ARGUMENTS)
     files = _read(options.truth), _read(options.results)
     with wording.applied():
@@ -34,10 +38,12 @@ def run(options: CocoOptions) -> None:
             ci=options.ci,
             seed=options.seed,
         )
+    gate = Gate(rules, report, metrics)
     if options.json:
-        print_json(describe(report, truth.categories))
+        print_json(describe(report, truth.categories) | gate.described())
     else:
-        _print(report, truth.categories, wording)
+        print(*_texts(report, truth.categories, wording), *gate.texts(), sep="\n\n")
+    gate.enforce()
 
 
 def _read(name: str) -> Data:
@@ -46,11 +52,11 @@ def _read(name: str) -> Data:
         return parse_json(file.path.read_bytes(), file.title)
 
 
-def _print(report: Report, names: dict[Label, str], wording: Wording) -> None:
-    """Print the report with every class under its name, where it would show a few by their ids."""
+def _texts(report: Report, names: dict[Label, str], wording: Wording) -> list[str]:
+    """The report with every class under its name, where it would show a few by their ids."""
     table, report._classes = report._classes, None
     sections = []
     if table is not None:
         table = table._replace(keys=[names.get(key, key) for key in table.keys])
         sections = table.sections(units_of(report.task), report._entries, len(table.keys))
-    print(wording.text_of(report), *map(wording.text_of_section, sections), sep="\n\n")
+    return [wording.text_of(report), *map(wording.text_of_section, sections)]

@@ -1,6 +1,5 @@
 """`evalkit compare`."""
 
-import sys
 from dataclasses import asdict
 
 from .._base.warnings import held_back
@@ -12,10 +11,9 @@ from .._results.comparison import Comparison
 from .._verbs.compare import comparison_of
 from .call import Call, open_call
 from .files import fold
-from .gate import failures
+from .gate import fail_for, failures
 from .options import TableOptions
 from .output import Document, describe_slices, print_json
-from .streams import tell
 from .written import panels_of_comparisons, write_outputs
 
 
@@ -44,14 +42,11 @@ def run(options: TableOptions) -> None:
         of_slices = (f"{name}: {wording.text_of(own)}" for name, own in slices.items())
         print(*map(wording.text_of, found), *of_slices, sep="\n\n")
     if options.fail_if_worse:
-        failed = [
+        fail_for(
             reason
             for comparison, metric, own in zip(found, tested.values(), calls)
             for reason in failures(comparison, metric, own, has_margin=options.margin is not None)
-        ]
-        if failed:
-            tell("failed", f"{'; '.join(failed)}.")
-            sys.exit(1)
+        )
 
 
 def _comparison(call: Call, key: str, metric: Metric, margin: float) -> Comparison:

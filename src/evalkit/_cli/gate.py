@@ -1,7 +1,8 @@
-"""Why --fail-if-worse fails. A model passes only if it could be tested. Groups do not count."""
+"""How a gate fails, and why --fail-if-worse does. Groups do not count."""
 
 import math
-from collections.abc import Hashable, Iterator
+import sys
+from collections.abc import Hashable, Iterable, Iterator
 
 from .._base.warnings import held_back
 from .._core.intervals import FEW
@@ -11,12 +12,20 @@ from .._registry import Metric
 from .._registry.direction import merit
 from .._results.comparison import Comparison
 from .call import Call
+from .streams import tell
+
+
+def fail_for(reasons: Iterable[str]) -> None:
+    """If there are any, tell them and exit with 1."""
+    if listed := "; ".join(reasons):
+        tell("failed", f"{listed}.")
+        sys.exit(1)
 
 
 def failures(
     comparison: Comparison, metric: Metric, call: Call, *, has_margin: bool
 ) -> Iterator[str]:
-    """A reason for each model that fails in the comparison's one metric."""
+    """A reason for each model that fails in the comparison's one metric, or cannot be tested."""
     key, scores, baseline = comparison.metric, comparison.scores, comparison.baseline
     if math.isnan(scores[baseline]):
         yield f"{key} is undefined for the baseline {baseline}"

@@ -15,7 +15,7 @@ from .._reading.gathering import facts_of
 from .._reading.observations import observe
 from .._reading.options import as_options
 from .._reading.tasks import guess_task
-from .._results.display import Section
+from .._registry import resolve
 from .._results.formatting import Grid, format_number
 from .._results.report import Report
 from .._verbs.evaluate import evaluate
@@ -23,6 +23,7 @@ from ..confusion import precision_recall_fscore_support
 from .files import open_lines
 from .options import LibsvmOptions
 from .output import describe, print_json
+from .require import Gate, parse_requirements
 from .sources import fetch, refuse_two_streams
 from .stopping import scratch_folder
 from .wording import Wording
@@ -123,6 +124,7 @@ def with_whole_labels(output: Examples, true: Array) -> Examples:
 def run(options: LibsvmOptions) -> None:
     """Print the scores of a predictions file against the labels of its test file."""
     refuse_two_streams(options.test, options.predictions)
+    rules = parse_requirements(options.require, Wording(options))
     true = read_examples(options.test, is_test=True).labels
     output = read_examples(options.predictions, is_test=False)
     if len(true) != len(output.rows):
@@ -142,6 +144,7 @@ def run(options: LibsvmOptions) -> None:
             report, classes = _classify(true, rows, order, task, options.pos_label)
             n_right = round(report["accuracy"] * report.n_rows)
             line = f"Accuracy = {report['accuracy'] * 100:g}% ({n_right}/{report.n_rows})"
+    gate = Gate(rules, report, resolve([*report]))
     if options.json:
         described = describe(report)
         if classes:
@@ -149,14 +152,18 @@ def run(options: LibsvmOptions) -> None:
                 label: {**dict(zip(_RATES, rates)), "n_rows": int(n_rows)}
                 for label, (*rates, n_rows) in classes.items()
             }
-        print_json(described)
-        return
+        print_json(described | gate.described())
+    else:
+        print(wording.text_of(report), *_tables(classes), line, *gate.texts(), sep="\n\n")
+    gate.enforce()
+
+
+def _tables(classes: dict[str, list[float]]) -> list[Grid]:
     lines = [
         [label, *map(format_number, rates), f"{n_rows:,.0f}"]
         for label, (*rates, n_rows) in classes.items()
     ]
-    tables: list[Section] = [Grid([["class", *_RATES, "rows"], *lines], "<>>>>")] if lines else []
-    print(wording.text_of(report), *tables, line, sep="\n\n")
+    return [Grid([["class", *_RATES, "rows"], *lines], "<>>>>")] if lines else []
 
 
 def _task_of(true: Array, output: Examples) -> TaskName:

@@ -42,6 +42,8 @@ class TableOptions:
     threshold: float | dict[str, float] | None  # only `compare` takes one for each model
     margin: float | dict[str, float] | None
     fail_if_worse: bool
+    require: list[str] | None
+    risk_table: list[float] | None  # empty for the usual bands
     ci: float | None
     seed: int
     plot: str | None
@@ -69,6 +71,7 @@ class LibsvmOptions:
     predictions: str
     task: Literal["binary", "multiclass", "regression"] | None
     pos_label: float | None
+    require: list[str] | None
 
 
 @dataclass(frozen=True)
@@ -82,6 +85,7 @@ class CocoOptions:
     ci: float | None
     seed: int
     per_class: bool
+    require: list[str] | None
 
 
 @dataclass(frozen=True)
