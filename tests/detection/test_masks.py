@@ -121,7 +121,9 @@ def test_one_hot_masks_need_their_axis_named():
     one_hot = np.moveaxis(np.eye(K, dtype=int)[CLEAN], -1, 1)
     assert values(one_hot, SHARES, OF_SCORES, class_axis=1) == values(CLEAN, SHARES, OF_SCORES)
     one_hot[7] = 1
-    with pytest.raises(ValueError, match="image 7 is not one-hot"):
+    with pytest.raises(ValueError, match="sequence 7 is not one-hot"):
+        ek.evaluate(one_hot, SHARES, class_axis=1, task="tokens")
+    with pytest.raises(ek.AmbiguousInputError, match="sum to 1"):
         ek.evaluate(one_hot, SHARES, class_axis=1)
 
 

@@ -103,6 +103,12 @@ class Digest(NamedTuple):
     sums: dict[str, list[Sums]] | None = None
     scores: Cases | None = None
     texts: list[str] | None = None  # the labels, where `values` holds their positions
+    channels: "list[Digest] | None" = None
+
+    @staticmethod
+    def of_channels(channels: "list[Digest]") -> "Digest":
+        """That of masks whose channels are scored each by itself."""
+        return Digest(channels[0].n_rows, sum(own.n_ignored for own in channels), channels=channels)
 
     def of_rows(self, rows: Array) -> "Digest":
         """That of the rows at these positions, in that order."""
@@ -111,7 +117,7 @@ class Digest(NamedTuple):
 
 def _of_rows(field: Data, rows: Array) -> Data:
     """An array has the rows on its last axis, and a container is taken part by part."""
-    if isinstance(field, Cases):
+    if isinstance(field, (Cases, Digest)):
         return field.of_rows(rows)
     if isinstance(field, Sums):
         return Sums(*(_of_rows(part, rows) for part in field))

@@ -1,6 +1,6 @@
 """Read the data of one evaluation, and compute each metric on it."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import lru_cache
 
@@ -20,10 +20,10 @@ from .._reading.observing_composite import observe_composite
 from .._reading.options import Options
 from .._reading.problem import Problem
 from .._registry import Metrics, resolve
+from .channels import elements_of
 from .classification import Multilabel, OneLabel
 from .composite import CompositeTask
 from .detection import Detection
-from .elements import Elements
 from .graded import Graded, GradedJob
 from .jobs import Job
 from .own_metrics import job_on_rows
@@ -32,14 +32,14 @@ from .soft_truth import SoftTruth
 from .tagging import Tagging
 from .tasks import Regression, Task
 
-_TASKS: dict[TaskName, type[Task]] = {
+_TASKS: dict[TaskName, Callable[[Problem, Observations], Task]] = {
     "binary": OneLabel,
     "multiclass": OneLabel,
     "multilabel": Multilabel,
     "regression": Regression,
     "ranking": Ranking,
-    "segmentation": Elements,
-    "tokens": Elements,
+    "segmentation": elements_of,
+    "tokens": elements_of,
     "detection": Detection,
     "graded": Graded,
 }

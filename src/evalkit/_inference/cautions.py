@@ -14,6 +14,7 @@ from .._core.intervals import FEW, ROUNDING
 from .._core.parts.bundles import Bundle
 from .._core.parts.resampling import Sampler
 from .._core.sums import Sums
+from .._engine.channels import CountedChannels
 from .._engine.composite import CaseJob, CompositeTask, SumJob, pairs_of
 from .._engine.jobs import BuiltInJob, Job
 from .._engine.tasks import Task
@@ -158,7 +159,7 @@ def _rare_classes(task: CompositeTask, jobs: Sequence[Job], design: Design) -> I
 def _weighs_classes(job: Job) -> bool:
     """Whether each class counts by itself, so that a rare one can sway the value."""
     if isinstance(job, SumJob):
-        return False
+        return isinstance(job, CountedChannels)
     if job.metric._record.reads == "entities":
         return bool(job.metric._options.get("average", "micro") != "micro")
     job = job.of_cases if isinstance(job, CaseJob) else job

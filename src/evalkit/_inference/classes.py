@@ -21,6 +21,7 @@ from .._core.label_rows import LabelRows, MultilabelRows, TabledRows
 from .._core.ranks import as_ranks
 from .._core.score_rows import AnyScoreRows, BinaryRows, ClassRows, IndicatorRows
 from .._core.sums import Sums
+from .._engine.channels import Channels
 from .._engine.classification import OneLabel
 from .._engine.composite import CaseJob, CompositeTask, SumJob
 from .._engine.computing import compute
@@ -37,7 +38,8 @@ from .._reading.demands import demands_of
 from .._reading.observations import Observations
 from .._reading.options import Options
 from .._reading.problem import Problem, ScoreClasses
-from .._registry import Metric, metric, options_of
+from .._registry import Metric, options_of
+from .._registry.one_class import of_one_class
 from .._results.estimate import Estimates
 from .._results.group_table import GroupTable
 from .._results.report import ConfusionCells
@@ -46,22 +48,7 @@ from .design import Design
 from .grouped import estimate_groups, estimate_pooled
 from .reporting import ByClass, Measured
 
-_OF_SEVERAL_CLASSES = ("average", "labels", "pos_label", "multi_class", "scheme", "types")
-
 _CLASSES_AT_ONCE = 32  # they share each resample as it is drawn
-
-
-def of_one_class(found: Metric) -> Metric | None:
-    """The metric that is averaged over the classes, if it is such an average."""
-    record, options = found._record, found._options
-    is_per_row = options.get("average") == "samples"
-    if record.plan is None or record.is_ranking or (is_per_row and record.reads != "masks"):
-        return None
-    if record.of_one_class is None and "average" not in options_of(record):
-        return None
-    kept = {key: value for key, value in options.items() if key not in _OF_SEVERAL_CLASSES}
-    kept |= {"average": "samples"} if is_per_row else {}
-    return metric(found._choice.prefix + (record.of_one_class or record.name), **kept)
 
 
 def require_class_metric(metrics: dict[str, Metric]) -> None:
@@ -130,6 +117,8 @@ def _labelled(
 ) -> tuple[Task, LabelRows | MultilabelRows] | None:
     """The labels that some job has read, with their task."""
     for job in jobs:
+        if isinstance(job.task, Channels):
+            return None
         if isinstance(job.task, Elements) and job.metric.needs == "label":
             return job.task.labelled, job.task.labelled.label_rows
         if isinstance(job.rows, LabelRows) or (
@@ -215,6 +204,8 @@ def _class_jobs(job: Job, own: Metric, classes: list[Label]) -> Iterator[Job]:
     task = job.task
     if isinstance(job, BoxJob):
         return (BoxJob(job.key, own, task, job.matches.of_class(label)) for label in classes)
+    if isinstance(task, Channels):
+        return iter(task.jobs_by_channel(job.key))
     assert isinstance(task, Elements)
     if not isinstance(job, CaseJob):
         return (_MeanOverRows(job.key, own, task, label) for label in classes)

@@ -9,6 +9,7 @@ from .._base.messages import say
 from .._base.progress import progress_bar
 from .._base.typing import Label
 from .._core.arithmetic import ignoring_underflow
+from .._engine.channels import Channels
 from .._engine.composite import CompositeTask
 from .._engine.elements import Elements
 from .._engine.jobs import Job
@@ -89,6 +90,9 @@ class Measured(NamedTuple):
 
 
 def row_counts_of(task: Task) -> RowCounts:
+    if isinstance(task, Channels):
+        n_ignored, is_weighted = int(np.sum(task.whole.n_ignored)), task.observations.is_weighted
+        return RowCounts(task.whole.n_rows, n_ignored, 0, is_weighted)
     if isinstance(task, Elements):
         n_elements, _, n_positive, is_weighted, *_ = row_counts_of(task.labelled)
         n_rows, n_ignored = task.whole.n_rows, int(np.sum(task.whole.n_ignored))

@@ -15,11 +15,12 @@ from .masks import MaskRows, Masks, Shape, are_one_hot, parts_of
 _BRIGHT, WHITE = 128, 255
 _ROWS_TO_TELL, _FEWEST_TO_TELL, _MOST_LOOKED_AT = 4, 16, 10_000
 _MOST_ONE_HOT_CLASSES = 256
+_ROUNDING = 0.01  # of a sum of 16-bit floats
 # No volume is as thin as the first. Up to the second, the values tell channels from slices.
 _SURELY_CHANNELS, _MOST_CHANNELS = 4, 32
 
 
-class Channels(NamedTuple):
+class ChannelAxis(NamedTuple):
     """An axis that seems to have the classes, as `class_axis` would name it."""
 
     axis: int
@@ -80,16 +81,16 @@ def _is_thin(shape: Shape, axis: int) -> bool:
     return min(others) > 2 * shape[axis]
 
 
-def _end_axes(masks: Masks, most: int) -> Iterator[tuple[int, Channels]]:
+def _end_axes(masks: Masks, most: int) -> Iterator[tuple[int, ChannelAxis]]:
     """The first and the last axis of a row, if it has one more than its kind needs."""
     first = masks.true[0]
     if masks.are_alike and first.ndim > (2 if masks.noun == "image" else 1):
         for axis, class_axis in ((0, 1), (-1, -1)):
             if 1 < first.shape[axis] <= most and first.dtype.kind in "biuf":
-                yield axis, Channels(class_axis, first.shape[axis])
+                yield axis, ChannelAxis(class_axis, first.shape[axis])
 
 
-def one_hot_channels(masks: Masks) -> Channels | None:
+def one_hot_channels(masks: Masks) -> ChannelAxis | None:
     """The axis along which each true element of the first row has one mark."""
     first = masks.true[0]
     for axis, found in _end_axes(masks, min(_MOST_ONE_HOT_CLASSES, first.size // _FEWEST_TO_TELL)):
@@ -100,7 +101,27 @@ def one_hot_channels(masks: Masks) -> Channels | None:
     return None
 
 
-def free_channels(masks: Masks, mark: Label) -> Channels | None:
+def has_shares(masks: Masks) -> bool:
+    """Whether the predicted channels are fractions that sum to 1, as a softmax gives them."""
+    has_fractions = False
+    for _, scores in masks.parts():
+        if scores.dtype.kind != "f" or not (abs(scores.sum(-1) - 1) < _ROUNDING).all():
+            return False
+        has_fractions = has_fractions or bool(((scores > 0) & (scores < 1)).any())
+    return has_fractions
+
+
+def has_overlapping_marks(masks: Masks) -> bool:
+    """Whether the predicted channels hold only 0 and 1, and some element is in several."""
+    overlap = False
+    for _, marks in masks.parts():
+        if marks.dtype.kind not in "biuf" or ((marks != 0) & (marks != 1)).any():
+            return False
+        overlap = overlap or bool((np.count_nonzero(marks, -1) > 1).any())
+    return overlap
+
+
+def free_channels(masks: Masks, mark: Label) -> ChannelAxis | None:
     """In binary masks, the axis that has a mask for each class rather than a volume's slices."""
     shape = masks.true[0].shape
     for axis, found in _end_axes(masks, _MOST_CHANNELS):

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from .._base import blocks
+from .._base.caching import cached_property
 from .._base.messages import AmbiguousInputError, joined, say
 from .._base.typing import Array, Data
 from .containers import in_numpys_types, is_from, is_plain_array, is_tensor, to_numpy
@@ -19,6 +20,7 @@ Shape: TypeAlias = tuple[int, ...]
 
 # A block of scores must repay the work that each of very many classes costs.
 _FEWEST_ELEMENTS = 64
+_SPAN_OF_VIEWS = 4  # blocks
 
 
 class Cases(NamedTuple):
@@ -161,6 +163,40 @@ class Masks:
         return self._layout == ExtraAxes()
 
     @property
+    def has_true_channels(self) -> bool:
+        """Whether the truth has the axis of classes too."""
+        true_axis, predicted_axis = self._layout
+        if not self.width or true_axis is None or true_axis != predicted_axis:
+            return False
+        return bool(next(row for row in self.true if row.size).shape[true_axis - 1] > 1)
+
+    @cached_property
+    def is_one_hot(self) -> bool:
+        """Whether every element is in just one of the true channels."""
+        return all(are_one_hot(true, -1).all() for true, _ in self.parts())
+
+    def parts(self) -> Iterator[tuple[Array, Array]]:
+        """Views of some true and predicted elements at a time, with their channels last."""
+        for span in self.spans(_SPAN_OF_VIEWS * blocks.SIZE):
+            within: tuple[int | slice, ...] = (slice(None), *span.within)
+            yield from ((t[within], p[within]) for t, p in self._views(span.rows) if t.size)
+
+    def channels(self) -> list["Masks"]:
+        """Views of each channel of both sides, as masks of their own."""
+        before = (slice(None),) * ((self._layout.true_axis or 1) - 1)
+
+        def of(rows: MaskRows, channel: int) -> MaskRows:
+            within: tuple[int | slice, ...] = (*before, channel)
+            if isinstance(rows, np.ndarray):
+                of_all: tuple[int | slice, ...] = (slice(None), *within)
+                taken: Array = rows[of_all]
+                return taken if taken.ndim > 1 else taken[:, None]
+            return [np.atleast_1d(row[within]) if row.size else row for row in rows]
+
+        sides = ((of(self.true, at), of(self.predicted, at)) for at in range(self.width))
+        return [Masks(true, predicted, None, self.noun) for true, predicted in sides]
+
+    @property
     def has_integers(self) -> bool:
         """Whether both sides are of integer or boolean types."""
         return _kinds(self.true) | _kinds(self.predicted) <= set("biu")
@@ -235,7 +271,7 @@ class Masks:
         return [(_axis_last(t, true_axis), _axis_last(p, predicted_axis)) for t, p in stacks]
 
     def _from_one_hot(self, block: Block, marks: Array) -> Block:
-        if not (is_one_hot := are_one_hot(marks, 1)).all():
+        if not self.is_one_hot and not (is_one_hot := are_one_hot(marks, 1)).all():
             raise ValueError(
                 f"y_true has the shape of y_pred, but {self.noun} "
                 f"{block.row_numbers()[is_one_hot.argmin()]} is not one-hot along class_axis; pass "

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from .._base.typing import Data, TaskName
 from .._inputs.box_rows import holds_boxes
 from .._inputs.labels import check_comparable
 from .._registry import resolve
+from .channels import read_channels
 from .demands import Demands, demands_of
 from .elements import has_elements, options_of_elements, with_padding
 from .entities import check_tags, default_of_tokens, implies_tags, with_tags_seen
@@ -113,6 +115,8 @@ def read_composite(
     if task == "detection":
         check_box_labels(facts)
         return Problem(options, demands, task, "boxes")
+    if facts.truth.n_channels:
+        return read_channels(options, facts, demands, partial(read_composite, read_rows=read_rows))
     declared, (options, facts) = options, with_padding(options, facts)
     if not has_elements(options, facts):
         return Problem(options, demands, task, "label")

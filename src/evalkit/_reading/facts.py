@@ -3,6 +3,7 @@
 import math
 from typing import Literal, NamedTuple
 
+from .._base.messages import AmbiguousInputError, say
 from .._base.typing import Label
 from .._core.scores import RowSums
 from .._inputs.errors import listing
@@ -41,6 +42,7 @@ class ArgumentFacts(NamedTuple):
     is_one_hot: bool = False  # of scores: once each is cut at its default threshold
     longest_list: int = 0
     n_axes: int = 0  # of a mask or a sequence
+    n_channels: int = 0  # of masks, if each is scored by itself
     has_ignored: bool = False  # elements that were left out, or rows left out as padding
     may_be_one_image: bool = False  # and not many rows of one axis
     has_colours: bool = False  # as pictures do, in place of labels
@@ -109,6 +111,7 @@ class ArgumentFacts(NamedTuple):
             is_one_hot=self.is_one_hot and other.is_one_hot,
             longest_list=max(self.longest_list, other.longest_list),
             n_axes=self.n_axes,
+            n_channels=self.n_channels,
             has_ignored=has_ignored,
             may_be_one_image=self.may_be_one_image or other.may_be_one_image,
             has_colours=self.has_colours or other.has_colours,
@@ -119,6 +122,19 @@ class ArgumentFacts(NamedTuple):
             levels=self.levels or other.levels,
             is_soft=self.is_soft or other.is_soft,
         )
+
+    def _other_channels(self, other: "ArgumentFacts") -> ValueError:
+        if self.n_channels and other.n_channels:
+            return ValueError(
+                f"{self.name} has {other.n_channels:,} channels, but in the batches before it had "
+                f"{self.n_channels:,}; give all as many."
+            )
+        text = (
+            "Some batches have one class for each element, and others channels that overlap or "
+            "lack a background. To score each channel by itself throughout, pass {threshold}, or "
+            "with two channels begin with a batch that is not one-hot."
+        )
+        return AmbiguousInputError(say(text, threshold=0.5))
 
     def _common_shape(self, other: "ArgumentFacts") -> tuple[Container, int]:
         if "long" in (self.container, other.container):
@@ -178,6 +194,8 @@ class Facts(NamedTuple):
         assert other.prediction is not None
         if self.truth.is_soft != other.truth.is_soft:
             return self._as_soft().merge(other._as_soft())
+        if self.truth.n_channels != other.truth.n_channels:
+            raise self.truth._other_channels(other.truth)
         if self.scale != other.scale:
             raise ValueError(
                 f"The ratings are ordered as {other.scale}, but in the batches before as "

@@ -46,11 +46,11 @@ def doubts_about_channels(
     if found := free_channels(masks, mark):
         yield say(
             "Axis {} of y_true looks like {} channels with a class each, which would be pooled "
-            "into one mask. If it is, score each channel by itself, as in y_true[{}, 0]; if it is "
-            "a volume's depth, or to pool them, pass {pos_label}.",
+            "into one mask. To score each by itself, pass {class_axis}; if it is a volume's depth, "
+            "or to pool them, pass {pos_label}.",
             found.axis,
             found.size,
-            ":" if found.axis == 1 else "...",
+            class_axis=found.axis,
             pos_label=mark,
         )
 

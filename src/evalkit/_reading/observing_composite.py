@@ -24,6 +24,7 @@ from .._inputs.sequences import coded_lists
 from .._inputs.weights import UNWEIGHTED, Weights, as_weights, check_length
 from .arguments import Argument, CodedArgument
 from .box_doubts import check_batch_of_boxes
+from .channels import are_separate, of_one_channel
 from .class_set import ClassSet
 from .demands import Demands
 from .elements import label_to_leave_out, options_for_facts
@@ -48,8 +49,12 @@ def observe_composite(
     demands: Demands,
     *,
     is_batch: bool = False,
+    before: Facts | None = None,
 ) -> tuple[Observations, Facts]:
-    """The rows and what they show. Predictions that may be labels are counted on the way."""
+    """The rows and what they show. Predictions that may be labels are counted on the way.
+
+    `before` is of the earlier batches.
+    """
     contents: Contents
     if options.task == "detection":
         contents = as_scenes(y_true, y_pred, options.box_format)
@@ -62,7 +67,8 @@ def observe_composite(
         masks = Masks(
             y_true, y_pred, options.class_axis, COMPOSITE_ROWS[options.task], shift=options.shift
         )
-        contents, facts = _look_at(masks, options, demands)
+        look_at = _look_at_channels if are_separate(masks, options, before) else _look_at
+        contents, facts = look_at(masks, options, demands)
         facts = _with_signs(facts, masks, options, is_weighted=sample_weight is not None)
         for doubt in options.refuse(doubts_about_channels(masks, facts, options, demands)):
             warn_ambiguous(doubt)
@@ -167,6 +173,17 @@ def _look_at_lists(
         facts = _facts_of_cases(seen, 1, n_ignored, options, demands)
     digest = Digest(len(cases.lengths), n_ignored, narrowed(block.cases), texts=texts)
     return [digest], facts._replace(n_rows=digest.n_rows)
+
+
+def _look_at_channels(masks: Masks, options: Options, demands: Demands) -> tuple[Contents, Facts]:
+    """The same for channels that are binary masks, whose facts are pooled."""
+    own = of_one_channel(options, demands)
+    contents, shown = zip(*(_look_at(channel, *own) for channel in masks.channels()))
+    facts = reduce(Facts.merge, shown)
+    facts = facts._replace(truth=facts.truth._replace(n_channels=masks.width), n_rows=masks.n_rows)
+    if any(isinstance(part, Masks) for part in contents):
+        return masks, facts
+    return [Digest.of_channels([digest for (digest,) in contents])], facts
 
 
 def _count_values(

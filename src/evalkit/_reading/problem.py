@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple, TypeVar, dataclass_transform
 
 from .._base.caching import cached_property
@@ -67,6 +67,8 @@ class Problem:
     doubts: tuple[str, ...] = ()
     is_settled: bool = True  # False while later rows could turn the rows into lists or amounts
     of_elements: "Problem | None" = None  # of masks or sequences, as rows with one label each
+    channels: list[Label] | None = None  # of masks, if each is scored by itself
+    of_channel: "Problem | None" = None  # of any one of those, as binary masks
     may_be_one_image: bool = False  # whose lines would then not be independent rows
     columns: ColumnNames = field(default_factory=ColumnNames)  # of a regression
     is_of_batch: bool = False  # a regression to which more rows may come
@@ -81,7 +83,7 @@ class Problem:
     def pos_label(self) -> Label | None:
         """The positive class of binary data, where it has one."""
         if self.of_elements is not None:
-            return self.of_elements.pos_label
+            return None if self.channels else self.of_elements.pos_label
         return self.scores.positive if self.task == "binary" else None
 
     @cached_property
@@ -117,8 +119,8 @@ class Problem:
     def plan(self, metric: Metric) -> tuple[Plan, str]:
         """A built-in metric's plan on this data, and a note on any average chosen for it."""
         assert metric._plan is not None
-        if self.of_elements is not None:
-            return self.of_elements.plan(metric)
+        if (own := self.of_elements) is not None:
+            return (replace(own, task="multilabel") if self.channels else own).plan(metric)
         supplied = {k: v for k, v in self._supplied(metric).items() if k not in metric._options}
         if not supplied:
             return metric._plan, ""

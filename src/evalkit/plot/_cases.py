@@ -95,7 +95,14 @@ def _task(predictions: Predictions, name: Hashable, demands: Demands) -> Task:
             "This plot needs probabilities, and the run has margins; draw the oof_proba that "
             "calibrate makes of it."
         )
-    return tasks[0] if tasks and isinstance(tasks[0], Elements) else predictions.task(name, demands)
+    is_read = tasks and isinstance(tasks[0], Elements)
+    task = tasks[0] if is_read else predictions.task(name, demands)
+    if task.problem.channels:
+        raise ValueError(
+            "The channels overlap or lack a background, so each is a binary mask with a plot of "
+            "its own; pass one channel of both sides, as in masks[:, 0], without class_axis."
+        )
+    return task
 
 
 def _elements(task: Elements, demands: Demands) -> Task:

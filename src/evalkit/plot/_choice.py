@@ -52,6 +52,8 @@ def pictures_of(
     predictions: Predictions, tasks: dict[Hashable, Task], design: Design, leader: Hashable | None
 ) -> Iterator[Picture]:
     """The plots that suit every model as its task reads it, and any of the `leader` alone."""
+    if any(own.problem.channels for own in tasks.values()):
+        return
     problems = {name: own.problem.of_elements or own.problem for name, own in tasks.items()}
     first, kinds = next(iter(problems.values())), {own.prediction for own in problems.values()}
     if kinds == {"value"} and not any(problem.width for problem in problems.values()):

@@ -18,7 +18,8 @@ from ..._core.arithmetic import ignoring_underflow
 from ..._core.digests import Digest, join_digests
 from ..._core.parts.summaries import Pieces
 from ..._core.sums import Sums
-from ..._engine.elements import Elements, digest_scores, is_summed
+from ..._engine.channels import elements_of
+from ..._engine.elements import digest_scores, is_summed
 from ..._inputs.boxes import ImageBoxes
 from ..._inputs.containers import as_column
 from ..._inputs.labels import Coded, encode, from_choices, starts_run
@@ -126,7 +127,7 @@ def each_once(parts: Sequence[IdentifiedRows], problem: Problem | None) -> Ident
 def _one_digest(table: KeptRows, parts: list[Digest], problem: Problem | None) -> Digest:
     assert problem is not None
     if problem.options.is_composite:
-        return Elements(problem, batch_of(table._replace(weight=None)).observations).whole
+        return elements_of(problem, batch_of(table._replace(weight=None)).observations).whole
     return join_digests([*zip(accumulate((part.n_rows for part in parts), initial=0), parts)])
 
 
@@ -175,13 +176,22 @@ def _truth_in_brief(table: KeptRows) -> Array:
         boxes = table.contents.true
         return np.bincount(owners(boxes.lengths), boxes.xywh.sum(axis=1), table.size)
     assert table.contents is not None
-    cases = table.contents[0].values or table.contents[0].choices
+    return _digest_in_brief(table.contents[0])
+
+
+def _digest_in_brief(digest: Digest) -> Array:
+    if digest.channels:
+        weighted: Array = np.arange(1, len(digest.channels) + 1) @ np.array(
+            list(map(_digest_in_brief, digest.channels))
+        )
+        return weighted
+    cases = digest.values or digest.choices
     if cases is None or not len(cases.true):
-        return np.zeros(table.size)
+        return np.zeros(digest.n_rows)
     classes, codes = encode(cases.true, "y_true")
     marks = np.array([zlib.crc32(ascii(label).encode()) % 65_521 + 1 for label in classes])[codes]
     counts = 1 if cases.counts is None else cases.counts
-    return np.bincount(owners(cases.lengths), marks * counts, table.size)
+    return np.bincount(owners(cases.lengths), marks * counts, digest.n_rows)
 
 
 @ignoring_underflow

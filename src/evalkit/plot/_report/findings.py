@@ -16,7 +16,6 @@ from ..._engine.classification import OneLabel
 from ..._engine.computing import compute, demands_for, warn_of_doubts
 from ..._engine.jobs import Job
 from ..._engine.tasks import Task
-from ..._inference.classes import of_one_class
 from ..._inference.design import Design
 from ..._inputs.class_names import named
 from ..._inputs.labels import as_labels
@@ -26,6 +25,7 @@ from ..._reading.model_outputs import method_for
 from ..._reading.problem import Problem
 from ..._registry import Metric
 from ..._registry.direction import has_best, standing
+from ..._registry.one_class import of_one_class
 from ..._results.comparison import Comparison
 from ..._results.group_table import format_key
 from ..._results.report import Report
