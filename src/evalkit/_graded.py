@@ -56,7 +56,8 @@ def _pass_plan(k: int) -> TypedPlan[TermRows, Sums]:
             remedy = f"pass@{k} needs to know whether each sample passed, so pass that"
             is_other = (answers.grades != 0) & (answers.grades != 1)
             answers.refuse_grades(is_other, "neither 0 nor 1", remedy)
-        _require_samples(answers, k)
+        if answers.are_complete:
+            _require_samples(answers, k)
         return _chance_of_a_pass(answers.n_samples, answers.totals.astype(np.intp), k)
 
     return TypedPlan(add_up, Sums.mean, UNIT, of_questions=of_questions)
@@ -91,7 +92,7 @@ def _chance_of_a_pass(n_samples: Array, n_passed: Array, k: int) -> Array:
     for n in np.flatnonzero(np.bincount(n_samples)).tolist():
         by_count = np.ones(n + 1)
         by_count[0] = 0
-        by_count[1 : n - k + 1] = -np.expm1(np.log1p(-k / np.arange(n, k, -1)).cumsum())
+        by_count[1 : max(n - k, 0) + 1] = -np.expm1(np.log1p(-k / np.arange(n, k, -1)).cumsum())
         has_as_many = n_samples == n
         chances[has_as_many] = by_count[n_passed[has_as_many]]
     return chances

@@ -25,7 +25,11 @@ class Graded(Task):
         """The checked grades."""
         seen = self.observations
         ids = question_ids(seen.given[1][1]) if seen.given else None
-        return as_answers(seen.predicted.given, seen.predicted.name, ids, seen.queries)
+        answers = as_answers(seen.predicted.given, seen.predicted.name, ids, seen.queries)
+        if self.problem.is_of_batch:  # no job looks at its mean
+            answers.check_finite()
+            answers.are_complete = seen.queries is None
+        return answers
 
 
 class GradedJob(BuiltInJob):
@@ -33,6 +37,12 @@ class GradedJob(BuiltInJob):
 
     task: Graded
     rows: TermRows
+
+    def _compute(self) -> float:
+        value = super()._compute()
+        if not math.isfinite(self.summary.total):
+            self.task.answers.check_finite()
+        return value
 
     @cached_property
     def scale(self) -> Bounds:

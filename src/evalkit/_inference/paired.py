@@ -39,6 +39,7 @@ from .auc import as_auc, placement_variances, thin_paired_limits, trust_in_pair
 from .bootstrap import replicate, values_on
 from .design import Design
 from .dirichlet import paired_limits
+from .grades import difference_limits
 from .influence import degrees_of, row_slopes
 from .methods import MANY_ROWS, has_sure_influence, is_plain_auc
 
@@ -178,6 +179,10 @@ def _guarded(test: Test, baseline: Job, job: Job, bundle: Bundle, design: Design
     """The test, made to allow for a difference that rests on a few rows."""
     if test.difference and (swapped := _swapped_differences(baseline, job, bundle, design)):
         test = _checked_by_swaps(test, *swapped, design.level)
+    if isinstance(baseline, GradedJob) and design.sampler(bundle).n_units() <= _FEW_UNITS:
+        assert isinstance(job, GradedJob)
+        with np.errstate(all="ignore"):
+            return _widened(test, difference_limits(baseline, job, bundle, design), design.level)
     if not isinstance(job.rows, LabelRows) or _have_same_scores(baseline, job):
         return test
     assert isinstance(baseline, BuiltInJob)

@@ -1,6 +1,5 @@
 """Rows that are already graded: each question's grade, or the grades of its samples."""
 
-import math
 from collections.abc import Hashable, Sequence
 from typing import NoReturn
 
@@ -21,12 +20,14 @@ MOST_IDS = 5  # that a message lists
 
 
 class Answers:
-    """The grades of some questions, which are finite numbers.
+    """The grades of some questions, as numbers. A finite mean proves them finite.
 
     `grades` has a row for each question, and in a matrix a column for each sample. With
     `questions`, it has each sample of any question, and those tell of which. `ids` name the
     questions, where more than their position does.
     """
+
+    are_complete = True  # unless later batches may bring more samples of these questions
 
     def __init__(
         self,
@@ -41,11 +42,12 @@ class Answers:
         if grades.dtype.kind == "O":
             self._refuse_missing(np.vectorize(is_missing, [bool])(grades))
         self.grades = to_numeric(grades, name)
-        with np.errstate(all="ignore"):
-            if self.grades.dtype.kind == "f" and not math.isfinite(self.grades.sum()):
-                self._refuse_missing(np.isnan(self.grades))
-                if (is_infinite := np.isinf(self.grades)).any():
-                    self.refuse_grades(is_infinite, "infinite", "give each a finite one")
+
+    def check_finite(self) -> None:
+        """Refuse NaN and infinity."""
+        self._refuse_missing(np.isnan(self.grades))
+        if (is_infinite := np.isinf(self.grades)).any():
+            self._refuse(is_infinite, "infinite", "give each a finite one")
 
     @cached_property
     def n_samples(self) -> Array:
@@ -82,6 +84,10 @@ class Answers:
 
     def refuse_grades(self, is_bad: Array, fault: str, remedy: str) -> NoReturn:
         """Raise for the marked grades, with their number and their questions."""
+        self.check_finite()
+        self._refuse(is_bad, fault, remedy)
+
+    def _refuse(self, is_bad: Array, fault: str, remedy: str) -> NoReturn:
         n_bad, first = int(np.count_nonzero(is_bad)), self.grades.item(int(is_bad.argmax()))
         counted = f"{n_bad:,} grade{'s that are' if n_bad > 1 else ' that is'} {fault}"
         where = self.naming(self._by_question(is_bad) > 0)
@@ -107,7 +113,8 @@ class Answers:
             return np.bincount(self._questions, values, self.n_questions)
         if values.ndim == 1:
             return values.astype(np.float64, copy=False)
-        totals: Array = values.sum(1, np.float64)
+        with np.errstate(invalid="ignore"):
+            totals: Array = values.sum(1, np.float64)
         return totals
 
     def _refuse_missing(self, is_absent: Array) -> None:

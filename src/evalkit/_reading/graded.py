@@ -6,7 +6,8 @@ from dataclasses import replace
 from .._base.messages import AmbiguousInputError, say
 from .._inputs.column_names import chosen_names
 from .._inputs.errors import listing
-from .._registry import resolve
+from .._inputs.queries import is_keyed
+from .._registry import options_of, resolve
 from .demands import Demands, demands_of
 from .facts import ArgumentFacts, Facts
 from .observations import Observations
@@ -15,6 +16,7 @@ from .problem import Problem
 from .tasks import check_task
 
 _DEFAULT_METRIC = "mean"
+_MANY_MODELS = 30  # a dict with so many keys is of questions, however many samples each has
 
 
 def settle_graded(options: Options, demands: Demands) -> tuple[Options, Demands]:
@@ -40,8 +42,16 @@ def facts_of_grades(seen: Observations, demands: Demands, *, is_complete: bool) 
         prediction = ArgumentFacts(
             grades.name, "ragged" if grades.container == "ragged" else "array"
         )
-    if width and seen.given and not any("k" in m._options for m in demands.metrics.values()):
-        _refuse_other_columns(grades.name, chosen_names(seen.given[1][1]) or [])
+    counts_samples = any("k" in options_of(m._record) for m in demands.metrics.values())
+    if width and seen.given and not counts_samples:
+        given = seen.given[1][1]
+        _refuse_other_columns(grades.name, chosen_names(given) or [])
+        if is_complete and is_keyed(given) and 1 < len(given) < min(width, _MANY_MODELS):
+            raise AmbiguousInputError(
+                f"{grades.name} has {width:,} grades for each of {listing(list(given))}, which may "
+                "be models or questions. For models use compare; for questions pass the dict's "
+                "values as a list."
+            )
     truth = ArgumentFacts(grades.name, "long" if seen.queries is not None else "array")
     return Facts(truth, prediction, n_rows=grades.n_rows, is_complete=is_complete)
 
@@ -63,4 +73,6 @@ def read_graded(options: Options, facts: Facts, demands: Demands) -> Problem:
     if facts.prediction.container != "array":
         count = f"{facts.prediction.width:,} " if facts.prediction.width else ""
         notes = (f"Each question counts once, with all its {count}samples",)
-    return Problem(options, demands, "graded", "value", notes=notes)
+    return Problem(
+        options, demands, "graded", "grade", notes=notes, is_of_batch=not facts.is_complete
+    )

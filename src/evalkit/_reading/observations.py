@@ -248,8 +248,8 @@ def _observe_grades(
     """Rows without a truth. The grades take its place as what side columns must be in step with."""
     if options.task != "graded":
         raise ArgumentError(
-            "y_true is None; pass the truth, or for rows that are already graded ask for 'mean' or "
-            "'pass@K', or pass task='graded'."
+            "y_true is None; pass the truth. For rows that are already graded, give evaluate, "
+            "compare or find_slices the metric 'mean' or 'pass@K', or task='graded'."
         )
     if y_true is not None:
         raise ArgumentError(
@@ -265,7 +265,9 @@ def _observe_grades(
     if sample_weight is not None:
         weights = as_weights(sample_weight, may_be_zero=is_batch)
         check_length(name, n_rows, "sample_weight", len(weights.of_rows(0)))
-    return Observations(Argument(np.zeros(n_rows, bool), name), predicted, weights, n_rows, given)
+    return Observations(
+        Argument(np.broadcast_to(False, n_rows), name), predicted, weights, n_rows, given
+    )
 
 
 def _by_code(side: Argument, names: ClassNames) -> Argument:

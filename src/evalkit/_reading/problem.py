@@ -15,7 +15,7 @@ from .demands import Demands
 from .options import Options
 
 # What the predictions are. A regressor's are "value", and ranked lists "ranking".
-Prediction = Literal["label", "proba", "score", "logit", "value", "ranking", "boxes"]
+Prediction = Literal["label", "proba", "score", "logit", "value", "ranking", "boxes", "grade"]
 
 # How they become labels: as they are, by a threshold, by the highest score, or by rounding.
 Rule = Literal["given", "threshold", "highest", "nearest"]
@@ -71,7 +71,7 @@ class Problem:
     of_channel: "Problem | None" = None  # of any one of those, as binary masks
     may_be_one_image: bool = False  # whose lines would then not be independent rows
     columns: ColumnNames = field(default_factory=ColumnNames)  # of a regression
-    is_of_batch: bool = False  # a regression to which more rows may come
+    is_of_batch: bool = False  # a regression, or graded rows, to which more may come
     has_soft_truth: bool = False  # a share of each class in a row, and so no one label
 
     @cached_property

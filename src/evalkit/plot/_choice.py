@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from .._core.label_rows import LabelRows
 from .._engine.computing import demands_for
+from .._engine.graded import Graded
 from .._engine.tasks import Task
 from .._inference.design import Design
 from .._verbs.predictions import Predictions
@@ -15,6 +16,7 @@ from ._cases import scored
 from ._confusion import MOST_CLASSES, draw_confusion
 from ._curves import draw_precision_recall, draw_roc
 from ._drawing import shorten
+from ._grades import draw_grades, has_spread
 from ._residuals import draw_residuals
 
 if TYPE_CHECKING:
@@ -26,6 +28,7 @@ _RESIDUALS = (
     "Each dot is a row, and its height is how much too low the prediction was. The line is the "
     "mean error, and should stay near zero."
 )
+_GRADES = "How many of the questions got each grade. A few very poor ones can hide in a good mean."
 _ROC = (
     "How many of the positives are found, for each rate of false alarms. The nearer to the top "
     "left, the better; the diagonal is guessing."
@@ -58,6 +61,9 @@ def pictures_of(
     first, kinds = next(iter(problems.values())), {own.prediction for own in problems.values()}
     if kinds == {"value"} and not any(problem.width for problem in problems.values()):
         yield Picture("Errors", _RESIDUALS, partial(draw_residuals, predictions), (WIDE, 3.9))
+    graded = {name: own for name, own in tasks.items() if isinstance(own, Graded)}
+    if has_spread(graded):
+        yield Picture("The grades", _GRADES, partial(draw_grades, graded), (WIDE, 3.9))
     has_scores = kinds <= {"proba", "logit", "score"} and not first.has_soft_truth
     if has_scores and all(_ranks_cases(predictions, "auc", *named) for named in tasks.items()):
         yield Picture("ROC curve", _ROC, partial(draw_roc, predictions))

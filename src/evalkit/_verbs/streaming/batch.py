@@ -45,6 +45,8 @@ from .kept_rows import KeptColumn, KeptRows, SparseRows, join, owned
 from .settings import Settings
 from .side_columns import SideColumns
 
+_OF_LISTS = ("ranking", "graded")  # the tasks in which a row may be a list of any length
+
 
 class Arguments(NamedTuple):
     """What `update` was called with."""
@@ -81,6 +83,8 @@ class Batch(NamedTuple):
 
 def is_empty(given: Arguments) -> bool:
     """Whether there are no rows. The other arguments must then have none either."""
+    if given.y_true is None:  # graded rows
+        return is_empty(given._replace(y_true=given.y_pred)) if given.y_pred is not None else False
     if _length(given.y_true) != 0:
         return False
     for name, other in (("y_pred", given.y_pred), ("sample_weight", given.sample_weight)):
@@ -97,6 +101,8 @@ def _length(data: Data) -> int | None:
 
 def unsqueezed(given: Arguments, before: Facts | None) -> Arguments:
     """A batch of one row that has lost its first axis, as `squeeze()` leaves it, with that axis."""
+    if given.y_true is None and given.y_pred is not None:  # graded rows
+        return unsqueezed(given._replace(y_true=given.y_pred), before)._replace(y_true=None)
     is_one_row = _is_single(given.y_true, before)
     if before is not None and (width := before.truth.width or len(before.one_hot_classes or ())):
         shape = getattr(given.y_true, "shape", None)
@@ -248,7 +254,8 @@ def _listed_label(observations: Observations) -> Label | None:
 def check_long_batch(batch: Batch, settings: Settings) -> None:
     """Raise now for a grade that a metric refuses. A query may yet get a relevant item."""
     options, demands, seen = settings.options, settings.demands, batch.observations
-    problem = interpret(options, facts_of(seen, options, demands), demands)
+    facts = facts_of(seen, options, demands, is_complete=not demands.grades)
+    problem = interpret(options, facts, demands)
     task = task_of(problem, seen)
     for key, metric in settings.metrics.items():
         if metric._plan is not None and metric._options.get("empty") != "raise":
@@ -274,7 +281,9 @@ def merge_long(tables: Sequence[KeptRows], settings: Settings) -> KeptRows:
     assert queries is not None
     assert isinstance(grades, np.ndarray)
     assert isinstance(scores, np.ndarray)
-    depth = depth_of(settings.metrics.values()) if settings.metrics else DEFAULT_DEPTH
+    depth: int | None = None  # every sample of a graded question counts
+    if not settings.demands.grades:
+        depth = depth_of(settings.metrics.values()) if settings.metrics else DEFAULT_DEPTH
     if depth is None:
         return table.take(np.arange(table.size))
     is_kept = grades != 0
@@ -303,7 +312,7 @@ def table_of(batch: Batch, problem: Problem | None) -> KeptRows:
     """Copy a batch's rows. Without a settled reading, they keep the form that they came in."""
     true, predicted = batch.observations.true, batch.observations.predicted
     columns: tuple[KeptColumn, KeptColumn]
-    if problem is None or not problem.is_settled or problem.has_lists or problem.task == "ranking":
+    if problem is None or not problem.is_settled or problem.has_lists or problem.task in _OF_LISTS:
         columns = _as_given(true), _as_given(predicted)
     elif problem.has_one_label:
         columns = owned(true.coded), _as_values(predicted)

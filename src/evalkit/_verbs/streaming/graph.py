@@ -79,7 +79,8 @@ def _columns(arguments: Arguments) -> dict[_Slot, Data]:
         elif given is not None or name in NAMES:
             is_labelled_array = is_from(given, "xarray", "DataArray") and is_lazy(given)
             labelled.append((name, given))
-            columns[_Slot(name)] = given.data if is_labelled_array else given
+            if given is not None or name != "y_true":  # graded rows have no truth
+                columns[_Slot(name)] = given.data if is_labelled_array else given
     if any(is_from(given, "xarray", "DataArray") for _, given in labelled):
         check_row_keys(labelled)
         check_columns_in_step(*labelled[:2])
@@ -185,7 +186,7 @@ class _BlockReader:
 
     def read(self, number: int, *columns: Data) -> _Partial:
         _check_aligned(dict(zip(self._slots, columns)), number)
-        given: dict[str, Any] = {}
+        given: dict[str, Any] = {"y_true": None}
         for slot, column in zip(self._slots, columns):
             if slot.key is None:
                 given[slot.argument] = column
