@@ -159,7 +159,12 @@ def _add_options(parser: argparse.ArgumentParser, of_predictions: str, ci: float
     add("--truth", metavar="COL", help="the true labels or numbers", **_LIST)
     add("--pred", metavar="COL", help=of_predictions, **_LIST)
     add("--weight", metavar="COL", help="each row's weight")
-    add("--query", metavar="COL", help="rank the rows of each query by --pred", **_LIST)
+    add(
+        "--query",
+        metavar="COL",
+        help="rank the rows of each query by --pred; of tags, the sentence",
+        **_LIST,
+    )
     add(
         "--ties",
         choices=get_args(Ties),
@@ -167,12 +172,15 @@ def _add_options(parser: argparse.ArgumentParser, of_predictions: str, ci: float
         help="with --query, tied scores share their places, or the first row goes first",
     )
     add("--metrics", "--metric", metavar="NAME", help='such as auc "fbeta(beta=2)" map@12', **_LIST)
-    add("--task", choices=get_args(PlainTask), help="where the data leaves it open")
+    add("--task", choices=(*get_args(PlainTask), "tokens"), help="where the data leaves it open")
     add("--input", choices=get_args(InputKind), help="what --pred holds; logits are never guessed")
     add("--pos-label", metavar="LABEL", help="the positive class")
     add("--ignore-label", metavar="LABEL", help="leave out the rows with this truth, such as -100")
     add(
-        "--labels", metavar="LABEL", help="every class, in the order of the --pred columns", **_LIST
+        "--labels",
+        metavar="LABEL",
+        help="every class, in the order of the --pred columns; or tags by code: 0=O,1=B-PER",
+        **_LIST,
     )
     add("--by", metavar="COL", help="also within each group of rows", **_LIST)
     add(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import NamedTuple, TypeAlias, cast
 
 import numpy as np
@@ -26,6 +27,7 @@ from .key_cells import read_feature, read_keys, read_times
 from .number_cells import read_numbers
 from .options import TableOptions
 from .rankings import by_query, reordered
+from .tag_cells import Sentences, has_sequences, names_of_codes, read_tags
 from .targets import check_outputs
 from .wording import Wording
 
@@ -99,6 +101,11 @@ def open_call(options: TableOptions, *, are_models: bool) -> Iterator[tuple[Call
         with wording.applied():
             call = _read_call(inputs, options, demands_of(metrics or {}), are_models=are_models)
         call = call._replace(features=_read_features(inputs.features))
+        if inputs.query and _are_tags(call):
+            with wording.applied():
+                sentences = Sentences(call.predictions.query, inputs.query)
+                call = _by_sentence(call, sentences)
+            wording = replace(wording, first_rows=sentences.firsts)
         with wording.applied():
             yield call, wording
 
@@ -113,11 +120,18 @@ def parse_metrics(
     for text in re.findall(r"[^\s,(]+(?:\((?:[^()]|\([^()]*\))*\)|\(.*)?|\(", " ".join(given)):
         name, bracket, rest = text.partition("(")
         found.append(metric(text, name=name.lower() + bracket + rest))
+    composite = {own._record.reads for own in found if own._record.is_composite}
+    takes_composite |= composite == {"entities"}
     return resolve(found, takes_composite=takes_composite)
 
 
 def _read_call(inputs: Inputs, options: TableOptions, demands: Demands, are_models: bool) -> Call:
-    true, predicted, classes = read_cells(inputs, options, demands, are_models=are_models)
+    names = None
+    if are_tags := has_sequences(inputs, options, demands):
+        options, names = replace(options, task=options.task or "tokens"), names_of_codes(options)
+        true, predicted, classes = read_tags(inputs, options, are_models=are_models)
+    else:
+        true, predicted, classes = read_cells(inputs, options, demands, are_models=are_models)
     if (order := inputs.order) is not None:
         predicted = [
             reordered(own, order) if isinstance(own, Grouped) else take_rows(own, order)
@@ -128,7 +142,7 @@ def _read_call(inputs: Inputs, options: TableOptions, demands: Demands, are_mode
     # Each flag is named after its option. Labels were typed as text, and now have the truth's type.
     declared = {name: own for name, own in vars(options).items() if name in DECLARED}
     declared.pop("item_sep", None)  # the cells are split already
-    declared |= classes._asdict()
+    declared |= classes._asdict() | ({"labels": names} if names else {})
     if isinstance(options.threshold, dict):
         declared["threshold"] = _by_model(inputs, options.threshold)
     true, *predicted = by_query([true, *predicted])
@@ -142,11 +156,38 @@ def _read_call(inputs: Inputs, options: TableOptions, demands: Demands, are_mode
         n_models="several" if are_models else "one",
         sample_weight=None if inputs.weight is None else read_numbers(inputs.weight),
         query=_keys(inputs.query),
+        takes_composite=are_tags,
     )
     by, clusters = _keys(inputs.by, are_shown=True), _keys(inputs.clusters)
     time = None if inputs.time is None else read_times(inputs.time)
     level = _LEVEL if options.ci is None else options.ci
     return Call(predictions, by, clusters, time, level, options.seed, demands, inputs.n_ignored)
+
+
+def _are_tags(call: Call) -> bool:
+    return next(iter(call.predictions.models.values())).options.task == "tokens"
+
+
+def _by_sentence(call: Call, sentences: Sentences) -> Call:
+    """From a token in each row to a sequence in each."""
+    given = call.predictions
+    predictions = given._replace(
+        truth=sentences.joined(given.truth),
+        models={n: m._replace(values=sentences.joined(m.values)) for n, m in given.models.items()},
+        weights=None if given.weights is None else sentences.one_each(given.weights, "weight"),
+        query=None,
+    )
+    by, clusters = (
+        keys and {name: sentences.one_each(own, option) for name, own in keys.items()}
+        for keys, option in ((call.by, "by"), (call.clusters, "clusters"))
+    )
+    return call._replace(
+        predictions=predictions,
+        by=by,
+        clusters=clusters,
+        time=None if call.time is None else sentences.one_each(call.time, "time"),
+        features=call.features and sentences.constant(call.features),
+    )
 
 
 def _named(values: Values, column: Column) -> Values:

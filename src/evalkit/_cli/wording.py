@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import astuple, dataclass, field
 
 from .._base.messages import Advice, Option, Place, Term, message_of, spelled
+from .._base.typing import Array
 from .._base.warnings import held_back, warn
 from .._registry import Metric, options_of
 from .._results.display import Printed, Section, to_text
@@ -27,6 +28,7 @@ class Wording:
     metrics: Mapping[str, Metric] | None = None
     inputs: Inputs | None = None
     arguments: Mapping[str, str] = field(default_factory=_ARGUMENTS.copy)
+    first_rows: Array | None = None  # of each sequence, where a row is a token
 
     def spell(self, term: Term) -> str:
         """An option as its flag, a place as the file's line, and advice in the shell's words."""
@@ -49,9 +51,11 @@ class Wording:
         return f'"{metric}({name}={"..." if value is ... else repr(value)})"'
 
     def _place(self, place: Place) -> str:
-        if self.inputs is None or place.noun != "row":
+        if self.inputs is None or place.noun not in ("row", "sequence"):
             return str(place)
-        row, inputs = place.row, self.inputs
+        row, inputs, within = place.row, self.inputs, ""
+        if place.noun == "sequence" and self.first_rows is not None:
+            row, within = self.first_rows.item(row), "in the sentence that begins "
         columns: list[Column] = []
         if place.argument == "y_pred":
             columns, row = inputs.predicted, row if inputs.order is None else inputs.order.item(row)
@@ -59,7 +63,7 @@ class Wording:
             columns = inputs.truth
         elif place.argument == "labels":  # the one list that is typed, and not read
             return f"in place {row + 1}"
-        line = f"on {(columns or inputs.truth)[0].sheet.place(row)}"
+        line = f"{within}on {(columns or inputs.truth)[0].sheet.place(row)}"
         if place.column is None or not columns:
             return line
         if len(columns) == 1:  # whose cells are lists
