@@ -283,3 +283,67 @@ def test_a_bad_batch_changes_nothing():
         with pytest.raises(ValueError, match=message):
             call()
     assert accumulator.to_dict() == before
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_entities(seed):
+    rng = np.random.default_rng(seed)
+    tags = np.array(["O", "B-PER", "I-PER", "B-LOC", "I-LOC"])
+    codes, logits = rng.integers(5, size=(N_ROWS, 7)), rng.normal(size=(N_ROWS, 7, 5))
+    lengths = rng.integers(1, 8, size=N_ROWS)
+    true, predicted = (
+        [tags[row[:n]].tolist() for row, n in zip(side, lengths)]
+        for side in (codes, logits.argmax(-1))
+    )
+    sides = weights_and_groups(rng) if seed == 1 else None
+    check(seed, ["entity_f1", "accuracy"], true, predicted, sides, per_class=seed == 2)
+    check(seed, None, true, predicted, task="tokens")
+    codes[np.arange(7) >= lengths[:, None]] = -100
+    labels = dict(enumerate(tags.tolist()))
+    check(seed, ["entity_f1", "log_loss"], codes, logits, sides, labels=labels, input="logit")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_perplexity(seed):
+    rng = np.random.default_rng(seed)
+    tokens, logits = rng.integers(30, size=(N_ROWS, 7)), rng.normal(size=(N_ROWS, 7, 30))
+    tokens[np.arange(7) > rng.integers(8, size=(N_ROWS, 1))] = -100
+    check(seed, ["perplexity", "top5_accuracy"], tokens, logits, input="logit", shift=True)
+    check(seed, ["perplexity", "top5_accuracy"], tokens[:, 1], logits[:, 0], input="logit")
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("n_classes", [3, 20])
+@pytest.mark.parametrize("input", ["logit", None])
+def test_soft_truth_that_only_some_batches_show(seed, n_classes, input):
+    rng, true, logits = many_scores(seed, n_classes)
+    truth = np.eye(n_classes)[true]
+    truth[rng.integers(N_ROWS)] = 1 / n_classes
+    scores = logits if input else special.softmax(logits, axis=1)
+    check(seed, "log_loss", truth, scores, input=input, task="multiclass")
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_graded_rows(seed):
+    rng = np.random.default_rng(seed)
+    passed, query = rng.random((N_ROWS, 4)) < 0.4, np.arange(N_ROWS) % 7
+    for metrics, columns in (
+        (["mean", "pass@2"], {"y_pred": passed}),
+        (["mean", "pass@2"], {"y_pred": passed[:, 0], "query": query}),
+    ):
+        expected = ek.evaluate(None, metrics=metrics, **columns)
+        first, second = ek.Accumulator(metrics), ek.Accumulator(metrics)
+        for worker, rows in ((first, np.arange(30)), (second, np.arange(20, N_ROWS))):
+            worker.update(None, **{name: own[rows] for name, own in columns.items()}, ids=rows)
+        assert dict((second + first).result()) == pytest.approx(dict(expected))
+
+
+def test_graded_rows_may_be_sampled_again_but_ids_may_not_start_anew():
+    marks = np.random.default_rng(0).random((2, 20)) < 0.5
+    first, padded, anew = (ek.Accumulator("mean") for _ in range(3))
+    first.update(None, marks[0], ids=range(20))
+    padded.update(None, [True, not marks[0, 0]], ids=[20, 0])
+    assert (first + padded).result()["mean"] == pytest.approx((marks[0].sum() + 1) / 21)
+    anew.update(None, marks[1], ids=range(20))
+    with pytest.raises(ValueError, match="index in the whole data set"):
+        first + anew

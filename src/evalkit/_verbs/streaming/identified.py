@@ -25,6 +25,8 @@ from ..._inputs.containers import as_column
 from ..._inputs.labels import Coded, encode, from_choices, starts_run
 from ..._inputs.masks import Cases
 from ..._inputs.ragged import owners
+from ..._reading.facts import Facts
+from ..._reading.options import Options
 from ..._reading.problem import Problem
 from .batch import Batch, batch_of, check_long_batch, long_table_of, table_of
 from .kept_rows import KeptColumn, KeptRows, SparseRows, count_cells, join, owned
@@ -50,7 +52,9 @@ class IdentifiedRows(NamedTuple):
         return len(self.ids)
 
 
-def identified_rows(batch: Batch, store_plan: StorePlan, settings: Settings) -> IdentifiedRows:
+def identified_rows(
+    batch: Batch, facts: Facts, store_plan: StorePlan, settings: Settings
+) -> IdentifiedRows:
     """Check a batch as one without ids is checked, and keep its rows."""
     assert batch.ids is not None
     if (queries := batch.observations.queries) is not None:
@@ -61,14 +65,16 @@ def identified_rows(batch: Batch, store_plan: StorePlan, settings: Settings) -> 
     summary = summarise(batch, store_plan, settings)
     (table,) = summary.rows or summary.waiting or [table_of(batch, store_plan.problem)]
     rows = IdentifiedRows(batch.ids.kept, table)
-    return digested(rows, store_plan) if awaits_digest(rows, store_plan) else rows
+    return digested(rows, store_plan) if awaits_digest(rows, facts, store_plan) else rows
 
 
-def awaits_digest(rows: IdentifiedRows, store_plan: StorePlan) -> bool:
+def awaits_digest(rows: IdentifiedRows, facts: Facts, store_plan: StorePlan) -> bool:
     """Whether they hold many scores each, of which no metric needs more than a choice and sums."""
     problem = store_plan.problem
     if problem is None or store_plan.keeps_rows or store_plan.must_wait:
         return False
+    if facts.one_hot_classes and all(m._record.takes_soft_truth for m in problem.metrics.values()):
+        return False  # a later batch may show the truth to be soft
     return (
         rows.table.contents is None
         and problem.has_one_label
@@ -105,7 +111,9 @@ def count_distinct(parts: Sequence[IdentifiedRows]) -> int:
     return int(np.count_nonzero(starts_run(np.sort(ids, kind="stable"))))
 
 
-def each_once(parts: Sequence[IdentifiedRows], problem: Problem | None) -> IdentifiedRows:
+def each_once(
+    parts: Sequence[IdentifiedRows], problem: Problem | None, options: Options
+) -> IdentifiedRows:
     """The first row of each id, in the order of the ids."""
     ids, table = join_identified(parts)
     if isinstance(table.contents, list):
@@ -115,9 +123,9 @@ def each_once(parts: Sequence[IdentifiedRows], problem: Problem | None) -> Ident
     firsts = order[is_first]
     if len(firsts) < len(ids):
         repeats, originals = order[~is_first], firsts[is_first.cumsum()[~is_first] - 1]
-        is_composite = problem is not None and problem.options.is_composite
+        are_many = 2 * len(repeats) > len(firsts) + 1
         copies, first = table.take(repeats), table.take(originals)
-        _require_copies(ids[repeats], copies, first, len(firsts) if is_composite else None)
+        _require_copies(ids[repeats], copies, first, options, are_many)
     table = table.take(firsts)
     if isinstance(predicted := table.predicted, Coded):  # a class may have left with a repeat
         table = table._replace(predicted=owned(from_choices(predicted.codes, predicted.classes)))
@@ -131,11 +139,13 @@ def _one_digest(table: KeptRows, parts: list[Digest], problem: Problem | None) -
     return join_digests([*zip(accumulate((part.n_rows for part in parts), initial=0), parts)])
 
 
-def _require_copies(ids: Array, copies: KeptRows, first: KeptRows, n_composite: int | None) -> None:
+def _require_copies(
+    ids: Array, copies: KeptRows, first: KeptRows, options: Options, are_many: bool
+) -> None:
     """Refuse ids that different rows share. The predictions of copies may differ, as by dropout.
 
-    So may the truth of a sampler's few padded images or sequences, if it is cropped or masked at
-    random. Ids that start anew in each batch or process give another to most of the `n_composite`.
+    So may the grades of a sampler's few padded rows, and a truth that is cropped or masked at
+    random. But where ids start anew in each batch or process, the repeats `are_many`.
     """
     columns = {
         "y_true": (copies.true, first.true),
@@ -145,10 +155,10 @@ def _require_copies(ids: Array, copies: KeptRows, first: KeptRows, n_composite: 
         "query": (copies.queries, first.queries),
     }
     differing = {name: _differ(*pair) for name, pair in columns.items() if pair[0] is not None}
-    if n_composite is not None:
-        differs = _truth_in_brief(copies) != _truth_in_brief(first)
-        if 2 * np.count_nonzero(differs) > n_composite + 1:
-            differing["y_true"] = differs
+    if are_many and options.is_composite:
+        differing["y_true"] = _truth_in_brief(copies) != _truth_in_brief(first)
+    elif are_many and options.task == "graded":
+        differing["their grades"] = _differ(copies.predicted, first.predicted)
     for name, differs in differing.items():
         if differs.any():
             remedy = "its index in the whole data set, and not in a batch or a process"

@@ -117,8 +117,8 @@ class State(NamedTuple):
         if batch.ids is None:
             piles = self._plus(piles, summarise(batch, store_plan, self.settings), store_plan)
         else:
-            rows = identified_rows(batch, store_plan, self.settings)
-            identified = self._identified_under(store_plan).plus([rows], join_identified)
+            rows = identified_rows(batch, facts, store_plan, self.settings)
+            identified = self._identified_under(facts, store_plan).plus([rows], join_identified)
         n_ignored = self.n_ignored + observations.n_ignored
         counted = n_ignored, self.is_weighted or observations.is_weighted
         return State(
@@ -140,9 +140,11 @@ class State(NamedTuple):
         identified = self.identified
         if other.has_ids:
             parts = [
-                rows for own in (self, other) for rows in own._identified_under(store_plan).items()
+                rows
+                for own in (self, other)
+                for rows in own._identified_under(facts, store_plan).items()
             ]
-            identified = pile_of(each_once(parts, store_plan.problem))
+            identified = pile_of(each_once(parts, store_plan.problem, self.settings.options))
         counted = n_ignored, self.is_weighted or other.is_weighted
         return State(
             self.settings, facts, side, store_plan, piles, *counted, identified, ignored_ids
@@ -153,7 +155,7 @@ class State(NamedTuple):
         if self.identified.top is None or self.facts is None:
             return self
         store_plan = self.store_plan
-        ids, table = each_once(self.identified.items(), store_plan.problem)
+        ids, table = each_once(self.identified.items(), store_plan.problem, self.settings.options)
         if store_plan.keeps_all and not store_plan.must_wait:
             added = BatchSummary(rows=[table])
         elif table.contents is None:
@@ -173,10 +175,15 @@ class State(NamedTuple):
                 "pass them with every batch."
             )
 
-    def _identified_under(self, store_plan: StorePlan) -> Pile[IdentifiedRows]:
-        """Digested, if `store_plan` has settled what they waited for. They all wait or none."""
-        top = self.identified.top
-        if top is None or not awaits_digest(top, store_plan):
+    def _identified_under(self, facts: Facts, store_plan: StorePlan) -> Pile[IdentifiedRows]:
+        """In the one form that all the rows have under the reading of these facts."""
+        top, classes = self.identified.top, self.facts and self.facts.one_hot_classes
+        if top is not None and classes and facts.truth.is_soft:
+            ids, table = join_identified(self.identified.items())
+            return pile_of(
+                IdentifiedRows(ids, table._replace(true=one_hot_rows(table.true, classes)))
+            )
+        if top is None or not awaits_digest(top, facts, store_plan):
             return self.identified
         return pile_of(
             join_identified([digested(own, store_plan) for own in self.identified.items()])
