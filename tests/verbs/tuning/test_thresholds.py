@@ -253,7 +253,7 @@ TRUE, SCORES = [0, 1, 0, 1], [0.1, 0.4, 0.5, 0.9]
         ((TRUE, [0.1, np.nan, 0.5, 0.9]), {}, "y_score .* row 1"),
         ((list("abab"), SCORES), {}, "pos_label"),
         ((TRUE, SCORES), {"pos_label": 2}, "pos_label is 2"),
-        (([0, 1, 2], np.eye(3)), {}, "a threshold separates two"),
+        ((TRUE, np.eye(2)[TRUE]), {"task": "multiclass"}, "Two classes have one threshold"),
         ((TRUE, SCORES), {"per_label": True}, "per_label is for multilabel"),
         ((TRUE, SCORES), {"at_least": {"precision": 90}}, r"at_least\['precision'\]"),
         ((TRUE, SCORES), {"at_least": 0.9}, "at_least must be a dict"),
@@ -263,7 +263,7 @@ TRUE, SCORES = [0, 1, 0, 1], [0.1, 0.4, 0.5, 0.9]
             {"at_least": {"precision": 1, "recall": 0.1}, "folds": [0, 1, 1, 0]},
             "In fold 0",
         ),
-        ((np.eye(3), np.eye(3), "accuracy"), {}, "cannot be tuned for accuracy"),
+        ((np.eye(3), np.eye(3) / 2, "accuracy"), {}, "cannot be tuned for accuracy"),
         ((np.eye(3), np.eye(3)[:, :2], "macro_f1"), {}, "y_score has shape"),
     ],
 )

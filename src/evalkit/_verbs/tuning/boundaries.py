@@ -117,6 +117,16 @@ def digits_needed(scores: Array, boundaries: Sequence[float], fewest: int = _FEW
     return next(enough, _ALL_DIGITS)
 
 
+def digits_to_decide(decide: Callable[[Array], Array], thresholds: Array) -> int:
+    """How many significant digits let some thresholds, as printed, decide as they do."""
+    wanted = decide(thresholds)
+    for digits in range(_FEWEST_DIGITS, _ALL_DIGITS):
+        printed = [float(format_boundary(value, digits)) for value in thresholds.tolist()]
+        if (decide(np.array(printed)) == wanted).all():
+            return digits
+    return _ALL_DIGITS
+
+
 def digits_for(scores: Array, threshold: Numbers) -> int:
     """`digits_needed` for one shared threshold, or for each column's own."""
     if not isinstance(threshold, np.ndarray):

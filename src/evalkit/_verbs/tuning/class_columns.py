@@ -59,7 +59,7 @@ class Columns(NamedTuple):
     has_first_rules: bool = False
     title: str | None = None
     scale: Scale | None = None
-    needs_names: bool = False  # the models' runs had their columns in different orders
+    needs_names: bool = False  # the fit saw columns in another order than a bare matrix would have
 
     @property
     def is_binary(self) -> bool:
@@ -127,9 +127,9 @@ class Columns(NamedTuple):
         """Where each of the fit's columns stands, if their names tell."""
         if names is None and self.needs_names:
             raise AmbiguousInputError(
-                f"The runs of this fit have their classes in different orders, and {name} does not "
-                "tell its own; pass the run's test_pred unchanged, or a table whose columns are "
-                "named after the classes."
+                f"The scores of this fit and a bare matrix may have their classes in different "
+                f"orders, and {name} does not tell its own; pass a table whose columns are named "
+                "after the classes, or a run's test_pred unchanged."
             )
         if names is None or names == self.names:
             return None
@@ -196,6 +196,15 @@ def orders_differ(predictions: Predictions) -> bool:
     return len({tuple(run.target.classes or ()) for run in runs if run.oof.ndim == 2}) > 1
 
 
+def was_reordered(predictions: Predictions, task: Task) -> bool:
+    """Whether only its names gave a table's order, so that its bare values would be misread."""
+    model = predictions.models[ALONE]
+    is_declared = model.run is not None or model.options.labels is not None
+    return not is_declared and column_names(model.values) != column_names(
+        task.observations.given[1][1]
+    )
+
+
 def as_scores(
     values: Array,
     name: str,
@@ -260,12 +269,14 @@ def read_scores(
     has_one_label: bool = True,
     classes: list[Label] | None = None,
     assumed: ScoreKind | None = None,
+    demands: Demands | None = None,
 ) -> Classification:
     """Interpret the truth and one model's scores, with any columns in the order of `classes`.
 
     Scores of no known kind are taken for the `assumed` one. A ranker's are read row by row.
+    `demands` are for metrics of ratings, whose scale is read too.
     """
-    predictions, demands = predictions._replace(query=None), demands_of_verb(verb)
+    predictions, demands = predictions._replace(query=None), demands or demands_of_verb(verb)
     with predictions.naming(name):
         options = predictions.options(name, demands)
     kind, run = as_score_kind(options.input or assumed, verb), predictions.models[name].run

@@ -38,7 +38,7 @@ UNASKED: int = _Unasked(5)
 PLAIN_ROWS = WITHOUT_QUERIES | WITHOUT_MASKS | WITHOUT_BOXES
 _FEWEST_IN_A_FOLD = 2
 # Entries that are stored only if they hold something.
-_WHERE_NEEDED = ("logits", "n_untested", "noun", "tested_scores")
+_WHERE_NEEDED = ("logits", "n_untested", "noun", "tested_scores", "untuned_scores", "expectation")
 
 
 class HeldOut(NamedTuple):
@@ -328,4 +328,4 @@ def format_scores(corner: str, sides: dict[str, dict[str, float] | None]) -> Gri
     known = {title: side for title, side in sides.items() if side}
     metrics = next(iter(known.values()))
     rows = [[name, *(format_number(side[name]) for side in known.values())] for name in metrics]
-    return Grid([[corner, *known], *rows], "<>>")
+    return Grid([[corner, *known], *rows], "<" + ">" * len(sides))

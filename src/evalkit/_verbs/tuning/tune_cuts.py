@@ -12,10 +12,11 @@ regression of y, divided by k and rounded to the scale, so one regression serves
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import ClassVar, Self, Unpack
+from typing import ClassVar, NamedTuple, Self, Unpack
 
 import numpy as np
 
+from ..._base.messages import AmbiguousInputError
 from ..._base.plain import Reader
 from ..._base.progress import progress_bar
 from ..._base.typing import Array, Data, Label
@@ -27,15 +28,20 @@ from ..._inputs.classes import codes_among
 from ..._inputs.containers import as_column
 from ..._inputs.labels import Coded, as_labels
 from ..._inputs.numbers import checked_range, to_numeric
+from ..._inputs.ratings import rating_scale
+from ..._reading.arguments import Argument
 from ..._reading.conventions import observe_by_convention
+from ..._reading.demands import Demands
 from ..._reading.gathering import facts_of_truth
 from ..._reading.interpret import interpret
+from ..._reading.observations import Observations
 from ..._reading.options import Declared, Source
+from ..._reading.problem import Problem
 from ..._results.display import Section
 from ...multiclass._kappa import rating_places
 from ..folds import FoldsLike
 from ..keywords import taking_options
-from ..predictions import ALONE, as_predictions
+from ..predictions import ALONE, Predictions, as_predictions
 from .boundaries import (
     Logits,
     Placing,
@@ -49,7 +55,16 @@ from .boundaries import (
     read_digits,
     read_logits,
 )
-from .class_columns import ScoreKind, as_score_kind, as_scores, conversion_of, read_kind
+from .class_columns import (
+    ScoreKind,
+    as_score_kind,
+    as_scores,
+    conversion_of,
+    read_kind,
+    read_scores,
+    was_reordered,
+)
+from .expected_ratings import Expectation, expectation_of, read_expectation
 from .fitted import (
     PLAIN_ROWS,
     UNASKED,
@@ -92,9 +107,11 @@ class TunedCuts(Fitted):
         In ascending order. A value at or above ``cuts[i]`` gets ``labels[i + 1]`` or a higher
         rating. A rating that is best never predicted has equal cuts on both sides, or an infinite
         one at an end of the scale. For logits they are probabilities, which round to 0 or 1 if the
-        logits are very large.
+        logits are very large. With a column for each rating they cut the expected rating, also of
+        logits. Ratings count there as their numbers, or as 0, 1, 2 and so on if they are words or
+        their declared scale is uneven.
     logit_cuts : ndarray of shape (n_ratings - 1,), or None
-        With ``input="logit"``, the cuts as logits, which are what `predict` applies.
+        For one column with ``input="logit"``, the cuts as logits, which are what `predict` applies.
     score : float
         The quadratic weighted kappa on the rows that the cuts were chosen on, which is optimistic.
     oof_score : float or None
@@ -142,6 +159,7 @@ class TunedCuts(Fitted):
     input: ScoreKind | None
     _digits: int
     _logits: Logits | None
+    _expectation: Expectation | None = None
 
     @property
     def logit_cuts(self) -> Array | None:
@@ -155,12 +173,13 @@ class TunedCuts(Fitted):
         return None if codes is None else as_labels(self.labels, codes)
 
     def predict(self, y_pred: Data, *, input: ScoreKind | None = None) -> Array:
-        """Turn a regressor's output into ratings.
+        """Turn a regressor's output, or probabilities of the ratings, into ratings.
 
         Parameters
         ----------
         y_pred : array-like
-            One finite number for each row, of the kind that the cuts were tuned on.
+            What the cuts were tuned on: one finite number for each row, or a column for each
+            rating.
         input : {"proba", "score", "logit"}, optional
             What `y_pred` holds, if not what the fit was made on. Logits become probabilities, or
             probabilities logits, as the fit needs; "score" takes the numbers as they are.
@@ -171,6 +190,9 @@ class TunedCuts(Fitted):
             Each row's rating. It is ``labels[i + 1]`` or higher where the number is at least
             ``cuts[i]``.
         """
+        if self._expectation is not None:
+            expected = self._expectation.of_new(y_pred, self.input or "proba", input)
+            return as_labels(self.labels, rate(self.cuts, expected))
         declared = conversion_of(y_pred, "y_pred", self.input, None, input)
         values, cuts = _as_values(y_pred, self.input, declared), self.logit_cuts
         if cuts is None and self.input == "logit":  # release 0.1 kept only the probabilities
@@ -185,7 +207,10 @@ class TunedCuts(Fitted):
         if self._logits is not None and self._logits.are_shown:
             title, attribute, (chosen, by_fold, _) = "logit", "logit_cuts", self._logits
         cuts = format_boundaries(("between", title), gaps, chosen, by_fold, attribute, self._digits)
-        return [[self._title("Best cuts for qwk")], format_scores("metric", sides), *cuts]
+        heading = [self._title("Best cuts for qwk")]
+        if self._expectation is not None:
+            heading.append(self._expectation.describe())
+        return [heading, format_scores("metric", sides), *cuts]
 
     @classmethod
     def _read(cls, stored: Reader) -> Self:
@@ -208,6 +233,7 @@ class TunedCuts(Fitted):
             read_kind(stored),
             read_digits(stored),
             read_logits(stored, cuts, by_fold),
+            read_expectation(stored),
         )
 
 
@@ -232,6 +258,66 @@ def best_cuts(true: Array, values: Array, weight: Array, places: Array, boundary
     return np.array([boundary(distinct[::-1], len(distinct) - n) for n in n_below.tolist()], float)
 
 
+class _Ratings(NamedTuple):
+    """The rows as read, with the number to cut in each, and how any probabilities gave it."""
+
+    problem: Problem
+    seen: Observations
+    scale: list[Label]
+    values: Array
+    expectation: Expectation | None = None
+
+
+def _has_columns(y_pred: Data) -> bool:
+    predicted = Argument(y_pred, "y_pred")
+    return predicted.container in ("array", "nested") and predicted.width > 0
+
+
+def _read_numbers(given: Predictions, demands: Demands) -> _Ratings:
+    known, y_pred = given.options(ALONE, demands), given.models[ALONE].values
+    kind = as_score_kind(known.input, "tune_cuts")
+    # The numbers are never read as scores of classes, so only the truth is interpreted.
+    source = Source(has_one_label=True)
+    of_truth = replace(known, task=None, threshold=None, pos_label=None, source=source)
+    seen = observe_by_convention((given.truth, y_pred, given.weights), of_truth, demands)
+    seen.picked = given.picked
+    with seen.numbering_rows():
+        problem = interpret(of_truth, facts_of_truth(seen, of_truth, demands), demands)
+        values = _as_values(seen.predicted.array, kind)
+    scale = problem.scale or seen.true.coded.classes
+    if known.pos_label == scale[0] and not known.source.scores_greater_class:
+        raise ValueError(
+            f"y_pred scores {scale[0]!r}, the lowest rating, so it falls as the rating rises; for "
+            "two classes use tune_threshold."
+        )
+    seen.check_pairing(are_queries=False)
+    warn_of_doubts(problem)
+    return _Ratings(problem, seen, scale, values)
+
+
+def _read_probabilities(given: Predictions, demands: Demands) -> _Ratings:
+    true = Argument(given.truth, "y_true")
+    has_order = given.options(ALONE, demands).labels or rating_scale(given.truth, None)
+    if true.container == "array" and not (true.is_numeric or has_order):
+        raise AmbiguousInputError(
+            "The ratings in y_true are words, which have no order; list them from lowest to "
+            "highest in labels=. If the columns of y_pred are in another order, as predict_proba's "
+            "are, name them: pandas.DataFrame(proba, columns=model.classes_)."
+        )
+    task = read_scores("tune_cuts", given, assumed="proba", demands=demands)
+    problem, seen = task.problem, task.observations
+    if problem.prediction == "score":
+        raise ValueError(
+            "y_pred has a column of scores for each rating, and an expected rating needs "
+            "probabilities; calibrate the scores first, or use tune_threshold with 'qwk'."
+        )
+    columns = set(problem.scores.columns or ()) - {problem.options.ignore_label}
+    scale = problem.scale or sorted(columns)
+    expectation = expectation_of(task, scale, needs_names=was_reordered(given, task))
+    with seen.numbering_rows():
+        return _Ratings(problem, seen, scale, expectation.of(task.scores()), expectation)
+
+
 @taking_options(
     PLAIN_ROWS,
     task="each row has one rating",
@@ -252,7 +338,8 @@ def tune_cuts(
     """Find the cut points that turn a regressor's output into ratings with the highest QWK.
 
     QWK is the quadratic weighted kappa. The result is exact: no other ascending cuts score higher
-    on these rows.
+    on these rows. Given a classifier's probabilities of the ratings, it cuts each row's expected
+    rating.
 
     Parameters
     ----------
@@ -260,8 +347,10 @@ def tune_cuts(
         One rating for each row. Numbers lie as far apart as their values. The ratings in `labels`,
         or the levels of an ordered categorical, lie one step apart.
     y_pred : array-like or CrossValidation
-        One finite number for each row, which rises with the rating. Only its order matters. A
-        result of `cross_validate` brings its scale of ratings, kind, weights and folds.
+        One finite number for each row, which rises with the rating. Only its order matters. Or a
+        column of probabilities or logits for each rating: named, or in the order of `labels` or
+        else sorted. A result of `cross_validate` brings its scale of ratings, kind, weights and
+        folds.
     folds : int, array-like, "loo", splitter, (train, test) pairs or None, default 5
         Also tune on each fold's training rows and predict its test rows, for an honest score. None
         gives only the score in sample. So does the default on fewer than 10 rows, or where some
@@ -278,6 +367,7 @@ def tune_cuts(
         What `y_pred` holds, here and for the result's `predict`: probabilities, scores on any
         scale, or logits. Logits are searched as they are, however large. The result's `cuts` are
         then probabilities, and `logit_cuts` their logits. By default the numbers are used as given.
+        A column for each rating holds probabilities, unless this says "logit".
     labels : array-like, optional
         The whole scale, from lowest to highest; required for strings. By default the levels of an
         ordered categorical, or else the ratings in `y_true`. Only these are predicted.
@@ -314,29 +404,19 @@ def tune_cuts(
     (array([1.875, 2.125]), 1.0)
     >>> tuned.predict([1.8, 2.2])
     array([1, 3])
+    >>> ek.tune_cuts([1, 2, 3], [[0.5, 0.5, 0.0], [0.5, 0.0, 0.5], [0.0, 0.5, 0.5]]).cuts
+    array([1.75, 2.25])
     """
     given = as_predictions(y_true, y_pred, options, sample_weight=sample_weight)
-    given, model = given._replace(query=None), given.models[ALONE]
+    given = given._replace(query=None)
     demands = given.demands(ALONE, demands_for("qwk"))
-    known = given.options(ALONE, demands)
-    kind = as_score_kind(known.input, "tune_cuts")
-    # The numbers are never read as scores of classes, so only the truth is interpreted.
-    source = Source(has_one_label=True)
-    of_truth = replace(known, task=None, threshold=None, pos_label=None, source=source)
-    seen = observe_by_convention((given.truth, model.values, given.weights), of_truth, demands)
-    seen.picked = given.picked
+    has_columns = _has_columns(given.models[ALONE].values)
+    read = _read_probabilities if has_columns else _read_numbers
+    problem, seen, scale, values, expectation = read(given, demands)
+    kind = as_score_kind(problem.options.input, "tune_cuts")
+    are_logits, weights = kind == "logit" and not has_columns, seen.weights
     with seen.numbering_rows():
-        problem = interpret(of_truth, facts_of_truth(seen, of_truth, demands), demands)
-        values, weights = _as_values(seen.predicted.array, kind), seen.weights
-        scale = problem.scale or seen.true.coded.classes
         true = codes_among(seen.true.coded, scale, "y_true")
-    if known.pos_label == scale[0] and not known.source.scores_greater_class:
-        raise ValueError(
-            f"y_pred scores {scale[0]!r}, the lowest rating, so it falls as the rating rises; for "
-            "two classes use tune_threshold."
-        )
-    seen.check_pairing(are_queries=False)
-    warn_of_doubts(problem)
     places = rating_places(scale, problem.scale is not None)
     weight = weights.of_rows(len(true))
     if np.count_nonzero(np.bincount(true, weight)) < 2:
@@ -345,7 +425,7 @@ def tune_cuts(
             "of at least two ratings."
         )
     splits = optional_folds(folds, given, seen, true, seed)
-    place = logit_boundary if kind == "logit" else boundary
+    place = logit_boundary if are_logits else boundary
     plan, _ = problem.plan(*demands.metrics.values())
 
     def fit(rows: Array | slice) -> Array:
@@ -362,7 +442,7 @@ def tune_cuts(
         by_fold, oof_score = np.array(found), kappa(held_out.rows, held_out.predictions)
     score = kappa(_ALL, rate(cuts, values))
     shown = cuts
-    if kind == "logit":
+    if are_logits:
         are_lost = are_lost_in_rounding(values, cuts, lambda own, at: rate(np.asarray(at), own))
         logits, cuts = Logits(cuts, by_fold, are_lost), as_probabilities(cuts)
         by_fold = None if by_fold is None else as_probabilities(by_fold)
@@ -370,5 +450,14 @@ def tune_cuts(
             shown, values = cuts, as_probabilities(values)
     digits = digits_needed(values, shown.tolist())
     return TunedCuts(
-        *fitted_fields(seen, held_out), scale, cuts, by_fold, score, oof_score, kind, digits, logits
+        *fitted_fields(seen, held_out),
+        scale,
+        cuts,
+        by_fold,
+        score,
+        oof_score,
+        kind,
+        digits,
+        logits,
+        expectation,
     )

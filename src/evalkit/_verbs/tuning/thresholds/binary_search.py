@@ -6,17 +6,17 @@ from ...._base.typing import Array, Numbers
 from ...._base.warnings import held_back
 from ...._core.arithmetic import at_least
 from ...._core.counts import Outcomes
-from ...._core.label_rows import LabelRows, ThresholdRows
+from ...._core.label_rows import ThresholdRows
 from ...._core.scores import LinkedScores
 from ...._core.sorting import sort_counts
 from ...._core.sweep import sweep
 from ...._engine.classification import Classification
-from ...._engine.row_options import options_at, per_row_options
 from ...._inputs.labels import Coded, as_labels
 from ..boundaries import Placing, boundary, finite, logit_boundary, reach
 from ..class_columns import columns_of
 from ..probabilities import logits_of
 from .goal import Goal
+from .measures import Measures
 from .sorted_folds import SortedFolds
 
 # Rows times distinct scores, for a function that has to be called at each threshold.
@@ -38,16 +38,8 @@ class BinarySearch:
         self.place: Placing = boundary
         if isinstance(given := task.scores(), LinkedScores):
             self.scores, self.place = finite(logits_of(given, self.columns)), logit_boundary
-        self._plans = {key: task.problem.plan(m)[0] for key, m in goal.metrics.items() if m._plan}
-        self._per_row = {
-            key: options_at(per_row_options(metric, seen.n_given, seen.beside), seen.positions)
-            for key, metric in goal.metrics.items()
-        }
-
-    @property
-    def is_built_in(self) -> bool:
-        """Whether every metric is a formula of the outcomes."""
-        return len(self._plans) == len(self.goal.metrics)
+        self.measures = Measures(goal, task)
+        self._plans = self.measures.plans
 
     def fit(self, rows: Array | slice, goal: Goal) -> tuple[float, Array]:
         """The best threshold on some rows, and the scores next to it."""
@@ -91,12 +83,7 @@ class BinarySearch:
         ordered = sorted(self.classes)
         if ordered != self.classes:
             true, codes = 1 - true, 1 - codes
-        paired = LabelRows(Coded(ordered, true), Coded(ordered, codes), self.weights.take(rows))
-        plans = self._plans
-        return {
-            key: plans[key].run(paired) if key in plans else self._call(key, rows, predicted)
-            for key in self.goal.metrics
-        }
+        return self.measures.of_labels(rows, Coded(ordered, true), Coded(ordered, codes))
 
     def _by_calls(self, key: str, rows: Array | slice, descending: Array) -> Array:
         scores = self.scores[rows]
@@ -110,7 +97,5 @@ class BinarySearch:
         return np.array([self._call(key, rows, at_least(scores, t)) for t in thresholds])
 
     def _call(self, key: str, rows: Array | slice, predicted: Array) -> float:
-        true, weight = as_labels(self.classes, self.truth[rows]), self.weights.as_given(rows)
-        metric, positions = self.goal.metrics[key], None if isinstance(rows, slice) else rows
-        options = metric._options | options_at(self._per_row[key], positions)
-        return metric._call(true, as_labels(self.classes, predicted), weight, options)
+        sides = (as_labels(self.classes, own) for own in (self.truth[rows], predicted))
+        return self.measures.call(key, rows, *sides)

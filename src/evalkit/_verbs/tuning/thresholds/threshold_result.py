@@ -7,7 +7,7 @@ from typing import ClassVar, Self
 import numpy as np
 
 from ...._base.plain import Reader
-from ...._base.typing import Array, Data, Score
+from ...._base.typing import Array, Data, Label, Score
 from ...._base.warnings import held_back
 from ...._core.counts import Layout
 from ...._core.scores import LinkedScores, Scores
@@ -27,6 +27,7 @@ from ..class_columns import Columns, ScoreKind, conversion_of, read_columns, rea
 from ..fitted import Fitted, format_scores, read_fitted
 from ..kinds import contradicts, other_kind_error
 from ..probabilities import logits_of
+from .class_rule import are_divided, compared, decide
 
 # The form of y_true: one label per row, a 0/1 column per label, or a list of labels per row.
 _LAYOUTS: tuple[Layout, ...] = ("single", "columns", "lists")
@@ -40,16 +41,26 @@ class TunedThreshold(Fitted):
     ----------
     metric : str
         The key of the metric that was optimised.
-    threshold : float or ndarray of shape (n_labels,)
+    threshold : float or ndarray of shape (n_columns,)
         A score at or above it predicts the positive class. With ``per_label=True`` there is one for
         each label. It is inf where predicting no positives is best, and -inf where predicting all
         is. For logits it is a probability, which rounds to 0 or 1 if they are very large.
-    logit_threshold : float, ndarray of shape (n_labels,), or None
-        With ``input="logit"``, the threshold as a logit, which is what `predict` applies.
+
+        With more than two classes there is one for each of `classes`. They sum to 1, and a row
+        gets the class with the greatest probability / threshold. Scores that are neither
+        probabilities nor logits have theirs subtracted instead.
+    logit_threshold : float, ndarray of shape (n_columns,), or None
+        With ``input="logit"``, the threshold as a logit, which is what `predict` applies. With more
+        than two classes, what is subtracted from each one's logit.
+    classes : list
+        The classes or labels, in the order of the scores' columns where those have no names.
     score : float
         The metric on the rows that the threshold was chosen on, which is optimistic.
     scores : dict of str to float
         On those rows, that metric and each one in `at_least` and `at_most`.
+    untuned_score : float or None
+        With more than two classes, the metric on those rows when the highest score is predicted.
+        Tuning has gained something only if `oof_score` is better. None for other data.
     oof_score : float or None
         The metric of all the out-of-fold predictions together. None without folds.
     oof_scores : dict of str to float, or None
@@ -57,7 +68,7 @@ class TunedThreshold(Fitted):
     oof_pred : ndarray, list of lists or None
         Each tested row's prediction at its fold's threshold, in the form that `predict` gives. None
         without folds.
-    fold_thresholds : ndarray of shape (n_folds,) or (n_folds, n_labels), or None
+    fold_thresholds : ndarray of shape (n_folds,) or (n_folds, n_columns), or None
         What each fold chose on its training rows. None without folds.
     input : {"proba", "score", "logit"} or None
         What the scores were declared to be, by the caller or their run, and so what `predict`
@@ -102,6 +113,21 @@ class TunedThreshold(Fitted):
     _layout: Layout
     _columns: Columns
     _logits: Logits | None
+    _untuned_scores: dict[str, float] | None = None
+
+    @property
+    def classes(self) -> list[Label]:
+        """The classes or labels, in the order of the columns of scores."""
+        return list(self._columns.classes)
+
+    @property
+    def untuned_score(self) -> float | None:
+        """The metric of predicting the highest score; None unless there are over two classes."""
+        return None if self._untuned_scores is None else self._untuned_scores[self.metric]
+
+    @property
+    def _has_many_classes(self) -> bool:
+        return self._layout == "single" and not self._columns.is_binary
 
     @property
     def logit_threshold(self) -> Score | None:
@@ -134,7 +160,7 @@ class TunedThreshold(Fitted):
         ----------
         y_score : array-like of shape (n_rows,) or (n_rows, n_columns)
             Scores of the kind that the threshold was tuned on: the positive class's, both classes',
-            or a column for each label.
+            or a column for each class or label.
         input : {"proba", "score", "logit"}, optional
             What `y_score` holds, if not what the fit was made on. Logits become probabilities, or
             probabilities logits, as the fit needs; "score" takes the numbers as they are.
@@ -174,6 +200,12 @@ class TunedThreshold(Fitted):
 
     def _marks(self, scores: Scores) -> Array:
         is_single, threshold = self._layout == "single", self.logit_threshold
+        if self._has_many_classes:
+            divides = are_divided(self.input, self._columns.scale)
+            values = scores.values if divides else compared(scores)
+            return decide(
+                values, np.asarray(self.threshold if threshold is None else threshold), divides
+            )
         # A fit on logits that release 0.1 stored has only the probability.
         if isinstance(scores, LinkedScores) and (threshold is not None or self.input is None):
             values = finite(logits_of(scores, self._columns) if is_single else scores.logits)
@@ -185,6 +217,8 @@ class TunedThreshold(Fitted):
         return marks
 
     def _as_given(self, marks: Array) -> Data:
+        if self._has_many_classes:
+            return as_labels(self._columns.classes, marks)
         if self._layout == "single":
             return as_labels(self._columns.negative_first(), marks)
         if self._layout == "columns":
@@ -193,7 +227,8 @@ class TunedThreshold(Fitted):
 
     def _sections(self) -> list[Section]:
         goal = f"{self.metric} with {self._limits}" if self._limits else self.metric
-        scores = format_scores("metric", {"in sample": self.scores, "out of fold": self.oof_scores})
+        sides = {"in sample": self.scores, "out of fold": self.oof_scores}
+        scores = format_scores("metric", {"untuned": self._untuned_scores, **sides})
         threshold, by_fold = self.threshold, self.fold_thresholds
         quantity = "probability" if self.input == "logit" else "score"
         if self._columns.is_lead:
@@ -201,13 +236,19 @@ class TunedThreshold(Fitted):
         if self._logits is not None and self._logits.are_shown:
             threshold, by_fold, quantity = self._logits.chosen[()], self._logits.by_fold, "logit"
         if isinstance(threshold, np.ndarray):
-            titles = "label", "logit" if quantity == "logit" else "threshold"
+            noun = "class" if self._has_many_classes else "label"
+            titles = noun, "logit" if quantity == "logit" else "threshold"
             attribute = "logit_threshold" if quantity == "logit" else "threshold"
             names = map(str, self._columns.classes)
             each = format_boundaries(titles, names, threshold, by_fold, attribute, self._digits)
-            return [[self._title(f"Best thresholds for {goal}")], scores, *each]
-        rule = self._rule(quantity, threshold, by_fold)
-        return [[self._title(f"Best threshold for {goal}"), *rule], scores]
+            heading = [self._title(f"Best thresholds for {goal}")]
+            if self._has_many_classes:
+                divides = quantity == "probability" or are_divided(self.input, self._columns.scale)
+                rule = "probability /" if divides else f"{quantity} -"
+                heading.append(f"Predict the class with the greatest {rule} threshold")
+            return [heading, scores, *each]
+        lines = self._rule(quantity, threshold, by_fold)
+        return [[self._title(f"Best threshold for {goal}"), *lines], scores]
 
     def _rule(self, quantity: str, threshold: float, by_fold: Array | None) -> list[str]:
         what = "a label" if self._layout != "single" else repr(self._columns.negative_first()[1])
@@ -222,12 +263,16 @@ class TunedThreshold(Fitted):
     @classmethod
     def _read(cls, stored: Reader) -> Self:
         layout, columns = stored.choice("layout", _LAYOUTS), read_columns(stored)
-        if layout == "single" and not columns.is_binary:
+        size, is_list = len(columns.classes), isinstance(stored.get("threshold"), list)
+        has_many = layout == "single" and not columns.is_binary
+        if has_many and not is_list:
             stored.refuse("columns", "of two classes")
-        width = () if layout == "single" else (len(columns.classes),)
-        shape = width if isinstance(stored.get("threshold"), list) else ()
-        shared = read_fitted(stored, width, n_codes=2)
-        threshold, scores = stored.array("threshold", shape), stored.scores("scores")
+        width = () if layout == "single" else (size,)
+        shape = (size,) if has_many else width if is_list else ()
+        shared = read_fitted(stored, width, n_codes=size if has_many else 2)
+        is_divisor = has_many and are_divided(read_kind(stored), columns.scale)
+        span = (math.ulp(0) if is_divisor else -math.inf, math.inf)
+        threshold, scores = stored.array("threshold", shape, span), stored.scores("scores")
         by_fold = oof_scores = None
         if held_out := shared[-1]:
             by_fold = stored.array("fold_thresholds", (held_out.n_folds, *shape))
@@ -246,4 +291,5 @@ class TunedThreshold(Fitted):
             layout,
             columns,
             read_logits(stored, threshold, by_fold),
+            stored.scores("untuned_scores", list(scores)) if has_many else None,
         )

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, TypeAlias, Unpack
 
 import numpy as np
 
-from ...._base.messages import AmbiguousInputError
+from ...._base.messages import AmbiguousInputError, say
 from ...._base.plain import exact_array
 from ...._base.progress import progress_bar
 from ...._base.typing import Array, Data, Label, Numbers
@@ -33,8 +33,22 @@ from ...._registry import MetricLike, require_direction
 from ...folds import Folds, FoldsLike
 from ...keywords import taking_options
 from ...predictions import ALONE, Predicted, Predictions, as_predictions
-from ..boundaries import Logits, are_lost_in_rounding, as_probabilities, digits_for, reach
-from ..class_columns import Columns, as_score_kind, names_of_scores, read_scores, scale_of_runs
+from ..boundaries import (
+    Logits,
+    are_lost_in_rounding,
+    as_probabilities,
+    digits_for,
+    digits_to_decide,
+    reach,
+)
+from ..class_columns import (
+    Columns,
+    as_score_kind,
+    names_of_scores,
+    read_scores,
+    scale_of_runs,
+    was_reordered,
+)
 from ..fitted import (
     PLAIN_ROWS,
     UNASKED,
@@ -48,13 +62,15 @@ from ..fitted import (
 )
 from ..kinds import scale_of
 from .binary_search import BinarySearch
+from .class_rule import as_divisors, decide
+from .class_search import ClassSearch
 from .goal import Goal, NoOptimumError
 from .multilabel_search import MultilabelSearch
 from .sorted_folds import MOST_SORTED_FOLDS
 from .threshold_result import TunedThreshold
 
 _ALL = slice(None)
-ThresholdSearch: TypeAlias = BinarySearch | MultilabelSearch
+ThresholdSearch: TypeAlias = BinarySearch | MultilabelSearch | ClassSearch
 
 
 @taking_options(PLAIN_ROWS, threshold="that is what it finds")
@@ -79,27 +95,31 @@ def tune_threshold(
     Tune on scores for rows that the model was not trained on. The best value on those rows is
     optimistic; the result's `oof_score` is what to expect on new ones.
 
+    With more than two classes each gets a threshold, and a row is predicted as the class with the
+    greatest probability / threshold.
+
     Parameters
     ----------
     y_true : array-like
-        One of two labels for each row. For multilabel data, a 0/1 matrix, or each row's list or set
-        of labels.
+        One label for each row. For multilabel data, a 0/1 matrix, or each row's list or set of
+        labels.
     y_score : array-like of shape (n_rows,) or (n_rows, n_columns), or CrossValidation
-        The positive class's scores, both classes', or a column for each label. Any scale will do.
-        A result of `cross_validate` brings its classes, kind, weights and folds.
+        The positive class's scores, both classes', or a column for each class or label. Any scale
+        will do. A result of `cross_validate` brings its classes, kind, weights and folds.
     metric : str, callable or Metric, default "f1"
         What to optimise: a metric of labels by name or as a function, the result of `cost`, or your
         own function wrapped by `evalkit.metric`. Your own is called once for each distinct score,
         and the others take one sort in all. Multilabel data takes a built-in rate or a cost that is
-        averaged over all the labels, such as "macro_f1", "micro_f1" or "mean_f1".
+        averaged over all the labels, such as "macro_f1", "micro_f1" or "mean_f1". With more than
+        two classes, a rate such as "f1" is a macro average, as in `evaluate`, and your own function
+        is called a few thousand times for each fit.
     folds : int, array-like, "loo", splitter, (train, test) pairs or None, default 5
         Also tune on each fold's training rows and predict its test rows, for an honest score. None
         gives only the score in sample. So does the default on fewer than 10 rows, or where some
         fold would train on one class only.
 
         - The default is 5, or beside a result of `cross_validate` the folds of that run.
-        - A count deals shuffled rows into that many folds, with each class of binary data spread
-          evenly.
+        - A count deals shuffled rows into that many folds, with each class spread evenly.
         - One id for each row holds out the rows of each id together, such as a patient's.
         - "loo" holds out each row by itself.
         - A splitter, such as scikit-learn's ``KFold(5)``, gives its own splits. If it needs groups,
@@ -109,16 +129,18 @@ def tune_threshold(
         The lowest value that each of some other metrics of labels may have, such as
         ``{"precision": 0.9}``. It holds on the rows tuned on. A limit that no threshold meets
         raises a ValueError. A default fold that cannot meet it comes as near as it can.
+        Refused with more than two classes, as `at_most` is.
     at_most : dict of metric to float, optional
         The highest value that each of some other metrics of labels may have, such as
         ``{"fpr": 0.05}``. It too holds on the rows tuned on, or raises a ValueError.
     per_label : bool, default False
         For multilabel data, whether each label gets its own threshold, or all share one. With
         limits it needs macro averages, and each label must then meet the limits by itself.
-    task : {"binary", "multilabel"}, optional
-        Needed only for a truth of two 0/1 columns. With "binary" they are one-hot, and with
-        "multilabel" they are two labels. By default a matrix is multilabel, but two one-hot
-        columns are binary beside probabilities that sum to 1, and otherwise need this option.
+    task : {"binary", "multiclass", "multilabel"}, optional
+        Needed only for a truth of 0/1 columns, which the first two declare to be one-hot. By
+        default a matrix is multilabel. But two one-hot columns are binary beside probabilities
+        that sum to 1, and otherwise need this option; beside those, more are multiclass for a
+        metric that multilabel data does not take, such as "balanced_accuracy".
     input : {"proba", "score", "logit"}, optional
         What `y_score` holds, here and for the result's `predict`: probabilities, scores on any
         scale, or logits. Logits are searched as they are, however large, and two classes' by their
@@ -157,6 +179,10 @@ def tune_threshold(
     and then the highest. The result is exact, except that thresholds per label for a mean over
     records, such as mean-F1, are only a local optimum, no worse than the best shared one.
 
+    With more than two classes, up to 2,000, the thresholds are searched one at a time, and three
+    classes on a lattice too. In sample the result is never worse than predicting the highest
+    score, which it keeps unless it gains, but better thresholds may remain.
+
     Examples
     --------
     >>> import evalkit as ek
@@ -165,16 +191,23 @@ def tune_threshold(
     (0.1875, 0.8)
     >>> tuned.predict([0.1, 0.2])
     array([0, 1])
+    >>> proba = [[0.8, 0.1, 0.1], [0.5, 0.4, 0.1], [0.5, 0.2, 0.3]]
+    >>> tuned = ek.tune_threshold(["a", "b", "c"], proba, "balanced_accuracy")
+    >>> tuned.predict(proba).tolist(), tuned.score, round(tuned.untuned_score, 2)
+    (['a', 'b', 'c'], 1.0, 0.33)
     """
     check_flag("per_label", per_label)
     goal = Goal(metric, at_least, at_most)
     require_direction(goal.metrics[goal.key], "tune")
-    check_choice("task", options.get("task"), ("binary", "multilabel", None))
+    check_choice("task", options.get("task"), ("binary", "multiclass", "multilabel", None))
     given = as_predictions(
         y_true, y_score, options, argument="y_score", sample_weight=sample_weight
     )
     search, data, layout, columns = _read(given, goal, per_label)
     seen, kind = data.observations, as_score_kind(data.problem.options.input, "tune_threshold")
+    if isinstance(search, ClassSearch):
+        splits = optional_folds(folds, given, seen, search.codes, seed)
+        return _tune_classes(search, data, splits, is_default=are_unasked(folds))
     splits = optional_folds(folds, given, seen, search.truth if layout == "single" else None, seed)
     are_dealt = isinstance(folds, int) and not (given.are_runs or given.picked)
 
@@ -217,6 +250,42 @@ def tune_threshold(
     )
 
 
+def _tune_classes(
+    search: ClassSearch, data: Classification, splits: Folds | None, *, is_default: bool
+) -> TunedThreshold:
+    chosen, _, thresholds, held_out = _fit_thresholds(
+        search, splits, is_default=is_default, are_dealt=False
+    )
+    threshold, by_fold = np.asarray(chosen), None if thresholds is None else np.array(thresholds)
+    predicted, logits = search.predict(threshold, _ALL), None
+    with held_back():
+        oof_scores = held_out and search.score(held_out.rows, held_out.predictions)
+        untuned = search.score(_ALL, search.predict(search.untuned, _ALL))
+    shown = search.scores, threshold, search.divides
+    if search.kind == "logit":
+        probabilities, divisors = data.scores().values, as_divisors(threshold)
+        are_lost = not divisors.all() or (decide(probabilities, divisors, True) != predicted).any()
+        shown = shown if are_lost else (probabilities, divisors, True)
+        logits, threshold = Logits(threshold, by_fold, bool(are_lost)), divisors
+        by_fold = None if by_fold is None else as_divisors(by_fold)
+    return TunedThreshold(
+        *fitted_fields(data.observations, held_out),
+        search.goal.key,
+        threshold,
+        by_fold,
+        search.score(_ALL, predicted),
+        oof_scores,
+        search.kind,
+        digits_to_decide(lambda printed: decide(shown[0], printed, shown[2]), shown[1]),
+        False,
+        "",
+        "single",
+        search.columns,
+        logits,
+        untuned,
+    )
+
+
 def _read(
     given: Predictions, goal: Goal, per_label: bool
 ) -> tuple[ThresholdSearch, Classification, Layout, Columns]:
@@ -228,19 +297,44 @@ def _read(
         is_told = has_lists or options.task or options.source.has_one_label is False
         if is_told or per_label or demands_of(goal.metrics).records or not _is_one_of_two(data):
             layout: Layout = "lists" if has_lists else "columns"
-            return MultilabelSearch(goal, bool(per_label), data), data, layout, columns
+            try:
+                return MultilabelSearch(goal, bool(per_label), data), data, layout, columns
+            except ValueError:  # a metric that has no meaning for labels may be one of classes
+                if is_told or per_label or not _is_one_hot(data):
+                    raise
     data = read_scores("tune_threshold", given)
-    search = _binary_search(goal, data, per_label)
+    if per_label:
+        raise ValueError(
+            f"y_true has one of {max(data.problem.width, 2)} classes per row, and per_label is for "
+            "multilabel data; leave it out, or to cut each class by itself pass a 0/1 matrix."
+        )
+    search: BinarySearch | ClassSearch
+    if data.problem.task == "binary":
+        search = _binary_search(goal, data)
+    else:
+        if (demands := demands_of(goal.metrics)).ratings:
+            data = read_scores("tune_threshold", given, demands=demands)
+        search = _class_search(goal, data, given)
     return search, data, "single", search.columns
 
 
-def _binary_search(goal: Goal, task: Classification, per_label: bool) -> BinarySearch:
-    if per_label or task.problem.task != "binary":
+def _class_search(goal: Goal, task: Classification, given: Predictions) -> ClassSearch:
+    if task.problem.width <= 2:
+        raise ValueError(say("Two classes have one threshold between them; leave out {task!s}."))
+    if goal.limits:
         raise ValueError(
-            f"y_true has one of {max(task.problem.width, 2)} classes per row, but a threshold "
-            "separates two, and per_label is for multilabel data. For two classes leave out "
-            "per_label; for more, pass y_true as a 0/1 matrix, or for ratings use tune_cuts."
+            f"{'at_least' if goal.limits[0].sign > 0 else 'at_most'} is for two classes or "
+            f"multilabel data, and y_score has {task.problem.width:,} classes. Tune one class "
+            "against the rest, or a function of your own that has a penalty for the shortfall."
         )
+    with task.observations.numbering_rows():
+        scores = task.scores()
+    is_declared = task.problem.options.input is not None
+    scale = scale_of_runs(given) if is_declared else scale_of(scores, scores.values)
+    return ClassSearch(goal, task, scale, needs_names=was_reordered(given, task))
+
+
+def _binary_search(goal: Goal, task: Classification) -> BinarySearch:
     search = BinarySearch(goal, task)
     weight = search.weights.values
     counted = search.truth if weight is None else search.truth[weight > 0]
@@ -286,9 +380,14 @@ def _is_one_of_two(task: Classification) -> bool:
     """Whether two columns of truth are one-hot. Only probabilities that sum to 1 can tell."""
     if task.problem.width != 2 or not task.observations.true.is_one_hot:
         return False
-    if task.problem.prediction != "proba" or task.scores().row_sums != "one":
+    if not _is_one_hot(task):
         raise AmbiguousInputError(one_hot_doubt("y_true", "binary"))
     return True
+
+
+def _is_one_hot(task: Classification) -> bool:
+    are_shares = task.problem.prediction == "proba" and task.scores().row_sums == "one"
+    return are_shares and task.observations.true.is_one_hot
 
 
 def _in_columns(lists: Indicators, seen: list[Label], classes: list[Label]) -> Array:
@@ -321,7 +420,7 @@ def _fit_thresholds(
     try:
         if (
             isinstance(search, BinarySearch)
-            and search.is_built_in
+            and search.measures.are_built_in
             and len(splits) <= MOST_SORTED_FOLDS
             and (are_dealt or is_partition(splits))
         ):
