@@ -112,7 +112,8 @@ def test_groups_do_not_count_and_the_table_says_so(cli):
     )
 
 
-def test_a_failed_gate_still_writes_the_same_page(cli, fails):
+def test_a_failed_gate_still_writes_the_same_page(cli, fails, monkeypatch):
+    monkeypatch.setattr("evalkit.plot._report.write_report.as_svg", lambda *_: "<svg/>")  # slow
     cli(SCORE, "--html", "free.html")
     fails(SCORE, "--html", "gated.html", "--require", "brier<0.01")
     assert Path("gated.html").read_bytes() == Path("free.html").read_bytes()

@@ -104,7 +104,7 @@ def _fit(rows: AnyScoreRows) -> _InterceptFit:
     can_rise = dot(of_others, odds > -math.inf) > dot(of_events, odds == -math.inf)
     can_fall = dot(of_events, odds < math.inf) > dot(of_others, odds == math.inf)
     with np.errstate(all="ignore"):
-        return _newton(odds, 1 - 2.0 * happened, of_events, of_others, can_rise & can_fall)
+        return _newton(odds, 2.0 * happened - 1, of_events, of_others, can_rise & can_fall)
 
 
 def _newton(
@@ -116,10 +116,12 @@ def _newton(
     """
     shift, is_open = np.zeros(np.shape(has_fit)), np.asarray(has_fit)
     low, high = shift - math.inf, shift + math.inf
+    wrong, variance = np.empty((2, *of_events.shape))
     for _ in range(MOST_STEPS):
         # The probability of the outcome that did not happen, and then the variance of either.
-        wrong = 1 / (1 + np.exp(-sign * (odds + per_entry(shift))))
-        variance = wrong * (1 - wrong)
+        np.multiply(np.add(odds, per_entry(shift), out=wrong), sign, out=wrong)
+        np.reciprocal(np.add(np.exp(wrong, out=wrong), 1, out=wrong), out=wrong)
+        np.multiply(np.subtract(1, wrong, out=variance), wrong, out=variance)
         lacking, excess = dot(of_events, wrong), dot(of_others, wrong)
         falling, rising = dot(of_events, variance), dot(of_others, variance)
         gap = np.where(lacking == excess, 0.0, np.log(lacking) - np.log(excess))
@@ -135,7 +137,8 @@ def _newton(
         if not is_open.any():
             break
     intercept = np.where(has_fit & ~is_open, shift, math.nan)
-    return _InterceptFit(intercept, -sign * wrong, falling + rising, total(of_events + of_others))
+    residual, weight = np.multiply(wrong, sign, out=wrong), total(of_events) + total(of_others)
+    return _InterceptFit(intercept, residual, falling + rising, weight)
 
 
 def _finish_intercept(fit: _InterceptFit) -> Numbers:

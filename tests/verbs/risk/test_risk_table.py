@@ -125,6 +125,13 @@ def test_copies_within_a_cluster_add_no_evidence():
     assert (ek.risk_table(*copied).high < once.high * 0.95).all()
 
 
+@pytest.mark.parametrize("side", [{"clusters": np.arange(1000)}, {"sample_weight": np.ones(1000)}])
+def test_weights_or_clusters_that_change_nothing_leave_the_intervals_of_few_events(side):
+    plain, table = ek.risk_table(TRUE, RISK), ek.risk_table(TRUE, RISK, **side)
+    assert plain.observed.min() <= 2
+    np.testing.assert_allclose([table.low, table.high], [plain.low, plain.high], rtol=0.04)
+
+
 def test_a_band_without_events_is_as_unsure_as_the_clusters_make_the_others():
     true = TRUE * (np.median(RISK) < RISK)
     once = ek.risk_table(true, RISK, 2)

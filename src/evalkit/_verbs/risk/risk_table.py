@@ -263,6 +263,10 @@ def _evidence(
     # Nor does one that is a single cluster, and it is worth no more.
     guessed = np.maximum(worth * of_rows * ~np.isnan(variance), n_units)
     trials = np.where(is_known, trials, guessed)
+    # Few events cost degrees of freedom, which under even weights Wilson's limits allow for.
+    of_few = np.nan_to_num(ratio((1 - 2 * rate) ** 2, trials * rate * (1 - rate)))
+    unsure = np.maximum(ratio(2, degrees) - of_few * of_rows / n_rows, 0)
+    degrees = np.fmin(ratio(2, unsure), n_units - 1)
     return n_rows, trials, np.asarray(critical_value(design.level, degrees))
 
 
