@@ -18,6 +18,7 @@ import competition
 import harness
 import images
 import retrieval
+import risk
 import samples
 import weak_spots
 
@@ -368,6 +369,8 @@ HEADLINE = [
         Job("Weak slices, 20 columns", n_rows, weak_spots.find_slices, weak_spots.check_same_rows)
         for n_rows in (MILLION // 10, MILLION)
     ),
+    Job("Calibration intercept", MILLION, risk.intercept),
+    Job("Risk table by decile", MILLION, risk.deciles),
     Job("Gaps with intervals", MILLION // 10, weak_spots.gaps, ROUGHLY),
     Job("HTML report, with slices and groups", MILLION, weak_spots.write_report),
     Job("COCO's twelve numbers, 100 detections an image", 5_000, images.twelve_numbers),
