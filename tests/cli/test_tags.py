@@ -80,6 +80,8 @@ def test_compare_and_a_strict_scheme(cli):
     write_tokens()
     line = "compare t.csv --truth tags --pred old new --query sentence --metrics"
     assert "new is better than old" in cli(line, "entity_f1(scheme=IOB2)")
+    strict = ek.entity_f1_score(TRUE, NEW, scheme="IOB2")
+    assert cli.values(f"{SCORE} --query sentence --scheme IOB2")["entity_f1"] == strict
 
 
 def test_two_files(cli):

@@ -240,6 +240,26 @@ def test_a_first_batch_without_entities_settles_nothing():
     assert accumulator.result()["entity_precision"] == 0.5
 
 
+def test_a_batch_that_is_no_tags_leaves_no_trace():
+    accumulator = ek.Accumulator("entity_f1", scheme="IOB2")
+    accumulator.update([["B-PER"]], [["O"]], [0])
+    accumulator.update([["B-PER"]], [["B-PER"]], [1])
+    for tag, message in ("PER", "no tag"), ("S-PER", "IOB2 lacks"):
+        with pytest.raises(ValueError, match=message):
+            accumulator.update([["O", "O"]], [["O", tag]], [1])
+    assert accumulator.result()["entity_f1"] == 1
+
+
+def test_a_verb_gives_its_scheme_to_the_metrics_without_one():
+    strict = ek.entity_f1_score(TRUE, PREDICTED, scheme="IOB2")
+    assert ek.evaluate(TRUE, PREDICTED, scheme="IOB2")["entity_f1"] == strict != WHOLE["entity_f1"]
+    metrics = {"strict": "entity_f1", "lenient": ek.metric("entity_f1", scheme=None)}
+    report = ek.evaluate(TRUE, PREDICTED, metrics, scheme="IOB2")
+    assert dict(report) == {"strict": strict, "lenient": WHOLE["entity_f1"]}
+    with pytest.raises(ValueError, match="scheme is for a metric of entities"):
+        ek.evaluate(TRUE, PREDICTED, "f1", task="tokens", scheme="IOB2")
+
+
 def test_other_labels_keep_the_metrics_of_tokens():
     words = [["NOUN", "VERB"], ["B"]]
     assert "entity_f1" not in ek.evaluate(words, words, task="tokens")
@@ -267,6 +287,7 @@ def test_predicting_padding_or_a_special_label_marks_no_entity():
     assert ek.entity_recall_score([[1, 3, 5, -100]], [[7, -100, 5, 0]], labels=labels) == 1 / 3
     true, predicted = [["B-PER", "X", "I-PER"]], [["B-PER", "O", "I-PER"]]
     assert ek.entity_f1_score(true, predicted, ignore_label="X") == 1
+    assert ek.entity_f1_score([["B-PER", -100, "I-PER"]], predicted) == 1
 
 
 @pytest.mark.parametrize(
@@ -279,7 +300,8 @@ def test_predicting_padding_or_a_special_label_marks_no_entity():
         ([["S-PER"]], [["O"]], {"scheme": "IOB2"}, "a tag that IOB2 lacks"),
         ([["O"]], [["O"]], {"scheme": "IOB3"}, "scheme must be"),
         ([["B-PER"]], [["O"]], {"types": "PER"}, "must be a list"),
-        ([["B-PER"]], [["O"]], {"types": ["B-PER"]}, "leave out the prefixes"),
+        ([["B-PER"]], [["O"]], {"types": ["B-PER"]}, "without a prefix"),
+        ([["B-PER"]], [["O"]], {"types": ["per"]}, "spell it as they are"),
         ([["O", "O"]], [["O"]], {}, "sequence 0 has shape"),
         (["B-PER", "O"], ["B-PER", "O"], {}, "put a single sequence in a list"),
         ([[[0, 1]]], [[[0, 1]]], {"labels": ID2LABEL}, "entities lie along one"),

@@ -38,6 +38,7 @@ VALUES = {
     "item_sep": {"texts": ","},
     "class_axis": {"masks": 3},
     "shift": {"sequences": True},
+    "scheme": {"tags in cells": "IOB2", "tags": "IOB2"},
     "box_format": {"boxes": "xywh"},
 }
 
@@ -96,6 +97,10 @@ PIXELS = RNG.dirichlet([1, 1], size=(2, N, 4, 5))
 BOX = {"boxes": np.array([[9.0, 9, side, side] for side in (5, 50, 150)]), "labels": [1] * 3}
 FOUND = [[BOX | {"boxes": BOX["boxes"] + abs(x), "scores": [x] * 3} for x in own] for own in X.T]
 TEXTS = [[",".join(RNG.permutation([*"abcde"])[:3]) for _ in X] for _ in range(3)]
+TAGS = ["B-X", "O"]
+CELLS = [
+    [" ".join(row) for row in own] for own in np.take(TAGS, PIXELS.argmax(-1)[[0, 0, 1], :, 0])
+]
 SAMPLES = {
     "binary": Sample((AMOUNT > 0) * 1, *1 / (1 + np.exp(-X.T)), "brier", probabilities),
     "ratings": Sample(GRADE, *1 + X.T / 2, "qwk", amounts),
@@ -104,9 +109,17 @@ SAMPLES = {
     "texts": Sample(*TEXTS, "map@2", None, {"task": "ranking"}),
     "masks": Sample(PIXELS.sum(0).argmax(-1), *PIXELS, "dice"),
     "sequences": Sample(PIXELS.sum(0)[:, 0].argmax(-1), *PIXELS[:, :, 0], "perplexity"),
+    "tags in cells": Sample(*CELLS, "entity_f1"),
+    "tags": Sample(
+        np.take(TAGS, PIXELS.sum(0)[:, 0].argmax(-1)),
+        *PIXELS[:, :, 0],
+        "entity_f1",
+        None,
+        {"labels": TAGS},
+    ),
     "boxes": Sample([BOX] * N, *FOUND, "box_ap", None, {"box_format": "xywh"}),
 }
-USUAL = ("binary", "queries", "texts", "masks", "sequences", "boxes")
+USUAL = ("binary", "queries", "texts", "masks", "sequences", "tags", "boxes")
 
 
 def accumulate(sample, query=None, **options):

@@ -8,6 +8,7 @@ from typing import Any, NoReturn, get_args
 from .. import __version__
 from .._base.messages import printable
 from .._base.typing import InputKind, PlainTask, Ties
+from .._inputs.tags import Scheme
 from .options import DateOrder, Match, Quotes
 
 # For a flag that takes several values, and may be repeated.
@@ -174,6 +175,7 @@ def _add_options(parser: argparse.ArgumentParser, of_predictions: str, ci: float
     add("--metrics", "--metric", metavar="NAME", help='such as auc "fbeta(beta=2)" map@12', **_LIST)
     add("--task", choices=(*get_args(PlainTask), "tokens"), help="where the data leaves it open")
     add("--input", choices=get_args(InputKind), help="what --pred holds; logits are never guessed")
+    add("--scheme", choices=get_args(Scheme), help="count only the well-formed entities")
     add("--pos-label", metavar="LABEL", help="the positive class")
     add("--ignore-label", metavar="LABEL", help="leave out the rows with this truth, such as -100")
     add(

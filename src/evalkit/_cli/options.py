@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from .._base.typing import InputKind, TaskName, Ties
+from .._inputs.tags import Scheme
 
 # Quotes enclose cells and are doubled within them, or follow a backslash there, or are just text.
 Quotes = Literal["on", "backslash", "off"]
@@ -36,6 +37,7 @@ class TableOptions:
     metrics: list[str] | None
     task: TaskName | None
     input: InputKind | None
+    scheme: Scheme | None
     pos_label: str | None
     ignore_label: str | None
     labels: list[str] | None

@@ -33,8 +33,8 @@ _NAMED_CODE = re.compile(rf"({PLAIN_INTEGER.pattern})\s*=\s*(.+)")
 
 def has_sequences(inputs: Inputs, options: TableOptions, demands: Demands) -> bool:
     """Whether the task is tokens: as declared, by a metric, or with none named by the true tags."""
-    if options.task is not None or demands.metrics:
-        return options.task == "tokens" or demands.entities
+    if options.task is not None or options.scheme or demands.metrics:
+        return options.task == "tokens" or options.scheme is not None or demands.entities
     if len(inputs.truth) != 1 or (truth := inputs.truth[0]).is_typed_number:
         return False
     text = f"SELECT coalesce({truth.raw}, '') AS found FROM {truth.sheet.table}"

@@ -186,6 +186,9 @@ class Elements(CompositeTask):
             f"of {self._counted.n_elements:,} {noun}",
         )
 
+    def check_batch(self) -> None:
+        """Raise now for what only the metrics would find in the digests, when it is too late."""
+
     def check_resampling(self) -> None:
         """Refuse one matrix, whose lines would be resampled as if they were images."""
         if self.problem.may_be_one_image:

@@ -1,6 +1,8 @@
 """The task of sequences whose tags spell entities, each of which is then a case."""
 
 from contextlib import AbstractContextManager
+from dataclasses import replace
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +20,7 @@ from .._inputs.labels import Coded, decode, positions
 from .._inputs.masks import Cases
 from .._inputs.ragged import owners
 from .._inputs.tags import NO_TYPE, OUTSIDE, Scheme, Tag, as_tag
+from .._inputs.weights import UNWEIGHTED
 from .._reading.arguments import CodedArgument
 from .._reading.observations import Observations
 from .._reading.observing_composite import as_observations
@@ -73,6 +76,13 @@ class Tagging(Elements):
         is_of_entities = self.has_values_by_class(metric)
         return self._reading_for(metric).rows if is_of_entities else super().rows(key)
 
+    def check_batch(self) -> None:
+        """Refuse what is no tag. A batch may weigh nothing, or have no token."""
+        (digest,) = self.digests
+        if (cases := digest.values or digest.choices) is not None and len(cases.true):
+            seen = replace(self.observations, weights=UNWEIGHTED, contents=[digest])
+            _ = Tagging(self.problem, seen)._sides
+
     def has_values_by_class(self, metric: Metric) -> bool:
         return metric._record.reads == "entities"
 
@@ -119,20 +129,22 @@ class Tagging(Elements):
     @property
     def _schemes(self) -> list[Scheme | None]:
         metrics = filter(self.has_values_by_class, self.problem.metrics.values())
-        return list(dict.fromkeys(metric._options.get("scheme") for metric in metrics))
+        return list(dict.fromkeys(map(self._scheme_of, metrics)))
+
+    def _scheme_of(self, metric: Metric) -> Scheme | None:
+        own: Scheme | None = metric._options.get("scheme", self.problem.options.scheme)
+        return own
 
     @property
     def _all_readings(self) -> list[_Reading]:
         return list(map(self._reading, self._schemes))
 
     def _reading_for(self, metric: Metric) -> _Reading:
-        return self._reading(metric._options.get("scheme"))
+        return self._reading(self._scheme_of(metric))
 
     def _reading(self, scheme: Scheme | None) -> _Reading:
         if scheme not in self._readings:
             lengths, weights, types = self._in_order.lengths, self.observations.weights, self._types
-            for side in self._sides if scheme else ():
-                self._check_scheme(side, scheme)
             true, predicted = (
                 find_entities(side.tags, side.labels.codes, lengths, types, scheme)
                 for side in self._sides
@@ -159,7 +171,10 @@ class Tagging(Elements):
             rows = tokens.label_rows
         outside = {options.ignore_label, *(options.labels or ())}
         predicted = Coded(rows.classes, rows.predicted)
-        return self._side("y_true", rows.truth, set()), self._side("y_pred", predicted, outside)
+        sides = self._side("y_true", rows.truth, set()), self._side("y_pred", predicted, outside)
+        for scheme, side in product(filter(None, self._schemes), sides):
+            self._check_scheme(side, scheme)
+        return sides
 
     def _side(self, name: str, labels: Coded, outside: set[Label | None]) -> _TaggedSide:
         shown = Coded(named(labels.classes, self.problem.options.class_names), labels.codes)
@@ -168,8 +183,7 @@ class Tagging(Elements):
         self._refuse(name, shown, is_bad, "a label that is no tag", _NO_TAG)
         return _TaggedSide(name, shown, [tag or OUTSIDE for tag in tags])
 
-    def _check_scheme(self, side: _TaggedSide, scheme: Scheme | None) -> None:
-        assert scheme is not None
+    def _check_scheme(self, side: _TaggedSide, scheme: Scheme) -> None:
         prefixes = RULES[scheme].prefixes
         is_bad = [tag.prefix not in prefixes for tag in side.tags]
         remedy = f"its prefixes are {', '.join(prefixes)}, so name the tags' own scheme, or none"
@@ -184,12 +198,13 @@ class Tagging(Elements):
         return numbering_rows_as(owners(self._in_order.lengths), "sequence")
 
     def _check_types(self, metric: Metric) -> None:
-        """Refuse `types` that can pick nothing, as whole tags cannot."""
+        """Refuse `types` that miss one only by a prefix or by case. Others may just not occur."""
         given = metric._options.get("types")
         picked, found = [] if given is None else list(given), self._types[1:]
-        has_prefixes = any(as_tag(name) and name[2:] in found for name in picked)
-        if has_prefixes and set(picked).isdisjoint(found):
-            raise ValueError(
-                f"types holds {listing(picked)}, but the types are {listing(found)}; leave out the "
-                "prefixes."
-            )
+        known = {name.casefold() for name in found}
+        for name in sorted(set(picked).difference(found)):
+            if (as_tag(name) or Tag("", name)).type.casefold() in known:
+                raise ValueError(
+                    f"types holds {name!r}, but the types are {listing(found)}; spell it as they "
+                    "are, without a prefix."
+                )

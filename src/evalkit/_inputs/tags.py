@@ -1,13 +1,14 @@
 """Tags such as "B-PER" and "O": what each says of its token, and whether data holds them."""
 
 import re
-from collections.abc import Collection, Set
+from collections.abc import Collection
 from itertools import chain
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
 from .._base.typing import Data, Label
+from .containers import is_sparse
 from .indicators import holds_collections
 from .lazy import has_lazy
 from .ragged import as_rows
@@ -47,14 +48,16 @@ def are_tags(labels: Collection[Label]) -> bool:
 
 def holds_tags(y_true: Data, *, are_codes_of_tags: bool) -> bool:
     """Whether each row is a sequence of tags, or of their codes and not one-hot."""
-    is_matrix = getattr(y_true, "ndim", 1) == 2 and not hasattr(y_true, "nnz")
-    if has_lazy(y_true) or not (is_matrix or holds_collections(y_true)):
+    is_matrix = getattr(y_true, "ndim", 1) == 2 and not is_sparse(y_true)
+    if has_lazy(y_true):
+        return is_matrix and are_codes_of_tags
+    may_be_text = getattr(getattr(y_true, "dtype", None), "kind", "") in ("O", "U", "T")
+    if not ((is_matrix and (may_be_text or are_codes_of_tags)) or holds_collections(y_true)):
         return False
     rows = as_rows(y_true, "y_true")[:_ROWS_TO_TELL]
-    first = next((row for row in rows if np.size(row) and hasattr(row, "__getitem__")), None)
-    if first is None or isinstance(first, (Set, str, dict)):
-        return False
-    if not isinstance(next(iter(first)), str):
-        return are_codes_of_tags and any(not np.isin(row, (0, 1)).all() for row in rows)
-    filled = (row for row in rows if hasattr(row, "__iter__"))
-    return are_tags(set(map(str, chain.from_iterable(filled))))
+    lists = (row for row in rows if isinstance(row, (list, tuple)) or getattr(row, "ndim", 0) > 0)
+    labels = chain.from_iterable(lists)
+    if isinstance(first := next(labels, 0), str):
+        return are_tags({first, *map(str, labels)})
+    others = (np.ndim(code) or code not in (0, 1) for code in chain([first], labels))
+    return are_codes_of_tags and any(others)

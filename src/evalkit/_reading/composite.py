@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 
-from .._base.messages import say
 from .._base.typing import Data, TaskName
 from .._inputs.box_rows import holds_boxes
 from .._inputs.labels import check_comparable
@@ -14,7 +13,13 @@ from .._registry import resolve
 from .channels import read_channels
 from .demands import Demands, demands_of
 from .elements import has_elements, options_of_elements, with_padding
-from .entities import check_tags, default_of_tokens, implies_tags, with_tags_seen
+from .entities import (
+    check_entity_options,
+    check_tags,
+    default_of_tokens,
+    implies_tags,
+    with_tags_seen,
+)
 from .facts import Facts
 from .graded import settle_graded
 from .mask_doubts import doubts_about_masks, lone_class_warning
@@ -42,6 +47,7 @@ def settle_composite(
     That comes before the data is read, since such rows are reduced as they are read.
     """
     task = options.task
+    check_entity_options(options, demands)
     if demands.grades or task == "graded":
         return settle_graded(options, demands)
     if task is None and (demands.boxes or options.box_format != "xyxy" or holds_boxes(y_true)):
@@ -55,10 +61,6 @@ def settle_composite(
     if options.box_format != "xyxy" and task != "detection":
         raise ValueError(f"box_format has no meaning with task={task!r}; leave it out.")
     check_shift(task, options, demands)
-    if demands.entities and task != "tokens":
-        raise ValueError(
-            say("Entities lie in sequences, but {task!s} is {!r}; leave it out.", task)
-        )
     if task is None or task not in COMPOSITE_ROWS:
         if options.class_axis is not None:
             raise ValueError(f"class_axis has no meaning with task={task!r}; leave it out.")

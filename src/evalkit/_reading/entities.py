@@ -13,10 +13,19 @@ from .options import Options
 _DEFAULT_METRICS = ["entity_f1", "entity_precision", "entity_recall", "accuracy"]
 
 
+def check_entity_options(options: Options, demands: Demands) -> None:
+    """Refuse another task beside entities, and a scheme that no metric would read."""
+    if (demands.entities or options.scheme) and options.task not in (None, "tokens"):
+        template = "Entities lie in sequences, but {task!s} is {!r}; leave it out."
+        raise ValueError(say(template, options.task))
+    if options.scheme and not demands.entities and (demands.metrics or options.shift):
+        raise ValueError(say("{scheme!s} is for a metric of entities; add entity_f1, or drop it."))
+
+
 def implies_tags(options: Options, demands: Demands, y_true: Data) -> bool:
-    """Whether a metric reads entities, or else none is named and the rows are lists of tags."""
-    if demands.metrics or y_true is None:
-        return demands.entities
+    """Whether a metric or `scheme` says so, or else none is named and the rows are of tags."""
+    if demands.metrics or options.scheme or y_true is None:
+        return demands.entities or options.scheme is not None
     are_codes_of_tags = options.class_names is not None and _lists_tags(options)
     return holds_tags(y_true, are_codes_of_tags=are_codes_of_tags)
 
@@ -27,6 +36,8 @@ def _lists_tags(options: Options) -> bool:
 
 def default_of_tokens(options: Options, of_single_tokens: Demands) -> Demands:
     """The default set. Without `labels`, only the rows can tell whether they hold tags."""
+    if options.scheme:
+        return _default_of_tags()
     if options.labels is None:
         return of_single_tokens._replace(may_be_entities=True)
     return _default_of_tags() if _lists_tags(options) else of_single_tokens

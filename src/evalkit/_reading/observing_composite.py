@@ -256,7 +256,7 @@ def _without_ignored(
 
 def _may_hold_padding(true: Array) -> bool:
     if true.dtype == object:
-        return isinstance(true[0], (int, float))
+        return isinstance(true[0], (int, float)) or int in map(type, true)
     return true.dtype.kind in "if" and bool(true.min() <= PADDING)
 
 

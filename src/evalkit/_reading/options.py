@@ -20,6 +20,7 @@ from .._inputs.errors import ONLY_FOR_GRADES, ONLY_FOR_SOME_VERBS, ArgumentError
 from .._inputs.indicators import holds_collections
 from .._inputs.item_cells import check_item_sep
 from .._inputs.options import as_real, check_choice, check_flag
+from .._inputs.tags import Scheme
 from .class_set import ClassSet
 
 # What a row is called in each task whose rows hold many cases.
@@ -29,6 +30,7 @@ COMPOSITE_ROWS: dict[TaskName | None, str] = {
     "detection": "image",
 }
 _TASKS, _INPUTS = (*get_args(TaskName), None), (*get_args(InputKind), None)
+_SCHEMES = (*get_args(Scheme), None)
 _TIES, _BOX_FORMATS = get_args(ScoredTies), get_args(BoxFormat)
 
 
@@ -44,6 +46,7 @@ class DeclaredForAll(TypedDict, total=False):
     item_sep: str | None
     class_axis: int | None
     shift: bool | None
+    scheme: Scheme | None
     box_format: BoxFormat
 
 
@@ -88,6 +91,9 @@ class Declared(DeclaredForAll, total=False):
     class_axis : int, optional
         The axis of the predictions that has the classes of masks or tokens, where 0 is that of the
         rows. By default it is the one that the truth lacks.
+    scheme : {"IOB2", "IOBES", "BILOU"}, optional
+        Count only the entities that are well formed in this scheme of tags. By default the rules
+        are conlleval's, by which an "I-PER" that continues nothing begins an entity.
     shift : bool, optional
         For sequences, whether the prediction at place t is of the label at t + 1, as a causal
         language model's is. The first label and the last prediction are then not scored. It
@@ -104,7 +110,7 @@ WITHOUT_LISTS = {"item_sep": "it is for predictions that are lists, which this d
 WITHOUT_QUERIES = {"ties": "it orders the rows of a query, and this takes no queries"}
 WITHOUT_QUERIES |= WITHOUT_LISTS
 WITHOUT_MASKS = {"class_axis": f"it is for masks and sequences, {ONLY_FOR_SOME_VERBS}"}
-WITHOUT_MASKS |= {"shift": f"it is for sequences, {ONLY_FOR_SOME_VERBS}"}
+WITHOUT_MASKS |= dict.fromkeys(["shift", "scheme"], f"it is for sequences, {ONLY_FOR_SOME_VERBS}")
 WITHOUT_BOXES = {"box_format": f"it is for boxes, {ONLY_FOR_SOME_VERBS}"}
 
 
@@ -139,6 +145,7 @@ class Options:
     box_format: BoxFormat = "xyxy"
     item_sep: str | None = None
     shift: bool | None = None
+    scheme: Scheme | None = None
     # Of an accumulator or a scorer that release 0.1 stored, which goes on reading as it began.
     has_first_rules: bool = False
     class_names: ClassNames | None = None  # where `labels` came as a dict
@@ -232,6 +239,7 @@ def as_options(
     check_choice("input", given.input, _INPUTS)
     check_choice("ties", given.ties, _TIES)
     check_choice("box_format", given.box_format, _BOX_FORMATS)
+    check_choice("scheme", given.scheme, _SCHEMES)
     check_item_sep(given.item_sep)
     if task == "graded" and not takes_composite:
         raise ValueError(say("{task:graded} is for {}.", ONLY_FOR_GRADES))

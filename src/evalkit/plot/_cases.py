@@ -33,6 +33,7 @@ _Part = TypeVar("_Part")
 _MOST_SCORES = 1 << 26
 # The options that plots refuse, and why.
 NOT_DRAWN = WITHOUT_QUERIES | {"box_format": "it is for boxes, which no plot draws"}
+NOT_DRAWN |= {"scheme": "it is for entities, and this draws single tokens"}
 ALL_THRESHOLDS = {"threshold": "it draws the scores, and turns none into labels"}
 
 

@@ -239,7 +239,9 @@ class Accumulator(Pickled):
         return self.__copy__()
 
     def __repr__(self) -> str:
-        metrics = listing(list(self._backlog.settings.metrics)) or "the default metrics"
+        demands = self._backlog.settings.demands
+        is_named = demands.metrics and not demands.may_be_entities
+        metrics = listing(list(demands.metrics)) if is_named else "the default metrics"
         return f"<Accumulator of {metrics}: {count_of(self.n_rows, 'row')}>"
 
     def _repr_html_(self) -> str:

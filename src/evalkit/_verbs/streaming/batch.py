@@ -15,8 +15,8 @@ import numpy as np
 
 from ..._base.typing import Array, Data, Label
 from ..._core.query_order import contenders, ranked_order, run_starts, tie_starts
-from ..._engine.channels import elements_of
 from ..._engine.computing import task_of
+from ..._engine.elements import Elements
 from ..._engine.ranking import depth_of
 from ..._inputs.boxes import ImageBoxes
 from ..._inputs.classes import codes_among
@@ -346,7 +346,10 @@ def composite_table_of(batch: Batch, problem: Problem) -> KeptRows:
     """The same with the boxes, which are copies already, or with the digests of the elements."""
     contents = batch.observations.contents
     if not isinstance(contents, ImageBoxes):
-        contents = elements_of(problem, batch.observations).digests
+        task = task_of(problem, batch.observations)
+        assert isinstance(task, Elements)
+        task.check_batch()
+        contents = task.digests
     return table_of(batch, problem)._replace(contents=contents)
 
 
