@@ -67,8 +67,8 @@ def test_rows_that_depend_on_each_other_get_no_band(words_of):
     for kind, n_collections in (("binary", 3), ("groups", 1), ("backtest", 1)):
         assert len(drawn("calibration", *run_of(kind)).collections) == n_collections
     risk = np.array(run_of("binary")[1].oof)
-    assert "band" in words_of(BINARY, risk, "auc")
-    assert "band" not in words_of(BINARY, risk, "auc", clusters=QUERY)
+    assert "Where the band" in words_of(BINARY, risk, "auc")
+    assert "Where the band" not in words_of(BINARY, risk, "auc", clusters=QUERY)
 
 
 def test_logits_and_probabilities_share_no_axis_of_thresholds():
