@@ -153,6 +153,16 @@ def test_bad_runs(run, message):
             call({"1": {"a": 1}}, run)
 
 
+def test_mix_ups_of_the_arguments():
+    qrels, run = collection(0)
+    with pytest.raises(ek.AmbiguousInputError, match="swapped"):
+        ek.ndcg_at_k(run, qrels)
+    with pytest.raises(ValueError, match="use compare"):
+        ek.evaluate(qrels, {"old": run, "new": run})
+    with pytest.raises(ValueError, match="'ndcg@10'"):
+        ek.evaluate(qrels, run, "ndcg")
+
+
 def test_a_rule_for_ties_needs_scores():
     with pytest.raises(ValueError, match="dicts of item to score"):
         ek.mrr_at_k([{"a"}], [["a"]], ties="first")

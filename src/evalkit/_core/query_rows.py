@@ -30,7 +30,7 @@ from .._inputs.queries import (
     keep_positive,
 )
 from .._inputs.ragged import Ragged, as_rows, owners, places
-from .._inputs.scored_items import are_judgements, has_scored_items, values_of
+from .._inputs.scored_items import are_judgements, has_scored_items, refuse_swapped, values_of
 from .._inputs.weights import UNWEIGHTED, Weights, check_length, pair_rows
 from .arithmetic import line_totals
 from .hits import Hits
@@ -231,7 +231,9 @@ def list_rows(
 ) -> QueryRows:
     """The unweighted rows of arguments that pair by position."""
     if has_scored_items(predicted):  # an item that is ignored, or may be padding, frees one place
-        predicted = rank_scored(as_rows(predicted, names[1]), names[1], depth + 1, ties)
+        scored = list(as_rows(predicted, names[1]))
+        predicted = rank_scored(scored, names[1], depth + 1, ties)
+        refuse_swapped(actual, scored, names)
         if ignored is None and are_judgements(actual, predicted):
             return _looked_up(actual, predicted, names[0])
     queries = as_queries(actual, predicted, depth, names, ignored)

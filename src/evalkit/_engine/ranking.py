@@ -58,6 +58,11 @@ class Ranking(Task):
     def rows(self, key: str) -> CheckedRows:
         metric = self.problem.metrics[key]
         if metric.needs != "ranking":
+            if self._has_scores:
+                raise ValueError(
+                    f"{key} reads matrices of grades and scores; for dicts of item to score, ask "
+                    "for a metric at K such as 'ndcg@10'."
+                )
             return self._grade_rows
         own = metric._options.get("ignore_label")
         ignored = self.problem.options.ignore_label if own is None else own

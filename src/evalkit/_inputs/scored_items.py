@@ -19,7 +19,7 @@ from .numbers import to_numeric
 
 # More judged queries than both of these without a prediction look like a part of the whole.
 _FEW_UNANSWERED, _SHARE_UNANSWERED = 4, 0.1
-_FEWEST_RANKS = 5
+_FEWEST_RANKS, _TOP_GRADE = 5, 10
 
 
 def has_scored_items(predicted: Data) -> bool:
@@ -111,6 +111,21 @@ def values_of(rows: Sequence[Mapping[Data, Data]], lengths: Array, name: str) ->
 
 
 _VALUES = operator.methodcaller("values")
+
+
+def refuse_swapped(actual: Data, predicted: Sequence[Data], names: tuple[str, str]) -> None:
+    """Refuse small integers as the scores beside fine fractions as the grades."""
+    scores = (score for row in predicted if isinstance(row, Mapping) for score in row.values())
+    if not all(isinstance(own, (int, np.integer)) and own <= _TOP_GRADE for own in scores):
+        return
+    if not (isinstance(actual, (list, tuple)) and has_scored_items(actual) and any(predicted)):
+        return
+    grades = (grade for row in actual if isinstance(row, Mapping) for grade in row.values())
+    if any(isinstance(grade, (float, np.floating)) and grade % 0.25 > 0 for grade in grades):
+        raise AmbiguousInputError(
+            f"{names[0]} has fractions and {names[1]} small integers, as if they were swapped; "
+            "pass the judgements first, or if these are the scores, make them floats."
+        )
 
 
 def refuse_ranks(rows: Sequence[Mapping[Data, Data]], name: str) -> None:

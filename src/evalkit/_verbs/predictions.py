@@ -302,11 +302,12 @@ def by_name(
         or not is_keyed(given)
         or (y_true is None and (n_models == "one" or np.isscalar(next(iter(given.values()), 0))))
         or is_scored
-        or (is_keyed(y_true) and (n_models == "one" or y_true.keys() == given.keys()))
+        or (is_keyed(y_true) and y_true.keys() == given.keys())
+        or (is_keyed(y_true) and n_models == "one" and not _are_scored_models(given))
     ):
         return {ALONE: given}
     elif n_models == "one":
-        if not given or len(given) == length_of(y_true, "y_true"):
+        if not is_keyed(y_true) and (not given or len(given) == length_of(y_true, "y_true")):
             return {ALONE: given}
         raise ArgumentError(
             f"{argument} is a dict of {listing(list(given))}, but this takes one model's "
@@ -320,6 +321,13 @@ def by_name(
         named = dict(zip(named, on_same_questions(labelled, has_query=has_query)))
     check_models_in_step([(f"{argument}[{name!r}]", own) for name, own in named.items()])
     return named
+
+
+def _are_scored_models(given: Data) -> bool:
+    """Whether a dict maps names to dicts of each query's scored items."""
+    if type(given) is not dict:  # reading what `from_table` returns would make all its lists
+        return False
+    return is_keyed(first := next(iter(given.values()), None)) and has_scored_items(first)
 
 
 def _with_origin(y_true: Data, given: Data, options: Options) -> Predicted:
