@@ -73,10 +73,18 @@ def make_parser() -> argparse.ArgumentParser:
         nargs="*",
         help="also count the events in 10 bands of risk, in so many, or cut as in 0.05 0.2",
     )
-    score.set_defaults(margin=None, fail_if_worse=False)
+    score.set_defaults(margin=None, fail_if_worse=False, others=[])
 
     compare = command("compare", "test whether models differ on the same rows")
     compare.add_argument("file", metavar="FILE", help=_FILES)
+    compare.add_argument(
+        "others",
+        metavar="OTHER",
+        nargs="*",
+        default=[],
+        help="with --grade, a file for each other model",
+    )
+    compare.add_argument("--id", metavar="COL", help="the columns that join the files", **_LIST)
     _add_options(compare, "a column for each model, the baseline first", 0.95)
     compare.add_argument(
         "--threshold",
@@ -95,7 +103,7 @@ def make_parser() -> argparse.ArgumentParser:
         action="store_true",
         help="exit with 1 if a model is worse or untestable; with --margin, unless shown no worse",
     )
-    compare.set_defaults(submission=None, id=None, pred_id=None, pred_sheet=None, per_class=False)
+    compare.set_defaults(submission=None, pred_id=None, pred_sheet=None, per_class=False)
     compare.set_defaults(require=None, risk_table=None)
     compare.set_defaults(same_order=False, ignore_ids=False)
 
@@ -159,11 +167,18 @@ def _add_options(parser: argparse.ArgumentParser, of_predictions: str, ci: float
     add = parser.add_argument
     add("--truth", metavar="COL", help="the true labels or numbers", **_LIST)
     add("--pred", metavar="COL", help=of_predictions, **_LIST)
+    add(
+        "--grade",
+        metavar="COL",
+        help="each answer's grade, in place of --truth and --pred",
+        **_LIST,
+    )
+    add("--filter", metavar="NAME", help="of a log of lm-evaluation-harness, the one to score")
     add("--weight", metavar="COL", help="each row's weight")
     add(
         "--query",
         metavar="COL",
-        help="rank the rows of each query by --pred; of tags, the sentence",
+        help="rank each query's rows by --pred; of tags, the sentence; of --grade, the question",
         **_LIST,
     )
     add(

@@ -4,11 +4,12 @@ import re
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple, TypeAlias, cast
 
 import numpy as np
 
-from .._base.typing import Array
+from .._base.typing import Array, Data, MetricOptions
 from .._inference.design import Design, as_design, check_sampling
 from .._inputs.categories import Categorical
 from .._inputs.grouped import Grouped
@@ -17,11 +18,13 @@ from .._reading.demands import Demands, demands_of
 from .._reading.options import DECLARED, DeclaredByModel
 from .._registry import Metric, metric, resolve
 from .._registry.direction import has_best
+from .._registry.resolving import refuse_grades
 from .._verbs.predictions import Predictions, as_predictions
 from .._verbs.slices.slices_result import Slices
 from .cells import Values, read_cells
 from .columns import Column
 from .database import open_database
+from .graded import open_graded
 from .inputs import Inputs, open_inputs
 from .key_cells import read_feature, read_keys, read_times
 from .number_cells import read_numbers
@@ -29,7 +32,7 @@ from .options import TableOptions
 from .rankings import by_query, reordered
 from .tag_cells import Sentences, has_sequences, names_of_codes, read_tags
 from .targets import check_outputs
-from .wording import Wording
+from .wording import OF_GRADES, Wording
 
 # The columns, by name, that say which group or query each row belongs to.
 Keys: TypeAlias = dict[str, Categorical]
@@ -89,17 +92,27 @@ def open_call(options: TableOptions, *, are_models: bool) -> Iterator[tuple[Call
     With `are_models` each --pred column is a model; otherwise all are one's.
     """
     with Wording(options).applied():
-        metrics = parse_metrics(options.metrics)
+        metrics = parse_metrics(options.metrics or (options.grade and ["mean"]))
+        for key, own in () if options.grade else (metrics or {}).items():
+            refuse_grades(key, own)
     check_outputs(options)
     with open_database() as database:
-        inputs = open_inputs(database, options)
-        if are_models and (len(inputs.predicted) < 2 or len(inputs.truth) > 1):
-            raise ValueError(
-                "Name one column with --truth, and two or more with --pred, the baseline first."
-            )
-        wording = Wording(options, metrics, inputs)
+        demands = demands_of(metrics or {})
+        if options.grade:
+            with Wording(options, metrics).applied():
+                inputs, grades = open_graded(database, options, are_models=are_models)
+            wording = Wording(options, metrics, inputs, OF_GRADES)
+            read = partial(_of_grades, grades, inputs, options)
+        else:
+            inputs = open_inputs(database, options)
+            if are_models and (len(inputs.predicted) < 2 or len(inputs.truth) > 1):
+                raise ValueError(
+                    "Name one column with --truth, and two or more with --pred, the baseline first."
+                )
+            wording = Wording(options, metrics, inputs)
+            read = partial(_of_columns, demands, inputs, options)
         with wording.applied():
-            call = _read_call(inputs, options, demands_of(metrics or {}), are_models=are_models)
+            call = _with_side_columns(read(are_models), inputs, options, demands)
         call = call._replace(features=_read_features(inputs.features))
         if inputs.query and _are_tags(call):
             with wording.applied():
@@ -121,13 +134,27 @@ def parse_metrics(
         name, bracket, rest = text.partition("(")
         found.append(metric(text, name=name.lower() + bracket + rest))
     composite = {own._record.reads for own in found if own._record.is_composite}
-    takes_composite |= composite == {"entities"}
+    takes_composite |= composite == {"entities"} or any(own.needs == "grade" for own in found)
     return resolve(found, takes_composite=takes_composite)
 
 
-def _read_call(inputs: Inputs, options: TableOptions, demands: Demands, are_models: bool) -> Call:
+def _declared(options: TableOptions) -> MetricOptions:
+    """Each flag is named after its option."""
+    return {name: own for name, own in vars(options).items() if name in DECLARED}
+
+
+def _of_grades(
+    grades: dict[Hashable, Data], inputs: Inputs, options: TableOptions, are_models: bool
+) -> Predictions:
+    declared = _declared(options) | {"task": options.task or "graded"}
+    return _as_predictions(None, grades, declared, inputs, are_models)
+
+
+def _of_columns(
+    demands: Demands, inputs: Inputs, options: TableOptions, are_models: bool
+) -> Predictions:
     names = None
-    if are_tags := has_sequences(inputs, options, demands):
+    if has_sequences(inputs, options, demands):
         options, names = replace(options, task=options.task or "tokens"), names_of_codes(options)
         true, predicted, classes = read_tags(inputs, options, are_models=are_models)
     else:
@@ -139,25 +166,38 @@ def _read_call(inputs: Inputs, options: TableOptions, demands: Demands, are_mode
         ]
     if len(predicted) == len(inputs.predicted):
         predicted = list(map(_named, predicted, inputs.predicted))
-    # Each flag is named after its option. Labels were typed as text, and now have the truth's type.
-    declared = {name: own for name, own in vars(options).items() if name in DECLARED}
+    declared = _declared(options)
     declared.pop("item_sep", None)  # the cells are split already
     declared |= classes._asdict() | ({"labels": names} if names else {})
     if isinstance(options.threshold, dict):
         declared["threshold"] = _by_model(inputs, options.threshold)
     true, *predicted = by_query([true, *predicted])
-    predictions = as_predictions(
+    models: dict[Hashable, Data] = {c.name: own for c, own in zip(inputs.predicted, predicted)}
+    return _as_predictions(true, models, declared, inputs, are_models)
+
+
+def _as_predictions(
+    true: Data,
+    models: dict[Hashable, Data],
+    declared: MetricOptions,
+    inputs: Inputs,
+    are_models: bool,
+) -> Predictions:
+    return as_predictions(
         true,
-        {c.name: own for c, own in zip(inputs.predicted, predicted)}
-        if are_models
-        else predicted[0],
+        models if are_models else next(iter(models.values())),
         cast(DeclaredByModel, declared),
         argument="predictions" if are_models else "y_pred",
         n_models="several" if are_models else "one",
         sample_weight=None if inputs.weight is None else read_numbers(inputs.weight),
         query=_keys(inputs.query),
-        takes_composite=are_tags,
+        takes_composite=declared["task"] in ("tokens", "graded"),
     )
+
+
+def _with_side_columns(
+    predictions: Predictions, inputs: Inputs, options: TableOptions, demands: Demands
+) -> Call:
     by, clusters = _keys(inputs.by, are_shown=True), _keys(inputs.clusters)
     time = None if inputs.time is None else read_times(inputs.time)
     level = _LEVEL if options.ci is None else options.ci

@@ -54,18 +54,21 @@ def open_inputs(database: Database, options: TableOptions) -> Inputs:
     _check_pairing(options)
     solution, submission = _open_sheets(database, options)
     _check_workbooks(options, solution, submission)
-    ids = _find(solution, options.id, "--id")
-    their_ids = _find(submission, options.pred_id, "--pred-id")
-    their_ids = their_ids or _find(submission, options.id, "--id")
+    ids = find_columns(solution, options.id, "--id")
+    their_ids = find_columns(submission, options.pred_id, "--pred-id")
+    their_ids = their_ids or find_columns(submission, options.id, "--id")
     if len(ids) != len(their_ids):
         raise ValueError("--pred-id must name as many columns as --id, in the same order.")
-    weights = _find(solution, options.weight, "--weight")
-    by, query = _find(solution, options.by, "--by"), _find(solution, options.query, "--query")
-    clusters = _find(solution, options.clusters, "--clusters")
-    times = _find(solution, options.time, "--time")
+    weights = find_columns(solution, options.weight, "--weight")
+    by, query = (
+        find_columns(solution, options.by, "--by"),
+        find_columns(solution, options.query, "--query"),
+    )
+    clusters = find_columns(solution, options.clusters, "--clusters")
+    times = find_columns(solution, options.time, "--time")
     beside = [*ids, *weights, *by, *query, *clusters, *times]
-    truth = _find(solution, options.truth, "--truth")
-    predicted = _find(submission, options.pred, "--pred")
+    truth = find_columns(solution, options.truth, "--truth")
+    predicted = find_columns(submission, options.pred, "--pred")
     usage = [Column(solution, number) for number in solution.matches(USAGE)]
     are_the_rest = False
     if submission is not solution:
@@ -86,9 +89,9 @@ def open_inputs(database: Database, options: TableOptions) -> Inputs:
     are_checked = options.same_order and not options.ignore_ids
     shared = _shared(solution, submission, truth, predicted) if are_checked else []
 
-    features = _find(solution, options.slices, "--slices")
+    features = find_columns(solution, options.slices, "--slices")
     if options.slices == []:
-        features = _unused(
+        features = unused_columns(
             solution, [*ids, *weights, *query, *clusters, *truth, *predicted, *usage]
         )
         if not features:
@@ -128,6 +131,9 @@ def open_inputs(database: Database, options: TableOptions) -> Inputs:
 
 def _check_pairing(options: TableOptions) -> None:
     refuse_two_streams(options.file, options.submission)
+    if options.others or options.filter is not None:
+        given = "A file for each model" if options.others else "--filter"
+        raise ValueError(f"{given} is for graded rows; name their column with --grade.")
     if options.ignore_ids and not options.same_order:
         raise ValueError("--ignore-ids is for --same-order; add that, or leave it out.")
     if options.submission is None:
@@ -174,7 +180,8 @@ def _every_column(sheet: Sheet) -> list[Column]:
     return [Column(sheet, number) for number in range(len(sheet.names))]
 
 
-def _find(sheet: Sheet, names: str | list[str] | None, flag: str) -> list[Column]:
+def find_columns(sheet: Sheet, names: str | list[str] | None, flag: str) -> list[Column]:
+    """The columns that a flag names."""
     return [Column(sheet, number) for number in sheet.find(_listed(names), flag)]
 
 
@@ -182,7 +189,7 @@ def _implied_truth(
     solution: Sheet, submission: Sheet, used: list[Column], *, are_joined: bool
 ) -> list[Column]:
     """The solution's one other column, or its several if the submission has them all."""
-    others = _unused(solution, used)
+    others = unused_columns(solution, used)
     if len(others) == 1:
         return others
     # Without --id, one of them is likely the id.
@@ -219,11 +226,13 @@ def _others(
     submission: Sheet, ids: list[Column], solution: Sheet, query: list[Column]
 ) -> list[Column]:
     """The submission's columns but for those that tell which row is which."""
-    keys = query if ids else _unused(solution, [])
-    return _unused(submission, [*ids, *(c for key in keys for c in _namesakes(submission, [key]))])
+    keys = query if ids else unused_columns(solution, [])
+    return unused_columns(
+        submission, [*ids, *(c for key in keys for c in _namesakes(submission, [key]))]
+    )
 
 
-def _unused(sheet: Sheet, used: list[Column]) -> list[Column]:
+def unused_columns(sheet: Sheet, used: list[Column]) -> list[Column]:
     """The other columns, but for a row index."""
     taken = set(used)
     return [column for column in _every_column(sheet) if not (column.is_index or column in taken)]
@@ -241,5 +250,5 @@ def _shared(
         if theirs not in predicted
     )
     # An id may also go by another name, and then it usually comes first.
-    firsts = zip(_unused(solution, truth)[:1], _unused(submission, predicted)[:1])
+    firsts = zip(unused_columns(solution, truth)[:1], unused_columns(submission, predicted)[:1])
     return list(dict.fromkeys([*itertools.islice(pairs, _MOST_COMPARED), *firsts]))

@@ -22,12 +22,15 @@ class TableOptions:
     json: bool
     file: str
     submission: str | None
+    others: list[str]  # the files of the models after the first
     id: list[str] | None
     pred_id: list[str] | None
     same_order: bool
     ignore_ids: bool
     truth: list[str] | None
     pred: list[str] | None
+    grade: list[str] | None
+    filter: str | None
     weight: str | None
     by: list[str] | None
     clusters: list[str] | None

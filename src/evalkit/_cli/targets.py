@@ -33,7 +33,7 @@ def check_outputs(options: TableOptions) -> None:
             continue
         target = os.stat(path)
         if stat.S_ISREG(target.st_mode) or stat.S_ISFIFO(target.st_mode):  # a terminal is both
-            for name in filter(None, (options.file, options.submission)):
+            for name in filter(None, (options.file, options.submission, *options.others)):
                 if any(os.path.samestat(target, own) for own in _files_read(name)):
                     title = "standard input" if name == STANDARD_INPUT else f"the input {name}"
                     raise ValueError(

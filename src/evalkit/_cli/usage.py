@@ -22,7 +22,7 @@ def leave_out_ignored(
         return 0
     scored = f"SELECT rowid FROM {solution.table} WHERE NOT {is_ignored}"
     if ids:
-        submission.keep(_scored_rows(ids, their_ids, is_ignored))
+        _keep_scored(ids, their_ids, is_ignored)
     elif submission is not solution:
         submission.keep(scored)
     solution.keep(scored)
@@ -31,8 +31,8 @@ def leave_out_ignored(
     return n_rows - solution.n_rows
 
 
-def _scored_rows(ids: Sequence[Column], their_ids: Sequence[Column], is_ignored: str) -> str:
-    """SQL for the submission's rows to keep.
+def _keep_scored(ids: Sequence[Column], their_ids: Sequence[Column], is_ignored: str) -> None:
+    """Leave out the submission's rows that are ignored.
 
     An id that also has a scored row stays, to be reported if it is repeated.
     """
@@ -40,9 +40,10 @@ def _scored_rows(ids: Sequence[Column], their_ids: Sequence[Column], is_ignored:
     known = f"SELECT {id_of(ids)} FROM {solution.table}"
     if submission.first_row(f"{id_of(their_ids)} NOT IN ({known})") is None:  # spelled alike
         unscored = f"{known} GROUP BY 1 HAVING min({is_ignored})"
-        return f"SELECT rowid FROM {submission.table} WHERE {id_of(their_ids)} NOT IN ({unscored})"
+        is_scored = f"{id_of(their_ids)} NOT IN ({unscored})"
+        submission.keep(f"SELECT rowid FROM {submission.table} WHERE {is_scored}")
+        return
     coding = best_codings(ids, their_ids, loose=solution.options.match == "loose")[0]
     n_scored = np.bincount(coding.own, ids[0].fetch(f"NOT {is_ignored}"), coding.n_ids)
     is_kept = (n_scored > 0) | (coding.counts()[0] == 0)
-    rows = ",".join(map(str, np.flatnonzero(is_kept[coding.theirs]).tolist()))
-    return f"SELECT TRY_CAST(unnest(string_split('{rows}', ',')) AS BIGINT)"
+    submission.keep_at(np.flatnonzero(is_kept[coding.theirs]))

@@ -17,6 +17,7 @@ from .options import CommandOptions
 
 # The arguments that messages name in plain text, and whose flags have other names.
 _ARGUMENTS = {"y_true": "--truth", "y_pred": "--pred", "sample_weight": "--weight"}
+OF_GRADES = _ARGUMENTS | {"y_true": "--grade", "y_pred": "--grade"}
 _QUOTED = r""""(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'"""
 
 

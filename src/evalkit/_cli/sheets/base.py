@@ -145,9 +145,15 @@ class Sheet:
         """Leave out all rows but those whose numbers an SQL query gives."""
         self.load_text()
         run, kept = self.database.run, f"FROM {self.table} WHERE rowid IN ({rows}) ORDER BY rowid"
-        self._file_rows = self.database.column(f"SELECT rowid {kept}")
+        places = self.database.column(f"SELECT rowid {kept}")
+        self._file_rows = places if self._file_rows is None else self._file_rows[places]
         run(f"CREATE OR REPLACE TABLE {self.table} AS SELECT * {kept}")
         self.n_rows = self._count()
+
+    def keep_at(self, rows: Array) -> None:
+        """Leave out all rows but these."""
+        listed = ",".join(map(str, rows.tolist()))
+        self.keep(f"SELECT TRY_CAST(unnest(string_split('{listed}', ',')) AS BIGINT)")
 
     def _count(self) -> int:
         n_rows: int = self.database.first(f"SELECT count(*) FROM {self.table}")

@@ -20,13 +20,19 @@ _TAIL = 4096  # bytes
 
 
 class JsonSheet(Sheet):
-    """The columns are the keys of the first records, and values are read as text."""
+    """The columns are the keys of the first records, and values are read as text.
+
+    A field of a nested record is a column too, where an option names it as in doc.subject.
+    """
 
     def _open(self) -> list[str]:
         self._is_array = first_text(self.file).startswith("[")
         self._copy = self._plain_copy()
         self._source = self._literal(self._copy), "array" if self._is_array else "newline_delimited"
         keys: dict[str, None] = {}
+        named = (name for given in self.wanted for name in (given, *given.split(",")))
+        dotted = {name: name.split(".") for name in named if "." in name}
+        self._paths: dict[str, list[str]] = {}
         n_records, n_keys, is_nested = 0, 0, False
         for text in self._first_records():
             try:
@@ -36,6 +42,7 @@ class JsonSheet(Sheet):
                 place = self._place(n_records)
                 raise ValueError(f"What is on {place} is not a JSON object; {_REMEDY}.") from None
             n_records += 1
+            self._paths |= {name: path for name, path in dotted.items() if _has(record, path)}
             is_nested = all(isinstance(value, dict) for value in record.values())
             if (n_keys := n_keys + len(record)) > _KEYS_SEARCHED and n_records > 1:
                 break
@@ -44,7 +51,8 @@ class JsonSheet(Sheet):
         is_alone = n_records == 1 and not self._is_array
         if is_alone and (is_nested or keys.keys() in _PANDAS_LAYOUTS):
             self._refuse_whole_table()
-        return list(keys)
+        self._paths = {name: path for name, path in self._paths.items() if name not in keys}
+        return [*keys, *self._paths]
 
     def _first_records(self) -> Iterator[str]:
         if not self._is_array:
@@ -77,8 +85,22 @@ class JsonSheet(Sheet):
             return f"line {next(itertools.islice(filled, row, None))} of {self.file}"
 
     def _load(self, columns: list[int]) -> None:
-        pointers = ["/" + self.names[at].replace("~", "~0").replace("/", "~1") for at in columns]
+        paths = (self._paths.get(self.names[at], [self.names[at]]) for at in columns)
+        pointers = ["".join(map(_step, path)) for path in paths]
         kept = ", ".join(f"cells[{number}] AS c{at}" for number, at in enumerate(columns, 1))
         rows = f"SELECT json_extract_string(json, ?) AS cells FROM {_OBJECTS}"
         query = f"CREATE TABLE {self.table} AS SELECT {kept} FROM ({rows})"
         self.database.run(query, pointers, *self._source)
+
+
+def _has(record: object, path: list[str]) -> bool:
+    for key in path:
+        if not isinstance(record, dict) or key not in record:
+            return False
+        record = record[key]
+    return True
+
+
+def _step(key: str) -> str:
+    """A key within a JSON pointer."""
+    return "/" + key.replace("~", "~0").replace("/", "~1")
