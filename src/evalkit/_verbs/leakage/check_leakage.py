@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterator, Sized
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -10,17 +10,14 @@ from ..._base.pickling import Pickled
 from ..._base.progress import progress_bar
 from ..._base.typing import Array, Data
 from ..._inputs.coded_tables import MISSING, Codes, FeatureTable, code_column
-from ..._inputs.errors import ArgumentError, listing
 from ..._inputs.labels import distinct
-from ..._inputs.lazy import computed
-from ..._inputs.tables import length_of
 from ..._inputs.times import as_times
-from ..._inputs.weights import check_length
 from ..._results.display import Printed, Prose, Section, to_html
 from ..._results.export import TableColumns, Tabular
 from ..._results.formatting import count_of, first_few
 from .duplicates import Duplicates, DuplicateSearch
 from .giveaways import TargetSearch
+from .two_tables import Role, read_tables
 
 LeakKind: TypeAlias = Literal["duplicate_rows", "target_in_feature", "shared_groups", "time_order"]
 
@@ -127,15 +124,6 @@ class Leakage(Printed, Tabular, Pickled):
         }
 
 
-class _Role(NamedTuple):
-    """A column that an option points at; `key` is None if it was given apart from the tables."""
-
-    key: Hashable
-    title: str
-    train: Data
-    test: Data
-
-
 @progress_bar("Checking for leakage")
 def check_leakage(
     train: Data, test: Data, *, target: Data = None, group: Data = None, time: Data = None
@@ -181,13 +169,7 @@ def check_leakage(
     >>> [(f.kind, f.column, f.table, f.rows.tolist()) for f in found]
     [('shared_groups', 'patient', 'test', [1])]
     """
-    (train,), (test,) = computed(train), computed(test)
-    tables = FeatureTable(train, "train"), FeatureTable(test, "test")
-    truth, groups, times = (
-        _read_role(given, option, *tables)
-        for option, given in (("target", target), ("group", group), ("time", time))
-    )
-    shared = _shared_columns(*tables)
+    tables, shared, (truth, groups, times) = read_tables(train, test, target, group, time)
     coded_target = None if truth is None else code_column(truth.train, truth.test, truth.title)
     giveaways = None if coded_target is None else TargetSearch(coded_target)
     duplicates = DuplicateSearch(tables[0].n_rows, tables[1].n_rows)
@@ -219,43 +201,6 @@ def check_leakage(
     return Leakage(findings, notes)
 
 
-def _shared_columns(train: FeatureTable, test: FeatureTable) -> set[Hashable]:
-    shared = train.columns.keys() & test.columns.keys()
-    if not (train.is_named or test.is_named) and len(train.columns) != len(test.columns):
-        raise ValueError(
-            f"train has {len(train.columns):,} columns but test has {len(test.columns):,}, and "
-            "arrays are matched by position; give both the same columns."
-        )
-    if not shared:
-        raise ValueError(
-            f"train has the columns {listing([*train.columns])} and test "
-            f"{listing([*test.columns])}, so no row can be compared; give them the same names."
-        )
-    return shared
-
-
-def _read_role(given: Data, option: str, train: FeatureTable, test: FeatureTable) -> _Role | None:
-    if given is None:
-        return None
-    is_optional = option == "target"
-    if np.isscalar(given) or (isinstance(given, tuple) and all(map(np.isscalar, given))):
-        if not train.is_named and isinstance(given, (int, np.integer)) and given < 0:
-            given += len(train.columns)
-        own = train.column(given, option)
-        other = test.columns.get(given) if is_optional else test.column(given, option)
-        return _Role(given, f"the {option} {given!r}", own, other)
-    is_pair = isinstance(given, (tuple, list)) and len(given) == 2 and not np.isscalar(given[0])
-    if not (is_pair or is_optional):
-        raise ArgumentError(
-            f"{option} must be a column's name, or a pair of its values in train and in test."
-        )
-    sides = given if is_pair else (given, None)
-    for table, side in zip((train, test), sides):
-        if side is not None:
-            check_length(table.name, table.n_rows, option, length_of(side, option))
-    return _Role(None, f"the {option}", *sides)
-
-
 def _share(rows: Array, among: Sized, side: str) -> str:
     return f"{len(rows):,} of {len(among):,} {side} rows ({len(rows) / len(among):.1%})"
 
@@ -275,7 +220,7 @@ def _duplicate_rows(found: Duplicates, n_test: int) -> Iterator[Finding]:
         yield Finding("duplicate_rows", None, "test", found.rows, message)
 
 
-def _shared_groups(role: _Role) -> Iterator[Finding]:
+def _shared_groups(role: Role) -> Iterator[Finding]:
     codes: Codes = code_column(role.train, role.test, role.title)
     rows = np.flatnonzero((codes.counts()[codes.test] > 0) & (codes.test != MISSING))
     if len(rows):
@@ -289,7 +234,7 @@ def _shared_groups(role: _Role) -> Iterator[Finding]:
         yield Finding("shared_groups", role.key, "test", rows, message)
 
 
-def _time_order(role: _Role) -> Iterator[Finding]:
+def _time_order(role: Role) -> Iterator[Finding]:
     train = as_times(role.train, f"In train, {role.title}")
     test = as_times(role.test, f"In test, {role.title}")
     if (train.dtype.kind in "mM") != (test.dtype.kind in "mM"):
@@ -308,7 +253,7 @@ def _notes(
     tables: tuple[FeatureTable, FeatureTable],
     n_compared: int,
     repeated: Duplicates,
-    roles: tuple[_Role | None, ...],
+    roles: tuple[Role | None, ...],
 ) -> list[str]:
     train, test = tables
     notes = [

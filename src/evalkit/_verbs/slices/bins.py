@@ -44,15 +44,15 @@ class Condition(NamedTuple):
     up_to: Edge | None = None
 
     def __str__(self) -> str:
-        name = f"column {self.column}" if isinstance(self.column, int) else format_key(self.column)
+        name = spelled_name(self.column)
         if self.relation != "within":
             if self.value is None:
                 return f"{name} {self.relation} missing"
-            return f"{name} {'=' if self.relation == 'is' else '!='} {_spelled(self.value)}"
+            return f"{name} {'=' if self.relation == 'is' else '!='} {spelled_value(self.value)}"
         if self.up_to is None:
-            return f"{name} > {_spelled(self.above)}"
-        lower = "" if self.above is None else f"{_spelled(self.above)} < "
-        return f"{lower}{name} <= {_spelled(self.up_to)}"
+            return f"{name} > {spelled_value(self.above)}"
+        lower = "" if self.above is None else f"{spelled_value(self.above)} < "
+        return f"{lower}{name} <= {spelled_value(self.up_to)}"
 
     def mask(self, column: Data) -> Array:
         """Mark the rows that meet it. A word or a missing value lies in no range."""
@@ -90,7 +90,13 @@ class Condition(NamedTuple):
         return np.asarray(is_above & (True if self.up_to is None else wide <= self.up_to))
 
 
-def _spelled(value: Hashable) -> str:
+def spelled_name(column: Hashable) -> str:
+    """A column's name, or its position in an array."""
+    return f"column {column}" if isinstance(column, int) else format_key(column)
+
+
+def spelled_value(value: Hashable) -> str:
+    """A level, a number, a date or a duration, as a rule shows it."""
     if isinstance(value, float):
         return repr(value).removesuffix(".0")
     if isinstance(value, np.datetime64):
@@ -185,26 +191,50 @@ def _single_bins(n_bins: int, *, has_negations: bool) -> Runs:
 
 def bin_column(column: Data, name: Hashable, n_rows: int) -> Binned | None:
     """Bin some of a table's `n_rows`. None for a column that only names them."""
-    coded = code_column(column, None, name)
-    counts = coded.counts()
-    n_values, n_present = len(coded.values), len(coded.train) - counts[MISSING]
-    is_category = "categor" in str(getattr(column, "dtype", "")).lower()
-    is_nominal = is_category or bool(_NAME_OF_AN_ID.search(str(name)))
-    if coded.values.dtype == object and n_values > 1:
-        binned = _bin_text(coded, name)
-        # Numbers are levels in such a column, as they are when no word stands among them.
-        if binned and binned.edges and not (is_nominal and isinstance(binned.edges[0], float)):
-            return binned
+    coded, is_nominal = code_column(column, None, name), holds_levels(column, name)
+    binned, scale = bin_codes(coded, name, is_nominal=is_nominal)
+    return None if names_rows(coded, scale, n_rows, is_nominal=is_nominal) else binned
+
+
+def is_named_as_id(name: Hashable) -> bool:
+    return bool(_NAME_OF_AN_ID.search(str(name)))
+
+
+def holds_levels(column: Data, name: Hashable) -> bool:
+    """Whether its type or its name says that any numbers in it have no order."""
+    return "categor" in str(getattr(column, "dtype", "")).lower() or is_named_as_id(name)
+
+
+def bin_codes(
+    coded: Codes, name: Hashable, *, is_nominal: bool, fewest: int = 0
+) -> tuple[Binned, Codes | None]:
+    """The bins of `coded.train`, and if they are ranges, the numbers or dates that were cut.
+
+    A level with under `fewest` rows gets no bin of its own.
+    """
+    n_values = len(coded.values)
+    found = _bin_text(coded, name) if coded.values.dtype == object and n_values > 1 else None
+    # Numbers are levels in such a column, as they are when no word stands among them.
+    if found and not (is_nominal and found[1].is_number):
+        return found
+    counts = coded.counts()[1:]
+    if not (coded.values.dtype.kind in "Ob" or is_nominal or n_values < 2):
+        return _bin_numbers(coded, counts, name), coded
+    common = np.sort(np.argsort(-counts, kind="stable")[:MOST_LEVELS])
+    common = common[counts[common] >= fewest]
+    bins = np.full(n_values + 1, len(common) + 1, np.uint8)  # the rare levels share the last
+    bins[MISSING], bins[common + 1] = MISSING, np.arange(1, len(common) + 1)
+    return Binned(name, bins[coded.train], len(common) + 2, coded.values[common], None), None
+
+
+def names_rows(coded: Codes, scale: Codes | None, n_rows: int, *, is_nominal: bool) -> bool:
+    """Whether a column only tells apart some of `n_rows`. `scale` is what `bin_codes` gave."""
+    if scale is not None and coded.values.dtype == object:
+        return False
     are_levels = coded.values.dtype.kind in "Ob" or is_nominal
-    is_mostly_unique = are_levels and n_values > max(n_present / 2, 10)
-    if is_mostly_unique or (is_identifier(coded) and not _are_amounts(coded, n_rows)):
-        return None
-    if are_levels or n_values < 2:
-        common = np.sort(np.argsort(-counts[1:], kind="stable")[:MOST_LEVELS])
-        bins = np.full(n_values + 1, len(common) + 1, np.uint8)  # the rare levels share the last
-        bins[MISSING], bins[common + 1] = MISSING, np.arange(1, len(common) + 1)
-        return Binned(name, bins[coded.train], len(common) + 2, coded.values[common], None)
-    return _bin_numbers(coded, counts[1:], name)
+    if are_levels and len(coded.values) > max(np.count_nonzero(coded.train) / 2, 10):
+        return True
+    return is_identifier(coded) and not _are_amounts(coded, n_rows)
 
 
 def is_mostly_on_a_scale(n_values: int, n_words: int) -> bool:
@@ -212,7 +242,7 @@ def is_mostly_on_a_scale(n_values: int, n_words: int) -> bool:
     return not n_words or (n_words <= _MOST_WORDS and n_values > max(10, 2 * n_words))
 
 
-def _bin_text(coded: Codes, name: Hashable) -> Binned | None:
+def _bin_text(coded: Codes, name: Hashable) -> tuple[Binned, Codes] | None:
     """Ranges of the dates or numbers that a column spells, and a bin for each word among them."""
     sample = [str(value) for value in coded.values[:: len(coded.values) // _N_SAMPLED + 1]]
     if not any(_NUMERAL.fullmatch(text) or is_date(text) for text in sample):
@@ -230,7 +260,7 @@ def _bin_text(coded: Codes, name: Hashable) -> Binned | None:
     of_words = np.append(MISSING, is_word * (binned.n_bins - 1 + is_word.cumsum()))
     codes = binned.codes + of_words.astype(np.uint8)[coded.train]
     words = tuple(coded.values[is_word])
-    return Binned(name, codes, binned.n_bins + len(words), None, binned.edges, words)
+    return Binned(name, codes, binned.n_bins + len(words), None, binned.edges, words), ordered
 
 
 def _on_a_scale(values: Array, name: Hashable, *, are_dates: bool = False) -> Array | None:
@@ -263,10 +293,12 @@ def _on_a_scale(values: Array, name: Hashable, *, are_dates: bool = False) -> Ar
 
 def _are_amounts(coded: Codes, n_rows: int) -> bool:
     """Whether numbers that all differ are amounts. Ids lie close together, or are very large."""
-    if not coded.is_number:
-        return False
-    low, high = float(coded.values[0]), float(coded.values[-1])
-    return high - low > _WIDEST_STEP_OF_IDS * n_rows and high < _LARGE_ID
+    return coded.is_number and are_far_apart(coded.values, n_rows) and coded.values[-1] < _LARGE_ID
+
+
+def are_far_apart(numbers: Array, n_rows: int) -> bool:
+    """Whether sorted numbers span more than those that count `n_rows` would."""
+    return float(numbers[-1]) - float(numbers[0]) > _WIDEST_STEP_OF_IDS * n_rows
 
 
 def _bin_numbers(coded: Codes, counts: Array, name: Hashable) -> Binned:
