@@ -45,6 +45,7 @@ def of_evalkit_alone():
         "difference": comparison["b"],
         "slices": slices,
         "leakage": leakage,
+        "shift": ek.check_shift({"shop": [*"aaab"] * 50}, {"shop": [*"abbb"] * 50}),
         "run": ek.cross_validate(lambda _, y, X: X, PROBA, TRUE, "log_loss", folds=2),
         "threshold": ek.tune_threshold(TRUE, PROBA, folds=2),
         "cuts": ek.tune_cuts(CODES, CODES + PROBA, folds=2),

@@ -136,6 +136,8 @@ if TYPE_CHECKING:
     from ._verbs.leakage.check_leakage import Finding, Leakage, check_leakage
     from ._verbs.risk.risk_result import RiskTable
     from ._verbs.risk.risk_table import risk_table
+    from ._verbs.shift.check_shift import check_shift
+    from ._verbs.shift.shift_result import ColumnShift, Shift
     from ._verbs.slices.find_slices import find_slices
     from ._verbs.slices.slices_result import Slice, Slices
     from ._verbs.streaming.accumulator import Accumulator
@@ -154,6 +156,7 @@ else:
         Accumulator="._verbs.streaming.accumulator",
         Blend="._verbs.tuning.blend",
         Calibrator="._verbs.tuning.calibrate",
+        ColumnShift="._verbs.shift.shift_result",
         Comparison="._results.comparison",
         CrossValidation="._verbs.cross_validation.validation_result",
         Difference="._results.difference",
@@ -165,6 +168,7 @@ else:
         Leakage="._verbs.leakage.check_leakage",
         Report="._results.report",
         RiskTable="._verbs.risk.risk_result",
+        Shift="._verbs.shift.shift_result",
         Slice="._verbs.slices.slices_result",
         Slices="._verbs.slices.slices_result",
         Stack="._verbs.tuning.stack",
@@ -174,6 +178,7 @@ else:
         blend="._verbs.tuning.blend",
         calibrate="._verbs.tuning.calibrate",
         check_leakage="._verbs.leakage.check_leakage",
+        check_shift="._verbs.shift.check_shift",
         compare="._verbs.compare",
         cost=".confusion._cost",
         cross_validate="._verbs.cross_validation.cross_validate",
@@ -202,6 +207,7 @@ __all__ = [
     "AmbiguousInputWarning",
     "Blend",
     "Calibrator",
+    "ColumnShift",
     "Comparison",
     "CrossValidation",
     "Difference",
@@ -214,6 +220,7 @@ __all__ = [
     "Metric",
     "Report",
     "RiskTable",
+    "Shift",
     "Slice",
     "Slices",
     "Stack",
@@ -233,6 +240,7 @@ __all__ = [
     "calibration_intercept",
     "calibration_slope",
     "check_leakage",
+    "check_shift",
     "class_likelihood_ratios",
     "classification_report",
     "cohen_kappa_score",

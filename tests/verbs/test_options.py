@@ -158,7 +158,13 @@ VERBS = {
     ek.risk_table: lambda s, **o: ek.risk_table(s.y, s.first, **o),
     ek.write_report: report,
 }
-NO_PREDICTIONS = {ek.check_leakage, ek.plot.intervals, ek.plot.slices}
+NO_PREDICTIONS = {
+    ek.check_leakage,
+    ek.check_shift,
+    ek.plot.shift,
+    ek.plot.intervals,
+    ek.plot.slices,
+}
 PLOTS = [own for name in ek.plot.__all__ if (own := getattr(ek.plot, name)) not in NO_PREDICTIONS]
 VERBS |= {plot: partial(draw, plot) for plot in PLOTS}
 WITHOUT_RUNS = {

@@ -23,7 +23,7 @@ _PolarsKey: TypeAlias = "Hashable | dict[str, _PolarsKey]"
 
 _NUMBERS = {"value", "difference", "low", "high", "stderr", "p_value", "p_adjusted"}
 _NUMBERS |= {"bracket_low", "bracket_high", "margin", "ratio", "ratio_low", "ratio_high", "rest"}
-_NUMBERS |= {"predicted", "observed", "expected"}
+_NUMBERS |= {"psi", "predicted", "observed", "expected"}
 _NUMBERS |= {"lowest_risk", "highest_risk", "weight", "rate", "lift", "capture"}
 _COUNTS = {"n_undefined", "n_rows", "fold", "rank", "best_rank", "worst_rank", "band"}
 _KEYS = {"group", "class", "label", "model", "baseline", "reference"}

@@ -44,6 +44,8 @@ FORMATS = DICTS | {
     "list of slices": Format(1, ":Slices"),
     "finding": Format(1, ":Finding"),
     "leakage check": Format(1, ":Leakage"),
+    "column's shift": Format(1, ":ColumnShift"),
+    "shift check": Format(1, ":Shift"),
     "metric": Format(3, ":Metric", "metrics:migrate_metric"),
     "row mean": Format(1, "._core.row_means:RowMean"),
     "scorer": Format(2, ".integrations._sklearn:_Scorer"),

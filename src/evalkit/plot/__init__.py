@@ -7,6 +7,7 @@ from ._curves import gains, precision_recall, roc
 from ._intervals import intervals
 from ._leaderboard import leaderboard
 from ._residuals import residuals
+from ._shift import shift
 from ._slices import slices
 from ._thresholds import decision_curve, thresholds
 
@@ -20,6 +21,7 @@ __all__ = [
     "precision_recall",
     "residuals",
     "roc",
+    "shift",
     "slices",
     "thresholds",
 ]

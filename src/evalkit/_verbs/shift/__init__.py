@@ -1,0 +1,1 @@
+"""`check_shift`: whether a test table differs from the training table."""
