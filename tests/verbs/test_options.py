@@ -190,6 +190,7 @@ KINDS = {
 COMMANDS = {
     "score": "t.csv --truth y --pred a --slices shop --plot t.svg --html t.html",
     "compare": "t.csv --truth y --pred a b --slices shop --plot t.svg --html t.html",
+    "shift": "train.csv test.csv",
     "libsvm": "y.txt a.txt",
     "coco": "y.json a.json",
     "metrics": None,

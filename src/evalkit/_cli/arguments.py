@@ -107,6 +107,8 @@ def make_parser() -> argparse.ArgumentParser:
     compare.set_defaults(require=None, risk_table=None)
     compare.set_defaults(same_order=False, ignore_ids=False)
 
+    _add_shift_options(command("shift", "test whether the rows of two tables differ, and how"))
+
     libsvm = command("libsvm", "score the output of svm-predict or svm_classify")
     libsvm.add_argument(
         "test", metavar="TEST", help="the test file, with a label leading each line"
@@ -220,10 +222,38 @@ def _add_options(parser: argparse.ArgumentParser, of_predictions: str, ci: float
         action="extend",
         help="look for weak slices in these columns; by default in all the others",
     )
+    _add_file_options(parser, has_items=True)
+
+
+def _add_shift_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", metavar="TRAIN", help=_FILES)
+    add("submission", metavar="TEST", help="the rows that the model will meet")
+    add("--target", metavar="COL", help="the column to predict, which is left out")
+    add("--group", metavar="COL", help="the customer or site of rows that are not independent")
+    add("--time", metavar="COL", help="a column of time to set apart")
+    add("--columns", metavar="COL", help="compare just these, even ids or time", **_LIST)
+    add("--ci", metavar="LEVEL", type=float, default=0.95, help="of the verdict; by default 0.95")
+    add("--seed", type=int, default=0, help="for the rows that the model is fitted to")
+    add("--plot", metavar="OUT.png", help="also draw the result, as PNG, SVG or PDF")
+    add("--html", metavar="OUT.html", help="also write the result and its plot as a page")
+    add("--fail-if-shifted", action="store_true", help="exit with 1 if a shift is found")
+    add("--test-sheet", dest="pred_sheet", metavar="NAME", help="the sheet of TEST, if another")
+    parser.set_defaults(others=[])
+    _add_file_options(parser, has_items=False)
+
+
+def _add_file_options(parser: argparse.ArgumentParser, *, has_items: bool) -> None:
     add = parser.add_argument_group("where a file can be read in two ways").add_argument
     add("--match", choices=get_args(Match), help="loose: Cat is cat, and 007 is 7; exact: not so")
     add("--date-order", choices=get_args(DateOrder), help="of day, month and year in 01/02/24")
-    add("--item-sep", metavar="CHAR", type=_mark, help="what separates a cell's items, or: space")
+    if has_items:
+        add(
+            "--item-sep",
+            metavar="CHAR",
+            type=_mark,
+            help="what separates a cell's items, or: space",
+        )
     add("--sheet", metavar="NAME", help="of a workbook; by default the one with the columns")
     add("--only-parquet", action="store_true", help="skip the other tables in a folder")
     add = parser.add_argument_group("reading text files").add_argument

@@ -16,13 +16,30 @@ DateOrder = Literal["dmy", "mdy", "ymd"]
 
 
 @dataclass(frozen=True)
-class TableOptions:
-    """Of `score` and `compare`. Labels are still text, as the truth's type is not known yet."""
+class FileOptions:
+    """Of every command that reads tables. `submission` and `pred_sheet` are of a second file."""
 
     json: bool
     file: str
     submission: str | None
     others: list[str]  # the files of the models after the first
+    plot: str | None
+    html: str | None
+    match: Match | None
+    date_order: DateOrder | None
+    only_parquet: bool
+    sheet: str | None
+    pred_sheet: str | None
+    sep: str | None
+    decimal: Literal[".", ","] | None
+    quotes: Quotes | None
+    encoding: str
+
+
+@dataclass(frozen=True)
+class TableOptions(FileOptions):
+    """Of `score` and `compare`. Labels are still text, as the truth's type is not known yet."""
+
     id: list[str] | None
     pred_id: list[str] | None
     same_order: bool
@@ -51,20 +68,23 @@ class TableOptions:
     risk_table: list[float] | None  # empty for the usual bands
     ci: float | None
     seed: int
-    plot: str | None
-    html: str | None
     per_class: bool
     slices: list[str] | None  # empty for all the other columns
-    match: Match | None
-    date_order: DateOrder | None
     item_sep: str | None
-    only_parquet: bool
-    sheet: str | None
-    pred_sheet: str | None
-    sep: str | None
-    decimal: Literal[".", ","] | None
-    quotes: Quotes | None
-    encoding: str
+
+
+@dataclass(frozen=True)
+class ShiftOptions(FileOptions):
+    """Of `shift`, whose first file has the training rows and whose second the test rows."""
+
+    submission: str
+    target: str | None
+    group: str | None
+    time: str | None
+    columns: list[str] | None
+    ci: float
+    seed: int
+    fail_if_shifted: bool
 
 
 @dataclass(frozen=True)
@@ -105,11 +125,12 @@ class DemoOptions:
     """Of `demo`, which has none."""
 
 
-CommandOptions = TableOptions | LibsvmOptions | CocoOptions | MetricsOptions | DemoOptions
+CommandOptions = FileOptions | LibsvmOptions | CocoOptions | MetricsOptions | DemoOptions
 
 _RECORDS: dict[str, type[CommandOptions]] = {
     "score": TableOptions,
     "compare": TableOptions,
+    "shift": ShiftOptions,
     "libsvm": LibsvmOptions,
     "coco": CocoOptions,
     "metrics": MetricsOptions,

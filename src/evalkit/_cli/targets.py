@@ -9,14 +9,14 @@ from pathlib import Path
 
 from .._base.optional import require
 from .._base.writing import check_writable
-from .options import TableOptions
+from .options import FileOptions
 from .sheets.parts import files_in, is_part
 from .sources import STANDARD_INPUT
 
 _FORMATS = (".png", ".svg", ".pdf")
 
 
-def check_outputs(options: TableOptions) -> None:
+def check_outputs(options: FileOptions) -> None:
     """Refuse before any table is read what would fail after, or would replace an input."""
     if options.plot is not None:
         require("matplotlib.figure", "plot", "--plot")

@@ -7,7 +7,7 @@ from ..._base.progress import progress_bar
 from ..._inputs.packing import is_packed
 from ..database import Database
 from ..files import File, starts_as_parquet
-from ..options import TableOptions
+from ..options import FileOptions
 from ..sources import fetch
 from .base import SOLUTION, SUBMISSION, Sheet
 from .folder import FolderSheet
@@ -21,7 +21,7 @@ __all__ = ["SOLUTION", "SUBMISSION", "Sheet", "TextSheet", "WorkbookSheet", "ope
 
 
 def open_sheet(
-    database: Database, table: str, name: str, options: TableOptions, wanted: Sequence[str]
+    database: Database, table: str, name: str, options: FileOptions, wanted: Sequence[str]
 ) -> Sheet:
     """Read the names of a file's columns, in the format that its own name tells."""
     if table == SUBMISSION and options.pred_sheet is not None:

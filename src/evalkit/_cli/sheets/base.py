@@ -15,7 +15,7 @@ from ..._base.typing import Array
 from ..._inputs.errors import listing
 from ..database import Database
 from ..files import File, fold, open_text
-from ..options import TableOptions
+from ..options import FileOptions
 from .parts import Part
 
 SOLUTION, SUBMISSION = "solution", "submission"  # the tables
@@ -37,7 +37,7 @@ class Sheet:
     database: Database
     table: str
     file: File
-    options: TableOptions
+    options: FileOptions
     wanted: Sequence[str]
     parts: Sequence[Part] = ()
     _ADVICE_FOR_ONE_COLUMN = ""
