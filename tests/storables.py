@@ -59,6 +59,7 @@ def of_evalkit_alone():
         "row metric": ek.row_metric(np.subtract, needs="value", target=1, then=np.negative),
         "lightgbm": ek.integrations.lightgbm.metric("recall", api="sklearn"),
         "xgboost": ek.integrations.xgboost.metric("recall", api="sklearn"),
+        "catboost": ek.integrations.catboost.metric("recall"),
         "objective": ek.objectives.Fair(2),
         "table": ek.from_table({"q": [1], "i": [6]}, scored, query="q", item="i", score="s"),
         "images": images,

@@ -12,6 +12,7 @@ import surface
 from surface import FAMILIES, public_modules
 
 EDGES = [
+    "catboost",
     "detection",
     "integrations",
     "lightgbm",

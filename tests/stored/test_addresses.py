@@ -20,7 +20,10 @@ PUBLIC = [
     "evalkit",
     *(f"evalkit.{name}" for name in ("confusion", "multiclass", "probabilistic", "regression")),
     *(f"evalkit.{name}" for name in ("ranking", "detection", "objectives", "plot")),
-    *(f"evalkit.integrations.{name}" for name in ("sklearn", "lightgbm", "xgboost")),
+    *(
+        f"evalkit.integrations.{name}"
+        for name in ("sklearn", "lightgbm", "xgboost", "catboost", "torch")
+    ),
 ]
 
 

@@ -54,6 +54,7 @@ FORMATS = DICTS | {
         2, ".integrations._lightgbm:_LightGBMMetric", "metrics:migrate_rules"
     ),
     "XGBoost metric": Format(2, ".integrations._xgboost:_XGBoostMetric", "metrics:migrate_rules"),
+    "CatBoost metric": Format(1, ".integrations._catboost:_CatBoostMetric"),
     "relabelled model": Format(1, "._verbs.cross_validation.relabelled:"),
     "tied list": Format(1, "._inputs.tied_lists:TiedList"),
     "image": Format(1, "._inputs.box_rows:CocoImage"),

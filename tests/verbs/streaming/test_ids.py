@@ -3,6 +3,7 @@
 import json
 import pickle
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -347,3 +348,28 @@ def test_graded_rows_may_be_sampled_again_but_ids_may_not_start_anew():
     anew.update(None, marks[1], ids=range(20))
     with pytest.raises(ValueError, match="index in the whole data set"):
         first + anew
+
+
+def with_ids_as_stored():
+    """What made the samples in tests/stored/release-0.3/ids.json, and a batch to go on with."""
+    true = np.where(np.arange(6) == 1, -100, np.arange(6))
+    logits = (np.arange(6 * 17).reshape(6, 17) * 5 % 11) / 4
+    tokens = true[:4].reshape(2, 2), logits[:4].reshape(2, 2, 17)
+    options = {"input": "logit"}
+    return {
+        "rows": (["mae"], {}, np.arange(6.0), logits[:, 1]),
+        "digested": (["accuracy", "log_loss"], options, true, logits),
+        "tokens": (["accuracy", "log_loss"], options | {"task": "tokens"}, *tokens),
+    }
+
+
+@pytest.mark.parametrize("name", with_ids_as_stored())
+def test_a_stored_checkpoint_still_knows_its_ids(name):
+    stored = json.loads((Path(__file__).parents[2] / "stored/release-0.3/ids.json").read_text())
+    metrics, options, true, predicted = with_ids_as_stored()[name]
+    accumulator = ek.from_dict(stored[name])
+    assert accumulator.n_rows
+    accumulator.update(true[1:], predicted[1:], ids=range(1, len(true)))
+    found, expected = accumulator.result(), ek.evaluate(true, predicted, metrics, **options)
+    assert dict(found) == pytest.approx(dict(expected))
+    assert (found.n_rows, found.n_ignored) == (expected.n_rows, expected.n_ignored)
