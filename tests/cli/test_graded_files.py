@@ -138,6 +138,7 @@ def test_samples_in_rows_or_in_lists(cli):
     [
         ("score t.csv --grade mark --truth id", "--truth has no meaning with --grade"),
         ("score t.csv --grade mark --threshold 1", "--threshold has no meaning for graded rows"),
+        ("score t.csv --grade mark --risk-table", "--risk-table has no meaning with --grade"),
         ("score t.csv --grade mark id", "--grade names several columns"),
         ("score t.csv --grade word", "'maybe' on line 3 of t.csv"),
         ("score t.csv --grade mark --metrics mean(bounds=(1,5))", "(9), on line 3 of t.csv"),

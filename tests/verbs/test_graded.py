@@ -233,6 +233,7 @@ def test_models_that_answered_different_questions_are_refused(make):
         ({"a": [1, 0], "b": [1]}, {"metrics": "pass@2"}, "1 of 2 have fewer.* question 'b'"),
         (SAMPLES, {"query": TOPIC}, "leave out query"),
         (pd.DataFrame({"id": [1, 2], "score": [0, 1]}), {}, "Pass the column that has them"),
+        (pd.Series([1, 0], pd.Index([7, 7], name="task")), {}, "pass the index as query="),
         ({"old": RIGHT, "new": OTHER}, {}, "For models use compare"),
         (RIGHT, {"threshold": 0.5}, "threshold has no meaning for graded rows"),
         (RIGHT, {"metrics": ["mean", "mae"]}, "mae is not a metric for graded data"),
@@ -269,6 +270,27 @@ def test_a_metric_keeps_its_scale_and_its_plain_name():
     assert (metric.name, metric.bounds, metric.greater_is_better) == ("mean", (1, 10), False)
     report = ek.evaluate(None, MARKS, metric, ci=0.9, by=TOPIC)
     assert str(pickle.loads(pickle.dumps(report))) == str(report)
+
+
+def test_numbered_questions_are_not_paired_across_a_gap():
+    models = {"old": pd.Series(RIGHT)[:-1], "new": pd.Series(OTHER).drop(3)}
+    with pytest.raises(ValueError, match=r"lacks 1 \(3\) and .* lacks 1 \(299\)"):
+        ek.compare(None, models, "mean")
+
+
+def test_a_skewed_difference_reaches_further_on_its_long_side():
+    old, new = np.full(40, 9), np.array([1, 3, *[9, 10] * 19])
+    found = ek.compare(None, {"old": old, "new": new}, "mean")["new"]
+    assert found.low < stats.ttest_rel(new, old).confidence_interval().low - 0.1
+    negated = ek.compare(None, {"old": old, "new": new}, "neg_mean")["new"]
+    assert (negated.low, negated.high) == pytest.approx((-found.high, -found.low))
+
+
+def test_a_leaderboard_of_passes_keeps_its_differences_within_one():
+    models = {"none": np.zeros(30), "all": np.ones(30), "most": np.arange(30) > 0}
+    board = ek.leaderboard(None, models, "mean")
+    assert (list(board), board.contenders) == (["all", "most", "none"], ["all", "most"])
+    assert board["none"].behind.low == -1
 
 
 def test_the_weak_topic_is_found():

@@ -81,8 +81,16 @@ def _check_flags(options: TableOptions, names: list[str]) -> None:
             "With --grade, a file has all that is needed; score one, or set several against each "
             "other with `evalkit compare`."
         )
-    for name in ("truth", "pred", "pred_id", "pred_sheet", "same_order", "ignore_ids"):
-        if getattr(options, name):
+    for name in (
+        "truth",
+        "pred",
+        "pred_id",
+        "pred_sheet",
+        "same_order",
+        "ignore_ids",
+        "risk_table",
+    ):
+        if getattr(options, name) not in (None, False):
             flag = f"--{name.replace('_', '-')}"
             raise ValueError(f"{flag} has no meaning with --grade; leave out one of them.")
     refuse_two_streams(*names)

@@ -1,13 +1,15 @@
 """The task of rows that are already graded."""
 
 import math
+from collections.abc import Sequence
 
 from .._base.caching import cached_property
 from .._core.finish import OF_ALL_ROWS, UNIT, Bounds, Statistic
 from .._core.row_means import TermRows
 from .._inputs.answers import Answers, are_binary, as_answers
 from .._inputs.questions import question_ids
-from .jobs import BuiltInJob
+from .._registry import Metric
+from .jobs import BuiltInJob, Job
 from .tasks import Task
 
 
@@ -58,3 +60,11 @@ class GradedJob(BuiltInJob):
     @cached_property
     def statistic(self) -> Statistic:
         return OF_ALL_ROWS if self.scale == UNIT and are_binary(self.rows.terms) else "mean"
+
+
+def metric_of_all(jobs: Sequence[Job]) -> Metric:
+    """The metric of some models' jobs, with the bounds 0 and 1 if all only passed or failed."""
+    metric = jobs[0].metric
+    if any(job.bounds == metric.bounds for job in jobs):
+        return metric
+    return Metric(metric._choice._replace(options=metric._options | {"bounds": UNIT}), metric.name)

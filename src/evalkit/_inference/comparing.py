@@ -12,6 +12,7 @@ from .._base.progress import progress_bar
 from .._base.typing import Data
 from .._core.intervals import holm, unknown
 from .._core.parts.bundles import Bundle, Partition
+from .._engine.graded import metric_of_all
 from .._engine.jobs import Job
 from .._inputs.labels import Coded
 from .._registry import Metric
@@ -56,7 +57,8 @@ def compare_jobs(
     compared, of_groups = {}, design if keys is None else design.within(keys)
     for at, job in enumerate(of_baseline):
         tested = _run_tests({name: own[at] for name, own in jobs.items()}, keys, design, of_groups)
-        compared[job.key] = decide(job.metric, *tested, design.level, margins[job.key], job.note)
+        metric = metric_of_all([own[at] for own in jobs.values()])
+        compared[job.key] = decide(metric, *tested, design.level, margins[job.key], job.note)
     cautions = [*thin_data(of_baseline, design), *_weak_differences(compared, design)]
     cautions += () if keys is None else thin_data(of_baseline, of_groups, keys)
     cautions += dict.fromkeys(failures(chain(*jobs.values())))

@@ -19,8 +19,11 @@ def question_ids(grades: Data) -> Sequence[Hashable] | None:
 
 
 def on_same_questions(models: Sequence[Named], *, has_query: bool) -> list[Data]:
-    """Each model's grades, a dict's in the order of the first that names its questions."""
-    keyed = [(name, ids) for name, own in models if (ids := question_ids(own)) is not None]
+    """Each model's grades, a dict's in the order of the first that has keys.
+
+    An index of 0, 1, 2 counts too, as benchmarks number their questions so.
+    """
+    keyed = [(name, ids) for name, own in models if (ids := row_keys(own)) is not None]
     graded = [own for _, own in models] if has_query or not keyed else _in_one_order(models, keyed)
     lengths = [len(own) if is_keyed(own) else length_of(own, name) for name, own in models]
     for (name, _), length in zip(models, lengths):

@@ -4,7 +4,9 @@ import re
 from dataclasses import replace
 
 from .._base.messages import AmbiguousInputError, say
+from .._base.typing import Data
 from .._inputs.column_names import chosen_names
+from .._inputs.containers import is_from
 from .._inputs.errors import listing
 from .._inputs.queries import is_keyed
 from .._registry import options_of, resolve
@@ -52,8 +54,22 @@ def facts_of_grades(seen: Observations, demands: Demands, *, is_complete: bool) 
                 "be models or questions. For models use compare; for questions pass the dict's "
                 "values as a list."
             )
+    if seen.given and seen.queries is None:
+        _refuse_repeated_keys(*seen.given[1])
     truth = ArgumentFacts(grades.name, "long" if seen.queries is not None else "array")
     return Facts(truth, prediction, n_rows=grades.n_rows, is_complete=is_complete)
+
+
+def _refuse_repeated_keys(name: str, grades: Data) -> None:
+    """An index with a name, unless it is of times, may well be of the questions."""
+    if not is_from(grades, "pandas", "Series", "DataFrame") or (index := grades.index).name is None:
+        return
+    if index.dtype.kind != "M" and not index.is_unique:
+        text = (
+            "The index {!r} of {} repeats its keys. If their rows are samples of one question, "
+            "pass the index as {query}; if each row is a question of its own, use .to_numpy()."
+        )
+        raise AmbiguousInputError(say(text, index.name, name))
 
 
 def _refuse_other_columns(name: str, columns: list[str]) -> None:
@@ -61,13 +77,14 @@ def _refuse_other_columns(name: str, columns: list[str]) -> None:
     if len({re.sub(r"\d+", "", column) for column in columns}) > 1:
         raise AmbiguousInputError(
             f"{name} is a table of {listing(columns)}, and this takes one model's grades. Pass the "
-            "column that has them, or for a column of each model use compare. If all are samples "
-            "of one model, pass .to_numpy()."
+            "column that has them, or for several models give compare the table, or write_report "
+            "a dict. If all are samples of one model, pass .to_numpy()."
         )
 
 
 def read_graded(options: Options, facts: Facts, demands: Demands) -> Problem:
     """The reading, which says where a question has several samples."""
+    check_task("graded", options, demands)
     assert facts.prediction is not None
     notes: tuple[str, ...] = ()
     if facts.prediction.container != "array":

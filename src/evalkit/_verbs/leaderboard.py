@@ -11,6 +11,7 @@ from .._base.progress import progress_bar
 from .._base.typing import CiMethod, Data
 from .._base.warnings import warning_once
 from .._engine.computing import demands_for
+from .._engine.graded import metric_of_all
 from .._engine.jobs import Job
 from .._inference import covariance
 from .._inference.bootstrap import whole_bundle
@@ -211,7 +212,7 @@ def _of_jobs(
     jobs: dict[Hashable, list[Job]], design: Design, by: Data, yardstick: Yardstick
 ) -> Leaderboard:
     ranking, *shown = ([*own] for own in zip(*jobs.values()))
-    first, task = ranking[0], ranking[0].task
+    first, task, metric = ranking[0], ranking[0].task, metric_of_all(ranking)
     check_resampling(task)
     names, keys = ([], None) if by is None else task.groups(by, "by")
 
@@ -219,7 +220,7 @@ def _of_jobs(
         moves: covariance.Covariance, own: Design, n_rows: int, *values: Mapping[Job, float]
     ) -> Ranked:
         named = {next(iter(some)).key: dict(zip(jobs, some.values())) for some in values}
-        found = ranked(first.metric, named.pop(first.key), moves, own, yardstick.margin, n_rows)
+        found = ranked(metric, named.pop(first.key), moves, own, yardstick.margin, n_rows)
         return found._replace(others=named)
 
     with progress_bar(f"Resampling {first.key}", 1 if keys is None else 2):
