@@ -58,7 +58,9 @@ def find_entities(
     begins = np.ones(len(inside) + 1, bool)
     begins[1:-1] = (np.diff(inside) > 1) | (own[1:] != own[:-1])
     begins[1:-1] |= ~(has(_OPEN).take(codes[:-1]) & has(_GOING_ON).take(codes[1:]))
-    begins[inside.searchsorted(lengths.cumsum())] = True
+    begins_row = np.zeros(lengths.sum() + 1, bool)
+    begins_row[lengths.cumsum()] = True
+    begins[:-1] |= begins_row[inside]
     edges = np.flatnonzero(begins)
     first, last = edges[:-1], edges[1:] - 1
     if scheme is not None:

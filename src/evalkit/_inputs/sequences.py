@@ -59,7 +59,7 @@ def _coded(rows: Array | Sequence[Data], seen: dict[Any, int]) -> tuple[Array, A
         if type(next(chain.from_iterable(some), "")) not in (str, int, np.str_):
             raise TypeError  # scores, or arrays of numbers, which are quicker as they are
         try:
-            codes.append(np.frombuffer(bytes(map(seen.__getitem__, chain(*some))), np.uint8))
+            codes.append(np.frombuffer(bytearray(map(seen.__getitem__, chain(*some))), np.uint8))
         except ValueError:  # there are over 256 labels
             codes.append(np.fromiter(map(seen.__getitem__, chain(*some)), np.int32))
     return np.array(lengths), np.concatenate(codes)
