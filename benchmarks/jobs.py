@@ -15,6 +15,7 @@ from sklearn import metrics as sk
 import evalkit as ek
 
 import competition
+import entities
 import harness
 import images
 import retrieval
@@ -330,6 +331,8 @@ HEADLINE = [
         )
         for n_rows, depth, n_judged in retrieval.SHAPES
     ),
+    Job("Entity F1, sentences of tags", 20_000, entities.entity_f1),
+    Job("Entity F1, strict IOB2", 20_000, partial(entities.entity_f1, scheme="IOB2")),
     Job("NDCG@10, long table", 5 * MILLION, ndcg_of_long_table),
     Job("NDCG@10, long table, 64-bit ids", 5 * MILLION, partial(ndcg_of_long_table, ids=HASHED)),
     Job("NDCG@10, long table, string ids", 5 * MILLION, partial(ndcg_of_long_table, ids=SPELLED)),
