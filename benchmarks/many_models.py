@@ -34,7 +34,9 @@ def noise(rng, n_models, n_rows, sampling="", width=()):
         drawn = np.sqrt(0.7) * drawn + np.sqrt(0.3) * of_clusters
     elif sampling == "time":
         options["time"] = np.arange(n_rows)
-        drawn = signal.lfilter([0.6], [1, -0.8], drawn, 1, zi=0.8 * rng.normal(size=(shape[0], 1)))[0]
+        drawn = signal.lfilter([0.6], [1, -0.8], drawn, 1, zi=0.8 * rng.normal(size=(shape[0], 1)))[
+            0
+        ]
     elif sampling == "weights":
         options["sample_weight"] = rng.lognormal(size=n_rows)
     shared = np.full(n_models, 0.5)
@@ -174,7 +176,9 @@ def trial(case, number):
 
 
 def print_ranks(pool, arguments):
-    print("\nOf equal models: trials in which some is ruled out, and the bias of the first's value.")
+    print(
+        "\nOf equal models: trials in which some is ruled out, and the bias of the first's value."
+    )
     print("Of unequal ones: trials in which every range holds, contenders, and the same bias.")
     header = "Ruled out", "Bias", "Of `expected`", "Ranges hold", "Contenders"
     harness.print_header("Data", "Metric", "Rows", *header, "Bias", "Of `expected`")
@@ -229,7 +233,9 @@ def plan(case, width, number):
 
 
 def print_plans(pool, arguments):
-    print("\nOn the rows that a pilot asks for: the width over that asked for, and the power for 80%")
+    print(
+        "\nOn the rows that a pilot asks for: the width over that asked for, and the power for 80%"
+    )
     harness.print_header("Data", "Metric", "Rows of the pilot", "Width", "Power")
     for case, width in PILOTS:
         numbers = range(arguments.trials or 500)
@@ -300,8 +306,12 @@ def main():
         if arguments.only not in ("speed", "power", "plans"):
             print_ranks(pool, arguments)
         if arguments.only in "power":
-            share = np.mean([*pool.map(stands_alone, range(arguments.trials or 1000), chunksize=25)])
-            print(f"\nAUC 0.87 among nine of 0.76, on 1,000 rows, is the only contender in {share:.1%}")
+            share = np.mean(
+                [*pool.map(stands_alone, range(arguments.trials or 1000), chunksize=25)]
+            )
+            print(
+                f"\nAUC 0.87 among nine of 0.76, on 1,000 rows, is the only contender in {share:.1%}"
+            )
         if arguments.only in "plans":
             print_plans(pool, arguments)
 

@@ -63,6 +63,13 @@ def pick(values: Array, at: Array) -> Array:
     return np.take_along_axis(values, at, -1)[..., 0]
 
 
+def along_lines(table: Array, index: Array) -> Array:
+    """Look up each line of `index` in its own line of a table, of which one line is the quickest."""
+    if table.size == table.shape[-1]:
+        return table.take(index)
+    return np.take_along_axis(table, index, -1)
+
+
 def sum_by(index: Array, weight: Array, size: int) -> Array:
     """For each of `size` bins, the total weight whose index is that bin, in the weight's dtype."""
     leading = weight.shape[:-1]

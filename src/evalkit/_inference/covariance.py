@@ -14,12 +14,13 @@ from .._core.label_rows import LabelRows
 from .._core.parts.bundles import Bundle
 from .._core.parts.resampling import ClusterSampler, Sampler
 from .._core.sums import RowTerm, Sums
+from .._engine.graded import GradedJob
 from .._engine.jobs import BuiltInJob, Job
 from .._results.difference import PairedMethod
 from .bootstrap import replicate
 from .design import Design
 from .dirichlet import confusion_tables, dirichlet, has_thin_cell, is_tabled
-from .influence import row_slopes
+from .influence import LinearSlopes, row_slopes
 from .methods import (
     MANY_ROWS,
     closed_form,
@@ -32,6 +33,9 @@ from .methods import (
 # A model's own interval may imply this many times its variance before the excess counts.
 _USUAL_EXCESS = 2
 _FEWEST_IN_A_BLOCK = 1024  # rows, for the product of matrices to run at full speed
+_LONG_PRODUCT = 1000  # blocks of multiplications
+# Its digits serve models that are no near copies, and values that are not minute.
+_APART_IN_FLOAT32, _LEAST_IN_FLOAT32 = 1e-3, 1e-20
 
 
 class Covariance(NamedTuple):
@@ -102,8 +106,9 @@ def _slopes(jobs: Sequence[Job], bundle: Bundle, design: Design) -> list[RowTerm
         return None
     found = [row_slopes(jobs[0], bundle)]  # alone, since it prepares what the rest share
     if found[0] is not None:
-        work = bundle.index.size * len(jobs)
-        found += blocks.map_items(lambda job: row_slopes(job, bundle), jobs[1:], work)
+        work = 0 if isinstance(found[0], LinearSlopes) else bundle.index.size * len(jobs)
+        # Each has a bundle of its own, so that what it sorted is not kept.
+        found += blocks.map_items(lambda job: row_slopes(job, bundle.afresh()), jobs[1:], work)
     known = [own for own in found if own is not None]
     return known if len(known) == len(jobs) else None
 
@@ -118,16 +123,34 @@ def _products(slopes: Sequence[RowTerm], sampler: Sampler) -> Array:
             [sampler.by_unit(own(every).reshape(weights.shape) * weights) for own in slopes]
         )
         return np.asarray(shares @ shares.T)
-    step = max(4 * blocks.SIZE // len(slopes), _FEWEST_IN_A_BLOCK)
-    matrix, room = np.zeros((len(slopes),) * 2), np.empty((len(slopes), min(step, weights.size)))
+    if len(slopes) ** 2 * weights.size > _LONG_PRODUCT * blocks.SIZE:
+        matrix = _products_of_rows(slopes, bundle, np.float32)  # which is twice as fast
+        both = np.add.outer(matrix.diagonal(), matrix.diagonal())
+        are_apart = (both - 2 * matrix > _APART_IN_FLOAT32 * both) | np.eye(len(slopes), dtype=bool)
+        if are_apart.all() and both.min() > _LEAST_IN_FLOAT32:
+            return matrix
+    return _products_of_rows(slopes, bundle, np.float64)
+
+
+def _products_of_rows(slopes: Sequence[RowTerm], bundle: Bundle, dtype: type) -> Array:
+    weights, n_models = bundle.row_weights, len(slopes)
+    step = max(16 * blocks.SIZE // n_models, _FEWEST_IN_A_BLOCK)
+    room: Array = np.empty((n_models, min(step, weights.size)), dtype)
+    matrix = np.zeros((n_models, n_models))
     for block in blocks.slices(weights.size, step):
         shares = room[:, : block.stop - block.start]
         for line, own in zip(shares, slopes):
-            line[:] = own(block)
+            if isinstance(own, LinearSlopes):  # whose factor can wait
+                np.subtract(own.terms[0, 0, block], own.mean.item(), out=line, casting="unsafe")
+            else:
+                line[:] = own(block)
         if not bundle.is_plain:
             shares *= weights[:, block]
         matrix += shares @ shares.T
-    return matrix
+    factors = np.array(
+        [own.factor.item() if isinstance(own, LinearSlopes) else 1 for own in slopes]
+    )
+    return np.asarray(matrix * np.outer(factors, factors))
 
 
 def _of_draws(values: Array) -> tuple[Array, Array]:
@@ -152,22 +175,24 @@ def _own_reach(job: Job, bundle: Bundle, design: Design) -> float:
     """How far a model's own interval reaches, where it may allow for what no row shows."""
     if not isinstance(job, BuiltInJob):
         return 0.0
-    rows, found = job.rows, None
-    is_few = bundle.sizes().item() < MANY_ROWS
-    if isinstance(rows, LabelRows) and is_tabled(rows) and not is_proportion(job, design):
-        if has_thin_cell(confusion_tables(rows, bundle)).any():
+    if job.plan.statistic == "largest":
+        return math.inf
+    rows, is_few = job.rows, bundle.sizes().item() < MANY_ROWS
+    if isinstance(rows, LabelRows):  # of many rows too, a model may call only a few positive
+        if job.statistic is OF_ALL_ROWS and not is_few:
+            return 0.0
+        if is_tabled(rows) and not is_proportion(job, design):
+            if not has_thin_cell(confusion_tables(rows, bundle)).any():
+                return 0.0
             value = observe(job, bundle).value
             return _reach(value, dirichlet(job, value, bundle, design))
-    elif job.statistic == "largest":
-        return math.inf
-    elif (is_proportion(job, design) and (is_few or job.statistic is not OF_ALL_ROWS)) or (
-        is_few and is_plain_auc(job, design)
-    ):
-        observed = observe(job, bundle)
-        found = closed_form(job, observed, bundle, design)
-    if found is None:
+    elif not is_few:
         return 0.0
-    return _reach(observed.value * (-1 if job.plan.is_negated else 1), found.intervals)
+    if not (isinstance(job, GradedJob) or is_proportion(job, design) or is_plain_auc(job, design)):
+        return 0.0
+    found = closed_form(job, observed := observe(job, bundle), bundle, design)
+    assert found is not None
+    return _reach(observed.value * (-1) ** job.plan.is_negated, found.intervals)
 
 
 def _reach(value: Array, intervals: Intervals) -> float:

@@ -4,11 +4,13 @@ On many rows a resample moves the value by the sum of those slopes, so its sprea
 follow from one pass.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from .._base.typing import Array
 from .._base.warnings import held_back
-from .._core.arithmetic import dot, per_entry, ratio, sum_by, total
+from .._core.arithmetic import along_lines, dot, per_entry, ratio, sum_by, total
 from .._core.finish import Bounds, Plan
 from .._core.intervals import (
     STEP,
@@ -22,6 +24,7 @@ from .._core.label_rows import LabelRows
 from .._core.parts.bundles import Bundle
 from .._core.parts.resampling import Sampler, Spread, spread_of
 from .._core.parts.summaries import parts_of, terms_of
+from .._core.row_means import TermRows
 from .._core.sorted_counts import SortedCounts
 from .._core.sums import RowTerm, Sums
 from .._core.value_rows import ValueRows
@@ -30,6 +33,18 @@ from .dirichlet import as_tables, is_tabled
 
 _MOST_SUMS = 64  # each takes two more runs of the formula
 _MOST_GROWTH = 0.5  # the correction for skew has a pole at 1
+
+
+class LinearSlopes(NamedTuple):
+    """The influence on a function of one mean: each row's term less that mean, times a factor."""
+
+    terms: Array
+    mean: Array
+    factor: Array
+
+    def __call__(self, block: slice) -> Array:
+        slopes: Array = self.factor * (self.terms[..., block] - self.mean)
+        return slopes
 
 
 def row_slopes(job: Job, bundle: Bundle) -> RowTerm | None:
@@ -58,18 +73,31 @@ def _slopes_of_sums(job: BuiltInJob, bundle: Bundle) -> RowTerm | None:
     plan, observed = job.plan, bundle.observed()
     if np.size(job.summary.total) > _MOST_SUMS:
         return None
-    (terms,) = terms_of(plan, job.rows, bundle)
-    sums, slopes = observed.total(terms), np.zeros(observed.weights.shape)
+    if plan.of_questions and isinstance(job.rows, TermRows):  # which are there already
+        terms = bundle.gather(job.rows.terms)[None]
+    else:
+        (terms,) = terms_of(plan, job.rows, bundle)
+    if bundle.is_every_row and bundle.is_plain:
+        sums = np.reshape(job.summary.total, terms.shape[:-1]).astype(np.float64)
+    else:
+        sums = observed.total(terms)
+    means, parts = per_entry(sums / observed.weight), []
+    if plan.of_questions:  # the mean itself
+        return LinearSlopes(terms, means, per_entry((-1) ** plan.is_negated / observed.weight))
     for at in np.ndindex(sums.shape[:-2]):
         step = np.zeros(sums.shape)
-        step[at] = STEP * observed.total(abs(terms[at]))
+        is_size = job.statistic == "mean loss"
+        step[at] = STEP * (sums[at] if is_size else observed.total(abs(terms[at])))
         with held_back():
             up, down = (
                 plan.finish(Sums(observed.weight, sums + move, bundle.unit))
                 for move in (step, -step)
             )
         slope = np.where(step[at] == 0, 0, np.reshape(up - down, step[at].shape) / (2 * step[at]))
-        slopes += per_entry(slope) * (terms[at] - per_entry(sums[at] / observed.weight))
+        parts.append(LinearSlopes(terms[at], means[at], per_entry(slope)))
+    if len(parts) == 1:
+        return parts[0]
+    slopes = sum((own(slice(None)) for own in parts), np.zeros(observed.weights.shape))
     return lambda block: slopes[..., block]
 
 
@@ -86,7 +114,7 @@ def _slopes_of_cells(plan: Plan, rows: LabelRows, bundle: Bundle) -> RowTerm:
         )
     slopes = np.where(table > 0, ratio(np.transpose(up - down), 2 * STEP * table), 0)
     slopes -= per_entry(dot(slopes, table) / total(table))
-    return lambda block: np.take_along_axis(slopes, cells[:, block], -1)
+    return lambda block: along_lines(slopes, cells[:, block])
 
 
 def slope_spread(job: Job, sampler: Sampler) -> Spread | None:

@@ -1,5 +1,6 @@
 """Lay groups of about equal size side by side, so that one array operation serves them all."""
 
+import copy
 import math
 from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple, TypeVar
@@ -115,9 +116,15 @@ class Bundle(Memo):
             self.weights = np.ldexp(weights, -exponent[:, None])
             self.unit = np.ldexp(whole.weights.unit, exponent)
 
+    def afresh(self) -> "Bundle":
+        """The same, but what is worked out on it from now on is not kept here."""
+        other = copy.copy(self)
+        other._made = dict(self._made)
+        return other
+
     def observed(self) -> "Draw":
         """The groups as they are."""
-        return Draw(self, self.counts[None])
+        return Draw(self, self.counts[None], self.sizes()[None] if self.weights is None else None)
 
     @property
     def is_every_row(self) -> bool:
@@ -159,11 +166,11 @@ class Bundle(Memo):
 class Draw(Memo):
     """How often each row of a bundle is taken, as resamples by groups by rows."""
 
-    def __init__(self, bundle: Bundle, counts: Array) -> None:
+    def __init__(self, bundle: Bundle, counts: Array, weight: Array | None = None) -> None:
         super().__init__()
         self.bundle, self.counts = bundle, counts
         self.weights = counts if bundle.weights is None else counts * bundle.weights
-        self.weight = line_totals(self.weights)
+        self.weight = line_totals(self.weights) if weight is None else weight
 
     def total(self, terms: Array) -> Array:
         """The weighted sum of terms that end in the axes of `weights`, or broadcast to them."""
@@ -182,7 +189,8 @@ def as_one_group(n_rows: int, weights: Weights) -> Bundle:
     return Partition(n_rows, weights).bundle(np.array([0]))
 
 
-def order_within_lines(values: Array) -> Array:
-    """The flat positions that sort each line of a bundle, lowest first."""
+def order_within_lines(values: Array, *, is_falling: bool = False) -> Array:
+    """The flat positions that sort each line of a bundle, by default the lowest first."""
     n_lines, length = values.shape[-2:]
-    return values.argsort(-1) + np.arange(0, n_lines * length, length)[:, None]
+    order = values.argsort(-1)[..., :: -1 if is_falling else 1]
+    return order + np.arange(0, n_lines * length, length)[:, None]

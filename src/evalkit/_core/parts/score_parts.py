@@ -7,10 +7,11 @@ import numpy as np
 from ..._base import blocks
 from ..._base.typing import Array, Numbers
 from ..._inputs.labels import starts_run
-from ..arithmetic import line_dots, sum_by
+from ..arithmetic import along_lines, line_dots, sum_by
 from ..finish import StepInfluence
 from ..score_rows import BinaryRows, ClassRows, Forecasts, IndicatorRows
 from ..sorted_counts import SortedCounts, Steps, Stretch
+from ..sorting import order_of
 from .bundles import Draw, order_within_lines
 
 _LABELS_AT_ONCE = 8  # each holds a few numbers for every row
@@ -23,8 +24,12 @@ class Ranks:
     """
 
     def __init__(self, scores: Array, is_positive: Array) -> None:
-        order = order_within_lines(scores)[:, ::-1]
-        labels, starts_step = is_positive.take(order), starts_run(scores.take(order))
+        if len(scores) == 1:
+            order, keys = (own[None, ::-1] for own in order_of(scores[0]))
+            order = order.copy()
+        else:
+            keys = scores.take(order := order_within_lines(scores, is_falling=True))
+        labels, starts_step = is_positive.take(order), starts_run(keys)
         holds_positive = labels
         if not starts_step.all():
             tie = starts_step.cumsum().reshape(order.shape)
@@ -32,10 +37,12 @@ class Ranks:
             has_one[tie[labels]] = True
             holds_positive = has_one[tie]
         starts_step[:, 1:] &= holds_positive[:, 1:] | holds_positive[:, :-1]
-        step = starts_step.cumsum(-1) - 1
-        self._n_steps = int(step[:, -1].max()) + 1
+        step = starts_step.astype(np.intp)  # which then adds up without a cast
+        step[:, 0] = 0
+        self._n_steps = int(step.cumsum(-1, out=step)[:, -1].max()) + 1
+        step += labels * self._n_steps
         self._slot = np.empty(order.shape, np.intp)  # the negatives' steps, then the positives'
-        self._slot.put(order, step + labels * self._n_steps)
+        self._slot.reshape(-1)[order] = step
 
     def counts(self, weights: Array) -> SortedCounts:
         """The weight of either class at each step."""
@@ -54,7 +61,7 @@ class Ranks:
         """Give each row what a formula gives the negatives, or the positives, at its step."""
         _, positive, negative = self.counts(weights).pieces[0]
         table = np.concatenate(of_steps(Steps(positive, negative, 0, 0)), -1)
-        return np.take_along_axis(table, np.broadcast_to(self._slot, weights.shape), -1)
+        return along_lines(table, np.broadcast_to(self._slot, weights.shape))
 
 
 class BinaryParts(BinaryRows):
