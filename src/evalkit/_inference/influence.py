@@ -73,17 +73,14 @@ def _slopes_of_sums(job: BuiltInJob, bundle: Bundle) -> RowTerm | None:
     plan, observed = job.plan, bundle.observed()
     if np.size(job.summary.total) > _MOST_SUMS:
         return None
-    if plan.of_questions and isinstance(job.rows, TermRows):  # which are there already
-        terms = bundle.gather(job.rows.terms)[None]
-    else:
-        (terms,) = terms_of(plan, job.rows, bundle)
-    if bundle.is_every_row and bundle.is_plain:
-        sums = np.reshape(job.summary.total, terms.shape[:-1]).astype(np.float64)
-    else:
-        sums = observed.total(terms)
-    means, parts = per_entry(sums / observed.weight), []
-    if plan.of_questions:  # the mean itself
-        return LinearSlopes(terms, means, per_entry((-1) ** plan.is_negated / observed.weight))
+    if plan.of_questions and isinstance(job.rows, TermRows):  # the value is their mean itself
+        terms, sign = bundle.gather(job.rows.terms)[None], (-1) ** plan.is_negated
+        means = np.full((1, 1), sign * job.value)
+        means = means if bundle.is_every_row else observed.total(terms) / observed.weight
+        return LinearSlopes(terms, per_entry(means), per_entry(sign / observed.weight))
+    (terms,) = terms_of(plan, job.rows, bundle)
+    sums, parts = observed.total(terms), []
+    means = per_entry(sums / observed.weight)
     for at in np.ndindex(sums.shape[:-2]):
         step = np.zeros(sums.shape)
         is_size = job.statistic == "mean loss"
