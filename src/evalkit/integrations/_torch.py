@@ -63,9 +63,7 @@ def gather(accumulator: "Accumulator", *, group: Any = None) -> "Accumulator":
     metrics = accumulator._backlog.settings.metrics
     own = {key: found for key, found in metrics.items() if found._record.plan is None}
     received = [b""] * n_processes
-    # gloo fills the tensors on a thread of its own, which may not write to those of inference.
-    with sys.modules["torch"].inference_mode(False):
-        distributed.all_gather_object(received, _packed(accumulator, own), group)
+    distributed.all_gather_object(received, _packed(accumulator, own), group)
     whole: Accumulator = reduce(operator.add, (_unpacked(sent, own) for sent in received))
     return whole
 
