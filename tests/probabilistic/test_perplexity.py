@@ -180,3 +180,10 @@ def test_batches_ask_for_shift_as_soon_as_they_can():
 def test_what_cannot_be_shifted_is_refused(tokens, logits, options, message):
     with pytest.raises(ValueError, match=message):
         ek.evaluate(tokens, logits, "perplexity", **CAUSAL | options)
+
+
+def test_a_report_draws_no_curve_for_each_token_of_a_vocabulary(tmp_path):
+    tokens, logits = sequences(n_rows=14, length=3, width=1001)
+    page = ek.write_report(tmp_path / "report.html", tokens, logits, **CAUSAL).read_text("utf-8")
+    assert f"{by_definition(tokens, logits):,.2f}"[:-1] in page
+    assert "ROC curve" not in page

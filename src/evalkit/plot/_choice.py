@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 SQUARE, WIDE = (4.6, 3.9), 6.0
 _MOST_NAMED_CLASSES = 12
+_MOST_RANKED_CLASSES = 1000  # a curve for each token of a vocabulary would take many minutes
 _RESIDUALS = (
     "Each dot is a row, and its height is how much too low the prediction was. The line is the "
     "mean error, and should stay near zero."
@@ -92,6 +93,8 @@ def of_model(title: str, name: Hashable, n_models: int) -> str:
 def _ranks_cases(predictions: Predictions, metric: str, name: Hashable, task: Task) -> bool:
     """Curves need a positive class. How one column of many ranks depends on the scores' kind."""
     problem, is_of_rows = task.problem.of_elements or task.problem, not task.problem.of_elements
+    if not is_of_rows and problem.width > _MOST_RANKED_CLASSES:
+        return False
     if problem.task == "binary" and is_of_rows:
         with suppress(ValueError):  # AUC of two columns needs none, but precision does
             return bool(predictions.task(name, demands_for(metric)))
