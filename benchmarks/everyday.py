@@ -180,6 +180,23 @@ def loss_of_logits(n, n_classes=50_000):
     }
 
 
+def perplexity(n, n_classes, length=128):
+    generator = torch.Generator().manual_seed(0)
+    tokens = torch.randint(n_classes, (n // length, length), generator=generator)
+    tokens[::2, -20:] = -100
+    logits = 3 * torch.randn(*tokens.shape, n_classes, generator=generator)
+    # Shifted beforehand, or the peer would have to copy the logits.
+    shifted = torch.nn.functional.pad(tokens[:, 1:], (0, 1), value=-100)
+
+    def ours():
+        return ek.evaluate(tokens, logits, "perplexity", input="logit", shift=True)["perplexity"]
+
+    def theirs():
+        return torchmetrics.functional.text.perplexity(logits, shifted, ignore_index=-100).item()
+
+    return lambda: np.log(ours()), {"torchmetrics": lambda: np.log(theirs())}
+
+
 def small_updates(n, names):
     generator = torch.Generator().manual_seed(0)
     true = torch.randint(10, (n,), generator=generator)
@@ -291,6 +308,15 @@ EVERYDAY = [
         for dtype in ("int8", "int64")
     ),
     Job("Log loss of float32 logits, 50,000 classes", 400, loss_of_logits, IN_FLOAT32),
+    *(
+        Job(
+            f"Perplexity, vocabulary of {size:,}",
+            n,
+            partial(perplexity, n_classes=size),
+            IN_FLOAT32,
+        )
+        for n, size in ((512, 50_257), (16_384, 256))
+    ),
     *(
         Job(
             f"Updates of 64 x 10 logits: {title}",
