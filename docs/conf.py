@@ -20,6 +20,7 @@ MODULES = {
         "integrations.sklearn",
         "integrations.lightgbm",
         "integrations.xgboost",
+        "integrations.transformers",
         "objectives",
     ],
 }

@@ -20,6 +20,7 @@ EDGES = [
     "plot",
     "sklearn",
     "torch",
+    "transformers",
     "xgboost",
 ]
 SHARED = [

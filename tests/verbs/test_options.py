@@ -141,6 +141,11 @@ def score_round(make, sample, **options):
     return make(sample.metric, api="sklearn", **options)(sample.y, sample.first)
 
 
+def in_trainer(sample, **options):
+    options = {"input": "proba"} | options
+    return COMPUTE_METRICS(sample.metric, **options)((sample.first, sample.y))
+
+
 def report(sample, **options):
     ek.write_report("one.html", sample.y, sample.first, sample.metric, features=FEATURES, **options)
     ek.write_report("two.html", sample.y, sample.both, by=FEATURES, **options)
@@ -158,6 +163,7 @@ VERBS = {
     ek.risk_table: lambda s, **o: ek.risk_table(s.y, s.first, **o),
     ek.write_report: report,
 }
+COMPUTE_METRICS = ek.integrations.transformers.compute_metrics
 NO_PREDICTIONS = {
     ek.check_leakage,
     ek.check_shift,
@@ -169,6 +175,7 @@ PLOTS = [own for name in ek.plot.__all__ if (own := getattr(ek.plot, name)) not 
 VERBS |= {plot: partial(draw, plot) for plot in PLOTS}
 WITHOUT_RUNS = {
     ek.Accumulator: accumulate,
+    COMPUTE_METRICS: in_trainer,
     ek.cross_validate: lambda s, **o: ek.cross_validate(s.model, X, s.y, s.metric, folds=2, **o),
 }
 # These list the few options that they take, so Python itself refuses any other by name.

@@ -1,5 +1,5 @@
-"""evalkit's metrics in the forms that scikit-learn, LightGBM and XGBoost call."""
+"""evalkit's metrics in the forms that training libraries call."""
 
-from . import catboost, lightgbm, sklearn, torch, xgboost
+from . import catboost, lightgbm, sklearn, torch, transformers, xgboost
 
-__all__ = ["catboost", "lightgbm", "sklearn", "torch", "xgboost"]
+__all__ = ["catboost", "lightgbm", "sklearn", "torch", "transformers", "xgboost"]

@@ -1,0 +1,200 @@
+"""`compute_metrics` as Trainer calls it, with keys from which it reads the right direction."""
+
+import math
+from collections.abc import Callable, Hashable
+from functools import partial
+from typing import NamedTuple, Unpack
+
+from .._base.typing import CiMethod, Data, MetricOptions
+from .._engine.computing import demands_for
+from .._reading.options import (
+    DECLARED,
+    NO_OPTIONS,
+    WITHOUT_BOXES,
+    WITHOUT_QUERIES,
+    Declared,
+    as_options,
+)
+from .._reading.shifting import shift_is_open
+from .._registry import Metric, Metrics
+from .._registry.direction import has_best
+from .._results.estimate import Estimate
+from .._results.export import as_floats
+from .._results.report import Report
+from .._verbs.keywords import taking_options
+from .._verbs.streaming.accumulator import Accumulator
+from ._callers import variables_of
+from ._rounds import one_sided, or_worst
+from ._trainer_outputs import Layout, batches_of, layout_of
+
+_NO_COLUMNS = dict.fromkeys(
+    ["sample_weight", "by", "clusters", "time", "query"],
+    "Trainer hands over no such column, so give what trainer.predict returns to evaluate",
+)
+
+
+class _Evaluation(NamedTuple):
+    """One pass over a data set. `began` tells it from an earlier one that was interrupted."""
+
+    began: list[float]
+    layout: Layout
+    accumulator: Accumulator
+
+
+class _ComputeMetrics:
+    def __init__(self, metrics: Metrics | None, options: MetricOptions) -> None:
+        self._metrics, self._options = metrics, options
+        self._demands = demands_for(metrics, takes_composite=True)
+        declared = {name: own for name, own in options.items() if name in DECLARED}
+        self._declared = as_options(**declared, takes_composite=True)
+        self._unfinished: _Evaluation | None = None
+        # What is wrong with the arguments should show now, and not after the first epoch.
+        if self._demands.shift and self._declared.shift is None and self._declared.task is None:
+            raise shift_is_open()
+        Accumulator(metrics, **options)
+        if "loss" in self._demands.metrics:
+            raise ValueError(
+                "Trainer would replace the key 'loss' by its own loss; choose another."
+            )
+
+    def __call__(self, eval_pred: Data, compute_result: bool | None = None) -> dict[str, float]:
+        """Score all the rows, or with `compute_result` add a batch and at the last score them."""
+        evaluation, self._unfinished = self._unfinished, None  # so that an error discards it
+        began, model = _running_evaluation()
+        if evaluation and (compute_result is None or evaluation.began != began):
+            evaluation = None
+        for true, predicted in batches_of(eval_pred):
+            if evaluation is None:
+                layout = layout_of(true, predicted, self._declared, self._demands, model)
+                accumulator = Accumulator(self._metrics, **self._options | layout.found)
+                evaluation = _Evaluation(began, layout, accumulator)
+            for part in evaluation.layout.parts(true, predicted):
+                evaluation.accumulator.update(*part)
+        assert evaluation is not None
+        if compute_result is not None and not compute_result:
+            self._unfinished = evaluation
+            return {}
+        report = evaluation.accumulator.result()
+        metrics = self._demands.metrics or demands_for([*report], takes_composite=True).metrics
+        return _for_trainer(report, metrics)
+
+    def __repr__(self) -> str:
+        return f"<compute_metrics of {', '.join(self._demands.metrics) or 'the default metrics'}>"
+
+    def __reduce__(self) -> tuple[Callable[..., object], tuple[Metrics | None]]:
+        """A pickle names the public function alone, so it opens in any later release."""
+        return partial(compute_metrics, **self._options), (self._metrics,)
+
+
+def _running_evaluation() -> tuple[list[float], Data]:
+    """When the calling Trainer began to evaluate, and its model. It hands over neither.
+
+    The variables of `evaluation_loop` are not read, as that would keep a batch's logits alive.
+    """
+    names = "Trainer.evaluate", "Trainer.predict"
+    calls = [own for name in names if (own := variables_of(name, module="transformers.trainer"))]
+    model = getattr(calls[0].get("self"), "model", None) if calls else None
+    return [call.get("start_time", 0.0) for call in calls], model
+
+
+def _for_trainer(report: Report, metrics: dict[str, Metric]) -> dict[str, float]:
+    floats: dict[str, float] = {}
+    for key, metric in metrics.items():
+        for name, value in _numbers_of(report, key, metric).items():
+            name = _with_direction(name, metric)
+            if name in floats:
+                raise ValueError(
+                    f"Two values would have the key {name!r}; pass the metrics as a dict, with "
+                    "keys that differ."
+                )
+            if math.isnan(value) and has_best(metric):
+                value = or_worst(metric, value, NO_OPTIONS)
+            floats[name] = one_sided(metric, value)
+    return floats
+
+
+def _numbers_of(report: Report, key: str, metric: Metric) -> dict[str, float]:
+    """A metric's value and those of its classes, with their limits."""
+    lines: list[tuple[str, list[Hashable], Estimate]] = [(key, [], report[key])]
+    lines += [(key, [name], own[key]) for name, own in (report.classes or {}).items() if key in own]
+    if metric.target is not None:  # the limits of a value are not those of its distance
+        lines = [(f"{key}_off_target", name, Estimate(float(own))) for _, name, own in lines]
+    # MLflow's file store cannot hold "f1/cat" beside "f1".
+    return as_floats("", lines, "_")
+
+
+def _with_direction(name: str, metric: Metric) -> str:
+    """Trainer takes a key for better when lower if, and only if, it ends in "loss"."""
+    is_loss = has_best(metric) and not metric.greater_is_better
+    if is_loss == name.endswith("loss"):
+        return name
+    return f"{name}_loss" if is_loss else f"{name}_score"
+
+
+@taking_options(WITHOUT_QUERIES, WITHOUT_BOXES, _NO_COLUMNS)
+def compute_metrics(
+    metrics: Metrics | None = None,
+    *,
+    per_class: bool = False,
+    ci: float | None = None,
+    ci_method: CiMethod = "auto",
+    n_resamples: int = 1000,
+    seed: int = 0,
+    bins: Data = None,
+    **options: Unpack[Declared],
+) -> Callable[..., dict[str, float]]:
+    """Make ``compute_metrics`` for Hugging Face's Trainer, with or without ``batch_eval_metrics``.
+
+    It serves classification, regression, tagging, language models and semantic segmentation, which
+    the shapes and the metrics tell apart. It picks the logits from a tuple, leaves out the labels
+    of -100, and resizes logits to the masks bilinearly. A causal model needs ``shift=True``.
+
+    Parameters
+    ----------
+    metrics : metric, list of metrics or dict of key to metric, optional
+        Each is a name from `list_metrics`, a function of evalkit's or scikit-learn's, or the result
+        of `metric` or `row_metric`. By default, a set that suits the task.
+    per_class : bool, default False
+        Also score each class, under keys such as ``f1_cat``.
+    ci : float, optional
+        The level of the intervals, such as 0.95, whose keys have ``_low`` and ``_high``. By default
+        there are none.
+    ci_method : {"auto", "bootstrap", "delong"}, default "auto"
+        "auto" chooses for each metric, and "bootstrap" always resamples. "delong" gives binary AUC
+        the normal interval of R's pROC.
+    n_resamples : int, default 1000
+        The number of bootstrap resamples, up to a million.
+    seed : int, default 0
+        Seeds the resamples. The same seed gives the same intervals.
+    bins : int or array-like, optional
+        Computes AUC in fixed memory, from this many bins or from bins with these edges.
+    input : {"label", "proba", "score", "logit"}, optional
+        What the predictions hold. By default, floats are logits where the truth is classes, unless
+        they sum to 1 over the classes. Integers are labels, as from an argmax.
+    **options
+        What the data means, such as `task`, `labels`, `threshold` and `shift`. ``help()`` lists
+        each.
+
+    Returns
+    -------
+    callable
+        What Trainer calls. It returns a new dict of floats, in which a key ends in "loss" exactly
+        if lower is better, as Trainer assumes: "brier" has the key ``brier_loss``, and
+        "d2_log_loss" ``d2_log_loss_score``. A metric with a target gives its distance from that, as
+        ``bias_off_target_loss``. An undefined value becomes the metric's worst. It pickles.
+
+    See Also
+    --------
+    evalkit.Accumulator : Does the same for a loop of your own.
+    evalkit.evaluate : Gives the whole report, from what ``trainer.predict`` returns.
+
+    Examples
+    --------
+    >>> import evalkit as ek
+    >>> compute = ek.integrations.transformers.compute_metrics(["accuracy", "error_rate"])
+    >>> logits, labels = [[2.0, -1.5], [0.5, 0.1], [-0.3, 1.2], [0.0, 0.7]], [0, 1, 1, 1]
+    >>> compute((logits, labels))
+    {'accuracy': 0.75, 'error_rate_loss': 0.25}
+    """
+    own = {"per_class": per_class, "ci": ci, "ci_method": ci_method, "bins": bins}
+    return _ComputeMetrics(metrics, {**own, "n_resamples": n_resamples, "seed": seed, **options})

@@ -1,0 +1,245 @@
+"""What `compute_metrics` makes of the arrays that Trainer hands over, without a Trainer."""
+
+import inspect
+import pickle
+
+import numpy as np
+import pytest
+from scipy.special import expit, softmax
+from sklearn import metrics as sk
+
+import evalkit as ek
+
+compute_metrics = ek.integrations.transformers.compute_metrics
+
+RNG = np.random.default_rng(0)
+N = 41
+CLASSES, LOGITS = RNG.integers(3, size=N), RNG.normal(size=(N, 3)).astype(np.float32)
+MARKS, AMOUNTS = RNG.integers(2, size=(N, 3)) * 1.0, RNG.normal(size=(N, 3))
+TAGS, TAG_LOGITS = RNG.integers(4, size=(N, 4)), RNG.normal(size=(N, 4, 4))
+TAGS[::2, -1], TAG_LOGITS[::2, -1] = -100, -100
+IS_TAG = TAGS != -100
+MASKS, MASK_LOGITS = RNG.integers(3, size=(N, 3, 3)), RNG.normal(size=(N, 3, 3, 3))
+
+
+def in_batches(compute, predictions, labels, size=8):
+    for start in range(0, len(labels), size):
+        rows = slice(start, start + size)
+        found = compute((predictions[rows], labels[rows]), compute_result=rows.stop >= len(labels))
+    return found
+
+
+def at_once(compute, predictions, labels):
+    return compute((predictions, labels))
+
+
+def as_lists_of_batches(compute, predictions, labels):
+    outputs = [(own, None) for own in np.array_split(predictions, 4)]
+    return compute((outputs, np.array_split(labels, 4)))
+
+
+CASES = {
+    "multiclass": ("log_loss", LOGITS, CLASSES, sk.log_loss(CLASSES, softmax(LOGITS * 1.0, 1))),
+    "absent class": (
+        "accuracy",
+        LOGITS,
+        CLASSES % 2,
+        np.mean(LOGITS.argmax(1) == CLASSES % 2),
+    ),
+    "argmax": ("accuracy", LOGITS.argmax(1), CLASSES, np.mean(LOGITS.argmax(1) == CLASSES)),
+    "two logits": (
+        "auc",
+        LOGITS[:, :2],
+        CLASSES % 2,
+        sk.roc_auc_score(CLASSES % 2, LOGITS[:, 1] - LOGITS[:, 0]),
+    ),
+    "one logit": (
+        "brier",
+        LOGITS[:, :1],
+        MARKS[:, 0],
+        sk.brier_score_loss(MARKS[:, 0], expit(LOGITS[:, 0])),
+    ),
+    "labels as floats": ("f1", MARKS[:, 1], MARKS[:, 0], sk.f1_score(MARKS[:, 0], MARKS[:, 1])),
+    "multilabel": ("micro_f1", LOGITS, MARKS, sk.f1_score(MARKS, LOGITS > 0, average="micro")),
+    "regression": (
+        "mae",
+        LOGITS[:, :1],
+        AMOUNTS[:, 0],
+        sk.mean_absolute_error(AMOUNTS[:, 0], LOGITS[:, 0]),
+    ),
+    "outputs": ("r2", LOGITS, AMOUNTS, sk.r2_score(AMOUNTS, LOGITS)),
+    "ratings": (
+        "qwk",
+        LOGITS[:, :1] + 1,
+        CLASSES * 1.0,
+        sk.cohen_kappa_score(CLASSES, (LOGITS[:, 0] + 1).round().clip(0, 2), weights="quadratic"),
+    ),
+    "as many tags as places": (
+        "log_loss",
+        TAG_LOGITS,
+        TAGS,
+        sk.log_loss(TAGS[IS_TAG], softmax(TAG_LOGITS[IS_TAG], 1)),
+    ),
+    "argmax of tags": (
+        "accuracy",
+        TAG_LOGITS.argmax(2),
+        TAGS,
+        np.mean((TAG_LOGITS.argmax(2) == TAGS)[IS_TAG]),
+    ),
+    "as many classes as lines": (
+        "iou",
+        MASK_LOGITS,
+        MASKS,
+        sk.jaccard_score(MASKS.ravel(), MASK_LOGITS.argmax(1).ravel(), average="macro"),
+    ),
+    "one logit a pixel": (
+        "dice",
+        MASK_LOGITS[:, :1],
+        MASKS % 2,
+        sk.f1_score(MASKS.ravel() % 2, MASK_LOGITS[:, 0].ravel() > 0),
+    ),
+}
+
+
+@pytest.mark.parametrize("call", [at_once, in_batches, as_lists_of_batches])
+@pytest.mark.parametrize(("metric", "predictions", "labels", "value"), CASES.values(), ids=CASES)
+def test_the_task_needs_no_option(call, metric, predictions, labels, value):
+    (found,) = call(compute_metrics(metric), predictions, labels).values()
+    assert type(found) is float
+    assert found == pytest.approx(value)
+
+
+@pytest.mark.parametrize(
+    ("predictions", "labels", "options", "keys"),
+    [
+        (LOGITS, CLASSES, {}, {"auc", "log_loss", "brier_loss", "accuracy"}),
+        (LOGITS[:, :1], MARKS[:, 0], {}, {"average_precision", "log_loss", "f1"}),
+        (LOGITS, MARKS, {}, {"micro_f1", "hamming_loss"}),
+        (LOGITS[:, :1], CLASSES * 1.0, {}, {"rmse_loss", "r2"}),
+        (LOGITS, AMOUNTS, {}, {"rmse_loss", "r2"}),
+        (TAG_LOGITS, TAGS, {}, {"accuracy", "f1"}),
+        (TAG_LOGITS, TAGS, {"shift": True}, {"perplexity_loss", "log_loss", "accuracy"}),
+        (MASK_LOGITS, MASKS, {}, {"iou", "dice"}),
+    ],
+)
+def test_the_default_metrics_suit_the_task(predictions, labels, options, keys):
+    whole = at_once(compute_metrics(**options), predictions, labels)
+    assert keys <= whole.keys()
+    assert in_batches(compute_metrics(**options), predictions, labels) == pytest.approx(whole)
+
+
+@pytest.mark.parametrize(
+    ("logits", "labels", "axis"),
+    [(LOGITS, CLASSES, 1), (TAG_LOGITS, TAGS, 2), (MASK_LOGITS, MASKS, 1)],
+)
+def test_a_softmax_is_not_applied_twice(logits, labels, axis):
+    compute = compute_metrics("log_loss")
+    assert compute((softmax(logits, axis), labels)) == pytest.approx(compute((logits, labels)))
+
+
+def test_the_logits_are_picked_from_several_outputs():
+    compute, hidden, router_loss = compute_metrics("log_loss"), RNG.normal(size=(N, 4, 9)), AMOUNTS
+    expected = compute((TAG_LOGITS, TAGS))
+    assert compute(((TAG_LOGITS, hidden, (hidden, hidden)), TAGS)) == expected
+    assert compute(((router_loss[:, 0], TAG_LOGITS), TAGS)) == expected
+    assert compute(({"hidden": hidden, "logits": TAG_LOGITS}, TAGS)) == expected
+
+
+def test_a_key_ends_in_loss_exactly_if_lower_is_better():
+    metrics = {"hair_loss": "accuracy", "cost": "error_rate"}
+    metrics |= {name: name for name in ("brier", "log_loss", "neg_log_loss", "d2_log_loss")}
+    assert list(compute_metrics(metrics)((LOGITS, CLASSES))) == [
+        "hair_loss_score",
+        "cost_loss",
+        "brier_loss",
+        "log_loss",
+        "neg_log_loss_score",
+        "d2_log_loss_score",
+    ]
+
+
+def test_classes_and_limits_have_such_keys_too():
+    names = {0: "cat", 1: "hair loss", 2: "dog"}
+    compute = compute_metrics(["recall", "fpr"], labels=names, per_class=True, ci=0.9)
+    found = compute((LOGITS, CLASSES))
+    assert all(key.endswith("loss") == key.startswith("fpr") for key in found)
+    recalls = sk.recall_score(CLASSES, LOGITS.argmax(1), average=None)
+    assert [found["recall_cat"], found["recall_hair loss_score"]] == pytest.approx(recalls[:2])
+    assert found["fpr_low_loss"] < found["fpr_loss"] < found["fpr_high_loss"]
+
+
+@pytest.mark.parametrize("offset", [-2, 2])
+def test_a_metric_with_a_target_gives_only_its_distance(offset):
+    found = compute_metrics("bias", ci=0.9)((AMOUNTS[:, 0] + offset + LOGITS[:, 0], AMOUNTS[:, 0]))
+    assert found == {"bias_off_target_loss": pytest.approx(abs(offset + LOGITS[:, 0].mean()))}
+
+
+def test_an_undefined_value_is_the_worst():
+    with pytest.warns(ek.UndefinedMetricWarning):
+        found = compute_metrics(["pearson", "neg_pearson"])((np.full(N, 0.5), AMOUNTS[:, 0]))
+    assert found == {"pearson": -1, "neg_pearson_loss": 1}
+
+
+def test_each_evaluation_starts_afresh():
+    compute = compute_metrics("accuracy")
+    assert "compute_result" in inspect.signature(compute).parameters
+    expected = at_once(compute, LOGITS, CLASSES)
+    compute((LOGITS[:5], CLASSES[:5]), compute_result=False)["eval_loss"] = 1.0
+    assert at_once(compute, LOGITS, CLASSES) == expected
+    assert compute((LOGITS[:5], CLASSES[:5]), compute_result=False) == {}
+    with pytest.raises(ValueError, match="missing value"):
+        compute((LOGITS * np.nan, CLASSES), compute_result=False)
+    assert in_batches(compute, LOGITS, CLASSES) == in_batches(compute, LOGITS, CLASSES) == expected
+
+
+def test_a_pickle_names_only_the_public_function():
+    compute = compute_metrics(["perplexity"], shift=True)
+    stored = pickle.dumps(compute)
+    assert b"evalkit.integrations.transformers" in stored
+    assert b"._" not in stored
+    assert pickle.loads(stored)((TAG_LOGITS, TAGS)) == compute((TAG_LOGITS, TAGS))
+
+
+def test_a_number_for_each_token_is_pooled_without_its_padding():
+    true, predicted = np.where(IS_TAG, TAGS + 0.5, -100), TAG_LOGITS[..., :1]
+    with pytest.raises(ek.AmbiguousInputError, match="ignore_label=-100"):
+        compute_metrics("mae")((predicted, true))
+    found = in_batches(compute_metrics("mae", ignore_label=-100), predicted, true)
+    assert found == {"mae_loss": pytest.approx(abs(true - predicted[..., 0])[IS_TAG].mean())}
+
+
+@pytest.mark.parametrize(
+    ("predictions", "labels", "message"),
+    [
+        ((LOGITS, LOGITS), (CLASSES, CLASSES), "labels are in several parts"),
+        (LOGITS, [{"boxes": []}] * N, "labels are in several parts"),
+        ((LOGITS[:3], LOGITS[:4]), CLASSES, "None of the model's 2 outputs"),
+        (MARKS.astype(int), MARKS, "task='tokens' or task='multilabel'"),
+        (MASKS[:, :2, :2], MASKS, "resized before their argmax"),
+        (RNG.normal(size=(N, 4, 300)), TAGS, "shift=True"),
+        (TAGS.clip(0) * 100, TAGS.clip(0) * 100, "shift=True"),
+    ],
+)
+def test_what_cannot_be_read_is_refused(predictions, labels, message):
+    with pytest.raises(ValueError, match=message):
+        compute_metrics("accuracy")((predictions, labels))
+
+
+@pytest.mark.parametrize(
+    ("metrics", "options", "message"),
+    [
+        ("perplexity", {}, "shift=True"),
+        ("acuracy", {}, "accuracy"),
+        ({"loss": "brier"}, {}, "its own loss"),
+        ("rmse", {"pos_label": 1}, "no meaning for regression"),
+        ("f1", {"by": CLASSES}, "trainer.predict"),
+    ],
+)
+def test_bad_arguments_are_refused_before_any_training(metrics, options, message):
+    with pytest.raises((ValueError, TypeError), match=message):
+        compute_metrics(metrics, **options)
+
+
+def test_two_metrics_cannot_share_a_key():
+    with pytest.raises(ValueError, match="'a_loss'"):
+        compute_metrics({"a": "brier", "a_loss": "log_loss"})((LOGITS, CLASSES))
