@@ -50,12 +50,13 @@ def compare(
 
     Parameters
     ----------
-    y_true : array-like
+    y_true : array-like or None
         Labels, numbers, an indicator matrix, or each row's collection of labels or relevant items.
-        Or a mask, a sequence of labels or a dict of boxes for each row.
+        Or a mask, a sequence of labels or a dict of boxes for each row. None for graded rows.
     predictions : dict of name to array-like, or data frame
         Two or more models' labels, scores, probabilities, numbers, ranked lists, masks or boxes. Or
-        their results of `cross_validate` on the same folds. The first model is the baseline.
+        their results of `cross_validate` on the same folds. Or their grades, which in dicts pair by
+        question. The first model is the baseline.
     metric : metric, list of metrics or dict of key to metric
         Each is a name from `list_metrics`, a function of evalkit's or scikit-learn's, or the result
         of `metric` or `row_metric`. It must have a direction or a target. Of a metric with a
@@ -66,7 +67,7 @@ def compare(
     query : array-like, or data frame, dict or list of columns, optional
         Each row's query, for a table with a row per query and item, in any order. `y_true` is then
         the item's grade, and a prediction its score, or -inf if it was not retrieved. Weights,
-        groups and clusters must be constant within a query.
+        groups and clusters must be constant within a query. Of graded rows, it is the question.
     sample_weight : array-like of shape (n_rows,), optional
         A finite, non-negative weight for each row, not all of them 0. By default, each row counts
         once.

@@ -52,12 +52,13 @@ def evaluate(
 
     Parameters
     ----------
-    y_true : array-like
+    y_true : array-like or None
         Labels, numbers, an indicator matrix, or each row's collection of labels or relevant items.
-        Or a mask, a sequence of labels or a dict of boxes for each row.
+        Or a mask, a sequence of labels or a dict of boxes for each row. None for graded rows.
     y_pred : array-like or CrossValidation
         Labels, scores, probabilities (one column, or one per class), numbers or ranked lists.
         Or for each row such labels or scores of all its elements, or a dict of detected boxes.
+        Or for "mean" and "pass@K" each question's grade, or the grades of its samples.
         Or a result of `cross_validate`, beside the whole truth and whole side columns. It brings
         its options, metrics, weights and queries, and for intervals its groups or times.
     metrics : metric, list of metrics or dict of key to metric, optional
@@ -67,7 +68,7 @@ def evaluate(
     query : array-like, or data frame, dict or list of columns, optional
         Each row's query, for a table with a row per query and item, in any order. `y_true` is then
         the item's grade, and `y_pred` its score, or -inf if it was not retrieved. Weights, groups
-        and clusters must be constant within a query.
+        and clusters must be constant within a query. Of graded rows, it is each sample's question.
     sample_weight : array-like of shape (n_rows,), optional
         A finite, non-negative weight for each row, not all of them 0. By default, each row counts
         once.

@@ -145,10 +145,12 @@ class Accumulator(Pickled):
         ----------
         y_true : array-like
             Labels, numbers, an indicator matrix, or each row's collection of labels or relevant
-            items. Or a mask, a sequence of labels or a dict of boxes for each row.
+            items. Or a mask, a sequence of labels or a dict of boxes for each row. None for graded
+            rows.
         y_pred : array-like
             Labels, scores, probabilities (one column, or one per class), numbers or ranked lists.
             Or for each row such labels or scores of all its elements, or a dict of detected boxes.
+            Or each question's grade, or the grades of its samples.
         sample_weight : array-like of shape (n_rows,), optional
             A finite, non-negative weight for each row. By default, each row counts once. With `ci`,
             it must come with every batch or with none.

@@ -63,9 +63,9 @@ def write_report(
     path : str or path
         The file to write. If it exists, it is replaced once the new report is whole, and is kept
         after any error. Its folder must exist, and any suffix must be .html or .htm.
-    y_true : array-like
+    y_true : array-like or None
         Labels, numbers, an indicator matrix, or each row's collection of labels or relevant items.
-        Or a mask, a sequence of labels or a dict of boxes for each row.
+        Or a mask, a sequence of labels or a dict of boxes for each row. None for graded rows.
     y_pred : array-like or CrossValidation, or dict of model to them
         Labels, scores, probabilities, numbers, ranked lists, masks or boxes. Of up to 10 models,
         the first is the baseline. A result of `cross_validate` goes beside the whole truth and
