@@ -65,6 +65,20 @@ def test_what_is_fitted_predicts_in_the_terms_of_the_truth():
         assert fit.predict(scores).tolist() == true
 
 
+def test_tuned_results_print_the_names():
+    true, scores = [0, 1, 2, 2], np.eye(3)[[0, 1, 2, 2]] * 0.7 + 0.1
+    marks = [[1, 1, 0], [0, 1, 0], [0, 0, 1], [1, 0, 1]]
+    tuned = {
+        "Predict 1 ('dog')": ek.tune_threshold([0, 1], [0.2, 0.7], labels={0: "cat", 1: "dog"}),
+        "\nowl ": ek.tune_threshold(true, scores, "macro_f1", labels=PETS),
+        "\ndog ": ek.tune_threshold(marks, scores, "macro_f1", labels=PETS, per_label=True),
+        "dog and owl": ek.tune_cuts(true, [0.1, 0.9, 2.2, 1.8], labels=PETS),
+    }
+    for text, fit in tuned.items():
+        assert text in str(fit)
+        assert str(ek.from_dict(json.loads(json.dumps(fit.to_dict())))) == str(fit)
+
+
 def test_columns_may_have_the_names():
     scores = np.eye(3)[[0, 1, 2, 2]] * 0.7 + 0.1
     table = pytest.importorskip("pandas").DataFrame(scores, columns=[*PETS.values()])

@@ -11,8 +11,9 @@ import numpy as np
 from ..._base.messages import AmbiguousInputError
 from ..._base.plain import Plain, Reader, Stored
 from ..._base.progress import advance, progress_bar
-from ..._base.typing import Array
+from ..._base.typing import Array, Label
 from ..._core.finish import UNIT, Bounds
+from ..._inputs.class_names import ClassNames, named
 from ..._inputs.errors import prefixed
 from ..._inputs.indicators import holds_collections
 from ..._inputs.options import as_count, check_flag
@@ -38,7 +39,15 @@ UNASKED: int = _Unasked(5)
 PLAIN_ROWS = WITHOUT_QUERIES | WITHOUT_MASKS | WITHOUT_BOXES
 _FEWEST_IN_A_FOLD = 2
 # Entries that are stored only if they hold something.
-_WHERE_NEEDED = ("logits", "n_untested", "noun", "tested_scores", "untuned_scores", "expectation")
+_WHERE_NEEDED = (
+    "logits",
+    "n_untested",
+    "noun",
+    "tested_scores",
+    "untuned_scores",
+    "expectation",
+    "class_names",
+)
 
 
 class HeldOut(NamedTuple):
@@ -157,6 +166,19 @@ class Fitted(Printed, Stored):
         if self._held_out is not None:
             title += f", {count_of(self._held_out.n_folds, 'fold')}"
         return title
+
+
+def names_to_show(classes: list[Label], names: ClassNames | None) -> list[str] | None:
+    """Each class's name, where `labels` gave any. The result still predicts their codes."""
+    return list(map(str, named(classes, names))) if names else None
+
+
+def read_class_names(stored: Reader, n_classes: int) -> list[str] | None:
+    if not stored.holds("class_names"):
+        return None
+    if len(names := stored.texts("class_names")) != n_classes:
+        stored.refuse("class_names", "a name for each class")
+    return names
 
 
 def fitted_fields(

@@ -72,7 +72,9 @@ from .fitted import (
     cross_fit,
     fitted_fields,
     format_scores,
+    names_to_show,
     optional_folds,
+    read_class_names,
     read_fitted,
 )
 from .isotonic import fit_isotonic
@@ -160,6 +162,7 @@ class TunedCuts(Fitted):
     _digits: int
     _logits: Logits | None
     _expectation: Expectation | None = None
+    _class_names: list[str] | None = None
 
     @property
     def logit_cuts(self) -> Array | None:
@@ -202,7 +205,7 @@ class TunedCuts(Fitted):
     def _sections(self) -> list[Section]:
         out_of_fold = None if self.oof_score is None else {"qwk": self.oof_score}
         sides = {"in sample": {"qwk": self.score}, "out of fold": out_of_fold}
-        gaps = (f"{low} and {high}" for low, high in pairwise(self.labels))
+        gaps = (f"{low} and {high}" for low, high in pairwise(self._class_names or self.labels))
         title, attribute, chosen, by_fold = "cut", "cuts", self.cuts, self.fold_cuts
         if self._logits is not None and self._logits.are_shown:
             title, attribute, (chosen, by_fold, _) = "logit", "logit_cuts", self._logits
@@ -234,6 +237,7 @@ class TunedCuts(Fitted):
             read_digits(stored),
             read_logits(stored, cuts, by_fold),
             read_expectation(stored),
+            read_class_names(stored, len(labels)),
         )
 
 
@@ -460,4 +464,5 @@ def tune_cuts(
         digits,
         logits,
         expectation,
+        names_to_show(scale, problem.options.class_names),
     )

@@ -58,6 +58,7 @@ from ..fitted import (
     fit_in_fold,
     fitted_fields,
     is_partition,
+    names_to_show,
     optional_folds,
 )
 from ..kinds import scale_of
@@ -205,9 +206,12 @@ def tune_threshold(
     )
     search, data, layout, columns = _read(given, goal, per_label)
     seen, kind = data.observations, as_score_kind(data.problem.options.input, "tune_threshold")
+    names = given.models[ALONE].options.class_names or data.problem.options.class_names
+    class_names = names_to_show(columns.classes, names)
     if isinstance(search, ClassSearch):
         splits = optional_folds(folds, given, seen, search.codes, seed)
-        return _tune_classes(search, data, splits, is_default=are_unasked(folds))
+        tuned = _tune_classes(search, data, splits, is_default=are_unasked(folds))
+        return replace(tuned, _class_names=class_names)
     splits = optional_folds(folds, given, seen, search.truth if layout == "single" else None, seed)
     are_dealt = isinstance(folds, int) and not (given.are_runs or given.picked)
 
@@ -247,6 +251,7 @@ def tune_threshold(
         layout,
         columns._replace(scale=scale),
         logits,
+        _class_names=class_names,
     )
 
 
@@ -367,7 +372,9 @@ def _read_multilabel(
             f"{scores.array.shape}; give one column per label, and name the columns in labels=."
         )
     if options.labels:
-        classes = in_column_order(classes, chosen_names(y_true) or chosen_names(y_score))
+        classes = in_column_order(
+            classes, chosen_names(y_true) or chosen_names(y_score), options.class_names
+        )
     truth = _in_columns(lists, seen, classes) if has_lists else y_true
     given.demands(ALONE, demands_of_verb("tune_threshold"))  # for a run's checks
     unnamed = Predicted(y_score, replace(options, labels=None, class_names=None), [])
