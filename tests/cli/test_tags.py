@@ -39,6 +39,7 @@ def write_tokens():
 def test_a_sequence_in_each_cell(cli, spell):
     write(zip(map(spell, TRUE), map(spell, NEW)))
     assert cli.values(SCORE) == EXPECTED
+    assert "--task tokens" in cli.error(f"{SCORE} --metrics f1")
 
 
 def test_padded_codes_with_their_names(cli):

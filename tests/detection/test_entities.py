@@ -3,6 +3,7 @@
 import json
 import pickle
 import warnings
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -231,6 +232,26 @@ def test_batches_and_checkpoints(true, predicted, options):
     first.update(true[1:50], predicted[1:50])
     second.update(true[50:], predicted[50:])
     assert (first + second).result().to_floats() == pytest.approx(WHOLE.to_floats())
+
+
+def stored_batches():
+    """What made the samples in tests/stored/release-0.3/entities.json, and their last batch."""
+    forms = {"tags": (TRUE, PREDICTED, None), "logits": (PADDED, LOGITS, ID2LABEL)}
+    for name, (true, predicted, labels) in forms.items():
+        accumulator = ek.Accumulator(task="tokens", per_class=True, labels=labels)
+        accumulator.update(true[:3], predicted[:3])
+        yield name, accumulator, (true[3:], predicted[3:])
+
+
+def test_stored_checkpoints_go_on():
+    stored = json.loads(
+        (Path(__file__).parents[1] / "stored/release-0.3/entities.json").read_text()
+    )
+    for name, fresh, batch in stored_batches():
+        accumulator = ek.from_dict(stored[name])
+        assert str(accumulator.result()) == str(fresh.result())
+        accumulator.update(*batch)
+        assert accumulator.result().to_floats() == pytest.approx(WHOLE.to_floats())
 
 
 def test_a_first_batch_without_entities_settles_nothing():

@@ -33,8 +33,20 @@ _NAMED_CODE = re.compile(rf"({PLAIN_INTEGER.pattern})\s*=\s*(.+)")
 
 def has_sequences(inputs: Inputs, options: TableOptions, demands: Demands) -> bool:
     """Whether the task is tokens: as declared, by a metric, or with none named by the true tags."""
-    if options.task is not None or options.scheme or demands.metrics:
-        return options.task == "tokens" or options.scheme is not None or demands.entities
+    if options.task == "tokens" or options.scheme or demands.entities:
+        return True
+    is_open = options.task is None and not (demands.rankings or demands.records or demands.values)
+    if not (is_open and _holds_tags(inputs, options)):
+        return False
+    if demands.metrics:
+        raise AmbiguousInputError(
+            f"The column {inputs.truth[0].name!r} holds sequences of tags. To score their "
+            "entities, add entity_f1 to --metrics; for single tokens, pass --task tokens."
+        )
+    return True
+
+
+def _holds_tags(inputs: Inputs, options: TableOptions) -> bool:
     if len(inputs.truth) != 1 or (truth := inputs.truth[0]).is_typed_number:
         return False
     text = f"SELECT coalesce({truth.raw}, '') AS found FROM {truth.sheet.table}"

@@ -53,7 +53,7 @@ def keyed(
         if found._record.reads == "masks":
             remedy = " With one label a row, IoU is 'jaccard' and Dice is 'f1'."
         rows = "sequences" if found._record.reads == "entities" else "images"
-        raise ValueError(f"{key} scores whole {rows}, {ONLY_FOR_SOME_VERBS}.{remedy}")
+        raise ValueError(say("{} scores whole {}, {}.{}", key, rows, ONLY_FOR_SOME_VERBS, remedy))
     if not takes_composite:
         refuse_grades(key, found)
     return key, found
