@@ -240,6 +240,38 @@ def test_bad_arguments_are_refused_before_any_training(metrics, options, message
         compute_metrics(metrics, **options)
 
 
+def test_an_argmax_is_refused_where_a_metric_needs_the_logits():
+    with pytest.raises(ValueError, match="batch_eval_metrics=True"):
+        compute_metrics("perplexity", shift=True)((TAG_LOGITS.argmax(2), TAGS))
+    with pytest.raises(ValueError, match="needs logits"):
+        compute_metrics("auc")((LOGITS[:, :2].argmax(1), CLASSES % 2))
+
+
+def test_soft_labels_are_not_taken_for_amounts():
+    soft = softmax(AMOUNTS, 1)
+    with pytest.raises(ek.AmbiguousInputError, match="name the metrics"):
+        compute_metrics()((LOGITS, soft))
+    expected = -(soft * np.log(softmax(LOGITS, 1))).sum(1).mean()
+    assert in_batches(compute_metrics("log_loss"), LOGITS, soft) == pytest.approx(
+        {"log_loss": expected}
+    )
+
+
+def test_the_first_batch_may_have_one_token_a_sequence():
+    compute = compute_metrics("accuracy")
+    compute((TAG_LOGITS[:, :1], TAGS[:, :1]), compute_result=False)
+    hits = TAG_LOGITS.argmax(2) == TAGS
+    found = compute((TAG_LOGITS[:, 1:], TAGS[:, 1:]), compute_result=True)
+    assert found == {"accuracy": pytest.approx(hits[IS_TAG].mean())}
+
+
+def test_one_logit_a_pixel_is_resized_with_or_without_its_axis():
+    pytest.importorskip("torch")
+    logits, masks = np.tile([-1.5, 2.5], (N, 2, 1)), np.tile([0, 0, 1, 1], (N, 4, 1))
+    for own in (logits, logits[:, None]):  # the four columns get -1.5, -0.5, 1.5 and 2.5
+        assert compute_metrics("dice")((own, masks)) == {"dice": 1}
+
+
 def test_two_metrics_cannot_share_a_key():
     with pytest.raises(ValueError, match="'a_loss'"):
         compute_metrics({"a": "brier", "a_loss": "log_loss"})((LOGITS, CLASSES))

@@ -85,6 +85,8 @@ class Layout(NamedTuple):
             if class_axis in (1, -3) and predicted.ndim == 4:
                 return _resized(true, predicted)
             if true.ndim == predicted.ndim == 3:
+                if self.found.get("input") == "logit":
+                    return _resized(true, predicted[:, None])
                 raise ValueError(
                     f"The masks are {true.shape[1:]}, but the predicted ones are "
                     f"{tuple(predicted.shape[1:])}. Logits are resized before their argmax, so "
@@ -136,7 +138,7 @@ def layout_of(
             found["labels"] = names
     if task == "segmentation" and declared.ignore_label is None:
         found["ignore_label"] = getattr(config, "semantic_loss_ignore_index", None)
-    if declared.input is None and task != "regression" and _is_float(predicted):
+    if declared.input is None and task not in ("regression", "graded"):
         if _n_axes(predicted) > _n_axes(true):
             found["input"] = "proba" if _is_softmax(predicted, found["class_axis"]) else "logit"
         elif _are_logits(predicted, declared, demands, trained_for):
@@ -156,10 +158,20 @@ def _task_of(
     if _n_axes(true) > 2:
         return "segmentation"
     if _n_axes(predicted) > _n_axes(true):
-        return "tokens" if _n_axes(true) == 2 else None
+        return "tokens" if true.ndim == 2 < predicted.ndim else None
     is_binary, is_float = _holds_only(true, 0, 1, PADDING), _is_float(predicted)
     may_be_amounts = not (implies_classes(options, demands) or demands.amounts or demands.rankings)
     if is_float and may_be_amounts and (trained_for == "regression" or not is_binary):
+        if (
+            trained_for != "regression"
+            and _n_axes(true) == 2
+            and 0 <= true.min() <= true.max() <= 1
+        ):
+            template = (
+                "The labels lie within [0, 1], and could be soft classes or amounts; name the "
+                "metrics, or pass {task:regression}."
+            )
+            raise AmbiguousInputError(say(template))
         return "regression"
     if _n_axes(true) == 1:
         return None
@@ -220,7 +232,14 @@ def _is_softmax(predicted: Data, class_axis: int | None) -> bool:
 def _are_logits(
     predicted: Data, options: Options, demands: Demands, trained_for: str | None
 ) -> bool:
-    """Whether floats in the shape of the labels are logits, and no ratings, amounts or labels."""
+    """Whether values in the shape of the labels are logits, and no ratings, amounts or labels."""
+    if not _is_float(predicted):
+        if demands.scores:
+            raise ValueError(
+                "A metric needs logits, but the predictions are integers. Leave the argmax out of "
+                "preprocess_logits_for_metrics, and save the memory with batch_eval_metrics=True."
+            )
+        return False
     if demands.ratings and not demands.probabilities:
         return False
     if not demands.scores and _holds_only(to_numpy(predicted, "predictions"), 0, 1, PADDING):
