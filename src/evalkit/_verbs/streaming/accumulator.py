@@ -59,9 +59,10 @@ class Accumulator(Pickled):
         Computes AUC in fixed memory: from this many bins of [0, 1] and as many on either side, or
         from bins with these edges. The value's `bracket` is the range that holds the exact AUC. It
         excludes `ci`, `per_class` and your own metrics.
-    labels : array-like, optional
+    labels : array-like or dict, optional
         Every class, in the order of the columns of `y_pred` or of the rating scale. Without it, a
-        loss on a matrix of scores keeps its batches until every column's class has been seen.
+        loss on a matrix of scores keeps its batches until every column's class has been seen. A
+        dict from code to name also has the names shown.
     **options
         What the data means, such as `task`, `input`, `threshold` and `pos_label`. ``help()`` lists
         each.
