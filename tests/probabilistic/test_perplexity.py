@@ -14,6 +14,7 @@ from scipy.special import log_softmax, softmax
 from sklearn import metrics as sk
 
 import evalkit as ek
+from evalkit._cli import main
 
 CAUSAL = {"input": "logit", "shift": True}
 
@@ -187,3 +188,10 @@ def test_a_report_draws_no_curve_for_each_token_of_a_vocabulary(tmp_path):
     page = ek.write_report(tmp_path / "report.html", tokens, logits, **CAUSAL).read_text("utf-8")
     assert f"{by_definition(tokens, logits):,.2f}"[:-1] in page
     assert "ROC curve" not in page
+
+
+def test_the_command_names_no_flag_that_it_lacks(tmp_path, capsys):
+    (file := tmp_path / "tokens.csv").write_text("y,p\n0 1 1,1 1 0\n1 0,0 0\n")
+    flags = ["--truth", "y", "--pred", "p", "--task", "tokens", "--metrics", "perplexity"]
+    assert main(["score", str(file), *flags])
+    assert "give each token a row" in capsys.readouterr().err

@@ -1,6 +1,6 @@
 """Whether a sequence's predictions are of their own places or of the next. No data can tell."""
 
-from .._base.messages import AmbiguousInputError, Option, say
+from .._base.messages import Advice, AmbiguousInputError, Option, say
 from .._base.typing import Data, TaskName
 from .demands import Demands
 from .options import Options
@@ -29,15 +29,18 @@ def refuse_sequences(y_pred: Data) -> None:
 
 def shift_is_open() -> AmbiguousInputError:
     """The error for a language model's sequences without `shift`."""
-    return AmbiguousInputError(
-        say(
-            "A language model's prediction may be of the next label or of the one in its own "
-            "place. For a causal model such as GPT, pass {}. For a masked or an encoder-decoder "
-            "model, or labels that are shifted already, pass {}.",
-            Option("shift", True),
-            Option("shift", False),
-        )
+    in_python = say(
+        "A language model's prediction may be of the next label or of the one in its own place. "
+        "For a causal model such as GPT, pass {}. For a masked or an encoder-decoder model, or "
+        "labels that are shifted already, pass {}.",
+        Option("shift", True),
+        Option("shift", False),
     )
+    in_shell = (
+        "The perplexity of sequences needs every class's score in each place, which only Python "
+        "takes; here, give each token a row and each class a column."
+    )
+    return AmbiguousInputError(say("{}", Advice(in_python, in_shell)))
 
 
 def metrics_of_next_tokens(options: Options) -> list[str]:
