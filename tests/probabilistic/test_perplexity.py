@@ -193,5 +193,6 @@ def test_a_report_draws_no_curve_for_each_token_of_a_vocabulary(tmp_path):
 def test_the_command_names_no_flag_that_it_lacks(tmp_path, capsys):
     (file := tmp_path / "tokens.csv").write_text("y,p\n0 1 1,1 1 0\n1 0,0 0\n")
     flags = ["--truth", "y", "--pred", "p", "--task", "tokens", "--metrics", "perplexity"]
-    assert main(["score", str(file), *flags])
+    with pytest.raises(SystemExit):
+        main(["score", str(file), *flags])
     assert "give each token a row" in capsys.readouterr().err
