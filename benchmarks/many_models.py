@@ -309,9 +309,7 @@ def main():
             share = np.mean(
                 [*pool.map(stands_alone, range(arguments.trials or 1000), chunksize=25)]
             )
-            print(
-                f"\nAUC 0.87 among nine of 0.76, on 1,000 rows, is the only contender in {share:.1%}"
-            )
+            print(f"\nAUC 0.87 among nine of 0.76, on 1,000 rows, stands alone in {share:.1%}")
         if arguments.only in "plans":
             print_plans(pool, arguments)
 

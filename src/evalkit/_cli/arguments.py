@@ -76,36 +76,16 @@ def make_parser() -> argparse.ArgumentParser:
     score.set_defaults(margin=None, fail_if_worse=False, others=[])
 
     compare = command("compare", "test whether models differ on the same rows")
-    compare.add_argument("file", metavar="FILE", help=_FILES)
-    compare.add_argument(
-        "others",
-        metavar="OTHER",
-        nargs="*",
-        default=[],
-        help="with --grade, a file for each other model",
-    )
-    compare.add_argument("--id", metavar="COL", help="the columns that join the files", **_LIST)
-    _add_options(compare, "a column for each model, the baseline first", 0.95)
-    compare.add_argument(
-        "--threshold",
-        metavar="SCORE",
-        type=_number_or_named,
-        help="positive from here up, by default 0.5; or for each model, as in old=0.3,new=0.6",
-    )
-    compare.add_argument(
-        "--margin",
-        metavar="LOSS",
-        type=_number_or_named,
-        help="the loss that still counts as no worse; or for each metric, as in auc=0.01,f1=0.02",
-    )
+    _add_models(compare, "a column for each model, the baseline first")
     compare.add_argument(
         "--fail-if-worse",
         action="store_true",
         help="exit with 1 if a model is worse or untestable; with --margin, unless shown no worse",
     )
-    compare.set_defaults(submission=None, pred_id=None, pred_sheet=None, per_class=False)
-    compare.set_defaults(require=None, risk_table=None)
-    compare.set_defaults(same_order=False, ignore_ids=False)
+
+    leaderboard = command("leaderboard", "rank many models, and tell which may be the best")
+    _add_models(leaderboard, "a column for each model")
+    leaderboard.set_defaults(fail_if_worse=False)
 
     _add_shift_options(command("shift", "test whether the rows of two tables differ, and how"))
 
@@ -163,6 +143,36 @@ def _mark(text: str) -> str:
     if len(mark) != 1:
         raise argparse.ArgumentTypeError(f"{text!r} is neither one character nor the word space")
     return mark
+
+
+def _add_models(parser: argparse.ArgumentParser, of_predictions: str) -> None:
+    """The files and flags of a command that takes several models."""
+    parser.add_argument("file", metavar="FILE", help=_FILES)
+    parser.add_argument(
+        "others",
+        metavar="OTHER",
+        nargs="*",
+        default=[],
+        help="a file for each model, after FILE if that holds only the truth",
+    )
+    parser.add_argument("--id", metavar="COL", help="the columns that join the files", **_LIST)
+    parser.add_argument("--pred-id", metavar="COL", help="their names in each OTHER", **_LIST)
+    _add_options(parser, of_predictions, 0.95)
+    parser.add_argument(
+        "--threshold",
+        metavar="SCORE",
+        type=_number_or_named,
+        help="positive from here up, by default 0.5; or for each model, as in old=0.3,new=0.6",
+    )
+    parser.add_argument(
+        "--margin",
+        metavar="LOSS",
+        type=_number_or_named,
+        help="the loss that still counts as no worse; or for each metric, as in auc=0.01,f1=0.02",
+    )
+    parser.set_defaults(submission=None, pred_sheet=None, per_class=False)
+    parser.set_defaults(require=None, risk_table=None)
+    parser.set_defaults(same_order=False, ignore_ids=False)
 
 
 def _add_options(parser: argparse.ArgumentParser, of_predictions: str, ci: float | None) -> None:

@@ -12,6 +12,7 @@ import numpy as np
 from .._base.typing import Array, Data, MetricOptions
 from .._inference.design import Design, as_design, check_sampling
 from .._inputs.categories import Categorical
+from .._inputs.errors import listing
 from .._inputs.grouped import Grouped
 from .._inputs.tables import take_rows
 from .._reading.demands import Demands, demands_of
@@ -19,7 +20,7 @@ from .._reading.options import DECLARED, DeclaredByModel
 from .._registry import Metric, metric, resolve
 from .._registry.direction import has_best
 from .._registry.resolving import refuse_grades
-from .._verbs.predictions import Predictions, as_predictions
+from .._verbs.predictions import ALONE, Predicted, Predictions, as_predictions
 from .._verbs.slices.slices_result import Slices
 from .cells import Values, read_cells
 from .columns import Column
@@ -105,9 +106,16 @@ def open_call(options: TableOptions, *, are_models: bool) -> Iterator[tuple[Call
             read = partial(_of_grades, grades, inputs, options)
         else:
             inputs = open_inputs(database, options)
-            if are_models and (len(inputs.predicted) < 2 or len(inputs.truth) > 1):
+            if len(inputs.models) == 1:
                 raise ValueError(
-                    "Name one column with --truth, and two or more with --pred, the baseline first."
+                    f"{options.file} is taken for the solution, which leaves one model; add the "
+                    "others, or if it holds a model too, name its columns with --truth and --pred."
+                )
+            is_wide = len(inputs.truth) > 1 and not inputs.models
+            if are_models and (len(inputs.predicted) < 2 or is_wide):
+                raise ValueError(
+                    "Name one column with --truth, and two or more with --pred, any baseline "
+                    "first; or name a file for each model."
                 )
             wording = Wording(options, metrics, inputs)
             read = partial(_of_columns, demands, inputs, options)
@@ -153,17 +161,15 @@ def _of_grades(
 def _of_columns(
     demands: Demands, inputs: Inputs, options: TableOptions, are_models: bool
 ) -> Predictions:
+    if len(inputs.predicted) > len(inputs.models) > 0:
+        return _of_tables(demands, inputs, options)
     names = None
     if has_sequences(inputs, options, demands):
         options, names = replace(options, task=options.task or "tokens"), names_of_codes(options)
         true, predicted, classes = read_tags(inputs, options, are_models=are_models)
     else:
         true, predicted, classes = read_cells(inputs, options, demands, are_models=are_models)
-    if (order := inputs.order) is not None:
-        predicted = [
-            reordered(own, order) if isinstance(own, Grouped) else take_rows(own, order)
-            for own in predicted
-        ]
+    predicted = list(map(_in_order, predicted, inputs.predicted))
     if len(predicted) == len(inputs.predicted):
         predicted = list(map(_named, predicted, inputs.predicted))
     declared = _declared(options)
@@ -172,8 +178,33 @@ def _of_columns(
     if isinstance(options.threshold, dict):
         declared["threshold"] = _by_model(inputs, options.threshold)
     true, *predicted = by_query([true, *predicted])
-    models: dict[Hashable, Data] = {c.name: own for c, own in zip(inputs.predicted, predicted)}
-    return _as_predictions(true, models, declared, inputs, are_models)
+    titles = [*inputs.models] or [column.name for column in inputs.predicted]
+    return _as_predictions(true, dict(zip(titles, predicted)), declared, inputs, are_models)
+
+
+def _in_order(values: Values, column: Column) -> Values:
+    """In the order of the solution's rows."""
+    if (order := column.sheet.order) is None:
+        return values
+    return reordered(values, order) if isinstance(values, Grouped) else take_rows(values, order)
+
+
+def _of_tables(demands: Demands, inputs: Inputs, options: TableOptions) -> Predictions:
+    """A model's file has several columns, as of classes, so each file is read by itself."""
+    given, each = options.threshold, {}
+    thresholds = _by_model(inputs, given) if isinstance(given, dict) else None
+    for name, columns in inputs.models.items():
+        own = options if thresholds is None else replace(options, threshold=thresholds.get(name))
+        each[name] = _of_columns(demands, replace(inputs, predicted=columns, models={}), own, False)
+    (first_name, first), *others = each.items()
+    for name, other in others:
+        if not np.array_equal(np.asarray(first.truth, object), np.asarray(other.truth, object)):
+            raise ValueError(
+                f"The truth reads in one way beside {first_name!r} and in another beside {name!r}; "
+                "give the files the same columns."
+            )
+    models: dict[Hashable, Predicted] = {name: own.models[ALONE] for name, own in each.items()}
+    return first._replace(models=models, argument="predictions")
 
 
 def _as_predictions(
@@ -239,6 +270,11 @@ def _named(values: Values, column: Column) -> Values:
 
 
 def _by_model(inputs: Inputs, given: dict[str, float]) -> dict[Hashable, float]:
+    if inputs.models:
+        if strays := [name for name in given if name not in inputs.models]:
+            known = listing([*inputs.models], 20)
+            raise ValueError(f"--threshold has {strays[0]!r}, but the models are {known}.")
+        return dict(given.items())
     models = {column.number: column.name for column in inputs.predicted}
     named = inputs.predicted[0].sheet.find(list(given), "--threshold")
     if strays := [name for name, number in zip(given, named) if number not in models]:

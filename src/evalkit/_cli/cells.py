@@ -73,7 +73,7 @@ def read_cells(
         return _read_long_table(inputs, options)
     if is_one_column and task in ("ranking", "multilabel"):
         return _read_items(inputs, options, task, demands)
-    for columns in (inputs.truth, inputs.predicted):
+    for columns in (inputs.truth, *(inputs.models.values() or [inputs.predicted])):
         columns[0].sheet.check_single_values([column.number for column in columns])
     if is_one_column:
         unwrap_answers(inputs.truth[0], inputs.predicted)
@@ -86,7 +86,7 @@ def read_cells(
 
 def _read_long_table(inputs: Inputs, options: TableOptions) -> ReadCells:
     """A grade and a score from each row."""
-    rules = ClassRules([], set(), "exact", True, None, False, None)  # the library refuses any words
+    rules = ClassRules([], set(), "exact", True, None, False)  # the library refuses any words
     true, predicted = read_pair(inputs.truth[0], inputs.predicted, rules, are_scores=True)
     examples = label_examples(true)
     classes = read_classes(inputs, options, true, examples, has_class_columns=False)
@@ -169,7 +169,6 @@ def _class_rules(inputs: Inputs, options: TableOptions, metrics: dict[str, Metri
         is_one_class_each,
         declares,
         counts_right_rows,
-        inputs.order,
     )
 
 
@@ -247,7 +246,7 @@ def _read_columns(
         is_declared = options.threshold is not None or options.input not in (None, "label")
         are_scores = not is_one_column or is_declared or demands.scores
         true, predicted = read_pair(inputs.truth[0], inputs.predicted, rules, are_scores=are_scores)
-    if inputs.truth[0].sheet is inputs.predicted[0].sheet:
+    if all(column.sheet is inputs.truth[0].sheet for column in inputs.predicted):
         numbers = [c for c in (true, *predicted) if c.ndim == 1 and c.dtype.kind in "if"]
         refuse_bare_totals(inputs.truth[0].sheet, numbers)
     return true, predicted

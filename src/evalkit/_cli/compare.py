@@ -9,6 +9,7 @@ from .._reading.demands import demands_of
 from .._registry import Metric, require_direction
 from .._results.comparison import Comparison
 from .._verbs.compare import comparison_of
+from .._verbs.slices.slices_result import Slices
 from .call import Call, open_call
 from .files import fold
 from .gate import fail_for, failures
@@ -20,13 +21,12 @@ from .written import panels_of_comparisons, write_outputs
 def run(options: TableOptions) -> None:
     """Print each model's difference from the first, on each metric."""
     with open_call(options, are_models=True) as (call, wording):
-        tested = call.demands.metrics or _first_default(call.unread())
-        margins = _margins(options.margin, list(tested))
+        tested = call.demands.metrics or first_default(call.unread())
+        margins = margins_of(options.margin, list(tested))
         # Each metric is compared as it would be alone, and the first one's reading serves on.
         calls = [call, *(call.unread() for _ in range(len(tested) - 1))]
         found = list(map(_comparison, calls, tested, tested.values(), margins.values()))
-        models = call.predictions.models
-        slices = {str(name): own for name in models if (own := call.slices(name)) is not None}
+        slices = slices_of_models(call)
         for_all = call.unread() if len(tested) > 1 else call
         first = demands_of({found[0].metric: tested[found[0].metric]})
         write_outputs(options, for_all, lambda: panels_of_comparisons(call, first, found))
@@ -49,6 +49,12 @@ def run(options: TableOptions) -> None:
         )
 
 
+def slices_of_models(call: Call) -> dict[str, Slices]:
+    """Each model's weak slices, if --slices asks for them."""
+    models = call.predictions.models
+    return {str(name): own for name in models if (own := call.slices(name)) is not None}
+
+
 def _comparison(call: Call, key: str, metric: Metric, margin: float) -> Comparison:
     require_direction(metric, "compare")
     predictions, by, clusters, time, *_ = call
@@ -56,7 +62,8 @@ def _comparison(call: Call, key: str, metric: Metric, margin: float) -> Comparis
     return comparison_of(predictions, demands, call.design(), by, clusters, time, margins)
 
 
-def _margins(given: float | dict[str, float] | None, keys: list[str]) -> dict[str, float]:
+def margins_of(given: float | dict[str, float] | None, keys: list[str]) -> dict[str, float]:
+    """Each metric's share of --margin."""
     if not isinstance(given, dict):
         return dict.fromkeys(keys, given or 0.0)
     named = {fold(name): margin for name, margin in given.items()}
@@ -65,7 +72,8 @@ def _margins(given: float | dict[str, float] | None, keys: list[str]) -> dict[st
     return {key: named.get(fold(key), 0.0) for key in keys}
 
 
-def _first_default(call: Call) -> dict[str, Metric]:
+def first_default(call: Call) -> dict[str, Metric]:
+    """The first of the metrics that suit the first model."""
     with held_back():  # the comparison gives the warnings
         task = call.predictions.task(next(iter(call.predictions.models)), demands_of({}))
     key, first = next(iter(task.problem.metrics.items()))

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Hashable
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +24,7 @@ from .key_cells import read_keys
 from .options import TableOptions
 from .sample_logs import SampleLog, check_same_documents, sample_log
 from .sheets import Sheet, open_sheet
-from .sources import refuse_two_streams
+from .sources import model_names, refuse_two_streams
 from .summary_rows import refuse_titled_totals
 
 _BESIDE = ("weight", "by", "clusters", "time", "slices")  # of which the first file has the columns
@@ -56,13 +55,14 @@ def open_graded(
     first = files[0]
     grades: dict[Hashable, Data]
     if len(files) > 1:
-        grades = dict(zip(_model_names(files, names), _by_question(files, options)))
+        # The harness names a log after its task and its time, in a folder named for the model.
+        are_logs = all(own.log and own.sheet.file.name.startswith("samples_") for own in files)
+        models = model_names(names, [own.sheet.file for own in files], by_folder=are_logs)
+        grades = dict(zip(models, _by_question(files, options)))
     else:
         grades = dict(zip((column.name for column in first.columns), first.grades()))
     if are_models and len(grades) < 2:
-        raise ValueError(
-            "Name a column for each model with --grade, or a file for each; the baseline first."
-        )
+        raise ValueError("Name a column for each model with --grade, or a file for each.")
     if not are_models and len(grades) > 1:
         raise ValueError(
             "--grade names several columns; score one at a time, or if they are models, use "
@@ -72,7 +72,7 @@ def open_graded(
     weight, time = (columns[0] if columns else None for columns in (weights, times))
     query = first.keys if options.query and len(files) == 1 else []
     columns = first.columns
-    return Inputs(columns, columns, weight, by, query, clusters, time, None, 0, features), grades
+    return Inputs(columns, columns, weight, by, query, clusters, time, 0, features), grades
 
 
 def _check_flags(options: TableOptions, names: list[str]) -> None:
@@ -204,15 +204,3 @@ def _keep_a_row_for_each_question(file: _GradedFile) -> None:
         for column in file.beside[flag]:
             one_per_query(file.questions, column.words(may_be_empty=True).codes, flag)
     file.sheet.keep_at(np.unique(file.questions.codes, return_index=True)[1])
-
-
-def _model_names(files: list[_GradedFile], typed: list[str]) -> list[str]:
-    """The files' names, or where those do not tell the models, the folders' or the whole paths."""
-    stems = [Path(name).name.removesuffix(f.sheet.file.suffix) for f, name in zip(files, typed)]
-    folders = [Path(name).absolute().parent.name for name in typed]
-    # The harness names a log after its task and its time, in a folder that is named for the model.
-    are_logs = all(own.log and stem.startswith("samples_") for own, stem in zip(files, stems))
-    for names in ([folders, stems] if are_logs else [stems, folders]) + [typed]:
-        if len(set(names)) == len(names):
-            return names
-    raise ValueError("A file is named twice; name each model's once.")

@@ -17,10 +17,12 @@ from .._results.formatting import count_of
 from .columns import Column
 from .key_cells import STAYS_TEXT, in_iso
 from .label_cells import is_number
+from .number_cells import kind_of, read_numbers
 from .sheets import Sheet
 from .sql import matches
 
 _MOST_SHOWN = 3
+_ROUNDED = 1e-4  # relative
 
 
 def id_of(columns: Sequence[Column]) -> str:
@@ -129,6 +131,25 @@ def refuse_copied_target(
                 f"The column {column.name!r} is the same in both files, so it may be no target; "
                 "name the targets with --truth."
             )
+
+
+def require_same_truth(own: Column, theirs: Column, order: Array) -> None:
+    """Where each model's file has the truth, it shows whether their ids mean the same rows."""
+    if kind_of(own) == kind_of(theirs) == "numbers":  # which may have been rounded
+        differs = ~np.isclose(read_numbers(own), read_numbers(theirs)[order], _ROUNDED, 0)
+    else:
+        first, second = (
+            np.array([*map(loosely, classes)], object)[codes]
+            for classes, codes in (own.words(), theirs.words())
+        )
+        differs = first != second[order]
+    if differs.any():
+        row = int(differs.argmax())
+        raise ValueError(
+            f"The truth {own.name!r} differs for {count_of(int(differs.sum()), 'id')}, as between "
+            f"{own.sheet.place(row)} and {theirs.sheet.place(order.item(row))}; see that the ids "
+            "name the same rows, or give the truth in a file of its own, first."
+        )
 
 
 def pair_by_id(solution: Sequence[Column], submission: Sequence[Column]) -> Array:

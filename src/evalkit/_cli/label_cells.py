@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence, Set
+from collections.abc import Callable, Hashable, Mapping, Sequence, Set
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -39,14 +39,14 @@ class ClassRules(NamedTuple):
     is_one_class_each: bool  # as --task or --labels declares
     declares: Declared
     counts_right_rows: bool  # all that is asked for is the share of right rows, or of wrong ones
-    order: Array | None  # the predictions' row for each of the truth's
 
-    def settled(self, true: Words, predicted: Sequence[Words]) -> list[Words]:
+    def settled(self, true: Words, columns: Mapping[Column, Words]) -> list[Words]:
         """The truth and the predictions with one spelling for each class. Refuses any doubt."""
+        predicted = columns.values()
         own, others = set(true.classes), {text for words in predicted for text in words.classes}
         if not self.is_one_class_each:
             _refuse_amounts(own, others)
-            if (cell := _find_list(own | others)) and self._differs(_pieces, true, predicted):
+            if (cell := _find_list(own | others)) and self._differs(_pieces, true, columns):
                 mark = _BETWEEN_LABELS.search(cell) if cell[0] not in "[({" else None
                 flag = f" --item-sep '{mark[0].strip()}'" if mark else ""
                 raise AmbiguousInputError(
@@ -58,25 +58,27 @@ class ClassRules(NamedTuple):
             return [words.respelled(spelling) for words in (true, *predicted)]
         if self.match is None:
             group = next(doubtful_classes(own, others, self.listed), None)
-            if group and self._differs(loosely, true, predicted):
+            if group and self._differs(loosely, true, columns):
                 refuse_alike(group, "labels")
         return [true, *predicted]
 
     def _differs(
-        self, meaning: Callable[[str], Hashable], true: Words, predicted: Sequence[Words]
+        self, meaning: Callable[[str], Hashable], true: Words, predicted: Mapping[Column, Words]
     ) -> bool:
         """Whether the result can change if cells of the same meaning count as the same."""
         if not (self.counts_right_rows and predicted):
             return True
-        rows = slice(None) if self.order is None else self.order
+        orders = [slice(None) if c.sheet.order is None else c.sheet.order for c in predicted]
 
         def n_right(key: Callable[[str], Hashable]) -> int:
             numbers: dict[Hashable, int] = {}
             truth, *sides = (
                 np.array([numbers.setdefault(key(t), len(numbers)) for t in classes])[codes]
-                for classes, codes in (true, *predicted)
+                for classes, codes in (true, *predicted.values())
             )
-            return sum(int(np.count_nonzero(truth == side[rows])) for side in sides)
+            return sum(
+                int(np.count_nonzero(truth == own[rows])) for own, rows in zip(sides, orders)
+            )
 
         return n_right(meaning) != n_right(str)
 
@@ -158,7 +160,7 @@ def read_pair(
         for column, words in of_words.items():
             of_words[column] = words.respelled(whole_numbers(words.classes, column.sheet.decimal))
     if not _are_booleans(coded):
-        coded, *settled = rules.settled(coded, list(of_words.values()))
+        coded, *settled = rules.settled(coded, of_words)
         of_words = dict(zip(of_words, settled))
     found = [_as_words(of_words[c]) if c in of_words else read_numbers(c) for c in predictions]
     return _as_words(coded), found

@@ -38,7 +38,7 @@ class FileOptions:
 
 @dataclass(frozen=True)
 class TableOptions(FileOptions):
-    """Of `score` and `compare`. Labels are still text, as the truth's type is not known yet."""
+    """Of `score`, `compare` and `leaderboard`. Labels are text until the truth's type is known."""
 
     id: list[str] | None
     pred_id: list[str] | None
@@ -61,7 +61,7 @@ class TableOptions(FileOptions):
     pos_label: str | None
     ignore_label: str | None
     labels: list[str] | None
-    threshold: float | dict[str, float] | None  # only `compare` takes one for each model
+    threshold: float | dict[str, float] | None  # `score` takes only one
     margin: float | dict[str, float] | None
     fail_if_worse: bool
     require: list[str] | None
@@ -130,6 +130,7 @@ CommandOptions = FileOptions | LibsvmOptions | CocoOptions | MetricsOptions | De
 _RECORDS: dict[str, type[CommandOptions]] = {
     "score": TableOptions,
     "compare": TableOptions,
+    "leaderboard": TableOptions,
     "shift": ShiftOptions,
     "libsvm": LibsvmOptions,
     "coco": CocoOptions,

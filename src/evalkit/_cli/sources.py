@@ -68,6 +68,18 @@ def refuse_two_streams(*names: str | None) -> None:
         raise ValueError("Only one of the files can be standard input; name the other.")
 
 
+def model_names(
+    typed: Sequence[str], files: Sequence[File], *, by_folder: bool = False
+) -> list[str]:
+    """The files' names, or where those do not tell the models, the folders' or the whole paths."""
+    stems = [Path(name).name.removesuffix(file.suffix) for name, file in zip(typed, files)]
+    folders = [Path(name).absolute().parent.name for name in typed]
+    for names in [*([folders, stems] if by_folder else [stems, folders]), [*typed]]:
+        if len(set(names)) == len(names):
+            return names
+    raise ValueError("A file is named twice; name each model's once.")
+
+
 def unpacked(
     files: Sequence[File], title: str, scratch: Path, limit: UnpackingLimit = TABLES
 ) -> list[File]:

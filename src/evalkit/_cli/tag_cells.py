@@ -90,7 +90,7 @@ def read_tags(inputs: Inputs, options: TableOptions, *, are_models: bool) -> Rea
             "tokens follow each other; name the column of the sentences with --query."
         )
     for column, rows in zip(inputs.predicted, predicted):
-        _require_lengths(column, rows, true, inputs.order)
+        _require_lengths(column, rows, true)
     has_codes = are_integers(sides[:1])
 
     def as_label(text: str) -> Label:
@@ -110,9 +110,8 @@ def _require_one_tag(column: Column, rows: list[list[Label]]) -> None:
         column.refuse(int(is_other.argmax()), "which holds several tags", remedy)
 
 
-def _require_lengths(
-    column: Column, rows: list[list[Label]], true: list[list[Label]], order: Array | None
-) -> None:
+def _require_lengths(column: Column, rows: list[list[Label]], true: list[list[Label]]) -> None:
+    order = column.sheet.order
     for row, own in zip(range(len(rows)) if order is None else order.tolist(), true):
         if len(rows[row]) != len(own):
             problem = f"{count_of(len(rows[row]), 'tag')} where the truth has {len(own):,}"

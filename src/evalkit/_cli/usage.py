@@ -12,19 +12,20 @@ USAGE = "usage"
 
 
 def leave_out_ignored(
-    usage: Column, submission: Sheet, ids: Sequence[Column], their_ids: Sequence[Column]
+    usage: Column, ids: Sequence[Column], submissions: Sequence[tuple[Sheet, Sequence[Column]]]
 ) -> int:
-    """Remove those rows from the solution, and from a submission that has them, and count them."""
+    """Remove those rows from the solution, and from each submission by its ids, and count them."""
     solution, word = usage.sheet, f"coalesce(lower({usage.text}), '')"
     is_ignored, n_rows = f"{word} = 'ignored'", usage.sheet.n_rows
     is_other = f"NOT regexp_matches({word}, '^(public|private|ignored$)')"
     if solution.first_row(is_ignored) is None or solution.first_row(is_other) is not None:
         return 0
     scored = f"SELECT rowid FROM {solution.table} WHERE NOT {is_ignored}"
-    if ids:
-        _keep_scored(ids, their_ids, is_ignored)
-    elif submission is not solution:
-        submission.keep(scored)
+    for submission, their_ids in submissions:
+        if ids:
+            _keep_scored(ids, their_ids, is_ignored)
+        else:
+            submission.keep(scored)
     solution.keep(scored)
     if not solution.n_rows:
         raise ValueError(f"Every row of {solution.file} has the Usage Ignored; none is scored.")

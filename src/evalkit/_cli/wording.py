@@ -58,8 +58,9 @@ class Wording:
         if place.noun == "sequence" and self.first_rows is not None:
             row, within = self.first_rows.item(row), "in the sentence that begins "
         columns: list[Column] = []
-        if place.argument == "y_pred":
-            columns, row = inputs.predicted, row if inputs.order is None else inputs.order.item(row)
+        if place.argument == "y_pred" and not inputs.models:  # or the solution's line tells its id
+            columns, order = inputs.predicted, inputs.predicted[0].sheet.order
+            row = row if order is None else order.item(row)
         elif place.argument == "y_true":
             columns = inputs.truth
         elif place.argument == "labels":  # the one list that is typed, and not read

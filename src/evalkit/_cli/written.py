@@ -12,10 +12,12 @@ from .._base.warnings import held_back
 from .._base.writing import write_whole
 from .._reading.demands import Demands
 from .._results.comparison import Comparison
+from .._results.leaderboard import Leaderboard
 from .._results.report import Report
 from .._verbs.predictions import ALONE
 from ..plot._choice import pictures_of
 from ..plot._intervals import draw_comparison, draw_reports
+from ..plot._leaderboard import leaderboard
 from ..plot._report.write_report import write_page
 from .call import Call
 from .options import TableOptions
@@ -53,6 +55,11 @@ def panels_of_report(call: Call, report: Report) -> list[Panel]:
 def panels_of_comparisons(call: Call, demands: Demands, found: list[Comparison]) -> list[Panel]:
     """What shows all the models together, and then their differences."""
     return [*_panels(call, demands, None), *(partial(draw_comparison, own, None) for own in found)]
+
+
+def panels_of_leaderboard(board: Leaderboard) -> list[Panel]:
+    """The one plot of a leaderboard."""
+    return [lambda ax: leaderboard(board, ax=ax)]
 
 
 def _panels(call: Call, demands: Demands, leader: Hashable | None) -> list[Panel]:

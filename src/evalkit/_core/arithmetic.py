@@ -64,7 +64,7 @@ def pick(values: Array, at: Array) -> Array:
 
 
 def along_lines(table: Array, index: Array) -> Array:
-    """Look up each line of `index` in its own line of a table, of which one line is the quickest."""
+    """Look up each line of `index` in its own line of a table. A single line is quicker."""
     if table.size == table.shape[-1]:
         return table.take(index)
     return np.take_along_axis(table, index, -1)

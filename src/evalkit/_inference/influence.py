@@ -4,7 +4,7 @@ On many rows a resample moves the value by the sum of those slopes, so its sprea
 follow from one pass.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -35,7 +35,8 @@ _MOST_SUMS = 64  # each takes two more runs of the formula
 _MOST_GROWTH = 0.5  # the correction for skew has a pole at 1
 
 
-class LinearSlopes(NamedTuple):
+@dataclass(frozen=True)
+class LinearSlopes:
     """The influence on a function of one mean: each row's term less that mean, times a factor."""
 
     terms: Array

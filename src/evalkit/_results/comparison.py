@@ -152,7 +152,7 @@ class Comparison(Printed, Tabular, Pickled, Mapping[Any, Difference]):
         >>> import evalkit as ek
         >>> models = {"old": [1, 0] * 10 + [0, 1] * 90, "new": [0, 1] * 92 + [1, 0] * 8}
         >>> ek.compare([0, 1] * 100, models, "accuracy").rows_needed(difference=0.05)
-        583
+        604
         """
         power = as_real("power", power, 0.5, _MOST_POWER)
         size = None if difference is None else abs(as_real("difference", difference))
@@ -169,14 +169,14 @@ class Comparison(Printed, Tabular, Pickled, Mapping[Any, Difference]):
         pilot = Pilot(own.n_rows or 0, found.stderr, own.clustering)
         return pilot.rows_for_test(found, size, (1 - self.ci) / len(self), power)
 
-    def _to_settle(self, own: Outcome, model: Hashable) -> list[str]:
+    def _to_settle(self, compared: Compared, model: Hashable) -> str:
         """Any sentence on how many rows an unclear difference needs."""
-        size = abs((found := own.differences[model]).difference)
+        size = abs((found := (own := compared.pooled).differences[model]).difference)
         if found.verdict != "unclear" or self._units is None or _obstacle(own, found, size):
-            return []
+            return ""
         if (count := self._rows_for(own, found, size, _USUAL_POWER)) <= (own.n_rows or 0):
-            return []  # the test has allowed for few rows, as the formula does not
-        return [f"A true difference of that size needs about {about(count)} {self._units} to show."]
+            return ""  # the test has allowed for few rows, as the formula does not
+        return f" About {about(count)} {self._units} would settle a difference this size."
 
     def __getitem__(self, model: Hashable) -> Difference:
         if model not in self._differences:
@@ -204,8 +204,8 @@ class Comparison(Printed, Tabular, Pickled, Mapping[Any, Difference]):
                 heading.append(f"The difference is in the distance from {own.target:g}")
             verdicts = []
             for model in own.pooled.differences:
-                verdicts.append(verdict_of(key, own, model, is_adjusted))
-                verdicts += [*self._to_settle(own.pooled, model), *_against_margin(own, model)]
+                verdict = verdict_of(key, own, model, is_adjusted) + self._to_settle(own, model)
+                verdicts += [verdict, *_against_margin(own, model)]
             sections += [heading, _table(key, own.pooled, self.ci, is_adjusted), verdicts]
             if (groups := self._groups) is not None and own.groups is not None:
                 sections.append(_table_of_groups(groups, own.groups, self.ci))

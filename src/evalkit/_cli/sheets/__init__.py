@@ -24,7 +24,7 @@ def open_sheet(
     database: Database, table: str, name: str, options: FileOptions, wanted: Sequence[str]
 ) -> Sheet:
     """Read the names of a file's columns, in the format that its own name tells."""
-    if table == SUBMISSION and options.pred_sheet is not None:
+    if table.startswith(SUBMISSION) and options.pred_sheet is not None:
         options = replace(options, sheet=options.pred_sheet)
     file = fetch(name, database.folder / table)
     if file.path.is_dir():

@@ -45,6 +45,7 @@ class Sheet:
     def __post_init__(self) -> None:
         self.decimal, self.n_rows = self.options.decimal or ".", 0
         self._file_rows: Array | None = None  # where each row stood before others were left out
+        self.order: Array | None = None  # its row for each of the solution's, once ids join them
         self._amounts: Collection[int] = ()
         self.names = self._open()
 
