@@ -81,6 +81,8 @@ def test_the_gate_the_plot_and_the_page(cli, tables):
         ("train.csv test.csv --group old", "test.csv has no column named 'old' for --group"),
         ("train.csv other.csv", "so no feature can be compared"),
         ("train.csv ids.csv", "to compare anyway in --columns"),
+        ("train.csv serial.csv", "'born' holds dates in train.csv but numbers in serial.csv"),
+        ("train.csv units.csv", "remove it if it holds units"),
         ("train.csv twice.csv", "several columns named 'age'"),
         ("train.csv test.csv --test-sheet a", "--test-sheet is for a workbook"),
         ("train.csv test.csv --target y --columns y age", "which is the target"),
@@ -89,5 +91,7 @@ def test_the_gate_the_plot_and_the_page(cli, tables):
 def test_mistakes(cli, tables, line, message):
     Path("other.csv").write_text("a,b\n1,2\n")
     Path("twice.csv").write_text("age,age\n1,2\n")
+    Path("serial.csv").write_text("age,born\n30,25000\n40,26000\n")
+    Path("units.csv").write_text("age,rate\nyears,%\n" + "30,0.1\n" * 20)
     tables[1][["id"]].to_csv("ids.csv", index=False)
     assert message in cli.error(f"shift {line}")

@@ -1,5 +1,6 @@
 """`evalkit shift`."""
 
+import re
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,6 +16,7 @@ from .._verbs.shift.check_shift import check_shift
 from .._verbs.shift.shift_result import Shift, effective_rows
 from .columns import Column
 from .database import open_database
+from .number_cells import MISSING, first_word, kind_of
 from .options import ShiftOptions
 from .output import Document, print_json
 from .sheets import SOLUTION, SUBMISSION, Sheet, WorkbookSheet, open_sheet
@@ -26,6 +28,7 @@ from .targets import check_outputs
 from .wording import Wording
 
 Table = dict[str, Array]
+_FEW_ROWS = 10
 
 
 def run(options: ShiftOptions) -> None:
@@ -126,6 +129,15 @@ def _load(columns: Sequence[Column]) -> None:
     sheet.load([column.number for column in columns])
     refuse_titled_totals(sheet, [])
     refuse_second_header(columns)
+    # A few words among numbers are values, so only a first row that has no number is in doubt.
+    if sheet.n_rows > _FEW_ROWS and not any(re.match(r"[-+.]?\d", own.top()) for own in columns):
+        titled = [
+            own
+            for own in columns
+            if kind_of(own, MISSING) == "numbers" and first_word(own, MISSING) == 0
+        ]
+        if len(titled) > 1:
+            titled[0].refuse(0, "in a row that has no number", "remove it if it holds units")
 
 
 def _write(options: ShiftOptions, found: Shift) -> None:

@@ -42,4 +42,17 @@ def read_both(first: Column, second: Column) -> list[Array]:
     both = _StackedSheet(sheet.database, table, sheet.file, sheet.options, (), columns=columns)
     values = read_feature(Column(both, 0))
     sheet.database.run(f"DROP TABLE {table}")
+    if values.dtype == object:
+        _refuse_dates_beside_numbers(first, second)
     return np.split(values, [sheet.n_rows])
+
+
+def _refuse_dates_beside_numbers(first: Column, second: Column) -> None:
+    """A spreadsheet saves dates that lost their format as counts of days."""
+    for dates, numbers in ((first, second), (second, first)):
+        is_odd = kind_of(numbers, MISSING) == "numbers" and kind_of(dates, MISSING) == "words"
+        if is_odd and read_feature(dates).dtype.kind == "M":
+            raise ValueError(
+                f"The column {first.name!r} holds dates in {dates.sheet.file} but numbers in "
+                f"{numbers.sheet.file}; save it as dates in both."
+            )
