@@ -21,6 +21,7 @@ import images
 import retrieval
 import risk
 import samples
+import shift
 import weak_spots
 
 SKLEARN = "scikit-learn"
@@ -382,6 +383,7 @@ HEADLINE = [
     Job("Mean IoU, predictions of pure noise", 50, partial(images.mean_iou, is_noise=True)),
     Job("Leakage, 20 columns", MILLION // 10, leakage),
     Job("Leakage, 20 columns", MILLION, leakage),
+    Job("Shift, 20 columns, rows a side", MILLION, shift.job, shift.check_close),
     Job(
         "Batches of 10,000: AUC, F1 and log loss",
         10 * MILLION,
