@@ -27,7 +27,8 @@ def argument(name: Hashable) -> str:
 def same_models(predictions: Data, fitted: list[str]) -> dict[str, Data]:
     """The predictions of the models of a fit, in the fit's order and under their `argument`."""
     (predictions,) = computed(predictions)
-    named = by_name(None, predictions, "predictions", "several")
+    # New rows have no truth, but None would make them graded rows.
+    named = by_name((), predictions, "predictions", "several")
     models = dict(zip(as_texts(named), named.values()))
     if set(models) != set(fitted):
         raise ValueError(
