@@ -200,6 +200,7 @@ COMMANDS = {
     "shift": "train.csv test.csv",
     "libsvm": "y.txt a.txt",
     "coco": "y.json a.json",
+    "trec": "qrels.txt run.txt",
     "metrics": None,
     "demo": None,
 }

@@ -115,7 +115,9 @@ def make_parser() -> argparse.ArgumentParser:
     )
     add("--seed", type=int, default=0, help="for the bootstrap")
     add("--per-class", action="store_true", help="also score each class by itself")
-    for gated in (score, libsvm, coco):
+    trec = command("trec", "score a retriever's runs against judgements, as trec_eval does")
+    _add_trec_options(trec)
+    for gated in (score, libsvm, coco, trec):
         gated.add_argument(
             "--require",
             metavar="RULE",
@@ -125,6 +127,35 @@ def make_parser() -> argparse.ArgumentParser:
     command("metrics", "list the metrics")
     command("demo", "evaluate two models on real breast-cancer predictions")
     return parser
+
+
+def _add_trec_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("qrels", metavar="QRELS", help="TREC's judgements, BEIR's table or JSON, also compressed")
+    add("runs", metavar="RUN", nargs="+", help="a run, or - for stdin; several make a leaderboard")
+    add("-m", "--metrics", "--metric", metavar="NAME", help="such as map P.5,10 mrr@10", **_LIST)
+    add(
+        "-l",
+        "--min-grade",
+        metavar="GRADE",
+        type=float,
+        default=1,
+        help="the lowest relevant grade, by default 1; NDCG reads every grade",
+    )
+    add("-c", "--complete", action="store_true", help="score 0 the judged queries that a run lacks")
+    add("-q", "--per-query", action="store_true", help="also print each query's values")
+    add(
+        "--ci",
+        metavar="LEVEL",
+        type=float,
+        nargs="?",
+        const=0.95,
+        help="add intervals; by default 0.95",
+    )
+    add("--seed", type=int, default=0, help="for the bootstrap")
+    add("--plot", metavar="OUT.png", help="also draw the result, as PNG, SVG or PDF")
+    add("--html", metavar="OUT.html", help="also write a report to send, with intervals and plots")
+    add("--encoding", default="utf-8", help="such as cp1252; by default utf-8 or as marked")
 
 
 def _number_or_named(text: str) -> float | dict[str, float]:

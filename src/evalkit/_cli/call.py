@@ -38,7 +38,7 @@ from .wording import OF_GRADES, Wording
 # The columns, by name, that say which group or query each row belongs to.
 Keys: TypeAlias = dict[str, Categorical]
 
-_LEVEL = 0.95  # without --ci, of the slices, the report and the plots
+DEFAULT_LEVEL = 0.95  # without --ci, of the slices, the report and the plots
 
 
 class _NamedColumn(np.ndarray):
@@ -131,6 +131,11 @@ def open_call(options: TableOptions, *, are_models: bool) -> Iterator[tuple[Call
             yield call, wording
 
 
+def metric_names(given: Sequence[str]) -> list[str]:
+    """The names in --metrics, however the shell has split them into words."""
+    return re.findall(r"[^\s,(]+(?:\((?:[^()]|\([^()]*\))*\)|\(.*)?|\(", " ".join(given))
+
+
 def parse_metrics(
     given: Sequence[str] | None, *, takes_composite: bool = False
 ) -> dict[str, Metric] | None:
@@ -138,7 +143,7 @@ def parse_metrics(
     if given is None:
         return None
     found = []
-    for text in re.findall(r"[^\s,(]+(?:\((?:[^()]|\([^()]*\))*\)|\(.*)?|\(", " ".join(given)):
+    for text in metric_names(given):
         name, bracket, rest = text.partition("(")
         found.append(metric(text, name=name.lower() + bracket + rest))
     composite = {own._record.reads for own in found if own._record.is_composite}
@@ -231,7 +236,7 @@ def _with_side_columns(
 ) -> Call:
     by, clusters = _keys(inputs.by, are_shown=True), _keys(inputs.clusters)
     time = None if inputs.time is None else read_times(inputs.time)
-    level = _LEVEL if options.ci is None else options.ci
+    level = DEFAULT_LEVEL if options.ci is None else options.ci
     return Call(predictions, by, clusters, time, level, options.seed, demands, inputs.n_ignored)
 
 

@@ -1,5 +1,7 @@
 """`evalkit coco`."""
 
+from functools import partial
+
 from .._base.typing import Data, Label
 from .._inputs.packing import DOCUMENTS
 from .._reading.composite import DEFAULT_METRICS
@@ -21,9 +23,10 @@ _ARGUMENTS = {"y_true": "the truth", "y_pred": "the results"}
 def run(options: CocoOptions) -> None:
     """Print COCO's twelve numbers, or the metrics that are named."""
     refuse_two_streams(options.truth, options.results)
-    rules = parse_requirements(options.require, wording := Wording(options), takes_composite=True)
+    parse = partial(parse_metrics, takes_composite=True)
+    rules = parse_requirements(options.require, wording := Wording(options), parse)
     with wording.applied():
-        named = parse_metrics(options.metrics or DEFAULT_METRICS["detection"], takes_composite=True)
+        named = parse(options.metrics or DEFAULT_METRICS["detection"])
     metrics = with_required(named or {}, rules)
     wording = Wording(options, metrics, arguments=_ARGUMENTS)
     files = _read(options.truth), _read(options.results)

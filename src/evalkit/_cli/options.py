@@ -114,6 +114,25 @@ class CocoOptions:
 
 
 @dataclass(frozen=True)
+class TrecOptions:
+    """Of `trec`."""
+
+    json: bool
+    qrels: str
+    runs: list[str]
+    metrics: list[str] | None
+    min_grade: float
+    complete: bool
+    per_query: bool
+    ci: float | None
+    seed: int
+    plot: str | None
+    html: str | None
+    encoding: str
+    require: list[str] | None
+
+
+@dataclass(frozen=True)
 class MetricsOptions:
     """Of `metrics`."""
 
@@ -125,7 +144,9 @@ class DemoOptions:
     """Of `demo`, which has none."""
 
 
-CommandOptions = FileOptions | LibsvmOptions | CocoOptions | MetricsOptions | DemoOptions
+CommandOptions = (
+    FileOptions | LibsvmOptions | CocoOptions | TrecOptions | MetricsOptions | DemoOptions
+)
 
 _RECORDS: dict[str, type[CommandOptions]] = {
     "score": TableOptions,
@@ -134,6 +155,7 @@ _RECORDS: dict[str, type[CommandOptions]] = {
     "shift": ShiftOptions,
     "libsvm": LibsvmOptions,
     "coco": CocoOptions,
+    "trec": TrecOptions,
     "metrics": MetricsOptions,
     "demo": DemoOptions,
 }

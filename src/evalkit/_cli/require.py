@@ -3,8 +3,8 @@
 import math
 import operator
 import re
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple, TypeAlias
 
 from .._core.intervals import ROUNDING
 from .._inputs.errors import listing
@@ -25,6 +25,9 @@ _RULE = re.compile(
 )
 _TYPESET = str.maketrans({"≥": ">=", "≤": "<=", "−": "-"})
 _EXAMPLE = '--require "auc>=0.7" "log_loss<=0.4"'
+
+# From names as --metrics takes them to the metrics.
+Parser: TypeAlias = Callable[[Sequence[str]], Mapping[str, Metric] | None]
 
 
 class Requirement(NamedTuple):
@@ -56,7 +59,7 @@ class Requirement(NamedTuple):
 
 
 def parse_requirements(
-    given: Sequence[str] | None, wording: Wording, *, takes_composite: bool = False
+    given: Sequence[str] | None, wording: Wording, parse: Parser = parse_metrics
 ) -> list[Requirement]:
     """The rules, however the shell has split them into words. Any other text is refused."""
     if given is None:
@@ -68,7 +71,7 @@ def parse_requirements(
         if (found := _RULE.match(text)) is None:
             raise ValueError(_unreadable(text))
         with wording.applied():
-            metrics = parse_metrics([found["name"]], takes_composite=takes_composite) or {}
+            metrics = parse([found["name"]]) or {}
         ((key, metric),) = metrics.items()
         bound = float(found["number"]) / (100 if found["percent"] else 1)
         rules.append(rule := Requirement(key, metric, found["sign"], bound))

@@ -9,14 +9,14 @@ from pathlib import Path
 
 from .._base.optional import require
 from .._base.writing import check_writable
-from .options import FileOptions
+from .options import FileOptions, TrecOptions
 from .sheets.parts import files_in, is_part
 from .sources import STANDARD_INPUT
 
 _FORMATS = (".png", ".svg", ".pdf")
 
 
-def check_outputs(options: FileOptions) -> None:
+def check_outputs(options: FileOptions | TrecOptions) -> None:
     """Refuse before any table is read what would fail after, or would replace an input."""
     if options.plot is not None:
         require("matplotlib.figure", "plot", "--plot")
@@ -33,12 +33,18 @@ def check_outputs(options: FileOptions) -> None:
             continue
         target = os.stat(path)
         if stat.S_ISREG(target.st_mode) or stat.S_ISFIFO(target.st_mode):  # a terminal is both
-            for name in filter(None, (options.file, options.submission, *options.others)):
+            for name in _inputs_of(options):
                 if any(os.path.samestat(target, own) for own in _files_read(name)):
                     title = "standard input" if name == STANDARD_INPUT else f"the input {name}"
                     raise ValueError(
                         f"{flag} is {path!r}, which would replace {title}; name another file."
                     )
+
+
+def _inputs_of(options: FileOptions | TrecOptions) -> list[str]:
+    if isinstance(options, TrecOptions):
+        return [options.qrels, *options.runs]
+    return [*filter(None, (options.file, options.submission, *options.others))]
 
 
 def _files_read(name: str) -> Iterator[os.stat_result]:

@@ -20,7 +20,7 @@ from ..plot._intervals import draw_comparison, draw_reports
 from ..plot._leaderboard import leaderboard
 from ..plot._report.write_report import write_page
 from .call import Call
-from .options import TableOptions
+from .options import TableOptions, TrecOptions
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -31,7 +31,9 @@ _PER_ROW = 3
 Panel = Callable[["Axes"], "Axes"]
 
 
-def write_outputs(options: TableOptions, call: Call, panels: Callable[[], list[Panel]]) -> None:
+def write_outputs(
+    options: TableOptions | TrecOptions, call: Call, panels: Callable[[], list[Panel]]
+) -> None:
     """The plot is drawn first and written last, so that a refusal replaces neither file."""
     picture = b"" if options.plot is None else drawn(panels(), options.plot)
     # Either may be a pipe whose reader has left, which must not change the exit status.
