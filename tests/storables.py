@@ -43,6 +43,7 @@ def of_evalkit_alone():
         "gaps": report.gaps(),
         "comparison": comparison,
         "difference": comparison["b"],
+        "leaderboard": ek.leaderboard(TRUE, MODELS, ["auc", "accuracy"], by=ROWS // 24, margin=0.1),
         "slices": slices,
         "leakage": leakage,
         "shift": ek.check_shift({"shop": [*"aaab"] * 50}, {"shop": [*"abbb"] * 50}),

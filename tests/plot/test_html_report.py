@@ -145,7 +145,7 @@ def test_a_failure_leaves_the_old_file(tmp_path, monkeypatch):
     path.write_text("old")
     for arguments, message in [
         ((path, Y, RISK[:5]), "5"),
-        ((path, Y, dict.fromkeys(range(11), RISK)), "1 to 10"),
+        ((path, Y, dict.fromkeys(range(11), RISK), "selection_rate"), "nothing to rank"),
         ((tmp_path, Y, RISK), "is a folder"),
         ((tmp_path / "no" / "report.html", Y, RISK), "does not exist"),
         ((Y, RISK, "auc"), "the file to write"),

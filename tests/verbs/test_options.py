@@ -154,6 +154,7 @@ def report(sample, **options):
 VERBS = {
     ek.evaluate: lambda s, **o: ek.evaluate(s.y, s.first, s.metric, by=FEATURES, **o),
     ek.compare: lambda s, **o: ek.compare(s.y, s.both, s.metric, n_resamples=20, **o),
+    ek.leaderboard: lambda s, **o: ek.leaderboard(s.y, s.both, s.metric, n_resamples=20, **o),
     ek.find_slices: lambda s, **o: ek.find_slices(s.y, s.first, FEATURES, **o),
     ek.tune_threshold: lambda s, **o: ek.tune_threshold(s.y, s.first, "f1", **o),
     ek.tune_cuts: lambda s, **o: ek.tune_cuts(s.y, s.first, **o),
@@ -169,6 +170,7 @@ NO_PREDICTIONS = {
     ek.check_shift,
     ek.plot.shift,
     ek.plot.intervals,
+    ek.plot.leaderboard,
     ek.plot.slices,
 }
 PLOTS = [own for name in ek.plot.__all__ if (own := getattr(ek.plot, name)) not in NO_PREDICTIONS]
@@ -197,6 +199,7 @@ KINDS = {
 COMMANDS = {
     "score": "t.csv --truth y --pred a --slices shop --plot t.svg --html t.html",
     "compare": "t.csv --truth y --pred a b --slices shop --plot t.svg --html t.html",
+    "leaderboard": "t.csv --truth y --pred a b --slices shop --plot t.svg --html t.html",
     "shift": "train.csv test.csv",
     "libsvm": "y.txt a.txt",
     "coco": "y.json a.json",

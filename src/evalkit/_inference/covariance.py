@@ -88,7 +88,7 @@ def of_rows(jobs: Sequence[Job], bundle: Bundle, design: Design) -> Covariance:
         unseen = np.fmax(own - _USUAL_EXCESS * matrix.diagonal(), 0)
         is_counted = isinstance(first.rows, LabelRows) or is_proportion(first, design)
         if slopes is not None and is_counted and design.clusters is None:
-            step = float(np.nan_to_num(abs(slopes[0](slice(None))).max()))
+            step = float(np.nan_to_num(np.ptp(slopes[0](slice(None)))))
     return Covariance(matrix, n_units - 1, method, unseen, n_undefined, step)
 
 

@@ -117,11 +117,15 @@ def _moderated(matrix: Array, is_known: Array, degrees: float) -> tuple[Array, f
     """
     from scipy.special import digamma, polygamma
 
-    n_models, own = int(np.count_nonzero(is_known)), matrix[np.ix_(is_known, is_known)]
-    both = np.add.outer(own.diagonal(), own.diagonal())
-    spreads = (both - 2 * own)[np.triu(both - 2 * own > ROUNDING * both, 1)]
-    if len(spreads) < 3:
+    both, are_known = (
+        np.add.outer(matrix.diagonal(), matrix.diagonal()),
+        np.outer(is_known, is_known),
+    )
+    are_copies = (both - 2 * matrix <= ROUNDING * both) & are_known
+    distinct = np.flatnonzero(is_known & ~np.tril(are_copies, -1).any(1))
+    if (n_models := len(distinct)) < 3:
         return matrix, degrees
+    spreads = (both - 2 * matrix)[np.ix_(distinct, distinct)][np.triu_indices(n_models, 1)]
 
     def bias_of_log(n: float) -> float:
         return float(digamma(n / 2)) - math.log(n / 2)
@@ -132,8 +136,8 @@ def _moderated(matrix: Array, is_known: Array, degrees: float) -> tuple[Array, f
     shared = 2 * min(1 / excess + 0.5, 1 / excess + excess**-0.5) if excess > 0 else math.inf
     shared = min(shared, (n_models - 2) * degrees)
     usual = math.exp(logs.mean() + bias_of_log(shared)) / 2
-    alike = np.outer(is_known, is_known) * max(np.median(own.diagonal()) - usual, 0.0)
-    alike += np.diag(is_known * usual)
+    common = max(np.median(matrix.diagonal()[distinct]) - usual, 0.0)
+    alike = are_known * common + are_copies * usual
     return (matrix * degrees + alike * shared) / (degrees + shared), degrees + shared
 
 

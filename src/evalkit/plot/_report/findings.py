@@ -23,15 +23,17 @@ from ..._inputs.tables import length_of
 from ..._reading.demands import Demands, demands_of
 from ..._reading.model_outputs import method_for
 from ..._reading.problem import Problem
-from ..._registry import Metric
+from ..._registry import Metric, require_direction
 from ..._registry.direction import has_best, standing
 from ..._registry.one_class import of_one_class
 from ..._results.comparison import Comparison
 from ..._results.group_table import format_key
+from ..._results.leaderboard import Leaderboard
 from ..._results.report import Report
 from ..._verbs.compare import comparison_of
 from ..._verbs.cross_validation.learners import are_learners
 from ..._verbs.evaluate import report_of
+from ..._verbs.leaderboard import leaderboard_of
 from ..._verbs.predictions import Predicted, Predictions
 from ..._verbs.slices.find_slices import slices_of
 from ..._verbs.slices.losses import default_loss
@@ -43,6 +45,7 @@ from .risks import Risks, find_risks
 _MOST_LOSS = 1e3  # an infinite logit can have an infinite one
 _NEARLY_NEVER = 1e-9
 
+MOST_IN_FULL, _FEWEST_RANKED = 10, 3  # models
 MODEL, GUESS = "the model", "always guessing"
 
 
@@ -121,12 +124,13 @@ class Findings(NamedTuple):
     `comparison` is between the models, or of the only one against the constant prediction that
     `guess` names; with `n_folds` it goes fold by fold. `leader` is the best model by the first
     metric that has a best. `flaws` has the models that give probabilities. `n_repeats` is 0 unless
-    they were made out of fold.
+    they were made out of fold. `board` has all the models, and the rest the baseline and the best.
     """
 
     metrics: dict[str, Metric]
     reports: dict[Hashable, Report]
     comparison: Comparison | None
+    board: Leaderboard | None
     slices: dict[Hashable, Slices]
     flaws: dict[Hashable, Flaws]
     risks: dict[Hashable, Risks]
@@ -157,6 +161,17 @@ def find(
     if not demands.metrics:
         demands = demands_of(_shared([task.problem.metrics for task in tasks.values()]))
     metrics, run = demands.metrics, predictions.run
+    deciding, board = {key: metric for key, metric in metrics.items() if has_best(metric)}, None
+    if len(tasks) > MOST_IN_FULL:
+        require_direction(next(iter((deciding or metrics).values())), "rank")
+    if deciding and len(tasks) >= _FEWEST_RANKED:
+        ranking = demands_of(dict([next(iter(deciding.items()))]))
+        board = leaderboard_of(predictions, ranking, design, None, clusters, time)
+        kept = [*dict.fromkeys([next(iter(tasks)), *board])][:MOST_IN_FULL]
+        tasks = {name: task for name, task in tasks.items() if name in kept}
+        predictions = predictions._replace(
+            models={name: predictions.models[name] for name in tasks}
+        )
     n_repeats = 0 if run is None else run.n_repeats
     per_class = any(map(of_one_class, metrics.values()))
     per_class &= n_repeats < 2 or not predictions.are_runs  # a mean over repeats has no classes
@@ -164,11 +179,11 @@ def find(
         name: report_of(predictions, name, demands, design, by, clusters, time, per_class=per_class)
         for name in tasks
     }
-    deciding = {key: metric for key, metric in metrics.items() if has_best(metric)}
     comparison, leader, guess, n_folds = None, next(iter(tasks)), "", 0
     if deciding:
         key, first = next(iter(deciding.items()))
         leader = max(tasks, key=lambda name: standing(first, float(reports[name][key])))
+        leader = leader if board is None else next(iter(board))  # of runs, it goes by the folds
         if len(tasks) > 1:
             tested = demands_of(deciding)
             comparison = comparison_of(predictions, tested, design, None, clusters, time)
@@ -198,6 +213,7 @@ def find(
         metrics,
         reports,
         comparison,
+        board,
         slices,
         flaws,
         risks,

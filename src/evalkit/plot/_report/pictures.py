@@ -7,8 +7,10 @@ from typing import TYPE_CHECKING
 
 from ..._base.optional import require
 from ..._base.warnings import held_back, muted
+from ..._results.leaderboard import Leaderboard
 from .._choice import WIDE, Picture, of_model
 from .._intervals import draw_reports
+from .._leaderboard import leaderboard, size_of
 from .._slices import slices
 from .findings import Findings
 
@@ -36,6 +38,14 @@ def picture_of_groups(found: Findings) -> Picture:
     title = f"{next(iter(found.metrics))} in each group"
     caption = "Each mark is a group's value, and the true one likely lies on its line."
     return Picture(title, caption, partial(draw_reports, reports, None), (WIDE, height))
+
+
+def picture_of_leaderboard(board: Leaderboard) -> Picture:
+    """How far each model is from the first."""
+    caption = "The lines allow for every pair of models. One that misses the dotted line is worse."
+    return Picture(
+        "Behind the first", caption, lambda ax: leaderboard(board, ax=ax), size_of(board)
+    )
 
 
 def picture_of_slices(found: Findings) -> Picture:

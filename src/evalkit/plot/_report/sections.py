@@ -17,12 +17,13 @@ from ..._results.formatting import (
     units_of,
 )
 from ..._results.group_table import GroupTable, format_key
+from ..._results.leaderboard import Leaderboard
 from ..._results.report import Report
 from ..._verbs.slices.slices_result import MEANINGS, NOTHING_FOUND, Slices
 from .._choice import Picture
 from .findings import GUESS, MODEL, Findings
 from .markup import UNDEFINED, Html, joined, table, tag, value_with_limits
-from .pictures import picture_of_groups, picture_of_slices
+from .pictures import picture_of_groups, picture_of_leaderboard, picture_of_slices
 
 _MEANINGS = {
     "accuracy": "The share of the rows that are predicted right.",
@@ -97,6 +98,8 @@ def headline(title: str, found: Findings) -> Iterator[PagePart]:
     yield tag("h1", title)
     yield tag("p", format_title(first.task, first.n_rows), class_="faint")
     yield tag("div", *(tag("p", sentence) for sentence in _verdicts(found)), class_="verdict")
+    if found.board is not None:
+        yield from _leaderboard(found, found.board)
     yield _cards(found, first) if len(found.reports) == 1 else _models_side_by_side(found)
     yield tag(
         "p",
@@ -115,7 +118,10 @@ def _verdicts(found: Findings) -> Iterator[str]:
     key = next(iter(found.metrics)) if comparison is None else comparison.metric
     if comparison is not None and len(found.reports) > 1:
         compared = comparison._compared[key]
-        yield from (verdict_of(key, compared, model, len(comparison) > 1) for model in comparison)
+        if found.board is not None:
+            yield found.board._verdict()
+        for model in comparison if len(found.reports) <= _MOST_MODELS_IN_WORDS else ():
+            yield verdict_of(key, compared, model, len(comparison) > 1)
         if found.n_folds:
             yield (
                 f"The test goes by the {found.n_folds:,} folds of a cross-validation. It judges "
@@ -142,6 +148,23 @@ def _verdicts(found: Findings) -> Iterator[str]:
     for model, slices in found.slices.items():
         if model == found.leader or len(found.slices) <= _MOST_MODELS_IN_WORDS:
             yield _first_slice(found, model, slices)
+
+
+def _leaderboard(found: Findings, board: Leaderboard) -> Iterator[PagePart]:
+    yield tag("h2", "Leaderboard")
+    by_folds = f" Values are means over the {found.n_folds:,} folds." * bool(found.n_folds)
+    yield tag(
+        "p",
+        "On other data the order could change. Each model's true rank lies in its range, and those "
+        f"whose range starts at 1 may be the best.{by_folds}",
+    )
+    header, *lines = ([name, rank, *cells] for rank, name, *cells in board._table().lines)
+    yield table(header, lines, "leaderboard")
+    yield [picture_of_leaderboard(board)]
+    yield tag("h2", "Each metric")
+    if len(board) > len(found.reports):
+        shown = f"the baseline and the {len(found.reports) - 1} best of the others"
+        yield tag("p", f"From here on, the page shows {shown}.")
 
 
 def _probabilities_of(found: Findings, model: Hashable) -> str:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Unpack
 
-from ..._base.messages import Advice, say
 from ..._base.optional import require
 from ..._base.progress import progress_bar
 from ..._base.typing import Data
@@ -27,7 +26,7 @@ from .markup import Html, page, tag
 from .pictures import as_svg
 from .risks import risks_section
 
-MOST_MODELS, MOST_BYTES = 10, 600_000
+MOST_BYTES = 600_000
 N_RESAMPLES = 1000  # as in evaluate and compare
 _BYTES_OF_A_CAPTION = 1_000
 _PIXELS_PER_INCH = 100
@@ -67,8 +66,9 @@ def write_report(
         Labels, numbers, an indicator matrix, or each row's collection of labels or relevant items.
         Or a mask, a sequence of labels or a dict of boxes for each row. None for graded rows.
     y_pred : array-like or CrossValidation, or dict of model to them
-        Labels, scores, probabilities, numbers, ranked lists, masks or boxes. Of up to 10 models,
-        the first is the baseline. A result of `cross_validate` goes beside the whole truth and
+        Labels, scores, probabilities, numbers, ranked lists, masks or boxes. Of several models,
+        the first is the baseline. Three or more get a `leaderboard`, and the rest of the page shows
+        the baseline and the nine best. A result of `cross_validate` goes beside the whole truth and
         whole side columns, and brings its options, metrics, weights and queries. Such results, and
         their unchanged `oof`, are tested fold by fold, as in `compare`.
     metrics : metric, list of metrics or dict of key to metric, optional
@@ -159,14 +159,11 @@ def write_page(
     title: str | None = None,
 ) -> None:
     """Write the report on some predictions. Its warnings are in it too."""
-    if (n_models := len(predictions.models)) > MOST_MODELS:
-        text = "y_pred names {:,} models, and a report takes 1 to {}; for more, {}."
-        remedy = Advice("use compare", "leave out --html")
-        raise ValueError(say(text, n_models, MOST_MODELS, remedy))
     with held_back() as held:
         found = find(predictions, demands, design, features, by, clusters, time)
     warn_all(held)
 
+    n_models = len(found.reports)
     title = str(title or ("How good is the model?" if n_models == 1 else "Which model is best?"))
     parts = [*sections.headline(title, found), *sections.pictures(found)]
     parts += [*risks_section(found.risks, n_models), *sections.classes(found)]
