@@ -37,6 +37,16 @@ def test_threads_serve_large_input_only_and_do_not_outlive_the_call(monkeypatch)
     assert threading.active_count() == before
 
 
+@pytest.mark.parametrize(("limit", "each"), [(2, 1), (3, 1), (4, 2)])
+def test_work_within_work_shares_the_limit(monkeypatch, limit, each):
+    def threads_used(_):
+        return len(set(blocks.map_blocks(lambda _: threading.get_ident(), 10**7)))
+
+    monkeypatch.setenv("EVALKIT_NUM_THREADS", str(limit))
+    assert blocks.map_items(threads_used, [0, 1], 10**9) == [each, each]
+    assert threads_used(None) > 1
+
+
 def test_an_error_on_a_helper_thread_reaches_the_caller(monkeypatch):
     monkeypatch.setenv("EVALKIT_NUM_THREADS", "2")
     with pytest.raises(ZeroDivisionError):

@@ -21,6 +21,8 @@ Result = TypeVar("Result")
 SIZE = 1 << 17
 _BLOCKS_PER_THREAD = 3
 _EVERYTHING = slice(None)
+# Within work that is on threads already, how many each of them may make of itself.
+_OWN_THREADS: contextvars.ContextVar[int] = contextvars.ContextVar("own_threads", default=0)
 
 
 def thread_limit() -> int:
@@ -49,7 +51,8 @@ def map_items(
     n_threads = min(
         len(items), n_elements // (SIZE * _BLOCKS_PER_THREAD), most_threads or len(items)
     )
-    if n_threads < 2 or (n_threads := min(n_threads, thread_limit())) < 2:
+    limit = 1 if n_threads < 2 else _OWN_THREADS.get() or thread_limit()
+    if (n_threads := min(n_threads, limit)) < 2:
         return [work(item) for item in items]
 
     from concurrent.futures import ThreadPoolExecutor
@@ -60,6 +63,7 @@ def map_items(
     is_abandoned = Event()
 
     def take_share(first: int) -> None:
+        _OWN_THREADS.set(limit // n_threads)
         with held_back() as own:  # the caller's line is on no helper's stack
             for index in range(first, len(items), n_threads):
                 if is_abandoned.is_set():
@@ -76,7 +80,7 @@ def map_items(
                 pool.submit(contextvars.copy_context().run, take_share, first)
                 for first in range(1, n_threads)
             ]
-            take_share(0)
+            contextvars.copy_context().run(take_share, 0)
             for helper in helpers:
                 helper.result()
         finally:  # after an error or an interrupt, the pool waits only for the items in hand
