@@ -50,7 +50,7 @@ def spoiled_batches(rng, true, predicted, size=12):
         yield batch
 
 
-def history(metrics, batches, options):
+def history(metrics, batches, options, id_step):
     """What each update and then the result raise and warn of, and the values."""
     accumulator, events, values = ek.Accumulator(metrics, **options), [], []
     with warnings.catch_warnings(record=True) as caught:
@@ -61,20 +61,21 @@ def history(metrics, batches, options):
                     n_rows, report = accumulator.n_rows, accumulator.result()
                     values = [n_rows, report.n_rows, report.n_ignored, *report.values()]
                 else:
-                    accumulator.update(*batch)
-                    for buffer in batch:
+                    ids = None if id_step is None else np.arange(len(batch[0])) + number * id_step
+                    accumulator.update(*batch, ids=ids)
+                    for buffer in batch if ids is None else [*batch, ids]:
                         buffer[:] = 0
             except ValueError as error:
                 events.append((number, str(error)))
     return events, {str(found.message) for found in caught}, values
 
 
-def check(seed, metrics, true, predicted, options):
+def check(seed, metrics, true, predicted, options, id_step=None):
     batches = list(spoiled_batches(np.random.default_rng(seed), true, predicted))
-    *found, values = history(metrics, batches, options)
+    *found, values = history(metrics, batches, options, id_step)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(backlog, "_MOST_ROWS", 0)
-        *expected, expected_values = history(metrics, batches, options)
+        *expected, expected_values = history(metrics, batches, options, id_step)
     assert found == expected
     np.testing.assert_allclose(values, expected_values, rtol=1e-10, atol=1e-12)
 
@@ -88,6 +89,24 @@ def test_every_metric(case):
 def test_every_reading(name):
     for seed in range(3):
         check(seed, *SCENARIOS[name])
+
+
+@pytest.mark.parametrize("name", SCENARIOS)
+@pytest.mark.parametrize("id_step", [12, 11])  # with 11, different rows share an id
+def test_every_reading_with_ids(name, id_step):
+    check(id_step, *SCENARIOS[name], id_step)
+
+
+def test_a_repeated_row_counts_once_and_ids_are_never_taken_for_weights():
+    accumulator = ek.Accumulator("log_loss", input="logit")
+    for rows in np.split(np.arange(150) % 120, 5):
+        accumulator.update(Y[rows], LOGITS[rows], ids=rows)
+    assert len(accumulator._backlog._parts[1]) == 4
+    with pytest.raises(ValueError, match="Some batches have ids"):
+        accumulator.update(Y[rows], LOGITS[rows], rows)
+    assert accumulator.n_rows == 120
+    expected = ek.evaluate(Y, LOGITS, "log_loss", input="logit")["log_loss"]
+    assert accumulator.result()["log_loss"] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("name", SCENARIOS)

@@ -28,11 +28,11 @@ _MOST_BATCHES, _MOST_ROWS, _MOST_VALUES = 256, 4096, 1 << 18
 # Between these, no loss and no sum of weights overflows.
 _SMALL, _LARGE = 1e-50, 1e18
 
-# The truth, the prediction and any weights.
-_Columns: TypeAlias = list[Array]
+# The truth, the prediction, and any weights and ids, by the names of `Arguments`.
+_Columns: TypeAlias = dict[str, Array]
 _Test: TypeAlias = Callable[[Array], bool]
 # For each column: its dtype, the shape of a row, and the test that its values must pass.
-_Gate: TypeAlias = list[tuple[object, tuple[int, ...], _Test]]
+_Gate: TypeAlias = dict[str, tuple[object, tuple[int, ...], _Test]]
 
 
 class Backlog:
@@ -53,18 +53,17 @@ class Backlog:
         """With all the batches. Threads that ask at once find equal states, so it takes no lock."""
         state, batches, _ = self._parts
         if batches:
-            true, predicted, *weights = map(np.concatenate, zip(*batches))
-            weight = weights[0] if weights else None
-            state = state.updated(Arguments(true, predicted, weight, None, None))
+            joined = {name: np.concatenate([own[name] for own in batches]) for name in batches[0]}
+            state = state.updated(_as_arguments(joined))
             self._parts = state, (), 0
         return state
 
     @property
     def n_rows(self) -> int:
-        """Less the ignored ones, which only a reduction counts."""
+        """Less the ignored and the repeated ones, which only a reduction counts."""
         state, _, n_rows = self._parts
         may_ignore = state.n_ignored or self.settings.options.ignore_label is not None
-        return self.state().n_rows if may_ignore else state.n_rows + n_rows
+        return self.state().n_rows if may_ignore or state.has_ids else state.n_rows + n_rows
 
     def updated(self, given: Arguments) -> "Backlog":
         """With one more batch."""
@@ -72,13 +71,18 @@ class Backlog:
             return Backlog(self.state().updated(given))
         if self._gate is not None and _admits(self._gate, columns):
             state, batches, n_rows = self._parts
-            n_rows += len(columns[0])
-            if len(batches) == _MOST_BATCHES or not _fits(n_rows, columns[1].shape):
-                state, batches, n_rows = self.state(), (), len(columns[0])
-            copies = [column.copy() for column in columns]
+            shape = columns["y_pred"].shape
+            n_rows += shape[0]
+            if len(batches) == _MOST_BATCHES or not _fits(n_rows, shape):
+                state, batches, n_rows = self.state(), (), shape[0]
+            copies = {name: column.copy() for name, column in columns.items()}
             return Backlog(state, self._gate, (*batches, copies), n_rows)
-        state = self.state().updated(Arguments._make([*columns, *given[len(columns) :]]))
+        state = self.state().updated(_as_arguments(columns))
         return Backlog(state, _gate_after(columns, state))
+
+
+def _as_arguments(columns: _Columns) -> Arguments:
+    return Arguments._make(map(columns.get, Arguments._fields))
 
 
 def _fits(n_rows: int, shape: tuple[int, ...]) -> bool:
@@ -87,23 +91,29 @@ def _fits(n_rows: int, shape: tuple[int, ...]) -> bool:
 
 def _small_columns(given: Arguments) -> _Columns | None:
     """As arrays, if the batch is a few rows of arrays or tensors, which have no names or keys."""
-    if not (given.by is given.clusters is given.query is given.ids is None):
+    if not (given.by is given.clusters is given.query is None):
         return None
-    columns = []
-    for side, name in zip(given[: 2 if given.sample_weight is None else 3], given._fields):
+    columns: _Columns = {}
+    for name, side in zip(given._fields, given):
+        if side is None and len(columns) > 1:
+            continue
         if not (is_bare(side) or is_tensor(side)):
             return None
         if not 0 < len(shape := side.shape) < 3 or 0 in shape or not _fits(4 * shape[0], shape):
             return None
-        columns.append(side if type(side) is np.ndarray else to_numpy(side, name))
-    return columns if len(columns[0]) == len(columns[1]) == len(columns[-1]) else None
+        columns[name] = side if type(side) is np.ndarray else to_numpy(side, name)
+        if shape[0] != len(columns["y_true"]):
+            return None
+    return columns
 
 
 def _admits(gate: _Gate, columns: _Columns) -> bool:
-    for (dtype, shape, test), column in zip(gate, columns):
+    if gate.keys() != columns.keys():
+        return False
+    for (dtype, shape, test), column in zip(gate.values(), columns.values()):
         if column.shape[1:] != shape or _type_of(column) != dtype or not test(column):
             return False
-    return len(gate) == len(columns)
+    return True
 
 
 def _type_of(column: Array) -> object:
@@ -122,7 +132,8 @@ def _gate_after(columns: _Columns, state: State) -> _Gate | None:
     if any(metric._plan is None for metric in state.settings.metrics.values()):
         return None
     truth, prediction = facts.truth, facts.prediction
-    if prediction.width != _width(columns[1]) or truth.is_one_hot or truth.is_soft:
+    true, predicted = columns["y_true"], columns["y_pred"]
+    if prediction.width != _width(predicted) or truth.is_one_hot or truth.is_soft:
         return None
     is_regression = problem is not None and problem.task == "regression"
     if is_regression and truth.width != prediction.width:  # the bounds of intervals may cross
@@ -132,19 +143,25 @@ def _gate_after(columns: _Columns, state: State) -> _Gate | None:
     if ignored is None and truth.has_ignored and prediction.width and classes:
         ignored = None if classes.lowest < 0 or -PADDING in classes else PADDING
     is_whole = not state.n_ignored and ignored is None
-    of_truth = _test_for(columns[0], truth, is_whole, ignored)
-    of_prediction = _test_for(columns[1], prediction, is_whole)
+    of_truth = _test_for(true, truth, is_whole, ignored)
+    of_prediction = _test_for(predicted, prediction, is_whole)
     if of_truth is None or of_prediction is None:
         return None
     if problem and problem.has_one_label and problem.width and options.input != "logit":
-        sums = _row_sums(columns[1])
+        sums = _row_sums(predicted)
         if sums is None or (prediction.row_sums == "free" and prediction.is_within_unit):
             return None
         of_prediction = partial(_sums_alike, of_prediction, sums)
-    if len(columns) == 3 and columns[2].dtype.kind not in "biuf":
-        return None
-    tests = of_truth, of_prediction, partial(_is_within, 0, _LARGE)
-    return [(_type_of(own), own.shape[1:], test) for own, test in zip(columns, tests)]
+    for name, kinds in ("sample_weight", "biuf"), ("ids", "iu"):
+        if name in columns and columns[name].dtype.kind not in kinds:
+            return None
+    tests: dict[str, _Test] = {
+        "y_true": of_truth,
+        "y_pred": of_prediction,
+        "sample_weight": partial(_is_within, 0, _LARGE),
+        "ids": lambda _: True,  # any integer is one, and only a result compares their rows
+    }
+    return {name: (_type_of(own), own.shape[1:], tests[name]) for name, own in columns.items()}
 
 
 def _width(column: Array) -> int:
