@@ -218,6 +218,20 @@ def small_updates(n, names):
     return ours, {"torchmetrics' accuracy": theirs}
 
 
+def updates_with_ids(n, n_classes):
+    rng = np.random.default_rng(0)
+    true, logits = rng.integers(n_classes, size=n), rng.standard_normal((n, n_classes), np.float32)
+    batches = list(zip(*(np.split(column, n // 64) for column in (true, logits, np.arange(n)))))
+
+    def loss(has_ids):
+        accumulator = ek.Accumulator(["accuracy", "log_loss"], input="logit")
+        for own, scores, ids in batches:
+            accumulator.update(own, scores, ids=ids if has_ids else None)
+        return accumulator.result()["log_loss"]
+
+    return partial(loss, True), {"without ids": partial(loss, False)}
+
+
 def report_with_intervals(n, task, n_groups=None):
     data = {
         "binary": lambda: samples.binary(n)[::2],
@@ -294,6 +308,14 @@ def auc(n):
 
 
 IN_FLOAT32 = partial(harness.check_equal, tolerance=1e-5)
+# The numbers of tokens. torchmetrics is several times quicker on logits of under about 32 MB.
+VOCABULARIES = {
+    65: (4_096, 262_144),
+    256: (4_096, 262_144),
+    1_000: (4_096, 65_536),
+    4_000: (4_096,),
+    50_257: (512,),
+}
 EVERYDAY = [
     Job("MAP@12, lists of string ids", 200_000, map_of_strings),
     Job("MAP@12, string ids of uneven length", 200_000, map_of_uneven_strings),
@@ -315,7 +337,8 @@ EVERYDAY = [
             partial(perplexity, n_classes=size),
             IN_FLOAT32,
         )
-        for n, size in ((512, 50_257), (16_384, 256))
+        for size, counts in VOCABULARIES.items()
+        for n in counts
     ),
     *(
         Job(
@@ -325,6 +348,14 @@ EVERYDAY = [
             IN_FLOAT32,
         )
         for title, n in {"accuracy": "accuracy", "and log loss": ["accuracy", "log_loss"]}.items()
+    ),
+    *(
+        Job(
+            f"Updates of 64 x {k:,} logits with `ids`",
+            19_200,
+            partial(updates_with_ids, n_classes=k),
+        )
+        for k in (10, 1_000)
     ),
     *(
         Job(f"Default report with `ci`, {task}", n, partial(report_with_intervals, task=task))

@@ -70,7 +70,7 @@ def test_probabilities_and_few_classes_keep_float64():
     brier = ek.evaluate(true, logits, ["log_loss", "brier"], input="logit")["brier"]
     errors = softmax(logits.astype(np.float64), axis=1) - np.eye(WIDTH)[true]
     assert brier == pytest.approx((errors**2).sum(1).mean(), rel=1e-13)
-    true, logits = true % 127, logits[:, :127]
+    true, logits = true % 63, logits[:, :63]
     assert loss(true, logits)["log_loss"] == pytest.approx(losses(true, logits).mean(), rel=1e-13)
 
 

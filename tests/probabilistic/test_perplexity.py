@@ -10,6 +10,8 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy.special import log_softmax, softmax
 from sklearn import metrics as sk
 
@@ -144,6 +146,36 @@ def test_a_blend_is_scored_on_shifted_sequences():
     mixed = blended.predict({"a": LOGITS, "b": OTHER})
     assert blended.score == pytest.approx(by_definition(TOKENS, mixed))
     assert blended.score <= by_definition(TOKENS, LOGITS)
+
+
+@given(
+    seed=st.integers(0, 10**6),
+    width=st.sampled_from([3, 63, 64, 65, 300]),
+    form=st.sampled_from(["array", "classes first", "list"]),
+    padded=st.sampled_from([0, 0.2, 0.9]),
+    block_size=st.sampled_from([8, 1 << 10, 1 << 17]),
+)
+def test_float32_logits_give_the_value_of_the_definition(seed, width, form, padded, block_size):
+    rng = np.random.default_rng(seed)
+    tokens, logits = rng.integers(width, size=(5, 12)), rng.normal(0, 3, (5, 12, width))
+    tokens[1:][rng.random((4, 12)) < padded] = -100
+    tokens[4] = -100 if padded else tokens[4]
+    logits = np.float32(logits + rng.choice([0, -100]))
+    logits[:, -1] = logits[:, :-1][tokens[:, 1:] == -100] = np.nan  # none of them is read
+    weights = rng.random(5)
+    expected = pytest.approx(by_definition(tokens, np.float64(logits), weights), rel=1e-7)
+    options = CAUSAL | {"class_axis": 1 if form == "classes first" else -1}
+    if form == "classes first":
+        logits = np.ascontiguousarray(logits.swapaxes(1, 2))
+    elif form == "list":
+        tokens, logits = list(tokens), list(logits)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("evalkit._base.blocks.SIZE", block_size)
+        whole = ek.evaluate(tokens, logits, "perplexity", sample_weight=weights, **options)
+        batches = ek.Accumulator("perplexity", **options)
+        for rows in slice(4, 5), slice(4):
+            batches.update(tokens[rows], logits[rows], weights[rows])
+        assert [whole["perplexity"], batches.result()["perplexity"]] == [expected] * 2
 
 
 def test_memory_is_that_of_a_block(monkeypatch):

@@ -21,7 +21,7 @@ Kind: TypeAlias = Literal["proba", "score", "unchecked"]
 
 _LEAST_ROUNDING, _MOST_ROUNDING = 0.005, 0.05
 # From so many classes on, exponentials are most of the work, and their roundings tend to cancel.
-_MANY_CLASSES = 128
+MANY_CLASSES = 64
 # float32 holds the exponentials of such a highest logit and of all that matter below it.
 _MODERATE_LOGIT = 32
 
@@ -175,7 +175,7 @@ class LinkedScores(Scores):
         if not is_softmax:
             return
         n_rows, width = logits.shape
-        kept = np.empty_like(logits, np.float64) if width < _MANY_CLASSES else None
+        kept = np.empty_like(logits, np.float64) if width < MANY_CLASSES else None
         is_short = logits.dtype.kind == "f" and logits.itemsize <= 4
 
         def of_block(block: slice) -> tuple[Array, Array]:

@@ -13,7 +13,13 @@ from .._core.case_rows import CaseLabels, one_apart
 from .._core.digests import Digest, count_equal, join_digests, narrowed
 from .._core.finish import InBatches, Plan
 from .._core.parts.bundles import Partition
-from .._core.parts.summaries import CheckedRows, pieces_of, pieces_of_groups, summary_of, width_of
+from .._core.parts.summaries import (
+    CheckedRows,
+    pieces_of,
+    pieces_of_groups,
+    summary_of,
+    width_of_groups,
+)
 from .._core.sums import Sums
 from .._inputs.labels import Coded, from_choices, positions
 from .._inputs.masks import Block, Cases, Masks
@@ -84,7 +90,7 @@ def _sum_by_row(plan: Plan, rows: CheckedRows, cases: Cases, key: str) -> list[S
     tables: list[tuple[Array, Array]] = []
     by_row = Coded([*range(n_rows)], owners(cases.lengths))
     partition = Partition(len(cases.true), as_observations(cases).weights, by_row)
-    for members in partition.split(width_of(rows), 1):
+    for members in partition.split(width_of_groups(plan, rows, whole), 1):
         pieces = pieces_of_groups(plan, rows, whole, partition.bundle(members).observed())
         # The parts may have fewer terms than the whole, which also counts rows for a remark.
         tables = tables or [

@@ -98,6 +98,10 @@ def concatenated(arrays: list[Array]) -> Array:
     return np.concatenate(arrays, dtype=object if has_text else None)
 
 
+def _end_to_end(arrays: list[Array]) -> Array:
+    return arrays[0] if len(arrays) == 1 else concatenated(arrays)
+
+
 class ExtraAxes(NamedTuple):
     """The axis that each side has beyond those of the elements: of classes, or a single channel.
 
@@ -239,7 +243,10 @@ class Masks:
             start = stop
 
     def block(self, span: Span) -> Block:
-        """The elements of a span in their own dtypes. They may be the caller's memory."""
+        """The elements of a span in their own dtypes. They may be the caller's memory.
+
+        Scores of classes are dear to copy, so each element has only its position for `scores_at`.
+        """
         part: tuple[int | slice, ...] = (slice(None), *span.within)
         lengths: list[int] = []
         true, predicted = [], []
@@ -248,16 +255,27 @@ class Masks:
                 lengths += [0] * len(stack)
                 continue
             true.append(stack[part].reshape(-1, stack.shape[-1]))
-            predicted.append(of_stack[part].reshape(-1, of_stack.shape[-1]))
+            if not self.width:
+                predicted.append(of_stack[part].reshape(-1))
             lengths += [len(true[-1]) // len(stack)] * len(stack)
         if not true:
             return Block(span.rows.start, Cases(np.array(lengths), *np.zeros((2, 0), np.uint8)))
-        marks, values = (
-            own[0] if len(own) == 1 else concatenated(own) for own in (true, predicted)
-        )
-        cases = Cases(np.array(lengths), marks[:, 0], values if self.width else values[:, 0])
-        block = Block(span.rows.start, cases)
+        marks = _end_to_end(true)
+        values = np.arange(len(marks)) if self.width else _end_to_end(predicted)
+        block = Block(span.rows.start, Cases(np.array(lengths), marks[:, 0], values))
         return block if marks.shape[1] == 1 else self._from_one_hot(block, marks)
+
+    def scores_at(self, span: Span, positions: Array) -> Array:
+        """The scores of a span's elements at some ascending positions."""
+        part: tuple[int | slice, ...] = (slice(None), *span.within)
+        stacks = [predicted[part] for true, predicted in self._views(span.rows) if true.size]
+        if not stacks:
+            return np.zeros(0, np.uint8)
+        # Shifted sequences have gaps between them, so laying them end to end would be a copy too.
+        if len(stacks) == self.n_axes == 1 and len(positions) * self.width < stacks[0].size:
+            return stacks[0][np.unravel_index(positions, stacks[0].shape[:-1])]
+        scores = _end_to_end([stack.reshape(-1, self.width) for stack in stacks])
+        return scores if len(positions) == len(scores) else scores[positions]
 
     def _views(self, rows: slice) -> list[tuple[Array, Array]]:
         """Stacks of true and predicted rows, whose last axis has each element's values."""

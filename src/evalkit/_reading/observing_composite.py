@@ -11,6 +11,7 @@ from .._base import blocks
 from .._base.typing import Array, Data, Label
 from .._base.warnings import warn_ambiguous
 from .._core.digests import Digest, count_equal, join_digests, narrowed
+from .._core.scores import MANY_CLASSES
 from .._inputs.box_rows import as_scenes
 from .._inputs.boxes import Boxes, ImageBoxes
 from .._inputs.classes import PADDING, as_codes, check_covered, is_named
@@ -36,8 +37,8 @@ from .options import COMPOSITE_ROWS, Options
 
 Result = TypeVar("Result")
 
-# The size of a span, in blocks. Scores get less, since they take several float64 temporaries.
-_SPAN_OF_LABELS, _SPAN_OF_SCORES = 8, 4
+# The size of a span, in blocks. A few scores an element take several float64 temporaries.
+_SPAN, _SPAN_OF_FEW_SCORES = 8, 4
 _TO_PICK_CLASSES = "pick the classes of a mean within the metric, as in metric(name, labels=...)"
 
 
@@ -206,7 +207,7 @@ def _count_values(
                 cases = count_equal(cases)
         return first, Digest(len(cases.lengths), n_ignored, narrowed(cases) if in_order else cases)
 
-    spans = list(masks.spans(_SPAN_OF_LABELS * blocks.SIZE))
+    spans = list(masks.spans(_SPAN * blocks.SIZE))
     return join_digests(blocks.map_items(count, spans, masks.size))
 
 
@@ -219,10 +220,14 @@ def map_elements(
         block, n_ignored = _without_ignored(
             _coded_block(masks, span, options), options, ignored, masks.noun
         )
+        if masks.width:
+            scores = masks.scores_at(span, block.cases.predicted)
+            block = Block(block.first, block.cases._replace(predicted=scores))
         with naming_rows(block, masks.noun):
             return work(block, n_ignored)
 
-    return blocks.map_items(of_span, list(masks.spans(_SPAN_OF_SCORES * blocks.SIZE)), masks.size)
+    n_blocks = _SPAN_OF_FEW_SCORES if masks.width < MANY_CLASSES else _SPAN
+    return blocks.map_items(of_span, list(masks.spans(n_blocks * blocks.SIZE)), masks.size)
 
 
 def _coded_block(masks: Masks, span: Span, options: Options) -> Block:

@@ -74,6 +74,13 @@ def pieces_of_groups(plan: Plan, rows: CheckedRows, whole: Pieces, draw: Draw) -
         return _as_pieces(summarise_parts(plan, rows, summary_of(plan, whole, 0), draw))
 
 
+def width_of_groups(plan: Plan, rows: CheckedRows, whole: Pieces) -> Width:
+    """The room that `pieces_of_groups` takes. Terms that are only reweighted hold no scores."""
+    if isinstance(plan.in_batches, InBatches) or not _is_reweighted(rows, whole):
+        return width_of(rows)
+    return Width(*[max(np.size(piece.total) for piece in whole)] * 2)
+
+
 def _as_pieces(summary: Any) -> Pieces:
     return summary if type(summary) is tuple else (summary,)
 
@@ -97,8 +104,7 @@ def summarise_parts(plan: Plan, rows: CheckedRows, whole: Any, draw: Draw) -> An
 
     Where that is made of sums alone, each row's terms are computed once and then only reweighted.
     """
-    # The parts of labels and of numbers share their cells and their terms among all the metrics.
-    if isinstance(rows, (LabelRows, ValueRows)) or not _are_sums(whole):
+    if not _is_reweighted(rows, whole):
         return plan.reduce(parts_of(rows, draw))
     bundle = draw.bundle
     sums = [Sums(draw.weight, draw.total(t), bundle.unit) for t in terms_of(plan, rows, bundle)]
@@ -135,6 +141,11 @@ def term_of(plan: Plan, rows: CheckedRows, bundle: Bundle) -> RowTerm:
         return of_block
     (terms,) = terms_of(plan, rows, bundle)
     return lambda block: terms[..., block]
+
+
+def _is_reweighted(rows: CheckedRows, whole: object) -> bool:
+    # The parts of labels and of numbers share their cells and their terms among all the metrics.
+    return not isinstance(rows, (LabelRows, ValueRows)) and _are_sums(whole)
 
 
 def _are_sums(summary: object) -> bool:
