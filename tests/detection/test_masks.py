@@ -90,7 +90,7 @@ def test_every_metric_is_that_of_the_elements(case):
     true, predicted = case.data(n=240)
     rows = true.reshape(12, 20), predicted.reshape(12, 20, *predicted.shape[1:])
     weights, by, metric = np.arange(12) % 3 + 0.5, np.arange(12) % 2, case.metric
-    ours = ek.evaluate(*rows, metric, task="tokens", sample_weight=weights, by=by)
+    ours = ek.evaluate(*rows, metric, task="tokens", shift=False, sample_weight=weights, by=by)
     flat = ek.evaluate(true, predicted, metric, sample_weight=weights.repeat(20), by=by.repeat(20))
     assert ours.to_floats() == pytest.approx(flat.to_floats())
 
