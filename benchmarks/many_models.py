@@ -124,7 +124,7 @@ class Case(NamedTuple):
     step: float
     sampling: str = ""
     n_models: int = 20
-    n_trials: int = 1000
+    n_trials: int = 500
 
 
 CASES = [
@@ -137,14 +137,14 @@ CASES = [
     Case("10 clusters", "rmse", rmse, 500, 1.0, 0.015, "10 clusters"),
     Case("20 clusters", "ndcg@5", ndcg, 200, 0.7, -0.005, "20 clusters"),
     Case("Autocorrelation 0.8", "rmse", rmse, 1000, 1.0, 0.01, "time"),
-    Case("Lognormal weights", "auc", auc, 1000, 0.8, -0.005, "weights", n_trials=300),
-    Case("Runs in 5 folds", "mse", runs, 300, 0.4, 0.007, n_trials=300),
-    Case("Unstable runs", "mse", partial(runs, n_features=25), 120, 0.5, 0.015, n_trials=300),
-    Case("Runs, 3 repeats", "mse", partial(runs, n_repeats=3), 300, 0.4, 0.007, n_trials=300),
+    Case("Lognormal weights", "auc", auc, 1000, 0.8, -0.005, "weights", n_trials=200),
+    Case("Runs in 5 folds", "mse", runs, 300, 0.4, 0.007, n_trials=200),
+    Case("Unstable runs", "mse", partial(runs, n_features=25), 120, 0.5, 0.015, n_trials=200),
+    Case("Runs, 3 repeats", "mse", partial(runs, n_repeats=3), 300, 0.4, 0.007, n_trials=200),
     Case("Few rows", "accuracy", accuracy, 40, 0.8, -0.01),
     Case("Few errors", "accuracy", accuracy, 300, 0.99, -0.001),
     Case("20 positives", "auc", partial(auc, share=0.04), 500, 0.85, -0.01),
-    Case("30 positives", "f1", f1, 300, 0.7, -0.01, n_trials=300),
+    Case("30 positives", "f1", f1, 300, 0.7, -0.01, n_trials=200),
     Case("Heavy tails", "rmse", partial(rmse, degrees=4), 500, 1.0, 0.01),
     Case("Near copies", "auc", auc, 1000, 0.8, -0.003, "near copies"),
     Case("Two models", "accuracy", accuracy, 50, 0.8, -0.05, n_models=2),
