@@ -87,6 +87,13 @@ def test_all_that_a_release_pickled_opens_whole(release, is_stored_again):
     assert isinstance(stored["argument error"], TypeError)
 
 
+def test_a_leaderboard_and_pilots_of_release_0_3_open_whole():
+    stored = pickle.loads((HERE / "release-0.3" / "plans.pickle").read_bytes())
+    assert printed(stored) == (HERE / "release-0.3" / "plans.txt").read_text("utf-8")
+    assert stored["leaderboard"].groups[1]["b"].behind.method == "delong"
+    assert stored["report"].rows_needed(width=0.1) == 208  # in clusters of four
+
+
 @pytest.mark.parametrize("kind", ["lesser positive", "ratings", "weights", "repeats", "series"])
 def test_a_run_of_format_6_still_brings_all_that_it_knew(kind):
     y, run = pickle.loads((HERE / "release-0.3" / "runs.pickle").read_bytes())[kind]

@@ -35,6 +35,8 @@ def test_pickles_open_whole():
     # A stored run keeps the pooled value that it had, and the line that says what that is.
     title, _, *table = expected["folds"].splitlines()
     expected["folds"] = "\n".join([title, "Pooled: each row's mean over the repeats", *table])
+    # It did not store how its rows were clustered, so it prints no guess at the rows needed.
+    expected["comparison"] = expected["comparison"].partition(" About ")[0]
     assert {name: str(found) for name, found in stored.items()} == expected
     for name in ("row metric", "mase"):
         assert stored[name](TRUE, MODELS["a"]) == fresh[name](TRUE, MODELS["a"])

@@ -146,6 +146,11 @@ def in_trainer(sample, **options):
     return COMPUTE_METRICS(sample.metric, **options)((sample.first, sample.y))
 
 
+def score_catboost(sample, **options):
+    metric = ek.integrations.catboost.metric(sample.metric, **options)
+    return metric.evaluate([np.log(sample.first / (1 - sample.first))], sample.y, None)
+
+
 def report(sample, **options):
     ek.write_report("one.html", sample.y, sample.first, sample.metric, features=FEATURES, **options)
     ek.write_report("two.html", sample.y, sample.both, by=FEATURES, **options)
@@ -166,6 +171,7 @@ VERBS = {
 }
 COMPUTE_METRICS = ek.integrations.transformers.compute_metrics
 NO_PREDICTIONS = {
+    ek.integrations.torch.gather,
     ek.check_leakage,
     ek.check_shift,
     ek.plot.shift,
@@ -185,6 +191,7 @@ WITH_FIXED_OPTIONS = {
     ek.integrations.sklearn.scorer: score,
     ek.integrations.lightgbm.metric: partial(score_round, ek.integrations.lightgbm.metric),
     ek.integrations.xgboost.metric: partial(score_round, ek.integrations.xgboost.metric),
+    ek.integrations.catboost.metric: score_catboost,
     ek.dice_score: lambda s, **o: ek.dice_score(s.y, s.first, **o),
     ek.detection.box_average_recall: lambda s, **o: ek.detection.box_average_recall(*s[:2], **o),
 }

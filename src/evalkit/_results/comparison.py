@@ -169,6 +169,15 @@ class Comparison(Printed, Tabular, Pickled, Mapping[Any, Difference]):
         pilot = Pilot(own.n_rows or 0, found.stderr, own.clustering)
         return pilot.rows_for_test(found, size, (1 - self.ci) / len(self), power)
 
+    def _verdict(self, key: str, model: Hashable) -> str:
+        """The line on one model against the baseline."""
+        own = self._compared[key]
+        return _verdict_of(key, own, model, self._is_adjusted) + self._to_settle(own, model)
+
+    @property
+    def _is_adjusted(self) -> bool:
+        return len(self) > 1 or self._scope[0] == "group"
+
     def _to_settle(self, compared: Compared, model: Hashable) -> str:
         """Any sentence on how many rows an unclear difference needs."""
         size = abs((found := (own := compared.pooled).differences[model]).difference)
@@ -192,7 +201,7 @@ class Comparison(Printed, Tabular, Pickled, Mapping[Any, Difference]):
 
     def _sections(self) -> list[Section]:
         """For each metric a heading, a table and the verdicts, and then the same of its groups."""
-        is_adjusted, has_many = len(self) > 1 or self._scope[0] == "group", len(self._compared) > 1
+        is_adjusted, has_many = self._is_adjusted, len(self._compared) > 1
         sections: list[Section] = [self._notes] if has_many else []
         for key, own in self._compared.items():
             test = _TESTS[next(iter(own.pooled.differences.values())).method]
@@ -204,8 +213,7 @@ class Comparison(Printed, Tabular, Pickled, Mapping[Any, Difference]):
                 heading.append(f"The difference is in the distance from {own.target:g}")
             verdicts = []
             for model in own.pooled.differences:
-                verdict = verdict_of(key, own, model, is_adjusted) + self._to_settle(own, model)
-                verdicts += [verdict, *_against_margin(own, model)]
+                verdicts += [self._verdict(key, model), *_against_margin(own, model)]
             sections += [heading, _table(key, own.pooled, self.ci, is_adjusted), verdicts]
             if (groups := self._groups) is not None and own.groups is not None:
                 sections.append(_table_of_groups(groups, own.groups, self.ci))
@@ -282,7 +290,7 @@ def _table(key: str, outcome: Outcome, level: float, is_adjusted: bool) -> Grid:
     return Grid([line if is_adjusted else line[:-1] for line in lines], "<>>>>>")
 
 
-def verdict_of(key: str, compared: Compared, model: Hashable, is_adjusted: bool) -> str:
+def _verdict_of(key: str, compared: Compared, model: Hashable, is_adjusted: bool) -> str:
     """The sentence on one model against the baseline."""
     found, baseline = compared.pooled.differences[model], next(iter(compared.pooled.scores))
     winner, loser = (model, baseline) if found.verdict == "better" else (baseline, model)

@@ -27,7 +27,10 @@ def test_the_value_on_all_the_rows_of_a_run_is_that_of_evaluate(kind):
         if kind == "repeats":  # a vote of two goes to the first, which is oof_pred
             given = run.oof_pred if metric == "f1" else run.oof
         report = ek.evaluate(y, given, metric or found.metric)
-        assert (found.value, found.n_rows) == (report[found.metric], report.n_rows)
+        value = report[found.metric]
+        if kind == "repeats":  # oof has one of the two columns, which sum to 1 but for rounding
+            value = pytest.approx(value, rel=1e-14)
+        assert (found.value, found.n_rows) == (value, report.n_rows)
         assert ("mean of 2 repeats" in str(found)) == (kind == "repeats")
 
 

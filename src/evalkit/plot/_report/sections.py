@@ -5,7 +5,6 @@ import re
 from collections.abc import Hashable, Iterator, Sequence
 
 from ..._registry import Metric
-from ..._results.comparison import verdict_of
 from ..._results.difference import Difference
 from ..._results.estimate import format_limits
 from ..._results.formatting import (
@@ -117,11 +116,10 @@ def _verdicts(found: Findings) -> Iterator[str]:
     comparison, report = found.comparison, found.reports[found.leader]
     key = next(iter(found.metrics)) if comparison is None else comparison.metric
     if comparison is not None and len(found.reports) > 1:
-        compared = comparison._compared[key]
         if found.board is not None:
             yield found.board._verdict()
         for model in comparison if len(found.reports) <= _MOST_MODELS_IN_WORDS else ():
-            yield verdict_of(key, compared, model, len(comparison) > 1)
+            yield comparison._verdict(key, model)
         if found.n_folds:
             yield (
                 f"The test goes by the {found.n_folds:,} folds of a cross-validation. It judges "
