@@ -54,6 +54,16 @@ def test_deciles_are_those_of_pandas_with_wilsons_intervals():
     assert table.lift[0] == pytest.approx(ek.metric("lift@10%")(TRUE, RISK))
 
 
+@pytest.mark.parametrize("kind", ["float64", "float32", "float16", "logit"])
+@pytest.mark.parametrize("edges", [np.arange(0.1, 1, 0.1), np.arange(1, 10) / 10])
+def test_a_risk_that_differs_from_an_edge_by_rounding_lies_on_it(kind, edges):
+    votes = np.arange(1, 10) / 10
+    risks = special.logit(votes) if kind == "logit" else votes.astype(kind)
+    table = ek.risk_table(np.arange(9) % 2, risks, edges, input=kind if kind == "logit" else None)
+    assert table.n_rows.tolist() == [1] * 9
+    assert ek.risk_table([0, 1], [0.3 - 1e-9, 0.3], [0.3]).n_rows.tolist() == [1, 1]
+
+
 @settings(max_examples=30)
 @given(st.integers(0, 2**32), st.integers(1, 60), st.integers(1, 20), st.integers(1, 12))
 def test_ties_stay_whole_in_any_order_and_a_weight_counts_as_repeats(seed, n, n_risks, bands):

@@ -12,7 +12,7 @@ from ..._base.messages import Advice, say
 from ..._base.typing import Array, Data
 from ..._base.warnings import warn_undefined
 from ..._core.arithmetic import ignoring_underflow, per_entry, ratio, sum_before, total
-from ..._core.intervals import critical_value, symmetric, wilson_limits
+from ..._core.intervals import ROUNDING, critical_value, symmetric, wilson_limits
 from ..._core.parts.bundles import Partition, Width
 from ..._core.score_rows import BinaryRows, require_two_classes
 from ..._engine.classification import Classification
@@ -166,9 +166,8 @@ def risk_table_of(
     design = predictions.design(design, task, clusters, time)
     keys, positive, negative = rows.sorted_counts().joined()
     risks, sizes = (to_risk or _as_floats)(keys), positive + negative
-    if to_risk and isinstance(bands, tuple) and not 0 <= bands[0] <= bands[-1] <= 1:
-        text = "{} has an edge outside [0, 1]; cut at probabilities, such as 0.05 for 5%."
-        raise ValueError(say(text, Advice("bands", "--risk-table")))
+    if to_risk and isinstance(bands, tuple):
+        bands = _as_edges_of_risk(bands, rows.scores.values.dtype)
     starts = np.flatnonzero(starts_run(_bands_of(risks, sizes, bands)))
     lasts = np.append(starts[1:], len(keys)) - 1
     weight, observed = np.add.reduceat(sizes, starts), np.add.reduceat(positive, starts)
@@ -227,6 +226,15 @@ def _read(
 
 def _as_floats(scores: Array) -> Array:
     return scores.astype(np.float64, copy=False)
+
+
+def _as_edges_of_risk(edges: tuple[float, ...], dtype: np.dtype) -> tuple[float, ...]:
+    """Lowered a little, so that a risk that only rounding keeps from an edge lies on it."""
+    if not 0 <= edges[0] <= edges[-1] <= 1:
+        text = "{} has an edge outside [0, 1]; cut at probabilities, such as 0.05 for 5%."
+        raise ValueError(say(text, Advice("bands", "--risk-table")))
+    rounding = max(ROUNDING, float(np.finfo(dtype).eps) / 2 if dtype.kind == "f" else 0)
+    return tuple(edge * (1 - rounding) for edge in edges)
 
 
 def _bands_of(risks: Array, sizes: Array, bands: Bands) -> Array:
