@@ -128,6 +128,7 @@ def test_a_failed_gate_still_writes_the_same_page(cli, fails, monkeypatch):
         (["f1>0.1", ""], "empty rule"),
         *(([rule], "a rule is a metric") for rule in ("auc=>0.7", "auc=0.7", "auc>=", "auc>=0,7")),
         *(([rule], "a rule is a metric") for rule in ("auc>=nan", "0.1<auc<0.9", "auc>=0.7.1")),
+        (["f1>0.1", "mae<=1,000"], "cannot read 'mae<=1,000'"),
         (["acuracy>=0.7"], "accuracy"),
         (["fbeta>=0.7"], "beta"),
         (["error_rate<=5"], "lies from 0 to 1"),

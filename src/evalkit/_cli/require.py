@@ -21,7 +21,8 @@ _SIGNS = {">=": operator.ge, "<=": operator.le, ">": operator.gt, "<": operator.
 # A name with any options, a sign, and a number. Spaces or commas lie between two rules.
 _RULE = re.compile(
     r"[\s,]*(?P<name>[\w@%.]+(?:\((?:[^()]|\([^()]*\))*\))?)\s*(?P<sign>[<>]=?)\s*"
-    r"(?P<number>[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?)(?P<percent>%?)(?:[\s,]+|$)"
+    r"(?P<number>[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?)(?P<percent>%?)"
+    r"(?!,\d)(?:[\s,]+|$)"
 )
 _TYPESET = str.maketrans({"≥": ">=", "≤": "<=", "−": "-"})
 _EXAMPLE = '--require "auc>=0.7" "log_loss<=0.4"'
@@ -92,7 +93,10 @@ def _unreadable(text: str) -> str:
             f"{start}, which starts with no bound. Without quotes, a shell takes > and < for "
             f"redirections, and may have made a file such as '=0.7'; write {_EXAMPLE}."
         )
-    return f"{start}; a rule is a metric, one of >=, <=, > and <, and a number, as in {_EXAMPLE}."
+    return (
+        f"{start}; a rule is a metric, one of >=, <=, > and <, and a number without commas, as in "
+        f"{_EXAMPLE}. Two rules make a range."
+    )
 
 
 def with_required(metrics: Mapping[str, Metric], rules: Sequence[Requirement]) -> dict[str, Metric]:
