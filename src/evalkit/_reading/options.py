@@ -277,7 +277,10 @@ def as_options(
 
 def _as_threshold(threshold: float, kind: InputKind | None) -> float:
     if hasattr(threshold, "threshold"):
-        raise ArgumentError(f"threshold is a {type(threshold).__name__}; pass its .threshold.")
+        raise ArgumentError(
+            f"threshold is a {type(threshold).__name__}; pass its .threshold, or for several, "
+            "pass its .predict(scores) as the predictions."
+        )
     is_whole = type(threshold) is int or isinstance(threshold, np.integer)  # a float could round it
     threshold = int(threshold) if is_whole else as_real("threshold", threshold)
     if kind == "logit" and threshold == 0:

@@ -231,6 +231,29 @@ def test_a_run_brings_its_classes_kind_and_folds(model):
         )
 
 
+@pytest.mark.parametrize("tune", [ek.tune_threshold, ek.tune_cuts])
+def test_a_models_bare_columns_are_not_read_in_the_order_of_labels(tune):
+    run = ek.cross_validate(LogisticRegression(), PROBA, WORDS, "accuracy", folds=2, X_test=PROBA)
+    table = pd.DataFrame(run.oof.copy(), columns=run.classes)
+    new = pd.DataFrame(run.test_pred.copy(), columns=run.classes)
+    in_order = tune(WORDS, table[NAMES], labels=NAMES, folds=None)
+    wanted = in_order.predict(new[NAMES].to_numpy()).tolist()
+    for scores in run, run.oof, table:
+        fit = ek.from_dict(tune(WORDS, scores, labels=NAMES, folds=None).to_dict())
+        assert fit.predict(new).tolist() == fit.predict(run.test_pred).tolist() == wanted
+        with pytest.raises(ek.AmbiguousInputError, match=r"columns=model\.classes_"):
+            fit.predict(new.to_numpy())
+
+
+def test_a_class_without_rows_is_named():
+    table = pd.DataFrame(PROBA, columns=NAMES)
+    tuned = ek.tune_threshold(WORDS, table, sample_weight=TRUE != 1, folds=None)
+    assert "No true rows of 'mid'," in repr(ek.from_dict(tuned.to_dict()))
+    assert "No true rows" not in repr(ek.tune_threshold(TRUE, PROBA, ignore_label=3, folds=None))
+    with pytest.raises(ValueError, match=r"its \.predict"):
+        ek.evaluate(WORDS, table, "f1", threshold=tuned)
+
+
 def test_ignored_rows_one_hot_rows_and_an_absent_class():
     tuned = ek.tune_threshold(TRUE, PROBA, "balanced_accuracy", ignore_label=3, folds=None)
     assert tuned.n_ignored == (TRUE == 3).sum()

@@ -129,7 +129,8 @@ class Columns(NamedTuple):
             raise AmbiguousInputError(
                 f"The scores of this fit and a bare matrix may have their classes in different "
                 f"orders, and {name} does not tell its own; pass a table whose columns are named "
-                "after the classes, or a run's test_pred unchanged."
+                "after the classes, as in pandas.DataFrame(proba, columns=model.classes_), or a "
+                "run's test_pred unchanged."
             )
         if names is None or names == self.names:
             return None
@@ -197,12 +198,11 @@ def orders_differ(predictions: Predictions) -> bool:
 
 
 def was_reordered(predictions: Predictions, task: Task) -> bool:
-    """Whether only its names gave a table's order, so that its bare values would be misread."""
+    """Whether the columns were moved for the fit, so that bare ones would be misread."""
     model = predictions.models[ALONE]
-    is_declared = model.run is not None or model.options.labels is not None
-    return not is_declared and column_names(model.values) != column_names(
-        task.observations.given[1][1]
-    )
+    if model.run is not None:
+        return model.run.target.classes != task.problem.scores.columns
+    return column_names(model.values) != column_names(task.observations.given[1][1])
 
 
 def as_scores(

@@ -47,6 +47,7 @@ _WHERE_NEEDED = (
     "untuned_scores",
     "expectation",
     "class_names",
+    "absent",
 )
 
 

@@ -52,7 +52,9 @@ class ClassSearch:
         self._classes = sorted(label for label in columns.classes if label != self._ignored)
         self._order = np.array(positions(self._classes, columns.classes))
         self.codes = np.take(positions(columns.classes, self._classes), self.truth)
-        if np.count_nonzero(np.bincount(self.codes, seen.weights.values)) < 2:
+        sizes = np.bincount(self.codes, seen.weights.values, len(self._classes))
+        self.absent = self._order[sizes == 0]  # the columns of the classes without weight
+        if np.count_nonzero(sizes) < 2:
             warn("y_true has weight in one class only, so the thresholds have nothing to separate.")
 
     @property

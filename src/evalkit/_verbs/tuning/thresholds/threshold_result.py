@@ -11,6 +11,7 @@ from ...._base.typing import Array, Data, Label, Score
 from ...._base.warnings import held_back
 from ...._core.counts import Layout
 from ...._core.scores import LinkedScores, Scores
+from ...._inputs.errors import listing
 from ...._inputs.labels import as_labels
 from ...._results.display import Section
 from ..boundaries import (
@@ -115,6 +116,7 @@ class TunedThreshold(Fitted):
     _logits: Logits | None
     _untuned_scores: dict[str, float] | None = None
     _class_names: list[str] | None = None
+    _absent: list[str] | None = None  # of many classes, those that had no weight in the truth
 
     @property
     def classes(self) -> list[Label]:
@@ -247,6 +249,10 @@ class TunedThreshold(Fitted):
                 divides = quantity == "probability" or are_divided(self.input, self._columns.scale)
                 rule = "probability /" if divides else f"{quantity} -"
                 heading.append(f"Predict the class with the greatest {rule} threshold")
+            if self._absent:
+                heading.append(
+                    f"No true rows of {listing(self._absent)}, which may now never be predicted"
+                )
             return [heading, scores, *each]
         lines = self._rule(quantity, threshold, by_fold)
         return [[self._title(f"Best threshold for {goal}"), *lines], scores]
@@ -296,4 +302,5 @@ class TunedThreshold(Fitted):
             read_logits(stored, threshold, by_fold),
             stored.scores("untuned_scores", list(scores)) if has_many else None,
             read_class_names(stored, size),
+            stored.texts("absent") if stored.holds("absent") else None,
         )

@@ -211,7 +211,8 @@ def tune_threshold(
     if isinstance(search, ClassSearch):
         splits = optional_folds(folds, given, seen, search.codes, seed)
         tuned = _tune_classes(search, data, splits, is_default=are_unasked(folds))
-        return replace(tuned, _class_names=class_names)
+        absent = [str((class_names or columns.classes)[at]) for at in search.absent]
+        return replace(tuned, _class_names=class_names, _absent=absent or None)
     splits = optional_folds(folds, given, seen, search.truth if layout == "single" else None, seed)
     are_dealt = isinstance(folds, int) and not (given.are_runs or given.picked)
 
