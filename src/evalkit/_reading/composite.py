@@ -25,7 +25,7 @@ from .graded import settle_graded
 from .mask_doubts import doubts_about_masks, lone_class_warning
 from .options import COMPOSITE_ROWS, Options
 from .problem import Problem
-from .shifting import SHIFTED, check_shift, implies_sequences, metrics_of_next_tokens
+from .shifting import SHIFTED, check_shift, implies_sequences, metrics_of_language
 from .tasks import check_task, query_for_other_task, refuse_ties
 
 _OF_COCO = (
@@ -72,7 +72,7 @@ def settle_composite(
         return options, demands
     options = replace(options, task=task)
     if not demands.metrics:
-        names = metrics_of_next_tokens(options) if options.shift else DEFAULT_METRICS[task]
+        names = DEFAULT_METRICS[task] if options.shift is None else metrics_of_language(options)
         demands = demands_of(resolve(names, takes_composite=True))
         if task == "tokens" and not options.shift:
             demands = default_of_tokens(options, demands)

@@ -43,8 +43,8 @@ def shift_is_open() -> AmbiguousInputError:
     return AmbiguousInputError(say("{}", Advice(in_python, in_shell)))
 
 
-def metrics_of_next_tokens(options: Options) -> list[str]:
-    """The default metrics of a causal model. Means over a vocabulary's classes would say little."""
+def metrics_of_language(options: Options) -> list[str]:
+    """The default metrics of a language model. Means over a vocabulary's classes say little."""
     has_probabilities = options.input in ("logit", "proba")
     return ["perplexity", "log_loss", "accuracy"] if has_probabilities else ["accuracy"]
 

@@ -63,7 +63,11 @@ def _of_true_classes(marks: Array, logs: Array) -> Array:
 
 
 def _is_multilabel(rows: AnyScoreRows | SoftRows) -> bool:
-    return isinstance(rows, IndicatorRows) and not rows.truth.is_one_hot()
+    """Logits that each went through the sigmoid say so, even where every row has one label."""
+    if not isinstance(rows, IndicatorRows):
+        return False
+    is_sigmoid = isinstance(rows.scores, LinkedScores) and not rows.scores.is_softmax
+    return is_sigmoid or not rows.truth.is_one_hot()
 
 
 def log_loss_sums(rows: AnyScoreRows | SoftRows, eps: float = EPSILON) -> Sums:
