@@ -156,10 +156,50 @@ def t5():
 @pytest.mark.parametrize("make", [t5, lambda: bert(hf.BertForMaskedLM)], ids=["t5", "masked"])
 def test_other_language_models_need_no_shift(trainer_of, make):
     model, rows = make(), rows_of(TEXTS)
-    found = trainer_of(model, rows, compute_metrics("log_loss")).evaluate()
-    assert found["eval_log_loss"] == pytest.approx(outputs_of(model, rows).loss.item(), rel=1e-5)
+    found, loss = (
+        trainer_of(model, rows, compute_metrics()).evaluate(),
+        outputs_of(model, rows).loss,
+    )
+    assert found["eval_log_loss"] == pytest.approx(loss.item(), rel=1e-5)
+    assert found["eval_perplexity_loss"] == pytest.approx(loss.exp().item(), rel=1e-5)
     with pytest.warns(ek.AmbiguousInputWarning, match="shift=False"):
         trainer_of(model, rows, compute_metrics("log_loss", shift=True)).evaluate()
+
+
+def test_generated_tokens_are_refused(tmp_path):
+    quiet = {"use_cpu": True, "report_to": "none", "disable_tqdm": True}
+    arguments = hf.Seq2SeqTrainingArguments(str(tmp_path), predict_with_generate=True, **quiet)
+    compute = compute_metrics("accuracy")
+    trainer = hf.Seq2SeqTrainer(t5(), arguments, data_collator=padded, compute_metrics=compute)
+    with pytest.raises(ValueError, match="decodes both"):
+        trainer.evaluate(rows_of(TEXTS)[:2], max_length=3)
+    trainer.compute_metrics = lambda _: compute((["yes", "no"], ["yes", "yes"]))
+    assert trainer.evaluate(rows_of(TEXTS)[:2], max_length=3)["eval_accuracy"] == 0.5
+
+
+@pytest.mark.filterwarnings("ignore:y_pred is read as logits")
+def test_only_a_models_own_output_is_known_to_be_logits(trainer_of):
+    model = bert(hf.BertForSequenceClassification, num_labels=2)
+    torch.nn.init.zeros_(model.classifier.weight)
+    model.classifier.bias.data = torch.tensor([0.25, 0.75])
+    rows = rows_of(np.eye(2, dtype="f")[np.arange(N) % 2])
+    trainer = trainer_of(model, rows, compute_metrics("bce"))
+    expected = outputs_of(model, rows).loss.item()
+    assert trainer.evaluate()["eval_bce_loss"] == pytest.approx(expected)
+    trainer.preprocess_logits_for_metrics = lambda logits, _: logits.sigmoid()
+    with pytest.raises(ek.AmbiguousInputError, match="input='proba'"):
+        trainer.evaluate()
+
+
+def test_classes_have_the_models_names(trainer_of):
+    model = bert(hf.BertForSequenceClassification, id2label={0: "spam", 1: "ham"})
+    true = np.arange(N) % 2
+    compute = compute_metrics("recall", pos_label="spam", per_class=True)
+    found = trainer_of(model, rows_of(true), compute).evaluate()
+    chosen = outputs_of(model, rows_of(true)).logits.argmax(1)
+    spam, ham = sk.recall_score(true, chosen, average=None)
+    assert spam != ham
+    assert [found[f"eval_recall{end}"] for end in ("", "_spam", "_ham")] == [spam, spam, ham]
 
 
 def test_logits_are_resized_to_their_masks(trainer_of, monkeypatch):

@@ -2,6 +2,7 @@
 
 import inspect
 import pickle
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -275,3 +276,77 @@ def test_one_logit_a_pixel_is_resized_with_or_without_its_axis():
 def test_two_metrics_cannot_share_a_key():
     with pytest.raises(ValueError, match="'a_loss'"):
         compute_metrics({"a": "brier", "a_loss": "log_loss"})((LOGITS, CLASSES))
+
+
+@pytest.mark.parametrize("call", [at_once, in_batches])
+@pytest.mark.parametrize("columns", [0, slice(None)], ids=["binary", "multilabel"])
+def test_a_sigmoid_is_not_applied_twice(call, columns):
+    true, logits = MARKS[:, columns], LOGITS[:, columns].copy()
+    logits[:16] = logits[:16].clip(0.1, 0.9)  # the first batches could be probabilities
+    expected = {"accuracy": pytest.approx(sk.accuracy_score(true, logits > 0))}
+    assert call(compute_metrics("accuracy"), logits, true) == expected
+    assert call(compute_metrics("accuracy", input="proba"), expit(logits), true) == expected
+    with pytest.raises(ek.AmbiguousInputError, match="input='logit' or input='proba'"):
+        call(compute_metrics("accuracy"), expit(logits), true)
+    auc = pytest.approx(sk.roc_auc_score(true, logits))
+    with pytest.warns(ek.AmbiguousInputWarning, match="input='proba'"):  # either reading gives it
+        assert call(compute_metrics("auc"), expit(logits), true) == {"auc": auc}
+
+
+@pytest.mark.parametrize("labels", [CLASSES, np.eye(3)[CLASSES], softmax(AMOUNTS, 1)])
+def test_a_rounded_softmax_is_known_beside_any_truth(labels):
+    shares = softmax(LOGITS, 1).astype(np.float16)
+    true = np.eye(3)[labels] if labels.ndim == 1 else labels
+    expected = -(true * np.log(shares.astype(float))).sum(1).mean()
+    found = compute_metrics("log_loss")((shares, labels))
+    assert found == {"log_loss": pytest.approx(expected, rel=1e-3)}
+
+
+def test_log_loss_of_labels_that_do_not_compete_names_the_right_loss():
+    with pytest.raises(ValueError, match="binary_cross_entropy"):
+        compute_metrics("log_loss", task="multilabel")((LOGITS, np.eye(3)[CLASSES]))
+
+
+def test_tags_may_be_lists_of_any_length_and_their_names_a_list():
+    tags, true, predicted = ["O", "B-PER", "B-LOC"], [[2], [1, 0]], [[0], [1, 0]]
+    as_text = [[[tags[code] for code in row] for row in side] for side in (predicted, true)]
+    logits = [(3.0 * np.eye(3)[row]).tolist() for row in predicted]
+    by_codes = compute_metrics(labels=tags)
+    for found in (
+        compute_metrics()(as_text),
+        by_codes((predicted, true)),
+        by_codes((logits, true)),
+    ):
+        assert (found["entity_precision"], found["entity_recall"]) == (1, 0.5)
+
+
+@pytest.mark.parametrize("labels", [CLASSES, MARKS])
+def test_a_list_names_the_codes(labels):
+    by_code = compute_metrics("f1", per_class=True)((LOGITS, labels))
+    found = compute_metrics("f1", per_class=True, labels=["z", "y", "x"])((LOGITS, labels))
+    assert found == dict(zip(["f1", "f1_z", "f1_y", "f1_x"], by_code.values()))
+
+
+def test_a_language_model_without_a_shift_has_perplexity_by_default():
+    found = ek.evaluate(TAGS, TAG_LOGITS, input="logit", shift=False, class_axis=-1)
+    expected = np.exp(sk.log_loss(TAGS[IS_TAG], softmax(TAG_LOGITS[IS_TAG], 1)))
+    assert found["perplexity"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ((LOGITS, CLASSES), "one pair"),
+        (({"predictions": LOGITS, "label_ids": CLASSES},), "one pair"),
+        (((CLASSES, LOGITS),), "in that order"),
+        (((LOGITS[:0], CLASSES[:0]),), "at least one row"),
+    ],
+)
+def test_a_slip_in_a_call_by_hand_is_named(arguments, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        compute_metrics("accuracy")(*arguments)
+
+
+def test_the_maker_is_not_taken_for_what_it_makes():
+    with pytest.raises(TypeError, match="give Trainer its result"):
+        compute_metrics(SimpleNamespace(predictions=LOGITS, label_ids=CLASSES))

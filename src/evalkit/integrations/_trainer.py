@@ -1,7 +1,7 @@
 """`compute_metrics` as Trainer calls it, with keys from which it reads the right direction."""
 
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sized
 from functools import partial
 from typing import NamedTuple, Unpack
 
@@ -25,7 +25,7 @@ from .._verbs.keywords import taking_options
 from .._verbs.streaming.accumulator import Accumulator
 from ._callers import variables_of
 from ._rounds import one_sided, or_worst
-from ._trainer_outputs import Layout, batches_of, layout_of
+from ._trainer_outputs import Layout, batches_of, layout_of, not_one_pair
 
 _NO_COLUMNS = dict.fromkeys(
     ["sample_weight", "by", "clusters", "time", "query"],
@@ -60,23 +60,39 @@ class _ComputeMetrics:
     def __call__(self, eval_pred: Data, compute_result: bool | None = None) -> dict[str, float]:
         """Score all the rows, or with `compute_result` add a batch and at the last score them."""
         evaluation, self._unfinished = self._unfinished, None  # so that an error discards it
-        began, model = _running_evaluation()
+        if isinstance(compute_result, Sized):
+            raise not_one_pair()
+        began, trainer = _running_evaluation()
         if evaluation and (compute_result is None or evaluation.began != began):
             evaluation = None
         for true, predicted in batches_of(eval_pred):
             if evaluation is None:
-                layout = layout_of(true, predicted, self._declared, self._demands, model)
+                layout = self._layout_of(true, predicted, trainer)
                 accumulator = Accumulator(self._metrics, **self._options | layout.found)
                 evaluation = _Evaluation(began, layout, accumulator)
             for part in evaluation.layout.parts(true, predicted):
                 evaluation.accumulator.update(*part)
+            evaluation = evaluation._replace(layout=evaluation.layout.after(predicted))
         assert evaluation is not None
         if compute_result is not None and not compute_result:
             self._unfinished = evaluation
             return {}
+        evaluation.layout.check_settled()
         report = evaluation.accumulator.result()
         metrics = self._demands.metrics or demands_for([*report], takes_composite=True).metrics
         return _for_trainer(report, metrics)
+
+    def _layout_of(self, true: Data, predicted: Data, trainer: Data) -> Layout:
+        is_direct = getattr(trainer, "compute_metrics", None) is self
+        if is_direct and getattr(trainer.args, "predict_with_generate", False):
+            raise ValueError(
+                "With predict_with_generate=True the predictions are generated tokens, whose "
+                "places and padding are not those of the labels. Leave it out to score each token, "
+                "or write a compute_metrics that decodes both, and calls this one with the texts."
+            )
+        is_raw = is_direct and trainer.preprocess_logits_for_metrics is None
+        model = getattr(trainer, "model", None)
+        return layout_of(true, predicted, self._declared, self._demands, model, is_raw=is_raw)
 
     def __repr__(self) -> str:
         return f"<compute_metrics of {', '.join(self._demands.metrics) or 'the default metrics'}>"
@@ -87,14 +103,13 @@ class _ComputeMetrics:
 
 
 def _running_evaluation() -> tuple[list[float], Data]:
-    """When the calling Trainer began to evaluate, and its model. It hands over neither.
+    """When the calling Trainer began to evaluate, and that Trainer. It hands over neither.
 
     The variables of `evaluation_loop` are not read, as that would keep a batch's logits alive.
     """
     names = "Trainer.evaluate", "Trainer.predict"
     calls = [own for name in names if (own := variables_of(name, module="transformers.trainer"))]
-    model = getattr(calls[0].get("self"), "model", None) if calls else None
-    return [call.get("start_time", 0.0) for call in calls], model
+    return [call.get("start_time", 0.0) for call in calls], calls[0].get("self") if calls else None
 
 
 def _for_trainer(report: Report, metrics: dict[str, Metric]) -> dict[str, float]:
@@ -170,7 +185,8 @@ def compute_metrics(
         Computes AUC in fixed memory, from this many bins or from bins with these edges.
     input : {"label", "proba", "score", "logit"}, optional
         What the predictions hold. By default, floats are logits where the truth is classes, unless
-        they sum to 1 over the classes. Integers are labels, as from an argmax.
+        they sum to 1 over the classes. Integers are labels, as from an argmax. One value for each
+        label, all within [0, 1], needs it said, unless straight from a model of transformers.
     **options
         What the data means, such as `task`, `labels`, `threshold` and `shift`. ``help()`` lists
         each.
@@ -196,5 +212,10 @@ def compute_metrics(
     >>> compute((logits, labels))
     {'accuracy': 0.75, 'error_rate_loss': 0.25}
     """
+    if hasattr(metrics, "label_ids"):
+        raise TypeError(
+            "compute_metrics makes the function that Trainer calls, so give Trainer its result, as "
+            'in compute_metrics=compute_metrics() or compute_metrics(["f1"]).'
+        )
     own = {"per_class": per_class, "ci": ci, "ci_method": ci_method, "bins": bins}
     return _ComputeMetrics(metrics, {**own, "n_resamples": n_resamples, "seed": seed, **options})

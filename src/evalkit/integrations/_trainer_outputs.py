@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +10,9 @@ import numpy as np
 from .._base import blocks
 from .._base.messages import AmbiguousInputError, say
 from .._base.optional import require
-from .._base.typing import Array, Data, MetricOptions, TaskName
+from .._base.typing import Array, Data, Label, MetricOptions, TaskName
 from .._base.warnings import warn_ambiguous
+from .._core.scores import Scores
 from .._inputs.classes import PADDING
 from .._inputs.containers import is_from, to_numpy
 from .._inputs.tags import are_tags
@@ -28,15 +30,45 @@ _BLOCKS_TO_RESIZE = 64
 _ROWS_TO_TELL = 16
 
 
-def batches_of(eval_pred: Data) -> Iterator[tuple[Array, Data]]:
+def batches_of(eval_pred: Data) -> Iterator[tuple[Data, Data]]:
     """The labels with their predictions, which stay on their device."""
     is_named = hasattr(eval_pred, "label_ids")
+    if not (is_named or (isinstance(eval_pred, (tuple, list)) and len(eval_pred) > 1)):
+        raise not_one_pair()
     outputs, labels = (eval_pred.predictions, eval_pred.label_ids) if is_named else eval_pred[:2]
     # eval_do_concat_batches=False leaves a list of the batches on each side.
     are_batches = isinstance(labels, list) and bool(labels) and _is_batch(labels[0])
     for own, theirs in zip(labels, outputs, strict=True) if are_batches else [(labels, outputs)]:
+        if _is_ragged(own):
+            yield own, theirs
+            continue
         true = _labels_of(own)
-        yield true, _predictions_of(theirs, true)
+        predicted = _predictions_of(theirs, true)
+        if true.shape[:-1] == predicted.shape and _n_axes(true) > _n_axes(predicted):
+            _refuse_scores(true)
+        yield true, predicted
+
+
+def not_one_pair() -> TypeError:
+    """The error for a call by hand with anything else."""
+    return TypeError(
+        "Pass one EvalPrediction or one pair, as in compute((predictions, labels)), and "
+        "compute_result only as True or False."
+    )
+
+
+def _refuse_scores(true: Array) -> None:
+    if _is_float(true) and not _holds_only(true, 0, 1, PADDING):
+        raise ValueError(
+            f"The labels of shape {true.shape} look like scores, with an axis that the predictions "
+            "lack. The pair is (predictions, labels), in that order."
+        )
+
+
+def _is_ragged(labels: Data) -> bool:
+    """Whether they are lists of tags without their padding, as seqeval takes them."""
+    are_lists = isinstance(labels, list) and all(isinstance(own, list) for own in labels)
+    return are_lists and len({*map(len, labels)}) > 1
 
 
 def _is_batch(labels: Data) -> bool:
@@ -51,7 +83,10 @@ def _labels_of(labels: Data) -> Array:
             "a metric needs one array. Write a compute_metrics that picks or decodes them, and "
             "calls this one with (predictions, labels), or calls evaluate."
         )
-    return to_numpy(labels, "label_ids")
+    true = to_numpy(labels, "label_ids")
+    if not true.size:
+        raise ValueError("label_ids is empty; evaluate on at least one row.")
+    return true
 
 
 def _predictions_of(outputs: Data, true: Array) -> Data:
@@ -61,7 +96,7 @@ def _predictions_of(outputs: Data, true: Array) -> Data:
     if not isinstance(outputs, tuple):
         if getattr(outputs, "ndim", 1) == 0:  # the squeezed output of one row
             return outputs.reshape(1)
-        return outputs if is_from(outputs, "torch", "Tensor") else to_numpy(outputs, "predictions")
+        return outputs if is_from(outputs, "torch", "Tensor") else _as_numpy(outputs)
     for output in outputs:
         shape = getattr(output, "shape", ())
         if shape[:1] == true.shape[:1] and len(shape) >= _n_axes(true):
@@ -77,9 +112,30 @@ class Layout(NamedTuple):
 
     declared: Options
     found: MetricOptions
+    # What was taken for logits has so far lain within [0, 1], as a sigmoid's values do.
+    may_be_sigmoid: bool = False
 
-    def parts(self, true: Array, predicted: Data) -> Iterable[tuple[Array, Data]]:
+    def after(self, predicted: Data) -> "Layout":
+        """With what one more batch shows. A few logits may well lie within [0, 1]."""
+        if not self.may_be_sigmoid:
+            return self
+        rows = predicted if isinstance(predicted, list) else [predicted]
+        are_within = (((own >= 0) & (own <= 1)) | (own == PADDING) for own in map(_as_numpy, rows))
+        return self._replace(may_be_sigmoid=all(own.all() for own in are_within))
+
+    def check_settled(self) -> None:
+        """Refuse what all the batches have left open."""
+        if self.may_be_sigmoid:
+            template = (
+                "Every prediction lies within [0, 1], so they could be logits or probabilities, as "
+                "from a sigmoid; pass {input:logit} or {input:proba}."
+            )
+            raise AmbiguousInputError(say(template))
+
+    def parts(self, true: Data, predicted: Data) -> Iterable[tuple[Data, Data]]:
         """A batch in the form that an accumulator takes."""
+        if isinstance(true, list):
+            return [(true, predicted)]
         task, class_axis = self.found["task"], self.found["class_axis"]
         if task == "segmentation" and true.shape[-2:] != predicted.shape[-2:]:
             if class_axis in (1, -3) and predicted.ndim == 4:
@@ -121,9 +177,15 @@ def _resized(true: Array, logits: Data) -> Iterator[tuple[Array, Data]]:
 
 
 def layout_of(
-    true: Array, predicted: Data, declared: Options, demands: Demands, model: Data
+    true: Data, predicted: Data, declared: Options, demands: Demands, model: Data, *, is_raw: bool
 ) -> Layout:
-    """Read it from the shapes, and from the model if that is known."""
+    """Read it from the shapes, and from the model if that is known.
+
+    `is_raw` says that nothing has changed the model's outputs on their way here.
+    """
+    if isinstance(true, list):  # of several lengths, so the longest stands for all
+        true, predicted = (_as_numpy(max(side, key=len))[None] for side in (true, predicted))
+        declared = replace(declared, task=declared.task or "tokens")
     config = getattr(model, "config", None)
     trained_for = getattr(config, "problem_type", None)
     task = declared.task or _task_of(true, predicted, declared, demands, trained_for)
@@ -131,19 +193,42 @@ def layout_of(
     if task in ("tokens", "segmentation") and declared.class_axis is None:
         found["class_axis"] = _class_axis(true, predicted, task)
     if task == "tokens":
-        _check_shift(true, predicted, declared, model)
-        names = getattr(config, "id2label", None) or {}
-        may_be_entities = demands.entities or not demands.metrics
-        if declared.labels is None and may_be_entities and are_tags([*names.values()]):
-            found["labels"] = names
+        found["shift"] = _shift_of(true, predicted, declared, model)
+    has_codes = true.dtype.kind in "iuf" and task not in ("regression", "graded")
+    if has_codes and (names := _names_of_codes(predicted, found, declared, demands, config)):
+        found["labels"] = names
     if task == "segmentation" and declared.ignore_label is None:
         found["ignore_label"] = getattr(config, "semantic_loss_ignore_index", None)
-    if declared.input is None and task not in ("regression", "graded"):
-        if _n_axes(predicted) > _n_axes(true):
-            found["input"] = "proba" if _is_softmax(predicted, found["class_axis"]) else "logit"
-        elif _are_logits(predicted, declared, demands, trained_for):
-            found["input"] = "logit"
-    return Layout(declared, found)
+    if declared.input is not None or task in ("regression", "graded"):
+        return Layout(declared, found)
+    has_classes = _n_axes(predicted) > _n_axes(true)
+    if not (has_classes or _are_logits(predicted, declared, demands, trained_for)):
+        return Layout(declared, found)
+    # The models of transformers end without an activation.
+    is_open = not (is_raw and hasattr(config, "id2label"))
+    is_softmax = is_open and _is_softmax(predicted, found["class_axis"])
+    found["input"] = "proba" if is_softmax else "logit"
+    sigmoid_matters = demands.labels or demands.probabilities or demands.threshold
+    may_be_sigmoid = is_open and not (has_classes or is_softmax)
+    return Layout(declared, found, may_be_sigmoid and (sigmoid_matters or not demands.metrics))
+
+
+def _names_of_codes(
+    predicted: Data, found: MetricOptions, options: Options, demands: Demands, config: Data
+) -> dict[int, Label] | None:
+    """Those that `labels` lists, or else the model's own where they are tags or fit its columns."""
+    if options.labels is not None:
+        are_names = not options.class_names and all(
+            isinstance(label, str) for label in options.labels
+        )
+        return dict(enumerate(options.labels)) if are_names else None
+    names = getattr(config, "id2label", None) or {}
+    may_be_entities = demands.entities or not demands.metrics
+    if found["task"] == "tokens" and may_be_entities and are_tags([*names.values()]):
+        return names
+    axis = 1 if predicted.ndim == 2 and found["task"] != "tokens" else found["class_axis"]
+    has_columns = axis and axis < predicted.ndim and predicted.shape[axis] == len(names) > 1
+    return names if has_columns and names.get(0, "LABEL_0") != "LABEL_0" else None
 
 
 def _task_of(
@@ -201,14 +286,15 @@ def _class_axis(true: Array, predicted: Data, task: TaskName) -> int | None:
     return -1 if is_last and predicted.shape[2:] != true.shape[1:] else 1
 
 
-def _check_shift(true: Array, predicted: Data, options: Options, model: Data) -> None:
+def _shift_of(true: Array, predicted: Data, options: Options, model: Data) -> bool | None:
     """Every metric of a causal model is wrong without `shift`, and not perplexity alone."""
     config = getattr(model, "config", None)
     if getattr(config, "is_encoder_decoder", False) or "MaskedLM" in type(model).__name__:
         if options.shift:
             template = "{} predicts the label in each place itself, and not the next; pass {shift}."
             warn_ambiguous(say(template, type(model).__name__, shift=False))
-    elif options.shift is None:
+        return bool(options.shift)
+    if options.shift is None and true.dtype.kind in "iuf":
         n_classes = predicted.shape[-1] if predicted.ndim > true.ndim else true.max() + 1
         n_tags = len(options.labels or ()) or getattr(config, "num_labels", 0)
         is_vocabulary = n_classes == getattr(config, "vocab_size", None)
@@ -216,17 +302,19 @@ def _check_shift(true: Array, predicted: Data, options: Options, model: Data) ->
         is_causal = hasattr(model, "can_generate") and model.can_generate()
         if is_causal or (is_vocabulary and n_classes > n_tags):
             raise shift_is_open()
+    return options.shift
 
 
 def _is_softmax(predicted: Data, class_axis: int | None) -> bool:
-    """Whether the first place of the first rows sums to 1 more closely than logits would."""
+    """Whether the first place of the first rows sums to 1, apart from rounding."""
     index: list[int | slice] = [slice(_ROWS_TO_TELL), *[0] * (predicted.ndim - 1)]
     axis = 1 if predicted.ndim == 2 else class_axis
     if not axis or not -predicted.ndim < axis < predicted.ndim:
         return False
     index[axis] = slice(None)
-    first = to_numpy(predicted[tuple(index)], "predictions")
-    return bool(first.min() >= 0 and np.allclose(first.sum(1), 1))
+    first = _as_numpy(predicted[tuple(index)])
+    may_be = first.shape[1] > 1 and 0 <= first.min() <= first.max() <= 1
+    return bool(may_be and Scores(first, "predictions").row_sums == "one")
 
 
 def _are_logits(
@@ -242,7 +330,7 @@ def _are_logits(
         return False
     if demands.ratings and not demands.probabilities:
         return False
-    if not demands.scores and _holds_only(to_numpy(predicted, "predictions"), 0, 1, PADDING):
+    if not demands.scores and _holds_only(_as_numpy(predicted), 0, 1, PADDING):
         return False
     if trained_for != "regression":
         return True
@@ -255,6 +343,10 @@ def _are_logits(
             )
         )
     return False
+
+
+def _as_numpy(predicted: Data) -> Array:
+    return to_numpy(predicted, "predictions")
 
 
 def _n_axes(side: Data) -> int:
