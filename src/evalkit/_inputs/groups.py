@@ -117,8 +117,9 @@ def _split(data: Data, name: str, y_true: Data, n_rows: int) -> list[tuple[str, 
     if not holds_collections(data):
         return [(_title(data), data)]
     if isinstance(data, (list, tuple)):
-        is_record = isinstance(data[0], (tuple, Mapping))
-        are_rows = len(data) == n_rows and (len(data[0]) != n_rows or is_record)
+        # torch collates a column of text into a tuple too, but one of numbers into a tensor.
+        are_records = (isinstance(row, (tuple, Mapping)) for row in data)
+        are_rows = len(data) == n_rows and (len(data[0]) != n_rows or all(are_records))
         if not are_rows:
             return [(_title(column), column) for column in data]
     rows = np.fromiter(data, object, len(data))

@@ -228,6 +228,13 @@ def test_the_first_prediction_counts():
     assert accumulator.result()["accuracy"] == 0
 
 
+def test_collated_columns_in_a_batch_with_as_many_rows():
+    accumulator = ek.Accumulator("accuracy")
+    accumulator.update([1, 1, 0], [1, 1, 1], ids=[("a", "a", "b"), np.array([0, 1, 0])])
+    accumulator.update([0, 1], [0, 1], ids=[("b", "a"), np.array([1, 0])])
+    assert (accumulator.n_rows, accumulator.result()["accuracy"]) == (4, 0.75)
+
+
 def test_buffers_may_be_reused():
     for query in (None, [0, 0]):
         accumulator = ek.Accumulator("mrr@2" if query else "auc")
