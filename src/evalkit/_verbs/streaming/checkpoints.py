@@ -224,7 +224,7 @@ def write(value: Any, *, strict: bool) -> Any:
         shown = f"the metric {value.name}" if isinstance(value, Metric) else f"{value!r:.60}"
         raise ValueError(
             f"JSON cannot hold {shown}; use evalkit's own metrics, with strings, numbers or "
-            "dates as labels and groups, or pickle the accumulator."
+            "dates as labels, groups and ids, or pickle the accumulator."
         )
     return value
 
