@@ -228,6 +228,16 @@ def test_the_first_prediction_counts():
     assert accumulator.result()["accuracy"] == 0
 
 
+@pytest.mark.parametrize(
+    "ids", [lambda i, e: [i, e], lambda i, e: (f"e{e}", i), lambda i, e: {"row": i, "epoch": e}]
+)
+def test_epochs_that_all_count(ids):
+    accumulator, index = ek.Accumulator("mae"), np.arange(5)
+    for number in (1, 2):
+        accumulator.update(index, index + number, ids=ids(index, number))
+    assert accumulator.result()["mae"] == 1.5
+
+
 def test_collated_columns_in_a_batch_with_as_many_rows():
     accumulator = ek.Accumulator("accuracy")
     accumulator.update([1, 1, 0], [1, 1, 1], ids=[("a", "a", "b"), np.array([0, 1, 0])])

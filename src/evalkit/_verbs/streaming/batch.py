@@ -23,7 +23,7 @@ from ..._inputs.classes import codes_among
 from ..._inputs.column_names import in_order_of
 from ..._inputs.containers import column_names, to_numpy
 from ..._inputs.groups import as_groups, coarsest_column, deviations, one_per_query
-from ..._inputs.indicators import Indicators, OneHot, canonical_csr
+from ..._inputs.indicators import Indicators, OneHot, canonical_csr, holds_collections
 from ..._inputs.labels import Coded, encode, in_sorted_order, starts_run
 from ..._inputs.numbers import checked_range
 from ..._inputs.pairing import NAMES
@@ -201,6 +201,7 @@ def read_batch(
 def _read_ids(ids: Data, seen: Observations, are_queries: bool, before: SideColumns) -> BatchIds:
     are_queries &= seen.queries is None
     n_given = seen.n_given if seen.n_rows else seen.n_ignored
+    ids = _with_whole_columns(ids, n_given)
     names, (classes, codes) = as_groups(
         ids, "ids", seen.beside, n_given, are_queries=are_queries, order=before.ids
     )
@@ -212,6 +213,18 @@ def _read_ids(ids: Data, seen: Observations, are_queries: bool, before: SideColu
     if seen.kept is None:
         return BatchIds(names, values, values[:0])
     return BatchIds(names, values[seen.kept], np.delete(values, seen.kept))
+
+
+def _with_whole_columns(ids: Data, n_rows: int) -> Data:
+    """Beside a column of ids, one value such as the epoch stands for every row."""
+    parts = list(ids.values()) if isinstance(ids, dict) else ids
+    if not isinstance(parts, (list, tuple)):
+        return ids
+    ends = *parts[:1], *parts[-1:]  # it may be a long list of ids
+    if not any(holds_collections([own]) and len(own) == n_rows for own in ends):
+        return ids
+    columns = [np.full(n_rows, own) if np.isscalar(own) else own for own in parts]
+    return dict(zip(ids, columns)) if isinstance(ids, dict) else columns
 
 
 def facts_of_batch(batch: Batch, settings: Settings) -> Facts:
