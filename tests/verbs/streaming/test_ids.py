@@ -228,6 +228,78 @@ def test_the_first_prediction_counts():
     assert accumulator.result()["accuracy"] == 0
 
 
+KINDS = ["labels", "numbers", "digested", "tokens", "ranked tokens", "masks", "lists", "boxes"]
+
+
+def epoch(kind, number):
+    """An accumulator, the truth, and predictions that change as little as they can by `number`."""
+    rng = np.random.default_rng(0)
+    if kind == "boxes":
+        true, found = scenes(rng)
+        found = [own | {"scores": own["scores"] ** number} for own in found]
+        return ek.Accumulator(task="detection", box_format="xyxy"), true, found
+    if kind == "lists":
+        runs = [{"a": 0.5, "b": 0.5, "c": 0.4 * number}] * N_ROWS
+        return ek.Accumulator("map@3"), [{"a"}] * N_ROWS, runs
+    if kind == "masks":
+        masks = rng.integers(3, size=(N_ROWS, 4, 5))
+        return ek.Accumulator("dice", task="segmentation"), masks, np.roll(masks, number, 2)
+    shape, n_classes = ((N_ROWS, 6), 5) if "tokens" in kind else ((N_ROWS,), 20)
+    true = rng.integers(n_classes, size=shape)
+    logits = rng.normal(size=(*shape, n_classes)) * number  # the same classes, more confidently
+    metric, options, predicted = {
+        "labels": ("accuracy", {}, np.where(np.arange(len(logits)) == 9, number, true.T).T),
+        "numbers": ("mae", {}, 1e4 + logits[:, 0]),
+        "digested": ("log_loss", {"input": "logit"}, logits),
+        "tokens": ("perplexity", {"input": "logit", "shift": False}, logits),
+        "ranked tokens": ("auc", {"input": "logit", "shift": False}, logits),
+    }[kind]
+    return ek.Accumulator(metric, **options), true, predicted
+
+
+def fed(kind, *passes):
+    """An accumulator that got these rows of these epochs."""
+    accumulator = epoch(kind, 1)[0]
+    for number, rows in passes:
+        accumulator.update(*(take(side, rows) for side in epoch(kind, number)[1:]), ids=rows)
+    return accumulator
+
+
+SECOND_EPOCH = r"came again.*reset\(\).*ids=\[index, epoch\]"
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_second_epoch_is_refused_but_no_retry(kind):
+    rows = np.arange(N_ROWS)
+    expected = pytest.approx(dict(fed(kind, (1, rows)).result()), nan_ok=True)
+    assert dict(fed(kind, (1, rows), (1, rows[:9]), (1, rows[9:])).result()) == expected
+    assert dict(fed(kind, (1, rows), (2, rows[:32])).result()) == expected  # under dropout
+    accumulator = fed(kind, (1, rows), (2, rows[2:]))
+    before = accumulator.to_dict()
+    with pytest.raises(ek.AmbiguousInputError, match=f"39 of the 41 ids {SECOND_EPOCH}"):
+        accumulator.result()
+    assert accumulator.to_dict() == before
+
+
+@pytest.mark.parametrize("is_shuffled", [False, True])
+@pytest.mark.parametrize("store", STORES)
+def test_merges_and_checkpoints_do_not_hide_a_second_epoch(store, is_shuffled):
+    rows = np.arange(N_ROWS)
+    later = np.random.default_rng(0).permutation(rows) if is_shuffled else rows
+    whole = fed("labels")
+    for rank in range(4):
+        whole = store(whole + fed("labels", (1, rows[rank::4]), (2, later[rank::4])))
+    with pytest.raises(ek.AmbiguousInputError, match=SECOND_EPOCH):
+        whole.result()
+
+
+@pytest.mark.parametrize(("n_rows", "n_processes"), [(1, 8), (3, 8), (16, 32), (33, 32), (41, 2)])
+def test_padding_under_dropout_is_no_second_epoch(n_rows, n_processes):
+    padded = np.arange(n_rows + -n_rows % n_processes) % n_rows
+    shares = enumerate(padded.reshape(-1, n_processes).T, 1)
+    assert sum(fed("numbers", share) for share in shares).result().n_rows == n_rows
+
+
 @pytest.mark.parametrize(
     "ids", [lambda i, e: [i, e], lambda i, e: (f"e{e}", i), lambda i, e: {"row": i, "epoch": e}]
 )
@@ -236,6 +308,14 @@ def test_epochs_that_all_count(ids):
     for number in (1, 2):
         accumulator.update(index, index + number, ids=ids(index, number))
     assert accumulator.result()["mae"] == 1.5
+
+
+def test_copies_that_differ_by_rounding_are_no_second_epoch():
+    true, predicted = np.random.default_rng(0).normal(size=(2, N_ROWS))
+    first, second = ek.Accumulator("mae"), ek.Accumulator("mae")
+    first.update(true, predicted, ids=range(N_ROWS))
+    second.update(true, predicted.astype(np.float16), ids=range(N_ROWS))
+    assert (first + second).result()["mae"] == pytest.approx(np.abs(true - predicted).mean())
 
 
 def test_collated_columns_in_a_batch_with_as_many_rows():

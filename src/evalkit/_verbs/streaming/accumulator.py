@@ -195,6 +195,9 @@ class Accumulator(Pickled):
         ------
         ValueError
             If no row has been added, or every row was ignored or has no weight.
+        AmbiguousInputError
+            If nearly all the `ids` came again with other predictions, as in an epoch that no
+            `reset` came before. The accumulator stays as it is.
         """
         return report_of(self._state.with_each_row_once())
 

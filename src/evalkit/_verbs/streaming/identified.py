@@ -6,12 +6,13 @@ a sequence or a row of many scores is its digest.
 """
 
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
+from ..._base.messages import AmbiguousInputError
 from ..._base.typing import Array, Data
 from ..._base.warnings import held_back
 from ..._core.arithmetic import ignoring_underflow
@@ -36,16 +37,26 @@ from .totals import Totals
 
 # Up to this many scores take about as little room as their digest.
 _MOST_SCORES = 16
+# How an id has come: once, again, or again among rows whose predictions had changed.
+_ONCE, _AGAIN, _CHANGED = range(3)
+# An epoch repeats nearly every id: not all, where rows are shuffled and the last batch is dropped.
+_SHARE_OF_AN_EPOCH = 0.9
+# A sampler pads each process with one row at most, so merging one more repeats two at most.
+_MOST_PADDED = 2
+# A smaller change, as a share of the predictions' spread, may be the arithmetic's.
+_ROUNDING = 1e-3
 
 
 class IdentifiedRows(NamedTuple):
     """Kept rows and their ids, which may still repeat.
 
     Where the scores of classes are digested, the table predicts the position that the rule gives.
+    `seen` remembers the repeats that a merge took out, and is None if there were none.
     """
 
     ids: Array
     table: KeptRows
+    seen: Array | None = None
 
     @property
     def size(self) -> int:
@@ -101,8 +112,13 @@ def digested(rows: IdentifiedRows, store_plan: StorePlan) -> IdentifiedRows:
 
 def join_identified(parts: Sequence[IdentifiedRows]) -> IdentifiedRows:
     """All the rows, in order."""
-    ids, tables = zip(*parts)
-    return IdentifiedRows(np.concatenate(ids), join(tables))
+    ids, tables, marks = zip(*parts)
+    seen = None if all(own is None for own in marks) else np.concatenate([*map(_seen, parts)])
+    return IdentifiedRows(np.concatenate(ids), join(tables), seen)
+
+
+def _seen(rows: IdentifiedRows) -> Array:
+    return np.full(rows.size, _ONCE, np.uint8) if rows.seen is None else rows.seen
 
 
 def count_distinct(parts: Sequence[IdentifiedRows]) -> int:
@@ -115,21 +131,37 @@ def each_once(
     parts: Sequence[IdentifiedRows], problem: Problem | None, options: Options
 ) -> IdentifiedRows:
     """The first row of each id, in the order of the ids."""
-    ids, table = join_identified(parts)
+    ids, table, _ = whole = join_identified(parts)
     if isinstance(table.contents, list):
         table = table._replace(contents=[_one_digest(table, table.contents, problem)])
     order = ids.argsort(kind="stable")
     is_first = starts_run(ids[order])
     firsts = order[is_first]
+    seen = np.maximum.reduceat(_seen(whole)[order], np.flatnonzero(is_first))
     if len(firsts) < len(ids):
-        repeats, originals = order[~is_first], firsts[is_first.cumsum()[~is_first] - 1]
+        repeats, places = order[~is_first], is_first.cumsum()[~is_first] - 1
         are_many = 2 * len(repeats) > len(firsts) + 1
-        copies, first = table.take(repeats), table.take(originals)
+        copies, first = table.take(repeats), table.take(firsts[places])
         _require_copies(ids[repeats], copies, first, options, are_many)
+        if len(repeats) > _MOST_PADDED:
+            has_changed = any(map(_has_moved, _predictions(copies), _predictions(first)))
+            seen[places] = np.maximum(seen[places], _CHANGED if has_changed else _AGAIN)
     table = table.take(firsts)
     if isinstance(predicted := table.predicted, Coded):  # a class may have left with a repeat
         table = table._replace(predicted=owned(from_choices(predicted.codes, predicted.classes)))
-    return IdentifiedRows(ids[firsts], table)
+    return IdentifiedRows(ids[firsts], table, seen if seen.any() else None)
+
+
+def require_one_epoch(rows: IdentifiedRows) -> None:
+    """Refuse what `each_once` left of several epochs, which would be the first one ever after."""
+    seen = _seen(rows)
+    n_repeated = np.count_nonzero(seen)
+    if n_repeated > max(_SHARE_OF_AN_EPOCH * rows.size, _MOST_PADDED) and _CHANGED in seen:
+        raise AmbiguousInputError(
+            f"{n_repeated:,} of the {rows.size:,} ids came again, with other predictions, as in a "
+            "second epoch, and only the first of each would count; call reset() between epochs, "
+            "or if all should count, pass ids=[index, epoch]."
+        )
 
 
 def _one_digest(table: KeptRows, parts: list[Digest], problem: Problem | None) -> Digest:
@@ -166,8 +198,52 @@ def _require_copies(
                 remedy = "ids=[query, item]"
             raise ValueError(
                 f"ids has {ids.item(differs.argmax())!r:.60} for rows that differ in {name}, so "
-                f"they are no copies of one row; give each row an id of its own, such as {remedy}."
+                f"they are no copies of one row; give each row an id of its own, such as {remedy}. "
+                "Between epochs, call reset()."
             )
+
+
+def _predictions(table: KeptRows) -> Iterator[KeptColumn]:
+    """Columns that stand for each row's prediction, however its batch was padded or split."""
+    yield table.predicted
+    if isinstance(table.contents, ImageBoxes):
+        found = table.contents.found
+        yield found.lengths
+        for column in (*found.xywh.T, found.scores, _marks(found.labels)):
+            yield np.bincount(owners(found.lengths), column, table.size)
+    elif table.contents is not None:
+        for digest in table.contents[0].channels or table.contents:
+            kept = digest.values, digest.choices, digest.scores
+            yield from (_cases_in_brief(cases) for cases in kept if cases is not None)
+            for pieces in (digest.sums or {}).values():
+                yield from (np.transpose(piece.total) for piece in pieces)
+
+
+def _cases_in_brief(cases: Cases) -> Array:
+    """For each row, a sum that changes with what is predicted for each true label."""
+    predicted = cases.predicted
+    are_scores = predicted.dtype.kind == "f" or predicted.ndim > 1
+    if predicted.ndim > 1:
+        predicted = _finite(predicted) @ np.arange(1, predicted.shape[1] + 1)
+    terms = _marks(cases.true) * (_finite(predicted) if are_scores else _marks(predicted))
+    sums = np.zeros(len(cases.lengths), terms.dtype)
+    np.add.at(sums, owners(cases.lengths), terms * (1 if cases.counts is None else cases.counts))
+    return sums
+
+
+def _finite(numbers: Array) -> Array:
+    return np.where(np.isfinite(numbers), numbers.astype(np.float64), 0)
+
+
+def _has_moved(own: KeptColumn, other: KeptColumn) -> bool:
+    """Whether two parts of one column differ by more than rounding."""
+    if not (isinstance(own, np.ndarray) and own.dtype.kind == "f"):
+        return bool(_differ(own, other).any())
+    assert isinstance(other, np.ndarray)
+    own, other = _finite(own), _finite(other)
+    with np.errstate(all="ignore"):
+        spread = np.abs(other - other.mean(axis=0)) + _ROUNDING * np.abs(other)
+        return bool((np.abs(own - other).mean(axis=0) > _ROUNDING * spread.mean(axis=0)).any())
 
 
 def _differ(own: Data, other: KeptColumn | None) -> Array:
@@ -198,10 +274,17 @@ def _digest_in_brief(digest: Digest) -> Array:
     cases = digest.values or digest.choices
     if cases is None or not len(cases.true):
         return np.zeros(digest.n_rows)
-    classes, codes = encode(cases.true, "y_true")
-    marks = np.array([zlib.crc32(ascii(label).encode()) % 65_521 + 1 for label in classes])[codes]
     counts = 1 if cases.counts is None else cases.counts
-    return np.bincount(owners(cases.lengths), marks * counts, digest.n_rows)
+    return np.bincount(owners(cases.lengths), _marks(cases.true) * counts, digest.n_rows)
+
+
+def _marks(labels: Array) -> Array:
+    """A number for each label, which another seldom has."""
+    if not len(labels):
+        return np.zeros(0, np.int64)
+    classes, codes = encode(labels, "y_true", fractions=True)
+    marks = [zlib.crc32(ascii(label).encode()) % 65_521 + 1 for label in classes]
+    return np.array(marks, np.int64)[codes]
 
 
 @ignoring_underflow

@@ -34,6 +34,7 @@ from .identified import (
     each_once,
     identified_rows,
     join_identified,
+    require_one_epoch,
     summary_of_digested,
 )
 from .kept_rows import KeptRows, distinct_scores, join, merge_equal
@@ -155,7 +156,9 @@ class State(NamedTuple):
         if self.identified.top is None or self.facts is None:
             return self
         store_plan = self.store_plan
-        ids, table = each_once(self.identified.items(), store_plan.problem, self.settings.options)
+        rows = each_once(self.identified.items(), store_plan.problem, self.settings.options)
+        require_one_epoch(rows)
+        ids, table, _ = rows
         if store_plan.keeps_all and not store_plan.must_wait:
             added = BatchSummary(rows=[table])
         elif table.contents is None:
@@ -179,9 +182,9 @@ class State(NamedTuple):
         """In the one form that all the rows have under the reading of these facts."""
         top, classes = self.identified.top, self.facts and self.facts.one_hot_classes
         if top is not None and classes and facts.truth.is_soft:
-            ids, table = join_identified(self.identified.items())
+            ids, table, seen = join_identified(self.identified.items())
             return pile_of(
-                IdentifiedRows(ids, table._replace(true=one_hot_rows(table.true, classes)))
+                IdentifiedRows(ids, table._replace(true=one_hot_rows(table.true, classes)), seen)
             )
         if top is None or not awaits_digest(top, facts, store_plan):
             return self.identified
