@@ -321,6 +321,8 @@ def _reject_first_bad(values: Array, name: str, fractions: bool, lengths: Array 
         remedy = _NOT_LABELS
         if hasattr(values[bad.argmax()], "__len__"):
             remedy = "several labels per row suit macro_f1, micro_f1, mean_f1 and evaluate"
+            if lengths is not None:
+                remedy = "list each row's items alone, or give a ranking as a dict of item to score"
         reject(name, values, bad, "a value that is not a label", remedy, lengths)
     first = values.item(0)
     bad = np.array([not _comparable(first, value) for value in values.tolist()])

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import re
 from collections.abc import Callable
 from typing import Any, TypeAlias, get_args
 
@@ -79,6 +80,12 @@ def is_same_option(value: Data, other: Data) -> bool:
     return np.ndim(value) == 0 and bool(value == other or (value != value and other != other))
 
 
+# What trec_eval, BEIR and ir_measures call the metrics at K, where ours are spelled far from it.
+_OF_RETRIEVAL = {"p@k": "precision@k", "r@k": "recall@k", "success@k": "hit_rate@k"}
+_OF_RETRIEVAL |= {"map": "map@k", "recip_rank": "mrr@k", "map_cut@k": "map@k"}
+_OF_RETRIEVAL |= {"ndcg_cut@k": "ndcg@k", "recall@k": "recall@k"}
+
+
 def find_name(text: str) -> Choice:
     """The metric of this name, with any cut-off and options in it, or an error with hints."""
     stem, written = parse_name(text)
@@ -89,7 +96,8 @@ def find_name(text: str) -> Choice:
         return Choice(by_name[stem], implied | written, is_negated)
     import difflib
 
-    nearest = difflib.get_close_matches(stem, [*by_name, *ALIASES], cutoff=0.5)
+    meant = _OF_RETRIEVAL.get(re.sub(r"[._]\d+$", "@k", stem), stem)
+    nearest = difflib.get_close_matches(meant, [*by_name, *ALIASES], cutoff=0.5)
     shown = [name.replace("@k", AT_K).replace("@p%", AT_SHARE) for name in nearest]
     hint = f" The nearest names are {listing(shown)}." if nearest else ""
     if stem.startswith(("map", "mar")) and "@" not in stem:

@@ -9,6 +9,7 @@ from typing import Any, TypeVar, cast
 from .._base.messages import Option, say
 from .._inputs.errors import ArgumentError
 from .._reading.options import DECLARED, Declared
+from .._registry import RECORDS, options_of
 
 Verb = TypeVar("Verb", bound=Callable[..., object])
 
@@ -57,6 +58,8 @@ def _refuse(verb: str, keyword: str, known: set[str], reasons: Mapping[str, str]
     from difflib import get_close_matches
 
     hint = "".join(f" Did you mean {n!r}?" for n in get_close_matches(keyword, known, 1))
+    if not hint and any(own.plan and keyword in options_of(own) for own in RECORDS.values()):
+        hint = f" It is an option of a metric: pass evalkit.metric(name, {keyword}=...) as one."
     raise TypeError(f"{verb}() got an unexpected keyword argument {keyword!r}.{hint}")
 
 
