@@ -202,3 +202,7 @@ def test_several_runs_make_a_leaderboard(cli):
     pytest.importorskip("matplotlib")
     cli("trec qrels weak strong short -c --html r.html --plot r.png")
     assert f"{complete:.4f}" in Path("r.html").read_text()
+
+
+def test_files_after_the_metrics_as_in_trec_eval(cli):
+    assert "name the files before" in cli.error("trec -m map qrels run")

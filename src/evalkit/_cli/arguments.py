@@ -18,6 +18,9 @@ _FILES = "CSV, TSV, Parquet, JSON or .xlsx, also compressed; a folder of parts; 
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
+        if re.match(r"the following arguments are required: [A-Z]", message):
+            # As in trec_eval's order, -m map QRELS RUN, where the files are taken for metrics.
+            message += "; name the files before any option that takes several values"
         self.exit(2, f"evalkit: error: {printable(message)}; see {self.prog} --help.\n")
 
 
