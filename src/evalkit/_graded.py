@@ -48,7 +48,7 @@ def mean(
     return score_composite("mean", own, y_true, y_pred, sample_weight)
 
 
-def _pass_plan(k: int) -> TypedPlan[TermRows, Sums]:
+def _pass_plan(k: int = 1) -> TypedPlan[TermRows, Sums]:
     k = as_count("k", k)
 
     def of_questions(answers: Answers) -> Array:
@@ -99,6 +99,6 @@ def _chance_of_a_pass(n_samples: Array, n_passed: Array, k: int) -> Array:
 
 
 @register("pass@K", _pass_plan, needs="grade", greater_is_better=True)
-def pass_at_k(y_true: None, y_pred: Data, k: int = 1, *, sample_weight: Data = None) -> Score:
+def pass_at_k(y_true: None, y_pred: Data, k: int, *, sample_weight: Data = None) -> Score:
     """The chance that one of K samples passes, by the unbiased estimate of Chen et al. (2021)."""
     return score_composite("pass@K", {"k": k}, y_true, y_pred, sample_weight)

@@ -314,3 +314,20 @@ def test_the_html_report(tmp_path):
         "The grades",
     ):
         assert words in page
+
+
+@pytest.mark.parametrize("verb", [ek.compare, ek.leaderboard])
+def test_a_series_out_of_step_with_a_dict_is_refused(verb):
+    grades = pd.Series([1, 1, 1, 0, 0] * 8, [f"q{at}" for at in range(40)])
+    with pytest.raises(ek.AmbiguousInputError, match="the same keys in another order"):
+        verb(None, {"a": grades.to_dict(), "b": grades[::-1]}, "mean")
+    for first, other in ((grades[::-1], grades.to_dict()), (grades.to_dict(), grades)):
+        found = verb(None, {"a": first, "b": other}, "mean")
+        assert repr(found) == repr(verb(None, {"a": grades, "b": grades}, "mean"))
+
+
+def test_pass_at_k_needs_its_k():
+    with pytest.raises(ValueError, match="pass@K needs k"):
+        ek.evaluate(None, SAMPLES, "pass@k")
+    given = ek.evaluate(None, SAMPLES, {"own": ek.metric("pass@K", k=2), "named": "pass@2"})
+    assert given["own"] == given["named"]

@@ -6,7 +6,7 @@ from .._base.messages import Advice, say
 from .._base.typing import Data
 from .answers import MOST_IDS
 from .errors import listing
-from .pairing import Named, counts_rows, row_keys
+from .pairing import Named, check_row_keys, counts_rows, row_keys
 from .queries import is_keyed
 from .tables import length_of
 from .weights import check_length
@@ -36,7 +36,9 @@ def _in_one_order(models: Sequence[Named], keyed: Sequence[Named]) -> list[Data]
     for name, ids in keyed[1:]:
         if isinstance(ids, list) or isinstance(order, list) or not order.equals(ids):
             require_same_questions((first, list(order)), (name, list(ids)))
-    return [{key: own[key] for key in order} if is_keyed(own) else own for _, own in models]
+    ordered = [(n, {key: own[key] for key in order} if is_keyed(own) else own) for n, own in models]
+    check_row_keys(ordered)  # a series stays as it is, since other columns may go by its positions
+    return [own for _, own in ordered]
 
 
 def require_same_questions(first: Named, other: Named) -> None:

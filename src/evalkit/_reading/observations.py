@@ -249,7 +249,8 @@ def _observe_grades(
     if options.task != "graded":
         raise ArgumentError(
             "y_true is None; pass the truth. For rows that are already graded, give evaluate, "
-            "compare or find_slices the metric 'mean' or 'pass@K', or task='graded'."
+            "compare, leaderboard, find_slices or write_report a metric such as 'mean' or "
+            "'pass@1', or task='graded'."
         )
     if y_true is not None:
         raise ArgumentError(
