@@ -160,3 +160,10 @@ def test_the_gates_and_the_written_files(cli):
     for line in ("score a.jsonl --require mean>=0.6", "compare b.jsonl a.jsonl --fail-if-worse"):
         with pytest.raises(SystemExit, match="1"):
             cli(line, "--grade", "exact_match")
+
+
+def test_a_log_without_flags_asks_for_its_grades(cli):
+    write("a.jsonl", log(OLD))
+    write("b.jsonl", log(NEW))
+    for line in ("score a.jsonl", "leaderboard a.jsonl b.jsonl --id doc_id"):
+        assert "Name a column with --grade" in cli.error(line)

@@ -83,6 +83,9 @@ def test_a_fault_names_its_file(cli):
     line = f"leaderboard solution.csv {FILES} --id id --metrics auc"
     save("near.csv", y=np.where(IDS == 1007, np.nan, MODELS["near"]))
     assert "of near.csv" in cli.error(line)
+    save("near.csv", y=np.where(IDS == 1007, 1.5, MODELS["near"]))
+    number = pd.read_csv("near.csv").y.argmax() + 2
+    assert f"on line {number} of near.csv" in cli.error(line, "brier")
     pd.read_csv("good.csv")[1:].to_csv("near.csv", index=False)
     assert "near.csv" in cli.error(line)
     assert "named twice" in cli.error("leaderboard solution.csv good.csv good.csv --id id")
@@ -117,3 +120,10 @@ def test_graded_files(cli):
         save(f"{name}.csv", right=own * 1)
     found = cli.json(f"leaderboard {FILES} --id id --grade right")
     assert_is(found, ek.leaderboard(None, grades, "mean"))
+
+
+def test_an_ending_in_capitals_is_no_part_of_a_name(cli):
+    save("solution.csv", y=TRUE)
+    save("Good.CSV", y=MODELS["good"])
+    save("weak.csv", y=MODELS["weak"])
+    assert "Good is the best of 2" in cli("leaderboard solution.csv Good.CSV weak.csv --id id")

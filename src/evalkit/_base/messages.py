@@ -4,7 +4,7 @@ A `Message` reads as Python. Another front end, such as the shell, spells its `t
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from string import Formatter
 from typing import NamedTuple, Self, TypeAlias
 
@@ -43,6 +43,7 @@ class Place(NamedTuple):
     row: int
     column: int | None = None
     noun: str = "row"
+    model: Hashable = None  # whose predictions those are, where there are several
 
     def __str__(self) -> str:
         column = "" if self.column is None else f", column {self.column}"

@@ -21,6 +21,7 @@ from .joining import (
 from .label_cells import split_list
 from .number_cells import kind_of
 from .options import TableOptions
+from .sample_logs import sample_log
 from .sheets import SOLUTION, SUBMISSION, Sheet, WorkbookSheet, open_sheet
 from .sources import model_names, refuse_two_streams
 from .streams import tell
@@ -65,6 +66,8 @@ def open_inputs(database: Database, options: TableOptions) -> Inputs:
     _check_pairing(options)
     solution, sheets = _open_sheets(database, options)
     _check_workbooks(options, solution, sheets)
+    if options.truth is None and all(map(sample_log, (solution, *sheets))):
+        _require([], "--grade", solution)
     ids = find_columns(solution, options.id, "--id")
     weights = find_columns(solution, options.weight, "--weight")
     by, query = (

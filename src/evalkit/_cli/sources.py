@@ -72,7 +72,10 @@ def model_names(
     typed: Sequence[str], files: Sequence[File], *, by_folder: bool = False
 ) -> list[str]:
     """The files' names, or where those do not tell the models, the folders' or the whole paths."""
-    stems = [Path(name).name.removesuffix(file.suffix) for name, file in zip(typed, files)]
+    stems = [
+        re.sub(rf"(?i){re.escape(file.suffix)}\Z", "", Path(name).name)
+        for name, file in zip(typed, files)
+    ]
     folders = [Path(name).absolute().parent.name for name in typed]
     for names in [*([folders, stems] if by_folder else [stems, folders]), [*typed]]:
         if len(set(names)) == len(names):

@@ -58,8 +58,9 @@ class Wording:
         if place.noun == "sequence" and self.first_rows is not None:
             row, within = self.first_rows.item(row), "in the sentence that begins "
         columns: list[Column] = []
-        if place.argument == "y_pred" and not inputs.models:  # or the solution's line tells its id
-            columns, order = inputs.predicted, inputs.predicted[0].sheet.order
+        own = inputs.models.get(str(place.model)) if inputs.models else inputs.predicted
+        if place.argument == "y_pred" and own:  # or the solution's line tells its id
+            columns, order = own, own[0].sheet.order
             row = row if order is None else order.item(row)
         elif place.argument == "y_true":
             columns = inputs.truth

@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, cast
 
 import numpy as np
 
-from .._base.messages import Advice, AmbiguousInputError, Option, say
+from .._base.messages import Advice, AmbiguousInputError, Message, Option, Place, message_of, say
 from .._base.typing import Array, Data
 from .._engine.computing import compute, for_metrics, read, read_as, task_of
 from .._engine.jobs import Job
@@ -15,7 +15,7 @@ from .._engine.row_options import on_rows
 from .._engine.tasks import Task
 from .._inference.design import Design, check_sampling, with_dependence
 from .._inputs.column_names import in_one_order
-from .._inputs.errors import ArgumentError, listing, prefixed
+from .._inputs.errors import ArgumentError, listing
 from .._inputs.groups import as_groups
 from .._inputs.labels import Coded, distinct, in_sorted_order
 from .._inputs.lazy import computed
@@ -237,17 +237,19 @@ class Predictions(NamedTuple):
 
     def naming(self, name: Hashable) -> AbstractContextManager[None]:
         """Within, an error says which model it is about."""
-        return _UNNAMED if name == ALONE else _naming(self.label(name))
+        return _UNNAMED if name == ALONE else _naming(name, self.label(name))
 
 
 @contextmanager
-def _naming(label: Advice) -> Iterator[None]:
+def _naming(name: Hashable, label: Advice) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
         if type(error) not in (ValueError, ArgumentError, AmbiguousInputError):
             raise
-        raise prefixed(say("With {} as y_pred: ", label), error) from error
+        parts = Message(say("With {} as y_pred: ", label), message_of(error)).parts
+        parts = tuple(own._replace(model=name) if isinstance(own, Place) else own for own in parts)
+        raise type(error)(Message(*parts)) from error
 
 
 def as_predictions(
