@@ -14,6 +14,7 @@ from sklearn.linear_model import Ridge
 
 import evalkit as ek
 from evalkit._inference import covariance
+from evalkit._results.difference import format_difference
 
 RNG = np.random.default_rng(0)
 N = 600
@@ -280,3 +281,22 @@ def test_the_report_ranks_all_and_shows_the_best_in_full(tmp_path):
 def test_refusals(models, metric, message):
     with pytest.raises(ValueError, match=message):
         ek.leaderboard(TRUE, models, metric)
+
+
+def test_a_model_without_a_value_does_not_stretch_the_plot():
+    with pytest.warns(ek.UndefinedMetricWarning):
+        board = ek.leaderboard(TRUE, {**RISKS, "silent": np.zeros(N)}, "precision")
+    left, right = ek.plot.leaderboard(board, ax=Figure().add_subplot()).get_xlim()
+    assert -0.5 < left < board["weak"].behind.low < 0 < right < 0.2
+
+
+@pytest.mark.parametrize(
+    ("numbers", "cells"),
+    [
+        ((-5.4e-4, -0.04, 2.4e-4), ["-0.0005", "-0.0400 to +0.0002"]),
+        ((-5.4e-4, -8e-4, 2.4e-4), ["-5.400e-04", "-8.000e-04 to +2.400e-04"]),
+        ((0.02, 1e-6, math.inf), ["+0.0200", "+1.000e-06 to +inf"]),
+    ],
+)
+def test_a_small_gap_keeps_the_decimals_of_its_interval(numbers, cells):
+    assert format_difference(*numbers) == cells

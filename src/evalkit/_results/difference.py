@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple, TypeAlias
 from .._base.pickling import Pickled, keep_former_names
 from .._base.typing import Label
 from .display import to_html
-from .formatting import Grid, format_interval, format_number
+from .formatting import Grid, format_number
 
 PairedMethod: TypeAlias = Literal["delong", "mcnemar", "bootstrap", "influence", "corrected_t"]
 Verdict: TypeAlias = Literal["better", "worse", "unclear"]
@@ -133,8 +133,17 @@ def greatest_loss(low: float, high: float, greater_is_better: bool) -> float:
 
 
 def format_difference(difference: float, low: float, high: float) -> list[str]:
-    """The cells of a difference and of its interval, with their signs."""
-    return [format_number(difference, "+"), format_interval(low, high, "+")]
+    """The cells of a difference and of its interval, with their signs.
+
+    A number that is merely near 0 keeps the others' decimals, unless they would show nothing of it.
+    """
+    numbers = difference, low, high
+    is_ordinary = any(0.001 <= abs(own) < 1000 for own in numbers)
+    middle, *limits = (
+        f"{own:+.4f}" if is_ordinary and 5e-5 < abs(own) < 1 else format_number(own, "+")
+        for own in numbers
+    )
+    return [middle, " to ".join(limits)]
 
 
 def note_on_classes(note: str) -> list[str]:

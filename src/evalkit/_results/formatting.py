@@ -55,9 +55,9 @@ def format_level(level: float) -> str:
     return f"{level * 100:.10g}%"
 
 
-def format_interval(low: float, high: float, sign: str = "") -> str:
-    """Both limits, as in "0.1000 to 0.2000". With the `sign` "+", positive ones show it."""
-    return f"{format_number(low, sign)} to {format_number(high, sign)}"
+def format_interval(low: float, high: float) -> str:
+    """Both limits, as in "0.1000 to 0.2000"."""
+    return f"{format_number(low)} to {format_number(high)}"
 
 
 def format_number(value: float, sign: str = "") -> str:

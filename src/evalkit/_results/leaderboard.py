@@ -220,7 +220,8 @@ class Leaderboard(Printed, Tabular, Pickled, Mapping[Any, Standing]):
         what = f"shown to be within the margin of {self.margin:g} of {format_key(first)}"
         if not within:
             return f"No other model is {what}."
-        return f"{count_of(len(within), 'model')} {what}: {_listed(within)}."
+        verb = "is" if len(within) == 1 else "are"
+        return f"{count_of(len(within), 'model')} {verb} {what}: {_listed(within)}."
 
     def _table_of_groups(self, keys: GroupKeys) -> Grid:
         lines = [[title_of(keys.names), keys.units, "first", self.metric, "contenders"]]

@@ -92,7 +92,7 @@ def intervals(
     if not reports or len(reports) < len(named):
         raise ArgumentError(
             "result must be from evaluate, cross_validate or compare, or be a dict of reports or "
-            "of cross-validations."
+            "of cross-validations. A leaderboard goes to plot.leaderboard."
         )
     levels = {report.ci for report in reports.values()}
     if None in levels or len(levels) > 1:

@@ -98,7 +98,7 @@ def size_of(board: Leaderboard) -> tuple[float, float]:
 
 def _span(numbers: Array, is_contender: Array) -> tuple[float, float]:
     """The ends of the axis. A model that has failed outright must not squeeze the rest."""
-    finite = np.where(np.isfinite(numbers), numbers, 0.0)
+    finite = np.where(np.isfinite(numbers) & ~np.isnan(numbers[0]), numbers, 0.0)  # those drawn
     sizes = abs(finite).max(0)
     usual = max(sizes[is_contender].max(), np.median(sizes))
     reach = _MOST_WIDTHS * usual or math.inf

@@ -5,11 +5,10 @@ import re
 from collections.abc import Hashable, Iterator, Sequence
 
 from ..._registry import Metric
-from ..._results.difference import Difference
+from ..._results.difference import Difference, format_difference
 from ..._results.estimate import format_limits
 from ..._results.formatting import (
     case_of,
-    format_interval,
     format_level,
     format_number,
     format_title,
@@ -276,8 +275,8 @@ def _difference(gap: Difference) -> Html:
     verdict = tag("span" if gap.verdict == "unclear" else "b", str(gap.verdict))
     if math.isnan(gap.difference):
         return joined([UNDEFINED, " ", verdict])
-    limits = tag("small", format_interval(gap.low, gap.high, "+"))
-    return joined([format_number(gap.difference, "+"), " ", verdict, " ", limits])
+    size, limits = format_difference(gap.difference, gap.low, gap.high)
+    return joined([size, " ", verdict, " ", tag("small", limits)])
 
 
 def _of_each_model(found: Findings) -> Iterator[tuple[Hashable, list[PagePart]]]:
