@@ -13,6 +13,7 @@ from scipy import stats
 
 import evalkit as ek
 from evalkit._base import blocks
+from evalkit._verbs.shift.odds import Odds
 from evalkit._verbs.shift.significance import of_bins
 from evalkit._verbs.shift.units import Units
 
@@ -128,6 +129,26 @@ def test_a_shift_only_in_how_two_columns_go_together(rng):
     assert shift.auc > 0.6
     products = train[:, 2] * train[:, 5]
     assert np.average(products, weights=shift.weights) == pytest.approx(0.5, abs=0.12)
+
+
+def test_the_scored_rows_have_no_say_in_the_fit(rng, monkeypatch):
+    """Among many columns, even the order of the terms would lift the AUC of no shift."""
+    orders = []
+
+    def fit(terms, *rows):
+        orders.append([own.columns for own in terms])
+        return Odds(terms, *rows)
+
+    monkeypatch.setattr("evalkit._verbs.shift.check_shift.Odds", fit)
+    ek.check_shift(*rng.normal(size=(2, 100, 9)))
+    assert orders == [[(at,) for at in range(9)]] * 2
+
+
+def test_of_columns_that_tell_the_same_the_best_gives_the_weights(rng):
+    cause = rng.normal(size=(2, 1000, 1)) + np.array([0, 0.8])[:, None, None]
+    train, test = np.dstack([cause + rng.normal(size=(2, 1000, 12)), cause])
+    weights = ek.check_shift(train, test).weights
+    assert np.corrcoef(np.log(weights), train[:, -1])[0, 1] > 0.98
 
 
 def test_a_column_that_moves_is_not_blamed_on_its_pairs(rng):

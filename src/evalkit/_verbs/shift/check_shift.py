@@ -220,8 +220,6 @@ def _shift_of(reading: _ReadTables, alarm: float, rng: "np.random.Generator") ->
         for first, second, *_ in links
     }
     terms = terms_of_odds(columns, [own.inflation for own in moves], links)
-    # Of columns that tell the same, the one that tells it best should take the first step.
-    terms.sort(key=lambda term: -columns[term.columns[0]].psi if len(term.columns) == 1 else 0)
     auc, p_of_model = _held_out(terms, codes, sampled, rng)
     of_pairs = [link.p_value / _OF_PAIRS for link in links]
     p_value = float(min(adjusted.min(), p_of_model / _OF_MODEL, *of_pairs))

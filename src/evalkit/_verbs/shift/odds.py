@@ -73,6 +73,15 @@ class _Steps:
         scaled: Array = shape / np.sqrt((shape**2 @ curves + _PRIOR_ROWS) * self._term.inflation)
         return scaled
 
+    def turn(self, errors: Array) -> float:
+        """Less for a column that tells more by its shapes or its bins, and most for a pair."""
+        if len(self._term.columns) > 1:
+            return np.inf
+        sums, sizes = np.bincount(self.cells, errors), np.bincount(self.cells)
+        of_shapes = ((self._term.basis[:, : len(sums)] @ sums) ** 2).sum() / len(errors)
+        of_bins = (sums**2 / sizes.clip(1)).sum() - np.count_nonzero(sizes) * errors.var()
+        return -float(max(of_shapes, of_bins))
+
     def take(self, errors: Array, variances: Array) -> Array | None:
         """Add a step to the values and return it, unless noise explains all."""
         basis, cells = self._term.basis, self.cells.astype(np.intp)
@@ -119,9 +128,12 @@ class Odds:
         is_test = np.arange(len(codes[0])) >= n_train
         logits = np.full(len(is_test), np.log(is_test.sum() / n_train))
         every = [_Steps(term, term.cells(codes)) for term in terms]
-        logits += _follow_faint_trends(every, *_residuals(logits, is_test))
+        errors, variances = _residuals(logits, is_test)
+        # Of columns that tell the same, the one that tells it best should take the first step.
+        in_turn = sorted(every, key=lambda own: own.turn(errors))
+        logits += _follow_faint_trends(every, errors, variances)
         for _ in range(_ROUNDS):
-            if not (active := _sweep(every, logits, is_test)):
+            if not (active := _sweep(in_turn, logits, is_test)):
                 break
             for _ in range(_SWEEPS):  # over the terms that still move
                 active = active and _sweep(active, logits, is_test)
