@@ -131,6 +131,13 @@ def test_a_shift_only_in_how_two_columns_go_together(rng):
     assert np.average(products, weights=shift.weights) == pytest.approx(0.5, abs=0.12)
 
 
+def test_the_weights_of_a_strong_link_leave_each_columns_spread_alone(rng):
+    train, test = rng.normal(size=(2, 20_000, 2))
+    test[:, 1] = 0.8 * test[:, 0] + 0.6 * test[:, 1]
+    weighted = np.cov(train.T, aweights=ek.check_shift(train, test).weights)
+    assert weighted == pytest.approx(np.cov(test.T), abs=0.06)
+
+
 def test_the_scored_rows_have_no_say_in_the_fit(rng, monkeypatch):
     """Among many columns, even the order of the terms would lift the AUC of no shift."""
     orders = []

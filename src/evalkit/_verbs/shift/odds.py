@@ -50,7 +50,9 @@ def terms_of_odds(
         terms.append(OddsTerm((at,), len(bins), basis, inflation))
     for first, second, (one, other), _ in links:
         products = (one[:, None, :, None] * other[None, :, None]).reshape(len(one) * len(other), -1)
-        basis = np.vstack([np.ones(products.shape[1]), products])
+        # With each column's own traits, a step can change the link and leave their spreads alone.
+        alone = one.repeat(other.shape[1], 1), np.tile(other, one.shape[1])
+        basis = np.vstack([np.ones(products.shape[1]), products, *alone])
         inflation = min(inflations[first], inflations[second])
         terms.append(OddsTerm((first, second), other.shape[1], basis, inflation))
     return terms
