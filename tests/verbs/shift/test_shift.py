@@ -219,6 +219,19 @@ def test_a_feature_that_resembles_them_is_compared(rng, name, train, test):
     shift = ek.check_shift(*(table(rng).assign(**{name: own(rng)}) for own in (train, test)))
     assert (shift.shifted, shift.skipped) == ([name], {})
     assert "group" not in str(shift)
+def test_a_feature_of_a_few_large_classes_is_not_taken_for_a_customers(rng):
+    def flights(shortest):
+        route, lengths = rng.integers(40, size=8000), shortest + 3000 * rng.random(40)
+        return {"length": lengths[route], "to": rng.choice([*"abcdefgh"], 40)[route]}
+
+    train, test = flights(0), flights(300)
+    shift = ek.check_shift(train, test)
+    assert set(shift.shifted) == {"length", "to"}
+    assert "count as a group" not in str(shift)
+    assert "share 'length' are one subject's, name that column as the group" in str(shift)
+    assert not ek.check_shift(train, test, group="length").found
+
+
 
 
 def test_the_options_that_choose_columns(rng):

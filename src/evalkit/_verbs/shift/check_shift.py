@@ -23,7 +23,7 @@ from .odds import Odds, OddsTerm, terms_of_odds
 from .pairs import MOST_PAIRED, find_links, link_in_words
 from .shift_result import MOST_UNMATCHED, ColumnShift, Reason, Shift, effective_rows
 from .significance import of_rows
-from .units import Key, Units, choose_key, key_of_copies
+from .units import Key, Units, choose_key, is_category, key_of_copies
 
 # How the chance of a false alarm is shared among the three kinds of test.
 _OF_COLUMNS, _OF_PAIRS, _OF_MODEL = 0.7, 0.2, 0.1
@@ -145,11 +145,12 @@ def _read(both: TwoTables, asked: Sequence[Hashable] | None) -> _ReadTables:
         )
         raise ValueError(say(text, listing([own for own in train.columns if own in both.shared])))
     keys = [own.key for own in found if own.key is not None]
-    key = None if groups else _key(keys, columns, train.n_rows)
+    key, doubts = (None, []) if groups else _key(keys, columns, train.n_rows)
     if key is not None and key.is_numbering:
         skipped[key.column] = "id"
         columns = [own for own in columns if own.binned.name != key.column]
-    return _ReadTables(columns, skipped, *_units(groups, key, columns))
+    units, notes = _units(groups, key, columns)
+    return _ReadTables(columns, skipped, units, notes + doubts)
 
 
 def _asked_for(
@@ -193,11 +194,20 @@ def _units(
     return units, notes
 
 
-def _key(keys: list[Key], columns: list[ComparedColumn], n_train: int) -> Key | None:
+def _key(
+    keys: list[Key], columns: list[ComparedColumn], n_train: int
+) -> tuple[Key | None, list[str]]:
+    """What ties rows together, and a note on a category that may do so instead."""
     binned = [own.binned for own in columns]
+    if key := choose_key([own for own in keys if not is_category(own, binned)], binned):
+        return key, []
+    notes = []
+    if doubted := choose_key([own for own in keys if is_category(own, binned)], binned):
+        text = "If the rows that share {!r:.40} are one subject's, name that column as the group"
+        notes.append(text.format(doubted.column))
     # Copies show in any column whose values would otherwise differ, which its bins may not.
     has_fine_column = any(2 * own.n_values > len(own.binned.codes) for own in columns)
-    return choose_key(keys, binned) or (None if has_fine_column else key_of_copies(binned, n_train))
+    return None if has_fine_column else key_of_copies(binned, n_train), notes
 
 
 def _shift_of(reading: _ReadTables, alarm: float, rng: "np.random.Generator") -> Shift:

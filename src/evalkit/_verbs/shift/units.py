@@ -70,6 +70,14 @@ def choose_key(keys: Sequence[Key], columns: Sequence[Binned]) -> Key | None:
     return None
 
 
+def is_category(key: Key, columns: Sequence[Binned]) -> bool:
+    """A feature with more rows to a value than it has values, such as the length of a route."""
+    is_feature = not key.is_numbering and any(own.name == key.column for own in columns)
+    return is_feature and bool(
+        2 * key.n_pairs / np.count_nonzero(key.codes) > len(key.codes) ** 0.5
+    )
+
+
 def _fixes_another(key: Key, columns: Sequence[Binned]) -> bool:
     """Values that were rounded another way also stay in one table, but tell no other column's."""
     rows = np.flatnonzero(key.codes)
