@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from .._inputs.errors import ArgumentError
-from .._verbs.shift.shift_result import Shift
+from .._verbs.shift.shift_result import LARGE_PSI, SMALL_PSI, Shift
 from .._verbs.slices.bins import spelled_name
 from ._drawing import AS_TYPED, GREY, axes_for, finish, next_style, reference_line, shorten
 
@@ -11,7 +11,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_DRAWN = 20
-_SMALL, _LARGE = 0.1, 0.25
 
 
 def shift(result: Shift, *, ax: "Axes | None" = None) -> "Axes":
@@ -57,12 +56,12 @@ def shift(result: Shift, *, ax: "Axes | None" = None) -> "Axes":
             if label == "within chance":
                 style["color"] = GREY
             ax.plot([values[at] for at in own], own, label=label, clip_on=False, **style)
-    for limit, word, dashes in ((_SMALL, "moderate", ":"), (_LARGE, "large", "--")):
+    for limit, word, dashes in ((SMALL_PSI, "moderate", ":"), (LARGE_PSI, "large", "--")):
         label = f"{word} from {limit}"
         reference_line(ax, [limit] * 2, [0, 1], label, ax.get_xaxis_transform(), dashes)
     labels = [shorten(spelled_name(name)) for name in names]
     ax.set_yticks(places, labels, fontsize="small", **AS_TYPED)
-    ax.set(xlim=(0, 1.08 * max(*values, _LARGE)), ylim=(len(names) - 0.5, -0.5))
+    ax.set(xlim=(0, 1.08 * max(*values, LARGE_PSI)), ylim=(len(names) - 0.5, -0.5))
     ax.set_title(f"{result._title()} (AUC {result.auc:.3f})", fontsize="medium", pad=36)
     side = "Column" if len(names) == len(result.columns) else f"Of {len(result.columns):,} columns"
     return finish(ax, "Population stability index", side, "above")

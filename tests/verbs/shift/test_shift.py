@@ -232,6 +232,10 @@ def test_a_feature_of_a_few_large_classes_is_not_taken_for_a_customers(rng):
     assert not ek.check_shift(train, test, group="length").found
 
 
+def test_a_large_psi_that_groups_excuse_is_named(rng):
+    shift = ek.check_shift(customers(rng, 15), customers(rng, 15), group="who")
+    assert not shift.found
+    assert "within chance for such groups: 'income'" in str(shift)
 
 
 def test_the_options_that_choose_columns(rng):

@@ -21,7 +21,7 @@ from .columns import ComparedColumn, ReadColumn, read_column
 from .moves import Move
 from .odds import Odds, OddsTerm, terms_of_odds
 from .pairs import MOST_PAIRED, find_links, link_in_words
-from .shift_result import MOST_UNMATCHED, ColumnShift, Reason, Shift, effective_rows
+from .shift_result import LARGE_PSI, MOST_UNMATCHED, ColumnShift, Reason, Shift, effective_rows
 from .significance import of_rows
 from .units import Key, Units, choose_key, is_category, key_of_copies
 
@@ -221,6 +221,9 @@ def _shift_of(reading: _ReadTables, alarm: float, rng: "np.random.Generator") ->
     }
     shifted = [name for name, own in described.items() if own.change is not None]
     shifted.sort(key=lambda name: -described[name].psi)
+    excused = [name for name, own in described.items() if not own.change and own.psi > LARGE_PSI]
+    if excused and not units.are_rows:
+        notes = [*notes, f"Of a large PSI, but within chance for such groups: {listing(excused)}"]
 
     rows = _sample(units, len(columns), rng)
     codes, sampled = [own[rows] for own in every], units.among(rows)

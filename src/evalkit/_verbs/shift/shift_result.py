@@ -14,6 +14,7 @@ from ..._results.formatting import Grid, count_of, format_number
 from ..slices.bins import spelled_name
 
 Reason: TypeAlias = Literal["id", "time", "group", "only in train", "only in test"]
+SMALL_PSI, LARGE_PSI = 0.1, 0.25  # by convention
 _COLUMNS_SHOWN, _PAIRS_SHOWN = 15, 5
 # The share of unmatched test rows that is told, and the share that rules out weights.
 _WORTH_A_WORD, MOST_UNMATCHED = 0.05, 1 / 3
