@@ -219,6 +219,25 @@ def test_a_feature_that_resembles_them_is_compared(rng, name, train, test):
     shift = ek.check_shift(*(table(rng).assign(**{name: own(rng)}) for own in (train, test)))
     assert (shift.shifted, shift.skipped) == ([name], {})
     assert "group" not in str(shift)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [[f"remark {at}" for at in range(2 * N)], pd.date_range("2024", periods=2 * N, freq="h")],
+    ids=["free text", "time"],
+)
+def test_a_column_that_is_set_apart_is_still_seen_to_go_missing(rng, values):
+    both = table(rng, 2 * N).assign(odd=values)
+    both["odd"] = both["odd"].mask(both.index % 10 == 0)
+    train, test = both[:N], both[N:]
+    assert [*ek.check_shift(train, test).skipped] == ["odd"]
+    shift = ek.check_shift(train, test.assign(odd=test["odd"].mask(test.index % 2 == 0)))
+    assert (shift.shifted, shift.skipped) == (["odd"], {})
+    assert shift.columns["odd"].change == "odd is missing in 10.0% of train, 50.0% of test"
+    assert shift.columns["odd"].psi == pytest.approx(0.4 * np.log(9))
+    assert np.average(train["odd"].isna(), weights=shift.weights) == pytest.approx(0.5, abs=0.02)
+
+
 def test_a_feature_of_a_few_large_classes_is_not_taken_for_a_customers(rng):
     def flights(shortest):
         route, lengths = rng.integers(40, size=8000), shortest + 3000 * rng.random(40)

@@ -34,6 +34,8 @@ _LEAST_WORTH, _LEAST_SHARE = 30, 0.1
 # A test row is unmatched if only so few training rows, or this share, are as much like the test.
 _FEW_MATCHES, _FEW_IN_A_SMALL_TABLE = 5, 0.005
 _FEW_ROWS, _FEW_GROUPS = 100, 30
+# The p-value at which a column that was set apart is compared after all, on being missing.
+_TELLING_GAPS = 1e-4
 _MOST_THREADS = 4  # each holds several copies of a column
 
 
@@ -150,6 +152,10 @@ def _read(both: TwoTables, asked: Sequence[Hashable] | None) -> _ReadTables:
         skipped[key.column] = "id"
         columns = [own for own in columns if own.binned.name != key.column]
     units, notes = _units(groups, key, columns)
+    for name, own in zip(names, found):
+        if own.gaps is not None and Move(own.gaps, units).p_value < _TELLING_GAPS:
+            columns.append(own.gaps)
+            del skipped[name]
     return _ReadTables(columns, skipped, units, notes + doubts)
 
 

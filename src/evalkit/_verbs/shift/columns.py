@@ -76,10 +76,14 @@ class ComparedColumn(NamedTuple):
 
 
 class ReadColumn(NamedTuple):
-    """What a column is, and the rows that it ties together, if it seems to."""
+    """What a column is, and the rows that it ties together, if it seems to.
+
+    Of one that is set apart and has missing values, `gaps` tells only which rows have a value.
+    """
 
     found: ComparedColumn | Literal["id", "time"]
     key: Key | None
+    gaps: ComparedColumn | None = None
 
 
 def read_column(train: Data, test: Data, name: Hashable, *, is_asked_for: bool) -> ReadColumn:
@@ -98,10 +102,12 @@ def read_column(train: Data, test: Data, name: Hashable, *, is_asked_for: bool) 
         is_time = scale is not None and _is_time(scale, of_scale[:, 1:], name)
         is_id = _is_id(coded, both, scale, counts[:, 1:], name, is_nominal=is_nominal)
         if is_id and not (is_time and scale is not None and _tells_time(scale.values, name)):
-            return ReadColumn("id", key_of(name, both.train, counts, is_id=True))
+            key = key_of(name, both.train, counts, is_id=True)
+            return ReadColumn("id", key, _gaps(both.train, n_train, name))
         if is_time:
             has_many = np.count_nonzero(counts, axis=1).min() > FEW_VALUES
-            return ReadColumn("time", key_of(name, both.train, counts) if has_many else None)
+            key = key_of(name, both.train, counts) if has_many else None
+            return ReadColumn("time", key, _gaps(both.train, n_train, name))
     of_bins, n_values = bin_counts(binned.codes, binned.n_bins, n_train), len(coded.values)
     if scale is None:
         found = ComparedColumn(
@@ -116,6 +122,14 @@ def read_column(train: Data, test: Data, name: Hashable, *, is_asked_for: bool) 
         are_close = not are_far_apart(coded.values, n_values)
         key = key._replace(is_numbering=are_close and _are_whole(coded.values))
     return ReadColumn(found, key)
+
+
+def _gaps(codes: Array, n_train: int, name: Hashable) -> ComparedColumn | None:
+    if (is_given := codes != MISSING).all():
+        return None
+    binned = Binned(name, is_given.view(np.uint8), 3, np.array(["a value"], object), None)
+    counts = bin_counts(binned.codes, binned.n_bins, n_train)
+    return ComparedColumn(binned, counts, 1, _psi(counts), None, None)
 
 
 def _are_whole(numbers: Array) -> bool:
