@@ -193,6 +193,8 @@ def test_many_rare_levels_that_train_lacks(rng):
         ("seen", 1_700_000_000 + 977 * np.arange(2 * N), "time"),
         ("step", np.arange(2 * N) // 30, "time"),
         ("saleYear", [2022, 2021] * (N // 2) + [2023] * N, "time"),
+        ("YrSold", [2008, 2007] * (N // 2) + [2009] * N, "time"),
+        ("date_sold", [20240301, 20240101] * (N // 2) + [20240401] * N, "time"),
     ],
 )
 def test_ids_and_time_are_set_apart_and_named(rng, name, values, reason):
@@ -206,6 +208,7 @@ def test_ids_and_time_are_set_apart_and_named(rng, name, values, reason):
     ("name", "train", "test"),
     [
         ("age", lambda r: r.integers(20, 50, N), lambda r: r.integers(50, 80, N)),
+        ("year_income", lambda r: r.integers(20, 50, N), lambda r: r.integers(50, 80, N)),
         ("store_id", lambda r: r.integers(20, size=N), lambda r: r.integers(15, size=N)),
         ("yen", lambda r: r.integers(10**10, size=N), lambda r: r.integers(2 * 10**10, size=N)),
         (

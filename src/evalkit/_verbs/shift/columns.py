@@ -24,6 +24,7 @@ FEW_VALUES = 10
 _ROWS_OF_A_LEVEL = 5  # among many levels, rarer ones share a bin
 _FEWEST_NAMES = 25  # in each table, for new levels to be taken for ids
 _UNIX_TIMES = (6e8, 4e9)  # seconds, from 1989 to 2096
+_YEARS = (1800, 2200)
 _DECILES = np.arange(1, 10) / 10
 _N_EXAMPLES = 3
 _NAME_OF_A_SUBJECT = re.compile(
@@ -33,6 +34,7 @@ _NAME_OF_A_SUBJECT = re.compile(
 _NAME_OF_A_TIME = re.compile(
     r"t|ts|time|(.*_)?(date|datetime|timestamp|dt|day|week|month|quarter|year|period|epoch|at)"
     r"(_(block_)?(id|no|num|number|index))?|(unix|event|start|end)_time|time_(id|idx|step)"
+    r"|(date|datetime|timestamp)_.*"
 )
 
 
@@ -181,10 +183,12 @@ def _is_id(
 
 
 def _tells_time(values: Array, name: Hashable) -> bool:
-    """By its type, its name, or its values being seconds or finer since 1970."""
+    """By its type, its name, or its values being years, or seconds or finer since 1970."""
     if values.dtype.kind == "M" or _NAME_OF_A_TIME.fullmatch(_words_of(name)):
         return True
     low, high = (float(values[at]) for at in (0, -1))
+    if {"year", "yr"} & {*_words_of(name).split("_")} and _YEARS[0] < low <= high < _YEARS[1]:
+        return True
     is_unix = any(_UNIX_TIMES[0] < low / 1e3**k < high / 1e3**k < _UNIX_TIMES[1] for k in range(4))
     return is_unix and not is_named_as_id(name)
 
