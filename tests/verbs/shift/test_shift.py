@@ -164,6 +164,14 @@ def test_a_column_that_moves_is_not_blamed_on_its_pairs(rng):
     assert (shift.shifted, shift.pairs) == ([0], {})
 
 
+def test_one_hot_columns_that_move_are_no_pairs(rng):
+    shares = [0.25] * 4, [0.45, 0.35, 0.1, 0.1]
+    train, test = (rng.multinomial(1, own, 3000) for own in shares)
+    shift = ek.check_shift(train, test)
+    assert (len(shift.shifted), shift.pairs) == (4, {})
+    assert np.average(train, 0, shift.weights) == pytest.approx(test.mean(0), abs=0.01)
+
+
 def test_a_shift_too_faint_in_any_one_column(rng):
     train, test = rng.normal(size=(2, 600, 100))
     shift = ek.check_shift(train, test + 0.09, ci=0.999)

@@ -12,6 +12,7 @@ import numpy as np
 from ..._base import blocks
 from ..._base.typing import Array
 from ..._inputs.coded_tables import MISSING
+from ..._inputs.labels import distinct
 from .columns import ComparedColumn, shapes
 from .moves import conditions_of, with_shares
 from .significance import of_rows
@@ -86,6 +87,8 @@ def find_links(
         a, b = (
             np.append(line[0][sides[0][at]], line[1][sides[1][at]]) for at, line in zip(pair, lines)
         )
+        if _follows_from_shares(a, b, units.n_train):
+            continue
         pooled = np.average([train[one, other], test[one, other]], weights=units.sizes)
         influences = a * b - pooled / 2 * (a * a + b * b)
         if (p_value := of_rows(influences, units)[1] * n_tests) < alarm:
@@ -93,6 +96,13 @@ def find_links(
         if len(links) == MOST_PAIRS:
             break
     return sorted(links.values(), key=lambda link: link.p_value)
+
+
+def _follows_from_shares(a: Array, b: Array, n_train: int) -> bool:
+    """Of two marks that exclude or imply each other, as one-hot columns do, the shares tell all."""
+    if np.bincount(2 * (a > 0) + (b > 0), minlength=4).all():
+        return False
+    return all(len(distinct(side)) == 2 for own in (a, b) for side in np.split(own, [n_train]))
 
 
 def _correlations(traits: list[Array], codes: list[Array]) -> Array:
