@@ -3,7 +3,7 @@
 import datetime
 import itertools
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +34,7 @@ class FeatureTable:
         self.name, self.n_rows = name, length_of(data, name)
         if not self.n_rows:
             raise ValueError(f"{name} is empty; pass a table with at least one row.")
-        named = named_columns(data)
+        named = _record_columns(data) or named_columns(data)
         self.is_named = named is not None or bool(getattr(getattr(data, "dtype", 0), "names", 0))
         self.columns: dict[Hashable, Data] = _array_columns(data, name) if named is None else named
 
@@ -46,6 +46,14 @@ class FeatureTable:
                 f"{listing(list(self.columns), 20)}; name one of them, or add it."
             )
         return self.columns[key]
+
+
+def _record_columns(data: Data) -> dict[Hashable, Data] | None:
+    """Of a list with a dict for each row. A key that a row lacks is a missing value."""
+    if not (isinstance(data, (list, tuple)) and all(isinstance(row, Mapping) for row in data)):
+        return None
+    keys = dict.fromkeys(itertools.chain.from_iterable(data))
+    return {key: [row.get(key) for row in data] for key in keys}
 
 
 def _array_columns(data: Data, name: str) -> dict[Hashable, Data]:

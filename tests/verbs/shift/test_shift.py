@@ -112,6 +112,13 @@ def test_every_container_gives_the_same(rng, convert):
     assert str(ek.check_shift(train.astype({"shop": "category"}), convert(test))) == str(expected)
 
 
+def test_a_list_of_records_is_a_table(rng):
+    tables = table(rng, 300), table(rng, 300).eval("age = age + 6")
+    records = [[row.dropna().to_dict() for _, row in own.iterrows()] for own in tables]
+    assert ek.check_shift(*records).columns == ek.check_shift(*tables).columns
+    assert "compared on 5 columns" in str(ek.check_leakage(*records))
+
+
 def test_threads_change_nothing(rng, monkeypatch):
     train, test = table(rng), table(rng).eval("age = age + 6")
     expected = ek.check_shift(train, test)
