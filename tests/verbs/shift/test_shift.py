@@ -256,6 +256,11 @@ def test_a_column_that_is_set_apart_is_still_seen_to_go_missing(rng, values):
     assert np.average(train["odd"].isna(), weights=shift.weights) == pytest.approx(0.5, abs=0.02)
 
 
+def test_beside_new_levels_the_words_name_a_share_that_changed():
+    shift = ek.check_shift({"kind": [*"ab"] * 200}, {"kind": [*"ac"] * 200})
+    assert shift.columns["kind"].change.endswith("; kind = b in 50.0% of train, 0.0% of test")
+
+
 def test_a_feature_of_a_few_large_classes_is_not_taken_for_a_customers(rng):
     def flights(shortest):
         route, lengths = rng.integers(40, size=8000), shortest + 3000 * rng.random(40)

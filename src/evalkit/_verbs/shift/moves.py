@@ -108,6 +108,8 @@ class Move:
         marks = self._conditions.marks
         z, p = of_bins(marks, counts, units, None)
         z /= np.sqrt(self.inflation)
+        if is_optional:  # the words give the shares of all the rows, which must show the change too
+            z *= (z * self._z > 0) & (abs(self._z) > _TELLING_Z)
         best = int((abs(z) + 1e-6 * (z > 0)).argmax())
         is_telling = abs(z[best]) > _TELLING_Z and p[best] * len(p) < _TELLING_P
         if is_optional and not is_telling:

@@ -169,7 +169,7 @@ class Shift(Printed, Tabular, Pickled):
     def _sections(self) -> list[Section]:
         heading = [
             self._title(),
-            f"{self.n_train:,} training and {self.n_test:,} test rows, compared on "
+            f"{self.n_train:,} training and {count_of(self.n_test, 'test row')}, compared on "
             f"{count_of(len(self.columns), 'column')}",
             f"AUC of telling them apart: {format_number(self.auc)}, where 0.5 is no shift",
         ]
