@@ -300,3 +300,18 @@ def test_a_model_without_a_value_does_not_stretch_the_plot():
 )
 def test_a_small_gap_keeps_the_decimals_of_its_interval(numbers, cells):
     assert format_difference(*numbers) == cells
+
+
+@pytest.mark.parametrize("metric", ["auc", "gini", "neg_auc"])
+def test_a_perfect_auc_is_as_unsure_with_weights_or_clusters_as_without(metric):
+    truth, how = np.arange(60) % 2, {"sample_weight": np.full(60, 2)}
+    models = {"perfect": truth + np.arange(60) / 100, "constant": np.full(60, 0.5)}
+    own, plain = (
+        ek.evaluate(truth, models["perfect"], metric, ci=0.95, **more)[metric] for more in (how, {})
+    )
+    assert (own.low, own.high) == pytest.approx((plain.low, plain.high))
+    stderrs = [
+        ek.leaderboard(truth, models, metric, **more)["constant"].behind.stderr
+        for more in ({}, how, {"clusters": np.arange(60)})
+    ]
+    assert stderrs == pytest.approx([stderrs[0]] * 3)

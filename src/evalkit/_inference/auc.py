@@ -57,18 +57,23 @@ def auc_intervals(
     stderr = np.sqrt(variance)
     reach = critical_value(level) * stderr
     normal = Intervals(auc - reach, auc + reach, stderr, variance, n_rarer, 0)
-    is_thin = (n_rarer * np.minimum(auc, 1 - auc) < _FEWEST_MISPLACED) & (not is_always_normal)
+    is_thin = is_thin_area(auc, n_rarer) & (not is_always_normal)
     if not is_thin.any():
         return normal, is_thin
     degrees = variance**2 / (shares[0] ** 2 / (n_negative - 1) + shares[1] ** 2 / (n_positive - 1))
     on_logit = limits_within(auc, critical_value(level, degrees) * stderr, UNIT)
-    low, high = _score_limits(auc, variance, n_positive, n_negative, level)
+    low, high = score_limits(auc, variance, n_positive, n_negative, level)
     low, high = np.fmin(low, on_logit[0]), np.fmax(high, on_logit[1])
     low, high = np.where(is_thin, [low, high], np.array([normal.low, normal.high]))
     return normal._replace(low=low, high=high), is_thin
 
 
-def _score_limits(
+def is_thin_area(auc: Array, n_rarer: Array) -> Array:
+    """Mark the areas so near an end that the rows may lack the few errors that decide them."""
+    return np.asarray(n_rarer * np.minimum(auc, 1 - auc) < _FEWEST_MISPLACED)
+
+
+def score_limits(
     auc: Array, variance: Numbers, n_positive: Array, n_negative: Array, level: float
 ) -> Array:
     """Newcombe's (2006) score interval, with its variance scaled towards that of the data."""
@@ -106,7 +111,7 @@ def thin_paired_limits(
     """
     trust = trust_in_pair(aucs, sizes)
     n_positive, n_negative = np.array([[sizes[0]], [sizes[1]]], np.float64)
-    below, above = abs(_score_limits(aucs, variances, n_positive, n_negative, level) - aucs)
+    below, above = abs(score_limits(aucs, variances, n_positive, n_negative, level) - aucs)
     shared = (variances.sum() - of_difference) / 2
     correlation = trust * np.nan_to_num(ratio(shared, np.sqrt(variances.prod())))
     down, up = (

@@ -28,6 +28,7 @@ from .methods import (
     is_plain_auc,
     is_proportion,
     observe,
+    thin_auc,
 )
 
 # A model's own interval may imply this many times its variance before the excess counts.
@@ -83,7 +84,9 @@ def of_rows(jobs: Sequence[Job], bundle: Bundle, design: Design) -> Covariance:
     matrix = matrix * symmetric(0.0, 1.0, n_units, design.level).variance
     unseen, step = np.zeros(len(jobs)), 0.0
     if design.ci_method == "auto":
-        reaches = np.array([_own_reach(job, bundle, design) for job in jobs])
+        reaches = np.array(
+            [_own_reach(job, own, bundle, design) for job, own in zip(jobs, matrix.diagonal())]
+        )
         own = (reaches / critical_value(design.level)) ** 2
         unseen = np.fmax(own - _USUAL_EXCESS * matrix.diagonal(), 0)
         is_counted = isinstance(first.rows, LabelRows) or is_proportion(first, design)
@@ -171,7 +174,7 @@ def _n_telling(job: Job, sampler: Sampler) -> float:
     return float(min(filter(None, counts), default=math.inf))
 
 
-def _own_reach(job: Job, bundle: Bundle, design: Design) -> float:
+def _own_reach(job: Job, variance: float, bundle: Bundle, design: Design) -> float:
     """How far a model's own interval reaches, where it may allow for what no row shows."""
     if not isinstance(job, BuiltInJob):
         return 0.0
@@ -188,6 +191,10 @@ def _own_reach(job: Job, bundle: Bundle, design: Design) -> float:
             return _reach(value, dirichlet(job, value, bundle, design))
     elif not is_few:
         return 0.0
+    if job.statistic == "auc" and not design.has_plain_rows(job):
+        value = observe(job, bundle).value
+        thin = thin_auc(job, value, variance, bundle, design)
+        return _reach(value, thin[0]) if thin else 0.0
     if not (isinstance(job, GradedJob) or is_proportion(job, design) or is_plain_auc(job, design)):
         return 0.0
     found = closed_form(job, observed := observe(job, bundle), bundle, design)

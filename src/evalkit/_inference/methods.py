@@ -34,7 +34,7 @@ from .._engine.graded import GradedJob
 from .._engine.jobs import BuiltInJob, Job
 from .._results.estimate import IntervalMethod
 from . import grades, influence, losses
-from .auc import as_auc, auc_intervals
+from .auc import as_auc, auc_intervals, is_thin_area, score_limits
 from .bootstrap import Replicates, replicate
 from .design import Design
 from .dirichlet import confusion_tables, dirichlet, has_thin_cell, is_tabled
@@ -313,6 +313,11 @@ def _wider_intervals(
     elif isinstance(job.summary, SortedCounts) and (ranked := job.binary_rows):
         n_rarer = _rarer_class(ranked, bundle)
         yield as_share(n_rarer), is_share & (n_rarer < FEW)
+        # Not with clusters: these limits count rows, which may be copies of each other.
+        if design.clusters is None and (
+            thin := thin_auc(job, value, found.variance, bundle, design)
+        ):
+            yield thin
     elif isinstance(job, BuiltInJob) and isinstance(rows, LabelRows):
         if is_tabled(rows) and (is_thin := has_thin_cell(confusion_tables(rows, bundle))).any():
             yield dirichlet(job, value, bundle, design), is_thin
@@ -325,6 +330,26 @@ def _wider_intervals(
         share = abs(value)
         trials = np.where(found.variance > 0, share * (1 - share) / found.variance, drawn.n_units)
         yield as_share(trials), trials * np.minimum(share, 1 - share) < FEW
+
+
+def thin_auc(
+    job: Job, value: Array, variance: Numbers, bundle: Bundle, design: Design
+) -> tuple[Intervals, Array] | None:
+    """For a binary AUC with weights or clusters, the score limits and the groups that need them.
+
+    The rows count by their effective number. What clusters add to that is in the `variance`.
+    """
+    if job.statistic != "auc" or job.plan is None or (rows := job.binary_rows) is None:
+        return None
+    sampler, is_positive = design._replace(clusters=None).sampler(bundle), rows.is_positive != 0
+    n_positive, n_negative = sampler.n_counted(is_positive), sampler.n_counted(~is_positive)
+    span, is_negated = job.plan.bounds[1] - job.plan.bounds[0], job.plan.is_negated
+    auc = as_auc(-value if is_negated else value, span)
+    if not (is_thin := is_thin_area(auc, np.minimum(n_positive, n_negative))).any():
+        return None
+    low, high = score_limits(auc, variance / span**2, n_positive, n_negative, design.level)
+    limits = unknown(0)._replace(low=low, high=high).stretched(span, 1 - span)
+    return limits.negated() if is_negated else limits, is_thin
 
 
 def _most_noise(spreads: Array, n_units: Array, level: float) -> Array:
