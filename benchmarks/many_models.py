@@ -34,9 +34,8 @@ def noise(rng, n_models, n_rows, sampling="", width=()):
         drawn = np.sqrt(0.7) * drawn + np.sqrt(0.3) * of_clusters
     elif sampling == "time":
         options["time"] = np.arange(n_rows)
-        drawn = signal.lfilter([0.6], [1, -0.8], drawn, 1, zi=0.8 * rng.normal(size=(shape[0], 1)))[
-            0
-        ]
+        start = 0.8 * rng.normal(size=(shape[0], 1))
+        drawn, _ = signal.lfilter([0.6], [1, -0.8], drawn, 1, zi=start)
     elif sampling == "weights":
         options["sample_weight"] = rng.lognormal(size=n_rows)
     shared = np.full(n_models, 0.5)
@@ -211,7 +210,10 @@ PILOTS = [
     (Case("Rows", "f1", partial(f1, share=0.3), 400, 0.7, -0.04), 0.05),
     (Case("Queries", "ndcg@5", ndcg, 200, 0.7, -0.02), 0.03),
     (Case("Clusters of 10", "accuracy", accuracy, 600, 0.8, -0.04, "clusters"), 0.05),
+    (Case("Clusters of 10", "rmse", rmse, 300, 1.0, 0.06, "clusters"), 0.08),
     (Case("Autocorrelation 0.8", "rmse", rmse, 1000, 1.0, 0.06, "time"), 0.08),
+    (Case("Autocorrelation 0.8", "auc", auc, 1000, 0.8, -0.03, "time"), 0.04),
+    (Case("Autocorrelation 0.8", "accuracy", accuracy, 1000, 0.8, -0.04, "time"), 0.05),
 ]
 
 

@@ -38,6 +38,12 @@ def test_that_many_dependent_rows_give_the_width(name):
     assert np.mean(widths) == pytest.approx(0.2, rel=0.1)
 
 
+def test_a_skewed_pilot_plans_for_the_width_that_its_interval_had():
+    errors = np.random.default_rng(0).lognormal(size=60)
+    pilot = ek.evaluate(0 * errors, errors, "mse", ci=0.95)
+    assert pilot.rows_needed(width=pilot["mse"].high - pilot["mse"].low) in (60, 61)
+
+
 def test_a_group_plans_for_its_own_rows():
     options = {"ci": 0.95, "clusters": np.arange(N) // 10}
     whole = ek.evaluate(OLD, NEW, "bias", by=np.arange(N) < 100, **options)

@@ -91,7 +91,7 @@ def test_a_leaderboard_and_pilots_of_release_0_3_open_whole():
     stored = pickle.loads((HERE / "release-0.3" / "plans.pickle").read_bytes())
     assert printed(stored) == (HERE / "release-0.3" / "plans.txt").read_text("utf-8")
     assert stored["leaderboard"].groups[1]["b"].behind.method == "delong"
-    assert stored["report"].rows_needed(width=0.1) == 208  # in clusters of four
+    assert stored["report"].rows_needed(width=0.1) == 260  # in clusters of four
 
 
 @pytest.mark.parametrize("kind", ["lesser positive", "ratings", "weights", "repeats", "series"])

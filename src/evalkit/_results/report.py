@@ -223,7 +223,7 @@ class Report(Printed, Tabular, Pickled, Mapping[str, Estimate]):
         """
         width = as_real("width", width, 0, above=True)
         found = self[key := next(iter(self)) if metric is None else metric]
-        if self.ci is None or found.stderr is None:
+        if self.ci is None or found.stderr is None or found.low is None or found.high is None:
             raise ValueError(say("The rows needed follow from an interval; pass {ci}.", ci=0.95))
         if found.method == "largest":
             raise ValueError(f"No number of rows bounds {key}; plan by another metric.")
@@ -232,7 +232,8 @@ class Report(Printed, Tabular, Pickled, Mapping[str, Estimate]):
                 f"These {units_of(self.task)} do not show how {key} varies, so they cannot tell "
                 "how many are needed; run a larger pilot."
             )
-        return Pilot(self.n_rows, found.stderr, self._clustering).rows_for_width(width, self.ci)
+        pilot = Pilot(self.n_rows, found.stderr, self._clustering)
+        return pilot.rows_for_width(width, self.ci, found.high - found.low)
 
     def to_floats(self, prefix: str = "", *, separator: str = "/") -> dict[str, float]:
         """The values as a flat dict of plain floats, for MLflow, TensorBoard and the like.

@@ -5,7 +5,9 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
-from .._core.intervals import critical_value
+import numpy as np
+
+from .._core.intervals import critical_value, symmetric
 from .difference import Clustering, Difference
 
 _MOST_UNITS = 10**15
@@ -18,11 +20,20 @@ class Pilot(NamedTuple):
     stderr: float
     clustering: Clustering | None
 
-    def rows_for_width(self, width: float, level: float) -> int:
-        """The fewest rows whose interval is that narrow."""
-        return self._fewest(
-            lambda n, degrees: 2 * critical_value(level, degrees) * self._at(n) <= width
-        )
+    def rows_for_width(self, width: float, level: float, seen: float) -> int:
+        """The fewest rows whose interval is that narrow. The pilot's had the width `seen`.
+
+        Where that allowed for skew beyond Student's, the allowance falls as the root of the units.
+        """
+        n_units = self.clustering.n_clusters if self.clustering else self.n_rows
+        plain = symmetric(0.0, self.stderr**2, n_units, level)
+        excess = float(np.fmax(seen / (plain.high - plain.low) - 1, 0)) if seen < math.inf else 0
+
+        def is_enough(n_rows: float, degrees: float) -> bool:
+            widened = 1 + excess * math.sqrt(min(n_units / (degrees + 1), 1))
+            return bool(2 * critical_value(level, degrees) * self._at(n_rows) * widened <= width)
+
+        return self._fewest(is_enough)
 
     def rows_for_test(self, seen: Difference, size: float, alpha: float, power: float) -> int:
         """The fewest rows on which a true difference of this size is found that often."""
@@ -40,9 +51,13 @@ class Pilot(NamedTuple):
         return self._fewest(is_enough)
 
     def _at(self, n_rows: float) -> float:
-        """The standard error on so many rows. That of few clusters is too small as it stands."""
-        n_units = math.inf if self.clustering is None else self.clustering.n_clusters
-        return self.stderr * math.sqrt(self.n_rows / n_rows / (1 - 1 / n_units))
+        """The standard error on so many rows.
+
+        That of few clusters is unsure, and a plan loses more where it is too small than it gains
+        where it is too large. So the variance is its posterior mean.
+        """
+        n_units = math.inf if self.clustering is None else max(self.clustering.n_clusters, 4)
+        return self.stderr * math.sqrt(self.n_rows / n_rows / (1 - 3 / n_units))
 
     def _fewest(self, is_enough: Callable[[float, float], object]) -> int:
         n_clusters, are_blocks = self.clustering or (self.n_rows, False)
