@@ -245,6 +245,27 @@ def test_a_models_bare_columns_are_not_read_in_the_order_of_labels(tune):
             fit.predict(new.to_numpy())
 
 
+@pytest.mark.parametrize("verb", [ek.calibrate, ek.tune_threshold, ek.blend, ek.stack])
+@pytest.mark.parametrize("labels", [NAMES, ["mid", "low"]], ids=["three", "two"])
+@pytest.mark.parametrize("source", ["run", "table"])
+def test_no_fit_misreads_bare_columns_that_it_had_to_move(verb, labels, source):
+    X, y = PROBA[np.isin(WORDS, labels)], WORDS[np.isin(WORDS, labels)]
+    options = {"pos_label": "mid"} if len(labels) == 2 else {}
+    model = LogisticRegression().fit(X, y)
+    table = scores = pd.DataFrame(model.predict_proba(X), columns=model.classes_)
+    if source == "run":
+        scores = ek.cross_validate(model, X, y, "accuracy", folds=2, labels=labels, **options)
+    each = (lambda own: {"a": own, "b": own}) if verb in (ek.blend, ek.stack) else lambda own: own
+    metric = ["log_loss"] if verb is ek.blend else []
+    fit = verb(y, each(scores), *metric, labels=labels, **options)
+    assert fit.predict(each(table)).tolist() == fit.predict(each(table[labels])).tolist()
+    if (verb, source, len(labels)) == (ek.blend, "run", 2):  # of single columns: none was moved
+        assert fit.predict(each(table.to_numpy())) == pytest.approx(table.to_numpy())
+        return
+    with pytest.raises(ek.AmbiguousInputError, match=r"columns=model\.classes_"):
+        fit.predict(each(table.to_numpy()))
+
+
 def test_a_class_without_rows_is_named():
     table = pd.DataFrame(PROBA, columns=NAMES)
     tuned = ek.tune_threshold(WORDS, table, sample_weight=TRUE != 1, folds=None)

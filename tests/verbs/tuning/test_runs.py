@@ -94,11 +94,12 @@ def test_a_run_brings_all_that_its_plain_oof_must_be_told(verb, kind):
     y, runs = runs_of(kind)
     folds, fit = runs["a"].fold_ids, VERBS[verb](y, runs)
     told = VERBS[verb](y, each(runs, "oof", np.array), folds=folds, **SAID[kind])
-    assert numbers(fit) == numbers(told)
+    wanted = numbers(told)
+    if kind == "ratings":  # only the run knows that its classifier orders the columns otherwise
+        wanted["columns"]["needs_names"] = True
+    assert numbers(fit) == wanted
     weights = SAID[kind].get("sample_weight")
-    assert numbers(
-        VERBS[verb](y, each(runs, "oof"), folds=folds, sample_weight=weights)
-    ) == numbers(told)
+    assert numbers(VERBS[verb](y, each(runs, "oof"), folds=folds, sample_weight=weights)) == wanted
     expected = predict(verb, told, each(runs, "test_pred", np.array))
     assert_array_equal(predict(verb, fit, each(runs, "test_pred")), expected)
 

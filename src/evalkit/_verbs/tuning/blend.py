@@ -41,7 +41,6 @@ from .class_columns import (
     as_scores,
     conversion_of,
     names_of_scores,
-    orders_differ,
     read_columns,
     read_in_order,
     read_kind,
@@ -522,4 +521,4 @@ def _columns_of(task: Task, given: Predictions) -> Columns | None:
         return None
     positive = classes.index(problem.pos_label) if problem.pos_label in classes else 0
     columns = Columns(classes, positive, names_of_scores(task))
-    return columns._replace(scale=scale_of_runs(given), needs_names=orders_differ(given))
+    return columns._replace(scale=scale_of_runs(given)).fitted_on(given)

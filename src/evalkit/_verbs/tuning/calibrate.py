@@ -365,7 +365,7 @@ def calibrate(
         before,
         tested.scores(_REPORTED, calibrated),
         fitted.tried,
-        truth.columns._replace(scale=scale_of_runs(given)),
+        truth.columns._replace(scale=scale_of_runs(given)).fitted_on(given),
         task.problem.width > 0,
     )
 

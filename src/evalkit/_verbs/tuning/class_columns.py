@@ -1,6 +1,6 @@
 """Which class each column of scores speaks of, when fitting and again when predicting."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from typing import Literal, NamedTuple, get_args
 
@@ -68,6 +68,11 @@ class Columns(NamedTuple):
     def negative_first(self) -> list[Label]:
         """Two classes, with the positive one second."""
         return self.classes if self.positive else self.classes[::-1]
+
+    def fitted_on(self, predictions: Predictions) -> "Columns":
+        """These, refusing bare matrices if the models' own columns were moved for the fit."""
+        orders = _own_orders(predictions, self.classes)
+        return self._replace(needs_names=any(order != self.classes for order in orders))
 
     def check(
         self,
@@ -191,18 +196,19 @@ def scale_of_runs(predictions: Predictions) -> Scale | None:
     return "margin" if are_margins else None
 
 
-def orders_differ(predictions: Predictions) -> bool:
-    """Whether a plain copy of some run's scores would not have the fit's order of classes."""
-    runs = (model.run for model in predictions.models.values() if model.run)
-    return len({tuple(run.target.classes or ()) for run in runs if run.oof.ndim == 2}) > 1
-
-
-def was_reordered(predictions: Predictions, task: Task) -> bool:
-    """Whether the columns were moved for the fit, so that bare ones would be misread."""
-    model = predictions.models[ALONE]
-    if model.run is not None:
-        return model.run.target.classes != task.problem.scores.columns
-    return column_names(model.values) != column_names(task.observations.given[1][1])
+def _own_orders(predictions: Predictions, classes: list[Label]) -> Iterator[list[Label]]:
+    """The orders in which the models' columns could come as bare matrices, where they are known."""
+    of_tables: list[list[Label] | None] = []
+    for model in predictions.models.values():
+        if model.run is None:
+            of_tables.append(classes_of_columns(chosen_names(model.values) or [], classes))
+            continue
+        if model.run.oof.ndim == 2 and model.run.target.classes:
+            yield model.run.target.classes
+        if model.run.target.model_kind == "classifier":
+            yield sorted(classes)  # as its predict_proba has them
+    if all(of_tables):  # a fit that was given a bare matrix takes them again
+        yield from filter(None, of_tables)
 
 
 def as_scores(

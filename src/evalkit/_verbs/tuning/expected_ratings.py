@@ -12,6 +12,7 @@ from ..._inputs.errors import listing
 from ..._inputs.labels import positions
 from ..._inputs.numbers import is_real
 from ...multiclass._kappa import rating_places
+from ..predictions import Predictions
 from .class_columns import Columns, ScoreKind, names_of_scores, read_columns
 
 
@@ -45,7 +46,7 @@ class Expectation(NamedTuple):
         return self.of(scores)
 
 
-def expectation_of(task: Classification, scale: list[Label], *, needs_names: bool) -> Expectation:
+def expectation_of(task: Classification, scale: list[Label], given: Predictions) -> Expectation:
     """Ratings count as their own numbers if the metric spaces them so, and else by position."""
     classes = task.problem.scores.columns or []
     places = rating_places(scale, task.problem.scale is not None)
@@ -58,9 +59,7 @@ def expectation_of(task: Classification, scale: list[Label], *, needs_names: boo
         numbers = np.array(scale, np.float64)
         step = np.diff(numbers) / np.diff(places)
         places = numbers if step[0] > 0 and np.allclose(step, step[0]) else places
-    return Expectation(
-        Columns(classes, 0, names_of_scores(task), needs_names=needs_names), places[at]
-    )
+    return Expectation(Columns(classes, 0, names_of_scores(task)).fitted_on(given), places[at])
 
 
 def read_expectation(stored: Reader) -> Expectation | None:

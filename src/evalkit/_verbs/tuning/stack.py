@@ -26,7 +26,6 @@ from .class_columns import (
     Columns,
     ScoreKind,
     as_score_kind,
-    orders_differ,
     read_columns,
     read_kind,
     read_scores,
@@ -308,7 +307,7 @@ def stack(
         dict(zip(models, map(alone, checked, singles))),
         kind,
         coefficients,
-        truth.columns._replace(needs_names=orders_differ(given)),
+        truth.columns.fitted_on(given),
         checked[0].values.ndim == 2,
     )
 

@@ -62,7 +62,6 @@ from .class_columns import (
     conversion_of,
     read_kind,
     read_scores,
-    was_reordered,
 )
 from .expected_ratings import Expectation, expectation_of, read_expectation
 from .fitted import (
@@ -317,7 +316,7 @@ def _read_probabilities(given: Predictions, demands: Demands) -> _Ratings:
         )
     columns = set(problem.scores.columns or ()) - {problem.options.ignore_label}
     scale = problem.scale or sorted(columns)
-    expectation = expectation_of(task, scale, needs_names=was_reordered(given, task))
+    expectation = expectation_of(task, scale, given)
     with seen.numbering_rows():
         return _Ratings(problem, seen, scale, expectation.of(task.scores()), expectation)
 

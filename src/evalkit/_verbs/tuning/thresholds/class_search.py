@@ -30,9 +30,7 @@ _NEVER = -1e9
 class ClassSearch:
     """Fits and scores the classes' thresholds on any rows. `truth` has each row's true column."""
 
-    def __init__(
-        self, goal: Goal, task: Classification, scale: Scale | None, *, needs_names: bool
-    ) -> None:
+    def __init__(self, goal: Goal, task: Classification, scale: Scale | None) -> None:
         """`scale` is what scores of no declared kind look like."""
         seen, problem = task.observations, task.problem
         columns, self.truth = columns_of(task)
@@ -42,7 +40,7 @@ class ClassSearch:
                 f"so the limit is {MOST_CLASSES:,}; merge the rare ones, or use calibrate."
             )
         self.goal, self.weights = goal, seen.weights
-        self.columns = columns._replace(scale=scale, needs_names=needs_names)
+        self.columns = columns._replace(scale=scale)
         with seen.numbering_rows():
             self.scores = compared(task.scores())
         self.kind = as_score_kind(problem.options.input, "tune_threshold")

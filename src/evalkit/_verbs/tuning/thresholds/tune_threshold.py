@@ -47,7 +47,6 @@ from ..class_columns import (
     names_of_scores,
     read_scores,
     scale_of_runs,
-    was_reordered,
 )
 from ..fitted import (
     PLAIN_ROWS,
@@ -210,7 +209,7 @@ def tune_threshold(
     class_names = names_to_show(columns.classes, names)
     if isinstance(search, ClassSearch):
         splits = optional_folds(folds, given, seen, search.codes, seed)
-        tuned = _tune_classes(search, data, splits, is_default=are_unasked(folds))
+        tuned = _tune_classes(search, data, columns, splits, is_default=are_unasked(folds))
         absent = [str((class_names or columns.classes)[at]) for at in search.absent]
         return replace(tuned, _class_names=class_names, _absent=absent or None)
     splits = optional_folds(folds, given, seen, search.truth if layout == "single" else None, seed)
@@ -257,7 +256,12 @@ def tune_threshold(
 
 
 def _tune_classes(
-    search: ClassSearch, data: Classification, splits: Folds | None, *, is_default: bool
+    search: ClassSearch,
+    data: Classification,
+    columns: Columns,
+    splits: Folds | None,
+    *,
+    is_default: bool,
 ) -> TunedThreshold:
     chosen, _, thresholds, held_out = _fit_thresholds(
         search, splits, is_default=is_default, are_dealt=False
@@ -286,7 +290,7 @@ def _tune_classes(
         False,
         "",
         "single",
-        search.columns,
+        columns,
         logits,
         untuned,
     )
@@ -321,7 +325,7 @@ def _read(
         if (demands := demands_of(goal.metrics)).ratings:
             data = read_scores("tune_threshold", given, demands=demands)
         search = _class_search(goal, data, given)
-    return search, data, "single", search.columns
+    return search, data, "single", search.columns.fitted_on(given)
 
 
 def _class_search(goal: Goal, task: Classification, given: Predictions) -> ClassSearch:
@@ -337,7 +341,7 @@ def _class_search(goal: Goal, task: Classification, given: Predictions) -> Class
         scores = task.scores()
     is_declared = task.problem.options.input is not None
     scale = scale_of_runs(given) if is_declared else scale_of(scores, scores.values)
-    return ClassSearch(goal, task, scale, needs_names=was_reordered(given, task))
+    return ClassSearch(goal, task, scale)
 
 
 def _binary_search(goal: Goal, task: Classification) -> BinarySearch:
