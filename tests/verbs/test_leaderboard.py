@@ -264,7 +264,7 @@ def test_the_report_ranks_all_and_shows_the_best_in_full(tmp_path):
         for kind in ("leaderboard", "metrics")
     )
     assert ranked == [*models][::-1]
-    assert in_full == ["m0", *[*models][4:]]
+    assert in_full == ["m0", *ranked[:9]]
     two = dict([*models.items()][:2])
     assert "Leaderboard" not in ek.write_report(tmp_path / "r.html", AMOUNT, two).read_text()
 

@@ -167,8 +167,9 @@ def find(
     if deciding and len(tasks) >= _FEWEST_RANKED:
         ranking = demands_of(dict([next(iter(deciding.items()))]))
         board = leaderboard_of(predictions, ranking, design, None, clusters, time)
+    if board is not None and len(tasks) > MOST_IN_FULL:
         kept = [*dict.fromkeys([next(iter(tasks)), *board])][:MOST_IN_FULL]
-        tasks = {name: task for name, task in tasks.items() if name in kept}
+        tasks = {name: tasks[name] for name in kept}
         predictions = predictions._replace(
             models={name: predictions.models[name] for name in tasks}
         )
