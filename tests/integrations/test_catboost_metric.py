@@ -208,3 +208,24 @@ def test_a_stored_metric_opens():
     model, logged = fitted("Classifier", BINARY, pickle.loads(stored.read_bytes()))
     scores = model.predict_proba(X[VALID])[:, 1]
     assert logged == pytest.approx(sk.recall_score(BINARY[VALID], scores >= 0.3))
+
+
+def test_many_quantiles_need_a_metric_of_the_same_ones():
+    loss, levels = {"loss_function": "MultiQuantile:alpha=0.1,0.5,0.9"}, [0.1, 0.5, 0.9]
+    model, logged = fitted("Regressor", X[:, 0], ek.metric("crps", quantiles=levels), **loss)
+    losses = [
+        sk.mean_pinball_loss(X[VALID, 0], column, alpha=level)
+        for column, level in zip(model.predict(X[VALID]).T, levels)
+    ]
+    assert logged == pytest.approx(2 * np.mean(losses))
+    for other in ("mae", ek.metric("crps", quantiles=[0.2, 0.5, 0.8])):
+        with pytest.raises(catboost.CatBoostError, match=r"'crps', quantiles=\[0.1, 0.5, 0.9\]"):
+            fitted("Regressor", X[:, 0], other, **loss)
+
+
+@pytest.mark.filterwarnings("ignore:Failed to import numba")
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
+@pytest.mark.parametrize("make", [ek.metric, ek.integrations.lightgbm.metric])
+def test_a_metric_that_was_not_made_for_catboost_names_the_way(make):
+    with pytest.raises(catboost.CatBoostError, match=r"integrations\.catboost\.metric$"):
+        catboost_model("CatBoostRegressor", eval_metric=make("mae")).fit(X, X[:, 0])

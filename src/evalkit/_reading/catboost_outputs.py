@@ -1,5 +1,6 @@
 """What CatBoost's raw scores mean while it trains, which it does not tell a metric."""
 
+import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Literal
@@ -26,8 +27,18 @@ _LINKS: dict[str, Link] = {
 
 def loss_name(parameters: Mapping[str, Data]) -> str | None:
     """The name of the loss without its options, or None for the default or a custom one."""
+    return _loss_of(parameters).partition(":")[0] or None
+
+
+def quantiles_of(parameters: Mapping[str, Data]) -> list[float]:
+    """The quantile in each column under the loss MultiQuantile, and none under any other."""
+    found = re.match(r"MultiQuantile:.*\balpha=([^;]+)", _loss_of(parameters))
+    return [float(level) for level in found[1].split(",")] if found else []
+
+
+def _loss_of(parameters: Mapping[str, Data]) -> str:
     loss = parameters.get("objective", parameters.get("loss_function"))
-    return loss.partition(":")[0] if isinstance(loss, str) else None
+    return loss if isinstance(loss, str) else ""
 
 
 def link_of(loss: str | None, *, is_classifier: bool, has_column_per_class: bool) -> Link | None:

@@ -4,7 +4,7 @@ import functools
 import math
 import re
 from collections.abc import Callable
-from typing import Any, TypeAlias, get_args
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias, get_args
 
 import numpy as np
 
@@ -133,7 +133,19 @@ def _without_partial(function: MetricFunction) -> tuple[MetricFunction, MetricOp
     return function, {}
 
 
-class Metric(Pickled):
+class NotForCatBoost:
+    """CatBoost takes any object for a metric, and fails on the first method that it lacks."""
+
+    if not TYPE_CHECKING:  # or every misspelt attribute would pass
+
+        def __getattr__(self, name: str) -> NoReturn:
+            message = f"{type(self).__name__!r} object has no attribute {name!r}"
+            if name in ("is_max_optimal", "evaluate"):
+                message += "; make CatBoost's eval_metric with evalkit.integrations.catboost.metric"
+            raise AttributeError(message, name=name, obj=self)
+
+
+class Metric(Pickled, NotForCatBoost):
     """A metric with its options, as `metric` returns it. Calling it computes the value.
 
     Attributes

@@ -18,6 +18,7 @@ from .._reading.catboost_outputs import (
     loss_name,
     numbers_of,
     of_sorted_classes,
+    quantiles_of,
 )
 from .._registry import MetricLike
 from ._callers import variables_of
@@ -146,6 +147,8 @@ class _CatBoostMetric(RoundMetric):
         link = link_of(loss, is_classifier=fit.is_classifier, has_column_per_class=is_wide)
         if loss == "RMSEWithUncertainty":
             raw = raw[:, 0]
+        if quantiles := quantiles_of(fit.parameters):
+            self._check_reads(quantiles)
         if self._demands.rankings and raw.ndim == 1:
             raise ValueError(
                 f"{self._key} is a mean over queries, which CatBoost does not hand to a metric; "
@@ -165,6 +168,17 @@ class _CatBoostMetric(RoundMetric):
         own.classes = fit.classes
         value = self._reported(own._measure(true, raw, weights, None))
         return float(np.clip(value, -_LARGEST, _LARGEST)), 1.0
+
+    def _check_reads(self, quantiles: list[float]) -> None:
+        """Refuse a metric of one prediction a row, or of other quantiles than the model's."""
+        own = np.ravel(self._metric._options.get("quantiles", quantiles))
+        are_same = len(own) == len(quantiles) and np.allclose(own, quantiles)
+        if self._metric._record.reads != "quantiles" or not are_same:
+            raise ValueError(
+                f"Under MultiQuantile the model predicts the quantiles {quantiles}, which "
+                f"{self._key} does not score; use evalkit.metric('crps', quantiles={quantiles}), "
+                "or train on one quantile with the loss Quantile."
+            )
 
     def __call__(self, *_: Data, **__: Data) -> Any:
         raise TypeError(f"{self._name} was made for CatBoost; pass it as its eval_metric.")

@@ -24,6 +24,7 @@ from .._reading.options import NO_OPTIONS, Options, Source, as_options
 from .._registry import Metric, MetricLike, require_direction, resolve
 from .._registry import metric as with_options
 from .._registry.direction import merit
+from .._registry.metrics import NotForCatBoost
 from .._verbs.tuning.thresholds.goal import NoOptimumError
 from .._verbs.tuning.thresholds.tune_threshold import tune_threshold
 from .._verbs.tuning.tune_cuts import tune_cuts
@@ -84,7 +85,7 @@ class Ruled(Pickled):
         return made
 
 
-class RoundMetric(Ruled):
+class RoundMetric(Ruled, NotForCatBoost):
     """The options that the libraries share. A subclass gives the value the shape they want."""
 
     def __init__(
