@@ -253,6 +253,19 @@ def test_the_best_checkpoint_is_kept(trainer_of, key):
     assert model.step == 2
 
 
+@pytest.mark.parametrize("key", ["rmse_loss", "pearson"])
+def test_a_run_that_diverges_stops_early_with_its_best_weights(trainer_of, key):
+    model, rows = Scripted(), [{"labels": own} for own in np.linspace(-1, 1, 6)]
+    model.STEPS = ((-1.0, 2.0), (1.0, 0.25), *[(np.nan, 0.0)] * 4)
+    each_step = {"eval_strategy": "steps", "eval_steps": 1, "save_steps": 1, "max_steps": 6}
+    best = {"load_best_model_at_end": True, "metric_for_best_model": key, "save_only_model": True}
+    compute, stopping = compute_metrics(["rmse", "pearson"]), [hf.EarlyStoppingCallback(2)]
+    trainer = trainer_of(model, rows, compute, stopping, **each_step, **best)
+    with pytest.warns(ek.UndefinedMetricWarning, match="diverges"):
+        trainer.train()
+    assert (trainer.state.global_step, model.step) == (4, 1)
+
+
 @pytest.mark.parametrize(("key", "best_of"), [("brier_loss", min), ("auc", max)])
 def test_a_classifier_ends_with_its_best_weights(trainer_of, key, best_of):
     model = bert(hf.BertForSequenceClassification)

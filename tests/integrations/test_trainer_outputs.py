@@ -181,6 +181,65 @@ def test_an_undefined_value_is_the_worst():
     assert found == {"pearson": -1, "neg_pearson_loss": 1}
 
 
+@pytest.mark.parametrize("call", [at_once, in_batches])
+@pytest.mark.parametrize("row", [0, 20])
+@pytest.mark.parametrize(
+    ("predictions", "labels", "bad", "options", "worst"),
+    [
+        (LOGITS, CLASSES, np.nan, {"per_class": True}, {"f1_2": 0, "log_loss": np.inf}),
+        (LOGITS, CLASSES, np.inf, {}, {"accuracy": 0}),
+        (softmax(LOGITS, 1), CLASSES, np.nan, {}, {"auc": 0}),
+        (LOGITS, MARKS, np.nan, {}, {"hamming_loss": 1}),
+        (LOGITS, AMOUNTS, -np.inf, {}, {"r2": -np.inf}),
+        (LOGITS, AMOUNTS, np.nan, {"metrics": "bias"}, {"bias_off_target_loss": np.inf}),
+        (TAG_LOGITS, TAGS, np.nan, {"shift": True}, {"perplexity_loss": np.inf}),
+        (MASK_LOGITS, MASKS, np.nan, {}, {"iou": 0}),
+    ],
+)
+def test_a_diverged_model_is_the_worst(call, row, predictions, labels, bad, options, worst):
+    compute, diverged = compute_metrics(**options), predictions.copy()
+    diverged[row] = bad
+    expected = call(compute, predictions, labels)
+    with pytest.warns(ek.UndefinedMetricWarning, match="diverges") as said:
+        found = call(compute, diverged, labels)
+    assert len(said) == 1
+    assert found.keys() == expected.keys()
+    assert worst.items() <= found.items()
+    assert call(compute, predictions, labels) == expected
+
+
+def test_nan_in_padding_and_a_masked_class_are_no_divergence():
+    compute = compute_metrics("accuracy")
+    padded = np.where(IS_TAG[..., None], TAG_LOGITS, np.nan)
+    assert compute((padded, TAGS)) == compute((TAG_LOGITS, TAGS))
+    masked = LOGITS + np.array([0, 0, -np.inf])
+    assert compute((masked, CLASSES)) == {"accuracy": np.mean(masked.argmax(1) == CLASSES)}
+
+
+@pytest.mark.parametrize("call", [at_once, in_batches])
+@pytest.mark.parametrize(
+    ("name", "options", "predictions", "labels"),
+    [
+        ("macro_f1", {"labels": [0, 2]}, LOGITS, CLASSES),
+        ("qwk", {"labels": [1, 0, 2]}, LOGITS, CLASSES),
+        ("f1", {"pos_label": 0}, LOGITS[:, :2], CLASSES % 2),
+        ("iou", {"labels": [1, 2]}, MASK_LOGITS, MASKS),
+    ],
+)
+def test_a_metrics_own_options_take_names(call, name, options, predictions, labels):
+    names = np.array(["z", "y", "x"])[: predictions.shape[1]]
+    named = {option: names[codes].tolist() for option, codes in options.items()}
+    by_name = compute_metrics({"m": ek.metric(name, **named)}, labels=dict(enumerate(names)))
+    by_code = compute_metrics({"m": ek.metric(name, **options)})
+    assert call(by_name, predictions, labels) == call(by_code, predictions, labels)
+
+
+def test_a_name_that_no_class_has_is_refused():
+    compute = compute_metrics(ek.metric("macro_f1", labels=["z", "w"]), labels=["z", "y", "x"])
+    with pytest.raises(ValueError, match="class 'w', but the classes are 'z', 'y', 'x'"):
+        compute((LOGITS, CLASSES))
+
+
 def test_each_evaluation_starts_afresh():
     compute = compute_metrics("accuracy")
     assert "compute_result" in inspect.signature(compute).parameters
@@ -189,7 +248,7 @@ def test_each_evaluation_starts_afresh():
     assert at_once(compute, LOGITS, CLASSES) == expected
     assert compute((LOGITS[:5], CLASSES[:5]), compute_result=False) == {}
     with pytest.raises(ValueError, match="missing value"):
-        compute((LOGITS * np.nan, CLASSES), compute_result=False)
+        compute((LOGITS * np.nan, CLASSES * np.nan), compute_result=False)
     assert in_batches(compute, LOGITS, CLASSES) == in_batches(compute, LOGITS, CLASSES) == expected
 
 

@@ -4,8 +4,11 @@ import functools
 import math
 from typing import NamedTuple
 
-from .._base.typing import Label
+from .._base.messages import say
+from .._base.typing import Data, Label, MetricOptions
+from .._inputs.class_names import ClassNames, code_of
 from .._inputs.classes import as_label_list
+from .._inputs.errors import listing
 from .._registry import Metric
 from .._registry.records import Choice, Record
 
@@ -39,6 +42,36 @@ class Demands(NamedTuple):
     def of_classifier(self) -> "Demands":
         """The demands once the truth is known to be classes, whose scores these metrics read."""
         return self._replace(scores=True) if self.amounts or self.rankings else self
+
+    def by_code(self, names: ClassNames | None) -> "Demands":
+        """With codes where a built-in metric's own options give classes by their names."""
+        if not names:
+            return self
+        metrics = {key: _by_code(metric, names) for key, metric in self.metrics.items()}
+        if all(metrics[key] is metric for key, metric in self.metrics.items()):
+            return self
+        return self._replace(metrics=metrics, scale=demands_of(metrics).scale)
+
+
+def _by_code(metric: Metric, names: ClassNames) -> Metric:
+    def code(label: Data) -> Data:
+        found = code_of(label, names)
+        if isinstance(found, str) and not any(isinstance(own, str) for own in names):
+            template = "{} asks for the class {!r}, but the classes are {}; use a name or a code."
+            raise ValueError(say(template, metric.name, label, listing([*names.values()])))
+        return found
+
+    if metric._plan is None:
+        return metric
+    coded: MetricOptions = {}
+    if isinstance(positive := metric._options.get("pos_label"), str):
+        coded["pos_label"] = code(positive)
+    if (labels := metric._options.get("labels")) is not None:
+        listed = as_label_list(labels, fractions=True)
+        if any(isinstance(label, str) for label in listed):
+            coded["labels"] = [*map(code, listed)]
+    choice = metric._choice._replace(options=metric._options | coded)
+    return Metric(choice, metric.name) if coded else metric
 
 
 def demands_of(metrics: dict[str, Metric]) -> Demands:

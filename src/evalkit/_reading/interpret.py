@@ -44,6 +44,7 @@ def interpret(options: Options, facts: Facts, demands: Demands) -> Problem:
     It reads no rows and issues no warning. It raises where the facts contradict the options or the
     metrics, and where they leave a question open that no later rows could settle.
     """
+    demands = demands.by_code(options.class_names)
     if options.task == "graded":
         return read_graded(options, facts, demands)
     if options.is_composite:

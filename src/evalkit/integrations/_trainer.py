@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Callable, Hashable, Sized
+from contextlib import nullcontext
 from functools import partial
 from typing import NamedTuple, Unpack
 
 from .._base.typing import CiMethod, Data, MetricOptions
+from .._base.warnings import held_back, warn_undefined
 from .._engine.computing import demands_for
 from .._reading.options import (
     DECLARED,
@@ -25,7 +27,7 @@ from .._verbs.keywords import taking_options
 from .._verbs.streaming.accumulator import Accumulator
 from ._callers import variables_of
 from ._rounds import one_sided, or_worst
-from ._trainer_outputs import Layout, batches_of, layout_of, not_one_pair
+from ._trainer_outputs import Layout, batches_of, has_non_finite, layout_of, not_one_pair
 
 _NO_COLUMNS = dict.fromkeys(
     ["sample_weight", "by", "clusters", "time", "query"],
@@ -39,6 +41,23 @@ class _Evaluation(NamedTuple):
     began: list[float]
     layout: Layout
     accumulator: Accumulator
+    has_diverged: bool = False
+
+    def updated(self, true: Data, predicted: Data) -> "_Evaluation":
+        """With one more batch. Only a refused one is searched for NaN, which padding may hold."""
+        has_diverged = self.has_diverged
+        for own_true, own in self.layout.parts(true, predicted):
+            try:
+                if not self.layout.has_overflowed(own):
+                    self.accumulator.update(own_true, own)
+                    continue
+            except ValueError:
+                if not has_non_finite(own):
+                    raise
+            # The labels are still checked, and still tell which keys there are.
+            self.accumulator.update(own_true, self.layout.stand_in_for(own))
+            has_diverged = True
+        return self._replace(layout=self.layout.after(predicted), has_diverged=has_diverged)
 
 
 class _ComputeMetrics:
@@ -70,17 +89,21 @@ class _ComputeMetrics:
                 layout = self._layout_of(true, predicted, trainer)
                 accumulator = Accumulator(self._metrics, **self._options | layout.found)
                 evaluation = _Evaluation(began, layout, accumulator)
-            for part in evaluation.layout.parts(true, predicted):
-                evaluation.accumulator.update(*part)
-            evaluation = evaluation._replace(layout=evaluation.layout.after(predicted))
+            evaluation = evaluation.updated(true, predicted)
         assert evaluation is not None
         if compute_result is not None and not compute_result:
             self._unfinished = evaluation
             return {}
         evaluation.layout.check_settled()
-        report = evaluation.accumulator.result()
+        if has_diverged := evaluation.has_diverged:
+            warn_undefined(
+                "Some predictions are NaN or infinite, as when training diverges, so every metric "
+                "is undefined and gets its worst value."
+            )
+        with held_back() if has_diverged else nullcontext():
+            report = evaluation.accumulator.result()
         metrics = self._demands.metrics or demands_for([*report], takes_composite=True).metrics
-        return _for_trainer(report, metrics)
+        return _for_trainer(report, metrics, is_undefined=has_diverged)
 
     def _layout_of(self, true: Data, predicted: Data, trainer: Data) -> Layout:
         is_direct = getattr(trainer, "compute_metrics", None) is self
@@ -112,7 +135,9 @@ def _running_evaluation() -> tuple[list[float], Data]:
     return [call.get("start_time", 0.0) for call in calls], calls[0].get("self") if calls else None
 
 
-def _for_trainer(report: Report, metrics: dict[str, Metric]) -> dict[str, float]:
+def _for_trainer(
+    report: Report, metrics: dict[str, Metric], *, is_undefined: bool
+) -> dict[str, float]:
     floats: dict[str, float] = {}
     for key, metric in metrics.items():
         for name, value in _numbers_of(report, key, metric).items():
@@ -122,6 +147,7 @@ def _for_trainer(report: Report, metrics: dict[str, Metric]) -> dict[str, float]
                     f"Two values would have the key {name!r}; pass the metrics as a dict, with "
                     "keys that differ."
                 )
+            value = math.nan if is_undefined else value
             if math.isnan(value) and has_best(metric):
                 value = or_worst(metric, value, NO_OPTIONS)
             floats[name] = one_sided(metric, value)
@@ -197,7 +223,8 @@ def compute_metrics(
         What Trainer calls. It returns a new dict of floats, in which a key ends in "loss" exactly
         if lower is better, as Trainer assumes: "brier" has the key ``brier_loss``, and
         "d2_log_loss" ``d2_log_loss_score``. A metric with a target gives its distance from that, as
-        ``bias_off_target_loss``. An undefined value becomes the metric's worst. It pickles.
+        ``bias_off_target_loss``. An undefined value becomes the metric's worst, and so does every
+        value if a prediction is NaN. It pickles.
 
     See Also
     --------

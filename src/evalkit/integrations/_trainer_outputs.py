@@ -19,7 +19,7 @@ from .._inputs.tags import are_tags
 from .._inputs.weights import check_length
 from .._reading.composite import settle_composite
 from .._reading.demands import Demands
-from .._reading.options import Options
+from .._reading.options import COMPOSITE_ROWS, Options
 from .._reading.shifting import shift_is_open
 from .._reading.tasks import implies_classes, task_without_data
 
@@ -28,6 +28,8 @@ _SMALLEST_VOCABULARY = 256
 # Images are resized together up to this many blocks of logits.
 _BLOCKS_TO_RESIZE = 64
 _ROWS_TO_TELL = 16
+# Any metric takes it as a logit or an amount, and none as a label or a probability.
+_ANY_OUTPUT = 1.25
 
 
 def batches_of(eval_pred: Data) -> Iterator[tuple[Data, Data]]:
@@ -132,6 +134,22 @@ class Layout(NamedTuple):
             )
             raise AmbiguousInputError(say(template))
 
+    def has_overflowed(self, predicted: Data) -> bool:
+        """Whether an amount or a row's highest logit is infinite. A lower one may be masked so."""
+        task = self.found["task"]
+        if task in COMPOSITE_ROWS or not has_non_finite(predicted):
+            return False
+        values = _as_numpy(predicted)
+        if task == "regression":
+            return self.declared.ignore_label is None
+        return _n_axes(values) == 2 and bool(np.isinf(values.max(axis=1)).any())
+
+    def stand_in_for(self, predicted: Data) -> Array:
+        """Valid predictions of the same shape."""
+        shape, kind = tuple(predicted.shape), self.found.get("input", self.declared.input)
+        even_share = 1 / max(2, shape[self.found["class_axis"] or -1])
+        return np.broadcast_to(np.float32(even_share if kind == "proba" else _ANY_OUTPUT), shape)
+
     def parts(self, true: Data, predicted: Data) -> Iterable[tuple[Data, Data]]:
         """A batch in the form that an accumulator takes."""
         if isinstance(true, list):
@@ -162,6 +180,12 @@ class Layout(NamedTuple):
                     )
                 )
         return [(true, predicted)]
+
+
+def has_non_finite(predicted: Data) -> bool:
+    """Whether an array holds NaN or an infinity."""
+    is_of_floats = not isinstance(predicted, list) and _is_float(predicted)
+    return is_of_floats and not np.isfinite(_as_numpy(predicted)).all()
 
 
 def _resized(true: Array, logits: Data) -> Iterator[tuple[Array, Data]]:
