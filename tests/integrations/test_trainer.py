@@ -177,7 +177,6 @@ def test_generated_tokens_are_refused(tmp_path):
     assert trainer.evaluate(rows_of(TEXTS)[:2], max_length=3)["eval_accuracy"] == 0.5
 
 
-@pytest.mark.filterwarnings("ignore:y_pred is read as logits")
 def test_only_a_models_own_output_is_known_to_be_logits(trainer_of):
     model = bert(hf.BertForSequenceClassification, num_labels=2)
     torch.nn.init.zeros_(model.classifier.weight)
@@ -186,6 +185,8 @@ def test_only_a_models_own_output_is_known_to_be_logits(trainer_of):
     trainer = trainer_of(model, rows, compute_metrics("bce"))
     expected = outputs_of(model, rows).loss.item()
     assert trainer.evaluate()["eval_bce_loss"] == pytest.approx(expected)
+    declared = trainer_of(model, rows, compute_metrics("bce", input="logit"))
+    assert declared.evaluate()["eval_bce_loss"] == pytest.approx(expected)
     trainer.preprocess_logits_for_metrics = lambda logits, _: logits.sigmoid()
     with pytest.raises(ek.AmbiguousInputError, match="input='proba'"):
         trainer.evaluate()

@@ -330,6 +330,7 @@ def test_one_logit_a_pixel_is_resized_with_or_without_its_axis():
     logits, masks = np.tile([-1.5, 2.5], (N, 2, 1)), np.tile([0, 0, 1, 1], (N, 4, 1))
     for own in (logits, logits[:, None]):  # the four columns get -1.5, -0.5, 1.5 and 2.5
         assert compute_metrics("dice")((own, masks)) == {"dice": 1}
+        assert compute_metrics("dice", input="logit")((own, masks)) == {"dice": 1}
 
 
 def test_two_metrics_cannot_share_a_key():
@@ -348,8 +349,28 @@ def test_a_sigmoid_is_not_applied_twice(call, columns):
     with pytest.raises(ek.AmbiguousInputError, match="input='logit' or input='proba'"):
         call(compute_metrics("accuracy"), expit(logits), true)
     auc = pytest.approx(sk.roc_auc_score(true, logits))
-    with pytest.warns(ek.AmbiguousInputWarning, match="input='proba'"):  # either reading gives it
-        assert call(compute_metrics("auc"), expit(logits), true) == {"auc": auc}
+    assert call(compute_metrics("auc"), expit(logits), true) == {"auc": auc}  # by either reading
+    with pytest.warns(ek.AmbiguousInputWarning, match="input='proba'"):
+        call(compute_metrics("auc", input="logit"), expit(logits), true)
+
+
+@pytest.mark.parametrize("call", [at_once, in_batches])
+def test_a_sigmoid_of_one_channel_is_not_applied_twice(call):
+    shares, masks = expit(MASK_LOGITS[:, :1]), MASKS % 2
+    with pytest.raises(ek.AmbiguousInputError, match="input='logit' or input='proba'"):
+        call(compute_metrics("dice"), shares, masks)
+    expected = sk.f1_score(masks.ravel(), shares.ravel() >= 0.5)
+    found = call(compute_metrics("dice", input="proba"), shares, masks)
+    assert found == {"dice": pytest.approx(expected)}
+
+
+@pytest.mark.parametrize("labels", [CLASSES, softmax(AMOUNTS, 1)], ids=["hard", "soft"])
+def test_a_fresh_models_logits_get_no_warning(labels):
+    logits = 0.1 + LOGITS / 100
+    true = np.eye(3)[labels] if labels.ndim == 1 else labels
+    expected = pytest.approx(-(true * np.log(softmax(logits, 1))).sum(1).mean())
+    assert ek.evaluate(labels, logits, "log_loss", input="logit")["log_loss"] == expected
+    assert compute_metrics("log_loss", input="logit")((logits, labels)) == {"log_loss": expected}
 
 
 @pytest.mark.parametrize("labels", [CLASSES, np.eye(3)[CLASSES], softmax(AMOUNTS, 1)])

@@ -52,8 +52,9 @@ def contradictions(problem: Problem, facts: Facts) -> Iterator[str]:
     if (prediction := facts.prediction) is None or not facts.is_complete:
         return
     if problem.options.input == "logit" and prediction.is_within_unit and prediction.has_fractions:
-        has_one_sum = problem.has_one_label and prediction.width and prediction.row_sums == "one"
-        if has_one_sum or facts.n_rows >= ROWS_TO_TELL:
+        # A fresh network's logits often lie there, but unlike shares they do not sum to 1.
+        are_shares = (problem.has_one_label or problem.has_soft_truth) and prediction.width
+        if prediction.row_sums == "one" if are_shares else facts.n_rows >= ROWS_TO_TELL:
             yield unlike_logits(prediction.name)
 
 

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable, Hashable, Sized
-from contextlib import nullcontext
 from functools import partial
 from typing import NamedTuple, Unpack
 
 from .._base.typing import CiMethod, Data, MetricOptions
-from .._base.warnings import held_back, warn_undefined
+from .._base.warnings import held_back, warn_all, warn_undefined
 from .._engine.computing import demands_for
+from .._inputs.pairing import NAMES
+from .._reading.doubts import unlike_logits
 from .._reading.options import (
     DECLARED,
     NO_OPTIONS,
@@ -59,6 +60,22 @@ class _Evaluation(NamedTuple):
             has_diverged = True
         return self._replace(layout=self.layout.after(predicted), has_diverged=has_diverged)
 
+    def report(self) -> Report:
+        """Of all the batches. Once it has diverged, only its keys mean anything."""
+        self.layout.check_settled()
+        with held_back() as said:
+            report = self.accumulator.result()
+        if self.layout.found.get("input") == "logit":  # a finding, and no claim of the caller's
+            said.pop(unlike_logits(NAMES[1]), None)
+        if self.has_diverged:
+            warn_undefined(
+                "Some predictions are NaN or infinite, as when training diverges, so every metric "
+                "is undefined and gets its worst value."
+            )
+        else:
+            warn_all(said)
+        return report
+
 
 class _ComputeMetrics:
     def __init__(self, metrics: Metrics | None, options: MetricOptions) -> None:
@@ -94,16 +111,9 @@ class _ComputeMetrics:
         if compute_result is not None and not compute_result:
             self._unfinished = evaluation
             return {}
-        evaluation.layout.check_settled()
-        if has_diverged := evaluation.has_diverged:
-            warn_undefined(
-                "Some predictions are NaN or infinite, as when training diverges, so every metric "
-                "is undefined and gets its worst value."
-            )
-        with held_back() if has_diverged else nullcontext():
-            report = evaluation.accumulator.result()
+        report = evaluation.report()
         metrics = self._demands.metrics or demands_for([*report], takes_composite=True).metrics
-        return _for_trainer(report, metrics, is_undefined=has_diverged)
+        return _for_trainer(report, metrics, is_undefined=evaluation.has_diverged)
 
     def _layout_of(self, true: Data, predicted: Data, trainer: Data) -> Layout:
         is_direct = getattr(trainer, "compute_metrics", None) is self

@@ -159,7 +159,7 @@ class Layout(NamedTuple):
             if class_axis in (1, -3) and predicted.ndim == 4:
                 return _resized(true, predicted)
             if true.ndim == predicted.ndim == 3:
-                if self.found.get("input") == "logit":
+                if self.found.get("input", self.declared.input) == "logit":
                     return _resized(true, predicted[:, None])
                 raise ValueError(
                     f"The masks are {true.shape[1:]}, but the predicted ones are "
@@ -223,13 +223,16 @@ def layout_of(
         found["labels"] = names
     if task == "segmentation" and declared.ignore_label is None:
         found["ignore_label"] = getattr(config, "semantic_loss_ignore_index", None)
-    if declared.input is not None or task in ("regression", "graded"):
-        return Layout(declared, found)
-    has_classes = _n_axes(predicted) > _n_axes(true)
-    if not (has_classes or _are_logits(predicted, declared, demands, trained_for)):
-        return Layout(declared, found)
     # The models of transformers end without an activation.
     is_open = not (is_raw and hasattr(config, "id2label"))
+    if declared.input == "logit" and not is_open:
+        found["input"] = "logit"
+    if declared.input is not None or task in ("regression", "graded"):
+        return Layout(declared, found)
+    has_one_channel = predicted.ndim == 4 and predicted.shape[found["class_axis"] or -1] == 1
+    has_classes = _n_axes(predicted) > _n_axes(true) and not has_one_channel
+    if not (has_classes or _are_logits(predicted, declared, demands, trained_for)):
+        return Layout(declared, found)
     is_softmax = is_open and _is_softmax(predicted, found["class_axis"])
     found["input"] = "proba" if is_softmax else "logit"
     sigmoid_matters = demands.labels or demands.probabilities or demands.threshold
