@@ -338,3 +338,13 @@ def test_options_that_do_not_fit_are_refused():
         ek.evaluate(TRUE, PREDICTED, "entity_f1", task="multilabel")
     with pytest.raises(ValueError, match="pass it beside them"):
         ek.evaluate(*CODES, ek.metric("entity_f1", labels=ID2LABEL))
+
+
+@pytest.mark.parametrize("ci", [None, 0.9])
+def test_each_type_under_a_metrics_own_options(ci):
+    own = ek.metric("entity_f1", scheme="IOB2", types=["PER"], name="f1")
+    report = ek.evaluate(TRUE, PREDICTED, own, per_class=True, ci=ci, n_resamples=100)
+    assert report.classes["PER"]["f1"] == pytest.approx(report["f1"])
+    for name, found in report.classes.items():
+        expected = ek.entity_f1_score(TRUE, PREDICTED, scheme="IOB2", types=[name])
+        assert found["f1"] == pytest.approx(expected)

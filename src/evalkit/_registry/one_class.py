@@ -3,7 +3,8 @@
 from .metrics import Metric, metric
 from .records import options_of
 
-_OF_SEVERAL_CLASSES = ("average", "labels", "pos_label", "multi_class")
+# `scheme` and `types` say which entities there are, and the task has found those already.
+_OF_SEVERAL_CLASSES = ("average", "labels", "pos_label", "multi_class", "scheme", "types")
 
 
 def of_one_class(found: Metric) -> Metric | None:
