@@ -145,3 +145,125 @@ def test_direct_calls_take_the_codes():
 def test_bad_names_are_refused(labels, message):
     with pytest.raises(ValueError, match=message):
         ek.evaluate([0, 1], [0, 1], labels=labels)
+
+
+def pets():
+    """A truth, its probabilities, and those as a table in another order."""
+    true = TRUE % 3
+    proba = np.exp(LOGITS[:, :3] + np.eye(3)[true])
+    proba /= proba.sum(axis=1, keepdims=True)
+    table = pytest.importorskip("pandas").DataFrame(proba, columns=list(PETS.values()))
+    return true, proba, table[["owl", "cat", "dog"]]
+
+
+def alone(proba):
+    return proba
+
+
+def twice(proba):
+    return {"a": proba, "b": proba}
+
+
+@pytest.mark.parametrize(
+    ("verb", "arguments", "wrap"),
+    [
+        (ek.tune_threshold, ["f1"], alone),
+        (ek.tune_cuts, [], alone),
+        (ek.calibrate, ["temperature"], alone),
+        (ek.stack, [], twice),
+        (ek.blend, ["log_loss"], twice),
+    ],
+)
+def test_a_fit_reads_new_columns_by_the_names(verb, arguments, wrap):
+    true, proba, table = pets()
+    keywords = {"method": arguments[0]} if verb is ek.calibrate else {}
+    arguments = [] if keywords else arguments
+    fit, moved = (
+        verb(true, wrap(own), *arguments, labels=PETS, folds=2, **keywords)
+        for own in (proba, table)
+    )
+    expected = fit.predict(wrap(proba))
+    for own in (fit, moved, ek.from_dict(fit.to_dict()), pickle.loads(pickle.dumps(fit))):
+        np.testing.assert_allclose(own.predict(wrap(table)), expected, atol=1e-9)
+    with pytest.raises(ek.AmbiguousInputError, match="different orders"):
+        moved.predict(wrap(table.to_numpy()))
+    with pytest.raises(ek.AmbiguousInputError, match="only in part"):
+        fit.predict(wrap(table.rename(columns={"dog": "hound"})))
+
+
+def test_soft_truth_and_a_metrics_own_labels_read_columns_by_the_names():
+    true, proba, table = pets()
+    soft = 0.7 * np.eye(3)[true] + 0.1
+    expected = -(soft * np.log(proba)).sum(axis=1).mean()
+    assert ek.evaluate(soft, table, "log_loss", labels=PETS)["log_loss"] == pytest.approx(expected)
+    assert ek.log_loss(soft, table, labels=PETS) == pytest.approx(expected)
+    for own, shared in (PETS, None), (list(PETS), PETS):
+        report = ek.evaluate(
+            true, table, ek.metric("log_loss", labels=own, name="m"), labels=shared
+        )
+        assert report["m"] == pytest.approx(ek.log_loss(true, proba))
+
+
+def test_a_column_with_the_negative_class_s_name_is_refused():
+    true, _, table = pets()
+    true, labels = (true > 0).astype(int), {0: "cat", 1: "other"}
+    accumulator = ek.Accumulator(labels=labels)
+    fit = ek.calibrate(true, 1 - table["cat"].to_numpy(), labels=labels, method="temperature")
+    for call in (
+        lambda: ek.evaluate(true, table["cat"], "oe_ratio", labels=labels),
+        lambda: ek.risk_table(true, table["cat"], labels=labels),
+        lambda: ek.log_loss(true, table["cat"], labels=labels),
+        lambda: (accumulator.update(true, table["cat"]), accumulator.result()),
+        lambda: fit.predict(table["cat"]),
+    ):
+        with pytest.raises(ek.AmbiguousInputError, match=r"after (the class )?'cat'"):
+            call()
+    assert ek.evaluate(true, table["cat"], "auc", labels=labels, pos_label="cat")["auc"] > 0.6
+
+
+@pytest.mark.parametrize("labels", [PETS, list(PETS.values())], ids=["dict", "list"])
+@pytest.mark.parametrize("smoothing", [0, 0.3], ids=["one-hot", "soft"])
+def test_a_bare_side_is_in_the_order_of_labels(labels, smoothing):
+    true, proba, table = pets()
+    shares = (1 - smoothing) * np.eye(3)[true] + smoothing / 3
+    named = type(table)(shares, columns=list(PETS.values()))[["dog", "owl", "cat"]]
+    expected = pytest.approx(-(shares * np.log(proba)).sum(axis=1).mean())
+    for sides in (shares, table), (shares.tolist(), table), (named, proba), (named, table):
+        assert ek.log_loss(*sides, labels=labels) == expected
+        assert ek.evaluate(*sides, "log_loss", labels=labels)["log_loss"] == expected
+    for models in {"a": table, "b": proba}, twice(proba):
+        blended = ek.blend(shares, models, "log_loss", labels=labels, folds=None)
+        assert blended.average_score == expected
+        np.testing.assert_allclose(blended.predict(twice(table)), proba)
+
+
+def test_multilabel_columns_in_another_order_are_refused():
+    _, proba, table = pets()
+    marks = (proba > 0.3).astype(int)
+    named = type(table)(marks, columns=list(PETS.values()))
+    assert ek.evaluate(named, proba, "auc", labels=PETS)["auc"] == 1
+    for sides in (marks, table), (named[table.columns], proba), (named[table.columns], table):
+        with pytest.raises(ek.AmbiguousInputError, match="give both one order"):
+            ek.evaluate(*sides, "auc", labels=PETS)
+    blended = ek.blend(marks, twice(proba), "auc", labels=PETS, folds=None)
+    np.testing.assert_allclose(blended.predict(twice(table)), proba)
+    with pytest.raises(ValueError, match="selects columns by number"):
+        ek.evaluate(marks, proba, "auc", labels=list(PETS.values()), per_class=True)
+
+
+@pytest.mark.parametrize("labels", [PETS, list(PETS.values())], ids=["dict", "list"])
+def test_a_model_predicts_in_the_order_of_its_one_hot_table(labels):
+    model = pytest.importorskip("sklearn.neighbors").KNeighborsClassifier(9)
+    true, proba, table = pets()
+    y = type(table)(np.eye(3, dtype=int)[true], columns=list(PETS.values()))[table.columns]
+    plain, run = (
+        ek.cross_validate(
+            model, proba, y, "auc", task="multiclass", labels=own, folds=np.arange(240) % 2
+        )
+        for own in (None, labels)
+    )
+    assert run.pooled["auc"] == pytest.approx(plain.pooled["auc"])
+    assert ek.evaluate(y, run, "auc")["auc"] == pytest.approx(plain.pooled["auc"])
+    fit = ek.tune_threshold(y, run, "accuracy", folds=None)
+    predicted = [PETS.get(label, label) for label in fit.predict(run.oof).tolist()]
+    assert np.mean(y.idxmax(axis=1) == predicted) == pytest.approx(fit.score)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TextIO
 
-from .._inputs import column_names
+from .._inputs import spellings
 from .._inputs.packing import ending_of
 
 LONGEST_ROW = 100_000_000  # characters
@@ -107,4 +107,4 @@ def blocks_of(file: File, encoding: str) -> Iterator[str]:
 
 
 # Each search for a column folds every name of what may be a very wide table.
-fold = functools.lru_cache(maxsize=1 << 16)(column_names.fold)
+fold = functools.lru_cache(maxsize=1 << 16)(spellings.fold)

@@ -1,12 +1,11 @@
 """From a metric's arguments to rows of scores, with each column assigned to its class."""
 
-from collections.abc import Mapping
 from enum import Enum
 
 from .._base.messages import AmbiguousInputError, say
 from .._base.typing import Array, Data, Label, LabelList
 from .._base.warnings import warn
-from .._inputs.class_names import ClassNames, as_class_names
+from .._inputs.class_names import ClassNames, class_names_of
 from .._inputs.classes import (
     NAME_THE_COLUMNS,
     Guess,
@@ -57,11 +56,16 @@ def check_scores(
 
 
 def one_class_rows(
-    truth: Coded, scores: Scores, weights: Weights, positive: Label, title: str | None
+    truth: Coded,
+    scores: Scores,
+    weights: Weights,
+    positive: Label,
+    title: str | None,
+    class_names: ClassNames | None = None,
 ) -> BinaryRows:
     """One column of scores as those of `positive`, unless its `title` names the other class."""
     is_positive = mark_class(truth, positive)
-    refuse_other_class(title, scores.values, is_positive, truth.classes, positive)
+    refuse_other_class(title, scores.values, is_positive, truth.classes, positive, class_names)
     return BinaryRows(is_positive, scores, weights)
 
 
@@ -73,6 +77,7 @@ def arrange(
     labels: list[Label] | _NoLabels | None,
     guess: Guess,
     title: str | None = None,
+    class_names: ClassNames | None = None,
 ) -> AnyScoreRows:
     """Decide which class each column of scores speaks of. `title` is a single column's name."""
     takes_labels, remedy = True, NAME_THE_COLUMNS
@@ -94,9 +99,8 @@ def arrange(
             )
         if guess == "greater" and len(classes) == 1 and not takes_labels:
             guess = "never"  # so that the error asks for pos_label, and not for labels
-        return one_class_rows(
-            truth, scores, weights, positive_class(classes, pos_label, guess), title
-        )
+        scored = positive_class(classes, pos_label, guess)
+        return one_class_rows(truth, scores, weights, scored, title, class_names)
     n_columns = scores.values.shape[1]
     classes = column_classes(truth.classes, labels, n_columns, scores.name, pos_label, remedy)
     positive = 0
@@ -124,10 +128,10 @@ def score_rows(
     listed = labels if labels is None or isinstance(labels, _NoLabels) else as_label_list(labels)
     if is_bare(y_score):
         return arrange(truth, scores, weights, pos_label, listed, guess)
+    class_names = class_names_of(labels)
     if isinstance(truth, Coded):
-        class_names = as_class_names(labels) if isinstance(labels, Mapping) else None
         listed = _classes_by_name(y_score, truth, scores, listed, class_names)
-    return arrange(truth, scores, weights, pos_label, listed, guess, title_of(y_score))
+    return arrange(truth, scores, weights, pos_label, listed, guess, title_of(y_score), class_names)
 
 
 def _classes_by_name(

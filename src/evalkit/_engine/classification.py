@@ -174,7 +174,8 @@ class OneLabel(Classification):
         if not self.problem.width:
             assert positive is not None
             scores = _reversed(scores) if classes.is_reversed else scores
-            return one_class_rows(true.coded, scores, weights, positive, self.title)
+            names = self.problem.options.class_names
+            return one_class_rows(true.coded, scores, weights, positive, self.title, names)
         assert columns is not None
         ignored = self.problem.options.ignore_label
         return ClassRows(

@@ -16,6 +16,7 @@ from .._core.counts import (
     TRUE_IN_CELLS,
     ClassCounts,
     PairCounts,
+    locate,
 )
 from .._core.label_rows import LabelRows, MultilabelRows, TabledRows
 from .._core.ranks import as_ranks
@@ -149,7 +150,7 @@ def _support(job: Job, classes: list[Label]) -> Array:
     if isinstance(rows, MultilabelRows):
         return np.asarray(rows.class_counts().select(classes).outcomes.support())
     counts = np.array([len(members) for members in rows.truth.members()])
-    return counts[positions(classes, rows.classes)]
+    return counts[locate(classes, rows.classes, "columns")]
 
 
 def _confusion(

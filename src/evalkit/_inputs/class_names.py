@@ -38,6 +38,11 @@ def as_class_names(given: Mapping[Any, Any]) -> ClassNames:
     return {code: name if uses[name] == 1 else f"{name} ({code})" for code, name in pairs}
 
 
+def class_names_of(labels: object) -> ClassNames | None:
+    """The names that `labels` gives, if it is a dict."""
+    return as_class_names(labels) if isinstance(labels, Mapping) else None
+
+
 def _plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 

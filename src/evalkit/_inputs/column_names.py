@@ -2,7 +2,6 @@
 
 import math
 import re
-import unicodedata
 from collections.abc import Hashable, Mapping, Sequence
 from itertools import product, takewhile
 from typing import TypeVar
@@ -11,9 +10,11 @@ import numpy as np
 
 from .._base.messages import Advice, AmbiguousInputError, say
 from .._base.typing import Array, Data, Label
+from .class_names import ClassNames, named
 from .containers import column_names, is_from
 from .errors import listing
 from .own_arrays import own_names
+from .spellings import fold
 
 Name = TypeVar("Name")
 
@@ -25,11 +26,6 @@ _WORDS_OF_SCORES = re.compile(
     r"p|pr|prob(a|s|as|ability|abilities)?|pred(ict|icted|iction)?|scores?|logits?|margin|oof|"
     r"class|label|target|y|of|is"
 )
-
-
-def fold(name: str) -> str:
-    """A name without its letter case and stray spaces."""
-    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
 def spelling(label: Hashable) -> str:
@@ -51,10 +47,16 @@ def chosen_names(table: Data) -> list[str] | None:
     return None if are_positions(names) else list(map(str, names))
 
 
-def classes_of_columns(names: Sequence[str], seen: Sequence[Label]) -> list[Label] | None:
+def classes_of_columns(
+    names: Sequence[str], seen: Sequence[Label], class_names: ClassNames | None = None
+) -> list[Label] | None:
     """The class that each column is named after, as "owl" or "p_owl" is, if all `seen` have one."""
     if len(names) < len(seen):
         return None
+    if class_names and len(names) == len(seen):
+        codes = dict(zip(named(seen, class_names), seen))
+        if by_name := classes_of_columns(names, list(codes)):
+            return [codes[name] for name in by_name]
     exact = {spelling(label): label for label in seen}
     folded = {fold(text): label for text, label in exact.items()}
     if len(folded) < len(exact):  # case tells some classes apart
@@ -128,7 +130,7 @@ def fit_in_part(names: Sequence[str], expected: Sequence[Label]) -> bool:
 
 
 def in_column_order(
-    listed: list[Label], names: Sequence[str] | None, class_names: Mapping[Label, str] | None = None
+    listed: list[Label], names: Sequence[str] | None, class_names: ClassNames | None = None
 ) -> list[Label]:
     """The listed classes, in the order of any columns that are named after them.
 
@@ -136,11 +138,7 @@ def in_column_order(
     """
     if names is None or len(names) != len(listed):
         return listed
-    if class_names:
-        codes: dict[Label, Label] = {class_names.get(label, label): label for label in listed}
-        if found := classes_of_columns(names, list(codes)):
-            return [codes[name] for name in found]
-    return classes_of_columns(names, listed) or listed
+    return classes_of_columns(names, listed, class_names) or listed
 
 
 def order_by_name(names: Sequence[str], others: Sequence[str]) -> list[int] | None:
@@ -179,6 +177,34 @@ def in_order_of(names: Sequence[Hashable] | None, table: Data) -> Data:
     return table.iloc[:, order] if is_from(table, "pandas", "DataFrame") else table[:, order]
 
 
+def names_in_order(
+    names: list[str], listed: list[Label], class_names: ClassNames | None
+) -> list[str]:
+    """The name of each listed class's column."""
+    name_of = dict(zip(in_column_order(listed, names, class_names), names))
+    return [name_of[label] for label in listed]
+
+
+def in_order_of_labels(table: Data, listed: list[Label], class_names: ClassNames | None) -> Data:
+    """A table whose columns name the classes, in the order that a bare matrix has them."""
+    if column_names(table) is None or len(names := chosen_names(table) or []) != len(listed):
+        return table
+    return in_order_of(names_in_order(names, listed, class_names), table)
+
+
+def refuse_moved_labels(
+    listed: list[Label], names: list[str] | None, class_names: ClassNames | None, name: str
+) -> None:
+    """Refuse multilabel columns that `labels` names in another order than they do themselves."""
+    shown = named(listed, class_names)
+    if names and isinstance(shown[0], str) and in_column_order(shown, names) != shown:
+        text = (
+            "The columns of {} are {}, but {labels!s} has them as {}; give both one order, or "
+            "leave it out."
+        )
+        raise AmbiguousInputError(say(text, name, listing(names), listing(shown)))
+
+
 def in_one_order(models: Mapping[Name, Data], names: list[str] | None = None) -> dict[Name, Data]:
     """With named columns in the order of `names`, or else of the first table that has any."""
     names = names or next(filter(None, map(chosen_names, models.values())), None)
@@ -214,7 +240,12 @@ def title_of(column: Data) -> str | None:
 
 
 def refuse_other_class(
-    title: str | None, scores: Array, is_positive: Array, classes: Sequence[Label], positive: Label
+    title: str | None,
+    scores: Array,
+    is_positive: Array,
+    classes: Sequence[Label],
+    positive: Label,
+    class_names: ClassNames | None = None,
 ) -> None:
     """Refuse scores that are named after the negative class, and are higher on its rows."""
     if title is None or len(classes) != 2 or positive not in classes:
@@ -227,7 +258,10 @@ def refuse_other_class(
                 "{pos_label}, or if the truth was recoded, np.array() of them."
             )
             raise AmbiguousInputError(say(text, other, positive, pos_label=other))
-    elif _is_named_after(title, other) and is_clearly_higher(scores, is_positive == 0):
+        return
+    if class_names and not _is_named_after(title, other):
+        other, positive = named([other, positive], class_names)
+    if _is_named_after(title, other) and is_clearly_higher(scores, is_positive == 0):
         raise AmbiguousInputError(
             say(
                 "The column {!r} is read as the score of {!r}, but is named after {!r} and is "

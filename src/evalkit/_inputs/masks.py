@@ -431,8 +431,9 @@ def _as_row(row: Data, name: str, noun: str) -> Array:
         or not (hasattr(row, "__len__") or hasattr(row, "__array_interface__"))
         or getattr(row, "ndim", 1) == 0
     ):
+        shown = row.item() if isinstance(row, np.generic) else row
         raise ValueError(
-            f"The {name} is {row!r:.40}, where a whole {noun} belongs; put a single {noun} in a "
+            f"The {name} is {shown!r:.40}, where a whole {noun} belongs; put a single {noun} in a "
             "list. With one label a row, leave out task= and shift=, and for IoU and Dice ask for "
             "jaccard and f1."
         )

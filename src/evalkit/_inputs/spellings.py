@@ -8,7 +8,6 @@ from decimal import Decimal
 from typing import NoReturn
 
 from .._base.messages import Advice, AmbiguousInputError, say
-from .column_names import fold
 from .containers import EXACT_INTEGERS
 from .errors import listing
 
@@ -19,6 +18,11 @@ _NUMERAL = re.compile(r"([-+]?)([0-9]+)([.,][0-9]*)?([eE][-+][0-9]{1,3})?")
 _RANDOM_CASE = re.compile(r"\S*([a-z]\S*[A-Z]|\S[A-Z]\S*[a-z])\S*")
 _MANY_IDS = 100
 _LONGEST_CODE = 2  # in which case tells classes apart, as it does letters, genotypes and elements
+
+
+def fold(name: str) -> str:
+    """A name without its letter case and stray spaces."""
+    return " ".join(unicodedata.normalize("NFC", name).casefold().split())
 
 
 def loosely(text: str) -> str:

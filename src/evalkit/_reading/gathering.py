@@ -9,7 +9,7 @@ from .._base.typing import Label
 from .._core.scored_order import rank_scored
 from .._core.scores import reject_improbable
 from .._inputs.classes import check_covered
-from .._inputs.column_names import chosen_names, title_of
+from .._inputs.column_names import chosen_names, refuse_moved_labels, title_of
 from .._inputs.containers import ordered_categories
 from .._inputs.indicators import are_like_tags, likeness_of
 from .._inputs.labels import Coded
@@ -86,6 +86,9 @@ def facts_of(
         if type(y_true) is not np.ndarray and task != "ranking" and prediction.width:
             levels = levels or ordered_categories(y_true)
             truth = truth._replace(columns=chosen_names(y_true), levels=levels)
+        if options.labels and truth.is_indicator and not options.has_first_rules:
+            for side in (truth, prediction):
+                refuse_moved_labels(options.labels, side.columns, options.class_names, side.name)
         if demands.ratings:
             scale = rating_scale(y_true, y_pred)
     elif levels:

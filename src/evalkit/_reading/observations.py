@@ -18,6 +18,7 @@ from .._inputs.column_names import (
     chosen_names,
     in_column_order,
     in_order_of,
+    in_order_of_labels,
     spelling,
 )
 from .._inputs.containers import as_column, column_names
@@ -181,6 +182,9 @@ def observe(
         return _observe_grades(y_true, (names[1], y_pred), sample_weight, options, is_batch)
     if type(y_true) is not np.ndarray and holds_boxes(y_true):
         raise ValueError(f"{names[0]} holds boxes, {ONLY_FOR_SOME_VERBS}, with task='detection'.")
+    if options.labels and _has_tables_of_classes(y_true, y_pred, options):
+        order = options.labels, options.class_names
+        y_true, y_pred = in_order_of_labels(y_true, *order), in_order_of_labels(y_pred, *order)
     if type(y_true) is not np.ndarray and not options.has_first_rules:
         y_pred = in_order_of(column_names(y_true), y_pred)
     given = (names[0], y_true), (names[1], y_pred), ("sample_weight", sample_weight)
@@ -269,6 +273,16 @@ def _observe_grades(
     return Observations(
         Argument(np.broadcast_to(False, n_rows), name), predicted, weights, n_rows, given
     )
+
+
+def _has_tables_of_classes(y_true: Data, y_pred: Data, options: Options) -> bool:
+    """Whether scores stand beside a one-hot or soft truth, and either is a table."""
+    has_table = column_names(y_true) or column_names(y_pred)
+    if options.has_first_rules or options.input == "label" or not has_table:
+        return False
+    true = Argument(y_true, "y_true")
+    is_matrix = true.container in ("array", "nested") and bool(true.width)
+    return is_matrix and (options.has_one_label or true.has_fractions)
 
 
 def _by_code(side: Argument, names: ClassNames) -> Argument:

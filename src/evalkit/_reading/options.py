@@ -13,7 +13,7 @@ import numpy as np
 from .._base.caching import cached_property
 from .._base.messages import AmbiguousInputError, say
 from .._base.typing import BoxFormat, Data, InputKind, Label, MetricOptions, ScoredTies, TaskName
-from .._inputs.class_names import ClassNames, as_class_names, code_of
+from .._inputs.class_names import ClassNames, class_names_of, code_of
 from .._inputs.classes import as_label_list, is_named, standard_pair
 from .._inputs.containers import as_array, is_sparse
 from .._inputs.errors import ONLY_FOR_GRADES, ONLY_FOR_SOME_VERBS, ArgumentError, is_missing
@@ -233,7 +233,7 @@ def as_options(
         return NO_OPTIONS
     given = Options(source=source, **declared)
     task, class_axis, threshold = given.task, given.class_axis, given.threshold
-    names = as_class_names(given.labels) if isinstance(given.labels, Mapping) else None
+    names = class_names_of(given.labels)
     pos_label, ignore_label = code_of(given.pos_label, names), code_of(given.ignore_label, names)
     check_choice("task", task, _TASKS)
     check_choice("input", given.input, _INPUTS)

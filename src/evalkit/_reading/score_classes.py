@@ -3,6 +3,7 @@
 from .._base.messages import AmbiguousInputError, say
 from .._base.typing import Label, TaskName
 from .._core.score_arguments import refuse_pos_label
+from .._inputs.class_names import class_names_of
 from .._inputs.classes import as_label_list, column_classes, positive_class, standard_pair
 from .._inputs.column_names import in_column_order, named_classes
 from .._inputs.errors import PASS_PROBABILITIES, listing
@@ -224,7 +225,8 @@ def own_score_classes(
         classes = sorted(listed)
         if width:
             if not options.has_first_rules:
-                listed = in_column_order(listed, facts.prediction.columns)
+                names = class_names_of(own["labels"]) or options.class_names
+                listed = in_column_order(listed, facts.prediction.columns, names)
             columns = column_classes(classes, listed, width, facts.prediction.name)
         elif len(listed) > 2 or not set(facts.truth.classes or ()) <= set(listed):
             raise ValueError(

@@ -86,7 +86,9 @@ def read_soft_truth(options: Options, facts: Facts, demands: Demands) -> Problem
         raise swapped_error(truth.name, prediction.name)
     listed: list[Label] = options.labels or [*(truth.columns or range(truth.width))]
     check_one_per_column(listed, truth.name, truth.width)
-    classes, columns = (in_column_order(listed, side.columns) for side in (truth, prediction))
+    classes, columns = (
+        in_column_order(listed, side.columns, options.class_names) for side in (truth, prediction)
+    )
     return Problem(
         options,
         demands,

@@ -21,9 +21,13 @@ from .._core.score_rows import (
 )
 from .._core.scores import LinkedScores
 from .._core.sums import Sums, sum_terms
-from .._inputs.classes import Guess
+from .._inputs.class_names import class_names_of
+from .._inputs.classes import Guess, as_label_list
+from .._inputs.column_names import in_order_of_labels
 from .._inputs.errors import ArgumentError
+from .._inputs.indicators import holds_collections
 from .._inputs.options import as_real, check_flag
+from .._inputs.own_arrays import is_bare
 from .._registry import register
 
 ScaleByHalf: TypeAlias = bool | Literal["auto"]
@@ -146,6 +150,16 @@ def either_name(y_proba: Data, y_pred: Data) -> Data:
     return y_pred
 
 
+def _by_labels(y_true: Data, y_proba: Data, labels: LabelList | None) -> tuple[Data, Data]:
+    """Beside a one-hot or soft truth, named columns come in the order of `labels`."""
+    if labels is None or (is_bare(y_true) and is_bare(y_proba)):
+        return y_true, y_proba
+    if len(getattr(y_true, "shape", ())) < 2 and not holds_collections(y_true):
+        return y_true, y_proba
+    order = as_label_list(labels), class_names_of(labels)
+    return in_order_of_labels(y_true, *order), in_order_of_labels(y_proba, *order)
+
+
 def probability_rows(
     y_true: Data,
     y_proba: Data,
@@ -155,6 +169,7 @@ def probability_rows(
     guess: Guess,
 ) -> AnyScoreRows:
     """Check the arguments of a loss, and warn where scikit-learn would read `labels` otherwise."""
+    y_true, y_proba = _by_labels(y_true, y_proba, labels)
     rows = score_rows(
         y_true, y_proba, sample_weight, "y_proba", pos_label=pos_label, labels=labels, guess=guess
     )
@@ -230,7 +245,7 @@ def log_loss(
     """
     plan = _log_loss_plan(normalize, eps)
     y_proba = either_name(y_proba, y_pred)
-    if (soft := share_rows(y_true, y_proba, sample_weight)) is not None:
+    if (soft := share_rows(*_by_labels(y_true, y_proba, labels), sample_weight)) is not None:
         return plan.run(soft)
     return plan.run(probability_rows(y_true, y_proba, sample_weight, pos_label, labels, "greater"))
 

@@ -10,7 +10,7 @@ from ..._base.typing import Array, Data, Label, TaskName
 from ..._base.warnings import held_back
 from ..._engine.computing import read
 from ..._inputs.classes import standard_pair
-from ..._inputs.column_names import chosen_names
+from ..._inputs.column_names import chosen_names, in_column_order
 from ..._inputs.containers import ordered_categories
 from ..._inputs.numbers import checked_range
 from ..._inputs.tables import length_of
@@ -108,6 +108,8 @@ def read_target(y: Data, model: Model, options: Options, demands: Demands) -> Ta
 
     seen, one_hot_classes = true.coded.classes, observations.one_hot_classes
     classes = options.labels or one_hot_classes or standard_pair(seen) or seen
+    if one_hot_classes:  # a model's outputs follow the columns that it was fitted on
+        classes = in_column_order(classes, chosen_names(y), options.class_names)
     if len(classes) < 2:
         raise ValueError(f"y holds only {classes[0]!r}; a classifier needs two classes or more.")
     check_detector(model, seen, options)

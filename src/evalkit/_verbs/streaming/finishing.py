@@ -70,7 +70,8 @@ def _check_title(title: str, rows: Observations, problem: Problem) -> None:
     positive, truth = problem.pos_label, rows.true
     if positive is not None and problem.prediction != "label" and not problem.width:
         marks = mark_class(truth.coded, positive)
-        refuse_other_class(title, rows.predicted.numbers, marks, truth.coded.classes, positive)
+        scores, names = rows.predicted.numbers, problem.options.class_names
+        refuse_other_class(title, scores, marks, truth.coded.classes, positive, names)
 
 
 def _facts_of_rows(observations: Observations, kept: Facts, state: State) -> Facts:

@@ -18,6 +18,7 @@ from ..._core.arithmetic import ignoring_underflow
 from ..._engine.classification import OneLabel
 from ..._engine.ranking import Ranking
 from ..._engine.tasks import Task
+from ..._inputs.class_names import named
 from ..._inputs.column_names import in_one_order
 from ..._inputs.errors import ArgumentError
 from ..._inputs.masks import MaskRows, _as_rows
@@ -40,6 +41,7 @@ from .class_columns import (
     as_score_kind,
     as_scores,
     conversion_of,
+    named_columns,
     names_of_scores,
     read_columns,
     read_in_order,
@@ -399,7 +401,7 @@ def blend(
         0 if noun else seen.predicted.width,
         _columns_of(task, given),
         task.problem.prediction == "proba",
-        names_of_scores(task),
+        names_of_scores(task) or _declared_names(task),
         noun,
         tested_scores,
     )
@@ -511,6 +513,15 @@ def _folds(folds: FoldsLike, given: Predictions, task: Task, seed: int) -> Folds
     return splits
 
 
+def _declared_names(task: Task) -> list[str] | None:
+    """What `labels` calls the columns of a soft or multilabel truth, and so those of the scores."""
+    problem, options = task.problem, task.problem.options
+    if not (problem.has_soft_truth or problem.task == "multilabel") or not options.labels:
+        return None
+    shown = named(options.labels, options.class_names)
+    return shown if isinstance(shown[0], str) and len(shown) == problem.width else None
+
+
 def _columns_of(task: Task, given: Predictions) -> Columns | None:
     """The classes, where the predictions are their scores."""
     problem = task.problem
@@ -520,5 +531,5 @@ def _columns_of(task: Task, given: Predictions) -> Columns | None:
     if problem.scores.is_reversed:  # a regressor's numbers, which rise with the other class
         return None
     positive = classes.index(problem.pos_label) if problem.pos_label in classes else 0
-    columns = Columns(classes, positive, names_of_scores(task))
+    columns = named_columns(task, classes, positive)
     return columns._replace(scale=scale_of_runs(given)).fitted_on(given)

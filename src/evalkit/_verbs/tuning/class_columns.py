@@ -13,12 +13,14 @@ from ..._base.warnings import warn_ambiguous
 from ..._core.scores import LinkedScores, Scores
 from ..._engine.classification import Classification, OneLabel
 from ..._engine.tasks import Task
+from ..._inputs.class_names import ClassNames, named
 from ..._inputs.classes import codes_among
 from ..._inputs.column_names import (
     chosen_names,
     classes_of_columns,
     fit_in_part,
     in_order_of,
+    names_in_order,
     order_by_name,
     refuse_renamed_class,
     title_of,
@@ -37,6 +39,7 @@ from ..._reading.problem import Problem
 from ..cross_validation.run import Run
 from ..cross_validation.validation_result import CrossValidation
 from ..predictions import ALONE, Predictions
+from .fitted import names_to_show, read_class_names
 from .kinds import Scale, are_like_probabilities, read_scale
 
 ScoreKind = Literal["proba", "score", "logit"]
@@ -60,6 +63,11 @@ class Columns(NamedTuple):
     title: str | None = None
     scale: Scale | None = None
     needs_names: bool = False  # the fit saw columns in another order than a bare matrix would have
+    class_names: list[str] | None = None  # where `labels` was a dict
+
+    @property
+    def _names_by_code(self) -> ClassNames:
+        return dict(zip(self.classes, self.class_names or ()))
 
     @property
     def is_binary(self) -> bool:
@@ -71,7 +79,7 @@ class Columns(NamedTuple):
 
     def fitted_on(self, predictions: Predictions) -> "Columns":
         """These, refusing bare matrices if the models' own columns were moved for the fit."""
-        orders = _own_orders(predictions, self.classes)
+        orders = _own_orders(predictions, self.classes, self._names_by_code)
         return self._replace(needs_names=any(order != self.classes for order in orders))
 
     def check(
@@ -125,8 +133,9 @@ class Columns(NamedTuple):
         """Refuse a single column that is named after the negative class."""
         self._check_own_class(data, name)
         if self.is_binary and not self.has_first_rules and (title := title_of(data)) is not None:
-            negative, positive = self.negative_first()
-            refuse_renamed_class(title, self.title, negative, positive, name)
+            pair = self.negative_first()
+            for negative, positive in (pair, named(pair, self._names_by_code)):
+                refuse_renamed_class(title, self.title, negative, positive, name)
 
     def _order_among(self, names: list[str] | None, name: str) -> list[int] | None:
         """Where each of the fit's columns stands, if their names tell."""
@@ -141,9 +150,9 @@ class Columns(NamedTuple):
             return None
         if self.names and (order := order_by_name(self.names, names)):
             return order
-        if named := classes_of_columns(names, self.classes):
-            return positions(self.classes, named)
-        expected = self.names or self.classes
+        if found := classes_of_columns(names, self.classes, self._names_by_code):
+            return positions(self.classes, found)
+        expected = self.names or self.class_names or self.classes
         if fit_in_part(names, expected) and not self.has_first_rules:
             raise AmbiguousInputError(
                 f"The columns of {name} are named {listing(names)}, which fits those of the fit "
@@ -196,12 +205,14 @@ def scale_of_runs(predictions: Predictions) -> Scale | None:
     return "margin" if are_margins else None
 
 
-def _own_orders(predictions: Predictions, classes: list[Label]) -> Iterator[list[Label]]:
+def _own_orders(
+    predictions: Predictions, classes: list[Label], names: ClassNames
+) -> Iterator[list[Label]]:
     """The orders in which the models' columns could come as bare matrices, where they are known."""
     of_tables: list[list[Label] | None] = []
     for model in predictions.models.values():
         if model.run is None:
-            of_tables.append(classes_of_columns(chosen_names(model.values) or [], classes))
+            of_tables.append(classes_of_columns(chosen_names(model.values) or [], classes, names))
             continue
         if model.run.oof.ndim == 2 and model.run.target.classes:
             yield model.run.target.classes
@@ -361,12 +372,18 @@ def columns_of(task: Classification) -> tuple[Columns, Array]:
         )
     positive = 0 if problem.pos_label is None else classes.index(problem.pos_label)
     is_lead = problem.width == 2 and task.scores().row_sums == "free"
-    names = names_of_scores(task)
-    title = names[positive] if names else title_of(task.observations.given[1][1])
-    columns = Columns(classes, positive, names, is_lead, title=title)
+    columns = named_columns(task, classes, positive)
+    title = columns.names[positive] if columns.names else title_of(task.observations.given[1][1])
+    columns = columns._replace(is_lead=is_lead, title=title)
     order = columns.negative_first() if columns.is_binary else columns.classes
     with task.observations.numbering_rows():
         return columns, codes_among(true.coded, order, true.name)
+
+
+def named_columns(task: Task, classes: list[Label], positive: int = 0) -> Columns:
+    """Columns of these classes, with the names that the table and `labels` gave them."""
+    shown = names_to_show(classes, task.problem.options.class_names)
+    return Columns(classes, positive, names_of_scores(task), class_names=shown)
 
 
 def names_of_scores(task: Task) -> list[str] | None:
@@ -374,7 +391,11 @@ def names_of_scores(task: Task) -> list[str] | None:
     if not task.problem.width:
         return None
     (_, y_true), (_, scores), _ = task.observations.given
-    of_truth = chosen_names(y_true) or []
+    of_truth, classes = chosen_names(y_true) or [], task.problem.scores.columns or []
+    if classes and len(of_truth) == len(
+        classes
+    ):  # a run's scores may have another order than `labels`
+        of_truth = names_in_order(of_truth, classes, task.problem.options.class_names)
     return chosen_names(scores) or (of_truth if len(of_truth) == task.problem.width else None)
 
 
@@ -388,7 +409,8 @@ def read_columns(stored: Reader) -> Columns:
     if len({isinstance(label, str) for label in classes}) > 1:
         columns.refuse("classes", "all text or all numbers")
     later = read_scale(columns), columns.holds("needs_names") and columns.flag("needs_names")
-    return Columns(classes, positive, names, is_lead, has_first_rules, title, *later)
+    shown = read_class_names(columns, len(classes))
+    return Columns(classes, positive, names, is_lead, has_first_rules, title, *later, shown)
 
 
 def read_kind(stored: Reader) -> ScoreKind | None:

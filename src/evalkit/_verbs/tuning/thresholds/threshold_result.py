@@ -25,7 +25,7 @@ from ..boundaries import (
     read_logits,
 )
 from ..class_columns import Columns, ScoreKind, conversion_of, read_columns, read_kind
-from ..fitted import Fitted, format_scores, read_class_names, read_fitted
+from ..fitted import Fitted, format_scores, read_fitted
 from ..kinds import contradicts, other_kind_error
 from ..probabilities import logits_of
 from .class_rule import are_divided, compared, decide
@@ -115,7 +115,6 @@ class TunedThreshold(Fitted):
     _columns: Columns
     _logits: Logits | None
     _untuned_scores: dict[str, float] | None = None
-    _class_names: list[str] | None = None
     _absent: list[str] | None = None  # of many classes, those that had no weight in the truth
 
     @property
@@ -242,7 +241,7 @@ class TunedThreshold(Fitted):
             noun = "class" if self._has_many_classes else "label"
             titles = noun, "logit" if quantity == "logit" else "threshold"
             attribute = "logit_threshold" if quantity == "logit" else "threshold"
-            names = map(str, self._class_names or self._columns.classes)
+            names = map(str, self._columns.class_names or self._columns.classes)
             each = format_boundaries(titles, names, threshold, by_fold, attribute, self._digits)
             heading = [self._title(f"Best thresholds for {goal}")]
             if self._has_many_classes:
@@ -259,8 +258,8 @@ class TunedThreshold(Fitted):
 
     def _rule(self, quantity: str, threshold: float, by_fold: Array | None) -> list[str]:
         what = "a label" if self._layout != "single" else repr(self._columns.negative_first()[1])
-        if self._layout == "single" and self._class_names:
-            what += f" ({self._class_names[self._columns.positive]!r})"
+        if self._layout == "single" and self._columns.class_names:
+            what += f" ({self._columns.class_names[self._columns.positive]!r})"
         at_infinity = "" if self._reaches_infinity else " (never)"
         extreme = {math.inf: at_infinity, -math.inf: " (always)"}.get(threshold, "")
         printed = format_boundary(threshold, self._digits)
@@ -301,6 +300,5 @@ class TunedThreshold(Fitted):
             columns,
             read_logits(stored, threshold, by_fold),
             stored.scores("untuned_scores", list(scores)) if has_many else None,
-            read_class_names(stored, size),
             stored.texts("absent") if stored.holds("absent") else None,
         )

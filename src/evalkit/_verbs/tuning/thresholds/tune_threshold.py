@@ -205,13 +205,11 @@ def tune_threshold(
     )
     search, data, layout, columns = _read(given, goal, per_label)
     seen, kind = data.observations, as_score_kind(data.problem.options.input, "tune_threshold")
-    names = given.models[ALONE].options.class_names or data.problem.options.class_names
-    class_names = names_to_show(columns.classes, names)
     if isinstance(search, ClassSearch):
         splits = optional_folds(folds, given, seen, search.codes, seed)
         tuned = _tune_classes(search, data, columns, splits, is_default=are_unasked(folds))
-        absent = [str((class_names or columns.classes)[at]) for at in search.absent]
-        return replace(tuned, _class_names=class_names, _absent=absent or None)
+        absent = [str((columns.class_names or columns.classes)[at]) for at in search.absent]
+        return replace(tuned, _absent=absent or None)
     splits = optional_folds(folds, given, seen, search.truth if layout == "single" else None, seed)
     are_dealt = isinstance(folds, int) and not (given.are_runs or given.picked)
 
@@ -251,7 +249,6 @@ def tune_threshold(
         layout,
         columns._replace(scale=scale),
         logits,
-        _class_names=class_names,
     )
 
 
@@ -360,7 +357,11 @@ def _read_multilabel(
     y_true, model = given.truth, given.models[ALONE]
     y_score, own = model.values, model.run and model.run.target.classes
     if own and y_score.ndim == 2:  # a run's classes, each of which is to be a label
-        named = classes_of_columns(chosen_names(y_true) or [], own) or options.labels or own
+        named = (
+            classes_of_columns(chosen_names(y_true) or [], own, options.class_names)
+            or options.labels
+            or own
+        )
         if set(named) == set(own):
             y_score, options = y_score[:, positions(named, own)], replace(options, labels=named)
         options = replace(options, task=None, pos_label=None, source=NO_SOURCE)
@@ -385,7 +386,8 @@ def _read_multilabel(
     unnamed = Predicted(y_score, replace(options, labels=None, class_names=None), [])
     given = given._replace(truth=truth, models={ALONE: unnamed})
     task = read_scores("tune_threshold", given, has_one_label=False)
-    return task, Columns(classes, 0, names_of_scores(task))
+    shown = names_to_show(classes, options.class_names)
+    return task, Columns(classes, 0, names_of_scores(task), class_names=shown)
 
 
 def _is_one_of_two(task: Classification) -> bool:
