@@ -242,7 +242,7 @@ def _add_options(parser: argparse.ArgumentParser, of_predictions: str, ci: float
     add(
         "--labels",
         metavar="LABEL",
-        help="every class, in the order of the --pred columns; or tags by code: 0=O,1=B-PER",
+        help="every class, in the order of the --pred columns; codes may have names: 0=cat,1=dog",
         **_LIST,
     )
     add("--by", metavar="COL", help="also within each group of rows", **_LIST)

@@ -31,7 +31,7 @@ from .key_cells import read_feature, read_keys, read_times
 from .number_cells import read_numbers
 from .options import TableOptions
 from .rankings import by_query, reordered
-from .tag_cells import Sentences, has_sequences, names_of_codes, read_tags
+from .tag_cells import Sentences, has_sequences, read_tags
 from .targets import check_outputs
 from .wording import OF_GRADES, Wording
 
@@ -168,9 +168,8 @@ def _of_columns(
 ) -> Predictions:
     if len(inputs.predicted) > len(inputs.models) > 0:
         return _of_tables(demands, inputs, options)
-    names = None
     if has_sequences(inputs, options, demands):
-        options, names = replace(options, task=options.task or "tokens"), names_of_codes(options)
+        options = replace(options, task=options.task or "tokens")
         true, predicted, classes = read_tags(inputs, options, are_models=are_models)
     else:
         true, predicted, classes = read_cells(inputs, options, demands, are_models=are_models)
@@ -179,7 +178,7 @@ def _of_columns(
         predicted = list(map(_named, predicted, inputs.predicted))
     declared = _declared(options)
     declared.pop("item_sep", None)  # the cells are split already
-    declared |= classes._asdict() | ({"labels": names} if names else {})
+    declared |= classes.declared()
     if isinstance(options.threshold, dict):
         declared["threshold"] = _by_model(inputs, options.threshold)
     true, *predicted = by_query([true, *predicted])

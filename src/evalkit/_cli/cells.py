@@ -144,6 +144,8 @@ def _read_rows_of_numbers(
         return None
     examples = label_examples(true)
     classes = read_classes(inputs, options, true, examples, has_class_columns=False)
+    if classes.labels and (order := classes.order_of(classes.labels)):
+        matrices = [own[:, order] if own.shape[1] == len(order) else own for own in matrices]
     return ReadCells(true, [*matrices], classes)
 
 
@@ -203,8 +205,8 @@ def _read_values(
             classes = classes._replace(labels=_as_ratings(classes.labels, demands))
         assert classes.labels is not None
         if true.ndim == 1:
-            named = in_column_order(classes.labels, _names(inputs.predicted))
-            order = None if named == classes.labels else list(map(named.index, classes.labels))
+            named = in_column_order(classes.labels, _names(inputs.predicted), classes.names)
+            order = classes.order_of(named)
     if order:
         columns = [columns[at] for at in order]
         inputs.predicted = [inputs.predicted[at] for at in order]

@@ -1,27 +1,54 @@
 """--labels, --pos-label and --ignore-label, read in the type of the true labels."""
 
+import re
 from typing import NamedTuple
 
 import numpy as np
 
 from .._base.messages import AmbiguousInputError
 from .._base.typing import Array, Label
+from .._inputs.class_names import ClassNames, code_of
 from .._inputs.classes import PADDING, holds_padding
 from .._inputs.column_names import classes_of_columns
 from .._inputs.errors import listing
 from .._inputs.labels import distinct
+from .._inputs.spellings import PLAIN_INTEGER
 from .columns import Column
 from .inputs import Inputs
 from .label_cells import as_label, split_list
 from .options import TableOptions
 
+_NAMED_CODE = re.compile(rf"({PLAIN_INTEGER.pattern})\s*=\s*(.+)")
+
 
 class ClassOptions(NamedTuple):
-    """The three options, as `evaluate` takes them."""
+    """The three options, and the names of the classes if --labels gave those by their codes."""
 
     labels: list[Label] | None
     pos_label: Label | None
     ignore_label: Label | None
+    names: ClassNames | None = None
+
+    def declared(self) -> dict[str, object]:
+        """As `evaluate` takes them."""
+        labels = self.names or self.labels
+        return {"labels": labels, "pos_label": self.pos_label, "ignore_label": self.ignore_label}
+
+    def order_of(self, columns: list[Label]) -> list[int] | None:
+        """Where the columns that `evaluate` expects are among these, if they are not in place."""
+        expected = sorted(self.names) if self.names else self.labels or columns
+        return None if columns == expected else list(map(columns.index, expected))
+
+
+def names_of_codes(options: TableOptions) -> ClassNames | None:
+    """Those of --labels 0=O,1=B-PER."""
+    found = [own for own in map(_NAMED_CODE.fullmatch, split_list(options.labels)) if own]
+    if not found or len(found) < len(split_list(options.labels)):
+        return None
+    names: ClassNames = {int(own[1]): own[2] for own in found}
+    if len(names) < len(found):
+        raise ValueError("--labels names a code twice; keep one name for each.")
+    return names
 
 
 def classes_as_typed(options: TableOptions) -> ClassOptions:
@@ -42,20 +69,28 @@ def read_classes(
 ) -> ClassOptions:
     """For cells that hold one value. Without --labels, the columns' names may give the classes."""
     listed = split_list(options.labels)
+    # Where the truth is text, "1=yes" may be a class as it stands.
+    named = None if isinstance(true.item(0), str) else names_of_codes(options)
+    if named and true.ndim == 2:
+        raise ValueError(
+            "--labels names codes, but the truth has a column for each class; list just the names, "
+            "in the order of those columns."
+        )
+    listed = list(map(str, named)) if named else listed
     if true.ndim == 2 and options.task in ("binary", "multiclass"):  # one-hot rows
         if len(inputs.truth) > 1:
             listed = listed or [column.name for column in inputs.truth]
         examples = np.array(listed, object) if listed else examples
 
     def optional(text: str | None, flag: str) -> Label | None:
-        return None if text is None else as_label(text, examples, flag)
+        return None if text is None else as_label(str(code_of(text, named)), examples, flag)
 
     labels = [as_label(text, examples, "--labels") for text in listed] or None
     if labels and isinstance(labels[0], str) and len(set(labels)) < len(labels):
         labels = [*listed]  # such as a and A, of which the truth has one
     pos_label = optional(options.pos_label, "--pos-label")
     ignored = optional(options.ignore_label, "--ignore-label")
-    classes = ClassOptions(labels, pos_label, ignored)
+    classes = ClassOptions(labels, pos_label, ignored, named)
     if labels is not None or not (has_class_columns and true.ndim == 1):
         return classes
     names = [column.name for column in inputs.predicted]

@@ -17,7 +17,7 @@ from .._inputs.tags import are_tags
 from .._reading.demands import Demands
 from .._results.formatting import count_of
 from .cells import ReadCells
-from .class_options import ClassOptions
+from .class_options import ClassOptions, names_of_codes
 from .columns import Column
 from .inputs import Inputs
 from .label_cells import split_list
@@ -28,7 +28,6 @@ _Side = TypeVar("_Side", Array, Categorical)
 
 _CELLS_TO_TELL = 1000
 _ITEM = re.compile(r"""[^\s,;|\[\]'"]+""")
-_NAMED_CODE = re.compile(rf"({PLAIN_INTEGER.pattern})\s*=\s*(.+)")
 
 
 def has_sequences(inputs: Inputs, options: TableOptions, demands: Demands) -> bool:
@@ -56,17 +55,6 @@ def _holds_tags(inputs: Inputs, options: TableOptions) -> bool:
         return False
     names = names_of_codes(options)
     return are_tags(set().union(*rows) if names is None else names.values())
-
-
-def names_of_codes(options: TableOptions) -> dict[Label, str] | None:
-    """Those of --labels 0=O,1=B-PER."""
-    found = [own for own in map(_NAMED_CODE.fullmatch, split_list(options.labels)) if own]
-    if not found or len(found) < len(split_list(options.labels)):
-        return None
-    names: dict[Label, str] = {int(own[1]): own[2] for own in found}
-    if len(names) < len(found):
-        raise ValueError("--labels names a code twice; keep one name for each.")
-    return names
 
 
 def read_tags(inputs: Inputs, options: TableOptions, *, are_models: bool) -> ReadCells:
@@ -101,7 +89,9 @@ def read_tags(inputs: Inputs, options: TableOptions, *, are_models: bool) -> Rea
         None if text is None else as_label(text)
         for text in (options.pos_label, options.ignore_label)
     )
-    return ReadCells(true, [*predicted], ClassOptions(labels, pos_label, ignored))
+    return ReadCells(
+        true, [*predicted], ClassOptions(labels, pos_label, ignored, names_of_codes(options))
+    )
 
 
 def _require_one_tag(column: Column, rows: list[list[Label]]) -> None:
