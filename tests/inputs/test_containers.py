@@ -100,3 +100,29 @@ def test_sparse_input_is_read_by_value_and_left_alone():
 def test_outputs_pair_by_their_names():
     table = pd.DataFrame({"width": [1, 2], "height": [30, 40]})
     assert ek.mean_absolute_error(table, table[["height", "width"]]) == 0
+
+
+class OnlyAnArray:
+    """Has a shape, but can be neither indexed nor iterated."""
+
+    def __init__(self, values):
+        self.values, self.shape = values, values.shape
+
+    def __len__(self):
+        return len(self.values)
+
+    def __array__(self, dtype=None, copy=None):
+        return self.values
+
+
+@pytest.mark.parametrize(
+    "score",
+    [
+        ek.log_loss,
+        lambda y, p: ek.evaluate(y, p, "accuracy", by=y).to_floats(),
+        lambda y, p: ek.tune_threshold(y, p, "f1", folds=None).threshold,
+    ],
+)
+def test_what_only_converts_to_an_array(score):
+    y, p = np.array([0, 1, 1, 0]), np.array([0.2, 0.7, 0.4, 0.3])
+    assert score(OnlyAnArray(y), OnlyAnArray(p)) == score(y, p)

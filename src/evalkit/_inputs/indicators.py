@@ -1,6 +1,6 @@
 """Multilabel input: indicator matrices, dense or sparse, and per-record lists of labels."""
 
-from collections.abc import Iterator, Mapping, Sequence, Set, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set, Sized
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -189,6 +189,7 @@ def holds_collections(data: Data) -> bool:
     elif (column := arrow_column(data)) is not None:
         first = column[0].as_py() if len(column) else None
     elif len(getattr(data, "shape", ())) == 1 and data.shape[0] and not is_sparse(data):
+        data = data if isinstance(data, Iterable) else np.asarray(data)
         # To start iterating, a categorical converts all its rows.
         first = next(iter(data.iloc[:1] if hasattr(data, "iloc") else data[:1]))
     else:
