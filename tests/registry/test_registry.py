@@ -98,6 +98,7 @@ def test_names_show_what_is_not_the_default(metric, name):
         ("map@0", {}, "k must be a whole number of 1 or more"),
         ("map@5", {"k": 6}, "already fixes k"),
         ("f1", {"beta": 2}, "f1 has no option 'beta'"),
+        ("perplexity", {"shift": True}, "describes the data.*beside the metrics"),
         ("fbeta", {"beta": -1}, "beta must be"),
         ("f1", {"average": None}, "several numbers"),
         ("mse", {"multioutput": "raw_values"}, "several numbers"),

@@ -246,7 +246,8 @@ def check_options(record: Record, options: MetricOptions) -> None:
     for key in options:
         if key not in known:
             offer = f"its options are {listing(list(known))}" if known else "it has no options"
-            raise ArgumentError(f"{record.name} has no option {key!r}; {offer}.")
+            text = "{} has no option {!r}; {}. What describes the data, as {threshold} does, goes "
+            raise ArgumentError(say(text + "beside the metrics.", record.name, key, offer))
 
 
 def require_one_number(record: Record, options: MetricOptions) -> None:
