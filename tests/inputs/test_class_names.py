@@ -267,3 +267,13 @@ def test_a_model_predicts_in_the_order_of_its_one_hot_table(labels):
     fit = ek.tune_threshold(y, run, "accuracy", folds=None)
     predicted = [PETS.get(label, label) for label in fit.predict(run.oof).tolist()]
     assert np.mean(y.idxmax(axis=1) == predicted) == pytest.approx(fit.score)
+
+
+def test_a_tuned_metric_may_name_its_positive_class():
+    true, scores = [0, 0, 1, 0, 1, 1], [0.1, 0.3, 0.4, 0.6, 0.7, 0.9]
+    names, proba = {0: "ham", 1: "spam"}, np.c_[1 - np.array(scores), scores]
+    by_name, by_code = (
+        ek.tune_threshold(true, proba, ek.metric("f1", pos_label=own), labels=names, folds=None)
+        for own in ("ham", 0)
+    )
+    assert (by_name.threshold, by_name.score) == (by_code.threshold, by_code.score)

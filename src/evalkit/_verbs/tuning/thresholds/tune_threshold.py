@@ -297,6 +297,7 @@ def _read(
     given: Predictions, goal: Goal, per_label: bool
 ) -> tuple[ThresholdSearch, Classification, Layout, Columns]:
     y_true, options = given.truth, given.options(ALONE, demands_of_verb("tune_threshold"))
+    goal.metrics = demands_of(goal.metrics).by_code(options.class_names).metrics
     has_lists = are_label_lists(y_true, y_true, labels_given=options.labels is not None)
     is_multilabel = not options.has_one_label and (has_lists or Argument(y_true, "y_true").width)
     if options.task == "multilabel" or (options.task is None and is_multilabel):
