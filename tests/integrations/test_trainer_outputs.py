@@ -333,6 +333,17 @@ def test_one_logit_a_pixel_is_resized_with_or_without_its_axis():
         assert compute_metrics("dice", input="logit")((own, masks)) == {"dice": 1}
 
 
+@pytest.mark.parametrize("call", [at_once, in_batches])
+@pytest.mark.parametrize("positive", [0, 1])
+@pytest.mark.parametrize("kind", ["logit", "score"])
+def test_two_equal_logits_give_their_argmax(call, positive, kind):
+    logits, masks = MASK_LOGITS[:, :2].round(), MASKS % 2  # 16-bit floats often tie too
+    compute = compute_metrics("jaccard", pos_label=positive, input=kind)
+    for own, true in ((logits, masks), (logits[..., 0, 0], masks[:, 0, 0])):
+        expected = sk.jaccard_score(true.ravel(), own.argmax(1).ravel(), pos_label=positive)
+        assert call(compute, own, true) == {"jaccard": pytest.approx(expected)}
+
+
 def test_two_metrics_cannot_share_a_key():
     with pytest.raises(ValueError, match="'a_loss'"):
         compute_metrics({"a": "brier", "a_loss": "log_loss"})((LOGITS, CLASSES))

@@ -205,8 +205,11 @@ class OneLabel(Classification):
             columns, positive, _ = problem.scores
             assert columns is not None
             assert positive is not None
-            values, at = self.scores().values, columns.index(positive)
-            is_positive: Array = values[:, at] >= values[:, 1 - at]
+            values, at = self.scores("margins").values, columns.index(positive)
+            if problem.options.threshold is None:  # the first of equals, as among more classes
+                is_positive: Array = values.argmax(axis=1) == at
+            else:
+                is_positive = values[:, at] >= values[:, 1 - at]
             return is_positive.view(np.uint8)
         is_arranged = problem.width or self.title is not None
         scores = self.score_rows(None).ranked().scores if is_arranged else self.scores()

@@ -28,7 +28,7 @@ def predicts_greater(
     task: TaskName, kind: Prediction, options: Options, prediction: ArgumentFacts
 ) -> bool:
     """Whether the greater of two scores gives the label, which a threshold of 0 also says."""
-    is_pair = task == "binary" and kind == "score" and prediction.width == 2
+    is_pair = task == "binary" and kind in ("score", "logit") and prediction.width == 2
     return is_pair and not options.threshold and not options.has_first_rules
 
 
