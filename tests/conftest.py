@@ -28,11 +28,15 @@ def pytest_collection_finish():
 # accepts it.
 @pytest.fixture(scope="class", params=["whole", "blocked"])
 def both_paths(request):
-    """Run a test twice: as small input runs, and through the blocks, key sort and threads."""
+    """Run a test twice: as small input runs, and through the blocks, key sort and threads.
+
+    Starting threads is most of that time, so a module that has a test of its own for them sets
+    `N_THREADS` to 1.
+    """
     with pytest.MonkeyPatch.context() as patch:
         if request.param == "blocked":
             patch.setattr("evalkit._base.blocks.SIZE", 8)
-            patch.setenv("EVALKIT_NUM_THREADS", "3")
+            patch.setenv("EVALKIT_NUM_THREADS", str(getattr(request.module, "N_THREADS", 3)))
         yield
 
 

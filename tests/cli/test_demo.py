@@ -26,7 +26,7 @@ def test_demo_prints_the_real_figures(capsys):
         assert f"true malignant {missed} {found}" in lines
     first, second = ((table >= 0.5).eq(is_malignant, axis=0)).values.T
     p_value = stats.binomtest(sum(first & ~second), sum(first != second)).pvalue
-    assert any(line.endswith(f"is better (p = {p_value:.4f}).") for line in lines)
+    assert any(f"is better (p = {p_value:.4f}). About " in line for line in lines)
 
 
 def test_module_entry_point_offers_help():

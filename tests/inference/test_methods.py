@@ -277,7 +277,9 @@ def test_a_groups_method_does_not_depend_on_its_neighbours(name, is_shared):
     found = [group[name] for group in report.groups.values()]
     assert [own.method for own in found] == ["bootstrap", "influence"] * 2
     for at, slack in ((0, 0.5), (1, 1e-9), (3, 1e-9)):
-        alone = interval(*groups[at], name, sample_weight=weights[by == at])
+        own = {"sample_weight": weights[by == at]}
+        own["clusters"] = clusters[by == at] if is_shared else None
+        alone = interval(*groups[at], name, **own)
         assert limits(found[at]) == pytest.approx(limits(alone), abs=slack * alone.stderr)
 
 

@@ -11,6 +11,7 @@ from oracles import assert_same, quietly
 from samples import CASES, cases
 
 pytestmark = pytest.mark.usefixtures("both_paths")
+N_THREADS = 1  # test_same_bits_at_any_thread_count carries each law over to threads
 
 every_metric = pytest.mark.parametrize("case", CASES, ids=repr)
 SEEDS = st.integers(0, 2**32)

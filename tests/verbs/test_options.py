@@ -247,6 +247,7 @@ def readings(monkeypatch, tmp_path):
             monkeypatch.setattr(module, "interpret", spy)
     # Rendering and resampling take most of the time, and come after every reading.
     monkeypatch.setattr(Figure, "savefig", lambda _, file, **__: write_empty_picture(file))
+    monkeypatch.setattr(Figure, "draw_without_rendering", lambda _: None)
     monkeypatch.setattr("evalkit.plot._report.write_report.N_RESAMPLES", 20)
     monkeypatch.chdir(tmp_path)
     return seen
