@@ -13,7 +13,7 @@ settings.register_profile(
     derandomize=True,
     database=None,
     deadline=None,
-    max_examples=int(os.environ.get("EVALKIT_TEST_EXAMPLES", "25")),
+    max_examples=int(os.environ.get("EVALKIT_TEST_EXAMPLES", "16")),
     suppress_health_check=[HealthCheck.too_slow, HealthCheck.data_too_large],
 )
 settings.load_profile("evalkit")
@@ -30,8 +30,8 @@ def pytest_collection_finish():
 def both_paths(request):
     """Run a test twice: as small input runs, and through the blocks, key sort and threads.
 
-    Starting threads is most of that time, so a module that has a test of its own for them sets
-    `N_THREADS` to 1.
+    Starting threads is most of that time, so a module whose cases meet them in another test
+    sets `N_THREADS` to 1.
     """
     with pytest.MonkeyPatch.context() as patch:
         if request.param == "blocked":

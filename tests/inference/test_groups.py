@@ -68,7 +68,7 @@ def direct(case, metric, true, predicted, weights):
 
 @pytest.mark.usefixtures("both_paths")
 @pytest.mark.parametrize(("case", "options"), [(c, {}) for c in CASES] + VARIANTS, ids=repr)
-@settings(max_examples=settings().max_examples // 5)
+@settings(max_examples=settings().max_examples // 4)
 @given(seed=st.integers(0, 10**6), n_groups=st.sampled_from([3, 14]), weighted=st.booleans())
 def test_groups_equal_a_loop_of_direct_calls(case, options, seed, n_groups, weighted):
     metric, (true, predicted) = ek.metric(case.metric, **options), case.data(seed, 40)

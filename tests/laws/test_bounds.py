@@ -11,6 +11,7 @@ from oracles import quietly
 from samples import CASES, DECIDING_CASES
 
 pytestmark = pytest.mark.usefixtures("both_paths")
+N_THREADS = 1  # test_invariance.py shows that threads change no bit of these metrics
 
 # A few rows may hold one class only, or classes that do not overlap.
 MAY_BE_UNDEFINED = ("auc", "recall@P%", "calibration_slope", "mcc", "npv")
