@@ -7,7 +7,7 @@ import numpy as np
 from ._base.messages import Advice, say
 from ._base.typing import Array, Data, Score
 from ._core.finish import UNIT, Bounds, TypedPlan
-from ._core.row_means import TermRows, add_up
+from ._core.row_means import TermRows, sum_row_terms
 from ._core.sums import Sums
 from ._engine.direct import score_composite
 from ._inputs.answers import Answers
@@ -31,7 +31,7 @@ def _mean_plan(bounds: Bounds | None, greater_is_better: bool) -> TypedPlan[Term
             )
         return answers.means
 
-    return TypedPlan(add_up, Sums.mean, (low, high), of_questions=of_questions)
+    return TypedPlan(sum_row_terms, Sums.mean, (low, high), of_questions=of_questions)
 
 
 @register("mean", _mean_plan, needs="grade", greater_is_better=True)
@@ -60,7 +60,7 @@ def _pass_plan(k: int = 1) -> TypedPlan[TermRows, Sums]:
             _require_samples(answers, k)
         return _chance_of_a_pass(answers.n_samples, answers.totals.astype(np.intp), k)
 
-    return TypedPlan(add_up, Sums.mean, UNIT, of_questions=of_questions)
+    return TypedPlan(sum_row_terms, Sums.mean, UNIT, of_questions=of_questions)
 
 
 def _require_samples(answers: Answers, k: int) -> None:

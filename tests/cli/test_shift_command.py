@@ -84,7 +84,10 @@ def test_the_gate_the_plot_and_the_page(cli, tables):
         ("train.csv serial.csv", "'born' holds dates in train.csv but numbers in serial.csv"),
         ("train.csv units.csv", "remove it if it holds units"),
         ("train.csv twice.csv", "several columns named 'age'"),
-        ("train.csv test.csv --test-sheet a", "--test-sheet is for a workbook"),
+        (
+            "train.csv test.csv --test-sheet a",
+            "--test-sheet is for a second file that is a workbook",
+        ),
         ("train.csv test.csv --target y --columns y age", "which is the target"),
     ],
 )

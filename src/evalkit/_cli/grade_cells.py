@@ -20,7 +20,7 @@ _VERDICTS = {
 _REMEDY = "give each answer a number, or true or false"
 
 
-def read_grades(column: Column, questions: Coded | None, *, is_log: bool) -> Data:
+def read_grade_cells(column: Column, questions: Coded | None, *, is_log: bool) -> Data:
     """An array, or each row's list of samples. `questions` are the rows' ids, if they have any."""
     _refuse_missing(column, questions)
     if column.top().startswith("["):

@@ -17,8 +17,8 @@ from .._inputs.ragged import split_into
 from .._results.formatting import count_of
 from .columns import Column
 from .database import Database
-from .grade_cells import read_grades
-from .inputs import Inputs, find_columns, unused_columns
+from .grade_cells import read_grade_cells
+from .inputs import Inputs, find_columns, typed_names, unused_columns
 from .joining import best_codings
 from .key_cells import read_keys
 from .options import TableOptions
@@ -42,7 +42,9 @@ class _GradedFile(NamedTuple):
 
     def grades(self) -> list[Data]:
         """Of each column."""
-        return [read_grades(own, self.questions, is_log=bool(self.log)) for own in self.columns]
+        return [
+            read_grade_cells(own, self.questions, is_log=bool(self.log)) for own in self.columns
+        ]
 
 
 def open_graded(
@@ -99,7 +101,7 @@ def _check_flags(options: TableOptions, names: list[str]) -> None:
 def _open(database: Database, options: TableOptions, name: str, number: int) -> _GradedFile:
     flags = ("grade", "id", "query", *(() if number else _BESIDE))
     typed = {flag: getattr(options, flag) for flag in flags}
-    wanted = [n for own in typed.values() for n in ([own] if isinstance(own, str) else own or ())]
+    wanted = [name for own in typed.values() for name in typed_names(own)]
     sheet = open_sheet(database, f"graded{number}", name, options, wanted)
     found = {flag: find_columns(sheet, own, f"--{flag}") for flag, own in typed.items()}
     log = sample_log(sheet)

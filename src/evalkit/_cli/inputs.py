@@ -20,7 +20,7 @@ from .joining import (
 )
 from .label_cells import split_list
 from .number_cells import kind_of
-from .options import TableOptions
+from .options import FileOptions, TableOptions
 from .sample_logs import sample_log
 from .sheets import SOLUTION, SUBMISSION, Sheet, WorkbookSheet, open_sheet
 from .sources import model_names, refuse_two_streams
@@ -65,15 +65,13 @@ def open_inputs(database: Database, options: TableOptions) -> Inputs:
     """Find the columns and load them."""
     _check_pairing(options)
     solution, sheets = _open_sheets(database, options)
-    _check_workbooks(options, solution, sheets)
+    check_workbooks(options, solution, sheets)
     if options.truth is None and all(map(sample_log, (solution, *sheets))):
         _require([], "--grade", solution)
     ids = find_columns(solution, options.id, "--id")
     weights = find_columns(solution, options.weight, "--weight")
-    by, query = (
-        find_columns(solution, options.by, "--by"),
-        find_columns(solution, options.query, "--query"),
-    )
+    by = find_columns(solution, options.by, "--by")
+    query = find_columns(solution, options.query, "--query")
     clusters = find_columns(solution, options.clusters, "--clusters")
     times = find_columns(solution, options.time, "--time")
     beside = [*ids, *weights, *by, *query, *clusters, *times]
@@ -220,7 +218,7 @@ def _open_sheets(database: Database, options: TableOptions) -> tuple[Sheet, list
     """The solution, and the files after it or else itself."""
     keys = options.id, options.by, options.query, options.clusters
     of_solution = [*keys, options.truth, options.slices, options.weight, options.time]
-    wanted = [name for names in of_solution for name in _listed(names)]
+    wanted = [name for names in of_solution for name in typed_names(names)]
     of_submission = [*(options.pred_id or options.id or ()), *(options.pred or ())]
     if not (names := options.others or [*filter(None, [options.submission])]):
         both = open_sheet(database, SOLUTION, options.file, options, wanted + of_submission)
@@ -231,17 +229,19 @@ def _open_sheets(database: Database, options: TableOptions) -> tuple[Sheet, list
     ]
 
 
-def _check_workbooks(options: TableOptions, solution: Sheet, others: list[Sheet]) -> None:
+def check_workbooks(options: FileOptions, solution: Sheet, others: list[Sheet]) -> None:
     """Refuse a sheet's name that no file has used."""
     has_book = any(isinstance(own, WorkbookSheet) for own in others if own is not solution)
     if options.pred_sheet is not None and not has_book:
-        raise ValueError("--pred-sheet is for a second file that is a workbook; leave it out.")
+        flag = options.pred_sheet_flag
+        raise ValueError(f"{flag} is for a second file that is a workbook; leave it out.")
     is_used = isinstance(solution, WorkbookSheet) or (has_book and not options.pred_sheet)
     if options.sheet is not None and not is_used:
         raise ValueError(f"--sheet is for a workbook, which {solution.file} is not; leave it out.")
 
 
-def _listed(names: str | list[str] | None) -> list[str]:
+def typed_names(names: str | list[str] | None) -> list[str]:
+    """Those after a flag, whether it takes one or several."""
     return [names] if isinstance(names, str) else names or []
 
 
@@ -251,7 +251,7 @@ def _every_column(sheet: Sheet) -> list[Column]:
 
 def find_columns(sheet: Sheet, names: str | list[str] | None, flag: str) -> list[Column]:
     """The columns that a flag names."""
-    return [Column(sheet, number) for number in sheet.find(_listed(names), flag)]
+    return [Column(sheet, number) for number in sheet.find(typed_names(names), flag)]
 
 
 def _implied_truth(

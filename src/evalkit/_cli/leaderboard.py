@@ -10,6 +10,7 @@ from .call import Call, open_call
 from .compare import first_default, margins_of, slices_of_models
 from .options import TableOptions
 from .output import Document, describe_slices, print_json
+from .written import panels_of_leaderboard, write_outputs
 
 
 def run(options: TableOptions) -> None:
@@ -17,12 +18,9 @@ def run(options: TableOptions) -> None:
     with open_call(options, are_models=True) as (call, wording):
         metrics = call.demands.metrics or first_default(call.unread())
         margin = as_real("margin", next(iter(margins_of(options.margin, [*metrics]).values())), 0)
-        board = ranked(call._replace(demands=demands_of(metrics)), margin)
+        board = leaderboard_of_call(call._replace(demands=demands_of(metrics)), margin)
         slices = slices_of_models(call)
-        if options.plot or options.html:
-            from .written import panels_of_leaderboard, write_outputs  # slow to import
-
-            write_outputs(options, call.unread(), lambda: panels_of_leaderboard(board))
+        write_outputs(options, call.unread(), lambda: panels_of_leaderboard(board))
     if options.json:
         described = describe_leaderboard(board)
         if slices:
@@ -33,7 +31,7 @@ def run(options: TableOptions) -> None:
         print(wording.text_of(board), *of_slices, sep="\n\n")
 
 
-def ranked(call: Call, margin: float = 0.0) -> Leaderboard:
+def leaderboard_of_call(call: Call, margin: float = 0.0) -> Leaderboard:
     """The call's models, by its first metric."""
     predictions, by, clusters, time, *_ = call
     return leaderboard_of(predictions, call.demands, call.design(), by, clusters, time, margin)

@@ -2,7 +2,7 @@
 
 import argparse
 from dataclasses import dataclass
-from typing import Literal
+from typing import ClassVar, Literal
 
 from .._base.typing import InputKind, TaskName, Ties
 from .._inputs.tags import Scheme
@@ -18,6 +18,8 @@ DateOrder = Literal["dmy", "mdy", "ymd"]
 @dataclass(frozen=True)
 class FileOptions:
     """Of every command that reads tables. `submission` and `pred_sheet` are of a second file."""
+
+    pred_sheet_flag: ClassVar[str] = "--pred-sheet"
 
     json: bool
     file: str
@@ -76,6 +78,8 @@ class TableOptions(FileOptions):
 @dataclass(frozen=True)
 class ShiftOptions(FileOptions):
     """Of `shift`, whose first file has the training rows and whose second the test rows."""
+
+    pred_sheet_flag = "--test-sheet"
 
     submission: str
     target: str | None

@@ -28,7 +28,7 @@ _TYPESET = str.maketrans({"≥": ">=", "≤": "<=", "−": "-"})
 _EXAMPLE = '--require "auc>=0.7" "log_loss<=0.4"'
 
 # From names as --metrics takes them to the metrics.
-Parser: TypeAlias = Callable[[Sequence[str]], Mapping[str, Metric] | None]
+_ParseMetrics: TypeAlias = Callable[[Sequence[str]], Mapping[str, Metric] | None]
 
 
 class Requirement(NamedTuple):
@@ -60,7 +60,7 @@ class Requirement(NamedTuple):
 
 
 def parse_requirements(
-    given: Sequence[str] | None, wording: Wording, parse: Parser = parse_metrics
+    given: Sequence[str] | None, wording: Wording, parse: _ParseMetrics = parse_metrics
 ) -> list[Requirement]:
     """The rules, however the shell has split them into words. Any other text is refused."""
     if given is None:

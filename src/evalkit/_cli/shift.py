@@ -1,7 +1,6 @@
 """`evalkit shift`."""
 
 import re
-import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict
@@ -11,18 +10,20 @@ import numpy as np
 
 from .._base.typing import Array
 from .._base.writing import write_whole
+from .._core.arithmetic import effective_rows
 from .._inputs.errors import listing
 from .._verbs.shift.check_shift import check_shift
-from .._verbs.shift.shift_result import Shift, effective_rows
+from .._verbs.shift.shift_result import Shift
 from .columns import Column
 from .database import open_database
+from .gate import fail_for
+from .inputs import check_workbooks, typed_names
 from .number_cells import MISSING, first_word, kind_of
 from .options import ShiftOptions
 from .output import Document, print_json
-from .sheets import SOLUTION, SUBMISSION, Sheet, WorkbookSheet, open_sheet
+from .sheets import SOLUTION, SUBMISSION, Sheet, open_sheet
 from .sources import refuse_two_streams
 from .stacked import read_both
-from .streams import tell
 from .summary_rows import refuse_second_header, refuse_titled_totals
 from .targets import check_outputs
 from .wording import Wording
@@ -41,11 +42,11 @@ def run(options: ShiftOptions) -> None:
         target = [options.target] if options.target else []
         train = open_sheet(database, SOLUTION, options.file, options, wanted + target)
         test = open_sheet(database, SUBMISSION, options.submission, options, wanted)
-        _check_workbooks(options, train, test)
+        check_workbooks(options, train, [test])
         named = {
             flag: [train.names[at] for at in train.find(given, f"--{flag}")]
             for flag in ("target", "group", "time", "columns")
-            if (given := _listed(getattr(options, flag)))
+            if (given := typed_names(getattr(options, flag)))
         }
         tables = _read_tables(train, test, named)
     group, time = (_only(named, flag) for flag in ("group", "time"))
@@ -65,25 +66,13 @@ def run(options: ShiftOptions) -> None:
     else:
         print(wording.text_of(found))
     if options.fail_if_shifted and found.found:
-        tell("failed", f"{found._title()}.")
-        sys.exit(1)
-
-
-def _listed(given: str | list[str] | None) -> list[str]:
-    return [given] if isinstance(given, str) else given or []
+        fail_for([found._title()])
 
 
 def _only(named: dict[str, list[str]], flag: str) -> str | None:
     if len(names := named.get(flag, [])) > 1:
         raise ValueError(f"--{flag} names {listing(names)}; name one column.")
     return names[0] if names else None
-
-
-def _check_workbooks(options: ShiftOptions, train: Sheet, test: Sheet) -> None:
-    if options.pred_sheet is not None and not isinstance(test, WorkbookSheet):
-        raise ValueError(f"--test-sheet is for a workbook, which {test.file} is not; leave it out.")
-    if options.sheet is not None and not any(isinstance(s, WorkbookSheet) for s in (train, test)):
-        raise ValueError(f"--sheet is for a workbook, which {train.file} is not; leave it out.")
 
 
 def _read_tables(train: Sheet, test: Sheet, named: dict[str, list[str]]) -> tuple[Table, Table]:

@@ -37,7 +37,7 @@ _PADDED_NUMBER = re.compile(r"0*(0|[1-9]\d*)(?:\.0+)?")
 _ARGUMENTS = {"y_true": "the judgements", "y_pred": "the run"}
 
 
-class Collection(NamedTuple):
+class _JudgedRuns(NamedTuple):
     """The judgements of the queries that count, and the runs by name, each with all of those."""
 
     judgements: ByDocument
@@ -106,14 +106,12 @@ def _print_report(
 
 
 def _print_leaderboard(options: TrecOptions, call: Call, wording: Wording) -> None:
-    from .leaderboard import describe_leaderboard, ranked  # one run needs none of the tests
+    from .leaderboard import describe_leaderboard, leaderboard_of_call  # slow to import
+    from .written import panels_of_leaderboard, write_outputs
 
     with wording.applied():
-        board = ranked(call)
-        if options.plot or options.html:
-            from .written import panels_of_leaderboard, write_outputs
-
-            write_outputs(options, call, lambda: panels_of_leaderboard(board))
+        board = leaderboard_of_call(call)
+        write_outputs(options, call, lambda: panels_of_leaderboard(board))
     if options.json:
         print_json(describe_leaderboard(board) | {"n_ignored": call.n_ignored})
     else:
@@ -169,7 +167,7 @@ def _translated(given: Sequence[str]) -> Iterator[tuple[str, str]]:
             yield text, text
 
 
-def _read(options: TrecOptions) -> Collection:
+def _read(options: TrecOptions) -> _JudgedRuns:
     judgements = read_by_document(options.qrels, "grade", options.encoding)
     judgements = {query: judgements[query] for query in sorted(judgements) if judgements[query]}
     if fractions := [grade for own in judgements.values() for grade in own.values() if grade % 1]:
@@ -194,7 +192,7 @@ def _read(options: TrecOptions) -> Collection:
             tell("note", f"Left out for being in no run, unless --complete: {count}")
     empty: ByDocument = {query: {} for query in judgements}
     runs = {name: empty | with_every_document_ranked(own) for name, own in runs.items()}
-    return Collection(judgements, runs, n_judged - len(judgements))
+    return _JudgedRuns(judgements, runs, n_judged - len(judgements))
 
 
 def _check_ids(judgements: ByDocument, scored: ByDocument, qrels: str, name: str) -> None:

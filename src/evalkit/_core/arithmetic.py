@@ -119,3 +119,8 @@ def at_least(scores: Array, threshold: float) -> Array:
         return scores >= np.float64(threshold)
     limit = math.ceil(threshold) if math.isfinite(threshold) else threshold
     return (scores.view(np.uint8) if scores.dtype.kind == "b" else scores) >= limit
+
+
+def effective_rows(weights: Array) -> float:
+    """Kish's number of equal rows that would fix a mean as well."""
+    return float(total(weights) ** 2 / dot(weights, weights))

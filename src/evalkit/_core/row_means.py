@@ -94,7 +94,9 @@ class RowMean(Pickled):
             is_share = self.then is None and self.bounds == (0, 1)
             are_marks = is_share and ((terms == 0) | (terms == 1)).all()
             statistic = OF_ALL_ROWS if are_marks else "mean loss"
-        return TypedPlan(add_up, self._finish, self.bounds, None, statistic, target=self.target)
+        return TypedPlan(
+            sum_row_terms, self._finish, self.bounds, None, statistic, target=self.target
+        )
 
     def _finish(self, sums: Sums) -> Numbers:
         mean = sums.mean()
@@ -113,7 +115,7 @@ class RowMean(Pickled):
             return math.nan
 
 
-def add_up(rows: TermRows) -> Sums:
+def sum_row_terms(rows: TermRows) -> Sums:
     with np.errstate(invalid="ignore"):
         return sum_values(rows.terms, rows.weights)
 

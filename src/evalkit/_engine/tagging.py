@@ -116,7 +116,7 @@ class Tagging(Elements):
     @cached_property
     def _counted(self) -> Cases:
         """Merged, which resamples faster, unless a function of the user's own reads them."""
-        may_merge = all(metric._plan is not None for metric in self.problem.metrics.values())
+        may_merge = self.problem.demands.are_built_in
         return count_equal(self._in_order) if may_merge else self._in_order
 
     @property

@@ -114,7 +114,7 @@ def thin_data(jobs: Sequence[Job], design: Design, groups: Coded | None = None) 
 
 def heavy_tails(jobs: Sequence[Job], whole: Bundle, design: Design) -> Iterator[str]:
     """Where one row decides so much of an error that the test set likely lacks others like it."""
-    rows = design._replace(clusters=None).sampler(whole)
+    rows = design.row_sampler(whole)
     of_values = (job for job in jobs if isinstance(job, BuiltInJob) and job.metric.needs == "value")
     if keys := [job.key for job in of_values if _is_swayed(job, rows)]:
         yield (

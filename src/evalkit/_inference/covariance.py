@@ -27,7 +27,7 @@ from .methods import (
     has_sure_influence,
     is_plain_auc,
     is_proportion,
-    observe,
+    observed_in,
     thin_auc,
 )
 
@@ -187,17 +187,17 @@ def _own_reach(job: Job, variance: float, bundle: Bundle, design: Design) -> flo
         if is_tabled(rows) and not is_proportion(job, design):
             if not has_thin_cell(confusion_tables(rows, bundle)).any():
                 return 0.0
-            value = observe(job, bundle).value
+            value = observed_in(job, bundle).value
             return _reach(value, dirichlet(job, value, bundle, design))
     elif not is_few:
         return 0.0
     if job.statistic == "auc" and not design.has_plain_rows(job):
-        value = observe(job, bundle).value
+        value = observed_in(job, bundle).value
         thin = thin_auc(job, value, variance, bundle, design)
         return _reach(value, thin[0]) if thin else 0.0
     if not (isinstance(job, GradedJob) or is_proportion(job, design) or is_plain_auc(job, design)):
         return 0.0
-    found = closed_form(job, observed := observe(job, bundle), bundle, design)
+    found = closed_form(job, observed := observed_in(job, bundle), bundle, design)
     assert found is not None
     return _reach(observed.value * (-1) ** job.plan.is_negated, found.intervals)
 

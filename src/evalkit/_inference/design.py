@@ -80,6 +80,10 @@ class Design(NamedTuple):
         kind, clusters = SharedClusterSampler if is_shared else ClusterSampler, self.clusters
         return bundle.once((kind, key), lambda: kind(bundle, key, clusters))
 
+    def row_sampler(self, bundle: Bundle) -> Sampler:
+        """That of the single rows, whatever clusters they are in."""
+        return self._replace(clusters=None).sampler(bundle)
+
     def unit(self, rows: str) -> str:
         """What is taken to be independent, given what the rows are called."""
         if self.clusters is None:

@@ -40,7 +40,7 @@ def difference_limits(
     first, second = (bundle.gather(job.rows.terms) for job in (baseline, other))
     terms = first - second if baseline.plan.is_negated else second - first
     mean = np.asarray(dot(terms, bundle.row_weights) / total(bundle.row_weights))
-    samplers = design.sampler(bundle), design._replace(clusters=None).sampler(bundle)
+    samplers = design.sampler(bundle), design.row_sampler(bundle)
     found = _between(_likely_ends(terms, mean, bundle), terms, mean, *samplers, design.level)
     return np.ravel(found.low).item(), np.ravel(found.high).item()
 

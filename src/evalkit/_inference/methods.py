@@ -95,7 +95,7 @@ def find_intervals(
         is_drawn = np.any([lacking[job] for job in jobs], 0) | is_shared
         if not is_drawn.all():
             bundle = bundle.whole.bundle(bundle.groups[is_drawn])
-            observed = {job: observe(job, bundle) for job in jobs}
+            observed = {job: observed_in(job, bundle) for job in jobs}
         for drawn in replicate(jobs, bundle, design, is_shared=is_shared):
             job, marks = drawn.job, lacking[drawn.job]
             if marks.any():
@@ -107,7 +107,7 @@ def find_intervals(
     return found | {job: _refusing(found[job], marks) for job, marks in refused.items()}
 
 
-def observe(job: Job, bundle: Bundle) -> Observed:
+def observed_in(job: Job, bundle: Bundle) -> Observed:
     """A job on the groups of a bundle, as they are."""
     with held_back():
         values, summary = job.on_parts(bundle.observed())
@@ -244,7 +244,7 @@ def closed_form(
     if isinstance(share := job.statistic, Proportion) and design.has_plain_rows(job):
         return BundleIntervals(wilson(value, np.ravel(share.trials(summary)), level), "wilson")
     if isinstance(job, GradedJob):
-        samplers = design.sampler(bundle), design._replace(clusters=None).sampler(bundle)
+        samplers = design.sampler(bundle), design.row_sampler(bundle)
         return BundleIntervals(grades.beta(job, value, *samplers, level), "beta")
     if is_plain_auc(job, design):
         assert isinstance(summary, SortedCounts)
@@ -341,7 +341,7 @@ def thin_auc(
     """
     if job.statistic != "auc" or job.plan is None or (rows := job.binary_rows) is None:
         return None
-    sampler, is_positive = design._replace(clusters=None).sampler(bundle), rows.is_positive != 0
+    sampler, is_positive = design.row_sampler(bundle), rows.is_positive != 0
     n_positive, n_negative = sampler.n_counted(is_positive), sampler.n_counted(~is_positive)
     span, is_negated = job.plan.bounds[1] - job.plan.bounds[0], job.plan.is_negated
     auc = as_auc(-value if is_negated else value, span)

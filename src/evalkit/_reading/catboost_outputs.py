@@ -10,9 +10,9 @@ import numpy as np
 from .._base.typing import Array, Data, Label
 from .._inputs.labels import positions
 
-Link = Literal["sigmoid", "softmax", "exp"]
+LossLink = Literal["sigmoid", "softmax", "exp"]
 
-_LINKS: dict[str, Link] = {
+_LINKS: dict[str, LossLink] = {
     "Logloss": "sigmoid",
     "CrossEntropy": "sigmoid",
     "Focal": "sigmoid",
@@ -41,14 +41,16 @@ def _loss_of(parameters: Mapping[str, Data]) -> str:
     return loss if isinstance(loss, str) else ""
 
 
-def link_of(loss: str | None, *, is_classifier: bool, has_column_per_class: bool) -> Link | None:
+def link_of(
+    loss: str | None, *, is_classifier: bool, has_column_per_class: bool
+) -> LossLink | None:
     """What `predict_proba` or `predict` applies to the raw scores."""
     if loss is None and is_classifier:
         return "softmax" if has_column_per_class else "sigmoid"
     return _LINKS.get(loss or "")
 
 
-def as_rows(columns: Data) -> Array:
+def from_columns(columns: Data) -> Array:
     """A copy of what CatBoost hands over column by column, with one column as a vector."""
     rows = np.array(columns, np.float64).T
     return rows[:, 0] if rows.ndim == 2 and rows.shape[1] == 1 else rows

@@ -25,7 +25,7 @@ from .graded import settle_graded
 from .mask_doubts import doubts_about_masks, lone_class_warning
 from .options import COMPOSITE_ROWS, Options
 from .problem import Problem
-from .shifting import SHIFTED, check_shift, implies_sequences, metrics_of_language
+from .shifting import SHIFTED, check_shift_option, implies_sequences, metrics_of_language
 from .tasks import check_task, query_for_other_task, refuse_ties
 
 _OF_COCO = (
@@ -60,7 +60,7 @@ def settle_composite(
         task = "segmentation"
     if options.box_format != "xyxy" and task != "detection":
         raise ValueError(f"box_format has no meaning with task={task!r}; leave it out.")
-    check_shift(task, options, demands)
+    check_shift_option(task, options, demands)
     if task is None or task not in COMPOSITE_ROWS:
         if options.class_axis is not None:
             raise ValueError(f"class_axis has no meaning with task={task!r}; leave it out.")

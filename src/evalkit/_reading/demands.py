@@ -39,6 +39,11 @@ class Demands(NamedTuple):
         """Whether some metric needs the truth to be classes."""
         return self.labels or self.scores
 
+    @property
+    def are_built_in(self) -> bool:
+        """Whether no metric is a function of the user's own."""
+        return all(metric._plan is not None for metric in self.metrics.values())
+
     def of_classifier(self) -> "Demands":
         """The demands once the truth is known to be classes, whose scores these metrics read."""
         return self._replace(scores=True) if self.amounts or self.rankings else self

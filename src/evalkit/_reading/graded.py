@@ -28,8 +28,8 @@ def settle_graded(options: Options, demands: Demands) -> tuple[Options, Demands]
         demands = demands_of(resolve(_DEFAULT_METRIC, takes_composite=True))
     assert options.task is not None
     check_task(options.task, options, demands)
-    for name in options.chosen().keys() - {"task"}:
-        raise ValueError(say(f"{{{name}!s}} has no meaning for graded rows; leave it out."))
+    if unused := options.chosen().keys() - {"task"}:
+        raise ValueError(say(f"{{{min(unused)}!s}} has no meaning for graded rows; leave it out."))
     return options, demands
 
 

@@ -191,9 +191,8 @@ def _count_values(
     masks: Masks, options: Options, demands: Demands, ignored: Label | None
 ) -> Digest:
     # Entities, and a function of the user's own, need the elements in their order.
-    may_merge = all(metric._plan is not None for metric in demands.metrics.values())
     in_order = demands.entities or (demands.may_be_entities and masks.has_text)
-    may_merge &= not in_order
+    may_merge = demands.are_built_in and not in_order
     # What is predicted for an ignored element need not be a label, unless it is an integer.
     merges_first = may_merge and masks.has_integers
 

@@ -13,7 +13,7 @@ def implies_sequences(options: Options, demands: Demands) -> bool:
     return options.shift is not None or (demands.shift and options.class_axis is not None)
 
 
-def check_shift(task: TaskName | None, options: Options, demands: Demands) -> None:
+def check_shift_option(task: TaskName | None, options: Options, demands: Demands) -> None:
     """Refuse `shift` for what is no sequence, and its absence where a metric needs it."""
     if task != "tokens" and options.shift is not None:
         raise ValueError(say("{shift!s} has no meaning with {task}; leave it out.", task=task))

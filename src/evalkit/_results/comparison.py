@@ -180,7 +180,8 @@ class Comparison(Printed, Tabular, Pickled, Mapping[Any, Difference]):
 
     def _to_settle(self, compared: Compared, model: Hashable) -> str:
         """Any sentence on how many rows an unclear difference needs."""
-        size = abs((found := (own := compared.pooled).differences[model]).difference)
+        own, found = compared.pooled, compared.pooled.differences[model]
+        size = abs(found.difference)
         if found.verdict != "unclear" or self._units is None or _obstacle(own, found, size):
             return ""
         if (count := self._rows_for(own, found, size, _USUAL_POWER)) <= (own.n_rows or 0):

@@ -15,10 +15,8 @@ def variables_of(
     """
     frame = frame or sys._getframe()
     while frame is not None:
-        if frame.f_code.co_qualname == function and module in (
-            None,
-            frame.f_globals.get("__name__"),
-        ):
+        is_named = frame.f_code.co_qualname == function
+        if is_named and module in (None, frame.f_globals.get("__name__")):
             return dict(frame.f_locals)
         frame = frame.f_back
     return None

@@ -13,7 +13,7 @@ import numpy as np
 from .._base.typing import Array, Data, MetricOptions
 from .._inputs.labels import as_labels, encode
 from .._reading.catboost_outputs import (
-    as_rows,
+    from_columns,
     link_of,
     loss_name,
     numbers_of,
@@ -140,7 +140,7 @@ class _CatBoostMetric(RoundMetric):
 
     def evaluate(self, approxes: Data, target: Data, weight: Data) -> tuple[float, float]:
         """The metric of one data set's raw scores, and a weight that is not used."""
-        true, raw = as_rows(target), as_rows(approxes)
+        true, raw = from_columns(target), from_columns(approxes)
         fit = self._fit = _running_fit(self._fit)
         fit = fit or _Fit({}, self._demands.of_classifier().classes and not self._demands.ratings)
         loss, is_wide = loss_name(fit.parameters), raw.ndim > true.ndim

@@ -28,7 +28,7 @@ from .._verbs.keywords import taking_options
 from .._verbs.streaming.accumulator import Accumulator
 from ._callers import variables_of
 from ._rounds import one_sided, or_worst
-from ._trainer_outputs import Layout, batches_of, has_non_finite, layout_of, not_one_pair
+from ._trainer_outputs import OutputLayout, batches_of, has_non_finite, layout_of, not_one_pair
 
 _NO_COLUMNS = dict.fromkeys(
     ["sample_weight", "by", "clusters", "time", "query"],
@@ -40,7 +40,7 @@ class _Evaluation(NamedTuple):
     """One pass over a data set. `began` tells it from an earlier one that was interrupted."""
 
     began: list[float]
-    layout: Layout
+    layout: OutputLayout
     accumulator: Accumulator
     has_diverged: bool = False
 
@@ -115,7 +115,7 @@ class _ComputeMetrics:
         metrics = self._demands.metrics or demands_for([*report], takes_composite=True).metrics
         return _for_trainer(report, metrics, is_undefined=evaluation.has_diverged)
 
-    def _layout_of(self, true: Data, predicted: Data, trainer: Data) -> Layout:
+    def _layout_of(self, true: Data, predicted: Data, trainer: Data) -> OutputLayout:
         is_direct = getattr(trainer, "compute_metrics", None) is self
         if is_direct and getattr(trainer.args, "predict_with_generate", False):
             raise ValueError(

@@ -109,7 +109,7 @@ def _predictions_of(outputs: Data, true: Array) -> Data:
     )
 
 
-class Layout(NamedTuple):
+class OutputLayout(NamedTuple):
     """What the first batch settles for all: the options that the caller left open."""
 
     declared: Options
@@ -117,7 +117,7 @@ class Layout(NamedTuple):
     # What was taken for logits has so far lain within [0, 1], as a sigmoid's values do.
     may_be_sigmoid: bool = False
 
-    def after(self, predicted: Data) -> "Layout":
+    def after(self, predicted: Data) -> "OutputLayout":
         """With what one more batch shows. A few logits may well lie within [0, 1]."""
         if not self.may_be_sigmoid:
             return self
@@ -202,7 +202,7 @@ def _resized(true: Array, logits: Data) -> Iterator[tuple[Array, Data]]:
 
 def layout_of(
     true: Data, predicted: Data, declared: Options, demands: Demands, model: Data, *, is_raw: bool
-) -> Layout:
+) -> OutputLayout:
     """Read it from the shapes, and from the model if that is known.
 
     `is_raw` says that nothing has changed the model's outputs on their way here.
@@ -228,16 +228,18 @@ def layout_of(
     if declared.input == "logit" and not is_open:
         found["input"] = "logit"
     if declared.input is not None or task in ("regression", "graded"):
-        return Layout(declared, found)
+        return OutputLayout(declared, found)
     has_one_channel = predicted.ndim == 4 and predicted.shape[found["class_axis"] or -1] == 1
     has_classes = _n_axes(predicted) > _n_axes(true) and not has_one_channel
     if not (has_classes or _are_logits(predicted, declared, demands, trained_for)):
-        return Layout(declared, found)
+        return OutputLayout(declared, found)
     is_softmax = is_open and _is_softmax(predicted, found["class_axis"])
     found["input"] = "proba" if is_softmax else "logit"
     sigmoid_matters = demands.labels or demands.probabilities or demands.threshold
     may_be_sigmoid = is_open and not (has_classes or is_softmax)
-    return Layout(declared, found, may_be_sigmoid and (sigmoid_matters or not demands.metrics))
+    return OutputLayout(
+        declared, found, may_be_sigmoid and (sigmoid_matters or not demands.metrics)
+    )
 
 
 def _names_of_codes(

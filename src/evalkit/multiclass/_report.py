@@ -19,7 +19,7 @@ _COLUMNS = ("precision", "recall", "f1-score", "support")
 _ALL_RATES: tuple[RateName, ...] = ("precision", "recall", "f-score")
 
 # A name and the four cells. The line for accuracy leaves precision and recall empty.
-Line = tuple[str, tuple[float | None, ...]]
+_ReportLine = tuple[str, tuple[float | None, ...]]
 
 
 def classification_report(
@@ -105,13 +105,13 @@ def classification_report(
 
     support = np.asarray(weighted_support(counts))
     columns = (*precision_recall_f(rows, per_class, F1, _ALL_RATES), support)
-    class_lines: list[Line] = list(
+    class_lines: list[_ReportLine] = list(
         zip(names, zip(*(np.asarray(column).tolist() for column in columns)))
     )
 
     is_single = isinstance(rows, LabelRows)
     total_support = support.sum().item()
-    average_lines: list[Line] = []
+    average_lines: list[_ReportLine] = []
     averages: list[Average] = ["micro", "macro", "weighted"]
     if not is_single:
         averages.append("samples")
@@ -136,13 +136,13 @@ def _as_entry(cells: tuple[float | None, ...]) -> float | dict[str, float]:
     return filled if "precision" in filled else filled["f1-score"]
 
 
-def _as_text(class_lines: list[Line], average_lines: list[Line], digits: int) -> str:
+def _as_text(class_lines: list[_ReportLine], average_lines: list[_ReportLine], digits: int) -> str:
     width = max(digits, *(len(printable(name)) for name, _ in class_lines + average_lines))
 
     def layout(name: str, cells: Iterable[str]) -> str:
         return f"{printable(name).rjust(width)}  {' '.join(cell.rjust(9) for cell in cells)}\n"
 
-    def section(lines: list[Line]) -> str:
+    def section(lines: list[_ReportLine]) -> str:
         return "".join(
             layout(name, [*("" if r is None else f"{r:.{digits}f}" for r in rates), str(support)])
             for name, (*rates, support) in lines

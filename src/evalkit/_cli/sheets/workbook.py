@@ -34,7 +34,7 @@ class WorkbookSheet(CsvSheet):
     def _open(self) -> list[str]:
         calamine = require("python_calamine", "cli", "Reading a workbook")
         file, copy = self.file, self._scratch(".sheet")
-        flag = "--pred-sheet" if self.table.startswith(SUBMISSION) else "--sheet"
+        flag = self.options.pred_sheet_flag if self.table.startswith(SUBMISSION) else "--sheet"
         self._errors: set[str] = set()
         try:
             budget = UnpackingBudget(file.title, file.path.stat().st_size, DOCUMENTS)

@@ -9,7 +9,13 @@ import numpy as np
 
 from ..._base.typing import Array, Data
 from ..._inputs.tables import length_of, take_rows
-from ..._reading.catboost_outputs import as_rows, link_of, loss_name, numbers_of, of_sorted_classes
+from ..._reading.catboost_outputs import (
+    from_columns,
+    link_of,
+    loss_name,
+    numbers_of,
+    of_sorted_classes,
+)
 from ..._reading.estimators import Model, is_of_library, kind_of, layers_of
 from ..._reading.model_outputs import linked
 from .rounds import Rounds
@@ -64,7 +70,7 @@ def fit_watching(
     def evaluate(_: object, approxes: Data, target: Data, weight: Data) -> tuple[float, float]:
         nonlocal raw
         if len(approxes[0]) == n_watched:  # the training rows may be as many, but come first
-            raw = as_rows(approxes)
+            raw = from_columns(approxes)
         return 0.0, 1.0
 
     def after_round(_: int) -> bool:

@@ -11,10 +11,7 @@ from ..._base.warnings import held_back
 from ..._inputs.containers import is_sparse
 from ..._inputs.labels import as_labels, encode, positions
 from ..._reading.arguments import Argument
-from ..._reading.estimators import (
-    PREDICTIONS,
-    PROBABILITIES,
-)
+from ..._reading.estimators import PREDICTIONS, PROBABILITIES
 from ..._reading.facts import ArgumentFacts
 from ..._reading.model_outputs import both_columns
 from ..._reading.tasks import DEFAULT_DEPTH, default_metrics

@@ -258,7 +258,7 @@ def _evidence(
         slopes = (bundle.gather(rows.is_positive) - per_entry(rate[some])) / weight
         spread = sampler.spread(partial(_columns, slopes))
         n_rows[some], n_units[some] = bundle.sizes(), sampler.n_units()
-        of_rows[some] = design._replace(clusters=None).sampler(bundle).n_units()
+        of_rows[some] = design.row_sampler(bundle).n_units()
         variance[some] = symmetric(0.0, spread.squares, n_units[some], design.level).variance
         with np.errstate(all="ignore"):
             degrees[some] = degrees_of(spread, n_units[some])

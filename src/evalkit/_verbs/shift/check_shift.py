@@ -10,6 +10,7 @@ from ..._base import blocks
 from ..._base.messages import say
 from ..._base.progress import progress_bar
 from ..._base.typing import Array, Data
+from ..._core.arithmetic import effective_rows
 from ..._core.intervals import holm
 from ..._inference.design import as_design
 from ..._inputs.coded_tables import code_column
@@ -21,9 +22,9 @@ from .columns import ComparedColumn, ReadColumn, read_column
 from .moves import Move
 from .odds import Odds, OddsTerm, terms_of_odds
 from .pairs import MOST_PAIRED, find_links, link_in_words
-from .shift_result import LARGE_PSI, MOST_UNMATCHED, ColumnShift, Reason, Shift, effective_rows
+from .shift_result import LARGE_PSI, MOST_UNMATCHED, ColumnShift, Reason, Shift
 from .significance import of_rows
-from .units import Key, Units, choose_key, is_category, key_of_copies
+from .units import GroupingKey, Units, choose_key, is_category, key_of_copies
 
 # How the chance of a false alarm is shared among the three kinds of test.
 _OF_COLUMNS, _OF_PAIRS, _OF_MODEL = 0.7, 0.2, 0.1
@@ -175,7 +176,7 @@ def _asked_for(
 
 
 def _units(
-    groups: Role | None, key: Key | None, columns: list[ComparedColumn]
+    groups: Role | None, key: GroupingKey | None, columns: list[ComparedColumn]
 ) -> tuple[Units, list[str]]:
     """The independent units, and what the result should say of them."""
     n_train, n_test = columns[0].counts.sum(1).tolist()
@@ -201,8 +202,8 @@ def _units(
 
 
 def _key(
-    keys: list[Key], columns: list[ComparedColumn], n_train: int
-) -> tuple[Key | None, list[str]]:
+    keys: list[GroupingKey], columns: list[ComparedColumn], n_train: int
+) -> tuple[GroupingKey | None, list[str]]:
     """What ties rows together, and a note on a category that may do so instead."""
     binned = [own.binned for own in columns]
     if key := choose_key([own for own in keys if not is_category(own, binned)], binned):

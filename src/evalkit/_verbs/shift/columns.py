@@ -18,7 +18,7 @@ from ..slices.bins import (
     is_named_as_id,
     names_rows,
 )
-from .units import Key, bin_counts, key_of
+from .units import GroupingKey, bin_counts, key_of
 
 FEW_VALUES = 10
 _ROWS_OF_A_LEVEL = 5  # among many levels, rarer ones share a bin
@@ -84,7 +84,7 @@ class ReadColumn(NamedTuple):
     """
 
     found: ComparedColumn | Literal["id", "time"]
-    key: Key | None
+    key: GroupingKey | None
     gaps: ComparedColumn | None = None
 
 

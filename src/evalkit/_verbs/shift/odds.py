@@ -12,7 +12,7 @@ import numpy as np
 from ..._base.typing import Array
 from ..._inputs.coded_tables import MISSING
 from .columns import ComparedColumn, shapes
-from .pairs import Link, joint_codes
+from .pairs import LinkedPair, joint_codes
 
 # The squared z that a step needs: of a trend, of another smooth shape, and of a single bin.
 _PRICE_OF_TREND, _PRICE_OF_SHAPE, _PRICE_OF_BIN = 4.0, 8.0, 12.0
@@ -39,7 +39,7 @@ class OddsTerm(NamedTuple):
 
 
 def terms_of_odds(
-    columns: Sequence[ComparedColumn], inflations: Sequence[float], links: Sequence[Link]
+    columns: Sequence[ComparedColumn], inflations: Sequence[float], links: Sequence[LinkedPair]
 ) -> list[OddsTerm]:
     """One for each column, and one for each pair that goes together differently."""
     terms = []
@@ -58,7 +58,7 @@ def terms_of_odds(
     return terms
 
 
-class _Steps:
+class _TermFit:
     """One term's values, and the price that each of its shapes and bins must still pay."""
 
     def __init__(self, term: OddsTerm, cells: Array) -> None:
@@ -129,7 +129,7 @@ class Odds:
     def __init__(self, terms: Sequence[OddsTerm], codes: Sequence[Array], n_train: int) -> None:
         is_test = np.arange(len(codes[0])) >= n_train
         logits = np.full(len(is_test), np.log(is_test.sum() / n_train))
-        every = [_Steps(term, term.cells(codes)) for term in terms]
+        every = [_TermFit(term, term.cells(codes)) for term in terms]
         errors, variances = _residuals(logits, is_test)
         # Of columns that tell the same, the one that tells it best should take the first step.
         in_turn = sorted(every, key=lambda own: own.turn(errors))
@@ -149,7 +149,7 @@ class Odds:
         return logits
 
 
-def _sweep(terms: list[_Steps], logits: Array, is_test: Array) -> list[_Steps]:
+def _sweep(terms: list[_TermFit], logits: Array, is_test: Array) -> list[_TermFit]:
     """Let each term take a step, which changes the `logits`. Return those that did."""
     residuals, moved = _residuals(logits, is_test), []
     for steps in terms:
@@ -160,7 +160,7 @@ def _sweep(terms: list[_Steps], logits: Array, is_test: Array) -> list[_Steps]:
     return moved
 
 
-def _follow_faint_trends(terms: list[_Steps], errors: Array, variances: Array) -> Array:
+def _follow_faint_trends(terms: list[_TermFit], errors: Array, variances: Array) -> Array:
     """One step along all the trends, if even the middling one is more than noise, by rows."""
     joint = np.zeros(len(errors))
     if len(terms) < _MANY_TERMS:

@@ -26,7 +26,7 @@ _FEWEST_FOR_SPREAD = 100  # which rests on the few rows in the tails
 _CHANGE_BY_BINS, _CHANGE_BY_RANKS = 0.03, 10
 
 
-class Link(NamedTuple):
+class LinkedPair(NamedTuple):
     """Two columns by their places, with each one's `traits`, and a p-value adjusted for all."""
 
     first: int
@@ -59,7 +59,7 @@ def _traits(column: ComparedColumn, counts: Array) -> Array:
 
 def find_links(
     columns: Sequence[ComparedColumn], codes: Sequence[Array], units: Units, alarm: float
-) -> list[Link]:
+) -> list[LinkedPair]:
     """Those with a p-value under `alarm`, the clearest first. `codes` has the rows of `units`."""
     from scipy.special import ndtri
 
@@ -79,7 +79,7 @@ def find_links(
     least = max(_CHANGE_BY_BINS, _CHANGE_BY_RANKS / units.sizes.min())
     is_tried = (z > -0.9 * ndtri(alarm / n_tests / 2)) & (abs(test - train) > least)
     tried = np.argwhere(is_tried & (owners[:, None] < owners))
-    starts, links = widths.cumsum() - widths, dict[tuple[int, int], Link]()
+    starts, links = widths.cumsum() - widths, dict[tuple[int, int], LinkedPair]()
     for one, other in tried[np.argsort(-z[*tried.T], kind="stable")[:_MOST_TRIED]].tolist():
         if (pair := (int(owners[one]), int(owners[other]))) in links:
             continue
@@ -92,7 +92,9 @@ def find_links(
         pooled = np.average([train[one, other], test[one, other]], weights=units.sizes)
         influences = a * b - pooled / 2 * (a * a + b * b)
         if (p_value := of_rows(influences, units)[1] * n_tests) < alarm:
-            links[pair] = Link(*pair, (traits[pair[0]].mean(0), traits[pair[1]].mean(0)), p_value)
+            links[pair] = LinkedPair(
+                *pair, (traits[pair[0]].mean(0), traits[pair[1]].mean(0)), p_value
+            )
         if len(links) == MOST_PAIRS:
             break
     return sorted(links.values(), key=lambda link: link.p_value)

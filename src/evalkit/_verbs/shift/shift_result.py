@@ -6,6 +6,7 @@ from typing import Literal, TypeAlias
 
 from ..._base.pickling import Pickled
 from ..._base.typing import Array
+from ..._core.arithmetic import effective_rows
 from ..._inputs.errors import listing
 from ..._results.difference import format_p
 from ..._results.display import Printed, Prose, Section
@@ -210,8 +211,3 @@ class Shift(Printed, Tabular, Pickled):
                 for field in ("psi", "p_adjusted", "change")
             },
         }
-
-
-def effective_rows(weights: Array) -> float:
-    """Kish's number of equal rows that would fix a mean as well."""
-    return float(weights.sum() ** 2 / (weights @ weights))

@@ -72,8 +72,6 @@ def of_cells(cells: Array, counts: Array, units: Units, covariance: Array | None
     from scipy.special import chdtrc
 
     shares = cells @ counts.sum(0) / counts.sum()
-    if len(cells) < 3:
-        return 1.0
     freedom, inflation = len(cells) - shares.sum(), 1.0
     train, test = (counts / counts.sum(1, keepdims=True)) @ cells.T
     statistic = ((test - train) ** 2 / shares).sum() / freedom

@@ -17,7 +17,7 @@ _LEAST_TIED, _TELLING_Z, _NEARLY_ALL = 0.01, 3.0, 0.98
 _BY_CHANCE = 0.1  # of the rows, the most that may have an equal by chance where copies are sought
 
 
-class Key(NamedTuple):
+class GroupingKey(NamedTuple):
     """Rows with an equal code above 0 belong together, in `n_pairs` pairs.
 
     A key without a `column` is the whole row. One that `is_numbering` holds whole numbers that lie
@@ -38,7 +38,7 @@ def bin_counts(codes: Array, n_bins: int, n_train: int) -> Array:
 
 def key_of(
     name: Hashable, codes: Array, counts: Array, *, is_id: bool = False, is_ordered: bool = False
-) -> Key | None:
+) -> GroupingKey | None:
     """The column as a key, if its values repeat within a table far more than across the two."""
     repeated = np.flatnonzero(counts[0, 1:] + counts[1, 1:] > 1) + 1
     own, sizes = counts[:, repeated], counts.sum(1)
@@ -59,10 +59,10 @@ def key_of(
         return None  # the values lie in separate ranges, so they have moved
     is_group = np.zeros(counts.shape[1], bool)
     is_group[repeated] = is_tied = is_small & (is_apart | is_id)
-    return Key(name, codes * is_group[codes], float(rows * (rows - 1) @ is_tied / 2), is_id)
+    return GroupingKey(name, codes * is_group[codes], float(rows * (rows - 1) @ is_tied / 2), is_id)
 
 
-def choose_key(keys: Sequence[Key], columns: Sequence[Binned]) -> Key | None:
+def choose_key(keys: Sequence[GroupingKey], columns: Sequence[Binned]) -> GroupingKey | None:
     """The key that ties the most rows: an id, or a measurement of a subject or a copied row."""
     for key in sorted(keys, key=lambda own: (not own.is_id, -own.n_pairs)):
         if key.is_id or _fixes_another(key, columns):
@@ -70,7 +70,7 @@ def choose_key(keys: Sequence[Key], columns: Sequence[Binned]) -> Key | None:
     return None
 
 
-def is_category(key: Key, columns: Sequence[Binned]) -> bool:
+def is_category(key: GroupingKey, columns: Sequence[Binned]) -> bool:
     """A feature with more rows to a value than it has values, such as the length of a route."""
     is_feature = not key.is_numbering and any(own.name == key.column for own in columns)
     return is_feature and bool(
@@ -78,7 +78,7 @@ def is_category(key: Key, columns: Sequence[Binned]) -> bool:
     )
 
 
-def _fixes_another(key: Key, columns: Sequence[Binned]) -> bool:
+def _fixes_another(key: GroupingKey, columns: Sequence[Binned]) -> bool:
     """Values that were rounded another way also stay in one table, but tell no other column's."""
     rows = np.flatnonzero(key.codes)
     first = np.empty(key.codes.max() + 1, np.intp)
@@ -96,7 +96,7 @@ def _fixes_another(key: Key, columns: Sequence[Binned]) -> bool:
     return False
 
 
-def key_of_copies(columns: Sequence[Binned], n_train: int) -> Key | None:
+def key_of_copies(columns: Sequence[Binned], n_train: int) -> GroupingKey | None:
     """Equal rows, where the columns have too many combinations for that to be chance."""
     n_rows, rng = len(columns[0].codes), np.random.default_rng(0)
     for side in (slice(n_train), slice(n_train, None)):

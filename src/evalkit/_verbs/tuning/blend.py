@@ -40,8 +40,8 @@ from .class_columns import (
     ScoreKind,
     as_score_kind,
     as_scores,
+    columns_as_named,
     conversion_of,
-    named_columns,
     names_of_scores,
     read_columns,
     read_in_order,
@@ -531,5 +531,5 @@ def _columns_of(task: Task, given: Predictions) -> Columns | None:
     if problem.scores.is_reversed:  # a regressor's numbers, which rise with the other class
         return None
     positive = classes.index(problem.pos_label) if problem.pos_label in classes else 0
-    columns = named_columns(task, classes, positive)
+    columns = columns_as_named(task, classes, positive)
     return columns._replace(scale=scale_of_runs(given)).fitted_on(given)

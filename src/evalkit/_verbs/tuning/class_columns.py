@@ -372,7 +372,7 @@ def columns_of(task: Classification) -> tuple[Columns, Array]:
         )
     positive = 0 if problem.pos_label is None else classes.index(problem.pos_label)
     is_lead = problem.width == 2 and task.scores().row_sums == "free"
-    columns = named_columns(task, classes, positive)
+    columns = columns_as_named(task, classes, positive)
     title = columns.names[positive] if columns.names else title_of(task.observations.given[1][1])
     columns = columns._replace(is_lead=is_lead, title=title)
     order = columns.negative_first() if columns.is_binary else columns.classes
@@ -380,7 +380,7 @@ def columns_of(task: Classification) -> tuple[Columns, Array]:
         return columns, codes_among(true.coded, order, true.name)
 
 
-def named_columns(task: Task, classes: list[Label], positive: int = 0) -> Columns:
+def columns_as_named(task: Task, classes: list[Label], positive: int = 0) -> Columns:
     """Columns of these classes, with the names that the table and `labels` gave them."""
     shown = names_to_show(classes, task.problem.options.class_names)
     return Columns(classes, positive, names_of_scores(task), class_names=shown)
@@ -392,9 +392,8 @@ def names_of_scores(task: Task) -> list[str] | None:
         return None
     (_, y_true), (_, scores), _ = task.observations.given
     of_truth, classes = chosen_names(y_true) or [], task.problem.scores.columns or []
-    if classes and len(of_truth) == len(
-        classes
-    ):  # a run's scores may have another order than `labels`
+    # A run's scores may have another order than `labels`.
+    if classes and len(of_truth) == len(classes):
         of_truth = names_in_order(of_truth, classes, task.problem.options.class_names)
     return chosen_names(scores) or (of_truth if len(of_truth) == task.problem.width else None)
 

@@ -13,7 +13,7 @@ from ..._inputs.labels import positions
 from ..._inputs.numbers import is_real
 from ...multiclass._kappa import rating_places
 from ..predictions import Predictions
-from .class_columns import Columns, ScoreKind, named_columns, read_columns
+from .class_columns import Columns, ScoreKind, columns_as_named, read_columns
 
 
 class Expectation(NamedTuple):
@@ -59,7 +59,7 @@ def expectation_of(task: Classification, scale: list[Label], given: Predictions)
         numbers = np.array(scale, np.float64)
         step = np.diff(numbers) / np.diff(places)
         places = numbers if step[0] > 0 and np.allclose(step, step[0]) else places
-    return Expectation(named_columns(task, classes).fitted_on(given), places[at])
+    return Expectation(columns_as_named(task, classes).fitted_on(given), places[at])
 
 
 def read_expectation(stored: Reader) -> Expectation | None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._base.typing import Array
 from ..._base.warnings import held_back
-from ..._core.arithmetic import dot, per_entry, total
+from ..._core.arithmetic import effective_rows, per_entry, total
 from ..._core.score_rows import BinaryRows, ClassRows
 from ..._core.scores import LinkedScores, Scores
 from ..._engine.classification import Classification
@@ -51,8 +51,7 @@ class Truth(NamedTuple):
 
     def effective_size(self) -> float:
         """The number of equally weighted rows that would tell as much, after Kish."""
-        weight = self.weight / self.weight.max()
-        return float(total(weight) ** 2 / dot(weight, weight))
+        return effective_rows(self.weight / self.weight.max())
 
     def scores(
         self, names: Iterable[str], values: Array, *, are_logits: bool = False

@@ -19,7 +19,7 @@ def compared(scores: Scores) -> Array:
     return scores.logits if isinstance(scores, LinkedScores) else scores.values
 
 
-def decide(values: Array, thresholds: Array, divides: bool) -> Array:
+def winning_columns(values: Array, thresholds: Array, divides: bool) -> Array:
     """Each row's column. A tie goes to the first, and equal thresholds change nothing."""
     if (thresholds == thresholds[0]).all():
         return np.asarray(values.argmax(axis=1))

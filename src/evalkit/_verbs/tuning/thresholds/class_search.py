@@ -14,7 +14,7 @@ from ...._registry.direction import standing
 from ..boundaries import finite
 from ..class_columns import as_score_kind, columns_of
 from ..kinds import Scale
-from .class_rule import are_divided, as_divisors, compared, decide
+from .class_rule import are_divided, as_divisors, compared, winning_columns
 from .goal import Goal, NoOptimumError
 from .measures import Measures
 from .offsets import Landscape, budget_for, is_gain
@@ -89,7 +89,7 @@ class ClassSearch:
 
     def predict(self, threshold: Numbers, rows: Array | slice) -> Array:
         """Each row's predicted column."""
-        return decide(self.scores[rows], np.asarray(threshold), self.divides)
+        return winning_columns(self.scores[rows], np.asarray(threshold), self.divides)
 
     def score(self, rows: Array | slice, predicted: Array) -> dict[str, float]:
         """Each metric of some rows' predictions."""

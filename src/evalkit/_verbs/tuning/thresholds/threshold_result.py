@@ -28,7 +28,7 @@ from ..class_columns import Columns, ScoreKind, conversion_of, read_columns, rea
 from ..fitted import Fitted, format_scores, read_fitted
 from ..kinds import contradicts, other_kind_error
 from ..probabilities import logits_of
-from .class_rule import are_divided, compared, decide
+from .class_rule import are_divided, compared, winning_columns
 
 # The form of y_true: one label per row, a 0/1 column per label, or a list of labels per row.
 _LAYOUTS: tuple[Layout, ...] = ("single", "columns", "lists")
@@ -205,7 +205,7 @@ class TunedThreshold(Fitted):
         if self._has_many_classes:
             divides = are_divided(self.input, self._columns.scale)
             values = scores.values if divides else compared(scores)
-            return decide(
+            return winning_columns(
                 values, np.asarray(self.threshold if threshold is None else threshold), divides
             )
         # A fit on logits that release 0.1 stored has only the probability.

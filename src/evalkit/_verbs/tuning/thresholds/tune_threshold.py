@@ -62,7 +62,7 @@ from ..fitted import (
 )
 from ..kinds import scale_of
 from .binary_search import BinarySearch
-from .class_rule import as_divisors, decide
+from .class_rule import as_divisors, winning_columns
 from .class_search import ClassSearch
 from .goal import Goal, NoOptimumError
 from .multilabel_search import MultilabelSearch
@@ -271,7 +271,10 @@ def _tune_classes(
     shown = search.scores, threshold, search.divides
     if search.kind == "logit":
         probabilities, divisors = data.scores().values, as_divisors(threshold)
-        are_lost = not divisors.all() or (decide(probabilities, divisors, True) != predicted).any()
+        are_lost = (
+            not divisors.all()
+            or (winning_columns(probabilities, divisors, True) != predicted).any()
+        )
         shown = shown if are_lost else (probabilities, divisors, True)
         logits, threshold = Logits(threshold, by_fold, bool(are_lost)), divisors
         by_fold = None if by_fold is None else as_divisors(by_fold)
@@ -283,7 +286,7 @@ def _tune_classes(
         search.score(_ALL, predicted),
         oof_scores,
         search.kind,
-        digits_to_decide(lambda printed: decide(shown[0], printed, shown[2]), shown[1]),
+        digits_to_decide(lambda printed: winning_columns(shown[0], printed, shown[2]), shown[1]),
         False,
         "",
         "single",
