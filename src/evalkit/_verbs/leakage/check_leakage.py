@@ -15,9 +15,9 @@ from ..._inputs.times import as_times
 from ..._results.display import Printed, Prose, Section, to_html
 from ..._results.export import TableColumns, Tabular
 from ..._results.formatting import count_of, first_few
+from ..two_tables import Role, read_tables
 from .duplicates import Duplicates, DuplicateSearch
 from .giveaways import TargetSearch
-from .two_tables import Role, read_tables
 
 LeakKind: TypeAlias = Literal["duplicate_rows", "target_in_feature", "shared_groups", "time_order"]
 

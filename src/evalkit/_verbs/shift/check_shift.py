@@ -17,7 +17,7 @@ from ..._inputs.coded_tables import code_column
 from ..._inputs.errors import ArgumentError, listing
 from ..._results.formatting import count_of
 from ...probabilistic import roc_auc_score
-from ..leakage.two_tables import Role, TwoTables, read_tables
+from ..two_tables import Role, TwoTables, read_tables
 from .columns import ComparedColumn, ReadColumn, read_column
 from .moves import Move
 from .odds import Odds, OddsTerm, terms_of_odds

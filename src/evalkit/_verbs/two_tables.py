@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._base.typing import Data
-from ..._inputs.coded_tables import FeatureTable
-from ..._inputs.errors import ArgumentError, listing
-from ..._inputs.lazy import computed
-from ..._inputs.tables import length_of
-from ..._inputs.weights import check_length
+from .._base.typing import Data
+from .._inputs.coded_tables import FeatureTable
+from .._inputs.errors import ArgumentError, listing
+from .._inputs.lazy import computed
+from .._inputs.tables import length_of
+from .._inputs.weights import check_length
 
 
 class Role(NamedTuple):
