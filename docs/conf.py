@@ -17,10 +17,7 @@ MODULES = {
     "Boxes": ["detection"],
     "Plots": ["plot"],
     "Training libraries": [
-        "integrations.sklearn",
-        "integrations.lightgbm",
-        "integrations.xgboost",
-        "integrations.transformers",
+        *(f"integrations.{name}" for name in evalkit.integrations.__all__),
         "objectives",
     ],
 }

@@ -2,6 +2,7 @@
 
 import doctest
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
@@ -21,6 +22,8 @@ from sklearn import metrics as sk
 import evalkit as ek
 from evalkit._cli import main
 from evalkit._registry import records
+
+import surface
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -123,6 +126,11 @@ def test_the_catalogue_has_every_function():
     families = ek.confusion, ek.multiclass, ek.probabilistic, ek.regression, ek.ranking
     names = {name for family in families for name in family.__all__} - {"from_table"}
     assert [name for name in names if f"`{name}`" not in read("docs/metrics.md")] == []
+
+
+def test_the_reference_has_every_public_name():
+    sections = runpy.run_path(str(ROOT / "docs/conf.py"))["reference_sections"]()
+    assert sorted(name for names in sections.values() for name in names) == sorted(surface.PUBLIC)
 
 
 def run(example, library):
