@@ -102,6 +102,23 @@ def test_a_model_that_has_blown_up_hides_no_other_difference(failure):
     assert ranges(board)[2][0] == 3
 
 
+@pytest.mark.parametrize("size", [1e2, 1e6, 1e12])
+@pytest.mark.parametrize("n_rows", [1, N])
+def test_wild_models_change_neither_the_ranks_of_the_rest_nor_the_luck(size, n_rows):
+    wild = {
+        -at: own + size * (np.arange(N) < n_rows) * own for at, own in enumerate(AMOUNTS.values())
+    }
+    plain, board = (ek.leaderboard(AMOUNT, own, "mse") for own in (AMOUNTS, AMOUNTS | wild))
+    assert board.expected == pytest.approx(plain.expected, rel=0.005)
+    assert board["middling"].behind.stderr == pytest.approx(plain["middling"].behind.stderr, 0.02)
+
+
+@pytest.mark.parametrize("metric", ["auc", "oe_ratio"])
+def test_a_copy_is_behind_by_nothing(metric):
+    behind = ek.leaderboard(TRUE, dict.fromkeys("ab", RISKS["good"]), metric)["b"].behind
+    assert (behind.low, behind.high, behind.p_value) == (0, 0, 1)
+
+
 def test_an_undefined_value_is_last():
     with pytest.warns(ek.UndefinedMetricWarning):
         board = ek.leaderboard(TRUE, {"none": 0 * TRUE, **RISKS}, "precision")
@@ -273,6 +290,8 @@ def test_the_report_ranks_all_and_shows_the_best_in_full(tmp_path):
     ("models", "metric", "message"),
     [
         ({"a": TRUE}, "accuracy", "two or more models"),
+        (pd.DataFrame(RISKS).set_axis([*"abca"], axis=1), "auc", "two columns named 'a'"),
+        (AMOUNTS | {"huge": [10**400] * N}, "mae", "too large for a float at row 0"),
         (RISKS, "selection_rate", "nothing to rank"),
         (dict.fromkeys(range(2001), TRUE), "accuracy", "the limit is 2,000"),
         (RISKS | {"short": TRUE[1:]}, "auc", "'short'"),

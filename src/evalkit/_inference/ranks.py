@@ -23,6 +23,7 @@ from .paired import Test, minus, of_distance
 _FEWEST_DRAWS, _MOST_DRAWS, _DRAWN_DIFFERENCES = 1000, 10_000, 2_000_000
 # The winner is picked again under this much of the errors. Less is noisier, and more picks worse.
 _JITTER = 0.7
+_RIVALS_WITHIN = 4  # of the winner's standard errors
 
 
 class _Pairs(NamedTuple):
@@ -98,8 +99,13 @@ def ranked(
     }
     expected = math.nan
     if is_known[first]:
-        luck = errors[is_known] * math.sqrt(covariance.of_rows)
-        expected = _without_luck(metric, values[is_known], luck, values.item(first))
+        # A model that is far behind and far less sure, as after one wild prediction, lent the
+        # winner no luck. Its own would swamp the mean, however seldom it were picked.
+        far = _RIVALS_WITHIN * math.sqrt(matrix[first, first] + covariance.unseen[first])
+        is_wild = np.minimum(minus(merits[first], merits), np.sqrt(matrix.diagonal())) > far
+        is_rival = is_known & ~is_wild
+        luck = errors[is_rival] * math.sqrt(covariance.of_rows)
+        expected = _without_luck(metric, values[is_rival], luck, values.item(first))
     return Ranked(standings, expected, n_rows)
 
 
@@ -134,6 +140,8 @@ def _moderated(matrix: Array, is_known: Array, degrees: float) -> tuple[Array, f
     excess = float(logs.var(ddof=1) - polygamma(1, degrees / 2))
     # 1 / x + 1 / 2 nearly inverts the trigamma function where it matters, and the root elsewhere.
     shared = 2 * min(1 / excess + 0.5, 1 / excess + excess**-0.5) if excess > 0 else math.inf
+    if shared < 1:  # some dwarf the others, and even a small share of theirs would hide the rest
+        return matrix, degrees
     shared = min(shared, (n_models - 2) * degrees)
     usual = math.exp(logs.mean() + bias_of_log(shared)) / 2
     common = max(np.median(matrix.diagonal()[distinct]) - usual, 0.0)
@@ -184,12 +192,13 @@ def _pairs(
 
     others = values if sign < 0 else 2 * (metric.target or 0.0) - values
     estimates, spreads = minus(values[:, None], others), _spreads(matrix, sign)
+    both = np.add.outer(matrix.diagonal(), matrix.diagonal())
+    is_unanimous = spreads <= ROUNDING * np.maximum(both, ROUNDING * estimates**2)
+    spreads[is_unanimous & (estimates == 0)] = 0  # copies
     stderrs = np.sqrt(spreads + np.add.outer(covariance.unseen, covariance.unseen))
     stderrs[~np.outer(is_known, is_known)] = math.nan
     sizes = np.maximum(abs(estimates) - covariance.step, 0)
     p_values = np.nan_to_num(2 * stdtr(max(degrees, 1), -sizes / stderrs), nan=1.0)
-    both = np.add.outer(matrix.diagonal(), matrix.diagonal())
-    is_unanimous = spreads <= ROUNDING * np.maximum(both, ROUNDING * estimates**2)
     floor = unanimous_p_value(covariance.degrees + 1)
     return _Pairs(estimates, stderrs, np.maximum(p_values, is_unanimous * floor))
 

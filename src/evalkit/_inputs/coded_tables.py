@@ -9,11 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from .._base.typing import Array, Data
-from .containers import EXACT_INTEGERS, is_from, is_sparse, to_numpy
+from .containers import EXACT_INTEGERS, is_sparse, to_numpy
 from .errors import ArgumentError, is_missing, listing
 from .labels import starts_run
 from .numbers import is_real_type, to_numeric
-from .tables import length_of, named_columns
+from .tables import check_distinct_columns, length_of, named_columns
 from .times import as_moment
 from .zones import without_zone
 
@@ -28,9 +28,7 @@ class FeatureTable:
     def __init__(self, data: Data, name: str) -> None:
         if is_sparse(data):
             raise ArgumentError(f"{name} is sparse; pass the table that it was made from.")
-        if is_from(data, "pandas", "DataFrame") and not data.columns.is_unique:
-            twice = data.columns[data.columns.duplicated()][0]
-            raise ValueError(f"{name} has two columns named {twice!r}; rename one.")
+        check_distinct_columns(data, name)
         self.name, self.n_rows = name, length_of(data, name)
         if not self.n_rows:
             raise ValueError(f"{name} is empty; pass a table with at least one row.")

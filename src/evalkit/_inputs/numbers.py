@@ -2,6 +2,7 @@
 
 import math
 import numbers
+import sys
 from typing import SupportsFloat, TypeGuard
 
 import numpy as np
@@ -43,7 +44,11 @@ def to_numeric(array: Array, name: str, lengths: Array | None = None) -> Array:
         if len(types) > 1 and str in types:
             remedy += ", or if these are labels, convert all of both sides to strings"
         reject(name, array, np.array(bad), problem, remedy, lengths)
-    return array.astype(np.float64)
+    try:
+        return array.astype(np.float64)
+    except OverflowError:
+        is_huge = np.array([abs(value) > sys.float_info.max for value in array.flat])
+        reject(name, array, is_huge, "a number too large for a float", "rescale it", lengths)
 
 
 def is_real_type(kind: type) -> bool:

@@ -19,6 +19,13 @@ def named_columns(table: Data) -> dict[Hashable, Data] | None:
     return {name: table[name] for name in names}
 
 
+def check_distinct_columns(table: Data, name: str) -> None:
+    """Refuse a data frame in which a name would pick several columns."""
+    if is_from(table, "pandas", "DataFrame") and not table.columns.is_unique:
+        twice = table.columns[table.columns.duplicated()][0]
+        raise ValueError(f"{name} has two columns named {twice!r}; rename one.")
+
+
 def length_of(data: Data, name: str) -> int:
     """The number of rows in a table, matrix, column or dict of columns."""
     if getattr(data, "shape", None) and not is_from(data, "polars", "LazyFrame"):

@@ -26,7 +26,7 @@ from .._inputs.pairing import NAMES, check_in_step, check_models_in_step
 from .._inputs.queries import is_keyed
 from .._inputs.questions import on_same_questions
 from .._inputs.scored_items import has_scored_items
-from .._inputs.tables import length_of, named_columns, take_rows
+from .._inputs.tables import check_distinct_columns, length_of, named_columns, take_rows
 from .._inputs.weights import as_weights, check_length
 from .._reading.arguments import Argument
 from .._reading.composite import settle_composite
@@ -293,6 +293,7 @@ def by_name(
     """
     is_scored = type(given) is not np.ndarray and is_keyed(y_true) and has_scored_items(given)
     if n_models == "several":
+        check_distinct_columns(given, argument)
         named = named_columns(given)
         if named is None or len(named) < 2 or is_scored:
             raise ArgumentError(
