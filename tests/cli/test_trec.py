@@ -119,6 +119,8 @@ def test_runs_as_people_have_them(cli, text):
         ("run", "7 Q0 a 1 0.5 x\n7 Q0 b 2 nan x", "Line 2 of run needs"),
         ("run", "7 Q0 a 1 0.5 x\n7 Q0 b 2 0,4 x", "Line 2 of run needs"),
         ("run", "7 Q0 a 1 0.5 x\n7 Q0 a 2 0.5 x", "second score for the document 'a'"),
+        ("run", "7 Q0 a 1 0.5 x\n7 Q0 b c 2 0.4 x", "Line 2 of run seems to have a space in an id"),
+        ("run", "7 Q0 doc 9 1 0.5 x", "Line 1 of run seems to have a space in an id"),
         ("qrels", "7 0 a 1\n7 0 a 2", "second grade"),
         ("qrels", "7 a 0.73", "name the judgements first"),
         ("qrels", "7 0 a inf", "Line 1 of qrels needs"),

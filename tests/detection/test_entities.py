@@ -316,6 +316,7 @@ def test_predicting_padding_or_a_special_label_marks_no_entity():
     [
         ([[0, 1]], [[0, 1]], {}, "id2label"),
         ([["O"], ["PER"]], [["O"], ["O"]], {}, "y_true has a label that is no tag .* sequence 1"),
+        ([["B-PER"]], [["B-PER "]], {}, "y_pred has a label that is no tag"),
         ([["O"]], [["b-per"]], {}, "y_pred has a label that is no tag"),
         ([[0, 1]], [[0, 1]], {"labels": {0: "LABEL_0", 1: "LABEL_1"}}, "no tag .*LABEL_0"),
         ([["S-PER"]], [["O"]], {"scheme": "IOB2"}, "a tag that IOB2 lacks"),

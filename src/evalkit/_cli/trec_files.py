@@ -134,6 +134,14 @@ def _from_lines(lines: Iterator[_Line], file: File, holds: Holds) -> ByDocument:
                 f"{width}: {' '.join(fields)!r:.80}. Correct it, or if the file was cut short, "
                 "copy it again."
             )
+        if len(fields) > width and (
+            _as_number(fields[3]) is None or _as_number(fields[5]) is not None
+        ):
+            raise ValueError(
+                f"Line {number} of {file} seems to have a space in an id, which moves the score: "
+                f"{' '.join(fields)!r:.80}. Take the spaces out of the ids and the tag, or save "
+                "the run with tabs, under a header such as query-id, corpus-id and score."
+            )
         query, document, value = fields[at_query], fields[at_document], _as_number(fields[at_value])
         if value is None or not abs(value) <= largest or not (query and document):
             if title and fields == first[1]:  # the header again, in files that were joined

@@ -17,7 +17,8 @@ Scheme: TypeAlias = Literal["IOB2", "IOBES", "BILOU"]
 
 # The type of whatever is no entity. No tag can spell it.
 NO_TYPE = ""
-_TAG = re.compile(r"([BIESLUM])(?:[-_](.+))?", re.DOTALL)
+# A type has no space around it: "PER " would silently never match "PER".
+_TAG = re.compile(r"([BIESLUM])(?:[-_](\S(?:.*\S)?))?", re.DOTALL)
 _ROWS_TO_TELL = 1000
 
 
