@@ -433,3 +433,13 @@ def test_what_release_0_3_pickled_opens_whole():
     assert str(shift).startswith("Shift in 1 of 1 column")
     assert shift.columns["shop"].psi == pytest.approx(np.log(3))
     assert shift.weights[:4] == pytest.approx([1 / 3, 1 / 3, 1 / 3, 3], rel=0.02)
+
+
+@pytest.mark.parametrize("form", [str, 1e-300, 4e307])
+def test_numbers_shift_alike_as_text_and_at_any_size(form):
+    train, test = np.random.default_rng(0).uniform([[-3], [-2]], [[3], [4]], (2, 200))
+    plain = ek.check_shift({"x": train}, {"x": test})
+    tables = ({"x": own.astype(str) if form is str else own * form} for own in (train, test))
+    found = ek.check_shift(*tables)
+    assert found.shifted == plain.shifted == ["x"]
+    assert found.columns["x"].psi == pytest.approx(plain.columns["x"].psi)

@@ -333,3 +333,11 @@ def test_predicted_labels_of_multilabel_data(convert, metric):
 def test_any_number_of_outputs(metric):
     true, noise = np.random.default_rng(3).normal(size=(2, N, 90))
     assert rules(true + 9, true + 9 + noise - HARD[:, None], TABLE, metric) == [RULE]
+
+
+def test_decimals_as_text_are_cut_and_masked_as_numbers():
+    table = TABLE.assign(age=TABLE["age"] + np.linspace(0.1, 0.2, len(TABLE)))
+    as_text = table.astype({"age": str})
+    (plain,), (found,) = (ek.find_slices(Y, RISK, own).slices for own in (table, as_text))
+    assert (found.mask(as_text) == plain.mask(table)).all()
+    assert found.mask(as_text[:3]).tolist() == plain.mask(table[:3]).tolist()

@@ -3,6 +3,7 @@
 import datetime
 import functools
 import re
+import sys
 from collections.abc import Hashable, Iterator
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -232,9 +233,13 @@ def names_rows(coded: Codes, scale: Codes | None, n_rows: int, *, is_nominal: bo
     if scale is not None and coded.values.dtype == object:
         return False
     are_levels = coded.values.dtype.kind in "Ob" or is_nominal
-    if are_levels and len(coded.values) > max(np.count_nonzero(coded.train) / 2, 10):
+    if are_levels and _mostly_differ(coded):
         return True
     return is_identifier(coded) and not _are_amounts(coded, n_rows)
+
+
+def _mostly_differ(coded: Codes) -> bool:
+    return bool(len(coded.values) > max(np.count_nonzero(coded.train) / 2, 10))
 
 
 def is_mostly_on_a_scale(n_values: int, n_words: int) -> bool:
@@ -247,7 +252,7 @@ def _bin_text(coded: Codes, name: Hashable) -> tuple[Binned, Codes] | None:
     sample = [str(value) for value in coded.values[:: len(coded.values) // _N_SAMPLED + 1]]
     if not any(_NUMERAL.fullmatch(text) or is_date(text) for text in sample):
         return None
-    if (scale := _on_a_scale(coded.values, name)) is None:
+    if (scale := _on_a_scale(coded.values, name, may_be_codes=not _mostly_differ(coded))) is None:
         return None
     is_word = scale != scale
     if not is_mostly_on_a_scale(int((~is_word).sum()), int(is_word.sum())):
@@ -263,7 +268,9 @@ def _bin_text(coded: Codes, name: Hashable) -> tuple[Binned, Codes] | None:
     return Binned(name, codes, binned.n_bins + len(words), None, binned.edges, words), ordered
 
 
-def _on_a_scale(values: Array, name: Hashable, *, are_dates: bool = False) -> Array | None:
+def _on_a_scale(
+    values: Array, name: Hashable, *, are_dates: bool = False, may_be_codes: bool = False
+) -> Array | None:
     """Distinct objects as dates or else as floats, in which a word is NaT or NaN.
 
     None if they are neither. `are_dates` says that a rule has found them to be.
@@ -281,9 +288,10 @@ def _on_a_scale(values: Array, name: Hashable, *, are_dates: bool = False) -> Ar
         return next(iter(readings.values())).in_utc()
     is_spelled = np.array([bool(_NUMERAL.fullmatch(text)) for text in texts])
     is_number = np.array([type(cell) is not str and is_real(cell) for cell in cells])
-    # Digits are text on purpose, unless a word has made them so.
+    # Digits are text on purpose, unless a word has made them so, or they are measurements.
     has_word = any(text not in ("", "nan") for text, own in zip(texts, is_spelled) if not own)
-    if not (is_number.any() or (has_word and is_spelled.any())):
+    are_measured = not may_be_codes and any("." in text for text in texts)
+    if not (is_number.any() or ((has_word or are_measured) and is_spelled.any())):
         return None
     numbers = np.full(len(cells), np.nan)
     numbers[is_spelled | is_number] = values[is_spelled | is_number].astype(np.float64)
@@ -338,7 +346,7 @@ def _rounded_up(values: Array) -> Iterator[Array]:
             yield np.where(coarse < values, coarse + 1, coarse).astype(values.dtype)
         return
     size = abs(values[np.isfinite(values)].astype(np.float64)).max(initial=1e-300)
-    highest = int(np.log10(size)) + 1
+    highest = min(int(np.log10(size)) + 1, sys.float_info.max_10_exp)
     for power in range(highest, max(highest - 24, -22 if values.dtype.kind == "f" else -1), -1):
         # Dividing by an exact power of ten gives the very float that the printed digits mean.
         scale = 10.0 ** abs(power)
