@@ -110,3 +110,11 @@ def learners():
 def test_refusals(ask, message):
     with pytest.raises(ValueError, match=message):
         ask()
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_the_rows_for_a_width_do_not_depend_on_the_unit(unit):
+    plain, scaled = (ek.evaluate(OLD * own, NEW * own, "mae", ci=0.95) for own in (1, unit))
+    assert scaled.rows_needed(width=0.01 * unit) == pytest.approx(
+        plain.rows_needed(width=0.01), 1e-3
+    )

@@ -26,8 +26,9 @@ class Pilot(NamedTuple):
         Where that allowed for skew beyond Student's, the allowance falls as the root of the units.
         """
         n_units = self.clustering.n_clusters if self.clustering else self.n_rows
-        plain = symmetric(0.0, self.stderr**2, n_units, level)
-        excess = float(np.fmax(seen / (plain.high - plain.low) - 1, 0)) if seen < math.inf else 0
+        plain = symmetric(0.0, 1.0, n_units, level)
+        times = seen / self.stderr / (plain.high - plain.low)
+        excess = float(np.fmax(times - 1, 0)) if seen < math.inf else 0
 
         def is_enough(n_rows: float, degrees: float) -> bool:
             widened = 1 + excess * math.sqrt(min(n_units / (degrees + 1), 1))
