@@ -211,7 +211,7 @@ def test_a_data_frame_and_named_classes():
             r"predictions\['b'\] has an infinite value at row 1",
         ),
         ([0, 1, 1], [0.1, 0.2], "mae", r"predictions\['b'\] has 2"),
-        ([0, 1, 1], np.full((3, 2), 0.5), "auc", "the same columns"),
+        ([0, 1, 1], np.full((3, 2), 2.5), "auc", "the same columns"),
         ([0, 1, 1], [0.1, 1.2, 0.2], "log_loss", r"outside \[0, 1\]"),
         ([0, 1, 2], [0, 1, 2], "accuracy", "one column per class"),
         ([1, 1, 1], [0.1, 0.3, 0.2], "auc", "no finite value for any blend"),
@@ -220,3 +220,38 @@ def test_a_data_frame_and_named_classes():
 def test_refusals(true, second, name, message):
     with pytest.raises(ValueError, match=message):
         quietly(ek.blend, true, {"a": [0.2, 0.5, 0.7], "b": second}, name, folds=None)
+
+
+@pytest.mark.parametrize("positive", ["bad", "good"])
+@pytest.mark.parametrize("paired", ["a", "b"])
+def test_both_columns_of_probabilities_blend_with_one(positive, paired):
+    true, models = three_models("binary")
+    words = np.where(true == (positive == "good"), "good", "bad")
+    both = np.c_[1 - models[paired], models[paired]][:, :: 1 if positive == "good" else -1]
+    mixed, plain = models | {paired: both}, ek.blend(true, models, "log_loss", folds=None)
+    found = ek.blend(words, mixed, "log_loss", pos_label=positive, folds=None)
+    assert found.model_scores == pytest.approx(plain.model_scores)
+    assert found.weights == pytest.approx(plain.weights)
+    assert found.predict(mixed) == pytest.approx(plain.predict(models))
+
+
+def test_a_blend_of_ordered_words_is_known_by_its_classes():
+    true, models = three_models("multiclass")
+    scale = ["low", "mid", "high"]
+    words = pd.Series(pd.Categorical.from_codes(true, scale, ordered=True))
+    tables = {name: pd.DataFrame(own, columns=scale) for name, own in models.items()}
+    found, plain = ek.blend(words, tables, "log_loss"), ek.blend(true, models, "log_loss")
+    assert ek.evaluate(words, found.oof, "log_loss")["log_loss"] == pytest.approx(found.oof_score)
+    cuts = ek.tune_cuts(words, found.predict(tables), folds=None)
+    assert cuts.score == pytest.approx(ek.tune_cuts(true, plain.predict(models), folds=None).score)
+
+
+@pytest.mark.parametrize("positive", ["bad", "good"])
+def test_weights_for_both_columns_serve_either_class(positive):
+    true, models = three_models("binary")
+    words = np.where(true == (positive == "good"), "good", "bad")
+    order = 1 if positive == "good" else -1
+    pairs = {name: np.c_[1 - own, own][:, ::order] for name, own in models.items()}
+    mixed = ek.blend(words, pairs, "log_loss", folds=None).predict(models)
+    tuned = ek.tune_threshold(words, models["a"], pos_label=positive, folds=None)
+    assert (tuned.predict(mixed) == tuned.predict(mixed.copy())).all()

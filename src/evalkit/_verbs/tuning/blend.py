@@ -141,7 +141,8 @@ class Blend(Fitted):
         ----------
         predictions : dict or data frame
             Each model's predictions under the name that it had in the fit, in any order. All have
-            one shape, and are of the kind that the fit was made on.
+            one shape, and are of the kind that the fit was made on. Two classes' probabilities
+            beside the positive one's alone give one column.
 
         Returns
         -------
@@ -152,7 +153,8 @@ class Blend(Fitted):
         models = in_one_order(same_models(predictions, list(self.weights)), self._names)
         stacked: Stacked
         if self._noun is None:
-            stacked = stack_rows({name: self._checked(own, name) for name, own in models.items()})
+            checked = {name: self._checked(own, name) for name, own in models.items()}
+            stacked = stack_rows(self._in_one_shape(checked))
         else:
             masks = {name: self._masks(own, name, self._noun) for name, own in models.items()}
             stacked = stack_masks(masks, self._noun)
@@ -160,11 +162,22 @@ class Blend(Fitted):
         mixed = weighted_mean(stacked, weights, are_probabilities=self._are_probabilities)
         return self._as_given(mixed)
 
+    def _in_one_shape(self, models: dict[str, Array]) -> dict[str, Array]:
+        """Beside one column of probabilities, two stand for the positive class's."""
+        columns, is_mixed = self._columns, len({own.ndim for own in models.values()}) > 1
+        if columns is None or not (is_mixed and self._are_probabilities):
+            return models
+        if self._width and not columns.positive:  # which may only mean that the fit had none
+            return models
+        return {n: own[:, columns.positive] if own.ndim == 2 else own for n, own in models.items()}
+
     def _as_given(self, mixed: Array) -> Data:
         if mixed.dtype == object:
             are_alike = len({row.shape for row in mixed}) == 1
             return np.stack(list(mixed)) if are_alike else [row.copy() for row in mixed]
-        return mixed if self._columns is None else self._columns.handed_out(mixed)
+        # Weights that were found for both classes' columns serve either one's alone.
+        is_unknown = self._width and mixed.ndim == 1
+        return mixed if self._columns is None or is_unknown else self._columns.handed_out(mixed)
 
     def _masks(self, given: Data, name: str, noun: str) -> MaskRows:
         def checked(values: Array, where: str) -> Array:
@@ -362,8 +375,8 @@ def blend(
         )
         models = as_texts(given.models)
         tasks = _read(given, demands_of({key: found}))
-        # Beside scores on another scale, probabilities are just scores.
-        task = max(tasks.values(), key=lambda own: own.problem.prediction == "score")
+        # Beside scores on another scale probabilities are just scores, and beside one column, one.
+        task = max(tasks.values(), key=lambda t: (t.problem.prediction == "score", not _is_pair(t)))
         mixture, seen = _mixture(given, tasks, task), task.observations
         corners = np.eye(len(models))  # each gives all the weight to one model
         with seen.numbering_rows():
@@ -474,13 +487,27 @@ def _mixture(given: Predictions, tasks: dict[str, Task], task: Task) -> Mixture:
         stacked = stack_masks(masks, noun)
     else:
         with seen.numbering_rows():
-            stacked = stack_rows({n: t.observations.predicted.numbers for n, t in tasks.items()})
+            stacked = stack_rows({n: _numbers_like(task, own) for n, own in tasks.items()})
     one = given._replace(models={ALONE: Predicted(values, task.problem.options, [task])})
     if seen.queries is not None:  # as one column, whose rows can be taken
         codes = np.zeros(seen.true.n_rows + seen.n_ignored, np.intp)
         codes[slice(None) if seen.kept is None else seen.kept] = seen.queries.codes
         one = one._replace(query=codes)
     return Mixture(one if seen.kept is None else one.take(seen.kept), stacked)
+
+
+def _is_pair(task: Task) -> bool:
+    """Whether it has both classes' probabilities, of which one column says all."""
+    problem = task.problem
+    return problem.task == "binary" and problem.width == 2 and problem.prediction == "proba"
+
+
+def _numbers_like(task: Task, own: Task) -> Array:
+    """A model's numbers, as the positive class's alone if that is what `task` has."""
+    numbers, positive = own.observations.predicted.numbers, task.problem.pos_label
+    if _is_pair(own) and not task.problem.width and positive in scored_classes(own.problem):
+        return numbers[:, scored_classes(own.problem).index(positive)]
+    return numbers
 
 
 def _masks_of(task: Task, name: str, noun: str) -> MaskRows:

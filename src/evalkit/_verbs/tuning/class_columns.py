@@ -126,7 +126,9 @@ class Columns(NamedTuple):
     def handed_out(self, scores: Array) -> Array:
         """A fit's output, known again by its classes where a bare array would be misread."""
         classes = self.classes if scores.ndim == 2 else [self.classes[self.positive]]
+        # Words may have an order of their own in a categorical, or be coded in one.
         is_usual = classes == sorted(self.classes)[-len(classes) :]
+        is_usual &= not isinstance(classes[0], str)
         return scores if is_usual else hand_out(Origin(scores, classes, None, False))
 
     def check_title(self, data: Data, name: str) -> None:
