@@ -118,3 +118,19 @@ def test_the_rows_for_a_width_do_not_depend_on_the_unit(unit):
     assert scaled.rows_needed(width=0.01 * unit) == pytest.approx(
         plain.rows_needed(width=0.01), 1e-3
     )
+
+
+def test_a_plan_beyond_any_count_is_refused():
+    with pytest.raises(ValueError, match="pass a larger width"):
+        ek.evaluate(OLD, NEW, "mae", ci=0.95).rows_needed(width=1e-9)
+    with pytest.raises(ValueError, match="pass a larger difference"):
+        ek.compare(None, MODELS, "mean").rows_needed(difference=1e-9)
+    tied = {"old": OLD, "new": OLD[::-1] + 1e-11}
+    assert "would settle" not in str(ek.compare(None, tied, "mean"))
+
+
+def test_a_plan_is_for_one_metric_or_model():
+    with pytest.raises(TypeError, match="metric must be one key"):
+        ek.evaluate(OLD, NEW, "mae", ci=0.95).rows_needed(["mae"], width=0.1)
+    with pytest.raises(TypeError, match="model must be one name"):
+        ek.compare(None, MODELS, "mean").rows_needed(model=["new"])

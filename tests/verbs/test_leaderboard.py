@@ -119,6 +119,17 @@ def test_a_copy_is_behind_by_nothing(metric):
     assert (behind.low, behind.high, behind.p_value) == (0, 0, 1)
 
 
+@pytest.mark.filterwarnings("ignore:The data cannot bound")
+def test_an_infinite_loss_is_worse_in_compare_too():
+    models = {"sound": AMOUNT, "lost": AMOUNT * 1e5}
+    board = ek.leaderboard(TRUE, models, "perplexity", input="logit")
+    assert (board["lost"].value, board["lost"].behind.verdict) == (math.inf, "worse")
+    for names, verdict in (["sound", "lost"], "worse"), (["lost", "sound"], "better"):
+        found = ek.compare(TRUE, {own: models[own] for own in names}, "perplexity", input="logit")
+        assert found[names[1]].verdict == verdict
+        assert "sound is better than lost, whose perplexity is infinite." in str(found)
+
+
 def test_an_undefined_value_is_last():
     with pytest.warns(ek.UndefinedMetricWarning):
         board = ek.leaderboard(TRUE, {"none": 0 * TRUE, **RISKS}, "precision")

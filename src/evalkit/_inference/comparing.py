@@ -16,6 +16,7 @@ from .._engine.graded import metric_of_all
 from .._engine.jobs import Job
 from .._inputs.labels import Coded
 from .._registry import Metric
+from .._registry.direction import merit
 from .._results.comparison import Comparison
 from .._results.difference import Clustering, Compared, Difference, GroupKeys, Outcome, decided
 from .._results.estimate import Estimates
@@ -174,17 +175,24 @@ def decide(
         return outcomes
 
     groups = None if in_groups is None else family(in_groups)
-    overall = _with_undefined_last(family([pooled])[0])
+    overall = _with_undefined_last(metric, family([pooled])[0])
     return Compared(bool(metric.greater_is_better), margin, note, overall, groups, metric.target)
 
 
-def _with_undefined_last(outcome: Outcome) -> Outcome:
-    """A model without a value is worse than one with. In a group, chance alone may deny it one."""
+def _with_undefined_last(metric: Metric, outcome: Outcome) -> Outcome:
+    """A model without a value is worse than one with. In a group, chance alone may deny it one.
+
+    So is one that is infinitely bad, which no test can show.
+    """
     baseline = next(iter(outcome.scores.values()))
     differences = dict(outcome.differences)
     for name, found in differences.items():
         if (is_undefined := math.isnan(outcome.scores[name])) != math.isnan(baseline):
             differences[name] = replace(found, verdict="worse" if is_undefined else "better")
+        elif (is_lost := merit(metric, outcome.scores[name]) == -math.inf) != (
+            merit(metric, baseline) == -math.inf
+        ):
+            differences[name] = replace(found, verdict="worse" if is_lost else "better")
     return outcome._replace(differences=differences)
 
 

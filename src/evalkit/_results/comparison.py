@@ -8,7 +8,7 @@ from typing import Any
 from .._base.caching import cached_property
 from .._base.pickling import Pickled, keep_former_names
 from .._base.typing import Label
-from .._inputs.errors import listing
+from .._inputs.errors import ArgumentError, listing
 from .._inputs.options import as_real
 from .._registry.direction import better_side
 from .difference import (
@@ -27,7 +27,7 @@ from .display import Printed, Section
 from .export import TableColumns, Tabular, key_names
 from .formatting import Grid, format_level, format_number
 from .group_table import clearest, format_key, format_keys, title_of
-from .sizing import Pilot, about
+from .sizing import Pilot, about, within_reach
 
 _TESTS: dict[PairedMethod, str] = {
     "delong": "DeLong's paired test",
@@ -156,16 +156,19 @@ class Comparison(Printed, Tabular, Pickled, Mapping[Any, Difference]):
         """
         power = as_real("power", power, 0.5, _MOST_POWER)
         size = None if difference is None else abs(as_real("difference", difference))
+        if not isinstance(model, Hashable):
+            raise ArgumentError(f"model must be one name, not {model!r:.60}; leave it out for all.")
         own = self._compared[self.metric].pooled
         counts = []
         for name in self if model is None else [model]:
             found = self[name]
             if obstacle := _obstacle(own, found, abs(found.difference) if size is None else size):
                 raise ValueError(f"The rows needed for {name!r} cannot be told: {obstacle}.")
-            counts.append(self._rows_for(own, found, size or abs(found.difference), power))
+            count = self._rows_for(own, found, size or abs(found.difference), power)
+            counts.append(within_reach(count, "difference"))
         return max(counts)
 
-    def _rows_for(self, own: Outcome, found: Difference, size: float, power: float) -> int:
+    def _rows_for(self, own: Outcome, found: Difference, size: float, power: float) -> int | None:
         pilot = Pilot(own.n_rows or 0, found.stderr, own.clustering)
         return pilot.rows_for_test(found, size, (1 - self.ci) / len(self), power)
 
@@ -184,7 +187,9 @@ class Comparison(Printed, Tabular, Pickled, Mapping[Any, Difference]):
         size = abs(found.difference)
         if found.verdict != "unclear" or self._units is None or _obstacle(own, found, size):
             return ""
-        if (count := self._rows_for(own, found, size, _USUAL_POWER)) <= (own.n_rows or 0):
+        if (count := self._rows_for(own, found, size, _USUAL_POWER)) is None:
+            return ""
+        if count <= (own.n_rows or 0):
             return ""  # the test has allowed for few rows, as the formula does not
         return f" About {about(count)} {self._units} would settle a difference this size."
 
@@ -299,6 +304,8 @@ def _verdict_of(key: str, compared: Compared, model: Hashable, is_adjusted: bool
         return f"{winner} is better than {loser}, whose {key} is undefined."
     if math.isnan(found.difference):
         return f"The data cannot tell {model} from {baseline}: {key} is undefined."
+    if found.verdict != "unclear" and math.isinf(compared.pooled.scores[loser]):
+        return f"{winner} is better than {loser}, whose {key} is infinite."
     text = format_p(found.p_adjusted)
     p = "adjusted " * is_adjusted + (f"p {text}" if "<" in text else f"p = {text}")
     if found.verdict == "unclear":

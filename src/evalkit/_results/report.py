@@ -222,6 +222,10 @@ class Report(Printed, Tabular, Pickled, Mapping[str, Estimate]):
         6149
         """
         width = as_real("width", width, 0, above=True)
+        if not isinstance(metric, str | None):
+            raise ArgumentError(
+                f"metric must be one key, not {metric!r:.60}; plan for each in turn."
+            )
         found = self[key := next(iter(self)) if metric is None else metric]
         if self.ci is None or found.stderr is None or found.low is None or found.high is None:
             raise ValueError(say("The rows needed follow from an interval; pass {ci}.", ci=0.95))

@@ -34,10 +34,12 @@ class Pilot(NamedTuple):
             widened = 1 + excess * math.sqrt(min(n_units / (degrees + 1), 1))
             return bool(2 * critical_value(level, degrees) * self._at(n_rows) * widened <= width)
 
-        return self._fewest(is_enough)
+        return within_reach(self._fewest(is_enough), "width")
 
-    def rows_for_test(self, seen: Difference, size: float, alpha: float, power: float) -> int:
-        """The fewest rows on which a true difference of this size is found that often."""
+    def rows_for_test(
+        self, seen: Difference, size: float, alpha: float, power: float
+    ) -> int | None:
+        """The fewest rows on which a true difference of this size is found that often, if any."""
 
         def is_enough(n_rows: float, degrees: float) -> bool:
             null = true = self._at(n_rows)
@@ -60,7 +62,7 @@ class Pilot(NamedTuple):
         n_units = math.inf if self.clustering is None else max(self.clustering.n_clusters, 4)
         return self.stderr * math.sqrt(self.n_rows / n_rows / (1 - 3 / n_units))
 
-    def _fewest(self, is_enough: Callable[[float, float], object]) -> int:
+    def _fewest(self, is_enough: Callable[[float, float], object]) -> int | None:
         n_clusters, are_blocks = self.clustering or (self.n_rows, False)
         size = 1 if are_blocks else self.n_rows / n_clusters
 
@@ -69,7 +71,17 @@ class Pilot(NamedTuple):
             return bool(is_enough(n_units * size, degrees))
 
         n_units = bisect.bisect_left(range(_MOST_UNITS), True, lo=2, key=passes)
-        return math.ceil(round(n_units * size, 6))
+        return math.ceil(round(n_units * size, 6)) if n_units < _MOST_UNITS else None
+
+
+def within_reach(count: int | None, option: str) -> int:
+    """Refuse a plan for which the search found no count."""
+    if count is None:
+        raise ValueError(
+            f"So small a {option} needs over {_MOST_UNITS:.0e} rows; pass a larger {option}, in "
+            "the metric's own units."
+        )
+    return count
 
 
 def about(count: int) -> str:
