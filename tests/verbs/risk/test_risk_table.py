@@ -218,3 +218,8 @@ def test_what_release_0_3_stored_opens():
     for table in (from_json, pickle.loads((STORED / "risk_table.pickle").read_bytes())):
         assert f"{table}\n" == (STORED / "risk_table.txt").read_text("utf-8")
         assert table.observed.tolist() == [1, 2]
+
+
+def test_weights_whose_total_overflows_are_refused():
+    with pytest.raises(ValueError, match="sample_weight adds up"):
+        ek.risk_table(TRUE, RISK, sample_weight=np.full(1000, 1e307))

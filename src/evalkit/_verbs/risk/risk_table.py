@@ -182,6 +182,11 @@ def risk_table_of(
         n_rows, trials, z = _evidence(rows, Coded([*range(len(starts))], of_rows), rate, design)
     low, high = wilson_limits(rate, trials, z)
     unit = rows.sorted_counts().unit
+    if math.isinf(float(total(weight)) * float(unit)):
+        raise ValueError(
+            "sample_weight adds up to more than a float holds, so the events cannot be counted; "
+            "divide it by its largest value."
+        )
     return RiskTable(
         risks[lasts],
         risks[starts],
