@@ -38,7 +38,7 @@ _FORMS = {
 _PLACES = {"grade": {3: (1, 2), 4: (2, 3)}, "score": {3: (1, 2), 5: (2, 4), 6: (2, 4)}}
 
 
-class _Columns(NamedTuple):
+class _Fields(NamedTuple):
     """Where a line has what. `title` is the header's name for the value, if there is a header."""
 
     width: int
@@ -92,7 +92,7 @@ def _separator_of(line: str) -> str | None:
     return next(marks, " " if '"' in line else None)
 
 
-def _columns_of(first: _Line, file: File, holds: Holds) -> _Columns:
+def _columns_of(first: _Line, file: File, holds: Holds) -> _Fields:
     number, fields = first
     names = [re.sub(r"[\W_]", "", field.lower()) for field in fields]
     named = [
@@ -101,7 +101,7 @@ def _columns_of(first: _Line, file: File, holds: Holds) -> _Columns:
     ]
     if min(named) >= 0:
         query, document, value = named
-        return _Columns(len(fields), query, document, value, names[value])
+        return _Fields(len(fields), query, document, value, names[value])
     places = _PLACES[holds].get(width := len(fields) if holds == "grade" else min(len(fields), 6))
     if places is None or _as_number(fields[places[1]]) is None:
         raise ValueError(
@@ -109,7 +109,7 @@ def _columns_of(first: _Line, file: File, holds: Holds) -> _Columns:
             "The judgements come first, and then the runs. A header may name the columns, as in "
             "query-id, corpus-id and score."
         )
-    return _Columns(width, 0, *places)
+    return _Fields(width, 0, *places)
 
 
 def _as_number(text: str) -> float | None:

@@ -56,6 +56,11 @@ class Covariance(NamedTuple):
     of_rows: float = 1.0
 
 
+def summed_variances(matrix: Array) -> Array:
+    """For each pair of models, the sum of their two variances."""
+    return np.add.outer(matrix.diagonal(), matrix.diagonal())
+
+
 def of_folds(values: Array, tested_per_trained: float, n_repeats: int) -> Covariance:
     """From each learner's line of values, with Nadeau and Bengio's allowance for shared rows."""
     is_scored = ~np.isnan(values).all(0)
@@ -128,7 +133,7 @@ def _products(slopes: Sequence[RowTerm], sampler: Sampler) -> Array:
         return np.asarray(shares @ shares.T)
     if len(slopes) ** 2 * weights.size > _LONG_PRODUCT * blocks.SIZE:
         matrix = _products_of_rows(slopes, bundle, np.float32)  # which is twice as fast
-        both = np.add.outer(matrix.diagonal(), matrix.diagonal())
+        both = summed_variances(matrix)
         are_apart = (both - 2 * matrix > _APART_IN_FLOAT32 * both) | np.eye(len(slopes), dtype=bool)
         if are_apart.all() and both.min() > _LEAST_IN_FLOAT32:
             return matrix

@@ -15,7 +15,7 @@ from .._registry.direction import merit
 from .._results.difference import Difference
 from .._results.leaderboard import Ranked, Standing
 from .comparing import as_difference
-from .covariance import Covariance
+from .covariance import Covariance, summed_variances
 from .design import Design
 from .paired import Test, minus, of_distance
 
@@ -111,7 +111,7 @@ def ranked(
 
 def _spreads(matrix: Array, sign: int) -> Array:
     """The variance of each pair's difference, or sum. Rounding never takes it for none at all."""
-    both = np.add.outer(matrix.diagonal(), matrix.diagonal())
+    both = summed_variances(matrix)
     return np.asarray(np.maximum(both + 2 * sign * matrix, ROUNDING * both))
 
 
@@ -123,10 +123,7 @@ def _moderated(matrix: Array, is_known: Array, degrees: float) -> tuple[Array, f
     """
     from scipy.special import digamma, polygamma
 
-    both, are_known = (
-        np.add.outer(matrix.diagonal(), matrix.diagonal()),
-        np.outer(is_known, is_known),
-    )
+    both, are_known = summed_variances(matrix), np.outer(is_known, is_known)
     are_copies = (both - 2 * matrix <= ROUNDING * both) & are_known
     distinct = np.flatnonzero(is_known & ~np.tril(are_copies, -1).any(1))
     if (n_models := len(distinct)) < 3:
@@ -192,7 +189,7 @@ def _pairs(
 
     others = values if sign < 0 else 2 * (metric.target or 0.0) - values
     estimates, spreads = minus(values[:, None], others), _spreads(matrix, sign)
-    both = np.add.outer(matrix.diagonal(), matrix.diagonal())
+    both = summed_variances(matrix)
     is_unanimous = spreads <= ROUNDING * np.maximum(both, ROUNDING * estimates**2)
     spreads[is_unanimous & (estimates == 0)] = 0  # copies
     stderrs = np.sqrt(spreads + np.add.outer(covariance.unseen, covariance.unseen))
