@@ -203,6 +203,8 @@ def test_many_rare_levels_that_train_lacks(rng):
         ("email", [f"{at}@example.org" for at in range(2 * N)], "id"),
         ("shop_id", np.arange(2 * N) // 20, "id"),
         ("patient", np.arange(2 * N) // 20, "id"),
+        ("Unnamed: 0", 50 * np.roll(np.arange(2 * N), N // 2), "id"),  # of a sample of a table
+        ("rownames", 50 * np.roll(np.arange(2 * N), N // 2), "id"),
         ("seen", pd.date_range("2024", periods=2 * N, freq="h"), "time"),
         ("seen", pd.date_range("2024", periods=2 * N, freq="h").strftime("%Y-%m-%d"), "time"),
         ("seen", 1_700_000_000 + 977 * np.arange(2 * N), "time"),

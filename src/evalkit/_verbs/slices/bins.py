@@ -29,7 +29,7 @@ _TIME_UNITS = ("D", "h", "m", "s", "ms", "us")
 _N_SAMPLED = 40  # of a column's texts, which spares a look at each of many ids
 _MOST_WORDS = 20  # such as "unknown" and "90+", in a column of numbers or dates
 _NUMERAL = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?(e[-+][0-9]+)?")
-_NAME_OF_AN_ID = re.compile(r"(^|[\W_])(id|ID|Id|uuid|key)$|[a-z](Id|ID)$")
+_NAME_OF_AN_ID = re.compile(r"(^|[\W_])(id|ID|Id|uuid|key)$|[a-z](Id|ID)$|^(rownames|Unnamed: 0)$")
 
 
 class Condition(NamedTuple):
