@@ -13,6 +13,7 @@ from ..._engine.jobs import Job
 from ..._inference.comparing import TestedModels, decide
 from ..._inference.design import Design
 from ..._inference.paired import Test, corrected_t, of_distance
+from ..._inference.reporting import WEIGHTED
 from ..._inputs.labels import Coded
 from ..._reading.demands import Demands, demands_of
 from ..._registry import Metric
@@ -87,7 +88,8 @@ def score_learners(predictions: Predictions, demands: Demands, by: Data) -> Lear
     _check_same_folds(predictions, runs)
     first, scored, groups = next(iter(runs.values())), {}, None
     task, n_rows, n_folds = first.target.task, first.n_tested, len(first.sizes)
-    notes = ["Values are means over the folds"]
+    notes: list[str] = [] if predictions.weights is None else [WEIGHTED]
+    notes.append("Values are means over the folds")
     for key, metric in demands.metrics.items():
         values, note = _stored_values(predictions, key, metric)
         in_groups = None

@@ -41,7 +41,8 @@ def check_model(model: Model, is_weighted: bool) -> None:
     if is_weighted and not accepts(last.fit if hasattr(last, "fit") else last, "sample_weight"):
         raise ValueError(
             f"{getattr(last, '__name__', type(last).__name__)} takes no sample_weight, so the fit "
-            "would ignore the weights; choose a model that does, or leave them out."
+            "would ignore the weights; choose a model that does, or leave them out and weigh only "
+            "the scores, as in evaluate(y, run, sample_weight=weights)."
         )
 
 
