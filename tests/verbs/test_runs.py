@@ -256,6 +256,40 @@ def test_own_columns_in_another_order_beside_a_recoded_truth():
     assert found["log_loss"] == pytest.approx(run.pooled["log_loss"])
 
 
+@pytest.mark.parametrize("name", ["oof", "test_pred", "oof_proba"])
+@pytest.mark.parametrize(("y", "order"), [(WORDS, ["ok", "fraud"]), (RATING, ORDER)])
+def test_own_scores_beside_codes_that_sort_otherwise(name, y, order):
+    run = ek.cross_validate(LogisticRegression(), X, y, "log_loss", X_test=X)
+    if name == "oof_proba":
+        run = ek.calibrate(y, run, pos_label="ok" if len(order) == 2 else None)
+    own, codes = getattr(run, name), pd.Categorical(y, order).codes
+    expected = pytest.approx(sk.log_loss(y, own))
+    with pytest.raises(ek.AmbiguousInputError, match=r"coded otherwise.*labels="):
+        ek.evaluate(codes, own, "log_loss")
+    labels = [order.index(word) for word in sorted(order)]
+    assert ek.evaluate(codes, own, "log_loss", labels=labels)["log_loss"] == expected
+    assert ek.evaluate(pd.Categorical(y).codes, own, "log_loss")["log_loss"] == expected
+    ek.evaluate(np.random.default_rng(0).permutation(codes), own, "log_loss")
+
+
+@pytest.mark.parametrize(("y", "positive"), [(WORDS, "fraud"), (WORDS, "ok"), (BINARY, 1)])
+def test_own_column_beside_a_truth_that_marks_the_other_class(y, positive):
+    run = ek.cross_validate(LogisticRegression(), X, y, "auc", pos_label=positive)
+    with pytest.raises(ek.AmbiguousInputError, match=r"coded otherwise.*pos_label="):
+        ek.evaluate(y != positive, run.oof, "auc")
+    assert ek.evaluate(y != positive, run.oof, "auc", pos_label=False)["auc"] == run.pooled["auc"]
+    assert ek.evaluate(y == positive, run.oof, "auc")["auc"] == run.pooled["auc"]
+
+
+@pytest.mark.parametrize("verb", [ek.compare, ek.leaderboard])
+def test_weighted_learners_say_so(verb):
+    y, runs = BINARY, {}
+    for strength in (1, 0.01):
+        runs[strength] = ek.cross_validate(LogisticRegression(C=strength), X, y, "auc")
+    assert "Weighted" not in str(verb(y, runs, "auc"))
+    assert "Weighted by sample_weight" in str(verb(y, runs, "auc", sample_weight=WEIGHT))
+
+
 def accumulated(y, scores, metrics="log_loss", **options):
     accumulator = ek.Accumulator(metrics, **options)
     accumulator.update(y, scores)
@@ -310,3 +344,12 @@ def test_runs_on_one_hold_out_get_the_test_of_its_rows():
     }
     plain = ek.compare(BINARY[140:], {name: np.array(run.oof) for name, run in runs.items()}, "auc")
     assert ek.compare(BINARY, runs, "auc")["b"].p_adjusted == plain["b"].p_adjusted
+
+
+@pytest.mark.parametrize("verb", [ek.compare, ek.leaderboard, ek.blend])
+@pytest.mark.parametrize("library", ["pandas", "polars"])
+def test_the_truth_in_a_table_of_predictions_is_no_model(verb, library):
+    table = pytest.importorskip(library).DataFrame({"a": X[:, 0], "b": X[:, 1], "y": AMOUNT})
+    with pytest.raises(ValueError, match=r"\['y'\] is y_true itself"):
+        verb(table["y"], table, "rmse")
+    verb(table["y"], {"a": table["a"], "y": table["y"] + 1}, "rmse")

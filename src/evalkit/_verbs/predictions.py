@@ -14,7 +14,8 @@ from .._engine.jobs import Job
 from .._engine.row_options import on_rows
 from .._engine.tasks import Task
 from .._inference.design import Design, check_sampling, with_dependence
-from .._inputs.column_names import in_one_order
+from .._inputs.column_names import in_one_order, title_of
+from .._inputs.containers import as_array
 from .._inputs.errors import ArgumentError, listing
 from .._inputs.groups import as_groups
 from .._inputs.labels import Coded, distinct, in_sorted_order
@@ -34,7 +35,7 @@ from .._reading.demands import Demands
 from .._reading.observations import Picked
 from .._reading.options import Declared, DeclaredByModel, Options, as_options
 from .._registry import SERIES, Metric, require_options
-from .cross_validation.handed_back import has_classes_of
+from .cross_validation.handed_back import check_other_codes, has_classes_of
 from .cross_validation.run import Run, fingerprint
 from .cross_validation.validation_result import CrossValidation
 
@@ -300,6 +301,7 @@ def by_name(
                 f"{argument} must name two or more models; pass a dict, as in "
                 '{"old": old_scores, "new": new_scores}, or a table with a column for each.'
             )
+        _refuse_truth_among(named, y_true, argument)
     elif (
         type(given) is np.ndarray
         or not is_keyed(given)
@@ -326,6 +328,16 @@ def by_name(
     return named
 
 
+def _refuse_truth_among(models: dict[Hashable, Data], y_true: Data, argument: str) -> None:
+    """A table of predictions often has the truth too, which would beat every model."""
+    if (name := title_of(y_true)) in models and name is not None:
+        own = models[name]
+        if title_of(own) == name and np.array_equal(as_array(own, name), as_array(y_true, name)):
+            raise ValueError(
+                f"{argument}[{name!r}] is y_true itself, and no model; leave that column out."
+            )
+
+
 def _are_scored_models(given: Data) -> bool:
     """Whether a dict maps names to dicts of each query's scored items."""
     if type(given) is not dict:  # reading what `from_table` returns would make all its lists
@@ -336,7 +348,9 @@ def _are_scored_models(given: Data) -> bool:
 def _with_origin(y_true: Data, given: Data, options: Options) -> Predicted:
     if isinstance(given, CrossValidation):
         return Predicted(given._run.oof, options, [], given._run, given)
-    if (origin := origin_of(given)) is None or origin.run is None:  # a fit's names only its classes
+    if (origin := origin_of(given)) is not None:
+        check_other_codes(origin, y_true, options)
+    if origin is None or origin.run is None:  # a fit's names only its classes
         return Predicted(given, options, [])
     run = cast(Run, origin.run)
     holds = has_classes_of(run, origin, y_true, options)

@@ -70,7 +70,8 @@ def write_report(
         the first is the baseline. Three or more get a `leaderboard`, and the rest of the page shows
         the baseline and the nine best. A result of `cross_validate` goes beside the whole truth and
         whole side columns, and brings its options, metrics, weights and queries. Such results, and
-        their unchanged `oof`, are tested fold by fold, as in `compare`.
+        their unchanged `oof`, are tested fold by fold, as in `compare`. A table is one model's
+        columns, so pass a table of models as a dict.
     metrics : metric, list of metrics or dict of key to metric, optional
         Each is a name, a function or the result of `metric`. The first that has a direction or a
         target gives the verdict, and the first such that is defined the weak slices. By default
