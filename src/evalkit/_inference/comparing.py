@@ -184,15 +184,15 @@ def _with_undefined_last(metric: Metric, outcome: Outcome) -> Outcome:
 
     So is one that is infinitely bad, which no test can show.
     """
-    baseline = next(iter(outcome.scores.values()))
+
+    def tier(score: float) -> tuple[bool, bool]:
+        return not math.isnan(score), merit(metric, score) > -math.inf
+
+    baseline = tier(next(iter(outcome.scores.values())))
     differences = dict(outcome.differences)
     for name, found in differences.items():
-        if (is_undefined := math.isnan(outcome.scores[name])) != math.isnan(baseline):
-            differences[name] = replace(found, verdict="worse" if is_undefined else "better")
-        elif (is_lost := merit(metric, outcome.scores[name]) == -math.inf) != (
-            merit(metric, baseline) == -math.inf
-        ):
-            differences[name] = replace(found, verdict="worse" if is_lost else "better")
+        if (own := tier(outcome.scores[name])) != baseline:
+            differences[name] = replace(found, verdict="worse" if own < baseline else "better")
     return outcome._replace(differences=differences)
 
 

@@ -1,7 +1,7 @@
 """Error messages that name the argument, the first bad row and the remedy."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from typing import NoReturn
@@ -117,7 +117,11 @@ def listing(values: Sequence[object], most: int = 8) -> str:
     return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
 
 
-def prefixed(place: str, error: ValueError) -> ValueError:
-    """The error after some words. Another library's subclass may take other arguments."""
+def prefixed(place: str, error: ValueError, model: Hashable = None) -> ValueError:
+    """The error after some words, with its places in any `model`'s predictions."""
+    # Another library's subclass may take other arguments.
     kind = type(error) if type(error) in (AmbiguousInputError, ArgumentError) else ValueError
-    return kind(Message(place, message_of(error)))
+    parts = Message(place, message_of(error)).parts
+    if model is not None:
+        parts = tuple(own._replace(model=model) if isinstance(own, Place) else own for own in parts)
+    return kind(Message(*parts))

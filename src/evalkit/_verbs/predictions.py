@@ -7,7 +7,7 @@ from typing import Any, Literal, NamedTuple, cast
 
 import numpy as np
 
-from .._base.messages import Advice, AmbiguousInputError, Message, Option, Place, message_of, say
+from .._base.messages import Advice, AmbiguousInputError, Option, say
 from .._base.typing import Array, Data
 from .._engine.computing import compute, for_metrics, read, read_as, task_of
 from .._engine.jobs import Job
@@ -16,7 +16,7 @@ from .._engine.tasks import Task
 from .._inference.design import Design, check_sampling, with_dependence
 from .._inputs.column_names import in_one_order, title_of
 from .._inputs.containers import as_array
-from .._inputs.errors import ArgumentError, listing
+from .._inputs.errors import ArgumentError, listing, prefixed
 from .._inputs.groups import as_groups
 from .._inputs.labels import Coded, distinct, in_sorted_order
 from .._inputs.lazy import computed
@@ -248,9 +248,7 @@ def _naming(name: Hashable, label: Advice) -> Iterator[None]:
     except ValueError as error:
         if type(error) not in (ValueError, ArgumentError, AmbiguousInputError):
             raise
-        parts = Message(say("With {} as y_pred: ", label), message_of(error)).parts
-        parts = tuple(own._replace(model=name) if isinstance(own, Place) else own for own in parts)
-        raise type(error)(Message(*parts)) from error
+        raise prefixed(say("With {} as y_pred: ", label), error, name) from error
 
 
 def as_predictions(
